@@ -1,0 +1,65 @@
+//! What a device is and what it can do, as plain data.
+
+use serde::{Deserialize, Serialize};
+
+/// The three ways to run a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Api {
+    Cuda,
+    /// CUDA source, emulated on the CPU.
+    Host,
+    Opencl,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum DeviceKind {
+    Gpu,
+    Cpu,
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Device {
+    /// What selects it on the command line: `cuda:0`, `host`, `opencl:1`.
+    pub id: String,
+    pub api: Api,
+    pub kind: DeviceKind,
+    pub name: String,
+    pub platform: String,
+    pub driver: String,
+    pub fp64: bool,
+    /// Whether f32 arithmetic keeps denormal numbers.
+    pub denormals: bool,
+    /// Whether f32 divide and square root can be correctly rounded.
+    pub exact_divide_sqrt: bool,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Limits {
+    pub memory_bytes: u64,
+    pub allocation_bytes: u64,
+    /// Shared (`__local`) memory for one block, static and dynamic together.
+    pub shared_bytes: u64,
+    pub constant_bytes: u64,
+    pub block_threads: u64,
+    pub block: [u64; 3],
+    pub grid: [u64; 3],
+}
+
+impl Limits {
+    /// The launch limits of every CUDA device since compute capability 3.0.
+    pub fn cuda(memory_bytes: u64, shared_bytes: u64) -> Self {
+        Self {
+            memory_bytes,
+            allocation_bytes: memory_bytes,
+            shared_bytes,
+            constant_bytes: 64 << 10,
+            block_threads: 1024,
+            block: [1024, 1024, 64],
+            grid: [i32::MAX as u64, 65535, 65535],
+        }
+    }
+}

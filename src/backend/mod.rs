@@ -1,0 +1,149 @@
+//! The devices that run kernels, behind one small trait. Only this module names cudarc or opencl3.
+//!
+//! A back end trusts its caller: [`crate::run::Run`] validates every address and launch first.
+
+mod cxx;
+mod device;
+mod signature;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use device::{Api, Device, DeviceKind, Limits};
+pub(crate) use signature::{Kernel, Parameter, ParameterKind, ValueType};
+
+use crate::sources::Sources;
+
+/// How floating-point code is compiled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Math {
+    /// No contraction, IEEE divide and square root: the same operations give the same bits.
+    Strict,
+    /// The compiler's defaults, which is what users ship.
+    Default,
+    /// The compiler's fast-math build.
+    Fast,
+}
+
+impl fmt::Display for Math {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Strict => "strict",
+            Self::Default => "default",
+            Self::Fast => "fast",
+        })
+    }
+}
+
+/// What to compile, and the names that will be asked of it.
+#[derive(Clone, Debug)]
+pub(crate) struct Program {
+    pub sources: Sources,
+    /// The user's own flags: NVRTC's for CUDA source, `clBuildProgram`'s for OpenCL.
+    pub flags: Vec<String>,
+    pub math: Math,
+    /// Kernels as the source would name them: `step`, `ns::step`, `reduce<float, 256>`.
+    pub kernels: Vec<String>,
+    /// `__constant__` and `__device__` variables, likewise.
+    pub symbols: Vec<String>,
+}
+
+/// A compiled program.
+#[derive(Clone, Debug)]
+pub(crate) struct Built {
+    /// Those of [`Program::kernels`] that exist. [`Launch::kernel`] is an index into this.
+    pub kernels: Vec<Kernel>,
+    /// Those of [`Program::symbols`] that exist. OpenCL has none.
+    pub symbols: Vec<Symbol>,
+    /// Every kernel that the source is known to hold, to suggest in place of a misspelt one.
+    pub known_kernels: Vec<String>,
+    pub compiler: Compiler,
+}
+
+/// What compiled a program, for the record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Compiler {
+    /// Its name and version.
+    pub name: String,
+    /// The flags that bear on results. No paths.
+    pub flags: Vec<String>,
+}
+
+/// A program-scope variable, which is read and written like any other memory.
+#[derive(Clone, Debug)]
+pub(crate) struct Symbol {
+    pub name: String,
+    pub memory: Memory,
+    pub bytes: usize,
+    /// The type of its innermost elements, if they are numbers or vectors of numbers.
+    pub scalar: Option<crate::array::Scalar>,
+}
+
+/// One allocation. It lives as long as its back end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Memory(pub usize);
+
+/// A place in an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Address {
+    pub memory: Memory,
+    pub offset_bytes: usize,
+}
+
+/// One kernel argument, in the form that its parameter takes.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Argument {
+    Pointer(Address),
+    Null,
+    /// Exactly as many bytes as the parameter has.
+    Value(Vec<u8>),
+    /// An OpenCL `__local` pointer to this many bytes.
+    Local(usize),
+}
+
+/// One validated launch.
+#[derive(Clone, Debug)]
+pub(crate) struct Launch {
+    pub kernel: usize,
+    /// Blocks along each axis, as CUDA counts them.
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    /// CUDA's dynamic shared memory. OpenCL gets it as an [`Argument::Local`] instead.
+    pub shared_bytes: usize,
+    pub arguments: Vec<Argument>,
+}
+
+/// Why a device did not do what was asked.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum BackendError {
+    /// A driver, library, compiler or device is missing. The text names the fix.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The device lacks something that the program needs, or the emulator cannot vouch for it.
+    #[error("{0}")]
+    Unsupported(String),
+    #[error("the source does not build:\n{}", log.trim_end())]
+    Build { log: String },
+    /// A kernel or the driver failed while running.
+    #[error("{0}")]
+    Fault(String),
+}
+
+/// One device with one program and one in-order queue.
+pub(crate) trait Backend {
+    fn device(&self) -> &Device;
+    /// Compiles the program. Called once, before anything else.
+    fn build(&mut self, program: &Program) -> Result<Built, BackendError>;
+    /// Allocates `bytes` (at least 1) of zeros.
+    fn allocate(&mut self, bytes: usize) -> Result<Memory, BackendError>;
+    /// Writes after all earlier launches, and returns when it is done.
+    fn write(&mut self, to: Address, bytes: &[u8]) -> Result<(), BackendError>;
+    /// Reads after all earlier launches, and returns when it is done.
+    fn read(&mut self, from: Address, bytes: &mut [u8]) -> Result<(), BackendError>;
+    /// Starts a kernel; it may still be running on return.
+    fn launch(&mut self, launch: &Launch) -> Result<(), BackendError>;
+    /// Waits for every launch so far.
+    fn finish(&mut self) -> Result<(), BackendError>;
+}

@@ -1,0 +1,71 @@
+//! Reading text, and writing files so that a reader sees the old file or the whole new one.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+/// The largest source, case or parameter file that is read.
+const MAX_TEXT_BYTES: u64 = 16 << 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot {action} {}: {cause}", path.display())]
+pub(crate) struct FileError {
+    action: &'static str,
+    path: PathBuf,
+    cause: io::Error,
+}
+
+impl FileError {
+    pub fn reading(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self { action: "read", path: path.to_owned(), cause }
+    }
+
+    pub fn writing(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self { action: "write", path: path.to_owned(), cause }
+    }
+}
+
+/// A text file without its byte-order mark and with `\n` line ends.
+/// Bytes that are not UTF-8, such as Latin-1 in a comment, become U+FFFD.
+pub(crate) fn read_text(path: &Path) -> Result<String, FileError> {
+    let read = || {
+        let mut bytes = Vec::new();
+        File::open(path)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MAX_TEXT_BYTES {
+            return Err(io::Error::other(format!("it is larger than {} MiB", MAX_TEXT_BYTES >> 20)));
+        }
+        if bytes.contains(&0) {
+            return Err(io::Error::other("it holds NUL bytes, so it is binary or UTF-16; save it as UTF-8"));
+        }
+        Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    };
+    read().map_err(FileError::reading(path))
+}
+
+/// Makes `path`, and its folder if need be, from what `fill` writes.
+pub(crate) fn write_with(
+    path: &Path,
+    fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+) -> Result<(), FileError> {
+    let write = || {
+        let folder = folder_of(path);
+        fs::create_dir_all(folder)?;
+        let file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        let mut writer = BufWriter::new(file.as_file());
+        fill(&mut writer)?;
+        writer.into_inner()?.sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().map_err(FileError::writing(path))
+}
+
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+    write_with(path, |writer| writer.write_all(bytes))
+}
+
+/// The folder that holds `path`: `.` for a bare name.
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

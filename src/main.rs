@@ -1,0 +1,3 @@
+//! The `portproof` command.
+
+fn main() {}
