@@ -1,0 +1,118 @@
+// 2D acoustic reverse time migration: u_tt = v^2 (u_xx + u_zz), leapfrog in time.
+// A kernel-for-kernel port of rtm.cu to OpenCL C 1.2.
+//
+// Fields are [nxe][nze], the model with its border. z is the fast axis, and dimension 0 walks it,
+// so that loads are coalesced. p is the current field; q holds the previous one
+// and receives the next. ORDER is 2, 4, 6 or 8.
+
+#define RADIUS (ORDER / 2)
+
+// Second-derivative weights from offset -RADIUS upward, already divided by the squared spacing.
+typedef struct Weights {
+    float z[9];
+    float x[9];
+} Weights;
+
+__kernel void laplacian(__global const float* restrict p, __global float* restrict lap, Weights w, int nxe,
+                        int nze)
+{
+    int iz = get_global_id(0);
+    int ix = get_global_id(1);
+    if (ix >= nxe || iz >= nze) return;
+    int i = ix * nze + iz;
+
+    float along_z = 0.0f;
+    float along_x = 0.0f;
+    if (ix >= RADIUS && ix < nxe - RADIUS && iz >= RADIUS && iz < nze - RADIUS) {
+#pragma unroll
+        for (int k = 0; k <= ORDER; k++) {
+            along_z += w.z[k] * p[i + k - RADIUS];
+            along_x += w.x[k] * p[i + (k - RADIUS) * nze];
+        }
+    }
+    lap[i] = along_z + along_x;
+}
+
+// v2 is the squared velocity, and dt2 the squared time step.
+__kernel void time_step(__global const float* restrict p, __global float* restrict q,
+                        __global const float* restrict v2, __global const float* restrict lap, float dt2,
+                        int nxe, int nze)
+{
+    int iz = get_global_id(0);
+    int ix = get_global_id(1);
+    if (ix >= nxe || iz >= nze) return;
+    int i = ix * nze + iz;
+
+    q[i] = 2.0f * p[i] - q[i] + v2[i] * dt2 * lap[i];
+}
+
+// Damps the first `rows` rows of both fields: the top strip when migrating, all of them when modelling.
+// The gains are 1 inside the model.
+__kernel void taper(__global float* restrict p, __global float* restrict q,
+                    __global const float* restrict gain_z, __global const float* restrict gain_x, int rows,
+                    int nxe, int nze)
+{
+    int iz = get_global_id(0);
+    int ix = get_global_id(1);
+    if (ix >= nxe || iz >= rows) return;
+    int i = ix * nze + iz;
+
+    p[i] = p[i] * gain_z[iz] * gain_x[ix];
+    q[i] = q[i] * gain_z[iz] * gain_x[ix];
+}
+
+// Launched as one work-group.
+__kernel void add_source(__global float* q, int cell, float amplitude)
+{
+    if (get_local_id(0) == 0 && get_local_id(1) == 0) q[cell] += amplitude;
+}
+
+// Traces are [nx][nt]. The receivers lie along one row, from `first_cell`.
+__kernel void inject(__global float* restrict q, __global const float* restrict traces, int first_cell,
+                     int sample, int nx, int nze, int nt)
+{
+    int ix = get_global_id(0);
+    if (ix >= nx) return;
+
+    q[first_cell + ix * nze] += traces[ix * nt + sample];
+}
+
+// Zero-lag cross-correlation over the model without its border. The image is [nx][nz].
+__kernel void correlate(__global float* restrict image, __global const float* restrict source,
+                        __global const float* restrict receiver, int nx, int nz, int nxb, int nzb)
+{
+    int iz = get_global_id(0);
+    int ix = get_global_id(1);
+    if (ix >= nx || iz >= nz) return;
+    int i = (ix + nxb) * (nz + 2 * nzb) + iz + nzb;
+
+    image[ix * nz + iz] += source[i] * receiver[i];
+}
+
+// Forward modelling: the receivers take one sample of the current field.
+__kernel void record(__global float* restrict traces, __global const float* restrict p, int first_cell,
+                     int sample, int nx, int nze, int nt)
+{
+    int ix = get_global_id(0);
+    if (ix >= nx) return;
+
+    traces[ix * nt + sample] = p[first_cell + ix * nze];
+}
+
+// The 5-point Laplacian of the image, which removes its long wavelengths. The edge is zero.
+__kernel void filter_image(__global float* restrict filtered, __global const float* restrict image,
+                           float per_dx2, float per_dz2, int nx, int nz)
+{
+    int iz = get_global_id(0);
+    int ix = get_global_id(1);
+    if (ix >= nx || iz >= nz) return;
+    int i = ix * nz + iz;
+
+    float value = 0.0f;
+    if (ix > 0 && ix < nx - 1 && iz > 0 && iz < nz - 1) {
+        float along_z = image[i - 1] - 2.0f * image[i] + image[i + 1];
+        float along_x = image[i - nz] - 2.0f * image[i] + image[i + nz];
+        value = along_z * per_dz2 + along_x * per_dx2;
+    }
+    filtered[i] = value;
+}
