@@ -15,8 +15,8 @@ use super::Fault;
 const BLOCK_BYTES: usize = 32 << 20;
 /// Below this, the system call for each run of a slab costs more than a pass through a temporary file.
 const SHORTEST_RUN_BYTES: usize = 512;
-/// How many columns are transposed together: their cache lines stay in the first-level cache.
-const STRIP: usize = 32;
+/// The side of the squares that are transposed: one of f32 takes half of a first-level cache.
+const TILE: usize = 64;
 
 /// The elements of an array, in the order of its file.
 pub(super) enum Stored {
@@ -223,13 +223,22 @@ fn transpose<const N: usize>(from: &[u8], to: &mut [u8], extents: &[usize]) {
     let mut row_starts = Offsets::new(axes(&extents[..split], &to_strides[..split]));
     let mut column_starts = Offsets::new(axes(&extents[split..], &from_strides[split..]).rev());
 
-    let mut strip = Vec::with_capacity(STRIP);
-    for first in (0..columns).step_by(STRIP) {
+    // Strides are often powers of two, which map a tile's lines to the same few cache sets. Going through
+    // a compact copy uses each line in full at once.
+    let mut tile = [[[0; N]; TILE]; TILE];
+    let mut strip = Vec::with_capacity(TILE);
+    for first_column in (0..columns).step_by(TILE) {
         strip.clear();
-        strip.extend(column_starts.by_ref().take(STRIP.min(columns - first)));
-        for (row, start) in (0..rows).zip(&mut row_starts) {
-            for (item, column) in to[start + first..].iter_mut().zip(&strip) {
-                *item = from[column + row];
+        strip.extend(column_starts.by_ref().take(TILE.min(columns - first_column)));
+        for first_row in (0..rows).step_by(TILE) {
+            let height = TILE.min(rows - first_row);
+            for (column, start) in tile.iter_mut().zip(&strip) {
+                column[..height].copy_from_slice(&from[start + first_row..][..height]);
+            }
+            for (row, start) in (0..height).zip(&mut row_starts) {
+                for (item, column) in to[start + first_column..][..strip.len()].iter_mut().zip(&tile) {
+                    *item = column[row];
+                }
             }
         }
     }
@@ -295,5 +304,43 @@ impl Iterator for Offsets {
             self.offset -= axis.extent * axis.stride;
         }
         Some(current)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::array::{Layout, Scalar};
+    use crate::formats::tests::seeded;
+
+    proptest! {
+        #![proptest_config(seeded(300))]
+        #[test]
+        fn any_block_size_gives_c_order_within_its_room(
+            shape in prop_oneof![vec(2..7_usize, 2..6), vec(2..150_usize, 2)],
+            room in prop_oneof![1..600_usize, Just(20_000)],
+            shortest in 0..8_usize,
+            step in 1..200_usize,
+        ) {
+            let layout = Layout { scalar: Scalar::U16, shape: shape.clone() };
+            let stored: Vec<u8> = (0..layout.elements() as u16).flat_map(u16::to_le_bytes).collect();
+            let position = |offset| {
+                let index = layout.index_of(offset);
+                index.iter().zip(&shape).rfold(0, |position, (i, extent)| position * extent + i) as u16
+            };
+            let expected: Vec<u8> = (0..layout.elements()).map(position).flat_map(u16::to_le_bytes).collect();
+
+            let stored = Stored::Stream(Box::new(io::Cursor::new(stored)));
+            let mut reader = FortranReader::with_limits(stored, shape.clone(), 2, room, shortest);
+            prop_assert!(reader.blocks.block.iter().product::<usize>() <= room);
+            let mut found = vec![0; expected.len()];
+            for piece in found.chunks_mut(2 * step) {
+                reader.read_exact(piece).unwrap();
+            }
+            prop_assert_eq!(found, expected);
+        }
     }
 }

@@ -12,6 +12,8 @@ pub(crate) mod picture;
 mod raw;
 mod reader;
 pub(crate) mod segy;
+#[cfg(test)]
+mod tests;
 
 use std::fs::{self, File};
 use std::path::Path;

@@ -59,3 +59,39 @@ fn shade(value: f32, clip: f32) -> u8 {
     let level = if clip > 0.0 { (value / clip).clamp(-1.0, 1.0) } else { 0.0 };
     (MID_GREY + (level * MID_GREY).round()) as u8
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The clip, the picture's size, and its pixels row by row.
+    fn draw(values: &[f32], nx: usize, nz: usize) -> (f32, (u32, u32), Vec<[u8; 3]>) {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let clip = write_png(file.path(), values, nx, nz).unwrap();
+        let mut decoder = png::Decoder::new(io::Cursor::new(std::fs::read(file.path()).unwrap()));
+        decoder.set_transformations(png::Transformations::EXPAND);
+        let mut reader = decoder.read_info().unwrap();
+        let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+        let frame = reader.next_frame(&mut bytes).unwrap();
+        (clip, (frame.width, frame.height), bytes.as_chunks().0.to_vec())
+    }
+
+    #[test]
+    fn depth_runs_down_and_an_outlier_does_not_set_the_scale() {
+        let mut values = vec![2.0; 500 * 3];
+        values[..4].copy_from_slice(&[0.0, -2.0, f32::NAN, 1e30]);
+        let (clip, size, pixels) = draw(&values, 500, 3);
+        assert_eq!((clip, size), (2.0, (1000, 6)));
+        assert_eq!([0, 2000, 4000, 2].map(|at| pixels[at]), [[128; 3], [0; 3], MAGENTA, [255; 3]]);
+    }
+
+    #[test]
+    fn zeros_are_grey_and_a_lone_spike_shows() {
+        let mut values = vec![0.0; 1000];
+        let (clip, _, pixels) = draw(&values, 1000, 1);
+        assert_eq!((clip, pixels), (0.0, vec![[128; 3]; 1000]));
+        values[7] = -3.0;
+        let (clip, _, pixels) = draw(&values, 1000, 1);
+        assert_eq!((clip, pixels[7]), (3.0, [0; 3]));
+    }
+}
