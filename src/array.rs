@@ -223,6 +223,16 @@ impl Layout {
         self.elements() * self.scalar.bytes()
     }
 
+    /// Whether its elements can stand for an array of `shape`: one of the two is flat, or has the
+    /// other's leading axes run together, as SEG-Y does. Any other difference is likely a transposition.
+    pub fn can_be_shaped(&self, shape: &[usize]) -> bool {
+        let long_axes = |shape: &[usize]| shape.iter().copied().filter(|&extent| extent != 1).collect::<Vec<_>>();
+        let (mine, wanted) = (long_axes(&self.shape), long_axes(shape));
+        let merges = |few: &[usize], many: &[usize]| few.len() <= many.len() && many.ends_with(few.get(1..).unwrap_or_default());
+        let elements = shape.iter().try_fold(1usize, |total, &extent| total.checked_mul(extent));
+        elements == Some(self.elements()) && (merges(&mine, &wanted) || merges(&wanted, &mine))
+    }
+
     /// The index along each axis of the element at `offset`.
     pub fn index_of(&self, mut offset: usize) -> Vec<usize> {
         let mut index = vec![0; self.shape.len()];
@@ -276,5 +286,16 @@ impl Array {
         let mut bytes = Vec::with_capacity(self.layout.elements() * scalar.bytes());
         self.numbers().try_for_each(|number| scalar.encode(number, &mut bytes))?;
         Ok(Self::new(Layout { scalar, shape: self.layout.shape }, bytes))
+    }
+}
+
+/// JSON has no NaN or infinity, so those are strings.
+impl Serialize for Number {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            Self::Integer(whole) => serializer.serialize_i128(whole),
+            Self::Float(wide) if wide.is_finite() => serializer.serialize_f64(wide),
+            Self::Float(wide) => serializer.collect_str(&wide),
+        }
     }
 }

@@ -69,3 +69,16 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
 pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
+
+/// A new folder under `TMPDIR`, removed when it is dropped.
+pub(crate) fn scratch_folder() -> Result<tempfile::TempDir, FileError> {
+    tempfile::Builder::new().prefix("portproof-").tempdir().map_err(FileError::writing(&std::env::temp_dir()))
+}
+
+/// The way from the canonical `folder` to a file, however the file's path was spelt.
+pub(crate) fn relative(file: &Path, folder: &Path) -> Result<PathBuf, FileError> {
+    let home = folder_of(file).canonicalize().map_err(FileError::reading(file))?;
+    let shared = home.iter().zip(folder).take_while(|(a, b)| a == b).count();
+    let up = folder.iter().skip(shared).map(|_| "..".as_ref());
+    Ok(up.chain(home.iter().skip(shared)).chain(file.file_name()).collect())
+}

@@ -63,3 +63,48 @@ impl Limits {
         }
     }
 }
+
+impl Api {
+    pub const ALL: [Self; 3] = [Self::Cuda, Self::Host, Self::Opencl];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cuda => "cuda",
+            Self::Host => "host",
+            Self::Opencl => "opencl",
+        }
+    }
+}
+
+impl DeviceKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gpu => "gpu",
+            Self::Cpu => "cpu",
+            Self::Other => "other",
+        }
+    }
+}
+
+impl Device {
+    /// Its place among the devices of its API.
+    pub fn ordinal(&self) -> usize {
+        self.id.split_once(':').and_then(|(_, ordinal)| ordinal.parse().ok()).unwrap_or(0)
+    }
+
+    /// Why strict mode cannot promise IEEE results here, if it cannot.
+    pub fn ieee_shortfall(&self) -> Option<&'static str> {
+        match (self.denormals, self.exact_divide_sqrt) {
+            (true, true) => None,
+            (false, true) => Some("denormals"),
+            (true, false) => Some("exact divide and square root"),
+            (false, false) => Some("denormals and exact divide and square root"),
+        }
+    }
+}
+
+impl std::fmt::Display for Device {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}, {}", self.name, self.platform)
+    }
+}

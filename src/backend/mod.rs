@@ -2,8 +2,13 @@
 //!
 //! A back end trusts its caller: [`crate::run::Run`] validates every address and launch first.
 
+mod cuda;
 mod cxx;
 mod device;
+#[cfg(test)]
+pub(crate) mod fake;
+mod opencl;
+mod selector;
 mod signature;
 
 use std::fmt;
@@ -11,6 +16,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use device::{Api, Device, DeviceKind, Limits};
+pub(crate) use opencl::plain_name;
+pub(crate) use selector::Selector;
 pub(crate) use signature::{Kernel, Parameter, ParameterKind, ValueType};
 
 use crate::sources::Sources;
@@ -146,4 +153,21 @@ pub(crate) trait Backend {
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError>;
     /// Waits for every launch so far.
     fn finish(&mut self) -> Result<(), BackendError>;
+}
+
+/// The devices of one API, or why there are none.
+pub(crate) fn devices(api: Api) -> Result<Vec<Device>, BackendError> {
+    match api {
+        Api::Cuda => cuda::devices(),
+        Api::Host => Err(BackendError::Unavailable("HOST".into())),
+        Api::Opencl => opencl::devices(),
+    }
+}
+
+pub(crate) fn open(device: Device) -> Result<Box<dyn Backend>, BackendError> {
+    Ok(match device.api {
+        Api::Cuda => Box::new(cuda::CudaBackend::open(device)?),
+        Api::Host => return Err(BackendError::Unavailable("HOST".into())),
+        Api::Opencl => Box::new(opencl::OpenClBackend::open(device)?),
+    })
 }

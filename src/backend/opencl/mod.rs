@@ -1,0 +1,157 @@
+//! The OpenCL back end: a port on any device of any platform, through opencl3.
+
+mod devices;
+mod memory;
+mod program;
+mod signature;
+
+use opencl3::command_queue::CommandQueue;
+use opencl3::context::Context;
+use opencl3::device::Device as Handle;
+use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, ClError};
+use opencl3::kernel::Kernel as ClKernel;
+use opencl3::types::cl_mem;
+
+pub(super) use devices::devices;
+
+use self::memory::Allocation;
+use self::program::Source;
+use self::signature::Types;
+use super::{Address, Argument, Backend, BackendError, Built, Compiler, Device, Launch, Memory, Program};
+
+/// The fields drop in order, and the context must outlive the rest.
+pub(super) struct OpenClBackend {
+    device: Device,
+    handle: Handle,
+    kernels: Vec<ClKernel>,
+    allocations: Vec<Allocation>,
+    queue: CommandQueue,
+    context: Context,
+}
+
+impl OpenClBackend {
+    pub fn open(device: Device) -> Result<Self, BackendError> {
+        let unusable = |cause: String| BackendError::Unavailable(format!("cannot use {}: {cause}", device.name));
+        let same = |(found, _): &(Device, Handle)| found.id == device.id && found.name == device.name;
+        let (_, handle) = devices::handles()?.into_iter().find(same).ok_or_else(|| unusable("it is gone".into()))?;
+        let context = Context::from_device(&handle).map_err(|error| unusable(error.to_string()))?;
+        // Its successor is missing from OpenCL 1.2 drivers.
+        #[allow(deprecated)]
+        let queue = CommandQueue::create_default(&context, 0).map_err(|error| unusable(error.to_string()))?;
+        Ok(Self { device, handle, kernels: Vec::new(), allocations: Vec::new(), queue, context })
+    }
+
+    /// The types in the kernels' signatures. One that the compiler will not describe counts as a
+    /// struct of unknown size, so that no number is ever converted to it.
+    fn types(&self, source: &Source) -> Result<Types, BackendError> {
+        let mut types = Types::built_in();
+        let unknown = types.unknown_in(&self.kernels)?;
+        if unknown.is_empty() {
+            return Ok(types);
+        }
+        if let Ok(program) = source.build(&self.context, &Types::probe(&unknown)) {
+            let probe = ClKernel::create(&program, signature::PROBE_KERNEL)?;
+            let mut answers = vec![0u64; 2 * unknown.len()];
+            let out = Allocation::zeroed(&self.context, &self.queue, size_of_val(&answers[..]))?;
+            out.bind(&probe, 0, 0)?;
+            self.enqueue(&probe, [1; 3], [1; 3])?;
+            out.read(&self.queue, 0, bytemuck::cast_slice_mut(&mut answers))?;
+            types.learn(unknown, &answers);
+        }
+        Ok(types)
+    }
+
+    fn enqueue(&self, kernel: &ClKernel, grid: [u32; 3], block: [u32; 3]) -> Result<(), BackendError> {
+        let local = block.map(|threads| threads as usize);
+        let global = [0, 1, 2].map(|axis| grid[axis] as usize * local[axis]);
+        let (global, local, no_offset) = (global.as_ptr(), local.as_ptr(), std::ptr::null());
+        // SAFETY: both arrays have three entries, and every argument has been set.
+        unsafe { self.queue.enqueue_nd_range_kernel(kernel.get(), 3, no_offset, global, local, &[]) }?;
+        Ok(())
+    }
+}
+
+impl Backend for OpenClBackend {
+    fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn build(&mut self, program: &Program) -> Result<Built, BackendError> {
+        let source = Source::assemble(program, &self.device)?;
+        let built = source.build(&self.context, "").map_err(|log| source.blame(log, &self.device, self.handle))?;
+        let known_kernels: Vec<String> =
+            built.kernel_names().split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect();
+        let found: Vec<(&String, &String)> = (program.kernels.iter())
+            .filter_map(|name| Some((name, known_kernels.iter().find(|known| **known == plain_name(name))?)))
+            .collect();
+        self.kernels = found.iter().map(|(_, known)| ClKernel::create(&built, known)).collect::<Result<_, _>>()?;
+        let types = self.types(&source)?;
+        let kernels = (found.iter().zip(&self.kernels))
+            .map(|((name, _), kernel)| types.describe(name, kernel, self.handle.id()))
+            .collect::<Result<_, _>>()?;
+        let compiler = Compiler { name: format!("{} {}", self.device.platform, self.device.driver), flags: source.flags };
+        Ok(Built { kernels, symbols: Vec::new(), known_kernels, compiler })
+    }
+
+    fn allocate(&mut self, bytes: usize) -> Result<Memory, BackendError> {
+        self.allocations.push(Allocation::zeroed(&self.context, &self.queue, bytes)?);
+        Ok(Memory(self.allocations.len() - 1))
+    }
+
+    fn write(&mut self, to: Address, bytes: &[u8]) -> Result<(), BackendError> {
+        self.allocations[to.memory.0].write(&self.queue, to.offset_bytes, bytes)
+    }
+
+    fn read(&mut self, from: Address, bytes: &mut [u8]) -> Result<(), BackendError> {
+        self.allocations[from.memory.0].read(&self.queue, from.offset_bytes, bytes)
+    }
+
+    fn launch(&mut self, launch: &Launch) -> Result<(), BackendError> {
+        for argument in &launch.arguments {
+            if let Argument::Pointer(at) = argument {
+                self.allocations[at.memory.0].prepare(&self.context, &self.queue, at.offset_bytes)?;
+            }
+        }
+        let kernel = &self.kernels[launch.kernel];
+        for (index, argument) in (0..).zip(&launch.arguments) {
+            match argument {
+                Argument::Pointer(at) => self.allocations[at.memory.0].bind(kernel, index, at.offset_bytes)?,
+                // SAFETY: `Run` checked that the parameter is a pointer.
+                Argument::Null => unsafe { kernel.set_arg::<cl_mem>(index, &std::ptr::null_mut()) }?,
+                Argument::Value(bytes) => {
+                    let value = bytes.as_ptr().cast();
+                    // SAFETY: the size is that of the slice.
+                    unsafe { cl3::kernel::set_kernel_arg(kernel.get(), index, bytes.len(), value) }.map_err(ClError)?;
+                }
+                // SAFETY: `Run` checked that the parameter is a `__local` pointer.
+                Argument::Local(bytes) => unsafe { kernel.set_arg_local_buffer(index, *bytes) }?,
+            }
+        }
+        self.enqueue(kernel, launch.grid, launch.block)
+    }
+
+    fn finish(&mut self) -> Result<(), BackendError> {
+        Ok(self.queue.finish()?)
+    }
+}
+
+impl Drop for OpenClBackend {
+    fn drop(&mut self) {
+        let _ = self.queue.finish();
+    }
+}
+
+/// OpenCL has no namespaces or templates: `ns::reduce<float, 256>` is looked up as `ns_reduce_float_256`.
+pub(crate) fn plain_name(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_")
+}
+
+impl From<ClError> for BackendError {
+    fn from(error: ClError) -> Self {
+        match error.0 {
+            CL_MEM_OBJECT_ALLOCATION_FAILURE => Self::Unsupported("the device is out of memory".into()),
+            _ => Self::Fault(format!("OpenCL reports {error}")),
+        }
+    }
+}

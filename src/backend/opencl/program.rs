@@ -1,0 +1,75 @@
+//! Builds OpenCL C source for one device.
+
+use std::fmt::Write;
+
+use opencl3::context::Context;
+use opencl3::device::Device as Handle;
+use opencl3::program::Program as ClProgram;
+
+use crate::backend::{BackendError, Device, Math, Program};
+use crate::frontend;
+
+/// The whole text of a program, and its build options.
+pub(super) struct Source {
+    pub text: String,
+    pub flags: Vec<String>,
+}
+
+impl Source {
+    /// Defines and headers go into the text. Drivers disagree on quoting in build options, and some
+    /// cache by the text alone, so that they would run an old build after a header changed.
+    pub fn assemble(program: &Program, device: &Device) -> Result<Self, BackendError> {
+        let mut text = String::new();
+        let mut flags = Vec::new();
+        match program.math {
+            Math::Strict => {
+                text += "#pragma OPENCL FP_CONTRACT OFF\n";
+                flags.extend(device.exact_divide_sqrt.then(|| "-cl-fp32-correctly-rounded-divide-sqrt".to_owned()));
+            }
+            Math::Default => {}
+            Math::Fast => flags.push("-cl-fast-relaxed-math".into()),
+        }
+        if !program.flags.iter().any(|flag| flag.starts_with("-cl-std=")) {
+            flags.push("-cl-std=CL1.2".into());
+        }
+        flags.extend(program.flags.iter().cloned());
+        for (name, value) in &program.sources.defines {
+            let _ = writeln!(text, "#define {name} {value}");
+        }
+        text += &frontend::with_headers(&program.sources)?;
+        Ok(Self { text, flags })
+    }
+
+    /// Builds the text with `more` after it. The error is the compiler's log.
+    pub fn build(&self, context: &Context, more: &str) -> Result<ClProgram, String> {
+        let text = format!("{}\n{more}", self.text);
+        let mut program = ClProgram::create_from_source(context, &text).map_err(|error| error.to_string())?;
+        let options = format!("{} -cl-kernel-arg-info", self.flags.join(" "));
+        match program.build(context.devices(), &options) {
+            Ok(()) => Ok(program),
+            Err(error) => {
+                let log = program.get_build_log(context.default_device()).unwrap_or_default();
+                Err(if log.trim().is_empty() { format!("{error} with the options `{options}`") } else { log })
+            }
+        }
+    }
+
+    /// Tells a device that lacks what the port needs from a port that is broken.
+    pub fn blame(&self, log: String, device: &Device, handle: Handle) -> BackendError {
+        let offered = handle.extensions().unwrap_or_default();
+        let mut needed = self.text.lines().filter_map(enabled_extension);
+        let names_it = |extension: &str| log.contains(extension);
+        if let Some(lacking) = needed.find(|&name| !offered.split(' ').any(|has| has == name) && names_it(name)) {
+            BackendError::Unsupported(format!("the device lacks the extension {lacking}"))
+        } else if !device.fp64 && names_it("cl_khr_fp64") {
+            BackendError::Unsupported("the device has no double precision".into())
+        } else {
+            BackendError::Build { log }
+        }
+    }
+}
+
+fn enabled_extension(line: &str) -> Option<&str> {
+    let (name, state) = line.split_once("OPENCL EXTENSION")?.1.split_once(':')?;
+    (state.trim().starts_with("enable") && name.trim() != "all").then(|| name.trim())
+}

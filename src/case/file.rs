@@ -1,0 +1,177 @@
+//! The case file as it is written. These types are also its JSON Schema, and their comments its help.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Expect;
+use super::params::Param;
+use super::syntax::{At, OneOrMany, TextOr};
+use crate::formats::Format;
+use crate::verdict::Tolerance;
+
+pub(super) const FORMAT: i64 = 1;
+
+pub(super) type Table<T> = BTreeMap<At<String>, T>;
+
+/// A table's entries in the order in which they were written.
+pub(super) fn in_order<T>(table: &Table<T>) -> Vec<(&At<String>, &T)> {
+    let mut entries: Vec<_> = table.iter().collect();
+    entries.sort_by_key(|(key, _)| key.span.start);
+    entries
+}
+
+/// A portproof case: CUDA source, a run of its kernels, and the ports to compare with it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "portproof case")]
+pub(super) struct CaseFile {
+    /// The version of this file format.
+    #[schemars(range(min = 1, max = 1))]
+    #[expect(dead_code, reason = "it is read first, on its own")]
+    pub format: i64,
+    /// The CUDA source. Several files are compiled as one.
+    pub source: OneOrMany<At<String>>,
+    /// Folders to search for headers. Ports search them too.
+    #[serde(default)]
+    pub include_dirs: OneOrMany<At<String>>,
+    /// Macros for the source and the ports. `${name}` stands for a parameter.
+    #[serde(default)]
+    pub defines: Table<At<Param>>,
+    /// The flags that the CUDA source is compiled with.
+    #[serde(default)]
+    pub flags: OneOrMany<String>,
+    /// The Rhai script that launches the kernels.
+    pub run: Option<At<String>>,
+    /// A workload that is built into portproof, in place of `run`.
+    pub workload: Option<At<String>>,
+    /// Kernels whose names the script computes after it has read a result.
+    #[serde(default)]
+    pub kernels: Vec<String>,
+    /// Constants for the script, shapes and defines. `--set` overrides them.
+    #[serde(default)]
+    pub params: Table<Param>,
+    /// More values for the parameters, each set checked beside the default ones.
+    #[serde(default)]
+    pub sets: Table<Table<At<Param>>>,
+    /// Structs, each as its fields in order: `{ n = "i32", weights = "f32[5]" }`.
+    #[serde(default)]
+    pub structs: Table<Table<At<String>>>,
+    /// Device memory, by name.
+    #[serde(default)]
+    pub buffers: Table<BufferEntry>,
+    /// The `__constant__` and `__device__` variables that the run sets or reads.
+    #[serde(default)]
+    pub symbols: Table<BufferEntry>,
+    /// The ports, each as a source file or a table.
+    #[serde(default)]
+    pub ports: Table<TextOr<PortEntry>>,
+    /// What is expected of a port that does not say.
+    #[serde(default)]
+    pub expect: Expect,
+    /// Limits of your own, by observation, in place of the measured ones.
+    #[serde(default)]
+    pub tolerances: Table<Tolerance>,
+    /// The observation that is the run's result. Its PSNR is shown, and it must not be all zero.
+    pub result: Option<At<String>>,
+    /// The folder for goldens; `golden` if not given.
+    pub golden: Option<String>,
+    #[serde(default)]
+    pub limits: Limits,
+}
+
+/// A buffer or symbol. It is zero unless given one of `file`, `fill`, `values`, `uniform` and `normal`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct BufferEntry {
+    /// i8 to i64, u8 to u64, f16, f32, f64, a vector such as f32x4, or one of `structs`.
+    #[serde(rename = "type")]
+    pub element: At<String>,
+    /// Extents, slowest first: numbers, or expressions of the parameters. A file's own shape if not given.
+    pub shape: Option<OneOrMany<At<Param>>>,
+    /// A .npy, .npz, SEG-Y, SU or raw file.
+    pub file: Option<At<String>>,
+    /// The array to take from an .npz file; the one with the buffer's name if not given.
+    pub member: Option<String>,
+    /// The file's format, if its extension does not tell.
+    pub format: Option<Format>,
+    /// Whether a raw file is big-endian.
+    #[serde(default)]
+    pub big_endian: bool,
+    /// One value for every element.
+    pub fill: Option<At<Param>>,
+    /// Every value, in order.
+    pub values: Option<Vec<At<Param>>>,
+    /// Seeded random values from the first bound to the second.
+    pub uniform: Option<[At<Param>; 2]>,
+    /// Seeded random values with this mean and standard deviation.
+    pub normal: Option<[At<Param>; 2]>,
+    /// Changes the random values. Buffers with different names differ already.
+    pub seed: Option<At<Param>>,
+}
+
+/// OpenCL source, or a program.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct PortEntry {
+    /// The OpenCL source. Several files are compiled as one.
+    pub source: Option<OneOrMany<At<String>>>,
+    /// A program that reads the inputs and writes the observations: a list of words, or a shell line.
+    pub command: Option<TextOr<Vec<At<String>>>>,
+    /// A command that builds the program first.
+    pub build: Option<TextOr<Vec<At<String>>>>,
+    pub expect: Option<Expect>,
+    #[serde(default)]
+    pub include_dirs: OneOrMany<At<String>>,
+    /// Macros for this port. Those that are numbers are constants in its script too.
+    #[serde(default)]
+    pub defines: Table<At<Param>>,
+    /// OpenCL build options.
+    #[serde(default)]
+    pub flags: OneOrMany<String>,
+    /// The port's own script, which must make the same observations.
+    pub run: Option<At<String>>,
+    /// Which launch sequence of a built-in workload the port follows.
+    pub sequence: Option<At<String>>,
+    /// Kernels whose names the port's script computes after it has read a result.
+    #[serde(default)]
+    pub kernels: Vec<String>,
+    /// The port's tuning parameters. `--set` overrides them.
+    #[serde(default)]
+    pub params: Table<Param>,
+    /// Buffers of the port's own script, beside or in place of the case's.
+    #[serde(default)]
+    pub buffers: Table<BufferEntry>,
+}
+
+/// Bounds that stop a run that would never end.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Limits {
+    /// How long a run may show no progress.
+    pub seconds: std::num::NonZeroU32,
+    /// Steps of the script, counting each element that it reads.
+    pub operations: u64,
+    pub launches: u64,
+    /// Calls that read values back, write, fill or copy.
+    pub transfers: u64,
+    pub observations: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            seconds: const { std::num::NonZeroU32::new(60).unwrap() },
+            operations: 30_000_000,
+            launches: 1_000_000,
+            transfers: 20_000,
+            observations: 5_000,
+        }
+    }
+}
+
+/// The JSON Schema of a case file.
+pub(crate) fn schema() -> schemars::Schema {
+    schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<CaseFile>()
+}

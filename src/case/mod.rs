@@ -1,0 +1,150 @@
+//! A case: CUDA source, a workload that drives its kernels, and the ports to compare with it.
+
+mod buffers;
+mod file;
+mod load;
+mod params;
+mod script;
+mod syntax;
+mod text;
+mod types;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+pub(crate) use file::{Limits, schema};
+pub(crate) use params::{Param, Params, interpolate};
+use serde::{Deserialize, Serialize};
+
+use crate::array::Array;
+use crate::backend::{Device, Math, Program};
+use crate::error::{Error, suggest};
+use crate::run::{Outcome, Run};
+use crate::sources::Sources;
+use crate::verdict::Tolerance;
+
+pub(crate) const DEFAULT_SET: &str = "default";
+
+/// All that it takes to load a case again, in another process.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Request {
+    pub path: PathBuf,
+    /// The parameter set; the default one if `None`.
+    pub set: Option<String>,
+    pub overrides: Vec<(String, String)>,
+    /// Ports from the command line: a name, and a file that is its source from now on.
+    pub port_files: Vec<(String, PathBuf)>,
+}
+
+/// A case with one set of parameters.
+pub(crate) struct Case {
+    pub request: Request,
+    pub name: String,
+    /// The parameter set and any overrides: `default`, `odd`, `default+nx=100`.
+    pub variant: String,
+    /// Every parameter set of the file.
+    pub sets: Vec<String>,
+    pub params: Params,
+    /// Where the case's relative paths start.
+    pub folder: PathBuf,
+    pub reference: Code,
+    pub ports: Vec<Port>,
+    pub workload: Box<dyn Workload>,
+    pub tolerances: BTreeMap<String, Tolerance>,
+    /// The observation that is the run's result.
+    pub result: Option<String>,
+    /// The record of this variant's golden, whether or not it exists.
+    pub golden: Option<PathBuf>,
+    pub limits: Limits,
+}
+
+/// Source files, and how to compile them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Code {
+    pub sources: Sources,
+    pub flags: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Port {
+    pub name: String,
+    pub expect: Expect,
+    /// The launch sequence that it follows, if that is not the reference's.
+    pub sequence: Option<String>,
+    pub has_own_script: bool,
+    pub kind: PortKind,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum PortKind {
+    OpenCl(Code),
+    Program { build: Option<CommandLine>, command: CommandLine, params: Params },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum CommandLine {
+    /// Given to `sh` as it is.
+    Shell(String),
+    /// A program and its arguments, in which `${name}` is still to be replaced.
+    Words(Vec<String>),
+}
+
+/// What a port must be in strict mode.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Expect {
+    /// Any changed bit fails.
+    Identical,
+    /// Differences inside the limit pass.
+    #[default]
+    Equivalent,
+}
+
+/// What a workload asks of the program that it drives.
+pub(crate) struct Needs {
+    pub kernels: Vec<String>,
+    pub symbols: Vec<String>,
+    pub defines: Vec<(String, String)>,
+}
+
+pub(crate) type InputSink<'a> = dyn FnMut(&str, Array) -> Result<(), Error> + 'a;
+
+/// Drives a run. `sequence` is a port's [`Port::sequence`], and `None` for the reference.
+pub(crate) trait Workload {
+    fn needs(&self, sequence: Option<&str>, device: &Device) -> Needs;
+    fn drive(&self, sequence: Option<&str>, run: Run) -> Result<Outcome, Error>;
+    /// Gives each array that the reference starts from.
+    fn inputs(&self, take: &mut InputSink<'_>) -> Result<(), Error>;
+    /// Whatever else decides the results. A golden is stale once any of it changes.
+    fn settings(&self) -> BTreeMap<String, String>;
+}
+
+/// Flags of either API that trade accuracy for speed. Strict mode leaves them out.
+const LOOSENING_FLAGS: [&str; 12] = [
+    "use_fast_math", "fmad", "ftz", "prec-div", "prec-sqrt", "cl-fast-relaxed-math", "cl-mad-enable",
+    "cl-unsafe-math-optimizations", "cl-finite-math-only", "cl-no-signed-zeros", "cl-denorms-are-zero", "ffp-contract",
+];
+
+impl Code {
+    pub fn program(&self, math: Math, needs: Needs) -> Program {
+        let loosens = |flag: &str| LOOSENING_FLAGS.iter().any(|known| flag.trim_start_matches('-').starts_with(known));
+        let flags = self.flags.iter().filter(|flag| math == Math::Default || !loosens(flag)).cloned().collect();
+        let mut sources = self.sources.clone();
+        sources.defines.extend(needs.defines);
+        Program { sources, flags, math, kernels: needs.kernels, symbols: needs.symbols }
+    }
+}
+
+impl Case {
+    pub fn port(&self, name: &str) -> Result<&Port, Error> {
+        self.ports.iter().find(|port| port.name == name).ok_or_else(|| {
+            let known = self.ports.iter().map(|port| &port.name);
+            Error::bad_input(format!("`{}` has no port `{name}`{}", self.name, suggest(name, known)))
+        })
+    }
+
+    /// The case and its variant, as messages name them.
+    pub fn title(&self) -> String {
+        if self.variant == DEFAULT_SET { self.name.clone() } else { format!("{} [{}]", self.name, self.variant) }
+    }
+}

@@ -1,0 +1,167 @@
+//! Workloads that are written as Rhai scripts.
+//!
+//! A script is rehearsed with no device when its case is loaded. That finds its mistakes, and a loop
+//! that never ends, at once, and it names the kernels and template instances to compile.
+
+mod engine;
+mod session;
+mod values;
+mod verbs;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+pub(super) use engine::{Formulas, check_identifier, check_name};
+use rhai::Dynamic;
+
+use self::engine::Interpreter;
+use self::session::{Session, Tally};
+use super::buffers::Declared;
+use super::file::Limits;
+use super::params::Params;
+use super::syntax::At;
+use super::text::CaseText;
+use super::types::Types;
+use super::{InputSink, Needs, Workload};
+use crate::backend::{Device, plain_name};
+use crate::digest;
+use crate::error::Error;
+use crate::run::{Buffer, Outcome, Run};
+
+/// One script with everything that it can name.
+#[derive(Clone)]
+pub(super) struct Script {
+    pub text: Rc<CaseText>,
+    pub code: At<String>,
+    pub params: Params,
+    pub types: Types,
+    pub buffers: Vec<Declared>,
+    pub limits: Limits,
+    pub is_reference: bool,
+}
+
+/// A script, and what its rehearsal found.
+pub(super) struct Rehearsed {
+    script: Script,
+    kernels: BTreeSet<String>,
+    /// Unknown if the script steers by results.
+    launches: Option<u64>,
+    pub observed: Option<BTreeSet<String>>,
+}
+
+fn never_ends(what: &str, most: u64) -> String {
+    format!("the script passed its limit of {most} {what}, so it may never end; if it does, raise `{what}` under [limits]")
+}
+
+/// Kernel names go into source text, so they must be nothing but names.
+fn check_kernel_name(name: &str) -> Result<(), Error> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_:<>, *-&()".contains(c);
+    if !name.is_empty() && name.chars().all(is_allowed) {
+        return Ok(());
+    }
+    Err(Error::bad_input(format!("`{name}` is not the name of a kernel, such as `step` or `ns::sum<float, 256>`")))
+}
+
+impl Script {
+    pub fn rehearse(self, listed_kernels: &[String]) -> Result<Rehearsed, Error> {
+        let (session, result) = self.play(None, None);
+        let Tally { mut kernels, launches, observed, elements_read, .. } = session.tally;
+        // Once it has read made-up values, what a script does says nothing about the real run.
+        let steers = elements_read.get() > 0;
+        if steers {
+            let calls = self.code.split("launch(").skip(1);
+            let named = calls.filter_map(|call| call.trim_start().strip_prefix('"')?.split_once('"'));
+            let whole_names = named.filter(|(name, rest)| rest.trim_start().starts_with(',') && check_kernel_name(name).is_ok());
+            kernels.extend(whole_names.map(|(name, _)| name.to_owned()));
+        } else {
+            result?;
+        }
+        listed_kernels.iter().try_for_each(|name| check_kernel_name(name))?;
+        kernels.extend(listed_kernels.iter().cloned());
+        Ok(Rehearsed { script: self, kernels, launches: (!steers).then_some(launches), observed: (!steers).then_some(observed) })
+    }
+
+    fn play(&self, run: Option<Run>, expected_launches: Option<u64>) -> (Session, Result<(), Error>) {
+        let is_rehearsal = run.is_none();
+        let handles = self.buffers.iter().enumerate().map(|(slot, declared)| {
+            (plain_name(&declared.name), Dynamic::from(Buffer { slot, offset: 0 }))
+        });
+        let mut interpreter = Interpreter::new(engine::constants(&self.params).chain(handles));
+        let tally = Tally::default();
+        let watch = is_rehearsal.then(|| Duration::from_secs(self.limits.seconds.get().into()));
+        interpreter.bound(self.limits.operations, Rc::clone(&tally.elements_read), watch);
+        interpreter.engine.on_debug(|_, _, _| ()).on_print(move |line| if !is_rehearsal { eprintln!("{line}") });
+
+        let (buffers, limits, is_reference) = (self.buffers.clone(), self.limits, self.is_reference);
+        let shared = Rc::new(RefCell::new(Session { run, buffers, limits, is_reference, expected_launches, tally }));
+        verbs::register(&mut interpreter.engine, &shared, &self.types);
+        let result = interpreter.engine.run_with_scope(&mut interpreter.scope.clone(), &self.code).and_then(|()| {
+            let mut session = shared.borrow_mut();
+            let unobserved = if session.tally.observed.is_empty() { self.buffers.len() } else { 0 };
+            (0..unobserved).try_for_each(|slot| session.observe(Buffer { slot, offset: 0 }, None))
+        });
+        let result = result.map_err(|error| {
+            let position = error.unwrap_inner().position();
+            let span = self.text.span_in(&self.code, position.line().unwrap_or(1), position.position().unwrap_or(1));
+            let error = interpreter.explain(&error, &self.code);
+            // A kernel that faults does so some launches after the line that started it.
+            if error.kind == crate::error::ErrorKind::Fault { error } else { self.text.locate(&span, error) }
+        });
+        drop(interpreter);
+        (Rc::into_inner(shared).expect("the engine held the other references").into_inner(), result)
+    }
+}
+
+/// A case's script, and those of the ports that bring their own.
+pub(super) struct Scripted {
+    pub main: Rehearsed,
+    pub of_ports: BTreeMap<String, Rehearsed>,
+}
+
+impl Scripted {
+    fn pick(&self, sequence: Option<&str>) -> &Rehearsed {
+        sequence.and_then(|port| self.of_ports.get(port)).unwrap_or(&self.main)
+    }
+}
+
+impl Workload for Scripted {
+    fn needs(&self, sequence: Option<&str>, _: &Device) -> Needs {
+        let Rehearsed { script, kernels, .. } = self.pick(sequence);
+        let symbols = script.buffers.iter().filter(|declared| declared.is_symbol).map(|declared| declared.name.clone());
+        Needs { kernels: kernels.iter().cloned().collect(), symbols: symbols.collect(), defines: Vec::new() }
+    }
+
+    fn drive(&self, sequence: Option<&str>, mut run: Run) -> Result<Outcome, Error> {
+        let Rehearsed { script, launches, .. } = self.pick(sequence);
+        for declared in &script.buffers {
+            let make = if declared.is_symbol { Run::symbol } else { Run::allocate };
+            let buffer = make(&mut run, &declared.name, declared.kind.clone())
+                .map_err(|error| script.text.locate(&declared.span, error))?;
+            if !declared.starts_as_zeros() {
+                run.write_bytes(buffer, &declared.contents(&script.text)?.bytes)?;
+            }
+        }
+        let (session, result) = script.play(Some(run), *launches);
+        result?;
+        session.run.expect("the session was given a run").finish()
+    }
+
+    fn inputs(&self, take: &mut InputSink<'_>) -> Result<(), Error> {
+        let script = &self.main.script;
+        script.buffers.iter().try_for_each(|declared| take(&plain_name(&declared.name), declared.contents(&script.text)?))
+    }
+
+    fn settings(&self) -> BTreeMap<String, String> {
+        let script = &self.main.script;
+        let lines: Vec<&str> = script.code.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let mut settings = BTreeMap::from([("script".to_owned(), digest::of_bytes(lines.join("\n").as_bytes()))]);
+        for element in &script.types.0 {
+            let leaves = element.leaves().into_iter();
+            let fields = leaves.map(|leaf| format!("{}: {} x {} at {}", leaf.path, leaf.offsets.len(), leaf.scalar, leaf.offsets[0]));
+            settings.insert(format!("struct {}", element.name), fields.collect::<Vec<_>>().join(", "));
+        }
+        settings
+    }
+}

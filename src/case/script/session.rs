@@ -1,0 +1,158 @@
+//! What a script's verbs do. With no [`Run`] it is a rehearsal, which only checks and counts.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use rhai::{Array, Dynamic};
+
+use super::engine::MOST_ELEMENTS;
+use super::values::{self, Fallible, fail};
+use crate::case::buffers::Declared;
+use crate::case::file::Limits;
+use crate::error::Error;
+use crate::run::{Buffer, Geometry, Observation, Run};
+
+pub(super) struct Session {
+    pub run: Option<Run>,
+    /// In the order of the run's slots.
+    pub buffers: Vec<Declared>,
+    pub limits: Limits,
+    /// Whether launches must be ones that CUDA accepts.
+    pub is_reference: bool,
+    pub expected_launches: Option<u64>,
+    pub tally: Tally,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Tally {
+    pub kernels: BTreeSet<String>,
+    pub observed: BTreeSet<String>,
+    pub launches: u64,
+    transfers: u64,
+    observations: u64,
+    pub elements_read: Rc<Cell<u64>>,
+}
+
+fn count(counter: &mut u64, most: u64, what: &str) -> Fallible<()> {
+    *counter += 1;
+    if *counter > most { fail(super::never_ends(what, most)) } else { Ok(()) }
+}
+
+impl Session {
+    fn with_run(&mut self, act: impl FnOnce(&mut Run) -> Result<(), Error>) -> Fallible<()> {
+        Ok(self.run.as_mut().map_or(Ok(()), act)?)
+    }
+
+    pub fn launch(&mut self, kernel: &str, grid: &Dynamic, block: &Dynamic, arguments: &Array, shared: usize) -> Fallible<()> {
+        count(&mut self.tally.launches, self.limits.launches, "launches")?;
+        let (grid, block) = (values::extents("the grid", grid)?, values::extents("the block", block)?);
+        let arguments = arguments.iter().map(values::argument).collect::<Fallible<Vec<_>>>()?;
+        let Some(run) = &mut self.run else {
+            if !self.tally.kernels.contains(kernel) {
+                super::check_kernel_name(kernel)?;
+                self.tally.kernels.insert(kernel.to_owned());
+            }
+            let geometry = Geometry::new(&grid, &block, shared)?;
+            return Ok(if self.is_reference { geometry.check_cuda()? });
+        };
+        if let Some(expected) = self.expected_launches {
+            run.set_fraction_done(self.tally.launches as f64 / expected as f64);
+        }
+        Ok(run.launch_with_shared(kernel, &grid, &block, &arguments, shared)?)
+    }
+
+    pub fn swap(&mut self, a: Buffer, b: Buffer) -> Fallible<()> {
+        self.with_run(|run| run.swap(a, b))
+    }
+
+    pub fn count_points(&mut self, points: usize) {
+        self.run.iter_mut().for_each(|run| run.count_points(points as u64));
+    }
+
+    pub fn observe(&mut self, buffer: Buffer, name: Option<&str>) -> Fallible<()> {
+        count(&mut self.tally.observations, self.limits.observations, "observations")?;
+        let declared = &self.buffers[buffer.slot];
+        let name = name.map_or_else(|| crate::backend::plain_name(&declared.name), str::to_owned);
+        super::check_identifier(&name).or_else(fail)?;
+        if let Some(run) = &mut self.run {
+            let (whole, written) = run.snapshot(buffer)?;
+            let at = Some(format!("after launch {}", self.tally.launches));
+            for (field, array) in declared.split(whole) {
+                run.record(Observation { at: at.clone(), written, ..Observation::of(&format!("{name}{field}")) }, &array)?;
+            }
+        }
+        self.tally.observed.insert(name);
+        Ok(())
+    }
+
+    /// The elements from the buffer's offset to its end.
+    pub fn remaining(&self, buffer: Buffer) -> usize {
+        self.buffers[buffer.slot].elements().saturating_sub(buffer.offset)
+    }
+
+    /// Counts a transfer of `elements`, or of all that remain, and gives its size in bytes.
+    fn transfer(&mut self, buffer: Buffer, elements: Option<usize>) -> Fallible<usize> {
+        count(&mut self.tally.transfers, self.limits.transfers, "transfers")?;
+        let (declared, remaining) = (&self.buffers[buffer.slot], self.remaining(buffer));
+        let elements = elements.unwrap_or(remaining.max(1));
+        if elements > remaining {
+            let (name, all, offset) = (&declared.name, declared.elements(), buffer.offset);
+            return fail(format!("`{name}` has {all} elements, so {elements} from offset {offset} would pass its end"));
+        }
+        Ok(elements * declared.element.bytes)
+    }
+
+    fn encode(&self, buffer: Buffer, value: &Dynamic) -> Fallible<Vec<u8>> {
+        let (element, mut bytes) = (&self.buffers[buffer.slot].element, Vec::new());
+        values::encode(element, value, &mut bytes)?;
+        if !bytes.len().is_multiple_of(element.bytes) {
+            return fail(format!("the values do not make whole elements of {}", element.name));
+        }
+        Ok(bytes)
+    }
+
+    pub fn write(&mut self, to: Buffer, values: &Dynamic) -> Fallible<()> {
+        let bytes = self.encode(to, values)?;
+        self.transfer(to, Some(bytes.len() / self.buffers[to.slot].element.bytes))?;
+        self.with_run(|run| run.write_bytes(to, &bytes))
+    }
+
+    pub fn fill(&mut self, to: Buffer, value: &Dynamic, elements: Option<usize>) -> Fallible<()> {
+        let declared = &self.buffers[to.slot];
+        let one = match values::number(value) {
+            Ok(number) => declared.generate(1, |_| number).or_else(|misfit| fail(misfit.to_string()))?,
+            Err(_) => self.encode(to, value)?,
+        };
+        if one.len() != declared.element.bytes {
+            return fail("`fill` takes one element; `write` takes an array of them");
+        }
+        let bytes = self.transfer(to, elements)?;
+        self.with_run(|run| run.write_bytes(to, &one.repeat(bytes / one.len())))
+    }
+
+    pub fn copy(&mut self, to: Buffer, from: Buffer, elements: Option<usize>) -> Fallible<()> {
+        let (source, target) = (&self.buffers[from.slot], &self.buffers[to.slot]);
+        if source.element != target.element {
+            let (from, to) = (&source.element.name, &target.element.name);
+            return fail(format!("`{}` holds {from} and `{}` holds {to}, so one cannot be copied to the other", source.name, target.name));
+        }
+        let elements = elements.unwrap_or(self.remaining(from));
+        let bytes = self.transfer(to, Some(elements))?;
+        self.with_run(|run| run.copy(to, from, bytes))
+    }
+
+    /// The numbers in `elements`, with the lanes of vectors one after another. A rehearsal reads zeros.
+    pub fn read(&mut self, from: Buffer, elements: Option<usize>) -> Fallible<Array> {
+        let size = self.transfer(from, elements)?;
+        let kind = &self.buffers[from.slot].kind;
+        let scalar = kind.layout.scalar;
+        if kind.holds_structs || size / scalar.bytes() > MOST_ELEMENTS {
+            return fail(format!("a script can read only numbers, and at most {MOST_ELEMENTS} at once"));
+        }
+        self.tally.elements_read.update(|so_far| so_far + 1 + (size / scalar.bytes()) as u64);
+        let mut bytes = vec![0; size];
+        self.with_run(|run| run.read_bytes(from, &mut bytes))?;
+        Ok(bytes.chunks_exact(scalar.bytes()).map(|bytes| values::from_number(scalar.decode(bytes))).collect())
+    }
+}

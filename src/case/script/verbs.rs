@@ -1,0 +1,96 @@
+//! The functions that a script can call.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rhai::{Array, Dynamic, Engine, Map};
+
+use super::session::Session;
+use super::values::{self, Fallible, Local, Packed, count, fail};
+use crate::case::types::Types;
+use crate::error::nearest;
+use crate::run::Buffer;
+
+const USAGE: [&str; 12] = [
+    "launch(kernel, grid, block, [arguments]), with shared bytes as an optional fifth argument",
+    "observe(buffer) or observe(buffer, name)",
+    "swap(buffer, buffer)",
+    "write(buffer, values)",
+    "fill(buffer, value) or fill(buffer, value, count)",
+    "copy(to, from) or copy(to, from, count)",
+    "read(buffer) or read(buffer, count)",
+    "offset(buffer, elements)",
+    "len(buffer)",
+    "local(bytes)",
+    "points(count)",
+    "ceil_div(count, divisor)",
+];
+
+/// The message for a call that fits no function. Rhai words `call` as `name (types)`.
+pub(super) fn no_such_function(call: &str) -> String {
+    let name = call.split(' ').next().unwrap_or(call);
+    let names = USAGE.map(|usage| usage.split('(').next().unwrap_or(usage));
+    let call = call.replace("&str | ImmutableString | String", "string");
+    match nearest(name, &names).and_then(|near| names.iter().position(|known| *known == near)) {
+        Some(at) if names[at] == name => format!("there is no {call}; write {}", USAGE[at]),
+        Some(at) => format!("there is no function `{name}`; did you mean `{}`?", names[at]),
+        None => format!("there is no function {call}"),
+    }
+}
+
+pub(super) fn register(engine: &mut Engine, session: &Rc<RefCell<Session>>, types: &Types) {
+    engine.register_type_with_name::<Buffer>("buffer");
+    engine.register_type_with_name::<Local>("local").register_type_with_name::<Packed>("struct");
+
+    /// Registers a closure whose first parameter is the session.
+    macro_rules! verb {
+        ($name:literal, |$session:ident $(, $parameter:ident: $type:ty)*| $body:expr) => {{
+            let shared = Rc::clone(session);
+            engine.register_fn($name, move |$($parameter: $type),*| -> Fallible<_> {
+                let $session = &mut *shared.borrow_mut();
+                $body
+            });
+        }};
+    }
+    let some = |elements: &Dynamic| count("the count", elements).map(Some);
+    verb!("launch", |s, kernel: &str, grid: Dynamic, block: Dynamic, arguments: Array| {
+        s.launch(kernel, &grid, &block, &arguments, 0)
+    });
+    verb!("launch", |s, kernel: &str, grid: Dynamic, block: Dynamic, arguments: Array, shared: Dynamic| {
+        s.launch(kernel, &grid, &block, &arguments, count("the shared memory", &shared)?)
+    });
+    verb!("observe", |s, buffer: Buffer| s.observe(buffer, None));
+    verb!("observe", |s, buffer: Buffer, name: &str| s.observe(buffer, Some(name)));
+    verb!("swap", |s, a: Buffer, b: Buffer| s.swap(a, b));
+    verb!("write", |s, to: Buffer, values: Dynamic| s.write(to, &values));
+    verb!("fill", |s, to: Buffer, value: Dynamic| s.fill(to, &value, None));
+    verb!("fill", |s, to: Buffer, value: Dynamic, elements: Dynamic| s.fill(to, &value, some(&elements)?));
+    verb!("copy", |s, to: Buffer, from: Buffer| s.copy(to, from, None));
+    verb!("copy", |s, to: Buffer, from: Buffer, elements: Dynamic| s.copy(to, from, some(&elements)?));
+    verb!("read", |s, from: Buffer| s.read(from, None));
+    verb!("read", |s, from: Buffer, elements: Dynamic| s.read(from, some(&elements)?));
+    verb!("len", |s, buffer: Buffer| Ok(s.remaining(buffer) as i64));
+    verb!("points", |s, points: Dynamic| count("the points", &points).map(|points| s.count_points(points)));
+
+    let shared = Rc::clone(session);
+    engine.register_indexer_get(move |buffer: &mut Buffer, index: i64| -> Fallible<Dynamic> {
+        let mut lanes = shared.borrow_mut().read(offset(*buffer, index)?, Some(1))?;
+        Ok(if lanes.len() == 1 { lanes.remove(0) } else { lanes.into() })
+    });
+    engine.register_fn("offset", offset).register_fn("+", offset);
+    engine.register_fn("local", |bytes: Dynamic| count("local memory", &bytes).map(Local));
+    engine.register_fn("ceil_div", |count: i64, divisor: i64| match (u64::try_from(count), u64::try_from(divisor)) {
+        (Ok(count), Ok(divisor @ 1..)) => Ok(count.div_ceil(divisor) as i64),
+        _ => fail(format!("cannot divide {count} into parts of {divisor}")),
+    });
+    for element in types.0.iter().cloned() {
+        engine.register_fn(element.name.clone(), move |fields: Map| values::pack(&element, &fields));
+    }
+}
+
+fn offset(buffer: Buffer, elements: i64) -> Fallible<Buffer> {
+    match buffer.offset.checked_add_signed(elements as isize) {
+        Some(offset) => Ok(Buffer { offset, ..buffer }),
+        None => fail(format!("an offset of {elements} lies before the start of the buffer")),
+    }
+}

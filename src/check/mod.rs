@@ -1,0 +1,202 @@
+//! Checks the ports of a case against its reference: every port, on every device, in every mode.
+
+mod job;
+mod judge;
+mod measure;
+mod program;
+mod runner;
+pub(crate) mod worker;
+
+use std::path::Path;
+
+pub(crate) use job::spooled;
+pub(crate) use measure::{Keep, measure};
+pub(crate) use program::PLACEHOLDERS;
+pub(crate) use runner::Runner;
+
+use self::judge::Judge;
+use self::program::Program;
+use crate::backend::{Api, Device, Math, Selector};
+use crate::case::{Case, Expect, Port, PortKind};
+use crate::error::{Error, ErrorKind};
+use crate::files;
+use crate::golden::{RecordedRun, Reference};
+use crate::report::{CaseReport, Judgement, ReferenceReport, Row};
+use crate::verdict::Verdict;
+
+/// Where the expected results come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ReferenceKind {
+    /// The results that `record` stored.
+    Golden,
+    /// The CUDA source, run now on an NVIDIA GPU.
+    Cuda,
+    /// The CUDA source, emulated now on the CPU.
+    Host,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Options {
+    /// Every port if empty.
+    pub ports: Vec<String>,
+    /// Every OpenCL device if empty. On `cuda` or `host` it is the CUDA source itself that is checked.
+    pub on: Vec<Selector>,
+    /// Strict and default if empty.
+    pub modes: Vec<Math>,
+    /// The best that there is if `None`.
+    pub reference: Option<ReferenceKind>,
+}
+
+/// A port, or the CUDA source, and where it is to run.
+struct Subject<'a> {
+    port: Option<&'a Port>,
+    /// A program has no device. The error is why there is none for an OpenCL port.
+    device: Result<Option<Device>, Error>,
+    /// Whether the user asked for it by name, so that skipping it leaves no verdict.
+    is_named: bool,
+}
+
+/// An error is bad input. Whatever else prevents a verdict is in the report.
+pub(crate) fn check(case: &Case, options: &Options, runner: &Runner) -> Result<CaseReport, Error> {
+    let mut report = CaseReport::new(case);
+    match fill(&mut report, case, options, runner) {
+        Err(error) if error.is_the_users() => return Err(error),
+        Err(error) => report.problem = Some(error.message),
+        Ok(()) => {}
+    }
+    Ok(report)
+}
+
+fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner) -> Result<(), Error> {
+    let subjects = subjects(case, options)?;
+    if subjects.iter().all(|subject| subject.device.is_err()) {
+        let no_ports = "the case has no ports: name yours under [ports], or give `--port FILE.cl`";
+        let first = subjects.into_iter().find_map(|subject| subject.device.err());
+        return Err(first.unwrap_or_else(|| Error::new(ErrorKind::NoVerdict, no_ports)));
+    }
+    let mut modes = if options.modes.is_empty() { vec![Math::Strict, Math::Default] } else { options.modes.clone() };
+    modes.sort();
+    modes.dedup();
+    let (kind, reference) = reference(case, options.reference, modes.contains(&Math::Fast), runner)?;
+    if let Some(math) = modes.iter().find(|math| !reference.record.runs.contains_key(math)) {
+        let message = format!("the golden has no {math} mode; record it again with `record --force --math fast`");
+        return Err(Error::new(ErrorKind::NoVerdict, message));
+    }
+    report.reference = Some(ReferenceReport::new(kind, case, &reference.record));
+    let all_zero = reference.record.runs[&modes[0]].all_zero();
+    if !all_zero.is_empty() {
+        report.notes.push(format!("the reference leaves these all zero: {}", all_zero.join(", ")));
+    }
+    for subject in &subjects {
+        let mut hung = false;
+        for &math in &modes {
+            let mut row = Row::new(subject.port, subject.device.clone().ok().flatten(), math, subject.is_named);
+            let result = match hung {
+                true => Err(Error::new(ErrorKind::Unsupported, "it hung in the mode before")),
+                false => run_and_judge(&mut row, case, subject, &reference, runner),
+            };
+            if let Err(error) = result {
+                hung |= error.kind == ErrorKind::Timeout;
+                row.judgement = Judgement::without_run(blame(&error, subject).ok_or_else(|| error.clone())?, error.message);
+            }
+            report.results.push(row);
+        }
+    }
+    Ok(())
+}
+
+/// The verdict that an error earns a port, or `None` if it is not the port's doing.
+fn blame(error: &Error, subject: &Subject<'_>) -> Option<Verdict> {
+    match error.kind {
+        ErrorKind::Unsupported | ErrorKind::Unavailable => Some(Verdict::Skipped),
+        ErrorKind::NoVerdict => None,
+        // The reference ran the shared script to its end, so there the port's values must have led it astray.
+        ErrorKind::BadInput if subject.port.is_none_or(|port| port.has_own_script) => None,
+        _ => Some(Verdict::Failed),
+    }
+}
+
+fn subjects<'a>(case: &'a Case, options: &Options) -> Result<Vec<Subject<'a>>, Error> {
+    let named: Vec<&Port> = options.ports.iter().map(|name| case.port(name)).collect::<Result<_, _>>()?;
+    let has_named_ports = !named.is_empty();
+    let ports = if has_named_ports { named } else { case.ports.iter().collect() };
+    let any_opencl = [Selector::any(Api::Opencl)];
+    let selectors = if options.on.is_empty() { &any_opencl } else { &options.on[..] };
+
+    let mut subjects: Vec<Subject<'_>> = Vec::new();
+    let mut add = |port: Option<&'a Port>, selector: &Selector| {
+        let is_named = has_named_ports || !options.on.is_empty() && (selector.name.is_some() || port.is_none());
+        let devices = match selector.devices() {
+            Ok(devices) => devices.into_iter().map(|device| Ok(Some(device))).collect(),
+            Err(error) => vec![Err(Error::from(error))],
+        };
+        for device in devices {
+            let is_same = |s: &Subject<'_>| s.port.map(|p| &p.name) == port.map(|p| &p.name) && s.device.as_ref().ok() == device.as_ref().ok();
+            if device.is_err() || !subjects.iter().any(is_same) {
+                subjects.push(Subject { port, device, is_named });
+            }
+        }
+    };
+    selectors.iter().filter(|selector| selector.api != Api::Opencl).for_each(|selector| add(None, selector));
+    for port in ports.iter().filter(|port| matches!(port.kind, PortKind::OpenCl(_))) {
+        let mut on_opencl = selectors.iter().filter(|selector| selector.api == Api::Opencl).peekable();
+        if has_named_ports && on_opencl.peek().is_none() {
+            return Err(Error::bad_input(format!("the port `{}` needs an OpenCL device; add `--on opencl`", port.name)));
+        }
+        on_opencl.for_each(|selector| add(Some(port), selector));
+    }
+    let programs = ports.iter().filter(|port| matches!(port.kind, PortKind::Program { .. }));
+    let programs = programs.filter(|_| has_named_ports || options.on.is_empty());
+    subjects.extend(programs.map(|&port| Subject { port: Some(port), device: Ok(None), is_named: has_named_ports }));
+    Ok(subjects)
+}
+
+/// The golden if there is one, else `cuda`, else `host`. A stale or damaged golden has no fallback.
+fn reference(case: &Case, wanted: Option<ReferenceKind>, fast: bool, runner: &Runner) -> Result<(ReferenceKind, Reference), Error> {
+    let live = |kind: ReferenceKind, api: Api| {
+        let device = Selector::any(api).first()?;
+        Ok((kind, measure(case, &device, fast, Keep::All, runner)?))
+    };
+    let golden = case.golden.as_deref().filter(|path| path.symlink_metadata().is_ok());
+    match (wanted, golden) {
+        (None | Some(ReferenceKind::Golden), Some(path)) => Ok((ReferenceKind::Golden, Reference::from_golden(path, case)?)),
+        (Some(ReferenceKind::Golden), None) => {
+            let place = case.golden.as_deref().unwrap_or(Path::new("golden")).display();
+            Err(Error::new(ErrorKind::NoVerdict, format!("there is no golden at {place}; `portproof record` makes it")))
+        }
+        (Some(ReferenceKind::Cuda), _) => live(ReferenceKind::Cuda, Api::Cuda),
+        (Some(ReferenceKind::Host), _) => live(ReferenceKind::Host, Api::Host),
+        (None, None) => live(ReferenceKind::Cuda, Api::Cuda).or_else(|error: Error| match error.kind {
+            ErrorKind::Unavailable => live(ReferenceKind::Host, Api::Host),
+            _ => Err(error),
+        }),
+    }
+}
+
+fn run_and_judge(row: &mut Row, case: &Case, subject: &Subject<'_>, reference: &Reference, runner: &Runner) -> Result<(), Error> {
+    let (math, spool) = (row.math, files::scratch_folder()?);
+    let device = subject.device.clone()?;
+    let mut expected: RecordedRun = reference.record.runs[&math].clone();
+    let made = match (subject.port, &device) {
+        (Some(Port { name, kind: PortKind::Program { build, command, params }, .. }), _) => {
+            let program = Program { name, build: build.as_ref(), command, params };
+            let (made, timing) = program.run(case, math, &expected, spool.path(), runner)?;
+            // A program need not write out the inputs that the reference left as they were.
+            expected.observations.retain(|r| r.observation.written || made.iter().any(|m| m.key() == r.observation.key()));
+            row.set_timing(timing);
+            made
+        }
+        (port, Some(device)) => {
+            let outcome = runner.run(case, port.map(|port| port.name.as_str()), device, math, spool.path())?;
+            row.set_timing(outcome.timing);
+            row.compiler = Some(outcome.compiler);
+            outcome.observations
+        }
+        (_, None) => unreachable!("only a program has no device"),
+    };
+    let expect = subject.port.map_or(Expect::Equivalent, |port| port.expect);
+    row.judgement = Judge { case, reference, expected: &expected, math, expect, device: device.as_ref() }.judge(&made, spool.path())?;
+    Ok(())
+}

@@ -1,0 +1,140 @@
+//! Runs a job in a child process, because a wrong kernel can crash or hang the process that it runs in.
+//!
+//! The two talk in lines of JSON over a socket that is the child's standard input. That leaves standard
+//! output to the kernels' `printf`, and lets each side see when the other is gone.
+
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::job::Job;
+use crate::case::Case;
+use crate::error::{Error, ErrorKind};
+use crate::run::{Outcome, Progress};
+
+/// The hidden command that makes the binary a worker.
+pub(crate) const COMMAND: &str = "worker";
+
+#[derive(Serialize, Deserialize)]
+enum Message {
+    Progress(Progress),
+    Done(Result<Outcome, Error>),
+}
+
+/// Where a child's standard output and error go.
+pub(super) struct Log(Option<std::fs::File>);
+
+impl Log {
+    /// With `shown`, to our standard error; else to a file, whose end is shown if the child fails.
+    pub fn new(shown: bool) -> io::Result<Self> {
+        Ok(Self(if shown { None } else { Some(tempfile::tempfile()?) }))
+    }
+
+    pub fn attach(&self, command: &mut Command) -> io::Result<()> {
+        let end = || self.0.as_ref().map_or_else(|| Ok(Stdio::from(io::stderr())), |file| file.try_clone().map(Stdio::from));
+        command.stdout(end()?).stderr(end()?);
+        Ok(())
+    }
+
+    /// The last lines, to follow a message.
+    pub fn tail(&self) -> String {
+        let mut bytes = Vec::new();
+        if let Some(mut file) = self.0.as_ref() {
+            let _ = file.seek(SeekFrom::End(-4000)).or_else(|_| file.seek(SeekFrom::Start(0)));
+            let _ = file.take(4000).read_to_end(&mut bytes);
+        }
+        let text = String::from_utf8_lossy(&bytes);
+        let lines: Vec<&str> = text.trim().lines().collect();
+        if lines.is_empty() { String::new() } else { format!("; its last output:\n{}", lines[lines.len().saturating_sub(12)..].join("\n")) }
+    }
+}
+
+pub(super) fn how_it_ended(status: ExitStatus) -> String {
+    match status.signal() {
+        Some(libc::SIGSEGV | libc::SIGBUS) => format!("crashed with a bad memory access ({status})"),
+        Some(libc::SIGKILL) => format!("was killed, perhaps for lack of memory ({status})"),
+        Some(_) => format!("crashed ({status})"),
+        None => format!("ended with {status}"),
+    }
+}
+
+fn send(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()> {
+    socket.write_all(&[serde_json::to_vec(message)?, b"\n".to_vec()].concat())
+}
+
+/// The parent's side. `patience` is how long the child may go without a word.
+pub(super) fn supervise(
+    executable: &Path,
+    job: &Job,
+    patience: Duration,
+    show_output: bool,
+    on_progress: &dyn Fn(Progress),
+) -> Result<Outcome, Error> {
+    let start = || {
+        let (ours, theirs) = UnixStream::pair()?;
+        ours.set_read_timeout(Some(patience))?;
+        let log = Log::new(show_output)?;
+        let mut command = Command::new(executable);
+        log.attach(command.arg(COMMAND).stdin(OwnedFd::from(theirs)))?;
+        let child = command.spawn()?;
+        send(&ours, job)?;
+        io::Result::Ok((child, ours, log))
+    };
+    let cannot = |error: io::Error| Error::new(ErrorKind::NoVerdict, format!("cannot run a worker process: {error}"));
+    let (mut child, socket, log) = start().map_err(cannot)?;
+    let mut doing = "starting".to_owned();
+    let mut done = None;
+    let mut lines = BufReader::new(&socket).lines();
+    let timed_out = loop {
+        match lines.next().map(|line| line.map(|line| serde_json::from_str(&line))) {
+            Some(Ok(Ok(Message::Progress(progress)))) => {
+                doing.clone_from(&progress.doing);
+                on_progress(progress);
+            }
+            Some(Ok(Ok(Message::Done(Err(error))))) => {
+                let _ = child.kill().and_then(|()| child.wait());
+                return Err(error);
+            }
+            // It has yet to exit well: a kernel that wrote out of bounds may show only in the clean-up.
+            Some(Ok(Ok(Message::Done(Ok(outcome))))) => (done, doing) = (Some(outcome), "ending".into()),
+            Some(Err(error)) => break error.kind() == io::ErrorKind::WouldBlock,
+            Some(Ok(Err(_))) | None => break false,
+        }
+    };
+    if timed_out {
+        let _ = child.kill().and_then(|()| child.wait());
+        let seconds = patience.as_secs();
+        let message = format!("it made no progress for {seconds} s while {doing}; if it is only slow, raise --timeout");
+        return Err(Error::new(ErrorKind::Timeout, message));
+    }
+    let _ = socket.shutdown(std::net::Shutdown::Both);
+    let status = child.wait().map_err(cannot)?;
+    let crashed = || Error::new(ErrorKind::Fault, format!("it {} while {doing}{}", how_it_ended(status), log.tail()));
+    done.filter(|_| status.success()).ok_or_else(crashed)
+}
+
+/// The child's side.
+pub(crate) fn serve() -> io::Result<()> {
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut line = String::new();
+    BufReader::new(&socket).read_line(&mut line)?;
+    let job: Job = serde_json::from_str(&line)?;
+
+    // A hung kernel must not outlive a parent that was killed.
+    let mut watched = socket.try_clone()?;
+    std::thread::spawn(move || {
+        let _ = watched.read(&mut [0]);
+        // SAFETY: `_exit` is always safe to call. `exit` would wait for the driver's threads.
+        unsafe { libc::_exit(1) }
+    });
+    let reporter = socket.try_clone()?;
+    let on_progress = Box::new(move |progress| drop(send(&reporter, &Message::Progress(progress))));
+    let result = Case::load(job.request.clone()).and_then(|case| job.execute(&case, on_progress));
+    send(&socket, &Message::Done(result))
+}

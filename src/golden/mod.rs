@@ -1,0 +1,46 @@
+//! A reference's results, whether stored as a golden or just computed.
+
+mod made_from;
+mod record;
+mod store;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use made_from::MadeFrom;
+pub(crate) use record::{Contents, Origin, Record, Recorded, RecordedRun};
+pub(crate) use store::{record_path, save};
+use tempfile::TempDir;
+
+use self::store::GoldenError;
+use crate::array::Array;
+use crate::case::Case;
+use crate::error::{Error, ErrorKind};
+use crate::formats::{self, OpenOptions};
+
+pub(crate) struct Reference {
+    pub record: Record,
+    pub arrays: Arrays,
+}
+
+pub(crate) enum Arrays {
+    Archive(PathBuf),
+    /// One .npy file for each.
+    Scratch(TempDir),
+}
+
+impl Reference {
+    /// The golden at `path`, if it is whole and was made from what the case is now.
+    pub fn from_golden(path: &Path, case: &Case) -> Result<Self, Error> {
+        let golden = store::load(path)?;
+        let changes = golden.record.made_from.changes(&MadeFrom::of(case)?);
+        if changes.is_empty() { Ok(golden) } else { Err(GoldenError::Stale { path: path.to_owned(), changes }.into()) }
+    }
+
+    pub fn array(&self, name: &str) -> Result<Array, Error> {
+        let array = match &self.arrays {
+            Arrays::Archive(path) => formats::read(path, &OpenOptions { member: Some(name.into()), ..OpenOptions::default() }),
+            Arrays::Scratch(folder) => formats::read(&folder.path().join(format!("{name}.npy")), &OpenOptions::default()),
+        };
+        array.map_err(|error| Error::new(ErrorKind::NoVerdict, error.to_string()))
+    }
+}

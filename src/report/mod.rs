@@ -1,0 +1,181 @@
+//! The result of a check. Each output format is a function of it, and reaches no verdict of its own.
+
+mod judgement;
+pub(crate) mod text;
+
+use std::collections::BTreeMap;
+
+pub(crate) use judgement::{Compared, Judgement};
+use serde::Serialize;
+
+use crate::backend::{Compiler, Device, Math};
+use crate::case::{Case, Expect, Params, Port};
+use crate::check::ReferenceKind;
+use crate::golden::{Origin, Record};
+use crate::run::Timing;
+use crate::verdict::Verdict;
+
+/// How a command ends. The numbers are its exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Passed = 0,
+    Wrong = 1,
+    BadInput = 2,
+    NoVerdict = 3,
+}
+
+impl Status {
+    /// A wrong port outranks a missing verdict.
+    pub fn of(verdicts: impl IntoIterator<Item = Verdict>) -> Self {
+        match verdicts.into_iter().max() {
+            Some(Verdict::Identical | Verdict::Equivalent) => Self::Passed,
+            Some(Verdict::Diverged | Verdict::Failed) => Self::Wrong,
+            Some(Verdict::Skipped | Verdict::Inconclusive) | None => Self::NoVerdict,
+        }
+    }
+}
+
+/// What a [`crate::Check`] found. It prints as the table that `portproof check` shows.
+#[derive(Clone, Debug, Serialize)]
+#[must_use = "a report does not fail a test by itself; call `assert_passed`"]
+pub struct Report {
+    pub(crate) cases: Vec<CaseReport>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct CaseReport {
+    pub name: String,
+    pub variant: String,
+    #[serde(skip)]
+    pub title: String,
+    pub parameters: Params,
+    pub reference: Option<ReferenceReport>,
+    /// Why the check could not be finished.
+    pub problem: Option<String>,
+    pub notes: Vec<String>,
+    pub results: Vec<Row>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct ReferenceReport {
+    pub kind: ReferenceKind,
+    /// The golden's record, unless it is compiled in or there is none.
+    pub file: Option<String>,
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub runs: BTreeMap<Math, ReferenceRun>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct ReferenceRun {
+    pub compiler: Compiler,
+    pub observations: usize,
+    #[serde(flatten)]
+    pub speed: Speed,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub(crate) struct Speed {
+    pub launches: Option<u64>,
+    pub seconds: Option<f64>,
+    pub gpoints_per_second: Option<f64>,
+}
+
+impl From<Timing> for Speed {
+    fn from(timing: Timing) -> Self {
+        Self { launches: Some(timing.launches), seconds: Some(timing.seconds), gpoints_per_second: timing.gpoints_per_second() }
+    }
+}
+
+/// One port on one device in one mode.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Row {
+    /// `reference` for the CUDA source itself.
+    pub port: String,
+    pub device: Option<Device>,
+    pub math: Math,
+    pub expect: Expect,
+    #[serde(skip)]
+    pub is_named: bool,
+    pub compiler: Option<Compiler>,
+    #[serde(flatten)]
+    pub speed: Speed,
+    #[serde(flatten)]
+    pub judgement: Judgement,
+}
+
+impl Row {
+    pub fn new(port: Option<&Port>, device: Option<Device>, math: Math, is_named: bool) -> Self {
+        Self {
+            port: port.map_or("reference".into(), |port| port.name.clone()),
+            device,
+            math,
+            expect: port.map(|port| port.expect).unwrap_or_default(),
+            is_named,
+            compiler: None,
+            speed: Speed::default(),
+            judgement: Judgement::without_run(Verdict::Skipped, "it was not run".into()),
+        }
+    }
+
+    pub fn set_timing(&mut self, timing: Timing) {
+        self.speed = timing.into();
+    }
+}
+
+impl ReferenceReport {
+    pub fn new(kind: ReferenceKind, case: &Case, record: &Record) -> Self {
+        let runs = record.runs.iter().map(|(&math, run)| {
+            (math, ReferenceRun { compiler: run.compiler.clone(), observations: run.observations.len(), speed: run.timing.into() })
+        });
+        let file = case.golden.as_ref().filter(|_| kind == ReferenceKind::Golden).map(|path| path.display().to_string());
+        Self { kind, file, origin: record.origin.clone(), runs: runs.collect() }
+    }
+}
+
+impl CaseReport {
+    pub fn new(case: &Case) -> Self {
+        Self {
+            name: case.name.clone(),
+            variant: case.variant.clone(),
+            title: case.title(),
+            parameters: case.params.clone(),
+            reference: None,
+            problem: None,
+            notes: Vec::new(),
+            results: Vec::new(),
+        }
+    }
+
+    /// The verdicts that decide the outcome. A skip counts if it was asked for by name, or nothing ran.
+    fn deciding(&self) -> Vec<Verdict> {
+        let counted = self.results.iter().filter(|row| row.is_named || row.judgement.verdict != Verdict::Skipped);
+        let mut verdicts: Vec<Verdict> = counted.map(|row| row.judgement.verdict).collect();
+        if verdicts.is_empty() || self.problem.is_some() {
+            verdicts.push(Verdict::Skipped);
+        }
+        verdicts
+    }
+}
+
+impl Report {
+    pub(crate) fn status(&self) -> Status {
+        Status::of(self.cases.iter().flat_map(CaseReport::deciding))
+    }
+
+    /// The worst verdict that counts. It is [`Verdict::Skipped`] if no verdict could be reached.
+    pub fn verdict(&self) -> Verdict {
+        self.cases.iter().flat_map(CaseReport::deciding).max().unwrap_or(Verdict::Skipped)
+    }
+
+    /// Whether something ran, and all that ran is identical or equivalent.
+    pub fn passed(&self) -> bool {
+        self.status() == Status::Passed
+    }
+
+    /// Fails a test unless the check [passed](Self::passed), and shows the table if so.
+    #[track_caller]
+    pub fn assert_passed(&self) {
+        assert!(self.passed(), "the port did not pass\n\n{self}");
+    }
+}

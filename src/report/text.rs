@@ -1,0 +1,154 @@
+//! A report as a terminal shows it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use tabled::builder::Builder;
+use tabled::settings::{Padding, Style};
+
+use super::{CaseReport, Judgement, ReferenceReport, Report, Row, Speed, Status};
+use crate::backend::{Api, Math};
+use crate::check::ReferenceKind;
+use crate::verdict::Verdict;
+
+pub(crate) const DRIFT_COLUMNS: [&str; 7] = ["verdict", "rel. L2", "limit", "largest error", "at", "ULPs there", "PSNR"];
+
+/// Plain columns with a rule under the first row, and no blanks at the ends of lines.
+pub(crate) fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let text = Builder::from_iter(rows).build().with(Style::psql().remove_vertical()).with(Padding::new(0, 2, 0, 0)).to_string();
+    text.lines().map(|line| format!("{}\n", line.trim_end())).collect()
+}
+
+pub(crate) fn header(groups: &[&[&str]]) -> Vec<String> {
+    groups.concat().into_iter().map(str::to_owned).collect()
+}
+
+fn shown<T>(value: Option<T>, show: impl Fn(T) -> String) -> String {
+    value.map_or("-".into(), show)
+}
+
+fn scientific(value: f64) -> String {
+    if value == 0.0 { "0".into() } else { format!("{value:.1e}") }
+}
+
+pub(crate) fn seconds(seconds: f64) -> String {
+    if seconds < 0.1 { format!("{:.2} ms", seconds * 1e3) } else { format!("{seconds:.2} s") }
+}
+
+/// The cells under [`DRIFT_COLUMNS`].
+pub(crate) fn drift_cells(judgement: &Judgement) -> Vec<String> {
+    let largest = judgement.largest.as_ref();
+    let if_identical = |cell: &str, other: String| if judgement.verdict == Verdict::Identical { cell.to_owned() } else { other };
+    vec![
+        judgement.verdict.to_string(),
+        shown(judgement.relative_l2, |l2| format!("{}{}", if judgement.estimated { "~" } else { "" }, scientific(l2))),
+        shown(judgement.limit, scientific),
+        if_identical("0", shown(largest, |largest| scientific(largest.mismatch.error.as_f64()))),
+        shown(largest, |largest| format!("{}{:?}", largest.observation, largest.mismatch.index)),
+        if_identical("0", shown(largest, |largest| largest.mismatch.ulps.to_string())),
+        if_identical("inf", shown(judgement.psnr_db, |db| format!("{db:.1} dB"))),
+    ]
+}
+
+pub(crate) fn speed_in_words(speed: &Speed) -> String {
+    let rate = speed.gpoints_per_second.map(|rate| format!(", {rate:.2} Gpoints/s")).unwrap_or_default();
+    format!("{}{rate}", shown(speed.seconds, seconds))
+}
+
+/// `text` with every line indented.
+pub(crate) fn indented(text: &str) -> String {
+    text.lines().map(|line| format!("{}\n", format!("  {line}").trim_end())).collect()
+}
+
+fn device_label(row: &Row) -> String {
+    shown(row.device.as_ref(), |device| match device.api {
+        Api::Opencl => format!("{} {}", device.id, device.platform.split(['(', ' ']).next().unwrap_or_default()),
+        Api::Host => "host (emulated)".into(),
+        Api::Cuda => device.id.clone(),
+    })
+}
+
+impl fmt::Display for ReferenceReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let origin = &self.origin;
+        if self.kind == ReferenceKind::Golden {
+            let day = origin.recorded.split('T').next().unwrap_or_default();
+            write!(f, "golden ({}), recorded {day}\n           ", self.file.as_deref().unwrap_or("built in"))?;
+        }
+        match origin.emulated {
+            true => write!(f, "host: CUDA EMULATED on the CPU, not run on a GPU")?,
+            false => write!(f, "cuda: {}, driver {}", origin.device, origin.driver)?,
+        }
+        let run = self.runs.get(&Math::Default);
+        run.iter().try_for_each(|run| write!(f, "; {}; {}", run.compiler.name, speed_in_words(&run.speed)))
+    }
+}
+
+impl fmt::Display for CaseReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "case       {}", self.title)?;
+        if let Some(reference) = &self.reference {
+            writeln!(f, "reference  {reference}")?;
+        }
+        let devices: BTreeMap<_, _> = self.results.iter().filter_map(|row| row.device.as_ref()).map(|d| (&d.id, d)).collect();
+        for (id, device) in devices {
+            writeln!(f, "{id:<10} {device} {}", device.driver)?;
+        }
+        if !self.results.is_empty() {
+            let rows = self.results.iter().map(|row| {
+                let speed = [shown(row.speed.seconds, seconds), shown(row.speed.gpoints_per_second, |rate| format!("{rate:.2}"))];
+                [vec![row.port.clone(), device_label(row), row.math.to_string()], drift_cells(&row.judgement), speed.to_vec()].concat()
+            });
+            let header = header(&[&["port", "device", "mode"], &DRIFT_COLUMNS, &["time", "Gpoints/s"]]);
+            write!(f, "\n{}", table([header].into_iter().chain(rows)))?;
+        }
+        if self.results.iter().any(|row| row.judgement.estimated) {
+            writeln!(f, "~ estimated from the golden's fingerprint of an array that it does not store")?;
+        }
+        self.write_explanations(f)?;
+        self.notes.iter().try_for_each(|note| writeln!(f, "note: {note}"))?;
+        self.problem.iter().try_for_each(|problem| writeln!(f, "\nno verdict: {problem}"))
+    }
+}
+
+impl CaseReport {
+    /// Modes of one port and device that have the same to say share a paragraph.
+    fn write_explanations(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = |row: &Row| row.judgement.reason.iter().chain(&row.judgement.notes).map(|line| indented(line)).collect::<String>();
+        let says_the_same = |a: &Row, b: &Row| (&a.port, &a.device, a.judgement.verdict, text(a)) == (&b.port, &b.device, b.judgement.verdict, text(b));
+        for rows in self.results.chunk_by(says_the_same).filter(|rows| !text(&rows[0]).is_empty()) {
+            let (row, modes) = (&rows[0], rows.iter().map(|row| row.math.to_string()).collect::<Vec<_>>().join(" and "));
+            let on = row.device.as_ref().map(|device| format!(" on {}", device.id)).unwrap_or_default();
+            write!(f, "\n{}{on}, {modes}: {}\n{}", row.port, row.judgement.verdict, text(row))?;
+        }
+        Ok(())
+    }
+}
+
+/// The outcome in one sentence.
+pub(crate) fn conclusion(status: Status, verdicts: impl Iterator<Item = Verdict>) -> String {
+    let mut counts = BTreeMap::new();
+    verdicts.for_each(|verdict| *counts.entry(verdict).or_insert(0) += 1);
+    let counts: Vec<String> = counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
+    let outcome = match status {
+        Status::Passed => "PASSED",
+        Status::Wrong => "FAILED",
+        Status::BadInput | Status::NoVerdict => "NO VERDICT",
+    };
+    format!("{outcome}: {}", if counts.is_empty() { "nothing was compared".into() } else { counts.join(", ") })
+}
+
+impl Report {
+    pub(crate) fn conclusion(&self) -> String {
+        let verdicts = self.cases.iter().flat_map(|case| &case.results).map(|row| row.judgement.verdict);
+        let is_emulated = self.cases.iter().filter_map(|case| case.reference.as_ref()).any(|reference| reference.origin.emulated);
+        format!("{}{}", conclusion(self.status(), verdicts), if is_emulated { ", against an emulated reference" } else { "" })
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.cases.iter().try_for_each(|case| writeln!(f, "{case}"))?;
+        writeln!(f, "{}", self.conclusion())
+    }
+}

@@ -1,0 +1,83 @@
+//! What a launch sequence must be able to do. Every sequence gives the same values.
+
+use std::ops::Range;
+
+use super::Settings;
+use super::fused::Fused;
+use super::plain::Plain;
+use crate::backend::{Device, DeviceKind};
+use crate::case::Needs;
+use crate::error::Error;
+use crate::run::Run;
+
+/// Threads along z and along x: a full warp on the fast axis.
+pub(super) const BLOCK: [usize; 2] = [32, 8];
+
+pub(super) fn blocks(along_z: usize, along_x: usize) -> [usize; 2] {
+    [along_z.div_ceil(BLOCK[0]), along_x.div_ceil(BLOCK[1])]
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// Taper all four sides, and record traces.
+    Modelling,
+    /// Taper the top alone, so that the field can be run backward.
+    Migration,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Field {
+    /// The source field that the last step, forward or backward, took as current.
+    Source,
+    /// The receiver field that the last backward step took as current, after its taper.
+    Receiver,
+}
+
+pub(super) trait Propagator {
+    /// Starts a shot from rest, in a padded velocity model.
+    fn start(&mut self, run: &mut Run, velocity: &[f32]) -> Result<(), Error>;
+    /// Takes forward steps, with the source in a model column.
+    fn forward(&mut self, run: &mut Run, column: usize, steps: Range<usize>, purpose: Purpose) -> Result<(), Error>;
+    /// What modelling recorded, [nx][nt].
+    fn traces(&mut self, run: &mut Run) -> Result<Vec<f32>, Error>;
+    /// After the last forward step: clears the image and the receiver field, and loads the traces.
+    fn turn(&mut self, run: &mut Run, traces: &[f32]) -> Result<(), Error>;
+    fn backward(&mut self, run: &mut Run, steps: Range<usize>) -> Result<(), Error>;
+    /// A padded field, [nxe][nze].
+    fn field(&mut self, run: &mut Run, which: Field) -> Result<Vec<f32>, Error>;
+    /// The shot's image, [nx][nz].
+    fn image(&mut self, run: &mut Run) -> Result<Vec<f32>, Error>;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sequence {
+    Plain,
+    Fused,
+}
+
+impl Sequence {
+    pub fn named(name: Option<&str>) -> Self {
+        if name == Some(super::FUSED) { Self::Fused } else { Self::Plain }
+    }
+
+    pub fn needs(self, device: &Device) -> Needs {
+        let (kernels, defines): (&[&str], _) = match self {
+            Self::Plain => (&["laplacian", "time_step", "taper", "add_source", "inject", "correlate", "record"], vec![]),
+            Self::Fused => (&["forward", "backward"], vec![("LANES".to_owned(), lanes(device).to_string())]),
+        };
+        let kernels = kernels.iter().chain(&["filter_image"]).map(|&name| name.to_owned()).collect();
+        Needs { kernels, symbols: Vec::new(), defines }
+    }
+
+    pub fn propagator(self, run: &mut Run, settings: &Settings) -> Result<Box<dyn Propagator>, Error> {
+        Ok(match self {
+            Self::Plain => Box::new(Plain::new(run, settings)?),
+            Self::Fused => Box::new(Fused::new(run, settings, lanes(run.device()))?),
+        })
+    }
+}
+
+/// The cells that a work-item of the fused kernels owns.
+fn lanes(device: &Device) -> usize {
+    if device.kind == DeviceKind::Cpu { 16 } else { 4 }
+}

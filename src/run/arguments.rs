@@ -1,0 +1,209 @@
+//! Matches a launch's arguments with the kernel's signature, and converts them without loss.
+
+use super::Buffer;
+use super::storage::Slot;
+use crate::array::{Element, Number, Scalar};
+use crate::backend::{Api, Argument, Device, Kernel, Parameter, ParameterKind, ValueType};
+use crate::error::{Error, ErrorKind};
+
+/// A kernel argument. Buffers, numbers, `bool` and arrays (for vectors such as `float4`) convert with `into`.
+#[derive(Clone, Debug)]
+pub struct Arg(pub(crate) Value);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Value {
+    Buffer(Buffer),
+    Null,
+    Bool(bool),
+    Number(Number),
+    Lanes(Vec<Number>),
+    Struct(Vec<u8>),
+    Local(usize),
+}
+
+impl Arg {
+    /// A struct by value, as its bytes, padding included.
+    pub fn bytes(bytes: &[u8]) -> Self {
+        Self(Value::Struct(bytes.to_vec()))
+    }
+
+    /// An OpenCL `__local` pointer to this many bytes.
+    pub fn local(bytes: usize) -> Self {
+        Self(Value::Local(bytes))
+    }
+}
+
+fn number_of<T: Element>(value: T) -> Number {
+    T::SCALAR.decode(bytemuck::bytes_of(&value))
+}
+
+macro_rules! numbers_are_arguments {
+    ($($number:ty),*) => {
+        $(impl From<$number> for Arg {
+            fn from(value: $number) -> Self {
+                Self(Value::Number(number_of(value)))
+            }
+        })*
+    };
+}
+numbers_are_arguments!(i8, u8, i16, u16, i32, u32, i64, u64, f32, f64);
+
+impl From<usize> for Arg {
+    fn from(value: usize) -> Self {
+        (value as u64).into()
+    }
+}
+
+impl From<bool> for Arg {
+    fn from(value: bool) -> Self {
+        Self(Value::Bool(value))
+    }
+}
+
+impl From<Buffer> for Arg {
+    fn from(buffer: Buffer) -> Self {
+        Self(Value::Buffer(buffer))
+    }
+}
+
+impl<T: Element, const LANES: usize> From<[T; LANES]> for Arg {
+    fn from(lanes: [T; LANES]) -> Self {
+        Self(Value::Lanes(lanes.map(number_of).to_vec()))
+    }
+}
+
+pub(super) struct Bound {
+    pub arguments: Vec<Argument>,
+    /// The slots that the kernel can reach.
+    pub slots: Vec<usize>,
+}
+
+pub(super) fn bind(
+    kernel: &Kernel,
+    given: &[Arg],
+    shared_bytes: usize,
+    slots: &[Slot],
+    device: &Device,
+) -> Result<Bound, Error> {
+    let implied = implied_arguments(kernel, given, shared_bytes, slots);
+    let expected = implied.iter().filter(|implied| implied.is_none()).count();
+    if given.len() != expected {
+        let kinds: Vec<String> = kernel.parameters.iter().map(|parameter| parameter.kind.to_string()).collect();
+        let message =
+            format!("`{}` takes {expected} arguments, but {} are given; it takes ({})", kernel.name, given.len(), kinds.join(", "));
+        return Err(Error::new(ErrorKind::Mismatch, message));
+    }
+    let symbols = (0..slots.len()).filter(|&slot| slots[slot].is_symbol);
+    let mut bound = Bound { arguments: Vec::with_capacity(implied.len()), slots: symbols.collect() };
+    let mut given = given.iter().map(|argument| &argument.0);
+    let values = implied.iter().map_while(|implied| implied.as_ref().or_else(|| given.next()));
+    for (position, (parameter, value)) in kernel.parameters.iter().zip(values).enumerate() {
+        let argument = convert(parameter.kind, value, slots, device).map_err(|error| {
+            let name = parameter.name.as_ref().map(|name| format!(" (`{name}`)")).unwrap_or_default();
+            error.within(format!("argument {}{name} of `{}`", position + 1, kernel.name))
+        })?;
+        bound.arguments.push(argument);
+        if let Value::Buffer(buffer) = value {
+            bound.slots.push(buffer.slot);
+        }
+    }
+    Ok(bound)
+}
+
+/// For each parameter, the argument that the launch does not spell out. A port takes as parameters
+/// what CUDA has without any: symbols, by their names, and dynamic shared memory.
+fn implied_arguments(kernel: &Kernel, given: &[Arg], shared_bytes: usize, slots: &[Slot]) -> Vec<Option<Value>> {
+    if given.len() >= kernel.parameters.len() {
+        return vec![None; kernel.parameters.len()];
+    }
+    let gives_local = given.iter().any(|argument| matches!(argument.0, Value::Local(_)));
+    let locals = kernel.parameters.iter().filter(|parameter| parameter.kind == ParameterKind::Local).count();
+    let implied = |parameter: &Parameter| match parameter.kind {
+        ParameterKind::Local if locals == 1 && !gives_local && shared_bytes > 0 => Some(Value::Local(shared_bytes)),
+        ParameterKind::Pointer { .. } => {
+            let named = |slot: &Slot| slot.is_symbol && Some(&slot.name) == parameter.name.as_ref();
+            slots.iter().position(named).map(|slot| Value::Buffer(Buffer { slot, offset: 0 }))
+        }
+        _ => None,
+    };
+    kernel.parameters.iter().map(implied).collect()
+}
+
+/// Whether a pointer to one may stand for a pointer to the other: they differ at most in sign.
+pub(super) fn same_bits(a: Scalar, b: Scalar) -> bool {
+    a.is_float() == b.is_float() && a.bytes() == b.bytes()
+}
+
+fn mismatch(message: String) -> Error {
+    Error::new(ErrorKind::Mismatch, message)
+}
+
+fn convert(kind: ParameterKind, value: &Value, slots: &[Slot], device: &Device) -> Result<Argument, Error> {
+    let pack = |scalar: Scalar, numbers: &[Number], size: usize| {
+        let mut bytes = Vec::with_capacity(size);
+        numbers.iter().try_for_each(|&number| scalar.encode(number, &mut bytes)).map_err(|e| mismatch(e.to_string()))?;
+        bytes.resize(size, 0);
+        Ok(Argument::Value(bytes))
+    };
+    use ParameterKind::{Local, Pointer, Value as By};
+    match (kind, value) {
+        (Pointer { to, constant, .. }, Value::Buffer(buffer)) => pointer(to, constant, *buffer, slots, device),
+        (Pointer { .. }, Value::Null) => Ok(Argument::Null),
+        (Local, Value::Local(0)) => Err(Error::bad_input("local memory must be at least one byte")),
+        (Local, Value::Local(bytes)) => Ok(Argument::Local(*bytes)),
+        (By(ValueType::Bool), Value::Bool(truth)) => Ok(Argument::Value(vec![u8::from(*truth)])),
+        (By(ValueType::Bool), Value::Number(Number::Integer(bit @ (0 | 1)))) => Ok(Argument::Value(vec![*bit as u8])),
+        // OpenCL has no bool parameters, so a port takes an integer.
+        (By(ValueType::Number { scalar, lanes: 1, bytes }), Value::Bool(truth)) if !scalar.is_float() => {
+            pack(scalar, &[Number::Integer((*truth).into())], bytes)
+        }
+        (By(ValueType::Number { scalar, lanes: 1, bytes }), Value::Number(number)) => pack(scalar, &[*number], bytes),
+        (By(ValueType::Number { scalar, lanes, bytes }), Value::Lanes(numbers)) if numbers.len() == lanes => {
+            pack(scalar, numbers, bytes)
+        }
+        (By(ValueType::Struct { bytes }), Value::Struct(packed)) if bytes == packed.len() || bytes == 0 => {
+            Ok(Argument::Value(packed.clone()))
+        }
+        _ => Err(mismatch(format!("it has the type {kind}, but {} is given", describe(value)))),
+    }
+}
+
+fn pointer(to: Option<ValueType>, constant: bool, buffer: Buffer, slots: &[Slot], device: &Device) -> Result<Argument, Error> {
+    let slot = slots.get(buffer.slot).ok_or_else(|| Error::bad_input("the buffer belongs to another run"))?;
+    let (name, kind) = (&slot.name, &slot.kind);
+    let held = kind.layout.scalar;
+    let fits = match to {
+        Some(ValueType::Pointer) => return Err(mismatch("a case cannot fill an array of pointers".into())),
+        Some(ValueType::Struct { bytes }) => !kind.holds_structs || bytes == 0 || bytes == kind.element_bytes,
+        Some(ValueType::Bool) => held.bytes() == 1,
+        // OpenCL code commonly carries halves as ushort.
+        Some(ValueType::Number { scalar: Scalar::U16, .. }) if held == Scalar::F16 => true,
+        Some(ValueType::Number { scalar, .. }) => kind.holds_structs || same_bits(scalar, held),
+        None => true,
+    };
+    if let Some(to) = to.filter(|_| !fits) {
+        let held = if kind.holds_structs { format!("structs of {} bytes", kind.element_bytes) } else { held.to_string() };
+        return Err(mismatch(format!("it points to {to}, but `{name}` holds {held}")));
+    }
+    let (bytes, most) = (slot.bytes_from(buffer)?, device.limits.constant_bytes);
+    if constant && bytes as u64 > most {
+        let message = format!("`{name}` has {bytes} bytes, and the device's constant memory {most}");
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
+    if slot.is_symbol && device.api != Api::Opencl {
+        return Err(mismatch(format!("`{name}` is a symbol, which CUDA kernels reach by name and not as an argument")));
+    }
+    Ok(Argument::Pointer(slot.address(buffer, 1)?))
+}
+
+fn describe(value: &Value) -> String {
+    match value {
+        Value::Buffer(_) => "a buffer".into(),
+        Value::Null => "a null pointer".into(),
+        Value::Bool(truth) => truth.to_string(),
+        Value::Number(number) => format!("the number {number}"),
+        Value::Lanes(lanes) => format!("an array of {} numbers", lanes.len()),
+        Value::Struct(bytes) => format!("a struct of {} bytes", bytes.len()),
+        Value::Local(_) => "local memory".into(),
+    }
+}

@@ -1,0 +1,187 @@
+//! One run of a program on one device: the few verbs that every workload is written in.
+//!
+//! Every address and launch is validated here, once, so the back ends can trust what they get.
+//! Launches queue up, and a read waits for them, so a workload can steer by results.
+
+mod arguments;
+mod geometry;
+mod observation;
+mod queue;
+mod storage;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+
+pub use arguments::Arg;
+pub(crate) use arguments::Value;
+pub(crate) use geometry::Geometry;
+pub(crate) use observation::{Listener, Observation, Outcome, Progress, Timing};
+pub use storage::Buffer;
+pub(crate) use storage::{BufferType, refuse_oversized};
+
+use self::queue::Queue;
+use self::storage::Slot;
+use crate::array::{Array, Element};
+use crate::backend::{Backend, Built, Device, Launch, Program};
+use crate::error::{Error, ErrorKind, suggest};
+
+/// A program loaded on a device, with its buffers.
+///
+/// The same Rust code drives the CUDA original and the OpenCL port: see [`crate::Check::kernels`].
+pub struct Run {
+    backend: Box<dyn Backend>,
+    built: Built,
+    listener: Box<dyn Listener>,
+    slots: Vec<Slot>,
+    queue: Queue,
+    observations: Vec<Observation>,
+    observed_times: HashMap<String, usize>,
+    fraction_done: Option<f64>,
+}
+
+impl Run {
+    pub(crate) fn start(
+        mut backend: Box<dyn Backend>,
+        program: &Program,
+        mut listener: Box<dyn Listener>,
+    ) -> Result<Self, Error> {
+        listener.progress(Progress { doing: "building".into(), fraction: None });
+        let built = backend.build(program)?;
+        listener.progress(Progress { doing: "preparing inputs".into(), fraction: None });
+        Ok(Self {
+            backend,
+            built,
+            listener,
+            slots: Vec::new(),
+            queue: Queue::default(),
+            observations: Vec::new(),
+            observed_times: HashMap::new(),
+            fraction_done: None,
+        })
+    }
+
+    pub(crate) fn device(&self) -> &Device {
+        self.backend.device()
+    }
+
+    /// Launches `grid` blocks of `block` threads, as CUDA counts them; each has one to three axes.
+    /// Numbers convert to the kernel's parameter types, and one that does not fit is an error.
+    pub fn launch(&mut self, kernel: &str, grid: &[usize], block: &[usize], arguments: &[Arg]) -> Result<(), Error> {
+        self.launch_with_shared(kernel, grid, block, arguments, 0)
+    }
+
+    /// As [`Run::launch`], with dynamic shared memory. A port takes it as one more `__local` parameter.
+    pub fn launch_with_shared(
+        &mut self,
+        kernel: &str,
+        grid: &[usize],
+        block: &[usize],
+        arguments: &[Arg],
+        shared_bytes: usize,
+    ) -> Result<(), Error> {
+        let geometry = Geometry::new(grid, block, shared_bytes)?;
+        let index = self.built.kernels.iter().position(|known| known.name == kernel).ok_or_else(|| self.no_kernel(kernel))?;
+        let signature = &self.built.kernels[index];
+        let bound = arguments::bind(signature, arguments, shared_bytes, &self.slots, self.backend.device())?;
+        geometry.check(signature, &bound.arguments, self.backend.device())?;
+        for slot in bound.slots {
+            self.note_first_use(slot)?;
+        }
+        let Geometry { grid, block, .. } = geometry;
+        if self.queue.push(Launch { kernel: index, grid, block, shared_bytes, arguments: bound.arguments }) {
+            self.wait()?;
+        }
+        Ok(())
+    }
+
+    fn no_kernel(&self, name: &str) -> Error {
+        let plain = crate::backend::plain_name(name);
+        let wanted = if plain != name && self.device().api == crate::backend::Api::Opencl { &plain } else { name };
+        let message = if self.built.known_kernels.iter().any(|known| known == wanted) {
+            format!("the kernel `{name}` was not known when the program was built; list it under `kernels`")
+        } else {
+            format!("there is no kernel `{wanted}`{}", suggest(wanted, &self.built.known_kernels))
+        };
+        Error::new(ErrorKind::Mismatch, message)
+    }
+
+    /// Runs the queued launches to their end.
+    fn wait(&mut self) -> Result<(), Error> {
+        if self.queue.is_empty() {
+            return Ok(());
+        }
+        let names: Vec<&str> = self.queue.kernels().map(|index| self.built.kernels[index].name.as_str()).collect();
+        let doing = format!("running {}", names.join(", "));
+        self.listener.progress(Progress { doing: doing.clone(), fraction: self.fraction_done });
+        self.queue.flush(self.backend.as_mut()).map_err(|error| Error::from(error).within(format!("while {doing}")))
+    }
+
+    /// Notes how much of the work has been queued, for the progress display.
+    pub(crate) fn set_fraction_done(&mut self, fraction: f64) {
+        self.fraction_done = Some(fraction);
+    }
+
+    /// Counts grid points that were updated, for Gpoints/s.
+    pub(crate) fn count_points(&mut self, points: u64) {
+        self.queue.timing.points = self.queue.timing.points.saturating_add(points);
+    }
+
+    /// Records the buffer's contents now, under its name, to be compared with the other side's.
+    pub fn observe(&mut self, buffer: Buffer) -> Result<(), Error> {
+        let (array, written) = self.snapshot(buffer)?;
+        let name = self.slot(buffer)?.name.clone();
+        self.record(Observation { written, ..Observation::of(&name) }, &array)
+    }
+
+    /// Records an array, as the next observation of its name.
+    pub(crate) fn record(&mut self, mut observation: Observation, array: &Array) -> Result<(), Error> {
+        let times = self.observed_times.entry(observation.name.clone()).or_default();
+        observation.index = *times;
+        *times += 1;
+        self.listener.observe(&observation, array)?;
+        self.observations.push(observation);
+        Ok(())
+    }
+
+    pub(crate) fn has_observed(&self) -> bool {
+        !self.observations.is_empty()
+    }
+
+    /// Makes a buffer that holds `values`. Its name may have letters, digits and underscores.
+    pub fn buffer<T: Element>(&mut self, name: &str, shape: &[usize], values: &[T]) -> Result<Buffer, Error> {
+        let buffer = self.zeros::<T>(name, shape)?;
+        let elements = self.slot(buffer)?.kind.layout.elements();
+        if values.len() != elements {
+            let given = values.len();
+            return Err(Error::bad_input(format!("`{name}` has {elements} elements, but {given} values were given")));
+        }
+        self.write(buffer, values)?;
+        Ok(buffer)
+    }
+
+    /// Makes a buffer of zeros.
+    pub fn zeros<T: Element>(&mut self, name: &str, shape: &[usize]) -> Result<Buffer, Error> {
+        self.allocate(name, BufferType::numbers(T::SCALAR, shape.to_vec()))
+    }
+
+    /// Writes `values` from the buffer's start, or from its offset, after all launches so far.
+    pub fn write<T: Element>(&mut self, buffer: Buffer, values: &[T]) -> Result<(), Error> {
+        self.slot(buffer)?.expect_scalar(T::SCALAR)?;
+        self.write_bytes(buffer, bytemuck::cast_slice(values))
+    }
+
+    /// Waits for all launches so far, and reads the buffer to its end.
+    pub fn read<T: Element>(&mut self, buffer: Buffer) -> Result<Vec<T>, Error> {
+        let slot = self.slot(buffer)?;
+        slot.expect_scalar(T::SCALAR)?;
+        let mut values = vec![T::zeroed(); slot.bytes_from(buffer)? / size_of::<T>()];
+        self.read_bytes(buffer, bytemuck::cast_slice_mut(&mut values))?;
+        Ok(values)
+    }
+
+    pub(crate) fn finish(mut self) -> Result<Outcome, Error> {
+        self.wait()?;
+        Ok(Outcome { compiler: self.built.compiler, observations: self.observations, timing: self.queue.timing })
+    }
+}

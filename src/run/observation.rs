@@ -1,0 +1,69 @@
+//! What a run leaves behind.
+
+use serde::{Deserialize, Serialize};
+
+use crate::array::Array;
+use crate::backend::Compiler;
+use crate::error::Error;
+
+/// One look at an array. Two runs are compared by name and index, never by their launches.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Observation {
+    pub name: String,
+    /// How many observations of this name came before.
+    pub index: usize,
+    /// When it was made, in the workload's words: "shot 2, step 600".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<String>,
+    /// False for an input that no kernel changed, which says nothing about a port.
+    pub written: bool,
+    /// Whether a golden stores the array, or only its fingerprint.
+    pub keep: bool,
+}
+
+impl Observation {
+    pub fn of(name: &str) -> Self {
+        Self { name: name.to_owned(), index: 0, at: None, written: true, keep: true }
+    }
+
+    /// Its name in a folder or archive.
+    pub fn key(&self) -> String {
+        format!("{}.{}", self.name, self.index)
+    }
+}
+
+/// The time that launches took, from the first of a batch to the end of its last, by the host's clock.
+/// Building, transfers and the workload's own time are not in it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Timing {
+    pub launches: u64,
+    pub seconds: f64,
+    /// Grid points updated, if the workload counts them.
+    pub points: u64,
+}
+
+impl Timing {
+    pub fn gpoints_per_second(&self) -> Option<f64> {
+        (self.points > 0 && self.seconds > 0.0).then(|| self.points as f64 / self.seconds / 1e9)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Outcome {
+    pub compiler: Compiler,
+    pub observations: Vec<Observation>,
+    pub timing: Timing,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Progress {
+    /// What starts now, worded to follow "while".
+    pub doing: String,
+    pub fraction: Option<f64>,
+}
+
+/// Takes observations as they are made, so that a run holds none of them in memory.
+pub(crate) trait Listener {
+    fn observe(&mut self, observation: &Observation, array: &Array) -> Result<(), Error>;
+    fn progress(&mut self, progress: Progress);
+}

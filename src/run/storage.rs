@@ -1,0 +1,240 @@
+//! Named buffers and symbols, and the verbs that move their bytes.
+
+use super::Run;
+use crate::array::{Array, Layout, Scalar};
+use crate::backend::{Address, Api, Memory, plain_name};
+use crate::digest;
+use crate::error::{Error, ErrorKind};
+
+/// A buffer of a [`Run`], or a place inside one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Buffer {
+    pub(crate) slot: usize,
+    /// In elements.
+    pub(crate) offset: usize,
+}
+
+impl Buffer {
+    /// The same buffer from `elements` further on, as `pointer + elements` in C.
+    pub fn offset(self, elements: usize) -> Self {
+        Self { offset: self.offset.saturating_add(elements), ..self }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct BufferType {
+    /// The lanes of a vector, or the bytes of a struct, are its last axis.
+    pub layout: Layout,
+    pub element_bytes: usize,
+    pub holds_structs: bool,
+}
+
+impl BufferType {
+    pub fn numbers(scalar: Scalar, shape: Vec<usize>) -> Self {
+        Self { layout: Layout { scalar, shape }, element_bytes: scalar.bytes(), holds_structs: false }
+    }
+}
+
+/// Refuses arrays that this machine could not hold, before anything is allocated.
+pub(crate) fn refuse_oversized(what: &str, bytes: Option<usize>) -> Result<(), Error> {
+    // SAFETY: `sysconf` only reads a setting.
+    let setting = |name| unsafe { libc::sysconf(name) }.max(0) as usize;
+    let most = setting(libc::_SC_PHYS_PAGES).saturating_mul(setting(libc::_SC_PAGESIZE)) / 2;
+    match bytes {
+        Some(bytes) if bytes <= most => Ok(()),
+        _ => Err(Error::bad_input(format!(
+            "{what} would take {} bytes; the limit is half of this machine's memory, {most} bytes",
+            bytes.map_or("more than 2^64".into(), |bytes| bytes.to_string())
+        ))),
+    }
+}
+
+pub(super) struct Slot {
+    pub name: String,
+    pub kind: BufferType,
+    /// Whether it stands for a `__constant__` or `__device__` variable.
+    pub is_symbol: bool,
+    memory: Memory,
+    history: History,
+}
+
+/// Enough of an allocation's past to tell whether a kernel has changed it.
+#[derive(Clone)]
+enum History {
+    Zeros,
+    FromHost,
+    /// A kernel has been given it. It held this before, unless that was zeros.
+    Launched(Option<String>),
+}
+
+impl Slot {
+    pub fn expect_scalar(&self, scalar: Scalar) -> Result<(), Error> {
+        let held = self.kind.layout.scalar;
+        if held == scalar { Ok(()) } else { Err(Error::bad_input(format!("`{}` holds {held}, not {scalar}", self.name))) }
+    }
+
+    /// The bytes from the buffer's offset to its end.
+    pub fn bytes_from(&self, buffer: Buffer) -> Result<usize, Error> {
+        Ok(self.kind.layout.bytes() - self.address(buffer, 1)?.offset_bytes)
+    }
+
+    /// Where `buffer` starts, if `bytes` from there lie inside.
+    pub fn address(&self, buffer: Buffer, bytes: usize) -> Result<Address, Error> {
+        let (size, element) = (self.kind.layout.bytes(), self.kind.element_bytes);
+        let offset_bytes = buffer.offset.saturating_mul(element);
+        if offset_bytes.saturating_add(bytes) > size {
+            return Err(Error::bad_input(format!(
+                "`{}` has {} elements, so {} from offset {} would pass its end",
+                self.name,
+                size / element,
+                bytes.div_ceil(element),
+                buffer.offset
+            )));
+        }
+        Ok(Address { memory: self.memory, offset_bytes })
+    }
+}
+
+impl Run {
+    pub(super) fn slot(&self, buffer: Buffer) -> Result<&Slot, Error> {
+        self.slots.get(buffer.slot).ok_or_else(|| Error::bad_input("the buffer belongs to another run"))
+    }
+
+    pub(crate) fn allocate(&mut self, name: &str, kind: BufferType) -> Result<Buffer, Error> {
+        if name.is_empty() || name != plain_name(name) || self.slots.iter().any(|slot| slot.name == name) {
+            return Err(Error::bad_input(format!("`{name}` must be a new name of letters, digits and underscores")));
+        }
+        refuse_oversized(&format!("`{name}`"), kind.layout.checked_bytes())?;
+        let bytes = kind.layout.bytes();
+        if bytes == 0 {
+            return Err(Error::bad_input(format!("`{name}` has no elements")));
+        }
+        let limits = &self.device().limits;
+        let in_use: usize = self.slots.iter().map(|slot| slot.kind.layout.bytes()).sum();
+        let room = limits.allocation_bytes.min(limits.memory_bytes.saturating_sub(in_use as u64));
+        if bytes as u64 > room {
+            let message = format!("`{name}` needs {bytes} bytes, and the device has room for {room}");
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        let memory = self.backend.allocate(bytes)?;
+        Ok(self.add_slot(Slot { name: name.to_owned(), kind, is_symbol: false, memory, history: History::Zeros }))
+    }
+
+    fn add_slot(&mut self, slot: Slot) -> Buffer {
+        self.slots.push(slot);
+        Buffer { slot: self.slots.len() - 1, offset: 0 }
+    }
+
+    /// A `__constant__` or `__device__` variable, as a buffer of zeros. OpenCL has no such variables,
+    /// so there it is a buffer that goes to any kernel parameter of its name.
+    pub(crate) fn symbol(&mut self, name: &str, kind: BufferType) -> Result<Buffer, Error> {
+        if self.device().api == Api::Opencl {
+            let buffer = self.allocate(&plain_name(name), kind)?;
+            self.slots[buffer.slot].is_symbol = true;
+            return Ok(buffer);
+        }
+        let symbol = self.built.symbols.iter().find(|symbol| symbol.name == name).ok_or_else(|| {
+            Error::bad_input(format!("the source has no `__constant__` or `__device__` variable `{name}`"))
+        })?;
+        let (bytes, declared) = (kind.layout.bytes(), &kind.layout);
+        if symbol.bytes != bytes || symbol.scalar.is_some_and(|s| !super::arguments::same_bits(s, declared.scalar)) {
+            let of = symbol.scalar.map(|scalar| format!(" of {scalar}")).unwrap_or_default();
+            return Err(Error::bad_input(format!(
+                "`{name}` is declared as {declared}, {bytes} bytes, but in the source it is {} bytes{of}",
+                symbol.bytes
+            )));
+        }
+        let memory = symbol.memory;
+        self.backend.write(Address { memory, offset_bytes: 0 }, &vec![0; bytes])?;
+        Ok(self.add_slot(Slot { name: plain_name(name), kind, is_symbol: true, memory, history: History::Zeros }))
+    }
+
+    pub(crate) fn write_bytes(&mut self, to: Buffer, bytes: &[u8]) -> Result<(), Error> {
+        let address = self.slot(to)?.address(to, bytes.len())?;
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        self.wait()?;
+        let slot = &mut self.slots[to.slot];
+        if matches!(slot.history, History::Zeros) || bytes.len() == slot.kind.layout.bytes() {
+            slot.history = History::FromHost;
+        }
+        Ok(self.backend.write(address, bytes)?)
+    }
+
+    pub(crate) fn clear(&mut self, buffer: Buffer) -> Result<(), Error> {
+        self.write_bytes(buffer, &vec![0; self.slot(buffer)?.bytes_from(buffer)?])
+    }
+
+    pub(crate) fn read_bytes(&mut self, from: Buffer, bytes: &mut [u8]) -> Result<(), Error> {
+        let address = self.slot(from)?.address(from, bytes.len())?;
+        self.wait()?;
+        if !bytes.is_empty() {
+            self.backend.read(address, bytes)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn copy(&mut self, to: Buffer, from: Buffer, bytes: usize) -> Result<(), Error> {
+        self.slot(to)?.expect_scalar(self.slot(from)?.kind.layout.scalar)?;
+        self.slot(from)?.address(from, bytes)?;
+        let mut contents = vec![0; bytes];
+        self.read_bytes(from, &mut contents)?;
+        self.write_bytes(to, &contents)?;
+        if let History::Launched(before) = &self.slots[from.slot].history {
+            // What a kernel computed stays a result wherever it is copied to.
+            self.slots[to.slot].history = History::Launched(before.clone());
+        }
+        Ok(())
+    }
+
+    /// Exchanges the contents of two buffers of one type and shape. Each keeps its name.
+    pub fn swap(&mut self, a: Buffer, b: Buffer) -> Result<(), Error> {
+        let (first, second) = (self.slot(a)?, self.slot(b)?);
+        if first.kind != second.kind || first.is_symbol || second.is_symbol || a.offset != 0 || b.offset != 0 {
+            return Err(Error::bad_input(format!(
+                "only whole buffers of one type and shape can be swapped; `{}` is {} and `{}` is {}",
+                first.name, first.kind.layout, second.name, second.kind.layout
+            )));
+        }
+        if let Ok([first, second]) = self.slots.get_disjoint_mut([a.slot, b.slot]) {
+            std::mem::swap(&mut first.memory, &mut second.memory);
+            std::mem::swap(&mut first.history, &mut second.history);
+        }
+        Ok(())
+    }
+
+    /// Call before a launch that can reach the slot.
+    pub(super) fn note_first_use(&mut self, slot: usize) -> Result<(), Error> {
+        let before = match self.slots[slot].history {
+            History::Launched(_) => return Ok(()),
+            // Only a reference's history is ever asked about.
+            History::FromHost if self.device().api != Api::Opencl => Some(digest::of_bytes(&self.contents(slot)?.bytes)),
+            _ => None,
+        };
+        self.slots[slot].history = History::Launched(before);
+        Ok(())
+    }
+
+    fn contents(&mut self, slot: usize) -> Result<Array, Error> {
+        let layout = self.slots[slot].kind.layout.clone();
+        let mut bytes = vec![0; layout.bytes()];
+        self.read_bytes(Buffer { slot, offset: 0 }, &mut bytes)?;
+        Ok(Array::new(layout, bytes))
+    }
+
+    /// The whole buffer, and whether a kernel can have changed it.
+    pub(crate) fn snapshot(&mut self, buffer: Buffer) -> Result<(Array, bool), Error> {
+        if buffer.offset != 0 {
+            return Err(Error::bad_input(format!("`{}` is observed whole, with no offset", self.slot(buffer)?.name)));
+        }
+        self.slot(buffer)?;
+        let array = self.contents(buffer.slot)?;
+        let written = match &self.slots[buffer.slot].history {
+            History::Launched(Some(before)) => *before != digest::of_bytes(&array.bytes),
+            History::Launched(None) => true,
+            History::Zeros | History::FromHost => false,
+        };
+        Ok((array, written))
+    }
+}

@@ -1,0 +1,172 @@
+//! How far one array is from another, measured in one pass over pieces of any size.
+
+use half::f16;
+use rayon::prelude::*;
+
+use super::limit::ElementLimit;
+use super::norm::Norm;
+use crate::array::{Number, Scalar};
+
+/// Blocks are measured in parallel and merged in order, so no result depends on the number of threads.
+const BLOCK_BYTES: usize = 1 << 15;
+
+/// One element that differs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Difference {
+    pub offset: usize,
+    pub expected: Number,
+    pub actual: Number,
+    /// Infinite if only one of the two is finite.
+    pub error: f64,
+    /// Steps between the two in their own type.
+    pub ulps: u64,
+}
+
+/// A set of differing elements: how many, and the first.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Offenders {
+    pub count: u64,
+    pub first: Option<Difference>,
+}
+
+impl Offenders {
+    fn add(&mut self, difference: impl FnOnce() -> Difference) {
+        self.count += 1;
+        self.first.get_or_insert_with(difference);
+    }
+
+    fn merge(&mut self, later: Self) {
+        *self = Self { count: self.count + later.count, first: self.first.or(later.first) };
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Drift {
+    pub elements: usize,
+    /// Elements whose bits differ. All NaNs count as one value.
+    pub differing: Offenders,
+    /// Those that no rounding explains: a NaN or infinity against anything else.
+    pub unlike: Offenders,
+    /// The finite ones that are beyond the element limit.
+    pub beyond: Offenders,
+    /// The largest finite error.
+    pub largest: Option<Difference>,
+    pub most_ulps: u64,
+    /// The norms leave out elements that are not finite on both sides.
+    pub error: Norm,
+    pub expected: Norm,
+}
+
+impl Drift {
+    /// Takes the next elements of both arrays.
+    pub fn feed(&mut self, scalar: Scalar, expected: &[u8], actual: &[u8], limit: &ElementLimit) {
+        let start = self.elements;
+        let pairs = expected.par_chunks(BLOCK_BYTES).zip(actual.par_chunks(BLOCK_BYTES)).enumerate();
+        let blocks: Vec<Self> = pairs
+            .map(|(block, (expected, actual))| {
+                let measure = match scalar {
+                    Scalar::I8 => Self::of_block::<i8>,
+                    Scalar::U8 => Self::of_block::<u8>,
+                    Scalar::I16 => Self::of_block::<i16>,
+                    Scalar::U16 => Self::of_block::<u16>,
+                    Scalar::I32 => Self::of_block::<i32>,
+                    Scalar::U32 => Self::of_block::<u32>,
+                    Scalar::I64 => Self::of_block::<i64>,
+                    Scalar::U64 => Self::of_block::<u64>,
+                    Scalar::F16 => Self::of_block::<f16>,
+                    Scalar::F32 => Self::of_block::<f32>,
+                    Scalar::F64 => Self::of_block::<f64>,
+                };
+                measure(start + block * BLOCK_BYTES / scalar.bytes(), expected, actual, limit)
+            })
+            .collect();
+        blocks.into_iter().for_each(|block| self.merge(block));
+    }
+
+    fn of_block<T: Sample>(start: usize, expected_bytes: &[u8], actual_bytes: &[u8], limit: &ElementLimit) -> Self {
+        let expected: Vec<T> = bytemuck::pod_collect_to_vec(expected_bytes);
+        let mut drift = Self { elements: expected.len(), ..Self::default() };
+        let mut values: Vec<f64> = expected.iter().map(|e| e.wide()).map(|e| if e.is_finite() { e } else { 0.0 }).collect();
+        drift.expected = Norm::of(&values);
+        if expected_bytes == actual_bytes {
+            return drift;
+        }
+        let actual: Vec<T> = bytemuck::pod_collect_to_vec(actual_bytes);
+        let mut largest_error = -1.0;
+        for (at, ((&e, &a), error)) in expected.iter().zip(&actual).zip(&mut values).enumerate() {
+            *error = 0.0;
+            let (wide_e, wide_a, ulps) = (e.wide(), a.wide(), e.ulps(a));
+            let difference = |error| Difference { offset: start + at, expected: e.number(), actual: a.number(), error, ulps };
+            if bytemuck::bytes_of(&e) == bytemuck::bytes_of(&a) || wide_e.is_nan() && wide_a.is_nan() {
+                continue;
+            }
+            if !wide_e.is_finite() || !wide_a.is_finite() {
+                drift.differing.add(|| difference(f64::INFINITY));
+                drift.unlike.add(|| difference(f64::INFINITY));
+                continue;
+            }
+            // Integers past 2^53 may differ and still be the same f64.
+            *error = if T::SCALAR.is_float() { (wide_e - wide_a).abs().min(f64::MAX) } else { ulps as f64 };
+            drift.differing.add(|| difference(*error));
+            drift.most_ulps = drift.most_ulps.max(ulps);
+            if *error > largest_error {
+                largest_error = *error;
+                drift.largest = Some(difference(*error));
+            }
+            if !limit.allows(wide_e, wide_a, *error, ulps) {
+                drift.beyond.add(|| difference(*error));
+            }
+        }
+        drift.error = Norm::of(&values);
+        drift
+    }
+
+    fn merge(&mut self, later: Self) {
+        self.elements += later.elements;
+        self.differing.merge(later.differing);
+        self.unlike.merge(later.unlike);
+        self.beyond.merge(later.beyond);
+        if later.largest.map(|d| d.error) > self.largest.map(|d| d.error) {
+            self.largest = later.largest;
+        }
+        self.most_ulps = self.most_ulps.max(later.most_ulps);
+        self.error.merge(later.error);
+        self.expected.merge(later.expected);
+    }
+
+    /// Peak signal to noise ratio, with the reference's largest magnitude as the peak.
+    pub fn psnr_db(&self) -> Option<f64> {
+        let root_mean_square = self.error.l2() / (self.elements as f64).sqrt();
+        Some(20.0 * (self.expected.peak() / root_mean_square).log10()).filter(|db| db.is_finite())
+    }
+}
+
+trait Sample: crate::array::Element {
+    fn wide(self) -> f64;
+    fn ulps(self, other: Self) -> u64;
+
+    fn number(self) -> Number {
+        Self::SCALAR.decode(bytemuck::bytes_of(&self))
+    }
+}
+
+macro_rules! samples {
+    (integers: $($integer:ty),*; floats: $($float:ty as $signed:ty),*) => {
+        $(impl Sample for $integer {
+            fn wide(self) -> f64 { self as f64 }
+            fn ulps(self, other: Self) -> u64 { self.abs_diff(other).into() }
+        })*
+        $(impl Sample for $float {
+            fn wide(self) -> f64 { self.into() }
+            fn ulps(self, other: Self) -> u64 {
+                // From sign and magnitude to a line on which neighbours differ by one.
+                let rank = |value: Self| {
+                    let bits = value.to_bits() as $signed;
+                    if bits < 0 { -(bits & <$signed>::MAX) } else { bits }
+                };
+                rank(self).abs_diff(rank(other)).into()
+            }
+        })*
+    };
+}
+samples!(integers: i8, u8, i16, u16, i32, u32, i64, u64; floats: f16 as i16, f32 as i32, f64 as i64);

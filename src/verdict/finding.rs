@@ -1,0 +1,221 @@
+//! The verdict on one array, with the numbers behind it and, for a failure, the place.
+
+use serde::Serialize;
+
+use super::drift::{Difference, Drift, Offenders};
+use super::limit::{Limit, LimitSource, USELESS_LIMIT};
+use super::{Fingerprint, Verdict};
+use crate::array::{Array, Layout, Number, Scalar};
+
+/// What a finding rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Basis {
+    /// Equal SHA-256 hashes.
+    Hash,
+    /// Every element.
+    Array,
+    /// A fingerprint, from which the relative L2 error is estimated.
+    Fingerprint,
+    /// The array is missing, or has another type or shape.
+    Layout,
+}
+
+/// One element on both sides.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Mismatch {
+    pub index: Vec<usize>,
+    pub expected: Number,
+    pub actual: Number,
+    pub error: Number,
+    pub ulps: u64,
+}
+
+impl Mismatch {
+    fn new(difference: Difference, layout: &Layout) -> Self {
+        // An f32 is shown with the digits that identify it, and not with those of its f64.
+        let short = |number: Number| match (layout.scalar, number) {
+            (Scalar::F16 | Scalar::F32, Number::Float(wide)) => Number::Float((wide as f32).to_string().parse().unwrap_or(wide)),
+            _ => number,
+        };
+        Self {
+            index: layout.index_of(difference.offset),
+            expected: short(difference.expected),
+            actual: short(difference.actual),
+            error: Number::Float(difference.error),
+            ulps: difference.ulps,
+        }
+    }
+}
+
+impl std::fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?} is {}, expected {}", self.index, self.actual, self.expected)
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Finding {
+    pub verdict: Verdict,
+    pub basis: Basis,
+    /// Why it did not pass.
+    pub reason: Option<String>,
+    /// Null if the reference is zero and the port is not.
+    pub relative_l2: Option<f64>,
+    pub noise: Option<f64>,
+    pub limit: Option<f64>,
+    pub limit_source: Option<LimitSource>,
+    pub differing: Option<u64>,
+    /// The first element that caused a failure.
+    pub first: Option<Mismatch>,
+    /// The first and last differing index on each axis, where only hashes are known.
+    pub region: Option<Vec<[usize; 2]>>,
+    pub largest: Option<Mismatch>,
+    /// The largest error over the reference's largest magnitude.
+    pub largest_over_peak: Option<f64>,
+    pub max_ulps: Option<u64>,
+    pub psnr_db: Option<f64>,
+}
+
+impl Finding {
+    fn new(verdict: Verdict, basis: Basis) -> Self {
+        Self {
+            verdict,
+            basis,
+            reason: None,
+            relative_l2: None,
+            noise: None,
+            limit: None,
+            limit_source: None,
+            differing: None,
+            first: None,
+            region: None,
+            largest: None,
+            largest_over_peak: None,
+            max_ulps: None,
+            psnr_db: None,
+        }
+    }
+
+    fn under(limit: &Limit, basis: Basis, relative_l2: f64) -> Self {
+        Self {
+            relative_l2: Some(relative_l2).filter(|l2| l2.is_finite()),
+            noise: limit.noise.as_ref().map(|noise| noise.relative_l2),
+            limit: limit.relative_l2,
+            limit_source: Some(limit.source),
+            ..Self::new(Verdict::Equivalent, basis)
+        }
+    }
+
+    pub fn same_hash() -> Self {
+        Self { relative_l2: Some(0.0), differing: Some(0), max_ulps: Some(0), ..Self::new(Verdict::Identical, Basis::Hash) }
+    }
+
+    pub fn wrong_layout(reason: String) -> Self {
+        Self::new(Verdict::Diverged, Basis::Layout).because(Verdict::Diverged, reason)
+    }
+
+    pub fn because(self, verdict: Verdict, reason: String) -> Self {
+        Self { verdict, reason: Some(reason), ..self }
+    }
+
+    /// Judges two arrays of one layout.
+    pub fn of_arrays(expected: &Array, actual: &Array, limit: &Limit) -> Self {
+        let mut drift = Drift::default();
+        drift.feed(expected.layout.scalar, &expected.bytes, &actual.bytes, &limit.element);
+        Self::of_drift(&drift, &expected.layout, limit)
+    }
+
+    /// Judges a drift that was measured with `limit.element`.
+    pub fn of_drift(drift: &Drift, layout: &Layout, limit: &Limit) -> Self {
+        let relative_l2 = drift.error.over(&drift.expected);
+        let over_peak = drift.largest.map(|largest| largest.error / drift.expected.peak());
+        let finding = Self {
+            differing: Some(drift.differing.count),
+            largest: drift.largest.map(|largest| Mismatch::new(largest, layout)),
+            largest_over_peak: over_peak.filter(|share| share.is_finite()),
+            max_ulps: Some(drift.most_ulps),
+            psnr_db: drift.psnr_db(),
+            ..Self::under(limit, Basis::Array, relative_l2)
+        };
+        let blame = |finding: Self, verdict: Verdict, offenders: Offenders, what: &str, after: &str| {
+            let first = offenders.first.map(|first| Mismatch::new(first, layout));
+            let example = first.as_ref().map(|first| format!("; the first, {first}{after}")).unwrap_or_default();
+            let reason = format!("{} of {} elements {what}{example}", offenders.count, drift.elements);
+            Self { first, ..finding.because(verdict, reason) }
+        };
+        // Integers, NaNs and infinities that move in the reference too cannot be held against a port.
+        let exact = |finding: Self, offenders: Offenders, what: &str| match limit.reference_moves_as_much(offenders.count) {
+            true => blame(finding, Verdict::Inconclusive, offenders, what, "; but the reference's own runs differ as much"),
+            false => blame(finding, Verdict::Diverged, offenders, what, ""),
+        };
+
+        let mut causes = Vec::new();
+        if drift.differing.count == 0 {
+            return Self { verdict: Verdict::Identical, ..finding };
+        } else if limit.source == LimitSource::Bits {
+            return blame(finding, Verdict::Diverged, drift.differing, "have other bits", "");
+        } else if limit.source == LimitSource::Exact && drift.beyond.count > 0 {
+            causes.push(exact(finding.clone(), drift.beyond, "differ"));
+        } else if let Some(first) = drift.beyond.first {
+            let allowed = limit.element.describe(first.expected.as_f64(), first.actual.as_f64());
+            let after = format!(": an error of {:.1e} ({} ULP), and {allowed}", first.error, first.ulps);
+            causes.push(blame(finding.clone(), Verdict::Diverged, drift.beyond, "are beyond the limit", &after));
+        }
+        if drift.unlike.count > 0 {
+            causes.push(exact(finding.clone(), drift.unlike, "differ in being NaN or infinite"));
+        }
+        if let (Some(share), Some(most), Some(largest)) = (over_peak, limit.share_of_peak, &finding.largest)
+            && share > most
+        {
+            let reason = format!("{largest}: an error of {share:.1e} of the largest magnitude, and the limit is {most:e}");
+            causes.push(Self { first: Some(largest.clone()), ..finding.clone().because(Verdict::Diverged, reason) });
+        }
+        causes.push(finding.by_norm(relative_l2, limit));
+        // The worst verdict, and of equal ones the first, which is the most telling.
+        causes.into_iter().rev().max_by_key(|cause| cause.verdict).unwrap_or_else(Self::same_hash)
+    }
+
+    /// Judges an array whose hash differs from the reference's, of which only a fingerprint is kept.
+    pub fn of_fingerprint(expected: &Fingerprint, actual: &Array, limit: &Limit) -> Self {
+        let print = Fingerprint::of(actual, expected.has_slices());
+        let relative_l2 = expected.relative_l2_of(&print);
+        let region = expected.region(&print, &actual.layout);
+        let within = region.as_ref().map(|region| {
+            let ranges: Vec<String> = region.iter().map(|[first, last]| format!("{first}..={last}")).collect();
+            format!(" within [{}]", ranges.join(", "))
+        });
+        let within = within.unwrap_or_default();
+        let finding = Self { region, ..Self::under(limit, Basis::Fingerprint, relative_l2) };
+        let exact = if limit.reference_moves_as_much(1) { Verdict::Inconclusive } else { Verdict::Diverged };
+        let by_norm = finding.clone().by_norm(relative_l2, limit);
+        match limit.source {
+            LimitSource::Bits => finding.because(Verdict::Diverged, format!("it has other bits{within}")),
+            LimitSource::Exact => finding.because(exact, format!("its integers differ{within}")),
+            _ if by_norm.verdict == Verdict::Diverged => by_norm,
+            _ if !expected.same_non_finite(&print) => finding.because(exact, "its NaNs or infinities differ".into()),
+            _ if limit.relative_l2.is_none() => {
+                let reason = "the golden does not store its elements, so its tolerance needs `l2`";
+                finding.because(Verdict::Inconclusive, reason.into())
+            }
+            _ => by_norm,
+        }
+    }
+
+    fn by_norm(self, relative_l2: f64, limit: &Limit) -> Self {
+        let Some(most) = limit.relative_l2 else { return self };
+        let is_all_noise = limit.source == LimitSource::Measured && most > USELESS_LIMIT;
+        // Against a reference of zeros any error is infinitely large, also one that is only noise.
+        if relative_l2 > most && !(is_all_noise && relative_l2.is_infinite()) {
+            let place = self.largest.as_ref().map(|largest| format!("; the largest error: {largest}")).unwrap_or_default();
+            let reason = format!("its relative L2 error is {relative_l2:.1e}, and the limit is {most:.1e}{place}");
+            Self { first: self.largest.clone(), ..self.because(Verdict::Diverged, reason) }
+        } else if is_all_noise {
+            let noise = self.noise.unwrap_or_default();
+            let reason = format!("rounding alone moves the reference by {noise:.1e}, so a wrong port could pass");
+            self.because(Verdict::Inconclusive, reason)
+        } else {
+            self
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! How much difference is allowed: from the measured noise, or as the user says.
+
+use serde::{Deserialize, Serialize};
+
+use super::noise::{EXPONENTS, Noise, exponent, table_index};
+use crate::array::Scalar;
+
+/// A port's rounding is another draw from the same distribution as the noise, so it gets some room.
+/// A largest error scatters more than a norm does, and gets more.
+const NORM_ROOM: f64 = 4.0;
+const ELEMENT_ROOM: f64 = 8.0;
+
+/// Where the measured limit on the norm is wider than this, a wrong port could hide inside it.
+pub(super) const USELESS_LIMIT: f64 = 1e-2;
+
+/// A limit that the user sets. An element passes if it meets any of `absolute`, `relative` and `ulps`
+/// that is given. `l2`, if given, must hold as well.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema, clap::Args)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Tolerance {
+    /// Allow an element to differ by this much.
+    #[arg(long, value_name = "ERROR", help_heading = "Limits")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub absolute: Option<f64>,
+    /// Allow an element to differ by this share of its own magnitude.
+    #[arg(long, value_name = "SHARE", help_heading = "Limits")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relative: Option<f64>,
+    /// Allow an element to differ by this many units in the last place.
+    #[arg(long, value_name = "COUNT", help_heading = "Limits")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ulps: Option<u64>,
+    /// Allow the whole array this relative L2 error.
+    #[arg(long, value_name = "SHARE", help_heading = "Limits")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub l2: Option<f64>,
+}
+
+impl Tolerance {
+    pub fn is_given(&self) -> bool {
+        *self != Self::default()
+    }
+
+    pub fn validate(&self) -> Result<(), String> {
+        match [self.absolute, self.relative, self.l2].into_iter().flatten().find(|l| !l.is_finite() || *l < 0.0) {
+            Some(limit) => Err(format!("a limit must be a finite number that is not negative, not {limit}")),
+            None => Ok(()),
+        }
+    }
+
+    fn judges_elements(&self) -> bool {
+        self.absolute.is_some() || self.relative.is_some() || self.ulps.is_some()
+    }
+}
+
+impl std::fmt::Display for Tolerance {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let share = |name: &str, limit: Option<f64>| limit.map(|limit| format!("{name} {limit:e}"));
+        let ulps = self.ulps.map(|ulps| format!("{ulps} ULP"));
+        let parts = [share("absolute", self.absolute), share("relative", self.relative), ulps, share("relative L2", self.l2)];
+        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum ElementLimit {
+    Any,
+    Exact,
+    /// The error allowed at each exponent.
+    Measured(Vec<f64>),
+    User(Tolerance),
+}
+
+impl ElementLimit {
+    #[inline]
+    pub(super) fn allows(&self, expected: f64, actual: f64, error: f64, ulps: u64) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Exact => error == 0.0,
+            Self::Measured(table) => error <= table[Self::row(expected, actual)],
+            Self::User(tolerance) => {
+                let (epsilon, share) = (tolerance.absolute.unwrap_or(0.0), tolerance.relative.unwrap_or(0.0));
+                // Integers past 2^53 can differ and yet be equal as f64.
+                let close = if expected == actual {
+                    error <= epsilon.max(share * expected.abs())
+                } else {
+                    approx::relative_eq!(expected, actual, epsilon = epsilon, max_relative = share)
+                };
+                close || tolerance.ulps.is_some_and(|most| ulps <= most)
+            }
+        }
+    }
+
+    fn row(expected: f64, actual: f64) -> usize {
+        table_index(exponent(expected.abs().max(actual.abs())))
+    }
+
+    /// The limit for one pair of values, in words.
+    pub(super) fn describe(&self, expected: f64, actual: f64) -> String {
+        match self {
+            Self::Any | Self::Exact => "it must be exact".into(),
+            Self::Measured(table) => format!("the limit at that magnitude is {:.1e}", table[Self::row(expected, actual)]),
+            Self::User(tolerance) => format!("the limit is {}", Tolerance { l2: None, ..*tolerance }),
+        }
+    }
+}
+
+/// Where a limit came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum LimitSource {
+    /// No bit may change.
+    Bits,
+    /// Integers.
+    Exact,
+    Measured,
+    User,
+    /// The stated default, for files with no noise measurement.
+    Default,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Limit {
+    pub source: LimitSource,
+    pub element: ElementLimit,
+    pub relative_l2: Option<f64>,
+    /// The largest error allowed, as a share of the reference's largest magnitude.
+    pub share_of_peak: Option<f64>,
+    pub noise: Option<Noise>,
+}
+
+impl Limit {
+    fn new(source: LimitSource, element: ElementLimit, relative_l2: Option<f64>) -> Self {
+        Self { source, element, relative_l2, share_of_peak: None, noise: None }
+    }
+
+    pub fn bits() -> Self {
+        Self::new(LimitSource::Bits, ElementLimit::Exact, None)
+    }
+
+    pub fn user(tolerance: Tolerance) -> Self {
+        let element = if tolerance.judges_elements() { ElementLimit::User(tolerance) } else { ElementLimit::Any };
+        Self::new(LimitSource::User, element, tolerance.l2)
+    }
+
+    /// The limit when nothing is known about the noise.
+    pub fn default_for(scalar: Scalar) -> Self {
+        let share = match scalar {
+            Scalar::F16 => 2e-3,
+            Scalar::F32 => 1e-5,
+            Scalar::F64 => 1e-12,
+            _ => return Self::new(LimitSource::Exact, ElementLimit::Exact, None),
+        };
+        Self { share_of_peak: Some(share), ..Self::new(LimitSource::Default, ElementLimit::Any, Some(share)) }
+    }
+
+    /// `flushes` is for a device that turns denormal numbers into zero.
+    pub fn measured(scalar: Scalar, noise: &Noise, flushes: bool) -> Self {
+        if !scalar.is_float() {
+            return Self { noise: Some(noise.clone()), ..Self::default_for(scalar) };
+        }
+        // Even where the probes moved nothing, CUDA's and OpenCL's maths libraries may each be a few
+        // ULP off. Halves are computed wider and rounded once, so they get one step.
+        let (element_ulps, norm_ulps) = if scalar == Scalar::F16 { (1.0, 1.0) } else { (8.0, 4.0) };
+        let (epsilon, tiny) = (scalar.epsilon(), scalar.smallest_normal());
+        let underflow = if flushes && scalar == Scalar::F32 { tiny / epsilon } else { 0.0 };
+        let mut error = 0.0;
+        let table = (-1023..).take(EXPONENTS).map(|exponent: i16| {
+            error = noise.by_exponent.get(&exponent).copied().unwrap_or(error);
+            let ulp = libm::ldexp(1.0, exponent.min(1023).into()).max(tiny) * epsilon;
+            ELEMENT_ROOM * error + element_ulps * ulp + underflow
+        });
+        let relative_l2 = NORM_ROOM * noise.relative_l2 + norm_ulps * epsilon;
+        let limit = Self::new(LimitSource::Measured, ElementLimit::Measured(table.collect()), Some(relative_l2));
+        Self { noise: Some(noise.clone()), ..limit }
+    }
+
+    /// Whether the reference's own integers, NaNs and infinities move about as much as this.
+    pub(super) fn reference_moves_as_much(&self, count: u64) -> bool {
+        self.noise.as_ref().is_some_and(|noise| count as f64 <= NORM_ROOM * noise.unlike as f64)
+    }
+}

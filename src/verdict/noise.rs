@@ -1,0 +1,63 @@
+//! How far the reference moves from itself when only rounding changes.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::drift::Drift;
+use super::limit::ElementLimit;
+use crate::array::Array;
+
+/// The largest movement that any probe showed in one observation.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Noise {
+    pub relative_l2: f64,
+    /// How many integers changed, or floats became or ceased to be NaN or infinite.
+    pub unlike: u64,
+    /// For some exponents, the largest error among elements below 2^(exponent + 1) in magnitude.
+    /// Exponents at which it does not grow are left out.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub by_exponent: BTreeMap<i16, f64>,
+}
+
+/// The exponent of a finite number; zero and denormals have the least.
+pub(super) fn exponent(value: f64) -> i16 {
+    ((value.to_bits() >> 52) & 0x7ff) as i16 - 1023
+}
+
+/// Where an exponent lies in a table of all of them.
+pub(super) fn table_index(exponent: i16) -> usize {
+    (exponent.clamp(-1023, 1024) + 1023) as usize
+}
+
+pub(super) const EXPONENTS: usize = 2048;
+
+impl Noise {
+    /// Takes in the difference between two runs of the reference.
+    pub fn include(&mut self, a: &Array, b: &Array) {
+        let scalar = a.layout.scalar;
+        let mut drift = Drift::default();
+        drift.feed(scalar, &a.bytes, &b.bytes, &ElementLimit::Any);
+        if !scalar.is_float() {
+            self.unlike = self.unlike.max(drift.differing.count);
+            return;
+        }
+        self.unlike = self.unlike.max(drift.unlike.count);
+        // Noise as large as the signal already means "all noise".
+        self.relative_l2 = self.relative_l2.max(drift.error.over(&drift.expected).min(1.0));
+
+        let mut errors = vec![0.0f64; EXPONENTS];
+        self.by_exponent.iter().for_each(|(&exponent, &error)| errors[table_index(exponent)] = error);
+        for (a, b) in a.numbers().zip(b.numbers()).map(|(a, b)| (a.as_f64(), b.as_f64())) {
+            // Filed under the smaller of the two, and looked up by the larger of a pair: a value that
+            // is small because it lies at a zero crossing then finds the noise of its neighbours.
+            if (a - b).is_finite() {
+                let error = &mut errors[table_index(exponent(a.abs().min(b.abs())))];
+                *error = error.max((a - b).abs());
+            }
+        }
+        let mut so_far = 0.0;
+        let grows = |&(_, error): &(i16, f64)| error > so_far && { so_far = error; true };
+        self.by_exponent = (-1023..).zip(errors).filter(grows).collect();
+    }
+}
