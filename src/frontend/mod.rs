@@ -1,7 +1,42 @@
 //! From CUDA source as people have it to the device code that both references compile.
+//!
+//! The sources are preprocessed as nvcc would, split into declarations, and cut down to what the
+//! kernels and device variables can reach. That takes no compiler, toolkit or system header. Where
+//! something that is dropped or missing could change device code silently, the sources are refused.
 
-use crate::files::FileError;
-use crate::sources::{Sources, line_directive};
+mod declarations;
+mod error;
+mod expression;
+mod hazards;
+mod headers;
+mod lexer;
+mod macros;
+mod outline;
+mod preprocess;
+mod render;
+mod select;
+#[cfg(test)]
+mod tests;
+
+use std::fmt::Write;
+
+use declarations::{Declaration, Syntax};
+pub(crate) use error::FrontendError;
+use error::Refusal;
+pub(crate) use outline::outline;
+use preprocess::Unit;
+
+use crate::sources::Sources;
+
+/// Gives NVRTC what standard headers give device code under nvcc. It goes before [`DeviceCode::text`].
+pub(crate) const NVRTC_PRELUDE: &str = include_str!("nvrtc_prelude.cuh");
+
+/// The `__CUDA_ARCH__` that the host reference plays. Sources that fail for it are refused.
+const MAIN_ARCHITECTURE: i64 = 900;
+/// Every `__CUDA_ARCH__` of CUDA 12 and 13, oldest first. A newer card is taken for the last.
+const ARCHITECTURES: [i64; 20] = [
+    500, 520, 530, 600, 610, 620, 700, 720, 750, 800, 860, 870, 890, 900, 1000, 1010, 1030, 1100, 1200, 1210,
+];
 
 /// The device side of a set of sources.
 #[derive(Clone, Debug)]
@@ -13,22 +48,83 @@ pub(crate) struct DeviceCode {
     pub kernels: Vec<String>,
     /// The qualified names of its `__constant__` and `__device__` variables.
     pub symbols: Vec<String>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum FrontendError {
-    #[error(transparent)]
-    File(#[from] FileError),
+    /// Whether the lists are certainly those of `text`. They are not if they depend on the architecture.
+    pub lists_are_complete: bool,
+    /// Headers that were not found, and of which nothing is known. They were taken to be host code.
+    pub missing_headers: Vec<String>,
 }
 
 pub(crate) fn device_code(sources: &Sources) -> Result<DeviceCode, FrontendError> {
-    let mut text = String::new();
-    for path in &sources.files {
-        text += &line_directive(1, path);
-        text += &crate::files::read_text(path)?;
-        text.push('\n');
+    let (unit, code) = extract(sources, MAIN_ARCHITECTURE);
+    let mut code = code?;
+    if ARCHITECTURES.iter().all(|&architecture| unit.holds_for(architecture)) {
+        return Ok(code);
     }
-    let after_keyword = text.split("__global__ void ").skip(1);
-    let kernels = after_keyword.filter_map(|rest| Some(rest.split_once('(')?.0.trim().to_owned())).collect();
-    Ok(DeviceCode { text, kernels, symbols: Vec::new() })
+    // The text for each run of architectures, under the first of the run.
+    let mut variants: Vec<(i64, String)> = Vec::new();
+    let mut previous: Option<Unit> = None;
+    for architecture in ARCHITECTURES {
+        if previous.as_ref().is_some_and(|unit| unit.holds_for(architecture)) {
+            continue;
+        }
+        let (unit, variant) = extract(sources, architecture);
+        previous = Some(unit);
+        let text = match variant {
+            Ok(variant) => {
+                code.lists_are_complete &= variant.kernels == code.kernels && variant.symbols == code.symbols;
+                variant.text
+            }
+            Err(error) => format!("#error {:?}\n", error.to_string()),
+        };
+        if variants.last().is_none_or(|last| last.1 != text) {
+            variants.push((architecture, text));
+        }
+    }
+    if let [(_, oldest), newer @ ..] = &variants[..]
+        && !newer.is_empty()
+    {
+        code.text.clear();
+        for (number, (architecture, text)) in newer.iter().rev().enumerate() {
+            let keyword = if number == 0 { "if" } else { "elif" };
+            let _ = write!(code.text, "#{keyword} __CUDA_ARCH__ >= {architecture}\n{text}");
+        }
+        let _ = writeln!(code.text, "#else\n{oldest}#endif");
+    }
+    Ok(code)
+}
+
+/// The device code for one architecture, and the unit that it was taken from.
+fn extract(sources: &Sources, architecture: i64) -> (Unit, Result<DeviceCode, FrontendError>) {
+    let mut unit = Unit::default();
+    let read = unit.read(sources, architecture);
+    let code = read.and_then(|()| cut_down(&unit).map_err(|refusal| refusal.located(&unit.files)));
+    (unit, code)
+}
+
+fn cut_down(unit: &Unit) -> Result<DeviceCode, Refusal> {
+    let syntax = &Syntax::new(&unit.tokens)?;
+    let declarations = &syntax.declarations()?;
+    let mut selection = select::select(syntax, declarations);
+    hazards::Review { unit, syntax, declarations, selection: &selection }.check()?;
+    hazards::merge_files(unit, syntax, &mut selection)?;
+    let names = |wanted: fn(&Syntax, &Declaration) -> bool| {
+        let found = selection.kept.iter().filter(|declaration| wanted(syntax, declaration));
+        let mut seen = std::collections::HashSet::new();
+        found
+            .flat_map(|d| d.declarators.iter().map(|&name| syntax.qualified(d, name)))
+            .filter(|name| seen.insert(name.clone()))
+            .collect()
+    };
+    Ok(DeviceCode {
+        text: render::render(unit, syntax, &selection)?,
+        kernels: names(select::is_kernel),
+        symbols: names(select::is_symbol),
+        lists_are_complete: true,
+        missing_headers: unit
+            .unread_headers
+            .iter()
+            .filter(|name| !headers::is_known(name))
+            .cloned()
+            .collect(),
+    })
 }

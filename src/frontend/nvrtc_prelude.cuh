@@ -1,0 +1,262 @@
+// What standard headers give device code under nvcc on 64-bit Linux, for NVRTC, which has none.
+// The front end also reads the macros here to decide `#if`. Names are reserved ones wherever they
+// can be, because the user's defines already apply.
+#line 5 "<portproof prelude>"
+
+// Under NVRTC the toolkit's libraries declare the 64-bit types as `long long`; under nvcc they are
+// `long`, which picks other overloads. So they go first, and the names are then redirected.
+#if __has_include(<cuda/std/cstdint>)
+#include <cuda/std/cstdint>
+#endif
+#define int64_t portproof_int64_t
+#define uint64_t portproof_uint64_t
+#define intptr_t portproof_intptr_t
+#define uintptr_t portproof_uintptr_t
+#define intmax_t portproof_intmax_t
+#define uintmax_t portproof_uintmax_t
+typedef signed char int8_t;
+typedef short int16_t;
+typedef int int32_t;
+typedef long int64_t, intptr_t, intmax_t, ssize_t;
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t, ushort;
+typedef unsigned uint32_t, uint;
+typedef unsigned long uint64_t, uintptr_t, uintmax_t, ulong;
+#if __has_include(<cuda/std/cstdint>)
+namespace cuda::std { using ::int64_t, ::uint64_t, ::intptr_t, ::uintptr_t, ::intmax_t, ::uintmax_t; }
+#endif
+
+// Some of these repeat the toolkit's, in other words.
+#pragma nv_diag_suppress 47
+#define CHAR_BIT 8
+#define SCHAR_MIN (-128)
+#define SCHAR_MAX 127
+#define UCHAR_MAX 255
+#define CHAR_MIN (-128)
+#define CHAR_MAX 127
+#define SHRT_MIN (-32768)
+#define SHRT_MAX 32767
+#define USHRT_MAX 65535
+#define INT_MIN (-2147483647 - 1)
+#define INT_MAX 2147483647
+#define UINT_MAX 4294967295U
+#define LONG_MIN (-9223372036854775807L - 1)
+#define LONG_MAX 9223372036854775807L
+#define ULONG_MAX 18446744073709551615UL
+#define LLONG_MIN (-9223372036854775807LL - 1)
+#define LLONG_MAX 9223372036854775807LL
+#define ULLONG_MAX 18446744073709551615ULL
+#define RAND_MAX 2147483647
+
+#define INT8_MIN (-128)
+#define INT8_MAX 127
+#define UINT8_MAX 255
+#define INT16_MIN (-32768)
+#define INT16_MAX 32767
+#define UINT16_MAX 65535
+#define INT32_MIN (-2147483647 - 1)
+#define INT32_MAX 2147483647
+#define UINT32_MAX 4294967295U
+#define INT64_MIN (-9223372036854775807L - 1)
+#define INT64_MAX 9223372036854775807L
+#define UINT64_MAX 18446744073709551615UL
+#define INTPTR_MAX 9223372036854775807L
+#define UINTPTR_MAX 18446744073709551615UL
+#define SIZE_MAX 18446744073709551615UL
+#define INT32_C(c) c
+#define UINT32_C(c) c##U
+#define INT64_C(c) c##L
+#define UINT64_C(c) c##UL
+
+#define FLT_RADIX 2
+#define FLT_MANT_DIG 24
+#define FLT_DIG 6
+#define FLT_MIN_EXP (-125)
+#define FLT_MAX_EXP 128
+#define FLT_MAX 0x1.fffffep127f
+#define FLT_MIN 0x1p-126f
+#define FLT_TRUE_MIN 0x1p-149f
+#define FLT_EPSILON 0x1p-23f
+#define DBL_MANT_DIG 53
+#define DBL_DIG 15
+#define DBL_MIN_EXP (-1021)
+#define DBL_MAX_EXP 1024
+#define DBL_MAX 0x1.fffffffffffffp1023
+#define DBL_MIN 0x1p-1022
+#define DBL_TRUE_MIN 0x1p-1074
+#define DBL_EPSILON 0x1p-52
+
+#define M_E 2.7182818284590452354
+#define M_LOG2E 1.4426950408889634074
+#define M_LOG10E 0.43429448190325182765
+#define M_LN2 0.69314718055994530942
+#define M_LN10 2.30258509299404568402
+#define M_PI 3.14159265358979323846
+#define M_PI_2 1.57079632679489661923
+#define M_PI_4 0.78539816339744830962
+#define M_1_PI 0.31830988618379067154
+#define M_2_PI 0.63661977236758134308
+#define M_2_SQRTPI 1.12837916709551257390
+#define M_SQRT2 1.41421356237309504880
+#define M_SQRT1_2 0.70710678118654752440
+#define M_PIf 3.14159265358979323846f
+#define MAXFLOAT 0x1.fffffep127f
+#define INFINITY __builtin_bit_cast(float, 0x7f800000)
+#define NAN __builtin_bit_cast(float, 0x7fc00000)
+#define HUGE_VALF __builtin_bit_cast(float, 0x7f800000)
+#define HUGE_VAL __builtin_bit_cast(double, 0x7ff0000000000000)
+#define offsetof(type, member) __builtin_offsetof(type, member)
+#pragma nv_diag_default 47
+
+// NVRTC itself has std::move, std::forward and std::initializer_list.
+namespace std {
+using ::size_t, ::ptrdiff_t, ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::intptr_t, ::intmax_t;
+using ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t, ::uintptr_t, ::uintmax_t;
+using ::printf, ::memcpy, ::memset, ::malloc, ::free, ::abs, ::labs, ::llabs;
+using nullptr_t = decltype(nullptr);
+
+template <class _T, _T __v> struct integral_constant {
+    using value_type = _T;
+    using type = integral_constant;
+    static constexpr _T value = __v;
+    __device__ constexpr operator _T() const { return __v; }
+    __device__ constexpr _T operator()() const { return __v; }
+};
+template <bool __v> using bool_constant = integral_constant<bool, __v>;
+using true_type = bool_constant<true>;
+using false_type = bool_constant<false>;
+template <class...> using void_t = void;
+template <class _T> __device__ _T&& declval() noexcept;
+
+template <bool, class _T = void> struct enable_if {};
+template <class _T> struct enable_if<true, _T> { using type = _T; };
+template <bool __v, class _T = void> using enable_if_t = typename enable_if<__v, _T>::type;
+template <bool, class _T, class> struct conditional { using type = _T; };
+template <class _T, class _U> struct conditional<false, _T, _U> { using type = _U; };
+template <bool __v, class _T, class _U> using conditional_t = typename conditional<__v, _T, _U>::type;
+template <class, class> struct is_same : false_type {};
+template <class _T> struct is_same<_T, _T> : true_type {};
+template <class _T, class _U> constexpr bool is_same_v = is_same<_T, _U>::value;
+
+#define PORTPROOF_REMOVE(name, pattern)                                 \
+    template <class _T> struct name { using type = _T; };               \
+    template <class _T> struct name<pattern> { using type = _T; };      \
+    template <class _T> using name##_t = typename name<_T>::type;
+PORTPROOF_REMOVE(remove_const, const _T)
+PORTPROOF_REMOVE(remove_volatile, volatile _T)
+PORTPROOF_REMOVE(remove_reference, _T&)
+PORTPROOF_REMOVE(remove_pointer, _T*)
+template <class _T> struct remove_reference<_T&&> { using type = _T; };
+template <class _T> struct remove_pointer<_T* const> { using type = _T; };
+template <class _T> struct remove_pointer<_T* volatile> { using type = _T; };
+template <class _T> struct remove_pointer<_T* const volatile> { using type = _T; };
+template <class _T> struct remove_cv : remove_const<remove_volatile_t<_T>> {};
+template <class _T> using remove_cv_t = typename remove_cv<_T>::type;
+template <class _T> __device__ _T __decayed(_T);
+template <class _T> struct decay { using type = decltype(std::__decayed(std::declval<_T>())); };
+template <class _T> using decay_t = typename decay<_T>::type;
+
+template <class _T, class... _U> constexpr bool __is_one_of = (is_same_v<remove_cv_t<_T>, _U> || ...);
+#define PORTPROOF_TRAIT(name, ...)                                      \
+    template <class _T> constexpr bool name##_v = __VA_ARGS__;          \
+    template <class _T> struct name : bool_constant<name##_v<_T>> {};
+PORTPROOF_TRAIT(is_void, __is_one_of<_T, void>)
+PORTPROOF_TRAIT(is_floating_point, __is_one_of<_T, float, double, long double>)
+PORTPROOF_TRAIT(is_unsigned, __is_one_of<_T, bool, char16_t, char32_t, uint8_t, ushort, uint, ulong, unsigned long long>)
+PORTPROOF_TRAIT(is_integral, is_unsigned_v<_T> || __is_one_of<_T, char, wchar_t, int8_t, short, int, long, long long>)
+PORTPROOF_TRAIT(is_arithmetic, is_integral_v<_T> || is_floating_point_v<_T>)
+PORTPROOF_TRAIT(is_signed, is_arithmetic_v<_T> && !is_unsigned_v<_T>)
+PORTPROOF_TRAIT(is_pointer, !is_same_v<_T, remove_pointer_t<_T>>)
+PORTPROOF_TRAIT(is_reference, !is_same_v<_T, remove_reference_t<_T>>)
+PORTPROOF_TRAIT(is_const, !is_same_v<_T, remove_const_t<_T>>)
+PORTPROOF_TRAIT(is_enum, __is_enum(_T))
+PORTPROOF_TRAIT(is_class, __is_class(_T))
+PORTPROOF_TRAIT(is_trivially_copyable, __is_trivially_copyable(_T))
+
+template <class _T> __device__ constexpr const _T& min(const _T& __a, const _T& __b) { return __b < __a ? __b : __a; }
+template <class _T> __device__ constexpr const _T& max(const _T& __a, const _T& __b) { return __a < __b ? __b : __a; }
+template <class _T> __device__ constexpr const _T& clamp(const _T& __a, const _T& __low, const _T& __high) {
+    return std::min(std::max(__a, __low), __high);
+}
+template <class _T> __device__ constexpr void swap(_T& __a, _T& __b) {
+    _T __held = static_cast<_T&&>(__a);
+    __a = static_cast<_T&&>(__b);
+    __b = static_cast<_T&&>(__held);
+}
+
+// It is left undefined for other types, where the standard's would answer with zeros.
+template <class _T> struct numeric_limits;
+template <class _T> struct numeric_limits<const _T> : numeric_limits<_T> {};
+#define PORTPROOF_LIMITS(_T, bits, least, low, high, step, tiny, huge, nan)                           \
+    template <> struct numeric_limits<_T> {                                                           \
+        static constexpr bool is_specialized = true, is_signed = is_signed_v<_T>;                     \
+        static constexpr bool is_integer = is_integral_v<_T>, has_infinity = !is_integer;             \
+        static constexpr bool has_quiet_NaN = !is_integer;                                            \
+        static constexpr int digits = bits;                                                           \
+        __device__ static constexpr _T (min)() { return least; }                                      \
+        __device__ static constexpr _T (max)() { return high; }                                       \
+        __device__ static constexpr _T lowest() { return low; }                                       \
+        __device__ static constexpr _T epsilon() { return step; }                                     \
+        __device__ static constexpr _T denorm_min() { return tiny; }                                  \
+        __device__ static constexpr _T infinity() { return huge; }                                    \
+        __device__ static constexpr _T quiet_NaN() { return nan; }                                    \
+    };
+#define PORTPROOF_INTEGER(_T, low, high) PORTPROOF_LIMITS(_T, 8 * sizeof(_T) - is_signed, low, low, high, 0, 0, 0, 0)
+PORTPROOF_LIMITS(float, 24, FLT_MIN, -FLT_MAX, FLT_MAX, FLT_EPSILON, FLT_TRUE_MIN, INFINITY, NAN)
+PORTPROOF_LIMITS(double, 53, DBL_MIN, -DBL_MAX, DBL_MAX, DBL_EPSILON, DBL_TRUE_MIN, HUGE_VAL,
+                 __builtin_bit_cast(double, 0x7ff8000000000000))
+PORTPROOF_INTEGER(char, CHAR_MIN, CHAR_MAX)
+PORTPROOF_INTEGER(int8_t, SCHAR_MIN, SCHAR_MAX)
+PORTPROOF_INTEGER(short, SHRT_MIN, SHRT_MAX)
+PORTPROOF_INTEGER(int, INT_MIN, INT_MAX)
+PORTPROOF_INTEGER(long, LONG_MIN, LONG_MAX)
+PORTPROOF_INTEGER(long long, LLONG_MIN, LLONG_MAX)
+PORTPROOF_INTEGER(uint8_t, 0, UCHAR_MAX)
+PORTPROOF_INTEGER(ushort, 0, USHRT_MAX)
+PORTPROOF_INTEGER(uint, 0, UINT_MAX)
+PORTPROOF_INTEGER(ulong, 0, ULONG_MAX)
+PORTPROOF_INTEGER(unsigned long long, 0, ULLONG_MAX)
+
+// C++ computes in double when an argument is an integer or the types are mixed.
+template <class... _T>
+using __if_promoted = enable_if_t<(is_arithmetic_v<_T> && ...) && !(is_same_v<_T, float> && ...), int>;
+}  // namespace std
+
+#define PORTPROOF_MATHS(name)                                                                         \
+    template <class... _T, std::__if_promoted<_T...> = 0>                                             \
+    __device__ auto name(_T... __x) -> decltype(name(double(__x)...)) { return name(double(__x)...); } \
+    namespace std { using ::name, ::name##f; }
+PORTPROOF_MATHS(sqrt) PORTPROOF_MATHS(cbrt) PORTPROOF_MATHS(exp) PORTPROOF_MATHS(exp2)
+PORTPROOF_MATHS(expm1) PORTPROOF_MATHS(log) PORTPROOF_MATHS(log2) PORTPROOF_MATHS(log10)
+PORTPROOF_MATHS(log1p) PORTPROOF_MATHS(logb) PORTPROOF_MATHS(sin) PORTPROOF_MATHS(cos) PORTPROOF_MATHS(tan)
+PORTPROOF_MATHS(asin) PORTPROOF_MATHS(acos) PORTPROOF_MATHS(atan) PORTPROOF_MATHS(atan2)
+PORTPROOF_MATHS(sinh) PORTPROOF_MATHS(cosh) PORTPROOF_MATHS(tanh) PORTPROOF_MATHS(asinh)
+PORTPROOF_MATHS(acosh) PORTPROOF_MATHS(atanh) PORTPROOF_MATHS(erf) PORTPROOF_MATHS(erfc)
+PORTPROOF_MATHS(lgamma) PORTPROOF_MATHS(tgamma) PORTPROOF_MATHS(fabs) PORTPROOF_MATHS(floor)
+PORTPROOF_MATHS(ceil) PORTPROOF_MATHS(trunc) PORTPROOF_MATHS(round) PORTPROOF_MATHS(lround)
+PORTPROOF_MATHS(llround) PORTPROOF_MATHS(rint) PORTPROOF_MATHS(lrint) PORTPROOF_MATHS(llrint)
+PORTPROOF_MATHS(nearbyint) PORTPROOF_MATHS(fmod) PORTPROOF_MATHS(remainder) PORTPROOF_MATHS(fmin)
+PORTPROOF_MATHS(fmax) PORTPROOF_MATHS(fdim) PORTPROOF_MATHS(fma) PORTPROOF_MATHS(hypot)
+PORTPROOF_MATHS(copysign) PORTPROOF_MATHS(nextafter)
+namespace std { using ::frexp, ::frexpf, ::ldexp, ::ldexpf, ::modf, ::modff, ::scalbn, ::ilogb, ::remquo, ::powf; }
+
+// NVRTC's overloads of these differ from nvcc's, and cannot be taken away, so the names are
+// redirected. Its pow(float, int) multiplies in float where nvcc calls pow(double, double), and its
+// tests return an int.
+__device__ inline float portproof_pow(float __x, float __y) { return pow(__x, __y); }
+__device__ inline double portproof_pow(double __x, double __y) { return pow(__x, __y); }
+template <class _T, class _U, std::__if_promoted<_T, _U> = 0>
+__device__ double portproof_pow(_T __x, _U __y) { return pow(double(__x), double(__y)); }
+namespace std { using ::portproof_pow; }
+#define PORTPROOF_TEST(name)                                                                          \
+    __device__ inline bool portproof_##name(float __x) { return name(__x); }                          \
+    __device__ inline bool portproof_##name(double __x) { return name(__x); }                         \
+    template <class _T, std::__if_promoted<_T> = 0>                                                   \
+    __device__ bool portproof_##name(_T __x) { return name(double(__x)); }                            \
+    namespace std { using ::portproof_##name; }
+PORTPROOF_TEST(isnan) PORTPROOF_TEST(isinf) PORTPROOF_TEST(isfinite) PORTPROOF_TEST(signbit)
+#define pow portproof_pow
+#define isnan portproof_isnan
+#define isinf portproof_isinf
+#define isfinite portproof_isfinite
+#define signbit portproof_signbit
