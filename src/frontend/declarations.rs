@@ -12,7 +12,7 @@ use super::macros::MAX_NESTING;
 
 /// Words whose brackets hold no parameters.
 const ATTRIBUTES: &str = "__attribute__ __attribute __declspec alignas __align__ __builtin_align__ \
-    __launch_bounds__ __maxnreg__ __cluster_dims__ decltype typeof __typeof__ noexcept throw asm __asm__";
+    __launch_bounds__ __maxnreg__ __cluster_dims__ decltype typeof __typeof__ noexcept throw asm __asm__ _Pragma";
 
 /// Words that never name what is declared.
 const KEYWORDS: &str = "void bool char short int long float double signed unsigned auto const volatile \
@@ -62,6 +62,8 @@ pub(super) struct Declaration {
     pub members: Vec<Declaration>,
     /// The declarators that have an initialiser.
     pub initialised: Vec<usize>,
+    /// Its template brackets do not seem to match, so the rest of this may be wrong.
+    pub is_garbled: bool,
 }
 
 impl Declaration {
@@ -128,7 +130,13 @@ impl<'a> Syntax<'a> {
     }
 
     /// The index after the template arguments that open at `i`, if that is what they are.
-    pub fn after_angles(&self, mut i: usize) -> Option<usize> {
+    pub fn after_angles(&self, i: usize) -> Option<usize> {
+        // Only a name's declaration tells `N < 3` from `A<3`. If the brackets do not match, go by the spaces.
+        let is_spaced = |i: usize| self.tokens[i..].iter().take(2).all(|token| token.follows_space);
+        self.close_angles(i, |_| false).or_else(|| self.close_angles(i, is_spaced))
+    }
+
+    fn close_angles(&self, mut i: usize, compares: impl Fn(usize) -> bool) -> Option<usize> {
         /// Bounds the search from each `<` in a long list of comparisons.
         const LONGEST: usize = 1000;
         let is_header = self.before(i) == "template";
@@ -138,7 +146,7 @@ impl<'a> Syntax<'a> {
         }
         for _ in 0..LONGEST {
             match self.text(i) {
-                "<" if depth == 0 || self.tokens[i - 1].is_word() => depth += 1,
+                "<" if depth == 0 || self.tokens[i - 1].is_word() && !compares(i) => depth += 1,
                 closer @ (">" | ">>" | ">>>") if depth <= closer.len() => return Some(i + 1),
                 closer @ (">" | ">>" | ">>>") => depth -= closer.len(),
                 "=" if !is_header => return None,
@@ -181,6 +189,10 @@ impl<'a> Syntax<'a> {
 
     pub fn has(&self, declaration: &Declaration, specifiers: &[&str]) -> bool {
         declaration.specifiers.iter().any(|&i| self.tokens[i].is_any(specifiers))
+    }
+
+    pub fn specifier(&self, declaration: &Declaration, word: &str) -> Option<usize> {
+        declaration.specifiers.iter().copied().find(|&i| self.text(i) == word)
     }
 
     /// The name at `name`, with the namespaces around it and those written before it.
@@ -265,7 +277,7 @@ impl<'a> Syntax<'a> {
         }
         // The last word that could be the name of the declarator that is being read.
         let mut name = None;
-        let mut i = start;
+        let (mut i, mut is_typedef) = (start, false);
         while i < within.end && self.text(i) != ";" {
             let mut next = self.after(i);
             match self.text(i) {
@@ -273,11 +285,13 @@ impl<'a> Syntax<'a> {
                     found.template = Some(i + 2..end - 1);
                     next = end;
                 }
+                "template" if self.text(i + 1) == "<" => found.is_garbled = true,
                 word if listed(ATTRIBUTES, word) && self.text(i + 1) == "(" => next = self.after(i + 1),
                 "struct" | "class" | "union" | "enum" if let Some(end) = self.class(i, &mut found) => {
                     next = end
                 }
-                "operator" if !self.has(&found, &["using"]) => {
+                "operator" if self.text(start) != "using" => {
+                    found.qualifier = found.qualifier.filter(|_| self.before(i) == "::");
                     // The search starts late to pass over the first brackets of `operator()()`.
                     let open = (i + 2..within.end).find(|&i| matches!(self.text(i), "(" | ";"));
                     (name, next) = (Some(i), open.unwrap_or(within.end));
@@ -293,7 +307,7 @@ impl<'a> Syntax<'a> {
                         next = if self.text(next) == "(" { self.after(next) } else { next };
                     } else if self.tokens[i + 1].kind == Kind::Number || self.text(i + 1) == "-" {
                         found.initialised.extend(name);
-                    } else if !self.has(&found, &["typedef"]) && found.declarators.is_empty() {
+                    } else if !is_typedef && found.declarators.is_empty() {
                         (found.form, found.parameters) = (Form::Function, inside);
                         i = self.function_end(next..within.end, &mut found);
                         break;
@@ -311,10 +325,14 @@ impl<'a> Syntax<'a> {
                     }
                 }
                 "," => found.declarators.extend(name.take()),
-                "<" => next = self.after_angles(i).unwrap_or(next),
+                "<" => {
+                    found.is_garbled |= self.after_angles(i).is_none();
+                    next = self.after_angles(i).unwrap_or(next);
+                }
                 "::" => found.qualifier = name,
                 _ if self.tokens[i].is_word() => {
                     found.specifiers.push(i);
+                    is_typedef |= self.text(i) == "typedef";
                     if self.is_name(i) {
                         found.qualifier = found.qualifier.filter(|_| matches!(self.before(i), "::" | "~"));
                     }
@@ -345,10 +363,16 @@ impl<'a> Syntax<'a> {
         let mut names = 0;
         while !matches!(self.text(i), "{" | ":" | ";") {
             match self.text(i) {
-                word if listed(ATTRIBUTES, word) => i += 1,
+                word if listed(ATTRIBUTES, word) && self.text(i + 1) == "(" => i += 1,
                 "::" => (qualifier, names) = (tag, 0),
                 "[" if self.text(i + 1) == "[" => {}
-                "class" | "struct" | "final" | "<" => {}
+                "class" | "struct" if i == keyword + 1 => {}
+                "final" => {}
+                "<" if self.after_angles(i).is_some() => {}
+                "<" => {
+                    found.is_garbled = true;
+                    return None;
+                }
                 _ if self.is_name(i) && names == 0 => (tag, names) = (Some(i), 1),
                 _ => return None,
             }

@@ -68,6 +68,10 @@ pub(crate) enum Cause {
     )]
     UncertainFunction { function: String, word: String },
     #[error(
+        "the macro {0} is not defined, and could make device code; add the folder of its header to the include folders, or define it as nothing"
+    )]
+    UnknownMacro(String),
+    #[error(
         "`{name}` is also defined at {first}; the files are compiled as one, \
          so rename one of the two or put the files in separate cases"
     )]

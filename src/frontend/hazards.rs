@@ -20,6 +20,7 @@ impl Review<'_> {
     pub fn check(&self) -> Result<(), Refusal> {
         self.uncertain_macros()?;
         self.dropped_names()?;
+        self.counter()?;
         let bases = self.selection.kept.iter().flat_map(|class| self.bases(class)).collect();
         self.selection.kept.iter().try_for_each(|class| self.layout(class, &bases))
     }
@@ -76,14 +77,26 @@ impl Review<'_> {
     fn dropped_names(&self) -> Result<(), Refusal> {
         let Self { syntax, selection, .. } = self;
         let all = &self.declarations.all;
-        let declared: HashSet<&str> =
-            all.iter().flat_map(Declaration::names).map(|i| syntax.text(i)).collect();
+        let declared_types: HashSet<&str> = all
+            .iter()
+            .filter(|d| d.form == Form::Type || d.tag.is_some())
+            .flat_map(Declaration::names)
+            .map(|i| syntax.text(i))
+            .collect();
         let lacks_headers = !self.unit.unread_headers.iter().all(|header| headers::is_known(header));
         let members = selection.kept.iter().flat_map(|class| &class.members);
         let mut host_functions = HashSet::new();
         for dropped in all.iter().chain(members).filter(|d| !selection.keeps[d.range.end - 1]) {
             let Some(name) = dropped.declarators.first().copied() else { continue };
             let is_used = selection.used.contains(syntax.text(name));
+            // `NAME(...)` with no type before it and no body after it can only call a macro.
+            let is_call = name == dropped.range.start
+                && syntax.text(name + 1) == "("
+                && syntax.is_name(name)
+                && !declared_types.contains(syntax.text(name));
+            if is_call && !matches!(syntax.text(syntax.after(name + 1)), "{" | "->") {
+                return Err(Cause::UnknownMacro(syntax.text(name).into()).at(&syntax.tokens[name]));
+            }
             if is_used && dropped.form == Form::Variable && syntax.has(dropped, &["texture", "surface"]) {
                 return Err(Cause::TextureReference(syntax.text(name).into()).at(&syntax.tokens[name]));
             }
@@ -99,7 +112,7 @@ impl Review<'_> {
                     && syntax.is_name(i)
                     && syntax.tokens[i + 1].is_word()
                     && syntax.text(i + 1) != "const"
-                    && !declared.contains(syntax.text(i))
+                    && !declared_types.contains(syntax.text(i))
                     && Some(i + 1) != dropped.qualifier
             };
             if let Some(&word) = dropped.specifiers.iter().find(is_stray).filter(|_| is_used && lacks_headers)
@@ -123,6 +136,14 @@ impl Review<'_> {
         Ok(())
     }
 
+    /// `__COUNTER__` counts its uses in host code too.
+    fn counter(&self) -> Result<(), Refusal> {
+        let uses =
+            self.syntax.tokens.iter().zip(&self.selection.keeps).filter(|(token, _)| token.is("__COUNTER__"));
+        let shifted = uses.skip_while(|(_, stays)| **stays).find(|(_, stays)| **stays);
+        shifted.map_or(Ok(()), |(token, _)| Err(Cause::InseparableMacro("__COUNTER__".into()).at(token)))
+    }
+
     fn bases(&self, class: &Declaration) -> Vec<&str> {
         let head = class.tag.zip(class.body.as_ref()).map_or(0..0, |(tag, body)| tag..body.start);
         let own = head.skip_while(|&i| self.syntax.text(i) != ":").map(|i| self.syntax.text(i));
@@ -143,8 +164,11 @@ impl Review<'_> {
                 && !syntax.has(member, &["default", "delete"])
         };
         let fields = class.members.iter().filter(|member| member.form == Form::Variable);
-        let first_word = |field: &Declaration| syntax.text(field.range.start);
-        let types: HashSet<&str> = fields.map(first_word).collect();
+        let type_of = |field: &Declaration| {
+            let name = field.declarators.first().copied().unwrap_or(field.range.end);
+            (field.range.start..name).map(|i| syntax.text(i)).collect()
+        };
+        let types: HashSet<Vec<&str>> = fields.map(type_of).collect();
         let could_be_padded = bases.contains(name) && types.len() > 1;
         let tests: [&dyn Fn(&Declaration) -> bool; 2] = [&is_virtual, &|m| could_be_padded && is_special(m)];
         for test in tests {

@@ -45,10 +45,10 @@ const KNOWN: [(&str, &str); 12] = [
     ),
     ("nvToolsExt* nvtx3/* nvml.h cuda_gl_interop.h GL/*", "NVTX* NVML* GL_* GLU* GLEW*"),
     ("helper_cuda.h helper_functions.h helper_string.h helper_timer.h", "MIN MAX EXIT_WAIVED"),
-    ("cub/* thrust/* cuda/*", "CUB_* THRUST_* CCCL_* _CCCL* _LIBCUDACXX*"),
+    ("cub/* thrust/* cuda/*", "CUB_* THRUST_* CCCL_* _CCCL* _LIBCUDACXX* FLT_* DBL_*"),
     (
         "cuda_fp* cuda_bf16.h cuda_pipeline* cooperative_groups* cuComplex.h math_constants.h mma.h",
-        "CUDART_* _CG_* __CUDA_FP* __CUDA_BF* CU_COMPLEX*",
+        "CUDART_* _CG_* __CUDA_FP* __CUDA_BF* CU_COMPLEX* FLT_* DBL_*",
     ),
 ];
 
@@ -80,7 +80,7 @@ const ALWAYS_KEPT: &str =
 
 /// Device libraries, and the words that show that device code uses them.
 const LIBRARIES: [(&str, &str); 9] = [
-    ("cub/cub.cuh cub/block/* cub/warp/* cub/thread/* cub/util_type.cuh cub/util_ptx.cuh", "cub"),
+    ("cub/block/* cub/warp/* cub/thread/* cub/util_type.cuh cub/util_ptx.cuh", "cub"),
     (
         "thrust/complex.h thrust/pair.h thrust/tuple.h thrust/functional.h thrust/swap.h thrust/extrema.h \
          thrust/random* thrust/limits.h thrust/iterator/*",
@@ -100,7 +100,17 @@ const HALF_WORDS: &str = "half half2 __half* __float2half*";
 const COMPLEX_WORDS: &str = "cuComplex cuFloatComplex cuDoubleComplex make_cu* cuC*";
 
 /// What device code gets by way of other headers: the headers, the words, and what to write.
-const INDIRECT: [(&str, &str, &str); 6] = [
+const INDIRECT: [(&str, &str, &str); 15] = [
+    ("assert.h cassert", "assert", "#ifdef NDEBUG\n#undef assert\n#define assert(...) ((void)0)\n#endif"),
+    ("cuda.h", "CUtexObject CUsurfObject", "typedef unsigned long long CUtexObject, CUsurfObject;"),
+    // NVRTC cannot compile CUB as a whole.
+    ("cub/cub.cuh", "BlockReduce", "#include <cub/block/block_reduce.cuh>"),
+    ("cub/cub.cuh", "BlockScan", "#include <cub/block/block_scan.cuh>"),
+    ("cub/cub.cuh", "BlockLoad", "#include <cub/block/block_load.cuh>"),
+    ("cub/cub.cuh", "BlockStore", "#include <cub/block/block_store.cuh>"),
+    ("cub/cub.cuh", "BlockRadixSort", "#include <cub/block/block_radix_sort.cuh>"),
+    ("cub/cub.cuh", "WarpReduce", "#include <cub/warp/warp_reduce.cuh>"),
+    ("cub/cub.cuh", "WarpScan", "#include <cub/warp/warp_scan.cuh>"),
     ("cublas* cusparse* cudnn* cuda_bf16.h cuda_fp8.h mma.h cub/*", HALF_WORDS, "#include <cuda_fp16.h>"),
     ("cublas* cudnn* cuda_fp8.h mma.h", BFLOAT_WORDS, "#include <cuda_bf16.h>"),
     ("cublas* cusparse* cusolver* cufft*", COMPLEX_WORDS, "#include <cuComplex.h>"),
@@ -129,7 +139,12 @@ pub(super) const NAMESPACES: [(&str, &str); 4] = [
 pub(super) fn replacement(header: &str, uses: &dyn Fn(&str) -> bool) -> Vec<String> {
     let is_needed = |headers, words| listed(headers, header) && uses(words);
     if listed(ALWAYS_KEPT, header) || LIBRARIES.iter().any(|(headers, words)| is_needed(headers, words)) {
-        return vec![format!("#include <{header}>")];
+        let include = format!("#include <{header}>");
+        // These declare `uint64_t` for NVRTC themselves, and the prelude has made it a macro.
+        let hidden = format!(
+            "#pragma push_macro(\"uint64_t\")\n#undef uint64_t\n{include}\n#pragma pop_macro(\"uint64_t\")"
+        );
+        return vec![if listed("cuda_pipeline* cuda_awbarrier*", header) { hidden } else { include }];
     }
     INDIRECT
         .iter()

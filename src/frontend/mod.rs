@@ -48,7 +48,8 @@ pub(crate) struct DeviceCode {
     pub kernels: Vec<String>,
     /// The qualified names of its `__constant__` and `__device__` variables.
     pub symbols: Vec<String>,
-    /// Whether the lists are certainly those of `text`. They are not if they depend on the architecture.
+    /// Whether the lists are certainly those of `text`. They are not if they depend on the
+    /// architecture, or if a declaration could not be read and was kept whole.
     pub lists_are_complete: bool,
     /// Headers that were not found, and of which nothing is known. They were taken to be host code.
     pub missing_headers: Vec<String>,
@@ -119,7 +120,7 @@ fn cut_down(unit: &Unit) -> Result<DeviceCode, Refusal> {
         text: render::render(unit, syntax, &selection)?,
         kernels: names(select::is_kernel),
         symbols: names(select::is_symbol),
-        lists_are_complete: true,
+        lists_are_complete: !selection.kept.iter().any(|declaration| declaration.is_garbled),
         missing_headers: unit
             .unread_headers
             .iter()

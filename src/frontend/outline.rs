@@ -102,7 +102,7 @@ fn describe(unit: &Unit) -> Result<Outline, Refusal> {
     let symbols = kept.iter().filter(|d| select::is_symbol(syntax, d) && !is_announced(d)).flat_map(|d| {
         let symbol = |&name| SymbolOutline {
             name: syntax.qualified(d, name),
-            initialised: d.initialised.contains(&name),
+            initialised: d.initialised.binary_search(&name).is_ok(),
         };
         d.declarators.iter().map(symbol)
     });

@@ -11,7 +11,7 @@ use super::error::{Cause, Refusal};
 use super::headers;
 use super::lexer::{Kind, Position, Token, listed};
 use super::preprocess::{Piece, Unit};
-use super::select::{DEVICE_FUNCTION, Selection};
+use super::select::{DEVICE_FUNCTION, DEVICE_MEMORY, Selection};
 use crate::sources::{Include, line_directive};
 
 /// A longer gap is crossed with `#line`.
@@ -26,8 +26,11 @@ pub(super) fn render(unit: &Unit, syntax: &Syntax, selection: &Selection) -> Res
         let fix = "give it in the defines, not in the compiler's flags";
         let _ = writeln!(page.text, "#ifdef {name}\n#error \"the sources test {name}: {fix}\"\n#endif");
     }
-    let mut insertions = BTreeMap::new();
-    selection.kept.iter().for_each(|declaration| insert(syntax, declaration, true, &mut insertions));
+    // nvcc only warns of this keyword, which C++17 removed.
+    if selection.used.contains("register") {
+        page.text += "#define register\n";
+    }
+    let insertions = insertions(syntax, selection);
     for piece in &unit.pieces {
         let (written, keeps) =
             (&unit.written[piece.written.clone()], &selection.keeps[piece.expanded.clone()]);
@@ -47,34 +50,56 @@ pub(super) fn render(unit: &Unit, syntax: &Syntax, selection: &Selection) -> Res
     Ok(page.text + "\n")
 }
 
-/// Adds what has to be written before certain tokens of a declaration.
-fn insert(
-    syntax: &Syntax,
-    declaration: &Declaration,
-    is_outermost: bool,
-    insertions: &mut BTreeMap<usize, String>,
-) {
-    // nvcc can let device code call any `constexpr` function. NVRTC wants it said.
-    if declaration.form == Form::Function
-        && !syntax.has(declaration, DEVICE_FUNCTION)
-        && let Some(&keyword) = declaration.specifiers.iter().find(|&&i| syntax.text(i) == "constexpr")
-    {
-        insertions.insert(keyword, "__device__".into());
-    }
-    // The user's own `uint64_t` need not be the type that the references call so.
-    if is_outermost && declaration.scope.is_empty() && !syntax.has(declaration, &["using"])
-        || syntax.text(declaration.range.start + 2) == "=" && is_outermost && declaration.scope.is_empty()
-    {
-        for name in declaration.declarators.iter().map(|&i| syntax.text(i)) {
-            let is_own =
-                !declaration.range.clone().any(|i| syntax.text(i) == name && syntax.before(i) == "::");
-            if declaration.form == Form::Type && listed(headers::LIBRARY_TYPES, name) && is_own {
-                let text = insertions.entry(declaration.range.start).or_default();
-                let _ = writeln!(text, "#undef {name}\n#define {name} portproof_own_{name}");
-            }
+/// What has to be written before certain tokens, for the references to read them as nvcc does.
+fn insertions(syntax: &Syntax, selection: &Selection) -> BTreeMap<usize, String> {
+    let mut insertions = BTreeMap::new();
+    for declaration in &selection.kept {
+        mark_constexpr_functions(syntax, declaration, &mut insertions);
+        // nvcc folds a `const float` into other constants. NVRTC takes it for a device variable.
+        if let Some(keyword) = foldable_constant(syntax, declaration) {
+            insertions.insert(keyword, "constexpr".into());
+        }
+        // The user's own `uint64_t` need not be the type that the references call so.
+        for name in own_library_types(syntax, declaration) {
+            let text: &mut String = insertions.entry(declaration.range.start).or_default();
+            let _ = writeln!(text, "#undef {name}\n#define {name} portproof_own_{name}");
         }
     }
-    declaration.members.iter().for_each(|member| insert(syntax, member, false, insertions));
+    insertions
+}
+
+/// nvcc can let device code call any `constexpr` function. NVRTC wants it said.
+fn mark_constexpr_functions(
+    syntax: &Syntax,
+    declaration: &Declaration,
+    insertions: &mut BTreeMap<usize, String>,
+) {
+    if declaration.form == Form::Function && !syntax.has(declaration, DEVICE_FUNCTION) {
+        insertions.extend(syntax.specifier(declaration, "constexpr").map(|i| (i, "__device__".into())));
+    }
+    declaration.members.iter().for_each(|member| mark_constexpr_functions(syntax, member, insertions));
+}
+
+/// The `const` of a host constant that may be a floating-point number, and calls nothing.
+fn foldable_constant(syntax: &Syntax, constant: &Declaration) -> Option<usize> {
+    let calls = |i: usize| {
+        syntax.is_name(i) && syntax.text(i + 1) == "(" && constant.declarators.iter().all(|&name| name != i)
+    };
+    let is_foldable = constant.form == Form::Variable
+        && constant.body.is_none()
+        && constant.qualifier.is_none()
+        && constant.initialised == constant.declarators
+        && !syntax.has(constant, DEVICE_MEMORY)
+        && !syntax.has(constant, &["constexpr", "volatile", "int", "unsigned", "size_t", "bool", "char"])
+        && !constant.range.clone().any(calls);
+    syntax.specifier(constant, "const").filter(|_| is_foldable)
+}
+
+fn own_library_types<'a>(syntax: &'a Syntax, alias: &'a Declaration) -> impl Iterator<Item = &'a str> {
+    let is_global_alias = alias.form == Form::Type && alias.scope.is_empty();
+    let is_borrowed = |name| alias.range.clone().any(|i| syntax.text(i) == name && syntax.before(i) == "::");
+    let names = alias.declarators.iter().map(|&i| syntax.text(i));
+    names.filter(move |&name| is_global_alias && listed(headers::LIBRARY_TYPES, name) && !is_borrowed(name))
 }
 
 struct Page<'a> {

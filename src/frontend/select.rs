@@ -116,9 +116,10 @@ struct Index<'a> {
     syntax: &'a Syntax<'a>,
     classes: HashSet<&'a str>,
     namespaces: HashSet<&'a str>,
-    /// The names and the signatures of functions that are marked for the device anywhere.
+    /// The names of functions that are marked for the device anywhere.
     device_functions: HashSet<&'a str>,
-    device_signatures: HashSet<(&'a str, String)>,
+    /// The class or namespace, and the signature, of each of their prototypes.
+    device_signatures: HashSet<(String, String)>,
     /// Names that only host functions and host variables have.
     host_names: HashSet<&'a str>,
 }
@@ -150,7 +151,10 @@ impl<'a> Index<'a> {
         let names = declaration.declarators.iter().map(|&i| syntax.text(i));
         if declaration.form == Form::Function && syntax.has(declaration, DEVICE_FUNCTION) {
             self.device_functions.extend(names);
-            self.device_signatures.insert((class, signature(syntax, declaration)));
+            if declaration.body.is_none() {
+                let home = if class.is_empty() { &declaration.scope } else { class };
+                self.device_signatures.insert((home.into(), signature(syntax, declaration)));
+            }
         } else if syntax.has(declaration, &["namespace"]) && declaration.form == Form::Type {
             let is_known =
                 |i| self.namespaces.contains(syntax.text(i)) || library_namespace(syntax.text(i)).is_some();
@@ -173,14 +177,20 @@ impl<'a> Index<'a> {
         let syntax = self.syntax;
         let has = |specifiers| syntax.has(declaration, specifiers);
         match declaration.form {
+            _ if declaration.is_garbled => self.is_root(declaration),
+            // A deduction guide.
+            Form::Function if syntax.text(declaration.parameters.end + 1) == "->" && !has(&["auto"]) => true,
             Form::Function if has(DEVICE_FUNCTION) || has(&["constexpr", "default", "delete"]) => true,
             // A definition or specialisation need not repeat what its declaration said.
             Form::Function => {
                 let is_instance =
                     has(&["template"]) || declaration.template.as_ref().is_some_and(|list| list.is_empty());
-                let owner = self.owner(declaration).unwrap_or_default();
+                let namespace =
+                    declaration.qualifier.map(|i| format!("{}::", syntax.text(i))).unwrap_or_default();
+                let home =
+                    self.owner(declaration).map_or(format!("{}{namespace}", declaration.scope), Into::into);
                 is_instance && declaration.names().any(|i| self.device_functions.contains(syntax.text(i)))
-                    || self.device_signatures.contains(&(owner, signature(syntax, declaration)))
+                    || self.device_signatures.contains(&(home, signature(syntax, declaration)))
             }
             Form::Variable if declaration.body.is_some() => true,
             Form::Variable => self.is_device_variable(declaration),
@@ -195,21 +205,33 @@ impl<'a> Index<'a> {
             let text = syntax.text(i);
             self.host_names.contains(text)
                 && !matches!(syntax.before(i), "." | "::")
-                && !variable.declarators.contains(&i)
+                && variable.declarators.binary_search(&i).is_err()
                 || syntax.tokens[i].kind == Kind::Quoted
                     && text.ends_with('"')
                     && syntax.before(i) != "extern"
                 || listed("string vector map", text) && syntax.text(i + 1) != "="
         };
+        let can_be_repointed = variable.declarators.iter().all(|&name| syntax.before(name) == "*");
         syntax.has(variable, DEVICE_MEMORY)
             || syntax.has(variable, &["__shared__", "constexpr"])
-            || syntax.has(variable, &["const"]) && !variable.range.clone().any(is_for_host)
+            || syntax.has(variable, &["const"])
+                && !can_be_repointed
+                && !variable.range.clone().any(is_for_host)
     }
 
     fn is_root(&self, declaration: &Declaration) -> bool {
         let syntax = self.syntax;
         match declaration.form {
+            // What it declares is unknown, so the compiler has to see it if it could matter.
+            _ if declaration.is_garbled => declaration
+                .range
+                .clone()
+                .any(|i| listed("__device__ __global__ constexpr struct class union using", syntax.text(i))),
             Form::Pragma => true,
+            // Neither reference has the namespaces inside `std`.
+            Form::UsingNamespace if self.used_namespace(declaration) == "std" => {
+                syntax.before(declaration.range.end - 1) == "std"
+            }
             Form::UsingNamespace => self.namespaces.contains(self.used_namespace(declaration)),
             Form::Function if declaration.names().any(|i| syntax.text(i) == "operator") => {
                 self.owner(declaration).is_none()
@@ -287,7 +309,7 @@ impl<'a> Index<'a> {
         if let (Form::Variable, Some(body)) = (declaration.form, &declaration.body)
             && !self.is_device_variable(declaration)
         {
-            selection.keeps[body.end..declaration.range.end - 1].fill(false);
+            (body.end..declaration.range.end - 1).for_each(|i| selection.keeps[i] = false);
             for &i in declaration.specifiers.iter().filter(|&&i| listed("static extern", self.syntax.text(i)))
             {
                 selection.keeps[i] = false;
