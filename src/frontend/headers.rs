@@ -74,6 +74,12 @@ pub(super) fn is_from_float_h(name: &str) -> bool {
     listed("FLT_* DBL_*", name)
 }
 
+/// Whether the references may have a macro of this name where nvcc has none.
+pub(super) fn is_optional_macro(name: &str) -> bool {
+    is_from_float_h(name)
+        || listed("INT8_* INT16_* INT32_* INT64_* UINT8_* UINT16_* UINT32_* UINT64_* SIZE_MAX", name)
+}
+
 /// Both references have these.
 const ALWAYS_KEPT: &str =
     "cuda_fp16.h cooperative_groups.h cooperative_groups/reduce.h cuComplex.h math_constants.h";

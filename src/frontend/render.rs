@@ -64,6 +64,12 @@ fn insertions(syntax: &Syntax, selection: &Selection) -> BTreeMap<usize, String>
             let text: &mut String = insertions.entry(declaration.range.start).or_default();
             let _ = writeln!(text, "#undef {name}\n#define {name} portproof_own_{name}");
         }
+        // Nor need the user's `DBL_EPSILON` be a macro, if float.h is not included.
+        for name in
+            declaration.names().map(|i| syntax.text(i)).filter(|name| headers::is_optional_macro(name))
+        {
+            let _ = writeln!(insertions.entry(declaration.range.start).or_default(), "#undef {name}");
+        }
     }
     insertions
 }

@@ -240,14 +240,18 @@ fn a_missing_type_stays_missing() {
 fn packing_and_the_users_own_integer_types_stay() {
     let code = code(
         "typedef unsigned long long uint64_t;
+        enum { SIZE_MAX = 3 };
         #pragma pack(push, 1)
         void host();
         struct S { char a; uint64_t b; };
         #pragma pack(pop)
         struct T { char a; S s; int b; };
-        __global__ void k(T) {}",
+        __global__ void k(T, int = SIZE_MAX) {}",
     );
-    assert_holds(&code, "sizeof(S) == 9 && sizeof(T) == 16 && same<uint64_t, unsigned long long>");
+    assert_holds(
+        &code,
+        "sizeof(S) == 9 && sizeof(T) == 16 && SIZE_MAX == 3 && same<uint64_t, unsigned long long>",
+    );
 }
 
 #[test]
