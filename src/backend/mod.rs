@@ -4,6 +4,7 @@
 
 mod cxx;
 mod device;
+pub(crate) mod host;
 mod signature;
 
 use std::fmt;

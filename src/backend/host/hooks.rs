@@ -1,0 +1,163 @@
+//! What a running kernel calls: the Rust side of prelude/threads.h.
+//!
+//! A kernel runs on a stack of its own. To wait, or to stop for good, it switches back to [`super::block`].
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ptr;
+use std::sync::OnceLock;
+
+use corosensei::Yielder;
+
+use super::problem::Problem;
+use super::watch::{self, Access};
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(super) struct Task {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub block_index: [u32; 3],
+    pub first_thread: u32,
+    pub arguments: *const usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Wait {
+    Barrier {
+        site: u32,
+        vote: bool,
+    },
+    Warp {
+        operation: u32,
+        mask: u32,
+        value: u64,
+    },
+    /// For memory to change. It can go on at any time.
+    Spin,
+}
+
+pub(super) enum Event {
+    Wait {
+        thread: usize,
+        wait: Wait,
+        caller: usize,
+    },
+    Stop(Box<Problem>),
+    /// Holds no heap memory, because it comes from a signal handler.
+    Crash {
+        caller: usize,
+    },
+}
+
+#[repr(C)]
+pub(super) struct Hooks {
+    stop: unsafe extern "C" fn(bool, *const c_char, usize),
+    barrier: extern "C" fn(u32, u32, bool, usize) -> u64,
+    meet: extern "C" fn(u32, u32, u32, u64, usize) -> u64,
+    spin: extern "C" fn(u32, usize),
+    is_shared: extern "C" fn(usize) -> bool,
+    begin_thread: extern "C" fn(u32),
+    access: extern "C" fn(usize, usize, Access, usize),
+}
+
+pub(super) static HOOKS: Hooks = Hooks { stop, barrier, meet, spin, is_shared, begin_thread, access };
+
+thread_local! {
+    /// The way back from the running kernel; null when none runs.
+    static YIELDER: Cell<*const Yielder<u64, Event>> = const { Cell::new(ptr::null()) };
+}
+
+/// The body of a coroutine.
+pub(super) fn run_threads(yielder: &Yielder<u64, Event>, entry: unsafe extern "C" fn(&Task), task: &Task) {
+    YIELDER.set(yielder);
+    // SAFETY: the launch was validated against this kernel's signature, and its job keeps the library loaded.
+    unsafe { entry(task) };
+    YIELDER.set(ptr::null());
+}
+
+fn suspend(event: Event) -> u64 {
+    let yielder = YIELDER.replace(ptr::null());
+    // SAFETY: only a kernel calls hooks, and the yielder of its coroutine lives as long as it does.
+    let answer = unsafe { &*yielder }.suspend(event);
+    YIELDER.set(yielder);
+    answer
+}
+
+unsafe extern "C" fn stop(is_fault: bool, why: *const c_char, caller: usize) {
+    // SAFETY: the prelude passes string literals.
+    let why = unsafe { CStr::from_ptr(why) }.to_string_lossy().into_owned();
+    suspend(Event::Stop(Box::new(Problem { is_fault, why, caller, block: 0 })));
+}
+
+extern "C" fn barrier(thread: u32, site: u32, vote: bool, caller: usize) -> u64 {
+    suspend(Event::Wait { thread: thread as usize, wait: Wait::Barrier { site, vote }, caller })
+}
+
+extern "C" fn meet(thread: u32, operation: u32, mask: u32, value: u64, caller: usize) -> u64 {
+    suspend(Event::Wait { thread: thread as usize, wait: Wait::Warp { operation, mask, value }, caller })
+}
+
+extern "C" fn spin(thread: u32, caller: usize) {
+    suspend(Event::Wait { thread: thread as usize, wait: Wait::Spin, caller });
+}
+
+extern "C" fn is_shared(address: usize) -> bool {
+    watch::is_shared(address)
+}
+
+extern "C" fn begin_thread(thread: u32) {
+    stop_on(watch::with(|watcher| watcher.switch_to(Some(thread as usize))));
+}
+
+extern "C" fn access(address: usize, bytes: usize, kind: Access, caller: usize) {
+    stop_on(watch::with(|watcher| watcher.access(address, bytes, kind, caller)));
+}
+
+fn stop_on(checked: Option<Result<(), Box<Problem>>>) {
+    if let Some(Err(problem)) = checked {
+        suspend(Event::Stop(problem));
+    }
+}
+
+const SIGNALS: [c_int; 3] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL];
+static EARLIER_HANDLERS: OnceLock<[libc::sigaction; 3]> = OnceLock::new();
+
+/// From now on, a crash inside a kernel ends the kernel and not the process.
+pub(super) fn catch_crashes() {
+    EARLIER_HANDLERS.get_or_init(|| {
+        SIGNALS.map(|signal| {
+            // SAFETY: all zeros is a valid `sigaction`.
+            let [mut action, mut earlier]: [libc::sigaction; 2] = unsafe { std::mem::zeroed() };
+            action.sa_sigaction = on_crash as *const () as usize;
+            // The handler may never return, so it must not leave the signal blocked.
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_NODEFER;
+            // SAFETY: both pointers are valid, and the handler has the type that SA_SIGINFO asks for.
+            unsafe { libc::sigaction(signal, &action, &mut earlier) };
+            earlier
+        })
+    });
+}
+
+extern "C" fn on_crash(signal: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
+    if !YIELDER.get().is_null() {
+        suspend(Event::Crash { caller: instruction(context) + 1 });
+    }
+    // The crash is not ours. Returning repeats it for the handler that was there before.
+    let earlier = SIGNALS.iter().zip(EARLIER_HANDLERS.get().into_iter().flatten());
+    if let Some((_, earlier)) = earlier.into_iter().find(|(other, _)| **other == signal) {
+        // SAFETY: `earlier` is what the system gave for this signal.
+        unsafe { libc::sigaction(signal, earlier, ptr::null_mut()) };
+    }
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn instruction(context: *mut c_void) -> usize {
+    // SAFETY: an SA_SIGINFO handler's third argument is a `ucontext_t`.
+    unsafe { &*context.cast::<libc::ucontext_t>() }.uc_mcontext.gregs[libc::REG_RIP as usize] as usize
+}
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+fn instruction(_: *mut c_void) -> usize {
+    0
+}

@@ -1,0 +1,122 @@
+//! The `host` reference: CUDA source, compiled by the system's C++ compiler and run on the CPU.
+//!
+//! Where it cannot vouch for what a GPU would do, it answers [`BackendError::Unsupported`] with the
+//! place and the reason. Launches finish before they return, so that is where their errors appear.
+
+mod block;
+mod compiler;
+mod devices;
+mod flags;
+mod hooks;
+mod launch;
+mod library;
+mod memory;
+mod order;
+mod outline;
+mod pool;
+mod problem;
+mod program;
+mod races;
+mod rewrite;
+mod sampling;
+#[cfg(test)]
+mod tests;
+mod tokens;
+mod watch;
+
+use std::sync::Arc;
+
+pub(crate) use devices::device;
+
+use super::{Address, Argument, Backend, BackendError, Built, Device, Launch, Memory, Program};
+use compiler::Toolchain;
+use launch::Job;
+use memory::{Mapping, Region};
+use pool::Pool;
+use program::Module;
+use watch::Survey;
+
+pub(crate) struct HostBackend {
+    device: Device,
+    toolchain: Toolchain,
+    pool: Pool,
+    module: Option<Module>,
+    /// The [`Memory`] handles after those of the module's symbols.
+    buffers: Vec<(Mapping, Arc<Region>)>,
+}
+
+impl HostBackend {
+    pub fn open(device: Device) -> Result<Self, BackendError> {
+        hooks::catch_crashes();
+        let (toolchain, pool) = (Toolchain::find()?, Pool::start());
+        Ok(Self { device, toolchain, pool, module: None, buffers: Vec::new() })
+    }
+
+    fn module(&self) -> &Module {
+        self.module.as_ref().expect("a program is built first")
+    }
+
+    fn pointer(&self, address: Address) -> *mut u8 {
+        let module = self.module();
+        let start = match address.memory.0.checked_sub(module.symbols()) {
+            Some(buffer) => self.buffers[buffer].1.span.start,
+            None => module.symbol_address(address.memory.0),
+        };
+        (start + address.offset_bytes) as *mut u8
+    }
+
+    fn argument_bytes(&self, argument: &Argument) -> Vec<u8> {
+        match argument {
+            Argument::Pointer(address) => (self.pointer(*address) as usize).to_ne_bytes().into(),
+            Argument::Null => 0_usize.to_ne_bytes().into(),
+            Argument::Value(bytes) => bytes.clone(),
+            Argument::Local(_) => unreachable!("a CUDA kernel has no __local parameter"),
+        }
+    }
+}
+
+impl Backend for HostBackend {
+    fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn build(&mut self, program: &Program) -> Result<Built, BackendError> {
+        let (module, built) = Module::build(&self.toolchain, program)?;
+        self.module = Some(module);
+        Ok(built)
+    }
+
+    fn allocate(&mut self, bytes: usize) -> Result<Memory, BackendError> {
+        let mapping = Mapping::zeros(bytes)?;
+        let region = Arc::new(Region::new(mapping.start()..mapping.start() + bytes));
+        self.buffers.push((mapping, region));
+        Ok(Memory(self.module().symbols() + self.buffers.len() - 1))
+    }
+
+    fn write(&mut self, to: Address, bytes: &[u8]) -> Result<(), BackendError> {
+        self.module().require_writable(to.memory.0)?;
+        // SAFETY: the caller has checked the range, it is writable, and no launch is running.
+        unsafe { self.pointer(to).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        Ok(())
+    }
+
+    fn read(&mut self, from: Address, bytes: &mut [u8]) -> Result<(), BackendError> {
+        // SAFETY: the caller has checked the range, and no launch is running.
+        unsafe { self.pointer(from).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+        Ok(())
+    }
+
+    fn launch(&mut self, launch: &Launch) -> Result<(), BackendError> {
+        let module = self.module.as_mut().expect("a program is built first");
+        let (library, is_watched) = module.prepare(&self.toolchain, launch)?;
+        let buffers = self.buffers.iter().map(|(_, region)| region);
+        let survey = is_watched.then(|| Survey::new(buffers.chain(&library.variables).cloned()));
+        let arguments = launch.arguments.iter().map(|argument| self.argument_bytes(argument)).collect();
+        let outcome = Job::run(&self.pool, launch, library, arguments, survey);
+        self.module.as_mut().expect("a program is built first").conclude(launch, outcome)
+    }
+
+    fn finish(&mut self) -> Result<(), BackendError> {
+        Ok(())
+    }
+}

@@ -1,0 +1,134 @@
+//! Finds calls whose result depends on the order in which their arguments are evaluated.
+//!
+//! C++ leaves that order open. nvcc goes from left to right and GCC from right to left, so
+//! `make_float2(next(&seed), next(&seed))` would come out swapped. Names are matched without types.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use super::outline::Function;
+use super::tokens::Tokens;
+
+const ASSIGNMENTS: &[&str] = &["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"];
+const STATEMENTS: &[&str] = &["if", "for", "while", "switch", "return"];
+/// Calls nested deeper than this are not looked into, which keeps the search linear.
+const MAX_NESTING: usize = 64;
+
+/// What a function changes: the arguments at some positions, or the object that it is called on.
+#[derive(Clone, Default, PartialEq)]
+struct Effects {
+    arguments: HashSet<usize>,
+    object: bool,
+}
+
+/// Each such call's opening parenthesis, with the reason to decline it.
+pub(super) fn hazards(tokens: &Tokens, functions: &[Function]) -> Vec<(usize, String)> {
+    let mut known: HashMap<&str, Effects> = HashMap::new();
+    // The second pass sees functions that are called before they are defined.
+    for function in functions.iter().chain(functions) {
+        let effects = effects(tokens, function, &known);
+        let overloads = known.entry(function.name(tokens)).or_default();
+        overloads.arguments.extend(effects.arguments);
+        overloads.object |= effects.object;
+    }
+    let mut found = Vec::new();
+    let mut open_calls: Vec<usize> = Vec::new();
+    for open in functions.iter().flat_map(|function| function.body.clone()).filter(|&i| is_call(tokens, i)) {
+        open_calls.retain(|&close| close > open);
+        if open_calls.len() == MAX_NESTING {
+            continue;
+        }
+        open_calls.push(tokens.close(open));
+        let arguments = tokens.items(open);
+        let mut users: HashMap<&str, HashSet<usize>> = HashMap::new();
+        for (position, argument) in arguments.iter().enumerate() {
+            for at in argument.clone().filter(|&i| is_variable(tokens, i)) {
+                users.entry(tokens.text(at)).or_default().insert(position);
+            }
+        }
+        // A lambda's body does not run while the arguments are evaluated.
+        let plain = arguments.into_iter().filter(|argument| tokens.text(argument.start) != "[");
+        let mut written = plain.flat_map(|argument| changed(tokens, argument, &known));
+        if let Some(at) = written.find(|&at| users.get(tokens.text(at)).is_some_and(|users| users.len() > 1))
+        {
+            let name = tokens.text(at);
+            found.push((
+                open,
+                format!("one argument changes `{name}` and another uses it, in an order that each compiler chooses; compute them in statements of their own"),
+            ));
+        }
+    }
+    found
+}
+
+fn is_call(tokens: &Tokens, at: usize) -> bool {
+    let callee = tokens.previous(at);
+    tokens.text(at) == "("
+        && (tokens.is_name(at.wrapping_sub(1)) || callee == ">")
+        && !STATEMENTS.contains(&callee)
+}
+
+fn is_variable(tokens: &Tokens, at: usize) -> bool {
+    tokens.is_name(at) && !matches!(tokens.previous(at), "." | "->" | "::")
+}
+
+fn effects<'a>(tokens: &Tokens<'a>, function: &Function, known: &HashMap<&str, Effects>) -> Effects {
+    let written = changed(tokens, function.body.clone(), known);
+    let mut effects = Effects::default();
+    let mut locals: HashSet<&str> = function.head.clone().map(|i| tokens.text(i)).collect();
+    for (position, parameter) in tokens.items(function.parameters).into_iter().enumerate() {
+        let has = |text| tokens.find(parameter.clone(), text).is_some();
+        let Some(name) = tokens.outermost(parameter.clone()).filter(|&i| tokens.is_name(i)).last() else {
+            continue;
+        };
+        let is_indirect = has("&") || has("*") || has("[");
+        if is_indirect && !has("const") && written.iter().any(|&at| tokens.text(at) == tokens.text(name)) {
+            effects.arguments.insert(position);
+        }
+    }
+    // A name that follows a type or a comma is being declared.
+    let declared = function.body.clone().filter(|&i| {
+        let previous = tokens.previous(i);
+        (tokens.is_name(i - 1) && !matches!(previous, "return" | "else" | "do"))
+            || matches!(previous, "," | "*" | "&" | ">")
+    });
+    locals.extend(
+        declared
+            .filter(|&i| matches!(tokens.text(i + 1), "=" | "[" | "{" | "," | ";"))
+            .map(|i| tokens.text(i)),
+    );
+    effects.object = written.iter().any(|&at| !locals.contains(tokens.text(at)));
+    effects
+}
+
+/// The variables in `range` that it assigns to or through, itself or by a call.
+fn changed(tokens: &Tokens, range: Range<usize>, known: &HashMap<&str, Effects>) -> Vec<usize> {
+    let mut found = Vec::new();
+    for at in range.filter(|&i| tokens.is_name(i)) {
+        let name = tokens.text(at);
+        if let Some(effects) = known.get(name).filter(|_| tokens.text(at + 1) == "(") {
+            let arguments = tokens.items(at + 1).into_iter().enumerate();
+            let passed = arguments.filter(|(position, _)| effects.arguments.contains(position));
+            found.extend(passed.filter_map(|(_, mut argument)| argument.find(|&i| is_variable(tokens, i))));
+            if effects.object {
+                // With no object named, two calls meet in the state that the function keeps.
+                found.push(if is_variable(tokens, at) { at } else { at.saturating_sub(2) });
+            }
+        } else if is_variable(tokens, at) {
+            let mut after = at + 1;
+            loop {
+                after = match tokens.text(after) {
+                    "." | "->" => after + 2,
+                    "[" => tokens.close(after) + 1,
+                    ")" if tokens.previous(at) == "*" && after == at + 1 => after + 1,
+                    _ => break,
+                };
+            }
+            let before = if tokens.previous(at) == "*" { at - 1 } else { at };
+            if ASSIGNMENTS.contains(&tokens.text(after)) || matches!(tokens.previous(before), "++" | "--") {
+                found.push(at);
+            }
+        }
+    }
+    found
+}

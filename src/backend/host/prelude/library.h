@@ -1,0 +1,44 @@
+// The C library and the loads and stores that device code can call, and the calls that are declined.
+extern "C" int portproof_print_to(int descriptor, const char* format, ...) asm("dprintf");
+
+// Standard output belongs to the report.
+template <class... Values> inline int printf(const char* format, Values... values) {
+    portproof_print_to(2, format, values...);
+    return sizeof...(values);
+}
+PORTPROOF_INLINE void* memcpy(void* to, const void* from, size_t bytes) {
+    portproof::watch(from, bytes, portproof::kRead);
+    portproof::watch(to, bytes, portproof::kWrite);
+    return __builtin_memcpy(to, from, bytes);
+}
+PORTPROOF_INLINE void* memset(void* to, int value, size_t bytes) {
+    portproof::watch(to, bytes, portproof::kWrite);
+    return __builtin_memset(to, value, bytes);
+}
+namespace std { using ::printf; using ::memcpy; using ::memset; }
+
+#define PORTPROOF_LOAD(name) template <class T> PORTPROOF_INLINE T name(const T* from) { return *from; }
+PORTPROOF_LOAD(__ldg) PORTPROOF_LOAD(__ldca) PORTPROOF_LOAD(__ldcg) PORTPROOF_LOAD(__ldcs) PORTPROOF_LOAD(__ldlu) PORTPROOF_LOAD(__ldcv)
+#define PORTPROOF_STORE(name) template <class T> PORTPROOF_INLINE void name(T* to, std::remove_cv_t<T> value) { *to = value; }
+PORTPROOF_STORE(__stwb) PORTPROOF_STORE(__stcg) PORTPROOF_STORE(__stcs) PORTPROOF_STORE(__stwt)
+
+PORTPROOF_INLINE unsigned __isShared(const void* address) { return portproof::is_shared(address); }
+PORTPROOF_INLINE void __nanosleep(unsigned) {}
+PORTPROOF_INLINE void __trap() { portproof::fault("__trap is called"); }
+
+// These types let a file compile. The rewriter declines each function that uses them.
+typedef unsigned long long cudaTextureObject_t, cudaSurfaceObject_t;
+typedef long clock_t;
+enum cudaTextureReadMode { cudaReadModeElementType, cudaReadModeNormalizedFloat };
+enum { cudaTextureType1D = 1, cudaTextureType2D, cudaTextureType3D };
+namespace portproof { template <class, int = 1, cudaTextureReadMode = cudaReadModeElementType> struct TextureReference {}; }
+
+#define PORTPROOF_NO_HEAP { portproof::decline("device code uses the heap"); }
+PORTPROOF_INLINE void* malloc(size_t) PORTPROOF_NO_HEAP
+PORTPROOF_INLINE void free(void*) PORTPROOF_NO_HEAP
+void* operator new(size_t) PORTPROOF_NO_HEAP
+void* operator new[](size_t) PORTPROOF_NO_HEAP
+void operator delete(void*) noexcept PORTPROOF_NO_HEAP
+void operator delete(void*, size_t) noexcept PORTPROOF_NO_HEAP
+void operator delete[](void*) noexcept PORTPROOF_NO_HEAP
+void operator delete[](void*, size_t) noexcept PORTPROOF_NO_HEAP

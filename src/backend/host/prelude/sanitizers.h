@@ -1,0 +1,61 @@
+// What the compiler's sanitizers call. Their own run-time libraries are not linked.
+#define PORTPROOF_CALLBACK extern "C" __attribute__((used)) PORTPROOF_OPAQUE
+#ifndef __clang__
+#undef PORTPROOF_CALLBACK
+#define PORTPROOF_CALLBACK extern "C" __attribute__((used, externally_visible)) PORTPROOF_OPAQUE
+#endif
+
+// GCC declares these names itself, so they are given as assembler names.
+#define PORTPROOF_NAMED(name, ...)                                      \
+    extern "C" void portproof##name(__VA_ARGS__) asm(#name);            \
+    PORTPROOF_CALLBACK void portproof##name(__VA_ARGS__)
+#define PORTPROOF_UNDEFINED(name, is_fault, why) \
+    PORTPROOF_NAMED(__ubsan_handle_##name) { portproof::hooks.stop(is_fault, why, PORTPROOF_CALLER); }
+PORTPROOF_UNDEFINED(shift_out_of_bounds_abort, false, "a shift count is negative, or as large as the type is wide")
+PORTPROOF_UNDEFINED(divrem_overflow_abort, false, "an integer is divided by zero, or the smallest integer by -1")
+PORTPROOF_UNDEFINED(float_cast_overflow_abort, false,
+    "a floating-point value is NaN or out of range for the integer type it is converted to; __float2int_rz and its kin are defined for every value")
+PORTPROOF_UNDEFINED(out_of_bounds_abort, false, "an index is outside the declared bounds of its array")
+PORTPROOF_UNDEFINED(missing_return, false, "a function ends without returning its value")
+PORTPROOF_UNDEFINED(builtin_unreachable, false, "__builtin_unreachable is reached")
+PORTPROOF_UNDEFINED(load_invalid_value_abort, false, "a bool holds neither 0 nor 1")
+PORTPROOF_UNDEFINED(type_mismatch_v1_abort, true, "an address is misaligned for its type")
+PORTPROOF_NAMED(__cxa_pure_virtual) { portproof::hooks.stop(true, "a pure virtual function is called", PORTPROOF_CALLER); }
+
+#if PORTPROOF_WATCHED
+#define PORTPROOF_REPORT(address, bytes, kind) portproof::hooks.access(address, bytes, portproof::kind, PORTPROOF_CALLER)
+#define PORTPROOF_ACCESSES(prefix, bytes)                                                       \
+    PORTPROOF_NAMED(prefix##read##bytes, void* at) { PORTPROOF_REPORT(at, bytes, kRead); }      \
+    PORTPROOF_NAMED(prefix##write##bytes, void* at) { PORTPROOF_REPORT(at, bytes, kWrite); }    \
+    PORTPROOF_NAMED(prefix##volatile_write##bytes, void* at) { PORTPROOF_REPORT(at, bytes, kWrite); } \
+    PORTPROOF_NAMED(prefix##volatile_read##bytes, void* at) {                                   \
+        portproof::idle(PORTPROOF_CALLER);                                                      \
+        PORTPROOF_REPORT(at, bytes, kRead);                                                     \
+    }
+#define PORTPROOF_WIDTHS(prefix)                                                                \
+    PORTPROOF_ACCESSES(prefix, 1) PORTPROOF_ACCESSES(prefix, 2) PORTPROOF_ACCESSES(prefix, 4)   \
+    PORTPROOF_ACCESSES(prefix, 8) PORTPROOF_ACCESSES(prefix, 16)
+PORTPROOF_WIDTHS(__tsan_)
+PORTPROOF_NAMED(__tsan_read_range, void* at, size_t bytes) { PORTPROOF_REPORT(at, bytes, kRead); }
+PORTPROOF_NAMED(__tsan_write_range, void* at, size_t bytes) { PORTPROOF_REPORT(at, bytes, kWrite); }
+PORTPROOF_NAMED(__tsan_vptr_update, void* at) { PORTPROOF_REPORT(at, 8, kWrite); }
+PORTPROOF_NAMED(__tsan_init) {}
+
+#ifdef __clang__
+PORTPROOF_WIDTHS(__tsan_unaligned_)
+PORTPROOF_NAMED(__tsan_vptr_read, void* at) { PORTPROOF_REPORT(at, 8, kRead); }
+// Clang reports a struct copy only by calling memcpy, which the linker sends here, or from 16 on __tsan_memcpy.
+#define PORTPROOF_BULK(entry, name, From, report_source)                          \
+    extern "C" void* __real_##name(void*, From, size_t);                          \
+    PORTPROOF_CALLBACK void* entry##name(void* to, From from, size_t bytes) {     \
+        report_source;                                                            \
+        PORTPROOF_REPORT(to, bytes, kWrite);                                      \
+        return __real_##name(to, from, bytes);                                    \
+    }
+#define PORTPROOF_BULKS(entry)                                                           \
+    PORTPROOF_BULK(entry, memcpy, const void*, PORTPROOF_REPORT(from, bytes, kRead))     \
+    PORTPROOF_BULK(entry, memmove, const void*, PORTPROOF_REPORT(from, bytes, kRead))    \
+    PORTPROOF_BULK(entry, memset, int, )
+PORTPROOF_BULKS(__wrap_) PORTPROOF_BULKS(__tsan_)
+#endif
+#endif

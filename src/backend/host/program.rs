@@ -1,0 +1,241 @@
+//! From a [`Program`] to loaded code.
+//!
+//! A program has two builds. The watched one reports every memory access; the plain one is made when
+//! a launch first goes unwatched. The program's variables live in whichever ran last.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::sync::Arc;
+
+use super::compiler::Toolchain;
+use super::flags::Options;
+use super::launch::Outcome;
+use super::library::Library;
+use super::rewrite::{self, INCLUDE_MARK, Rewritten};
+use super::sampling::Sampler;
+use crate::backend::{BackendError, Built, Compiler, Kernel, Launch, Memory, Program, Symbol, cxx};
+use crate::frontend;
+use crate::sources::Include;
+
+macro_rules! headers {
+    ($($name:literal),*) => {
+        concat!($("#line 1 \"<portproof>/", $name, "\"\n", include_str!(concat!("prelude/", $name))),*)
+    };
+}
+
+const PRELUDE: &str = headers!(
+    "std.h",
+    "vectors.h",
+    "threads.h",
+    "sanitizers.h",
+    "library.h",
+    "math.h",
+    "intrinsics.h",
+    "atomics.h",
+    "warps.h"
+);
+/// The toolkit's headers that are played. Each is compiled only if it is included, so that its names stay free.
+const TOOLKIT: &[(&[&str], &str)] = &[
+    (&["cuda_fp16.h"], headers!("half.h")),
+    (&["cooperative_groups.h", "cooperative_groups/reduce.h"], headers!("groups.h")),
+    (&["cuComplex.h"], headers!("complex.h")),
+    (&["math_constants.h"], ""),
+];
+/// Comes between the user's code and the names that are asked of it, which may use the user's macros.
+const NAME_MARK: &str = "portproof_asks_for";
+
+pub(super) struct Module {
+    options: Options,
+    source: String,
+    kernels: Vec<(String, Sampler)>,
+    symbols: Vec<String>,
+    watched: Arc<Library>,
+    plain: Option<Arc<Library>>,
+    current: Arc<Library>,
+    /// Whether memory may hold an address inside the watched build, which then runs every launch.
+    is_pinned: bool,
+}
+
+impl Module {
+    pub fn build(toolchain: &Toolchain, program: &Program) -> Result<(Self, Built), BackendError> {
+        let options = Options::of(program)?;
+        let flags = toolchain.meaning(&options)?;
+        let code = frontend::device_code(&options.sources)
+            .map_err(|error| BackendError::Build { log: error.to_string() })?;
+        let asked: Vec<&String> = program.kernels.iter().chain(&program.symbols).collect();
+        let preprocessed = toolchain.preprocess(&options, &marked(&code.text, &asked))?;
+        let mut parts = preprocessed.split(NAME_MARK);
+        let rewritten = rewrite::rewrite(parts.next().unwrap_or_default())?;
+        let mut expanded =
+            parts.map(|part| part.lines().filter(|line| !line.starts_with('#')).collect::<String>());
+        let mut existing =
+            |names: &[String], listed: &[String], seen: &BTreeSet<String>| -> (Vec<String>, Vec<String>) {
+                let both = names.iter().cloned().zip(&mut expanded);
+                both.filter(|(_, expanded)| exists(expanded, listed, seen)).unzip()
+            };
+        let (kernel_names, kernels) = existing(&program.kernels, &code.kernels, &rewritten.kernels);
+        let (symbol_names, symbols) = existing(&program.symbols, &code.symbols, &rewritten.variables);
+
+        let source = assemble(&rewritten, &kernels, &symbols);
+        let file = toolchain.compile(&options, &source, true).map_err(|error| explain(error, &rewritten))?;
+        let watched = Arc::new(Library::load(file, kernels.len(), symbols.len())?);
+        let kernel = |(index, name): (usize, &String)| Kernel {
+            name: name.clone(),
+            parameters: cxx::parameters(&watched.kernels[index].table),
+            block_threads: 1024,
+            required_block: None,
+            static_shared_bytes: watched.kernels[index].shared_bytes,
+        };
+        let symbol = |(index, name): (usize, &String)| Symbol {
+            name: name.clone(),
+            memory: Memory(index),
+            bytes: watched.symbols[index].span.len(),
+            scalar: cxx::symbol_scalar(&watched.symbols[index].table),
+        };
+        let built = Built {
+            kernels: kernel_names.iter().enumerate().map(kernel).collect(),
+            symbols: symbol_names.iter().enumerate().map(symbol).collect(),
+            known_kernels: code.kernels,
+            compiler: Compiler { name: toolchain.name.clone(), flags },
+        };
+        let kernels = kernel_names.into_iter().map(|name| (name, Sampler::default())).collect();
+        let current = watched.clone();
+        Ok((
+            Self {
+                options,
+                source,
+                kernels,
+                symbols: symbol_names,
+                watched,
+                plain: None,
+                current,
+                is_pinned: false,
+            },
+            built,
+        ))
+    }
+
+    /// How many of the first [`Memory`] handles are symbols.
+    pub fn symbols(&self) -> usize {
+        self.symbols.len()
+    }
+
+    pub fn symbol_address(&self, index: usize) -> usize {
+        self.current.symbols[index].span.start
+    }
+
+    pub fn require_writable(&self, memory: usize) -> Result<(), BackendError> {
+        match self.watched.symbols.get(memory) {
+            Some(symbol) if !symbol.is_writable => Err(BackendError::Unsupported(format!(
+                "`{}` is const, so a compiler may have copied its value into the code; drop `const` to set it",
+                self.symbols[memory]
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// The build that is to run `launch`, and whether that is the watched one.
+    pub fn prepare(
+        &mut self,
+        toolchain: &Toolchain,
+        launch: &Launch,
+    ) -> Result<(Arc<Library>, bool), BackendError> {
+        let is_due = self.kernels[launch.kernel].1.is_due(launch.grid, launch.block);
+        if !is_due && self.plain.is_none() {
+            self.is_pinned |= self.watched.points_at_itself();
+        }
+        let is_watched = is_due || self.is_pinned;
+        if !is_watched && self.plain.is_none() {
+            let file = toolchain.compile(&self.options, &self.source, false)?;
+            self.plain = Some(Arc::new(Library::load(file, self.kernels.len(), self.symbols())?));
+        }
+        let next = self.plain.as_ref().filter(|_| !is_watched).unwrap_or(&self.watched);
+        if !Arc::ptr_eq(next, &self.current) {
+            next.take_variables_of(&self.current);
+            self.current = next.clone();
+        }
+        Ok((self.current.clone(), is_watched))
+    }
+
+    pub fn conclude(&mut self, launch: &Launch, outcome: Outcome) -> Result<(), BackendError> {
+        let (kernel, sampler) = &mut self.kernels[launch.kernel];
+        sampler.spend(outcome.accesses);
+        self.is_pinned |= outcome.stored_own_address;
+        outcome.problem.map_or(Ok(()), |problem| Err(problem.report(kernel, launch, &self.current)))
+    }
+}
+
+/// The text to preprocess: CUDA's macros, the code with its includes marked, and the names asked for.
+fn marked(code: &str, names: &[&String]) -> String {
+    let mut text = String::from(headers!("macros.h"));
+    if code.lines().filter_map(Include::parse).any(|include| include.name == "math_constants.h") {
+        text += headers!("constants.h");
+    }
+    for line in code.lines() {
+        let _ = match Include::parse(line) {
+            Some(include) => writeln!(text, "{INCLUDE_MARK} {:?};", include.name),
+            None => writeln!(text, "{line}"),
+        };
+    }
+    names.iter().fold(text, |text, name| format!("{text}\n{NAME_MARK} {}", name.replace('\n', " ")))
+}
+
+/// Whether a name is in the front end's list, or else was `seen` where the front end could not look.
+fn exists(name: &str, listed: &[String], seen: &BTreeSet<String>) -> bool {
+    let qualified: String = name.split('<').next().unwrap_or(name).split_whitespace().collect();
+    let last = |name: &str| name.rsplit("::").next().unwrap_or(name).to_owned();
+    let mut namesakes = listed.iter().filter(|other| last(other) == last(&qualified)).peekable();
+    match namesakes.peek() {
+        Some(_) => namesakes.any(|other| other == qualified.trim_start_matches("::")),
+        None => seen.contains(&last(&qualified)),
+    }
+}
+
+fn assemble(code: &Rewritten, kernels: &[String], symbols: &[String]) -> String {
+    let is_included = |names: &[&str]| names.iter().any(|&name| code.includes.contains_key(name));
+    let mut text = String::from(PRELUDE);
+    text.extend(TOOLKIT.iter().filter(|(names, _)| is_included(names)).map(|(_, header)| *header));
+    text += &code.text;
+    text += &cxx::tables(kernels, symbols);
+    for (index, name) in kernels.iter().enumerate() {
+        let _ = writeln!(text, "PORTPROOF_KERNEL(portproof_kernel_{index}, {name})");
+        let _ =
+            writeln!(text, "PORTPROOF_SYMBOL(portproof_kernel_{index}_table, {})", cxx::kernel_table(index));
+    }
+    for (index, name) in symbols.iter().enumerate() {
+        let _ = writeln!(text, "PORTPROOF_SYMBOL(portproof_symbol_{index}, {name})");
+        let _ =
+            writeln!(text, "PORTPROOF_SYMBOL(portproof_symbol_{index}_table, {})", cxx::symbol_table(index));
+    }
+    text
+}
+
+/// Tells source that is wrong from source that uses more of CUDA than the prelude has.
+fn explain(error: BackendError, code: &Rewritten) -> BackendError {
+    let BackendError::Build { log } = &error else { return error };
+    let first = log.lines().find(|line| line.contains("error: ")).unwrap_or_default();
+    let is_played = |header: &str| TOOLKIT.iter().any(|(names, _)| names.contains(&header));
+    let is_missing = [
+        "not declared",
+        "undeclared",
+        "not a member",
+        "no member",
+        "does not name",
+        "unknown type",
+        "not been declared",
+        "no template",
+    ];
+    let is_of_cuda = ["'__", "'cuda", "'CUDART_", "'std'", "'cooperative_groups", "'cg'", "'cyl_bessel"];
+    let why = if first.contains("uninitialized]") {
+        "a variable is read before it is set, so its value on a GPU is unknown".into()
+    } else if let Some((header, place)) = code.includes.iter().find(|(header, _)| !is_played(header)) {
+        format!("{place}: <{header}> is not played, and the source does not build without it")
+    } else if is_missing.iter().any(|words| first.contains(words))
+        && is_of_cuda.iter().any(|name| first.contains(name))
+    {
+        "the source uses a part of CUDA or of the standard library that is not played".into()
+    } else {
+        return error;
+    };
+    BackendError::Unsupported(format!("{why}:\n{first}"))
+}

@@ -1,0 +1,338 @@
+//! Checks each memory access of a watched launch: its bounds, and through [`super::races`] its order.
+
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+
+use super::block::STACK_BYTES;
+use super::library::{Library, Role};
+use super::memory::Region;
+use super::problem::Problem;
+use super::races::{Clock, Fences, Finding, Shadow, Touch};
+
+/// What the checks themselves may need of a kernel's stack.
+const STACK_RESERVE: usize = 64 << 10;
+const LOCKS: usize = 4096;
+const READ_ONLY_SLOTS: usize = 4096;
+
+type Checked = Result<(), Box<Problem>>;
+
+/// `portproof::Access`.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u32)]
+#[expect(dead_code, reason = "the prelude makes them")]
+pub(super) enum Access {
+    Read,
+    Write,
+    Accumulate,
+    Exchange,
+    Fence,
+    BlockFence,
+}
+
+/// What the workers of one watched launch share.
+pub(super) struct Survey {
+    /// By address.
+    regions: Vec<Arc<Region>>,
+    generation: u32,
+    fences: Fences,
+    /// Each guards the cells of the cache lines that hash to it.
+    locks: Vec<AtomicBool>,
+}
+
+impl Survey {
+    pub fn new(regions: impl Iterator<Item = Arc<Region>>) -> Self {
+        static LAUNCHES: AtomicU32 = AtomicU32::new(1);
+        let mut regions: Vec<_> = regions.collect();
+        regions.sort_by_key(|region| region.span.start);
+        let locks = (0..LOCKS).map(|_| AtomicBool::new(false)).collect();
+        Self { regions, generation: LAUNCHES.fetch_add(1, Ordering::Relaxed), fences: Fences::new(), locks }
+    }
+
+    fn locked<T>(&self, address: usize, work: impl FnOnce() -> T) -> T {
+        let lock = &self.locks[address / 64 * 67 % LOCKS];
+        while lock.swap(true, Ordering::Acquire) {
+            std::thread::yield_now();
+        }
+        let result = work();
+        lock.store(false, Ordering::Release);
+        result
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Space {
+    /// The index of its region.
+    Global(usize),
+    Shared,
+}
+
+/// The compiler reports a write before making it, so it is judged later, when its value can be seen.
+struct PendingWrite {
+    span: Range<usize>,
+    space: Space,
+    caller: usize,
+}
+
+/// One worker's part in a watched launch.
+pub(super) struct Watcher {
+    pub clock: Clock,
+    library: Arc<Library>,
+    survey: Arc<Survey>,
+    locals: Range<usize>,
+    dynamic_bytes: usize,
+    shared: Option<Shadow>,
+    blocks: u32,
+    /// False while the prelude sets a thread up.
+    is_in_thread: bool,
+    stack_top: usize,
+    pending: Option<PendingWrite>,
+    /// What the pending write replaces.
+    old_bytes: Vec<u8>,
+    /// The address and caller of a [`Finding::RaceUnlessSwapped`].
+    suspect: Option<(usize, usize)>,
+    read_only: Vec<usize>,
+    accesses: u64,
+    stored_own_address: bool,
+}
+
+thread_local! {
+    static WATCHER: RefCell<Option<Watcher>> = const { RefCell::new(None) };
+    static LOCALS: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+}
+
+/// Begins this worker's part in a launch, which is watched if it has a `survey`.
+pub(super) fn enter(library: &Arc<Library>, survey: Option<&Arc<Survey>>, dynamic_bytes: usize) {
+    let locals = library.local_span();
+    LOCALS.set((locals.start, locals.end));
+    let Some(survey) = survey else { return };
+    WATCHER.set(Some(Watcher {
+        clock: Clock::default(),
+        library: library.clone(),
+        survey: survey.clone(),
+        locals,
+        dynamic_bytes,
+        shared: None,
+        blocks: 0,
+        is_in_thread: false,
+        stack_top: 0,
+        pending: None,
+        old_bytes: Vec::new(),
+        suspect: None,
+        read_only: vec![0; READ_ONLY_SLOTS],
+        accesses: 0,
+        stored_own_address: false,
+    }));
+}
+
+/// Ends it, with the number of accesses and whether one stored an address inside the build.
+pub(super) fn leave() -> (u64, bool) {
+    WATCHER.take().map_or((0, false), |watcher| (watcher.accesses, watcher.stored_own_address))
+}
+
+/// `None` if the launch is not watched.
+pub(super) fn with<T>(work: impl FnOnce(&mut Watcher) -> T) -> Option<T> {
+    WATCHER.with_borrow_mut(|watcher| watcher.as_mut().map(work))
+}
+
+pub(super) fn is_shared(address: usize) -> bool {
+    let (start, end) = LOCALS.get();
+    (start..end).contains(&address)
+}
+
+impl Watcher {
+    pub fn begin_block(&mut self, rank: u64) {
+        self.blocks += 1;
+        self.clock.begin_block(rank);
+    }
+
+    pub fn resume(&mut self, thread: Option<usize>, stack_top: usize) {
+        self.stack_top = stack_top;
+        self.is_in_thread = thread.is_some();
+        self.clock.thread = thread.unwrap_or(0);
+    }
+
+    /// Judges what the running thread has left open.
+    pub fn switch_to(&mut self, thread: Option<usize>) -> Checked {
+        self.judge_write()?;
+        if let Some((_, caller)) = self.suspect {
+            return Err(race(Space::Shared, caller));
+        }
+        self.resume(thread, self.stack_top);
+        Ok(())
+    }
+
+    pub fn access(&mut self, address: usize, bytes: usize, kind: Access, caller: usize) -> Checked {
+        if self.stack_top.wrapping_sub(&raw const address as usize) > STACK_BYTES - STACK_RESERVE {
+            return Err(Problem::fault("the stack has overflowed", caller));
+        }
+        if matches!(kind, Access::Fence | Access::BlockFence) {
+            self.judge_write()?;
+            self.clock.fence((kind == Access::Fence).then_some(&self.survey.fences));
+            return Ok(());
+        }
+        if !self.is_in_thread || bytes == 0 || self.stack_top.wrapping_sub(address) <= STACK_BYTES {
+            return Ok(());
+        }
+        let span = address..address.saturating_add(bytes);
+        let Some(space) = self.locate(&span, kind, caller)? else { return Ok(()) };
+        self.accesses += 1;
+        // A struct is copied after both its write and its read are reported, so a read alone settles nothing.
+        let overlaps = |write: &PendingWrite| write.span.start < span.end && span.start < write.span.end;
+        if kind != Access::Read || self.pending.as_ref().is_some_and(overlaps) {
+            self.judge_write()?;
+        }
+        match kind {
+            Access::Read if bytes <= 4 && self.read_only[address / 4 % READ_ONLY_SLOTS] == address => Ok(()),
+            Access::Read => self.record(span, space, caller, |_| Touch::Read),
+            Access::Write => {
+                self.old_bytes.clear();
+                self.old_bytes.extend(span.clone().map(load));
+                self.pending = Some(PendingWrite { span, space, caller });
+                Ok(())
+            }
+            _ => {
+                self.suspect.take_if(|(suspect, _)| span.contains(suspect));
+                self.record(span, space, caller, |_| Touch::Atomic {
+                    accumulates: kind == Access::Accumulate,
+                })
+            }
+        }
+    }
+
+    /// `None` for memory that only the prelude or the compiler writes.
+    fn locate(
+        &self,
+        span: &Range<usize>,
+        kind: Access,
+        caller: usize,
+    ) -> Result<Option<Space>, Box<Problem>> {
+        let outside = |what: String| {
+            let verb = if kind == Access::Read { "read" } else { "write" };
+            Err(Problem::fault(format!("a {verb} of {} bytes is out of bounds: {what}", span.len()), caller))
+        };
+        if self.locals.contains(&span.start) {
+            let (offset, locals) = (span.start - self.locals.start, &self.library.locals);
+            let local = &locals[locals.partition_point(|local| local.span.start <= offset).saturating_sub(1)];
+            let bytes = if local.role == Role::DynamicShared { self.dynamic_bytes } else { local.span.len() };
+            return match local.role {
+                _ if offset >= local.span.start && offset + span.len() <= local.span.start + bytes => {
+                    Ok((local.role != Role::Bookkeeping).then_some(Space::Shared))
+                }
+                Role::DynamicShared => {
+                    outside(format!("the launch has {bytes} bytes of dynamic shared memory"))
+                }
+                _ => outside("it is outside every shared variable".into()),
+            };
+        }
+        let regions = &self.survey.regions;
+        let below = regions.partition_point(|region| region.span.start <= span.start).checked_sub(1);
+        if let Some(index) = below.filter(|&index| span.end <= regions[index].span.end) {
+            return Ok(Some(Space::Global(index)));
+        }
+        let is_constant = self.library.image.contains(&span.start)
+            && !self.library.data.iter().any(|section| section.contains(&span.start));
+        if is_constant && kind == Access::Read {
+            return Ok(None);
+        }
+        let nearest = regions
+            .iter()
+            .map(|region| &region.span)
+            .min_by_key(|near| near.start.abs_diff(span.start).min(near.end.abs_diff(span.start)));
+        outside(match nearest {
+            _ if span.start < 1 << 16 => "the pointer is null".into(),
+            Some(near) => {
+                let offset = span.start.wrapping_sub(near.start) as isize;
+                format!("it is at byte {offset} of the nearest buffer or variable, which has {}", near.len())
+            }
+            None => "there is no buffer".into(),
+        })
+    }
+
+    fn judge_write(&mut self) -> Checked {
+        let Some(PendingWrite { span, space, caller }) = self.pending.take() else { return Ok(()) };
+        let (start, old_bytes) = (span.start, std::mem::take(&mut self.old_bytes));
+        if let Space::Global(_) = space {
+            let mut words = (start.next_multiple_of(8)..span.end.saturating_sub(7)).step_by(8);
+            let value = |word: usize| usize::from_ne_bytes(std::array::from_fn(|byte| load(word + byte)));
+            self.stored_own_address |= words.any(|word| self.library.image.contains(&value(word)));
+        }
+        let checked = self.record(span, space, caller, |bytes| {
+            let value = |byte: &dyn Fn(usize) -> u8| {
+                bytes.clone().rev().fold(0, |value, at| value << 8 | u32::from(byte(at)))
+            };
+            Touch::Write { old: value(&|at| old_bytes[at - start]), new: value(&load) }
+        });
+        self.old_bytes = old_bytes;
+        checked
+    }
+
+    /// `touch` says what is done to the bytes at some addresses.
+    fn record(
+        &mut self,
+        span: Range<usize>,
+        space: Space,
+        caller: usize,
+        touch: impl Fn(Range<usize>) -> Touch,
+    ) -> Checked {
+        let survey = &*self.survey;
+        let (shadow, start, generation) = match space {
+            Space::Global(index) => {
+                (survey.regions[index].shadow(), survey.regions[index].span.start, survey.generation)
+            }
+            Space::Shared => {
+                if self.shared.is_none() {
+                    self.shared = Shadow::new(self.locals.len());
+                }
+                (self.shared.as_ref(), self.locals.start, self.blocks)
+            }
+        };
+        let shadow =
+            shadow.ok_or_else(|| Problem::declined("no memory is left to look for races", caller))?;
+        let is_shared = matches!(space, Space::Shared);
+        for word in span.start / 4..span.end.div_ceil(4) {
+            let address = 4 * word;
+            let bytes = span.start.saturating_sub(address)..(span.end - address).min(4);
+            let mut visit = || {
+                let visitor = |cell: &mut _, bytes: Range<usize>| {
+                    self.clock.touch(
+                        cell,
+                        touch(address + bytes.start..address + bytes.end),
+                        is_shared,
+                        &survey.fences,
+                    )
+                };
+                // SAFETY: a shared word is this worker's own, and a global one is locked below.
+                unsafe { shadow.visit(word - start / 4, bytes.clone(), generation, visitor) }
+            };
+            match if is_shared { visit() } else { survey.locked(address, visit) } {
+                None => {}
+                Some(Finding::ReadOnly) => self.read_only[word % READ_ONLY_SLOTS] = address,
+                Some(Finding::RaceUnlessSwapped) => {
+                    self.suspect = self.suspect.or(Some((span.start, caller)))
+                }
+                Some(Finding::Race) => return Err(race(space, caller)),
+                Some(Finding::Unset) => {
+                    let why = "shared memory is read before any thread has written it; is a barrier missing?";
+                    return Err(Problem::declined(why, caller));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn race(space: Space, caller: usize) -> Box<Problem> {
+    let space = if matches!(space, Space::Shared) { "shared" } else { "global" };
+    let why = format!(
+        "two threads use the same {space} memory, one of them to write, with no barrier or __syncwarp between; \
+         this is a race, or relies on a warp running in lockstep"
+    );
+    Problem::declined(why, caller)
+}
+
+fn load(address: usize) -> u8 {
+    // SAFETY: `locate` has found the address inside live memory. Another worker may be writing it.
+    unsafe { (address as *const u8).read_volatile() }
+}
