@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::files::{self, FileError};
 
+const MOST_INLINED_BYTES: usize = 64 << 20;
+const MOST_NESTING: usize = 200;
+
 /// Source files that are compiled together, in order, as one translation unit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Sources {
@@ -39,6 +42,70 @@ impl Sources {
         }
         Ok(found)
     }
+
+    /// The files as one text, with each of the user's headers in place of the line that includes it.
+    /// The compiler's own preprocessor then sees what it would have seen with the files.
+    pub fn with_headers(&self) -> Result<String, FileError> {
+        let mut whole = String::new();
+        self.files.iter().try_for_each(|path| self.inline(path, &mut Vec::new(), &mut whole))?;
+        Ok(whole)
+    }
+
+    fn inline(&self, path: &Path, open: &mut Vec<PathBuf>, whole: &mut String) -> Result<(), FileError> {
+        let text = files::read_text(path)?;
+        let identity = path.canonicalize().map_err(FileError::reading(path))?;
+        // A header that comes back to itself can only be meant to stop at its guard.
+        if open.contains(&identity) {
+            return Ok(());
+        }
+        if whole.len() > MOST_INLINED_BYTES || open.len() > MOST_NESTING {
+            let cause = format!("the headers pass {} MiB or {MOST_NESTING} levels", MOST_INLINED_BYTES >> 20);
+            return Err(FileError::reading(path)(std::io::Error::other(cause)));
+        }
+        let is_once = |line: &str| line.replace('#', "# ").split_whitespace().take(3).eq(["#", "pragma", "once"]);
+        let has_once = text.lines().any(is_once);
+        if has_once {
+            let guard = format!("PORTPROOF_ONCE_{}", &crate::digest::of_bytes(text.as_bytes())[..16]);
+            *whole += &format!("#ifndef {guard}\n#define {guard}\n");
+        }
+        open.push(identity);
+        *whole += &line_directive(1, path);
+        let mut in_comment = false;
+        for (number, line) in (1..).zip(text.lines()) {
+            let header = Include::parse(line).filter(|_| !in_comment).and_then(|include| self.resolve(path, &include));
+            in_comment = ends_in_comment(line, in_comment);
+            if let Some(header) = header {
+                self.inline(&header, open, whole)?;
+                *whole += &line_directive(number + 1, path);
+                *whole += if in_comment { "/*" } else { "" };
+            } else {
+                *whole += if is_once(line) { "" } else { line };
+                whole.push('\n');
+            }
+        }
+        open.pop();
+        *whole += if has_once { "#endif\n" } else { "" };
+        Ok(())
+    }
+}
+
+/// Whether a block comment is open at the end of `line`.
+fn ends_in_comment(line: &str, mut in_comment: bool) -> bool {
+    let mut quote = None;
+    let mut characters = line.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            '*' if in_comment => in_comment = characters.next_if_eq(&'/').is_none(),
+            _ if in_comment => {}
+            '\\' => drop(characters.next()),
+            _ if quote.is_some() => quote = quote.filter(|&open| open != character),
+            '"' | '\'' => quote = Some(character),
+            '/' if characters.peek() == Some(&'/') => break,
+            '/' => in_comment = characters.next_if_eq(&'*').is_some(),
+            _ => {}
+        }
+    }
+    in_comment
 }
 
 /// The target of an `#include` line.

@@ -7,6 +7,7 @@ mod cxx;
 mod device;
 #[cfg(test)]
 pub(crate) mod fake;
+pub(crate) mod host;
 mod opencl;
 mod selector;
 mod signature;
@@ -20,6 +21,7 @@ pub(crate) use opencl::plain_name;
 pub(crate) use selector::Selector;
 pub(crate) use signature::{Kernel, Parameter, ParameterKind, ValueType};
 
+use crate::frontend::FrontendError;
 use crate::sources::Sources;
 
 /// How floating-point code is compiled.
@@ -138,6 +140,12 @@ pub(crate) enum BackendError {
     Fault(String),
 }
 
+impl From<FrontendError> for BackendError {
+    fn from(error: FrontendError) -> Self {
+        Self::Build { log: error.to_string() }
+    }
+}
+
 /// One device with one program and one in-order queue.
 pub(crate) trait Backend {
     fn device(&self) -> &Device;
@@ -159,7 +167,7 @@ pub(crate) trait Backend {
 pub(crate) fn devices(api: Api) -> Result<Vec<Device>, BackendError> {
     match api {
         Api::Cuda => cuda::devices(),
-        Api::Host => Err(BackendError::Unavailable("HOST".into())),
+        Api::Host => Ok(vec![host::device()?]),
         Api::Opencl => opencl::devices(),
     }
 }
@@ -167,7 +175,7 @@ pub(crate) fn devices(api: Api) -> Result<Vec<Device>, BackendError> {
 pub(crate) fn open(device: Device) -> Result<Box<dyn Backend>, BackendError> {
     Ok(match device.api {
         Api::Cuda => Box::new(cuda::CudaBackend::open(device)?),
-        Api::Host => return Err(BackendError::Unavailable("HOST".into())),
+        Api::Host => Box::new(host::HostBackend::open(device)?),
         Api::Opencl => Box::new(opencl::OpenClBackend::open(device)?),
     })
 }

@@ -152,6 +152,10 @@ impl Declared {
         self.kind.layout.bytes() / self.element.bytes
     }
 
+    pub fn file(&self) -> Option<&PathBuf> {
+        if let Start::File(path, _) = &self.start { Some(path) } else { None }
+    }
+
     pub fn starts_as_zeros(&self) -> bool {
         matches!(self.start, Start::Zeros)
     }

@@ -2,6 +2,7 @@
 
 mod buffers;
 mod file;
+mod init;
 mod load;
 mod params;
 mod script;
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub(crate) use file::{Limits, schema};
+pub(crate) use init::draft;
 pub(crate) use params::{Param, Params, interpolate};
 use serde::{Deserialize, Serialize};
 
@@ -115,6 +117,10 @@ pub(crate) trait Workload {
     fn drive(&self, sequence: Option<&str>, run: Run) -> Result<Outcome, Error>;
     /// Gives each array that the reference starts from.
     fn inputs(&self, take: &mut InputSink<'_>) -> Result<(), Error>;
+    /// The files that the inputs come from.
+    fn input_files(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
     /// Whatever else decides the results. A golden is stale once any of it changes.
     fn settings(&self) -> BTreeMap<String, String>;
 }

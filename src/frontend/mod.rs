@@ -23,7 +23,7 @@ use std::fmt::Write;
 use declarations::{Declaration, Syntax};
 pub(crate) use error::FrontendError;
 use error::Refusal;
-pub(crate) use outline::outline;
+pub(crate) use outline::{KernelOutline, Outline, TemplateKind, outline};
 use preprocess::Unit;
 
 use crate::sources::Sources;

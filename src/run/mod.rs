@@ -144,8 +144,10 @@ impl Run {
         Ok(())
     }
 
-    pub(crate) fn has_observed(&self) -> bool {
-        !self.observations.is_empty()
+    /// Observes every buffer, unless something has been observed already.
+    pub(crate) fn observe_by_default(&mut self) -> Result<(), Error> {
+        let slots = if self.observations.is_empty() { self.slots.len() } else { 0 };
+        (0..slots).try_for_each(|slot| self.observe(Buffer { slot, offset: 0 }))
     }
 
     /// Makes a buffer that holds `values`. Its name may have letters, digits and underscores.

@@ -20,8 +20,12 @@ pub(super) struct Compiled {
 pub(super) fn compile(program: &Program, architecture: &str, driver_major: i32) -> Result<Compiled, BackendError> {
     let name = compiler_name(driver_major)?;
     let code = frontend::device_code(&program.sources)?;
-    let kernels = code.kernels_among(&program.kernels);
-    let symbols = code.symbols_among(&program.symbols);
+    // A name that is certainly not there is left out, for the run to report where it is used.
+    let among = |asked: &[String], known: &[String]| -> Vec<String> {
+        let is_known = |name: &&String| known.iter().any(|k| k == name.split('<').next().unwrap_or(name).trim());
+        asked.iter().filter(|name| !code.lists_are_complete || is_known(name)).cloned().collect()
+    };
+    let (kernels, symbols) = (among(&program.kernels, &code.kernels), among(&program.symbols, &code.symbols));
     let text = format!("{}\n{}{}", frontend::NVRTC_PRELUDE, code.text, cxx::tables(&kernels, &symbols));
 
     let mut flags = vec![format!("--gpu-architecture={architecture}")];

@@ -7,7 +7,6 @@ use opencl3::device::Device as Handle;
 use opencl3::program::Program as ClProgram;
 
 use crate::backend::{BackendError, Device, Math, Program};
-use crate::frontend;
 
 /// The whole text of a program, and its build options.
 pub(super) struct Source {
@@ -36,7 +35,7 @@ impl Source {
         for (name, value) in &program.sources.defines {
             let _ = writeln!(text, "#define {name} {value}");
         }
-        text += &frontend::with_headers(&program.sources)?;
+        text += &program.sources.with_headers().map_err(|error| BackendError::Build { log: error.to_string() })?;
         Ok(Self { text, flags })
     }
 

@@ -153,6 +153,11 @@ impl Workload for Scripted {
         script.buffers.iter().try_for_each(|declared| take(&plain_name(&declared.name), declared.contents(&script.text)?))
     }
 
+    fn input_files(&self) -> Vec<std::path::PathBuf> {
+        let scripts = self.of_ports.values().chain([&self.main]);
+        scripts.flat_map(|rehearsed| &rehearsed.script.buffers).filter_map(Declared::file).cloned().collect()
+    }
+
     fn settings(&self) -> BTreeMap<String, String> {
         let script = &self.main.script;
         let lines: Vec<&str> = script.code.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
