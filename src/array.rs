@@ -226,9 +226,12 @@ impl Layout {
     /// Whether its elements can stand for an array of `shape`: one of the two is flat, or has the
     /// other's leading axes run together, as SEG-Y does. Any other difference is likely a transposition.
     pub fn can_be_shaped(&self, shape: &[usize]) -> bool {
-        let long_axes = |shape: &[usize]| shape.iter().copied().filter(|&extent| extent != 1).collect::<Vec<_>>();
+        let long_axes =
+            |shape: &[usize]| shape.iter().copied().filter(|&extent| extent != 1).collect::<Vec<_>>();
         let (mine, wanted) = (long_axes(&self.shape), long_axes(shape));
-        let merges = |few: &[usize], many: &[usize]| few.len() <= many.len() && many.ends_with(few.get(1..).unwrap_or_default());
+        let merges = |few: &[usize], many: &[usize]| {
+            few.len() <= many.len() && many.ends_with(few.get(1..).unwrap_or_default())
+        };
         let elements = shape.iter().try_fold(1usize, |total, &extent| total.checked_mul(extent));
         elements == Some(self.elements()) && (merges(&mine, &wanted) || merges(&wanted, &mine))
     }

@@ -37,23 +37,32 @@ pub(crate) fn locate(case: &Path) -> Result<Located, Error> {
     let in_checkout = Path::new(REFERENCES).join(case).join("case.toml");
     let is_built_in = names().iter().any(|name| Path::new(name) == case);
     let depth = std::env::current_dir().map_or(0, |here| here.components().count());
-    let checkouts = (0..depth).map(|up| std::iter::repeat_n("..", up).collect::<PathBuf>().join(&in_checkout));
-    let mut candidates = [case.to_owned(), case.join("case.toml"), case.with_added_extension("toml")].into_iter().chain(checkouts.filter(|_| is_built_in));
+    let checkouts =
+        (0..depth).map(|up| std::iter::repeat_n("..", up).collect::<PathBuf>().join(&in_checkout));
+    let mut candidates = [case.to_owned(), case.join("case.toml"), case.with_added_extension("toml")]
+        .into_iter()
+        .chain(checkouts.filter(|_| is_built_in));
     if let Some(path) = candidates.find(|path| path.is_file()) {
         if path.extension().is_some_and(|extension| extension == "cu") {
             let shown = path.display();
-            return Err(Error::bad_input(format!("{shown} is source, not a case; `portproof init {shown}` writes its case")));
+            return Err(Error::bad_input(format!(
+                "{shown} is source, not a case; `portproof init {shown}` writes its case"
+            )));
         }
         return Ok(Located { path, unpacked: None });
     }
     if !is_built_in {
         let (shown, names) = (case.display().to_string(), names());
-        return Err(Error::bad_input(format!("`{shown}` is neither a case file nor a built-in case{}", suggest(&shown, names))));
+        return Err(Error::bad_input(format!(
+            "`{shown}` is neither a case file nor a built-in case{}",
+            suggest(&shown, names)
+        )));
     }
     let unpacked = files::scratch_folder()?;
     for (name, folder) in &FOLDERS {
         let root = unpacked.path().join(name);
-        let unpack = |own: &Dir<'_>| std::fs::create_dir_all(root.join(case)).and_then(|()| own.extract(&root));
+        let unpack =
+            |own: &Dir<'_>| std::fs::create_dir_all(root.join(case)).and_then(|()| own.extract(&root));
         folder.get_dir(case).map_or(Ok(()), unpack).map_err(FileError::writing(&root))?;
     }
     Ok(Located { path: unpacked.path().join(in_checkout), unpacked: Some(unpacked) })

@@ -105,7 +105,8 @@ pub(crate) fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item =
 /// The one of `known` that `name` is most likely a slip for.
 pub(crate) fn nearest<'a, S: AsRef<str>>(name: &str, known: &'a [S]) -> Option<&'a str> {
     let name = name.to_lowercase();
-    let distances = known.iter().map(|k| (strsim::osa_distance(&name, &k.as_ref().to_lowercase()), k.as_ref()));
+    let distances =
+        known.iter().map(|k| (strsim::osa_distance(&name, &k.as_ref().to_lowercase()), k.as_ref()));
     let (distance, near) = distances.min_by_key(|&(distance, _)| distance)?;
     (distance <= name.len().div_ceil(3) && distance < name.len()).then_some(near)
 }

@@ -1,3 +1,5 @@
 //! The `portproof` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    portproof::run_command_line()
+}

@@ -62,7 +62,8 @@ impl Sources {
             let cause = format!("the headers pass {} MiB or {MOST_NESTING} levels", MOST_INLINED_BYTES >> 20);
             return Err(FileError::reading(path)(std::io::Error::other(cause)));
         }
-        let is_once = |line: &str| line.replace('#', "# ").split_whitespace().take(3).eq(["#", "pragma", "once"]);
+        let is_once =
+            |line: &str| line.replace('#', "# ").split_whitespace().take(3).eq(["#", "pragma", "once"]);
         let has_once = text.lines().any(is_once);
         if has_once {
             let guard = format!("PORTPROOF_ONCE_{}", &crate::digest::of_bytes(text.as_bytes())[..16]);
@@ -72,7 +73,8 @@ impl Sources {
         *whole += &line_directive(1, path);
         let mut in_comment = false;
         for (number, line) in (1..).zip(text.lines()) {
-            let header = Include::parse(line).filter(|_| !in_comment).and_then(|include| self.resolve(path, &include));
+            let header =
+                Include::parse(line).filter(|_| !in_comment).and_then(|include| self.resolve(path, &include));
             in_comment = ends_in_comment(line, in_comment);
             if let Some(header) = header {
                 self.inline(&header, open, whole)?;

@@ -24,7 +24,9 @@ impl Selector {
         if chosen.is_empty() {
             let present: Vec<String> = all.iter().map(|device| format!("{} ({device})", device.id)).collect();
             let present = if present.is_empty() { "none".into() } else { present.join(", ") };
-            return Err(BackendError::Unavailable(format!("no device matches `{self}`; the devices are: {present}")));
+            return Err(BackendError::Unavailable(format!(
+                "no device matches `{self}`; the devices are: {present}"
+            )));
         }
         Ok(chosen)
     }
@@ -36,7 +38,8 @@ impl Selector {
     /// Platforms are tried before device names, or `intel` would also pick PoCL on an Intel CPU.
     fn among(&self, all: &[Device]) -> Vec<Device> {
         let Some(name) = self.name.as_deref().map(str::to_lowercase) else { return all.to_vec() };
-        let having = |test: &dyn Fn(&Device) -> bool| all.iter().filter(|d| test(d)).cloned().collect::<Vec<_>>();
+        let having =
+            |test: &dyn Fn(&Device) -> bool| all.iter().filter(|d| test(d)).cloned().collect::<Vec<_>>();
         if let Ok(ordinal) = name.parse::<usize>() {
             return having(&|device| device.ordinal() == ordinal);
         }
@@ -52,7 +55,8 @@ impl FromStr for Selector {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (api, name) = text.split_once(':').map_or((text, None), |(api, name)| (api, Some(name.to_owned())));
+        let (api, name) =
+            text.split_once(':').map_or((text, None), |(api, name)| (api, Some(name.to_owned())));
         let api = Api::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(api));
         Ok(Self { api: api.ok_or("expected cuda, host, opencl or opencl:NAME")?, name })
     }
@@ -78,8 +82,11 @@ mod tests {
             name: name.into(),
             ..fake::device()
         };
-        let all = [device("opencl:0", "PoCL", "pthread-Intel Xeon"), device("opencl:1", "Intel(R) OpenCL", "Xeon")];
-        let ids = |text: &str| text.parse::<Selector>().unwrap().among(&all).into_iter().map(|d| d.id).collect::<Vec<_>>();
+        let all =
+            [device("opencl:0", "PoCL", "pthread-Intel Xeon"), device("opencl:1", "Intel(R) OpenCL", "Xeon")];
+        let ids = |text: &str| {
+            text.parse::<Selector>().unwrap().among(&all).into_iter().map(|d| d.id).collect::<Vec<_>>()
+        };
         assert_eq!(ids("opencl:intel"), ["opencl:1"]);
         assert_eq!(ids("opencl:XEON"), ["opencl:0", "opencl:1"]);
         assert_eq!(ids("opencl:0"), ["opencl:0"]);

@@ -45,8 +45,14 @@ pub(super) struct Context<'a> {
 }
 
 impl Context<'_> {
-    pub fn declare(&self, name: &At<String>, entry: &BufferEntry, is_symbol: bool) -> Result<Declared, Error> {
-        let element = self.types.find(&entry.element).map_err(|why| self.text.error(&entry.element.span, why))?;
+    pub fn declare(
+        &self,
+        name: &At<String>,
+        entry: &BufferEntry,
+        is_symbol: bool,
+    ) -> Result<Declared, Error> {
+        let element =
+            self.types.find(&entry.element).map_err(|why| self.text.error(&entry.element.span, why))?;
         let (scalar, last_axis) = match element.form {
             Form::Numbers(scalar, lanes) => (scalar, (lanes > 1).then_some(lanes)),
             Form::Struct(_) => (Scalar::U8, Some(element.bytes)),
@@ -54,7 +60,8 @@ impl Context<'_> {
         let start = self.start(name, entry, scalar)?;
         let in_file = match (&start, &entry.file) {
             (Start::File(path, options), Some(file)) => {
-                let reader = formats::open(path, options).map_err(|error| self.text.error(&file.span, error))?;
+                let reader =
+                    formats::open(path, options).map_err(|error| self.text.error(&file.span, error))?;
                 Some(reader.layout().shape.clone())
             }
             (Start::Values(values), _) => Some(vec![values.len()]),
@@ -70,14 +77,17 @@ impl Context<'_> {
                 (Some(lanes), [rest @ .., _]) => [rest, &[lanes]].concat(),
                 _ => found.clone(),
             },
-            (None, None) => return Err(self.text.error(&name.span, format!("`{}` needs a `shape`", name.value))),
+            (None, None) => {
+                return Err(self.text.error(&name.span, format!("`{}` needs a `shape`", name.value)));
+            }
         };
         let layout = Layout { scalar, shape };
         let here = |error: Error| self.text.locate(&name.span, error);
         refuse_oversized(&format!("`{}`", name.value), layout.checked_bytes()).map_err(here)?;
         let fits = |found: &[usize]| Layout { scalar, shape: found.to_vec() }.can_be_shaped(&layout.shape);
         if let Some(found) = in_file.filter(|found| !fits(found)) {
-            let message = format!("`{}` has the shape {:?}, but its values have {found:?}", name.value, layout.shape);
+            let message =
+                format!("`{}` has the shape {:?}, but its values have {found:?}", name.value, layout.shape);
             return Err(self.text.error(&name.span, message));
         }
         let holds_structs = matches!(element.form, Form::Struct(_));
@@ -89,7 +99,10 @@ impl Context<'_> {
         let seed = match &entry.seed {
             None => 0,
             Some(seed) if entry.uniform.is_none() && entry.normal.is_none() => {
-                return Err(self.text.error(&seed.span, "a seed needs `uniform = [low, high]` or `normal = [mean, deviation]`"));
+                return Err(self.text.error(
+                    &seed.span,
+                    "a seed needs `uniform = [low, high]` or `normal = [mean, deviation]`",
+                ));
             }
             Some(seed) => self.whole(seed)? as u64,
         };
@@ -98,31 +111,43 @@ impl Context<'_> {
             let relative = interpolate(file, self.params).map_err(|why| self.text.error(&file.span, why))?;
             let path = self.text.folder().join(relative);
             let is_archive = entry.format.unwrap_or(Format::of(&path)) == Format::Npz;
-            let has_own = is_archive && formats::npz::members(&path).is_ok_and(|members| members.contains(name));
+            let has_own =
+                is_archive && formats::npz::members(&path).is_ok_and(|members| members.contains(name));
             let member = entry.member.clone().or_else(|| has_own.then(|| name.value.clone()));
             let (format, raw_big_endian) = (entry.format, entry.big_endian);
-            let options = OpenOptions { format, member, raw_scalar: Some(scalar), raw_shape: None, raw_big_endian };
+            let options =
+                OpenOptions { format, member, raw_scalar: Some(scalar), raw_shape: None, raw_big_endian };
             starts.push(Start::File(path, options));
         }
         if let Some(fill) = &entry.fill {
             starts.push(Start::Fill(self.number(fill)?));
         }
         if let Some(values) = &entry.values {
-            starts.push(Start::Values(values.iter().map(|value| self.number(value)).collect::<Result<_, _>>()?));
+            starts.push(Start::Values(
+                values.iter().map(|value| self.number(value)).collect::<Result<_, _>>()?,
+            ));
         }
         if let Some([low, high]) = &entry.uniform {
             let (from, to) = (self.number(low)?, self.number(high)?);
             let width = to.as_f64() - from.as_f64();
             if !(0.0..f64::INFINITY).contains(&width) {
-                return Err(self.text.error(&low.span, format!("the range from {from} to {to} is empty or endless")));
+                return Err(self
+                    .text
+                    .error(&low.span, format!("the range from {from} to {to} is empty or endless")));
             }
             starts.push(Start::Uniform { low: from, high: to, seed });
         }
         if let Some([mean, deviation]) = &entry.normal {
-            starts.push(Start::Normal { mean: self.number(mean)?.as_f64(), deviation: self.number(deviation)?.as_f64(), seed });
+            starts.push(Start::Normal {
+                mean: self.number(mean)?.as_f64(),
+                deviation: self.number(deviation)?.as_f64(),
+                seed,
+            });
         }
         if starts.len() > 1 {
-            return Err(self.text.error(&name.span, "give only one of `file`, `fill`, `values`, `uniform` and `normal`"));
+            return Err(self
+                .text
+                .error(&name.span, "give only one of `file`, `fill`, `values`, `uniform` and `normal`"));
         }
         Ok(starts.pop().unwrap_or(Start::Zeros))
     }
@@ -164,10 +189,13 @@ impl Declared {
     pub fn contents(&self, text: &CaseText) -> Result<Array, Error> {
         let layout = &self.kind.layout;
         // The name picks the stream, so that two buffers with one seed differ.
-        let stream = u64::from_str_radix(&digest::of_bytes(self.name.as_bytes())[..16], 16).unwrap_or_default();
+        let stream =
+            u64::from_str_radix(&digest::of_bytes(self.name.as_bytes())[..16], 16).unwrap_or_default();
         let bytes = match &self.start {
             Start::Zeros => Ok(vec![0; layout.bytes()]),
-            Start::File(path, options) => formats::read(path, options)?.convert(layout.scalar).map(|array| array.bytes),
+            Start::File(path, options) => {
+                formats::read(path, options)?.convert(layout.scalar).map(|array| array.bytes)
+            }
             Start::Fill(value) => self.generate(1, |_| *value).map(|element| element.repeat(self.elements())),
             Start::Values(values) => {
                 let mut bytes = Vec::new();
@@ -194,15 +222,22 @@ impl Declared {
                 })
             }
         };
-        let bytes = bytes.map_err(|misfit| text.error(&self.span, format!("in `{}`, {misfit}", self.name)))?;
+        let bytes =
+            bytes.map_err(|misfit| text.error(&self.span, format!("in `{}`, {misfit}", self.name)))?;
         if bytes.len() != layout.bytes() {
-            return Err(text.error(&self.span, format!("the file of `{}` changed while it was in use", self.name)));
+            return Err(
+                text.error(&self.span, format!("the file of `{}` changed while it was in use", self.name))
+            );
         }
         Ok(Array::new(layout.clone(), bytes))
     }
 
     /// `count` elements, with each of their numbers from `next`.
-    pub fn generate(&self, count: usize, mut next: impl FnMut(Scalar) -> Number) -> Result<Vec<u8>, DoesNotFit> {
+    pub fn generate(
+        &self,
+        count: usize,
+        mut next: impl FnMut(Scalar) -> Number,
+    ) -> Result<Vec<u8>, DoesNotFit> {
         let leaves = self.element.leaves();
         let (mut bytes, mut one) = (vec![0; count * self.element.bytes], Vec::new());
         for element in bytes.chunks_exact_mut(self.element.bytes) {
@@ -227,9 +262,12 @@ impl Declared {
         let fields = self.element.leaves().into_iter().map(|leaf| {
             let mut bytes = Vec::new();
             for element in whole.bytes.chunks_exact(self.element.bytes) {
-                leaf.offsets.iter().for_each(|&offset| bytes.extend(&element[offset..][..leaf.scalar.bytes()]));
+                leaf.offsets
+                    .iter()
+                    .for_each(|&offset| bytes.extend(&element[offset..][..leaf.scalar.bytes()]));
             }
-            let shape = extents.iter().copied().chain(Some(leaf.offsets.len()).filter(|&count| count > 1)).collect();
+            let shape =
+                extents.iter().copied().chain(Some(leaf.offsets.len()).filter(|&count| count > 1)).collect();
             (leaf.path, Array::new(Layout { scalar: leaf.scalar, shape }, bytes))
         });
         fields.collect()

@@ -127,14 +127,26 @@ pub(crate) trait Workload {
 
 /// Flags of either API that trade accuracy for speed. Strict mode leaves them out.
 const LOOSENING_FLAGS: [&str; 12] = [
-    "use_fast_math", "fmad", "ftz", "prec-div", "prec-sqrt", "cl-fast-relaxed-math", "cl-mad-enable",
-    "cl-unsafe-math-optimizations", "cl-finite-math-only", "cl-no-signed-zeros", "cl-denorms-are-zero", "ffp-contract",
+    "use_fast_math",
+    "fmad",
+    "ftz",
+    "prec-div",
+    "prec-sqrt",
+    "cl-fast-relaxed-math",
+    "cl-mad-enable",
+    "cl-unsafe-math-optimizations",
+    "cl-finite-math-only",
+    "cl-no-signed-zeros",
+    "cl-denorms-are-zero",
+    "ffp-contract",
 ];
 
 impl Code {
     pub fn program(&self, math: Math, needs: Needs) -> Program {
-        let loosens = |flag: &str| LOOSENING_FLAGS.iter().any(|known| flag.trim_start_matches('-').starts_with(known));
-        let flags = self.flags.iter().filter(|flag| math == Math::Default || !loosens(flag)).cloned().collect();
+        let loosens =
+            |flag: &str| LOOSENING_FLAGS.iter().any(|known| flag.trim_start_matches('-').starts_with(known));
+        let flags =
+            self.flags.iter().filter(|flag| math == Math::Default || !loosens(flag)).cloned().collect();
         let mut sources = self.sources.clone();
         sources.defines.extend(needs.defines);
         Program { sources, flags, math, kernels: needs.kernels, symbols: needs.symbols }
@@ -149,8 +161,23 @@ impl Case {
         })
     }
 
+    /// The source and launch sequence of a port, or of the reference.
+    pub fn code(&self, port: Option<&str>) -> Result<(&Code, Option<&str>), Error> {
+        match port.map(|name| self.port(name)).transpose()? {
+            None => Ok((&self.reference, None)),
+            Some(Port { kind: PortKind::OpenCl(code), sequence, .. }) => Ok((code, sequence.as_deref())),
+            Some(Port { name, .. }) => {
+                Err(Error::bad_input(format!("the port `{name}` is a program, which only `check` runs")))
+            }
+        }
+    }
+
     /// The case and its variant, as messages name them.
     pub fn title(&self) -> String {
-        if self.variant == DEFAULT_SET { self.name.clone() } else { format!("{} [{}]", self.name, self.variant) }
+        if self.variant == DEFAULT_SET {
+            self.name.clone()
+        } else {
+            format!("{} [{}]", self.name, self.variant)
+        }
     }
 }

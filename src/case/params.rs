@@ -24,9 +24,13 @@ impl Param {
     pub(super) fn accept(&self, other: Self) -> Result<Self, String> {
         match (self, other) {
             (Self::Float(_), Self::Integer(whole)) => Ok(Self::Float(whole as f64)),
-            (Self::Integer(_), Self::Float(wide)) if wide.fract() == 0.0 && wide.abs() < 9e15 => Ok(Self::Integer(wide as i64)),
+            (Self::Integer(_), Self::Float(wide)) if wide.fract() == 0.0 && wide.abs() < 9e15 => {
+                Ok(Self::Integer(wide as i64))
+            }
             (_, other) if std::mem::discriminant(self) == std::mem::discriminant(&other) => Ok(other),
-            (_, other) => Err(format!("it must be {}, as its default {self} is, and not `{other}`", self.kind())),
+            (_, other) => {
+                Err(format!("it must be {}, as its default {self} is, and not `{other}`", self.kind()))
+            }
         }
     }
 
@@ -68,7 +72,9 @@ pub(crate) fn interpolate(text: &str, params: &Params) -> Result<String, String>
     let mut whole = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let (name, rest) = piece.split_once('}').ok_or("`${` has no closing `}`")?;
-        let value = params.get(name).ok_or_else(|| format!("there is no parameter `{name}`{}", suggest(name, params.keys())))?;
+        let value = params
+            .get(name)
+            .ok_or_else(|| format!("there is no parameter `{name}`{}", suggest(name, params.keys())))?;
         whole += &format!("{value}{rest}");
     }
     Ok(whole)

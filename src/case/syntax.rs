@@ -90,7 +90,9 @@ impl<'de, T: Item + Deserialize<'de>> Deserialize<'de> for OneOrMany<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let At { value, span } = At::<Either<Vec<T>>>::deserialize(deserializer)?;
         match value {
-            Either::Plain(value) => T::alone(At { value, span }).map(|item| Self(vec![item])).ok_or_else(not_text),
+            Either::Plain(value) => {
+                T::alone(At { value, span }).map(|item| Self(vec![item])).ok_or_else(not_text)
+            }
             Either::Nested(items) => Ok(Self(items)),
         }
     }

@@ -36,7 +36,8 @@ impl CaseText {
         match self.deserialize::<Version>()?.format {
             Some(format) if *format == FORMAT => self.deserialize(),
             Some(format) => {
-                let message = format!("this portproof reads case format {FORMAT}, not {}; update portproof", *format);
+                let message =
+                    format!("this portproof reads case format {FORMAT}, not {}; update portproof", *format);
                 Err(self.error(&format.span, message))
             }
             None => Err(self.error(&(0..0), format!("a case file starts with `format = {FORMAT}`"))),
@@ -65,7 +66,8 @@ impl CaseText {
         let line_end = self.text[start..].find('\n').map_or(self.text.len(), |length| start + length);
         let end = self.text.floor_char_boundary(span.end).clamp(start, line_end);
         let path = self.path.display().to_string();
-        let snippet = Snippet::source(&self.text).path(&path).annotation(AnnotationKind::Primary.span(start..end));
+        let snippet =
+            Snippet::source(&self.text).path(&path).annotation(AnnotationKind::Primary.span(start..end));
         let report = [Level::ERROR.no_name().primary_title(&error.message).element(snippet)];
         Error::new(error.kind, Renderer::plain().render(&report))
     }
@@ -73,14 +75,20 @@ impl CaseText {
     /// Where the word at a line and column of a script stands in the file. Both count from 1.
     pub fn span_in(&self, script: &At<String>, line: usize, column: usize) -> Range<usize> {
         let line_start: usize = script.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
-        let at = script[line_start..].char_indices().nth(column.saturating_sub(1)).map_or(script.len(), |(at, _)| line_start + at);
+        let at = script[line_start..]
+            .char_indices()
+            .nth(column.saturating_sub(1))
+            .map_or(script.len(), |(at, _)| line_start + at);
         let word = script[at..].find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(script.len() - at);
         // Walk the string as written beside its value, since escapes make the two differ in length.
         let written = &self.text[script.span.clone()];
         let quotes = if written.starts_with("'''") || written.starts_with("\"\"\"") { 3 } else { 1 };
         let mut rest = written[quotes..].strip_prefix('\n').unwrap_or(&written[quotes..]);
         for character in script[..at].chars() {
-            let escape = rest.strip_prefix('\\').filter(|_| written.starts_with('"')).and_then(|rest| rest.chars().next());
+            let escape = rest
+                .strip_prefix('\\')
+                .filter(|_| written.starts_with('"'))
+                .and_then(|rest| rest.chars().next());
             let length = match escape {
                 Some('x') => 4,
                 Some('u') => 6,

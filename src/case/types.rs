@@ -66,7 +66,8 @@ impl Field {
     fn leaves(&self) -> impl Iterator<Item = Leaf> {
         self.element.leaves().into_iter().map(|leaf| {
             let starts = (0..self.count.unwrap_or(1)).map(|item| self.offset + item * self.element.bytes);
-            let offsets = starts.flat_map(|start| leaf.offsets.iter().map(move |offset| start + offset)).collect();
+            let offsets =
+                starts.flat_map(|start| leaf.offsets.iter().map(move |offset| start + offset)).collect();
             Leaf { path: format!(".{}{}", self.name, leaf.path), scalar: leaf.scalar, offsets }
         })
     }
@@ -84,11 +85,15 @@ impl Types {
             let (mut fields, mut bytes, mut alignment) = (Vec::new(), 0usize, 1);
             for (field, spelling) in in_order(entries) {
                 super::script::check_identifier(field).map_err(|why| text.error(&field.span, why))?;
-                let (element, count) = types.field_type(spelling).map_err(|why| text.error(&spelling.span, why))?;
+                let (element, count) =
+                    types.field_type(spelling).map_err(|why| text.error(&spelling.span, why))?;
                 let offset = bytes.next_multiple_of(element.alignment);
                 bytes = offset.saturating_add(element.bytes.saturating_mul(count.unwrap_or(1)));
                 if bytes > MOST_STRUCT_BYTES {
-                    return Err(text.error(&spelling.span, format!("a struct may have at most {MOST_STRUCT_BYTES} bytes")));
+                    return Err(text.error(
+                        &spelling.span,
+                        format!("a struct may have at most {MOST_STRUCT_BYTES} bytes"),
+                    ));
                 }
                 alignment = alignment.max(element.alignment);
                 fields.push(Field { name: field.value.clone(), offset, element, count });
@@ -97,14 +102,20 @@ impl Types {
                 return Err(text.error(&name.span, "a struct needs at least one field"));
             }
             let bytes = bytes.next_multiple_of(alignment);
-            types.0.push(ElementType { name: name.value.clone(), bytes, alignment, form: Form::Struct(fields) });
+            types.0.push(ElementType {
+                name: name.value.clone(),
+                bytes,
+                alignment,
+                form: Form::Struct(fields),
+            });
         }
         Ok(types)
     }
 
     fn field_type(&self, spelling: &str) -> Result<(ElementType, Option<usize>), String> {
         let Some((name, count)) = spelling.split_once('[') else { return Ok((self.find(spelling)?, None)) };
-        let count = count.strip_suffix(']').and_then(|count| count.trim().parse().ok()).filter(|&count| count > 0);
+        let count =
+            count.strip_suffix(']').and_then(|count| count.trim().parse().ok()).filter(|&count| count > 0);
         Ok((self.find(name.trim())?, Some(count.ok_or("an array field is written like `f32[5]`")?)))
     }
 
@@ -112,9 +123,14 @@ impl Types {
         let declared = || self.0.iter().find(|known| known.name == name).cloned();
         ElementType::numbers(name).or_else(declared).ok_or_else(|| match from_c(name) {
             Some(ours) => format!("`{name}` is written `{ours}` here"),
-            None if name.ends_with('*') => "a struct cannot hold a pointer: OpenCL has no way to pass one".into(),
+            None if name.ends_with('*') => {
+                "a struct cannot hold a pointer: OpenCL has no way to pass one".into()
+            }
             None => {
-                let known = Scalar::ALL.map(Scalar::name).into_iter().chain(self.0.iter().map(|known| known.name.as_str()));
+                let known = Scalar::ALL
+                    .map(Scalar::name)
+                    .into_iter()
+                    .chain(self.0.iter().map(|known| known.name.as_str()));
                 format!("there is no type `{name}`{}", suggest(name, known))
             }
         })

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::array::Array;
 use crate::backend::{self, Device, Math};
-use crate::case::{Case, PortKind, Request};
+use crate::case::{Case, Request};
 use crate::error::{Error, ErrorKind};
 use crate::formats::{self, OpenOptions, npy};
 use crate::run::{Listener, Observation, Outcome, Progress, Run};
@@ -25,16 +25,11 @@ pub(crate) struct Job {
 impl Job {
     /// Runs it in this process.
     pub fn execute(&self, case: &Case, on_progress: Box<dyn FnMut(Progress)>) -> Result<Outcome, Error> {
-        let port = self.port.as_deref().map(|name| case.port(name)).transpose()?;
-        let code = match port.map(|port| &port.kind) {
-            None => &case.reference,
-            Some(PortKind::OpenCl(code)) => code,
-            Some(PortKind::Program { .. }) => return Err(Error::bad_input("a program does not run on a device")),
-        };
-        let sequence = port.and_then(|port| port.sequence.as_deref());
+        let (code, sequence) = case.code(self.port.as_deref())?;
         let program = code.program(self.math, case.workload.needs(sequence, &self.device));
         let spool = Spool { folder: self.spool.clone(), on_progress };
-        case.workload.drive(sequence, Run::start(backend::open(self.device.clone())?, &program, Box::new(spool))?)
+        case.workload
+            .drive(sequence, Run::start(backend::open(self.device.clone())?, &program, Box::new(spool))?)
     }
 }
 
@@ -61,10 +56,13 @@ pub(super) fn spooled_path(folder: &Path, observation: &Observation) -> PathBuf 
 /// Scratch files are read only after their run has ended well, so they need no atomic write.
 pub(super) fn spool(folder: &Path, observation: &Observation, array: &Array) -> Result<(), Error> {
     let path = spooled_path(folder, observation);
-    fs::create_dir_all(folder).and_then(|()| npy::write_to(&mut File::create(&path)?, array)).map_err(|error| {
-        let message = format!("cannot write {}: {error}; set TMPDIR to a folder with room", path.display());
-        Error::new(ErrorKind::NoVerdict, message)
-    })
+    fs::create_dir_all(folder).and_then(|()| npy::write_to(&mut File::create(&path)?, array)).map_err(
+        |error| {
+            let message =
+                format!("cannot write {}: {error}; set TMPDIR to a folder with room", path.display());
+            Error::new(ErrorKind::NoVerdict, message)
+        },
+    )
 }
 
 pub(crate) fn spooled(folder: &Path, observation: &Observation) -> Result<Array, Error> {

@@ -37,19 +37,31 @@ impl Judge<'_> {
         let expected = || self.expected.observations.iter().map(|recorded| &recorded.observation);
         let names: HashSet<&str> = expected().map(|observation| observation.name.as_str()).collect();
         let keys: HashSet<String> = expected().map(Observation::key).collect();
-        for extra in made.iter().filter(|made| names.contains(made.name.as_str()) && !keys.contains(&made.key())) {
-            compared.push(Compared::new(extra, Finding::wrong_layout("the reference did not make this observation".into())));
+        for extra in
+            made.iter().filter(|made| names.contains(made.name.as_str()) && !keys.contains(&made.key()))
+        {
+            compared.push(Compared::new(
+                extra,
+                Finding::wrong_layout("the reference did not make this observation".into()),
+            ));
         }
 
         let mut judgement = Judgement::of(compared, self.case.result.as_deref());
-        if let Some(doubt) = self.expected.doubt(self.case.result.as_deref()).filter(|_| judgement.verdict.passes()) {
+        if let Some(doubt) =
+            self.expected.doubt(self.case.result.as_deref()).filter(|_| judgement.verdict.passes())
+        {
             (judgement.verdict, judgement.reason) = (Verdict::Inconclusive, Some(doubt));
         }
-        if let Some(lacking) = self.device.and_then(Device::ieee_shortfall).filter(|_| self.math == Math::Strict) {
+        if let Some(lacking) =
+            self.device.and_then(Device::ieee_shortfall).filter(|_| self.math == Math::Strict)
+        {
             judgement.notes.push(format!("the device lacks {lacking}, so it is judged by noise alone"));
         }
         for (name, tolerance) in &self.case.tolerances {
-            let used = |c: &Compared| c.finding.limit_source == Some(LimitSource::User) && self.tolerance_name(&c.name) == Some(name);
+            let used = |c: &Compared| {
+                c.finding.limit_source == Some(LimitSource::User)
+                    && self.tolerance_name(&c.name) == Some(name)
+            };
             if judgement.observations.iter().any(used) {
                 judgement.notes.push(format!("`{name}` is judged by the case's own tolerance: {tolerance}"));
             }
@@ -57,10 +69,18 @@ impl Judge<'_> {
         Ok(judgement)
     }
 
-    fn compare(&self, recorded: &Recorded, observation: &Observation, spool: &Path) -> Result<Finding, Error> {
+    fn compare(
+        &self,
+        recorded: &Recorded,
+        observation: &Observation,
+        spool: &Path,
+    ) -> Result<Finding, Error> {
         let actual = spooled(spool, observation)?;
         if actual.layout != recorded.layout {
-            return Ok(Finding::wrong_layout(format!("it is {}, but the reference's is {}", actual.layout, recorded.layout)));
+            return Ok(Finding::wrong_layout(format!(
+                "it is {}, but the reference's is {}",
+                actual.layout, recorded.layout
+            )));
         }
         if digest::of_values(&actual) == recorded.sha256 {
             return Ok(Finding::same_hash());

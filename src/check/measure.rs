@@ -27,7 +27,13 @@ pub(crate) enum Keep {
 
 /// Strict and default mode always run, since their difference is the noise. So does a repeat of
 /// strict mode wherever runs can vary.
-pub(crate) fn measure(case: &Case, device: &Device, fast: bool, keep: Keep, runner: &Runner) -> Result<Reference, Error> {
+pub(crate) fn measure(
+    case: &Case,
+    device: &Device,
+    fast: bool,
+    keep: Keep,
+    runner: &Runner,
+) -> Result<Reference, Error> {
     let made_from = MadeFrom::of(case)?;
     let scratch = files::scratch_folder()?;
     let root = scratch.path();
@@ -39,9 +45,12 @@ pub(crate) fn measure(case: &Case, device: &Device, fast: bool, keep: Keep, runn
     for math in [Math::Strict, Math::Default].into_iter().chain(fast.then_some(Math::Fast)) {
         outcomes.insert(math, run(math, &math.to_string())?);
     }
-    let mut made: HashMap<String, HashSet<String>> = outcomes.iter().map(|(math, o)| (math.to_string(), keys(o))).collect();
+    let mut made: HashMap<String, HashSet<String>> =
+        outcomes.iter().map(|(math, o)| (math.to_string(), keys(o))).collect();
     // The emulator is slow, and only atomics let the order of its blocks show.
-    if device.api == Api::Cuda || case.reference.sources.closure()?.iter().any(|(_, text)| text.contains("atomic")) {
+    if device.api == Api::Cuda
+        || case.reference.sources.closure()?.iter().any(|(_, text)| text.contains("atomic"))
+    {
         made.insert(REPEAT.into(), keys(&run(Math::Strict, REPEAT)?));
     }
 
@@ -49,7 +58,8 @@ pub(crate) fn measure(case: &Case, device: &Device, fast: bool, keep: Keep, runn
     let mut runs = BTreeMap::new();
     for (math, Outcome { compiler, observations, timing }) in outcomes {
         (runner.watcher)(&case.title(), Progress { doing: "measuring noise".into(), fraction: None });
-        let observations = observations.into_iter().map(|o| condenser.condense(math, o)).collect::<Result<_, _>>()?;
+        let observations =
+            observations.into_iter().map(|o| condenser.condense(math, o)).collect::<Result<_, _>>()?;
         runs.insert(math, RecordedRun { compiler, timing, observations });
     }
     let origin = Origin {
@@ -87,7 +97,10 @@ impl Condenser<'_> {
             Math::Default => &[],
             Math::Fast => &["strict"],
         };
-        for folder in others.iter().filter(|&&folder| self.made.get(folder).is_some_and(|m| m.contains(&observation.key()))) {
+        for folder in others
+            .iter()
+            .filter(|&&folder| self.made.get(folder).is_some_and(|m| m.contains(&observation.key())))
+        {
             noise.include(&array, &spooled(&self.root.join(folder), &observation)?);
         }
         if math == Math::Strict {

@@ -12,7 +12,7 @@ use std::path::Path;
 pub(crate) use job::spooled;
 pub(crate) use measure::{Keep, measure};
 pub(crate) use program::PLACEHOLDERS;
-pub(crate) use runner::Runner;
+pub(crate) use runner::{Runner, Watcher};
 
 use self::judge::Judge;
 use self::program::Program;
@@ -76,12 +76,14 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
         let first = subjects.into_iter().find_map(|subject| subject.device.err());
         return Err(first.unwrap_or_else(|| Error::new(ErrorKind::NoVerdict, no_ports)));
     }
-    let mut modes = if options.modes.is_empty() { vec![Math::Strict, Math::Default] } else { options.modes.clone() };
+    let mut modes =
+        if options.modes.is_empty() { vec![Math::Strict, Math::Default] } else { options.modes.clone() };
     modes.sort();
     modes.dedup();
     let (kind, reference) = reference(case, options.reference, modes.contains(&Math::Fast), runner)?;
     if let Some(math) = modes.iter().find(|math| !reference.record.runs.contains_key(math)) {
-        let message = format!("the golden has no {math} mode; record it again with `record --force --math fast`");
+        let message =
+            format!("the golden has no {math} mode; record it again with `record --force --math fast`");
         return Err(Error::new(ErrorKind::NoVerdict, message));
     }
     report.reference = Some(ReferenceReport::new(kind, case, &reference.record));
@@ -92,14 +94,18 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
     for subject in &subjects {
         let mut hung = false;
         for &math in &modes {
-            let mut row = Row::new(subject.port, subject.device.clone().ok().flatten(), math, subject.is_named);
+            let mut row =
+                Row::new(subject.port, subject.device.clone().ok().flatten(), math, subject.is_named);
             let result = match hung {
                 true => Err(Error::new(ErrorKind::Unsupported, "it hung in the mode before")),
                 false => run_and_judge(&mut row, case, subject, &reference, runner),
             };
             if let Err(error) = result {
                 hung |= error.kind == ErrorKind::Timeout;
-                row.judgement = Judgement::without_run(blame(&error, subject).ok_or_else(|| error.clone())?, error.message);
+                row.judgement = Judgement::without_run(
+                    blame(&error, subject).ok_or_else(|| error.clone())?,
+                    error.message,
+                );
             }
             report.results.push(row);
         }
@@ -127,13 +133,17 @@ fn subjects<'a>(case: &'a Case, options: &Options) -> Result<Vec<Subject<'a>>, E
 
     let mut subjects: Vec<Subject<'_>> = Vec::new();
     let mut add = |port: Option<&'a Port>, selector: &Selector| {
-        let is_named = has_named_ports || !options.on.is_empty() && (selector.name.is_some() || port.is_none());
+        let is_named =
+            has_named_ports || !options.on.is_empty() && (selector.name.is_some() || port.is_none());
         let devices = match selector.devices() {
             Ok(devices) => devices.into_iter().map(|device| Ok(Some(device))).collect(),
             Err(error) => vec![Err(Error::from(error))],
         };
         for device in devices {
-            let is_same = |s: &Subject<'_>| s.port.map(|p| &p.name) == port.map(|p| &p.name) && s.device.as_ref().ok() == device.as_ref().ok();
+            let is_same = |s: &Subject<'_>| {
+                s.port.map(|p| &p.name) == port.map(|p| &p.name)
+                    && s.device.as_ref().ok() == device.as_ref().ok()
+            };
             if device.is_err() || !subjects.iter().any(is_same) {
                 subjects.push(Subject { port, device, is_named });
             }
@@ -143,28 +153,45 @@ fn subjects<'a>(case: &'a Case, options: &Options) -> Result<Vec<Subject<'a>>, E
     for port in ports.iter().filter(|port| matches!(port.kind, PortKind::OpenCl(_))) {
         let mut on_opencl = selectors.iter().filter(|selector| selector.api == Api::Opencl).peekable();
         if has_named_ports && on_opencl.peek().is_none() {
-            return Err(Error::bad_input(format!("the port `{}` needs an OpenCL device; add `--on opencl`", port.name)));
+            return Err(Error::bad_input(format!(
+                "the port `{}` needs an OpenCL device; add `--on opencl`",
+                port.name
+            )));
         }
         on_opencl.for_each(|selector| add(Some(port), selector));
     }
     let programs = ports.iter().filter(|port| matches!(port.kind, PortKind::Program { .. }));
     let programs = programs.filter(|_| has_named_ports || options.on.is_empty());
-    subjects.extend(programs.map(|&port| Subject { port: Some(port), device: Ok(None), is_named: has_named_ports }));
+    subjects.extend(programs.map(|&port| Subject {
+        port: Some(port),
+        device: Ok(None),
+        is_named: has_named_ports,
+    }));
     Ok(subjects)
 }
 
 /// The golden if there is one, else `cuda`, else `host`. A stale or damaged golden has no fallback.
-fn reference(case: &Case, wanted: Option<ReferenceKind>, fast: bool, runner: &Runner) -> Result<(ReferenceKind, Reference), Error> {
+fn reference(
+    case: &Case,
+    wanted: Option<ReferenceKind>,
+    fast: bool,
+    runner: &Runner,
+) -> Result<(ReferenceKind, Reference), Error> {
     let live = |kind: ReferenceKind, api: Api| {
         let device = Selector::any(api).first()?;
         Ok((kind, measure(case, &device, fast, Keep::All, runner)?))
     };
     let golden = case.golden.as_deref().filter(|path| path.symlink_metadata().is_ok());
     match (wanted, golden) {
-        (None | Some(ReferenceKind::Golden), Some(path)) => Ok((ReferenceKind::Golden, Reference::from_golden(path, case)?)),
+        (None | Some(ReferenceKind::Golden), Some(path)) => {
+            Ok((ReferenceKind::Golden, Reference::from_golden(path, case)?))
+        }
         (Some(ReferenceKind::Golden), None) => {
             let place = case.golden.as_deref().unwrap_or(Path::new("golden")).display();
-            Err(Error::new(ErrorKind::NoVerdict, format!("there is no golden at {place}; `portproof record` makes it")))
+            Err(Error::new(
+                ErrorKind::NoVerdict,
+                format!("there is no golden at {place}; `portproof record` makes it"),
+            ))
         }
         (Some(ReferenceKind::Cuda), _) => live(ReferenceKind::Cuda, Api::Cuda),
         (Some(ReferenceKind::Host), _) => live(ReferenceKind::Host, Api::Host),
@@ -175,7 +202,13 @@ fn reference(case: &Case, wanted: Option<ReferenceKind>, fast: bool, runner: &Ru
     }
 }
 
-fn run_and_judge(row: &mut Row, case: &Case, subject: &Subject<'_>, reference: &Reference, runner: &Runner) -> Result<(), Error> {
+fn run_and_judge(
+    row: &mut Row,
+    case: &Case,
+    subject: &Subject<'_>,
+    reference: &Reference,
+    runner: &Runner,
+) -> Result<(), Error> {
     let (math, spool) = (row.math, files::scratch_folder()?);
     let device = subject.device.clone()?;
     let mut expected: RecordedRun = reference.record.runs[&math].clone();
@@ -184,12 +217,15 @@ fn run_and_judge(row: &mut Row, case: &Case, subject: &Subject<'_>, reference: &
             let program = Program { name, build: build.as_ref(), command, params };
             let (made, timing) = program.run(case, math, &expected, spool.path(), runner)?;
             // A program need not write out the inputs that the reference left as they were.
-            expected.observations.retain(|r| r.observation.written || made.iter().any(|m| m.key() == r.observation.key()));
+            expected
+                .observations
+                .retain(|r| r.observation.written || made.iter().any(|m| m.key() == r.observation.key()));
             row.set_timing(timing);
             made
         }
         (port, Some(device)) => {
-            let outcome = runner.run(case, port.map(|port| port.name.as_str()), device, math, spool.path())?;
+            let outcome =
+                runner.run(case, port.map(|port| port.name.as_str()), device, math, spool.path())?;
             row.set_timing(outcome.timing);
             row.compiler = Some(outcome.compiler);
             outcome.observations
@@ -197,6 +233,7 @@ fn run_and_judge(row: &mut Row, case: &Case, subject: &Subject<'_>, reference: &
         (_, None) => unreachable!("only a program has no device"),
     };
     let expect = subject.port.map_or(Expect::Equivalent, |port| port.expect);
-    row.judgement = Judge { case, reference, expected: &expected, math, expect, device: device.as_ref() }.judge(&made, spool.path())?;
+    row.judgement = Judge { case, reference, expected: &expected, math, expect, device: device.as_ref() }
+        .judge(&made, spool.path())?;
     Ok(())
 }

@@ -29,7 +29,14 @@ pub(super) struct Program<'a> {
 
 impl Program<'_> {
     /// Builds and runs it in new folders, so that nothing left by an earlier run can pass for its output.
-    pub fn run(&self, case: &Case, math: Math, expected: &RecordedRun, to: &Path, runner: &Runner) -> Result<(Vec<Observation>, Timing), Error> {
+    pub fn run(
+        &self,
+        case: &Case,
+        math: Math,
+        expected: &RecordedRun,
+        to: &Path,
+        runner: &Runner,
+    ) -> Result<(Vec<Observation>, Timing), Error> {
         let root = files::scratch_folder()?;
         let [inputs, outputs, scratch] = ["inputs", "outputs", "scratch"].map(|name| root.path().join(name));
         for folder in [&inputs, &outputs, &scratch] {
@@ -39,33 +46,58 @@ impl Program<'_> {
             npy::write(&inputs.join(format!("{name}.npy")), &array)?;
             Ok(files::write(&inputs.join(format!("{name}.raw")), &array.bytes)?)
         })?;
-        files::write_with(&inputs.join("params.json"), |out| Ok(serde_json::to_writer_pretty(out, self.params)?))?;
+        files::write_with(&inputs.join("params.json"), |out| {
+            Ok(serde_json::to_writer_pretty(out, self.params)?)
+        })?;
 
         let mut values = self.params.clone();
-        let texts = [inputs.display().to_string(), outputs.display().to_string(), scratch.display().to_string(), math.to_string()];
+        let texts = [
+            inputs.display().to_string(),
+            outputs.display().to_string(),
+            scratch.display().to_string(),
+            math.to_string(),
+        ];
         values.extend(PLACEHOLDERS.map(str::to_owned).into_iter().zip(texts.map(Param::Text)));
         let execute = |line: &CommandLine, doing: &str| {
-            (runner.watcher)(&format!("{} {}, {math}", case.title(), self.name), Progress { doing: doing.into(), fraction: None });
+            (runner.watcher)(
+                &format!("{} {}, {math}", case.title(), self.name),
+                Progress { doing: doing.into(), fraction: None },
+            );
             execute(line, &values, &case.folder, runner.patience(case), runner.show_output)
         };
-        self.build.map(|build| execute(build, "building")).transpose().map_err(|error| error.within("its build failed"))?;
+        self.build
+            .map(|build| execute(build, "building"))
+            .transpose()
+            .map_err(|error| error.within("its build failed"))?;
         let seconds = execute(self.command, "running")?.as_secs_f64();
         Ok((collect(&outputs, expected, to)?, Timing { seconds, ..Timing::default() }))
     }
 }
 
-fn execute(line: &CommandLine, values: &Params, folder: &Path, patience: Duration, show_output: bool) -> Result<Duration, Error> {
+fn execute(
+    line: &CommandLine,
+    values: &Params,
+    folder: &Path,
+    patience: Duration,
+    show_output: bool,
+) -> Result<Duration, Error> {
     let words = match line {
         CommandLine::Shell(line) => vec!["sh".into(), "-c".into(), line.clone()],
-        CommandLine::Words(words) => words.iter().map(|word| interpolate(word, values)).collect::<Result<_, _>>().map_err(Error::bad_input)?,
+        CommandLine::Words(words) => words
+            .iter()
+            .map(|word| interpolate(word, values))
+            .collect::<Result<_, _>>()
+            .map_err(Error::bad_input)?,
     };
     let fault = |message: String| Error::new(ErrorKind::Fault, message);
     let cannot = |error: io::Error| fault(format!("cannot run `{}`: {error}", words[0]));
     let folder = std::path::absolute(folder.join(".")).map_err(cannot)?;
-    let mut command = Command::new(if words[0].contains('/') { folder.join(&words[0]) } else { (&words[0]).into() });
+    let mut command =
+        Command::new(if words[0].contains('/') { folder.join(&words[0]) } else { (&words[0]).into() });
     command.args(&words[1..]).current_dir(&folder).stdin(Stdio::null());
     for (name, value) in values {
-        let name = if PLACEHOLDERS.contains(&name.as_str()) { name.to_uppercase() } else { format!("PARAM_{name}") };
+        let name =
+            if PLACEHOLDERS.contains(&name.as_str()) { name.to_uppercase() } else { format!("PARAM_{name}") };
         command.env(format!("PORTPROOF_{name}"), value.to_string());
     }
     let log = Log::new(show_output).and_then(|log| log.attach(&mut command).map(|()| log)).map_err(cannot)?;
@@ -74,20 +106,27 @@ fn execute(line: &CommandLine, values: &Params, folder: &Path, patience: Duratio
     while start.elapsed() < patience {
         match child.try_wait().map_err(cannot)? {
             Some(status) if status.success() => return Ok(start.elapsed()),
-            Some(status) => return Err(fault(format!("`{}` {}{}", words[0], how_it_ended(status), log.tail()))),
+            Some(status) => {
+                return Err(fault(format!("`{}` {}{}", words[0], how_it_ended(status), log.tail())));
+            }
             None => std::thread::sleep(Duration::from_millis(2)),
         }
     }
     kill_tree(child.id());
     let _ = child.wait();
-    let message = format!("`{}` did not end within {} s; if it is only slow, raise --timeout", words[0], patience.as_secs());
+    let message = format!(
+        "`{}` did not end within {} s; if it is only slow, raise --timeout",
+        words[0],
+        patience.as_secs()
+    );
     Err(Error::new(ErrorKind::Timeout, message))
 }
 
 /// A process group of its own would do this too, but would keep Ctrl-C from reaching the program.
 fn kill_tree(process: u32) {
     let tasks = std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let children: String = tasks.filter_map(|task| std::fs::read_to_string(task.path().join("children")).ok()).collect();
+    let children: String =
+        tasks.filter_map(|task| std::fs::read_to_string(task.path().join("children")).ok()).collect();
     // SAFETY: `kill` touches no memory, and the process is our child or one of its descendants.
     unsafe { libc::kill(process as libc::pid_t, libc::SIGKILL) };
     children.split_whitespace().filter_map(|child| child.parse().ok()).for_each(kill_tree);
@@ -102,14 +141,19 @@ fn collect(outputs: &Path, expected: &RecordedRun, to: &Path) -> Result<Vec<Obse
         // After the last expected one, look for one more.
         for index in *index..=index + usize::from(index + 1 == times) {
             let observation = Observation { index, ..recorded.observation.clone() };
-            let stems = [observation.key()].into_iter().chain((times == 1 && index == 0).then(|| name.clone()));
-            let mut paths = stems.flat_map(|stem| ["npy", "raw"].map(|extension| outputs.join(format!("{stem}.{extension}"))));
+            let stems =
+                [observation.key()].into_iter().chain((times == 1 && index == 0).then(|| name.clone()));
+            let mut paths = stems
+                .flat_map(|stem| ["npy", "raw"].map(|extension| outputs.join(format!("{stem}.{extension}"))));
             match paths.find(|path| path.exists()) {
                 Some(path) => spool(to, &observation, &read_output(&path, recorded)?)?,
                 None if index == times || !recorded.observation.written => continue,
                 None => {
                     let stem = if times == 1 { name.clone() } else { observation.key() };
-                    return Err(Error::new(ErrorKind::Fault, format!("it wrote neither {stem}.npy nor {stem}.raw to its outputs folder")));
+                    return Err(Error::new(
+                        ErrorKind::Fault,
+                        format!("it wrote neither {stem}.npy nor {stem}.raw to its outputs folder"),
+                    ));
                 }
             }
             made.push(observation);
@@ -120,8 +164,13 @@ fn collect(outputs: &Path, expected: &RecordedRun, to: &Path) -> Result<Vec<Obse
 
 fn read_output(path: &Path, recorded: &Recorded) -> Result<Array, Error> {
     let layout = &recorded.layout;
-    let options = OpenOptions { raw_scalar: Some(layout.scalar), raw_shape: Some(layout.shape.clone()), ..OpenOptions::default() };
-    let mut array = formats::read(path, &options).map_err(|error| Error::new(ErrorKind::Fault, error.to_string()))?;
+    let options = OpenOptions {
+        raw_scalar: Some(layout.scalar),
+        raw_shape: Some(layout.shape.clone()),
+        ..OpenOptions::default()
+    };
+    let mut array =
+        formats::read(path, &options).map_err(|error| Error::new(ErrorKind::Fault, error.to_string()))?;
     if array.layout.shape == [layout.elements()] {
         array.layout.shape.clone_from(&layout.shape);
     }

@@ -34,14 +34,23 @@ impl Runner {
         self.patience.unwrap_or(Duration::from_secs(case.limits.seconds.get().into()))
     }
 
-    pub fn run(&self, case: &Case, port: Option<&str>, device: &Device, math: Math, spool: &Path) -> Result<Outcome, Error> {
+    pub fn run(
+        &self,
+        case: &Case,
+        port: Option<&str>,
+        device: &Device,
+        math: Math,
+        spool: &Path,
+    ) -> Result<Outcome, Error> {
         let title = format!("{} {} on {}, {math}", case.title(), port.unwrap_or("reference"), device.id);
         let watcher = Rc::clone(&self.watcher);
         let on_progress = move |progress| watcher(&title, progress);
         let (request, port) = (case.request.clone(), port.map(str::to_owned));
         let job = Job { request, port, device: device.clone(), math, spool: spool.to_owned() };
         match &self.worker {
-            Some(executable) => worker::supervise(executable, &job, self.patience(case), self.show_output, &on_progress),
+            Some(executable) => {
+                worker::supervise(executable, &job, self.patience(case), self.show_output, &on_progress)
+            }
             None => job.execute(case, Box::new(on_progress)),
         }
     }

@@ -37,7 +37,11 @@ impl Log {
     }
 
     pub fn attach(&self, command: &mut Command) -> io::Result<()> {
-        let end = || self.0.as_ref().map_or_else(|| Ok(Stdio::from(io::stderr())), |file| file.try_clone().map(Stdio::from));
+        let end = || {
+            self.0
+                .as_ref()
+                .map_or_else(|| Ok(Stdio::from(io::stderr())), |file| file.try_clone().map(Stdio::from))
+        };
         command.stdout(end()?).stderr(end()?);
         Ok(())
     }
@@ -51,7 +55,11 @@ impl Log {
         }
         let text = String::from_utf8_lossy(&bytes);
         let lines: Vec<&str> = text.trim().lines().collect();
-        if lines.is_empty() { String::new() } else { format!("; its last output:\n{}", lines[lines.len().saturating_sub(12)..].join("\n")) }
+        if lines.is_empty() {
+            String::new()
+        } else {
+            format!("; its last output:\n{}", lines[lines.len().saturating_sub(12)..].join("\n"))
+        }
     }
 }
 
@@ -86,7 +94,8 @@ pub(super) fn supervise(
         send(&ours, job)?;
         io::Result::Ok((child, ours, log))
     };
-    let cannot = |error: io::Error| Error::new(ErrorKind::NoVerdict, format!("cannot run a worker process: {error}"));
+    let cannot =
+        |error: io::Error| Error::new(ErrorKind::NoVerdict, format!("cannot run a worker process: {error}"));
     let (mut child, socket, log) = start().map_err(cannot)?;
     let mut doing = "starting".to_owned();
     let mut done = None;
@@ -110,12 +119,14 @@ pub(super) fn supervise(
     if timed_out {
         let _ = child.kill().and_then(|()| child.wait());
         let seconds = patience.as_secs();
-        let message = format!("it made no progress for {seconds} s while {doing}; if it is only slow, raise --timeout");
+        let message =
+            format!("it made no progress for {seconds} s while {doing}; if it is only slow, raise --timeout");
         return Err(Error::new(ErrorKind::Timeout, message));
     }
     let _ = socket.shutdown(std::net::Shutdown::Both);
     let status = child.wait().map_err(cannot)?;
-    let crashed = || Error::new(ErrorKind::Fault, format!("it {} while {doing}{}", how_it_ended(status), log.tail()));
+    let crashed =
+        || Error::new(ErrorKind::Fault, format!("it {} while {doing}{}", how_it_ended(status), log.tail()));
     done.filter(|_| status.success()).ok_or_else(crashed)
 }
 

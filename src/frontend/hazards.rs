@@ -198,7 +198,10 @@ pub(super) fn merge_files(unit: &Unit, syntax: &Syntax, selection: &mut Selectio
                 let head = declaration.template.clone().unwrap_or_default().chain(declaration.qualifier);
                 let tail = (declaration.parameters.end..body.start).take_while(|&i| syntax.text(i) != ":");
                 let rest: String = head.chain(tail).map(|i| syntax.text(i)).collect();
-                declaration.names().map(|name| (name, signature(syntax, declaration) + &rest)).collect()
+                declaration
+                    .names()
+                    .map(|name| (name, signature(syntax, declaration) + rest.as_str()))
+                    .collect()
             }
             (Form::Type | Form::Variable, Some(body)) => {
                 let head = |name| {

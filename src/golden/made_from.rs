@@ -28,7 +28,10 @@ impl MadeFrom {
         let folder = folder.map_err(crate::files::FileError::reading(&case.folder))?;
         let mut sources = Facts::new();
         for (path, text) in code.sources.closure()? {
-            sources.insert(crate::files::relative(&path, &folder)?.display().to_string(), digest::of_bytes(text.as_bytes()));
+            sources.insert(
+                crate::files::relative(&path, &folder)?.display().to_string(),
+                digest::of_bytes(text.as_bytes()),
+            );
         }
         let mut inputs = Facts::new();
         case.workload.inputs(&mut |name, array| {
@@ -37,7 +40,9 @@ impl MadeFrom {
         })?;
         let mut settings = case.workload.settings();
         settings.extend((!code.flags.is_empty()).then(|| ("flags".to_owned(), code.flags.join(" "))));
-        settings.extend(code.sources.defines.iter().map(|(name, value)| (format!("define {name}"), value.clone())));
+        settings.extend(
+            code.sources.defines.iter().map(|(name, value)| (format!("define {name}"), value.clone())),
+        );
         let parameters = case.params.iter().map(|(name, value)| (name.clone(), value.to_string())).collect();
         Ok(Self { sources, inputs, parameters, settings })
     }
@@ -56,7 +61,9 @@ impl MadeFrom {
             for name in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
                 changes.push(match (before.get(name), after.get(name)) {
                     (old, new) if old == new => continue,
-                    (Some(old), Some(new)) if !is_hash(old) => format!("{kind}{name} was {old} and is now {new}"),
+                    (Some(old), Some(new)) if !is_hash(old) => {
+                        format!("{kind}{name} was {old} and is now {new}")
+                    }
                     (Some(_), Some(_)) => format!("{kind}{name} has changed"),
                     (Some(_), None) => format!("{kind}{name} is gone"),
                     _ => format!("{kind}{name} is new"),

@@ -33,13 +33,21 @@ impl Reference {
     pub fn from_golden(path: &Path, case: &Case) -> Result<Self, Error> {
         let golden = store::load(path)?;
         let changes = golden.record.made_from.changes(&MadeFrom::of(case)?);
-        if changes.is_empty() { Ok(golden) } else { Err(GoldenError::Stale { path: path.to_owned(), changes }.into()) }
+        if changes.is_empty() {
+            Ok(golden)
+        } else {
+            Err(GoldenError::Stale { path: path.to_owned(), changes }.into())
+        }
     }
 
     pub fn array(&self, name: &str) -> Result<Array, Error> {
         let array = match &self.arrays {
-            Arrays::Archive(path) => formats::read(path, &OpenOptions { member: Some(name.into()), ..OpenOptions::default() }),
-            Arrays::Scratch(folder) => formats::read(&folder.path().join(format!("{name}.npy")), &OpenOptions::default()),
+            Arrays::Archive(path) => {
+                formats::read(path, &OpenOptions { member: Some(name.into()), ..OpenOptions::default() })
+            }
+            Arrays::Scratch(folder) => {
+                formats::read(&folder.path().join(format!("{name}.npy")), &OpenOptions::default())
+            }
         };
         array.map_err(|error| Error::new(ErrorKind::NoVerdict, error.to_string()))
     }

@@ -66,14 +66,22 @@ impl RecordedRun {
     /// Why this run could not tell a wrong port from a right one, if so. `result` must carry signal.
     pub fn doubt(&self, result: Option<&str>) -> Option<String> {
         let written = || self.observations.iter().filter(|recorded| recorded.observation.written);
-        let only = if written().any(|recorded| recorded.non_finite > 0) { "zeros, NaNs or infinities" } else { "zeros" };
+        let only = if written().any(|recorded| recorded.non_finite > 0) {
+            "zeros, NaNs or infinities"
+        } else {
+            "zeros"
+        };
         if written().next().is_none() {
             Some("the reference changed nothing that is observed".into())
         } else if !written().any(|recorded| recorded.has_signal) {
-            Some(format!("the reference gave only {only}; give its inputs values, such as `uniform = [-1, 1]`"))
+            Some(format!(
+                "the reference gave only {only}; give its inputs values, such as `uniform = [-1, 1]`"
+            ))
         } else {
-            let is_result = |recorded: &Recorded, name| recorded.observation.name.split('.').next() == Some(name);
-            let silent = result.filter(|&name| !written().any(|recorded| is_result(recorded, name) && recorded.has_signal));
+            let is_result =
+                |recorded: &Recorded, name| recorded.observation.name.split('.').next() == Some(name);
+            let silent = result
+                .filter(|&name| !written().any(|recorded| is_result(recorded, name) && recorded.has_signal));
             silent.map(|name| format!("the reference gave only {only} for the result, `{name}`"))
         }
     }

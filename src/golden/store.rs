@@ -53,16 +53,26 @@ struct Archive {
 
 /// Where the record of one variant of a case lies.
 pub(crate) fn record_path(folder: &Path, case_stem: &str, variant: &str) -> PathBuf {
-    let is_plain = variant.len() <= 120 && variant.chars().all(|c| c.is_ascii_alphanumeric() || "_-+=.".contains(c));
+    let is_plain =
+        variant.len() <= 120 && variant.chars().all(|c| c.is_ascii_alphanumeric() || "_-+=.".contains(c));
     let set = variant.split('+').next().unwrap_or_default();
-    let variant = if is_plain { variant.to_owned() } else { format!("{set}+{}", &digest::of_bytes(variant.as_bytes())[..16]) };
-    folder.join(if case_stem == "case" { format!("{variant}.json") } else { format!("{case_stem}.{variant}.json") })
+    let variant = if is_plain {
+        variant.to_owned()
+    } else {
+        format!("{set}+{}", &digest::of_bytes(variant.as_bytes())[..16])
+    };
+    folder.join(if case_stem == "case" {
+        format!("{variant}.json")
+    } else {
+        format!("{case_stem}.{variant}.json")
+    })
 }
 
 /// A hash of what the JSON means, so that its layout and line ends do not matter.
 fn checksum(record: &Value) -> String {
     fn feed(value: &Value, hasher: &mut Sha256) {
-        let mut tagged = |tag: u8, length: usize| hasher.update([&[tag], &(length as u64).to_le_bytes()[..]].concat());
+        let mut tagged =
+            |tag: u8, length: usize| hasher.update([&[tag], &(length as u64).to_le_bytes()[..]].concat());
         match value {
             Value::Null => tagged(b'n', 0),
             Value::Bool(truth) => tagged(b'b', (*truth).into()),
@@ -95,10 +105,15 @@ fn checksum(record: &Value) -> String {
 fn read_stored(path: &Path) -> Result<Stored, GoldenError> {
     let damaged = |cause: String| GoldenError::Damaged { path: path.to_owned(), cause };
     let text = fs::read_to_string(path).map_err(|error| damaged(error.to_string()))?;
-    let json: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| damaged(format!("it is not JSON ({error})")))?;
+    let json: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .map_err(|error| damaged(format!("it is not JSON ({error})")))?;
     match json["format"].as_u64() {
-        Some(FORMAT) if json["checksum"] == checksum(&json) => Stored::deserialize(json).map_err(|error| damaged(error.to_string())),
-        Some(FORMAT) => Err(damaged("its record does not match its checksum, so it was changed after recording".into())),
+        Some(FORMAT) if json["checksum"] == checksum(&json) => {
+            Stored::deserialize(json).map_err(|error| damaged(error.to_string()))
+        }
+        Some(FORMAT) => {
+            Err(damaged("its record does not match its checksum, so it was changed after recording".into()))
+        }
         Some(format) if format > FORMAT => Err(GoldenError::Newer { path: path.to_owned(), format }),
         _ => Err(damaged("it has no format version".into())),
     }
@@ -112,7 +127,8 @@ pub(crate) fn load(path: &Path) -> Result<Reference, GoldenError> {
     let Stored { archive, record, .. } = read_stored(path)?;
     let damaged = |cause: String| GoldenError::Damaged { path: path.to_owned(), cause };
     let arrays = archive_beside(path, &archive);
-    let bytes = fs::read(&arrays).map_err(|error| damaged(format!("its arrays, {}, cannot be read ({error})", archive.file)))?;
+    let bytes = fs::read(&arrays)
+        .map_err(|error| damaged(format!("its arrays, {}, cannot be read ({error})", archive.file)))?;
     if digest::of_bytes(&bytes) != archive.sha256 {
         return Err(damaged(format!("its arrays, {}, have changed since they were recorded", archive.file)));
     }
@@ -123,22 +139,30 @@ pub(crate) fn load(path: &Path) -> Result<Reference, GoldenError> {
 pub(crate) fn save(reference: &Reference, path: &Path) -> Result<u64, Error> {
     let mut writer = npz::Writer::new(Cursor::new(Vec::new()));
     let recorded = reference.record.runs.values().flat_map(|run| &run.observations);
-    let names: BTreeSet<&String> = recorded.filter_map(|r| if let Contents::Array(name) = &r.contents { Some(name) } else { None }).collect();
+    let names: BTreeSet<&String> = recorded
+        .filter_map(|r| if let Contents::Array(name) = &r.contents { Some(name) } else { None })
+        .collect();
     for name in names {
         writer.add(name, &reference.array(name)?).map_err(FileError::writing(path))?;
     }
     let bytes = writer.finish().map_err(FileError::writing(path))?.into_inner();
     let sha256 = digest::of_bytes(&bytes);
     let arrays = path.with_extension(format!("{}.npz", &sha256[..12]));
-    let archive = Archive { file: arrays.file_name().unwrap_or_default().to_string_lossy().into_owned(), sha256 };
-    let mut stored = Stored { format: FORMAT, checksum: String::new(), archive, record: reference.record.clone() };
-    let json = |stored: &Stored| serde_json::to_vec_pretty(stored).map_err(io::Error::from).map_err(FileError::writing(path));
-    stored.checksum = checksum(&serde_json::to_value(&stored).map_err(io::Error::from).map_err(FileError::writing(path))?);
+    let archive =
+        Archive { file: arrays.file_name().unwrap_or_default().to_string_lossy().into_owned(), sha256 };
+    let mut stored =
+        Stored { format: FORMAT, checksum: String::new(), archive, record: reference.record.clone() };
+    let json = |stored: &Stored| {
+        serde_json::to_vec_pretty(stored).map_err(io::Error::from).map_err(FileError::writing(path))
+    };
+    stored.checksum =
+        checksum(&serde_json::to_value(&stored).map_err(io::Error::from).map_err(FileError::writing(path))?);
     let text = [json(&stored)?, b"\n".to_vec()].concat();
 
     // Two recordings at once must not remove each other's archives.
     let folder = files::folder_of(path);
-    let lock = fs::create_dir_all(folder).and_then(|()| File::open(folder)).map_err(FileError::writing(folder))?;
+    let lock =
+        fs::create_dir_all(folder).and_then(|()| File::open(folder)).map_err(FileError::writing(folder))?;
     // Some cluster file systems have no locks. A lost race there shows as a damaged golden.
     let _ = lock.lock();
     let replaced = read_stored(path).ok().map(|old| archive_beside(path, &old.archive));

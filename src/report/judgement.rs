@@ -63,10 +63,17 @@ impl Judgement {
         // A figure that is missing from an array that was compared is infinite.
         let measured = || observations.iter().filter(|c| c.finding.basis != Basis::Layout);
         let size = |figure: Option<f64>| figure.unwrap_or(f64::INFINITY);
-        let worst = measured().max_by(|a, b| size(a.finding.relative_l2).total_cmp(&size(b.finding.relative_l2)));
+        let worst =
+            measured().max_by(|a, b| size(a.finding.relative_l2).total_cmp(&size(b.finding.relative_l2)));
         let largest = (measured().filter(|c| c.finding.largest.is_some()))
             .max_by(|a, b| size(a.finding.largest_over_peak).total_cmp(&size(b.finding.largest_over_peak)))
-            .and_then(|c| Some(Largest { observation: c.name.clone(), at: c.at.clone(), mismatch: c.finding.largest.clone()? }));
+            .and_then(|c| {
+                Some(Largest {
+                    observation: c.name.clone(),
+                    at: c.at.clone(),
+                    mismatch: c.finding.largest.clone()?,
+                })
+            });
         let results = observations.iter().filter(|c| result.is_none_or(|name| c.name == name));
         Self {
             verdict,
@@ -85,7 +92,8 @@ impl Judgement {
 
 /// The first observation with the verdict; and if that cannot name an element, also the first that can.
 fn reason(observations: &[Compared], verdict: Verdict) -> Option<String> {
-    let blamed: Vec<&Compared> = observations.iter().filter(|c| c.finding.verdict == verdict && !verdict.passes()).collect();
+    let blamed: Vec<&Compared> =
+        observations.iter().filter(|c| c.finding.verdict == verdict && !verdict.passes()).collect();
     let first = blamed.first()?;
     let mut lines = vec![first.explanation()];
     if first.finding.first.is_none() {

@@ -83,7 +83,11 @@ pub(crate) struct Speed {
 
 impl From<Timing> for Speed {
     fn from(timing: Timing) -> Self {
-        Self { launches: Some(timing.launches), seconds: Some(timing.seconds), gpoints_per_second: timing.gpoints_per_second() }
+        Self {
+            launches: Some(timing.launches),
+            seconds: Some(timing.seconds),
+            gpoints_per_second: timing.gpoints_per_second(),
+        }
     }
 }
 
@@ -126,9 +130,20 @@ impl Row {
 impl ReferenceReport {
     pub fn new(kind: ReferenceKind, case: &Case, record: &Record) -> Self {
         let runs = record.runs.iter().map(|(&math, run)| {
-            (math, ReferenceRun { compiler: run.compiler.clone(), observations: run.observations.len(), speed: run.timing.into() })
+            (
+                math,
+                ReferenceRun {
+                    compiler: run.compiler.clone(),
+                    observations: run.observations.len(),
+                    speed: run.timing.into(),
+                },
+            )
         });
-        let file = case.golden.as_ref().filter(|_| kind == ReferenceKind::Golden).map(|path| path.display().to_string());
+        let file = case
+            .golden
+            .as_ref()
+            .filter(|_| kind == ReferenceKind::Golden)
+            .map(|path| path.display().to_string());
         Self { kind, file, origin: record.origin.clone(), runs: runs.collect() }
     }
 }
@@ -149,7 +164,8 @@ impl CaseReport {
 
     /// The verdicts that decide the outcome. A skip counts if it was asked for by name, or nothing ran.
     fn deciding(&self) -> Vec<Verdict> {
-        let counted = self.results.iter().filter(|row| row.is_named || row.judgement.verdict != Verdict::Skipped);
+        let counted =
+            self.results.iter().filter(|row| row.is_named || row.judgement.verdict != Verdict::Skipped);
         let mut verdicts: Vec<Verdict> = counted.map(|row| row.judgement.verdict).collect();
         if verdicts.is_empty() || self.problem.is_some() {
             verdicts.push(Verdict::Skipped);

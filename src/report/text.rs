@@ -11,11 +11,16 @@ use crate::backend::{Api, Math};
 use crate::check::ReferenceKind;
 use crate::verdict::Verdict;
 
-pub(crate) const DRIFT_COLUMNS: [&str; 7] = ["verdict", "rel. L2", "limit", "largest error", "at", "ULPs there", "PSNR"];
+pub(crate) const DRIFT_COLUMNS: [&str; 7] =
+    ["verdict", "rel. L2", "limit", "largest error", "at", "ULPs there", "PSNR"];
 
 /// Plain columns with a rule under the first row, and no blanks at the ends of lines.
 pub(crate) fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let text = Builder::from_iter(rows).build().with(Style::psql().remove_vertical()).with(Padding::new(0, 2, 0, 0)).to_string();
+    let text = Builder::from_iter(rows)
+        .build()
+        .with(Style::psql().remove_vertical())
+        .with(Padding::new(0, 2, 0, 0))
+        .to_string();
     text.lines().map(|line| format!("{}\n", line.trim_end())).collect()
 }
 
@@ -38,10 +43,14 @@ pub(crate) fn seconds(seconds: f64) -> String {
 /// The cells under [`DRIFT_COLUMNS`].
 pub(crate) fn drift_cells(judgement: &Judgement) -> Vec<String> {
     let largest = judgement.largest.as_ref();
-    let if_identical = |cell: &str, other: String| if judgement.verdict == Verdict::Identical { cell.to_owned() } else { other };
+    let if_identical = |cell: &str, other: String| {
+        if judgement.verdict == Verdict::Identical { cell.to_owned() } else { other }
+    };
     vec![
         judgement.verdict.to_string(),
-        shown(judgement.relative_l2, |l2| format!("{}{}", if judgement.estimated { "~" } else { "" }, scientific(l2))),
+        shown(judgement.relative_l2, |l2| {
+            format!("{}{}", if judgement.estimated { "~" } else { "" }, scientific(l2))
+        }),
         shown(judgement.limit, scientific),
         if_identical("0", shown(largest, |largest| scientific(largest.mismatch.error.as_f64()))),
         shown(largest, |largest| format!("{}{:?}", largest.observation, largest.mismatch.index)),
@@ -62,7 +71,9 @@ pub(crate) fn indented(text: &str) -> String {
 
 fn device_label(row: &Row) -> String {
     shown(row.device.as_ref(), |device| match device.api {
-        Api::Opencl => format!("{} {}", device.id, device.platform.split(['(', ' ']).next().unwrap_or_default()),
+        Api::Opencl => {
+            format!("{} {}", device.id, device.platform.split(['(', ' ']).next().unwrap_or_default())
+        }
         Api::Host => "host (emulated)".into(),
         Api::Cuda => device.id.clone(),
     })
@@ -73,7 +84,11 @@ impl fmt::Display for ReferenceReport {
         let origin = &self.origin;
         if self.kind == ReferenceKind::Golden {
             let day = origin.recorded.split('T').next().unwrap_or_default();
-            write!(f, "golden ({}), recorded {day}\n           ", self.file.as_deref().unwrap_or("built in"))?;
+            write!(
+                f,
+                "golden ({}), recorded {day}\n           ",
+                self.file.as_deref().unwrap_or("built in")
+            )?;
         }
         match origin.emulated {
             true => write!(f, "host: CUDA EMULATED on the CPU, not run on a GPU")?,
@@ -90,14 +105,23 @@ impl fmt::Display for CaseReport {
         if let Some(reference) = &self.reference {
             writeln!(f, "reference  {reference}")?;
         }
-        let devices: BTreeMap<_, _> = self.results.iter().filter_map(|row| row.device.as_ref()).map(|d| (&d.id, d)).collect();
+        let devices: BTreeMap<_, _> =
+            self.results.iter().filter_map(|row| row.device.as_ref()).map(|d| (&d.id, d)).collect();
         for (id, device) in devices {
             writeln!(f, "{id:<10} {device} {}", device.driver)?;
         }
         if !self.results.is_empty() {
             let rows = self.results.iter().map(|row| {
-                let speed = [shown(row.speed.seconds, seconds), shown(row.speed.gpoints_per_second, |rate| format!("{rate:.2}"))];
-                [vec![row.port.clone(), device_label(row), row.math.to_string()], drift_cells(&row.judgement), speed.to_vec()].concat()
+                let speed = [
+                    shown(row.speed.seconds, seconds),
+                    shown(row.speed.gpoints_per_second, |rate| format!("{rate:.2}")),
+                ];
+                [
+                    vec![row.port.clone(), device_label(row), row.math.to_string()],
+                    drift_cells(&row.judgement),
+                    speed.to_vec(),
+                ]
+                .concat()
             });
             let header = header(&[&["port", "device", "mode"], &DRIFT_COLUMNS, &["time", "Gpoints/s"]]);
             write!(f, "\n{}", table([header].into_iter().chain(rows)))?;
@@ -114,10 +138,21 @@ impl fmt::Display for CaseReport {
 impl CaseReport {
     /// Modes of one port and device that have the same to say share a paragraph.
     fn write_explanations(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = |row: &Row| row.judgement.reason.iter().chain(&row.judgement.notes).map(|line| indented(line)).collect::<String>();
-        let says_the_same = |a: &Row, b: &Row| (&a.port, &a.device, a.judgement.verdict, text(a)) == (&b.port, &b.device, b.judgement.verdict, text(b));
+        let text = |row: &Row| {
+            row.judgement
+                .reason
+                .iter()
+                .chain(&row.judgement.notes)
+                .map(|line| indented(line))
+                .collect::<String>()
+        };
+        let says_the_same = |a: &Row, b: &Row| {
+            (&a.port, &a.device, a.judgement.verdict, text(a))
+                == (&b.port, &b.device, b.judgement.verdict, text(b))
+        };
         for rows in self.results.chunk_by(says_the_same).filter(|rows| !text(&rows[0]).is_empty()) {
-            let (row, modes) = (&rows[0], rows.iter().map(|row| row.math.to_string()).collect::<Vec<_>>().join(" and "));
+            let (row, modes) =
+                (&rows[0], rows.iter().map(|row| row.math.to_string()).collect::<Vec<_>>().join(" and "));
             let on = row.device.as_ref().map(|device| format!(" on {}", device.id)).unwrap_or_default();
             write!(f, "\n{}{on}, {modes}: {}\n{}", row.port, row.judgement.verdict, text(row))?;
         }
@@ -135,14 +170,25 @@ pub(crate) fn conclusion(status: Status, verdicts: impl Iterator<Item = Verdict>
         Status::Wrong => "FAILED",
         Status::BadInput | Status::NoVerdict => "NO VERDICT",
     };
-    format!("{outcome}: {}", if counts.is_empty() { "nothing was compared".into() } else { counts.join(", ") })
+    format!(
+        "{outcome}: {}",
+        if counts.is_empty() { "nothing was compared".into() } else { counts.join(", ") }
+    )
 }
 
 impl Report {
     pub(crate) fn conclusion(&self) -> String {
         let verdicts = self.cases.iter().flat_map(|case| &case.results).map(|row| row.judgement.verdict);
-        let is_emulated = self.cases.iter().filter_map(|case| case.reference.as_ref()).any(|reference| reference.origin.emulated);
-        format!("{}{}", conclusion(self.status(), verdicts), if is_emulated { ", against an emulated reference" } else { "" })
+        let is_emulated = self
+            .cases
+            .iter()
+            .filter_map(|case| case.reference.as_ref())
+            .any(|reference| reference.origin.emulated);
+        format!(
+            "{}{}",
+            conclusion(self.status(), verdicts),
+            if is_emulated { ", against an emulated reference" } else { "" }
+        )
     }
 }
 

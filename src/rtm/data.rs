@@ -22,22 +22,33 @@ impl Parts {
     /// `axes` names and sizes the file's axes, slowest first; the last two make a part.
     pub fn open(path: &Path, axes: &[(&str, usize)]) -> Result<Self, Error> {
         let shape: Vec<usize> = axes.iter().map(|(_, extent)| *extent).collect();
-        let wanted = axes.iter().map(|(name, extent)| format!("{name} {extent}")).collect::<Vec<_>>().join(" x ");
+        let wanted =
+            axes.iter().map(|(name, extent)| format!("{name} {extent}")).collect::<Vec<_>>().join(" x ");
         let values = shape.iter().map(|&extent| extent as u128).product::<u128>();
         let size = std::fs::metadata(path).map_err(files::FileError::reading(path))?.len();
         if Format::of(path) == Format::Raw && u128::from(size) != 4 * values && path.is_file() {
-            let message = format!("{} has {size} bytes, but {wanted} f32 values take {}", path.display(), 4 * values);
+            let message =
+                format!("{} has {size} bytes, but {wanted} f32 values take {}", path.display(), 4 * values);
             return Err(Error::bad_input(message));
         }
-        let reader = formats::open(path, &OpenOptions { raw_scalar: Some(Scalar::F32), ..OpenOptions::default() })?;
+        let reader =
+            formats::open(path, &OpenOptions { raw_scalar: Some(Scalar::F32), ..OpenOptions::default() })?;
         let found = &reader.layout().shape;
         if !reader.layout().can_be_shaped(&shape) {
             let is_reversed = found.iter().rev().eq(&shape);
             let hint = if is_reversed { "; its axes are in the opposite order, so transpose it" } else { "" };
             let what = if reader.survey().is_some() { "traces by samples" } else { "shape" };
-            return Err(Error::bad_input(format!("{} has {what} {found:?}, but it must be {wanted}{hint}", path.display())));
+            return Err(Error::bad_input(format!(
+                "{} has {what} {found:?}, but it must be {wanted}{hint}",
+                path.display()
+            )));
         }
-        Ok(Self { path: path.to_owned(), reader, part: [shape[shape.len() - 2], shape[shape.len() - 1]], parts_read: 0 })
+        Ok(Self {
+            path: path.to_owned(),
+            reader,
+            part: [shape[shape.len() - 2], shape[shape.len() - 1]],
+            parts_read: 0,
+        })
     }
 
     /// The next part. Each of its values must pass `is_sound`; `rule` says what that means.
@@ -46,11 +57,20 @@ impl Parts {
         let mut bytes = vec![0; layout.bytes()];
         self.reader.fill(&mut bytes)?;
         let refuse = |problem: String| Error::bad_input(format!("{}: {problem}", self.path.display()));
-        let array = Array::new(layout, bytes).convert(Scalar::F32).map_err(|misfit| refuse(misfit.to_string()))?;
+        let array =
+            Array::new(layout, bytes).convert(Scalar::F32).map_err(|misfit| refuse(misfit.to_string()))?;
         let values: Vec<f32> = array.to_vec();
         if let Some(at) = values.iter().position(|&value| !is_sound(value)) {
-            let shot = if self.reader.layout().elements() > values.len() { format!(" of shot {}", self.parts_read) } else { String::new() };
-            return Err(refuse(format!("the value at {:?}{shot} is {:?}, but {rule}", array.layout.index_of(at), values[at])));
+            let shot = if self.reader.layout().elements() > values.len() {
+                format!(" of shot {}", self.parts_read)
+            } else {
+                String::new()
+            };
+            return Err(refuse(format!(
+                "the value at {:?}{shot} is {:?}, but {rule}",
+                array.layout.index_of(at),
+                values[at]
+            )));
         }
         self.parts_read += 1;
         Ok(values)
@@ -58,7 +78,8 @@ impl Parts {
 
     pub fn next_velocity(&mut self) -> Result<Vec<f32>, Error> {
         // Outside this range the file has another unit, byte order or type.
-        let rule = "a speed must be from 20 to 100000; it is read in m/s, and from a raw file as little-endian f32";
+        let rule =
+            "a speed must be from 20 to 100000; it is read in m/s, and from a raw file as little-endian f32";
         self.next(|speed| (20.0..=1e5).contains(&speed), rule)
     }
 
@@ -74,22 +95,39 @@ pub(super) fn open_gathers(path: &Path, s: &Settings) -> Result<Parts, Error> {
     let refuse = |problem: String| Err(Error::bad_input(format!("{}: {problem}", path.display())));
     // The header holds whole microseconds.
     if let Some(interval) = survey.interval_us.filter(|interval| (interval - s.dt * 1e6).abs() >= 1.0) {
-        return refuse(format!("its samples are {} s apart, but dt is {}; resample it, or change dt", interval / 1e6, s.dt));
+        return refuse(format!(
+            "its samples are {} s apart, but dt is {}; resample it, or change dt",
+            interval / 1e6,
+            s.dt
+        ));
     }
     let headers = segy::trace_headers(path, Format::of(path))?;
     if let Some(trace) = headers.iter().position(|header| header.delay_ms != 0.0) {
-        return refuse(format!("trace {trace} starts at {} ms, but every trace must start at 0", headers[trace].delay_ms));
+        return refuse(format!(
+            "trace {trace} starts at {} ms, but every trace must start at 0",
+            headers[trace].delay_ms
+        ));
     }
     let mut directions = Vec::new();
     for (shot, gather) in headers.chunks_exact(s.nx).enumerate() {
         if let Some(stray) = gather.iter().position(|header| header.source_x != gather[0].source_x) {
             let (first, other) = (gather[0].source_x, gather[stray].source_x);
-            return refuse(format!("shot {shot} has sources at x = {first} and {other}; the traces must be sorted by shot, nx = {} to each", s.nx));
+            return refuse(format!(
+                "shot {shot} has sources at x = {first} and {other}; the traces must be sorted by shot, nx = {} to each",
+                s.nx
+            ));
         }
-        directions.extend(gather.windows(2).map(|pair| pair[1].group_x.total_cmp(&pair[0].group_x)).filter(|step| step.is_ne()));
+        directions.extend(
+            gather
+                .windows(2)
+                .map(|pair| pair[1].group_x.total_cmp(&pair[0].group_x))
+                .filter(|step| step.is_ne()),
+        );
         directions.dedup();
         if directions.len() > 1 {
-            return refuse(format!("the receivers of shot {shot} are out of order; there must be one for each model column, in turn"));
+            return refuse(format!(
+                "the receivers of shot {shot} are out of order; there must be one for each model column, in turn"
+            ));
         }
     }
     Ok(parts)
@@ -101,13 +139,26 @@ pub(super) fn write_gathers(path: &Path, s: &Settings, samples: &[f32]) -> Resul
         let (shot, receiver) = (trace / s.nx, trace % s.nx);
         let (source_x, group_x) = (s.column(shot) as f64 * s.dx, receiver as f64 * s.dx);
         let (field_record, trace_number) = (shot as i32 + 1, receiver as i32 + 1);
-        TraceHeader { field_record, trace_number, source_x, group_x, offset: (group_x - source_x).round(), ..TraceHeader::default() }
+        TraceHeader {
+            field_record,
+            trace_number,
+            source_x,
+            group_x,
+            offset: (group_x - source_x).round(),
+            ..TraceHeader::default()
+        }
     };
     match Format::of(path) {
         Format::Npy => npy::write(path, &Array::from_slice(&[s.ns, s.nx, s.nt], samples))?,
         Format::Segy => {
             let traces = Array::from_slice(&[s.ns * s.nx, s.nt], samples);
-            segy::write(path, &traces, (s.dt * 1e6).round() as u16, "Synthetic shot gathers from portproof rtm", header_of)?;
+            segy::write(
+                path,
+                &traces,
+                (s.dt * 1e6).round() as u16,
+                "Synthetic shot gathers from portproof rtm",
+                header_of,
+            )?;
         }
         _ => files::write(path, bytemuck::cast_slice(samples))?,
     }

@@ -38,14 +38,20 @@ impl Fused {
         c.gain_z.resize(pitch, 1.0);
         let along_z = s.nze().div_ceil(lanes);
         // A CPU runs a work-group's items one after another, so it is best given long runs along z.
-        let block = if run.device().kind == DeviceKind::Cpu { [along_z.div_ceil(along_z.div_ceil(32)), 16] } else { [32, 8] };
+        let block = if run.device().kind == DeviceKind::Cpu {
+            [along_z.div_ceil(along_z.div_ceil(32)), 16]
+        } else {
+            [32, 8]
+        };
         let sizes = [s.nxe(), s.nze(), s.nxb, s.nzb, pitch, s.nzb + s.gz, s.nt].map(|size| size as i32);
         let mut field = |name: &str| run.zeros::<f32>(name, &[s.nxe() + 2 * MARGIN, pitch]);
         Ok(Self {
             pitch,
             grid: [along_z.div_ceil(block[0]), s.nxe().div_ceil(block[1])],
             block,
-            constants: Arg::bytes(&[bytemuck::cast_slice(&c.weights), bytemuck::cast_slice::<i32, u8>(&sizes)].concat()),
+            constants: Arg::bytes(
+                &[bytemuck::cast_slice(&c.weights), bytemuck::cast_slice::<i32, u8>(&sizes)].concat(),
+            ),
             source: (field("p")?, field("q")?),
             receiver: (field("pr")?, field("qr")?),
             v2dt2: field("v2dt2")?,
@@ -59,7 +65,13 @@ impl Fused {
     }
 
     /// Part of a field, without the padding of its rows.
-    fn window(&self, run: &mut Run, field: Buffer, columns: Range<usize>, rows: Range<usize>) -> Result<Vec<f32>, Error> {
+    fn window(
+        &self,
+        run: &mut Run,
+        field: Buffer,
+        columns: Range<usize>,
+        rows: Range<usize>,
+    ) -> Result<Vec<f32>, Error> {
         let stored: Vec<f32> = run.read(field)?;
         Ok(columns.map(|ix| &stored[(ix + MARGIN) * self.pitch..][rows.clone()]).collect::<Vec<_>>().concat())
     }
@@ -75,7 +87,13 @@ impl Propagator for Fused {
         [self.source.0, self.source.1, self.traces].into_iter().try_for_each(|buffer| run.clear(buffer))
     }
 
-    fn forward(&mut self, run: &mut Run, column: usize, steps: Range<usize>, purpose: Purpose) -> Result<(), Error> {
+    fn forward(
+        &mut self,
+        run: &mut Run,
+        column: usize,
+        steps: Range<usize>,
+        purpose: Purpose,
+    ) -> Result<(), Error> {
         let (s, (p, q)) = (&self.s, self.source);
         let rows = if purpose == Purpose::Modelling { s.nze() } else { s.nzb };
         let buffers = [p, q, self.v2dt2, self.gain_z, self.gain_x, self.traces].map(Arg::from);
@@ -84,7 +102,13 @@ impl Propagator for Fused {
             let next_rows = if it + 1 < s.nt { rows } else { 0 };
             let sample = if purpose == Purpose::Modelling { it as i64 } else { -1 };
             let sizes = [rows, next_rows, s.nxb + column, s.nzb + s.sz].map(Arg::from);
-            let arguments = [&buffers[..], std::slice::from_ref(&self.constants), &sizes, &[self.c.wavelet[it].into(), sample.into()]].concat();
+            let arguments = [
+                &buffers[..],
+                std::slice::from_ref(&self.constants),
+                &sizes,
+                &[self.c.wavelet[it].into(), sample.into()],
+            ]
+            .concat();
             run.launch("forward", &self.grid, &self.block, &arguments)?;
         }
         Ok(())
@@ -101,7 +125,8 @@ impl Propagator for Fused {
 
     fn backward(&mut self, run: &mut Run, steps: Range<usize>) -> Result<(), Error> {
         let ((p, q), (pr, qr)) = (self.source, self.receiver);
-        let buffers = [p, q, pr, qr, self.image, self.v2dt2, self.gain_z, self.gain_x, self.traces].map(Arg::from);
+        let buffers =
+            [p, q, pr, qr, self.image, self.v2dt2, self.gain_z, self.gain_x, self.traces].map(Arg::from);
         for it in steps {
             let scalars = [self.constants.clone(), (it >= 2).into(), (self.s.nt - 1 - it).into()];
             run.launch("backward", &self.grid, &self.block, &[&buffers[..], &scalars].concat())?;

@@ -35,7 +35,14 @@ impl<'a> Migration<'a> {
     /// two to model it, and three to migrate it.
     pub fn new(mut run: Run, s: &'a Settings, sequence: Sequence, passes: usize) -> Result<Self, Error> {
         let propagator = sequence.propagator(&mut run, s)?;
-        Ok(Self { s, run, propagator, stack: vec![0.0; s.nx * s.nz], steps_done: 0, steps_planned: passes * s.ns * s.nt })
+        Ok(Self {
+            s,
+            run,
+            propagator,
+            stack: vec![0.0; s.nx * s.nz],
+            steps_done: 0,
+            steps_planned: passes * s.ns * s.nt,
+        })
     }
 
     fn advance(&mut self, steps: Range<usize>, forward: Option<(usize, Purpose)>) -> Result<(), Error> {
@@ -75,7 +82,13 @@ impl<'a> Migration<'a> {
     }
 
     /// Images a shot, and adds it to the stack.
-    pub fn migrate(&mut self, shot: usize, padded: &[f32], traces: &[f32], snapshots: &Snapshots) -> Result<Vec<f32>, Error> {
+    pub fn migrate(
+        &mut self,
+        shot: usize,
+        padded: &[f32],
+        traces: &[f32],
+        snapshots: &Snapshots,
+    ) -> Result<Vec<f32>, Error> {
         self.propagator.start(&mut self.run, padded)?;
         self.pass(shot, Some((shot, Purpose::Migration)), &[("source", Field::Source)], snapshots)?;
         self.propagator.turn(&mut self.run, traces)?;
@@ -85,14 +98,24 @@ impl<'a> Migration<'a> {
         Ok(image)
     }
 
-    fn pass(&mut self, shot: usize, forward: Option<(usize, Purpose)>, fields: &[(&str, Field)], snapshots: &Snapshots) -> Result<(), Error> {
+    fn pass(
+        &mut self,
+        shot: usize,
+        forward: Option<(usize, Purpose)>,
+        fields: &[(&str, Field)],
+        snapshots: &Snapshots,
+    ) -> Result<(), Error> {
         let mut done = 0;
         for &step in &snapshots.after {
             self.advance(done..step, forward)?;
             done = step;
             for &(name, which) in fields {
-                let field = Array::from_slice(&[self.s.nxe(), self.s.nze()], &self.propagator.field(&mut self.run, which)?);
-                let (at, keep) = (Some(format!("shot {shot}, step {step}")), snapshots.keep.contains(&(name, step)));
+                let field = Array::from_slice(
+                    &[self.s.nxe(), self.s.nze()],
+                    &self.propagator.field(&mut self.run, which)?,
+                );
+                let (at, keep) =
+                    (Some(format!("shot {shot}, step {step}")), snapshots.keep.contains(&(name, step)));
                 self.run.record(Observation { at, keep, ..Observation::of(name) }, &field)?;
             }
         }
@@ -104,7 +127,14 @@ impl<'a> Migration<'a> {
         let Settings { nx, nz, dx, dz, .. } = *self.s;
         let image = self.run.buffer("image", &[nx, nz], &self.stack)?;
         let filtered = self.run.zeros::<f32>("filtered", &[nx, nz])?;
-        let arguments = [filtered.into(), image.into(), (1.0 / (dx * dx)).into(), (1.0 / (dz * dz)).into(), nx.into(), nz.into()];
+        let arguments = [
+            filtered.into(),
+            image.into(),
+            (1.0 / (dx * dx)).into(),
+            (1.0 / (dz * dz)).into(),
+            nx.into(),
+            nz.into(),
+        ];
         self.run.launch("filter_image", &blocks(nz, nx), &BLOCK, &arguments)?;
         self.run.record(Observation::of(super::IMAGE), &Array::from_slice(&[nx, nz], &self.stack))?;
         let (filtered, _) = self.run.snapshot(filtered)?;

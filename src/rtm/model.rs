@@ -11,11 +11,14 @@ const BORDER_SEED: u64 = 1;
 
 type Speed = fn(usize, usize) -> f32;
 
-const MODELS: [(&str, Speed); 3] = [("koslov", koslov), ("three-layer", three_layer), ("uniform", |_, _| 2000.0)];
+const MODELS: [(&str, Speed); 3] =
+    [("koslov", koslov), ("three-layer", three_layer), ("uniform", |_, _| 2000.0)];
 
 /// A model that is defined by a formula, at any size.
 pub(super) fn synthetic(name: &str, nx: usize, nz: usize) -> Result<Vec<f32>, Error> {
-    let unknown = || Error::bad_input(format!("there is no model `{name}`{}", suggest(name, MODELS.map(|(name, _)| name))));
+    let unknown = || {
+        Error::bad_input(format!("there is no model `{name}`{}", suggest(name, MODELS.map(|(name, _)| name))))
+    };
     let (_, speed) = MODELS.into_iter().find(|(known, _)| *known == name).ok_or_else(unknown)?;
     Ok((0..nx).flat_map(|ix| (0..nz).map(move |iz| speed(ix, iz))).collect())
 }

@@ -38,31 +38,50 @@ impl Parameters {
         let known = known_keys();
         for (key, value) in overrides {
             if !known.contains(&key.as_str()) {
-                return Err(Error::bad_input(format!("--set: there is no parameter `{key}`{}", suggest(key, &known))));
+                return Err(Error::bad_input(format!(
+                    "--set: there is no parameter `{key}`{}",
+                    suggest(key, &known)
+                )));
             }
             entries.insert(key.clone(), Entry { value: value.clone(), place: format!("--set {key}") });
         }
         let absent: Vec<&str> = known.iter().copied().filter(|key| !entries.contains_key(*key)).collect();
         let notes = entries.iter().filter(|(key, _)| !known.contains(&key.as_str())).map(|(key, entry)| {
-            let near = nearest(key, &absent).map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+            let near =
+                nearest(key, &absent).map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
             format!("{}: `{key}` is not a parameter, and has no effect{near}", entry.place)
         });
         let notes: Vec<String> = notes.collect();
 
         let mut numbers = BTreeMap::new();
         for (key, entry) in KEYS.iter().filter_map(|(key, _)| entries.get_key_value(*key)) {
-            let hint = if entry.value.contains(',') { "; write decimals with a point, and no thousands separator" } else { "" };
-            let refuse = |_| Error::bad_input(format!("{}: {key} is `{}`, which is not a number{hint}", entry.place, entry.value));
+            let hint = if entry.value.contains(',') {
+                "; write decimals with a point, and no thousands separator"
+            } else {
+                ""
+            };
+            let refuse = |_| {
+                Error::bad_input(format!(
+                    "{}: {key} is `{}`, which is not a number{hint}",
+                    entry.place, entry.value
+                ))
+            };
             numbers.insert(key.as_str(), entry.value.parse::<f64>().map_err(refuse)?);
         }
-        let with_notes = |error: Error| Error::bad_input([vec![error.within(path.display()).message], notes.clone()].concat().join("\nnote: "));
+        let with_notes = |error: Error| {
+            Error::bad_input(
+                [vec![error.within(path.display()).message], notes.clone()].concat().join("\nnote: "),
+            )
+        };
         let settings = Settings::new(&|key| numbers.get(key).copied()).map_err(with_notes)?;
 
         let given = |key: &str| entries.get(key).filter(|entry| !entry.value.is_empty());
-        let model = given("vpfile").ok_or_else(|| with_notes(Error::bad_input("vpfile, the velocity model, must be given")))?;
+        let model = given("vpfile")
+            .ok_or_else(|| with_notes(Error::bad_input("vpfile, the velocity model, must be given")))?;
         let beside = path.parent().unwrap_or(Path::new(""));
         let base = base_of(model, beside)?.unwrap_or(beside);
-        let resolve = |entry: &Entry| Ok::<_, Error>(base_of(entry, beside)?.unwrap_or(base).join(&entry.value));
+        let resolve =
+            |entry: &Entry| Ok::<_, Error>(base_of(entry, beside)?.unwrap_or(base).join(&entry.value));
         Ok(Self {
             settings,
             velocity: base.join(&model.value),
@@ -95,25 +114,36 @@ fn entries(text: &str, path: &Path) -> Result<BTreeMap<String, Entry>, Error> {
     let mut entries = BTreeMap::<String, Entry>::new();
     for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
         let place = format!("{}:{number}", path.display());
-        let starts_comment = |&(at, _): &(usize, &str)| line[..at].chars().next_back().is_none_or(char::is_whitespace);
-        let line = line[..line.match_indices('#').find(starts_comment).map_or(line.len(), |(at, _)| at)].trim();
+        let starts_comment =
+            |&(at, _): &(usize, &str)| line[..at].chars().next_back().is_none_or(char::is_whitespace);
+        let line =
+            line[..line.match_indices('#').find(starts_comment).map_or(line.len(), |(at, _)| at)].trim();
         if line.is_empty() {
             continue;
         }
         let Some((key, value)) = line.split_once('=') else {
             let shown: String = line.chars().take(60).collect();
-            return Err(Error::bad_input(format!("{place}: `{shown}` is not `key=value`; a comment starts with #")));
+            return Err(Error::bad_input(format!(
+                "{place}: `{shown}` is not `key=value`; a comment starts with #"
+            )));
         };
         let (key, value) = (key.trim().to_lowercase(), value.trim());
-        let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
+        let unquoted =
+            ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
         let value = unquoted.unwrap_or(value).to_owned();
         let is_known = known_keys().contains(&key.as_str());
         if !is_known && value.split_whitespace().skip(1).any(|word| word.contains('=')) {
             return Err(Error::bad_input(format!("{place}: put each `key=value` on a line of its own")));
         }
         let same_number = |other: &str| other.parse::<f64>().is_ok_and(|other| value.parse() == Ok(other));
-        if let Some(earlier) = entries.get(&key).filter(|earlier| is_known && earlier.value != value && !same_number(&earlier.value)) {
-            let message = format!("{place}: {key} is `{value}`, but at {} it is `{}`; remove one", earlier.place, earlier.value);
+        if let Some(earlier) = entries
+            .get(&key)
+            .filter(|earlier| is_known && earlier.value != value && !same_number(&earlier.value))
+        {
+            let message = format!(
+                "{place}: {key} is `{value}`, but at {} it is `{}`; remove one",
+                earlier.place, earlier.value
+            );
             return Err(Error::bad_input(message));
         }
         entries.insert(key, Entry { value, place });

@@ -46,7 +46,8 @@ impl Plain {
 
     fn taper(&self, run: &mut Run, (p, q): (Buffer, Buffer), rows: usize) -> Result<(), Error> {
         let (nxe, nze) = (self.s.nxe(), self.s.nze());
-        let arguments = [p.into(), q.into(), self.gain_z.into(), self.gain_x.into(), rows.into(), nxe.into(), nze.into()];
+        let arguments =
+            [p.into(), q.into(), self.gain_z.into(), self.gain_x.into(), rows.into(), nxe.into(), nze.into()];
         run.launch("taper", &blocks(rows, nxe), &BLOCK, &arguments)
     }
 
@@ -54,16 +55,36 @@ impl Plain {
     fn leap(&self, run: &mut Run, (p, q): (Buffer, Buffer)) -> Result<(), Error> {
         let (nxe, nze) = (self.s.nxe(), self.s.nze());
         let weights = Arg::bytes(bytemuck::cast_slice(&self.c.weights));
-        run.launch("laplacian", &blocks(nze, nxe), &BLOCK, &[p.into(), self.lap.into(), weights, nxe.into(), nze.into()])?;
-        let arguments = [p.into(), q.into(), self.v2.into(), self.lap.into(), self.c.dt2.into(), nxe.into(), nze.into()];
+        run.launch(
+            "laplacian",
+            &blocks(nze, nxe),
+            &BLOCK,
+            &[p.into(), self.lap.into(), weights, nxe.into(), nze.into()],
+        )?;
+        let arguments =
+            [p.into(), q.into(), self.v2.into(), self.lap.into(), self.c.dt2.into(), nxe.into(), nze.into()];
         run.launch("time_step", &blocks(nze, nxe), &BLOCK, &arguments)
     }
 
     /// Launches `inject` or `record`, which differ only in the order of their two buffers.
-    fn at_receivers(&self, run: &mut Run, kernel: &str, [to, from]: [Buffer; 2], sample: usize) -> Result<(), Error> {
+    fn at_receivers(
+        &self,
+        run: &mut Run,
+        kernel: &str,
+        [to, from]: [Buffer; 2],
+        sample: usize,
+    ) -> Result<(), Error> {
         let s = &self.s;
         let first_cell = self.cell(0, s.gz);
-        let arguments = [to.into(), from.into(), first_cell.into(), sample.into(), s.nx.into(), s.nze().into(), s.nt.into()];
+        let arguments = [
+            to.into(),
+            from.into(),
+            first_cell.into(),
+            sample.into(),
+            s.nx.into(),
+            s.nze().into(),
+            s.nt.into(),
+        ];
         run.launch(kernel, &[s.nx.div_ceil(RECEIVER_BLOCK)], &[RECEIVER_BLOCK], &arguments)
     }
 
@@ -79,14 +100,25 @@ impl Propagator for Plain {
         [self.source.0, self.source.1, self.traces].into_iter().try_for_each(|buffer| run.clear(buffer))
     }
 
-    fn forward(&mut self, run: &mut Run, column: usize, steps: Range<usize>, purpose: Purpose) -> Result<(), Error> {
+    fn forward(
+        &mut self,
+        run: &mut Run,
+        column: usize,
+        steps: Range<usize>,
+        purpose: Purpose,
+    ) -> Result<(), Error> {
         let rows = if purpose == Purpose::Modelling { self.s.nze() } else { self.s.nzb };
         let (p, q) = self.source;
         for it in steps {
             run.swap(p, q)?;
             self.taper(run, self.source, rows)?;
             self.leap(run, self.source)?;
-            run.launch("add_source", &[1], &[8, 8], &[q.into(), self.cell(column, self.s.sz).into(), self.c.wavelet[it].into()])?;
+            run.launch(
+                "add_source",
+                &[1],
+                &[8, 8],
+                &[q.into(), self.cell(column, self.s.sz).into(), self.c.wavelet[it].into()],
+            )?;
             if purpose == Purpose::Modelling {
                 self.at_receivers(run, "record", [self.traces, p], it)?;
             }
@@ -114,7 +146,8 @@ impl Propagator for Plain {
             self.taper(run, self.receiver, nzb)?;
             self.leap(run, self.receiver)?;
             self.at_receivers(run, "inject", [qr, self.traces], nt - 1 - it)?;
-            let arguments = [self.image.into(), q.into(), qr.into(), nx.into(), nz.into(), nxb.into(), nzb.into()];
+            let arguments =
+                [self.image.into(), q.into(), qr.into(), nx.into(), nz.into(), nxb.into(), nzb.into()];
             run.launch("correlate", &blocks(nz, nx), &BLOCK, &arguments)?;
             run.swap(p, q)?;
             run.swap(pr, qr)?;

@@ -37,7 +37,13 @@ pub(super) trait Propagator {
     /// Starts a shot from rest, in a padded velocity model.
     fn start(&mut self, run: &mut Run, velocity: &[f32]) -> Result<(), Error>;
     /// Takes forward steps, with the source in a model column.
-    fn forward(&mut self, run: &mut Run, column: usize, steps: Range<usize>, purpose: Purpose) -> Result<(), Error>;
+    fn forward(
+        &mut self,
+        run: &mut Run,
+        column: usize,
+        steps: Range<usize>,
+        purpose: Purpose,
+    ) -> Result<(), Error>;
     /// What modelling recorded, [nx][nt].
     fn traces(&mut self, run: &mut Run) -> Result<Vec<f32>, Error>;
     /// After the last forward step: clears the image and the receiver field, and loads the traces.
@@ -62,7 +68,9 @@ impl Sequence {
 
     pub fn needs(self, device: &Device) -> Needs {
         let (kernels, defines): (&[&str], _) = match self {
-            Self::Plain => (&["laplacian", "time_step", "taper", "add_source", "inject", "correlate", "record"], vec![]),
+            Self::Plain => {
+                (&["laplacian", "time_step", "taper", "add_source", "inject", "correlate", "record"], vec![])
+            }
             Self::Fused => (&["forward", "backward"], vec![("LANES".to_owned(), lanes(device).to_string())]),
         };
         let kernels = kernels.iter().chain(&["filter_image"]).map(|&name| name.to_owned()).collect();

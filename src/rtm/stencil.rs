@@ -27,10 +27,13 @@ pub(super) struct Coefficients {
 impl Coefficients {
     pub fn new(s: &Settings) -> Self {
         let along = |spacing: f64| {
-            let weight = move |k: usize| second_derivative(s.order)[k.abs_diff(s.order / 2)] / (spacing * spacing);
+            let weight =
+                move |k: usize| second_derivative(s.order)[k.abs_diff(s.order / 2)] / (spacing * spacing);
             (0..9).map(move |k| if k <= s.order { weight(k) as f32 } else { 0.0 })
         };
-        let gains = |length: usize, border: usize| (0..length).map(|i| taper(s.fac, border, i.min(length - 1 - i)) as f32).collect();
+        let gains = |length: usize, border: usize| {
+            (0..length).map(|i| taper(s.fac, border, i.min(length - 1 - i)) as f32).collect()
+        };
         Self {
             weights: along(s.dz).chain(along(s.dx)).collect(),
             dt2: (s.dt * s.dt) as f32,

@@ -48,12 +48,19 @@ impl<'a> Survey<'a> {
     }
 
     /// Migrates every shot, and observes the image. Without a `datfile` the data is modelled first.
-    /// `start` is called once the files have passed their checks.
-    pub fn migrate(&self, start: impl FnOnce() -> Result<Run, Error>) -> Result<Outcome, Error> {
+    /// `start` is called once the files have passed their checks and the image's `folder` is there.
+    pub fn migrate(
+        &self,
+        folder: &Path,
+        start: impl FnOnce() -> Result<Run, Error>,
+    ) -> Result<Outcome, Error> {
         let s = &self.parameters.settings;
-        let mut gathers = self.parameters.data.as_deref().map(|path| data::open_gathers(path, s)).transpose()?;
+        let mut gathers =
+            self.parameters.data.as_deref().map(|path| data::open_gathers(path, s)).transpose()?;
         let mut padded = self.padded_velocities()?;
-        let mut migration = Migration::new(start()?, s, self.sequence, if gathers.is_some() { 3 } else { 5 })?;
+        std::fs::create_dir_all(folder).map_err(files::FileError::writing(folder))?;
+        let mut migration =
+            Migration::new(start()?, s, self.sequence, if gathers.is_some() { 3 } else { 5 })?;
         for shot in 0..s.ns {
             let traces = match &mut gathers {
                 Some(gathers) => gathers.next_traces()?,
@@ -67,7 +74,11 @@ impl<'a> Survey<'a> {
     }
 
     /// Models every shot, and writes the gathers to `path`.
-    pub fn make_data(&self, path: &Path, start: impl FnOnce() -> Result<Run, Error>) -> Result<Outcome, Error> {
+    pub fn make_data(
+        &self,
+        path: &Path,
+        start: impl FnOnce() -> Result<Run, Error>,
+    ) -> Result<Outcome, Error> {
         let s = &self.parameters.settings;
         data::check_writable(path, s)?;
         let mut migration = Migration::new(start()?, s, self.sequence, 2)?;
@@ -81,7 +92,12 @@ impl<'a> Survey<'a> {
 }
 
 /// Writes the image as raw f32 and .npy, and its Laplacian as .npy and as a picture.
-pub(crate) fn write_images(folder: &Path, s: &Settings, image: &Array, filtered: &Array) -> Result<Vec<PathBuf>, Error> {
+pub(crate) fn write_images(
+    folder: &Path,
+    s: &Settings,
+    image: &Array,
+    filtered: &Array,
+) -> Result<Vec<PathBuf>, Error> {
     if image.numbers().any(|value| !value.as_f64().is_finite()) {
         return Err(Error::new(ErrorKind::BadInput, "the image overflowed f32; scale the data down"));
     }

@@ -27,7 +27,11 @@ pub(crate) fn workload(params: &Params) -> Result<Box<dyn Workload>, Error> {
         Param::Float(wide) => Some(*wide),
         Param::Bool(_) | Param::Text(_) => Some(f64::NAN),
     })?;
-    let velocity = model::synthetic(&params.get("model").map_or("koslov".into(), Param::to_string), settings.nx, settings.nz)?;
+    let velocity = model::synthetic(
+        &params.get("model").map_or("koslov".into(), Param::to_string),
+        settings.nx,
+        settings.nz,
+    )?;
     settings.check_stability(model::fastest(&velocity), BORDER_SPREAD)?;
     Ok(Box::new(Synthetic { settings, velocity }))
 }
@@ -44,16 +48,29 @@ impl Workload for Synthetic {
         for shot in 0..s.ns {
             // One shot near the middle is stored in part; the rest only as hashes and fingerprints.
             let is_stored = shot == (s.ns - 1) / 2;
-            let of_shot = |name: &str, keep: bool| Observation { at: Some(format!("shot {shot}")), keep, ..Observation::of(name) };
+            let of_shot = |name: &str, keep: bool| Observation {
+                at: Some(format!("shot {shot}")),
+                keep,
+                ..Observation::of(name)
+            };
             let traces = migration.model(shot, &self.velocity)?;
             migration.run.record(of_shot("traces", false), &Array::from_slice(&[s.nx, s.nt], &traces))?;
             if is_stored {
                 let thinned = traces.chunks_exact(s.nt).step_by(THINNING).collect::<Vec<_>>().concat();
-                migration.run.record(of_shot("thinned_traces", true), &Array::from_slice(&[s.nx.div_ceil(THINNING), s.nt], &thinned))?;
+                migration.run.record(
+                    of_shot("thinned_traces", true),
+                    &Array::from_slice(&[s.nx.div_ceil(THINNING), s.nt], &thinned),
+                )?;
             }
             let keep = [("source", times[0]), ("rebuilt", times[0]), ("receiver", times[1])];
-            let snapshots = Snapshots { after: times.to_vec(), keep: if is_stored { keep.to_vec() } else { Vec::new() } };
-            let image = migration.migrate(shot, &model::random_border(s, &self.velocity, shot), &traces, &snapshots)?;
+            let snapshots =
+                Snapshots { after: times.to_vec(), keep: if is_stored { keep.to_vec() } else { Vec::new() } };
+            let image = migration.migrate(
+                shot,
+                &model::random_border(s, &self.velocity, shot),
+                &traces,
+                &snapshots,
+            )?;
             migration.run.record(of_shot("shot_image", false), &Array::from_slice(&[s.nx, s.nz], &image))?;
         }
         migration.finish()
@@ -63,11 +80,16 @@ impl Workload for Synthetic {
         let s = &self.settings;
         let c = Coefficients::new(s);
         take("velocity", Array::from_slice(&[s.nx, s.nz], &self.velocity))?;
-        for (name, values) in [("weights", c.weights), ("gain_z", c.gain_z), ("gain_x", c.gain_x), ("wavelet", c.wavelet)] {
+        for (name, values) in
+            [("weights", c.weights), ("gain_z", c.gain_z), ("gain_x", c.gain_x), ("wavelet", c.wavelet)]
+        {
             take(name, Array::from_slice(&[values.len()], &values))?;
         }
         (0..s.ns).try_for_each(|shot| {
-            take(&format!("padded_velocity_{shot}"), Array::from_slice(&[s.nxe(), s.nze()], &model::random_border(s, &self.velocity, shot)))
+            take(
+                &format!("padded_velocity_{shot}"),
+                Array::from_slice(&[s.nxe(), s.nze()], &model::random_border(s, &self.velocity, shot)),
+            )
         })
     }
 

@@ -88,9 +88,14 @@ pub(super) fn bind(
     let implied = implied_arguments(kernel, given, shared_bytes, slots);
     let expected = implied.iter().filter(|implied| implied.is_none()).count();
     if given.len() != expected {
-        let kinds: Vec<String> = kernel.parameters.iter().map(|parameter| parameter.kind.to_string()).collect();
-        let message =
-            format!("`{}` takes {expected} arguments, but {} are given; it takes ({})", kernel.name, given.len(), kinds.join(", "));
+        let kinds: Vec<String> =
+            kernel.parameters.iter().map(|parameter| parameter.kind.to_string()).collect();
+        let message = format!(
+            "`{}` takes {expected} arguments, but {} are given; it takes ({})",
+            kernel.name,
+            given.len(),
+            kinds.join(", ")
+        );
         return Err(Error::new(ErrorKind::Mismatch, message));
     }
     let symbols = (0..slots.len()).filter(|&slot| slots[slot].is_symbol);
@@ -112,14 +117,21 @@ pub(super) fn bind(
 
 /// For each parameter, the argument that the launch does not spell out. A port takes as parameters
 /// what CUDA has without any: symbols, by their names, and dynamic shared memory.
-fn implied_arguments(kernel: &Kernel, given: &[Arg], shared_bytes: usize, slots: &[Slot]) -> Vec<Option<Value>> {
+fn implied_arguments(
+    kernel: &Kernel,
+    given: &[Arg],
+    shared_bytes: usize,
+    slots: &[Slot],
+) -> Vec<Option<Value>> {
     if given.len() >= kernel.parameters.len() {
         return vec![None; kernel.parameters.len()];
     }
     let gives_local = given.iter().any(|argument| matches!(argument.0, Value::Local(_)));
     let locals = kernel.parameters.iter().filter(|parameter| parameter.kind == ParameterKind::Local).count();
     let implied = |parameter: &Parameter| match parameter.kind {
-        ParameterKind::Local if locals == 1 && !gives_local && shared_bytes > 0 => Some(Value::Local(shared_bytes)),
+        ParameterKind::Local if locals == 1 && !gives_local && shared_bytes > 0 => {
+            Some(Value::Local(shared_bytes))
+        }
         ParameterKind::Pointer { .. } => {
             let named = |slot: &Slot| slot.is_symbol && Some(&slot.name) == parameter.name.as_ref();
             slots.iter().position(named).map(|slot| Value::Buffer(Buffer { slot, offset: 0 }))
@@ -141,23 +153,32 @@ fn mismatch(message: String) -> Error {
 fn convert(kind: ParameterKind, value: &Value, slots: &[Slot], device: &Device) -> Result<Argument, Error> {
     let pack = |scalar: Scalar, numbers: &[Number], size: usize| {
         let mut bytes = Vec::with_capacity(size);
-        numbers.iter().try_for_each(|&number| scalar.encode(number, &mut bytes)).map_err(|e| mismatch(e.to_string()))?;
+        numbers
+            .iter()
+            .try_for_each(|&number| scalar.encode(number, &mut bytes))
+            .map_err(|e| mismatch(e.to_string()))?;
         bytes.resize(size, 0);
         Ok(Argument::Value(bytes))
     };
     use ParameterKind::{Local, Pointer, Value as By};
     match (kind, value) {
-        (Pointer { to, constant, .. }, Value::Buffer(buffer)) => pointer(to, constant, *buffer, slots, device),
+        (Pointer { to, constant, .. }, Value::Buffer(buffer)) => {
+            pointer(to, constant, *buffer, slots, device)
+        }
         (Pointer { .. }, Value::Null) => Ok(Argument::Null),
         (Local, Value::Local(0)) => Err(Error::bad_input("local memory must be at least one byte")),
         (Local, Value::Local(bytes)) => Ok(Argument::Local(*bytes)),
         (By(ValueType::Bool), Value::Bool(truth)) => Ok(Argument::Value(vec![u8::from(*truth)])),
-        (By(ValueType::Bool), Value::Number(Number::Integer(bit @ (0 | 1)))) => Ok(Argument::Value(vec![*bit as u8])),
+        (By(ValueType::Bool), Value::Number(Number::Integer(bit @ (0 | 1)))) => {
+            Ok(Argument::Value(vec![*bit as u8]))
+        }
         // OpenCL has no bool parameters, so a port takes an integer.
         (By(ValueType::Number { scalar, lanes: 1, bytes }), Value::Bool(truth)) if !scalar.is_float() => {
             pack(scalar, &[Number::Integer((*truth).into())], bytes)
         }
-        (By(ValueType::Number { scalar, lanes: 1, bytes }), Value::Number(number)) => pack(scalar, &[*number], bytes),
+        (By(ValueType::Number { scalar, lanes: 1, bytes }), Value::Number(number)) => {
+            pack(scalar, &[*number], bytes)
+        }
         (By(ValueType::Number { scalar, lanes, bytes }), Value::Lanes(numbers)) if numbers.len() == lanes => {
             pack(scalar, numbers, bytes)
         }
@@ -168,7 +189,13 @@ fn convert(kind: ParameterKind, value: &Value, slots: &[Slot], device: &Device) 
     }
 }
 
-fn pointer(to: Option<ValueType>, constant: bool, buffer: Buffer, slots: &[Slot], device: &Device) -> Result<Argument, Error> {
+fn pointer(
+    to: Option<ValueType>,
+    constant: bool,
+    buffer: Buffer,
+    slots: &[Slot],
+    device: &Device,
+) -> Result<Argument, Error> {
     let slot = slots.get(buffer.slot).ok_or_else(|| Error::bad_input("the buffer belongs to another run"))?;
     let (name, kind) = (&slot.name, &slot.kind);
     let held = kind.layout.scalar;
@@ -182,7 +209,11 @@ fn pointer(to: Option<ValueType>, constant: bool, buffer: Buffer, slots: &[Slot]
         None => true,
     };
     if let Some(to) = to.filter(|_| !fits) {
-        let held = if kind.holds_structs { format!("structs of {} bytes", kind.element_bytes) } else { held.to_string() };
+        let held = if kind.holds_structs {
+            format!("structs of {} bytes", kind.element_bytes)
+        } else {
+            held.to_string()
+        };
         return Err(mismatch(format!("it points to {to}, but `{name}` holds {held}")));
     }
     let (bytes, most) = (slot.bytes_from(buffer)?, device.limits.constant_bytes);
@@ -191,7 +222,9 @@ fn pointer(to: Option<ValueType>, constant: bool, buffer: Buffer, slots: &[Slot]
         return Err(Error::new(ErrorKind::Unsupported, message));
     }
     if slot.is_symbol && device.api != Api::Opencl {
-        return Err(mismatch(format!("`{name}` is a symbol, which CUDA kernels reach by name and not as an argument")));
+        return Err(mismatch(format!(
+            "`{name}` is a symbol, which CUDA kernels reach by name and not as an argument"
+        )));
     }
     Ok(Argument::Pointer(slot.address(buffer, 1)?))
 }

@@ -39,14 +39,22 @@ impl Geometry {
             .map_or(Ok(()), |excess| Err(Error::bad_input(format!("{excess} in CUDA"))))
     }
 
-    pub(super) fn check(&self, kernel: &Kernel, arguments: &[Argument], device: &Device) -> Result<(), Error> {
+    pub(super) fn check(
+        &self,
+        kernel: &Kernel,
+        arguments: &[Argument],
+        device: &Device,
+    ) -> Result<(), Error> {
         let name = &kernel.name;
         if let Some(required) = kernel.required_block.filter(|&required| required != self.block) {
-            let message = format!("`{name}` requires a block of {required:?}, but is launched with {:?}", self.block);
+            let message =
+                format!("`{name}` requires a block of {required:?}, but is launched with {:?}", self.block);
             return Err(Error::new(ErrorKind::Mismatch, message));
         }
         let dynamic = if device.api == Api::Opencl {
-            let local = arguments.iter().map(|argument| if let Argument::Local(bytes) = argument { *bytes } else { 0 });
+            let local = arguments
+                .iter()
+                .map(|argument| if let Argument::Local(bytes) = argument { *bytes } else { 0 });
             local.fold(0, usize::saturating_add)
         } else {
             self.check_cuda()?;
@@ -65,13 +73,21 @@ impl Geometry {
     fn excess(&self, limits: &Limits, kernel_threads: u64, shared_bytes: u64) -> Option<String> {
         let over = |what: &str, asked: [u32; 3], most: [u64; 3]| {
             let axis = (0..3).find(|&axis| u64::from(asked[axis]) > most[axis])?;
-            Some(format!("the {what} is {} along {}, but {} is the most", asked[axis], ["x", "y", "z"][axis], most[axis]))
+            Some(format!(
+                "the {what} is {} along {}, but {} is the most",
+                asked[axis],
+                ["x", "y", "z"][axis],
+                most[axis]
+            ))
         };
         let (threads, most) = (product(self.block), limits.block_threads.min(kernel_threads));
         if threads > most.into() {
             Some(format!("the block has {threads} threads, but {most} is the most"))
         } else if shared_bytes > limits.shared_bytes {
-            Some(format!("a block needs {shared_bytes} bytes of shared memory, but {} is the most", limits.shared_bytes))
+            Some(format!(
+                "a block needs {shared_bytes} bytes of shared memory, but {} is the most",
+                limits.shared_bytes
+            ))
         } else {
             over("block", self.block, limits.block).or_else(|| over("grid", self.grid, limits.grid))
         }

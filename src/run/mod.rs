@@ -67,7 +67,13 @@ impl Run {
 
     /// Launches `grid` blocks of `block` threads, as CUDA counts them; each has one to three axes.
     /// Numbers convert to the kernel's parameter types, and one that does not fit is an error.
-    pub fn launch(&mut self, kernel: &str, grid: &[usize], block: &[usize], arguments: &[Arg]) -> Result<(), Error> {
+    pub fn launch(
+        &mut self,
+        kernel: &str,
+        grid: &[usize],
+        block: &[usize],
+        arguments: &[Arg],
+    ) -> Result<(), Error> {
         self.launch_with_shared(kernel, grid, block, arguments, 0)
     }
 
@@ -81,7 +87,12 @@ impl Run {
         shared_bytes: usize,
     ) -> Result<(), Error> {
         let geometry = Geometry::new(grid, block, shared_bytes)?;
-        let index = self.built.kernels.iter().position(|known| known.name == kernel).ok_or_else(|| self.no_kernel(kernel))?;
+        let index = self
+            .built
+            .kernels
+            .iter()
+            .position(|known| known.name == kernel)
+            .ok_or_else(|| self.no_kernel(kernel))?;
         let signature = &self.built.kernels[index];
         let bound = arguments::bind(signature, arguments, shared_bytes, &self.slots, self.backend.device())?;
         geometry.check(signature, &bound.arguments, self.backend.device())?;
@@ -97,7 +108,8 @@ impl Run {
 
     fn no_kernel(&self, name: &str) -> Error {
         let plain = crate::backend::plain_name(name);
-        let wanted = if plain != name && self.device().api == crate::backend::Api::Opencl { &plain } else { name };
+        let wanted =
+            if plain != name && self.device().api == crate::backend::Api::Opencl { &plain } else { name };
         let message = if self.built.known_kernels.iter().any(|known| known == wanted) {
             format!("the kernel `{name}` was not known when the program was built; list it under `kernels`")
         } else {
@@ -111,10 +123,13 @@ impl Run {
         if self.queue.is_empty() {
             return Ok(());
         }
-        let names: Vec<&str> = self.queue.kernels().map(|index| self.built.kernels[index].name.as_str()).collect();
+        let names: Vec<&str> =
+            self.queue.kernels().map(|index| self.built.kernels[index].name.as_str()).collect();
         let doing = format!("running {}", names.join(", "));
         self.listener.progress(Progress { doing: doing.clone(), fraction: self.fraction_done });
-        self.queue.flush(self.backend.as_mut()).map_err(|error| Error::from(error).within(format!("while {doing}")))
+        self.queue
+            .flush(self.backend.as_mut())
+            .map_err(|error| Error::from(error).within(format!("while {doing}")))
     }
 
     /// Notes how much of the work has been queued, for the progress display.
@@ -156,7 +171,9 @@ impl Run {
         let elements = self.slot(buffer)?.kind.layout.elements();
         if values.len() != elements {
             let given = values.len();
-            return Err(Error::bad_input(format!("`{name}` has {elements} elements, but {given} values were given")));
+            return Err(Error::bad_input(format!(
+                "`{name}` has {elements} elements, but {given} values were given"
+            )));
         }
         self.write(buffer, values)?;
         Ok(buffer)
@@ -184,6 +201,10 @@ impl Run {
 
     pub(crate) fn finish(mut self) -> Result<Outcome, Error> {
         self.wait()?;
-        Ok(Outcome { compiler: self.built.compiler, observations: self.observations, timing: self.queue.timing })
+        Ok(Outcome {
+            compiler: self.built.compiler,
+            observations: self.observations,
+            timing: self.queue.timing,
+        })
     }
 }

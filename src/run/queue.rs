@@ -35,7 +35,9 @@ impl Queue {
     /// Adds a launch, and says whether the batch should run now.
     pub fn push(&mut self, launch: Launch) -> bool {
         self.estimated_seconds += match self.costs.get(&launch.kernel) {
-            Some(cost) if cost.trials >= TRIAL_LAUNCHES => cost.seconds * (threads(&launch) / cost.threads).max(1.0),
+            Some(cost) if cost.trials >= TRIAL_LAUNCHES => {
+                cost.seconds * (threads(&launch) / cost.threads).max(1.0)
+            }
             _ => f64::INFINITY,
         };
         self.pending.push(launch);

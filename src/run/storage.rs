@@ -70,7 +70,11 @@ enum History {
 impl Slot {
     pub fn expect_scalar(&self, scalar: Scalar) -> Result<(), Error> {
         let held = self.kind.layout.scalar;
-        if held == scalar { Ok(()) } else { Err(Error::bad_input(format!("`{}` holds {held}, not {scalar}", self.name))) }
+        if held == scalar {
+            Ok(())
+        } else {
+            Err(Error::bad_input(format!("`{}` holds {held}, not {scalar}", self.name)))
+        }
     }
 
     /// The bytes from the buffer's offset to its end.
@@ -102,7 +106,9 @@ impl Run {
 
     pub(crate) fn allocate(&mut self, name: &str, kind: BufferType) -> Result<Buffer, Error> {
         if name.is_empty() || name != plain_name(name) || self.slots.iter().any(|slot| slot.name == name) {
-            return Err(Error::bad_input(format!("`{name}` must be a new name of letters, digits and underscores")));
+            return Err(Error::bad_input(format!(
+                "`{name}` must be a new name of letters, digits and underscores"
+            )));
         }
         refuse_oversized(&format!("`{name}`"), kind.layout.checked_bytes())?;
         let bytes = kind.layout.bytes();
@@ -117,7 +123,13 @@ impl Run {
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         let memory = self.backend.allocate(bytes)?;
-        Ok(self.add_slot(Slot { name: name.to_owned(), kind, is_symbol: false, memory, history: History::Zeros }))
+        Ok(self.add_slot(Slot {
+            name: name.to_owned(),
+            kind,
+            is_symbol: false,
+            memory,
+            history: History::Zeros,
+        }))
     }
 
     fn add_slot(&mut self, slot: Slot) -> Buffer {
@@ -137,7 +149,9 @@ impl Run {
             Error::bad_input(format!("the source has no `__constant__` or `__device__` variable `{name}`"))
         })?;
         let (bytes, declared) = (kind.layout.bytes(), &kind.layout);
-        if symbol.bytes != bytes || symbol.scalar.is_some_and(|s| !super::arguments::same_bits(s, declared.scalar)) {
+        if symbol.bytes != bytes
+            || symbol.scalar.is_some_and(|s| !super::arguments::same_bits(s, declared.scalar))
+        {
             let of = symbol.scalar.map(|scalar| format!(" of {scalar}")).unwrap_or_default();
             return Err(Error::bad_input(format!(
                 "`{name}` is declared as {declared}, {bytes} bytes, but in the source it is {} bytes{of}",
@@ -146,7 +160,13 @@ impl Run {
         }
         let memory = symbol.memory;
         self.backend.write(Address { memory, offset_bytes: 0 }, &vec![0; bytes])?;
-        Ok(self.add_slot(Slot { name: plain_name(name), kind, is_symbol: true, memory, history: History::Zeros }))
+        Ok(self.add_slot(Slot {
+            name: plain_name(name),
+            kind,
+            is_symbol: true,
+            memory,
+            history: History::Zeros,
+        }))
     }
 
     pub(crate) fn write_bytes(&mut self, to: Buffer, bytes: &[u8]) -> Result<(), Error> {
@@ -191,7 +211,8 @@ impl Run {
     /// Exchanges the contents of two buffers of one type and shape. Each keeps its name.
     pub fn swap(&mut self, a: Buffer, b: Buffer) -> Result<(), Error> {
         let (first, second) = (self.slot(a)?, self.slot(b)?);
-        if first.kind != second.kind || first.is_symbol || second.is_symbol || a.offset != 0 || b.offset != 0 {
+        if first.kind != second.kind || first.is_symbol || second.is_symbol || a.offset != 0 || b.offset != 0
+        {
             return Err(Error::bad_input(format!(
                 "only whole buffers of one type and shape can be swapped; `{}` is {} and `{}` is {}",
                 first.name, first.kind.layout, second.name, second.kind.layout
@@ -209,7 +230,9 @@ impl Run {
         let before = match self.slots[slot].history {
             History::Launched(_) => return Ok(()),
             // Only a reference's history is ever asked about.
-            History::FromHost if self.device().api != Api::Opencl => Some(digest::of_bytes(&self.contents(slot)?.bytes)),
+            History::FromHost if self.device().api != Api::Opencl => {
+                Some(digest::of_bytes(&self.contents(slot)?.bytes))
+            }
             _ => None,
         };
         self.slots[slot].history = History::Launched(before);
@@ -226,7 +249,10 @@ impl Run {
     /// The whole buffer, and whether a kernel can have changed it.
     pub(crate) fn snapshot(&mut self, buffer: Buffer) -> Result<(Array, bool), Error> {
         if buffer.offset != 0 {
-            return Err(Error::bad_input(format!("`{}` is observed whole, with no offset", self.slot(buffer)?.name)));
+            return Err(Error::bad_input(format!(
+                "`{}` is observed whole, with no offset",
+                self.slot(buffer)?.name
+            )));
         }
         self.slot(buffer)?;
         let array = self.contents(buffer.slot)?;

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::limit::ElementLimit;
 use super::norm::Norm;
-use crate::array::{Number, Scalar};
+use crate::array::{Layout, Number, Scalar};
 
 /// Blocks are measured in parallel and merged in order, so no result depends on the number of threads.
 const BLOCK_BYTES: usize = 1 << 15;
@@ -83,10 +83,16 @@ impl Drift {
         blocks.into_iter().for_each(|block| self.merge(block));
     }
 
-    fn of_block<T: Sample>(start: usize, expected_bytes: &[u8], actual_bytes: &[u8], limit: &ElementLimit) -> Self {
+    fn of_block<T: Sample>(
+        start: usize,
+        expected_bytes: &[u8],
+        actual_bytes: &[u8],
+        limit: &ElementLimit,
+    ) -> Self {
         let expected: Vec<T> = bytemuck::pod_collect_to_vec(expected_bytes);
         let mut drift = Self { elements: expected.len(), ..Self::default() };
-        let mut values: Vec<f64> = expected.iter().map(|e| e.wide()).map(|e| if e.is_finite() { e } else { 0.0 }).collect();
+        let mut values: Vec<f64> =
+            expected.iter().map(|e| e.wide()).map(|e| if e.is_finite() { e } else { 0.0 }).collect();
         drift.expected = Norm::of(&values);
         if expected_bytes == actual_bytes {
             return drift;
@@ -96,7 +102,13 @@ impl Drift {
         for (at, ((&e, &a), error)) in expected.iter().zip(&actual).zip(&mut values).enumerate() {
             *error = 0.0;
             let (wide_e, wide_a, ulps) = (e.wide(), a.wide(), e.ulps(a));
-            let difference = |error| Difference { offset: start + at, expected: e.number(), actual: a.number(), error, ulps };
+            let difference = |error| Difference {
+                offset: start + at,
+                expected: e.number(),
+                actual: a.number(),
+                error,
+                ulps,
+            };
             if bytemuck::bytes_of(&e) == bytemuck::bytes_of(&a) || wide_e.is_nan() && wide_a.is_nan() {
                 continue;
             }
@@ -132,6 +144,20 @@ impl Drift {
         self.most_ulps = self.most_ulps.max(later.most_ulps);
         self.error.merge(later.error);
         self.expected.merge(later.expected);
+    }
+
+    /// The drift of two arrays that were fed with their axes reversed, as `layout` has them.
+    /// Reverses `layout` back.
+    pub fn transposed(mut self, layout: &mut Layout) -> Self {
+        let places =
+            [&mut self.differing.first, &mut self.unlike.first, &mut self.beyond.first, &mut self.largest];
+        for difference in places.into_iter().flatten() {
+            let index = layout.index_of(difference.offset);
+            difference.offset =
+                index.iter().zip(&layout.shape).rev().fold(0, |offset, (at, extent)| offset * extent + at);
+        }
+        layout.shape.reverse();
+        self
     }
 
     /// Peak signal to noise ratio, with the reference's largest magnitude as the peak.

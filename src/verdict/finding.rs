@@ -35,7 +35,9 @@ impl Mismatch {
     fn new(difference: Difference, layout: &Layout) -> Self {
         // An f32 is shown with the digits that identify it, and not with those of its f64.
         let short = |number: Number| match (layout.scalar, number) {
-            (Scalar::F16 | Scalar::F32, Number::Float(wide)) => Number::Float((wide as f32).to_string().parse().unwrap_or(wide)),
+            (Scalar::F16 | Scalar::F32, Number::Float(wide)) => {
+                Number::Float((wide as f32).to_string().parse().unwrap_or(wide))
+            }
             _ => number,
         };
         Self {
@@ -108,7 +110,12 @@ impl Finding {
     }
 
     pub fn same_hash() -> Self {
-        Self { relative_l2: Some(0.0), differing: Some(0), max_ulps: Some(0), ..Self::new(Verdict::Identical, Basis::Hash) }
+        Self {
+            relative_l2: Some(0.0),
+            differing: Some(0),
+            max_ulps: Some(0),
+            ..Self::new(Verdict::Identical, Basis::Hash)
+        }
     }
 
     pub fn wrong_layout(reason: String) -> Self {
@@ -140,13 +147,22 @@ impl Finding {
         };
         let blame = |finding: Self, verdict: Verdict, offenders: Offenders, what: &str, after: &str| {
             let first = offenders.first.map(|first| Mismatch::new(first, layout));
-            let example = first.as_ref().map(|first| format!("; the first, {first}{after}")).unwrap_or_default();
+            let example =
+                first.as_ref().map(|first| format!("; the first, {first}{after}")).unwrap_or_default();
             let reason = format!("{} of {} elements {what}{example}", offenders.count, drift.elements);
             Self { first, ..finding.because(verdict, reason) }
         };
         // Integers, NaNs and infinities that move in the reference too cannot be held against a port.
-        let exact = |finding: Self, offenders: Offenders, what: &str| match limit.reference_moves_as_much(offenders.count) {
-            true => blame(finding, Verdict::Inconclusive, offenders, what, "; but the reference's own runs differ as much"),
+        let exact = |finding: Self, offenders: Offenders, what: &str| match limit
+            .reference_moves_as_much(offenders.count)
+        {
+            true => blame(
+                finding,
+                Verdict::Inconclusive,
+                offenders,
+                what,
+                "; but the reference's own runs differ as much",
+            ),
             false => blame(finding, Verdict::Diverged, offenders, what, ""),
         };
 
@@ -160,7 +176,13 @@ impl Finding {
         } else if let Some(first) = drift.beyond.first {
             let allowed = limit.element.describe(first.expected.as_f64(), first.actual.as_f64());
             let after = format!(": an error of {:.1e} ({} ULP), and {allowed}", first.error, first.ulps);
-            causes.push(blame(finding.clone(), Verdict::Diverged, drift.beyond, "are beyond the limit", &after));
+            causes.push(blame(
+                finding.clone(),
+                Verdict::Diverged,
+                drift.beyond,
+                "are beyond the limit",
+                &after,
+            ));
         }
         if drift.unlike.count > 0 {
             causes.push(exact(finding.clone(), drift.unlike, "differ in being NaN or infinite"));
@@ -168,8 +190,13 @@ impl Finding {
         if let (Some(share), Some(most), Some(largest)) = (over_peak, limit.share_of_peak, &finding.largest)
             && share > most
         {
-            let reason = format!("{largest}: an error of {share:.1e} of the largest magnitude, and the limit is {most:e}");
-            causes.push(Self { first: Some(largest.clone()), ..finding.clone().because(Verdict::Diverged, reason) });
+            let reason = format!(
+                "{largest}: an error of {share:.1e} of the largest magnitude, and the limit is {most:e}"
+            );
+            causes.push(Self {
+                first: Some(largest.clone()),
+                ..finding.clone().because(Verdict::Diverged, reason)
+            });
         }
         causes.push(finding.by_norm(relative_l2, limit));
         // The worst verdict, and of equal ones the first, which is the most telling.
@@ -182,7 +209,8 @@ impl Finding {
         let relative_l2 = expected.relative_l2_of(&print);
         let region = expected.region(&print, &actual.layout);
         let within = region.as_ref().map(|region| {
-            let ranges: Vec<String> = region.iter().map(|[first, last]| format!("{first}..={last}")).collect();
+            let ranges: Vec<String> =
+                region.iter().map(|[first, last]| format!("{first}..={last}")).collect();
             format!(" within [{}]", ranges.join(", "))
         });
         let within = within.unwrap_or_default();
@@ -193,7 +221,9 @@ impl Finding {
             LimitSource::Bits => finding.because(Verdict::Diverged, format!("it has other bits{within}")),
             LimitSource::Exact => finding.because(exact, format!("its integers differ{within}")),
             _ if by_norm.verdict == Verdict::Diverged => by_norm,
-            _ if !expected.same_non_finite(&print) => finding.because(exact, "its NaNs or infinities differ".into()),
+            _ if !expected.same_non_finite(&print) => {
+                finding.because(exact, "its NaNs or infinities differ".into())
+            }
             _ if limit.relative_l2.is_none() => {
                 let reason = "the golden does not store its elements, so its tolerance needs `l2`";
                 finding.because(Verdict::Inconclusive, reason.into())
@@ -207,12 +237,18 @@ impl Finding {
         let is_all_noise = limit.source == LimitSource::Measured && most > USELESS_LIMIT;
         // Against a reference of zeros any error is infinitely large, also one that is only noise.
         if relative_l2 > most && !(is_all_noise && relative_l2.is_infinite()) {
-            let place = self.largest.as_ref().map(|largest| format!("; the largest error: {largest}")).unwrap_or_default();
-            let reason = format!("its relative L2 error is {relative_l2:.1e}, and the limit is {most:.1e}{place}");
+            let place = self
+                .largest
+                .as_ref()
+                .map(|largest| format!("; the largest error: {largest}"))
+                .unwrap_or_default();
+            let reason =
+                format!("its relative L2 error is {relative_l2:.1e}, and the limit is {most:.1e}{place}");
             Self { first: self.largest.clone(), ..self.because(Verdict::Diverged, reason) }
         } else if is_all_noise {
             let noise = self.noise.unwrap_or_default();
-            let reason = format!("rounding alone moves the reference by {noise:.1e}, so a wrong port could pass");
+            let reason =
+                format!("rounding alone moves the reference by {noise:.1e}, so a wrong port could pass");
             self.because(Verdict::Inconclusive, reason)
         } else {
             self

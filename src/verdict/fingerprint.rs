@@ -47,11 +47,12 @@ impl Fingerprint {
         for (offset, number) in (1u64..).zip(array.numbers()) {
             let place = mix(offset.wrapping_mul(0x9e37_79b9_7f4a_7c15));
             let value = number.as_f64();
-            let hash = mix(place ^ match number {
-                Number::Integer(whole) => whole as u64,
-                Number::Float(_) if value.is_nan() => u64::MAX,
-                Number::Float(_) => value.to_bits(),
-            });
+            let hash = mix(place
+                ^ match number {
+                    Number::Integer(whole) => whole as u64,
+                    Number::Float(_) if value.is_nan() => u64::MAX,
+                    Number::Float(_) => value.to_bits(),
+                });
             if value.is_finite() {
                 let (sum, lost) = &mut sums[place as usize % SUMS];
                 let term = if place >> 63 == 0 { value } else { -value };
@@ -77,8 +78,10 @@ impl Fingerprint {
             }
         }
         norm.merge(Norm::of(&block));
-        let hash_band = |band: &[u64]| format!("{:04x}", band.iter().fold(0, |a: u64, b| a.wrapping_add(*b)) >> 48);
-        let slices = bands.iter().map(|slices| slices.chunks(band_width(slices.len())).map(hash_band).collect());
+        let hash_band =
+            |band: &[u64]| format!("{:04x}", band.iter().fold(0, |a: u64, b| a.wrapping_add(*b)) >> 48);
+        let slices =
+            bands.iter().map(|slices| slices.chunks(band_width(slices.len())).map(hash_band).collect());
         Self {
             l2: norm.l2(),
             sketch: sums.iter().flat_map(|(sum, lost)| (sum + lost).to_le_bytes()).collect(),
@@ -114,6 +117,12 @@ impl Fingerprint {
             let width = band_width(extent);
             Some([first * width, ((differing.next_back().unwrap_or(first) + 1) * width).min(extent) - 1])
         };
-        self.slices.iter().zip(&other.slices).zip(&layout.shape).map(along).collect::<Option<Vec<_>>>().filter(|r| !r.is_empty())
+        self.slices
+            .iter()
+            .zip(&other.slices)
+            .zip(&layout.shape)
+            .map(along)
+            .collect::<Option<Vec<_>>>()
+            .filter(|r| !r.is_empty())
     }
 }

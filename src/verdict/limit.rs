@@ -15,7 +15,9 @@ pub(super) const USELESS_LIMIT: f64 = 1e-2;
 
 /// A limit that the user sets. An element passes if it meets any of `absolute`, `relative` and `ulps`
 /// that is given. `l2`, if given, must hold as well.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema, clap::Args)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema, clap::Args,
+)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Tolerance {
     /// Allow an element to differ by this much.
@@ -42,7 +44,11 @@ impl Tolerance {
     }
 
     pub fn validate(&self) -> Result<(), String> {
-        match [self.absolute, self.relative, self.l2].into_iter().flatten().find(|l| !l.is_finite() || *l < 0.0) {
+        match [self.absolute, self.relative, self.l2]
+            .into_iter()
+            .flatten()
+            .find(|l| !l.is_finite() || *l < 0.0)
+        {
             Some(limit) => Err(format!("a limit must be a finite number that is not negative, not {limit}")),
             None => Ok(()),
         }
@@ -57,7 +63,12 @@ impl std::fmt::Display for Tolerance {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let share = |name: &str, limit: Option<f64>| limit.map(|limit| format!("{name} {limit:e}"));
         let ulps = self.ulps.map(|ulps| format!("{ulps} ULP"));
-        let parts = [share("absolute", self.absolute), share("relative", self.relative), ulps, share("relative L2", self.l2)];
+        let parts = [
+            share("absolute", self.absolute),
+            share("relative", self.relative),
+            ulps,
+            share("relative L2", self.l2),
+        ];
         f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }
 }
@@ -99,7 +110,9 @@ impl ElementLimit {
     pub(super) fn describe(&self, expected: f64, actual: f64) -> String {
         match self {
             Self::Any | Self::Exact => "it must be exact".into(),
-            Self::Measured(table) => format!("the limit at that magnitude is {:.1e}", table[Self::row(expected, actual)]),
+            Self::Measured(table) => {
+                format!("the limit at that magnitude is {:.1e}", table[Self::row(expected, actual)])
+            }
             Self::User(tolerance) => format!("the limit is {}", Tolerance { l2: None, ..*tolerance }),
         }
     }
@@ -139,7 +152,8 @@ impl Limit {
     }
 
     pub fn user(tolerance: Tolerance) -> Self {
-        let element = if tolerance.judges_elements() { ElementLimit::User(tolerance) } else { ElementLimit::Any };
+        let element =
+            if tolerance.judges_elements() { ElementLimit::User(tolerance) } else { ElementLimit::Any };
         Self::new(LimitSource::User, element, tolerance.l2)
     }
 
@@ -171,7 +185,8 @@ impl Limit {
             ELEMENT_ROOM * error + element_ulps * ulp + underflow
         });
         let relative_l2 = NORM_ROOM * noise.relative_l2 + norm_ulps * epsilon;
-        let limit = Self::new(LimitSource::Measured, ElementLimit::Measured(table.collect()), Some(relative_l2));
+        let limit =
+            Self::new(LimitSource::Measured, ElementLimit::Measured(table.collect()), Some(relative_l2));
         Self { noise: Some(noise.clone()), ..limit }
     }
 

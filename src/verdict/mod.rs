@@ -1,8 +1,8 @@
 //! From two arrays and a limit to a verdict. Nothing here knows where the arrays came from.
 
 mod drift;
-mod fingerprint;
 mod finding;
+mod fingerprint;
 mod limit;
 mod noise;
 mod norm;

@@ -57,7 +57,12 @@ impl Noise {
             }
         }
         let mut so_far = 0.0;
-        let grows = |&(_, error): &(i16, f64)| error > so_far && { so_far = error; true };
+        let grows = |&(_, error): &(i16, f64)| {
+            error > so_far && {
+                so_far = error;
+                true
+            }
+        };
         self.by_exponent = (-1023..).zip(errors).filter(grows).collect();
     }
 }

@@ -13,7 +13,9 @@ const LANES: usize = 8;
 impl Norm {
     /// `values` must be finite.
     pub fn of(values: &[f64]) -> Self {
-        let peak = lanes(values, |peak, value| if value.abs() > peak { value.abs() } else { peak }).into_iter().fold(0.0, f64::max);
+        let peak = lanes(values, |peak, value| if value.abs() > peak { value.abs() } else { peak })
+            .into_iter()
+            .fold(0.0, f64::max);
         if peak == 0.0 {
             return Self::default();
         }

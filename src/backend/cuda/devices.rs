@@ -30,7 +30,8 @@ fn describe(ordinal: i32) -> Result<Device, DriverError> {
     let memory_bytes = unsafe { result::device::total_mem(handle) }?;
     let shared_bytes = attribute(handle, Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
     let (major, minor) = api_version()?;
-    let release = std::fs::read_to_string("/sys/module/nvidia/version").map(|text| format!("{}, ", text.trim()));
+    let release =
+        std::fs::read_to_string("/sys/module/nvidia/version").map(|text| format!("{}, ", text.trim()));
     Ok(Device {
         id: format!("cuda:{ordinal}"),
         api: Api::Cuda,

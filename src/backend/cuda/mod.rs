@@ -11,7 +11,9 @@ use cudarc::driver::{CudaContext, DriverError, result};
 
 pub(super) use devices::devices;
 
-use super::{Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, Program, Symbol, cxx};
+use super::{
+    Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, Program, Symbol, cxx,
+};
 
 /// Every call runs on the thread that opened it, where its context is current, and on the null stream.
 pub(super) struct CudaBackend {
@@ -26,8 +28,9 @@ pub(super) struct CudaBackend {
 
 impl CudaBackend {
     pub fn open(device: Device) -> Result<Self, BackendError> {
-        let context = CudaContext::new(device.ordinal())
-            .map_err(|error| BackendError::Unavailable(format!("cannot use {}: {}", device.name, describe_error(error))))?;
+        let context = CudaContext::new(device.ordinal()).map_err(|error| {
+            BackendError::Unavailable(format!("cannot use {}: {}", device.name, describe_error(error)))
+        })?;
         Ok(Self { device, context, module: None, functions: vec![], memories: vec![], allocations: vec![] })
     }
 
@@ -35,21 +38,33 @@ impl CudaBackend {
         self.memories[address.memory.0] + address.offset_bytes as CUdeviceptr
     }
 
-    fn load_kernel(&mut self, module: CUmodule, name: String, lowered: CString) -> Result<Kernel, BackendError> {
+    fn load_kernel(
+        &mut self,
+        module: CUmodule,
+        name: String,
+        lowered: CString,
+    ) -> Result<Kernel, BackendError> {
         let table = read_global(module, &cxx::kernel_table(self.functions.len()))?;
         // SAFETY: the module is loaded.
         let function = unsafe { result::module::get_function(module, lowered) }?;
         // SAFETY: the function is of the loaded module.
         let attribute = |which| unsafe { result::function::get_function_attribute(function, which) };
         let block_threads = attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as u64;
-        let static_shared_bytes = attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as u64;
+        let static_shared_bytes =
+            attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as u64;
         // A kernel must opt in to more than 48 KiB of shared memory.
         let which = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         let dynamic_bytes = self.device.limits.shared_bytes - static_shared_bytes;
         // SAFETY: the function is of the loaded module.
         unsafe { result::function::set_function_attribute(function, which, dynamic_bytes as i32) }?;
         self.functions.push(function);
-        Ok(Kernel { name, parameters: cxx::parameters(&table), block_threads, required_block: None, static_shared_bytes })
+        Ok(Kernel {
+            name,
+            parameters: cxx::parameters(&table),
+            block_threads,
+            required_block: None,
+            static_shared_bytes,
+        })
     }
 }
 
@@ -113,7 +128,9 @@ impl Backend for CudaBackend {
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError> {
         let function = self.functions[launch.kernel];
         let pointers: Vec<CUdeviceptr> = (launch.arguments.iter())
-            .map(|argument| if let Argument::Pointer(address) = argument { self.pointer(*address) } else { 0 })
+            .map(
+                |argument| if let Argument::Pointer(address) = argument { self.pointer(*address) } else { 0 },
+            )
             .collect();
         let mut arguments: Vec<*mut c_void> = (launch.arguments.iter().zip(&pointers))
             .map(|(argument, pointer)| match argument {
@@ -123,7 +140,9 @@ impl Backend for CudaBackend {
             .collect();
         let (grid, block, shared) = (launch.grid.into(), launch.block.into(), launch.shared_bytes as u32);
         // SAFETY: `Run` matched the number and sizes of the arguments with the kernel's signature.
-        Ok(unsafe { result::launch_kernel(function, grid, block, shared, result::stream::null(), &mut arguments) }?)
+        Ok(unsafe {
+            result::launch_kernel(function, grid, block, shared, result::stream::null(), &mut arguments)
+        }?)
     }
 
     fn finish(&mut self) -> Result<(), BackendError> {
@@ -151,6 +170,10 @@ fn describe_error(error: DriverError) -> String {
 impl From<DriverError> for BackendError {
     fn from(error: DriverError) -> Self {
         let text = format!("CUDA reports: {}", describe_error(error));
-        if error.0 == CUresult::CUDA_ERROR_OUT_OF_MEMORY { Self::Unsupported(text) } else { Self::Fault(text) }
+        if error.0 == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+            Self::Unsupported(text)
+        } else {
+            Self::Fault(text)
+        }
     }
 }

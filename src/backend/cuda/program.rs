@@ -17,12 +17,17 @@ pub(super) struct Compiled {
     pub compiler: Compiler,
 }
 
-pub(super) fn compile(program: &Program, architecture: &str, driver_major: i32) -> Result<Compiled, BackendError> {
+pub(super) fn compile(
+    program: &Program,
+    architecture: &str,
+    driver_major: i32,
+) -> Result<Compiled, BackendError> {
     let name = compiler_name(driver_major)?;
     let code = frontend::device_code(&program.sources)?;
     // A name that is certainly not there is left out, for the run to report where it is used.
     let among = |asked: &[String], known: &[String]| -> Vec<String> {
-        let is_known = |name: &&String| known.iter().any(|k| k == name.split('<').next().unwrap_or(name).trim());
+        let is_known =
+            |name: &&String| known.iter().any(|k| k == name.split('<').next().unwrap_or(name).trim());
         asked.iter().filter(|name| !code.lists_are_complete || is_known(name)).cloned().collect()
     };
     let (kernels, symbols) = (among(&program.kernels, &code.kernels), among(&program.symbols, &code.symbols));
@@ -42,7 +47,10 @@ pub(super) fn compile(program: &Program, architecture: &str, driver_major: i32) 
     }
     unit.compile(&options)?;
     let lowered = |names: Vec<String>| {
-        names.into_iter().map(|name| unit.lowered(&name).map(|low| (name, low))).collect::<Result<Vec<_>, _>>()
+        names
+            .into_iter()
+            .map(|name| unit.lowered(&name).map(|low| (name, low)))
+            .collect::<Result<Vec<_>, _>>()
     };
     Ok(Compiled {
         cubin: unit.cubin()?,
@@ -63,7 +71,9 @@ fn math_flags(math: Math) -> &'static [&'static str] {
 
 /// Flags that people copy from their nvcc command line, and that NVRTC rejects or gets from us.
 fn only_for_nvcc(flag: &str) -> bool {
-    ["-O", "-arch", "--gpu-architecture", "-gencode", "-Xcompiler", "--expt-"].iter().any(|f| flag.starts_with(f))
+    ["-O", "-arch", "--gpu-architecture", "-gencode", "-Xcompiler", "--expt-"]
+        .iter()
+        .any(|f| flag.starts_with(f))
 }
 
 /// Where `cuda_fp16.h` and its kin are. NVRTC has no search path of its own.

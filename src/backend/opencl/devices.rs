@@ -1,8 +1,8 @@
 //! Finds every device of every OpenCL platform.
 
 use opencl3::device::{
-    CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_FP_DENORM,
-    Device as Handle,
+    CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
+    CL_FP_DENORM, Device as Handle,
 };
 use opencl3::error_codes::ClError;
 use opencl3::platform::{Platform, get_platforms};
@@ -12,7 +12,8 @@ use crate::backend::{Api, BackendError, Device, DeviceKind, Limits};
 /// What cl3 answers when it cannot load `libOpenCL.so.1`.
 const NO_LOADER: i32 = -2000;
 
-const FIX: &str = "install an OpenCL runtime: on Debian or Ubuntu, `apt-get install pocl-opencl-icd` gives one for the CPU";
+const FIX: &str =
+    "install an OpenCL runtime: on Debian or Ubuntu, `apt-get install pocl-opencl-icd` gives one for the CPU";
 
 pub(in crate::backend) fn devices() -> Result<Vec<Device>, BackendError> {
     Ok(handles()?.into_iter().map(|(device, _)| device).collect())
@@ -23,13 +24,16 @@ pub(super) fn handles() -> Result<Vec<(Device, Handle)>, BackendError> {
     static FIRST_USE: std::sync::Mutex<()> = std::sync::Mutex::new(());
     let _alone = FIRST_USE.lock();
     let platforms = get_platforms().map_err(|error| {
-        let cause = if error.0 == NO_LOADER { "libOpenCL.so.1 was not found" } else { "OpenCL has no platform" };
+        let cause =
+            if error.0 == NO_LOADER { "libOpenCL.so.1 was not found" } else { "OpenCL has no platform" };
         BackendError::Unavailable(format!("{cause}; {FIX}"))
     })?;
     let mut found = Vec::new();
     for platform in platforms {
         // One broken driver must not hide the devices of the others.
-        for handle in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default().into_iter().map(Handle::new) {
+        for handle in
+            platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default().into_iter().map(Handle::new)
+        {
             found.extend(describe(found.len(), platform, handle).ok().map(|device| (device, handle)));
         }
     }

@@ -22,7 +22,10 @@ pub(super) struct Allocation {
 
 enum Storage {
     /// The sub-buffers come first so that they are released first.
-    Buffer { tails: Vec<(usize, Buffer<u8>)>, whole: Buffer<u8> },
+    Buffer {
+        tails: Vec<(usize, Buffer<u8>)>,
+        whole: Buffer<u8>,
+    },
     Shared(SharedMemory),
 }
 
@@ -50,7 +53,9 @@ impl Allocation {
     pub fn write(&mut self, queue: &CommandQueue, offset: usize, bytes: &[u8]) -> Result<(), BackendError> {
         let event = match &mut self.storage {
             // SAFETY: `Run` checked that the range lies inside the allocation, and the call blocks.
-            Storage::Buffer { whole, .. } => unsafe { queue.enqueue_write_buffer(whole, CL_BLOCKING, offset, bytes, &[]) },
+            Storage::Buffer { whole, .. } => unsafe {
+                queue.enqueue_write_buffer(whole, CL_BLOCKING, offset, bytes, &[])
+            },
             Storage::Shared(shared) => {
                 let to = shared.start.wrapping_byte_add(offset);
                 // SAFETY: as above.
@@ -63,11 +68,15 @@ impl Allocation {
     pub fn read(&self, queue: &CommandQueue, offset: usize, bytes: &mut [u8]) -> Result<(), BackendError> {
         let event = match &self.storage {
             // SAFETY: `Run` checked that the range lies inside the allocation, and the call blocks.
-            Storage::Buffer { whole, .. } => unsafe { queue.enqueue_read_buffer(whole, CL_BLOCKING, offset, bytes, &[]) },
+            Storage::Buffer { whole, .. } => unsafe {
+                queue.enqueue_read_buffer(whole, CL_BLOCKING, offset, bytes, &[])
+            },
             Storage::Shared(shared) => {
                 let from = shared.start.wrapping_byte_add(offset);
                 // SAFETY: as above.
-                unsafe { queue.enqueue_svm_mem_cpy(CL_BLOCKING, bytes.as_mut_ptr().cast(), from, bytes.len(), &[]) }
+                unsafe {
+                    queue.enqueue_svm_mem_cpy(CL_BLOCKING, bytes.as_mut_ptr().cast(), from, bytes.len(), &[])
+                }
             }
         };
         Ok(event?.wait()?)
@@ -75,7 +84,12 @@ impl Allocation {
 
     /// Gets ready for [`Self::bind`] with this offset. It may move the allocation, so it comes
     /// before any argument of a launch is bound.
-    pub fn prepare(&mut self, context: &Context, queue: &CommandQueue, offset: usize) -> Result<(), BackendError> {
+    pub fn prepare(
+        &mut self,
+        context: &Context,
+        queue: &CommandQueue,
+        offset: usize,
+    ) -> Result<(), BackendError> {
         let Storage::Buffer { tails, whole } = &mut self.storage else { return Ok(()) };
         if offset == 0 || tails.iter().any(|(start, _)| *start == offset) {
             return Ok(());
@@ -86,7 +100,9 @@ impl Allocation {
             self.read(queue, 0, &mut contents)?;
             // SAFETY: the context is valid, and an alignment of 0 asks for the widest type's.
             let start = unsafe { cl3::memory::svm_alloc(context.get(), CL_MEM_READ_WRITE, self.bytes, 0) }
-                .map_err(|_| BackendError::Unsupported("the device is out of shared virtual memory".into()))?;
+                .map_err(|_| {
+                    BackendError::Unsupported("the device is out of shared virtual memory".into())
+                })?;
             self.storage = Storage::Shared(SharedMemory { context: context.get(), start });
             return self.write(queue, 0, &contents);
         }
@@ -97,7 +113,9 @@ impl Allocation {
             )));
         }
         // SAFETY: `Run` checked that the offset lies inside the allocation.
-        tails.push((offset, unsafe { whole.create_sub_buffer(CL_MEM_READ_WRITE, offset, self.bytes - offset) }?));
+        tails.push((offset, unsafe {
+            whole.create_sub_buffer(CL_MEM_READ_WRITE, offset, self.bytes - offset)
+        }?));
         Ok(())
     }
 
@@ -109,7 +127,9 @@ impl Allocation {
                 Ok(unsafe { kernel.set_arg(index, &buffer.get()) }?)
             }
             // SAFETY: as above.
-            Storage::Shared(shared) => Ok(unsafe { kernel.set_arg_svm_pointer(index, shared.start.wrapping_byte_add(offset)) }?),
+            Storage::Shared(shared) => {
+                Ok(unsafe { kernel.set_arg_svm_pointer(index, shared.start.wrapping_byte_add(offset)) }?)
+            }
         }
     }
 }

@@ -31,9 +31,11 @@ pub(super) struct OpenClBackend {
 
 impl OpenClBackend {
     pub fn open(device: Device) -> Result<Self, BackendError> {
-        let unusable = |cause: String| BackendError::Unavailable(format!("cannot use {}: {cause}", device.name));
+        let unusable =
+            |cause: String| BackendError::Unavailable(format!("cannot use {}: {cause}", device.name));
         let same = |(found, _): &(Device, Handle)| found.id == device.id && found.name == device.name;
-        let (_, handle) = devices::handles()?.into_iter().find(same).ok_or_else(|| unusable("it is gone".into()))?;
+        let (_, handle) =
+            devices::handles()?.into_iter().find(same).ok_or_else(|| unusable("it is gone".into()))?;
         let context = Context::from_device(&handle).map_err(|error| unusable(error.to_string()))?;
         // Its successor is missing from OpenCL 1.2 drivers.
         #[allow(deprecated)]
@@ -78,18 +80,23 @@ impl Backend for OpenClBackend {
 
     fn build(&mut self, program: &Program) -> Result<Built, BackendError> {
         let source = Source::assemble(program, &self.device)?;
-        let built = source.build(&self.context, "").map_err(|log| source.blame(log, &self.device, self.handle))?;
+        let built =
+            source.build(&self.context, "").map_err(|log| source.blame(log, &self.device, self.handle))?;
         let known_kernels: Vec<String> =
             built.kernel_names().split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect();
         let found: Vec<(&String, &String)> = (program.kernels.iter())
             .filter_map(|name| Some((name, known_kernels.iter().find(|known| **known == plain_name(name))?)))
             .collect();
-        self.kernels = found.iter().map(|(_, known)| ClKernel::create(&built, known)).collect::<Result<_, _>>()?;
+        self.kernels =
+            found.iter().map(|(_, known)| ClKernel::create(&built, known)).collect::<Result<_, _>>()?;
         let types = self.types(&source)?;
         let kernels = (found.iter().zip(&self.kernels))
             .map(|((name, _), kernel)| types.describe(name, kernel, self.handle.id()))
             .collect::<Result<_, _>>()?;
-        let compiler = Compiler { name: format!("{} {}", self.device.platform, self.device.driver), flags: source.flags };
+        let compiler = Compiler {
+            name: format!("{} {}", self.device.platform, self.device.driver),
+            flags: source.flags,
+        };
         Ok(Built { kernels, symbols: Vec::new(), known_kernels, compiler })
     }
 
@@ -115,13 +122,16 @@ impl Backend for OpenClBackend {
         let kernel = &self.kernels[launch.kernel];
         for (index, argument) in (0..).zip(&launch.arguments) {
             match argument {
-                Argument::Pointer(at) => self.allocations[at.memory.0].bind(kernel, index, at.offset_bytes)?,
+                Argument::Pointer(at) => {
+                    self.allocations[at.memory.0].bind(kernel, index, at.offset_bytes)?
+                }
                 // SAFETY: `Run` checked that the parameter is a pointer.
                 Argument::Null => unsafe { kernel.set_arg::<cl_mem>(index, &std::ptr::null_mut()) }?,
                 Argument::Value(bytes) => {
                     let value = bytes.as_ptr().cast();
                     // SAFETY: the size is that of the slice.
-                    unsafe { cl3::kernel::set_kernel_arg(kernel.get(), index, bytes.len(), value) }.map_err(ClError)?;
+                    unsafe { cl3::kernel::set_kernel_arg(kernel.get(), index, bytes.len(), value) }
+                        .map_err(ClError)?;
                 }
                 // SAFETY: `Run` checked that the parameter is a `__local` pointer.
                 Argument::Local(bytes) => unsafe { kernel.set_arg_local_buffer(index, *bytes) }?,

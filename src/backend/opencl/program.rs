@@ -23,7 +23,9 @@ impl Source {
         match program.math {
             Math::Strict => {
                 text += "#pragma OPENCL FP_CONTRACT OFF\n";
-                flags.extend(device.exact_divide_sqrt.then(|| "-cl-fp32-correctly-rounded-divide-sqrt".to_owned()));
+                flags.extend(
+                    device.exact_divide_sqrt.then(|| "-cl-fp32-correctly-rounded-divide-sqrt".to_owned()),
+                );
             }
             Math::Default => {}
             Math::Fast => flags.push("-cl-fast-relaxed-math".into()),
@@ -35,7 +37,10 @@ impl Source {
         for (name, value) in &program.sources.defines {
             let _ = writeln!(text, "#define {name} {value}");
         }
-        text += &program.sources.with_headers().map_err(|error| BackendError::Build { log: error.to_string() })?;
+        text += &program
+            .sources
+            .with_headers()
+            .map_err(|error| BackendError::Build { log: error.to_string() })?;
         Ok(Self { text, flags })
     }
 
@@ -58,7 +63,9 @@ impl Source {
         let offered = handle.extensions().unwrap_or_default();
         let mut needed = self.text.lines().filter_map(enabled_extension);
         let names_it = |extension: &str| log.contains(extension);
-        if let Some(lacking) = needed.find(|&name| !offered.split(' ').any(|has| has == name) && names_it(name)) {
+        if let Some(lacking) =
+            needed.find(|&name| !offered.split(' ').any(|has| has == name) && names_it(name))
+        {
             BackendError::Unsupported(format!("the device lacks the extension {lacking}"))
         } else if !device.fp64 && names_it("cl_khr_fp64") {
             BackendError::Unsupported("the device has no double precision".into())

@@ -7,7 +7,8 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use opencl3::kernel::{
-    CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_TYPE_CONST, Kernel as ClKernel,
+    CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_ADDRESS_PRIVATE,
+    Kernel as ClKernel,
 };
 use opencl3::types::cl_device_id;
 
@@ -20,8 +21,17 @@ pub(super) const PROBE_KERNEL: &str = "portproof_probe";
 fn number_types() -> impl Iterator<Item = (String, ValueType)> {
     use Scalar::*;
     let scalars = [
-        ("char", I8), ("uchar", U8), ("short", I16), ("ushort", U16), ("int", I32), ("uint", U32),
-        ("long", I64), ("ulong", U64), ("half", F16), ("float", F32), ("double", F64),
+        ("char", I8),
+        ("uchar", U8),
+        ("short", I16),
+        ("ushort", U16),
+        ("int", I32),
+        ("uint", U32),
+        ("long", I64),
+        ("ulong", U64),
+        ("half", F16),
+        ("float", F32),
+        ("double", F64),
     ];
     scalars.into_iter().flat_map(|(name, scalar)| {
         [1, 2, 3, 4, 8, 16].map(|lanes: usize| {
@@ -78,11 +88,19 @@ impl Types {
     pub fn learn(&mut self, names: Vec<String>, answers: &[u64]) {
         for (name, answer) in names.into_iter().zip(answers.chunks_exact(2)) {
             let number = (answer[1] as usize).checked_sub(1).and_then(|place| number_types().nth(place));
-            self.0.insert(name, number.map_or(ValueType::Struct { bytes: answer[0] as usize }, |(_, value)| value));
+            self.0.insert(
+                name,
+                number.map_or(ValueType::Struct { bytes: answer[0] as usize }, |(_, value)| value),
+            );
         }
     }
 
-    pub fn describe(&self, name: &str, kernel: &ClKernel, device: cl_device_id) -> Result<Kernel, BackendError> {
+    pub fn describe(
+        &self,
+        name: &str,
+        kernel: &ClKernel,
+        device: cl_device_id,
+    ) -> Result<Kernel, BackendError> {
         let parameters = (0..kernel.num_args()?).map(|index| self.parameter(kernel, index));
         let required = kernel.get_compile_work_group_size(device)?;
         Ok(Kernel {
@@ -100,19 +118,21 @@ impl Types {
     fn parameter(&self, kernel: &ClKernel, index: u32) -> Result<Parameter, BackendError> {
         let (name, is_pointer) = type_name(kernel, index)?;
         if !is_pointer && (name == "sampler_t" || name.starts_with("image") && name.ends_with("_t")) {
-            return Err(BackendError::Unsupported(format!("a case cannot supply a parameter of type {name}")));
+            return Err(BackendError::Unsupported(format!(
+                "a case cannot supply a parameter of type {name}"
+            )));
         }
         let value = self.0.get(&name).copied().unwrap_or(ValueType::Struct { bytes: 0 });
         let space = kernel.get_arg_address_qualifier(index)?;
         let kind = if space == CL_KERNEL_ARG_ADDRESS_LOCAL {
             ParameterKind::Local
-        } else if space == opencl3::kernel::CL_KERNEL_ARG_ADDRESS_PRIVATE {
+        } else if space == CL_KERNEL_ARG_ADDRESS_PRIVATE {
             ParameterKind::Value(value)
         } else {
             ParameterKind::Pointer {
+                read_only: false,
                 // A typedef of a pointer hides what it points at.
                 to: (is_pointer && name != "void").then_some(value),
-                read_only: kernel.get_arg_type_qualifier(index)? & CL_KERNEL_ARG_TYPE_CONST != 0,
                 constant: space == CL_KERNEL_ARG_ADDRESS_CONSTANT,
             }
         };

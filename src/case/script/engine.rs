@@ -36,7 +36,9 @@ impl Interpreter {
             array.resize(array.len().max(length.max(0) as usize), item);
             Ok(())
         });
-        engine.register_fn("pad", |_: &mut rhai::ImmutableString, _: i64, _: Dynamic| fail::<()>("text cannot be padded"));
+        engine.register_fn("pad", |_: &mut rhai::ImmutableString, _: i64, _: Dynamic| {
+            fail::<()>("text cannot be padded")
+        });
         let (mut scope, mut globals) = (Scope::new(), Module::new());
         for (name, value) in constants {
             scope.push_constant_dynamic(&name, value.clone());
@@ -77,10 +79,15 @@ impl Interpreter {
                 Some(ours) => return ours,
                 None => format!("the script threw: {value}"),
             },
-            ErrorVariableNotFound(name, _) | ErrorParsing(rhai::ParseErrorType::VariableUndefined(name), _) => {
+            ErrorVariableNotFound(name, _)
+            | ErrorParsing(rhai::ParseErrorType::VariableUndefined(name), _) => {
                 let words: Vec<&str> = script.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-                let locals = words.windows(2).filter(|pair| ["let", "const", "for"].contains(&pair[0])).map(|pair| pair[1]);
-                let known = self.scope.iter_raw().map(|(name, ..)| name).chain(locals).filter(|known| known != name);
+                let locals = words
+                    .windows(2)
+                    .filter(|pair| ["let", "const", "for"].contains(&pair[0]))
+                    .map(|pair| pair[1]);
+                let known =
+                    self.scope.iter_raw().map(|(name, ..)| name).chain(locals).filter(|known| known != name);
                 format!("there is no parameter, buffer or variable `{name}`{}", suggest(name, known))
             }
             ErrorFunctionNotFound(call, _) => super::verbs::no_such_function(call),
@@ -96,7 +103,8 @@ impl Interpreter {
 
 fn resident_bytes() -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok());
+    let kibibytes =
+        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok());
     kibibytes.unwrap_or(0usize) << 10
 }
 
@@ -104,10 +112,23 @@ fn resident_bytes() -> usize {
 fn portable_maths(engine: &mut Engine) {
     type Function = fn(f64) -> f64;
     let functions: [(&str, Function); 17] = [
-        ("sin", libm::sin), ("cos", libm::cos), ("tan", libm::tan), ("asin", libm::asin), ("acos", libm::acos),
-        ("atan", libm::atan), ("sinh", libm::sinh), ("cosh", libm::cosh), ("tanh", libm::tanh),
-        ("asinh", libm::asinh), ("acosh", libm::acosh), ("atanh", libm::atanh), ("exp", libm::exp),
-        ("ln", libm::log), ("log10", libm::log10), ("erf", libm::erf), ("sqrt", libm::sqrt),
+        ("sin", libm::sin),
+        ("cos", libm::cos),
+        ("tan", libm::tan),
+        ("asin", libm::asin),
+        ("acos", libm::acos),
+        ("atan", libm::atan),
+        ("sinh", libm::sinh),
+        ("cosh", libm::cosh),
+        ("tanh", libm::tanh),
+        ("asinh", libm::asinh),
+        ("acosh", libm::acosh),
+        ("atanh", libm::atanh),
+        ("exp", libm::exp),
+        ("ln", libm::log),
+        ("log10", libm::log10),
+        ("erf", libm::erf),
+        ("sqrt", libm::sqrt),
     ];
     for (name, function) in functions {
         engine.register_fn(name, function).register_fn(name, move |whole: i64| function(whole as f64));
@@ -115,7 +136,10 @@ fn portable_maths(engine: &mut Engine) {
     let ambiguous = || fail::<f64>("`log` is base 10 in Rhai and base e in C; write `ln` or `log10`");
     engine.register_fn("log", move |_: f64| ambiguous());
     engine.register_fn("log", |value: f64, base: f64| libm::log(value) / libm::log(base));
-    engine.register_fn("atan", libm::atan2).register_fn("atan2", libm::atan2).register_fn("hypot", libm::hypot);
+    engine
+        .register_fn("atan", libm::atan2)
+        .register_fn("atan2", libm::atan2)
+        .register_fn("hypot", libm::hypot);
     // Built-in operators would otherwise take precedence over these.
     engine.set_fast_operators(false);
     for power in ["**", "pow"] {
@@ -153,7 +177,9 @@ impl Formulas {
 
     pub fn number(&self, value: &Param) -> Result<Number, Error> {
         let result = match value {
-            Param::Text(formula) => self.0.engine.eval_expression_with_scope(&mut self.0.scope.clone(), formula),
+            Param::Text(formula) => {
+                self.0.engine.eval_expression_with_scope(&mut self.0.scope.clone(), formula)
+            }
             plain => Ok(dynamic(plain)),
         };
         result.and_then(|value| values::number(&value)).map_err(|error| self.0.explain(&error, ""))
@@ -164,7 +190,11 @@ impl Formulas {
 pub(in crate::case) fn check_name(name: &str) -> Result<(), String> {
     check_identifier(name)?;
     let is_free = Engine::new_raw().compile(format!("let {name} = 0; {name}")).is_ok();
-    if is_free { Ok(()) } else { Err(format!("`{name}` is a reserved word in scripts; choose another name, such as `{name}_`")) }
+    if is_free {
+        Ok(())
+    } else {
+        Err(format!("`{name}` is a reserved word in scripts; choose another name, such as `{name}_`"))
+    }
 }
 
 pub(in crate::case) fn check_identifier(name: &str) -> Result<(), String> {

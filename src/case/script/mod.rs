@@ -52,7 +52,9 @@ pub(super) struct Rehearsed {
 }
 
 fn never_ends(what: &str, most: u64) -> String {
-    format!("the script passed its limit of {most} {what}, so it may never end; if it does, raise `{what}` under [limits]")
+    format!(
+        "the script passed its limit of {most} {what}, so it may never end; if it does, raise `{what}` under [limits]"
+    )
 }
 
 /// Kernel names go into source text, so they must be nothing but names.
@@ -61,7 +63,9 @@ fn check_kernel_name(name: &str) -> Result<(), Error> {
     if !name.is_empty() && name.chars().all(is_allowed) {
         return Ok(());
     }
-    Err(Error::bad_input(format!("`{name}` is not the name of a kernel, such as `step` or `ns::sum<float, 256>`")))
+    Err(Error::bad_input(format!(
+        "`{name}` is not the name of a kernel, such as `step` or `ns::sum<float, 256>`"
+    )))
 }
 
 impl Script {
@@ -73,38 +77,52 @@ impl Script {
         if steers {
             let calls = self.code.split("launch(").skip(1);
             let named = calls.filter_map(|call| call.trim_start().strip_prefix('"')?.split_once('"'));
-            let whole_names = named.filter(|(name, rest)| rest.trim_start().starts_with(',') && check_kernel_name(name).is_ok());
+            let whole_names = named
+                .filter(|(name, rest)| rest.trim_start().starts_with(',') && check_kernel_name(name).is_ok());
             kernels.extend(whole_names.map(|(name, _)| name.to_owned()));
         } else {
             result?;
         }
         listed_kernels.iter().try_for_each(|name| check_kernel_name(name))?;
         kernels.extend(listed_kernels.iter().cloned());
-        Ok(Rehearsed { script: self, kernels, launches: (!steers).then_some(launches), observed: (!steers).then_some(observed) })
+        Ok(Rehearsed {
+            script: self,
+            kernels,
+            launches: (!steers).then_some(launches),
+            observed: (!steers).then_some(observed),
+        })
     }
 
     fn play(&self, run: Option<Run>, expected_launches: Option<u64>) -> (Session, Result<(), Error>) {
         let is_rehearsal = run.is_none();
-        let handles = self.buffers.iter().enumerate().map(|(slot, declared)| {
-            (plain_name(&declared.name), Dynamic::from(Buffer { slot, offset: 0 }))
-        });
+        let handles =
+            self.buffers.iter().enumerate().map(|(slot, declared)| {
+                (plain_name(&declared.name), Dynamic::from(Buffer { slot, offset: 0 }))
+            });
         let mut interpreter = Interpreter::new(engine::constants(&self.params).chain(handles));
         let tally = Tally::default();
         let watch = is_rehearsal.then(|| Duration::from_secs(self.limits.seconds.get().into()));
         interpreter.bound(self.limits.operations, Rc::clone(&tally.elements_read), watch);
-        interpreter.engine.on_debug(|_, _, _| ()).on_print(move |line| if !is_rehearsal { eprintln!("{line}") });
+        interpreter.engine.on_debug(|_, _, _| ()).on_print(move |line| {
+            if !is_rehearsal {
+                eprintln!("{line}")
+            }
+        });
 
         let (buffers, limits, is_reference) = (self.buffers.clone(), self.limits, self.is_reference);
-        let shared = Rc::new(RefCell::new(Session { run, buffers, limits, is_reference, expected_launches, tally }));
+        let shared =
+            Rc::new(RefCell::new(Session { run, buffers, limits, is_reference, expected_launches, tally }));
         verbs::register(&mut interpreter.engine, &shared, &self.types);
-        let result = interpreter.engine.run_with_scope(&mut interpreter.scope.clone(), &self.code).and_then(|()| {
-            let mut session = shared.borrow_mut();
-            let unobserved = if session.tally.observed.is_empty() { self.buffers.len() } else { 0 };
-            (0..unobserved).try_for_each(|slot| session.observe(Buffer { slot, offset: 0 }, None))
-        });
+        let result =
+            interpreter.engine.run_with_scope(&mut interpreter.scope.clone(), &self.code).and_then(|()| {
+                let mut session = shared.borrow_mut();
+                let unobserved = if session.tally.observed.is_empty() { self.buffers.len() } else { 0 };
+                (0..unobserved).try_for_each(|slot| session.observe(Buffer { slot, offset: 0 }, None))
+            });
         let result = result.map_err(|error| {
             let position = error.unwrap_inner().position();
-            let span = self.text.span_in(&self.code, position.line().unwrap_or(1), position.position().unwrap_or(1));
+            let span =
+                self.text.span_in(&self.code, position.line().unwrap_or(1), position.position().unwrap_or(1));
             let error = interpreter.explain(&error, &self.code);
             // A kernel that faults does so some launches after the line that started it.
             if error.kind == crate::error::ErrorKind::Fault { error } else { self.text.locate(&span, error) }
@@ -129,7 +147,8 @@ impl Scripted {
 impl Workload for Scripted {
     fn needs(&self, sequence: Option<&str>, _: &Device) -> Needs {
         let Rehearsed { script, kernels, .. } = self.pick(sequence);
-        let symbols = script.buffers.iter().filter(|declared| declared.is_symbol).map(|declared| declared.name.clone());
+        let symbols =
+            script.buffers.iter().filter(|declared| declared.is_symbol).map(|declared| declared.name.clone());
         Needs { kernels: kernels.iter().cloned().collect(), symbols: symbols.collect(), defines: Vec::new() }
     }
 
@@ -150,7 +169,10 @@ impl Workload for Scripted {
 
     fn inputs(&self, take: &mut InputSink<'_>) -> Result<(), Error> {
         let script = &self.main.script;
-        script.buffers.iter().try_for_each(|declared| take(&plain_name(&declared.name), declared.contents(&script.text)?))
+        script
+            .buffers
+            .iter()
+            .try_for_each(|declared| take(&plain_name(&declared.name), declared.contents(&script.text)?))
     }
 
     fn input_files(&self) -> Vec<std::path::PathBuf> {
@@ -161,10 +183,13 @@ impl Workload for Scripted {
     fn settings(&self) -> BTreeMap<String, String> {
         let script = &self.main.script;
         let lines: Vec<&str> = script.code.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        let mut settings = BTreeMap::from([("script".to_owned(), digest::of_bytes(lines.join("\n").as_bytes()))]);
+        let mut settings =
+            BTreeMap::from([("script".to_owned(), digest::of_bytes(lines.join("\n").as_bytes()))]);
         for element in &script.types.0 {
             let leaves = element.leaves().into_iter();
-            let fields = leaves.map(|leaf| format!("{}: {} x {} at {}", leaf.path, leaf.offsets.len(), leaf.scalar, leaf.offsets[0]));
+            let fields = leaves.map(|leaf| {
+                format!("{}: {} x {} at {}", leaf.path, leaf.offsets.len(), leaf.scalar, leaf.offsets[0])
+            });
             settings.insert(format!("struct {}", element.name), fields.collect::<Vec<_>>().join(", "));
         }
         settings

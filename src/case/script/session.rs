@@ -44,7 +44,14 @@ impl Session {
         Ok(self.run.as_mut().map_or(Ok(()), act)?)
     }
 
-    pub fn launch(&mut self, kernel: &str, grid: &Dynamic, block: &Dynamic, arguments: &Array, shared: usize) -> Fallible<()> {
+    pub fn launch(
+        &mut self,
+        kernel: &str,
+        grid: &Dynamic,
+        block: &Dynamic,
+        arguments: &Array,
+        shared: usize,
+    ) -> Fallible<()> {
         count(&mut self.tally.launches, self.limits.launches, "launches")?;
         let (grid, block) = (values::extents("the grid", grid)?, values::extents("the block", block)?);
         let arguments = arguments.iter().map(values::argument).collect::<Fallible<Vec<_>>>()?;
@@ -54,7 +61,9 @@ impl Session {
                 self.tally.kernels.insert(kernel.to_owned());
             }
             let geometry = Geometry::new(&grid, &block, shared)?;
-            return Ok(if self.is_reference { geometry.check_cuda()? });
+            return Ok(if self.is_reference {
+                geometry.check_cuda()?
+            });
         };
         if let Some(expected) = self.expected_launches {
             run.set_fraction_done(self.tally.launches as f64 / expected as f64);
@@ -79,7 +88,10 @@ impl Session {
             let (whole, written) = run.snapshot(buffer)?;
             let at = Some(format!("after launch {}", self.tally.launches));
             for (field, array) in declared.split(whole) {
-                run.record(Observation { at: at.clone(), written, ..Observation::of(&format!("{name}{field}")) }, &array)?;
+                run.record(
+                    Observation { at: at.clone(), written, ..Observation::of(&format!("{name}{field}")) },
+                    &array,
+                )?;
             }
         }
         self.tally.observed.insert(name);
@@ -98,7 +110,9 @@ impl Session {
         let elements = elements.unwrap_or(remaining.max(1));
         if elements > remaining {
             let (name, all, offset) = (&declared.name, declared.elements(), buffer.offset);
-            return fail(format!("`{name}` has {all} elements, so {elements} from offset {offset} would pass its end"));
+            return fail(format!(
+                "`{name}` has {all} elements, so {elements} from offset {offset} would pass its end"
+            ));
         }
         Ok(elements * declared.element.bytes)
     }
@@ -135,7 +149,10 @@ impl Session {
         let (source, target) = (&self.buffers[from.slot], &self.buffers[to.slot]);
         if source.element != target.element {
             let (from, to) = (&source.element.name, &target.element.name);
-            return fail(format!("`{}` holds {from} and `{}` holds {to}, so one cannot be copied to the other", source.name, target.name));
+            return fail(format!(
+                "`{}` holds {from} and `{}` holds {to}, so one cannot be copied to the other",
+                source.name, target.name
+            ));
         }
         let elements = elements.unwrap_or(self.remaining(from));
         let bytes = self.transfer(to, Some(elements))?;
@@ -153,6 +170,9 @@ impl Session {
         self.tally.elements_read.update(|so_far| so_far + 1 + (size / scalar.bytes()) as u64);
         let mut bytes = vec![0; size];
         self.with_run(|run| run.read_bytes(from, &mut bytes))?;
-        Ok(bytes.chunks_exact(scalar.bytes()).map(|bytes| values::from_number(scalar.decode(bytes))).collect())
+        Ok(bytes
+            .chunks_exact(scalar.bytes())
+            .map(|bytes| values::from_number(scalar.decode(bytes)))
+            .collect())
     }
 }

@@ -59,7 +59,10 @@ pub(super) fn from_number(number: Number) -> Dynamic {
 
 pub(super) fn count(what: &str, value: &Dynamic) -> Fallible<usize> {
     let whole = value.as_int().ok().and_then(|whole| usize::try_from(whole).ok());
-    whole.map_or_else(|| fail(format!("{what} must be a whole number that is not negative, not {}", describe(value))), Ok)
+    whole.map_or_else(
+        || fail(format!("{what} must be a whole number that is not negative, not {}", describe(value))),
+        Ok,
+    )
 }
 
 /// A grid or block: one number, or an array of them.
@@ -94,18 +97,24 @@ pub(super) fn encode(element: &ElementType, value: &Dynamic, out: &mut Vec<u8>) 
         return items.iter().try_for_each(|item| encode(element, item, out));
     }
     match (&element.form, value.read_lock::<Packed>()) {
-        (Form::Numbers(scalar, _), _) => scalar.encode(number(value)?, out).or_else(|misfit| fail(misfit.to_string())),
+        (Form::Numbers(scalar, _), _) => {
+            scalar.encode(number(value)?, out).or_else(|misfit| fail(misfit.to_string()))
+        }
         (Form::Struct(_), Some(packed)) if packed.name == element.name => {
             out.extend(&packed.bytes);
             Ok(())
         }
-        (Form::Struct(_), _) => fail(format!("expected a struct `{}`, not {}", element.name, describe(value))),
+        (Form::Struct(_), _) => {
+            fail(format!("expected a struct `{}`, not {}", element.name, describe(value)))
+        }
     }
 }
 
 /// A struct from a value for each of its fields. Padding is zero.
 pub(super) fn pack(element: &ElementType, values: &Map) -> Fallible<Packed> {
-    let Form::Struct(fields) = &element.form else { return fail(format!("`{}` is not a struct", element.name)) };
+    let Form::Struct(fields) = &element.form else {
+        return fail(format!("`{}` is not a struct", element.name));
+    };
     if let Some(unknown) = values.keys().find(|key| !fields.iter().any(|field| field.name == key.as_str())) {
         let known = fields.iter().map(|field| &field.name);
         return fail(format!("`{}` has no field `{unknown}`{}", element.name, suggest(unknown, known)));

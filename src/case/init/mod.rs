@@ -1,0 +1,152 @@
+//! Drafts a case file from CUDA source. Sizes and launches are guesses for the user to correct; every
+//! input is seeded, since zeros hide wrong arithmetic.
+
+mod guess;
+mod signatures;
+
+use std::path::Path;
+
+use self::guess::Guesses;
+use self::signatures::Signatures;
+use crate::error::{Error, suggest};
+use crate::files::{self, FileError};
+use crate::frontend::{self, KernelOutline, TemplateKind};
+use crate::sources::Sources;
+
+pub(crate) struct Draft {
+    pub text: String,
+    /// The kernels that it launches.
+    pub kernels: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+/// `wanted` names kernels or instances, and is all of them if empty. Paths are written from `folder`.
+pub(crate) fn draft(
+    sources: &Sources,
+    wanted: &[String],
+    port: Option<&Path>,
+    folder: &Path,
+) -> Result<Draft, Error> {
+    let texts = sources.closure()?;
+    let outline = frontend::outline(sources)?;
+    if outline.kernels.is_empty() {
+        return Err(Error::bad_input(format!("{} has no `__global__` function", sources.files[0].display())));
+    }
+    let launches = choose(&outline.kernels, wanted)?;
+    let instances: Vec<String> = launches.iter().map(|(_, instance)| instance.clone()).collect();
+    let signatures = Signatures::find(&outline, sources, &instances)?;
+    let mut notes: Vec<String> = signatures
+        .problem
+        .iter()
+        .map(|why| format!("types were read as they are spelt, since {why}"))
+        .collect();
+
+    let needs_positive =
+        texts.iter().any(|(_, text)| ["sqrt", "log", "pow"].iter().any(|name| text.contains(name)));
+    let mut guesses = Guesses::new(&signatures, needs_positive);
+    let mut supplied = Vec::new();
+    for (kernel, instance) in launches {
+        match signatures.parameters(kernel, &instance) {
+            Ok(parameters) => supplied.push((kernel, instance, parameters)),
+            Err(why) => notes.push(format!("`{instance}` ({}) is not launched: {why}", kernel.place)),
+        }
+    }
+    if supplied.is_empty() {
+        return Err(Error::bad_input(notes.join("\n")));
+    }
+    guesses.launch_all(&supplied);
+    let known = signatures.symbols();
+    for symbol in outline.symbols.iter().filter(|symbol| !symbol.initialised) {
+        match known.get(symbol.name.as_str()) {
+            Some((element, length)) => guesses.symbol(&symbol.name, element, *length),
+            None => notes.push(format!("add `{}` under [symbols] if the kernels read it", symbol.name)),
+        }
+    }
+
+    let home = std::fs::create_dir_all(folder)
+        .and_then(|()| folder.canonicalize())
+        .map_err(FileError::writing(folder))?;
+    let written = |path: &Path| {
+        let real = path.canonicalize().map_err(FileError::reading(path))?;
+        let relative = files::relative(&real, &home)?;
+        Ok::<_, Error>(quoted(&if real == home { ".".into() } else { relative.display().to_string() }))
+    };
+    let list = |paths: &[std::path::PathBuf]| {
+        Ok::<_, Error>(paths.iter().map(|path| written(path)).collect::<Result<Vec<_>, _>>()?.join(", "))
+    };
+    let mut text = String::from(
+        "# A portproof case, drafted from the kernels' signatures. Sizes, launches and inputs are guesses:\n",
+    );
+    text += "# make them what your program does. `portproof schema` lists every key.\nformat = 1\n";
+    text += &match &sources.files[..] {
+        [only] => format!("source = {}\n", written(only)?),
+        several => format!("source = [{}]\n", list(several)?),
+    };
+    if !sources.include_dirs.is_empty() {
+        text += &format!("include_dirs = [{}]\n", list(&sources.include_dirs)?);
+    }
+    if !sources.defines.is_empty() {
+        let defines: Vec<String> = sources
+            .defines
+            .iter()
+            .map(|(name, value)| format!("{} = {}", key(name), quoted(value)))
+            .collect();
+        text += &format!("defines = {{ {} }}\n", defines.join(", "));
+    }
+    text += &guesses.tables();
+    text += "\n[ports]   # each is run by the same script, unless it has a table with a `run` of its own\n";
+    text += &match port {
+        Some(port) => format!("by_hand = {}\n", written(port)?),
+        None => "# by_hand = \"port.cl\"\n".into(),
+    };
+    Ok(Draft { text, kernels: supplied.into_iter().map(|(_, instance, _)| instance).collect(), notes })
+}
+
+fn quoted(text: &str) -> String {
+    toml::Value::from(text).to_string()
+}
+
+fn key(name: &str) -> String {
+    if super::script::check_identifier(name).is_ok() { name.to_owned() } else { quoted(name) }
+}
+
+/// The kernels to launch, each with the name of its instance.
+fn choose<'a>(
+    kernels: &'a [KernelOutline],
+    wanted: &[String],
+) -> Result<Vec<(&'a KernelOutline, String)>, Error> {
+    if wanted.is_empty() {
+        return Ok(kernels.iter().map(|kernel| (kernel, instance(kernel))).collect());
+    }
+    let each = wanted.iter().map(|name| {
+        let base = name.split('<').next().unwrap_or(name).trim();
+        let unknown = || {
+            Error::bad_input(format!(
+                "there is no kernel `{base}`{}",
+                suggest(base, kernels.iter().map(|k| &k.name))
+            ))
+        };
+        let kernel = kernels.iter().find(|kernel| kernel.name == base).ok_or_else(unknown)?;
+        Ok((kernel, if name.contains('<') { name.clone() } else { instance(kernel) }))
+    });
+    each.collect()
+}
+
+/// The first instance that the source launches, or else a likely one.
+fn instance(kernel: &KernelOutline) -> String {
+    if kernel.template_parameters.is_empty() {
+        return kernel.name.clone();
+    }
+    let arguments =
+        kernel.template_parameters.iter().map(|parameter| match (&parameter.default, &parameter.kind) {
+            (Some(default), _) => default.clone(),
+            (None, TemplateKind::Type) => "float".into(),
+            (None, TemplateKind::Value(spelling)) if spelling == "bool" => "true".into(),
+            (None, TemplateKind::Value(_)) => guess::block(kernel)[0].to_string(),
+        });
+    kernel
+        .instances
+        .first()
+        .cloned()
+        .unwrap_or_else(|| format!("{}<{}>", kernel.name, arguments.collect::<Vec<_>>().join(", ")))
+}

@@ -1,0 +1,46 @@
+//! `portproof devices`.
+
+use std::collections::BTreeMap;
+
+use super::Output;
+use crate::backend::{self, Api, Device};
+use crate::report::Status;
+use crate::report::text::{header, table};
+
+pub(super) fn run() -> Output {
+    let (mut devices, mut unavailable) = (Vec::new(), BTreeMap::new());
+    for api in Api::ALL {
+        match backend::devices(api) {
+            Ok(found) => devices.extend(found),
+            Err(error) => drop(unavailable.insert(api.name(), error.to_string())),
+        }
+    }
+    let columns = header(&[&["--on", "name", "platform", "driver", "memory", "fp64", "strict mode"]]);
+    let mut text = if devices.is_empty() {
+        String::new()
+    } else {
+        table([columns].into_iter().chain(devices.iter().map(cells)))
+    };
+    text.extend(unavailable.iter().map(|(api, why)| format!("no {api}: {why}\n")));
+    // Without OpenCL no port can run.
+    let status =
+        if unavailable.contains_key(Api::Opencl.name()) { Status::NoVerdict } else { Status::Passed };
+    Output::new(
+        "devices",
+        status,
+        text,
+        serde_json::json!({ "devices": devices, "unavailable": unavailable }),
+    )
+}
+
+fn cells(device: &Device) -> Vec<String> {
+    vec![
+        device.id.clone(),
+        device.name.clone(),
+        device.platform.clone(),
+        device.driver.clone(),
+        format!("{:.1} GiB", device.limits.memory_bytes as f64 / f64::from(1 << 30)),
+        if device.fp64 { "yes" } else { "no" }.into(),
+        device.ieee_shortfall().map_or("exact".into(), |lacking| format!("lacks {lacking}")),
+    ]
+}

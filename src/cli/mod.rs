@@ -1,0 +1,133 @@
+//! The command line: the only code that prints or picks an exit code.
+
+mod check;
+mod compare;
+mod devices;
+mod init;
+mod options;
+mod progress;
+mod record;
+mod rtm;
+mod run;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use serde::Serialize;
+
+use crate::check::worker;
+use crate::error::{Error, ErrorKind};
+use crate::report::Status;
+
+/// The version of what `--json` prints.
+const JSON_FORMAT: u32 = 1;
+
+/// Move CUDA kernels to OpenCL, and prove that the port computes the same thing.
+#[derive(Parser)]
+#[command(
+    name = "portproof",
+    version,
+    after_help = "\
+Exit codes:
+  0  everything asked for passed
+  1  a port is wrong: it differs, does not build, crashes or hangs
+  2  bad input
+  3  no verdict: no device, no reference, a stale golden, or inconclusive"
+)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the devices that can run kernels
+    Devices,
+    Init(init::Arguments),
+    Record(record::Arguments),
+    Check(check::Arguments),
+    Run(run::Arguments),
+    Compare(compare::Arguments),
+    Rtm(rtm::Arguments),
+    /// Print the JSON Schema of case files
+    Schema,
+    #[command(name = worker::COMMAND, hide = true)]
+    Worker,
+}
+
+/// What a command has to say, in both forms.
+struct Output {
+    status: Status,
+    text: String,
+    json: String,
+}
+
+impl Output {
+    fn new(command: &str, status: Status, text: String, result: impl Serialize) -> Self {
+        #[derive(Serialize)]
+        struct Envelope<'a, T> {
+            format: u32,
+            command: &'a str,
+            exit_code: u8,
+            #[serde(flatten)]
+            result: T,
+        }
+        let envelope = Envelope { format: JSON_FORMAT, command, exit_code: status as u8, result };
+        let json = serde_json::to_string_pretty(&envelope).expect("results are plain data with string keys");
+        Self { status, text, json: json + "\n" }
+    }
+
+    fn of_error(command: &str, status: Status, error: &Error) -> Self {
+        eprintln!("error: {error}");
+        Self::new(command, status, String::new(), serde_json::json!({ "error": error }))
+    }
+
+    /// For an error from running a port, which is then the port's failure.
+    fn of_port_error(command: &str, error: Error) -> Result<Self, Error> {
+        match error.kind {
+            ErrorKind::Mismatch | ErrorKind::Build | ErrorKind::Fault | ErrorKind::Timeout => {
+                Ok(Self::of_error(command, Status::Wrong, &error))
+            }
+            _ => Err(error),
+        }
+    }
+}
+
+/// Runs the `portproof` command. It is public only for the binary's sake.
+pub fn main() -> ExitCode {
+    let line = CommandLine::parse();
+    let (name, result) = match line.command {
+        Command::Devices => ("devices", Ok(devices::run())),
+        Command::Init(arguments) => ("init", init::run(&arguments)),
+        Command::Record(arguments) => ("record", record::run(&arguments)),
+        Command::Check(arguments) => ("check", check::run(&arguments)),
+        Command::Run(arguments) => ("run", run::run(&arguments)),
+        Command::Compare(arguments) => ("compare", compare::run(&arguments)),
+        Command::Rtm(arguments) => ("rtm", rtm::run(&arguments)),
+        Command::Schema => {
+            let schema = format!("{:#}\n", crate::case::schema().as_value());
+            ("schema", Ok(Output { status: Status::Passed, text: schema.clone(), json: schema }))
+        }
+        Command::Worker => {
+            return if worker::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+        }
+    };
+    let output = result.unwrap_or_else(|error| {
+        Output::of_error(
+            name,
+            if error.is_the_users() { Status::BadInput } else { Status::NoVerdict },
+            &error,
+        )
+    });
+    match std::io::stdout().write_all(if line.json { &output.json } else { &output.text }.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe && output.status == Status::Passed => {
+            eprintln!("error: cannot print the result: {error}");
+            ExitCode::from(Status::NoVerdict as u8)
+        }
+        _ => ExitCode::from(output.status as u8),
+    }
+}

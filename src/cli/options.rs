@@ -1,0 +1,75 @@
+//! Options that several commands share.
+
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::progress::Display;
+use crate::builtin::Located;
+use crate::case::Request;
+use crate::check::Runner;
+use crate::error::{Error, ErrorKind};
+
+#[derive(clap::Args)]
+pub(super) struct CaseOptions {
+    /// Override a parameter
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]
+    overrides: Vec<(String, String)>,
+    /// Use only this parameter set; `default` is the one under [params]
+    #[arg(long, value_name = "NAME")]
+    param_set: Option<String>,
+    /// Fail a run that shows no progress for this long [default: the case's, or 60]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<NonZeroU32>,
+}
+
+pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+impl CaseOptions {
+    pub fn request(&self, case: &Located, ports: &[PortChoice]) -> Request {
+        let port_files =
+            ports.iter().filter_map(|port| Some((port.name.clone(), port.file.clone()?))).collect();
+        Request {
+            path: case.path.clone(),
+            set: self.param_set.clone(),
+            overrides: self.overrides.clone(),
+            port_files,
+        }
+    }
+
+    pub fn runner(&self, display: &Display, show_output: bool) -> Result<Runner, Error> {
+        let lost =
+            |error| Error::new(ErrorKind::NoVerdict, format!("cannot find the portproof binary: {error}"));
+        Ok(Runner {
+            worker: Some(std::env::current_exe().map_err(lost)?),
+            patience: self.timeout.map(|seconds| Duration::from_secs(seconds.get().into())),
+            show_output,
+            watcher: display.watcher(),
+        })
+    }
+}
+
+/// `NAME`, `FILE.cl` or `NAME=FILE`.
+#[derive(Clone)]
+pub(super) struct PortChoice {
+    pub name: String,
+    file: Option<PathBuf>,
+}
+
+impl std::str::FromStr for PortChoice {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, file) = match text.split_once('=').filter(|_| !Path::new(text).is_file()) {
+            Some((name, file)) => (name, Some(file)),
+            None => (text, Some(text).filter(|text| text.contains('/') || text.ends_with(".cl"))),
+        };
+        match file {
+            Some(file) if !Path::new(file).is_file() => Err(format!("there is no file {file}")),
+            _ => Ok(Self { name: name.to_owned(), file: file.map(PathBuf::from) }),
+        }
+    }
+}

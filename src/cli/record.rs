@@ -1,0 +1,131 @@
+//! `portproof record`.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::Output;
+use super::options::CaseOptions;
+use super::progress::Display;
+use crate::backend::{Api, Math, Selector};
+use crate::builtin;
+use crate::case::Case;
+use crate::check::{self, Keep, ReferenceKind};
+use crate::error::{Error, ErrorKind};
+use crate::golden::{self, Record, Reference};
+use crate::report::{ReferenceReport, Status};
+
+/// Run the CUDA source, and store its results as the case's golden
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  portproof record heat.toml
+  portproof record heat.toml --on host --force")]
+pub(super) struct Arguments {
+    /// A case file, or in a checkout of portproof a built-in name
+    case: PathBuf,
+    /// cuda[:NUMBER], or host for a golden that is labelled as emulated
+    #[arg(long, value_name = "DEVICE", default_value = "cuda")]
+    on: Selector,
+    /// Record this mode too; strict and default are always recorded
+    #[arg(long, value_name = "MODE", value_delimiter = ',')]
+    math: Vec<Math>,
+    /// Replace a golden that exists
+    #[arg(long)]
+    force: bool,
+    /// Accept a reference that gives only zeros, or changes nothing
+    #[arg(long)]
+    allow_zero: bool,
+    /// Accept a reference that gives NaNs or infinities
+    #[arg(long)]
+    allow_non_finite: bool,
+    #[command(flatten)]
+    options: CaseOptions,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
+    if arguments.on.api == Api::Opencl {
+        return Err(Error::bad_input(
+            "a golden comes from the CUDA source, so record with `--on cuda` or `--on host`",
+        ));
+    }
+    let located = builtin::locate(&arguments.case)?;
+    let cases = Case::load_sets(arguments.options.request(&located, &[]))?;
+    let device = arguments.on.first().map_err(|error| match arguments.on.api {
+        Api::Cuda => Error::new(
+            ErrorKind::Unavailable,
+            format!("{error}. `--on host` records an emulated golden with no GPU"),
+        ),
+        _ => error.into(),
+    })?;
+    if located.unpacked.is_some() {
+        return Err(Error::bad_input(
+            "a built-in case's golden is compiled in; record it from a checkout of portproof",
+        ));
+    }
+    let mut text = String::new();
+    let mut wanted = Vec::new();
+    let goldens: Vec<(&Case, &PathBuf)> =
+        cases.iter().filter_map(|case| Some((case, case.golden.as_ref()?))).collect();
+    let some_are_missing = goldens.iter().any(|(_, path)| !path.exists());
+    for (case, path) in goldens {
+        if arguments.force || !path.exists() {
+            wanted.push((case, path));
+        } else if some_are_missing && Reference::from_golden(path, case).is_ok() {
+            let _ = writeln!(text, "kept {}, which is up to date", path.display());
+        } else {
+            return Err(Error::bad_input(format!(
+                "the golden {} exists; `--force` replaces it",
+                path.display()
+            )));
+        }
+    }
+
+    let display = Display::new();
+    let runner = arguments.options.runner(&display, false)?;
+    // Nothing is stored until every set has run and been accepted.
+    let mut references = Vec::new();
+    for (case, path) in wanted {
+        let reference =
+            check::measure(case, &device, arguments.math.contains(&Math::Fast), Keep::Marked, &runner)?;
+        if let Some(objection) = objection(&reference.record, case, arguments) {
+            return Err(Error::new(
+                ErrorKind::NoVerdict,
+                format!("{} was not recorded: {objection}", case.title()),
+            ));
+        }
+        references.push((case, path, reference));
+    }
+    let mut recorded = Vec::new();
+    for (case, path, reference) in references {
+        let bytes = golden::save(&reference, path)?;
+        let kind = if device.api == Api::Cuda { ReferenceKind::Cuda } else { ReferenceKind::Host };
+        let report = ReferenceReport {
+            file: Some(path.display().to_string()),
+            ..ReferenceReport::new(kind, case, &reference.record)
+        };
+        let observations = &reference.record.runs[&Math::Default].observations;
+        let noise = observations.iter().map(|recorded| recorded.noise.relative_l2).fold(0.0, f64::max);
+        let _ = writeln!(text, "recorded {} ({} kB)\n  {report}", path.display(), bytes.div_ceil(1000));
+        let _ = writeln!(
+            text,
+            "  observations: {}; largest noise: {noise:.1e} in relative L2",
+            observations.len()
+        );
+        recorded.push(json!({ "name": case.name, "variant": case.variant, "bytes": bytes, "noise": noise, "reference": report }));
+    }
+    Ok(Output::new("record", Status::Passed, text, json!({ "recorded": recorded })))
+}
+
+fn objection(record: &Record, case: &Case, arguments: &Arguments) -> Option<String> {
+    record.runs.iter().find_map(|(math, run)| {
+        let non_finite = run.observations.iter().find(|recorded| recorded.observation.written && recorded.non_finite > 0);
+        if let Some(recorded) = non_finite.filter(|_| !arguments.allow_non_finite) {
+            let (name, count) = (&recorded.observation.name, recorded.non_finite);
+            return Some(format!("in {math} mode `{name}` has {count} NaNs or infinities; if that is meant, add --allow-non-finite"));
+        }
+        let doubt = run.doubt(case.result.as_deref()).filter(|_| !arguments.allow_zero && non_finite.is_none());
+        doubt.map(|doubt| format!("{doubt}; if that is meant, add --allow-zero"))
+    })
+}
