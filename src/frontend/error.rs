@@ -43,7 +43,7 @@ pub(crate) enum Cause {
     Unclosed(String),
     #[error("this {0} matches nothing before it")]
     Unopened(String),
-    #[error("cannot make sense of `{0}`")]
+    #[error("cannot make sense of `{0:.200}`")]
     BadDirective(String),
     #[error("{0}")]
     ErrorDirective(String),

@@ -35,13 +35,15 @@ impl Review<'_> {
         });
         let mentioned =
             unit.through_macros(kept.flat_map(|piece| words(&unit.written[piece.written.clone()])));
+        let names = selection.kept.iter().flat_map(|kept| kept.names());
+        let declared: HashSet<&str> = names.map(|i| self.syntax.text(i)).collect();
         let matters = |doubt: &&Doubt| {
             let skips = |list| doubt.skipped.iter().any(|word| listed(list, word));
-            let skips_used = || doubt.skipped.iter().any(|word| self.is_declared_and_used(word));
+            let skips_used = || doubt.skipped.iter().any(|word| declared.contains(&**word));
             let directives = &unit.written[doubt.written.clone()];
             doubt.macros.iter().any(|name| mentioned.contains(name) || selection.used.contains(&**name))
                 || skips("__device__ __global__ __constant__ __managed__ pack")
-                || skips("template typedef constexpr") && skips_used()
+                || skips("template typedef using constexpr") && skips_used()
                 || directives.iter().any(|token| token.text.starts_with('#') && token.text.contains("pack"))
                 || self.touches_device_code(doubt)
         };
@@ -50,13 +52,6 @@ impl Review<'_> {
                 Cause::UncertainMacro { name: about.name.text.to_string(), origin: about.origin.clone() };
             Err(cause.at(&about.name))
         })
-    }
-
-    fn is_declared_and_used(&self, word: &str) -> bool {
-        let declares = |kept: &&Declaration| {
-            kept.form != Form::Function && kept.names().any(|i| self.syntax.text(i) == word)
-        };
-        self.selection.used.contains(word) && self.selection.kept.iter().any(declares)
     }
 
     fn touches_device_code(&self, doubt: &Doubt) -> bool {
@@ -124,14 +119,18 @@ impl Review<'_> {
         // Device code cannot call a host function, but it can look at one, and would now see another.
         let mut i = 0;
         while i < syntax.tokens.len() {
-            let inspects = selection.keeps[i] && matches!(syntax.text(i), "decltype" | "sizeof" | "noexcept");
-            let operand = if inspects { syntax.inside(i + 1) } else { i..i + 1 };
+            let operand = match syntax.text(i) {
+                _ if !selection.keeps[i] => i..i,
+                "decltype" | "sizeof" | "noexcept" => syntax.inside(i + 1),
+                "&" if syntax.text(i + 2) == "::" && syntax.text(i + 4) != "(" => i + 3..i + 4,
+                _ => i..i,
+            };
             let is_call = |&i: &usize| syntax.text(i + 1) == "(" || syntax.before(i) == "::";
-            let mut calls = operand.clone().filter(|_| inspects).filter(is_call);
+            let mut calls = operand.clone().filter(is_call);
             if let Some(call) = calls.find(|&i| host_functions.contains(syntax.text(i))) {
                 return Err(Cause::InspectsHostCode(syntax.text(call).into()).at(&syntax.tokens[call]));
             }
-            i = operand.end;
+            i = operand.end.max(i + 1);
         }
         Ok(())
     }

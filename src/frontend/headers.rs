@@ -150,7 +150,11 @@ pub(super) fn replacement(header: &str, uses: &dyn Fn(&str) -> bool) -> Vec<Stri
         let hidden = format!(
             "#pragma push_macro(\"uint64_t\")\n#undef uint64_t\n{include}\n#pragma pop_macro(\"uint64_t\")"
         );
-        return vec![if listed("cuda_pipeline* cuda_awbarrier*", header) { hidden } else { include }];
+        return vec![if listed("cuda_pipeline* cuda_awbarrier* cooperative_groups/memcpy_async.h", header) {
+            hidden
+        } else {
+            include
+        }];
     }
     INDIRECT
         .iter()

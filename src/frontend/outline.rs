@@ -246,7 +246,7 @@ impl Reader<'_> {
             let is_declared = |&j: &usize| {
                 around.contains(&j)
                     && j < i
-                    && matches!(syntax.text(j + 1), "=" | ";" | "," | ">")
+                    && matches!(syntax.text(j + 1), "=" | ";" | "," | ">" | ")")
                     && syntax.tokens[j.saturating_sub(1)].is_word()
             };
             syntax.is_name(i) && self.places[syntax.text(i)].iter().any(is_declared)

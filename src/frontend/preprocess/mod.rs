@@ -245,10 +245,10 @@ impl Reader<'_> {
 
     fn resolve(&self, include: &Include, at: &Token) -> Option<PathBuf> {
         let path = self.sources.resolve(&self.unit.files[at.at.file as usize], include)?;
-        // The toolkit's own folder is often among the include folders. Its headers are not the user's.
+        // The toolkit's or the system's folder is often among the include folders, but is not the user's.
         let root = path.ancestors().nth(Path::new(include.name).components().count())?;
         let is_toolkit = |root: &Path| root.join("cuda_runtime_api.h").is_file() && root.join("crt").is_dir();
-        (!root.ancestors().take(2).any(is_toolkit)).then_some(path)
+        (root != Path::new("/usr/include") && !root.ancestors().take(2).any(is_toolkit)).then_some(path)
     }
 
     fn include(&mut self, include: &Include, at: &Token, depth: usize) -> Result<(), Refusal> {
