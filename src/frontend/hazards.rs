@@ -44,7 +44,7 @@ impl Review<'_> {
             doubt.macros.iter().any(|name| mentioned.contains(name) || selection.used.contains(&**name))
                 || skips("__device__ __global__ __constant__ __managed__ pack")
                 || skips("template typedef using constexpr") && skips_used()
-                || directives.iter().any(|token| token.text.starts_with('#') && token.text.contains("pack"))
+                || directives.iter().any(|token| token.text.contains("pragma pack"))
                 || self.touches_device_code(doubt)
         };
         unit.doubts.iter().find(matters).map_or(Ok(()), |Doubt { about, .. }| {
@@ -197,7 +197,10 @@ pub(super) fn merge_files(unit: &Unit, syntax: &Syntax, selection: &mut Selectio
                 let head = declaration.template.clone().unwrap_or_default().chain(declaration.qualifier);
                 let tail = (declaration.parameters.end..body.start).take_while(|&i| syntax.text(i) != ":");
                 let rest: String = head.chain(tail).map(|i| syntax.text(i)).collect();
-                declaration.names().map(|name| (name, signature(syntax, declaration) + &rest)).collect()
+                declaration
+                    .names()
+                    .map(|name| (name, signature(syntax, declaration) + rest.as_str()))
+                    .collect()
             }
             (Form::Type | Form::Variable, Some(body)) => {
                 let head = |name| {

@@ -350,7 +350,7 @@ impl Reader<'_> {
                 if syntax.text(i) == ":" {
                     return None;
                 }
-                let spelling = base.clone() + &self.spelling(name - stars(name)..name, None);
+                let spelling = format!("{base}{}", self.spelling(name - stars(name)..name, None));
                 fields.push(Field { name: syntax.text(name).into(), spelling, extents });
             }
         }
