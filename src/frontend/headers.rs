@@ -145,16 +145,15 @@ pub(super) const NAMESPACES: [(&str, &str); 4] = [
 pub(super) fn replacement(header: &str, uses: &dyn Fn(&str) -> bool) -> Vec<String> {
     let is_needed = |headers, words| listed(headers, header) && uses(words);
     if listed(ALWAYS_KEPT, header) || LIBRARIES.iter().any(|(headers, words)| is_needed(headers, words)) {
-        let include = format!("#include <{header}>");
-        // These declare `uint64_t` for NVRTC themselves, and the prelude has made it a macro.
-        let hidden = format!(
-            "#pragma push_macro(\"uint64_t\")\n#undef uint64_t\n{include}\n#pragma pop_macro(\"uint64_t\")"
-        );
-        return vec![if listed("cuda_pipeline* cuda_awbarrier* cooperative_groups/memcpy_async.h", header) {
-            hidden
-        } else {
-            include
-        }];
+        let mut lines = vec![format!("#include <{header}>")];
+        // These declare two types for NVRTC themselves, whose names the prelude has made macros.
+        if listed("cuda_pipeline* cuda_awbarrier* cooperative_groups/memcpy_async.h", header) {
+            for name in ["uint64_t", "uintptr_t"] {
+                lines.insert(0, format!("#pragma push_macro({name:?})\n#undef {name}"));
+                lines.push(format!("#pragma pop_macro({name:?})"));
+            }
+        }
+        return lines;
     }
     INDIRECT
         .iter()

@@ -11,7 +11,7 @@ mod hazards;
 mod headers;
 mod lexer;
 mod macros;
-mod outline;
+pub(crate) mod outline;
 mod preprocess;
 mod render;
 mod select;
