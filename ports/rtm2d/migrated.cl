@@ -1,9 +1,10 @@
 // 2D acoustic reverse time migration: u_tt = v^2 (u_xx + u_zz), leapfrog in time.
 // A kernel-for-kernel port of rtm.cu to OpenCL C 1.2.
 //
-// Fields are [nxe][nze], the model with its border. z is the fast axis, and dimension 0 walks it,
-// so that loads are coalesced. p is the current field; q holds the previous one
-// and receives the next. ORDER is 2, 4, 6 or 8.
+// A field is the model with its border, nxe by nze cells. z is the fast axis, and dimension 0 walks it.
+// Each run along z is padded with zeros to `pitch`, a multiple of the block's width, so that a warp's
+// loads are coalesced and aligned, and no thread falls off its end. p is the current field; q holds the
+// previous one and receives the next. ORDER is 2, 4, 6 or 8.
 
 #define RADIUS (ORDER / 2)
 
@@ -14,34 +15,36 @@ typedef struct Weights {
 } Weights;
 
 __kernel void laplacian(__global const float* restrict p, __global float* restrict lap, Weights w, int nxe,
-                        int nze)
+                        int nze,
+                        int pitch)
 {
     int iz = get_global_id(0);
     int ix = get_global_id(1);
-    if (ix >= nxe || iz >= nze) return;
-    int i = ix * nze + iz;
+    if (ix >= nxe) return;
+    int i = ix * pitch + iz;
 
     float along_z = 0.0f;
     float along_x = 0.0f;
-    if (ix >= RADIUS && ix < nxe - RADIUS && iz >= RADIUS && iz < nze - RADIUS) {
+    if (ix >= RADIUS && ix < nxe - RADIUS) {
 #pragma unroll
         for (int k = 0; k <= ORDER; k++) {
             along_z += w.z[k] * p[i + k - RADIUS];
-            along_x += w.x[k] * p[i + (k - RADIUS) * nze];
+            along_x += w.x[k] * p[i + (k - RADIUS) * pitch];
         }
     }
-    lap[i] = along_z + along_x;
+    // Near either end of z the sum has strayed into the next run of cells, and is dropped.
+    lap[i] = iz >= RADIUS && iz < nze - RADIUS ? along_z + along_x : 0.0f;
 }
 
 // v2 is the squared velocity, and dt2 the squared time step.
 __kernel void time_step(__global const float* restrict p, __global float* restrict q,
                         __global const float* restrict v2, __global const float* restrict lap, float dt2,
-                        int nxe, int nze)
+                        int nxe, int pitch)
 {
     int iz = get_global_id(0);
     int ix = get_global_id(1);
-    if (ix >= nxe || iz >= nze) return;
-    int i = ix * nze + iz;
+    if (ix >= nxe) return;
+    int i = ix * pitch + iz;
 
     q[i] = 2.0f * p[i] - q[i] + v2[i] * dt2 * lap[i];
 }
@@ -50,15 +53,17 @@ __kernel void time_step(__global const float* restrict p, __global float* restri
 // The gains are 1 inside the model.
 __kernel void taper(__global float* restrict p, __global float* restrict q,
                     __global const float* restrict gain_z, __global const float* restrict gain_x, int rows,
-                    int nxe, int nze)
+                    int nxe, int pitch)
 {
     int iz = get_global_id(0);
     int ix = get_global_id(1);
-    if (ix >= nxe || iz >= rows) return;
-    int i = ix * nze + iz;
+    if (ix >= nxe) return;
+    int i = ix * pitch + iz;
 
-    p[i] = p[i] * gain_z[iz] * gain_x[ix];
-    q[i] = q[i] * gain_z[iz] * gain_x[ix];
+    float gz = gain_z[iz];
+    float gx = gain_x[ix];
+    p[i] = iz < rows ? p[i] * gz * gx : p[i];
+    q[i] = iz < rows ? q[i] * gz * gx : q[i];
 }
 
 // Launched as one work-group.
@@ -69,34 +74,34 @@ __kernel void add_source(__global float* q, int cell, float amplitude)
 
 // Traces are [nx][nt]. The receivers lie along one row, from `first_cell`.
 __kernel void inject(__global float* restrict q, __global const float* restrict traces, int first_cell,
-                     int sample, int nx, int nze, int nt)
+                     int sample, int nx, int pitch, int nt)
 {
     int ix = get_global_id(0);
     if (ix >= nx) return;
 
-    q[first_cell + ix * nze] += traces[ix * nt + sample];
+    q[first_cell + ix * pitch] += traces[ix * nt + sample];
 }
 
 // Zero-lag cross-correlation over the model without its border. The image is [nx][nz].
 __kernel void correlate(__global float* restrict image, __global const float* restrict source,
-                        __global const float* restrict receiver, int nx, int nz, int nxb, int nzb)
+                        __global const float* restrict receiver, int nx, int nz, int nxb, int nzb, int pitch)
 {
     int iz = get_global_id(0);
     int ix = get_global_id(1);
     if (ix >= nx || iz >= nz) return;
-    int i = (ix + nxb) * (nz + 2 * nzb) + iz + nzb;
+    int i = (ix + nxb) * pitch + iz + nzb;
 
     image[ix * nz + iz] += source[i] * receiver[i];
 }
 
 // Forward modelling: the receivers take one sample of the current field.
 __kernel void record(__global float* restrict traces, __global const float* restrict p, int first_cell,
-                     int sample, int nx, int nze, int nt)
+                     int sample, int nx, int pitch, int nt)
 {
     int ix = get_global_id(0);
     if (ix >= nx) return;
 
-    traces[ix * nt + sample] = p[first_cell + ix * nze];
+    traces[ix * nt + sample] = p[first_cell + ix * pitch];
 }
 
 // The 5-point Laplacian of the image, which removes its long wavelengths. The edge is zero.

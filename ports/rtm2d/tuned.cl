@@ -5,7 +5,7 @@
 //
 // - The taper of rtm.cu scales both fields before a step. Here the next field is scaled as it is stored,
 //   and the previous one as it is loaded. A gain of 1 changes no bit, so most cells skip it.
-// - A row has `pitch` cells, a multiple of 32, and a field has MARGIN rows of zeros before and after it,
+// - A row has `pitch` cells, a multiple of 64, and a field has MARGIN rows of zeros before and after it,
 //   so every load is aligned and in bounds.
 // - A work-item owns LANES cells along z: 4 on a GPU, 16 on a CPU.
 // - v2dt2 holds v^2 * dt^2, rounded as rtm.cu rounds it.

@@ -1,8 +1,9 @@
 // 2D acoustic reverse time migration: u_tt = v^2 (u_xx + u_zz), leapfrog in time.
 //
-// Fields are [nxe][nze], the model with its border. z is the fast axis, and thread x walks it,
-// so that the loads of a warp are coalesced. p is the current field; q holds the previous one
-// and receives the next. ORDER is 2, 4, 6 or 8.
+// A field is the model with its border, nxe by nze cells. z is the fast axis, and thread x walks it.
+// Each run along z is padded with zeros to `pitch`, a multiple of the block's width, so that a warp's
+// loads are coalesced and aligned, and no thread falls off its end. p is the current field; q holds the
+// previous one and receives the next. ORDER is 2, 4, 6 or 8.
 
 #define RADIUS (ORDER / 2)
 
@@ -12,33 +13,35 @@ struct Weights {
     float x[9];
 };
 
-__global__ void laplacian(const float* __restrict__ p, float* __restrict__ lap, Weights w, int nxe, int nze)
+__global__ void laplacian(const float* __restrict__ p, float* __restrict__ lap, Weights w, int nxe, int nze,
+                          int pitch)
 {
     int iz = blockIdx.x * blockDim.x + threadIdx.x;
     int ix = blockIdx.y * blockDim.y + threadIdx.y;
-    if (ix >= nxe || iz >= nze) return;
-    int i = ix * nze + iz;
+    if (ix >= nxe) return;
+    int i = ix * pitch + iz;
 
     float along_z = 0.0f;
     float along_x = 0.0f;
-    if (ix >= RADIUS && ix < nxe - RADIUS && iz >= RADIUS && iz < nze - RADIUS) {
+    if (ix >= RADIUS && ix < nxe - RADIUS) {
 #pragma unroll
         for (int k = 0; k <= ORDER; k++) {
             along_z += w.z[k] * p[i + k - RADIUS];
-            along_x += w.x[k] * p[i + (k - RADIUS) * nze];
+            along_x += w.x[k] * p[i + (k - RADIUS) * pitch];
         }
     }
-    lap[i] = along_z + along_x;
+    // Near either end of z the sum has strayed into the next run of cells, and is dropped.
+    lap[i] = iz >= RADIUS && iz < nze - RADIUS ? along_z + along_x : 0.0f;
 }
 
 // v2 is the squared velocity, and dt2 the squared time step.
 __global__ void time_step(const float* __restrict__ p, float* __restrict__ q, const float* __restrict__ v2,
-                          const float* __restrict__ lap, float dt2, int nxe, int nze)
+                          const float* __restrict__ lap, float dt2, int nxe, int pitch)
 {
     int iz = blockIdx.x * blockDim.x + threadIdx.x;
     int ix = blockIdx.y * blockDim.y + threadIdx.y;
-    if (ix >= nxe || iz >= nze) return;
-    int i = ix * nze + iz;
+    if (ix >= nxe) return;
+    int i = ix * pitch + iz;
 
     q[i] = 2.0f * p[i] - q[i] + v2[i] * dt2 * lap[i];
 }
@@ -46,15 +49,17 @@ __global__ void time_step(const float* __restrict__ p, float* __restrict__ q, co
 // Damps the first `rows` rows of both fields: the top strip when migrating, all of them when modelling.
 // The gains are 1 inside the model.
 __global__ void taper(float* __restrict__ p, float* __restrict__ q, const float* __restrict__ gain_z,
-                      const float* __restrict__ gain_x, int rows, int nxe, int nze)
+                      const float* __restrict__ gain_x, int rows, int nxe, int pitch)
 {
     int iz = blockIdx.x * blockDim.x + threadIdx.x;
     int ix = blockIdx.y * blockDim.y + threadIdx.y;
-    if (ix >= nxe || iz >= rows) return;
-    int i = ix * nze + iz;
+    if (ix >= nxe) return;
+    int i = ix * pitch + iz;
 
-    p[i] = p[i] * gain_z[iz] * gain_x[ix];
-    q[i] = q[i] * gain_z[iz] * gain_x[ix];
+    float gz = gain_z[iz];
+    float gx = gain_x[ix];
+    p[i] = iz < rows ? p[i] * gz * gx : p[i];
+    q[i] = iz < rows ? q[i] * gz * gx : q[i];
 }
 
 // Launched as one block.
@@ -65,34 +70,34 @@ __global__ void add_source(float* q, int cell, float amplitude)
 
 // Traces are [nx][nt]. The receivers lie along one row, from `first_cell`.
 __global__ void inject(float* __restrict__ q, const float* __restrict__ traces, int first_cell, int sample,
-                       int nx, int nze, int nt)
+                       int nx, int pitch, int nt)
 {
     int ix = blockIdx.x * blockDim.x + threadIdx.x;
     if (ix >= nx) return;
 
-    q[first_cell + ix * nze] += traces[ix * nt + sample];
+    q[first_cell + ix * pitch] += traces[ix * nt + sample];
 }
 
 // Zero-lag cross-correlation over the model without its border. The image is [nx][nz].
 __global__ void correlate(float* __restrict__ image, const float* __restrict__ source,
-                          const float* __restrict__ receiver, int nx, int nz, int nxb, int nzb)
+                          const float* __restrict__ receiver, int nx, int nz, int nxb, int nzb, int pitch)
 {
     int iz = blockIdx.x * blockDim.x + threadIdx.x;
     int ix = blockIdx.y * blockDim.y + threadIdx.y;
     if (ix >= nx || iz >= nz) return;
-    int i = (ix + nxb) * (nz + 2 * nzb) + iz + nzb;
+    int i = (ix + nxb) * pitch + iz + nzb;
 
     image[ix * nz + iz] += source[i] * receiver[i];
 }
 
 // Forward modelling: the receivers take one sample of the current field.
 __global__ void record(float* __restrict__ traces, const float* __restrict__ p, int first_cell, int sample,
-                       int nx, int nze, int nt)
+                       int nx, int pitch, int nt)
 {
     int ix = blockIdx.x * blockDim.x + threadIdx.x;
     if (ix >= nx) return;
 
-    traces[ix * nt + sample] = p[first_cell + ix * nze];
+    traces[ix * nt + sample] = p[first_cell + ix * pitch];
 }
 
 // The 5-point Laplacian of the image, which removes its long wavelengths. The edge is zero.

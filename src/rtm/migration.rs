@@ -69,7 +69,7 @@ impl<'a> Migration<'a> {
     pub fn record(&mut self, shot: usize, padded: &[f32]) -> Result<Vec<f32>, Error> {
         self.propagator.start(&mut self.run, padded)?;
         self.advance(0..self.s.nt, Some((shot, Purpose::Modelling)))?;
-        self.propagator.traces(&mut self.run)
+        self.run.read(self.propagator.fields().traces)
     }
 
     /// A shot's reflections. The direct wave is removed by modelling it in the speed at the surface alone.
@@ -91,7 +91,7 @@ impl<'a> Migration<'a> {
     ) -> Result<Vec<f32>, Error> {
         self.propagator.start(&mut self.run, padded)?;
         self.pass(shot, Some((shot, Purpose::Migration)), &[("source", Field::Source)], snapshots)?;
-        self.propagator.turn(&mut self.run, traces)?;
+        self.propagator.fields().turn(&mut self.run, traces)?;
         self.pass(shot, None, &[("rebuilt", Field::Source), ("receiver", Field::Receiver)], snapshots)?;
         let image = self.propagator.image(&mut self.run)?;
         self.stack.iter_mut().zip(&image).for_each(|(sum, value)| *sum += value);
@@ -112,7 +112,7 @@ impl<'a> Migration<'a> {
             for &(name, which) in fields {
                 let field = Array::from_slice(
                     &[self.s.nxe(), self.s.nze()],
-                    &self.propagator.field(&mut self.run, which)?,
+                    &self.propagator.fields().read(&mut self.run, which)?,
                 );
                 let (at, keep) =
                     (Some(format!("shot {shot}, step {step}")), snapshots.keep.contains(&(name, step)));

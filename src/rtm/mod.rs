@@ -1,6 +1,7 @@
 //! 2D acoustic reverse time migration, written in the verbs of [`crate::run::Run`]. docs/rtm.md has the method.
 
 mod data;
+mod fields;
 mod fused;
 mod migration;
 mod model;

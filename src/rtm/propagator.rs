@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Settings;
+use super::fields::Fields;
 use super::fused::Fused;
 use super::plain::Plain;
 use crate::backend::{Device, DeviceKind};
@@ -10,8 +11,8 @@ use crate::case::Needs;
 use crate::error::Error;
 use crate::run::Run;
 
-/// Threads along z and along x: a full warp on the fast axis.
-pub(super) const BLOCK: [usize; 2] = [32, 8];
+/// Threads along z and along x. Whole warps lie on the fast axis.
+pub(super) const BLOCK: [usize; 2] = [64, 4];
 
 pub(super) fn blocks(along_z: usize, along_x: usize) -> [usize; 2] {
     [along_z.div_ceil(BLOCK[0]), along_x.div_ceil(BLOCK[1])]
@@ -34,25 +35,15 @@ pub(super) enum Field {
 }
 
 pub(super) trait Propagator {
-    /// Starts a shot from rest, in a padded velocity model.
-    fn start(&mut self, run: &mut Run, velocity: &[f32]) -> Result<(), Error>;
+    fn fields(&self) -> &Fields;
+    /// Starts a shot from rest and with a blank image, in a padded velocity model.
+    fn start(&self, run: &mut Run, velocity: &[f32]) -> Result<(), Error>;
     /// Takes forward steps, with the source in a model column.
-    fn forward(
-        &mut self,
-        run: &mut Run,
-        column: usize,
-        steps: Range<usize>,
-        purpose: Purpose,
-    ) -> Result<(), Error>;
-    /// What modelling recorded, [nx][nt].
-    fn traces(&mut self, run: &mut Run) -> Result<Vec<f32>, Error>;
-    /// After the last forward step: clears the image and the receiver field, and loads the traces.
-    fn turn(&mut self, run: &mut Run, traces: &[f32]) -> Result<(), Error>;
-    fn backward(&mut self, run: &mut Run, steps: Range<usize>) -> Result<(), Error>;
-    /// A padded field, [nxe][nze].
-    fn field(&mut self, run: &mut Run, which: Field) -> Result<Vec<f32>, Error>;
+    fn forward(&self, run: &mut Run, column: usize, steps: Range<usize>, purpose: Purpose) -> Result<(), Error>;
+    /// Takes backward steps, once [`Fields::turn`] has followed the last forward one.
+    fn backward(&self, run: &mut Run, steps: Range<usize>) -> Result<(), Error>;
     /// The shot's image, [nx][nz].
-    fn image(&mut self, run: &mut Run) -> Result<Vec<f32>, Error>;
+    fn image(&self, run: &mut Run) -> Result<Vec<f32>, Error>;
 }
 
 #[derive(Clone, Copy, PartialEq)]
