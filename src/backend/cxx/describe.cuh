@@ -1,34 +1,35 @@
 // Describes kernel signatures and variable types as tables of numbers, at compile time.
 // Both NVRTC and the host compiler read this, after the user's code. mod.rs decodes the tables.
+// Names end in an underscore so that a user's macro called `T` or `count` cannot reach them.
 struct __half;
 namespace portproof_describe {
 
-enum Class : unsigned { kVoid, kBool, kSigned, kUnsigned, kFloat, kStruct, kPointer };
+enum Class_ : unsigned { kVoid, kBool, kSigned, kUnsigned, kFloat, kStruct, kPointer };
 
-struct Type {
-    unsigned long long kind, lane_bytes, lanes, bytes, is_pointer, is_const;
+struct Type_ {
+    unsigned long long kind_, lane_bytes_, lanes_, bytes_, is_pointer_, is_const_;
 };
 
-template <class T, class = void> struct SizeOf { static constexpr unsigned long long value = 0; };
-template <class T> struct SizeOf<T, decltype(void(sizeof(T)))> { static constexpr unsigned long long value = sizeof(T); };
+template <class T_, class = void> struct SizeOf_ { static constexpr unsigned long long value_ = 0; };
+template <class T_> struct SizeOf_<T_, decltype(void(sizeof(T_)))> { static constexpr unsigned long long value_ = sizeof(T_); };
 
-template <class T, bool = __is_enum(T)> struct Of {
-    static constexpr Type type{kStruct, 0, 0, SizeOf<T>::value, 0, 0};
+template <class T_, bool = __is_enum(T_)> struct Of_ {
+    static constexpr Type_ type_{kStruct, 0, 0, SizeOf_<T_>::value_, 0, 0};
 };
-template <class T> struct Of<T, true> : Of<__underlying_type(T)> {};
-template <class T> struct Of<T*, false> { static constexpr Type type{kPointer, 0, 0, sizeof(T*), 0, 0}; };
-template <> struct Of<void, false> { static constexpr Type type{kVoid, 0, 0, 0, 0, 0}; };
-template <> struct Of<bool, false> { static constexpr Type type{kBool, 1, 1, 1, 0, 0}; };
-template <> struct Of<__half, false> { static constexpr Type type{kFloat, 2, 1, 2, 0, 0}; };
+template <class T_> struct Of_<T_, true> : Of_<__underlying_type(T_)> {};
+template <class T_> struct Of_<T_*, false> { static constexpr Type_ type_{kPointer, 0, 0, sizeof(T_*), 0, 0}; };
+template <> struct Of_<void, false> { static constexpr Type_ type_{kVoid, 0, 0, 0, 0, 0}; };
+template <> struct Of_<bool, false> { static constexpr Type_ type_{kBool, 1, 1, 1, 0, 0}; };
+template <> struct Of_<__half, false> { static constexpr Type_ type_{kFloat, 2, 1, 2, 0, 0}; };
 
-#define PORTPROOF_NUMBER(T, kind, Lane, lanes) \
-    template <> struct Of<T, false> { static constexpr Type type{kind, sizeof(Lane), lanes, sizeof(T), 0, 0}; };
-#define PORTPROOF_FAMILY(Lane, kind, vector)    \
-    PORTPROOF_NUMBER(Lane, kind, Lane, 1)       \
-    PORTPROOF_NUMBER(vector##1, kind, Lane, 1)  \
-    PORTPROOF_NUMBER(vector##2, kind, Lane, 2)  \
-    PORTPROOF_NUMBER(vector##3, kind, Lane, 3)  \
-    PORTPROOF_NUMBER(vector##4, kind, Lane, 4)
+#define PORTPROOF_NUMBER(T_, kind_, Lane, lanes_) \
+    template <> struct Of_<T_, false> { static constexpr Type_ type_{kind_, sizeof(Lane), lanes_, sizeof(T_), 0, 0}; };
+#define PORTPROOF_FAMILY(Lane, kind_, vector)    \
+    PORTPROOF_NUMBER(Lane, kind_, Lane, 1)       \
+    PORTPROOF_NUMBER(vector##1, kind_, Lane, 1)  \
+    PORTPROOF_NUMBER(vector##2, kind_, Lane, 2)  \
+    PORTPROOF_NUMBER(vector##3, kind_, Lane, 3)  \
+    PORTPROOF_NUMBER(vector##4, kind_, Lane, 4)
 PORTPROOF_NUMBER(char, kSigned, char, 1)
 PORTPROOF_FAMILY(signed char, kSigned, char)
 PORTPROOF_FAMILY(unsigned char, kUnsigned, uchar)
@@ -44,29 +45,29 @@ PORTPROOF_FAMILY(float, kFloat, float)
 PORTPROOF_FAMILY(double, kFloat, double)
 
 // The innermost element of an array, without qualifiers.
-template <class T> struct Plain { using type = T; static constexpr bool is_const = false; };
-template <class T> struct Plain<const T> : Plain<T> { static constexpr bool is_const = true; };
-template <class T> struct Plain<volatile T> : Plain<T> {};
-template <class T> struct Plain<const volatile T> : Plain<const T> {};
-template <class T, decltype(sizeof(0)) count> struct Plain<T[count]> : Plain<T> {};
-template <class T, decltype(sizeof(0)) count> struct Plain<const T[count]> : Plain<const T> {};
-template <class T, decltype(sizeof(0)) count> struct Plain<volatile T[count]> : Plain<T> {};
+template <class T_> struct Plain_ { using type_ = T_; static constexpr bool is_const_ = false; };
+template <class T_> struct Plain_<const T_> : Plain_<T_> { static constexpr bool is_const_ = true; };
+template <class T_> struct Plain_<volatile T_> : Plain_<T_> {};
+template <class T_> struct Plain_<const volatile T_> : Plain_<const T_> {};
+template <class T_, decltype(sizeof(0)) count_> struct Plain_<T_[count_]> : Plain_<T_> {};
+template <class T_, decltype(sizeof(0)) count_> struct Plain_<const T_[count_]> : Plain_<const T_> {};
+template <class T_, decltype(sizeof(0)) count_> struct Plain_<volatile T_[count_]> : Plain_<T_> {};
 
-template <class T> struct Parameter : Of<typename Plain<T>::type> {};
-template <class T> struct Parameter<T*> {
-    using To = Of<typename Plain<T>::type>;
-    static constexpr Type type{To::type.kind, To::type.lane_bytes, To::type.lanes, To::type.bytes, 1, Plain<T>::is_const};
+template <class T_> struct Parameter_ : Of_<typename Plain_<T_>::type_> {};
+template <class T_> struct Parameter_<T_*> {
+    using To_ = Of_<typename Plain_<T_>::type_>;
+    static constexpr Type_ type_{To_::type_.kind_, To_::type_.lane_bytes_, To_::type_.lanes_, To_::type_.bytes_, 1, Plain_<T_>::is_const_};
 };
 
 // The first entry holds the number of parameters, so that a table is never empty.
-template <class Function> struct Signature;
-template <class... Parameters> struct Signature<void (*)(Parameters...)> {
-    struct Table { Type types[1 + sizeof...(Parameters)]; };
-    static constexpr Table table{{Type{sizeof...(Parameters), 0, 0, 0, 0, 0}, Parameter<Parameters>::type...}};
+template <class Function_> struct Signature_;
+template <class... Parameters_> struct Signature_<void (*)(Parameters_...)> {
+    struct Table_ { Type_ types_[1 + sizeof...(Parameters_)]; };
+    static constexpr Table_ table_{{Type_{sizeof...(Parameters_), 0, 0, 0, 0, 0}, Parameter_<Parameters_>::type_...}};
 };
-template <class... Parameters> struct Signature<void (*)(Parameters...) noexcept> : Signature<void (*)(Parameters...)> {};
+template <class... Parameters_> struct Signature_<void (*)(Parameters_...) noexcept> : Signature_<void (*)(Parameters_...)> {};
 
 // A variable is described as a kernel with one parameter: a pointer to it.
-template <class T> using Variable = Signature<void (*)(T*)>;
+template <class T_> using Variable_ = Signature_<void (*)(T_*)>;
 
 }  // namespace portproof_describe

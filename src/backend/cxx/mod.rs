@@ -8,7 +8,7 @@ use std::fmt::Write;
 use super::{Parameter, ParameterKind, ValueType};
 use crate::array::Scalar;
 
-/// The size of `portproof_describe::Type`.
+/// The size of `portproof_describe::Type_`.
 pub(super) const ENTRY_BYTES: usize = size_of::<Entry>();
 
 type Entry = [u64; 6];
@@ -29,12 +29,12 @@ pub(super) fn tables(kernels: &[String], symbols: &[String]) -> String {
     let kernels = kernels
         .iter()
         .enumerate()
-        .map(|(i, name)| (kernel_table(i), format!("Signature<decltype(&{name})>")));
+        .map(|(i, name)| (kernel_table(i), format!("Signature_<decltype(&{name})>")));
     let symbols =
-        symbols.iter().enumerate().map(|(i, name)| (symbol_table(i), format!("Variable<decltype({name})>")));
+        symbols.iter().enumerate().map(|(i, name)| (symbol_table(i), format!("Variable_<decltype({name})>")));
     for (table, of) in kernels.chain(symbols) {
         let of = format!("portproof_describe::{of}");
-        let _ = writeln!(text, "extern \"C\" {{ __device__ {of}::Table {table} = {of}::table; }}");
+        let _ = writeln!(text, "extern \"C\" {{ __device__ {of}::Table_ {table} = {of}::table_; }}");
     }
     text
 }
@@ -63,7 +63,7 @@ fn parameter_kind([class, lane_bytes, lanes, bytes, is_pointer, is_const]: Entry
             bytes,
         })
     };
-    // The numbers are those of `portproof_describe::Class`.
+    // The numbers are those of `portproof_describe::Class_`.
     let value = match class {
         0 => None,
         1 => Some(ValueType::Bool),

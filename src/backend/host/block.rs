@@ -105,7 +105,11 @@ impl Scheduler {
                 Some(thread)
             }
             CoroutineResult::Yield(Event::Stop(problem)) => return Err(problem),
-            CoroutineResult::Yield(Event::Crash { caller }) => {
+            // Compilers count this as signed overflow, which is left to wrap, so no check comes first.
+            CoroutineResult::Yield(Event::Crash { in_division: true, caller }) => {
+                return Err(Problem::declined("the smallest integer is divided by -1", caller));
+            }
+            CoroutineResult::Yield(Event::Crash { caller, .. }) => {
                 return Err(Problem::fault(
                     "an access is out of bounds or misaligned, or the stack has overflowed",
                     caller,

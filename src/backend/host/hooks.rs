@@ -45,9 +45,7 @@ pub(super) enum Event {
     },
     Stop(Box<Problem>),
     /// Holds no heap memory, because it comes from a signal handler.
-    Crash {
-        caller: usize,
-    },
+    Crash { in_division: bool, caller: usize },
 }
 
 #[repr(C)]
@@ -120,8 +118,8 @@ fn stop_on(checked: Option<Result<(), Box<Problem>>>) {
     }
 }
 
-const SIGNALS: [c_int; 3] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL];
-static EARLIER_HANDLERS: OnceLock<[libc::sigaction; 3]> = OnceLock::new();
+const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
+static EARLIER_HANDLERS: OnceLock<[libc::sigaction; 4]> = OnceLock::new();
 
 /// From now on, a crash inside a kernel ends the kernel and not the process.
 pub(super) fn catch_crashes() {
@@ -141,7 +139,7 @@ pub(super) fn catch_crashes() {
 
 extern "C" fn on_crash(signal: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
     if !YIELDER.get().is_null() {
-        suspend(Event::Crash { caller: instruction(context) + 1 });
+        suspend(Event::Crash { in_division: signal == libc::SIGFPE, caller: instruction(context) + 1 });
     }
     // The crash is not ours. Returning repeats it for the handler that was there before.
     let earlier = SIGNALS.iter().zip(EARLIER_HANDLERS.get().into_iter().flatten());

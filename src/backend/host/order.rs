@@ -24,10 +24,20 @@ struct Effects {
 /// Each such call's opening parenthesis, with the reason to decline it.
 pub(super) fn hazards(tokens: &Tokens, functions: &[Function]) -> Vec<(usize, String)> {
     let mut known: HashMap<&str, Effects> = HashMap::new();
+    for name in (0..tokens.len()).map(|at| tokens.text(at)).filter(|name| name.starts_with("atomic")) {
+        known.insert(name, Effects { arguments: [0].into(), object: false });
+    }
+    // A constructor changes only what it makes.
+    let types = (0..tokens.len()).filter(|&at| matches!(tokens.previous(at), "struct" | "class" | "union"));
+    let types: HashSet<&str> = types.map(|at| tokens.text(at)).collect();
+    let lambdas = named_lambdas(tokens);
+    let named = functions.iter().map(|function| (function.name(tokens), function));
+    let named = named.chain(lambdas.iter().map(|lambda| (tokens.text(lambda.head.start), lambda)));
     // The second pass sees functions that are called before they are defined.
-    for function in functions.iter().chain(functions) {
-        let effects = effects(tokens, function, &known);
-        let overloads = known.entry(function.name(tokens)).or_default();
+    for (name, function) in named.clone().chain(named) {
+        let mut effects = effects(tokens, function, &known);
+        effects.object &= !types.contains(name);
+        let overloads = known.entry(name).or_default();
         overloads.arguments.extend(effects.arguments);
         overloads.object |= effects.object;
     }
@@ -61,6 +71,17 @@ pub(super) fn hazards(tokens: &Tokens, functions: &[Function]) -> Vec<(usize, St
     found
 }
 
+/// Each `name = [...](...) {...}`, with a head that starts at the name.
+fn named_lambdas(tokens: &Tokens) -> Vec<Function> {
+    let captures = (2..tokens.len()).filter(|&at| tokens.text(at) == "[" && tokens.previous(at) == "=");
+    let lambda = |at: usize| {
+        let open = tokens.outermost(at..tokens.len()).find(|&i| matches!(tokens.text(i), "{" | ";"))?;
+        let parameters = tokens.find(tokens.close(at)..open, "(").unwrap_or(at - 1);
+        Some(Function { head: at - 2..open, parameters, body: open..tokens.close(open) + 1 })
+    };
+    captures.filter_map(lambda).collect()
+}
+
 fn is_call(tokens: &Tokens, at: usize) -> bool {
     let callee = tokens.previous(at);
     tokens.text(at) == "("
@@ -75,7 +96,7 @@ fn is_variable(tokens: &Tokens, at: usize) -> bool {
 fn effects<'a>(tokens: &Tokens<'a>, function: &Function, known: &HashMap<&str, Effects>) -> Effects {
     let written = changed(tokens, function.body.clone(), known);
     let mut effects = Effects::default();
-    let mut locals: HashSet<&str> = function.head.clone().map(|i| tokens.text(i)).collect();
+    let mut locals: HashSet<&str> = (function.parameters..tokens.close(function.parameters)).map(|i| tokens.text(i)).collect();
     for (position, parameter) in tokens.items(function.parameters).into_iter().enumerate() {
         let has = |text| tokens.find(parameter.clone(), text).is_some();
         let Some(name) = tokens.outermost(parameter.clone()).filter(|&i| tokens.is_name(i)).last() else {
@@ -90,11 +111,11 @@ fn effects<'a>(tokens: &Tokens<'a>, function: &Function, known: &HashMap<&str, E
     let declared = function.body.clone().filter(|&i| {
         let previous = tokens.previous(i);
         (tokens.is_name(i - 1) && !matches!(previous, "return" | "else" | "do"))
-            || matches!(previous, "," | "*" | "&" | ">")
+            || matches!(previous, "," | "&" | ">") || (previous == "*" && tokens.is_name(i - 2))
     });
     locals.extend(
         declared
-            .filter(|&i| matches!(tokens.text(i + 1), "=" | "[" | "{" | "," | ";"))
+            .filter(|&i| matches!(tokens.text(i + 1), "=" | "[" | "{" | "(" | "," | ";" | ":"))
             .map(|i| tokens.text(i)),
     );
     effects.object = written.iter().any(|&at| !locals.contains(tokens.text(at)));
@@ -106,7 +127,9 @@ fn changed(tokens: &Tokens, range: Range<usize>, known: &HashMap<&str, Effects>)
     let mut found = Vec::new();
     for at in range.filter(|&i| tokens.is_name(i)) {
         let name = tokens.text(at);
-        if let Some(effects) = known.get(name).filter(|_| tokens.text(at + 1) == "(") {
+        // `random()` on something that is no function calls its `operator()`.
+        let functor = || known.get("operator").filter(|_| tokens.text(at + 2) == ")" && is_variable(tokens, at));
+        if let Some(effects) = known.get(name).or_else(functor).filter(|_| tokens.text(at + 1) == "(") {
             let arguments = tokens.items(at + 1).into_iter().enumerate();
             let passed = arguments.filter(|(position, _)| effects.arguments.contains(position));
             found.extend(passed.filter_map(|(_, mut argument)| argument.find(|&i| is_variable(tokens, i))));
@@ -124,6 +147,7 @@ fn changed(tokens: &Tokens, range: Range<usize>, known: &HashMap<&str, Effects>)
                     _ => break,
                 };
             }
+            // The step in `++*count` comes before the star.
             let before = if tokens.previous(at) == "*" { at - 1 } else { at };
             if ASSIGNMENTS.contains(&tokens.text(after)) || matches!(tokens.previous(before), "++" | "--") {
                 found.push(at);

@@ -165,6 +165,17 @@ impl Module {
     }
 }
 
+#[cfg(test)]
+impl Module {
+    pub fn sampler(&mut self, kernel: usize) -> &mut Sampler {
+        &mut self.kernels[kernel].1
+    }
+
+    pub fn is_watching(&self) -> bool {
+        Arc::ptr_eq(&self.current, &self.watched)
+    }
+}
+
 /// The text to preprocess: CUDA's macros, the code with its includes marked, and the names asked for.
 fn marked(code: &str, names: &[&String]) -> String {
     let mut text = String::from(headers!("macros.h"));

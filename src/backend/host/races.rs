@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use super::memory::Mapping;
 
 /// Races are looked for in this much of the start of each buffer. The record is nine times as large.
-const SHADOWED_BYTES: usize = 64 << 20;
+const SHADOWED_BYTES: usize = 32 << 20;
 const MANY_WARPS: u32 = 63;
 const MANY_BLOCKS: u32 = u32::MAX;
 

@@ -40,6 +40,7 @@ const LIBRARIES: &[(&str, &[&str])] = &[
 ];
 const TEXTURE_CALLS: &[&str] =
     &["tex1D*", "tex2D*", "tex3D*", "texCubemap*", "surf1D*", "surf2D*", "surf3D*", "surfCubemap*"];
+const INTEGER_NAMES: &[&str] = &["int*", "uint*", "ulong"];
 
 pub(super) struct Rewritten {
     pub text: String,
@@ -56,6 +57,7 @@ pub(super) fn rewrite(source: &str) -> Result<Rewritten, BackendError> {
     let mut includes = BTreeMap::new();
     let mut variables = BTreeSet::new();
     let mut declined = order::hazards(&tokens, &functions);
+    keep_own_integer_names(&mut tokens);
     for at in 0..tokens.len() {
         let function = outline::enclosing(&functions, at);
         match tokens.text(at) {
@@ -105,6 +107,21 @@ pub(super) fn rewrite(source: &str) -> Result<Rewritten, BackendError> {
     let kernels = functions.iter().filter(|function| function.is_kernel(&tokens));
     let kernels = kernels.map(|function| function.name(&tokens).to_owned()).collect();
     Ok(Rewritten { text: tokens.render(), includes, kernels, variables })
+}
+
+/// NVRTC has no <stdint.h>, so source written for it declares such types, not always as the prelude does.
+fn keep_own_integer_names(tokens: &mut Tokens) {
+    let declared = tokens.outermost(0..tokens.len()).filter_map(|at| match tokens.text(at) {
+        "typedef" => Some(tokens.previous(tokens.statement(at).end)),
+        "using" if tokens.text(at + 2) == "=" => Some(tokens.text(at + 1)),
+        _ => None,
+    });
+    let own: BTreeSet<&str> = declared.filter(|name| name.ends_with("_t") || *name == "ulong").collect();
+    for at in 0..tokens.len() {
+        if own.contains(tokens.text(at)) && matches_any(tokens.text(at), INTEGER_NAMES) && tokens.previous(at) != "::" {
+            tokens.set(at, format!("{}_", tokens.text(at)));
+        }
+    }
 }
 
 fn matches_any(name: &str, patterns: &[&str]) -> bool {

@@ -26,6 +26,6 @@ impl Sampler {
     }
 
     pub fn spend(&mut self, accesses: u64) {
-        self.accesses += accesses + LAUNCH_COST;
+        self.accesses = self.accesses.saturating_add(accesses + LAUNCH_COST);
     }
 }

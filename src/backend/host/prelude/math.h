@@ -149,7 +149,7 @@ extern "C" double portproof_jn(int, double) asm("jn");
 extern "C" double portproof_yn(int, double) asm("yn");
 PORTPROOF_EXTRA(j0, portproof_jn(0, x)) PORTPROOF_EXTRA(j1, portproof_jn(1, x))
 PORTPROOF_EXTRA(y0, portproof_yn(0, x)) PORTPROOF_EXTRA(y1, portproof_yn(1, x))
-PORTPROOF_OTHER(jn, PORTPROOF_NX, n < 0 ? __builtin_nan("") : portproof_jn(n, x))
+PORTPROOF_OTHER(jn, PORTPROOF_NX, n > 1 && x == 0 ? (portproof::decline("a GPU can give NaN for jn(n, 0)"), 0) : n < 0 ? __builtin_nan("") : portproof_jn(n, x))
 PORTPROOF_OTHER(yn, PORTPROOF_NX, n < 0 ? __builtin_nan("") : portproof_yn(n, x))
 PORTPROOF_BY_NAME(rhypot, PORTPROOF_XY, 1 / __builtin_hypotl(x, y))
 PORTPROOF_BY_NAME(norm3d, PORTPROOF_XYZ, __builtin_hypotl(__builtin_hypotl(x, y), z))

@@ -12,7 +12,7 @@
 #define PORTPROOF_UNDEFINED(name, is_fault, why) \
     PORTPROOF_NAMED(__ubsan_handle_##name) { portproof::hooks.stop(is_fault, why, PORTPROOF_CALLER); }
 PORTPROOF_UNDEFINED(shift_out_of_bounds_abort, false, "a shift count is negative, or as large as the type is wide")
-PORTPROOF_UNDEFINED(divrem_overflow_abort, false, "an integer is divided by zero, or the smallest integer by -1")
+PORTPROOF_UNDEFINED(divrem_overflow_abort, false, "an integer is divided by zero")
 PORTPROOF_UNDEFINED(float_cast_overflow_abort, false,
     "a floating-point value is NaN or out of range for the integer type it is converted to; __float2int_rz and its kin are defined for every value")
 PORTPROOF_UNDEFINED(out_of_bounds_abort, false, "an index is outside the declared bounds of its array")

@@ -18,14 +18,9 @@ PORTPROOF_INTEGERS(int_fast32_t, long) PORTPROOF_INTEGERS(int_fast64_t, long)
 typedef unsigned long size_t;
 typedef long ptrdiff_t;
 typedef long ssize_t;
-
-// Behind a using-directive, these give way to a user's own declaration of the name.
-namespace portproof_short_names {
 typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
-}
-using namespace portproof_short_names;
 
 #include <initializer_list>
 

@@ -1,5 +1,8 @@
 //! The back end, driven through its trait.
 
+mod conformance;
+mod features;
+mod refusals;
 mod traps;
 
 use std::path::{Path, PathBuf};
