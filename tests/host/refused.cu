@@ -91,7 +91,7 @@ __global__ void extended(int* o) { long double x = o[I]; o[I] = x; }  // decline
 __global__ void extended_literal(int* o) { o[I] = T * 1.5L; }  // declined: long double
 __global__ void timed(int* o) { o[I] = clock64(); }  // declined: clock
 __global__ void heap(int* o) { o[I] = *(int*)malloc(4); }  // declined: heap
-__global__ void with_cub(int* o) { __shared__ cub::BlockReduce<int, 64>::TempStorage s; }  // declined: cub/cub.cuh
+__global__ void with_cub(int* o) { __shared__ cub::BlockReduce<int, 64>::TempStorage s; }  // declined: `cub` of <cub/
 __global__ void with_curand(int* o) { curandState state; curand_init(1, I, 0, &state); }  // declined: curand_kernel.h
 
 __device__ int advance(int* seed) { return *seed = *seed * 5 + 1; }
@@ -103,6 +103,10 @@ struct Die { int n; __device__ int operator()() { return n += 2; } };
 __global__ void two_rolls(int* o) { Die roll{0}; o[I] = make_int2(roll(), roll()).x; }  // declined: changes `roll`
 __global__ void two_takes(int* o) { int n = 0; auto take = [&] { return n++; }; o[I] = min(take(), 2 * take()); }  // declined: changes `take`
 __global__ void two_tickets(int* o) { o[I] = make_int2(atomicAdd(o, 1), atomicAdd(o, 1)).x; }  // declined: changes `o`
+__global__ void stale_operand(int* o) { int s = T; o[I] = s + draw(&s); }  // declined: reads `s`
+
+__global__ void unset_local(int* o) { int sum; sum += o[I]; o[I] = sum; }  // declined: before it is set
+__global__ void packed_bytes(int* o) { o[I] = __vadd4(1, 2); }  // declined: __vadd4
 
 __global__ void past_the_end(int* o) { o[I + 1] = 1; }  // fault: at byte 512 of the nearest buffer
 __global__ void before_the_start(int* o) { o[I] = o[-1]; }  // fault: at byte -4

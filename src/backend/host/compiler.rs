@@ -16,18 +16,19 @@ use crate::files::{self, FileError};
 
 /// The flags that bear on results, besides contraction: signed overflow wraps and any pointer may alias
 /// any other, as CUDA programs assume. GCC 12's vectoriser fuses complex products even when told not to.
-const MEANING: &[&str] = &["-O2", "-fwrapv", "-fno-strict-aliasing", "-fsigned-char", "-fno-tree-vectorize"];
+const MEANING: &[&str] = &["-O3", "-fwrapv", "-fno-strict-aliasing", "-fsigned-char", "-fno-tree-vectorize"];
 const COMMON: &str = "-march=native -mtune=generic -shared -fPIC -fvisibility=hidden -gdwarf-4 -g1 \
     -fno-math-errno -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-optimize-sibling-calls \
     -fstack-clash-protection -ftrivial-auto-var-init=pattern -fno-sanitize-recover=all -ffunction-sections \
     -fsanitize=shift-exponent,integer-divide-by-zero,float-cast-overflow,return,unreachable,bool \
     -nodefaultlibs -Wl,-z,defs,-Bsymbolic,--emit-relocs,--gc-sections -Wno-narrowing -Wno-attributes";
 const GCC: &str = "-fwhole-program -fno-gnu-unique -fsanitize=bounds --param=avoid-fma-max-bits=0 \
-    -Werror=uninitialized -Wno-maybe-uninitialized -fmax-errors=10 -fno-diagnostics-show-caret";
+    -Werror=uninitialized -Wno-maybe-uninitialized -fmax-errors=20 -fno-diagnostics-show-caret";
 const GCC_WATCHED: &str =
     "--param=tsan-instrument-func-entry-exit=0 --param=tsan-distinguish-volatile=1 -Wno-tsan";
 const CLANG: &str = "-fno-slp-vectorize -fsanitize=array-bounds -fno-sanitize-link-runtime -Wno-everything \
-    -Werror=uninitialized";
+    -Werror=uninitialized -mllvm -simplifycfg-sink-common=false -mllvm -simplifycfg-hoist-common=false \
+    -mllvm -enable-tail-merge=false";
 const CLANG_WATCHED: &str = "-mllvm -tsan-instrument-func-entry-exit=0 -mllvm -tsan-distinguish-volatile=1 \
     -mllvm -tsan-instrument-atomics=0 -mllvm -tsan-instrument-read-before-write=1 \
     -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset";
@@ -41,7 +42,10 @@ pub(super) struct Toolchain {
 
 impl Toolchain {
     pub fn find() -> Result<Self, BackendError> {
-        let command = std::env::var_os("CXX").filter(|name| !name.is_empty()).unwrap_or("c++".into());
+        Self::named(std::env::var_os("CXX").filter(|name| !name.is_empty()).unwrap_or("c++".into()))
+    }
+
+    fn named(command: OsString) -> Result<Self, BackendError> {
         let mut toolchain = Self { name: command.to_string_lossy().into(), command, identity: String::new() };
         let probe = toolchain.run(["-march=native", "-dM", "-E"].map(OsString::from), "")?;
         toolchain.identity = String::from_utf8_lossy(&probe.stdout).into();
@@ -163,11 +167,15 @@ impl Toolchain {
         }
         self.succeed(flags.into_iter().map(OsString::from).chain(["-o".into(), copy.path().into()]), source)?;
         if let (Some(cached), Ok(library)) = (cached, fs::read(&copy)) {
-            // A full cache costs time, not the result.
-            let _ = files::write(&cached, &[&library[..], &Sha256::digest(&library)].concat());
+            write_sealed(&cached, &library);
         }
         Ok(copy)
     }
+}
+
+/// A cache that cannot be written costs time, not the result.
+fn write_sealed(path: &Path, library: &[u8]) {
+    let _ = files::write(path, &[library, &Sha256::digest(library)].concat());
 }
 
 /// A cached library, unless it no longer matches the hash that follows it.
@@ -182,4 +190,30 @@ fn cache_folder() -> Option<PathBuf> {
     let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let folder = named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("portproof/host");
     fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder)).ok().map(|_| folder)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_or_false_compiler_is_unavailable_with_the_fix() {
+        for command in ["/nonexistent/c++", "true"] {
+            let found = Toolchain::named(command.into());
+            assert!(matches!(found, Err(BackendError::Unavailable(why)) if why.contains("apt install g++")));
+        }
+    }
+
+    #[test]
+    fn a_damaged_cache_entry_is_not_loaded() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("entry.so");
+        write_sealed(&path, b"library");
+        assert_eq!(read_sealed(&path).unwrap(), b"library");
+        let sealed = fs::read(&path).unwrap();
+        for damaged in [&sealed[1..], &sealed[..5]] {
+            fs::write(&path, damaged).unwrap();
+            assert_eq!(read_sealed(&path), None);
+        }
+    }
 }

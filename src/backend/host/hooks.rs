@@ -45,7 +45,10 @@ pub(super) enum Event {
     },
     Stop(Box<Problem>),
     /// Holds no heap memory, because it comes from a signal handler.
-    Crash { in_division: bool, caller: usize },
+    Crash {
+        in_division: bool,
+        caller: usize,
+    },
 }
 
 #[repr(C)]
@@ -83,7 +86,7 @@ fn suspend(event: Event) -> u64 {
 }
 
 unsafe extern "C" fn stop(is_fault: bool, why: *const c_char, caller: usize) {
-    // SAFETY: the prelude passes string literals.
+    // SAFETY: the prelude passes text that ends in NUL.
     let why = unsafe { CStr::from_ptr(why) }.to_string_lossy().into_owned();
     suspend(Event::Stop(Box::new(Problem { is_fault, why, caller, block: 0 })));
 }

@@ -6,6 +6,7 @@
 mod block;
 mod compiler;
 mod devices;
+mod errors;
 mod flags;
 mod hooks;
 mod launch;

@@ -13,6 +13,7 @@ const ASSIGNMENTS: &[&str] = &["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^
 const STATEMENTS: &[&str] = &["if", "for", "while", "switch", "return"];
 /// Calls nested deeper than this are not looked into, which keeps the search linear.
 const MAX_NESTING: usize = 64;
+const MAX_OPERAND_TOKENS: usize = 256;
 
 /// What a function changes: the arguments at some positions, or the object that it is called on.
 #[derive(Clone, Default, PartialEq)]
@@ -68,7 +69,42 @@ pub(super) fn hazards(tokens: &Tokens, functions: &[Function]) -> Vec<(usize, St
             ));
         }
     }
+    for function in functions {
+        for at in changed(tokens, function.body.clone(), &known)
+            .into_iter()
+            .filter(|&at| is_earlier_operand(tokens, at))
+        {
+            let why = format!(
+                "an expression reads `{}` and also changes it, in an order that each compiler chooses; split it",
+                tokens.text(at)
+            );
+            found.push((at, why));
+        }
+    }
     found
+}
+
+/// Whether the variable at `at` is also a bare operand to its left, as in `n + advance(&n)`.
+fn is_earlier_operand(tokens: &Tokens, at: usize) -> bool {
+    let is_in_expression = |&i: &usize| {
+        let text = tokens.text(i);
+        let ends_condition =
+            text == ")" && (tokens.is_name(i + 1) || matches!(tokens.text(i + 1), "++" | "--"));
+        !(ASSIGNMENTS.contains(&text)
+            || ends_condition
+            || matches!(text, ";" | "{" | "}" | "," | "&&" | "||" | "?" | ":"))
+    };
+    let is_passed = matches!(tokens.previous(at), "(" | "&") && matches!(tokens.text(at + 1), ")" | ",");
+    let mut earlier = (at.saturating_sub(MAX_OPERAND_TOKENS)..at).rev().take_while(is_in_expression);
+    is_passed
+        && earlier.any(|i| {
+            tokens.text(i) == tokens.text(at)
+                && is_variable(tokens, i)
+                && matches!(
+                    tokens.text(i + 1),
+                    "+" | "-" | "*" | "/" | "%" | "&" | "|" | "^" | "<" | ">" | "==" | "!="
+                )
+        })
 }
 
 /// Each `name = [...](...) {...}`, with a head that starts at the name.
@@ -96,7 +132,8 @@ fn is_variable(tokens: &Tokens, at: usize) -> bool {
 fn effects<'a>(tokens: &Tokens<'a>, function: &Function, known: &HashMap<&str, Effects>) -> Effects {
     let written = changed(tokens, function.body.clone(), known);
     let mut effects = Effects::default();
-    let mut locals: HashSet<&str> = (function.parameters..tokens.close(function.parameters)).map(|i| tokens.text(i)).collect();
+    let mut locals: HashSet<&str> =
+        (function.parameters..tokens.close(function.parameters)).map(|i| tokens.text(i)).collect();
     for (position, parameter) in tokens.items(function.parameters).into_iter().enumerate() {
         let has = |text| tokens.find(parameter.clone(), text).is_some();
         let Some(name) = tokens.outermost(parameter.clone()).filter(|&i| tokens.is_name(i)).last() else {
@@ -111,7 +148,8 @@ fn effects<'a>(tokens: &Tokens<'a>, function: &Function, known: &HashMap<&str, E
     let declared = function.body.clone().filter(|&i| {
         let previous = tokens.previous(i);
         (tokens.is_name(i - 1) && !matches!(previous, "return" | "else" | "do"))
-            || matches!(previous, "," | "&" | ">") || (previous == "*" && tokens.is_name(i - 2))
+            || matches!(previous, "," | "&" | ">")
+            || (previous == "*" && tokens.is_name(i - 2))
     });
     locals.extend(
         declared
@@ -128,7 +166,8 @@ fn changed(tokens: &Tokens, range: Range<usize>, known: &HashMap<&str, Effects>)
     for at in range.filter(|&i| tokens.is_name(i)) {
         let name = tokens.text(at);
         // `random()` on something that is no function calls its `operator()`.
-        let functor = || known.get("operator").filter(|_| tokens.text(at + 2) == ")" && is_variable(tokens, at));
+        let functor =
+            || known.get("operator").filter(|_| tokens.text(at + 2) == ")" && is_variable(tokens, at));
         if let Some(effects) = known.get(name).or_else(functor).filter(|_| tokens.text(at + 1) == "(") {
             let arguments = tokens.items(at + 1).into_iter().enumerate();
             let passed = arguments.filter(|(position, _)| effects.arguments.contains(position));

@@ -26,13 +26,13 @@ impl Problem {
 
     pub fn report(&self, kernel: &str, launch: &Launch, library: &Library) -> BackendError {
         let [x, y, z] = unrank(self.block, launch.grid);
-        let what = match self.why.strip_prefix('@') {
-            Some(placed) => format!("{placed} (kernel `{kernel}`)"),
+        let placed = match self.why.strip_prefix('@') {
+            Some(placed) => placed.into(),
             None => {
-                let place = library.place(self.caller).map_or(String::new(), |place| place + ": ");
-                format!("{place}{} (kernel `{kernel}`, block ({x}, {y}, {z}))", self.why)
+                library.place(self.caller).map_or(self.why.clone(), |place| format!("{place}: {}", self.why))
             }
         };
+        let what = format!("{placed} (kernel `{kernel}`, block ({x}, {y}, {z}))");
         if self.is_fault {
             BackendError::Fault(what)
         } else {

@@ -3,18 +3,20 @@
 //! A program has two builds. The watched one reports every memory access; the plain one is made when
 //! a launch first goes unwatched. The program's variables live in whichever ran last.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::sync::Arc;
 
+use tempfile::NamedTempFile;
+
 use super::compiler::Toolchain;
+use super::errors;
 use super::flags::Options;
 use super::launch::Outcome;
 use super::library::Library;
 use super::rewrite::{self, INCLUDE_MARK, Rewritten};
 use super::sampling::Sampler;
 use crate::backend::{BackendError, Built, Compiler, Kernel, Launch, Memory, Program, Symbol, cxx};
-use crate::frontend;
+use crate::frontend::{self, DeviceCode};
 use crate::sources::Include;
 
 macro_rules! headers {
@@ -43,6 +45,7 @@ const TOOLKIT: &[(&[&str], &str)] = &[
 ];
 /// Comes between the user's code and the names that are asked of it, which may use the user's macros.
 const NAME_MARK: &str = "portproof_asks_for";
+const MAX_ATTEMPTS: usize = 6;
 
 pub(super) struct Module {
     options: Options,
@@ -65,19 +68,17 @@ impl Module {
         let asked: Vec<&String> = program.kernels.iter().chain(&program.symbols).collect();
         let preprocessed = toolchain.preprocess(&options, &marked(&code.text, &asked))?;
         let mut parts = preprocessed.split(NAME_MARK);
-        let rewritten = rewrite::rewrite(parts.next().unwrap_or_default())?;
+        let users_part = parts.next().unwrap_or_default();
         let mut expanded =
             parts.map(|part| part.lines().filter(|line| !line.starts_with('#')).collect::<String>());
-        let mut existing =
-            |names: &[String], listed: &[String], seen: &BTreeSet<String>| -> (Vec<String>, Vec<String>) {
-                let both = names.iter().cloned().zip(&mut expanded);
-                both.filter(|(_, expanded)| exists(expanded, listed, seen)).unzip()
-            };
-        let (kernel_names, kernels) = existing(&program.kernels, &code.kernels, &rewritten.kernels);
-        let (symbol_names, symbols) = existing(&program.symbols, &code.symbols, &rewritten.variables);
+        let mut existing = |names: &[String], listed: &[String]| -> (Vec<String>, Vec<String>) {
+            let both = names.iter().cloned().zip(&mut expanded);
+            both.filter(|(_, expanded)| may_exist(expanded, listed, &code)).unzip()
+        };
+        let (kernel_names, kernels) = existing(&program.kernels, &code.kernels);
+        let (symbol_names, symbols) = existing(&program.symbols, &code.symbols);
 
-        let source = assemble(&rewritten, &kernels, &symbols);
-        let file = toolchain.compile(&options, &source, true).map_err(|error| explain(error, &rewritten))?;
+        let (source, file) = compile(toolchain, &options, users_part, &kernels, &symbols)?;
         let watched = Arc::new(Library::load(file, kernels.len(), symbols.len())?);
         let kernel = |(index, name): (usize, &String)| Kernel {
             name: name.clone(),
@@ -191,15 +192,12 @@ fn marked(code: &str, names: &[&String]) -> String {
     names.iter().fold(text, |text, name| format!("{text}\n{NAME_MARK} {}", name.replace('\n', " ")))
 }
 
-/// Whether a name is in the front end's list, or else was `seen` where the front end could not look.
-fn exists(name: &str, listed: &[String], seen: &BTreeSet<String>) -> bool {
+/// Where the front end's lists are not complete, the compiler decides about any name that the text holds.
+fn may_exist(name: &str, listed: &[String], code: &DeviceCode) -> bool {
     let qualified: String = name.split('<').next().unwrap_or(name).split_whitespace().collect();
-    let last = |name: &str| name.rsplit("::").next().unwrap_or(name).to_owned();
-    let mut namesakes = listed.iter().filter(|other| last(other) == last(&qualified)).peekable();
-    match namesakes.peek() {
-        Some(_) => namesakes.any(|other| other == qualified.trim_start_matches("::")),
-        None => seen.contains(&last(&qualified)),
-    }
+    let last = qualified.rsplit("::").next().unwrap_or_default();
+    listed.iter().any(|other| other == qualified.trim_start_matches("::"))
+        || (!code.lists_are_complete && code.text.contains(last))
 }
 
 fn assemble(code: &Rewritten, kernels: &[String], symbols: &[String]) -> String {
@@ -221,32 +219,38 @@ fn assemble(code: &Rewritten, kernels: &[String], symbols: &[String]) -> String 
     text
 }
 
-/// Tells source that is wrong from source that uses more of CUDA than the prelude has.
-fn explain(error: BackendError, code: &Rewritten) -> BackendError {
-    let BackendError::Build { log } = &error else { return error };
-    let first = log.lines().find(|line| line.contains("error: ")).unwrap_or_default();
-    let is_played = |header: &str| TOOLKIT.iter().any(|(names, _)| names.contains(&header));
-    let is_missing = [
-        "not declared",
-        "undeclared",
-        "not a member",
-        "no member",
-        "does not name",
-        "unknown type",
-        "not been declared",
-        "no template",
-    ];
-    let is_of_cuda = ["'__", "'cuda", "'CUDART_", "'std'", "'cooperative_groups", "'cg'", "'cyl_bessel"];
-    let why = if first.contains("uninitialized]") {
-        "a variable is read before it is set, so its value on a GPU is unknown".into()
-    } else if let Some((header, place)) = code.includes.iter().find(|(header, _)| !is_played(header)) {
-        format!("{place}: <{header}> is not played, and the source does not build without it")
-    } else if is_missing.iter().any(|words| first.contains(words))
-        && is_of_cuda.iter().any(|name| first.contains(name))
-    {
-        "the source uses a part of CUDA or of the standard library that is not played".into()
-    } else {
-        return error;
-    };
-    BackendError::Unsupported(format!("{why}:\n{first}"))
+/// The source that builds, and its watched build. A function that the compiler objects to is declined
+/// in the next attempt, so that the other kernels still run.
+fn compile(
+    toolchain: &Toolchain,
+    options: &Options,
+    code: &str,
+    kernels: &[String],
+    symbols: &[String],
+) -> Result<(String, NamedTempFile), BackendError> {
+    let (mut objections, mut attempts) = (Vec::new(), 0);
+    loop {
+        let rewritten = rewrite::rewrite(code, &objections)?;
+        let source = assemble(&rewritten, kernels, symbols);
+        let log = match toolchain.compile(options, &source, true) {
+            Err(BackendError::Build { log }) => log,
+            other => return other.map(|file| (source, file)),
+        };
+        let is_played = |header: &str| TOOLKIT.iter().any(|(names, _)| names.contains(&header));
+        let library = rewritten.includes.iter().find(|(header, _)| !is_played(header));
+        let found = errors::objections(&log);
+        attempts += 1;
+        let why = match (found.first(), library) {
+            (Some(first), _) if attempts < MAX_ATTEMPTS && !objections.contains(first) => {
+                objections.extend(found);
+                continue;
+            }
+            (_, Some((header, place))) => {
+                format!("{place}: <{header}> is not played, and the source does not build without it:\n{log}")
+            }
+            (Some(first), None) => format!("{}: {}", first.place, first.why),
+            (None, None) => return Err(BackendError::Build { log }),
+        };
+        return Err(BackendError::Unsupported(why));
+    }
 }

@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::errors::Objection;
 use super::order;
 use super::outline::{self, Function};
 use super::tokens::Tokens;
@@ -46,17 +47,16 @@ pub(super) struct Rewritten {
     pub text: String,
     /// The headers that it includes, each with the place that does.
     pub includes: BTreeMap<String, String>,
-    /// The unqualified names of its kernels and of what is declared beside `__device__` or `__constant__`.
-    pub kernels: BTreeSet<String>,
-    pub variables: BTreeSet<String>,
 }
 
-pub(super) fn rewrite(source: &str) -> Result<Rewritten, BackendError> {
+pub(super) fn rewrite(source: &str, objections: &[Objection]) -> Result<Rewritten, BackendError> {
     let mut tokens = Tokens::new(source);
     let functions = outline::functions(&tokens);
     let mut includes = BTreeMap::new();
-    let mut variables = BTreeSet::new();
     let mut declined = order::hazards(&tokens, &functions);
+    declined.extend(
+        objections.iter().filter_map(|found| Some((tokens.last_at(&found.place)?, found.why.clone()))),
+    );
     keep_own_integer_names(&mut tokens);
     for at in 0..tokens.len() {
         let function = outline::enclosing(&functions, at);
@@ -71,13 +71,6 @@ pub(super) fn rewrite(source: &str) -> Result<Rewritten, BackendError> {
                 tokens.replace(at..tokens.close(at + 1) + 1, "");
                 declined.push((at, "thread block clusters are not played".into()));
             }
-            "__device__" | "__constant__" if function.is_none() => {
-                let names = declarators(&tokens, at).into_iter().filter(|&name| tokens.text(name + 1) != "(");
-                variables.extend(names.map(|name| tokens.text(name).to_owned()));
-            }
-            "texture" if function.is_none() && tokens.text(at + 1) == "<" => {
-                tokens.set(at, "portproof::TextureReference");
-            }
             "register" => tokens.set(at, ""),
             "using"
                 if tokens.text(at + 1) == "namespace"
@@ -85,7 +78,7 @@ pub(super) fn rewrite(source: &str) -> Result<Rewritten, BackendError> {
             {
                 tokens.replace(at..tokens.statement(at).end, "");
             }
-            _ => declined.extend(objection(&tokens, at, function, &includes).map(|why| (at, why))),
+            _ => declined.extend(why_not(&tokens, at, function, &includes).map(|why| (at, why))),
         }
     }
     // Backwards, so that the first objection to a function is the one that stays.
@@ -104,9 +97,7 @@ pub(super) fn rewrite(source: &str) -> Result<Rewritten, BackendError> {
         let message = message.replace('\\', "\\\\").replace('"', "\\\"");
         tokens.replace(function.body.clone(), format!("{{ portproof::decline(\"@{message}\"); }}"));
     }
-    let kernels = functions.iter().filter(|function| function.is_kernel(&tokens));
-    let kernels = kernels.map(|function| function.name(&tokens).to_owned()).collect();
-    Ok(Rewritten { text: tokens.render(), includes, kernels, variables })
+    Ok(Rewritten { text: tokens.render(), includes })
 }
 
 /// NVRTC has no <stdint.h>, so source written for it declares such types, not always as the prelude does.
@@ -118,7 +109,10 @@ fn keep_own_integer_names(tokens: &mut Tokens) {
     });
     let own: BTreeSet<&str> = declared.filter(|name| name.ends_with("_t") || *name == "ulong").collect();
     for at in 0..tokens.len() {
-        if own.contains(tokens.text(at)) && matches_any(tokens.text(at), INTEGER_NAMES) && tokens.previous(at) != "::" {
+        if own.contains(tokens.text(at))
+            && matches_any(tokens.text(at), INTEGER_NAMES)
+            && tokens.previous(at) != "::"
+        {
             tokens.set(at, format!("{}_", tokens.text(at)));
         }
     }
@@ -137,7 +131,7 @@ fn library<'a>(name: &str, includes: &'a BTreeMap<String, String>) -> Option<&'a
 }
 
 /// Why the token at `at` cannot be played.
-fn objection(
+fn why_not(
     tokens: &Tokens,
     at: usize,
     function: Option<&Function>,

@@ -3,7 +3,7 @@
 //! The choice depends on counts alone, never on time, so a run can be repeated.
 
 /// Every launch is watched until the kernel has made this many accesses.
-const BUDGET: u64 = 50_000_000;
+const BUDGET: u64 = 20_000_000;
 /// What the preparation of one watched launch is worth.
 const LAUNCH_COST: u64 = 5_000;
 /// So is the first launch in each shape, up to this many shapes.

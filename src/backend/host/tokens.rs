@@ -88,6 +88,13 @@ impl<'a> Tokens<'a> {
         format!("{}:{}", self.0[index].file, self.0[index].line)
     }
 
+    /// The last token on a line that is given as `file:line`.
+    pub fn last_at(&self, place: &str) -> Option<usize> {
+        let (file, line) = place.rsplit_once(':')?;
+        let line = line.parse().ok()?;
+        self.0.iter().rposition(|token| (token.file, token.line) == (file, line))
+    }
+
     /// The bracket that closes the one at `index`. Any other token closes itself.
     pub fn close(&self, index: usize) -> usize {
         self.0.get(index).and_then(|token| token.partner).map_or(index, |partner| partner.max(index))

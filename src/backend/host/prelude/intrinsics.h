@@ -13,7 +13,7 @@ template <int mode, class Operation, class... T> PORTPROOF_INLINE auto rounded(O
 }
 
 // Clang's conversion from u64 is right only when rounding to nearest; a long double holds any 64-bit integer.
-template <class T> using Exact = std::conditional_t<std::is_integral_v<T>, long double, T>;
+template <class T> using Exact = std::conditional_t<std::is_same_v<T, u64>, long double, T>;
 }  // namespace portproof
 
 #define PORTPROOF_EACH_ROUNDING(define, ...)                                                 \
@@ -32,7 +32,7 @@ template <class T> using Exact = std::conditional_t<std::is_integral_v<T>, long 
 PORTPROOF_EACH_ROUNDING(PORTPROOF_ARITHMETIC, float, __f, __fmaf)
 PORTPROOF_EACH_ROUNDING(PORTPROOF_ARITHMETIC, double, __d, __fma)
 
-#define PORTPROOF_TO_REAL(suffix, mode, whole, name, To, From) PORTPROOF_ROUNDED_1(name##suffix, mode, To, From, To(portproof::Exact<From>(a)))
+#define PORTPROOF_TO_REAL(suffix, mode, whole, name, To, From) PORTPROOF_ROUNDED_1(name##suffix, mode, To, From, To(portproof::pinned(portproof::Exact<From>(a))))
 #define PORTPROOF_TO_INTEGER(suffix, mode, whole, name, To, From) \
     PORTPROOF_INLINE To name##suffix(From x) { return portproof::saturated<To>(whole(x)); }
 #define PORTPROOF_CONVERSIONS(name, Integer)                                         \

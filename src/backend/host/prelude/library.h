@@ -29,9 +29,6 @@ PORTPROOF_INLINE void __trap() { portproof::fault("__trap is called"); }
 // These types let a file compile. The rewriter declines each function that uses them.
 typedef unsigned long long cudaTextureObject_t, cudaSurfaceObject_t;
 typedef long clock_t;
-enum cudaTextureReadMode { cudaReadModeElementType, cudaReadModeNormalizedFloat };
-enum { cudaTextureType1D = 1, cudaTextureType2D, cudaTextureType3D };
-namespace portproof { template <class, int = 1, cudaTextureReadMode = cudaReadModeElementType> struct TextureReference {}; }
 
 #define PORTPROOF_NO_HEAP { portproof::decline("device code uses the heap"); }
 PORTPROOF_INLINE void* malloc(size_t) PORTPROOF_NO_HEAP

@@ -1,7 +1,7 @@
 // What the compiler's sanitizers call. Their own run-time libraries are not linked.
+#ifdef __clang__
 #define PORTPROOF_CALLBACK extern "C" __attribute__((used)) PORTPROOF_OPAQUE
-#ifndef __clang__
-#undef PORTPROOF_CALLBACK
+#else
 #define PORTPROOF_CALLBACK extern "C" __attribute__((used, externally_visible)) PORTPROOF_OPAQUE
 #endif
 
@@ -9,8 +9,20 @@
 #define PORTPROOF_NAMED(name, ...)                                      \
     extern "C" void portproof##name(__VA_ARGS__) asm(#name);            \
     PORTPROOF_CALLBACK void portproof##name(__VA_ARGS__)
+
+namespace portproof {
+// What each check's data starts with.
+struct Place { const char* file; unsigned line; };
+
+PORTPROOF_OPAQUE inline void stop_at(const Place& place, bool is_fault, const char* why, const void* caller) {
+    if (place.file == nullptr || place.file[0] == '<') hooks.stop(is_fault, why, caller);
+    char placed[4096];
+    __builtin_snprintf(placed, sizeof placed, "@%s:%u: %s", place.file, place.line, why);
+    hooks.stop(is_fault, placed, caller);
+}
+}
 #define PORTPROOF_UNDEFINED(name, is_fault, why) \
-    PORTPROOF_NAMED(__ubsan_handle_##name) { portproof::hooks.stop(is_fault, why, PORTPROOF_CALLER); }
+    PORTPROOF_NAMED(__ubsan_handle_##name, const portproof::Place& place) { portproof::stop_at(place, is_fault, why, PORTPROOF_CALLER); }
 PORTPROOF_UNDEFINED(shift_out_of_bounds_abort, false, "a shift count is negative, or as large as the type is wide")
 PORTPROOF_UNDEFINED(divrem_overflow_abort, false, "an integer is divided by zero")
 PORTPROOF_UNDEFINED(float_cast_overflow_abort, false,
@@ -23,7 +35,13 @@ PORTPROOF_UNDEFINED(type_mismatch_v1_abort, true, "an address is misaligned for 
 PORTPROOF_NAMED(__cxa_pure_virtual) { portproof::hooks.stop(true, "a pure virtual function is called", PORTPROOF_CALLER); }
 
 #if PORTPROOF_WATCHED
-#define PORTPROOF_REPORT(address, bytes, kind) portproof::hooks.access(address, bytes, portproof::kind, PORTPROOF_CALLER)
+namespace portproof {
+// Most reports are of the indices, which need no check.
+template <class... T> PORTPROOF_INLINE bool is_in_any(const void* at, const T&... all) { return ((uintptr_t(at) - uintptr_t(&all) < sizeof all) || ...); }
+PORTPROOF_INLINE bool is_index(const void* at) { return is_in_any(at, threadIdx, blockIdx, blockDim, gridDim, has_waited); }
+}
+#define PORTPROOF_REPORT(address, bytes, kind) \
+    if (!portproof::is_index(address)) portproof::hooks.access(address, bytes, portproof::kind, PORTPROOF_CALLER)
 #define PORTPROOF_ACCESSES(prefix, bytes)                                                       \
     PORTPROOF_NAMED(prefix##read##bytes, void* at) { PORTPROOF_REPORT(at, bytes, kRead); }      \
     PORTPROOF_NAMED(prefix##write##bytes, void* at) { PORTPROOF_REPORT(at, bytes, kWrite); }    \

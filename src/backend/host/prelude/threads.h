@@ -15,13 +15,15 @@
 
 // One worker runs one block at a time, so a worker's variables are its block's. When accesses are
 // watched, an alignment above CUDA's 48 KiB limit leaves a gap after each for overruns to land in.
-#define PORTPROOF_SHARED static thread_local __attribute__((used, aligned(PORTPROOF_WATCHED ? 65536 : 16)))
-extern "C" { __thread __attribute__((used, aligned(1024))) char portproof_dynamic_shared[PORTPROOF_SHARED_BYTES]; }
+#define PORTPROOF_APART(least) __attribute__((aligned(PORTPROOF_WATCHED ? 65536 : least)))
+#define PORTPROOF_SHARED static thread_local __attribute__((used)) PORTPROOF_APART(128)
+#define PORTPROOF_LOCAL static __thread PORTPROOF_APART(4)
+extern "C" { __thread __attribute__((used)) PORTPROOF_APART(1024) char portproof_dynamic_shared[PORTPROOF_SHARED_BYTES]; }
 
-static __thread uint3 threadIdx asm("portproof_thread_index");
-static __thread uint3 blockIdx asm("portproof_block_index");
-static __thread dim3 blockDim asm("portproof_block_size");
-static __thread dim3 gridDim asm("portproof_grid_size");
+PORTPROOF_LOCAL uint3 threadIdx asm("portproof_thread_index");
+PORTPROOF_LOCAL uint3 blockIdx asm("portproof_block_index");
+PORTPROOF_LOCAL dim3 blockDim asm("portproof_block_size");
+PORTPROOF_LOCAL dim3 gridDim asm("portproof_grid_size");
 static constexpr int warpSize = 32;
 
 namespace portproof {
@@ -46,7 +48,7 @@ struct Task {
 
 static Hooks hooks asm("portproof_hooks");
 // Whether the running thread has waited. The threads after it were then started on another stack.
-static __thread bool has_waited asm("portproof_has_waited");
+PORTPROOF_LOCAL bool has_waited asm("portproof_has_waited");
 
 [[noreturn]] PORTPROOF_OPAQUE inline void decline(const char* why) { hooks.stop(false, why, PORTPROOF_CALLER); __builtin_trap(); }
 [[noreturn]] PORTPROOF_OPAQUE inline void fault(const char* why) { hooks.stop(true, why, PORTPROOF_CALLER); __builtin_trap(); }
@@ -73,7 +75,7 @@ PORTPROOF_INLINE int barrier_or(unsigned site, int vote) { return poll(site, vot
 
 // Called for each look at memory that changes nothing. A long run of them is a thread that waits for another.
 PORTPROOF_INLINE void idle(const void* caller) {
-    static __thread unsigned looks asm("portproof_idle_looks");
+    PORTPROOF_LOCAL unsigned looks asm("portproof_idle_looks");
     if (++looks % 4096 == 0) hooks.spin(Waiting().rank, caller);
 }
 

@@ -2,8 +2,17 @@
 
 use super::*;
 
-const KERNELS: [&str; 9] =
-    ["rounding", "integers", "exact_maths", "overloads", "halves", "warps", "groups", "atomics", "approximate"];
+const KERNELS: [&str; 9] = [
+    "rounding",
+    "integers",
+    "exact_maths",
+    "overloads",
+    "halves",
+    "warps",
+    "groups",
+    "atomics",
+    "approximate",
+];
 
 /// The loosest bound among the approximate rows is that of `__sinf`, which is absolute.
 fn is_close(ours: f32, theirs: f32) -> bool {
@@ -12,7 +21,8 @@ fn is_close(ours: f32, theirs: f32) -> bool {
 
 #[test]
 fn built_in_functions_give_what_a_gpu_gave() {
-    let mut rig = Rig::new(&program(&fixture("host/conformance.cu"), &KERNELS)).unwrap_or_else(|error| panic!("{error}"));
+    let mut rig = Rig::new(&program(&fixture("host/conformance.cu"), &KERNELS))
+        .unwrap_or_else(|error| panic!("{error}"));
     let mut differences = Vec::new();
     for name in KERNELS {
         let recorded = read_array("host/conformance.npz", Some(name)).to_vec::<u32>();
@@ -23,10 +33,14 @@ fn built_in_functions_give_what_a_gpu_gave() {
         for (row, (ours, theirs)) in computed.chunks(65).zip(recorded.chunks(65)).enumerate() {
             let differs = |&thread: &usize| {
                 let (ours, theirs) = (ours[thread], theirs[thread]);
-                ours != theirs && !(name == "approximate" && thread < 64 && is_close(f32::from_bits(ours), f32::from_bits(theirs)))
+                ours != theirs
+                    && !(name == "approximate"
+                        && thread < 64
+                        && is_close(f32::from_bits(ours), f32::from_bits(theirs)))
             };
             let threads = (0..65).filter(differs).take(4);
-            let shown: Vec<_> = threads.map(|t| format!("thread {t} has {:#x}, not {:#x}", ours[t], theirs[t])).collect();
+            let shown: Vec<_> =
+                threads.map(|t| format!("thread {t} has {:#x}, not {:#x}", ours[t], theirs[t])).collect();
             if !shown.is_empty() {
                 differences.push(format!("{name}, row {row}, line {}: {}", theirs[64], shown.join("; ")));
             }

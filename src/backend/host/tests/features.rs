@@ -4,8 +4,13 @@ use super::*;
 use crate::array::Scalar;
 
 const CHECKS: [&str; 7] = [
-    "checks::indices", "checks::shared_memory", "checks::warp_exchange", "checks::harmless_races",
-    "checks::last_block_sums", "checks::waits_for_a_later_thread", "checks::language",
+    "checks::indices",
+    "checks::shared_memory",
+    "checks::warp_exchange",
+    "checks::harmless_races",
+    "checks::last_block_sums",
+    "checks::waits_for_a_later_thread",
+    "checks::language",
 ];
 const ONE: [u32; 3] = [1; 3];
 
@@ -48,7 +53,8 @@ fn a_template_instance_is_described_and_takes_its_arguments() {
     let names: Vec<&str> = rig.built.kernels[CHECKS.len()..].iter().map(|kernel| &*kernel.name).collect();
     assert_eq!(names, ["typed<short, 10>", "count_calls", "stray"]);
     let typed = &rig.built.kernels[CHECKS.len()];
-    let parameters: Vec<String> = typed.parameters.iter().map(|parameter| parameter.kind.to_string()).collect();
+    let parameters: Vec<String> =
+        typed.parameters.iter().map(|parameter| parameter.kind.to_string()).collect();
     assert_eq!(parameters, ["pointer to i16", "pointer", "struct of 16 bytes", "f32x3", "bool"]);
     assert_eq!(typed.static_shared_bytes, 20);
 
@@ -60,7 +66,9 @@ fn a_template_instance_is_described_and_takes_its_arguments() {
         Argument::Value(bytemuck::cast_slice(&[0.0_f32, 0.0, 100.0]).into()),
         Argument::Value(vec![1]),
     ];
-    rig.backend.launch(&Launch { kernel: CHECKS.len(), grid: ONE, block: ONE, shared_bytes: 0, arguments }).unwrap();
+    rig.backend
+        .launch(&Launch { kernel: CHECKS.len(), grid: ONE, block: ONE, shared_bytes: 0, arguments })
+        .unwrap();
     assert_eq!(rig.download::<f64>(out, 1), [105.0]);
 }
 
@@ -76,7 +84,9 @@ fn variables_belong_to_one_back_end_and_follow_it_between_builds() {
         let out = rig.upload(&[0; 4]);
         let mut watched = Vec::new();
         for step in 1..=5_u8 {
-            rig.backend.write(Address { memory: weights.memory, offset_bytes: 12 }, &f32::from(step).to_le_bytes()).unwrap();
+            rig.backend
+                .write(Address { memory: weights.memory, offset_bytes: 12 }, &f32::from(step).to_le_bytes())
+                .unwrap();
             rig.launch("count_calls", ONE, ONE, &[out]).unwrap();
             rig.stop_watching("count_calls");
             watched.push(rig.is_watching());
@@ -96,7 +106,9 @@ fn an_unwatched_launch_still_reports_wild_addresses_and_undefined_arithmetic() {
         (result, rig.is_watching())
     };
     assert!(matches!(stray([2, 0, 0]), (Ok(()), true)));
-    assert!(matches!(stray([1000, 0, 0]), (Err(BackendError::Fault(why)), false) if why.contains("features.cu:")));
+    assert!(
+        matches!(stray([1000, 0, 0]), (Err(BackendError::Fault(why)), false) if why.contains("features.cu:"))
+    );
     assert!(matches!(stray([2, 32, 0]), (Err(BackendError::Unsupported(_)), false)));
 }
 
@@ -104,14 +116,20 @@ fn an_unwatched_launch_still_reports_wild_addresses_and_undefined_arithmetic() {
 fn only_default_maths_fuses_and_flags_are_honoured() {
     let run = |math, flags: &[&str]| {
         let flags = flags.iter().map(|&flag| flag.into()).collect();
-        let mut rig = Rig::new(&Program { math, flags, ..program(&fixture("host/features.cu"), &["multiply_add"]) })?;
+        let mut rig =
+            Rig::new(&Program { math, flags, ..program(&fixture("host/features.cu"), &["multiply_add"]) })?;
         let x = rig.upload(bytemuck::cast_slice(&[1.0 + f32::EPSILON, 1.0 - f32::EPSILON, -1.0, 9.0, 9.0]));
         rig.launch("multiply_add", ONE, ONE, &[x])?;
         Ok::<_, BackendError>(rig.download::<f32>(x, 5)[3..].to_vec())
     };
-    assert_eq!(run(Math::Strict, &["-O3", "--gpu-architecture", "sm_80", "--fmad=true"]).unwrap(), [0.0, 0.0]);
+    assert_eq!(
+        run(Math::Strict, &["-O3", "--gpu-architecture", "sm_80", "--fmad=true"]).unwrap(),
+        [0.0, 0.0]
+    );
     match run(Math::Default, &["-DGAIN=2", "-lineinfo"]) {
-        Err(BackendError::Unsupported(why)) if why.contains("no fused") => return eprintln!("skipped: {why}"),
+        Err(BackendError::Unsupported(why)) if why.contains("no fused") => {
+            return eprintln!("skipped: {why}");
+        }
         fused => assert_eq!(fused.unwrap(), [-2.0 * f32::EPSILON * f32::EPSILON, 0.0]),
     }
     assert_eq!(run(Math::Default, &["-D", "GAIN=oops", "-UGAIN", "-fmad=false"]).unwrap(), [0.0, 0.0]);

@@ -20,7 +20,8 @@ fn each_kernel_that_cannot_be_played_is_refused_at_its_line() {
         line.strip_prefix("__global__ void ")?.split_once("(int* o)")?.0.rsplit(' ').next()
     });
     let kernels: Vec<&str> = kernels.collect();
-    let expectations = text.lines().zip(1..).filter_map(|(line, number)| Some((number, line.split_once("  // ")?.1)));
+    let expectations =
+        text.lines().zip(1..).filter_map(|(line, number)| Some((number, line.split_once("  // ")?.1)));
     let expectations: Vec<(usize, &str)> = expectations.collect();
     assert_eq!(kernels.len(), expectations.len() + 1);
 
@@ -60,10 +61,9 @@ fn source_that_is_wrong_is_told_from_source_that_is_not_played() {
     assert!(matches!(&error, BackendError::Build { log } if log.contains("k.cu:2")), "{error}");
 
     for (source, why) in [
-        ("__global__ void k(int* o) { *o = __vadd4(1, 2); }", "__vadd4"),
+        ("__global__ void k(std::complex<float>* o) {}", "k.cu:1: this part of"),
         ("#include <cuda_bf16.h>\n__global__ void k(__nv_bfloat16* o) {}", "k.cu:1: <cuda_bf16.h>"),
         ("typedef long double real;\n__global__ void k(real* o) {}", "k.cu:1: long double"),
-        ("__global__ void k(float* o) { float sum; sum += o[1]; *o = sum; }", "before it is set"),
     ] {
         let error = build_error(source, |_| {});
         assert!(matches!(&error, BackendError::Unsupported(message) if message.contains(why)), "{error}");
