@@ -43,6 +43,8 @@ pub(super) struct Cell {
     writer: Mark,
     readers: Mark,
     writing: Writing,
+    /// Whether a write has found `value` already there, and nothing has changed it since.
+    is_confirmed: bool,
     /// Whether the word's bytes have cells of their own.
     is_split: bool,
 }
@@ -204,12 +206,16 @@ impl Clock {
                 (cell.writer, cell.writing) = (me, Writing::Agreed);
                 None
             }
-            Touch::Write { old, new } if old == new && !is_unset => {
+            // Writes are judged late, so another worker may have repeated this one in the meantime.
+            Touch::Write { old, new }
+                if (old == new && !is_unset) || (cell.is_confirmed && cell.value == new) =>
+            {
+                (cell.value, cell.is_confirmed) = (new, true);
                 cell.readers = self.merged(cell.readers, me);
                 None
             }
             Touch::Write { new, .. } => {
-                (cell.writer, cell.writing, cell.value) = (me, Writing::Plain, new);
+                (cell.writer, cell.writing, cell.value, cell.is_confirmed) = (me, Writing::Plain, new, false);
                 (!self.is_ordered_after(std::mem::take(&mut cell.readers), fences)).then_some(Finding::Race)
             }
             Touch::Atomic { accumulates } => {
@@ -220,7 +226,7 @@ impl Clock {
                 }
                 cell.writer = if was_atomic { self.merged(cell.writer, me) } else { me };
                 cell.writing = if accumulates { Writing::Accumulate } else { Writing::Exchange };
-                self.has_used_atomic = true;
+                (cell.is_confirmed, self.has_used_atomic) = (false, true);
                 (is_read_too || (is_contested && !was_atomic)).then_some(Finding::Race)
             }
         }
@@ -270,5 +276,22 @@ impl Shadow {
         }
         let findings = bytes.filter_map(|byte| visit(&mut parts[byte], byte..byte + 1));
         findings.filter(|&finding| finding != Finding::ReadOnly).last()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_that_raise_one_flag_do_not_race_in_whatever_order_they_are_judged() {
+        let (mut clock, mut cell, fences) = (Clock::default(), Cell::default(), Fences::new());
+        let mut write = |block, old, new| {
+            clock.begin_block(block);
+            clock.touch(&mut cell, Touch::Write { old, new }, false, &fences)
+        };
+        assert!(write(1, 1, 1).is_none());
+        assert!(write(0, 0, 1).is_none());
+        assert!(write(2, 1, 2) == Some(Finding::Race));
     }
 }
