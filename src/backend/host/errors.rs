@@ -25,8 +25,10 @@ pub(super) struct Objection {
 
 /// The objections in `log`. There are none if its first error is the user's own.
 pub(super) fn objections(log: &str) -> Vec<Objection> {
-    // GCC says "declared void" before it names the unknown type of a parameter.
-    let lines = log.lines().filter(|line| !line.ends_with("declared void"));
+    // Both compilers complain of `void` before they name the unknown type of a parameter.
+    let lines = log
+        .lines()
+        .filter(|line| !line.ends_with("declared void") && !line.ends_with("incomplete type 'void'"));
     let mut errors = lines.filter_map(|line| line.split_once(": error: ")).map(objection).peekable();
     if matches!(errors.peek(), Some(None)) { Vec::new() } else { errors.flatten().collect() }
 }
