@@ -80,8 +80,17 @@ impl Fields {
         self.window(run, field, 0..self.s.nxe(), 0..self.s.nze())
     }
 
-    pub fn window(&self, run: &mut Run, field: Buffer, columns: Range<usize>, rows: Range<usize>) -> Result<Vec<f32>, Error> {
+    pub fn window(
+        &self,
+        run: &mut Run,
+        field: Buffer,
+        columns: Range<usize>,
+        rows: Range<usize>,
+    ) -> Result<Vec<f32>, Error> {
         let stored: Vec<f32> = run.read(field)?;
-        Ok(columns.map(|ix| &stored[(ix + self.margin) * self.pitch..][rows.clone()]).collect::<Vec<_>>().concat())
+        Ok(columns
+            .map(|ix| &stored[(ix + self.margin) * self.pitch..][rows.clone()])
+            .collect::<Vec<_>>()
+            .concat())
     }
 }

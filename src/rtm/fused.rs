@@ -33,7 +33,9 @@ impl Fused {
         Ok(Self {
             grid: [along_z.div_ceil(block[0]), s.nxe().div_ceil(block[1])],
             block,
-            constants: Arg::bytes(&[bytemuck::cast_slice(&f.c.weights), bytemuck::cast_slice::<i32, u8>(&sizes)].concat()),
+            constants: Arg::bytes(
+                &[bytemuck::cast_slice(&f.c.weights), bytemuck::cast_slice::<i32, u8>(&sizes)].concat(),
+            ),
             image: run.zeros::<f32>("shot_image", &f.shape())?,
             f,
         })
@@ -42,7 +44,8 @@ impl Fused {
     fn launch(&self, run: &mut Run, kernel: &str, buffers: &[Buffer], scalars: &[Arg]) -> Result<(), Error> {
         let f = &self.f;
         let buffers = buffers.iter().copied().chain([f.medium, f.gain_z, f.gain_x, f.traces]).map(Arg::from);
-        let arguments: Vec<Arg> = buffers.chain([self.constants.clone()]).chain(scalars.iter().cloned()).collect();
+        let arguments: Vec<Arg> =
+            buffers.chain([self.constants.clone()]).chain(scalars.iter().cloned()).collect();
         run.launch(kernel, &self.grid, &self.block, &arguments)
     }
 }
@@ -57,7 +60,13 @@ impl Propagator for Fused {
         self.f.start(run, velocity, |v| v * v * self.f.c.dt2)
     }
 
-    fn forward(&self, run: &mut Run, column: usize, steps: Range<usize>, purpose: Purpose) -> Result<(), Error> {
+    fn forward(
+        &self,
+        run: &mut Run,
+        column: usize,
+        steps: Range<usize>,
+        purpose: Purpose,
+    ) -> Result<(), Error> {
         let (s, (p, q)) = (&self.f.s, self.f.source);
         let rows = if purpose == Purpose::Modelling { s.nze() } else { s.nzb };
         for it in steps {
@@ -65,7 +74,14 @@ impl Propagator for Fused {
             let next_rows = if it + 1 < s.nt { rows } else { 0 };
             let sample = if purpose == Purpose::Modelling { it as i64 } else { -1 };
             let (source_x, source_z, amplitude) = (s.nxb + column, s.nzb + s.sz, self.f.c.wavelet[it]);
-            let scalars = [rows.into(), next_rows.into(), source_x.into(), source_z.into(), amplitude.into(), sample.into()];
+            let scalars = [
+                rows.into(),
+                next_rows.into(),
+                source_x.into(),
+                source_z.into(),
+                amplitude.into(),
+                sample.into(),
+            ];
             self.launch(run, "forward", &[p, q], &scalars)?;
         }
         Ok(())
@@ -74,7 +90,12 @@ impl Propagator for Fused {
     fn backward(&self, run: &mut Run, steps: Range<usize>) -> Result<(), Error> {
         let ((p, q), (pr, qr)) = (self.f.source, self.f.receiver);
         for it in steps {
-            self.launch(run, "backward", &[p, q, pr, qr, self.image], &[(it >= 2).into(), (self.f.s.nt - 1 - it).into()])?;
+            self.launch(
+                run,
+                "backward",
+                &[p, q, pr, qr, self.image],
+                &[(it >= 2).into(), (self.f.s.nt - 1 - it).into()],
+            )?;
             self.f.swap_both(run)?;
         }
         Ok(())

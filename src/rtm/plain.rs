@@ -26,7 +26,8 @@ impl Plain {
 
     fn taper(&self, run: &mut Run, (p, q): (Buffer, Buffer), rows: usize) -> Result<(), Error> {
         let (f, nxe) = (&self.f, self.f.s.nxe());
-        let arguments = [p.into(), q.into(), f.gain_z.into(), f.gain_x.into(), rows.into(), nxe.into(), f.pitch.into()];
+        let arguments =
+            [p.into(), q.into(), f.gain_z.into(), f.gain_x.into(), rows.into(), nxe.into(), f.pitch.into()];
         run.launch("taper", &blocks(rows, nxe), &BLOCK, &arguments)
     }
 
@@ -36,15 +37,34 @@ impl Plain {
         let weights = Arg::bytes(bytemuck::cast_slice(&f.c.weights));
         let arguments = [p.into(), self.lap.into(), weights, nxe.into(), nze.into(), f.pitch.into()];
         run.launch("laplacian", &blocks(nze, nxe), &BLOCK, &arguments)?;
-        let arguments = [p.into(), q.into(), f.medium.into(), self.lap.into(), f.c.dt2.into(), nxe.into(), f.pitch.into()];
+        let arguments = [
+            p.into(),
+            q.into(),
+            f.medium.into(),
+            self.lap.into(),
+            f.c.dt2.into(),
+            nxe.into(),
+            f.pitch.into(),
+        ];
         run.launch("time_step", &blocks(nze, nxe), &BLOCK, &arguments)
     }
 
     /// Launches `inject` or `record`, which differ only in the order of their two buffers.
-    fn at_receivers(&self, run: &mut Run, kernel: &str, [to, from]: [Buffer; 2], sample: usize) -> Result<(), Error> {
+    fn at_receivers(
+        &self,
+        run: &mut Run,
+        kernel: &str,
+        [to, from]: [Buffer; 2],
+        sample: usize,
+    ) -> Result<(), Error> {
         let s = &self.f.s;
         let sizes = [self.cell(0, s.gz), sample, s.nx, self.f.pitch, s.nt].map(Arg::from);
-        run.launch(kernel, &[s.nx.div_ceil(RECEIVER_BLOCK)], &[RECEIVER_BLOCK], &[&[to.into(), from.into()], &sizes[..]].concat())
+        run.launch(
+            kernel,
+            &[s.nx.div_ceil(RECEIVER_BLOCK)],
+            &[RECEIVER_BLOCK],
+            &[&[to.into(), from.into()], &sizes[..]].concat(),
+        )
     }
 
     /// The index in a field of a model cell.
@@ -63,14 +83,25 @@ impl Propagator for Plain {
         self.f.start(run, velocity, |v| v * v)
     }
 
-    fn forward(&self, run: &mut Run, column: usize, steps: Range<usize>, purpose: Purpose) -> Result<(), Error> {
+    fn forward(
+        &self,
+        run: &mut Run,
+        column: usize,
+        steps: Range<usize>,
+        purpose: Purpose,
+    ) -> Result<(), Error> {
         let (f, (p, q)) = (&self.f, self.f.source);
         let rows = if purpose == Purpose::Modelling { f.s.nze() } else { f.s.nzb };
         for it in steps {
             run.swap(p, q)?;
             self.taper(run, f.source, rows)?;
             self.leap(run, f.source)?;
-            run.launch("add_source", &[1], &[8, 8], &[q.into(), self.cell(column, f.s.sz).into(), f.c.wavelet[it].into()])?;
+            run.launch(
+                "add_source",
+                &[1],
+                &[8, 8],
+                &[q.into(), self.cell(column, f.s.sz).into(), f.c.wavelet[it].into()],
+            )?;
             if purpose == Purpose::Modelling {
                 self.at_receivers(run, "record", [f.traces, p], it)?;
             }

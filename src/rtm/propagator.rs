@@ -39,7 +39,13 @@ pub(super) trait Propagator {
     /// Starts a shot from rest and with a blank image, in a padded velocity model.
     fn start(&self, run: &mut Run, velocity: &[f32]) -> Result<(), Error>;
     /// Takes forward steps, with the source in a model column.
-    fn forward(&self, run: &mut Run, column: usize, steps: Range<usize>, purpose: Purpose) -> Result<(), Error>;
+    fn forward(
+        &self,
+        run: &mut Run,
+        column: usize,
+        steps: Range<usize>,
+        purpose: Purpose,
+    ) -> Result<(), Error>;
     /// Takes backward steps, once [`Fields::turn`] has followed the last forward one.
     fn backward(&self, run: &mut Run, steps: Range<usize>) -> Result<(), Error>;
     /// The shot's image, [nx][nz].
