@@ -19,6 +19,10 @@ pub(crate) struct Sources {
 }
 
 impl Sources {
+    pub fn define_lines(&self) -> String {
+        self.defines.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect()
+    }
+
     /// The file that `#include` names from `includer`, if it is one of the user's.
     pub fn resolve(&self, includer: &Path, include: &Include) -> Option<PathBuf> {
         let beside = includer.parent().filter(|_| include.quoted);

@@ -7,7 +7,7 @@ mod cxx;
 mod device;
 #[cfg(test)]
 pub(crate) mod fake;
-pub(crate) mod host;
+mod host;
 mod opencl;
 mod selector;
 mod signature;
@@ -64,7 +64,7 @@ pub(crate) struct Program {
 pub(crate) struct Built {
     /// Those of [`Program::kernels`] that exist. [`Launch::kernel`] is an index into this.
     pub kernels: Vec<Kernel>,
-    /// Those of [`Program::symbols`] that exist. OpenCL has none.
+    /// Those of [`Program::symbols`] that exist. A port has only the ones that it describes.
     pub symbols: Vec<Symbol>,
     /// Every kernel that the source is known to hold, to suggest in place of a misspelt one.
     pub known_kernels: Vec<String>,

@@ -28,7 +28,6 @@ pub(crate) enum ParameterKind {
     Pointer {
         /// `None` for `void`.
         to: Option<ValueType>,
-        read_only: bool,
         /// In OpenCL's `__constant` address space.
         constant: bool,
     },

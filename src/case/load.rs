@@ -225,7 +225,9 @@ impl Loader<'_> {
     ) -> Result<Code, Error> {
         let existing = |paths: &OneOrMany<At<String>>, what: &str, is_right: fn(&Path) -> bool| {
             let each = paths.0.iter().map(|written| {
-                let path = normalised(&self.text.folder().join(written.as_str()));
+                let relative =
+                    interpolate(written, params).map_err(|why| self.text.error(&written.span, why))?;
+                let path = normalised(&self.text.folder().join(relative));
                 let missing =
                     || self.text.error(&written.span, format!("there is no {what} {}", path.display()));
                 if is_right(&path) { Ok(path.clone()) } else { Err(missing()) }
@@ -260,6 +262,10 @@ impl Loader<'_> {
                 all_defines.push((name.to_owned(), value.to_owned()));
             } else if let Some(folder) = operand("-I") {
                 code.sources.include_dirs.push(normalised(&self.text.folder().join(folder)));
+            } else if let Some(name) = operand("-U") {
+                all_defines.retain(|(defined, _)| defined != name);
+            } else if let Some(flag) = code.flags.last_mut().filter(|_| !word.starts_with('-')) {
+                *flag += &format!("={word}");
             } else {
                 code.flags.push(word.to_owned());
             }

@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::golden::{Arrays, Contents, MadeFrom, Origin, Record, Recorded, RecordedRun, Reference};
 use crate::run::{Observation, Outcome, Progress};
 use crate::verdict::{Fingerprint, Noise};
-use crate::{digest, files};
+use crate::{digest, files, frontend};
 
 const REPEAT: &str = "repeat";
 
@@ -62,6 +62,10 @@ pub(crate) fn measure(
             observations.into_iter().map(|o| condenser.condense(math, o)).collect::<Result<_, _>>()?;
         runs.insert(math, RecordedRun { compiler, timing, observations });
     }
+    let missing = frontend::device_code(&case.reference.sources)?.missing_headers;
+    let notes = Vec::from_iter((!missing.is_empty()).then(|| {
+        format!("these headers were not found, and were taken for host code: {}", missing.join(", "))
+    }));
     let origin = Origin {
         api: device.api,
         emulated: device.api != Api::Cuda,
@@ -70,7 +74,7 @@ pub(crate) fn measure(
         recorded: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
         portproof: env!("CARGO_PKG_VERSION").into(),
     };
-    Ok(Reference { record: Record { origin, made_from, runs }, arrays: Arrays::Scratch(scratch) })
+    Ok(Reference { record: Record { origin, made_from, notes, runs }, arrays: Arrays::Scratch(scratch) })
 }
 
 fn keys(outcome: &Outcome) -> HashSet<String> {

@@ -87,6 +87,7 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
         return Err(Error::new(ErrorKind::NoVerdict, message));
     }
     report.reference = Some(ReferenceReport::new(kind, case, &reference.record));
+    report.notes.clone_from(&reference.record.notes);
     let all_zero = reference.record.runs[&modes[0]].all_zero();
     if !all_zero.is_empty() {
         report.notes.push(format!("the reference leaves these all zero: {}", all_zero.join(", ")));

@@ -148,10 +148,7 @@ pub(super) fn replacement(header: &str, uses: &dyn Fn(&str) -> bool) -> Vec<Stri
         let mut lines = vec![format!("#include <{header}>")];
         // These declare two types for NVRTC themselves, whose names the prelude has made macros.
         if listed("cuda_pipeline* cuda_awbarrier* cooperative_groups/memcpy_async.h", header) {
-            for name in ["uint64_t", "uintptr_t"] {
-                lines.insert(0, format!("#pragma push_macro({name:?})\n#undef {name}"));
-                lines.push(format!("#pragma pop_macro({name:?})"));
-            }
+            lines.insert(0, "#undef uint64_t\n#undef uintptr_t".to_owned());
         }
         return lines;
     }

@@ -94,6 +94,14 @@ pub(crate) fn device_code(sources: &Sources) -> Result<DeviceCode, FrontendError
     Ok(code)
 }
 
+/// Every file of the user's that the preprocessor reads, also one whose name comes from a macro.
+pub(crate) fn files_read(sources: &Sources) -> Vec<std::path::PathBuf> {
+    let mut unit = Unit::default();
+    // Whoever compiles the sources reports what is wrong with them.
+    let _ = unit.read(sources, MAIN_ARCHITECTURE);
+    unit.files.into_iter().filter(|path| path.is_file()).collect()
+}
+
 /// The device code for one architecture, and the unit that it was taken from.
 fn extract(sources: &Sources, architecture: i64) -> (Unit, Result<DeviceCode, FrontendError>) {
     let mut unit = Unit::default();

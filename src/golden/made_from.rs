@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::case::Case;
 use crate::digest;
 use crate::error::Error;
+use crate::sources::Sources;
 
 type Facts = BTreeMap<String, String>;
 
@@ -27,7 +28,8 @@ impl MadeFrom {
         let folder = std::path::absolute(case.folder.join(".")).and_then(|folder| folder.canonicalize());
         let folder = folder.map_err(crate::files::FileError::reading(&case.folder))?;
         let mut sources = Facts::new();
-        for (path, text) in code.sources.closure()? {
+        let files = [code.sources.files.clone(), crate::frontend::files_read(&code.sources)].concat();
+        for (path, text) in (Sources { files, ..code.sources.clone() }).closure()? {
             sources.insert(
                 crate::files::relative(&path, &folder)?.display().to_string(),
                 digest::of_bytes(text.as_bytes()),

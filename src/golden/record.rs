@@ -17,6 +17,8 @@ pub(super) const FORMAT: u64 = 1;
 pub(crate) struct Record {
     pub origin: Origin,
     pub made_from: MadeFrom,
+    /// What a reader of its verdicts should know.
+    pub notes: Vec<String>,
     pub runs: BTreeMap<Math, RecordedRun>,
 }
 

@@ -176,6 +176,11 @@ fn convert(kind: ParameterKind, value: &Value, slots: &[Slot], device: &Device) 
         (By(ValueType::Number { scalar, lanes: 1, bytes }), Value::Bool(truth)) if !scalar.is_float() => {
             pack(scalar, &[Number::Integer((*truth).into())], bytes)
         }
+        // OpenCL passes no half by value, so a port takes its bits.
+        (
+            By(ValueType::Number { scalar: Scalar::U16, lanes: 1, .. } | ValueType::Struct { bytes: 2 }),
+            Value::Number(half @ Number::Float(_)),
+        ) if device.api == Api::Opencl => pack(Scalar::F16, &[*half], 2),
         (By(ValueType::Number { scalar, lanes: 1, bytes }), Value::Number(number)) => {
             pack(scalar, &[*number], bytes)
         }

@@ -38,6 +38,9 @@ pub struct Run {
     observations: Vec<Observation>,
     observed_times: HashMap<String, usize>,
     fraction_done: Option<f64>,
+    /// CUDA allows a launch with no dynamic shared memory, but OpenCL no empty `__local` argument.
+    /// With 0, a launch that leaves one out is an error.
+    pub(crate) least_local_bytes: usize,
 }
 
 impl Run {
@@ -58,6 +61,7 @@ impl Run {
             observations: Vec::new(),
             observed_times: HashMap::new(),
             fraction_done: None,
+            least_local_bytes: 16,
         })
     }
 
@@ -94,7 +98,8 @@ impl Run {
             .position(|known| known.name == kernel)
             .ok_or_else(|| self.no_kernel(kernel))?;
         let signature = &self.built.kernels[index];
-        let bound = arguments::bind(signature, arguments, shared_bytes, &self.slots, self.backend.device())?;
+        let local_bytes = shared_bytes.max(self.least_local_bytes);
+        let bound = arguments::bind(signature, arguments, local_bytes, &self.slots, self.backend.device())?;
         geometry.check(signature, &bound.arguments, self.backend.device())?;
         for slot in bound.slots {
             self.note_first_use(slot)?;

@@ -137,17 +137,18 @@ impl Run {
         Buffer { slot: self.slots.len() - 1, offset: 0 }
     }
 
-    /// A `__constant__` or `__device__` variable, as a buffer of zeros. OpenCL has no such variables,
-    /// so there it is a buffer that goes to any kernel parameter of its name.
+    /// A `__constant__` or `__device__` variable, as a buffer of zeros. In a port that does not
+    /// describe it, it is a buffer that goes to any kernel parameter of its name.
     pub(crate) fn symbol(&mut self, name: &str, kind: BufferType) -> Result<Buffer, Error> {
-        if self.device().api == Api::Opencl {
+        let Some(symbol) = self.built.symbols.iter().find(|symbol| symbol.name == name) else {
+            if self.device().api != Api::Opencl {
+                let message = format!("the source has no `__constant__` or `__device__` variable `{name}`");
+                return Err(Error::bad_input(message));
+            }
             let buffer = self.allocate(&plain_name(name), kind)?;
             self.slots[buffer.slot].is_symbol = true;
             return Ok(buffer);
-        }
-        let symbol = self.built.symbols.iter().find(|symbol| symbol.name == name).ok_or_else(|| {
-            Error::bad_input(format!("the source has no `__constant__` or `__device__` variable `{name}`"))
-        })?;
+        };
         let (bytes, declared) = (kind.layout.bytes(), &kind.layout);
         if symbol.bytes != bytes
             || symbol.scalar.is_some_and(|s| !super::arguments::same_bits(s, declared.scalar))

@@ -31,12 +31,14 @@ pub(super) fn compile(
         asked.iter().filter(|name| !code.lists_are_complete || is_known(name)).cloned().collect()
     };
     let (kernels, symbols) = (among(&program.kernels, &code.kernels), among(&program.symbols, &code.symbols));
-    let text = format!("{}\n{}{}", frontend::NVRTC_PRELUDE, code.text, cxx::tables(&kernels, &symbols));
+    // As options, defines such as `T` would reach into NVRTC's own header.
+    let defines = program.sources.define_lines();
+    let text =
+        format!("{}\n{defines}{}{}", frontend::NVRTC_PRELUDE, code.text, cxx::tables(&kernels, &symbols));
 
     let mut flags = vec![format!("--gpu-architecture={architecture}")];
     flags.extend(math_flags(program.math).iter().map(|&flag| flag.to_owned()));
     flags.extend(program.flags.iter().filter(|flag| !only_for_nvcc(flag)).cloned());
-    flags.extend(program.sources.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
     let folders = program.sources.include_dirs.iter().cloned().chain(toolkit_headers());
     let options: Vec<String> =
         flags.iter().cloned().chain(folders.map(|folder| format!("-I{}", folder.display()))).collect();

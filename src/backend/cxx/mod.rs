@@ -11,7 +11,7 @@ use crate::array::Scalar;
 /// The size of `portproof_describe::Type_`.
 pub(super) const ENTRY_BYTES: usize = size_of::<Entry>();
 
-type Entry = [u64; 6];
+type Entry = [u64; 5];
 
 /// The C name of the table that describes the kernel at `index`.
 pub(super) fn kernel_table(index: usize) -> String {
@@ -53,7 +53,7 @@ pub(super) fn symbol_scalar(table: &[u8]) -> Option<Scalar> {
     }
 }
 
-fn parameter_kind([class, lane_bytes, lanes, bytes, is_pointer, is_const]: Entry) -> ParameterKind {
+fn parameter_kind([class, lane_bytes, lanes, bytes, is_pointer]: Entry) -> ParameterKind {
     let bytes = bytes as usize;
     let number = |is_of_class: fn(Scalar) -> bool| {
         let scalar = Scalar::ALL.into_iter().find(|&s| is_of_class(s) && s.bytes() as u64 == lane_bytes);
@@ -75,6 +75,6 @@ fn parameter_kind([class, lane_bytes, lanes, bytes, is_pointer, is_const]: Entry
     };
     match value {
         Some(value) if is_pointer == 0 => ParameterKind::Value(value),
-        to => ParameterKind::Pointer { to, read_only: is_const != 0, constant: false },
+        to => ParameterKind::Pointer { to, constant: false },
     }
 }

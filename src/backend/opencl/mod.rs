@@ -1,5 +1,6 @@
 //! The OpenCL back end: a port on any device of any platform, through opencl3.
 
+mod described;
 mod devices;
 mod memory;
 mod program;
@@ -12,18 +13,25 @@ use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, ClError};
 use opencl3::kernel::Kernel as ClKernel;
 use opencl3::types::cl_mem;
 
+pub(crate) use described::plain_name;
 pub(super) use devices::devices;
 
+use self::described::Described;
 use self::memory::Allocation;
 use self::program::Source;
 use self::signature::Types;
-use super::{Address, Argument, Backend, BackendError, Built, Compiler, Device, Launch, Memory, Program};
+use super::{
+    Address, Argument, Backend, BackendError, Built, Compiler, Device, Kernel, Launch, Memory, ParameterKind,
+    Program, Symbol,
+};
 
 /// The fields drop in order, and the context must outlive the rest.
 pub(super) struct OpenClBackend {
     device: Device,
     handle: Handle,
     kernels: Vec<ClKernel>,
+    /// For each kernel, the parameters that a launch supplies. The others are variables, bound once.
+    argument_indices: Vec<Vec<u32>>,
     allocations: Vec<Allocation>,
     queue: CommandQueue,
     context: Context,
@@ -40,7 +48,15 @@ impl OpenClBackend {
         // Its successor is missing from OpenCL 1.2 drivers.
         #[allow(deprecated)]
         let queue = CommandQueue::create_default(&context, 0).map_err(|error| unusable(error.to_string()))?;
-        Ok(Self { device, handle, kernels: Vec::new(), allocations: Vec::new(), queue, context })
+        Ok(Self {
+            device,
+            handle,
+            kernels: Vec::new(),
+            argument_indices: Vec::new(),
+            allocations: Vec::new(),
+            queue,
+            context,
+        })
     }
 
     /// The types in the kernels' signatures. One that the compiler will not describe counts as a
@@ -84,20 +100,56 @@ impl Backend for OpenClBackend {
             source.build(&self.context, "").map_err(|log| source.blame(log, &self.device, self.handle))?;
         let known_kernels: Vec<String> =
             built.kernel_names().split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect();
-        let found: Vec<(&String, &String)> = (program.kernels.iter())
-            .filter_map(|name| Some((name, known_kernels.iter().find(|known| **known == plain_name(name))?)))
-            .collect();
-        self.kernels =
-            found.iter().map(|(_, known)| ClKernel::create(&built, known)).collect::<Result<_, _>>()?;
+        let described = Described::read(&source.text);
+        let asked = program.kernels.iter().map(String::as_str).chain([described::INITIALISER]);
+        let found: Vec<&str> =
+            asked.filter(|name| known_kernels.contains(&described.name_of(name))).collect();
+        let created = found.iter().map(|name| ClKernel::create(&built, &described.name_of(name)));
+        self.kernels = created.collect::<Result<_, _>>()?;
         let types = self.types(&source)?;
-        let kernels = (found.iter().zip(&self.kernels))
-            .map(|((name, _), kernel)| types.describe(name, kernel, self.handle.id()))
+        let mut kernels: Vec<Kernel> = (found.iter().zip(&self.kernels))
+            .map(|(name, kernel)| types.describe(name, kernel, self.handle.id()))
             .collect::<Result<_, _>>()?;
-        let compiler = Compiler {
-            name: format!("{} {}", self.device.platform, self.device.driver),
-            flags: source.flags,
-        };
-        Ok(Built { kernels, symbols: Vec::new(), known_kernels, compiler })
+
+        // The variables are the first allocations, in order.
+        for (_, bytes) in &described.variables {
+            self.allocate(*bytes)?;
+        }
+        let variable = |name: &str| described.variables.iter().position(|(known, _)| known == name);
+        for (kernel, handle) in kernels.iter_mut().zip(&self.kernels) {
+            let mut indices = Vec::new();
+            for (index, parameter) in (0..).zip(std::mem::take(&mut kernel.parameters)) {
+                match (parameter.kind, parameter.name.as_deref().and_then(variable)) {
+                    (ParameterKind::Pointer { .. }, Some(at)) => {
+                        self.allocations[at].bind(handle, index, 0)?
+                    }
+                    _ => {
+                        indices.push(index);
+                        kernel.parameters.push(parameter);
+                    }
+                }
+            }
+            self.argument_indices.push(indices);
+        }
+        if kernels.pop_if(|kernel| kernel.name == described::INITIALISER).is_some() {
+            self.enqueue(&self.kernels[kernels.len()], [1; 3], [1; 3])?;
+        }
+        let symbols = program.symbols.iter().filter_map(|name| {
+            let at = variable(&described.name_of(name))?;
+            Some(Symbol {
+                name: name.clone(),
+                memory: Memory(at),
+                bytes: described.variables[at].1,
+                scalar: None,
+            })
+        });
+        let name = format!("{} {}", self.device.platform, self.device.driver);
+        Ok(Built {
+            kernels,
+            symbols: symbols.collect(),
+            known_kernels,
+            compiler: Compiler { name, flags: source.flags },
+        })
     }
 
     fn allocate(&mut self, bytes: usize) -> Result<Memory, BackendError> {
@@ -120,7 +172,7 @@ impl Backend for OpenClBackend {
             }
         }
         let kernel = &self.kernels[launch.kernel];
-        for (index, argument) in (0..).zip(&launch.arguments) {
+        for (&index, argument) in self.argument_indices[launch.kernel].iter().zip(&launch.arguments) {
             match argument {
                 Argument::Pointer(at) => {
                     self.allocations[at.memory.0].bind(kernel, index, at.offset_bytes)?
@@ -149,12 +201,6 @@ impl Drop for OpenClBackend {
     fn drop(&mut self) {
         let _ = self.queue.finish();
     }
-}
-
-/// OpenCL has no namespaces or templates: `ns::reduce<float, 256>` is looked up as `ns_reduce_float_256`.
-pub(crate) fn plain_name(name: &str) -> String {
-    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("_")
 }
 
 impl From<ClError> for BackendError {

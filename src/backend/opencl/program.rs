@@ -1,7 +1,5 @@
 //! Builds OpenCL C source for one device.
 
-use std::fmt::Write;
-
 use opencl3::context::Context;
 use opencl3::device::Device as Handle;
 use opencl3::program::Program as ClProgram;
@@ -34,9 +32,7 @@ impl Source {
             flags.push("-cl-std=CL1.2".into());
         }
         flags.extend(program.flags.iter().cloned());
-        for (name, value) in &program.sources.defines {
-            let _ = writeln!(text, "#define {name} {value}");
-        }
+        text += &program.sources.define_lines();
         text += &program
             .sources
             .with_headers()

@@ -88,10 +88,21 @@ impl Types {
     pub fn learn(&mut self, names: Vec<String>, answers: &[u64]) {
         for (name, answer) in names.into_iter().zip(answers.chunks_exact(2)) {
             let number = (answer[1] as usize).checked_sub(1).and_then(|place| number_types().nth(place));
-            self.0.insert(
-                name,
-                number.map_or(ValueType::Struct { bytes: answer[0] as usize }, |(_, value)| value),
-            );
+            let bytes = answer[0] as usize;
+            // Where OpenCL lays out a CUDA type differently or lacks it, a port has a struct such as `cuda_float3`.
+            let stands_for = || {
+                number_types().find_map(|(number, value)| match value {
+                    ValueType::Number { scalar, lanes, .. }
+                        if name.ends_with(&format!("_{number}")) && bytes == lanes * scalar.bytes() =>
+                    {
+                        Some(ValueType::Number { scalar, lanes, bytes })
+                    }
+                    _ => None,
+                })
+            };
+            let value =
+                number.map(|(_, value)| value).or_else(stands_for).unwrap_or(ValueType::Struct { bytes });
+            self.0.insert(name, value);
         }
     }
 
@@ -130,7 +141,6 @@ impl Types {
             ParameterKind::Value(value)
         } else {
             ParameterKind::Pointer {
-                read_only: false,
                 // A typedef of a pointer hides what it points at.
                 to: (is_pointer && name != "void").then_some(value),
                 constant: space == CL_KERNEL_ARG_ADDRESS_CONSTANT,

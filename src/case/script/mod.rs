@@ -154,6 +154,9 @@ impl Workload for Scripted {
 
     fn drive(&self, sequence: Option<&str>, mut run: Run) -> Result<Outcome, Error> {
         let Rehearsed { script, launches, .. } = self.pick(sequence);
+        if !script.is_reference {
+            run.least_local_bytes = 0;
+        }
         for declared in &script.buffers {
             let make = if declared.is_symbol { Run::symbol } else { Run::allocate };
             let buffer = make(&mut run, &declared.name, declared.kind.clone())

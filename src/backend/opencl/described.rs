@@ -1,0 +1,59 @@
+//! What a port says about itself in `// portproof:` comments, which `migrate` writes.
+//!
+//! ```text
+//! // portproof: kernel step is step_
+//! // portproof: variable weights has 12 bytes
+//! ```
+//!
+//! A variable stands for one at program scope in CUDA. It is allocated here, and goes to every kernel
+//! parameter of its name, so a launch looks the same as the original's.
+
+use std::collections::HashMap;
+
+/// If a port has this kernel, it runs once to give the variables their first values.
+pub(super) const INITIALISER: &str = "portproof_initialise";
+
+#[derive(Default)]
+pub(super) struct Described {
+    /// The port's own name for a CUDA name, where it is not the plain one.
+    renamed: HashMap<String, String>,
+    /// Each variable's name in the port, and its size.
+    pub variables: Vec<(String, usize)>,
+}
+
+impl Described {
+    pub fn read(text: &str) -> Self {
+        let mut described = Self::default();
+        let mut sizes = Vec::new();
+        for line in text.lines().filter_map(|line| line.trim().strip_prefix("// portproof: ")) {
+            let Some(rest) = line.strip_prefix("kernel ").or(line.strip_prefix("variable ")) else {
+                continue;
+            };
+            if let Some((cuda, own)) = rest.split_once(" is ") {
+                described.renamed.insert(plain_name(cuda), own.to_owned());
+            } else if let Some((name, size)) = rest.split_once(" has ") {
+                sizes.extend(
+                    size.split(' ')
+                        .next()
+                        .and_then(|bytes| bytes.parse().ok())
+                        .map(|bytes: usize| (name, bytes)),
+                );
+            }
+        }
+        described.variables =
+            sizes.into_iter().map(|(name, bytes)| (described.name_of(name), bytes.max(1))).collect();
+        described
+    }
+
+    /// What the port calls a kernel or variable of the CUDA source.
+    pub fn name_of(&self, cuda_name: &str) -> String {
+        let plain = plain_name(cuda_name);
+        self.renamed.get(&plain).cloned().unwrap_or(plain)
+    }
+}
+
+/// OpenCL has no namespaces or templates: `ns::reduce<float, 256>` is looked up as `ns_reduce_float_256`.
+pub(crate) fn plain_name(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_")
+}
