@@ -4,6 +4,7 @@ mod check;
 mod compare;
 mod devices;
 mod init;
+mod migrate;
 mod options;
 mod progress;
 mod record;
@@ -47,6 +48,7 @@ struct CommandLine {
 enum Command {
     /// List the devices that can run kernels
     Devices,
+    Migrate(migrate::Arguments),
     Init(init::Arguments),
     Record(record::Arguments),
     Check(check::Arguments),
@@ -102,6 +104,7 @@ pub fn main() -> ExitCode {
     let line = CommandLine::parse();
     let (name, result) = match line.command {
         Command::Devices => ("devices", Ok(devices::run())),
+        Command::Migrate(arguments) => ("migrate", migrate::run(&arguments)),
         Command::Init(arguments) => ("init", init::run(&arguments)),
         Command::Record(arguments) => ("record", record::run(&arguments)),
         Command::Check(arguments) => ("check", check::run(&arguments)),

@@ -14,6 +14,8 @@ pub(super) struct Review<'a> {
     pub syntax: &'a Syntax<'a>,
     pub declarations: &'a Declarations,
     pub selection: &'a Selection<'a>,
+    /// A texture reference is left undeclared, for a caller that refuses kernels one by one.
+    pub allows_textures: bool,
 }
 
 impl Review<'_> {
@@ -92,7 +94,8 @@ impl Review<'_> {
             if is_call && !matches!(syntax.text(syntax.after(name + 1)), "{" | "->") {
                 return Err(Cause::UnknownMacro(syntax.text(name).into()).at(&syntax.tokens[name]));
             }
-            if is_used && dropped.form == Form::Variable && syntax.has(dropped, &["texture", "surface"]) {
+            let is_texture = dropped.form == Form::Variable && syntax.has(dropped, &["texture", "surface"]);
+            if is_used && is_texture && !self.allows_textures {
                 return Err(Cause::TextureReference(syntax.text(name).into()).at(&syntax.tokens[name]));
             }
             if dropped.form != Form::Function

@@ -17,11 +17,12 @@ mod render;
 mod select;
 #[cfg(test)]
 mod tests;
+pub(crate) mod tokens;
 
 use std::fmt::Write;
 
 use declarations::{Declaration, Syntax};
-pub(crate) use error::FrontendError;
+pub(crate) use error::{FrontendError, Place};
 use error::Refusal;
 pub(crate) use outline::{KernelOutline, Outline, TemplateKind, outline};
 use preprocess::Unit;
@@ -114,7 +115,7 @@ fn cut_down(unit: &Unit) -> Result<DeviceCode, Refusal> {
     let syntax = &Syntax::new(&unit.tokens)?;
     let declarations = &syntax.declarations()?;
     let mut selection = select::select(syntax, declarations);
-    hazards::Review { unit, syntax, declarations, selection: &selection }.check()?;
+    hazards::Review { unit, syntax, declarations, selection: &selection, allows_textures: false }.check()?;
     hazards::merge_files(unit, syntax, &mut selection)?;
     let names = |wanted: fn(&Syntax, &Declaration) -> bool| {
         let found = selection.kept.iter().filter(|declaration| wanted(syntax, declaration));

@@ -15,7 +15,7 @@ use conditions::{Chain, Uncertain, holds, is_guard};
 
 use super::error::{Cause, FrontendError, Refusal};
 use super::headers;
-use super::lexer::{Kind, Token, lines, spell, tokenize, words};
+use super::lexer::{Kind, Token, lines, listed, spell, tokenize, words};
 use super::macros::{MAX_NESTING, Macro, Macros};
 use crate::files::{self, FileError};
 use crate::sources::{Include, Sources};
@@ -38,6 +38,12 @@ pub(super) struct Unit {
     pub macro_words: HashMap<Rc<str>, HashSet<Rc<str>>>,
     /// The macros that a condition took to be undefined, though a compiler flag could define them.
     pub assumed_undefined: BTreeSet<Rc<str>>,
+    /// Each `#define` line, from its `#`.
+    pub definitions: Vec<Vec<Token>>,
+    /// The name and value of each of the sources' defines.
+    pub options: Vec<Vec<Token>>,
+    /// The words in the conditions that were decided.
+    pub tested: BTreeSet<Rc<str>>,
     /// The conditions that use the value of `__CUDA_ARCH__`, and their outcomes.
     architecture_tests: Vec<(Vec<Token>, Option<bool>)>,
 }
@@ -62,6 +68,13 @@ impl Unit {
             }
         }
         Ok(())
+    }
+
+    /// Preprocesses a text that includes nothing, with no macro predefined.
+    pub fn read_text(&mut self, text: &str) -> Result<(), Refusal> {
+        self.files.push(PathBuf::new());
+        let (sources, architecture) = (&Sources::default(), super::MAIN_ARCHITECTURE);
+        Reader { sources, architecture, unit: self, state: State::default() }.file(0, &tokenize(text, 0), 0)
     }
 
     /// Whether every condition has the same outcome on another architecture.
@@ -123,7 +136,8 @@ impl Reader<'_> {
             |found: &Macro| found.body.first().is_some_and(|to| to.text.starts_with("portproof_"));
         self.state.macros.defined.retain(|name, found| !headers::is_from_float_h(name) && !redirects(found));
         for (name, value) in &self.sources.defines {
-            if let [name, rest @ ..] = &tokenize(&format!("{name} {value}"), 0)[..] {
+            if let option @ [name, rest @ ..] = &tokenize(&format!("{name} {value}"), 0)[..] {
+                self.unit.options.push(option.to_vec());
                 self.set(&name.text, Macro::parse(rest, false).map(Rc::new));
             }
         }
@@ -157,6 +171,9 @@ impl Reader<'_> {
                 (keyword, line.get(2), self.state.doubts.last_mut())
             {
                 doubt.macros.insert(name.text.clone());
+            }
+            if keyword.is_some_and(|keyword| listed("if* elif*", keyword)) {
+                self.unit.tested.extend(words(line).cloned());
             }
             match keyword {
                 Some("if" | "ifdef" | "ifndef") => {
@@ -199,6 +216,7 @@ impl Reader<'_> {
                 {
                     self.pass_on(&line[0], &format!("#undef {}", name.text));
                 }
+                self.unit.definitions.extend(found.is_some().then(|| line.to_vec()));
                 self.set(&name.text, found.map(Rc::new));
                 self.pass_on(&line[0], &spell(line));
             }

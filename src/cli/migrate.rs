@@ -1,0 +1,127 @@
+//! `portproof migrate`.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::Output;
+use crate::error::{Error, ErrorKind};
+use crate::files;
+use crate::migrate::project::{self, Assessment, Project, Request};
+use crate::report::Status;
+use crate::sources::Sources;
+
+/// Translate CUDA kernels to OpenCL C
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  portproof migrate heat.cu -o opencl
+  portproof migrate src -I include -D REAL=double --instance 'reduce<double, 256>' -o opencl
+  portproof migrate src --dry-run
+
+Exit codes: 0 every kernel was migrated, 1 some were refused, 2 bad input, 3 no libclang")]
+pub(super) struct Arguments {
+    /// CUDA files, or folders to search for them [default: those of --compile-commands]
+    #[arg(value_name = "SOURCE", required_unless_present = "compile_commands")]
+    inputs: Vec<PathBuf>,
+    /// The folder for the ports: k.cu becomes DIR/k.cl
+    #[arg(long, short, value_name = "DIR", required_unless_present = "dry_run")]
+    out: Option<PathBuf>,
+    /// Search this folder for headers
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Take each file's -I and -D from this compile_commands.json
+    #[arg(long, short = 'p', value_name = "FILE")]
+    compile_commands: Option<PathBuf>,
+    /// Also migrate this instance of a kernel template
+    #[arg(long = "instance", value_name = "NAME<ARGUMENTS>", value_parser = instance)]
+    instances: Vec<String>,
+    /// Assess the sources, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Replace ports that have been edited
+    #[arg(long)]
+    force: bool,
+}
+
+fn instance(text: &str) -> Result<String, &'static str> {
+    let is_instance = text.contains('<') && text.trim_end().ends_with('>') && !text.contains(['\n', ';', '#']);
+    is_instance.then(|| text.trim().to_owned()).ok_or("expected a template and its arguments, such as 'reduce<float, 256>'")
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
+    let defines = arguments.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
+    let request = Request {
+        inputs: arguments.inputs.clone(),
+        options: Sources {
+            files: Vec::new(),
+            include_dirs: arguments.include_dirs.clone(),
+            defines: defines.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
+        },
+        compile_commands: arguments.compile_commands.clone(),
+        instances: arguments.instances.clone(),
+    };
+    let spinner = indicatif::ProgressBar::new_spinner();
+    let project = project::migrate(&request, |file| spinner.set_message(file.display().to_string()));
+    spinner.finish_and_clear();
+    let project = project?;
+    let assessment = project.assess();
+    if assessment.kernels == 0 {
+        return Err(Error::bad_input("the sources have no `__global__` function"));
+    }
+
+    let folder = arguments.out.as_ref().filter(|_| !arguments.dry_run);
+    let port_of = |unit: &project::Unit| folder.filter(|_| !unit.translation.text.is_empty()).map(|folder| folder.join(&unit.port));
+    let ports: Vec<_> = project.units.iter().filter_map(|unit| Some((port_of(unit)?, &unit.translation.text))).collect();
+    let is_edited = |path: &PathBuf| path.exists() && files::read_text(path).ok().is_none_or(|text| project::is_edited(&text));
+    if let Some((path, _)) = ports.iter().find(|(path, _)| !arguments.force && is_edited(path)) {
+        return Err(Error::bad_input(format!("{} has been edited, so nothing was written; `--force` replaces it", path.display())));
+    }
+    let mut text = remarks(&project);
+    for (path, port) in &ports {
+        files::write(path, project::sealed(port).as_bytes()).map_err(|error| Error::new(ErrorKind::BadInput, error.to_string()))?;
+        let _ = writeln!(text, "wrote {}", path.display());
+    }
+    text += &summary(&assessment);
+
+    let shown = |path: PathBuf| path.display().to_string();
+    let files = project.units.iter().map(|unit| json!({ "source": shown(unit.file.clone()), "port": port_of(unit).map(shown), "kernels": unit.translation.kernels }));
+    let status = if assessment.refused == 0 { Status::Passed } else { Status::Wrong };
+    let result = json!({ "assessment": assessment, "files": files.collect::<Vec<_>>(), "unreached": project.unreached });
+    Ok(Output::new("migrate", status, text, result))
+}
+
+/// Each refusal and warning once, with the kernels that it is about.
+fn remarks(project: &Project) -> String {
+    let mut found: Vec<(&str, &crate::migrate::Remark, Vec<&str>)> = Vec::new();
+    for kernel in project.kernels() {
+        let refusals = kernel.refusals.iter().map(|remark| ("refused", remark));
+        for (verdict, remark) in refusals.chain(kernel.warnings.iter().map(|remark| ("warning in", remark))) {
+            match found.iter_mut().find(|known| known.1 == remark) {
+                Some(known) if known.2.contains(&kernel.cuda_name.as_str()) => {}
+                Some(known) => known.2.push(&kernel.cuda_name),
+                None => found.push((verdict, remark, vec![&kernel.cuda_name])),
+            }
+        }
+    }
+    let mut text = String::new();
+    for (verdict, remark, kernels) in found {
+        let _ = writeln!(text, "{verdict} {} [{}]: {}", kernels.join(", "), remark.code, remark.message);
+        let _ = writeln!(text, "  --> {}:{}:{}\n   = help: {}", remark.file.display(), remark.line, remark.column, remark.help);
+    }
+    text
+}
+
+fn summary(assessment: &Assessment) -> String {
+    let Assessment { kernels, migrated, migrated_with_warnings, refused, blockers } = assessment;
+    let noun = if *kernels == 1 { "kernel" } else { "kernels" };
+    let mut text = format!("{kernels} {noun}: {migrated} migrated, {migrated_with_warnings} migrated with warnings, {refused} refused\n");
+    for blocker in blockers {
+        let _ = writeln!(text, "{:>5} held up by {} [{}]", blocker.kernels, blocker.feature, blocker.code);
+    }
+    text
+}

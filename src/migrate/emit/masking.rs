@@ -1,0 +1,316 @@
+//! Writes code with barriers so that every work-item reaches every one of them.
+//!
+//! [`super::flow`] says which branches, loops and jumps become flags. What has no barrier is put
+//! under `if (flag)`, and what has one is moved out in front of its statement.
+
+use super::flow::parts_of_loop;
+use super::{Emitter, Need, Outcome};
+use crate::migrate::read::{is_harmless, is_lockstep_store};
+use crate::migrate::remark::Reason;
+use crate::migrate::text::{Bit, Code, code};
+use crate::migrate::tree::*;
+use crate::migrate::warps::BARRIER;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Function,
+    Branch,
+    Loop,
+    /// One pass of a loop, which `continue` ends.
+    Pass,
+}
+
+/// The jumps of the statements that are being put under one `if`.
+#[derive(Default)]
+pub(super) struct Exits {
+    /// Those that nothing follows.
+    last: Vec<*const Node>,
+    label: Option<String>,
+}
+
+fn add_last_jumps(node: &Node, found: &mut Vec<*const Node>) {
+    match node.kind {
+        Kind::Block | Kind::Discarded => node.children.last().into_iter().for_each(|last| add_last_jumps(last, found)),
+        Kind::If => node.children[1..].iter().for_each(|branch| add_last_jumps(branch, found)),
+        _ => found.push(node),
+    }
+}
+
+/// Statements on lines of their own, the first of them where the token `at` was.
+fn lines(at: usize, lines: Vec<Code>) -> Code {
+    let mut code = code![Bit::Lead(at)];
+    for (number, line) in lines.into_iter().enumerate() {
+        code.push(if number == 0 { line } else { code![Bit::Line(at), line] });
+    }
+    code
+}
+
+fn braced(at: usize, inner: Code) -> Code {
+    code!["{", Bit::Indent, Bit::Line(at), inner, Bit::Outdent, Bit::Line(at), "}"]
+}
+
+impl<'a> Emitter<'a> {
+    fn flag_of(&self, statement: &Node) -> Option<String> {
+        self.frame.flags.last().filter(|_| self.frame.flow.masked.has(statement)).map(|flag| flag.0.clone())
+    }
+
+    pub(super) fn sequence(&mut self, statements: &'a [Node]) -> Outcome<Code> {
+        let last = statements.iter().rposition(|statement| statement.is_collective);
+        let (mut code, mut start) = (Code::default(), 0);
+        while let Some(first) = statements.get(start) {
+            let flag = self.flag_of(first);
+            let is_final = last.is_none_or(|last| start > last);
+            let jumps = |statement: &Node| statement.all().any(|node| self.frame.flow.flagged.has(node));
+            let joins = |pair: &&[Node]| is_final || !jumps(&pair[0]) && !pair[1].is_collective && pair[1].kind != Kind::Declare;
+            let mut length = 1;
+            code.push(if first.kind == Kind::Declare && (first.is_collective || flag.is_some() && !is_final) {
+                self.masked_declaration(first, flag.as_deref())?
+            } else if first.is_collective {
+                self.collective(first, flag.as_deref())?
+            } else {
+                length += if flag.is_some() { statements[start..].windows(2).take_while(joins).count() } else { 0 };
+                self.guarded(&statements[start..start + length], flag.as_deref())?
+            });
+            start += length;
+        }
+        Ok(code)
+    }
+
+    /// Statements that need no barrier, for the work-items whose flag is set.
+    fn guarded(&mut self, statements: &'a [Node], flag: Option<&str>) -> Outcome<Code> {
+        let (first, at) = (&statements[0], statements[0].span.start);
+        let outer = std::mem::take(&mut self.frame.exits);
+        add_last_jumps(&statements[statements.len() - 1], &mut self.frame.exits.last);
+        let mut code = Code::default();
+        for statement in statements {
+            code.push(self.statement(statement)?);
+        }
+        code = match flag {
+            Some(flag) if statements.len() == 1 && matches!(first.kind, Kind::Expression | Kind::Return | Kind::Block | Kind::Break | Kind::Continue) => {
+                code![format!("if ({flag}) "), code]
+            }
+            Some(flag) => code![Bit::Lead(at), format!("if ({flag}) "), braced(at, code)],
+            None => code,
+        };
+        if let Some(label) = std::mem::replace(&mut self.frame.exits, outer).label {
+            code.push(code![Bit::Line(at), format!("{label}:;")]);
+        }
+        Ok(code)
+    }
+
+    /// A jump that clears the flags of everything that it leaves.
+    pub(super) fn flagged_jump(&mut self, node: &'a Node) -> Outcome<Code> {
+        let role = match node.kind {
+            Kind::Return => Role::Function,
+            Kind::Break => Role::Loop,
+            _ => Role::Pass,
+        };
+        let outermost = self.frame.flags.iter().rposition(|flag| flag.1 == role).unwrap_or(0);
+        let cleared: String = self.frame.flags[outermost..].iter().map(|flag| format!("{} = ", flag.0)).collect();
+        let mut steps = Vec::new();
+        if let Some(value) = node.children.first() {
+            let target = self.frame.result.as_ref().map_or(String::new(), |result| format!("{result} = "));
+            steps.push(code![target, self.expression(value)?, ";"]);
+        }
+        steps.push(code![cleared, "false;"]);
+        if !self.frame.exits.last.contains(&std::ptr::from_ref(node)) {
+            let label = self.frame.exits.label.take().unwrap_or_else(|| self.temporary("skipped"));
+            steps.push(code![format!("goto {label};")]);
+            self.frame.exits.label = Some(label);
+        }
+        let (open, close) = if steps.len() > 1 { ("{ ", " }") } else { ("", "") };
+        Ok(code![Bit::Lead(node.span.start), open, Code::join(steps, " "), close])
+    }
+
+    /// The body of a branch or loop that stays as it is.
+    pub(super) fn substatement(&mut self, node: &'a Node, parent: &Node) -> Outcome<Code> {
+        if !parent.is_collective {
+            return self.statement(node);
+        }
+        let code = self.sequence(std::slice::from_ref(node))?;
+        let is_whole = node.kind == Kind::Block && node.is_collective || !code.has_lines() && self.flag_of(node).is_none();
+        Ok(if is_whole { code } else { code![Bit::After(" {".into()), code, Bit::After(" }".into())] })
+    }
+
+    fn collective(&mut self, node: &'a Node, flag: Option<&str>) -> Outcome<Code> {
+        let at = node.span.start;
+        match node.kind {
+            Kind::If if self.frame.flow.split.has(node) => self.split_branch(node, flag),
+            Kind::For | Kind::While | Kind::Do if self.frame.flow.split.has(node) => self.split_loop(node, flag),
+            Kind::For if node.children[0].is_collective => Err(Reason::Barrier.at(at, "the start of this loop needs a barrier")),
+            Kind::Expression | Kind::Return => {
+                let mut steps = Vec::new();
+                let value = &node.children[0];
+                let is_unused = node.kind == Kind::Expression;
+                if is_unused && flag.is_some() && matches!(value.bare().kind, Kind::Call(callee) if self.program.functions[callee].facts.is_collective) {
+                    value.bare().children.iter().try_for_each(|argument| self.hoist(argument, flag, &mut steps))?;
+                    steps.push(code![self.call(value.bare(), flag)?, Bit::Token(node.span.end - 1)]);
+                    return Ok(if steps.len() == 1 { steps.remove(0) } else { lines(at, steps) });
+                }
+                self.hoist(value, flag, &mut steps)?;
+                if !(is_unused && self.frame.hoisted.contains_key(&std::ptr::from_ref(value.bare()))) {
+                    steps.push(self.guarded(std::slice::from_ref(node), flag)?);
+                }
+                Ok(if steps.len() == 1 { steps.remove(0) } else { lines(at, steps) })
+            }
+            _ => self.statement(node),
+        }
+    }
+
+    /// Each variable is declared by itself, since one may be needed in the barrier of the next.
+    fn masked_declaration(&mut self, node: &'a Node, flag: Option<&str>) -> Outcome<Code> {
+        if !node.is_collective {
+            return self.declaration(node, flag);
+        }
+        let mut steps = Vec::new();
+        for number in 0..node.children.len() {
+            self.hoist(&node.children[number], flag, &mut steps)?;
+            if steps.is_empty() && node.children.len() == 1 {
+                return self.declaration(node, flag);
+            }
+            steps.push(code![self.declarator(node, number, flag)?.whole(), ";"]);
+        }
+        Ok(lines(node.span.start, steps))
+    }
+
+    /// `value`, or zero in a work-item that must not evaluate it.
+    pub(super) fn masked_value(&mut self, value: Code, node: &Node, ty: &Type, flag: Option<&str>) -> Outcome<Code> {
+        match flag.filter(|_| !is_harmless(self.program, node) && !self.frame.hoisted.contains_key(&std::ptr::from_ref(node.bare()))) {
+            Some(flag) => Ok(code![format!("{flag} ? "), self.parenthesised_if_loose(node, value), " : ", self.zero(ty, node.span.start)?]),
+            None => Ok(value),
+        }
+    }
+
+    fn masked_condition(&mut self, condition: &'a Node, flag: Option<&str>) -> Outcome<Code> {
+        let test = self.condition(condition)?;
+        let is_loose = matches!(&condition.unconverted().kind, Kind::Binary(operator) if !matches!(operator.as_str(), "<" | "<=" | ">" | ">=" | "==" | "!=" | "&&"))
+            || matches!(condition.unconverted().kind, Kind::Conditional | Kind::Assign(_));
+        let test = if is_loose { code!["(", test, ")"] } else { test };
+        Ok(code![flag.map_or(String::new(), |flag| format!("{flag} && ")), test])
+    }
+
+    /// Flags for the work-items that take a condition, and for those that do not.
+    fn fork(&mut self, condition: &'a Node, flag: Option<&str>, has_other: bool, steps: &mut Vec<Code>) -> Outcome<[String; 2]> {
+        self.hoist(condition, flag, steps)?;
+        let (taken, other) = (self.temporary("taken"), if has_other { self.temporary("not_taken") } else { String::new() });
+        steps.push(code![format!("bool {taken} = "), self.masked_condition(condition, flag)?, ";"]);
+        let outer = flag.map_or(String::new(), |flag| format!("{flag} && "));
+        steps.extend(has_other.then(|| code![format!("bool {other} = {outer}!{taken};")]));
+        Ok([taken, other])
+    }
+
+    fn split_branch(&mut self, node: &'a Node, flag: Option<&str>) -> Outcome<Code> {
+        let (mut steps, branches) = (Vec::new(), &node.children[1..]);
+        if matches!(branches, [first, second] if first.is_collective && second.is_collective) {
+            let message = "both branches have a barrier or warp operation; the first runs to its end before the second starts";
+            self.warn(Reason::BothBranches, node.span.start, message);
+        }
+        let flags = self.fork(&node.children[0], flag, branches.len() > 1, &mut steps)?;
+        for (branch, flag) in branches.iter().zip(flags) {
+            self.frame.flags.push((flag, Role::Branch));
+            steps.push(self.sequence(std::slice::from_ref(branch))?);
+            self.frame.flags.pop();
+        }
+        Ok(lines(node.span.start, steps))
+    }
+
+    fn split_loop(&mut self, node: &'a Node, flag: Option<&str>) -> Outcome<Code> {
+        let ((start, condition, step, body), at) = (parts_of_loop(node), node.span.start);
+        let looping = self.temporary("looping");
+        let mut outer = Vec::new();
+        if let Some(start) = start {
+            let is_declaration = start.kind == Kind::Declare;
+            outer.push(if is_declaration { self.masked_declaration(start, flag)? } else { self.sequence(std::slice::from_ref(start))? });
+        }
+        outer.push(code![format!("bool {looping} = {};", flag.unwrap_or("true"))]);
+        let depth = self.frame.flags.len();
+        self.frame.flags.push((looping.clone(), Role::Loop));
+
+        let mut test = Vec::new();
+        if condition.kind != Kind::Empty {
+            self.hoist(condition, Some(&looping), &mut test)?;
+            test.push(code![format!("{looping} = "), self.masked_condition(condition, Some(&looping))?, ";"]);
+        }
+        self.warp_support.insert("cuda_any_left".into());
+        test.push(code![format!("if (!cuda_any_left({looping}, {})) break;", self.need(Need::Lanes))]);
+
+        let mut pass = Vec::new();
+        if body.all().any(|part| part.kind == Kind::Continue && self.frame.flow.flagged.has(part)) {
+            let passing = self.temporary("passing");
+            pass.push(code![format!("bool {passing} = {looping};")]);
+            self.frame.flags.push((passing, Role::Pass));
+        }
+        pass.push(self.sequence(std::slice::from_ref(body))?);
+        self.frame.flags.truncate(depth);
+        if let Some(step) = step {
+            self.hoist(step, Some(&looping), &mut pass)?;
+            pass.push(code![format!("if ({looping}) "), self.expression(step)?, ";"]);
+        }
+        let inner = if node.kind == Kind::Do { [pass, test] } else { [test, pass] }.concat();
+        outer.push(code!["while (true) ", braced(at, lines(at, inner))]);
+        Ok(if start.is_some() { code![Bit::Lead(at), braced(at, lines(at, outer))] } else { lines(at, outer) })
+    }
+
+    /// Moves the parts of an expression that need barriers into `steps`, unless all work-items run them anyway.
+    fn hoist(&mut self, node: &'a Node, flag: Option<&str>, steps: &mut Vec<Code>) -> Outcome<()> {
+        if !node.is_collective {
+            return Ok(());
+        }
+        let (at, before) = (node.span.start, steps.len());
+        let is_or = node.kind == Kind::Binary("||".into());
+        if (is_or || node.kind == Kind::Conditional || node.kind == Kind::Binary("&&".into())) && node.children[1..].iter().any(|arm| arm.is_collective) {
+            let flags = self.fork(&node.children[0], flag, is_or || node.children.len() > 2, steps)?;
+            self.frame.hoisted.insert(&node.children[0], flags[0].clone());
+            return node.children[1..].iter().zip(&flags[usize::from(is_or)..]).try_for_each(|(arm, flag)| self.hoist(arm, Some(flag), steps));
+        }
+        node.children.iter().try_for_each(|child| self.hoist(child, flag, steps))?;
+        if steps.len() > before && (node.kind == Kind::Binary(",".into()) || node.kind == Kind::List && node.all().any(|part| part.target().is_some())) {
+            return Err(Reason::Barrier.at(at, "this list has a barrier or warp operation in it"));
+        }
+        let is_call = matches!(node.kind, Kind::Call(callee) if self.program.functions[callee].facts.is_collective);
+        if is_lockstep_store(self.program, node) {
+            return self.lockstep_store(node, flag, steps);
+        } else if !is_call || flag.is_none() {
+            return Ok(());
+        }
+        let call = self.call(node, flag)?;
+        let name = if node.ty.shape == Shape::Void {
+            steps.push(code![call, ";"]);
+            "(void)0".into()
+        } else {
+            let name = self.temporary("result");
+            steps.push(code![self.declare_like(node, &name)?, " = ", call, ";"]);
+            name
+        };
+        self.frame.hoisted.insert(node, name);
+        Ok(())
+    }
+
+    /// A warp that runs in step does all its loads, then all its stores.
+    fn lockstep_store(&mut self, node: &'a Node, flag: Option<&str>, steps: &mut Vec<Code>) -> Outcome<()> {
+        let target = &node.children[0];
+        let name = self.temporary("stored");
+        let declaration = self.declare_like(target, &name)?;
+        let guard = flag.map_or(String::new(), |flag| format!("if ({flag}) "));
+        self.require_repeatable(target)?;
+        let value = if let Kind::Unary(operator) = &node.kind {
+            let is_postfix = target.span.start == node.span.start;
+            let old = format!("({name} {} 1)", if operator == "++" { "-" } else { "+" });
+            self.frame.hoisted.insert(node, if is_postfix { old } else { name.clone() });
+            code![self.expression(target)?, format!(" {} 1", &operator[..1])]
+        } else {
+            let value = self.assigned_value(node)?;
+            self.frame.hoisted.insert(node, name.clone());
+            value
+        };
+        let value = match flag {
+            Some(flag) => code![format!("{flag} ? "), value, " : ", self.zero(&target.ty, node.span.start)?],
+            None => value,
+        };
+        steps.push(code![declaration, " = ", value, ";"]);
+        steps.push(code![BARRIER, ";"]);
+        steps.push(code![guard, self.expression(target)?, format!(" = {name};")]);
+        steps.push(code![BARRIER, ";"]);
+        Ok(())
+    }
+}

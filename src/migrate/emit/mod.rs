@@ -1,0 +1,168 @@
+//! Writes a set of kernels, and all that they reach, as OpenCL C.
+//!
+//! Each declaration is written when it is first needed, so it comes before its uses. A function is
+//! written once for each set of address spaces that it is called with. The first thing that cannot be
+//! translated ends the attempt.
+
+mod calls;
+mod declarations;
+mod expressions;
+mod flow;
+mod functions;
+mod kernels;
+mod masking;
+mod names;
+mod objects;
+mod spaces;
+mod statements;
+mod types;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+
+use self::functions::{Instance, Key};
+use self::spaces::{Shared, Spaces};
+use super::Parameter;
+use super::remark::{Problem, Reason};
+use super::source::Source;
+use super::text::Code;
+use super::tree::*;
+
+type Outcome<T> = Result<T, Problem>;
+
+#[derive(Default)]
+pub(super) struct Output {
+    pub items: Vec<Code>,
+    /// The OpenCL name and the parameters of each kernel.
+    pub kernels: Vec<(String, Vec<Parameter>)>,
+    /// The `// portproof:` lines.
+    pub notes: Vec<String>,
+    pub support: String,
+    /// Declarations that build only if structs are laid out as in CUDA.
+    pub layout_checks: String,
+    /// The tokens whose values were used. `None` if that could be any.
+    pub evaluated: Option<Vec<Span>>,
+    pub warnings: BTreeSet<Problem>,
+}
+
+/// What a helper is given besides its own parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    Variable(VariableId),
+    DynamicShared,
+    /// Scratch memory for warp operations.
+    Lanes,
+}
+
+/// The function that is being written.
+struct Frame<'a> {
+    function: Option<&'a Function>,
+    is_kernel: bool,
+    spaces: Spaces<'a>,
+    /// The names of its variables, and of those that it is given.
+    names: HashMap<VariableId, String>,
+    /// The variables that it declares itself.
+    own: HashSet<VariableId>,
+    addressed: HashSet<VariableId>,
+    needs: BTreeSet<Need>,
+    temporaries: HashSet<String>,
+    this: String,
+    flow: flow::Flow,
+    flags: Vec<(String, masking::Role)>,
+    exits: masking::Exits,
+    /// Holds the result of a work-item that has returned and has barriers still to go through.
+    result: Option<String>,
+    /// Expressions that have been evaluated ahead, and what stands for them.
+    hoisted: HashMap<*const Node, String>,
+}
+
+impl<'a> Frame<'a> {
+    fn new(function: Option<&'a Function>, spaces: Spaces<'a>) -> Self {
+        let (is_kernel, names, own, addressed, needs, temporaries) = Default::default();
+        let (this, flow, flags, exits, result, hoisted) = Default::default();
+        Self { function, is_kernel, spaces, names, own, addressed, needs, temporaries, this, flow, flags, exits, result, hoisted }
+    }
+}
+
+struct Emitter<'a> {
+    program: &'a Program,
+    source: &'a Source,
+    shared: &'a Shared<'a>,
+    frame: Frame<'a>,
+    output: Output,
+    names: names::Names<'a>,
+    instances: HashMap<Key, Rc<Instance>>,
+    /// The copies of each function so far, by their text.
+    copies: Vec<(FunctionId, Code, Rc<Instance>)>,
+    /// The names of the records, and whether their definitions are finished.
+    records: HashMap<RecordId, (String, bool)>,
+    aliases: HashMap<usize, String>,
+    enumerations: HashMap<usize, Vec<String>>,
+    /// The names of variables that outlive a call.
+    globals: BTreeMap<VariableId, String>,
+    support: BTreeSet<String>,
+    warp_support: BTreeSet<String>,
+    /// The last call in the user's own code, which stands for any place in the prelude.
+    site: usize,
+}
+
+/// `kernels` are CUDA names and their functions.
+pub(super) fn emit(program: &Program, source: &Source, kernels: &[(&str, FunctionId)]) -> Outcome<Output> {
+    let shared = Shared::new(program);
+    // A struct is written before all that is stored in it has been seen, so go again if that was news.
+    loop {
+        let known = shared.fields.borrow().len();
+        let output = Emitter::new(source, &shared).write_all(kernels);
+        if shared.fields.borrow().len() == known {
+            return output;
+        }
+    }
+}
+
+impl<'a> Emitter<'a> {
+    fn new(source: &'a Source, shared: &'a Shared<'a>) -> Self {
+        let (program, frame) = (shared.program, Frame::new(None, Spaces::none(shared)));
+        let (output, names) = (Output { evaluated: Some(Vec::new()), ..Default::default() }, names::Names::new(program, source));
+        let (instances, copies, records, aliases, enumerations, globals, support, warp_support, site) = Default::default();
+        Self { program, source, shared, frame, output, names, instances, copies, records, aliases, enumerations, globals, support, warp_support, site }
+    }
+
+    fn write_all(mut self, kernels: &[(&str, FunctionId)]) -> Outcome<Output> {
+        let names: Vec<String> = kernels.iter().map(|(name, _)| self.public_name("kernel", name)).collect();
+        for (name, &(_, function)) in names.into_iter().zip(kernels) {
+            self.site = self.program.functions[function].name_token;
+            let parameters = self.kernel(function, &name).map_err(|problem| self.in_users_code(problem))?;
+            self.output.kernels.push((name, parameters));
+        }
+        self.initialiser_kernel()?;
+        let support = [super::builtins::support(&self.support), super::warps::support(&self.warp_support)];
+        self.output.support = support.iter().filter(|text| !text.is_empty()).map(|text| format!("{}\n\n", text.trim_end())).collect();
+        Ok(self.output)
+    }
+
+    fn in_users_code(&self, problem: Problem) -> Problem {
+        Problem { at: if self.source.is_users(problem.at) { problem.at } else { self.site }, ..problem }
+    }
+
+    fn warn(&mut self, reason: Reason, at: usize, message: &str) {
+        self.output.warnings.insert(self.in_users_code(reason.at(at, message)));
+    }
+
+    /// Notes that the output depends on the value of these tokens, so a define among them is built in.
+    fn evaluates(&mut self, span: Span) {
+        let is_name = |word: &str| word.starts_with(|c: char| c.is_alphabetic() || c == '_');
+        match &mut self.output.evaluated {
+            Some(spans) if !self.source.words(span.clone()).any(is_name) => spans.push(span),
+            evaluated if self.source.is_users(span.start) => *evaluated = None,
+            _ => {}
+        }
+    }
+
+    /// Writes something that is outside any function.
+    fn outside<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.frame, Frame::new(None, Spaces::none(self.shared)));
+        let written = write(self);
+        self.frame = outer;
+        written
+    }
+}

@@ -1,0 +1,158 @@
+//! Names. The author's are kept, unless OpenCL has them or the loss of C++'s scopes would make two clash.
+
+use std::collections::HashSet;
+
+use super::{Emitter, Need};
+use crate::backend::plain_name;
+use crate::migrate::builtins::is_reserved;
+use crate::migrate::source::Source;
+use crate::migrate::tree::*;
+
+const OPERATORS: [(&str, &str); 24] = [
+    ("+", "add"), ("-", "subtract"), ("*", "multiply"), ("/", "divide"), ("%", "remainder"), ("&", "and"), ("|", "or"),
+    ("^", "xor"), ("~", "invert"), ("!", "not"), ("<<", "shift_left"), (">>", "shift_right"), ("==", "equal"), ("!=", "unequal"),
+    ("<", "less"), (">", "greater"), ("<=", "at_most"), (">=", "at_least"), ("++", "increment"), ("--", "decrement"),
+    ("[]", "at"), ("()", "call"), ("=", "assign"), ("->", "arrow"),
+];
+
+pub(super) struct Names<'a> {
+    source: &'a Source,
+    /// Those given out at file scope.
+    claimed: HashSet<String>,
+    /// The author's names that may end up at file scope.
+    outermost: HashSet<&'a str>,
+    variables: Vec<&'a str>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(program: &'a Program, source: &'a Source) -> Self {
+        let functions = program.functions.iter().filter(|function| function.this.is_none() && source.is_users(function.name_token));
+        let is_outermost = |variable: &&Variable| matches!(variable.storage, Storage::Device | Storage::Symbol | Storage::Constant);
+        let outermost = functions
+            .map(|function| &function.name)
+            .chain(program.records.iter().map(|record| &record.name))
+            .chain(program.variables.iter().filter(is_outermost).map(|variable| &variable.name))
+            .chain(program.enumerations.iter().flat_map(|enumeration| &enumeration.enumerators).map(|enumerator| &enumerator.0));
+        let mut variables: Vec<&str> = program.variables.iter().map(|variable| &*variable.name).collect();
+        variables.sort_unstable();
+        Self { source, claimed: HashSet::new(), outermost: outermost.map(String::as_str).collect(), variables }
+    }
+
+    fn is_free(&self, name: &str) -> bool {
+        !name.is_empty() && !is_reserved(name) && !self.claimed.contains(name)
+    }
+
+    /// Whether it is free, and no part of the program has it either.
+    fn is_new(&self, name: &str) -> bool {
+        self.is_free(name) && !self.source.spelt.contains(name) && self.variables.binary_search(&name).is_err()
+    }
+
+    /// The author's name if it is free, or else the first of `others` that is new, or else a numbered one.
+    pub fn claim(&mut self, own: Option<&str>, others: &[String]) -> String {
+        let stem = others.first().map_or(own.unwrap_or_default(), |first| first).trim_end_matches('_');
+        let renamed = own.filter(|own| is_reserved(own)).map(|own| format!("{own}_"));
+        let mut made = renamed.into_iter().chain(others.iter().cloned()).chain((2..).map(|number| format!("{stem}_{number}")));
+        let name = own.filter(|own| self.is_free(own)).map(String::from).or_else(|| made.find(|name| self.is_new(name)));
+        let name = name.unwrap_or_default();
+        self.claimed.insert(name.clone());
+        name
+    }
+
+    /// For a variable that is moved out of its scope.
+    pub fn claim_unshadowed(&mut self, name: &str) -> String {
+        let is_unique = self.variables.iter().filter(|&&other| other == name).count() == 1 && !self.outermost.contains(name);
+        self.claim(Some(name).filter(|_| is_unique), &[format!("{name}_shared")])
+    }
+
+    pub fn field(&self, name: &str) -> String {
+        let mut candidates = (1..).map(|count| format!("{name}{}", "_".repeat(count)));
+        if is_reserved(name) { candidates.find(|name| !self.source.spelt.contains(name.as_str())).unwrap_or_default() } else { name.into() }
+    }
+}
+
+/// Words of the toolkit's or the author's, as part of a name.
+pub(super) fn word(text: &str) -> String {
+    let name = plain_name(&text.replace("cooperative_groups", "cg").replace("unsigned ", "u"));
+    name.split('_').filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_")
+}
+
+/// What a function is called, with no class: operators are spelt out.
+pub(super) fn verb(function: &Function) -> String {
+    let spell = |symbol: &str| OPERATORS.iter().find(|entry| entry.0 == symbol).map(|entry| entry.1.to_owned());
+    match function.name.strip_prefix("operator").filter(|rest| !rest.starts_with(crate::migrate::text::is_word)) {
+        _ if function.is_constructor => "make".into(),
+        Some(target) if target.starts_with(' ') => format!("to_{}", word(target)),
+        Some(symbol) => {
+            let assigning = || Some(spell(symbol.strip_suffix('=')?)? + "_assign");
+            spell(symbol).or_else(assigning).unwrap_or("operator".into())
+        }
+        None => word(&function.name),
+    }
+}
+
+impl Emitter<'_> {
+    /// A name for something of the function's that the author did not write.
+    pub(super) fn temporary(&mut self, stem: &str) -> String {
+        let mut candidates = [stem.to_owned()].into_iter().chain((2..).map(|number| format!("{}_{number}", stem.trim_end_matches('_'))));
+        let name = candidates.find(|name| self.names.is_new(name) && !self.frame.temporaries.contains(name)).unwrap_or_default();
+        self.frame.temporaries.insert(name.clone());
+        name
+    }
+
+    pub(super) fn local_name(&mut self, number: VariableId) -> String {
+        if let Some(name) = self.frame.names.get(&number) {
+            return name.clone();
+        }
+        let (variables, variable) = (&self.program.variables, &self.program.variables[number]);
+        let name = variable.name.as_str();
+        // A parameter pack repeats its name, and a captured variable may meet another.
+        let is_rival = |&other: &VariableId| other != number && variables[other].name == name && (variables[other].span == variable.span || !self.frame.own.contains(&number));
+        let is_taken = is_reserved(name) || self.names.outermost.contains(name) || self.frame.own.iter().chain(self.frame.names.keys()).any(is_rival);
+        let name = match name {
+            "" => self.temporary("unused"),
+            _ if is_taken => self.temporary(&format!("{}_", name.trim_start_matches("__"))),
+            _ => name.to_owned(),
+        };
+        self.frame.names.insert(number, name.clone());
+        name
+    }
+
+    /// The name of a kernel or variable that the host uses, with a note if it is not the expected one.
+    pub(super) fn public_name(&mut self, kind: &str, cuda_name: &str) -> String {
+        let expected = plain_name(cuda_name);
+        let is_own = expected == cuda_name || !self.source.spelt.contains(expected.as_str());
+        let name = self.names.claim(Some(expected.as_str()).filter(|_| is_own), &[format!("{expected}_")]);
+        self.output.notes.extend((name != expected).then(|| format!("{kind} {cuda_name} is {name}")));
+        name
+    }
+
+    /// Notes that the function has to be given this, and names it.
+    pub(super) fn need(&mut self, need: Need) -> String {
+        let number = match need {
+            Need::Variable(number) if self.frame.own.contains(&number) => return self.local_name(number),
+            Need::Variable(number) => number,
+            Need::DynamicShared | Need::Lanes => {
+                self.frame.needs.insert(need);
+                let stem = if need == Need::Lanes { "cuda_lanes" } else { "cuda_shared" };
+                let mut candidates = (0..).map(|count| format!("{stem}{}", "_".repeat(count)));
+                return candidates.find(|name| self.names.is_new(name)).unwrap_or_default();
+            }
+        };
+        self.frame.needs.insert(need);
+        let variable = &self.program.variables[number];
+        if variable.storage == Storage::Private {
+            return self.local_name(number);
+        }
+        if !self.globals.contains_key(&number) {
+            let name = if variable.storage == Storage::Shared {
+                self.names.claim_unshadowed(&variable.name)
+            } else {
+                let name = self.public_name("variable", &variable.full_name);
+                self.output.notes.push(format!("variable {name} has {} bytes", variable.bytes));
+                name
+            };
+            self.globals.insert(number, name);
+        }
+        self.globals[&number].clone()
+    }
+}

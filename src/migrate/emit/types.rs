@@ -1,0 +1,262 @@
+//! Types as OpenCL spells them, and the definitions of structs, aliases and enumerations.
+
+use std::fmt::Write;
+
+use super::names::word;
+use super::spaces::{complete, within};
+use super::{Emitter, Outcome};
+use crate::array::Scalar;
+use crate::migrate::builtins::{Space, is_reserved};
+use crate::migrate::remark::Reason;
+use crate::migrate::text::{Bit, Code, code};
+use crate::migrate::tree::*;
+
+const TYPE_KEYWORDS: [&str; 8] = ["unsigned", "signed", "char", "short", "int", "long", "float", "double"];
+/// What may stand among them without changing which type they name.
+const OTHER_SPECIFIERS: [&str; 16] = [
+    "static", "extern", "register", "constexpr", "inline", "mutable", "__shared__", "__device__", "__host__", "__constant__",
+    "__managed__", "__forceinline__", "__noinline__", "__inline__", "__grid_constant__", "__global__",
+];
+
+pub(super) fn scalar_name(scalar: Scalar) -> &'static str {
+    use Scalar::*;
+    match scalar {
+        I8 => "char",
+        U8 => "uchar",
+        I16 => "short",
+        U16 => "ushort",
+        I32 => "int",
+        U32 => "uint",
+        I64 => "long",
+        U64 => "ulong",
+        F16 => "half",
+        F32 => "float",
+        F64 => "double",
+    }
+}
+
+fn qualifiers(ty: &Type, space: Space) -> Vec<String> {
+    let space = match space {
+        Space::Private => None,
+        Space::Global => Some("__global"),
+        Space::Local => Some("__local"),
+        Space::Constant => Some("__constant"),
+    };
+    let others = [(ty.is_const, "const"), (ty.is_volatile, "volatile"), (ty.is_restrict && ty.pointee().is_some(), "restrict")];
+    space.into_iter().chain(others.iter().filter(|entry| entry.0).map(|entry| entry.1)).map(String::from).collect()
+}
+
+/// A declaration in words: `__global const float` and `* p [ 4 ]`.
+#[derive(Default)]
+pub(super) struct Spelling {
+    pub specifier: Vec<String>,
+    pub declarator: Vec<String>,
+}
+
+impl Spelling {
+    pub fn words(&self) -> Vec<String> {
+        [&self.specifier[..], &self.declarator].concat()
+    }
+}
+
+/// How something is to be declared.
+#[derive(Clone, Default)]
+pub(super) struct Form<'n> {
+    pub name: &'n str,
+    /// Where the author's words for its type start.
+    pub written: Span,
+    /// The token after its name, if the author's array bounds can stay.
+    pub bounds: Option<usize>,
+    /// OpenCL leaves the size of `bool` open, so one with an address is a `uchar`.
+    pub is_in_memory: bool,
+}
+
+impl Emitter<'_> {
+    /// `chain` starts with the space of the object itself.
+    pub(super) fn spell(&mut self, whole: &Type, chain: &[Space], form: &Form) -> Outcome<Spelling> {
+        let chain = complete(chain.to_vec(), whole.depth() + 1);
+        let (mut ty, mut level, mut bounds) = (whole, 0, form.bounds);
+        let mut declarator: Vec<String> = Some(form.name.to_owned()).into_iter().filter(|name| !name.is_empty()).collect();
+        loop {
+            ty = match &ty.shape {
+                Shape::Pointer(inner) | Shape::Reference(inner) => {
+                    declarator = [vec!["*".into()], qualifiers(ty, chain[level]), declarator].concat();
+                    if inner.is_array() {
+                        declarator = [vec!["(".into()], declarator, vec![")".into()]].concat();
+                    }
+                    (level, bounds) = (level + 1, None);
+                    inner
+                }
+                Shape::Array(element, length) => {
+                    declarator.extend(self.bound(*length, &mut bounds));
+                    element
+                }
+                _ => break,
+            };
+        }
+        let mut specifier = qualifiers(ty, chain[level]);
+        match self.written_keywords(ty, form.written.clone()) {
+            Some(written) => {
+                specifier.retain(|qualifier| !written.contains(qualifier));
+                specifier.extend(written);
+            }
+            None if ty.shape == Shape::Bool && (form.is_in_memory || whole.shape != Shape::Bool) => specifier.push("uchar".into()),
+            None => specifier.push(self.type_name(ty, form.written.start)?),
+        }
+        Ok(Spelling { specifier, declarator })
+    }
+
+    /// The author's bound if it is made of numbers alone, so that its macros stay.
+    fn bound(&mut self, length: Option<u64>, next: &mut Option<usize>) -> Vec<String> {
+        let source = self.source;
+        let written = next.filter(|&open| source.word(open) == "[").map(|open| open..source.find_outside_brackets(open + 1, &["]"]) + 1);
+        *next = written.as_ref().map(|written| written.end);
+        let is_plain = |word: &str| !word.contains(|c: char| c.is_alphabetic() || matches!(c, '_' | '.' | '\'') || word == "<<");
+        match written.filter(|written| source.words(written.clone()).all(is_plain)) {
+            Some(written) => source.words(written).map(String::from).collect(),
+            None => {
+                self.output.evaluated = None;
+                vec!["[".into(), length.map_or(String::new(), |length| length.to_string()), "]".into()]
+            }
+        }
+    }
+
+    /// The author's own words for a number type, if OpenCL has them too.
+    fn written_keywords(&self, ty: &Type, written: Span) -> Option<Vec<String>> {
+        let words = self.source.words(written).take_while(|word| !matches!(*word, "*" | "&" | "&&" | "(" | ")"));
+        let is_kept = |word: &&str| !OTHER_SPECIFIERS.contains(word) && (*word != "const" || ty.is_const) && (*word != "volatile" || ty.is_volatile);
+        let mut words: Vec<&str> = words.filter(is_kept).collect();
+        words.dedup();
+        let is_keyword = |word: &&str| TYPE_KEYWORDS.contains(word);
+        let is_plain = words.iter().any(is_keyword) && words.iter().all(|word| is_keyword(word) || matches!(*word, "const" | "volatile"));
+        (is_plain && ty.scalar().is_some() && ty.alias.is_none()).then(|| words.into_iter().map(String::from).collect())
+    }
+
+    /// As in a cast. `chain` says where it points.
+    pub(super) fn type_text(&mut self, ty: &Type, chain: Vec<Space>, name: &str, at: usize) -> Outcome<String> {
+        let form = Form { name, written: at..at, ..Default::default() };
+        let words = self.spell(ty, &within(Space::Private, chain), &form)?.words();
+        Ok(Code::respell(self.source, at..at, &words).plain(self.source))
+    }
+
+    /// The declaration of a variable that can hold this expression's value.
+    pub(super) fn declare_like(&mut self, node: &Node, name: &str) -> Outcome<String> {
+        self.type_text(&node.ty.unqualified(), self.frame.spaces.value(node), name, node.span.start)
+    }
+
+    /// For a type that is no pointer or array.
+    pub(super) fn type_name(&mut self, ty: &Type, at: usize) -> Outcome<String> {
+        let plain = match &ty.shape {
+            Shape::Void => "void".into(),
+            Shape::Bool => "bool".into(),
+            Shape::Number(scalar) => scalar_name(*scalar).into(),
+            Shape::Vector(scalar, lanes) => format!("{}{lanes}", scalar_name(*scalar)),
+            Shape::Record(record) => self.outside(|emitter| emitter.record(*record))?,
+            Shape::Unsupported(name) if name.contains('(') => return Err(Reason::Indirect.at(at, "OpenCL has no function pointers")),
+            Shape::Unsupported(name) => return Err(Reason::Type.at(at, format!("OpenCL has no type like `{name}`"))),
+            _ => return Err(Reason::Type.at(at, "an array or pointer cannot be used in this way")),
+        };
+        let is_wanted = |alias: &&std::rc::Rc<Alias>| alias.name != plain && !is_reserved(&alias.name) && !plain.starts_with("struct ") && !alias.name.starts_with("__");
+        let Some(alias) = ty.alias.as_ref().filter(is_wanted) else { return Ok(plain) };
+        if !self.aliases.contains_key(&alias.span.end) {
+            let name = self.names.claim(Some(&alias.name), &[]);
+            let written = self.written_keywords(&ty.shape.clone().into(), alias.span.start + 1..alias.span.end - 1);
+            let words = [vec!["typedef".into()], written.unwrap_or(vec![plain]), vec![name.clone(), ";".into()]].concat();
+            let is_simple = self.source.word(alias.span.start) == "typedef" && self.source.word(alias.span.end) == ";" && alias.span.len() < 8;
+            let span = if is_simple { alias.span.start..alias.span.end + 1 } else { 0..0 };
+            self.output.items.push(Code::respell(self.source, span, &words));
+            self.aliases.insert(alias.span.end, name);
+        }
+        Ok(self.aliases[&alias.span.end].clone())
+    }
+
+    pub(super) fn enumerator(&mut self, enumeration: usize, number: usize) -> String {
+        if !self.enumerations.contains_key(&enumeration) {
+            let Enumeration { span, enumerators } = &self.program.enumerations[enumeration];
+            let names: Vec<String> = enumerators.iter().map(|(name, _)| self.names.claim(Some(name), &[])).collect();
+            let lines: String = names.iter().zip(enumerators).map(|(name, (_, value))| format!("    {name} = {value},\n")).collect();
+            self.output.items.push(code![Bit::Lead(span.start), format!("enum {{\n{lines}}};")]);
+            self.evaluates(span.clone());
+            self.enumerations.insert(enumeration, names);
+        }
+        self.enumerations[&enumeration][number].clone()
+    }
+
+    /// Where the comments of a declaration are, which may be before a `typedef` or `template`.
+    pub(super) fn opening(&self, span: &Span) -> usize {
+        let extent = self.source.device.extents.iter().find(|extent| extent.range.contains(&span.start));
+        let is_outermost = |start: &usize| !self.source.words(*start..span.start).any(|word| word == "{");
+        extent.map(|extent| extent.range.start).filter(is_outermost).unwrap_or(span.start)
+    }
+
+    fn record(&mut self, number: RecordId) -> Outcome<String> {
+        let (source, record) = (self.source, &self.program.records[number]);
+        let keyword = if record.is_union { "union" } else { "struct" };
+        if let Some((name, is_finished)) = self.records.get(&number) {
+            return Ok(if *is_finished { name.clone() } else { format!("{keyword} {name}") });
+        }
+        record.problem.clone().map_or(Ok(()), Err)?;
+        let is_users = source.is_users(record.span.start);
+        let is_named = is_users && record.name != "lambda" && record.name != "unnamed";
+        let long_name = if is_users { word(&record.full_name) } else { format!("cuda_{}", word(&record.full_name)) };
+        let name = self.names.claim(Some(record.name.as_str()).filter(|_| is_named), &[long_name]);
+        self.records.insert(number, (name.clone(), false));
+        if record.is_instance {
+            self.output.evaluated = None;
+        }
+
+        let (at, mut members, mut checks) = (self.opening(&record.span), Code::default(), String::new());
+        let mut previous: Option<(&Field, Vec<String>)> = None;
+        for (index, field) in record.fields.iter().enumerate() {
+            source.fault_in(field.span.clone()).map_or(Ok(()), Err)?;
+            let (field_name, chain) = (self.names.field(&field.name), within(Space::Private, self.shared.field(number, index)));
+            let _ = write!(checks, " && __builtin_offsetof({name}, {field_name}) == {}", field.offset);
+            let is_written = is_users && !field.is_transparent && !source.words(field.span.start..field.name_token).any(|word| word == "{");
+            let written = if is_written { field.span.start..field.name_token } else { at..at };
+            let form = Form { name: &field_name, written, bounds: Some(field.name_token + 1), is_in_memory: true };
+            let spelling = self.spell(&writable(&field.ty), &chain, &form)?;
+            let end = self.end_of_declarator(field.span.start, field.name_token);
+            match previous.filter(|(other, _)| is_written && other.span.start == field.span.start && source.word(other.span.end) == ",") {
+                Some((other, specifier)) if specifier == spelling.specifier => {
+                    members.push(code![Bit::Token(other.span.end), Code::respell(source, other.span.end + 1..end, &spelling.declarator)]);
+                }
+                shared if is_written && shared.is_none() => {
+                    members.push(code![Bit::After(if index > 0 { ";" } else { "" }.into()), Code::respell(source, field.span.start..end, &spelling.words())]);
+                }
+                _ => members.push(Bit::After(format!("{}\n    {}", if index > 0 { ";" } else { "" }, Code::respell(source, at..at, &spelling.words()).plain(source)))),
+            }
+            if field.offset % field.alignment == 0 && source.words(field.span.clone()).any(is_alignment) {
+                members.push(format!(" __attribute__((aligned({})))", record.alignment.min(1 << field.offset.trailing_zeros().min(32))));
+            }
+            previous = Some((field, spelling.specifier));
+        }
+        let natural = record.fields.iter().map(|field| field.alignment).max().unwrap_or(1);
+        let attribute = if record.alignment > natural { format!("__attribute__((aligned({}))) ", record.alignment) } else { String::new() };
+        let last = record.fields.last().filter(|_| is_users).and_then(|last| source.device.words.get(last.span.end));
+        let ending = if record.fields.is_empty() { "\n    char unused;" } else { ";" }.to_owned() + last.map_or("", |end| &end.after);
+        let lead = if is_named { code![Bit::Lead(at)] } else { Code::default() };
+        self.output.items.push(code![lead, format!("typedef {keyword} {attribute}{name} {{"), members, format!("{ending}\n}} {name};")]);
+        let Record { bytes, alignment, .. } = record;
+        let _ = writeln!(self.output.layout_checks, "typedef char layout_of_{name}_as_in_cuda[sizeof({name}) == {bytes} && __alignof__({name}) == {alignment}{checks} ? 1 : -1];");
+        self.records.insert(number, (name.clone(), true));
+        Ok(name)
+    }
+
+    /// Whether it, or anything inside it, is a pointer.
+    pub(super) fn holds_pointer(&self, ty: &Type) -> bool {
+        let fields = |record: RecordId| self.program.records[record].fields.iter();
+        ty.depth() > 0 || ty.element().record().is_some_and(|record| fields(record).any(|field| self.holds_pointer(&field.ty)))
+    }
+}
+
+pub(super) fn is_alignment(word: &str) -> bool {
+    matches!(word, "__align__" | "alignas" | "aligned" | "__aligned__" | "__builtin_align__")
+}
+
+/// Constructors and copies assign to members, so none of them is const.
+fn writable(ty: &Type) -> Type {
+    match &ty.shape {
+        Shape::Array(element, length) => Shape::Array(Box::new(writable(element)), *length).into(),
+        _ => Type { is_const: false, ..ty.clone() },
+    }
+}

@@ -1,0 +1,180 @@
+//! From CUDA source to OpenCL C 1.2 that people can read.
+//!
+//! A kernel that is reported as migrated has been type-checked as OpenCL, and means the same as the CUDA.
+//! Whatever is not handled deliberately refuses the kernels that reach it, and no others.
+//!
+//! [`source`] takes the device code from the front end, [`read`] has libclang type it into a [`tree`],
+//! [`emit`] translates that, [`text`] prints it in the author's layout, and [`assemble`] checks the file.
+
+mod assemble;
+mod builtins;
+mod clang;
+mod emit;
+pub(crate) mod project;
+mod read;
+mod remark;
+mod source;
+mod text;
+mod tree;
+mod verify;
+mod warps;
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use self::clang::Clang;
+use self::read::Entry;
+pub(crate) use self::remark::Remark;
+use self::remark::{Problem, Reason};
+use self::source::Source;
+use self::tree::Program;
+use crate::backend::plain_name;
+use crate::error::{Error, ErrorKind, suggest};
+use crate::frontend::tokens::{self, DeviceTokens};
+use crate::sources::Sources;
+
+/// The tree is walked by recursion, to a depth that the reader limits.
+const STACK_BYTES: usize = 256 << 20;
+
+#[derive(Debug, Default)]
+pub(crate) struct Translation {
+    /// OpenCL C with every kernel that was not refused. It is empty if there is none.
+    pub text: String,
+    pub kernels: Vec<Kernel>,
+}
+
+/// A kernel, or one instance of a template.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Kernel {
+    pub cuda_name: String,
+    /// `None` if it was refused.
+    pub opencl_name: Option<String>,
+    #[serde(serialize_with = "as_text")]
+    pub file: PathBuf,
+    pub line: u32,
+    pub parameters: Vec<Parameter>,
+    pub warnings: Vec<Remark>,
+    pub refusals: Vec<Remark>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Parameter {
+    pub name: String,
+    /// As the kernel declares it, so it may be one of the author's types.
+    pub opencl_type: String,
+    /// Of the parameter itself: 8 for a pointer.
+    pub bytes: u64,
+    pub is_pointer: bool,
+    /// `None` for one of the author's.
+    pub added: Option<Added>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "kind")]
+pub(crate) enum Added {
+    /// A buffer that stands for a `__device__` or `__constant__` variable.
+    Variable { cuda_name: String, bytes: u64 },
+    DynamicShared,
+}
+
+fn as_text<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+/// Translates the kernels and template instances with these names, or all that can be found if there are none.
+pub(crate) fn translate(sources: &Sources, kernels: &[String]) -> Result<Translation, Error> {
+    let translation = on_large_stack(|| {
+        let device = tokens::device_tokens(sources)?;
+        let is_known = |name: &&String| device.kernels.iter().any(|kernel| kernel.name == template_of(name));
+        if let Some(name) = kernels.iter().find(|name| !is_known(name)) {
+            let known = suggest(template_of(name), device.kernels.iter().map(|kernel| &kernel.name));
+            return Err(Error::bad_input(format!("the sources have no kernel `{name}`{known}")));
+        }
+        translate_tokens(device, sources, kernels, kernels.is_empty())
+    });
+    translation?
+}
+
+/// `k` in `k<float>`.
+fn template_of(name: &str) -> &str {
+    name.split('<').next().unwrap_or_default().trim()
+}
+
+fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Error> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let thread = thread.map_err(|error| Error::new(ErrorKind::NoVerdict, format!("cannot start a thread: {error}")))?;
+        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
+/// Translates `named`, and with `takes_all` every other kernel too.
+fn translate_tokens(device: DeviceTokens, sources: &Sources, named: &[String], takes_all: bool) -> Result<Translation, Error> {
+    if device.kernels.is_empty() {
+        return Ok(Translation::default());
+    }
+    let clang = Clang::load()?;
+    let mut source = Source::new(device, sources);
+    let instances: Vec<String> = named.iter().filter(|name| name.contains('<')).cloned().collect();
+    let (program, mut entries) = read::read(&clang, &mut source, &instances, takes_all || instances.len() < named.len());
+    entries.retain(|entry| takes_all || named.iter().any(|name| *name == entry.name || name == template_of(&entry.name)));
+    let mut seen = std::collections::HashSet::new();
+    entries.retain(|entry| seen.insert((plain_name(&entry.name), entry.name.replace(' ', ""), entry.at)));
+    Ok(Job { clang: &clang, source: &source, program: &program }.run(&entries))
+}
+
+struct Job<'a> {
+    clang: &'a Clang,
+    source: &'a Source,
+    program: &'a Program,
+}
+
+impl Job<'_> {
+    fn emit(&self, entries: &[&Entry]) -> Result<emit::Output, Problem> {
+        let kernels = entries.iter().map(|entry| Ok((entry.name.as_str(), entry.function.clone()?)));
+        emit::emit(self.program, self.source, &kernels.collect::<Result<Vec<_>, Problem>>()?)
+    }
+
+    /// A fault is laid to the last kernel.
+    fn build(&self, entries: &[&Entry]) -> Result<(String, emit::Output), Problem> {
+        let output = self.emit(entries)?;
+        let text = assemble::assemble(self.clang, self.source, &output).map_err(|fault| {
+            let reason = if fault.contains("address space") { Reason::AddressSpace } else { Reason::Rejected };
+            reason.at(entries.last().map_or(0, |last| last.at), format!("the translation does not build: {fault}"))
+        })?;
+        Ok((text, output))
+    }
+
+    fn run(&self, entries: &[Entry]) -> Translation {
+        let mut outcomes: Vec<_> = entries.iter().map(|entry| self.emit(&[entry]).map(|output| output.warnings)).collect();
+        let passing = |outcomes: &[Result<_, _>]| -> Vec<&Entry> { entries.iter().zip(outcomes).filter(|pair| pair.1.is_ok()).map(|pair| pair.0).collect() };
+        // Most files build at once. If not, try each kernel alone, and then each with those before it.
+        let mut built = self.build(&passing(&outcomes));
+        for is_alone in [true, false] {
+            for number in (0..entries.len()).filter(|_| built.is_err()) {
+                let trial = if is_alone { vec![&entries[number]] } else { passing(&outcomes[..=number]) };
+                if let Some(Err(problem)) = outcomes[number].is_ok().then(|| self.build(&trial)) {
+                    outcomes[number] = Err(problem);
+                }
+            }
+            built = built.or_else(|_| self.build(&passing(&outcomes)));
+        }
+        let (text, output) = built.ok().filter(|(_, output)| !output.kernels.is_empty()).unwrap_or_default();
+        let mut written = output.kernels.into_iter();
+        let describe = |(entry, outcome): (&Entry, Result<std::collections::BTreeSet<Problem>, Problem>)| {
+            let place = self.source.device.place(&self.source.device.words[entry.at]);
+            let (opencl_name, parameters) = outcome.as_ref().ok().and_then(|_| written.next()).unzip();
+            Kernel {
+                cuda_name: entry.name.clone(),
+                opencl_name,
+                file: place.file,
+                line: place.line,
+                parameters: parameters.unwrap_or_default(),
+                warnings: outcome.iter().flatten().map(|warning| self.source.remark(warning)).collect(),
+                refusals: outcome.err().iter().map(|problem| self.source.remark(problem)).collect(),
+            }
+        };
+        Translation { text, kernels: entries.iter().zip(outcomes).map(describe).collect() }
+    }
+}

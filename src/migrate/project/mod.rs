@@ -1,0 +1,160 @@
+//! Migrating many files: which they are, where their ports go, and what became of every kernel.
+
+mod assessment;
+mod database;
+mod port;
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+pub(crate) use assessment::Assessment;
+pub(crate) use port::{is_edited, sealed};
+
+use super::remark::Reason;
+use super::{Kernel, Remark, Translation, on_large_stack, template_of, translate_tokens};
+use crate::error::Error;
+use crate::files::{self, FileError};
+use crate::frontend::{FrontendError, tokens};
+use crate::sources::Sources;
+
+const HEADER_EXTENSIONS: [&str; 5] = ["cuh", "h", "hpp", "inl", "hh"];
+
+#[derive(Default)]
+pub(crate) struct Request {
+    /// Files and folders.
+    pub inputs: Vec<PathBuf>,
+    /// The include folders and defines for every file.
+    pub options: Sources,
+    pub compile_commands: Option<PathBuf>,
+    pub instances: Vec<String>,
+}
+
+/// One file that is compiled, with all that it includes.
+pub(crate) struct Unit {
+    pub file: PathBuf,
+    /// Where its port goes, inside the output folder.
+    pub port: PathBuf,
+    pub translation: Translation,
+}
+
+pub(crate) struct Project {
+    pub units: Vec<Unit>,
+    /// The kernels that no unit compiles, or that are in a unit that cannot be read.
+    pub unreached: Vec<Kernel>,
+}
+
+/// A file, and its path inside the folder that it was found in.
+type Found = (PathBuf, PathBuf);
+
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|extension| extensions.iter().any(|wanted| extension == *wanted))
+}
+
+/// Links to folders are not followed, and hidden files are left out.
+fn add_files(root: &Path, inside: &Path, found: &mut Vec<Found>) -> Result<(), FileError> {
+    let folder = root.join(inside);
+    let entries = std::fs::read_dir(&folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let mut entries = entries.map_err(FileError::reading(&folder))?;
+    entries.sort_by_key(std::fs::DirEntry::file_name);
+    for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
+        let inside = inside.join(entry.file_name());
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            add_files(root, &inside, found)?;
+        } else if entry.path().is_file() && (has_extension(&inside, &["cu"]) || has_extension(&inside, &HEADER_EXTENSIONS)) {
+            found.push((root.join(&inside), inside));
+        }
+    }
+    Ok(())
+}
+
+/// `progress` is told of each file before it is read.
+pub(crate) fn migrate(request: &Request, progress: impl Fn(&Path) + Sync) -> Result<Project, Error> {
+    let database = request.compile_commands.as_deref().map(database::read).transpose()?.unwrap_or_default();
+    let (mut named, mut found) = (Vec::new(), Vec::new());
+    for input in &request.inputs {
+        if input.is_dir() {
+            add_files(input, Path::new(""), &mut found)?;
+        } else {
+            files::read_text(input)?;
+            named.push((input.clone(), input.file_name().unwrap_or_default().into()));
+        }
+    }
+    if request.inputs.is_empty() {
+        named.extend(database.keys().filter(|file| has_extension(file, &["cu"])).map(|file| (file.clone(), file.file_name().unwrap_or_default().into())));
+    }
+    let sources_of = |file: &Path| {
+        let (own, all) = (database.get(&identity(file)).cloned().unwrap_or_default(), &request.options);
+        let mut defines = own.defines;
+        defines.retain(|(name, _)| all.defines.iter().all(|other| other.0 != *name));
+        Sources { files: vec![file.into()], include_dirs: [&all.include_dirs[..], &own.include_dirs].concat(), defines: [defines, all.defines.clone()].concat() }
+    };
+
+    // A file that another includes is a fragment of that one. A header that nothing includes stands alone.
+    let (mut included, mut apparent, mut candidates) = (HashSet::new(), Vec::new(), Vec::new());
+    let mut seen = HashSet::new();
+    for (number, (file, inside)) in named.iter().chain(&found).enumerate().filter(|(_, found)| seen.insert(identity(&found.0))) {
+        let closure = sources_of(file).closure().unwrap_or_default();
+        let kernels = closure.first().map_or(Vec::new(), |(_, text)| tokens::apparent_kernels(file, text));
+        let is_source = number < named.len() || has_extension(file, &["cu"]);
+        if is_source && closure.iter().any(|(_, text)| text.contains("__global__")) || !kernels.is_empty() {
+            included.extend(closure.iter().skip(1).map(|(path, _)| identity(path)));
+            candidates.push((file, inside, number < named.len()));
+        }
+        apparent.extend(kernels);
+    }
+    candidates.retain(|(file, _, is_named)| *is_named || !included.contains(&identity(file)));
+
+    let (mut units, mut failures, mut ports) = (Vec::new(), Vec::new(), BTreeSet::new());
+    let mut unused: BTreeSet<&String> = request.instances.iter().collect();
+    for (file, inside, _) in candidates {
+        progress(file);
+        let sources = sources_of(file);
+        match on_large_stack(|| translate_file(&sources, &request.instances))?? {
+            Ok(translation) => {
+                unused.retain(|instance| translation.kernels.iter().all(|kernel| kernel.cuda_name != **instance));
+                let stem = inside.with_extension("");
+                let mut names = [inside.with_extension("cl")].into_iter().chain((2..).map(|number| format!("{}_{number}.cl", stem.display()).into()));
+                let port = names.find(|port| ports.insert(port.clone())).unwrap_or_default();
+                units.push(Unit { file: file.clone(), port, translation });
+            }
+            Err(remark) => failures.push((sources.closure().unwrap_or_default(), remark)),
+        }
+    }
+    if let Some(instance) = unused.first().filter(|_| failures.is_empty()) {
+        return Err(Error::bad_input(format!("--instance {instance}: no file has a kernel template `{}`", template_of(instance))));
+    }
+
+    let reached: HashSet<_> = units.iter().flat_map(|unit| &unit.translation.kernels).map(|kernel| (identity(&kernel.file), kernel.line)).collect();
+    let mut unreached = Vec::new();
+    for (name, place) in apparent.into_iter().filter(|(_, place)| !reached.contains(&(identity(&place.file), place.line))) {
+        let failure = failures.iter().find(|(closure, _)| closure.iter().any(|(path, _)| identity(path) == identity(&place.file)));
+        let skipped = || Reason::NotCompiled.remark(place.clone(), format!("the preprocessor leaves `{name}` out"));
+        let refusal = failure.map_or_else(skipped, |failure| failure.1.clone());
+        unreached.push(Kernel::refused(name, refusal, place.file, place.line));
+    }
+    // A file that cannot be read may make its kernels with macros, and must not pass unmentioned.
+    for (_, remark) in failures {
+        if !unreached.iter().any(|kernel| kernel.refusals.contains(&remark)) {
+            unreached.push(Kernel::refused("(unknown)".into(), remark.clone(), remark.file, remark.line));
+        }
+    }
+    Ok(Project { units, unreached })
+}
+
+fn translate_file(sources: &Sources, instances: &[String]) -> Result<Result<Translation, Remark>, Error> {
+    match tokens::device_tokens(sources) {
+        Ok(device) => translate_tokens(device, sources, instances, true).map(Ok),
+        Err(FrontendError::Refused { place, cause }) => Ok(Err(Reason::Unreadable.remark(place, cause.to_string()))),
+        Err(error) => Err(error.into()),
+    }
+}
+
+impl Kernel {
+    fn refused(cuda_name: String, refusal: Remark, file: PathBuf, line: u32) -> Self {
+        Self { cuda_name, opencl_name: None, file, line, parameters: Vec::new(), warnings: Vec::new(), refusals: vec![refusal] }
+    }
+}

@@ -1,0 +1,131 @@
+//! Finds the kernels of a unit, and the instances of those that are templates.
+
+use std::collections::HashSet;
+use std::fmt::Write;
+
+use clang_sys::*;
+
+use super::{Reader, full_name, template_arguments};
+use crate::migrate::clang::{Clang, Cursor};
+use crate::migrate::remark::{Problem, Reason};
+use crate::migrate::source::Source;
+use crate::migrate::tree::{FunctionId, Program};
+
+const FLAGS: [&str; 13] = [
+    "-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "-nostdinc", "--cuda-gpu-arch=sm_70", "-std=c++17", "-w",
+    "-ferror-limit=0", "-Wno-c++11-narrowing", "-Wno-register", "-fno-spell-checking",
+];
+
+/// A kernel, or an instance of one.
+pub(in crate::migrate) struct Entry {
+    pub name: String,
+    /// The token of its name.
+    pub at: usize,
+    pub function: Result<FunctionId, Problem>,
+}
+
+/// Reads all the kernels, with `instances` and, if `finds_instances`, those that the host code uses.
+pub(in crate::migrate) fn read(clang: &Clang, source: &mut Source, instances: &[String], finds_instances: bool) -> (Program, Vec<Entry>) {
+    let mut instances = instances.to_vec();
+    let named = instances.len();
+    if finds_instances && source.device.kernels.iter().any(|kernel| kernel.is_template) {
+        instances.extend(launched_instances(clang, source));
+    }
+    let mut text = source.text.clone();
+    let mut lines = Vec::new();
+    for (number, instance) in instances.iter().enumerate() {
+        let start = text.len();
+        let _ = write!(text, "\nauto* portproof_instance_{number} = &{instance};");
+        lines.push(start..text.len());
+    }
+    let unit = clang.parse(&text, &FLAGS);
+    let faults = unit.as_ref().map_or(Vec::new(), |unit| unit.faults());
+    source.note_faults(&faults);
+    let source = &*source;
+    let (program, numbers, unfinished) = Default::default();
+    let mut reader = Reader { source, program, numbers, unfinished, this: None, depth: 0 };
+    let mut declarations = Vec::new();
+    unit.iter().for_each(|unit| add_declarations(unit.root(), source.prelude.len(), &mut declarations));
+
+    let mut entries: Vec<Entry> = Vec::new();
+    for (number, (name, line)) in instances.iter().zip(lines).enumerate() {
+        let variable = declarations.iter().rfind(|found| found.name() == format!("portproof_instance_{number}"));
+        let kernel = variable.and_then(|&variable| named_kernel(variable));
+        let template = source.device.kernels.iter().find(|kernel| name.split('<').next().map(str::trim) == Some(&kernel.name));
+        let Some(at) = template.map(|template| template.name_token) else { continue };
+        let fault = faults.iter().find(|fault| fault.offsets.first().is_some_and(|offset| line.contains(offset)));
+        let function = match (kernel, fault) {
+            (Some(kernel), None) => Ok(reader.function(kernel)),
+            (_, fault) => {
+                let why = fault.map_or("it is no kernel", |fault| &fault.message);
+                Err(source.fault_in(at..at + 1).unwrap_or(Reason::Invalid.at(at, format!("cannot make `{name}`: {why}"))))
+            }
+        };
+        if number < named || function.is_err() || entries.iter().all(|entry| entry.function != function) {
+            entries.push(Entry { name: name.clone(), at, function });
+        }
+    }
+    for kernel in &source.device.kernels {
+        let (name, at) = (kernel.name.clone(), kernel.name_token);
+        let is_it = |found: &&Cursor| is_kernel(**found) && reader.name_token(**found) == at;
+        let function = if !kernel.is_template {
+            let extent = source.device.extents.iter().find(|extent| extent.range.contains(&at));
+            let fault = extent.and_then(|extent| source.fault_in(extent.range.clone()));
+            let cursor = declarations.iter().find(is_it).copied();
+            cursor.map(|cursor| reader.function(cursor)).ok_or(fault.unwrap_or(Reason::Invalid.at(at, "libclang could not read this kernel")))
+        } else if entries.iter().any(|entry| entry.name.split('<').next().map(str::trim) == Some(&name)) {
+            continue;
+        } else {
+            Err(Reason::NoInstance.at(at, format!("no launch says which instances of `{name}` are needed")))
+        };
+        entries.push(Entry { name, at, function });
+    }
+    entries.sort_by_key(|entry| entry.at);
+    (reader.program, entries)
+}
+
+fn is_kernel(cursor: Cursor) -> bool {
+    cursor.kind() == CXCursor_FunctionDecl && cursor.has_child(CXCursor_CUDAGlobalAttr)
+}
+
+/// The declarations from `offset` on, with those in namespaces.
+fn add_declarations<'a>(scope: Cursor<'a>, offset: usize, found: &mut Vec<Cursor<'a>>) {
+    for child in scope.children().into_iter().filter(|child| child.offset() >= Some(offset)) {
+        match child.kind() {
+            CXCursor_Namespace | CXCursor_LinkageSpec => add_declarations(child, offset, found),
+            _ => found.push(child),
+        }
+    }
+}
+
+fn named_kernel(cursor: Cursor) -> Option<Cursor> {
+    match cursor.kind() {
+        CXCursor_DeclRefExpr => cursor.referenced().filter(|&function| is_kernel(function)),
+        _ => cursor.children().into_iter().find_map(named_kernel),
+    }
+}
+
+/// The instances that host code mentions, also inside templates of its own. Its errors are ignored:
+/// only names are taken from here.
+fn launched_instances(clang: &Clang, source: &Source) -> Vec<String> {
+    let mut flags = FLAGS;
+    flags[2] = "--cuda-host-only";
+    let Some(unit) = clang.parse(&format!("{}{}", source.prelude, source.device.whole), &flags) else { return Vec::new() };
+    let (mut pending, mut seen, mut found) = (Vec::new(), HashSet::new(), Vec::new());
+    add_declarations(unit.root(), source.prelude.len(), &mut pending);
+    pending.reverse();
+    while let Some(cursor) = pending.pop() {
+        if cursor.kind() == CXCursor_FunctionDecl && is_kernel(cursor) {
+            let arguments = template_arguments(cursor).filter(|arguments| !arguments.is_empty());
+            found.extend(arguments.map(|arguments| format!("{}<{}>", full_name(cursor), arguments.join(", "))));
+            continue;
+        }
+        let is_use = matches!(cursor.kind(), CXCursor_DeclRefExpr | CXCursor_CallExpr);
+        let instance = cursor.referenced().filter(|used| is_use && used.pattern().is_some());
+        pending.extend(cursor.children().into_iter().rev());
+        pending.extend(instance.map(|used| used.definition().unwrap_or(used)).filter(|used| seen.insert(used.identity())));
+    }
+    let mut seen = HashSet::new();
+    found.retain(|name| !name.contains("(lambda") && seen.insert(name.clone()));
+    found
+}

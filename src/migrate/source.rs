@@ -1,0 +1,179 @@
+//! The tokens that libclang reads: the prelude, then the user's device code with its macros expanded.
+//!
+//! Every node therefore covers whole tokens. [`super::text`] puts the macros back.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Write;
+use std::rc::Rc;
+
+use super::builtins::{PRELUDE, STUB_HEADERS};
+use super::clang::Fault;
+use super::remark::{Problem, Reason, Remark};
+use super::tree::Span;
+use crate::frontend::tokens::{self, DeviceTokens, Word};
+use crate::sources::{Include, Sources};
+
+/// Headers that bring in another, which declares device code.
+const IMPLIED_HEADERS: [(&str, &str); 8] = [
+    ("cublas", "cuda_fp16.h"),
+    ("cublas", "cuComplex.h"),
+    ("cufft", "cuComplex.h"),
+    ("cusparse", "cuComplex.h"),
+    ("cuda_bf16", "cuda_fp16.h"),
+    ("cub/", "portproof_libraries.h"),
+    ("thrust/", "portproof_libraries.h"),
+    ("curand", "portproof_libraries.h"),
+];
+
+/// Words that show which library a line that does not compile was using.
+const LIBRARY_WORDS: [&str; 12] = [
+    "cub", "thrust", "cuda", "nvcuda", "wmma", "curand", "__nv_", "__pipeline", "cooperative_groups", "cg", "CU", "nv",
+];
+
+pub(super) struct Source {
+    /// Its `words` are the user's, followed by the prelude's.
+    pub device: DeviceTokens,
+    pub user_words: usize,
+    pub prelude: String,
+    pub text: String,
+    /// The toolkit's macros, which libclang expands itself.
+    pub toolkit_macros: HashSet<String>,
+    pub spelt: HashSet<Rc<str>>,
+    /// Where each token starts in `text`, in order.
+    starts: Vec<(usize, usize)>,
+    faults: Vec<Problem>,
+    /// Names whose declarations do not compile. Clang takes them for `int`, and says nothing more.
+    spoilt: HashMap<Rc<str>, Problem>,
+}
+
+impl Source {
+    pub fn new(mut device: DeviceTokens, sources: &Sources) -> Self {
+        let mut prelude = String::new();
+        if sources.defines.iter().any(|(name, _)| name == "NDEBUG") {
+            prelude += "#define NDEBUG\n";
+        }
+        prelude += PRELUDE;
+        let mut seen = HashSet::new();
+        for header in &device.headers {
+            let implied = IMPLIED_HEADERS.iter().filter(|(start, _)| header.starts_with(start));
+            implied.for_each(|(_, other)| add_header(other, &mut seen, &mut prelude));
+            add_header(header, &mut seen, &mut prelude);
+        }
+        let (words, definitions) = tokens::expand(&prelude).expect("the prelude is well formed");
+        let user_words = device.words.len();
+        let (mut text, mut starts) = (String::new(), Vec::new());
+        write_words(&words, user_words, &mut text, &mut starts);
+        // The user's own macros are expanded already, and may have been removed again.
+        let own: HashSet<&str> = device.definitions.iter().map(|found| &*found.words[0].text).collect();
+        let mut toolkit_macros = HashSet::new();
+        for line in &definitions {
+            let name = line.split([' ', '(']).nth(1).unwrap_or_default();
+            if !own.contains(name) || name.starts_with("__") {
+                let _ = write!(text, "\n{line}\n");
+                toolkit_macros.insert(name.to_owned());
+            }
+        }
+        let prelude = text.clone();
+        write_words(&device.words, 0, &mut text, &mut starts);
+        let macro_words = device.definitions.iter().map(|found| &found.words[0]);
+        let spelt = device.words.iter().chain(macro_words).map(|word| word.text.clone()).collect();
+        device.words.extend(words);
+        let (faults, spoilt) = Default::default();
+        Self { device, user_words, prelude, text, toolkit_macros, spelt, starts, faults, spoilt }
+    }
+
+    pub fn word(&self, token: usize) -> &str {
+        self.device.words.get(token).map_or("", |word| &word.text)
+    }
+
+    pub fn words(&self, span: Span) -> impl Iterator<Item = &str> + Clone {
+        span.map(|token| self.word(token))
+    }
+
+    pub fn is_users(&self, token: usize) -> bool {
+        token < self.user_words
+    }
+
+    pub fn token_at(&self, offset: usize) -> Option<usize> {
+        let after = self.starts.partition_point(|&(start, _)| start <= offset);
+        self.starts[..after].last().filter(|_| offset < self.text.len()).map(|&(_, token)| token)
+    }
+
+    /// The first of `words` from `start` on that is outside any brackets opened since.
+    pub fn find_outside_brackets(&self, start: usize, words: &[&str]) -> usize {
+        let mut depth = 0;
+        let is_found = |&token: &usize| {
+            let word = self.word(token);
+            let is_found = depth == 0 && words.contains(&word);
+            depth += i32::from(matches!(word, "(" | "[" | "{")) - i32::from(matches!(word, ")" | "]" | "}"));
+            is_found || depth < 0
+        };
+        (start..self.device.words.len()).find(is_found).unwrap_or(self.device.words.len())
+    }
+
+    pub fn remark(&self, problem: &Problem) -> Remark {
+        let word = &self.device.words[problem.at.min(self.user_words.saturating_sub(1))];
+        problem.reason.remark(self.device.place(word), problem.message.clone())
+    }
+
+    pub fn note_faults(&mut self, faults: &[Fault]) {
+        for fault in faults {
+            let tokens: Vec<usize> = fault.offsets.iter().filter_map(|&offset| self.token_at(offset)).collect();
+            let reason = tokens.first().map_or(Reason::Invalid, |&token| self.reason_for(token, &fault.message));
+            self.faults.extend(tokens.iter().map(|&token| reason.at(token, &fault.message)));
+        }
+        self.faults.sort();
+        // A name is declared before it is used, so one pass follows every chain.
+        for extent in &self.device.extents {
+            let outside = extent.range.clone().filter(|i| !extent.bodies.iter().any(|body| body.contains(i)));
+            if let Some(problem) = outside.filter_map(|token| self.fault_in(token..token + 1)).next() {
+                let names = extent.names.iter().filter(|name| &***name != "operator");
+                self.spoilt.extend(names.map(|name| (name.clone(), problem.clone())));
+            }
+        }
+    }
+
+    fn reason_for(&self, token: usize, message: &str) -> Reason {
+        let mut nearby = self.words(token.saturating_sub(2)..token + 1);
+        let is_library = |word: &str| {
+            LIBRARY_WORDS.iter().any(|&start| word == start || start.len() > 4 && word.starts_with(start))
+        };
+        if self.device.textures.contains(self.word(token)) || message.contains("'texture'") {
+            Reason::Texture
+        } else if message.contains("__global__ function") {
+            Reason::Launch
+        } else if message.contains("asm") {
+            Reason::Assembly
+        } else if nearby.any(is_library) || message.contains("cooperative_groups") {
+            Reason::Library
+        } else {
+            Reason::Invalid
+        }
+    }
+
+    /// An error in these tokens, or in the declaration of a name that they use.
+    pub fn fault_in(&self, span: Span) -> Option<Problem> {
+        let next = self.faults.get(self.faults.partition_point(|fault| fault.at < span.start));
+        let mut names = span.clone().filter(|&i| self.is_users(i) && (i == 0 || self.word(i - 1) != "."));
+        next.filter(|fault| fault.at < span.end).or_else(|| names.find_map(|i| self.spoilt.get(self.word(i)))).cloned()
+    }
+}
+
+fn add_header(name: &str, seen: &mut HashSet<&'static str>, prelude: &mut String) {
+    let Some(&(name, text)) = STUB_HEADERS.iter().find(|header| header.0 == name) else { return };
+    if seen.insert(name) {
+        text.lines().filter_map(Include::parse).for_each(|include| add_header(include.name, seen, prelude));
+        *prelude += text;
+    }
+}
+
+fn write_words(words: &[Word], first: usize, text: &mut String, starts: &mut Vec<(usize, usize)>) {
+    for (word, token) in words.iter().zip(first..) {
+        for pragma in word.pragmas.iter().filter(|pragma| pragma.contains("pack") || pragma.contains("clang")) {
+            let _ = write!(text, "\n{pragma}\n");
+        }
+        starts.push((text.len(), token));
+        *text += &word.text;
+        text.push(if &*word.text == ";" { '\n' } else { ' ' });
+    }
+}

@@ -1,0 +1,112 @@
+// Support functions, divided by blank lines. Each comes after those that it calls.
+
+// A warp is 32 consecutive work-items in this order.
+uint cuda_thread(void)
+{
+    return (uint)((get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0));
+}
+
+uint cuda_threads(void)
+{
+    return (uint)(get_local_size(0) * get_local_size(1) * get_local_size(2));
+}
+
+uint cuda_exchange(uint value, uint lane, __local uint* lanes)
+{
+    uint thread = cuda_thread(), source = (thread & ~31u) + lane;
+    lanes[thread] = value;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    value = lanes[source < cuda_threads() ? source : thread];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return value;
+}
+
+ulong cuda_exchange_wide(ulong value, uint lane, __local uint* lanes)
+{
+    uint low = cuda_exchange((uint)value, lane, lanes);
+    return upsample(cuda_exchange((uint)(value >> 32), lane, lanes), low);
+}
+
+uint cuda_shfl_lane(uint lane, uint width)
+{
+    return (cuda_thread() & 31 & ~(width - 1)) | (lane & (width - 1));
+}
+
+uint cuda_shfl_up_lane(uint delta, uint width)
+{
+    uint own = cuda_thread() & 31;
+    return (own & (width - 1)) >= (delta & 31) ? own - (delta & 31) : own;
+}
+
+uint cuda_shfl_down_lane(uint delta, uint width)
+{
+    uint own = cuda_thread() & 31;
+    return (own & (width - 1)) + (delta & 31) < width ? own + (delta & 31) : own;
+}
+
+uint cuda_shfl_xor_lane(uint bits, uint width)
+{
+    uint own = cuda_thread() & 31;
+    return (own ^ (bits & 31)) <= (own | (width - 1)) ? own ^ (bits & 31) : own;
+}
+
+// `active` is false in a work-item whose CUDA thread would not make this call.
+uint cuda_ballot(uint mask, int vote, bool active, __local uint* lanes)
+{
+    uint thread = cuda_thread(), warp = thread / 32;
+    if (thread % 32 == 0) lanes[warp] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (active && vote) atomic_or(lanes + warp, 1u << thread % 32);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    uint votes = lanes[warp];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return votes & mask;
+}
+
+int cuda_any(uint mask, int vote, bool active, __local uint* lanes)
+{
+    return cuda_ballot(mask, vote, active, lanes) != 0;
+}
+
+int cuda_all(uint mask, int vote, bool active, __local uint* lanes)
+{
+    return cuda_ballot(mask, !vote, active, lanes) == 0;
+}
+
+int cuda_uni(uint mask, int vote, bool active, __local uint* lanes)
+{
+    int every = cuda_all(mask, vote, active, lanes);
+    return every | !cuda_any(mask, vote, active, lanes);
+}
+
+int cuda_syncthreads_count(int vote, bool active, __local uint* lanes)
+{
+    if (cuda_thread() == 0) lanes[0] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (active && vote) atomic_inc(lanes);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int count = lanes[0];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return count;
+}
+
+int cuda_syncthreads_or(int vote, bool active, __local uint* lanes)
+{
+    return cuda_syncthreads_count(vote, active, lanes) != 0;
+}
+
+int cuda_syncthreads_and(int vote, bool active, __local uint* lanes)
+{
+    return cuda_syncthreads_count(!vote, active, lanes) == 0;
+}
+
+// A loop with a barrier in it goes on until no work-item is left in it.
+bool cuda_any_left(bool looping, __local uint* lanes)
+{
+    return cuda_syncthreads_count(1, looping, lanes) != 0;
+}
+
+void cuda_assert(bool holds, int line)
+{
+    if (!holds) printf("assertion failed at line %d of the CUDA source\n", line);
+}

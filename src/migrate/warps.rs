@@ -1,0 +1,62 @@
+//! Barriers and warp operations, done through local memory so that any hardware width will do.
+//!
+//! Every work-item of the group has to call these functions, whether or not CUDA's thread would.
+
+use std::collections::BTreeSet;
+
+pub(super) const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)";
+/// One word for each thread of CUDA's largest block.
+pub(super) const LANES: usize = 1024;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Operation {
+    Barrier,
+    /// The function that finds the lane to read.
+    Shuffle(&'static str),
+    /// A support function that takes the thread's vote, whether it takes part, and the scratch memory.
+    /// `has_mask` says whether CUDA's mask comes before the vote.
+    Vote { function: &'static str, has_mask: bool },
+}
+
+pub(super) fn operation(name: &str) -> Option<Operation> {
+    let vote = |function, has_mask| Operation::Vote { function, has_mask };
+    Some(match name.strip_suffix("_sync").unwrap_or(name) {
+        "__syncthreads" | "__syncwarp" => Operation::Barrier,
+        "__shfl" => Operation::Shuffle("shfl"),
+        "__shfl_up" => Operation::Shuffle("shfl_up"),
+        "__shfl_down" => Operation::Shuffle("shfl_down"),
+        "__shfl_xor" => Operation::Shuffle("shfl_xor"),
+        "__syncthreads_count" => vote("cuda_syncthreads_count", false),
+        "__syncthreads_or" => vote("cuda_syncthreads_or", false),
+        "__syncthreads_and" => vote("cuda_syncthreads_and", false),
+        "__ballot" | "__activemask" => vote("cuda_ballot", true),
+        "__any" => vote("cuda_any", true),
+        "__all" => vote("cuda_all", true),
+        "__uni" => vote("cuda_uni", true),
+        _ => return None,
+    })
+}
+
+/// The definitions of `names` and of what they need. A shuffle is named `cuda_OPERATION_TYPE`.
+pub(super) fn support(names: &BTreeSet<String>) -> String {
+    let mut items: Vec<String> = include_str!("warps.cl").split("\n\n").skip(1).map(|item| item.trim_end().to_owned()).collect();
+    for name in names.iter().filter(|name| name.starts_with("cuda_shfl")) {
+        let Some((operation, ty)) = name.rsplit_once('_') else { continue };
+        let (bits, exchange) = if matches!(ty, "long" | "ulong" | "double") { ("ulong", "cuda_exchange_wide") } else { ("uint", "cuda_exchange") };
+        items.push(format!(
+            "{ty} {name}({ty} value, uint lane, int width, __local uint* lanes)\n{{\n    \
+             return as_{ty}({exchange}(as_{bits}(value), {operation}_lane(lane, width), lanes));\n}}"
+        ));
+    }
+    let mut wanted = names.clone();
+    let mut kept = Vec::new();
+    for item in items.iter().rev() {
+        let code = item.lines().filter(|line| !line.starts_with("//"));
+        let mut mentions = code.flat_map(|line| line.split(|c| !super::text::is_word(c))).filter(|word| word.starts_with("cuda_"));
+        if mentions.next().is_some_and(|name| wanted.contains(name)) {
+            wanted.extend(mentions.map(String::from));
+            kept.push(item);
+        }
+    }
+    kept.iter().rev().map(|item| format!("{item}\n\n")).collect()
+}
