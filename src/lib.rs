@@ -24,6 +24,7 @@ mod files;
 mod formats;
 mod frontend;
 mod golden;
+mod migrate;
 mod random;
 mod report;
 mod rtm;

@@ -1,0 +1,62 @@
+// Conversions between numbers. CUDA's names end in the rounding: to nearest, to zero, up or down.
+
+//: T,nan in float,0 double,INT_MIN
+// The GPU's conversion, which clamps and has a fixed answer for NaN.
+int cuda_${T}2int_rz(${T} x)
+{
+    return isnan(x) ? ${nan} : x <= (${T})INT_MIN ? INT_MIN : x >= (${T})INT_MAX ? INT_MAX : (int)x;
+}
+
+//: T,nan in float,0 double,0x80000000
+// The GPU's conversion, which clamps and has a fixed answer for NaN.
+uint cuda_${T}2uint_rz(${T} x)
+{
+    return isnan(x) ? ${nan} : x <= (${T})0 ? 0 : x >= (${T})UINT_MAX ? UINT_MAX : (uint)x;
+}
+
+//: T,nan in float,LONG_MIN double,LONG_MIN
+// The GPU's conversion, which clamps and has a fixed answer for NaN.
+long cuda_${T}2ll_rz(${T} x)
+{
+    return isnan(x) ? ${nan} : x <= (${T})LONG_MIN ? LONG_MIN : x >= (${T})LONG_MAX ? LONG_MAX : (long)x;
+}
+
+//: T,nan in float,0x8000000000000000 double,0x8000000000000000
+// The GPU's conversion, which clamps and has a fixed answer for NaN.
+ulong cuda_${T}2ull_rz(${T} x)
+{
+    return isnan(x) ? ${nan} : x <= (${T})0 ? 0 : x >= (${T})ULONG_MAX ? ULONG_MAX : (ulong)x;
+}
+
+//: T in float double
+//: name,I in int,int uint,uint ll,long ull,ulong
+//: mode,whole in rn,rint ru,ceil rd,floor
+${I} cuda_${T}2${name}_${mode}(${T} x) { return cuda_${T}2${name}_rz(${whole}(x)); }
+
+//: T in float double
+//: I,wide in char,int uchar,uint short,int ushort,uint
+// The GPU clamps to 32 bits, and keeps the low ones.
+${I} cuda_${T}2${I}_rz(${T} x) { return (${I})cuda_${T}2${wide}_rz(x); }
+
+//: name,I in int,int uint,uint ll,long ull,ulong double,double
+float cuda_${name}2float_rn(${I} x) { return (float)x; }
+
+//: name,I in int,int uint,uint ll,long ull,ulong
+double cuda_${name}2double_rn(${I} x) { return (double)x; }
+
+//: name,I in int,int uint,uint
+//: mode in rz ru rd
+double cuda_${name}2double_${mode}(${I} x) { return (double)x; }
+
+//: mode,suffix in rz,rtz ru,rtp rd,rtn
+float cuda_double2float_${mode}(double x) { return convert_float_${suffix}(x); }
+
+//: T,name,I in float,int,int float,uint,uint float,ll,long float,ull,ulong double,ll,long double,ull,ulong
+//: mode,suffix in rz,rtz ru,rtp rd,rtn
+${T} cuda_${name}2${T}_${mode}(${I} x) { return convert_${T}_${suffix}(x); }
+
+int cuda_double2hiint(double x) { return (int)(as_long(x) >> 32); }
+
+int cuda_double2loint(double x) { return (int)as_long(x); }
+
+double cuda_hiloint2double(int high, int low) { return as_double(upsample(high, (uint)low)); }

@@ -1,0 +1,101 @@
+// The elementary functions that OpenCL lacks or defines otherwise.
+
+//: T,f,I in float,f,int double,,long
+//: order,beats,sign in min,<,| max,>,&
+// As on the GPU, a NaN is ignored and -0 is below +0.
+${T} cuda_f${order}${f}(${T} a, ${T} b)
+{
+    return a == b ? as_${T}(as_${I}(a) ${sign} as_${I}(b)) : a ${beats} b || isnan(b) ? a : b;
+}
+
+//: name in sqrt cbrt fabs floor ceil trunc round rint logb sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 expm1 log log2 log10 log1p erf erfc tgamma lgamma
+// C++ computes in double when the argument is an integer.
+double cuda_${name}_double(double x) { return ${name}(x); }
+
+//: name in isnan isinf isfinite isnormal signbit
+int cuda_${name}_double(double x) { return ${name}(x); }
+
+//: name in pow atan2 hypot fmod remainder fdim nextafter copysign
+// C++ computes in double when an argument is an integer or the types are mixed.
+double cuda_${name}_double(double x, double y) { return ${name}(x, y); }
+
+// C++ computes in double when an argument is an integer or the types are mixed.
+double cuda_fma_double(double x, double y, double z) { return fma(x, y, z); }
+
+double cuda_ldexp_double(double x, int n) { return ldexp(x, n); }
+
+//: T,f in float,f double,
+${T} cuda_scalbln${f}(${T} x, long n) { return ldexp(x, (int)clamp(n, -4096L, 4096L)); }
+
+//: T,f in float,f double,
+int cuda_ilogb${f}(${T} x) { return x == 0 || isnan(x) ? INT_MIN : isinf(x) ? INT_MAX : ilogb(x); }
+
+//: T,f in float,f double,
+//: whole in rint round
+long cuda_l${whole}${f}(${T} x) { return cuda_${T}2ll_rz(${whole}(x)); }
+
+//: T,f in float,f double,
+//: space in private global local
+// CUDA gives three bits of the quotient, and OpenCL seven.
+${T} cuda_remquo${f}_${space}(${T} x, ${T} y, __${space} int* quotient)
+{
+    int low;
+    ${T} rest = remquo(x, y, &low);
+    *quotient = low % 8;
+    return rest;
+}
+
+//: T,f in float,f double,
+//: pi in  pi
+//: first in private global local
+//: second in private global local
+void cuda_sincos${pi}${f}_${first}_${second}(${T} x, __${first} ${T}* sine, __${second} ${T}* cosine)
+{
+    *sine = sin${pi}(x);
+    *cosine = cos${pi}(x);
+}
+
+//: T,f in float,f double,
+${T} cuda_rcbrt${f}(${T} x) { return 1 / cbrt(x); }
+
+//: T,f in float,f double,
+${T} cuda_rhypot${f}(${T} x, ${T} y) { return 1 / hypot(x, y); }
+
+//: T,f in float,f double,
+${T} cuda_norm3d${f}(${T} x, ${T} y, ${T} z) { return hypot(hypot(x, y), z); }
+
+//: T,f in float,f double,
+${T} cuda_rnorm3d${f}(${T} x, ${T} y, ${T} z) { return 1 / cuda_norm3d${f}(x, y, z); }
+
+//: T,f in float,f double,
+${T} cuda_norm4d${f}(${T} x, ${T} y, ${T} z, ${T} w) { return hypot(hypot(x, y), hypot(z, w)); }
+
+//: T,f in float,f double,
+${T} cuda_rnorm4d${f}(${T} x, ${T} y, ${T} z, ${T} w) { return 1 / cuda_norm4d${f}(x, y, z, w); }
+
+//: T,f in float,f double,
+//: space in private global local constant
+// As in CUDA, the error grows with the count.
+${T} cuda_norm${f}_${space}(int count, __${space} const ${T}* values)
+{
+    ${T} norm = 0;
+    for (int i = 0; i < count; ++i) norm = hypot(norm, values[i]);
+    return norm;
+}
+
+//: T,f in float,f double,
+//: space in private global local constant
+${T} cuda_rnorm${f}_${space}(int count, __${space} const ${T}* values) { return 1 / cuda_norm${f}_${space}(count, values); }
+
+// NaN becomes +0.
+float cuda_saturatef(float x) { return x > 0 ? (x < 1 ? x : 1) : 0; }
+
+// The GPU multiplies by a reciprocal, which is zero for the largest divisors.
+float cuda_fdividef(float x, float y) { return fabs(y) > 0x1p126f ? x * copysign(0.0f, y) : x / y; }
+
+//: T,f in float,f double,
+${T} cuda_inf${f}(void) { return INFINITY; }
+
+float cuda_nanf(__constant char* payload) { return as_float(0x7fc00000); }
+
+double cuda_nan(__constant char* payload) { return as_double(0x7ff8000000000000); }

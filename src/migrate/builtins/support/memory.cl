@@ -1,0 +1,101 @@
+// Copies, fences and atomics. A compare-and-swap loop starts from a guess, because a plain read
+// beside other work-items' atomics would be a data race.
+
+//: to in private global local
+//: from in private global local constant
+__${to} void* cuda_memcpy_${to}_${from}(__${to} void* to, __${from} const void* from, ulong bytes)
+{
+    for (ulong i = 0; i < bytes; ++i) ((__${to} uchar*)to)[i] = ((__${from} const uchar*)from)[i];
+    return to;
+}
+
+//: to in private global local
+__${to} void* cuda_memset_${to}(__${to} void* to, int value, ulong bytes)
+{
+    for (ulong i = 0; i < bytes; ++i) ((__${to} uchar*)to)[i] = (uchar)value;
+    return to;
+}
+
+// OpenCL 1.2 promises this order only to work-items of the same group.
+void cuda_threadfence(void) { mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
+
+//: space in global local
+uint cuda_atomicInc_${space}(volatile __${space} uint* address, uint limit)
+{
+    uint old, seen = 0;
+    do {
+        old = seen;
+        seen = atomic_cmpxchg(address, old, old >= limit ? 0 : old + 1);
+    } while (seen != old);
+    return old;
+}
+
+//: space in global local
+uint cuda_atomicDec_${space}(volatile __${space} uint* address, uint limit)
+{
+    uint old, seen = 0;
+    do {
+        old = seen;
+        seen = atomic_cmpxchg(address, old, old == 0 || old > limit ? limit : old - 1);
+    } while (seen != old);
+    return old;
+}
+
+float cuda_flush_denormal(float x) { return fabs(x) < FLT_MIN ? copysign(0.0f, x) : x; }
+
+// In global memory, the GPU's atomic adder flushes denormals.
+float cuda_atomicAdd_float_global(volatile __global float* address, float value)
+{
+    uint old, seen = 0;
+    do {
+        old = seen;
+        float sum = cuda_flush_denormal(cuda_flush_denormal(as_float(old)) + cuda_flush_denormal(value));
+        seen = atomic_cmpxchg((volatile __global uint*)address, old, as_uint(sum));
+    } while (seen != old);
+    return as_float(old);
+}
+
+float cuda_atomicAdd_float_local(volatile __local float* address, float value)
+{
+    uint old, seen = 0;
+    do {
+        old = seen;
+        seen = atomic_cmpxchg((volatile __local uint*)address, old, as_uint(as_float(old) + value));
+    } while (seen != old);
+    return as_float(old);
+}
+
+//: space in global local
+double cuda_atomicAdd_double_${space}(volatile __${space} double* address, double value)
+{
+    ulong old, seen = 0;
+    do {
+        old = seen;
+        seen = atom_cmpxchg((volatile __${space} ulong*)address, old, as_ulong(as_double(old) + value));
+    } while (seen != old);
+    return as_double(old);
+}
+
+//: space in global local
+// OpenCL has no 16-bit atomics, so this works on the 32-bit word that holds the value.
+ushort cuda_atomicCAS_ushort_${space}(volatile __${space} ushort* address, ushort expected, ushort value)
+{
+    uint upper = (uint)((size_t)address / 2 % 2), shift = 16 * upper, old, seen = 0;
+    do {
+        old = seen;
+        uint wanted = (ushort)(old >> shift) == expected ? old ^ (uint)(expected ^ value) << shift : old;
+        seen = atomic_cmpxchg((volatile __${space} uint*)(address - upper), old, wanted);
+    } while (seen != old);
+    return (ushort)(old >> shift);
+}
+
+//: space in global local
+ushort cuda_half_atomic_add_${space}(volatile __${space} ushort* address, ushort value)
+{
+    ushort old, seen = 0;
+    do {
+        old = seen;
+        seen = cuda_atomicCAS_ushort_${space}(address, old, cuda_half_bits_rn(cuda_half_value(old) + cuda_half_value(value)));
+    } while (seen != old);
+    return old;
+}
