@@ -80,5 +80,5 @@ pub(crate) fn support(names: &BTreeSet<String>) -> String {
     let is_called = |call: &str| names.contains(call) || text.contains(call);
     let extensions = EXTENSIONS.iter().filter(|(_, calls)| calls.split(' ').any(is_called));
     extensions.map(|(name, _)| format!("#pragma OPENCL EXTENSION {name} : enable\n\n")).collect::<String>()
-        + &text
+        + text.as_str()
 }
