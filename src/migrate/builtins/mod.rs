@@ -7,6 +7,8 @@ mod prelude;
 mod reserved;
 mod support;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use prelude::{PRELUDE, STUB_HEADERS};
 pub(crate) use reserved::is_reserved;

@@ -27,7 +27,7 @@ const RENAMED: &str = "__powf=powr __float_as_int=as_int __float_as_uint=as_uint
     __mulhi=mul_hi __umulhi=mul_hi __mul64hi=mul_hi __umul64hi=mul_hi __hadd=hadd __uhadd=hadd \
     __rhadd=rhadd __urhadd=rhadd";
 /// OpenCL built-ins whose result is unsigned, or wider than CUDA's.
-const RENAMED_AND_CAST: &str = "abs=abs __popc=popcount __popcll=popcount __clzll=clz";
+const RENAMED_AND_CAST: &str = "__popc=popcount __popcll=popcount __clzll=clz";
 
 const ATOMICS: &str = "atomicAdd=add atomicSub=sub atomicExch=xchg atomicCAS=cmpxchg atomicMin=min \
     atomicMax=max atomicAnd=and atomicOr=or atomicXor=xor";

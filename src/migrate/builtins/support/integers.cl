@@ -17,6 +17,10 @@ ${U} cuda_shift_right_${U}(${U} x, uint count) { return count < ${bits} ? x >> c
 // A signed argument beside an unsigned one counts as unsigned.
 ${U} cuda_${order}_${U}(${U} a, ${U} b) { return ${order}(a, b); }
 
+//: I,U in int,uint long,ulong
+// OpenCL's abs is unsigned, and some compilers assume that it is never given the lowest number.
+${I} cuda_abs_${I}(${I} x) { return x < 0 ? -(${U})x : (${U})x; }
+
 //: ll,U,bits in ,uint,32 ll,ulong,64
 int cuda_ffs${ll}(${U} x) { return ${bits} - (int)clz(x & -x); }
 

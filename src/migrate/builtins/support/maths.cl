@@ -59,19 +59,29 @@ void cuda_sincos${pi}${f}_${first}_${second}(${T} x, __${first} ${T}* sine, __${
 ${T} cuda_rcbrt${f}(${T} x) { return 1 / cbrt(x); }
 
 //: T,f in float,f double,
-${T} cuda_rhypot${f}(${T} x, ${T} y) { return 1 / hypot(x, y); }
+// A factor that keeps the length of four numbers from overflowing.
+${T} cuda_norm_scale${f}(${T} x, ${T} y, ${T} z, ${T} w) { return fabs(x) + fabs(y) + fabs(z) + fabs(w) < 1 ? 1 : 0.25f; }
 
 //: T,f in float,f double,
-${T} cuda_norm3d${f}(${T} x, ${T} y, ${T} z) { return hypot(hypot(x, y), z); }
+${T} cuda_norm4d${f}(${T} x, ${T} y, ${T} z, ${T} w)
+{
+    ${T} s = cuda_norm_scale${f}(x, y, z, w);
+    return hypot(hypot(s * x, s * y), hypot(s * z, s * w)) / s;
+}
 
 //: T,f in float,f double,
-${T} cuda_rnorm3d${f}(${T} x, ${T} y, ${T} z) { return 1 / cuda_norm3d${f}(x, y, z); }
+${T} cuda_rnorm4d${f}(${T} x, ${T} y, ${T} z, ${T} w)
+{
+    ${T} s = cuda_norm_scale${f}(x, y, z, w);
+    return s / hypot(hypot(s * x, s * y), hypot(s * z, s * w));
+}
 
 //: T,f in float,f double,
-${T} cuda_norm4d${f}(${T} x, ${T} y, ${T} z, ${T} w) { return hypot(hypot(x, y), hypot(z, w)); }
+//: r in  r
+${T} cuda_${r}norm3d${f}(${T} x, ${T} y, ${T} z) { return cuda_${r}norm4d${f}(x, y, z, 0); }
 
 //: T,f in float,f double,
-${T} cuda_rnorm4d${f}(${T} x, ${T} y, ${T} z, ${T} w) { return 1 / cuda_norm4d${f}(x, y, z, w); }
+${T} cuda_rhypot${f}(${T} x, ${T} y) { return cuda_rnorm4d${f}(x, y, 0, 0); }
 
 //: T,f in float,f double,
 //: space in private global local constant

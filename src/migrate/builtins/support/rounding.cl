@@ -51,7 +51,8 @@ ${T} cuda_${p}add_${mode}(${T} x, ${T} y) { return cuda_${p}step_${mode}(cuda_${
 // Rounded down, x - x is -0.
 ${T} cuda_${p}add_rd(${T} x, ${T} y)
 {
-    return x == -y ? (signbit(x) ? x : y) : cuda_${p}step_rd(cuda_${p}add_rn(x, y), cuda_${p}add_error(x, y));
+    ${T} sum = cuda_${p}add_rn(x, y);
+    return sum == 0 ? copysign(sum, signbit(x) ? x : y) : cuda_${p}step_rd(sum, cuda_${p}add_error(x, y));
 }
 
 //: T,p in float,f double,d

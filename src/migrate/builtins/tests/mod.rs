@@ -1,0 +1,122 @@
+//! The table and the support functions, without the rest of the migrator.
+
+mod declarations;
+mod values;
+
+use std::collections::BTreeSet;
+
+use self::declarations::{Declaration, bodiless};
+use super::table::{is_listed, type_name};
+use super::*;
+use crate::backend::{self, Api, Backend, Device, Math, Program};
+use crate::sources::Sources;
+
+/// What the rest of the migrator translates, and two declarations that only `decltype` uses.
+const NOT_CALLS: &str = "make_* printf assert __syncthreads_* __syncwarp __activemask __ballot* __all* __any* \
+    __uni_sync __shfl* __match_* __reduce_* std::declval std::__decayed";
+
+fn entry(declaration: &Declaration) -> Option<Builtin> {
+    let Declaration { name, parameters, result, .. } = declaration;
+    lookup(&Call { name, parameters, result: result.clone() })
+}
+
+fn build(device: Device, file_name: &str, text: &str, kernels: &[&str]) -> Box<dyn Backend> {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join(file_name);
+    std::fs::write(&file, text).unwrap();
+    let program = Program {
+        sources: Sources { files: vec![file], ..Sources::default() },
+        flags: Vec::new(),
+        math: Math::Strict,
+        kernels: kernels.iter().map(|&name| name.into()).collect(),
+        symbols: Vec::new(),
+    };
+    let mut backend = backend::open(device).unwrap();
+    backend.build(&program).unwrap_or_else(|error| panic!("{error}"));
+    backend
+}
+
+/// The declaration with its pointers in every address space that they can be in.
+fn in_every_space(declaration: &Declaration) -> Vec<Declaration> {
+    use Space::*;
+    let mut variants = vec![declaration.clone()];
+    for (index, parameter) in declaration.parameters.iter().enumerate() {
+        let CType::Pointer(to, _) = parameter else { continue };
+        let spaces: &[Space] = match declaration.name.as_str() {
+            "nan" | "nanf" => &[Constant],
+            name if name.contains("atomic") => &[Global, Local],
+            name if index == 1 && is_listed("memcpy norm* rnorm*", name) => &[Private, Global, Local, Constant],
+            _ => &[Private, Global, Local],
+        };
+        let placed = |mut variant: Declaration, space| {
+            variant.parameters[index] = CType::Pointer(to.clone(), space);
+            variant
+        };
+        variants = variants.iter().flat_map(|v| spaces.iter().map(|&space| placed(v.clone(), space))).collect();
+    }
+    variants
+}
+
+fn spelling(of: &CType) -> String {
+    match of {
+        CType::Void => "void".into(),
+        CType::Bool => "bool".into(),
+        CType::Number(scalar) => type_name(*scalar).into(),
+        CType::Pointer(to, space) => format!("__{} {}*", format!("{space:?}").to_lowercase(), spelling(to)),
+        other => panic!("no built-in takes {other:?}"),
+    }
+}
+
+#[test]
+fn every_bodiless_function_is_refused_or_builds_in_every_address_space() {
+    let declarations = bodiless();
+    assert!(declarations.len() > 500, "only {} were found", declarations.len());
+    let mut text = support(&support::names());
+    let mut needed = BTreeSet::new();
+    let calls = declarations.iter().filter(|declaration| !is_listed(NOT_CALLS, &declaration.name));
+    for (number, declaration) in calls.flat_map(in_every_space).enumerate() {
+        let builtin = entry(&declaration).unwrap_or_else(|| panic!("no entry for {declaration:?}"));
+        let Builtin::Function { name, support, .. } = builtin else { continue };
+        assert!(is_reserved(&name), "a port could declare {name}");
+        needed.extend(support);
+        let parameters = declaration.parameters.iter().zip('a'..);
+        let (typed, names): (Vec<_>, Vec<_>) =
+            parameters.map(|(of, name)| (format!(", {} {name}", spelling(of)), name.to_string())).unzip();
+        text += format!("void call_{number}(int unused{}) {{ {name}({}); }}\n", typed.concat(), names.join(", ")).as_str();
+    }
+    let pragmas = support(&needed).lines().filter(|line| line.contains("EXTENSION")).collect::<Vec<_>>().join("\n");
+    for device in backend::devices(Api::Opencl).unwrap() {
+        build(device, "all.cl", &format!("{pragmas}\n{text}__kernel void k(void) {{}}\n"), &[]);
+    }
+}
+
+#[test]
+fn support_has_what_is_asked_for_and_what_that_needs_but_nothing_else() {
+    let text = support(&["cuda_lrintf".to_owned()].into());
+    let defined: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("long ")?.split('(').next()).collect();
+    assert_eq!(defined, ["cuda_float2ll_rz", "cuda_lrintf"]);
+    assert!(!text.contains("double") && !text.contains("#pragma"), "{text}");
+    assert!(support(&["cuda_atomicAdd_double_local".to_owned()].into()).contains("cl_khr_int64_base_atomics"));
+}
+
+#[test]
+fn device_wide_fences_warn_and_private_atomics_are_refused() {
+    let warns = |name| {
+        let builtin = lookup(&Call { name, parameters: &[], result: CType::Void });
+        matches!(builtin, Some(Builtin::Function { warning: Some(_), .. }))
+    };
+    assert!(warns("__threadfence") && !warns("__threadfence_block"));
+    let int = CType::Number(Scalar::I32);
+    let parameters = &[CType::Pointer(int.clone().into(), Space::Private), int.clone()];
+    assert!(matches!(lookup(&Call { name: "atomicAdd", parameters, result: int }), Some(Builtin::Refused { .. })));
+}
+
+#[test]
+fn opencl_names_are_reserved_and_their_neighbours_are_free() {
+    for name in "local kernel half step float16 uchar3 convert_int4_sat_rte as_uint vload4 native_sin M_PI_F".split(' ') {
+        assert!(is_reserved(name), "{name}");
+    }
+    for name in "locals steps float5 half_width convert_rgb as_string vloader atomic_sum M_F nx".split(' ') {
+        assert!(!is_reserved(name), "{name}");
+    }
+}
