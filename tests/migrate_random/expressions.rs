@@ -79,7 +79,10 @@ impl Expression {
             return self;
         }
         let low = if ty.is_signed { -100 } else { 0 };
-        Self::primary(format!("CLAMP({}, {low}, {})", self.text, if ty.bits > 16 { 1000000 } else { 100 }), self.ty)
+        Self::primary(
+            format!("CLAMP({}, {low}, {})", self.text, if ty.bits > 16 { 1000000 } else { 100 }),
+            self.ty,
+        )
     }
 
     pub fn cast(self, ty: Type) -> Self {
@@ -165,7 +168,11 @@ impl Generator {
             6 => (format!("{}.{small}", word % 9), DOUBLE, 0),
             7 => (format!("{small}e-2f"), FLOAT, 0),
             8 => (self.pick(&["'a'", "SEVEN", "kFive", "Green", "warpSize"]).into(), INT, 7),
-            9 => (format!("sizeof({})", self.pick(&["'a'", "1 < 2", "float3", "long long", "1LL"])), UNSIGNED_LONG, 64),
+            9 => (
+                format!("sizeof({})", self.pick(&["'a'", "1 < 2", "float3", "long long", "1LL"])),
+                UNSIGNED_LONG,
+                64,
+            ),
             _ => (small.to_string(), INT, 7),
         };
         Expression::primary(text, ty).within(if ty.is_real { 64 } else { size })
@@ -235,7 +242,10 @@ impl Generator {
             12 => self.expression(depth, level).cast(self.pick(&TYPES)),
             13 => {
                 let ty = self.pick(&TYPES);
-                Expression::primary(format!("static_cast<{}>({})", ty.name, self.value_for(ty, depth, level)), ty)
+                Expression::primary(
+                    format!("static_cast<{}>({})", ty.name, self.value_for(ty, depth, level)),
+                    ty,
+                )
             }
             14 => {
                 let (name, parameters, result) = self.pick(&EXACT);
@@ -265,7 +275,14 @@ impl Generator {
         Expression { precedence, ..Expression::primary(text, common(a.ty, b.ty)) }.within(a.size.max(b.size))
     }
 
-    fn call(&mut self, name: &str, parameters: &[Type], result: Type, depth: usize, level: Level) -> Expression {
+    fn call(
+        &mut self,
+        name: &str,
+        parameters: &[Type],
+        result: Type,
+        depth: usize,
+        level: Level,
+    ) -> Expression {
         let arguments: Vec<_> = parameters.iter().map(|&ty| self.value_for(ty, depth, level)).collect();
         Expression::primary(format!("{name}({})", arguments.join(", ")), result)
     }
@@ -273,11 +290,17 @@ impl Generator {
     /// A built-in whose overload depends on its arguments' types.
     fn overloaded(&mut self, depth: usize, level: Level) -> Expression {
         let [a, b] = [(); 2].map(|()| self.expression(depth, level));
+        // An enumerator matches no overload better than another.
+        let [a, b] = [a, b].map(|x| {
+            if x.text.contains("Green") { x.prefixed(&format!("({})", x.ty.name), x.ty) } else { x }
+        });
         let in_real = |ty: Type| if ty.is_real { ty } else { DOUBLE };
         let (text, ty) = match self.below(4) {
             0 => (format!("{}({})", self.pick(&["sqrt", "fabs", "ceil", "trunc"]), a.text), in_real(a.ty)),
             1 => (format!("fmax({}, {})", a.text, b.text), common(in_real(a.ty), in_real(b.ty))),
-            2 if a.ty.is_real || a.size < 30 && a.ty.is_signed => (format!("abs({})", a.text), common(a.ty, INT)),
+            2 if a.ty.is_real || a.size < 30 && a.ty.is_signed => {
+                (format!("abs({})", a.text), common(a.ty, INT))
+            }
             _ => {
                 let pair = self.pick(&[[INT, UNSIGNED], [LONG, UNSIGNED_LONG], [FLOAT, DOUBLE]]);
                 let (a, b) = (a.cast(self.pick(&pair)), b.cast(self.pick(&pair)));

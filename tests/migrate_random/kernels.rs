@@ -84,11 +84,19 @@ impl Generator {
     }
 
     fn know(&mut self, text: &str, ty: Type, size: u32, level: Level) {
-        self.names.push(Name { value: Expression::primary(text, ty).within(size), level, is_assignable: false });
+        self.names.push(Name {
+            value: Expression::primary(text, ty).within(size),
+            level,
+            is_assignable: false,
+        });
     }
 
     fn own(&mut self, text: &str, ty: Type) {
-        self.names.push(Name { value: Expression::primary(text, ty), level: Level::Thread, is_assignable: true });
+        self.names.push(Name {
+            value: Expression::primary(text, ty),
+            level: Level::Thread,
+            is_assignable: true,
+        });
     }
 
     fn places(&self, ty: Option<Type>) -> Vec<Expression> {
@@ -112,7 +120,9 @@ impl Generator {
             self.line(format!("return {last};"));
             self.functions.push((name, vec![a, b], result));
         } else {
-            self.line(format!("template <class T> __device__ void {name}(T* p, T& r, unsigned long long& hash) {{"));
+            self.line(format!(
+                "template <class T> __device__ void {name}(T* p, T& r, unsigned long long& hash) {{"
+            ));
             self.own("p[0]", a);
             self.own("(*p)", a);
             self.own("r", a);
@@ -141,7 +151,9 @@ impl Generator {
 
         self.names.clear();
         self.tile = self.pick(&TYPES);
-        self.line(format!("__global__ void k{seed}(unsigned long long* out, const int* ints, float* reals, int n) {{"));
+        self.line(format!(
+            "__global__ void k{seed}(unsigned long long* out, const int* ints, float* reals, int n) {{"
+        ));
         self.line(format!("__shared__ {} tile[64];", self.tile.name));
         self.line("const int t = blockIdx.x * blockDim.x + threadIdx.x, warp = t / 32;");
         self.line("unsigned long long hash = 1;");
@@ -153,7 +165,8 @@ impl Generator {
         self.know("threadIdx.x", UNSIGNED, 32, Level::Thread);
         self.know("ints[127 - t]", INT, 31, Level::Thread);
         self.own("reals[t]", FLOAT);
-        let [first, second, cell] = [a, b, self.tile].map(|ty| self.expression(1, Level::Thread).cast(ty).text);
+        let [first, second, cell] =
+            [a, b, self.tile].map(|ty| self.expression(1, Level::Thread).cast(ty).text);
         self.line(format!("Record{seed} record = {{{first}, {{{second}}}}};"));
         self.line(format!("tile[threadIdx.x] = {cell};"));
         self.line("__syncthreads();");
@@ -188,8 +201,15 @@ impl Generator {
         match self.below(4) {
             _ if context.returns.is_none() => self.expression(2, level).text,
             0 => self.expression(2, level).text,
-            1 if level == Level::Warp => format!("__any_sync(FULL_MASK, t % 50 == {})", self.integer(1, Level::Thread).masked(63).cast(INT).text),
-            _ => format!("({varied} + ({})) % {} == 0", self.integer(1, level).masked(3).text, 2 + self.below(2)),
+            1 if level == Level::Warp => format!(
+                "__any_sync(FULL_MASK, t % 50 == {})",
+                self.integer(1, Level::Thread).masked(63).cast(INT).text
+            ),
+            _ => format!(
+                "({varied} + ({})) % {} == 0",
+                self.integer(1, level).masked(3).text,
+                2 + self.below(2)
+            ),
         }
     }
 
@@ -217,7 +237,8 @@ impl Generator {
             3..6 if context.depth > 0 => self.repeat(Context { may_break: true, ..inner }),
             6 if context.depth > 0 => self.switch(level),
             7 | 8 if context.may_break => {
-                let (test, jump) = (self.condition(context.level, context), self.pick(&["break", "continue"]));
+                let (test, jump) =
+                    (self.condition(context.level, context), self.pick(&["break", "continue"]));
                 self.line(format!("if ({test}) {jump};"));
             }
             7 if context.returns >= Some(level) => {
@@ -227,7 +248,8 @@ impl Generator {
             9 | 10 if context.level == Level::Block => self.barrier(),
             10..13 if has_whole_warps => self.shuffle(),
             13 if context.level <= Level::Warp => {
-                let (vote, test) = (self.pick(&["ballot", "any", "all"]), self.condition(Level::Thread, context));
+                let (vote, test) =
+                    (self.pick(&["ballot", "any", "all"]), self.condition(Level::Thread, context));
                 self.line(format!("note(hash, __{vote}_sync(FULL_MASK, !({test})));"));
             }
             14 | 15 => self.declare(),
@@ -279,7 +301,8 @@ impl Generator {
         let (ty, step) = (self.tile.name, self.below(64));
         match self.below(4) {
             0 => {
-                let (kind, test) = (self.pick(&["count", "and", "or"]), self.value_for(BOOL, 2, Level::Thread));
+                let (kind, test) =
+                    (self.pick(&["count", "and", "or"]), self.value_for(BOOL, 2, Level::Thread));
                 return self.line(format!("note(hash, __syncthreads_{kind}(!({test})));"));
             }
             1 => self.line(format!("{ty} {name} = mirrored<{ty}>(tile, {value});")),
@@ -340,8 +363,11 @@ impl Generator {
 
     /// Changes a place through a pointer, a reference or a method.
     fn update(&mut self, context: Context) {
-        let usable: Vec<_> = self.updaters.iter().filter(|(_, ty)| !self.places(Some(*ty)).is_empty()).cloned().collect();
-        let (name, ty) = if usable.is_empty() { (None, self.pick(&self.places(None)).ty) } else {
+        let usable: Vec<_> =
+            self.updaters.iter().filter(|(_, ty)| !self.places(Some(*ty)).is_empty()).cloned().collect();
+        let (name, ty) = if usable.is_empty() {
+            (None, self.pick(&self.places(None)).ty)
+        } else {
             let (name, ty) = self.pick(&usable);
             (Some(name), ty)
         };
@@ -359,7 +385,11 @@ impl Generator {
         let (ty, text) = (place.ty, &place.text);
         let value = self.expression(3, Level::Thread);
         let operator = self.pick(&["+", "-", "*", "^", "|"]);
-        let is_defined = if ty.is_real { "+-*".contains(operator) } else { !value.ty.is_real && !place.may_overflow(operator, &value) };
+        let is_defined = if ty.is_real {
+            "+-*".contains(operator)
+        } else {
+            !value.ty.is_real && !place.may_overflow(operator, &value)
+        };
         let wraps = ty != BOOL && (ty.is_real || !ty.is_signed || ty.bits < 32);
         let statement = match self.below(8) {
             0 if wraps => format!("{text}{};", self.pick(&["++", "--"])),

@@ -16,7 +16,8 @@ const KERNELS_PER_FILE: u64 = 40;
 const THREADS: usize = 128;
 
 fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+    std::env::var(name)
+        .map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }
 
 fn portproof(folder: &Path, arguments: &str) -> Result<(), String> {
@@ -32,7 +33,8 @@ fn case(seeds: Range<u64>) -> String {
     let launch = |seed| format!("launch(\"k{seed}\", [2], [64], [out{seed}, ints, reals, 37]);\n");
     let buffer = |seed| format!("out{seed} = {{ type = \"u64\", shape = [{THREADS}] }}\n");
     // Integers of every size and both signs.
-    let ints: Vec<i32> = (0..THREADS as i32).map(|i| (i + 1).wrapping_mul(-1640531527) >> (i % 4 * 8)).collect();
+    let ints: Vec<i32> =
+        (0..THREADS as i32).map(|i| (i + 1).wrapping_mul(-1640531527) >> (i % 4 * 8)).collect();
     format!(
         "format = 1\nsource = \"random.cu\"\nrun = '''\nwrite(ints, {ints:?});\n{}'''\n[buffers]\n\
          ints = {{ type = \"i32\", shape = [{THREADS}] }}\nreals = {{ type = \"f32\", shape = [{THREADS}] }}\n{}",
@@ -42,7 +44,8 @@ fn case(seeds: Range<u64>) -> String {
 }
 
 fn compare(folder: &Path, seeds: Range<u64>) -> Result<(), String> {
-    let source = std::iter::once(include_str!("common.cuh").to_owned()).chain(seeds.clone().map(kernels::kernel));
+    let source =
+        std::iter::once(include_str!("common.cuh").to_owned()).chain(seeds.clone().map(kernels::kernel));
     fs::write(folder.join("random.cu"), source.collect::<Vec<_>>().join("\n")).unwrap();
     fs::write(folder.join("case.toml"), case(seeds.clone())).unwrap();
     portproof(folder, "run case.toml --on host --math strict --out expected")?;

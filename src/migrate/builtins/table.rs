@@ -204,7 +204,7 @@ fn spaces(call: &Call) -> String {
     call.parameters.iter().map(suffix).collect()
 }
 
-pub(super) fn type_name(scalar: Scalar) -> &'static str {
+pub(crate) fn type_name(scalar: Scalar) -> &'static str {
     match scalar {
         Scalar::I8 => "char",
         Scalar::U8 => "uchar",

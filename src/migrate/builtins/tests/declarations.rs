@@ -46,7 +46,9 @@ fn c_type(of: CXType) -> CType {
     CType::Number(match of.kind {
         CXType_Void => return CType::Void,
         CXType_Bool => return CType::Bool,
-        CXType_Pointer => return CType::Pointer(c_type(clang!(clang_getPointeeType(of))).into(), Space::Private),
+        CXType_Pointer => {
+            return CType::Pointer(c_type(clang!(clang_getPointeeType(of))).into(), Space::Private);
+        }
         CXType_Char_S | CXType_SChar => Scalar::I8,
         CXType_UChar => Scalar::U8,
         CXType_Short => Scalar::I16,
@@ -75,7 +77,9 @@ fn collect(scope: CXCursor, prefix: &str, found: &mut Vec<Declaration>) {
                 let parameters = children(cursor).into_iter().filter(|child| child.kind == CXCursor_ParmDecl);
                 found.push(Declaration {
                     name,
-                    parameters: parameters.map(|parameter| c_type(clang!(clang_getCursorType(parameter)))).collect(),
+                    parameters: parameters
+                        .map(|parameter| c_type(clang!(clang_getCursorType(parameter))))
+                        .collect(),
                     result: c_type(clang!(clang_getCursorResultType(cursor))),
                     is_template: cursor.kind == CXCursor_FunctionTemplate,
                 });
@@ -87,6 +91,8 @@ fn collect(scope: CXCursor, prefix: &str, found: &mut Vec<Declaration>) {
 
 /// Parses the prelude with every header, which must give no error.
 fn parse() -> Vec<Declaration> {
+    // libclang brings in the system's libstdc++, which is too old for a runtime that ships its own.
+    crate::backend::devices(crate::backend::Api::Opencl).unwrap();
     clang_sys::load().unwrap();
     let folder = tempfile::tempdir().unwrap();
     let mut source = PRELUDE.to_owned();
@@ -98,12 +104,15 @@ fn parse() -> Vec<Declaration> {
     }
     let file = folder.path().join("all.cu");
     std::fs::write(&file, source).unwrap();
-    let flags = "-xcuda --cuda-device-only -nocudainc -nocudalib -nostdinc --cuda-gpu-arch=sm_70 -std=c++17 -w -I";
+    let flags =
+        "-xcuda --cuda-device-only -nocudainc -nocudalib -nostdinc --cuda-gpu-arch=sm_70 -std=c++17 -w -I";
     let words = flags.split(' ').chain([&folder.path(), &*file].map(|path| path.to_str().unwrap()));
     let words: Vec<CString> = words.map(|word| CString::new(word).unwrap()).collect();
     let argv: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
-    let (index, no_name, no_files) = (clang!(clang_createIndex(0, 0)), std::ptr::null(), std::ptr::null_mut());
-    let unit = clang!(clang_parseTranslationUnit(index, no_name, argv.as_ptr(), argv.len() as i32, no_files, 0, 0));
+    let (index, no_name, no_files) =
+        (clang!(clang_createIndex(0, 0)), std::ptr::null(), std::ptr::null_mut());
+    let unit =
+        clang!(clang_parseTranslationUnit(index, no_name, argv.as_ptr(), argv.len() as i32, no_files, 0, 0));
     assert!(!unit.is_null());
     if clang!(clang_getNumDiagnostics(unit)) > 0 {
         let first = clang!(clang_getDiagnostic(unit, 0));
@@ -120,11 +129,14 @@ pub fn bodiless() -> Vec<Declaration> {
     let double = CType::Number(Scalar::F64);
     let mut distinct = Vec::new();
     for declaration in &all {
-        let in_double = |other: &&Declaration| other.name == declaration.name && other.parameters.first() == Some(&double);
-        let instance = all.iter().find(in_double).filter(|_| declaration.is_template).map(|overload| Declaration {
-            parameters: vec![CType::Number(Scalar::I32); overload.parameters.len()],
-            ..overload.clone()
-        });
+        let in_double = |other: &&Declaration| {
+            other.name == declaration.name && other.parameters.first() == Some(&double)
+        };
+        let instance =
+            all.iter().find(in_double).filter(|_| declaration.is_template).map(|overload| Declaration {
+                parameters: vec![CType::Number(Scalar::I32); overload.parameters.len()],
+                ..overload.clone()
+            });
         let declaration = instance.unwrap_or_else(|| declaration.clone());
         if !distinct.contains(&declaration) {
             distinct.push(declaration);

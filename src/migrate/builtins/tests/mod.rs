@@ -6,7 +6,7 @@ mod values;
 use std::collections::BTreeSet;
 
 use self::declarations::{Declaration, bodiless};
-use super::table::{is_listed, type_name};
+use super::table::is_listed;
 use super::*;
 use crate::backend::{self, Api, Backend, Device, Math, Program};
 use crate::sources::Sources;
@@ -45,14 +45,17 @@ fn in_every_space(declaration: &Declaration) -> Vec<Declaration> {
         let spaces: &[Space] = match declaration.name.as_str() {
             "nan" | "nanf" => &[Constant],
             name if name.contains("atomic") => &[Global, Local],
-            name if index == 1 && is_listed("memcpy norm* rnorm*", name) => &[Private, Global, Local, Constant],
+            name if index == 1 && is_listed("memcpy norm* rnorm*", name) => {
+                &[Private, Global, Local, Constant]
+            }
             _ => &[Private, Global, Local],
         };
         let placed = |mut variant: Declaration, space| {
             variant.parameters[index] = CType::Pointer(to.clone(), space);
             variant
         };
-        variants = variants.iter().flat_map(|v| spaces.iter().map(|&space| placed(v.clone(), space))).collect();
+        variants =
+            variants.iter().flat_map(|v| spaces.iter().map(|&space| placed(v.clone(), space))).collect();
     }
     variants
 }
@@ -82,9 +85,12 @@ fn every_bodiless_function_is_refused_or_builds_in_every_address_space() {
         let parameters = declaration.parameters.iter().zip('a'..);
         let (typed, names): (Vec<_>, Vec<_>) =
             parameters.map(|(of, name)| (format!(", {} {name}", spelling(of)), name.to_string())).unzip();
-        text += format!("void call_{number}(int unused{}) {{ {name}({}); }}\n", typed.concat(), names.join(", ")).as_str();
+        text +=
+            format!("void call_{number}(int unused{}) {{ {name}({}); }}\n", typed.concat(), names.join(", "))
+                .as_str();
     }
-    let pragmas = support(&needed).lines().filter(|line| line.contains("EXTENSION")).collect::<Vec<_>>().join("\n");
+    let pragmas =
+        support(&needed).lines().filter(|line| line.contains("EXTENSION")).collect::<Vec<_>>().join("\n");
     for device in backend::devices(Api::Opencl).unwrap() {
         build(device, "all.cl", &format!("{pragmas}\n{text}__kernel void k(void) {{}}\n"), &[]);
     }
@@ -93,10 +99,13 @@ fn every_bodiless_function_is_refused_or_builds_in_every_address_space() {
 #[test]
 fn support_has_what_is_asked_for_and_what_that_needs_but_nothing_else() {
     let text = support(&["cuda_lrintf".to_owned()].into());
-    let defined: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("long ")?.split('(').next()).collect();
+    let defined: Vec<_> =
+        text.lines().filter_map(|line| line.strip_prefix("long ")?.split('(').next()).collect();
     assert_eq!(defined, ["cuda_float2ll_rz", "cuda_lrintf"]);
     assert!(!text.contains("double") && !text.contains("#pragma"), "{text}");
-    assert!(support(&["cuda_atomicAdd_double_local".to_owned()].into()).contains("cl_khr_int64_base_atomics"));
+    assert!(
+        support(&["cuda_atomicAdd_double_local".to_owned()].into()).contains("cl_khr_int64_base_atomics")
+    );
 }
 
 #[test]
@@ -108,12 +117,17 @@ fn device_wide_fences_warn_and_private_atomics_are_refused() {
     assert!(warns("__threadfence") && !warns("__threadfence_block"));
     let int = CType::Number(Scalar::I32);
     let parameters = &[CType::Pointer(int.clone().into(), Space::Private), int.clone()];
-    assert!(matches!(lookup(&Call { name: "atomicAdd", parameters, result: int }), Some(Builtin::Refused { .. })));
+    assert!(matches!(
+        lookup(&Call { name: "atomicAdd", parameters, result: int }),
+        Some(Builtin::Refused { .. })
+    ));
 }
 
 #[test]
 fn opencl_names_are_reserved_and_their_neighbours_are_free() {
-    for name in "local kernel half step float16 uchar3 convert_int4_sat_rte as_uint vload4 native_sin M_PI_F".split(' ') {
+    for name in "local kernel half step float16 uchar3 convert_int4_sat_rte as_uint vload4 native_sin M_PI_F"
+        .split(' ')
+    {
         assert!(is_reserved(name), "{name}");
     }
     for name in "locals steps float5 half_width convert_rgb as_string vloader atomic_sum M_F nx".split(' ') {

@@ -21,8 +21,24 @@ const EDGE_REALS: [f64; 24] = [
     2147483648.0, -2147483649.0, 2147483647.5, 4294967296.0, 9223372036854775808.0, -9223372036854775808.0,
     18446744073709551616.0, 70000.0, 0.49999999999999994, 16777217.0,
 ];
-const EDGE_INTEGERS: [i64; 16] =
-    [0, 1, -1, 2, 31, 32, 33, 63, 64, 0x7fff_ffff, -0x8000_0000, 0x80_0000, 0x100_0001, i64::MIN, i64::MAX, (1 << 53) + 1];
+const EDGE_INTEGERS: [i64; 16] = [
+    0,
+    1,
+    -1,
+    2,
+    31,
+    32,
+    33,
+    63,
+    64,
+    0x7fff_ffff,
+    -0x8000_0000,
+    0x80_0000,
+    0x100_0001,
+    i64::MIN,
+    i64::MAX,
+    (1 << 53) + 1,
+];
 
 /// For each argument, a value for each thread: all pairs of edges, then any bits, then everyday sizes.
 fn inputs<T: bytemuck::Pod>(edges: &[T], of_real: fn(f64) -> T, of_bits: fn(u64) -> T) -> Vec<u8> {
@@ -62,7 +78,13 @@ fn run(mut backend: Box<dyn Backend>, rows: usize) -> Vec<u64> {
     let results = upload(bytemuck::cast_slice(&out));
     let arguments = all_inputs().map(|bytes| upload(&bytes)).into_iter().chain([results]);
     let arguments = arguments.map(Argument::Pointer).collect();
-    let launch = Launch { kernel: 0, grid: [THREADS as u32 / 64, 1, 1], block: [64, 1, 1], shared_bytes: 0, arguments };
+    let launch = Launch {
+        kernel: 0,
+        grid: [THREADS as u32 / 64, 1, 1],
+        block: [64, 1, 1],
+        shared_bytes: 0,
+        arguments,
+    };
     backend.launch(&launch).unwrap();
     backend.read(results, bytemuck::cast_slice_mut(&mut out)).unwrap();
     out
@@ -125,9 +147,12 @@ fn functions_of_numbers_give_what_the_host_reference_gives() {
             && declaration.parameters.iter().all(|parameter| matches!(parameter, CType::Number(_)))
             && !is_listed("__half_*", &declaration.name)
     };
-    let (mut cuda, mut opencl, mut needed, mut rows) = (String::new(), String::new(), BTreeSet::new(), Vec::new());
+    let (mut cuda, mut opencl, mut needed, mut rows) =
+        (String::new(), String::new(), BTreeSet::new(), Vec::new());
     for declaration in bodiless().into_iter().filter(is_of_numbers) {
-        let Some(Builtin::Function { name, support, cast_result, .. }) = entry(&declaration) else { continue };
+        let Some(Builtin::Function { name, support, cast_result, .. }) = entry(&declaration) else {
+            continue;
+        };
         let cast = if cast_result { format!("({})", spelling(&declaration.result)) } else { String::new() };
         cuda += statement(rows.len(), &declaration.name, &declaration, "").as_str();
         opencl += statement(rows.len(), &format!("{cast}{name}"), &declaration, "__global").as_str();
@@ -135,7 +160,9 @@ fn functions_of_numbers_give_what_the_host_reference_gives() {
         rows.push(declaration);
     }
     let kernel = |g: &str, t: &str, body: &str| {
-        format!("void k({g} float* f, {g} double* d, {g} long* n, {g} long* out) {{\nint t = {t};\n{body}}}\n")
+        format!(
+            "void k({g} float* f, {g} double* d, {g} long* n, {g} long* out) {{\nint t = {t};\n{body}}}\n"
+        )
     };
     let cuda = format!("__global__ {}", kernel("", "blockIdx.x * 64 + threadIdx.x", &cuda));
     let opencl = format!("{}__kernel {}", support(&needed), kernel("__global", "get_global_id(0)", &opencl));
@@ -156,11 +183,19 @@ fn functions_of_numbers_give_what_the_host_reference_gives() {
                 Some(CType::Number(Scalar::F64)) => doubles[thread],
                 _ => 1.0,
             };
-            let apart = |&t: &usize| if is_open(name, first(t), expected[t]) { 0 } else { distance(result, expected[t], actual[t]) };
+            let apart = |&t: &usize| {
+                if is_open(name, first(t), expected[t]) {
+                    0
+                } else {
+                    distance(result, expected[t], actual[t])
+                }
+            };
             let worst = (0..THREADS).rev().max_by_key(apart).unwrap();
             let limit = if is_listed(APPROXIMATE, name) { MOST_ULP } else { 0 };
             let (ulp, ours, theirs) = (apart(&worst), actual[worst], expected[worst]);
-            let line = format!("{device}: {name}{parameters:?}, thread {worst}: {ours:#x} is {ulp} from {theirs:#x}");
+            let line = format!(
+                "{device}: {name}{parameters:?}, thread {worst}: {ours:#x} is {ulp} from {theirs:#x}"
+            );
             if ulp > limit {
                 writeln!(faults, "{line}").unwrap();
             } else if ulp > 4 {
