@@ -17,7 +17,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use device::{Api, Device, DeviceKind, Limits};
-pub(crate) use opencl::plain_name;
+pub(crate) use opencl::{loader_environment, plain_name};
 pub(crate) use selector::Selector;
 pub(crate) use signature::{Kernel, Parameter, ParameterKind, ValueType};
 

@@ -9,7 +9,7 @@ use super::Runner;
 use super::job::spool;
 use super::worker::{Log, how_it_ended};
 use crate::array::Array;
-use crate::backend::Math;
+use crate::backend::{Math, loader_environment};
 use crate::case::{Case, CommandLine, Param, Params, interpolate};
 use crate::error::{Error, ErrorKind};
 use crate::files::{self, FileError};
@@ -94,7 +94,7 @@ fn execute(
     let folder = std::path::absolute(folder.join(".")).map_err(cannot)?;
     let mut command =
         Command::new(if words[0].contains('/') { folder.join(&words[0]) } else { (&words[0]).into() });
-    command.args(&words[1..]).current_dir(&folder).stdin(Stdio::null());
+    command.args(&words[1..]).current_dir(&folder).envs(loader_environment()).stdin(Stdio::null());
     for (name, value) in values {
         let name =
             if PLACEHOLDERS.contains(&name.as_str()) { name.to_uppercase() } else { format!("PARAM_{name}") };

@@ -14,6 +14,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::job::Job;
+use crate::backend::loader_environment;
 use crate::case::Case;
 use crate::error::{Error, ErrorKind};
 use crate::run::{Outcome, Progress};
@@ -89,7 +90,7 @@ pub(super) fn supervise(
         ours.set_read_timeout(Some(patience))?;
         let log = Log::new(show_output)?;
         let mut command = Command::new(executable);
-        log.attach(command.arg(COMMAND).stdin(OwnedFd::from(theirs)))?;
+        log.attach(command.arg(COMMAND).envs(loader_environment()).stdin(OwnedFd::from(theirs)))?;
         let child = command.spawn()?;
         send(&ours, job)?;
         io::Result::Ok((child, ours, log))

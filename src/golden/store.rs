@@ -35,7 +35,7 @@ impl From<GoldenError> for Error {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 struct Stored {
     format: u64,
     /// Of everything else in the record.
@@ -102,14 +102,16 @@ fn checksum(record: &Value) -> String {
     hex::encode(hasher.finalize())
 }
 
-fn read_stored(path: &Path) -> Result<Stored, GoldenError> {
+fn read_stored(path: &Path) -> Result<(Archive, Record), GoldenError> {
     let damaged = |cause: String| GoldenError::Damaged { path: path.to_owned(), cause };
     let text = fs::read_to_string(path).map_err(|error| damaged(error.to_string()))?;
     let json: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
         .map_err(|error| damaged(format!("it is not JSON ({error})")))?;
     match json["format"].as_u64() {
         Some(FORMAT) if json["checksum"] == checksum(&json) => {
-            Stored::deserialize(json).map_err(|error| damaged(error.to_string()))
+            let parts =
+                Archive::deserialize(&json["archive"]).and_then(|a| Ok((a, Record::deserialize(&json)?)));
+            parts.map_err(|error| damaged(error.to_string()))
         }
         Some(FORMAT) => {
             Err(damaged("its record does not match its checksum, so it was changed after recording".into()))
@@ -124,7 +126,7 @@ fn archive_beside(record: &Path, archive: &Archive) -> PathBuf {
 }
 
 pub(crate) fn load(path: &Path) -> Result<Reference, GoldenError> {
-    let Stored { archive, record, .. } = read_stored(path)?;
+    let (archive, record) = read_stored(path)?;
     let damaged = |cause: String| GoldenError::Damaged { path: path.to_owned(), cause };
     let arrays = archive_beside(path, &archive);
     let bytes = fs::read(&arrays)
@@ -165,7 +167,7 @@ pub(crate) fn save(reference: &Reference, path: &Path) -> Result<u64, Error> {
         fs::create_dir_all(folder).and_then(|()| File::open(folder)).map_err(FileError::writing(folder))?;
     // Some cluster file systems have no locks. A lost race there shows as a damaged golden.
     let _ = lock.lock();
-    let replaced = read_stored(path).ok().map(|old| archive_beside(path, &old.archive));
+    let replaced = read_stored(path).ok().map(|(old, _)| archive_beside(path, &old));
     files::write(&arrays, &bytes)?;
     files::write(path, &text)?;
     if let Some(replaced) = replaced.filter(|replaced| *replaced != arrays) {

@@ -1,5 +1,8 @@
 //! Finds every device of every OpenCL platform.
 
+use std::ffi::{OsStr, OsString};
+use std::sync::{LazyLock, Mutex};
+
 use opencl3::device::{
     CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
     CL_FP_DENORM, Device as Handle,
@@ -15,14 +18,23 @@ const NO_LOADER: i32 = -2000;
 const FIX: &str =
     "install an OpenCL runtime: on Debian or Ubuntu, `apt-get install pocl-opencl-icd` gives one for the CPU";
 
+/// The loader's list of drivers as this process was given it, for its children. Some loaders cut the
+/// list short in the environment itself as they read it.
+pub(crate) fn loader_environment() -> Option<(&'static str, &'static OsStr)> {
+    const NAME: &str = "OCL_ICD_FILENAMES";
+    static GIVEN: LazyLock<Option<OsString>> = LazyLock::new(|| std::env::var_os(NAME));
+    GIVEN.as_deref().map(|drivers| (NAME, drivers))
+}
+
 pub(in crate::backend) fn devices() -> Result<Vec<Device>, BackendError> {
     Ok(handles()?.into_iter().map(|(device, _)| device).collect())
 }
 
 pub(super) fn handles() -> Result<Vec<(Device, Handle)>, BackendError> {
     // Loaders and drivers set themselves up on first use, and not all of them do so safely from two threads.
-    static FIRST_USE: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    static FIRST_USE: Mutex<()> = Mutex::new(());
     let _alone = FIRST_USE.lock();
+    loader_environment();
     let platforms = get_platforms().map_err(|error| {
         let cause =
             if error.0 == NO_LOADER { "libOpenCL.so.1 was not found" } else { "OpenCL has no platform" };

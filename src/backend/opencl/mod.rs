@@ -15,6 +15,7 @@ use opencl3::types::cl_mem;
 
 pub(crate) use described::plain_name;
 pub(super) use devices::devices;
+pub(crate) use devices::loader_environment;
 
 use self::described::Described;
 use self::memory::Allocation;
