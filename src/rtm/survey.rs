@@ -105,6 +105,10 @@ pub(crate) fn write_images(
     files::write(&paths[0], &image.bytes)?;
     npy::write(&paths[1], image)?;
     npy::write(&paths[2], filtered)?;
-    picture::write_png(&paths[3], &filtered.to_vec(), s.nx, s.nz)?;
+    // Amplitudes fall with depth, and would leave all but the top of the picture grey.
+    let depths = (1..=s.nz).cycle().map(|row| row as f32 / s.nz as f32);
+    let gained: Vec<f32> =
+        filtered.to_vec::<f32>().into_iter().zip(depths).map(|(value, depth)| value * depth).collect();
+    picture::write_png(&paths[3], &gained, s.nx, s.nz)?;
     Ok(paths.to_vec())
 }
