@@ -27,7 +27,7 @@ pub(super) fn assemble(clang: &Clang, source: &Source, output: &Output) -> Resul
     let heading = source.device.heading.trim();
     let notes: String = output.notes.iter().map(|note| format!("// portproof: {note}\n")).collect();
     let opening = [format!("{heading}\n"), notes].into_iter().filter(|part| !part.trim().is_empty()).map(|part| part + "\n");
-    let file = opening.collect::<String>() + if has_doubles { DOUBLES } else { "" } + &output.support + &code;
+    let file = [opening.collect::<String>().as_str(), if has_doubles { DOUBLES } else { "" }, &output.support, &code].concat();
     verify::faults(clang, &format!("{file}\n{}", output.layout_checks)).map_or(Ok(file), Err)
 }
 

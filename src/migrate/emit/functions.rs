@@ -151,8 +151,8 @@ impl<'a> Emitter<'a> {
     pub(super) fn added_parameter(&mut self, need: Need) -> Outcome<(String, String)> {
         let name = self.need(need);
         let ty = match need {
-            Need::DynamicShared => "__local uint4*".into(),
-            Need::Lanes => "__local uint*".into(),
+            Need::DynamicShared => "__local uint4*",
+            Need::Lanes => "__local uint*",
             Need::Variable(number) => {
                 let variable = &self.program.variables[number];
                 let chain = if variable.ty.referent().is_some() { self.frame.spaces.variable(number) } else { self.chain_of(number) };

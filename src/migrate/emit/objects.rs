@@ -41,7 +41,7 @@ impl<'a> Emitter<'a> {
         };
         let words = [vec![if is_pointer { "->" } else { "." }.into()], path, vec![name]].concat();
         Ok(if object.span.is_empty() {
-            code![code.plain(self.source) + &words[..words.len() - 1].concat(), self.renamed(node, words[words.len() - 1].clone())]
+            code![code.plain(self.source) + words[..words.len() - 1].concat().as_str(), self.renamed(node, words[words.len() - 1].clone())]
         } else {
             code![code, Code::respell(self.source, object.span.end..node.span.end, &words)]
         })

@@ -234,7 +234,7 @@ impl Reader<'_> {
             if !callee.is_static_method() {
                 let refused = || Self::refused(Reason::Indirect, span.clone(), "this call of a method is not translated");
                 children.insert(0, object.map_or_else(refused, |member| self.object(member, at)));
-            } else if object.is_some_and(|member| !facts::is_harmless(&self.program, &self.object(member, at))) && self.source.word(at + 1) == "(" {
+            } else if object.is_some_and(|member| !operands(member).is_empty() && self.object(member, at).all().any(|part| matches!(part.kind, Kind::Call(_)) || part.target().is_some())) {
                 return Self::refused(Reason::Construct, span, "a static method is called on the result of a call");
             }
         } else if callee.is_defaulted() && (is_constructor || callee.name() == "operator=") {

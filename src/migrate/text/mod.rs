@@ -121,7 +121,7 @@ impl Code {
         let flush = |code: &mut Self, skipped: Span, pending: &mut Vec<&str>, is_last: bool| {
             let text = pending.iter().fold(String::new(), |text, word| {
                 let is_spaced = text.ends_with(|c: char| is_word(c) || c == '*' && !text.ends_with("(*") || c == ')') && word.starts_with(is_word);
-                text + if is_spaced { " " } else { "" } + word
+                text + if is_spaced { " " } else { "" } + *word
             });
             pending.clear();
             match () {
