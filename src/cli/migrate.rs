@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::Output;
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::files;
 use crate::migrate::project::{self, Assessment, Project, Request};
 use crate::report::Status;
@@ -83,7 +83,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     }
     let mut text = remarks(&project);
     for (path, port) in &ports {
-        files::write(path, project::sealed(port).as_bytes()).map_err(|error| Error::new(ErrorKind::BadInput, error.to_string()))?;
+        files::write(path, project::sealed(port).as_bytes())?;
         let _ = writeln!(text, "wrote {}", path.display());
     }
     text += &summary(&assessment);

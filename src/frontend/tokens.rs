@@ -274,10 +274,15 @@ pub(crate) fn apparent_kernels(path: &std::path::Path, text: &str) -> Vec<(Strin
     let in_code = super::lexer::lines(&tokens).filter(|line| !tokens[line.start].is("#")).flatten();
     let kernel = |start: usize| {
         let head = &tokens[start..start + tokens[start..].iter().position(|token| token.is_any(&["{", ";"]))?];
+        // A macro with arguments may come before the name, so take the last word with brackets.
+        let mut depth = 0;
         let is_name = |pair: &&[Token]| {
-            pair[0].is_word() && !super::declarations::is_keyword(&pair[0].text) && pair[1].is_any(&["(", "<"])
+            depth += i32::from(pair[0].is_any(&["(", "<"])) - i32::from(pair[0].is_any(&[")", ">"]));
+            let is_word = pair[0].is_word() && !super::declarations::is_keyword(&pair[0].text);
+            depth == 0 && is_word && pair[1].is_any(&["(", "<"])
         };
-        let name = &head.windows(2).find(is_name).filter(|_| tokens[start + head.len()].is("{"))?[0];
+        let names: Vec<_> = head.windows(2).filter(is_name).collect();
+        let name = &names.last().filter(|_| tokens[start + head.len()].is("{"))?[0];
         Some((spell([name]), Place::of(name.at, &[path.to_owned()])))
     };
     in_code.filter(|&i| tokens[i].is("__global__")).filter_map(kernel).collect()

@@ -1,6 +1,7 @@
 //! The only module that calls libclang, which is loaded at run time.
 //!
 //! Cursors and types borrow their [`Unit`], and none of them can leave the thread that made it.
+#![allow(non_upper_case_globals, reason = "libclang's constants are matched by name")]
 
 use std::ffi::{CStr, CString, c_void};
 use std::marker::PhantomData;

@@ -14,7 +14,8 @@ use crate::frontend::tokens::{self, DeviceTokens, Word};
 use crate::sources::{Include, Sources};
 
 /// Headers that bring in another, which declares device code.
-const IMPLIED_HEADERS: [(&str, &str); 8] = [
+const IMPLIED_HEADERS: [(&str, &str); 9] = [
+    ("cublas", "cuda_bf16.h"),
     ("cublas", "cuda_fp16.h"),
     ("cublas", "cuComplex.h"),
     ("cufft", "cuComplex.h"),

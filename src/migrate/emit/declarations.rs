@@ -72,7 +72,7 @@ impl<'a> Emitter<'a> {
                 _ if declarator.first.is_empty() => continue,
                 None => code.push(declarator.first),
                 Some(before) if before == declarator.specifier => code.push(code![Bit::Token(node.children[number - 1].span.end), declarator.later]),
-                Some(_) => code.push(code![Bit::After("; ".into()), declarator.first]),
+                Some(_) => code.push(code![Bit::After(";".into()), Bit::Line(node.span.start), declarator.first]),
             }
             specifier = Some(declarator.specifier);
         }

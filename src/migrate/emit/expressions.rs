@@ -221,7 +221,8 @@ impl<'a> Emitter<'a> {
         }
         let value = self.expression(operand)?;
         if let Some(function) = self.conversion(&operand.ty, &node.ty, at)? {
-            let (open, close) = if operand.bare().span != operand.span && tail.is_empty() { ("", "") } else { ("(", ")") };
+            let is_bracketed = operand.kind == Kind::Parentheses && tail.is_empty() && operand.children[0].kind != Kind::Binary(",".into());
+            let (open, close) = if is_bracketed { ("", "") } else { ("(", ")") };
             return Ok(code![Code::swap(head, function + open), value, Code::swap(tail, close)]);
         }
         chain.insert(0, Space::Private);

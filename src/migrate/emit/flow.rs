@@ -47,6 +47,7 @@ pub(super) fn escapes<'a>(program: &'a Program, body: &'a Node) -> Vec<(Variable
         match (&node.kind, &node.children[..]) {
             (Kind::Unary(operator), [operand]) if operator == "&" => bind(Some(&operand.ty), operand),
             (Kind::Implicit, [array]) if array.ty.is_array() => bind(Some(&array.ty), array),
+            (Kind::List, values) => values.iter().filter(|value| value.ty.is_array()).for_each(|array| bind(Some(&array.ty), array)),
             (Kind::ReferenceCast, [operand]) => bind(Some(&operand.ty), operand),
             (Kind::Define(variable), [value]) => places(value).for_each(|place| bind(program.variables[*variable].ty.referent(), place)),
             (Kind::Call(callee), arguments) if !program.functions[*callee].facts.takes_copies => {
@@ -213,7 +214,7 @@ impl<'a> Analysis<'a> {
         let is_own = |target: &Node| start.children.iter().any(|define| Some(&define.kind) == target.root().map(Kind::Define).as_ref());
         let divides = matches!(&step.kind, Kind::Assign(operator) if operator == "/" || operator == "%");
         let is_safe = |by: &Node| is_harmless(self.program, by) && (!divides || matches!(by.unconverted().value, Some(Value::Integer(1..))));
-        is_bounded && is_harmless(self.program, condition) && step.target().is_some_and(is_own) && step.children.iter().all(is_safe)
+        is_bounded && is_harmless(self.program, condition) && step.target().is_some_and(is_own) && step.children[1..].iter().all(is_safe)
     }
 
     /// Goes through code that is not itself taken apart, noting what it makes vary and where it jumps.

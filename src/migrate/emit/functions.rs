@@ -115,7 +115,8 @@ impl<'a> Emitter<'a> {
         Ok(around)
     }
 
-    pub(super) fn braces(&self, body: &Node, contents: Code, around: Surroundings) -> Code {
+    pub(super) fn braces(&self, body: &Node, contents: Code, mut around: Surroundings) -> Code {
+        around.before.splice(..0, self.frame.spills.iter().map(|declaration| code![format!("{declaration};")]));
         let (open, close) = (body.span.start, body.span.end - 1);
         let first = body.children.first().map(|first| first.span.start).filter(|&first| self.source.device.words[first].before.contains('\n'));
         let line = |code: Code| match first {

@@ -129,7 +129,10 @@ impl<'a> Emitter<'a> {
         }
         let code = self.sequence(std::slice::from_ref(node))?;
         let is_whole = node.kind == Kind::Block && node.is_collective || !code.has_lines() && self.flag_of(node).is_none();
-        Ok(if is_whole { code } else { code![Bit::After(" {".into()), code, Bit::After(" }".into())] })
+        let at = parent.span.start;
+        let is_on_its_own_line = self.source.device.words[node.span.start].before.contains('\n');
+        let inner = if is_on_its_own_line { code.clone() } else { code![Bit::Indent, Bit::Line(at), code.clone(), Bit::Outdent] };
+        Ok(if is_whole { code } else { code![Bit::After(" {".into()), inner, Bit::Line(at), "}"] })
     }
 
     fn collective(&mut self, node: &'a Node, flag: Option<&str>) -> Outcome<Code> {
@@ -227,7 +230,8 @@ impl<'a> Emitter<'a> {
         self.frame.flags.push((looping.clone(), Role::Loop));
 
         let mut test = Vec::new();
-        if condition.kind != Kind::Empty {
+        let is_endless = matches!(condition.unconverted(), Node { kind: Kind::Literal, value: Some(Value::Integer(1)), span, .. } if self.source.word(span.start) == "true");
+        if condition.kind != Kind::Empty && !is_endless {
             self.hoist(condition, Some(&looping), &mut test)?;
             test.push(code![format!("{looping} = "), self.masked_condition(condition, Some(&looping))?, ";"]);
         }

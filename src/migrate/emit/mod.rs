@@ -66,6 +66,8 @@ struct Frame<'a> {
     addressed: HashSet<VariableId>,
     needs: BTreeSet<Need>,
     temporaries: HashSet<String>,
+    /// The declarations of variables that give values an address.
+    spills: Vec<String>,
     this: String,
     flow: flow::Flow,
     flags: Vec<(String, masking::Role)>,
@@ -79,8 +81,8 @@ struct Frame<'a> {
 impl<'a> Frame<'a> {
     fn new(function: Option<&'a Function>, spaces: Spaces<'a>) -> Self {
         let (is_kernel, names, own, addressed, needs, temporaries) = Default::default();
-        let (this, flow, flags, exits, result, hoisted) = Default::default();
-        Self { function, is_kernel, spaces, names, own, addressed, needs, temporaries, this, flow, flags, exits, result, hoisted }
+        let (spills, this, flow, flags, exits, result, hoisted) = Default::default();
+        Self { function, is_kernel, spaces, names, own, addressed, needs, temporaries, spills, this, flow, flags, exits, result, hoisted }
     }
 }
 

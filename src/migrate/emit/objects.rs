@@ -2,6 +2,7 @@
 
 use super::spaces::complete;
 use super::{Emitter, Outcome};
+use crate::array::Scalar;
 use crate::migrate::remark::Reason;
 use crate::migrate::text::{Bit, Code, code};
 use crate::migrate::tree::*;
@@ -53,13 +54,15 @@ impl<'a> Emitter<'a> {
         Ok(format!("({})", self.type_text(&ty.pointer(), chain, "", node.span.start)?))
     }
 
-    /// A pointer to it, as a unary expression. A value is put in an unnamed array.
+    /// A pointer to it, as a unary expression. A value is put in a variable first.
     pub(super) fn address(&mut self, whole: &'a Node) -> Outcome<Code> {
         let (node, at) = (whole.bare(), whole.span.start);
         if !self.frame.spaces.is_place(whole) {
-            let ty = Shape::Array(Box::new(whole.ty.unqualified()), None).into();
-            let ty = self.type_text(&ty, self.frame.spaces.value(whole), "", at)?;
-            return Ok(code![format!("({ty}){{"), self.initialiser(whole, &whole.ty, None)?, "}"]);
+            let name = self.temporary("value");
+            let ty = if whole.ty.shape == Shape::Bool { Shape::Number(Scalar::U8).into() } else { whole.ty.unqualified() };
+            let declaration = self.type_text(&ty, self.frame.spaces.value(whole), &name, at)?;
+            self.frame.spills.push(declaration);
+            return Ok(code![format!("({name} = "), self.operand(whole)?, format!(", &{name})")]);
         }
         let operand = node.children.first();
         Ok(match (&node.kind, operand) {
@@ -161,6 +164,9 @@ impl<'a> Emitter<'a> {
 
     fn list(&mut self, node: &'a Node, ty: &Type, flag: Option<&str>) -> Outcome<Code> {
         let (values, at) = (&node.children[..], node.span.start);
+        if ty.record().is_some() {
+            self.type_name(ty, at)?;
+        }
         let members: Vec<Type> = match (&ty.shape, values) {
             (_, []) => return Ok(code![Bit::Lead(at), self.blank(ty, at)?]),
             (_, [only]) if only.ty == *ty || ty.is_arithmetic() || ty.pointee().is_some() => return self.initialiser(only, ty, flag),
@@ -171,7 +177,7 @@ impl<'a> Emitter<'a> {
         };
         let is_scalar = |ty: &Type| ty.is_arithmetic() || ty.pointee().is_some();
         let is_flat = values.iter().all(|value| value.ty.is_arithmetic() && value.kind != Kind::List);
-        let fits = |(value, member): (&Node, &Type)| value.ty == *member || value.kind != Kind::List && is_scalar(member) && !value.ty.is_array() || value.kind == Kind::Text;
+        let fits = |(value, member): (&Node, &Type)| value.ty == *member || value.kind != Kind::List && is_scalar(member) && (member.depth() > 0 || !value.ty.is_array()) || value.kind == Kind::Text;
         let members = match members.first() {
             _ if values.len() <= members.len() && values.iter().zip(&members).all(fits) => members,
             // Braces that are left out mean the same in C, for numbers alone.

@@ -119,10 +119,15 @@ impl<'a> Spaces<'a> {
     }
 
     fn note_field(&self, owner: &Type, field: usize, value: &Node) {
-        let chain = self.value(value);
+        let chain = self.listed(value);
         if let Some(record) = owner.record().filter(|_| chain.iter().any(|&space| space != Space::Global)) {
             self.shared.fields.borrow_mut().entry((record, field)).or_insert(chain);
         }
+    }
+
+    /// In a list, libclang does not show that an array stands for its address.
+    fn listed(&self, value: &Node) -> Chain {
+        if value.ty.is_array() && value.kind != Kind::List && value.kind != Kind::Text { self.place(value) } else { self.value(value) }
     }
 
     fn merge(&mut self, variable: Option<VariableId>, chain: Chain, node: &Node) -> Result<(), Problem> {
@@ -235,7 +240,7 @@ impl<'a> Spaces<'a> {
             }
             Kind::Cast => self.value(&node.children[0]).into_iter().take(node.ty.depth()).collect(),
             Kind::Conditional => longest(node.children[1..].iter().map(|arm| self.value(arm))),
-            Kind::List | Kind::Assign(_) => longest(pointers.map(|child| self.value(child))),
+            Kind::List | Kind::Assign(_) => longest(node.children.iter().map(|child| self.listed(child))),
             Kind::Member(owner, field) => owner.record().map_or(Chain::new(), |record| self.shared.field(record, *field)),
             _ if self.is_place(node) => self.place(node).into_iter().skip(1).collect(),
             Kind::Call(callee) => {

@@ -234,8 +234,9 @@ impl Emitter<'_> {
         let attribute = if record.alignment > natural { format!("__attribute__((aligned({}))) ", record.alignment) } else { String::new() };
         let last = record.fields.last().filter(|_| is_users).and_then(|last| source.device.words.get(last.span.end));
         let ending = if record.fields.is_empty() { "\n    char unused;" } else { ";" }.to_owned() + last.map_or("", |end| &end.after);
+        let is_one_line = is_users && ending == ";" && !members.plain(source).contains('\n') && source.device.words[record.span.clone()].iter().skip(1).all(|word| !word.before.contains('\n'));
         let lead = if is_named { code![Bit::Lead(at)] } else { Code::default() };
-        self.output.items.push(code![lead, format!("typedef {keyword} {attribute}{name} {{"), members, format!("{ending}\n}} {name};")]);
+        self.output.items.push(code![lead, format!("typedef {keyword} {attribute}{name} {{"), members, format!("{ending}{}}} {name};", if is_one_line { " " } else { "\n" })]);
         let Record { bytes, alignment, .. } = record;
         let _ = writeln!(self.output.layout_checks, "typedef char layout_of_{name}_as_in_cuda[sizeof({name}) == {bytes} && __alignof__({name}) == {alignment}{checks} ? 1 : -1];");
         self.records.insert(number, (name.clone(), true));

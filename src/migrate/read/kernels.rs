@@ -5,7 +5,8 @@ use std::fmt::Write;
 
 use clang_sys::*;
 
-use super::{Reader, full_name, template_arguments};
+use super::{Reader, full_name, guesses, template_arguments};
+use crate::migrate::template_of;
 use crate::migrate::clang::{Clang, Cursor};
 use crate::migrate::remark::{Problem, Reason};
 use crate::migrate::source::Source;
@@ -28,8 +29,15 @@ pub(in crate::migrate) struct Entry {
 pub(in crate::migrate) fn read(clang: &Clang, source: &mut Source, instances: &[String], finds_instances: bool) -> (Program, Vec<Entry>) {
     let mut instances = instances.to_vec();
     let named = instances.len();
-    if finds_instances && source.device.kernels.iter().any(|kernel| kernel.is_template) {
+    let templates = || source.device.kernels.iter().filter(|kernel| finds_instances && kernel.is_template);
+    if templates().next().is_some() {
         instances.extend(launched_instances(clang, source));
+    }
+    let certain = instances.len();
+    let lacking: Vec<_> = templates().filter(|kernel| instances.iter().all(|name| template_of(name) != kernel.name)).collect();
+    for (name, arguments) in if lacking.is_empty() { Vec::new() } else { guesses::instances(&source.device.whole) } {
+        let kernel = lacking.iter().find(|kernel| source.word(kernel.name_token) == name);
+        instances.extend(kernel.map(|kernel| format!("{}<{}>", kernel.name, arguments.join(", "))));
     }
     let mut text = source.text.clone();
     let mut lines = Vec::new();
@@ -51,11 +59,12 @@ pub(in crate::migrate) fn read(clang: &Clang, source: &mut Source, instances: &[
     for (number, (name, line)) in instances.iter().zip(lines).enumerate() {
         let variable = declarations.iter().rfind(|found| found.name() == format!("portproof_instance_{number}"));
         let kernel = variable.and_then(|&variable| named_kernel(variable));
-        let template = source.device.kernels.iter().find(|kernel| name.split('<').next().map(str::trim) == Some(&kernel.name));
+        let template = source.device.kernels.iter().find(|kernel| template_of(name) == kernel.name);
         let Some(at) = template.map(|template| template.name_token) else { continue };
         let fault = faults.iter().find(|fault| fault.offsets.first().is_some_and(|offset| line.contains(offset)));
         let function = match (kernel, fault) {
             (Some(kernel), None) => Ok(reader.function(kernel)),
+            _ if number >= certain => continue,
             (_, fault) => {
                 let why = fault.map_or("it is no kernel", |fault| &fault.message);
                 Err(source.fault_in(at..at + 1).unwrap_or(Reason::Invalid.at(at, format!("cannot make `{name}`: {why}"))))
@@ -73,7 +82,7 @@ pub(in crate::migrate) fn read(clang: &Clang, source: &mut Source, instances: &[
             let fault = extent.and_then(|extent| source.fault_in(extent.range.clone()));
             let cursor = declarations.iter().find(is_it).copied();
             cursor.map(|cursor| reader.function(cursor)).ok_or(fault.unwrap_or(Reason::Invalid.at(at, "libclang could not read this kernel")))
-        } else if entries.iter().any(|entry| entry.name.split('<').next().map(str::trim) == Some(&name)) {
+        } else if entries.iter().any(|entry| template_of(&entry.name) == name) {
             continue;
         } else {
             Err(Reason::NoInstance.at(at, format!("no launch says which instances of `{name}` are needed")))

@@ -5,6 +5,7 @@
 
 mod expressions;
 mod facts;
+mod guesses;
 mod kernels;
 mod statements;
 mod types;

@@ -55,9 +55,12 @@ impl<'a> Macros<'a> {
         let calls = source.device.calls.iter().map(|call| (call.expanded.start, call)).collect();
         let (edits, used, outcomes) = Default::default();
         let mut macros = Self { source, calls, definitions, unusable, edits, used, outcomes };
-        for item in items {
-            (0..item.bits.len()).for_each(|start| macros.learn(&item.bits[start..]));
-        }
+        // Calls that need no change go first, so that a macro keeps its meaning if any use does.
+        let all = items.iter().flat_map(|item| (0..item.bits.len()).map(|start| &item.bits[start..]));
+        let is_unchanged = |bits: &&[Bit], call: &MacroCall| bits.iter().take(call.expanded.len()).all(|bit| matches!(bit, Bit::Token(_)));
+        let mut uses: Vec<_> = all.filter_map(|bits| Some((!is_unchanged(&bits, macros.call_at(bits)?), bits))).collect();
+        uses.sort_by_key(|found| found.0);
+        uses.into_iter().for_each(|(_, bits)| macros.learn(bits));
         macros
     }
 
@@ -94,6 +97,9 @@ impl<'a> Macros<'a> {
                 _ => return None,
             }
             length += 1;
+        }
+        if texts.iter().all(|page| page.text.is_empty()) {
+            return None;
         }
         let mut edits = Edits::new();
         for (word, page) in self.source.device.words[call.expanded.clone()].iter().zip(texts) {

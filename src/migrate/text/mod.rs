@@ -293,6 +293,7 @@ pub(super) fn print(source: &Source, macros: &Macros, code: &Code) -> String {
                 page.write(text);
                 page.is_tight = text.ends_with(['(', '&', '{']);
             }
+            Bit::Lead(token) if words[*token].before == " " => page.space(" "),
             Bit::Lead(token) => lead(&mut page, *token),
             Bit::Line(token) => page.space(&format!("\n{}", indentation(source, *token))),
             Bit::Indent => page.depth += 1,
@@ -300,7 +301,11 @@ pub(super) fn print(source: &Source, macros: &Macros, code: &Code) -> String {
         }
         rest = later;
     }
-    page.text
+    // What was in a class or a namespace is no longer indented.
+    let first = code.bits.iter().find_map(|bit| if let Bit::Token(token) | Bit::Swap(token, _) | Bit::Lead(token) = bit { Some(*token) } else { None });
+    let is_generated = matches!(code.bits.first(), Some(Bit::Before(_)));
+    let indent = first.filter(|_| !is_generated).map_or("", |first| indentation(source, first));
+    page.text.replace(&format!("\n{indent}"), "\n")
 }
 
 /// One whose count, if it has one, needs no macro or template parameter.

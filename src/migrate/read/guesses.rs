@@ -1,0 +1,78 @@
+//! Instances of kernel templates, guessed from the look of host code that libclang cannot compile.
+//!
+//! Host templates seldom compile without their headers, and Clang then drops their launches. Here the
+//! arguments of `run<float>(...)` are carried by name into the templates that `run` mentions. A wrong
+//! guess is harmless: it is an instance that nobody launches, or one that does not compile and is dropped.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+/// Instances of host and device templates together.
+const MOST_INSTANCES: usize = 2000;
+
+struct Template<'a> {
+    parameters: Vec<&'a str>,
+    body: &'a [&'a str],
+}
+
+/// The items of the angle brackets that `words` start with, and what follows them.
+fn angled<'a>(words: &'a [&'a str]) -> Option<(Vec<&'a [&'a str]>, &'a [&'a str])> {
+    let (mut depth, mut start, mut items) = (0, 1, Vec::new());
+    for (i, &word) in words.iter().enumerate().take(100) {
+        match word {
+            "<" | "(" => depth += 1,
+            ">" | ")" => depth -= 1,
+            ";" | "{" | ">>" => return None,
+            _ => {}
+        }
+        if i == 0 && word != "<" {
+            return None;
+        } else if depth == 0 || depth == 1 && word == "," {
+            items.push(&words[start..i]);
+            start = i + 1;
+        }
+        if depth == 0 {
+            return Some((items, &words[i + 1..]));
+        }
+    }
+    None
+}
+
+/// The function template that `words` start with, from its angle brackets on.
+fn template<'a>(words: &'a [&'a str]) -> Option<(&'a str, Template<'a>)> {
+    let (items, rest) = angled(words)?;
+    let parameters = items.iter().filter_map(|item| item.split(|word| *word == "=").next()?.last().copied()).collect();
+    let open = rest.iter().position(|word| matches!(*word, "{" | ";")).filter(|&open| rest[open] == "{")?;
+    let name = rest[..open].windows(2).find(|pair| pair[1] == "(" && !pair[0].starts_with("__"))?[0];
+    let mut depth = 0;
+    let length = rest[open..].iter().position(|word| {
+        depth += i32::from(*word == "{") - i32::from(*word == "}");
+        depth == 0
+    })?;
+    Some((name, Template { parameters, body: &rest[open..open + length] }))
+}
+
+/// Each template's name and arguments. `whole` has one token a line.
+pub(super) fn instances(whole: &str) -> Vec<(String, Vec<String>)> {
+    let words: Vec<&str> = whole.lines().collect();
+    let starts = (1..words.len()).filter(|&i| words[i - 1] == "template");
+    let templates: HashMap<&str, Template> = starts.filter_map(|i| template(&words[i..])).filter(|found| !found.1.parameters.is_empty()).collect();
+    let all_parameters: HashSet<&str> = templates.values().flat_map(|template| template.parameters.iter().copied()).collect();
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    let mut pending = VecDeque::from([(&words[..], Vec::<(&str, String)>::new())]);
+    while let Some((body, known)) = pending.pop_front().filter(|_| found.len() < MOST_INSTANCES) {
+        let value = |word: &str| known.iter().find(|pair| pair.0 == word).map(|pair| pair.1.clone());
+        let spell = |word: &&str| value(word).or_else(|| (!all_parameters.contains(word)).then(|| word.to_string()));
+        for (i, (&name, template)) in body.iter().enumerate().filter_map(|(i, word)| Some((i, templates.get_key_value(word)?))) {
+            let arguments: Option<Vec<String>> = match angled(&body[i + 1..]) {
+                Some((items, _)) => items.iter().map(|item| Some(item.iter().map(spell).collect::<Option<Vec<_>>>()?.join(" "))).collect(),
+                // Arguments that are deduced are most often those of the caller.
+                None => template.parameters.iter().enumerate().map(|(i, name)| value(name).or_else(|| Some(known.get(i)?.1.clone()))).collect(),
+            };
+            if let Some(arguments) = arguments.filter(|arguments| arguments.concat().len() < 200 && seen.insert((name, arguments.clone()))) {
+                pending.push_back((template.body, template.parameters.iter().copied().zip(arguments.clone()).collect()));
+                found.push((name.to_owned(), arguments));
+            }
+        }
+    }
+    found
+}

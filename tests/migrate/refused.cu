@@ -1,0 +1,69 @@
+// Each kernel but the first and the last three has one thing that cannot be translated.
+#include <curand_kernel.h>
+
+__global__ void fine(float* x) { x[0] = 1; }
+
+__global__ void unknown_name(float* x) { x[0] = MISSING; }
+
+typedef missing_t spoilt_t;
+__global__ void unknown_type(spoilt_t* x) { x[0] = 0.5; }
+
+#ifdef NEVER_DEFINED_BY_ANYONE
+__global__ void left_out(float* x) {}
+#endif
+
+template <class T> __global__ void never_launched(T* x) { x[0] = 1; }
+
+__global__ void assembly(unsigned* x) { asm("mov.u32 %0, %%laneid;" : "=r"(x[0])); }
+
+__global__ void random(float* x, curandState* state) { x[0] = curand_uniform(state); }
+
+texture<float, 1> table;
+__global__ void textured(float* x) { x[0] = tex1Dfetch(table, 1); }
+
+__global__ void parent(float* x) { fine<<<1, 1>>>(x); }
+
+__device__ int factorial(int n) { return n ? n * factorial(n - 1) : 1; }
+__global__ void recursive(int* x) { x[0] = factorial(x[0]); }
+
+__global__ void indirect(int* x, int (*function)(int)) { x[0] = function(1); }
+
+__device__ int elsewhere(int);
+__global__ void undefined(int* x) { x[0] = elsewhere(1); }
+
+struct Bits { int low : 3; };
+__global__ void bit_field(Bits* x) { x->low = 1; }
+
+struct Guard { int* at; __device__ ~Guard() { *at = 1; } };
+__global__ void destructor(int* x) { Guard guard{x}; }
+
+__global__ void either_memory(float* x)
+{
+    __shared__ float tile[1];
+    float* p = x;
+    if (x[0] > 0) p = tile;
+    p[0] = 1;
+}
+
+__global__ void rows(float** x) { x[0][0] = 1; }
+
+__global__ void switched(int* x)
+{
+    switch (threadIdx.x / 32) {
+    case 0: x[0] = __shfl_sync(~0u, 1, 0);
+    }
+}
+
+__global__ void starred(int* x) { printf("%*d", 3, x[0]); }
+
+#pragma pack(push, 1)
+struct Packed { char tag; int value; };
+#pragma pack(pop)
+__global__ void packed(Packed* x) { x[1].value = 1; }
+
+__global__ void asserts(long long* x) { assert(x[0] > 0); printf("%lld %lf\n", x[0], 1.0); __threadfence(); }
+
+struct Link { Link* next; int value; };
+__global__ void linked(Link* x) { x->value = x->next->value; }
+
+__global__ void both(int* x) { if (threadIdx.x < 32) __syncwarp(); else __syncwarp(); }
