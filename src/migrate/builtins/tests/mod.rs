@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use self::declarations::{Declaration, bodiless};
 use super::table::is_listed;
 use super::*;
-use crate::backend::{self, Api, Backend, Device, Math, Program};
+use crate::backend::{self, Address, Api, Argument, Backend, Device, Launch, Math, Program};
 use crate::sources::Sources;
 
 /// What the rest of the migrator translates, and two declarations that only `decltype` uses.
@@ -93,6 +93,41 @@ fn every_bodiless_function_is_refused_or_builds_in_every_address_space() {
         support(&needed).lines().filter(|line| line.contains("EXTENSION")).collect::<Vec<_>>().join("\n");
     for device in backend::devices(Api::Opencl).unwrap() {
         build(device, "all.cl", &format!("{pragmas}\n{text}__kernel void k(void) {{}}\n"), &[]);
+    }
+}
+
+#[test]
+fn contended_atomics_copies_and_wide_shifts_give_the_gpus_answers() {
+    let expected: [u64; 16] = [
+        128f32.to_bits().into(),
+        128f64.to_bits(),
+        512 % 10,
+        10 - 512 % 10,
+        0x5800_5800_5800_5800,
+        0,
+        64,
+        32f64.to_bits(),
+        0x5400_0000_0000_0004,
+        0xab_abab,
+        0xffff_ffff,
+        1 << 32,
+        (320 % 256) << 8,
+        7000,
+        10,
+        45 % 8,
+    ];
+    let kernel = include_str!("memory.cl");
+    let names = support::names().into_iter().filter(|name| kernel.contains(name.as_str())).collect();
+    for device in backend::devices(Api::Opencl).unwrap() {
+        let mut backend = build(device, "k.cl", &[&support(&names), kernel].concat(), &["k"]);
+        let at = Address { memory: backend.allocate(size_of_val(&expected)).unwrap(), offset_bytes: 0 };
+        let arguments = vec![Argument::Pointer(at)];
+        backend
+            .launch(&Launch { kernel: 0, grid: [8, 1, 1], block: [64, 1, 1], shared_bytes: 0, arguments })
+            .unwrap();
+        let mut actual = [0u64; 16];
+        backend.read(at, bytemuck::cast_slice_mut(&mut actual)).unwrap();
+        assert_eq!(actual, expected);
     }
 }
 

@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use super::*;
-use crate::backend::{Address, Argument, Launch};
 use crate::random::Random;
 
 const THREADS: usize = 4096;
@@ -14,6 +13,18 @@ const APPROXIMATE: &str = "rsqrt* cbrt* rcbrt* sin* cos* tan* asin* acos* atan* 
     hypot* rhypot* norm* rnorm* erf* tgamma* lgamma* __exp* __log* __sinf __cosf __tan* __powf";
 /// The loosest bound that OpenCL sets on a maths function.
 const MOST_ULP: u64 = 16;
+
+/// The prelude's own built-ins for halves, in terms of CUDA's.
+const HALF_BITS: &str = "#include <cuda_fp16.h>
+#define H __ushort_as_half
+#define __half_value(a) __half2float(H(a))
+#define __half_bits_rn(x) __half_as_ushort(__float2half_rn(x))
+#define __half_bits_rz(x) __half_as_ushort(__float2half_rz(x))
+#define __half_bits_ru(x) __half_as_ushort(__float2half_ru(x))
+#define __half_bits_rd(x) __half_as_ushort(__float2half_rd(x))
+#define __half_bits_of_double(x) __half_as_ushort(__double2half(x))
+#define __half_fma(a, b, c) __half_as_ushort(__hfma(H(a), H(b), H(c)))
+";
 
 #[rustfmt::skip]
 const EDGE_REALS: [f64; 24] = [
@@ -145,7 +156,6 @@ fn functions_of_numbers_give_what_the_host_reference_gives() {
     let is_of_numbers = |declaration: &Declaration| {
         declaration.result != CType::Void
             && declaration.parameters.iter().all(|parameter| matches!(parameter, CType::Number(_)))
-            && !is_listed("__half_*", &declaration.name)
     };
     let (mut cuda, mut opencl, mut needed, mut rows) =
         (String::new(), String::new(), BTreeSet::new(), Vec::new());
@@ -164,7 +174,7 @@ fn functions_of_numbers_give_what_the_host_reference_gives() {
             "void k({g} float* f, {g} double* d, {g} long* n, {g} long* out) {{\nint t = {t};\n{body}}}\n"
         )
     };
-    let cuda = format!("__global__ {}", kernel("", "blockIdx.x * 64 + threadIdx.x", &cuda));
+    let cuda = format!("{HALF_BITS}__global__ {}", kernel("", "blockIdx.x * 64 + threadIdx.x", &cuda));
     let opencl = format!("{}__kernel {}", support(&needed), kernel("__global", "get_global_id(0)", &opencl));
     let host = backend::devices(Api::Host).unwrap().remove(0);
     let expected = run(build(host, "k.cu", &cuda, &["k"]), rows.len());
