@@ -8,6 +8,7 @@ use serde_json::json;
 use super::Output;
 use crate::error::{Error, ErrorKind};
 use crate::files;
+use crate::migrate::host_header::host_header;
 use crate::migrate::project::{self, Assessment, Project, Request};
 use crate::report::Status;
 use crate::sources::Sources;
@@ -40,6 +41,9 @@ pub(super) struct Arguments {
     /// Also migrate this instance of a kernel template
     #[arg(long = "instance", value_name = "NAME<ARGUMENTS>", value_parser = instance)]
     instances: Vec<String>,
+    /// Also write DIR/k.h, a C header with a launch function for each kernel
+    #[arg(long, conflicts_with = "dry_run")]
+    header: bool,
     /// Assess the sources, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -76,7 +80,13 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
 
     let folder = arguments.out.as_ref().filter(|_| !arguments.dry_run);
     let port_of = |unit: &project::Unit| folder.filter(|_| !unit.translation.text.is_empty()).map(|folder| folder.join(&unit.port));
-    let ports: Vec<_> = project.units.iter().filter_map(|unit| Some((port_of(unit)?, &unit.translation.text))).collect();
+    let mut ports: Vec<_> = project.units.iter().filter_map(|unit| Some((port_of(unit)?, unit.translation.text.clone()))).collect();
+    for unit in project.units.iter().filter(|_| arguments.header) {
+        if let Some(port) = port_of(unit) {
+            let header = host_header(&unit.translation, &port.file_name().unwrap_or_default().to_string_lossy())?;
+            ports.push((port.with_extension("h"), header));
+        }
+    }
     let is_edited = |path: &PathBuf| path.exists() && files::read_text(path).ok().is_none_or(|text| project::is_edited(&text));
     if let Some((path, _)) = ports.iter().find(|(path, _)| !arguments.force && is_edited(path)) {
         return Err(Error::bad_input(format!("{} has been edited, so nothing was written; `--force` replaces it", path.display())));

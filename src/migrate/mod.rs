@@ -10,6 +10,7 @@ mod assemble;
 mod builtins;
 mod clang;
 mod emit;
+pub(crate) mod host_header;
 pub(crate) mod project;
 mod read;
 mod remark;

@@ -1,0 +1,68 @@
+/* Launch functions for ${file}, written by `portproof migrate --header`. It is C99 and C++.
+ *
+ * Build ${file} with -cl-std=CL1.2, call ${prefix}_create once, then launch. Each function returns
+ * an OpenCL error code. A launch is queued, as in CUDA. One thread at a time may use a module. */
+#ifndef PORTPROOF_HEADER_${prefix}
+#define PORTPROOF_HEADER_${prefix}
+
+#include <stddef.h>
+#include <string.h>
+#ifndef CL_TARGET_OPENCL_VERSION
+#define CL_TARGET_OPENCL_VERSION 120
+#endif
+#ifdef __APPLE__
+#include <OpenCL/opencl.h>
+#else
+#include <CL/cl.h>
+#endif
+
+#ifndef PORTPROOF_COMMON
+#define PORTPROOF_COMMON
+/* As CUDA's dim3: a grid counts blocks, and a block counts threads. */
+typedef struct { cl_uint x, y, z; } portproof_dim3;
+
+static inline portproof_dim3 portproof_dim(cl_uint x, cl_uint y, cl_uint z)
+{
+    portproof_dim3 size = {x, y, z};
+    return size;
+}
+
+static inline cl_int portproof_enqueue(cl_command_queue queue, cl_kernel kernel, portproof_dim3 grid, portproof_dim3 block)
+{
+    size_t local[3] = {block.x, block.y, block.z};
+    size_t global[3] = {local[0] * grid.x, local[1] * grid.y, local[2] * grid.z};
+    if (!global[0] || !global[1] || !global[2]) return CL_INVALID_GLOBAL_WORK_SIZE;
+    return clEnqueueNDRangeKernel(queue, kernel, 3, NULL, global, local, 0, NULL, NULL);
+}
+
+static inline cl_int portproof_zeros(cl_command_queue queue, size_t bytes, cl_mem* buffer)
+{
+    const cl_uchar zero = 0;
+    cl_context context;
+    cl_int error = clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL);
+    if (!error) *buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, NULL, &error);
+    if (!error) error = clEnqueueFillBuffer(queue, *buffer, &zero, 1, 0, bytes, 0, NULL, NULL);
+    return error ? error : clFinish(queue);
+}
+#endif
+
+/* Read or write a `variable_` buffer where CUDA has cudaMemcpyFromSymbol or cudaMemcpyToSymbol. */
+typedef struct {
+${fields}} ${prefix}_module;
+
+static inline void ${prefix}_release(${prefix}_module* module)
+{
+${releases}    memset(module, 0, sizeof *module);
+}
+
+/* Makes the kernels and the variables, with their first values. After an error nothing is left to release. */
+static inline cl_int ${prefix}_create(${prefix}_module* module, cl_command_queue queue, cl_program program)
+{
+    cl_int error = CL_SUCCESS;
+    memset(module, 0, sizeof *module);
+${creations}    if (!error) error = clFinish(queue);
+    if (error) ${prefix}_release(module);
+    return error;
+}
+${launchers}
+#endif

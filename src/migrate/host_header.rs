@@ -1,0 +1,168 @@
+//! A C header with one typed launch function for each kernel of a port.
+//!
+//! A launch takes the CUDA kernel's own parameters, in their order. The header supplies those that
+//! migration added, so the application's call reads as its `<<<grid, block, shared>>>` did.
+
+use std::collections::BTreeMap;
+
+use super::builtins::type_name;
+use super::clang::{Clang, ClangType};
+use super::{Added, Translation};
+use crate::array::Scalar;
+use crate::backend::plain_name;
+use crate::error::{Error, ErrorKind};
+
+const TEMPLATE: &str = include_str!("host_header.h");
+const INITIALISER: &str = "portproof_initialise";
+/// What a launch function names itself.
+const OWN_NAMES: [&str; 7] = ["module", "queue", "grid", "block", "shared_bytes", "kernel", "error"];
+
+struct Kernel {
+    /// As CUDA has it, made an identifier.
+    name: String,
+    name_in_port: String,
+    parameters: Vec<(String, Parameter)>,
+}
+
+enum Parameter {
+    Buffer,
+    /// A number, or a vector with this many lanes.
+    Numbers(Scalar, usize),
+    /// A struct, with its name and size. The application has its own definition.
+    Record(String, u64),
+    Variable,
+    DynamicShared,
+}
+
+/// The header for a translation that is written to a file called `port_file`.
+pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<String, Error> {
+    // The port keeps the author's typedefs, so libclang is asked what its parameters really are.
+    let clang = Clang::load()?;
+    let flags = "-x cl -cl-std=CL1.2 -target spir64 -Xclang -finclude-default-header -Xclang -fdeclare-opencl-builtins";
+    let resources = clang.resources.iter().flat_map(|folder| ["-resource-dir", folder]);
+    let unit = clang.parse(&translation.text, &flags.split(' ').chain(resources).collect::<Vec<_>>());
+    let unit = unit.ok_or_else(|| Error::new(ErrorKind::NoVerdict, format!("libclang could not read {port_file}")))?;
+    let functions: BTreeMap<_, _> = unit.root().children().into_iter().map(|child| (child.name(), child.arguments())).collect();
+
+    let (mut kernels, mut variables) = (Vec::new(), BTreeMap::new());
+    for kernel in &translation.kernels {
+        let Some((name_in_port, declared)) = kernel.opencl_name.as_ref().and_then(|name| functions.get_key_value(name)) else { continue };
+        let parameters = kernel.parameters.iter().zip(declared).map(|(parameter, declared)| {
+            let kind = match (&parameter.added, numbers(declared.ty())) {
+                (Some(Added::Variable { bytes, .. }), _) => {
+                    variables.insert(parameter.name.clone(), *bytes);
+                    Parameter::Variable
+                }
+                (Some(Added::DynamicShared), _) => Parameter::DynamicShared,
+                _ if parameter.is_pointer => Parameter::Buffer,
+                (_, Some((scalar, lanes))) => Parameter::Numbers(scalar, lanes),
+                _ => Parameter::Record(parameter.opencl_type.clone(), parameter.bytes),
+            };
+            (parameter.name.clone(), kind)
+        });
+        // Two CUDA names can have one plain form, but their names in the port differ.
+        let name = plain_name(&kernel.cuda_name);
+        let is_shared = translation.kernels.iter().filter(|other| plain_name(&other.cuda_name) == name).count() > 1;
+        let name = if is_shared { name_in_port.clone() } else { name };
+        kernels.push(Kernel { name, name_in_port: name_in_port.clone(), parameters: parameters.collect() });
+    }
+    if let Some(declared) = functions.get(INITIALISER) {
+        let parameters = declared.iter().map(|parameter| (parameter.name(), Parameter::Variable)).collect();
+        kernels.push(Kernel { name: INITIALISER.into(), name_in_port: INITIALISER.into(), parameters });
+    }
+    Ok(render(port_file, &kernels, &variables))
+}
+
+/// The element and the lanes of a number or a vector.
+fn numbers(ty: ClangType) -> Option<(Scalar, usize)> {
+    let ty = ty.canonical();
+    let ty = match ty.declaration() {
+        Some(declaration) if ty.kind() == clang_sys::CXType_Enum => declaration.enum_integer().canonical(),
+        _ => ty,
+    };
+    // As in `const __private unsigned int __attribute__((ext_vector_type(2)))`.
+    let spelling = ty.spelling();
+    let is_name = |word: &&str| !word.starts_with("__") && !["const", "volatile", "signed"].contains(word);
+    let name = spelling.split(' ').filter(is_name).collect::<String>().replace("unsigned", "u");
+    let scalar = Scalar::ALL.into_iter().find(|&scalar| type_name(scalar) == name)?;
+    (ty.kind() != clang_sys::CXType_Record).then_some((scalar, ty.bytes()? as usize / scalar.bytes()))
+}
+
+fn render(port_file: &str, kernels: &[Kernel], variables: &BTreeMap<String, u64>) -> String {
+    let stem = plain_name(port_file.strip_suffix(".cl").unwrap_or(port_file));
+    let prefix = if stem.starts_with(|c: char| c.is_ascii_alphabetic()) { stem } else { format!("port_{stem}") };
+    let (mut fields, mut releases, mut creations, mut launchers) = (vec![], vec![], vec![], vec![]);
+    for (name, bytes) in variables {
+        let field = format!("module->variable_{name}");
+        fields.push(format!("    cl_mem variable_{name}; /* {bytes} bytes */\n"));
+        releases.push(format!("    if ({field}) clReleaseMemObject({field});\n"));
+        creations.push(step(&format!("portproof_zeros(queue, {bytes}, &{field})")));
+    }
+    for kernel in kernels {
+        let Kernel { name, name_in_port, parameters } = kernel;
+        let field = format!("module->kernel_{name}");
+        fields.push(format!("    cl_kernel kernel_{name};\n"));
+        releases.push(format!("    if ({field}) clReleaseKernel({field});\n"));
+        creations.push(format!("    if (!error) {field} = clCreateKernel(program, \"{name_in_port}\", &error);\n"));
+        for (index, (name, parameter)) in parameters.iter().enumerate() {
+            if matches!(parameter, Parameter::Variable) {
+                creations.push(step(&format!("clSetKernelArg({field}, {index}, sizeof(cl_mem), &module->variable_{name})")));
+            }
+        }
+        if name == INITIALISER {
+            creations.push(step(&format!("portproof_enqueue(queue, {field}, portproof_dim(1, 1, 1), portproof_dim(1, 1, 1))")));
+        } else {
+            launchers.push(launcher(&prefix, kernel));
+        }
+    }
+    let lists = [("fields", fields), ("releases", releases), ("creations", creations), ("launchers", launchers)];
+    let text = TEMPLATE.replace("${prefix}", &prefix).replace("${file}", port_file);
+    lists.iter().fold(text, |text, (name, lines)| text.replace(&format!("${{{name}}}"), &lines.concat()))
+}
+
+/// A statement that makes the call unless an earlier one has failed.
+fn step(call: &str) -> String {
+    format!("    if (!error) error = {call};\n")
+}
+
+fn launcher(prefix: &str, Kernel { name: kernel, parameters, .. }: &Kernel) -> String {
+    let (mut notes, mut declared, mut steps) = (vec![], vec![], vec![]);
+    let mut taken: Vec<String> = OWN_NAMES.map(String::from).into();
+    for (index, (name, parameter)) in parameters.iter().enumerate() {
+        let mut name = if name.is_empty() { "unnamed".into() } else { name.clone() };
+        while taken.contains(&name) {
+            name.push('_');
+        }
+        taken.push(name.clone());
+        let by_value = format!("sizeof {name}, &{name}");
+        let (declaration, size_and_value) = match parameter {
+            Parameter::Variable => continue,
+            // OpenCL refuses a size of zero, which CUDA allows.
+            Parameter::DynamicShared => (None, "shared_bytes < 16 ? 16 : shared_bytes, NULL".into()),
+            Parameter::Buffer => (Some("cl_mem".into()), by_value),
+            Parameter::Numbers(scalar, 1) => (Some(format!("cl_{}", type_name(*scalar))), by_value),
+            Parameter::Numbers(scalar, lanes) => (Some(format!("cl_{}{lanes}", type_name(*scalar))), by_value),
+            Parameter::Record(record, bytes) => {
+                notes.push(format!("/* `{name}` points to a {record} of {bytes} bytes, laid out as in CUDA. */\n"));
+                (Some("const void*".into()), format!("{bytes}, {name}"))
+            }
+        };
+        declared.extend(declaration.map(|of: String| format!(",\n    {of} {name}")));
+        steps.push(step(&format!("clSetKernelArg(kernel, {index}, {size_and_value})")));
+    }
+    if !parameters.iter().any(|(_, parameter)| matches!(parameter, Parameter::DynamicShared)) {
+        steps.insert(0, "    (void)shared_bytes;\n".into());
+    }
+    let [notes, declared, steps] = [notes, declared, steps].map(|lines| lines.concat());
+    format!(
+        "
+{notes}static inline cl_int {prefix}_launch_{kernel}(
+    const {prefix}_module* module, cl_command_queue queue, portproof_dim3 grid, portproof_dim3 block, size_t shared_bytes{declared})
+{{
+    cl_kernel kernel = module->kernel_{kernel};
+    cl_int error = CL_SUCCESS;
+{steps}    return error ? error : portproof_enqueue(queue, kernel, grid, block);
+}}
+"
+    )
+}

@@ -1,0 +1,102 @@
+//! The kernels of `tests/host`, migrated, must give on OpenCL what an H100 gave.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+const KERNELS: [&str; 9] = [
+    "rounding",
+    "integers",
+    "exact_maths",
+    "overloads",
+    "halves",
+    "warps",
+    "groups",
+    "atomics",
+    "approximate",
+];
+/// A row has a word from each thread, then the line that made it.
+const ROW: usize = 65;
+
+/// Calls that the migrator refuses, what stands in for them, and how many rows that leaves out.
+const REFUSED: [(&str, &str, usize); 2] = [
+    ("ROUNDINGS(__fma, a, b, c);", "PUT(__fma_rn(a, b, c));", 6),
+    ("PUT(j0f(s)); PUT(y1f(s)); PUT(jnf(2, p));", "", 3),
+];
+
+fn portproof(folder: &Path, arguments: &str) -> (Option<i32>, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_portproof"));
+    let output = command.args(arguments.split(' ')).current_dir(folder).output().unwrap();
+    (output.status.code(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+}
+
+fn recorded(kernel: &str) -> Vec<u32> {
+    let mut archive = zip::ZipArchive::new(fs::File::open("tests/host/conformance.npz").unwrap()).unwrap();
+    npyz::NpyFile::new(archive.by_name(&format!("{kernel}.npy")).unwrap()).unwrap().into_vec().unwrap()
+}
+
+/// The loosest bound among the approximate rows is that of `__sinf`, which is absolute.
+fn is_close(ours: u32, theirs: u32) -> bool {
+    let (ours, theirs) = (f32::from_bits(ours), f32::from_bits(theirs));
+    (ours - theirs).abs() <= 1e-5 * theirs.abs().max(0.2)
+}
+
+#[test]
+fn migrated_built_ins_give_what_a_gpu_gave() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let mut source = include_str!("host/conformance.cu").to_owned();
+    for (call, substitute, rows) in REFUSED {
+        source = source.replace(call, &format!("{substitute} rows.next += {};", rows * ROW));
+    }
+    fs::write(folder.join("k.cu"), source).unwrap();
+    let launches = KERNELS.map(|name| format!("launch(\"{name}\", [1], [64], [{name}]);\n")).concat();
+    let buffers =
+        KERNELS.map(|name| format!("{name} = {{ type = \"u32\", shape = [{}] }}\n", recorded(name).len()));
+    let case =
+        format!("format = 1\nsource = \"k.cu\"\nrun = '''\n{launches}'''\n[buffers]\n{}", buffers.concat());
+    fs::write(folder.join("case.toml"), case).unwrap();
+    for arguments in ["migrate k.cu -o port", "run case.toml --port port/k.cl --math strict --out out"] {
+        let (code, said) = portproof(folder, arguments);
+        assert_eq!(code, Some(0), "{said}");
+    }
+
+    let (mut differences, mut left_out) = (Vec::new(), 0);
+    for name in KERNELS {
+        let file = fs::File::open(folder.join(format!("out/{name}.npy"))).unwrap();
+        let computed: Vec<u32> = npyz::NpyFile::new(file).unwrap().into_vec().unwrap();
+        for (row, (ours, theirs)) in computed.chunks(ROW).zip(recorded(name).chunks(ROW)).enumerate() {
+            if ours[64] == 0 && theirs[64] != 0 {
+                left_out += 1;
+                continue;
+            }
+            let differs =
+                |&t: &usize| ours[t] != theirs[t] && !(name == "approximate" && is_close(ours[t], theirs[t]));
+            // The last word is left out: `__LINE__` is the port's own line wherever a macro is kept.
+            if let Some(t) = (0..64).find(differs) {
+                let line = theirs[64];
+                differences.push(format!(
+                    "{name}, row {row}, line {line}: thread {t} has {:#x}, not {:#x}",
+                    ours[t], theirs[t]
+                ));
+            }
+        }
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+    assert_eq!(left_out, REFUSED.iter().map(|refused| refused.2).sum::<usize>());
+}
+
+#[test]
+fn a_built_in_with_no_faithful_translation_is_refused_by_name() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "#include <curand_kernel.h>\n\
+        __global__ void bessel(float* x) { *x = j0f(*x); }\n\
+        __global__ void fused(double* x) { *x = __fma_ru(x[0], x[1], x[2]); }\n\
+        __global__ void random(float* x, curandState* state) { *x = curand_uniform(state); }\n";
+    fs::write(folder.path().join("k.cu"), source).unwrap();
+    let (code, said) = portproof(folder.path(), "migrate k.cu -o port");
+    assert_eq!(code, Some(1), "{said}");
+    for cause in ["Bessel functions", "directed rounding", "cuRAND"] {
+        assert!(said.contains(cause), "{said}");
+    }
+}
