@@ -43,4 +43,14 @@ mod tests {
     fn the_raw_stream_is_chacha8() {
         assert_eq!(Random::new(0, 0).integer(0, u64::MAX.into()), 0xd640_5f89_2fef_003e);
     }
+
+    /// Goldens hold the hashes of seeded inputs, so these must never change.
+    #[test]
+    fn derived_numbers_keep_their_bits() {
+        let mut random = Random::new(3, 5);
+        insta::assert_snapshot!(format!(
+            "{:?}",
+            (random.uniform(-1.0, 1.0), random.integer(-5, 1000), random.normal(1.0, 2.0))
+        ));
+    }
 }

@@ -1,9 +1,7 @@
 //! `portproof rtm`.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use serde_json::json;
 
@@ -11,15 +9,13 @@ use super::Output;
 use super::options::assignment;
 use super::progress::Display;
 use super::run::{port_for, summary};
-use crate::array::Array;
 use crate::backend::{self, Api, DeviceKind, Math, Selector};
 use crate::builtin;
 use crate::case::{Case, Request};
-use crate::check::Watcher;
 use crate::error::Error;
 use crate::report::{Speed, Status};
 use crate::rtm::{self, Parameters, Survey};
-use crate::run::{Listener, Observation, Progress, Run};
+use crate::run::{Collector, Run};
 
 /// Image a seismic survey by 2D reverse time migration
 #[derive(clap::Args)]
@@ -63,22 +59,6 @@ pub(super) struct Arguments {
     out: Option<PathBuf>,
 }
 
-struct Collector {
-    arrays: Rc<RefCell<HashMap<String, Array>>>,
-    watcher: Watcher,
-}
-
-impl Listener for Collector {
-    fn observe(&mut self, observation: &Observation, array: &Array) -> Result<(), Error> {
-        self.arrays.borrow_mut().insert(observation.name.clone(), array.clone());
-        Ok(())
-    }
-
-    fn progress(&mut self, progress: Progress) {
-        (self.watcher)("rtm", progress);
-    }
-}
-
 pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let parameters = Parameters::read(&arguments.parameters, &arguments.overrides)?;
     parameters.notes.iter().for_each(|note| eprintln!("note: {note}"));
@@ -90,18 +70,16 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let (code, sequence) = case.code(port)?;
     let survey = Survey::open(&parameters, sequence)?;
 
-    let (arrays, display, chosen) = (Rc::default(), Display::new(), RefCell::new(None));
+    let (display, chosen) = (Display::new(), RefCell::new(None));
+    let watcher = display.watcher();
+    let collector = Collector::reporting_to(move |progress| watcher("rtm", progress));
     let start = || {
         let mut devices = arguments.on.devices()?;
         let device = devices
             .swap_remove(devices.iter().position(|device| device.kind == DeviceKind::Gpu).unwrap_or(0));
         let program = code.program(arguments.math, survey.needs(&device));
         chosen.replace(Some(device.clone()));
-        Run::start(
-            backend::open(device)?,
-            &program,
-            Box::new(Collector { arrays: Rc::clone(&arrays), watcher: display.watcher() }),
-        )
+        Run::start(backend::open(device)?, &program, Box::new(collector.clone()))
     };
     let (outcome, files, remark) = if arguments.make_data {
         let path = parameters
@@ -118,10 +96,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     } else {
         let folder = arguments.out.as_ref().unwrap_or(&parameters.output);
         let outcome = survey.migrate(folder, start)?;
-        let arrays = arrays.borrow();
-        let files =
-            rtm::write_images(folder, &parameters.settings, &arrays[rtm::IMAGE], &arrays[rtm::FILTERED])?;
-        let remark = match arrays[rtm::IMAGE].numbers().all(|value| value.as_f64() == 0.0) {
+        let [image, filtered] =
+            [rtm::IMAGE, rtm::FILTERED].map(|name| collector.array(name, 0).expect("it was observed"));
+        let files = rtm::write_images(folder, &parameters.settings, &image, &filtered)?;
+        let remark = match image.numbers().all(|value| value.as_f64() == 0.0) {
             true => {
                 Some("the image is all zero: the data is zero, or nt is too short for a reflection to return")
             }

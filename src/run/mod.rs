@@ -16,7 +16,7 @@ use std::collections::HashMap;
 pub use arguments::Arg;
 pub(crate) use arguments::Value;
 pub(crate) use geometry::Geometry;
-pub(crate) use observation::{Listener, Observation, Outcome, Progress, Timing};
+pub(crate) use observation::{Collector, Listener, Observation, Outcome, Progress, Timing};
 pub use storage::Buffer;
 pub(crate) use storage::{BufferType, refuse_oversized};
 

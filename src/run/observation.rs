@@ -1,5 +1,9 @@
 //! What a run leaves behind.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::array::Array;
@@ -66,4 +70,32 @@ pub(crate) struct Progress {
 pub(crate) trait Listener {
     fn observe(&mut self, observation: &Observation, array: &Array) -> Result<(), Error>;
     fn progress(&mut self, progress: Progress);
+}
+
+/// Keeps observations in memory, for a run that makes few. Its clones share them.
+#[derive(Clone, Default)]
+pub(crate) struct Collector {
+    arrays: Rc<RefCell<HashMap<(String, usize), Array>>>,
+    on_progress: Option<Rc<dyn Fn(Progress)>>,
+}
+
+impl Collector {
+    pub fn reporting_to(on_progress: impl Fn(Progress) + 'static) -> Self {
+        Self { arrays: Rc::default(), on_progress: Some(Rc::new(on_progress)) }
+    }
+
+    pub fn array(&self, name: &str, index: usize) -> Option<Array> {
+        self.arrays.borrow().get(&(name.to_owned(), index)).cloned()
+    }
+}
+
+impl Listener for Collector {
+    fn observe(&mut self, observation: &Observation, array: &Array) -> Result<(), Error> {
+        self.arrays.borrow_mut().insert((observation.name.clone(), observation.index), array.clone());
+        Ok(())
+    }
+
+    fn progress(&mut self, progress: Progress) {
+        self.on_progress.iter().for_each(|report| report(progress.clone()));
+    }
 }

@@ -86,7 +86,7 @@ fn complex_pairs_stay_together() {
 
 #[test]
 fn unreadable_types_and_shapes_are_refused_by_cause() {
-    let nested = "(".repeat(5000) + &")".repeat(5000);
+    let nested = ["(", ")"].map(|bracket| bracket.repeat(5000)).concat();
     for (descr, shape, cause) in [
         ("[('x', '<f4')]", "(2,)", "structured"),
         ("'|O'", "(1,)", "Python objects"),

@@ -1,0 +1,10 @@
+//! Drives the real binary. These tests need an OpenCL device and a C++ compiler, and no GPU.
+
+mod cases;
+mod compare;
+mod goldens;
+mod init;
+mod ports;
+mod rtm_check;
+mod rtm_survey;
+mod support;
