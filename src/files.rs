@@ -82,3 +82,15 @@ pub(crate) fn relative(file: &Path, folder: &Path) -> Result<PathBuf, FileError>
     let up = folder.iter().skip(shared).map(|_| "..".as_ref());
     Ok(up.chain(home.iter().skip(shared)).chain(file.file_name()).collect())
 }
+
+/// Refuses to go on if one of `outputs` is one of `inputs`, under any name.
+pub(crate) fn protect<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<(), FileError> {
+    let inputs: Vec<PathBuf> = inputs.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
+    match outputs.into_iter().find(|path| path.canonicalize().is_ok_and(|path| inputs.contains(&path))) {
+        Some(path) => Err(FileError::writing(path)(io::Error::other("it is an input; write somewhere else"))),
+        None => Ok(()),
+    }
+}

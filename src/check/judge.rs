@@ -107,6 +107,7 @@ impl Judge<'_> {
             return Limit::user(self.case.tolerances[name]);
         }
         let flushes = self.math == Math::Fast || self.device.is_some_and(|device| !device.denormals);
-        Limit::measured(recorded.layout.scalar, &recorded.noise, flushes)
+        let unprobed = self.reference.record.library_calls.clone();
+        Limit { unprobed, ..Limit::measured(recorded.layout.scalar, &recorded.noise, flushes) }
     }
 }

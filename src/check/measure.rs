@@ -1,6 +1,6 @@
 //! Runs the CUDA source several ways, and condenses the runs into a [`Reference`] with its noise.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -10,6 +10,7 @@ use crate::array::Array;
 use crate::backend::{Api, Device, Math};
 use crate::case::Case;
 use crate::error::Error;
+use crate::frontend::DeviceCode;
 use crate::golden::{Arrays, Contents, MadeFrom, Origin, Record, Recorded, RecordedRun, Reference};
 use crate::run::{Observation, Outcome, Progress};
 use crate::verdict::{Fingerprint, Noise};
@@ -62,10 +63,8 @@ pub(crate) fn measure(
             observations.into_iter().map(|o| condenser.condense(math, o)).collect::<Result<_, _>>()?;
         runs.insert(math, RecordedRun { compiler, timing, observations });
     }
-    let missing = frontend::device_code(&case.reference.sources)?.missing_headers;
-    let notes = Vec::from_iter((!missing.is_empty()).then(|| {
-        format!("these headers were not found, and were taken for host code: {}", missing.join(", "))
-    }));
+    let code = frontend::device_code(&case.reference.sources)?;
+    let (notes, library_calls) = (notes(case, device, &code), library_calls(&code));
     let origin = Origin {
         api: device.api,
         emulated: device.api != Api::Cuda,
@@ -74,7 +73,43 @@ pub(crate) fn measure(
         recorded: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
         portproof: env!("CARGO_PKG_VERSION").into(),
     };
-    Ok(Reference { record: Record { origin, made_from, notes, runs }, arrays: Arrays::Scratch(scratch) })
+    Ok(Reference {
+        record: Record { origin, made_from, notes, library_calls, runs },
+        arrays: Arrays::Scratch(scratch),
+    })
+}
+
+/// What the runs leave out.
+fn notes(case: &Case, device: &Device, code: &DeviceCode) -> Vec<String> {
+    let declared = case.workload.needs(None, device).symbols;
+    let undeclared: Vec<String> =
+        code.symbols.iter().filter(|name| !declared.contains(name)).cloned().collect();
+    let lists = [
+        ("headers were not found, and were taken for host code", &code.missing_headers),
+        ("variables are not under [symbols], so they are neither set nor compared", &undeclared),
+    ];
+    lists
+        .iter()
+        .filter(|(_, names)| !names.is_empty())
+        .map(|(what, names)| format!("these {what}: {}", names.join(", ")))
+        .collect()
+}
+
+/// The functions in the code whose results CUDA and OpenCL do not round correctly.
+fn library_calls(code: &DeviceCode) -> Vec<String> {
+    const INEXACT: &str = "sin cos tan sincos sinpi cospi asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp exp2 \
+        exp10 expm1 log log2 log10 log1p pow cbrt rsqrt hypot erf erfc erfinv normcdf tgamma lgamma fdivide";
+    let called = code
+        .text
+        .split('(')
+        .filter_map(|before| before.trim_end().rsplit(|c: char| !c.is_alphanumeric() && c != '_').next());
+    let is_inexact = |word: &&str| {
+        let word = word.trim_start_matches('_');
+        INEXACT
+            .split(' ')
+            .any(|name| word.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest == "f"))
+    };
+    called.filter(is_inexact).map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn keys(outcome: &Outcome) -> HashSet<String> {

@@ -134,13 +134,13 @@ fn subjects<'a>(case: &'a Case, options: &Options) -> Result<Vec<Subject<'a>>, E
 
     let mut subjects: Vec<Subject<'_>> = Vec::new();
     let mut add = |port: Option<&'a Port>, selector: &Selector| {
-        let is_named =
-            has_named_ports || !options.on.is_empty() && (selector.name.is_some() || port.is_none());
-        let devices = match selector.devices() {
+        let devices: Vec<Result<Option<Device>, Error>> = match selector.devices() {
             Ok(devices) => devices.into_iter().map(|device| Ok(Some(device))).collect(),
             Err(error) => vec![Err(Error::from(error))],
         };
         for device in devices {
+            let is_named = has_named_ports
+                || !options.on.is_empty() && (selector.name.is_some() || port.is_none() || device.is_err());
             let is_same = |s: &Subject<'_>| {
                 s.port.map(|p| &p.name) == port.map(|p| &p.name)
                     && s.device.as_ref().ok() == device.as_ref().ok()
@@ -216,11 +216,7 @@ fn run_and_judge(
     let made = match (subject.port, &device) {
         (Some(Port { name, kind: PortKind::Program { build, command, params }, .. }), _) => {
             let program = Program { name, build: build.as_ref(), command, params };
-            let (made, timing) = program.run(case, math, &expected, spool.path(), runner)?;
-            // A program need not write out the inputs that the reference left as they were.
-            expected
-                .observations
-                .retain(|r| r.observation.written || made.iter().any(|m| m.key() == r.observation.key()));
+            let (made, timing) = program.run(case, math, &mut expected, spool.path(), runner)?;
             row.set_timing(timing);
             made
         }

@@ -1,5 +1,6 @@
 //! Ports that are programs: they are given a folder of inputs, and fill a folder with observations.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -11,6 +12,7 @@ use super::worker::{Log, how_it_ended};
 use crate::array::Array;
 use crate::backend::{Math, loader_environment};
 use crate::case::{Case, CommandLine, Param, Params, interpolate};
+use crate::digest;
 use crate::error::{Error, ErrorKind};
 use crate::files::{self, FileError};
 use crate::formats::{self, OpenOptions, npy};
@@ -29,11 +31,12 @@ pub(super) struct Program<'a> {
 
 impl Program<'_> {
     /// Builds and runs it in new folders, so that nothing left by an earlier run can pass for its output.
+    /// An observation that is still the input of its name need not be written, and then leaves `expected`.
     pub fn run(
         &self,
         case: &Case,
         math: Math,
-        expected: &RecordedRun,
+        expected: &mut RecordedRun,
         to: &Path,
         runner: &Runner,
     ) -> Result<(Vec<Observation>, Timing), Error> {
@@ -42,7 +45,9 @@ impl Program<'_> {
         for folder in [&inputs, &outputs, &scratch] {
             std::fs::create_dir(folder).map_err(FileError::writing(folder))?;
         }
+        let mut unchanged = HashSet::new();
         case.workload.inputs(&mut |name, array| {
+            unchanged.insert((name.to_owned(), digest::of_values(&array)));
             npy::write(&inputs.join(format!("{name}.npy")), &array)?;
             Ok(files::write(&inputs.join(format!("{name}.raw")), &array.bytes)?)
         })?;
@@ -70,7 +75,17 @@ impl Program<'_> {
             .transpose()
             .map_err(|error| error.within("its build failed"))?;
         let seconds = execute(self.command, "running")?.as_secs_f64();
-        Ok((collect(&outputs, expected, to)?, Timing { seconds, ..Timing::default() }))
+        let is_input = |Recorded { observation, sha256, .. }: &Recorded| {
+            let is_field = observation.name.contains('.');
+            unchanged.contains(&(observation.name.clone(), sha256.clone()))
+                || is_field && !observation.written
+        };
+        let made = collect(&outputs, expected, &is_input, to)?;
+        let keys: HashSet<String> = made.iter().map(Observation::key).collect();
+        expected
+            .observations
+            .retain(|recorded| keys.contains(&recorded.observation.key()) || !is_input(recorded));
+        Ok((made, Timing { seconds, ..Timing::default() }))
     }
 }
 
@@ -133,7 +148,12 @@ fn kill_tree(process: u32) {
 }
 
 /// Moves what the program wrote to the spool, as the observations that the reference made.
-fn collect(outputs: &Path, expected: &RecordedRun, to: &Path) -> Result<Vec<Observation>, Error> {
+fn collect(
+    outputs: &Path,
+    expected: &RecordedRun,
+    is_input: &dyn Fn(&Recorded) -> bool,
+    to: &Path,
+) -> Result<Vec<Observation>, Error> {
     let mut made = Vec::new();
     for recorded in &expected.observations {
         let Observation { name, index, .. } = &recorded.observation;
@@ -147,7 +167,7 @@ fn collect(outputs: &Path, expected: &RecordedRun, to: &Path) -> Result<Vec<Obse
                 .flat_map(|stem| ["npy", "raw"].map(|extension| outputs.join(format!("{stem}.{extension}"))));
             match paths.find(|path| path.exists()) {
                 Some(path) => spool(to, &observation, &read_output(&path, recorded)?)?,
-                None if index == times || !recorded.observation.written => continue,
+                None if index == times || is_input(recorded) => continue,
                 None => {
                     let stem = if times == 1 { name.clone() } else { observation.key() };
                     return Err(Error::new(

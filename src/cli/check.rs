@@ -1,6 +1,6 @@
 //! `portproof check`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::Output;
 use super::options::{CaseOptions, PortChoice};
@@ -20,7 +20,7 @@ Examples:
   portproof check heat.toml --port tiled --on opencl:intel --set nx=97
   portproof check heat.toml --reference golden --json")]
 pub(super) struct Arguments {
-    /// Case files or built-in names [default: ./case.toml, or else every built-in case]
+    /// Case files or built-in names [default: the cases in this folder, or else every built-in case]
     #[arg(value_name = "CASE")]
     cases: Vec<PathBuf>,
     /// Check this port: NAME, FILE.cl, or NAME=FILE.cl to give a port another source [default: all]
@@ -39,12 +39,26 @@ pub(super) struct Arguments {
     case: CaseOptions,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
-    let names = match &arguments.cases[..] {
-        [] if Path::new("case.toml").is_file() => vec!["case.toml".into()],
-        [] => builtin::names().into_iter().map(PathBuf::from).collect(),
-        named => named.to_vec(),
+/// The TOML files in the current folder that have a case's first key.
+fn cases_here() -> Vec<PathBuf> {
+    let names =
+        std::fs::read_dir(".").into_iter().flatten().flatten().map(|entry| PathBuf::from(entry.file_name()));
+    let has_format = |text: String| {
+        text.lines().any(|line| line.split('=').next().is_some_and(|key| key.trim() == "format"))
     };
+    let is_case = |path: &PathBuf| {
+        path.extension().is_some_and(|e| e == "toml") && crate::files::read_text(path).is_ok_and(has_format)
+    };
+    let mut cases: Vec<PathBuf> = names.filter(is_case).collect();
+    cases.sort();
+    cases
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
+    let mut names = if arguments.cases.is_empty() { cases_here() } else { arguments.cases.clone() };
+    if names.is_empty() {
+        names = builtin::names().into_iter().map(PathBuf::from).collect();
+    }
     let located = names.iter().map(|name| builtin::locate(name)).collect::<Result<Vec<_>, _>>()?;
     // Every case is loaded before any runs, so that a slip in the last one shows at once.
     let loaded = located.iter().map(|case| Case::load_sets(arguments.case.request(case, &arguments.ports)));

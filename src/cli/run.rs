@@ -88,16 +88,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
         .iter()
         .flat_map(|out| last.iter().map(move |(name, made)| (out.join(format!("{name}.npy")), *made)));
     let targets: Vec<(PathBuf, &Observation)> = targets.collect();
-    let inputs: Vec<PathBuf> =
-        case.workload.input_files().iter().filter_map(|path| path.canonicalize().ok()).collect();
-    if let Some((path, _)) =
-        targets.iter().find(|(path, _)| path.canonicalize().is_ok_and(|path| inputs.contains(&path)))
-    {
-        return Err(Error::bad_input(format!(
-            "{} is an input of the case; give --out another folder",
-            path.display()
-        )));
-    }
+    files::protect(&case.workload.input_files(), targets.iter().map(|(path, _)| path))?;
     let speed = Speed::from(outcome.timing);
     let mut text = summary(port, &device, arguments.math, &speed);
     for (path, observation) in &targets {

@@ -5,7 +5,7 @@ mod pairing;
 use std::path::Path;
 
 use self::pairing::Stored;
-use crate::array::{Array, Layout, Scalar};
+use crate::array::{Array, Layout, Number, Scalar};
 use crate::error::Error;
 use crate::formats::{self, ArrayReader, Format, OpenOptions};
 use crate::report::{Compared, Judgement};
@@ -70,20 +70,19 @@ impl Comparer {
         if layout.shape != other.shape {
             return Ok(Finding::wrong_layout(format!("it is {other}, but {layout} is expected")));
         }
+        let interval = |reader: &ArrayReader| reader.survey().and_then(|survey| survey.interval_us);
+        if let (Some(wanted), Some(found)) = (interval(&left), interval(&right))
+            && wanted != found
+        {
+            return Ok(Finding::wrong_layout(format!(
+                "its sample interval is {found}, but {wanted} is expected"
+            )));
+        }
         let scalars = [layout.scalar, other.scalar];
-        layout.scalar = common_type(scalars).ok_or_else(|| {
-            Error::bad_input(format!(
-                "`{name}` is {} in one file and {} in the other, and no type holds both",
-                scalars[0], scalars[1]
-            ))
-        })?;
+        layout.scalar = common_type(scalars);
         let limit = match self.tolerance.is_given() {
             true => Limit::user(self.tolerance),
-            false => Limit::default_for(if scalars[0].epsilon() >= scalars[1].epsilon() {
-                scalars[0]
-            } else {
-                scalars[1]
-            }),
+            false => Limit::default_for(scalars[0]),
         };
         let is_transposed = left.stored_in_fortran_order() && right.stored_in_fortran_order();
         if is_transposed {
@@ -134,8 +133,8 @@ fn open(stored: &Stored, counterpart: Option<&Layout>) -> Result<ArrayReader, Er
     Ok(formats::open(&stored.path, &options)?)
 }
 
-/// The narrowest type that holds every value of both.
-fn common_type(scalars: [Scalar; 2]) -> Option<Scalar> {
+/// The narrowest type that holds every value of both; or f64, which holds all but the largest integers.
+fn common_type(scalars: [Scalar; 2]) -> Scalar {
     let holds = |wide: Scalar, narrow: Scalar| match (wide.is_float(), narrow.is_float()) {
         (true, true) => wide.bytes() >= narrow.bytes(),
         (true, false) => wide.bytes() > narrow.bytes(),
@@ -145,7 +144,10 @@ fn common_type(scalars: [Scalar; 2]) -> Option<Scalar> {
                 && wide.integer_range().1 >= narrow.integer_range().1
         }
     };
-    Scalar::ALL.into_iter().find(|&wide| scalars.iter().all(|&narrow| holds(wide, narrow)))
+    Scalar::ALL
+        .into_iter()
+        .find(|&wide| scalars.iter().all(|&narrow| holds(wide, narrow)))
+        .unwrap_or(Scalar::F64)
 }
 
 fn stream(readers: [ArrayReader; 2], scalar: Scalar, limit: &Limit) -> Result<Drift, Error> {
@@ -157,6 +159,14 @@ fn stream(readers: [ArrayReader; 2], scalar: Scalar, limit: &Limit) -> Result<Dr
         bytes.truncate(filled);
         let chunk =
             Array::new(Layout { scalar: own, shape: vec![filled / own.bytes()] }, std::mem::take(bytes));
+        let is_huge = |number: &Number| matches!(number, Number::Integer(whole) if whole.abs() > 1 << 53);
+        if let Some(huge) =
+            (own != scalar && scalar.is_float()).then(|| chunk.numbers().find(is_huge)).flatten()
+        {
+            return Err(Error::bad_input(format!(
+                "the files have different types, and no type holds both and {huge}"
+            )));
+        }
         *bytes = chunk.convert(scalar).map_err(|misfit| Error::bad_input(misfit.to_string()))?.bytes;
         Ok::<_, Error>(())
     };

@@ -33,7 +33,8 @@ pub(super) struct Pairing {
 
 #[derive(Default)]
 struct Listing {
-    arrays: BTreeMap<String, Stored>,
+    /// By name. Files that differ only in their format share one.
+    arrays: BTreeMap<String, Vec<Stored>>,
     passed_over: Vec<String>,
 }
 
@@ -41,17 +42,29 @@ pub(super) fn pair(expected: &Path, actual: &Path, options: &OpenOptions) -> Res
     let (left, mut right) = (list(expected, options)?, list(actual, options)?);
     let is_lone_file =
         |path: &Path| path.is_file() && options.format.unwrap_or(Format::of(path)) != Format::Npz;
-    let are_single = left.arrays.len() == 1 && right.arrays.len() == 1;
+    // Two lone arrays are compared whatever their names.
+    let by_position =
+        left.arrays.len() == 1 && right.arrays.len() == 1 && (is_lone_file(expected) || is_lone_file(actual));
     let mut pairing = Pairing::default();
-    for (name, stored) in left.arrays {
-        // Two lone arrays are compared whatever their names.
-        let by_position = are_single && (is_lone_file(expected) || is_lone_file(actual));
-        let other = if by_position {
-            right.arrays.pop_first().map(|(_, other)| other)
+    for (name, files) in left.arrays {
+        let others = if by_position {
+            right.arrays.pop_first().map(|(_, others)| others)
         } else {
             right.arrays.remove(&name)
         };
-        pairing.pairs.push((name, stored, other));
+        let (others, is_alone) = (others.unwrap_or_default(), files.len() == 1);
+        for stored in files {
+            let same_kind = others.iter().find(|other| other.path.extension() == stored.path.extension());
+            if let (None, [first, second, ..]) = (same_kind, &others[..]) {
+                let [own, first, second] = [&stored, first, second].map(|stored| stored.path.display());
+                return Err(Error::bad_input(format!(
+                    "{own} could be compared with {first} or {second}; remove one"
+                )));
+            }
+            let extension = stored.path.extension().unwrap_or_default().display();
+            let shown = if is_alone { name.clone() } else { format!("{name}.{extension}") };
+            pairing.pairs.push((shown, stored, same_kind.or(others.first().filter(|_| is_alone)).cloned()));
+        }
     }
     let extra: Vec<String> = right.arrays.into_keys().collect();
     for (names, what) in [
@@ -117,27 +130,14 @@ impl Listing {
             Format::of(path) != Format::Raw || path.extension().is_some_and(|e| e == "raw" || e == "bin");
         let stem = if tells_format { full.with_extension("") } else { full.to_owned() }.display().to_string();
         if stored.format() != Format::Npz {
-            return self.add(stem, stored);
+            self.arrays.entry(stem).or_default().push(stored);
+            return Ok(());
         }
         for member in options.member.clone().map_or_else(|| npz::members(path), |member| Ok(vec![member]))? {
             let name = if in_folder.is_some() { format!("{stem}/{member}") } else { member.clone() };
-            self.add(
-                name,
-                Stored { options: OpenOptions { member: Some(member), ..options.clone() }, ..stored.clone() },
-            )?;
+            let options = OpenOptions { member: Some(member), ..options.clone() };
+            self.arrays.entry(name).or_default().push(Stored { options, ..stored.clone() });
         }
         Ok(())
-    }
-
-    fn add(&mut self, name: String, stored: Stored) -> Result<(), Error> {
-        // The second of two files with one stem goes by its whole name.
-        let extension = stored.path.extension().unwrap_or_default().display().to_string();
-        let name = if self.arrays.contains_key(&name) { format!("{name}.{extension}") } else { name };
-        match self.arrays.insert(name.clone(), stored) {
-            Some(other) => {
-                Err(Error::bad_input(format!("{} and another file both give `{name}`", other.path.display())))
-            }
-            None => Ok(()),
-        }
     }
 }

@@ -19,6 +19,9 @@ pub(crate) struct Record {
     pub made_from: MadeFrom,
     /// What a reader of its verdicts should know.
     pub notes: Vec<String>,
+    /// The maths-library functions that the source calls, which no probe moves.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub library_calls: Vec<String>,
     pub runs: BTreeMap<Math, RecordedRun>,
 }
 

@@ -58,6 +58,8 @@ impl<'a> Survey<'a> {
         let mut gathers =
             self.parameters.data.as_deref().map(|path| data::open_gathers(path, s)).transpose()?;
         let mut padded = self.padded_velocities()?;
+        let Parameters { velocity, data, padded_velocity, .. } = self.parameters;
+        files::protect([velocity].into_iter().chain(data).chain(padded_velocity), &image_paths(folder))?;
         std::fs::create_dir_all(folder).map_err(files::FileError::writing(folder))?;
         let mut migration =
             Migration::new(start()?, s, self.sequence, if gathers.is_some() { 3 } else { 5 })?;
@@ -81,6 +83,10 @@ impl<'a> Survey<'a> {
     ) -> Result<Outcome, Error> {
         let s = &self.parameters.settings;
         data::check_writable(path, s)?;
+        files::protect(
+            [&self.parameters.velocity].into_iter().chain(&self.parameters.padded_velocity),
+            [&path.to_owned()],
+        )?;
         let mut migration = Migration::new(start()?, s, self.sequence, 2)?;
         let mut samples = Vec::with_capacity(s.ns * s.nx * s.nt);
         for shot in 0..s.ns {
@@ -89,6 +95,10 @@ impl<'a> Survey<'a> {
         data::write_gathers(path, s, &samples)?;
         migration.run.finish()
     }
+}
+
+fn image_paths(folder: &Path) -> [PathBuf; 4] {
+    ["dir.image", "image.npy", "filtered.npy", "image.png"].map(|name| folder.join(name))
 }
 
 /// Writes the image as raw f32 and .npy, and its Laplacian as .npy and as a picture.
@@ -101,7 +111,7 @@ pub(crate) fn write_images(
     if image.numbers().any(|value| !value.as_f64().is_finite()) {
         return Err(Error::new(ErrorKind::BadInput, "the image overflowed f32; scale the data down"));
     }
-    let paths = ["dir.image", "image.npy", "filtered.npy", "image.png"].map(|name| folder.join(name));
+    let paths = image_paths(folder);
     files::write(&paths[0], &image.bytes)?;
     npy::write(&paths[1], image)?;
     npy::write(&paths[2], filtered)?;

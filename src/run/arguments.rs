@@ -88,13 +88,21 @@ pub(super) fn bind(
     let implied = implied_arguments(kernel, given, shared_bytes, slots);
     let expected = implied.iter().filter(|implied| implied.is_none()).count();
     if given.len() != expected {
-        let kinds: Vec<String> =
-            kernel.parameters.iter().map(|parameter| parameter.kind.to_string()).collect();
+        let wanted = kernel.parameters.iter().zip(&implied).filter(|(_, implied)| implied.is_none());
+        let describe = |(parameter, _): (&Parameter, _)| match &parameter.name {
+            Some(name) => format!("{name}: {}", parameter.kind),
+            None => parameter.kind.to_string(),
+        };
+        let is_pointer = |parameter: &Parameter| matches!(parameter.kind, ParameterKind::Pointer { .. });
+        let may_be_symbol = device.api == Api::Opencl
+            && given.len() < expected
+            && kernel.parameters.iter().skip(given.len()).any(is_pointer);
         let message = format!(
-            "`{}` takes {expected} arguments, but {} are given; it takes ({})",
+            "`{}` takes {expected} arguments ({}), but {} are given{}",
             kernel.name,
+            wanted.map(describe).collect::<Vec<_>>().join(", "),
             given.len(),
-            kinds.join(", ")
+            if may_be_symbol { "; one that stands for a CUDA variable must be under [symbols]" } else { "" }
         );
         return Err(Error::new(ErrorKind::Mismatch, message));
     }
@@ -231,7 +239,7 @@ fn pointer(
             "`{name}` is a symbol, which CUDA kernels reach by name and not as an argument"
         )));
     }
-    Ok(Argument::Pointer(slot.address(buffer, 1)?))
+    Ok(Argument::Pointer(slot.address(buffer, 0)?))
 }
 
 fn describe(value: &Value) -> String {

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod geometry;
+mod guard;
 mod observation;
 mod queue;
 mod storage;
@@ -34,6 +35,8 @@ pub struct Run {
     built: Built,
     listener: Box<dyn Listener>,
     slots: Vec<Slot>,
+    guards: Vec<guard::Guard>,
+    has_read: bool,
     queue: Queue,
     observations: Vec<Observation>,
     observed_times: HashMap<String, usize>,
@@ -57,6 +60,8 @@ impl Run {
             built,
             listener,
             slots: Vec::new(),
+            guards: Vec::new(),
+            has_read: false,
             queue: Queue::default(),
             observations: Vec::new(),
             observed_times: HashMap::new(),
@@ -206,6 +211,7 @@ impl Run {
 
     pub(crate) fn finish(mut self) -> Result<Outcome, Error> {
         self.wait()?;
+        self.check_guards()?;
         Ok(Outcome {
             compiler: self.built.compiler,
             observations: self.observations,

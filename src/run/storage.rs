@@ -1,6 +1,7 @@
 //! Named buffers and symbols, and the verbs that move their bytes.
 
 use super::Run;
+use super::guard::Guard;
 use crate::array::{Array, Layout, Scalar};
 use crate::backend::{Address, Api, Memory, plain_name};
 use crate::digest;
@@ -63,7 +64,8 @@ pub(super) struct Slot {
 enum History {
     Zeros,
     FromHost,
-    /// A kernel has been given it. It held this before, unless that was zeros.
+    /// A kernel has been given it, or the workload has written it after reading a result.
+    /// It held this before, if that is known.
     Launched(Option<String>),
 }
 
@@ -79,7 +81,7 @@ impl Slot {
 
     /// The bytes from the buffer's offset to its end.
     pub fn bytes_from(&self, buffer: Buffer) -> Result<usize, Error> {
-        Ok(self.kind.layout.bytes() - self.address(buffer, 1)?.offset_bytes)
+        Ok(self.kind.layout.bytes() - self.address(buffer, 0)?.offset_bytes)
     }
 
     /// Where `buffer` starts, if `bytes` from there lie inside.
@@ -122,7 +124,15 @@ impl Run {
             let message = format!("`{name}` needs {bytes} bytes, and the device has room for {room}");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        let memory = self.backend.allocate(bytes)?;
+        let guard = Guard::after(bytes, room, self.device());
+        let memory = self.backend.allocate(bytes + guard)?;
+        if guard > 0 {
+            self.guards.push(Guard::set(
+                self.backend.as_mut(),
+                Address { memory, offset_bytes: bytes },
+                guard,
+            )?);
+        }
         Ok(self.add_slot(Slot {
             name: name.to_owned(),
             kind,
@@ -177,7 +187,9 @@ impl Run {
         }
         self.wait()?;
         let slot = &mut self.slots[to.slot];
-        if matches!(slot.history, History::Zeros) || bytes.len() == slot.kind.layout.bytes() {
+        if self.has_read {
+            slot.history = History::Launched(None);
+        } else if matches!(slot.history, History::Zeros) || bytes.len() == slot.kind.layout.bytes() {
             slot.history = History::FromHost;
         }
         Ok(self.backend.write(address, bytes)?)
@@ -187,7 +199,13 @@ impl Run {
         self.write_bytes(buffer, &vec![0; self.slot(buffer)?.bytes_from(buffer)?])
     }
 
+    /// A read by the workload, on which whatever it writes from now on may depend.
     pub(crate) fn read_bytes(&mut self, from: Buffer, bytes: &mut [u8]) -> Result<(), Error> {
+        self.has_read = true;
+        self.fetch(from, bytes)
+    }
+
+    fn fetch(&mut self, from: Buffer, bytes: &mut [u8]) -> Result<(), Error> {
         let address = self.slot(from)?.address(from, bytes.len())?;
         self.wait()?;
         if !bytes.is_empty() {
@@ -200,7 +218,7 @@ impl Run {
         self.slot(to)?.expect_scalar(self.slot(from)?.kind.layout.scalar)?;
         self.slot(from)?.address(from, bytes)?;
         let mut contents = vec![0; bytes];
-        self.read_bytes(from, &mut contents)?;
+        self.fetch(from, &mut contents)?;
         self.write_bytes(to, &contents)?;
         if let History::Launched(before) = &self.slots[from.slot].history {
             // What a kernel computed stays a result wherever it is copied to.
@@ -226,6 +244,22 @@ impl Run {
         Ok(())
     }
 
+    /// Fails if a kernel has written past the end of a buffer.
+    pub(super) fn check_guards(&mut self) -> Result<(), Error> {
+        for guard in &self.guards {
+            let Some(at) = guard.first_breach(self.backend.as_mut())? else { continue };
+            if let Some(Slot { name, kind, .. }) = self.slots.iter().find(|slot| slot.memory == at.memory) {
+                let (index, length) =
+                    (at.offset_bytes / kind.element_bytes, kind.layout.bytes() / kind.element_bytes);
+                let message = format!(
+                    "a kernel wrote past the end of `{name}`: to element {index}, and it has {length}"
+                );
+                return Err(Error::new(ErrorKind::Fault, message));
+            }
+        }
+        Ok(())
+    }
+
     /// Call before a launch that can reach the slot.
     pub(super) fn note_first_use(&mut self, slot: usize) -> Result<(), Error> {
         let before = match self.slots[slot].history {
@@ -243,7 +277,7 @@ impl Run {
     fn contents(&mut self, slot: usize) -> Result<Array, Error> {
         let layout = self.slots[slot].kind.layout.clone();
         let mut bytes = vec![0; layout.bytes()];
-        self.read_bytes(Buffer { slot, offset: 0 }, &mut bytes)?;
+        self.fetch(Buffer { slot, offset: 0 }, &mut bytes)?;
         Ok(Array::new(layout, bytes))
     }
 

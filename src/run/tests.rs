@@ -58,8 +58,8 @@ fn a_number_that_would_change_is_refused() {
 fn a_buffer_must_hold_what_its_parameter_points_to() {
     let (mut run, _) = start(&[ParameterKind::Pointer { to: Some(number(Scalar::F32)), constant: false }]);
     let (floats, integers) = (run.zeros::<f32>("a", &[4]).unwrap(), run.zeros::<i32>("b", &[4]).unwrap());
-    assert!(run.launch("k", &[1], &[1], &[floats.offset(3).into()]).is_ok());
-    assert!(run.launch("k", &[1], &[1], &[floats.offset(4).into()]).is_err());
+    assert!(run.launch("k", &[1], &[1], &[floats.offset(4).into()]).is_ok());
+    assert!(run.launch("k", &[1], &[1], &[floats.offset(5).into()]).is_err());
     let error = run.launch("k", &[1], &[1], &[integers.into()]).unwrap_err();
     assert_eq!(error.message, "argument 1 of `k`: it points to f32, but `b` holds i32");
 }

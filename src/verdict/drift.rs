@@ -49,6 +49,8 @@ pub(crate) struct Drift {
     pub unlike: Offenders,
     /// The finite ones that are beyond the element limit.
     pub beyond: Offenders,
+    /// How many are off by more than a tenth of their own magnitude.
+    pub far_off: u64,
     /// The largest finite error.
     pub largest: Option<Difference>,
     pub most_ulps: u64,
@@ -120,6 +122,7 @@ impl Drift {
             // Integers past 2^53 may differ and still be the same f64.
             *error = if T::SCALAR.is_float() { (wide_e - wide_a).abs().min(f64::MAX) } else { ulps as f64 };
             drift.differing.add(|| difference(*error));
+            drift.far_off += u64::from(*error > 0.1 * wide_e.abs());
             drift.most_ulps = drift.most_ulps.max(ulps);
             if *error > largest_error {
                 largest_error = *error;
@@ -141,6 +144,7 @@ impl Drift {
         if later.largest.map(|d| d.error) > self.largest.map(|d| d.error) {
             self.largest = later.largest;
         }
+        self.far_off += later.far_off;
         self.most_ulps = self.most_ulps.max(later.most_ulps);
         self.error.merge(later.error);
         self.expected.merge(later.expected);

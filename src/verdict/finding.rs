@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::drift::{Difference, Drift, Offenders};
-use super::limit::{Limit, LimitSource, USELESS_LIMIT};
+use super::limit::{Limit, LimitSource, USELESS_ELEMENT_LIMIT, USELESS_LIMIT};
 use super::{Fingerprint, Verdict};
 use crate::array::{Array, Layout, Number, Scalar};
 
@@ -176,13 +176,19 @@ impl Finding {
         } else if let Some(first) = drift.beyond.first {
             let allowed = limit.element.describe(first.expected.as_f64(), first.actual.as_f64());
             let after = format!(": an error of {:.1e} ({} ULP), and {allowed}", first.error, first.ulps);
-            causes.push(blame(
-                finding.clone(),
-                Verdict::Diverged,
-                drift.beyond,
-                "are beyond the limit",
-                &after,
-            ));
+            // Cancellation can leave a library's last bits as the leading ones of a small result.
+            let is_last_bits = over_peak.is_some_and(|share| share <= 8.0 * layout.scalar.epsilon());
+            let (verdict, after) = match &limit.unprobed[..] {
+                [_, ..] if is_last_bits => (
+                    Verdict::Inconclusive,
+                    format!(
+                        "{after}; the last bits of {} could cause that, and if they do, give it an `absolute` limit under [tolerances]",
+                        limit.unprobed.join(", ")
+                    ),
+                ),
+                _ => (Verdict::Diverged, after),
+            };
+            causes.push(blame(finding.clone(), verdict, drift.beyond, "are beyond the limit", &after));
         }
         if drift.unlike.count > 0 {
             causes.push(exact(finding.clone(), drift.unlike, "differ in being NaN or infinite"));
@@ -197,6 +203,21 @@ impl Finding {
                 first: Some(largest.clone()),
                 ..finding.clone().because(Verdict::Diverged, reason)
             });
+        }
+        let useless = USELESS_ELEMENT_LIMIT.max(4.0 * layout.scalar.epsilon());
+        if let Some(largest) = finding
+            .largest
+            .as_ref()
+            .filter(|_| limit.source == LimitSource::Measured && over_peak > Some(useless))
+        {
+            let reason = format!(
+                "{largest}; rounding makes elements of the reference jump as much, so a fault could hide there"
+            );
+            causes.push(finding.clone().because(Verdict::Inconclusive, reason));
+        }
+        if limit.source == LimitSource::Default && 2 * drift.far_off > drift.elements as u64 {
+            let reason = "most elements are off by more than a tenth, which a few far larger ones hide; give a limit of your own";
+            causes.push(finding.clone().because(Verdict::Inconclusive, reason.into()));
         }
         causes.push(finding.by_norm(relative_l2, limit));
         // The worst verdict, and of equal ones the first, which is the most telling.

@@ -13,6 +13,9 @@ const ELEMENT_ROOM: f64 = 8.0;
 /// Where the measured limit on the norm is wider than this, a wrong port could hide inside it.
 pub(super) const USELESS_LIMIT: f64 = 1e-2;
 
+/// An error above this share of the array's peak is not passed, even where the reference jumps as much.
+pub(super) const USELESS_ELEMENT_LIMIT: f64 = 2e-3;
+
 /// A limit that the user sets. An element passes if it meets any of `absolute`, `relative` and `ulps`
 /// that is given. `l2`, if given, must hold as well.
 #[derive(
@@ -24,7 +27,7 @@ pub(crate) struct Tolerance {
     #[arg(long, value_name = "ERROR", help_heading = "Limits")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub absolute: Option<f64>,
-    /// Allow an element to differ by this share of its own magnitude.
+    /// Allow an element to differ by this share of its expected magnitude.
     #[arg(long, value_name = "SHARE", help_heading = "Limits")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub relative: Option<f64>,
@@ -90,13 +93,10 @@ impl ElementLimit {
             Self::Exact => error == 0.0,
             Self::Measured(table) => error <= table[Self::row(expected, actual)],
             Self::User(tolerance) => {
-                let (epsilon, share) = (tolerance.absolute.unwrap_or(0.0), tolerance.relative.unwrap_or(0.0));
-                // Integers past 2^53 can differ and yet be equal as f64.
-                let close = if expected == actual {
-                    error <= epsilon.max(share * expected.abs())
-                } else {
-                    approx::relative_eq!(expected, actual, epsilon = epsilon, max_relative = share)
-                };
+                let allowed =
+                    tolerance.absolute.unwrap_or(0.0).max(tolerance.relative.unwrap_or(0.0) * expected.abs());
+                // Integers past 2^53 can differ by more than their f64s do.
+                let close = approx::abs_diff_eq!(expected, actual, epsilon = allowed) && error <= allowed;
                 close || tolerance.ulps.is_some_and(|most| ulps <= most)
             }
         }
@@ -140,11 +140,13 @@ pub(crate) struct Limit {
     /// The largest error allowed, as a share of the reference's largest magnitude.
     pub share_of_peak: Option<f64>,
     pub noise: Option<Noise>,
+    /// Maths-library functions that the source calls, whose own error is not in the noise.
+    pub unprobed: Vec<String>,
 }
 
 impl Limit {
     fn new(source: LimitSource, element: ElementLimit, relative_l2: Option<f64>) -> Self {
-        Self { source, element, relative_l2, share_of_peak: None, noise: None }
+        Self { source, element, relative_l2, share_of_peak: None, noise: None, unprobed: Vec::new() }
     }
 
     pub fn bits() -> Self {

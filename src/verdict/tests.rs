@@ -84,6 +84,25 @@ fn a_reference_that_is_all_noise_passes_nothing() {
 }
 
 #[test]
+fn a_rare_jump_in_the_reference_excuses_no_fault() {
+    let default: Vec<f32> = (0..100_000).map(|i| (i % 1000) as f32).collect();
+    let (mut strict, mut port) = (default.clone(), default.clone());
+    strict[500] += 1.0;
+    port[825] += 3.0;
+    assert_eq!(judged(&strict, &default, &port).verdict, Verdict::Inconclusive);
+}
+
+#[test]
+fn what_only_a_maths_library_could_excuse_is_inconclusive() {
+    let limit = Limit::measured(Scalar::F32, &Noise::default(), false);
+    let with_calls = Limit { unprobed: vec!["tanhf".into()], ..limit.clone() };
+    let verdict =
+        |small: f32, limit| Finding::of_arrays(&flat(&[1.0f32, 1e-4]), &flat(&[1.0, small]), limit).verdict;
+    assert_eq!(verdict(1.0006e-4, &with_calls), Verdict::Inconclusive);
+    assert_eq!([verdict(1.0006e-4, &limit), verdict(2e-4, &with_calls)], [Verdict::Diverged; 2]);
+}
+
+#[test]
 fn flushed_denormals_pass_only_on_a_device_that_flushes() {
     let verdict = |flushes| {
         let limit = Limit::measured(Scalar::F32, &Noise::default(), flushes);

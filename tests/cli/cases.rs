@@ -119,6 +119,8 @@ fn what_could_never_run_is_refused() {
         (format!("loop {{ {launch} }}"), "may never end"),
         (format!("loop {{ try {{ {launch} observe(y); }} catch {{}} }}"), "may never end"),
         (format!("while y[0] < 100.0 {{ {launch} }}"), "50 transfers"),
+        (format!("let first = x[0]; let t = 0; while t < n {{ {launch} }}"), "may never end"),
+        ("sleep(1000);".into(), "cannot sleep"),
         ("fn deeper(n) { deeper(n + 1) } deeper(0);".into(), "Stack overflow"),
         ("let a = []; a.pad(1 << 40, 0);".into(), "at most"),
         (launch.replace("64, [", "2048, ["), "1024 is the most"),

@@ -79,7 +79,28 @@ fn folders_pair_by_name_and_miss_nothing() {
     folder.run("compare left right").ends(1, &["`deep/v`: right has no array of this name"]);
     folder.write("right/deep/v.raw", bytemuck::cast_slice(&VALUES));
     folder.run("compare left right").ends(0, &["2 identical", "notes.txt"]);
+    folder.write_npy("right/u.npy", "<f4", false, "(2, 3)", &VALUES.map(|value| 2.0 * value));
+    folder.write("right/u.bin", bytemuck::cast_slice(&VALUES));
+    folder.run("compare left right").ends(1, &["`u`"]);
     folder.run("compare empty right").ends(3, &["holds no arrays"]);
+}
+
+#[test]
+fn the_actual_file_cannot_widen_the_limit() {
+    let folder = Folder::with(&[]);
+    folder.write_npy("whole.npy", "<i8", false, "(2,)", &[1_000_000i64, 3_000_000]);
+    folder.write_npy("near.npy", "<f4", false, "(2,)", &[1_000_005f32, 3_000_005.0]);
+    folder.write_npy("huge.npy", "<f4", false, "(2,)", &[1e30f32; 2]);
+    folder.run("compare whole.npy near.npy").ends(1, &["diverged"]);
+    folder.run("compare near.npy huge.npy --relative 1").ends(1, &["diverged"]);
+}
+
+#[test]
+fn one_huge_value_does_not_excuse_the_rest() {
+    let folder = Folder::with(&[]);
+    folder.write_npy("a.npy", "<f4", false, "(4,)", &[1e36f32, 1.0, 2.0, 3.0]);
+    folder.write_npy("b.npy", "<f4", false, "(4,)", &[1e36f32, 0.0, 0.0, 0.0]);
+    folder.run("compare a.npy b.npy").ends(3, &["inconclusive"]);
 }
 
 #[test]

@@ -130,3 +130,37 @@ fn a_program_is_judged_by_what_it_writes() {
         ]
     );
 }
+
+#[test]
+fn a_write_past_the_end_fails_though_every_result_is_right() {
+    let folder = with_ports(&[("unguarded", edited(SCALE_CL, "if (i < n)", ""))]);
+    folder
+        .run("check k.toml --port unguarded")
+        .ends(1, &["past the end of `y`: to element 1000, and it has 1000"]);
+}
+
+#[test]
+fn what_a_script_derives_is_a_result_that_a_program_must_write_too() {
+    let folder = scale();
+    folder.edit("k.toml", "n]);", "n]); write(total, [y[0] + y[1]]); observe(total); observe(flag);");
+    let buffers = "total = { type = 'f32', shape = 1 }\nflag = { type = 'i32', shape = 1 }\n[ports]\nlazy = { command = 'true' }";
+    folder.edit("k.toml", "[ports]", buffers);
+    folder.run("check k.toml --port mine").ends(0, &["identical"]);
+    folder.run("check k.toml --port lazy").ends(1, &["neither total.npy"]);
+    folder.run("run k.toml --on host --math strict --out out").ends(0, &[]);
+    folder.edit("k.toml", "'true'", "['cp', 'out/total.npy', '${outputs}']");
+    folder.run("check k.toml --port lazy --math strict").ends(0, &["identical"]);
+}
+
+#[test]
+fn a_port_whose_own_values_lead_its_script_astray_fails_alone() {
+    let folder = scale();
+    folder.write(
+        "k.toml",
+        format!(
+            "{SCALE_CASE}[ports.lost]\nsource = 'k.cl'\nrun = 'if y[0] == 0.0 {{ throw \"no result\" }}'\n"
+        ),
+    );
+    let ran = folder.run("check k.toml --on opencl:0 --math strict --json").ends(1, &["no result"]);
+    assert_eq!(ran.verdicts(), ["mine strict identical", "lost strict failed"]);
+}

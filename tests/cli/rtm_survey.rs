@@ -42,6 +42,7 @@ fn every_format_and_spelling_gives_the_same_image() {
         assert!(folder.read("other/dir.image") == image, "{data}");
     }
     folder.run("rtm s.par --make-data --set datfile=d.bin").ends(2, &["--force"]);
+    folder.run("rtm s.par --make-data --force --set datfile=v.bin").ends(2, &["it is an input"]);
     folder.run("rtm s.par --set datfile=d.sgy --set dt=0.0005").ends(2, &["0.001 s apart"]);
 }
 

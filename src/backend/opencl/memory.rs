@@ -126,8 +126,8 @@ impl Allocation {
                 // SAFETY: `Run` checked that the parameter is a pointer.
                 Ok(unsafe { kernel.set_arg(index, &buffer.get()) }?)
             }
-            // SAFETY: as above.
             Storage::Shared(shared) => {
+                // SAFETY: as above.
                 Ok(unsafe { kernel.set_arg_svm_pointer(index, shared.start.wrapping_byte_add(offset)) }?)
             }
         }

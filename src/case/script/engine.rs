@@ -15,6 +15,14 @@ use crate::error::{Error, suggest};
 pub(super) const MOST_ELEMENTS: usize = 1 << 25;
 const MOST_MEMORY_BYTES: usize = 2 << 30;
 
+/// What the engine and the verbs both keep count of.
+#[derive(Default)]
+pub(super) struct Meter {
+    pub elements_read: Cell<u64>,
+    /// Whether the script was stopped at a limit.
+    pub ran_out: Cell<bool>,
+}
+
 pub(super) struct Interpreter {
     pub engine: Engine,
     /// Holds the constants too, so that a misspelt one is found before the script runs.
@@ -26,7 +34,11 @@ impl Interpreter {
         let mut engine = Engine::new();
         engine.set_optimization_level(OptimizationLevel::None).set_strict_variables(true);
         engine.set_fail_on_invalid_map_property(true).set_max_call_levels(32).set_max_expr_depths(64, 64);
-        engine.disable_symbol("eval").disable_symbol("sleep").disable_symbol("blob");
+        engine.disable_symbol("eval");
+        let barred = || fail::<()>("a case's script cannot sleep or make blobs");
+        engine.register_fn("sleep", move |_: i64| barred()).register_fn("sleep", move |_: f64| barred());
+        engine.register_fn("blob", barred).register_fn("blob", move |_: i64| barred());
+        engine.register_fn("blob", move |_: i64, _: i64| barred());
         portable_maths(&mut engine);
         // Rhai's own size limits walk an array at each push, which makes filling one quadratic.
         engine.register_fn("pad", |array: &mut Array, length: i64, item: Dynamic| -> Fallible<()> {
@@ -49,14 +61,15 @@ impl Interpreter {
         Self { engine, scope }
     }
 
-    /// Stops the script after `most` operations, counting those in `extra`. With `watch`, also when it
+    /// Stops the script after `most` operations, counting the elements read. With `watch`, also when it
     /// takes longer than that or too much memory.
-    pub fn bound(&mut self, most: u64, extra: Rc<Cell<u64>>, watch: Option<Duration>) {
+    pub fn bound(&mut self, most: u64, meter: Rc<Meter>, watch: Option<Duration>) {
         let (start, memory_at_start) = (Instant::now(), resident_bytes());
         let next_look = Cell::new(Duration::ZERO);
         self.engine.on_progress(move |operations| {
             let stop = |why: String| Some(Dynamic::from(Error::bad_input(why)));
-            if operations + extra.get() > most {
+            if operations + meter.elements_read.get() > most {
+                meter.ran_out.set(true);
                 return stop(super::never_ends("operations", most));
             }
             let (time_limit, elapsed) = (watch?, start.elapsed());

@@ -27,7 +27,7 @@ use super::types::Types;
 use super::{InputSink, Needs, Workload};
 use crate::backend::{Device, plain_name};
 use crate::digest;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::run::{Buffer, Outcome, Run};
 
 /// One script with everything that it can name.
@@ -70,10 +70,17 @@ fn check_kernel_name(name: &str) -> Result<(), Error> {
 
 impl Script {
     pub fn rehearse(self, listed_kernels: &[String]) -> Result<Rehearsed, Error> {
-        let (session, result) = self.play(None, None);
-        let Tally { mut kernels, launches, observed, elements_read, .. } = session.tally;
-        // Once it has read made-up values, what a script does says nothing about the real run.
-        let steers = elements_read.get() > 0;
+        let (session, result) = self.play(None, None, 0);
+        // Once it has read made-up values, what a script does says little about the real run. But a loop
+        // that reads nothing, and spins whatever was read before it, will spin there too.
+        let spins = |tally: &Tally| {
+            tally.meter.ran_out.get()
+                && tally.reads <= 10
+                && tally.meter.elements_read.get() < self.limits.operations / 2
+        };
+        let steers =
+            session.tally.reads > 0 && !(spins(&session.tally) && spins(&self.play(None, None, 1).0.tally));
+        let Tally { mut kernels, launches, observed, .. } = session.tally;
         if steers {
             let calls = self.code.split("launch(").skip(1);
             let named = calls.filter_map(|call| call.trim_start().strip_prefix('"')?.split_once('"'));
@@ -93,7 +100,12 @@ impl Script {
         })
     }
 
-    fn play(&self, run: Option<Run>, expected_launches: Option<u64>) -> (Session, Result<(), Error>) {
+    fn play(
+        &self,
+        run: Option<Run>,
+        expected_launches: Option<u64>,
+        made_up: u8,
+    ) -> (Session, Result<(), Error>) {
         let is_rehearsal = run.is_none();
         let handles =
             self.buffers.iter().enumerate().map(|(slot, declared)| {
@@ -102,7 +114,7 @@ impl Script {
         let mut interpreter = Interpreter::new(engine::constants(&self.params).chain(handles));
         let tally = Tally::default();
         let watch = is_rehearsal.then(|| Duration::from_secs(self.limits.seconds.get().into()));
-        interpreter.bound(self.limits.operations, Rc::clone(&tally.elements_read), watch);
+        interpreter.bound(self.limits.operations, Rc::clone(&tally.meter), watch);
         interpreter.engine.on_debug(|_, _, _| ()).on_print(move |line| {
             if !is_rehearsal {
                 eprintln!("{line}")
@@ -110,8 +122,15 @@ impl Script {
         });
 
         let (buffers, limits, is_reference) = (self.buffers.clone(), self.limits, self.is_reference);
-        let shared =
-            Rc::new(RefCell::new(Session { run, buffers, limits, is_reference, expected_launches, tally }));
+        let shared = Rc::new(RefCell::new(Session {
+            run,
+            buffers,
+            limits,
+            is_reference,
+            expected_launches,
+            made_up,
+            tally,
+        }));
         verbs::register(&mut interpreter.engine, &shared, &self.types);
         let result =
             interpreter.engine.run_with_scope(&mut interpreter.scope.clone(), &self.code).and_then(|()| {
@@ -123,9 +142,17 @@ impl Script {
             let position = error.unwrap_inner().position();
             let span =
                 self.text.span_in(&self.code, position.line().unwrap_or(1), position.position().unwrap_or(1));
-            let error = interpreter.explain(&error, &self.code);
+            let mut error = interpreter.explain(&error, &self.code);
+            // A port's script that goes wrong after a read was led there by the port's own values.
+            if error.kind == ErrorKind::BadInput
+                && !is_rehearsal
+                && !is_reference
+                && shared.borrow().tally.reads > 0
+            {
+                error.kind = ErrorKind::Mismatch;
+            }
             // A kernel that faults does so some launches after the line that started it.
-            if error.kind == crate::error::ErrorKind::Fault { error } else { self.text.locate(&span, error) }
+            if error.kind == ErrorKind::Fault { error } else { self.text.locate(&span, error) }
         });
         drop(interpreter);
         (Rc::into_inner(shared).expect("the engine held the other references").into_inner(), result)
@@ -165,7 +192,7 @@ impl Workload for Scripted {
                 run.write_bytes(buffer, &declared.contents(&script.text)?.bytes)?;
             }
         }
-        let (session, result) = script.play(Some(run), *launches);
+        let (session, result) = script.play(Some(run), *launches, 0);
         result?;
         session.run.expect("the session was given a run").finish()
     }

@@ -1,13 +1,13 @@
 //! What a script's verbs do. With no [`Run`] it is a rehearsal, which only checks and counts.
 
-use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rhai::{Array, Dynamic};
 
-use super::engine::MOST_ELEMENTS;
+use super::engine::{MOST_ELEMENTS, Meter};
 use super::values::{self, Fallible, fail};
+use crate::array::Number;
 use crate::case::buffers::Declared;
 use crate::case::file::Limits;
 use crate::error::Error;
@@ -21,6 +21,8 @@ pub(super) struct Session {
     /// Whether launches must be ones that CUDA accepts.
     pub is_reference: bool,
     pub expected_launches: Option<u64>,
+    /// What every read gives in a rehearsal.
+    pub made_up: u8,
     pub tally: Tally,
 }
 
@@ -29,13 +31,15 @@ pub(super) struct Tally {
     pub kernels: BTreeSet<String>,
     pub observed: BTreeSet<String>,
     pub launches: u64,
+    pub reads: u64,
     transfers: u64,
     observations: u64,
-    pub elements_read: Rc<Cell<u64>>,
+    pub meter: Rc<Meter>,
 }
 
-fn count(counter: &mut u64, most: u64, what: &str) -> Fallible<()> {
+fn count(counter: &mut u64, most: u64, what: &str, meter: &Meter) -> Fallible<()> {
     *counter += 1;
+    meter.ran_out.set(*counter > most);
     if *counter > most { fail(super::never_ends(what, most)) } else { Ok(()) }
 }
 
@@ -52,7 +56,7 @@ impl Session {
         arguments: &Array,
         shared: usize,
     ) -> Fallible<()> {
-        count(&mut self.tally.launches, self.limits.launches, "launches")?;
+        count(&mut self.tally.launches, self.limits.launches, "launches", &self.tally.meter)?;
         let (grid, block) = (values::extents("the grid", grid)?, values::extents("the block", block)?);
         let arguments = arguments.iter().map(values::argument).collect::<Fallible<Vec<_>>>()?;
         let Some(run) = &mut self.run else {
@@ -61,9 +65,10 @@ impl Session {
                 self.tally.kernels.insert(kernel.to_owned());
             }
             let geometry = Geometry::new(&grid, &block, shared)?;
-            return Ok(if self.is_reference {
-                geometry.check_cuda()?
-            });
+            if self.is_reference {
+                geometry.check_cuda()?;
+            }
+            return Ok(());
         };
         if let Some(expected) = self.expected_launches {
             run.set_fraction_done(self.tally.launches as f64 / expected as f64);
@@ -80,7 +85,7 @@ impl Session {
     }
 
     pub fn observe(&mut self, buffer: Buffer, name: Option<&str>) -> Fallible<()> {
-        count(&mut self.tally.observations, self.limits.observations, "observations")?;
+        count(&mut self.tally.observations, self.limits.observations, "observations", &self.tally.meter)?;
         let declared = &self.buffers[buffer.slot];
         let name = name.map_or_else(|| crate::backend::plain_name(&declared.name), str::to_owned);
         super::check_identifier(&name).or_else(fail)?;
@@ -105,7 +110,7 @@ impl Session {
 
     /// Counts a transfer of `elements`, or of all that remain, and gives its size in bytes.
     fn transfer(&mut self, buffer: Buffer, elements: Option<usize>) -> Fallible<usize> {
-        count(&mut self.tally.transfers, self.limits.transfers, "transfers")?;
+        count(&mut self.tally.transfers, self.limits.transfers, "transfers", &self.tally.meter)?;
         let (declared, remaining) = (&self.buffers[buffer.slot], self.remaining(buffer));
         let elements = elements.unwrap_or(remaining.max(1));
         if elements > remaining {
@@ -159,7 +164,7 @@ impl Session {
         self.with_run(|run| run.copy(to, from, bytes))
     }
 
-    /// The numbers in `elements`, with the lanes of vectors one after another. A rehearsal reads zeros.
+    /// The numbers in `elements`, with the lanes of vectors one after another. A rehearsal makes them up.
     pub fn read(&mut self, from: Buffer, elements: Option<usize>) -> Fallible<Array> {
         let size = self.transfer(from, elements)?;
         let kind = &self.buffers[from.slot].kind;
@@ -167,8 +172,13 @@ impl Session {
         if kind.holds_structs || size / scalar.bytes() > MOST_ELEMENTS {
             return fail(format!("a script can read only numbers, and at most {MOST_ELEMENTS} at once"));
         }
-        self.tally.elements_read.update(|so_far| so_far + 1 + (size / scalar.bytes()) as u64);
-        let mut bytes = vec![0; size];
+        self.tally.meter.elements_read.update(|so_far| so_far + 1 + (size / scalar.bytes()) as u64);
+        let mut bytes = Vec::new();
+        scalar
+            .encode(Number::Integer(self.made_up.into()), &mut bytes)
+            .or_else(|misfit| fail(misfit.to_string()))?;
+        bytes = bytes.repeat(size / scalar.bytes());
+        self.tally.reads += 1;
         self.with_run(|run| run.read_bytes(from, &mut bytes))?;
         Ok(bytes
             .chunks_exact(scalar.bytes())

@@ -1,0 +1,147 @@
+//! From a case file and the command line's overrides to a [`Case`], with every name and path checked.
+
+mod code;
+mod params;
+mod workload;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::file::{CaseFile, PortEntry, Table, in_order};
+use super::syntax::{At, OneOrMany, TextOr};
+use super::text::CaseText;
+use super::{Case, Code, DEFAULT_SET, Port, PortKind, Request};
+use crate::error::Error;
+use crate::golden;
+
+struct Loader<'a> {
+    request: &'a Request,
+    text: Rc<CaseText>,
+    file: &'a CaseFile,
+    /// Each port as a table, also one that was written as a file name.
+    ports: Vec<(&'a At<String>, &'a PortEntry)>,
+}
+
+impl Case {
+    pub fn load(request: Request) -> Result<Self, Error> {
+        let text = Rc::new(CaseText::read(&request.path)?);
+        let mut file = text.parse()?;
+        let entries: Table<PortEntry> = std::mem::take(&mut file.ports)
+            .into_iter()
+            .map(|(name, entry)| match entry {
+                TextOr::Text(path) => {
+                    (name, PortEntry { source: Some(OneOrMany(vec![path])), ..PortEntry::default() })
+                }
+                TextOr::Full(entry) => (name, entry),
+            })
+            .collect();
+        Loader { request: &request, text, file: &file, ports: in_order(&entries) }.case()
+    }
+
+    /// The case with each of its parameter sets, or only the one that the request names.
+    pub fn load_sets(request: Request) -> Result<Vec<Self>, Error> {
+        let mut cases = vec![Self::load(request.clone())?];
+        let others = if request.set.is_none() { cases[0].sets[1..].to_vec() } else { Vec::new() };
+        for set in others {
+            let case = Self::load(Request { set: Some(set), ..request.clone() })?;
+            // Overrides can make two sets the same.
+            if cases.iter().all(|earlier| earlier.params != case.params) {
+                cases.push(case);
+            }
+        }
+        Ok(cases)
+    }
+}
+
+impl Loader<'_> {
+    fn case(&self) -> Result<Case, Error> {
+        let (file, folder) = (self.file, self.text.folder());
+        let (params, variant) = self.params()?;
+        let reference = self.code(
+            &file.source,
+            &file.include_dirs,
+            &file.defines,
+            &file.flags,
+            &params,
+            &Code::default(),
+        )?;
+        let workload = self.workload(&params)?;
+        let mut ports = self
+            .ports
+            .iter()
+            .map(|(name, entry)| self.port(name, entry, &params, &reference))
+            .collect::<Result<Vec<_>, _>>()?;
+        for (name, path) in &self.request.port_files {
+            if ports.iter().all(|port| port.name != *name) {
+                let kind = PortKind::OpenCl(Code { flags: Vec::new(), ..reference.clone() });
+                ports.push(Port {
+                    name: name.clone(),
+                    expect: file.expect,
+                    sequence: None,
+                    has_own_script: false,
+                    kind,
+                });
+            }
+            for port in ports.iter_mut().filter(|port| port.name == *name) {
+                let PortKind::OpenCl(code) = &mut port.kind else {
+                    return Err(Error::bad_input(format!(
+                        "the port `{name}` is a program, so it takes no source file"
+                    )));
+                };
+                code.sources.files = vec![path.clone()];
+            }
+        }
+        for (name, tolerance) in &file.tolerances {
+            let given = if tolerance.is_given() {
+                Ok(())
+            } else {
+                Err("give `absolute`, `relative`, `ulps` or `l2`".into())
+            };
+            given.and(tolerance.validate()).map_err(|why| self.text.error(&name.span, why))?;
+        }
+        let stem = self.request.path.file_stem().unwrap_or_default().to_string_lossy();
+        let in_folder = std::path::absolute(&self.request.path)
+            .ok()
+            .and_then(|path| Some(path.parent()?.file_name()?.to_owned()));
+        let name = in_folder
+            .filter(|_| stem == "case")
+            .map_or(stem.to_string(), |name| name.to_string_lossy().into_owned());
+        let golden_folder = normalised(&folder.join(file.golden.as_deref().unwrap_or("golden")));
+        let sets = in_order(&file.sets).into_iter().map(|(name, _)| name.value.clone());
+        Ok(Case {
+            request: self.request.clone(),
+            name,
+            golden: Some(golden::record_path(&golden_folder, &stem, &variant)),
+            variant,
+            sets: [DEFAULT_SET.to_owned()].into_iter().chain(sets).collect(),
+            params,
+            folder: folder.to_owned(),
+            reference,
+            ports,
+            workload,
+            tolerances: file
+                .tolerances
+                .iter()
+                .map(|(name, tolerance)| (name.value.clone(), *tolerance))
+                .collect(),
+            result: file.result.as_ref().map(|name| name.value.clone()),
+            limits: file.limits,
+        })
+    }
+}
+
+/// `path` without `name/..` steps where they lead to the same place, for shorter messages.
+fn normalised(path: &Path) -> PathBuf {
+    let mut short = PathBuf::new();
+    for component in path.components() {
+        let steps_back = component == std::path::Component::ParentDir
+            && short.file_name().is_some()
+            && !short.is_symlink();
+        if steps_back {
+            short.pop();
+        } else {
+            short.push(component);
+        }
+    }
+    if short.as_os_str().is_empty() { ".".into() } else { short }
+}
