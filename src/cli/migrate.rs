@@ -53,8 +53,11 @@ pub(super) struct Arguments {
 }
 
 fn instance(text: &str) -> Result<String, &'static str> {
-    let is_instance = text.contains('<') && text.trim_end().ends_with('>') && !text.contains(['\n', ';', '#']);
-    is_instance.then(|| text.trim().to_owned()).ok_or("expected a template and its arguments, such as 'reduce<float, 256>'")
+    let is_instance =
+        text.contains('<') && text.trim_end().ends_with('>') && !text.contains(['\n', ';', '#']);
+    is_instance
+        .then(|| text.trim().to_owned())
+        .ok_or("expected a template and its arguments, such as 'reduce<float, 256>'")
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
@@ -79,17 +82,29 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     }
 
     let folder = arguments.out.as_ref().filter(|_| !arguments.dry_run);
-    let port_of = |unit: &project::Unit| folder.filter(|_| !unit.translation.text.is_empty()).map(|folder| folder.join(&unit.port));
-    let mut ports: Vec<_> = project.units.iter().filter_map(|unit| Some((port_of(unit)?, unit.translation.text.clone()))).collect();
+    let port_of = |unit: &project::Unit| {
+        folder.filter(|_| !unit.translation.text.is_empty()).map(|folder| folder.join(&unit.port))
+    };
+    let mut ports: Vec<_> = project
+        .units
+        .iter()
+        .filter_map(|unit| Some((port_of(unit)?, unit.translation.text.clone())))
+        .collect();
     for unit in project.units.iter().filter(|_| arguments.header) {
         if let Some(port) = port_of(unit) {
-            let header = host_header(&unit.translation, &port.file_name().unwrap_or_default().to_string_lossy())?;
+            let header =
+                host_header(&unit.translation, &port.file_name().unwrap_or_default().to_string_lossy())?;
             ports.push((port.with_extension("h"), header));
         }
     }
-    let is_edited = |path: &PathBuf| path.exists() && files::read_text(path).ok().is_none_or(|text| project::is_edited(&text));
+    let is_edited = |path: &PathBuf| {
+        path.exists() && files::read_text(path).ok().is_none_or(|text| project::is_edited(&text))
+    };
     if let Some((path, _)) = ports.iter().find(|(path, _)| !arguments.force && is_edited(path)) {
-        return Err(Error::bad_input(format!("{} has been edited, so nothing was written; `--force` replaces it", path.display())));
+        return Err(Error::bad_input(format!(
+            "{} has been edited, so nothing was written; `--force` replaces it",
+            path.display()
+        )));
     }
     let mut text = remarks(&project);
     for (path, port) in &ports {
@@ -121,7 +136,14 @@ fn remarks(project: &Project) -> String {
     let mut text = String::new();
     for (verdict, remark, kernels) in found {
         let _ = writeln!(text, "{verdict} {} [{}]: {}", kernels.join(", "), remark.code, remark.message);
-        let _ = writeln!(text, "  --> {}:{}:{}\n   = help: {}", remark.file.display(), remark.line, remark.column, remark.help);
+        let _ = writeln!(
+            text,
+            "  --> {}:{}:{}\n   = help: {}",
+            remark.file.display(),
+            remark.line,
+            remark.column,
+            remark.help
+        );
     }
     text
 }
@@ -129,7 +151,9 @@ fn remarks(project: &Project) -> String {
 fn summary(assessment: &Assessment) -> String {
     let Assessment { kernels, migrated, migrated_with_warnings, refused, blockers } = assessment;
     let noun = if *kernels == 1 { "kernel" } else { "kernels" };
-    let mut text = format!("{kernels} {noun}: {migrated} migrated, {migrated_with_warnings} migrated with warnings, {refused} refused\n");
+    let mut text = format!(
+        "{kernels} {noun}: {migrated} migrated, {migrated_with_warnings} migrated with warnings, {refused} refused\n"
+    );
     for blocker in blockers {
         let _ = writeln!(text, "{:>5} held up by {} [{}]", blocker.kernels, blocker.feature, blocker.code);
     }

@@ -22,8 +22,8 @@ pub(crate) mod tokens;
 use std::fmt::Write;
 
 use declarations::{Declaration, Syntax};
-pub(crate) use error::{FrontendError, Place};
 use error::Refusal;
+pub(crate) use error::{FrontendError, Place};
 pub(crate) use outline::{KernelOutline, Outline, TemplateKind, outline};
 use preprocess::Unit;
 

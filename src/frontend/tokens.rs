@@ -107,7 +107,8 @@ fn collect(unit: &Unit, pages: &[Page]) -> Result<DeviceTokens, Refusal> {
         ..Default::default()
     };
     let numbers = add_words(unit, pages, &selection, &mut found);
-    let as_written = |line: &[Token]| line.iter().map(|token| pages[token.at.file as usize].word(token)).collect();
+    let as_written =
+        |line: &[Token]| line.iter().map(|token| pages[token.at.file as usize].word(token)).collect();
     for option in &unit.options {
         found.definitions.push(Definition { comment: None, words: option.iter().map(bare).collect() });
     }
@@ -122,7 +123,9 @@ fn collect(unit: &Unit, pages: &[Page]) -> Result<DeviceTokens, Refusal> {
             names: declaration.names().map(|i| unit.tokens[i].text.clone()).collect(),
             bodies: bodies(declaration).iter().map(renumber).collect(),
         });
-        if let Some(&name) = declaration.declarators.first().filter(|_| select::is_kernel(syntax, declaration)) {
+        if let Some(&name) =
+            declaration.declarators.first().filter(|_| select::is_kernel(syntax, declaration))
+        {
             found.kernels.push(KernelDeclaration {
                 name: syntax.qualified(declaration, name),
                 name_token: numbers[name],
@@ -163,7 +166,8 @@ fn add_words(unit: &Unit, pages: &[Page], selection: &Selection, found: &mut Dev
         if !opening.before.contains('\n') {
             opening.before = line_start.take().unwrap_or(opening.before);
         }
-        line_start = (piece.expanded.is_empty() && opening.before.contains('\n')).then(|| opening.before.clone());
+        line_start =
+            (piece.expanded.is_empty() && opening.before.contains('\n')).then(|| opening.before.clone());
         let first = found.words.len();
         found.words.extend(piece.expanded.clone().filter(|&i| keeps[i]).map(|i| bare(&unit.tokens[i])));
         let kept = first..found.words.len();
@@ -201,7 +205,8 @@ struct Page<'a> {
 
 impl<'a> Page<'a> {
     fn new(text: &'a str) -> Self {
-        let line_starts: Vec<usize> = [0].into_iter().chain(text.match_indices('\n').map(|(i, _)| i + 1)).collect();
+        let line_starts: Vec<usize> =
+            [0].into_iter().chain(text.match_indices('\n').map(|(i, _)| i + 1)).collect();
         let mut page = Self { heading: "", gaps: Vec::new(), numbers: HashMap::new() };
         let mut end = Some(0);
         for token in tokenize(text, 0) {
@@ -255,7 +260,8 @@ pub(crate) fn expand(text: &str) -> Option<(Vec<Word>, Vec<Rc<str>>)> {
     for piece in &unit.pieces {
         let first = &unit.written[piece.written.start];
         if first.kind == Kind::Directive && !first.text.starts_with("#include") {
-            if first.text.starts_with("#pragma") { &mut pragmas } else { &mut definitions }.push(first.text.clone());
+            if first.text.starts_with("#pragma") { &mut pragmas } else { &mut definitions }
+                .push(first.text.clone());
         }
         for token in &unit.tokens[piece.expanded.clone()] {
             let mut word = Word { pragmas: std::mem::take(&mut pragmas), ..bare(token) };
@@ -273,7 +279,8 @@ pub(crate) fn apparent_kernels(path: &std::path::Path, text: &str) -> Vec<(Strin
     let tokens = tokenize(text, 0);
     let in_code = super::lexer::lines(&tokens).filter(|line| !tokens[line.start].is("#")).flatten();
     let kernel = |start: usize| {
-        let head = &tokens[start..start + tokens[start..].iter().position(|token| token.is_any(&["{", ";"]))?];
+        let head =
+            &tokens[start..start + tokens[start..].iter().position(|token| token.is_any(&["{", ";"]))?];
         // A macro with arguments may come before the name, so take the last word with brackets.
         let mut depth = 0;
         let is_name = |pair: &&[Token]| {

@@ -16,22 +16,41 @@ pub(super) fn assemble(clang: &Clang, source: &Source, output: &Output) -> Resul
         let macros = Macros::new(source, &output.items, folds);
         let items = output.items.iter().map(|item| text::print(source, &macros, item));
         let parts = [macros.preamble(output.evaluated.as_deref())].into_iter().chain(items);
-        parts.filter(|part| !part.is_empty()).map(|part| format!("{}\n", part.trim_end())).collect::<Vec<_>>().join("\n")
+        parts
+            .filter(|part| !part.is_empty())
+            .map(|part| format!("{}\n", part.trim_end()))
+            .collect::<Vec<_>>()
+            .join("\n")
     });
     // The macros stay only if they give back exactly what was translated.
-    let words = |text: &str| tokens::expand(text).map(|(words, _)| words.into_iter().map(|word| word.text).collect::<Vec<_>>());
+    let words = |text: &str| {
+        tokens::expand(text).map(|(words, _)| words.into_iter().map(|word| word.text).collect::<Vec<_>>())
+    };
     let translated = words(&expanded).unwrap_or_default();
     let code = if words(&folded).as_ref() == Some(&translated) { folded } else { expanded };
 
     let has_doubles = translated.iter().any(|word| is_double(word)) || output.support.contains("double");
     let heading = source.device.heading.trim();
     let notes: String = output.notes.iter().map(|note| format!("// portproof: {note}\n")).collect();
-    let opening = [format!("{heading}\n"), notes].into_iter().filter(|part| !part.trim().is_empty()).map(|part| part + "\n");
-    let file = [opening.collect::<String>().as_str(), if has_doubles { DOUBLES } else { "" }, &output.support, &code].concat();
+    let opening = [format!("{heading}\n"), notes]
+        .into_iter()
+        .filter(|part| !part.trim().is_empty())
+        .map(|part| part + "\n");
+    let file = [
+        opening.collect::<String>().as_str(),
+        if has_doubles { DOUBLES } else { "" },
+        &output.support,
+        &code,
+    ]
+    .concat();
     verify::faults(clang, &format!("{file}\n{}", output.layout_checks)).map_or(Ok(file), Err)
 }
 
 fn is_double(word: &str) -> bool {
-    let is_fraction = word.starts_with(|c: char| c.is_ascii_digit() || c == '.') && word.parse::<f64>().is_ok() && word.parse::<u128>().is_err();
-    is_fraction || word.trim_end_matches(['2', '4']) == "double" || word.starts_with("M_") && super::builtins::is_reserved(word)
+    let is_fraction = word.starts_with(|c: char| c.is_ascii_digit() || c == '.')
+        && word.parse::<f64>().is_ok()
+        && word.parse::<u128>().is_err();
+    is_fraction
+        || word.trim_end_matches(['2', '4']) == "double"
+        || word.starts_with("M_") && super::builtins::is_reserved(word)
 }

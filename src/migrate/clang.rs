@@ -27,7 +27,8 @@ macro_rules! call {
 fn string(text: CXString) -> String {
     let pointer = call!(clang_getCString(text));
     // SAFETY: a non-null result is NUL-terminated, and lives until it is disposed of below.
-    let copy = (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned());
+    let copy =
+        (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned());
     call!(clang_disposeString(text));
     copy.unwrap_or_default()
 }
@@ -50,15 +51,24 @@ impl Clang {
         let library = LIBRARY.get_or_init(|| load_manually().ok().map(Arc::new)).clone();
         let library = library.ok_or_else(|| unavailable("none was found"))?;
         set_library(Some(library.clone()));
-        let version = if clang_getClangVersion::is_loaded() { string(call!(clang_getClangVersion())) } else { String::new() };
-        let major = version.split("version ").nth(1).and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
+        let version = if clang_getClangVersion::is_loaded() {
+            string(call!(clang_getClangVersion()))
+        } else {
+            String::new()
+        };
+        let major =
+            version.split("version ").nth(1).and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
         let major = major.filter(|&major| major >= OLDEST_VERSION);
         let major = major.ok_or_else(|| unavailable(&format!("{} is older", library.path().display())))?;
         let beside = library.path().with_file_name(format!("clang/{major}")).display().to_string();
-        let folders = [beside, format!("/usr/lib/llvm-{major}/lib/clang/{major}"), format!("/usr/lib/clang/{major}")];
-        let has_headers = |folder: &String| std::path::Path::new(folder).join("include/opencl-c-base.h").is_file();
+        let folders =
+            [beside, format!("/usr/lib/llvm-{major}/lib/clang/{major}"), format!("/usr/lib/clang/{major}")];
+        let has_headers =
+            |folder: &String| std::path::Path::new(folder).join("include/opencl-c-base.h").is_file();
         let clang = Self { resources: folders.into_iter().find(has_headers), _thread: PhantomData };
-        if super::verify::faults(&clang, "__kernel void k(__global uint* n) { *n = get_local_id(0); }").is_some() {
+        if super::verify::faults(&clang, "__kernel void k(__global uint* n) { *n = get_local_id(0); }")
+            .is_some()
+        {
             return Err(unavailable("its OpenCL headers were not found"));
         }
         Ok(clang)
@@ -69,10 +79,12 @@ impl Clang {
         let flags: Vec<CString> = flags.iter().map(|&flag| CString::new(flag).ok()).collect::<Option<_>>()?;
         let flags: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
         let name = c"input".as_ptr();
-        let mut file = CXUnsavedFile { Filename: name, Contents: text.as_ptr().cast(), Length: text.len() as _ };
+        let mut file =
+            CXUnsavedFile { Filename: name, Contents: text.as_ptr().cast(), Length: text.len() as _ };
         let (index, count) = (call!(clang_createIndex(0, 0)), flags.len() as i32);
         let options = CXTranslationUnit_KeepGoing;
-        let raw = call!(clang_parseTranslationUnit(index, name, flags.as_ptr(), count, &mut file, 1, options));
+        let raw =
+            call!(clang_parseTranslationUnit(index, name, flags.as_ptr(), count, &mut file, 1, options));
         Some(Unit { index, raw }).filter(|unit| !unit.raw.is_null())
     }
 }
@@ -114,7 +126,8 @@ impl Unit {
             let diagnostic = call!(clang_getDiagnostic(self.raw, number));
             let is_error = call!(clang_getDiagnosticSeverity(diagnostic)) >= CXDiagnostic_Error;
             let notes = call!(clang_getChildDiagnostics(diagnostic));
-            let notes = (0..call!(clang_getNumDiagnosticsInSet(notes))).map(|i| call!(clang_getDiagnosticInSet(notes, i)));
+            let notes = (0..call!(clang_getNumDiagnosticsInSet(notes)))
+                .map(|i| call!(clang_getDiagnosticInSet(notes, i)));
             let causes = notes.filter(|&note| message(note).starts_with("in instantiation of"));
             let offsets = [diagnostic].into_iter().chain(causes).filter_map(place).collect();
             let fault = is_error.then(|| Fault { message: message(diagnostic), offsets });
@@ -219,10 +232,13 @@ impl<'a> Cursor<'a> {
 
     pub fn template_arguments(self) -> Vec<TemplateArgument<'a>> {
         let argument = |i| match call!(clang_Cursor_getTemplateArgumentKind(self.0, i)) {
-            CXTemplateArgumentKind_Type => {
-                TemplateArgument::Type(ClangType(call!(clang_Cursor_getTemplateArgumentType(self.0, i)), PhantomData))
+            CXTemplateArgumentKind_Type => TemplateArgument::Type(ClangType(
+                call!(clang_Cursor_getTemplateArgumentType(self.0, i)),
+                PhantomData,
+            )),
+            CXTemplateArgumentKind_Integral => {
+                TemplateArgument::Integer(call!(clang_Cursor_getTemplateArgumentValue(self.0, i)))
             }
-            CXTemplateArgumentKind_Integral => TemplateArgument::Integer(call!(clang_Cursor_getTemplateArgumentValue(self.0, i))),
             _ => TemplateArgument::Other,
         };
         (0..call!(clang_Cursor_getNumTemplateArguments(self.0)).max(0) as u32).map(argument).collect()

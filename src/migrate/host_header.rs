@@ -41,12 +41,18 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
     let flags = "-x cl -cl-std=CL1.2 -target spir64 -Xclang -finclude-default-header -Xclang -fdeclare-opencl-builtins";
     let resources = clang.resources.iter().flat_map(|folder| ["-resource-dir", folder]);
     let unit = clang.parse(&translation.text, &flags.split(' ').chain(resources).collect::<Vec<_>>());
-    let unit = unit.ok_or_else(|| Error::new(ErrorKind::NoVerdict, format!("libclang could not read {port_file}")))?;
-    let functions: BTreeMap<_, _> = unit.root().children().into_iter().map(|child| (child.name(), child.arguments())).collect();
+    let unit =
+        unit.ok_or_else(|| Error::new(ErrorKind::NoVerdict, format!("libclang could not read {port_file}")))?;
+    let functions: BTreeMap<_, _> =
+        unit.root().children().into_iter().map(|child| (child.name(), child.arguments())).collect();
 
     let (mut kernels, mut variables) = (Vec::new(), BTreeMap::new());
     for kernel in &translation.kernels {
-        let Some((name_in_port, declared)) = kernel.opencl_name.as_ref().and_then(|name| functions.get_key_value(name)) else { continue };
+        let Some((name_in_port, declared)) =
+            kernel.opencl_name.as_ref().and_then(|name| functions.get_key_value(name))
+        else {
+            continue;
+        };
         let parameters = kernel.parameters.iter().zip(declared).map(|(parameter, declared)| {
             let kind = match (&parameter.added, numbers(declared.ty())) {
                 (Some(Added::Variable { bytes, .. }), _) => {
@@ -62,7 +68,8 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
         });
         // Two CUDA names can have one plain form, but their names in the port differ.
         let name = plain_name(&kernel.cuda_name);
-        let is_shared = translation.kernels.iter().filter(|other| plain_name(&other.cuda_name) == name).count() > 1;
+        let is_shared =
+            translation.kernels.iter().filter(|other| plain_name(&other.cuda_name) == name).count() > 1;
         let name = if is_shared { name_in_port.clone() } else { name };
         kernels.push(Kernel { name, name_in_port: name_in_port.clone(), parameters: parameters.collect() });
     }
@@ -90,7 +97,8 @@ fn numbers(ty: ClangType) -> Option<(Scalar, usize)> {
 
 fn render(port_file: &str, kernels: &[Kernel], variables: &BTreeMap<String, u64>) -> String {
     let stem = plain_name(port_file.strip_suffix(".cl").unwrap_or(port_file));
-    let prefix = if stem.starts_with(|c: char| c.is_ascii_alphabetic()) { stem } else { format!("port_{stem}") };
+    let prefix =
+        if stem.starts_with(|c: char| c.is_ascii_alphabetic()) { stem } else { format!("port_{stem}") };
     let (mut fields, mut releases, mut creations, mut launchers) = (vec![], vec![], vec![], vec![]);
     for (name, bytes) in variables {
         let field = format!("module->variable_{name}");
@@ -103,19 +111,26 @@ fn render(port_file: &str, kernels: &[Kernel], variables: &BTreeMap<String, u64>
         let field = format!("module->kernel_{name}");
         fields.push(format!("    cl_kernel kernel_{name};\n"));
         releases.push(format!("    if ({field}) clReleaseKernel({field});\n"));
-        creations.push(format!("    if (!error) {field} = clCreateKernel(program, \"{name_in_port}\", &error);\n"));
+        creations.push(format!(
+            "    if (!error) {field} = clCreateKernel(program, \"{name_in_port}\", &error);\n"
+        ));
         for (index, (name, parameter)) in parameters.iter().enumerate() {
             if matches!(parameter, Parameter::Variable) {
-                creations.push(step(&format!("clSetKernelArg({field}, {index}, sizeof(cl_mem), &module->variable_{name})")));
+                creations.push(step(&format!(
+                    "clSetKernelArg({field}, {index}, sizeof(cl_mem), &module->variable_{name})"
+                )));
             }
         }
         if name == INITIALISER {
-            creations.push(step(&format!("portproof_enqueue(queue, {field}, portproof_dim(1, 1, 1), portproof_dim(1, 1, 1))")));
+            creations.push(step(&format!(
+                "portproof_enqueue(queue, {field}, portproof_dim(1, 1, 1), portproof_dim(1, 1, 1))"
+            )));
         } else {
             launchers.push(launcher(&prefix, kernel));
         }
     }
-    let lists = [("fields", fields), ("releases", releases), ("creations", creations), ("launchers", launchers)];
+    let lists =
+        [("fields", fields), ("releases", releases), ("creations", creations), ("launchers", launchers)];
     let text = TEMPLATE.replace("${prefix}", &prefix).replace("${file}", port_file);
     lists.iter().fold(text, |text, (name, lines)| text.replace(&format!("${{{name}}}"), &lines.concat()))
 }
@@ -141,9 +156,13 @@ fn launcher(prefix: &str, Kernel { name: kernel, parameters, .. }: &Kernel) -> S
             Parameter::DynamicShared => (None, "shared_bytes < 16 ? 16 : shared_bytes, NULL".into()),
             Parameter::Buffer => (Some("cl_mem".into()), by_value),
             Parameter::Numbers(scalar, 1) => (Some(format!("cl_{}", type_name(*scalar))), by_value),
-            Parameter::Numbers(scalar, lanes) => (Some(format!("cl_{}{lanes}", type_name(*scalar))), by_value),
+            Parameter::Numbers(scalar, lanes) => {
+                (Some(format!("cl_{}{lanes}", type_name(*scalar))), by_value)
+            }
             Parameter::Record(record, bytes) => {
-                notes.push(format!("/* `{name}` points to a {record} of {bytes} bytes, laid out as in CUDA. */\n"));
+                notes.push(format!(
+                    "/* `{name}` points to a {record} of {bytes} bytes, laid out as in CUDA. */\n"
+                ));
                 (Some("const void*".into()), format!("{bytes}, {name}"))
             }
         };

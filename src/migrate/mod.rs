@@ -75,7 +75,10 @@ pub(crate) struct Parameter {
 #[serde(rename_all = "snake_case", tag = "kind")]
 pub(crate) enum Added {
     /// A buffer that stands for a `__device__` or `__constant__` variable.
-    Variable { cuda_name: String, bytes: u64 },
+    Variable {
+        cuda_name: String,
+        bytes: u64,
+    },
     DynamicShared,
 }
 
@@ -105,21 +108,30 @@ fn template_of(name: &str) -> &str {
 fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Error> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        let thread = thread.map_err(|error| Error::new(ErrorKind::NoVerdict, format!("cannot start a thread: {error}")))?;
+        let thread = thread
+            .map_err(|error| Error::new(ErrorKind::NoVerdict, format!("cannot start a thread: {error}")))?;
         Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }
 
 /// Translates `named`, and with `takes_all` every other kernel too.
-fn translate_tokens(device: DeviceTokens, sources: &Sources, named: &[String], takes_all: bool) -> Result<Translation, Error> {
+fn translate_tokens(
+    device: DeviceTokens,
+    sources: &Sources,
+    named: &[String],
+    takes_all: bool,
+) -> Result<Translation, Error> {
     if device.kernels.is_empty() {
         return Ok(Translation::default());
     }
     let clang = Clang::load()?;
     let mut source = Source::new(device, sources);
     let instances: Vec<String> = named.iter().filter(|name| name.contains('<')).cloned().collect();
-    let (program, mut entries) = read::read(&clang, &mut source, &instances, takes_all || instances.len() < named.len());
-    entries.retain(|entry| takes_all || named.iter().any(|name| *name == entry.name || name == template_of(&entry.name)));
+    let (program, mut entries) =
+        read::read(&clang, &mut source, &instances, takes_all || instances.len() < named.len());
+    entries.retain(|entry| {
+        takes_all || named.iter().any(|name| *name == entry.name || name == template_of(&entry.name))
+    });
     let mut seen = std::collections::HashSet::new();
     entries.retain(|entry| seen.insert((plain_name(&entry.name), entry.name.replace(' ', ""), entry.at)));
     Ok(Job { clang: &clang, source: &source, program: &program }.run(&entries))
@@ -141,15 +153,22 @@ impl Job<'_> {
     fn build(&self, entries: &[&Entry]) -> Result<(String, emit::Output), Problem> {
         let output = self.emit(entries)?;
         let text = assemble::assemble(self.clang, self.source, &output).map_err(|fault| {
-            let reason = if fault.contains("address space") { Reason::AddressSpace } else { Reason::Rejected };
-            reason.at(entries.last().map_or(0, |last| last.at), format!("the translation does not build: {fault}"))
+            let reason =
+                if fault.contains("address space") { Reason::AddressSpace } else { Reason::Rejected };
+            reason.at(
+                entries.last().map_or(0, |last| last.at),
+                format!("the translation does not build: {fault}"),
+            )
         })?;
         Ok((text, output))
     }
 
     fn run(&self, entries: &[Entry]) -> Translation {
-        let mut outcomes: Vec<_> = entries.iter().map(|entry| self.emit(&[entry]).map(|output| output.warnings)).collect();
-        let passing = |outcomes: &[Result<_, _>]| -> Vec<&Entry> { entries.iter().zip(outcomes).filter(|pair| pair.1.is_ok()).map(|pair| pair.0).collect() };
+        let mut outcomes: Vec<_> =
+            entries.iter().map(|entry| self.emit(&[entry]).map(|output| output.warnings)).collect();
+        let passing = |outcomes: &[Result<_, _>]| -> Vec<&Entry> {
+            entries.iter().zip(outcomes).filter(|pair| pair.1.is_ok()).map(|pair| pair.0).collect()
+        };
         // Most files build at once. If not, try each kernel alone, and then each with those before it.
         let mut built = self.build(&passing(&outcomes));
         for is_alone in [true, false] {

@@ -28,7 +28,18 @@ const IMPLIED_HEADERS: [(&str, &str); 9] = [
 
 /// Words that show which library a line that does not compile was using.
 const LIBRARY_WORDS: [&str; 12] = [
-    "cub", "thrust", "cuda", "nvcuda", "wmma", "curand", "__nv_", "__pipeline", "cooperative_groups", "cg", "CU", "nv",
+    "cub",
+    "thrust",
+    "cuda",
+    "nvcuda",
+    "wmma",
+    "curand",
+    "__nv_",
+    "__pipeline",
+    "cooperative_groups",
+    "cg",
+    "CU",
+    "nv",
 ];
 
 pub(super) struct Source {
@@ -119,8 +130,10 @@ impl Source {
 
     pub fn note_faults(&mut self, faults: &[Fault]) {
         for fault in faults {
-            let tokens: Vec<usize> = fault.offsets.iter().filter_map(|&offset| self.token_at(offset)).collect();
-            let reason = tokens.first().map_or(Reason::Invalid, |&token| self.reason_for(token, &fault.message));
+            let tokens: Vec<usize> =
+                fault.offsets.iter().filter_map(|&offset| self.token_at(offset)).collect();
+            let reason =
+                tokens.first().map_or(Reason::Invalid, |&token| self.reason_for(token, &fault.message));
             self.faults.extend(tokens.iter().map(|&token| reason.at(token, &fault.message)));
         }
         self.faults.sort();
@@ -156,7 +169,9 @@ impl Source {
     pub fn fault_in(&self, span: Span) -> Option<Problem> {
         let next = self.faults.get(self.faults.partition_point(|fault| fault.at < span.start));
         let mut names = span.clone().filter(|&i| self.is_users(i) && (i == 0 || self.word(i - 1) != "."));
-        next.filter(|fault| fault.at < span.end).or_else(|| names.find_map(|i| self.spoilt.get(self.word(i)))).cloned()
+        next.filter(|fault| fault.at < span.end)
+            .or_else(|| names.find_map(|i| self.spoilt.get(self.word(i))))
+            .cloned()
     }
 }
 
@@ -170,7 +185,8 @@ fn add_header(name: &str, seen: &mut HashSet<&'static str>, prelude: &mut String
 
 fn write_words(words: &[Word], first: usize, text: &mut String, starts: &mut Vec<(usize, usize)>) {
     for (word, token) in words.iter().zip(first..) {
-        for pragma in word.pragmas.iter().filter(|pragma| pragma.contains("pack") || pragma.contains("clang")) {
+        for pragma in word.pragmas.iter().filter(|pragma| pragma.contains("pack") || pragma.contains("clang"))
+        {
             let _ = write!(text, "\n{pragma}\n");
         }
         starts.push((text.len(), token));

@@ -267,7 +267,9 @@ pub(super) enum Kind {
     /// A memberwise copy.
     Copy,
     /// An object made by a constructor that the compiler supplies.
-    Fresh { is_zeroed: bool },
+    Fresh {
+        is_zeroed: bool,
+    },
     List,
     Lambda,
 
@@ -306,7 +308,9 @@ impl Node {
     /// Without the parentheses and implicit nodes around it that change nothing.
     pub fn bare(&self) -> &Self {
         match (&self.kind, &self.children[..]) {
-            (Kind::Parentheses | Kind::Implicit | Kind::DefaultArgument, [child]) if child.ty == self.ty => child.bare(),
+            (Kind::Parentheses | Kind::Implicit | Kind::DefaultArgument, [child]) if child.ty == self.ty => {
+                child.bare()
+            }
             _ => self,
         }
     }
@@ -345,9 +349,13 @@ impl Node {
         let node = self.bare();
         match &node.kind {
             Kind::Variable(variable) => Some(*variable),
-            Kind::Member(..) | Kind::Implicit if node.children[0].ty.pointee().is_none() => node.children[0].root(),
+            Kind::Member(..) | Kind::Implicit if node.children[0].ty.pointee().is_none() => {
+                node.children[0].root()
+            }
             Kind::ReferenceCast => node.children[0].root(),
-            Kind::Subscript => Some(node.subscript().0.unconverted()).filter(|array| array.ty.is_array())?.root(),
+            Kind::Subscript => {
+                Some(node.subscript().0.unconverted()).filter(|array| array.ty.is_array())?.root()
+            }
             _ => None,
         }
     }

@@ -15,7 +15,10 @@ pub(super) enum Operation {
     Shuffle(&'static str),
     /// A support function that takes the thread's vote, whether it takes part, and the scratch memory.
     /// `has_mask` says whether CUDA's mask comes before the vote.
-    Vote { function: &'static str, has_mask: bool },
+    Vote {
+        function: &'static str,
+        has_mask: bool,
+    },
 }
 
 pub(super) fn operation(name: &str) -> Option<Operation> {
@@ -39,10 +42,15 @@ pub(super) fn operation(name: &str) -> Option<Operation> {
 
 /// The definitions of `names` and of what they need. A shuffle is named `cuda_OPERATION_TYPE`.
 pub(super) fn support(names: &BTreeSet<String>) -> String {
-    let mut items: Vec<String> = include_str!("warps.cl").split("\n\n").skip(1).map(|item| item.trim_end().to_owned()).collect();
+    let mut items: Vec<String> =
+        include_str!("warps.cl").split("\n\n").skip(1).map(|item| item.trim_end().to_owned()).collect();
     for name in names.iter().filter(|name| name.starts_with("cuda_shfl")) {
         let Some((operation, ty)) = name.rsplit_once('_') else { continue };
-        let (bits, exchange) = if matches!(ty, "long" | "ulong" | "double") { ("ulong", "cuda_exchange_wide") } else { ("uint", "cuda_exchange") };
+        let (bits, exchange) = if matches!(ty, "long" | "ulong" | "double") {
+            ("ulong", "cuda_exchange_wide")
+        } else {
+            ("uint", "cuda_exchange")
+        };
         items.push(format!(
             "{ty} {name}({ty} value, uint lane, int width, __local uint* lanes)\n{{\n    \
              return as_{ty}({exchange}(as_{bits}(value), {operation}_lane(lane, width), lanes));\n}}"
@@ -52,7 +60,9 @@ pub(super) fn support(names: &BTreeSet<String>) -> String {
     let mut kept = Vec::new();
     for item in items.iter().rev() {
         let code = item.lines().filter(|line| !line.starts_with("//"));
-        let mut mentions = code.flat_map(|line| line.split(|c| !super::text::is_word(c))).filter(|word| word.starts_with("cuda_"));
+        let mut mentions = code
+            .flat_map(|line| line.split(|c| !super::text::is_word(c)))
+            .filter(|word| word.starts_with("cuda_"));
         if mentions.next().is_some_and(|name| wanted.contains(name)) {
             wanted.extend(mentions.map(String::from));
             kept.push(item);

@@ -46,10 +46,17 @@ impl<'a> Emitter<'a> {
             });
         }
         let is_uniform = |argument: &Node| {
-            callee.facts.is_collective && self.frame.flow.uniform_arguments.has(argument) && (flag.is_none() || is_harmless(self.program, argument))
+            callee.facts.is_collective
+                && self.frame.flow.uniform_arguments.has(argument)
+                && (flag.is_none() || is_harmless(self.program, argument))
         };
         let binding = self.frame.spaces.binding(callee, &node.children);
-        let key = Key { function: number, binding, uniform: arguments.iter().map(is_uniform).collect(), is_masked: flag.is_some() };
+        let key = Key {
+            function: number,
+            binding,
+            uniform: arguments.iter().map(is_uniform).collect(),
+            is_masked: flag.is_some(),
+        };
         let instance = self.instance(key)?;
         parts.extend(flag.map(|flag| code![flag]));
         for &need in &instance.needs {
@@ -80,15 +87,23 @@ impl<'a> Emitter<'a> {
         if own == class {
             return Ok(pointer);
         }
-        let chain = if object.ty.pointee().is_some() { self.frame.spaces.value(object) } else { self.frame.spaces.place(object) };
+        let chain = if object.ty.pointee().is_some() {
+            self.frame.spaces.value(object)
+        } else {
+            self.frame.spaces.place(object)
+        };
         Ok(code![format!("({})", self.type_text(&class.pointer(), chain, "", object.span.start)?), pointer])
     }
 
     /// `name(parts)`, in the author's brackets and commas as far as they are there. The first parts stand for `given`.
     fn written_call(&self, node: &Node, name: &str, given: &[Node], parts: Vec<Code>) -> Code {
         let (source, span) = (self.source, &node.span);
-        let first = given.first().filter(|first| !first.span.is_empty()).map_or(span.end.saturating_sub(1), |first| first.span.start);
-        let has_brackets = first > span.start + 1 && source.word(first - 1) == "(" && source.word(span.end - 1) == ")";
+        let first = given
+            .first()
+            .filter(|first| !first.span.is_empty())
+            .map_or(span.end.saturating_sub(1), |first| first.span.start);
+        let has_brackets =
+            first > span.start + 1 && source.word(first - 1) == "(" && source.word(span.end - 1) == ")";
         let mut code = match has_brackets {
             true if first == span.start + 2 && source.word(span.start) == name => code![span.start..first],
             true => code![Code::swap(span.start..first - 1, name), Bit::Token(first - 1)],
@@ -96,7 +111,10 @@ impl<'a> Emitter<'a> {
             false => code![Bit::Lead(span.start), format!("{name}(")],
         };
         for (number, part) in parts.into_iter().enumerate() {
-            let comma = given.get(number).filter(|given| !given.span.is_empty()).map(|given| given.span.start.saturating_sub(1));
+            let comma = given
+                .get(number)
+                .filter(|given| !given.span.is_empty())
+                .map(|given| given.span.start.saturating_sub(1));
             match comma.filter(|&comma| source.word(comma) == "," && comma >= span.start) {
                 _ if number == 0 => {}
                 Some(comma) => code.push(Bit::Token(comma)),
@@ -144,25 +162,42 @@ impl<'a> Emitter<'a> {
         if let Some(operation) = warps::operation(name) {
             return self.warp_operation(node, name, operation, flag);
         }
-        let types: Vec<&Type> = callee.parameters.iter().map(|&parameter| &self.program.variables[parameter].ty).collect();
+        let types: Vec<&Type> =
+            callee.parameters.iter().map(|&parameter| &self.program.variables[parameter].ty).collect();
         match name {
             "printf" => return self.printf(node),
             "assert" => {
-                self.warn(Reason::Assertion, at, "a failed assert prints its line, but cannot stop an OpenCL kernel");
+                self.warn(
+                    Reason::Assertion,
+                    at,
+                    "a failed assert prints its line, but cannot stop an OpenCL kernel",
+                );
                 self.warp_support.insert(ASSERT.into());
                 let line = self.source.device.place(&self.source.device.words[self.site]).line;
                 let parts = vec![self.condition(&arguments[0])?, code![line.to_string()]];
                 return Ok(self.written_call(node, ASSERT, arguments, parts));
             }
-            _ if name.starts_with("make_") && !self.source.is_users(callee.name_token) && types.iter().all(|ty| ty.is_arithmetic()) => return self.vector(node),
+            _ if name.starts_with("make_")
+                && !self.source.is_users(callee.name_token)
+                && types.iter().all(|ty| ty.is_arithmetic()) =>
+            {
+                return self.vector(node);
+            }
             _ => {}
         }
         let chains = arguments.iter().map(|argument| self.frame.spaces.value(argument));
-        let parameters: Vec<CType> = types.iter().zip(chains).map(|(ty, chain)| self.c_type(ty, &chain)).collect();
-        let call = Call { name, parameters: &parameters, result: self.c_type(&callee.result, &self.frame.spaces.value(node)) };
-        let Some(builtin) = builtins::lookup(&call).filter(|_| !self.source.is_users(callee.name_token)) else {
+        let parameters: Vec<CType> =
+            types.iter().zip(chains).map(|(ty, chain)| self.c_type(ty, &chain)).collect();
+        let call = Call {
+            name,
+            parameters: &parameters,
+            result: self.c_type(&callee.result, &self.frame.spaces.value(node)),
+        };
+        let Some(builtin) = builtins::lookup(&call).filter(|_| !self.source.is_users(callee.name_token))
+        else {
             callee.problem.clone().map_or(Ok(()), Err)?;
-            let reason = if self.source.is_users(callee.name_token) { Reason::Undefined } else { Reason::Library };
+            let reason =
+                if self.source.is_users(callee.name_token) { Reason::Undefined } else { Reason::Library };
             return Err(reason.at(at, format!("`{name}` has no definition that can be translated")));
         };
         let (casts_result, is_exact) = match builtin {
@@ -173,7 +208,9 @@ impl<'a> Emitter<'a> {
         let mut parts = Vec::new();
         for (argument, ty) in arguments.iter().zip(types) {
             let inner = argument.unconverted();
-            let is_typed_alike = inner.ty == *ty && !(matches!(inner.kind, Kind::Literal | Kind::Constant | Kind::Conditional) && ty.scalar().is_some_and(|scalar| scalar.bytes() < 4));
+            let is_typed_alike = inner.ty == *ty
+                && !(matches!(inner.kind, Kind::Literal | Kind::Constant | Kind::Conditional)
+                    && ty.scalar().is_some_and(|scalar| scalar.bytes() < 4));
             parts.push(match ty.scalar().filter(|_| is_exact && !is_typed_alike) {
                 Some(scalar) => code![format!("({})", scalar_name(scalar)), self.operand(argument)?],
                 None if ty.referent().is_some() => self.address(argument)?,
@@ -192,10 +229,20 @@ impl<'a> Emitter<'a> {
             return Ok(self.written_call(node, &ty, &node.children, parts));
         }
         let head = node.span.start..node.children[0].span.start;
-        Ok(code![Code::swap(head, ty + "{"), Code::join(parts, ", "), Bit::Swap(node.span.end - 1, "}".into())])
+        Ok(code![
+            Code::swap(head, ty + "{"),
+            Code::join(parts, ", "),
+            Bit::Swap(node.span.end - 1, "}".into())
+        ])
     }
 
-    fn warp_operation(&mut self, node: &'a Node, name: &str, operation: Operation, flag: Option<&str>) -> Outcome<Code> {
+    fn warp_operation(
+        &mut self,
+        node: &'a Node,
+        name: &str,
+        operation: Operation,
+        flag: Option<&str>,
+    ) -> Outcome<Code> {
         let has_mask = name.ends_with("_sync") || name == "__syncwarp";
         let (mask, mut given) = node.children.split_at(usize::from(has_mask));
         let mut parts = Vec::new();
@@ -240,18 +287,26 @@ impl<'a> Emitter<'a> {
         let refusal = |why: &str| Reason::Format.at(node.span.start, why);
         let format = node.children[0].unconverted();
         let statements = self.frame.function.iter().flat_map(|function| &function.body).flat_map(Node::all);
-        let is_unused = statements.filter(|statement| statement.kind == Kind::Expression).any(|statement| std::ptr::eq(statement.children[0].bare(), node));
+        let is_unused = statements
+            .filter(|statement| statement.kind == Kind::Expression)
+            .any(|statement| std::ptr::eq(statement.children[0].bare(), node));
         if format.kind != Kind::Text || !is_unused {
             return Err(refusal("OpenCL's printf takes only a literal format, and returns something else"));
         }
         let mut text = Code::default();
         for token in format.span.clone() {
-            let literal = opencl_format(self.source.word(token)).ok_or_else(|| refusal("OpenCL's printf has no such conversion"))?;
+            let literal = opencl_format(self.source.word(token))
+                .ok_or_else(|| refusal("OpenCL's printf has no such conversion"))?;
             text.push(Bit::Swap(token, literal));
         }
         let mut parts = vec![text];
         for argument in &node.children[1..] {
-            if argument.ty.pointee().is_some_and(|pointee| pointee.scalar().is_some_and(|scalar| scalar.bytes() == 1)) && argument.unconverted().kind != Kind::Text {
+            if argument
+                .ty
+                .pointee()
+                .is_some_and(|pointee| pointee.scalar().is_some_and(|scalar| scalar.bytes() == 1))
+                && argument.unconverted().kind != Kind::Text
+            {
                 return Err(refusal("OpenCL's printf takes only literal strings"));
             }
             parts.push(self.expression(argument)?);
@@ -265,7 +320,8 @@ fn opencl_format(literal: &str) -> Option<String> {
     let (mut text, mut rest) = (String::new(), literal.strip_prefix('"').map(|_| literal)?);
     while let Some((before, after)) = rest.split_once('%') {
         let length = after.find(|c: char| !matches!(c, '0'..='9' | '-' | '+' | ' ' | '#' | '.'))?;
-        let conversion = length + after[length..].find(|c: char| !matches!(c, 'h' | 'l' | 'z' | 'j' | 't'))?;
+        let conversion =
+            length + after[length..].find(|c: char| !matches!(c, 'h' | 'l' | 'z' | 'j' | 't'))?;
         let modifier = match (&after[length..conversion], after[conversion..].chars().next()?) {
             ("" | "l", 'f' | 'F' | 'e' | 'E' | 'g' | 'G' | 'a' | 'A') | ("", 'c' | 's' | 'p' | '%') => "",
             (short @ ("" | "h" | "hh"), 'd' | 'i' | 'u' | 'o' | 'x' | 'X') => short,

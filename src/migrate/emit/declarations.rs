@@ -50,13 +50,19 @@ impl<'a> Emitter<'a> {
         within(self.shared.home(number), self.frame.spaces.variable(number))
     }
 
-    pub(super) fn spell_variable(&mut self, number: VariableId, name: &str, written: Span) -> Outcome<Spelling> {
+    pub(super) fn spell_variable(
+        &mut self,
+        number: VariableId,
+        name: &str,
+        written: Span,
+    ) -> Outcome<Spelling> {
         let variable = &self.program.variables[number];
         variable.problem.clone().map_or(Ok(()), Err)?;
         let is_in_memory = variable.storage != Storage::Private || self.frame.addressed.contains(&number);
         let form = Form { name, written, bounds: Some(variable.name_token + 1), is_in_memory };
         let mut spelling = self.spell(&variable.ty, &self.chain_of(number), &form)?;
-        let line = self.opening(&variable.span).max(variable.span.start.saturating_sub(5))..self.source.find_outside_brackets(variable.name_token, &[";", ",", "="]);
+        let line = self.opening(&variable.span).max(variable.span.start.saturating_sub(5))
+            ..self.source.find_outside_brackets(variable.name_token, &[";", ",", "="]);
         if variable.ty.is_array() && self.source.words(line).any(is_alignment) {
             spelling.declarator.push(format!(" __attribute__((aligned({})))", variable.alignment.max(16)));
         }
@@ -71,15 +77,28 @@ impl<'a> Emitter<'a> {
             match specifier {
                 _ if declarator.first.is_empty() => continue,
                 None => code.push(declarator.first),
-                Some(before) if before == declarator.specifier => code.push(code![Bit::Token(node.children[number - 1].span.end), declarator.later]),
-                Some(_) => code.push(code![Bit::After(";".into()), Bit::Line(node.span.start), declarator.first]),
+                Some(before) if before == declarator.specifier => {
+                    code.push(code![Bit::Token(node.children[number - 1].span.end), declarator.later])
+                }
+                Some(_) => {
+                    code.push(code![Bit::After(";".into()), Bit::Line(node.span.start), declarator.first])
+                }
             }
             specifier = Some(declarator.specifier);
         }
-        Ok(if code.is_empty() { Code::swap(node.span.clone(), "") } else { code![code, Bit::Token(node.span.end - 1)] })
+        Ok(if code.is_empty() {
+            Code::swap(node.span.clone(), "")
+        } else {
+            code![code, Bit::Token(node.span.end - 1)]
+        })
     }
 
-    pub(super) fn declarator(&mut self, statement: &'a Node, index: usize, flag: Option<&str>) -> Outcome<Declarator> {
+    pub(super) fn declarator(
+        &mut self,
+        statement: &'a Node,
+        index: usize,
+        flag: Option<&str>,
+    ) -> Outcome<Declarator> {
         let (source, define) = (self.source, &statement.children[index]);
         let Kind::Define(number) = define.kind else { return Ok(Declarator::default()) };
         let variable = &self.program.variables[number];
@@ -88,14 +107,22 @@ impl<'a> Emitter<'a> {
         }
         let Kind::Define(first) = statement.children[0].kind else { return Ok(Declarator::default()) };
         let written = statement.span.start..self.program.variables[first].name_token;
-        let start = if index == 0 { statement.span.start } else { statement.children[index - 1].span.end + 1 };
+        let start =
+            if index == 0 { statement.span.start } else { statement.children[index - 1].span.end + 1 };
         let end = self.end_of_declarator(start, variable.name_token);
         let name = self.local_name(number);
         let (spelling, value) = if variable.storage == Storage::DynamicShared {
             let form = Form { name: &name, written, ..Default::default() };
-            (self.spell(&passed(&variable.ty), &[Space::Private, Space::Local], &form)?, Some(code![self.dynamic_shared(number)?]))
+            (
+                self.spell(&passed(&variable.ty), &[Space::Private, Space::Local], &form)?,
+                Some(code![self.dynamic_shared(number)?]),
+            )
         } else {
-            let value = define.children.first().map(|value| self.initial_value(value, &variable.ty, flag)).transpose()?;
+            let value = define
+                .children
+                .first()
+                .map(|value| self.initial_value(value, &variable.ty, flag))
+                .transpose()?;
             (self.spell_variable(number, &name, written)?, value.flatten())
         };
         let equals = if source.word(end) == "=" { Bit::Token(end) } else { Bit::After(" = ".into()) };
@@ -109,13 +136,19 @@ impl<'a> Emitter<'a> {
 
     /// `None` if the variable starts with no value.
     fn initial_value(&mut self, value: &'a Node, ty: &Type, flag: Option<&str>) -> Outcome<Option<Code>> {
-        if value.bare().kind == (Kind::Fresh { is_zeroed: false }) && !self.has_initialisers(ty) && !ty.element().is_const {
+        if value.bare().kind == (Kind::Fresh { is_zeroed: false })
+            && !self.has_initialisers(ty)
+            && !ty.element().is_const
+        {
             self.require_plain(ty, value.span.start)?;
             return Ok(None);
         }
         if ty.referent().is_some() {
-            if matches!(value.bare().kind, Kind::Call(callee) if self.program.functions[callee].result.referent().is_some()) && !self.frame.spaces.is_place(value) {
-                return Err(Reason::Construct.at(value.span.start, "a reference to the result of this call is not translated"));
+            if matches!(value.bare().kind, Kind::Call(callee) if self.program.functions[callee].result.referent().is_some())
+                && !self.frame.spaces.is_place(value)
+            {
+                return Err(Reason::Construct
+                    .at(value.span.start, "a reference to the result of this call is not translated"));
             }
             let address = self.address(value)?;
             return self.masked_value(address, value, &ty.pointer(), flag).map(Some);
@@ -137,11 +170,18 @@ impl<'a> Emitter<'a> {
     pub(super) fn variable(&mut self, number: VariableId) -> Outcome<(String, bool)> {
         let variable = &self.program.variables[number];
         variable.problem.clone().map_or(Ok(()), Err)?;
-        let is_copy = self.frame.function.is_some_and(|function| function.facts.takes_copies && function.parameters.contains(&number));
+        let is_copy = self
+            .frame
+            .function
+            .is_some_and(|function| function.facts.takes_copies && function.parameters.contains(&number));
         Ok(match variable.storage {
-            _ if self.frame.own.contains(&number) => (self.local_name(number), variable.ty.referent().is_some() && !is_copy),
+            _ if self.frame.own.contains(&number) => {
+                (self.local_name(number), variable.ty.referent().is_some() && !is_copy)
+            }
             Storage::Constant => (self.outside(|emitter| emitter.constant_variable(number))?, false),
-            _ if self.frame.function.is_none() => return Err(Reason::Construct.at(variable.name_token, "a constant depends on this variable")),
+            _ if self.frame.function.is_none() => {
+                return Err(Reason::Construct.at(variable.name_token, "a constant depends on this variable"));
+            }
             Storage::DynamicShared => (format!("({})", self.dynamic_shared(number)?), false),
             Storage::Shared if self.frame.is_kernel => (self.need(Need::Variable(number)), false),
             _ => (self.need(Need::Variable(number)), !variable.ty.is_array()),
@@ -162,14 +202,28 @@ impl<'a> Emitter<'a> {
     pub(super) fn define_constant(&mut self, number: VariableId, name: &str) -> Outcome<()> {
         let (source, variable) = (self.source, &self.program.variables[number]);
         let Some(value) = &variable.initialiser else { return Ok(()) };
-        let is_alone = !source.words(variable.span.start..variable.name_token).any(|word| matches!(word, "," | "{"));
+        let is_alone =
+            !source.words(variable.span.start..variable.name_token).any(|word| matches!(word, "," | "{"));
         let start = if is_alone { variable.span.start } else { variable.name_token };
         let end = self.end_of_declarator(start, variable.name_token);
-        let form = Form { name, written: start..variable.name_token, bounds: Some(variable.name_token + 1), is_in_memory: true };
-        let words = self.spell(&variable.ty, &within(Space::Constant, self.frame.spaces.value(value)), &form)?.words();
+        let form = Form {
+            name,
+            written: start..variable.name_token,
+            bounds: Some(variable.name_token + 1),
+            is_in_memory: true,
+        };
+        let words = self
+            .spell(&variable.ty, &within(Space::Constant, self.frame.spaces.value(value)), &form)?
+            .words();
         let equals = if source.word(end) == "=" { Bit::Token(end) } else { Bit::After(" = ".into()) };
         let comment = source.device.words.get(variable.span.end).map_or("", |end| &end.after);
-        let item = code![Code::respell(source, start..end, &words), equals, self.initialiser(value, &variable.ty, None)?, ";", comment];
+        let item = code![
+            Code::respell(source, start..end, &words),
+            equals,
+            self.initialiser(value, &variable.ty, None)?,
+            ";",
+            comment
+        ];
         self.output.items.push(item);
         Ok(())
     }

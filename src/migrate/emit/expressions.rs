@@ -13,7 +13,8 @@ const SAME_MACROS: &str = "FLT_MAX FLT_MIN FLT_EPSILON DBL_MAX DBL_MIN DBL_EPSIL
     M_1_PI M_2_PI M_2_SQRTPI M_SQRT2 M_SQRT1_2";
 
 /// The words that may stand between the children of a node that is copied.
-const COPIED_WORDS: [&str; 11] = ["if", "else", "for", "while", "do", "switch", "case", "default", "break", "continue", "return"];
+const COPIED_WORDS: [&str; 11] =
+    ["if", "else", "for", "while", "do", "switch", "case", "default", "break", "continue", "return"];
 
 fn number(value: Value, ty: &Type) -> String {
     let text = match (value, ty.scalar()) {
@@ -45,9 +46,13 @@ impl<'a> Emitter<'a> {
         let (mut code, mut next) = (Code::default(), node.span.start);
         let ends = node.children.iter().map(|child| child.span.clone()).zip(parts);
         for (span, part) in ends.chain([(node.span.end..node.span.end, Code::default())]) {
-            let is_stray = |&token: &usize| self.source.word(token).starts_with(is_word) && !COPIED_WORDS.contains(&self.source.word(token));
+            let is_stray = |&token: &usize| {
+                self.source.word(token).starts_with(is_word)
+                    && !COPIED_WORDS.contains(&self.source.word(token))
+            };
             if let Some(token) = (next..span.start).find(is_stray).or((span.start < next).then_some(next)) {
-                return Err(Reason::Construct.at(token, format!("`{}` is not translated here", self.source.word(token))));
+                return Err(Reason::Construct
+                    .at(token, format!("`{}` is not translated here", self.source.word(token))));
             }
             code.push(code![next..span.start, part]);
             next = span.end;
@@ -70,7 +75,8 @@ impl<'a> Emitter<'a> {
         while matches!(inner.kind, Kind::Implicit | Kind::DefaultArgument | Kind::Copy) {
             inner = &inner.children[0];
         }
-        let is_loose = matches!(inner.kind, Kind::Binary(_) | Kind::Assign(_) | Kind::Conditional | Kind::List);
+        let is_loose =
+            matches!(inner.kind, Kind::Binary(_) | Kind::Assign(_) | Kind::Conditional | Kind::List);
         if is_loose && !self.is_hoisted(inner) { code!["(", code, ")"] } else { code }
     }
 
@@ -88,7 +94,11 @@ impl<'a> Emitter<'a> {
 
     /// Before `?`, where OpenCL takes no floating-point value.
     pub(super) fn choice(&mut self, node: &'a Node) -> Outcome<Code> {
-        if node.children.first().is_some_and(|tested| tested.ty.is_float()) { self.expression(node) } else { self.condition(node) }
+        if node.children.first().is_some_and(|tested| tested.ty.is_float()) {
+            self.expression(node)
+        } else {
+            self.condition(node)
+        }
     }
 
     pub(super) fn expression(&mut self, node: &'a Node) -> Outcome<Code> {
@@ -97,13 +107,17 @@ impl<'a> Emitter<'a> {
             return Ok(code![Bit::Lead(at), name.clone()]);
         }
         if let Shape::Unsupported(_) = node.ty.shape {
-            node.all().try_for_each(|part| if let Kind::Refused(problem) = &part.kind { Err(problem.clone()) } else { Ok(()) })?;
+            node.all().try_for_each(|part| {
+                if let Kind::Refused(problem) = &part.kind { Err(problem.clone()) } else { Ok(()) }
+            })?;
             self.type_name(&node.ty, at)?;
         }
         match &node.kind {
             Kind::Refused(problem) => Err(problem.clone()),
             Kind::Literal | Kind::Constant => Ok(self.literal(node)),
-            Kind::Text if self.source.words(node.span.clone()).all(|word| word.starts_with('"')) => Ok(code![node.span.clone()]),
+            Kind::Text if self.source.words(node.span.clone()).all(|word| word.starts_with('"')) => {
+                Ok(code![node.span.clone()])
+            }
             Kind::Null => Ok(Code::swap(node.span.clone(), "0")),
             Kind::Variable(variable) => Ok(match self.variable(*variable)? {
                 (name, true) => self.renamed(node, format!("(*{name})")),
@@ -115,7 +129,10 @@ impl<'a> Emitter<'a> {
             }
             Kind::Index(function) => {
                 let ty = self.type_name(&node.ty, at)?;
-                Ok(Code::swap(node.span.clone(), format!("({ty}){{{function}(0), {function}(1), {function}(2)}}")))
+                Ok(Code::swap(
+                    node.span.clone(),
+                    format!("({ty}){{{function}(0), {function}(1), {function}(2)}}"),
+                ))
             }
             Kind::This if self.frame.function.is_some_and(|function| function.is_constructor) => {
                 Err(Reason::Construct.at(at, "a constructor that uses `this` as a pointer is not translated"))
@@ -133,15 +150,26 @@ impl<'a> Emitter<'a> {
             Kind::Binary(operator) => self.binary(node, operator),
             Kind::Assign(operator) => self.assignment(node, operator),
             Kind::Conditional => {
-                let parts = vec![self.choice(&node.children[0])?, self.expression(&node.children[1])?, self.expression(&node.children[2])?];
+                let parts = vec![
+                    self.choice(&node.children[0])?,
+                    self.expression(&node.children[1])?,
+                    self.expression(&node.children[2])?,
+                ];
                 self.splice(node, parts)
             }
-            Kind::Fresh { .. } if node.ty.shape == Shape::Void => Ok(Code::swap(node.span.clone(), "(void)0")),
+            Kind::Fresh { .. } if node.ty.shape == Shape::Void => {
+                Ok(Code::swap(node.span.clone(), "(void)0"))
+            }
             Kind::Fresh { .. } | Kind::List | Kind::Lambda => {
                 let is_copy = matches!(&node.children[..], [only] if only.ty == node.ty);
                 let is_bare = is_copy || matches!(node.ty.shape, Shape::Vector(..));
-                let prefix = if is_bare { String::new() } else { format!("({})", self.declare_like(node, "")?) };
-                let (open, close) = if node.ty.record().is_some() && !is_copy || node.ty.is_array() { ("", "") } else { ("(", ")") };
+                let prefix =
+                    if is_bare { String::new() } else { format!("({})", self.declare_like(node, "")?) };
+                let (open, close) = if node.ty.record().is_some() && !is_copy || node.ty.is_array() {
+                    ("", "")
+                } else {
+                    ("(", ")")
+                };
                 Ok(code![Bit::Lead(at), prefix, open, self.initialiser(node, &node.ty, None)?, close])
             }
             _ => Err(Reason::Construct.at(at, "this expression is not translated")),
@@ -152,17 +180,30 @@ impl<'a> Emitter<'a> {
         let (written, value) = (self.source.word(node.span.start), node.value.unwrap_or(Value::Integer(0)));
         let words = || self.source.words(node.span.clone());
         if node.kind == Kind::Literal && node.span.len() == 1 {
-            let is_number = written.starts_with(|c: char| c.is_ascii_digit() || c == '.') && !written.contains('\'') && !written.to_lowercase().starts_with("0b");
-            if is_number || matches!(written, "true" | "false") || written.starts_with('\'') && written.len() <= 4 {
-                return self.renamed(node, if is_number { written.replace("LL", "L").replace("ll", "l") } else { written.into() });
+            let is_number = written.starts_with(|c: char| c.is_ascii_digit() || c == '.')
+                && !written.contains('\'')
+                && !written.to_lowercase().starts_with("0b");
+            if is_number
+                || matches!(written, "true" | "false")
+                || written.starts_with('\'') && written.len() <= 4
+            {
+                return self.renamed(
+                    node,
+                    if is_number { written.replace("LL", "L").replace("ll", "l") } else { written.into() },
+                );
             }
         }
-        let is_same_macro = node.span.len() == 1 && SAME_MACROS.split(' ').any(|name| name == written) && self.source.toolkit_macros.contains(written);
-        let is_same_size = words().all(|word| matches!(word, "sizeof" | "(" | ")" | "unsigned" | "char" | "short" | "int" | "float" | "double"));
+        let is_same_macro = node.span.len() == 1
+            && SAME_MACROS.split(' ').any(|name| name == written)
+            && self.source.toolkit_macros.contains(written);
+        let is_same_size = words().all(|word| {
+            matches!(word, "sizeof" | "(" | ")" | "unsigned" | "char" | "short" | "int" | "float" | "double")
+        });
         if is_same_macro || written == "sizeof" && is_same_size {
             return code![node.span.clone()];
         }
-        if !(node.span.len() == 1 && (written == "warpSize" || self.source.toolkit_macros.contains(written))) {
+        if !(node.span.len() == 1 && (written == "warpSize" || self.source.toolkit_macros.contains(written)))
+        {
             self.evaluates(node.span.clone());
         }
         Code::swap(node.span.clone(), number(value, &node.ty))
@@ -176,7 +217,8 @@ impl<'a> Emitter<'a> {
 
     /// A number, ready for C to convert to `to` by itself.
     pub(super) fn converted(&mut self, value: &'a Node, to: &Type) -> Outcome<Code> {
-        let is_small = matches!(value.bare(), Node { kind: Kind::Literal, value: Some(Value::Float(0.0..128.0)), .. });
+        let is_small =
+            matches!(value.bare(), Node { kind: Kind::Literal, value: Some(Value::Float(0.0..128.0)), .. });
         if to.shape == Shape::Bool && value.ty.shape != Shape::Bool {
             return Ok(code!["(bool)", self.operand(value)?]);
         }
@@ -190,45 +232,70 @@ impl<'a> Emitter<'a> {
         let (inner, at) = (&node.children[0], node.span.start);
         match (&inner.ty.shape, &node.ty.shape) {
             (from, to) if from == to => self.expression(inner),
-            (_, Shape::Bool) | (Shape::Bool | Shape::Number(_), Shape::Number(_)) => self.converted(inner, &node.ty),
-            (Shape::Pointer(from), Shape::Pointer(to)) if from.record().is_some() && to.shape != Shape::Void => {
+            (_, Shape::Bool) | (Shape::Bool | Shape::Number(_), Shape::Number(_)) => {
+                self.converted(inner, &node.ty)
+            }
+            (Shape::Pointer(from), Shape::Pointer(to))
+                if from.record().is_some() && to.shape != Shape::Void =>
+            {
                 // A base class is always at the start.
                 Ok(code![format!("(({})", self.declare_like(node, "")?), self.operand(inner)?, ")"])
             }
             (Shape::Record(_), Shape::Record(_) | Shape::Vector(..)) => {
                 Ok(code![format!("(*{}", self.cast_in_place(&node.ty, inner)?), self.address(inner)?, ")"])
             }
-            (Shape::Array(..) | Shape::Pointer(_) | Shape::Number(_), Shape::Pointer(_)) | (Shape::Void, _) => self.expression(inner),
-            _ => self.expression(inner).and(Err(Reason::Construct.at(at, "this conversion is not translated"))),
+            (Shape::Array(..) | Shape::Pointer(_) | Shape::Number(_), Shape::Pointer(_))
+            | (Shape::Void, _) => self.expression(inner),
+            _ => {
+                self.expression(inner).and(Err(Reason::Construct.at(at, "this conversion is not translated")))
+            }
         }
     }
 
     fn cast(&mut self, node: &'a Node) -> Outcome<Code> {
         let (source, mut operand, at) = (self.source, &node.children[0], node.span.start);
-        while operand.kind == Kind::Implicit && operand.ty == node.ty && operand.children[0].ty.is_arithmetic() {
+        while operand.kind == Kind::Implicit
+            && operand.ty == node.ty
+            && operand.children[0].ty.is_arithmetic()
+        {
             operand = &operand.children[0];
         }
-        if !node.ty.is_arithmetic() && node.ty.pointee().is_none() && node.ty.shape != Shape::Void || operand.span.start == at {
+        if !node.ty.is_arithmetic() && node.ty.pointee().is_none() && node.ty.shape != Shape::Void
+            || operand.span.start == at
+        {
             return Ok(code![Bit::Lead(at), self.operand(operand)?]);
         }
         let (head, tail) = (at..operand.span.start, operand.span.end..node.span.end);
         let mut chain = self.frame.spaces.value(node);
-        if node.ty.pointee().is_some() && operand.ty.is_arithmetic() && chain.is_empty() && operand.unconverted().value != Some(Value::Integer(0)) {
+        if node.ty.pointee().is_some()
+            && operand.ty.is_arithmetic()
+            && chain.is_empty()
+            && operand.unconverted().value != Some(Value::Integer(0))
+        {
             return Err(Reason::AddressSpace.at(at, "nothing says which memory this number points into"));
         }
-        if operand.unconverted().kind == Kind::Null || node.ty.pointee().is_some() && chain.is_empty() && operand.ty.is_arithmetic() {
+        if operand.unconverted().kind == Kind::Null
+            || node.ty.pointee().is_some() && chain.is_empty() && operand.ty.is_arithmetic()
+        {
             return Ok(Code::swap(node.span.clone(), "0"));
         }
         let value = self.expression(operand)?;
         if let Some(function) = self.conversion(&operand.ty, &node.ty, at)? {
-            let is_bracketed = operand.kind == Kind::Parentheses && tail.is_empty() && operand.children[0].kind != Kind::Binary(",".into());
+            let is_bracketed = operand.kind == Kind::Parentheses
+                && tail.is_empty()
+                && operand.children[0].kind != Kind::Binary(",".into());
             let (open, close) = if is_bracketed { ("", "") } else { ("(", ")") };
             return Ok(code![Code::swap(head, function + open), value, Code::swap(tail, close)]);
         }
         chain.insert(0, Space::Private);
         let is_c_style = source.word(at) == "(" && tail.is_empty();
-        let form = super::types::Form { written: if is_c_style { at + 1..head.end } else { at..at }, ..Default::default() };
-        let mut words = [vec!["(".into()], self.spell(&node.ty.unqualified(), &chain, &form)?.words(), vec![")".into()]].concat();
+        let form = super::types::Form {
+            written: if is_c_style { at + 1..head.end } else { at..at },
+            ..Default::default()
+        };
+        let mut words =
+            [vec!["(".into()], self.spell(&node.ty.unqualified(), &chain, &form)?.words(), vec![")".into()]]
+                .concat();
         if is_c_style {
             return Ok(code![Code::respell(source, head, &words), value]);
         }
@@ -247,10 +314,24 @@ impl<'a> Emitter<'a> {
                 let test = self.condition(operand)?;
                 self.splice(node, vec![test])
             }
-            "*" if is_constructor && operand.kind == Kind::This => Ok(Code::swap(node.span.clone(), self.frame.this.clone())),
-            "&" if !self.frame.spaces.is_place(operand) => Err(Reason::Construct.at(node.span.start, "the address of this value is not translated")),
-            "&" if matches!(operand.bare().kind, Kind::Subscript | Kind::Member(Type { shape: Shape::Record(_), .. }, _)) => self.copied(node),
-            "&" => Ok(code![Bit::Swap(node.span.start, String::new()), Bit::Lead(node.span.start), self.address(operand)?]),
+            "*" if is_constructor && operand.kind == Kind::This => {
+                Ok(Code::swap(node.span.clone(), self.frame.this.clone()))
+            }
+            "&" if !self.frame.spaces.is_place(operand) => {
+                Err(Reason::Construct.at(node.span.start, "the address of this value is not translated"))
+            }
+            "&" if matches!(
+                operand.bare().kind,
+                Kind::Subscript | Kind::Member(Type { shape: Shape::Record(_), .. }, _)
+            ) =>
+            {
+                self.copied(node)
+            }
+            "&" => Ok(code![
+                Bit::Swap(node.span.start, String::new()),
+                Bit::Lead(node.span.start),
+                self.address(operand)?
+            ]),
             "+" | "-" | "~" | "*" | "++" | "--" => self.copied(node),
             _ => Err(Reason::Construct.at(node.span.start, format!("`{operator}` is not translated"))),
         }
@@ -265,7 +346,9 @@ impl<'a> Emitter<'a> {
         let bound = match (&inner.kind, &inner.children[..]) {
             _ if operator != "<<" && operator != ">>" => return Ok(None),
             _ if is_below(count, bits) => Some(count),
-            (Kind::Binary(operator), [_, mask]) if operator == "&" => Some(mask.unconverted()).filter(|mask| is_below(mask, bits)),
+            (Kind::Binary(operator), [_, mask]) if operator == "&" => {
+                Some(mask.unconverted()).filter(|mask| is_below(mask, bits))
+            }
             _ => None,
         };
         if let Some(bound) = bound {
@@ -281,23 +364,38 @@ impl<'a> Emitter<'a> {
             return Ok(Code::swap(node.span.clone(), format!("(uint)get_global_id({axis})")));
         }
         if let Some(function) = self.shift(operator, &node.ty, right)? {
-            return Ok(code![function + "(", self.expression(left)?, Bit::After(",".into()), Bit::Swap(left.span.end, String::new()), self.expression(right)?, ")"]);
+            return Ok(code![
+                function + "(",
+                self.expression(left)?,
+                Bit::After(",".into()),
+                Bit::Swap(left.span.end, String::new()),
+                self.expression(right)?,
+                ")"
+            ]);
         }
         match operator {
             "&&" | "||" => {
                 let parts = vec![self.condition(left)?, self.condition(right)?];
                 self.splice(node, parts)
             }
-            ".*" | "->*" | "<=>" => Err(Reason::Construct.at(left.span.end, format!("`{operator}` is not translated"))),
+            ".*" | "->*" | "<=>" => {
+                Err(Reason::Construct.at(left.span.end, format!("`{operator}` is not translated")))
+            }
             _ => self.copied(node),
         }
     }
 
     /// Refuses a target that could not be written out twice.
     pub(super) fn require_repeatable(&self, target: &Node) -> Outcome<()> {
-        let acts = |part: &Node| part.target().is_some() || matches!(part.kind, Kind::Call(callee) if !self.program.functions[callee].facts.is_pure);
+        let acts = |part: &Node| {
+            part.target().is_some()
+                || matches!(part.kind, Kind::Call(callee) if !self.program.functions[callee].facts.is_pure)
+        };
         match target.all().find(|part| acts(part)) {
-            Some(part) => Err(Reason::Construct.at(part.span.start, "the target of this assignment has to be evaluated twice, and has side effects")),
+            Some(part) => Err(Reason::Construct.at(
+                part.span.start,
+                "the target of this assignment has to be evaluated twice, and has side effects",
+            )),
             None => Ok(()),
         }
     }
@@ -315,18 +413,28 @@ impl<'a> Emitter<'a> {
             Some(function) => code![format!("{function}({old}, "), self.expression(value)?, ")"],
             None => code![format!("{old} {operator} "), self.operand(value)?],
         };
-        let function = if target.ty.shape == Shape::Bool { Some("(bool)".into()) } else { self.conversion(&value.ty, &target.ty, node.span.start)? };
+        let function = if target.ty.shape == Shape::Bool {
+            Some("(bool)".into())
+        } else {
+            self.conversion(&value.ty, &target.ty, node.span.start)?
+        };
         Ok(function.map_or(result.clone(), |function| code![function + "(", result, ")"]))
     }
 
     fn assignment(&mut self, node: &'a Node, operator: &str) -> Outcome<Code> {
         let (target, value) = (&node.children[0], &node.children[1]);
-        let is_bitwise_truth = matches!(operator, "&" | "|" | "^") && value.unconverted().ty.shape == Shape::Bool;
-        let needs_help = target.ty.shape == Shape::Bool && !is_bitwise_truth || value.ty.is_float() && !target.ty.is_float();
+        let is_bitwise_truth =
+            matches!(operator, "&" | "|" | "^") && value.unconverted().ty.shape == Shape::Bool;
+        let needs_help = target.ty.shape == Shape::Bool && !is_bitwise_truth
+            || value.ty.is_float() && !target.ty.is_float();
         if operator.is_empty() || !needs_help && self.shift(operator, &target.ty, value)?.is_none() {
             return self.copied(node);
         }
-        Ok(code![self.expression(target)?, Bit::Swap(target.span.end, "=".into()), self.assigned_value(node)?])
+        Ok(code![
+            self.expression(target)?,
+            Bit::Swap(target.span.end, "=".into()),
+            self.assigned_value(node)?
+        ])
     }
 }
 
@@ -340,12 +448,16 @@ fn global_index(sum: &Node) -> Option<usize> {
         }
     }
     fn operands<'n>(node: &'n Node, operator: &str) -> Option<[&'n Node; 2]> {
-        matches!(&node.kind, Kind::Binary(own) if own == operator).then(|| [node.children[0].bare(), node.children[1].bare()])
+        matches!(&node.kind, Kind::Binary(own) if own == operator)
+            .then(|| [node.children[0].bare(), node.children[1].bare()])
     }
     let [left, right] = operands(sum, "+")?;
-    let (factors, thread) = operands(left, "*").map(|factors| (factors, right)).or_else(|| Some((operands(right, "*")?, left)))?;
+    let (factors, thread) = operands(left, "*")
+        .map(|factors| (factors, right))
+        .or_else(|| Some((operands(right, "*")?, left)))?;
     let mut found = [index(factors[0])?, index(factors[1])?];
     found.sort_unstable();
     let (function, axis) = index(thread)?;
-    (function == "get_local_id" && found == [("get_group_id", axis), ("get_local_size", axis)]).then_some(axis)
+    (function == "get_local_id" && found == [("get_group_id", axis), ("get_local_size", axis)])
+        .then_some(axis)
 }

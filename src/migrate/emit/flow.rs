@@ -42,18 +42,26 @@ pub(super) struct Flow {
 /// The variables whose address is taken, and whether they may be written through it.
 pub(super) fn escapes<'a>(program: &'a Program, body: &'a Node) -> Vec<(VariableId, bool)> {
     let mut found = Vec::new();
-    let mut bind = |ty: Option<&Type>, value: &Node| found.extend(ty.zip(value.root()).map(|(ty, root)| (root, !ty.element().is_const)));
+    let mut bind = |ty: Option<&Type>, value: &Node| {
+        found.extend(ty.zip(value.root()).map(|(ty, root)| (root, !ty.element().is_const)))
+    };
     for node in body.all() {
         match (&node.kind, &node.children[..]) {
             (Kind::Unary(operator), [operand]) if operator == "&" => bind(Some(&operand.ty), operand),
             (Kind::Implicit, [array]) if array.ty.is_array() => bind(Some(&array.ty), array),
-            (Kind::List, values) => values.iter().filter(|value| value.ty.is_array()).for_each(|array| bind(Some(&array.ty), array)),
+            (Kind::List, values) => values
+                .iter()
+                .filter(|value| value.ty.is_array())
+                .for_each(|array| bind(Some(&array.ty), array)),
             (Kind::ReferenceCast, [operand]) => bind(Some(&operand.ty), operand),
-            (Kind::Define(variable), [value]) => places(value).for_each(|place| bind(program.variables[*variable].ty.referent(), place)),
+            (Kind::Define(variable), [value]) => {
+                places(value).for_each(|place| bind(program.variables[*variable].ty.referent(), place))
+            }
             (Kind::Call(callee), arguments) if !program.functions[*callee].facts.takes_copies => {
                 let callee = &program.functions[*callee];
                 let object = callee.this.as_ref().filter(|_| !callee.is_constructor).map(Some);
-                let parameters = callee.parameters.iter().map(|&parameter| program.variables[parameter].ty.referent());
+                let parameters =
+                    callee.parameters.iter().map(|&parameter| program.variables[parameter].ty.referent());
                 for (ty, argument) in object.into_iter().chain(parameters).zip(arguments) {
                     places(argument).for_each(|place| bind(ty, place));
                 }
@@ -61,7 +69,9 @@ pub(super) fn escapes<'a>(program: &'a Program, body: &'a Node) -> Vec<(Variable
             _ => {}
         }
     }
-    found.extend(program.functions.iter().flat_map(|function| &function.captures).map(|&capture| (capture, true)));
+    found.extend(
+        program.functions.iter().flat_map(|function| &function.captures).map(|&capture| (capture, true)),
+    );
     found
 }
 
@@ -85,15 +95,24 @@ struct Analysis<'a> {
     problem: Option<Problem>,
 }
 
-pub(super) fn analyse(program: &Program, body: &Node, varying: &[VariableId], is_masked: bool) -> Result<Flow, Problem> {
+pub(super) fn analyse(
+    program: &Program,
+    body: &Node,
+    varying: &[VariableId],
+    is_masked: bool,
+) -> Result<Flow, Problem> {
     if let Some(jump) = body.all().find(|node| node.kind == Kind::Goto) {
-        return Err(Reason::Barrier.at(jump.span.start, "`goto` is not translated in a function that needs barriers"));
+        return Err(
+            Reason::Barrier.at(jump.span.start, "`goto` is not translated in a function that needs barriers")
+        );
     }
-    let escaped: HashSet<_> = escapes(program, body).into_iter().filter(|escape| escape.1).map(|escape| escape.0).collect();
+    let escaped: HashSet<_> =
+        escapes(program, body).into_iter().filter(|escape| escape.1).map(|escape| escape.0).collect();
     let varying = varying.iter().chain(&escaped).copied().collect();
     let (flow, counters, ragged, around, problem) = Default::default();
     let mut analysis = Analysis { program, flow, varying, counters, escaped, ragged, around, problem };
-    let progress = |analysis: &Analysis| analysis.varying.len() + analysis.flow.split.0.len() + analysis.ragged.0.len();
+    let progress =
+        |analysis: &Analysis| analysis.varying.len() + analysis.flow.split.0.len() + analysis.ragged.0.len();
     loop {
         let before = progress(&analysis);
         analysis.flow = Flow { split: std::mem::take(&mut analysis.flow.split), ..Default::default() };
@@ -121,7 +140,9 @@ impl<'a> Analysis<'a> {
             _ if node.ty.is_volatile => true,
             Kind::Variable(number) => {
                 let variable = &self.program.variables[*number];
-                variable.storage == Storage::Private && self.varying.contains(number) && !self.counters.contains(number)
+                variable.storage == Storage::Private
+                    && self.varying.contains(number)
+                    && !self.counters.contains(number)
             }
             Kind::Index(function) => *function == "get_local_id",
             Kind::Call(callee) => !self.program.functions[*callee].facts.is_uniform,
@@ -145,7 +166,9 @@ impl<'a> Analysis<'a> {
             (Kind::Block | Kind::Discarded | Kind::Label | Kind::Case, parts) if node.is_collective => {
                 let last = parts.iter().rposition(|part| part.is_collective).unwrap_or(0);
                 let parts = parts.iter().enumerate().skip(usize::from(node.kind == Kind::Case));
-                parts.fold(is_masked, |is_masked, (i, part)| self.statement(part, is_masked, is_last && i >= last));
+                parts.fold(is_masked, |is_masked, (i, part)| {
+                    self.statement(part, is_masked, is_last && i >= last)
+                });
             }
             (Kind::If, [condition, branches @ ..]) if node.is_collective => {
                 self.plain(condition, setting);
@@ -164,7 +187,8 @@ impl<'a> Analysis<'a> {
                 self.statement(body, is_masked, false);
                 self.around.pop();
                 if is_masked || self.varies(condition) || self.flow.split.has(node) {
-                    let message = "a barrier is in a `switch` that the threads of a block may not take together";
+                    let message =
+                        "a barrier is in a `switch` that the threads of a block may not take together";
                     self.problem = Some(Reason::Barrier.at(node.span.start, message));
                 }
             }
@@ -182,7 +206,9 @@ impl<'a> Analysis<'a> {
 
     fn repeat(&mut self, node: &'a Node, is_masked: bool) {
         let (start, condition, step, body) = parts_of_loop(node);
-        let counter = start.and_then(|start| self.counter(start, body)).filter(|_| !is_masked && !self.flow.split.has(node));
+        let counter = start
+            .and_then(|start| self.counter(start, body))
+            .filter(|_| !is_masked && !self.flow.split.has(node));
         start.inspect(|start| _ = self.statement(start, is_masked, false));
         self.counters.extend(counter);
         let is_common = |part: &Node| !part.is_collective && !self.varies(part);
@@ -204,24 +230,35 @@ impl<'a> Analysis<'a> {
         let assignment = start.children.first().filter(|first| first.kind == Kind::Assign(String::new()))?;
         let Kind::Variable(counter) = assignment.children[0].kind else { return None };
         let is_written = body.all().filter_map(Node::target).any(|target| target.root() == Some(counter));
-        (!is_written && !self.escaped.contains(&counter) && !self.varies(&assignment.children[1])).then_some(counter)
+        (!is_written && !self.escaped.contains(&counter) && !self.varies(&assignment.children[1]))
+            .then_some(counter)
     }
 
     /// Whether it is a counting loop whose header masked work-items can run too.
     fn can_run_unmasked(&self, node: &Node) -> bool {
         let (Some(start), condition, Some(step), _) = parts_of_loop(node) else { return false };
         let is_bounded = matches!(&condition.unconverted().kind, Kind::Binary(operator) if matches!(operator.as_str(), "<" | "<=" | ">" | ">="));
-        let is_own = |target: &Node| start.children.iter().any(|define| Some(&define.kind) == target.root().map(Kind::Define).as_ref());
+        let is_own = |target: &Node| {
+            start.children.iter().any(|define| Some(&define.kind) == target.root().map(Kind::Define).as_ref())
+        };
         let divides = matches!(&step.kind, Kind::Assign(operator) if operator == "/" || operator == "%");
-        let is_safe = |by: &Node| is_harmless(self.program, by) && (!divides || matches!(by.unconverted().value, Some(Value::Integer(1..))));
-        is_bounded && is_harmless(self.program, condition) && step.target().is_some_and(is_own) && step.children[1..].iter().all(is_safe)
+        let is_safe = |by: &Node| {
+            is_harmless(self.program, by)
+                && (!divides || matches!(by.unconverted().value, Some(Value::Integer(1..))))
+        };
+        is_bounded
+            && is_harmless(self.program, condition)
+            && step.target().is_some_and(is_own)
+            && step.children[1..].iter().all(is_safe)
     }
 
     /// Goes through code that is not itself taken apart, noting what it makes vary and where it jumps.
     fn plain(&mut self, node: &'a Node, mut setting: Setting<'a>) {
         let mut unconditional = 0;
         match (&node.kind, &node.children[..]) {
-            (Kind::Define(variable), [value]) if !self.is_common(value, setting.is_partial) => _ = self.varying.insert(*variable),
+            (Kind::Define(variable), [value]) if !self.is_common(value, setting.is_partial) => {
+                _ = self.varying.insert(*variable)
+            }
             (Kind::Call(_), arguments) if node.is_collective => {
                 for argument in arguments {
                     if !self.varies(argument) {
@@ -235,7 +272,9 @@ impl<'a> Analysis<'a> {
                 setting.is_partial |= self.varies(parts_of_loop(node).1);
                 (setting.breaks, setting.continues) = (Some(node), Some(node));
             }
-            (Kind::Break | Kind::Continue | Kind::Return, _) if setting.is_partial => self.jump(node, setting),
+            (Kind::Break | Kind::Continue | Kind::Return, _) if setting.is_partial => {
+                self.jump(node, setting)
+            }
             _ => {}
         }
         if let Some(target) = node.target().filter(|_| setting.is_partial || self.varies(node)) {
@@ -278,5 +317,9 @@ impl<'a> Analysis<'a> {
 pub(super) fn parts_of_loop(node: &Node) -> (Option<&Node>, &Node, Option<&Node>, &Node) {
     let parts = &node.children;
     let present = |i: usize| Some(&parts[i]).filter(|part| part.kind != Kind::Empty);
-    if node.kind == Kind::Do { (None, &parts[1], None, &parts[0]) } else { (present(0), &parts[1], present(2), &parts[3]) }
+    if node.kind == Kind::Do {
+        (None, &parts[1], None, &parts[0])
+    } else {
+        (present(0), &parts[1], present(2), &parts[3])
+    }
 }

@@ -42,10 +42,17 @@ impl<'a> Emitter<'a> {
         let (program, function) = (self.program, &self.program.functions[key.function]);
         // An unknown name is the cause of whatever else went wrong.
         function.problem.clone().map_or(Ok(()), Err)?;
-        let Some(body) = &function.body else { return Err(Reason::Undefined.at(function.name_token, format!("`{}` has no body", function.name))) };
-        body.all().try_for_each(|node| if let Kind::Refused(problem) = &node.kind { Err(problem.clone()) } else { Ok(()) })?;
+        let Some(body) = &function.body else {
+            return Err(Reason::Undefined.at(function.name_token, format!("`{}` has no body", function.name)));
+        };
+        body.all().try_for_each(|node| {
+            if let Kind::Refused(problem) = &node.kind { Err(problem.clone()) } else { Ok(()) }
+        })?;
         if function.facts.is_collective && (function.is_constructor || function.result.referent().is_some()) {
-            return Err(Reason::Barrier.at(function.name_token, "a constructor, or a function that returns a reference, needs a barrier"));
+            return Err(Reason::Barrier.at(
+                function.name_token,
+                "a constructor, or a function that returns a reference, needs a barrier",
+            ));
         }
         if !function.template_arguments.is_empty() && self.source.is_users(function.name_token) {
             self.output.evaluated = None;
@@ -59,16 +66,35 @@ impl<'a> Emitter<'a> {
         frame.is_kernel = is_kernel;
         frame.addressed = flow::escapes(program, body).into_iter().map(|escape| escape.0).collect();
         if function.facts.is_collective {
-            let is_uniform = |(&parameter, &is_uniform): (&VariableId, &bool)| is_uniform && program.variables[parameter].ty.referent().is_none();
-            let varying = function.parameters.iter().zip(&key.uniform).filter(|&pair| !is_uniform(pair)).map(|pair| *pair.0);
+            let is_uniform = |(&parameter, &is_uniform): (&VariableId, &bool)| {
+                is_uniform && program.variables[parameter].ty.referent().is_none()
+            };
+            let varying = function
+                .parameters
+                .iter()
+                .zip(&key.uniform)
+                .filter(|&pair| !is_uniform(pair))
+                .map(|pair| *pair.0);
             frame.flow = flow::analyse(program, body, &varying.collect::<Vec<_>>(), key.is_masked)?;
         }
         // OpenCL declares local memory only in a kernel's outermost scope.
-        let outermost = body.children.iter().filter(|statement| is_kernel && statement.kind == Kind::Declare && !frame.flow.masked.has(statement));
-        let defined = |node: &Node| if let Kind::Define(variable) = node.kind { Some(variable) } else { None };
-        let has = |storages: &'static [Storage]| move |variable: &VariableId| storages.contains(&program.variables[*variable].storage);
-        frame.own.extend(outermost.flat_map(|statement| &statement.children).filter_map(defined).filter(has(&[Storage::Shared])));
-        frame.own.extend(body.all().filter_map(defined).filter(has(&[Storage::Private, Storage::DynamicShared])));
+        let outermost = body.children.iter().filter(|statement| {
+            is_kernel && statement.kind == Kind::Declare && !frame.flow.masked.has(statement)
+        });
+        let defined =
+            |node: &Node| if let Kind::Define(variable) = node.kind { Some(variable) } else { None };
+        let has = |storages: &'static [Storage]| {
+            move |variable: &VariableId| storages.contains(&program.variables[*variable].storage)
+        };
+        frame.own.extend(
+            outermost
+                .flat_map(|statement| &statement.children)
+                .filter_map(defined)
+                .filter(has(&[Storage::Shared])),
+        );
+        frame
+            .own
+            .extend(body.all().filter_map(defined).filter(has(&[Storage::Private, Storage::DynamicShared])));
         frame.own.extend(&function.parameters);
         let outer = std::mem::replace(&mut self.frame, frame);
         self.frame.this = self.temporary("self");
@@ -83,11 +109,16 @@ impl<'a> Emitter<'a> {
     pub(super) fn surroundings(&mut self, function: &'a Function, is_masked: bool) -> Outcome<Surroundings> {
         let (mut around, at) = (Surroundings::default(), function.name_token);
         if let Some((flag, _)) = self.frame.flags.first().filter(|_| !is_masked) {
-            around.before.push(code![format!("bool {flag} = true; // Until the thread returns; barriers still need it.")]);
+            around.before.push(code![format!(
+                "bool {flag} = true; // Until the thread returns; barriers still need it."
+            )]);
         }
-        if function.result.shape != Shape::Void && (!self.frame.flow.masked.is_empty() || self.frame.flow.has_flagged_return) {
+        if function.result.shape != Shape::Void
+            && (!self.frame.flow.masked.is_empty() || self.frame.flow.has_flagged_return)
+        {
             let name = self.temporary("returned");
-            let declaration = self.type_text(&function.result.unqualified(), self.frame.spaces.result.clone(), &name, at)?;
+            let declaration =
+                self.type_text(&function.result.unqualified(), self.frame.spaces.result.clone(), &name, at)?;
             around.before.push(code![declaration, " = ", self.zero(&function.result, at)?, ";"]);
             around.after.push(code![format!("return {name};")]);
             self.frame.result = Some(name);
@@ -97,12 +128,26 @@ impl<'a> Emitter<'a> {
             around.before.push(code![format!("{} {this};", self.type_name(&function.result, at)?)]);
             let record = function.result.record().map(|record| &self.program.records[record]);
             for (number, field) in record.iter().flat_map(|record| &record.fields).enumerate() {
-                let written = function.initialisers.iter().find(|initialiser| initialiser.0 == number).map(|initialiser| &initialiser.1);
+                let written = function
+                    .initialisers
+                    .iter()
+                    .find(|initialiser| initialiser.0 == number)
+                    .map(|initialiser| &initialiser.1);
                 let value = match written.or(field.initialiser.as_ref()) {
-                    Some(_) if field.ty.is_array() => return Err(Reason::Construct.at(at, "an initialiser of an array member is not translated")),
-                    Some(value) if value.ty.is_arithmetic() || value.ty == field.ty => self.expression(value)?.plain(self.source),
+                    Some(_) if field.ty.is_array() => {
+                        return Err(
+                            Reason::Construct.at(at, "an initialiser of an array member is not translated")
+                        );
+                    }
+                    Some(value) if value.ty.is_arithmetic() || value.ty == field.ty => {
+                        self.expression(value)?.plain(self.source)
+                    }
                     Some(value) => self.initialiser(value, &field.ty, None)?.plain(self.source),
-                    None if self.has_initialisers(&field.ty) => format!("({}){}", self.type_name(&field.ty, at)?, self.blank(&field.ty, at)?.plain(self.source)),
+                    None if self.has_initialisers(&field.ty) => format!(
+                        "({}){}",
+                        self.type_name(&field.ty, at)?,
+                        self.blank(&field.ty, at)?.plain(self.source)
+                    ),
                     None => {
                         self.require_plain(&field.ty, at)?;
                         continue;
@@ -116,18 +161,36 @@ impl<'a> Emitter<'a> {
     }
 
     pub(super) fn braces(&self, body: &Node, contents: Code, mut around: Surroundings) -> Code {
-        around.before.splice(..0, self.frame.spills.iter().map(|declaration| code![format!("{declaration};")]));
+        around
+            .before
+            .splice(..0, self.frame.spills.iter().map(|declaration| code![format!("{declaration};")]));
         let (open, close) = (body.span.start, body.span.end - 1);
-        let first = body.children.first().map(|first| first.span.start).filter(|&first| self.source.device.words[first].before.contains('\n'));
+        let first = body
+            .children
+            .first()
+            .map(|first| first.span.start)
+            .filter(|&first| self.source.device.words[first].before.contains('\n'));
         let line = |code: Code| match first {
             Some(first) => code![Bit::Line(first), code],
             None => code![Bit::Indent, Bit::Line(open), code, Bit::Outdent],
         };
         let is_added_to = !around.before.is_empty() || !around.after.is_empty();
-        let contents = if is_added_to && first.is_none() && !contents.is_empty() { line(contents) } else { contents };
-        let ending = if is_added_to && !self.source.device.words[close].before.contains('\n') { code![Bit::Line(open)] } else { Code::default() };
+        let contents =
+            if is_added_to && first.is_none() && !contents.is_empty() { line(contents) } else { contents };
+        let ending = if is_added_to && !self.source.device.words[close].before.contains('\n') {
+            code![Bit::Line(open)]
+        } else {
+            Code::default()
+        };
         let lines = |all: Vec<Code>| Code::join(all.into_iter().map(line), "");
-        code![Bit::Token(open), lines(around.before), contents, lines(around.after), ending, Bit::Token(close)]
+        code![
+            Bit::Token(open),
+            lines(around.before),
+            contents,
+            lines(around.after),
+            ending,
+            Bit::Token(close)
+        ]
     }
 
     /// One of the author's parameters. A kernel's `bool` is a `uchar`.
@@ -142,8 +205,18 @@ impl<'a> Emitter<'a> {
             None => &variable.ty,
         };
         let is_in_memory = self.frame.is_kernel || self.frame.addressed.contains(&number);
-        let form = Form { name: &name, written: start..variable.name_token.min(variable.span.end), bounds: None, is_in_memory };
-        let end = if variable.name.is_empty() { variable.name_token } else { self.end_of_declarator(start, variable.name_token) }.clamp(start, variable.span.end);
+        let form = Form {
+            name: &name,
+            written: start..variable.name_token.min(variable.span.end),
+            bounds: None,
+            is_in_memory,
+        };
+        let end = if variable.name.is_empty() {
+            variable.name_token
+        } else {
+            self.end_of_declarator(start, variable.name_token)
+        }
+        .clamp(start, variable.span.end);
         let words = self.spell(ty, &chain, &form)?.words();
         Ok(code![Code::respell(self.source, start..end, &words), Code::swap(end..variable.span.end, "")])
     }
@@ -156,7 +229,11 @@ impl<'a> Emitter<'a> {
             Need::Lanes => "__local uint*",
             Need::Variable(number) => {
                 let variable = &self.program.variables[number];
-                let chain = if variable.ty.referent().is_some() { self.frame.spaces.variable(number) } else { self.chain_of(number) };
+                let chain = if variable.ty.referent().is_some() {
+                    self.frame.spaces.variable(number)
+                } else {
+                    self.chain_of(number)
+                };
                 let declaration = self.type_text(&passed(&variable.ty), chain, &name, variable.name_token)?;
                 return Ok((name, declaration));
             }
@@ -165,12 +242,22 @@ impl<'a> Emitter<'a> {
     }
 
     /// From the bracket before the parameters to the one after them.
-    pub(super) fn parameter_list(&self, function: &Function, body: &Node, first: Option<String>, own: Vec<Code>, added: Vec<String>) -> Code {
+    pub(super) fn parameter_list(
+        &self,
+        function: &Function,
+        body: &Node,
+        first: Option<String>,
+        own: Vec<Code>,
+        added: Vec<String>,
+    ) -> Code {
         let source = self.source;
-        let spans: Vec<&Span> = function.parameters.iter().map(|&parameter| &self.program.variables[parameter].span).collect();
+        let spans: Vec<&Span> =
+            function.parameters.iter().map(|&parameter| &self.program.variables[parameter].span).collect();
         let open = spans.first().map_or(function.name_token + 1, |first| first.start - 1);
         let close = spans.last().map_or(open + 1, |last| last.end);
-        let punctuation = |token: usize, text: &str| if source.word(token) == text { Bit::Token(token) } else { Bit::After(text.into()) };
+        let punctuation = |token: usize, text: &str| {
+            if source.word(token) == text { Bit::Token(token) } else { Bit::After(text.into()) }
+        };
         let mut code = code![punctuation(open, "(")];
         let mut is_first = first.is_none();
         code.push(first.unwrap_or_default());
@@ -195,8 +282,15 @@ impl<'a> Emitter<'a> {
     pub(super) fn heading(&self, function: &Function, result: Vec<String>, name: &str) -> Code {
         let (source, at) = (self.source, function.name_token);
         let (start, words) = (self.opening(&function.span), [result, vec![name.to_owned()]].concat());
-        if source.word(at) != function.name || function.this.is_some() || source.words(start..at).any(|word| word == "template") {
-            let comment = if source.word(start) == "[" || source.word(at) == "[" { Code::default() } else { code![Bit::Lead(start)] };
+        if source.word(at) != function.name
+            || function.this.is_some()
+            || source.words(start..at).any(|word| word == "template")
+        {
+            let comment = if source.word(start) == "[" || source.word(at) == "[" {
+                Code::default()
+            } else {
+                code![Bit::Lead(start)]
+            };
             return code![comment, Code::respell(source, at..at, &words)];
         }
         Code::respell(source, start..at + 1, &words)
@@ -208,15 +302,30 @@ impl<'a> Emitter<'a> {
         }
         let function = &self.program.functions[key.function];
         let (outer, body) = self.enter(&key, false)?;
-        let own = function.parameters.iter().map(|&parameter| self.parameter(function, parameter)).collect::<Outcome<Vec<_>>>()?;
+        let own = function
+            .parameters
+            .iter()
+            .map(|&parameter| self.parameter(function, parameter))
+            .collect::<Outcome<Vec<_>>>()?;
         let around = self.surroundings(function, key.is_masked)?;
         let contents = self.contents(body)?;
         let this = match function.this.as_ref().filter(|_| !function.is_constructor) {
-            Some(class) => Some(self.type_text(&class.pointer(), key.binding.this.clone(), &self.frame.this.clone(), function.name_token)?),
+            Some(class) => Some(self.type_text(
+                &class.pointer(),
+                key.binding.this.clone(),
+                &self.frame.this.clone(),
+                function.name_token,
+            )?),
             None => None,
         };
         let needs: Vec<Need> = self.frame.needs.iter().copied().collect();
-        let mut added: Vec<String> = self.frame.flags.iter().filter(|_| key.is_masked).map(|flag| format!("bool {}", flag.0)).collect();
+        let mut added: Vec<String> = self
+            .frame
+            .flags
+            .iter()
+            .filter(|_| key.is_masked)
+            .map(|flag| format!("bool {}", flag.0))
+            .collect();
         for &need in &needs {
             added.push(self.added_parameter(need)?.1);
         }
@@ -224,9 +333,13 @@ impl<'a> Emitter<'a> {
             Some(referent) => (referent, self.frame.spaces.result.iter().skip(1).copied().collect()),
             None => (&function.result, self.frame.spaces.result.clone()),
         };
-        let form = Form { written: function.span.start..function.name_token.max(function.span.start), ..Default::default() };
+        let form = Form {
+            written: function.span.start..function.name_token.max(function.span.start),
+            ..Default::default()
+        };
         let result = self.spell(&ty.unqualified(), &within(Space::Private, chain), &form)?.words();
-        let rest = code![self.parameter_list(function, body, this, own, added), self.braces(body, contents, around)];
+        let rest =
+            code![self.parameter_list(function, body, this, own, added), self.braces(body, contents, around)];
         self.frame = outer;
 
         let text = code![result.concat(), rest.clone()];
@@ -248,15 +361,32 @@ impl<'a> Emitter<'a> {
         let (is_users, at) = (self.source.is_users(function.name_token), function.name_token);
         let is_named = self.source.word(at) == function.name;
         let types = function.parameters.iter().map(|&parameter| &self.program.variables[parameter].ty);
-        let mut types: Vec<String> = types.filter_map(|ty| self.type_name(&ty.referent().or(ty.pointee()).unwrap_or(ty).shape.clone().into(), at).ok()).collect();
+        let mut types: Vec<String> = types
+            .filter_map(|ty| {
+                self.type_name(&ty.referent().or(ty.pointee()).unwrap_or(ty).shape.clone().into(), at).ok()
+            })
+            .collect();
         types.iter_mut().for_each(|name| *name = word(name.trim_start_matches("cuda_")));
         let stem = match &function.this {
-            Some(class) => format!("{}_{}", self.type_name(class, at)?.trim_start_matches("cuda_"), verb(function)),
-            None if !is_named => [verb(function)].into_iter().chain(types.first().cloned()).collect::<Vec<_>>().join("_"),
+            Some(class) => {
+                format!("{}_{}", self.type_name(class, at)?.trim_start_matches("cuda_"), verb(function))
+            }
+            None if !is_named => {
+                [verb(function)].into_iter().chain(types.first().cloned()).collect::<Vec<_>>().join("_")
+            }
             None if is_users => word(&function.name),
-            None => format!("{}{}", if function.full_name.contains("::") { "" } else { "cu_" }, word(&function.full_name)),
+            None => format!(
+                "{}{}",
+                if function.full_name.contains("::") { "" } else { "cu_" },
+                word(&function.full_name)
+            ),
         };
-        let spaces = key.binding.this.iter().filter(|_| function.this.is_some()).chain(key.binding.variables.values().filter_map(|chain| chain.first()));
+        let spaces = key
+            .binding
+            .this
+            .iter()
+            .filter(|_| function.this.is_some())
+            .chain(key.binding.variables.values().filter_map(|chain| chain.first()));
         let spaces: Vec<String> = spaces.map(|space| format!("{space:?}").to_lowercase()).collect();
         let is_another_copy = self.copies.iter().any(|copy| copy.0 == key.function);
         let marks = match () {

@@ -13,14 +13,21 @@ const POINTER_BYTES: u64 = 8;
 
 /// A declaration without its name.
 fn type_of(declaration: &str, name: &str) -> String {
-    declaration.rsplit_once(name).map_or(declaration.into(), |(before, after)| format!("{}{after}", before.trim_end()))
+    declaration
+        .rsplit_once(name)
+        .map_or(declaration.into(), |(before, after)| format!("{}{after}", before.trim_end()))
 }
 
 impl Emitter<'_> {
     pub(super) fn kernel(&mut self, number: FunctionId, name: &str) -> Outcome<Vec<Parameter>> {
         let (program, source) = (self.program, self.source);
         let function = &program.functions[number];
-        let key = Key { function: number, binding: Binding::default(), uniform: vec![true; function.parameters.len()], is_masked: false };
+        let key = Key {
+            function: number,
+            binding: Binding::default(),
+            uniform: vec![true; function.parameters.len()],
+            is_masked: false,
+        };
         let (outer, body) = self.enter(&key, true)?;
         let (mut own, mut parameters) = (Vec::new(), Vec::new());
         for &number in &function.parameters {
@@ -28,12 +35,23 @@ impl Emitter<'_> {
             let name = self.local_name(number);
             match ty.pointee() {
                 Some(pointee) if pointee.depth() == 0 => self.warn_of_stored_pointers(pointee, *name_token),
-                _ if self.holds_pointer(ty) => return Err(Reason::Parameter.at(*name_token, format!("`{name}` holds a pointer, which an OpenCL kernel's parameter cannot"))),
+                _ if self.holds_pointer(ty) => {
+                    return Err(Reason::Parameter.at(
+                        *name_token,
+                        format!("`{name}` holds a pointer, which an OpenCL kernel's parameter cannot"),
+                    ));
+                }
                 _ => {}
             }
             let code = self.parameter(function, number)?;
             let bytes = if ty.pointee().is_some() { POINTER_BYTES } else { *bytes };
-            parameters.push(Parameter { opencl_type: type_of(&code.plain(source), &name), name, bytes, is_pointer: ty.pointee().is_some(), added: None });
+            parameters.push(Parameter {
+                opencl_type: type_of(&code.plain(source), &name),
+                name,
+                bytes,
+                is_pointer: ty.pointee().is_some(),
+                added: None,
+            });
             own.push(code);
         }
         let mut around = self.surroundings(function, false)?;
@@ -51,14 +69,19 @@ impl Emitter<'_> {
                         let name = self.need(need);
                         let words = self.spell_variable(number, &name, span.start..*name_token)?.words();
                         let end = self.end_of_declarator(span.start, *name_token);
-                        locals.push(code![Code::respell(source, *name_token..end, &words).plain(source), ";"]);
+                        locals
+                            .push(code![Code::respell(source, *name_token..end, &words).plain(source), ";"]);
                         continue;
                     }
                     Variable { storage: Storage::Private, name, name_token, .. } => {
-                        return Err(Reason::Construct.at(*name_token, format!("a lambda uses `{name}` outside its function")));
+                        return Err(Reason::Construct
+                            .at(*name_token, format!("a lambda uses `{name}` outside its function")));
                     }
                     Variable { ty, name, name_token, .. } if ty.depth() > 0 => {
-                        return Err(Reason::Parameter.at(*name_token, format!("the variable `{name}` is a pointer, which an OpenCL buffer cannot hold")));
+                        return Err(Reason::Parameter.at(
+                            *name_token,
+                            format!("the variable `{name}` is a pointer, which an OpenCL buffer cannot hold"),
+                        ));
                     }
                     Variable { ty, name_token, full_name, bytes, span, .. } => {
                         self.warn_of_stored_pointers(ty, *name_token);
@@ -68,12 +91,22 @@ impl Emitter<'_> {
                 },
             };
             let (name, declaration) = self.added_parameter(need)?;
-            parameters.push(Parameter { opencl_type: type_of(&declaration, &name), name, bytes: POINTER_BYTES, is_pointer: true, added: Some(kind) });
+            parameters.push(Parameter {
+                opencl_type: type_of(&declaration, &name),
+                name,
+                bytes: POINTER_BYTES,
+                is_pointer: true,
+                added: Some(kind),
+            });
             added.push(declaration);
         }
         around.before.splice(..0, locals);
         let heading = self.heading(function, vec!["__kernel".into(), "void".into()], name);
-        self.output.items.push(code![heading, self.parameter_list(function, body, None, own, added), self.braces(body, contents, around)]);
+        self.output.items.push(code![
+            heading,
+            self.parameter_list(function, body, None, own, added),
+            self.braces(body, contents, around)
+        ]);
         self.frame = outer;
         Ok(parameters)
     }
@@ -89,13 +122,23 @@ impl Emitter<'_> {
         let (mut parameters, mut copies) = (Vec::new(), String::new());
         for (number, name) in self.globals.clone() {
             let variable = &self.program.variables[number];
-            let is_blank = |value: &Node| matches!(value.bare().kind, Kind::Fresh { .. }) && !self.has_initialisers(&variable.ty);
-            if !matches!(variable.storage, Storage::Device | Storage::Symbol) || variable.initialiser.as_ref().is_none_or(is_blank) {
+            let is_blank = |value: &Node| {
+                matches!(value.bare().kind, Kind::Fresh { .. }) && !self.has_initialisers(&variable.ty)
+            };
+            if !matches!(variable.storage, Storage::Device | Storage::Symbol)
+                || variable.initialiser.as_ref().is_none_or(is_blank)
+            {
                 continue;
             }
-            let (initial, counter) = (self.names.claim(None, &[format!("{name}_initial")]), self.temporary("byte"));
+            let (initial, counter) =
+                (self.names.claim(None, &[format!("{name}_initial")]), self.temporary("byte"));
             self.define_constant(number, &initial)?;
-            parameters.push(self.type_text(&super::declarations::passed(&variable.ty), vec![Space::Global], &name, variable.name_token)?);
+            parameters.push(self.type_text(
+                &super::declarations::passed(&variable.ty),
+                vec![Space::Global],
+                &name,
+                variable.name_token,
+            )?);
             copies += &format!(
                 "    for (ulong {counter} = 0; {counter} < sizeof({initial}); {counter}++)\n        \
                  ((__global uchar*){name})[{counter}] = ((__constant uchar*)&{initial})[{counter}];\n"
@@ -103,7 +146,10 @@ impl Emitter<'_> {
         }
         if !parameters.is_empty() {
             let comment = "// Gives the variables their initial values. Run it once, with one work-item, before any other kernel.";
-            self.output.items.push(code![format!("{comment}\n__kernel void portproof_initialise({})\n{{\n{copies}}}", parameters.join(", "))]);
+            self.output.items.push(code![format!(
+                "{comment}\n__kernel void portproof_initialise({})\n{{\n{copies}}}",
+                parameters.join(", ")
+            )]);
         }
         Ok(())
     }

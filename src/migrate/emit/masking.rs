@@ -30,7 +30,9 @@ pub(super) struct Exits {
 
 fn add_last_jumps(node: &Node, found: &mut Vec<*const Node>) {
     match node.kind {
-        Kind::Block | Kind::Discarded => node.children.last().into_iter().for_each(|last| add_last_jumps(last, found)),
+        Kind::Block | Kind::Discarded => {
+            node.children.last().into_iter().for_each(|last| add_last_jumps(last, found))
+        }
         Kind::If => node.children[1..].iter().for_each(|branch| add_last_jumps(branch, found)),
         _ => found.push(node),
     }
@@ -61,16 +63,24 @@ impl<'a> Emitter<'a> {
             let flag = self.flag_of(first);
             let is_final = last.is_none_or(|last| start > last);
             let jumps = |statement: &Node| statement.all().any(|node| self.frame.flow.flagged.has(node));
-            let joins = |pair: &&[Node]| is_final || !jumps(&pair[0]) && !pair[1].is_collective && pair[1].kind != Kind::Declare;
+            let joins = |pair: &&[Node]| {
+                is_final || !jumps(&pair[0]) && !pair[1].is_collective && pair[1].kind != Kind::Declare
+            };
             let mut length = 1;
-            code.push(if first.kind == Kind::Declare && (first.is_collective || flag.is_some() && !is_final) {
-                self.masked_declaration(first, flag.as_deref())?
-            } else if first.is_collective {
-                self.collective(first, flag.as_deref())?
-            } else {
-                length += if flag.is_some() { statements[start..].windows(2).take_while(joins).count() } else { 0 };
-                self.guarded(&statements[start..start + length], flag.as_deref())?
-            });
+            code.push(
+                if first.kind == Kind::Declare && (first.is_collective || flag.is_some() && !is_final) {
+                    self.masked_declaration(first, flag.as_deref())?
+                } else if first.is_collective {
+                    self.collective(first, flag.as_deref())?
+                } else {
+                    length += if flag.is_some() {
+                        statements[start..].windows(2).take_while(joins).count()
+                    } else {
+                        0
+                    };
+                    self.guarded(&statements[start..start + length], flag.as_deref())?
+                },
+            );
             start += length;
         }
         Ok(code)
@@ -86,7 +96,13 @@ impl<'a> Emitter<'a> {
             code.push(self.statement(statement)?);
         }
         code = match flag {
-            Some(flag) if statements.len() == 1 && matches!(first.kind, Kind::Expression | Kind::Return | Kind::Block | Kind::Break | Kind::Continue) => {
+            Some(flag)
+                if statements.len() == 1
+                    && matches!(
+                        first.kind,
+                        Kind::Expression | Kind::Return | Kind::Block | Kind::Break | Kind::Continue
+                    ) =>
+            {
                 code![format!("if ({flag}) "), code]
             }
             Some(flag) => code![Bit::Lead(at), format!("if ({flag}) "), braced(at, code)],
@@ -106,7 +122,8 @@ impl<'a> Emitter<'a> {
             _ => Role::Pass,
         };
         let outermost = self.frame.flags.iter().rposition(|flag| flag.1 == role).unwrap_or(0);
-        let cleared: String = self.frame.flags[outermost..].iter().map(|flag| format!("{} = ", flag.0)).collect();
+        let cleared: String =
+            self.frame.flags[outermost..].iter().map(|flag| format!("{} = ", flag.0)).collect();
         let mut steps = Vec::new();
         if let Some(value) = node.children.first() {
             let target = self.frame.result.as_ref().map_or(String::new(), |result| format!("{result} = "));
@@ -128,10 +145,15 @@ impl<'a> Emitter<'a> {
             return self.statement(node);
         }
         let code = self.sequence(std::slice::from_ref(node))?;
-        let is_whole = node.kind == Kind::Block && node.is_collective || !code.has_lines() && self.flag_of(node).is_none();
+        let is_whole = node.kind == Kind::Block && node.is_collective
+            || !code.has_lines() && self.flag_of(node).is_none();
         let at = parent.span.start;
         let is_on_its_own_line = self.source.device.words[node.span.start].before.contains('\n');
-        let inner = if is_on_its_own_line { code.clone() } else { code![Bit::Indent, Bit::Line(at), code.clone(), Bit::Outdent] };
+        let inner = if is_on_its_own_line {
+            code.clone()
+        } else {
+            code![Bit::Indent, Bit::Line(at), code.clone(), Bit::Outdent]
+        };
         Ok(if is_whole { code } else { code![Bit::After(" {".into()), inner, Bit::Line(at), "}"] })
     }
 
@@ -139,14 +161,25 @@ impl<'a> Emitter<'a> {
         let at = node.span.start;
         match node.kind {
             Kind::If if self.frame.flow.split.has(node) => self.split_branch(node, flag),
-            Kind::For | Kind::While | Kind::Do if self.frame.flow.split.has(node) => self.split_loop(node, flag),
-            Kind::For if node.children[0].is_collective => Err(Reason::Barrier.at(at, "the start of this loop needs a barrier")),
+            Kind::For | Kind::While | Kind::Do if self.frame.flow.split.has(node) => {
+                self.split_loop(node, flag)
+            }
+            Kind::For if node.children[0].is_collective => {
+                Err(Reason::Barrier.at(at, "the start of this loop needs a barrier"))
+            }
             Kind::Expression | Kind::Return => {
                 let mut steps = Vec::new();
                 let value = &node.children[0];
                 let is_unused = node.kind == Kind::Expression;
-                if is_unused && flag.is_some() && matches!(value.bare().kind, Kind::Call(callee) if self.program.functions[callee].facts.is_collective) {
-                    value.bare().children.iter().try_for_each(|argument| self.hoist(argument, flag, &mut steps))?;
+                if is_unused
+                    && flag.is_some()
+                    && matches!(value.bare().kind, Kind::Call(callee) if self.program.functions[callee].facts.is_collective)
+                {
+                    value
+                        .bare()
+                        .children
+                        .iter()
+                        .try_for_each(|argument| self.hoist(argument, flag, &mut steps))?;
                     steps.push(code![self.call(value.bare(), flag)?, Bit::Token(node.span.end - 1)]);
                     return Ok(if steps.len() == 1 { steps.remove(0) } else { lines(at, steps) });
                 }
@@ -177,9 +210,23 @@ impl<'a> Emitter<'a> {
     }
 
     /// `value`, or zero in a work-item that must not evaluate it.
-    pub(super) fn masked_value(&mut self, value: Code, node: &Node, ty: &Type, flag: Option<&str>) -> Outcome<Code> {
-        match flag.filter(|_| !is_harmless(self.program, node) && !self.frame.hoisted.contains_key(&std::ptr::from_ref(node.bare()))) {
-            Some(flag) => Ok(code![format!("{flag} ? "), self.parenthesised_if_loose(node, value), " : ", self.zero(ty, node.span.start)?]),
+    pub(super) fn masked_value(
+        &mut self,
+        value: Code,
+        node: &Node,
+        ty: &Type,
+        flag: Option<&str>,
+    ) -> Outcome<Code> {
+        match flag.filter(|_| {
+            !is_harmless(self.program, node)
+                && !self.frame.hoisted.contains_key(&std::ptr::from_ref(node.bare()))
+        }) {
+            Some(flag) => Ok(code![
+                format!("{flag} ? "),
+                self.parenthesised_if_loose(node, value),
+                " : ",
+                self.zero(ty, node.span.start)?
+            ]),
             None => Ok(value),
         }
     }
@@ -193,9 +240,16 @@ impl<'a> Emitter<'a> {
     }
 
     /// Flags for the work-items that take a condition, and for those that do not.
-    fn fork(&mut self, condition: &'a Node, flag: Option<&str>, has_other: bool, steps: &mut Vec<Code>) -> Outcome<[String; 2]> {
+    fn fork(
+        &mut self,
+        condition: &'a Node,
+        flag: Option<&str>,
+        has_other: bool,
+        steps: &mut Vec<Code>,
+    ) -> Outcome<[String; 2]> {
         self.hoist(condition, flag, steps)?;
-        let (taken, other) = (self.temporary("taken"), if has_other { self.temporary("not_taken") } else { String::new() });
+        let (taken, other) =
+            (self.temporary("taken"), if has_other { self.temporary("not_taken") } else { String::new() });
         steps.push(code![format!("bool {taken} = "), self.masked_condition(condition, flag)?, ";"]);
         let outer = flag.map_or(String::new(), |flag| format!("{flag} && "));
         steps.extend(has_other.then(|| code![format!("bool {other} = {outer}!{taken};")]));
@@ -223,7 +277,11 @@ impl<'a> Emitter<'a> {
         let mut outer = Vec::new();
         if let Some(start) = start {
             let is_declaration = start.kind == Kind::Declare;
-            outer.push(if is_declaration { self.masked_declaration(start, flag)? } else { self.sequence(std::slice::from_ref(start))? });
+            outer.push(if is_declaration {
+                self.masked_declaration(start, flag)?
+            } else {
+                self.sequence(std::slice::from_ref(start))?
+            });
         }
         outer.push(code![format!("bool {looping} = {};", flag.unwrap_or("true"))]);
         let depth = self.frame.flags.len();
@@ -252,7 +310,11 @@ impl<'a> Emitter<'a> {
         }
         let inner = if node.kind == Kind::Do { [pass, test] } else { [test, pass] }.concat();
         outer.push(code!["while (true) ", braced(at, lines(at, inner))]);
-        Ok(if start.is_some() { code![Bit::Lead(at), braced(at, lines(at, outer))] } else { lines(at, outer) })
+        Ok(if start.is_some() {
+            code![Bit::Lead(at), braced(at, lines(at, outer))]
+        } else {
+            lines(at, outer)
+        })
     }
 
     /// Moves the parts of an expression that need barriers into `steps`, unless all work-items run them anyway.
@@ -262,16 +324,25 @@ impl<'a> Emitter<'a> {
         }
         let (at, before) = (node.span.start, steps.len());
         let is_or = node.kind == Kind::Binary("||".into());
-        if (is_or || node.kind == Kind::Conditional || node.kind == Kind::Binary("&&".into())) && node.children[1..].iter().any(|arm| arm.is_collective) {
+        if (is_or || node.kind == Kind::Conditional || node.kind == Kind::Binary("&&".into()))
+            && node.children[1..].iter().any(|arm| arm.is_collective)
+        {
             let flags = self.fork(&node.children[0], flag, is_or || node.children.len() > 2, steps)?;
             self.frame.hoisted.insert(&node.children[0], flags[0].clone());
-            return node.children[1..].iter().zip(&flags[usize::from(is_or)..]).try_for_each(|(arm, flag)| self.hoist(arm, Some(flag), steps));
+            return node.children[1..]
+                .iter()
+                .zip(&flags[usize::from(is_or)..])
+                .try_for_each(|(arm, flag)| self.hoist(arm, Some(flag), steps));
         }
         node.children.iter().try_for_each(|child| self.hoist(child, flag, steps))?;
-        if steps.len() > before && (node.kind == Kind::Binary(",".into()) || node.kind == Kind::List && node.all().any(|part| part.target().is_some())) {
+        if steps.len() > before
+            && (node.kind == Kind::Binary(",".into())
+                || node.kind == Kind::List && node.all().any(|part| part.target().is_some()))
+        {
             return Err(Reason::Barrier.at(at, "this list has a barrier or warp operation in it"));
         }
-        let is_call = matches!(node.kind, Kind::Call(callee) if self.program.functions[callee].facts.is_collective);
+        let is_call =
+            matches!(node.kind, Kind::Call(callee) if self.program.functions[callee].facts.is_collective);
         if is_lockstep_store(self.program, node) {
             return self.lockstep_store(node, flag, steps);
         } else if !is_call || flag.is_none() {

@@ -82,7 +82,23 @@ impl<'a> Frame<'a> {
     fn new(function: Option<&'a Function>, spaces: Spaces<'a>) -> Self {
         let (is_kernel, names, own, addressed, needs, temporaries) = Default::default();
         let (spills, this, flow, flags, exits, result, hoisted) = Default::default();
-        Self { function, is_kernel, spaces, names, own, addressed, needs, temporaries, spills, this, flow, flags, exits, result, hoisted }
+        Self {
+            function,
+            is_kernel,
+            spaces,
+            names,
+            own,
+            addressed,
+            needs,
+            temporaries,
+            spills,
+            this,
+            flow,
+            flags,
+            exits,
+            result,
+            hoisted,
+        }
     }
 }
 
@@ -124,9 +140,29 @@ pub(super) fn emit(program: &Program, source: &Source, kernels: &[(&str, Functio
 impl<'a> Emitter<'a> {
     fn new(source: &'a Source, shared: &'a Shared<'a>) -> Self {
         let (program, frame) = (shared.program, Frame::new(None, Spaces::none(shared)));
-        let (output, names) = (Output { evaluated: Some(Vec::new()), ..Default::default() }, names::Names::new(program, source));
-        let (instances, copies, records, aliases, enumerations, globals, support, warp_support, site) = Default::default();
-        Self { program, source, shared, frame, output, names, instances, copies, records, aliases, enumerations, globals, support, warp_support, site }
+        let (output, names) = (
+            Output { evaluated: Some(Vec::new()), ..Default::default() },
+            names::Names::new(program, source),
+        );
+        let (instances, copies, records, aliases, enumerations, globals, support, warp_support, site) =
+            Default::default();
+        Self {
+            program,
+            source,
+            shared,
+            frame,
+            output,
+            names,
+            instances,
+            copies,
+            records,
+            aliases,
+            enumerations,
+            globals,
+            support,
+            warp_support,
+            site,
+        }
     }
 
     fn write_all(mut self, kernels: &[(&str, FunctionId)]) -> Outcome<Output> {
@@ -138,7 +174,11 @@ impl<'a> Emitter<'a> {
         }
         self.initialiser_kernel()?;
         let support = [super::builtins::support(&self.support), super::warps::support(&self.warp_support)];
-        self.output.support = support.iter().filter(|text| !text.is_empty()).map(|text| format!("{}\n\n", text.trim_end())).collect();
+        self.output.support = support
+            .iter()
+            .filter(|text| !text.is_empty())
+            .map(|text| format!("{}\n\n", text.trim_end()))
+            .collect();
         Ok(self.output)
     }
 

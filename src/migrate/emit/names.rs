@@ -9,10 +9,30 @@ use crate::migrate::source::Source;
 use crate::migrate::tree::*;
 
 const OPERATORS: [(&str, &str); 24] = [
-    ("+", "add"), ("-", "subtract"), ("*", "multiply"), ("/", "divide"), ("%", "remainder"), ("&", "and"), ("|", "or"),
-    ("^", "xor"), ("~", "invert"), ("!", "not"), ("<<", "shift_left"), (">>", "shift_right"), ("==", "equal"), ("!=", "unequal"),
-    ("<", "less"), (">", "greater"), ("<=", "at_most"), (">=", "at_least"), ("++", "increment"), ("--", "decrement"),
-    ("[]", "at"), ("()", "call"), ("=", "assign"), ("->", "arrow"),
+    ("+", "add"),
+    ("-", "subtract"),
+    ("*", "multiply"),
+    ("/", "divide"),
+    ("%", "remainder"),
+    ("&", "and"),
+    ("|", "or"),
+    ("^", "xor"),
+    ("~", "invert"),
+    ("!", "not"),
+    ("<<", "shift_left"),
+    (">>", "shift_right"),
+    ("==", "equal"),
+    ("!=", "unequal"),
+    ("<", "less"),
+    (">", "greater"),
+    ("<=", "at_most"),
+    (">=", "at_least"),
+    ("++", "increment"),
+    ("--", "decrement"),
+    ("[]", "at"),
+    ("()", "call"),
+    ("=", "assign"),
+    ("->", "arrow"),
 ];
 
 pub(super) struct Names<'a> {
@@ -26,16 +46,32 @@ pub(super) struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub fn new(program: &'a Program, source: &'a Source) -> Self {
-        let functions = program.functions.iter().filter(|function| function.this.is_none() && source.is_users(function.name_token));
-        let is_outermost = |variable: &&Variable| matches!(variable.storage, Storage::Device | Storage::Symbol | Storage::Constant);
+        let functions = program
+            .functions
+            .iter()
+            .filter(|function| function.this.is_none() && source.is_users(function.name_token));
+        let is_outermost = |variable: &&Variable| {
+            matches!(variable.storage, Storage::Device | Storage::Symbol | Storage::Constant)
+        };
         let outermost = functions
             .map(|function| &function.name)
             .chain(program.records.iter().map(|record| &record.name))
             .chain(program.variables.iter().filter(is_outermost).map(|variable| &variable.name))
-            .chain(program.enumerations.iter().flat_map(|enumeration| &enumeration.enumerators).map(|enumerator| &enumerator.0));
+            .chain(
+                program
+                    .enumerations
+                    .iter()
+                    .flat_map(|enumeration| &enumeration.enumerators)
+                    .map(|enumerator| &enumerator.0),
+            );
         let mut variables: Vec<&str> = program.variables.iter().map(|variable| &*variable.name).collect();
         variables.sort_unstable();
-        Self { source, claimed: HashSet::new(), outermost: outermost.map(String::as_str).collect(), variables }
+        Self {
+            source,
+            claimed: HashSet::new(),
+            outermost: outermost.map(String::as_str).collect(),
+            variables,
+        }
     }
 
     fn is_free(&self, name: &str) -> bool {
@@ -44,15 +80,23 @@ impl<'a> Names<'a> {
 
     /// Whether it is free, and no part of the program has it either.
     fn is_new(&self, name: &str) -> bool {
-        self.is_free(name) && !self.source.spelt.contains(name) && self.variables.binary_search(&name).is_err()
+        self.is_free(name)
+            && !self.source.spelt.contains(name)
+            && self.variables.binary_search(&name).is_err()
     }
 
     /// The author's name if it is free, or else the first of `others` that is new, or else a numbered one.
     pub fn claim(&mut self, own: Option<&str>, others: &[String]) -> String {
         let stem = others.first().map_or(own.unwrap_or_default(), |first| first).trim_end_matches('_');
         let renamed = own.filter(|own| is_reserved(own)).map(|own| format!("{own}_"));
-        let mut made = renamed.into_iter().chain(others.iter().cloned()).chain((2..).map(|number| format!("{stem}_{number}")));
-        let name = own.filter(|own| self.is_free(own)).map(String::from).or_else(|| made.find(|name| self.is_new(name)));
+        let mut made = renamed
+            .into_iter()
+            .chain(others.iter().cloned())
+            .chain((2..).map(|number| format!("{stem}_{number}")));
+        let name = own
+            .filter(|own| self.is_free(own))
+            .map(String::from)
+            .or_else(|| made.find(|name| self.is_new(name)));
         let name = name.unwrap_or_default();
         self.claimed.insert(name.clone());
         name
@@ -60,13 +104,18 @@ impl<'a> Names<'a> {
 
     /// For a variable that is moved out of its scope.
     pub fn claim_unshadowed(&mut self, name: &str) -> String {
-        let is_unique = self.variables.iter().filter(|&&other| other == name).count() == 1 && !self.outermost.contains(name);
+        let is_unique = self.variables.iter().filter(|&&other| other == name).count() == 1
+            && !self.outermost.contains(name);
         self.claim(Some(name).filter(|_| is_unique), &[format!("{name}_shared")])
     }
 
     pub fn field(&self, name: &str) -> String {
         let mut candidates = (1..).map(|count| format!("{name}{}", "_".repeat(count)));
-        if is_reserved(name) { candidates.find(|name| !self.source.spelt.contains(name.as_str())).unwrap_or_default() } else { name.into() }
+        if is_reserved(name) {
+            candidates.find(|name| !self.source.spelt.contains(name.as_str())).unwrap_or_default()
+        } else {
+            name.into()
+        }
     }
 }
 
@@ -78,8 +127,13 @@ pub(super) fn word(text: &str) -> String {
 
 /// What a function is called, with no class: operators are spelt out.
 pub(super) fn verb(function: &Function) -> String {
-    let spell = |symbol: &str| OPERATORS.iter().find(|entry| entry.0 == symbol).map(|entry| entry.1.to_owned());
-    match function.name.strip_prefix("operator").filter(|rest| !rest.starts_with(crate::migrate::text::is_word)) {
+    let spell =
+        |symbol: &str| OPERATORS.iter().find(|entry| entry.0 == symbol).map(|entry| entry.1.to_owned());
+    match function
+        .name
+        .strip_prefix("operator")
+        .filter(|rest| !rest.starts_with(crate::migrate::text::is_word))
+    {
         _ if function.is_constructor => "make".into(),
         Some(target) if target.starts_with(' ') => format!("to_{}", word(target)),
         Some(symbol) => {
@@ -93,8 +147,12 @@ pub(super) fn verb(function: &Function) -> String {
 impl Emitter<'_> {
     /// A name for something of the function's that the author did not write.
     pub(super) fn temporary(&mut self, stem: &str) -> String {
-        let mut candidates = [stem.to_owned()].into_iter().chain((2..).map(|number| format!("{}_{number}", stem.trim_end_matches('_'))));
-        let name = candidates.find(|name| self.names.is_new(name) && !self.frame.temporaries.contains(name)).unwrap_or_default();
+        let mut candidates = [stem.to_owned()]
+            .into_iter()
+            .chain((2..).map(|number| format!("{}_{number}", stem.trim_end_matches('_'))));
+        let name = candidates
+            .find(|name| self.names.is_new(name) && !self.frame.temporaries.contains(name))
+            .unwrap_or_default();
         self.frame.temporaries.insert(name.clone());
         name
     }
@@ -106,8 +164,14 @@ impl Emitter<'_> {
         let (variables, variable) = (&self.program.variables, &self.program.variables[number]);
         let name = variable.name.as_str();
         // A parameter pack repeats its name, and a captured variable may meet another.
-        let is_rival = |&other: &VariableId| other != number && variables[other].name == name && (variables[other].span == variable.span || !self.frame.own.contains(&number));
-        let is_taken = is_reserved(name) || self.names.outermost.contains(name) || self.frame.own.iter().chain(self.frame.names.keys()).any(is_rival);
+        let is_rival = |&other: &VariableId| {
+            other != number
+                && variables[other].name == name
+                && (variables[other].span == variable.span || !self.frame.own.contains(&number))
+        };
+        let is_taken = is_reserved(name)
+            || self.names.outermost.contains(name)
+            || self.frame.own.iter().chain(self.frame.names.keys()).any(is_rival);
         let name = match name {
             "" => self.temporary("unused"),
             _ if is_taken => self.temporary(&format!("{}_", name.trim_start_matches("__"))),

@@ -15,8 +15,11 @@ impl<'a> Emitter<'a> {
         if from == to {
             return Some(Vec::new());
         }
-        let mut inner = self.program.records[from.record()?].fields.iter().filter(|field| field.is_transparent);
-        inner.find_map(|field| Some([vec![field.name.clone(), ".".into()], self.path(&field.ty, to)?].concat()))
+        let mut inner =
+            self.program.records[from.record()?].fields.iter().filter(|field| field.is_transparent);
+        inner.find_map(|field| {
+            Some([vec![field.name.clone(), ".".into()], self.path(&field.ty, to)?].concat())
+        })
     }
 
     pub(super) fn member(&mut self, node: &'a Node, owner: &Type, number: usize) -> Outcome<Code> {
@@ -28,9 +31,14 @@ impl<'a> Emitter<'a> {
             object = &object.children[0];
         }
         self.type_name(owner, node.span.start)?;
-        let name = owner.record().map_or_else(|| LANES[number % 4].into(), |record| self.names.field(&self.program.records[record].fields[number].name));
+        let name = owner.record().map_or_else(
+            || LANES[number % 4].into(),
+            |record| self.names.field(&self.program.records[record].fields[number].name),
+        );
         let path = self.path(object.ty.pointee().unwrap_or(&object.ty), owner);
-        let path = path.ok_or_else(|| Reason::Type.at(node.span.start, format!("the class that has `{name}` could not be found")))?;
+        let path = path.ok_or_else(|| {
+            Reason::Type.at(node.span.start, format!("the class that has `{name}` could not be found"))
+        })?;
         let is_constructor = self.frame.function.is_some_and(|function| function.is_constructor);
         let (code, is_pointer) = match object.kind {
             Kind::This => (Code::swap(object.span.clone(), self.frame.this.clone()), !is_constructor),
@@ -42,7 +50,10 @@ impl<'a> Emitter<'a> {
         };
         let words = [vec![if is_pointer { "->" } else { "." }.into()], path, vec![name]].concat();
         Ok(if object.span.is_empty() {
-            code![code.plain(self.source) + words[..words.len() - 1].concat().as_str(), self.renamed(node, words[words.len() - 1].clone())]
+            code![
+                code.plain(self.source) + words[..words.len() - 1].concat().as_str(),
+                self.renamed(node, words[words.len() - 1].clone())
+            ]
         } else {
             code![code, Code::respell(self.source, object.span.end..node.span.end, &words)]
         })
@@ -59,7 +70,11 @@ impl<'a> Emitter<'a> {
         let (node, at) = (whole.bare(), whole.span.start);
         if !self.frame.spaces.is_place(whole) {
             let name = self.temporary("value");
-            let ty = if whole.ty.shape == Shape::Bool { Shape::Number(Scalar::U8).into() } else { whole.ty.unqualified() };
+            let ty = if whole.ty.shape == Shape::Bool {
+                Shape::Number(Scalar::U8).into()
+            } else {
+                whole.ty.unqualified()
+            };
             let declaration = self.type_text(&ty, self.frame.spaces.value(whole), &name, at)?;
             self.frame.spills.push(declaration);
             return Ok(code![format!("({name} = "), self.operand(whole)?, format!(", &{name})")]);
@@ -68,22 +83,41 @@ impl<'a> Emitter<'a> {
         Ok(match (&node.kind, operand) {
             (Kind::Variable(variable), _) => match self.variable(*variable)? {
                 (name, true) => self.renamed(node, name),
-                (name, false) if node.ty.is_array() => code![self.cast_in_place(&node.ty, node)?, self.renamed(node, name)],
+                (name, false) if node.ty.is_array() => {
+                    code![self.cast_in_place(&node.ty, node)?, self.renamed(node, name)]
+                }
                 (name, false) => code!["&", self.renamed(node, name)],
             },
-            (Kind::Unary(operator), Some(pointer)) if operator == "*" => code![Bit::Swap(node.span.start, String::new()), self.expression(pointer)?],
+            (Kind::Unary(operator), Some(pointer)) if operator == "*" => {
+                code![Bit::Swap(node.span.start, String::new()), self.expression(pointer)?]
+            }
             (Kind::Call(_), _) if !self.is_hoisted(node) => self.call(node, None)?,
             (Kind::Conditional, Some(test)) => {
-                code!["(", self.choice(test)?, " ? ", self.address(&node.children[1])?, " : ", self.address(&node.children[2])?, ")"]
+                code![
+                    "(",
+                    self.choice(test)?,
+                    " ? ",
+                    self.address(&node.children[1])?,
+                    " : ",
+                    self.address(&node.children[2])?,
+                    ")"
+                ]
             }
-            (Kind::ReferenceCast | Kind::Implicit, Some(object)) => code![self.cast_in_place(&node.ty, node)?, self.address(object)?],
+            (Kind::ReferenceCast | Kind::Implicit, Some(object)) => {
+                code![self.cast_in_place(&node.ty, node)?, self.address(object)?]
+            }
             // A lane of an OpenCL vector has no address.
             (Kind::Member(Type { shape: Shape::Vector(..), .. }, lane), Some(vector)) => {
-                let whole = if vector.ty.pointee().is_some() { self.operand(vector)? } else { self.address(vector)? };
+                let whole =
+                    if vector.ty.pointee().is_some() { self.operand(vector)? } else { self.address(vector)? };
                 code![format!("({}", self.cast_in_place(&node.ty, node)?), whole, format!(" + {lane})")]
             }
             (Kind::Member(..) | Kind::Subscript, _) => code!["&", self.expression(node)?],
-            _ => return Err(Reason::Construct.at(at, "a reference to the result of this operator is not translated")),
+            _ => {
+                return Err(
+                    Reason::Construct.at(at, "a reference to the result of this operator is not translated")
+                );
+            }
         })
     }
 
@@ -96,9 +130,10 @@ impl<'a> Emitter<'a> {
     /// Refuses a type that cannot be made without running a constructor that the tree does not show.
     pub(super) fn require_plain(&self, ty: &Type, at: usize) -> Outcome<()> {
         match ty.element().record().map(|record| &self.program.records[record]) {
-            Some(record) if record.has_default_constructor => {
-                Err(Reason::Construct.at(at, format!("`{}` is made by a constructor that is only implied here", record.full_name)))
-            }
+            Some(record) if record.has_default_constructor => Err(Reason::Construct.at(
+                at,
+                format!("`{}` is made by a constructor that is only implied here", record.full_name),
+            )),
             _ => Ok(()),
         }
     }
@@ -113,7 +148,10 @@ impl<'a> Emitter<'a> {
         let has_defaults = uses_defaults && self.has_initialisers(ty);
         let parts = match &ty.shape {
             Shape::Vector(..) => return Ok(code![format!("({})(0)", self.type_name(ty, at)?)]),
-            Shape::Array(..) if has_defaults => return Err(Reason::Construct.at(at, "an array of objects with member initialisers is not translated")),
+            Shape::Array(..) if has_defaults => {
+                return Err(Reason::Construct
+                    .at(at, "an array of objects with member initialisers is not translated"));
+            }
             Shape::Array(element, _) => vec![self.zeros(element, false, at)?],
             Shape::Record(record) if has_defaults => self.remaining_members(*record, 0, at)?,
             Shape::Record(record) => match self.program.records[*record].fields.first() {
@@ -139,7 +177,8 @@ impl<'a> Emitter<'a> {
 
     /// As an expression.
     pub(super) fn zero(&mut self, ty: &Type, at: usize) -> Outcome<Code> {
-        let prefix = if ty.record().is_some() { format!("({})", self.type_name(ty, at)?) } else { String::new() };
+        let prefix =
+            if ty.record().is_some() { format!("({})", self.type_name(ty, at)?) } else { String::new() };
         Ok(code![prefix, self.zeros(ty, false, at)?])
     }
 
@@ -169,31 +208,63 @@ impl<'a> Emitter<'a> {
         }
         let members: Vec<Type> = match (&ty.shape, values) {
             (_, []) => return Ok(code![Bit::Lead(at), self.blank(ty, at)?]),
-            (_, [only]) if only.ty == *ty || ty.is_arithmetic() || ty.pointee().is_some() => return self.initialiser(only, ty, flag),
+            (_, [only]) if only.ty == *ty || ty.is_arithmetic() || ty.pointee().is_some() => {
+                return self.initialiser(only, ty, flag);
+            }
             (Shape::Vector(lane, count), _) => vec![Shape::Number(*lane).into(); *count],
             (Shape::Array(element, _), _) => vec![(**element).clone(); values.len()],
-            (Shape::Record(record), _) => self.program.records[*record].fields.iter().map(|field| field.ty.clone()).collect(),
+            (Shape::Record(record), _) => {
+                self.program.records[*record].fields.iter().map(|field| field.ty.clone()).collect()
+            }
             _ => Vec::new(),
         };
         let is_scalar = |ty: &Type| ty.is_arithmetic() || ty.pointee().is_some();
         let is_flat = values.iter().all(|value| value.ty.is_arithmetic() && value.kind != Kind::List);
-        let fits = |(value, member): (&Node, &Type)| value.ty == *member || value.kind != Kind::List && is_scalar(member) && (member.depth() > 0 || !value.ty.is_array()) || value.kind == Kind::Text;
+        let fits = |(value, member): (&Node, &Type)| {
+            value.ty == *member
+                || value.kind != Kind::List
+                    && is_scalar(member)
+                    && (member.depth() > 0 || !value.ty.is_array())
+                || value.kind == Kind::Text
+        };
         let members = match members.first() {
             _ if values.len() <= members.len() && values.iter().zip(&members).all(fits) => members,
             // Braces that are left out mean the same in C, for numbers alone.
-            Some(first) if is_flat && first.is_array() && members.iter().all(|member| member.element() == first.element() && first.element().is_arithmetic()) => {
+            Some(first)
+                if is_flat
+                    && first.is_array()
+                    && members.iter().all(|member| {
+                        member.element() == first.element() && first.element().is_arithmetic()
+                    }) =>
+            {
                 vec![first.element().clone(); values.len()]
             }
-            _ => return Err(Reason::Construct.at(at, "this list needs braces around each member, in the order of the members")),
+            _ => {
+                return Err(Reason::Construct
+                    .at(at, "this list needs braces around each member, in the order of the members"));
+            }
         };
-        let mut parts = values.iter().zip(&members).map(|(value, member)| self.initialiser(value, member, flag)).collect::<Outcome<Vec<_>>>()?;
-        let is_short = members.len() > values.len() || matches!(ty.shape, Shape::Array(_, Some(length)) if length > values.len() as u64);
+        let mut parts = values
+            .iter()
+            .zip(&members)
+            .map(|(value, member)| self.initialiser(value, member, flag))
+            .collect::<Outcome<Vec<_>>>()?;
+        let is_short = members.len() > values.len()
+            || matches!(ty.shape, Shape::Array(_, Some(length)) if length > values.len() as u64);
         match ty.shape {
             Shape::Vector(_, count) => {
                 parts.resize(count, code!["0"]);
-                return Ok(code![Bit::Swap(at, format!("({})(", self.type_name(ty, at)?)), Code::join(parts, ", "), ")"]);
+                return Ok(code![
+                    Bit::Swap(at, format!("({})(", self.type_name(ty, at)?)),
+                    Code::join(parts, ", "),
+                    ")"
+                ]);
             }
-            Shape::Record(record) if is_short && (self.has_initialisers(ty) || self.program.records[record].has_default_constructor) => {
+            Shape::Record(record)
+                if is_short
+                    && (self.has_initialisers(ty)
+                        || self.program.records[record].has_default_constructor) =>
+            {
                 parts.extend(self.remaining_members(record, values.len(), at)?);
                 return Ok(code![Bit::Token(at), Code::join(parts, ", "), "}"]);
             }
@@ -210,12 +281,21 @@ impl<'a> Emitter<'a> {
             let variable = &self.program.variables[copied];
             let changes = |part: &Node| match &part.kind {
                 Kind::Unary(operator) if operator == "&" => part.children[0].root() == Some(copied),
-                Kind::Call(_) | Kind::Define(_) => part.children.iter().any(|given| given.kind != Kind::Implicit && given.root() == Some(copied)),
+                Kind::Call(_) | Kind::Define(_) => part
+                    .children
+                    .iter()
+                    .any(|given| given.kind != Kind::Implicit && given.root() == Some(copied)),
                 _ => part.target().is_some_and(|target| target.root() == Some(copied)),
             };
-            let is_fixed = variable.ty.element().is_const || variable.ty.referent().is_none() && !variable.ty.is_array() && !body.is_some_and(|body| body.all().any(changes));
+            let is_fixed = variable.ty.element().is_const
+                || variable.ty.referent().is_none()
+                    && !variable.ty.is_array()
+                    && !body.is_some_and(|body| body.all().any(changes));
             if !is_fixed {
-                return Err(Reason::Construct.at(node.span.start, format!("this lambda copies `{}`, which may change", variable.name)));
+                return Err(Reason::Construct.at(
+                    node.span.start,
+                    format!("this lambda copies `{}`, which may change", variable.name),
+                ));
             }
         }
         Ok(code!["{0}"])

@@ -28,7 +28,11 @@ impl<'a> Shared<'a> {
     pub(super) fn new(program: &'a Program) -> Self {
         let symbols = || program.variables.iter().filter(|variable| variable.storage == Storage::Symbol);
         let fits = symbols().count() <= MOST_CONSTANT_PARAMETERS;
-        Self { program, fields: RefCell::default(), symbols: if fits { Space::Constant } else { Space::Global } }
+        Self {
+            program,
+            fields: RefCell::default(),
+            symbols: if fits { Space::Constant } else { Space::Global },
+        }
     }
 
     pub(super) fn home(&self, variable: VariableId) -> Space {
@@ -100,7 +104,10 @@ impl<'a> Spaces<'a> {
             (Kind::Assign(operator), [target, value]) if operator.is_empty() && target.ty.depth() > 0 => {
                 match (&target.bare().kind, target.root()) {
                     (Kind::Member(owner, field), _) => self.note_field(owner, *field, value),
-                    (_, Some(root)) if program.variables[root].ty.referent().is_none() && program.variables[root].ty.depth() > 0 => {
+                    (_, Some(root))
+                        if program.variables[root].ty.referent().is_none()
+                            && program.variables[root].ty.depth() > 0 =>
+                    {
                         return self.merge(Some(root), self.value(value), node);
                     }
                     _ => {}
@@ -127,7 +134,11 @@ impl<'a> Spaces<'a> {
 
     /// In a list, libclang does not show that an array stands for its address.
     fn listed(&self, value: &Node) -> Chain {
-        if value.ty.is_array() && value.kind != Kind::List && value.kind != Kind::Text { self.place(value) } else { self.value(value) }
+        if value.ty.is_array() && value.kind != Kind::List && value.kind != Kind::Text {
+            self.place(value)
+        } else {
+            self.value(value)
+        }
     }
 
     fn merge(&mut self, variable: Option<VariableId>, chain: Chain, node: &Node) -> Result<(), Problem> {
@@ -157,11 +168,13 @@ impl<'a> Spaces<'a> {
 
     pub fn binding(&self, callee: &Function, arguments: &[Node]) -> Binding {
         let program = self.shared.program;
-        let (object, arguments) = arguments.split_at(usize::from(callee.this.is_some() && !callee.is_constructor));
+        let (object, arguments) =
+            arguments.split_at(usize::from(callee.this.is_some() && !callee.is_constructor));
         let mut this = object.first().map_or(vec![Space::Private], |object| self.object(object));
         this.truncate(1);
         let captures = program.functions.iter().flat_map(|function| &function.captures);
-        let mut variables: BTreeMap<_, _> = captures.filter_map(|capture| Some((*capture, self.variables.get(capture)?.clone()))).collect();
+        let mut variables: BTreeMap<_, _> =
+            captures.filter_map(|capture| Some((*capture, self.variables.get(capture)?.clone()))).collect();
         for (&parameter, argument) in callee.parameters.iter().zip(arguments) {
             let ty = &program.variables[parameter].ty;
             let mut chain = self.bound(ty, argument, callee.facts.takes_copies);
@@ -178,16 +191,22 @@ impl<'a> Spaces<'a> {
 
     fn returned(&self, callee: &Function, arguments: &[Node]) -> Chain {
         if callee.result.depth() == 0 || callee.body.is_none() {
-            return arguments.first().filter(|_| callee.result.depth() > 0).map_or(Chain::new(), |first| self.value(first));
+            return arguments
+                .first()
+                .filter(|_| callee.result.depth() > 0)
+                .map_or(Chain::new(), |first| self.value(first));
         }
-        Self::infer(self.shared, callee, &self.binding(callee, arguments)).map_or(Chain::new(), |spaces| spaces.result)
+        Self::infer(self.shared, callee, &self.binding(callee, arguments))
+            .map_or(Chain::new(), |spaces| spaces.result)
     }
 
     /// Whether it names an object, as opposed to giving a value.
     pub fn is_place(&self, node: &Node) -> bool {
         match &node.kind {
             Kind::Variable(_) | Kind::Subscript | Kind::ReferenceCast | Kind::Text | Kind::Assign(_) => true,
-            Kind::Unary(operator) => operator == "*" || node.target().is_some_and(|target| target.span.start > node.span.start),
+            Kind::Unary(operator) => {
+                operator == "*" || node.target().is_some_and(|target| target.span.start > node.span.start)
+            }
             Kind::Member(..) => node.children[0].ty.pointee().is_some() || self.is_place(&node.children[0]),
             Kind::Parentheses | Kind::Implicit | Kind::DefaultArgument => {
                 let inner = &node.children[0];
@@ -209,7 +228,9 @@ impl<'a> Spaces<'a> {
             return within(Space::Private, self.value(node));
         }
         match &node.kind {
-            Kind::Variable(variable) if self.shared.program.variables[*variable].ty.referent().is_some() => self.variable(*variable),
+            Kind::Variable(variable) if self.shared.program.variables[*variable].ty.referent().is_some() => {
+                self.variable(*variable)
+            }
             Kind::Variable(variable) => within(self.shared.home(*variable), self.variable(*variable)),
             Kind::Text => vec![Space::Constant],
             Kind::Subscript => self.value(node.subscript().0),
@@ -233,19 +254,27 @@ impl<'a> Spaces<'a> {
         let mut pointers = node.children.iter().filter(|child| child.ty.depth() > 0);
         match &node.kind {
             Kind::This => self.this.clone(),
-            Kind::Implicit if node.children[0].ty.is_array() && !node.ty.is_array() => self.place(&node.children[0]),
-            Kind::Unary(operator) if operator == "&" => self.place(&node.children[0]),
-            Kind::Cast if node.children[0].ty.is_arithmetic() => {
-                node.children[0].all().find(|part| part.ty.pointee().is_some()).map_or(Chain::new(), |pointer| self.value(pointer))
+            Kind::Implicit if node.children[0].ty.is_array() && !node.ty.is_array() => {
+                self.place(&node.children[0])
             }
+            Kind::Unary(operator) if operator == "&" => self.place(&node.children[0]),
+            Kind::Cast if node.children[0].ty.is_arithmetic() => node.children[0]
+                .all()
+                .find(|part| part.ty.pointee().is_some())
+                .map_or(Chain::new(), |pointer| self.value(pointer)),
             Kind::Cast => self.value(&node.children[0]).into_iter().take(node.ty.depth()).collect(),
             Kind::Conditional => longest(node.children[1..].iter().map(|arm| self.value(arm))),
             Kind::List | Kind::Assign(_) => longest(node.children.iter().map(|child| self.listed(child))),
-            Kind::Member(owner, field) => owner.record().map_or(Chain::new(), |record| self.shared.field(record, *field)),
+            Kind::Member(owner, field) => {
+                owner.record().map_or(Chain::new(), |record| self.shared.field(record, *field))
+            }
             _ if self.is_place(node) => self.place(node).into_iter().skip(1).collect(),
             Kind::Call(callee) => {
                 let callee = &self.shared.program.functions[*callee];
-                self.returned(callee, &node.children).into_iter().skip(usize::from(callee.result.referent().is_some())).collect()
+                self.returned(callee, &node.children)
+                    .into_iter()
+                    .skip(usize::from(callee.result.referent().is_some()))
+                    .collect()
             }
             _ => pointers.next_back().map_or(Chain::new(), |pointer| self.value(pointer)),
         }

@@ -10,16 +10,23 @@ impl<'a> Emitter<'a> {
     pub(super) fn contents(&mut self, block: &'a Node) -> Outcome<Code> {
         // Clang leaves out a statement that it cannot compile, and does not always say so.
         let mut next = block.span.start + 1;
-        for span in block.children.iter().map(|child| child.span.clone()).chain([block.span.end - 1..block.span.end]) {
+        for span in
+            block.children.iter().map(|child| child.span.clone()).chain([block.span.end - 1..block.span.end])
+        {
             if span.start != next {
-                return Err(Reason::Invalid.at(next.min(span.start), "libclang could not read this statement"));
+                return Err(
+                    Reason::Invalid.at(next.min(span.start), "libclang could not read this statement")
+                );
             }
             next = span.end;
         }
         if block.is_collective {
             return self.sequence(&block.children);
         }
-        Ok(Code::join(block.children.iter().map(|child| self.statement(child)).collect::<Outcome<Vec<_>>>()?, ""))
+        Ok(Code::join(
+            block.children.iter().map(|child| self.statement(child)).collect::<Outcome<Vec<_>>>()?,
+            "",
+        ))
     }
 
     pub(super) fn statement(&mut self, node: &'a Node) -> Outcome<Code> {
@@ -28,7 +35,9 @@ impl<'a> Emitter<'a> {
             (Kind::Refused(problem), _) => return Err(problem.clone()),
             _ if self.frame.flow.flagged.has(node) => return self.flagged_jump(node),
             (Kind::Block, children) => {
-                children.iter().try_for_each(|child| if let Kind::Refused(problem) = &child.kind { Err(problem.clone()) } else { Ok(()) })?;
+                children.iter().try_for_each(|child| {
+                    if let Kind::Refused(problem) = &child.kind { Err(problem.clone()) } else { Ok(()) }
+                })?;
                 return Ok(code![Bit::Token(at), self.contents(node)?, Bit::Token(span.end - 1)]);
             }
             (Kind::Declare, _) => return self.declaration(node, None),
@@ -42,11 +51,16 @@ impl<'a> Emitter<'a> {
                     None => Ok(code![Bit::Swap(at, String::new())]),
                 };
             }
-            (Kind::Goto, _) => return Ok(code![Bit::Token(at), self.label(at + 1), Bit::Token(span.end - 1)]),
-            (Kind::Label, [body]) => return Ok(code![self.label(at), Bit::Token(at + 1), self.labelled(body, node)?]),
+            (Kind::Goto, _) => {
+                return Ok(code![Bit::Token(at), self.label(at + 1), Bit::Token(span.end - 1)]);
+            }
+            (Kind::Label, [body]) => {
+                return Ok(code![self.label(at), Bit::Token(at + 1), self.labelled(body, node)?]);
+            }
             (Kind::Case, [value, body]) => vec![self.expression(value)?, self.labelled(body, node)?],
             (Kind::Expression, [value]) => {
-                let is_reference = matches!(value.bare().kind, Kind::Call(_)) && !self.is_hoisted(value.bare());
+                let is_reference =
+                    matches!(value.bare().kind, Kind::Call(_)) && !self.is_hoisted(value.bare());
                 vec![if is_reference { self.call(value.bare(), None)? } else { self.expression(value)? }]
             }
             (Kind::If, [test, branches @ ..]) => {
@@ -79,26 +93,39 @@ impl<'a> Emitter<'a> {
 
     /// In C a label is followed by a statement, which a declaration is not.
     fn labelled(&mut self, body: &'a Node, parent: &Node) -> Outcome<Code> {
-        let code = if parent.is_collective { self.sequence(std::slice::from_ref(body))? } else { self.statement(body)? };
+        let code = if parent.is_collective {
+            self.sequence(std::slice::from_ref(body))?
+        } else {
+            self.statement(body)?
+        };
         let is_statement = !matches!(body.kind, Kind::Declare | Kind::Discarded) && !code.has_lines();
         Ok(if is_statement { code } else { code![Bit::After(";".into()), code] })
     }
 
     fn body(&mut self, body: &'a Node, parent: &Node) -> Outcome<Code> {
         let code = self.substatement(body, parent)?;
-        let is_statement = !matches!(body.kind, Kind::Declare | Kind::Discarded) || body.children.first().is_some_and(|taken| taken.kind == Kind::Block);
+        let is_statement = !matches!(body.kind, Kind::Declare | Kind::Discarded)
+            || body.children.first().is_some_and(|taken| taken.kind == Kind::Block);
         Ok(if is_statement { code } else { code![Bit::After(" {".into()), code, Bit::After(" }".into())] })
     }
 
     fn return_statement(&mut self, node: &'a Node, value: Option<&'a Node>) -> Outcome<Code> {
         let Some(function) = self.frame.function else { return self.splice(node, Vec::new()) };
         let value = match value {
-            None if function.is_constructor => return Ok(code![Bit::Token(node.span.start), format!(" {};", self.frame.this)]),
+            None if function.is_constructor => {
+                return Ok(code![Bit::Token(node.span.start), format!(" {};", self.frame.this)]);
+            }
             None => return self.splice(node, Vec::new()),
             Some(value) if function.result.shape == Shape::Void => {
-                return Ok(code![Bit::Swap(node.span.start, "{".into()), self.expression(value)?, "; return; }"]);
+                return Ok(code![
+                    Bit::Swap(node.span.start, "{".into()),
+                    self.expression(value)?,
+                    "; return; }"
+                ]);
             }
-            Some(value) if function.result.referent().is_some() && !function.facts.takes_copies => self.address(value)?,
+            Some(value) if function.result.referent().is_some() && !function.facts.takes_copies => {
+                self.address(value)?
+            }
             Some(value) => self.expression(value)?,
         };
         self.splice(node, vec![value])

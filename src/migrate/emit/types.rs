@@ -14,8 +14,22 @@ use crate::migrate::tree::*;
 const TYPE_KEYWORDS: [&str; 8] = ["unsigned", "signed", "char", "short", "int", "long", "float", "double"];
 /// What may stand among them without changing which type they name.
 const OTHER_SPECIFIERS: [&str; 16] = [
-    "static", "extern", "register", "constexpr", "inline", "mutable", "__shared__", "__device__", "__host__", "__constant__",
-    "__managed__", "__forceinline__", "__noinline__", "__inline__", "__grid_constant__", "__global__",
+    "static",
+    "extern",
+    "register",
+    "constexpr",
+    "inline",
+    "mutable",
+    "__shared__",
+    "__device__",
+    "__host__",
+    "__constant__",
+    "__managed__",
+    "__forceinline__",
+    "__noinline__",
+    "__inline__",
+    "__grid_constant__",
+    "__global__",
 ];
 
 pub(super) fn scalar_name(scalar: Scalar) -> &'static str {
@@ -42,8 +56,16 @@ fn qualifiers(ty: &Type, space: Space) -> Vec<String> {
         Space::Local => Some("__local"),
         Space::Constant => Some("__constant"),
     };
-    let others = [(ty.is_const, "const"), (ty.is_volatile, "volatile"), (ty.is_restrict && ty.pointee().is_some(), "restrict")];
-    space.into_iter().chain(others.iter().filter(|entry| entry.0).map(|entry| entry.1)).map(String::from).collect()
+    let others = [
+        (ty.is_const, "const"),
+        (ty.is_volatile, "volatile"),
+        (ty.is_restrict && ty.pointee().is_some(), "restrict"),
+    ];
+    space
+        .into_iter()
+        .chain(others.iter().filter(|entry| entry.0).map(|entry| entry.1))
+        .map(String::from)
+        .collect()
 }
 
 /// A declaration in words: `__global const float` and `* p [ 4 ]`.
@@ -76,7 +98,8 @@ impl Emitter<'_> {
     pub(super) fn spell(&mut self, whole: &Type, chain: &[Space], form: &Form) -> Outcome<Spelling> {
         let chain = complete(chain.to_vec(), whole.depth() + 1);
         let (mut ty, mut level, mut bounds) = (whole, 0, form.bounds);
-        let mut declarator: Vec<String> = Some(form.name.to_owned()).into_iter().filter(|name| !name.is_empty()).collect();
+        let mut declarator: Vec<String> =
+            Some(form.name.to_owned()).into_iter().filter(|name| !name.is_empty()).collect();
         loop {
             ty = match &ty.shape {
                 Shape::Pointer(inner) | Shape::Reference(inner) => {
@@ -100,7 +123,9 @@ impl Emitter<'_> {
                 specifier.retain(|qualifier| !written.contains(qualifier));
                 specifier.extend(written);
             }
-            None if ty.shape == Shape::Bool && (form.is_in_memory || whole.shape != Shape::Bool) => specifier.push("uchar".into()),
+            None if ty.shape == Shape::Bool && (form.is_in_memory || whole.shape != Shape::Bool) => {
+                specifier.push("uchar".into())
+            }
             None => specifier.push(self.type_name(ty, form.written.start)?),
         }
         Ok(Spelling { specifier, declarator })
@@ -109,9 +134,13 @@ impl Emitter<'_> {
     /// The author's bound if it is made of numbers alone, so that its macros stay.
     fn bound(&mut self, length: Option<u64>, next: &mut Option<usize>) -> Vec<String> {
         let source = self.source;
-        let written = next.filter(|&open| source.word(open) == "[").map(|open| open..source.find_outside_brackets(open + 1, &["]"]) + 1);
+        let written = next
+            .filter(|&open| source.word(open) == "[")
+            .map(|open| open..source.find_outside_brackets(open + 1, &["]"]) + 1);
         *next = written.as_ref().map(|written| written.end);
-        let is_plain = |word: &str| !word.contains(|c: char| c.is_alphabetic() || matches!(c, '_' | '.' | '\'') || word == "<<");
+        let is_plain = |word: &str| {
+            !word.contains(|c: char| c.is_alphabetic() || matches!(c, '_' | '.' | '\'') || word == "<<")
+        };
         match written.filter(|written| source.words(written.clone()).all(is_plain)) {
             Some(written) => source.words(written).map(String::from).collect(),
             None => {
@@ -123,17 +152,30 @@ impl Emitter<'_> {
 
     /// The author's own words for a number type, if OpenCL has them too.
     fn written_keywords(&self, ty: &Type, written: Span) -> Option<Vec<String>> {
-        let words = self.source.words(written).take_while(|word| !matches!(*word, "*" | "&" | "&&" | "(" | ")"));
-        let is_kept = |word: &&str| !OTHER_SPECIFIERS.contains(word) && (*word != "const" || ty.is_const) && (*word != "volatile" || ty.is_volatile);
+        let words =
+            self.source.words(written).take_while(|word| !matches!(*word, "*" | "&" | "&&" | "(" | ")"));
+        let is_kept = |word: &&str| {
+            !OTHER_SPECIFIERS.contains(word)
+                && (*word != "const" || ty.is_const)
+                && (*word != "volatile" || ty.is_volatile)
+        };
         let mut words: Vec<&str> = words.filter(is_kept).collect();
         words.dedup();
         let is_keyword = |word: &&str| TYPE_KEYWORDS.contains(word);
-        let is_plain = words.iter().any(is_keyword) && words.iter().all(|word| is_keyword(word) || matches!(*word, "const" | "volatile"));
-        (is_plain && ty.scalar().is_some() && ty.alias.is_none()).then(|| words.into_iter().map(String::from).collect())
+        let is_plain = words.iter().any(is_keyword)
+            && words.iter().all(|word| is_keyword(word) || matches!(*word, "const" | "volatile"));
+        (is_plain && ty.scalar().is_some() && ty.alias.is_none())
+            .then(|| words.into_iter().map(String::from).collect())
     }
 
     /// As in a cast. `chain` says where it points.
-    pub(super) fn type_text(&mut self, ty: &Type, chain: Vec<Space>, name: &str, at: usize) -> Outcome<String> {
+    pub(super) fn type_text(
+        &mut self,
+        ty: &Type,
+        chain: Vec<Space>,
+        name: &str,
+        at: usize,
+    ) -> Outcome<String> {
         let form = Form { name, written: at..at, ..Default::default() };
         let words = self.spell(ty, &within(Space::Private, chain), &form)?.words();
         Ok(Code::respell(self.source, at..at, &words).plain(self.source))
@@ -152,17 +194,31 @@ impl Emitter<'_> {
             Shape::Number(scalar) => scalar_name(*scalar).into(),
             Shape::Vector(scalar, lanes) => format!("{}{lanes}", scalar_name(*scalar)),
             Shape::Record(record) => self.outside(|emitter| emitter.record(*record))?,
-            Shape::Unsupported(name) if name.contains('(') => return Err(Reason::Indirect.at(at, "OpenCL has no function pointers")),
-            Shape::Unsupported(name) => return Err(Reason::Type.at(at, format!("OpenCL has no type like `{name}`"))),
+            Shape::Unsupported(name) if name.contains('(') => {
+                return Err(Reason::Indirect.at(at, "OpenCL has no function pointers"));
+            }
+            Shape::Unsupported(name) => {
+                return Err(Reason::Type.at(at, format!("OpenCL has no type like `{name}`")));
+            }
             _ => return Err(Reason::Type.at(at, "an array or pointer cannot be used in this way")),
         };
-        let is_wanted = |alias: &&std::rc::Rc<Alias>| alias.name != plain && !is_reserved(&alias.name) && !plain.starts_with("struct ") && !alias.name.starts_with("__");
+        let is_wanted = |alias: &&std::rc::Rc<Alias>| {
+            alias.name != plain
+                && !is_reserved(&alias.name)
+                && !plain.starts_with("struct ")
+                && !alias.name.starts_with("__")
+        };
         let Some(alias) = ty.alias.as_ref().filter(is_wanted) else { return Ok(plain) };
         if !self.aliases.contains_key(&alias.span.end) {
             let name = self.names.claim(Some(&alias.name), &[]);
-            let written = self.written_keywords(&ty.shape.clone().into(), alias.span.start + 1..alias.span.end - 1);
-            let words = [vec!["typedef".into()], written.unwrap_or(vec![plain]), vec![name.clone(), ";".into()]].concat();
-            let is_simple = self.source.word(alias.span.start) == "typedef" && self.source.word(alias.span.end) == ";" && alias.span.len() < 8;
+            let written =
+                self.written_keywords(&ty.shape.clone().into(), alias.span.start + 1..alias.span.end - 1);
+            let words =
+                [vec!["typedef".into()], written.unwrap_or(vec![plain]), vec![name.clone(), ";".into()]]
+                    .concat();
+            let is_simple = self.source.word(alias.span.start) == "typedef"
+                && self.source.word(alias.span.end) == ";"
+                && alias.span.len() < 8;
             let span = if is_simple { alias.span.start..alias.span.end + 1 } else { 0..0 };
             self.output.items.push(Code::respell(self.source, span, &words));
             self.aliases.insert(alias.span.end, name);
@@ -173,8 +229,13 @@ impl Emitter<'_> {
     pub(super) fn enumerator(&mut self, enumeration: usize, number: usize) -> String {
         if !self.enumerations.contains_key(&enumeration) {
             let Enumeration { span, enumerators } = &self.program.enumerations[enumeration];
-            let names: Vec<String> = enumerators.iter().map(|(name, _)| self.names.claim(Some(name), &[])).collect();
-            let lines: String = names.iter().zip(enumerators).map(|(name, (_, value))| format!("    {name} = {value},\n")).collect();
+            let names: Vec<String> =
+                enumerators.iter().map(|(name, _)| self.names.claim(Some(name), &[])).collect();
+            let lines: String = names
+                .iter()
+                .zip(enumerators)
+                .map(|(name, (_, value))| format!("    {name} = {value},\n"))
+                .collect();
             self.output.items.push(code![Bit::Lead(span.start), format!("enum {{\n{lines}}};")]);
             self.evaluates(span.clone());
             self.enumerations.insert(enumeration, names);
@@ -198,7 +259,8 @@ impl Emitter<'_> {
         record.problem.clone().map_or(Ok(()), Err)?;
         let is_users = source.is_users(record.span.start);
         let is_named = is_users && record.name != "lambda" && record.name != "unnamed";
-        let long_name = if is_users { word(&record.full_name) } else { format!("cuda_{}", word(&record.full_name)) };
+        let long_name =
+            if is_users { word(&record.full_name) } else { format!("cuda_{}", word(&record.full_name)) };
         let name = self.names.claim(Some(record.name.as_str()).filter(|_| is_named), &[long_name]);
         self.records.insert(number, (name.clone(), false));
         if record.is_instance {
@@ -209,36 +271,75 @@ impl Emitter<'_> {
         let mut previous: Option<(&Field, Vec<String>)> = None;
         for (index, field) in record.fields.iter().enumerate() {
             source.fault_in(field.span.clone()).map_or(Ok(()), Err)?;
-            let (field_name, chain) = (self.names.field(&field.name), within(Space::Private, self.shared.field(number, index)));
+            let (field_name, chain) =
+                (self.names.field(&field.name), within(Space::Private, self.shared.field(number, index)));
             let _ = write!(checks, " && __builtin_offsetof({name}, {field_name}) == {}", field.offset);
-            let is_written = is_users && !field.is_transparent && !source.words(field.span.start..field.name_token).any(|word| word == "{");
+            let is_written = is_users
+                && !field.is_transparent
+                && !source.words(field.span.start..field.name_token).any(|word| word == "{");
             let written = if is_written { field.span.start..field.name_token } else { at..at };
-            let form = Form { name: &field_name, written, bounds: Some(field.name_token + 1), is_in_memory: true };
+            let form =
+                Form { name: &field_name, written, bounds: Some(field.name_token + 1), is_in_memory: true };
             let spelling = self.spell(&writable(&field.ty), &chain, &form)?;
             let end = self.end_of_declarator(field.span.start, field.name_token);
-            match previous.filter(|(other, _)| is_written && other.span.start == field.span.start && source.word(other.span.end) == ",") {
+            match previous.filter(|(other, _)| {
+                is_written && other.span.start == field.span.start && source.word(other.span.end) == ","
+            }) {
                 Some((other, specifier)) if specifier == spelling.specifier => {
-                    members.push(code![Bit::Token(other.span.end), Code::respell(source, other.span.end + 1..end, &spelling.declarator)]);
+                    members.push(code![
+                        Bit::Token(other.span.end),
+                        Code::respell(source, other.span.end + 1..end, &spelling.declarator)
+                    ]);
                 }
                 shared if is_written && shared.is_none() => {
-                    members.push(code![Bit::After(if index > 0 { ";" } else { "" }.into()), Code::respell(source, field.span.start..end, &spelling.words())]);
+                    members.push(code![
+                        Bit::After(if index > 0 { ";" } else { "" }.into()),
+                        Code::respell(source, field.span.start..end, &spelling.words())
+                    ]);
                 }
-                _ => members.push(Bit::After(format!("{}\n    {}", if index > 0 { ";" } else { "" }, Code::respell(source, at..at, &spelling.words()).plain(source)))),
+                _ => members.push(Bit::After(format!(
+                    "{}\n    {}",
+                    if index > 0 { ";" } else { "" },
+                    Code::respell(source, at..at, &spelling.words()).plain(source)
+                ))),
             }
             if field.offset % field.alignment == 0 && source.words(field.span.clone()).any(is_alignment) {
-                members.push(format!(" __attribute__((aligned({})))", record.alignment.min(1 << field.offset.trailing_zeros().min(32))));
+                members.push(format!(
+                    " __attribute__((aligned({})))",
+                    record.alignment.min(1 << field.offset.trailing_zeros().min(32))
+                ));
             }
             previous = Some((field, spelling.specifier));
         }
         let natural = record.fields.iter().map(|field| field.alignment).max().unwrap_or(1);
-        let attribute = if record.alignment > natural { format!("__attribute__((aligned({}))) ", record.alignment) } else { String::new() };
-        let last = record.fields.last().filter(|_| is_users).and_then(|last| source.device.words.get(last.span.end));
-        let ending = if record.fields.is_empty() { "\n    char unused;" } else { ";" }.to_owned() + last.map_or("", |end| &end.after);
-        let is_one_line = is_users && ending == ";" && !members.plain(source).contains('\n') && source.device.words[record.span.clone()].iter().skip(1).all(|word| !word.before.contains('\n'));
+        let attribute = if record.alignment > natural {
+            format!("__attribute__((aligned({}))) ", record.alignment)
+        } else {
+            String::new()
+        };
+        let last =
+            record.fields.last().filter(|_| is_users).and_then(|last| source.device.words.get(last.span.end));
+        let ending = if record.fields.is_empty() { "\n    char unused;" } else { ";" }.to_owned()
+            + last.map_or("", |end| &end.after);
+        let is_one_line = is_users
+            && ending == ";"
+            && !members.plain(source).contains('\n')
+            && source.device.words[record.span.clone()]
+                .iter()
+                .skip(1)
+                .all(|word| !word.before.contains('\n'));
         let lead = if is_named { code![Bit::Lead(at)] } else { Code::default() };
-        self.output.items.push(code![lead, format!("typedef {keyword} {attribute}{name} {{"), members, format!("{ending}{}}} {name};", if is_one_line { " " } else { "\n" })]);
+        self.output.items.push(code![
+            lead,
+            format!("typedef {keyword} {attribute}{name} {{"),
+            members,
+            format!("{ending}{}}} {name};", if is_one_line { " " } else { "\n" })
+        ]);
         let Record { bytes, alignment, .. } = record;
-        let _ = writeln!(self.output.layout_checks, "typedef char layout_of_{name}_as_in_cuda[sizeof({name}) == {bytes} && __alignof__({name}) == {alignment}{checks} ? 1 : -1];");
+        let _ = writeln!(
+            self.output.layout_checks,
+            "typedef char layout_of_{name}_as_in_cuda[sizeof({name}) == {bytes} && __alignof__({name}) == {alignment}{checks} ? 1 : -1];"
+        );
         self.records.insert(number, (name.clone(), true));
         Ok(name)
     }
@@ -246,7 +347,11 @@ impl Emitter<'_> {
     /// Whether it, or anything inside it, is a pointer.
     pub(super) fn holds_pointer(&self, ty: &Type) -> bool {
         let fields = |record: RecordId| self.program.records[record].fields.iter();
-        ty.depth() > 0 || ty.element().record().is_some_and(|record| fields(record).any(|field| self.holds_pointer(&field.ty)))
+        ty.depth() > 0
+            || ty
+                .element()
+                .record()
+                .is_some_and(|record| fields(record).any(|field| self.holds_pointer(&field.ty)))
     }
 }
 

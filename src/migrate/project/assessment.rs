@@ -33,24 +33,33 @@ impl Project {
     pub fn assess(&self) -> Assessment {
         let mut functions: BTreeMap<_, Vec<&Kernel>> = BTreeMap::new();
         for kernel in self.kernels() {
-            functions.entry((identity(&kernel.file), kernel.line, template_of(&kernel.cuda_name))).or_default().push(kernel);
+            functions
+                .entry((identity(&kernel.file), kernel.line, template_of(&kernel.cuda_name)))
+                .or_default()
+                .push(kernel);
         }
         let mut assessment = Assessment { kernels: functions.len(), ..Default::default() };
         let mut blockers = BTreeMap::new();
         for instances in functions.values_mut() {
             // A header's template needs an instance in only one of the files that include it.
-            let lacks_instance = |kernel: &&Kernel| kernel.refusals.iter().any(|refusal| refusal.code == "M04");
+            let lacks_instance =
+                |kernel: &&Kernel| kernel.refusals.iter().any(|refusal| refusal.code == "M04");
             if !instances.iter().all(lacks_instance) {
                 instances.retain(|kernel| !lacks_instance(kernel));
             }
             match instances.iter().flat_map(|kernel| &kernel.refusals).next() {
                 Some(refusal) => *blockers.entry((refusal.code, refusal.feature)).or_default() += 1,
-                None if instances.iter().any(|kernel| !kernel.warnings.is_empty()) => assessment.migrated_with_warnings += 1,
+                None if instances.iter().any(|kernel| !kernel.warnings.is_empty()) => {
+                    assessment.migrated_with_warnings += 1
+                }
                 None => assessment.migrated += 1,
             }
         }
         assessment.refused = blockers.values().sum();
-        assessment.blockers = blockers.into_iter().map(|((code, feature), kernels)| Blocker { code, feature, kernels }).collect();
+        assessment.blockers = blockers
+            .into_iter()
+            .map(|((code, feature), kernels)| Blocker { code, feature, kernels })
+            .collect();
         assessment.blockers.sort_by_key(|blocker| std::cmp::Reverse(blocker.kernels));
         assessment
     }

@@ -64,7 +64,9 @@ fn add_files(root: &Path, inside: &Path, found: &mut Vec<Found>) -> Result<(), F
         let inside = inside.join(entry.file_name());
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             add_files(root, &inside, found)?;
-        } else if entry.path().is_file() && (has_extension(&inside, &["cu"]) || has_extension(&inside, &HEADER_EXTENSIONS)) {
+        } else if entry.path().is_file()
+            && (has_extension(&inside, &["cu"]) || has_extension(&inside, &HEADER_EXTENSIONS))
+        {
             found.push((root.join(&inside), inside));
         }
     }
@@ -84,19 +86,30 @@ pub(crate) fn migrate(request: &Request, progress: impl Fn(&Path) + Sync) -> Res
         }
     }
     if request.inputs.is_empty() {
-        named.extend(database.keys().filter(|file| has_extension(file, &["cu"])).map(|file| (file.clone(), file.file_name().unwrap_or_default().into())));
+        named.extend(
+            database
+                .keys()
+                .filter(|file| has_extension(file, &["cu"]))
+                .map(|file| (file.clone(), file.file_name().unwrap_or_default().into())),
+        );
     }
     let sources_of = |file: &Path| {
         let (own, all) = (database.get(&identity(file)).cloned().unwrap_or_default(), &request.options);
         let mut defines = own.defines;
         defines.retain(|(name, _)| all.defines.iter().all(|other| other.0 != *name));
-        Sources { files: vec![file.into()], include_dirs: [&all.include_dirs[..], &own.include_dirs].concat(), defines: [defines, all.defines.clone()].concat() }
+        Sources {
+            files: vec![file.into()],
+            include_dirs: [&all.include_dirs[..], &own.include_dirs].concat(),
+            defines: [defines, all.defines.clone()].concat(),
+        }
     };
 
     // A file that another includes is a fragment of that one. A header that nothing includes stands alone.
     let (mut included, mut apparent, mut candidates) = (HashSet::new(), Vec::new(), Vec::new());
     let mut seen = HashSet::new();
-    for (number, (file, inside)) in named.iter().chain(&found).enumerate().filter(|(_, found)| seen.insert(identity(&found.0))) {
+    for (number, (file, inside)) in
+        named.iter().chain(&found).enumerate().filter(|(_, found)| seen.insert(identity(&found.0)))
+    {
         let closure = sources_of(file).closure().unwrap_or_default();
         let kernels = closure.first().map_or(Vec::new(), |(_, text)| tokens::apparent_kernels(file, text));
         let is_source = number < named.len() || has_extension(file, &["cu"]);
@@ -115,9 +128,13 @@ pub(crate) fn migrate(request: &Request, progress: impl Fn(&Path) + Sync) -> Res
         let sources = sources_of(file);
         match on_large_stack(|| translate_file(&sources, &request.instances))?? {
             Ok(translation) => {
-                unused.retain(|instance| translation.kernels.iter().all(|kernel| kernel.cuda_name != **instance));
+                unused.retain(|instance| {
+                    translation.kernels.iter().all(|kernel| kernel.cuda_name != **instance)
+                });
                 let stem = inside.with_extension("");
-                let mut names = [inside.with_extension("cl")].into_iter().chain((2..).map(|number| format!("{}_{number}.cl", stem.display()).into()));
+                let mut names = [inside.with_extension("cl")]
+                    .into_iter()
+                    .chain((2..).map(|number| format!("{}_{number}.cl", stem.display()).into()));
                 let port = names.find(|port| ports.insert(port.clone())).unwrap_or_default();
                 units.push(Unit { file: file.clone(), port, translation });
             }
@@ -125,14 +142,26 @@ pub(crate) fn migrate(request: &Request, progress: impl Fn(&Path) + Sync) -> Res
         }
     }
     if let Some(instance) = unused.first().filter(|_| failures.is_empty()) {
-        return Err(Error::bad_input(format!("--instance {instance}: no file has a kernel template `{}`", template_of(instance))));
+        return Err(Error::bad_input(format!(
+            "--instance {instance}: no file has a kernel template `{}`",
+            template_of(instance)
+        )));
     }
 
-    let reached: HashSet<_> = units.iter().flat_map(|unit| &unit.translation.kernels).map(|kernel| (identity(&kernel.file), kernel.line)).collect();
+    let reached: HashSet<_> = units
+        .iter()
+        .flat_map(|unit| &unit.translation.kernels)
+        .map(|kernel| (identity(&kernel.file), kernel.line))
+        .collect();
     let mut unreached = Vec::new();
-    for (name, place) in apparent.into_iter().filter(|(_, place)| !reached.contains(&(identity(&place.file), place.line))) {
-        let failure = failures.iter().find(|(closure, _)| closure.iter().any(|(path, _)| identity(path) == identity(&place.file)));
-        let skipped = || Reason::NotCompiled.remark(place.clone(), format!("the preprocessor leaves `{name}` out"));
+    for (name, place) in
+        apparent.into_iter().filter(|(_, place)| !reached.contains(&(identity(&place.file), place.line)))
+    {
+        let failure = failures
+            .iter()
+            .find(|(closure, _)| closure.iter().any(|(path, _)| identity(path) == identity(&place.file)));
+        let skipped =
+            || Reason::NotCompiled.remark(place.clone(), format!("the preprocessor leaves `{name}` out"));
         let refusal = failure.map_or_else(skipped, |failure| failure.1.clone());
         unreached.push(Kernel::refused(name, refusal, place.file, place.line));
     }
@@ -148,13 +177,23 @@ pub(crate) fn migrate(request: &Request, progress: impl Fn(&Path) + Sync) -> Res
 fn translate_file(sources: &Sources, instances: &[String]) -> Result<Result<Translation, Remark>, Error> {
     match tokens::device_tokens(sources) {
         Ok(device) => translate_tokens(device, sources, instances, true).map(Ok),
-        Err(FrontendError::Refused { place, cause }) => Ok(Err(Reason::Unreadable.remark(place, cause.to_string()))),
+        Err(FrontendError::Refused { place, cause }) => {
+            Ok(Err(Reason::Unreadable.remark(place, cause.to_string())))
+        }
         Err(error) => Err(error.into()),
     }
 }
 
 impl Kernel {
     fn refused(cuda_name: String, refusal: Remark, file: PathBuf, line: u32) -> Self {
-        Self { cuda_name, opencl_name: None, file, line, parameters: Vec::new(), warnings: Vec::new(), refusals: vec![refusal] }
+        Self {
+            cuda_name,
+            opencl_name: None,
+            file,
+            line,
+            parameters: Vec::new(),
+            warnings: Vec::new(),
+            refusals: vec![refusal],
+        }
     }
 }

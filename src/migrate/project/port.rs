@@ -2,7 +2,8 @@
 
 use crate::digest;
 
-const SEAL: &str = "// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: ";
+const SEAL: &str =
+    "// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: ";
 
 fn checksum(text: &str) -> String {
     digest::of_bytes(text.as_bytes())[..16].to_owned()
@@ -15,5 +16,7 @@ pub(crate) fn sealed(text: &str) -> String {
 
 /// True also of a file that the migrator did not write.
 pub(crate) fn is_edited(file: &str) -> bool {
-    file.strip_prefix(SEAL).and_then(|rest| rest.split_once('\n')).is_none_or(|(sum, text)| sum != checksum(text))
+    file.strip_prefix(SEAL)
+        .and_then(|rest| rest.split_once('\n'))
+        .is_none_or(|(sum, text)| sum != checksum(text))
 }

@@ -9,35 +9,64 @@ pub(super) fn of(program: &Program, function: &Function) -> Facts {
         let is_collective = warps::operation(&function.full_name).is_some();
         let takes_values = !function.parameters.is_empty() && parameters().all(|ty| ty.depth() == 0);
         let is_pure = !is_collective && takes_values && function.result.shape != Shape::Void;
-        return Facts { is_collective, is_pure, is_uniform: is_pure, is_harmless: is_pure, takes_copies: false };
+        return Facts {
+            is_collective,
+            is_pure,
+            is_uniform: is_pure,
+            is_harmless: is_pure,
+            takes_copies: false,
+        };
     };
     let nodes = || function.initialisers.iter().flat_map(|(_, value)| value.all()).chain(body.all());
     let is_own = |target: &Node| match target.root() {
         Some(root) => {
             let variable = &program.variables[root];
-            variable.storage == Storage::Private && variable.ty.referent().is_none() && !function.captures.contains(&root)
+            variable.storage == Storage::Private
+                && variable.ty.referent().is_none()
+                && !function.captures.contains(&root)
         }
-        None => function.is_constructor && matches!(target.bare(), Node { kind: Kind::Member(..), children, .. } if children[0].kind == Kind::This),
+        None => {
+            function.is_constructor
+                && matches!(target.bare(), Node { kind: Kind::Member(..), children, .. } if children[0].kind == Kind::This)
+        }
     };
-    let callee = |node: &Node| if let Kind::Call(callee) = node.kind { Some(program.functions[callee].facts) } else { None };
-    let is_pure = nodes().all(|node| node.target().is_none_or(is_own) && callee(node).is_none_or(|facts| facts.is_pure));
-    let takes_address = nodes().any(|node| node.kind == Kind::Unary("&".into()) || node.ty.is_array() && node.root().is_some());
+    let callee = |node: &Node| {
+        if let Kind::Call(callee) = node.kind { Some(program.functions[callee].facts) } else { None }
+    };
+    let is_pure = nodes()
+        .all(|node| node.target().is_none_or(is_own) && callee(node).is_none_or(|facts| facts.is_pure));
+    let takes_address = nodes()
+        .any(|node| node.kind == Kind::Unary("&".into()) || node.ty.is_array() && node.root().is_some());
     let varies = |node: &Node| {
-        matches!(node.kind, Kind::Index("get_local_id")) || node.ty.is_volatile || callee(node).is_some_and(|facts| !facts.is_uniform)
+        matches!(node.kind, Kind::Index("get_local_id"))
+            || node.ty.is_volatile
+            || callee(node).is_some_and(|facts| !facts.is_uniform)
     };
-    let is_small_constant = |ty: &Type| ty.is_const && !ty.is_volatile && !ty.is_array() && ty.record().is_none_or(|record| program.records[record].bytes <= 32);
+    let is_small_constant = |ty: &Type| {
+        ty.is_const
+            && !ty.is_volatile
+            && !ty.is_array()
+            && ty.record().is_none_or(|record| program.records[record].bytes <= 32)
+    };
     let returns_parameter = |node: &Node| {
-        let is_direct = |part: &Node| !matches!(part.kind, Kind::Member(..) | Kind::Subscript | Kind::Unary(_) | Kind::Call(_));
+        let is_direct = |part: &Node| {
+            !matches!(part.kind, Kind::Member(..) | Kind::Subscript | Kind::Unary(_) | Kind::Call(_))
+        };
         node.kind != Kind::Return || node.all().all(is_direct)
     };
-    let result_can_be_copy = function.result.referent().is_none_or(|ty| function.this.is_none() && is_small_constant(ty) && body.all().all(returns_parameter));
+    let result_can_be_copy = function.result.referent().is_none_or(|ty| {
+        function.this.is_none() && is_small_constant(ty) && body.all().all(returns_parameter)
+    });
     let is_formula = matches!(&body.children[..], [only] if only.kind == Kind::Return && only.children.iter().all(|value| is_harmless(program, value)));
     Facts {
         is_collective: nodes().any(|node| node.is_collective),
         is_pure,
         is_uniform: is_pure && function.captures.is_empty() && !takes_address && !nodes().any(varies),
         is_harmless: is_pure && is_formula && function.captures.is_empty() && !function.is_constructor,
-        takes_copies: is_pure && !takes_address && result_can_be_copy && function.result.pointee().is_none()
+        takes_copies: is_pure
+            && !takes_address
+            && result_can_be_copy
+            && function.result.pointee().is_none()
             && parameters().filter_map(Type::referent).all(is_small_constant),
     }
 }

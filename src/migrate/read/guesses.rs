@@ -40,7 +40,8 @@ fn angled<'a>(words: &'a [&'a str]) -> Option<(Vec<&'a [&'a str]>, &'a [&'a str]
 /// The function template that `words` start with, from its angle brackets on.
 fn template<'a>(words: &'a [&'a str]) -> Option<(&'a str, Template<'a>)> {
     let (items, rest) = angled(words)?;
-    let parameters = items.iter().filter_map(|item| item.split(|word| *word == "=").next()?.last().copied()).collect();
+    let parameters =
+        items.iter().filter_map(|item| item.split(|word| *word == "=").next()?.last().copied()).collect();
     let open = rest.iter().position(|word| matches!(*word, "{" | ";")).filter(|&open| rest[open] == "{")?;
     let name = rest[..open].windows(2).find(|pair| pair[1] == "(" && !pair[0].starts_with("__"))?[0];
     let mut depth = 0;
@@ -55,21 +56,39 @@ fn template<'a>(words: &'a [&'a str]) -> Option<(&'a str, Template<'a>)> {
 pub(super) fn instances(whole: &str) -> Vec<(String, Vec<String>)> {
     let words: Vec<&str> = whole.lines().collect();
     let starts = (1..words.len()).filter(|&i| words[i - 1] == "template");
-    let templates: HashMap<&str, Template> = starts.filter_map(|i| template(&words[i..])).filter(|found| !found.1.parameters.is_empty()).collect();
-    let all_parameters: HashSet<&str> = templates.values().flat_map(|template| template.parameters.iter().copied()).collect();
+    let templates: HashMap<&str, Template> =
+        starts.filter_map(|i| template(&words[i..])).filter(|found| !found.1.parameters.is_empty()).collect();
+    let all_parameters: HashSet<&str> =
+        templates.values().flat_map(|template| template.parameters.iter().copied()).collect();
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
     let mut pending = VecDeque::from([(&words[..], Vec::<(&str, String)>::new())]);
     while let Some((body, known)) = pending.pop_front().filter(|_| found.len() < MOST_INSTANCES) {
         let value = |word: &str| known.iter().find(|pair| pair.0 == word).map(|pair| pair.1.clone());
-        let spell = |word: &&str| value(word).or_else(|| (!all_parameters.contains(word)).then(|| word.to_string()));
-        for (i, (&name, template)) in body.iter().enumerate().filter_map(|(i, word)| Some((i, templates.get_key_value(word)?))) {
+        let spell =
+            |word: &&str| value(word).or_else(|| (!all_parameters.contains(word)).then(|| word.to_string()));
+        for (i, (&name, template)) in
+            body.iter().enumerate().filter_map(|(i, word)| Some((i, templates.get_key_value(word)?)))
+        {
             let arguments: Option<Vec<String>> = match angled(&body[i + 1..]) {
-                Some((items, _)) => items.iter().map(|item| Some(item.iter().map(spell).collect::<Option<Vec<_>>>()?.join(" "))).collect(),
+                Some((items, _)) => items
+                    .iter()
+                    .map(|item| Some(item.iter().map(spell).collect::<Option<Vec<_>>>()?.join(" ")))
+                    .collect(),
                 // Arguments that are deduced are most often those of the caller.
-                None => template.parameters.iter().enumerate().map(|(i, name)| value(name).or_else(|| Some(known.get(i)?.1.clone()))).collect(),
+                None => template
+                    .parameters
+                    .iter()
+                    .enumerate()
+                    .map(|(i, name)| value(name).or_else(|| Some(known.get(i)?.1.clone())))
+                    .collect(),
             };
-            if let Some(arguments) = arguments.filter(|arguments| arguments.concat().len() < 200 && seen.insert((name, arguments.clone()))) {
-                pending.push_back((template.body, template.parameters.iter().copied().zip(arguments.clone()).collect()));
+            if let Some(arguments) = arguments
+                .filter(|arguments| arguments.concat().len() < 200 && seen.insert((name, arguments.clone())))
+            {
+                pending.push_back((
+                    template.body,
+                    template.parameters.iter().copied().zip(arguments.clone()).collect(),
+                ));
                 found.push((name.to_owned(), arguments));
             }
         }

@@ -6,15 +6,26 @@ use std::fmt::Write;
 use clang_sys::*;
 
 use super::{Reader, full_name, guesses, template_arguments};
-use crate::migrate::template_of;
 use crate::migrate::clang::{Clang, Cursor};
 use crate::migrate::remark::{Problem, Reason};
 use crate::migrate::source::Source;
+use crate::migrate::template_of;
 use crate::migrate::tree::{FunctionId, Program};
 
 const FLAGS: [&str; 13] = [
-    "-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "-nostdinc", "--cuda-gpu-arch=sm_70", "-std=c++17", "-w",
-    "-ferror-limit=0", "-Wno-c++11-narrowing", "-Wno-register", "-fno-spell-checking",
+    "-x",
+    "cuda",
+    "--cuda-device-only",
+    "-nocudainc",
+    "-nocudalib",
+    "-nostdinc",
+    "--cuda-gpu-arch=sm_70",
+    "-std=c++17",
+    "-w",
+    "-ferror-limit=0",
+    "-Wno-c++11-narrowing",
+    "-Wno-register",
+    "-fno-spell-checking",
 ];
 
 /// A kernel, or an instance of one.
@@ -26,7 +37,12 @@ pub(in crate::migrate) struct Entry {
 }
 
 /// Reads all the kernels, with `instances` and, if `finds_instances`, those that the host code uses.
-pub(in crate::migrate) fn read(clang: &Clang, source: &mut Source, instances: &[String], finds_instances: bool) -> (Program, Vec<Entry>) {
+pub(in crate::migrate) fn read(
+    clang: &Clang,
+    source: &mut Source,
+    instances: &[String],
+    finds_instances: bool,
+) -> (Program, Vec<Entry>) {
     let mut instances = instances.to_vec();
     let named = instances.len();
     let templates = || source.device.kernels.iter().filter(|kernel| finds_instances && kernel.is_template);
@@ -34,8 +50,11 @@ pub(in crate::migrate) fn read(clang: &Clang, source: &mut Source, instances: &[
         instances.extend(launched_instances(clang, source));
     }
     let certain = instances.len();
-    let lacking: Vec<_> = templates().filter(|kernel| instances.iter().all(|name| template_of(name) != kernel.name)).collect();
-    for (name, arguments) in if lacking.is_empty() { Vec::new() } else { guesses::instances(&source.device.whole) } {
+    let lacking: Vec<_> =
+        templates().filter(|kernel| instances.iter().all(|name| template_of(name) != kernel.name)).collect();
+    for (name, arguments) in
+        if lacking.is_empty() { Vec::new() } else { guesses::instances(&source.device.whole) }
+    {
         let kernel = lacking.iter().find(|kernel| source.word(kernel.name_token) == name);
         instances.extend(kernel.map(|kernel| format!("{}<{}>", kernel.name, arguments.join(", "))));
     }
@@ -57,17 +76,21 @@ pub(in crate::migrate) fn read(clang: &Clang, source: &mut Source, instances: &[
 
     let mut entries: Vec<Entry> = Vec::new();
     for (number, (name, line)) in instances.iter().zip(lines).enumerate() {
-        let variable = declarations.iter().rfind(|found| found.name() == format!("portproof_instance_{number}"));
+        let variable =
+            declarations.iter().rfind(|found| found.name() == format!("portproof_instance_{number}"));
         let kernel = variable.and_then(|&variable| named_kernel(variable));
         let template = source.device.kernels.iter().find(|kernel| template_of(name) == kernel.name);
         let Some(at) = template.map(|template| template.name_token) else { continue };
-        let fault = faults.iter().find(|fault| fault.offsets.first().is_some_and(|offset| line.contains(offset)));
+        let fault =
+            faults.iter().find(|fault| fault.offsets.first().is_some_and(|offset| line.contains(offset)));
         let function = match (kernel, fault) {
             (Some(kernel), None) => Ok(reader.function(kernel)),
             _ if number >= certain => continue,
             (_, fault) => {
                 let why = fault.map_or("it is no kernel", |fault| &fault.message);
-                Err(source.fault_in(at..at + 1).unwrap_or(Reason::Invalid.at(at, format!("cannot make `{name}`: {why}"))))
+                Err(source
+                    .fault_in(at..at + 1)
+                    .unwrap_or(Reason::Invalid.at(at, format!("cannot make `{name}`: {why}"))))
             }
         };
         if number < named || function.is_err() || entries.iter().all(|entry| entry.function != function) {
@@ -81,7 +104,9 @@ pub(in crate::migrate) fn read(clang: &Clang, source: &mut Source, instances: &[
             let extent = source.device.extents.iter().find(|extent| extent.range.contains(&at));
             let fault = extent.and_then(|extent| source.fault_in(extent.range.clone()));
             let cursor = declarations.iter().find(is_it).copied();
-            cursor.map(|cursor| reader.function(cursor)).ok_or(fault.unwrap_or(Reason::Invalid.at(at, "libclang could not read this kernel")))
+            cursor
+                .map(|cursor| reader.function(cursor))
+                .ok_or(fault.unwrap_or(Reason::Invalid.at(at, "libclang could not read this kernel")))
         } else if entries.iter().any(|entry| template_of(&entry.name) == name) {
             continue;
         } else {
@@ -119,20 +144,28 @@ fn named_kernel(cursor: Cursor) -> Option<Cursor> {
 fn launched_instances(clang: &Clang, source: &Source) -> Vec<String> {
     let mut flags = FLAGS;
     flags[2] = "--cuda-host-only";
-    let Some(unit) = clang.parse(&format!("{}{}", source.prelude, source.device.whole), &flags) else { return Vec::new() };
+    let Some(unit) = clang.parse(&format!("{}{}", source.prelude, source.device.whole), &flags) else {
+        return Vec::new();
+    };
     let (mut pending, mut seen, mut found) = (Vec::new(), HashSet::new(), Vec::new());
     add_declarations(unit.root(), source.prelude.len(), &mut pending);
     pending.reverse();
     while let Some(cursor) = pending.pop() {
         if cursor.kind() == CXCursor_FunctionDecl && is_kernel(cursor) {
             let arguments = template_arguments(cursor).filter(|arguments| !arguments.is_empty());
-            found.extend(arguments.map(|arguments| format!("{}<{}>", full_name(cursor), arguments.join(", "))));
+            found.extend(
+                arguments.map(|arguments| format!("{}<{}>", full_name(cursor), arguments.join(", "))),
+            );
             continue;
         }
         let is_use = matches!(cursor.kind(), CXCursor_DeclRefExpr | CXCursor_CallExpr);
         let instance = cursor.referenced().filter(|used| is_use && used.pattern().is_some());
         pending.extend(cursor.children().into_iter().rev());
-        pending.extend(instance.map(|used| used.definition().unwrap_or(used)).filter(|used| seen.insert(used.identity())));
+        pending.extend(
+            instance
+                .map(|used| used.definition().unwrap_or(used))
+                .filter(|used| seen.insert(used.identity())),
+        );
     }
     let mut seen = HashSet::new();
     found.retain(|name| !name.contains("(lambda") && seen.insert(name.clone()));

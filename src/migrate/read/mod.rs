@@ -38,7 +38,8 @@ struct Reader<'a> {
 /// The namespaces and classes around a declaration, and its name.
 fn full_name(declaration: Cursor) -> String {
     let scopes = std::iter::successors(Some(declaration), |inner| inner.parent());
-    let named = scopes.filter(|scope| !matches!(scope.kind(), CXCursor_TranslationUnit | CXCursor_LinkageSpec));
+    let named =
+        scopes.filter(|scope| !matches!(scope.kind(), CXCursor_TranslationUnit | CXCursor_LinkageSpec));
     let mut names: Vec<String> = named.map(Cursor::name).filter(|name| !name.is_empty()).collect();
     names.reverse();
     names.join("::")
@@ -46,10 +47,19 @@ fn full_name(declaration: Cursor) -> String {
 
 fn template_arguments(function: Cursor) -> Option<Vec<String>> {
     let is_parameter = |child: &Cursor| {
-        matches!(child.kind(), CXCursor_TemplateTypeParameter | CXCursor_NonTypeTemplateParameter | CXCursor_TemplateTemplateParameter)
+        matches!(
+            child.kind(),
+            CXCursor_TemplateTypeParameter
+                | CXCursor_NonTypeTemplateParameter
+                | CXCursor_TemplateTemplateParameter
+        )
     };
-    let parameters: Vec<Cursor> = function.pattern().map_or(Vec::new(), Cursor::children).into_iter().filter(is_parameter).collect();
-    let spell = |(i, argument)| match (argument, parameters.get(i).map(|parameter: &Cursor| parameter.ty().canonical())) {
+    let parameters: Vec<Cursor> =
+        function.pattern().map_or(Vec::new(), Cursor::children).into_iter().filter(is_parameter).collect();
+    let spell = |(i, argument)| match (
+        argument,
+        parameters.get(i).map(|parameter: &Cursor| parameter.ty().canonical()),
+    ) {
         (TemplateArgument::Type(ty), _) => Some(ty.canonical().spelling()),
         (TemplateArgument::Integer(value), Some(ty)) => Some(match ty.kind() {
             CXType_Bool => (value != 0).to_string(),
@@ -95,11 +105,14 @@ impl Reader<'_> {
         let is_method = cursor.kind() != CXCursor_FunctionDecl && !cursor.is_static_method();
         let class = cursor.parent().filter(|_| is_method);
         let is_lambda = class.is_some_and(types::is_closure);
-        let this = class.filter(|_| !is_lambda).map(|class| Type { is_const: cursor.is_const_method(), ..self.ty(class.ty()) });
+        let this = class
+            .filter(|_| !is_lambda)
+            .map(|class| Type { is_const: cursor.is_const_method(), ..self.ty(class.ty()) });
         let outer = std::mem::replace(&mut self.this, this.clone());
         let parameters = cursor.arguments().into_iter().map(|parameter| self.variable(parameter)).collect();
         let children = cursor.children();
-        let body = children.last().filter(|last| last.is_statement()).map(|&body| self.statement(body, name_token));
+        let body =
+            children.last().filter(|last| last.is_statement()).map(|&body| self.statement(body, name_token));
         let mut span = self.span(cursor).unwrap_or(name_token..name_token + 1);
         span.end = body.as_ref().map_or(span.end, |body| body.span.end);
         let mut function = Function {
@@ -108,11 +121,17 @@ impl Reader<'_> {
             template_arguments: template_arguments(cursor).unwrap_or_default(),
             problem: self.fault_of(cursor, &span),
             result: this.clone().filter(|_| is_constructor).unwrap_or_else(|| self.ty(cursor.result())),
-            span, name_token, this, is_constructor, parameters, body,
+            span,
+            name_token,
+            this,
+            is_constructor,
+            parameters,
+            body,
             ..Default::default()
         };
         if cursor.is_variadic() && function.body.is_some() {
-            function.problem = Some(Reason::Construct.at(name_token, "OpenCL has no functions that take `...`"));
+            function.problem =
+                Some(Reason::Construct.at(name_token, "OpenCL has no functions that take `...`"));
         }
         if is_constructor {
             self.add_initialisers(&children, &mut function);
@@ -139,7 +158,11 @@ impl Reader<'_> {
             match field {
                 Some(field) => function.initialisers.push((field, value)),
                 None if matches!(value.kind, Kind::Fresh { .. }) => {}
-                None => function.problem = Some(Reason::Construct.at(value.span.start, "this kind of initialiser is not translated")),
+                None => {
+                    function.problem = Some(
+                        Reason::Construct.at(value.span.start, "this kind of initialiser is not translated"),
+                    )
+                }
             }
         }
     }
@@ -156,7 +179,8 @@ impl Reader<'_> {
             };
             for &number in used {
                 let variable = &variables[number];
-                let is_own = function.parameters.contains(&number) || body.span.contains(&variable.name_token);
+                let is_own =
+                    function.parameters.contains(&number) || body.span.contains(&variable.name_token);
                 if variable.storage == Storage::Private && !is_own && !function.captures.contains(&number) {
                     function.captures.push(number);
                 }
@@ -184,10 +208,18 @@ impl Reader<'_> {
             () if cursor.has_child(CXCursor_CUDASharedAttr) => Storage::Shared,
             () if !cursor.has_global_storage() => Storage::Private,
             () if is_fixed && !is_written("__constant__") => Storage::Constant,
-            () if cursor.has_child(CXCursor_CUDAConstantAttr) => if is_fixed { Storage::Constant } else { Storage::Symbol },
+            () if cursor.has_child(CXCursor_CUDAConstantAttr) => {
+                if is_fixed {
+                    Storage::Constant
+                } else {
+                    Storage::Symbol
+                }
+            }
             () if cursor.has_child(CXCursor_CUDADeviceAttr) => Storage::Device,
             () => {
-                problem = Some(Reason::Construct.at(name_token, format!("`{}` is static, and not const", cursor.name())));
+                problem = Some(
+                    Reason::Construct.at(name_token, format!("`{}` is static, and not const", cursor.name())),
+                );
                 Storage::Device
             }
         };
@@ -201,7 +233,18 @@ impl Reader<'_> {
         self.numbers.insert(cursor.identity(), number);
         let (bytes, alignment) = (cursor.ty().bytes().unwrap_or(0), cursor.ty().alignment().unwrap_or(1));
         let (name, full_name) = (cursor.name(), full_name(cursor));
-        self.program.variables.push(Variable { name, full_name, ty, bytes, alignment, storage, span, name_token, initialiser: None, problem });
+        self.program.variables.push(Variable {
+            name,
+            full_name,
+            ty,
+            bytes,
+            alignment,
+            storage,
+            span,
+            name_token,
+            initialiser: None,
+            problem,
+        });
         self.program.variables[number].initialiser = initialiser.map(|value| self.folded(value, name_token));
         number
     }

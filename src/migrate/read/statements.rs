@@ -14,7 +14,11 @@ impl Reader<'_> {
 
     pub(super) fn nested(&mut self, span: Span, read: impl FnOnce(&mut Self) -> Node) -> Node {
         if self.depth == MAX_DEPTH {
-            return Self::refused(Reason::Construct, span, format!("code is nested more than {MAX_DEPTH} deep"));
+            return Self::refused(
+                Reason::Construct,
+                span,
+                format!("code is nested more than {MAX_DEPTH} deep"),
+            );
         }
         self.depth += 1;
         let node = read(self);
@@ -32,23 +36,41 @@ impl Reader<'_> {
         let (source, at) = (self.source, span.start);
         let node = |kind, children: Vec<Node>| {
             let end = children.last().map_or(span.end, |last| last.span.end.max(span.end));
-            let is_open = matches!(kind, Kind::Expression | Kind::Return | Kind::Break | Kind::Continue | Kind::Goto | Kind::Do);
-            Node::new(kind, at..end + usize::from(is_open && source.word(end) == ";"), Type::default(), children)
+            let is_open = matches!(
+                kind,
+                Kind::Expression | Kind::Return | Kind::Break | Kind::Continue | Kind::Goto | Kind::Do
+            );
+            Node::new(
+                kind,
+                at..end + usize::from(is_open && source.word(end) == ";"),
+                Type::default(),
+                children,
+            )
         };
         if cursor.is_expression() {
             return node(Kind::Expression, vec![self.expression(cursor, at)]);
         }
         let children = cursor.children();
-        let has_header = matches!(cursor.kind(), CXCursor_IfStmt | CXCursor_ForStmt | CXCursor_WhileStmt | CXCursor_SwitchStmt);
+        let has_header = matches!(
+            cursor.kind(),
+            CXCursor_IfStmt | CXCursor_ForStmt | CXCursor_WhileStmt | CXCursor_SwitchStmt
+        );
         let open = at + 1 + usize::from(source.word(at + 1) == "constexpr");
         let has_start = has_header && source.word(source.find_outside_brackets(open + 1, &[";"])) == ";";
-        if has_header && children.iter().any(|child| child.kind() == CXCursor_VarDecl) || has_start && cursor.kind() != CXCursor_ForStmt {
+        if has_header && children.iter().any(|child| child.kind() == CXCursor_VarDecl)
+            || has_start && cursor.kind() != CXCursor_ForStmt
+        {
             return Self::refused(Reason::Construct, span, "a declaration in a condition is not translated");
         }
         match (cursor.kind(), &children[..]) {
-            (CXCursor_CompoundStmt, _) => node(Kind::Block, children.iter().map(|&child| self.statement(child, at)).collect()),
+            (CXCursor_CompoundStmt, _) => {
+                node(Kind::Block, children.iter().map(|&child| self.statement(child, at)).collect())
+            }
             (CXCursor_DeclStmt, _) => {
-                if children.iter().any(|child| child.kind() == CXCursor_UnexposedDecl && source.word(at) != "using") {
+                if children
+                    .iter()
+                    .any(|child| child.kind() == CXCursor_UnexposedDecl && source.word(at) != "using")
+                {
                     return Self::refused(Reason::Construct, span, "structured bindings are not translated");
                 }
                 let variables = children.iter().filter(|child| child.kind() == CXCursor_VarDecl);
@@ -58,7 +80,10 @@ impl Reader<'_> {
             (CXCursor_IfStmt, [condition, branches @ ..]) if open > at + 1 => match condition.value() {
                 Some(value) => {
                     let taken = branches.get(usize::from(value == Value::Integer(0)));
-                    let mut node = node(Kind::Discarded, taken.map(|&taken| self.statement(taken, at)).into_iter().collect());
+                    let mut node = node(
+                        Kind::Discarded,
+                        taken.map(|&taken| self.statement(taken, at)).into_iter().collect(),
+                    );
                     node.span.end = self.end_of_statement(at);
                     Node { value: Some(value), ..node }
                 }
@@ -72,7 +97,8 @@ impl Reader<'_> {
             (CXCursor_ForStmt, [header @ .., body]) => {
                 let first = source.find_outside_brackets(open + 1, &[";"]);
                 let second = source.find_outside_brackets(first + 1, &[";"]);
-                let mut parts = vec![absent(first), absent(second), absent(second + 1), self.statement(*body, at)];
+                let mut parts =
+                    vec![absent(first), absent(second), absent(second + 1), self.statement(*body, at)];
                 for &part in header {
                     match self.span(part).map_or(at, |span| span.start) {
                         start if start < first => parts[0] = self.statement(part, at),
@@ -86,24 +112,41 @@ impl Reader<'_> {
                 let step = absent(condition.span.end);
                 node(Kind::While, vec![absent(at + 1), condition, step, self.statement(*body, at)])
             }
-            (CXCursor_DoStmt, [body, condition]) => node(Kind::Do, vec![self.statement(*body, at), self.expression(*condition, at)]),
-            (CXCursor_CaseStmt, [value, body]) => node(Kind::Case, vec![self.folded(*value, at), self.statement(*body, at)]),
-            (CXCursor_DefaultStmt | CXCursor_LabelStmt, [body]) => node(Kind::Label, vec![self.statement(*body, at)]),
+            (CXCursor_DoStmt, [body, condition]) => {
+                node(Kind::Do, vec![self.statement(*body, at), self.expression(*condition, at)])
+            }
+            (CXCursor_CaseStmt, [value, body]) => {
+                node(Kind::Case, vec![self.folded(*value, at), self.statement(*body, at)])
+            }
+            (CXCursor_DefaultStmt | CXCursor_LabelStmt, [body]) => {
+                node(Kind::Label, vec![self.statement(*body, at)])
+            }
             (CXCursor_GotoStmt, _) => node(Kind::Goto, Vec::new()),
             (CXCursor_BreakStmt, []) => node(Kind::Break, Vec::new()),
             (CXCursor_ContinueStmt, []) => node(Kind::Continue, Vec::new()),
-            (CXCursor_ReturnStmt, _) => node(Kind::Return, children.iter().map(|&value| self.expression(value, at)).collect()),
+            (CXCursor_ReturnStmt, _) => {
+                node(Kind::Return, children.iter().map(|&value| self.expression(value, at)).collect())
+            }
             (CXCursor_NullStmt, []) => node(Kind::Empty, Vec::new()),
-            (CXCursor_AsmStmt, _) => Self::refused(Reason::Assembly, span, "inline PTX has no OpenCL equivalent"),
-            (CXCursor_CXXForRangeStmt, _) => Self::refused(Reason::Construct, span, "a range-based `for` is not translated"),
-            _ => Self::refused(Reason::Construct, span, format!("this statement ({}) is not translated", cursor.kind_name())),
+            (CXCursor_AsmStmt, _) => {
+                Self::refused(Reason::Assembly, span, "inline PTX has no OpenCL equivalent")
+            }
+            (CXCursor_CXXForRangeStmt, _) => {
+                Self::refused(Reason::Construct, span, "a range-based `for` is not translated")
+            }
+            _ => Self::refused(
+                Reason::Construct,
+                span,
+                format!("this statement ({}) is not translated", cursor.kind_name()),
+            ),
         }
     }
 
     /// By its tokens, since an instance has nothing of the branch that `if constexpr` discards.
     fn end_of_statement(&self, at: usize) -> usize {
         let source = self.source;
-        let after_header = || source.find_outside_brackets(source.find_outside_brackets(at, &["("]) + 1, &[")"]) + 1;
+        let after_header =
+            || source.find_outside_brackets(source.find_outside_brackets(at, &["("]) + 1, &[")"]) + 1;
         match source.word(at) {
             "{" => source.find_outside_brackets(at + 1, &["}"]) + 1,
             "for" | "while" | "switch" => self.end_of_statement(after_header()),
@@ -122,7 +165,8 @@ impl Reader<'_> {
         let (span, at, is_private) = (span.clone(), *name_token, *storage == Storage::Private);
         let is_constexpr = self.source.words(span.start..at).any(|word| word == "constexpr");
         let value = cursor.initialiser().filter(|_| is_private);
-        let value = value.map(|value| if is_constexpr { self.folded(value, at) } else { self.expression(value, at) });
+        let value =
+            value.map(|value| if is_constexpr { self.folded(value, at) } else { self.expression(value, at) });
         let ty = &mut self.program.variables[number].ty;
         if value.as_ref().is_some_and(|value| value.ty.pointee().is_some()) {
             *ty = types::decayed(ty.clone());

@@ -21,7 +21,8 @@ pub(super) fn is_closure(class: Cursor) -> bool {
 
 /// Whether a constructor takes nothing and does nothing, as if the compiler had supplied it.
 pub(super) fn is_empty_constructor(constructor: Cursor) -> bool {
-    let does_something = |child: &Cursor| child.is_expression() || child.is_statement() && !child.children().is_empty();
+    let does_something =
+        |child: &Cursor| child.is_expression() || child.is_statement() && !child.children().is_empty();
     let is_empty = |body: Cursor| body.arguments().is_empty() && !body.children().iter().any(does_something);
     constructor.is_defaulted() || constructor.definition().is_some_and(is_empty)
 }
@@ -58,8 +59,12 @@ impl Reader<'_> {
             CXType_Double => Shape::Number(F64),
             CXType_NullPtr => Shape::Pointer(Box::default()),
             CXType_Pointer => Shape::Pointer(Box::new(self.ty(sugared.pointee()))),
-            CXType_LValueReference | CXType_RValueReference => Shape::Reference(Box::new(self.ty(sugared.pointee()))),
-            CXType_ConstantArray | CXType_IncompleteArray => Shape::Array(Box::new(self.ty(sugared.element())), canonical.length()),
+            CXType_LValueReference | CXType_RValueReference => {
+                Shape::Reference(Box::new(self.ty(sugared.pointee())))
+            }
+            CXType_ConstantArray | CXType_IncompleteArray => {
+                Shape::Array(Box::new(self.ty(sugared.element())), canonical.length())
+            }
             CXType_Enum | CXType_Record => match canonical.declaration() {
                 Some(declaration) if canonical.kind() == CXType_Enum => self.enumeration_shape(declaration),
                 Some(declaration) => self.record(declaration.definition().unwrap_or(declaration)),
@@ -69,21 +74,30 @@ impl Reader<'_> {
         };
         let can_have_alias = matches!(shape, Shape::Number(_) | Shape::Vector(..) | Shape::Record(_));
         let is_outermost = |alias: &Cursor| {
-            alias.parent().is_some_and(|scope| matches!(scope.kind(), CXCursor_TranslationUnit | CXCursor_Namespace | CXCursor_LinkageSpec))
+            alias.parent().is_some_and(|scope| {
+                matches!(scope.kind(), CXCursor_TranslationUnit | CXCursor_Namespace | CXCursor_LinkageSpec)
+            })
         };
-        let alias = named.declaration().filter(|_| can_have_alias && matches!(named.kind(), CXType_Typedef | CXType_Enum));
+        let alias = named
+            .declaration()
+            .filter(|_| can_have_alias && matches!(named.kind(), CXType_Typedef | CXType_Enum));
         let alias = alias.filter(|alias| is_outermost(alias) && !alias.is_unnamed());
-        let alias = alias.and_then(|alias| Some(Rc::new(Alias { name: alias.name(), span: self.span(alias)? })));
+        let alias =
+            alias.and_then(|alias| Some(Rc::new(Alias { name: alias.name(), span: self.span(alias)? })));
         qualified(Type { shape, alias, ..Default::default() }, canonical)
     }
 
     /// An enumeration with no fixed type promotes to `int` if it can, so it is held as one.
     fn enumeration_shape(&mut self, declaration: Cursor) -> Shape {
-        let header = self.span(declaration).map(|span| span.start..self.source.find_outside_brackets(span.start, &["{", ";"]));
+        let header = self
+            .span(declaration)
+            .map(|span| span.start..self.source.find_outside_brackets(span.start, &["{", ";"]));
         let is_fixed = header.is_some_and(|header| self.source.words(header).any(|word| word == ":"));
         let fits = |enumerator: &Cursor| (0..=i64::from(i32::MAX)).contains(&enumerator.enumerator_value());
         match self.ty(declaration.enum_integer()).shape {
-            Shape::Number(Scalar::U32) if !is_fixed && declaration.children().iter().all(fits) => Shape::Number(Scalar::I32),
+            Shape::Number(Scalar::U32) if !is_fixed && declaration.children().iter().all(fits) => {
+                Shape::Number(Scalar::I32)
+            }
             shape => shape,
         }
     }
@@ -92,17 +106,23 @@ impl Reader<'_> {
     pub(super) fn enumerator(&mut self, enumerator: Cursor) -> Option<Kind> {
         let parent = enumerator.parent()?;
         let scope = parent.parent()?;
-        let span = self.span(parent).filter(|span| self.source.is_users(span.start) && scope.pattern().is_none())?;
+        let span =
+            self.span(parent).filter(|span| self.source.is_users(span.start) && scope.pattern().is_none())?;
         if self.enumeration_shape(parent) != Shape::Number(Scalar::I32) {
             return None;
         }
-        let members: Vec<Cursor> = parent.children().into_iter().filter(|child| child.kind() == CXCursor_EnumConstantDecl).collect();
+        let members: Vec<Cursor> =
+            parent.children().into_iter().filter(|child| child.kind() == CXCursor_EnumConstantDecl).collect();
         let number = *self.numbers.entry(parent.identity()).or_insert_with(|| {
-            let enumerators = members.iter().map(|member| (member.name(), member.enumerator_value())).collect();
+            let enumerators =
+                members.iter().map(|member| (member.name(), member.enumerator_value())).collect();
             self.program.enumerations.push(Enumeration { span, enumerators });
             self.program.enumerations.len() - 1
         });
-        Some(Kind::Enumerator(number, members.iter().position(|member| member.identity() == enumerator.identity())?))
+        Some(Kind::Enumerator(
+            number,
+            members.iter().position(|member| member.identity() == enumerator.identity())?,
+        ))
     }
 
     /// OpenCL's vector type, for one of the toolkit's that has the same layout.
@@ -126,9 +146,19 @@ impl Reader<'_> {
         let (ty, number, at) = (class.ty(), self.program.records.len(), self.name_token(class));
         self.numbers.insert(class.identity(), number);
         self.program.records.push(Record::default());
-        let name = if is_closure(class) { "lambda".into() } else if class.is_unnamed() { "unnamed".into() } else { class.name() };
+        let name = if is_closure(class) {
+            "lambda".into()
+        } else if class.is_unnamed() {
+            "unnamed".into()
+        } else {
+            class.name()
+        };
         let mut record = Record {
-            full_name: if class.is_unnamed() || is_closure(class) { name.clone() } else { ty.canonical().spelling() },
+            full_name: if class.is_unnamed() || is_closure(class) {
+                name.clone()
+            } else {
+                ty.canonical().spelling()
+            },
             name,
             span: self.span(class).unwrap_or(at..at + 1),
             is_union: class.kind() == CXCursor_UnionDecl,
@@ -158,20 +188,35 @@ impl Reader<'_> {
         }
         // An instance has no children, so its template's members stand for its own.
         let own = class.children();
-        let is_member = |child: &Cursor| matches!(child.kind(), CXCursor_FieldDecl | CXCursor_CXXMethod | CXCursor_CXXBaseSpecifier | CXCursor_Constructor);
+        let is_member = |child: &Cursor| {
+            matches!(
+                child.kind(),
+                CXCursor_FieldDecl | CXCursor_CXXMethod | CXCursor_CXXBaseSpecifier | CXCursor_Constructor
+            )
+        };
         let pattern = class.pattern().filter(|_| !own.iter().any(is_member));
         let members = pattern.map_or(own, |pattern| pattern.definition().unwrap_or(pattern).children());
         let fields = class.ty().fields();
-        let first_offset = fields.first().map_or(if record.bytes == 1 { 0 } else { record.bytes }, |first| first.field_offset_bits() as u64 / 8);
+        let first_offset = fields.first().map_or(if record.bytes == 1 { 0 } else { record.bytes }, |first| {
+            first.field_offset_bits() as u64 / 8
+        });
         for member in members {
             match member.kind() {
-                _ if member.is_virtual() || member.is_virtual_base() => return Err((Reason::Indirect, "has virtual members")),
-                CXCursor_Destructor if !is_empty_constructor(member) => return Err((Reason::Construct, "has a destructor")),
+                _ if member.is_virtual() || member.is_virtual_base() => {
+                    return Err((Reason::Indirect, "has virtual members"));
+                }
+                CXCursor_Destructor if !is_empty_constructor(member) => {
+                    return Err((Reason::Construct, "has a destructor"));
+                }
                 CXCursor_Constructor if !member.is_defaulted() => {
-                    record.has_default_constructor |= member.is_default_constructor() && !is_empty_constructor(member);
+                    record.has_default_constructor |=
+                        member.is_default_constructor() && !is_empty_constructor(member);
                     record.has_own_copy |= member.is_copy_constructor() || member.is_move_constructor();
                 }
-                CXCursor_CXXMethod => record.has_own_copy |= member.name() == "operator=" && member.is_copy_assignment() && !member.is_defaulted(),
+                CXCursor_CXXMethod => {
+                    record.has_own_copy |=
+                        member.name() == "operator=" && member.is_copy_assignment() && !member.is_defaulted()
+                }
                 CXCursor_CXXBaseSpecifier => self.add_base(member, record, first_offset)?,
                 _ => {}
             }
@@ -183,18 +228,32 @@ impl Reader<'_> {
             }
             let name_token = self.name_token(field);
             let span = self.span(field).unwrap_or(name_token..name_token + 1);
-            let has_value = matches!(self.source.word(self.source.find_outside_brackets(name_token, &["=", "{", ";", ","])), "=" | "{");
+            let has_value = matches!(
+                self.source.word(self.source.find_outside_brackets(name_token, &["=", "{", ";", ","])),
+                "=" | "{"
+            );
             let is_transparent = field.ty().declaration().is_some_and(Cursor::is_anonymous_member);
-            let value = field.children().into_iter().rfind(|child| child.is_expression() && child.offset() > field.offset());
+            let value = field
+                .children()
+                .into_iter()
+                .rfind(|child| child.is_expression() && child.offset() > field.offset());
             let initialiser = (has_value && !is_transparent).then(|| match value {
                 Some(value) => self.expression(value, name_token),
-                None => Self::refused(Reason::Construct, span.clone(), "this member's initialiser could not be read"),
+                None => Self::refused(
+                    Reason::Construct,
+                    span.clone(),
+                    "this member's initialiser could not be read",
+                ),
             });
             record.fields.push(Field {
                 name: if is_transparent { format!("part{number}") } else { field.name() },
                 offset: field.field_offset_bits() as u64 / 8,
                 alignment: field.ty().alignment().unwrap_or(1),
-                ty, span, name_token, is_transparent, initialiser,
+                ty,
+                span,
+                name_token,
+                is_transparent,
+                initialiser,
             });
         }
         for inner in record.fields.iter().filter_map(|field| field.ty.element().record()) {
@@ -204,22 +263,42 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn add_base(&mut self, base: Cursor, record: &mut Record, room: u64) -> Result<(), (Reason, &'static str)> {
+    fn add_base(
+        &mut self,
+        base: Cursor,
+        record: &mut Record,
+        room: u64,
+    ) -> Result<(), (Reason, &'static str)> {
         let ty = self.ty(base.ty());
         let inner = ty.record().map(|inner| &self.program.records[inner]);
         if inner.is_some_and(|inner| inner.problem.is_some()) {
             return Err((Reason::Type, "has a base class that cannot be translated"));
         }
         // Nothing is known of a base that depends on a template parameter.
-        record.has_default_constructor |= inner.map_or(matches!(ty.shape, Shape::Unsupported(_)) && self.source.is_users(record.span.start), |inner| inner.has_default_constructor);
+        record.has_default_constructor |= inner.map_or(
+            matches!(ty.shape, Shape::Unsupported(_)) && self.source.is_users(record.span.start),
+            |inner| inner.has_default_constructor,
+        );
         if room == 0 || inner.is_some_and(|inner| inner.fields.is_empty()) {
             return Ok(());
         }
         if matches!(ty.shape, Shape::Unsupported(_)) || !record.fields.is_empty() {
-            return Err((Reason::Type, "has several base classes with data, or one that depends on a template parameter"));
+            return Err((
+                Reason::Type,
+                "has several base classes with data, or one that depends on a template parameter",
+            ));
         }
         let (at, alignment) = (record.span.start, base.ty().alignment().unwrap_or(1));
-        record.fields.push(Field { name: "base".into(), ty, span: at..at, name_token: at, offset: 0, alignment, is_transparent: true, initialiser: None });
+        record.fields.push(Field {
+            name: "base".into(),
+            ty,
+            span: at..at,
+            name_token: at,
+            offset: 0,
+            alignment,
+            is_transparent: true,
+            initialiser: None,
+        });
         Ok(())
     }
 }

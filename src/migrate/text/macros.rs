@@ -45,20 +45,28 @@ impl<'a> Macros<'a> {
         for bit in items.iter().flat_map(|item| &item.bits) {
             match bit {
                 Bit::Token(token) => written.extend([source.word(*token)]),
-                Bit::Swap(_, text) | Bit::Before(text) | Bit::After(text) => written.extend(text.split(|c| !super::is_word(c))),
+                Bit::Swap(_, text) | Bit::Before(text) | Bit::After(text) => {
+                    written.extend(text.split(|c| !super::is_word(c)))
+                }
                 _ => {}
             }
         }
         let is_variadic = |definition: &Definition| definition.words.iter().any(|word| &*word.text == "...");
-        let is_unusable = |name: &str, all: &[&Definition]| !folds || all.len() > 1 || is_variadic(all[0]) || is_reserved(name) || written.contains(name);
-        let unusable = definitions.iter().filter(|(name, all)| is_unusable(name, all)).map(|(&name, _)| name).collect();
+        let is_unusable = |name: &str, all: &[&Definition]| {
+            !folds || all.len() > 1 || is_variadic(all[0]) || is_reserved(name) || written.contains(name)
+        };
+        let unusable =
+            definitions.iter().filter(|(name, all)| is_unusable(name, all)).map(|(&name, _)| name).collect();
         let calls = source.device.calls.iter().map(|call| (call.expanded.start, call)).collect();
         let (edits, used, outcomes) = Default::default();
         let mut macros = Self { source, calls, definitions, unusable, edits, used, outcomes };
         // Calls that need no change go first, so that a macro keeps its meaning if any use does.
         let all = items.iter().flat_map(|item| (0..item.bits.len()).map(|start| &item.bits[start..]));
-        let is_unchanged = |bits: &&[Bit], call: &MacroCall| bits.iter().take(call.expanded.len()).all(|bit| matches!(bit, Bit::Token(_)));
-        let mut uses: Vec<_> = all.filter_map(|bits| Some((!is_unchanged(&bits, macros.call_at(bits)?), bits))).collect();
+        let is_unchanged = |bits: &&[Bit], call: &MacroCall| {
+            bits.iter().take(call.expanded.len()).all(|bit| matches!(bit, Bit::Token(_)))
+        };
+        let mut uses: Vec<_> =
+            all.filter_map(|bits| Some((!is_unchanged(&bits, macros.call_at(bits)?), bits))).collect();
         uses.sort_by_key(|found| found.0);
         uses.into_iter().for_each(|(_, bits)| macros.learn(bits));
         macros
@@ -90,7 +98,9 @@ impl<'a> Macros<'a> {
             match bits.get(length)? {
                 Bit::Before(text) => before.write(text),
                 Bit::After(text) => texts.last_mut()?.write(text),
-                bit @ (Bit::Token(token) | Bit::Swap(token, _)) if *token == call.expanded.start + texts.len() => {
+                bit @ (Bit::Token(token) | Bit::Swap(token, _))
+                    if *token == call.expanded.start + texts.len() =>
+                {
                     before.write(if let Bit::Swap(_, text) = bit { text } else { self.source.word(*token) });
                     texts.push(std::mem::take(&mut before));
                 }
@@ -114,20 +124,31 @@ impl<'a> Macros<'a> {
     fn body_edits(&self, call: &'a MacroCall, bits: &[Bit]) -> Option<(Edits, usize)> {
         let (mut edits, length) = self.changes(call, bits)?;
         let names = self.reached(&call.written);
-        let arguments: Vec<String> = call.written.iter().map(|word| edits.remove(&spelling(word)).unwrap_or(word.text.to_string())).collect();
+        let arguments: Vec<String> = call
+            .written
+            .iter()
+            .map(|word| edits.remove(&spelling(word)).unwrap_or(word.text.to_string()))
+            .collect();
         let original: Vec<&str> = call.written.iter().map(|word| &*word.text).collect();
         let mut is_sound = outline(&arguments.concat()) == outline(&original.concat());
         let mut known = HashSet::new();
         for definition in names.iter().map(|name| self.definitions[name][0]) {
             let edited = |word: &Word| edits.get(&spelling(word)).cloned().unwrap_or(word.text.to_string());
-            let (new, old): (String, String) = definition.words.iter().map(|word| (edited(word), &*word.text)).unzip();
-            is_sound &= if definition.comment.is_some() { outline(&new).0 == outline(&old).0 } else { new == old };
+            let (new, old): (String, String) =
+                definition.words.iter().map(|word| (edited(word), &*word.text)).unzip();
+            is_sound &=
+                if definition.comment.is_some() { outline(&new).0 == outline(&old).0 } else { new == old };
             known.extend(definition.words.iter().map(spelling));
         }
         // A token that was pasted together was spelt nowhere.
-        let is_kept = |word: &Word| known.contains(&spelling(word)) || edits.get(&spelling(word)).is_none_or(|text| *text == *word.text);
+        let is_kept = |word: &Word| {
+            known.contains(&spelling(word))
+                || edits.get(&spelling(word)).is_none_or(|text| *text == *word.text)
+        };
         is_sound &= self.source.device.words[call.expanded.clone()].iter().all(is_kept);
-        is_sound &= edits.iter().all(|(spelling, text)| self.edits.get(spelling).is_none_or(|decided| decided == text));
+        is_sound &= edits
+            .iter()
+            .all(|(spelling, text)| self.edits.get(spelling).is_none_or(|decided| decided == text));
         (is_sound && !names.iter().any(|name| self.unusable.contains(name))).then_some((edits, length))
     }
 
@@ -149,7 +170,9 @@ impl<'a> Macros<'a> {
 
     pub(super) fn write_call(&self, page: &mut Page, call: &MacroCall, bits: &[Bit]) {
         let (edits, _) = self.changes(call, bits).unwrap_or_default();
-        page.words(&call.written, |word| edits.get(&spelling(word)).cloned().unwrap_or(word.text.to_string()));
+        page.words(&call.written, |word| {
+            edits.get(&spelling(word)).cloned().unwrap_or(word.text.to_string())
+        });
     }
 
     /// The `#define` lines that the calls need, after guards for the defines that were built in.
@@ -157,7 +180,12 @@ impl<'a> Macros<'a> {
     pub fn preamble(&self, evaluated: Option<&[Span]>) -> String {
         let device = &self.source.device;
         let mut text = String::new();
-        let undefined: Vec<String> = device.undefined.iter().filter(|name| !is_reserved(name)).map(|name| format!("defined({name})")).collect();
+        let undefined: Vec<String> = device
+            .undefined
+            .iter()
+            .filter(|name| !is_reserved(name))
+            .map(|name| format!("defined({name})"))
+            .collect();
         if !undefined.is_empty() {
             let _ = writeln!(text, "#if {}", undefined.join(" || \\\n    "));
             text += "#error \"this port was migrated without these macros; migrate again with -D\"\n#endif\n";
@@ -165,7 +193,9 @@ impl<'a> Macros<'a> {
         for definition in &device.definitions {
             let name = &definition.words[0].text;
             let mut page = Page::default();
-            page.words(&definition.words, |word| self.edits.get(&spelling(word)).cloned().unwrap_or(word.text.to_string()));
+            page.words(&definition.words, |word| {
+                self.edits.get(&spelling(word)).cloned().unwrap_or(word.text.to_string())
+            });
             let is_used = self.used.contains(&**name);
             match &definition.comment {
                 Some(comment) if is_used => {
@@ -175,7 +205,11 @@ impl<'a> Macros<'a> {
                 Some(_) => {}
                 None => {
                     text += &self.guard(name, page.text[name.len()..].trim(), evaluated);
-                    text += &if is_used { format!("#ifndef {name}\n#define {}\n#endif\n", page.text) } else { String::new() };
+                    text += &if is_used {
+                        format!("#ifndef {name}\n#define {}\n#endif\n", page.text)
+                    } else {
+                        String::new()
+                    };
                 }
             }
         }
@@ -185,25 +219,36 @@ impl<'a> Macros<'a> {
     /// Nothing if the port is right for any whole number as this define's value.
     fn guard(&self, name: &Rc<str>, value: &str, evaluated: Option<&[Span]>) -> String {
         let device = &self.source.device;
-        let mut calls = device.calls.iter().filter(|call| self.reached(&call.written).contains(&**name)).peekable();
+        let mut calls =
+            device.calls.iter().filter(|call| self.reached(&call.written).contains(&**name)).peekable();
         let is_integer = value.parse::<i32>().is_ok();
         let is_free = |call: &MacroCall| {
             let overlaps = |span: &Span| span.start < call.expanded.end && call.expanded.start < span.end;
-            is_integer && self.outcomes.get(&call.expanded.start) == Some(&true) && evaluated.is_some_and(|spans| !spans.iter().any(overlaps))
+            is_integer
+                && self.outcomes.get(&call.expanded.start) == Some(&true)
+                && evaluated.is_some_and(|spans| !spans.iter().any(overlaps))
         };
         if !device.tested.contains(name) && calls.all(is_free) {
             return String::new();
         }
-        let error = format!("#error {:?}\n#endif\n", format!("this port was migrated with -D{name}={value}; migrate again for another value"));
+        let error = format!(
+            "#error {:?}\n#endif\n",
+            format!("this port was migrated with -D{name}={value}; migrate again for another value")
+        );
         if is_integer {
             format!("#if defined({name}) && {name} + 0 != {value}\n{error}")
         } else if !value.is_empty() && value.chars().all(super::is_word) {
-            let paste = "#define PORTPROOF_PASTE(a, b) a##b\n#define PORTPROOF_JOIN(a, b) PORTPROOF_PASTE(a, b)";
-            format!("{paste}\n#define PORTPROOF_{name}_IS_{value} 1\n#if defined({name}) && !PORTPROOF_JOIN(PORTPROOF_{name}_IS_, {name})\n{error}")
+            let paste =
+                "#define PORTPROOF_PASTE(a, b) a##b\n#define PORTPROOF_JOIN(a, b) PORTPROOF_PASTE(a, b)";
+            format!(
+                "{paste}\n#define PORTPROOF_{name}_IS_{value} 1\n#if defined({name}) && !PORTPROOF_JOIN(PORTPROOF_{name}_IS_, {name})\n{error}"
+            )
         } else {
             // The preprocessor cannot compare other values, but the compiler can.
             let quote = "#define PORTPROOF_QUOTE(a) #a\n#define PORTPROOF_TEXT(a) PORTPROOF_QUOTE(a)";
-            format!("{quote}\n#ifdef {name}\ntypedef char migrate_again_to_change_{name}[__builtin_strcmp(PORTPROOF_TEXT({name}), {value:?}) ? -1 : 1];\n#endif\n")
+            format!(
+                "{quote}\n#ifdef {name}\ntypedef char migrate_again_to_change_{name}[__builtin_strcmp(PORTPROOF_TEXT({name}), {value:?}) ? -1 : 1];\n#endif\n"
+            )
         }
     }
 }

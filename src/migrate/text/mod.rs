@@ -120,12 +120,16 @@ impl Code {
         let (mut code, mut next, mut pending) = (Self::default(), span.start, Vec::new());
         let flush = |code: &mut Self, skipped: Span, pending: &mut Vec<&str>, is_last: bool| {
             let text = pending.iter().fold(String::new(), |text, word| {
-                let is_spaced = text.ends_with(|c: char| is_word(c) || c == '*' && !text.ends_with("(*") || c == ')') && word.starts_with(is_word);
+                let is_spaced = text
+                    .ends_with(|c: char| is_word(c) || c == '*' && !text.ends_with("(*") || c == ')')
+                    && word.starts_with(is_word);
                 text + if is_spaced { " " } else { "" } + *word
             });
             pending.clear();
             match () {
-                () if !skipped.is_empty() || is_last || text.is_empty() => code.push(Self::swap(skipped, text)),
+                () if !skipped.is_empty() || is_last || text.is_empty() => {
+                    code.push(Self::swap(skipped, text))
+                }
                 () if text.starts_with(is_word) => code.push(Bit::Before(text)),
                 () => code.push(Bit::After(text)),
             }
@@ -150,7 +154,11 @@ impl Code {
         for bit in &self.bits {
             match bit {
                 Bit::Token(token) => {
-                    page.space(if source.device.words[*token].before.is_empty() || page.text.is_empty() { "" } else { " " });
+                    page.space(if source.device.words[*token].before.is_empty() || page.text.is_empty() {
+                        ""
+                    } else {
+                        " "
+                    });
                     page.write(source.word(*token));
                 }
                 Bit::Swap(_, text) | Bit::Before(text) | Bit::After(text) => page.write(text),
@@ -221,7 +229,12 @@ impl Page {
         for (number, word) in words.iter().enumerate() {
             self.text += if number > 0 { &word.before } else { "" };
             match edit(word) {
-                text if *text == *word.text && number > 0 && *edit(&words[number - 1]) == *words[number - 1].text => self.text += &text,
+                text if *text == *word.text
+                    && number > 0
+                    && *edit(&words[number - 1]) == *words[number - 1].text =>
+                {
+                    self.text += &text
+                }
                 text if text.is_empty() && !word.before.contains('\n') => self.end_line(),
                 text => self.write(&text),
             }
@@ -238,7 +251,13 @@ fn indentation(source: &Source, token: usize) -> &str {
 /// A gap without its first line, which is the end of whatever came before.
 fn own_lines(gap: &str) -> &str {
     match gap.split_once('\n') {
-        Some((first, rest)) if !first.contains("/*") || first.contains("*/") => if first.trim().is_empty() || gap.starts_with(' ') { rest } else { gap },
+        Some((first, rest)) if !first.contains("/*") || first.contains("*/") => {
+            if first.trim().is_empty() || gap.starts_with(' ') {
+                rest
+            } else {
+                gap
+            }
+        }
         _ => gap,
     }
     .trim_start()
@@ -265,11 +284,13 @@ pub(super) fn print(source: &Source, macros: &Macros, code: &Code) -> String {
             Bit::Token(token) => {
                 lead(&mut page, *token);
                 let is_loop = matches!(source.word(*token), "for" | "while" | "do");
-                for pragma in words[*token].pragmas.iter().filter(|pragma| is_loop && is_plain_unroll(pragma)) {
+                for pragma in words[*token].pragmas.iter().filter(|pragma| is_loop && is_plain_unroll(pragma))
+                {
                     let line = page.line().to_owned();
                     page.end_line();
                     let indent = &line[..line.len() - line.trim_start().len()];
-                    page.text += &format!("{}{pragma}\n{indent}", if line.trim().is_empty() { "" } else { "\n" });
+                    page.text +=
+                        &format!("{}{pragma}\n{indent}", if line.trim().is_empty() { "" } else { "\n" });
                 }
                 page.write(source.word(*token));
             }
@@ -284,7 +305,9 @@ pub(super) fn print(source: &Source, macros: &Macros, code: &Code) -> String {
                 page.write(text);
             }
             Bit::Before(text) => {
-                if let Some(Bit::Token(token) | Bit::Swap(token, _)) = later.iter().find(|bit| !matches!(bit, Bit::Before(_))) {
+                if let Some(Bit::Token(token) | Bit::Swap(token, _)) =
+                    later.iter().find(|bit| !matches!(bit, Bit::Before(_)))
+                {
                     lead(&mut page, *token);
                 }
                 page.write(text);
@@ -302,7 +325,9 @@ pub(super) fn print(source: &Source, macros: &Macros, code: &Code) -> String {
         rest = later;
     }
     // What was in a class or a namespace is no longer indented.
-    let first = code.bits.iter().find_map(|bit| if let Bit::Token(token) | Bit::Swap(token, _) | Bit::Lead(token) = bit { Some(*token) } else { None });
+    let first = code.bits.iter().find_map(|bit| {
+        if let Bit::Token(token) | Bit::Swap(token, _) | Bit::Lead(token) = bit { Some(*token) } else { None }
+    });
     let is_generated = matches!(code.bits.first(), Some(Bit::Before(_)));
     let indent = first.filter(|_| !is_generated).map_or("", |first| indentation(source, first));
     page.text.replace(&format!("\n{indent}"), "\n")
@@ -310,5 +335,7 @@ pub(super) fn print(source: &Source, macros: &Macros, code: &Code) -> String {
 
 /// One whose count, if it has one, needs no macro or template parameter.
 fn is_plain_unroll(pragma: &str) -> bool {
-    pragma.split_once("unroll").is_some_and(|(start, count)| start.trim_end().ends_with("pragma") && count.chars().all(|c| c.is_ascii_digit() || " ()".contains(c)))
+    pragma.split_once("unroll").is_some_and(|(start, count)| {
+        start.trim_end().ends_with("pragma") && count.chars().all(|c| c.is_ascii_digit() || " ()".contains(c))
+    })
 }
