@@ -1,11 +1,14 @@
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 4241ac2bf30a2a5f
 // 2D acoustic reverse time migration: u_tt = v^2 (u_xx + u_zz), leapfrog in time.
-// A kernel-for-kernel port of rtm.cu to OpenCL C 1.2.
 //
-// A field is the model with its border, nxe by nze cells. z is the fast axis, and dimension 0 walks it.
+// A field is the model with its border, nxe by nze cells. z is the fast axis, and thread x walks it.
 // Each run along z is padded with zeros to `pitch`, a multiple of the block's width, so that a warp's
 // loads are coalesced and aligned, and no thread falls off its end. p is the current field; q holds the
 // previous one and receives the next. ORDER is 2, 4, 6 or 8.
 
+#ifndef ORDER
+#define ORDER 8
+#endif
 #define RADIUS (ORDER / 2)
 
 // Second-derivative weights from offset -RADIUS upward, already divided by the squared spacing.
@@ -14,12 +17,11 @@ typedef struct Weights {
     float x[9];
 } Weights;
 
-__kernel void laplacian(__global const float* restrict p, __global float* restrict lap, Weights w, int nxe,
-                        int nze,
-                        int pitch)
+__kernel void laplacian(__global const float* restrict p, __global float* restrict lap, Weights w, int nxe, int nze,
+                          int pitch)
 {
-    int iz = get_global_id(0);
-    int ix = get_global_id(1);
+    int iz = (uint)get_global_id(0);
+    int ix = (uint)get_global_id(1);
     if (ix >= nxe) return;
     int i = ix * pitch + iz;
 
@@ -37,12 +39,11 @@ __kernel void laplacian(__global const float* restrict p, __global float* restri
 }
 
 // v2 is the squared velocity, and dt2 the squared time step.
-__kernel void time_step(__global const float* restrict p, __global float* restrict q,
-                        __global const float* restrict v2, __global const float* restrict lap, float dt2,
-                        int nxe, int pitch)
+__kernel void time_step(__global const float* restrict p, __global float* restrict q, __global const float* restrict v2,
+                          __global const float* restrict lap, float dt2, int nxe, int pitch)
 {
-    int iz = get_global_id(0);
-    int ix = get_global_id(1);
+    int iz = (uint)get_global_id(0);
+    int ix = (uint)get_global_id(1);
     if (ix >= nxe) return;
     int i = ix * pitch + iz;
 
@@ -51,12 +52,11 @@ __kernel void time_step(__global const float* restrict p, __global float* restri
 
 // Damps the first `rows` rows of both fields: the top strip when migrating, all of them when modelling.
 // The gains are 1 inside the model.
-__kernel void taper(__global float* restrict p, __global float* restrict q,
-                    __global const float* restrict gain_z, __global const float* restrict gain_x, int rows,
-                    int nxe, int pitch)
+__kernel void taper(__global float* restrict p, __global float* restrict q, __global const float* restrict gain_z,
+                      __global const float* restrict gain_x, int rows, int nxe, int pitch)
 {
-    int iz = get_global_id(0);
-    int ix = get_global_id(1);
+    int iz = (uint)get_global_id(0);
+    int ix = (uint)get_global_id(1);
     if (ix >= nxe) return;
     int i = ix * pitch + iz;
 
@@ -66,17 +66,17 @@ __kernel void taper(__global float* restrict p, __global float* restrict q,
     q[i] = iz < rows ? q[i] * gz * gx : q[i];
 }
 
-// Launched as one work-group.
+// Launched as one block.
 __kernel void add_source(__global float* q, int cell, float amplitude)
 {
-    if (get_local_id(0) == 0 && get_local_id(1) == 0) q[cell] += amplitude;
+    if ((uint)get_local_id(0) == 0 && (uint)get_local_id(1) == 0) q[cell] += amplitude;
 }
 
 // Traces are [nx][nt]. The receivers lie along one row, from `first_cell`.
-__kernel void inject(__global float* restrict q, __global const float* restrict traces, int first_cell,
-                     int sample, int nx, int pitch, int nt)
+__kernel void inject(__global float* restrict q, __global const float* restrict traces, int first_cell, int sample,
+                       int nx, int pitch, int nt)
 {
-    int ix = get_global_id(0);
+    int ix = (uint)get_global_id(0);
     if (ix >= nx) return;
 
     q[first_cell + ix * pitch] += traces[ix * nt + sample];
@@ -84,10 +84,10 @@ __kernel void inject(__global float* restrict q, __global const float* restrict 
 
 // Zero-lag cross-correlation over the model without its border. The image is [nx][nz].
 __kernel void correlate(__global float* restrict image, __global const float* restrict source,
-                        __global const float* restrict receiver, int nx, int nz, int nxb, int nzb, int pitch)
+                          __global const float* restrict receiver, int nx, int nz, int nxb, int nzb, int pitch)
 {
-    int iz = get_global_id(0);
-    int ix = get_global_id(1);
+    int iz = (uint)get_global_id(0);
+    int ix = (uint)get_global_id(1);
     if (ix >= nx || iz >= nz) return;
     int i = (ix + nxb) * pitch + iz + nzb;
 
@@ -95,21 +95,21 @@ __kernel void correlate(__global float* restrict image, __global const float* re
 }
 
 // Forward modelling: the receivers take one sample of the current field.
-__kernel void record(__global float* restrict traces, __global const float* restrict p, int first_cell,
-                     int sample, int nx, int pitch, int nt)
+__kernel void record(__global float* restrict traces, __global const float* restrict p, int first_cell, int sample,
+                       int nx, int pitch, int nt)
 {
-    int ix = get_global_id(0);
+    int ix = (uint)get_global_id(0);
     if (ix >= nx) return;
 
     traces[ix * nt + sample] = p[first_cell + ix * pitch];
 }
 
 // The 5-point Laplacian of the image, which removes its long wavelengths. The edge is zero.
-__kernel void filter_image(__global float* restrict filtered, __global const float* restrict image,
-                           float per_dx2, float per_dz2, int nx, int nz)
+__kernel void filter_image(__global float* restrict filtered, __global const float* restrict image, float per_dx2,
+                             float per_dz2, int nx, int nz)
 {
-    int iz = get_global_id(0);
-    int ix = get_global_id(1);
+    int iz = (uint)get_global_id(0);
+    int ix = (uint)get_global_id(1);
     if (ix >= nx || iz >= nz) return;
     int i = ix * nz + iz;
 

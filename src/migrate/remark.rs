@@ -87,3 +87,16 @@ impl fmt::Display for Remark {
         write!(f, "{}:{line}:{column}: [{code}] {message}; {help}", file.display())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Reason;
+
+    #[test]
+    fn every_code_has_an_entry_in_the_manual() {
+        let manual = include_str!("../../docs/migrate.md");
+        for (code, ..) in Reason::ALL.iter().map(|reason| reason.describe()) {
+            assert!(manual.contains(&format!("\n| {code} |")), "{code} is not in docs/migrate.md");
+        }
+    }
+}

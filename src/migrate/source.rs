@@ -26,6 +26,9 @@ const IMPLIED_HEADERS: [(&str, &str); 9] = [
     ("curand", "portproof_libraries.h"),
 ];
 
+const FFT_TYPES: &str = "typedef float cufftReal; typedef double cufftDoubleReal;
+typedef cuComplex cufftComplex; typedef cuDoubleComplex cufftDoubleComplex;\n";
+
 /// Words that show which library a line that does not compile was using.
 const LIBRARY_WORDS: [&str; 12] = [
     "cub",
@@ -70,6 +73,9 @@ impl Source {
             let implied = IMPLIED_HEADERS.iter().filter(|(start, _)| header.starts_with(start));
             implied.for_each(|(_, other)| add_header(other, &mut seen, &mut prelude));
             add_header(header, &mut seen, &mut prelude);
+        }
+        if device.headers.iter().any(|header| header.starts_with("cufft")) {
+            prelude += FFT_TYPES;
         }
         let (words, definitions) = tokens::expand(&prelude).expect("the prelude is well formed");
         let user_words = device.words.len();
@@ -132,9 +138,9 @@ impl Source {
         for fault in faults {
             let tokens: Vec<usize> =
                 fault.offsets.iter().filter_map(|&offset| self.token_at(offset)).collect();
-            let reason =
-                tokens.first().map_or(Reason::Invalid, |&token| self.reason_for(token, &fault.message));
-            self.faults.extend(tokens.iter().map(|&token| reason.at(token, &fault.message)));
+            let reason = tokens.first().map_or(Reason::Invalid, |&token| self.reason_for(token, &fault.message));
+            let message = if reason == Reason::Texture { "there is no translation for textures" } else { &fault.message };
+            self.faults.extend(tokens.iter().map(|&token| reason.at(token, message)));
         }
         self.faults.sort();
         // A name is declared before it is used, so one pass follows every chain.
@@ -156,7 +162,7 @@ impl Source {
             Reason::Texture
         } else if message.contains("__global__ function") {
             Reason::Launch
-        } else if message.contains("asm") {
+        } else if message.contains("asm") || message.contains("inline assembly") {
             Reason::Assembly
         } else if nearby.any(is_library) || message.contains("cooperative_groups") {
             Reason::Library

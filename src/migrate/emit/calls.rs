@@ -108,7 +108,7 @@ impl<'a> Emitter<'a> {
             true if first == span.start + 2 && source.word(span.start) == name => code![span.start..first],
             true => code![Code::swap(span.start..first - 1, name), Bit::Token(first - 1)],
             false if first == span.start || span.is_empty() => code![format!("{name}(")],
-            false => code![Bit::Lead(span.start), format!("{name}(")],
+            false => code![Bit::Swap(span.start, format!("{name}("))],
         };
         for (number, part) in parts.into_iter().enumerate() {
             let comma = given

@@ -145,7 +145,7 @@ impl<'a> Emitter<'a> {
             Kind::Implicit => self.implicit(node),
             Kind::Cast => self.cast(node),
             Kind::Call(_) if !self.frame.spaces.is_place(node) => self.call(node, None),
-            Kind::ReferenceCast | Kind::Call(_) => Ok(code![Bit::Lead(at), "(*", self.address(node)?, ")"]),
+            Kind::ReferenceCast | Kind::Call(_) => Ok(code!["(*", self.address(node)?, ")"]),
             Kind::Unary(operator) => self.unary(node, operator),
             Kind::Binary(operator) => self.binary(node, operator),
             Kind::Assign(operator) => self.assignment(node, operator),

@@ -308,6 +308,8 @@ impl<'a> Emitter<'a> {
             self.hoist(step, Some(&looping), &mut pass)?;
             pass.push(code![format!("if ({looping}) "), self.expression(step)?, ";"]);
         }
+        // Without a barrier here, PoCL 3.1 can lose a flag that was cleared after the pass's last barrier.
+        pass.push(code!["barrier(CLK_LOCAL_MEM_FENCE);"]);
         let inner = if node.kind == Kind::Do { [pass, test] } else { [test, pass] }.concat();
         outer.push(code!["while (true) ", braced(at, lines(at, inner))]);
         Ok(if start.is_some() {

@@ -69,7 +69,7 @@ impl<'a> Emitter<'a> {
     pub(super) fn address(&mut self, whole: &'a Node) -> Outcome<Code> {
         let (node, at) = (whole.bare(), whole.span.start);
         if !self.frame.spaces.is_place(whole) {
-            let name = self.temporary("value");
+            let name = self.temporary("held");
             let ty = if whole.ty.shape == Shape::Bool {
                 Shape::Number(Scalar::U8).into()
             } else {

@@ -1,0 +1,205 @@
+//! `portproof migrate`, through the real binary. Ports are run on the default OpenCL device.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+const PORTPROOF: &str = env!("CARGO_BIN_EXE_portproof");
+
+/// The exit code, and standard output followed by standard error.
+fn outcome(command: &mut Command) -> (i32, String) {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    (output.status.code().unwrap(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into())
+}
+
+#[track_caller]
+fn portproof(code: i32, arguments: &[&str]) -> String {
+    let (actual, said) = outcome(Command::new(PORTPROOF).args(arguments));
+    assert_eq!(actual, code, "{arguments:?}:\n{said}");
+    said
+}
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        for (name, text) in files {
+            let path = PathBuf::from(folder.path(name));
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, text).unwrap();
+        }
+        folder
+    }
+
+    fn path(&self, name: &str) -> String {
+        self.0.path().join(name).display().to_string()
+    }
+
+    fn text(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+}
+
+/// The bits of an array of 32-bit numbers, with all NaNs alike if they are floats.
+fn bits(npy: &[u8], are_floats: bool) -> Vec<Option<u32>> {
+    let words = npy[npy.len() - 4 * 2048..].chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap()));
+    words.map(|word| Some(word).filter(|&word| !(are_floats && f32::from_bits(word).is_nan()))).collect()
+}
+
+/// Runs each trap's port with `launcher`, compares it with the GPU, and returns all that was printed.
+fn run_traps(launcher: &[&str]) -> String {
+    let (folder, mut said) = (Folder::with(&[]), String::new());
+    assert!(portproof(0, &["migrate", "tests/traps", "-o", &folder.path("")]).contains("17 migrated, 0 migrated with"));
+    for entry in std::fs::read_dir(folder.path("")).unwrap().collect::<Vec<_>>() {
+        let port = entry.unwrap().path();
+        let trap = port.file_stem().unwrap().to_str().unwrap();
+        let mut command = Command::new(launcher[0]);
+        command.args(&launcher[1..]).args(["run", "tests/traps/traps.toml", "--math", "strict", "--port"]).arg(&port);
+        let (code, text) = outcome(command.args(["--set", &format!("trap={trap}"), "-o", &folder.path(trap)]));
+        assert_eq!(code, 0, "{trap}: {text}");
+        said += &text;
+        let mut recorded = zip::ZipArchive::new(std::fs::File::open(format!("tests/traps/{trap}.npz")).unwrap()).unwrap();
+        for (name, are_floats) in [("of.npy", true), ("on.npy", false)] {
+            let mut expected = Vec::new();
+            std::io::copy(&mut recorded.by_name(name).unwrap(), &mut expected).unwrap();
+            let actual = std::fs::read(folder.path(&format!("{trap}/{name}"))).unwrap();
+            assert!(bits(&actual, are_floats) == bits(&expected, are_floats), "{trap}: {name} differs");
+        }
+    }
+    said
+}
+
+#[test]
+fn every_trap_gives_the_gpus_bits() {
+    run_traps(&[PORTPROOF]);
+}
+
+#[test]
+fn oclgrind_finds_nothing_in_the_traps() {
+    let logs = Folder::with(&[]);
+    let said = run_traps(&["oclgrind", "--data-races", "--uniform-writes", "--log", &logs.path("log"), PORTPROOF]);
+    assert_eq!(logs.text("log"), "", "{said}");
+}
+
+/// Snapshots the port of a file in tests/migrate, and checks each kernel against the `host` reference.
+fn migrates_faithfully(file: &str, kernels: &[&str]) {
+    let folder = Folder::with(&[]);
+    portproof(0, &["migrate", &format!("tests/migrate/{file}.cu"), "-o", &folder.path("")]);
+    let port = format!("{file}.cl");
+    insta::with_settings!({ snapshot_path => "migrate/snapshots", prepend_module_to_snapshot => false }, {
+        insta::assert_snapshot!(file, folder.text(&port));
+    });
+    for kernel in kernels {
+        let (file, kernel, port) = (format!("file={file}"), format!("kernel={kernel}"), folder.path(&port));
+        let options = ["--set", &file, "--set", &kernel, "--port", &port, "--math", "strict"];
+        let said = portproof(0, &[&["check", "tests/migrate/case.toml"][..], &options].concat());
+        assert!(said.contains("identical"), "{said}");
+    }
+}
+
+#[test]
+fn plain_c_keeps_its_meaning() {
+    migrates_faithfully("plain", &["numbers", "memory"]);
+}
+
+#[test]
+fn cxx_keeps_its_meaning() {
+    migrates_faithfully("language", &["classes", "shift<float, 256>", "libraries"]);
+}
+
+#[test]
+fn barriers_in_divergent_code_keep_their_meaning() {
+    migrates_faithfully("barriers", &["together", "ragged", "choices", "leavers"]);
+}
+
+#[test]
+fn each_refusal_stops_its_own_kernel_alone() {
+    let said = portproof(1, &["migrate", "tests/migrate/refused.cu", "--dry-run"]);
+    insta::with_settings!({ snapshot_path => "migrate/snapshots", prepend_module_to_snapshot => false }, {
+        insta::assert_snapshot!("refused", said);
+    });
+}
+
+#[test]
+fn the_built_in_port_is_the_migrators_own_output() {
+    let folder = Folder::with(&[]);
+    portproof(0, &["migrate", "reference_cuda/rtm2d/rtm.cu", "-DORDER=8", "-o", &folder.path("")]);
+    assert_eq!(folder.text("rtm.cl"), include_str!("../ports/rtm2d/migrated.cl"));
+}
+
+const FILL: &str = "__global__ void fill(int* x) { x[threadIdx.x] = 1; }\n";
+
+#[test]
+fn an_edited_port_is_replaced_only_by_force() {
+    let folder = Folder::with(&[("k.cu", FILL)]);
+    let (source, out) = (folder.path("k.cu"), folder.path("out"));
+    let command = ["migrate", &source, "-o", &out];
+    portproof(0, &[&command[..], &["--dry-run"]].concat());
+    assert!(!Path::new(&out).exists());
+    portproof(0, &command);
+    portproof(0, &command);
+    let (written, edited) = (folder.text("out/k.cl"), folder.text("out/k.cl").replace("= 1", "= 2"));
+    std::fs::write(folder.path("out/k.cl"), &edited).unwrap();
+    assert!(portproof(2, &command).contains("--force"));
+    assert_eq!(folder.text("out/k.cl"), edited);
+    portproof(0, &[&command[..], &["--force"]].concat());
+    assert_eq!(folder.text("out/k.cl"), written);
+}
+
+#[test]
+fn a_define_that_was_built_in_cannot_be_changed() {
+    let source = "const int WIDE = 2 * SIZE;
+        __global__ void k(REAL* x) { REAL a[WIDE] = {1};\n#if FAST\n x[0] = a[0];\n#endif\n }";
+    let case = |defines: &str| {
+        let buffers = "[buffers]\nx = { type = \"f32\", shape = 1 }";
+        format!("format = 1\nsource = \"k.cu\"\nrun = 'launch(\"k\", 1, 1, [x]);'\ndefines = {{ {defines} }}\n{buffers}")
+    };
+    let folder = Folder::with(&[("k.cu", source)]);
+    portproof(0, &["migrate", &folder.path("k.cu"), "-DSIZE=4", "-DREAL=float", "-DFAST", "-o", &folder.path("")]);
+    for (code, defines) in [(0, "SIZE = 4, REAL = \"float\", FAST = 1"), (1, "SIZE = 5"), (1, "REAL = \"int\""), (1, "FAST = 0")] {
+        std::fs::write(folder.path("k.toml"), case(defines)).unwrap();
+        let said = portproof(code, &["run", &folder.path("k.toml"), "--port", &folder.path("k.cl")]);
+        assert_eq!(said.contains("migrate again"), code == 1, "{said}");
+    }
+}
+
+#[test]
+fn a_folder_is_migrated_with_its_compile_commands_and_instances() {
+    let main = "#include <vector>\n#include \"part.cu\"\n#include \"gain.h\"
+        template <class T> __global__ void scale(T* x) { x[0] *= GAIN + EXTRA; }
+        template <class T> void run() { std::vector<T> host; T* x = host.data(); scale<<<1, 1>>>(x); }
+        int main() { run<float>(); }";
+    let commands = r#"[{"directory": ".", "file": "src/deep/main.cu", "command": "nvcc -I 'my include' -DEXTRA=1 -c src/deep/main.cu"}]"#;
+    let folder = Folder::with(&[
+        ("src/deep/main.cu", main),
+        ("src/deep/part.cu", FILL),
+        ("src/broken.cu", "__global__ void lost() {}\n#if 1\n"),
+        ("my include/gain.h", "#define GAIN 3\n"),
+        ("compile_commands.json", commands),
+    ]);
+    let (source, database, out) = (folder.path("src"), folder.path("compile_commands.json"), folder.path("out"));
+    let said = portproof(1, &["migrate", &source, "-p", &database, "-o", &out, "--json"]);
+    let result: Value = serde_json::from_str(&said).unwrap();
+    let names = |result: &Value| -> Vec<String> {
+        result["files"][0]["kernels"].as_array().unwrap().iter().map(|kernel| kernel["opencl_name"].as_str().unwrap().into()).collect()
+    };
+    assert_eq!(names(&result), ["fill", "scale_float"]);
+    assert_eq!(result["assessment"]["kernels"], 3);
+    assert_eq!(result["unreached"][0]["refusals"][0]["code"], "M01");
+    assert!(folder.text("out/deep/main.cl").contains("x[0] *= GAIN + EXTRA;"));
+
+    let named = ["migrate", "-p", &database, "--dry-run", "--json", "--instance"];
+    let said = portproof(0, &[&named[..], &["scale<int>"]].concat());
+    assert!(names(&serde_json::from_str(&said).unwrap()).contains(&"scale_int".into()));
+    portproof(2, &[&named[..], &["other<int>"]].concat());
+}
+
+#[test]
+fn a_missing_libclang_names_its_packages() {
+    let folder = Folder::with(&[("k.cu", FILL)]);
+    let mut command = Command::new(PORTPROOF);
+    let (code, said) = outcome(command.args(["migrate", &folder.path("k.cu"), "--dry-run"]).env("LIBCLANG_PATH", folder.path("")));
+    assert!(code == 3 && said.contains("libclang1-19"), "{said}");
+}
