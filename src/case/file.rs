@@ -64,7 +64,7 @@ pub(super) struct CaseFile {
     /// The `__constant__` and `__device__` variables that the run sets or reads.
     #[serde(default)]
     pub symbols: Table<BufferEntry>,
-    /// The ports, each as a source file or a table.
+    /// The ports, each as a source file or a table. With none, the source is migrated on the fly.
     #[serde(default)]
     pub ports: Table<TextOr<PortEntry>>,
     /// What is expected of a port that does not say.

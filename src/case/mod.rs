@@ -80,7 +80,13 @@ pub(crate) struct Port {
 #[derive(Clone, Debug)]
 pub(crate) enum PortKind {
     OpenCl(Code),
-    Program { build: Option<CommandLine>, command: CommandLine, params: Params },
+    /// The reference's source, migrated for each run. A case with no ports has this one.
+    Migrated,
+    Program {
+        build: Option<CommandLine>,
+        command: CommandLine,
+        params: Params,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -141,6 +147,12 @@ const LOOSENING_FLAGS: [&str; 12] = [
     "ffp-contract",
 ];
 
+impl Port {
+    pub fn runs_on_opencl(&self) -> bool {
+        !matches!(self.kind, PortKind::Program { .. })
+    }
+}
+
 impl Code {
     pub fn program(&self, math: Math, needs: Needs) -> Program {
         let loosens =
@@ -161,11 +173,12 @@ impl Case {
         })
     }
 
-    /// The source and launch sequence of a port, or of the reference.
+    /// The source and launch sequence of a port, or of the reference. A port that is still to be migrated has the reference's.
     pub fn code(&self, port: Option<&str>) -> Result<(&Code, Option<&str>), Error> {
         match port.map(|name| self.port(name)).transpose()? {
             None => Ok((&self.reference, None)),
             Some(Port { kind: PortKind::OpenCl(code), sequence, .. }) => Ok((code, sequence.as_deref())),
+            Some(Port { kind: PortKind::Migrated, .. }) => Ok((&self.reference, None)),
             Some(Port { name, .. }) => {
                 Err(Error::bad_input(format!("the port `{name}` is a program, which only `check` runs")))
             }

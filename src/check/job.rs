@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::array::Array;
 use crate::backend::{self, Device, Math};
-use crate::case::{Case, Request};
+use crate::case::{Case, Code, Request};
 use crate::error::{Error, ErrorKind};
 use crate::formats::{self, OpenOptions, npy};
 use crate::run::{Listener, Observation, Outcome, Progress, Run};
+use crate::sources::Sources;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Job {
@@ -20,13 +21,19 @@ pub(crate) struct Job {
     pub device: Device,
     pub math: Math,
     pub spool: PathBuf,
+    /// The source of a port that was migrated for this run.
+    pub migrated: Option<PathBuf>,
 }
 
 impl Job {
     /// Runs it in this process.
     pub fn execute(&self, case: &Case, on_progress: Box<dyn FnMut(Progress)>) -> Result<Outcome, Error> {
         let (code, sequence) = case.code(self.port.as_deref())?;
-        let program = code.program(self.math, case.workload.needs(sequence, &self.device));
+        let own_files = |path: &PathBuf| Sources { files: vec![path.clone()], ..Sources::default() };
+        let migrated =
+            self.migrated.as_ref().map(|path| Code { sources: own_files(path), flags: Vec::new() });
+        let program =
+            migrated.as_ref().unwrap_or(code).program(self.math, case.workload.needs(sequence, &self.device));
         let spool = Spool { folder: self.spool.clone(), on_progress };
         case.workload
             .drive(sequence, Run::start(backend::open(self.device.clone())?, &program, Box::new(spool))?)

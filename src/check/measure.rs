@@ -57,7 +57,7 @@ pub(crate) fn measure(
 
     let mut condenser = Condenser { root, made, keep, stored: HashMap::new(), noises: HashMap::new() };
     let mut runs = BTreeMap::new();
-    for (math, Outcome { compiler, observations, timing }) in outcomes {
+    for (math, Outcome { compiler, observations, timing, .. }) in outcomes {
         (runner.watcher)(&case.title(), Progress { doing: "measuring noise".into(), fraction: None });
         let observations =
             observations.into_iter().map(|o| condenser.condense(math, o)).collect::<Result<_, _>>()?;

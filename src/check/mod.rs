@@ -72,9 +72,9 @@ pub(crate) fn check(case: &Case, options: &Options, runner: &Runner) -> Result<C
 fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner) -> Result<(), Error> {
     let subjects = subjects(case, options)?;
     if subjects.iter().all(|subject| subject.device.is_err()) {
-        let no_ports = "the case has no ports: name yours under [ports], or give `--port FILE.cl`";
         let first = subjects.into_iter().find_map(|subject| subject.device.err());
-        return Err(first.unwrap_or_else(|| Error::new(ErrorKind::NoVerdict, no_ports)));
+        return Err(first
+            .unwrap_or_else(|| Error::new(ErrorKind::NoVerdict, "no port of the case runs on that device")));
     }
     let mut modes =
         if options.modes.is_empty() { vec![Math::Strict, Math::Default] } else { options.modes.clone() };
@@ -151,7 +151,7 @@ fn subjects<'a>(case: &'a Case, options: &Options) -> Result<Vec<Subject<'a>>, E
         }
     };
     selectors.iter().filter(|selector| selector.api != Api::Opencl).for_each(|selector| add(None, selector));
-    for port in ports.iter().filter(|port| matches!(port.kind, PortKind::OpenCl(_))) {
+    for port in ports.iter().filter(|port| port.runs_on_opencl()) {
         let mut on_opencl = selectors.iter().filter(|selector| selector.api == Api::Opencl).peekable();
         if has_named_ports && on_opencl.peek().is_none() {
             return Err(Error::bad_input(format!(
@@ -161,7 +161,7 @@ fn subjects<'a>(case: &'a Case, options: &Options) -> Result<Vec<Subject<'a>>, E
         }
         on_opencl.for_each(|selector| add(Some(port), selector));
     }
-    let programs = ports.iter().filter(|port| matches!(port.kind, PortKind::Program { .. }));
+    let programs = ports.iter().filter(|port| !port.runs_on_opencl());
     let programs = programs.filter(|_| has_named_ports || options.on.is_empty());
     subjects.extend(programs.map(|&port| Subject {
         port: Some(port),
@@ -212,6 +212,7 @@ fn run_and_judge(
 ) -> Result<(), Error> {
     let (math, spool) = (row.math, files::scratch_folder()?);
     let device = subject.device.clone()?;
+    let mut notes = Vec::new();
     let mut expected: RecordedRun = reference.record.runs[&math].clone();
     let made = match (subject.port, &device) {
         (Some(Port { name, kind: PortKind::Program { build, command, params }, .. }), _) => {
@@ -225,6 +226,7 @@ fn run_and_judge(
                 runner.run(case, port.map(|port| port.name.as_str()), device, math, spool.path())?;
             row.set_timing(outcome.timing);
             row.compiler = Some(outcome.compiler);
+            notes = outcome.notes;
             outcome.observations
         }
         (_, None) => unreachable!("only a program has no device"),
@@ -232,5 +234,6 @@ fn run_and_judge(
     let expect = subject.port.map_or(Expect::Equivalent, |port| port.expect);
     row.judgement = Judge { case, reference, expected: &expected, math, expect, device: device.as_ref() }
         .judge(&made, spool.path())?;
+    row.judgement.notes.extend(notes);
     Ok(())
 }

@@ -7,9 +7,10 @@ use std::time::Duration;
 use super::job::Job;
 use super::worker;
 use crate::backend::{Device, Math};
-use crate::case::Case;
-use crate::error::Error;
+use crate::case::{Case, PortKind};
+use crate::error::{Error, ErrorKind};
 use crate::run::{Outcome, Progress};
+use crate::{files, migrate};
 
 /// Takes a job's title and its progress.
 pub(crate) type Watcher = Rc<dyn Fn(&str, Progress)>;
@@ -45,13 +46,39 @@ impl Runner {
         let title = format!("{} {} on {}, {math}", case.title(), port.unwrap_or("reference"), device.id);
         let watcher = Rc::clone(&self.watcher);
         let on_progress = move |progress| watcher(&title, progress);
+        let is_migrated = port
+            .map(|name| case.port(name))
+            .transpose()?
+            .is_some_and(|port| matches!(port.kind, PortKind::Migrated));
+        let migrated = is_migrated.then(|| spool.join("migrated.cl"));
+        let warnings =
+            migrated.as_deref().map(|path| migrate_to(path, case, device)).transpose()?.unwrap_or_default();
         let (request, port) = (case.request.clone(), port.map(str::to_owned));
-        let job = Job { request, port, device: device.clone(), math, spool: spool.to_owned() };
-        match &self.worker {
+        let job = Job { request, port, device: device.clone(), math, spool: spool.to_owned(), migrated };
+        let outcome = match &self.worker {
             Some(executable) => {
                 worker::supervise(executable, &job, self.patience(case), self.show_output, &on_progress)
             }
             None => job.execute(case, Box::new(on_progress)),
-        }
+        };
+        outcome.map(|outcome| Outcome { notes: warnings, ..outcome })
     }
+}
+
+/// Migrates the kernels that the case launches, and gives the warnings. It is done here and not in the
+/// worker, because libclang brings a C++ library with it that keeps some OpenCL runtimes from loading.
+fn migrate_to(path: &Path, case: &Case, device: &Device) -> Result<Vec<String>, Error> {
+    let translation =
+        migrate::translate(&case.reference.sources, &case.workload.needs(None, device).kernels)?;
+    let kernels = || translation.kernels.iter();
+    let refusals: Vec<String> =
+        kernels().flat_map(|kernel| &kernel.refusals).map(ToString::to_string).collect();
+    if !refusals.is_empty() {
+        return Err(Error::new(
+            ErrorKind::Build,
+            format!("the source cannot be migrated:\n{}", refusals.join("\n")),
+        ));
+    }
+    files::write(path, translation.text.as_bytes())?;
+    Ok(kernels().flat_map(|kernel| &kernel.warnings).map(ToString::to_string).collect())
 }

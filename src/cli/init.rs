@@ -65,10 +65,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let shown = path.display().to_string();
     let mut text = format!("wrote {shown}, which launches {}\n", draft.kernels.join(", "));
     text.extend(draft.notes.iter().map(|note| format!("note: {note}\n")));
-    let name_port = if port.is_some() { "" } else { " name your port under [ports]," };
-    text += &format!(
-        "Its sizes and launches are guesses. Correct them,{name_port} then run: portproof check {shown}\n"
-    );
+    text += &format!("Its sizes and launches are guesses. Correct them, then run: portproof check {shown}\n");
     Ok(Output::new(
         "init",
         Status::Passed,

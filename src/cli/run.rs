@@ -9,7 +9,7 @@ use super::Output;
 use super::options::{CaseOptions, PortChoice};
 use super::progress::Display;
 use crate::backend::{Api, Device, Math, Selector};
-use crate::case::{Case, PortKind};
+use crate::case::Case;
 use crate::error::Error;
 use crate::formats::npy;
 use crate::report::text::speed_in_words;
@@ -47,7 +47,7 @@ pub(super) fn port_for<'a>(
     api: Api,
     named: Option<&'a str>,
 ) -> Result<Option<&'a str>, Error> {
-    let first = case.ports.iter().find(|port| matches!(port.kind, PortKind::OpenCl(_)));
+    let first = case.ports.iter().find(|port| port.runs_on_opencl());
     match (api, named, first) {
         (Api::Opencl, Some(name), _) => case.port(name).map(|_| Some(name)),
         (Api::Opencl, None, Some(port)) => Ok(Some(&port.name)),
@@ -91,6 +91,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     files::protect(&case.workload.input_files(), targets.iter().map(|(path, _)| path))?;
     let speed = Speed::from(outcome.timing);
     let mut text = summary(port, &device, arguments.math, &speed);
+    text.extend(outcome.notes.iter().map(|note| format!("note: {note}\n")));
     for (path, observation) in &targets {
         let array = check::spooled(spool.path(), observation)?;
         npy::write(path, &array)?;
@@ -99,7 +100,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let files: Vec<String> = targets.iter().map(|(path, _)| path.display().to_string()).collect();
     let result = json!({
         "name": case.name, "variant": case.variant, "port": port, "device": device, "emulated": device.api == Api::Host,
-        "math": arguments.math, "compiler": outcome.compiler, "speed": speed, "files": files,
+        "math": arguments.math, "compiler": outcome.compiler, "speed": speed, "files": files, "notes": outcome.notes,
     });
     Ok(Output::new("run", Status::Passed, text, result))
 }

@@ -216,6 +216,7 @@ impl Run {
             compiler: self.built.compiler,
             observations: self.observations,
             timing: self.queue.timing,
+            notes: Vec::new(),
         })
     }
 }

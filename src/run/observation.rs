@@ -57,6 +57,8 @@ pub(crate) struct Outcome {
     pub compiler: Compiler,
     pub observations: Vec<Observation>,
     pub timing: Timing,
+    /// Warnings about the program that ran.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

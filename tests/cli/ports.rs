@@ -164,3 +164,18 @@ fn a_port_whose_own_values_lead_its_script_astray_fails_alone() {
     let ran = folder.run("check k.toml --on opencl:0 --math strict --json").ends(1, &["no result"]);
     assert_eq!(ran.verdicts(), ["mine strict identical", "lost strict failed"]);
 }
+
+#[test]
+fn a_case_with_no_ports_is_migrated_on_the_fly() {
+    let folder = scale();
+    folder.edit("k.toml", "mine = \"k.cl\"", "");
+    let ran = folder.run("check k.toml --on opencl:0 --math strict --json").ends(0, &[]);
+    assert_eq!(ran.verdicts(), ["migrated strict identical"]);
+    folder.edit(
+        "k.cu",
+        "__global__",
+        "__device__ int down(int n) { return n > 0 ? down(n - 1) : 1; }\n__global__",
+    );
+    folder.edit("k.cu", "a * x[i]", "down(i % 3) * x[i]");
+    folder.run("check k.toml --math strict").ends(1, &["cannot be migrated", "k.cu:2", "M09"]);
+}

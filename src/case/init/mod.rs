@@ -97,7 +97,7 @@ pub(crate) fn draft(
     text += "\n[ports]   # each is run by the same script, unless it has a table with a `run` of its own\n";
     text += &match port {
         Some(port) => format!("by_hand = {}\n", written(port)?),
-        None => "# by_hand = \"port.cl\"\n".into(),
+        None => "# by_hand = \"port.cl\"   # with no port, the source is migrated on the fly\n".into(),
     };
     Ok(Draft { text, kernels: supplied.into_iter().map(|(_, instance, _)| instance).collect(), notes })
 }

@@ -91,6 +91,16 @@ impl Loader<'_> {
                 code.sources.files = vec![path.clone()];
             }
         }
+        if ports.is_empty() {
+            let kind = PortKind::Migrated;
+            ports.push(Port {
+                name: "migrated".into(),
+                expect: file.expect,
+                sequence: None,
+                has_own_script: false,
+                kind,
+            });
+        }
         for (name, tolerance) in &file.tolerances {
             let given = if tolerance.is_given() {
                 Ok(())
