@@ -1,5 +1,7 @@
 //! How far one array is from another, measured in one pass over pieces of any size.
 
+use std::borrow::Cow;
+
 use half::f16;
 use rayon::prelude::*;
 
@@ -8,7 +10,7 @@ use super::norm::Norm;
 use crate::array::{Layout, Number, Scalar};
 
 /// Blocks are measured in parallel and merged in order, so no result depends on the number of threads.
-const BLOCK_BYTES: usize = 1 << 15;
+const BLOCK_BYTES: usize = 1 << 13;
 
 /// One element that differs.
 #[derive(Clone, Copy, Debug)]
@@ -30,9 +32,14 @@ pub(crate) struct Offenders {
 }
 
 impl Offenders {
-    fn add(&mut self, difference: impl FnOnce() -> Difference) {
-        self.count += 1;
-        self.first.get_or_insert_with(difference);
+    fn among<T, Pairs: Iterator<Item = (T, T)>>(
+        pairs: impl Fn() -> Pairs,
+        offends: impl Fn(T, T) -> bool,
+        difference: impl Fn(usize) -> Difference,
+    ) -> Self {
+        let count: u32 = pairs().map(|(e, a)| u32::from(offends(e, a))).sum();
+        let first = if count > 0 { pairs().position(|(e, a)| offends(e, a)) } else { None };
+        Self { count: count.into(), first: first.map(difference) }
     }
 
     fn merge(&mut self, later: Self) {
@@ -91,48 +98,49 @@ impl Drift {
         actual_bytes: &[u8],
         limit: &ElementLimit,
     ) -> Self {
-        let expected: Vec<T> = bytemuck::pod_collect_to_vec(expected_bytes);
+        let expected = samples::<T>(expected_bytes);
         let mut drift = Self { elements: expected.len(), ..Self::default() };
-        let mut values: Vec<f64> =
+        let values: Vec<f64> =
             expected.iter().map(|e| e.wide()).map(|e| if e.is_finite() { e } else { 0.0 }).collect();
         drift.expected = Norm::of(&values);
         if expected_bytes == actual_bytes {
             return drift;
         }
-        let actual: Vec<T> = bytemuck::pod_collect_to_vec(actual_bytes);
-        let mut largest_error = -1.0;
-        for (at, ((&e, &a), error)) in expected.iter().zip(&actual).zip(&mut values).enumerate() {
-            *error = 0.0;
-            let (wide_e, wide_a, ulps) = (e.wide(), a.wide(), e.ulps(a));
-            let difference = |error| Difference {
+        // Each figure has a simple pass of its own, which the compiler can turn into vector instructions.
+        let actual = samples::<T>(actual_bytes);
+        let pairs = || expected.iter().copied().zip(actual.iter().copied());
+        let are_finite = |e: T, a: T| e.is_finite() & a.is_finite();
+        let differs = |e: T, a: T| !(e.same_bits(a) | e.is_nan() & a.is_nan());
+        let if_finite = |e: T, a: T, bits: u64| bits & u64::from(are_finite(e, a)).wrapping_neg();
+        let errors: Vec<f64> =
+            pairs().map(|(e, a)| f64::from_bits(if_finite(e, a, e.distance(a).to_bits()))).collect();
+        let difference = |at: usize| {
+            let (e, a) = (expected[at], actual[at]);
+            let error = if are_finite(e, a) { errors[at] } else { f64::INFINITY };
+            Difference {
                 offset: start + at,
                 expected: e.number(),
                 actual: a.number(),
                 error,
-                ulps,
-            };
-            if bytemuck::bytes_of(&e) == bytemuck::bytes_of(&a) || wide_e.is_nan() && wide_a.is_nan() {
-                continue;
+                ulps: e.ulps(a),
             }
-            if !wide_e.is_finite() || !wide_a.is_finite() {
-                drift.differing.add(|| difference(f64::INFINITY));
-                drift.unlike.add(|| difference(f64::INFINITY));
-                continue;
-            }
-            // Integers past 2^53 may differ and still be the same f64.
-            *error = if T::SCALAR.is_float() { (wide_e - wide_a).abs().min(f64::MAX) } else { ulps as f64 };
-            drift.differing.add(|| difference(*error));
-            drift.far_off += u64::from(*error > 0.1 * wide_e.abs());
-            drift.most_ulps = drift.most_ulps.max(ulps);
-            if *error > largest_error {
-                largest_error = *error;
-                drift.largest = Some(difference(*error));
-            }
-            if !limit.allows(wide_e, wide_a, *error, ulps) {
-                drift.beyond.add(|| difference(*error));
-            }
+        };
+        let is_beyond = |e: T, a: T| {
+            are_finite(e, a) && differs(e, a) && !limit.allows(e.wide(), a.wide(), e.distance(a), e.ulps(a))
+        };
+        drift.differing = Offenders::among(pairs, differs, difference);
+        drift.unlike = Offenders::among(pairs, |e, a| differs(e, a) & !are_finite(e, a), difference);
+        if !matches!(limit, ElementLimit::Any) {
+            drift.beyond = Offenders::among(pairs, is_beyond, difference);
         }
-        drift.error = Norm::of(&values);
+        drift.far_off =
+            errors.iter().zip(&values).filter(|&(error, value)| *error > 0.1 * value.abs()).count() as u64;
+        drift.most_ulps = pairs().map(|(e, a)| if_finite(e, a, e.ulps(a))).fold(0, u64::max);
+        drift.error = Norm::of(&errors);
+        let is_largest = |(&error, (e, a)): (&f64, (T, T))| {
+            error == drift.error.peak() && are_finite(e, a) && differs(e, a)
+        };
+        drift.largest = errors.iter().zip(pairs()).position(is_largest).map(difference);
         drift
     }
 
@@ -171,9 +179,18 @@ impl Drift {
     }
 }
 
+/// Copied only if the bytes are not aligned.
+fn samples<T: Sample>(bytes: &[u8]) -> Cow<'_, [T]> {
+    bytemuck::try_cast_slice(bytes).map_or_else(|_| bytemuck::pod_collect_to_vec(bytes).into(), Cow::from)
+}
+
 trait Sample: crate::array::Element {
     fn wide(self) -> f64;
     fn ulps(self, other: Self) -> u64;
+    fn distance(self, other: Self) -> f64;
+    fn same_bits(self, other: Self) -> bool;
+    fn is_finite(self) -> bool;
+    fn is_nan(self) -> bool;
 
     fn number(self) -> Number {
         Self::SCALAR.decode(bytemuck::bytes_of(&self))
@@ -185,9 +202,21 @@ macro_rules! samples {
         $(impl Sample for $integer {
             fn wide(self) -> f64 { self as f64 }
             fn ulps(self, other: Self) -> u64 { self.abs_diff(other).into() }
+            // Integers past 2^53 may differ and still be the same f64.
+            fn distance(self, other: Self) -> f64 { self.abs_diff(other) as f64 }
+            fn same_bits(self, other: Self) -> bool { self == other }
+            fn is_finite(self) -> bool { true }
+            fn is_nan(self) -> bool { false }
         })*
         $(impl Sample for $float {
             fn wide(self) -> f64 { self.into() }
+            fn distance(self, other: Self) -> f64 {
+                let distance = (self.wide() - other.wide()).abs();
+                if distance < f64::MAX { distance } else { f64::MAX }
+            }
+            fn same_bits(self, other: Self) -> bool { self.to_bits() == other.to_bits() }
+            fn is_finite(self) -> bool { <$float>::is_finite(self) }
+            fn is_nan(self) -> bool { <$float>::is_nan(self) }
             fn ulps(self, other: Self) -> u64 {
                 // From sign and magnitude to a line on which neighbours differ by one.
                 let rank = |value: Self| {

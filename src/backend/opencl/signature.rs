@@ -68,7 +68,9 @@ impl Types {
         let mut text = format!("__kernel void {PROBE_KERNEL}(__global ulong* portproof_out) {{\n");
         for (index, name) in names.iter().enumerate() {
             let _ = writeln!(text, "portproof_out[{}] = sizeof({name});", 2 * index);
-            for (place, (number, _)) in number_types().enumerate() {
+            // To the compiler `signed char` is not `char`, which is the first of the list.
+            let numbers = number_types().map(|(number, _)| number).enumerate();
+            for (place, number) in numbers.chain([(0, "signed char".to_owned())]) {
                 let test = format!(
                     "if (__builtin_types_compatible_p({name}, {number})) portproof_out[{}] = {};",
                     2 * index + 1,
