@@ -252,11 +252,7 @@ fn indentation(source: &Source, token: usize) -> &str {
 fn own_lines(gap: &str) -> &str {
     match gap.split_once('\n') {
         Some((first, rest)) if !first.contains("/*") || first.contains("*/") => {
-            if first.trim().is_empty() || gap.starts_with(' ') {
-                rest
-            } else {
-                gap
-            }
+            if first.trim().is_empty() || gap.starts_with(' ') { rest } else { gap }
         }
         _ => gap,
     }
