@@ -44,23 +44,32 @@ impl Folder {
 
 /// The bits of an array of 32-bit numbers, with all NaNs alike if they are floats.
 fn bits(npy: &[u8], are_floats: bool) -> Vec<Option<u32>> {
-    let words = npy[npy.len() - 4 * 2048..].chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap()));
+    let words =
+        npy[npy.len() - 4 * 2048..].chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap()));
     words.map(|word| Some(word).filter(|&word| !(are_floats && f32::from_bits(word).is_nan()))).collect()
 }
 
 /// Runs each trap's port with `launcher`, compares it with the GPU, and returns all that was printed.
 fn run_traps(launcher: &[&str]) -> String {
     let (folder, mut said) = (Folder::with(&[]), String::new());
-    assert!(portproof(0, &["migrate", "tests/traps", "-o", &folder.path("")]).contains("17 migrated, 0 migrated with"));
+    assert!(
+        portproof(0, &["migrate", "tests/traps", "-o", &folder.path("")])
+            .contains("17 migrated, 0 migrated with")
+    );
     for entry in std::fs::read_dir(folder.path("")).unwrap().collect::<Vec<_>>() {
         let port = entry.unwrap().path();
         let trap = port.file_stem().unwrap().to_str().unwrap();
         let mut command = Command::new(launcher[0]);
-        command.args(&launcher[1..]).args(["run", "tests/traps/traps.toml", "--math", "strict", "--port"]).arg(&port);
-        let (code, text) = outcome(command.args(["--set", &format!("trap={trap}"), "-o", &folder.path(trap)]));
+        command
+            .args(&launcher[1..])
+            .args(["run", "tests/traps/traps.toml", "--math", "strict", "--port"])
+            .arg(&port);
+        let (code, text) =
+            outcome(command.args(["--set", &format!("trap={trap}"), "-o", &folder.path(trap)]));
         assert_eq!(code, 0, "{trap}: {text}");
         said += &text;
-        let mut recorded = zip::ZipArchive::new(std::fs::File::open(format!("tests/traps/{trap}.npz")).unwrap()).unwrap();
+        let mut recorded =
+            zip::ZipArchive::new(std::fs::File::open(format!("tests/traps/{trap}.npz")).unwrap()).unwrap();
         for (name, are_floats) in [("of.npy", true), ("on.npy", false)] {
             let mut expected = Vec::new();
             std::io::copy(&mut recorded.by_name(name).unwrap(), &mut expected).unwrap();
@@ -79,7 +88,8 @@ fn every_trap_gives_the_gpus_bits() {
 #[test]
 fn oclgrind_finds_nothing_in_the_traps() {
     let logs = Folder::with(&[]);
-    let said = run_traps(&["oclgrind", "--data-races", "--uniform-writes", "--log", &logs.path("log"), PORTPROOF]);
+    let said =
+        run_traps(&["oclgrind", "--data-races", "--uniform-writes", "--log", &logs.path("log"), PORTPROOF]);
     assert_eq!(logs.text("log"), "", "{said}");
 }
 
@@ -154,11 +164,18 @@ fn a_define_that_was_built_in_cannot_be_changed() {
         __global__ void k(REAL* x) { REAL a[WIDE] = {1};\n#if FAST\n x[0] = a[0];\n#endif\n }";
     let case = |defines: &str| {
         let buffers = "[buffers]\nx = { type = \"f32\", shape = 1 }";
-        format!("format = 1\nsource = \"k.cu\"\nrun = 'launch(\"k\", 1, 1, [x]);'\ndefines = {{ {defines} }}\n{buffers}")
+        format!(
+            "format = 1\nsource = \"k.cu\"\nrun = 'launch(\"k\", 1, 1, [x]);'\ndefines = {{ {defines} }}\n{buffers}"
+        )
     };
     let folder = Folder::with(&[("k.cu", source)]);
-    portproof(0, &["migrate", &folder.path("k.cu"), "-DSIZE=4", "-DREAL=float", "-DFAST", "-o", &folder.path("")]);
-    for (code, defines) in [(0, "SIZE = 4, REAL = \"float\", FAST = 1"), (1, "SIZE = 5"), (1, "REAL = \"int\""), (1, "FAST = 0")] {
+    portproof(
+        0,
+        &["migrate", &folder.path("k.cu"), "-DSIZE=4", "-DREAL=float", "-DFAST", "-o", &folder.path("")],
+    );
+    for (code, defines) in
+        [(0, "SIZE = 4, REAL = \"float\", FAST = 1"), (1, "SIZE = 5"), (1, "REAL = \"int\""), (1, "FAST = 0")]
+    {
         std::fs::write(folder.path("k.toml"), case(defines)).unwrap();
         let said = portproof(code, &["run", &folder.path("k.toml"), "--port", &folder.path("k.cl")]);
         assert_eq!(said.contains("migrate again"), code == 1, "{said}");
@@ -179,11 +196,17 @@ fn a_folder_is_migrated_with_its_compile_commands_and_instances() {
         ("my include/gain.h", "#define GAIN 3\n"),
         ("compile_commands.json", commands),
     ]);
-    let (source, database, out) = (folder.path("src"), folder.path("compile_commands.json"), folder.path("out"));
+    let (source, database, out) =
+        (folder.path("src"), folder.path("compile_commands.json"), folder.path("out"));
     let said = portproof(1, &["migrate", &source, "-p", &database, "-o", &out, "--json"]);
     let result: Value = serde_json::from_str(&said).unwrap();
     let names = |result: &Value| -> Vec<String> {
-        result["files"][0]["kernels"].as_array().unwrap().iter().map(|kernel| kernel["opencl_name"].as_str().unwrap().into()).collect()
+        result["files"][0]["kernels"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|kernel| kernel["opencl_name"].as_str().unwrap().into())
+            .collect()
     };
     assert_eq!(names(&result), ["fill", "scale_float"]);
     assert_eq!(result["assessment"]["kernels"], 3);
@@ -200,6 +223,8 @@ fn a_folder_is_migrated_with_its_compile_commands_and_instances() {
 fn a_missing_libclang_names_its_packages() {
     let folder = Folder::with(&[("k.cu", FILL)]);
     let mut command = Command::new(PORTPROOF);
-    let (code, said) = outcome(command.args(["migrate", &folder.path("k.cu"), "--dry-run"]).env("LIBCLANG_PATH", folder.path("")));
+    let (code, said) = outcome(
+        command.args(["migrate", &folder.path("k.cu"), "--dry-run"]).env("LIBCLANG_PATH", folder.path("")),
+    );
     assert!(code == 3 && said.contains("libclang1-19"), "{said}");
 }

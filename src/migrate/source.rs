@@ -138,8 +138,13 @@ impl Source {
         for fault in faults {
             let tokens: Vec<usize> =
                 fault.offsets.iter().filter_map(|&offset| self.token_at(offset)).collect();
-            let reason = tokens.first().map_or(Reason::Invalid, |&token| self.reason_for(token, &fault.message));
-            let message = if reason == Reason::Texture { "there is no translation for textures" } else { &fault.message };
+            let reason =
+                tokens.first().map_or(Reason::Invalid, |&token| self.reason_for(token, &fault.message));
+            let message = if reason == Reason::Texture {
+                "there is no translation for textures"
+            } else {
+                &fault.message
+            };
             self.faults.extend(tokens.iter().map(|&token| reason.at(token, message)));
         }
         self.faults.sort();

@@ -106,7 +106,7 @@ fn parse() -> Vec<Declaration> {
     std::fs::write(&file, source).unwrap();
     let flags =
         "-xcuda --cuda-device-only -nocudainc -nocudalib -nostdinc --cuda-gpu-arch=sm_70 -std=c++17 -w -I";
-    let words = flags.split(' ').chain([&folder.path(), &*file].map(|path| path.to_str().unwrap()));
+    let words = flags.split(' ').chain([folder.path(), &file].map(|path| path.to_str().unwrap()));
     let words: Vec<CString> = words.map(|word| CString::new(word).unwrap()).collect();
     let argv: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
     let (index, no_name, no_files) =
