@@ -48,15 +48,15 @@ fn bits(npy: &[u8], are_floats: bool) -> Vec<Option<u32>> {
     words.map(|word| Some(word).filter(|&word| !(are_floats && f32::from_bits(word).is_nan()))).collect()
 }
 
-/// Runs each trap's port with `launcher`, compares it with the GPU, and returns all that was printed.
-fn run_traps(launcher: &[&str]) -> String {
+/// Runs each trap's port in this environment, compares it with the GPU, and returns all that was printed.
+fn run_traps(environment: &[(&str, &str)]) -> String {
     let (folder, mut said) = (Folder::with(&[]), String::new());
     assert!(portproof(0, &["migrate", "tests/traps", "-o", &folder.path("")]).contains("17 migrated, 0 migrated with"));
     for entry in std::fs::read_dir(folder.path("")).unwrap().collect::<Vec<_>>() {
         let port = entry.unwrap().path();
         let trap = port.file_stem().unwrap().to_str().unwrap();
-        let mut command = Command::new(launcher[0]);
-        command.args(&launcher[1..]).args(["run", "tests/traps/traps.toml", "--math", "strict", "--port"]).arg(&port);
+        let mut command = Command::new(PORTPROOF);
+        command.envs(environment.iter().copied()).args(["run", "tests/traps/traps.toml", "--math", "strict", "--port"]).arg(&port);
         let (code, text) = outcome(command.args(["--set", &format!("trap={trap}"), "-o", &folder.path(trap)]));
         assert_eq!(code, 0, "{trap}: {text}");
         said += &text;
@@ -73,14 +73,22 @@ fn run_traps(launcher: &[&str]) -> String {
 
 #[test]
 fn every_trap_gives_the_gpus_bits() {
-    run_traps(&[PORTPROOF]);
+    run_traps(&[]);
 }
 
 #[test]
 fn oclgrind_finds_nothing_in_the_traps() {
-    let logs = Folder::with(&[]);
-    let said = run_traps(&["oclgrind", "--data-races", "--uniform-writes", "--log", &logs.path("log"), PORTPROOF]);
-    assert_eq!(logs.text("log"), "", "{said}");
+    let racy = "__kernel void k(__global const float* f, __global const int* n, __global float* of, __global int* on)
+        { on[0] = get_global_id(0); }";
+    let folder = Folder::with(&[("oclgrind.icd", "/usr/lib/oclgrind/liboclgrind-rt-icd.so"), ("racy.cl", racy)]);
+    let vendors = folder.path("");
+    let environment = [("OCL_ICD_VENDORS", &*vendors), ("OCLGRIND_DATA_RACES", "1"), ("OCLGRIND_UNIFORM_WRITES", "1")];
+    // Each of its reports names the kernel.
+    let arguments = ["run", "tests/traps/traps.toml", "--port", &folder.path("racy.cl")];
+    let (_, control) = outcome(Command::new(PORTPROOF).envs(environment).args(arguments));
+    assert!(control.contains("Kernel: k"), "Oclgrind did not report a race:\n{control}");
+    let said = run_traps(&environment);
+    assert!(!said.contains("Kernel: "), "{said}");
 }
 
 /// Snapshots the port of a file in tests/migrate, and checks each kernel against the `host` reference.

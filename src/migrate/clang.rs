@@ -172,13 +172,13 @@ impl<'a> Cursor<'a> {
         parent clang_getCursorSemanticParent, pattern clang_getSpecializedCursorTemplate,
         initialiser clang_Cursor_getVarDeclInitializer);
     queries!(|raw| ClangType(raw, PhantomData) => ClangType<'a>: ty clang_getCursorType,
-        result clang_getCursorResultType, aliased clang_getTypedefDeclUnderlyingType,
+        result clang_getCursorResultType,
         enum_integer clang_getEnumDeclIntegerType);
     queries!(|flag| flag != 0 => bool: is_invalid clang_isInvalidDeclaration, is_definition clang_isCursorDefinition,
         is_defaulted clang_CXXMethod_isDefaulted, is_static_method clang_CXXMethod_isStatic,
         is_const_method clang_CXXMethod_isConst, is_virtual clang_CXXMethod_isVirtual,
         is_virtual_base clang_isVirtualBase, is_bit_field clang_Cursor_isBitField,
-        is_mutable clang_CXXField_isMutable, is_variadic clang_Cursor_isVariadic,
+        is_variadic clang_Cursor_isVariadic,
         is_anonymous_member clang_Cursor_isAnonymousRecordDecl, is_unnamed clang_Cursor_isAnonymous,
         is_default_constructor clang_CXXConstructor_isDefaultConstructor,
         is_copy_constructor clang_CXXConstructor_isCopyConstructor,

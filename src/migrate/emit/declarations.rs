@@ -128,7 +128,10 @@ impl<'a> Emitter<'a> {
         let equals = if source.word(end) == "=" { Bit::Token(end) } else { Bit::After(" = ".into()) };
         let value = value.map_or(Code::default(), |value| code![equals, value]);
         Ok(Declarator {
-            first: code![Code::respell(source, start..end, &spelling.words()), value.clone()],
+            first: match index {
+                0 => code![Code::respell(source, start..end, &spelling.words()), value.clone()],
+                _ => code![spelling.specifier.join(" ") + " ", Code::respell(source, start..end, &spelling.declarator), value.clone()],
+            },
             later: code![Code::respell(source, start..end, &spelling.declarator), value],
             specifier: spelling.specifier,
         })

@@ -6,7 +6,8 @@
 
 use std::collections::HashSet;
 
-use crate::migrate::read::is_harmless;
+use crate::migrate::read::{is_harmless, is_lockstep_store};
+use crate::migrate::warps::{self, Operation};
 use crate::migrate::remark::{Problem, Reason};
 use crate::migrate::tree::*;
 
@@ -37,6 +38,27 @@ pub(super) struct Flow {
     pub flagged: Nodes,
     pub uniform_arguments: Nodes,
     pub has_flagged_return: bool,
+}
+
+impl Flow {
+    /// Whether a statement has barriers or flags that the author did not write. PoCL 3.1 miscompiles
+    /// some such code under a branch, or before a `return`, so its barriers are kept unconditional.
+    pub fn adds_barriers(&self, program: &Program, statement: &Node) -> bool {
+        statement.all().any(|node| match node.kind {
+            Kind::Call(callee) => {
+                let callee = &program.functions[callee];
+                callee.facts.is_collective && !is_barrier(program, callee)
+            }
+            _ => self.split.has(node) || is_lockstep_store(program, node),
+        })
+    }
+}
+
+/// Whether it is a barrier, or does nothing but call one.
+pub(super) fn is_barrier(program: &Program, function: &Function) -> bool {
+    let Some(body) = &function.body else { return warps::operation(&function.full_name) == Some(Operation::Barrier) };
+    let [Node { kind: Kind::Expression, children, .. }] = &body.children[..] else { return false };
+    matches!(children[0].bare().kind, Kind::Call(callee) if is_barrier(program, &program.functions[callee]))
 }
 
 /// The variables whose address is taken, and whether they may be written through it.
@@ -172,12 +194,12 @@ impl<'a> Analysis<'a> {
             }
             (Kind::If, [condition, branches @ ..]) if node.is_collective => {
                 self.plain(condition, setting);
-                if !self.is_common(condition, is_masked) {
+                if !self.is_common(condition, is_masked) || self.flow.adds_barriers(self.program, node) {
                     self.flow.split.add(node);
                 }
                 let is_split = self.flow.split.has(node);
                 for (i, branch) in branches.iter().enumerate() {
-                    let is_followed = is_split && branches[i + 1..].iter().any(|other| other.is_collective);
+                    let is_followed = if is_split { branches[i + 1..].iter().any(|other| other.is_collective) } else { branch.is_collective };
                     self.statement(branch, is_masked || is_split, is_last && !is_followed);
                 }
             }

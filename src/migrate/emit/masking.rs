@@ -3,13 +3,15 @@
 //! [`super::flow`] says which branches, loops and jumps become flags. What has no barrier is put
 //! under `if (flag)`, and what has one is moved out in front of its statement.
 
-use super::flow::parts_of_loop;
+use super::flow::{is_barrier, parts_of_loop};
 use super::{Emitter, Need, Outcome};
 use crate::migrate::read::{is_harmless, is_lockstep_store};
 use crate::migrate::remark::Reason;
 use crate::migrate::text::{Bit, Code, code};
 use crate::migrate::tree::*;
 use crate::migrate::warps::BARRIER;
+
+const CLOSING_BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE);";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
@@ -144,7 +146,15 @@ impl<'a> Emitter<'a> {
         if !parent.is_collective {
             return self.statement(node);
         }
-        let code = self.sequence(std::slice::from_ref(node))?;
+        // PoCL 3.1 lets the first work-item decide a branch that comes between a barrier and the end of
+        // the branch around it, unless another barrier follows.
+                let closing = (parent.kind == Kind::If && node.is_collective && !self.ends_in_barrier(node)).then_some(CLOSING_BARRIER);
+        if let (Some(barrier), Kind::Block, Some(last)) = (closing, &node.kind, node.children.last()) {
+            let contents = self.contents(node)?;
+            return Ok(code![Bit::Token(node.span.start), contents, Bit::Line(last.span.start), barrier, Bit::Token(node.span.end - 1)]);
+        }
+        let mut code = self.sequence(std::slice::from_ref(node))?;
+        code.push(closing.map_or(Code::default(), |barrier| code![Bit::Line(node.span.start), barrier]));
         let is_whole = node.kind == Kind::Block && node.is_collective
             || !code.has_lines() && self.flag_of(node).is_none();
         let at = parent.span.start;
@@ -157,15 +167,23 @@ impl<'a> Emitter<'a> {
         Ok(if is_whole { code } else { code![Bit::After(" {".into()), inner, Bit::Line(at), "}"] })
     }
 
+    fn ends_in_barrier(&self, node: &Node) -> bool {
+        match (&node.kind, node.children.last()) {
+            (Kind::Block | Kind::Discarded | Kind::Expression, Some(last)) => self.ends_in_barrier(last),
+            (Kind::Call(callee), _) => is_barrier(self.program, &self.program.functions[*callee]),
+            _ => false,
+        }
+    }
+
     fn collective(&mut self, node: &'a Node, flag: Option<&str>) -> Outcome<Code> {
         let at = node.span.start;
         match node.kind {
             Kind::If if self.frame.flow.split.has(node) => self.split_branch(node, flag),
-            Kind::For | Kind::While | Kind::Do if self.frame.flow.split.has(node) => {
-                self.split_loop(node, flag)
-            }
-            Kind::For if node.children[0].is_collective => {
-                Err(Reason::Barrier.at(at, "the start of this loop needs a barrier"))
+            Kind::For if node.children[0].is_collective && !self.frame.flow.split.has(node) => Err(Reason::Barrier.at(at, "the start of this loop needs a barrier")),
+            Kind::For | Kind::While | Kind::Do if self.frame.flow.adds_barriers(self.program, node) => {
+                let is_split = self.frame.flow.split.has(node);
+                let code = if is_split { self.split_loop(node, flag)? } else { self.statement(node)? };
+                Ok(code![code, Bit::Line(at), CLOSING_BARRIER])
             }
             Kind::Expression | Kind::Return => {
                 let mut steps = Vec::new();
@@ -309,7 +327,7 @@ impl<'a> Emitter<'a> {
             pass.push(code![format!("if ({looping}) "), self.expression(step)?, ";"]);
         }
         // Without a barrier here, PoCL 3.1 can lose a flag that was cleared after the pass's last barrier.
-        pass.push(code!["barrier(CLK_LOCAL_MEM_FENCE);"]);
+        pass.push(code![CLOSING_BARRIER]);
         let inner = if node.kind == Kind::Do { [pass, test] } else { [test, pass] }.concat();
         outer.push(code!["while (true) ", braced(at, lines(at, inner))]);
         Ok(if start.is_some() {
