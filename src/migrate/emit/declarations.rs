@@ -130,7 +130,11 @@ impl<'a> Emitter<'a> {
         Ok(Declarator {
             first: match index {
                 0 => code![Code::respell(source, start..end, &spelling.words()), value.clone()],
-                _ => code![spelling.specifier.join(" ") + " ", Code::respell(source, start..end, &spelling.declarator), value.clone()],
+                _ => code![
+                    spelling.specifier.join(" ") + " ",
+                    Code::respell(source, start..end, &spelling.declarator),
+                    value.clone()
+                ],
             },
             later: code![Code::respell(source, start..end, &spelling.declarator), value],
             specifier: spelling.specifier,

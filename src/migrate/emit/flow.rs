@@ -7,9 +7,9 @@
 use std::collections::HashSet;
 
 use crate::migrate::read::{is_harmless, is_lockstep_store};
-use crate::migrate::warps::{self, Operation};
 use crate::migrate::remark::{Problem, Reason};
 use crate::migrate::tree::*;
+use crate::migrate::warps::{self, Operation};
 
 /// Nodes, by their address.
 #[derive(Default)]
@@ -56,7 +56,9 @@ impl Flow {
 
 /// Whether it is a barrier, or does nothing but call one.
 pub(super) fn is_barrier(program: &Program, function: &Function) -> bool {
-    let Some(body) = &function.body else { return warps::operation(&function.full_name) == Some(Operation::Barrier) };
+    let Some(body) = &function.body else {
+        return warps::operation(&function.full_name) == Some(Operation::Barrier);
+    };
     let [Node { kind: Kind::Expression, children, .. }] = &body.children[..] else { return false };
     matches!(children[0].bare().kind, Kind::Call(callee) if is_barrier(program, &program.functions[callee]))
 }
@@ -199,7 +201,11 @@ impl<'a> Analysis<'a> {
                 }
                 let is_split = self.flow.split.has(node);
                 for (i, branch) in branches.iter().enumerate() {
-                    let is_followed = if is_split { branches[i + 1..].iter().any(|other| other.is_collective) } else { branch.is_collective };
+                    let is_followed = if is_split {
+                        branches[i + 1..].iter().any(|other| other.is_collective)
+                    } else {
+                        branch.is_collective
+                    };
                     self.statement(branch, is_masked || is_split, is_last && !is_followed);
                 }
             }

@@ -148,10 +148,17 @@ impl<'a> Emitter<'a> {
         }
         // PoCL 3.1 lets the first work-item decide a branch that comes between a barrier and the end of
         // the branch around it, unless another barrier follows.
-                let closing = (parent.kind == Kind::If && node.is_collective && !self.ends_in_barrier(node)).then_some(CLOSING_BARRIER);
+        let closing = (parent.kind == Kind::If && node.is_collective && !self.ends_in_barrier(node))
+            .then_some(CLOSING_BARRIER);
         if let (Some(barrier), Kind::Block, Some(last)) = (closing, &node.kind, node.children.last()) {
             let contents = self.contents(node)?;
-            return Ok(code![Bit::Token(node.span.start), contents, Bit::Line(last.span.start), barrier, Bit::Token(node.span.end - 1)]);
+            return Ok(code![
+                Bit::Token(node.span.start),
+                contents,
+                Bit::Line(last.span.start),
+                barrier,
+                Bit::Token(node.span.end - 1)
+            ]);
         }
         let mut code = self.sequence(std::slice::from_ref(node))?;
         code.push(closing.map_or(Code::default(), |barrier| code![Bit::Line(node.span.start), barrier]));
@@ -179,7 +186,9 @@ impl<'a> Emitter<'a> {
         let at = node.span.start;
         match node.kind {
             Kind::If if self.frame.flow.split.has(node) => self.split_branch(node, flag),
-            Kind::For if node.children[0].is_collective && !self.frame.flow.split.has(node) => Err(Reason::Barrier.at(at, "the start of this loop needs a barrier")),
+            Kind::For if node.children[0].is_collective && !self.frame.flow.split.has(node) => {
+                Err(Reason::Barrier.at(at, "the start of this loop needs a barrier"))
+            }
             Kind::For | Kind::While | Kind::Do if self.frame.flow.adds_barriers(self.program, node) => {
                 let is_split = self.frame.flow.split.has(node);
                 let code = if is_split { self.split_loop(node, flag)? } else { self.statement(node)? };
