@@ -10,8 +10,11 @@ impl<'a> Emitter<'a> {
     pub(super) fn contents(&mut self, block: &'a Node) -> Outcome<Code> {
         // Clang leaves out a statement that it cannot compile, and does not always say so.
         let mut next = block.span.start + 1;
-        for span in
-            block.children.iter().map(|child| child.span.clone()).chain([block.span.end - 1..block.span.end])
+        for span in block
+            .children
+            .iter()
+            .map(|child| child.span.clone())
+            .chain(Some(block.span.end - 1..block.span.end))
         {
             if span.start != next {
                 return Err(
