@@ -92,8 +92,13 @@ fn oclgrind_finds_nothing_in_the_traps() {
     let folder =
         Folder::with(&[("oclgrind.icd", "/usr/lib/oclgrind/liboclgrind-rt-icd.so"), ("racy.cl", racy)]);
     let vendors = folder.path("");
-    let environment =
-        [("OCL_ICD_VENDORS", &*vendors), ("OCLGRIND_DATA_RACES", "1"), ("OCLGRIND_UNIFORM_WRITES", "1")];
+    let environment = [
+        ("OCL_ICD_VENDORS", &*vendors),
+        ("OCLGRIND_DATA_RACES", "1"),
+        ("OCLGRIND_UNIFORM_WRITES", "1"),
+        // Oclgrind 21.10 cannot run some of the intrinsics that its own optimiser makes.
+        ("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable"),
+    ];
     // Each of its reports names the kernel.
     let arguments = ["run", "tests/traps/traps.toml", "--port", &folder.path("racy.cl")];
     let (_, control) = outcome(Command::new(PORTPROOF).envs(environment).args(arguments));
