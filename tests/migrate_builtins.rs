@@ -81,8 +81,7 @@ fn migrated_built_ins_give_what_a_gpu_gave() {
             }
             let differs =
                 |&t: &usize| ours[t] != theirs[t] && !(name == "approximate" && is_close(ours[t], theirs[t]));
-            // The last word is left out: the migrator does not keep the value of `__LINE__`.
-            if let Some(t) = (0..64).find(differs) {
+            if let Some(t) = (0..ROW).find(differs) {
                 let line = theirs[64];
                 differences.push(format!(
                     "{name}, row {row}, line {line}: thread {t} has {:#x}, not {:#x}",

@@ -80,7 +80,7 @@ impl Source {
         let (words, definitions) = tokens::expand(&prelude).expect("the prelude is well formed");
         let user_words = device.words.len();
         let (mut text, mut starts) = (String::new(), Vec::new());
-        write_words(&words, user_words, &mut text, &mut starts);
+        write_words(&words, user_words, &|_| 0, &mut text, &mut starts);
         // The user's own macros are expanded already, and may have been removed again.
         let own: HashSet<&str> = device.definitions.iter().map(|found| &*found.words[0].text).collect();
         let mut toolkit_macros = HashSet::new();
@@ -92,7 +92,7 @@ impl Source {
             }
         }
         let prelude = text.clone();
-        write_words(&device.words, 0, &mut text, &mut starts);
+        write_words(&device.words, 0, &|word| device.place(word).line, &mut text, &mut starts);
         let macro_words = device.definitions.iter().map(|found| &found.words[0]);
         let spelt = device.words.iter().chain(macro_words).map(|word| word.text.clone()).collect();
         device.words.extend(words);
@@ -194,14 +194,24 @@ fn add_header(name: &str, seen: &mut HashSet<&'static str>, prelude: &mut String
     }
 }
 
-fn write_words(words: &[Word], first: usize, text: &mut String, starts: &mut Vec<(usize, usize)>) {
+fn write_words(
+    words: &[Word],
+    first: usize,
+    line_of: &dyn Fn(&Word) -> u32,
+    text: &mut String,
+    starts: &mut Vec<(usize, usize)>,
+) {
     for (word, token) in words.iter().zip(first..) {
         for pragma in word.pragmas.iter().filter(|pragma| pragma.contains("pack") || pragma.contains("clang"))
         {
             let _ = write!(text, "\n{pragma}\n");
         }
         starts.push((text.len(), token));
-        *text += &word.text;
+        // This text has other lines than the user's.
+        match &*word.text {
+            "__LINE__" => *text += &line_of(word).to_string(),
+            other => *text += other,
+        }
         text.push(if &*word.text == ";" { '\n' } else { ' ' });
     }
 }

@@ -378,6 +378,11 @@ impl<'a> Emitter<'a> {
                 let parts = vec![self.condition(left)?, self.condition(right)?];
                 self.splice(node, parts)
             }
+            // Intel's compiler takes `a <= b > c` for a mistake.
+            "<" | "<=" | ">" | ">=" if is_ordering(left.unconverted()) => {
+                let parts = vec![code!["(", self.expression(left)?, ")"], self.expression(right)?];
+                self.splice(node, parts)
+            }
             ".*" | "->*" | "<=>" => {
                 Err(Reason::Construct.at(left.span.end, format!("`{operator}` is not translated")))
             }
@@ -460,4 +465,8 @@ fn global_index(sum: &Node) -> Option<usize> {
     let (function, axis) = index(thread)?;
     (function == "get_local_id" && found == [("get_group_id", axis), ("get_local_size", axis)])
         .then_some(axis)
+}
+
+fn is_ordering(node: &Node) -> bool {
+    matches!(&node.kind, Kind::Binary(operator) if ["<", "<=", ">", ">="].contains(&&**operator))
 }

@@ -283,7 +283,16 @@ impl<'a> Emitter<'a> {
         Ok([taken, other])
     }
 
+    fn warn_of_divergence(&mut self, node: &Node) {
+        if node.is_collective {
+            let message = "threads take this differently, and it has a barrier or warp operation; \
+                           optimising CPU runtimes have given wrong results for some such ports";
+            self.warn(Reason::Divergent, node.span.start, message);
+        }
+    }
+
     fn split_branch(&mut self, node: &'a Node, flag: Option<&str>) -> Outcome<Code> {
+        self.warn_of_divergence(node);
         let (mut steps, branches) = (Vec::new(), &node.children[1..]);
         if matches!(branches, [first, second] if first.is_collective && second.is_collective) {
             let message = "both branches have a barrier or warp operation; the first runs to its end before the second starts";
@@ -300,6 +309,7 @@ impl<'a> Emitter<'a> {
 
     fn split_loop(&mut self, node: &'a Node, flag: Option<&str>) -> Outcome<Code> {
         let ((start, condition, step, body), at) = (parts_of_loop(node), node.span.start);
+        self.warn_of_divergence(node);
         let looping = self.temporary("looping");
         let mut outer = Vec::new();
         if let Some(start) = start {
