@@ -134,7 +134,7 @@ fn the_source_field_runs_backward_exactly_unless_it_was_tapered() {
             .map(|at| relative_l2(&field("rebuilt", 5 - at), field("source", at).into_iter().map(f64::from)))
     };
     assert!(errors(1.0).iter().all(|&error| error < 1e-5), "{:?}", errors(1.0));
-    assert!(errors(0.75).iter().all(|error| (0.2..0.7).contains(error)), "{:?}", errors(0.75));
+    assert!(errors(0.75).iter().all(|error| (0.3..0.6).contains(error)), "{:?}", errors(0.75));
 }
 
 /// The magnitude of the analytic signal, by the discrete Hilbert transform.
