@@ -3,6 +3,7 @@
 /// It goes before the user's code, and needs no other header.
 pub(crate) const PRELUDE: &str = concat!(
     include_str!("prelude/language.h"),
+    include_str!("../../frontend/c_limits.h"),
     include_str!("prelude/limits.h"),
     include_str!("prelude/std.h"),
     include_str!("prelude/maths.h"),
