@@ -10,7 +10,7 @@ use crate::backend::{self, Device, Math};
 use crate::case::{Case, Code, Request};
 use crate::error::{Error, ErrorKind};
 use crate::formats::{self, OpenOptions, npy};
-use crate::run::{Listener, Observation, Outcome, Progress, Run};
+use crate::run::{Instruments, Listener, Observation, Outcome, Progress, Run};
 use crate::sources::Sources;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +23,7 @@ pub(crate) struct Job {
     pub spool: PathBuf,
     /// The source of a port that was migrated for this run.
     pub migrated: Option<PathBuf>,
+    pub instruments: Instruments,
 }
 
 impl Job {
@@ -35,8 +36,8 @@ impl Job {
         let program =
             migrated.as_ref().unwrap_or(code).program(self.math, case.workload.needs(sequence, &self.device));
         let spool = Spool { folder: self.spool.clone(), on_progress };
-        case.workload
-            .drive(sequence, Run::start(backend::open(self.device.clone())?, &program, Box::new(spool))?)
+        let run = Run::start(backend::open(self.device.clone())?, &program, Box::new(spool))?;
+        case.workload.drive(sequence, run.with(&self.instruments))
     }
 }
 

@@ -99,7 +99,14 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
                 Row::new(subject.port, subject.device.clone().ok().flatten(), math, subject.is_named);
             let result = match hung {
                 true => Err(Error::new(ErrorKind::Unsupported, "it hung in the mode before")),
-                false => run_and_judge(&mut row, case, subject, &reference, runner),
+                false => run_and_judge(
+                    &mut row,
+                    case,
+                    subject,
+                    &reference,
+                    runner,
+                    files::scratch_folder()?.path(),
+                ),
             };
             if let Err(error) = result {
                 hung |= error.kind == ErrorKind::Timeout;
@@ -112,6 +119,23 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
         }
     }
     Ok(())
+}
+
+/// One port on one device in one mode, exactly as `check` judges it. Its observations stay in `spool`.
+/// A port that crashes, hangs or does not build gives that error.
+pub(crate) fn judge_port(
+    case: &Case,
+    port: &Port,
+    device: &Device,
+    math: Math,
+    reference: &Reference,
+    runner: &Runner,
+    spool: &Path,
+) -> Result<Row, Error> {
+    let mut row = Row::new(Some(port), Some(device.clone()), math, true);
+    let subject = Subject { port: Some(port), device: Ok(Some(device.clone())), is_named: true };
+    run_and_judge(&mut row, case, &subject, reference, runner, spool)?;
+    Ok(row)
 }
 
 /// The verdict that an error earns a port, or `None` if it is not the port's doing.
@@ -172,7 +196,7 @@ fn subjects<'a>(case: &'a Case, options: &Options) -> Result<Vec<Subject<'a>>, E
 }
 
 /// The golden if there is one, else `cuda`, else `host`. A stale or damaged golden has no fallback.
-fn reference(
+pub(crate) fn reference(
     case: &Case,
     wanted: Option<ReferenceKind>,
     fast: bool,
@@ -209,21 +233,21 @@ fn run_and_judge(
     subject: &Subject<'_>,
     reference: &Reference,
     runner: &Runner,
+    spool: &Path,
 ) -> Result<(), Error> {
-    let (math, spool) = (row.math, files::scratch_folder()?);
+    let math = row.math;
     let device = subject.device.clone()?;
     let mut notes = Vec::new();
     let mut expected: RecordedRun = reference.record.runs[&math].clone();
     let made = match (subject.port, &device) {
         (Some(Port { name, kind: PortKind::Program { build, command, params }, .. }), _) => {
             let program = Program { name, build: build.as_ref(), command, params };
-            let (made, timing) = program.run(case, math, &mut expected, spool.path(), runner)?;
+            let (made, timing) = program.run(case, math, &mut expected, spool, runner)?;
             row.set_timing(timing);
             made
         }
         (port, Some(device)) => {
-            let outcome =
-                runner.run(case, port.map(|port| port.name.as_str()), device, math, spool.path())?;
+            let outcome = runner.run(case, port.map(|port| port.name.as_str()), device, math, spool)?;
             row.set_timing(outcome.timing);
             row.compiler = Some(outcome.compiler);
             notes = outcome.notes;
@@ -233,7 +257,7 @@ fn run_and_judge(
     };
     let expect = subject.port.map_or(Expect::Equivalent, |port| port.expect);
     row.judgement = Judge { case, reference, expected: &expected, math, expect, device: device.as_ref() }
-        .judge(&made, spool.path())?;
+        .judge(&made, spool)?;
     row.judgement.notes.extend(notes);
     Ok(())
 }

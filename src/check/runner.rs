@@ -9,7 +9,7 @@ use super::worker;
 use crate::backend::{Device, Math};
 use crate::case::{Case, PortKind};
 use crate::error::{Error, ErrorKind};
-use crate::run::{Outcome, Progress};
+use crate::run::{Instruments, Outcome, Progress};
 use crate::{files, migrate};
 
 /// Takes a job's title and its progress.
@@ -24,11 +24,18 @@ pub(crate) struct Runner {
     /// Whether what kernels and programs print goes to standard error.
     pub show_output: bool,
     pub watcher: Watcher,
+    pub instruments: Instruments,
 }
 
 impl Runner {
     pub fn in_process() -> Self {
-        Self { worker: None, patience: None, show_output: false, watcher: Rc::new(|_, _| ()) }
+        Self {
+            worker: None,
+            patience: None,
+            show_output: false,
+            watcher: Rc::new(|_, _| ()),
+            instruments: Instruments::default(),
+        }
     }
 
     pub(super) fn patience(&self, case: &Case) -> Duration {
@@ -54,7 +61,15 @@ impl Runner {
         let warnings =
             migrated.as_deref().map(|path| migrate_to(path, case, device)).transpose()?.unwrap_or_default();
         let (request, port) = (case.request.clone(), port.map(str::to_owned));
-        let job = Job { request, port, device: device.clone(), math, spool: spool.to_owned(), migrated };
+        let job = Job {
+            request,
+            port,
+            device: device.clone(),
+            math,
+            spool: spool.to_owned(),
+            migrated,
+            instruments: self.instruments.clone(),
+        };
         let outcome = match &self.worker {
             Some(executable) => {
                 worker::supervise(executable, &job, self.patience(case), self.show_output, &on_progress)

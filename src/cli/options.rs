@@ -48,6 +48,7 @@ impl CaseOptions {
             patience: self.timeout.map(|seconds| Duration::from_secs(seconds.get().into())),
             show_output,
             watcher: display.watcher(),
+            ..Runner::in_process()
         })
     }
 }

@@ -6,6 +6,7 @@
 mod arguments;
 mod geometry;
 mod guard;
+mod instruments;
 mod observation;
 mod queue;
 mod storage;
@@ -17,6 +18,7 @@ use std::collections::HashMap;
 pub use arguments::Arg;
 pub(crate) use arguments::Value;
 pub(crate) use geometry::Geometry;
+pub(crate) use instruments::Instruments;
 pub(crate) use observation::{Collector, Listener, Observation, Outcome, Progress, Timing};
 pub use storage::Buffer;
 pub(crate) use storage::{BufferType, refuse_oversized};
@@ -36,6 +38,7 @@ pub struct Run {
     listener: Box<dyn Listener>,
     slots: Vec<Slot>,
     guards: Vec<guard::Guard>,
+    instruments: Instruments,
     has_read: bool,
     queue: Queue,
     observations: Vec<Observation>,
@@ -61,6 +64,7 @@ impl Run {
             listener,
             slots: Vec::new(),
             guards: Vec::new(),
+            instruments: Instruments::default(),
             has_read: false,
             queue: Queue::default(),
             observations: Vec::new(),
@@ -68,6 +72,11 @@ impl Run {
             fraction_done: None,
             least_local_bytes: 16,
         })
+    }
+
+    /// Call before any buffer is made.
+    pub(crate) fn with(self, instruments: &Instruments) -> Self {
+        Self { instruments: instruments.clone(), ..self }
     }
 
     pub(crate) fn device(&self) -> &Device {

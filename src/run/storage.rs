@@ -124,7 +124,7 @@ impl Run {
             let message = format!("`{name}` needs {bytes} bytes, and the device has room for {room}");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        let guard = Guard::after(bytes, room, self.device());
+        let guard = if self.instruments.unguarded { 0 } else { Guard::after(bytes, room, self.device()) };
         let memory = self.backend.allocate(bytes + guard)?;
         if guard > 0 {
             self.guards.push(Guard::set(
