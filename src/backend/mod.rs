@@ -11,6 +11,7 @@ mod host;
 mod opencl;
 mod selector;
 mod signature;
+mod texture;
 
 use std::fmt;
 
@@ -19,7 +20,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use device::{Api, Device, DeviceKind, Limits};
 pub(crate) use opencl::{loader_environment, plain_name};
 pub(crate) use selector::Selector;
-pub(crate) use signature::{Kernel, Parameter, ParameterKind, ValueType};
+pub(crate) use signature::{Held, Kernel, Parameter, ParameterKind, ValueType};
+pub(crate) use texture::{AddressMode, PORT_TEXTURE_BYTES, Target, Texture, TextureForm};
 
 use crate::frontend::FrontendError;
 use crate::sources::Sources;
@@ -122,6 +124,8 @@ pub(crate) struct Launch {
     /// CUDA's dynamic shared memory. OpenCL gets it as an [`Argument::Local`] instead.
     pub shared_bytes: usize,
     pub arguments: Vec<Argument>,
+    /// The textures and surfaces that it can reach.
+    pub textures: Vec<Target>,
 }
 
 /// Why a device did not do what was asked.
@@ -157,6 +161,10 @@ pub(crate) trait Backend {
     fn write(&mut self, to: Address, bytes: &[u8]) -> Result<(), BackendError>;
     /// Reads after all earlier launches, and returns when it is done.
     fn read(&mut self, from: Address, bytes: &mut [u8]) -> Result<(), BackendError>;
+    /// The pointer, texture object or surface object that CUDA code would hold. It lasts as long as the back end.
+    fn handle(&mut self, _target: Target) -> Result<u64, BackendError> {
+        Err(BackendError::Unsupported("this device takes pointers only as kernel parameters".into()))
+    }
     /// Starts a kernel; it may still be running on return.
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError>;
     /// Waits for every launch so far.

@@ -21,6 +21,15 @@ pub(crate) struct Parameter {
     /// OpenCL reports names; a C++ function type has none.
     pub name: Option<String>,
     pub kind: ParameterKind,
+    pub held: Option<Held>,
+}
+
+/// Where CUDA has the pointer that a port takes as a parameter of its own.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Held {
+    /// Another parameter, or else a symbol by its plain name.
+    pub holder: String,
+    pub offset_bytes: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -8,7 +8,7 @@ use super::params::{Param, Params, interpolate};
 use super::script::Formulas;
 use super::syntax::At;
 use super::text::CaseText;
-use super::types::{ElementType, Form, Types};
+use super::types::{ElementType, Form, NO_LINKS_IN_BUFFERS, Types};
 use crate::array::{Array, DoesNotFit, Layout, Number, Scalar};
 use crate::digest;
 use crate::error::Error;
@@ -56,8 +56,16 @@ impl Context<'_> {
         let (scalar, last_axis) = match element.form {
             Form::Numbers(scalar, lanes) => (scalar, (lanes > 1).then_some(lanes)),
             Form::Struct(_) => (Scalar::U8, Some(element.bytes)),
+            Form::Pointer(_) | Form::Texture => (Scalar::U64, Some(1)),
         };
+        if element.holds_links() && !is_symbol {
+            return Err(self.text.error(&entry.element.span, NO_LINKS_IN_BUFFERS));
+        }
         let start = self.start(name, entry, scalar)?;
+        let has_bytes = matches!(start, Start::File(..) | Start::Values(_));
+        if element.holds_links() && (has_bytes || element.leaves().is_empty() && !matches!(start, Start::Zeros)) {
+            return Err(self.text.error(&name.span, "pointers and textures are set in the script, with `write`"));
+        }
         let in_file = match (&start, &entry.file) {
             (Start::File(path, options), Some(file)) => {
                 let reader =
@@ -77,6 +85,7 @@ impl Context<'_> {
                 (Some(lanes), [rest @ .., _]) => [rest, &[lanes]].concat(),
                 _ => found.clone(),
             },
+            (None, None) if element.holds_links() => [1].into_iter().chain(last_axis).collect(),
             (None, None) => {
                 return Err(self.text.error(&name.span, format!("`{}` needs a `shape`", name.value)));
             }
@@ -90,7 +99,7 @@ impl Context<'_> {
                 format!("`{}` has the shape {:?}, but its values have {found:?}", name.value, layout.shape);
             return Err(self.text.error(&name.span, message));
         }
-        let holds_structs = matches!(element.form, Form::Struct(_));
+        let holds_structs = !matches!(element.form, Form::Numbers(..));
         let kind = BufferType { layout, element_bytes: element.bytes, holds_structs };
         Ok(Declared { name: name.value.clone(), span: name.span.clone(), element, kind, is_symbol, start })
     }
@@ -175,6 +184,16 @@ impl Context<'_> {
 impl Declared {
     pub fn elements(&self) -> usize {
         self.kind.layout.bytes() / self.element.bytes
+    }
+
+    /// As a port has it: see [`ElementType::in_port`].
+    pub fn in_port(&self) -> Self {
+        let mut wide = Self { element: self.element.in_port(), ..self.clone() };
+        if let Some(last) = wide.kind.layout.shape.last_mut().filter(|_| self.kind.holds_structs) {
+            *last = wide.element.bytes / self.kind.layout.scalar.bytes();
+            wide.kind.element_bytes = wide.element.bytes;
+        }
+        wide
     }
 
     pub fn file(&self) -> Option<&PathBuf> {

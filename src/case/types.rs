@@ -1,13 +1,17 @@
-//! Element types, laid out as CUDA lays them out: numbers, vectors, and structs of those.
+//! Element types, laid out as CUDA lays them out: numbers, vectors, pointers, textures, and structs of those.
 
 use super::file::{Table, in_order};
 use super::syntax::At;
 use super::text::CaseText;
 use crate::array::Scalar;
+use crate::backend::PORT_TEXTURE_BYTES;
 use crate::error::{Error, suggest};
 
 /// The most that CUDA passes to a kernel by value.
 const MOST_STRUCT_BYTES: usize = 32764;
+
+pub(super) const NO_LINKS_IN_BUFFERS: &str =
+    "a buffer cannot hold pointers or textures, which OpenCL 1.2 does not keep valid in memory; a symbol or a struct argument can";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct ElementType {
@@ -22,6 +26,10 @@ pub(super) enum Form {
     /// A number, or a vector of this many.
     Numbers(Scalar, usize),
     Struct(Vec<Field>),
+    /// `None` is for `void*`.
+    Pointer(Option<Box<ElementType>>),
+    /// A texture or surface: an object, or a reference.
+    Texture,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,6 +59,45 @@ impl ElementType {
         Some(Self { name: name.to_owned(), bytes, alignment, form: Form::Numbers(scalar, lanes) })
     }
 
+    fn link(name: &str, form: Form) -> Self {
+        Self { name: name.to_owned(), bytes: 8, alignment: 8, form }
+    }
+
+    /// Whether it is or holds a pointer or a texture.
+    pub fn holds_links(&self) -> bool {
+        match &self.form {
+            Form::Numbers(..) => false,
+            Form::Struct(fields) => fields.iter().any(|field| field.element.holds_links()),
+            Form::Pointer(_) | Form::Texture => true,
+        }
+    }
+
+    /// Its fields that are or hold pointers or textures.
+    pub fn links(&self) -> impl Iterator<Item = &Field> {
+        let fields = if let Form::Struct(fields) = &self.form { &fields[..] } else { &[] };
+        fields.iter().filter(|field| field.element.holds_links())
+    }
+
+    /// The type as a port has it, with room for each texture's description. That room is a multiple of
+    /// every alignment, so padding stays as it is.
+    pub fn in_port(&self) -> Self {
+        let mut wide = self.clone();
+        match &mut wide.form {
+            Form::Texture => wide.bytes = PORT_TEXTURE_BYTES,
+            Form::Struct(fields) => {
+                for field in fields {
+                    let element = field.element.in_port();
+                    field.offset += wide.bytes - self.bytes;
+                    wide.bytes += (element.bytes - field.element.bytes) * field.count.unwrap_or(1);
+                    field.element = element;
+                }
+            }
+            Form::Numbers(..) | Form::Pointer(_) => {}
+        }
+        wide
+    }
+
+    /// Its numbers. Pointers and textures are not compared.
     pub fn leaves(&self) -> Vec<Leaf> {
         match &self.form {
             Form::Numbers(scalar, lanes) => {
@@ -58,6 +105,7 @@ impl ElementType {
                 vec![Leaf { path: String::new(), scalar: *scalar, offsets }]
             }
             Form::Struct(fields) => fields.iter().flat_map(Field::leaves).collect(),
+            Form::Pointer(_) | Form::Texture => Vec::new(),
         }
     }
 }
@@ -120,12 +168,22 @@ impl Types {
     }
 
     pub fn find(&self, name: &str) -> Result<ElementType, String> {
-        let declared = || self.0.iter().find(|known| known.name == name).cloned();
-        ElementType::numbers(name).or_else(declared).ok_or_else(|| match from_c(name) {
-            Some(ours) => format!("`{name}` is written `{ours}` here"),
-            None if name.ends_with('*') => {
-                "a struct cannot hold a pointer: OpenCL has no way to pass one".into()
+        if let Some(to) = name.strip_suffix('*').map(str::trim) {
+            let to = if to == "void" { None } else { Some(Box::new(self.find_plain(to)?)) };
+            if to.as_ref().is_some_and(|to| to.holds_links()) {
+                return Err(NO_LINKS_IN_BUFFERS.into());
             }
+            return Ok(ElementType::link(name, Form::Pointer(to)));
+        }
+        self.find_plain(name)
+    }
+
+    fn find_plain(&self, name: &str) -> Result<ElementType, String> {
+        let texture = || matches!(name, "texture" | "surface").then(|| ElementType::link(name, Form::Texture));
+        let declared = || self.0.iter().find(|known| known.name == name).cloned();
+        ElementType::numbers(name).or_else(declared).or_else(texture).ok_or_else(|| match from_c(name) {
+            Some(ours) => format!("`{name}` is written `{ours}` here"),
+            None if name.ends_with('*') => NO_LINKS_IN_BUFFERS.into(),
             None => {
                 let known = Scalar::ALL
                     .map(Scalar::name)
@@ -145,6 +203,8 @@ pub(super) fn from_c(spelling: &str) -> Option<String> {
             "double" | "float64" => "f64",
             "half" | "__half" | "float16" => "f16",
             "bool" => "bool",
+            "cudaTextureObject" => "texture",
+            "cudaSurfaceObject" => "surface",
             "char" | "signed char" | "int8" => "i8",
             "unsigned char" | "uchar" | "uint8" => "u8",
             "short" | "short int" | "int16" => "i16",

@@ -1,9 +1,10 @@
 //! Matches a launch's arguments with the kernel's signature, and converts them without loss.
 
 use super::Buffer;
+use super::links::{Link, Linked, SymbolLink, check_surfaces};
 use super::storage::Slot;
 use crate::array::{Element, Number, Scalar};
-use crate::backend::{Api, Argument, Device, Kernel, Parameter, ParameterKind, ValueType};
+use crate::backend::{Api, Argument, Backend, Device, Held, Kernel, PORT_TEXTURE_BYTES, Parameter, ParameterKind, Target, ValueType};
 use crate::error::{Error, ErrorKind};
 
 /// A kernel argument. Buffers, numbers, `bool` and arrays (for vectors such as `float4`) convert with `into`.
@@ -17,14 +18,16 @@ pub(crate) enum Value {
     Bool(bool),
     Number(Number),
     Lanes(Vec<Number>),
-    Struct(Vec<u8>),
+    Struct(Linked),
+    /// A texture or surface object.
+    Texture(Link),
     Local(usize),
 }
 
 impl Arg {
     /// A struct by value, as its bytes, padding included.
     pub fn bytes(bytes: &[u8]) -> Self {
-        Self(Value::Struct(bytes.to_vec()))
+        Self(Value::Struct(Linked { bytes: bytes.to_vec(), links: Vec::new() }))
     }
 
     /// An OpenCL `__local` pointer to this many bytes.
@@ -76,6 +79,7 @@ pub(super) struct Bound {
     pub arguments: Vec<Argument>,
     /// The slots that the kernel can reach.
     pub slots: Vec<usize>,
+    pub textures: Vec<Target>,
 }
 
 pub(super) fn bind(
@@ -83,9 +87,10 @@ pub(super) fn bind(
     given: &[Arg],
     shared_bytes: usize,
     slots: &[Slot],
-    device: &Device,
+    symbol_links: &[SymbolLink],
+    backend: &mut dyn Backend,
 ) -> Result<Bound, Error> {
-    let implied = implied_arguments(kernel, given, shared_bytes, slots);
+    let implied = implied_arguments(kernel, given, shared_bytes, slots, symbol_links);
     let expected = implied.iter().filter(|implied| implied.is_none()).count();
     if given.len() != expected {
         let wanted = kernel.parameters.iter().zip(&implied).filter(|(_, implied)| implied.is_none());
@@ -94,7 +99,7 @@ pub(super) fn bind(
             None => parameter.kind.to_string(),
         };
         let is_pointer = |parameter: &Parameter| matches!(parameter.kind, ParameterKind::Pointer { .. });
-        let may_be_symbol = device.api == Api::Opencl
+        let may_be_symbol = backend.device().api == Api::Opencl
             && given.len() < expected
             && kernel.parameters.iter().skip(given.len()).any(is_pointer);
         let message = format!(
@@ -106,21 +111,50 @@ pub(super) fn bind(
         );
         return Err(Error::new(ErrorKind::Mismatch, message));
     }
-    let symbols = (0..slots.len()).filter(|&slot| slots[slot].is_symbol);
-    let mut bound = Bound { arguments: Vec::with_capacity(implied.len()), slots: symbols.collect() };
     let mut given = given.iter().map(|argument| &argument.0);
-    let values = implied.iter().map_while(|implied| implied.as_ref().or_else(|| given.next()));
-    for (position, (parameter, value)) in kernel.parameters.iter().zip(values).enumerate() {
-        let argument = convert(parameter.kind, value, slots, device).map_err(|error| {
+    let values: Vec<&Value> = implied.iter().map_while(|implied| implied.as_ref().or_else(|| given.next())).collect();
+    let mut reached: Vec<Link> = symbol_links.iter().map(|held| held.link).collect();
+    let mut arguments = Vec::with_capacity(values.len());
+    for (position, (parameter, &value)) in kernel.parameters.iter().zip(&values).enumerate() {
+        let held = parameter.held.as_ref().filter(|_| implied[position].is_some());
+        let pointer = held.and_then(|held| held_buffer(held, kernel, &values, slots, symbol_links)).map(Value::Buffer);
+        arguments.push(convert(parameter.kind, pointer.as_ref().unwrap_or(value), slots, backend).map_err(|error| {
             let name = parameter.name.as_ref().map(|name| format!(" (`{name}`)")).unwrap_or_default();
             error.within(format!("argument {}{name} of `{}`", position + 1, kernel.name))
-        })?;
-        bound.arguments.push(argument);
-        if let Value::Buffer(buffer) = value {
-            bound.slots.push(buffer.slot);
+        })?);
+        reached.extend(value.links());
+        if let (&Value::Buffer(buffer), None) = (value, &implied[position]) {
+            reached.push(Link { offset_bytes: 0, buffer, texture: None });
         }
     }
-    Ok(bound)
+    check_surfaces(&reached, slots)?;
+    let symbols = (0..slots.len()).filter(|&slot| slots[slot].is_symbol);
+    let textures = reached.iter().filter(|link| link.texture.is_some()).map(|link| link.target(slots));
+    Ok(Bound {
+        arguments,
+        slots: symbols.chain(reached.iter().map(|link| link.buffer.slot)).collect(),
+        textures: textures.collect::<Result<_, _>>()?,
+    })
+}
+
+impl Value {
+    fn links(&self) -> &[Link] {
+        match self {
+            Self::Struct(packed) => &packed.links,
+            Self::Texture(link) => std::slice::from_ref(link),
+            _ => &[],
+        }
+    }
+}
+
+/// The buffer that the case put at a place in another argument, or in a symbol.
+fn held_buffer(held: &Held, kernel: &Kernel, values: &[&Value], slots: &[Slot], symbol_links: &[SymbolLink]) -> Option<Buffer> {
+    let is_there = |link: &&Link| link.offset_bytes == held.offset_bytes;
+    let link = match kernel.parameters.iter().position(|parameter| parameter.name.as_ref() == Some(&held.holder)) {
+        Some(position) => values[position].links().iter().find(is_there),
+        None => symbol_links.iter().filter(|of| slots[of.slot].name == held.holder).map(|of| &of.link).find(is_there),
+    };
+    link.map(|link| link.buffer)
 }
 
 /// For each parameter, the argument that the launch does not spell out. A port takes as parameters
@@ -130,6 +164,7 @@ fn implied_arguments(
     given: &[Arg],
     shared_bytes: usize,
     slots: &[Slot],
+    symbol_links: &[SymbolLink],
 ) -> Vec<Option<Value>> {
     if given.len() >= kernel.parameters.len() {
         return vec![None; kernel.parameters.len()];
@@ -140,9 +175,14 @@ fn implied_arguments(
         ParameterKind::Local if locals == 1 && !gives_local && shared_bytes > 0 => {
             Some(Value::Local(shared_bytes))
         }
+        // It is looked up once its holder has a value.
+        ParameterKind::Pointer { .. } if parameter.held.is_some() => Some(Value::Null),
         ParameterKind::Pointer { .. } => {
             let named = |slot: &Slot| slot.is_symbol && Some(&slot.name) == parameter.name.as_ref();
-            slots.iter().position(named).map(|slot| Value::Buffer(Buffer { slot, offset: 0 }))
+            let slot = slots.iter().position(named)?;
+            // A symbol that is one pointer or texture stands for its buffer.
+            let is_whole = |held: &&SymbolLink| held.slot == slot && held.link.bytes(Api::Opencl) == slots[slot].kind.layout.bytes();
+            Some(Value::Buffer(symbol_links.iter().find(is_whole).map_or(Buffer { slot, offset: 0 }, |held| held.link.buffer)))
         }
         _ => None,
     };
@@ -158,7 +198,9 @@ fn mismatch(message: String) -> Error {
     Error::new(ErrorKind::Mismatch, message)
 }
 
-fn convert(kind: ParameterKind, value: &Value, slots: &[Slot], device: &Device) -> Result<Argument, Error> {
+fn convert(kind: ParameterKind, value: &Value, slots: &[Slot], backend: &mut dyn Backend) -> Result<Argument, Error> {
+    let device = backend.device();
+    let is_port = device.api == Api::Opencl;
     let pack = |scalar: Scalar, numbers: &[Number], size: usize| {
         let mut bytes = Vec::with_capacity(size);
         numbers
@@ -173,6 +215,10 @@ fn convert(kind: ParameterKind, value: &Value, slots: &[Slot], device: &Device) 
         (Pointer { to, constant, .. }, Value::Buffer(buffer)) => {
             pointer(to, constant, *buffer, slots, device)
         }
+        // A port by hand may take the texels alone.
+        (Pointer { to, constant, .. }, Value::Texture(link)) if is_port => pointer(to, constant, link.buffer, slots, device),
+        (By(ValueType::Struct { bytes: PORT_TEXTURE_BYTES }), Value::Texture(link)) if is_port => link.encode(slots, backend).map(Argument::Value),
+        (By(ValueType::Number { scalar: Scalar::U64, lanes: 1, .. }), Value::Texture(link)) if !is_port => link.encode(slots, backend).map(Argument::Value),
         (Pointer { .. }, Value::Null) => Ok(Argument::Null),
         (Local, Value::Local(0)) => Err(Error::bad_input("local memory must be at least one byte")),
         (Local, Value::Local(bytes)) => Ok(Argument::Local(*bytes)),
@@ -188,15 +234,15 @@ fn convert(kind: ParameterKind, value: &Value, slots: &[Slot], device: &Device) 
         (
             By(ValueType::Number { scalar: Scalar::U16, lanes: 1, .. } | ValueType::Struct { bytes: 2 }),
             Value::Number(half @ Number::Float(_)),
-        ) if device.api == Api::Opencl => pack(Scalar::F16, &[*half], 2),
+        ) if is_port => pack(Scalar::F16, &[*half], 2),
         (By(ValueType::Number { scalar, lanes: 1, bytes }), Value::Number(number)) => {
             pack(scalar, &[*number], bytes)
         }
         (By(ValueType::Number { scalar, lanes, bytes }), Value::Lanes(numbers)) if numbers.len() == lanes => {
             pack(scalar, numbers, bytes)
         }
-        (By(ValueType::Struct { bytes }), Value::Struct(packed)) if bytes == packed.len() || bytes == 0 => {
-            Ok(Argument::Value(packed.clone()))
+        (By(ValueType::Struct { bytes }), Value::Struct(packed)) if bytes == packed.bytes.len() || bytes == 0 => {
+            packed.encode(slots, backend).map(Argument::Value)
         }
         _ => Err(mismatch(format!("it has the type {kind}, but {} is given", describe(value)))),
     }
@@ -249,7 +295,8 @@ fn describe(value: &Value) -> String {
         Value::Bool(truth) => truth.to_string(),
         Value::Number(number) => format!("the number {number}"),
         Value::Lanes(lanes) => format!("an array of {} numbers", lanes.len()),
-        Value::Struct(bytes) => format!("a struct of {} bytes", bytes.len()),
+        Value::Struct(packed) => format!("a struct of {} bytes", packed.bytes.len()),
+        Value::Texture(_) => "a texture".into(),
         Value::Local(_) => "local memory".into(),
     }
 }

@@ -6,6 +6,7 @@
 mod arguments;
 mod geometry;
 mod guard;
+mod links;
 mod observation;
 mod queue;
 mod storage;
@@ -17,6 +18,7 @@ use std::collections::HashMap;
 pub use arguments::Arg;
 pub(crate) use arguments::Value;
 pub(crate) use geometry::Geometry;
+pub(crate) use links::{Link, Linked};
 pub(crate) use observation::{Collector, Listener, Observation, Outcome, Progress, Timing};
 pub use storage::Buffer;
 pub(crate) use storage::{BufferType, refuse_oversized};
@@ -35,6 +37,7 @@ pub struct Run {
     built: Built,
     listener: Box<dyn Listener>,
     slots: Vec<Slot>,
+    symbol_links: Vec<links::SymbolLink>,
     guards: Vec<guard::Guard>,
     has_read: bool,
     queue: Queue,
@@ -60,6 +63,7 @@ impl Run {
             built,
             listener,
             slots: Vec::new(),
+            symbol_links: Vec::new(),
             guards: Vec::new(),
             has_read: false,
             queue: Queue::default(),
@@ -102,15 +106,14 @@ impl Run {
             .iter()
             .position(|known| known.name == kernel)
             .ok_or_else(|| self.no_kernel(kernel))?;
+        let bound = self.bind(index, arguments, shared_bytes.max(self.least_local_bytes))?;
         let signature = &self.built.kernels[index];
-        let local_bytes = shared_bytes.max(self.least_local_bytes);
-        let bound = arguments::bind(signature, arguments, local_bytes, &self.slots, self.backend.device())?;
         geometry.check(signature, &bound.arguments, self.backend.device())?;
         for slot in bound.slots {
             self.note_first_use(slot)?;
         }
         let Geometry { grid, block, .. } = geometry;
-        if self.queue.push(Launch { kernel: index, grid, block, shared_bytes, arguments: bound.arguments }) {
+        if self.queue.push(Launch { kernel: index, grid, block, shared_bytes, arguments: bound.arguments, textures: bound.textures }) {
             self.wait()?;
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 mod devices;
 mod program;
+mod textures;
 
 use std::ffi::{CString, c_void};
 use std::sync::Arc;
@@ -12,12 +13,14 @@ use cudarc::driver::{CudaContext, DriverError, result};
 pub(super) use devices::devices;
 
 use super::{
-    Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, Program, Symbol, cxx,
+    Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, Program, Symbol, Target, cxx,
 };
 
 /// Every call runs on the thread that opened it, where its context is current, and on the null stream.
 pub(super) struct CudaBackend {
     device: Device,
+    /// It comes before the context, which must outlive it.
+    textures: textures::Textures,
     context: Arc<CudaContext>,
     module: Option<CUmodule>,
     functions: Vec<CUfunction>,
@@ -31,7 +34,7 @@ impl CudaBackend {
         let context = CudaContext::new(device.ordinal()).map_err(|error| {
             BackendError::Unavailable(format!("cannot use {}: {}", device.name, describe_error(error)))
         })?;
-        Ok(Self { device, context, module: None, functions: vec![], memories: vec![], allocations: vec![] })
+        Ok(Self { device, textures: Default::default(), context, module: None, functions: vec![], memories: vec![], allocations: vec![] })
     }
 
     fn pointer(&self, address: Address) -> CUdeviceptr {
@@ -115,6 +118,7 @@ impl Backend for CudaBackend {
     }
 
     fn write(&mut self, to: Address, bytes: &[u8]) -> Result<(), BackendError> {
+        self.textures.note_write(to.memory);
         // SAFETY: `Run` checked that the range lies inside the allocation.
         unsafe { result::memcpy_htod_sync(self.pointer(to), bytes) }?;
         self.finish()
@@ -123,6 +127,10 @@ impl Backend for CudaBackend {
     fn read(&mut self, from: Address, bytes: &mut [u8]) -> Result<(), BackendError> {
         // SAFETY: `Run` checked that the range lies inside the allocation.
         Ok(unsafe { result::memcpy_dtoh_sync(bytes, self.pointer(from)) }?)
+    }
+
+    fn handle(&mut self, target: Target) -> Result<u64, BackendError> {
+        self.textures.handle(target, self.pointer(target.start))
     }
 
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError> {
@@ -139,10 +147,15 @@ impl Backend for CudaBackend {
             })
             .collect();
         let (grid, block, shared) = (launch.grid.into(), launch.block.into(), launch.shared_bytes as u32);
+        self.textures.before_launch(&launch.textures)?;
         // SAFETY: `Run` matched the number and sizes of the arguments with the kernel's signature.
-        Ok(unsafe {
-            result::launch_kernel(function, grid, block, shared, result::stream::null(), &mut arguments)
-        }?)
+        unsafe { result::launch_kernel(function, grid, block, shared, result::stream::null(), &mut arguments) }?;
+        for argument in &launch.arguments {
+            if let Argument::Pointer(address) = argument {
+                self.textures.note_write(address.memory);
+            }
+        }
+        self.textures.after_launch(&launch.textures)
     }
 
     fn finish(&mut self) -> Result<(), BackendError> {

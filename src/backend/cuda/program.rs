@@ -33,8 +33,8 @@ pub(super) fn compile(
     let (kernels, symbols) = (among(&program.kernels, &code.kernels), among(&program.symbols, &code.symbols));
     // As options, defines such as `T` would reach into NVRTC's own header.
     let defines = program.sources.define_lines();
-    let text =
-        format!("{}\n{defines}{}{}", frontend::NVRTC_PRELUDE, code.text, cxx::tables(&kernels, &symbols));
+    let (references, tables) = (cxx::references(&code.text), cxx::tables(&kernels, &symbols));
+    let text = format!("{}\n{references}{defines}{}{tables}", frontend::NVRTC_PRELUDE, code.text);
 
     let mut flags = vec![format!("--gpu-architecture={architecture}")];
     flags.extend(math_flags(program.math).iter().map(|&flag| flag.to_owned()));

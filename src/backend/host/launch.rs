@@ -54,7 +54,7 @@ impl Job {
         let threads = launch.block.iter().product::<u32>() as usize;
         let job = Arc::new(Self {
             library,
-            launch: Launch { arguments: Vec::new(), ..*launch },
+            launch: Launch { arguments: Vec::new(), textures: Vec::new(), ..*launch },
             arguments: values.iter().map(|value| value.as_ptr() as usize).collect(),
             _values: values,
             survey: survey.map(Arc::new),

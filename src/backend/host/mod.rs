@@ -29,7 +29,7 @@ use std::sync::Arc;
 
 pub(crate) use devices::device;
 
-use super::{Address, Argument, Backend, BackendError, Built, Device, Launch, Memory, Program};
+use super::{Address, Argument, Backend, BackendError, Built, Device, Launch, Memory, Program, Target};
 use compiler::Toolchain;
 use launch::Job;
 use memory::{Mapping, Region};
@@ -44,13 +44,15 @@ pub(crate) struct HostBackend {
     module: Option<Module>,
     /// The [`Memory`] handles after those of the module's symbols.
     buffers: Vec<(Mapping, Arc<Region>)>,
+    /// A texture object is the address of its description.
+    textures: Vec<(Target, u64)>,
 }
 
 impl HostBackend {
     pub fn open(device: Device) -> Result<Self, BackendError> {
         hooks::catch_crashes();
         let (toolchain, pool) = (Toolchain::find()?, Pool::start());
-        Ok(Self { device, toolchain, pool, module: None, buffers: Vec::new() })
+        Ok(Self { device, toolchain, pool, module: None, buffers: Vec::new(), textures: Vec::new() })
     }
 
     fn module(&self) -> &Module {
@@ -105,6 +107,20 @@ impl Backend for HostBackend {
         // SAFETY: the caller has checked the range, and no launch is running.
         unsafe { self.pointer(from).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
         Ok(())
+    }
+
+    fn handle(&mut self, target: Target) -> Result<u64, BackendError> {
+        let texels = self.pointer(target.start) as u64;
+        let Some(texture) = target.texture else { return Ok(texels) };
+        if let Some((_, handle)) = self.textures.iter().find(|(known, _)| *known == target) {
+            return Ok(*handle);
+        }
+        let description = [&texels.to_ne_bytes()[..], &texture.description()].concat();
+        let at = Address { memory: self.allocate(description.len())?, offset_bytes: 0 };
+        self.write(at, &description)?;
+        let handle = self.pointer(at) as u64;
+        self.textures.push((target, handle));
+        Ok(handle)
     }
 
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError> {

@@ -22,7 +22,7 @@ use self::memory::Allocation;
 use self::program::Source;
 use self::signature::Types;
 use super::{
-    Address, Argument, Backend, BackendError, Built, Compiler, Device, Kernel, Launch, Memory, ParameterKind,
+    Address, Argument, Backend, BackendError, Built, Compiler, Device, Kernel, Launch, Memory, Parameter, ParameterKind,
     Program, Symbol,
 };
 
@@ -126,7 +126,9 @@ impl Backend for OpenClBackend {
                     }
                     _ => {
                         indices.push(index);
-                        kernel.parameters.push(parameter);
+                        let name = parameter.name.as_deref().unwrap_or_default();
+                        let held = described.held(&kernel.name, name, &program.symbols);
+                        kernel.parameters.push(Parameter { held, ..parameter });
                     }
                 }
             }

@@ -5,6 +5,7 @@
 
 mod engine;
 mod session;
+mod textures;
 mod values;
 mod verbs;
 
@@ -23,9 +24,9 @@ use super::file::Limits;
 use super::params::Params;
 use super::syntax::At;
 use super::text::CaseText;
-use super::types::Types;
+use super::types::{ElementType, Types};
 use super::{InputSink, Needs, Workload};
-use crate::backend::{Device, plain_name};
+use crate::backend::{Api, Device, plain_name};
 use crate::digest;
 use crate::error::{Error, ErrorKind};
 use crate::run::{Buffer, Outcome, Run};
@@ -98,6 +99,14 @@ impl Script {
             launches: (!steers).then_some(launches),
             observed: (!steers).then_some(observed),
         })
+    }
+
+    fn in_port(&self) -> Self {
+        Self {
+            types: Types(self.types.0.iter().map(ElementType::in_port).collect()),
+            buffers: self.buffers.iter().map(Declared::in_port).collect(),
+            ..self.clone()
+        }
     }
 
     fn play(
@@ -181,6 +190,7 @@ impl Workload for Scripted {
 
     fn drive(&self, sequence: Option<&str>, mut run: Run) -> Result<Outcome, Error> {
         let Rehearsed { script, launches, .. } = self.pick(sequence);
+        let script = &if run.device().api == Api::Opencl { script.in_port() } else { script.clone() };
         if !script.is_reference {
             run.least_local_bytes = 0;
         }
@@ -220,6 +230,7 @@ impl Workload for Scripted {
             let fields = leaves.map(|leaf| {
                 format!("{}: {} x {} at {}", leaf.path, leaf.offsets.len(), leaf.scalar, leaf.offsets[0])
             });
+            let fields = fields.chain(element.links().map(|field| format!(".{}: {} at {}", field.name, field.element.name, field.offset)));
             settings.insert(format!("struct {}", element.name), fields.collect::<Vec<_>>().join(", "));
         }
         settings

@@ -11,7 +11,7 @@ use crate::array::Number;
 use crate::case::buffers::Declared;
 use crate::case::file::Limits;
 use crate::error::Error;
-use crate::run::{Buffer, Geometry, Observation, Run};
+use crate::run::{Buffer, Geometry, Linked, Observation, Run};
 
 pub(super) struct Session {
     pub run: Option<Run>,
@@ -122,26 +122,32 @@ impl Session {
         Ok(elements * declared.element.bytes)
     }
 
-    fn encode(&self, buffer: Buffer, value: &Dynamic) -> Fallible<Vec<u8>> {
-        let (element, mut bytes) = (&self.buffers[buffer.slot].element, Vec::new());
-        values::encode(element, value, &mut bytes)?;
-        if !bytes.len().is_multiple_of(element.bytes) {
+    fn encode(&self, buffer: Buffer, value: &Dynamic) -> Fallible<Linked> {
+        let (element, mut encoded) = (&self.buffers[buffer.slot].element, Linked::default());
+        values::encode(element, value, &self.buffers, &mut encoded)?;
+        if !encoded.bytes.len().is_multiple_of(element.bytes) {
             return fail(format!("the values do not make whole elements of {}", element.name));
         }
-        Ok(bytes)
+        Ok(encoded)
+    }
+
+    fn refuse_links(&self, buffer: Buffer) -> Fallible<()> {
+        let Declared { name, element, .. } = &self.buffers[buffer.slot];
+        if element.holds_links() { fail(format!("`{name}` holds pointers or textures, which only `write` sets")) } else { Ok(()) }
     }
 
     pub fn write(&mut self, to: Buffer, values: &Dynamic) -> Fallible<()> {
-        let bytes = self.encode(to, values)?;
-        self.transfer(to, Some(bytes.len() / self.buffers[to.slot].element.bytes))?;
-        self.with_run(|run| run.write_bytes(to, &bytes))
+        let encoded = self.encode(to, values)?;
+        self.transfer(to, Some(encoded.bytes.len() / self.buffers[to.slot].element.bytes))?;
+        self.with_run(|run| run.write_linked(to, &encoded))
     }
 
     pub fn fill(&mut self, to: Buffer, value: &Dynamic, elements: Option<usize>) -> Fallible<()> {
+        self.refuse_links(to)?;
         let declared = &self.buffers[to.slot];
         let one = match values::number(value) {
             Ok(number) => declared.generate(1, |_| number).or_else(|misfit| fail(misfit.to_string()))?,
-            Err(_) => self.encode(to, value)?,
+            Err(_) => self.encode(to, value)?.bytes,
         };
         if one.len() != declared.element.bytes {
             return fail("`fill` takes one element; `write` takes an array of them");
@@ -151,6 +157,7 @@ impl Session {
     }
 
     pub fn copy(&mut self, to: Buffer, from: Buffer, elements: Option<usize>) -> Fallible<()> {
+        self.refuse_links(to)?;
         let (source, target) = (&self.buffers[from.slot], &self.buffers[to.slot]);
         if source.element != target.element {
             let (from, to) = (&source.element.name, &target.element.name);

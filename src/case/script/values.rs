@@ -2,10 +2,12 @@
 
 use rhai::{Array, Dynamic, EvalAltResult, Map, Position};
 
+use super::textures::Textured;
 use crate::array::Number;
+use crate::case::buffers::Declared;
 use crate::case::types::{ElementType, Form};
 use crate::error::{Error, suggest};
-use crate::run::{Arg, Buffer, Value};
+use crate::run::{Arg, Buffer, Link, Linked, Value};
 
 pub(super) type Fallible<T> = Result<T, Box<EvalAltResult>>;
 
@@ -28,13 +30,15 @@ pub(super) struct Local(pub usize);
 #[derive(Clone)]
 pub(super) struct Packed {
     pub name: String,
-    pub bytes: Vec<u8>,
+    pub value: Linked,
 }
 
 fn describe(value: &Dynamic) -> String {
     match value.read_lock::<Packed>() {
         Some(packed) => format!("a struct `{}`", packed.name),
         None if value.is::<Buffer>() => "a buffer".into(),
+        None if value.is::<Textured>() => "a texture".into(),
+        None if value.is_unit() => "`()`".into(),
         None if value.is_array() => "an array".into(),
         None if value.is_map() => "a map; call the struct's name on it, as in `Params(#{ n: 1 })`".into(),
         None => format!("`{value}`"),
@@ -79,7 +83,9 @@ pub(super) fn argument(value: &Dynamic) -> Fallible<Arg> {
     } else if let Some(local) = value.read_lock::<Local>() {
         Value::Local(local.0)
     } else if let Some(packed) = value.read_lock::<Packed>() {
-        Value::Struct(packed.bytes.clone())
+        Value::Struct(packed.value.clone())
+    } else if let Some(textured) = value.read_lock::<Textured>() {
+        Value::Texture(Link { offset_bytes: 0, buffer: textured.0, texture: Some(textured.1) })
     } else if let Some(lanes) = value.read_lock::<Array>() {
         Value::Lanes(lanes.iter().map(number).collect::<Fallible<_>>()?)
     } else if let Ok(truth) = value.as_bool() {
@@ -92,26 +98,57 @@ pub(super) fn argument(value: &Dynamic) -> Fallible<Arg> {
 }
 
 /// Appends a value, or an array of them at any depth, as elements of a type.
-pub(super) fn encode(element: &ElementType, value: &Dynamic, out: &mut Vec<u8>) -> Fallible<()> {
+pub(super) fn encode(element: &ElementType, value: &Dynamic, buffers: &[Declared], out: &mut Linked) -> Fallible<()> {
     if let Some(items) = value.read_lock::<Array>() {
-        return items.iter().try_for_each(|item| encode(element, item, out));
+        return items.iter().try_for_each(|item| encode(element, item, buffers, out));
     }
+    let start = out.bytes.len();
     match (&element.form, value.read_lock::<Packed>()) {
         (Form::Numbers(scalar, _), _) => {
-            scalar.encode(number(value)?, out).or_else(|misfit| fail(misfit.to_string()))
+            scalar.encode(number(value)?, &mut out.bytes).or_else(|misfit| fail(misfit.to_string()))
         }
         (Form::Struct(_), Some(packed)) if packed.name == element.name => {
-            out.extend(&packed.bytes);
+            out.bytes.extend(&packed.value.bytes);
+            out.links.extend(packed.value.links.iter().map(|link| Link { offset_bytes: start + link.offset_bytes, ..*link }));
             Ok(())
         }
         (Form::Struct(_), _) => {
             fail(format!("expected a struct `{}`, not {}", element.name, describe(value)))
         }
+        (Form::Pointer(_) | Form::Texture, _) => {
+            out.links.extend(link(element, value, buffers)?.map(|link| Link { offset_bytes: start, ..link }));
+            out.bytes.resize(start + element.bytes, 0);
+            Ok(())
+        }
     }
 }
 
+/// A value for a pointer or texture. `()` is null.
+fn link(element: &ElementType, value: &Dynamic, buffers: &[Declared]) -> Fallible<Option<Link>> {
+    let (buffer, texture) = match (&element.form, value.read_lock::<Buffer>(), value.read_lock::<Textured>()) {
+        _ if value.is_unit() => return Ok(None),
+        (Form::Texture, _, Some(textured)) => (textured.0, Some(textured.1)),
+        (Form::Pointer(to), Some(buffer), _) => {
+            let Declared { name, element: held, .. } = &buffers[buffer.slot];
+            let fits = to.as_ref().is_none_or(|to| match (&to.form, &held.form) {
+                (Form::Numbers(to, _), Form::Numbers(held, _)) => to == held,
+                _ => to.name == held.name,
+            });
+            if !fits {
+                return fail(format!("a `{}` cannot point to `{name}`, which holds {}", element.name, held.name));
+            }
+            (*buffer, None)
+        }
+        (Form::Texture, ..) => {
+            return fail(format!("expected a texture, as `texture(buffer)` or `surface(buffer)` makes, not {}", describe(value)));
+        }
+        _ => return fail(format!("expected a buffer, or `()` for a null pointer, not {}", describe(value))),
+    };
+    Ok(Some(Link { offset_bytes: 0, buffer, texture }))
+}
+
 /// A struct from a value for each of its fields. Padding is zero.
-pub(super) fn pack(element: &ElementType, values: &Map) -> Fallible<Packed> {
+pub(super) fn pack(element: &ElementType, values: &Map, buffers: &[Declared]) -> Fallible<Packed> {
     let Form::Struct(fields) = &element.form else {
         return fail(format!("`{}` is not a struct", element.name));
     };
@@ -119,18 +156,18 @@ pub(super) fn pack(element: &ElementType, values: &Map) -> Fallible<Packed> {
         let known = fields.iter().map(|field| &field.name);
         return fail(format!("`{}` has no field `{unknown}`{}", element.name, suggest(unknown, known)));
     }
-    let mut bytes = Vec::with_capacity(element.bytes);
+    let mut out = Linked::default();
     for field in fields {
         let Some(value) = values.get(field.name.as_str()) else {
             return fail(format!("`{}` needs a value for its field `{}`", element.name, field.name));
         };
-        bytes.resize(field.offset, 0);
-        encode(&field.element, value, &mut bytes)?;
-        let (given, size) = (bytes.len() - field.offset, field.element.bytes * field.count.unwrap_or(1));
+        out.bytes.resize(field.offset, 0);
+        encode(&field.element, value, buffers, &mut out)?;
+        let (given, size) = (out.bytes.len() - field.offset, field.element.bytes * field.count.unwrap_or(1));
         if given != size {
             return fail(format!("the field `{}` has {size} bytes, but its values make {given}", field.name));
         }
     }
-    bytes.resize(element.bytes, 0);
-    Ok(Packed { name: element.name.clone(), bytes })
+    out.bytes.resize(element.bytes, 0);
+    Ok(Packed { name: element.name.clone(), value: out })
 }

@@ -6,12 +6,13 @@ use std::rc::Rc;
 use rhai::{Array, Dynamic, Engine, Map};
 
 use super::session::Session;
+use super::textures::{self, Maker, Textured};
 use super::values::{self, Fallible, Local, Packed, count, fail};
 use crate::case::types::Types;
 use crate::error::nearest;
 use crate::run::Buffer;
 
-const USAGE: [&str; 12] = [
+const USAGE: [&str; 15] = [
     "launch(kernel, grid, block, [arguments]), with shared bytes as an optional fifth argument",
     "observe(buffer) or observe(buffer, name)",
     "swap(buffer, buffer)",
@@ -22,6 +23,9 @@ const USAGE: [&str; 12] = [
     "offset(buffer, elements)",
     "len(buffer)",
     "local(bytes)",
+    "texture(buffer) or texture(buffer, #{ options })",
+    "linear_texture(buffer) or linear_texture(buffer, #{ options })",
+    "surface(buffer) or surface(buffer, #{ options })",
     "points(count)",
     "ceil_div(count, divisor)",
 ];
@@ -39,12 +43,12 @@ pub(super) fn no_such_function(call: &str) -> String {
 }
 
 pub(super) fn register(engine: &mut Engine, session: &Rc<RefCell<Session>>, types: &Types) {
-    engine.register_type_with_name::<Buffer>("buffer");
+    engine.register_type_with_name::<Buffer>("buffer").register_type_with_name::<Textured>("texture");
     engine.register_type_with_name::<Local>("local").register_type_with_name::<Packed>("struct");
 
     /// Registers a closure whose first parameter is the session.
     macro_rules! verb {
-        ($name:literal, |$session:ident $(, $parameter:ident: $type:ty)*| $body:expr) => {{
+        ($name:expr, |$session:ident $(, $parameter:ident: $type:ty)*| $body:expr) => {{
             let shared = Rc::clone(session);
             engine.register_fn($name, move |$($parameter: $type),*| -> Fallible<_> {
                 let $session = &mut *shared.borrow_mut();
@@ -71,6 +75,10 @@ pub(super) fn register(engine: &mut Engine, session: &Rc<RefCell<Session>>, type
     verb!("read", |s, from: Buffer, elements: Dynamic| s.read(from, some(&elements)?));
     verb!("len", |s, buffer: Buffer| Ok(s.remaining(buffer) as i64));
     verb!("points", |s, points: Dynamic| count("the points", &points).map(|points| s.count_points(points)));
+    for (name, maker) in Maker::ALL {
+        verb!(name, |s, over: Buffer| textures::make(maker, over, &s.buffers[over.slot], &Map::new()));
+        verb!(name, |s, over: Buffer, options: Map| textures::make(maker, over, &s.buffers[over.slot], &options));
+    }
 
     let shared = Rc::clone(session);
     engine.register_indexer_get(move |buffer: &mut Buffer, index: i64| -> Fallible<Dynamic> {
@@ -86,7 +94,7 @@ pub(super) fn register(engine: &mut Engine, session: &Rc<RefCell<Session>>, type
         }
     });
     for element in types.0.iter().cloned() {
-        engine.register_fn(element.name.clone(), move |fields: Map| values::pack(&element, &fields));
+        verb!(element.name.clone(), |s, fields: Map| values::pack(&element, &fields, &s.buffers));
     }
 }
 

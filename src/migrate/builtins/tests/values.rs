@@ -90,6 +90,7 @@ fn run(mut backend: Box<dyn Backend>, rows: usize) -> Vec<u64> {
     let arguments = all_inputs().map(|bytes| upload(&bytes)).into_iter().chain([results]);
     let arguments = arguments.map(Argument::Pointer).collect();
     let launch = Launch {
+        textures: Vec::new(),
         kernel: 0,
         grid: [THREADS as u32 / 64, 1, 1],
         block: [64, 1, 1],
