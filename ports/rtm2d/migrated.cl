@@ -1,10 +1,14 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 4241ac2bf30a2a5f
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 039027b1ffb46451
 // 2D acoustic reverse time migration: u_tt = v^2 (u_xx + u_zz), leapfrog in time.
 //
 // A field is the model with its border, nxe by nze cells. z is the fast axis, and thread x walks it.
 // Each run along z is padded with zeros to `pitch`, a multiple of the block's width, so that a warp's
 // loads are coalesced and aligned, and no thread falls off its end. p is the current field; q holds the
 // previous one and receives the next. ORDER is 2, 4, 6 or 8.
+
+#define blockDim ((uint3)((uint)get_local_size(0), (uint)get_local_size(1), (uint)get_local_size(2)))
+#define blockIdx ((uint3)((uint)get_group_id(0), (uint)get_group_id(1), (uint)get_group_id(2)))
+#define threadIdx ((uint3)((uint)get_local_id(0), (uint)get_local_id(1), (uint)get_local_id(2)))
 
 #ifndef ORDER
 #define ORDER 8
@@ -20,8 +24,8 @@ typedef struct Weights {
 __kernel void laplacian(__global const float* restrict p, __global float* restrict lap, Weights w, int nxe, int nze,
                           int pitch)
 {
-    int iz = (uint)get_global_id(0);
-    int ix = (uint)get_global_id(1);
+    int iz = blockIdx.x * blockDim.x + threadIdx.x;
+    int ix = blockIdx.y * blockDim.y + threadIdx.y;
     if (ix >= nxe) return;
     int i = ix * pitch + iz;
 
@@ -42,8 +46,8 @@ __kernel void laplacian(__global const float* restrict p, __global float* restri
 __kernel void time_step(__global const float* restrict p, __global float* restrict q, __global const float* restrict v2,
                           __global const float* restrict lap, float dt2, int nxe, int pitch)
 {
-    int iz = (uint)get_global_id(0);
-    int ix = (uint)get_global_id(1);
+    int iz = blockIdx.x * blockDim.x + threadIdx.x;
+    int ix = blockIdx.y * blockDim.y + threadIdx.y;
     if (ix >= nxe) return;
     int i = ix * pitch + iz;
 
@@ -55,8 +59,8 @@ __kernel void time_step(__global const float* restrict p, __global float* restri
 __kernel void taper(__global float* restrict p, __global float* restrict q, __global const float* restrict gain_z,
                       __global const float* restrict gain_x, int rows, int nxe, int pitch)
 {
-    int iz = (uint)get_global_id(0);
-    int ix = (uint)get_global_id(1);
+    int iz = blockIdx.x * blockDim.x + threadIdx.x;
+    int ix = blockIdx.y * blockDim.y + threadIdx.y;
     if (ix >= nxe) return;
     int i = ix * pitch + iz;
 
@@ -69,14 +73,14 @@ __kernel void taper(__global float* restrict p, __global float* restrict q, __gl
 // Launched as one block.
 __kernel void add_source(__global float* q, int cell, float amplitude)
 {
-    if ((uint)get_local_id(0) == 0 && (uint)get_local_id(1) == 0) q[cell] += amplitude;
+    if (threadIdx.x == 0 && threadIdx.y == 0) q[cell] += amplitude;
 }
 
 // Traces are [nx][nt]. The receivers lie along one row, from `first_cell`.
 __kernel void inject(__global float* restrict q, __global const float* restrict traces, int first_cell, int sample,
                        int nx, int pitch, int nt)
 {
-    int ix = (uint)get_global_id(0);
+    int ix = blockIdx.x * blockDim.x + threadIdx.x;
     if (ix >= nx) return;
 
     q[first_cell + ix * pitch] += traces[ix * nt + sample];
@@ -86,8 +90,8 @@ __kernel void inject(__global float* restrict q, __global const float* restrict 
 __kernel void correlate(__global float* restrict image, __global const float* restrict source,
                           __global const float* restrict receiver, int nx, int nz, int nxb, int nzb, int pitch)
 {
-    int iz = (uint)get_global_id(0);
-    int ix = (uint)get_global_id(1);
+    int iz = blockIdx.x * blockDim.x + threadIdx.x;
+    int ix = blockIdx.y * blockDim.y + threadIdx.y;
     if (ix >= nx || iz >= nz) return;
     int i = (ix + nxb) * pitch + iz + nzb;
 
@@ -98,7 +102,7 @@ __kernel void correlate(__global float* restrict image, __global const float* re
 __kernel void record(__global float* restrict traces, __global const float* restrict p, int first_cell, int sample,
                        int nx, int pitch, int nt)
 {
-    int ix = (uint)get_global_id(0);
+    int ix = blockIdx.x * blockDim.x + threadIdx.x;
     if (ix >= nx) return;
 
     traces[ix * nt + sample] = p[first_cell + ix * pitch];
@@ -108,8 +112,8 @@ __kernel void record(__global float* restrict traces, __global const float* rest
 __kernel void filter_image(__global float* restrict filtered, __global const float* restrict image, float per_dx2,
                              float per_dz2, int nx, int nz)
 {
-    int iz = (uint)get_global_id(0);
-    int ix = (uint)get_global_id(1);
+    int iz = blockIdx.x * blockDim.x + threadIdx.x;
+    int ix = blockIdx.y * blockDim.y + threadIdx.y;
     if (ix >= nx || iz >= nz) return;
     int i = ix * nz + iz;
 

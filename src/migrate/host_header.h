@@ -46,7 +46,8 @@ static inline cl_int portproof_zeros(cl_command_queue queue, size_t bytes, cl_me
 }
 #endif
 
-/* Read or write a `variable_` buffer where CUDA has cudaMemcpyFromSymbol or cudaMemcpyToSymbol. */
+/* Read or write a `variable_` buffer where CUDA has cudaMemcpyFromSymbol or cudaMemcpyToSymbol.
+ * Where CUDA copies a pointer to a variable, set its `pointer_` field to a buffer, which stays yours to release. */
 typedef struct {
 ${fields}} ${prefix}_module;
 

@@ -3,7 +3,7 @@
 //! A launch takes the CUDA kernel's own parameters, in their order. The header supplies those that
 //! migration added, so the application's call reads as its `<<<grid, block, shared>>>` did.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::builtins::type_name;
 use super::clang::{Clang, ClangType};
@@ -30,7 +30,10 @@ enum Parameter {
     Numbers(Scalar, usize),
     /// A struct, with its name and size. The application has its own definition.
     Record(String, u64),
-    Variable,
+    /// The buffer of a variable, with the name of its field in the module.
+    Variable(String),
+    /// A pointer in a variable, with the name of its field in the module.
+    HeldPointer(String),
     DynamicShared,
 }
 
@@ -46,7 +49,10 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
     let functions: BTreeMap<_, _> =
         unit.root().children().into_iter().map(|child| (child.name(), child.arguments())).collect();
 
-    let (mut kernels, mut variables) = (Vec::new(), BTreeMap::new());
+    let (mut kernels, mut pointers) = (Vec::new(), BTreeSet::new());
+    let variable = |name: &str| translation.variables.iter().find(|variable| variable.name == name);
+    let buffer_of =
+        |name: &str| Parameter::Variable(variable(name).map_or(name, |found| &found.name_in_code).into());
     for kernel in &translation.kernels {
         let Some((name_in_port, declared)) =
             kernel.opencl_name.as_ref().and_then(|name| functions.get_key_value(name))
@@ -55,9 +61,13 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
         };
         let parameters = kernel.parameters.iter().zip(declared).map(|(parameter, declared)| {
             let kind = match (&parameter.added, numbers(declared.ty())) {
-                (Some(Added::Variable { bytes, .. }), _) => {
-                    variables.insert(parameter.name.clone(), *bytes);
-                    Parameter::Variable
+                (Some(Added::Variable { .. }), _) => buffer_of(&parameter.name),
+                (Some(Added::Pointer { holder, member, .. }), _) => {
+                    variable(holder).map_or(Parameter::Buffer, |holder| {
+                        let field = plain_name(&format!("{}{member}", holder.name_in_code));
+                        pointers.insert(field.clone());
+                        Parameter::HeldPointer(field)
+                    })
                 }
                 (Some(Added::DynamicShared), _) => Parameter::DynamicShared,
                 _ if parameter.is_pointer => Parameter::Buffer,
@@ -74,10 +84,13 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
         kernels.push(Kernel { name, name_in_port: name_in_port.clone(), parameters: parameters.collect() });
     }
     if let Some(declared) = functions.get(INITIALISER) {
-        let parameters = declared.iter().map(|parameter| (parameter.name(), Parameter::Variable)).collect();
+        let parameters =
+            declared.iter().map(|parameter| (parameter.name(), buffer_of(&parameter.name()))).collect();
         kernels.push(Kernel { name: INITIALISER.into(), name_in_port: INITIALISER.into(), parameters });
     }
-    Ok(render(port_file, &kernels, &variables))
+    let variables =
+        translation.variables.iter().map(|found| (found.name_in_code.clone(), found.bytes)).collect();
+    Ok(render(port_file, &kernels, &variables, &pointers))
 }
 
 /// The element and the lanes of a number or a vector.
@@ -95,7 +108,12 @@ fn numbers(ty: ClangType) -> Option<(Scalar, usize)> {
     (ty.kind() != clang_sys::CXType_Record).then_some((scalar, ty.bytes()? as usize / scalar.bytes()))
 }
 
-fn render(port_file: &str, kernels: &[Kernel], variables: &BTreeMap<String, u64>) -> String {
+fn render(
+    port_file: &str,
+    kernels: &[Kernel],
+    variables: &BTreeMap<String, u64>,
+    pointers: &BTreeSet<String>,
+) -> String {
     let stem = plain_name(port_file.strip_suffix(".cl").unwrap_or(port_file));
     let prefix =
         if stem.starts_with(|c: char| c.is_ascii_alphabetic()) { stem } else { format!("port_{stem}") };
@@ -106,6 +124,7 @@ fn render(port_file: &str, kernels: &[Kernel], variables: &BTreeMap<String, u64>
         releases.push(format!("    if ({field}) clReleaseMemObject({field});\n"));
         creations.push(step(&format!("portproof_zeros(queue, {bytes}, &{field})")));
     }
+    fields.extend(pointers.iter().map(|name| format!("    cl_mem pointer_{name};\n")));
     for kernel in kernels {
         let Kernel { name, name_in_port, parameters } = kernel;
         let field = format!("module->kernel_{name}");
@@ -114,8 +133,8 @@ fn render(port_file: &str, kernels: &[Kernel], variables: &BTreeMap<String, u64>
         creations.push(format!(
             "    if (!error) {field} = clCreateKernel(program, \"{name_in_port}\", &error);\n"
         ));
-        for (index, (name, parameter)) in parameters.iter().enumerate() {
-            if matches!(parameter, Parameter::Variable) {
+        for (index, (_, parameter)) in parameters.iter().enumerate() {
+            if let Parameter::Variable(name) = parameter {
                 creations.push(step(&format!(
                     "clSetKernelArg({field}, {index}, sizeof(cl_mem), &module->variable_{name})"
                 )));
@@ -151,7 +170,8 @@ fn launcher(prefix: &str, Kernel { name: kernel, parameters, .. }: &Kernel) -> S
         taken.push(name.clone());
         let by_value = format!("sizeof {name}, &{name}");
         let (declaration, size_and_value) = match parameter {
-            Parameter::Variable => continue,
+            Parameter::Variable(_) => continue,
+            Parameter::HeldPointer(field) => (None, format!("sizeof(cl_mem), &module->pointer_{field}")),
             // OpenCL refuses a size of zero, which CUDA allows.
             Parameter::DynamicShared => (None, "shared_bytes < 16 ? 16 : shared_bytes, NULL".into()),
             Parameter::Buffer => (Some("cl_mem".into()), by_value),

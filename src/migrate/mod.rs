@@ -43,6 +43,18 @@ pub(crate) struct Translation {
     /// OpenCL C with every kernel that was not refused. It is empty if there is none.
     pub text: String,
     pub kernels: Vec<Kernel>,
+    /// The `__device__` and `__constant__` variables that the port's kernels use.
+    pub variables: Vec<HostVariable>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct HostVariable {
+    /// The port's name for its buffer.
+    pub name: String,
+    /// What the port's code calls it, which differs if it holds pointers.
+    pub name_in_code: String,
+    pub bytes: u64,
+    pub is_texture: bool,
 }
 
 /// A kernel, or one instance of a template.
@@ -80,6 +92,14 @@ pub(crate) enum Added {
         bytes: u64,
     },
     DynamicShared,
+    /// A pointer that CUDA has inside a struct parameter, or inside a variable.
+    Pointer {
+        /// The port's name of that parameter or variable.
+        holder: String,
+        offset: u64,
+        /// As in `.rows[2]`. It is empty if the variable is the pointer.
+        member: String,
+    },
 }
 
 fn as_text<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
@@ -195,6 +215,10 @@ impl Job<'_> {
                 refusals: outcome.err().iter().map(|problem| self.source.remark(problem)).collect(),
             }
         };
-        Translation { text, kernels: entries.iter().zip(outcomes).map(describe).collect() }
+        Translation {
+            text,
+            kernels: entries.iter().zip(outcomes).map(describe).collect(),
+            variables: output.variables,
+        }
     }
 }

@@ -39,7 +39,7 @@ reasons! {
     Type "M12" "type with no OpenCL equivalent" "use a plain struct or a built-in type"
     Construct "M13" "C++ construct" "write it in a simpler way"
     AddressSpace "M14" "pointer to more than one kind of memory" "use one pointer for each of global, shared, constant and private memory"
-    Parameter "M15" "kernel parameter that holds a pointer" "pass each pointer as a parameter of its own"
+    Parameter "M15" "pointer that the host cannot pass" "pass each pointer as a parameter of its own"
     Barrier "M16" "barrier that cannot be made legal" "move the barrier or warp operation into a statement of its own, in plain ifs and loops"
     Format "M17" "printf format" "use a literal format with fixed widths, and literal strings"
     Rejected "M18" "translation that is not valid OpenCL" "simplify the line that the message quotes, and report this"

@@ -10,6 +10,8 @@
 #define OK(call) CHECK((call) == CL_SUCCESS)
 
 struct Medium { int cells; double gain; };
+struct Trace { short step; const float* samples[2]; };
+struct Taper { const float* gains; int shift; };
 
 static cl_program build(cl_context context, const char* path)
 {
@@ -56,6 +58,17 @@ int main(void)
     OK(wave_launch_idle(&wave, queue, one, one, 0, 1, 2, pair));
     CHECK(wave_launch_idle(&wave, queue, portproof_dim(0, 1, 1), one, 0, 1, 2, pair) == CL_INVALID_GLOBAL_WORK_SIZE);
     CHECK(wave_launch_idle(&wave, queue, one, portproof_dim(1 << 20, 1, 1), 0, 1, 2, pair) != CL_SUCCESS);
+
+    float ramp[8] = {0, 1, 2, 3, 4, 5, 6, 7}, sums[4];
+    cl_mem samples = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof ramp, ramp, NULL);
+    const struct Trace trace = {2, {NULL, NULL}};
+    const struct Taper taper = {NULL, 3};
+    OK(clEnqueueWriteBuffer(queue, wave.variable_taper, CL_TRUE, 0, sizeof taper, &taper, 0, NULL, NULL));
+    wave.pointer_taper_gains = samples;
+    wave.pointer_stacked = out;
+    OK(wave_launch_stack(&wave, queue, one, portproof_dim(4, 1, 1), 0, &trace, samples, NULL));
+    OK(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, sizeof sums, sums, 0, NULL, NULL));
+    for (int i = 0; i < 4; ++i) CHECK(sums[i] == 3 * i + 3);
 
     port_2d_fill_module fill;
     int cells[2][4][6];

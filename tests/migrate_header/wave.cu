@@ -18,4 +18,16 @@ __global__ void step(float* out, Medium medium, float2 shift, bool negate, const
     if (i == 0) ++launches;
 }
 
+// Pointers inside a parameter and inside variables.
+struct Trace { short step; const float* samples[2]; };
+struct Taper { const float* gains; int shift; };
+__device__ float* stacked;
+__constant__ Taper taper;
+
+__global__ void stack(Trace trace)
+{
+    int i = threadIdx.x;
+    stacked[i] = trace.samples[0][i * trace.step] + (trace.samples[1] ? 100 : 0) + taper.gains[i + taper.shift];
+}
+
 __global__ void idle(Side, unsigned char, uint2) {}

@@ -62,7 +62,10 @@ impl<'a> Emitter<'a> {
         for &need in &instance.needs {
             parts.push(code![match need {
                 Need::Variable(variable) => match self.variable(variable)? {
-                    (name, false) if !self.program.variables[variable].ty.is_array() => format!("&{name}"),
+                    (name, false)
+                        if !self.program.variables[variable].ty.is_array()
+                            && !self.is_given_by_value(variable) =>
+                        format!("&{name}"),
                     (name, _) => name,
                 },
                 _ => self.need(need),

@@ -173,6 +173,11 @@ impl<'a> Emitter<'a> {
         Ok(format!("({pointer}){}", self.need(Need::DynamicShared)))
     }
 
+    /// A pointer that only the host sets goes to helpers as it is.
+    pub(super) fn is_given_by_value(&self, number: VariableId) -> bool {
+        self.shared.holders.contains(&number) && self.program.variables[number].ty.pointee().is_some()
+    }
+
     /// A variable's name here, and whether that is a pointer to it.
     pub(super) fn variable(&mut self, number: VariableId) -> Outcome<(String, bool)> {
         let variable = &self.program.variables[number];
@@ -191,6 +196,11 @@ impl<'a> Emitter<'a> {
             }
             Storage::DynamicShared => (format!("({})", self.dynamic_shared(number)?), false),
             Storage::Shared if self.frame.is_kernel => (self.need(Need::Variable(number)), false),
+            _ if self.is_given_by_value(number)
+                || self.frame.is_kernel && self.shared.holders.contains(&number) =>
+            {
+                (self.need(Need::Variable(number)), false)
+            }
             _ => (self.need(Need::Variable(number)), !variable.ty.is_array()),
         })
     }

@@ -360,9 +360,6 @@ impl<'a> Emitter<'a> {
 
     fn binary(&mut self, node: &'a Node, operator: &str) -> Outcome<Code> {
         let (left, right) = (&node.children[0], &node.children[1]);
-        if let Some(axis) = global_index(node) {
-            return Ok(Code::swap(node.span.clone(), format!("(uint)get_global_id({axis})")));
-        }
         if let Some(function) = self.shift(operator, &node.ty, right)? {
             return Ok(code![
                 function + "(",
@@ -441,30 +438,6 @@ impl<'a> Emitter<'a> {
             self.assigned_value(node)?
         ])
     }
-}
-
-/// The axis of `blockIdx.x * blockDim.x + threadIdx.x`, in any order. OpenCL compilers vectorise its built-in best.
-fn global_index(sum: &Node) -> Option<usize> {
-    fn index(node: &Node) -> Option<(&'static str, usize)> {
-        let node = node.bare();
-        match (&node.kind, node.children.first().map(|object| &object.bare().kind)) {
-            (Kind::Member(_, axis), Some(Kind::Index(function))) => Some((function, *axis)),
-            _ => None,
-        }
-    }
-    fn operands<'n>(node: &'n Node, operator: &str) -> Option<[&'n Node; 2]> {
-        matches!(&node.kind, Kind::Binary(own) if own == operator)
-            .then(|| [node.children[0].bare(), node.children[1].bare()])
-    }
-    let [left, right] = operands(sum, "+")?;
-    let (factors, thread) = operands(left, "*")
-        .map(|factors| (factors, right))
-        .or_else(|| Some((operands(right, "*")?, left)))?;
-    let mut found = [index(factors[0])?, index(factors[1])?];
-    found.sort_unstable();
-    let (function, axis) = index(thread)?;
-    (function == "get_local_id" && found == [("get_group_id", axis), ("get_local_size", axis)])
-        .then_some(axis)
 }
 
 fn is_ordering(node: &Node) -> bool {

@@ -227,6 +227,10 @@ impl<'a> Emitter<'a> {
         let ty = match need {
             Need::DynamicShared => "__local uint4*",
             Need::Lanes => "__local uint*",
+            Need::Variable(number) if self.is_given_by_value(number) => {
+                let Variable { ty, name_token, .. } = &self.program.variables[number];
+                return Ok((name.clone(), self.type_text(ty, Vec::new(), &name, *name_token)?));
+            }
             Need::Variable(number) => {
                 let variable = &self.program.variables[number];
                 let chain = if variable.ty.referent().is_some() {

@@ -1,6 +1,7 @@
 //! Kernels: their parameters, their local memory, and the one that gives variables their first values.
 
 use super::functions::Key;
+use super::holders::{Assembly, POINTER_BYTES};
 use super::spaces::Binding;
 use super::{Emitter, Need, Outcome};
 use crate::migrate::builtins::Space;
@@ -8,8 +9,6 @@ use crate::migrate::remark::Reason;
 use crate::migrate::text::{Code, code};
 use crate::migrate::tree::*;
 use crate::migrate::{Added, Parameter, warps};
-
-const POINTER_BYTES: u64 = 8;
 
 /// A declaration without its name.
 fn type_of(declaration: &str, name: &str) -> String {
@@ -19,7 +18,7 @@ fn type_of(declaration: &str, name: &str) -> String {
 }
 
 impl Emitter<'_> {
-    pub(super) fn kernel(&mut self, number: FunctionId, name: &str) -> Outcome<Vec<Parameter>> {
+    pub(super) fn kernel(&mut self, number: FunctionId, kernel: &str) -> Outcome<Vec<Parameter>> {
         let (program, source) = (self.program, self.source);
         let function = &program.functions[number];
         let key = Key {
@@ -29,21 +28,24 @@ impl Emitter<'_> {
             is_masked: false,
         };
         let (outer, body) = self.enter(&key, true)?;
-        let (mut own, mut parameters) = (Vec::new(), Vec::new());
+        let (mut own, mut parameters, mut assembly) = (Vec::new(), Vec::new(), Assembly::default());
         for &number in &function.parameters {
-            let Variable { ty, name_token, bytes, .. } = &program.variables[number];
-            let name = self.local_name(number);
-            match ty.pointee() {
-                Some(pointee) if pointee.depth() == 0 => self.warn_of_stored_pointers(pointee, *name_token),
-                _ if self.holds_pointer(ty) => {
-                    return Err(Reason::Parameter.at(
-                        *name_token,
-                        format!("`{name}` holds a pointer, which an OpenCL kernel's parameter cannot"),
-                    ));
+            let variable @ Variable { ty, name_token, bytes, span, .. } = &program.variables[number];
+            let mut name = self.local_name(number);
+            let code = match ty.pointee() {
+                Some(pointee) if pointee.depth() == 0 => {
+                    self.warn_of_stored_pointers(pointee, *name_token);
+                    self.parameter(function, number)?
                 }
-                _ => {}
-            }
-            let code = self.parameter(function, number)?;
+                _ if self.holds_pointer(ty) => {
+                    self.require_holder(variable)?;
+                    let holder = self.temporary(&format!("{name}_plain"));
+                    self.assemble(variable, [kernel, &name, &holder], &mut assembly)?;
+                    name = holder;
+                    Code::swap(span.clone(), self.plain_declaration(ty, &name, *name_token)?)
+                }
+                _ => self.parameter(function, number)?,
+            };
             let bytes = if ty.pointee().is_some() { POINTER_BYTES } else { *bytes };
             parameters.push(Parameter {
                 opencl_type: type_of(&code.plain(source), &name),
@@ -77,10 +79,18 @@ impl Emitter<'_> {
                         return Err(Reason::Construct
                             .at(*name_token, format!("a lambda uses `{name}` outside its function")));
                     }
+                    variable @ Variable { full_name, bytes, .. } if self.shared.holders.contains(&number) => {
+                        let (name, holder) = (self.need(need), self.holders[&number].clone());
+                        self.output.evaluated = None;
+                        if !self.assemble(variable, [kernel, &name, &holder], &mut assembly)? {
+                            continue;
+                        }
+                        Added::Variable { cuda_name: full_name.clone(), bytes: *bytes }
+                    }
                     Variable { ty, name, name_token, .. } if ty.depth() > 0 => {
                         return Err(Reason::Parameter.at(
                             *name_token,
-                            format!("the variable `{name}` is a pointer, which an OpenCL buffer cannot hold"),
+                            format!("the variable `{name}` is a pointer that the host does not set, or that points to a pointer"),
                         ));
                     }
                     Variable { ty, name_token, full_name, bytes, span, .. } => {
@@ -90,7 +100,14 @@ impl Emitter<'_> {
                     }
                 },
             };
-            let (name, declaration) = self.added_parameter(need)?;
+            let (name, declaration) = match need {
+                Need::Variable(number) if self.shared.holders.contains(&number) => {
+                    let is_constant = program.variables[number].storage == Storage::Symbol
+                        && self.shared.symbols == Space::Constant;
+                    self.holder_parameter(number, if is_constant { "__constant" } else { "__global const" })?
+                }
+                _ => self.added_parameter(need)?,
+            };
             parameters.push(Parameter {
                 opencl_type: type_of(&declaration, &name),
                 name,
@@ -100,8 +117,12 @@ impl Emitter<'_> {
             });
             added.push(declaration);
         }
-        around.before.splice(..0, locals);
-        let heading = self.heading(function, vec!["__kernel".into(), "void".into()], name);
+        for (parameter, declaration) in assembly.pointers {
+            parameters.push(parameter);
+            added.push(declaration);
+        }
+        around.before.splice(..0, locals.into_iter().chain(assembly.statements));
+        let heading = self.heading(function, vec!["__kernel".into(), "void".into()], kernel);
         self.output.items.push(code![
             heading,
             self.parameter_list(function, body, None, own, added),
@@ -111,7 +132,16 @@ impl Emitter<'_> {
         Ok(parameters)
     }
 
-    fn warn_of_stored_pointers(&mut self, ty: &Type, at: usize) {
+    /// The name and declaration of the buffer that has all of a variable but its pointers.
+    fn holder_parameter(&mut self, number: VariableId, space: &str) -> Outcome<(String, String)> {
+        let (Variable { ty, name_token, .. }, name) =
+            (&self.program.variables[number], self.holders[&number].clone());
+        let first = if let Shape::Array(element, _) = &ty.shape { element } else { ty };
+        let declaration = self.plain_declaration(first, &format!("*{name}"), *name_token)?;
+        Ok((name, format!("{space} {}", declaration.replace(" *", "* "))))
+    }
+
+    pub(super) fn warn_of_stored_pointers(&mut self, ty: &Type, at: usize) {
         if self.holds_pointer(ty) {
             self.warn(Reason::StoredPointer, at, "this memory holds pointers, which OpenCL 1.2 does not keep valid from the host or between launches");
         }
@@ -126,6 +156,7 @@ impl Emitter<'_> {
                 matches!(value.bare().kind, Kind::Fresh { .. }) && !self.has_initialisers(&variable.ty)
             };
             if !matches!(variable.storage, Storage::Device | Storage::Symbol)
+                || variable.ty.depth() > 0
                 || variable.initialiser.as_ref().is_none_or(is_blank)
             {
                 continue;
@@ -133,12 +164,13 @@ impl Emitter<'_> {
             let (initial, counter) =
                 (self.names.claim(None, &[format!("{name}_initial")]), self.temporary("byte"));
             self.define_constant(number, &initial)?;
-            parameters.push(self.type_text(
-                &super::declarations::passed(&variable.ty),
-                vec![Space::Global],
-                &name,
-                variable.name_token,
-            )?);
+            let (name, declaration) = if self.shared.holders.contains(&number) {
+                self.holder_parameter(number, "__global")?
+            } else {
+                let ty = super::declarations::passed(&variable.ty);
+                (name.clone(), self.type_text(&ty, vec![Space::Global], &name, variable.name_token)?)
+            };
+            parameters.push(declaration);
             copies += &format!(
                 "    for (ulong {counter} = 0; {counter} < sizeof({initial}); {counter}++)\n        \
                  ((__global uchar*){name})[{counter}] = ((__constant uchar*)&{initial})[{counter}];\n"

@@ -9,6 +9,7 @@ mod declarations;
 mod expressions;
 mod flow;
 mod functions;
+mod holders;
 mod kernels;
 mod masking;
 mod names;
@@ -22,11 +23,11 @@ use std::rc::Rc;
 
 use self::functions::{Instance, Key};
 use self::spaces::{Shared, Spaces};
-use super::Parameter;
 use super::remark::{Problem, Reason};
 use super::source::Source;
 use super::text::Code;
 use super::tree::*;
+use super::{HostVariable, Parameter};
 
 type Outcome<T> = Result<T, Problem>;
 
@@ -35,6 +36,7 @@ pub(super) struct Output {
     pub items: Vec<Code>,
     /// The OpenCL name and the parameters of each kernel.
     pub kernels: Vec<(String, Vec<Parameter>)>,
+    pub variables: Vec<HostVariable>,
     /// The `// portproof:` lines.
     pub notes: Vec<String>,
     pub support: String,
@@ -114,12 +116,17 @@ struct Emitter<'a> {
     copies: Vec<(FunctionId, Code, Rc<Instance>)>,
     /// The names of the records, and whether their definitions are finished.
     records: HashMap<RecordId, (String, bool)>,
+    /// The names of the records that stand for them between host and device.
+    plain_records: HashMap<RecordId, String>,
     aliases: HashMap<usize, String>,
     enumerations: HashMap<usize, Vec<String>>,
     /// The names of variables that outlive a call.
     globals: BTreeMap<VariableId, String>,
+    /// The names that the host has for those that hold pointers.
+    holders: HashMap<VariableId, String>,
     support: BTreeSet<String>,
     warp_support: BTreeSet<String>,
+    index_macros: BTreeSet<String>,
     /// The last call in the user's own code, which stands for any place in the prelude.
     site: usize,
 }
@@ -156,6 +163,9 @@ impl<'a> Emitter<'a> {
             instances,
             copies,
             records,
+            plain_records: HashMap::new(),
+            holders: HashMap::new(),
+            index_macros: BTreeSet::new(),
             aliases,
             enumerations,
             globals,
@@ -173,7 +183,9 @@ impl<'a> Emitter<'a> {
             self.output.kernels.push((name, parameters));
         }
         self.initialiser_kernel()?;
-        let support = [super::builtins::support(&self.support), super::warps::support(&self.warp_support)];
+        let indices = self.index_macros.iter().cloned().collect();
+        let support =
+            [indices, super::builtins::support(&self.support), super::warps::support(&self.warp_support)];
         self.output.support = support
             .iter()
             .filter(|text| !text.is_empty())

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::{Emitter, Need};
 use crate::backend::plain_name;
+use crate::migrate::HostVariable;
 use crate::migrate::builtins::is_reserved;
 use crate::migrate::source::Source;
 use crate::migrate::tree::*;
@@ -42,6 +43,8 @@ pub(super) struct Names<'a> {
     /// The author's names that may end up at file scope.
     outermost: HashSet<&'a str>,
     variables: Vec<&'a str>,
+    /// Of members and macros.
+    others: HashSet<&'a str>,
 }
 
 impl<'a> Names<'a> {
@@ -66,12 +69,22 @@ impl<'a> Names<'a> {
             );
         let mut variables: Vec<&str> = program.variables.iter().map(|variable| &*variable.name).collect();
         variables.sort_unstable();
+        let members = program.records.iter().flat_map(|record| &record.fields).map(|field| &*field.name);
+        let macros = source.device.definitions.iter().map(|definition| &*definition.words[0].text);
         Self {
             source,
+            others: members.chain(macros).collect(),
             claimed: HashSet::new(),
             outermost: outermost.map(String::as_str).collect(),
             variables,
         }
+    }
+
+    /// Whether the author has declared something of this name.
+    pub fn is_authors(&self, name: &str) -> bool {
+        self.outermost.contains(name)
+            || self.variables.binary_search(&name).is_ok()
+            || self.others.contains(name)
     }
 
     fn is_free(&self, name: &str) -> bool {
@@ -181,13 +194,41 @@ impl Emitter<'_> {
         name
     }
 
-    /// The name of a kernel or variable that the host uses, with a note if it is not the expected one.
-    pub(super) fn public_name(&mut self, kind: &str, cuda_name: &str) -> String {
+    fn unique_name(&mut self, cuda_name: &str) -> String {
         let expected = plain_name(cuda_name);
         let is_own = expected == cuda_name || !self.source.spelt.contains(expected.as_str());
-        let name = self.names.claim(Some(expected.as_str()).filter(|_| is_own), &[format!("{expected}_")]);
+        self.names.claim(Some(expected.as_str()).filter(|_| is_own), &[format!("{expected}_")])
+    }
+
+    /// The name of a kernel or variable that the host uses, with a note if it is not the expected one.
+    pub(super) fn public_name(&mut self, kind: &str, cuda_name: &str) -> String {
+        let (expected, name) = (plain_name(cuda_name), self.unique_name(cuda_name));
         self.output.notes.extend((name != expected).then(|| format!("{kind} {cuda_name} is {name}")));
         name
+    }
+
+    /// Names and describes a variable that the host can reach.
+    fn host_variable(&mut self, number: VariableId) -> String {
+        let Variable { full_name, bytes, ty, .. } = &self.program.variables[number];
+        let (name, name_in_code);
+        if self.shared.holders.contains(&number) {
+            name_in_code = self.unique_name(full_name);
+            name = self.names.claim(None, &[format!("{name_in_code}_plain")]);
+            self.output.notes.push(format!("variable {full_name} is {name}"));
+            self.holders.insert(number, name.clone());
+        } else {
+            name = self.public_name("variable", full_name);
+            name_in_code = name.clone();
+        }
+        self.output.notes.push(format!("variable {name} has {bytes} bytes"));
+        let is_texture = self.is_texture(ty);
+        self.output.variables.push(HostVariable {
+            name,
+            name_in_code: name_in_code.clone(),
+            bytes: *bytes,
+            is_texture,
+        });
+        name_in_code
     }
 
     /// Notes that the function has to be given this, and names it.
@@ -211,9 +252,7 @@ impl Emitter<'_> {
             let name = if variable.storage == Storage::Shared {
                 self.names.claim_unshadowed(&variable.name)
             } else {
-                let name = self.public_name("variable", &variable.full_name);
-                self.output.notes.push(format!("variable {name} has {} bytes", variable.bytes));
-                name
+                self.host_variable(number)
             };
             self.globals.insert(number, name);
         }

@@ -22,10 +22,21 @@ impl<'a> Emitter<'a> {
         })
     }
 
+    /// `threadIdx.x` stays as it is, unless a macro of that name would also replace something of the author's.
+    fn index(&mut self, node: &Node, function: &str, axis: usize) -> Code {
+        let name = self.source.word(node.span.start);
+        if node.span.len() != 3 || self.names.is_authors(name) {
+            return Code::swap(node.span.clone(), format!("(uint){function}({axis})"));
+        }
+        let axes = [0, 1, 2].map(|axis| format!("(uint){function}({axis})")).join(", ");
+        self.index_macros.insert(format!("#define {name} ((uint3)({axes}))\n"));
+        code![node.span.clone()]
+    }
+
     pub(super) fn member(&mut self, node: &'a Node, owner: &Type, number: usize) -> Outcome<Code> {
         let mut object = &node.children[0];
         if let Kind::Index(function) = object.bare().kind {
-            return Ok(Code::swap(node.span.clone(), format!("(uint){function}({number})")));
+            return Ok(self.index(node, function, number));
         }
         while object.kind == Kind::Implicit && !object.children[0].ty.is_array() && !self.is_hoisted(object) {
             object = &object.children[0];

@@ -4,7 +4,7 @@
 //! so the output would not build, and the kernel would be refused.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::migrate::builtins::Space;
 use crate::migrate::remark::{Problem, Reason};
@@ -22,6 +22,8 @@ pub(in crate::migrate) struct Shared<'a> {
     /// The members that point anywhere but into global memory.
     pub(super) fields: RefCell<BTreeMap<(RecordId, usize), Chain>>,
     pub(super) symbols: Space,
+    /// The variables that each work-item has a copy of, with the pointers that the host set.
+    pub(super) holders: HashSet<VariableId>,
 }
 
 impl<'a> Shared<'a> {
@@ -31,12 +33,14 @@ impl<'a> Shared<'a> {
         Self {
             program,
             fields: RefCell::default(),
+            holders: super::holders::variables(program),
             symbols: if fits { Space::Constant } else { Space::Global },
         }
     }
 
     pub(super) fn home(&self, variable: VariableId) -> Space {
         match self.program.variables[variable].storage {
+            _ if self.holders.contains(&variable) => Space::Private,
             Storage::Private => Space::Private,
             Storage::Shared | Storage::DynamicShared => Space::Local,
             Storage::Device => Space::Global,

@@ -267,13 +267,13 @@ impl Emitter<'_> {
             self.output.evaluated = None;
         }
 
-        let (at, mut members, mut checks) = (self.opening(&record.span), Code::default(), String::new());
+        let (at, mut members) = (self.opening(&record.span), Code::default());
         let mut previous: Option<(&Field, Vec<String>)> = None;
         for (index, field) in record.fields.iter().enumerate() {
             source.fault_in(field.span.clone()).map_or(Ok(()), Err)?;
             let (field_name, chain) =
                 (self.names.field(&field.name), within(Space::Private, self.shared.field(number, index)));
-            let _ = write!(checks, " && __builtin_offsetof({name}, {field_name}) == {}", field.offset);
+
             let is_written = is_users
                 && !field.is_transparent
                 && !source.words(field.span.start..field.name_token).any(|word| word == "{");
@@ -303,20 +303,12 @@ impl Emitter<'_> {
                     Code::respell(source, at..at, &spelling.words()).plain(source)
                 ))),
             }
-            if field.offset % field.alignment == 0 && source.words(field.span.clone()).any(is_alignment) {
-                members.push(format!(
-                    " __attribute__((aligned({})))",
-                    record.alignment.min(1 << field.offset.trailing_zeros().min(32))
-                ));
+            if source.words(field.span.clone()).any(is_alignment) {
+                members.push(self.field_alignment(record, field));
             }
             previous = Some((field, spelling.specifier));
         }
-        let natural = record.fields.iter().map(|field| field.alignment).max().unwrap_or(1);
-        let attribute = if record.alignment > natural {
-            format!("__attribute__((aligned({}))) ", record.alignment)
-        } else {
-            String::new()
-        };
+        let attribute = self.record_alignment(record);
         let last =
             record.fields.last().filter(|_| is_users).and_then(|last| source.device.words.get(last.span.end));
         let ending = if record.fields.is_empty() { "\n    char unused;" } else { ";" }.to_owned()
@@ -335,13 +327,44 @@ impl Emitter<'_> {
             members,
             format!("{ending}{}}} {name};", if is_one_line { " " } else { "\n" })
         ]);
-        let Record { bytes, alignment, .. } = record;
-        let _ = writeln!(
-            self.output.layout_checks,
-            "typedef char layout_of_{name}_as_in_cuda[sizeof({name}) == {bytes} && __alignof__({name}) == {alignment}{checks} ? 1 : -1];"
-        );
+        self.check_layout(record, &name);
         self.records.insert(number, (name.clone(), true));
         Ok(name)
+    }
+
+    pub(super) fn field_alignment(&self, record: &Record, field: &Field) -> String {
+        let alignment = record.alignment.min(1 << field.offset.trailing_zeros().min(32));
+        if alignment < field.alignment {
+            String::new()
+        } else {
+            format!(" __attribute__((aligned({alignment})))")
+        }
+    }
+
+    pub(super) fn record_alignment(&self, record: &Record) -> String {
+        let (natural, own) =
+            (record.fields.iter().map(|field| field.alignment).max().unwrap_or(1), record.alignment);
+        if own > natural { format!("__attribute__((aligned({own}))) ") } else { String::new() }
+    }
+
+    pub(super) fn check_layout(&mut self, record: &Record, name: &str) {
+        let Record { bytes, alignment, fields, .. } = record;
+        let offset = |field: &Field| {
+            format!(" && __builtin_offsetof({name}, {}) == {}", self.names.field(&field.name), field.offset)
+        };
+        let offsets: String = fields.iter().map(offset).collect();
+        let _ = writeln!(
+            self.output.layout_checks,
+            "typedef char layout_of_{name}_as_in_cuda[sizeof({name}) == {bytes} && __alignof__({name}) == {alignment}{offsets} ? 1 : -1];"
+        );
+    }
+
+    /// Whether it is one of the toolkit's types for a texture or a surface.
+    pub(super) fn is_texture(&self, ty: &Type) -> bool {
+        ty.record().map(|record| &self.program.records[record]).is_some_and(|record| {
+            let name = record.name.to_lowercase();
+            !self.source.is_users(record.span.start) && (name.contains("texture") || name.contains("surface"))
+        })
     }
 
     /// Whether it, or anything inside it, is a pointer.
@@ -360,7 +383,7 @@ pub(super) fn is_alignment(word: &str) -> bool {
 }
 
 /// Constructors and copies assign to members, so none of them is const.
-fn writable(ty: &Type) -> Type {
+pub(super) fn writable(ty: &Type) -> Type {
     match &ty.shape {
         Shape::Array(element, length) => Shape::Array(Box::new(writable(element)), *length).into(),
         _ => Type { is_const: false, ..ty.clone() },

@@ -202,6 +202,11 @@ impl Reader<'_> {
         let initialiser = cursor.initialiser().filter(|_| cursor.has_global_storage());
         let is_fixed = ty.element().is_const && !ty.element().is_volatile && initialiser.is_some();
         let is_written = |word| self.source.words(span.clone()).any(|written| written == word);
+        let is_reference_to_texels =
+            ty.record().map(|record| &self.program.records[record]).is_some_and(|record| {
+                !self.source.is_users(record.span.start)
+                    && matches!(record.name.as_str(), "texture" | "surface")
+            });
         let mut problem = None;
         let storage = match () {
             () if cursor.has_child(CXCursor_CUDASharedAttr) && cursor.is_external() => Storage::DynamicShared,
@@ -215,7 +220,7 @@ impl Reader<'_> {
                     Storage::Symbol
                 }
             }
-            () if cursor.has_child(CXCursor_CUDADeviceAttr) => Storage::Device,
+            () if cursor.has_child(CXCursor_CUDADeviceAttr) || is_reference_to_texels => Storage::Device,
             () => {
                 problem = Some(
                     Reason::Construct.at(name_token, format!("`{}` is static, and not const", cursor.name())),
