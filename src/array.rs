@@ -101,6 +101,20 @@ impl Scalar {
         }
     }
 
+    /// An f32 is shown with the digits that identify it, and not with those of its f64.
+    pub(crate) fn shortened(self, number: Number) -> Number {
+        match (self, number) {
+            (Self::F16 | Self::F32, Number::Float(wide)) => {
+                Number::Float((wide as f32).to_string().parse().unwrap_or(wide))
+            }
+            _ => number,
+        }
+    }
+
+    pub(crate) fn shown(self, bytes: &[u8]) -> Number {
+        self.shortened(self.decode(bytes))
+    }
+
     /// Appends `number` as this type. Floats round to nearest; nothing else may be lost.
     pub(crate) fn encode(self, number: Number, out: &mut Vec<u8>) -> Result<(), DoesNotFit> {
         let misfit = DoesNotFit { number, scalar: self };
@@ -264,6 +278,10 @@ impl Array {
     pub fn new(layout: Layout, bytes: Vec<u8>) -> Self {
         assert_eq!(layout.bytes(), bytes.len(), "the bytes do not fit {layout}");
         Self { layout, bytes }
+    }
+
+    pub fn empty() -> Self {
+        Self::from_slice::<u8>(&[0], &[])
     }
 
     pub fn from_slice<T: Element>(shape: &[usize], values: &[T]) -> Self {

@@ -25,11 +25,13 @@ mod formats;
 mod frontend;
 mod golden;
 mod migrate;
+mod probe;
 mod random;
 mod report;
 mod rtm;
 mod run;
 mod sources;
+mod trace;
 mod verdict;
 
 pub use api::Check;

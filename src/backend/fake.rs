@@ -52,7 +52,7 @@ impl Backend for Fake {
     }
 
     fn build(&mut self, _: &Program) -> Result<Built, BackendError> {
-        let parameters = self.parameters.iter().map(|&kind| Parameter { name: None, kind, held: None }).collect();
+        let parameters = self.parameters.iter().map(|&kind| Parameter { name: None, kind, held: None, only_reads: false }).collect();
         let kernel = Kernel {
             name: "k".into(),
             parameters,

@@ -24,6 +24,7 @@ pub(crate) use signature::{Held, Kernel, Parameter, ParameterKind, ValueType};
 pub(crate) use texture::{AddressMode, PORT_TEXTURE_BYTES, Target, Texture, TextureForm};
 
 use crate::frontend::FrontendError;
+use crate::probe::Probe;
 use crate::sources::Sources;
 
 /// How floating-point code is compiled.
@@ -59,6 +60,17 @@ pub(crate) struct Program {
     pub kernels: Vec<String>,
     /// `__constant__` and `__device__` variables, likewise.
     pub symbols: Vec<String>,
+    pub probe: Option<Probe>,
+}
+
+impl Program {
+    /// Its text as it is to be compiled.
+    fn probed(&self, text: String, api: Api) -> Result<String, BackendError> {
+        match self.probe {
+            Some(probe) => probe.edit(&text, api),
+            None => Ok(text),
+        }
+    }
 }
 
 /// A compiled program.
@@ -157,6 +169,10 @@ pub(crate) trait Backend {
     fn build(&mut self, program: &Program) -> Result<Built, BackendError>;
     /// Allocates `bytes` (at least 1) of zeros.
     fn allocate(&mut self, bytes: usize) -> Result<Memory, BackendError>;
+    /// Tells where a buffer or symbol starts, and what it holds, before anything else is done with it.
+    fn declare(&mut self, _start: Address, _element: ValueType) -> Result<(), BackendError> {
+        Ok(())
+    }
     /// Writes after all earlier launches, and returns when it is done.
     fn write(&mut self, to: Address, bytes: &[u8]) -> Result<(), BackendError>;
     /// Reads after all earlier launches, and returns when it is done.

@@ -22,6 +22,8 @@ pub(crate) struct Parameter {
     pub name: Option<String>,
     pub kind: ParameterKind,
     pub held: Option<Held>,
+    /// Whether it is known to point to `const`.
+    pub only_reads: bool,
 }
 
 /// Where CUDA has the pointer that a port takes as a parameter of its own.

@@ -19,8 +19,9 @@ pub(crate) use params::{Param, Params, interpolate};
 use serde::{Deserialize, Serialize};
 
 use crate::array::Array;
-use crate::backend::{Device, Math, Program};
+use crate::backend::{Api, Device, Math, Program};
 use crate::error::{Error, suggest};
+use crate::probe::Shape;
 use crate::run::{Outcome, Run};
 use crate::sources::Sources;
 use crate::verdict::Tolerance;
@@ -123,6 +124,10 @@ pub(crate) trait Workload {
     fn drive(&self, sequence: Option<&str>, run: Run) -> Result<Outcome, Error>;
     /// Gives each array that the reference starts from.
     fn inputs(&self, take: &mut InputSink<'_>) -> Result<(), Error>;
+    /// The structs that its launches and buffers use, as a device of `api` has them.
+    fn structs(&self, _api: Api) -> Vec<Shape> {
+        Vec::new()
+    }
     /// The files that the inputs come from.
     fn input_files(&self) -> Vec<PathBuf> {
         Vec::new()
@@ -161,7 +166,7 @@ impl Code {
             self.flags.iter().filter(|flag| math == Math::Default || !loosens(flag)).cloned().collect();
         let mut sources = self.sources.clone();
         sources.defines.extend(needs.defines);
-        Program { sources, flags, math, kernels: needs.kernels, symbols: needs.symbols }
+        Program { sources, flags, math, kernels: needs.kernels, symbols: needs.symbols, probe: None }
     }
 }
 
@@ -183,6 +188,12 @@ impl Case {
                 Err(Error::bad_input(format!("the port `{name}` is a program, which only `check` runs")))
             }
         }
+    }
+
+    /// The user's limit for an observation, and its key. A struct's field has its buffer's, unless it has its own.
+    pub fn tolerance(&self, observed: &str) -> Option<(&String, Tolerance)> {
+        let entry = |name: &str| self.tolerances.get_key_value(name).map(|(name, tolerance)| (name, *tolerance));
+        entry(observed).or_else(|| entry(observed.split('.').next()?))
     }
 
     /// The case and its variant, as messages name them.

@@ -6,6 +6,7 @@ use super::text::CaseText;
 use crate::array::Scalar;
 use crate::backend::PORT_TEXTURE_BYTES;
 use crate::error::{Error, suggest};
+use crate::probe::Shape;
 
 /// The most that CUDA passes to a kernel by value.
 const MOST_STRUCT_BYTES: usize = 32764;
@@ -95,6 +96,16 @@ impl ElementType {
             Form::Numbers(..) | Form::Pointer(_) => {}
         }
         wide
+    }
+
+    pub fn shape(&self) -> Shape {
+        match &self.form {
+            &Form::Numbers(scalar, lanes) => Shape::Numbers(scalar, lanes),
+            Form::Struct(fields) => {
+                Shape::Struct(fields.iter().map(|field| (field.element.shape(), field.count.unwrap_or(1))).collect())
+            }
+            Form::Pointer(_) | Form::Texture => Shape::Struct(vec![(Shape::Numbers(Scalar::U64, 1), self.bytes / 8)]),
+        }
     }
 
     /// Its numbers. Pointers and textures are not compared.

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::array::Array;
-use crate::backend::{self, Device, Math};
+use crate::backend::{self, Device, Math, Program};
 use crate::case::{Case, Code, Request};
 use crate::error::{Error, ErrorKind};
 use crate::formats::{self, OpenOptions, npy};
+use crate::probe::{Probe, Recast};
 use crate::run::{Instruments, Listener, Observation, Outcome, Progress, Run};
 use crate::sources::Sources;
+use crate::trace;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Job {
@@ -35,9 +37,14 @@ impl Job {
             self.migrated.as_ref().map(|path| Code { sources: own_files(path), flags: Vec::new() });
         let program =
             migrated.as_ref().unwrap_or(code).program(self.math, case.workload.needs(sequence, &self.device));
+        let probe = self.instruments.probe;
+        let mut backend = backend::open(self.device.clone())?;
+        if let Some(Probe::Precision(precision)) = probe {
+            backend = Box::new(Recast::new(backend, precision, case.workload.structs(self.device.api)));
+        }
         let spool = Spool { folder: self.spool.clone(), on_progress };
-        let run = Run::start(backend::open(self.device.clone())?, &program, Box::new(spool))?;
-        case.workload.drive(sequence, run.with(&self.instruments))
+        let run = Run::start(backend, &Program { probe, ..program }, Box::new(spool))?;
+        trace::during(self, case, |tracer| case.workload.drive(sequence, run.with(&self.instruments, tracer)))
     }
 }
 
@@ -62,7 +69,7 @@ pub(super) fn spooled_path(folder: &Path, observation: &Observation) -> PathBuf 
 }
 
 /// Scratch files are read only after their run has ended well, so they need no atomic write.
-pub(super) fn spool(folder: &Path, observation: &Observation, array: &Array) -> Result<(), Error> {
+pub(crate) fn spool(folder: &Path, observation: &Observation, array: &Array) -> Result<(), Error> {
     let path = spooled_path(folder, observation);
     fs::create_dir_all(folder).and_then(|()| npy::write_to(&mut File::create(&path)?, array)).map_err(
         |error| {

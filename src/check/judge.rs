@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use super::appeal::{Appeal, OWN_ROUNDING_ROOM, all_noise};
 use super::job::spooled;
+use crate::array::Array;
 use crate::backend::{Device, Math};
 use crate::case::{Case, Expect};
 use crate::digest;
@@ -23,12 +25,12 @@ pub(super) struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    pub fn judge(&self, made: &[Observation], spool: &Path) -> Result<Judgement, Error> {
+    pub fn judge(&self, made: &[Observation], spool: &Path, appeal: &Appeal<'_>) -> Result<Judgement, Error> {
         let by_key: HashMap<String, &Observation> = made.iter().map(|made| (made.key(), made)).collect();
         let mut compared = Vec::new();
         for recorded in &self.expected.observations {
             let finding = match by_key.get(&recorded.observation.key()) {
-                Some(observation) => self.compare(recorded, observation, spool)?,
+                Some(observation) => self.compare(recorded, &spooled(spool, observation)?, Some(appeal))?,
                 None => Finding::wrong_layout("the port did not make this observation".into()),
             };
             compared.push(Compared::new(&recorded.observation, finding));
@@ -60,7 +62,7 @@ impl Judge<'_> {
         for (name, tolerance) in &self.case.tolerances {
             let used = |c: &Compared| {
                 c.finding.limit_source == Some(LimitSource::User)
-                    && self.tolerance_name(&c.name) == Some(name)
+                    && self.case.tolerance(&c.name).is_some_and(|(own, _)| own == name)
             };
             if judgement.observations.iter().any(used) {
                 judgement.notes.push(format!("`{name}` is judged by the case's own tolerance: {tolerance}"));
@@ -69,45 +71,55 @@ impl Judge<'_> {
         Ok(judgement)
     }
 
-    fn compare(
-        &self,
-        recorded: &Recorded,
-        observation: &Observation,
-        spool: &Path,
-    ) -> Result<Finding, Error> {
-        let actual = spooled(spool, observation)?;
+    /// Why an observation is diverged, if no appeal could change that.
+    pub fn rules_out(&self, recorded: &Recorded, spool: &Path) -> Result<Option<String>, Error> {
+        let finding = self.compare(recorded, &spooled(spool, &recorded.observation)?, None)?;
+        let compared = Compared::new(&recorded.observation, finding);
+        Ok((compared.finding.verdict == Verdict::Diverged).then(|| compared.explanation()))
+    }
+
+    /// With no appeal, what one might excuse is inconclusive.
+    fn compare(&self, recorded: &Recorded, actual: &Array, appeal: Option<&Appeal<'_>>) -> Result<Finding, Error> {
         if actual.layout != recorded.layout {
             return Ok(Finding::wrong_layout(format!(
                 "it is {}, but the reference's is {}",
                 actual.layout, recorded.layout
             )));
         }
-        if digest::of_values(&actual) == recorded.sha256 {
-            return Ok(Finding::same_hash());
-        }
         let limit = self.limit(recorded);
-        Ok(match &recorded.contents {
-            Contents::Array(name) => Finding::of_arrays(&self.reference.array(name)?, &actual, &limit),
-            Contents::Fingerprint(fingerprint) => Finding::of_fingerprint(fingerprint, &actual, &limit),
-        })
+        if digest::of_values(actual) == recorded.sha256 {
+            return Ok(Finding::same_hash(&limit));
+        }
+        let expected = match &recorded.contents {
+            Contents::Array(name) => Ok(self.reference.array(name)?),
+            Contents::Fingerprint(fingerprint) => Err(fingerprint),
+        };
+        let under = |actual: &Array, limit: &Limit| match &expected {
+            Ok(expected) => Finding::of_arrays(expected, actual, limit),
+            Err(fingerprint) => Finding::of_fingerprint(fingerprint, actual, limit),
+        };
+        let finding = under(actual, &limit);
+        if finding.verdict != Verdict::Diverged || limit.source != LimitSource::Measured {
+            return Ok(finding);
+        } else if let Some(appeal) = appeal {
+            return appeal.hear(recorded, actual, self.flushes(), &under);
+        }
+        let widest = self.reference.probes().filter(|probes| probes.notes().next().is_none()).map(|probes| {
+            Limit::measured(recorded.layout.scalar, &all_noise(recorded, probes), self.flushes()).times(OWN_ROUNDING_ROOM)
+        });
+        Ok(widest.map_or(Finding { verdict: Verdict::Inconclusive, ..finding }, |limit| under(actual, &limit)))
     }
 
-    /// A struct's field takes the tolerance of its buffer, unless it has one of its own.
-    fn tolerance_name(&self, observed: &str) -> Option<&String> {
-        let entry = |name: &str| self.case.tolerances.get_key_value(name).map(|(name, _)| name);
-        entry(observed).or_else(|| entry(observed.split('.').next()?))
+    fn flushes(&self) -> bool {
+        self.math == Math::Fast || self.device.is_some_and(|device| !device.denormals)
     }
 
     fn limit(&self, recorded: &Recorded) -> Limit {
+        let own = self.case.tolerance(&recorded.observation.name).map(|(_, tolerance)| tolerance);
         let is_ieee = self.device.is_none_or(|device| device.ieee_shortfall().is_none());
         if self.math == Math::Strict && self.expect == Expect::Identical && is_ieee {
-            return Limit::bits();
+            return Limit { is_unordered: own.is_some_and(|own| own.unordered), ..Limit::bits() };
         }
-        if let Some(name) = self.tolerance_name(&recorded.observation.name) {
-            return Limit::user(self.case.tolerances[name]);
-        }
-        let flushes = self.math == Math::Fast || self.device.is_some_and(|device| !device.denormals);
-        let unprobed = self.reference.record.library_calls.clone();
-        Limit { unprobed, ..Limit::measured(recorded.layout.scalar, &recorded.noise, flushes) }
+        own.map_or_else(|| Limit::measured(recorded.layout.scalar, &recorded.noise, self.flushes()), |own| Limit::user(own, recorded.layout.scalar))
     }
 }

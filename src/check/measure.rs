@@ -1,10 +1,11 @@
 //! Runs the CUDA source several ways, and condenses the runs into a [`Reference`] with its noise.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::SystemTime;
 
-use super::Runner;
+use super::{Runner, guards, probing};
 use super::job::spooled;
 use crate::array::Array;
 use crate::backend::{Api, Device, Math};
@@ -12,9 +13,9 @@ use crate::case::Case;
 use crate::error::Error;
 use crate::frontend::DeviceCode;
 use crate::golden::{Arrays, Contents, MadeFrom, Origin, Record, Recorded, RecordedRun, Reference};
-use crate::run::{Observation, Outcome, Progress};
+use crate::run::{Inputs, Instruments, Observation, Outcome, Progress};
 use crate::verdict::{Fingerprint, Noise};
-use crate::{digest, files, frontend};
+use crate::{digest, files, frontend, probe, trace};
 
 const REPEAT: &str = "repeat";
 
@@ -27,7 +28,7 @@ pub(crate) enum Keep {
 }
 
 /// Strict and default mode always run, since their difference is the noise. So does a repeat of
-/// strict mode wherever runs can vary.
+/// strict mode wherever runs can vary. The other probes run now for a golden, and else when they are needed.
 pub(crate) fn measure(
     case: &Case,
     device: &Device,
@@ -38,8 +39,9 @@ pub(crate) fn measure(
     let made_from = MadeFrom::of(case)?;
     let scratch = files::scratch_folder()?;
     let root = scratch.path();
+    let finding_inputs = runner.aside(case, None, Instruments { inputs: Inputs::Find, ..Instruments::default() });
     let run = |math: Math, folder: &str| {
-        let outcome = runner.run(case, None, device, math, &root.join(folder));
+        let outcome = finding_inputs.run(case, None, device, math, &root.join(folder));
         outcome.map_err(|error| error.within(format!("the reference on {}", device.id)))
     };
     let mut outcomes = BTreeMap::new();
@@ -48,23 +50,27 @@ pub(crate) fn measure(
     }
     let mut made: HashMap<String, HashSet<String>> =
         outcomes.iter().map(|(math, o)| (math.to_string(), keys(o))).collect();
+    let code = frontend::device_code(&case.reference.sources)?;
+    let has_atomics = code.text.contains("atomic");
     // The emulator is slow, and only atomics let the order of its blocks show.
-    if device.api == Api::Cuda
-        || case.reference.sources.closure()?.iter().any(|(_, text)| text.contains("atomic"))
-    {
+    if device.api == Api::Cuda || has_atomics {
         made.insert(REPEAT.into(), keys(&run(Math::Strict, REPEAT)?));
     }
 
-    let mut condenser = Condenser { root, made, keep, stored: HashMap::new(), noises: HashMap::new() };
+    let mut inputs = outcomes[&Math::Strict].inputs.clone();
+    inputs.retain(|name| outcomes.values().all(|outcome| outcome.inputs.contains(name)));
+    let mut condenser = Condenser { root, made, keep, stored: HashMap::new(), noises: HashMap::new(), varies: false };
     let mut runs = BTreeMap::new();
     for (math, Outcome { compiler, observations, timing, .. }) in outcomes {
         (runner.watcher)(&case.title(), Progress { doing: "measuring noise".into(), fraction: None });
-        let observations =
+        let mut observations: Vec<Recorded> =
             observations.into_iter().map(|o| condenser.condense(math, o)).collect::<Result<_, _>>()?;
+        if math == Math::Strict {
+            guards::find_written_zeros(case, device, &mut observations, root, runner)?;
+        }
         runs.insert(math, RecordedRun { compiler, timing, observations });
     }
-    let code = frontend::device_code(&case.reference.sources)?;
-    let (notes, library_calls) = (notes(case, device, &code), library_calls(&code));
+    let (notes, library_calls) = (notes(case, device, &code), probe::library_calls(&code.text));
     let origin = Origin {
         api: device.api,
         emulated: device.api != Api::Cuda,
@@ -73,10 +79,17 @@ pub(crate) fn measure(
         recorded: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
         portproof: env!("CARGO_PKG_VERSION").into(),
     };
-    Ok(Reference {
-        record: Record { origin, made_from, notes, library_calls, runs },
-        arrays: Arrays::Scratch(scratch),
-    })
+    let is_repeatable = !has_atomics && !condenser.varies;
+    let mut record =
+        Record { origin, made_from, notes, library_calls, inputs, is_repeatable, probes: None, launches: None, runs };
+    if keep == Keep::Marked {
+        record.probes = Some(probing::probe(case, device, &record, &root.join(Math::Strict.to_string()), runner)?);
+        if !condenser.varies {
+            let budget = probing::budget(case, runner, record.runs[&Math::Strict].timing.seconds);
+            record.launches = Some(trace::record(case, device, 3 * budget, runner, root)?);
+        }
+    }
+    Ok(Reference { record, arrays: Arrays::Scratch(scratch), live: Some((device.clone(), OnceLock::new())) })
 }
 
 /// What the runs leave out.
@@ -95,23 +108,6 @@ fn notes(case: &Case, device: &Device, code: &DeviceCode) -> Vec<String> {
         .collect()
 }
 
-/// The functions in the code whose results CUDA and OpenCL do not round correctly.
-fn library_calls(code: &DeviceCode) -> Vec<String> {
-    const INEXACT: &str = "sin cos tan sincos sinpi cospi asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp exp2 \
-        exp10 expm1 log log2 log10 log1p pow cbrt rsqrt hypot erf erfc erfinv normcdf tgamma lgamma fdivide";
-    let called = code
-        .text
-        .split('(')
-        .filter_map(|before| before.trim_end().rsplit(|c: char| !c.is_alphanumeric() && c != '_').next());
-    let is_inexact = |word: &&str| {
-        let word = word.trim_start_matches('_');
-        INEXACT
-            .split(' ')
-            .any(|name| word.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest == "f"))
-    };
-    called.filter(is_inexact).map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect()
-}
-
 fn keys(outcome: &Outcome) -> HashSet<String> {
     outcome.observations.iter().map(Observation::key).collect()
 }
@@ -125,6 +121,8 @@ struct Condenser<'a> {
     stored: HashMap<String, String>,
     /// What strict mode measured, which holds for the other modes too.
     noises: HashMap<String, Noise>,
+    /// Whether the repeat gave other bits.
+    varies: bool,
 }
 
 impl Condenser<'_> {
@@ -140,7 +138,9 @@ impl Condenser<'_> {
             .iter()
             .filter(|&&folder| self.made.get(folder).is_some_and(|m| m.contains(&observation.key())))
         {
-            noise.include(&array, &spooled(&self.root.join(folder), &observation)?);
+            let other = spooled(&self.root.join(folder), &observation)?;
+            self.varies |= *folder == REPEAT && other != array;
+            noise.include(&array, &other);
         }
         if math == Math::Strict {
             self.noises.insert(observation.key(), noise.clone());
@@ -154,7 +154,7 @@ impl Condenser<'_> {
             Contents::Fingerprint(Fingerprint::of(&array, math == Math::Strict))
         };
         let (has_signal, non_finite) = survey(&array);
-        Ok(Recorded { observation, layout: array.layout, sha256, has_signal, non_finite, noise, contents })
+        Ok(Recorded { observation, layout: array.layout, sha256, has_signal, non_finite, noise, contents, written_zeros: None })
     }
 }
 

@@ -1,26 +1,31 @@
 //! Checks the ports of a case against its reference: every port, on every device, in every mode.
 
+mod appeal;
+mod guards;
 mod job;
 mod judge;
 mod measure;
+mod probing;
 mod program;
 mod runner;
+mod trial;
 pub(crate) mod worker;
 
 use std::path::Path;
 
-pub(crate) use job::spooled;
+pub(crate) use guards::variation;
+pub(crate) use job::{Job, spool, spooled};
+pub(crate) use probing::{budget, run_probed};
 pub(crate) use measure::{Keep, measure};
 pub(crate) use program::PLACEHOLDERS;
 pub(crate) use runner::{Runner, Watcher};
 
-use self::judge::Judge;
-use self::program::Program;
+use self::trial::Trial;
 use crate::backend::{Api, Device, Math, Selector};
-use crate::case::{Case, Expect, Port, PortKind};
+use crate::case::{Case, Port};
 use crate::error::{Error, ErrorKind};
 use crate::files;
-use crate::golden::{RecordedRun, Reference};
+use crate::golden::{Arrays, Probes, Reference};
 use crate::report::{CaseReport, Judgement, ReferenceReport, Row};
 use crate::verdict::Verdict;
 
@@ -99,14 +104,11 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
                 Row::new(subject.port, subject.device.clone().ok().flatten(), math, subject.is_named);
             let result = match hung {
                 true => Err(Error::new(ErrorKind::Unsupported, "it hung in the mode before")),
-                false => run_and_judge(
-                    &mut row,
-                    case,
-                    subject,
-                    &reference,
-                    runner,
-                    files::scratch_folder()?.path(),
-                ),
+                false => subject.device.clone().and_then(|device| {
+                    let (port, device, is_first_mode) = (subject.port, device.as_ref(), math == modes[0]);
+                    let trial = Trial { case, port, device, reference: &reference, runner, is_first_mode };
+                    trial.hold(&mut row, files::scratch_folder()?.path())
+                }),
             };
             if let Err(error) = result {
                 hung |= error.kind == ErrorKind::Timeout;
@@ -118,6 +120,7 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
             report.results.push(row);
         }
     }
+    report.notes.extend(reference.probes().iter().flat_map(|probes| probes.notes()));
     Ok(())
 }
 
@@ -133,8 +136,8 @@ pub(crate) fn judge_port(
     spool: &Path,
 ) -> Result<Row, Error> {
     let mut row = Row::new(Some(port), Some(device.clone()), math, true);
-    let subject = Subject { port: Some(port), device: Ok(Some(device.clone())), is_named: true };
-    run_and_judge(&mut row, case, &subject, reference, runner, spool)?;
+    let is_first_mode = math == Math::Strict;
+    Trial { case, port: Some(port), device: Some(device), reference, runner, is_first_mode }.hold(&mut row, spool)?;
     Ok(row)
 }
 
@@ -227,37 +230,11 @@ pub(crate) fn reference(
     }
 }
 
-fn run_and_judge(
-    row: &mut Row,
-    case: &Case,
-    subject: &Subject<'_>,
-    reference: &Reference,
-    runner: &Runner,
-    spool: &Path,
-) -> Result<(), Error> {
-    let math = row.math;
-    let device = subject.device.clone()?;
-    let mut notes = Vec::new();
-    let mut expected: RecordedRun = reference.record.runs[&math].clone();
-    let made = match (subject.port, &device) {
-        (Some(Port { name, kind: PortKind::Program { build, command, params }, .. }), _) => {
-            let program = Program { name, build: build.as_ref(), command, params };
-            let (made, timing) = program.run(case, math, &mut expected, spool, runner)?;
-            row.set_timing(timing);
-            made
-        }
-        (port, Some(device)) => {
-            let outcome = runner.run(case, port.map(|port| port.name.as_str()), device, math, spool)?;
-            row.set_timing(outcome.timing);
-            row.compiler = Some(outcome.compiler);
-            notes = outcome.notes;
-            outcome.observations
-        }
-        (_, None) => unreachable!("only a program has no device"),
-    };
-    let expect = subject.port.map_or(Expect::Equivalent, |port| port.expect);
-    row.judgement = Judge { case, reference, expected: &expected, math, expect, device: device.as_ref() }
-        .judge(&made, spool)?;
-    row.judgement.notes.extend(notes);
-    Ok(())
+/// The probes of a reference, which a live one runs when they are first asked for.
+pub(crate) fn probes<'a>(case: &Case, reference: &'a Reference, runner: &Runner) -> Result<Option<&'a Probes>, Error> {
+    if let (Some((device, probes)), Arrays::Scratch(root), None) = (&reference.live, &reference.arrays, reference.probes()) {
+        let strict = root.path().join(Math::Strict.to_string());
+        let _ = probes.set(probing::probe(case, device, &reference.record, &strict, runner)?);
+    }
+    Ok(reference.probes())
 }

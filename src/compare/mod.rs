@@ -81,7 +81,7 @@ impl Comparer {
         let scalars = [layout.scalar, other.scalar];
         layout.scalar = common_type(scalars);
         let limit = match self.tolerance.is_given() {
-            true => Limit::user(self.tolerance),
+            true => Limit::user(self.tolerance, scalar),
             false => Limit::default_for(scalars[0]),
         };
         let is_transposed = left.stored_in_fortran_order() && right.stored_in_fortran_order();

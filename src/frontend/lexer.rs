@@ -106,6 +106,17 @@ pub(super) fn tokenize(source: &str, file: u32) -> Vec<Token> {
     tokens
 }
 
+/// Where each token of `source` lies. A line continuation is a token of its own.
+pub(crate) fn split_text(source: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut end = 0;
+    let pieces = std::iter::from_fn(move || {
+        let (start, (kind, length)) = (end, (end < source.len()).then(|| next(&source[end..]))?);
+        end += length;
+        Some(kind.map(|_| start..end))
+    });
+    pieces.flatten()
+}
+
 /// The text without line continuations, and where each of the original lines starts in it.
 fn join_lines(source: &str) -> (String, Vec<usize>) {
     let mut text = String::with_capacity(source.len());

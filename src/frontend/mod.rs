@@ -24,6 +24,7 @@ use std::fmt::Write;
 use declarations::{Declaration, Syntax};
 use error::Refusal;
 pub(crate) use error::{FrontendError, Place};
+pub(crate) use lexer::split_text;
 pub(crate) use outline::{KernelOutline, Outline, TemplateKind, outline};
 use preprocess::Unit;
 

@@ -5,14 +5,16 @@ mod record;
 mod store;
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 pub(crate) use made_from::MadeFrom;
-pub(crate) use record::{Contents, Origin, Record, Recorded, RecordedRun};
+pub(crate) use record::{Contents, LaunchKind, Launches, Moved, Origin, Probed, Probes, Record, Recorded, RecordedRun};
 pub(crate) use store::{record_path, save};
 use tempfile::TempDir;
 
 use self::store::GoldenError;
 use crate::array::Array;
+use crate::backend::Device;
 use crate::case::Case;
 use crate::error::{Error, ErrorKind};
 use crate::formats::{self, OpenOptions};
@@ -20,6 +22,8 @@ use crate::formats::{self, OpenOptions};
 pub(crate) struct Reference {
     pub record: Record,
     pub arrays: Arrays,
+    /// Where it has just run, and its probes once they have run there too.
+    pub live: Option<(Device, OnceLock<Probes>)>,
 }
 
 pub(crate) enum Arrays {
@@ -38,6 +42,10 @@ impl Reference {
         } else {
             Err(GoldenError::Stale { path: path.to_owned(), changes }.into())
         }
+    }
+
+    pub fn probes(&self) -> Option<&Probes> {
+        self.record.probes.as_ref().or_else(|| self.live.as_ref()?.1.get())
     }
 
     pub fn array(&self, name: &str) -> Result<Array, Error> {

@@ -19,10 +19,74 @@ pub(crate) struct Record {
     pub made_from: MadeFrom,
     /// What a reader of its verdicts should know.
     pub notes: Vec<String>,
-    /// The maths-library functions that the source calls, which no probe moves.
+    /// The maths-library functions that the source calls.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub library_calls: Vec<String>,
+    /// The buffers that the case gives values, and that kernels only read.
+    #[serde(default)]
+    pub inputs: Vec<String>,
+    /// Whether the source has no atomics, and is not known to vary between runs.
+    #[serde(default)]
+    pub is_repeatable: bool,
+    #[serde(default)]
+    pub probes: Option<Probes>,
+    /// In strict mode, if runs do not vary.
+    #[serde(default)]
+    pub launches: Option<Launches>,
     pub runs: BTreeMap<Math, RecordedRun>,
+}
+
+/// How far strict mode's observations move under the probes that change the source.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Probes {
+    pub wide: Probed,
+    pub library: Probed,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Probed {
+    /// Why it did not apply, to some observations or to all.
+    pub problems: Vec<String>,
+    /// By [`Observation::key`].
+    pub observations: BTreeMap<String, Moved>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Moved {
+    pub noise: Noise,
+    /// Of the widened result, once it is rounded to f32 again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<Fingerprint>,
+}
+
+impl Probed {
+    pub fn of(&self, recorded: &Recorded) -> Option<&Moved> {
+        self.observations.get(&recorded.observation.key())
+    }
+}
+
+impl Probes {
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        [("wider precision", &self.wide), ("the maths library", &self.library)].into_iter().flat_map(|(name, probed)| {
+            probed.problems.iter().map(move |why| format!("the probe of {name} does not apply to the reference: {why}"))
+        })
+    }
+}
+
+/// A digest of what each launch wrote.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Launches {
+    /// The name of an array of u16 with two rows: each launch's index into `kinds`, and its digest.
+    /// It ends early if taking them took too long.
+    pub array: String,
+    pub kinds: Vec<LaunchKind>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct LaunchKind {
+    pub kernel: String,
+    /// The buffers that it can write, which are those in its digest.
+    pub buffers: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,6 +121,9 @@ pub(crate) struct Recorded {
     pub noise: Noise,
     #[serde(flatten)]
     pub contents: Contents,
+    /// The name of a mask of the zeros that kernels write, where the buffer started as zeros.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written_zeros: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,6 +132,16 @@ pub(crate) enum Contents {
     /// The name under which the array is stored.
     Array(String),
     Fingerprint(Fingerprint),
+}
+
+impl Record {
+    /// The name of every array that it refers to.
+    pub fn arrays(&self) -> BTreeSet<&String> {
+        let recorded = || self.runs.values().flat_map(|run| &run.observations);
+        let whole = recorded().filter_map(|r| if let Contents::Array(name) = &r.contents { Some(name) } else { None });
+        let masks = recorded().filter_map(|recorded| recorded.written_zeros.as_ref());
+        whole.chain(masks).chain(self.launches.iter().map(|launches| &launches.array)).collect()
+    }
 }
 
 impl RecordedRun {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::record::{Contents, FORMAT, Record};
+use super::record::{FORMAT, Record};
 use super::{Arrays, Reference};
 use crate::digest;
 use crate::error::{Error, ErrorKind};
@@ -134,17 +134,13 @@ pub(crate) fn load(path: &Path) -> Result<Reference, GoldenError> {
     if digest::of_bytes(&bytes) != archive.sha256 {
         return Err(damaged(format!("its arrays, {}, have changed since they were recorded", archive.file)));
     }
-    Ok(Reference { record, arrays: Arrays::Archive(arrays) })
+    Ok(Reference { record, arrays: Arrays::Archive(arrays), live: None })
 }
 
 /// Stores a reference, in place of any golden at `path`. Gives the size of both files together.
 pub(crate) fn save(reference: &Reference, path: &Path) -> Result<u64, Error> {
     let mut writer = npz::Writer::new(Cursor::new(Vec::new()));
-    let recorded = reference.record.runs.values().flat_map(|run| &run.observations);
-    let names: BTreeSet<&String> = recorded
-        .filter_map(|r| if let Contents::Array(name) = &r.contents { Some(name) } else { None })
-        .collect();
-    for name in names {
+    for name in reference.record.arrays() {
         writer.add(name, &reference.array(name)?).map_err(FileError::writing(path))?;
     }
     let bytes = writer.finish().map_err(FileError::writing(path))?.into_inner();

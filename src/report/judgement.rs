@@ -20,7 +20,7 @@ impl Compared {
         Self { name: observation.name.clone(), index: observation.index, at: observation.at.clone(), finding }
     }
 
-    fn explanation(&self) -> String {
+    pub fn explanation(&self) -> String {
         let at = self.at.as_ref().map(|at| format!(" ({at})")).unwrap_or_default();
         format!("`{}`{at}: {}", self.name, self.finding.reason.as_deref().unwrap_or_default())
     }
@@ -44,6 +44,8 @@ pub(crate) struct Judgement {
     pub relative_l2: Option<f64>,
     pub noise: Option<f64>,
     pub limit: Option<f64>,
+    /// The least of any observation.
+    pub margin: Option<f64>,
     /// Whether `relative_l2` is an estimate from a fingerprint.
     pub estimated: bool,
     /// The error that is largest beside its array's largest magnitude.
@@ -63,8 +65,11 @@ impl Judgement {
         // A figure that is missing from an array that was compared is infinite.
         let measured = || observations.iter().filter(|c| c.finding.basis != Basis::Layout);
         let size = |figure: Option<f64>| figure.unwrap_or(f64::INFINITY);
-        let worst =
-            measured().max_by(|a, b| size(a.finding.relative_l2).total_cmp(&size(b.finding.relative_l2)));
+        let by_error = |a: &&Compared, b: &&Compared| {
+            let [a, b] = [a, b].map(|c| (size(c.finding.relative_l2), c.finding.noise.unwrap_or_default()));
+            a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1))
+        };
+        let worst = measured().max_by(by_error);
         let largest = (measured().filter(|c| c.finding.largest.is_some()))
             .max_by(|a, b| size(a.finding.largest_over_peak).total_cmp(&size(b.finding.largest_over_peak)))
             .and_then(|c| {
@@ -82,6 +87,7 @@ impl Judgement {
             relative_l2: worst.and_then(|c| c.finding.relative_l2),
             noise: worst.and_then(|c| c.finding.noise),
             limit: worst.and_then(|c| c.finding.limit),
+            margin: observations.iter().filter_map(|c| c.finding.margin).min_by(f64::total_cmp),
             estimated: worst.is_some_and(|c| c.finding.basis == Basis::Fingerprint),
             largest,
             psnr_db: results.filter_map(|c| c.finding.psnr_db).min_by(f64::total_cmp),

@@ -32,7 +32,22 @@ fn shown<T>(value: Option<T>, show: impl Fn(T) -> String) -> String {
     value.map_or("-".into(), show)
 }
 
-fn scientific(value: f64) -> String {
+/// Puts the noise before the limit, and the margin after it.
+fn with_noise<T>(mut cells: Vec<T>, [noise, margin]: [T; 2]) -> Vec<T> {
+    cells.insert(3, margin);
+    cells.insert(2, noise);
+    cells
+}
+
+fn times(factor: f64) -> String {
+    match factor {
+        0.01..10.0 => format!("{factor:.2}x"),
+        10.0..1e4 => format!("{factor:.0}x"),
+        _ => format!("{factor:.0e}x"),
+    }
+}
+
+pub(crate) fn scientific(value: f64) -> String {
     if value == 0.0 { "0".into() } else { format!("{value:.1e}") }
 }
 
@@ -116,14 +131,12 @@ impl fmt::Display for CaseReport {
                     shown(row.speed.seconds, seconds),
                     shown(row.speed.gpoints_per_second, |rate| format!("{rate:.2}")),
                 ];
-                [
-                    vec![row.port.clone(), device_label(row), row.math.to_string()],
-                    drift_cells(&row.judgement),
-                    speed.to_vec(),
-                ]
-                .concat()
+                let subject = vec![row.port.clone(), device_label(row), row.math.to_string()];
+                let noise = [shown(row.judgement.noise, scientific), shown(row.judgement.margin, times)];
+                [subject, with_noise(drift_cells(&row.judgement), noise), speed.to_vec()].concat()
             });
-            let header = header(&[&["port", "device", "mode"], &DRIFT_COLUMNS, &["time", "Gpoints/s"]]);
+            let drift = with_noise(DRIFT_COLUMNS.to_vec(), ["noise", "margin"]);
+            let header = header(&[&["port", "device", "mode"], &drift, &["time", "Gpoints/s"]]);
             write!(f, "\n{}", table([header].into_iter().chain(rows)))?;
         }
         if self.results.iter().any(|row| row.judgement.estimated) {

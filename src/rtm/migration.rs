@@ -26,6 +26,7 @@ pub(super) struct Migration<'a> {
     propagator: Box<dyn Propagator>,
     /// Shots add up on the host, in order, so that the sum has the same bits wherever each one ran.
     stack: Vec<f32>,
+    shot: usize,
     steps_done: usize,
     steps_planned: usize,
 }
@@ -40,12 +41,19 @@ impl<'a> Migration<'a> {
             run,
             propagator,
             stack: vec![0.0; s.nx * s.nz],
+            shot: 0,
             steps_done: 0,
             steps_planned: passes * s.ns * s.nt,
         })
     }
 
     fn advance(&mut self, steps: Range<usize>, forward: Option<(usize, Purpose)>) -> Result<(), Error> {
+        let pass = match forward {
+            Some((_, Purpose::Modelling)) => "modelling",
+            Some((_, Purpose::Migration)) => "forward",
+            None => "backward",
+        };
+        self.run.set_stage(format!("shot {}, {pass}", self.shot));
         for first in steps.clone().step_by(STRIDE) {
             let stride = first..steps.end.min(first + STRIDE);
             let updates = match forward {
@@ -67,6 +75,7 @@ impl<'a> Migration<'a> {
 
     /// What the receivers record of a shot in a padded model.
     pub fn record(&mut self, shot: usize, padded: &[f32]) -> Result<Vec<f32>, Error> {
+        self.shot = shot;
         self.propagator.start(&mut self.run, padded)?;
         self.advance(0..self.s.nt, Some((shot, Purpose::Modelling)))?;
         self.run.read(self.propagator.fields().traces)
@@ -89,6 +98,7 @@ impl<'a> Migration<'a> {
         traces: &[f32],
         snapshots: &Snapshots,
     ) -> Result<Vec<f32>, Error> {
+        self.shot = shot;
         self.propagator.start(&mut self.run, padded)?;
         self.pass(shot, Some((shot, Purpose::Migration)), &[("source", Field::Source)], snapshots)?;
         self.propagator.fields().turn(&mut self.run, traces)?;
@@ -135,6 +145,7 @@ impl<'a> Migration<'a> {
             nx.into(),
             nz.into(),
         ];
+        self.run.set_stage("filtering".into());
         self.run.launch("filter_image", &blocks(nz, nx), &BLOCK, &arguments)?;
         self.run.record(Observation::of(super::IMAGE), &Array::from_slice(&[nx, nz], &self.stack))?;
         let (filtered, _) = self.run.snapshot(filtered)?;

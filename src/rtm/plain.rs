@@ -93,6 +93,7 @@ impl Propagator for Plain {
         let (f, (p, q)) = (&self.f, self.f.source);
         let rows = if purpose == Purpose::Modelling { f.s.nze() } else { f.s.nzb };
         for it in steps {
+            run.set_step(it);
             run.swap(p, q)?;
             self.taper(run, f.source, rows)?;
             self.leap(run, f.source)?;
@@ -115,6 +116,7 @@ impl Propagator for Plain {
         let buffers = [self.image, f.source.1, f.receiver.1].map(Arg::from);
         let to_correlate = [&buffers[..], &[nx, nz, nxb, nzb, f.pitch].map(Arg::from)].concat();
         for it in steps {
+            run.set_step(it);
             // The forward pass left the first two source fields.
             if it >= 2 {
                 self.leap(run, f.source)?;

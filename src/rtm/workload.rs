@@ -7,10 +7,11 @@ use super::propagator::Sequence;
 use super::settings::BORDER_SPREAD;
 use super::stencil::Coefficients;
 use super::{Settings, model};
-use crate::array::Array;
-use crate::backend::Device;
+use crate::array::{Array, Scalar};
+use crate::backend::{Api, Device};
 use crate::case::{InputSink, Needs, Param, Params, Workload};
 use crate::error::Error;
+use crate::probe::Shape;
 use crate::run::{Observation, Outcome, Run};
 
 /// A golden stores the traces of every so many receivers.
@@ -91,6 +92,12 @@ impl Workload for Synthetic {
                 Array::from_slice(&[s.nxe(), s.nze()], &model::random_border(s, &self.velocity, shot)),
             )
         })
+    }
+
+    /// The stencil's weights.
+    fn structs(&self, _: Api) -> Vec<Shape> {
+        let weights = Coefficients::new(&self.settings).weights.len();
+        vec![Shape::Struct(vec![(Shape::Numbers(Scalar::F32, 1), weights)])]
     }
 
     fn settings(&self) -> BTreeMap<String, String> {

@@ -79,6 +79,8 @@ pub(super) struct Bound {
     pub arguments: Vec<Argument>,
     /// The slots that the kernel can reach.
     pub slots: Vec<usize>,
+    /// A slot for each time that it has one through a pointer to `const`.
+    pub read_only: Vec<usize>,
     pub textures: Vec<Target>,
 }
 
@@ -115,6 +117,7 @@ pub(super) fn bind(
     let values: Vec<&Value> = implied.iter().map_while(|implied| implied.as_ref().or_else(|| given.next())).collect();
     let mut reached: Vec<Link> = symbol_links.iter().map(|held| held.link).collect();
     let mut arguments = Vec::with_capacity(values.len());
+    let mut read_only = Vec::new();
     for (position, (parameter, &value)) in kernel.parameters.iter().zip(&values).enumerate() {
         let held = parameter.held.as_ref().filter(|_| implied[position].is_some());
         let pointer = held.and_then(|held| held_buffer(held, kernel, &values, slots, symbol_links)).map(Value::Buffer);
@@ -125,6 +128,7 @@ pub(super) fn bind(
         reached.extend(value.links());
         if let (&Value::Buffer(buffer), None) = (value, &implied[position]) {
             reached.push(Link { offset_bytes: 0, buffer, texture: None });
+            read_only.extend(parameter.only_reads.then_some(buffer.slot));
         }
     }
     check_surfaces(&reached, slots)?;
@@ -133,6 +137,7 @@ pub(super) fn bind(
     Ok(Bound {
         arguments,
         slots: symbols.chain(reached.iter().map(|link| link.buffer.slot)).collect(),
+        read_only,
         textures: textures.collect::<Result<_, _>>()?,
     })
 }

@@ -1,9 +1,56 @@
 //! What a run does besides running its program.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
+
+use crate::backend::Device;
+use crate::probe::Probe;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Instruments {
     /// Whether a port's buffers get no guard bands, for a tool that checks every access itself.
     pub unguarded: bool,
+    pub inputs: Inputs,
+    /// Whether buffers that the case leaves at zero start with [`super::mark`] instead.
+    pub marks_blanks: bool,
+    pub probe: Option<Probe>,
+    pub trace: Option<Trace>,
+    /// A run that takes longer ends as unsupported.
+    pub budget: Option<Duration>,
+}
+
+/// What to do about buffers that kernels only read.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) enum Inputs {
+    #[default]
+    Ignore,
+    /// Name them in the outcome.
+    Find,
+    /// Fail if a kernel changes one of these.
+    Guard(Vec<String>),
+}
+
+/// What to do at each launch. [`crate::trace`] does it, and says what each leaves behind.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Trace {
+    /// Take a digest of what it wrote.
+    Digest,
+    /// Stop at the first whose digest is not the one in this file.
+    Follow(PathBuf),
+    /// Save these launches with their inputs, and stop after the last.
+    Save(Vec<u64>),
+    /// Write what it wrote to this pipe.
+    Send(PathBuf),
+    /// Run the reference alongside on this device, and compare each launch.
+    Pair { reference: Device, pairing: Pairing },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Pairing {
+    /// Start each launch from the reference's results, and list the unusual ones from this number on.
+    InStep { from: u64 },
+    /// Let the port drift, and measure that at every so many launches.
+    Free { every: u64 },
 }

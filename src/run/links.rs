@@ -73,7 +73,7 @@ impl Run {
     /// Writes elements of a symbol. Its links are filled in when a kernel is launched.
     pub(crate) fn write_linked(&mut self, to: Buffer, value: &Linked) -> Result<(), Error> {
         self.write_bytes(to, &value.bytes)?;
-        let start = self.slot(to)?.address(to, 0)?.offset_bytes;
+        let start = to.offset * self.slot(to)?.kind.element_bytes;
         let replaced = start..start + value.bytes.len();
         self.symbol_links.retain(|held| held.slot != to.slot || !replaced.contains(&held.link.offset_bytes));
         for link in &value.links {
@@ -98,8 +98,8 @@ impl Run {
             return Ok(());
         }
         self.wait()?;
-        let memory = self.slots[slot].address(Buffer { slot, offset: 0 }, 0)?.memory;
-        let at = Address { memory, offset_bytes: link.offset_bytes };
+        let start = self.slots[slot].start;
+        let at = Address { offset_bytes: start.offset_bytes + link.offset_bytes, ..start };
         if let Some(before) = &self.symbol_links[index].written {
             let mut now = vec![0; before.len()];
             self.backend.read(at, &mut now)?;
@@ -111,6 +111,7 @@ impl Run {
                 return Err(Error::new(ErrorKind::Unsupported, message));
             }
         }
+        self.note_input_written(at, &encoded)?;
         self.backend.write(at, &encoded)?;
         self.symbol_links[index].written = Some(encoded);
         Ok(())

@@ -6,24 +6,28 @@
 mod arguments;
 mod geometry;
 mod guard;
+mod inputs;
 mod instruments;
 mod links;
 mod observation;
 mod queue;
+mod step;
 mod storage;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 pub use arguments::Arg;
 pub(crate) use arguments::Value;
 pub(crate) use geometry::Geometry;
-pub(crate) use instruments::Instruments;
+pub(crate) use instruments::{Inputs, Instruments, Pairing, Trace};
 pub(crate) use links::{Link, Linked};
 pub(crate) use observation::{Collector, Listener, Observation, Outcome, Progress, Timing};
+pub(crate) use step::{Moment, Step, Tracer};
 pub use storage::Buffer;
-pub(crate) use storage::{BufferType, refuse_oversized};
+pub(crate) use storage::{BufferType, mark, refuse_oversized};
 
 use self::queue::Queue;
 use self::storage::Slot;
@@ -41,7 +45,12 @@ pub struct Run {
     slots: Vec<Slot>,
     symbol_links: Vec<links::SymbolLink>,
     guards: Vec<guard::Guard>,
+    inputs: Vec<inputs::Input>,
     instruments: Instruments,
+    tracer: Option<Box<dyn Tracer>>,
+    clock: step::Clock,
+    started: Instant,
+    last_word: Instant,
     has_read: bool,
     queue: Queue,
     observations: Vec<Observation>,
@@ -68,7 +77,12 @@ impl Run {
             slots: Vec::new(),
             symbol_links: Vec::new(),
             guards: Vec::new(),
+            inputs: Vec::new(),
             instruments: Instruments::default(),
+            tracer: None,
+            clock: step::Clock::default(),
+            started: Instant::now(),
+            last_word: Instant::now(),
             has_read: false,
             queue: Queue::default(),
             observations: Vec::new(),
@@ -79,8 +93,8 @@ impl Run {
     }
 
     /// Call before any buffer is made.
-    pub(crate) fn with(self, instruments: &Instruments) -> Self {
-        Self { instruments: instruments.clone(), ..self }
+    pub(crate) fn with(self, instruments: &Instruments, tracer: Option<Box<dyn Tracer>>) -> Self {
+        Self { instruments: instruments.clone(), tracer, ..self }
     }
 
     pub(crate) fn device(&self) -> &Device {
@@ -118,14 +132,34 @@ impl Run {
         let bound = self.bind(index, arguments, shared_bytes.max(self.least_local_bytes))?;
         let signature = &self.built.kernels[index];
         geometry.check(signature, &bound.arguments, self.backend.device())?;
-        for slot in bound.slots {
+        for &slot in &bound.slots {
             self.note_first_use(slot)?;
         }
         let Geometry { grid, block, .. } = geometry;
-        if self.queue.push(Launch { kernel: index, grid, block, shared_bytes, arguments: bound.arguments, textures: bound.textures }) {
-            self.wait()?;
-        }
+        let step = self.clock.tick(index);
+        let launch = Launch { kernel: index, grid, block, shared_bytes, arguments: bound.arguments, textures: bound.textures };
+        let Some(mut tracer) = self.tracer.take() else { return self.enqueue(launch) };
+
+        let times = |slots: &[usize], slot: usize| slots.iter().filter(|&&other| other == slot).count();
+        let whole = |is_wanted: &dyn Fn(usize) -> bool| {
+            (0..self.slots.len()).filter(|&slot| is_wanted(slot)).map(|slot| Buffer { slot, offset: 0 }).collect()
+        };
+        let step = Step {
+            moment: self.clock.moment(kernel, step, block),
+            geometry,
+            arguments,
+            reached: whole(&|slot| bound.slots.contains(&slot)),
+            writable: whole(&|slot| times(&bound.slots, slot) > times(&bound.read_only, slot)),
+        };
+        tracer.before(self, &step)?;
+        self.enqueue(launch)?;
+        tracer.after(self, &step)?;
+        self.tracer = Some(tracer);
         Ok(())
+    }
+
+    fn enqueue(&mut self, launch: Launch) -> Result<(), Error> {
+        if self.queue.push(launch) { self.wait() } else { Ok(()) }
     }
 
     fn no_kernel(&self, name: &str) -> Error {
@@ -145,6 +179,10 @@ impl Run {
         if self.queue.is_empty() {
             return Ok(());
         }
+        if let Some(budget) = self.instruments.budget.filter(|&budget| self.started.elapsed() > budget) {
+            return Err(Error::new(ErrorKind::Unsupported, format!("it takes more than {} s", budget.as_secs())));
+        }
+        self.last_word = Instant::now();
         let names: Vec<&str> =
             self.queue.kernels().map(|index| self.built.kernels[index].name.as_str()).collect();
         let doing = format!("running {}", names.join(", "));
@@ -152,6 +190,14 @@ impl Run {
         self.queue
             .flush(self.backend.as_mut())
             .map_err(|error| Error::from(error).within(format!("while {doing}")))
+    }
+
+    /// As [`Run::wait`], for a caller that does so after every launch, and would flood the listener.
+    fn drain(&mut self) -> Result<(), Error> {
+        if self.last_word.elapsed() > Duration::from_millis(200) {
+            return self.wait();
+        }
+        Ok(self.queue.flush(self.backend.as_mut())?)
     }
 
     /// Notes how much of the work has been queued, for the progress display.
@@ -166,15 +212,15 @@ impl Run {
 
     /// Records the buffer's contents now, under its name, to be compared with the other side's.
     pub fn observe(&mut self, buffer: Buffer) -> Result<(), Error> {
-        let (array, written) = self.snapshot(buffer)?;
-        let name = self.slot(buffer)?.name.clone();
-        self.record(Observation { written, ..Observation::of(&name) }, &array)
+        let (array, observation) = self.snapshot(buffer)?;
+        self.record(observation, &array)
     }
 
     /// Records an array, as the next observation of its name.
     pub(crate) fn record(&mut self, mut observation: Observation, array: &Array) -> Result<(), Error> {
         let times = self.observed_times.entry(observation.name.clone()).or_default();
         observation.index = *times;
+        observation.launches = self.clock.launches;
         *times += 1;
         self.listener.observe(&observation, array)?;
         self.observations.push(observation);
@@ -225,6 +271,7 @@ impl Run {
         self.wait()?;
         self.check_guards()?;
         Ok(Outcome {
+            inputs: self.unchanged_inputs()?,
             compiler: self.built.compiler,
             observations: self.observations,
             timing: self.queue.timing,

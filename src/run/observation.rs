@@ -23,11 +23,22 @@ pub(crate) struct Observation {
     pub written: bool,
     /// Whether a golden stores the array, or only its fingerprint.
     pub keep: bool,
+    /// Whether its buffer started as zeros only because the case gave it no values.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub began_blank: bool,
+    /// How many launches came before it.
+    #[serde(default)]
+    pub launches: u64,
 }
 
 impl Observation {
     pub fn of(name: &str) -> Self {
-        Self { name: name.to_owned(), index: 0, at: None, written: true, keep: true }
+        Self { name: name.to_owned(), index: 0, at: None, written: true, keep: true, began_blank: false, launches: 0 }
+    }
+
+    /// As messages name it.
+    pub fn title(&self) -> String {
+        format!("`{}`{}", self.name, self.at.as_ref().map(|at| format!(" ({at})")).unwrap_or_default())
     }
 
     /// Its name in a folder or archive.
@@ -57,6 +68,8 @@ pub(crate) struct Outcome {
     pub compiler: Compiler,
     pub observations: Vec<Observation>,
     pub timing: Timing,
+    /// The buffers that were given values and that no kernel changed, if the run looked for them.
+    pub inputs: Vec<String>,
     /// Warnings about the program that ran.
     pub notes: Vec<String>,
 }

@@ -1,9 +1,8 @@
 //! Named buffers and symbols, and the verbs that move their bytes.
 
-use super::Run;
-use super::guard::Guard;
+use super::{Observation, Run, guard};
 use crate::array::{Array, Layout, Scalar};
-use crate::backend::{Address, Api, Memory, plain_name};
+use crate::backend::{Address, Api, ValueType, plain_name};
 use crate::digest;
 use crate::error::{Error, ErrorKind};
 
@@ -36,6 +35,16 @@ impl BufferType {
     }
 }
 
+/// What a blank buffer holds in a run that looks for unwritten elements. It is as near to zero as is
+/// safe, so that a kernel which reads it takes the same course.
+pub(crate) fn mark(scalar: Scalar) -> Vec<u8> {
+    match scalar {
+        Scalar::F32 => 1.234e-30f32.to_le_bytes().into(),
+        Scalar::F64 => 1.234e-200f64.to_le_bytes().into(),
+        _ => 1u64.to_le_bytes()[..scalar.bytes()].into(),
+    }
+}
+
 /// Refuses arrays that this machine could not hold, before anything is allocated.
 pub(crate) fn refuse_oversized(what: &str, bytes: Option<usize>) -> Result<(), Error> {
     // SAFETY: `sysconf` only reads a setting.
@@ -55,8 +64,11 @@ pub(super) struct Slot {
     pub kind: BufferType,
     /// Whether it stands for a `__constant__` or `__device__` variable.
     pub is_symbol: bool,
-    memory: Memory,
+    /// Where it lies in its allocation, after any guard band.
+    pub start: Address,
     history: History,
+    /// Whether some of it may still hold the zeros that the workload never asked for.
+    is_blank: bool,
 }
 
 /// Enough of an allocation's past to tell whether a kernel has changed it.
@@ -81,7 +93,7 @@ impl Slot {
 
     /// The bytes from the buffer's offset to its end.
     pub fn bytes_from(&self, buffer: Buffer) -> Result<usize, Error> {
-        Ok(self.kind.layout.bytes() - self.address(buffer, 0)?.offset_bytes)
+        Ok(self.kind.layout.bytes() + self.start.offset_bytes - self.address(buffer, 0)?.offset_bytes)
     }
 
     /// Where `buffer` starts, if `bytes` from there lie inside.
@@ -97,7 +109,7 @@ impl Slot {
                 buffer.offset
             )));
         }
-        Ok(Address { memory: self.memory, offset_bytes })
+        Ok(Address { offset_bytes: self.start.offset_bytes + offset_bytes, ..self.start })
     }
 }
 
@@ -107,6 +119,10 @@ impl Run {
     }
 
     pub(crate) fn allocate(&mut self, name: &str, kind: BufferType) -> Result<Buffer, Error> {
+        self.make(name, kind, false)
+    }
+
+    fn make(&mut self, name: &str, kind: BufferType, is_symbol: bool) -> Result<Buffer, Error> {
         if name.is_empty() || name != plain_name(name) || self.slots.iter().any(|slot| slot.name == name) {
             return Err(Error::bad_input(format!(
                 "`{name}` must be a new name of letters, digits and underscores"
@@ -124,27 +140,30 @@ impl Run {
             let message = format!("`{name}` needs {bytes} bytes, and the device has room for {room}");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        let guard = if self.instruments.unguarded { 0 } else { Guard::after(bytes, room, self.device()) };
-        let memory = self.backend.allocate(bytes + guard)?;
-        if guard > 0 {
-            self.guards.push(Guard::set(
-                self.backend.as_mut(),
-                Address { memory, offset_bytes: bytes },
-                guard,
-            )?);
+        let [before, after] = if self.instruments.unguarded { [0, 0] } else { guard::bands(bytes, room, self.device()) };
+        let memory = self.backend.allocate(before + bytes + after)?;
+        let at = |offset_bytes: usize| Address { memory, offset_bytes };
+        let buffer = self.add_slot(name.to_owned(), kind, is_symbol, at(before))?;
+        self.guard(at(0), before)?;
+        self.guard(at(before + bytes), after)?;
+        let Slot { kind, is_blank, .. } = &self.slots[buffer.slot];
+        if self.instruments.marks_blanks && *is_blank {
+            self.backend.write(at(before), &mark(kind.layout.scalar).repeat(kind.layout.elements()))?;
         }
-        Ok(self.add_slot(Slot {
-            name: name.to_owned(),
-            kind,
-            is_symbol: false,
-            memory,
-            history: History::Zeros,
-        }))
+        Ok(buffer)
     }
 
-    fn add_slot(&mut self, slot: Slot) -> Buffer {
-        self.slots.push(slot);
-        Buffer { slot: self.slots.len() - 1, offset: 0 }
+    fn add_slot(&mut self, name: String, kind: BufferType, is_symbol: bool, start: Address) -> Result<Buffer, Error> {
+        let scalar = kind.layout.scalar;
+        let element = match kind.holds_structs {
+            true => ValueType::Struct { bytes: kind.element_bytes },
+            false => ValueType::Number { scalar, lanes: 1, bytes: scalar.bytes() },
+        };
+        self.backend.declare(start, element)?;
+        self.watch_input(&name, &kind, start);
+        let is_blank = !is_symbol && !kind.holds_structs;
+        self.slots.push(Slot { name, kind, is_symbol, start, history: History::Zeros, is_blank });
+        Ok(Buffer { slot: self.slots.len() - 1, offset: 0 })
     }
 
     /// A `__constant__` or `__device__` variable, as a buffer of zeros. In a port that does not
@@ -155,9 +174,7 @@ impl Run {
                 let message = format!("the source has no `__constant__` or `__device__` variable `{name}`");
                 return Err(Error::bad_input(message));
             }
-            let buffer = self.allocate(&plain_name(name), kind)?;
-            self.slots[buffer.slot].is_symbol = true;
-            return Ok(buffer);
+            return self.make(&plain_name(name), kind, true);
         };
         let (bytes, declared) = (kind.layout.bytes(), &kind.layout);
         if symbol.bytes != bytes
@@ -169,15 +186,10 @@ impl Run {
                 symbol.bytes
             )));
         }
-        let memory = symbol.memory;
-        self.backend.write(Address { memory, offset_bytes: 0 }, &vec![0; bytes])?;
-        Ok(self.add_slot(Slot {
-            name: plain_name(name),
-            kind,
-            is_symbol: true,
-            memory,
-            history: History::Zeros,
-        }))
+        let start = Address { memory: symbol.memory, offset_bytes: 0 };
+        let buffer = self.add_slot(plain_name(name), kind, true, start)?;
+        self.backend.write(start, &vec![0; bytes])?;
+        Ok(buffer)
     }
 
     pub(crate) fn write_bytes(&mut self, to: Buffer, bytes: &[u8]) -> Result<(), Error> {
@@ -186,7 +198,9 @@ impl Run {
             return Ok(());
         }
         self.wait()?;
+        self.note_input_written(address, bytes)?;
         let slot = &mut self.slots[to.slot];
+        slot.is_blank &= bytes.len() < slot.kind.layout.bytes();
         if self.has_read {
             slot.history = History::Launched(None);
         } else if matches!(slot.history, History::Zeros) || bytes.len() == slot.kind.layout.bytes() {
@@ -238,30 +252,16 @@ impl Run {
             )));
         }
         if let Ok([first, second]) = self.slots.get_disjoint_mut([a.slot, b.slot]) {
-            std::mem::swap(&mut first.memory, &mut second.memory);
+            std::mem::swap(&mut first.start, &mut second.start);
             std::mem::swap(&mut first.history, &mut second.history);
-        }
-        Ok(())
-    }
-
-    /// Fails if a kernel has written past the end of a buffer.
-    pub(super) fn check_guards(&mut self) -> Result<(), Error> {
-        for guard in &self.guards {
-            let Some(at) = guard.first_breach(self.backend.as_mut())? else { continue };
-            if let Some(Slot { name, kind, .. }) = self.slots.iter().find(|slot| slot.memory == at.memory) {
-                let (index, length) =
-                    (at.offset_bytes / kind.element_bytes, kind.layout.bytes() / kind.element_bytes);
-                let message = format!(
-                    "a kernel wrote past the end of `{name}`: to element {index}, and it has {length}"
-                );
-                return Err(Error::new(ErrorKind::Fault, message));
-            }
+            std::mem::swap(&mut first.is_blank, &mut second.is_blank);
         }
         Ok(())
     }
 
     /// Call before a launch that can reach the slot.
     pub(super) fn note_first_use(&mut self, slot: usize) -> Result<(), Error> {
+        self.note_input_launched(self.slots[slot].start);
         let before = match self.slots[slot].history {
             History::Launched(_) => return Ok(()),
             // Only a reference's history is ever asked about.
@@ -281,8 +281,8 @@ impl Run {
         Ok(Array::new(layout, bytes))
     }
 
-    /// The whole buffer, and whether a kernel can have changed it.
-    pub(crate) fn snapshot(&mut self, buffer: Buffer) -> Result<(Array, bool), Error> {
+    /// The whole buffer, and an observation of it under its name.
+    pub(crate) fn snapshot(&mut self, buffer: Buffer) -> Result<(Array, Observation), Error> {
         if buffer.offset != 0 {
             return Err(Error::bad_input(format!(
                 "`{}` is observed whole, with no offset",
@@ -296,6 +296,7 @@ impl Run {
             History::Launched(None) => true,
             History::Zeros | History::FromHost => false,
         };
-        Ok((array, written))
+        let Slot { name, is_blank, .. } = &self.slots[buffer.slot];
+        Ok((array, Observation { written, began_blank: *is_blank, ..Observation::of(name) }))
     }
 }

@@ -15,6 +15,7 @@ fn start(parameters: &[ParameterKind]) -> (Run, Rc<RefCell<Journal>>) {
         math: Math::Strict,
         kernels: vec![],
         symbols: vec![],
+        probe: None,
     };
     (Run::start(Box::new(fake), &program, Box::new(Collector::default())).unwrap(), journal)
 }

@@ -61,6 +61,8 @@ pub(crate) struct Drift {
     /// The largest finite error.
     pub largest: Option<Difference>,
     pub most_ulps: u64,
+    /// The largest share of its limit that any element's error takes up.
+    pub share_of_limit: f64,
     /// The norms leave out elements that are not finite on both sides.
     pub error: Norm,
     pub expected: Norm,
@@ -132,6 +134,8 @@ impl Drift {
         drift.unlike = Offenders::among(pairs, |e, a| differs(e, a) & !are_finite(e, a), difference);
         if !matches!(limit, ElementLimit::Any) {
             drift.beyond = Offenders::among(pairs, is_beyond, difference);
+            let shares = pairs().zip(&errors).map(|((e, a), &error)| limit.share(e.wide(), a.wide(), error));
+            drift.share_of_limit = shares.fold(0.0, f64::max);
         }
         drift.far_off =
             errors.iter().zip(&values).filter(|&(error, value)| *error > 0.1 * value.abs()).count() as u64;
@@ -153,6 +157,7 @@ impl Drift {
             self.largest = later.largest;
         }
         self.far_off += later.far_off;
+        self.share_of_limit = self.share_of_limit.max(later.share_of_limit);
         self.most_ulps = self.most_ulps.max(later.most_ulps);
         self.error.merge(later.error);
         self.expected.merge(later.expected);

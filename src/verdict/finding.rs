@@ -1,11 +1,13 @@
 //! The verdict on one array, with the numbers behind it and, for a failure, the place.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::drift::{Difference, Drift, Offenders};
-use super::limit::{Limit, LimitSource, USELESS_ELEMENT_LIMIT, USELESS_LIMIT};
+use super::limit::{ElementLimit, Limit, LimitSource, USELESS_ELEMENT_LIMIT, USELESS_LIMIT};
 use super::{Fingerprint, Verdict};
-use crate::array::{Array, Layout, Number, Scalar};
+use crate::array::{Array, Layout, Number};
 
 /// What a finding rests on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -33,13 +35,7 @@ pub(crate) struct Mismatch {
 
 impl Mismatch {
     fn new(difference: Difference, layout: &Layout) -> Self {
-        // An f32 is shown with the digits that identify it, and not with those of its f64.
-        let short = |number: Number| match (layout.scalar, number) {
-            (Scalar::F16 | Scalar::F32, Number::Float(wide)) => {
-                Number::Float((wide as f32).to_string().parse().unwrap_or(wide))
-            }
-            _ => number,
-        };
+        let short = |number: Number| layout.scalar.shortened(number);
         Self {
             index: layout.index_of(difference.offset),
             expected: short(difference.expected),
@@ -67,7 +63,14 @@ pub(crate) struct Finding {
     pub noise: Option<f64>,
     pub limit: Option<f64>,
     pub limit_source: Option<LimitSource>,
+    /// The limit over the error, for the norm or for the element that is nearest its limit. Below 1 it is passed.
+    pub margin: Option<f64>,
+    /// The noise by each probe, once the first has not been enough. Null for one that did not apply.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub probes: BTreeMap<&'static str, Option<f64>>,
     pub differing: Option<u64>,
+    /// How many elements differ in being NaN or infinite; from a fingerprint, 1 for any.
+    pub unlike: Option<u64>,
     /// The first element that caused a failure.
     pub first: Option<Mismatch>,
     /// The first and last differing index on each axis, where only hashes are known.
@@ -89,7 +92,10 @@ impl Finding {
             noise: None,
             limit: None,
             limit_source: None,
+            margin: None,
+            probes: BTreeMap::new(),
             differing: None,
+            unlike: None,
             first: None,
             region: None,
             largest: None,
@@ -105,16 +111,19 @@ impl Finding {
             noise: limit.noise.as_ref().map(|noise| noise.relative_l2),
             limit: limit.relative_l2,
             limit_source: Some(limit.source),
+            margin: limit.relative_l2.map(|most| most / relative_l2).filter(|margin| margin.is_finite()),
             ..Self::new(Verdict::Equivalent, basis)
         }
     }
 
-    pub fn same_hash() -> Self {
+    pub fn same_hash(limit: &Limit) -> Self {
         Self {
-            relative_l2: Some(0.0),
+            verdict: Verdict::Identical,
+            // A limit of the user's is reported only where it was needed.
+            limit_source: Some(limit.source).filter(|&source| source != LimitSource::User),
             differing: Some(0),
             max_ulps: Some(0),
-            ..Self::new(Verdict::Identical, Basis::Hash)
+            ..Self::under(limit, Basis::Hash, 0.0)
         }
     }
 
@@ -128,6 +137,12 @@ impl Finding {
 
     /// Judges two arrays of one layout.
     pub fn of_arrays(expected: &Array, actual: &Array, limit: &Limit) -> Self {
+        if limit.is_unordered {
+            let ordered = Limit { is_unordered: false, ..limit.clone() };
+            let finding = Self::of_arrays(&sorted(expected), &sorted(actual), &ordered);
+            let reason = finding.reason.as_ref().map(|reason| format!("once both are sorted, {reason}"));
+            return Self { verdict: finding.verdict.max(Verdict::Equivalent), reason, ..finding };
+        }
         let mut drift = Drift::default();
         drift.feed(expected.layout.scalar, &expected.bytes, &actual.bytes, &limit.element);
         Self::of_drift(&drift, &expected.layout, limit)
@@ -137,13 +152,17 @@ impl Finding {
     pub fn of_drift(drift: &Drift, layout: &Layout, limit: &Limit) -> Self {
         let relative_l2 = drift.error.over(&drift.expected);
         let over_peak = drift.largest.map(|largest| largest.error / drift.expected.peak());
+        let by_norm = Self::under(limit, Basis::Array, relative_l2);
+        let margins = by_norm.margin.into_iter().chain([drift.share_of_limit.recip()]);
         let finding = Self {
+            margin: margins.filter(|margin| margin.is_finite() && drift.unlike.count == 0).min_by(f64::total_cmp),
             differing: Some(drift.differing.count),
+            unlike: Some(drift.unlike.count),
             largest: drift.largest.map(|largest| Mismatch::new(largest, layout)),
             largest_over_peak: over_peak.filter(|share| share.is_finite()),
             max_ulps: Some(drift.most_ulps),
             psnr_db: drift.psnr_db(),
-            ..Self::under(limit, Basis::Array, relative_l2)
+            ..by_norm
         };
         let blame = |finding: Self, verdict: Verdict, offenders: Offenders, what: &str, after: &str| {
             let first = offenders.first.map(|first| Mismatch::new(first, layout));
@@ -171,24 +190,12 @@ impl Finding {
             return Self { verdict: Verdict::Identical, ..finding };
         } else if limit.source == LimitSource::Bits {
             return blame(finding, Verdict::Diverged, drift.differing, "have other bits", "");
-        } else if limit.source == LimitSource::Exact && drift.beyond.count > 0 {
+        } else if matches!(limit.element, ElementLimit::Exact) && drift.beyond.count > 0 {
             causes.push(exact(finding.clone(), drift.beyond, "differ"));
         } else if let Some(first) = drift.beyond.first {
             let allowed = limit.element.describe(first.expected.as_f64(), first.actual.as_f64());
             let after = format!(": an error of {:.1e} ({} ULP), and {allowed}", first.error, first.ulps);
-            // Cancellation can leave a library's last bits as the leading ones of a small result.
-            let is_last_bits = over_peak.is_some_and(|share| share <= 8.0 * layout.scalar.epsilon());
-            let (verdict, after) = match &limit.unprobed[..] {
-                [_, ..] if is_last_bits => (
-                    Verdict::Inconclusive,
-                    format!(
-                        "{after}; the last bits of {} could cause that, and if they do, give it an `absolute` limit under [tolerances]",
-                        limit.unprobed.join(", ")
-                    ),
-                ),
-                _ => (Verdict::Diverged, after),
-            };
-            causes.push(blame(finding.clone(), verdict, drift.beyond, "are beyond the limit", &after));
+            causes.push(blame(finding.clone(), Verdict::Diverged, drift.beyond, "are beyond the limit", &after));
         }
         if drift.unlike.count > 0 {
             causes.push(exact(finding.clone(), drift.unlike, "differ in being NaN or infinite"));
@@ -219,9 +226,9 @@ impl Finding {
             let reason = "most elements are off by more than a tenth, which a few far larger ones hide; give a limit of your own";
             causes.push(finding.clone().because(Verdict::Inconclusive, reason.into()));
         }
-        causes.push(finding.by_norm(relative_l2, limit));
+        causes.push(finding.clone().by_norm(relative_l2, limit));
         // The worst verdict, and of equal ones the first, which is the most telling.
-        causes.into_iter().rev().max_by_key(|cause| cause.verdict).unwrap_or_else(Self::same_hash)
+        causes.into_iter().rev().max_by_key(|cause| cause.verdict).unwrap_or(finding)
     }
 
     /// Judges an array whose hash differs from the reference's, of which only a fingerprint is kept.
@@ -239,11 +246,14 @@ impl Finding {
         let exact = if limit.reference_moves_as_much(1) { Verdict::Inconclusive } else { Verdict::Diverged };
         let by_norm = finding.clone().by_norm(relative_l2, limit);
         match limit.source {
+            _ if limit.is_unordered => {
+                finding.because(Verdict::Inconclusive, "the golden does not store its elements, so it cannot sort them".into())
+            }
             LimitSource::Bits => finding.because(Verdict::Diverged, format!("it has other bits{within}")),
             LimitSource::Exact => finding.because(exact, format!("its integers differ{within}")),
             _ if by_norm.verdict == Verdict::Diverged => by_norm,
             _ if !expected.same_non_finite(&print) => {
-                finding.because(exact, "its NaNs or infinities differ".into())
+                Self { unlike: Some(1), ..finding.because(exact, "its NaNs or infinities differ".into()) }
             }
             _ if limit.relative_l2.is_none() => {
                 let reason = "the golden does not store its elements, so its tolerance needs `l2`";
@@ -275,4 +285,20 @@ impl Finding {
             self
         }
     }
+}
+
+/// The array with its slices along the first axis in rising order.
+fn sorted(array: &Array) -> Array {
+    let scalar = array.layout.scalar;
+    let slice_bytes = array.bytes.len() / array.layout.shape.first().copied().unwrap_or(1).max(1);
+    let order = |a: &[u8], b: &[u8]| match (scalar.decode(a), scalar.decode(b)) {
+        (Number::Integer(a), Number::Integer(b)) => a.cmp(&b),
+        (a, b) => a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(a.as_f64().is_nan().cmp(&b.as_f64().is_nan())),
+    };
+    let mut slices: Vec<&[u8]> = array.bytes.chunks_exact(slice_bytes.max(1)).collect();
+    slices.sort_by(|a, b| {
+        let pairs = a.chunks_exact(scalar.bytes()).zip(b.chunks_exact(scalar.bytes()));
+        pairs.map(|(a, b)| order(a, b)).find(|order| order.is_ne()).unwrap_or(std::cmp::Ordering::Equal)
+    });
+    Array::new(array.layout.clone(), slices.concat())
 }

@@ -39,6 +39,10 @@ pub(crate) struct Tolerance {
     #[arg(long, value_name = "SHARE", help_heading = "Limits")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub l2: Option<f64>,
+    /// Sort both arrays along their first axis before comparing them.
+    #[arg(skip)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unordered: bool,
 }
 
 impl Tolerance {
@@ -71,6 +75,7 @@ impl std::fmt::Display for Tolerance {
             share("relative", self.relative),
             ulps,
             share("relative L2", self.l2),
+            self.unordered.then(|| "in any order".into()),
         ];
         f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }
@@ -99,6 +104,18 @@ impl ElementLimit {
                 let close = approx::abs_diff_eq!(expected, actual, epsilon = allowed) && error <= allowed;
                 close || tolerance.ulps.is_some_and(|most| ulps <= most)
             }
+        }
+    }
+
+    /// The share of its limit that an error takes up, where the limit is one number.
+    #[inline]
+    pub(super) fn share(&self, expected: f64, actual: f64, error: f64) -> f64 {
+        match self {
+            Self::Measured(table) => error / table[Self::row(expected, actual)],
+            Self::User(Tolerance { absolute, relative, ulps: None, .. }) => {
+                error / absolute.unwrap_or(0.0).max(relative.unwrap_or(0.0) * expected.abs())
+            }
+            _ => 0.0,
         }
     }
 
@@ -140,23 +157,34 @@ pub(crate) struct Limit {
     /// The largest error allowed, as a share of the reference's largest magnitude.
     pub share_of_peak: Option<f64>,
     pub noise: Option<Noise>,
-    /// Maths-library functions that the source calls, whose own error is not in the noise.
-    pub unprobed: Vec<String>,
+    pub is_unordered: bool,
 }
 
 impl Limit {
     fn new(source: LimitSource, element: ElementLimit, relative_l2: Option<f64>) -> Self {
-        Self { source, element, relative_l2, share_of_peak: None, noise: None, unprobed: Vec::new() }
+        Self { source, element, relative_l2, share_of_peak: None, noise: None, is_unordered: false }
     }
 
     pub fn bits() -> Self {
         Self::new(LimitSource::Bits, ElementLimit::Exact, None)
     }
 
-    pub fn user(tolerance: Tolerance) -> Self {
-        let element =
-            if tolerance.judges_elements() { ElementLimit::User(tolerance) } else { ElementLimit::Any };
-        Self::new(LimitSource::User, element, tolerance.l2)
+    /// One that only frees the order leaves the limit of a reference with no noise.
+    pub fn user(tolerance: Tolerance, scalar: Scalar) -> Self {
+        let element = match (tolerance.judges_elements(), tolerance.l2) {
+            (true, _) => ElementLimit::User(tolerance),
+            (false, Some(_)) => ElementLimit::Any,
+            (false, None) => Self::measured(scalar, &Noise::default(), false).element,
+        };
+        Self { is_unordered: tolerance.unordered, ..Self::new(LimitSource::User, element, tolerance.l2) }
+    }
+
+    pub fn times(&self, factor: f64) -> Self {
+        let mut wider = Self { relative_l2: self.relative_l2.map(|limit| factor * limit), ..self.clone() };
+        if let ElementLimit::Measured(table) = &mut wider.element {
+            table.iter_mut().for_each(|error| *error *= factor);
+        }
+        wider
     }
 
     /// The limit when nothing is known about the noise.

@@ -46,8 +46,7 @@ impl Noise {
         // Noise as large as the signal already means "all noise".
         self.relative_l2 = self.relative_l2.max(drift.error.over(&drift.expected).min(1.0));
 
-        let mut errors = vec![0.0f64; EXPONENTS];
-        self.by_exponent.iter().for_each(|(&exponent, &error)| errors[table_index(exponent)] = error);
+        let mut errors = self.errors();
         for (a, b) in a.numbers().zip(b.numbers()).map(|(a, b)| (a.as_f64(), b.as_f64())) {
             // Filed under the smaller of the two, and looked up by the larger of a pair: a value that
             // is small because it lies at a zero crossing then finds the noise of its neighbours.
@@ -56,6 +55,28 @@ impl Noise {
                 *error = error.max((a - b).abs());
             }
         }
+        self.set_errors(errors);
+    }
+
+    /// The larger of this noise and `share` of another.
+    pub fn or(&self, other: &Self, share: f64) -> Self {
+        let mut errors = self.errors();
+        for (error, theirs) in errors.iter_mut().zip(other.errors()) {
+            *error = error.max(share * theirs);
+        }
+        let mut both = Self { relative_l2: self.relative_l2.max(share * other.relative_l2), ..self.clone() };
+        both.set_errors(errors);
+        both
+    }
+
+    /// [`Self::by_exponent`] as a table of all exponents.
+    fn errors(&self) -> Vec<f64> {
+        let mut errors = vec![0.0; EXPONENTS];
+        self.by_exponent.iter().for_each(|(&exponent, &error)| errors[table_index(exponent)] = error);
+        errors
+    }
+
+    fn set_errors(&mut self, errors: Vec<f64>) {
         let mut so_far = 0.0;
         let grows = |&(_, error): &(i16, f64)| {
             error > so_far && {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use cudarc::nvrtc::{result, sys};
 
-use crate::backend::{BackendError, Compiler, Math, Program, cxx};
+use crate::backend::{Api, BackendError, Compiler, Math, Program, cxx};
 use crate::frontend;
 
 /// Machine code, and for each kernel and symbol in it, its name in the source and in the module.
@@ -23,7 +23,8 @@ pub(super) fn compile(
     driver_major: i32,
 ) -> Result<Compiled, BackendError> {
     let name = compiler_name(driver_major)?;
-    let code = frontend::device_code(&program.sources)?;
+    let mut code = frontend::device_code(&program.sources)?;
+    code.text = program.probed(code.text, Api::Cuda)?;
     // A name that is certainly not there is left out, for the run to report where it is used.
     let among = |asked: &[String], known: &[String]| -> Vec<String> {
         let is_known =

@@ -53,10 +53,14 @@ template <class T_, decltype(sizeof(0)) count_> struct Plain_<T_[count_]> : Plai
 template <class T_, decltype(sizeof(0)) count_> struct Plain_<const T_[count_]> : Plain_<const T_> {};
 template <class T_, decltype(sizeof(0)) count_> struct Plain_<volatile T_[count_]> : Plain_<T_> {};
 
+// 1 for a pointer, and 2 for one to const.
+template <class T_> struct Access_ { static constexpr unsigned long long value_ = 1; };
+template <class T_> struct Access_<const T_> { static constexpr unsigned long long value_ = 2; };
+
 template <class T_> struct Parameter_ : Of_<typename Plain_<T_>::type_> {};
 template <class T_> struct Parameter_<T_*> {
     using To_ = Of_<typename Plain_<T_>::type_>;
-    static constexpr Type_ type_{To_::type_.kind_, To_::type_.lane_bytes_, To_::type_.lanes_, To_::type_.bytes_, 1};
+    static constexpr Type_ type_{To_::type_.kind_, To_::type_.lane_bytes_, To_::type_.lanes_, To_::type_.bytes_, Access_<T_>::value_};
 };
 
 // The first entry holds the number of parameters, so that a table is never empty.

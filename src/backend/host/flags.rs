@@ -49,6 +49,8 @@ pub(super) struct Options {
     pub standard: &'static str,
     /// Whether a multiply and an add may be fused.
     pub contract: bool,
+    /// A probe is not watched for races, since the source as written has been.
+    pub is_watched: bool,
 }
 
 impl Options {
@@ -63,6 +65,7 @@ impl Options {
             sources: program.sources.clone(),
             standard: "c++17",
             contract: program.math == Math::Default,
+            is_watched: program.probe.is_none(),
         };
         let mut flags = program.flags.iter().map(|flag| flag.trim());
         while let Some(flag) = flags.next() {

@@ -15,7 +15,7 @@ use super::launch::Outcome;
 use super::library::Library;
 use super::rewrite::{self, INCLUDE_MARK, Rewritten};
 use super::sampling::Sampler;
-use crate::backend::{BackendError, Built, Compiler, Kernel, Launch, Memory, Program, Symbol, cxx};
+use crate::backend::{Api, BackendError, Built, Compiler, Kernel, Launch, Memory, Program, Symbol, cxx};
 use crate::frontend::{self, DeviceCode};
 use crate::sources::Include;
 
@@ -42,6 +42,7 @@ const TOOLKIT: &[(&[&str], &str)] = &[
     (&["cooperative_groups.h", "cooperative_groups/reduce.h"], headers!("groups.h")),
     (&["cuComplex.h"], headers!("complex.h")),
     (&["math_constants.h"], ""),
+    (&["portproof_wide.h"], headers!("wide.h")),
 ];
 /// Comes between the user's code and the names that are asked of it, which may use the user's macros.
 const NAME_MARK: &str = "portproof_asks_for";
@@ -63,8 +64,8 @@ impl Module {
     pub fn build(toolchain: &Toolchain, program: &Program) -> Result<(Self, Built), BackendError> {
         let options = Options::of(program)?;
         let flags = toolchain.meaning(&options)?;
-        let code = frontend::device_code(&options.sources)
-            .map_err(|error| BackendError::Build { log: error.to_string() })?;
+        let mut code = frontend::device_code(&options.sources)?;
+        code.text = program.probed(code.text, Api::Host)?;
         let asked: Vec<&String> = program.kernels.iter().chain(&program.symbols).collect();
         let preprocessed = toolchain.preprocess(&options, &marked(&code.text, &asked))?;
         let mut parts = preprocessed.split(NAME_MARK);
@@ -141,6 +142,9 @@ impl Module {
         toolchain: &Toolchain,
         launch: &Launch,
     ) -> Result<(Arc<Library>, bool), BackendError> {
+        if !self.options.is_watched {
+            return Ok((self.current.clone(), false));
+        }
         let is_due = self.kernels[launch.kernel].1.is_due(launch.grid, launch.block);
         if !is_due && self.plain.is_none() {
             self.is_pinned |= self.watched.points_at_itself();
@@ -232,7 +236,7 @@ fn compile(
     loop {
         let rewritten = rewrite::rewrite(code, &objections)?;
         let source = assemble(&rewritten, kernels, symbols);
-        let log = match toolchain.compile(options, &source, true) {
+        let log = match toolchain.compile(options, &source, options.is_watched) {
             Err(BackendError::Build { log }) => log,
             other => return other.map(|file| (source, file)),
         };

@@ -90,7 +90,7 @@ impl Allocation {
         queue: &CommandQueue,
         offset: usize,
     ) -> Result<(), BackendError> {
-        let Storage::Buffer { tails, whole } = &mut self.storage else { return Ok(()) };
+        let Storage::Buffer { tails, .. } = &self.storage else { return Ok(()) };
         if offset == 0 || tails.iter().any(|(start, _)| *start == offset) {
             return Ok(());
         }
@@ -112,10 +112,17 @@ impl Allocation {
                 "the device takes only buffer offsets that are multiples of {alignment} bytes, not {offset}"
             )));
         }
-        // SAFETY: `Run` checked that the offset lies inside the allocation.
-        tails.push((offset, unsafe {
-            whole.create_sub_buffer(CL_MEM_READ_WRITE, offset, self.bytes - offset)
-        }?));
+        self.start_at(offset)
+    }
+
+    /// Makes a sub-buffer for kernels to be given. The offset must be aligned as the device asks.
+    pub fn start_at(&mut self, offset: usize) -> Result<(), BackendError> {
+        if let (Storage::Buffer { tails, whole }, 1..) = (&mut self.storage, offset) {
+            // SAFETY: `Run` checked that the offset lies inside the allocation.
+            tails.push((offset, unsafe {
+                whole.create_sub_buffer(CL_MEM_READ_WRITE, offset, self.bytes - offset)
+            }?));
+        }
         Ok(())
     }
 

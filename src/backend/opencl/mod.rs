@@ -23,7 +23,7 @@ use self::program::Source;
 use self::signature::Types;
 use super::{
     Address, Argument, Backend, BackendError, Built, Compiler, Device, Kernel, Launch, Memory, Parameter, ParameterKind,
-    Program, Symbol,
+    Program, Symbol, ValueType,
 };
 
 /// The fields drop in order, and the context must outlive the rest.
@@ -158,6 +158,10 @@ impl Backend for OpenClBackend {
     fn allocate(&mut self, bytes: usize) -> Result<Memory, BackendError> {
         self.allocations.push(Allocation::zeroed(&self.context, &self.queue, bytes)?);
         Ok(Memory(self.allocations.len() - 1))
+    }
+
+    fn declare(&mut self, start: Address, _: ValueType) -> Result<(), BackendError> {
+        self.allocations[start.memory.0].start_at(start.offset_bytes)
     }
 
     fn write(&mut self, to: Address, bytes: &[u8]) -> Result<(), BackendError> {

@@ -4,7 +4,7 @@ use opencl3::context::Context;
 use opencl3::device::Device as Handle;
 use opencl3::program::Program as ClProgram;
 
-use crate::backend::{BackendError, Device, Math, Program};
+use crate::backend::{Api, BackendError, Device, Math, Program};
 
 /// The whole text of a program, and its build options.
 pub(super) struct Source {
@@ -33,10 +33,8 @@ impl Source {
         }
         flags.extend(program.flags.iter().cloned());
         text += &program.sources.define_lines();
-        text += &program
-            .sources
-            .with_headers()
-            .map_err(|error| BackendError::Build { log: error.to_string() })?;
+        let whole = program.sources.with_headers().map_err(|error| BackendError::Build { log: error.to_string() })?;
+        text += &program.probed(whole, Api::Opencl)?;
         Ok(Self { text, flags })
     }
 

@@ -148,7 +148,7 @@ impl Types {
                 constant: space == CL_KERNEL_ARG_ADDRESS_CONSTANT,
             }
         };
-        Ok(Parameter { name: Some(kernel.get_arg_name(index)?), kind, held: None })
+        Ok(Parameter { name: Some(kernel.get_arg_name(index)?), kind, held: None, only_reads: false })
     }
 }
 

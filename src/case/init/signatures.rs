@@ -60,6 +60,7 @@ impl<'a> Signatures<'a> {
                 math: Math::Strict,
                 kernels: kernels.clone(),
                 symbols: symbols.clone(),
+                probe: None,
             };
             backend::open(Selector::any(api).first()?)?.build(&program)
         };

@@ -29,6 +29,7 @@ use super::{InputSink, Needs, Workload};
 use crate::backend::{Api, Device, plain_name};
 use crate::digest;
 use crate::error::{Error, ErrorKind};
+use crate::probe::Shape;
 use crate::run::{Buffer, Outcome, Run};
 
 /// One script with everything that it can name.
@@ -213,6 +214,11 @@ impl Workload for Scripted {
             .buffers
             .iter()
             .try_for_each(|declared| take(&plain_name(&declared.name), declared.contents(&script.text)?))
+    }
+
+    fn structs(&self, api: Api) -> Vec<Shape> {
+        let declared = self.main.script.types.0.iter();
+        declared.map(|element| if api == Api::Opencl { element.in_port().shape() } else { element.shape() }).collect()
     }
 
     fn input_files(&self) -> Vec<std::path::PathBuf> {

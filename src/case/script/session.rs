@@ -90,11 +90,11 @@ impl Session {
         let name = name.map_or_else(|| crate::backend::plain_name(&declared.name), str::to_owned);
         super::check_identifier(&name).or_else(fail)?;
         if let Some(run) = &mut self.run {
-            let (whole, written) = run.snapshot(buffer)?;
+            let (whole, seen) = run.snapshot(buffer)?;
             let at = Some(format!("after launch {}", self.tally.launches));
             for (field, array) in declared.split(whole) {
                 run.record(
-                    Observation { at: at.clone(), written, ..Observation::of(&format!("{name}{field}")) },
+                    Observation { name: format!("{name}{field}"), at: at.clone(), ..seen.clone() },
                     &array,
                 )?;
             }

@@ -29,6 +29,7 @@ fn program(file: &Path, kernels: &[&str]) -> Program {
         math: Math::Strict,
         kernels: kernels.iter().map(|&name| name.into()).collect(),
         symbols: Vec::new(),
+        probe: None,
     }
 }
 

@@ -30,6 +30,7 @@ fn build(device: Device, file_name: &str, text: &str, kernels: &[&str]) -> Box<d
         math: Math::Strict,
         kernels: kernels.iter().map(|&name| name.into()).collect(),
         symbols: Vec::new(),
+        probe: None,
     };
     let mut backend = backend::open(device).unwrap();
     backend.build(&program).unwrap_or_else(|error| panic!("{error}"));

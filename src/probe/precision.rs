@@ -1,0 +1,124 @@
+//! Gives every float in a source another precision. Constants keep the values that they had.
+
+use serde::{Deserialize, Serialize};
+
+use super::text::{Text, is_float_literal, is_lanes};
+use super::{casts, library};
+use crate::array::Scalar;
+use crate::backend::Api;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Precision {
+    /// f32 as f64.
+    Double,
+    /// f32 and f64 as x86's `long double`. Only the host reference has it.
+    Extended,
+    /// f64 as f32, which shows the rounding of an OpenCL port at 2^29 times its size.
+    Single,
+}
+
+/// CUDA's functions that are exact, and whose f32 form ends in `f`.
+const EXACT: &str = "sqrt fabs floor ceil trunc round rint nearbyint fmod remainder remquo fdim copysign fmin fmax \
+    fma ldexp scalbn frexp modf logb lrint lround llrint llround";
+const COMPLEX: &str = "cuCreal cuCimag cuConj cuCadd cuCsub cuCmul cuCdiv cuCfma cuCabs";
+
+impl Precision {
+    /// The size of a number in the edited program's memory.
+    pub(super) fn bytes(self, scalar: Scalar) -> usize {
+        match (self, scalar) {
+            (Self::Double, Scalar::F32) => 8,
+            (Self::Extended, Scalar::F32 | Scalar::F64) => 16,
+            (Self::Single, Scalar::F64) => 4,
+            _ => scalar.bytes(),
+        }
+    }
+
+    fn type_name(self) -> &'static str {
+        match self {
+            Self::Double => "double",
+            Self::Extended => "portproof_wide",
+            Self::Single => "float",
+        }
+    }
+
+    /// The error says what in the source would not keep its meaning.
+    pub(super) fn edit(self, source: &str, api: Api) -> Result<String, String> {
+        let mut text = self.retyped(source, api);
+        casts::refuse_overlays(&text)?;
+        let header = match (api, self) {
+            (Api::Opencl, _) if source.contains("// portproof: variable") => {
+                return Err("it states the sizes of its variables in bytes".into());
+            }
+            (Api::Opencl, _) => library::FP64_PRAGMA,
+            (_, Self::Extended) => "#include <portproof_wide.h>\n#define PORTPROOF_REAL_ portproof_wide\n",
+            _ => "#define PORTPROOF_REAL_ double\n",
+        };
+        let checks = if api == Api::Opencl { "" } else { casts::check(&mut text)? };
+        Ok(format!("{header}{checks}{}", text.render()))
+    }
+
+    /// A kernel's name, a flag or the value of a define.
+    pub(super) fn edit_fragment(self, fragment: &str, api: Api) -> String {
+        self.retyped(fragment, api).render()
+    }
+
+    fn retyped(self, source: &str, api: Api) -> Text<'_> {
+        let mut text = Text::new(source);
+        for at in 0..text.len() {
+            let token = text.at(at);
+            let is_named = matches!(text.before(at), "define" | "undef" | "ifdef" | "ifndef");
+            let is_pasted = text.before(at) == "##" || text.at(at + 1) == "##";
+            if (is_float_literal(token) || is_float_constant(token)) && !is_named && !is_pasted {
+                text.set(at, format!("(({}){token})", self.type_name()));
+            } else if let Some(name) = self.type_or_maker(token) {
+                text.set(at, name);
+            } else if let Some(name) = self.function(token).filter(|_| api != Api::Opencl) {
+                text.set(at, name);
+            }
+        }
+        text
+    }
+
+    fn type_or_maker(self, token: &str) -> Option<String> {
+        let prefix = ["make_", "convert_"].into_iter().find(|prefix| token.starts_with(prefix)).unwrap_or("");
+        let rest = &token[prefix.len()..];
+        let from: &[&str] = match self {
+            Self::Double => &["float"],
+            Self::Extended => &["float", "double"],
+            Self::Single => &["double"],
+        };
+        if let Some(lanes) = from.iter().find_map(|name| rest.strip_prefix(name)).filter(|rest| is_lanes(rest)) {
+            return Some(format!("{prefix}{}{lanes}", self.type_name()));
+        }
+        match (self, rest) {
+            (Self::Double, "cuComplex" | "cuFloatComplex") => Some(format!("{prefix}cuDoubleComplex")),
+            (Self::Extended, "cuComplex" | "cuFloatComplex" | "cuDoubleComplex") => {
+                Some(format!("{prefix}portproof_complex"))
+            }
+            _ => None,
+        }
+    }
+
+    /// The form of a CUDA function that takes the new type. One that has none rounds as it did.
+    fn function(self, token: &str) -> Option<String> {
+        let among = |names: &'static str| {
+            names.split_whitespace().find(|name| matches!(token.strip_prefix(name), Some("" | "f")))
+        };
+        if let Some(name) = among(COMPLEX) {
+            return Some(format!("{name}{}", if self == Self::Extended { "_wide" } else { "" }));
+        }
+        let rounded = token.strip_prefix("__f").and_then(|rest| rest.strip_suffix("_rn"));
+        match rounded {
+            Some("maf") => Some("__fma_rn".into()),
+            Some(name @ ("add" | "sub" | "mul" | "div" | "rcp" | "sqrt")) => Some(format!("__d{name}_rn")),
+            _ if token.starts_with("half_") || token.starts_with("native_") => None,
+            _ => among(EXACT).or(library::inexact(token).map(|(base, _)| base)).map(str::to_owned),
+        }
+    }
+}
+
+/// Whether a standard header defines it as an f32.
+fn is_float_constant(token: &str) -> bool {
+    matches!(token, "FLT_MAX" | "FLT_MIN" | "FLT_EPSILON" | "MAXFLOAT" | "INFINITY" | "HUGE_VALF" | "NAN")
+        || token.ends_with("_F") && (token.starts_with("M_") || token.starts_with("CUDART_"))
+}

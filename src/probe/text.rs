@@ -1,0 +1,100 @@
+//! C or C++ text as tokens that can be replaced, with everything between them kept.
+
+use std::collections::BTreeSet;
+
+use crate::frontend::split_text;
+
+pub(super) struct Text<'a> {
+    /// Each token, after the white space and comments that come before it.
+    tokens: Vec<(&'a str, &'a str)>,
+    edits: Vec<Option<String>>,
+}
+
+impl<'a> Text<'a> {
+    pub fn new(source: &'a str) -> Self {
+        let (mut tokens, mut end) = (Vec::new(), 0);
+        for range in split_text(source) {
+            tokens.push((&source[end..range.start], &source[range.clone()]));
+            end = range.end;
+        }
+        tokens.push((&source[end..], ""));
+        Self { edits: vec![None; tokens.len()], tokens }
+    }
+
+    pub fn len(&self) -> usize {
+        self.tokens.len()
+    }
+
+    /// The token as it was written, which is empty outside the text.
+    pub fn at(&self, index: usize) -> &'a str {
+        self.tokens.get(index).map_or("", |token| token.1)
+    }
+
+    pub fn before(&self, index: usize) -> &'a str {
+        self.at(index.wrapping_sub(1))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &'a str> + '_ {
+        self.tokens.iter().map(|token| token.1)
+    }
+
+    /// The token as it stands now.
+    pub fn edited(&self, index: usize) -> &str {
+        self.edits[index].as_deref().unwrap_or(self.at(index))
+    }
+
+    pub fn set(&mut self, index: usize, text: impl Into<String>) {
+        self.edits[index] = Some(text.into());
+    }
+
+    /// Gives a name another, which lies in no namespace.
+    pub fn rename(&mut self, index: usize, name: impl Into<String>) {
+        if self.before(index) == "::" && self.before(index - 1) == "std" {
+            self.set(index - 2, "");
+            self.set(index - 1, "");
+        }
+        self.set(index, name);
+    }
+
+    /// Where the bracket that opens at `index` closes.
+    pub fn close(&self, index: usize) -> Option<usize> {
+        let pair = [("(", ")"), ("{", "}"), ("<", ">")].into_iter().find(|pair| pair.0 == self.at(index))?;
+        let mut depth = 0;
+        (index..self.len()).find(|&at| {
+            let token = self.at(at);
+            depth += i32::from(token == pair.0) - token.matches(pair.1).count() as i32;
+            depth <= 0
+        })
+    }
+
+    pub fn render(&self) -> String {
+        (0..self.len()).flat_map(|index| [self.tokens[index].0, self.edited(index)]).collect()
+    }
+}
+
+pub(super) fn is_name(token: &str) -> bool {
+    token.starts_with(|c: char| c.is_alphabetic() || c == '_') && !token.ends_with(['"', '\''])
+}
+
+pub(super) fn is_float_literal(token: &str) -> bool {
+    let digits = token.strip_prefix('.').unwrap_or(token);
+    let marks: &[char] = if token.to_lowercase().starts_with("0x") { &['p', 'P'] } else { &['.', 'e', 'E'] };
+    digits.starts_with(|c: char| c.is_ascii_digit()) && token.contains(marks)
+}
+
+/// Whether a token outside comments is `word`, or `word` with a number of lanes.
+pub(crate) fn has_word(source: &str, word: &str) -> bool {
+    Text::new(source).all().filter_map(|token| token.strip_prefix(word)).any(is_lanes)
+}
+
+pub(super) fn is_lanes(suffix: &str) -> bool {
+    ["", "1", "2", "3", "4", "8", "16"].contains(&suffix)
+}
+
+/// The bits of each decimal constant that an f32 cannot hold exactly, once it is rounded to one.
+pub(crate) fn rounded_literals(source: &str) -> BTreeSet<u32> {
+    let value = |token: &str| token.trim_end_matches(['f', 'F']).parse::<f64>().ok();
+    let text = Text::new(source);
+    let values = text.all().filter(|token| is_float_literal(token)).filter_map(value);
+    values.filter(|&wide| f64::from(wide as f32) != wide).map(|wide| (wide as f32).to_bits()).collect()
+}
