@@ -25,10 +25,12 @@ mod formats;
 mod frontend;
 mod golden;
 mod migrate;
+mod mutate;
 mod random;
 mod report;
 mod rtm;
 mod run;
+mod sanitize;
 mod sources;
 mod verdict;
 

@@ -1,5 +1,6 @@
 //! Checks the ports of a case against its reference: every port, on every device, in every mode.
 
+mod early;
 mod job;
 mod judge;
 mod measure;
@@ -9,10 +10,11 @@ pub(crate) mod worker;
 
 use std::path::Path;
 
+pub(crate) use early::EarlyJudge;
 pub(crate) use job::spooled;
 pub(crate) use measure::{Keep, measure};
 pub(crate) use program::PLACEHOLDERS;
-pub(crate) use runner::{Runner, Watcher};
+pub(crate) use runner::{Runner, Watcher, port_program};
 
 use self::judge::Judge;
 use self::program::Program;

@@ -7,25 +7,50 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::job::Job;
-use crate::backend::loader_environment;
+use crate::backend::{self, Device, Math, Program, loader_environment};
 use crate::case::Case;
 use crate::error::{Error, ErrorKind};
-use crate::run::{Outcome, Progress};
+use crate::run::Progress;
+use crate::sanitize::{Replay, Trace};
+use crate::sources::Sources;
 
 /// The hidden command that makes the binary a worker.
 pub(crate) const COMMAND: &str = "worker";
 
+/// What a worker is asked to do, and what it answers with.
 #[derive(Serialize, Deserialize)]
-enum Message {
+pub(crate) enum Task {
+    /// The [`crate::run::Outcome`].
+    Run(Job),
+    /// The names of the program's kernels.
+    Build(Device, #[serde(with = "ProgramFields")] Program),
+    /// Nothing: it leaves its launches in a folder.
+    Trace(Trace, #[serde(with = "ProgramFields")] Program),
+    /// Nothing: Oclgrind writes a log.
+    Replay(Replay, #[serde(with = "ProgramFields")] Program),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Program")]
+struct ProgramFields {
+    sources: Sources,
+    flags: Vec<String>,
+    math: Math,
+    kernels: Vec<String>,
+    symbols: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Message<T> {
     Progress(Progress),
-    Done(Result<Outcome, Error>),
+    Done(Result<T, Error>),
 }
 
 /// Where a child's standard output and error go.
@@ -78,21 +103,21 @@ fn send(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()> {
 }
 
 /// The parent's side. `patience` is how long the child may go without a word.
-pub(super) fn supervise(
-    executable: &Path,
-    job: &Job,
+/// An error from `on_progress` stops the child.
+pub(super) fn supervise<T: DeserializeOwned>(
+    mut command: Command,
+    task: &Task,
     patience: Duration,
     show_output: bool,
-    on_progress: &dyn Fn(Progress),
-) -> Result<Outcome, Error> {
-    let start = || {
+    on_progress: &dyn Fn(Progress) -> Result<(), Error>,
+) -> Result<T, Error> {
+    let start = move || {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(patience))?;
         let log = Log::new(show_output)?;
-        let mut command = Command::new(executable);
         log.attach(command.arg(COMMAND).envs(loader_environment()).stdin(OwnedFd::from(theirs)))?;
         let child = command.spawn()?;
-        send(&ours, job)?;
+        send(&ours, task)?;
         io::Result::Ok((child, ours, log))
     };
     let cannot =
@@ -105,7 +130,10 @@ pub(super) fn supervise(
         match lines.next().map(|line| line.map(|line| serde_json::from_str(&line))) {
             Some(Ok(Ok(Message::Progress(progress)))) => {
                 doing.clone_from(&progress.doing);
-                on_progress(progress);
+                if let Err(error) = on_progress(progress) {
+                    let _ = child.kill().and_then(|()| child.wait());
+                    return Err(error);
+                }
             }
             Some(Ok(Ok(Message::Done(Err(error))))) => {
                 let _ = child.kill().and_then(|()| child.wait());
@@ -136,7 +164,7 @@ pub(crate) fn serve() -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut line = String::new();
     BufReader::new(&socket).read_line(&mut line)?;
-    let job: Job = serde_json::from_str(&line)?;
+    let task: Task = serde_json::from_str(&line)?;
 
     // A hung kernel must not outlive a parent that was killed.
     let mut watched = socket.try_clone()?;
@@ -146,7 +174,17 @@ pub(crate) fn serve() -> io::Result<()> {
         unsafe { libc::_exit(1) }
     });
     let reporter = socket.try_clone()?;
-    let on_progress = Box::new(move |progress| drop(send(&reporter, &Message::Progress(progress))));
-    let result = Case::load(job.request.clone()).and_then(|case| job.execute(&case, on_progress));
-    send(&socket, &Message::Done(result))
+    let on_progress = Box::new(move |progress| drop(send(&reporter, &Message::<()>::Progress(progress))));
+    match task {
+        Task::Run(job) => {
+            let outcome = Case::load(job.request.clone()).and_then(|case| job.execute(&case, on_progress));
+            send(&socket, &Message::Done(outcome))
+        }
+        Task::Build(device, program) => {
+            let built = backend::open(device).and_then(|mut backend| backend.build(&program));
+            send(&socket, &Message::Done(built.map(|built| built.known_kernels).map_err(Error::from)))
+        }
+        Task::Trace(trace, program) => send(&socket, &Message::Done(trace.execute(program, on_progress))),
+        Task::Replay(replay, program) => send(&socket, &Message::Done(replay.execute(program))),
+    }
 }

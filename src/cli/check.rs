@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use super::Output;
 use super::options::{CaseOptions, PortChoice};
 use super::progress::Display;
-use crate::backend::{Math, Selector};
+use crate::backend::{Api, Device, Math, Selector};
 use crate::builtin;
 use crate::case::Case;
-use crate::check::{self, Options, ReferenceKind};
-use crate::error::Error;
-use crate::report::Report;
+use crate::check::{self, Options, ReferenceKind, Runner};
+use crate::error::{Error, ErrorKind};
+use crate::report::{CaseReport, Judgement, Report, Row};
+use crate::sanitize::{self, Sanitized};
+use crate::verdict::Verdict;
 
 /// Compare ports with their CUDA reference
 #[derive(clap::Args)]
@@ -18,6 +20,7 @@ use crate::report::Report;
 Examples:
   portproof check rtm2d
   portproof check heat.toml --port tiled --on opencl:intel --set nx=97
+  portproof check heat.toml --sanitize
   portproof check heat.toml --reference golden --json")]
 pub(super) struct Arguments {
     /// Case files or built-in names [default: the cases in this folder, or else every built-in case]
@@ -35,6 +38,9 @@ pub(super) struct Arguments {
     /// Insist on one reference [default: the golden if there is one, else cuda, else host]
     #[arg(long)]
     reference: Option<ReferenceKind>,
+    /// Also replay launches of each OpenCL port under Oclgrind, to find races, stray accesses and divergent barriers
+    #[arg(long)]
+    sanitize: bool,
     #[command(flatten)]
     case: CaseOptions,
 }
@@ -52,6 +58,45 @@ fn cases_here() -> Vec<PathBuf> {
     let mut cases: Vec<PathBuf> = names.filter(is_case).collect();
     cases.sort();
     cases
+}
+
+/// Adds a row for each port that the sanitizer faults or cannot finish, and a note for each other.
+fn sanitize_ports(case: &Case, checked: &mut CaseReport, runner: &Runner) -> Result<Vec<Sanitized>, Error> {
+    // A port's launches are recorded on the first device that could run it.
+    let subjects = case.ports.iter().filter(|port| port.runs_on_opencl()).filter_map(|port| {
+        let mut rows = checked.results.iter().filter(|row| row.port == port.name);
+        Some((port, rows.find(|row| row.judgement.verdict != Verdict::Skipped)?.device.clone()?))
+    });
+    let subjects: Vec<_> = subjects.filter(|(_, device)| device.api == Api::Opencl).collect();
+    let problem = match sanitize::require_oclgrind() {
+        Ok(()) => subjects.is_empty().then(|| "no OpenCL port ran, so there is nothing to sanitize".to_owned()),
+        Err(error) => Some(error.message),
+    };
+    if let Some(problem) = problem {
+        checked.problem.get_or_insert(problem);
+        return Ok(Vec::new());
+    }
+    let mut results = Vec::new();
+    for (port, device) in subjects {
+        let (verdict, text) = match sanitize::sanitize(case, port, &device, runner) {
+            Ok(result) => {
+                results.push(result.clone());
+                (result.verdict(), result.to_string())
+            }
+            // The rows above have the compiler's log.
+            Err(error) if error.kind == ErrorKind::Build => (Some(Verdict::Skipped), "it does not build".into()),
+            Err(error) => (Some(Verdict::Skipped), error.message),
+        };
+        let Some(verdict) = verdict else {
+            checked.notes.push(format!("{}: {text}", port.name));
+            continue;
+        };
+        let (id, name, platform) = ("sanitizer".into(), format!("launches from {}", device.id), "Oclgrind".into());
+        let oclgrind = Device { id, name, platform, driver: String::new(), ..device };
+        let row = Row::new(Some(port), Some(oclgrind), Math::Default, true);
+        checked.results.push(Row { judgement: Judgement::without_run(verdict, text), ..row });
+    }
+    Ok(results)
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
@@ -74,9 +119,15 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let display = Display::new();
     let runner = arguments.case.runner(&display, false)?;
     let mut report = Report { cases: Vec::new() };
+    let mut sanitizer = Vec::new();
     for (cases, located) in loaded.iter().zip(&located) {
+        let is_small = |case: &Case| case.request.set.as_deref() == Some(sanitize::SET);
+        let has_small_set = cases.iter().any(is_small);
         for case in cases {
             let mut checked = check::check(case, &options, &runner)?;
+            if arguments.sanitize && (is_small(case) || !has_small_set) {
+                sanitizer.extend(sanitize_ports(case, &mut checked, &runner)?);
+            }
             checked
                 .reference
                 .iter_mut()
@@ -91,11 +142,13 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
         conclusion: String,
         #[serde(flatten)]
         report: &'a Report,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        sanitizer: Option<Vec<Sanitized>>,
     }
     Ok(Output::new(
         "check",
         report.status(),
         report.to_string(),
-        Json { conclusion: report.conclusion(), report: &report },
+        Json { conclusion: report.conclusion(), report: &report, sanitizer: arguments.sanitize.then_some(sanitizer) },
     ))
 }

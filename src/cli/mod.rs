@@ -5,6 +5,7 @@ mod compare;
 mod devices;
 mod init;
 mod migrate;
+mod mutate;
 mod options;
 mod progress;
 mod record;
@@ -53,6 +54,7 @@ enum Command {
     Record(record::Arguments),
     Check(check::Arguments),
     Run(run::Arguments),
+    Mutate(mutate::Arguments),
     Compare(compare::Arguments),
     Rtm(rtm::Arguments),
     /// Print the JSON Schema of case files
@@ -101,6 +103,7 @@ impl Output {
 
 /// Runs the `portproof` command. It is public only for the binary's sake.
 pub fn main() -> ExitCode {
+    crate::sanitize::adopt_preloaded_oclgrind();
     let line = CommandLine::parse();
     let (name, result) = match line.command {
         Command::Devices => ("devices", Ok(devices::run())),
@@ -109,6 +112,7 @@ pub fn main() -> ExitCode {
         Command::Record(arguments) => ("record", record::run(&arguments)),
         Command::Check(arguments) => ("check", check::run(&arguments)),
         Command::Run(arguments) => ("run", run::run(&arguments)),
+        Command::Mutate(arguments) => ("mutate", mutate::run(&arguments)),
         Command::Compare(arguments) => ("compare", compare::run(&arguments)),
         Command::Rtm(arguments) => ("rtm", rtm::run(&arguments)),
         Command::Schema => {

@@ -15,6 +15,7 @@ pub(crate) mod outline;
 mod preprocess;
 mod render;
 mod select;
+pub(crate) mod spans;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tokens;

@@ -1,0 +1,49 @@
+//! Judges observations while their run goes on, so that a run which has already diverged can be stopped.
+
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::job::spooled_path;
+use super::judge::Judge;
+use crate::backend::{Device, Math};
+use crate::case::{Case, Expect, Port};
+use crate::golden::{RecordedRun, Reference};
+use crate::verdict::Verdict;
+
+pub(crate) struct EarlyJudge {
+    case: Rc<Case>,
+    expect: Expect,
+    device: Device,
+    math: Math,
+    reference: Arc<Reference>,
+    /// The reference's run, cut down to the observation in hand.
+    one: RecordedRun,
+    judged: usize,
+}
+
+impl EarlyJudge {
+    pub fn new(case: Rc<Case>, port: &Port, device: Device, math: Math, reference: Arc<Reference>) -> Self {
+        let one = reference.record.runs[&math].clone();
+        Self { case, expect: port.expect, device, math, reference, one, judged: 0 }
+    }
+
+    /// Why `check` will call the run diverged, if what is in `spool` so far settles that.
+    pub fn divergence(&mut self, spool: &Path) -> Option<String> {
+        let (case, reference, math, expect) = (&*self.case, &*self.reference, self.math, self.expect);
+        for recorded in &reference.record.runs[&math].observations[self.judged..] {
+            if !spooled_path(spool, &recorded.observation).exists() {
+                break;
+            }
+            self.one.observations = vec![recorded.clone()];
+            let judge = Judge { case, reference, expected: &self.one, math, expect, device: Some(&self.device) };
+            // A file that is still being written cannot be read, and is tried again next time.
+            let judgement = judge.judge(std::slice::from_ref(&recorded.observation), spool).ok()?;
+            if judgement.verdict == Verdict::Diverged {
+                return judgement.reason;
+            }
+            self.judged += 1;
+        }
+        None
+    }
+}
