@@ -105,13 +105,14 @@ fn send(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()> {
 /// The parent's side. `patience` is how long the child may go without a word.
 /// An error from `on_progress` stops the child.
 pub(super) fn supervise<T: DeserializeOwned>(
-    mut command: Command,
+    command: Command,
     task: &Task,
     patience: Duration,
     show_output: bool,
     on_progress: &dyn Fn(Progress) -> Result<(), Error>,
 ) -> Result<T, Error> {
-    let start = move || {
+    // The command holds the child's end of the socket, so it must be dropped for a crash to show.
+    let start = |mut command: Command| {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(patience))?;
         let log = Log::new(show_output)?;
@@ -122,7 +123,7 @@ pub(super) fn supervise<T: DeserializeOwned>(
     };
     let cannot =
         |error: io::Error| Error::new(ErrorKind::NoVerdict, format!("cannot run a worker process: {error}"));
-    let (mut child, socket, log) = start().map_err(cannot)?;
+    let (mut child, socket, log) = start(command).map_err(cannot)?;
     let mut doing = "starting".to_owned();
     let mut done = None;
     let mut lines = BufReader::new(&socket).lines();
