@@ -8,22 +8,30 @@ pub(crate) fn of_bytes(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// The hash of an array's bytes, with every NaN made the same: devices do not agree on a NaN's bits.
+/// The hash of an array's bytes, with every NaN made the same.
 pub(crate) fn of_values(array: &Array) -> String {
-    fn canonical<T: bytemuck::Pod + PartialEq>(bytes: &[u8], nan: T) -> String {
-        let mut hasher = Sha256::new();
-        for chunk in bytes.chunks(1 << 16) {
-            let mut values: Vec<T> = bytemuck::pod_collect_to_vec(chunk);
-            #[allow(clippy::eq_op)]
-            values.iter_mut().for_each(|value| *value = if *value == *value { *value } else { nan });
-            hasher.update(bytemuck::cast_slice(&values));
-        }
-        hex::encode(hasher.finalize())
+    let mut hasher = Sha256::new();
+    for chunk in array.bytes.chunks(1 << 16) {
+        let mut chunk = chunk.to_vec();
+        unify_nans(array.layout.scalar, &mut chunk);
+        hasher.update(chunk);
     }
-    match array.layout.scalar {
-        Scalar::F16 => canonical(&array.bytes, half::f16::from_bits(0x7e00)),
-        Scalar::F32 => canonical(&array.bytes, f32::from_bits(0x7fc0_0000)),
-        Scalar::F64 => canonical(&array.bytes, f64::from_bits(0x7ff8 << 48)),
-        _ => of_bytes(&array.bytes),
+    hex::encode(hasher.finalize())
+}
+
+/// Makes every NaN the positive quiet one: devices do not agree on a NaN's bits.
+pub(crate) fn unify_nans(scalar: Scalar, bytes: &mut [u8]) {
+    fn replace<const N: usize>(bytes: &mut [u8], is_nan: impl Fn([u8; N]) -> bool, nan: [u8; N]) {
+        let (values, _) = bytes.as_chunks_mut::<N>();
+        // Looking is much quicker than writing, and most arrays have none.
+        if values.iter().fold(false, |any, &value| any | is_nan(value)) {
+            values.iter_mut().filter(|value| is_nan(**value)).for_each(|value| *value = nan);
+        }
+    }
+    match scalar {
+        Scalar::F16 => replace(bytes, |value| half::f16::from_le_bytes(value).is_nan(), 0x7e00u16.to_le_bytes()),
+        Scalar::F32 => replace(bytes, |value| f32::from_le_bytes(value).is_nan(), 0x7fc0_0000u32.to_le_bytes()),
+        Scalar::F64 => replace(bytes, |value| f64::from_le_bytes(value).is_nan(), (0x7ff8u64 << 48).to_le_bytes()),
+        _ => {}
     }
 }

@@ -20,8 +20,6 @@ use crate::run::Observation;
 use crate::verdict::{Finding, Limit, Noise, Verdict};
 use crate::{files, frontend};
 
-/// The library probe moves results by the whole of their allowed error, so it needs less room than the others.
-const LIBRARY_SHARE: f64 = 0.5;
 /// A port that is shown to round worse than the reference, as a plain sum does beside a tree, gets this
 /// many times the limit and no more.
 pub(super) const OWN_ROUNDING_ROOM: f64 = 16.0;
@@ -42,17 +40,6 @@ pub(super) struct Appeal<'a> {
     pub notes: RefCell<BTreeSet<String>>,
 }
 
-/// The noise of an observation by every probe that applied.
-pub(super) fn all_noise(recorded: &Recorded, probes: &Probes) -> Noise {
-    let wide = probes.wide.of(recorded).map(|moved| &moved.noise);
-    wide.into_iter().fold(noise_but_wide(recorded, probes), |noise, wide| noise.or(wide, 1.0))
-}
-
-fn noise_but_wide(recorded: &Recorded, probes: &Probes) -> Noise {
-    let library = probes.library.of(recorded).into_iter();
-    library.fold(recorded.noise.clone(), |noise, moved| noise.or(&moved.noise, LIBRARY_SHARE))
-}
-
 impl<'a> Appeal<'a> {
     pub fn new(
         case: &'a Case,
@@ -68,10 +55,10 @@ impl<'a> Appeal<'a> {
         let (scalar, name) = (recorded.layout.scalar, &recorded.observation.name);
         let unrecorded = Probes::default();
         let probes = super::probes(self.case, self.reference, self.runner)?.unwrap_or(&unrecorded);
-        let noise = all_noise(recorded, probes);
+        let noise = probes.noise(recorded);
         let limit = Limit::measured(scalar, &noise, flushes);
         let wide = probes.wide.of(recorded);
-        let if_wide = Limit::measured(scalar, &noise_but_wide(recorded, probes), flushes);
+        let if_wide = Limit::measured(scalar, &probes.noise_but_wide(recorded), flushes);
 
         let mut finding = under(actual, &limit);
         if finding.verdict.passes() {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use super::appeal::{Appeal, OWN_ROUNDING_ROOM, all_noise};
+use super::appeal::{Appeal, OWN_ROUNDING_ROOM};
 use super::job::spooled;
 use crate::array::Array;
 use crate::backend::{Device, Math};
@@ -105,7 +105,7 @@ impl Judge<'_> {
             return appeal.hear(recorded, actual, self.flushes(), &under);
         }
         let widest = self.reference.probes().filter(|probes| probes.notes().next().is_none()).map(|probes| {
-            Limit::measured(recorded.layout.scalar, &all_noise(recorded, probes), self.flushes()).times(OWN_ROUNDING_ROOM)
+            Limit::measured(recorded.layout.scalar, &probes.noise(recorded), self.flushes()).times(OWN_ROUNDING_ROOM)
         });
         Ok(widest.map_or(Finding { verdict: Verdict::Inconclusive, ..finding }, |limit| under(actual, &limit)))
     }

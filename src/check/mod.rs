@@ -2,6 +2,7 @@
 
 mod appeal;
 mod guards;
+mod early;
 mod job;
 mod judge;
 mod measure;
@@ -15,10 +16,11 @@ use std::path::Path;
 
 pub(crate) use guards::variation;
 pub(crate) use job::{Job, spool, spooled};
-pub(crate) use probing::{budget, run_probed};
+pub(crate) use probing::budget;
+pub(crate) use early::EarlyJudge;
 pub(crate) use measure::{Keep, measure};
 pub(crate) use program::PLACEHOLDERS;
-pub(crate) use runner::{Runner, Watcher};
+pub(crate) use runner::{Runner, Watcher, port_program};
 
 use self::trial::Trial;
 use crate::backend::{Api, Device, Math, Selector};
@@ -40,6 +42,13 @@ pub enum ReferenceKind {
     Cuda,
     /// The CUDA source, emulated now on the CPU.
     Host,
+}
+
+impl ReferenceKind {
+    /// The live reference that runs on an API.
+    pub(crate) fn of(api: Api) -> Self {
+        if api == Api::Cuda { Self::Cuda } else { Self::Host }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -86,11 +95,6 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
     modes.sort();
     modes.dedup();
     let (kind, reference) = reference(case, options.reference, modes.contains(&Math::Fast), runner)?;
-    if let Some(math) = modes.iter().find(|math| !reference.record.runs.contains_key(math)) {
-        let message =
-            format!("the golden has no {math} mode; record it again with `record --force --math fast`");
-        return Err(Error::new(ErrorKind::NoVerdict, message));
-    }
     report.reference = Some(ReferenceReport::new(kind, case, &reference.record));
     report.notes.clone_from(&reference.record.notes);
     let all_zero = reference.record.runs[&modes[0]].all_zero();
@@ -113,7 +117,7 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
             if let Err(error) = result {
                 hung |= error.kind == ErrorKind::Timeout;
                 row.judgement = Judgement::without_run(
-                    blame(&error, subject).ok_or_else(|| error.clone())?,
+                    blame(&error, subject.port).ok_or_else(|| error.clone())?,
                     error.message,
                 );
             }
@@ -142,12 +146,12 @@ pub(crate) fn judge_port(
 }
 
 /// The verdict that an error earns a port, or `None` if it is not the port's doing.
-fn blame(error: &Error, subject: &Subject<'_>) -> Option<Verdict> {
+pub(crate) fn blame(error: &Error, port: Option<&Port>) -> Option<Verdict> {
     match error.kind {
         ErrorKind::Unsupported | ErrorKind::Unavailable => Some(Verdict::Skipped),
         ErrorKind::NoVerdict => None,
         // The reference ran the shared script to its end, so there the port's values must have led it astray.
-        ErrorKind::BadInput if subject.port.is_none_or(|port| port.has_own_script) => None,
+        ErrorKind::BadInput if port.is_none_or(|port| port.has_own_script) => None,
         _ => Some(Verdict::Failed),
     }
 }
@@ -205,14 +209,19 @@ pub(crate) fn reference(
     fast: bool,
     runner: &Runner,
 ) -> Result<(ReferenceKind, Reference), Error> {
-    let live = |kind: ReferenceKind, api: Api| {
+    let live = |api: Api| {
         let device = Selector::any(api).first()?;
-        Ok((kind, measure(case, &device, fast, Keep::All, runner)?))
+        Ok((ReferenceKind::of(api), measure(case, &device, fast, Keep::All, runner)?))
     };
     let golden = case.golden.as_deref().filter(|path| path.symlink_metadata().is_ok());
     match (wanted, golden) {
         (None | Some(ReferenceKind::Golden), Some(path)) => {
-            Ok((ReferenceKind::Golden, Reference::from_golden(path, case)?))
+            let golden = Reference::from_golden(path, case)?;
+            if fast && !golden.record.runs.contains_key(&Math::Fast) {
+                let message = "the golden has no fast mode; record it again with `record --force --math fast`";
+                return Err(Error::new(ErrorKind::NoVerdict, message));
+            }
+            Ok((ReferenceKind::Golden, golden))
         }
         (Some(ReferenceKind::Golden), None) => {
             let place = case.golden.as_deref().unwrap_or(Path::new("golden")).display();
@@ -221,10 +230,10 @@ pub(crate) fn reference(
                 format!("there is no golden at {place}; `portproof record` makes it"),
             ))
         }
-        (Some(ReferenceKind::Cuda), _) => live(ReferenceKind::Cuda, Api::Cuda),
-        (Some(ReferenceKind::Host), _) => live(ReferenceKind::Host, Api::Host),
-        (None, None) => live(ReferenceKind::Cuda, Api::Cuda).or_else(|error: Error| match error.kind {
-            ErrorKind::Unavailable => live(ReferenceKind::Host, Api::Host),
+        (Some(ReferenceKind::Cuda), _) => live(Api::Cuda),
+        (Some(ReferenceKind::Host), _) => live(Api::Host),
+        (None, None) => live(Api::Cuda).or_else(|error: Error| match error.kind {
+            ErrorKind::Unavailable => live(Api::Host),
             _ => Err(error),
         }),
     }

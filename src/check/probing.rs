@@ -24,7 +24,7 @@ pub(crate) fn budget(case: &Case, runner: &Runner, seconds: f64) -> Duration {
 }
 
 /// A run under a probe, in strict mode. The inner error says why the probe does not apply.
-pub(crate) fn run_probed(
+pub(super) fn run_probed(
     case: &Case,
     port: Option<&str>,
     device: &Device,

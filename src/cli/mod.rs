@@ -3,8 +3,10 @@
 mod check;
 mod compare;
 mod devices;
+mod explain;
 mod init;
 mod migrate;
+mod mutate;
 mod options;
 mod progress;
 mod record;
@@ -52,7 +54,9 @@ enum Command {
     Init(init::Arguments),
     Record(record::Arguments),
     Check(check::Arguments),
+    Explain(explain::Arguments),
     Run(run::Arguments),
+    Mutate(mutate::Arguments),
     Compare(compare::Arguments),
     Rtm(rtm::Arguments),
     /// Print the JSON Schema of case files
@@ -101,6 +105,7 @@ impl Output {
 
 /// Runs the `portproof` command. It is public only for the binary's sake.
 pub fn main() -> ExitCode {
+    crate::sanitize::adopt_preloaded_oclgrind();
     let line = CommandLine::parse();
     let (name, result) = match line.command {
         Command::Devices => ("devices", Ok(devices::run())),
@@ -108,7 +113,9 @@ pub fn main() -> ExitCode {
         Command::Init(arguments) => ("init", init::run(&arguments)),
         Command::Record(arguments) => ("record", record::run(&arguments)),
         Command::Check(arguments) => ("check", check::run(&arguments)),
+        Command::Explain(arguments) => ("explain", explain::run(&arguments)),
         Command::Run(arguments) => ("run", run::run(&arguments)),
+        Command::Mutate(arguments) => ("mutate", mutate::run(&arguments)),
         Command::Compare(arguments) => ("compare", compare::run(&arguments)),
         Command::Rtm(arguments) => ("rtm", rtm::run(&arguments)),
         Command::Schema => {

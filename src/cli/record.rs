@@ -100,20 +100,22 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let mut recorded = Vec::new();
     for (case, path, reference) in references {
         let bytes = golden::save(&reference, path)?;
-        let kind = if device.api == Api::Cuda { ReferenceKind::Cuda } else { ReferenceKind::Host };
         let report = ReferenceReport {
             file: Some(path.display().to_string()),
-            ..ReferenceReport::new(kind, case, &reference.record)
+            ..ReferenceReport::new(ReferenceKind::of(device.api), case, &reference.record)
         };
         let observations = &reference.record.runs[&Math::Default].observations;
-        let noise = observations.iter().map(|recorded| recorded.noise.relative_l2).fold(0.0, f64::max);
+        let probes = reference.record.probes.clone().unwrap_or_default();
+        let noise = observations.iter().map(|recorded| probes.noise(recorded).relative_l2).fold(0.0, f64::max);
+        let notes: Vec<String> = probes.notes().collect();
         let _ = writeln!(text, "recorded {} ({} kB)\n  {report}", path.display(), bytes.div_ceil(1000));
         let _ = writeln!(
             text,
             "  observations: {}; largest noise: {noise:.1e} in relative L2",
             observations.len()
         );
-        recorded.push(json!({ "name": case.name, "variant": case.variant, "bytes": bytes, "noise": noise, "reference": report }));
+        text.extend(notes.iter().map(|note| format!("  note: {note}\n")));
+        recorded.push(json!({ "name": case.name, "variant": case.variant, "bytes": bytes, "noise": noise, "reference": report, "notes": notes }));
     }
     Ok(Output::new("record", Status::Passed, text, json!({ "recorded": recorded })))
 }

@@ -66,6 +66,18 @@ impl Probed {
 }
 
 impl Probes {
+    /// The noise of an observation by every probe that applied.
+    pub fn noise(&self, recorded: &Recorded) -> Noise {
+        let wide = self.wide.of(recorded).into_iter();
+        wide.fold(self.noise_but_wide(recorded), |noise, moved| noise.or(&moved.noise, 1.0))
+    }
+
+    pub fn noise_but_wide(&self, recorded: &Recorded) -> Noise {
+        // That probe moves results by all of their allowed error, so it needs less room than the others.
+        let library = self.library.of(recorded).into_iter();
+        library.fold(recorded.noise.clone(), |noise, moved| noise.or(&moved.noise, 0.5))
+    }
+
     pub fn notes(&self) -> impl Iterator<Item = String> {
         [("wider precision", &self.wide), ("the maths library", &self.library)].into_iter().flat_map(|(name, probed)| {
             probed.problems.iter().map(move |why| format!("the probe of {name} does not apply to the reference: {why}"))

@@ -28,6 +28,10 @@ pub(crate) enum Probe {
     MovedLibrary,
     /// Each maths-library result is computed in f64 and then rounded, so that libraries agree on it.
     RoundedLibrary,
+    /// No multiply and add are fused, even where the source asks for it.
+    Unfused,
+    /// An OpenCL port may flush denormals.
+    Flushed,
 }
 
 impl Probe {
@@ -37,6 +41,21 @@ impl Probe {
             Self::Precision(precision) => precision.edit(source, api).map_err(BackendError::Unsupported),
             Self::MovedLibrary => Ok(library::moved(source)),
             Self::RoundedLibrary => Ok(library::rounded(source, api)),
+            Self::Unfused => Ok(unfused(source, api)),
+            Self::Flushed => Ok(source.to_owned()),
         }
     }
+}
+
+fn unfused(source: &str, api: Api) -> String {
+    let mut text = text::Text::new(source);
+    for at in 0..text.len() {
+        match text.at(at) {
+            "ON" | "DEFAULT" if text.before(at) == "FP_CONTRACT" => text.set(at, "OFF"),
+            "fma" | "fmaf" | "__fmaf_rn" | "__fma_rn" | "mad" if text.at(at + 1) == "(" => text.rename(at, "PORTPROOF_UNFUSED"),
+            _ => {}
+        }
+    }
+    let pragma = if api == Api::Opencl { "#pragma OPENCL FP_CONTRACT OFF\n" } else { "" };
+    format!("{pragma}#define PORTPROOF_UNFUSED(a, b, c) ((a) * (b) + (c))\n{}", text.render())
 }

@@ -1,7 +1,7 @@
 //! Bands of known bytes before and after each of a port's buffers, which show a write outside it.
 
 use super::Run;
-use crate::backend::{Address, Api, Device};
+use crate::backend::{Address, Api, Device, Memory};
 use crate::error::{Error, ErrorKind};
 
 /// A band is as long as its buffer, within these bounds.
@@ -48,9 +48,9 @@ impl Run {
         Ok(())
     }
 
-    /// Fails if a kernel has written outside a buffer.
-    pub(super) fn check_guards(&mut self) -> Result<(), Error> {
-        for guard in &self.guards {
+    /// Fails if a kernel has written outside the buffer in `memory`, or outside any.
+    pub(super) fn check_guards(&mut self, memory: Option<Memory>) -> Result<(), Error> {
+        for guard in self.guards.iter().filter(|guard| memory.is_none_or(|memory| memory == guard.start.memory)) {
             let mut now = vec![0; guard.bytes];
             self.backend.read(guard.start, &mut now)?;
             let changed = now.iter().zip(guard.pattern()).position(|(&now, before)| now != before);

@@ -53,6 +53,11 @@ impl Run {
         Ok(())
     }
 
+    pub(super) fn check_input(&mut self, start: Address) -> Result<(), Error> {
+        let Some(index) = self.input_at(start) else { return Ok(()) };
+        self.is_unchanged(index, 0, self.inputs[index].kind.layout.bytes()).map(drop)
+    }
+
     /// The names of the inputs that are as the workload left them.
     pub(super) fn unchanged_inputs(&mut self) -> Result<Vec<String>, Error> {
         self.inputs.retain(|input| input.has_values && input.is_launched);

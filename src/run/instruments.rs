@@ -39,12 +39,14 @@ pub(crate) enum Trace {
     Digest,
     /// Stop at the first whose digest is not the one in this file.
     Follow(PathBuf),
+    /// Try the guards, and keep a note of the launch that is running.
+    Faults,
     /// Save these launches with their inputs, and stop after the last.
     Save(Vec<u64>),
     /// Write what it wrote to this pipe.
     Send(PathBuf),
     /// Run the reference alongside on this device, and compare each launch.
-    Pair { reference: Device, pairing: Pairing },
+    Pair { reference: Device, pairing: Pairing, patience: Duration },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -269,7 +269,7 @@ impl Run {
 
     pub(crate) fn finish(mut self) -> Result<Outcome, Error> {
         self.wait()?;
-        self.check_guards()?;
+        self.check_guards(None)?;
         Ok(Outcome {
             inputs: self.unchanged_inputs()?,
             compiler: self.built.compiler,

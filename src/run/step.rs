@@ -89,6 +89,19 @@ impl Run {
         (&slot.name, &slot.kind, slot.is_symbol)
     }
 
+    /// Whether it holds pointers or textures, whose bytes are not the same in any two runs.
+    pub(crate) fn holds_links(&self, buffer: Buffer) -> bool {
+        self.symbol_links.iter().any(|held| held.slot == buffer.slot)
+    }
+
+    /// Tries the guards of one buffer now, and not only at the end of the run.
+    pub(crate) fn check_now(&mut self, buffer: Buffer) -> Result<(), Error> {
+        self.drain()?;
+        let start = self.slots[buffer.slot].start;
+        self.check_guards(Some(start.memory))?;
+        self.check_input(start)
+    }
+
     /// Reads a whole buffer into `array`, whose memory is used again. The workload does not notice.
     pub(crate) fn peek(&mut self, buffer: Buffer, array: &mut Array) -> Result<(), Error> {
         self.drain()?;

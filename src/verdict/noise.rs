@@ -33,19 +33,23 @@ pub(super) fn table_index(exponent: i16) -> usize {
 pub(super) const EXPONENTS: usize = 2048;
 
 impl Noise {
-    /// Takes in the difference between two runs of the reference.
-    pub fn include(&mut self, a: &Array, b: &Array) {
-        let scalar = a.layout.scalar;
+    /// Takes in the size of the difference between two runs, and not its elements.
+    pub fn include_norm(&mut self, a: &Array, b: &Array) {
         let mut drift = Drift::default();
-        drift.feed(scalar, &a.bytes, &b.bytes, &ElementLimit::Any);
-        if !scalar.is_float() {
-            self.unlike = self.unlike.max(drift.differing.count);
-            return;
-        }
-        self.unlike = self.unlike.max(drift.unlike.count);
+        drift.feed(a.layout.scalar, &a.bytes, &b.bytes, &ElementLimit::Any);
+        let unlike = if a.layout.scalar.is_float() { drift.unlike } else { drift.differing };
+        self.unlike = self.unlike.max(unlike.count);
         // Noise as large as the signal already means "all noise".
         self.relative_l2 = self.relative_l2.max(drift.error.over(&drift.expected).min(1.0));
+    }
 
+    /// Takes in the difference between two runs of the reference.
+    pub fn include(&mut self, a: &Array, b: &Array) {
+        self.include_norm(a, b);
+        if !a.layout.scalar.is_float() {
+            self.relative_l2 = 0.0;
+            return;
+        }
         let mut errors = self.errors();
         for (a, b) in a.numbers().zip(b.numbers()).map(|(a, b)| (a.as_f64(), b.as_f64())) {
             // Filed under the smaller of the two, and looked up by the larger of a pair: a value that

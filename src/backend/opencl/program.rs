@@ -5,6 +5,7 @@ use opencl3::device::Device as Handle;
 use opencl3::program::Program as ClProgram;
 
 use crate::backend::{Api, BackendError, Device, Math, Program};
+use crate::probe::Probe;
 
 /// The whole text of a program, and its build options.
 pub(super) struct Source {
@@ -32,6 +33,7 @@ impl Source {
             flags.push("-cl-std=CL1.2".into());
         }
         flags.extend(program.flags.iter().cloned());
+        flags.extend((program.probe == Some(Probe::Flushed)).then(|| "-cl-denorms-are-zero".to_owned()));
         text += &program.sources.define_lines();
         let whole = program.sources.with_headers().map_err(|error| BackendError::Build { log: error.to_string() })?;
         text += &program.probed(whole, Api::Opencl)?;
