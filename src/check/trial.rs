@@ -15,7 +15,7 @@ use crate::report::{Judgement, Row};
 use crate::run::{Inputs, Instruments, Observation};
 use crate::verdict::Verdict;
 
-/// A port whose launches take less than this is run twice even if it gave the reference's bits.
+/// A port whose launches take less than this gets every guard in every mode.
 const CHEAP_SECONDS: f64 = 0.5;
 
 pub(super) struct Trial<'a> {
@@ -37,12 +37,12 @@ impl Trial<'_> {
         let (Some(port), Some(device), true) = (self.port, self.device, row.judgement.verdict.passes()) else {
             return Ok(());
         };
-        let mut breach = None;
-        if self.is_first_mode {
+        let (mut breach, is_cheap) = (None, row.speed.seconds < Some(CHEAP_SECONDS));
+        if self.is_first_mode || is_cheap {
             breach = guards::unwritten(self.case, &port.name, device, self.reference, self.runner)?;
         }
         let is_doubtful = self.is_first_mode && row.judgement.verdict != Verdict::Identical;
-        if breach.is_none() && (is_doubtful || row.speed.seconds < Some(CHEAP_SECONDS)) {
+        if breach.is_none() && (is_doubtful || is_cheap) {
             let (mut again, folder) = (row.clone(), files::scratch_folder()?);
             let runner = self.runner.aside(self.case, Some(&port.name), self.runner.instruments.clone());
             self.run_and_judge(&mut again, &runner, folder.path())?;

@@ -2,9 +2,11 @@
 
 mod cases;
 mod compare;
+mod explain;
 mod goldens;
 mod init;
 mod ports;
 mod rtm_check;
 mod rtm_survey;
 mod support;
+mod verdicts;

@@ -1,0 +1,166 @@
+//! `explain` on faults that are planted at a known launch and element.
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, checkout_text, edited};
+
+const CUDA: &str = "
+struct Gain { float by[2]; int on; };
+__constant__ float rate;
+__global__ void spread(const float* u, float* next, int n, int t) {
+    int x = blockIdx.x * 16 + threadIdx.x, y = blockIdx.y * 8 + threadIdx.y, i = y * n + x;
+    float around = x > 0 && y > 0 && x < n - 1 && y < n - 1 ? u[i - 1] + u[i + 1] + u[i - n] + u[i + n] : 4 * u[i];
+    next[i] = u[i] + rate * (around - 4 * u[i]);
+}
+__global__ void damp(float* u, Gain gain, int t) {
+    int i = blockIdx.x * 64 + threadIdx.x;
+    u[i] = u[i] * gain.by[0] + gain.by[1];
+}";
+
+const PORT: &str = "
+typedef struct { float by[2]; int on; } Gain;
+__kernel void spread(__global const float* u, __global float* next, int n, int t, __constant float* rate) {
+    int x = get_global_id(0), y = get_global_id(1), i = y * n + x;
+    float around = x > 0 && y > 0 && x < n - 1 && y < n - 1 ? u[i - 1] + u[i + 1] + u[i - n] + u[i + n] : 4 * u[i];
+    next[i] = u[i] + *rate * (around - 4 * u[i]);
+}
+__kernel void damp(__global float* u, Gain gain, int t) {
+    int i = get_global_id(0);
+    u[i] = u[i] * gain.by[0] + gain.by[1];
+}";
+
+const CASE: &str = r#"format = 1
+source = "k.cu"
+run = '''
+for t in 0..60 {
+    launch("spread", [4, 8], [16, 8], [u, next, 64, t]);
+    swap(u, next);
+    launch("damp", 64, 64, [u, Gain(#{ by: [0.999, 1e-4], on: 1 }), t]);
+    if t % 20 == 19 { observe(u); }
+}
+'''
+[structs]
+Gain = { by = "f32[2]", on = "i32" }
+[symbols]
+rate = { type = "f32", shape = 1, fill = 0.2 }
+[buffers]
+u = { type = "f32", shape = [64, 64], uniform = [0, 1] }
+next = { type = "f32", shape = [64, 64] }
+[ports]
+mine = "k.cl"
+"#;
+
+const DAMP: &str = "gain.by[1];";
+const ONCE: &str = "gain.by[1]; if (t == 33 && i == 645) u[i] *= 1.01f;";
+const REORDERED: (&str, &str) = ("u[i - 1] + u[i + 1] + u[i - n] + u[i + n]", "(u[i - 1] + u[i - n]) + (u[i + 1] + u[i + n])");
+
+fn with_port(edits: &[(&str, &str)]) -> Folder {
+    let port = edits.iter().fold(PORT.to_owned(), |port, (from, to)| edited(&port, from, to));
+    Folder::with(&[("k.cu", CUDA), ("k.cl", &port), ("k.toml", CASE)])
+}
+
+fn explained(folder: &Folder, options: &str, code: i32) -> Value {
+    folder.run(&format!("explain k.toml --json {options}")).ends(code, &[]).json()["explanations"][0].clone()
+}
+
+#[track_caller]
+fn assert_is_the_fault_at_step_33(explanation: &Value) {
+    let launch = &explanation["first_launch"];
+    let found = json!([launch["launch"], launch["kernel"], launch["step"], launch["buffers"], launch["element"]["index"]]);
+    assert_eq!(found, json!([68, "damp", 33, ["u"], [10, 5]]), "{explanation:#}");
+    assert_eq!(launch["replay"]["verdict"], "diverged");
+    assert_eq!(explanation["patterns"][0]["kind"], "single_element");
+    assert_eq!(explanation["cause"], Value::Null);
+}
+
+#[test]
+fn a_live_reference_passes_over_rounding_and_finds_the_fault() {
+    let folder = with_port(&[REORDERED, (DAMP, ONCE)]);
+    let explanation = explained(&folder, "--save first", 1);
+    assert_is_the_fault_at_step_33(&explanation);
+    assert!(explanation["first_launch"]["passed_over"].as_u64() > Some(0));
+    let drift: Vec<f64> = explanation["drift"].as_array().unwrap().iter().map(|point| point["relative_l2"].as_f64().unwrap()).collect();
+    assert!(drift[5] < 1e-6 && drift[6] > 1e-5, "{drift:?}");
+
+    folder.run("check first --math strict").ends(1, &["[10, 5] is"]);
+    folder.edit("k.cl", ONCE, DAMP);
+    folder.run("check first --math strict").ends(0, &["identical"]);
+    folder.run("explain k.toml --save first").ends(2, &["first exists"]);
+}
+
+#[test]
+fn a_golden_gives_the_launch_and_without_a_compiler_nothing_more() {
+    let folder = with_port(&[(DAMP, ONCE)]);
+    folder.run("record k.toml --on host").ends(0, &[]);
+    assert_is_the_fault_at_step_33(&explained(&folder, "", 1));
+    let alone = folder.run_with("explain k.toml", |command| drop(command.env("CXX", "/nonexistent")));
+    alone.ends(1, &["launch 68: kernel `damp`, step 33", "it writes `u`", "the element is not known"]);
+
+    folder.edit("k.cl", REORDERED.0, REORDERED.1);
+    let explanation = explained(&folder, "", 1);
+    assert_eq!((&explanation["first_launch"], &explanation["first_observation"]["at"]), (&Value::Null, &"after launch 80".into()));
+    assert!(explanation["notes"][0].as_str().unwrap().contains("only by rounding"));
+}
+
+#[test]
+fn the_text_says_where_how_and_when() {
+    let ran = with_port(&[("x < n - 1 && y < n - 1 ?", "x < n - 1 && y < n - 2 ?")]).run("explain k.toml").ends(1, &[]);
+    insta::assert_snapshot!(ran.text.split_once("\n\n").unwrap().1);
+}
+
+#[test]
+fn a_port_with_its_own_script_is_matched_by_buffer_names() {
+    let folder = with_port(&[("void damp(__global float* u, Gain gain, int t)", "void scale(int t, Gain gain, __global float* u)"), (DAMP, ONCE)]);
+    let script = CASE.split("'''").nth(1).unwrap().replace("\"damp\", 64, 64, [u,", "\"scale\", 128, 32, [t,").replace("}), t]", "}), u]");
+    folder.edit("k.toml", "[ports]\nmine = \"k.cl\"", &format!("[ports.mine]\nsource = \"k.cl\"\nrun = '''{script}'''"));
+    let launch = &explained(&folder, "", 1)["first_launch"];
+    assert_eq!(json!([launch["launch"], launch["kernel"], launch["replay"]["verdict"]]), json!([68, "scale", "diverged"]));
+}
+
+#[test]
+fn a_breach_of_a_guard_is_placed_at_its_launch() {
+    let folder = with_port(&[(DAMP, "gain.by[1]; if (t == 7 && i == 0) u[4096] = 1;")]);
+    folder.run("explain k.toml").ends(1, &["past the end of", "launch 16: kernel `damp`, step 7"]);
+}
+
+#[test]
+fn a_right_port_has_nothing_to_explain() {
+    with_port(&[]).run("explain k.toml --math strict").ends(0, &["nothing to explain"]);
+}
+
+/// The cause that is named for one launch of `y[i] = cuda` against `y[i] = port`.
+fn cause(cuda: &str, port: &str, range: &str, flags: &str) -> Value {
+    let case = format!(
+        "format = 1\nsource = \"k.cu\"\nrun = 'launch(\"k\", 8, 64, [x, y]);'\n[buffers]\n\
+         x = {{ type = \"f32\", shape = [520], uniform = {range} }}\ny = {{ type = \"f32\", shape = [512] }}\n\
+         [ports.mine]\nsource = \"k.cl\"\nflags = [{flags}]\n"
+    );
+    let cuda = format!("__global__ void k(const float* x, float* y) {{ int t = threadIdx.x, i = blockIdx.x * 64 + t; {cuda}; }}");
+    let port = format!("__kernel void k(__global const float* x, __global float* y) {{ int t = get_local_id(0), i = get_global_id(0); {port}; }}");
+    let ran = Folder::with(&[("k.cu", &cuda), ("k.cl", &port), ("k.toml", &case)]).run("explain k.toml --json");
+    ran.json()["explanations"][0]["cause"]["kind"].clone()
+}
+
+#[test]
+fn each_cause_is_confirmed_by_its_own_experiment() {
+    let sum = "y[i] = x[i] + x[i + 1] + x[i + 2] + x[i + 3]";
+    let through_shared = "float s[64]; s[t] = x[i]; SYNC y[i] = s[63 - t]";
+    let found = [
+        cause("y[i] = x[i] * x[i + 1] + x[i + 2]", "y[i] = fma(x[i], x[i + 1], x[i + 2])", "[0, 1]", ""),
+        cause(sum, "y[i] = x[i + 3] + x[i + 2] + x[i + 1] + x[i]", "[0, 1]", ""),
+        cause("y[i] = tanhf(x[i]) * sinf(x[i])", "y[i] = tanh(x[i]) * sin(x[i])", "[0, 3]", ""),
+        cause("y[i] = x[i] * 1e-20f", "y[i] = x[i] * 1e-20f; if (y[i] < FLT_MIN) y[i] = 0", "[0, 1e-17]", ""),
+        cause(&format!("__shared__ {}", through_shared.replace("SYNC", "__syncthreads();")), &format!("__local {}", through_shared.replace("SYNC", "")), "[0, 1]", ""),
+        cause(sum, &format!("{sum} * 1.001f"), "[0, 1]", ""),
+    ];
+    assert_eq!(json!(found), json!(["contraction", "summation_order", "maths_library", "flushed_denormals", "race", null]));
+}
+
+#[test]
+fn a_fault_that_fires_once_at_step_1000_of_rtm_is_placed_from_the_golden() {
+    let inject = "q[first_cell + ix * pitch] += traces[ix * nt + sample];";
+    let fault = format!("{inject} if (sample == nt - 1 - 1000 && ix == 100) q[first_cell + ix * pitch] += 1e-4f;");
+    let folder = Folder::with(&[("p.cl", &edited(&checkout_text("ports/rtm2d/migrated.cl"), inject, &fault))]);
+    let ran = folder.run("explain rtm2d --port migrated=p.cl");
+    ran.ends(1, &["kernel `inject`, shot 0, backward, step 1000", "a single element, [150, 50]"]);
+}
