@@ -86,7 +86,7 @@ pub(super) fn describe(expected: &Array, actual: &Array, before: Option<&Array>,
         .or_else(|| found.transposition())
         .or_else(|| found.shift())
         .or_else(|| found.constant());
-    [place.or_else(|| Some(found.region())), how].into_iter().flatten().collect()
+    [place, (count > 1).then(|| found.region()), how].into_iter().flatten().collect()
 }
 
 impl Differences<'_> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, checkout_text, edited};
+use crate::support::{Folder, checkout_text, edited, without_a_reference};
 
 const CUDA: &str = "
 struct Gain { float by[2]; int on; };
@@ -89,11 +89,11 @@ fn a_live_reference_passes_over_rounding_and_finds_the_fault() {
 }
 
 #[test]
-fn a_golden_gives_the_launch_and_without_a_compiler_nothing_more() {
+fn a_golden_gives_the_launch_and_without_a_live_reference_nothing_more() {
     let folder = with_port(&[(DAMP, ONCE)]);
     folder.run("record k.toml --on host").ends(0, &[]);
     assert_is_the_fault_at_step_33(&explained(&folder, "", 1));
-    let alone = folder.run_with("explain k.toml", |command| drop(command.env("CXX", "/nonexistent")));
+    let alone = folder.run_with("explain k.toml", without_a_reference);
     alone.ends(1, &["launch 68: kernel `damp`, step 33", "it writes `u`", "the element is not known"]);
 
     folder.edit("k.cl", REORDERED.0, REORDERED.1);

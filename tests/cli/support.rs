@@ -145,6 +145,11 @@ pub fn has_gpu(test: &str) -> bool {
     is_there
 }
 
+/// Leaves a command neither a C++ compiler nor CUDA's devices.
+pub fn without_a_reference(command: &mut Command) {
+    command.env("CXX", "/nonexistent").env("CUDA_VISIBLE_DEVICES", "");
+}
+
 pub const SCALE_CU: &str = "#include \"gain.h\"
 __global__ void scale(const float* x, float* y, float a, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;

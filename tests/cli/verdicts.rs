@@ -1,6 +1,6 @@
 //! Probes, guards and the user's own limits. tests/suite has the broad evidence.
 
-use crate::support::{Folder, scale};
+use crate::support::{Folder, scale, without_a_reference};
 
 const SUM: &str = "float sum = 0; for (int j = 0; j < 4096; j++) sum += x[i * 4096 + j]; y[i] = sum;";
 const BACKWARD: (&str, &str) = ("int j = 0; j < 4096; j++", "int j = 4095; j >= 0; j--");
@@ -26,7 +26,7 @@ fn a_golden_stores_the_noise_and_gives_the_live_verdict() {
     let folder = rows(SUM, &backward(), "");
     let live = folder.run("check k.toml --math strict --json").ends(0, &[]).rows().remove(0);
     folder.run("record k.toml --on host").ends(0, &[]);
-    let stored = folder.run_with("check k.toml --math strict --json", |command| drop(command.env("CXX", "/nonexistent")));
+    let stored = folder.run_with("check k.toml --math strict --json", without_a_reference);
     assert_eq!(stored.ends(0, &[]).rows()[0]["observations"], live["observations"]);
     let [noise, error, limit, margin] = ["noise", "relative_l2", "limit", "margin"].map(|key| live[key].as_f64().unwrap());
     assert!((3e-7..2e-6).contains(&noise) && error < limit && margin > 1.0 && margin <= limit / error, "{live}");
