@@ -108,3 +108,18 @@ fn a_built_in_with_no_faithful_translation_is_refused_by_name() {
         assert!(said.contains(cause), "{said}");
     }
 }
+
+#[test]
+fn constants_too_large_for_an_int_are_rounded() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "__global__ void k(float* o) { float x = 3.8e9f; double y = 1e30; int n = 7;\n\
+        o[0] = rintf(x); o[1] = nearbyint(y); o[2] = __float2uint_rn(x); o[3] = llrintf(x); o[4] = rint(n); }";
+    fs::write(folder.path().join("k.cu"), source).unwrap();
+    let case = "format = 1\nsource = 'k.cu'\nrun = 'launch(\"k\", 1, 1, [o]);'\nbuffers.o = { type = 'f32', shape = 5 }";
+    fs::write(folder.path().join("case.toml"), case).unwrap();
+    let (code, said) = portproof(folder.path(), "run case.toml --port migrated --math strict --out out");
+    assert_eq!(code, Some(0), "{said}");
+    let file = fs::File::open(folder.path().join("out/o.npy")).unwrap();
+    let rounded: Vec<f32> = npyz::NpyFile::new(file).unwrap().into_vec().unwrap();
+    assert_eq!(rounded, [3.8e9, 1e30, 3.8e9, 3.8e9, 7.0]);
+}

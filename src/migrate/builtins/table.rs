@@ -7,7 +7,7 @@ use super::{Builtin, CType, Call, Space, support};
 use crate::array::Scalar;
 
 /// Maths that OpenCL has under the same name, for float and double and in every address space.
-const SAME_MATHS: &str = "sqrt rsqrt cbrt fabs floor ceil trunc round rint logb sin cos tan asin acos atan \
+const SAME_MATHS: &str = "sqrt rsqrt cbrt fabs floor ceil trunc round logb sin cos tan asin acos atan \
     atan2 sinh cosh tanh asinh acosh atanh sinpi cospi exp exp2 exp10 expm1 log log2 log10 log1p pow hypot \
     erf erfc tgamma lgamma fmod remainder fdim nextafter copysign fma ldexp frexp modf \
     isnan isinf isfinite isnormal signbit";

@@ -28,9 +28,13 @@ ulong cuda_${T}2ull_rz(${T} x)
     return isnan(x) ? ${nan} : x <= (${T})0 ? 0 : x >= (${T})ULONG_MAX ? ULONG_MAX : (ulong)x;
 }
 
-//: T in float double
+//: T,f,whole in float,f,0x1p23f double,,0x1p52
+// PoCL's rint is undefined for a constant that does not fit an int.
+${T} cuda_rint${f}(${T} x) { return fabs(x) < ${whole} ? rint(x) : x; }
+
+//: T,f in float,f double,
 //: name,I in int,int uint,uint ll,long ull,ulong
-//: mode,whole in rn,rint ru,ceil rd,floor
+//: mode,whole in rn,cuda_rint${f} ru,ceil rd,floor
 ${I} cuda_${T}2${name}_${mode}(${T} x) { return cuda_${T}2${name}_rz(${whole}(x)); }
 
 //: T in float double

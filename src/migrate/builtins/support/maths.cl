@@ -8,7 +8,7 @@ ${T} cuda_f${order}${f}(${T} a, ${T} b)
     return a == b ? as_${T}(as_${I}(a) ${sign} as_${I}(b)) : a ${beats} b || isnan(b) ? a : b;
 }
 
-//: name in sqrt cbrt fabs floor ceil trunc round rint logb sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 expm1 log log2 log10 log1p erf erfc tgamma lgamma
+//: name in sqrt cbrt fabs floor ceil trunc round logb sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 expm1 log log2 log10 log1p erf erfc tgamma lgamma
 // C++ computes in double when the argument is an integer.
 double cuda_${name}_double(double x) { return ${name}(x); }
 
@@ -31,8 +31,8 @@ ${T} cuda_scalbln${f}(${T} x, long n) { return ldexp(x, (int)clamp(n, -4096L, 40
 int cuda_ilogb${f}(${T} x) { return x == 0 || isnan(x) ? INT_MIN : isinf(x) ? INT_MAX : ilogb(x); }
 
 //: T,f in float,f double,
-//: whole in rint round
-long cuda_l${whole}${f}(${T} x) { return cuda_${T}2ll_rz(${whole}(x)); }
+//: name,whole in rint,cuda_rint${f} round,round
+long cuda_l${name}${f}(${T} x) { return cuda_${T}2ll_rz(${whole}(x)); }
 
 //: T,f in float,f double,
 //: space in private global local
