@@ -19,18 +19,9 @@ const KERNELS: [&str; 9] = [
 const ROW: usize = 65;
 
 /// Calls that the migrator refuses, what stands in for them, and how many rows that leaves out.
-const REFUSED: [(&str, &str, usize); 6] = [
+const REFUSED: [(&str, &str, usize); 2] = [
     ("ROUNDINGS(__fma, a, b, c);", "PUT(__fma_rn(a, b, c));", 6),
     ("PUT(j0f(s)); PUT(y1f(s)); PUT(jnf(2, p));", "", 3),
-    ("PUT(__match_any_sync(~0u, w % 4)); PUT(__match_any_sync(mine, x));", "", 2),
-    ("PUT(__match_all_sync(~0u, t / 48, &same)); PUT(same);", "", 2),
-    (
-        "PUT(__reduce_add_sync(~0u, i)); PUT(__reduce_min_sync(mine, i)); PUT(__reduce_max_sync(~0u, u)); \
-         PUT(__reduce_xor_sync(mine, u));",
-        "",
-        4,
-    ),
-    ("PUT(eight.match_any(w % 2));", "", 1),
 ];
 
 fn portproof(folder: &Path, arguments: &str) -> (Option<i32>, String) {

@@ -52,10 +52,11 @@ impl Backend for Fake {
     }
 
     fn build(&mut self, _: &Program) -> Result<Built, BackendError> {
-        let parameters = self.parameters.iter().map(|&kind| Parameter { name: None, kind, held: None }).collect();
+        let parameters = self.parameters.iter().map(|&kind| Parameter { name: None, kind }).collect();
         let kernel = Kernel {
             name: "k".into(),
             parameters,
+            held: Vec::new(),
             block_threads: 256,
             required_block: None,
             static_shared_bytes: 0,

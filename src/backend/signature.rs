@@ -9,6 +9,7 @@ pub(crate) struct Kernel {
     /// The name as it was asked for.
     pub name: String,
     pub parameters: Vec<Parameter>,
+    pub held: Vec<Held>,
     /// The largest block that this kernel can run with on this device.
     pub block_threads: u64,
     /// The only block shape allowed, from OpenCL's `reqd_work_group_size`.
@@ -16,17 +17,23 @@ pub(crate) struct Kernel {
     pub static_shared_bytes: u64,
 }
 
+impl Kernel {
+    pub fn held_by(&self, parameter: &Parameter) -> Option<&Held> {
+        self.held.iter().find(|held| parameter.name.as_ref() == Some(&held.parameter))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Parameter {
     /// OpenCL reports names; a C++ function type has none.
     pub name: Option<String>,
     pub kind: ParameterKind,
-    pub held: Option<Held>,
 }
 
 /// Where CUDA has the pointer that a port takes as a parameter of its own.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Held {
+    pub parameter: String,
     /// Another parameter, or else a symbol by its plain name.
     pub holder: String,
     pub offset_bytes: usize,

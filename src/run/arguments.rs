@@ -116,7 +116,7 @@ pub(super) fn bind(
     let mut reached: Vec<Link> = symbol_links.iter().map(|held| held.link).collect();
     let mut arguments = Vec::with_capacity(values.len());
     for (position, (parameter, &value)) in kernel.parameters.iter().zip(&values).enumerate() {
-        let held = parameter.held.as_ref().filter(|_| implied[position].is_some());
+        let held = kernel.held_by(parameter).filter(|_| implied[position].is_some());
         let pointer = held.and_then(|held| held_buffer(held, kernel, &values, slots, symbol_links)).map(Value::Buffer);
         arguments.push(convert(parameter.kind, pointer.as_ref().unwrap_or(value), slots, backend).map_err(|error| {
             let name = parameter.name.as_ref().map(|name| format!(" (`{name}`)")).unwrap_or_default();
@@ -176,7 +176,7 @@ fn implied_arguments(
             Some(Value::Local(shared_bytes))
         }
         // It is looked up once its holder has a value.
-        ParameterKind::Pointer { .. } if parameter.held.is_some() => Some(Value::Null),
+        ParameterKind::Pointer { .. } if kernel.held_by(parameter).is_some() => Some(Value::Null),
         ParameterKind::Pointer { .. } => {
             let named = |slot: &Slot| slot.is_symbol && Some(&slot.name) == parameter.name.as_ref();
             let slot = slots.iter().position(named)?;

@@ -85,7 +85,7 @@ __global__ void coalesced(int* o) { o[I] = cg::coalesced_threads().size(); }  //
 
 __device__ int lane_id() { int id; asm volatile("mov.u32 %0, %%laneid;" : "=r"(id)); return id; }  // declined: inline PTX
 __global__ void ptx(int* o) { o[I] = lane_id(); }
-__global__ void sampled(int* o) { o[I] = tex2D<float>(cudaTextureObject_t(1), 0.5f, 0.5f); }  // declined: textures
+__global__ void sampled(int* o) { o[I] = tex2DLod<float>(cudaTextureObject_t(1), 0.5f, 0.5f, 1); }  // declined: mipmaps
 __global__ void nested(int* o) { innocent<<<1, 1>>>(o); }  // declined: launch from device code
 __global__ void extended(int* o) { long double x = o[I]; o[I] = x; }  // declined: long double
 __global__ void extended_literal(int* o) { o[I] = T * 1.5L; }  // declined: long double

@@ -6,9 +6,9 @@ struct Scene { short first; cudaTextureObject_t images[2]; float4 tint; float* o
 __constant__ Scene scene;
 __device__ float* current;
 __device__ cudaTextureObject_t lookup;
-__device__ texture<float, 1, cudaReadModeElementType> line;
-__device__ texture<uchar4, 2, cudaReadModeNormalizedFloat> picture;
-__device__ surface<void, 2> canvas;
+texture<float, 1, cudaReadModeElementType> line;
+static texture<uchar4, 2, cudaReadModeNormalizedFloat> picture;
+surface<void, 2> canvas;
 
 __global__ void advance(Step step)
 {

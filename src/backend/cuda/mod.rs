@@ -64,6 +64,7 @@ impl CudaBackend {
         Ok(Kernel {
             name,
             parameters: cxx::parameters(&table),
+            held: Vec::new(),
             block_threads,
             required_block: None,
             static_shared_bytes,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use cudarc::nvrtc::{result, sys};
 
-use crate::backend::{BackendError, Compiler, Math, Program, cxx};
+use crate::backend::{BackendError, Compiler, Math, Program, cxx, texture};
 use crate::frontend;
 
 /// Machine code, and for each kernel and symbol in it, its name in the source and in the module.
@@ -33,7 +33,7 @@ pub(super) fn compile(
     let (kernels, symbols) = (among(&program.kernels, &code.kernels), among(&program.symbols, &code.symbols));
     // As options, defines such as `T` would reach into NVRTC's own header.
     let defines = program.sources.define_lines();
-    let (references, tables) = (cxx::references(&code.text), cxx::tables(&kernels, &symbols));
+    let (references, tables) = (texture::references(&code.text), cxx::tables(&kernels, &symbols));
     let text = format!("{}\n{references}{defines}{}{tables}", frontend::NVRTC_PRELUDE, code.text);
 
     let mut flags = vec![format!("--gpu-architecture={architecture}")];

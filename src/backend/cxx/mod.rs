@@ -13,16 +13,6 @@ pub(super) const ENTRY_BYTES: usize = size_of::<Entry>();
 
 type Entry = [u64; 5];
 
-/// Source to put before the user's code, if that has texture or surface references. It leaves their names free otherwise.
-pub(super) fn references(code: &str) -> &'static str {
-    let is_template = |name: &str| code.match_indices(name).any(|(at, _)| code[at + name.len()..].trim_start().starts_with('<'));
-    if is_template("texture") || is_template("surface") {
-        concat!("#line 1 \"<portproof>/references.cuh\"\n", include_str!("references.cuh"))
-    } else {
-        ""
-    }
-}
-
 /// The C name of the table that describes the kernel at `index`.
 pub(super) fn kernel_table(index: usize) -> String {
     format!("portproof_kernel_table_{index}")
@@ -52,7 +42,7 @@ pub(super) fn tables(kernels: &[String], symbols: &[String]) -> String {
 /// The parameters that a table lists. Its first entry holds their number, and is passed over.
 pub(super) fn parameters(table: &[u8]) -> Vec<Parameter> {
     let entries = table.chunks_exact(ENTRY_BYTES).skip(1).map(bytemuck::pod_read_unaligned::<Entry>);
-    entries.map(|entry| Parameter { name: None, kind: parameter_kind(entry), held: None }).collect()
+    entries.map(|entry| Parameter { name: None, kind: parameter_kind(entry) }).collect()
 }
 
 /// The element type of the variable that a table describes.

@@ -15,7 +15,7 @@ use super::launch::Outcome;
 use super::library::Library;
 use super::rewrite::{self, INCLUDE_MARK, Rewritten};
 use super::sampling::Sampler;
-use crate::backend::{BackendError, Built, Compiler, Kernel, Launch, Memory, Program, Symbol, cxx};
+use crate::backend::{BackendError, Built, Compiler, Kernel, Launch, Memory, Program, Symbol, cxx, texture};
 use crate::frontend::{self, DeviceCode};
 use crate::sources::Include;
 
@@ -34,15 +34,17 @@ const PRELUDE: &str = headers!(
     "math.h",
     "intrinsics.h",
     "atomics.h",
-    "warps.h"
+    "warps.h",
+    "textures.h"
 );
 /// The toolkit's headers that are played. Each is compiled only if it is included, so that its names stay free.
 const TOOLKIT: &[(&[&str], &str)] = &[
-    (&["cuda_fp16.h"], headers!("half.h")),
+    (&["cuda_fp16.h", BFLOAT16], headers!("half.h", "narrow.h")),
     (&["cooperative_groups.h", "cooperative_groups/reduce.h"], headers!("groups.h")),
     (&["cuComplex.h"], headers!("complex.h")),
     (&["math_constants.h"], ""),
 ];
+const BFLOAT16: &str = "cuda_bf16.h";
 /// Comes between the user's code and the names that are asked of it, which may use the user's macros.
 const NAME_MARK: &str = "portproof_asks_for";
 const MAX_ATTEMPTS: usize = 6;
@@ -83,6 +85,7 @@ impl Module {
         let kernel = |(index, name): (usize, &String)| Kernel {
             name: name.clone(),
             parameters: cxx::parameters(&watched.kernels[index].table),
+            held: Vec::new(),
             block_threads: 1024,
             required_block: None,
             static_shared_bytes: watched.kernels[index].shared_bytes,
@@ -200,10 +203,32 @@ fn may_exist(name: &str, listed: &[String], code: &DeviceCode) -> bool {
         || (!code.lists_are_complete && code.text.contains(last))
 }
 
+/// cuda_bf16.h has all that cuda_fp16.h has, under other names.
+fn bfloat16() -> String {
+    const CHANGES: [(&str, &str); 7] = [
+        ("half", "bfloat16"),
+        ("HALF", "BFLOAT16"),
+        ("0x7c00", "0x7f80"),
+        ("0xfc00", "0xff80"),
+        (" bfloat16, __nv_bfloat16,", ""),
+        (" bfloat162, __nv_bfloat162,", ""),
+        ("__bfloat16() = default;", "__bfloat16() = default; explicit __bfloat16(__half x) : __bfloat16(float(x)) {}"),
+    ];
+    let renamed = CHANGES.iter().fold(headers!("narrow.h").to_owned(), |text, (from, to)| text.replace(from, to));
+    let types = ["16", "162", "16_raw", "162_raw"];
+    let begin = types.map(|name| format!("#define __bfloat{name} __nv_bfloat{name}\n")).concat();
+    let end = types.map(|name| format!("#undef __bfloat{name}\n")).concat();
+    format!("{}{begin}{renamed}{end}", headers!("bfloat16.h"))
+}
+
 fn assemble(code: &Rewritten, kernels: &[String], symbols: &[String]) -> String {
     let is_included = |names: &[&str]| names.iter().any(|&name| code.includes.contains_key(name));
     let mut text = String::from(PRELUDE);
     text.extend(TOOLKIT.iter().filter(|(names, _)| is_included(names)).map(|(_, header)| *header));
+    if is_included(&[BFLOAT16]) {
+        text += &bfloat16();
+    }
+    text += texture::references(&code.text);
     text += &code.text;
     text += &cxx::tables(kernels, symbols);
     for (index, name) in kernels.iter().enumerate() {

@@ -20,7 +20,6 @@ const LIBRARIES: &[(&str, &[&str])] = &[
     ("cuda/", &["cuda"]),
     ("mma.h", &["nvcuda", "wmma"]),
     ("curand", &["curand*"]),
-    ("cuda_bf16", &["__nv_bfloat*", "nv_bfloat*"]),
     ("cuda_fp8", &["__nv_fp8*"]),
     ("cuda_pipeline", &["__pipeline_*"]),
     (
@@ -39,8 +38,7 @@ const LIBRARIES: &[(&str, &[&str])] = &[
         ],
     ),
 ];
-const TEXTURE_CALLS: &[&str] =
-    &["tex1D*", "tex2D*", "tex3D*", "texCubemap*", "surf1D*", "surf2D*", "surf3D*", "surfCubemap*"];
+const UNPLAYED_TEXTURE_CALLS: &[&str] = &["tex1DLod", "tex2DLod", "tex3DLod", "tex1DGrad", "tex2DGrad", "tex3DGrad", "tex2Dgather", "texCubemap*", "surfCubemap*"];
 const INTEGER_NAMES: &[&str] = &["int*", "uint*", "ulong"];
 
 pub(super) struct Rewritten {
@@ -151,7 +149,7 @@ fn why_not(
         "__shfl" | "__shfl_up" | "__shfl_down" | "__shfl_xor" | "__ballot" | "__any" | "__all" if is_call => {
             "a warp operation without a mask relies on lockstep; use its _sync form"
         }
-        _ if is_call && matches_any(text, TEXTURE_CALLS) => "textures and surfaces are not played",
+        _ if is_call && matches_any(text, UNPLAYED_TEXTURE_CALLS) => "mipmaps, cubemaps and texture gathers are not played",
         _ => return library(text, includes).map(|header| format!("`{text}` of <{header}> is not played")),
     };
     Some(why.into())

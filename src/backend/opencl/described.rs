@@ -23,8 +23,8 @@ pub(super) struct Described {
     renamed: HashMap<String, String>,
     /// Each variable's name in the port, and its size.
     pub variables: Vec<(String, usize)>,
-    /// By the port's names of the kernel and the parameter.
-    pointers: HashMap<(String, String), Held>,
+    /// By the port's name of the kernel.
+    pointers: HashMap<String, Vec<Held>>,
 }
 
 impl Described {
@@ -36,8 +36,8 @@ impl Described {
                 line.split(' ').collect::<Vec<_>>()[..]
                 && let Ok(offset_bytes) = offset.parse()
             {
-                let held = Held { holder: holder.into(), offset_bytes };
-                described.pointers.insert((kernel.into(), parameter.into()), held);
+                let held = Held { parameter: parameter.into(), holder: holder.into(), offset_bytes };
+                described.pointers.entry(kernel.into()).or_default().push(held);
             }
             let Some(rest) = line.strip_prefix("kernel ").or(line.strip_prefix("variable ")) else {
                 continue;
@@ -58,12 +58,17 @@ impl Described {
         described
     }
 
-    /// What holds the pointer that a parameter stands for. `kernel` and `symbols` have CUDA's names.
-    pub fn held(&self, kernel: &str, parameter: &str, symbols: &[String]) -> Option<Held> {
-        let held = self.pointers.get(&(self.name_of(kernel), parameter.to_owned()))?;
-        let is_variable = self.variables.iter().any(|(name, _)| *name == held.holder);
-        let symbol = symbols.iter().find(|symbol| is_variable && self.name_of(symbol) == held.holder);
-        Some(Held { holder: symbol.map_or(held.holder.clone(), |symbol| plain_name(symbol)), ..*held })
+    /// The kernel's parameters that stand for pointers in structs and variables. Both arguments have CUDA's names.
+    pub fn held(&self, kernel: &str, symbols: &[String]) -> Vec<Held> {
+        let mut all = self.pointers.get(&self.name_of(kernel)).cloned().unwrap_or_default();
+        for held in &mut all {
+            if let Some(symbol) = symbols.iter().find(|symbol| self.name_of(symbol) == held.holder)
+                && self.variables.iter().any(|(name, _)| *name == held.holder)
+            {
+                held.holder = plain_name(symbol);
+            }
+        }
+        all
     }
 
     /// What the port calls a kernel or variable of the CUDA source.

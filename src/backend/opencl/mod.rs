@@ -22,7 +22,7 @@ use self::memory::Allocation;
 use self::program::Source;
 use self::signature::Types;
 use super::{
-    Address, Argument, Backend, BackendError, Built, Compiler, Device, Kernel, Launch, Memory, Parameter, ParameterKind,
+    Address, Argument, Backend, BackendError, Built, Compiler, Device, Kernel, Launch, Memory, ParameterKind,
     Program, Symbol,
 };
 
@@ -118,6 +118,7 @@ impl Backend for OpenClBackend {
         }
         let variable = |name: &str| described.variables.iter().position(|(known, _)| known == name);
         for (kernel, handle) in kernels.iter_mut().zip(&self.kernels) {
+            kernel.held = described.held(&kernel.name, &program.symbols);
             let mut indices = Vec::new();
             for (index, parameter) in (0..).zip(std::mem::take(&mut kernel.parameters)) {
                 match (parameter.kind, parameter.name.as_deref().and_then(variable)) {
@@ -126,9 +127,7 @@ impl Backend for OpenClBackend {
                     }
                     _ => {
                         indices.push(index);
-                        let name = parameter.name.as_deref().unwrap_or_default();
-                        let held = described.held(&kernel.name, name, &program.symbols);
-                        kernel.parameters.push(Parameter { held, ..parameter });
+                        kernel.parameters.push(parameter);
                     }
                 }
             }

@@ -119,6 +119,7 @@ impl Types {
         Ok(Kernel {
             name: name.to_owned(),
             parameters: parameters.collect::<Result<_, _>>()?,
+            held: Vec::new(),
             block_threads: kernel.get_work_group_size(device)? as u64,
             required_block: match required[..] {
                 [x, y, z] if x != 0 => Some([x as u32, y as u32, z as u32]),
@@ -148,7 +149,7 @@ impl Types {
                 constant: space == CL_KERNEL_ARG_ADDRESS_CONSTANT,
             }
         };
-        Ok(Parameter { name: Some(kernel.get_arg_name(index)?), kind, held: None })
+        Ok(Parameter { name: Some(kernel.get_arg_name(index)?), kind })
     }
 }
 

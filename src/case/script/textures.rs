@@ -81,7 +81,7 @@ pub(super) fn make(maker: Maker, buffer: Buffer, declared: &Declared, options: &
         channels: channels as u8,
         extents,
         pitch,
-        address: options.get("address").map_or(Ok([AddressMode::Clamp; 3]), address_modes)?,
+        address: options.get("address").map_or(Ok([AddressMode::Clamp; 3]), |modes| address_modes(modes, shape.len()))?,
         filters: option("filter", &[("point", false), ("linear", true)])?,
         normalised_coordinates: truth(options, "normalized_coords")?,
         normalised_reads: option("read", &[("element", false), ("normalized_float", true)])?,
@@ -121,15 +121,16 @@ fn geometry(maker: Maker, shape: &[usize], is_layered: bool) -> Fallible<(Textur
     }
 }
 
-/// One mode for every axis, or those of x, y and z in order. An axis that is left out clamps.
-fn address_modes(value: &Dynamic) -> Fallible<[AddressMode; 3]> {
+/// One mode for each of the texture's axes, or those of x, y and z in order. An axis that is left out clamps.
+fn address_modes(value: &Dynamic, axes: usize) -> Fallible<[AddressMode; 3]> {
+    let mut modes = [AddressMode::Clamp; 3];
     let Some(given) = value.read_lock::<Array>() else {
-        return Ok([choice("address", value, &ADDRESS_MODES)?; 3]);
+        modes[..axes].fill(choice("address", value, &ADDRESS_MODES)?);
+        return Ok(modes);
     };
     if given.len() > 3 {
         return fail("`address` has at most three modes: for x, y and z");
     }
-    let mut modes = [AddressMode::Clamp; 3];
     for (mode, value) in modes.iter_mut().zip(given.iter()) {
         *mode = choice("address", value, &ADDRESS_MODES)?;
     }

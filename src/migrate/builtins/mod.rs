@@ -13,7 +13,7 @@ mod tests;
 pub(crate) use prelude::{PRELUDE, STUB_HEADERS};
 pub(crate) use reserved::is_reserved;
 pub(crate) use support::support;
-pub(crate) use table::{conversion, lookup, shift, type_name};
+pub(crate) use table::{TEXTURE_FEATURES, conversion, lookup, shift, type_name};
 
 use crate::array::Scalar;
 

@@ -1,5 +1,7 @@
 //! What libclang reads in place of the CUDA toolkit and the standard library.
 
+use std::sync::LazyLock;
+
 /// It goes before the user's code, and needs no other header.
 pub(crate) const PRELUDE: &str = concat!(
     include_str!("prelude/language.h"),
@@ -10,6 +12,7 @@ pub(crate) const PRELUDE: &str = concat!(
     include_str!("prelude/intrinsics.h"),
     include_str!("prelude/threads.h"),
     include_str!("prelude/textures.h"),
+    include_str!("prelude/surfaces.h"),
 );
 
 const HALF: &str = concat!(include_str!("headers/half_types.h"), include_str!("headers/half_arithmetic.h"));
@@ -18,7 +21,32 @@ const LIBRARIES: &str = "#include <portproof_libraries.h>\n";
 
 /// The names and texts of headers. They belong to the prelude, but are read only when included,
 /// which leaves names such as `half` free as they are under nvcc.
-pub(crate) const STUB_HEADERS: &[(&str, &str)] = &[
+pub(crate) static STUB_HEADERS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| [FIXED_HEADERS, &[("cuda_bf16.h", &BFLOAT16)]].concat());
+
+/// bfloat16 has all that half has, under other names.
+static BFLOAT16: LazyLock<String> = LazyLock::new(|| {
+    const CHANGES: [(&str, &str); 9] = [
+        ("#pragma once", ""),
+        ("half", "bfloat16"),
+        ("HALF", "BFLOAT16"),
+        ("0x7c00", "0x7f80"),
+        ("0xfc00", "0xff80"),
+        ("(float)x", "__float_to_odd(x)"),
+        (" bfloat16, __nv_bfloat16,", ""),
+        (" bfloat162, __nv_bfloat162,", ""),
+        ("__bfloat16() = default;", "__bfloat16() = default;\n    explicit __host__ __device__ __bfloat16(__half x) { bits = __bfloat16_bits_rn(__half2float(x)); }"),
+    ];
+    let code: String = HALF.split_inclusive('\n').filter(|line| !line.starts_with("//")).collect();
+    let renamed = CHANGES.iter().fold(code, |text, (from, to)| text.replace(from, to));
+    let is_gap = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+    let words = renamed.split_inclusive(is_gap).map(|word| match word.trim_end_matches(is_gap) {
+        "__bfloat16" | "__bfloat162" | "__bfloat16_raw" | "__bfloat162_raw" => word.replacen("__", "__nv_", 1),
+        _ => word.to_owned(),
+    });
+    words.fold(include_str!("headers/bfloat16.h").to_owned(), |text, word| text + word.as_str())
+});
+
+const FIXED_HEADERS: &[(&str, &str)] = &[
     ("cuda_fp16.h", HALF),
     ("cuComplex.h", include_str!("headers/complex.h")),
     ("math_constants.h", include_str!("../../backend/host/prelude/constants.h")),
@@ -26,7 +54,6 @@ pub(crate) const STUB_HEADERS: &[(&str, &str)] = &[
     ("cooperative_groups/reduce.h", GROUPS),
     ("cooperative_groups/scan.h", GROUPS),
     ("cooperative_groups/memcpy_async.h", GROUPS),
-    ("cuda_bf16.h", include_str!("headers/bfloat16.h")),
     ("portproof_libraries.h", include_str!("headers/libraries.h")),
     ("mma.h", "#include <cuda_fp16.h>\n#include <portproof_libraries.h>\n"),
     ("curand_kernel.h", LIBRARIES),

@@ -32,12 +32,13 @@ const RENAMED_AND_CAST: &str = "__popc=popcount __popcll=popcount __clzll=clz";
 const ATOMICS: &str = "atomicAdd=add atomicSub=sub atomicExch=xchg atomicCAS=cmpxchg atomicMin=min \
     atomicMax=max atomicAnd=and atomicOr=or atomicXor=xor";
 
+pub(crate) const TEXTURE_FEATURES: &str = "mipmaps, cubemaps and texture gathers";
+
 /// Each feature, and its functions. An entry `abc*` is a prefix.
-const REFUSED: [(&str, &str); 17] = [
+const REFUSED: [(&str, &str); 15] = [
     ("Bessel functions", "j0 j0f j1 j1f jn jnf y0 y0f y1 y1f yn ynf cyl_bessel_*"),
     ("double-precision fma with directed rounding", "__fma_rz __fma_ru __fma_rd"),
-    ("textures", "tex1D* tex2D* tex3D* texCubemap*"),
-    ("surfaces", "surf1D* surf2D* surf3D*"),
+    (TEXTURE_FEATURES, "tex1D* tex2D* tex3D* texCubemap*"),
     ("the device heap", "malloc free"),
     ("device clocks", "clock clock64"),
     ("traps", "__trap __brkpt"),
@@ -49,7 +50,6 @@ const REFUSED: [(&str, &str); 17] = [
     ("a barrier across the grid", "cooperative_groups::grid_group::sync"),
     ("coalesced groups", "cooperative_groups::coalesced_* cooperative_groups::reduce"),
     ("group partitions, scans and asynchronous copies", "cooperative_groups::*"),
-    ("bfloat16", "__nv_bfloat16* __bfloat16* __float2bfloat16*"),
     ("tensor cores", "nvcuda::*"),
     ("cuRAND", "curand*"),
     ("CUB", "cub::*"),
@@ -77,7 +77,7 @@ pub(crate) fn lookup(call: &Call) -> Option<Builtin> {
         "__threadfence" | "__threadfence_system" => {
             Some(own("cuda_threadfence".into())?.warning(FENCE_WARNING))
         }
-        _ if name.starts_with("atomic") || name == "__half_atomic_add" => atomic(name, call),
+        _ if name.starts_with("atomic") || name.ends_with("_atomic_add") => atomic(name, call),
         _ => paired(RENAMED, name)
             .map(native)
             .or_else(|| paired(RENAMED_AND_CAST, name).map(|name| native(name).cast()))

@@ -137,7 +137,7 @@ impl<'a> Emitter<'a> {
             }
             Builtin::Refused { feature } => {
                 let reason = match feature {
-                    "textures" | "surfaces" => Reason::Texture,
+                    builtins::TEXTURE_FEATURES => Reason::Texture,
                     "device-side launches" => Reason::Launch,
                     _ => Reason::Library,
                 };

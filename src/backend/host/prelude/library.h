@@ -26,8 +26,7 @@ PORTPROOF_INLINE unsigned __isShared(const void* address) { return portproof::is
 PORTPROOF_INLINE void __nanosleep(unsigned) {}
 PORTPROOF_INLINE void __trap() { portproof::fault("__trap is called"); }
 
-// These types let a file compile. The rewriter declines each function that uses them.
-typedef unsigned long long cudaTextureObject_t, cudaSurfaceObject_t;
+// This type lets a file compile. The rewriter declines each function that reads the clock.
 typedef long clock_t;
 
 #define PORTPROOF_NO_HEAP { portproof::decline("device code uses the heap"); }

@@ -1,14 +1,14 @@
-// bfloat16, declared so that a refusal can name it.
+// What bfloat16 needs beside the text of the half headers, which prelude.rs repeats for it.
 #pragma once
 #include <cuda_fp16.h>
-struct __nv_bfloat16 {
-    unsigned short bits;
-    __nv_bfloat16() = default;
-    PORTPROOF_BUILTIN __nv_bfloat16(float x);
-    PORTPROOF_BUILTIN operator float() const;
-};
-struct __align__(4) __nv_bfloat162 { __nv_bfloat16 x, y; };
-typedef __nv_bfloat16 nv_bfloat16;
-typedef __nv_bfloat162 nv_bfloat162;
-PORTPROOF_BUILTIN float __bfloat162float(__nv_bfloat16 a);
-PORTPROOF_BUILTIN __nv_bfloat16 __float2bfloat16(float x), __float2bfloat16_rn(float x);
+// A float whose last bit records any loss, so that rounding it again is the same as rounding the integer.
+template <class T> __device__ float __float_to_odd(T x)
+{
+    if constexpr (std::is_signed_v<T>) {
+        const float near = __ll2float_rz(x);
+        return __uint_as_float(__float_as_uint(near) | (__float2ll_rz(near) != x));
+    } else {
+        const float near = __ull2float_rz(x);
+        return __uint_as_float(__float_as_uint(near) | (__float2ull_rz(near) != x));
+    }
+}

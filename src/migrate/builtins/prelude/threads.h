@@ -38,12 +38,58 @@ __device__ int __all(int vote), __any(int vote);
     __device__ T name##_sync(unsigned mask, T value, Lane lane, int width = 32), name(T value, Lane lane, int width = 32);
 #define PORTPROOF_WARP_TYPE(T)                                                                        \
     PORTPROOF_SHUFFLE(T, __shfl, int) PORTPROOF_SHUFFLE(T, __shfl_xor, int)                           \
-    PORTPROOF_SHUFFLE(T, __shfl_up, unsigned) PORTPROOF_SHUFFLE(T, __shfl_down, unsigned)             \
-    __device__ unsigned __match_any_sync(unsigned mask, T value), __match_all_sync(unsigned mask, T value, int* all_match);
+    PORTPROOF_SHUFFLE(T, __shfl_up, unsigned) PORTPROOF_SHUFFLE(T, __shfl_down, unsigned)
 PORTPROOF_WARP_TYPE(int) PORTPROOF_WARP_TYPE(unsigned) PORTPROOF_WARP_TYPE(long) PORTPROOF_WARP_TYPE(unsigned long)
 PORTPROOF_WARP_TYPE(long long) PORTPROOF_WARP_TYPE(unsigned long long) PORTPROOF_WARP_TYPE(float) PORTPROOF_WARP_TYPE(double)
 
-#define PORTPROOF_REDUCE(T, name) __device__ T __reduce_##name##_sync(unsigned mask, T value);
-PORTPROOF_REDUCE(int, add) PORTPROOF_REDUCE(int, min) PORTPROOF_REDUCE(int, max)
-PORTPROOF_REDUCE(unsigned, add) PORTPROOF_REDUCE(unsigned, min) PORTPROOF_REDUCE(unsigned, max)
-PORTPROOF_REDUCE(unsigned, and) PORTPROOF_REDUCE(unsigned, or) PORTPROOF_REDUCE(unsigned, xor)
+// These visit the lanes of the mask one by one, so any mask will do. A lane that has exited is left out.
+__device__ inline int __own_lane() { return ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) % 32; }
+template <class T> __device__ unsigned __match_any_sync(unsigned mask, T value)
+{
+    const unsigned present = __ballot_sync(mask, 1);
+    unsigned same = 0;
+    for (int lane = 0; lane < 32; ++lane) {
+        const bool is_there = (present & mask) >> lane & 1;
+        const T other = __shfl_sync(mask, value, is_there ? lane : __own_lane());
+        bool is_same;
+        if constexpr (std::is_same_v<T, float>) is_same = __float_as_int(other) == __float_as_int(value);
+        else if constexpr (std::is_same_v<T, double>) is_same = __double_as_longlong(other) == __double_as_longlong(value);
+        else is_same = other == value;
+        if (is_there && is_same) same |= 1u << lane;
+    }
+    return same;
+}
+template <class T> __device__ unsigned __match_all_sync(unsigned mask, T value, int* all_match)
+{
+    const unsigned present = __ballot_sync(mask, 1);
+    const unsigned same = __match_any_sync(mask, value);
+    *all_match = same == (present & mask);
+    return *all_match ? mask : 0;
+}
+template <char operation, class T> __device__ T __reduce_lanes(unsigned mask, T value)
+{
+    const unsigned present = __ballot_sync(mask, 1);
+    T result = value;
+    for (int lane = 0; lane < 32; ++lane) {
+        const bool is_other = (present & mask) >> lane & 1 && lane != __own_lane();
+        const T other = __shfl_sync(mask, value, is_other ? lane : __own_lane());
+        if (is_other) {
+            if constexpr (operation == '+') result = (unsigned)result + other;
+            if constexpr (operation == '<') result = min(result, other);
+            if constexpr (operation == '>') result = max(result, other);
+            if constexpr (operation == '&') result &= other;
+            if constexpr (operation == '|') result |= other;
+            if constexpr (operation == '^') result ^= other;
+        }
+    }
+    return result;
+}
+__device__ inline int __reduce_add_sync(unsigned mask, int value) { return __reduce_lanes<'+'>(mask, value); }
+__device__ inline int __reduce_min_sync(unsigned mask, int value) { return __reduce_lanes<'<'>(mask, value); }
+__device__ inline int __reduce_max_sync(unsigned mask, int value) { return __reduce_lanes<'>'>(mask, value); }
+__device__ inline unsigned __reduce_add_sync(unsigned mask, unsigned value) { return __reduce_lanes<'+'>(mask, value); }
+__device__ inline unsigned __reduce_min_sync(unsigned mask, unsigned value) { return __reduce_lanes<'<'>(mask, value); }
+__device__ inline unsigned __reduce_max_sync(unsigned mask, unsigned value) { return __reduce_lanes<'>'>(mask, value); }
+__device__ inline unsigned __reduce_and_sync(unsigned mask, unsigned value) { return __reduce_lanes<'&'>(mask, value); }
+__device__ inline unsigned __reduce_or_sync(unsigned mask, unsigned value) { return __reduce_lanes<'|'>(mask, value); }
+__device__ inline unsigned __reduce_xor_sync(unsigned mask, unsigned value) { return __reduce_lanes<'^'>(mask, value); }

@@ -89,13 +89,14 @@ ushort cuda_atomicCAS_ushort_${space}(volatile __${space} ushort* address, ushor
     return (ushort)(old >> shift);
 }
 
+//: F in half bfloat16
 //: space in global local
-ushort cuda_half_atomic_add_${space}(volatile __${space} ushort* address, ushort value)
+ushort cuda_${F}_atomic_add_${space}(volatile __${space} ushort* address, ushort value)
 {
     ushort old, seen = 0;
     do {
         old = seen;
-        seen = cuda_atomicCAS_ushort_${space}(address, old, cuda_half_bits_rn(cuda_half_value(old) + cuda_half_value(value)));
+        seen = cuda_atomicCAS_ushort_${space}(address, old, cuda_${F}_bits_rn(cuda_${F}_value(old) + cuda_${F}_value(value)));
     } while (seen != old);
     return old;
 }

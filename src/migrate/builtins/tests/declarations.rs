@@ -96,7 +96,7 @@ fn parse() -> Vec<Declaration> {
     clang_sys::load().unwrap();
     let folder = tempfile::tempdir().unwrap();
     let mut source = PRELUDE.to_owned();
-    for (name, text) in STUB_HEADERS {
+    for (name, text) in STUB_HEADERS.iter() {
         let path = folder.path().join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, text).unwrap();

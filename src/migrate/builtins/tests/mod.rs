@@ -13,7 +13,7 @@ use crate::sources::Sources;
 
 /// What the rest of the migrator translates, and two declarations that only `decltype` uses.
 const NOT_CALLS: &str = "make_* printf assert __syncthreads_* __syncwarp __activemask __ballot* __all* __any* \
-    __uni_sync __shfl* __match_* __reduce_* std::declval std::__decayed";
+    __uni_sync __shfl* std::declval std::__decayed";
 
 fn entry(declaration: &Declaration) -> Option<Builtin> {
     let Declaration { name, parameters, result, .. } = declaration;

@@ -14,7 +14,7 @@ const APPROXIMATE: &str = "rsqrt* cbrt* rcbrt* sin* cos* tan* asin* acos* atan* 
 /// The loosest bound that OpenCL sets on a maths function.
 const MOST_ULP: u64 = 16;
 
-/// The prelude's own built-ins for halves, in terms of CUDA's.
+/// The prelude's own built-ins for 16-bit floats, in terms of CUDA's.
 const HALF_BITS: &str = "#include <cuda_fp16.h>
 #define H __ushort_as_half
 #define __half_value(a) __half2float(H(a))
@@ -24,6 +24,15 @@ const HALF_BITS: &str = "#include <cuda_fp16.h>
 #define __half_bits_rd(x) __half_as_ushort(__float2half_rd(x))
 #define __half_bits_of_double(x) __half_as_ushort(__double2half(x))
 #define __half_fma(a, b, c) __half_as_ushort(__hfma(H(a), H(b), H(c)))
+#include <cuda_bf16.h>
+#define BF __ushort_as_bfloat16
+#define __bfloat16_value(a) __bfloat162float(BF(a))
+#define __bfloat16_bits_rn(x) __bfloat16_as_ushort(__float2bfloat16_rn(x))
+#define __bfloat16_bits_rz(x) __bfloat16_as_ushort(__float2bfloat16_rz(x))
+#define __bfloat16_bits_ru(x) __bfloat16_as_ushort(__float2bfloat16_ru(x))
+#define __bfloat16_bits_rd(x) __bfloat16_as_ushort(__float2bfloat16_rd(x))
+#define __bfloat16_bits_of_double(x) __bfloat16_as_ushort(__double2bfloat16(x))
+#define __bfloat16_fma(a, b, c) __bfloat16_as_ushort(__hfma(BF(a), BF(b), BF(c)))
 ";
 
 #[rustfmt::skip]
