@@ -134,6 +134,16 @@ fn cxx_keeps_its_meaning() {
 }
 
 #[test]
+fn constructors_lambdas_and_bindings_keep_their_meaning() {
+    migrates_faithfully("objects", &["construction", "functors", "statements"]);
+}
+
+#[test]
+fn range_loops_over_arrays_keep_their_meaning() {
+    migrates_faithfully("ranges", &["ranges"]);
+}
+
+#[test]
 fn barriers_in_divergent_code_keep_their_meaning() {
     migrates_faithfully("barriers", &["together", "ragged", "choices", "leavers"]);
 }

@@ -155,7 +155,13 @@ fn summary(assessment: &Assessment) -> String {
         "{kernels} {noun}: {migrated} migrated, {migrated_with_warnings} migrated with warnings, {refused} refused\n"
     );
     for blocker in blockers {
-        let _ = writeln!(text, "{:>5} held up by {} [{}]", blocker.kernels, blocker.feature, blocker.code);
+        let alone = if blocker.alone < blocker.kernels {
+            format!(", {} by that alone", blocker.alone)
+        } else {
+            String::new()
+        };
+        let _ =
+            writeln!(text, "{:>5} held up by {} [{}]{alone}", blocker.kernels, blocker.feature, blocker.code);
     }
     text
 }

@@ -84,8 +84,6 @@ pub(crate) enum Cause {
         "`{class}` would be laid out differently without this host function; mark it `__host__ __device__`"
     )]
     LayoutNeedsHostCode { class: String },
-    #[error("`{0}` is a texture or surface reference, which CUDA 12 removed; read through a pointer instead")]
-    TextureReference(String),
     #[error("the macro {0} cannot be kept as it is once host code is removed; write this use of it out")]
     InseparableMacro(String),
 }

@@ -14,8 +14,6 @@ pub(super) struct Review<'a> {
     pub syntax: &'a Syntax<'a>,
     pub declarations: &'a Declarations,
     pub selection: &'a Selection<'a>,
-    /// A texture reference is left undeclared, for a caller that refuses kernels one by one.
-    pub allows_textures: bool,
 }
 
 impl Review<'_> {
@@ -93,10 +91,6 @@ impl Review<'_> {
                 && !declared_types.contains(syntax.text(name));
             if is_call && !matches!(syntax.text(syntax.after(name + 1)), "{" | "->") {
                 return Err(Cause::UnknownMacro(syntax.text(name).into()).at(&syntax.tokens[name]));
-            }
-            let is_texture = dropped.form == Form::Variable && syntax.has(dropped, &["texture", "surface"]);
-            if is_used && is_texture && !self.allows_textures {
-                return Err(Cause::TextureReference(syntax.text(name).into()).at(&syntax.tokens[name]));
             }
             if dropped.form != Form::Function
                 || syntax.has(dropped, &["__device__", "__global__", "constexpr"])

@@ -31,8 +31,10 @@ const STANDARD: &str = "assert.h ctype.h float.h inttypes.h limits.h malloc.h ma
 const KNOWN: [(&str, &str); 12] = [
     ("cuda.h", "CU_* CUDA_*"),
     (
-        "unistd.h fcntl.h getopt.h dirent.h libgen.h pthread.h signal.h csignal errno.h cerrno sys/*",
-        "_POSIX* _SC_* O_* S_I* MAP_* PROT_* PTHREAD_* SIG* EINTR EINVAL ENO* ERANGE EDOM",
+        "unistd.h fcntl.h getopt.h dirent.h libgen.h pthread.h signal.h csignal errno.h cerrno sys/* glob.h \
+         dlfcn.h sched.h semaphore.h termios.h poll.h pwd.h utime.h arpa/* netinet/* netdb.h",
+        "_POSIX* _SC_* O_* S_I* MAP_* PROT_* PTHREAD_* SIG* EINTR EINVAL ENO* ERANGE EDOM GLOB_* RTLD_* \
+         SCHED_* SEM_* POLL* AF_* PF_* SO_* SOCK_* IP_* IPV6_* IPPROTO_* INADDR_* INET* TCP_* AI_* NI_*",
     ),
     ("sys/param.h", "MIN MAX"),
     ("complex.h", "I"),

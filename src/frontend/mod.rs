@@ -115,7 +115,7 @@ fn cut_down(unit: &Unit) -> Result<DeviceCode, Refusal> {
     let syntax = &Syntax::new(&unit.tokens)?;
     let declarations = &syntax.declarations()?;
     let mut selection = select::select(syntax, declarations);
-    hazards::Review { unit, syntax, declarations, selection: &selection, allows_textures: false }.check()?;
+    hazards::Review { unit, syntax, declarations, selection: &selection }.check()?;
     hazards::merge_files(unit, syntax, &mut selection)?;
     let names = |wanted: fn(&Syntax, &Declaration) -> bool| {
         let found = selection.kept.iter().filter(|declaration| wanted(syntax, declaration));

@@ -59,6 +59,10 @@ fn insertions(syntax: &Syntax, selection: &Selection) -> BTreeMap<usize, String>
         if let Some(keyword) = foldable_constant(syntax, declaration) {
             insertions.insert(keyword, "constexpr".into());
         }
+        if super::select::is_texture_reference(syntax, declaration) && !syntax.has(declaration, DEVICE_MEMORY)
+        {
+            insertions.insert(declaration.range.start, "__device__".into());
+        }
         // The user's own `uint64_t` need not be the type that the references call so.
         for name in own_library_types(syntax, declaration) {
             let text: &mut String = insertions.entry(declaration.range.start).or_default();

@@ -52,6 +52,16 @@ pub(super) fn is_symbol(syntax: &Syntax, declaration: &Declaration) -> bool {
     declaration.form == Form::Variable
         && syntax.has(declaration, DEVICE_MEMORY)
         && !syntax.has(declaration, &["__shared__"])
+        || is_texture_reference(syntax, declaration)
+}
+
+/// The references of CUDA 11 and older, which are device variables though they are not marked so.
+pub(super) fn is_texture_reference(syntax: &Syntax, declaration: &Declaration) -> bool {
+    let is_toolkits = |i: usize| syntax.text(i + 1) == "<" && syntax.before(i) != "::";
+    declaration.form == Form::Variable
+        && ["texture", "surface"]
+            .iter()
+            .any(|word| syntax.specifier(declaration, word).is_some_and(is_toolkits))
 }
 
 /// A function's name and parameter types, to tell its overloads apart.
@@ -213,6 +223,7 @@ impl<'a> Index<'a> {
         };
         let can_be_repointed = variable.declarators.iter().all(|&name| syntax.before(name) == "*");
         syntax.has(variable, DEVICE_MEMORY)
+            || is_texture_reference(syntax, variable)
             || syntax.has(variable, &["__shared__", "constexpr"])
             || syntax.has(variable, &["const"])
                 && !can_be_repointed

@@ -224,7 +224,6 @@ fn host_code_that_bears_on_device_code_is_refused() {
         ("#include \"helpers.cuh\"", "k.cu:1:1: cannot find helpers.cuh"),
         ("MORE_OVERLOADS(float) __device__ int f(S);", "k.cu:1:1: the macro MORE_OVERLOADS is not defined"),
         ("struct H { int g(); }; typedef Has<&H::g> S;", "k.cu:1:40: device code asks"),
-        ("texture<float, 1> f;", "k.cu:1:19: `f` is a texture"),
         ("int a = __COUNTER__; enum S { b = __COUNTER__ };", "k.cu:1:35: the macro __COUNTER__"),
     ] {
         assert_refused(&format!("{text}{kernel}"), message);

@@ -28,6 +28,13 @@ pub(crate) struct Word {
     at: Position,
 }
 
+impl Word {
+    /// Other text at the same place.
+    pub fn respelt(&self, text: &str) -> Self {
+        Self { text: text.into(), at: self.at, ..Default::default() }
+    }
+}
+
 /// An outermost macro call, and the tokens that it expands to.
 pub(crate) struct MacroCall {
     pub written: Vec<Word>,
@@ -70,8 +77,6 @@ pub(crate) struct DeviceTokens {
     /// The macros that conditions depend on, and those of them that were not defined.
     pub tested: BTreeSet<Rc<str>>,
     pub undefined: BTreeSet<Rc<str>>,
-    /// The names of texture and surface references, whose declarations are left out.
-    pub textures: BTreeSet<String>,
     /// Host code and all, expanded.
     pub whole: String,
 }
@@ -94,7 +99,7 @@ fn collect(unit: &Unit, pages: &[Page]) -> Result<DeviceTokens, Refusal> {
     let syntax = &Syntax::new(&unit.tokens)?;
     let declarations = &syntax.declarations()?;
     let mut selection = select::select(syntax, declarations);
-    hazards::Review { unit, syntax, declarations, selection: &selection, allows_textures: true }.check()?;
+    hazards::Review { unit, syntax, declarations, selection: &selection }.check()?;
     hazards::merge_files(unit, syntax, &mut selection)?;
 
     let mut found = DeviceTokens {
@@ -133,8 +138,6 @@ fn collect(unit: &Unit, pages: &[Page]) -> Result<DeviceTokens, Refusal> {
             });
         }
     }
-    let textures = declarations.all.iter().filter(|d| syntax.has(d, &["texture", "surface"]));
-    found.textures = textures.flat_map(Declaration::names).map(|i| syntax.text(i).into()).collect();
     Ok(found)
 }
 

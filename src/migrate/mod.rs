@@ -11,6 +11,7 @@ mod builtins;
 mod clang;
 mod emit;
 pub(crate) mod host_header;
+mod lower;
 pub(crate) mod project;
 mod read;
 mod remark;
@@ -183,6 +184,14 @@ impl Job<'_> {
         Ok((text, output))
     }
 
+    fn refusals(&self, entry: &Entry, first: Problem) -> Vec<Remark> {
+        let all = match entry.function {
+            Ok(kernel) => emit::refusals(self.program, self.source, kernel, first),
+            Err(_) => vec![first],
+        };
+        all.iter().map(|problem| self.source.remark(problem)).collect()
+    }
+
     fn run(&self, entries: &[Entry]) -> Translation {
         let mut outcomes: Vec<_> =
             entries.iter().map(|entry| self.emit(&[entry]).map(|output| output.warnings)).collect();
@@ -212,7 +221,7 @@ impl Job<'_> {
                 line: place.line,
                 parameters: parameters.unwrap_or_default(),
                 warnings: outcome.iter().flatten().map(|warning| self.source.remark(warning)).collect(),
-                refusals: outcome.err().iter().map(|problem| self.source.remark(problem)).collect(),
+                refusals: outcome.err().map_or(Vec::new(), |first| self.refusals(entry, first)),
             }
         };
         Translation {

@@ -9,7 +9,7 @@ use crate::frontend::Place;
 
 macro_rules! reasons {
     ($($name:ident $code:literal $feature:literal $help:literal)+) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub(super) enum Reason { $($name),+ }
 
         impl Reason {

@@ -29,6 +29,9 @@ const IMPLIED_HEADERS: [(&str, &str); 9] = [
 const FFT_TYPES: &str = "typedef float cufftReal; typedef double cufftDoubleReal;
 typedef cuComplex cufftComplex; typedef cuDoubleComplex cufftDoubleComplex;\n";
 
+/// Its tokens stand for the constructors that the compiler supplies. It ends the prelude.
+const EMPTY_FUNCTION: &str = "void portproof_implied()\n{\n}\n";
+
 /// Words that show which library a line that does not compile was using.
 const LIBRARY_WORDS: [&str; 12] = [
     "cub",
@@ -45,6 +48,9 @@ const LIBRARY_WORDS: [&str; 12] = [
     "nv",
 ];
 
+/// What shows that a message is about a launch from the device, or about the runtime that goes with one.
+const LAUNCH_WORDS: [&str; 4] = ["'cudaStream", "'cudaMalloc'", "'cudaFree'", "'cudaGraph"];
+
 pub(super) struct Source {
     /// Its `words` are the user's, followed by the prelude's.
     pub device: DeviceTokens,
@@ -54,6 +60,8 @@ pub(super) struct Source {
     /// The toolkit's macros, which libclang expands itself.
     pub toolkit_macros: HashSet<String>,
     pub spelt: HashSet<Rc<str>>,
+    /// The fold expressions, with their brackets.
+    pub folds: Vec<Span>,
     /// Where each token starts in `text`, in order.
     starts: Vec<(usize, usize)>,
     faults: Vec<Problem>,
@@ -63,6 +71,7 @@ pub(super) struct Source {
 
 impl Source {
     pub fn new(mut device: DeviceTokens, sources: &Sources) -> Self {
+        super::lower::lower(&mut device);
         let mut prelude = String::new();
         if sources.defines.iter().any(|(name, _)| name == "NDEBUG") {
             prelude += "#define NDEBUG\n";
@@ -77,6 +86,8 @@ impl Source {
         if device.headers.iter().any(|header| header.starts_with("cufft")) {
             prelude += FFT_TYPES;
         }
+        prelude += super::lower::PRELUDE;
+        prelude += EMPTY_FUNCTION;
         let (words, definitions) = tokens::expand(&prelude).expect("the prelude is well formed");
         let user_words = device.words.len();
         let (mut text, mut starts) = (String::new(), Vec::new());
@@ -96,8 +107,9 @@ impl Source {
         let macro_words = device.definitions.iter().map(|found| &found.words[0]);
         let spelt = device.words.iter().chain(macro_words).map(|word| word.text.clone()).collect();
         device.words.extend(words);
+        let folds = device.folds();
         let (faults, spoilt) = Default::default();
-        Self { device, user_words, prelude, text, toolkit_macros, spelt, starts, faults, spoilt }
+        Self { device, user_words, prelude, text, toolkit_macros, spelt, folds, starts, faults, spoilt }
     }
 
     pub fn word(&self, token: usize) -> &str {
@@ -112,6 +124,11 @@ impl Source {
         token < self.user_words
     }
 
+    /// From its name to its closing brace.
+    pub fn empty_function(&self) -> Span {
+        self.device.words.len() - 5..self.device.words.len()
+    }
+
     pub fn token_at(&self, offset: usize) -> Option<usize> {
         let after = self.starts.partition_point(|&(start, _)| start <= offset);
         self.starts[..after].last().filter(|_| offset < self.text.len()).map(|&(_, token)| token)
@@ -119,14 +136,7 @@ impl Source {
 
     /// The first of `words` from `start` on that is outside any brackets opened since.
     pub fn find_outside_brackets(&self, start: usize, words: &[&str]) -> usize {
-        let mut depth = 0;
-        let is_found = |&token: &usize| {
-            let word = self.word(token);
-            let is_found = depth == 0 && words.contains(&word);
-            depth += i32::from(matches!(word, "(" | "[" | "{")) - i32::from(matches!(word, ")" | "]" | "}"));
-            is_found || depth < 0
-        };
-        (start..self.device.words.len()).find(is_found).unwrap_or(self.device.words.len())
+        self.device.find_outside_brackets(start, words)
     }
 
     pub fn remark(&self, problem: &Problem) -> Remark {
@@ -135,17 +145,14 @@ impl Source {
     }
 
     pub fn note_faults(&mut self, faults: &[Fault]) {
+        self.faults.clear();
+        self.spoilt.clear();
         for fault in faults {
             let tokens: Vec<usize> =
                 fault.offsets.iter().filter_map(|&offset| self.token_at(offset)).collect();
             let reason =
                 tokens.first().map_or(Reason::Invalid, |&token| self.reason_for(token, &fault.message));
-            let message = if reason == Reason::Texture {
-                "there is no translation for textures"
-            } else {
-                &fault.message
-            };
-            self.faults.extend(tokens.iter().map(|&token| reason.at(token, message)));
+            self.faults.extend(tokens.iter().map(|&token| reason.at(token, &fault.message)));
         }
         self.faults.sort();
         // A name is declared before it is used, so one pass follows every chain.
@@ -163,9 +170,7 @@ impl Source {
         let is_library = |word: &str| {
             LIBRARY_WORDS.iter().any(|&start| word == start || start.len() > 4 && word.starts_with(start))
         };
-        if self.device.textures.contains(self.word(token)) || message.contains("'texture'") {
-            Reason::Texture
-        } else if message.contains("__global__ function") {
+        if message.contains("__global__ function") || LAUNCH_WORDS.iter().any(|word| message.contains(word)) {
             Reason::Launch
         } else if message.contains("asm") || message.contains("inline assembly") {
             Reason::Assembly
@@ -174,6 +179,12 @@ impl Source {
         } else {
             Reason::Invalid
         }
+    }
+
+    /// Every error in these tokens.
+    pub fn faults_in(&self, span: Span) -> impl Iterator<Item = &Problem> {
+        let first = self.faults.partition_point(|fault| fault.at < span.start);
+        self.faults[first..].iter().take_while(move |fault| fault.at < span.end)
     }
 
     /// An error in these tokens, or in the declaration of a name that they use.

@@ -101,6 +101,16 @@ impl Type {
         if let Shape::Array(element, _) = &self.shape { element.element() } else { self }
     }
 
+    /// Of each dimension of an array.
+    pub fn lengths(&self) -> impl Iterator<Item = u64> {
+        let mut ty = self;
+        std::iter::from_fn(move || {
+            let Shape::Array(element, length) = &ty.shape else { return None };
+            ty = element;
+            *length
+        })
+    }
+
     pub fn is_array(&self) -> bool {
         matches!(self.shape, Shape::Array(..))
     }
@@ -137,9 +147,12 @@ pub(super) struct Record {
     /// Making one with no arguments, or copying one, runs code of the author's.
     pub has_default_constructor: bool,
     pub has_own_copy: bool,
+    /// It is or holds a lambda, which keeps fewer members than in CUDA.
+    pub has_own_layout: bool,
     pub problem: Option<Problem>,
 }
 
+#[derive(Default)]
 pub(super) struct Field {
     pub name: String,
     pub ty: Type,
@@ -149,6 +162,8 @@ pub(super) struct Field {
     pub alignment: u64,
     /// A base class or an anonymous member, whose own members are named as the record's.
     pub is_transparent: bool,
+    /// CUDA has a reference where this is a pointer.
+    pub is_reference: bool,
     pub initialiser: Option<Node>,
 }
 
@@ -196,10 +211,10 @@ pub(super) struct Function {
     pub this: Option<Type>,
     pub is_constructor: bool,
     pub parameters: Vec<VariableId>,
-    /// The variables of another function that a lambda uses.
+    /// The variables of another function that a lambda uses by reference.
     pub captures: Vec<VariableId>,
     pub result: Type,
-    /// A constructor's initialisers, by the number of the field.
+    /// A constructor's initialisers, by the number of the field. A number past the last stands for the whole object.
     pub initialisers: Vec<(usize, Node)>,
     /// `None` for a built-in.
     pub body: Option<Node>,
@@ -270,7 +285,9 @@ pub(super) enum Kind {
     Fresh {
         is_zeroed: bool,
     },
+    /// Values that were not written in it have empty spans.
     List,
+    /// The children are the values of its members.
     Lambda,
 
     Block,
@@ -303,6 +320,16 @@ impl Node {
     pub fn new(kind: Kind, span: Span, ty: Type, children: Vec<Node>) -> Self {
         let is_collective = children.iter().any(|child| child.is_collective);
         Self { kind, span, ty, children, value: None, is_collective }
+    }
+
+    /// Stands at the token `at`, though it is written elsewhere or nowhere.
+    pub fn implied(self, at: usize) -> Self {
+        Self::new(Kind::DefaultArgument, at..at, self.ty.clone(), vec![self])
+    }
+
+    /// With a `&` or `*` that the author did not write.
+    pub fn under(self, operator: &str, ty: Type) -> Self {
+        Self::new(Kind::Unary(operator.into()), self.span.clone(), ty, vec![self])
     }
 
     /// Without the parentheses and implicit nodes around it that change nothing.

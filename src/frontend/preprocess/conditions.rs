@@ -159,6 +159,17 @@ pub(super) fn holds(condition: &[Token], architecture: i64) -> Option<bool> {
     evaluate(condition, &value).map(|value| value != 0)
 }
 
+/// Whether `line` opens a chain that only undefines the macro that it tests, and so ends the same either way.
+pub(super) fn only_undefines(line: &[Token], after: &[Token]) -> bool {
+    let texts = |line: &'_ [Token]| -> Vec<Rc<str>> {
+        line[1..].iter().filter(|token| !token.is_any(&["(", ")"])).map(|token| token.text.clone()).collect()
+    };
+    let chain: Vec<Rc<str>> =
+        [line].into_iter().chain(lines(after).take(2).map(|next| &after[next])).flat_map(texts).collect();
+    let chain: Vec<&str> = chain.iter().map(|text| &**text).collect();
+    matches!(chain[..], ["ifdef", tested, "undef", name, "endif"] | ["if", "defined", tested, "undef", name, "endif"] if tested == name)
+}
+
 /// Whether `line` opens an include guard, whose macro no other header has reason to define.
 pub(super) fn is_guard(line: &[Token], after: &[Token], opens_file: bool) -> bool {
     let tested: Vec<&str> =

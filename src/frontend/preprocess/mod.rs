@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub(super) use conditions::Doubt;
-use conditions::{Chain, Uncertain, holds, is_guard};
+use conditions::{Chain, Uncertain, holds, is_guard, only_undefines};
 
 use super::error::{Cause, FrontendError, Refusal};
 use super::headers;
@@ -178,7 +178,12 @@ impl Reader<'_> {
             match keyword {
                 Some("if" | "ifdef" | "ifndef") => {
                     let mut chain = Chain { opener: &line[0], live: false, done: !live, doubtful: false };
-                    self.branch(&mut chain, line, is_guard(line, &tokens[range.end..], range.start == 0))?;
+                    let after = &tokens[range.end..];
+                    self.branch(
+                        &mut chain,
+                        line,
+                        is_guard(line, after, range.start == 0) || only_undefines(line, after),
+                    )?;
                     chains.push(chain);
                 }
                 Some(keyword @ ("elif" | "elifdef" | "elifndef" | "else" | "endif")) => {

@@ -160,6 +160,26 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    pub(super) fn lookup(&self, node: &Node, callee: &Function) -> Outcome<Builtin> {
+        let (name, at, arguments) = (callee.full_name.as_str(), node.span.start, &node.children[..]);
+        let types = callee.parameters.iter().map(|&parameter| &self.program.variables[parameter].ty);
+        let chains = arguments.iter().map(|argument| self.frame.spaces.value(argument));
+        let parameters: Vec<CType> = types.zip(chains).map(|(ty, chain)| self.c_type(ty, &chain)).collect();
+        let call = Call {
+            name,
+            parameters: &parameters,
+            result: self.c_type(&callee.result, &self.frame.spaces.value(node)),
+        };
+        let Some(builtin) = builtins::lookup(&call).filter(|_| !self.source.is_users(callee.name_token))
+        else {
+            callee.problem.clone().map_or(Ok(()), Err)?;
+            let reason =
+                if self.source.is_users(callee.name_token) { Reason::Undefined } else { Reason::Library };
+            return Err(reason.at(at, format!("`{name}` has no definition that can be translated")));
+        };
+        Ok(builtin)
+    }
+
     fn builtin(&mut self, node: &'a Node, callee: &'a Function, flag: Option<&str>) -> Outcome<Code> {
         let (name, at, arguments) = (callee.full_name.as_str(), node.span.start, &node.children[..]);
         if let Some(operation) = warps::operation(name) {
@@ -188,21 +208,7 @@ impl<'a> Emitter<'a> {
             }
             _ => {}
         }
-        let chains = arguments.iter().map(|argument| self.frame.spaces.value(argument));
-        let parameters: Vec<CType> =
-            types.iter().zip(chains).map(|(ty, chain)| self.c_type(ty, &chain)).collect();
-        let call = Call {
-            name,
-            parameters: &parameters,
-            result: self.c_type(&callee.result, &self.frame.spaces.value(node)),
-        };
-        let Some(builtin) = builtins::lookup(&call).filter(|_| !self.source.is_users(callee.name_token))
-        else {
-            callee.problem.clone().map_or(Ok(()), Err)?;
-            let reason =
-                if self.source.is_users(callee.name_token) { Reason::Undefined } else { Reason::Library };
-            return Err(reason.at(at, format!("`{name}` has no definition that can be translated")));
-        };
+        let builtin = self.lookup(node, callee)?;
         let (casts_result, is_exact) = match builtin {
             Builtin::Function { cast_result, exact_arguments, .. } => (cast_result, exact_arguments),
             Builtin::Refused { .. } => (false, false),

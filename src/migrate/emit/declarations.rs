@@ -36,6 +36,10 @@ impl<'a> Emitter<'a> {
     pub(super) fn end_of_declarator(&self, start: usize, name: usize) -> usize {
         let count = |bracket| self.source.words(start..name).filter(|word| *word == bracket).count();
         let (mut open, mut end) = (count("(").saturating_sub(count(")")), name + 1);
+        if self.source.word(name) == "[" {
+            // The names of a structured binding.
+            return self.source.find_outside_brackets(end, &["]"]) + 1;
+        }
         loop {
             match self.source.word(end) {
                 "[" => end = self.source.find_outside_brackets(end + 1, &["]"]) + 1,

@@ -2,7 +2,6 @@
 
 use super::{Emitter, Outcome};
 use crate::array::Scalar;
-use crate::migrate::builtins::{self, Space};
 use crate::migrate::remark::Reason;
 use crate::migrate::text::{Bit, Code, code, is_word};
 use crate::migrate::tree::*;
@@ -60,9 +59,20 @@ impl<'a> Emitter<'a> {
         Ok(code)
     }
 
-    fn copied(&mut self, node: &'a Node) -> Outcome<Code> {
+    pub(super) fn copied(&mut self, node: &'a Node) -> Outcome<Code> {
         let parts = node.children.iter().map(|child| self.expression(child)).collect::<Outcome<_>>()?;
         self.splice(node, parts)
+    }
+
+    /// Whether a `*` before it needs no brackets.
+    pub(super) fn is_followed_loosely(&self, node: &Node) -> bool {
+        let next = self.source.word(node.span.end);
+        !node.span.is_empty()
+            && if node.ty.is_arithmetic() {
+                !matches!(next, "++" | "--" | "[")
+            } else {
+                node.ty.record().is_some() && matches!(next, "," | ")" | ";" | "=")
+            }
     }
 
     pub(super) fn renamed(&self, node: &Node, name: String) -> Code {
@@ -120,6 +130,7 @@ impl<'a> Emitter<'a> {
             }
             Kind::Null => Ok(Code::swap(node.span.clone(), "0")),
             Kind::Variable(variable) => Ok(match self.variable(*variable)? {
+                (name, true) if self.is_followed_loosely(node) => self.renamed(node, format!("*{name}")),
                 (name, true) => self.renamed(node, format!("(*{name})")),
                 (name, false) => self.renamed(node, name),
             }),
@@ -139,6 +150,10 @@ impl<'a> Emitter<'a> {
             }
             Kind::This => Ok(Code::swap(node.span.clone(), self.frame.this.clone())),
             Kind::Member(owner, number) => self.member(node, owner, *number),
+            Kind::Parentheses if self.source.folds.contains(&node.span) => Ok(Code::swap(
+                node.span.clone(),
+                format!("({})", self.expression(&node.children[0])?.plain(self.source)),
+            )),
             Kind::Parentheses | Kind::Subscript => self.copied(node),
             Kind::DefaultArgument => Ok(code![self.expression(&node.children[0])?.plain(self.source)]),
             Kind::Copy => self.operand(&node.children[0]),
@@ -208,238 +223,4 @@ impl<'a> Emitter<'a> {
         }
         Code::swap(node.span.clone(), number(value, &node.ty))
     }
-
-    /// The function that converts as the GPU does, where C would leave the result open.
-    fn conversion(&mut self, from: &Type, to: &Type, at: usize) -> Outcome<Option<String>> {
-        let builtin = from.scalar().zip(to.scalar()).and_then(|(from, to)| builtins::conversion(from, to));
-        builtin.map(|builtin| self.builtin_name(builtin, at)).transpose()
-    }
-
-    /// A number, ready for C to convert to `to` by itself.
-    pub(super) fn converted(&mut self, value: &'a Node, to: &Type) -> Outcome<Code> {
-        let is_small =
-            matches!(value.bare(), Node { kind: Kind::Literal, value: Some(Value::Float(0.0..128.0)), .. });
-        if to.shape == Shape::Bool && value.ty.shape != Shape::Bool {
-            return Ok(code!["(bool)", self.operand(value)?]);
-        }
-        match if is_small { None } else { self.conversion(&value.ty, to, value.span.start)? } {
-            Some(function) => Ok(code![function + "(", self.expression(value)?, ")"]),
-            None => self.expression(value),
-        }
-    }
-
-    fn implicit(&mut self, node: &'a Node) -> Outcome<Code> {
-        let (inner, at) = (&node.children[0], node.span.start);
-        match (&inner.ty.shape, &node.ty.shape) {
-            (from, to) if from == to => self.expression(inner),
-            (_, Shape::Bool) | (Shape::Bool | Shape::Number(_), Shape::Number(_)) => {
-                self.converted(inner, &node.ty)
-            }
-            (Shape::Pointer(from), Shape::Pointer(to))
-                if from.record().is_some() && to.shape != Shape::Void =>
-            {
-                // A base class is always at the start.
-                Ok(code![format!("(({})", self.declare_like(node, "")?), self.operand(inner)?, ")"])
-            }
-            (Shape::Record(_), Shape::Record(_) | Shape::Vector(..)) => {
-                Ok(code![format!("(*{}", self.cast_in_place(&node.ty, inner)?), self.address(inner)?, ")"])
-            }
-            (Shape::Array(..) | Shape::Pointer(_) | Shape::Number(_), Shape::Pointer(_))
-            | (Shape::Void, _) => self.expression(inner),
-            _ => {
-                self.expression(inner).and(Err(Reason::Construct.at(at, "this conversion is not translated")))
-            }
-        }
-    }
-
-    fn cast(&mut self, node: &'a Node) -> Outcome<Code> {
-        let (source, mut operand, at) = (self.source, &node.children[0], node.span.start);
-        while operand.kind == Kind::Implicit
-            && operand.ty == node.ty
-            && operand.children[0].ty.is_arithmetic()
-        {
-            operand = &operand.children[0];
-        }
-        if !node.ty.is_arithmetic() && node.ty.pointee().is_none() && node.ty.shape != Shape::Void
-            || operand.span.start == at
-        {
-            return Ok(code![Bit::Lead(at), self.operand(operand)?]);
-        }
-        let (head, tail) = (at..operand.span.start, operand.span.end..node.span.end);
-        let mut chain = self.frame.spaces.value(node);
-        if node.ty.pointee().is_some()
-            && operand.ty.is_arithmetic()
-            && chain.is_empty()
-            && operand.unconverted().value != Some(Value::Integer(0))
-        {
-            return Err(Reason::AddressSpace.at(at, "nothing says which memory this number points into"));
-        }
-        if operand.unconverted().kind == Kind::Null
-            || node.ty.pointee().is_some() && chain.is_empty() && operand.ty.is_arithmetic()
-        {
-            return Ok(Code::swap(node.span.clone(), "0"));
-        }
-        let value = self.expression(operand)?;
-        if let Some(function) = self.conversion(&operand.ty, &node.ty, at)? {
-            let is_bracketed = operand.kind == Kind::Parentheses
-                && tail.is_empty()
-                && operand.children[0].kind != Kind::Binary(",".into());
-            let (open, close) = if is_bracketed { ("", "") } else { ("(", ")") };
-            return Ok(code![Code::swap(head, function + open), value, Code::swap(tail, close)]);
-        }
-        chain.insert(0, Space::Private);
-        let is_c_style = source.word(at) == "(" && tail.is_empty();
-        let form = super::types::Form {
-            written: if is_c_style { at + 1..head.end } else { at..at },
-            ..Default::default()
-        };
-        let mut words =
-            [vec!["(".into()], self.spell(&node.ty.unqualified(), &chain, &form)?.words(), vec![")".into()]]
-                .concat();
-        if is_c_style {
-            return Ok(code![Code::respell(source, head, &words), value]);
-        }
-        // A cast in C binds less tightly than one in C++.
-        let (open, close) = if node.ty.pointee().is_some() { ("(", "))") } else { ("", ")") };
-        words.push("(".into());
-        let text = Code::respell(source, at..at, &words).plain(source);
-        Ok(code![Code::swap(head, format!("{open}{text}")), value, Code::swap(tail, close)])
-    }
-
-    fn unary(&mut self, node: &'a Node, operator: &str) -> Outcome<Code> {
-        let operand = &node.children[0];
-        let is_constructor = self.frame.function.is_some_and(|function| function.is_constructor);
-        match operator {
-            "!" => {
-                let test = self.condition(operand)?;
-                self.splice(node, vec![test])
-            }
-            "*" if is_constructor && operand.kind == Kind::This => {
-                Ok(Code::swap(node.span.clone(), self.frame.this.clone()))
-            }
-            "&" if !self.frame.spaces.is_place(operand) => {
-                Err(Reason::Construct.at(node.span.start, "the address of this value is not translated"))
-            }
-            "&" if matches!(
-                operand.bare().kind,
-                Kind::Subscript | Kind::Member(Type { shape: Shape::Record(_), .. }, _)
-            ) =>
-            {
-                self.copied(node)
-            }
-            "&" => Ok(code![
-                Bit::Swap(node.span.start, String::new()),
-                Bit::Lead(node.span.start),
-                self.address(operand)?
-            ]),
-            "+" | "-" | "~" | "*" | "++" | "--" => self.copied(node),
-            _ => Err(Reason::Construct.at(node.span.start, format!("`{operator}` is not translated"))),
-        }
-    }
-
-    /// The function for a shift whose count may reach the width: OpenCL wraps it, and the GPU does not.
-    fn shift(&mut self, operator: &str, shifted: &Type, count: &Node) -> Outcome<Option<String>> {
-        let scalar = shifted.scalar().unwrap_or(Scalar::I32);
-        let bits = 8 * scalar.bytes().max(4) as i128;
-        let is_below = |node: &Node, limit: i128| matches!(node.value, Some(Value::Integer(value)) if (0..limit).contains(&value));
-        let inner = count.unconverted();
-        let bound = match (&inner.kind, &inner.children[..]) {
-            _ if operator != "<<" && operator != ">>" => return Ok(None),
-            _ if is_below(count, bits) => Some(count),
-            (Kind::Binary(operator), [_, mask]) if operator == "&" => {
-                Some(mask.unconverted()).filter(|mask| is_below(mask, bits))
-            }
-            _ => None,
-        };
-        if let Some(bound) = bound {
-            self.evaluates(bound.span.clone());
-            return Ok(None);
-        }
-        self.builtin_name(builtins::shift(operator == "<<", scalar), count.span.start).map(Some)
-    }
-
-    fn binary(&mut self, node: &'a Node, operator: &str) -> Outcome<Code> {
-        let (left, right) = (&node.children[0], &node.children[1]);
-        if let Some(function) = self.shift(operator, &node.ty, right)? {
-            return Ok(code![
-                function + "(",
-                self.expression(left)?,
-                Bit::After(",".into()),
-                Bit::Swap(left.span.end, String::new()),
-                self.expression(right)?,
-                ")"
-            ]);
-        }
-        match operator {
-            "&&" | "||" => {
-                let parts = vec![self.condition(left)?, self.condition(right)?];
-                self.splice(node, parts)
-            }
-            // Intel's compiler takes `a <= b > c` for a mistake.
-            "<" | "<=" | ">" | ">=" if is_ordering(left.unconverted()) => {
-                let parts = vec![code!["(", self.expression(left)?, ")"], self.expression(right)?];
-                self.splice(node, parts)
-            }
-            ".*" | "->*" | "<=>" => {
-                Err(Reason::Construct.at(left.span.end, format!("`{operator}` is not translated")))
-            }
-            _ => self.copied(node),
-        }
-    }
-
-    /// Refuses a target that could not be written out twice.
-    pub(super) fn require_repeatable(&self, target: &Node) -> Outcome<()> {
-        let acts = |part: &Node| {
-            part.target().is_some()
-                || matches!(part.kind, Kind::Call(callee) if !self.program.functions[callee].facts.is_pure)
-        };
-        match target.all().find(|part| acts(part)) {
-            Some(part) => Err(Reason::Construct.at(
-                part.span.start,
-                "the target of this assignment has to be evaluated twice, and has side effects",
-            )),
-            None => Ok(()),
-        }
-    }
-
-    /// The value that an assignment stores.
-    pub(super) fn assigned_value(&mut self, node: &'a Node) -> Outcome<Code> {
-        let (target, value) = (&node.children[0], &node.children[1]);
-        let operator = if let Kind::Assign(operator) = &node.kind { operator.as_str() } else { "" };
-        if operator.is_empty() {
-            return self.operand(value);
-        }
-        self.require_repeatable(target)?;
-        let old = self.expression(target)?.plain(self.source);
-        let result = match self.shift(operator, &target.ty, value)? {
-            Some(function) => code![format!("{function}({old}, "), self.expression(value)?, ")"],
-            None => code![format!("{old} {operator} "), self.operand(value)?],
-        };
-        let function = if target.ty.shape == Shape::Bool {
-            Some("(bool)".into())
-        } else {
-            self.conversion(&value.ty, &target.ty, node.span.start)?
-        };
-        Ok(function.map_or(result.clone(), |function| code![function + "(", result, ")"]))
-    }
-
-    fn assignment(&mut self, node: &'a Node, operator: &str) -> Outcome<Code> {
-        let (target, value) = (&node.children[0], &node.children[1]);
-        let is_bitwise_truth =
-            matches!(operator, "&" | "|" | "^") && value.unconverted().ty.shape == Shape::Bool;
-        let needs_help = target.ty.shape == Shape::Bool && !is_bitwise_truth
-            || value.ty.is_float() && !target.ty.is_float();
-        if operator.is_empty() || !needs_help && self.shift(operator, &target.ty, value)?.is_none() {
-            return self.copied(node);
-        }
-        Ok(code![
-            self.expression(target)?,
-            Bit::Swap(target.span.end, "=".into()),
-            self.assigned_value(node)?
-        ])
-    }
-}
-
-fn is_ordering(node: &Node) -> bool {
-    matches!(&node.kind, Kind::Binary(operator) if ["<", "<=", ">", ">="].contains(&&**operator))
 }

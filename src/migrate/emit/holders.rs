@@ -31,7 +31,9 @@ fn pointers(program: &Program, ty: &Type) -> Option<u64> {
         }
         Shape::Record(record) => {
             let record = &program.records[*record];
-            let add = |sum: u64, field: &Field| Some(sum.saturating_add(pointers(program, &field.ty)?));
+            let add = |sum: u64, field: &Field| {
+                Some(sum.saturating_add(pointers(program, &field.ty).filter(|_| !field.is_reference)?))
+            };
             record.fields.iter().try_fold(0, add).filter(|&count| count == 0 || !record.is_union)
         }
         _ => Some(0),

@@ -5,6 +5,7 @@
 //! translated ends the attempt.
 
 mod calls;
+mod casts;
 mod declarations;
 mod expressions;
 mod flow;
@@ -14,8 +15,12 @@ mod kernels;
 mod masking;
 mod names;
 mod objects;
+mod operators;
+mod records;
+mod signatures;
 mod spaces;
 mod statements;
+mod survey;
 mod types;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -23,6 +28,7 @@ use std::rc::Rc;
 
 use self::functions::{Instance, Key};
 use self::spaces::{Shared, Spaces};
+pub(super) use self::survey::refusals;
 use super::remark::{Problem, Reason};
 use super::source::Source;
 use super::text::Code;

@@ -148,6 +148,11 @@ pub(super) fn verb(function: &Function) -> String {
         .filter(|rest| !rest.starts_with(crate::migrate::text::is_word))
     {
         _ if function.is_constructor => "make".into(),
+        Some(symbol @ ("*" | "-"))
+            if function.parameters.len() + usize::from(function.this.is_some()) == 1 =>
+        {
+            if symbol == "*" { "dereference" } else { "negate" }.into()
+        }
         Some(target) if target.starts_with(' ') => format!("to_{}", word(target)),
         Some(symbol) => {
             let assigning = || Some(spell(symbol.strip_suffix('=')?)? + "_assign");
@@ -216,6 +221,10 @@ impl Emitter<'_> {
             name = self.names.claim(None, &[format!("{name_in_code}_plain")]);
             self.output.notes.push(format!("variable {full_name} is {name}"));
             self.holders.insert(number, name.clone());
+        } else if self.program.variables.iter().filter(|other| other.full_name == *full_name).count() > 1 {
+            // A static variable of a template or of an overloaded function, which the host cannot name.
+            name = self.unique_name(full_name);
+            name_in_code = name.clone();
         } else {
             name = self.public_name("variable", full_name);
             name_in_code = name.clone();

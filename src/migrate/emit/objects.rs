@@ -3,6 +3,7 @@
 use super::spaces::complete;
 use super::{Emitter, Outcome};
 use crate::array::Scalar;
+use crate::migrate::read::MOST_ELEMENTS;
 use crate::migrate::remark::Reason;
 use crate::migrate::text::{Bit, Code, code};
 use crate::migrate::tree::*;
@@ -99,6 +100,9 @@ impl<'a> Emitter<'a> {
                 }
                 (name, false) => code!["&", self.renamed(node, name)],
             },
+            (Kind::Unary(operator), Some(pointer)) if operator == "*" && pointer.span == node.span => {
+                self.expression(pointer)?
+            }
             (Kind::Unary(operator), Some(pointer)) if operator == "*" => {
                 code![Bit::Swap(node.span.start, String::new()), self.expression(pointer)?]
             }
@@ -159,9 +163,12 @@ impl<'a> Emitter<'a> {
         let has_defaults = uses_defaults && self.has_initialisers(ty);
         let parts = match &ty.shape {
             Shape::Vector(..) => return Ok(code![format!("({})(0)", self.type_name(ty, at)?)]),
-            Shape::Array(..) if has_defaults => {
+            Shape::Array(..) if has_defaults && ty.lengths().fold(1, u64::saturating_mul) > MOST_ELEMENTS => {
                 return Err(Reason::Construct
-                    .at(at, "an array of objects with member initialisers is not translated"));
+                    .at(at, format!("more than {MOST_ELEMENTS} objects are initialised at once")));
+            }
+            Shape::Array(element, length) if has_defaults => {
+                vec![code![self.zeros(element, true, at)?.plain(self.source)]; length.unwrap_or(0) as usize]
             }
             Shape::Array(element, _) => vec![self.zeros(element, false, at)?],
             Shape::Record(record) if has_defaults => self.remaining_members(*record, 0, at)?,
@@ -180,7 +187,7 @@ impl<'a> Emitter<'a> {
             return Err(Reason::Construct.at(at, "a union with a member initialiser is not translated"));
         }
         let value = |field: &'a Field| match &field.initialiser {
-            Some(value) => self.initialiser(value, &field.ty, None),
+            Some(value) => Ok(code![self.initialiser(value, &field.ty, None)?.plain(self.source)]),
             None => self.blank(&field.ty, at),
         };
         record.fields[first..].iter().map(value).collect()
@@ -198,8 +205,7 @@ impl<'a> Emitter<'a> {
         let (node, at) = (value.bare(), value.span.start);
         match node.kind {
             Kind::Fresh { .. } => self.blank(ty, at),
-            Kind::Lambda => Ok(code![Bit::Lead(at), self.lambda(node)?]),
-            Kind::List => self.list(node, ty, flag),
+            Kind::List | Kind::Lambda => self.list(node, ty, flag),
             Kind::Cast if node.children[0].kind == Kind::List => self.list(&node.children[0], ty, flag),
             _ if value.ty != *ty && value.ty.is_arithmetic() && ty.is_arithmetic() => {
                 let converted = self.converted(value, ty)?;
@@ -258,7 +264,7 @@ impl<'a> Emitter<'a> {
         let mut parts = values
             .iter()
             .zip(&members)
-            .map(|(value, member)| self.initialiser(value, member, flag))
+            .map(|(value, member)| self.item(value, member, flag))
             .collect::<Outcome<Vec<_>>>()?;
         let is_short = members.len() > values.len()
             || matches!(ty.shape, Shape::Array(_, Some(length)) if length > values.len() as u64);
@@ -273,42 +279,67 @@ impl<'a> Emitter<'a> {
             }
             Shape::Record(record)
                 if is_short
+                    && !self.program.records[record].is_union
                     && (self.has_initialisers(ty)
                         || self.program.records[record].has_default_constructor) =>
             {
                 parts.extend(self.remaining_members(record, values.len(), at)?);
                 return Ok(code![Bit::Token(at), Code::join(parts, ", "), "}"]);
             }
+            Shape::Array(ref element, Some(length)) if is_short && self.has_initialisers(ty) => {
+                self.blank(ty, at)?;
+                parts.resize(length as usize, self.blank(element, at)?);
+                return Ok(code![Bit::Token(at), Code::join(parts, ", "), "}"]);
+            }
             Shape::Array(..) if is_short => drop(self.blank(ty, at)?),
+            _ if values.iter().any(|value| value.span.is_empty()) => {
+                return Ok(code![Bit::Lead(at), "{", Code::join(parts, ", "), "}"]);
+            }
             _ => {}
         }
         self.splice(node, parts)
     }
 
-    /// A lambda holds nothing, so what it copies has to stay as it is.
-    pub(super) fn lambda(&mut self, node: &Node) -> Outcome<Code> {
-        let body = self.frame.function.and_then(|function| function.body.as_ref());
-        for copied in node.children.iter().filter_map(Node::root) {
-            let variable = &self.program.variables[copied];
-            let changes = |part: &Node| match &part.kind {
-                Kind::Unary(operator) if operator == "&" => part.children[0].root() == Some(copied),
-                Kind::Call(_) | Kind::Define(_) => part
-                    .children
-                    .iter()
-                    .any(|given| given.kind != Kind::Implicit && given.root() == Some(copied)),
-                _ => part.target().is_some_and(|target| target.root() == Some(copied)),
-            };
-            let is_fixed = variable.ty.element().is_const
-                || variable.ty.referent().is_none()
-                    && !variable.ty.is_array()
-                    && !body.is_some_and(|body| body.all().any(changes));
-            if !is_fixed {
-                return Err(Reason::Construct.at(
-                    node.span.start,
-                    format!("this lambda copies `{}`, which may change", variable.name),
-                ));
-            }
+    /// One value of a list. One that is written elsewhere leaves its layout there.
+    fn item(&mut self, value: &'a Node, ty: &Type, flag: Option<&str>) -> Outcome<Code> {
+        let is_copied_array = ty.is_array()
+            && value.ty == *ty
+            && self.frame.spaces.is_place(value)
+            && value.bare().kind != Kind::Text;
+        let code = self.initialiser(value, ty, flag.filter(|_| !is_copied_array))?;
+        match () {
+            () if is_copied_array => self.elements(ty, &code.plain(self.source), value.span.start),
+            () if value.span.is_empty() => Ok(code![code.plain(self.source)]),
+            () => Ok(code),
         }
-        Ok(code!["{0}"])
+    }
+
+    /// The list that copies an array.
+    fn elements(&self, ty: &Type, array: &str, at: usize) -> Outcome<Code> {
+        let Shape::Array(element, length) = &ty.shape else { return Ok(code![array]) };
+        if ty.lengths().fold(1, u64::saturating_mul) > MOST_ELEMENTS {
+            return Err(
+                Reason::Construct.at(at, format!("more than {MOST_ELEMENTS} elements are copied at once"))
+            );
+        }
+        let parts = (0..length.unwrap_or(0)).map(|i| self.elements(element, &format!("{array}[{i}]"), at));
+        Ok(code!["{", Code::join(parts.collect::<Outcome<Vec<_>>>()?, ", "), "}"])
+    }
+
+    /// The statements that give a member its first value in a constructor.
+    pub(super) fn initialisation(&mut self, target: &str, ty: &Type, value: &'a Node) -> Outcome<Vec<Code>> {
+        let at = value.span.start;
+        if value.kind == (Kind::Fresh { is_zeroed: false }) && !self.has_initialisers(ty) {
+            return self.require_plain(ty, at).map(|()| Vec::new());
+        }
+        if ty.is_array() {
+            let held = self.temporary("first");
+            let declaration = self.type_text(ty, self.frame.spaces.value(value), &held, at)?;
+            let list = self.initialiser(value, ty, None)?.plain(self.source);
+            return Ok(vec![code![format!("{declaration} = {list};")], self.copy(ty, target, &held)]);
+        }
+        let is_whole = value.ty == *ty && !matches!(value.kind, Kind::Fresh { .. }) || ty.record().is_some();
+        let value = if is_whole { self.expression(value)? } else { self.initialiser(value, ty, None)? };
+        Ok(vec![code![format!("{target} = {};", value.plain(self.source))]])
     }
 }

@@ -93,7 +93,8 @@ impl<'a> Spaces<'a> {
         }
         loop {
             let before = (spaces.variables.clone(), spaces.result.clone());
-            function.body.iter().flat_map(Node::all).try_for_each(|node| spaces.learn(function, node))?;
+            let code = function.initialisers.iter().map(|initialiser| &initialiser.1).chain(&function.body);
+            code.flat_map(Node::all).try_for_each(|node| spaces.learn(function, node))?;
             if before.0 == spaces.variables && before.1 == spaces.result {
                 return Ok(spaces);
             }
@@ -118,7 +119,7 @@ impl<'a> Spaces<'a> {
                 }
                 return Ok(());
             }
-            (Kind::List, values) => {
+            (Kind::List | Kind::Lambda, values) => {
                 values.iter().enumerate().for_each(|(field, value)| self.note_field(&node.ty, field, value));
                 return Ok(());
             }
@@ -131,14 +132,19 @@ impl<'a> Spaces<'a> {
 
     fn note_field(&self, owner: &Type, field: usize, value: &Node) {
         let chain = self.listed(value);
-        if let Some(record) = owner.record().filter(|_| chain.iter().any(|&space| space != Space::Global)) {
+        let is_pointer = |&record: &RecordId| {
+            self.shared.program.records[record].fields.get(field).is_some_and(|field| field.ty.depth() > 0)
+        };
+        if let Some(record) =
+            owner.record().filter(is_pointer).filter(|_| chain.iter().any(|&space| space != Space::Global))
+        {
             self.shared.fields.borrow_mut().entry((record, field)).or_insert(chain);
         }
     }
 
     /// In a list, libclang does not show that an array stands for its address.
     fn listed(&self, value: &Node) -> Chain {
-        if value.ty.is_array() && value.kind != Kind::List && value.kind != Kind::Text {
+        if value.ty.is_array() && value.ty.depth() == 0 && self.is_place(value) && value.kind != Kind::Text {
             self.place(value)
         } else {
             self.value(value)

@@ -1,6 +1,6 @@
 //! How much of a code base migrates, and what holds up the rest.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -22,7 +22,10 @@ pub(crate) struct Assessment {
 pub(crate) struct Blocker {
     pub code: &'static str,
     pub feature: &'static str,
+    /// A kernel counts for each feature that holds it up.
     pub kernels: usize,
+    /// Those that nothing else is known to hold up.
+    pub alone: usize,
 }
 
 impl Project {
@@ -47,19 +50,22 @@ impl Project {
             if !instances.iter().all(lacks_instance) {
                 instances.retain(|kernel| !lacks_instance(kernel));
             }
-            match instances.iter().flat_map(|kernel| &kernel.refusals).next() {
-                Some(refusal) => *blockers.entry((refusal.code, refusal.feature)).or_default() += 1,
-                None if instances.iter().any(|kernel| !kernel.warnings.is_empty()) => {
-                    assessment.migrated_with_warnings += 1
-                }
-                None => assessment.migrated += 1,
+            let refusals = instances.iter().flat_map(|kernel| &kernel.refusals);
+            let features: BTreeSet<_> = refusals.map(|refusal| (refusal.code, refusal.feature)).collect();
+            for &(code, feature) in &features {
+                let blocker = blockers.entry(code).or_insert(Blocker { code, feature, kernels: 0, alone: 0 });
+                blocker.kernels += 1;
+                blocker.alone += usize::from(features.len() == 1);
             }
+            *match () {
+                () if !features.is_empty() => &mut assessment.refused,
+                () if instances.iter().any(|kernel| !kernel.warnings.is_empty()) => {
+                    &mut assessment.migrated_with_warnings
+                }
+                () => &mut assessment.migrated,
+            } += 1;
         }
-        assessment.refused = blockers.values().sum();
-        assessment.blockers = blockers
-            .into_iter()
-            .map(|((code, feature), kernels)| Blocker { code, feature, kernels })
-            .collect();
+        assessment.blockers = blockers.into_values().collect();
         assessment.blockers.sort_by_key(|blocker| std::cmp::Reverse(blocker.kernels));
         assessment
     }

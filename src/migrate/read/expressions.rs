@@ -14,14 +14,24 @@ const INDEX_VARIABLES: [(&str, &str); 4] = [
     ("gridDim", "get_num_groups"),
 ];
 
-fn operands(cursor: Cursor) -> Vec<Cursor> {
+pub(super) fn operands(cursor: Cursor) -> Vec<Cursor> {
     cursor.children().into_iter().filter(|child| child.is_expression()).collect()
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     /// `near` stands for its place if it has none.
-    pub(super) fn expression(&mut self, cursor: Cursor, near: usize) -> Node {
+    pub(super) fn expression(&mut self, cursor: Cursor<'a>, near: usize) -> Node {
         let span = self.span(cursor).unwrap_or(near..near);
+        let is_around = |fold: &&Span| fold.start < span.start && span.end < fold.end && !span.is_empty();
+        let is_new = |fold: &&Span| self.scope.fold.is_empty() || self.scope.fold.start < fold.start;
+        if let Some(fold) =
+            self.source.folds.iter().filter(is_around).filter(is_new).min_by_key(|fold| fold.start)
+        {
+            let outer = std::mem::replace(&mut self.scope.fold, fold.clone());
+            let inner = self.expression(cursor, near);
+            self.scope.fold = outer;
+            return Node::new(Kind::Parentheses, fold.clone(), inner.ty.clone(), vec![inner]);
+        }
         let mut node = self.nested(span.clone(), |reader| reader.expression_at(cursor, span));
         if node.children.iter().any(|child| child.ty.pointee().is_some())
             && !matches!(
@@ -29,6 +39,7 @@ impl Reader<'_> {
                 Kind::Subscript | Kind::Member(..) | Kind::List | Kind::Call(_) | Kind::ReferenceCast
             )
             && node.kind != Kind::Unary("*".into())
+            && node.kind != Kind::Lambda
         {
             node.ty = types::decayed(node.ty);
         }
@@ -37,7 +48,7 @@ impl Reader<'_> {
     }
 
     /// For a place that needs a constant: its value stands for it, unless it is written in literals alone.
-    pub(super) fn folded(&mut self, cursor: Cursor, near: usize) -> Node {
+    pub(super) fn folded(&mut self, cursor: Cursor<'a>, near: usize) -> Node {
         let node = self.expression(cursor, near);
         if node.kind == Kind::List && operands(cursor).len() == node.children.len() {
             let children = operands(cursor).into_iter().map(|child| self.folded(child, near)).collect();
@@ -59,7 +70,7 @@ impl Reader<'_> {
         }
     }
 
-    fn constant(&mut self, cursor: Cursor, span: Span) -> Node {
+    pub(super) fn constant(&mut self, cursor: Cursor<'a>, span: Span) -> Node {
         let ty = self.ty(cursor.ty());
         match cursor.value().filter(|_| ty.is_arithmetic()) {
             Some(value) => Node { value: Some(value), ..Node::new(Kind::Constant, span, ty, Vec::new()) },
@@ -67,7 +78,7 @@ impl Reader<'_> {
         }
     }
 
-    fn expression_at(&mut self, cursor: Cursor, span: Span) -> Node {
+    fn expression_at(&mut self, cursor: Cursor<'a>, span: Span) -> Node {
         let (source, at) = (self.source, span.start);
         let children = operands(cursor);
         let is_toolkit_macro = source.is_users(at)
@@ -107,7 +118,8 @@ impl Reader<'_> {
             }
             CXCursor_StringLiteral => Kind::Text,
             CXCursor_DeclRefExpr | CXCursor_MemberRefExpr => return self.name(cursor, span),
-            CXCursor_CXXThisExpr if self.this.is_some() => Kind::This,
+            CXCursor_CXXThisExpr if self.scope.closure.is_some() => return self.this(span),
+            CXCursor_CXXThisExpr if self.scope.this.is_some() => Kind::This,
             CXCursor_ParenExpr => Kind::Parentheses,
             CXCursor_UnaryOperator => Kind::Unary(cursor.unary_operator()),
             CXCursor_BinaryOperator | CXCursor_CompoundAssignOperator => match cursor.binary_operator() {
@@ -118,7 +130,7 @@ impl Reader<'_> {
             },
             CXCursor_ConditionalOperator => Kind::Conditional,
             CXCursor_ArraySubscriptExpr => Kind::Subscript,
-            CXCursor_InitListExpr => Kind::List,
+            CXCursor_InitListExpr => return self.list(cursor, span),
             CXCursor_LambdaExpr => return self.lambda(cursor, span),
             CXCursor_CStyleCastExpr
             | CXCursor_CXXStaticCastExpr
@@ -156,78 +168,36 @@ impl Reader<'_> {
         Node::new(kind, span, self.ty(cursor.ty()), nodes)
     }
 
-    /// Its body is read where it is called. The children are the variables that it copies.
-    fn lambda(&mut self, cursor: Cursor, span: Span) -> Node {
-        let list = span.start + 1..self.source.find_outside_brackets(span.start + 1, &["]"]);
-        let body = self
-            .source
-            .find_outside_brackets(list.end, &["{"])
-            .max(self.source.find_outside_brackets(list.end + 1, &["{"]));
-        let source = self.source;
-        if source
-            .words(list.start + 1..list.end.max(list.start + 1))
-            .any(|word| matches!(word, "=" | "(" | "{"))
-            || source.words(list.end..body).any(|word| word == "mutable")
-        {
-            return Self::refused(
-                Reason::Construct,
-                span,
-                "a mutable lambda, or one with variables of its own, is not translated",
-            );
-        }
-        let copies = list.clone().any(|i| {
-            source.word(i) == "=" || !matches!(source.word(i), "&" | ",") && source.word(i - 1) != "&"
-        });
-        let captured =
-            cursor.children().into_iter().filter(|child| copies && child.kind() != CXCursor_ParmDecl);
-        let mut pending: Vec<Cursor> = captured.collect();
-        let mut variables = Vec::new();
-        while let Some(part) = pending.pop() {
-            pending.extend(part.children());
-            let used = part.referenced().filter(|used| {
-                part.kind() == CXCursor_DeclRefExpr
-                    && matches!(used.kind(), CXCursor_VarDecl | CXCursor_ParmDecl)
-            });
-            if let Some(used) =
-                used.filter(|&used| !span.contains(&self.name_token(used)) && !used.has_global_storage())
-            {
-                variables.push(Node::new(
-                    Kind::Variable(self.variable(used)),
-                    span.clone(),
-                    Type::default(),
-                    Vec::new(),
-                ));
-            }
-        }
-        Node::new(Kind::Lambda, span, self.ty(cursor.ty()), variables)
-    }
-
-    fn this(&self, at: usize) -> Node {
-        match &self.this {
-            Some(class) => Node::new(Kind::This, at..at, class.pointer(), Vec::new()),
-            None => Self::refused(
-                Reason::Construct,
-                at..at,
-                "a lambda or initialiser that uses `this` is not translated",
-            ),
-        }
-    }
-
     /// What comes before the dot or arrow, if anything does.
-    fn object(&mut self, member: Cursor, at: usize) -> Node {
-        let Some(&object) = operands(member).first() else { return self.this(at) };
+    pub(super) fn object(&mut self, member: Cursor<'a>, at: usize) -> Node {
+        let Some(&object) = operands(member).first() else { return self.this(at..at) };
         let field = object.referenced().filter(|_| object.kind() == CXCursor_MemberRefExpr);
         if field.and_then(|field| field.ty().declaration()).is_some_and(Cursor::is_anonymous_member) {
             return self.object(object, at);
         }
-        let mut node = self.expression(object, at);
-        if node.unconverted().kind == Kind::This && self.source.word(node.span.start) != "this" {
-            node = self.this(at);
+        let mut inner = object;
+        while let (CXCursor_UnexposedExpr, [operand]) = (inner.kind(), &operands(inner)[..]) {
+            inner = *operand;
         }
-        node
+        let is_written = self.source.word(self.name_token(inner)) == "this";
+        if inner.kind() == CXCursor_CXXThisExpr && !is_written {
+            self.this(at..at)
+        } else {
+            self.expression(object, at)
+        }
     }
 
-    fn name(&mut self, cursor: Cursor, span: Span) -> Node {
+    /// A member that is a reference is held as a pointer.
+    pub(super) fn member(&self, object: Node, owner: Type, number: usize, span: Span, ty: Type) -> Node {
+        let field = owner.record().and_then(|record| self.program.records[record].fields.get(number));
+        let node = |ty| Node::new(Kind::Member(owner.clone(), number), span, ty, vec![object]);
+        match field.filter(|field| field.is_reference) {
+            Some(field) => node(field.ty.clone()).under("*", ty),
+            None => node(ty),
+        }
+    }
+
+    fn name(&mut self, cursor: Cursor<'a>, span: Span) -> Node {
         let ty = self.ty(cursor.ty());
         let is_parameter = cursor.kind() == CXCursor_DeclRefExpr && cursor.name().is_empty();
         let Some(declaration) = cursor.referenced().filter(|_| !is_parameter) else {
@@ -246,7 +216,7 @@ impl Reader<'_> {
                     self.program.records[record].fields.iter().filter(|field| is_base(field)).count()
                 });
                 let object = self.object(cursor, span.start);
-                Node::new(Kind::Member(owner, number.unwrap_or(0) + bases), span, ty, vec![object])
+                self.member(object, owner, number.unwrap_or(0) + bases, span, ty)
             }
             CXCursor_EnumConstantDecl => match self.enumerator(declaration) {
                 Some(kind) => Node::new(kind, span, ty, Vec::new()),
@@ -270,131 +240,21 @@ impl Reader<'_> {
                 let number = self.variable(declaration);
                 let declared = &self.program.variables[number].ty;
                 let ty = if declared.pointee().is_some() { types::decayed(ty) } else { ty };
-                Node::new(Kind::Variable(number), span, ty, Vec::new())
+                self.use_of(number, span, ty)
             }
+            CXCursor_UnexposedDecl => match self.bindings.get(&declaration.identity()) {
+                Some(&(whole, field)) => {
+                    let declared = &self.program.variables[whole].ty;
+                    let owner = declared.referent().unwrap_or(declared).clone();
+                    let object = self.use_of(whole, span.start..span.start, owner.clone());
+                    self.member(object, owner, field, span, ty)
+                }
+                None => self.constant(cursor, span),
+            },
             CXCursor_FunctionDecl | CXCursor_CXXMethod => {
                 Self::refused(Reason::Indirect, span, "OpenCL has no function pointers")
             }
             _ => self.constant(cursor, span),
         }
-    }
-
-    fn arguments(&mut self, call: Cursor, callee: Cursor, at: usize) -> Vec<Node> {
-        let (given, parameters) = (call.arguments(), callee.arguments());
-        let skipped = given.len().saturating_sub(parameters.len());
-        let read = |(number, &argument): (usize, &Cursor)| {
-            if argument.extent().is_some() || argument.kind() != CXCursor_UnexposedExpr {
-                return self.expression(argument, at);
-            }
-            match parameters.get(number.wrapping_sub(skipped)).and_then(|parameter| parameter.initialiser()) {
-                Some(value) => {
-                    let value = self.expression(value, at);
-                    Node::new(Kind::DefaultArgument, at..at, value.ty.clone(), vec![value])
-                }
-                None => self.constant(argument, at..at),
-            }
-        };
-        given.iter().enumerate().map(read).collect()
-    }
-
-    fn call(&mut self, cursor: Cursor, span: Span) -> Node {
-        let (at, ty) = (span.start, self.ty(cursor.ty()));
-        let is_function = |callee: &Cursor| {
-            matches!(
-                callee.kind(),
-                CXCursor_FunctionDecl
-                    | CXCursor_CXXMethod
-                    | CXCursor_Constructor
-                    | CXCursor_ConversionFunction
-            )
-        };
-        let Some(callee) = cursor.referenced().filter(is_function) else {
-            return match cursor.arguments()[..] {
-                [original]
-                    if cursor.referenced().is_none()
-                        && ty.record().is_some()
-                        && self.ty(original.ty()) == ty =>
-                {
-                    self.expression(original, at)
-                }
-                _ => Self::refused(Reason::Indirect, span, "OpenCL has no function pointers"),
-            };
-        };
-        if callee.has_child(CXCursor_CUDAGlobalAttr) {
-            return Self::refused(Reason::Launch, span, "an OpenCL 1.2 kernel cannot launch another");
-        }
-        let mut children = self.arguments(cursor, callee, at);
-        let is_constructor = callee.kind() == CXCursor_Constructor;
-        let record = ty.element().record().map(|record| &self.program.records[record]);
-        if is_constructor && children.is_empty() && types::is_empty_constructor(callee) {
-            let is_zeroed = matches!(self.source.word(span.end.saturating_sub(1)), ")" | "}");
-            return Node::new(Kind::Fresh { is_zeroed }, span, ty, children);
-        }
-        let is_method = !is_constructor && callee.kind() != CXCursor_FunctionDecl;
-        if is_method && children.len() == callee.arguments().len() {
-            let member = std::iter::successors(operands(cursor).first().copied(), |&inner| {
-                operands(inner).first().copied()
-            })
-            .find(|inner| inner.kind() != CXCursor_UnexposedExpr && inner.kind() != CXCursor_ParenExpr);
-            let object = member.filter(|member| member.kind() == CXCursor_MemberRefExpr);
-            if !callee.is_static_method() {
-                let refused = || {
-                    Self::refused(Reason::Indirect, span.clone(), "this call of a method is not translated")
-                };
-                children.insert(0, object.map_or_else(refused, |member| self.object(member, at)));
-            } else if object.is_some_and(|member| {
-                !operands(member).is_empty()
-                    && self
-                        .object(member, at)
-                        .all()
-                        .any(|part| matches!(part.kind, Kind::Call(_)) || part.target().is_some())
-            }) {
-                return Self::refused(
-                    Reason::Construct,
-                    span,
-                    "a static method is called on the result of a call",
-                );
-            }
-        } else if callee.is_defaulted() && (is_constructor || callee.name() == "operator=") {
-            if record.is_some_and(|record| record.has_own_copy) {
-                return Self::refused(
-                    Reason::Construct,
-                    span,
-                    "copying a class whose members have their own copy functions is not translated",
-                );
-            }
-            return Node::new(
-                if is_constructor { Kind::Copy } else { Kind::Assign(String::new()) },
-                span,
-                ty,
-                children,
-            );
-        }
-        if is_constructor && ty.is_array() {
-            return Self::refused(
-                Reason::Construct,
-                span,
-                "an array of objects with a constructor is not translated",
-            );
-        }
-        let number = self.function(callee);
-        if self.unfinished.contains(&number) {
-            return Self::refused(
-                Reason::Recursion,
-                span,
-                format!("`{}` calls itself, which OpenCL does not allow", callee.name()),
-            );
-        }
-        let function = &self.program.functions[number];
-        if is_method
-            && function.this.is_none()
-            && children.len() > function.parameters.len()
-            && !facts::is_harmless(&self.program, children.remove(0).unconverted())
-        {
-            return Self::refused(Reason::Construct, span, "only a lambda that has a name can be called");
-        }
-        let mut node = Node::new(Kind::Call(number), span, ty, children);
-        node.is_collective |= function.facts.is_collective;
-        node
     }
 }

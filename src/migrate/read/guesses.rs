@@ -37,13 +37,22 @@ fn angled<'a>(words: &'a [&'a str]) -> Option<(Vec<&'a [&'a str]>, &'a [&'a str]
     None
 }
 
-/// The function template that `words` start with, from its angle brackets on.
+/// The template that `words` start with, from its angle brackets on. A method goes by the name of its class.
 fn template<'a>(words: &'a [&'a str]) -> Option<(&'a str, Template<'a>)> {
     let (items, rest) = angled(words)?;
     let parameters =
         items.iter().filter_map(|item| item.split(|word| *word == "=").next()?.last().copied()).collect();
     let open = rest.iter().position(|word| matches!(*word, "{" | ";")).filter(|&open| rest[open] == "{")?;
-    let name = rest[..open].windows(2).find(|pair| pair[1] == "(" && !pair[0].starts_with("__"))?[0];
+    let head = &rest[..open];
+    let bracket = head.windows(2).position(|pair| pair[1] == "(" && !pair[0].starts_with("__"));
+    let is_owner = |&i: &usize| {
+        let after = angled(&head[i + 1..]).map(|found| found.1);
+        after.is_some_and(|after| matches!(after, ["::", "operator", ..] | ["::", _, "(", ..]))
+    };
+    let name = match head {
+        ["class" | "struct", name, ..] => *name,
+        _ => head[(0..bracket?).find(is_owner).or(bracket)?],
+    };
     let mut depth = 0;
     let length = rest[open..].iter().position(|word| {
         depth += i32::from(*word == "{") - i32::from(*word == "}");
@@ -56,17 +65,21 @@ fn template<'a>(words: &'a [&'a str]) -> Option<(&'a str, Template<'a>)> {
 pub(super) fn instances(whole: &str) -> Vec<(String, Vec<String>)> {
     let words: Vec<&str> = whole.lines().collect();
     let starts = (1..words.len()).filter(|&i| words[i - 1] == "template");
-    let templates: HashMap<&str, Template> =
-        starts.filter_map(|i| template(&words[i..])).filter(|found| !found.1.parameters.is_empty()).collect();
+    let mut templates: HashMap<&str, Vec<Template>> = HashMap::new();
+    for (name, found) in
+        starts.filter_map(|i| template(&words[i..])).filter(|found| !found.1.parameters.is_empty())
+    {
+        templates.entry(name).or_default().push(found);
+    }
     let all_parameters: HashSet<&str> =
-        templates.values().flat_map(|template| template.parameters.iter().copied()).collect();
+        templates.values().flatten().flat_map(|template| template.parameters.iter().copied()).collect();
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
     let mut pending = VecDeque::from([(&words[..], Vec::<(&str, String)>::new())]);
     while let Some((body, known)) = pending.pop_front().filter(|_| found.len() < MOST_INSTANCES) {
         let value = |word: &str| known.iter().find(|pair| pair.0 == word).map(|pair| pair.1.clone());
         let spell =
             |word: &&str| value(word).or_else(|| (!all_parameters.contains(word)).then(|| word.to_string()));
-        for (i, (&name, template)) in
+        for (i, (&name, all)) in
             body.iter().enumerate().filter_map(|(i, word)| Some((i, templates.get_key_value(word)?)))
         {
             let arguments: Option<Vec<String>> = match angled(&body[i + 1..]) {
@@ -75,7 +88,7 @@ pub(super) fn instances(whole: &str) -> Vec<(String, Vec<String>)> {
                     .map(|item| Some(item.iter().map(spell).collect::<Option<Vec<_>>>()?.join(" ")))
                     .collect(),
                 // Arguments that are deduced are most often those of the caller.
-                None => template
+                None => all[all.len() - 1]
                     .parameters
                     .iter()
                     .enumerate()
@@ -85,10 +98,9 @@ pub(super) fn instances(whole: &str) -> Vec<(String, Vec<String>)> {
             if let Some(arguments) = arguments
                 .filter(|arguments| arguments.concat().len() < 200 && seen.insert((name, arguments.clone())))
             {
-                pending.push_back((
-                    template.body,
-                    template.parameters.iter().copied().zip(arguments.clone()).collect(),
-                ));
+                pending.extend(all.iter().map(|template| {
+                    (template.body, template.parameters.iter().copied().zip(arguments.clone()).collect())
+                }));
                 found.push((name.to_owned(), arguments));
             }
         }

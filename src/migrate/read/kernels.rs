@@ -1,6 +1,6 @@
 //! Finds the kernels of a unit, and the instances of those that are templates.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use clang_sys::*;
@@ -27,6 +27,9 @@ const FLAGS: [&str; 13] = [
     "-Wno-register",
     "-fno-spell-checking",
 ];
+
+/// Each shows one more level of base classes.
+const MOST_READINGS: usize = 8;
 
 /// A kernel, or an instance of one.
 pub(in crate::migrate) struct Entry {
@@ -58,6 +61,25 @@ pub(in crate::migrate) fn read(
         let kernel = lacking.iter().find(|kernel| source.word(kernel.name_token) == name);
         instances.extend(kernel.map(|kernel| format!("{}<{}>", kernel.name, arguments.join(", "))));
     }
+    let mut questions = Vec::new();
+    for reading in 1.. {
+        let asked = questions.len();
+        let found = read_once(clang, source, &instances, [named, certain], &mut questions);
+        if questions.len() == asked || reading == MOST_READINGS {
+            return found;
+        }
+    }
+    Default::default()
+}
+
+/// The first `named` instances are the user's, and those after `certain` are guesses.
+fn read_once(
+    clang: &Clang,
+    source: &mut Source,
+    instances: &[String],
+    [named, certain]: [usize; 2],
+    questions: &mut Vec<String>,
+) -> (Program, Vec<Entry>) {
     let mut text = source.text.clone();
     let mut lines = Vec::new();
     for (number, instance) in instances.iter().enumerate() {
@@ -65,14 +87,25 @@ pub(in crate::migrate) fn read(
         let _ = write!(text, "\nauto* portproof_instance_{number} = &{instance};");
         lines.push(start..text.len());
     }
-    let unit = clang.parse(&text, &FLAGS);
+    for (number, question) in questions.iter().enumerate() {
+        let _ = write!(text, "\n__device__ void portproof_answer_{number}() {{ {question} }}");
+    }
+    // A question may name a private class.
+    let access = if questions.is_empty() { &[][..] } else { &["-fno-access-control"] };
+    let unit = clang.parse(&text, &[&FLAGS[..], access].concat());
     let faults = unit.as_ref().map_or(Vec::new(), |unit| unit.faults());
     source.note_faults(&faults);
     let source = &*source;
-    let (program, numbers, unfinished) = Default::default();
-    let mut reader = Reader { source, program, numbers, unfinished, this: None, depth: 0 };
     let mut declarations = Vec::new();
     unit.iter().for_each(|unit| add_declarations(unit.root(), source.prelude.len(), &mut declarations));
+    let answer = |number: usize| {
+        let function =
+            declarations.iter().rfind(|found| found.name() == format!("portproof_answer_{number}"))?;
+        let variable = *function.children().last()?.children().first()?.children().first()?;
+        (variable.kind() == CXCursor_VarDecl && !variable.is_invalid()).then_some(variable)
+    };
+    let answers: HashMap<_, _> = questions.iter().cloned().zip((0..).map(answer)).collect();
+    let mut reader = Reader::new(source, answers);
 
     let mut entries: Vec<Entry> = Vec::new();
     for (number, (name, line)) in instances.iter().zip(lines).enumerate() {
@@ -115,6 +148,7 @@ pub(in crate::migrate) fn read(
         entries.push(Entry { name, at, function });
     }
     entries.sort_by_key(|entry| entry.at);
+    questions.append(&mut reader.questions);
     (reader.program, entries)
 }
 

@@ -3,16 +3,21 @@
 //! Anything that is not recognised becomes a refusal in the tree, which stops only the kernels that reach it.
 #![allow(non_upper_case_globals, reason = "libclang's constants are matched by name")]
 
+mod calls;
+mod constructors;
 mod expressions;
 mod facts;
 mod guesses;
 mod kernels;
+mod lambdas;
+mod records;
 mod statements;
 mod types;
 
 use std::collections::{HashMap, HashSet};
 
 use clang_sys::*;
+pub(super) use constructors::MOST_ELEMENTS;
 pub(super) use facts::{is_harmless, is_lockstep_store};
 pub(super) use kernels::{Entry, read};
 
@@ -29,10 +34,36 @@ struct Reader<'a> {
     program: Program,
     /// The number in `program` of each declaration that has been met.
     numbers: HashMap<usize, usize>,
+    /// That of each function, with the functions that it is given as arguments.
+    functions: HashMap<Vec<usize>, FunctionId>,
     unfinished: HashSet<FunctionId>,
-    /// The class of the method that is being read.
-    this: Option<Type>,
+    scope: Scope<'a>,
     depth: usize,
+    /// The variable that each member of a closure stands for. `None` is `this`.
+    captured: HashMap<RecordId, Vec<Option<VariableId>>>,
+    /// The variable and the member that each structured binding names.
+    bindings: HashMap<usize, (VariableId, usize)>,
+    /// Those that are yet to be read, by the number of the field.
+    member_initialisers: HashMap<RecordId, Vec<(usize, Option<Cursor<'a>>)>>,
+    /// The author's. `None` if it has to be asked for.
+    default_constructors: HashMap<RecordId, Option<Cursor<'a>>>,
+    /// By whether they zero the other members.
+    implied_constructors: HashMap<(RecordId, bool), FunctionId>,
+    /// See [`Reader::ask`].
+    answers: HashMap<String, Option<Cursor<'a>>>,
+    questions: Vec<String>,
+}
+
+/// The function that is being read.
+#[derive(Default)]
+struct Scope<'a> {
+    /// Its class, or its closure if that has members.
+    this: Option<Type>,
+    closure: Option<RecordId>,
+    /// The fold expression that is being read.
+    fold: Span,
+    /// The functions that its caller gave for parameters.
+    functions: Vec<(usize, Cursor<'a>)>,
 }
 
 /// The namespaces and classes around a declaration, and its name.
@@ -74,29 +105,73 @@ fn template_arguments(function: Cursor) -> Option<Vec<String>> {
     function.template_arguments().into_iter().enumerate().map(spell).collect()
 }
 
-impl Reader<'_> {
-    fn span(&self, cursor: Cursor) -> Option<Span> {
-        let extent = cursor.extent()?;
-        let start = self.source.token_at(extent.start)?;
-        Some(start..(self.source.token_at(extent.end.saturating_sub(1))? + 1).max(start + 1))
+impl<'a> Reader<'a> {
+    fn new(source: &'a Source, answers: HashMap<String, Option<Cursor<'a>>>) -> Self {
+        let (program, numbers, functions, unfinished, scope, depth, captured, bindings) = Default::default();
+        let (member_initialisers, default_constructors, implied_constructors, questions) = Default::default();
+        Self {
+            source,
+            program,
+            numbers,
+            functions,
+            unfinished,
+            scope,
+            depth,
+            captured,
+            bindings,
+            member_initialisers,
+            default_constructors,
+            implied_constructors,
+            answers,
+            questions,
+        }
     }
 
-    fn name_token(&self, cursor: Cursor) -> usize {
+    /// The variable that this declaration would declare. libclang shows neither the bases nor the constructors of
+    /// a template's instance, so the unit is read again with code that names them.
+    fn ask(&mut self, declaration: String) -> Option<Cursor<'a>> {
+        let declaration = declaration.replace("(anonymous namespace)::", "");
+        if !self.answers.contains_key(&declaration) {
+            self.questions.push(declaration.clone());
+        }
+        *self.answers.entry(declaration).or_default()
+    }
+
+    fn span(&self, cursor: Cursor<'a>) -> Option<Span> {
+        let extent = cursor.extent()?;
+        let start = self.source.token_at(extent.start)?;
+        let span = start..(self.source.token_at(extent.end.saturating_sub(1))? + 1).max(start + 1);
+        // An instance of a fold expression has lost its brackets.
+        let cut = self
+            .source
+            .folds
+            .iter()
+            .filter(|fold| fold.contains(&span.start) != fold.contains(&(span.end - 1)));
+        Some(cut.fold(span.clone(), |span, fold| span.start.min(fold.start)..span.end.max(fold.end)))
+    }
+
+    fn name_token(&self, cursor: Cursor<'a>) -> usize {
         cursor.offset().and_then(|offset| self.source.token_at(offset)).unwrap_or(self.source.user_words)
     }
 
-    fn fault_of(&self, declaration: Cursor, span: &Span) -> Option<Problem> {
+    fn fault_of(&self, declaration: Cursor<'a>, span: &Span) -> Option<Problem> {
         let invalid = || Reason::Invalid.at(span.start, format!("`{}` does not compile", declaration.name()));
         self.source.fault_in(span.clone()).or_else(|| declaration.is_invalid().then(invalid))
     }
 
-    fn function(&mut self, declaration: Cursor) -> FunctionId {
+    fn function(&mut self, declaration: Cursor<'a>) -> FunctionId {
+        self.function_with(declaration, Vec::new())
+    }
+
+    fn function_with(&mut self, declaration: Cursor<'a>, given: Vec<(usize, Cursor<'a>)>) -> FunctionId {
         let cursor = declaration.definition().unwrap_or(declaration);
-        if let Some(&number) = self.numbers.get(&cursor.identity()) {
+        let choices = given.iter().flat_map(|(parameter, function)| [*parameter, function.identity()]);
+        let key: Vec<usize> = [cursor.identity()].into_iter().chain(choices).collect();
+        if let Some(&number) = self.functions.get(&key) {
             return number;
         }
         let number = self.program.functions.len();
-        self.numbers.insert(cursor.identity(), number);
+        self.functions.insert(key, number);
         self.program.functions.push(Function::default());
         self.unfinished.insert(number);
 
@@ -104,12 +179,18 @@ impl Reader<'_> {
         let is_constructor = cursor.kind() == CXCursor_Constructor;
         let is_method = cursor.kind() != CXCursor_FunctionDecl && !cursor.is_static_method();
         let class = cursor.parent().filter(|_| is_method);
-        let is_lambda = class.is_some_and(types::is_closure);
-        let this = class
-            .filter(|_| !is_lambda)
-            .map(|class| Type { is_const: cursor.is_const_method(), ..self.ty(class.ty()) });
-        let outer = std::mem::replace(&mut self.this, this.clone());
-        let parameters = cursor.arguments().into_iter().map(|parameter| self.variable(parameter)).collect();
+        let is_lambda = class.is_some_and(lambdas::is_closure);
+        let class = class.map(|class| Type { is_const: cursor.is_const_method(), ..self.ty(class.ty()) });
+        let closure = class.as_ref().and_then(Type::record).filter(|_| is_lambda);
+        let this =
+            class.filter(|_| closure.is_none_or(|closure| !self.program.records[closure].fields.is_empty()));
+        let mut parameters = cursor.arguments();
+        parameters.retain(|parameter| given.iter().all(|given| given.0 != parameter.identity()));
+        let parameters = parameters.into_iter().map(|parameter| self.variable(parameter)).collect();
+        let outer = std::mem::replace(
+            &mut self.scope,
+            Scope { this: this.clone(), closure, fold: 0..0, functions: given },
+        );
         let children = cursor.children();
         let body =
             children.last().filter(|last| last.is_statement()).map(|&body| self.statement(body, name_token));
@@ -138,57 +219,18 @@ impl Reader<'_> {
         }
         if is_lambda {
             self.add_captures(&mut function);
+            function.problem = function
+                .problem
+                .or(closure.and_then(|closure| self.program.records[closure].problem.clone()));
         }
-        self.this = outer;
+        self.scope = outer;
         function.facts = facts::of(&self.program, &function);
         self.program.functions[number] = function;
         self.unfinished.remove(&number);
         number
     }
 
-    fn add_initialisers(&mut self, children: &[Cursor], function: &mut Function) {
-        let Some(record) = function.result.record() else { return };
-        for pair in children.windows(2).filter(|pair| pair[1].is_expression()) {
-            let value = self.expression(pair[1], function.name_token);
-            let fields = &self.program.records[record].fields;
-            let field = match pair[0].kind() {
-                CXCursor_MemberRef => fields.iter().position(|field| field.name == pair[0].name()),
-                _ => fields.iter().position(|field| field.is_transparent && field.ty == value.ty),
-            };
-            match field {
-                Some(field) => function.initialisers.push((field, value)),
-                None if matches!(value.kind, Kind::Fresh { .. }) => {}
-                None => {
-                    function.problem = Some(
-                        Reason::Construct.at(value.span.start, "this kind of initialiser is not translated"),
-                    )
-                }
-            }
-        }
-    }
-
-    /// A lambda becomes a function that is given the addresses of the variables that it uses.
-    fn add_captures(&mut self, function: &mut Function) {
-        let Program { functions, variables, .. } = &self.program;
-        let Some(body) = &function.body else { return };
-        for node in body.all() {
-            let used = match &node.kind {
-                Kind::Variable(variable) => std::slice::from_ref(variable),
-                Kind::Call(callee) => &functions[*callee].captures[..],
-                _ => &[],
-            };
-            for &number in used {
-                let variable = &variables[number];
-                let is_own =
-                    function.parameters.contains(&number) || body.span.contains(&variable.name_token);
-                if variable.storage == Storage::Private && !is_own && !function.captures.contains(&number) {
-                    function.captures.push(number);
-                }
-            }
-        }
-    }
-
-    fn variable(&mut self, declaration: Cursor) -> VariableId {
+    fn variable(&mut self, declaration: Cursor<'a>) -> VariableId {
         let cursor = declaration.definition().unwrap_or(declaration);
         if let Some(&number) = self.numbers.get(&cursor.identity()) {
             return number;
@@ -221,10 +263,15 @@ impl Reader<'_> {
                 }
             }
             () if cursor.has_child(CXCursor_CUDADeviceAttr) || is_reference_to_texels => Storage::Device,
+            () if cursor
+                .parent()
+                .is_some_and(|scope| matches!(scope.kind(), CXCursor_FunctionDecl | CXCursor_CXXMethod)) =>
+            {
+                Storage::Device
+            }
             () => {
-                problem = Some(
-                    Reason::Construct.at(name_token, format!("`{}` is static, and not const", cursor.name())),
-                );
+                problem =
+                    Some(Reason::Construct.at(name_token, format!("`{}` is a host variable", cursor.name())));
                 Storage::Device
             }
         };

@@ -7,7 +7,7 @@ use crate::migrate::clang::Cursor;
 use crate::migrate::remark::Reason;
 use crate::migrate::tree::*;
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     pub(super) fn refused(reason: Reason, span: Span, message: impl Into<String>) -> Node {
         Node::new(Kind::Refused(reason.at(span.start, message)), span, Type::default(), Vec::new())
     }
@@ -27,12 +27,12 @@ impl Reader<'_> {
     }
 
     /// `near` stands for its place if it has none.
-    pub(super) fn statement(&mut self, cursor: Cursor, near: usize) -> Node {
+    pub(super) fn statement(&mut self, cursor: Cursor<'a>, near: usize) -> Node {
         let span = self.span(cursor).unwrap_or(near..near);
         self.nested(span.clone(), |reader| reader.statement_at(cursor, span))
     }
 
-    fn statement_at(&mut self, cursor: Cursor, span: Span) -> Node {
+    fn statement_at(&mut self, cursor: Cursor<'a>, span: Span) -> Node {
         let (source, at) = (self.source, span.start);
         let node = |kind, children: Vec<Node>| {
             let end = children.last().map_or(span.end, |last| last.span.end.max(span.end));
@@ -48,7 +48,11 @@ impl Reader<'_> {
             )
         };
         if cursor.is_expression() {
-            return node(Kind::Expression, vec![self.expression(cursor, at)]);
+            let value = self.expression(cursor, at);
+            let start = value.span.start.min(at);
+            let mut statement = node(Kind::Expression, vec![value]);
+            statement.span.start = start;
+            return statement;
         }
         let children = cursor.children();
         let has_header = matches!(
@@ -67,11 +71,15 @@ impl Reader<'_> {
                 node(Kind::Block, children.iter().map(|&child| self.statement(child, at)).collect())
             }
             (CXCursor_DeclStmt, _) => {
-                if children
-                    .iter()
-                    .any(|child| child.kind() == CXCursor_UnexposedDecl && source.word(at) != "using")
-                {
-                    return Self::refused(Reason::Construct, span, "structured bindings are not translated");
+                let is_decomposed =
+                    |child: &&Cursor| child.kind() == CXCursor_UnexposedDecl && source.word(at) != "using";
+                if let Some(&whole) = children.iter().find(is_decomposed) {
+                    let define = self.decomposition(whole);
+                    return if matches!(define.kind, Kind::Refused(_)) {
+                        Node { span, ..define }
+                    } else {
+                        node(Kind::Declare, vec![define])
+                    };
                 }
                 let variables = children.iter().filter(|child| child.kind() == CXCursor_VarDecl);
                 let defines: Vec<Node> = variables.map(|&variable| self.define(variable)).collect();
@@ -84,7 +92,8 @@ impl Reader<'_> {
                         Kind::Discarded,
                         taken.map(|&taken| self.statement(taken, at)).into_iter().collect(),
                     );
-                    node.span.end = self.end_of_statement(at);
+                    // An instance has nothing of the branch that is discarded.
+                    node.span.end = source.device.end_of_statement(at);
                     Node { value: Some(value), ..node }
                 }
                 None => Self::refused(Reason::Construct, span, "this condition could not be evaluated"),
@@ -131,9 +140,6 @@ impl Reader<'_> {
             (CXCursor_AsmStmt, _) => {
                 Self::refused(Reason::Assembly, span, "inline PTX has no OpenCL equivalent")
             }
-            (CXCursor_CXXForRangeStmt, _) => {
-                Self::refused(Reason::Construct, span, "a range-based `for` is not translated")
-            }
             _ => Self::refused(
                 Reason::Construct,
                 span,
@@ -142,24 +148,33 @@ impl Reader<'_> {
         }
     }
 
-    /// By its tokens, since an instance has nothing of the branch that `if constexpr` discards.
-    fn end_of_statement(&self, at: usize) -> usize {
-        let source = self.source;
-        let after_header =
-            || source.find_outside_brackets(source.find_outside_brackets(at, &["("]) + 1, &[")"]) + 1;
-        match source.word(at) {
-            "{" => source.find_outside_brackets(at + 1, &["}"]) + 1,
-            "for" | "while" | "switch" => self.end_of_statement(after_header()),
-            "do" => source.find_outside_brackets(self.end_of_statement(at + 1), &[";"]) + 1,
-            "if" => {
-                let end = self.end_of_statement(after_header());
-                if source.word(end) == "else" { self.end_of_statement(end + 1) } else { end }
+    /// `auto [a, b] = pair;` declares one variable, and `a` and `b` name its members.
+    fn decomposition(&mut self, cursor: Cursor<'a>) -> Node {
+        let (define, number) = (self.define(cursor), self.variable(cursor));
+        let names: Vec<Cursor> =
+            cursor.children().into_iter().filter(|child| child.kind() == CXCursor_UnexposedDecl).collect();
+        let variable = &mut self.program.variables[number];
+        variable.name = names.iter().map(|name| name.name()).collect::<Vec<_>>().join("_") + "_of";
+        let members = match variable.ty.referent().unwrap_or(&variable.ty).shape {
+            Shape::Vector(_, lanes) => lanes,
+            Shape::Record(record) => {
+                self.program.records[record].fields.iter().filter(|field| !field.is_transparent).count()
             }
-            _ => source.find_outside_brackets(at, &[";"]) + 1,
+            _ => 0,
+        };
+        if members != names.len() || self.source.spelt.contains("tuple_size") {
+            return Self::refused(
+                Reason::Construct,
+                define.span,
+                "only the members of a plain struct can be bound to names",
+            );
         }
+        self.bindings
+            .extend(names.iter().enumerate().map(|(field, name)| (name.identity(), (number, field))));
+        define
     }
 
-    fn define(&mut self, cursor: Cursor) -> Node {
+    fn define(&mut self, cursor: Cursor<'a>) -> Node {
         let number = self.variable(cursor);
         let Variable { span, name_token, storage, .. } = &self.program.variables[number];
         let (span, at, is_private) = (span.clone(), *name_token, *storage == Storage::Private);

@@ -301,10 +301,14 @@ pub(super) fn print(source: &Source, macros: &Macros, code: &Code) -> String {
                 page.write(text);
             }
             Bit::Before(text) => {
-                if let Some(Bit::Token(token) | Bit::Swap(token, _)) =
-                    later.iter().find(|bit| !matches!(bit, Bit::Before(_)))
-                {
-                    lead(&mut page, *token);
+                match later.iter().find(|bit| !matches!(bit, Bit::Before(_))) {
+                    Some(Bit::Token(token) | Bit::Swap(token, _)) => lead(&mut page, *token),
+                    Some(Bit::Lead(token))
+                        if words[*token].before.contains('\n') && !page.text.is_empty() =>
+                    {
+                        lead(&mut page, *token)
+                    }
+                    _ => {}
                 }
                 page.write(text);
             }

@@ -1,0 +1,254 @@
+//! How objects get their first values: constructors, member initialisers and lists.
+//!
+//! Code that C++ runs without its being written is made explicit here, so that every later stage sees it.
+
+use clang_sys::*;
+
+use super::expressions::operands;
+use super::{Reader, Scope, facts};
+use crate::migrate::clang::Cursor;
+use crate::migrate::remark::Reason;
+use crate::migrate::tree::*;
+
+/// Each is written out.
+pub(in crate::migrate) const MOST_ELEMENTS: u64 = 1024;
+
+/// Whether a constructor or destructor takes nothing and does nothing, as if the compiler had supplied it.
+pub(super) fn is_empty(function: Cursor) -> bool {
+    let does_something =
+        |child: &Cursor| child.is_expression() || child.is_statement() && !child.children().is_empty();
+    let is_empty = |body: Cursor| body.arguments().is_empty() && !body.children().iter().any(does_something);
+    function.is_defaulted() || function.definition().is_some_and(is_empty)
+}
+
+impl<'a> Reader<'a> {
+    /// Reads the default member initialisers of a type and of its members, if that is still to do.
+    /// Returns whether making one runs code, as opposed to storing constants.
+    fn prepare(&mut self, ty: &Type) -> bool {
+        let Some(number) = ty.element().record() else { return false };
+        let Some(values) = self.member_initialisers.remove(&number) else {
+            return self.program.records[number].has_default_constructor;
+        };
+        let outer = std::mem::replace(
+            &mut self.scope,
+            Scope { this: Some(ty.element().unqualified()), ..Default::default() },
+        );
+        for (field, value) in values {
+            let Field { span, name_token, .. } = &self.program.records[number].fields[field];
+            let (span, at) = (span.clone(), *name_token);
+            let value = match value {
+                Some(value) => self.expression(value, at),
+                None => Self::refused(Reason::Construct, span, "this member's initialiser could not be read"),
+            };
+            let value = self.for_member(number, field, value);
+            let runs_code = value.all().any(|node| match node.kind {
+                Kind::Call(callee) => {
+                    let callee = &self.program.functions[callee];
+                    callee.body.is_some() || !callee.name.starts_with("make_")
+                }
+                Kind::Variable(variable) => {
+                    self.program.variables[variable].storage != Storage::Constant || !node.ty.is_arithmetic()
+                }
+                Kind::This | Kind::Index(_) | Kind::Text | Kind::Refused(_) => true,
+                _ => false,
+            });
+            let record = &mut self.program.records[number];
+            record.has_default_constructor |= runs_code;
+            record.fields[field].initialiser = Some(value);
+        }
+        self.scope = outer;
+        let members: Vec<Type> =
+            self.program.records[number].fields.iter().map(|field| field.ty.clone()).collect();
+        for member in members {
+            self.program.records[number].has_default_constructor |= self.prepare(&member);
+        }
+        self.program.records[number].has_default_constructor
+    }
+
+    fn for_member(&self, record: RecordId, field: usize, value: Node) -> Node {
+        match self.program.records[record].fields.get(field).filter(|field| field.is_reference) {
+            Some(field) => match (&value.kind, &value.children[..]) {
+                (Kind::List, [only]) => only.clone(),
+                _ => value,
+            }
+            .under("&", field.ty.clone()),
+            None => value,
+        }
+    }
+
+    /// An array with this value in each element.
+    pub(super) fn repeated(element: Node, ty: &Type, span: Span) -> Node {
+        let count = |ty: &Type| ty.lengths().fold(1, u64::saturating_mul);
+        match &ty.shape {
+            Shape::Array(..) if count(ty) > MOST_ELEMENTS => Self::refused(
+                Reason::Construct,
+                span,
+                format!("more than {MOST_ELEMENTS} objects are constructed at once"),
+            ),
+            Shape::Array(inner, length) => {
+                let row = Self::repeated(element, inner, span.start..span.start).implied(span.start);
+                Node::new(Kind::List, span, ty.clone(), vec![row; length.unwrap_or(0) as usize])
+            }
+            _ => element,
+        }
+    }
+
+    /// An object that is given no arguments.
+    pub(super) fn made(&mut self, ty: &Type, is_zeroed: bool, span: Span) -> Node {
+        let Some(record) = ty.element().record().filter(|_| self.prepare(ty)) else {
+            return Node::new(Kind::Fresh { is_zeroed }, span, ty.clone(), Vec::new());
+        };
+        let (class, at) = (ty.element().unqualified(), span.start);
+        let place = if ty.is_array() { at..at } else { span.clone() };
+        let element = match self.default_constructors.get(&record).copied() {
+            None => {
+                let function = self.implied_constructor(record, is_zeroed);
+                self.call_of(function, place, class, Vec::new())
+            }
+            Some(Some(constructor)) => {
+                let function = self.function(constructor);
+                self.call_of(function, place, class, Vec::new())
+            }
+            Some(None) => {
+                let name = &self.program.records[record].full_name;
+                let why = format!("the constructor of `{name}` that is implied here could not be found");
+                match self.ask(format!("{name} made;")).and_then(Cursor::initialiser) {
+                    Some(call) => self.expression(call, at),
+                    None => Self::refused(Reason::Construct, place, why),
+                }
+            }
+        };
+        Self::repeated(element, ty, span)
+    }
+
+    fn implied_constructor(&mut self, record: RecordId, is_zeroed: bool) -> FunctionId {
+        if let Some(&number) = self.implied_constructors.get(&(record, is_zeroed)) {
+            return number;
+        }
+        let (class, span): (Type, _) = (Shape::Record(record).into(), self.source.empty_function());
+        let mut function = Function {
+            name: self.program.records[record].name.clone(),
+            full_name: self.program.records[record].full_name.clone(),
+            name_token: span.start,
+            this: Some(class.clone()),
+            is_constructor: true,
+            result: class,
+            body: Some(Node::new(Kind::Block, span.end - 2..span.end, Type::default(), Vec::new())),
+            span,
+            ..Default::default()
+        };
+        self.add_implied_initialisers(record, is_zeroed, &mut function);
+        function.facts = facts::of(&self.program, &function);
+        self.implied_constructors.insert((record, is_zeroed), self.program.functions.len());
+        self.program.functions.push(function);
+        self.program.functions.len() - 1
+    }
+
+    fn add_implied_initialisers(&mut self, record: RecordId, is_zeroed: bool, function: &mut Function) {
+        let at = function.name_token;
+        self.prepare(&function.result);
+        if self.program.records[record].is_union && !function.initialisers.is_empty() {
+            return;
+        }
+        for number in 0..self.program.records[record].fields.len() {
+            if function.initialisers.iter().all(|written| written.0 != number) {
+                let Field { initialiser, ty, .. } = &self.program.records[record].fields[number];
+                let (initialiser, ty) = (initialiser.clone(), ty.clone());
+                if initialiser.is_some() || !self.program.records[record].is_union {
+                    function
+                        .initialisers
+                        .push((number, initialiser.unwrap_or_else(|| self.made(&ty, is_zeroed, at..at))));
+                }
+            }
+        }
+        function.initialisers.sort_by_key(|initialiser| initialiser.0);
+    }
+
+    /// Those that a constructor has, and those that it implies, in the order in which they run.
+    pub(super) fn add_initialisers(&mut self, children: &[Cursor<'a>], function: &mut Function) {
+        let Some(record) = function.result.record() else { return };
+        for pair in children.windows(2).filter(|pair| pair[1].is_expression()) {
+            let value = self.expression(pair[1], function.name_token);
+            let fields = &self.program.records[record].fields;
+            let field = match pair[0].kind() {
+                CXCursor_MemberRef => fields.iter().position(|field| field.name == pair[0].name()),
+                _ if value.ty == function.result => return function.initialisers.push((fields.len(), value)),
+                _ => fields.iter().position(|field| field.is_transparent && field.ty == value.ty),
+            };
+            match field {
+                Some(field) => function.initialisers.push((field, self.for_member(record, field, value))),
+                None if pair[0].kind() != CXCursor_MemberRef && matches!(value.kind, Kind::Fresh { .. }) => {}
+                None => {
+                    function.problem = Some(
+                        Reason::Construct.at(value.span.start, "this kind of initialiser is not translated"),
+                    )
+                }
+            }
+        }
+        self.add_implied_initialisers(record, false, function);
+    }
+
+    /// A list in braces, with the members that it leaves out if they need code.
+    pub(super) fn list(&mut self, cursor: Cursor<'a>, span: Span) -> Node {
+        let (ty, at, end) = (self.ty(cursor.ty()), span.start, span.end.saturating_sub(1));
+        let needs_code = self.prepare(&ty);
+        let mut values: Vec<Node> = Vec::new();
+        for item in operands(cursor) {
+            let (Some(record), [designator, value]) = (ty.record(), &item.children()[..]) else {
+                values.push(self.expression(item, at));
+                continue;
+            };
+            if designator.kind() != CXCursor_MemberRef || item.kind() != CXCursor_UnexposedExpr {
+                values.push(self.expression(item, at));
+                continue;
+            }
+            let Record { fields, is_union, .. } = &self.program.records[record];
+            let position = fields.iter().position(|field| field.name == designator.name());
+            match position.filter(|&position| position >= values.len() && (position == 0 || !is_union)) {
+                Some(position) => self.add_defaults(record, position, end, &mut values),
+                None => {
+                    return Self::refused(
+                        Reason::Construct,
+                        span,
+                        "these designators are not in the order of the members",
+                    );
+                }
+            }
+            values.push(self.expression(*value, at).implied(at));
+        }
+        match &ty.shape {
+            _ if matches!(&values[..], [only] if only.ty == ty) => {}
+            Shape::Record(record) => {
+                let numbered = values.into_iter().enumerate();
+                values = numbered.map(|(field, value)| self.for_member(*record, field, value)).collect();
+                let Record { fields, is_union, .. } = &self.program.records[*record];
+                let count = if needs_code && !is_union { fields.len() } else { 0 };
+                self.add_defaults(*record, count, end, &mut values);
+            }
+            Shape::Array(element, Some(length @ ..=MOST_ELEMENTS))
+                if needs_code && *length > values.len() as u64 =>
+            {
+                let rest = self.made(element, true, end..end).implied(end);
+                values.resize(*length as usize, rest);
+            }
+            _ => {}
+        }
+        Node::new(Kind::List, span, ty, values)
+    }
+
+    /// Gives the members before `count` that have no value their default ones.
+    fn add_defaults(&mut self, record: RecordId, count: usize, at: usize, values: &mut Vec<Node>) {
+        for number in values.len()..count {
+            let Field { initialiser, ty, .. } = &self.program.records[record].fields[number];
+            let value = match (initialiser.clone(), ty.clone()) {
+                (Some(value), _) if value.all().any(|node| node.kind == Kind::This) => Self::refused(
+                    Reason::Construct,
+                    at..at,
+                    "this list leaves out a member whose default uses another",
+                ),
+                (value, ty) => value.unwrap_or_else(|| self.made(&ty, true, at..at)),
+            };
+            values.push(value.implied(at));
+        }
+    }
+}

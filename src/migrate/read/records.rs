@@ -1,0 +1,201 @@
+//! Classes, structs and unions.
+
+use clang_sys::*;
+
+use super::lambdas::is_closure;
+use super::{Reader, constructors};
+use crate::migrate::clang::Cursor;
+use crate::migrate::remark::Reason;
+use crate::migrate::tree::*;
+
+impl<'a> Reader<'a> {
+    /// OpenCL's vector type, for one of the toolkit's that has the same layout.
+    fn vector(&mut self, class: Cursor<'a>) -> Option<Shape> {
+        let fields = class.ty().fields();
+        let is_vector = !self.source.is_users(self.name_token(class))
+            && matches!(fields.len(), 2 | 4)
+            && class.name().strip_suffix(['2', '4']).is_some_and(|lane| !lane.starts_with('_'))
+            && class.ty().bytes() == class.ty().alignment();
+        let lane = fields.first().filter(|first| is_vector && first.name() == "x")?;
+        Some(Shape::Vector(self.ty(lane.ty()).scalar()?, fields.len()))
+    }
+
+    pub(super) fn record(&mut self, class: Cursor<'a>) -> Shape {
+        if let Some(&number) = self.numbers.get(&class.identity()) {
+            return Shape::Record(number);
+        }
+        if let Some(vector) = self.vector(class) {
+            return vector;
+        }
+        let (ty, number, at) = (class.ty(), self.program.records.len(), self.name_token(class));
+        self.numbers.insert(class.identity(), number);
+        self.program.records.push(Record::default());
+        let name = if is_closure(class) {
+            "lambda".into()
+        } else if class.is_unnamed() {
+            "unnamed".into()
+        } else {
+            class.name()
+        };
+        let mut record = Record {
+            full_name: if class.is_unnamed() || is_closure(class) {
+                name.clone()
+            } else {
+                ty.canonical().spelling()
+            },
+            name,
+            span: self.span(class).unwrap_or(at..at + 1),
+            is_union: class.kind() == CXCursor_UnionDecl,
+            is_instance: class.pattern().is_some(),
+            bytes: 1,
+            alignment: 1,
+            ..Default::default()
+        };
+        let added = if is_closure(class) {
+            record.has_own_layout = true;
+            self.add_captured_members(class, number, &mut record).map_err(|why| (Reason::Construct, why))
+        } else {
+            (record.bytes, record.alignment) = (ty.bytes().unwrap_or(0), ty.alignment().unwrap_or(1));
+            self.add_members(class, number, &mut record)
+        };
+        let problem = added.err().map(|(reason, why)| reason.at(at, format!("`{}` {why}", record.full_name)));
+        record.problem = self.source.fault_in(at..at + 1).or(problem);
+        self.program.records[number] = record;
+        Shape::Record(number)
+    }
+
+    fn add_members(
+        &mut self,
+        class: Cursor<'a>,
+        id: RecordId,
+        record: &mut Record,
+    ) -> Result<(), (Reason, &'static str)> {
+        if record.bytes == 0 || class.is_invalid() {
+            return Err((Reason::Type, "is incomplete, or does not compile"));
+        }
+        // An instance has no children, so its template's members stand for its own.
+        let own = class.children();
+        let is_member = |child: &Cursor| {
+            matches!(
+                child.kind(),
+                CXCursor_FieldDecl | CXCursor_CXXMethod | CXCursor_CXXBaseSpecifier | CXCursor_Constructor
+            )
+        };
+        let pattern = class.pattern().filter(|_| !own.iter().any(is_member));
+        let members = pattern.map_or(own, |pattern| pattern.definition().unwrap_or(pattern).children());
+        let fields = class.ty().fields();
+        let first_offset = fields.first().map_or(if record.bytes == 1 { 0 } else { record.bytes }, |first| {
+            first.field_offset_bits() as u64 / 8
+        });
+        for member in members {
+            match member.kind() {
+                _ if member.is_virtual() || member.is_virtual_base() => {
+                    return Err((Reason::Indirect, "has virtual members"));
+                }
+                CXCursor_Destructor if !constructors::is_empty(member) => {
+                    return Err((Reason::Construct, "has a destructor"));
+                }
+                CXCursor_Constructor if !member.is_defaulted() => {
+                    if member.is_default_constructor() && !constructors::is_empty(member) {
+                        record.has_default_constructor = true;
+                        let is_callable = pattern.is_none() && member.arguments().is_empty();
+                        self.default_constructors.insert(id, is_callable.then_some(member));
+                    }
+                    record.has_own_copy |= member.is_copy_constructor() || member.is_move_constructor();
+                }
+                CXCursor_CXXMethod => {
+                    record.has_own_copy |=
+                        member.name() == "operator=" && member.is_copy_assignment() && !member.is_defaulted()
+                }
+                CXCursor_CXXBaseSpecifier => self.add_base(member, record, first_offset)?,
+                _ => {}
+            }
+        }
+        let mut initialisers = Vec::new();
+        for (number, field) in fields.into_iter().enumerate() {
+            let ty = self.ty(field.ty());
+            if field.is_bit_field() {
+                return Err((Reason::Type, "has a bit-field"));
+            }
+            let name_token = self.name_token(field);
+            let span = self.span(field).unwrap_or(name_token..name_token + 1);
+            let has_value = matches!(
+                self.source.word(self.source.find_outside_brackets(name_token, &["=", "{", ";", ","])),
+                "=" | "{"
+            );
+            let is_transparent = field.ty().declaration().is_some_and(Cursor::is_anonymous_member);
+            let value = field
+                .children()
+                .into_iter()
+                .rfind(|child| child.is_expression() && child.offset() > field.offset());
+            initialisers.extend((has_value && !is_transparent).then_some((record.fields.len(), value)));
+            record.fields.push(Field {
+                name: if is_transparent { format!("part{number}") } else { field.name() },
+                offset: field.field_offset_bits() as u64 / 8,
+                alignment: if ty.referent().is_some() { 8 } else { field.ty().alignment().unwrap_or(1) },
+                is_reference: ty.referent().is_some(),
+                ty: ty.referent().map_or(ty.clone(), Type::pointer),
+                span,
+                name_token,
+                is_transparent,
+                initialiser: None,
+            });
+        }
+        self.member_initialisers.insert(id, initialisers);
+        for inner in record.fields.iter().filter_map(|field| field.ty.element().record()) {
+            record.has_default_constructor |= self.program.records[inner].has_default_constructor;
+            record.has_own_copy |= self.program.records[inner].has_own_copy;
+            record.has_own_layout |= self.program.records[inner].has_own_layout;
+        }
+        Ok(())
+    }
+
+    fn add_base(
+        &mut self,
+        base: Cursor<'a>,
+        record: &mut Record,
+        room: u64,
+    ) -> Result<(), (Reason, &'static str)> {
+        let mut written = base.ty();
+        if matches!(self.ty(written).shape, Shape::Unsupported(_)) && self.source.is_users(record.span.start)
+        {
+            // It depends on a template parameter. A class has the name of each of its bases as a member.
+            let spelling = written.spelling();
+            let name =
+                spelling.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or_default();
+            let answer = self.ask(format!("class {}::{name}* made;", record.full_name));
+            written = answer
+                .ok_or((Reason::Type, "has a base class that could not be found"))?
+                .ty()
+                .canonical()
+                .pointee();
+        }
+        let ty = self.ty(written);
+        let inner = ty.record().map(|inner| &self.program.records[inner]);
+        if inner.is_some_and(|inner| inner.problem.is_some()) {
+            return Err((Reason::Type, "has a base class that cannot be translated"));
+        }
+        if inner.map_or(room == 0, |inner| inner.fields.is_empty()) {
+            let runs_code = inner.is_some_and(|inner| inner.has_default_constructor || inner.has_own_copy);
+            return if runs_code {
+                Err((Reason::Type, "has a base class with constructors and no data"))
+            } else {
+                Ok(())
+            };
+        }
+        if matches!(ty.shape, Shape::Unsupported(_)) || !record.fields.is_empty() {
+            return Err((Reason::Type, "has several base classes with data"));
+        }
+        let (at, alignment) = (record.span.start, written.alignment().unwrap_or(1));
+        record.fields.push(Field {
+            name: "base".into(),
+            ty,
+            span: at..at,
+            name_token: at,
+            alignment,
+            is_transparent: true,
+            ..Default::default()
+        });
+        Ok(())
+    }
+}
