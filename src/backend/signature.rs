@@ -34,8 +34,9 @@ pub(crate) struct Parameter {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Held {
     pub parameter: String,
-    /// Another parameter, or else a symbol by its plain name.
+    /// Another parameter, or a symbol by its plain name.
     pub holder: String,
+    pub is_in_symbol: bool,
     pub offset_bytes: usize,
 }
 

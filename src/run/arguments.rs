@@ -118,7 +118,12 @@ pub(super) fn bind(
     for (position, (parameter, &value)) in kernel.parameters.iter().zip(&values).enumerate() {
         let held = kernel.held_by(parameter).filter(|_| implied[position].is_some());
         let pointer = held.and_then(|held| held_buffer(held, kernel, &values, slots, symbol_links)).map(Value::Buffer);
-        arguments.push(convert(parameter.kind, pointer.as_ref().unwrap_or(value), slots, backend).map_err(|error| {
+        // The case has matched the buffer with its field's type, and texels are plain bytes to a port.
+        let kind = match parameter.kind {
+            ParameterKind::Pointer { constant, .. } if held.is_some() => ParameterKind::Pointer { to: None, constant },
+            kind => kind,
+        };
+        arguments.push(convert(kind, pointer.as_ref().unwrap_or(value), slots, backend).map_err(|error| {
             let name = parameter.name.as_ref().map(|name| format!(" (`{name}`)")).unwrap_or_default();
             error.within(format!("argument {}{name} of `{}`", position + 1, kernel.name))
         })?);
@@ -150,9 +155,11 @@ impl Value {
 /// The buffer that the case put at a place in another argument, or in a symbol.
 fn held_buffer(held: &Held, kernel: &Kernel, values: &[&Value], slots: &[Slot], symbol_links: &[SymbolLink]) -> Option<Buffer> {
     let is_there = |link: &&Link| link.offset_bytes == held.offset_bytes;
-    let link = match kernel.parameters.iter().position(|parameter| parameter.name.as_ref() == Some(&held.holder)) {
-        Some(position) => values[position].links().iter().find(is_there),
-        None => symbol_links.iter().filter(|of| slots[of.slot].name == held.holder).map(|of| &of.link).find(is_there),
+    let link = if held.is_in_symbol {
+        symbol_links.iter().filter(|of| slots[of.slot].name == held.holder).map(|of| &of.link).find(is_there)
+    } else {
+        let is_holder = |parameter: &Parameter| parameter.name.as_ref() == Some(&held.holder);
+        values[kernel.parameters.iter().position(is_holder)?].links().iter().find(is_there)
     };
     link.map(|link| link.buffer)
 }

@@ -36,7 +36,7 @@ impl Described {
                 line.split(' ').collect::<Vec<_>>()[..]
                 && let Ok(offset_bytes) = offset.parse()
             {
-                let held = Held { parameter: parameter.into(), holder: holder.into(), offset_bytes };
+                let held = Held { parameter: parameter.into(), holder: holder.into(), is_in_symbol: false, offset_bytes };
                 described.pointers.entry(kernel.into()).or_default().push(held);
             }
             let Some(rest) = line.strip_prefix("kernel ").or(line.strip_prefix("variable ")) else {
@@ -65,7 +65,7 @@ impl Described {
             if let Some(symbol) = symbols.iter().find(|symbol| self.name_of(symbol) == held.holder)
                 && self.variables.iter().any(|(name, _)| *name == held.holder)
             {
-                held.holder = plain_name(symbol);
+                (held.holder, held.is_in_symbol) = (plain_name(symbol), true);
             }
         }
         all

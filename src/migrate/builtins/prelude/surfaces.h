@@ -1,10 +1,10 @@
 // Surfaces: plain loads and stores, with x in bytes. An access that would trap reads zero, or writes nothing.
 __device__ inline long __surface_offset(__texture s, int bytes, int x, int y, int z, cudaSurfaceBoundaryMode mode)
 {
-    const int texel_bytes = s.channels * s.channel_bytes;
-    const int near_x = min(max(x, 0), s.width * texel_bytes - bytes), near_y = min(max(y, 0), s.height - 1), near_z = min(max(z, 0), s.depth - 1);
+    const int texel_bytes = s.as.channels * s.as.channel_bytes;
+    const int near_x = min(max(x, 0), s.as.width * texel_bytes - bytes), near_y = min(max(y, 0), s.as.height - 1), near_z = min(max(z, 0), s.as.depth - 1);
     if (near_x < 0 || (mode != cudaBoundaryModeClamp && (x != near_x || y != near_y || z != near_z))) return -1;
-    return ((long)near_z * s.height + near_y) * s.pitch * texel_bytes + near_x;
+    return ((long)near_z * s.as.height + near_y) * s.as.pitch * texel_bytes + near_x;
 }
 template <class T> __device__ T __surface_read(__texture s, int x, int y, int z, cudaSurfaceBoundaryMode mode)
 {

@@ -7,16 +7,19 @@ enum cudaSurfaceBoundaryMode { cudaBoundaryModeZero, cudaBoundaryModeClamp, cuda
 enum { cudaTextureType1D = 1, cudaTextureType2D, cudaTextureType3D, cudaTextureTypeCubemap = 0xc, cudaTextureType1DLayered = 0xf1, cudaTextureType2DLayered };
 enum { cudaSurfaceType1D = 1, cudaSurfaceType2D, cudaSurfaceType3D, cudaSurfaceType1DLayered = 0xf1, cudaSurfaceType2DLayered };
 
-struct __texture {
-    unsigned char* texels;
+struct __sampling {
     int width, height, depth, pitch;
     unsigned char kind, channel_bytes, channels, address_x, address_y, address_z;
     unsigned char filters, normalized_coords, normalized_reads, unused[7];
-    __host__ __device__ explicit operator bool() const { return width != 0; }
+};
+struct __texture {
+    unsigned char* texels;
+    __sampling as;
+    __host__ __device__ explicit operator bool() const { return as.width != 0; }
 };
 typedef __texture cudaTextureObject_t, cudaSurfaceObject_t, CUtexObject, CUsurfObject;
 // The attributes let device code name a variable that is declared with no `__device__`.
-template <class T, int form = 1, cudaTextureReadMode mode = cudaReadModeElementType>
+template <class T, int form = 1, int mode = cudaReadModeElementType>
 struct __attribute__((device_builtin_texture_type)) texture { __texture object; };
 template <class T, int form = 1> struct __attribute__((device_builtin_surface_type)) surface { __texture object; };
 
@@ -25,26 +28,26 @@ PORTPROOF_BUILTIN float __half_value(unsigned short bits);
 // One channel as an integer, or as a float's bits. The border, at a negative index, is zero.
 __device__ inline unsigned __texture_load(__texture t, long texel, int channel)
 {
-    if (texel < 0 || channel >= t.channels) return 0;
-    const long at = texel * t.channels + channel;
-    const bool is_signed = t.kind == cudaChannelFormatKindSigned;
-    if (t.channel_bytes == 4) return ((const unsigned*)t.texels)[at];
-    if (t.channel_bytes == 1) return is_signed ? (signed char)t.texels[at] : t.texels[at];
+    if (texel < 0 || channel >= t.as.channels) return 0;
+    const long at = texel * t.as.channels + channel;
+    const bool is_signed = t.as.kind == cudaChannelFormatKindSigned;
+    if (t.as.channel_bytes == 4) return ((const unsigned*)t.texels)[at];
+    if (t.as.channel_bytes == 1) return is_signed ? (signed char)t.texels[at] : t.texels[at];
     const unsigned short bits = ((const unsigned short*)t.texels)[at];
-    if (t.kind == cudaChannelFormatKindFloat) return __float_as_uint(__half_value(bits));
+    if (t.as.kind == cudaChannelFormatKindFloat) return __float_as_uint(__half_value(bits));
     return is_signed ? (short)bits : bits;
 }
 
 __device__ inline unsigned __texture_normalize(__texture t, int value, int bytes)
 {
-    const int largest = (bytes == 1 ? 255 : 65535) / (t.kind == cudaChannelFormatKindSigned ? 2 : 1);
+    const int largest = (bytes == 1 ? 255 : 65535) / (t.as.kind == cudaChannelFormatKindSigned ? 2 : 1);
     return __float_as_uint((float)max(value, -largest) / largest);
 }
 
 __device__ inline unsigned __texture_read(__texture t, long texel, int channel)
 {
     const unsigned word = __texture_load(t, texel, channel);
-    return t.normalized_reads ? __texture_normalize(t, word, t.channel_bytes) : word;
+    return t.as.normalized_reads ? __texture_normalize(t, word, t.as.channel_bytes) : word;
 }
 
 // The two texels around a coordinate, and the second's weight in 256ths.
@@ -61,13 +64,13 @@ __device__ inline int __texture_address(int i, int extent, int mode)
 
 __device__ inline __texture_span __texture_locate(__texture t, float x, int extent, int mode)
 {
-    if (!t.normalized_coords && mode != cudaAddressModeBorder) mode = cudaAddressModeClamp;
+    if (!t.as.normalized_coords && mode != cudaAddressModeBorder) mode = cudaAddressModeClamp;
     if (isnan(x) || fabsf(x) < FLT_MIN) x = 0.0f;
     const bool repeats = mode == cudaAddressModeWrap || mode == cudaAddressModeMirror;
-    x = repeats ? (fabsf(x) < 0x1p24f ? x : 0.0f) : fminf(fmaxf(x, -2.0f), t.normalized_coords ? 3.0f : extent + 2.0f);
+    x = repeats ? (fabsf(x) < 0x1p24f ? x : 0.0f) : fminf(fmaxf(x, -2.0f), t.as.normalized_coords ? 3.0f : extent + 2.0f);
     // In 512ths of a texel. A normalized coordinate is first cut to a fixed number of binary places.
     int position;
-    if (t.normalized_coords) {
+    if (t.as.normalized_coords) {
         const long places = extent <= 8192 ? 0x200000 : 0x400000;
         long fixed = __float2ll_rd(x * places);
         if (repeats) fixed &= 2 * places - 1;
@@ -75,7 +78,7 @@ __device__ inline __texture_span __texture_locate(__texture t, float x, int exte
     } else {
         position = __float2int_rd(x * 512);
     }
-    position = t.filters ? ((position + 1) >> 1) - 128 : (position >> 9) * 256;
+    position = t.as.filters ? ((position + 1) >> 1) - 128 : (position >> 9) * 256;
     if (mode == cudaAddressModeClamp) position = min(max(position, 0), (extent - 1) * 256);
     __texture_span span;
     span.first = __texture_address(position >> 8, extent, mode);
@@ -125,12 +128,12 @@ __device__ inline unsigned __texture_blend(const unsigned* words, const int* wei
 
 __device__ inline long __texture_index(__texture t, int x, int y, int z)
 {
-    return x < 0 || y < 0 || z < 0 ? -1 : ((long)z * t.height + y) * t.pitch + x;
+    return x < 0 || y < 0 || z < 0 ? -1 : ((long)z * t.as.height + y) * t.as.pitch + x;
 }
 
 __device__ inline unsigned __texture_sample(__texture t, __texture_span x, __texture_span y, __texture_span z, int channel)
 {
-    if (!t.filters) return __texture_read(t, __texture_index(t, x.first, y.first, z.first), channel);
+    if (!t.as.filters) return __texture_read(t, __texture_index(t, x.first, y.first, z.first), channel);
     unsigned words[8];
     int weights[8], sum = 0;
     for (int i = 0; i < 8; ++i) {
@@ -143,10 +146,10 @@ __device__ inline unsigned __texture_sample(__texture t, __texture_span x, __tex
         words[i] = is_read ? __texture_load(t, texel, channel) : 0;
         sum += words[i] * weights[i];
     }
-    if (t.kind == cudaChannelFormatKindFloat) return __texture_blend(words, weights, t.channel_bytes == 2);
+    if (t.as.kind == cudaChannelFormatKindFloat) return __texture_blend(words, weights, t.as.channel_bytes == 2);
     // Integers are filtered to 16 bits.
-    if (t.channel_bytes == 2) return __texture_normalize(t, (sum + 128) >> 8, 2);
-    if (t.kind == cudaChannelFormatKindUnsigned) return __texture_normalize(t, (sum * 257 + 128) >> 8, 2);
+    if (t.as.channel_bytes == 2) return __texture_normalize(t, (sum + 128) >> 8, 2);
+    if (t.as.kind == cudaChannelFormatKindUnsigned) return __texture_normalize(t, (sum * 257 + 128) >> 8, 2);
     return __texture_normalize(t, sum + (((sum >> 4) + (sum >> 12) + 4) >> 3), 2);
 }
 
@@ -182,24 +185,24 @@ template <class T> __device__ T __texture_at(__texture t, __texture_span x, __te
 template <class T> __device__ T tex1Dfetch(__texture t, int x)
 {
     unsigned words[__channels<T>];
-    for (int channel = 0; channel < __channels<T>; ++channel) words[channel] = __texture_read(t, x < t.width ? x : -1, channel);
+    for (int channel = 0; channel < __channels<T>; ++channel) words[channel] = __texture_read(t, x < t.as.width ? x : -1, channel);
     return __texture_value<T>(words);
 }
 template <class T> __device__ T tex2DLayered(__texture t, float x, float y, int layer)
 {
-    return __texture_at<T>(t, __texture_locate(t, x, t.width, t.address_x), __texture_locate(t, y, t.height, t.address_y), __texture_layer(layer, t.depth));
+    return __texture_at<T>(t, __texture_locate(t, x, t.as.width, t.as.address_x), __texture_locate(t, y, t.as.height, t.as.address_y), __texture_layer(layer, t.as.depth));
 }
 template <class T> __device__ T tex1DLayered(__texture t, float x, int layer)
 {
-    return __texture_at<T>(t, __texture_locate(t, x, t.width, t.address_x), __texture_layer(0, 1), __texture_layer(layer, t.depth));
+    return __texture_at<T>(t, __texture_locate(t, x, t.as.width, t.as.address_x), __texture_layer(0, 1), __texture_layer(layer, t.as.depth));
 }
 template <class T> __device__ T tex3D(__texture t, float x, float y, float z)
 {
-    return __texture_at<T>(t, __texture_locate(t, x, t.width, t.address_x), __texture_locate(t, y, t.height, t.address_y), __texture_locate(t, z, t.depth, t.address_z));
+    return __texture_at<T>(t, __texture_locate(t, x, t.as.width, t.as.address_x), __texture_locate(t, y, t.as.height, t.as.address_y), __texture_locate(t, z, t.as.depth, t.as.address_z));
 }
 template <class T> __device__ T tex2D(__texture t, float x, float y)
 {
-    return __texture_at<T>(t, __texture_locate(t, x, t.width, t.address_x), __texture_locate(t, y, t.height, t.address_y), __texture_layer(0, 1));
+    return __texture_at<T>(t, __texture_locate(t, x, t.as.width, t.as.address_x), __texture_locate(t, y, t.as.height, t.as.address_y), __texture_layer(0, 1));
 }
 // The hardware reads it as a plane of one row.
 template <class T> __device__ T tex1D(__texture t, float x) { return tex2D<T>(t, x, 0.0f); }
@@ -211,20 +214,20 @@ template <class T> __device__ void tex3D(T* to, __texture t, float x, float y, f
 template <class T> __device__ void tex1DLayered(T* to, __texture t, float x, int layer) { *to = tex1DLayered<T>(t, x, layer); }
 template <class T> __device__ void tex2DLayered(T* to, __texture t, float x, float y, int layer) { *to = tex2DLayered<T>(t, x, y, layer); }
 
-template <class T, cudaTextureReadMode mode> using __fetched = std::conditional_t<mode == cudaReadModeElementType, T,
+template <class T, int mode> using __fetched = std::conditional_t<mode == cudaReadModeElementType, T,
     std::conditional_t<std::is_arithmetic_v<T>, float, std::conditional_t<__channels<T> == 1, float1, std::conditional_t<__channels<T> == 2, float2, float4>>>>;
-template <class T, int n, cudaTextureReadMode m> __device__ __fetched<T, m> tex1Dfetch(texture<T, n, m> t, int x) { return tex1Dfetch<__fetched<T, m>>(t.object, x); }
-template <class T, int n, cudaTextureReadMode m> __device__ __fetched<T, m> tex1D(texture<T, n, m> t, float x) { return tex1D<__fetched<T, m>>(t.object, x); }
-template <class T, int n, cudaTextureReadMode m> __device__ __fetched<T, m> tex2D(texture<T, n, m> t, float x, float y) { return tex2D<__fetched<T, m>>(t.object, x, y); }
-template <class T, int n, cudaTextureReadMode m> __device__ __fetched<T, m> tex3D(texture<T, n, m> t, float x, float y, float z) { return tex3D<__fetched<T, m>>(t.object, x, y, z); }
-template <class T, int n, cudaTextureReadMode m> __device__ __fetched<T, m> tex1DLayered(texture<T, n, m> t, float x, int layer) { return tex1DLayered<__fetched<T, m>>(t.object, x, layer); }
-template <class T, int n, cudaTextureReadMode m> __device__ __fetched<T, m> tex2DLayered(texture<T, n, m> t, float x, float y, int layer) { return tex2DLayered<__fetched<T, m>>(t.object, x, y, layer); }
+template <class T, int n, int m> __device__ __fetched<T, m> tex1Dfetch(texture<T, n, m> t, int x) { return tex1Dfetch<__fetched<T, m>>(t.object, x); }
+template <class T, int n, int m> __device__ __fetched<T, m> tex1D(texture<T, n, m> t, float x) { return tex1D<__fetched<T, m>>(t.object, x); }
+template <class T, int n, int m> __device__ __fetched<T, m> tex2D(texture<T, n, m> t, float x, float y) { return tex2D<__fetched<T, m>>(t.object, x, y); }
+template <class T, int n, int m> __device__ __fetched<T, m> tex3D(texture<T, n, m> t, float x, float y, float z) { return tex3D<__fetched<T, m>>(t.object, x, y, z); }
+template <class T, int n, int m> __device__ __fetched<T, m> tex1DLayered(texture<T, n, m> t, float x, int layer) { return tex1DLayered<__fetched<T, m>>(t.object, x, layer); }
+template <class T, int n, int m> __device__ __fetched<T, m> tex2DLayered(texture<T, n, m> t, float x, float y, int layer) { return tex2DLayered<__fetched<T, m>>(t.object, x, y, layer); }
 
 // These are declared so that a refusal can name them.
 #define PORTPROOF_TEXTURE(name)                                                          \
     template <class T, class... At> __device__ T name(__texture object, At... at);       \
     template <class T, class... At> __device__ void name(T* to, __texture object, At... at); \
-    template <class T, int n, cudaTextureReadMode m, class... At> __device__ __fetched<T, m> name(texture<T, n, m> reference, At... at);
+    template <class T, int n, int m, class... At> __device__ __fetched<T, m> name(texture<T, n, m> reference, At... at);
 PORTPROOF_TEXTURE(tex1DLod) PORTPROOF_TEXTURE(tex2DLod) PORTPROOF_TEXTURE(tex3DLod) PORTPROOF_TEXTURE(tex2DLayeredLod)
 PORTPROOF_TEXTURE(tex1DGrad) PORTPROOF_TEXTURE(tex2DGrad) PORTPROOF_TEXTURE(tex3DGrad) PORTPROOF_TEXTURE(tex2Dgather)
 PORTPROOF_TEXTURE(texCubemap) PORTPROOF_TEXTURE(texCubemapLayered) PORTPROOF_TEXTURE(texCubemapLod)
