@@ -213,13 +213,17 @@ impl Declared {
         let bytes = match &self.start {
             Start::Zeros => Ok(vec![0; layout.bytes()]),
             Start::File(path, options) => {
-                formats::read(path, options)?.convert(layout.scalar).map(|array| array.bytes)
+                let array = formats::read(path, options)?;
+                // A file of integers holds a bfloat16's bits.
+                if self.element.is_bfloat() && array.layout.scalar.is_float() {
+                    let scalar = array.layout.scalar;
+                    self.encode(array.bytes.chunks_exact(scalar.bytes()).map(|bytes| scalar.decode(bytes)))
+                } else {
+                    array.convert(layout.scalar).map(|array| array.bytes)
+                }
             }
             Start::Fill(value) => self.generate(1, |_| *value).map(|element| element.repeat(self.elements())),
-            Start::Values(values) => {
-                let mut bytes = Vec::new();
-                values.iter().try_for_each(|&value| layout.scalar.encode(value, &mut bytes)).map(|()| bytes)
-            }
+            Start::Values(values) => self.encode(values.iter().copied()),
             &Start::Uniform { low, high, seed } => {
                 let mut random = Random::new(seed, stream);
                 let whole = |bound: Number, round: fn(f64) -> f64| match bound {
@@ -251,6 +255,16 @@ impl Declared {
         Ok(Array::new(layout.clone(), bytes))
     }
 
+    /// Numbers in order. Those of structs are their bytes.
+    fn encode(&self, mut numbers: impl Iterator<Item = Number>) -> Result<Vec<u8>, DoesNotFit> {
+        let (mut bytes, leaf) = (Vec::new(), self.element.leaves().pop().filter(|_| !self.kind.holds_structs));
+        numbers.try_for_each(|number| match &leaf {
+            Some(leaf) => leaf.encode(number, &mut bytes),
+            None => self.kind.layout.scalar.encode(number, &mut bytes),
+        })?;
+        Ok(bytes)
+    }
+
     /// `count` elements, with each of their numbers from `next`.
     pub fn generate(
         &self,
@@ -263,7 +277,7 @@ impl Declared {
             for leaf in &leaves {
                 for &offset in &leaf.offsets {
                     one.clear();
-                    leaf.scalar.encode(next(leaf.scalar), &mut one)?;
+                    leaf.encode(next(leaf.value_type()), &mut one)?;
                     element[offset..][..one.len()].copy_from_slice(&one);
                 }
             }
@@ -274,20 +288,20 @@ impl Declared {
     /// The arrays that stand for the buffer in a comparison, with what each adds to the buffer's name.
     /// Structs give one array a field, so that floats are judged as floats and padding not at all.
     pub fn split(&self, whole: Array) -> Vec<(String, Array)> {
-        if !self.kind.holds_structs {
+        if !self.kind.holds_structs && !self.element.is_bfloat() {
             return vec![(String::new(), whole)];
         }
-        let extents = &whole.layout.shape[..whole.layout.shape.len() - 1];
+        let has_lanes = self.kind.holds_structs || self.element.bytes > whole.layout.scalar.bytes();
+        let extents = &whole.layout.shape[..whole.layout.shape.len() - usize::from(has_lanes)];
         let fields = self.element.leaves().into_iter().map(|leaf| {
             let mut bytes = Vec::new();
             for element in whole.bytes.chunks_exact(self.element.bytes) {
-                leaf.offsets
-                    .iter()
-                    .for_each(|&offset| bytes.extend(&element[offset..][..leaf.scalar.bytes()]));
+                leaf.offsets.iter().for_each(|&offset| leaf.widen(&element[offset..], &mut bytes));
             }
             let shape =
                 extents.iter().copied().chain(Some(leaf.offsets.len()).filter(|&count| count > 1)).collect();
-            (leaf.path, Array::new(Layout { scalar: leaf.scalar, shape }, bytes))
+            let layout = Layout { scalar: leaf.value_type(), shape };
+            (leaf.path, Array::new(layout, bytes))
         });
         fields.collect()
     }

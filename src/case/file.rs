@@ -55,7 +55,7 @@ pub(super) struct CaseFile {
     /// More values for the parameters, each set checked beside the default ones.
     #[serde(default)]
     pub sets: Table<Table<At<Param>>>,
-    /// Structs, each as its fields in order: `{ n = "i32", weights = "f32[5]" }`.
+    /// Structs, each as its fields in order: `{ n = "i32", weights = "f32[5]", u = "f32*", image = "texture" }`.
     #[serde(default)]
     pub structs: Table<Table<At<String>>>,
     /// Device memory, by name.
@@ -85,7 +85,8 @@ pub(super) struct CaseFile {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct BufferEntry {
-    /// i8 to i64, u8 to u64, f16, f32, f64, a vector such as f32x4, or one of `structs`.
+    /// i8 to i64, u8 to u64, f16, bf16, f32, f64, a vector such as f32x4, or one of `structs`.
+    /// A symbol may also be a pointer such as f32*, a texture or a surface.
     #[serde(rename = "type")]
     pub element: At<String>,
     /// Extents, slowest first: numbers, or expressions of the parameters. A file's own shape if not given.

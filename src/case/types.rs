@@ -3,7 +3,7 @@
 use super::file::{Table, in_order};
 use super::syntax::At;
 use super::text::CaseText;
-use crate::array::Scalar;
+use crate::array::{DoesNotFit, Number, Scalar};
 use crate::backend::PORT_TEXTURE_BYTES;
 use crate::error::{Error, suggest};
 
@@ -46,17 +46,51 @@ pub(super) struct Leaf {
     /// Empty for a plain element, else like `.position.x`.
     pub path: String,
     pub scalar: Scalar,
+    /// Whether they are bfloat16s, which are stored as their bits.
+    pub is_bfloat: bool,
     pub offsets: Vec<usize>,
+}
+
+impl Leaf {
+    /// The type of the values that go in and come out.
+    pub fn value_type(&self) -> Scalar {
+        if self.is_bfloat { Scalar::F32 } else { self.scalar }
+    }
+
+    pub fn encode(&self, number: Number, out: &mut Vec<u8>) -> Result<(), DoesNotFit> {
+        self.value_type().encode(number, out)?;
+        if self.is_bfloat {
+            out.truncate(out.len() - 4);
+            out.extend(half::bf16::from_f32(number.as_f64() as f32).to_le_bytes());
+        }
+        Ok(())
+    }
+
+    /// Appends the stored number that `bytes` start with, as its [`Self::value_type`].
+    pub fn widen(&self, bytes: &[u8], out: &mut Vec<u8>) {
+        if self.is_bfloat {
+            out.extend([0, 0]);
+        }
+        out.extend(&bytes[..self.scalar.bytes()]);
+    }
 }
 
 impl ElementType {
     fn numbers(name: &str) -> Option<Self> {
         let (scalar, lanes) = name.split_once('x').unwrap_or((name, "1"));
-        let scalar = if scalar == "bool" { Scalar::U8 } else { scalar.parse().ok()? };
+        let scalar = match scalar {
+            "bool" => Scalar::U8,
+            "bf16" => Scalar::U16,
+            _ => scalar.parse().ok()?,
+        };
         let lanes = lanes.parse().ok().filter(|lanes| [1, 2, 3, 4, 8, 16].contains(lanes))?;
         let bytes = lanes * scalar.bytes();
         let alignment = if lanes == 3 { scalar.bytes() } else { bytes.min(16) };
         Some(Self { name: name.to_owned(), bytes, alignment, form: Form::Numbers(scalar, lanes) })
+    }
+
+    pub fn is_bfloat(&self) -> bool {
+        matches!(self.form, Form::Numbers(..)) && self.name.starts_with("bf16")
     }
 
     fn link(name: &str, form: Form) -> Self {
@@ -102,7 +136,7 @@ impl ElementType {
         match &self.form {
             Form::Numbers(scalar, lanes) => {
                 let offsets = (0..*lanes).map(|lane| lane * scalar.bytes()).collect();
-                vec![Leaf { path: String::new(), scalar: *scalar, offsets }]
+                vec![Leaf { path: String::new(), scalar: *scalar, is_bfloat: self.is_bfloat(), offsets }]
             }
             Form::Struct(fields) => fields.iter().flat_map(Field::leaves).collect(),
             Form::Pointer(_) | Form::Texture => Vec::new(),
@@ -116,7 +150,7 @@ impl Field {
             let starts = (0..self.count.unwrap_or(1)).map(|item| self.offset + item * self.element.bytes);
             let offsets =
                 starts.flat_map(|start| leaf.offsets.iter().map(move |offset| start + offset)).collect();
-            Leaf { path: format!(".{}{}", self.name, leaf.path), scalar: leaf.scalar, offsets }
+            Leaf { path: format!(".{}{}", self.name, leaf.path), offsets, ..leaf }
         })
     }
 }
@@ -202,6 +236,7 @@ pub(super) fn from_c(spelling: &str) -> Option<String> {
             "float" | "float32" => "f32",
             "double" | "float64" => "f64",
             "half" | "__half" | "float16" => "f16",
+            "__nv_bfloat16" | "nv_bfloat16" | "bfloat16" => "bf16",
             "bool" => "bool",
             "cudaTextureObject" => "texture",
             "cudaSurfaceObject" => "surface",

@@ -6,7 +6,8 @@
 use std::fmt::Write;
 
 use super::key;
-use super::signatures::{Signatures, Slot};
+use super::signatures::{Signatures, Slot, is_link};
+use super::textures::TextureGuess;
 use crate::case::script::check_name;
 use crate::frontend::KernelOutline;
 
@@ -16,6 +17,10 @@ const AXIS_NAMES: [&[&str]; 3] =
 
 pub(super) struct Guesses<'a> {
     signatures: &'a Signatures<'a>,
+    source: &'a str,
+    pub has_textures: bool,
+    /// The extents of the latest launch's buffers, slowest first.
+    shape: Vec<String>,
     needs_positive: bool,
     extent: u32,
     /// The first size, which bounds integers in case they are indices.
@@ -63,10 +68,13 @@ fn sizes(parameters: &[Slot]) -> Vec<&Slot> {
 }
 
 impl<'a> Guesses<'a> {
-    pub fn new(signatures: &'a Signatures<'a>, needs_positive: bool) -> Self {
+    pub fn new(signatures: &'a Signatures<'a>, source: &'a str, needs_positive: bool) -> Self {
         let (launches, symbols) = Default::default();
         Self {
             signatures,
+            source,
+            has_textures: false,
+            shape: Vec::new(),
             needs_positive,
             extent: 0,
             first_size: None,
@@ -117,7 +125,8 @@ impl<'a> Guesses<'a> {
             }
             _ => "1".into(),
         });
-        let shape = axes.iter().rev().map(|size| format!("\"{size}\"")).collect::<Vec<_>>().join(", ");
+        self.shape = axes.iter().rev().map(|size| format!("\"{size}\"")).collect();
+        let shape = self.shape.join(", ");
         let arguments = parameters
             .iter()
             .map(|slot| if slot.is_pointer { self.buffer(slot, &shape) } else { self.argument(slot) });
@@ -171,6 +180,12 @@ impl<'a> Guesses<'a> {
     /// A literal of a type. Floats differ from each other and are not powers of two, so that a swap or
     /// a dropped factor shows.
     fn value(&mut self, name: &str, element: &str) -> String {
+        if let Some(to) = element.strip_suffix('*') {
+            return self.buffer(&Slot { name: name.into(), element: to.into(), is_pointer: true }, &self.shape.join(", "));
+        }
+        if matches!(element, "texture" | "surface") {
+            return self.texture(name, element);
+        }
         if let Some(fields) = self.declare(element) {
             let each = fields.into_iter().map(|(field, element, count)| {
                 format!("{}: {}", super::quoted(&field), self.values(&field, &element, count))
@@ -189,8 +204,20 @@ impl<'a> Guesses<'a> {
         }
     }
 
+    fn texture(&mut self, name: &str, kind: &str) -> String {
+        self.has_textures |= kind == "texture";
+        let guess = TextureGuess::of(self.source, name, kind);
+        let mut shape = self.shape.clone();
+        if !guess.is_linear() {
+            shape.truncate(guess.axes);
+            shape.splice(..0, vec!["16".into(); guess.axes - shape.len()]);
+        }
+        let slot = Slot { name: format!("{name}_texels"), element: guess.element.clone(), is_pointer: true };
+        guess.over(&self.buffer(&slot, &shape.join(", ")))
+    }
+
     fn values(&mut self, name: &str, element: &str, count: usize) -> String {
-        let values: Vec<String> = (0..count).map(|_| self.value(name, element)).collect();
+        let values: Vec<String> = (0..count).map(|item| self.value(&if count > 1 && is_link(element) { format!("{name}{item}") } else { name.into() }, element)).collect();
         if count == 1 { values.concat() } else { format!("[{}]", values.join(", ")) }
     }
 
@@ -198,7 +225,7 @@ impl<'a> Guesses<'a> {
     fn declare(&mut self, element: &str) -> Option<Vec<(String, String, usize)>> {
         let fields = self.signatures.fields(element)?;
         let each = fields.iter().map(|(name, element, count)| {
-            self.declare(element);
+            self.declare(element.trim_end_matches('*'));
             format!("{name} = \"{element}{}\"", if *count > 1 { format!("[{count}]") } else { String::new() })
         });
         let line = format!("{element} = {{ {} }}\n", each.collect::<Vec<_>>().join(", "));
@@ -243,6 +270,16 @@ impl<'a> Guesses<'a> {
         };
         let _ =
             writeln!(self.symbols, "{} = {{ type = \"{element}\", shape = [{length}], {start} }}", key(name));
+    }
+
+    /// A symbol that is or holds a pointer or a texture, which the script has to set.
+    pub fn link_symbol(&mut self, name: &str, element: &str) {
+        let plain = crate::backend::plain_name(name);
+        let own = if element.ends_with('*') { format!("{plain}_values") } else { plain.clone() };
+        self.declare(element.trim_end_matches('*'));
+        let value = self.value(&own, element);
+        self.launches.insert_str(0, &format!("write({plain}, {value});\n"));
+        let _ = writeln!(self.symbols, "{} = {{ type = \"{element}\" }}", key(name));
     }
 
     /// The script, and every table but the ports.

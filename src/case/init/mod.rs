@@ -3,6 +3,7 @@
 
 mod guess;
 mod signatures;
+mod textures;
 
 use std::path::Path;
 
@@ -43,7 +44,8 @@ pub(crate) fn draft(
 
     let needs_positive =
         texts.iter().any(|(_, text)| ["sqrt", "log", "pow"].iter().any(|name| text.contains(name)));
-    let mut guesses = Guesses::new(&signatures, needs_positive);
+    let source: String = texts.iter().flat_map(|(_, text)| [text, "\n"]).collect();
+    let mut guesses = Guesses::new(&signatures, &source, needs_positive);
     let mut supplied = Vec::new();
     for (kernel, instance) in launches {
         match signatures.parameters(kernel, &instance) {
@@ -57,10 +59,24 @@ pub(crate) fn draft(
     guesses.launch_all(&supplied);
     let known = signatures.symbols();
     for symbol in outline.symbols.iter().filter(|symbol| !symbol.initialised) {
+        let declared = textures::declared_as(&source, &symbol.name).unwrap_or_default();
+        let link = signatures.link_variable(declared);
         match known.get(symbol.name.as_str()) {
+            Some((element, length)) if link.is_some() || declared.contains('*') => {
+                let bytes = element.parse().map_or(0, crate::array::Scalar::bytes) * length;
+                match link.filter(|link| bytes == 8 || signatures.fields(link).is_some()) {
+                    Some(link) => guesses.link_symbol(&symbol.name, &link),
+                    None => notes.push(format!("add `{}` under [symbols], and `write` its pointers or textures", symbol.name)),
+                }
+            }
             Some((element, length)) => guesses.symbol(&symbol.name, element, *length),
             None => notes.push(format!("add `{}` under [symbols] if the kernels read it", symbol.name)),
         }
+    }
+
+    if guesses.has_textures {
+        notes.push("textures clamp and are not filtered; give each the options that your host code does, such as \
+            `#{ filter: \"linear\", address: \"wrap\", normalized_coords: true, read: \"normalized_float\" }`".into());
     }
 
     let home = std::fs::create_dir_all(folder)

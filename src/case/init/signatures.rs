@@ -28,6 +28,10 @@ pub(super) struct Signatures<'a> {
     pub problem: Option<String>,
 }
 
+pub(super) fn is_link(element: &str) -> bool {
+    element.ends_with('*') || matches!(element, "texture" | "surface")
+}
+
 fn probe_name(structure: usize, field: usize) -> String {
     format!("portproof_field_{structure}_{field}")
 }
@@ -81,15 +85,15 @@ impl<'a> Signatures<'a> {
     fn element(&self, compiled: Option<ValueType>, spelling: &str) -> Option<String> {
         let words = spelling.split(|c: char| c.is_whitespace() || "*&[]".contains(c));
         let qualifiers =
-            ["", "const", "volatile", "struct", "__restrict__", "__restrict", "__grid_constant__"];
+            ["", "const", "volatile", "struct", "__restrict__", "__restrict", "__grid_constant__", "__device__", "__constant__"];
         let bare = words.filter(|word| !qualifiers.contains(word)).collect::<Vec<_>>().join(" ");
         match compiled {
             Some(ValueType::Pointer) => None,
+            _ if from_c(&bare).is_some_and(|ours| is_link(&ours)) => from_c(&bare),
             Some(ValueType::Struct { .. }) | None => {
                 let is_it = |name: &&String| **name == bare || name.ends_with(&format!("::{bare}"));
                 let declared = self.outline.structs.iter().map(|known| &known.name).find(is_it);
-                let pair = ["half2", "__half2"].contains(&bare.as_str()).then(|| "f16x2".to_owned());
-                declared.map(|name| backend::plain_name(name)).or(pair).or_else(|| from_c(&bare))
+                declared.map(|name| backend::plain_name(name)).or_else(|| from_c(&bare))
             }
             Some(number) => Some(number.to_string()),
         }
@@ -106,14 +110,41 @@ impl<'a> Signatures<'a> {
                 Some(ParameterKind::Value(value)) => (false, self.element(Some(value), &parameter.spelling)),
                 _ => (stars > 0, self.element(None, &parameter.spelling).filter(|_| stars < 2)),
             };
-            let element = element.filter(|element| self.can_declare(element, 0));
+            let element = element.filter(|element| self.can_declare(element, 0) && !(is_pointer && self.holds_links(element)));
             let refuse = || format!("no type could be written for `{} {name}`", parameter.spelling);
             Ok(Slot { element: element.ok_or_else(refuse)?, name, is_pointer })
         });
         each.collect()
     }
 
+    /// The type of a variable that is declared so, if it is or holds a pointer or a texture.
+    pub fn link_variable(&self, declared: &str) -> Option<String> {
+        let element = match declared.split_once('<') {
+            Some((kind, _)) => Some(kind.trim().to_owned()),
+            None => self.with_star(None, declared),
+        };
+        element.filter(|element| self.can_declare(element, 0) && self.holds_links(element))
+    }
+
+    /// The type of a field or variable, which may be a pointer.
+    fn with_star(&self, compiled: Option<ValueType>, spelling: &str) -> Option<String> {
+        match spelling.matches('*').count() {
+            _ if spelling.contains('&') => None,
+            0 => self.element(compiled, spelling),
+            1 => self.element(None, spelling).or(spelling.contains("void").then(|| "u8".into())).map(|to| to + "*"),
+            _ => None,
+        }
+    }
+
+    /// For a type that can be declared.
+    fn holds_links(&self, element: &str) -> bool {
+        is_link(element) || self.fields(element).is_some_and(|fields| fields.iter().any(|field| self.holds_links(&field.1)))
+    }
+
     fn can_declare(&self, element: &str, depth: usize) -> bool {
+        if let Some(to) = element.strip_suffix('*') {
+            return self.can_declare(to, depth + 1) && !self.holds_links(to);
+        }
         let is_struct = self.outline.structs.iter().any(|known| backend::plain_name(&known.name) == element);
         !is_struct
             || depth < 16
@@ -135,8 +166,7 @@ impl<'a> Signatures<'a> {
                 Some(ParameterKind::Pointer { to, .. }) => to,
                 _ => None,
             };
-            let element =
-                self.element(compiled, &field.spelling).filter(|_| !field.spelling.contains(['*', '&']))?;
+            let element = self.with_star(compiled, &field.spelling)?;
             let count = field
                 .extents
                 .iter()

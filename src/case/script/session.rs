@@ -187,9 +187,11 @@ impl Session {
         bytes = bytes.repeat(size / scalar.bytes());
         self.tally.reads += 1;
         self.with_run(|run| run.read_bytes(from, &mut bytes))?;
-        Ok(bytes
-            .chunks_exact(scalar.bytes())
-            .map(|bytes| values::from_number(scalar.decode(bytes)))
-            .collect())
+        let is_bfloat = self.buffers[from.slot].element.is_bfloat();
+        let decode = |bytes: &[u8]| match *bytes {
+            [low, high] if is_bfloat => Number::Float(half::bf16::from_le_bytes([low, high]).into()),
+            _ => scalar.decode(bytes),
+        };
+        Ok(bytes.chunks_exact(scalar.bytes()).map(|bytes| values::from_number(decode(bytes))).collect())
     }
 }
