@@ -144,6 +144,11 @@ fn range_loops_over_arrays_keep_their_meaning() {
 }
 
 #[test]
+fn one_struct_can_point_into_several_kinds_of_memory() {
+    migrates_faithfully("views", &["views"]);
+}
+
+#[test]
 fn barriers_in_divergent_code_keep_their_meaning() {
     migrates_faithfully("barriers", &["together", "ragged", "choices", "leavers"]);
 }

@@ -158,6 +158,14 @@ fn translate_tokens(
     Ok(Job { clang: &clang, source: &source, program: &program }.run(&entries))
 }
 
+/// Tries one copy of each struct, and then one for each kind of memory that its pointers lead into.
+fn with_any_structs<T>(attempt: impl Fn(bool) -> Result<T, Problem>) -> Result<T, Problem> {
+    attempt(false).or_else(|problem| match problem.reason {
+        Reason::AddressSpace => attempt(true).map_err(|_| problem),
+        _ => Err(problem),
+    })
+}
+
 struct Job<'a> {
     clang: &'a Clang,
     source: &'a Source,
@@ -165,14 +173,17 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn emit(&self, entries: &[&Entry]) -> Result<emit::Output, Problem> {
+    fn emit(&self, entries: &[&Entry], structs_vary: bool) -> Result<emit::Output, Problem> {
         let kernels = entries.iter().map(|entry| Ok((entry.name.as_str(), entry.function.clone()?)));
-        emit::emit(self.program, self.source, &kernels.collect::<Result<Vec<_>, Problem>>()?)
+        emit::emit(self.program, self.source, &kernels.collect::<Result<Vec<_>, Problem>>()?, structs_vary)
+    }
+
+    fn build(&self, entries: &[&Entry]) -> Result<(String, emit::Output), Problem> {
+        with_any_structs(|structs_vary| self.assemble(entries, self.emit(entries, structs_vary)?))
     }
 
     /// A fault is laid to the last kernel.
-    fn build(&self, entries: &[&Entry]) -> Result<(String, emit::Output), Problem> {
-        let output = self.emit(entries)?;
+    fn assemble(&self, entries: &[&Entry], output: emit::Output) -> Result<(String, emit::Output), Problem> {
         let text = assemble::assemble(self.clang, self.source, &output).map_err(|fault| {
             let reason =
                 if fault.contains("address space") { Reason::AddressSpace } else { Reason::Rejected };
@@ -193,8 +204,13 @@ impl Job<'_> {
     }
 
     fn run(&self, entries: &[Entry]) -> Translation {
-        let mut outcomes: Vec<_> =
-            entries.iter().map(|entry| self.emit(&[entry]).map(|output| output.warnings)).collect();
+        let mut outcomes: Vec<_> = entries
+            .iter()
+            .map(|entry| {
+                with_any_structs(|structs_vary| self.emit(&[entry], structs_vary))
+                    .map(|output| output.warnings)
+            })
+            .collect();
         let passing = |outcomes: &[Result<_, _>]| -> Vec<&Entry> {
             entries.iter().zip(outcomes).filter(|pair| pair.1.is_ok()).map(|pair| pair.0).collect()
         };

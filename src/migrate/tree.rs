@@ -101,6 +101,14 @@ impl Type {
         if let Shape::Array(element, _) = &self.shape { element.element() } else { self }
     }
 
+    /// What is left when all pointers and dimensions are taken away.
+    pub fn innermost(&self) -> &Self {
+        match &self.shape {
+            Shape::Pointer(inner) | Shape::Reference(inner) | Shape::Array(inner, _) => inner.innermost(),
+            _ => self,
+        }
+    }
+
     /// Of each dimension of an array.
     pub fn lengths(&self) -> impl Iterator<Item = u64> {
         let mut ty = self;
@@ -147,6 +155,8 @@ pub(super) struct Record {
     /// Making one with no arguments, or copying one, runs code of the author's.
     pub has_default_constructor: bool,
     pub has_own_copy: bool,
+    /// It has a constructor of the author's, so a list does not give its members.
+    pub has_constructor: bool,
     /// It is or holds a lambda, which keeps fewer members than in CUDA.
     pub has_own_layout: bool,
     pub problem: Option<Problem>,

@@ -7,6 +7,23 @@ use crate::migrate::text::{Bit, Code, code};
 use crate::migrate::tree::*;
 
 impl<'a> Emitter<'a> {
+    /// A cast would let one copy of a struct that varies be read as another. Its base class varies with it.
+    pub(super) fn require_same_variant(&self, from: &Node, to: &Node) -> Outcome<()> {
+        let [source, target] = [from, to].map(|node| node.ty.innermost());
+        let is_to_base = to.kind == Kind::Implicit && source.record().is_some() && target.record().is_some();
+        let is_null =
+            from.unconverted().kind == Kind::Null || to.ty.shape == Shape::Bool || to.ty.shape == Shape::Void;
+        if source == target
+            || is_to_base
+            || is_null
+            || !self.shared.varies(source) && !self.shared.varies(target)
+        {
+            return Ok(());
+        }
+        Err(Reason::AddressSpace
+            .at(to.span.start, "this casts a struct whose pointers lead into more than one kind of memory"))
+    }
+
     /// The function that converts as the GPU does, where C would leave the result open.
     pub(super) fn conversion(&mut self, from: &Type, to: &Type, at: usize) -> Outcome<Option<String>> {
         let builtin = from.scalar().zip(to.scalar()).and_then(|(from, to)| builtins::conversion(from, to));
@@ -17,7 +34,11 @@ impl<'a> Emitter<'a> {
     pub(super) fn converted(&mut self, value: &'a Node, to: &Type) -> Outcome<Code> {
         let is_small =
             matches!(value.bare(), Node { kind: Kind::Literal, value: Some(Value::Float(0.0..128.0)), .. });
-        if to.shape == Shape::Bool && value.ty.shape != Shape::Bool {
+        let is_truth =
+            matches!(value.bare(), Node { kind: Kind::Literal, value: Some(Value::Integer(0 | 1)), .. });
+        if is_truth && to.shape == Shape::Bool {
+            self.evaluates(value.span.clone());
+        } else if to.shape == Shape::Bool && value.ty.shape != Shape::Bool {
             return Ok(code!["(bool)", self.operand(value)?]);
         }
         match if is_small { None } else { self.conversion(&value.ty, to, value.span.start)? } {
@@ -28,6 +49,7 @@ impl<'a> Emitter<'a> {
 
     pub(super) fn implicit(&mut self, node: &'a Node) -> Outcome<Code> {
         let (inner, at) = (&node.children[0], node.span.start);
+        self.require_same_variant(inner, node)?;
         match (&inner.ty.shape, &node.ty.shape) {
             (from, to) if from == to => self.expression(inner),
             (_, Shape::Bool) | (Shape::Bool | Shape::Number(_), Shape::Number(_)) => {
@@ -63,6 +85,7 @@ impl<'a> Emitter<'a> {
         {
             return Ok(code![Bit::Lead(at), self.operand(operand)?]);
         }
+        self.require_same_variant(operand, node)?;
         let (head, tail) = (at..operand.span.start, operand.span.end..node.span.end);
         let mut chain = self.frame.spaces.value(node);
         if node.ty.pointee().is_some()

@@ -59,7 +59,7 @@ impl<'a> Emitter<'a> {
         let mut binding = key.binding.clone();
         for parameter in &function.parameters {
             let chain = binding.variables.entry(*parameter).or_default();
-            *chain = complete(chain.clone(), program.variables[*parameter].ty.depth());
+            *chain = complete(chain.clone(), self.shared.depth(&program.variables[*parameter].ty));
         }
         let mut frame = Frame::new(Some(function), Spaces::infer(self.shared, function, &binding)?);
         frame.is_kernel = is_kernel;
@@ -124,7 +124,10 @@ impl<'a> Emitter<'a> {
         }
         if function.is_constructor {
             let this = self.frame.this.clone();
-            around.before.push(code![format!("{} {this};", self.type_name(&function.result, at)?)]);
+            around.before.push(code![
+                self.type_text(&function.result, self.frame.spaces.result.clone(), &this, at)?,
+                ";"
+            ]);
             let fields =
                 function.result.record().map_or(&[][..], |record| &self.program.records[record].fields);
             for (number, value) in &function.initialisers {
@@ -260,9 +263,10 @@ impl<'a> Emitter<'a> {
         let spaces = key
             .binding
             .this
-            .iter()
-            .filter(|_| function.this.is_some())
-            .chain(key.binding.variables.values().filter_map(|chain| chain.first()));
+            .last()
+            .filter(|_| function.this.is_some() && !function.is_constructor)
+            .into_iter()
+            .chain(key.binding.variables.values().filter_map(|chain| chain.last()));
         let spaces: Vec<String> = spaces.map(|space| format!("{space:?}").to_lowercase()).collect();
         let is_another_copy = self.copies.iter().any(|copy| copy.0 == key.function);
         let marks = match () {

@@ -29,6 +29,7 @@ use std::rc::Rc;
 use self::functions::{Instance, Key};
 use self::spaces::{Shared, Spaces};
 pub(super) use self::survey::refusals;
+use super::builtins::Space;
 use super::remark::{Problem, Reason};
 use super::source::Source;
 use super::text::Code;
@@ -121,7 +122,7 @@ struct Emitter<'a> {
     /// The copies of each function so far, by their text.
     copies: Vec<(FunctionId, Code, Rc<Instance>)>,
     /// The names of the records, and whether their definitions are finished.
-    records: HashMap<RecordId, (String, bool)>,
+    records: HashMap<(RecordId, Space), (String, bool)>,
     /// The names of the records that stand for them between host and device.
     plain_records: HashMap<RecordId, String>,
     aliases: HashMap<usize, String>,
@@ -137,9 +138,14 @@ struct Emitter<'a> {
     site: usize,
 }
 
-/// `kernels` are CUDA names and their functions.
-pub(super) fn emit(program: &Program, source: &Source, kernels: &[(&str, FunctionId)]) -> Outcome<Output> {
-    let shared = Shared::new(program);
+/// `kernels` are CUDA names and their functions. For `structs_vary`, see [`spaces`].
+pub(super) fn emit(
+    program: &Program,
+    source: &Source,
+    kernels: &[(&str, FunctionId)],
+    structs_vary: bool,
+) -> Outcome<Output> {
+    let shared = Shared::new(program, structs_vary);
     // A struct is written before all that is stored in it has been seen, so go again if that was news.
     loop {
         let known = shared.fields.borrow().len();

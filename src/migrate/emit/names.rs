@@ -58,7 +58,13 @@ impl<'a> Names<'a> {
         };
         let outermost = functions
             .map(|function| &function.name)
-            .chain(program.records.iter().map(|record| &record.name))
+            .chain(
+                program
+                    .records
+                    .iter()
+                    .filter(|record| source.is_users(record.span.start))
+                    .map(|record| &record.name),
+            )
             .chain(program.variables.iter().filter(is_outermost).map(|variable| &variable.name))
             .chain(
                 program

@@ -1,6 +1,5 @@
 //! Objects: their members, addresses and lists of initial values.
 
-use super::spaces::complete;
 use super::{Emitter, Outcome};
 use crate::array::Scalar;
 use crate::migrate::read::MOST_ELEMENTS;
@@ -9,6 +8,17 @@ use crate::migrate::text::{Bit, Code, code};
 use crate::migrate::tree::*;
 
 const LANES: [&str; 4] = ["x", "y", "z", "w"];
+
+/// Whether it names the same object before and after an assignment to it.
+fn is_fixed_place(node: &Node) -> bool {
+    let node = node.bare();
+    match &node.kind {
+        Kind::Variable(_) => true,
+        Kind::Unary(_) | Kind::Member(..) if node.children[0].kind == Kind::This => true,
+        Kind::Member(..) => node.children[0].ty.pointee().is_none() && is_fixed_place(&node.children[0]),
+        _ => false,
+    }
+}
 
 impl<'a> Emitter<'a> {
     /// The base classes and anonymous members that lead from one type to another inside it.
@@ -73,7 +83,7 @@ impl<'a> Emitter<'a> {
 
     /// A cast to a pointer to `ty`, in the space of the object `node`.
     pub(super) fn cast_in_place(&mut self, ty: &Type, node: &Node) -> Outcome<String> {
-        let chain = complete(self.frame.spaces.place(node), 1);
+        let chain = self.frame.spaces.place(node);
         Ok(format!("({})", self.type_text(&ty.pointer(), chain, "", node.span.start)?))
     }
 
@@ -119,6 +129,7 @@ impl<'a> Emitter<'a> {
                 ]
             }
             (Kind::ReferenceCast | Kind::Implicit, Some(object)) => {
+                self.require_same_variant(object, node)?;
                 code![self.cast_in_place(&node.ty, node)?, self.address(object)?]
             }
             // A lane of an OpenCL vector has no address.
@@ -126,6 +137,9 @@ impl<'a> Emitter<'a> {
                 let whole =
                     if vector.ty.pointee().is_some() { self.operand(vector)? } else { self.address(vector)? };
                 code![format!("({}", self.cast_in_place(&node.ty, node)?), whole, format!(" + {lane})")]
+            }
+            (Kind::Assign(_) | Kind::Unary(_), Some(target)) if is_fixed_place(target) => {
+                code!["(", self.expression(node)?, format!(", {})", self.address(target)?.plain(self.source))]
             }
             (Kind::Member(..) | Kind::Subscript, _) => code!["&", self.expression(node)?],
             _ => {
@@ -266,6 +280,7 @@ impl<'a> Emitter<'a> {
             .zip(&members)
             .map(|(value, member)| self.item(value, member, flag))
             .collect::<Outcome<Vec<_>>>()?;
+        let joined = |parts| code![Bit::Swap(at, "{".into()), Code::join(parts, ", "), "}"];
         let is_short = members.len() > values.len()
             || matches!(ty.shape, Shape::Array(_, Some(length)) if length > values.len() as u64);
         match ty.shape {
@@ -283,19 +298,20 @@ impl<'a> Emitter<'a> {
                     && (self.has_initialisers(ty)
                         || self.program.records[record].has_default_constructor) =>
             {
+                self.require_plain(ty, at)?;
                 parts.extend(self.remaining_members(record, values.len(), at)?);
-                return Ok(code![Bit::Token(at), Code::join(parts, ", "), "}"]);
+                return Ok(joined(parts));
             }
             Shape::Array(ref element, Some(length)) if is_short && self.has_initialisers(ty) => {
                 self.blank(ty, at)?;
                 parts.resize(length as usize, self.blank(element, at)?);
-                return Ok(code![Bit::Token(at), Code::join(parts, ", "), "}"]);
+                return Ok(joined(parts));
             }
             Shape::Array(..) if is_short => drop(self.blank(ty, at)?),
-            _ if values.iter().any(|value| value.span.is_empty()) => {
-                return Ok(code![Bit::Lead(at), "{", Code::join(parts, ", "), "}"]);
-            }
             _ => {}
+        }
+        if node.span.is_empty() || values.iter().any(|value| value.span.is_empty()) {
+            return Ok(joined(parts));
         }
         self.splice(node, parts)
     }

@@ -157,6 +157,14 @@ impl<'a> Emitter<'a> {
         let needs_help = target.ty.shape == Shape::Bool && !is_bitwise_truth
             || value.ty.is_float() && !target.ty.is_float();
         if operator.is_empty() || !needs_help && self.shift(operator, &target.ty, value)?.is_none() {
+            // In C, a choice or an assignment is no place to store in.
+            if target.bare().kind == Kind::Conditional || target.bare().target().is_some() {
+                let parts = vec![
+                    code![Bit::Lead(node.span.start), "*", self.address(target)?.plain(self.source)],
+                    self.expression(value)?,
+                ];
+                return self.splice(node, parts);
+            }
             return self.copied(node);
         }
         Ok(code![

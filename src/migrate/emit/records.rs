@@ -11,10 +11,11 @@ use crate::migrate::text::{Bit, Code, code};
 use crate::migrate::tree::*;
 
 impl Emitter<'_> {
-    pub(super) fn record(&mut self, number: RecordId) -> Outcome<String> {
+    /// `variant` is where its pointers lead, if it varies.
+    pub(super) fn record(&mut self, number: RecordId, variant: Space) -> Outcome<String> {
         let (source, record) = (self.source, &self.program.records[number]);
         let keyword = if record.is_union { "union" } else { "struct" };
-        if let Some((name, is_finished)) = self.records.get(&number) {
+        if let Some((name, is_finished)) = self.records.get(&(number, variant)) {
             return Ok(if *is_finished { name.clone() } else { format!("{keyword} {name}") });
         }
         record.problem.clone().map_or(Ok(()), Err)?;
@@ -22,8 +23,13 @@ impl Emitter<'_> {
         let is_named = is_users && record.name != "lambda" && record.name != "unnamed";
         let long_name =
             if is_users { word(&record.full_name) } else { format!("cuda_{}", word(&record.full_name)) };
-        let name = self.names.claim(Some(record.name.as_str()).filter(|_| is_named), &[long_name]);
-        self.records.insert(number, (name.clone(), false));
+        let name = match variant {
+            Space::Global => self.names.claim(Some(record.name.as_str()).filter(|_| is_named), &[long_name]),
+            _ => self
+                .names
+                .claim(None, &[format!("{}_{}", word(&record.name), format!("{variant:?}").to_lowercase())]),
+        };
+        self.records.insert((number, variant), (name.clone(), false));
         if record.is_instance {
             self.output.evaluated = None;
         }
@@ -32,8 +38,10 @@ impl Emitter<'_> {
         let mut previous: Option<(&Field, Vec<String>)> = None;
         for (index, field) in record.fields.iter().enumerate() {
             source.fault_in(field.span.clone()).map_or(Ok(()), Err)?;
-            let (field_name, chain) =
-                (self.names.field(&field.name), within(Space::Private, self.shared.field(number, index)));
+            let (field_name, chain) = (
+                self.names.field(&field.name),
+                within(Space::Private, self.shared.field(number, index, Some(variant))),
+            );
 
             let is_written = is_users
                 && !field.is_transparent
@@ -99,7 +107,7 @@ impl Emitter<'_> {
         if !record.has_own_layout {
             self.check_layout(record, &name);
         }
-        self.records.insert(number, (name.clone(), true));
+        self.records.insert((number, variant), (name.clone(), true));
         Ok(name)
     }
 

@@ -16,7 +16,7 @@ pub(in crate::migrate) fn refusals(
     kernel: FunctionId,
     first: Problem,
 ) -> Vec<Problem> {
-    let shared = Shared::new(program);
+    let shared = Shared::new(program, false);
     let mut emitter = Emitter::new(source, &shared);
     emitter.site = program.functions[kernel].name_token;
     let mut found = Vec::new();
@@ -69,11 +69,7 @@ impl<'a> Emitter<'a> {
             Kind::Refused(problem) => Some(problem.clone()),
             Kind::Variable(number) | Kind::Define(number) => {
                 let Variable { problem, ty, name_token, .. } = &self.program.variables[*number];
-                let mut ty = ty.element();
-                while let Some(inner) = ty.pointee().or(ty.referent()) {
-                    ty = inner.element();
-                }
-                problem.clone().or_else(|| self.type_name(ty, *name_token).err())
+                problem.clone().or_else(|| self.type_name(ty.innermost(), *name_token).err())
             }
             Kind::Call(callee) => {
                 let callee = &self.program.functions[*callee];

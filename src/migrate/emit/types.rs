@@ -93,7 +93,7 @@ pub(super) struct Form<'n> {
 impl Emitter<'_> {
     /// `chain` starts with the space of the object itself.
     pub(super) fn spell(&mut self, whole: &Type, chain: &[Space], form: &Form) -> Outcome<Spelling> {
-        let chain = complete(chain.to_vec(), whole.depth() + 1);
+        let chain = complete(chain.to_vec(), self.shared.depth(whole) + 1);
         let (mut ty, mut level, mut bounds) = (whole, 0, form.bounds);
         let mut declarator: Vec<String> =
             Some(form.name.to_owned()).into_iter().filter(|name| !name.is_empty()).collect();
@@ -123,7 +123,12 @@ impl Emitter<'_> {
             None if ty.shape == Shape::Bool && (form.is_in_memory || whole.shape != Shape::Bool) => {
                 specifier.push("uchar".into())
             }
-            None => specifier.push(self.type_name(ty, form.written.start)?),
+            None => specifier.push(
+                match ty.record().zip(chain.get(level + 1).filter(|&&variant| variant != Space::Global)) {
+                    Some((record, &variant)) => self.outside(|emitter| emitter.record(record, variant))?,
+                    None => self.type_name(ty, form.written.start)?,
+                },
+            ),
         }
         Ok(Spelling { specifier, declarator })
     }
@@ -190,7 +195,7 @@ impl Emitter<'_> {
             Shape::Bool => "bool".into(),
             Shape::Number(scalar) => scalar_name(*scalar).into(),
             Shape::Vector(scalar, lanes) => format!("{}{lanes}", scalar_name(*scalar)),
-            Shape::Record(record) => self.outside(|emitter| emitter.record(*record))?,
+            Shape::Record(record) => self.outside(|emitter| emitter.record(*record, Space::Global))?,
             Shape::Unsupported(name) if name.contains('(') => {
                 return Err(Reason::Indirect.at(at, "OpenCL has no function pointers"));
             }

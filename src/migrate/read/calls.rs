@@ -77,6 +77,17 @@ impl<'a> Reader<'a> {
             return Self::refused(Reason::Launch, span, "an OpenCL 1.2 kernel cannot launch another");
         }
         let mut children = self.arguments(cursor, callee, at);
+        // Hints to the optimiser, whose other arguments are constants or are not evaluated.
+        match callee.name().as_str() {
+            "__builtin_assume_aligned" | "__builtin_expect" if !children.is_empty() => {
+                children.truncate(1);
+                return Node::new(Kind::Cast, span, ty, children);
+            }
+            "__builtin_assume" | "__builtin_unreachable" => {
+                return Node::new(Kind::Fresh { is_zeroed: true }, span, ty, Vec::new());
+            }
+            _ => {}
+        }
         let is_constructor = callee.kind() == CXCursor_Constructor;
         let has_own_copy =
             ty.element().record().is_some_and(|record| self.program.records[record].has_own_copy);
@@ -145,6 +156,15 @@ impl<'a> Reader<'a> {
             );
         }
         let function = &self.program.functions[number];
+        let recurs =
+            |node: &Node| matches!(&node.kind, Kind::Refused(problem) if problem.reason == Reason::Recursion);
+        if function.body.iter().flat_map(Node::all).any(recurs)
+            && children.iter().flat_map(Node::all).all(|node| node.target().is_none())
+            && ty.is_arithmetic()
+            && cursor.value().is_some()
+        {
+            return self.constant(cursor, span);
+        }
         if is_method
             && function.this.is_none()
             && children.len() > function.parameters.len()

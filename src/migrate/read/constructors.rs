@@ -2,6 +2,8 @@
 //!
 //! Code that C++ runs without its being written is made explicit here, so that every later stage sees it.
 
+use std::collections::VecDeque;
+
 use clang_sys::*;
 
 use super::expressions::operands;
@@ -216,8 +218,27 @@ impl<'a> Reader<'a> {
             }
             values.push(self.expression(*value, at).implied(at));
         }
+        let is_copy = matches!(&values[..], [only] if only.ty == ty);
+        if !is_copy && !ty.element().is_arithmetic() {
+            let mut rest = VecDeque::from(values);
+            values = self.members_from(&ty, &mut rest, at);
+            values.extend(rest);
+        }
+        // libclang does not show the constructors that a list calls.
+        let is_copied = |value: &Node| {
+            value.ty.record().is_some_and(|record| self.program.records[record].has_own_copy)
+                && !matches!(value.unconverted().kind, Kind::List | Kind::Cast | Kind::Fresh { .. })
+                && !matches!(value.unconverted().kind, Kind::Call(callee) if self.program.functions[callee].result.referent().is_none())
+        };
+        if values.iter().any(is_copied) {
+            return Self::refused(
+                Reason::Construct,
+                span,
+                "this list copies an object that has its own copy constructor",
+            );
+        }
         match &ty.shape {
-            _ if matches!(&values[..], [only] if only.ty == ty) => {}
+            _ if is_copy => {}
             Shape::Record(record) => {
                 let numbered = values.into_iter().enumerate();
                 values = numbered.map(|(field, value)| self.for_member(*record, field, value)).collect();
@@ -234,6 +255,42 @@ impl<'a> Reader<'a> {
             _ => {}
         }
         Node::new(Kind::List, span, ty, values)
+    }
+
+    /// Takes the values of an aggregate's members from `rest`, and puts back the braces that were left out.
+    fn members_from(&self, ty: &Type, rest: &mut VecDeque<Node>, at: usize) -> Vec<Node> {
+        let mut values = Vec::new();
+        while let Some((member, value)) = self.member_type(ty, values.len()).zip(rest.front()) {
+            let is_elided = value.ty != member
+                && value.kind != Kind::List
+                && !(value.kind == Kind::Text && member.is_array())
+                && self.member_type(&member, 0).is_some();
+            if is_elided {
+                let inner = self.members_from(&member, rest, at);
+                values.push(Node::new(Kind::List, at..at, member, inner));
+            } else {
+                values.extend(rest.pop_front());
+            }
+        }
+        values
+    }
+
+    /// `None` past the last member, and for what is no aggregate.
+    fn member_type(&self, ty: &Type, number: usize) -> Option<Type> {
+        match &ty.shape {
+            Shape::Array(element, length) => {
+                length.is_some_and(|length| (number as u64) < length).then(|| (**element).clone())
+            }
+            Shape::Vector(lane, count) => (number < *count).then(|| Shape::Number(*lane).into()),
+            Shape::Record(record) => {
+                let Record { fields, has_constructor, is_union, .. } = &self.program.records[*record];
+                fields
+                    .get(number)
+                    .filter(|_| !has_constructor && (number == 0 || !is_union))
+                    .map(|field| field.ty.clone())
+            }
+            _ => None,
+        }
     }
 
     /// Gives the members before `count` that have no value their default ones.

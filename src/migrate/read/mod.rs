@@ -214,7 +214,12 @@ impl<'a> Reader<'a> {
             function.problem =
                 Some(Reason::Construct.at(name_token, "OpenCL has no functions that take `...`"));
         }
-        if is_constructor {
+        if is_constructor
+            && function.body.as_ref().is_some_and(|body| self.source.word(body.span.start) != "{")
+        {
+            let inherited = Reason::Construct.at(name_token, "an inherited constructor is not translated");
+            function.problem = function.problem.or(Some(inherited));
+        } else if is_constructor {
             self.add_initialisers(&children, &mut function);
         }
         if is_lambda {

@@ -101,7 +101,11 @@ impl<'a> Reader<'a> {
                         let is_callable = pattern.is_none() && member.arguments().is_empty();
                         self.default_constructors.insert(id, is_callable.then_some(member));
                     }
+                    record.has_constructor = true;
                     record.has_own_copy |= member.is_copy_constructor() || member.is_move_constructor();
+                }
+                CXCursor_FunctionTemplate => {
+                    record.has_constructor |= member.name().split('<').next() == Some(&record.name)
                 }
                 CXCursor_CXXMethod => {
                     record.has_own_copy |=

@@ -21,6 +21,16 @@ fn spelling(word: &Word) -> Spelling {
     word.text.as_ptr()
 }
 
+/// Its words, and whether a space follows its name.
+fn spelt(definition: &Definition) -> Vec<(&str, bool)> {
+    definition
+        .words
+        .iter()
+        .enumerate()
+        .map(|(i, word)| (&*word.text, i == 1 && !word.before.is_empty()))
+        .collect()
+}
+
 pub(in crate::migrate) struct Macros<'a> {
     source: &'a Source,
     /// By the first token that they expand to.
@@ -53,7 +63,12 @@ impl<'a> Macros<'a> {
         }
         let is_variadic = |definition: &Definition| definition.words.iter().any(|word| &*word.text == "...");
         let is_unusable = |name: &str, all: &[&Definition]| {
-            !folds || all.len() > 1 || is_variadic(all[0]) || is_reserved(name) || written.contains(name)
+            let is_repeated = |other: &&Definition| spelt(other) == spelt(all[0]);
+            !folds
+                || !all.iter().all(is_repeated)
+                || is_variadic(all[0])
+                || is_reserved(name)
+                || written.contains(name)
         };
         let unusable =
             definitions.iter().filter(|(name, all)| is_unusable(name, all)).map(|(&name, _)| name).collect();
@@ -146,6 +161,10 @@ impl<'a> Macros<'a> {
                 || edits.get(&spelling(word)).is_none_or(|text| *text == *word.text)
         };
         is_sound &= self.source.device.words[call.expanded.clone()].iter().all(is_kept);
+        // Only the first of a macro's definitions is written, so one that is repeated cannot change.
+        let repeated = names.iter().map(|name| &self.definitions[name]).filter(|all| all.len() > 1);
+        let mut words = repeated.flat_map(|all| &all[0].words);
+        is_sound &= words.all(|word| edits.get(&spelling(word)).is_none_or(|text| *text == *word.text));
         is_sound &= edits
             .iter()
             .all(|(spelling, text)| self.edits.get(spelling).is_none_or(|decided| decided == text));
@@ -196,7 +215,8 @@ impl<'a> Macros<'a> {
             page.words(&definition.words, |word| {
                 self.edits.get(&spelling(word)).cloned().unwrap_or(word.text.to_string())
             });
-            let is_used = self.used.contains(&**name);
+            let is_used =
+                self.used.contains(&**name) && std::ptr::eq(self.definitions[&**name][0], definition);
             match &definition.comment {
                 Some(comment) if is_used => {
                     let after = &definition.words[definition.words.len() - 1].after;
