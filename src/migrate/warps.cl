@@ -110,3 +110,23 @@ void cuda_assert(bool holds, int line)
 {
     if (!holds) printf("assertion failed at line %d of the CUDA source\n", line);
 }
+
+// Intel's CPU runtime keeps one copy of -x for the whole group across a barrier, so the negation is hidden from it.
+float cuda_negatef(float x)
+{
+#ifdef cl_intel_vec_len_hint
+    return as_float(as_uint(x) ^ (uint)(get_local_size(0) != 0) << 31);
+#else
+    return -x;
+#endif
+}
+
+// Intel's CPU runtime keeps one copy of -x for the whole group across a barrier, so the negation is hidden from it.
+double cuda_negate(double x)
+{
+#ifdef cl_intel_vec_len_hint
+    return as_double(as_ulong(x) ^ (ulong)(get_local_size(0) != 0) << 63);
+#else
+    return -x;
+#endif
+}

@@ -7,6 +7,13 @@ use std::collections::BTreeSet;
 pub(super) const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)";
 /// One word for each thread of CUDA's largest block.
 pub(super) const LANES: usize = 1024;
+/// Asks [`support`] to turn contraction off where it is unsafe beside barriers.
+pub(super) const NO_CONTRACTION: &str = "no contraction";
+const CONTRACTION_OFF: &str =
+    "// Intel's CPU runtime can give a work-item another's b in a fused a - b * c that is beside a barrier.
+#ifdef cl_intel_vec_len_hint
+#pragma OPENCL FP_CONTRACT OFF
+#endif";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Operation {
@@ -65,8 +72,9 @@ pub(super) fn support(names: &BTreeSet<String>) -> String {
             .filter(|word| word.starts_with("cuda_"));
         if mentions.next().is_some_and(|name| wanted.contains(name)) {
             wanted.extend(mentions.map(String::from));
-            kept.push(item);
+            kept.push(item.as_str());
         }
     }
+    kept.extend(names.contains(NO_CONTRACTION).then_some(CONTRACTION_OFF));
     kept.iter().rev().map(|item| format!("{item}\n\n")).collect()
 }

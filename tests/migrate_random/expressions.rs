@@ -195,6 +195,7 @@ impl Generator {
     /// An expression that is the same for all threads that share `level`.
     pub fn expression(&mut self, depth: usize, level: Level) -> Expression {
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(level) };
+        let depth = if self.is_dense() { 0 } else { depth };
         let one = |text: &str| Expression::primary(text, INT).within(2);
         match self.below(20) {
             0..5 => {

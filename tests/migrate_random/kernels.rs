@@ -6,6 +6,9 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use crate::expressions::*;
 
+/// Kernels from this seed on have short expressions, and many more barriers, jumps and branches.
+pub const FIRST_DENSE_SEED: u64 = 1_000_000;
+
 /// The threads that are sure to agree on a value, or to take a branch together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -69,6 +72,15 @@ impl Generator {
 
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
         choices[self.below(choices.len())].clone()
+    }
+
+    pub fn is_dense(&self) -> bool {
+        self.seed >= FIRST_DENSE_SEED
+    }
+
+    /// With no vote or shuffle, branches and loops that a whole block takes stay as they are in the port.
+    fn has_plain_barriers(&self) -> bool {
+        self.is_dense() && self.seed % 2 == 0
     }
 
     fn line(&mut self, text: impl AsRef<str>) {
@@ -176,7 +188,7 @@ impl Generator {
         self.own("tile[threadIdx.x]", self.tile);
         self.know("record.read()", a, 64, Level::Thread);
         let returns = Some(self.pick(&[Level::Block, Level::Warp, Level::Warp, Level::Thread]));
-        for _ in 0..6 {
+        for _ in 0..if self.is_dense() { 4 } else { 6 } {
             self.statement(Context { level: Level::Block, depth: 2, may_break: false, returns });
         }
         self.line("out[t] = hash;");
@@ -185,7 +197,7 @@ impl Generator {
 
     fn block(&mut self, context: Context) {
         let known = self.names.len();
-        for _ in 0..1 + self.below(2) {
+        for _ in 0..1 + self.below(if self.is_dense() { 3 } else { 2 }) {
             self.statement(context);
         }
         self.names.truncate(known);
@@ -214,7 +226,9 @@ impl Generator {
     }
 
     fn statement(&mut self, context: Context) {
-        let level = self.pick(&[Level::Block, Level::Warp, Level::Warp, Level::Thread]).max(context.level);
+        let second = if self.is_dense() { Level::Block } else { Level::Warp };
+        let third = if self.has_plain_barriers() { Level::Block } else { Level::Warp };
+        let level = self.pick(&[Level::Block, second, third, Level::Thread]).max(context.level);
         let inner = Context {
             level,
             depth: context.depth.saturating_sub(1),
@@ -223,7 +237,14 @@ impl Generator {
         };
         // A shuffle may not read from a lane that has left.
         let has_whole_warps = context.level <= Level::Warp && context.returns < Some(Level::Thread);
-        match self.below(20) {
+        let kind = if self.has_plain_barriers() {
+            self.pick(&[0, 0, 0, 3, 3, 7, 7, 9, 9, 9, 19])
+        } else if self.is_dense() {
+            self.pick(&[0, 0, 0, 3, 3, 7, 7, 7, 9, 9, 9, 12, 13, 19, 20])
+        } else {
+            self.below(20)
+        };
+        match kind {
             0..3 if context.depth > 0 => {
                 let test = self.condition(level, context);
                 self.line(format!("if ({test}) {{"));
@@ -254,6 +275,7 @@ impl Generator {
             }
             14 | 15 => self.declare(),
             16 | 17 => self.update(context),
+            20 if has_whole_warps => self.within_warp(),
             _ => self.assign(),
         }
     }
@@ -300,12 +322,14 @@ impl Generator {
         let (name, value) = (self.fresh("seen"), self.value_for(self.tile, 2, Level::Thread));
         let (ty, step) = (self.tile.name, self.below(64));
         match self.below(4) {
-            0 => {
+            0 if !self.has_plain_barriers() => {
                 let (kind, test) =
                     (self.pick(&["count", "and", "or"]), self.value_for(BOOL, 2, Level::Thread));
                 return self.line(format!("note(hash, __syncthreads_{kind}(!({test})));"));
             }
-            1 => self.line(format!("{ty} {name} = mirrored<{ty}>(tile, {value});")),
+            1 if !self.has_plain_barriers() => {
+                self.line(format!("{ty} {name} = mirrored<{ty}>(tile, {value});"))
+            }
             2 => self.line(format!("{ty} {name}; EXCHANGE(tile, {name}, {value}, t * {step} % 64);")),
             _ => {
                 self.line("__syncthreads();");
@@ -313,6 +337,16 @@ impl Generator {
                 self.line("__syncthreads();");
             }
         }
+        self.line(format!("note(hash, {name});"));
+        self.own(&name, self.tile);
+    }
+
+    /// Reads another lane's cell of shared memory.
+    fn within_warp(&mut self) {
+        let (name, distance) = (self.fresh("near"), self.below(32));
+        self.line("__syncwarp();");
+        self.line(format!("{} {name} = tile[threadIdx.x ^ {distance}];", self.tile.name));
+        self.line("__syncwarp();");
         self.line(format!("note(hash, {name});"));
         self.own(&name, self.tile);
     }

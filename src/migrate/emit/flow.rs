@@ -24,7 +24,7 @@ impl Nodes {
         self.0.is_empty()
     }
 
-    fn add(&mut self, node: &Node) {
+    pub fn add(&mut self, node: &Node) {
         self.0.insert(node);
     }
 }
@@ -36,11 +36,37 @@ pub(super) struct Flow {
     pub split: Nodes,
     /// The jumps that clear flags instead of jumping.
     pub flagged: Nodes,
+    /// The jumps that all work-items take out of code with barriers. They are in `flagged` too.
+    pub fenced: Nodes,
+    /// Whether the whole group may return before the first barrier.
+    pub is_guarded: bool,
     pub uniform_arguments: Nodes,
     pub has_flagged_return: bool,
+    /// Known only in a function that has barriers.
+    varying: Option<HashSet<VariableId>>,
+}
+
+/// Whether work-items may get different values from an expression.
+fn varies(program: &Program, expression: &Node, is_varying: impl Fn(&VariableId) -> bool) -> bool {
+    expression.all().any(|node| match &node.kind {
+        _ if node.ty.is_volatile => true,
+        Kind::Variable(number) => {
+            program.variables[*number].storage == Storage::Private && is_varying(number)
+        }
+        Kind::Index(function) => *function == "get_local_id",
+        Kind::Call(callee) => !program.functions[*callee].facts.is_uniform,
+        Kind::This | Kind::Refused(_) => true,
+        _ => false,
+    })
 }
 
 impl Flow {
+    pub fn varies(&self, program: &Program, expression: &Node) -> bool {
+        varies(program, expression, |number| {
+            self.varying.as_ref().is_none_or(|varying| varying.contains(number))
+        })
+    }
+
     /// Whether a statement has barriers or flags that the author did not write. PoCL 3.1 miscompiles
     /// some such code under a branch, or before a `return`, so its barriers are kept unconditional.
     pub fn adds_barriers(&self, program: &Program, statement: &Node) -> bool {
@@ -114,6 +140,8 @@ struct Analysis<'a> {
     escaped: HashSet<VariableId>,
     /// Loops and switches with no barrier that work-items leave at different times.
     ragged: Nodes,
+    /// The returns before the first barrier. Any other that a barrier follows is flagged, uniform or not.
+    guards: Nodes,
     /// The loops and switches with barriers around the current statement.
     around: Vec<&'a Node>,
     problem: Option<Problem>,
@@ -134,14 +162,26 @@ pub(super) fn analyse(
         escapes(program, body).into_iter().filter(|escape| escape.1).map(|escape| escape.0).collect();
     let varying = varying.iter().chain(&escaped).copied().collect();
     let (flow, counters, ragged, around, problem) = Default::default();
-    let mut analysis = Analysis { program, flow, varying, counters, escaped, ragged, around, problem };
+    let opening = body.children.iter().take_while(|statement| !statement.is_collective).flat_map(Node::all);
+    let guards = opening.filter(|node| node.kind == Kind::Return && node.children.is_empty());
+    let guards = Nodes(guards.map(std::ptr::from_ref).collect());
+    let mut analysis =
+        Analysis { program, flow, varying, counters, escaped, ragged, guards, around, problem };
     let progress =
         |analysis: &Analysis| analysis.varying.len() + analysis.flow.split.0.len() + analysis.ragged.0.len();
     loop {
         let before = progress(&analysis);
-        analysis.flow = Flow { split: std::mem::take(&mut analysis.flow.split), ..Default::default() };
-        analysis.statement(body, is_masked, true);
-        if progress(&analysis) == before {
+        let Flow { split, is_guarded, .. } = analysis.flow;
+        analysis.flow = Flow { split, is_guarded, ..Default::default() };
+        analysis.statement(body, is_masked, !is_guarded);
+        if progress(&analysis) != before {
+            continue;
+        }
+        analysis.flow.is_guarded |= !analysis.guards.0.is_subset(&analysis.flow.flagged.0);
+        if analysis.flow.is_guarded == is_guarded {
+            let Flow { fenced, flagged, .. } = &mut analysis.flow;
+            fenced.0.retain(|&jump| flagged.0.insert(jump));
+            analysis.flow.varying = Some(analysis.varying);
             return analysis.problem.map_or(Ok(analysis.flow), Err);
         }
     }
@@ -160,18 +200,8 @@ struct Setting<'a> {
 
 impl<'a> Analysis<'a> {
     fn varies(&self, expression: &Node) -> bool {
-        expression.all().any(|node| match &node.kind {
-            _ if node.ty.is_volatile => true,
-            Kind::Variable(number) => {
-                let variable = &self.program.variables[*number];
-                variable.storage == Storage::Private
-                    && self.varying.contains(number)
-                    && !self.counters.contains(number)
-            }
-            Kind::Index(function) => *function == "get_local_id",
-            Kind::Call(callee) => !self.program.functions[*callee].facts.is_uniform,
-            Kind::This | Kind::Refused(_) => true,
-            _ => false,
+        varies(self.program, expression, |number| {
+            self.varying.contains(number) && !self.counters.contains(number)
         })
     }
 
@@ -303,6 +333,9 @@ impl<'a> Analysis<'a> {
             (Kind::Break | Kind::Continue | Kind::Return, _) if setting.is_partial => {
                 self.jump(node, setting)
             }
+            (Kind::Return, _) if !self.guards.has(node) => self.jump(node, setting),
+            (Kind::Break, _) if setting.breaks.is_none() => self.flow.fenced.add(node),
+            (Kind::Continue, _) if setting.continues.is_none() => self.flow.fenced.add(node),
             _ => {}
         }
         if let Some(target) = node.target().filter(|_| setting.is_partial || self.varies(node)) {

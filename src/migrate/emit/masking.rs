@@ -69,6 +69,9 @@ impl<'a> Emitter<'a> {
                 is_final || !jumps(&pair[0]) && !pair[1].is_collective && pair[1].kind != Kind::Declare
             };
             let mut length = 1;
+            if first.kind == Kind::Case && start > 0 && !self.ends_in_barrier(&statements[start - 1]) {
+                code.push(code![Bit::Line(first.span.start), CLOSING_BARRIER]);
+            }
             code.push(
                 if first.kind == Kind::Declare && (first.is_collective || flag.is_some() && !is_final) {
                     self.masked_declaration(first, flag.as_deref())?
@@ -84,6 +87,13 @@ impl<'a> Emitter<'a> {
                 },
             );
             start += length;
+        }
+        let body = self.frame.function.and_then(|function| function.body.as_ref());
+        let is_body = body.is_some_and(|body| std::ptr::eq(&body.children[..], statements));
+        if let Some(last) = statements.last().filter(|_| is_body && self.frame.flow.is_guarded)
+            && !self.ends_in_barrier(last)
+        {
+            code.push(code![Bit::Line(last.span.start), CLOSING_BARRIER]);
         }
         Ok(code)
     }
@@ -118,6 +128,10 @@ impl<'a> Emitter<'a> {
 
     /// A jump that clears the flags of everything that it leaves.
     pub(super) fn flagged_jump(&mut self, node: &'a Node) -> Outcome<Code> {
+        if self.frame.flow.fenced.has(node) {
+            let jump = if node.kind == Kind::Break { "break" } else { "continue" };
+            return Ok(code![Bit::Lead(node.span.start), format!("{{ {CLOSING_BARRIER} {jump}; }}")]);
+        }
         let role = match node.kind {
             Kind::Return => Role::Function,
             Kind::Break => Role::Loop,
@@ -148,8 +162,10 @@ impl<'a> Emitter<'a> {
         }
         // PoCL 3.1 lets the first work-item decide a branch that comes between a barrier and the end of
         // the branch around it, unless another barrier follows.
-        let closing = (parent.kind == Kind::If && node.is_collective && !self.ends_in_barrier(node))
-            .then_some(CLOSING_BARRIER);
+        let closing = (matches!(parent.kind, Kind::If | Kind::Switch)
+            && node.is_collective
+            && !self.ends_in_barrier(node))
+        .then_some(CLOSING_BARRIER);
         if let (Some(barrier), Kind::Block, Some(last)) = (closing, &node.kind, node.children.last()) {
             let contents = self.contents(node)?;
             return Ok(code![
@@ -178,7 +194,7 @@ impl<'a> Emitter<'a> {
         match (&node.kind, node.children.last()) {
             (Kind::Block | Kind::Discarded | Kind::Expression, Some(last)) => self.ends_in_barrier(last),
             (Kind::Call(callee), _) => is_barrier(self.program, &self.program.functions[*callee]),
-            _ => false,
+            _ => self.frame.flow.fenced.has(node),
         }
     }
 
