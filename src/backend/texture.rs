@@ -88,7 +88,9 @@ impl Texture {
 
 /// CUDA source to put before the user's code, if that has texture or surface references. Otherwise their names stay free.
 pub(super) fn references(code: &str) -> &'static str {
-    let is_template = |name: &str| code.match_indices(name).any(|(at, _)| code[at + name.len()..].trim_start().starts_with('<'));
+    let is_template = |name: &str| {
+        code.match_indices(name).any(|(at, _)| code[at + name.len()..].trim_start().starts_with('<'))
+    };
     if is_template("texture") || is_template("surface") {
         concat!("#line 1 \"<portproof>/references.cuh\"\n", include_str!("references.cuh"))
     } else {

@@ -63,8 +63,12 @@ impl Context<'_> {
         }
         let start = self.start(name, entry, scalar)?;
         let has_bytes = matches!(start, Start::File(..) | Start::Values(_));
-        if element.holds_links() && (has_bytes || element.leaves().is_empty() && !matches!(start, Start::Zeros)) {
-            return Err(self.text.error(&name.span, "pointers and textures are set in the script, with `write`"));
+        if element.holds_links()
+            && (has_bytes || element.leaves().is_empty() && !matches!(start, Start::Zeros))
+        {
+            return Err(self
+                .text
+                .error(&name.span, "pointers and textures are set in the script, with `write`"));
         }
         let in_file = match (&start, &entry.file) {
             (Start::File(path, options), Some(file)) => {

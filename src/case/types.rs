@@ -10,8 +10,7 @@ use crate::error::{Error, suggest};
 /// The most that CUDA passes to a kernel by value.
 const MOST_STRUCT_BYTES: usize = 32764;
 
-pub(super) const NO_LINKS_IN_BUFFERS: &str =
-    "a buffer cannot hold pointers or textures, which OpenCL 1.2 does not keep valid in memory; a symbol or a struct argument can";
+pub(super) const NO_LINKS_IN_BUFFERS: &str = "a buffer cannot hold pointers or textures, which OpenCL 1.2 does not keep valid in memory; a symbol or a struct argument can";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct ElementType {
@@ -179,7 +178,8 @@ impl Types {
     }
 
     fn find_plain(&self, name: &str) -> Result<ElementType, String> {
-        let texture = || matches!(name, "texture" | "surface").then(|| ElementType::link(name, Form::Texture));
+        let texture =
+            || matches!(name, "texture" | "surface").then(|| ElementType::link(name, Form::Texture));
         let declared = || self.0.iter().find(|known| known.name == name).cloned();
         ElementType::numbers(name).or_else(declared).or_else(texture).ok_or_else(|| match from_c(name) {
             Some(ours) => format!("`{name}` is written `{ours}` here"),

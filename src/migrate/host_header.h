@@ -44,6 +44,35 @@ static inline cl_int portproof_zeros(cl_command_queue queue, size_t bytes, cl_me
     if (!error) error = clEnqueueFillBuffer(queue, *buffer, &zero, 1, 0, bytes, 0, NULL, NULL);
     return error ? error : clFinish(queue);
 }
+
+/* A texture or surface: a buffer of texels, and what CUDA's descriptors say of them. */
+typedef struct {
+    cl_mem texels;
+    cl_int width, height, depth, pitch;          /* In texels. `depth` also counts layers. 0 is 1, or the width for `pitch`. */
+    cl_uchar kind, channel_bytes, channels;      /* `kind` is a cudaChannelFormatKind: 0 signed, 1 unsigned, 2 float. */
+    cl_uchar address_modes[3];                   /* Each is a cudaTextureAddressMode: 0 wrap, 1 clamp, 2 mirror, 3 border. */
+    cl_uchar filters, normalized_coords, normalized_reads;
+} portproof_texture;
+
+/* All of a texture but its texels, as a kernel takes it. */
+static inline void portproof_describe(portproof_texture texture, cl_uchar bytes[40])
+{
+    const cl_int extents[4] = {texture.width, texture.height ? texture.height : 1, texture.depth ? texture.depth : 1,
+                               texture.pitch ? texture.pitch : texture.width};
+    const cl_uchar modes[9] = {texture.kind, texture.channel_bytes, texture.channels,
+                               texture.address_modes[0], texture.address_modes[1], texture.address_modes[2],
+                               texture.filters, texture.normalized_coords, texture.normalized_reads};
+    memset(bytes, 0, 40);
+    memcpy(bytes + 8, extents, sizeof extents);
+    memcpy(bytes + 24, modes, sizeof modes);
+}
+
+static inline cl_int portproof_set_texture(cl_kernel kernel, cl_uint index, portproof_texture texture)
+{
+    cl_uchar bytes[40];
+    portproof_describe(texture, bytes);
+    return clSetKernelArg(kernel, index, sizeof bytes, bytes);
+}
 #endif
 
 /* Read or write a `variable_` buffer where CUDA has cudaMemcpyFromSymbol or cudaMemcpyToSymbol.

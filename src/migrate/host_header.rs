@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::builtins::type_name;
 use super::clang::{Clang, ClangType};
-use super::{Added, Translation};
+use super::{Added, HostVariable, Translation};
 use crate::array::Scalar;
 use crate::backend::plain_name;
 use crate::error::{Error, ErrorKind};
@@ -30,6 +30,10 @@ enum Parameter {
     Numbers(Scalar, usize),
     /// A struct, with its name and size. The application has its own definition.
     Record(String, u64),
+    /// A texture or surface object.
+    Texture,
+    /// The texels of the texture that is the parameter with this number.
+    Texels(usize),
     /// The buffer of a variable, with the name of its field in the module.
     Variable(String),
     /// A pointer in a variable, with the name of its field in the module.
@@ -59,9 +63,12 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
         else {
             continue;
         };
+        let texture =
+            |name: &str| kernel.parameters.iter().position(|found| found.is_texture && found.name == name);
         let parameters = kernel.parameters.iter().zip(declared).map(|(parameter, declared)| {
             let kind = match (&parameter.added, numbers(declared.ty())) {
                 (Some(Added::Variable { .. }), _) => buffer_of(&parameter.name),
+                (Some(Added::Pointer { holder, .. }), _) if texture(holder).is_some() => texture(holder).map_or(Parameter::Buffer, Parameter::Texels),
                 (Some(Added::Pointer { holder, member, .. }), _) => {
                     variable(holder).map_or(Parameter::Buffer, |holder| {
                         let field = plain_name(&format!("{}{member}", holder.name_in_code));
@@ -71,10 +78,13 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
                 }
                 (Some(Added::DynamicShared), _) => Parameter::DynamicShared,
                 _ if parameter.is_pointer => Parameter::Buffer,
+                _ if parameter.is_texture => Parameter::Texture,
                 (_, Some((scalar, lanes))) => Parameter::Numbers(scalar, lanes),
-                _ => Parameter::Record(parameter.opencl_type.clone(), parameter.bytes),
+                _ => Parameter::Record(parameter.opencl_type.trim_end_matches("_plain").into(), parameter.bytes),
             };
-            (parameter.name.clone(), kind)
+            let is_holder = |other: &super::Parameter| matches!(&other.added, Some(Added::Pointer { holder, .. }) if *holder == parameter.name);
+            let name = parameter.name.strip_suffix("_plain").filter(|_| kernel.parameters.iter().any(is_holder));
+            (name.unwrap_or(&parameter.name).to_owned(), kind)
         });
         // Two CUDA names can have one plain form, but their names in the port differ.
         let name = plain_name(&kernel.cuda_name);
@@ -88,9 +98,7 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
             declared.iter().map(|parameter| (parameter.name(), buffer_of(&parameter.name()))).collect();
         kernels.push(Kernel { name: INITIALISER.into(), name_in_port: INITIALISER.into(), parameters });
     }
-    let variables =
-        translation.variables.iter().map(|found| (found.name_in_code.clone(), found.bytes)).collect();
-    Ok(render(port_file, &kernels, &variables, &pointers))
+    Ok(render(port_file, &kernels, &translation.variables, &pointers))
 }
 
 /// The element and the lanes of a number or a vector.
@@ -111,14 +119,20 @@ fn numbers(ty: ClangType) -> Option<(Scalar, usize)> {
 fn render(
     port_file: &str,
     kernels: &[Kernel],
-    variables: &BTreeMap<String, u64>,
+    variables: &[HostVariable],
     pointers: &BTreeSet<String>,
 ) -> String {
     let stem = plain_name(port_file.strip_suffix(".cl").unwrap_or(port_file));
     let prefix =
         if stem.starts_with(|c: char| c.is_ascii_alphabetic()) { stem } else { format!("port_{stem}") };
     let (mut fields, mut releases, mut creations, mut launchers) = (vec![], vec![], vec![], vec![]);
-    for (name, bytes) in variables {
+    for HostVariable { name_in_code: name, bytes, is_texture, .. } in variables {
+        if *is_texture {
+            let pointer = pointers
+                .iter()
+                .find(|field| [format!("{name}_texels"), format!("{name}_object_texels")].contains(field));
+            launchers.extend(pointer.map(|pointer| binder(&prefix, name, pointer)));
+        }
         let field = format!("module->variable_{name}");
         fields.push(format!("    cl_mem variable_{name}; /* {bytes} bytes */\n"));
         releases.push(format!("    if ({field}) clReleaseMemObject({field});\n"));
@@ -159,6 +173,21 @@ fn step(call: &str) -> String {
     format!("    if (!error) error = {call};\n")
 }
 
+fn binder(prefix: &str, name: &str, pointer: &str) -> String {
+    format!(
+        "
+/* Stands for cudaBindTexture and its kin. */
+static inline cl_int {prefix}_bind_{name}({prefix}_module* module, cl_command_queue queue, portproof_texture texture)
+{{
+    cl_uchar bytes[40];
+    portproof_describe(texture, bytes);
+    module->pointer_{pointer} = texture.texels;
+    return clEnqueueWriteBuffer(queue, module->variable_{name}, CL_TRUE, 0, sizeof bytes, bytes, 0, NULL, NULL);
+}}
+"
+    )
+}
+
 fn launcher(prefix: &str, Kernel { name: kernel, parameters, .. }: &Kernel) -> String {
     let (mut notes, mut declared, mut steps) = (vec![], vec![], vec![]);
     let mut taken: Vec<String> = OWN_NAMES.map(String::from).into();
@@ -171,6 +200,14 @@ fn launcher(prefix: &str, Kernel { name: kernel, parameters, .. }: &Kernel) -> S
         let by_value = format!("sizeof {name}, &{name}");
         let (declaration, size_and_value) = match parameter {
             Parameter::Variable(_) => continue,
+            Parameter::Texture => {
+                declared.push(format!(",\n    portproof_texture {name}"));
+                steps.push(step(&format!("portproof_set_texture(kernel, {index}, {name})")));
+                continue;
+            }
+            Parameter::Texels(texture) => {
+                (None, format!("sizeof(cl_mem), &{}.texels", taken[OWN_NAMES.len() + texture]))
+            }
             Parameter::HeldPointer(field) => (None, format!("sizeof(cl_mem), &module->pointer_{field}")),
             // OpenCL refuses a size of zero, which CUDA allows.
             Parameter::DynamicShared => (None, "shared_bytes < 16 ? 16 : shared_bytes, NULL".into()),

@@ -80,6 +80,8 @@ pub(crate) struct Parameter {
     /// Of the parameter itself: 8 for a pointer.
     pub bytes: u64,
     pub is_pointer: bool,
+    #[serde(skip)]
+    pub is_texture: bool,
     /// `None` for one of the author's.
     pub added: Option<Added>,
 }

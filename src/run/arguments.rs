@@ -4,7 +4,10 @@ use super::Buffer;
 use super::links::{Link, Linked, SymbolLink, check_surfaces};
 use super::storage::Slot;
 use crate::array::{Element, Number, Scalar};
-use crate::backend::{Api, Argument, Backend, Device, Held, Kernel, PORT_TEXTURE_BYTES, Parameter, ParameterKind, Target, ValueType};
+use crate::backend::{
+    Api, Argument, Backend, Device, Held, Kernel, PORT_TEXTURE_BYTES, Parameter, ParameterKind, Target,
+    ValueType,
+};
 use crate::error::{Error, ErrorKind};
 
 /// A kernel argument. Buffers, numbers, `bool` and arrays (for vectors such as `float4`) convert with `into`.
@@ -112,21 +115,27 @@ pub(super) fn bind(
         return Err(Error::new(ErrorKind::Mismatch, message));
     }
     let mut given = given.iter().map(|argument| &argument.0);
-    let values: Vec<&Value> = implied.iter().map_while(|implied| implied.as_ref().or_else(|| given.next())).collect();
+    let values: Vec<&Value> =
+        implied.iter().map_while(|implied| implied.as_ref().or_else(|| given.next())).collect();
     let mut reached: Vec<Link> = symbol_links.iter().map(|held| held.link).collect();
     let mut arguments = Vec::with_capacity(values.len());
     for (position, (parameter, &value)) in kernel.parameters.iter().zip(&values).enumerate() {
         let held = kernel.held_by(parameter).filter(|_| implied[position].is_some());
-        let pointer = held.and_then(|held| held_buffer(held, kernel, &values, slots, symbol_links)).map(Value::Buffer);
+        let pointer =
+            held.and_then(|held| held_buffer(held, kernel, &values, slots, symbol_links)).map(Value::Buffer);
         // The case has matched the buffer with its field's type, and texels are plain bytes to a port.
         let kind = match parameter.kind {
-            ParameterKind::Pointer { constant, .. } if held.is_some() => ParameterKind::Pointer { to: None, constant },
+            ParameterKind::Pointer { constant, .. } if held.is_some() => {
+                ParameterKind::Pointer { to: None, constant }
+            }
             kind => kind,
         };
-        arguments.push(convert(kind, pointer.as_ref().unwrap_or(value), slots, backend).map_err(|error| {
-            let name = parameter.name.as_ref().map(|name| format!(" (`{name}`)")).unwrap_or_default();
-            error.within(format!("argument {}{name} of `{}`", position + 1, kernel.name))
-        })?);
+        arguments.push(convert(kind, pointer.as_ref().unwrap_or(value), slots, backend).map_err(
+            |error| {
+                let name = parameter.name.as_ref().map(|name| format!(" (`{name}`)")).unwrap_or_default();
+                error.within(format!("argument {}{name} of `{}`", position + 1, kernel.name))
+            },
+        )?);
         reached.extend(value.links());
         if let (&Value::Buffer(buffer), None) = (value, &implied[position]) {
             reached.push(Link { offset_bytes: 0, buffer, texture: None });
@@ -153,7 +162,13 @@ impl Value {
 }
 
 /// The buffer that the case put at a place in another argument, or in a symbol.
-fn held_buffer(held: &Held, kernel: &Kernel, values: &[&Value], slots: &[Slot], symbol_links: &[SymbolLink]) -> Option<Buffer> {
+fn held_buffer(
+    held: &Held,
+    kernel: &Kernel,
+    values: &[&Value],
+    slots: &[Slot],
+    symbol_links: &[SymbolLink],
+) -> Option<Buffer> {
     let is_there = |link: &&Link| link.offset_bytes == held.offset_bytes;
     let link = if held.is_in_symbol {
         symbol_links.iter().filter(|of| slots[of.slot].name == held.holder).map(|of| &of.link).find(is_there)
@@ -188,8 +203,15 @@ fn implied_arguments(
             let named = |slot: &Slot| slot.is_symbol && Some(&slot.name) == parameter.name.as_ref();
             let slot = slots.iter().position(named)?;
             // A symbol that is one pointer or texture stands for its buffer.
-            let is_whole = |held: &&SymbolLink| held.slot == slot && held.link.bytes(Api::Opencl) == slots[slot].kind.layout.bytes();
-            Some(Value::Buffer(symbol_links.iter().find(is_whole).map_or(Buffer { slot, offset: 0 }, |held| held.link.buffer)))
+            let is_whole = |held: &&SymbolLink| {
+                held.slot == slot && held.link.bytes(Api::Opencl) == slots[slot].kind.layout.bytes()
+            };
+            Some(Value::Buffer(
+                symbol_links
+                    .iter()
+                    .find(is_whole)
+                    .map_or(Buffer { slot, offset: 0 }, |held| held.link.buffer),
+            ))
         }
         _ => None,
     };
@@ -205,7 +227,12 @@ fn mismatch(message: String) -> Error {
     Error::new(ErrorKind::Mismatch, message)
 }
 
-fn convert(kind: ParameterKind, value: &Value, slots: &[Slot], backend: &mut dyn Backend) -> Result<Argument, Error> {
+fn convert(
+    kind: ParameterKind,
+    value: &Value,
+    slots: &[Slot],
+    backend: &mut dyn Backend,
+) -> Result<Argument, Error> {
     let device = backend.device();
     let is_port = device.api == Api::Opencl;
     let pack = |scalar: Scalar, numbers: &[Number], size: usize| {
@@ -223,9 +250,15 @@ fn convert(kind: ParameterKind, value: &Value, slots: &[Slot], backend: &mut dyn
             pointer(to, constant, *buffer, slots, device)
         }
         // A port by hand may take the texels alone.
-        (Pointer { to, constant, .. }, Value::Texture(link)) if is_port => pointer(to, constant, link.buffer, slots, device),
-        (By(ValueType::Struct { bytes: PORT_TEXTURE_BYTES }), Value::Texture(link)) if is_port => link.encode(slots, backend).map(Argument::Value),
-        (By(ValueType::Number { scalar: Scalar::U64, lanes: 1, .. }), Value::Texture(link)) if !is_port => link.encode(slots, backend).map(Argument::Value),
+        (Pointer { to, constant, .. }, Value::Texture(link)) if is_port => {
+            pointer(to, constant, link.buffer, slots, device)
+        }
+        (By(ValueType::Struct { bytes: PORT_TEXTURE_BYTES }), Value::Texture(link)) if is_port => {
+            link.encode(slots, backend).map(Argument::Value)
+        }
+        (By(ValueType::Number { scalar: Scalar::U64, lanes: 1, .. }), Value::Texture(link)) if !is_port => {
+            link.encode(slots, backend).map(Argument::Value)
+        }
         (Pointer { .. }, Value::Null) => Ok(Argument::Null),
         (Local, Value::Local(0)) => Err(Error::bad_input("local memory must be at least one byte")),
         (Local, Value::Local(bytes)) => Ok(Argument::Local(*bytes)),
@@ -248,7 +281,9 @@ fn convert(kind: ParameterKind, value: &Value, slots: &[Slot], backend: &mut dyn
         (By(ValueType::Number { scalar, lanes, bytes }), Value::Lanes(numbers)) if numbers.len() == lanes => {
             pack(scalar, numbers, bytes)
         }
-        (By(ValueType::Struct { bytes }), Value::Struct(packed)) if bytes == packed.bytes.len() || bytes == 0 => {
+        (By(ValueType::Struct { bytes }), Value::Struct(packed))
+            if bytes == packed.bytes.len() || bytes == 0 =>
+        {
             packed.encode(slots, backend).map(Argument::Value)
         }
         _ => Err(mismatch(format!("it has the type {kind}, but {} is given", describe(value)))),

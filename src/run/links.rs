@@ -42,7 +42,9 @@ impl Link {
         let slot = &slots[self.buffer.slot];
         if slot.is_symbol {
             let name = &slot.name;
-            return Err(Error::bad_input(format!("`{name}` is a symbol, and only a buffer can be pointed to")));
+            return Err(Error::bad_input(format!(
+                "`{name}` is a symbol, and only a buffer can be pointed to"
+            )));
         }
         let start = slot.address(self.buffer, self.texture.map_or(0, |texture| texture.bytes()))?;
         Ok(Target { start, texture: self.texture })

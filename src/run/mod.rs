@@ -113,7 +113,14 @@ impl Run {
             self.note_first_use(slot)?;
         }
         let Geometry { grid, block, .. } = geometry;
-        if self.queue.push(Launch { kernel: index, grid, block, shared_bytes, arguments: bound.arguments, textures: bound.textures }) {
+        if self.queue.push(Launch {
+            kernel: index,
+            grid,
+            block,
+            shared_bytes,
+            arguments: bound.arguments,
+            textures: bound.textures,
+        }) {
             self.wait()?;
         }
         Ok(())

@@ -18,8 +18,8 @@ __global__ void assembly(unsigned* x) { asm("mov.u32 %0, %%laneid;" : "=r"(x[0])
 
 __global__ void random(float* x, curandState* state) { x[0] = curand_uniform(state); }
 
-texture<float, 1> table;
-__global__ void textured(float* x) { x[0] = tex1Dfetch(table, 1); }
+// This one has two.
+__global__ void textured(float* x, cudaTextureObject_t sky) { x[clock()] = texCubemap<float>(sky, 1, 0, 0); }
 
 __global__ void parent(float* x) { fine<<<1, 1>>>(x); }
 

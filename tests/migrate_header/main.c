@@ -70,6 +70,13 @@ int main(void)
     OK(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, sizeof sums, sums, 0, NULL, NULL));
     for (int i = 0; i < 4; ++i) CHECK(sums[i] == 3 * i + 3);
 
+    const portproof_texture image = {samples, 4, 2, 0, 0, 2, 4, 1, {1, 1, 1}, 1, 0, 0};
+    const portproof_texture profile = {samples, 8, 0, 0, 0, 2, 4, 1, {1, 1, 1}, 0, 0, 0};
+    OK(wave_bind_profile(&wave, queue, profile));
+    OK(wave_launch_sample(&wave, queue, one, portproof_dim(4, 1, 1), 0, out, image));
+    OK(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, sizeof sums, sums, 0, NULL, NULL));
+    CHECK(sums[0] == 4.5f && sums[2] == 206.5f && sums[3] == 307);
+
     port_2d_fill_module fill;
     int cells[2][4][6];
     OK(port_2d_fill_create(&fill, queue, fill_program));

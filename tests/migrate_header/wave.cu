@@ -30,4 +30,11 @@ __global__ void stack(Trace trace)
     stacked[i] = trace.samples[0][i * trace.step] + (trace.samples[1] ? 100 : 0) + taper.gains[i + taper.shift];
 }
 
+texture<float, 1> profile;
+
+__global__ void sample(float* out, cudaTextureObject_t image)
+{
+    out[threadIdx.x] = tex2D<float>(image, threadIdx.x + 1.0f, 1.5f) + 100 * tex1Dfetch(profile, threadIdx.x);
+}
+
 __global__ void idle(Side, unsigned char, uint2) {}

@@ -13,7 +13,8 @@ use cudarc::driver::{CudaContext, DriverError, result};
 pub(super) use devices::devices;
 
 use super::{
-    Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, Program, Symbol, Target, cxx,
+    Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, Program, Symbol, Target,
+    cxx,
 };
 
 /// Every call runs on the thread that opened it, where its context is current, and on the null stream.
@@ -34,7 +35,15 @@ impl CudaBackend {
         let context = CudaContext::new(device.ordinal()).map_err(|error| {
             BackendError::Unavailable(format!("cannot use {}: {}", device.name, describe_error(error)))
         })?;
-        Ok(Self { device, textures: Default::default(), context, module: None, functions: vec![], memories: vec![], allocations: vec![] })
+        Ok(Self {
+            device,
+            textures: Default::default(),
+            context,
+            module: None,
+            functions: vec![],
+            memories: vec![],
+            allocations: vec![],
+        })
     }
 
     fn pointer(&self, address: Address) -> CUdeviceptr {
@@ -150,7 +159,9 @@ impl Backend for CudaBackend {
         let (grid, block, shared) = (launch.grid.into(), launch.block.into(), launch.shared_bytes as u32);
         self.textures.before_launch(&launch.textures)?;
         // SAFETY: `Run` matched the number and sizes of the arguments with the kernel's signature.
-        unsafe { result::launch_kernel(function, grid, block, shared, result::stream::null(), &mut arguments) }?;
+        unsafe {
+            result::launch_kernel(function, grid, block, shared, result::stream::null(), &mut arguments)
+        }?;
         for argument in &launch.arguments {
             if let Argument::Pointer(address) = argument {
                 self.textures.note_write(address.memory);

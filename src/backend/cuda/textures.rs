@@ -64,8 +64,10 @@ impl Textures {
     }
 
     pub fn after_launch(&mut self, reached: &[Target]) -> Result<(), BackendError> {
-        let surfaces =
-            self.objects.iter().filter(|object| object.texture.is_surface && reached.contains(&object.target));
+        let surfaces = self
+            .objects
+            .iter()
+            .filter(|object| object.texture.is_surface && reached.contains(&object.target));
         let mut written = self.exposed.clone();
         for surface in surfaces {
             surface.copy(false)?;
@@ -203,7 +205,11 @@ fn flag(is_set: bool, flag: u32) -> u32 {
 
 fn resource(kind: CUresourcetype) -> sys::CUDA_RESOURCE_DESC {
     let reserved = sys::CUDA_RESOURCE_DESC_st__bindgen_ty_1__bindgen_ty_5 { reserved: [0; _] };
-    sys::CUDA_RESOURCE_DESC { resType: kind, res: sys::CUDA_RESOURCE_DESC_st__bindgen_ty_1 { reserved }, flags: 0 }
+    sys::CUDA_RESOURCE_DESC {
+        resType: kind,
+        res: sys::CUDA_RESOURCE_DESC_st__bindgen_ty_1 { reserved },
+        flags: 0,
+    }
 }
 
 fn format(scalar: Scalar) -> CUarray_format {

@@ -212,9 +212,13 @@ fn bfloat16() -> String {
         ("0xfc00", "0xff80"),
         (" bfloat16, __nv_bfloat16,", ""),
         (" bfloat162, __nv_bfloat162,", ""),
-        ("__bfloat16() = default;", "__bfloat16() = default; explicit __bfloat16(__half x) : __bfloat16(float(x)) {}"),
+        (
+            "__bfloat16() = default;",
+            "__bfloat16() = default; explicit __bfloat16(__half x) : __bfloat16(float(x)) {}",
+        ),
     ];
-    let renamed = CHANGES.iter().fold(headers!("narrow.h").to_owned(), |text, (from, to)| text.replace(from, to));
+    let renamed =
+        CHANGES.iter().fold(headers!("narrow.h").to_owned(), |text, (from, to)| text.replace(from, to));
     let types = ["16", "162", "16_raw", "162_raw"];
     let begin = types.map(|name| format!("#define __bfloat{name} __nv_bfloat{name}\n")).concat();
     let end = types.map(|name| format!("#undef __bfloat{name}\n")).concat();

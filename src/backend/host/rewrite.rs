@@ -38,7 +38,17 @@ const LIBRARIES: &[(&str, &[&str])] = &[
         ],
     ),
 ];
-const UNPLAYED_TEXTURE_CALLS: &[&str] = &["tex1DLod", "tex2DLod", "tex3DLod", "tex1DGrad", "tex2DGrad", "tex3DGrad", "tex2Dgather", "texCubemap*", "surfCubemap*"];
+const UNPLAYED_TEXTURE_CALLS: &[&str] = &[
+    "tex1DLod",
+    "tex2DLod",
+    "tex3DLod",
+    "tex1DGrad",
+    "tex2DGrad",
+    "tex3DGrad",
+    "tex2Dgather",
+    "texCubemap*",
+    "surfCubemap*",
+];
 const INTEGER_NAMES: &[&str] = &["int*", "uint*", "ulong"];
 
 pub(super) struct Rewritten {
@@ -149,7 +159,9 @@ fn why_not(
         "__shfl" | "__shfl_up" | "__shfl_down" | "__shfl_xor" | "__ballot" | "__any" | "__all" if is_call => {
             "a warp operation without a mask relies on lockstep; use its _sync form"
         }
-        _ if is_call && matches_any(text, UNPLAYED_TEXTURE_CALLS) => "mipmaps, cubemaps and texture gathers are not played",
+        _ if is_call && matches_any(text, UNPLAYED_TEXTURE_CALLS) => {
+            "mipmaps, cubemaps and texture gathers are not played"
+        }
         _ => return library(text, includes).map(|header| format!("`{text}` of <{header}> is not played")),
     };
     Some(why.into())

@@ -36,7 +36,12 @@ impl Described {
                 line.split(' ').collect::<Vec<_>>()[..]
                 && let Ok(offset_bytes) = offset.parse()
             {
-                let held = Held { parameter: parameter.into(), holder: holder.into(), is_in_symbol: false, offset_bytes };
+                let held = Held {
+                    parameter: parameter.into(),
+                    holder: holder.into(),
+                    is_in_symbol: false,
+                    offset_bytes,
+                };
                 described.pointers.entry(kernel.into()).or_default().push(held);
             }
             let Some(rest) = line.strip_prefix("kernel ").or(line.strip_prefix("variable ")) else {

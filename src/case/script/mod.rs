@@ -230,7 +230,11 @@ impl Workload for Scripted {
             let fields = leaves.map(|leaf| {
                 format!("{}: {} x {} at {}", leaf.path, leaf.offsets.len(), leaf.scalar, leaf.offsets[0])
             });
-            let fields = fields.chain(element.links().map(|field| format!(".{}: {} at {}", field.name, field.element.name, field.offset)));
+            let fields = fields.chain(
+                element
+                    .links()
+                    .map(|field| format!(".{}: {} at {}", field.name, field.element.name, field.offset)),
+            );
             settings.insert(format!("struct {}", element.name), fields.collect::<Vec<_>>().join(", "));
         }
         settings

@@ -133,7 +133,11 @@ impl Session {
 
     fn refuse_links(&self, buffer: Buffer) -> Fallible<()> {
         let Declared { name, element, .. } = &self.buffers[buffer.slot];
-        if element.holds_links() { fail(format!("`{name}` holds pointers or textures, which only `write` sets")) } else { Ok(()) }
+        if element.holds_links() {
+            fail(format!("`{name}` holds pointers or textures, which only `write` sets"))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn write(&mut self, to: Buffer, values: &Dynamic) -> Fallible<()> {

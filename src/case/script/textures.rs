@@ -71,7 +71,10 @@ pub(super) fn make(maker: Maker, buffer: Buffer, declared: &Declared, options: &
     let pitch = options.get("pitch").map_or(Ok(extents[0] as usize), |pitch| count("the pitch", pitch))?;
     let Some(pitch) = i32::try_from(pitch).ok().map(i32::cast_unsigned).filter(|&pitch| pitch >= extents[0])
     else {
-        return fail(format!("the pitch is {pitch} texels, but must be from the width, {}, to 2^31", extents[0]));
+        return fail(format!(
+            "the pitch is {pitch} texels, but must be from the width, {}, to 2^31",
+            extents[0]
+        ));
     };
     let option = |key, names| options.get(key).map_or(Ok(false), |value| choice(key, value, names));
     let texture = Texture {
@@ -81,7 +84,9 @@ pub(super) fn make(maker: Maker, buffer: Buffer, declared: &Declared, options: &
         channels: channels as u8,
         extents,
         pitch,
-        address: options.get("address").map_or(Ok([AddressMode::Clamp; 3]), |modes| address_modes(modes, shape.len()))?,
+        address: options
+            .get("address")
+            .map_or(Ok([AddressMode::Clamp; 3]), |modes| address_modes(modes, shape.len()))?,
         filters: option("filter", &[("point", false), ("linear", true)])?,
         normalised_coordinates: truth(options, "normalized_coords")?,
         normalised_reads: option("read", &[("element", false), ("normalized_float", true)])?,
@@ -89,13 +94,19 @@ pub(super) fn make(maker: Maker, buffer: Buffer, declared: &Declared, options: &
     let needed = texture.bytes() / texture.texel_bytes();
     if needed > remaining {
         let offset = buffer.offset;
-        return fail(format!("the texture spans {needed} elements, and `{name}` has {remaining} from offset {offset}"));
+        return fail(format!(
+            "the texture spans {needed} elements, and `{name}` has {remaining} from offset {offset}"
+        ));
     }
     if texture.normalised_reads && (scalar.is_float() || scalar.bytes() > 2) {
-        return fail(format!("only 8- and 16-bit integers are read as normalized floats, and `{name}` holds {scalar}"));
+        return fail(format!(
+            "only 8- and 16-bit integers are read as normalized floats, and `{name}` holds {scalar}"
+        ));
     }
     if texture.filters && !scalar.is_float() && !texture.normalised_reads {
-        return fail(format!("a linear filter needs floats or `read: \"normalized_float\"`, and `{name}` holds {scalar}"));
+        return fail(format!(
+            "a linear filter needs floats or `read: \"normalized_float\"`, and `{name}` holds {scalar}"
+        ));
     }
     Ok(Textured(buffer, texture))
 }
@@ -110,7 +121,11 @@ fn geometry(maker: Maker, shape: &[usize], is_layered: bool) -> Fallible<(Textur
         (&[z, y, x], false) => (TextureForm::Volume, [x, y, z], [16_384; 3]),
         (&[layers, x], true) => (TextureForm::LayeredLine, [x, 1, layers], [32_768, 1, 2048]),
         (&[layers, y, x], true) => (TextureForm::LayeredPlane, [x, y, layers], [32_768, 32_768, 2048]),
-        _ => return fail(format!("a texture has 1 to 3 axes, and a layered one 2 or 3, but its shape is {shape:?}")),
+        _ => {
+            return fail(format!(
+                "a texture has 1 to 3 axes, and a layered one 2 or 3, but its shape is {shape:?}"
+            ));
+        }
     };
     match extents.into_iter().zip(most).find(|&(extent, most)| extent == 0 || extent > most) {
         Some((extent, most)) => fail(format!(

@@ -98,7 +98,12 @@ pub(super) fn argument(value: &Dynamic) -> Fallible<Arg> {
 }
 
 /// Appends a value, or an array of them at any depth, as elements of a type.
-pub(super) fn encode(element: &ElementType, value: &Dynamic, buffers: &[Declared], out: &mut Linked) -> Fallible<()> {
+pub(super) fn encode(
+    element: &ElementType,
+    value: &Dynamic,
+    buffers: &[Declared],
+    out: &mut Linked,
+) -> Fallible<()> {
     if let Some(items) = value.read_lock::<Array>() {
         return items.iter().try_for_each(|item| encode(element, item, buffers, out));
     }
@@ -109,7 +114,13 @@ pub(super) fn encode(element: &ElementType, value: &Dynamic, buffers: &[Declared
         }
         (Form::Struct(_), Some(packed)) if packed.name == element.name => {
             out.bytes.extend(&packed.value.bytes);
-            out.links.extend(packed.value.links.iter().map(|link| Link { offset_bytes: start + link.offset_bytes, ..*link }));
+            out.links.extend(
+                packed
+                    .value
+                    .links
+                    .iter()
+                    .map(|link| Link { offset_bytes: start + link.offset_bytes, ..*link }),
+            );
             Ok(())
         }
         (Form::Struct(_), _) => {
@@ -125,7 +136,8 @@ pub(super) fn encode(element: &ElementType, value: &Dynamic, buffers: &[Declared
 
 /// A value for a pointer or texture. `()` is null.
 fn link(element: &ElementType, value: &Dynamic, buffers: &[Declared]) -> Fallible<Option<Link>> {
-    let (buffer, texture) = match (&element.form, value.read_lock::<Buffer>(), value.read_lock::<Textured>()) {
+    let (buffer, texture) = match (&element.form, value.read_lock::<Buffer>(), value.read_lock::<Textured>())
+    {
         _ if value.is_unit() => return Ok(None),
         (Form::Texture, _, Some(textured)) => (textured.0, Some(textured.1)),
         (Form::Pointer(to), Some(buffer), _) => {
@@ -135,12 +147,18 @@ fn link(element: &ElementType, value: &Dynamic, buffers: &[Declared]) -> Fallibl
                 _ => to.name == held.name,
             });
             if !fits {
-                return fail(format!("a `{}` cannot point to `{name}`, which holds {}", element.name, held.name));
+                return fail(format!(
+                    "a `{}` cannot point to `{name}`, which holds {}",
+                    element.name, held.name
+                ));
             }
             (*buffer, None)
         }
         (Form::Texture, ..) => {
-            return fail(format!("expected a texture, as `texture(buffer)` or `surface(buffer)` makes, not {}", describe(value)));
+            return fail(format!(
+                "expected a texture, as `texture(buffer)` or `surface(buffer)` makes, not {}",
+                describe(value)
+            ));
         }
         _ => return fail(format!("expected a buffer, or `()` for a null pointer, not {}", describe(value))),
     };

@@ -77,7 +77,12 @@ pub(super) fn register(engine: &mut Engine, session: &Rc<RefCell<Session>>, type
     verb!("points", |s, points: Dynamic| count("the points", &points).map(|points| s.count_points(points)));
     for (name, maker) in Maker::ALL {
         verb!(name, |s, over: Buffer| textures::make(maker, over, &s.buffers[over.slot], &Map::new()));
-        verb!(name, |s, over: Buffer, options: Map| textures::make(maker, over, &s.buffers[over.slot], &options));
+        verb!(name, |s, over: Buffer, options: Map| textures::make(
+            maker,
+            over,
+            &s.buffers[over.slot],
+            &options
+        ));
     }
 
     let shared = Rc::clone(session);

@@ -21,7 +21,8 @@ const LIBRARIES: &str = "#include <portproof_libraries.h>\n";
 
 /// The names and texts of headers. They belong to the prelude, but are read only when included,
 /// which leaves names such as `half` free as they are under nvcc.
-pub(crate) static STUB_HEADERS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| [FIXED_HEADERS, &[("cuda_bf16.h", &BFLOAT16)]].concat());
+pub(crate) static STUB_HEADERS: LazyLock<Vec<(&str, &str)>> =
+    LazyLock::new(|| [FIXED_HEADERS, &[("cuda_bf16.h", &BFLOAT16)]].concat());
 
 /// bfloat16 has all that half has, under other names.
 static BFLOAT16: LazyLock<String> = LazyLock::new(|| {
@@ -34,13 +35,18 @@ static BFLOAT16: LazyLock<String> = LazyLock::new(|| {
         ("(float)x", "__float_to_odd(x)"),
         (" bfloat16, __nv_bfloat16,", ""),
         (" bfloat162, __nv_bfloat162,", ""),
-        ("__bfloat16() = default;", "__bfloat16() = default;\n    explicit __host__ __device__ __bfloat16(__half x) { bits = __bfloat16_bits_rn(__half2float(x)); }"),
+        (
+            "__bfloat16() = default;",
+            "__bfloat16() = default;\n    explicit __host__ __device__ __bfloat16(__half x) { bits = __bfloat16_bits_rn(__half2float(x)); }",
+        ),
     ];
     let code: String = HALF.split_inclusive('\n').filter(|line| !line.starts_with("//")).collect();
     let renamed = CHANGES.iter().fold(code, |text, (from, to)| text.replace(from, to));
     let is_gap = |c: char| !c.is_ascii_alphanumeric() && c != '_';
     let words = renamed.split_inclusive(is_gap).map(|word| match word.trim_end_matches(is_gap) {
-        "__bfloat16" | "__bfloat162" | "__bfloat16_raw" | "__bfloat162_raw" => word.replacen("__", "__nv_", 1),
+        "__bfloat16" | "__bfloat162" | "__bfloat16_raw" | "__bfloat162_raw" => {
+            word.replacen("__", "__nv_", 1)
+        }
         _ => word.to_owned(),
     });
     words.fold(include_str!("headers/bfloat16.h").to_owned(), |text, word| text + word.as_str())

@@ -116,6 +116,9 @@ impl<'a> Emitter<'a> {
         if let Some(name) = self.frame.hoisted.get(&std::ptr::from_ref(node)) {
             return Ok(code![Bit::Lead(at), name.clone()]);
         }
+        if let Some(code) = self.negation(node)? {
+            return Ok(code);
+        }
         if let Shape::Unsupported(_) = node.ty.shape {
             node.all().try_for_each(|part| {
                 if let Kind::Refused(problem) = &part.kind { Err(problem.clone()) } else { Ok(()) }

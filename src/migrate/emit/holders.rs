@@ -207,8 +207,14 @@ impl<'a> Emitter<'a> {
                         .extend((!is_pointer).then(|| code![format!("{name}{path} = {own};")]));
                     let added = Some(Added::Pointer { holder: holder.into(), offset, member: path });
                     let (opencl_type, declaration) = (spell(self, "")?, spell(self, &own)?);
-                    let parameter =
-                        Parameter { name: own, opencl_type, bytes: POINTER_BYTES, is_pointer: true, added };
+                    let parameter = Parameter {
+                        name: own,
+                        opencl_type,
+                        bytes: POINTER_BYTES,
+                        is_pointer: true,
+                        is_texture: false,
+                        added,
+                    };
                     assembly.pointers.push((parameter, declaration));
                 }
             }

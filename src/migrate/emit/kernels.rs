@@ -52,6 +52,7 @@ impl Emitter<'_> {
                 name,
                 bytes,
                 is_pointer: ty.pointee().is_some(),
+                is_texture: self.is_texture(ty),
                 added: None,
             });
             own.push(code);
@@ -113,6 +114,7 @@ impl Emitter<'_> {
                 name,
                 bytes: POINTER_BYTES,
                 is_pointer: true,
+                is_texture: false,
                 added: Some(kind),
             });
             added.push(declaration);

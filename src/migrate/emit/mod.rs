@@ -14,6 +14,7 @@ mod holders;
 mod kernels;
 mod masking;
 mod names;
+mod negation;
 mod objects;
 mod operators;
 mod records;
@@ -133,6 +134,7 @@ struct Emitter<'a> {
     holders: HashMap<VariableId, String>,
     support: BTreeSet<String>,
     warp_support: BTreeSet<String>,
+    near_barriers: flow::Nodes,
     index_macros: BTreeSet<String>,
     /// The last call in the user's own code, which stands for any place in the prelude.
     site: usize,
@@ -183,6 +185,7 @@ impl<'a> Emitter<'a> {
             globals,
             support,
             warp_support,
+            near_barriers: negation::near_barriers(program),
             site,
         }
     }

@@ -67,7 +67,14 @@ fn a_template_instance_is_described_and_takes_its_arguments() {
         Argument::Value(vec![1]),
     ];
     rig.backend
-        .launch(&Launch { kernel: CHECKS.len(), grid: ONE, block: ONE, shared_bytes: 0, arguments, textures: Vec::new() })
+        .launch(&Launch {
+            kernel: CHECKS.len(),
+            grid: ONE,
+            block: ONE,
+            shared_bytes: 0,
+            arguments,
+            textures: Vec::new(),
+        })
         .unwrap();
     assert_eq!(rig.download::<f64>(out, 1), [105.0]);
 }

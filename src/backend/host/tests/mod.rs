@@ -68,7 +68,14 @@ impl Rig {
     ) -> Result<(), BackendError> {
         let kernel = self.built.kernels.iter().position(|kernel| kernel.name == name).expect(name);
         let arguments = buffers.iter().map(|&memory| Argument::Pointer(start(memory))).collect();
-        self.backend.launch(&Launch { kernel, grid, block, shared_bytes: 1024, arguments, textures: Vec::new() })?;
+        self.backend.launch(&Launch {
+            kernel,
+            grid,
+            block,
+            shared_bytes: 1024,
+            arguments,
+            textures: Vec::new(),
+        })?;
         self.backend.finish()
     }
 }

@@ -123,7 +123,14 @@ fn contended_atomics_copies_and_wide_shifts_give_the_gpus_answers() {
         let at = Address { memory: backend.allocate(size_of_val(&expected)).unwrap(), offset_bytes: 0 };
         let arguments = vec![Argument::Pointer(at)];
         backend
-            .launch(&Launch { kernel: 0, grid: [8, 1, 1], block: [64, 1, 1], shared_bytes: 0, arguments, textures: Vec::new() })
+            .launch(&Launch {
+                kernel: 0,
+                grid: [8, 1, 1],
+                block: [64, 1, 1],
+                shared_bytes: 0,
+                arguments,
+                textures: Vec::new(),
+            })
             .unwrap();
         let mut actual = [0u64; 16];
         backend.read(at, bytemuck::cast_slice_mut(&mut actual)).unwrap();
