@@ -114,3 +114,20 @@ fn constants_too_large_for_an_int_are_rounded() {
     let rounded: Vec<f32> = npyz::NpyFile::new(file).unwrap().into_vec().unwrap();
     assert_eq!(rounded, [3.8e9, 1e30, 3.8e9, 3.8e9, 7.0]);
 }
+
+#[test]
+fn warp_reductions_and_matches_take_in_only_the_lanes_that_call_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "__global__ void k(int* x) {\n\
+        const int t = threadIdx.x, v = x[t];\n\
+        if (t >= 45) return;\n\
+        const unsigned mask = __ballot_sync(~0u, v > 0);\n\
+        x[t] = __reduce_min_sync(~0u, v);\n\
+        if (v > 0) x[t] += __reduce_add_sync(mask, v) ^ __match_any_sync(mask, v % 3);\n}";
+    fs::write(folder.path().join("k.cu"), source).unwrap();
+    let case = "format = 1\nsource = 'k.cu'\nrun = 'launch(\"k\", 1, 50, [x]);'\n\
+        buffers.x = { type = 'i32', shape = 50, uniform = [-99, 99] }";
+    fs::write(folder.path().join("case.toml"), case).unwrap();
+    let (code, said) = portproof(folder.path(), "check case.toml --math strict");
+    assert!(code == Some(0) && said.contains("identical"), "{said}");
+}

@@ -94,7 +94,7 @@ fn what_a_kernel_writes_through_a_struct_is_judged() {
     folder.edit("k.cu", "__global__ void move() { ++extra; }", "");
     folder.run("check case.toml --math strict").ends(0, &["identical"]);
     folder.run("migrate k.cu -o port").ends(0, &[]);
-    folder.edit("port/k.cl", "width * pair", "4 * pair");
+    folder.edit("port/k.cl", "* pair.from", "+ pair.from");
     folder.run("check case.toml --math strict --port port/k.cl").ends(1, &["diverged"]);
 }
 
