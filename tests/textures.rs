@@ -108,6 +108,14 @@ fn a_port_by_hand_may_take_plain_pointers_for_textures_and_pointer_variables() {
 }
 
 #[test]
+fn one_parameter_takes_an_offset_then_a_whole_buffer_then_null() {
+    let folder = small("for from in [a + 4, b, (), a] { launch(\"twice\", 1, 4, [Pair(#{ from: from, to: out })]); observe(out); }");
+    folder.edit("k.cu", "__global__ void move() { ++extra; }", "");
+    folder.edit("k.cu", "{ pair.to", "{ if (pair.from) pair.to");
+    folder.run("check case.toml --math strict").ends(0, &["identical"]);
+}
+
+#[test]
 fn a_users_macro_does_not_reach_the_sampling_code() {
     let folder = small(FETCH);
     folder.edit("k.cu", "__global__ void move() { ++extra; }", "");

@@ -82,16 +82,21 @@ impl Allocation {
         Ok(event?.wait()?)
     }
 
-    /// Gets ready for [`Self::bind`] with this offset. It may move the allocation, so it comes
-    /// before any argument of a launch is bound.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.storage, Storage::Shared(_))
+    }
+
+    /// Gets ready for [`Self::bind`] with this offset, and with `must_share`, to be bound as shared memory.
+    /// It may move the allocation, so it comes before any argument of a launch is bound.
     pub fn prepare(
         &mut self,
         context: &Context,
         queue: &CommandQueue,
         offset: usize,
+        must_share: bool,
     ) -> Result<(), BackendError> {
         let Storage::Buffer { tails, whole } = &mut self.storage else { return Ok(()) };
-        if offset == 0 || tails.iter().any(|(start, _)| *start == offset) {
+        if offset == 0 && !must_share || tails.iter().any(|(start, _)| *start == offset) {
             return Ok(());
         }
         let handle = Handle::new(context.default_device());

@@ -6,6 +6,8 @@ mod memory;
 mod program;
 mod signature;
 
+use std::collections::HashSet;
+
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
 use opencl3::device::Device as Handle;
@@ -31,8 +33,13 @@ pub(super) struct OpenClBackend {
     device: Device,
     handle: Handle,
     kernels: Vec<ClKernel>,
-    /// For each kernel, the parameters that a launch supplies. The others are variables, bound once.
+    /// For each kernel, the parameters that a launch supplies. The others are variables.
     argument_indices: Vec<Vec<u32>>,
+    /// For each kernel, its parameters that are variables, and their allocations.
+    variable_indices: Vec<Vec<(u32, usize)>>,
+    /// The kernels and parameters that have been given shared virtual memory. They get nothing else from
+    /// then on, because NVIDIA's driver has refused a launch that gave such a parameter a buffer.
+    shared_parameters: HashSet<(usize, u32)>,
     allocations: Vec<Allocation>,
     queue: CommandQueue,
     context: Context,
@@ -54,6 +61,8 @@ impl OpenClBackend {
             handle,
             kernels: Vec::new(),
             argument_indices: Vec::new(),
+            variable_indices: Vec::new(),
+            shared_parameters: HashSet::new(),
             allocations: Vec::new(),
             queue,
             context,
@@ -119,10 +128,11 @@ impl Backend for OpenClBackend {
         let variable = |name: &str| described.variables.iter().position(|(known, _)| known == name);
         for (kernel, handle) in kernels.iter_mut().zip(&self.kernels) {
             kernel.held = described.held(&kernel.name, &program.symbols);
-            let mut indices = Vec::new();
+            let (mut indices, mut variables) = (Vec::new(), Vec::new());
             for (index, parameter) in (0..).zip(std::mem::take(&mut kernel.parameters)) {
                 match (parameter.kind, parameter.name.as_deref().and_then(variable)) {
                     (ParameterKind::Pointer { .. }, Some(at)) => {
+                        variables.push((index, at));
                         self.allocations[at].bind(handle, index, 0)?
                     }
                     _ => {
@@ -132,6 +142,7 @@ impl Backend for OpenClBackend {
                 }
             }
             self.argument_indices.push(indices);
+            self.variable_indices.push(variables);
         }
         if kernels.pop_if(|kernel| kernel.name == described::INITIALISER).is_some() {
             self.enqueue(&self.kernels[kernels.len()], [1; 3], [1; 3])?;
@@ -168,16 +179,28 @@ impl Backend for OpenClBackend {
     }
 
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError> {
-        for argument in &launch.arguments {
+        let given = || self.argument_indices[launch.kernel].iter().zip(&launch.arguments);
+        for (&index, argument) in given() {
             if let Argument::Pointer(at) = argument {
-                self.allocations[at.memory.0].prepare(&self.context, &self.queue, at.offset_bytes)?;
+                let must_share = self.shared_parameters.contains(&(launch.kernel, index));
+                self.allocations[at.memory.0].prepare(&self.context, &self.queue, at.offset_bytes, must_share)?;
             }
         }
         let kernel = &self.kernels[launch.kernel];
-        for (&index, argument) in self.argument_indices[launch.kernel].iter().zip(&launch.arguments) {
+        // A variable may have moved since the last launch.
+        for &(index, at) in &self.variable_indices[launch.kernel] {
+            self.allocations[at].bind(kernel, index, 0)?;
+        }
+        for (&index, argument) in given() {
             match argument {
                 Argument::Pointer(at) => {
-                    self.allocations[at.memory.0].bind(kernel, index, at.offset_bytes)?
+                    let allocation = &self.allocations[at.memory.0];
+                    self.shared_parameters.extend(allocation.is_shared().then_some((launch.kernel, index)));
+                    allocation.bind(kernel, index, at.offset_bytes)?
+                }
+                Argument::Null if self.shared_parameters.contains(&(launch.kernel, index)) => {
+                    // SAFETY: the parameter is a pointer, and the device has shared virtual memory.
+                    unsafe { kernel.set_arg_svm_pointer(index, std::ptr::null()) }?
                 }
                 // SAFETY: `Run` checked that the parameter is a pointer.
                 Argument::Null => unsafe { kernel.set_arg::<cl_mem>(index, &std::ptr::null_mut()) }?,

@@ -116,6 +116,7 @@ fn geometry(maker: Maker, shape: &[usize], is_layered: bool) -> Fallible<(Textur
     let (form, extents, most) = match (shape, is_layered) {
         (&[x], _) if maker == Maker::Linear => (TextureForm::Linear, [x, 1, 1], [1 << 28, 1, 1]),
         _ if maker == Maker::Linear => return fail("the shape of a linear texture is one number"),
+        (&[x], false) if maker == Maker::Surface => (TextureForm::Line, [x, 1, 1], [32_768, 1, 1]),
         (&[x], false) => (TextureForm::Line, [x, 1, 1], [131_072, 1, 1]),
         (&[y, x], false) => (TextureForm::Plane, [x, y, 1], [131_072, 65_536, 1]),
         (&[z, y, x], false) => (TextureForm::Volume, [x, y, z], [16_384; 3]),
@@ -130,7 +131,7 @@ fn geometry(maker: Maker, shape: &[usize], is_layered: bool) -> Fallible<(Textur
     match extents.into_iter().zip(most).find(|&(extent, most)| extent == 0 || extent > most) {
         Some((extent, most)) => fail(format!(
             "a GPU's texture of this kind has from 1 to {most} texels along that axis, not {extent}{}",
-            if form == TextureForm::Line { "; for tex1Dfetch, use `linear_texture`" } else { "" }
+            if form == TextureForm::Line && maker == Maker::Texture { "; for tex1Dfetch, use `linear_texture`" } else { "" }
         )),
         None => Ok((form, extents.map(|extent| extent as u32))),
     }

@@ -60,7 +60,9 @@ inline Between between(const Texture& t, int axis, float coordinate) {
     Addressing mode = t.addressing[axis];
     double x = __builtin_fabsf(coordinate) >= 0x1p-126f ? __builtin_fmax(-0x1p30, __builtin_fmin(coordinate, 0x1p30)) : 0;
     if (t.normalised_coordinates) {
-        const double steps = extent <= 8192 ? 0x1p21 : 0x1p22;
+        const int side = axis == 2 ? 0 : max(t.extents[0], t.extents[1]);
+        const bool is_large = side > 8192 || (t.form == kVolume && t.extents[2] > 4096), is_huge = side > (t.form >= kLayeredLine ? 16384 : 65536);
+        const double steps = __builtin_ldexp(1, 21 + is_large + is_huge);
         x = __builtin_floor(x * steps) / steps;
         x = (mode == kWrap || mode == kMirror ? x - 2 * __builtin_floor(x / 2) : x) * extent;
     } else if (mode != kBorder) {

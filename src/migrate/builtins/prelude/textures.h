@@ -62,19 +62,24 @@ __device__ inline int __texture_address(int i, int extent, int mode)
     return min(i, 2 * extent - 1 - i);
 }
 
-__device__ inline __texture_span __texture_locate(__texture t, float x, int extent, int mode)
+// The hardware cuts a normalized coordinate to 21, 22 or 23 binary places, by the size of the texture.
+__device__ inline int __texture_steps(int side, int depth, bool is_layered)
+{
+    return side > (is_layered ? 16384 : 65536) ? 0x800000 : side > 8192 || depth > 4096 ? 0x400000 : 0x200000;
+}
+
+__device__ inline __texture_span __texture_locate(__texture t, float x, int extent, int mode, int steps)
 {
     if (!t.as.normalized_coords && mode != cudaAddressModeBorder) mode = cudaAddressModeClamp;
     if (isnan(x) || fabsf(x) < FLT_MIN) x = 0.0f;
     const bool repeats = mode == cudaAddressModeWrap || mode == cudaAddressModeMirror;
     x = repeats ? (fabsf(x) < 0x1p24f ? x : 0.0f) : fminf(fmaxf(x, -2.0f), t.as.normalized_coords ? 3.0f : extent + 2.0f);
-    // In 512ths of a texel. A normalized coordinate is first cut to a fixed number of binary places.
+    // In 512ths of a texel.
     int position;
     if (t.as.normalized_coords) {
-        const long places = extent <= 8192 ? 0x200000 : 0x400000;
-        long fixed = __float2ll_rd(x * places);
-        if (repeats) fixed &= 2 * places - 1;
-        position = fixed * extent * (0x1000000 / places) >> 15;
+        long fixed = __float2ll_rd(x * steps);
+        if (repeats) fixed &= 2 * steps - 1;
+        position = fixed * extent * (0x1000000 / steps) >> 15;
     } else {
         position = __float2int_rd(x * 512);
     }
@@ -188,21 +193,27 @@ template <class T> __device__ T tex1Dfetch(__texture t, int x)
     for (int channel = 0; channel < __channels<T>; ++channel) words[channel] = __texture_read(t, x < t.as.width ? x : -1, channel);
     return __texture_value<T>(words);
 }
-template <class T> __device__ T tex2DLayered(__texture t, float x, float y, int layer)
+template <class T> __device__ T __texture_plane(__texture t, float x, float y, int steps, __texture_span z)
 {
-    return __texture_at<T>(t, __texture_locate(t, x, t.as.width, t.as.address_x), __texture_locate(t, y, t.as.height, t.as.address_y), __texture_layer(layer, t.as.depth));
-}
-template <class T> __device__ T tex1DLayered(__texture t, float x, int layer)
-{
-    return __texture_at<T>(t, __texture_locate(t, x, t.as.width, t.as.address_x), __texture_layer(0, 1), __texture_layer(layer, t.as.depth));
-}
-template <class T> __device__ T tex3D(__texture t, float x, float y, float z)
-{
-    return __texture_at<T>(t, __texture_locate(t, x, t.as.width, t.as.address_x), __texture_locate(t, y, t.as.height, t.as.address_y), __texture_locate(t, z, t.as.depth, t.as.address_z));
+    return __texture_at<T>(t, __texture_locate(t, x, t.as.width, t.as.address_x, steps), __texture_locate(t, y, t.as.height, t.as.address_y, steps), z);
 }
 template <class T> __device__ T tex2D(__texture t, float x, float y)
 {
-    return __texture_at<T>(t, __texture_locate(t, x, t.as.width, t.as.address_x), __texture_locate(t, y, t.as.height, t.as.address_y), __texture_layer(0, 1));
+    return __texture_plane<T>(t, x, y, __texture_steps(max(t.as.width, t.as.height), 1, false), __texture_layer(0, 1));
+}
+template <class T> __device__ T tex3D(__texture t, float x, float y, float z)
+{
+    const __texture_span slices = __texture_locate(t, z, t.as.depth, t.as.address_z, __texture_steps(1, t.as.depth, false));
+    return __texture_plane<T>(t, x, y, __texture_steps(max(t.as.width, t.as.height), t.as.depth, false), slices);
+}
+template <class T> __device__ T tex2DLayered(__texture t, float x, float y, int layer)
+{
+    return __texture_plane<T>(t, x, y, __texture_steps(max(t.as.width, t.as.height), 1, true), __texture_layer(layer, t.as.depth));
+}
+template <class T> __device__ T tex1DLayered(__texture t, float x, int layer)
+{
+    const __texture_span texels = __texture_locate(t, x, t.as.width, t.as.address_x, __texture_steps(t.as.width, 1, true));
+    return __texture_at<T>(t, texels, __texture_layer(0, 1), __texture_layer(layer, t.as.depth));
 }
 // The hardware reads it as a plane of one row.
 template <class T> __device__ T tex1D(__texture t, float x) { return tex2D<T>(t, x, 0.0f); }
