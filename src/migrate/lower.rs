@@ -98,13 +98,16 @@ struct Edit {
 struct Lowering<'d> {
     device: &'d DeviceTokens,
     names: HashSet<Rc<str>>,
+    /// Without such a function, only an array can be a range.
+    has_begin: bool,
     edits: Vec<Edit>,
 }
 
 pub(super) fn lower(device: &mut DeviceTokens) {
     let macros = device.definitions.iter().map(|definition| &definition.words[0]);
     let names = device.words.iter().chain(macros).map(|word| word.text.clone()).collect();
-    let mut lowering = Lowering { device, names, edits: Vec::new() };
+    let has_begin = device.words.windows(2).any(|pair| (&*pair[0].text, &*pair[1].text) == ("begin", "("));
+    let mut lowering = Lowering { device, names, has_begin, edits: Vec::new() };
     for at in 0..device.words.len() {
         match (device.word(at), device.word(at + 1)) {
             ("for", "(") => lowering.range_for(at),
@@ -220,7 +223,7 @@ impl Lowering<'_> {
             .rfind(|word| word.starts_with(super::text::is_word));
         let variable = variable.unwrap_or("item");
         let is_list = device.word(range.start) == "{";
-        let is_array = is_list || !self.names.contains("begin");
+        let is_array = is_list || !self.has_begin;
         // It names the same array on every pass.
         let is_fixed = range.clone().map(|token| device.word(token)).all(|word| {
             (word == "." || word.starts_with(super::text::is_word))
