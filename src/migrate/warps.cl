@@ -53,12 +53,13 @@ uint cuda_shfl_xor_lane(uint bits, uint width)
 // `active` is false in a work-item whose CUDA thread would not make this call.
 uint cuda_ballot(uint mask, int vote, bool active, __local uint* lanes)
 {
-    uint thread = cuda_thread(), warp = thread / 32;
-    if (thread % 32 == 0) lanes[warp] = 0;
+    uint thread = cuda_thread(), first = thread & ~31u, yes = active & (vote != 0);
+    lanes[thread] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (active && vote) atomic_or(lanes + warp, 1u << thread % 32);
+    // PoCL can misread a branch between two barriers, so those who say no bring zero to a word of their own.
+    atomic_or(lanes + select(thread, first, yes), yes << thread % 32);
     barrier(CLK_LOCAL_MEM_FENCE);
-    uint votes = lanes[warp];
+    uint votes = lanes[first];
     barrier(CLK_LOCAL_MEM_FENCE);
     return votes & mask;
 }
@@ -81,9 +82,11 @@ int cuda_uni(uint mask, int vote, bool active, __local uint* lanes)
 
 int cuda_syncthreads_count(int vote, bool active, __local uint* lanes)
 {
-    if (cuda_thread() == 0) lanes[0] = 0;
+    uint thread = cuda_thread(), yes = active & (vote != 0);
+    lanes[thread] = 0;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (active && vote) atomic_inc(lanes);
+    // PoCL can misread a branch between two barriers, so those who say no bring zero to a word of their own.
+    atomic_add(lanes + select(thread, 0u, yes), yes);
     barrier(CLK_LOCAL_MEM_FENCE);
     int count = lanes[0];
     barrier(CLK_LOCAL_MEM_FENCE);

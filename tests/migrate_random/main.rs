@@ -2,22 +2,23 @@
 //!
 //! `PORTPROOF_RANDOM_KERNELS` sets how many are tried, and `PORTPROOF_RANDOM_SEED` the first seed.
 //! A kernel depends on its seed alone. The files of a failure are kept, and the message says where.
+//! With `PORTPROOF_RANDOM_FOLDER`, the kernels and their ports are only written there, for `tools/compare-random`.
 
 mod expressions;
 mod kernels;
 
 use std::fs;
-use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
 
+use kernels::FIRST_DENSE_SEED;
+
 /// Starting the compilers takes longer than compiling one kernel.
-const KERNELS_PER_FILE: u64 = 40;
+const KERNELS_PER_FILE: usize = 40;
 const THREADS: usize = 128;
 
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name)
-        .map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }
 
 fn portproof(folder: &Path, arguments: &str) -> Result<(), String> {
@@ -29,7 +30,7 @@ fn portproof(folder: &Path, arguments: &str) -> Result<(), String> {
     if output.status.success() { Ok(()) } else { Err(format!("`portproof {arguments}` failed:\n{said}")) }
 }
 
-fn case(seeds: Range<u64>) -> String {
+fn case(seeds: &[u64]) -> String {
     let launch = |seed| format!("launch(\"k{seed}\", [2], [64], [out{seed}, ints, reals, 37]);\n");
     let buffer = |seed| format!("out{seed} = {{ type = \"u64\", shape = [{THREADS}] }}\n");
     // Integers of every size and both signs.
@@ -38,18 +39,22 @@ fn case(seeds: Range<u64>) -> String {
     format!(
         "format = 1\nsource = \"random.cu\"\nrun = '''\nwrite(ints, {ints:?});\n{}'''\n[buffers]\n\
          ints = {{ type = \"i32\", shape = [{THREADS}] }}\nreals = {{ type = \"f32\", shape = [{THREADS}] }}\n{}",
-        seeds.clone().map(launch).collect::<String>(),
-        seeds.map(buffer).collect::<String>(),
+        seeds.iter().map(launch).collect::<String>(),
+        seeds.iter().map(buffer).collect::<String>(),
     )
 }
 
-fn compare(folder: &Path, seeds: Range<u64>) -> Result<(), String> {
-    let source =
-        std::iter::once(include_str!("common.cuh").to_owned()).chain(seeds.clone().map(kernels::kernel));
+fn write(folder: &Path, seeds: &[u64]) -> Result<(), String> {
+    let source = std::iter::once(include_str!("common.cuh").to_owned())
+        .chain(seeds.iter().copied().map(kernels::kernel));
     fs::write(folder.join("random.cu"), source.collect::<Vec<_>>().join("\n")).unwrap();
-    fs::write(folder.join("case.toml"), case(seeds.clone())).unwrap();
+    fs::write(folder.join("case.toml"), case(seeds)).unwrap();
+    portproof(folder, "migrate random.cu -o port")
+}
+
+fn compare(folder: &Path, seeds: &[u64]) -> Result<(), String> {
+    write(folder, seeds)?;
     portproof(folder, "run case.toml --on host --math strict --out expected")?;
-    portproof(folder, "migrate random.cu -o port")?;
     portproof(folder, "run case.toml --on opencl --port port/random.cl --math strict --out actual")?;
     let hashes = |side: &str, seed: u64| -> Vec<u64> {
         let file = fs::File::open(folder.join(format!("{side}/out{seed}.npy"))).unwrap();
@@ -60,22 +65,30 @@ fn compare(folder: &Path, seeds: Range<u64>) -> Result<(), String> {
         assert!(!expected.contains(&0), "a thread of k{seed} wrote nothing");
         expected != hashes("actual", seed)
     };
-    let different: Vec<u64> = seeds.filter(differs).collect();
+    let different: Vec<u64> = seeds.iter().copied().filter(differs).collect();
     if different.is_empty() { Ok(()) } else { Err(format!("the kernels of the seeds {different:?} differ")) }
 }
 
 #[test]
 fn random_kernels_give_the_same_bits_once_migrated() {
-    let first = setting("PORTPROOF_RANDOM_SEED", 0);
-    let end = first + setting("PORTPROOF_RANDOM_KERNELS", 12);
+    let seeds: Vec<u64> = match (setting("PORTPROOF_RANDOM_SEED"), setting("PORTPROOF_RANDOM_KERNELS")) {
+        (None, None) => (0..8).chain(FIRST_DENSE_SEED..FIRST_DENSE_SEED + 6).collect(),
+        (first, count) => (first.unwrap_or(0)..).take(count.unwrap_or(12) as usize).collect(),
+    };
     let mut failures = 0;
-    for start in (first..end).step_by(KERNELS_PER_FILE as usize) {
-        let (folder, seeds) = (tempfile::tempdir().unwrap(), start..end.min(start + KERNELS_PER_FILE));
-        match compare(folder.path(), seeds.clone()) {
-            Ok(()) => println!("seeds {seeds:?}: identical"),
+    for seeds in seeds.chunks(KERNELS_PER_FILE) {
+        if let Some(parent) = std::env::var_os("PORTPROOF_RANDOM_FOLDER") {
+            let folder = Path::new(&parent).join(seeds[0].to_string());
+            fs::create_dir_all(&folder).unwrap();
+            write(&folder, seeds).unwrap_or_else(|why| panic!("in {}, {why}", folder.display()));
+            continue;
+        }
+        let folder = tempfile::tempdir().unwrap();
+        match compare(folder.path(), seeds) {
+            Ok(()) => println!("{} kernels from seed {}: identical", seeds.len(), seeds[0]),
             Err(why) => {
                 failures += 1;
-                println!("seeds {seeds:?}, kept in {}: {why}", folder.keep().display());
+                println!("kept in {}: {why}", folder.keep().display());
             }
         }
     }
