@@ -3,12 +3,16 @@
 //! ```text
 //! // portproof: kernel step is step_
 //! // portproof: variable weights has 12 bytes
+//! // portproof: pointer step_ grid_u is at byte 8 of grid
 //! ```
 //!
 //! A variable stands for one at program scope in CUDA. It is allocated here, and goes to every kernel
-//! parameter of its name, so a launch looks the same as the original's.
+//! parameter of its name, so a launch looks the same as the original's. A pointer is a parameter that
+//! stands for one inside a struct or variable.
 
 use std::collections::HashMap;
+
+use crate::backend::Held;
 
 /// If a port has this kernel, it runs once to give the variables their first values.
 pub(super) const INITIALISER: &str = "portproof_initialise";
@@ -19,6 +23,8 @@ pub(super) struct Described {
     renamed: HashMap<String, String>,
     /// Each variable's name in the port, and its size.
     pub variables: Vec<(String, usize)>,
+    /// By the port's name of the kernel.
+    pointers: HashMap<String, Vec<Held>>,
 }
 
 impl Described {
@@ -26,6 +32,18 @@ impl Described {
         let mut described = Self::default();
         let mut sizes = Vec::new();
         for line in text.lines().filter_map(|line| line.trim().strip_prefix("// portproof: ")) {
+            if let ["pointer", kernel, parameter, "is", "at", "byte", offset, "of", holder] =
+                line.split(' ').collect::<Vec<_>>()[..]
+                && let Ok(offset_bytes) = offset.parse()
+            {
+                let held = Held {
+                    parameter: parameter.into(),
+                    holder: holder.into(),
+                    is_in_symbol: false,
+                    offset_bytes,
+                };
+                described.pointers.entry(kernel.into()).or_default().push(held);
+            }
             let Some(rest) = line.strip_prefix("kernel ").or(line.strip_prefix("variable ")) else {
                 continue;
             };
@@ -43,6 +61,19 @@ impl Described {
         described.variables =
             sizes.into_iter().map(|(name, bytes)| (described.name_of(name), bytes.max(1))).collect();
         described
+    }
+
+    /// The kernel's parameters that stand for pointers in structs and variables. Both arguments have CUDA's names.
+    pub fn held(&self, kernel: &str, symbols: &[String]) -> Vec<Held> {
+        let mut all = self.pointers.get(&self.name_of(kernel)).cloned().unwrap_or_default();
+        for held in &mut all {
+            if let Some(symbol) = symbols.iter().find(|symbol| self.name_of(symbol) == held.holder)
+                && self.variables.iter().any(|(name, _)| *name == held.holder)
+            {
+                (held.holder, held.is_in_symbol) = (plain_name(symbol), true);
+            }
+        }
+        all
     }
 
     /// What the port calls a kernel or variable of the CUDA source.

@@ -118,6 +118,7 @@ impl Backend for OpenClBackend {
         }
         let variable = |name: &str| described.variables.iter().position(|(known, _)| known == name);
         for (kernel, handle) in kernels.iter_mut().zip(&self.kernels) {
+            kernel.held = described.held(&kernel.name, &program.symbols);
             let mut indices = Vec::new();
             for (index, parameter) in (0..).zip(std::mem::take(&mut kernel.parameters)) {
                 match (parameter.kind, parameter.name.as_deref().and_then(variable)) {
