@@ -109,6 +109,16 @@ bool cuda_any_left(bool looping, __local uint* lanes)
     return cuda_syncthreads_count(1, looping, lanes) != 0;
 }
 
+// Marks each end of a path that has barriers. Without the barrier, PoCL can let one work-item choose a branch for all.
+// Without the store, PoCL 5 can crash where the paths join.
+void cuda_regroup(void)
+{
+#ifdef POCL_DEVICE_ADDRESS_BITS
+    barrier(CLK_LOCAL_MEM_FENCE);
+    volatile int kept = 0;
+#endif
+}
+
 void cuda_assert(bool holds, int line)
 {
     if (!holds) printf("assertion failed at line %d of the CUDA source\n", line);

@@ -11,8 +11,6 @@ use crate::migrate::text::{Bit, Code, code};
 use crate::migrate::tree::*;
 use crate::migrate::warps::BARRIER;
 
-const CLOSING_BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE);";
-
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
     Function,
@@ -40,6 +38,15 @@ fn add_last_jumps(node: &Node, found: &mut Vec<*const Node>) {
     }
 }
 
+/// Whether the compiler is sure to know its value.
+fn is_constant(program: &Program, expression: &Node) -> bool {
+    expression.all().all(|node| match node.kind {
+        Kind::Variable(variable) => program.variables[variable].storage == Storage::Constant,
+        Kind::Index(_) | Kind::Call(_) | Kind::This => false,
+        _ => true,
+    })
+}
+
 /// Statements on lines of their own, the first of them where the token `at` was.
 fn lines(at: usize, lines: Vec<Code>) -> Code {
     let mut code = code![Bit::Lead(at)];
@@ -58,10 +65,30 @@ impl<'a> Emitter<'a> {
         self.frame.flags.last().filter(|_| self.frame.flow.masked.has(statement)).map(|flag| flag.0.clone())
     }
 
+    /// The statement that goes at each end of a path whose barriers the group may skip.
+    fn regroup(&mut self) -> &'static str {
+        self.warp_support.insert("cuda_regroup".into());
+        "cuda_regroup();"
+    }
+
     pub(super) fn sequence(&mut self, statements: &'a [Node]) -> Outcome<Code> {
         let last = statements.iter().rposition(|statement| statement.is_collective);
         let (mut code, mut start) = (Code::default(), 0);
+        let body = self.frame.function.and_then(|function| function.body.as_ref());
+        let is_guarded = self.frame.flow.is_guarded
+            && body.is_some_and(|body| std::ptr::eq(&body.children[..], statements));
+        let returns = |statement: &Node| {
+            statement.all().any(|node| node.kind == Kind::Return && !self.frame.flow.flagged.has(node))
+        };
+        let last_guard = if is_guarded { statements.iter().rposition(returns) } else { None };
         while let Some(first) = statements.get(start) {
+            let falls_through =
+                first.kind == Kind::Case && start > 0 && !self.ends_in_jump(&statements[start - 1]);
+            if falls_through
+                || last_guard.is_some_and(|guard| guard + 1 == start) && !self.starts_with_barrier(first)
+            {
+                code.push(code![Bit::Line(first.span.start), self.regroup()]);
+            }
             let flag = self.flag_of(first);
             let is_final = last.is_none_or(|last| start > last);
             let jumps = |statement: &Node| statement.all().any(|node| self.frame.flow.flagged.has(node));
@@ -69,9 +96,6 @@ impl<'a> Emitter<'a> {
                 is_final || !jumps(&pair[0]) && !pair[1].is_collective && pair[1].kind != Kind::Declare
             };
             let mut length = 1;
-            if first.kind == Kind::Case && start > 0 && !self.ends_in_barrier(&statements[start - 1]) {
-                code.push(code![Bit::Line(first.span.start), CLOSING_BARRIER]);
-            }
             code.push(
                 if first.kind == Kind::Declare && (first.is_collective || flag.is_some() && !is_final) {
                     self.masked_declaration(first, flag.as_deref())?
@@ -88,12 +112,8 @@ impl<'a> Emitter<'a> {
             );
             start += length;
         }
-        let body = self.frame.function.and_then(|function| function.body.as_ref());
-        let is_body = body.is_some_and(|body| std::ptr::eq(&body.children[..], statements));
-        if let Some(last) = statements.last().filter(|_| is_body && self.frame.flow.is_guarded)
-            && !self.ends_in_barrier(last)
-        {
-            code.push(code![Bit::Line(last.span.start), CLOSING_BARRIER]);
+        if let Some(last) = statements.last().filter(|_| is_guarded) {
+            code.push(code![Bit::Line(last.span.start), self.regroup()]);
         }
         Ok(code)
     }
@@ -130,7 +150,7 @@ impl<'a> Emitter<'a> {
     pub(super) fn flagged_jump(&mut self, node: &'a Node) -> Outcome<Code> {
         if self.frame.flow.fenced.has(node) {
             let jump = if node.kind == Kind::Break { "break" } else { "continue" };
-            return Ok(code![Bit::Lead(node.span.start), format!("{{ {CLOSING_BARRIER} {jump}; }}")]);
+            return Ok(code![Bit::Lead(node.span.start), format!("{{ {} {jump}; }}", self.regroup())]);
         }
         let role = match node.kind {
             Kind::Return => Role::Function,
@@ -160,24 +180,28 @@ impl<'a> Emitter<'a> {
         if !parent.is_collective {
             return self.statement(node);
         }
-        // PoCL 3.1 lets the first work-item decide a branch that comes between a barrier and the end of
-        // the branch around it, unless another barrier follows.
-        let closing = (matches!(parent.kind, Kind::If | Kind::Switch)
+        let is_conditional = matches!(parent.kind, Kind::If | Kind::Switch)
             && node.is_collective
-            && !self.ends_in_barrier(node))
-        .then_some(CLOSING_BARRIER);
-        if let (Some(barrier), Kind::Block, Some(last)) = (closing, &node.kind, node.children.last()) {
-            let contents = self.contents(node)?;
+            && !is_constant(self.program, &parent.children[0]);
+        let opening = (is_conditional && parent.kind == Kind::If && !self.starts_with_barrier(node))
+            .then(|| self.regroup());
+        let closing = (is_conditional && !self.ends_in_jump(node)).then(|| self.regroup());
+        let line = |step: Option<&str>, at: &Node| {
+            step.map_or(Code::default(), |step| code![Bit::Line(at.span.start), step])
+        };
+        if let (true, Kind::Block, Some(last)) = (is_conditional, &node.kind, node.children.last()) {
             return Ok(code![
                 Bit::Token(node.span.start),
-                contents,
-                Bit::Line(last.span.start),
-                barrier,
+                line(opening, &node.children[0]),
+                self.contents(node)?,
+                line(closing, last),
                 Bit::Token(node.span.end - 1)
             ]);
         }
-        let mut code = self.sequence(std::slice::from_ref(node))?;
-        code.push(closing.map_or(Code::default(), |barrier| code![Bit::Line(node.span.start), barrier]));
+        let opening = opening.map_or(Code::default(), |step| {
+            code![Bit::Lead(node.span.start), step, Bit::Line(node.span.start)]
+        });
+        let code = code![opening, self.sequence(std::slice::from_ref(node))?, line(closing, node)];
         let is_whole = node.kind == Kind::Block && node.is_collective
             || !code.has_lines() && self.flag_of(node).is_none();
         let at = parent.span.start;
@@ -190,10 +214,19 @@ impl<'a> Emitter<'a> {
         Ok(if is_whole { code } else { code![Bit::After(" {".into()), inner, Bit::Line(at), "}"] })
     }
 
-    fn ends_in_barrier(&self, node: &Node) -> bool {
-        match (&node.kind, node.children.last()) {
-            (Kind::Block | Kind::Discarded | Kind::Expression, Some(last)) => self.ends_in_barrier(last),
+    fn starts_with_barrier(&self, node: &Node) -> bool {
+        match (&node.kind, node.children.first()) {
+            (Kind::Block | Kind::Discarded | Kind::Expression, Some(first)) => {
+                self.starts_with_barrier(first)
+            }
             (Kind::Call(callee), _) => is_barrier(self.program, &self.program.functions[*callee]),
+            _ => false,
+        }
+    }
+
+    fn ends_in_jump(&self, node: &Node) -> bool {
+        match (&node.kind, node.children.last()) {
+            (Kind::Block | Kind::Discarded | Kind::Case, Some(last)) => self.ends_in_jump(last),
             _ => self.frame.flow.fenced.has(node),
         }
     }
@@ -208,7 +241,7 @@ impl<'a> Emitter<'a> {
             Kind::For | Kind::While | Kind::Do if self.frame.flow.adds_barriers(self.program, node) => {
                 let is_split = self.frame.flow.split.has(node);
                 let code = if is_split { self.split_loop(node, flag)? } else { self.statement(node)? };
-                Ok(code![code, Bit::Line(at), CLOSING_BARRIER])
+                Ok(code![code, Bit::Line(at), self.regroup()])
             }
             Kind::Expression | Kind::Return => {
                 let mut steps = Vec::new();
@@ -299,16 +332,7 @@ impl<'a> Emitter<'a> {
         Ok([taken, other])
     }
 
-    fn warn_of_divergence(&mut self, node: &Node) {
-        if node.is_collective {
-            let message = "threads take this differently, and it has a barrier or warp operation; \
-                           optimising CPU runtimes have given wrong results for some such ports";
-            self.warn(Reason::Divergent, node.span.start, message);
-        }
-    }
-
     fn split_branch(&mut self, node: &'a Node, flag: Option<&str>) -> Outcome<Code> {
-        self.warn_of_divergence(node);
         let (mut steps, branches) = (Vec::new(), &node.children[1..]);
         if matches!(branches, [first, second] if first.is_collective && second.is_collective) {
             let message = "both branches have a barrier or warp operation; the first runs to its end before the second starts";
@@ -325,7 +349,6 @@ impl<'a> Emitter<'a> {
 
     fn split_loop(&mut self, node: &'a Node, flag: Option<&str>) -> Outcome<Code> {
         let ((start, condition, step, body), at) = (parts_of_loop(node), node.span.start);
-        self.warn_of_divergence(node);
         let looping = self.temporary("looping");
         let mut outer = Vec::new();
         if let Some(start) = start {
@@ -362,7 +385,7 @@ impl<'a> Emitter<'a> {
             pass.push(code![format!("if ({looping}) "), self.expression(step)?, ";"]);
         }
         // Without a barrier here, PoCL 3.1 can lose a flag that was cleared after the pass's last barrier.
-        pass.push(code![CLOSING_BARRIER]);
+        pass.push(code![self.regroup()]);
         let inner = if node.kind == Kind::Do { [pass, test] } else { [test, pass] }.concat();
         outer.push(code!["while (true) ", braced(at, lines(at, inner))]);
         Ok(if start.is_some() {
