@@ -134,6 +134,21 @@ fn cxx_keeps_its_meaning() {
 }
 
 #[test]
+fn constructors_lambdas_and_bindings_keep_their_meaning() {
+    migrates_faithfully("objects", &["construction", "functors", "statements"]);
+}
+
+#[test]
+fn range_loops_over_arrays_keep_their_meaning() {
+    migrates_faithfully("ranges", &["ranges"]);
+}
+
+#[test]
+fn one_struct_can_point_into_several_kinds_of_memory() {
+    migrates_faithfully("views", &["views"]);
+}
+
+#[test]
 fn barriers_in_divergent_code_keep_their_meaning() {
     migrates_faithfully("barriers", &["together", "ragged", "choices", "leavers"]);
 }

@@ -53,12 +53,13 @@ uint cuda_shfl_xor_lane(uint bits, uint width)
 // `active` is false in a work-item whose CUDA thread would not make this call.
 uint cuda_ballot(uint mask, int vote, bool active, __local uint* lanes)
 {
-    uint thread = cuda_thread(), warp = thread / 32;
-    if (thread % 32 == 0) lanes[warp] = 0;
+    uint thread = cuda_thread(), first = thread & ~31u, yes = active & (vote != 0);
+    lanes[thread] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (active && vote) atomic_or(lanes + warp, 1u << thread % 32);
+    // PoCL can misread a branch between two barriers, so those who say no bring zero to a word of their own.
+    atomic_or(lanes + select(thread, first, yes), yes << thread % 32);
     barrier(CLK_LOCAL_MEM_FENCE);
-    uint votes = lanes[warp];
+    uint votes = lanes[first];
     barrier(CLK_LOCAL_MEM_FENCE);
     return votes & mask;
 }
@@ -81,9 +82,11 @@ int cuda_uni(uint mask, int vote, bool active, __local uint* lanes)
 
 int cuda_syncthreads_count(int vote, bool active, __local uint* lanes)
 {
-    if (cuda_thread() == 0) lanes[0] = 0;
+    uint thread = cuda_thread(), yes = active & (vote != 0);
+    lanes[thread] = 0;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (active && vote) atomic_inc(lanes);
+    // PoCL can misread a branch between two barriers, so those who say no bring zero to a word of their own.
+    atomic_add(lanes + select(thread, 0u, yes), yes);
     barrier(CLK_LOCAL_MEM_FENCE);
     int count = lanes[0];
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -106,7 +109,37 @@ bool cuda_any_left(bool looping, __local uint* lanes)
     return cuda_syncthreads_count(1, looping, lanes) != 0;
 }
 
+// Marks each end of a path that has barriers. Without the barrier, PoCL can let one work-item choose a branch for all.
+// Without the store, PoCL 5 can crash where the paths join.
+void cuda_regroup(void)
+{
+#ifdef POCL_DEVICE_ADDRESS_BITS
+    barrier(CLK_LOCAL_MEM_FENCE);
+    volatile int kept = 0;
+#endif
+}
+
 void cuda_assert(bool holds, int line)
 {
     if (!holds) printf("assertion failed at line %d of the CUDA source\n", line);
+}
+
+// Intel's CPU runtime keeps one copy of -x for the whole group across a barrier, so the negation is hidden from it.
+float cuda_negatef(float x)
+{
+#ifdef cl_intel_vec_len_hint
+    return as_float(as_uint(x) ^ (uint)(get_local_size(0) != 0) << 31);
+#else
+    return -x;
+#endif
+}
+
+// Intel's CPU runtime keeps one copy of -x for the whole group across a barrier, so the negation is hidden from it.
+double cuda_negate(double x)
+{
+#ifdef cl_intel_vec_len_hint
+    return as_double(as_ulong(x) ^ (ulong)(get_local_size(0) != 0) << 63);
+#else
+    return -x;
+#endif
 }

@@ -82,16 +82,22 @@ impl Allocation {
         Ok(event?.wait()?)
     }
 
-    /// Gets ready for [`Self::bind`] with this offset. It may move the allocation, so it comes
-    /// before any argument of a launch is bound.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.storage, Storage::Shared(_))
+    }
+
+    /// Gets ready for [`Self::bind`] with this offset, and with `must_share`, to be bound as shared memory.
+    /// It may move the allocation, so it comes before any argument of a launch is bound.
     pub fn prepare(
         &mut self,
         context: &Context,
         queue: &CommandQueue,
         offset: usize,
+        must_share: bool,
     ) -> Result<(), BackendError> {
         let Storage::Buffer { tails, .. } = &self.storage else { return Ok(()) };
-        if offset == 0 || tails.iter().any(|(start, _)| *start == offset) {
+        let is_ready = offset == 0 || tails.iter().any(|(start, _)| *start == offset);
+        if is_ready && !must_share {
             return Ok(());
         }
         let handle = Handle::new(context.default_device());
@@ -105,6 +111,8 @@ impl Allocation {
                 })?;
             self.storage = Storage::Shared(SharedMemory { context: context.get(), start });
             return self.write(queue, 0, &contents);
+        } else if is_ready {
+            return Ok(());
         }
         let alignment = handle.mem_base_addr_align()? as usize / 8;
         if !offset.is_multiple_of(alignment) {

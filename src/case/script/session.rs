@@ -133,7 +133,11 @@ impl Session {
 
     fn refuse_links(&self, buffer: Buffer) -> Fallible<()> {
         let Declared { name, element, .. } = &self.buffers[buffer.slot];
-        if element.holds_links() { fail(format!("`{name}` holds pointers or textures, which only `write` sets")) } else { Ok(()) }
+        if element.holds_links() {
+            fail(format!("`{name}` holds pointers or textures, which only `write` sets"))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn write(&mut self, to: Buffer, values: &Dynamic) -> Fallible<()> {
@@ -187,9 +191,11 @@ impl Session {
         bytes = bytes.repeat(size / scalar.bytes());
         self.tally.reads += 1;
         self.with_run(|run| run.read_bytes(from, &mut bytes))?;
-        Ok(bytes
-            .chunks_exact(scalar.bytes())
-            .map(|bytes| values::from_number(scalar.decode(bytes)))
-            .collect())
+        let is_bfloat = self.buffers[from.slot].element.is_bfloat();
+        let decode = |bytes: &[u8]| match *bytes {
+            [low, high] if is_bfloat => Number::Float(half::bf16::from_le_bytes([low, high]).into()),
+            _ => scalar.decode(bytes),
+        };
+        Ok(bytes.chunks_exact(scalar.bytes()).map(|bytes| values::from_number(decode(bytes))).collect())
     }
 }
