@@ -121,11 +121,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let mut report = Report { cases: Vec::new() };
     let mut sanitizer = Vec::new();
     for (cases, located) in loaded.iter().zip(&located) {
-        let is_small = |case: &Case| case.request.set.as_deref() == Some(sanitize::SET);
-        let has_small_set = cases.iter().any(is_small);
+        let has_small_set = cases.iter().any(sanitize::is_own_set);
         for case in cases {
             let mut checked = check::check(case, &options, &runner)?;
-            if arguments.sanitize && (is_small(case) || !has_small_set) {
+            if arguments.sanitize && (sanitize::is_own_set(case) || !has_small_set) {
                 sanitizer.extend(sanitize_ports(case, &mut checked, &runner)?);
             }
             checked

@@ -11,7 +11,7 @@ use crate::builtin;
 use crate::case::Case;
 use crate::check::ReferenceKind;
 use crate::error::Error;
-use crate::mutate::{self, Mutations, Options};
+use crate::mutate::{self, Fault, Mutations, Options};
 
 /// Plant porting faults in a port, to see whether its case would catch them
 #[derive(clap::Args)]
@@ -24,7 +24,8 @@ Exit codes:
 
 Examples:
   portproof mutate heat.toml
-  portproof mutate heat.toml --port tiled --mutants 50 --min-score 90")]
+  portproof mutate heat.toml --port tiled --mutants 50 --min-score 90
+  portproof mutate heat.toml --port tiled --fault bound,guard --line 15 --all")]
 pub(super) struct Arguments {
     /// A case file or a built-in name
     #[arg(value_name = "CASE")]
@@ -41,6 +42,12 @@ pub(super) struct Arguments {
     /// Insist on one reference [default: the golden if there is one, else cuda, else host]
     #[arg(long)]
     reference: Option<ReferenceKind>,
+    /// Plant only this kind of fault [default: all]
+    #[arg(long = "fault", value_name = "KIND", value_delimiter = ',')]
+    faults: Vec<Fault>,
+    /// Plant faults only on the line with this number, in any of the port's files
+    #[arg(long = "line", value_name = "NUMBER", value_delimiter = ',')]
+    lines: Vec<usize>,
     /// Run at most this many mutants of each port, drawn evenly over faults and lines
     #[arg(long, value_name = "COUNT", default_value = "100")]
     mutants: NonZeroUsize,
@@ -75,6 +82,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
         on: arguments.on.clone(),
         modes: arguments.math.clone(),
         reference: arguments.reference,
+        faults: arguments.faults.clone(),
+        lines: arguments.lines.clone(),
         most_mutants: arguments.mutants,
         seed: arguments.seed,
         jobs: arguments.jobs,

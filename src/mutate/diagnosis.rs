@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::faults::Fault;
 use super::plan::Planned;
@@ -16,6 +16,7 @@ use crate::files;
 use crate::sanitize::{self, Recording};
 
 const TRAP: &str = "(*(volatile __global int*)0 = 0)";
+const MOST_CONTROLS: usize = 4;
 
 /// The faults whose mutants may race or stray, and yet give the right results.
 const UNSAFE_FAULTS: [Fault; 8] = [
@@ -30,36 +31,28 @@ const UNSAFE_FAULTS: [Fault; 8] = [
 ];
 
 /// What is known of the unmutated port. Each experiment on it is done once, when it is first needed.
+#[derive(Default)]
 pub(super) struct Evidence {
-    /// By stage and first byte, whether an expression is evaluated.
-    reached: Mutex<BTreeMap<(usize, usize), Option<bool>>>,
-    /// By stage, expressions in which a fault was seen.
-    controls: BTreeMap<usize, Vec<Range<usize>>>,
+    /// By stage and first byte, the expressions in which a fault has changed a result in some stage.
+    effective: BTreeSet<(usize, usize)>,
+    /// By stage and bytes, whether an expression is evaluated.
+    reached: Memo<(usize, usize, usize), Option<bool>>,
     /// By device.
-    traps_work: Mutex<BTreeMap<String, bool>>,
-    /// By stage, the launches that Oclgrind finds clean, or why there are none.
-    recordings: Mutex<BTreeMap<usize, Result<std::sync::Arc<Recording>, String>>>,
+    traps_work: Memo<String, bool>,
+    /// By stage, its launches, or why there are none.
+    recordings: Memo<usize, Result<Arc<Recording>, String>>,
+    /// By stage and kernels, whether the sanitizer finds nothing.
+    is_clean: Memo<(usize, Vec<String>), bool>,
     no_sanitizer: OnceLock<String>,
 }
 
 impl Evidence {
     pub fn new(candidates: &[&Candidate<'_>], mutants: &[Mutant]) -> Self {
-        let (mut reached, mut controls) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-        for (candidate, mutant) in candidates.iter().zip(mutants) {
-            if matches!(mutant.outcome, Outcome::Caught { by: Catch::Difference, .. }) {
-                for (number, Planned { mutation, .. }) in candidate.launched_sites() {
-                    // A macro's text can act without being evaluated, as the size of an array does.
-                    if mutant.before.starts_with('#') {
-                        continue;
-                    }
-                    // It is reached in some stage, and no more than that is ever asked.
-                    reached.insert((number, mutation.evaluated.start), Some(true));
-                    controls.entry(number).or_default().push(mutation.evaluated.clone());
-                }
-            }
-        }
-        let (traps_work, recordings, no_sanitizer) = Default::default();
-        Self { reached: Mutex::new(reached), controls, traps_work, recordings, no_sanitizer }
+        let differs = |mutant: &Mutant| matches!(mutant.outcome, Outcome::Caught { by: Catch::Difference, .. });
+        let caught = candidates.iter().zip(mutants).filter(|(_, mutant)| differs(mutant));
+        let sites = caught.flat_map(|(candidate, _)| candidate.launched_sites());
+        let effective = sites.map(|(number, planned)| (number, planned.mutation.evaluated.start)).collect();
+        Self { effective, ..Self::default() }
     }
 
     pub fn notes(self) -> Option<String> {
@@ -75,11 +68,10 @@ impl Evidence {
             }
             Ok::<_, Error>(true)
         };
-        let reaches = |number: usize, planned: &Planned| {
-            let evaluated = &planned.mutation.evaluated;
-            once(&self.reached, (number, evaluated.start), || reaches(bench, number, evaluated))
-        };
-        if never(&reaches)? {
+        if never(&|number, planned| {
+            let is_effective = self.effective.contains(&(number, planned.mutation.evaluated.start));
+            if is_effective { Ok(Some(true)) } else { self.reaches(bench, number, planned) }
+        })? {
             return Ok(Some(Cause::NeverReached));
         }
         if never(&|number, planned| condition_differs(bench, number, planned))? {
@@ -92,14 +84,23 @@ impl Evidence {
         Ok(None)
     }
 
+    fn reaches(&self, bench: &Bench<'_>, number: usize, planned: &Planned) -> Result<Option<bool>, Error> {
+        let bytes = &planned.mutation.evaluated;
+        let text = &bench.stages[number].source.text[bytes.clone()];
+        self.reached.get((number, bytes.start, bytes.end), || traps(bench, number, bytes, &format!("({TRAP}, {text})")))
+    }
+
+    /// The first expression of a launched kernel is nearly always reached.
     fn traps_work(&self, bench: &Bench<'_>, number: usize) -> Result<bool, Error> {
-        once(&self.traps_work, bench.stages[number].device.id.clone(), || {
-            let on_device = |other: &usize| bench.stages[*other].device == bench.stages[number].device;
-            for (&other, controls) in self.controls.iter().filter(|(other, _)| on_device(other)) {
-                for control in controls.iter().take(3) {
-                    if reaches(bench, other, control)? == Some(true) {
-                        return Ok(true);
-                    }
+        let stage = &bench.stages[number];
+        self.traps_work.get(stage.device.id.clone(), || {
+            let launched = stage.planned.iter().filter(|planned| !planned.kernels.is_empty());
+            let mut controls = Vec::from_iter(launched);
+            controls.dedup_by_key(|planned| &planned.owner);
+            controls.sort_by_key(|planned| !planned.is_in_kernel);
+            for control in controls.into_iter().take(MOST_CONTROLS) {
+                if self.reaches(bench, number, control)? == Some(true) {
+                    return Ok(true);
                 }
             }
             Ok(false)
@@ -109,12 +110,14 @@ impl Evidence {
     /// The mutant gives the port's results, so it is replayed from the port's own launches.
     fn sanitize(&self, bench: &Bench<'_>, candidate: &Candidate<'_>) -> Result<Option<Cause>, Error> {
         let (mut is_whole, mut sets) = (true, BTreeSet::new());
+        let has_own_set = bench.cases.iter().any(|case| sanitize::is_own_set(case));
         for (number, planned) in candidate.launched_sites() {
             let (stage, case) = (&bench.stages[number], &bench.cases[number]);
-            if !sets.insert(&stage.variant) {
+            // As in `check --sanitize`, each set is looked at once, and none but its own if it has one.
+            if !sets.insert(&stage.variant) || has_own_set && !sanitize::is_own_set(case) {
                 continue;
             }
-            let recording = once(&self.recordings, number, || {
+            let recording = self.recordings.get(number, || {
                 let made = sanitize::require_oclgrind().and_then(|()| {
                     Recording::new(case, bench.port, &stage.device, &stage.program, &bench.runner)
                 });
@@ -139,7 +142,8 @@ impl Evidence {
                 is_whole &= found.verdict().is_none();
                 continue;
             };
-            if replay(&stage.program)?.findings.is_empty() {
+            let is_clean = || Ok(replay(&stage.program)?.findings.is_empty());
+            if self.is_clean.get((number, planned.kernels.clone()), is_clean)? {
                 return Ok(Some(Cause::Unsafe { finding: first.title() }));
             }
             self.no_sanitizer.get_or_init(|| "it faults the unmutated port too; run `check --sanitize`".into());
@@ -150,17 +154,21 @@ impl Evidence {
     }
 }
 
-/// The table's entry, which is worked out if it is not there. Other threads wait for it.
-fn once<K: Ord, V: Clone>(
-    table: &Mutex<BTreeMap<K, V>>,
-    key: K,
-    work: impl FnOnce() -> Result<V, Error>,
-) -> Result<V, Error> {
-    let mut table = table.lock().expect("no thread panics");
-    if let Some(known) = table.get(&key) {
-        return Ok(known.clone());
+/// Values that are each worked out once, while other threads that need the same one wait.
+struct Memo<K, V>(Mutex<BTreeMap<K, Slot<V>>>);
+type Slot<V> = Arc<OnceLock<Result<V, Error>>>;
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
     }
-    Ok(table.entry(key).or_insert(work()?).clone())
+}
+
+impl<K: Ord, V: Clone> Memo<K, V> {
+    fn get(&self, key: K, work: impl FnOnce() -> Result<V, Error>) -> Result<V, Error> {
+        let slot = Arc::clone(self.0.lock().expect("nothing panics under the lock").entry(key).or_default());
+        slot.get_or_init(work).clone()
+    }
 }
 
 /// Whether the port stops with `probe` in place of `bytes`. `None` if the run does not tell.
@@ -173,11 +181,6 @@ fn traps(bench: &Bench<'_>, number: usize, bytes: &Range<usize>, probe: &str) ->
         Ran::Ended(Outcome::Caught { by: Catch::Failure, .. }) => Some(true),
         Ran::Ended(_) => None,
     })
-}
-
-fn reaches(bench: &Bench<'_>, number: usize, expression: &Range<usize>) -> Result<Option<bool>, Error> {
-    let text = &bench.stages[number].source.text[expression.clone()];
-    traps(bench, number, expression, &format!("({TRAP}, {text})"))
 }
 
 fn condition_differs(bench: &Bench<'_>, number: usize, planned: &Planned) -> Result<Option<bool>, Error> {

@@ -8,8 +8,8 @@ use super::names;
 use super::syntax::{Expression, Form, Role, Tokens, level};
 use super::types::{Number, Types};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum Fault {
     Bound,
     Guard,

@@ -22,6 +22,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 
+pub(crate) use faults::Fault;
 pub(crate) use report::Mutations;
 
 use self::report::{Mutant, PortMutations};
@@ -44,6 +45,10 @@ pub(crate) struct Options {
     /// Strict and default if empty.
     pub modes: Vec<Math>,
     pub reference: Option<ReferenceKind>,
+    /// Every kind if empty.
+    pub faults: Vec<Fault>,
+    /// Every line if empty.
+    pub lines: Vec<usize>,
     /// For each port.
     pub most_mutants: NonZeroUsize,
     pub seed: u64,
@@ -146,12 +151,18 @@ fn stages(
 }
 
 /// The same change at the same place is one mutant, though each stage has a text of its own.
-fn candidates(stages: &[Stage]) -> Vec<Candidate<'_>> {
+fn candidates<'a>(stages: &'a [Stage], options: &Options) -> Vec<Candidate<'a>> {
     let mut by_change: BTreeMap<_, Candidate<'_>> = BTreeMap::new();
     for (number, stage) in stages.iter().enumerate() {
         for planned in &stage.planned {
             let mutation = &planned.mutation;
-            let key = (stage.place(mutation), mutation.bytes.len(), &mutation.replacement);
+            let place = stage.place(mutation);
+            let is_wanted = (options.faults.is_empty() || options.faults.contains(&mutation.fault))
+                && (options.lines.is_empty() || options.lines.contains(&place.line));
+            if !is_wanted {
+                continue;
+            }
+            let key = (place, mutation.bytes.len(), &mutation.replacement);
             let sites = &mut by_change.entry(key).or_default().sites;
             // A header with no guard may be in the text twice.
             if sites.last().is_none_or(|last| last.0 != number) {
@@ -169,7 +180,8 @@ fn run_mutants(
     options: &Options,
     runner: &Runner,
 ) -> Result<(), Error> {
-    let (unlaunched, launched): (Vec<_>, Vec<_>) = candidates(stages).into_iter().partition(Candidate::is_unlaunched);
+    let (unlaunched, launched): (Vec<_>, Vec<_>) =
+        candidates(stages, options).into_iter().partition(Candidate::is_unlaunched);
     let faults: Vec<_> = launched.iter().map(|candidate| candidate.first().mutation.fault).collect();
     let sample = plan::sample(&faults, options.most_mutants.get(), options.seed);
     let chosen: Vec<&Candidate<'_>> = sample.into_iter().map(|at| &launched[at]).chain(&unlaunched).collect();

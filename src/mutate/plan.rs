@@ -12,6 +12,7 @@ pub(super) struct Planned {
     pub mutation: Mutation,
     /// The function, macro or constant that it is in.
     pub owner: String,
+    pub is_in_kernel: bool,
     /// The launched kernels that can come to it. There are none for a kernel that is never launched.
     pub kernels: Vec<String>,
 }
@@ -46,7 +47,7 @@ pub(super) fn mutations(active: &Active<'_>, scope: &Scope<'_>) -> Vec<Planned> 
         if kernels.is_empty() {
             planter.found.truncate(usize::from(is_kernel));
         }
-        let each = |mutation| Planned { mutation, owner: owner.to_owned(), kernels: kernels.clone() };
+        let each = |mutation| Planned { mutation, owner: owner.to_owned(), is_in_kernel: is_kernel, kernels: kernels.clone() };
         planned.extend(planter.found.into_iter().map(each));
     };
     for definition in active.macros.iter().filter(|definition| !(scope.is_support)(definition.name)) {

@@ -145,7 +145,9 @@ impl Bench<'_> {
         let judged = check::judge_port(case, port, &stage.device, math, &stage.reference, &runner, &spool);
 
         let run = self.run_name(number, math);
-        let first_line = |reason: &str| reason.lines().next().unwrap_or_default().to_owned();
+        let first_line = |reason: &str| {
+ let line = reason.lines().next().unwrap_or_default();
+ line.trim_end_matches("; its last output:").to_owned() };
         let caught = |by, reason: &str| Outcome::Caught { by, run: run.clone(), reason: first_line(reason) };
         let error = match (judged, divergence.take()) {
             (_, Some(reason)) => return Ok(Ran::Ended(caught(Catch::Difference, &reason))),

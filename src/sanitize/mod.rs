@@ -32,9 +32,13 @@ use crate::error::{Error, ErrorKind};
 use crate::files;
 
 /// The parameter set that is small enough to be replayed whole.
-pub(crate) const SET: &str = "sanitize";
+const SET: &str = "sanitize";
 /// After this long, a launch is tried again with the fewest work-groups.
 const WIDE_PATIENCE: Duration = Duration::from_secs(20);
+
+pub(crate) fn is_own_set(case: &Case) -> bool {
+    case.request.set.as_deref() == Some(SET)
+}
 
 /// An error means that there is no Oclgrind, or that the port could not be run to record its launches.
 pub(crate) fn sanitize(case: &Case, port: &Port, device: &Device, runner: &Runner) -> Result<Sanitized, Error> {
@@ -80,7 +84,7 @@ impl Recording {
                 Err(error) => Err(error),
             }
         };
-        let depth = if case.request.set.as_deref() == Some(SET) { Depth::Whole } else { Depth::Bounded };
+        let depth = if is_own_set(case) { Depth::Whole } else { Depth::Bounded };
         let cut_short = run(None)?;
         let kernels = choice::choose(trace::listed(folder.path()), depth);
         run(Some(kernels.iter().map(|(name, chosen)| (name.clone(), chosen.numbers.clone())).collect()))?;
