@@ -36,7 +36,8 @@ impl EarlyJudge {
                 break;
             }
             self.one.observations = vec![recorded.clone()];
-            let judge = Judge { case, reference, expected: &self.one, math, expect, device: Some(&self.device) };
+            let judge =
+                Judge { case, reference, expected: &self.one, math, expect, device: Some(&self.device) };
             // A file that is still being written cannot be read, and is tried again next time.
             let judgement = judge.judge(std::slice::from_ref(&recorded.observation), spool).ok()?;
             if judgement.verdict == Verdict::Diverged {

@@ -7,7 +7,7 @@ use super::options::{CaseOptions, PortChoice};
 use super::progress::Display;
 use crate::backend::{Api, Device, Math, Selector};
 use crate::builtin;
-use crate::case::Case;
+use crate::case::{Case, Port};
 use crate::check::{self, Options, ReferenceKind, Runner};
 use crate::error::{Error, ErrorKind};
 use crate::report::{CaseReport, Judgement, Report, Row};
@@ -60,16 +60,37 @@ fn cases_here() -> Vec<PathBuf> {
     cases
 }
 
+/// The first device that could run the port. The sanitizer needs no reference, so it goes on without one.
+fn recording_device(port: &Port, checked: &CaseReport, options: &Options) -> Option<Device> {
+    if !port.runs_on_opencl() || !(options.ports.is_empty() || options.ports.contains(&port.name)) {
+        return None;
+    }
+    if checked.reference.is_none() {
+        let any = Selector::any(Api::Opencl);
+        let mut selectors = options.on.iter().chain(options.on.is_empty().then_some(&any));
+        return selectors.find(|selector| selector.api == Api::Opencl)?.first().ok();
+    }
+    let rows = checked
+        .results
+        .iter()
+        .filter(|row| row.port == port.name && row.judgement.verdict != Verdict::Skipped);
+    rows.filter_map(|row| row.device.clone()).find(|device| device.api == Api::Opencl)
+}
+
 /// Adds a row for each port that the sanitizer faults or cannot finish, and a note for each other.
-fn sanitize_ports(case: &Case, checked: &mut CaseReport, runner: &Runner) -> Result<Vec<Sanitized>, Error> {
-    // A port's launches are recorded on the first device that could run it.
-    let subjects = case.ports.iter().filter(|port| port.runs_on_opencl()).filter_map(|port| {
-        let mut rows = checked.results.iter().filter(|row| row.port == port.name);
-        Some((port, rows.find(|row| row.judgement.verdict != Verdict::Skipped)?.device.clone()?))
-    });
-    let subjects: Vec<_> = subjects.filter(|(_, device)| device.api == Api::Opencl).collect();
+fn sanitize_ports(
+    case: &Case,
+    checked: &mut CaseReport,
+    options: &Options,
+    runner: &Runner,
+) -> Result<Vec<Sanitized>, Error> {
+    let subjects =
+        case.ports.iter().filter_map(|port| Some((port, recording_device(port, checked, options)?)));
+    let subjects: Vec<_> = subjects.collect();
     let problem = match sanitize::require_oclgrind() {
-        Ok(()) => subjects.is_empty().then(|| "no OpenCL port ran, so there is nothing to sanitize".to_owned()),
+        Ok(()) => {
+            subjects.is_empty().then(|| "no OpenCL port ran, so there is nothing to sanitize".to_owned())
+        }
         Err(error) => Some(error.message),
     };
     if let Some(problem) = problem {
@@ -83,15 +104,18 @@ fn sanitize_ports(case: &Case, checked: &mut CaseReport, runner: &Runner) -> Res
                 results.push(result.clone());
                 (result.verdict(), result.to_string())
             }
-            // The rows above have the compiler's log.
-            Err(error) if error.kind == ErrorKind::Build => (Some(Verdict::Skipped), "it does not build".into()),
+            // The port's own rows have the compiler's log.
+            Err(error) if error.kind == ErrorKind::Build && checked.reference.is_some() => {
+                (Some(Verdict::Skipped), "it does not build".into())
+            }
             Err(error) => (Some(Verdict::Skipped), error.message),
         };
         let Some(verdict) = verdict else {
             checked.notes.push(format!("{}: {text}", port.name));
             continue;
         };
-        let (id, name, platform) = ("sanitizer".into(), format!("launches from {}", device.id), "Oclgrind".into());
+        let (id, name, platform) =
+            ("sanitizer".into(), format!("launches from {}", device.id), "Oclgrind".into());
         let oclgrind = Device { id, name, platform, driver: String::new(), ..device };
         let row = Row::new(Some(port), Some(oclgrind), Math::Default, true);
         checked.results.push(Row { judgement: Judgement::without_run(verdict, text), ..row });
@@ -125,7 +149,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
         for case in cases {
             let mut checked = check::check(case, &options, &runner)?;
             if arguments.sanitize && (sanitize::is_own_set(case) || !has_small_set) {
-                sanitizer.extend(sanitize_ports(case, &mut checked, &runner)?);
+                sanitizer.extend(sanitize_ports(case, &mut checked, &options, &runner)?);
             }
             checked
                 .reference
@@ -148,6 +172,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
         "check",
         report.status(),
         report.to_string(),
-        Json { conclusion: report.conclusion(), report: &report, sanitizer: arguments.sanitize.then_some(sanitizer) },
+        Json {
+            conclusion: report.conclusion(),
+            report: &report,
+            sanitizer: arguments.sanitize.then_some(sanitizer),
+        },
     ))
 }

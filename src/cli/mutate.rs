@@ -99,5 +99,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
         report: &'a Mutations,
     }
     let text = if arguments.all { format!("{report:#}") } else { report.to_string() };
-    Ok(Output::new("mutate", report.status(), text, Json { conclusion: report.conclusion(), report: &report }))
+    Ok(Output::new(
+        "mutate",
+        report.status(),
+        text,
+        Json { conclusion: report.conclusion(), report: &report },
+    ))
 }

@@ -12,7 +12,8 @@ pub(crate) struct Span {
 }
 
 pub(crate) fn spans(text: &str) -> Vec<Span> {
-    let line_starts: Vec<usize> = [0].into_iter().chain(text.match_indices('\n').map(|(i, _)| i + 1)).collect();
+    let line_starts: Vec<usize> =
+        [0].into_iter().chain(text.match_indices('\n').map(|(i, _)| i + 1)).collect();
     let span = |token: super::lexer::Token| {
         let start = line_starts[token.at.line as usize - 1] + token.at.column as usize - 1;
         // A line continuation may split a token.

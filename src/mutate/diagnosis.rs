@@ -48,7 +48,8 @@ pub(super) struct Evidence {
 
 impl Evidence {
     pub fn new(candidates: &[&Candidate<'_>], mutants: &[Mutant]) -> Self {
-        let differs = |mutant: &Mutant| matches!(mutant.outcome, Outcome::Caught { by: Catch::Difference, .. });
+        let differs =
+            |mutant: &Mutant| matches!(mutant.outcome, Outcome::Caught { by: Catch::Difference, .. });
         let caught = candidates.iter().zip(mutants).filter(|(_, mutant)| differs(mutant));
         let sites = caught.flat_map(|(candidate, _)| candidate.launched_sites());
         let effective = sites.map(|(number, planned)| (number, planned.mutation.evaluated.start)).collect();
@@ -56,7 +57,9 @@ impl Evidence {
     }
 
     pub fn notes(self) -> Option<String> {
-        self.no_sanitizer.into_inner().map(|why| format!("the sanitizer was not tried on every survivor: {why}"))
+        self.no_sanitizer
+            .into_inner()
+            .map(|why| format!("the sanitizer was not tried on every survivor: {why}"))
     }
 
     pub fn cause(&self, bench: &Bench<'_>, candidate: &Candidate<'_>) -> Result<Option<Cause>, Error> {
@@ -87,7 +90,9 @@ impl Evidence {
     fn reaches(&self, bench: &Bench<'_>, number: usize, planned: &Planned) -> Result<Option<bool>, Error> {
         let bytes = &planned.mutation.evaluated;
         let text = &bench.stages[number].source.text[bytes.clone()];
-        self.reached.get((number, bytes.start, bytes.end), || traps(bench, number, bytes, &format!("({TRAP}, {text})")))
+        self.reached.get((number, bytes.start, bytes.end), || {
+            traps(bench, number, bytes, &format!("({TRAP}, {text})"))
+        })
     }
 
     /// The first expression of a launched kernel is nearly always reached.
@@ -146,7 +151,8 @@ impl Evidence {
             if self.is_clean.get((number, planned.kernels.clone()), is_clean)? {
                 return Ok(Some(Cause::Unsafe { finding: first.title() }));
             }
-            self.no_sanitizer.get_or_init(|| "it faults the unmutated port too; run `check --sanitize`".into());
+            self.no_sanitizer
+                .get_or_init(|| "it faults the unmutated port too; run `check --sanitize`".into());
             is_whole = false;
         }
         let needs_it = [Fault::Barrier, Fault::Atomic].contains(&candidate.first().mutation.fault);

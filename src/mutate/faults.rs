@@ -86,7 +86,13 @@ pub(super) struct Planter<'a> {
 }
 
 impl<'a> Planter<'a> {
-    fn add(&mut self, context: Context<'_>, fault: Fault, tokens: Range<usize>, replacement: impl Into<String>) {
+    fn add(
+        &mut self,
+        context: Context<'_>,
+        fault: Fault,
+        tokens: Range<usize>,
+        replacement: impl Into<String>,
+    ) {
         let bytes = self.tokens.bytes(&tokens);
         let has_directive =
             self.tokens.text[bytes.clone()].lines().skip(1).any(|line| line.trim_start().starts_with('#'));
@@ -140,7 +146,9 @@ impl<'a> Planter<'a> {
             }
             (Role::LoopStart, _) => return self.step(context, Fault::Bound, expression, '+'),
             (Role::LoopTest, _) if matches!(expression.form, Form::Number) => return,
-            (Role::Test { leaves }, _) => self.add(context, Fault::Guard, whole, if leaves { "0" } else { "1" }),
+            (Role::Test { leaves }, _) => {
+                self.add(context, Fault::Guard, whole, if leaves { "0" } else { "1" })
+            }
             _ => {}
         }
         self.visit(context, expression);
@@ -187,8 +195,11 @@ impl<'a> Planter<'a> {
             Form::Suffixed(operand) => {
                 let member = self.tokens.at(whole.end - 1);
                 let is_lane = |name: &str| matches!((member, name), ("x", "y") | ("y" | "z", "x"));
-                let field = self.types.field(member).filter(|_| !self.types.of(self.tokens, operand).is_vector);
-                let exists = |name: &str| if field.is_some() { self.types.field(name) == field } else { is_lane(name) };
+                let field =
+                    self.types.field(member).filter(|_| !self.types.of(self.tokens, operand).is_vector);
+                let exists = |name: &str| {
+                    if field.is_some() { self.types.field(name) == field } else { is_lane(name) }
+                };
                 if let Some(other) = names::on_other_axes(member).find(|name| exists(name)) {
                     self.add(inner, Fault::Axis, whole.end - 1..whole.end, other);
                 }
@@ -212,7 +223,8 @@ impl<'a> Planter<'a> {
             Form::Word => {
                 let ty = self.types.variable(first, whole.start);
                 let exists = |name: &String| ty.is_some() && self.types.variable(name, whole.start) == ty;
-                if let Some(other) = names::on_other_axes(first).find(exists).filter(|_| !context.is_assigned) {
+                if let Some(other) = names::on_other_axes(first).find(exists).filter(|_| !context.is_assigned)
+                {
                     self.add(inner, Fault::Axis, whole.clone(), other);
                 }
                 if let Some((fault, other)) = names::other_constant(first) {
@@ -274,7 +286,8 @@ impl<'a> Planter<'a> {
         for operand in operands {
             let is_assigned = level(self.tokens.at(operand.tokens.end)) == level("=");
             // A bound's own number is covered by the faults of its comparison.
-            let is_bound = level(first_operator) == level("<") && !is_real && matches!(operand.form, Form::Number);
+            let is_bound =
+                level(first_operator) == level("<") && !is_real && matches!(operand.form, Form::Number);
             if !is_bound {
                 self.visit(Context { is_assigned, ..context }, operand);
             }
@@ -293,7 +306,12 @@ impl<'a> Planter<'a> {
         }
         match (&texts[..], name.starts_with("get_")) {
             ([axis @ ("0" | "1" | "2")], true) => {
-                self.add(context, Fault::Axis, arguments[0].tokens.clone(), if *axis == "1" { "0" } else { "1" });
+                self.add(
+                    context,
+                    Fault::Axis,
+                    arguments[0].tokens.clone(),
+                    if *axis == "1" { "0" } else { "1" },
+                );
             }
             _ => arguments.iter().for_each(|argument| self.visit(context, argument)),
         }

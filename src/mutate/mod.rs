@@ -61,7 +61,8 @@ pub(crate) struct Options {
 pub(crate) fn mutate(sets: &[Case], options: &Options, runner: &Runner) -> Result<Mutations, Error> {
     let ports = ports(&sets[0], options)?;
     let devices = devices(&options.on)?;
-    let mut modes = if options.modes.is_empty() { vec![Math::Strict, Math::Default] } else { options.modes.clone() };
+    let mut modes =
+        if options.modes.is_empty() { vec![Math::Strict, Math::Default] } else { options.modes.clone() };
     modes.sort();
     modes.dedup();
     let mut report = Mutations {
@@ -78,7 +79,8 @@ pub(crate) fn mutate(sets: &[Case], options: &Options, runner: &Runner) -> Resul
         let (kind, reference) =
             check::reference(case, options.reference, report.modes.contains(&Math::Fast), runner)?;
         if let Some(math) = report.modes.iter().find(|math| !reference.record.runs.contains_key(math)) {
-            let message = format!("the golden has no {math} mode; record it again with `record --force --math {math}`");
+            let message =
+                format!("the golden has no {math} mode; record it again with `record --force --math {math}`");
             return Err(Error::new(ErrorKind::NoVerdict, message));
         }
         let mut shown = ReferenceReport::new(kind, case, &reference.record);
@@ -100,11 +102,14 @@ pub(crate) fn mutate(sets: &[Case], options: &Options, runner: &Runner) -> Resul
 fn ports<'a>(case: &'a Case, options: &Options) -> Result<Vec<&'a Port>, Error> {
     for name in &options.ports {
         if !case.port(name)?.runs_on_opencl() {
-            return Err(Error::bad_input(format!("the port `{name}` is a program; only OpenCL source is mutated")));
+            return Err(Error::bad_input(format!(
+                "the port `{name}` is a program; only OpenCL source is mutated"
+            )));
         }
     }
     let is_wanted = |port: &&Port| options.ports.is_empty() || options.ports.contains(&port.name);
-    let ports: Vec<&Port> = case.ports.iter().filter(is_wanted).filter(|port| port.runs_on_opencl()).collect();
+    let ports: Vec<&Port> =
+        case.ports.iter().filter(is_wanted).filter(|port| port.runs_on_opencl()).collect();
     if ports.is_empty() {
         return Err(Error::bad_input(format!("`{}` has no OpenCL port to mutate", case.name)));
     }
@@ -190,7 +195,8 @@ fn run_mutants(
     // Compiling takes most of the time, on one core. A hang on a GPU would hold up the mutants beside it.
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let on_cpu = stages.iter().all(|stage| stage.device.kind == DeviceKind::Cpu);
-    let jobs = options.jobs.map_or(if on_cpu { cores.min(8) } else { 1 }, NonZeroUsize::get).min(chosen.len());
+    let jobs =
+        options.jobs.map_or(if on_cpu { cores.min(8) } else { 1 }, NonZeroUsize::get).min(chosen.len());
     let (worker, patience, port) = (&runner.worker, runner.patience, &result.port);
     let bench = || {
         let runner = Runner { worker: worker.clone(), patience, ..Runner::in_process() };
@@ -205,9 +211,10 @@ fn run_mutants(
         }
     };
 
-    let outcomes = in_parallel(&chosen, jobs, &bench, progress("mutants", chosen.len()), |bench, candidate| {
-        bench.outcome(candidate)
-    })?;
+    let outcomes =
+        in_parallel(&chosen, jobs, &bench, progress("mutants", chosen.len()), |bench, candidate| {
+            bench.outcome(candidate)
+        })?;
     let mut mutants: Vec<Mutant> =
         chosen.iter().zip(outcomes).map(|(candidate, outcome)| candidate.describe(stages, outcome)).collect();
     let evidence = diagnosis::Evidence::new(&chosen, &mutants);

@@ -29,7 +29,9 @@ pub(super) fn on_other_axes(name: &str) -> impl Iterator<Item = String> {
     let parts = WORDS.iter().flat_map(both_ways).flat_map(move |(from, to)| {
         name.match_indices(from).map(move |(at, _)| [&name[..at], to, &name[at + from.len()..]].concat())
     });
-    parts.chain(LETTERS.iter().flat_map(both_ways).filter(move |pair| pair.0 == name).map(|pair| pair.1.into()))
+    parts.chain(
+        LETTERS.iter().flat_map(both_ways).filter(move |pair| pair.0 == name).map(|pair| pair.1.into()),
+    )
 }
 
 pub(super) fn other_operator(operator: &str, is_real: bool) -> Option<(Fault, &'static str)> {
@@ -84,10 +86,15 @@ pub(super) fn other_functions(name: &str, is_float: bool) -> Vec<(Fault, String)
         "get_global_size" => Some((Fault::WorkItem, "get_num_groups")),
         "fabs" | "abs" => Some((Fault::Function, "")),
         "ceil" => Some((Fault::Function, "floor")),
-        _ => SIBLINGS.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).find(|pair| pair.0 == name).map(|pair| (Fault::Function, pair.1)),
+        _ => SIBLINGS
+            .iter()
+            .flat_map(|&(a, b)| [(a, b), (b, a)])
+            .find(|pair| pair.0 == name)
+            .map(|pair| (Fault::Function, pair.1)),
     };
     let positive = if name == "pow" { "powr" } else { name };
-    let native = (is_float && NATIVE.contains(&positive)).then(|| (Fault::Native, format!("native_{positive}")));
+    let native =
+        (is_float && NATIVE.contains(&positive)).then(|| (Fault::Native, format!("native_{positive}")));
     other.map(|(fault, other)| (fault, other.to_owned())).into_iter().chain(native).collect()
 }
 
@@ -108,7 +115,9 @@ pub(super) fn without_atomic(name: &str, arguments: &[&str]) -> Option<String> {
         [to, value] if is("min") => format!("(*({to}) > ({value}) ? (*({to}) = ({value})) : *({to}))"),
         [to, value] if is("max") => format!("(*({to}) < ({value}) ? (*({to}) = ({value})) : *({to}))"),
         [to, value] if is("xchg") => format!("(*({to}) = ({value}))"),
-        [to, old, new] if is("cmpxchg") => format!("(*({to}) == ({old}) ? (*({to}) = ({new}), ({old})) : *({to}))"),
+        [to, old, new] if is("cmpxchg") => {
+            format!("(*({to}) == ({old}) ? (*({to}) = ({new}), ({old})) : *({to}))")
+        }
         _ => return None,
     })
 }

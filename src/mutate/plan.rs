@@ -47,7 +47,12 @@ pub(super) fn mutations(active: &Active<'_>, scope: &Scope<'_>) -> Vec<Planned> 
         if kernels.is_empty() {
             planter.found.truncate(usize::from(is_kernel));
         }
-        let each = |mutation| Planned { mutation, owner: owner.to_owned(), is_in_kernel: is_kernel, kernels: kernels.clone() };
+        let each = |mutation| Planned {
+            mutation,
+            owner: owner.to_owned(),
+            is_in_kernel: is_kernel,
+            kernels: kernels.clone(),
+        };
         planned.extend(planter.found.into_iter().map(each));
     };
     for definition in active.macros.iter().filter(|definition| !(scope.is_support)(definition.name)) {

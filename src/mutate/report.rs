@@ -101,7 +101,9 @@ pub(crate) enum Cause {
     /// The changed condition is true just when the port's is.
     SameCondition,
     /// The sanitizer finds a fault that the device does not show.
-    Unsafe { finding: String },
+    Unsafe {
+        finding: String,
+    },
     /// A barrier or atomic is gone, and the sanitizer finds nothing.
     NoRace,
 }
@@ -177,7 +179,8 @@ impl PortMutations {
             } += 1;
         }
         self.score = (counts.built() > 0).then(|| 100.0 * counts.caught as f64 / counts.built() as f64);
-        let advice: BTreeMap<u8, &str> = mutants.iter().filter_map(|mutant| advice(&mutant.outcome)).collect();
+        let advice: BTreeMap<u8, &str> =
+            mutants.iter().filter_map(|mutant| advice(&mutant.outcome)).collect();
         self.advice = advice.into_values().map(str::to_owned).collect();
         self.mutants = mutants;
     }
@@ -199,28 +202,44 @@ impl PortMutations {
 /// What would catch such a mutant, and how early to say so.
 fn advice(outcome: &Outcome) -> Option<(u8, &'static str)> {
     Some(match outcome {
-        Outcome::Survived { margin: Margin { limit_source: Some(LimitSource::User), .. }, .. } => {
-            (0, "The case's own [tolerances] let changed results pass: tighten them, or remove them to use measured limits.")
-        }
+        Outcome::Survived { margin: Margin { limit_source: Some(LimitSource::User), .. }, .. } => (
+            0,
+            "The case's own [tolerances] let changed results pass: tighten them, or remove them to use measured limits.",
+        ),
         Outcome::Survived { port_varies: false, .. } => (
             1,
             "Some changes are as small as rounding here. If the port is `identical` in strict mode, set \
              `expect = \"identical\"`; if not, observe earlier, or use inputs on which those lines weigh more.",
         ),
-        Outcome::Survived { .. } => (2, "The port's results vary from run to run, which hides small faults: add a smaller set, or observe what is summed."),
-        Outcome::Inconclusive { .. } => (3, "`check` exits with 3 for the inconclusive mutants: make sure that CI treats that as a failure."),
-        Outcome::Unchanged { cause: Some(Cause::Unsafe { .. }) } => (4, "Only `check --sanitize` catches some mutants: run it in CI."),
-        Outcome::Unchanged { cause: Some(Cause::NeverLaunched) } => (5, "Some kernels are never launched: launch them in `run`, or give them a case of their own."),
-        Outcome::Unchanged { cause: Some(Cause::NeverReached) } => (6, "Some code is never reached: add a set, or inputs, that take those branches."),
-        Outcome::Unchanged { cause: Some(Cause::SameCondition) } => {
-            (7, "Some conditions never meet their edge: add a set whose sizes do not fill the last block, or whose inputs lie on the bound.")
+        Outcome::Survived { .. } => (
+            2,
+            "The port's results vary from run to run, which hides small faults: add a smaller set, or observe what is summed.",
+        ),
+        Outcome::Inconclusive { .. } => (
+            3,
+            "`check` exits with 3 for the inconclusive mutants: make sure that CI treats that as a failure.",
+        ),
+        Outcome::Unchanged { cause: Some(Cause::Unsafe { .. }) } => {
+            (4, "Only `check --sanitize` catches some mutants: run it in CI.")
         }
+        Outcome::Unchanged { cause: Some(Cause::NeverLaunched) } => {
+            (5, "Some kernels are never launched: launch them in `run`, or give them a case of their own.")
+        }
+        Outcome::Unchanged { cause: Some(Cause::NeverReached) } => {
+            (6, "Some code is never reached: add a set, or inputs, that take those branches.")
+        }
+        Outcome::Unchanged { cause: Some(Cause::SameCondition) } => (
+            7,
+            "Some conditions never meet their edge: add a set whose sizes do not fill the last block, or whose inputs lie on the bound.",
+        ),
         Outcome::Unchanged { cause: None } => (
             8,
             "Some mutants run and change nothing. Each is either harmless, or hidden by inputs that are zero, \
              constant or symmetric, by equal sizes, or by a buffer that is not observed.",
         ),
-        Outcome::Unchanged { cause: Some(Cause::NoRace) } | Outcome::Caught { .. } | Outcome::Unbuilt { .. } => return None,
+        Outcome::Unchanged { cause: Some(Cause::NoRace) }
+        | Outcome::Caught { .. }
+        | Outcome::Unbuilt { .. } => return None,
     })
 }
 

@@ -55,14 +55,18 @@ pub(crate) struct Unfit {
 
 /// Keeps builds out of the user's caches, which also makes the unmutated port as slow to start as a mutant.
 pub(super) fn uncached(runner: &Runner, folder: &Path) -> Runner {
-    let environment = vec![("POCL_CACHE_DIR", folder.join("cache").into()), ("CUDA_CACHE_DISABLE", "1".into())];
+    let environment =
+        vec![("POCL_CACHE_DIR", folder.join("cache").into()), ("CUDA_CACHE_DISABLE", "1".into())];
     Runner { environment, ..runner.clone() }
 }
 
 pub(super) fn hashes(row: &Row, spool: &Path) -> Result<Hashes, Error> {
     let each = row.judgement.observations.iter().map(|compared| {
         let observation = Observation { index: compared.index, ..Observation::of(&compared.name) };
-        Ok(((observation.name.clone(), observation.index), digest::of_values(&check::spooled(spool, &observation)?)))
+        Ok((
+            (observation.name.clone(), observation.index),
+            digest::of_values(&check::spooled(spool, &observation)?),
+        ))
     });
     each.collect()
 }
@@ -98,22 +102,29 @@ impl Stage {
         // The copy is run, and not the port's files, so that a mutant differs from it by its fault alone.
         let copy = folder.path().join("unmutated.cl");
         files::write(&copy, source.text.as_bytes())?;
-        let (mut steady, mut longest_silence, mut work) = (BTreeMap::<Math, Hashes>::new(), Duration::ZERO, 0);
+        let (mut steady, mut longest_silence, mut work) =
+            (BTreeMap::<Math, Hashes>::new(), Duration::ZERO, 0);
         for &math in modes {
             let mut hashed = Vec::new();
             while hashed.len() < 2 {
                 let spool = files::scratch_folder()?;
                 let runner = Runner { substitute: Some(copy.clone()), ..uncached(runner, spool.path()) };
                 let (runner, silence) = timing_silence(runner);
-                let row = match check::judge_port(case, port, device, math, reference, &runner, spool.path()) {
+                let row = match check::judge_port(case, port, device, math, reference, &runner, spool.path())
+                {
                     Ok(row) => row,
                     Err(error) => return failed(math, error),
                 };
                 if !row.judgement.verdict.passes() {
-                    return unfit(math, row.judgement.verdict, row.judgement.reason.as_deref().unwrap_or_default());
+                    return unfit(
+                        math,
+                        row.judgement.verdict,
+                        row.judgement.reason.as_deref().unwrap_or_default(),
+                    );
                 }
                 longest_silence = longest_silence.max(silence.get());
-                let observed: usize = reference.record.runs[&math].observations.iter().map(|r| r.layout.bytes()).sum();
+                let observed: usize =
+                    reference.record.runs[&math].observations.iter().map(|r| r.layout.bytes()).sum();
                 work = u128::from(row.speed.launches.unwrap_or(1)) * observed as u128;
                 hashed.push(hashes(&row, spool.path())?);
                 if row.judgement.verdict == Verdict::Identical {
@@ -132,7 +143,8 @@ impl Stage {
             program.sources.files = vec![copy];
             let task = Task::Build(device.clone(), program);
             let built = uncached(runner, folder.path()).perform(case, &case.title(), &task);
-            let undecided = |error| format!("cannot tell which `#if` branches of `{}` are taken: {error}", port.name);
+            let undecided =
+                |error| format!("cannot tell which `#if` branches of `{}` are taken: {error}", port.name);
             kernels = built.map_err(|error| Error::new(ErrorKind::NoVerdict, undecided(error)))?;
         }
         let planned = plan_for(case, port, &program, &source, &kernels)?;
@@ -179,10 +191,12 @@ fn plan_for(
         .filter_map(|line| line.trim().strip_prefix("// portproof: kernel ")?.split_once(" is "))
         .map(|(cuda, own)| (plain_name(cuda), own))
         .collect();
-    let own_name = |name: &str| renamed.get(&plain_name(name)).map_or(plain_name(name), |&own| own.to_owned());
+    let own_name =
+        |name: &str| renamed.get(&plain_name(name)).map_or(plain_name(name), |&own| own.to_owned());
     let launched: Vec<_> = program.kernels.iter().map(|name| (name.clone(), own_name(name))).collect();
 
-    let is_migrated = matches!(port.kind, PortKind::Migrated) || source.text.contains("// Written by `portproof migrate`");
+    let is_migrated =
+        matches!(port.kind, PortKind::Migrated) || source.text.contains("// Written by `portproof migrate`");
     let cuda = case.reference.sources.closure()?;
     let words = cuda.iter().flat_map(|(_, text)| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
     let authors: BTreeSet<&str> = words.filter(|word| word.starts_with("cuda_")).collect();

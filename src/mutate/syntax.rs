@@ -79,7 +79,9 @@ pub(super) enum Role {
     LoopStart,
     LoopTest,
     /// The condition of an `if`, whose body may do no more than leave.
-    Test { leaves: bool },
+    Test {
+        leaves: bool,
+    },
     Value,
 }
 
@@ -134,7 +136,8 @@ impl<'a> Tokens<'a> {
 
     /// The tokens that are inside no brackets.
     pub fn outer(&self, tokens: Range<usize>) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(tokens.start), |&at| Some(self.next(at))).take_while(move |&at| at < tokens.end)
+        std::iter::successors(Some(tokens.start), |&at| Some(self.next(at)))
+            .take_while(move |&at| at < tokens.end)
     }
 
     fn find(&self, tokens: Range<usize>, wanted: &[&str]) -> Option<usize> {
@@ -224,10 +227,12 @@ impl Parser<'_> {
                 }
                 _ => {
                     // A macro may stand for the head of a loop.
-                    let is_head = tokens.find(at..body.end, &[";", "=", "{"]).filter(|&i| tokens.at(i) == "{");
+                    let is_head =
+                        tokens.find(at..body.end, &[";", "=", "{"]).filter(|&i| tokens.at(i) == "{");
                     let end = is_head.unwrap_or_else(|| end_at(&[";", "}"]));
                     if self.is_declaration(at) {
-                        self.initial_values(at..end).for_each(|(name, value)| add(Role::Initial(name), value));
+                        self.initial_values(at..end)
+                            .for_each(|(name, value)| add(Role::Initial(name), value));
                     } else {
                         add(if tokens.at(end) == ";" { Role::Effect } else { Role::Value }, at..end);
                     }
@@ -263,12 +268,15 @@ impl Parser<'_> {
         match self.tokens.at(token) {
             ")" => !self.is_cast(self.tokens.partners[token]),
             "]" | "}" | "++" | "--" => true,
-            text => is_number(text) || text.ends_with('\'') || is_word(text) && !self.types.is_type_word(text),
+            text => {
+                is_number(text) || text.ends_with('\'') || is_word(text) && !self.types.is_type_word(text)
+            }
         }
     }
 
     fn expression(&self, range: Range<usize>, depth: usize) -> Expression {
-        let form = if range.is_empty() || depth > MOST_NESTING { None } else { self.form(range.clone(), depth) };
+        let form =
+            if range.is_empty() || depth > MOST_NESTING { None } else { self.form(range.clone(), depth) };
         Expression { tokens: range, form: form.unwrap_or(Form::Other) }
     }
 
@@ -292,7 +300,8 @@ impl Parser<'_> {
                 let arms = [part(range.start..first)?, part(first + 1..colon)?, part(colon + 1..range.end)?];
                 return Some(Form::Choice(Box::new(arms)));
             }
-            let separators = operators.iter().filter(|operator| operator.0 == loosest).map(|operator| operator.1);
+            let separators =
+                operators.iter().filter(|operator| operator.0 == loosest).map(|operator| operator.1);
             return parts(range, separators).into_iter().map(part).collect::<Option<_>>().map(Form::Chain);
         }
         let (first, last) = (range.start, outer[outer.len() - 1]);
@@ -303,7 +312,9 @@ impl Parser<'_> {
             ("(" | "{", _) if first == last => Form::Group(list(tokens.split(tokens.inside(first), ","))),
             (text, _) if first == last && is_number(text) => Form::Number,
             (text, _) if first == last && is_word(text) => Form::Word,
-            (text, _) if self.is_cast(first) || ["-", "+", "!", "~", "*", "&", "++", "--"].contains(&text) => {
+            (text, _)
+                if self.is_cast(first) || ["-", "+", "!", "~", "*", "&", "++", "--"].contains(&text) =>
+            {
                 Form::Prefixed(Box::new(part(tokens.next(first)..range.end)?))
             }
             (name, "(") if last == first + 1 && is_word(name) => {

@@ -58,13 +58,17 @@ __kernel void k(__global int* u) { // u[0] = 4;
     *u = cuda_helper(10);
 #endif
 }";
-    assert_eq!(mutants(port, &["portproof_branch_1"]), ["changed constant: printf(\"%d\", *u + 7); /* *u = 8; */ return 10;"]);
+    assert_eq!(
+        mutants(port, &["portproof_branch_1"]),
+        ["changed constant: printf(\"%d\", *u + 7); /* *u = 8; */ return 10;"]
+    );
     assert!(mutants(port, &["portproof_branch_3"]).iter().all(|line| !line.contains("return")));
 }
 
 #[test]
 fn a_kernel_that_is_never_launched_has_one_mutant() {
-    let source = Source::new("__kernel void k() {} __kernel void other(__global int* u) { u[1] += 2; }".into());
+    let source =
+        Source::new("__kernel void k() {} __kernel void other(__global int* u) { u[1] += 2; }".into());
     let found = planned(&source, &[]);
     assert_eq!(Vec::from_iter(found.iter().map(|p| (p.owner.as_str(), p.kernels.len()))), [("other", 0)]);
 }

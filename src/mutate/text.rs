@@ -40,7 +40,9 @@ impl fmt::Display for Outcome {
         match self {
             Self::Caught { run, reason, .. } => write!(f, "caught ({run}): {reason}"),
             Self::Survived { margin, port_varies: false } => write!(f, "SURVIVED: {margin}"),
-            Self::Survived { margin, .. } => write!(f, "SURVIVED, if it changes a result that varies anyway: {margin}"),
+            Self::Survived { margin, .. } => {
+                write!(f, "SURVIVED, if it changes a result that varies anyway: {margin}")
+            }
             Self::Inconclusive { run, reason } => write!(f, "inconclusive ({run}): {reason}"),
             Self::Unbuilt { reason } => write!(f, "not built: {reason}"),
             Self::Unchanged { cause: None } => write!(f, "changes no result here"),
@@ -55,7 +57,9 @@ impl fmt::Display for Cause {
             Self::NeverLaunched => write!(f, "the kernel is never launched, so no fault in it can show"),
             Self::NeverReached => write!(f, "the code is never reached"),
             Self::SameCondition => write!(f, "the condition never differs from the port's"),
-            Self::Unsafe { finding } => write!(f, "this device hides it, but `check --sanitize` catches it ({finding})"),
+            Self::Unsafe { finding } => {
+                write!(f, "this device hides it, but `check --sanitize` catches it ({finding})")
+            }
             Self::NoRace => write!(f, "the sanitizer finds no race without it either"),
         }
     }
@@ -73,16 +77,22 @@ impl PortMutations {
     fn write(&self, f: &mut fmt::Formatter<'_>, shows_all: bool) -> fmt::Result {
         if let Some(unfit) = &self.unmutated {
             let (port, verdict) = (&self.port, unfit.verdict);
-            return write!(f, "\nport {port}: not mutated, since it is {verdict} as it is\n{}", indented(&unfit.reason));
+            return write!(
+                f,
+                "\nport {port}: not mutated, since it is {verdict} as it is\n{}",
+                indented(&unfit.reason)
+            );
         }
         writeln!(f, "\nport {}: {} of {} possible mutants", self.port, self.mutants.len(), self.possible)?;
         let mut by_line: BTreeMap<_, [usize; 5]> = BTreeMap::new();
         for mutant in &self.mutants {
             by_line.entry((&mutant.file, mutant.line)).or_default()[class(&mutant.outcome)] += 1;
         }
-        let shown: Vec<usize> = (0..CLASSES.len()).filter(|&at| by_line.values().any(|n| n[at] > 0)).collect();
+        let shown: Vec<usize> =
+            (0..CLASSES.len()).filter(|&at| by_line.values().any(|n| n[at] > 0)).collect();
         let rows = by_line.iter().map(|((file, line), counts)| {
-            let cells = shown.iter().map(|&at| if counts[at] == 0 { "-".into() } else { counts[at].to_string() });
+            let cells =
+                shown.iter().map(|&at| if counts[at] == 0 { "-".into() } else { counts[at].to_string() });
             [format!("{file}:{line}")].into_iter().chain(cells).collect()
         });
         if !by_line.is_empty() {
@@ -110,7 +120,8 @@ impl PortMutations {
             _ => "NO VERDICT",
         };
         let Some(score) = self.score else {
-            let why = if self.unmutated.is_some() { "does not pass as it is" } else { "has no mutant that builds" };
+            let why =
+                if self.unmutated.is_some() { "does not pass as it is" } else { "has no mutant that builds" };
             return format!("{word}: {port} {why}");
         };
         let others = [
@@ -119,8 +130,10 @@ impl PortMutations {
             (counts.unchanged, "change no result here"),
             (counts.unbuilt, "not built"),
         ];
-        let others: String = others.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!(", {n} {what}")).collect();
-        let demanded = least_score.map(|least| format!(" (at least {least}% is demanded)")).unwrap_or_default();
+        let others: String =
+            others.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!(", {n} {what}")).collect();
+        let demanded =
+            least_score.map(|least| format!(" (at least {least}% is demanded)")).unwrap_or_default();
         format!(
             "{word}: {port}: caught {} of the {} mutants that change a result{others}; score {}{demanded}",
             counts.caught,
@@ -145,7 +158,9 @@ impl fmt::Display for Mutations {
         for (set, reference) in &self.references {
             writeln!(f, "reference  [{set}] {reference}")?;
         }
-        self.devices.iter().try_for_each(|device| writeln!(f, "{:<10} {device} {}", device.id, device.driver))?;
+        self.devices
+            .iter()
+            .try_for_each(|device| writeln!(f, "{:<10} {device} {}", device.id, device.driver))?;
         let shows_all = f.alternate();
         self.ports.iter().try_for_each(|port| port.write(f, shows_all))?;
         writeln!(f, "\n{}", self.conclusion())

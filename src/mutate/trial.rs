@@ -94,7 +94,8 @@ impl Bench<'_> {
                             let key = (compared.name.clone(), compared.index);
                             steady.get(&key) != hashes.get(&key)
                         });
-                        let margins = differing.map(|compared| Margin::new(compared, self.run_name(number, math)));
+                        let margins =
+                            differing.map(|compared| Margin::new(compared, self.run_name(number, math)));
                         nearest = margins.chain(nearest).max_by(|a, b| a.share().total_cmp(&b.share()));
                     }
                 }
@@ -125,15 +126,21 @@ impl Bench<'_> {
     /// Runs and judges `text` in place of the port.
     pub fn run(&self, number: usize, math: Math, text: &str) -> Result<Ran, Error> {
         let (stage, case, folder) = (&self.stages[number], &self.cases[number], files::scratch_folder()?);
-        let (port, spool, file) = (case.port(self.port)?, folder.path().join("spool"), folder.path().join("mutant.cl"));
+        let (port, spool, file) =
+            (case.port(self.port)?, folder.path().join("spool"), folder.path().join("mutant.cl"));
         files::write(&file, text.as_bytes())?;
 
         let (doing, divergence) = (Rc::new(RefCell::new(String::new())), Rc::new(RefCell::new(None)));
-        let early = EarlyJudge::new(Rc::clone(case), port, stage.device.clone(), math, Arc::clone(&stage.reference));
-        let (early, watched, found, last) = (RefCell::new(early), spool.clone(), divergence.clone(), doing.clone());
+        let early =
+            EarlyJudge::new(Rc::clone(case), port, stage.device.clone(), math, Arc::clone(&stage.reference));
+        let (early, watched, found, last) =
+            (RefCell::new(early), spool.clone(), divergence.clone(), doing.clone());
         let sentry = move || {
             found.replace(early.borrow_mut().divergence(&watched));
-            found.borrow().as_ref().map_or(Ok(()), |reason: &String| Err(Error::new(ErrorKind::NoVerdict, reason)))
+            found
+                .borrow()
+                .as_ref()
+                .map_or(Ok(()), |reason: &String| Err(Error::new(ErrorKind::NoVerdict, reason)))
         };
         let runner = Runner {
             substitute: Some(file),
@@ -146,8 +153,9 @@ impl Bench<'_> {
 
         let run = self.run_name(number, math);
         let first_line = |reason: &str| {
- let line = reason.lines().next().unwrap_or_default();
- line.trim_end_matches("; its last output:").to_owned() };
+            let line = reason.lines().next().unwrap_or_default();
+            line.trim_end_matches("; its last output:").to_owned()
+        };
         let caught = |by, reason: &str| Outcome::Caught { by, run: run.clone(), reason: first_line(reason) };
         let error = match (judged, divergence.take()) {
             (_, Some(reason)) => return Ok(Ran::Ended(caught(Catch::Difference, &reason))),

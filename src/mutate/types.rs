@@ -6,12 +6,25 @@ use std::ops::Range;
 use super::syntax::{Expression, Form, Tokens, is_number, is_word};
 
 const INTEGERS: [&str; 15] = [
-    "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "unsigned", "signed", "bool", "size_t",
-    "ptrdiff_t", "intptr_t", "uintptr_t",
+    "char",
+    "uchar",
+    "short",
+    "ushort",
+    "int",
+    "uint",
+    "long",
+    "ulong",
+    "unsigned",
+    "signed",
+    "bool",
+    "size_t",
+    "ptrdiff_t",
+    "intptr_t",
+    "uintptr_t",
 ];
 const QUALIFIERS: [&str; 13] = [
-    "const", "volatile", "restrict", "static", "inline", "struct", "union", "enum", "void", "global", "local",
-    "constant", "private",
+    "const", "volatile", "restrict", "static", "inline", "struct", "union", "enum", "void", "global",
+    "local", "constant", "private",
 ];
 
 /// In the order of C's conversions.

@@ -66,7 +66,8 @@ pub(super) fn choose(listed: impl Iterator<Item = Listed>, depth: Depth) -> BTre
 
 /// How many work-groups run along each axis. They are taken from both of its ends.
 pub(super) fn groups(grid: [u32; 3], block: [u32; 3], depth: Depth) -> [u32; 3] {
-    let items = |groups: [u32; 3]| groups.iter().chain(&block).fold(1, |n: u64, &m| n.saturating_mul(m.into()));
+    let items =
+        |groups: [u32; 3]| groups.iter().chain(&block).fold(1, |n: u64, &m| n.saturating_mul(m.into()));
     let mut groups = grid;
     while depth == Depth::Bounded && items(groups) > WORK_ITEMS {
         let longest = groups.iter_mut().max().expect("there are three axes");

@@ -48,7 +48,8 @@ impl Log {
                 _ if headline.contains("divergence") => Kind::Divergence,
                 _ => Kind::Other,
             };
-            let memory = headline.split_once(" memory address").and_then(|(start, _)| start.rsplit(' ').next());
+            let memory =
+                headline.split_once(" memory address").and_then(|(start, _)| start.rsplit(' ').next());
             let counted = report.iter().map(|line| line.trim()).find(|line| line.starts_with("Only "));
             let detail = counted.or([Kind::StrayIndex, Kind::Other].contains(&kind).then_some(headline));
             log.findings.push(Finding {
@@ -81,7 +82,13 @@ fn sites(report: &[&str], launch: &Saved, groups: [u32; 3]) -> Vec<Site> {
             _ => None,
         };
         let file = rest.split_once("of ")?.1.strip_suffix(':')?.to_owned();
-        Some(Site { file, line: number.parse().ok()?, text: String::new(), access, work_item: work_item.take() })
+        Some(Site {
+            file,
+            line: number.parse().ok()?,
+            text: String::new(),
+            access,
+            work_item: work_item.take(),
+        })
     };
     let mut sites: Vec<Site> = report.windows(2).filter_map(site).collect();
     sites.sort_by(|a, b| a.key().cmp(&b.key()));

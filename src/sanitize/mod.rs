@@ -41,7 +41,12 @@ pub(crate) fn is_own_set(case: &Case) -> bool {
 }
 
 /// An error means that there is no Oclgrind, or that the port could not be run to record its launches.
-pub(crate) fn sanitize(case: &Case, port: &Port, device: &Device, runner: &Runner) -> Result<Sanitized, Error> {
+pub(crate) fn sanitize(
+    case: &Case,
+    port: &Port,
+    device: &Device,
+    runner: &Runner,
+) -> Result<Sanitized, Error> {
     let folder = files::scratch_folder()?;
     let program = check::port_program(case, port, device, Math::Default, folder.path())?;
     let recording = Recording::new(case, &port.name, device, &program, runner)?;
@@ -71,7 +76,13 @@ pub(crate) struct Recording {
 
 impl Recording {
     /// Runs the port twice: to list its launches, and to save those that were chosen from the list.
-    pub fn new(case: &Case, port: &str, device: &Device, program: &Program, runner: &Runner) -> Result<Self, Error> {
+    pub fn new(
+        case: &Case,
+        port: &str,
+        device: &Device,
+        program: &Program,
+        runner: &Runner,
+    ) -> Result<Self, Error> {
         let folder = files::scratch_folder()?;
         let title = format!("{} {port}, recording for the sanitizer", case.title());
         let run = |wanted| {
@@ -80,7 +91,9 @@ impl Recording {
             match runner.perform(case, &title, &Task::Trace(trace, program.clone())) {
                 Ok(()) => Ok(None),
                 // The launch that crashed is the last in the list, and is well worth replaying.
-                Err(error) if [ErrorKind::Fault, ErrorKind::Timeout].contains(&error.kind) => Ok(Some(error.message)),
+                Err(error) if [ErrorKind::Fault, ErrorKind::Timeout].contains(&error.kind) => {
+                    Ok(Some(error.message))
+                }
                 Err(error) => Err(error),
             }
         };
@@ -157,13 +170,18 @@ impl Attempt<'_> {
                 runner.patience.get_or_insert(WIDE_PATIENCE.min(self.runner.patience(self.case)));
             }
             let replay = Replay { launch: launch.to_owned(), groups, folder: folder.path().to_owned() };
-            let ran = runner.perform::<()>(self.case, &self.title, &Task::Replay(replay, self.program.clone()));
+            let ran =
+                runner.perform::<()>(self.case, &self.title, &Task::Replay(replay, self.program.clone()));
             let log = Log::read(&log_file, &saved, groups);
             let has_findings = !log.findings.is_empty();
             match log.failure.map_or(ran, |why| Err(Error::new(ErrorKind::Fault, why))) {
-                Err(error) if error.kind == ErrorKind::Timeout && groups != fewest && !has_findings => *is_slow = true,
+                Err(error) if error.kind == ErrorKind::Timeout && groups != fewest && !has_findings => {
+                    *is_slow = true
+                }
                 // Its tracking of uninitialised values gives up on more code than the rest of it does.
-                Err(error) if error.kind == ErrorKind::Fault && coverage.uninitialised => coverage.uninitialised = false,
+                Err(error) if error.kind == ErrorKind::Fault && coverage.uninitialised => {
+                    coverage.uninitialised = false
+                }
                 ran => {
                     result.add(log.findings, log.is_full);
                     return ran.map(|()| (groups, saved.grid)).map_err(|error| match error.kind {

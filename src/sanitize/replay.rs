@@ -37,10 +37,14 @@ impl Replay {
         }
         program.kernels = vec![saved.kernel.clone()];
         program.symbols = saved.variables.keys().cloned().collect();
-        let mut backend = backend::open(Selector { api: Api::Opencl, name: Some("oclgrind".into()) }.first()?)?;
+        let mut backend =
+            backend::open(Selector { api: Api::Opencl, name: Some("oclgrind".into()) }.first()?)?;
         let built = backend.build(&program)?;
         if built.kernels.first().is_none_or(|kernel| kernel.parameters.len() != saved.arguments.len()) {
-            return Err(Error::new(ErrorKind::Mismatch, "the kernel has other parameters there, or is missing"));
+            return Err(Error::new(
+                ErrorKind::Mismatch,
+                "the kernel has other parameters there, or is missing",
+            ));
         }
 
         let mut starts = BTreeMap::new();

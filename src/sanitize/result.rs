@@ -183,7 +183,9 @@ fn extents(groups: [u32; 3], of: [u32; 3]) -> String {
 
 impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let alike = self.replayed.chunk_by(|a, b| a.groups == a.of && b.groups == b.of || (a.groups, a.of) == (b.groups, b.of));
+        let alike = self
+            .replayed
+            .chunk_by(|a, b| a.groups == a.of && b.groups == b.of || (a.groups, a.of) == (b.groups, b.of));
         let parts = alike.map(|launches| {
             let runs = launches.chunk_by(|a, b| a.launch + 1 == b.launch).map(|run| match run {
                 [first, .., last] => format!("{}-{}", first.launch, last.launch),
@@ -196,7 +198,8 @@ impl fmt::Display for Coverage {
             };
             format!("launch {} of {}, {share}", Vec::from_iter(runs).join(", "), self.launches)
         });
-        let untracked = (!self.uninitialised && !self.replayed.is_empty()).then(|| "uninitialised values not tracked".into());
+        let untracked = (!self.uninitialised && !self.replayed.is_empty())
+            .then(|| "uninitialised values not tracked".into());
         let problem = self.problem.as_ref().map(|problem| format!("NOT {problem}"));
         write!(f, "`{}`: {}", self.kernel, Vec::from_iter(parts.chain(untracked).chain(problem)).join("; "))
     }
@@ -215,6 +218,8 @@ impl fmt::Display for Sanitized {
         let found = if self.findings.is_empty() { "found nothing in" } else { "looked at" };
         let nothing = if self.coverage.is_empty() { " no launch" } else { "" };
         write!(f, "the sanitizer {found}{nothing}")?;
-        self.coverage.iter().try_for_each(|kernel| write!(f, "\n{}", indented(&kernel.to_string()).trim_end()))
+        self.coverage
+            .iter()
+            .try_for_each(|kernel| write!(f, "\n{}", indented(&kernel.to_string()).trim_end()))
     }
 }

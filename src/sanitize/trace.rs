@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::array::{Array, Scalar};
 use crate::backend::{
-    self, Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, ParameterKind, Program,
-    ValueType,
+    self, Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, ParameterKind,
+    Program, ValueType,
 };
 use crate::case::{Case, Request};
 use crate::error::{Error, ErrorKind};
@@ -179,7 +179,9 @@ impl Tracer {
 
     fn save(&mut self, launch: &Launch, path: &Path) -> Result<(), BackendError> {
         let arguments = launch.arguments.iter().map(|argument| match argument {
-            Argument::Pointer(at) => SavedArgument::Pointer { allocation: at.memory.0, offset_bytes: at.offset_bytes },
+            Argument::Pointer(at) => {
+                SavedArgument::Pointer { allocation: at.memory.0, offset_bytes: at.offset_bytes }
+            }
             Argument::Null => SavedArgument::Null,
             Argument::Value(bytes) => SavedArgument::Value(bytes.clone()),
             Argument::Local(bytes) => SavedArgument::Local(*bytes),
@@ -192,7 +194,8 @@ impl Tracer {
             variables: self.variables.clone(),
             allocations: BTreeMap::new(),
         };
-        let reached = saved.offsets().map(|(allocation, _)| allocation).chain(self.variables.values().copied());
+        let reached =
+            saved.offsets().map(|(allocation, _)| allocation).chain(self.variables.values().copied());
         saved.allocations = reached.map(|allocation| (allocation, self.sizes[&allocation])).collect();
         for (&allocation, &bytes) in saved.allocations.iter().filter(|_| saved.bytes() <= MOST_BYTES) {
             let mut contents = vec![0; bytes];
@@ -221,8 +224,10 @@ impl Backend for Tracer {
     fn allocate(&mut self, bytes: usize) -> Result<Memory, BackendError> {
         // A buffer must not outgrow a limit that it is within.
         let limits = &self.device().limits;
-        let rooms = [limits.constant_bytes, limits.allocation_bytes].map(|most| (most as usize).checked_sub(bytes));
-        let memory = self.inner.allocate(bytes + rooms.into_iter().flatten().fold(SLACK_BYTES, usize::min))?;
+        let rooms =
+            [limits.constant_bytes, limits.allocation_bytes].map(|most| (most as usize).checked_sub(bytes));
+        let memory =
+            self.inner.allocate(bytes + rooms.into_iter().flatten().fold(SLACK_BYTES, usize::min))?;
         self.sizes.insert(memory.0, bytes);
         Ok(memory)
     }
@@ -243,7 +248,9 @@ impl Backend for Tracer {
             return self.inner.launch(launch);
         };
         let name = &self.kernels[launch.kernel].name;
-        if let Some(kernel) = wanted.iter().position(|(known, numbers)| known == name && numbers.contains(&number)) {
+        if let Some(kernel) =
+            wanted.iter().position(|(known, numbers)| known == name && numbers.contains(&number))
+        {
             self.save(launch, &saved_path(&self.trace.folder, kernel, number))?;
         }
         self.inner.launch(launch)

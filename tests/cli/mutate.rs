@@ -24,7 +24,8 @@ fn mutants(ran: &Ran) -> Vec<Value> {
 /// The one mutant whose changed line has `text`.
 #[track_caller]
 fn with(ran: &Ran, text: &str) -> Value {
-    let found = Vec::from_iter(mutants(ran).into_iter().filter(|m| m["after"].as_str().unwrap().contains(text)));
+    let found =
+        Vec::from_iter(mutants(ran).into_iter().filter(|m| m["after"].as_str().unwrap().contains(text)));
     assert_eq!(found.len(), 1, "`{text}` in:\n{}", ran.text);
     found[0].clone()
 }
@@ -45,7 +46,8 @@ __kernel void spare(__global float* y) { *y = 3.0f; }
                   #define ONE 1\n#define SHIFT 0\n";
     let folder = case("y[i] = 0.5f;", Some(port), "[tolerances]\ny = { l2 = 1e-3 }");
     folder.write("gain.h", header);
-    let ran = folder.run("mutate k.toml --math strict --fault constant --json").ends(3, &["WEAK", "tighten them"]);
+    let ran =
+        folder.run("mutate k.toml --math strict --fault constant --json").ends(3, &["WEAK", "tighten them"]);
 
     assert_eq!(with(&ran, "#define SHIFT 1")["by"], "difference");
     assert_eq!(with(&ran, "#define ONE 2")["outcome"], "unbuilt");
@@ -66,7 +68,8 @@ fn a_hang_is_caught_but_nothing_in_a_kernel_that_is_never_launched() {
     for (volatile int i = get_global_id(0); i < 64; i += 32) y[i] = 1;
 }
 __kernel void spare(int a) { for (;; a *= a) {} }";
-    let ran = case("y[i] = 1;", Some(port), "").run("mutate k.toml --math strict --fault accumulation --timeout 8 --json");
+    let ran = case("y[i] = 1;", Some(port), "")
+        .run("mutate k.toml --math strict --fault accumulation --timeout 8 --json");
     assert_eq!(with(&ran, "i = 32")["by"], "hang");
     assert_eq!(with(&ran, "spare")["cause"], "never_launched");
 }
@@ -79,14 +82,19 @@ fn a_race_that_the_device_hides_is_left_to_the_sanitizer() {
     barrier(CLK_LOCAL_MEM_FENCE);
     y[get_global_id(0)] = first;
 }";
-    let ran = case("y[i] = x[0];", Some(port), "").run("mutate k.toml --math strict --fault barrier --mutants 1 --json");
+    let ran = case("y[i] = x[0];", Some(port), "")
+        .run("mutate k.toml --math strict --fault barrier --mutants 1 --json");
     let [mutant] = &mutants(&ran)[..] else { panic!("{}", ran.text) };
     assert_eq!([&mutant["cause"], &mutant["finding"]], ["unsafe", "data race in local memory"]);
 }
 
 #[test]
 fn a_port_that_is_migrated_on_the_fly_is_mutated_in_the_authors_code_and_in_every_set() {
-    let folder = case("if (i < N) atomicAdd(&y[i], x[i]);", None, "defines = { N = \"${n}\" }\n[params]\nn = 64\n[sets.odd]\nn = 61");
+    let folder = case(
+        "if (i < N) atomicAdd(&y[i], x[i]);",
+        None,
+        "defines = { N = \"${n}\" }\n[params]\nn = 64\n[sets.odd]\nn = 61",
+    );
     let ran = folder.run("mutate k.toml --math strict --fault guard --min-score 100 --all");
     ran.ends(0, &["1 of 1 possible", "\nmigrated.cl:", " in `k`", "caught ([odd] strict)", "score 100.0%"]);
 }

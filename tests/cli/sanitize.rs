@@ -53,7 +53,9 @@ fn planted_faults_are_found_at_their_lines() {
         assert_eq!(found.iter().filter(|line| *line == expected).count(), 1, "{expected}: {found:#?}");
     }
     let reason = ran.rows().last().unwrap()["reason"].as_str().unwrap().to_owned();
-    for part in ["data race in local memory, 32 times", "my kernels/faulty.cl:8: write by", "y[I] = tile[15 - L];"] {
+    for part in
+        ["data race in local memory, 32 times", "my kernels/faulty.cl:8: write by", "y[I] = tile[15 - L];"]
+    {
         assert!(reason.contains(part), "no `{part}` in:\n{reason}");
     }
 }
@@ -84,7 +86,9 @@ launch("copies_unused_cells", 2, 16, [p + 1, q + 3, m, 0]);
 launch("numbers", m / 16, 16, [q, p, m, 0]);
 launch("scatters", m / 16, 16, [p, q, m, 0]);"#,
     );
-    folder.run("check k.toml --math strict --sanitize --set m=8192").ends(0, &["found nothing", "`scatters`: launch 1"]);
+    folder
+        .run("check k.toml --math strict --sanitize --set m=8192")
+        .ends(0, &["found nothing", "`scatters`: launch 1"]);
 }
 
 #[test]
@@ -104,9 +108,11 @@ fn without_oclgrind_there_is_no_verdict() {
     let folder = scale();
     let tools = folder.path("tools");
     folder.write("tools/oclgrind", "#!/bin/sh\nexit 127\n");
-    std::fs::set_permissions(tools.join("oclgrind"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    std::fs::set_permissions(tools.join("oclgrind"), std::os::unix::fs::PermissionsExt::from_mode(0o755))
+        .unwrap();
     let path = format!("{}:{}", tools.display(), std::env::var("PATH").unwrap());
-    let ran = folder.run_with("check k.toml --math strict --sanitize", |command| _ = command.env("PATH", path));
+    let ran =
+        folder.run_with("check k.toml --math strict --sanitize", |command| _ = command.env("PATH", path));
     ran.ends(3, &["identical", "apt-get install oclgrind", "NO VERDICT"]);
 }
 
@@ -116,5 +122,8 @@ fn portproof_runs_under_the_oclgrind_command() {
     let mut command = Command::new("oclgrind");
     command.args([env!("CARGO_BIN_EXE_portproof"), "run", "k.toml", "--port", "mine", "--set", "n=64"]);
     let output = command.current_dir(folder.path("")).output().unwrap();
-    assert!(output.status.success() && String::from_utf8_lossy(&output.stdout).contains("Oclgrind"), "{output:?}");
+    assert!(
+        output.status.success() && String::from_utf8_lossy(&output.stdout).contains("Oclgrind"),
+        "{output:?}"
+    );
 }
