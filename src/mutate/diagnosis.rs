@@ -84,7 +84,7 @@ impl Evidence {
         if UNSAFE_FAULTS.contains(&fault) {
             return self.sanitize(bench, candidate);
         }
-        Ok(None)
+        Ok((fault == Fault::Native).then_some(Cause::NativeIsExact))
     }
 
     fn reaches(&self, bench: &Bench<'_>, number: usize, planned: &Planned) -> Result<Option<bool>, Error> {

@@ -106,6 +106,8 @@ pub(crate) enum Cause {
     },
     /// A barrier or atomic is gone, and the sanitizer finds nothing.
     NoRace,
+    /// The device's `native_` function gives the bits of the ordinary one.
+    NativeIsExact,
 }
 
 /// A survivor's error in the observation that comes nearest to its limit.
@@ -237,7 +239,7 @@ fn advice(outcome: &Outcome) -> Option<(u8, &'static str)> {
             "Some mutants run and change nothing. Each is either harmless, or hidden by inputs that are zero, \
              constant or symmetric, by equal sizes, or by a buffer that is not observed.",
         ),
-        Outcome::Unchanged { cause: Some(Cause::NoRace) }
+        Outcome::Unchanged { cause: Some(Cause::NoRace | Cause::NativeIsExact) }
         | Outcome::Caught { .. }
         | Outcome::Unbuilt { .. } => return None,
     })

@@ -60,6 +60,9 @@ impl fmt::Display for Cause {
             Self::Unsafe { finding } => {
                 write!(f, "this device hides it, but `check --sanitize` catches it ({finding})")
             }
+            Self::NativeIsExact => {
+                write!(f, "`native_` maths gives the same bits on this device; a GPU's may not")
+            }
             Self::NoRace => write!(f, "the sanitizer finds no race without it either"),
         }
     }
@@ -124,10 +127,14 @@ impl PortMutations {
                 if self.unmutated.is_some() { "does not pass as it is" } else { "has no mutant that builds" };
             return format!("{word}: {port} {why}");
         };
+        let is_unsafe =
+            |m: &&Mutant| matches!(m.outcome, Outcome::Unchanged { cause: Some(Cause::Unsafe { .. }) });
+        let only_sanitized = self.mutants.iter().filter(is_unsafe).count();
         let others = [
             (counts.survived, "survived"),
             (counts.inconclusive, "inconclusive"),
-            (counts.unchanged, "change no result here"),
+            (only_sanitized, "caught only by `--sanitize`"),
+            (counts.unchanged - only_sanitized, "with no effect here"),
             (counts.unbuilt, "not built"),
         ];
         let others: String =
