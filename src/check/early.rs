@@ -8,8 +8,7 @@ use super::job::spooled_path;
 use super::judge::Judge;
 use crate::backend::{Device, Math};
 use crate::case::{Case, Expect, Port};
-use crate::golden::{RecordedRun, Reference};
-use crate::verdict::Verdict;
+use crate::golden::Reference;
 
 pub(crate) struct EarlyJudge {
     case: Rc<Case>,
@@ -17,15 +16,12 @@ pub(crate) struct EarlyJudge {
     device: Device,
     math: Math,
     reference: Arc<Reference>,
-    /// The reference's run, cut down to the observation in hand.
-    one: RecordedRun,
     judged: usize,
 }
 
 impl EarlyJudge {
     pub fn new(case: Rc<Case>, port: &Port, device: Device, math: Math, reference: Arc<Reference>) -> Self {
-        let one = reference.record.runs[&math].clone();
-        Self { case, expect: port.expect, device, math, reference, one, judged: 0 }
+        Self { case, expect: port.expect, device, math, reference, judged: 0 }
     }
 
     /// Why `check` will call the run diverged, if what is in `spool` so far settles that.
@@ -35,13 +31,11 @@ impl EarlyJudge {
             if !spooled_path(spool, &recorded.observation).exists() {
                 break;
             }
-            self.one.observations = vec![recorded.clone()];
-            let judge =
-                Judge { case, reference, expected: &self.one, math, expect, device: Some(&self.device) };
+            let expected = &reference.record.runs[&math];
+            let judge = Judge { case, reference, expected, math, expect, device: Some(&self.device) };
             // A file that is still being written cannot be read, and is tried again next time.
-            let judgement = judge.judge(std::slice::from_ref(&recorded.observation), spool).ok()?;
-            if judgement.verdict == Verdict::Diverged {
-                return judgement.reason;
+            if let Some(reason) = judge.rules_out(recorded, spool).ok()? {
+                return Some(reason);
             }
             self.judged += 1;
         }

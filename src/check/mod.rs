@@ -1,28 +1,33 @@
 //! Checks the ports of a case against its reference: every port, on every device, in every mode.
 
+mod appeal;
+mod guards;
 mod early;
 mod job;
 mod judge;
 mod measure;
+mod probing;
 mod program;
 mod runner;
+mod trial;
 pub(crate) mod worker;
 
 use std::path::Path;
 
+pub(crate) use guards::variation;
+pub(crate) use job::{Job, spool, spooled};
+pub(crate) use probing::budget;
 pub(crate) use early::EarlyJudge;
-pub(crate) use job::spooled;
 pub(crate) use measure::{Keep, measure};
 pub(crate) use program::PLACEHOLDERS;
 pub(crate) use runner::{Runner, Watcher, port_program};
 
-use self::judge::Judge;
-use self::program::Program;
+use self::trial::Trial;
 use crate::backend::{Api, Device, Math, Selector};
-use crate::case::{Case, Expect, Port, PortKind};
+use crate::case::{Case, Port};
 use crate::error::{Error, ErrorKind};
 use crate::files;
-use crate::golden::{RecordedRun, Reference};
+use crate::golden::{Arrays, Probes, Reference};
 use crate::report::{CaseReport, Judgement, ReferenceReport, Row};
 use crate::verdict::Verdict;
 
@@ -37,6 +42,13 @@ pub enum ReferenceKind {
     Cuda,
     /// The CUDA source, emulated now on the CPU.
     Host,
+}
+
+impl ReferenceKind {
+    /// The live reference that runs on an API.
+    pub(crate) fn of(api: Api) -> Self {
+        if api == Api::Cuda { Self::Cuda } else { Self::Host }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -83,11 +95,6 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
     modes.sort();
     modes.dedup();
     let (kind, reference) = reference(case, options.reference, modes.contains(&Math::Fast), runner)?;
-    if let Some(math) = modes.iter().find(|math| !reference.record.runs.contains_key(math)) {
-        let message =
-            format!("the golden has no {math} mode; record it again with `record --force --math fast`");
-        return Err(Error::new(ErrorKind::NoVerdict, message));
-    }
     report.reference = Some(ReferenceReport::new(kind, case, &reference.record));
     report.notes.clone_from(&reference.record.notes);
     let all_zero = reference.record.runs[&modes[0]].all_zero();
@@ -101,25 +108,23 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
                 Row::new(subject.port, subject.device.clone().ok().flatten(), math, subject.is_named);
             let result = match hung {
                 true => Err(Error::new(ErrorKind::Unsupported, "it hung in the mode before")),
-                false => run_and_judge(
-                    &mut row,
-                    case,
-                    subject,
-                    &reference,
-                    runner,
-                    files::scratch_folder()?.path(),
-                ),
+                false => subject.device.clone().and_then(|device| {
+                    let (port, device, is_first_mode) = (subject.port, device.as_ref(), math == modes[0]);
+                    let trial = Trial { case, port, device, reference: &reference, runner, is_first_mode };
+                    trial.hold(&mut row, files::scratch_folder()?.path())
+                }),
             };
             if let Err(error) = result {
                 hung |= error.kind == ErrorKind::Timeout;
                 row.judgement = Judgement::without_run(
-                    blame(&error, subject).ok_or_else(|| error.clone())?,
+                    blame(&error, subject.port).ok_or_else(|| error.clone())?,
                     error.message,
                 );
             }
             report.results.push(row);
         }
     }
+    report.notes.extend(reference.probes().iter().flat_map(|probes| probes.notes()));
     Ok(())
 }
 
@@ -135,18 +140,18 @@ pub(crate) fn judge_port(
     spool: &Path,
 ) -> Result<Row, Error> {
     let mut row = Row::new(Some(port), Some(device.clone()), math, true);
-    let subject = Subject { port: Some(port), device: Ok(Some(device.clone())), is_named: true };
-    run_and_judge(&mut row, case, &subject, reference, runner, spool)?;
+    let is_first_mode = math == Math::Strict;
+    Trial { case, port: Some(port), device: Some(device), reference, runner, is_first_mode }.hold(&mut row, spool)?;
     Ok(row)
 }
 
 /// The verdict that an error earns a port, or `None` if it is not the port's doing.
-fn blame(error: &Error, subject: &Subject<'_>) -> Option<Verdict> {
+pub(crate) fn blame(error: &Error, port: Option<&Port>) -> Option<Verdict> {
     match error.kind {
         ErrorKind::Unsupported | ErrorKind::Unavailable => Some(Verdict::Skipped),
         ErrorKind::NoVerdict => None,
         // The reference ran the shared script to its end, so there the port's values must have led it astray.
-        ErrorKind::BadInput if subject.port.is_none_or(|port| port.has_own_script) => None,
+        ErrorKind::BadInput if port.is_none_or(|port| port.has_own_script) => None,
         _ => Some(Verdict::Failed),
     }
 }
@@ -204,14 +209,19 @@ pub(crate) fn reference(
     fast: bool,
     runner: &Runner,
 ) -> Result<(ReferenceKind, Reference), Error> {
-    let live = |kind: ReferenceKind, api: Api| {
+    let live = |api: Api| {
         let device = Selector::any(api).first()?;
-        Ok((kind, measure(case, &device, fast, Keep::All, runner)?))
+        Ok((ReferenceKind::of(api), measure(case, &device, fast, Keep::All, runner)?))
     };
     let golden = case.golden.as_deref().filter(|path| path.symlink_metadata().is_ok());
     match (wanted, golden) {
         (None | Some(ReferenceKind::Golden), Some(path)) => {
-            Ok((ReferenceKind::Golden, Reference::from_golden(path, case)?))
+            let golden = Reference::from_golden(path, case)?;
+            if fast && !golden.record.runs.contains_key(&Math::Fast) {
+                let message = "the golden has no fast mode; record it again with `record --force --math fast`";
+                return Err(Error::new(ErrorKind::NoVerdict, message));
+            }
+            Ok((ReferenceKind::Golden, golden))
         }
         (Some(ReferenceKind::Golden), None) => {
             let place = case.golden.as_deref().unwrap_or(Path::new("golden")).display();
@@ -220,46 +230,20 @@ pub(crate) fn reference(
                 format!("there is no golden at {place}; `portproof record` makes it"),
             ))
         }
-        (Some(ReferenceKind::Cuda), _) => live(ReferenceKind::Cuda, Api::Cuda),
-        (Some(ReferenceKind::Host), _) => live(ReferenceKind::Host, Api::Host),
-        (None, None) => live(ReferenceKind::Cuda, Api::Cuda).or_else(|error: Error| match error.kind {
-            ErrorKind::Unavailable => live(ReferenceKind::Host, Api::Host),
+        (Some(ReferenceKind::Cuda), _) => live(Api::Cuda),
+        (Some(ReferenceKind::Host), _) => live(Api::Host),
+        (None, None) => live(Api::Cuda).or_else(|error: Error| match error.kind {
+            ErrorKind::Unavailable => live(Api::Host),
             _ => Err(error),
         }),
     }
 }
 
-fn run_and_judge(
-    row: &mut Row,
-    case: &Case,
-    subject: &Subject<'_>,
-    reference: &Reference,
-    runner: &Runner,
-    spool: &Path,
-) -> Result<(), Error> {
-    let math = row.math;
-    let device = subject.device.clone()?;
-    let mut notes = Vec::new();
-    let mut expected: RecordedRun = reference.record.runs[&math].clone();
-    let made = match (subject.port, &device) {
-        (Some(Port { name, kind: PortKind::Program { build, command, params }, .. }), _) => {
-            let program = Program { name, build: build.as_ref(), command, params };
-            let (made, timing) = program.run(case, math, &mut expected, spool, runner)?;
-            row.set_timing(timing);
-            made
-        }
-        (port, Some(device)) => {
-            let outcome = runner.run(case, port.map(|port| port.name.as_str()), device, math, spool)?;
-            row.set_timing(outcome.timing);
-            row.compiler = Some(outcome.compiler);
-            notes = outcome.notes;
-            outcome.observations
-        }
-        (_, None) => unreachable!("only a program has no device"),
-    };
-    let expect = subject.port.map_or(Expect::Equivalent, |port| port.expect);
-    row.judgement = Judge { case, reference, expected: &expected, math, expect, device: device.as_ref() }
-        .judge(&made, spool)?;
-    row.judgement.notes.extend(notes);
-    Ok(())
+/// The probes of a reference, which a live one runs when they are first asked for.
+pub(crate) fn probes<'a>(case: &Case, reference: &'a Reference, runner: &Runner) -> Result<Option<&'a Probes>, Error> {
+    if let (Some((device, probes)), Arrays::Scratch(root), None) = (&reference.live, &reference.arrays, reference.probes()) {
+        let strict = root.path().join(Math::Strict.to_string());
+        let _ = probes.set(probing::probe(case, device, &reference.record, &strict, runner)?);
+    }
+    Ok(reference.probes())
 }

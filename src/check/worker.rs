@@ -17,6 +17,7 @@ use super::job::Job;
 use crate::backend::{self, Device, Math, Program, loader_environment};
 use crate::case::Case;
 use crate::error::{Error, ErrorKind};
+use crate::probe::Probe;
 use crate::run::Progress;
 use crate::sanitize::{Replay, Trace};
 use crate::sources::Sources;
@@ -45,6 +46,7 @@ struct ProgramFields {
     math: Math,
     kernels: Vec<String>,
     symbols: Vec<String>,
+    probe: Option<Probe>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -104,7 +106,7 @@ fn send(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()> {
 
 /// The parent's side. `patience` is how long the child may go without a word.
 /// An error from `on_progress` stops the child.
-pub(super) fn supervise<T: DeserializeOwned>(
+pub(crate) fn supervise<T: DeserializeOwned>(
     command: Command,
     task: &Task,
     patience: Duration,

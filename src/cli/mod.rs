@@ -3,6 +3,7 @@
 mod check;
 mod compare;
 mod devices;
+mod explain;
 mod init;
 mod migrate;
 mod mutate;
@@ -53,6 +54,7 @@ enum Command {
     Init(init::Arguments),
     Record(record::Arguments),
     Check(check::Arguments),
+    Explain(explain::Arguments),
     Run(run::Arguments),
     Mutate(mutate::Arguments),
     Compare(compare::Arguments),
@@ -111,6 +113,7 @@ pub fn main() -> ExitCode {
         Command::Init(arguments) => ("init", init::run(&arguments)),
         Command::Record(arguments) => ("record", record::run(&arguments)),
         Command::Check(arguments) => ("check", check::run(&arguments)),
+        Command::Explain(arguments) => ("explain", explain::run(&arguments)),
         Command::Run(arguments) => ("run", run::run(&arguments)),
         Command::Mutate(arguments) => ("mutate", mutate::run(&arguments)),
         Command::Compare(arguments) => ("compare", compare::run(&arguments)),

@@ -17,7 +17,7 @@ use std::time::Duration;
 
 pub(crate) use oclgrind::{adopt_preloaded_oclgrind, require_oclgrind};
 pub(crate) use replay::Replay;
-pub(crate) use result::Sanitized;
+pub(crate) use result::{Kind, Sanitized};
 use tempfile::TempDir;
 pub(crate) use trace::Trace;
 

@@ -127,7 +127,7 @@ impl Trace {
         let run = Run::start(Box::new(tracer), &program, Box::new(Unobserved(on_progress)))?;
         #[allow(clippy::needless_update, reason = "every other instrument is off")]
         let instruments = Instruments { unguarded: true, ..Instruments::default() };
-        case.workload.drive(sequence, run.with(&instruments)).map(drop)
+        case.workload.drive(sequence, run.with(&instruments, None)).map(drop)
     }
 }
 

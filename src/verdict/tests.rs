@@ -69,7 +69,7 @@ fn a_zero_of_the_other_sign_is_equivalent_but_not_identical() {
 fn integers_are_exact_beyond_the_precision_of_f64() {
     let large = [1u64 << 60];
     assert_eq!(judged(&large, &large, &[large[0] + 1]).verdict, Verdict::Diverged);
-    let limit = Limit::user(Tolerance { absolute: Some(1.0), ..Tolerance::default() });
+    let limit = Limit::user(Tolerance { absolute: Some(1.0), ..Tolerance::default() }, Scalar::U64);
     let within = |error: u64| Finding::of_arrays(&flat(&large), &flat(&[large[0] + error]), &limit).verdict;
     assert_eq!(
         [within(1), within(2), within(300)],
@@ -90,16 +90,6 @@ fn a_rare_jump_in_the_reference_excuses_no_fault() {
     strict[500] += 1.0;
     port[825] += 3.0;
     assert_eq!(judged(&strict, &default, &port).verdict, Verdict::Inconclusive);
-}
-
-#[test]
-fn what_only_a_maths_library_could_excuse_is_inconclusive() {
-    let limit = Limit::measured(Scalar::F32, &Noise::default(), false);
-    let with_calls = Limit { unprobed: vec!["tanhf".into()], ..limit.clone() };
-    let verdict =
-        |small: f32, limit| Finding::of_arrays(&flat(&[1.0f32, 1e-4]), &flat(&[1.0, small]), limit).verdict;
-    assert_eq!(verdict(1.0006e-4, &with_calls), Verdict::Inconclusive);
-    assert_eq!([verdict(1.0006e-4, &limit), verdict(2e-4, &with_calls)], [Verdict::Diverged; 2]);
 }
 
 #[test]

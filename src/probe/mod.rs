@@ -1,0 +1,61 @@
+//! Probes: the same source, run so that only its rounding changes.
+//!
+//! A probe edits the source's tokens, and may change the width of every float in memory. It either
+//! keeps the program's meaning or fails, as [`crate::backend::BackendError::Unsupported`] with the reason.
+
+mod casts;
+mod library;
+mod precision;
+mod recast;
+mod shape;
+mod text;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use library::calls as library_calls;
+pub(crate) use precision::Precision;
+pub(crate) use recast::Recast;
+pub(crate) use shape::Shape;
+pub(crate) use text::{has_word, rounded_literals};
+
+use crate::backend::{Api, BackendError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Probe {
+    /// Every float has another precision, in memory too.
+    Precision(Precision),
+    /// Each maths-library result moves by up to OpenCL's allowed error.
+    MovedLibrary,
+    /// Each maths-library result is computed in f64 and then rounded, so that libraries agree on it.
+    RoundedLibrary,
+    /// No multiply and add are fused, even where the source asks for it.
+    Unfused,
+    /// An OpenCL port may flush denormals.
+    Flushed,
+}
+
+impl Probe {
+    /// The device code of a CUDA source, or the whole of an OpenCL one, as the probe runs it.
+    pub fn edit(self, source: &str, api: Api) -> Result<String, BackendError> {
+        match self {
+            Self::Precision(precision) => precision.edit(source, api).map_err(BackendError::Unsupported),
+            Self::MovedLibrary => Ok(library::moved(source)),
+            Self::RoundedLibrary => Ok(library::rounded(source, api)),
+            Self::Unfused => Ok(unfused(source, api)),
+            Self::Flushed => Ok(source.to_owned()),
+        }
+    }
+}
+
+fn unfused(source: &str, api: Api) -> String {
+    let mut text = text::Text::new(source);
+    for at in 0..text.len() {
+        match text.at(at) {
+            "ON" | "DEFAULT" if text.before(at) == "FP_CONTRACT" => text.set(at, "OFF"),
+            "fma" | "fmaf" | "__fmaf_rn" | "__fma_rn" | "mad" if text.at(at + 1) == "(" => text.rename(at, "PORTPROOF_UNFUSED"),
+            _ => {}
+        }
+    }
+    let pragma = if api == Api::Opencl { "#pragma OPENCL FP_CONTRACT OFF\n" } else { "" };
+    format!("{pragma}#define PORTPROOF_UNFUSED(a, b, c) ((a) * (b) + (c))\n{}", text.render())
+}
