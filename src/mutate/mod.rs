@@ -83,6 +83,8 @@ pub(crate) fn mutate(sets: &[Case], options: &Options, runner: &Runner) -> Resul
                 format!("the golden has no {math} mode; record it again with `record --force --math {math}`");
             return Err(Error::new(ErrorKind::NoVerdict, message));
         }
+        // Most mutants would ask for them, and several at once.
+        check::probes(case, &reference, runner)?;
         let mut shown = ReferenceReport::new(kind, case, &reference.record);
         shown.file = shown.file.as_deref().map(shown_path);
         report.references.insert(case.variant.clone(), shown);
