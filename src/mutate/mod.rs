@@ -22,6 +22,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 
+pub(crate) use faults::Fault;
 pub(crate) use report::Mutations;
 
 use self::report::{Mutant, PortMutations};
@@ -44,6 +45,10 @@ pub(crate) struct Options {
     /// Strict and default if empty.
     pub modes: Vec<Math>,
     pub reference: Option<ReferenceKind>,
+    /// Every kind if empty.
+    pub faults: Vec<Fault>,
+    /// Every line if empty.
+    pub lines: Vec<usize>,
     /// For each port.
     pub most_mutants: NonZeroUsize,
     pub seed: u64,
@@ -56,7 +61,8 @@ pub(crate) struct Options {
 pub(crate) fn mutate(sets: &[Case], options: &Options, runner: &Runner) -> Result<Mutations, Error> {
     let ports = ports(&sets[0], options)?;
     let devices = devices(&options.on)?;
-    let mut modes = if options.modes.is_empty() { vec![Math::Strict, Math::Default] } else { options.modes.clone() };
+    let mut modes =
+        if options.modes.is_empty() { vec![Math::Strict, Math::Default] } else { options.modes.clone() };
     modes.sort();
     modes.dedup();
     let mut report = Mutations {
@@ -73,9 +79,12 @@ pub(crate) fn mutate(sets: &[Case], options: &Options, runner: &Runner) -> Resul
         let (kind, reference) =
             check::reference(case, options.reference, report.modes.contains(&Math::Fast), runner)?;
         if let Some(math) = report.modes.iter().find(|math| !reference.record.runs.contains_key(math)) {
-            let message = format!("the golden has no {math} mode; record it again with `record --force --math {math}`");
+            let message =
+                format!("the golden has no {math} mode; record it again with `record --force --math {math}`");
             return Err(Error::new(ErrorKind::NoVerdict, message));
         }
+        // Most mutants would ask for them, and several at once.
+        check::probes(case, &reference, runner)?;
         let mut shown = ReferenceReport::new(kind, case, &reference.record);
         shown.file = shown.file.as_deref().map(shown_path);
         report.references.insert(case.variant.clone(), shown);
@@ -95,11 +104,14 @@ pub(crate) fn mutate(sets: &[Case], options: &Options, runner: &Runner) -> Resul
 fn ports<'a>(case: &'a Case, options: &Options) -> Result<Vec<&'a Port>, Error> {
     for name in &options.ports {
         if !case.port(name)?.runs_on_opencl() {
-            return Err(Error::bad_input(format!("the port `{name}` is a program; only OpenCL source is mutated")));
+            return Err(Error::bad_input(format!(
+                "the port `{name}` is a program; only OpenCL source is mutated"
+            )));
         }
     }
     let is_wanted = |port: &&Port| options.ports.is_empty() || options.ports.contains(&port.name);
-    let ports: Vec<&Port> = case.ports.iter().filter(is_wanted).filter(|port| port.runs_on_opencl()).collect();
+    let ports: Vec<&Port> =
+        case.ports.iter().filter(is_wanted).filter(|port| port.runs_on_opencl()).collect();
     if ports.is_empty() {
         return Err(Error::bad_input(format!("`{}` has no OpenCL port to mutate", case.name)));
     }
@@ -146,12 +158,18 @@ fn stages(
 }
 
 /// The same change at the same place is one mutant, though each stage has a text of its own.
-fn candidates(stages: &[Stage]) -> Vec<Candidate<'_>> {
+fn candidates<'a>(stages: &'a [Stage], options: &Options) -> Vec<Candidate<'a>> {
     let mut by_change: BTreeMap<_, Candidate<'_>> = BTreeMap::new();
     for (number, stage) in stages.iter().enumerate() {
         for planned in &stage.planned {
             let mutation = &planned.mutation;
-            let key = (stage.place(mutation), mutation.bytes.len(), &mutation.replacement);
+            let place = stage.place(mutation);
+            let is_wanted = (options.faults.is_empty() || options.faults.contains(&mutation.fault))
+                && (options.lines.is_empty() || options.lines.contains(&place.line));
+            if !is_wanted {
+                continue;
+            }
+            let key = (place, mutation.bytes.len(), &mutation.replacement);
             let sites = &mut by_change.entry(key).or_default().sites;
             // A header with no guard may be in the text twice.
             if sites.last().is_none_or(|last| last.0 != number) {
@@ -169,7 +187,8 @@ fn run_mutants(
     options: &Options,
     runner: &Runner,
 ) -> Result<(), Error> {
-    let (unlaunched, launched): (Vec<_>, Vec<_>) = candidates(stages).into_iter().partition(Candidate::is_unlaunched);
+    let (unlaunched, launched): (Vec<_>, Vec<_>) =
+        candidates(stages, options).into_iter().partition(Candidate::is_unlaunched);
     let faults: Vec<_> = launched.iter().map(|candidate| candidate.first().mutation.fault).collect();
     let sample = plan::sample(&faults, options.most_mutants.get(), options.seed);
     let chosen: Vec<&Candidate<'_>> = sample.into_iter().map(|at| &launched[at]).chain(&unlaunched).collect();
@@ -178,7 +197,8 @@ fn run_mutants(
     // Compiling takes most of the time, on one core. A hang on a GPU would hold up the mutants beside it.
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let on_cpu = stages.iter().all(|stage| stage.device.kind == DeviceKind::Cpu);
-    let jobs = options.jobs.map_or(if on_cpu { cores.min(8) } else { 1 }, NonZeroUsize::get).min(chosen.len());
+    let jobs =
+        options.jobs.map_or(if on_cpu { cores.min(8) } else { 1 }, NonZeroUsize::get).min(chosen.len());
     let (worker, patience, port) = (&runner.worker, runner.patience, &result.port);
     let bench = || {
         let runner = Runner { worker: worker.clone(), patience, ..Runner::in_process() };
@@ -193,9 +213,10 @@ fn run_mutants(
         }
     };
 
-    let outcomes = in_parallel(&chosen, jobs, &bench, progress("mutants", chosen.len()), |bench, candidate| {
-        bench.outcome(candidate)
-    })?;
+    let outcomes =
+        in_parallel(&chosen, jobs, &bench, progress("mutants", chosen.len()), |bench, candidate| {
+            bench.outcome(candidate)
+        })?;
     let mut mutants: Vec<Mutant> =
         chosen.iter().zip(outcomes).map(|(candidate, outcome)| candidate.describe(stages, outcome)).collect();
     let evidence = diagnosis::Evidence::new(&chosen, &mutants);
