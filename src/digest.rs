@@ -29,9 +29,15 @@ pub(crate) fn unify_nans(scalar: Scalar, bytes: &mut [u8]) {
         }
     }
     match scalar {
-        Scalar::F16 => replace(bytes, |value| half::f16::from_le_bytes(value).is_nan(), 0x7e00u16.to_le_bytes()),
-        Scalar::F32 => replace(bytes, |value| f32::from_le_bytes(value).is_nan(), 0x7fc0_0000u32.to_le_bytes()),
-        Scalar::F64 => replace(bytes, |value| f64::from_le_bytes(value).is_nan(), (0x7ff8u64 << 48).to_le_bytes()),
+        Scalar::F16 => {
+            replace(bytes, |value| half::f16::from_le_bytes(value).is_nan(), 0x7e00u16.to_le_bytes())
+        }
+        Scalar::F32 => {
+            replace(bytes, |value| f32::from_le_bytes(value).is_nan(), 0x7fc0_0000u32.to_le_bytes())
+        }
+        Scalar::F64 => {
+            replace(bytes, |value| f64::from_le_bytes(value).is_nan(), (0x7ff8u64 << 48).to_le_bytes())
+        }
         _ => {}
     }
 }

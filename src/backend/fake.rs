@@ -52,7 +52,8 @@ impl Backend for Fake {
     }
 
     fn build(&mut self, _: &Program) -> Result<Built, BackendError> {
-        let parameters = self.parameters.iter().map(|&kind| Parameter { name: None, kind, only_reads: false }).collect();
+        let parameters =
+            self.parameters.iter().map(|&kind| Parameter { name: None, kind, only_reads: false }).collect();
         let kernel = Kernel {
             name: "k".into(),
             parameters,

@@ -192,7 +192,8 @@ impl Case {
 
     /// The user's limit for an observation, and its key. A struct's field has its buffer's, unless it has its own.
     pub fn tolerance(&self, observed: &str) -> Option<(&String, Tolerance)> {
-        let entry = |name: &str| self.tolerances.get_key_value(name).map(|(name, tolerance)| (name, *tolerance));
+        let entry =
+            |name: &str| self.tolerances.get_key_value(name).map(|(name, tolerance)| (name, *tolerance));
         entry(observed).or_else(|| entry(observed.split('.').next()?))
     }
 

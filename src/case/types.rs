@@ -134,10 +134,12 @@ impl ElementType {
     pub fn shape(&self) -> Shape {
         match &self.form {
             &Form::Numbers(scalar, lanes) => Shape::Numbers(scalar, lanes),
-            Form::Struct(fields) => {
-                Shape::Struct(fields.iter().map(|field| (field.element.shape(), field.count.unwrap_or(1))).collect())
+            Form::Struct(fields) => Shape::Struct(
+                fields.iter().map(|field| (field.element.shape(), field.count.unwrap_or(1))).collect(),
+            ),
+            Form::Pointer(_) | Form::Texture => {
+                Shape::Struct(vec![(Shape::Numbers(Scalar::U64, 1), self.bytes / 8)])
             }
-            Form::Pointer(_) | Form::Texture => Shape::Struct(vec![(Shape::Numbers(Scalar::U64, 1), self.bytes / 8)]),
         }
     }
 

@@ -47,11 +47,18 @@ impl<'a> Appeal<'a> {
         runner: &'a Runner,
         port: Option<(&'a Port, &'a Device, f64)>,
     ) -> Self {
-        let port = port.filter(|(port, ..)| matches!(port.kind, PortKind::OpenCl(_)) || runner.substitute.is_some());
+        let port =
+            port.filter(|(port, ..)| matches!(port.kind, PortKind::OpenCl(_)) || runner.substitute.is_some());
         Self { case, reference, runner, port, recast: Default::default(), notes: RefCell::default() }
     }
 
-    pub fn hear(&self, recorded: &Recorded, actual: &Array, flushes: bool, under: &Under<'_>) -> Result<Finding, Error> {
+    pub fn hear(
+        &self,
+        recorded: &Recorded,
+        actual: &Array,
+        flushes: bool,
+        under: &Under<'_>,
+    ) -> Result<Finding, Error> {
         let (scalar, name) = (recorded.layout.scalar, &recorded.observation.name);
         let unrecorded = Probes::default();
         let probes = super::probes(self.case, self.reference, self.runner)?.unwrap_or(&unrecorded);
@@ -70,7 +77,10 @@ impl<'a> Appeal<'a> {
                     "it is inside the noise, but the difference is not rounding: with f32 as f64 on both sides {residue}"
                 );
                 finding = match self.has_other_constants()? {
-                    true => finding.because(Verdict::Inconclusive, reason + "; a constant that is rounded otherwise could cause that"),
+                    true => finding.because(
+                        Verdict::Inconclusive,
+                        reason + "; a constant that is rounded otherwise could cause that",
+                    ),
                     false => finding.because(Verdict::Diverged, reason),
                 };
             }
@@ -79,17 +89,23 @@ impl<'a> Appeal<'a> {
             let own = match scalar {
                 Scalar::F32 if most.verdict.passes() && !self.drops_f64()? => {
                     let agrees = |widened: &Array| {
-                        under(widened, &limit).verdict.passes() && wide.is_some() && residue(wide, widened, &if_wide).is_none()
+                        under(widened, &limit).verdict.passes()
+                            && wide.is_some()
+                            && residue(wide, widened, &if_wide).is_none()
                     };
                     self.recast(recorded, Precision::Double)?.filter(agrees).map(|_| most)
                 }
-                Scalar::F64 if most.verdict.passes() => self.recast(recorded, Precision::Single)?.and_then(|narrowed| {
-                    let mut own = Noise::default();
-                    own.include(actual, &narrowed);
-                    // It is one draw of the rounding, and not the one that is being judged, so it is doubled.
-                    let noise = noise.or(&own, 2.0 * Scalar::F64.epsilon() / Scalar::F32.epsilon());
-                    Some(most).filter(|_| under(actual, &Limit::measured(scalar, &noise, flushes)).verdict.passes())
-                }),
+                Scalar::F64 if most.verdict.passes() => {
+                    self.recast(recorded, Precision::Single)?.and_then(|narrowed| {
+                        let mut own = Noise::default();
+                        own.include(actual, &narrowed);
+                        // It is one draw of the rounding, and not the one that is being judged, so it is doubled.
+                        let noise = noise.or(&own, 2.0 * Scalar::F64.epsilon() / Scalar::F32.epsilon());
+                        Some(most).filter(|_| {
+                            under(actual, &Limit::measured(scalar, &noise, flushes)).verdict.passes()
+                        })
+                    })
+                }
                 _ => None,
             };
             if let Some(excused) = own {
@@ -98,8 +114,13 @@ impl<'a> Appeal<'a> {
                      that it is only rounding, so it is allowed {OWN_ROUNDING_ROOM} times the limit"
                 ));
                 finding = excused;
-            } else if let Some(lack) = self.lack(recorded, probes).filter(|_| could_be_rounding(&finding, scalar)) {
-                let reason = format!("{}\nrounding might explain that, but {lack}", finding.reason.take().unwrap_or_default());
+            } else if let Some(lack) =
+                self.lack(recorded, probes).filter(|_| could_be_rounding(&finding, scalar))
+            {
+                let reason = format!(
+                    "{}\nrounding might explain that, but {lack}",
+                    finding.reason.take().unwrap_or_default()
+                );
                 finding = finding.because(Verdict::Inconclusive, reason);
             }
         }
@@ -108,7 +129,8 @@ impl<'a> Appeal<'a> {
             ("wider_precision", wide.map(|moved| &moved.noise)),
             ("maths_library", probes.library.of(recorded).map(|moved| &moved.noise)),
         ];
-        let probes: BTreeMap<_, _> = figures.map(|(name, noise)| (name, noise.map(|noise| noise.relative_l2))).into();
+        let probes: BTreeMap<_, _> =
+            figures.map(|(name, noise)| (name, noise.map(|noise| noise.relative_l2))).into();
         Ok(Finding { probes, ..finding })
     }
 
@@ -118,7 +140,9 @@ impl<'a> Appeal<'a> {
         let lacking = if !recorded.observation.written {
             return None;
         } else if self.reference.record.probes.is_none() && self.reference.live.is_none() {
-            return Some("the golden has no probe of wider precision; record it again with `record --force`".into());
+            return Some(
+                "the golden has no probe of wider precision; record it again with `record --force`".into(),
+            );
         } else if probes.wide.of(recorded).is_none() {
             "the reference could not be run in wider precision".to_owned()
         } else if probes.library.of(recorded).is_none() && !calls.is_empty() {
@@ -135,14 +159,26 @@ impl<'a> Appeal<'a> {
         let Some((port, device, seconds)) = self.port.filter(|_| applies) else { return Ok(None) };
         let cell = &self.recast[usize::from(precision == Precision::Single)];
         if cell.get().is_none() {
-            let (spool, budget) = (files::scratch_folder()?, probing::budget(self.case, self.runner, seconds));
+            let (spool, budget) =
+                (files::scratch_folder()?, probing::budget(self.case, self.runner, seconds));
             let probe = Probe::Precision(precision);
-            let made = probing::run_probed(self.case, Some(&port.name), device, probe, budget, self.runner, spool.path())?;
+            let made = probing::run_probed(
+                self.case,
+                Some(&port.name),
+                device,
+                probe,
+                budget,
+                self.runner,
+                spool.path(),
+            )?;
             let _ = cell.set(made.ok().map(|made| (spool, made)));
         }
         let Some((spool, made)) = cell.get().and_then(Option::as_ref) else { return Ok(None) };
         let same = made.iter().find(|made| made.key() == recorded.observation.key());
-        Ok(same.map(|made| spooled(spool.path(), made)).transpose()?.filter(|array| array.layout == recorded.layout))
+        Ok(same
+            .map(|made| spooled(spool.path(), made))
+            .transpose()?
+            .filter(|array| array.layout == recorded.layout))
     }
 
     /// The reference's device code and the port's source, each with its defines.
@@ -178,5 +214,9 @@ fn residue(reference: Option<&Moved>, port: &Array, limit: &Limit) -> Option<Str
 fn could_be_rounding(finding: &Finding, scalar: Scalar) -> bool {
     let most = (UNPROBED_ROOM * scalar.epsilon()).min(4.0 * Scalar::F16.epsilon());
     let is_finite = finding.first.as_ref().is_none_or(|first| first.error.as_f64().is_finite());
-    is_finite && finding.unlike.is_none_or(|count| count == 0) && [finding.relative_l2, finding.largest_over_peak.or(Some(0.0))].iter().all(|error| error.is_some_and(|error| error <= most))
+    is_finite
+        && finding.unlike.is_none_or(|count| count == 0)
+        && [finding.relative_l2, finding.largest_over_peak.or(Some(0.0))]
+            .iter()
+            .all(|error| error.is_some_and(|error| error <= most))
 }

@@ -60,7 +60,9 @@ pub(super) fn find_written_zeros(
         if !marked.iter().flatten().any(|made| made.key() == observation.key()) {
             continue;
         }
-        mask.iter_mut().zip(zeros(spooled(folder.path(), observation)?)).for_each(|(zero, still)| *zero &= still);
+        mask.iter_mut()
+            .zip(zeros(spooled(folder.path(), observation)?))
+            .for_each(|(zero, still)| *zero &= still);
         if mask.contains(&1) {
             spool(&root.join(MASKS), observation, &Array::from_slice(shape, &mask))?;
             recorded.written_zeros = Some(format!("{MASKS}/{}", observation.key()));
@@ -91,7 +93,8 @@ pub(super) fn unwritten(
         if !made.iter().any(|made| made.key() == observation.key()) {
             continue;
         }
-        let (actual, mask, mark) = (spooled(folder.path(), observation)?, reference.array(mask)?, mark(layout.scalar));
+        let (actual, mask, mark) =
+            (spooled(folder.path(), observation)?, reference.array(mask)?, mark(layout.scalar));
         let elements = actual.bytes.chunks_exact(mark.len()).zip(&mask.bytes).enumerate();
         let mut left = elements.filter(|&(_, (bytes, &is_written))| is_written == 1 && bytes == mark);
         if let Some((first, _)) = left.next() {

@@ -79,7 +79,12 @@ impl Judge<'_> {
     }
 
     /// With no appeal, what one might excuse is inconclusive.
-    fn compare(&self, recorded: &Recorded, actual: &Array, appeal: Option<&Appeal<'_>>) -> Result<Finding, Error> {
+    fn compare(
+        &self,
+        recorded: &Recorded,
+        actual: &Array,
+        appeal: Option<&Appeal<'_>>,
+    ) -> Result<Finding, Error> {
         if actual.layout != recorded.layout {
             return Ok(Finding::wrong_layout(format!(
                 "it is {}, but the reference's is {}",
@@ -105,9 +110,11 @@ impl Judge<'_> {
             return appeal.hear(recorded, actual, self.flushes(), &under);
         }
         let widest = self.reference.probes().filter(|probes| probes.notes().next().is_none()).map(|probes| {
-            Limit::measured(recorded.layout.scalar, &probes.noise(recorded), self.flushes()).times(OWN_ROUNDING_ROOM)
+            Limit::measured(recorded.layout.scalar, &probes.noise(recorded), self.flushes())
+                .times(OWN_ROUNDING_ROOM)
         });
-        Ok(widest.map_or(Finding { verdict: Verdict::Inconclusive, ..finding }, |limit| under(actual, &limit)))
+        Ok(widest
+            .map_or(Finding { verdict: Verdict::Inconclusive, ..finding }, |limit| under(actual, &limit)))
     }
 
     fn flushes(&self) -> bool {
@@ -120,6 +127,9 @@ impl Judge<'_> {
         if self.math == Math::Strict && self.expect == Expect::Identical && is_ieee {
             return Limit { is_unordered: own.is_some_and(|own| own.unordered), ..Limit::bits() };
         }
-        own.map_or_else(|| Limit::measured(recorded.layout.scalar, &recorded.noise, self.flushes()), |own| Limit::user(own, recorded.layout.scalar))
+        own.map_or_else(
+            || Limit::measured(recorded.layout.scalar, &recorded.noise, self.flushes()),
+            |own| Limit::user(own, recorded.layout.scalar),
+        )
     }
 }

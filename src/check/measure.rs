@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
-use super::{Runner, guards, probing};
 use super::job::spooled;
+use super::{Runner, guards, probing};
 use crate::array::Array;
 use crate::backend::{Api, Device, Math};
 use crate::case::Case;
@@ -39,7 +39,8 @@ pub(crate) fn measure(
     let made_from = MadeFrom::of(case)?;
     let scratch = files::scratch_folder()?;
     let root = scratch.path();
-    let finding_inputs = runner.aside(case, None, Instruments { inputs: Inputs::Find, ..Instruments::default() });
+    let finding_inputs =
+        runner.aside(case, None, Instruments { inputs: Inputs::Find, ..Instruments::default() });
     let run = |math: Math, folder: &str| {
         let outcome = finding_inputs.run(case, None, device, math, &root.join(folder));
         outcome.map_err(|error| error.within(format!("the reference on {}", device.id)))
@@ -59,7 +60,8 @@ pub(crate) fn measure(
 
     let mut inputs = outcomes[&Math::Strict].inputs.clone();
     inputs.retain(|name| outcomes.values().all(|outcome| outcome.inputs.contains(name)));
-    let mut condenser = Condenser { root, made, keep, stored: HashMap::new(), noises: HashMap::new(), varies: false };
+    let mut condenser =
+        Condenser { root, made, keep, stored: HashMap::new(), noises: HashMap::new(), varies: false };
     let mut runs = BTreeMap::new();
     for (math, Outcome { compiler, observations, timing, .. }) in outcomes {
         (runner.watcher)(&case.title(), Progress { doing: "measuring noise".into(), fraction: None });
@@ -80,10 +82,20 @@ pub(crate) fn measure(
         portproof: env!("CARGO_PKG_VERSION").into(),
     };
     let is_repeatable = !has_atomics && !condenser.varies;
-    let mut record =
-        Record { origin, made_from, notes, library_calls, inputs, is_repeatable, probes: None, launches: None, runs };
+    let mut record = Record {
+        origin,
+        made_from,
+        notes,
+        library_calls,
+        inputs,
+        is_repeatable,
+        probes: None,
+        launches: None,
+        runs,
+    };
     if keep == Keep::Marked {
-        record.probes = Some(probing::probe(case, device, &record, &root.join(Math::Strict.to_string()), runner)?);
+        record.probes =
+            Some(probing::probe(case, device, &record, &root.join(Math::Strict.to_string()), runner)?);
         if !condenser.varies {
             let budget = probing::budget(case, runner, record.runs[&Math::Strict].timing.seconds);
             record.launches = Some(trace::record(case, device, 3 * budget, runner, root)?);
@@ -154,7 +166,16 @@ impl Condenser<'_> {
             Contents::Fingerprint(Fingerprint::of(&array, math == Math::Strict))
         };
         let (has_signal, non_finite) = survey(&array);
-        Ok(Recorded { observation, layout: array.layout, sha256, has_signal, non_finite, noise, contents, written_zeros: None })
+        Ok(Recorded {
+            observation,
+            layout: array.layout,
+            sha256,
+            has_signal,
+            non_finite,
+            noise,
+            contents,
+            written_zeros: None,
+        })
     }
 }
 

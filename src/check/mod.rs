@@ -1,8 +1,8 @@
 //! Checks the ports of a case against its reference: every port, on every device, in every mode.
 
 mod appeal;
-mod guards;
 mod early;
+mod guards;
 mod job;
 mod judge;
 mod measure;
@@ -14,11 +14,11 @@ pub(crate) mod worker;
 
 use std::path::Path;
 
+pub(crate) use early::EarlyJudge;
 pub(crate) use guards::variation;
 pub(crate) use job::{Job, spool, spooled};
-pub(crate) use probing::budget;
-pub(crate) use early::EarlyJudge;
 pub(crate) use measure::{Keep, measure};
+pub(crate) use probing::budget;
 pub(crate) use program::PLACEHOLDERS;
 pub(crate) use runner::{Runner, Watcher, port_program};
 
@@ -141,7 +141,8 @@ pub(crate) fn judge_port(
 ) -> Result<Row, Error> {
     let mut row = Row::new(Some(port), Some(device.clone()), math, true);
     let is_first_mode = math == Math::Strict;
-    Trial { case, port: Some(port), device: Some(device), reference, runner, is_first_mode }.hold(&mut row, spool)?;
+    Trial { case, port: Some(port), device: Some(device), reference, runner, is_first_mode }
+        .hold(&mut row, spool)?;
     Ok(row)
 }
 
@@ -218,7 +219,8 @@ pub(crate) fn reference(
         (None | Some(ReferenceKind::Golden), Some(path)) => {
             let golden = Reference::from_golden(path, case)?;
             if fast && !golden.record.runs.contains_key(&Math::Fast) {
-                let message = "the golden has no fast mode; record it again with `record --force --math fast`";
+                let message =
+                    "the golden has no fast mode; record it again with `record --force --math fast`";
                 return Err(Error::new(ErrorKind::NoVerdict, message));
             }
             Ok((ReferenceKind::Golden, golden))
@@ -240,8 +242,14 @@ pub(crate) fn reference(
 }
 
 /// The probes of a reference, which a live one runs when they are first asked for.
-pub(crate) fn probes<'a>(case: &Case, reference: &'a Reference, runner: &Runner) -> Result<Option<&'a Probes>, Error> {
-    if let (Some((device, probes)), Arrays::Scratch(root), None) = (&reference.live, &reference.arrays, reference.probes()) {
+pub(crate) fn probes<'a>(
+    case: &Case,
+    reference: &'a Reference,
+    runner: &Runner,
+) -> Result<Option<&'a Probes>, Error> {
+    if let (Some((device, probes)), Arrays::Scratch(root), None) =
+        (&reference.live, &reference.arrays, reference.probes())
+    {
         let strict = root.path().join(Math::Strict.to_string());
         let _ = probes.set(probing::probe(case, device, &reference.record, &strict, runner)?);
     }

@@ -33,7 +33,8 @@ pub(super) fn run_probed(
     runner: &Runner,
     spool: &Path,
 ) -> Result<Result<Vec<Observation>, String>, Error> {
-    let instruments = Instruments { probe: Some(probe), unguarded: true, budget: Some(budget), ..Instruments::default() };
+    let instruments =
+        Instruments { probe: Some(probe), unguarded: true, budget: Some(budget), ..Instruments::default() };
     match runner.aside(case, port, instruments).run(case, port, device, Math::Strict, spool) {
         Ok(outcome) => Ok(Ok(outcome.observations)),
         Err(error) if error.kind == ErrorKind::NoVerdict => Err(error),
@@ -58,13 +59,24 @@ fn hindrance(error: &Error) -> String {
 }
 
 /// `strict` is the folder of the reference's run in strict mode.
-pub(super) fn probe(case: &Case, device: &Device, record: &Record, strict: &Path, runner: &Runner) -> Result<Probes, Error> {
+pub(super) fn probe(
+    case: &Case,
+    device: &Device,
+    record: &Record,
+    strict: &Path,
+    runner: &Runner,
+) -> Result<Probes, Error> {
     let run = &record.runs[&Math::Strict];
     let budget = budget(case, runner, run.timing.seconds);
     let measure = |probed: &mut Probed, probe: Probe, device: Result<Device, String>, scalars: &[Scalar]| {
-        let is_wanted = |recorded: &&Recorded| recorded.observation.written && scalars.contains(&recorded.layout.scalar);
-        let wanted: BTreeMap<String, &Recorded> =
-            run.observations.iter().filter(is_wanted).map(|recorded| (recorded.observation.key(), recorded)).collect();
+        let is_wanted =
+            |recorded: &&Recorded| recorded.observation.written && scalars.contains(&recorded.layout.scalar);
+        let wanted: BTreeMap<String, &Recorded> = run
+            .observations
+            .iter()
+            .filter(is_wanted)
+            .map(|recorded| (recorded.observation.key(), recorded))
+            .collect();
         if wanted.is_empty() {
             return Ok(());
         }

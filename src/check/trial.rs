@@ -34,7 +34,8 @@ impl Trial<'_> {
     /// The run's observations stay in `spool`.
     pub fn hold(&self, row: &mut Row, spool: &Path) -> Result<(), Error> {
         let made = self.run_and_judge(row, self.runner, spool)?;
-        let (Some(port), Some(device), true) = (self.port, self.device, row.judgement.verdict.passes()) else {
+        let (Some(port), Some(device), true) = (self.port, self.device, row.judgement.verdict.passes())
+        else {
             return Ok(());
         };
         let (mut breach, is_cheap) = (None, row.speed.seconds < Some(CHEAP_SECONDS));
@@ -47,7 +48,10 @@ impl Trial<'_> {
             let runner = self.runner.aside(self.case, Some(&port.name), self.runner.instruments.clone());
             self.run_and_judge(&mut again, &runner, folder.path())?;
             if !again.judgement.verdict.passes() {
-                again.judgement.notes.push("that was its second run; the first passed, so it may have a race".into());
+                again
+                    .judgement
+                    .notes
+                    .push("that was its second run; the first passed, so it may have a race".into());
                 *row = again;
                 return Ok(());
             }
@@ -58,7 +62,8 @@ impl Trial<'_> {
                     && expected.iter().any(|recorded| recorded.observation.key() == made.key())
             };
             let why = "; the reference's do not, so look for a race, or give a limit under [tolerances] if it is meant";
-            breach = guards::variation(made.iter().filter(must_repeat), [spool, folder.path()])?.map(|what| what + why);
+            breach = guards::variation(made.iter().filter(must_repeat), [spool, folder.path()])?
+                .map(|what| what + why);
         }
         if breach.is_some() {
             (row.judgement.verdict, row.judgement.reason) = (Verdict::Failed, breach);
@@ -79,15 +84,20 @@ impl Trial<'_> {
             }
             (_, Some(device)) => {
                 let inputs = Inputs::Guard(reference.record.inputs.clone());
-                let runner = Runner { instruments: Instruments { inputs, ..runner.instruments.clone() }, ..runner.clone() };
-                let outcome = runner.run(case, port.map(|port| port.name.as_str()), device, row.math, spool)?;
+                let runner = Runner {
+                    instruments: Instruments { inputs, ..runner.instruments.clone() },
+                    ..runner.clone()
+                };
+                let outcome =
+                    runner.run(case, port.map(|port| port.name.as_str()), device, row.math, spool)?;
                 row.set_timing(outcome.timing);
                 (row.compiler, notes) = (Some(outcome.compiler), outcome.notes);
                 outcome.observations
             }
             (_, None) => unreachable!("only a program has no device"),
         };
-        row.judgement = self.judge(&expected, row.math, row.speed.seconds.unwrap_or_default(), &made, spool)?;
+        row.judgement =
+            self.judge(&expected, row.math, row.speed.seconds.unwrap_or_default(), &made, spool)?;
         row.judgement.notes.extend(notes);
         Ok(made)
     }
@@ -101,9 +111,15 @@ impl Trial<'_> {
         spool: &Path,
     ) -> Result<Judgement, Error> {
         let Self { case, port, device, reference, runner, .. } = *self;
-        let appeal = Appeal::new(case, reference, runner, port.zip(device).map(|(port, device)| (port, device, seconds)));
+        let appeal = Appeal::new(
+            case,
+            reference,
+            runner,
+            port.zip(device).map(|(port, device)| (port, device, seconds)),
+        );
         let expect = port.map_or(Expect::Equivalent, |port| port.expect);
-        let mut judgement = Judge { case, reference, expected, math, expect, device }.judge(made, spool, &appeal)?;
+        let mut judgement =
+            Judge { case, reference, expected, math, expect, device }.judge(made, spool, &appeal)?;
         judgement.notes.extend(appeal.notes.into_inner());
         Ok(judgement)
     }

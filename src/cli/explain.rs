@@ -55,10 +55,17 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let sets = Case::load_sets(arguments.case.request(&located, &arguments.ports))?;
     let names = port_names(&sets[0], &arguments.ports)?;
     let mut save = arguments.save.as_deref();
-    if let Some(folder) = save.filter(|folder| folder.read_dir().map_or(folder.exists(), |mut names| names.next().is_some())) {
-        return Err(Error::bad_input(format!("{} exists; `--save` needs a new or empty folder", folder.display())));
+    if let Some(folder) =
+        save.filter(|folder| folder.read_dir().map_or(folder.exists(), |mut names| names.next().is_some()))
+    {
+        return Err(Error::bad_input(format!(
+            "{} exists; `--save` needs a new or empty folder",
+            folder.display()
+        )));
     } else if save.is_some() && located.unpacked.is_some() {
-        return Err(Error::bad_input("a saved case names its sources, so save a built-in one from a checkout of portproof"));
+        return Err(Error::bad_input(
+            "a saved case names its sources, so save a built-in one from a checkout of portproof",
+        ));
     }
     let (device, display) = (arguments.on.first()?, Display::new());
     let runner = arguments.case.runner(&display, false)?;
@@ -87,14 +94,25 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
         explanations: &'a [Explanation],
     }
     let text = explanations.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
-    Ok(Output::new("explain", Status::of(explanations.iter().map(verdict)), text, Json { explanations: &explanations }))
+    Ok(Output::new(
+        "explain",
+        Status::of(explanations.iter().map(verdict)),
+        text,
+        Json { explanations: &explanations },
+    ))
 }
 
 fn port_names(case: &Case, chosen: &[PortChoice]) -> Result<Vec<String>, Error> {
     let named = chosen.iter().map(|choice| case.port(&choice.name)).collect::<Result<Vec<_>, _>>()?;
-    let ports = if named.is_empty() { case.ports.iter().filter(|port| port.runs_on_opencl()).collect() } else { named };
+    let ports = if named.is_empty() {
+        case.ports.iter().filter(|port| port.runs_on_opencl()).collect()
+    } else {
+        named
+    };
     if ports.is_empty() || ports.iter().any(|port| !port.runs_on_opencl()) {
-        return Err(Error::bad_input("a port that is a program shows no launches; `check` gives its first bad observation"));
+        return Err(Error::bad_input(
+            "a port that is a program shows no launches; `check` gives its first bad observation",
+        ));
     }
     Ok(ports.iter().map(|port| port.name.clone()).collect())
 }

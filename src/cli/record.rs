@@ -106,7 +106,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
         };
         let observations = &reference.record.runs[&Math::Default].observations;
         let probes = reference.record.probes.clone().unwrap_or_default();
-        let noise = observations.iter().map(|recorded| probes.noise(recorded).relative_l2).fold(0.0, f64::max);
+        let noise =
+            observations.iter().map(|recorded| probes.noise(recorded).relative_l2).fold(0.0, f64::max);
         let notes: Vec<String> = probes.notes().collect();
         let _ = writeln!(text, "recorded {} ({} kB)\n  {report}", path.display(), bytes.div_ceil(1000));
         let _ = writeln!(

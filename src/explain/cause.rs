@@ -83,7 +83,10 @@ impl Experiments<'_> {
     fn rerun(&self, side: Side<'_>, probe: Option<Probe>) -> Result<Option<(Array, TempDir)>, Error> {
         let folder = files::scratch_folder()?;
         let budget = Some(check::budget(side.case, side.runner, 0.0));
-        let ran = side.run(Instruments { probe, unguarded: probe.is_some(), budget, ..Instruments::default() }, folder.path());
+        let ran = side.run(
+            Instruments { probe, unguarded: probe.is_some(), budget, ..Instruments::default() },
+            folder.path(),
+        );
         let array = ran.and_then(|_| check::spooled(folder.path(), &self.recorded.observation)).ok();
         Ok(array.filter(|array| array.layout == self.actual.layout).map(|array| (array, folder)))
     }
@@ -94,7 +97,9 @@ impl Experiments<'_> {
 
     fn reference_with(&self, probe: Probe) -> Result<Option<Array>, Error> {
         let Some((device, _)) = &self.reference.live else { return Ok(None) };
-        Ok(self.rerun(Side { port: None, device, math: Math::Strict, ..self.side }, Some(probe))?.map(|(array, _)| array))
+        Ok(self
+            .rerun(Side { port: None, device, math: Math::Strict, ..self.side }, Some(probe))?
+            .map(|(array, _)| array))
     }
 
     fn is_strict_reference(&self, array: &Array) -> bool {
@@ -110,12 +115,18 @@ impl Experiments<'_> {
     fn variation(&self) -> Result<Option<Cause>, Error> {
         for _ in 0..REPEATS {
             let Some((again, folder)) = self.rerun(self.side, None)? else { continue };
-            let Some(varies) = check::variation([&self.recorded.observation], [self.spool, folder.path()])? else { continue };
+            let Some(varies) = check::variation([&self.recorded.observation], [self.spool, folder.path()])?
+            else {
+                continue;
+            };
             let mut noise = Noise::default();
             noise.include_norm(self.actual, &again);
             let is_rounding = noise.unlike == 0 && noise.relative_l2 < again.layout.scalar.epsilon().sqrt();
             return Ok(Some(match is_rounding && self.source()?.contains("atom") {
-                true => Cause { kind: Kind::SummationOrder, evidence: format!("the port has atomics, and {varies}") },
+                true => Cause {
+                    kind: Kind::SummationOrder,
+                    evidence: format!("the port has atomics, and {varies}"),
+                },
                 false => self.sanitizer()?.unwrap_or(Cause { kind: Kind::Race, evidence: varies }),
             }));
         }
@@ -123,12 +134,15 @@ impl Experiments<'_> {
     }
 
     fn denormals(&self) -> Result<Option<Cause>, Error> {
-        let found = |evidence: &str| Ok(Some(Cause { kind: Kind::FlushedDenormals, evidence: evidence.into() }));
+        let found =
+            |evidence: &str| Ok(Some(Cause { kind: Kind::FlushedDenormals, evidence: evidence.into() }));
         let tiny = self.actual.layout.scalar.smallest_normal();
         if let Some(expected) = self.expected {
             let pairs = expected.numbers().zip(self.actual.numbers()).map(|(e, a)| (e.as_f64(), a.as_f64()));
             let mut differing = pairs.filter(|(e, a)| e != a && !(e.is_nan() && a.is_nan())).peekable();
-            if differing.peek().is_some() && differing.all(|(e, a)| e.abs().max(a.abs()) < tiny && (e == 0.0 || a == 0.0)) {
+            if differing.peek().is_some()
+                && differing.all(|(e, a)| e.abs().max(a.abs()) < tiny && (e == 0.0 || a == 0.0))
+            {
                 return found("wherever they differ, one side has a denormal and the other zero");
             }
         }
@@ -137,16 +151,20 @@ impl Experiments<'_> {
             && self.port_with(Math::Strict, None)?.is_some_and(|strict| self.is_strict_reference(&strict))
             && self.port_with(Math::Strict, Some(Probe::Flushed))?.is_some_and(is_flushed)
         {
-            return found("in strict mode the port has the reference's bits, and -cl-denorms-are-zero alone brings the difference back");
+            return found(
+                "in strict mode the port has the reference's bits, and -cl-denorms-are-zero alone brings the difference back",
+            );
         }
         Ok(None)
     }
 
     fn contraction(&self) -> Result<Option<Cause>, Error> {
         let unfused = self.port_with(self.side.math, Some(Probe::Unfused))?;
-        let evidence = "with no fused multiply-add on either side, the port gives the reference's bits".into();
+        let evidence =
+            "with no fused multiply-add on either side, the port gives the reference's bits".into();
         let is_confirmed = unfused.is_some_and(|unfused| {
-            let is_reference = || Ok(self.reference_with(Probe::Unfused)?.is_some_and(|other| same(&other, &unfused)));
+            let is_reference =
+                || Ok(self.reference_with(Probe::Unfused)?.is_some_and(|other| same(&other, &unfused)));
             self.is_strict_reference(&unfused) || is_reference().unwrap_or_else(|_: Error| false)
         });
         Ok(is_confirmed.then_some(Cause { kind: Kind::Contraction, evidence }))
@@ -157,25 +175,41 @@ impl Experiments<'_> {
         if calls.is_empty() {
             calls.clone_from(&self.reference.record.library_calls);
         }
-        let Some(expected) = (!calls.is_empty()).then(|| self.reference_with(Probe::RoundedLibrary)).transpose()?.flatten() else {
+        let Some(expected) =
+            (!calls.is_empty()).then(|| self.reference_with(Probe::RoundedLibrary)).transpose()?.flatten()
+        else {
             return Ok(None);
         };
-        let evidence = format!("with {} computed in f64 and rounded on both sides, the port gives the reference's bits", calls.join(", "));
-        if self.port_with(Math::Strict, Some(Probe::RoundedLibrary))?.is_some_and(|actual| same(&actual, &expected)) {
+        let evidence = format!(
+            "with {} computed in f64 and rounded on both sides, the port gives the reference's bits",
+            calls.join(", ")
+        );
+        if self
+            .port_with(Math::Strict, Some(Probe::RoundedLibrary))?
+            .is_some_and(|actual| same(&actual, &expected))
+        {
             return Ok(Some(Cause { kind: Kind::MathsLibrary, evidence }));
         }
         // Nothing is wider than f64 in OpenCL, so there the probes must tell.
         let is_f64 = self.actual.layout.scalar == Scalar::F64;
-        let evidence = format!("moving the results of {} within OpenCL's allowed error moves the reference as much", calls.join(", "));
+        let evidence = format!(
+            "moving the results of {} within OpenCL's allowed error moves the reference as much",
+            calls.join(", ")
+        );
         let probes = check::probes(self.side.case, self.reference, self.side.runner)?;
-        let is_confirmed = is_f64 && self.is_within(probes.and_then(|probes| probes.library.of(self.recorded)).map(|moved| &moved.noise));
+        let is_confirmed = is_f64
+            && self.is_within(
+                probes.and_then(|probes| probes.library.of(self.recorded)).map(|moved| &moved.noise),
+            );
         Ok(is_confirmed.then_some(Cause { kind: Kind::MathsLibrary, evidence }))
     }
 
     /// Whether a probe moves the reference at all, and by enough to cover the difference.
     fn is_within(&self, noise: Option<&Noise>) -> bool {
         noise.filter(|noise| noise.relative_l2 > 0.0).zip(self.expected).is_some_and(|(noise, expected)| {
-            Finding::of_arrays(expected, self.actual, &Limit::measured(expected.layout.scalar, noise, false)).verdict.passes()
+            Finding::of_arrays(expected, self.actual, &Limit::measured(expected.layout.scalar, noise, false))
+                .verdict
+                .passes()
         })
     }
 
@@ -183,29 +217,41 @@ impl Experiments<'_> {
         let found = |evidence: String| Some(Cause { kind: Kind::SummationOrder, evidence });
         if self.actual.layout.scalar == Scalar::F64 {
             let probes = check::probes(self.side.case, self.reference, self.side.runner)?;
-            let is_confirmed = self.is_within(probes.and_then(|probes| probes.wide.of(self.recorded)).map(|moved| &moved.noise));
-            return Ok(found("the reference is as far from itself in long double".into()).filter(|_| is_confirmed));
+            let is_confirmed = self
+                .is_within(probes.and_then(|probes| probes.wide.of(self.recorded)).map(|moved| &moved.noise));
+            return Ok(
+                found("the reference is as far from itself in long double".into()).filter(|_| is_confirmed)
+            );
         }
         let wide = Probe::Precision(Precision::Double);
-        let (Some(expected), Some(wide_expected)) = (self.expected, self.reference_with(wide)?) else { return Ok(None) };
+        let (Some(expected), Some(wide_expected)) = (self.expected, self.reference_with(wide)?) else {
+            return Ok(None);
+        };
         let Some(wide_actual) = self.port_with(Math::Strict, Some(wide))? else { return Ok(None) };
-        let [before, after] = [(expected, self.actual), (&wide_expected, &wide_actual)].map(|(expected, actual)| {
-            let mut noise = Noise::default();
-            noise.include_norm(expected, actual);
-            if noise.unlike == 0 { noise.relative_l2 } else { f64::INFINITY }
-        });
-        let evidence = format!("with f32 as f64 on both sides, the relative L2 error falls from {before:.1e} to {after:.1e}");
+        let [before, after] =
+            [(expected, self.actual), (&wide_expected, &wide_actual)].map(|(expected, actual)| {
+                let mut noise = Noise::default();
+                noise.include_norm(expected, actual);
+                if noise.unlike == 0 { noise.relative_l2 } else { f64::INFINITY }
+            });
+        let evidence = format!(
+            "with f32 as f64 on both sides, the relative L2 error falls from {before:.1e} to {after:.1e}"
+        );
         Ok(found(evidence).filter(|_| after < before / 16.0 && after < Scalar::F32.epsilon()))
     }
 
     /// A device that runs a group's work-items one after another hides a race from [`Self::variation`].
     fn sanitizer(&self) -> Result<Option<Cause>, Error> {
         let Side { case, device, runner, .. } = self.side;
-        let sanitized = sanitize::require_oclgrind().and_then(|()| sanitize::sanitize(case, self.port, device, runner));
+        let sanitized =
+            sanitize::require_oclgrind().and_then(|()| sanitize::sanitize(case, self.port, device, runner));
         let mut findings = sanitized.into_iter().flat_map(|sanitized| sanitized.findings);
         Ok(findings.find(|finding| finding.kind == sanitize::Kind::Race).map(|race| {
             let sites = race.sites.iter().map(|site| format!("\n{}:{}: {}", site.file, site.line, site.text));
-            Cause { kind: Kind::Race, evidence: format!("Oclgrind finds a {}{}", race.title(), sites.collect::<String>()) }
+            Cause {
+                kind: Kind::Race,
+                evidence: format!("Oclgrind finds a {}{}", race.title(), sites.collect::<String>()),
+            }
         }))
     }
 }

@@ -25,7 +25,11 @@ struct Found {
     cause: Option<Cause>,
 }
 
-pub(super) fn fill(explanation: &mut Explanation, checked: &Checked<'_>, save_to: Option<&Path>) -> Result<(), Error> {
+pub(super) fn fill(
+    explanation: &mut Explanation,
+    checked: &Checked<'_>,
+    save_to: Option<&Path>,
+) -> Result<(), Error> {
     let recorded = checked.reference.record.runs[&checked.side.math].timing.launches;
     let found = if checked.port.sequence.is_some() && checked.row.speed.launches != Some(recorded) {
         Err("the port has a launch sequence of its own, so only observations can be compared".to_owned())
@@ -43,7 +47,8 @@ pub(super) fn fill(explanation: &mut Explanation, checked: &Checked<'_>, save_to
             if let Some(folder) = save_to {
                 explanation.saved = save(checked, launch.moment.launch, folder)?;
             }
-            (explanation.first_launch, explanation.patterns, explanation.cause) = (Some(launch), patterns, cause);
+            (explanation.first_launch, explanation.patterns, explanation.cause) =
+                (Some(launch), patterns, cause);
         }
         Err(why) => explanation.notes.push(why),
     }
@@ -53,38 +58,57 @@ pub(super) fn fill(explanation: &mut Explanation, checked: &Checked<'_>, save_to
 /// The inner error says why there is no launch to name.
 fn by_digests(checked: &Checked<'_>, notes: &mut Vec<String>) -> Result<Result<Found, String>, Error> {
     let Some(launches) = checked.reference.record.launches.as_ref() else {
-        return Ok(Err(format!("the golden has no digests, as its runs vary or it predates them; {TRY_LIVE}")));
+        return Ok(Err(format!(
+            "the golden has no digests, as its runs vary or it predates them; {TRY_LIVE}"
+        )));
     };
     if checked.side.math != Math::Strict {
         return Ok(Err(format!("a golden has digests of strict mode only; {TRY_LIVE}")));
     }
     let Some((moment, kind)) = trace::follow(checked.side, checked.reference, launches)? else {
-        return Ok(Err(format!("no launch leaves the golden's digests as far as they can be followed; {TRY_LIVE}")));
+        return Ok(Err(format!(
+            "no launch leaves the golden's digests as far as they can be followed; {TRY_LIVE}"
+        )));
     };
-    let mut observed = checked.reference.record.runs[&Math::Strict].observations.iter().zip(&checked.row.judgement.observations);
+    let mut observed = checked.reference.record.runs[&Math::Strict]
+        .observations
+        .iter()
+        .zip(&checked.row.judgement.observations);
     if checked.port.sequence.is_some()
         && observed.any(|(recorded, compared)| {
             let observation = &recorded.observation;
-            compared.finding.verdict == Verdict::Identical && observation.written && observation.launches >= moment.launch
+            compared.finding.verdict == Verdict::Identical
+                && observation.written
+                && observation.launches >= moment.launch
         })
     {
         return Ok(Err("the port's own launches do not match the reference's one for one".into()));
     }
     if checked.port.sequence.is_none() && kind.kernel != moment.kernel {
-        return Ok(Err(format!("the script takes another course at {moment}: the reference launches `{}` there", kind.kernel)));
+        return Ok(Err(format!(
+            "the script takes another course at {moment}: the reference launches `{}` there",
+            kind.kernel
+        )));
     }
     let folder = files::scratch_folder()?;
     let replay = replays(checked, &[moment.launch], folder.path())?.pop();
     let replayed = replay.map(|replay| self::replay(checked, &replay, &moment, true)).transpose();
     Ok(match replayed.map(Option::flatten) {
-        Ok(Some(found)) if passes(&found) && !checked.row.judgement.verdict.passes() && is_rounding(&found) => {
-            Err(format!("the bits first differ at {moment}, but only by rounding; {TRY_LIVE} that is at fault"))
+        Ok(Some(found))
+            if passes(&found) && !checked.row.judgement.verdict.passes() && is_rounding(&found) =>
+        {
+            Err(format!(
+                "the bits first differ at {moment}, but only by rounding; {TRY_LIVE} that is at fault"
+            ))
         }
         Ok(Some(found)) => Ok(with_race_if_gone(found)),
         outcome => {
-            let why = outcome.err().map_or("this launch cannot be replayed from a golden".into(), |error| error.message);
+            let why = outcome
+                .err()
+                .map_or("this launch cannot be replayed from a golden".into(), |error| error.message);
             notes.push(format!("the element is not known: {why}"));
-            let launch = Launch { moment, buffers: kind.buffers, element: None, replay: None, passed_over: 0 };
+            let launch =
+                Launch { moment, buffers: kind.buffers, element: None, replay: None, passed_over: 0 };
             Ok(Found { launch, patterns: Vec::new(), cause: None })
         }
     })
@@ -103,7 +127,8 @@ fn with_race_if_gone(found: Found) -> Found {
     let evidence = "the launch differed in the run, but not when it was replayed from the same inputs; \
         a variable that the case does not declare can cause that too";
     let is_gone = passes(&found) && found.patterns.is_empty();
-    let cause = found.cause.or_else(|| is_gone.then(|| Cause { kind: cause::Kind::Race, evidence: evidence.into() }));
+    let cause =
+        found.cause.or_else(|| is_gone.then(|| Cause { kind: cause::Kind::Race, evidence: evidence.into() }));
     Found { cause, ..found }
 }
 
@@ -112,13 +137,17 @@ fn beside_reference(checked: &Checked<'_>, device: &Device) -> Result<Result<Fou
     let (mut from, mut passed_over) = (1, 0);
     for _ in 0..MOST_ROUNDS {
         let folder = files::scratch_folder()?;
-        let mut log = checked.side.trace(pair(checked, device, Pairing::InStep { from }), None, folder.path())?;
+        let mut log =
+            checked.side.trace(pair(checked, device, Pairing::InStep { from }), None, folder.path())?;
         log.suspects.truncate(if wants_fault { usize::MAX } else { 1 });
         let launches: Vec<u64> = log.suspects.iter().map(|suspect| suspect.moment.launch).collect();
         let replays = replays(checked, &launches, folder.path())?;
         for suspect in &log.suspects {
             let replay = replays.iter().find(|replay| replay.reference.launch == suspect.moment.launch);
-            let replayed = replay.map(|replay| self::replay(checked, replay, &suspect.moment, !wants_fault)).transpose()?.flatten();
+            let replayed = replay
+                .map(|replay| self::replay(checked, replay, &suspect.moment, !wants_fault))
+                .transpose()?
+                .flatten();
             let [expected, actual] = suspect.arrays(folder.path())?;
             let patterns = pattern::describe(&expected, &actual, None, Some(suspect.moment.block));
             let is_slight = patterns.last().is_none_or(|pattern| pattern.kind == pattern::Kind::LastBits);
@@ -132,7 +161,10 @@ fn beside_reference(checked: &Checked<'_>, device: &Device) -> Result<Result<Fou
                 // Only the run itself has shown the difference.
                 replayed => {
                     let element = Finding::of_arrays(&expected, &actual, &Limit::bits()).largest;
-                    let (cause, replay) = replayed.map(with_race_if_gone).map(|found| (found.cause, found.launch.replay)).unzip();
+                    let (cause, replay) = replayed
+                        .map(with_race_if_gone)
+                        .map(|found| (found.cause, found.launch.replay))
+                        .unzip();
                     let (moment, buffers) = (suspect.moment.clone(), vec![suspect.buffer.clone()]);
                     let launch = Launch { moment, buffers, element, replay: replay.flatten(), passed_over };
                     Found { launch, patterns, cause: cause.flatten() }
@@ -143,7 +175,9 @@ fn beside_reference(checked: &Checked<'_>, device: &Device) -> Result<Result<Fou
         }
         match launches.last().filter(|_| log.has_more) {
             Some(last) => from = last + 1,
-            None if passed_over == 0 => return Ok(Err("no launch differs when it starts from the reference's inputs".into())),
+            None if passed_over == 0 => {
+                return Ok(Err("no launch differs when it starts from the reference's inputs".into()));
+            }
             None => {
                 return Ok(Err(format!(
                     "no launch is at fault: from the reference's inputs, each of the {passed_over} that differ most is \
@@ -156,7 +190,11 @@ fn beside_reference(checked: &Checked<'_>, device: &Device) -> Result<Result<Fou
 }
 
 fn pair(checked: &Checked<'_>, reference: &Device, pairing: Pairing) -> Trace {
-    Trace::Pair { reference: reference.clone(), pairing, patience: checked.side.runner.patience(checked.side.case) }
+    Trace::Pair {
+        reference: reference.clone(),
+        pairing,
+        patience: checked.side.runner.patience(checked.side.case),
+    }
 }
 
 fn drift(checked: &Checked<'_>, device: &Device, launches: u64) -> Result<Vec<Point>, Error> {
@@ -186,13 +224,20 @@ fn replays<'a>(checked: &Checked<'a>, launches: &[u64], folder: &Path) -> Result
         None if has_own => Vec::new(),
         None => save(side, "port-launches")?,
     };
-    let mut own = if has_own && !of_reference.is_empty() { save(side, "port-launches")? } else { Vec::new() }.into_iter();
-    let replay = |reference: Saved| Replay { case: side.case, port, device: side.device, reference, own: own.next() };
+    let mut own = if has_own && !of_reference.is_empty() { save(side, "port-launches")? } else { Vec::new() }
+        .into_iter();
+    let replay =
+        |reference: Saved| Replay { case: side.case, port, device: side.device, reference, own: own.next() };
     Ok(of_reference.into_iter().map(replay).filter(|replay| replay.own.is_some() == has_own).collect())
 }
 
 /// Checks a launch by itself. Its pattern and cause are looked for if it does not pass, or if `is_final`.
-fn replay(checked: &Checked<'_>, replay: &Replay<'_>, moment: &Moment, is_final: bool) -> Result<Option<Found>, Error> {
+fn replay(
+    checked: &Checked<'_>,
+    replay: &Replay<'_>,
+    moment: &Moment,
+    is_final: bool,
+) -> Result<Option<Found>, Error> {
     let folder = files::scratch_folder()?;
     let Some(case) = replay.write(folder.path())? else { return Ok(None) };
     let Side { math, runner, .. } = checked.side;
@@ -203,8 +248,11 @@ fn replay(checked: &Checked<'_>, replay: &Replay<'_>, moment: &Moment, is_final:
 
     let (first, mut judgement) = (alone.first_observation(), alone.row.judgement.clone());
     // One launch may well leave only zeros, which is no doubt about the case.
-    if judgement.verdict == Verdict::Inconclusive && judgement.observations.iter().all(|c| c.finding.verdict.passes()) {
-        (judgement.verdict, judgement.reason) = (first.map_or(Verdict::Identical, |first| first.finding.verdict), None);
+    if judgement.verdict == Verdict::Inconclusive
+        && judgement.observations.iter().all(|c| c.finding.verdict.passes())
+    {
+        (judgement.verdict, judgement.reason) =
+            (first.map_or(Verdict::Identical, |first| first.finding.verdict), None);
     }
     let (patterns, cause) = match first.filter(|_| is_final || !judgement.verdict.passes()) {
         Some(first) => {
@@ -213,7 +261,10 @@ fn replay(checked: &Checked<'_>, replay: &Replay<'_>, moment: &Moment, is_final:
         }
         None => (Vec::new(), None),
     };
-    let others = judgement.observations.iter().filter(|c| first.is_some_and(|first| c.finding.verdict == first.finding.verdict));
+    let others = judgement
+        .observations
+        .iter()
+        .filter(|c| first.is_some_and(|first| c.finding.verdict == first.finding.verdict));
     let launch = Launch {
         moment: moment.clone(),
         buffers: others.map(|compared| compared.name.clone()).collect(),
@@ -227,6 +278,7 @@ fn replay(checked: &Checked<'_>, replay: &Replay<'_>, moment: &Moment, is_final:
 /// Writes a launch as a case, and gives its file.
 pub(super) fn save(checked: &Checked<'_>, launch: u64, to: &Path) -> Result<Option<PathBuf>, Error> {
     let folder = files::scratch_folder()?;
-    let written = replays(checked, &[launch], folder.path())?.pop().map(|replay| replay.write(to)).transpose()?;
+    let written =
+        replays(checked, &[launch], folder.path())?.pop().map(|replay| replay.write(to)).transpose()?;
     Ok(written.flatten().map(|_| to.join(CASE_FILE)))
 }

@@ -91,16 +91,24 @@ struct Checked<'a> {
 }
 
 impl<'a> Checked<'a> {
-    fn new(port: &'a Port, side: Side<'a>, reference: &'a Reference) -> Result<(Self, Option<ErrorKind>), Error> {
+    fn new(
+        port: &'a Port,
+        side: Side<'a>,
+        reference: &'a Reference,
+    ) -> Result<(Self, Option<ErrorKind>), Error> {
         let (Side { case, device, math, runner, .. }, spool) = (side, files::scratch_folder()?);
-        let (row, failure) = match check::judge_port(case, port, device, math, reference, runner, spool.path()) {
-            Ok(row) => (row, None),
-            Err(error) => {
-                let verdict = check::blame(&error, Some(port)).ok_or_else(|| error.clone())?;
-                let judgement = Judgement::without_run(verdict, error.message);
-                (Row { judgement, ..Row::new(Some(port), Some(device.clone()), math, true) }, Some(error.kind))
-            }
-        };
+        let (row, failure) =
+            match check::judge_port(case, port, device, math, reference, runner, spool.path()) {
+                Ok(row) => (row, None),
+                Err(error) => {
+                    let verdict = check::blame(&error, Some(port)).ok_or_else(|| error.clone())?;
+                    let judgement = Judgement::without_run(verdict, error.message);
+                    (
+                        Row { judgement, ..Row::new(Some(port), Some(device.clone()), math, true) },
+                        Some(error.kind),
+                    )
+                }
+            };
         Ok((Self { port, side, reference, row, spool }, failure))
     }
 
@@ -114,19 +122,26 @@ impl<'a> Checked<'a> {
     }
 
     /// The pattern and cause of an observation's difference. `launch` has the buffer before it, and its block.
-    fn diagnose(&self, compared: &Compared, launch: Option<(&Array, [u32; 3])>) -> Result<(Vec<Pattern>, Option<Cause>), Error> {
+    fn diagnose(
+        &self,
+        compared: &Compared,
+        launch: Option<(&Array, [u32; 3])>,
+    ) -> Result<(Vec<Pattern>, Option<Cause>), Error> {
         let Self { port, side, reference, .. } = *self;
         let mut recorded = reference.record.runs[&side.math].observations.iter();
-        let recorded = recorded.find(|r| (&r.observation.name, r.observation.index) == (&compared.name, compared.index));
+        let recorded =
+            recorded.find(|r| (&r.observation.name, r.observation.index) == (&compared.name, compared.index));
         let Some(recorded) = recorded.filter(|_| compared.finding.basis != Basis::Layout) else {
             return Ok((Vec::new(), None));
         };
         let actual = &check::spooled(self.spool.path(), &recorded.observation)?;
-        let expected = if let Contents::Array(name) = &recorded.contents { Some(reference.array(name)?) } else { None };
+        let expected =
+            if let Contents::Array(name) = &recorded.contents { Some(reference.array(name)?) } else { None };
         let (expected, spool, (before, block)) = (expected.as_ref(), self.spool.path(), launch.unzip());
         let patterns = expected.map(|expected| pattern::describe(expected, actual, before, block));
         let is_costly = self.row.speed.seconds > Some(COSTLY_SECONDS);
-        let cause = Experiments { port, side, reference, recorded, spool, expected, actual }.cause(is_costly)?;
+        let cause =
+            Experiments { port, side, reference, recorded, spool, expected, actual }.cause(is_costly)?;
         Ok((patterns.unwrap_or_default(), cause))
     }
 
@@ -179,8 +194,13 @@ pub(crate) fn explain(
     let save = options.save.filter(|_| !checked.row.judgement.verdict.passes());
     if failure == Some(ErrorKind::Fault) {
         let moment = trace::last_launch(checked.side, &reference.record.inputs)?;
-        explanation.first_launch =
-            moment.map(|moment| Launch { moment, buffers: Vec::new(), element: None, replay: None, passed_over: 0 });
+        explanation.first_launch = moment.map(|moment| Launch {
+            moment,
+            buffers: Vec::new(),
+            element: None,
+            replay: None,
+            passed_over: 0,
+        });
         if let (Some(launch), Some(folder)) = (&explanation.first_launch, save) {
             explanation.saved = locate::save(&checked, launch.moment.launch, folder)?;
         }
@@ -194,7 +214,11 @@ pub(crate) fn explain(
         }
     }
     if save.is_some() && explanation.saved.is_none() {
-        let why = if explanation.first_launch.is_some() { "the launch cannot be replayed" } else { "no launch was found" };
+        let why = if explanation.first_launch.is_some() {
+            "the launch cannot be replayed"
+        } else {
+            "no launch was found"
+        };
         explanation.notes.push(format!("nothing was saved, as {why}"));
     }
     Ok(explanation)

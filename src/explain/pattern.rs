@@ -47,21 +47,35 @@ fn same(a: f64, b: f64) -> bool {
 }
 
 /// `before` is what the buffer held before the launch, and `block` the launch's, where they are known.
-pub(super) fn describe(expected: &Array, actual: &Array, before: Option<&Array>, block: Option<[u32; 3]>) -> Vec<Pattern> {
+pub(super) fn describe(
+    expected: &Array,
+    actual: &Array,
+    before: Option<&Array>,
+    block: Option<[u32; 3]>,
+) -> Vec<Pattern> {
     let values = |array: &Array| array.numbers().map(|number| number.as_f64()).collect::<Vec<f64>>();
     let layout = &expected.layout;
-    let mut found = Differences { layout, expected: values(expected), actual: values(actual), offsets: Vec::new() };
+    let mut found =
+        Differences { layout, expected: values(expected), actual: values(actual), offsets: Vec::new() };
     let error = |at: usize| (found.expected[at] - found.actual[at]).abs();
-    let differing: Vec<usize> = (0..layout.elements()).filter(|&at| !same(found.expected[at], found.actual[at])).collect();
-    let finite_peak = |values: &mut dyn Iterator<Item = f64>| values.filter(|value| value.is_finite()).fold(0.0, f64::max);
+    let differing: Vec<usize> =
+        (0..layout.elements()).filter(|&at| !same(found.expected[at], found.actual[at])).collect();
+    let finite_peak =
+        |values: &mut dyn Iterator<Item = f64>| values.filter(|value| value.is_finite()).fold(0.0, f64::max);
     let largest = finite_peak(&mut differing.iter().map(|&at| error(at)));
-    let is_notable = |&at: &usize| !found.is_close(found.expected[at], found.actual[at]) && (error(at) >= largest / 1e3 || error(at).is_nan());
+    let is_notable = |&at: &usize| {
+        !found.is_close(found.expected[at], found.actual[at])
+            && (error(at) >= largest / 1e3 || error(at).is_nan())
+    };
     let offsets: Vec<usize> = differing.iter().copied().filter(is_notable).collect();
 
     // Cancellation makes a few last bits the leading ones of small results.
     let is_rounding = 10 * offsets.len() < differing.len()
         && offsets.iter().all(|&at| error(at).is_finite())
-        && largest <= LAST_BITS * layout.scalar.epsilon() * finite_peak(&mut found.expected.iter().map(|value| value.abs()));
+        && largest
+            <= LAST_BITS
+                * layout.scalar.epsilon()
+                * finite_peak(&mut found.expected.iter().map(|value| value.abs()));
     let pattern = |kind: Kind, text: String| Pattern { kind, text };
     found.offsets = if is_rounding { differing } else { offsets };
     let (count, all) = (found.offsets.len(), layout.elements());
@@ -69,29 +83,41 @@ pub(super) fn describe(expected: &Array, actual: &Array, before: Option<&Array>,
         return Vec::new();
     }
     let place = match count {
-        1 => Some(pattern(Kind::SingleElement, format!("a single element, {:?}", layout.index_of(found.offsets[0])))),
+        1 => Some(pattern(
+            Kind::SingleElement,
+            format!("a single element, {:?}", layout.index_of(found.offsets[0])),
+        )),
         _ => found.edges().or_else(|| found.seams(block)),
     };
     if is_rounding {
         let scattered = if place.is_some() { "only" } else { "scattered" };
-        return place.into_iter().chain([pattern(Kind::LastBits, format!("{scattered} last bits, in {count} of {all} elements"))]).collect();
+        return place
+            .into_iter()
+            .chain([pattern(Kind::LastBits, format!("{scattered} last bits, in {count} of {all} elements"))])
+            .collect();
     }
     let before = before.filter(|before| before.layout == *layout).map(values);
-    let how = (found.all_fit(Kind::NotFinite, "the port has NaNs or infinities there", |at| !found.actual[at].is_finite()))
-        .or_else(|| {
-            let before = before?;
-            found.all_fit(Kind::Unwritten, "the port leaves there what was there before", |at| same(found.actual[at], before[at]))
+    let how = (found.all_fit(Kind::NotFinite, "the port has NaNs or infinities there", |at| {
+        !found.actual[at].is_finite()
+    }))
+    .or_else(|| {
+        let before = before?;
+        found.all_fit(Kind::Unwritten, "the port leaves there what was there before", |at| {
+            same(found.actual[at], before[at])
         })
-        .or_else(|| found.all_fit(Kind::Zeros, "the port has zeros there", |at| found.actual[at] == 0.0))
-        .or_else(|| found.transposition())
-        .or_else(|| found.shift())
-        .or_else(|| found.constant());
+    })
+    .or_else(|| found.all_fit(Kind::Zeros, "the port has zeros there", |at| found.actual[at] == 0.0))
+    .or_else(|| found.transposition())
+    .or_else(|| found.shift())
+    .or_else(|| found.constant());
     [place, (count > 1).then(|| found.region()), how].into_iter().flatten().collect()
 }
 
 impl Differences<'_> {
     fn is_close(&self, a: f64, b: f64) -> bool {
-        same(a, b) || (a - b).is_finite() && (a - b).abs() <= LAST_BITS * self.layout.scalar.epsilon() * a.abs().max(b.abs())
+        same(a, b)
+            || (a - b).is_finite()
+                && (a - b).abs() <= LAST_BITS * self.layout.scalar.epsilon() * a.abs().max(b.abs())
     }
 
     fn most_fit(&self, fits: impl Fn(usize) -> bool) -> bool {
@@ -106,18 +132,26 @@ impl Differences<'_> {
     /// Each axis that has more than one index, with its extent and stride.
     fn axes(&self) -> impl DoubleEndedIterator<Item = Axis> + '_ {
         let shape = &self.layout.shape;
-        let axis = |number: usize| Axis { number, extent: shape[number], stride: shape[number + 1..].iter().product(), of: shape.len() };
+        let axis = |number: usize| Axis {
+            number,
+            extent: shape[number],
+            stride: shape[number + 1..].iter().product(),
+            of: shape.len(),
+        };
         (0..shape.len()).map(axis).filter(|axis| axis.extent > 1)
     }
 
     fn is_moved_from(&self, at: usize, from: Option<usize>) -> bool {
-        from.and_then(|from| self.expected.get(from)).is_some_and(|&value| self.is_close(value, self.actual[at]))
+        from.and_then(|from| self.expected.get(from))
+            .is_some_and(|&value| self.is_close(value, self.actual[at]))
     }
 
     fn transposition(&self) -> Option<Pattern> {
         let [rows, columns] = self.layout.shape[..] else { return None };
-        self.most_fit(|at| self.is_moved_from(at, Some(at % rows * columns + at / rows)))
-            .then(|| Pattern { kind: Kind::Transposed, text: "the port's array is the reference's, transposed".into() })
+        self.most_fit(|at| self.is_moved_from(at, Some(at % rows * columns + at / rows))).then(|| Pattern {
+            kind: Kind::Transposed,
+            text: "the port's array is the reference's, transposed".into(),
+        })
     }
 
     fn shift(&self) -> Option<Pattern> {
@@ -125,39 +159,57 @@ impl Differences<'_> {
         let mut candidates = steps.flat_map(|by| self.axes().map(move |axis| (axis, by)));
         let (axis, by) = candidates.find(|(axis, by)| {
             let from = |at: usize| at.checked_add_signed(by * axis.stride as isize);
-            let is_inside = |at: usize| axis.index(at).checked_add_signed(*by).is_some_and(|index| index < axis.extent);
+            let is_inside =
+                |at: usize| axis.index(at).checked_add_signed(*by).is_some_and(|index| index < axis.extent);
             self.offsets.iter().filter(|&&at| is_inside(at)).count() >= 4.max(self.offsets.len() / 2)
                 && self.most_fit(|at| !is_inside(at) || self.is_moved_from(at, from(at)))
         })?;
         let side = if by > 0 { "further on" } else { "further back" };
-        let text = format!("a shift: the port has the value that the reference has {} {side}", axis.counted(by.unsigned_abs()));
+        let text = format!(
+            "a shift: the port has the value that the reference has {} {side}",
+            axis.counted(by.unsigned_abs())
+        );
         Some(Pattern { kind: Kind::Shift, text })
     }
 
     /// A constant factor, or a constant offset.
     fn constant(&self) -> Option<Pattern> {
         let fit = |of: &dyn Fn(f64, f64) -> f64, neutral: f64| {
-            let mut each: Vec<f64> = self.offsets.iter().map(|&at| of(self.actual[at], self.expected[at])).collect();
+            let mut each: Vec<f64> =
+                self.offsets.iter().map(|&at| of(self.actual[at], self.expected[at])).collect();
             each.sort_by(f64::total_cmp);
             let median = each[each.len() / 2];
             let room = 0.05 * (median - neutral).abs().min(1e-2 * median.abs());
-            self.most_fit(|at| (of(self.actual[at], self.expected[at]) - median).abs() <= room).then_some(median as f32)
+            self.most_fit(|at| (of(self.actual[at], self.expected[at]) - median).abs() <= room)
+                .then_some(median as f32)
         };
-        let factor = fit(&|actual, expected| actual / expected, 1.0)
-            .map(|factor| Pattern { kind: Kind::Factor, text: format!("a constant factor: the port's values are {factor} times the reference's") });
+        let factor = fit(&|actual, expected| actual / expected, 1.0).map(|factor| Pattern {
+            kind: Kind::Factor,
+            text: format!("a constant factor: the port's values are {factor} times the reference's"),
+        });
         factor.or_else(|| {
             let offset = fit(&|actual, expected| actual - expected, 0.0)?;
-            Some(Pattern { kind: Kind::Offset, text: format!("a constant offset: the port's values are the reference's {offset:+}") })
+            Some(Pattern {
+                kind: Kind::Offset,
+                text: format!("a constant offset: the port's values are the reference's {offset:+}"),
+            })
         })
     }
 
     /// The fewest slices at the ends of the axes that hold every difference.
     fn edges(&self) -> Option<Pattern> {
         let sides: Vec<(Axis, bool)> = self.axes().flat_map(|axis| [(axis, false), (axis, true)]).collect();
-        let depth = |at: usize, (axis, is_end): (Axis, bool)| if is_end { axis.extent - axis.index(at) } else { axis.index(at) + 1 };
-        let mut widths: Vec<usize> = sides.iter().map(|(axis, _)| (axis.extent / 8).clamp(usize::from(axis.extent > 4), REACH)).collect();
+        let depth = |at: usize, (axis, is_end): (Axis, bool)| {
+            if is_end { axis.extent - axis.index(at) } else { axis.index(at) + 1 }
+        };
+        let mut widths: Vec<usize> = sides
+            .iter()
+            .map(|(axis, _)| (axis.extent / 8).clamp(usize::from(axis.extent > 4), REACH))
+            .collect();
         let covers = |widths: &[usize]| {
-            self.offsets.iter().all(|&at| sides.iter().zip(widths).any(|(&side, &width)| depth(at, side) <= width))
+            self.offsets
+                .iter()
+                .all(|&at| sides.iter().zip(widths).any(|(&side, &width)| depth(at, side) <= width))
         };
         if !covers(&widths) {
             return None;
@@ -171,34 +223,53 @@ impl Differences<'_> {
                 }
             }
         }
-        let named = sides.iter().zip(widths).filter(|&(_, width)| width > 0).map(|((axis, is_end), width)| {
-            format!("the {} {}", if *is_end { "last" } else { "first" }, axis.counted(width).trim_start_matches("1 "))
-        });
-        Some(Pattern { kind: Kind::Edges, text: format!("only at the edge: {}", named.collect::<Vec<_>>().join(", ")) })
+        let named =
+            sides.iter().zip(widths).filter(|&(_, width)| width > 0).map(|((axis, is_end), width)| {
+                format!(
+                    "the {} {}",
+                    if *is_end { "last" } else { "first" },
+                    axis.counted(width).trim_start_matches("1 ")
+                )
+            });
+        Some(Pattern {
+            kind: Kind::Edges,
+            text: format!("only at the edge: {}", named.collect::<Vec<_>>().join(", ")),
+        })
     }
 
     /// Differences that all lie beside multiples of the block's extents, or of one power of two.
     fn seams(&self, block: Option<[u32; 3]>) -> Option<Pattern> {
-        let of_block = block.map(|block| self.axes().rev().zip(block.map(|threads| threads as usize)).collect::<Vec<_>>());
+        let of_block = block
+            .map(|block| self.axes().rev().zip(block.map(|threads| threads as usize)).collect::<Vec<_>>());
         let single = (2..=10).rev().flat_map(|power| self.axes().map(move |axis| vec![(axis, 1 << power)]));
         let alone: Vec<Vec<(Axis, usize)>> = of_block.iter().flatten().map(|&period| vec![period]).collect();
         let candidates = alone.into_iter().chain(of_block).chain(single);
-        let periods = candidates.map(|periods| periods.into_iter().filter(|&(axis, period)| (4..axis.extent).contains(&period)).collect::<Vec<_>>()).find(|periods| {
-            let is_beside = |at: usize, &(axis, period): &(Axis, usize)| {
-                let within = axis.index(at) % period;
-                within.min(period - 1 - within) < (period / 8).clamp(1, REACH / 2)
-            };
-            // Three places are too unlikely to lie there by chance.
-            let is_spread = |&(axis, period): &(Axis, usize)| {
-                let blocks = self.offsets.iter().map(|&at| axis.index(at) / period);
-                blocks.clone().min() < blocks.max()
-            };
-            self.offsets.len() >= 3
-                && periods.iter().any(is_spread)
-                && self.offsets.iter().all(|&at| periods.iter().any(|period| is_beside(at, period)))
-        })?;
+        let periods = candidates
+            .map(|periods| {
+                periods
+                    .into_iter()
+                    .filter(|&(axis, period)| (4..axis.extent).contains(&period))
+                    .collect::<Vec<_>>()
+            })
+            .find(|periods| {
+                let is_beside = |at: usize, &(axis, period): &(Axis, usize)| {
+                    let within = axis.index(at) % period;
+                    within.min(period - 1 - within) < (period / 8).clamp(1, REACH / 2)
+                };
+                // Three places are too unlikely to lie there by chance.
+                let is_spread = |&(axis, period): &(Axis, usize)| {
+                    let blocks = self.offsets.iter().map(|&at| axis.index(at) / period);
+                    blocks.clone().min() < blocks.max()
+                };
+                self.offsets.len() >= 3
+                    && periods.iter().any(is_spread)
+                    && self.offsets.iter().all(|&at| periods.iter().any(|period| is_beside(at, period)))
+            })?;
         let every: Vec<String> = periods.iter().map(|(axis, period)| axis.counted(*period)).collect();
-        Some(Pattern { kind: Kind::BlockSeams, text: format!("only at block seams: every {}", every.join(" and every ")) })
+        Some(Pattern {
+            kind: Kind::BlockSeams,
+            text: format!("only at block seams: every {}", every.join(" and every ")),
+        })
     }
 
     fn region(&self) -> Pattern {
@@ -208,7 +279,12 @@ impl Differences<'_> {
             format!("{}..={}", along().min().unwrap_or(0), along().max().unwrap_or(0))
         };
         let ranges: Vec<String> = (0..self.layout.shape.len()).map(range).collect();
-        let text = format!("{} of {} elements, within [{}]", self.offsets.len(), self.layout.elements(), ranges.join(", "));
+        let text = format!(
+            "{} of {} elements, within [{}]",
+            self.offsets.len(),
+            self.layout.elements(),
+            ranges.join(", ")
+        );
         Pattern { kind: Kind::Region, text }
     }
 }

@@ -32,33 +32,44 @@ impl Replay<'_> {
     pub fn write(&self, folder: &Path) -> Result<Option<Case>, Error> {
         let both = || [Some(&self.reference), self.own.as_ref()].into_iter().flatten();
         let is_compared = |buffer: &&SavedBuffer| {
-            buffer.is_writable && both().all(|saved| saved.buffers.iter().any(|other| other.name == buffer.name))
+            buffer.is_writable
+                && both().all(|saved| saved.buffers.iter().any(|other| other.name == buffer.name))
         };
-        let observed: Vec<&String> = self.reference.buffers.iter().filter(is_compared).map(|buffer| &buffer.name).collect();
+        let observed: Vec<&String> =
+            self.reference.buffers.iter().filter(is_compared).map(|buffer| &buffer.name).collect();
         let observations: String = observed.iter().map(|name| format!("observe({name});\n")).collect();
-        let script = |saved: &Saved| saved.line.as_ref().map(|line| Value::from(format!("{line}\n{observations}")));
+        let script =
+            |saved: &Saved| saved.line.as_ref().map(|line| Value::from(format!("{line}\n{observations}")));
         let (Some(run), true) = (script(&self.reference), both().all(|saved| saved.line.is_some())) else {
             return Ok(None);
         };
         std::fs::create_dir_all(folder).map_err(FileError::writing(folder))?;
         let home = folder.canonicalize().map_err(FileError::reading(folder))?;
-        let expect = Value::try_from(self.port.expect).map_err(|error| Error::bad_input(error.to_string()))?;
+        let expect =
+            Value::try_from(self.port.expect).map_err(|error| Error::bad_input(error.to_string()))?;
 
         let mut file = table([("format", 1.into()), ("expect", expect), ("run", run)]);
         file.extend(self.code(&self.case.reference, None, &home)?);
         let structs = both().flat_map(|saved| &saved.structs).map(|(name, fields)| {
-            let fields = fields.iter().enumerate().map(|(index, field)| (format!("field{index}"), field.as_str().into()));
+            let fields = fields
+                .iter()
+                .enumerate()
+                .map(|(index, field)| (format!("field{index}"), field.as_str().into()));
             (name.clone(), Value::Table(fields.collect()))
         });
         file.insert("structs".into(), Value::Table(structs.collect()));
         file.insert("buffers".into(), self.buffers(&self.reference, folder, |buffer| !buffer.is_symbol)?);
         file.insert("symbols".into(), self.buffers(&self.reference, folder, |buffer| buffer.is_symbol)?);
-        let tolerances = observed.iter().filter_map(|&name| Some((name.clone(), Value::try_from(self.case.tolerance(name)?.1).ok()?)));
+        let tolerances = observed
+            .iter()
+            .filter_map(|&name| Some((name.clone(), Value::try_from(self.case.tolerance(name)?.1).ok()?)));
         file.insert("tolerances".into(), Value::Table(tolerances.collect()));
         if let PortKind::OpenCl(code) = &self.port.kind {
             let mut port = self.code(code, self.port.sequence.as_deref(), &home)?;
             if let Some((own, run)) = self.own.as_ref().and_then(|own| Some((own, script(own)?))) {
-                let is_its_own = |buffer: &SavedBuffer| !self.reference.buffers.iter().any(|other| other.name == buffer.name);
+                let is_its_own = |buffer: &SavedBuffer| {
+                    !self.reference.buffers.iter().any(|other| other.name == buffer.name)
+                };
                 port.extend(table([("run", run), ("buffers", self.buffers(own, folder, is_its_own)?)]));
             }
             file.insert("ports".into(), table([(&self.port.name, port.into())]).into());
@@ -75,7 +86,12 @@ impl Replay<'_> {
             let relative = |path: &PathBuf| Ok(files::relative(path, home)?.display().to_string());
             paths.iter().map(relative).collect::<Result<Vec<String>, Error>>().map(Value::from)
         };
-        let defines = code.sources.defines.iter().cloned().chain(self.case.workload.needs(sequence, self.device).defines);
+        let defines = code
+            .sources
+            .defines
+            .iter()
+            .cloned()
+            .chain(self.case.workload.needs(sequence, self.device).defines);
         let mut entries = table([
             ("source", paths(&code.sources.files)?),
             ("include_dirs", paths(&code.sources.include_dirs)?),
@@ -87,17 +103,33 @@ impl Replay<'_> {
     }
 
     /// Declares some of a launch's buffers, and writes their contents.
-    fn buffers(&self, saved: &Saved, folder: &Path, is_wanted: impl Fn(&SavedBuffer) -> bool) -> Result<Value, Error> {
+    fn buffers(
+        &self,
+        saved: &Saved,
+        folder: &Path,
+        is_wanted: impl Fn(&SavedBuffer) -> bool,
+    ) -> Result<Value, Error> {
         let symbols = self.case.workload.needs(None, self.device).symbols;
         let declare = |buffer: &SavedBuffer| {
             let file = format!("{}.npy", buffer.name);
             npy::write(&folder.join(&file), &saved.contents(&buffer.name)?)?;
             let shape: Vec<i64> = buffer.shape.iter().map(|&extent| extent as i64).collect();
-            let entry = table([("type", buffer.element.as_str().into()), ("shape", shape.into()), ("file", file.into())]);
-            let in_source = symbols.iter().find(|symbol| buffer.is_symbol && plain_name(symbol) == buffer.name);
+            let entry = table([
+                ("type", buffer.element.as_str().into()),
+                ("shape", shape.into()),
+                ("file", file.into()),
+            ]);
+            let in_source =
+                symbols.iter().find(|symbol| buffer.is_symbol && plain_name(symbol) == buffer.name);
             Ok((in_source.unwrap_or(&buffer.name).clone(), entry.into()))
         };
-        saved.buffers.iter().filter(|buffer| is_wanted(buffer)).map(declare).collect::<Result<Table, Error>>().map(Value::Table)
+        saved
+            .buffers
+            .iter()
+            .filter(|buffer| is_wanted(buffer))
+            .map(declare)
+            .collect::<Result<Table, Error>>()
+            .map(Value::Table)
     }
 }
 

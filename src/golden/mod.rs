@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 pub(crate) use made_from::MadeFrom;
-pub(crate) use record::{Contents, LaunchKind, Launches, Moved, Origin, Probed, Probes, Record, Recorded, RecordedRun};
+pub(crate) use record::{
+    Contents, LaunchKind, Launches, Moved, Origin, Probed, Probes, Record, Recorded, RecordedRun,
+};
 pub(crate) use store::{record_path, save};
 use tempfile::TempDir;
 

@@ -79,9 +79,14 @@ impl Probes {
     }
 
     pub fn notes(&self) -> impl Iterator<Item = String> {
-        [("wider precision", &self.wide), ("the maths library", &self.library)].into_iter().flat_map(|(name, probed)| {
-            probed.problems.iter().map(move |why| format!("the probe of {name} does not apply to the reference: {why}"))
-        })
+        [("wider precision", &self.wide), ("the maths library", &self.library)].into_iter().flat_map(
+            |(name, probed)| {
+                probed
+                    .problems
+                    .iter()
+                    .map(move |why| format!("the probe of {name} does not apply to the reference: {why}"))
+            },
+        )
     }
 }
 
@@ -150,7 +155,8 @@ impl Record {
     /// The name of every array that it refers to.
     pub fn arrays(&self) -> BTreeSet<&String> {
         let recorded = || self.runs.values().flat_map(|run| &run.observations);
-        let whole = recorded().filter_map(|r| if let Contents::Array(name) = &r.contents { Some(name) } else { None });
+        let whole = recorded()
+            .filter_map(|r| if let Contents::Array(name) = &r.contents { Some(name) } else { None });
         let masks = recorded().filter_map(|recorded| recorded.written_zeros.as_ref());
         whole.chain(masks).chain(self.launches.iter().map(|launches| &launches.array)).collect()
     }

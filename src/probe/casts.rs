@@ -7,19 +7,26 @@ pub(super) fn refuse_overlays(text: &Text<'_>) -> Result<(), String> {
     let is_plain = |at: usize| {
         !is_name(text.at(at))
             || matches!(text.at(at + 1), ";" | "," | "[")
-            || ["int", "uint", "char", "uchar", "short", "ushort", "long", "ulong", "unsigned", "signed", "struct"]
-                .iter()
-                .any(|name| text.at(at).starts_with(name))
+            || [
+                "int", "uint", "char", "uchar", "short", "ushort", "long", "ulong", "unsigned", "signed",
+                "struct",
+            ]
+            .iter()
+            .any(|name| text.at(at).starts_with(name))
     };
     for at in 0..text.len() {
         match text.at(at) {
             "union" => {
                 let open = (at..at + 3).find(|&at| text.at(at) == "{");
-                if open.and_then(|open| Some(open..text.close(open)?)).is_some_and(|mut body| !body.all(is_plain)) {
+                if open
+                    .and_then(|open| Some(open..text.close(open)?))
+                    .is_some_and(|mut body| !body.all(is_plain))
+                {
                     return Err("a union may lay a float over other bytes".into());
                 }
             }
-            name @ ("memcpy" | "__builtin_memcpy" | "memset" | "bit_cast" | "__builtin_bit_cast" | "asm" | "__asm__") => {
+            name @ ("memcpy" | "__builtin_memcpy" | "memset" | "bit_cast" | "__builtin_bit_cast" | "asm"
+            | "__asm__") => {
                 return Err(format!("`{name}` may depend on the size of a float"));
             }
             _ => {}
@@ -43,10 +50,14 @@ pub(super) fn check(text: &mut Text<'_>) -> Result<&'static str, String> {
         if (0..4).map(|step| text.at(at + step)).eq(["(", "*", ")", "["]) {
             return Err("it casts a pointer to an array type".into());
         }
-        let Some(close) = (is_named || starts_cast).then(|| text.close(open)).flatten().filter(is_type) else {
+        let Some(close) = (is_named || starts_cast).then(|| text.close(open)).flatten().filter(is_type)
+        else {
             continue;
         };
-        let last = (open..close).rev().map(|at| text.at(at)).find(|token| !token.starts_with("__restrict") && *token != "const");
+        let last = (open..close)
+            .rev()
+            .map(|at| text.at(at))
+            .find(|token| !token.starts_with("__restrict") && *token != "const");
         let has_operand = is_name(text.at(close + 1)) || matches!(text.at(close + 1), "(" | "&" | "*");
         if last == Some("&") && has_operand && text.at(at) != "static_cast" {
             return Err("it casts a reference to another type".into());
@@ -68,8 +79,10 @@ pub(super) fn check(text: &mut Text<'_>) -> Result<&'static str, String> {
 fn is_only_view(text: &Text<'_>, operand: usize) -> bool {
     let name = text.at(operand);
     let is_declaration = |at: usize| {
-        let statement = (0..at).rev().map(|at| text.at(at)).take_while(|token| !matches!(*token, ";" | "{" | "}"));
-        (text.at(at + 1), text.at(at + 2)) == ("[", "]") && statement.take(16).any(|token| token == "__shared__")
+        let statement =
+            (0..at).rev().map(|at| text.at(at)).take_while(|token| !matches!(*token, ";" | "{" | "}"));
+        (text.at(at + 1), text.at(at + 2)) == ("[", "]")
+            && statement.take(16).any(|token| token == "__shared__")
     };
     if !is_name(name) || !matches!(text.at(operand + 1), ";" | ")") {
         return false;

@@ -20,7 +20,8 @@ const ALLOWED_ULPS: [(u32, &str); 6] = [
 /// The f64 function that `name` is a form of, such as `exp` for `__expf`, and its allowed error.
 pub(super) fn inexact(name: &str) -> Option<(&'static str, u32)> {
     let name = ["__", "native_", "half_"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
-    let mut known = ALLOWED_ULPS.iter().flat_map(|&(ulps, names)| names.split(' ').map(move |name| (name, ulps)));
+    let mut known =
+        ALLOWED_ULPS.iter().flat_map(|&(ulps, names)| names.split(' ').map(move |name| (name, ulps)));
     known.find(|(base, _)| matches!(name.strip_prefix(base), Some("" | "f")))
 }
 
@@ -68,9 +69,13 @@ pub(super) fn rounded(source: &str, api: Api) -> String {
     replace(source, header.into(), |name, base, _| match (api, base) {
         (_, "sincos" | "sincospi") => format!("#define portproof_{name} {name}"),
         (Api::Opencl, "pow" | "atan2" | "hypot") => {
-            format!("#define portproof_{name}(x, y) ((__typeof__({name}(x, y))){base}((double)(x), (double)(y)))")
+            format!(
+                "#define portproof_{name}(x, y) ((__typeof__({name}(x, y))){base}((double)(x), (double)(y)))"
+            )
         }
-        (Api::Opencl, _) => format!("#define portproof_{name}(x) ((__typeof__({name}(x))){base}((double)(x)))"),
+        (Api::Opencl, _) => {
+            format!("#define portproof_{name}(x) ((__typeof__({name}(x))){base}((double)(x)))")
+        }
         _ => format!(
             "template <class... A_> __device__ inline auto portproof_{name}(A_... a_) -> decltype({name}(a_...)) \
              {{ return {base}((double)a_...); }}"

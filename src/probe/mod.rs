@@ -52,7 +52,9 @@ fn unfused(source: &str, api: Api) -> String {
     for at in 0..text.len() {
         match text.at(at) {
             "ON" | "DEFAULT" if text.before(at) == "FP_CONTRACT" => text.set(at, "OFF"),
-            "fma" | "fmaf" | "__fmaf_rn" | "__fma_rn" | "mad" if text.at(at + 1) == "(" => text.rename(at, "PORTPROOF_UNFUSED"),
+            "fma" | "fmaf" | "__fmaf_rn" | "__fma_rn" | "mad" if text.at(at + 1) == "(" => {
+                text.rename(at, "PORTPROOF_UNFUSED")
+            }
             _ => {}
         }
     }

@@ -87,7 +87,9 @@ impl Precision {
             Self::Extended => &["float", "double"],
             Self::Single => &["double"],
         };
-        if let Some(lanes) = from.iter().find_map(|name| rest.strip_prefix(name)).filter(|rest| is_lanes(rest)) {
+        if let Some(lanes) =
+            from.iter().find_map(|name| rest.strip_prefix(name)).filter(|rest| is_lanes(rest))
+        {
             return Some(format!("{prefix}{}{lanes}", self.type_name()));
         }
         match (self, rest) {

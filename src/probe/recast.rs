@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use super::shape::Conversion;
 use super::{Precision, Probe, Shape};
 use crate::backend::{
-    self, Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, ParameterKind, Program,
-    Target, ValueType,
+    self, Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, ParameterKind,
+    Program, Target, ValueType,
 };
 
 pub(crate) struct Recast {
@@ -47,7 +47,9 @@ impl Recast {
 
     fn declared_struct(&self, bytes: usize) -> Result<Conversion, BackendError> {
         let mut fitting = self.structs.iter().filter(|shape| shape.placed(None).bytes == bytes);
-        let first = fitting.next().ok_or_else(|| cannot(format!("the fields of a struct of {bytes} bytes are not declared")))?;
+        let first = fitting
+            .next()
+            .ok_or_else(|| cannot(format!("the fields of a struct of {bytes} bytes are not declared")))?;
         let conversion = Conversion::new(first, self.precision);
         match fitting.all(|other| other.placed(Some(self.precision)).numbers == conversion.recast.numbers) {
             true => Ok(conversion),
@@ -59,25 +61,39 @@ impl Recast {
         Address { offset_bytes: self.conversions[&address.memory.0].offset(address.offset_bytes), ..address }
     }
 
-    fn argument(&self, argument: &Argument, written: ParameterKind, recast: ParameterKind) -> Option<Argument> {
+    fn argument(
+        &self,
+        argument: &Argument,
+        written: ParameterKind,
+        recast: ParameterKind,
+    ) -> Option<Argument> {
         let size = |value: ValueType| match value {
             ValueType::Number { bytes, .. } | ValueType::Struct { bytes } => bytes,
             ValueType::Bool => 1,
             ValueType::Pointer => size_of::<usize>(),
         };
         match (argument, written, recast) {
-            (&Argument::Pointer(at), ParameterKind::Pointer { to: before, .. }, ParameterKind::Pointer { to, .. }) => {
+            (
+                &Argument::Pointer(at),
+                ParameterKind::Pointer { to: before, .. },
+                ParameterKind::Pointer { to, .. },
+            ) => {
                 let held = &self.conversions[&at.memory.0];
                 let [before, after] = [before, to].map(|pointee| pointee.map_or(1, size));
-                (before * held.recast.bytes == after * held.declared.bytes).then(|| Argument::Pointer(self.address(at)))
+                (before * held.recast.bytes == after * held.declared.bytes)
+                    .then(|| Argument::Pointer(self.address(at)))
             }
             (Argument::Value(bytes), ParameterKind::Value(before), ParameterKind::Value(after)) => {
                 let conversion = match before {
                     _ if size(before) == size(after) => return Some(argument.clone()),
-                    ValueType::Number { scalar, .. } => Conversion::new(&Shape::Numbers(scalar, 1), self.precision),
+                    ValueType::Number { scalar, .. } => {
+                        Conversion::new(&Shape::Numbers(scalar, 1), self.precision)
+                    }
                     _ => self.declared_struct(bytes.len()).ok()?,
                 };
-                Some(conversion.to_device(bytes)).filter(|bytes| bytes.len() == size(after)).map(Argument::Value)
+                Some(conversion.to_device(bytes))
+                    .filter(|bytes| bytes.len() == size(after))
+                    .map(Argument::Value)
             }
             (Argument::Local(bytes), ..) => Some(Argument::Local(bytes * self.growth())),
             (Argument::Null, ..) => Some(Argument::Null),
@@ -101,7 +117,8 @@ impl Backend for Recast {
             edited.kernels = program.kernels.iter().map(edit).collect();
         }
         let recast = self.inner.build(&edited)?;
-        let mut written = backend::open(self.device().clone())?.build(&Program { probe: None, ..program.clone() })?;
+        let mut written =
+            backend::open(self.device().clone())?.build(&Program { probe: None, ..program.clone() })?;
         if (written.kernels.len(), written.symbols.len()) != (recast.kernels.len(), recast.symbols.len()) {
             return Err(cannot("it then has other kernels"));
         }
@@ -123,7 +140,11 @@ impl Backend for Recast {
             ValueType::Struct { bytes } => self.declared_struct(bytes)?,
             ValueType::Bool | ValueType::Pointer => return Err(cannot("a buffer holds pointers")),
         };
-        if self.symbol_bytes.get(&start.memory.0).is_some_and(|&(before, after)| conversion.offset(before) != after) {
+        if self
+            .symbol_bytes
+            .get(&start.memory.0)
+            .is_some_and(|&(before, after)| conversion.offset(before) != after)
+        {
             return Err(cannot("a variable's type does not change as its declaration under [symbols] does"));
         }
         self.conversions.insert(start.memory.0, conversion);
@@ -133,7 +154,11 @@ impl Backend for Recast {
     fn write(&mut self, to: Address, bytes: &[u8]) -> Result<(), BackendError> {
         let conversion = &self.conversions[&to.memory.0];
         // Only a pointer is ever written as a part of an element.
-        let recast = if bytes.len() < conversion.declared.bytes { bytes.to_vec() } else { conversion.to_device(bytes) };
+        let recast = if bytes.len() < conversion.declared.bytes {
+            bytes.to_vec()
+        } else {
+            conversion.to_device(bytes)
+        };
         self.inner.write(self.address(to), &recast)
     }
 
@@ -158,14 +183,19 @@ impl Backend for Recast {
         }
         let (written, recast) = &self.kernels[launch.kernel];
         let mut arguments = Vec::with_capacity(launch.arguments.len());
-        for (argument, (before, after)) in launch.arguments.iter().zip(written.parameters.iter().zip(&recast.parameters)) {
+        for (argument, (before, after)) in
+            launch.arguments.iter().zip(written.parameters.iter().zip(&recast.parameters))
+        {
             arguments.push(self.argument(argument, before.kind, after.kind).ok_or_else(|| {
                 let (position, name) = (arguments.len() + 1, &written.name);
-                cannot(format!("the case does not show where the floats of argument {position} of `{name}` lie"))
+                cannot(format!(
+                    "the case does not show where the floats of argument {position} of `{name}` lie"
+                ))
             })?);
         }
         let shared_bytes = launch.shared_bytes * self.growth();
-        let local = arguments.iter().map(|argument| if let Argument::Local(bytes) = argument { *bytes } else { 0 });
+        let local =
+            arguments.iter().map(|argument| if let Argument::Local(bytes) = argument { *bytes } else { 0 });
         let needed = recast.static_shared_bytes + local.sum::<usize>().max(shared_bytes) as u64;
         if needed > self.device().limits.shared_bytes {
             return Err(cannot(format!("`{}` then needs {needed} bytes of shared memory", written.name)));

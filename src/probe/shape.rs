@@ -75,14 +75,18 @@ impl Conversion {
 
     pub fn to_device(&self, declared: &[u8]) -> Vec<u8> {
         let mut recast = vec![0; self.offset(declared.len())];
-        for (from, to) in declared.chunks_exact(self.declared.bytes).zip(recast.chunks_exact_mut(self.recast.bytes)) {
+        for (from, to) in
+            declared.chunks_exact(self.declared.bytes).zip(recast.chunks_exact_mut(self.recast.bytes))
+        {
             self.ranges().for_each(|[source, target]| convert(&from[source], &mut to[target]));
         }
         recast
     }
 
     pub fn to_host(&self, recast: &[u8], declared: &mut [u8]) {
-        for (from, to) in recast.chunks_exact(self.recast.bytes).zip(declared.chunks_exact_mut(self.declared.bytes)) {
+        for (from, to) in
+            recast.chunks_exact(self.recast.bytes).zip(declared.chunks_exact_mut(self.declared.bytes))
+        {
             self.ranges().for_each(|[target, source]| convert(&from[source], &mut to[target]));
         }
     }
@@ -149,7 +153,10 @@ mod tests {
         let conversion = Conversion::new(&shape, Precision::Double);
         let declared = [7, 1.5f32.to_bits(), 2.5f32.to_bits(), 3.5f32.to_bits()];
         let recast = conversion.to_device(bytemuck::cast_slice(&declared));
-        assert_eq!(recast, bytemuck::cast_slice::<u64, u8>(&[7, 1.5f64.to_bits(), 2.5f64.to_bits(), 3.5f64.to_bits()]));
+        assert_eq!(
+            recast,
+            bytemuck::cast_slice::<u64, u8>(&[7, 1.5f64.to_bits(), 2.5f64.to_bits(), 3.5f64.to_bits()])
+        );
         let mut back = [0u32; 4];
         conversion.to_host(&recast, bytemuck::cast_slice_mut(&mut back));
         assert_eq!(back, declared);

@@ -33,7 +33,8 @@ impl Guard {
     /// Each buffer has its own pattern, so that copying one band to another shows. As floats of any
     /// width these bytes are ordinary numbers, which arithmetic changes.
     fn pattern(&self) -> Vec<u8> {
-        let byte = |at: usize| if at % 2 == 1 { 0x40 } else { (at / 2 * 7 + self.start.memory.0 * 13 + 1) as u8 };
+        let byte =
+            |at: usize| if at % 2 == 1 { 0x40 } else { (at / 2 * 7 + self.start.memory.0 * 13 + 1) as u8 };
         (self.start.offset_bytes..self.start.offset_bytes + self.bytes).map(byte).collect()
     }
 }
@@ -50,7 +51,9 @@ impl Run {
 
     /// Fails if a kernel has written outside the buffer in `memory`, or outside any.
     pub(super) fn check_guards(&mut self, memory: Option<Memory>) -> Result<(), Error> {
-        for guard in self.guards.iter().filter(|guard| memory.is_none_or(|memory| memory == guard.start.memory)) {
+        for guard in
+            self.guards.iter().filter(|guard| memory.is_none_or(|memory| memory == guard.start.memory))
+        {
             let mut now = vec![0; guard.bytes];
             self.backend.read(guard.start, &mut now)?;
             let changed = now.iter().zip(guard.pattern()).position(|(&now, before)| now != before);
@@ -60,7 +63,8 @@ impl Run {
             let index = from_start.div_euclid(slot.kind.element_bytes as i64);
             let (name, length) = (&slot.name, slot.kind.layout.bytes() / slot.kind.element_bytes);
             let side = if index < 0 { "before the start" } else { "past the end" };
-            let message = format!("a kernel wrote {side} of `{name}`: to element {index}, and it has {length}");
+            let message =
+                format!("a kernel wrote {side} of `{name}`: to element {index}, and it has {length}");
             return Err(Error::new(ErrorKind::Fault, message));
         }
         Ok(())

@@ -26,7 +26,14 @@ impl Run {
         };
         if is_watched {
             let (name, kind) = (name.to_owned(), kind.clone());
-            self.inputs.push(Input { name, kind, start, copy: Vec::new(), is_launched: false, has_values: false });
+            self.inputs.push(Input {
+                name,
+                kind,
+                start,
+                copy: Vec::new(),
+                is_launched: false,
+                has_values: false,
+            });
         }
     }
 
@@ -75,9 +82,12 @@ impl Run {
         }
         input.copy.resize(input.kind.layout.bytes(), 0);
         let mut now = vec![0; bytes];
-        self.backend.read(Address { offset_bytes: input.start.offset_bytes + offset, ..input.start }, &mut now)?;
+        self.backend
+            .read(Address { offset_bytes: input.start.offset_bytes + offset, ..input.start }, &mut now)?;
         let before = &input.copy[offset..][..bytes];
-        let Some(at) = now.iter().zip(before).position(|(now, before)| now != before) else { return Ok(true) };
+        let Some(at) = now.iter().zip(before).position(|(now, before)| now != before) else {
+            return Ok(true);
+        };
         if !matches!(self.instruments.inputs, Inputs::Guard(_)) {
             self.inputs.remove(index);
             return Ok(false);
@@ -86,7 +96,9 @@ impl Run {
         let size = layout.scalar.bytes();
         let [was, is] = [before, &now].map(|bytes| layout.scalar.shown(&bytes[at / size * size..][..size]));
         let (name, place) = (&input.name, layout.index_of((offset + at) / size));
-        let message = format!("a kernel changed `{name}`, which the reference only reads: {place:?} was {was}, and is {is}");
+        let message = format!(
+            "a kernel changed `{name}`, which the reference only reads: {place:?} was {was}, and is {is}"
+        );
         Err(Error::new(ErrorKind::Fault, message))
     }
 }

@@ -137,12 +137,22 @@ impl Run {
         }
         let Geometry { grid, block, .. } = geometry;
         let step = self.clock.tick(index);
-        let launch = Launch { kernel: index, grid, block, shared_bytes, arguments: bound.arguments, textures: bound.textures };
+        let launch = Launch {
+            kernel: index,
+            grid,
+            block,
+            shared_bytes,
+            arguments: bound.arguments,
+            textures: bound.textures,
+        };
         let Some(mut tracer) = self.tracer.take() else { return self.enqueue(launch) };
 
         let times = |slots: &[usize], slot: usize| slots.iter().filter(|&&other| other == slot).count();
         let whole = |is_wanted: &dyn Fn(usize) -> bool| {
-            (0..self.slots.len()).filter(|&slot| is_wanted(slot)).map(|slot| Buffer { slot, offset: 0 }).collect()
+            (0..self.slots.len())
+                .filter(|&slot| is_wanted(slot))
+                .map(|slot| Buffer { slot, offset: 0 })
+                .collect()
         };
         let step = Step {
             moment: self.clock.moment(kernel, step, block),
@@ -180,7 +190,10 @@ impl Run {
             return Ok(());
         }
         if let Some(budget) = self.instruments.budget.filter(|&budget| self.started.elapsed() > budget) {
-            return Err(Error::new(ErrorKind::Unsupported, format!("it takes more than {} s", budget.as_secs())));
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("it takes more than {} s", budget.as_secs()),
+            ));
         }
         self.last_word = Instant::now();
         let names: Vec<&str> =

@@ -33,7 +33,15 @@ pub(crate) struct Observation {
 
 impl Observation {
     pub fn of(name: &str) -> Self {
-        Self { name: name.to_owned(), index: 0, at: None, written: true, keep: true, began_blank: false, launches: 0 }
+        Self {
+            name: name.to_owned(),
+            index: 0,
+            at: None,
+            written: true,
+            keep: true,
+            began_blank: false,
+            launches: 0,
+        }
     }
 
     /// As messages name it.

@@ -140,7 +140,8 @@ impl Run {
             let message = format!("`{name}` needs {bytes} bytes, and the device has room for {room}");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        let [before, after] = if self.instruments.unguarded { [0, 0] } else { guard::bands(bytes, room, self.device()) };
+        let [before, after] =
+            if self.instruments.unguarded { [0, 0] } else { guard::bands(bytes, room, self.device()) };
         let memory = self.backend.allocate(before + bytes + after)?;
         let at = |offset_bytes: usize| Address { memory, offset_bytes };
         let buffer = self.add_slot(name.to_owned(), kind, is_symbol, at(before))?;
@@ -153,7 +154,13 @@ impl Run {
         Ok(buffer)
     }
 
-    fn add_slot(&mut self, name: String, kind: BufferType, is_symbol: bool, start: Address) -> Result<Buffer, Error> {
+    fn add_slot(
+        &mut self,
+        name: String,
+        kind: BufferType,
+        is_symbol: bool,
+        start: Address,
+    ) -> Result<Buffer, Error> {
         let scalar = kind.layout.scalar;
         let element = match kind.holds_structs {
             true => ValueType::Struct { bytes: kind.element_bytes },

@@ -41,7 +41,8 @@ impl Taker {
 
 impl Tracer for Taker {
     fn after(&mut self, run: &mut Run, step: &Step<'_>) -> Result<(), Error> {
-        let buffers: Vec<Buffer> = step.writable.iter().copied().filter(|&buffer| !run.holds_links(buffer)).collect();
+        let buffers: Vec<Buffer> =
+            step.writable.iter().copied().filter(|&buffer| !run.holds_links(buffer)).collect();
         let digest = digest_of(run, &buffers, &mut self.array)?;
         let names = buffers.iter().map(|&buffer| run.describe(buffer).0.to_owned()).collect();
         let kind = LaunchKind { kernel: step.moment.kernel.clone(), buffers: names };
@@ -70,10 +71,15 @@ impl Follower {
 
 impl Tracer for Follower {
     fn after(&mut self, run: &mut Run, step: &Step<'_>) -> Result<(), Error> {
-        let expected = self.golden.digests.get(step.moment.launch as usize - 1).and_then(|&[index, digest]| {
-            let kind = self.golden.kinds.get(usize::from(index))?;
-            Some((kind, digest, kind.buffers.iter().map(|name| run.named(name)).collect::<Option<Vec<_>>>()?))
-        });
+        let expected =
+            self.golden.digests.get(step.moment.launch as usize - 1).and_then(|&[index, digest]| {
+                let kind = self.golden.kinds.get(usize::from(index))?;
+                Some((
+                    kind,
+                    digest,
+                    kind.buffers.iter().map(|name| run.named(name)).collect::<Option<Vec<_>>>()?,
+                ))
+            });
         let Some((kind, digest, buffers)) = expected else { return stop(&self.log) };
         if digest_of(run, &buffers, &mut self.array)? == digest {
             return Ok(());
@@ -92,9 +98,11 @@ pub(crate) fn record(
     root: &Path,
 ) -> Result<Launches, Error> {
     let side = Side { case, port: None, device, math: Math::Strict, runner };
-    let Log { kinds, digests, .. } = side.trace(Trace::Digest, Some(budget), files::scratch_folder()?.path())?;
+    let Log { kinds, digests, .. } =
+        side.trace(Trace::Digest, Some(budget), files::scratch_folder()?.path())?;
     // In rows, so that the kinds, which repeat, compress.
-    let rows: Vec<u16> = [0, 1].into_iter().flat_map(|row| digests.iter().map(move |pair| pair[row])).collect();
+    let rows: Vec<u16> =
+        [0, 1].into_iter().flat_map(|row| digests.iter().map(move |pair| pair[row])).collect();
     let name = Observation::of("launches");
     check::spool(root, &name, &Array::from_slice(&[2, digests.len()], &rows))?;
     Ok(Launches { array: name.key(), kinds })

@@ -37,8 +37,11 @@ impl Tracer for Finder {
 /// The launch during which a port faults, if it does so again. It must not change `inputs`.
 pub(crate) fn last_launch(port: Side<'_>, inputs: &[String]) -> Result<Option<Moment>, Error> {
     let folder = files::scratch_folder()?;
-    let instruments =
-        Instruments { trace: Some(Trace::Faults), inputs: Inputs::Guard(inputs.to_vec()), ..Instruments::default() };
+    let instruments = Instruments {
+        trace: Some(Trace::Faults),
+        inputs: Inputs::Guard(inputs.to_vec()),
+        ..Instruments::default()
+    };
     let has_faulted = port.run(instruments, folder.path()).is_err_and(|error| error.kind == ErrorKind::Fault);
     Ok(read_json(&folder.path().join(RUNNING)).ok().flatten().filter(|_| has_faulted))
 }

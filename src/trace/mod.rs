@@ -107,7 +107,11 @@ impl Side<'_> {
         let instruments = Instruments { trace: Some(trace), budget, ..Instruments::default() };
         match (self.run(instruments, spool), read_json::<Log>(&spool.join(LOG))) {
             (Ok(_), log) => Ok(log?),
-            (Err(error), Ok(log)) if log.has_stopped || budget.is_some() && error.kind == ErrorKind::Unsupported => Ok(log),
+            (Err(error), Ok(log))
+                if log.has_stopped || budget.is_some() && error.kind == ErrorKind::Unsupported =>
+            {
+                Ok(log)
+            }
             (Err(error), _) => Err(error),
         }
     }

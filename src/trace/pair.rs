@@ -35,7 +35,8 @@ pub(crate) struct Suspect {
 
 impl Suspect {
     fn names(&self) -> [Observation; 2] {
-        ["expected", "actual"].map(|side| Observation { index: self.moment.launch as usize, ..Observation::of(side) })
+        ["expected", "actual"]
+            .map(|side| Observation { index: self.moment.launch as usize, ..Observation::of(side) })
     }
 
     /// What the reference wrote, and what the port did.
@@ -71,9 +72,13 @@ impl Sender {
 impl Tracer for Sender {
     /// Sends a line of JSON with each buffer's name and layout, and then their bytes.
     fn after(&mut self, run: &mut Run, step: &Step<'_>) -> Result<(), Error> {
-        let buffers: Vec<_> = step.writable.iter().copied().filter(|&buffer| !run.holds_links(buffer)).collect();
-        let header: Vec<(&str, &Layout)> =
-            buffers.iter().map(|&buffer| run.describe(buffer)).map(|(name, kind, _)| (name, &kind.layout)).collect();
+        let buffers: Vec<_> =
+            step.writable.iter().copied().filter(|&buffer| !run.holds_links(buffer)).collect();
+        let header: Vec<(&str, &Layout)> = buffers
+            .iter()
+            .map(|&buffer| run.describe(buffer))
+            .map(|(name, kind, _)| (name, &kind.layout))
+            .collect();
         let line = format!("{}\n", serde_json::json!(header));
         self.pipe.write_all(line.as_bytes()).map_err(broken)?;
         buffers.into_iter().try_for_each(|buffer| {
@@ -95,7 +100,13 @@ pub(super) struct Receiver {
 }
 
 impl Receiver {
-    pub fn new(log: &Shared, job: &Job, device: &Device, pairing: Pairing, patience: Duration) -> Result<Self, Error> {
+    pub fn new(
+        log: &Shared,
+        job: &Job,
+        device: &Device,
+        pairing: Pairing,
+        patience: Duration,
+    ) -> Result<Self, Error> {
         let path = job.spool.join("pipe");
         let name = CString::new(path.as_os_str().as_bytes()).map_err(|error| broken(error.into()))?;
         // SAFETY: the name is a C string. A failure shows when the pipe is opened.
@@ -117,7 +128,15 @@ impl Receiver {
             worker::supervise(command, &task, patience, false, &|_| Ok(()))
         });
         let (log, folder) = (log.clone(), job.spool.join("suspects"));
-        Ok(Self { log, pairing, pipe, reference: Some(reference), folder, usual: HashMap::new(), actual: Array::empty() })
+        Ok(Self {
+            log,
+            pairing,
+            pipe,
+            reference: Some(reference),
+            folder,
+            usual: HashMap::new(),
+            actual: Array::empty(),
+        })
     }
 
     /// What the reference's next launch wrote, or `None` if it has made its last.
@@ -127,7 +146,8 @@ impl Receiver {
             let ending = self.reference.take().and_then(|thread| thread.join().ok()).transpose();
             return ending.map(|_| None).map_err(|error| error.within("the reference"));
         }
-        let header: Vec<(String, Layout)> = serde_json::from_str(&line).map_err(|error| broken(error.into()))?;
+        let header: Vec<(String, Layout)> =
+            serde_json::from_str(&line).map_err(|error| broken(error.into()))?;
         let arrays = header.into_iter().map(|(name, layout)| {
             let mut bytes = vec![0; layout.bytes()];
             self.pipe.read_exact(&mut bytes).map_err(broken)?;
@@ -187,7 +207,10 @@ impl Tracer for Receiver {
                 Pairing::Free { every } => self.sample(moment.launch.next_multiple_of(every), name, expected),
                 Pairing::InStep { .. } if self.actual == *expected => {}
                 Pairing::InStep { from } => {
-                    if self.is_unusual(&moment.kernel, output, expected) && moment.launch >= from && !is_listed {
+                    if self.is_unusual(&moment.kernel, output, expected)
+                        && moment.launch >= from
+                        && !is_listed
+                    {
                         self.suspect(moment, name, expected)?;
                         is_listed = true;
                     }

@@ -110,12 +110,17 @@ impl Saver {
             Value::Null => "()".into(),
             Value::Bool(truth) => truth.to_string(),
             &Value::Number(number) => literal(number),
-            Value::Lanes(lanes) => format!("[{}]", lanes.iter().copied().map(literal).collect::<Vec<_>>().join(", ")),
+            Value::Lanes(lanes) => {
+                format!("[{}]", lanes.iter().copied().map(literal).collect::<Vec<_>>().join(", "))
+            }
             Value::Local(bytes) => format!("local({bytes})"),
             Value::Struct(packed) if packed.links.is_empty() => {
                 let shape = self.struct_of(packed.bytes.len());
                 let numbers = shape.placed(None).numbers.into_iter();
-                saved.value(&shape, &mut numbers.map(|(scalar, at)| scalar.decode(&packed.bytes[at..][..scalar.bytes()])))
+                saved.value(
+                    &shape,
+                    &mut numbers.map(|(scalar, at)| scalar.decode(&packed.bytes[at..][..scalar.bytes()])),
+                )
             }
             Value::Struct(_) | Value::Texture(_) => return None,
         })
@@ -138,18 +143,28 @@ impl Tracer for Saver {
             let Layout { scalar, mut shape } = kind.layout.clone();
             let lanes = kind.element_bytes / scalar.bytes();
             shape.pop_if(|_| lanes > 1 || kind.holds_structs);
-            let element = if kind.holds_structs { self.struct_of(lanes) } else { Shape::Numbers(scalar, lanes) };
+            let element =
+                if kind.holds_structs { self.struct_of(lanes) } else { Shape::Numbers(scalar, lanes) };
             let (name, element) = (name.to_owned(), saved.type_name(&element));
-            saved.buffers.push(SavedBuffer { name, element, shape, is_symbol, is_writable: step.writable.contains(&buffer) });
+            saved.buffers.push(SavedBuffer {
+                name,
+                element,
+                shape,
+                is_symbol,
+                is_writable: step.writable.contains(&buffer),
+            });
         }
         let arguments: Option<Vec<String>> =
             step.arguments.iter().map(|argument| self.argument(&argument.0, run, &mut saved)).collect();
-        saved.line = arguments.filter(|_| !step.reached.iter().any(|&buffer| run.holds_links(buffer))).map(|arguments| {
-            let (kernel, geometry) = (&step.moment.kernel, step.geometry);
-            let shared = Some(geometry.shared_bytes).filter(|&bytes| bytes > 0).map(|bytes| format!(", {bytes}"));
-            let (grid, block, shared) = (geometry.grid, geometry.block, shared.unwrap_or_default());
-            format!("launch({kernel:?}, {grid:?}, {block:?}, [{}]{shared});", arguments.join(", "))
-        });
+        saved.line = arguments.filter(|_| !step.reached.iter().any(|&buffer| run.holds_links(buffer))).map(
+            |arguments| {
+                let (kernel, geometry) = (&step.moment.kernel, step.geometry);
+                let shared =
+                    Some(geometry.shared_bytes).filter(|&bytes| bytes > 0).map(|bytes| format!(", {bytes}"));
+                let (grid, block, shared) = (geometry.grid, geometry.block, shared.unwrap_or_default());
+                format!("launch({kernel:?}, {grid:?}, {block:?}, [{}]{shared});", arguments.join(", "))
+            },
+        );
         self.log.borrow_mut().saved.push(saved);
         if self.launches.iter().any(|&later| later > launch) { Ok(()) } else { stop(&self.log) }
     }

@@ -155,7 +155,9 @@ impl Finding {
         let by_norm = Self::under(limit, Basis::Array, relative_l2);
         let margins = by_norm.margin.into_iter().chain([drift.share_of_limit.recip()]);
         let finding = Self {
-            margin: margins.filter(|margin| margin.is_finite() && drift.unlike.count == 0).min_by(f64::total_cmp),
+            margin: margins
+                .filter(|margin| margin.is_finite() && drift.unlike.count == 0)
+                .min_by(f64::total_cmp),
             differing: Some(drift.differing.count),
             unlike: Some(drift.unlike.count),
             largest: drift.largest.map(|largest| Mismatch::new(largest, layout)),
@@ -195,7 +197,13 @@ impl Finding {
         } else if let Some(first) = drift.beyond.first {
             let allowed = limit.element.describe(first.expected.as_f64(), first.actual.as_f64());
             let after = format!(": an error of {:.1e} ({} ULP), and {allowed}", first.error, first.ulps);
-            causes.push(blame(finding.clone(), Verdict::Diverged, drift.beyond, "are beyond the limit", &after));
+            causes.push(blame(
+                finding.clone(),
+                Verdict::Diverged,
+                drift.beyond,
+                "are beyond the limit",
+                &after,
+            ));
         }
         if drift.unlike.count > 0 {
             causes.push(exact(finding.clone(), drift.unlike, "differ in being NaN or infinite"));
@@ -246,9 +254,10 @@ impl Finding {
         let exact = if limit.reference_moves_as_much(1) { Verdict::Inconclusive } else { Verdict::Diverged };
         let by_norm = finding.clone().by_norm(relative_l2, limit);
         match limit.source {
-            _ if limit.is_unordered => {
-                finding.because(Verdict::Inconclusive, "the golden does not store its elements, so it cannot sort them".into())
-            }
+            _ if limit.is_unordered => finding.because(
+                Verdict::Inconclusive,
+                "the golden does not store its elements, so it cannot sort them".into(),
+            ),
             LimitSource::Bits => finding.because(Verdict::Diverged, format!("it has other bits{within}")),
             LimitSource::Exact => finding.because(exact, format!("its integers differ{within}")),
             _ if by_norm.verdict == Verdict::Diverged => by_norm,
@@ -293,7 +302,9 @@ fn sorted(array: &Array) -> Array {
     let slice_bytes = array.bytes.len() / array.layout.shape.first().copied().unwrap_or(1).max(1);
     let order = |a: &[u8], b: &[u8]| match (scalar.decode(a), scalar.decode(b)) {
         (Number::Integer(a), Number::Integer(b)) => a.cmp(&b),
-        (a, b) => a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(a.as_f64().is_nan().cmp(&b.as_f64().is_nan())),
+        (a, b) => {
+            a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(a.as_f64().is_nan().cmp(&b.as_f64().is_nan()))
+        }
     };
     let mut slices: Vec<&[u8]> = array.bytes.chunks_exact(slice_bytes.max(1)).collect();
     slices.sort_by(|a, b| {

@@ -52,7 +52,8 @@ mine = "k.cl"
 
 const DAMP: &str = "gain.by[1];";
 const ONCE: &str = "gain.by[1]; if (t == 33 && i == 645) u[i] *= 1.01f;";
-const REORDERED: (&str, &str) = ("u[i - 1] + u[i + 1] + u[i - n] + u[i + n]", "(u[i - 1] + u[i - n]) + (u[i + 1] + u[i + n])");
+const REORDERED: (&str, &str) =
+    ("u[i - 1] + u[i + 1] + u[i - n] + u[i + n]", "(u[i - 1] + u[i - n]) + (u[i + 1] + u[i + n])");
 
 fn with_port(edits: &[(&str, &str)]) -> Folder {
     let port = edits.iter().fold(PORT.to_owned(), |port, (from, to)| edited(&port, from, to));
@@ -66,7 +67,13 @@ fn explained(folder: &Folder, options: &str, code: i32) -> Value {
 #[track_caller]
 fn assert_is_the_fault_at_step_33(explanation: &Value) {
     let launch = &explanation["first_launch"];
-    let found = json!([launch["launch"], launch["kernel"], launch["step"], launch["buffers"], launch["element"]["index"]]);
+    let found = json!([
+        launch["launch"],
+        launch["kernel"],
+        launch["step"],
+        launch["buffers"],
+        launch["element"]["index"]
+    ]);
     assert_eq!(found, json!([68, "damp", 33, ["u"], [10, 5]]), "{explanation:#}");
     assert_eq!(launch["replay"]["verdict"], "diverged");
     assert_eq!(explanation["patterns"][0]["kind"], "single_element");
@@ -79,7 +86,12 @@ fn a_live_reference_passes_over_rounding_and_finds_the_fault() {
     let explanation = explained(&folder, "--save first", 1);
     assert_is_the_fault_at_step_33(&explanation);
     assert!(explanation["first_launch"]["passed_over"].as_u64() > Some(0));
-    let drift: Vec<f64> = explanation["drift"].as_array().unwrap().iter().map(|point| point["relative_l2"].as_f64().unwrap()).collect();
+    let drift: Vec<f64> = explanation["drift"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|point| point["relative_l2"].as_f64().unwrap())
+        .collect();
     assert!(drift[5] < 1e-6 && drift[6] > 1e-5, "{drift:?}");
 
     folder.run("check first --math strict").ends(1, &["[10, 5] is"]);
@@ -98,23 +110,43 @@ fn a_golden_gives_the_launch_and_without_a_live_reference_nothing_more() {
 
     folder.edit("k.cl", REORDERED.0, REORDERED.1);
     let explanation = explained(&folder, "", 1);
-    assert_eq!((&explanation["first_launch"], &explanation["first_observation"]["at"]), (&Value::Null, &"after launch 80".into()));
+    assert_eq!(
+        (&explanation["first_launch"], &explanation["first_observation"]["at"]),
+        (&Value::Null, &"after launch 80".into())
+    );
     assert!(explanation["notes"][0].as_str().unwrap().contains("only by rounding"));
 }
 
 #[test]
 fn the_text_says_where_how_and_when() {
-    let ran = with_port(&[("x < n - 1 && y < n - 1 ?", "x < n - 1 && y < n - 2 ?")]).run("explain k.toml").ends(1, &[]);
+    let ran = with_port(&[("x < n - 1 && y < n - 1 ?", "x < n - 1 && y < n - 2 ?")])
+        .run("explain k.toml")
+        .ends(1, &[]);
     insta::assert_snapshot!(ran.text.split_once("\n\n").unwrap().1);
 }
 
 #[test]
 fn a_port_with_its_own_script_is_matched_by_buffer_names() {
-    let folder = with_port(&[("void damp(__global float* u, Gain gain, int t)", "void scale(int t, Gain gain, __global float* u)"), (DAMP, ONCE)]);
-    let script = CASE.split("'''").nth(1).unwrap().replace("\"damp\", 64, 64, [u,", "\"scale\", 128, 32, [t,").replace("}), t]", "}), u]");
-    folder.edit("k.toml", "[ports]\nmine = \"k.cl\"", &format!("[ports.mine]\nsource = \"k.cl\"\nrun = '''{script}'''"));
+    let folder = with_port(&[
+        ("void damp(__global float* u, Gain gain, int t)", "void scale(int t, Gain gain, __global float* u)"),
+        (DAMP, ONCE),
+    ]);
+    let script = CASE
+        .split("'''")
+        .nth(1)
+        .unwrap()
+        .replace("\"damp\", 64, 64, [u,", "\"scale\", 128, 32, [t,")
+        .replace("}), t]", "}), u]");
+    folder.edit(
+        "k.toml",
+        "[ports]\nmine = \"k.cl\"",
+        &format!("[ports.mine]\nsource = \"k.cl\"\nrun = '''{script}'''"),
+    );
     let launch = &explained(&folder, "", 1)["first_launch"];
-    assert_eq!(json!([launch["launch"], launch["kernel"], launch["replay"]["verdict"]]), json!([68, "scale", "diverged"]));
+    assert_eq!(
+        json!([launch["launch"], launch["kernel"], launch["replay"]["verdict"]]),
+        json!([68, "scale", "diverged"])
+    );
 }
 
 #[test]
@@ -135,9 +167,14 @@ fn cause(cuda: &str, port: &str, range: &str, flags: &str) -> Value {
          x = {{ type = \"f32\", shape = [520], uniform = {range} }}\ny = {{ type = \"f32\", shape = [512] }}\n\
          [ports.mine]\nsource = \"k.cl\"\nflags = [{flags}]\n"
     );
-    let cuda = format!("__global__ void k(const float* x, float* y) {{ int t = threadIdx.x, i = blockIdx.x * 64 + t; {cuda}; }}");
-    let port = format!("__kernel void k(__global const float* x, __global float* y) {{ int t = get_local_id(0), i = get_global_id(0); {port}; }}");
-    let ran = Folder::with(&[("k.cu", &cuda), ("k.cl", &port), ("k.toml", &case)]).run("explain k.toml --json");
+    let cuda = format!(
+        "__global__ void k(const float* x, float* y) {{ int t = threadIdx.x, i = blockIdx.x * 64 + t; {cuda}; }}"
+    );
+    let port = format!(
+        "__kernel void k(__global const float* x, __global float* y) {{ int t = get_local_id(0), i = get_global_id(0); {port}; }}"
+    );
+    let ran =
+        Folder::with(&[("k.cu", &cuda), ("k.cl", &port), ("k.toml", &case)]).run("explain k.toml --json");
     ran.json()["explanations"][0]["cause"]["kind"].clone()
 }
 
@@ -150,17 +187,27 @@ fn each_cause_is_confirmed_by_its_own_experiment() {
         cause(sum, "y[i] = x[i + 3] + x[i + 2] + x[i + 1] + x[i]", "[0, 1]", ""),
         cause("y[i] = tanhf(x[i]) * sinf(x[i])", "y[i] = tanh(x[i]) * sin(x[i])", "[0, 3]", ""),
         cause("y[i] = x[i] * 1e-20f", "y[i] = x[i] * 1e-20f; if (y[i] < FLT_MIN) y[i] = 0", "[0, 1e-17]", ""),
-        cause(&format!("__shared__ {}", through_shared.replace("SYNC", "__syncthreads();")), &format!("__local {}", through_shared.replace("SYNC", "")), "[0, 1]", ""),
+        cause(
+            &format!("__shared__ {}", through_shared.replace("SYNC", "__syncthreads();")),
+            &format!("__local {}", through_shared.replace("SYNC", "")),
+            "[0, 1]",
+            "",
+        ),
         cause(sum, &format!("{sum} * 1.001f"), "[0, 1]", ""),
     ];
-    assert_eq!(json!(found), json!(["contraction", "summation_order", "maths_library", "flushed_denormals", "race", null]));
+    assert_eq!(
+        json!(found),
+        json!(["contraction", "summation_order", "maths_library", "flushed_denormals", "race", null])
+    );
 }
 
 #[test]
 fn a_fault_that_fires_once_at_step_1000_of_rtm_is_placed_from_the_golden() {
     let inject = "q[first_cell + ix * pitch] += traces[ix * nt + sample];";
-    let fault = format!("{inject} if (sample == nt - 1 - 1000 && ix == 100) q[first_cell + ix * pitch] += 1e-4f;");
-    let folder = Folder::with(&[("p.cl", &edited(&checkout_text("ports/rtm2d/migrated.cl"), inject, &fault))]);
+    let fault =
+        format!("{inject} if (sample == nt - 1 - 1000 && ix == 100) q[first_cell + ix * pitch] += 1e-4f;");
+    let folder =
+        Folder::with(&[("p.cl", &edited(&checkout_text("ports/rtm2d/migrated.cl"), inject, &fault))]);
     let ran = folder.run("explain rtm2d --port migrated=p.cl");
     ran.ends(1, &["kernel `inject`, shot 0, backward, step 1000", "a single element, [150, 50]"]);
 }

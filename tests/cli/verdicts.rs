@@ -13,7 +13,9 @@ fn rows(cuda: &str, port: &str, more: &str) -> Folder {
          [ports]\nmine = \"k.cl\"\n{more}"
     );
     let cuda = format!("__global__ void k(float* x, float* y) {{ int i = threadIdx.x; {cuda} }}");
-    let port = format!("__kernel void k(__global float* x, __global float* y) {{ int i = get_local_id(0); {port} }}");
+    let port = format!(
+        "__kernel void k(__global float* x, __global float* y) {{ int i = get_local_id(0); {port} }}"
+    );
     Folder::with(&[("k.cu", &cuda), ("k.cl", &port), ("k.toml", &case)])
 }
 
@@ -28,8 +30,12 @@ fn a_golden_stores_the_noise_and_gives_the_live_verdict() {
     folder.run("record k.toml --on host").ends(0, &[]);
     let stored = folder.run_with("check k.toml --math strict --json", without_a_reference);
     assert_eq!(stored.ends(0, &[]).rows()[0]["observations"], live["observations"]);
-    let [noise, error, limit, margin] = ["noise", "relative_l2", "limit", "margin"].map(|key| live[key].as_f64().unwrap());
-    assert!((3e-7..2e-6).contains(&noise) && error < limit && margin > 1.0 && margin <= limit / error, "{live}");
+    let [noise, error, limit, margin] =
+        ["noise", "relative_l2", "limit", "margin"].map(|key| live[key].as_f64().unwrap());
+    assert!(
+        (3e-7..2e-6).contains(&noise) && error < limit && margin > 1.0 && margin <= limit / error,
+        "{live}"
+    );
     assert_eq!(live["observations"][0]["probes"]["contraction_and_repeats"], 0.0);
 }
 
@@ -42,7 +48,9 @@ fn where_widening_cannot_apply_rounding_is_inconclusive_and_a_fault_still_fails(
     ];
     for (obstacle, why) in obstacles {
         let folder = rows(&format!("{SUM} {obstacle}"), &backward(), "");
-        folder.run("check k.toml --math strict").ends(3, &["inconclusive", "could not be run in wider precision", why]);
+        folder
+            .run("check k.toml --math strict")
+            .ends(3, &["inconclusive", "could not be run in wider precision", why]);
         folder.edit("k.cl", "j >= 0", "j > 3");
         folder.run("check k.toml --math strict").ends(1, &["diverged"]);
     }
@@ -50,9 +58,12 @@ fn where_widening_cannot_apply_rounding_is_inconclusive_and_a_fault_still_fails(
 
 #[test]
 fn widening_follows_harmless_casts_and_typed_shared_memory() {
-    let harmless = "extern __shared__ int raw[]; float* s = (float*)raw; s[i] = reinterpret_cast<const float4*>(x)[i].y;
+    let harmless =
+        "extern __shared__ int raw[]; float* s = (float*)raw; s[i] = reinterpret_cast<const float4*>(x)[i].y;
         __syncthreads(); if (__float_as_int(s[63 - i]) < 0) y[i] = 0;";
-    rows(&format!("{SUM} {harmless}"), &backward(), "").run("check k.toml --math strict").ends(0, &["equivalent"]);
+    rows(&format!("{SUM} {harmless}"), &backward(), "")
+        .run("check k.toml --math strict")
+        .ends(0, &["equivalent"]);
 }
 
 #[test]
@@ -64,7 +75,11 @@ fn a_reference_that_is_all_rounding_error_is_inconclusive() {
 
 #[test]
 fn a_port_that_loses_small_values_is_not_excused_by_agreeing_in_f64() {
-    let folder = rows("y[i] = expm1f(x[i] * (i < 32 ? 1e-5f : 1));", "y[i] = exp(x[i] * (i < 32 ? 1e-5f : 1)) - 1;", "");
+    let folder = rows(
+        "y[i] = expm1f(x[i] * (i < 32 ? 1e-5f : 1));",
+        "y[i] = exp(x[i] * (i < 32 ? 1e-5f : 1)) - 1;",
+        "",
+    );
     folder.run("check k.toml --math strict").ends(1, &["diverged"]);
 }
 
@@ -88,7 +103,9 @@ fn zeros_that_the_port_does_not_write_are_found_and_those_that_neither_writes_ar
 fn results_may_vary_between_runs_only_if_the_user_says_so() {
     // Where a buffer lies differs from run to run, on a device that shares the process's memory.
     let port = "y[i] = as_float(as_int(x[i]) + (int)((ulong)x >> (12 + i % 24) & 1));";
-    rows("y[i] = x[i];", port, "").run("check k.toml --on opencl:cpu").ends(1, &["vary between runs of the port"]);
+    rows("y[i] = x[i];", port, "")
+        .run("check k.toml --on opencl:cpu")
+        .ends(1, &["vary between runs of the port"]);
     let allowed = rows("y[i] = x[i];", port, "[tolerances]\ny = { ulps = 1 }");
     allowed.run("check k.toml --on opencl:cpu").ends(0, &["judged by the case's own tolerance: 1 ULP"]);
 }

@@ -32,8 +32,7 @@ x = { type = "REAL", shape = [64, 4096], uniform = [-0.5, 1] }
 y = { type = "REAL", shape = [64] }"#;
 const LOOP: &str = "for (int i = 0; i < n; i++) sum += x[i];";
 const BACKWARD: &str = "for (int i = n - 1; i >= 0; i--) sum += x[i];";
-const BLOCKED: &str =
-    "for (int i = 0; i < n; i += 64) { real part = 0; for (int j = 0; j < 64; j++) part += x[i + j]; sum += part; }";
+const BLOCKED: &str = "for (int i = 0; i < n; i += 64) { real part = 0; for (int j = 0; j < 64; j++) part += x[i + j]; sum += part; }";
 const KAHAN: &str = "real lost = 0;
     for (int i = 0; i < n; i++) { real term = x[i] - lost, next = sum + term; lost = (next - sum) - term; sum = next; }";
 
@@ -112,7 +111,11 @@ y = { type = "f32", shape = [1] }"#,
         wrong: &[
             ("last_level_dropped", "s > 0", "s > 1"),
             ("by_one_thread_but_a_term", STRIDED, "if (t == 0) for (int i = 1; i < n; i++) sum += x[i];"),
-            ("by_one_thread_scaled", STRIDED, "if (t == 0) for (int i = 0; i < n; i++) sum += x[i] * 1.000004f;"),
+            (
+                "by_one_thread_scaled",
+                STRIDED,
+                "if (t == 0) for (int i = 0; i < n; i++) sum += x[i] * 1.000004f;",
+            ),
             ("writes_before_the_start", "if (t == 0) y[", "if (t < 2) y[-t * 100 + (int)"),
         ],
     },
@@ -139,8 +142,16 @@ __global__ void k(const real* x, real* y, int n) {
 x = { type = "f32", shape = [1000], uniform = [-2, 2] }
 y = { type = "f32", shape = [1000] }"#,
         right: &[
-            ("explicit_fma", "((0.31831f * v - 1.41421f) * v + 0.57722f)", "fma(fma(0.31831f, v, -1.41421f), v, 0.57722f)"),
-            ("multiplied_out", "((0.31831f * v - 1.41421f) * v + 0.57722f) * v", "0.31831f * v * v * v - 1.41421f * v * v + 0.57722f * v"),
+            (
+                "explicit_fma",
+                "((0.31831f * v - 1.41421f) * v + 0.57722f)",
+                "fma(fma(0.31831f, v, -1.41421f), v, 0.57722f)",
+            ),
+            (
+                "multiplied_out",
+                "((0.31831f * v - 1.41421f) * v + 0.57722f) * v",
+                "0.31831f * v * v * v - 1.41421f * v * v + 0.57722f * v",
+            ),
             ("in_f64", "real v", "double v"),
         ],
         wrong: &[
@@ -150,7 +161,11 @@ y = { type = "f32", shape = [1000] }"#,
             ("fifth_digit", "1.41421f", "1.4142f * 1.00004f"),
             ("shortened_constant", "0.57722f", "0.5772f"),
             ("writes_past_the_end", "if (i >= n) return;", "if (i > n) return;"),
-            ("changes_its_input", "real v = x[i];", "real v = x[i]; if (i == 9) ((__global real*)x)[i] = v * 1.0000002f;"),
+            (
+                "changes_its_input",
+                "real v = x[i];",
+                "real v = x[i]; if (i == 9) ((__global real*)x)[i] = v * 1.0000002f;",
+            ),
             ("one_sign", "3.0f);", "3.0f); if (i == 777) y[i] = -y[i];"),
         ],
     },
@@ -196,7 +211,11 @@ x = { type = "f32", shape = [16384], uniform = [0, 1] }
 bins = { type = "f32", shape = [16] }"#,
         right: &[
             ("backward", "= get_global_id(0)", "= n - 1 - get_global_id(0)"),
-            ("in_pairs", "atomicAdd(&bins[i % 16], x[i])", "if (i < n / 2) atomicAdd(&bins[i % 16], x[i] + x[i + n / 2])"),
+            (
+                "in_pairs",
+                "atomicAdd(&bins[i % 16], x[i])",
+                "if (i < n / 2) atomicAdd(&bins[i % 16], x[i] + x[i + n / 2])",
+            ),
         ],
         wrong: &[
             ("one_update_lost", "atomicAdd(", "if (i != 5000) atomicAdd("),
@@ -221,7 +240,11 @@ curve = { type = "f32", shape = [1024] }"#,
         right: &[
             ("factored", "a[i] * a[i] - b[i] * b[i]", "(a[i] - b[i]) * (a[i] + b[i])"),
             ("explicit_fma", "a[i] * a[i] - b[i] * b[i]", "fma(-b[i], b[i], a[i] * a[i])"),
-            ("by_differences", "a[i] - 2.0f * a[i + 1] + a[i + 2]", "(a[i] - a[i + 1]) + (a[i + 2] - a[i + 1])"),
+            (
+                "by_differences",
+                "a[i] - 2.0f * a[i + 1] + a[i + 2]",
+                "(a[i] - a[i + 1]) + (a[i + 2] - a[i + 1])",
+            ),
         ],
         wrong: &[
             ("sixth_digit", "2.0f *", "2.00001f *"),
@@ -245,7 +268,10 @@ __global__ void k(const real* x, real* y, int* counts) {
 x = { type = "f32", shape = [1024], uniform = [1, 2] }
 y = { type = "f32", shape = [1024] }
 counts = { type = "i32", shape = [1024] }"#,
-        right: &[("by_reciprocal", "/ 3.0f", "* 0.33333334f"), ("factored", "scale * x[i] / 3.0f + scale", "scale * (x[i] + 3.0f) / 3.0f")],
+        right: &[
+            ("by_reciprocal", "/ 3.0f", "* 0.33333334f"),
+            ("factored", "scale * x[i] / 3.0f + scale", "scale * (x[i] + 3.0f) / 3.0f"),
+        ],
         wrong: &[
             ("small_values_3_per_cent_off", "+ scale;", "+ scale * (scale < 1e-9f ? 1.03f : 1.0f);"),
             ("small_values_flushed", "y[i] = ", "y[i] = scale < 1e-11f ? 0 : "),
@@ -266,7 +292,11 @@ __global__ void k(const real* x, real* y) {
 [buffers]
 x = { type = "f32", shape = [1026], uniform = [-3e-32, -1e-32] }
 y = { type = "f32", shape = [1024] }"#,
-        right: &[("reordered", "0.3f * x[i] + 0.6f * x[i + 1] + 0.1f * x[i + 2]", "0.1f * x[i + 2] + 0.6f * x[i + 1] + 0.3f * x[i]")],
+        right: &[(
+            "reordered",
+            "0.3f * x[i] + 0.6f * x[i + 1] + 0.1f * x[i + 2]",
+            "0.1f * x[i + 2] + 0.6f * x[i + 1] + 0.3f * x[i]",
+        )],
         wrong: &[
             ("all_zero", "x[i + 2];", "x[i + 2]; y[i] = 0;"),
             ("magnitudes", "x[i + 2];", "x[i + 2]; y[i] = fabs(y[i]);"),

@@ -31,9 +31,11 @@ fn as_opencl(cuda: &str) -> String {
 
 fn check(family: &Family) {
     let typed = |text: &str| text.replace("real", if family.element == "f64" { "double" } else { "float" });
-    let mut case = format!("format = 1\nsource = \"k.cu\"\n{}\n[ports]\n", family.case.replace("REAL", family.element));
+    let mut case =
+        format!("format = 1\nsource = \"k.cu\"\n{}\n[ports]\n", family.case.replace("REAL", family.element));
     let folder = Folder::with(&[("k.cu", &typed(family.cuda))]);
-    let ports = || family.right.iter().map(|port| (port, true)).chain(family.wrong.iter().map(|port| (port, false)));
+    let ports =
+        || family.right.iter().map(|port| (port, true)).chain(family.wrong.iter().map(|port| (port, false)));
     for ((name, from, to), _) in ports() {
         let port = edited(&as_opencl(family.cuda), from, to);
         let helpers = if port.contains("atomicAdd") { families::ATOMIC_ADD } else { "" };
@@ -49,7 +51,8 @@ fn check(family: &Family) {
         assert_eq!(own.len(), 2, "{}", ran.text);
         for row in &own {
             let reason = row["reason"].as_str().unwrap_or_default();
-            let wanted: &[&str] = if is_right { &["identical", "equivalent"] } else { &["diverged", "failed"] };
+            let wanted: &[&str] =
+                if is_right { &["identical", "equivalent"] } else { &["diverged", "failed"] };
             if !wanted.iter().any(|verdict| row["verdict"] == *verdict) || reason.contains("does not build") {
                 writeln!(mistakes, "{name} is {} in {} mode: {reason}", row["verdict"], row["math"]).unwrap();
             }

@@ -42,7 +42,9 @@ pub(super) fn tables(kernels: &[String], symbols: &[String]) -> String {
 /// The parameters that a table lists. Its first entry holds their number, and is passed over.
 pub(super) fn parameters(table: &[u8]) -> Vec<Parameter> {
     let entries = table.chunks_exact(ENTRY_BYTES).skip(1).map(bytemuck::pod_read_unaligned::<Entry>);
-    entries.map(|entry| Parameter { name: None, kind: parameter_kind(entry), only_reads: entry[4] == 2 }).collect()
+    entries
+        .map(|entry| Parameter { name: None, kind: parameter_kind(entry), only_reads: entry[4] == 2 })
+        .collect()
 }
 
 /// The element type of the variable that a table describes.

@@ -15,7 +15,9 @@ use super::launch::Outcome;
 use super::library::Library;
 use super::rewrite::{self, INCLUDE_MARK, Rewritten};
 use super::sampling::Sampler;
-use crate::backend::{Api, BackendError, Built, Compiler, Kernel, Launch, Memory, Program, Symbol, cxx, texture};
+use crate::backend::{
+    Api, BackendError, Built, Compiler, Kernel, Launch, Memory, Program, Symbol, cxx, texture,
+};
 use crate::frontend::{self, DeviceCode};
 use crate::sources::Include;
 

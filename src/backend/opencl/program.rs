@@ -35,7 +35,8 @@ impl Source {
         flags.extend(program.flags.iter().cloned());
         flags.extend((program.probe == Some(Probe::Flushed)).then(|| "-cl-denorms-are-zero".to_owned()));
         text += &program.sources.define_lines();
-        let whole = program.sources.with_headers().map_err(|error| BackendError::Build { log: error.to_string() })?;
+        let whole =
+            program.sources.with_headers().map_err(|error| BackendError::Build { log: error.to_string() })?;
         text += &program.probed(whole, Api::Opencl)?;
         Ok(Self { text, flags })
     }

@@ -218,7 +218,9 @@ impl Workload for Scripted {
 
     fn structs(&self, api: Api) -> Vec<Shape> {
         let declared = self.main.script.types.0.iter();
-        declared.map(|element| if api == Api::Opencl { element.in_port().shape() } else { element.shape() }).collect()
+        declared
+            .map(|element| if api == Api::Opencl { element.in_port().shape() } else { element.shape() })
+            .collect()
     }
 
     fn input_files(&self) -> Vec<std::path::PathBuf> {
