@@ -192,6 +192,7 @@ fn case_of(cuda: &Path, opencl: &Path, driver: Driver) -> Result<Case, Error> {
         result: None,
         golden: None,
         limits: Limits::default(),
+        migration: Default::default(),
     })
 }
 

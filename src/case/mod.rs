@@ -10,6 +10,7 @@ mod syntax;
 mod text;
 mod types;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -59,6 +60,8 @@ pub(crate) struct Case {
     /// The record of this variant's golden, whether or not it exists.
     pub golden: Option<PathBuf>,
     pub limits: Limits,
+    /// The source as OpenCL, and the warnings about it, once a port has needed them.
+    pub migration: OnceCell<Result<(String, Vec<String>), Error>>,
 }
 
 /// Source files, and how to compile them.

@@ -6,6 +6,7 @@ mod guards;
 mod job;
 mod judge;
 mod measure;
+mod port_probes;
 mod probing;
 mod program;
 mod runner;

@@ -68,7 +68,7 @@ pub(super) fn probe(
 ) -> Result<Probes, Error> {
     let run = &record.runs[&Math::Strict];
     let budget = budget(case, runner, run.timing.seconds);
-    let measure = |probed: &mut Probed, probe: Probe, device: Result<Device, String>, scalars: &[Scalar]| {
+    let measure = |probed: &mut Probed, probe: Probe, devices: &[&Device], scalars: &[Scalar]| {
         let is_wanted =
             |recorded: &&Recorded| recorded.observation.written && scalars.contains(&recorded.layout.scalar);
         let wanted: BTreeMap<String, &Recorded> = run
@@ -81,10 +81,12 @@ pub(super) fn probe(
             return Ok(());
         }
         let spool = files::scratch_folder()?;
-        let made = match device {
-            Ok(device) => run_probed(case, None, &device, probe, budget, runner, spool.path())?,
-            Err(why) => Err(why),
-        };
+        let mut made = Err("only the host reference has long double, and it needs a C++ compiler".to_owned());
+        for device in devices {
+            if made.is_err() {
+                made = run_probed(case, None, device, probe, budget, runner, spool.path())?;
+            }
+        }
         for observation in made.map_err(|why| probed.problems.push(why)).unwrap_or_default() {
             let Some(recorded) = wanted.get(&observation.key()) else { continue };
             let (plain, moved) = (spooled(strict, &observation)?, spooled(spool.path(), &observation)?);
@@ -106,12 +108,19 @@ pub(super) fn probe(
     };
 
     let mut probes = Probes::default();
-    let same = || Ok(device.clone());
-    measure(&mut probes.wide, Probe::Precision(Precision::Double), same(), &[Scalar::F16, Scalar::F32])?;
-    let host = Selector::any(Api::Host).first().map_err(|error| error.to_string());
-    measure(&mut probes.wide, Probe::Precision(Precision::Extended), host, &[Scalar::F64])?;
+    let host = Selector::any(Api::Host).first().ok();
+    // A widened kernel may outgrow a GPU's shared memory or registers.
+    let either: Vec<&Device> =
+        [device].into_iter().chain(host.as_ref().filter(|_| device.api != Api::Host)).collect();
+    measure(&mut probes.wide, Probe::Precision(Precision::Double), &either, &[Scalar::F16, Scalar::F32])?;
+    measure(&mut probes.wide, Probe::Precision(Precision::Extended), &Vec::from_iter(&host), &[Scalar::F64])?;
     if !record.library_calls.is_empty() {
-        measure(&mut probes.library, Probe::MovedLibrary, same(), &[Scalar::F16, Scalar::F32, Scalar::F64])?;
+        measure(
+            &mut probes.library,
+            Probe::MovedLibrary,
+            &[device],
+            &[Scalar::F16, Scalar::F32, Scalar::F64],
+        )?;
     }
     Ok(probes)
 }

@@ -146,6 +146,13 @@ pub(crate) fn port_program(
 /// Migrates the kernels that the case launches, and gives the warnings. It is done here and not in the
 /// worker, because libclang brings a C++ library with it that keeps some OpenCL runtimes from loading.
 fn migrate_to(path: &Path, case: &Case, device: &Device) -> Result<Vec<String>, Error> {
+    let (text, warnings) =
+        case.migration.get_or_init(|| migration(case, device)).as_ref().map_err(Error::clone)?;
+    files::write(path, text.as_bytes())?;
+    Ok(warnings.clone())
+}
+
+fn migration(case: &Case, device: &Device) -> Result<(String, Vec<String>), Error> {
     let translation =
         migrate::translate(&case.reference.sources, &case.workload.needs(None, device).kernels)?;
     let kernels = || translation.kernels.iter();
@@ -157,6 +164,6 @@ fn migrate_to(path: &Path, case: &Case, device: &Device) -> Result<Vec<String>, 
             format!("the source cannot be migrated:\n{}", refusals.join("\n")),
         ));
     }
-    files::write(path, translation.text.as_bytes())?;
-    Ok(kernels().flat_map(|kernel| &kernel.warnings).map(ToString::to_string).collect())
+    let warnings = kernels().flat_map(|kernel| &kernel.warnings).map(ToString::to_string).collect();
+    Ok((translation.text, warnings))
 }

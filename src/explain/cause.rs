@@ -10,7 +10,7 @@ use crate::backend::Math;
 use crate::case::Port;
 use crate::check;
 use crate::error::Error;
-use crate::golden::{Recorded, Reference};
+use crate::golden::{Moved, Recorded, Reference};
 use crate::probe::{self, Precision, Probe};
 use crate::run::Instruments;
 use crate::trace::Side;
@@ -67,8 +67,9 @@ fn same(a: &Array, b: &Array) -> bool {
 }
 
 impl Experiments<'_> {
-    pub fn cause(&self, is_costly: bool) -> Result<Option<Cause>, Error> {
-        if is_costly {
+    /// A run that is not cheap is not repeated for each experiment.
+    pub fn cause(&self, is_cheap: bool) -> Result<Option<Cause>, Error> {
+        if !is_cheap {
             return if self.side.math == Math::Strict { Ok(None) } else { self.contraction() };
         }
         let mut trials: Vec<fn(&Self) -> Result<Option<Cause>, Error>> = vec![Self::variation];
@@ -175,50 +176,49 @@ impl Experiments<'_> {
         if calls.is_empty() {
             calls.clone_from(&self.reference.record.library_calls);
         }
-        let Some(expected) =
-            (!calls.is_empty()).then(|| self.reference_with(Probe::RoundedLibrary)).transpose()?.flatten()
-        else {
+        if calls.is_empty() {
             return Ok(None);
-        };
-        let evidence = format!(
-            "with {} computed in f64 and rounded on both sides, the port gives the reference's bits",
-            calls.join(", ")
-        );
-        if self
-            .port_with(Math::Strict, Some(Probe::RoundedLibrary))?
-            .is_some_and(|actual| same(&actual, &expected))
-        {
-            return Ok(Some(Cause { kind: Kind::MathsLibrary, evidence }));
         }
-        // Nothing is wider than f64 in OpenCL, so there the probes must tell.
-        let is_f64 = self.actual.layout.scalar == Scalar::F64;
-        let evidence = format!(
-            "moving the results of {} within OpenCL's allowed error moves the reference as much",
-            calls.join(", ")
-        );
-        let probes = check::probes(self.side.case, self.reference, self.side.runner)?;
-        let is_confirmed = is_f64
-            && self.is_within(
-                probes.and_then(|probes| probes.library.of(self.recorded)).map(|moved| &moved.noise),
-            );
-        Ok(is_confirmed.then_some(Cause { kind: Kind::MathsLibrary, evidence }))
+        // OpenCL has nothing wider than f64. A stand-in changes the results, so the probe must bear it out.
+        let (probe, how) = if self.actual.layout.scalar == Scalar::F64 {
+            let probes = check::probes(self.side.case, self.reference, self.side.runner)?;
+            if !self.is_within(probes.and_then(|probes| probes.library.of(self.recorded))) {
+                return Ok(None);
+            }
+            (Probe::NoLibrary, "replaced by an exact stand-in")
+        } else {
+            (Probe::RoundedLibrary, "computed in f64 and rounded")
+        };
+        let both = self.reference_with(probe)?.zip(self.port_with(Math::Strict, Some(probe))?);
+        let evidence =
+            format!("with {} {how} on both sides, the port gives the reference's bits", calls.join(", "));
+        Ok(both
+            .filter(|(expected, actual)| same(expected, actual))
+            .map(|_| Cause { kind: Kind::MathsLibrary, evidence }))
     }
 
     /// Whether a probe moves the reference at all, and by enough to cover the difference.
-    fn is_within(&self, noise: Option<&Noise>) -> bool {
-        noise.filter(|noise| noise.relative_l2 > 0.0).zip(self.expected).is_some_and(|(noise, expected)| {
-            Finding::of_arrays(expected, self.actual, &Limit::measured(expected.layout.scalar, noise, false))
+    fn is_within(&self, moved: Option<&Moved>) -> bool {
+        moved
+            .map(|moved| &moved.noise)
+            .filter(|noise| noise.relative_l2 > 0.0)
+            .zip(self.expected)
+            .is_some_and(|(noise, expected)| {
+                Finding::of_arrays(
+                    expected,
+                    self.actual,
+                    &Limit::measured(expected.layout.scalar, noise, false),
+                )
                 .verdict
                 .passes()
-        })
+            })
     }
 
     fn order(&self) -> Result<Option<Cause>, Error> {
         let found = |evidence: String| Some(Cause { kind: Kind::SummationOrder, evidence });
         if self.actual.layout.scalar == Scalar::F64 {
             let probes = check::probes(self.side.case, self.reference, self.side.runner)?;
-            let is_confirmed = self
-                .is_within(probes.and_then(|probes| probes.wide.of(self.recorded)).map(|moved| &moved.noise));
+            let is_confirmed = self.is_within(probes.and_then(|probes| probes.wide.of(self.recorded)));
             return Ok(
                 found("the reference is as far from itself in long double".into()).filter(|_| is_confirmed)
             );

@@ -2,18 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use super::cause::{self, Cause};
+use super::cause::Cause;
 use super::replay::{CASE_FILE, Replay};
 use super::{Checked, Explanation, Launch, Point, pattern};
 use crate::backend::{Device, Math};
+use crate::case::Expect;
 use crate::error::{Error, ErrorKind};
+use crate::report::Judgement;
 use crate::run::{Moment, Pairing, Trace};
-use crate::trace::{self, Saved, Side};
+use crate::trace::{self, Saved, Side, Suspect};
 use crate::verdict::{Finding, Limit, Verdict};
 use crate::{check, files};
 
 /// How many runs beside the reference may look for suspects.
 const MOST_ROUNDS: usize = 3;
+/// A run stops once it has this many, since each keeps arrays on disk.
+const MOST_SUSPECTS: usize = 12;
+/// A launch that differs this many times more in the run than in its replay has not been reproduced.
+const REPLAY_ROOM: f64 = 8.0;
 /// Into how many spans the launches are split, to show the drift.
 const DRIFT_POINTS: u64 = 12;
 const TRY_LIVE: &str = "`--reference cuda` or `--reference host` finds the launch";
@@ -35,7 +41,7 @@ pub(super) fn fill(
         Err("the port has a launch sequence of its own, so only observations can be compared".to_owned())
     } else if let Some((device, _)) = &checked.reference.live {
         let found = beside_reference(checked, device)?;
-        if recorded > 1 {
+        if recorded > 1 && checked.row.speed.is_cheap {
             explanation.drift = drift(checked, device, recorded)?;
         }
         found
@@ -101,12 +107,15 @@ fn by_digests(checked: &Checked<'_>, notes: &mut Vec<String>) -> Result<Result<F
                 "the bits first differ at {moment}, but only by rounding; {TRY_LIVE} that is at fault"
             ))
         }
-        Ok(Some(found)) => Ok(with_race_if_gone(found)),
+        Ok(Some(found)) => Ok(found),
         outcome => {
             let why = outcome
                 .err()
                 .map_or("this launch cannot be replayed from a golden".into(), |error| error.message);
             notes.push(format!("the element is not known: {why}"));
+            if checked.port.expect != Expect::Identical {
+                notes.push("that is the first launch with other bits, which may be mere rounding".into());
+            }
             let launch =
                 Launch { moment, buffers: kind.buffers, element: None, replay: None, passed_over: 0 };
             Ok(Found { launch, patterns: Vec::new(), cause: None })
@@ -123,57 +132,36 @@ fn is_rounding(found: &Found) -> bool {
     found.launch.element.is_some()
 }
 
-fn with_race_if_gone(found: Found) -> Found {
-    let evidence = "the launch differed in the run, but not when it was replayed from the same inputs; \
-        a variable that the case does not declare can cause that too";
-    let is_gone = passes(&found) && found.patterns.is_empty();
-    let cause =
-        found.cause.or_else(|| is_gone.then(|| Cause { kind: cause::Kind::Race, evidence: evidence.into() }));
-    Found { cause, ..found }
-}
-
 fn beside_reference(checked: &Checked<'_>, device: &Device) -> Result<Result<Found, String>, Error> {
     let wants_fault = !checked.row.judgement.verdict.passes();
+    let first = checked.first_observation().and_then(|first| checked.recorded(first));
+    let until = first.map_or(u64::MAX, |recorded| recorded.observation.launches);
+    let is_exact = checked.side.math == Math::Strict && checked.port.expect == Expect::Identical;
+    let most = if wants_fault && !is_exact { MOST_SUSPECTS } else { 1 };
     let (mut from, mut passed_over) = (1, 0);
     for _ in 0..MOST_ROUNDS {
         let folder = files::scratch_folder()?;
-        let mut log =
-            checked.side.trace(pair(checked, device, Pairing::InStep { from }), None, folder.path())?;
-        log.suspects.truncate(if wants_fault { usize::MAX } else { 1 });
+        let pairing = Pairing::InStep { from, until, most };
+        let log = checked.side.trace(pair(checked, device, pairing), None, folder.path())?;
         let launches: Vec<u64> = log.suspects.iter().map(|suspect| suspect.moment.launch).collect();
         let replays = replays(checked, &launches, folder.path())?;
         for suspect in &log.suspects {
             let replay = replays.iter().find(|replay| replay.reference.launch == suspect.moment.launch);
-            let replayed = replay
-                .map(|replay| self::replay(checked, replay, &suspect.moment, !wants_fault))
-                .transpose()?
-                .flatten();
-            let [expected, actual] = suspect.arrays(folder.path())?;
-            let patterns = pattern::describe(&expected, &actual, None, Some(suspect.moment.block));
-            let is_slight = patterns.last().is_none_or(|pattern| pattern.kind == pattern::Kind::LastBits);
-            let mut found = match replayed {
+            let replayed = replay.map(|replay| self::replay(checked, replay, &suspect.moment, !wants_fault));
+            let mut found = match replayed.transpose()?.flatten() {
                 Some(found) if !passes(&found) || !wants_fault => found,
-                Some(found) if is_rounding(&found) || is_slight => {
-                    passed_over += 1;
-                    continue;
-                }
-                None if is_slight && wants_fault => continue,
-                // Only the run itself has shown the difference.
-                replayed => {
-                    let element = Finding::of_arrays(&expected, &actual, &Limit::bits()).largest;
-                    let (cause, replay) = replayed
-                        .map(with_race_if_gone)
-                        .map(|found| (found.cause, found.launch.replay))
-                        .unzip();
-                    let (moment, buffers) = (suspect.moment.clone(), vec![suspect.buffer.clone()]);
-                    let launch = Launch { moment, buffers, element, replay: replay.flatten(), passed_over };
-                    Found { launch, patterns, cause: cause.flatten() }
-                }
+                replayed => match seen_in_run(suspect, replayed, folder.path())? {
+                    (_, true) if wants_fault => {
+                        passed_over += 1;
+                        continue;
+                    }
+                    (found, _) => found,
+                },
             };
             found.launch.passed_over = passed_over;
             return Ok(Ok(found));
         }
-        match launches.last().filter(|_| log.has_more) {
+        match launches.last().filter(|_| launches.len() == most) {
             Some(last) => from = last + 1,
             None if passed_over == 0 => {
                 return Ok(Err("no launch differs when it starts from the reference's inputs".into()));
@@ -187,6 +175,25 @@ fn beside_reference(checked: &Checked<'_>, device: &Device) -> Result<Result<Fou
         }
     }
     Ok(Err(format!("the search ended at launch {from}; up to there, every difference is rounding")))
+}
+
+/// A suspect as the run showed it, and whether that was rounding: only last bits, or about as much as a
+/// replay that passed.
+fn seen_in_run(suspect: &Suspect, replayed: Option<Found>, folder: &Path) -> Result<(Found, bool), Error> {
+    let [expected, actual] = suspect.arrays(folder)?;
+    let patterns = pattern::describe(&expected, &actual, None, Some(suspect.moment.block));
+    let finding = Finding::of_arrays(&expected, &actual, &Limit::bits());
+    let replay = replayed.and_then(|found| found.launch.replay);
+    let is_as_large = |replay: &Judgement| {
+        finding.unlike == Some(0)
+            && finding.relative_l2 <= replay.relative_l2.map(|error| REPLAY_ROOM * error)
+    };
+    let is_rounding = patterns.last().is_none_or(|pattern| pattern.kind == pattern::Kind::LastBits)
+        || replay.as_ref().is_some_and(is_as_large);
+    let (moment, buffers) = (suspect.moment.clone(), vec![suspect.buffer.clone()]);
+    let launch =
+        Launch { moment, buffers, element: finding.largest.or(finding.first), replay, passed_over: 0 };
+    Ok((Found { launch, patterns, cause: None }, is_rounding))
 }
 
 fn pair(checked: &Checked<'_>, reference: &Device, pairing: Pairing) -> Trace {

@@ -19,14 +19,11 @@ use crate::case::{Case, Port};
 use crate::check::{self, ReferenceKind, Runner};
 use crate::error::{Error, ErrorKind};
 use crate::files;
-use crate::golden::{Contents, Reference};
+use crate::golden::{Contents, Recorded, Reference};
 use crate::report::{Compared, Judgement, ReferenceReport, Row};
 use crate::run::Moment;
 use crate::trace::{self, Side};
 use crate::verdict::{Basis, Mismatch, Verdict};
-
-/// If the launches of a run take longer than this, only the cheapest experiment is made on all of it.
-const COSTLY_SECONDS: f64 = 2.0;
 
 pub(crate) struct Options<'a> {
     /// Strict, and then default, if `None`.
@@ -121,6 +118,11 @@ impl<'a> Checked<'a> {
             .or_else(|| with(|verdict| verdict != Verdict::Identical))
     }
 
+    fn recorded(&self, compared: &Compared) -> Option<&'a Recorded> {
+        let mut all = self.reference.record.runs[&self.side.math].observations.iter();
+        all.find(|r| (&r.observation.name, r.observation.index) == (&compared.name, compared.index))
+    }
+
     /// The pattern and cause of an observation's difference. `launch` has the buffer before it, and its block.
     fn diagnose(
         &self,
@@ -128,10 +130,8 @@ impl<'a> Checked<'a> {
         launch: Option<(&Array, [u32; 3])>,
     ) -> Result<(Vec<Pattern>, Option<Cause>), Error> {
         let Self { port, side, reference, .. } = *self;
-        let mut recorded = reference.record.runs[&side.math].observations.iter();
-        let recorded =
-            recorded.find(|r| (&r.observation.name, r.observation.index) == (&compared.name, compared.index));
-        let Some(recorded) = recorded.filter(|_| compared.finding.basis != Basis::Layout) else {
+        let Some(recorded) = self.recorded(compared).filter(|_| compared.finding.basis != Basis::Layout)
+        else {
             return Ok((Vec::new(), None));
         };
         let actual = &check::spooled(self.spool.path(), &recorded.observation)?;
@@ -139,9 +139,8 @@ impl<'a> Checked<'a> {
             if let Contents::Array(name) = &recorded.contents { Some(reference.array(name)?) } else { None };
         let (expected, spool, (before, block)) = (expected.as_ref(), self.spool.path(), launch.unzip());
         let patterns = expected.map(|expected| pattern::describe(expected, actual, before, block));
-        let is_costly = self.row.speed.seconds > Some(COSTLY_SECONDS);
-        let cause =
-            Experiments { port, side, reference, recorded, spool, expected, actual }.cause(is_costly)?;
+        let cause = Experiments { port, side, reference, recorded, spool, expected, actual }
+            .cause(self.row.speed.is_cheap)?;
         Ok((patterns.unwrap_or_default(), cause))
     }
 
@@ -206,8 +205,14 @@ pub(crate) fn explain(
         }
     } else if let Some(first) = checked.first_observation() {
         locate::fill(&mut explanation, &checked, save)?;
-        if explanation.patterns.is_empty() && explanation.cause.is_none() {
-            (explanation.patterns, explanation.cause) = checked.diagnose(first, None)?;
+        let replay = explanation.first_launch.as_ref().and_then(|launch| launch.replay.as_ref());
+        // Where no replay shows the difference, the whole run must.
+        if replay.is_none_or(|replay| replay.verdict.passes()) && explanation.cause.is_none() {
+            let (patterns, cause) = checked.diagnose(first, None)?;
+            explanation.cause = cause;
+            if explanation.patterns.is_empty() {
+                explanation.patterns = patterns;
+            }
         }
         if explanation.drift.is_empty() {
             explanation.drift = checked.drift_of(&first.name);

@@ -279,12 +279,12 @@ impl Differences<'_> {
             format!("{}..={}", along().min().unwrap_or(0), along().max().unwrap_or(0))
         };
         let ranges: Vec<String> = (0..self.layout.shape.len()).map(range).collect();
-        let text = format!(
-            "{} of {} elements, within [{}]",
-            self.offsets.len(),
-            self.layout.elements(),
-            ranges.join(", ")
-        );
+        let is_everywhere = 4 * self.offsets.len() > 3 * self.layout.elements();
+        let text = if is_everywhere {
+            "throughout the array".into()
+        } else {
+            format!("within [{}]", ranges.join(", "))
+        };
         Pattern { kind: Kind::Region, text }
     }
 }

@@ -76,6 +76,9 @@ impl fmt::Display for Launch {
                 Verdict::Diverged | Verdict::Failed => {
                     ", so the fault is in this kernel and is not inherited"
                 }
+                Verdict::Identical => {
+                    ", so it depends on timing, or on a variable that the case does not declare"
+                }
                 _ => "",
             };
             writeln!(f, "replayed alone from the reference's inputs: {}{meaning}", replay.verdict)?;

@@ -58,29 +58,46 @@ fn replace(source: &str, mut header: String, define: impl Fn(&str, &str, u32) ->
 pub(super) fn moved(source: &str) -> String {
     replace(source, include_str!("moved.cuh").into(), |name, base, ulps| {
         let form = if base.starts_with("sincos") { "PAIR" } else { "RESULT" };
-        let salt = base.bytes().fold(0u32, |salt, byte| salt.wrapping_mul(31).wrapping_add(byte.into()));
-        format!("PORTPROOF_MOVE_{form}({name}, {ulps}, {salt}u)")
+        format!("PORTPROOF_MOVE_{form}({name}, {ulps}, {}u)", salt(base))
     })
 }
 
-/// Source in which each call on scalars is made in f64.
-pub(super) fn rounded(source: &str, api: Api) -> String {
+/// Source in which each call on scalars is made in f64. With `stands_in`, it is made to a square root that
+/// differs from function to function, and that every device rounds alike.
+pub(super) fn replaced(source: &str, api: Api, stands_in: bool) -> String {
+    let call = |base: &str, arguments: &[&str]| {
+        let wide: Vec<String> = arguments.iter().map(|argument| format!("(double)({argument})")).collect();
+        match stands_in {
+            true => format!("sqrt(fabs({}) + {} / 65536.0)", wide.join(" + 2 * "), salt(base) % 65536),
+            false => format!("{base}({})", wide.join(", ")),
+        }
+    };
     let header = if api == Api::Opencl { FP64_PRAGMA } else { "" };
-    replace(source, header.into(), |name, base, _| match (api, base) {
-        (_, "sincos" | "sincospi") => format!("#define portproof_{name} {name}"),
-        (Api::Opencl, "pow" | "atan2" | "hypot") => {
-            format!(
-                "#define portproof_{name}(x, y) ((__typeof__({name}(x, y))){base}((double)(x), (double)(y)))"
-            )
-        }
-        (Api::Opencl, _) => {
-            format!("#define portproof_{name}(x) ((__typeof__({name}(x))){base}((double)(x)))")
-        }
-        _ => format!(
-            "template <class... A_> __device__ inline auto portproof_{name}(A_... a_) -> decltype({name}(a_...)) \
-             {{ return {base}((double)a_...); }}"
-        ),
+    replace(source, header.into(), |name, base, _| {
+        let typed = |of: &str, value: String| match api {
+            Api::Opencl => format!("((__typeof__({of})){value})"),
+            _ => format!("((decltype({of})){value})"),
+        };
+        let arguments = match base {
+            "pow" | "atan2" | "hypot" | "rhypot" => &["x", "y"][..],
+            "norm3d" => &["x", "y", "z"],
+            _ => &["x"],
+        };
+        let list = arguments.join(", ");
+        let body = match base
+            .strip_prefix("sincos")
+            .map(|pi| ["sin", "cos"].map(|name| call(&format!("{name}{pi}"), arguments)))
+        {
+            Some([sin, cos]) if api == Api::Opencl => format!("(x, c) (*(c) = {cos}, {})", typed("x", sin)),
+            Some([sin, cos]) => format!("(x, s, c) (*(s) = {sin}, *(c) = {cos})"),
+            None => format!("({list}) {}", typed(&format!("{name}({list})"), call(base, arguments))),
+        };
+        format!("#define portproof_{name}{body}")
     })
+}
+
+fn salt(name: &str) -> u32 {
+    name.bytes().fold(0, |salt: u32, byte| salt.wrapping_mul(31).wrapping_add(byte.into()))
 }
 
 pub(super) const FP64_PRAGMA: &str = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";

@@ -16,7 +16,7 @@ pub(crate) use library::calls as library_calls;
 pub(crate) use precision::Precision;
 pub(crate) use recast::Recast;
 pub(crate) use shape::Shape;
-pub(crate) use text::{has_word, rounded_literals};
+pub(crate) use text::{has_word, nudge_constants};
 
 use crate::backend::{Api, BackendError};
 
@@ -28,6 +28,8 @@ pub(crate) enum Probe {
     MovedLibrary,
     /// Each maths-library result is computed in f64 and then rounded, so that libraries agree on it.
     RoundedLibrary,
+    /// Each maths-library function has an exact stand-in. That changes the meaning, but alike in any source.
+    NoLibrary,
     /// No multiply and add are fused, even where the source asks for it.
     Unfused,
     /// An OpenCL port may flush denormals.
@@ -40,7 +42,8 @@ impl Probe {
         match self {
             Self::Precision(precision) => precision.edit(source, api).map_err(BackendError::Unsupported),
             Self::MovedLibrary => Ok(library::moved(source)),
-            Self::RoundedLibrary => Ok(library::rounded(source, api)),
+            Self::RoundedLibrary => Ok(library::replaced(source, api, false)),
+            Self::NoLibrary => Ok(library::replaced(source, api, true)),
             Self::Unfused => Ok(unfused(source, api)),
             Self::Flushed => Ok(source.to_owned()),
         }

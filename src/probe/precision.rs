@@ -53,8 +53,13 @@ impl Precision {
             (_, Self::Extended) => "#include <portproof_wide.h>\n#define PORTPROOF_REAL_ portproof_wide\n",
             _ => "#define PORTPROOF_REAL_ double\n",
         };
+        let divide = if api == Api::Opencl {
+            ""
+        } else {
+            "#define PORTPROOF_DIVIDE_(x, y) ((PORTPROOF_REAL_)(x) / (y))\n"
+        };
         let checks = if api == Api::Opencl { "" } else { casts::check(&mut text)? };
-        Ok(format!("{header}{checks}{}", text.render()))
+        Ok(format!("{header}{divide}{checks}{}", text.render()))
     }
 
     /// A kernel's name, a flag or the value of a define.
@@ -66,6 +71,9 @@ impl Precision {
         let mut text = Text::new(source);
         for at in 0..text.len() {
             let token = text.at(at);
+            if text.before(at) == "<" && text.before(at - 1) == "include" {
+                continue;
+            }
             let is_named = matches!(text.before(at), "define" | "undef" | "ifdef" | "ifndef");
             let is_pasted = text.before(at) == "##" || text.at(at + 1) == "##";
             if (is_float_literal(token) || is_float_constant(token)) && !is_named && !is_pasted {
@@ -111,6 +119,7 @@ impl Precision {
         }
         let rounded = token.strip_prefix("__f").and_then(|rest| rest.strip_suffix("_rn"));
         match rounded {
+            _ if matches!(token, "__fdividef" | "fdividef") => Some("PORTPROOF_DIVIDE_".into()),
             Some("maf") => Some("__fma_rn".into()),
             Some(name @ ("add" | "sub" | "mul" | "div" | "rcp" | "sqrt")) => Some(format!("__d{name}_rn")),
             _ if token.starts_with("half_") || token.starts_with("native_") => None,

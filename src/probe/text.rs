@@ -91,10 +91,19 @@ pub(super) fn is_lanes(suffix: &str) -> bool {
     ["", "1", "2", "3", "4", "8", "16"].contains(&suffix)
 }
 
-/// The bits of each decimal constant that an f32 cannot hold exactly, once it is rounded to one.
-pub(crate) fn rounded_literals(source: &str) -> BTreeSet<u32> {
-    let value = |token: &str| token.trim_end_matches(['f', 'F']).parse::<f64>().ok();
-    let text = Text::new(source);
-    let values = text.all().filter(|token| is_float_literal(token)).filter_map(value);
-    values.filter(|&wide| f64::from(wide as f32) != wide).map(|wide| (wide as f32).to_bits()).collect()
+/// A source in which each decimal constant that `other` lacks has moved by one f32 ULP, if there is any.
+pub(crate) fn nudge_constants(source: &str, other: &str) -> Option<String> {
+    let bits = |token: &str| {
+        let value = token.trim_end_matches(['f', 'F']).parse::<f32>().ok();
+        value.filter(|value| is_float_literal(token) && value.is_normal()).map(f32::to_bits)
+    };
+    let known: BTreeSet<u32> = Text::new(other).all().filter_map(bits).collect();
+    let mut text = Text::new(source);
+    for at in 0..text.len() {
+        if let Some(bits) = bits(text.at(at)).filter(|bits| !known.contains(bits)) {
+            let nudged = f32::from_bits(if bits.count_ones() % 2 == 0 { bits + 1 } else { bits - 1 });
+            text.set(at, format!("{nudged:e}f"));
+        }
+    }
+    Some(text.render()).filter(|nudged| nudged != source)
 }

@@ -79,6 +79,8 @@ pub(crate) struct Speed {
     pub launches: Option<u64>,
     pub seconds: Option<f64>,
     pub gpoints_per_second: Option<f64>,
+    #[serde(skip)]
+    pub is_cheap: bool,
 }
 
 impl From<Timing> for Speed {
@@ -87,6 +89,7 @@ impl From<Timing> for Speed {
             launches: Some(timing.launches),
             seconds: Some(timing.seconds),
             gpoints_per_second: timing.gpoints_per_second(),
+            is_cheap: timing.is_cheap(),
         }
     }
 }

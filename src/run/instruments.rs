@@ -51,8 +51,8 @@ pub(crate) enum Trace {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Pairing {
-    /// Start each launch from the reference's results, and list the unusual ones from this number on.
-    InStep { from: u64 },
+    /// Start each launch from the reference's results, and list at most `most` unusual ones between two numbers.
+    InStep { from: u64, until: u64, most: usize },
     /// Let the port drift, and measure that at every so many launches.
     Free { every: u64 },
 }

@@ -63,9 +63,17 @@ pub(crate) struct Timing {
     pub seconds: f64,
     /// Grid points updated, if the workload counts them.
     pub points: u64,
+    #[serde(default)]
+    pub threads: f64,
 }
 
 impl Timing {
+    /// Whether the run can well be made a few more times. Counts decide that, unless its threads are very
+    /// slow, so that a busy machine runs the same checks as an idle one.
+    pub fn is_cheap(&self) -> bool {
+        self.launches <= 20_000 && self.threads <= 2e8 && self.seconds <= 10.0
+    }
+
     pub fn gpoints_per_second(&self) -> Option<f64> {
         (self.points > 0 && self.seconds > 0.0).then(|| self.points as f64 / self.seconds / 1e9)
     }

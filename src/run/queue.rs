@@ -73,6 +73,7 @@ impl Queue {
         let seconds = start.elapsed().as_secs_f64();
         self.timing.launches += batch.len() as u64;
         self.timing.seconds += seconds;
+        self.timing.threads += batch.iter().map(threads).sum::<f64>();
         Ok(seconds)
     }
 }

@@ -17,9 +17,10 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use digests::{follow, record};
 pub(crate) use faults::last_launch;
+pub(crate) use pair::Suspect;
 pub(crate) use save::{Saved, SavedBuffer};
 
-use self::pair::{Sample, Suspect};
+use self::pair::Sample;
 use crate::backend::{Api, Device, Math};
 use crate::case::Case;
 use crate::check::{Job, Runner};
@@ -41,8 +42,6 @@ pub(crate) struct Log {
     /// The first launch that is not the golden's, and what the golden has there.
     pub departure: Option<(Moment, LaunchKind)>,
     pub suspects: Vec<Suspect>,
-    /// Whether more suspects may follow the last.
-    pub has_more: bool,
     pub drift: Vec<Sample>,
     pub saved: Vec<Saved>,
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -21,8 +22,6 @@ use crate::error::{Error, ErrorKind};
 use crate::run::{Instruments, Moment, Observation, Outcome, Pairing, Run, Step, Trace, Tracer};
 use crate::verdict::{Finding, Limit, Noise, Verdict};
 
-/// A run stops once it has this many suspects, since each keeps two arrays on disk.
-const MOST_SUSPECTS: usize = 12;
 /// Integers and structs have no noise, so a launch is unusual if this many times more of them differ than before.
 const COUNT_ROOM: u64 = 8;
 
@@ -114,6 +113,8 @@ impl Receiver {
         // With this end open, reading waits for the reference to start, and ends once it has gone.
         let held = File::options().read(true).write(true).open(&path).map_err(broken)?;
         let pipe = BufReader::new(File::open(&path).map_err(broken)?);
+        // SAFETY: the descriptor is open. If the pipe cannot grow, it is only slower.
+        unsafe { libc::fcntl(held.as_raw_fd(), libc::F_SETPIPE_SZ, 1 << 20) };
         let task = Task::Run(Job {
             port: None,
             device: device.clone(),
@@ -176,9 +177,7 @@ impl Receiver {
         let suspect = Suspect { moment: moment.clone(), buffer: buffer.to_owned() };
         let arrays = suspect.names().into_iter().zip([expected, &self.actual]);
         arrays.into_iter().try_for_each(|(name, array)| check::spool(&self.folder, &name, array))?;
-        let mut log = self.log.borrow_mut();
-        log.suspects.push(suspect);
-        log.has_more = log.suspects.len() >= MOST_SUSPECTS;
+        self.log.borrow_mut().suspects.push(suspect);
         Ok(())
     }
 
@@ -206,7 +205,7 @@ impl Tracer for Receiver {
             match self.pairing {
                 Pairing::Free { every } => self.sample(moment.launch.next_multiple_of(every), name, expected),
                 Pairing::InStep { .. } if self.actual == *expected => {}
-                Pairing::InStep { from } => {
+                Pairing::InStep { from, .. } => {
                     if self.is_unusual(&moment.kernel, output, expected)
                         && moment.launch >= from
                         && !is_listed
@@ -218,6 +217,12 @@ impl Tracer for Receiver {
                 }
             }
         }
-        if self.log.borrow().has_more { stop(&self.log) } else { Ok(()) }
+        let suspects = self.log.borrow().suspects.len();
+        match self.pairing {
+            Pairing::InStep { until, most, .. } if moment.launch >= until || suspects >= most => {
+                stop(&self.log)
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -124,3 +124,28 @@ fn a_write_before_a_buffer_fails() {
     folder.edit("k.cl", "if (i < n)", "if (i == 0) y[-3] = 1; if (i < n)");
     folder.run("check k.toml").ends(1, &["wrote before the start of `y`: to element -3"]);
 }
+
+#[test]
+fn a_constant_that_is_rounded_otherwise_is_no_fault_even_where_it_cancels() {
+    let folder =
+        rows("y[i] = (x[i] + 300) / 3.0f - 100;", "y[i] = (x[i] + 300) * 0.33333334f; y[i] -= 100;", "");
+    folder.run("check k.toml --math strict").ends(0, &["equivalent"]);
+    folder.edit("k.cl", "0.33333334f", "0.33333f");
+    folder.run("check k.toml --math strict").ends(1, &["diverged"]);
+}
+
+#[test]
+fn every_probe_applies_to_templates_structs_shuffles_and_complex_numbers() {
+    let folder =
+        Folder::with(&[("k.cu", include_str!("probed.cu")), ("k.toml", include_str!("probed.toml"))]);
+    let recorded = folder.run("record k.toml --on host --json").ends(0, &[]).json();
+    assert_eq!(recorded["recorded"][0]["notes"], serde_json::json!([]));
+    let golden: serde_json::Value = serde_json::from_slice(&folder.read("golden/k.default.json")).unwrap();
+    for probe in ["wide", "library"] {
+        for (name, epsilon) in [("o.0", 1.2e-7), ("f.0", 1.2e-7), ("z.0", 1.2e-7), ("od.0", 2.2e-16)] {
+            let noise =
+                golden["probes"][probe]["observations"][name]["noise"]["relative_l2"].as_f64().unwrap();
+            assert!(noise > 0.0 && noise < 20.0 * epsilon, "{probe} moves {name} by {noise}");
+        }
+    }
+}

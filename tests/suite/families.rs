@@ -100,7 +100,11 @@ pub const FAMILIES: &[Family] = &[
 x = { type = "f32", shape = [262144], uniform = [0.5, 1] }
 y = { type = "f32", shape = [1] }"#,
         right: &[("blocked", LOOP, BLOCKED), ("backward", LOOP, BACKWARD)],
-        wrong: &[("last_term_dropped", "i < n", "i < n - 1"), ("term_taken_twice", "sum = 0", "sum = x[0]")],
+        wrong: &[
+            ("last_term_dropped", "i < n", "i < n - 1"),
+            ("sixth_digit", "+= x[i]", "+= x[i] * 1.000004f"),
+            ("term_taken_twice", "sum = 0", "sum = x[0]"),
+        ],
     },
     Family {
         name: "tree_sums_f32",

@@ -136,6 +136,7 @@ impl Loader<'_> {
                 .collect(),
             result: file.result.as_ref().map(|name| name.value.clone()),
             limits: file.limits,
+            migration: Default::default(),
         })
     }
 }

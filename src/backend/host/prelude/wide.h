@@ -7,7 +7,10 @@ PORTPROOF_VECTORS(portproof_wide, portproof_wide)
     PORTPROOF_INLINE Result name parameters(long double) { return __VA_ARGS__; } \
     namespace std { using ::name; }
 #define PORTPROOF_WIDE_1(name) PORTPROOF_WIDE(long double, name, PORTPROOF_X, __builtin_##name##l(x))
-#define PORTPROOF_WIDE_2(name) PORTPROOF_WIDE(long double, name, PORTPROOF_XY, __builtin_##name##l(x, y))
+#define PORTPROOF_WIDE_2(name)                                                                     \
+    PORTPROOF_INLINE long double name(long double x, double y) { return __builtin_##name##l(x, y); } \
+    PORTPROOF_INLINE long double name(double x, long double y) { return __builtin_##name##l(x, y); } \
+    PORTPROOF_WIDE(long double, name, PORTPROOF_XY, __builtin_##name##l(x, y))
 PORTPROOF_WIDE_1(sqrt) PORTPROOF_WIDE_1(cbrt) PORTPROOF_WIDE_1(fabs) PORTPROOF_WIDE_1(floor) PORTPROOF_WIDE_1(ceil)
 PORTPROOF_WIDE_1(trunc) PORTPROOF_WIDE_1(round) PORTPROOF_WIDE_1(rint) PORTPROOF_WIDE_1(nearbyint)
 PORTPROOF_WIDE_1(sin) PORTPROOF_WIDE_1(cos) PORTPROOF_WIDE_1(tan) PORTPROOF_WIDE_1(asin) PORTPROOF_WIDE_1(acos) PORTPROOF_WIDE_1(atan)
