@@ -149,6 +149,12 @@ fn one_struct_can_point_into_several_kinds_of_memory() {
 }
 
 #[test]
+fn pointers_in_structs_and_variables_reach_the_kernel() {
+    let said = portproof(0, &["check", "tests/migrate/holders.toml", "--math", "strict"]);
+    assert!(said.contains("1 identical") && !said.contains("all zero"), "{said}");
+}
+
+#[test]
 fn barriers_in_divergent_code_keep_their_meaning() {
     migrates_faithfully("barriers", &["together", "ragged", "choices", "leavers"]);
 }
@@ -246,6 +252,18 @@ fn a_folder_is_migrated_with_its_compile_commands_and_instances() {
     let said = portproof(0, &[&named[..], &["scale<int>"]].concat());
     assert!(names(&serde_json::from_str(&said).unwrap()).contains(&"scale_int".into()));
     portproof(2, &[&named[..], &["other<int>"]].concat());
+}
+
+#[test]
+fn instances_are_found_through_a_host_class_that_does_not_compile() {
+    let source = "#include \"absent.h\"
+        #ifdef MAX\n#undef MAX\n#endif\n#define MAX 3
+        template <class T> __global__ void scale(T* x) { x[0] *= MAX; }
+        template <class T> void Solver<T>::run(Absent& data) { scale<<<1, 1>>>(data.get<T>()); }
+        int main() { Solver<double> solver; }";
+    let folder = Folder::with(&[("k.cu", source)]);
+    portproof(0, &["migrate", &folder.path("k.cu"), "-o", &folder.path("")]);
+    assert!(folder.text("k.cl").contains("scale_double(__global double* x) { x[0] *= MAX; }"));
 }
 
 #[test]

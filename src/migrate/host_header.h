@@ -1,7 +1,8 @@
 /* Launch functions for ${file}, written by `portproof migrate --header`. It is C99 and C++.
  *
  * Build ${file} with -cl-std=CL1.2, call ${prefix}_create once, then launch. Each function returns
- * an OpenCL error code. A launch is queued, as in CUDA. One thread at a time may use a module. */
+ * an OpenCL error code. A launch is queued, as in CUDA. One thread at a time may use a module.
+ * The pointers inside a struct parameter are ignored; give their buffers after the other parameters. */
 #ifndef PORTPROOF_HEADER_${prefix}
 #define PORTPROOF_HEADER_${prefix}
 

@@ -29,7 +29,11 @@ enum Parameter {
     /// A number, or a vector with this many lanes.
     Numbers(Scalar, usize),
     /// A struct, with its name and size. The application has its own definition.
-    Record(String, u64),
+    Record {
+        name: String,
+        bytes: u64,
+        has_textures: bool,
+    },
     /// A texture or surface object.
     Texture,
     /// The texels of the texture that is the parameter with this number.
@@ -80,7 +84,13 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
                 _ if parameter.is_pointer => Parameter::Buffer,
                 _ if parameter.is_texture => Parameter::Texture,
                 (_, Some((scalar, lanes))) => Parameter::Numbers(scalar, lanes),
-                _ => Parameter::Record(parameter.opencl_type.trim_end_matches("_plain").into(), parameter.bytes),
+                _ => Parameter::Record {
+                    name: parameter.opencl_type.trim_end_matches("_plain").into(),
+                    bytes: parameter.bytes,
+                    has_textures: kernel.parameters.iter().any(|other| {
+                        matches!(&other.added, Some(Added::Pointer { holder, member, .. }) if *holder == parameter.name && member.ends_with(".texels"))
+                    }),
+                },
             };
             let is_holder = |other: &super::Parameter| matches!(&other.added, Some(Added::Pointer { holder, .. }) if *holder == parameter.name);
             let name = parameter.name.strip_suffix("_plain").filter(|_| kernel.parameters.iter().any(is_holder));
@@ -216,9 +226,14 @@ fn launcher(prefix: &str, Kernel { name: kernel, parameters, .. }: &Kernel) -> S
             Parameter::Numbers(scalar, lanes) => {
                 (Some(format!("cl_{}{lanes}", type_name(*scalar))), by_value)
             }
-            Parameter::Record(record, bytes) => {
+            Parameter::Record { name: record, bytes, has_textures } => {
+                let but = if *has_textures {
+                    ",\n * but for 40 bytes from portproof_describe in the place of each texture"
+                } else {
+                    ""
+                };
                 notes.push(format!(
-                    "/* `{name}` points to a {record} of {bytes} bytes, laid out as in CUDA. */\n"
+                    "/* `{name}` points to a {record} of {bytes} bytes, laid out as in CUDA{but}. */\n"
                 ));
                 (Some("const void*".into()), format!("{bytes}, {name}"))
             }

@@ -31,7 +31,7 @@ reasons! {
     NoInstance "M04" "template with no instance" "name one, as in --instance 'kernel<float>'"
     Assembly "M05" "inline PTX" "write it in CUDA C++, or port this kernel by hand"
     Library "M06" "CUDA library or hardware feature" "replace it with plain CUDA C++, or port this kernel by hand"
-    Texture "M07" "textures and surfaces" "read through a pointer instead"
+    Texture "M07" "mipmaps, cubemaps and texture gathers" "sample one level or face with tex2D"
     Launch "M08" "device-side launch" "launch from the host"
     Recursion "M09" "recursion" "write it as a loop"
     Indirect "M10" "function pointer or virtual function" "choose the function with a switch or a template"

@@ -21,16 +21,16 @@ struct Lane { int first; int own = threadIdx.x % 32; Counter counter; };
 class Grid {
     Counter counters[2];
     Biased<int> map;
-    int widths[3];
+    int widths[3], gaps[2];
 
 public:
     Cell cells[2];
-    __device__ Grid(int width) : widths{width, 2 * width} {}
+    __device__ Grid(int width) : widths{width, 2 * width}, gaps() {}
     __device__ Grid() : Grid(5) { cells[1].low = 7; }
     __device__ int sum() const
     {
         auto part = [&](int i) { return widths[i] + map(this->widths[i]); };
-        return counters[1].count + part(0) + part(1) + part(2);
+        return counters[1].count + gaps[1] + part(0) + part(1) + part(2);
     }
 };
 

@@ -29,6 +29,14 @@ struct Shifted : View<int> {
 struct Pair { float2 ends[2]; int tags[2]; };
 constexpr int factorial(int k) { return k > 1 ? k * factorial(k - 1) : 1; }
 
+extern __shared__ int scratch[];
+__device__ int exchanged(int value)
+{
+    scratch[threadIdx.x] = value;
+    __syncthreads();
+    return scratch[threadIdx.x ^ warpSize];
+}
+
 __global__ void views(const float* f, const int* n, float* of, int* on)
 {
     __shared__ float tile[64];
@@ -47,6 +55,7 @@ __global__ void views(const float* f, const int* n, float* of, int* on)
     (i & 1 ? total : own[0]) += 4;
     on[i] = __builtin_expect(total > 9, 1) + total + *(const int*)__builtin_assume_aligned(n, 16);
 
+    on[512 + i] = exchanged(i) + scratch[0];
     Pair pair = {1, 2, f[256 + i], 4, i};
     float3 sums[2] = {0};
     of[256 + i] = pair.ends[1].x + pair.ends[0].y + pair.tags[0] + pair.tags[1] + sums[1].z + factorial(4);

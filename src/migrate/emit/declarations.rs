@@ -198,7 +198,19 @@ impl<'a> Emitter<'a> {
             _ if self.frame.function.is_none() => {
                 return Err(Reason::Construct.at(variable.name_token, "a constant depends on this variable"));
             }
-            Storage::DynamicShared => (format!("({})", self.dynamic_shared(number)?), false),
+            Storage::DynamicShared => {
+                if !self.frame.names.contains_key(&number) {
+                    let (value, name) = (self.dynamic_shared(number)?, self.local_name(number));
+                    let declaration = self.type_text(
+                        &passed(&variable.ty),
+                        vec![Space::Local],
+                        &name,
+                        variable.name_token,
+                    )?;
+                    self.frame.spills.push(format!("{declaration} = {value}"));
+                }
+                (self.local_name(number), false)
+            }
             Storage::Shared if self.frame.is_kernel => (self.need(Need::Variable(number)), false),
             _ if self.is_given_by_value(number)
                 || self.frame.is_kernel && self.shared.holders.contains(&number) =>

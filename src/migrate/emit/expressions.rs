@@ -217,7 +217,13 @@ impl<'a> Emitter<'a> {
         let is_same_size = words().all(|word| {
             matches!(word, "sizeof" | "(" | ")" | "unsigned" | "char" | "short" | "int" | "float" | "double")
         });
-        if is_same_macro || written == "sizeof" && is_same_size {
+        let is_warp_size = node.span.len() == 1
+            && written == "warpSize"
+            && value == Value::Integer(32)
+            && node.ty.scalar() == Some(Scalar::I32)
+            && !self.names.is_authors(written);
+        self.index_macros.extend(is_warp_size.then(|| "#define warpSize 32\n".into()));
+        if is_same_macro || is_warp_size || written == "sizeof" && is_same_size {
             return code![node.span.clone()];
         }
         if !(node.span.len() == 1 && (written == "warpSize" || self.source.toolkit_macros.contains(written)))

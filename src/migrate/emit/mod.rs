@@ -76,7 +76,7 @@ struct Frame<'a> {
     addressed: HashSet<VariableId>,
     needs: BTreeSet<Need>,
     temporaries: HashSet<String>,
-    /// The declarations of variables that give values an address.
+    /// The declarations that open its body: of values that need an address, and of outside shared arrays.
     spills: Vec<String>,
     this: String,
     flow: flow::Flow,

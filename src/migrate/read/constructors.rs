@@ -170,7 +170,12 @@ impl<'a> Reader<'a> {
     pub(super) fn add_initialisers(&mut self, children: &[Cursor<'a>], function: &mut Function) {
         let Some(record) = function.result.record() else { return };
         for pair in children.windows(2).filter(|pair| pair[1].is_expression()) {
-            let value = self.expression(pair[1], function.name_token);
+            // As in `values()`.
+            let (ty, at) = (self.ty(pair[1].ty()), function.name_token);
+            let is_zeroed = pair[1].kind() == CXCursor_UnexposedExpr
+                && pair[1].children().is_empty()
+                && pair[1].extent().is_none();
+            let value = if is_zeroed { self.made(&ty, true, at..at) } else { self.expression(pair[1], at) };
             let fields = &self.program.records[record].fields;
             let field = match pair[0].kind() {
                 CXCursor_MemberRef => fields.iter().position(|field| field.name == pair[0].name()),
