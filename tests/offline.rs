@@ -1,0 +1,67 @@
+//! Compiles ports for Intel and AMD GPUs that are not present. That shows that they build there, not that they are right.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// What the RTM workload defines for a GPU.
+const DEFINES: &str = "-DORDER=8 -DLANES=4";
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())
+}
+
+/// Builds the built-in ports and the migrated traps with the command that `compiler` makes for a file.
+fn builds_every_port(package: &str, compiler: impl Fn(&Path) -> Command) {
+    let folder = tempfile::tempdir().unwrap();
+    let (traps, broken) = (folder.path().join("traps"), folder.path().join("broken.cl"));
+    fs::write(&broken, "__kernel void k(__global int* x) { x[0] = undeclared; }").unwrap();
+    let build = |port: &Path| compiler(port).current_dir(folder.path()).output();
+    let Ok(control) = build(&broken) else {
+        return eprintln!("skipped: the compiler of Debian's {package} is not installed");
+    };
+    assert!(!control.status.success(), "a broken port was built");
+
+    let mut migrate = Command::new(env!("CARGO_BIN_EXE_portproof"));
+    assert!(migrate.args(["migrate", "tests/traps", "-o"]).arg(&traps).output().unwrap().status.success());
+    let built_in = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("ports"));
+    for ports in built_in.chain([traps]) {
+        let files: Vec<_> = entries(&ports).filter(|file| file.extension() == Some("cl".as_ref())).collect();
+        assert!(!files.is_empty(), "{} has no port", ports.display());
+        for port in files {
+            let output = build(&port).unwrap();
+            let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+            assert!(output.status.success(), "{} does not build:\n{said}", port.display());
+        }
+    }
+}
+
+fn builds_for_intel(device: &str) {
+    builds_every_port("intel-opencl-icd", |port| {
+        let mut ocloc = Command::new("ocloc");
+        ocloc
+            .args(["compile", "-device", device, "-options", &format!("-cl-std=CL1.2 {DEFINES}"), "-file"])
+            .arg(port);
+        ocloc
+    });
+}
+
+#[test]
+fn ports_build_for_intel_skylake() {
+    builds_for_intel("skl");
+}
+
+#[test]
+fn ports_build_for_intel_ponte_vecchio() {
+    builds_for_intel("pvc");
+}
+
+#[test]
+fn ports_build_for_amd_gfx90a() {
+    builds_every_port("clang-19", |port| {
+        let mut clang = Command::new("clang-19");
+        let flags = "-x cl -cl-std=CL1.2 -target amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -O2 -S";
+        clang.args(flags.split(' ')).args(DEFINES.split(' ')).arg(port);
+        clang
+    });
+}
