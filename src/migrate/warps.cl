@@ -85,8 +85,11 @@ int cuda_syncthreads_count(int vote, bool active, __local uint* lanes)
     uint thread = cuda_thread(), yes = active & (vote != 0);
     lanes[thread] = 0;
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    // PoCL can misread a branch between two barriers, so those who say no bring zero to a word of their own.
-    atomic_add(lanes + select(thread, 0u, yes), yes);
+#ifdef POCL_DEVICE_ADDRESS_BITS
+    atomic_add(lanes, yes); // PoCL can misread a branch between two barriers.
+#else
+    if (yes) atomic_inc(lanes);
+#endif
     barrier(CLK_LOCAL_MEM_FENCE);
     int count = lanes[0];
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -108,6 +111,24 @@ bool cuda_any_left(bool looping, __local uint* lanes)
 {
     return cuda_syncthreads_count(1, looping, lanes) != 0;
 }
+
+// Starts a kernel that has barriers. PoCL's search for values that the whole group shares makes mistakes,
+// and it gives up at a branch like this one.
+void cuda_start(void)
+{
+#ifdef POCL_DEVICE_ADDRESS_BITS
+    volatile int odd;
+    volatile short even;
+    if (get_local_id(0) & 1) odd = 0; else even = 0;
+#endif
+}
+
+// PoCL 5 can lose work-items if it sees where a flag is cleared.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+typedef volatile bool cuda_flag;
+#else
+typedef bool cuda_flag;
+#endif
 
 // Marks each end of a path that has barriers. Without the barrier, PoCL can let one work-item choose a branch for all.
 // Without the store, PoCL 5 can crash where the paths join.

@@ -75,8 +75,12 @@ impl<'a> Emitter<'a> {
         let last = statements.iter().rposition(|statement| statement.is_collective);
         let (mut code, mut start) = (Code::default(), 0);
         let body = self.frame.function.and_then(|function| function.body.as_ref());
-        let is_guarded = self.frame.flow.is_guarded
-            && body.is_some_and(|body| std::ptr::eq(&body.children[..], statements));
+        let is_body = body.is_some_and(|body| std::ptr::eq(&body.children[..], statements));
+        if is_body && self.frame.is_kernel {
+            self.warp_support.insert("cuda_start".into());
+            code.push(code![Bit::Line(statements[0].span.start), "cuda_start();"]);
+        }
+        let is_guarded = is_body && self.frame.flow.is_guarded;
         let returns = |statement: &Node| {
             statement.all().any(|node| node.kind == Kind::Return && !self.frame.flow.flagged.has(node))
         };
