@@ -11,7 +11,10 @@ use support::{Folder, checkout, checkout_text, has_gpu};
 /// A folder with a case from the checkout as `case.toml`, and its source.
 fn copy_of(case: &str, source: &str) -> Folder {
     let name = source.rsplit('/').next().unwrap();
-    Folder::with(&[("case.toml", &checkout_text(&format!("tests/{case}.toml"))), (name, &checkout_text(&format!("tests/{source}")))])
+    Folder::with(&[
+        ("case.toml", &checkout_text(&format!("tests/{case}.toml"))),
+        (name, &checkout_text(&format!("tests/{source}"))),
+    ])
 }
 
 /// The values of a .npy file, as bytes.
@@ -21,7 +24,8 @@ fn data(file: &[u8]) -> &[u8] {
 
 fn assert_gives_the_recording(case: &str, source: &str) {
     let folder = copy_of(case, source);
-    let mut archive = zip::ZipArchive::new(std::fs::File::open(checkout(&format!("tests/{case}.npz"))).unwrap()).unwrap();
+    let mut archive =
+        zip::ZipArchive::new(std::fs::File::open(checkout(&format!("tests/{case}.npz"))).unwrap()).unwrap();
     assert!(!archive.is_empty());
     let sides = ["--on host", "--port migrated"].into_iter().chain(has_gpu(case).then_some("--on cuda"));
     for (number, side) in sides.enumerate() {
@@ -86,7 +90,8 @@ fn small(script: &str) -> Folder {
     Folder::with(&[("k.cu", SMALL_CU), ("case.toml", &case)])
 }
 
-const FETCH: &str = "write(extra, b); write(table, linear_texture(a)); launch(\"fetch\", 1, 8, [out, linear_texture(b)]);";
+const FETCH: &str =
+    "write(extra, b); write(table, linear_texture(a)); launch(\"fetch\", 1, 8, [out, linear_texture(b)]);";
 
 #[test]
 fn what_a_kernel_writes_through_a_struct_is_judged() {
@@ -109,7 +114,9 @@ fn a_port_by_hand_may_take_plain_pointers_for_textures_and_pointer_variables() {
 
 #[test]
 fn one_parameter_takes_an_offset_then_a_whole_buffer_then_null() {
-    let folder = small("for from in [a + 4, b, (), a] { launch(\"twice\", 1, 4, [Pair(#{ from: from, to: out })]); observe(out); }");
+    let folder = small(
+        "for from in [a + 4, b, (), a] { launch(\"twice\", 1, 4, [Pair(#{ from: from, to: out })]); observe(out); }",
+    );
     folder.edit("k.cu", "__global__ void move() { ++extra; }", "");
     folder.edit("k.cu", "{ pair.to", "{ if (pair.from) pair.to");
     folder.run("check case.toml --math strict").ends(0, &["identical"]);
@@ -172,7 +179,9 @@ fn a_launch_that_a_gpu_would_get_wrong_or_trap_on_gives_no_result() {
 fn mipmaps_and_cubemaps_are_refused_by_name() {
     let source = "__global__ void k(float* x, cudaTextureObject_t t) { *x = texCubemap<float>(t, 1, 0, 0); }\n\
         __global__ void m(float* x, cudaTextureObject_t t) { *x = tex2DLod<float>(t, 1, 0, 0); }";
-    Folder::with(&[("k.cu", source)]).run("migrate k.cu -o port").ends(1, &["M07", "mipmaps, cubemaps", "2 refused"]);
+    Folder::with(&[("k.cu", source)])
+        .run("migrate k.cu -o port")
+        .ends(1, &["M07", "mipmaps, cubemaps", "2 refused"]);
 }
 
 #[test]
@@ -196,10 +205,10 @@ fn a_draft_with_textures_and_pointers_gives_a_verdict_as_it_stands() {
 #[test]
 fn a_case_holds_bfloat16_as_numbers() {
     let source = "#include <cuda_bf16.h>\n\
-        __global__ void k(const __nv_bfloat16* x, const __nv_bfloat16* f, __nv_bfloat162* y) \
-        { y[threadIdx.x] = __halves2bfloat162(x[threadIdx.x] * x[threadIdx.x], f[threadIdx.x]); }";
+        __global__ void k(const __nv_bfloat16* x, const __nv_bfloat16* f, __nv_bfloat162* y, __nv_bfloat16 gain) \
+        { y[threadIdx.x] = __halves2bfloat162(x[threadIdx.x] * gain, f[threadIdx.x]); }";
     let case = "format = 1\nsource = 'k.cu'\n\
-        run = 'write(x + 1, x[0] - 4.5); launch(\"k\", 1, 2, [x, f, y]);'\n\
+        run = 'write(x + 1, x[0] - 4.5); launch(\"k\", 1, 2, [x, f, y, bf16(-2.001)]);'\n\
         [buffers]\n\
         x = { type = 'bf16', values = [1.5, 0] }\n\
         f = { type = 'bf16', file = 'f.npy' }\n\
@@ -208,6 +217,6 @@ fn a_case_holds_bfloat16_as_numbers() {
     folder.write_npy("f.npy", "<f4", false, "(2,)", &[257f32, -259.0]);
     for side in ["--on host", "--port migrated"] {
         folder.run(&format!("run case.toml {side} --out out")).ends(0, &[]);
-        assert_eq!(folder.read_npy::<f32>("out/y.npy"), [2.25, 256.0, 9.0, -260.0]);
+        assert_eq!(folder.read_npy::<f32>("out/y.npy"), [-3.0, 256.0, 6.0, -260.0]);
     }
 }

@@ -214,8 +214,8 @@ impl Types {
     fn find_plain(&self, name: &str) -> Result<ElementType, String> {
         let texture =
             || matches!(name, "texture" | "surface").then(|| ElementType::link(name, Form::Texture));
-        let declared = || self.0.iter().find(|known| known.name == name).cloned();
-        ElementType::numbers(name).or_else(declared).or_else(texture).ok_or_else(|| match from_c(name) {
+        let declared = self.0.iter().find(|known| known.name == name).cloned();
+        declared.or_else(|| ElementType::numbers(name)).or_else(texture).ok_or_else(|| match from_c(name) {
             Some(ours) => format!("`{name}` is written `{ours}` here"),
             None if name.ends_with('*') => NO_LINKS_IN_BUFFERS.into(),
             None => {

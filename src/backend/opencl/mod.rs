@@ -183,7 +183,12 @@ impl Backend for OpenClBackend {
         for (&index, argument) in given() {
             if let Argument::Pointer(at) = argument {
                 let must_share = self.shared_parameters.contains(&(launch.kernel, index));
-                self.allocations[at.memory.0].prepare(&self.context, &self.queue, at.offset_bytes, must_share)?;
+                self.allocations[at.memory.0].prepare(
+                    &self.context,
+                    &self.queue,
+                    at.offset_bytes,
+                    must_share,
+                )?;
             }
         }
         let kernel = &self.kernels[launch.kernel];

@@ -174,14 +174,21 @@ impl<'a> Guesses<'a> {
 
     fn argument(&mut self, slot: &Slot) -> String {
         let is_plain = slot.element == "bool" || slot.element.parse::<crate::array::Scalar>().is_ok();
-        if is_plain { self.param(slot) } else { self.value(&slot.name, &slot.element) }
+        if is_plain {
+            return self.param(slot);
+        }
+        let value = self.value(&slot.name, &slot.element);
+        if slot.element.starts_with("bf16") { format!("bf16({value})") } else { value }
     }
 
     /// A literal of a type. Floats differ from each other and are not powers of two, so that a swap or
     /// a dropped factor shows.
     fn value(&mut self, name: &str, element: &str) -> String {
         if let Some(to) = element.strip_suffix('*') {
-            return self.buffer(&Slot { name: name.into(), element: to.into(), is_pointer: true }, &self.shape.join(", "));
+            return self.buffer(
+                &Slot { name: name.into(), element: to.into(), is_pointer: true },
+                &self.shape.join(", "),
+            );
         }
         if matches!(element, "texture" | "surface") {
             return self.texture(name, element);
@@ -217,7 +224,14 @@ impl<'a> Guesses<'a> {
     }
 
     fn values(&mut self, name: &str, element: &str, count: usize) -> String {
-        let values: Vec<String> = (0..count).map(|item| self.value(&if count > 1 && is_link(element) { format!("{name}{item}") } else { name.into() }, element)).collect();
+        let values: Vec<String> = (0..count)
+            .map(|item| {
+                self.value(
+                    &if count > 1 && is_link(element) { format!("{name}{item}") } else { name.into() },
+                    element,
+                )
+            })
+            .collect();
         if count == 1 { values.concat() } else { format!("[{}]", values.join(", ")) }
     }
 

@@ -131,7 +131,11 @@ fn geometry(maker: Maker, shape: &[usize], is_layered: bool) -> Fallible<(Textur
     match extents.into_iter().zip(most).find(|&(extent, most)| extent == 0 || extent > most) {
         Some((extent, most)) => fail(format!(
             "a GPU's texture of this kind has from 1 to {most} texels along that axis, not {extent}{}",
-            if form == TextureForm::Line && maker == Maker::Texture { "; for tex1Dfetch, use `linear_texture`" } else { "" }
+            if form == TextureForm::Line && maker == Maker::Texture {
+                "; for tex1Dfetch, use `linear_texture`"
+            } else {
+                ""
+            }
         )),
         None => Ok((form, extents.map(|extent| extent as u32))),
     }

@@ -5,7 +5,7 @@ use rhai::{Array, Dynamic, EvalAltResult, Map, Position};
 use super::textures::Textured;
 use crate::array::Number;
 use crate::case::buffers::Declared;
-use crate::case::types::{ElementType, Form};
+use crate::case::types::{ElementType, Form, Types};
 use crate::error::{Error, suggest};
 use crate::run::{Arg, Buffer, Link, Linked, Value};
 
@@ -109,9 +109,9 @@ pub(super) fn encode(
     }
     let start = out.bytes.len();
     match (&element.form, value.read_lock::<Packed>()) {
-        (Form::Numbers(..), _) if element.is_bfloat() => {
-            element.leaves()[0].encode(number(value)?, &mut out.bytes).or_else(|misfit| fail(misfit.to_string()))
-        }
+        (Form::Numbers(..), _) if element.is_bfloat() => element.leaves()[0]
+            .encode(number(value)?, &mut out.bytes)
+            .or_else(|misfit| fail(misfit.to_string())),
         (Form::Numbers(scalar, _), _) => {
             scalar.encode(number(value)?, &mut out.bytes).or_else(|misfit| fail(misfit.to_string()))
         }
@@ -166,6 +166,13 @@ fn link(element: &ElementType, value: &Dynamic, buffers: &[Declared]) -> Fallibl
         _ => return fail(format!("expected a buffer, or `()` for a null pointer, not {}", describe(value))),
     };
     Ok(Some(Link { offset_bytes: 0, buffer, texture }))
+}
+
+/// A bfloat16 as a kernel argument. To a compiler it is a struct, so a plain number would not do.
+pub(super) fn bfloat(value: Dynamic) -> Fallible<Packed> {
+    let (element, mut out) = (Types::default().find("bf16").or_else(fail)?, Linked::default());
+    encode(&element, &value, &[], &mut out)?;
+    Ok(Packed { name: element.name, value: out })
 }
 
 /// A struct from a value for each of its fields. Padding is zero.

@@ -125,8 +125,9 @@ __device__ inline unsigned __texture_blend(const unsigned* words, const int* wei
     const int top = max(tops[0], tops[1]) | 3, scale = top - 165 + lost_digits;
     const long sum = (slices[0] * 8 >> (min(top - tops[0], 63) & 63)) + (slices[1] * 8 >> (min(top - tops[1], 63) & 63));
     if (sum == 0) return sign;
-    const int cut = max(40 + lost_digits - __clzll(labs(sum)), is_half ? max(-24 - scale, 0) : 0);
-    const unsigned rounded = __float_as_uint((float)(((2 * labs(sum) >> (cut & 63)) + 1) >> 1));
+    const long size = max(sum, -sum);
+    const int cut = max(40 + lost_digits - __clzll(size), is_half ? max(-24 - scale, 0) : 0);
+    const unsigned rounded = __float_as_uint((float)(((2 * size >> (cut & 63)) + 1) >> 1));
     const bool vanishes = rounded == 0 || (int)(rounded >> 23) + scale + cut <= 0;
     return (sum < 0 ? 0x80000000 : 0) | (vanishes ? 0 : rounded + (scale + cut) * 0x800000);
 }
