@@ -47,7 +47,6 @@ reasons! {
     Assertion "W02" "assert" "look for the message in the kernel's output"
     StoredPointer "W03" "pointer read from global memory" "store offsets into one buffer instead"
     BothBranches "W04" "barriers in both branches" "move the barrier or warp operation out of the branches if they must meet"
-    Divergent "W05" "barrier or warp operation in divergent code" "check the port on each device that will run it"
 }
 
 /// A remark that is still at a token.

@@ -108,8 +108,9 @@ impl<'a> Emitter<'a> {
     pub(super) fn surroundings(&mut self, function: &'a Function, is_masked: bool) -> Outcome<Surroundings> {
         let (mut around, at) = (Surroundings::default(), function.name_token);
         if let Some((flag, _)) = self.frame.flags.first().filter(|_| !is_masked) {
+            self.warp_support.insert("cuda_flag".into());
             around.before.push(code![format!(
-                "bool {flag} = true; // Until the thread returns; barriers still need it."
+                "cuda_flag {flag} = true; // Until the thread returns; barriers still need it."
             )]);
         }
         if function.result.shape != Shape::Void
