@@ -163,6 +163,7 @@ fn a_launch_that_a_gpu_would_get_wrong_or_trap_on_gives_no_result() {
         (FETCH.replace("linear_texture(b)", "linear_texture(bytes)"), "integers is read as floats"),
         (FETCH.replace("linear_texture(a)", "()"), "a texture or surface is null"),
         (FETCH.replace("write(extra, b)", "write(extra, b + 9)"), "would pass its end"),
+        (FETCH.replace("linear_texture(b)", "linear_texture(out + 1)"), "k.cu:7: two threads"),
         ("launch(\"draw\", 1, 9, [surface(a), out]);".into(), "outside its bounds"),
         ("launch(\"draw\", 1, 8, [surface(a), a]);".into(), "cannot also have a pointer"),
         (

@@ -6,6 +6,9 @@ enum { cudaSurfaceType1D = 1, cudaSurfaceType2D, cudaSurfaceType3D, cudaSurfaceT
 // Each is the address of a portproof::Texture.
 typedef unsigned long long cudaTextureObject_t, cudaSurfaceObject_t;
 
+// A kernel is flattened, and a copy of these at each call would make it slow to compile.
+#define PORTPROOF_ONCE __attribute__((noinline)) inline
+
 namespace portproof {
 
 enum Form : unsigned char { kLinear, kLine, kPlane, kVolume, kLayeredLine, kLayeredPlane };
@@ -55,7 +58,7 @@ inline double texel_value(const Texture& t, const long (&at)[3], int channel) {
 // A place along one axis: the texels on either side, and how far it is towards the second.
 struct Between { long texels[2]; double fraction; };
 
-inline Between between(const Texture& t, int axis, float coordinate) {
+PORTPROOF_ONCE Between between(const Texture& t, int axis, float coordinate) {
     const long extent = t.extents[axis];
     Addressing mode = t.addressing[axis];
     double x = __builtin_fabsf(coordinate) >= 0x1p-126f ? __builtin_fmax(-0x1p30, __builtin_fmin(coordinate, 0x1p30)) : 0;
@@ -105,11 +108,12 @@ inline double blended(const double (&values)[2][4], const double (&weights)[2][4
 
 inline float normalised(double whole, double largest) { return float(__builtin_fmax(whole, -largest)) / float(largest); }
 
-inline double sampled(const Texture& t, const Between (&at)[3], int channel) {
-    if (!t.filters) {
-        const double value = texel_value(t, {at[0].texels[0], at[1].texels[0], at[2].texels[0]}, channel);
-        return t.normalised_reads ? normalised(value, t.largest(t.channel_bytes)) : value;
-    }
+PORTPROOF_INLINE double nearest(const Texture& t, const Between (&at)[3], int channel) {
+    const double value = texel_value(t, {at[0].texels[0], at[1].texels[0], at[2].texels[0]}, channel);
+    return t.normalised_reads ? normalised(value, t.largest(t.channel_bytes)) : value;
+}
+
+PORTPROOF_ONCE double filtered(const Texture& t, const Between (&at)[3], int channel) {
     double values[2][4] = {}, weights[2][4], sum = 0;
     bool all_negative = true;
     for (int z = 0; z < 2; ++z) {
@@ -145,7 +149,7 @@ template <class T> PORTPROOF_INLINE T fetched(const Texture& t, const Between (&
         decline("a texture of integers is read as floats, or the reverse; see its `read` option and its buffer's type");
     Channel channels[sizeof(T) / sizeof(Channel)];
     for (Channel& channel : channels) {
-        const double value = sampled(t, at, &channel - channels);
+        const double value = t.filters ? filtered(t, at, &channel - channels) : nearest(t, at, &channel - channels);
         if constexpr (is_float) channel = value != value ? bits<float>(0x7fffffff) : value;
         else channel = long(value);
         // A float that is not filtered keeps every bit, also those of a NaN.
