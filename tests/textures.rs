@@ -163,6 +163,7 @@ fn a_launch_that_a_gpu_would_get_wrong_or_trap_on_gives_no_result() {
         (FETCH.replace("linear_texture(b)", "linear_texture(bytes)"), "integers is read as floats"),
         (FETCH.replace("linear_texture(a)", "()"), "a texture or surface is null"),
         (FETCH.replace("write(extra, b)", "write(extra, b + 9)"), "would pass its end"),
+        (FETCH.replace("linear_texture(b)", "linear_texture(out + 1)"), "k.cu:7: two threads"),
         ("launch(\"draw\", 1, 9, [surface(a), out]);".into(), "outside its bounds"),
         ("launch(\"draw\", 1, 8, [surface(a), a]);".into(), "cannot also have a pointer"),
         (
@@ -205,10 +206,10 @@ fn a_draft_with_textures_and_pointers_gives_a_verdict_as_it_stands() {
 #[test]
 fn a_case_holds_bfloat16_as_numbers() {
     let source = "#include <cuda_bf16.h>\n\
-        __global__ void k(const __nv_bfloat16* x, const __nv_bfloat16* f, __nv_bfloat162* y) \
-        { y[threadIdx.x] = __halves2bfloat162(x[threadIdx.x] * x[threadIdx.x], f[threadIdx.x]); }";
+        __global__ void k(const __nv_bfloat16* x, const __nv_bfloat16* f, __nv_bfloat162* y, __nv_bfloat16 gain) \
+        { y[threadIdx.x] = __halves2bfloat162(x[threadIdx.x] * gain, f[threadIdx.x]); }";
     let case = "format = 1\nsource = 'k.cu'\n\
-        run = 'write(x + 1, x[0] - 4.5); launch(\"k\", 1, 2, [x, f, y]);'\n\
+        run = 'write(x + 1, x[0] - 4.5); launch(\"k\", 1, 2, [x, f, y, bf16(-2.001)]);'\n\
         [buffers]\n\
         x = { type = 'bf16', values = [1.5, 0] }\n\
         f = { type = 'bf16', file = 'f.npy' }\n\
@@ -217,6 +218,6 @@ fn a_case_holds_bfloat16_as_numbers() {
     folder.write_npy("f.npy", "<f4", false, "(2,)", &[257f32, -259.0]);
     for side in ["--on host", "--port migrated"] {
         folder.run(&format!("run case.toml {side} --out out")).ends(0, &[]);
-        assert_eq!(folder.read_npy::<f32>("out/y.npy"), [2.25, 256.0, 9.0, -260.0]);
+        assert_eq!(folder.read_npy::<f32>("out/y.npy"), [-3.0, 256.0, 6.0, -260.0]);
     }
 }
