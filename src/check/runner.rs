@@ -64,7 +64,10 @@ impl Runner {
     /// For one more run of a port or of the reference, on the side of the run that this one was made for.
     pub fn aside(&self, case: &Case, port: Option<&str>, instruments: Instruments) -> Self {
         // A limit that was cut to fit one run of a port says nothing about these.
-        let patience = self.patience.filter(|_| self.sentry.is_none()).unwrap_or(Self::in_process().patience(case).max(self.patience(case)));
+        let patience = self
+            .patience
+            .filter(|_| self.sentry.is_none())
+            .unwrap_or(Self::in_process().patience(case).max(self.patience(case)));
         let substitute = self.substitute.clone().filter(|_| port.is_some());
         Self { instruments, substitute, sentry: None, patience: Some(patience), ..self.clone() }
     }

@@ -138,8 +138,12 @@ pub(crate) fn supervise<T: DeserializeOwned>(
                     return Err(error);
                 }
             }
-            Some(Ok(Ok(Message::Done(Err(error))))) => {
+            Some(Ok(Ok(Message::Done(Err(mut error))))) => {
                 let _ = child.kill().and_then(|()| child.wait());
+                // Oclgrind prints why it refuses a kernel, and returns a bare code.
+                if matches!(task, Task::Replay(..)) {
+                    error.message += &log.tail();
+                }
                 return Err(error);
             }
             // It has yet to exit well: a kernel that wrote out of bounds may show only in the clean-up.

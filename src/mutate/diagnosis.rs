@@ -30,6 +30,9 @@ const UNSAFE_FAULTS: [Fault; 8] = [
     Fault::Statement,
 ];
 
+/// Whether something happens at a mutation's place in a stage, if a run can tell.
+type Probe<'a> = dyn Fn(usize, &Planned) -> Result<Option<bool>, Error> + 'a;
+
 /// What is known of the unmutated port. Each experiment on it is done once, when it is first needed.
 #[derive(Default)]
 pub(super) struct Evidence {
@@ -63,7 +66,7 @@ impl Evidence {
     }
 
     pub fn cause(&self, bench: &Bench<'_>, candidate: &Candidate<'_>) -> Result<Option<Cause>, Error> {
-        let never = |probe: &dyn Fn(usize, &Planned) -> Result<Option<bool>, Error>| {
+        let never = |probe: &Probe<'_>| {
             for (number, planned) in candidate.launched_sites() {
                 if probe(number, planned)? != Some(false) || !self.traps_work(bench, number)? {
                     return Ok(false);

@@ -127,7 +127,7 @@ impl Recording {
                 match attempt.replay(&launch, self.depth, &mut is_slow, &mut coverage, &mut result) {
                     Ok((groups, of)) => coverage.replayed.push(Replayed { launch: number, groups, of }),
                     Err(error) => {
-                        coverage.problem = Some(format!("launch {number}: {error}"));
+                        coverage.problem = Some(format!("launch {number} was NOT replayed: {error}"));
                         break;
                     }
                 }

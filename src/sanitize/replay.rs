@@ -35,6 +35,9 @@ impl Replay {
             program.sources.files.insert(0, self.folder.join("work-groups.cl"));
             files::write(&program.sources.files[0], choice::disguise(saved.grid).as_bytes())?;
         }
+        // Where such a parameter is inlined, the compiler makes an instruction that Oclgrind 21.10 lacks.
+        let promises = ["restrict", "__restrict", "__restrict__"];
+        program.sources.defines.extend(promises.map(|word| (word.to_owned(), String::new())));
         program.kernels = vec![saved.kernel.clone()];
         program.symbols = saved.variables.keys().cloned().collect();
         let mut backend =

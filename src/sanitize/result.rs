@@ -200,7 +200,7 @@ impl fmt::Display for Coverage {
         });
         let untracked = (!self.uninitialised && !self.replayed.is_empty())
             .then(|| "uninitialised values not tracked".into());
-        let problem = self.problem.as_ref().map(|problem| format!("NOT {problem}"));
+        let problem = self.problem.clone();
         write!(f, "`{}`: {}", self.kernel, Vec::from_iter(parts.chain(untracked).chain(problem)).join("; "))
     }
 }

@@ -39,7 +39,8 @@ KERNEL(divergent_barrier) {
 
 // Nothing is wrong with these.
 
-KERNEL(same_value) { y[0] = 1; }
+static inline __attribute__((always_inline)) void set(__global float* restrict to) { *to = 1; }
+KERNEL(same_value) { set(y); }
 
 KERNEL(copies_unused_cells) {
     __local float tile[16], copy[16];

@@ -104,6 +104,25 @@ fn a_set_for_the_sanitizer_is_replayed_whole_and_alone() {
 }
 
 #[test]
+fn a_launch_that_crashes_the_device_is_still_replayed() {
+    let folder = scale();
+    folder.edit("k.cl", "y[i] =", "y[(long)i << 36] =");
+    // With no golden there is no reference, which the sanitizer does not need.
+    let ran = folder.run("check k.toml --sanitize --reference golden --set n=2");
+    ran.ends(
+        1,
+        &["write out of bounds in global memory, once", "k.cl:4: write by work-item (1, 0, 0)", "cut short"],
+    );
+}
+
+#[test]
+fn a_launch_that_is_not_replayed_is_no_pass() {
+    let ran = faulty(r#"launch("numbers", 1, 16, [p, q, m, 0]);"#)
+        .run("check k.toml --math strict --sanitize --set m=9000000");
+    ran.ends(3, &["inconclusive", "launch 1 was NOT replayed", "[sets.sanitize]"]);
+}
+
+#[test]
 fn without_oclgrind_there_is_no_verdict() {
     let folder = scale();
     let tools = folder.path("tools");
