@@ -19,18 +19,9 @@ const KERNELS: [&str; 9] = [
 const ROW: usize = 65;
 
 /// Calls that the migrator refuses, what stands in for them, and how many rows that leaves out.
-const REFUSED: [(&str, &str, usize); 6] = [
+const REFUSED: [(&str, &str, usize); 2] = [
     ("ROUNDINGS(__fma, a, b, c);", "PUT(__fma_rn(a, b, c));", 6),
     ("PUT(j0f(s)); PUT(y1f(s)); PUT(jnf(2, p));", "", 3),
-    ("PUT(__match_any_sync(~0u, w % 4)); PUT(__match_any_sync(mine, x));", "", 2),
-    ("PUT(__match_all_sync(~0u, t / 48, &same)); PUT(same);", "", 2),
-    (
-        "PUT(__reduce_add_sync(~0u, i)); PUT(__reduce_min_sync(mine, i)); PUT(__reduce_max_sync(~0u, u)); \
-         PUT(__reduce_xor_sync(mine, u));",
-        "",
-        4,
-    ),
-    ("PUT(eight.match_any(w % 2));", "", 1),
 ];
 
 fn portproof(folder: &Path, arguments: &str) -> (Option<i32>, String) {
@@ -107,4 +98,36 @@ fn a_built_in_with_no_faithful_translation_is_refused_by_name() {
     for cause in ["Bessel functions", "directed rounding", "cuRAND"] {
         assert!(said.contains(cause), "{said}");
     }
+}
+
+#[test]
+fn constants_too_large_for_an_int_are_rounded() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "__global__ void k(float* o) { float x = 3.8e9f; double y = 1e30; int n = 7;\n\
+        o[0] = rintf(x); o[1] = nearbyint(y); o[2] = __float2uint_rn(x); o[3] = llrintf(x); o[4] = rint(n); }";
+    fs::write(folder.path().join("k.cu"), source).unwrap();
+    let case = "format = 1\nsource = 'k.cu'\nrun = 'launch(\"k\", 1, 1, [o]);'\nbuffers.o = { type = 'f32', shape = 5 }";
+    fs::write(folder.path().join("case.toml"), case).unwrap();
+    let (code, said) = portproof(folder.path(), "run case.toml --port migrated --math strict --out out");
+    assert_eq!(code, Some(0), "{said}");
+    let file = fs::File::open(folder.path().join("out/o.npy")).unwrap();
+    let rounded: Vec<f32> = npyz::NpyFile::new(file).unwrap().into_vec().unwrap();
+    assert_eq!(rounded, [3.8e9, 1e30, 3.8e9, 3.8e9, 7.0]);
+}
+
+#[test]
+fn warp_reductions_and_matches_take_in_only_the_lanes_that_call_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "__global__ void k(int* x) {\n\
+        const int t = threadIdx.x, v = x[t];\n\
+        if (t >= 45) return;\n\
+        const unsigned mask = __ballot_sync(~0u, v > 0);\n\
+        x[t] = __reduce_min_sync(~0u, v);\n\
+        if (v > 0) x[t] += __reduce_add_sync(mask, v) ^ __match_any_sync(mask, v % 3);\n}";
+    fs::write(folder.path().join("k.cu"), source).unwrap();
+    let case = "format = 1\nsource = 'k.cu'\nrun = 'launch(\"k\", 1, 50, [x]);'\n\
+        buffers.x = { type = 'i32', shape = 50, uniform = [-99, 99] }";
+    fs::write(folder.path().join("case.toml"), case).unwrap();
+    let (code, said) = portproof(folder.path(), "check case.toml --math strict");
+    assert!(code == Some(0) && said.contains("identical"), "{said}");
 }

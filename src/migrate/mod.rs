@@ -11,6 +11,7 @@ mod builtins;
 mod clang;
 mod emit;
 pub(crate) mod host_header;
+mod lower;
 pub(crate) mod project;
 mod read;
 mod remark;
@@ -79,6 +80,8 @@ pub(crate) struct Parameter {
     /// Of the parameter itself: 8 for a pointer.
     pub bytes: u64,
     pub is_pointer: bool,
+    #[serde(skip)]
+    pub is_texture: bool,
     /// `None` for one of the author's.
     pub added: Option<Added>,
 }
@@ -157,6 +160,14 @@ fn translate_tokens(
     Ok(Job { clang: &clang, source: &source, program: &program }.run(&entries))
 }
 
+/// Tries one copy of each struct, and then one for each kind of memory that its pointers lead into.
+fn with_any_structs<T>(attempt: impl Fn(bool) -> Result<T, Problem>) -> Result<T, Problem> {
+    attempt(false).or_else(|problem| match problem.reason {
+        Reason::AddressSpace => attempt(true).map_err(|_| problem),
+        _ => Err(problem),
+    })
+}
+
 struct Job<'a> {
     clang: &'a Clang,
     source: &'a Source,
@@ -164,14 +175,17 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn emit(&self, entries: &[&Entry]) -> Result<emit::Output, Problem> {
+    fn emit(&self, entries: &[&Entry], structs_vary: bool) -> Result<emit::Output, Problem> {
         let kernels = entries.iter().map(|entry| Ok((entry.name.as_str(), entry.function.clone()?)));
-        emit::emit(self.program, self.source, &kernels.collect::<Result<Vec<_>, Problem>>()?)
+        emit::emit(self.program, self.source, &kernels.collect::<Result<Vec<_>, Problem>>()?, structs_vary)
+    }
+
+    fn build(&self, entries: &[&Entry]) -> Result<(String, emit::Output), Problem> {
+        with_any_structs(|structs_vary| self.assemble(entries, self.emit(entries, structs_vary)?))
     }
 
     /// A fault is laid to the last kernel.
-    fn build(&self, entries: &[&Entry]) -> Result<(String, emit::Output), Problem> {
-        let output = self.emit(entries)?;
+    fn assemble(&self, entries: &[&Entry], output: emit::Output) -> Result<(String, emit::Output), Problem> {
         let text = assemble::assemble(self.clang, self.source, &output).map_err(|fault| {
             let reason =
                 if fault.contains("address space") { Reason::AddressSpace } else { Reason::Rejected };
@@ -183,9 +197,22 @@ impl Job<'_> {
         Ok((text, output))
     }
 
+    fn refusals(&self, entry: &Entry, first: Problem) -> Vec<Remark> {
+        let all = match entry.function {
+            Ok(kernel) => emit::refusals(self.program, self.source, kernel, first),
+            Err(_) => vec![first],
+        };
+        all.iter().map(|problem| self.source.remark(problem)).collect()
+    }
+
     fn run(&self, entries: &[Entry]) -> Translation {
-        let mut outcomes: Vec<_> =
-            entries.iter().map(|entry| self.emit(&[entry]).map(|output| output.warnings)).collect();
+        let mut outcomes: Vec<_> = entries
+            .iter()
+            .map(|entry| {
+                with_any_structs(|structs_vary| self.emit(&[entry], structs_vary))
+                    .map(|output| output.warnings)
+            })
+            .collect();
         let passing = |outcomes: &[Result<_, _>]| -> Vec<&Entry> {
             entries.iter().zip(outcomes).filter(|pair| pair.1.is_ok()).map(|pair| pair.0).collect()
         };
@@ -212,7 +239,7 @@ impl Job<'_> {
                 line: place.line,
                 parameters: parameters.unwrap_or_default(),
                 warnings: outcome.iter().flatten().map(|warning| self.source.remark(warning)).collect(),
-                refusals: outcome.err().iter().map(|problem| self.source.remark(problem)).collect(),
+                refusals: outcome.err().map_or(Vec::new(), |first| self.refusals(entry, first)),
             }
         };
         Translation {

@@ -4,7 +4,10 @@ use super::Buffer;
 use super::links::{Link, Linked, SymbolLink, check_surfaces};
 use super::storage::Slot;
 use crate::array::{Element, Number, Scalar};
-use crate::backend::{Api, Argument, Backend, Device, Held, Kernel, PORT_TEXTURE_BYTES, Parameter, ParameterKind, Target, ValueType};
+use crate::backend::{
+    Api, Argument, Backend, Device, Held, Kernel, PORT_TEXTURE_BYTES, Parameter, ParameterKind, Target,
+    ValueType,
+};
 use crate::error::{Error, ErrorKind};
 
 /// A kernel argument. Buffers, numbers, `bool` and arrays (for vectors such as `float4`) convert with `into`.
@@ -114,17 +117,28 @@ pub(super) fn bind(
         return Err(Error::new(ErrorKind::Mismatch, message));
     }
     let mut given = given.iter().map(|argument| &argument.0);
-    let values: Vec<&Value> = implied.iter().map_while(|implied| implied.as_ref().or_else(|| given.next())).collect();
+    let values: Vec<&Value> =
+        implied.iter().map_while(|implied| implied.as_ref().or_else(|| given.next())).collect();
     let mut reached: Vec<Link> = symbol_links.iter().map(|held| held.link).collect();
     let mut arguments = Vec::with_capacity(values.len());
     let mut read_only = Vec::new();
     for (position, (parameter, &value)) in kernel.parameters.iter().zip(&values).enumerate() {
-        let held = parameter.held.as_ref().filter(|_| implied[position].is_some());
-        let pointer = held.and_then(|held| held_buffer(held, kernel, &values, slots, symbol_links)).map(Value::Buffer);
-        arguments.push(convert(parameter.kind, pointer.as_ref().unwrap_or(value), slots, backend).map_err(|error| {
-            let name = parameter.name.as_ref().map(|name| format!(" (`{name}`)")).unwrap_or_default();
-            error.within(format!("argument {}{name} of `{}`", position + 1, kernel.name))
-        })?);
+        let held = kernel.held_by(parameter).filter(|_| implied[position].is_some());
+        let pointer =
+            held.and_then(|held| held_buffer(held, kernel, &values, slots, symbol_links)).map(Value::Buffer);
+        // The case has matched the buffer with its field's type, and texels are plain bytes to a port.
+        let kind = match parameter.kind {
+            ParameterKind::Pointer { constant, .. } if held.is_some() => {
+                ParameterKind::Pointer { to: None, constant }
+            }
+            kind => kind,
+        };
+        arguments.push(convert(kind, pointer.as_ref().unwrap_or(value), slots, backend).map_err(
+            |error| {
+                let name = parameter.name.as_ref().map(|name| format!(" (`{name}`)")).unwrap_or_default();
+                error.within(format!("argument {}{name} of `{}`", position + 1, kernel.name))
+            },
+        )?);
         reached.extend(value.links());
         if let (&Value::Buffer(buffer), None) = (value, &implied[position]) {
             reached.push(Link { offset_bytes: 0, buffer, texture: None });
@@ -153,11 +167,19 @@ impl Value {
 }
 
 /// The buffer that the case put at a place in another argument, or in a symbol.
-fn held_buffer(held: &Held, kernel: &Kernel, values: &[&Value], slots: &[Slot], symbol_links: &[SymbolLink]) -> Option<Buffer> {
+fn held_buffer(
+    held: &Held,
+    kernel: &Kernel,
+    values: &[&Value],
+    slots: &[Slot],
+    symbol_links: &[SymbolLink],
+) -> Option<Buffer> {
     let is_there = |link: &&Link| link.offset_bytes == held.offset_bytes;
-    let link = match kernel.parameters.iter().position(|parameter| parameter.name.as_ref() == Some(&held.holder)) {
-        Some(position) => values[position].links().iter().find(is_there),
-        None => symbol_links.iter().filter(|of| slots[of.slot].name == held.holder).map(|of| &of.link).find(is_there),
+    let link = if held.is_in_symbol {
+        symbol_links.iter().filter(|of| slots[of.slot].name == held.holder).map(|of| &of.link).find(is_there)
+    } else {
+        let is_holder = |parameter: &Parameter| parameter.name.as_ref() == Some(&held.holder);
+        values[kernel.parameters.iter().position(is_holder)?].links().iter().find(is_there)
     };
     link.map(|link| link.buffer)
 }
@@ -181,13 +203,20 @@ fn implied_arguments(
             Some(Value::Local(shared_bytes))
         }
         // It is looked up once its holder has a value.
-        ParameterKind::Pointer { .. } if parameter.held.is_some() => Some(Value::Null),
+        ParameterKind::Pointer { .. } if kernel.held_by(parameter).is_some() => Some(Value::Null),
         ParameterKind::Pointer { .. } => {
             let named = |slot: &Slot| slot.is_symbol && Some(&slot.name) == parameter.name.as_ref();
             let slot = slots.iter().position(named)?;
             // A symbol that is one pointer or texture stands for its buffer.
-            let is_whole = |held: &&SymbolLink| held.slot == slot && held.link.bytes(Api::Opencl) == slots[slot].kind.layout.bytes();
-            Some(Value::Buffer(symbol_links.iter().find(is_whole).map_or(Buffer { slot, offset: 0 }, |held| held.link.buffer)))
+            let is_whole = |held: &&SymbolLink| {
+                held.slot == slot && held.link.bytes(Api::Opencl) == slots[slot].kind.layout.bytes()
+            };
+            Some(Value::Buffer(
+                symbol_links
+                    .iter()
+                    .find(is_whole)
+                    .map_or(Buffer { slot, offset: 0 }, |held| held.link.buffer),
+            ))
         }
         _ => None,
     };
@@ -203,7 +232,12 @@ fn mismatch(message: String) -> Error {
     Error::new(ErrorKind::Mismatch, message)
 }
 
-fn convert(kind: ParameterKind, value: &Value, slots: &[Slot], backend: &mut dyn Backend) -> Result<Argument, Error> {
+fn convert(
+    kind: ParameterKind,
+    value: &Value,
+    slots: &[Slot],
+    backend: &mut dyn Backend,
+) -> Result<Argument, Error> {
     let device = backend.device();
     let is_port = device.api == Api::Opencl;
     let pack = |scalar: Scalar, numbers: &[Number], size: usize| {
@@ -221,9 +255,15 @@ fn convert(kind: ParameterKind, value: &Value, slots: &[Slot], backend: &mut dyn
             pointer(to, constant, *buffer, slots, device)
         }
         // A port by hand may take the texels alone.
-        (Pointer { to, constant, .. }, Value::Texture(link)) if is_port => pointer(to, constant, link.buffer, slots, device),
-        (By(ValueType::Struct { bytes: PORT_TEXTURE_BYTES }), Value::Texture(link)) if is_port => link.encode(slots, backend).map(Argument::Value),
-        (By(ValueType::Number { scalar: Scalar::U64, lanes: 1, .. }), Value::Texture(link)) if !is_port => link.encode(slots, backend).map(Argument::Value),
+        (Pointer { to, constant, .. }, Value::Texture(link)) if is_port => {
+            pointer(to, constant, link.buffer, slots, device)
+        }
+        (By(ValueType::Struct { bytes: PORT_TEXTURE_BYTES }), Value::Texture(link)) if is_port => {
+            link.encode(slots, backend).map(Argument::Value)
+        }
+        (By(ValueType::Number { scalar: Scalar::U64, lanes: 1, .. }), Value::Texture(link)) if !is_port => {
+            link.encode(slots, backend).map(Argument::Value)
+        }
         (Pointer { .. }, Value::Null) => Ok(Argument::Null),
         (Local, Value::Local(0)) => Err(Error::bad_input("local memory must be at least one byte")),
         (Local, Value::Local(bytes)) => Ok(Argument::Local(*bytes)),
@@ -246,7 +286,9 @@ fn convert(kind: ParameterKind, value: &Value, slots: &[Slot], backend: &mut dyn
         (By(ValueType::Number { scalar, lanes, bytes }), Value::Lanes(numbers)) if numbers.len() == lanes => {
             pack(scalar, numbers, bytes)
         }
-        (By(ValueType::Struct { bytes }), Value::Struct(packed)) if bytes == packed.bytes.len() || bytes == 0 => {
+        (By(ValueType::Struct { bytes }), Value::Struct(packed))
+            if bytes == packed.bytes.len() || bytes == 0 =>
+        {
             packed.encode(slots, backend).map(Argument::Value)
         }
         _ => Err(mismatch(format!("it has the type {kind}, but {} is given", describe(value)))),

@@ -2,6 +2,7 @@
 
 mod cases;
 mod compare;
+mod explain;
 mod goldens;
 mod init;
 mod mutate;
@@ -10,3 +11,4 @@ mod rtm_check;
 mod rtm_survey;
 mod sanitize;
 mod support;
+mod verdicts;

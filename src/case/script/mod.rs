@@ -218,7 +218,9 @@ impl Workload for Scripted {
 
     fn structs(&self, api: Api) -> Vec<Shape> {
         let declared = self.main.script.types.0.iter();
-        declared.map(|element| if api == Api::Opencl { element.in_port().shape() } else { element.shape() }).collect()
+        declared
+            .map(|element| if api == Api::Opencl { element.in_port().shape() } else { element.shape() })
+            .collect()
     }
 
     fn input_files(&self) -> Vec<std::path::PathBuf> {
@@ -236,7 +238,11 @@ impl Workload for Scripted {
             let fields = leaves.map(|leaf| {
                 format!("{}: {} x {} at {}", leaf.path, leaf.offsets.len(), leaf.scalar, leaf.offsets[0])
             });
-            let fields = fields.chain(element.links().map(|field| format!(".{}: {} at {}", field.name, field.element.name, field.offset)));
+            let fields = fields.chain(
+                element
+                    .links()
+                    .map(|field| format!(".{}: {} at {}", field.name, field.element.name, field.offset)),
+            );
             settings.insert(format!("struct {}", element.name), fields.collect::<Vec<_>>().join(", "));
         }
         settings

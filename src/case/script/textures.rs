@@ -71,7 +71,10 @@ pub(super) fn make(maker: Maker, buffer: Buffer, declared: &Declared, options: &
     let pitch = options.get("pitch").map_or(Ok(extents[0] as usize), |pitch| count("the pitch", pitch))?;
     let Some(pitch) = i32::try_from(pitch).ok().map(i32::cast_unsigned).filter(|&pitch| pitch >= extents[0])
     else {
-        return fail(format!("the pitch is {pitch} texels, but must be from the width, {}, to 2^31", extents[0]));
+        return fail(format!(
+            "the pitch is {pitch} texels, but must be from the width, {}, to 2^31",
+            extents[0]
+        ));
     };
     let option = |key, names| options.get(key).map_or(Ok(false), |value| choice(key, value, names));
     let texture = Texture {
@@ -81,7 +84,9 @@ pub(super) fn make(maker: Maker, buffer: Buffer, declared: &Declared, options: &
         channels: channels as u8,
         extents,
         pitch,
-        address: options.get("address").map_or(Ok([AddressMode::Clamp; 3]), address_modes)?,
+        address: options
+            .get("address")
+            .map_or(Ok([AddressMode::Clamp; 3]), |modes| address_modes(modes, shape.len()))?,
         filters: option("filter", &[("point", false), ("linear", true)])?,
         normalised_coordinates: truth(options, "normalized_coords")?,
         normalised_reads: option("read", &[("element", false), ("normalized_float", true)])?,
@@ -89,13 +94,19 @@ pub(super) fn make(maker: Maker, buffer: Buffer, declared: &Declared, options: &
     let needed = texture.bytes() / texture.texel_bytes();
     if needed > remaining {
         let offset = buffer.offset;
-        return fail(format!("the texture spans {needed} elements, and `{name}` has {remaining} from offset {offset}"));
+        return fail(format!(
+            "the texture spans {needed} elements, and `{name}` has {remaining} from offset {offset}"
+        ));
     }
     if texture.normalised_reads && (scalar.is_float() || scalar.bytes() > 2) {
-        return fail(format!("only 8- and 16-bit integers are read as normalized floats, and `{name}` holds {scalar}"));
+        return fail(format!(
+            "only 8- and 16-bit integers are read as normalized floats, and `{name}` holds {scalar}"
+        ));
     }
     if texture.filters && !scalar.is_float() && !texture.normalised_reads {
-        return fail(format!("a linear filter needs floats or `read: \"normalized_float\"`, and `{name}` holds {scalar}"));
+        return fail(format!(
+            "a linear filter needs floats or `read: \"normalized_float\"`, and `{name}` holds {scalar}"
+        ));
     }
     Ok(Textured(buffer, texture))
 }
@@ -105,31 +116,41 @@ fn geometry(maker: Maker, shape: &[usize], is_layered: bool) -> Fallible<(Textur
     let (form, extents, most) = match (shape, is_layered) {
         (&[x], _) if maker == Maker::Linear => (TextureForm::Linear, [x, 1, 1], [1 << 28, 1, 1]),
         _ if maker == Maker::Linear => return fail("the shape of a linear texture is one number"),
+        (&[x], false) if maker == Maker::Surface => (TextureForm::Line, [x, 1, 1], [32_768, 1, 1]),
         (&[x], false) => (TextureForm::Line, [x, 1, 1], [131_072, 1, 1]),
         (&[y, x], false) => (TextureForm::Plane, [x, y, 1], [131_072, 65_536, 1]),
         (&[z, y, x], false) => (TextureForm::Volume, [x, y, z], [16_384; 3]),
         (&[layers, x], true) => (TextureForm::LayeredLine, [x, 1, layers], [32_768, 1, 2048]),
         (&[layers, y, x], true) => (TextureForm::LayeredPlane, [x, y, layers], [32_768, 32_768, 2048]),
-        _ => return fail(format!("a texture has 1 to 3 axes, and a layered one 2 or 3, but its shape is {shape:?}")),
+        _ => {
+            return fail(format!(
+                "a texture has 1 to 3 axes, and a layered one 2 or 3, but its shape is {shape:?}"
+            ));
+        }
     };
     match extents.into_iter().zip(most).find(|&(extent, most)| extent == 0 || extent > most) {
         Some((extent, most)) => fail(format!(
             "a GPU's texture of this kind has from 1 to {most} texels along that axis, not {extent}{}",
-            if form == TextureForm::Line { "; for tex1Dfetch, use `linear_texture`" } else { "" }
+            if form == TextureForm::Line && maker == Maker::Texture {
+                "; for tex1Dfetch, use `linear_texture`"
+            } else {
+                ""
+            }
         )),
         None => Ok((form, extents.map(|extent| extent as u32))),
     }
 }
 
-/// One mode for every axis, or those of x, y and z in order. An axis that is left out clamps.
-fn address_modes(value: &Dynamic) -> Fallible<[AddressMode; 3]> {
+/// One mode for each of the texture's axes, or those of x, y and z in order. An axis that is left out clamps.
+fn address_modes(value: &Dynamic, axes: usize) -> Fallible<[AddressMode; 3]> {
+    let mut modes = [AddressMode::Clamp; 3];
     let Some(given) = value.read_lock::<Array>() else {
-        return Ok([choice("address", value, &ADDRESS_MODES)?; 3]);
+        modes[..axes].fill(choice("address", value, &ADDRESS_MODES)?);
+        return Ok(modes);
     };
     if given.len() > 3 {
         return fail("`address` has at most three modes: for x, y and z");
     }
-    let mut modes = [AddressMode::Clamp; 3];
     for (mode, value) in modes.iter_mut().zip(given.iter()) {
         *mode = choice("address", value, &ADDRESS_MODES)?;
     }

@@ -31,7 +31,9 @@ fn pointers(program: &Program, ty: &Type) -> Option<u64> {
         }
         Shape::Record(record) => {
             let record = &program.records[*record];
-            let add = |sum: u64, field: &Field| Some(sum.saturating_add(pointers(program, &field.ty)?));
+            let add = |sum: u64, field: &Field| {
+                Some(sum.saturating_add(pointers(program, &field.ty).filter(|_| !field.is_reference)?))
+            };
             record.fields.iter().try_fold(0, add).filter(|&count| count == 0 || !record.is_union)
         }
         _ => Some(0),
@@ -205,8 +207,14 @@ impl<'a> Emitter<'a> {
                         .extend((!is_pointer).then(|| code![format!("{name}{path} = {own};")]));
                     let added = Some(Added::Pointer { holder: holder.into(), offset, member: path });
                     let (opencl_type, declaration) = (spell(self, "")?, spell(self, &own)?);
-                    let parameter =
-                        Parameter { name: own, opencl_type, bytes: POINTER_BYTES, is_pointer: true, added };
+                    let parameter = Parameter {
+                        name: own,
+                        opencl_type,
+                        bytes: POINTER_BYTES,
+                        is_pointer: true,
+                        is_texture: false,
+                        added,
+                    };
                     assembly.pointers.push((parameter, declaration));
                 }
             }

@@ -5,6 +5,7 @@
 //! translated ends the attempt.
 
 mod calls;
+mod casts;
 mod declarations;
 mod expressions;
 mod flow;
@@ -13,9 +14,14 @@ mod holders;
 mod kernels;
 mod masking;
 mod names;
+mod negation;
 mod objects;
+mod operators;
+mod records;
+mod signatures;
 mod spaces;
 mod statements;
+mod survey;
 mod types;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -23,6 +29,8 @@ use std::rc::Rc;
 
 use self::functions::{Instance, Key};
 use self::spaces::{Shared, Spaces};
+pub(super) use self::survey::refusals;
+use super::builtins::Space;
 use super::remark::{Problem, Reason};
 use super::source::Source;
 use super::text::Code;
@@ -115,7 +123,7 @@ struct Emitter<'a> {
     /// The copies of each function so far, by their text.
     copies: Vec<(FunctionId, Code, Rc<Instance>)>,
     /// The names of the records, and whether their definitions are finished.
-    records: HashMap<RecordId, (String, bool)>,
+    records: HashMap<(RecordId, Space), (String, bool)>,
     /// The names of the records that stand for them between host and device.
     plain_records: HashMap<RecordId, String>,
     aliases: HashMap<usize, String>,
@@ -126,14 +134,20 @@ struct Emitter<'a> {
     holders: HashMap<VariableId, String>,
     support: BTreeSet<String>,
     warp_support: BTreeSet<String>,
+    near_barriers: flow::Nodes,
     index_macros: BTreeSet<String>,
     /// The last call in the user's own code, which stands for any place in the prelude.
     site: usize,
 }
 
-/// `kernels` are CUDA names and their functions.
-pub(super) fn emit(program: &Program, source: &Source, kernels: &[(&str, FunctionId)]) -> Outcome<Output> {
-    let shared = Shared::new(program);
+/// `kernels` are CUDA names and their functions. For `structs_vary`, see [`spaces`].
+pub(super) fn emit(
+    program: &Program,
+    source: &Source,
+    kernels: &[(&str, FunctionId)],
+    structs_vary: bool,
+) -> Outcome<Output> {
+    let shared = Shared::new(program, structs_vary);
     // A struct is written before all that is stored in it has been seen, so go again if that was news.
     loop {
         let known = shared.fields.borrow().len();
@@ -171,6 +185,7 @@ impl<'a> Emitter<'a> {
             globals,
             support,
             warp_support,
+            near_barriers: negation::near_barriers(program),
             site,
         }
     }

@@ -58,7 +58,13 @@ impl<'a> Names<'a> {
         };
         let outermost = functions
             .map(|function| &function.name)
-            .chain(program.records.iter().map(|record| &record.name))
+            .chain(
+                program
+                    .records
+                    .iter()
+                    .filter(|record| source.is_users(record.span.start))
+                    .map(|record| &record.name),
+            )
             .chain(program.variables.iter().filter(is_outermost).map(|variable| &variable.name))
             .chain(
                 program
@@ -148,6 +154,11 @@ pub(super) fn verb(function: &Function) -> String {
         .filter(|rest| !rest.starts_with(crate::migrate::text::is_word))
     {
         _ if function.is_constructor => "make".into(),
+        Some(symbol @ ("*" | "-"))
+            if function.parameters.len() + usize::from(function.this.is_some()) == 1 =>
+        {
+            if symbol == "*" { "dereference" } else { "negate" }.into()
+        }
         Some(target) if target.starts_with(' ') => format!("to_{}", word(target)),
         Some(symbol) => {
             let assigning = || Some(spell(symbol.strip_suffix('=')?)? + "_assign");
@@ -216,6 +227,10 @@ impl Emitter<'_> {
             name = self.names.claim(None, &[format!("{name_in_code}_plain")]);
             self.output.notes.push(format!("variable {full_name} is {name}"));
             self.holders.insert(number, name.clone());
+        } else if self.program.variables.iter().filter(|other| other.full_name == *full_name).count() > 1 {
+            // A static variable of a template or of an overloaded function, which the host cannot name.
+            name = self.unique_name(full_name);
+            name_in_code = name.clone();
         } else {
             name = self.public_name("variable", full_name);
             name_in_code = name.clone();

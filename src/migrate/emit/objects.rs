@@ -1,13 +1,24 @@
 //! Objects: their members, addresses and lists of initial values.
 
-use super::spaces::complete;
 use super::{Emitter, Outcome};
 use crate::array::Scalar;
+use crate::migrate::read::MOST_ELEMENTS;
 use crate::migrate::remark::Reason;
 use crate::migrate::text::{Bit, Code, code};
 use crate::migrate::tree::*;
 
 const LANES: [&str; 4] = ["x", "y", "z", "w"];
+
+/// Whether it names the same object before and after an assignment to it.
+fn is_fixed_place(node: &Node) -> bool {
+    let node = node.bare();
+    match &node.kind {
+        Kind::Variable(_) => true,
+        Kind::Unary(_) | Kind::Member(..) if node.children[0].kind == Kind::This => true,
+        Kind::Member(..) => node.children[0].ty.pointee().is_none() && is_fixed_place(&node.children[0]),
+        _ => false,
+    }
+}
 
 impl<'a> Emitter<'a> {
     /// The base classes and anonymous members that lead from one type to another inside it.
@@ -72,7 +83,7 @@ impl<'a> Emitter<'a> {
 
     /// A cast to a pointer to `ty`, in the space of the object `node`.
     pub(super) fn cast_in_place(&mut self, ty: &Type, node: &Node) -> Outcome<String> {
-        let chain = complete(self.frame.spaces.place(node), 1);
+        let chain = self.frame.spaces.place(node);
         Ok(format!("({})", self.type_text(&ty.pointer(), chain, "", node.span.start)?))
     }
 
@@ -99,6 +110,9 @@ impl<'a> Emitter<'a> {
                 }
                 (name, false) => code!["&", self.renamed(node, name)],
             },
+            (Kind::Unary(operator), Some(pointer)) if operator == "*" && pointer.span == node.span => {
+                self.expression(pointer)?
+            }
             (Kind::Unary(operator), Some(pointer)) if operator == "*" => {
                 code![Bit::Swap(node.span.start, String::new()), self.expression(pointer)?]
             }
@@ -115,6 +129,7 @@ impl<'a> Emitter<'a> {
                 ]
             }
             (Kind::ReferenceCast | Kind::Implicit, Some(object)) => {
+                self.require_same_variant(object, node)?;
                 code![self.cast_in_place(&node.ty, node)?, self.address(object)?]
             }
             // A lane of an OpenCL vector has no address.
@@ -122,6 +137,9 @@ impl<'a> Emitter<'a> {
                 let whole =
                     if vector.ty.pointee().is_some() { self.operand(vector)? } else { self.address(vector)? };
                 code![format!("({}", self.cast_in_place(&node.ty, node)?), whole, format!(" + {lane})")]
+            }
+            (Kind::Assign(_) | Kind::Unary(_), Some(target)) if is_fixed_place(target) => {
+                code!["(", self.expression(node)?, format!(", {})", self.address(target)?.plain(self.source))]
             }
             (Kind::Member(..) | Kind::Subscript, _) => code!["&", self.expression(node)?],
             _ => {
@@ -159,9 +177,12 @@ impl<'a> Emitter<'a> {
         let has_defaults = uses_defaults && self.has_initialisers(ty);
         let parts = match &ty.shape {
             Shape::Vector(..) => return Ok(code![format!("({})(0)", self.type_name(ty, at)?)]),
-            Shape::Array(..) if has_defaults => {
+            Shape::Array(..) if has_defaults && ty.lengths().fold(1, u64::saturating_mul) > MOST_ELEMENTS => {
                 return Err(Reason::Construct
-                    .at(at, "an array of objects with member initialisers is not translated"));
+                    .at(at, format!("more than {MOST_ELEMENTS} objects are initialised at once")));
+            }
+            Shape::Array(element, length) if has_defaults => {
+                vec![code![self.zeros(element, true, at)?.plain(self.source)]; length.unwrap_or(0) as usize]
             }
             Shape::Array(element, _) => vec![self.zeros(element, false, at)?],
             Shape::Record(record) if has_defaults => self.remaining_members(*record, 0, at)?,
@@ -180,7 +201,7 @@ impl<'a> Emitter<'a> {
             return Err(Reason::Construct.at(at, "a union with a member initialiser is not translated"));
         }
         let value = |field: &'a Field| match &field.initialiser {
-            Some(value) => self.initialiser(value, &field.ty, None),
+            Some(value) => Ok(code![self.initialiser(value, &field.ty, None)?.plain(self.source)]),
             None => self.blank(&field.ty, at),
         };
         record.fields[first..].iter().map(value).collect()
@@ -198,8 +219,7 @@ impl<'a> Emitter<'a> {
         let (node, at) = (value.bare(), value.span.start);
         match node.kind {
             Kind::Fresh { .. } => self.blank(ty, at),
-            Kind::Lambda => Ok(code![Bit::Lead(at), self.lambda(node)?]),
-            Kind::List => self.list(node, ty, flag),
+            Kind::List | Kind::Lambda => self.list(node, ty, flag),
             Kind::Cast if node.children[0].kind == Kind::List => self.list(&node.children[0], ty, flag),
             _ if value.ty != *ty && value.ty.is_arithmetic() && ty.is_arithmetic() => {
                 let converted = self.converted(value, ty)?;
@@ -258,8 +278,9 @@ impl<'a> Emitter<'a> {
         let mut parts = values
             .iter()
             .zip(&members)
-            .map(|(value, member)| self.initialiser(value, member, flag))
+            .map(|(value, member)| self.item(value, member, flag))
             .collect::<Outcome<Vec<_>>>()?;
+        let joined = |parts| code![Bit::Swap(at, "{".into()), Code::join(parts, ", "), "}"];
         let is_short = members.len() > values.len()
             || matches!(ty.shape, Shape::Array(_, Some(length)) if length > values.len() as u64);
         match ty.shape {
@@ -273,42 +294,68 @@ impl<'a> Emitter<'a> {
             }
             Shape::Record(record)
                 if is_short
+                    && !self.program.records[record].is_union
                     && (self.has_initialisers(ty)
                         || self.program.records[record].has_default_constructor) =>
             {
+                self.require_plain(ty, at)?;
                 parts.extend(self.remaining_members(record, values.len(), at)?);
-                return Ok(code![Bit::Token(at), Code::join(parts, ", "), "}"]);
+                return Ok(joined(parts));
+            }
+            Shape::Array(ref element, Some(length)) if is_short && self.has_initialisers(ty) => {
+                self.blank(ty, at)?;
+                parts.resize(length as usize, self.blank(element, at)?);
+                return Ok(joined(parts));
             }
             Shape::Array(..) if is_short => drop(self.blank(ty, at)?),
             _ => {}
         }
+        if node.span.is_empty() || values.iter().any(|value| value.span.is_empty()) {
+            return Ok(joined(parts));
+        }
         self.splice(node, parts)
     }
 
-    /// A lambda holds nothing, so what it copies has to stay as it is.
-    pub(super) fn lambda(&mut self, node: &Node) -> Outcome<Code> {
-        let body = self.frame.function.and_then(|function| function.body.as_ref());
-        for copied in node.children.iter().filter_map(Node::root) {
-            let variable = &self.program.variables[copied];
-            let changes = |part: &Node| match &part.kind {
-                Kind::Unary(operator) if operator == "&" => part.children[0].root() == Some(copied),
-                Kind::Call(_) | Kind::Define(_) => part
-                    .children
-                    .iter()
-                    .any(|given| given.kind != Kind::Implicit && given.root() == Some(copied)),
-                _ => part.target().is_some_and(|target| target.root() == Some(copied)),
-            };
-            let is_fixed = variable.ty.element().is_const
-                || variable.ty.referent().is_none()
-                    && !variable.ty.is_array()
-                    && !body.is_some_and(|body| body.all().any(changes));
-            if !is_fixed {
-                return Err(Reason::Construct.at(
-                    node.span.start,
-                    format!("this lambda copies `{}`, which may change", variable.name),
-                ));
-            }
+    /// One value of a list. One that is written elsewhere leaves its layout there.
+    fn item(&mut self, value: &'a Node, ty: &Type, flag: Option<&str>) -> Outcome<Code> {
+        let is_copied_array = ty.is_array()
+            && value.ty == *ty
+            && self.frame.spaces.is_place(value)
+            && value.bare().kind != Kind::Text;
+        let code = self.initialiser(value, ty, flag.filter(|_| !is_copied_array))?;
+        match () {
+            () if is_copied_array => self.elements(ty, &code.plain(self.source), value.span.start),
+            () if value.span.is_empty() => Ok(code![code.plain(self.source)]),
+            () => Ok(code),
         }
-        Ok(code!["{0}"])
+    }
+
+    /// The list that copies an array.
+    fn elements(&self, ty: &Type, array: &str, at: usize) -> Outcome<Code> {
+        let Shape::Array(element, length) = &ty.shape else { return Ok(code![array]) };
+        if ty.lengths().fold(1, u64::saturating_mul) > MOST_ELEMENTS {
+            return Err(
+                Reason::Construct.at(at, format!("more than {MOST_ELEMENTS} elements are copied at once"))
+            );
+        }
+        let parts = (0..length.unwrap_or(0)).map(|i| self.elements(element, &format!("{array}[{i}]"), at));
+        Ok(code!["{", Code::join(parts.collect::<Outcome<Vec<_>>>()?, ", "), "}"])
+    }
+
+    /// The statements that give a member its first value in a constructor.
+    pub(super) fn initialisation(&mut self, target: &str, ty: &Type, value: &'a Node) -> Outcome<Vec<Code>> {
+        let at = value.span.start;
+        if value.kind == (Kind::Fresh { is_zeroed: false }) && !self.has_initialisers(ty) {
+            return self.require_plain(ty, at).map(|()| Vec::new());
+        }
+        if ty.is_array() {
+            let held = self.temporary("first");
+            let declaration = self.type_text(ty, self.frame.spaces.value(value), &held, at)?;
+            let list = self.initialiser(value, ty, None)?.plain(self.source);
+            return Ok(vec![code![format!("{declaration} = {list};")], self.copy(ty, target, &held)]);
+        }
+        let is_whole = value.ty == *ty && !matches!(value.kind, Kind::Fresh { .. }) || ty.record().is_some();
+        let value = if is_whole { self.expression(value)? } else { self.initialiser(value, ty, None)? };
+        Ok(vec![code![format!("{target} = {};", value.plain(self.source))]])
     }
 }

@@ -13,7 +13,7 @@ use crate::sources::Sources;
 
 /// What the rest of the migrator translates, and two declarations that only `decltype` uses.
 const NOT_CALLS: &str = "make_* printf assert __syncthreads_* __syncwarp __activemask __ballot* __all* __any* \
-    __uni_sync __shfl* __match_* __reduce_* std::declval std::__decayed";
+    __uni_sync __shfl* std::declval std::__decayed";
 
 fn entry(declaration: &Declaration) -> Option<Builtin> {
     let Declaration { name, parameters, result, .. } = declaration;
@@ -124,7 +124,14 @@ fn contended_atomics_copies_and_wide_shifts_give_the_gpus_answers() {
         let at = Address { memory: backend.allocate(size_of_val(&expected)).unwrap(), offset_bytes: 0 };
         let arguments = vec![Argument::Pointer(at)];
         backend
-            .launch(&Launch { kernel: 0, grid: [8, 1, 1], block: [64, 1, 1], shared_bytes: 0, arguments, textures: Vec::new() })
+            .launch(&Launch {
+                kernel: 0,
+                grid: [8, 1, 1],
+                block: [64, 1, 1],
+                shared_bytes: 0,
+                arguments,
+                textures: Vec::new(),
+            })
             .unwrap();
         let mut actual = [0u64; 16];
         backend.read(at, bytemuck::cast_slice_mut(&mut actual)).unwrap();
