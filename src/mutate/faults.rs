@@ -227,7 +227,9 @@ impl<'a> Planter<'a> {
                 {
                     self.add(inner, Fault::Axis, whole.clone(), other);
                 }
-                if let Some((fault, other)) = names::other_constant(first) {
+                if let Some((fault, other)) = names::other_constant(first)
+                    && (fault == Fault::Constant || self.types.field(&other).is_some())
+                {
                     self.add(inner, fault, whole, other);
                 }
             }

@@ -23,6 +23,7 @@ fn mutants(text: &str, taken: &[&str]) -> Vec<String> {
 #[test]
 fn every_kind_of_fault_is_planted_where_it_can_build() {
     let port = "typedef double real;
+uint3 threadIdx, blockIdx;
 #define AT(x, y) ((y) * nx + (x))
 __constant float table[2] = {0.33333334f, -2.0f};
 __kernel void k(__global float* restrict u, __global int* count, __global real* sum, int nx, int ny) {
