@@ -54,7 +54,7 @@ fn run_traps(environment: &[(&str, &str)]) -> String {
     let (folder, mut said) = (Folder::with(&[]), String::new());
     assert!(
         portproof(0, &["migrate", "tests/traps", "-o", &folder.path("")])
-            .contains("15 migrated, 2 migrated with warnings, 0 refused")
+            .contains("17 migrated, 0 migrated with warnings, 0 refused")
     );
     for entry in std::fs::read_dir(folder.path("")).unwrap().collect::<Vec<_>>() {
         let port = entry.unwrap().path();
