@@ -11,7 +11,10 @@ use support::{Folder, checkout, checkout_text, has_gpu};
 /// A folder with a case from the checkout as `case.toml`, and its source.
 fn copy_of(case: &str, source: &str) -> Folder {
     let name = source.rsplit('/').next().unwrap();
-    Folder::with(&[("case.toml", &checkout_text(&format!("tests/{case}.toml"))), (name, &checkout_text(&format!("tests/{source}")))])
+    Folder::with(&[
+        ("case.toml", &checkout_text(&format!("tests/{case}.toml"))),
+        (name, &checkout_text(&format!("tests/{source}"))),
+    ])
 }
 
 /// The values of a .npy file, as bytes.
@@ -21,7 +24,8 @@ fn data(file: &[u8]) -> &[u8] {
 
 fn assert_gives_the_recording(case: &str, source: &str) {
     let folder = copy_of(case, source);
-    let mut archive = zip::ZipArchive::new(std::fs::File::open(checkout(&format!("tests/{case}.npz"))).unwrap()).unwrap();
+    let mut archive =
+        zip::ZipArchive::new(std::fs::File::open(checkout(&format!("tests/{case}.npz"))).unwrap()).unwrap();
     assert!(!archive.is_empty());
     let sides = ["--on host", "--port migrated"].into_iter().chain(has_gpu(case).then_some("--on cuda"));
     for (number, side) in sides.enumerate() {
@@ -86,7 +90,8 @@ fn small(script: &str) -> Folder {
     Folder::with(&[("k.cu", SMALL_CU), ("case.toml", &case)])
 }
 
-const FETCH: &str = "write(extra, b); write(table, linear_texture(a)); launch(\"fetch\", 1, 8, [out, linear_texture(b)]);";
+const FETCH: &str =
+    "write(extra, b); write(table, linear_texture(a)); launch(\"fetch\", 1, 8, [out, linear_texture(b)]);";
 
 #[test]
 fn what_a_kernel_writes_through_a_struct_is_judged() {
@@ -164,7 +169,9 @@ fn a_launch_that_a_gpu_would_get_wrong_or_trap_on_gives_no_result() {
 fn mipmaps_and_cubemaps_are_refused_by_name() {
     let source = "__global__ void k(float* x, cudaTextureObject_t t) { *x = texCubemap<float>(t, 1, 0, 0); }\n\
         __global__ void m(float* x, cudaTextureObject_t t) { *x = tex2DLod<float>(t, 1, 0, 0); }";
-    Folder::with(&[("k.cu", source)]).run("migrate k.cu -o port").ends(1, &["M07", "mipmaps, cubemaps", "2 refused"]);
+    Folder::with(&[("k.cu", source)])
+        .run("migrate k.cu -o port")
+        .ends(1, &["M07", "mipmaps, cubemaps", "2 refused"]);
 }
 
 #[test]

@@ -261,7 +261,8 @@ impl Declared {
 
     /// Numbers in order. Those of structs are their bytes.
     fn encode(&self, mut numbers: impl Iterator<Item = Number>) -> Result<Vec<u8>, DoesNotFit> {
-        let (mut bytes, leaf) = (Vec::new(), self.element.leaves().pop().filter(|_| !self.kind.holds_structs));
+        let (mut bytes, leaf) =
+            (Vec::new(), self.element.leaves().pop().filter(|_| !self.kind.holds_structs));
         numbers.try_for_each(|number| match &leaf {
             Some(leaf) => leaf.encode(number, &mut bytes),
             None => self.kind.layout.scalar.encode(number, &mut bytes),

@@ -1,6 +1,7 @@
 //! Barriers and warp operations, done through local memory so that any hardware width will do.
 //!
 //! Every work-item of the group has to call these functions, whether or not CUDA's thread would.
+//! The guards against faults that CPU runtimes have beside barriers are here too.
 
 use std::collections::BTreeSet;
 

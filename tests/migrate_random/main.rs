@@ -16,6 +16,9 @@ use kernels::FIRST_DENSE_SEED;
 /// Starting the compilers takes longer than compiling one kernel.
 const KERNELS_PER_FILE: usize = 40;
 const THREADS: usize = 128;
+/// Kernels that a runtime has miscompiled. docs/migrate-evidence.md says how.
+const HARD_SEEDS: [u64; 12] =
+    [57, 99, 265, 287, 526, 1_000_022, 1_000_033, 1_000_216, 1_000_217, 1_000_299, 1_001_234, 1_001_576];
 
 fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
@@ -72,7 +75,7 @@ fn compare(folder: &Path, seeds: &[u64]) -> Result<(), String> {
 #[test]
 fn random_kernels_give_the_same_bits_once_migrated() {
     let seeds: Vec<u64> = match (setting("PORTPROOF_RANDOM_SEED"), setting("PORTPROOF_RANDOM_KERNELS")) {
-        (None, None) => (0..8).chain(FIRST_DENSE_SEED..FIRST_DENSE_SEED + 6).collect(),
+        (None, None) => (0..6).chain(FIRST_DENSE_SEED..FIRST_DENSE_SEED + 2).chain(HARD_SEEDS).collect(),
         (first, count) => (first.unwrap_or(0)..).take(count.unwrap_or(12) as usize).collect(),
     };
     let mut failures = 0;

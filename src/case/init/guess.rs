@@ -181,7 +181,10 @@ impl<'a> Guesses<'a> {
     /// a dropped factor shows.
     fn value(&mut self, name: &str, element: &str) -> String {
         if let Some(to) = element.strip_suffix('*') {
-            return self.buffer(&Slot { name: name.into(), element: to.into(), is_pointer: true }, &self.shape.join(", "));
+            return self.buffer(
+                &Slot { name: name.into(), element: to.into(), is_pointer: true },
+                &self.shape.join(", "),
+            );
         }
         if matches!(element, "texture" | "surface") {
             return self.texture(name, element);
@@ -217,7 +220,14 @@ impl<'a> Guesses<'a> {
     }
 
     fn values(&mut self, name: &str, element: &str, count: usize) -> String {
-        let values: Vec<String> = (0..count).map(|item| self.value(&if count > 1 && is_link(element) { format!("{name}{item}") } else { name.into() }, element)).collect();
+        let values: Vec<String> = (0..count)
+            .map(|item| {
+                self.value(
+                    &if count > 1 && is_link(element) { format!("{name}{item}") } else { name.into() },
+                    element,
+                )
+            })
+            .collect();
         if count == 1 { values.concat() } else { format!("[{}]", values.join(", ")) }
     }
 

@@ -66,7 +66,10 @@ pub(crate) fn draft(
                 let bytes = element.parse().map_or(0, crate::array::Scalar::bytes) * length;
                 match link.filter(|link| bytes == 8 || signatures.fields(link).is_some()) {
                     Some(link) => guesses.link_symbol(&symbol.name, &link),
-                    None => notes.push(format!("add `{}` under [symbols], and `write` its pointers or textures", symbol.name)),
+                    None => notes.push(format!(
+                        "add `{}` under [symbols], and `write` its pointers or textures",
+                        symbol.name
+                    )),
                 }
             }
             Some((element, length)) => guesses.symbol(&symbol.name, element, *length),
@@ -75,8 +78,11 @@ pub(crate) fn draft(
     }
 
     if guesses.has_textures {
-        notes.push("textures clamp and are not filtered; give each the options that your host code does, such as \
-            `#{ filter: \"linear\", address: \"wrap\", normalized_coords: true, read: \"normalized_float\" }`".into());
+        notes.push(
+            "textures clamp and are not filtered; give each the options that your host code does, such as \
+            `#{ filter: \"linear\", address: \"wrap\", normalized_coords: true, read: \"normalized_float\" }`"
+                .into(),
+        );
     }
 
     let home = std::fs::create_dir_all(folder)

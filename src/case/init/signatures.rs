@@ -84,8 +84,17 @@ impl<'a> Signatures<'a> {
     /// A type by what the compiler says of it, or else by its spelling.
     fn element(&self, compiled: Option<ValueType>, spelling: &str) -> Option<String> {
         let words = spelling.split(|c: char| c.is_whitespace() || "*&[]".contains(c));
-        let qualifiers =
-            ["", "const", "volatile", "struct", "__restrict__", "__restrict", "__grid_constant__", "__device__", "__constant__"];
+        let qualifiers = [
+            "",
+            "const",
+            "volatile",
+            "struct",
+            "__restrict__",
+            "__restrict",
+            "__grid_constant__",
+            "__device__",
+            "__constant__",
+        ];
         let bare = words.filter(|word| !qualifiers.contains(word)).collect::<Vec<_>>().join(" ");
         match compiled {
             Some(ValueType::Pointer) => None,
@@ -110,7 +119,8 @@ impl<'a> Signatures<'a> {
                 Some(ParameterKind::Value(value)) => (false, self.element(Some(value), &parameter.spelling)),
                 _ => (stars > 0, self.element(None, &parameter.spelling).filter(|_| stars < 2)),
             };
-            let element = element.filter(|element| self.can_declare(element, 0) && !(is_pointer && self.holds_links(element)));
+            let element = element
+                .filter(|element| self.can_declare(element, 0) && !(is_pointer && self.holds_links(element)));
             let refuse = || format!("no type could be written for `{} {name}`", parameter.spelling);
             Ok(Slot { element: element.ok_or_else(refuse)?, name, is_pointer })
         });
@@ -131,14 +141,20 @@ impl<'a> Signatures<'a> {
         match spelling.matches('*').count() {
             _ if spelling.contains('&') => None,
             0 => self.element(compiled, spelling),
-            1 => self.element(None, spelling).or(spelling.contains("void").then(|| "u8".into())).map(|to| to + "*"),
+            1 => self
+                .element(None, spelling)
+                .or(spelling.contains("void").then(|| "u8".into()))
+                .map(|to| to + "*"),
             _ => None,
         }
     }
 
     /// For a type that can be declared.
     fn holds_links(&self, element: &str) -> bool {
-        is_link(element) || self.fields(element).is_some_and(|fields| fields.iter().any(|field| self.holds_links(&field.1)))
+        is_link(element)
+            || self
+                .fields(element)
+                .is_some_and(|fields| fields.iter().any(|field| self.holds_links(&field.1)))
     }
 
     fn can_declare(&self, element: &str, depth: usize) -> bool {

@@ -36,7 +36,9 @@ pub(super) fn declared_as<'a>(source: &'a str, name: &str) -> Option<&'a str> {
     source.lines().find_map(|line| {
         let line = line.split([';', '=', '/']).next()?.trim().trim_start_matches("static ");
         let starts = ["__device__", "__constant__", "texture", "surface"];
-        let is_it = starts.iter().any(|start| line.starts_with(start)) && !line.contains('(') && words(line).any(|word| word == name);
+        let is_it = starts.iter().any(|start| line.starts_with(start))
+            && !line.contains('(')
+            && words(line).any(|word| word == name);
         is_it.then(|| &line[..line.rfind(name).unwrap_or(0)])
     })
 }
@@ -51,19 +53,29 @@ impl TextureGuess {
     pub fn of(source: &str, name: &str, kind: &str) -> Self {
         let of_kind = CALLS.iter().filter(|(call, ..)| call[..3] == kind[..3]);
         let calls: Vec<_> = of_kind
-            .flat_map(|call| source.match_indices(call.0).map(move |(at, _)| (call, &source[at + call.0.len()..])))
+            .flat_map(|call| {
+                source.match_indices(call.0).map(move |(at, _)| (call, &source[at + call.0.len()..]))
+            })
             .collect();
         let distance = |rest: &str| words(rest.split([';', '\n']).next()?).position(|word| word == name);
         let naming = calls.iter().filter_map(|call| Some((distance(call.1)?, call)));
         let found = naming.min_by_key(|(distance, _)| *distance).map(|(_, call)| call).or(calls.first());
-        let (&(call, maker, axes), rest) = found.copied().unwrap_or((&CALLS[if kind == "texture" { 4 } else { 9 }], ""));
+        let (&(call, maker, axes), rest) =
+            found.copied().unwrap_or((&CALLS[if kind == "texture" { 4 } else { 9 }], ""));
         let declared = declared_as(source, name).and_then(|declared| declared.strip_prefix(kind));
         let element = first_argument(declared.unwrap_or(rest.trim_start_matches("read")));
         let options = [
             call.ends_with("Layered").then_some("layered: true"),
-            declared.filter(|declared| declared.contains("NormalizedFloat")).map(|_| "read: \"normalized_float\""),
+            declared
+                .filter(|declared| declared.contains("NormalizedFloat"))
+                .map(|_| "read: \"normalized_float\""),
         ];
-        Self { element: element.unwrap_or("f32".into()), axes, maker, options: options.into_iter().flatten().collect() }
+        Self {
+            element: element.unwrap_or("f32".into()),
+            axes,
+            maker,
+            options: options.into_iter().flatten().collect(),
+        }
     }
 
     pub fn is_linear(&self) -> bool {
@@ -72,7 +84,11 @@ impl TextureGuess {
 
     /// The script's expression for it.
     pub fn over(&self, buffer: &str) -> String {
-        let options = if self.options.is_empty() { String::new() } else { format!(", #{{ {} }}", self.options.join(", ")) };
+        let options = if self.options.is_empty() {
+            String::new()
+        } else {
+            format!(", #{{ {} }}", self.options.join(", "))
+        };
         format!("{}({buffer}{options})", self.maker)
     }
 }

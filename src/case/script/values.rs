@@ -109,9 +109,9 @@ pub(super) fn encode(
     }
     let start = out.bytes.len();
     match (&element.form, value.read_lock::<Packed>()) {
-        (Form::Numbers(..), _) if element.is_bfloat() => {
-            element.leaves()[0].encode(number(value)?, &mut out.bytes).or_else(|misfit| fail(misfit.to_string()))
-        }
+        (Form::Numbers(..), _) if element.is_bfloat() => element.leaves()[0]
+            .encode(number(value)?, &mut out.bytes)
+            .or_else(|misfit| fail(misfit.to_string())),
         (Form::Numbers(scalar, _), _) => {
             scalar.encode(number(value)?, &mut out.bytes).or_else(|misfit| fail(misfit.to_string()))
         }

@@ -10,6 +10,7 @@ mod declarations;
 mod expressions;
 mod flow;
 mod functions;
+mod hoisting;
 mod holders;
 mod kernels;
 mod masking;
