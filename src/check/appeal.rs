@@ -19,6 +19,7 @@ use crate::verdict::{Finding, Limit, Noise, Verdict};
 pub(super) const OWN_ROUNDING_ROOM: f64 = 16.0;
 /// In ε: the most that a probe which did not apply is taken to have been able to excuse.
 const UNPROBED_ROOM: f64 = 1024.0;
+const ADVICE: &str = "; if the difference is harmless, give a limit under [tolerances]";
 
 /// Judges an array against the reference's.
 pub(super) type Under<'a> = dyn Fn(&Array, &Limit) -> Finding + 'a;
@@ -76,7 +77,11 @@ impl Appeal<'_> {
                 finding = at_most;
             }
             (_, Verdict::Diverged) if could_be_rounding(&finding, recorded.layout.scalar) => {
-                if let Some(lack) = self.lack(recorded, probes) {
+                let of_port =
+                    self.port.as_ref().and_then(PortProbes::hindrance).filter(|_| at_most.verdict.passes());
+                let of_port = of_port
+                    .map(|why| format!("the port could not be run at another precision, as {why}{ADVICE}"));
+                if let Some(lack) = self.lack(recorded, probes).or(of_port) {
                     let reason = format!(
                         "{}\nrounding might explain that, but {lack}",
                         finding.reason.take().unwrap_or_default()
@@ -111,7 +116,7 @@ impl Appeal<'_> {
         } else {
             return None;
         };
-        Some(format!("{lacking}; if the difference is harmless, give a limit under [tolerances]"))
+        Some(format!("{lacking}{ADVICE}"))
     }
 }
 
@@ -143,7 +148,11 @@ impl Hearing<'_> {
                 .reason
                 .filter(|_| finding.verdict == Verdict::Diverged && finding.relative_l2 > finding.limit)
         };
-        let mut noise = self.probes.noise_but_wide(self.recorded);
+        // A library's error shrinks with the precision too.
+        let mut noise = match port.has_the_same_calls()? {
+            true => self.recorded.noise.clone(),
+            false => self.probes.noise_but_wide(self.recorded),
+        };
         if beyond(&noise).is_some()
             && let Some(nudged) = port.observation(self.recorded, Way::Nudged)?
         {

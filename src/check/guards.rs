@@ -99,7 +99,7 @@ pub(super) fn unwritten(
         let mut left = elements.filter(|&(_, (bytes, &is_written))| is_written == 1 && bytes == mark);
         if let Some((first, _)) = left.next() {
             return Ok(Some(format!(
-                "{}: the port never writes {} of its elements, the first at {:?}; the reference writes zeros there, \
+                "{}: the port leaves the old value in {} of its elements, the first at {:?}; the reference writes zeros there, \
                  and the results agree only because the buffer starts as zeros",
                 observation.title(),
                 1 + left.count(),

@@ -16,6 +16,8 @@ use crate::run::Observation;
 use crate::sources::Sources;
 use crate::{files, frontend};
 
+type Ran = (TempDir, Vec<Observation>);
+
 #[derive(Clone, Copy)]
 pub(super) enum Way {
     /// f32 as f64.
@@ -33,8 +35,8 @@ pub(super) struct PortProbes<'a> {
     runner: &'a Runner,
     /// How long the launches of its plain run took.
     seconds: f64,
-    /// For each way, the run, if there can be one.
-    runs: [OnceCell<Option<(TempDir, Vec<Observation>)>>; 3],
+    /// For each way, the run, or why there is none.
+    runs: [OnceCell<Result<Ran, String>>; 3],
 }
 
 impl<'a> PortProbes<'a> {
@@ -48,7 +50,7 @@ impl<'a> PortProbes<'a> {
         if cell.get().is_none() {
             let _ = cell.set(self.run(way)?);
         }
-        let Some((spool, made)) = cell.get().and_then(Option::as_ref) else { return Ok(None) };
+        let Some((spool, made)) = cell.get().and_then(|run| run.as_ref().ok()) else { return Ok(None) };
         let same = made.iter().find(|made| made.key() == recorded.observation.key());
         Ok(same
             .map(|made| spooled(spool.path(), made))
@@ -56,11 +58,11 @@ impl<'a> PortProbes<'a> {
             .filter(|array| array.layout == recorded.layout))
     }
 
-    fn run(&self, way: Way) -> Result<Option<(TempDir, Vec<Observation>)>, Error> {
+    fn run(&self, way: Way) -> Result<Result<Ran, String>, Error> {
         let (spool, mut runner) = (files::scratch_folder()?, self.runner.clone());
         if let Way::Nudged = way {
             let nudged = probe::nudge_constants(&self.sources()?.with_headers()?, &self.reference_text()?);
-            let Some(nudged) = nudged else { return Ok(None) };
+            let Some(nudged) = nudged else { return Ok(Err("it has no constants of its own".into())) };
             files::write(runner.substitute.insert(spool.path().join("nudged.cl")), nudged.as_bytes())?;
         }
         let probe =
@@ -68,7 +70,26 @@ impl<'a> PortProbes<'a> {
         let (name, budget) =
             (Some(self.port.name.as_str()), probing::budget(self.case, &runner, self.seconds));
         let made = probing::run_probed(self.case, name, self.device, probe, budget, &runner, spool.path())?;
-        Ok(made.ok().map(|made| (spool, made)))
+        Ok(made.map(|made| (spool, made)))
+    }
+
+    /// Why the port could not be run at another precision, if that was tried.
+    pub fn hindrance(&self) -> Option<&String> {
+        [Way::Widened, Way::Narrowed]
+            .into_iter()
+            .find_map(|way| self.runs[way as usize].get()?.as_ref().err())
+    }
+
+    /// Its source with the reference's constants in place of any that are only near them, and the first such pair.
+    pub fn restored(&self) -> Result<Option<(String, [String; 2])>, Error> {
+        Ok(probe::restore_constants(&self.sources()?.with_headers()?, &self.reference_text()?))
+    }
+
+    /// Whether it calls each inexact function that the reference does, and so has no approximation of its own.
+    pub fn has_the_same_calls(&self) -> Result<bool, Error> {
+        let [theirs, own] = [self.reference_text()?, self.sources()?.with_headers()?]
+            .map(|text| probe::library_functions(&text));
+        Ok(theirs.is_subset(&own))
     }
 
     fn sources(&self) -> Result<Sources, Error> {

@@ -13,9 +13,9 @@ use crate::case::{Case, Expect, Port, PortKind};
 use crate::error::Error;
 use crate::files;
 use crate::golden::{RecordedRun, Reference};
-use crate::report::Row;
+use crate::report::{Judgement, Row};
 use crate::run::{Inputs, Observation};
-use crate::verdict::Verdict;
+use crate::verdict::{Finding, LimitSource, Verdict};
 
 pub(super) struct Trial<'a> {
     pub case: &'a Case,
@@ -41,6 +41,9 @@ impl Trial<'_> {
     pub fn hold(&self, row: &mut Row, spool: &Path) -> Result<(), Error> {
         let made = self.run(row, self.runner, spool)?;
         self.judge(row, &made, spool)?;
+        if matches!(row.judgement.verdict, Verdict::Equivalent | Verdict::Inconclusive) {
+            self.look_for_a_changed_constant(row)?;
+        }
         let (Some(port), Some(device), true) = (self.port, self.device, row.judgement.verdict.passes())
         else {
             return Ok(());
@@ -55,6 +58,57 @@ impl Trial<'_> {
         }
         if breach.is_some() {
             (row.judgement.verdict, row.judgement.reason) = (Verdict::Failed, breach);
+        }
+        Ok(())
+    }
+
+    fn port_probes(&self, row: &Row) -> Option<PortProbes<'_>> {
+        let has_source =
+            |port: &&Port| matches!(port.kind, PortKind::OpenCl(_)) || self.runner.substitute.is_some();
+        let (port, device) = self.port.filter(has_source).zip(self.device)?;
+        Some(PortProbes::new(self.case, port, device, self.runner, row.speed.seconds.unwrap_or_default()))
+    }
+
+    /// A constant that has lost digits can do less than the limit allows. It shows when putting it right halves an error.
+    fn look_for_a_changed_constant(&self, row: &mut Row) -> Result<(), Error> {
+        let restored = self.port_probes(row).map(|probes| probes.restored()).transpose()?;
+        let (Some((text, [changed, original])), Some(port)) = (restored.flatten(), self.port) else {
+            return Ok(());
+        };
+        let (mut again, folder) = (row.clone(), files::scratch_folder()?);
+        let mut runner = self.runner.aside(self.case, Some(&port.name), self.runner.instruments.clone());
+        files::write(runner.substitute.insert(folder.path().join("restored.cl")), text.as_bytes())?;
+        let Ok(made) = self.run(&mut again, &runner, folder.path()) else { return Ok(()) };
+        Trial { runner: &runner, ..*self }.judge(&mut again, &made, folder.path())?;
+
+        let mut observations = std::mem::take(&mut row.judgement.observations);
+        for (compared, better) in observations.iter_mut().zip(&again.judgement.observations) {
+            let finding = &mut compared.finding;
+            let errors = finding.relative_l2.zip(better.finding.relative_l2);
+            let is_measured = finding.limit_source == Some(LimitSource::Measured);
+            // The order of atomics can halve an error by chance, but not one that is well above their noise.
+            let floor = if self.reference.record.is_repeatable {
+                0.0
+            } else {
+                2.0 * finding.noise.unwrap_or_default()
+            };
+            if let Some((before, after)) =
+                errors.filter(|&(before, after)| is_measured && before > floor.max(2.0 * after))
+            {
+                let reason = format!(
+                    "the port has the constant {changed} where the reference has {original}; with that put right, \
+                     the relative L2 error falls from {before:.1e} to {after:.1e}"
+                );
+                *finding = Finding {
+                    first: finding.largest.clone(),
+                    ..finding.clone().because(Verdict::Diverged, reason)
+                };
+            }
+        }
+        if observations.iter().any(|compared| compared.finding.verdict == Verdict::Diverged) {
+            row.judgement = Judgement::of(observations, self.case.result.as_deref());
+        } else {
+            row.judgement.observations = observations;
         }
         Ok(())
     }
@@ -116,14 +170,8 @@ impl Trial<'_> {
 
     fn judge(&self, row: &mut Row, made: &Made, spool: &Path) -> Result<(), Error> {
         let Self { case, port, device, reference, runner, .. } = *self;
-        let has_source =
-            |port: &&Port| matches!(port.kind, PortKind::OpenCl(_)) || runner.substitute.is_some();
-        let seconds = row.speed.seconds.unwrap_or_default();
-        let own = port
-            .filter(has_source)
-            .zip(device)
-            .map(|(port, device)| PortProbes::new(case, port, device, runner, seconds));
-        let appeal = Appeal { case, reference, runner, port: own, notes: RefCell::default() };
+        let appeal =
+            Appeal { case, reference, runner, port: self.port_probes(row), notes: RefCell::default() };
         let expect = port.map_or(Expect::Equivalent, |port| port.expect);
         let judge = Judge { case, reference, expected: &made.expected, math: row.math, expect, device };
         row.judgement = judge.judge(&made.observations, spool, &appeal)?;

@@ -1,9 +1,43 @@
 //! Finds the places where a source depends on the size of its floats.
 
+use std::ops::Range;
+
 use super::text::{Text, is_name};
 
-/// Refuses what lays a float over other bytes, where no type tells that it does.
-pub(super) fn refuse_overlays(text: &Text<'_>) -> Result<(), String> {
+/// OpenCL 1.2 adds floats atomically by swapping their bits. In each body that does, this makes the
+/// integers as wide as the floats are to be, and gives those bodies.
+pub(super) fn resize_swaps(text: &mut Text<'_>, is_widening: bool) -> Vec<Range<usize>> {
+    const SIZES: [[&str; 2]; 9] = [
+        ["int", "long"],
+        ["uint", "ulong"],
+        ["as_int", "as_long"],
+        ["as_uint", "as_ulong"],
+        ["as_float", "as_double"],
+        ["atomic_cmpxchg", "atom_cmpxchg"],
+        ["atom_cmpxchg", "atom_cmpxchg"],
+        ["atomic_xchg", "atom_xchg"],
+        ["atom_xchg", "atom_xchg"],
+    ];
+    let (mut bodies, mut at) = (Vec::new(), 0);
+    while let Some(open) = (at..text.len()).find(|&at| text.at(at) == "{") {
+        at = text.close(open).unwrap_or(text.len());
+        bodies.extend(Some(open..at).filter(|body| body.clone().any(|at| text.at(at).ends_with("xchg"))));
+    }
+    let (from, to) = if is_widening { (0, 1) } else { (1, 0) };
+    for at in bodies.iter().cloned().flatten() {
+        let is_bare =
+            text.at(at) == "unsigned" && !["int", "long", "short", "char"].contains(&text.at(at + 1));
+        match SIZES.iter().find(|names| names[from] == text.at(at)) {
+            Some(names) => text.set(at, names[to]),
+            None if is_bare && is_widening => text.set(at, "ulong"),
+            None => {}
+        }
+    }
+    bodies
+}
+
+/// Refuses what lays a float over other bytes, where no type tells that it does, outside some bodies.
+pub(super) fn refuse_overlays(text: &Text<'_>, kept_in_step: &[Range<usize>]) -> Result<(), String> {
     let is_plain = |at: usize| {
         !is_name(text.at(at))
             || matches!(text.at(at + 1), ";" | "," | "[")
@@ -14,7 +48,7 @@ pub(super) fn refuse_overlays(text: &Text<'_>) -> Result<(), String> {
             .iter()
             .any(|name| text.at(at).starts_with(name))
     };
-    for at in 0..text.len() {
+    for at in (0..text.len()).filter(|at| !kept_in_step.iter().any(|body| body.contains(at))) {
         match text.at(at) {
             "union" => {
                 let open = (at..at + 3).find(|&at| text.at(at) == "{");

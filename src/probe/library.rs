@@ -40,6 +40,11 @@ pub(crate) fn calls(source: &str) -> Vec<String> {
     names.into_iter().map(str::to_owned).collect()
 }
 
+/// As [`calls`], but `expf` and `native_exp` are both `exp`.
+pub(crate) fn functions(source: &str) -> BTreeSet<&'static str> {
+    uses(&Text::new(source)).map(|(_, base, _)| base).collect()
+}
+
 /// Renames every use to `portproof_NAME`, and puts `define(NAME, base, ulps)` for each name in front.
 fn replace(source: &str, mut header: String, define: impl Fn(&str, &str, u32) -> String) -> String {
     let mut text = Text::new(source);

@@ -4,6 +4,7 @@
 //! keeps the program's meaning or fails, as [`crate::backend::BackendError::Unsupported`] with the reason.
 
 mod casts;
+mod constants;
 mod library;
 mod precision;
 mod recast;
@@ -12,11 +13,12 @@ mod text;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use library::calls as library_calls;
+pub(crate) use constants::{nudge_constants, restore_constants};
+pub(crate) use library::{calls as library_calls, functions as library_functions};
 pub(crate) use precision::Precision;
 pub(crate) use recast::Recast;
 pub(crate) use shape::Shape;
-pub(crate) use text::{has_word, nudge_constants};
+pub(crate) use text::has_word;
 
 use crate::backend::{Api, BackendError};
 

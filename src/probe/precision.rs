@@ -44,7 +44,12 @@ impl Precision {
     /// The error says what in the source would not keep its meaning.
     pub(super) fn edit(self, source: &str, api: Api) -> Result<String, String> {
         let mut text = self.retyped(source, api);
-        casts::refuse_overlays(&text)?;
+        let swaps = if api == Api::Opencl {
+            casts::resize_swaps(&mut text, self == Self::Double)
+        } else {
+            Vec::new()
+        };
+        casts::refuse_overlays(&text, &swaps)?;
         let header = match (api, self) {
             (Api::Opencl, _) if source.contains("// portproof: variable") => {
                 return Err("it states the sizes of its variables in bytes".into());
@@ -53,13 +58,13 @@ impl Precision {
             (_, Self::Extended) => "#include <portproof_wide.h>\n#define PORTPROOF_REAL_ portproof_wide\n",
             _ => "#define PORTPROOF_REAL_ double\n",
         };
-        let divide = if api == Api::Opencl {
-            ""
+        let support = if api == Api::Opencl {
+            "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
         } else {
             "#define PORTPROOF_DIVIDE_(x, y) ((PORTPROOF_REAL_)(x) / (y))\n"
         };
         let checks = if api == Api::Opencl { "" } else { casts::check(&mut text)? };
-        Ok(format!("{header}{divide}{checks}{}", text.render()))
+        Ok(format!("{header}{support}{checks}{}", text.render()))
     }
 
     /// A kernel's name, a flag or the value of a define.

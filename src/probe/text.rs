@@ -1,7 +1,5 @@
 //! C or C++ text as tokens that can be replaced, with everything between them kept.
 
-use std::collections::BTreeSet;
-
 use crate::frontend::split_text;
 
 pub(super) struct Text<'a> {
@@ -89,21 +87,4 @@ pub(crate) fn has_word(source: &str, word: &str) -> bool {
 
 pub(super) fn is_lanes(suffix: &str) -> bool {
     ["", "1", "2", "3", "4", "8", "16"].contains(&suffix)
-}
-
-/// A source in which each decimal constant that `other` lacks has moved by one f32 ULP, if there is any.
-pub(crate) fn nudge_constants(source: &str, other: &str) -> Option<String> {
-    let bits = |token: &str| {
-        let value = token.trim_end_matches(['f', 'F']).parse::<f32>().ok();
-        value.filter(|value| is_float_literal(token) && value.is_normal()).map(f32::to_bits)
-    };
-    let known: BTreeSet<u32> = Text::new(other).all().filter_map(bits).collect();
-    let mut text = Text::new(source);
-    for at in 0..text.len() {
-        if let Some(bits) = bits(text.at(at)).filter(|bits| !known.contains(bits)) {
-            let nudged = f32::from_bits(if bits.count_ones() % 2 == 0 { bits + 1 } else { bits - 1 });
-            text.set(at, format!("{nudged:e}f"));
-        }
-    }
-    Some(text.render()).filter(|nudged| nudged != source)
 }

@@ -94,7 +94,7 @@ fn zeros_that_the_port_does_not_write_are_found_and_those_that_neither_writes_ar
     let masked = "if (i >= 8) y[i] = x[i];";
     let folder = rows("y[i] = i < 8 ? 0 : x[i];", masked, "");
     folder.run("record k.toml --on host").ends(0, &[]);
-    folder.run("check k.toml").ends(1, &["never writes 8 of its elements, the first at [0]"]);
+    folder.run("check k.toml").ends(1, &["leaves the old value in 8 of its elements, the first at [0]"]);
     rows(masked, masked, "").run("check k.toml").ends(0, &[]);
     rows("y[i] += i < 8 ? 0 : x[i];", masked, "").run("check k.toml").ends(0, &[]);
 }
@@ -148,4 +148,23 @@ fn every_probe_applies_to_templates_structs_shuffles_and_complex_numbers() {
             assert!(noise > 0.0 && noise < 20.0 * epsilon, "{probe} moves {name} by {noise}");
         }
     }
+}
+
+#[test]
+fn a_constant_that_lost_digits_fails_even_inside_the_limit() {
+    let folder = rows("y[i] = 1 + x[i] * 0.0123456f;", "y[i] = 1 + x[i] * 0.012345f;", "");
+    folder.run("check k.toml").ends(1, &["the constant 0.012345f where the reference has 0.0123456f"]);
+}
+
+#[test]
+fn a_port_that_rounds_worse_must_show_it_in_f64() {
+    let compensated = "float sum = 0, lost = 0;
+        for (int j = 0; j < 4096; j++) { float t = x[i * 4096 + j] - lost, next = sum + t; lost = next - sum - t; sum = next; }
+        y[i] = sum;";
+    let by_swaps = "for (int j = 0; j < 4096; j++) { union { unsigned n; float f; } was, now;
+        do { was.f = y[i]; now.f = was.f + x[i * 4096 + j]; } while (atomic_cmpxchg((__global unsigned*)y + i, was.n, now.n) != was.n); }";
+    let folder = rows(compensated, by_swaps, "");
+    folder.run("check k.toml --math strict").ends(0, &["rounds `y` worse than the reference"]);
+    let unwidened = rows(compensated, &format!("{SUM} if (as_int(sum) < 0) y[i] = 0;"), "");
+    unwidened.run("check k.toml --math strict").ends(3, &["the port could not be run at another precision"]);
 }

@@ -195,7 +195,7 @@ z = { type = "f32", shape = [2048] }"#,
             ("tanh_in_f64", "tanh(0.7978846f * (", "(real)tanh((double)0.7978846f * ("),
         ],
         wrong: &[
-            ("shortened_constant", "0.7978846f", "0.7979f"),
+            ("shortened_constant", "0.7978846f", "0.79788f"),
             ("dropped_term", " + 0.044715f * v * v * v", ""),
             ("other_base", "log(", "log2("),
             ("fifth_digit_of_an_exponent", "1.5f", "1.50003f"),
