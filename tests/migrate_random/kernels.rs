@@ -80,7 +80,7 @@ impl Generator {
 
     /// With no vote or shuffle, branches and loops that a whole block takes stay as they are in the port.
     fn has_plain_barriers(&self) -> bool {
-        self.is_dense() && self.seed % 2 == 0
+        self.is_dense() && self.seed.is_multiple_of(2)
     }
 
     fn line(&mut self, text: impl AsRef<str>) {
