@@ -113,6 +113,16 @@ fn a_port_by_hand_may_take_plain_pointers_for_textures_and_pointer_variables() {
 }
 
 #[test]
+fn one_parameter_takes_an_offset_then_a_whole_buffer_then_null() {
+    let folder = small(
+        "for from in [a + 4, b, (), a] { launch(\"twice\", 1, 4, [Pair(#{ from: from, to: out })]); observe(out); }",
+    );
+    folder.edit("k.cu", "__global__ void move() { ++extra; }", "");
+    folder.edit("k.cu", "{ pair.to", "{ if (pair.from) pair.to");
+    folder.run("check case.toml --math strict").ends(0, &["identical"]);
+}
+
+#[test]
 fn a_users_macro_does_not_reach_the_sampling_code() {
     let folder = small(FETCH);
     folder.edit("k.cu", "__global__ void move() { ++extra; }", "");
@@ -195,10 +205,10 @@ fn a_draft_with_textures_and_pointers_gives_a_verdict_as_it_stands() {
 #[test]
 fn a_case_holds_bfloat16_as_numbers() {
     let source = "#include <cuda_bf16.h>\n\
-        __global__ void k(const __nv_bfloat16* x, const __nv_bfloat16* f, __nv_bfloat162* y) \
-        { y[threadIdx.x] = __halves2bfloat162(x[threadIdx.x] * x[threadIdx.x], f[threadIdx.x]); }";
+        __global__ void k(const __nv_bfloat16* x, const __nv_bfloat16* f, __nv_bfloat162* y, __nv_bfloat16 gain) \
+        { y[threadIdx.x] = __halves2bfloat162(x[threadIdx.x] * gain, f[threadIdx.x]); }";
     let case = "format = 1\nsource = 'k.cu'\n\
-        run = 'write(x + 1, x[0] - 4.5); launch(\"k\", 1, 2, [x, f, y]);'\n\
+        run = 'write(x + 1, x[0] - 4.5); launch(\"k\", 1, 2, [x, f, y, bf16(-2.001)]);'\n\
         [buffers]\n\
         x = { type = 'bf16', values = [1.5, 0] }\n\
         f = { type = 'bf16', file = 'f.npy' }\n\
@@ -207,6 +217,6 @@ fn a_case_holds_bfloat16_as_numbers() {
     folder.write_npy("f.npy", "<f4", false, "(2,)", &[257f32, -259.0]);
     for side in ["--on host", "--port migrated"] {
         folder.run(&format!("run case.toml {side} --out out")).ends(0, &[]);
-        assert_eq!(folder.read_npy::<f32>("out/y.npy"), [2.25, 256.0, 9.0, -260.0]);
+        assert_eq!(folder.read_npy::<f32>("out/y.npy"), [-3.0, 256.0, 6.0, -260.0]);
     }
 }

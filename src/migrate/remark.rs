@@ -31,7 +31,7 @@ reasons! {
     NoInstance "M04" "template with no instance" "name one, as in --instance 'kernel<float>'"
     Assembly "M05" "inline PTX" "write it in CUDA C++, or port this kernel by hand"
     Library "M06" "CUDA library or hardware feature" "replace it with plain CUDA C++, or port this kernel by hand"
-    Texture "M07" "textures and surfaces" "read through a pointer instead"
+    Texture "M07" "mipmaps, cubemaps and texture gathers" "sample one level or face with tex2D"
     Launch "M08" "device-side launch" "launch from the host"
     Recursion "M09" "recursion" "write it as a loop"
     Indirect "M10" "function pointer or virtual function" "choose the function with a switch or a template"
@@ -47,7 +47,6 @@ reasons! {
     Assertion "W02" "assert" "look for the message in the kernel's output"
     StoredPointer "W03" "pointer read from global memory" "store offsets into one buffer instead"
     BothBranches "W04" "barriers in both branches" "move the barrier or warp operation out of the branches if they must meet"
-    Divergent "W05" "barrier or warp operation in divergent code" "check the port on each device that will run it"
 }
 
 /// A remark that is still at a token.

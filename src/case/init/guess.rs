@@ -174,7 +174,11 @@ impl<'a> Guesses<'a> {
 
     fn argument(&mut self, slot: &Slot) -> String {
         let is_plain = slot.element == "bool" || slot.element.parse::<crate::array::Scalar>().is_ok();
-        if is_plain { self.param(slot) } else { self.value(&slot.name, &slot.element) }
+        if is_plain {
+            return self.param(slot);
+        }
+        let value = self.value(&slot.name, &slot.element);
+        if slot.element.starts_with("bf16") { format!("bf16({value})") } else { value }
     }
 
     /// A literal of a type. Floats differ from each other and are not powers of two, so that a swap or
