@@ -68,7 +68,7 @@ pub(super) fn probe(
 ) -> Result<Probes, Error> {
     let run = &record.runs[&Math::Strict];
     let budget = budget(case, runner, run.timing.seconds);
-    let measure = |probed: &mut Probed, probe: Probe, devices: &[&Device], scalars: &[Scalar]| {
+    let measure = |probed: &mut Probed, attempts: &[(Probe, &Device)], scalars: &[Scalar]| {
         let is_wanted =
             |recorded: &&Recorded| recorded.observation.written && scalars.contains(&recorded.layout.scalar);
         let wanted: BTreeMap<String, &Recorded> = run
@@ -82,7 +82,7 @@ pub(super) fn probe(
         }
         let spool = files::scratch_folder()?;
         let mut made = Err("only the host reference has long double, and it needs a C++ compiler".to_owned());
-        for device in devices {
+        for &(probe, device) in attempts {
             if made.is_err() {
                 made = run_probed(case, None, device, probe, budget, runner, spool.path())?;
             }
@@ -100,7 +100,7 @@ pub(super) fn probe(
             if matches!(recorded.contents, Contents::Fingerprint(_)) {
                 noise.by_exponent.clear();
             }
-            let is_compared = probe != Probe::MovedLibrary && plain.layout.scalar == Scalar::F32;
+            let is_compared = attempts[0].0 != Probe::MovedLibrary && plain.layout.scalar == Scalar::F32;
             let fingerprint = is_compared.then(|| Fingerprint::of(&moved, false));
             probed.observations.insert(observation.key(), Moved { noise, fingerprint });
         }
@@ -109,16 +109,15 @@ pub(super) fn probe(
 
     let mut probes = Probes::default();
     let host = Selector::any(Api::Host).first().ok();
-    // A widened kernel may outgrow a GPU's shared memory or registers.
-    let either: Vec<&Device> =
-        [device].into_iter().chain(host.as_ref().filter(|_| device.api != Api::Host)).collect();
-    measure(&mut probes.wide, Probe::Precision(Precision::Double), &either, &[Scalar::F16, Scalar::F32])?;
-    measure(&mut probes.wide, Probe::Precision(Precision::Extended), &Vec::from_iter(&host), &[Scalar::F64])?;
+    let extended = host.as_ref().map(|host| (Probe::Precision(Precision::Extended), host));
+    // On a GPU a widened kernel may outgrow shared memory, and anywhere its overloads for f32 and f64 may collide.
+    let either: Vec<_> = [(Probe::Precision(Precision::Double), device)].into_iter().chain(extended).collect();
+    measure(&mut probes.wide, &either, &[Scalar::F16, Scalar::F32])?;
+    measure(&mut probes.wide, &Vec::from_iter(extended), &[Scalar::F64])?;
     if !record.library_calls.is_empty() {
         measure(
             &mut probes.library,
-            Probe::MovedLibrary,
-            &[device],
+            &[(Probe::MovedLibrary, device)],
             &[Scalar::F16, Scalar::F32, Scalar::F64],
         )?;
     }

@@ -8,10 +8,12 @@ template <class T_, decltype(sizeof(0)) count_> struct portproof_Kind_<T_[count_
 #define PORTPROOF_KIND_(T_, Kind_) template <> struct portproof_Kind_<T_> { using type_ = Kind_; };
 #define PORTPROOF_VECTORS_(name_, Kind_) \
     PORTPROOF_KIND_(name_##2, Kind_) PORTPROOF_KIND_(name_##3, Kind_) PORTPROOF_KIND_(name_##4, Kind_)
-#define PORTPROOF_REALS_(name_) PORTPROOF_VECTORS_(name_, name_)
 #define PORTPROOF_INTEGERS_(T_, name_) \
     PORTPROOF_KIND_(signed T_, int) PORTPROOF_KIND_(unsigned T_, int) PORTPROOF_VECTORS_(name_, int) PORTPROOF_VECTORS_(u##name_, int)
-PORTPROOF_REALS_(PORTPROOF_REAL_)
+PORTPROOF_VECTORS_(double, double)
+#ifdef PORTPROOF_HAS_WIDE_
+PORTPROOF_VECTORS_(portproof_wide, portproof_wide)
+#endif
 PORTPROOF_KIND_(char, int)
 PORTPROOF_INTEGERS_(char, char) PORTPROOF_INTEGERS_(short, short) PORTPROOF_INTEGERS_(int, int)
 PORTPROOF_INTEGERS_(long, long) PORTPROOF_INTEGERS_(long long, longlong)

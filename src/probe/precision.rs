@@ -11,7 +11,7 @@ use crate::backend::Api;
 pub(crate) enum Precision {
     /// f32 as f64.
     Double,
-    /// f32 and f64 as x86's `long double`. Only the host reference has it.
+    /// f32 as f64, and f64 as x86's `long double`, so that the two stay apart. Only the host reference has it.
     Extended,
     /// f64 as f32, which shows the rounding of an OpenCL port at 2^29 times its size.
     Single,
@@ -26,17 +26,18 @@ impl Precision {
     /// The size of a number in the edited program's memory.
     pub(super) fn bytes(self, scalar: Scalar) -> usize {
         match (self, scalar) {
-            (Self::Double, Scalar::F32) => 8,
-            (Self::Extended, Scalar::F32 | Scalar::F64) => 16,
+            (Self::Double | Self::Extended, Scalar::F32) => 8,
+            (Self::Extended, Scalar::F64) => 16,
             (Self::Single, Scalar::F64) => 4,
             _ => scalar.bytes(),
         }
     }
 
-    fn type_name(self) -> &'static str {
+    /// The type that takes the place of `float`, or else of `double`.
+    fn type_name(self, is_f32: bool) -> &'static str {
         match self {
-            Self::Double => "double",
-            Self::Extended => "portproof_wide",
+            Self::Extended if !is_f32 => "portproof_wide",
+            Self::Double | Self::Extended => "double",
             Self::Single => "float",
         }
     }
@@ -55,13 +56,13 @@ impl Precision {
                 return Err("it states the sizes of its variables in bytes".into());
             }
             (Api::Opencl, _) => library::FP64_PRAGMA,
-            (_, Self::Extended) => "#include <portproof_wide.h>\n#define PORTPROOF_REAL_ portproof_wide\n",
-            _ => "#define PORTPROOF_REAL_ double\n",
+            (_, Self::Extended) => "#include <portproof_wide.h>\n#define PORTPROOF_HAS_WIDE_\n",
+            _ => "",
         };
         let support = if api == Api::Opencl {
             "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
         } else {
-            "#define PORTPROOF_DIVIDE_(x, y) ((PORTPROOF_REAL_)(x) / (y))\n"
+            "#define PORTPROOF_DIVIDE_(x, y) ((double)(x) / (y))\n"
         };
         let checks = if api == Api::Opencl { "" } else { casts::check(&mut text)? };
         Ok(format!("{header}{support}{checks}{}", text.render()))
@@ -82,7 +83,8 @@ impl Precision {
             let is_named = matches!(text.before(at), "define" | "undef" | "ifdef" | "ifndef");
             let is_pasted = text.before(at) == "##" || text.at(at + 1) == "##";
             if (is_float_literal(token) || is_float_constant(token)) && !is_named && !is_pasted {
-                text.set(at, format!("(({}){token})", self.type_name()));
+                let is_f32 = token.ends_with(['f', 'F']) || is_float_constant(token);
+                text.set(at, format!("(({}){token})", self.type_name(is_f32)));
             } else if let Some(name) = self.type_or_maker(token) {
                 text.set(at, name);
             } else if let Some(name) = self.function(token).filter(|_| api != Api::Opencl) {
@@ -95,23 +97,15 @@ impl Precision {
     fn type_or_maker(self, token: &str) -> Option<String> {
         let prefix = ["make_", "convert_"].into_iter().find(|prefix| token.starts_with(prefix)).unwrap_or("");
         let rest = &token[prefix.len()..];
-        let from: &[&str] = match self {
-            Self::Double => &["float"],
-            Self::Extended => &["float", "double"],
-            Self::Single => &["double"],
+        let lanes_of = |name: &str| rest.strip_prefix(name).filter(|lanes| is_lanes(lanes));
+        let name = match (rest, lanes_of("float"), lanes_of("double")) {
+            (_, Some(lanes), _) => format!("{}{lanes}", self.type_name(true)),
+            (_, _, Some(lanes)) => format!("{}{lanes}", self.type_name(false)),
+            ("cuComplex" | "cuFloatComplex", ..) => "cuDoubleComplex".into(),
+            ("cuDoubleComplex", ..) if self == Self::Extended => "portproof_complex".into(),
+            _ => return None,
         };
-        if let Some(lanes) =
-            from.iter().find_map(|name| rest.strip_prefix(name)).filter(|rest| is_lanes(rest))
-        {
-            return Some(format!("{prefix}{}{lanes}", self.type_name()));
-        }
-        match (self, rest) {
-            (Self::Double, "cuComplex" | "cuFloatComplex") => Some(format!("{prefix}cuDoubleComplex")),
-            (Self::Extended, "cuComplex" | "cuFloatComplex" | "cuDoubleComplex") => {
-                Some(format!("{prefix}portproof_complex"))
-            }
-            _ => None,
-        }
+        Some(format!("{prefix}{name}"))
     }
 
     /// The form of a CUDA function that takes the new type. One that has none rounds as it did.
@@ -120,7 +114,7 @@ impl Precision {
             names.split_whitespace().find(|name| matches!(token.strip_prefix(name), Some("" | "f")))
         };
         if let Some(name) = among(COMPLEX) {
-            return Some(format!("{name}{}", if self == Self::Extended { "_wide" } else { "" }));
+            return Some(format!("{name}{}", if self == Self::Extended && name == token { "_wide" } else { "" }));
         }
         let rounded = token.strip_prefix("__f").and_then(|rest| rest.strip_suffix("_rn"));
         match rounded {

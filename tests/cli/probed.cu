@@ -8,6 +8,8 @@ namespace cg = cooperative_groups;
 #define EXP expf
 struct Body { float4 p; float m; int id; };
 template <class T> struct SharedMemory { __device__ operator T*() { extern __shared__ int __smem[]; return (T*)__smem; } };
+__device__ float twice(float x) { return 2 * x; }
+__device__ double twice(double x) { return 2 * x; }
 template <class T, int N> __global__ void dot(const T* __restrict__ a, const T* b, T* out, int n) {
   T* s = SharedMemory<T>();
   T sum = 0;
@@ -16,7 +18,7 @@ template <class T, int N> __global__ void dot(const T* __restrict__ a, const T* 
   for (int o = 16; o; o /= 2) sum += __shfl_down_sync(0xffffffff, sum, o);
   auto tile = cg::tiled_partition<32>(cg::this_thread_block());
   T m = cg::reduce(tile, a[threadIdx.x], cg::plus<T>());
-  s[threadIdx.x] = sum + m; __syncthreads();
+  s[threadIdx.x] = sum + twice(m); __syncthreads();
   if (threadIdx.x % 32 == 0) atomicAdd(out, max(s[threadIdx.x], T(-FLT_MAX)));
 }
 __global__ void forces(const Body* b, float3* f, cuFloatComplex* z, int n, float2 eps) {
