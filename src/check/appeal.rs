@@ -11,7 +11,7 @@ use super::port_probes::{PortProbes, Way};
 use crate::array::{Array, Scalar};
 use crate::case::Case;
 use crate::error::Error;
-use crate::golden::{Probes, Recorded, Reference};
+use crate::golden::{LIBRARY_SHARE, Probes, Recorded, Reference};
 use crate::verdict::{Finding, Limit, Noise, Verdict};
 
 /// A port that is shown to round worse than the reference, as a plain sum does beside a tree, gets this
@@ -55,23 +55,13 @@ impl Appeal<'_> {
         let mut finding = under(actual, &hearing.limit());
         let at_most = under(actual, &hearing.limit().times(OWN_ROUNDING_ROOM));
         match (&self.port, finding.verdict) {
-            (Some(port), Verdict::Equivalent) => {
-                if let Some(residue) = hearing.fault_in_the_noise(port)? {
-                    let reason = format!(
-                        "it is inside the noise, but that is not rounding: with f32 as f64 on both sides, {residue}"
-                    );
-                    finding = Finding {
-                        first: finding.largest.clone(),
-                        ..finding.because(Verdict::Diverged, reason)
-                    };
-                }
-            }
+            (Some(port), Verdict::Equivalent) => finding = hearing.confirm(port, finding)?,
             (Some(port), Verdict::Diverged)
                 if at_most.verdict.passes() && hearing.is_own_rounding(port, actual)? =>
             {
                 self.notes.borrow_mut().insert(format!(
-                    "the port rounds `{}` worse than the reference does; a run at another precision shows \
-                     that it is only rounding, so it is allowed {OWN_ROUNDING_ROOM} times the limit",
+                    "the port rounds `{}` worse than the reference does, as a run at another precision \
+                     bears out, so it is allowed {OWN_ROUNDING_ROOM} times the limit",
                     recorded.observation.name
                 ));
                 finding = at_most;
@@ -98,6 +88,26 @@ impl Appeal<'_> {
         ];
         let probes = figures.map(|(name, noise)| (name, noise.map(|noise| noise.relative_l2))).into();
         Ok(Finding { probes, ..finding })
+    }
+
+    /// For a finding that passes at once. The order of atomics is noise enough to hide a lost term, so that is looked for.
+    pub fn confirm(
+        &self,
+        recorded: &Recorded,
+        finding: Finding,
+        flushes: bool,
+        under: &Under<'_>,
+    ) -> Result<Finding, Error> {
+        let is_noisy =
+            !self.reference.record.is_repeatable && recorded.noise.relative_l2 > Scalar::F32.epsilon();
+        let Some(port) = self.port.as_ref().filter(|_| is_noisy && recorded.layout.scalar == Scalar::F32)
+        else {
+            return Ok(finding);
+        };
+        match super::probes(self.case, self.reference, self.runner)? {
+            Some(probes) => Hearing { recorded, probes, flushes, under }.confirm(port, finding),
+            None => Ok(finding),
+        }
     }
 
     /// Which probe is missing for an observation, and what to do.
@@ -143,16 +153,19 @@ impl Hearing<'_> {
     fn residue(&self, port: &PortProbes<'_>, widened: &Array) -> Result<Option<String>, Error> {
         let beyond = |noise: &Noise| {
             let fingerprint = self.probes.wide.of(self.recorded)?.fingerprint.as_ref()?;
-            let finding = Finding::of_fingerprint(fingerprint, widened, &self.limit_of(noise));
+            let finding = Finding::of_fingerprint(fingerprint, widened, &Limit::once_widened(noise));
             finding
                 .reason
                 .filter(|_| finding.verdict == Verdict::Diverged && finding.relative_l2 > finding.limit)
         };
         // A library's error shrinks with the precision too.
-        let mut noise = match port.has_the_same_calls()? {
-            true => self.recorded.noise.clone(),
-            false => self.probes.noise_but_wide(self.recorded),
-        };
+        let library = self.probes.library.of(self.recorded).map(|moved| &moved.noise);
+        let library = if port.has_the_same_calls()? { None } else { library };
+        // Contraction shows how much the kernel amplifies. With atomics it shows their order, which has shrunk too.
+        let spread = self.probes.wide.of(self.recorded).and_then(|wide| wide.spread);
+        let own =
+            Noise { relative_l2: spread.unwrap_or(self.recorded.noise.relative_l2), ..Noise::default() };
+        let mut noise = library.map_or(own.clone(), |library| own.or(library, LIBRARY_SHARE));
         if beyond(&noise).is_some()
             && let Some(nudged) = port.observation(self.recorded, Way::Nudged)?
         {
@@ -161,9 +174,16 @@ impl Hearing<'_> {
         Ok(beyond(&noise))
     }
 
-    fn fault_in_the_noise(&self, port: &PortProbes<'_>) -> Result<Option<String>, Error> {
+    /// A finding that passes, unless the widened port shows a fault inside the noise.
+    fn confirm(&self, port: &PortProbes<'_>, finding: Finding) -> Result<Finding, Error> {
         let widened = self.widened(port, &self.limit().times(OWN_ROUNDING_ROOM))?;
-        widened.map_or(Ok(None), |widened| self.residue(port, &widened))
+        let Some(residue) = widened.map_or(Ok(None), |widened| self.residue(port, &widened))? else {
+            return Ok(finding);
+        };
+        let reason = format!(
+            "it is inside the noise, but that is not rounding: with f32 as f64 on both sides, {residue}"
+        );
+        Ok(Finding { first: finding.largest.clone(), ..finding.because(Verdict::Diverged, reason) })
     }
 
     fn is_own_rounding(&self, port: &PortProbes<'_>, actual: &Array) -> Result<bool, Error> {

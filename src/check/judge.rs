@@ -104,7 +104,11 @@ impl Judge<'_> {
             Err(fingerprint) => Finding::of_fingerprint(fingerprint, actual, limit),
         };
         let finding = under(actual, &limit);
-        if finding.verdict != Verdict::Diverged || limit.source != LimitSource::Measured {
+        if let (Verdict::Equivalent, LimitSource::Measured, Some(appeal)) =
+            (finding.verdict, limit.source, appeal)
+        {
+            return appeal.confirm(recorded, finding, self.flushes(), &under);
+        } else if finding.verdict != Verdict::Diverged || limit.source != LimitSource::Measured {
             return Ok(finding);
         } else if let Some(appeal) = appeal {
             return appeal.hear(recorded, actual, self.flushes(), &under);

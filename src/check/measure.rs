@@ -162,7 +162,7 @@ impl Condenser<'_> {
             let name = format!("{math}/{}", observation.key());
             Contents::Array(self.stored.entry(format!("{} {sha256}", array.layout)).or_insert(name).clone())
         } else {
-            noise.by_exponent.clear();
+            noise.keep_only_norm();
             Contents::Fingerprint(Fingerprint::of(&array, math == Math::Strict))
         };
         let (has_signal, non_finite) = survey(&array);

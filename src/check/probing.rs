@@ -81,10 +81,14 @@ pub(super) fn probe(
             return Ok(());
         }
         let spool = files::scratch_folder()?;
+        let again = spool.path().join("again");
         let mut made = Err("only the host reference has long double, and it needs a C++ compiler".to_owned());
         for &(probe, device) in attempts {
             if made.is_err() {
                 made = run_probed(case, None, device, probe, budget, runner, spool.path())?;
+                if made.is_ok() && !record.is_repeatable && probe != Probe::MovedLibrary {
+                    let _ = run_probed(case, None, device, probe, budget, runner, &again)?;
+                }
             }
         }
         for observation in made.map_err(|why| probed.problems.push(why)).unwrap_or_default() {
@@ -98,11 +102,13 @@ pub(super) fn probe(
             // No rounding excuses a NaN or an infinity in another place.
             noise.unlike = 0;
             if matches!(recorded.contents, Contents::Fingerprint(_)) {
-                noise.by_exponent.clear();
+                noise.keep_only_norm();
             }
             let is_compared = attempts[0].0 != Probe::MovedLibrary && plain.layout.scalar == Scalar::F32;
             let fingerprint = is_compared.then(|| Fingerprint::of(&moved, false));
-            probed.observations.insert(observation.key(), Moved { noise, fingerprint });
+            let second = spooled(&again, &observation).ok().filter(|second| second.layout == moved.layout);
+            let spread = second.map(|second| Noise::of_norm(&moved, &second).relative_l2);
+            probed.observations.insert(observation.key(), Moved { noise, fingerprint, spread });
         }
         Ok::<(), Error>(())
     };
@@ -111,7 +117,8 @@ pub(super) fn probe(
     let host = Selector::any(Api::Host).first().ok();
     let extended = host.as_ref().map(|host| (Probe::Precision(Precision::Extended), host));
     // On a GPU a widened kernel may outgrow shared memory, and anywhere its overloads for f32 and f64 may collide.
-    let either: Vec<_> = [(Probe::Precision(Precision::Double), device)].into_iter().chain(extended).collect();
+    let either: Vec<_> =
+        [(Probe::Precision(Precision::Double), device)].into_iter().chain(extended).collect();
     measure(&mut probes.wide, &either, &[Scalar::F16, Scalar::F32])?;
     measure(&mut probes.wide, &Vec::from_iter(extended), &[Scalar::F64])?;
     if !record.library_calls.is_empty() {

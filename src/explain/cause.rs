@@ -1,6 +1,7 @@
 //! Experiments that change one thing on one side or both, and see whether the difference goes.
 
 use std::path::Path;
+use std::time::Duration;
 
 use serde::Serialize;
 use tempfile::TempDir;
@@ -8,17 +9,18 @@ use tempfile::TempDir;
 use crate::array::{Array, Scalar};
 use crate::backend::Math;
 use crate::case::Port;
-use crate::check;
+use crate::check::{self, Runner};
 use crate::error::Error;
 use crate::golden::{Moved, Recorded, Reference};
 use crate::probe::{self, Precision, Probe};
 use crate::run::Instruments;
 use crate::trace::Side;
 use crate::verdict::{Finding, Limit, Noise};
-use crate::{digest, files, sanitize};
+use crate::{digest, files, frontend, sanitize};
 
 /// How many more times a port runs, to see whether it varies.
 const REPEATS: usize = 3;
+const SANITIZER_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Cause {
@@ -35,6 +37,7 @@ pub(crate) enum Kind {
     Contraction,
     MathsLibrary,
     SummationOrder,
+    LowerPrecision,
 }
 
 impl std::fmt::Display for Kind {
@@ -44,6 +47,7 @@ impl std::fmt::Display for Kind {
             Self::FlushedDenormals => "flushed denormals",
             Self::Contraction => "contraction into fused multiply-adds",
             Self::MathsLibrary => "the maths library",
+            Self::LowerPrecision => "f32 where the reference has f64",
             Self::SummationOrder => "summation order, or another order of operations",
         })
     }
@@ -120,8 +124,7 @@ impl Experiments<'_> {
             else {
                 continue;
             };
-            let mut noise = Noise::default();
-            noise.include_norm(self.actual, &again);
+            let noise = Noise::of_norm(self.actual, &again);
             let is_rounding = noise.unlike == 0 && noise.relative_l2 < again.layout.scalar.epsilon().sqrt();
             return Ok(Some(match is_rounding && self.source()?.contains("atom") {
                 true => Cause {
@@ -230,19 +233,23 @@ impl Experiments<'_> {
         let Some(wide_actual) = self.port_with(Math::Strict, Some(wide))? else { return Ok(None) };
         let [before, after] =
             [(expected, self.actual), (&wide_expected, &wide_actual)].map(|(expected, actual)| {
-                let mut noise = Noise::default();
-                noise.include_norm(expected, actual);
+                let noise = Noise::of_norm(expected, actual);
                 if noise.unlike == 0 { noise.relative_l2 } else { f64::INFINITY }
             });
         let evidence = format!(
             "with f32 as f64 on both sides, the relative L2 error falls from {before:.1e} to {after:.1e}"
         );
-        Ok(found(evidence).filter(|_| after < before / 16.0 && after < Scalar::F32.epsilon()))
+        let of_reference = frontend::device_code(&self.side.case.reference.sources)?.text;
+        let drops_f64 =
+            probe::has_word(&of_reference, "double") && !probe::has_word(&self.source()?, "double");
+        let kind = if drops_f64 { Kind::LowerPrecision } else { Kind::SummationOrder };
+        Ok(Some(Cause { kind, evidence }).filter(|_| after < before / 16.0 && after < Scalar::F32.epsilon()))
     }
 
     /// A device that runs a group's work-items one after another hides a race from [`Self::variation`].
     fn sanitizer(&self) -> Result<Option<Cause>, Error> {
         let Side { case, device, runner, .. } = self.side;
+        let runner = &Runner { patience: Some(SANITIZER_PATIENCE), ..runner.clone() };
         let sanitized =
             sanitize::require_oclgrind().and_then(|()| sanitize::sanitize(case, self.port, device, runner));
         let mut findings = sanitized.into_iter().flat_map(|sanitized| sanitized.findings);

@@ -79,7 +79,7 @@ pub(super) fn describe(
     let pattern = |kind: Kind, text: String| Pattern { kind, text };
     found.offsets = if is_rounding { differing } else { offsets };
     let (count, all) = (found.offsets.len(), layout.elements());
-    if count == 0 {
+    if count == 0 || all == 1 {
         return Vec::new();
     }
     let place = match count {
@@ -202,10 +202,7 @@ impl Differences<'_> {
         let depth = |at: usize, (axis, is_end): (Axis, bool)| {
             if is_end { axis.extent - axis.index(at) } else { axis.index(at) + 1 }
         };
-        let mut widths: Vec<usize> = sides
-            .iter()
-            .map(|(axis, _)| (axis.extent / 8).clamp(usize::from(axis.extent > 4), REACH))
-            .collect();
+        let mut widths: Vec<usize> = sides.iter().map(|(axis, _)| (axis.extent / 5).min(REACH)).collect();
         let covers = |widths: &[usize]| {
             self.offsets
                 .iter()

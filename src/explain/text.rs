@@ -8,7 +8,7 @@ use crate::verdict::Verdict;
 
 /// A longer series is thinned to about this many rows.
 const MOST_ROWS: usize = 16;
-/// A bar has this many marks for each factor of ten above the least that is shown.
+/// A bar has this many marks for each factor of ten above 1e-8, or above the least error if that is less.
 const MARKS_A_DECADE: f64 = 3.0;
 
 impl fmt::Display for Explanation {
@@ -68,7 +68,7 @@ impl fmt::Display for Launch {
         writeln!(f, "{}", self.moment)?;
         match (&self.element, &self.buffers[..]) {
             (_, []) => {}
-            (Some(element), [first, ..]) => writeln!(f, "`{first}`{element} ({} ULP)", element.ulps)?,
+            (Some(element), [first, ..]) => writeln!(f, "`{first}`{element}")?,
             (None, buffers) => writeln!(f, "it writes `{}`", buffers.join("`, `"))?,
         }
         if let Some(replay) = &self.replay {
@@ -100,7 +100,7 @@ fn drift_table(points: &[Point]) -> String {
     let shown =
         (0..points.len()).filter(|&at| at % every == 0 || Some(at) == first_turn || at + 1 == points.len());
     let errors = points.iter().filter_map(|point| point.relative_l2).filter(|&error| error > 0.0);
-    let least = errors.fold(f64::INFINITY, f64::min);
+    let least = errors.fold(1e-8, f64::min);
     let has_verdicts = points[0].verdict.is_some();
     let rows = shown.map(|at| {
         let Point { at, buffer, relative_l2, is_estimate, limit, verdict } = &points[at];

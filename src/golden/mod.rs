@@ -9,7 +9,8 @@ use std::sync::OnceLock;
 
 pub(crate) use made_from::MadeFrom;
 pub(crate) use record::{
-    Contents, LaunchKind, Launches, Moved, Origin, Probed, Probes, Record, Recorded, RecordedRun,
+    Contents, LIBRARY_SHARE, LaunchKind, Launches, Moved, Origin, Probed, Probes, Record, Recorded,
+    RecordedRun,
 };
 pub(crate) use store::{record_path, save};
 use tempfile::TempDir;

@@ -12,6 +12,8 @@ use crate::run::{Observation, Timing};
 use crate::verdict::{Fingerprint, Noise};
 
 pub(super) const FORMAT: u64 = 1;
+/// That probe moves results by all of their allowed error, so it needs less room than the others.
+pub(crate) const LIBRARY_SHARE: f64 = 0.5;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Record {
@@ -57,6 +59,9 @@ pub(crate) struct Moved {
     /// Of the widened result, once it is rounded to f32 again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<Fingerprint>,
+    /// The relative L2 distance between two widened runs, if the reference's runs can vary.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spread: Option<f64>,
 }
 
 impl Probed {
@@ -68,14 +73,9 @@ impl Probed {
 impl Probes {
     /// The noise of an observation by every probe that applied.
     pub fn noise(&self, recorded: &Recorded) -> Noise {
-        let wide = self.wide.of(recorded).into_iter();
-        wide.fold(self.noise_but_wide(recorded), |noise, moved| noise.or(&moved.noise, 1.0))
-    }
-
-    pub fn noise_but_wide(&self, recorded: &Recorded) -> Noise {
-        // That probe moves results by all of their allowed error, so it needs less room than the others.
-        let library = self.library.of(recorded).into_iter();
-        library.fold(recorded.noise.clone(), |noise, moved| noise.or(&moved.noise, 0.5))
+        let shares = [(&self.wide, 1.0), (&self.library, LIBRARY_SHARE)].into_iter();
+        let applied = shares.filter_map(|(probed, share)| Some((&probed.of(recorded)?.noise, share)));
+        applied.fold(recorded.noise.clone(), |noise, (other, share)| noise.or(other, share))
     }
 
     pub fn notes(&self) -> impl Iterator<Item = String> {

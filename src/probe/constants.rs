@@ -3,7 +3,7 @@
 use super::text::{Text, is_float_literal};
 
 /// A constant this near one of the reference's, and no nearer, looks like that one with digits lost or changed.
-const NEAR: std::ops::Range<f32> = 2e-6..2e-3;
+const NEAR: std::ops::Range<f32> = 6e-7..2e-3;
 
 fn value(token: &str) -> Option<f32> {
     let value = token.trim_end_matches(['f', 'F']).parse::<f32>().ok();

@@ -55,6 +55,9 @@ impl Precision {
             (Api::Opencl, _) if source.contains("// portproof: variable") => {
                 return Err("it states the sizes of its variables in bytes".into());
             }
+            (Api::Opencl, _) if text.all().any(|token| token.starts_with("native_")) => {
+                return Err("a `native_` function has no other precision".into());
+            }
             (Api::Opencl, _) => library::FP64_PRAGMA,
             (_, Self::Extended) => "#include <portproof_wide.h>\n#define PORTPROOF_HAS_WIDE_\n",
             _ => "",
@@ -114,7 +117,10 @@ impl Precision {
             names.split_whitespace().find(|name| matches!(token.strip_prefix(name), Some("" | "f")))
         };
         if let Some(name) = among(COMPLEX) {
-            return Some(format!("{name}{}", if self == Self::Extended && name == token { "_wide" } else { "" }));
+            return Some(format!(
+                "{name}{}",
+                if self == Self::Extended && name == token { "_wide" } else { "" }
+            ));
         }
         let rounded = token.strip_prefix("__f").and_then(|rest| rest.strip_suffix("_rn"));
         match rounded {

@@ -12,6 +12,9 @@ use crate::backend::{
     Program, Target, ValueType,
 };
 
+/// After each buffer come this many bytes that are not zero, so that a stray read does not vanish with the rounding.
+const BAND_BYTES: usize = 16 << 10;
+
 pub(crate) struct Recast {
     inner: Box<dyn Backend>,
     precision: Precision,
@@ -21,6 +24,8 @@ pub(crate) struct Recast {
     kernels: Vec<(Kernel, Kernel)>,
     /// The recast size of each symbol, by its memory.
     symbol_bytes: HashMap<usize, (usize, usize)>,
+    /// The size that was asked for each allocation.
+    declared_bytes: HashMap<usize, usize>,
     conversions: HashMap<usize, Conversion>,
 }
 
@@ -36,6 +41,7 @@ impl Recast {
             structs,
             kernels: Vec::new(),
             symbol_bytes: HashMap::new(),
+            declared_bytes: HashMap::new(),
             conversions: HashMap::new(),
         }
     }
@@ -131,7 +137,9 @@ impl Backend for Recast {
     }
 
     fn allocate(&mut self, bytes: usize) -> Result<Memory, BackendError> {
-        self.inner.allocate(bytes * self.growth())
+        let memory = self.inner.allocate(bytes * self.growth() + BAND_BYTES)?;
+        self.declared_bytes.insert(memory.0, bytes);
+        Ok(memory)
     }
 
     fn declare(&mut self, start: Address, element: ValueType) -> Result<(), BackendError> {
@@ -146,6 +154,10 @@ impl Backend for Recast {
             .is_some_and(|&(before, after)| conversion.offset(before) != after)
         {
             return Err(cannot("a variable's type does not change as its declaration under [symbols] does"));
+        }
+        if let Some(&bytes) = self.declared_bytes.get(&start.memory.0) {
+            self.inner
+                .write(Address { offset_bytes: conversion.offset(bytes), ..start }, &[0x40; BAND_BYTES])?;
         }
         self.conversions.insert(start.memory.0, conversion);
         Ok(())

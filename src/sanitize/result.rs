@@ -126,7 +126,9 @@ impl Sanitized {
                 let text = files::read_text(Path::new(&path)).unwrap_or_default();
                 site.text = text.lines().nth(site.line.wrapping_sub(1)).unwrap_or_default().trim().to_owned();
             }
-            self.findings.push(report);
+            if !report.seeds_a_swap() {
+                self.findings.push(report);
+            }
         }
     }
 
@@ -142,6 +144,12 @@ impl Sanitized {
 }
 
 impl Finding {
+    /// A compare-and-swap loop starts from a plain read, and tries again if that was stale.
+    fn seeds_a_swap(&self) -> bool {
+        let is_swap = |site: &Site| site.access == Some(Access::Atomic) && site.text.contains("xchg");
+        self.sites.iter().any(is_swap) && self.sites.iter().any(|site| site.access == Some(Access::Read))
+    }
+
     pub fn title(&self) -> String {
         let what = match self.kind {
             Kind::Race => "data race",

@@ -182,8 +182,7 @@ impl Receiver {
     }
 
     fn sample(&mut self, launch: u64, buffer: &str, expected: &Array) {
-        let mut noise = Noise::default();
-        noise.include_norm(expected, &self.actual);
+        let noise = Noise::of_norm(expected, &self.actual);
         let sample = Sample { launch, buffer: buffer.to_owned(), relative_l2: noise.relative_l2 };
         let drift = &mut self.log.borrow_mut().drift;
         match drift.last_mut().filter(|last| last.launch == launch) {

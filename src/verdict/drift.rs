@@ -32,9 +32,9 @@ pub(crate) struct Offenders {
 }
 
 impl Offenders {
-    fn among<T, Pairs: Iterator<Item = (T, T)>>(
+    fn among<A, B, Pairs: Iterator<Item = (A, B)>>(
         pairs: impl Fn() -> Pairs,
-        offends: impl Fn(T, T) -> bool,
+        offends: impl Fn(A, B) -> bool,
         difference: impl Fn(usize) -> Difference,
     ) -> Self {
         let count: u32 = pairs().map(|(e, a)| u32::from(offends(e, a))).sum();
@@ -127,14 +127,19 @@ impl Drift {
                 ulps: e.ulps(a),
             }
         };
-        let is_beyond = |e: T, a: T| {
-            are_finite(e, a) && differs(e, a) && !limit.allows(e.wide(), a.wide(), e.distance(a), e.ulps(a))
+        let placed = || pairs().zip(start..);
+        let is_beyond = |(e, a): (T, T), offset: usize| {
+            are_finite(e, a)
+                && differs(e, a)
+                && !limit.allows(offset, e.wide(), a.wide(), e.distance(a), e.ulps(a))
         };
         drift.differing = Offenders::among(pairs, differs, difference);
         drift.unlike = Offenders::among(pairs, |e, a| differs(e, a) & !are_finite(e, a), difference);
         if !matches!(limit, ElementLimit::Any) {
-            drift.beyond = Offenders::among(pairs, is_beyond, difference);
-            let shares = pairs().zip(&errors).map(|((e, a), &error)| limit.share(e.wide(), a.wide(), error));
+            drift.beyond = Offenders::among(placed, is_beyond, difference);
+            let shares = placed()
+                .zip(&errors)
+                .map(|(((e, a), at), &error)| limit.share(at, e.wide(), a.wide(), error));
             drift.share_of_limit = shares.fold(0.0, f64::max);
         }
         drift.far_off =

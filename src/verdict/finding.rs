@@ -195,7 +195,8 @@ impl Finding {
         } else if matches!(limit.element, ElementLimit::Exact) && drift.beyond.count > 0 {
             causes.push(exact(finding.clone(), drift.beyond, "differ"));
         } else if let Some(first) = drift.beyond.first {
-            let allowed = limit.element.describe(first.expected.as_f64(), first.actual.as_f64());
+            let allowed =
+                limit.element.describe(first.offset, first.expected.as_f64(), first.actual.as_f64());
             let after = format!(": an error of {:.1e} ({} ULP), and {allowed}", first.error, first.ulps);
             causes.push(blame(
                 finding.clone(),

@@ -9,6 +9,8 @@ use crate::array::Scalar;
 /// A largest error scatters more than a norm does, and gets more.
 const NORM_ROOM: f64 = 4.0;
 const ELEMENT_ROOM: f64 = 8.0;
+/// A few dozen neighbours are a small sample, and often alike. They serve to keep noise elsewhere from excusing a fault.
+const PLACE_ROOM: f64 = 256.0;
 
 /// Where the measured limit on the norm is wider than this, a wrong port could hide inside it.
 pub(super) const USELESS_LIMIT: f64 = 1e-2;
@@ -85,18 +87,34 @@ impl std::fmt::Display for Tolerance {
 pub(crate) enum ElementLimit {
     Any,
     Exact,
-    /// The error allowed at each exponent.
-    Measured(Vec<f64>),
+    Measured(Allowed),
     User(Tolerance),
+}
+
+/// An error must be usual both for its element's magnitude and for its place in the array.
+#[derive(Clone, Debug)]
+pub(crate) struct Allowed {
+    by_exponent: Vec<f64>,
+    /// For each stretch of elements. A golden may have none.
+    by_place: Vec<f64>,
+    stretch: usize,
+}
+
+impl Allowed {
+    #[inline]
+    fn at(&self, offset: usize, expected: f64, actual: f64) -> f64 {
+        let by_exponent = self.by_exponent[table_index(exponent(expected.abs().max(actual.abs())))];
+        self.by_place.get(offset / self.stretch).map_or(by_exponent, |by_place| by_place.min(by_exponent))
+    }
 }
 
 impl ElementLimit {
     #[inline]
-    pub(super) fn allows(&self, expected: f64, actual: f64, error: f64, ulps: u64) -> bool {
+    pub(super) fn allows(&self, offset: usize, expected: f64, actual: f64, error: f64, ulps: u64) -> bool {
         match self {
             Self::Any => true,
             Self::Exact => error == 0.0,
-            Self::Measured(table) => error <= table[Self::row(expected, actual)],
+            Self::Measured(allowed) => error <= allowed.at(offset, expected, actual),
             Self::User(tolerance) => {
                 let allowed =
                     tolerance.absolute.unwrap_or(0.0).max(tolerance.relative.unwrap_or(0.0) * expected.abs());
@@ -109,9 +127,9 @@ impl ElementLimit {
 
     /// The share of its limit that an error takes up, where the limit is one number.
     #[inline]
-    pub(super) fn share(&self, expected: f64, actual: f64, error: f64) -> f64 {
+    pub(super) fn share(&self, offset: usize, expected: f64, actual: f64, error: f64) -> f64 {
         match self {
-            Self::Measured(table) => error / table[Self::row(expected, actual)],
+            Self::Measured(allowed) => error / allowed.at(offset, expected, actual),
             Self::User(Tolerance { absolute, relative, ulps: None, .. }) => {
                 error / absolute.unwrap_or(0.0).max(relative.unwrap_or(0.0) * expected.abs())
             }
@@ -119,16 +137,12 @@ impl ElementLimit {
         }
     }
 
-    fn row(expected: f64, actual: f64) -> usize {
-        table_index(exponent(expected.abs().max(actual.abs())))
-    }
-
     /// The limit for one pair of values, in words.
-    pub(super) fn describe(&self, expected: f64, actual: f64) -> String {
+    pub(super) fn describe(&self, offset: usize, expected: f64, actual: f64) -> String {
         match self {
             Self::Any | Self::Exact => "it must be exact".into(),
-            Self::Measured(table) => {
-                format!("the limit at that magnitude is {:.1e}", table[Self::row(expected, actual)])
+            Self::Measured(allowed) => {
+                format!("the limit there is {:.1e}", allowed.at(offset, expected, actual))
             }
             Self::User(tolerance) => format!("the limit is {}", Tolerance { l2: None, ..*tolerance }),
         }
@@ -181,8 +195,8 @@ impl Limit {
 
     pub fn times(&self, factor: f64) -> Self {
         let mut wider = Self { relative_l2: self.relative_l2.map(|limit| factor * limit), ..self.clone() };
-        if let ElementLimit::Measured(table) = &mut wider.element {
-            table.iter_mut().for_each(|error| *error *= factor);
+        if let ElementLimit::Measured(allowed) = &mut wider.element {
+            allowed.by_exponent.iter_mut().chain(&mut allowed.by_place).for_each(|error| *error *= factor);
         }
         wider
     }
@@ -215,9 +229,24 @@ impl Limit {
             ELEMENT_ROOM * error + element_ulps * ulp + underflow
         });
         let relative_l2 = NORM_ROOM * noise.relative_l2 + norm_ulps * epsilon;
-        let limit =
-            Self::new(LimitSource::Measured, ElementLimit::Measured(table.collect()), Some(relative_l2));
+        let places = noise.places();
+        let by_place = (0..places.len()).map(|at| {
+            let nearby = places[at.saturating_sub(1)..].iter().take(if at == 0 { 2 } else { 3 }).max();
+            nearby.map_or(f64::INFINITY, |&exponent| libm::ldexp(PLACE_ROOM, exponent.into()) + underflow)
+        });
+        let allowed = Allowed {
+            by_exponent: table.collect(),
+            by_place: by_place.collect(),
+            stretch: noise.stretch.max(1),
+        };
+        let limit = Self::new(LimitSource::Measured, ElementLimit::Measured(allowed), Some(relative_l2));
         Self { noise: Some(noise.clone()), ..limit }
+    }
+
+    /// For two results that were computed in f64 and then rounded to f32, which can leave them one ULP apart.
+    pub fn once_widened(noise: &Noise) -> Self {
+        let relative_l2 = NORM_ROOM * noise.relative_l2 + 1.25 * Scalar::F32.epsilon();
+        Self::new(LimitSource::Measured, ElementLimit::Any, Some(relative_l2))
     }
 
     /// Whether the reference's own integers, NaNs and infinities move about as much as this.

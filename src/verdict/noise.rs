@@ -18,7 +18,21 @@ pub(crate) struct Noise {
     /// Exponents at which it does not grow are left out.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub by_exponent: BTreeMap<i16, f64>,
+    /// The array in stretches of `stretch` elements: for each, the exponent of its largest error, which counts
+    /// as no less than one ULP of its largest value. They are little-endian i16.
+    #[serde(default, with = "hex", skip_serializing_if = "Vec::is_empty")]
+    pub by_place: Vec<u8>,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub stretch: usize,
 }
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+/// A stretch has at least this many elements, and an array at most so many stretches.
+const LEAST_STRETCH: usize = 16;
+const MOST_STRETCHES: usize = 512;
 
 /// The exponent of a finite number; zero and denormals have the least.
 pub(super) fn exponent(value: f64) -> i16 {
@@ -33,6 +47,12 @@ pub(super) fn table_index(exponent: i16) -> usize {
 pub(super) const EXPONENTS: usize = 2048;
 
 impl Noise {
+    pub fn of_norm(a: &Array, b: &Array) -> Self {
+        let mut noise = Self::default();
+        noise.include_norm(a, b);
+        noise
+    }
+
     /// Takes in the size of the difference between two runs, and not its elements.
     pub fn include_norm(&mut self, a: &Array, b: &Array) {
         let mut drift = Drift::default();
@@ -51,14 +71,22 @@ impl Noise {
             return;
         }
         let mut errors = self.errors();
-        for (a, b) in a.numbers().zip(b.numbers()).map(|(a, b)| (a.as_f64(), b.as_f64())) {
+        let (elements, epsilon) = (a.layout.elements(), a.layout.scalar.epsilon());
+        let least = a.layout.scalar.smallest_normal() * epsilon;
+        self.stretch = elements.div_ceil(MOST_STRETCHES).max(LEAST_STRETCH);
+        let mut places = self.places();
+        places.resize(elements.div_ceil(self.stretch), i16::MIN);
+        for (at, (a, b)) in a.numbers().zip(b.numbers()).map(|(a, b)| (a.as_f64(), b.as_f64())).enumerate() {
             // Filed under the smaller of the two, and looked up by the larger of a pair: a value that
             // is small because it lies at a zero crossing then finds the noise of its neighbours.
             if (a - b).is_finite() {
                 let error = &mut errors[table_index(exponent(a.abs().min(b.abs())))];
                 *error = error.max((a - b).abs());
+                let place = &mut places[at / self.stretch];
+                *place = exponent((a - b).abs().max(a.abs() * epsilon).max(least)).max(*place);
             }
         }
+        self.by_place = bytemuck::cast_slice(&places).to_vec();
         self.set_errors(errors);
     }
 
@@ -70,7 +98,22 @@ impl Noise {
         }
         let mut both = Self { relative_l2: self.relative_l2.max(share * other.relative_l2), ..self.clone() };
         both.set_errors(errors);
+        if self.stretch == other.stretch {
+            let pairs = self.places().into_iter().zip(other.places());
+            let places: Vec<i16> =
+                pairs.map(|(own, theirs)| own.max(theirs.saturating_add(exponent(share)))).collect();
+            both.by_place = bytemuck::cast_slice(&places).to_vec();
+        }
         both
+    }
+
+    /// Forgets what only a test of each element needs.
+    pub fn keep_only_norm(&mut self) {
+        *self = Self { relative_l2: self.relative_l2, unlike: self.unlike, ..Self::default() };
+    }
+
+    pub(super) fn places(&self) -> Vec<i16> {
+        bytemuck::pod_collect_to_vec(&self.by_place)
     }
 
     /// [`Self::by_exponent`] as a table of all exponents.

@@ -134,3 +134,14 @@ proptest! {
         prop_assert!((finding.relative_l2.unwrap() - 0.5).abs() < 1e-9);
     }
 }
+
+#[test]
+fn noise_in_one_part_of_an_array_excuses_no_fault_in_another() {
+    // The first elements are small because large values cancel there.
+    let default: Vec<f32> = (0..1000).map(|i| if i < 20 { 1e5 * (i % 2) as f32 } else { 1.0 }).collect();
+    let (mut strict, mut port) = (default.clone(), default.clone());
+    (strict[0], port[2]) = (0.01, 0.02);
+    assert_eq!(judged(&strict, &default, &port).verdict, Verdict::Equivalent);
+    port[500] = 1.01;
+    assert_eq!(judged(&strict, &default, &port).first.unwrap().index, [500]);
+}

@@ -222,6 +222,7 @@ bins = { type = "f32", shape = [16] }"#,
             ),
         ],
         wrong: &[
+            ("one_small_update_lost", "atomicAdd(", "if (x[i] > 2e-3f) atomicAdd("),
             ("one_update_lost", "atomicAdd(", "if (i != 5000) atomicAdd("),
             ("one_in_the_wrong_bin", "i % 16", "(i + (i == 77)) % 16"),
         ],

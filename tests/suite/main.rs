@@ -43,12 +43,12 @@ fn check(family: &Family) {
         writeln!(case, "{name} = \"{name}.cl\"").unwrap();
     }
     folder.write("k.toml", case);
-    let ran = folder.run("check k.toml --on opencl:0 --json");
+    let ran = folder.run("check k.toml --json");
     let rows = ran.rows();
     let mut mistakes = String::new();
     for ((name, ..), is_right) in ports() {
         let own: Vec<_> = rows.iter().filter(|row| row["port"] == *name).collect();
-        assert_eq!(own.len(), 2, "{}", ran.text);
+        assert!(own.len() >= 2, "{}", ran.text);
         for row in &own {
             let reason = row["reason"].as_str().unwrap_or_default();
             let wanted: &[&str] =
