@@ -76,12 +76,10 @@ impl Experiments<'_> {
         if !is_cheap {
             return if self.side.math == Math::Strict { Ok(None) } else { self.contraction() };
         }
-        let mut trials: Vec<fn(&Self) -> Result<Option<Cause>, Error>> = vec![Self::variation];
-        if self.actual.layout.scalar.is_float() {
-            trials.extend([Self::denormals, Self::contraction, Self::library, Self::order]);
-        }
-        trials.push(Self::sanitizer);
-        trials.into_iter().find_map(|trial| trial(self).transpose()).transpose()
+        let is_float = self.actual.layout.scalar.is_float();
+        let of_floats = [Self::denormals, Self::contraction, Self::library, Self::order];
+        let trials = [Self::variation as fn(&Self) -> _].into_iter().chain(of_floats.into_iter().filter(|_| is_float));
+        trials.chain([Self::sanitizer as _]).find_map(|trial| trial(self).transpose()).transpose()
     }
 
     /// The observation from one more run, or `None` if that run fails.
@@ -163,14 +161,10 @@ impl Experiments<'_> {
     }
 
     fn contraction(&self) -> Result<Option<Cause>, Error> {
-        let unfused = self.port_with(self.side.math, Some(Probe::Unfused))?;
-        let evidence =
-            "with no fused multiply-add on either side, the port gives the reference's bits".into();
-        let is_confirmed = unfused.is_some_and(|unfused| {
-            let is_reference =
-                || Ok(self.reference_with(Probe::Unfused)?.is_some_and(|other| same(&other, &unfused)));
-            self.is_strict_reference(&unfused) || is_reference().unwrap_or_else(|_: Error| false)
-        });
+        let Some(unfused) = self.port_with(self.side.math, Some(Probe::Unfused))? else { return Ok(None) };
+        let is_confirmed = self.is_strict_reference(&unfused)
+            || self.reference_with(Probe::Unfused)?.is_some_and(|reference| same(&reference, &unfused));
+        let evidence = "with no fused multiply-add on either side, the port gives the reference's bits".into();
         Ok(is_confirmed.then_some(Cause { kind: Kind::Contraction, evidence }))
     }
 

@@ -198,7 +198,7 @@ fn seen_in_run(suspect: &Suspect, replayed: Option<Found>, folder: &Path) -> Res
 
 fn pair(checked: &Checked<'_>, reference: &Device, pairing: Pairing) -> Trace {
     Trace::Pair {
-        reference: reference.clone(),
+        reference: Box::new(reference.clone()),
         pairing,
         patience: checked.side.runner.patience(checked.side.case),
     }

@@ -46,7 +46,7 @@ pub(crate) enum Trace {
     /// Write what it wrote to this pipe.
     Send(PathBuf),
     /// Run the reference alongside on this device, and compare each launch.
-    Pair { reference: Device, pairing: Pairing, patience: Duration },
+    Pair { reference: Box<Device>, pairing: Pairing, patience: Duration },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
