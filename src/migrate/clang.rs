@@ -193,10 +193,6 @@ impl<'a> Cursor<'a> {
         self.0.kind
     }
 
-    pub fn kind_name(self) -> String {
-        string(call!(clang_getCursorKindSpelling(self.0.kind)))
-    }
-
     /// Tells declarations apart.
     pub fn identity(self) -> usize {
         self.0.data[0] as usize

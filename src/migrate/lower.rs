@@ -1,7 +1,7 @@
 //! Rewrites the statements that C lacks as the simpler C++ that the standard defines them by.
 //!
 //! This works on tokens, before any type is known: a range `for` becomes a plain one, and a declaration in
-//! the header of an `if` or `switch` moves in front of it.
+//! the header of an `if` or `switch` moves in front of it. One in a `while` moves into the loop.
 
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -103,7 +103,33 @@ struct Lowering<'d> {
     edits: Vec<Edit>,
 }
 
+/// Attributes that only advise the compiler.
+const HINTS: [&str; 5] = ["fallthrough", "likely", "unlikely", "maybe_unused", "nodiscard"];
+
+fn drop_hints(device: &mut DeviceTokens) {
+    let mut edits = Vec::new();
+    for at in 0..device.words.len() {
+        let (name, ending) = match [0, 1, 2, 3].map(|ahead| device.word(at + ahead)) {
+            ["[", "[", _, "::"] => (at + 4, "]"),
+            ["[", "[", ..] => (at + 2, "]"),
+            ["__attribute__", "(", "(", "fallthrough"] => (at + 3, ")"),
+            _ => continue,
+        };
+        let is_alone = device.word(name + 1) == ending && device.word(name + 2) == ending;
+        if HINTS.contains(&device.word(name)) && is_alone && name + 3 < device.words.len() {
+            if !device.words[name + 3].before.contains('\n') {
+                device.words[name + 3].before = device.words[at].before.clone();
+            }
+            edits.push(Edit { tokens: at..name + 3, words: Vec::new(), order: 0 });
+        }
+    }
+    if !edits.is_empty() {
+        apply(device, edits);
+    }
+}
+
 pub(super) fn lower(device: &mut DeviceTokens) {
+    drop_hints(device);
     let macros = device.definitions.iter().map(|definition| &definition.words[0]);
     let names = device.words.iter().chain(macros).map(|word| word.text.clone()).collect();
     let has_begin = device.words.windows(2).any(|pair| (&*pair[0].text, &*pair[1].text) == ("begin", "("));
@@ -111,7 +137,7 @@ pub(super) fn lower(device: &mut DeviceTokens) {
     for at in 0..device.words.len() {
         match (device.word(at), device.word(at + 1)) {
             ("for", "(") => lowering.range_for(at),
-            ("if" | "switch", "(") => lowering.header(at),
+            ("if" | "switch" | "while", "(") => lowering.header(at),
             _ => {}
         }
     }
@@ -187,6 +213,15 @@ impl Lowering<'_> {
             && is_name(equals - 1)
             && device.word(equals - 2) != "::"
             && (at + 2..equals).all(is_type);
+        if device.word(at) == "while" {
+            if is_declaration && device.word(end) == ")" {
+                let test = format!("; if (~!~(~bool~)~{}~) break~;", device.word(equals - 1));
+                self.edit(at + 1..at + 2, self.write(at, " ", "(~true~) {", &[]));
+                self.edit(end..end + 1, self.write(end, "", &test, &[]));
+                self.close(at, true);
+            }
+            return;
+        }
         let (tokens, mut words) = match device.word(end) {
             ";" => (end..end + 1, self.write(end, "", ";", &[])),
             ")" if is_declaration => (end..end, self.write(end, "", ";", &[])),

@@ -120,6 +120,14 @@ impl Source {
         span.map(|token| self.word(token))
     }
 
+    /// On one line, with a space only between words.
+    pub fn quote(&self, span: Span) -> String {
+        self.words(span).fold(String::new(), |text, word| {
+            let is_apart = text.ends_with(super::text::is_word) && word.starts_with(super::text::is_word);
+            text + if is_apart { " " } else { "" } + word
+        })
+    }
+
     pub fn is_users(&self, token: usize) -> bool {
         token < self.user_words
     }

@@ -88,6 +88,11 @@ __global__ void functors(const float* f, const int* n, float* of, int* on)
     nested();
     Writer(on[i]).put(next() + 3 * copy() + 5 * early() + 7 * seed + table[0] + nested());
     of[256 + i] = total;
+    int level = 1;
+    auto outer_level = [&] { return level; };
+    for (int level = 50; level < 51; level++) on[512 + i] = level + outer_level();
+    auto frozen = [i, table] { return [&] { return i + table[1]; }(); };
+    on[768 + i] = frozen();
     on[256 + i] = adder(i)(4) + fixed_choice<doubled>(i) + fixed_choice<negated>(3) + choice(doubled, i, negated) * choice(negated, i, doubled);
 }
 
@@ -112,6 +117,9 @@ __device__ int tickets()
     return atomicAdd(&taken, 1) >= 5;
 }
 
+enum class Edge : unsigned char { Open = 1, Rigid = 200 };
+enum Mask : unsigned { LOW = 1 };
+
 __global__ void statements(const float* f, const int* n, float* of, int* on)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x, sum = 0;
@@ -125,4 +133,17 @@ __global__ void statements(const float* f, const int* n, float* of, int* on)
         else if (int part = k / 2; part > 40 and not(k & 1)) sum -= part;
     on[i] = sum + low + high + spans[1].first + spans[0].last + sum_of(i, 2, 3) + all_positive(i, 1) + tickets();
     of[i] = x * y;
+
+    int CLK_RATE = i & 3, slots[3] = {}, k = 0;
+    while (int left = CLK_RATE--) {
+        if (left == 2) [[unlikely]] continue;
+        sum += left;
+    }
+    switch (i & 1 ? Edge::Open : Edge::Rigid) {
+    case Edge::Open: sum += (LOW - 2) / 2; [[fallthrough]];
+    case Edge::Rigid: sum ^= (int)Edge::Rigid + sizeof(spans);
+    }
+    slots[k++] = k + 5;
+    slots[k] += k++;
+    on[256 + i] = sum ^ (slots[0] + 10 * slots[1] + 100 * slots[2]);
 }

@@ -61,6 +61,15 @@ struct Packed { char tag; int value; };
 #pragma pack(pop)
 __global__ void packed(Packed* x) { x[1].value = 1; }
 
+struct Stack { int items[4], *top; __device__ Stack() { clear(); } __device__ void clear() { top = items; } };
+__global__ void points_into_itself(int* x) { Stack stack; x[0] = *stack.top = 1; }
+
+struct Tagged { int value = 1; char tag; };
+struct Tucked : Tagged { char more; };
+__global__ void tucked(Tucked* x) { x->more = 1; }
+
+__global__ void nameless(int* x) { union { int i; float f; }; f = 1; x[0] = i; }
+
 __global__ void asserts(long long* x) { assert(x[0] > 0); printf("%lld %lf\n", x[0], 1.0); __threadfence(); }
 
 struct Link { Link* next; int value; };

@@ -58,6 +58,7 @@ impl<'a> Emitter<'a> {
             is_masked: flag.is_some(),
         };
         let instance = self.instance(key)?;
+        self.frame.keeps_address |= instance.keeps_address;
         parts.extend(flag.map(|flag| code![flag]));
         for &need in &instance.needs {
             parts.push(code![match need {
@@ -218,8 +219,10 @@ impl<'a> Emitter<'a> {
         for (argument, ty) in arguments.iter().zip(types) {
             let inner = argument.unconverted();
             let is_typed_alike = inner.ty == *ty
-                && !(matches!(inner.kind, Kind::Literal | Kind::Constant | Kind::Conditional)
-                    && ty.scalar().is_some_and(|scalar| scalar.bytes() < 4));
+                && !(matches!(
+                    inner.kind,
+                    Kind::Literal | Kind::Constant | Kind::Enumerator(..) | Kind::Conditional
+                ) && ty.scalar().is_some_and(|scalar| scalar.bytes() < 4));
             parts.push(match ty.scalar().filter(|_| is_exact && !is_typed_alike) {
                 Some(scalar) => code![format!("({})", scalar_name(scalar)), self.operand(argument)?],
                 None if ty.referent().is_some() => self.address(argument)?,

@@ -139,7 +139,14 @@ impl<'a> Emitter<'a> {
             }),
             Kind::Enumerator(enumeration, number) => {
                 let name = self.enumerator(*enumeration, *number);
-                Ok(self.renamed(node, name))
+                // In C it is an `int`.
+                let cast = match node.ty.scalar() {
+                    Some(wide @ (Scalar::U32 | Scalar::I64 | Scalar::U64)) => {
+                        format!("({})", super::types::scalar_name(wide))
+                    }
+                    _ => return Ok(self.renamed(node, name)),
+                };
+                Ok(Code::swap(node.span.clone(), cast + name.as_str()))
             }
             Kind::Index(function) => {
                 let ty = self.type_name(&node.ty, at)?;
@@ -230,6 +237,10 @@ impl<'a> Emitter<'a> {
         {
             self.evaluates(node.span.clone());
         }
-        Code::swap(node.span.clone(), number(value, &node.ty))
+        let quote = self.source.quote(node.span.clone());
+        let is_size =
+            written == "sizeof" && self.source.is_users(node.span.start) && !quote.contains(['/', '"']);
+        let note = if is_size { format!(" /* {quote} */") } else { String::new() };
+        Code::swap(node.span.clone(), number(value, &node.ty) + note.as_str())
     }
 }

@@ -26,6 +26,7 @@ pub(super) struct Key {
 pub(super) struct Instance {
     pub name: String,
     pub needs: Vec<Need>,
+    pub keeps_address: bool,
 }
 
 /// The parts of a body that come before and after the author's statements.
@@ -189,6 +190,8 @@ impl<'a> Emitter<'a> {
             .collect::<Outcome<Vec<_>>>()?;
         let around = self.surroundings(function, key.is_masked)?;
         let contents = self.contents(body)?;
+        self.require_movable(function)?;
+        let keeps_address = self.frame.keeps_address;
         let this = match function.this.as_ref().filter(|_| !function.is_constructor) {
             Some(class) => Some(self.type_text(
                 &class.pointer(),
@@ -226,7 +229,8 @@ impl<'a> Emitter<'a> {
         let instance = match self.copies.iter().find(|copy| copy.0 == key.function && copy.1 == text) {
             Some(copy) => copy.2.clone(),
             None => {
-                let instance = Rc::new(Instance { name: self.function_name(function, &key)?, needs });
+                let instance =
+                    Rc::new(Instance { name: self.function_name(function, &key)?, needs, keeps_address });
                 self.output.items.push(code![self.heading(function, result, &instance.name), rest]);
                 self.copies.push((key.function, text, instance.clone()));
                 instance

@@ -292,7 +292,9 @@ impl<'a> Emitter<'a> {
 
     fn split_branch(&mut self, node: &'a Node, flag: Option<&str>) -> Outcome<Code> {
         let (mut steps, branches) = (Vec::new(), &node.children[1..]);
-        if matches!(branches, [first, second] if first.is_collective && second.is_collective) {
+        if self.source.is_users(node.span.start)
+            && matches!(branches, [first, second] if first.is_collective && second.is_collective)
+        {
             let message = "both branches have a barrier or warp operation; the first runs to its end before the second starts";
             self.warn(Reason::BothBranches, node.span.start, message);
         }

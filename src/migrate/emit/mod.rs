@@ -6,6 +6,7 @@
 
 mod calls;
 mod casts;
+mod constructors;
 mod declarations;
 mod expressions;
 mod flow;
@@ -75,6 +76,8 @@ struct Frame<'a> {
     /// The variables that it declares itself.
     own: HashSet<VariableId>,
     addressed: HashSet<VariableId>,
+    /// See [`Emitter::require_movable`].
+    keeps_address: bool,
     needs: BTreeSet<Need>,
     temporaries: HashSet<String>,
     /// The declarations that open its body: of values that need an address, and of outside shared arrays.
@@ -100,6 +103,7 @@ impl<'a> Frame<'a> {
             names,
             own,
             addressed,
+            keeps_address: false,
             needs,
             temporaries,
             spills,

@@ -36,6 +36,11 @@ const OPERATORS: [(&str, &str); 24] = [
     ("->", "arrow"),
 ];
 
+/// OpenCL takes all names that start in some ways, such as `CLK_`, so no ending would free this one.
+fn outside_families(name: String) -> String {
+    if is_reserved(&name) && is_reserved(&format!("{name}_")) { format!("own_{name}") } else { name }
+}
+
 pub(super) struct Names<'a> {
     source: &'a Source,
     /// Those given out at file scope.
@@ -111,7 +116,8 @@ impl<'a> Names<'a> {
         let mut made = renamed
             .into_iter()
             .chain(others.iter().cloned())
-            .chain((2..).map(|number| format!("{stem}_{number}")));
+            .chain((2..).map(|number| format!("{stem}_{number}")))
+            .map(outside_families);
         let name = own
             .filter(|own| self.is_free(own))
             .map(String::from)
@@ -129,7 +135,7 @@ impl<'a> Names<'a> {
     }
 
     pub fn field(&self, name: &str) -> String {
-        let mut candidates = (1..).map(|count| format!("{name}{}", "_".repeat(count)));
+        let mut candidates = (1..).map(|count| format!("{name}{}", "_".repeat(count))).map(outside_families);
         if is_reserved(name) {
             candidates.find(|name| !self.source.spelt.contains(name.as_str())).unwrap_or_default()
         } else {
@@ -173,7 +179,8 @@ impl Emitter<'_> {
     pub(super) fn temporary(&mut self, stem: &str) -> String {
         let mut candidates = [stem.to_owned()]
             .into_iter()
-            .chain((2..).map(|number| format!("{}_{number}", stem.trim_end_matches('_'))));
+            .chain((2..).map(|number| format!("{}_{number}", stem.trim_end_matches('_'))))
+            .map(outside_families);
         let name = candidates
             .find(|name| self.names.is_new(name) && !self.frame.temporaries.contains(name))
             .unwrap_or_default();
@@ -188,10 +195,17 @@ impl Emitter<'_> {
         let (variables, variable) = (&self.program.variables, &self.program.variables[number]);
         let name = variable.name.as_str();
         // A parameter pack repeats its name, and a captured variable may meet another.
+        // What a lambda uses is named again at each call, where a later variable may hide it.
+        let is_passed = || {
+            variable.storage == Storage::Shared
+                || self.program.functions.iter().any(|function| function.captures.contains(&number))
+        };
         let is_rival = |&other: &VariableId| {
             other != number
                 && variables[other].name == name
-                && (variables[other].span == variable.span || !self.frame.own.contains(&number))
+                && (variables[other].span == variable.span
+                    || variables[other].name_token > variable.name_token && is_passed()
+                    || !self.frame.own.contains(&number))
         };
         let is_taken = is_reserved(name)
             || self.names.outermost.contains(name)

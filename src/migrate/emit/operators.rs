@@ -152,6 +152,18 @@ impl<'a> Emitter<'a> {
 
     pub(super) fn assignment(&mut self, node: &'a Node, operator: &str) -> Outcome<Code> {
         let (target, value) = (&node.children[0], &node.children[1]);
+        let is_ordered = changes(target, value) || changes(value, target);
+        if is_ordered && value.ty.record().is_none() && !node.is_collective && !self.is_hoisted(value) {
+            // C++ evaluates the right side first, and C leaves the order open.
+            let name = self.temporary("right");
+            let declaration = self.declare_like(value, &name)?;
+            self.frame.spills.push(declaration);
+            let first = format!("({name} = {}, ", self.operand(value)?.plain(self.source));
+            self.frame.hoisted.insert(value, name);
+            let store = self.assignment(node, operator);
+            self.frame.hoisted.remove(&std::ptr::from_ref(value));
+            return Ok(code![first, store?, ")"]);
+        }
         let is_bitwise_truth =
             matches!(operator, "&" | "|" | "^") && value.unconverted().ty.shape == Shape::Bool;
         let needs_help = target.ty.shape == Shape::Bool && !is_bitwise_truth
@@ -173,6 +185,12 @@ impl<'a> Emitter<'a> {
             self.assigned_value(node)?
         ])
     }
+}
+
+/// Whether one expression changes a variable that the other uses.
+fn changes(one: &Node, other: &Node) -> bool {
+    let mut changed = one.all().filter_map(Node::target).map(|target| &target.bare().kind);
+    changed.any(|kind| matches!(kind, Kind::Variable(_)) && other.all().any(|part| part.kind == *kind))
 }
 
 fn is_ordering(node: &Node) -> bool {

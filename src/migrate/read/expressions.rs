@@ -74,7 +74,7 @@ impl<'a> Reader<'a> {
         let ty = self.ty(cursor.ty());
         match cursor.value().filter(|_| ty.is_arithmetic()) {
             Some(value) => Node { value: Some(value), ..Node::new(Kind::Constant, span, ty, Vec::new()) },
-            None => Self::refused(Reason::Construct, span, "this expression is not translated"),
+            None => self.unknown(span),
         }
     }
 
@@ -152,13 +152,7 @@ impl<'a> Reader<'a> {
             CXCursor_CXXNewExpr | CXCursor_CXXDeleteExpr => {
                 return Self::refused(Reason::Library, span, "OpenCL has no device heap");
             }
-            _ => {
-                return Self::refused(
-                    Reason::Construct,
-                    span,
-                    format!("this expression ({}) is not translated", cursor.kind_name()),
-                );
-            }
+            _ => return self.unknown(span),
         };
         let mut nodes: Vec<Node> = children.iter().map(|&child| self.expression(child, at)).collect();
         if matches!(&kind, Kind::Binary(operator) | Kind::Assign(operator) if operator == "<<" || operator == ">>")

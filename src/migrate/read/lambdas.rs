@@ -29,6 +29,13 @@ fn variable_at(scope: Cursor, offset: usize) -> Option<Cursor> {
     None
 }
 
+fn make_const(ty: &mut Type) {
+    match &mut ty.shape {
+        Shape::Array(element, _) => make_const(element),
+        _ => ty.is_const = true,
+    }
+}
+
 impl<'a> Reader<'a> {
     pub(super) fn add_captured_members(
         &mut self,
@@ -56,7 +63,12 @@ impl<'a> Reader<'a> {
                     continue;
                 }
                 Some(declared) if is_reference => {
-                    ty = declared.ty.referent().unwrap_or(&declared.ty).pointer()
+                    let mut referent = declared.ty.referent().unwrap_or(&declared.ty).clone();
+                    // It is const if it is the copy that a lambda around this one holds.
+                    if ty.referent().is_some_and(|seen| seen.element().is_const) {
+                        make_const(&mut referent);
+                    }
+                    ty = referent.pointer()
                 }
                 Some(declared) if declared.ty.pointee().is_some() => ty = declared.ty.clone(),
                 _ => {}

@@ -58,7 +58,9 @@ impl<'a> Reader<'a> {
             (record.bytes, record.alignment) = (ty.bytes().unwrap_or(0), ty.alignment().unwrap_or(1));
             self.add_members(class, number, &mut record)
         };
-        let problem = added.err().map(|(reason, why)| reason.at(at, format!("`{}` {why}", record.full_name)));
+        let subject =
+            if is_closure(class) { "this lambda".into() } else { format!("`{}`", record.full_name) };
+        let problem = added.err().map(|(reason, why)| reason.at(at, format!("{subject} {why}")));
         record.problem = self.source.fault_in(at..at + 1).or(problem);
         self.program.records[number] = record;
         Shape::Record(number)
@@ -114,6 +116,13 @@ impl<'a> Reader<'a> {
                 CXCursor_CXXBaseSpecifier => self.add_base(member, record, first_offset)?,
                 _ => {}
             }
+        }
+        let base = record.fields.first().and_then(|base| base.ty.record());
+        if !fields.is_empty() && base.is_some_and(|base| first_offset < self.program.records[base].bytes) {
+            return Err((
+                Reason::Type,
+                "has a member in the padding at the end of its base class; fill that with a member of the base",
+            ));
         }
         let mut initialisers = Vec::new();
         for (number, field) in fields.into_iter().enumerate() {

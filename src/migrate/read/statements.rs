@@ -12,6 +12,13 @@ impl<'a> Reader<'a> {
         Node::new(Kind::Refused(reason.at(span.start, message)), span, Type::default(), Vec::new())
     }
 
+    /// Refuses what has no name of its own here, by quoting its start.
+    pub(super) fn unknown(&self, span: Span) -> Node {
+        let quote = self.source.quote(span.start..span.end.clamp(span.start + 1, span.start + 8));
+        let rest = if span.len() > 8 { " ..." } else { "" };
+        Self::refused(Reason::Construct, span, format!("`{quote}{rest}` is not translated"))
+    }
+
     pub(super) fn nested(&mut self, span: Span, read: impl FnOnce(&mut Self) -> Node) -> Node {
         if self.depth == MAX_DEPTH {
             return Self::refused(
@@ -81,6 +88,10 @@ impl<'a> Reader<'a> {
                         node(Kind::Declare, vec![define])
                     };
                 }
+                if children.iter().any(|child| child.is_anonymous_member()) {
+                    let why = "a union in a function needs a name for its variable";
+                    return Self::refused(Reason::Construct, span, why);
+                }
                 let variables = children.iter().filter(|child| child.kind() == CXCursor_VarDecl);
                 let defines: Vec<Node> = variables.map(|&variable| self.define(variable)).collect();
                 node(if defines.is_empty() { Kind::Discarded } else { Kind::Declare }, defines)
@@ -140,11 +151,7 @@ impl<'a> Reader<'a> {
             (CXCursor_AsmStmt, _) => {
                 Self::refused(Reason::Assembly, span, "inline PTX has no OpenCL equivalent")
             }
-            _ => Self::refused(
-                Reason::Construct,
-                span,
-                format!("this statement ({}) is not translated", cursor.kind_name()),
-            ),
+            _ => self.unknown(span),
         }
     }
 

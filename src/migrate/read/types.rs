@@ -89,20 +89,30 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// `None` unless it is a plain `int` in an enumeration that can be written out once.
+    /// `None` unless it is in an enumeration whose values fit an `int`, and that can be written out once.
     pub(super) fn enumerator(&mut self, enumerator: Cursor<'a>) -> Option<Kind> {
         let parent = enumerator.parent()?;
         let scope = parent.parent()?;
         let span =
             self.span(parent).filter(|span| self.source.is_users(span.start) && scope.pattern().is_none())?;
-        if self.enumeration_shape(parent) != Shape::Number(Scalar::I32) {
-            return None;
-        }
+        // libclang extends the sign of every value.
+        let mask = match self.enumeration_shape(parent) {
+            Shape::Number(Scalar::U8) => u8::MAX.into(),
+            Shape::Number(Scalar::U16) => u16::MAX.into(),
+            Shape::Number(Scalar::U32) => u32::MAX.into(),
+            Shape::Number(Scalar::U64) => i64::MAX,
+            Shape::Number(_) => -1,
+            _ => return None,
+        };
         let members: Vec<Cursor> =
             parent.children().into_iter().filter(|child| child.kind() == CXCursor_EnumConstantDecl).collect();
+        let value = |member: &Cursor| member.enumerator_value() & mask;
+        let is_cut = |member: &Cursor| mask == i64::MAX && member.enumerator_value() < 0;
+        if members.iter().any(|member| i32::try_from(value(member)).is_err() || is_cut(member)) {
+            return None;
+        }
         let number = *self.numbers.entry(parent.identity()).or_insert_with(|| {
-            let enumerators =
-                members.iter().map(|member| (member.name(), member.enumerator_value())).collect();
+            let enumerators = members.iter().map(|member| (member.name(), value(member))).collect();
             self.program.enumerations.push(Enumeration { span, enumerators });
             self.program.enumerations.len() - 1
         });
