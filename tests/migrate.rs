@@ -222,6 +222,8 @@ fn a_folder_is_migrated_with_its_compile_commands_and_instances() {
     let main = "#include <vector>\n#include \"part.cu\"\n#include \"gain.h\"
         template <class T> __global__ void scale(T* x) { x[0] *= GAIN + EXTRA; }
         template <class T> void run() { std::vector<T> host; T* x = host.data(); scale<<<1, 1>>>(x); }
+        template <> __global__ void scale<char>(char* x) {}
+        template __global__ void scale(short*);
         int main() { run<float>(); }";
     let commands = r#"[{"directory": ".", "file": "src/deep/main.cu", "command": "nvcc -I 'my include' -DEXTRA=1 -c src/deep/main.cu"}]"#;
     let folder = Folder::with(&[
@@ -243,7 +245,7 @@ fn a_folder_is_migrated_with_its_compile_commands_and_instances() {
             .map(|kernel| kernel["opencl_name"].as_str().unwrap().into())
             .collect()
     };
-    assert_eq!(names(&result), ["fill", "scale_float"]);
+    assert_eq!(names(&result), ["fill", "scale_char", "scale_short", "scale_float"]);
     assert_eq!(result["assessment"]["kernels"], 3);
     assert_eq!(result["unreached"][0]["refusals"][0]["code"], "M01");
     assert!(folder.text("out/deep/main.cl").contains("x[0] *= GAIN + EXTRA;"));

@@ -278,6 +278,7 @@ pub(crate) fn expand(text: &str) -> Option<(Vec<Word>, Vec<Rc<str>>)> {
 }
 
 /// The name and place of each `__global__` function that a file seems to define, whatever its conditions.
+/// The name of an explicit specialisation ends in `<>`.
 pub(crate) fn apparent_kernels(path: &std::path::Path, text: &str) -> Vec<(String, Place)> {
     let tokens = tokenize(text, 0);
     let in_code = super::lexer::lines(&tokens).filter(|line| !tokens[line.start].is("#")).flatten();
@@ -293,7 +294,13 @@ pub(crate) fn apparent_kernels(path: &std::path::Path, text: &str) -> Vec<(Strin
         };
         let names: Vec<_> = head.windows(2).filter(is_name).collect();
         let name = &names.last().filter(|_| tokens[start + head.len()].is("{"))?[0];
-        Some((spell([name]), Place::of(name.at, &[path.to_owned()])))
+        let mut opening = tokens[..start].rsplit(|token| token.is_any(&["{", "}", ";"])).next()?.windows(3);
+        let is_specialisation =
+            opening.any(|words| words[0].is("template") && words[1].is("<") && words[2].is(">"));
+        Some((
+            spell([name]) + if is_specialisation { "<>" } else { "" },
+            Place::of(name.at, &[path.to_owned()]),
+        ))
     };
     in_code.filter(|&i| tokens[i].is("__global__")).filter_map(kernel).collect()
 }

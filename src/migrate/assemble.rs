@@ -43,6 +43,10 @@ pub(super) fn assemble(clang: &Clang, source: &Source, output: &Output) -> Resul
         &code,
     ]
     .concat();
+    // OpenCL C has trigraphs, also in comments and strings.
+    let file = "=/'()!<>-"
+        .chars()
+        .fold(file, |file, last| file.replace(&format!("??{last}"), &format!("?\\?{last}")));
     verify::faults(clang, &format!("{file}\n{}", output.layout_checks)).map_or(Ok(file), Err)
 }
 

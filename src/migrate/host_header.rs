@@ -203,6 +203,9 @@ fn launcher(prefix: &str, Kernel { name: kernel, parameters, .. }: &Kernel) -> S
     let mut taken: Vec<String> = OWN_NAMES.map(String::from).into();
     for (index, (name, parameter)) in parameters.iter().enumerate() {
         let mut name = if name.is_empty() { "unnamed".into() } else { name.clone() };
+        let is_from_headers =
+            ["cl_", "CL_", "clSetKernelArg", "portproof_"].iter().any(|start| name.starts_with(start));
+        name.extend(is_from_headers.then_some('_'));
         while taken.contains(&name) {
             name.push('_');
         }

@@ -163,6 +163,15 @@ impl Source {
             self.faults.extend(tokens.iter().map(|&token| reason.at(token, &fault.message)));
         }
         self.faults.sort();
+        // Clang takes a function whose first parameter has an unknown type for a variable.
+        for next in 1..self.faults.len() {
+            let (effect, cause) = (&self.faults[next - 1], &self.faults[next]);
+            if effect.message == "variable has incomplete type 'void'"
+                && cause.at < self.find_outside_brackets(effect.at + 2, &[",", ";"])
+            {
+                self.faults[next - 1] = Problem { at: effect.at, ..cause.clone() };
+            }
+        }
         // A name is declared before it is used, so one pass follows every chain.
         for extent in &self.device.extents {
             let outside = extent.range.clone().filter(|i| !extent.bodies.iter().any(|body| body.contains(i)));

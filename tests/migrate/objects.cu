@@ -63,6 +63,8 @@ public:
 };
 
 template <class F> __device__ void thrice(F function) { function(1); function(2); function(3); }
+template <class F> struct Kept { F function; __device__ int at(int x) const { return function(x); } };
+template <class F> __device__ int through(F inner) { return [&] { return inner(1); }() + Kept<F>{inner}.at(2); }
 __device__ auto adder(int amount) { return [amount](int x) { return x + amount; }; }
 __device__ int doubled(int x) { return 2 * x; }
 __device__ int negated(int x) { return -x; }
@@ -92,7 +94,7 @@ __global__ void functors(const float* f, const int* n, float* of, int* on)
     auto outer_level = [&] { return level; };
     for (int level = 50; level < 51; level++) on[512 + i] = level + outer_level();
     auto frozen = [i, table] { return [&] { return i + table[1]; }(); };
-    on[768 + i] = frozen();
+    on[768 + i] = frozen() + through([&](int j) { return seed + j; });
     on[256 + i] = adder(i)(4) + fixed_choice<doubled>(i) + fixed_choice<negated>(3) + choice(doubled, i, negated) * choice(negated, i, doubled);
 }
 
@@ -117,6 +119,8 @@ __device__ int tickets()
     return atomicAdd(&taken, 1) >= 5;
 }
 
+#define EDGE 16
+constexpr int HALO = 2;
 enum class Edge : unsigned char { Open = 1, Rigid = 200 };
 enum Mask : unsigned { LOW = 1 };
 
@@ -143,7 +147,8 @@ __global__ void statements(const float* f, const int* n, float* of, int* on)
     case Edge::Open: sum += (LOW - 2) / 2; [[fallthrough]];
     case Edge::Rigid: sum ^= (int)Edge::Rigid + sizeof(spans);
     }
-    slots[k++] = k + 5;
+    int padded[EDGE + HALO] = {};  // No trigraph takes the next line, does it??/
+    slots[k++] = k + (compl padded[0]);
     slots[k] += k++;
     on[256 + i] = sum ^ (slots[0] + 10 * slots[1] + 100 * slots[2]);
 }

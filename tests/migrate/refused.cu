@@ -1,5 +1,6 @@
 // Each kernel but the first and the last three has one thing that cannot be translated.
 #include <curand_kernel.h>
+#include <thrust/complex.h>
 
 __global__ void fine(float* x) { x[0] = 1; }
 
@@ -69,6 +70,11 @@ struct Tucked : Tagged { char more; };
 __global__ void tucked(Tucked* x) { x->more = 1; }
 
 __global__ void nameless(int* x) { union { int i; float f; }; f = 1; x[0] = i; }
+
+__global__ void of_thrust(thrust::complex<float>* x) { x[0] *= 2; }
+
+template <class F> __global__ void each(F f, int* x) { x[0] = f(x[0]); }
+void launch(int* x) { each<<<1, 1>>>([] __device__(int value) { return value + 1; }, x); }
 
 __global__ void asserts(long long* x) { assert(x[0] > 0); printf("%lld %lf\n", x[0], 1.0); __threadfence(); }
 

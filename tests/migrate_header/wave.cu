@@ -7,13 +7,13 @@ __constant__ float weights[2];
 __device__ int launches = 40;
 
 // Its name is one of OpenCL's, and its parameters' are the launch function's own.
-__global__ void step(float* out, Medium medium, float2 shift, bool negate, const index_t grid, short queue)
+__global__ void step(float* out, Medium medium, float2 shift, bool negate, const index_t grid, short cl_int)
 {
     extern __shared__ float row[];
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     row[threadIdx.x] = i * weights[0] + weights[1];
     __syncthreads();
-    float value = row[blockDim.x - 1 - threadIdx.x] * medium.gain + shift.y + (grid >> 32) + queue;
+    float value = row[blockDim.x - 1 - threadIdx.x] * medium.gain + shift.y + (grid >> 32) + cl_int;
     if (i < medium.cells) out[i] = negate ? -value : value;
     if (i == 0) ++launches;
 }

@@ -19,6 +19,9 @@ impl<'a> Emitter<'a> {
             "!" if self.source.word(node.span.start) == "not" => {
                 Ok(code![Bit::Swap(node.span.start, "!".into()), self.condition(operand)?])
             }
+            "~" if self.source.word(node.span.start) == "compl" => {
+                Ok(code![Bit::Swap(node.span.start, "~".into()), self.expression(operand)?])
+            }
             "!" => {
                 let test = self.condition(operand)?;
                 self.splice(node, vec![test])

@@ -153,6 +153,14 @@ pub(crate) fn migrate(request: &Request, progress: impl Fn(&Path) + Sync) -> Res
         .flat_map(|unit| &unit.translation.kernels)
         .map(|kernel| (identity(&kernel.file), kernel.line))
         .collect();
+    // An explicit specialisation is listed among the instances of its template.
+    let kernels = || units.iter().flat_map(|unit| &unit.translation.kernels);
+    apparent.retain(|(name, _)| {
+        name.strip_suffix("<>").is_none_or(|name| {
+            let mut instances = kernels().filter(|kernel| kernel.cuda_name.contains('<'));
+            !instances.any(|kernel| template_of(&kernel.cuda_name).rsplit("::").next() == Some(name))
+        })
+    });
     let mut unreached = Vec::new();
     for (name, place) in
         apparent.into_iter().filter(|(_, place)| !reached.contains(&(identity(&place.file), place.line)))

@@ -8,7 +8,7 @@ use crate::migrate::clang::Cursor;
 use crate::migrate::remark::Reason;
 use crate::migrate::tree::*;
 
-fn is_function(cursor: &Cursor) -> bool {
+pub(super) fn is_function(cursor: &Cursor) -> bool {
     matches!(
         cursor.kind(),
         CXCursor_FunctionDecl | CXCursor_CXXMethod | CXCursor_Constructor | CXCursor_ConversionFunction
@@ -165,10 +165,16 @@ impl<'a> Reader<'a> {
         {
             return self.constant(cursor, span);
         }
+        let is_idle = |object: Node| {
+            facts::is_harmless(&self.program, object.unconverted())
+                || object.all().all(|part| {
+                    part.target().is_none() && !matches!(part.kind, Kind::Call(_) | Kind::Refused(_))
+                })
+        };
         if is_method
             && function.this.is_none()
             && children.len() > function.parameters.len()
-            && !facts::is_harmless(&self.program, children.remove(0).unconverted())
+            && !is_idle(children.remove(0))
         {
             return Self::refused(Reason::Construct, span, "only a lambda that has a name can be called");
         }

@@ -1,6 +1,6 @@
 //! Finds the kernels of a unit, and the instances of those that are templates.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 
 use clang_sys::*;
@@ -49,9 +49,14 @@ pub(in crate::migrate) fn read(
     let mut instances = instances.to_vec();
     let named = instances.len();
     let templates = || source.device.kernels.iter().filter(|kernel| finds_instances && kernel.is_template);
-    if templates().next().is_some() {
-        instances.extend(launched_instances(clang, source));
-    }
+    let (launched, mut nameless) =
+        if templates().next().is_some() { launched_instances(clang, source) } else { Default::default() };
+    // Where no launch could be spelt, there are guesses or a refusal. The user may also have named the rest.
+    let has_instance = |names: &[String], kernel: &str| names.iter().any(|name| template_of(name) == kernel);
+    nameless.retain(|(kernel, takes_lambda)| {
+        *takes_lambda || has_instance(&launched, kernel) && !has_instance(&instances, kernel)
+    });
+    instances.extend(launched);
     let certain = instances.len();
     let lacking: Vec<_> =
         templates().filter(|kernel| instances.iter().all(|name| template_of(name) != kernel.name)).collect();
@@ -64,12 +69,63 @@ pub(in crate::migrate) fn read(
     let mut questions = Vec::new();
     for reading in 1.. {
         let asked = questions.len();
-        let found = read_once(clang, source, &instances, [named, certain], &mut questions);
+        let (program, mut entries) = read_once(clang, source, &instances, [named, certain], &mut questions);
         if questions.len() == asked || reading == MOST_READINGS {
-            return found;
+            nameless.iter().for_each(|launch| refuse_nameless(source, launch, &mut entries));
+            return (program, entries);
         }
     }
     Default::default()
+}
+
+/// A kernel template that is launched with arguments that have no spelling, and whether one is a lambda.
+type Nameless = (String, bool);
+
+fn refuse_nameless(source: &Source, (name, takes_lambda): &Nameless, entries: &mut Vec<Entry>) {
+    let Some(kernel) = source.device.kernels.iter().find(|kernel| kernel.name == *name) else { return };
+    let at = kernel.name_token;
+    let problem = if *takes_lambda {
+        Reason::Construct
+            .at(at, format!("host code gives `{name}` a lambda; give it a struct with `operator()`"))
+    } else {
+        Reason::NoInstance.at(at, format!("the template arguments of a launch of `{name}` could not be read"))
+    };
+    entries.retain(|entry| entry.name != *name);
+    let position = entries.partition_point(|entry| entry.at <= at);
+    entries.insert(position, Entry { name: format!("{name}<...>"), at, function: Err(problem) });
+}
+
+/// libclang does not show `template __global__ void k<int>(int*);`, so each is followed by a use of that instance.
+fn with_explicit_instances(whole: &str) -> String {
+    let mut text = String::new();
+    for (number, statement) in whole.split_inclusive("\n;\n").enumerate() {
+        text += statement;
+        let words: Vec<&str> = statement.lines().collect();
+        let declaration = words.rsplit(|word| matches!(*word, "{" | "}")).next().unwrap_or_default();
+        let ["template", first, .., ")", ";"] = declaration else { continue };
+        let mut depth = 0;
+        let open = declaration[..declaration.len() - 1].iter().rposition(|word| {
+            depth += i32::from(*word == ")") - i32::from(*word == "(");
+            depth == 0
+        });
+        let (head, parameters) = declaration[..declaration.len() - 1].split_at(open.unwrap_or(0));
+        let name = match head.iter().position(|word| *word == "void").map(|void| &head[void + 1..]) {
+            Some(["__global__", name @ ..]) => name,
+            Some(["__launch_bounds__", rest @ ..]) => {
+                rest.splitn(2, |word| *word == ")").last().unwrap_or_default()
+            }
+            name => name.unwrap_or_default(),
+        };
+        if *first != "<" && head.contains(&"__global__") && !name.is_empty() {
+            let _ = writeln!(
+                text,
+                "void (*portproof_explicit_{number}){} = {};",
+                parameters.join(" "),
+                name.join(" ")
+            );
+        }
+    }
+    text
 }
 
 /// The first `named` instances are the user's, and those after `certain` are guesses.
@@ -175,21 +231,27 @@ fn named_kernel(cursor: Cursor) -> Option<Cursor> {
 
 /// The instances that host code mentions, also inside templates of its own. Its errors are ignored:
 /// only names are taken from here.
-fn launched_instances(clang: &Clang, source: &Source) -> Vec<String> {
+fn launched_instances(clang: &Clang, source: &Source) -> (Vec<String>, BTreeSet<Nameless>) {
     let mut flags = FLAGS;
     flags[2] = "--cuda-host-only";
-    let Some(unit) = clang.parse(&format!("{}{}", source.prelude, source.device.whole), &flags) else {
-        return Vec::new();
+    let Some(unit) =
+        clang.parse(&format!("{}{}", source.prelude, with_explicit_instances(&source.device.whole)), &flags)
+    else {
+        return Default::default();
     };
+    let mut nameless = BTreeSet::new();
     let (mut pending, mut seen, mut found) = (Vec::new(), HashSet::new(), Vec::new());
     add_declarations(unit.root(), source.prelude.len(), &mut pending);
     pending.reverse();
     while let Some(cursor) = pending.pop() {
         if cursor.kind() == CXCursor_FunctionDecl && is_kernel(cursor) {
-            let arguments = template_arguments(cursor).filter(|arguments| !arguments.is_empty());
-            found.extend(
-                arguments.map(|arguments| format!("{}<{}>", full_name(cursor), arguments.join(", "))),
-            );
+            match template_arguments(cursor).map(|arguments| arguments.join(", ")) {
+                Some(arguments) if arguments.is_empty() => {}
+                Some(arguments) if !arguments.contains("(lambda") => {
+                    found.push(format!("{}<{arguments}>", full_name(cursor)))
+                }
+                arguments => _ = nameless.insert((full_name(cursor), arguments.is_some())),
+            }
             continue;
         }
         let is_use = matches!(cursor.kind(), CXCursor_DeclRefExpr | CXCursor_CallExpr);
@@ -202,6 +264,6 @@ fn launched_instances(clang: &Clang, source: &Source) -> Vec<String> {
         );
     }
     let mut seen = HashSet::new();
-    found.retain(|name| !name.contains("(lambda") && seen.insert(name.clone()));
-    found
+    found.retain(|name| seen.insert(name.clone()));
+    (found, nameless)
 }

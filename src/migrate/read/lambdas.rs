@@ -18,9 +18,12 @@ pub(super) fn is_closure(class: Cursor) -> bool {
 fn variable_at(scope: Cursor, offset: usize) -> Option<Cursor> {
     let mut pending = scope.children();
     while let Some(part) = pending.pop() {
-        if matches!(part.kind(), CXCursor_DeclRefExpr | CXCursor_VariableRef) && part.offset() == Some(offset)
+        // An operator that is applied to the variable may have the same place.
+        if matches!(part.kind(), CXCursor_DeclRefExpr | CXCursor_VariableRef)
+            && part.offset() == Some(offset)
+            && let Some(named) = part.referenced().filter(|&named| !super::calls::is_function(&named))
         {
-            return part.referenced().filter(|named| !named.name().starts_with("operator"));
+            return Some(named);
         }
         if part.extent().is_none_or(|extent| extent.contains(&offset)) {
             pending.extend(part.children());

@@ -123,7 +123,10 @@ impl<'a> Macros<'a> {
             }
             length += 1;
         }
-        if texts.iter().all(|page| page.text.is_empty()) {
+        // A number that also stands for the tokens after the call is not the macro's value.
+        let is_number = |bit: &Bit| matches!(bit, Bit::Swap(_, text) if text.trim_start_matches(['(', '-']).starts_with(|c: char| c.is_ascii_digit()));
+        let goes_on = matches!(bits.get(length), Some(Bit::Swap(_, text)) if text.is_empty());
+        if texts.iter().all(|page| page.text.is_empty()) || goes_on && bits[..length].iter().any(is_number) {
             return None;
         }
         let mut edits = Edits::new();
