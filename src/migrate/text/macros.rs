@@ -129,6 +129,13 @@ impl<'a> Macros<'a> {
         if texts.iter().all(|page| page.text.is_empty()) || goes_on && bits[..length].iter().any(is_number) {
             return None;
         }
+        // What the first of a list of parameters gains would be left outside the macro.
+        let (start, end) = (call.expanded.start, call.expanded.end);
+        let is_list = self.source.find_outside_brackets(start, &[",", ";"]) < end
+            && self.source.word(start.saturating_sub(1)) == "(";
+        if is_list && texts.iter().any(|page| page.text.starts_with("__global")) {
+            return None;
+        }
         let mut edits = Edits::new();
         for (word, page) in self.source.device.words[call.expanded.clone()].iter().zip(texts) {
             if *edits.entry(spelling(word)).or_insert_with(|| page.text.clone()) != page.text {
