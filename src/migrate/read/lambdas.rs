@@ -18,15 +18,25 @@ pub(super) fn is_closure(class: Cursor) -> bool {
 fn variable_at(scope: Cursor, offset: usize) -> Option<Cursor> {
     let mut pending = scope.children();
     while let Some(part) = pending.pop() {
-        if matches!(part.kind(), CXCursor_DeclRefExpr | CXCursor_VariableRef) && part.offset() == Some(offset)
+        // An operator that is applied to the variable may have the same place.
+        if matches!(part.kind(), CXCursor_DeclRefExpr | CXCursor_VariableRef)
+            && part.offset() == Some(offset)
+            && let Some(named) = part.referenced().filter(|&named| !super::calls::is_function(&named))
         {
-            return part.referenced().filter(|named| !named.name().starts_with("operator"));
+            return Some(named);
         }
         if part.extent().is_none_or(|extent| extent.contains(&offset)) {
             pending.extend(part.children());
         }
     }
     None
+}
+
+fn make_const(ty: &mut Type) {
+    match &mut ty.shape {
+        Shape::Array(element, _) => make_const(element),
+        _ => ty.is_const = true,
+    }
 }
 
 impl<'a> Reader<'a> {
@@ -56,7 +66,12 @@ impl<'a> Reader<'a> {
                     continue;
                 }
                 Some(declared) if is_reference => {
-                    ty = declared.ty.referent().unwrap_or(&declared.ty).pointer()
+                    let mut referent = declared.ty.referent().unwrap_or(&declared.ty).clone();
+                    // It is const if it is the copy that a lambda around this one holds.
+                    if ty.referent().is_some_and(|seen| seen.element().is_const) {
+                        make_const(&mut referent);
+                    }
+                    ty = referent.pointer()
                 }
                 Some(declared) if declared.ty.pointee().is_some() => ty = declared.ty.clone(),
                 _ => {}

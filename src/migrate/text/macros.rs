@@ -123,7 +123,17 @@ impl<'a> Macros<'a> {
             }
             length += 1;
         }
-        if texts.iter().all(|page| page.text.is_empty()) {
+        // A number that also stands for the tokens after the call is not the macro's value.
+        let is_number = |bit: &Bit| matches!(bit, Bit::Swap(_, text) if text.trim_start_matches(['(', '-']).starts_with(|c: char| c.is_ascii_digit()));
+        let goes_on = matches!(bits.get(length), Some(Bit::Swap(_, text)) if text.is_empty());
+        if texts.iter().all(|page| page.text.is_empty()) || goes_on && bits[..length].iter().any(is_number) {
+            return None;
+        }
+        // What the first of a list of parameters gains would be left outside the macro.
+        let (start, end) = (call.expanded.start, call.expanded.end);
+        let is_list = self.source.find_outside_brackets(start, &[",", ";"]) < end
+            && self.source.word(start.saturating_sub(1)) == "(";
+        if is_list && texts.iter().any(|page| page.text.starts_with("__global")) {
             return None;
         }
         let mut edits = Edits::new();
