@@ -88,7 +88,7 @@ fn a_rare_jump_in_the_reference_excuses_no_fault() {
     let default: Vec<f32> = (0..100_000).map(|i| (i % 1000) as f32).collect();
     let (mut strict, mut port) = (default.clone(), default.clone());
     strict[500] += 1.0;
-    port[825] += 3.0;
+    port[525] += 3.0;
     assert_eq!(judged(&strict, &default, &port).verdict, Verdict::Inconclusive);
 }
 
