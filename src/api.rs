@@ -185,6 +185,7 @@ fn case_of(cuda: &Path, opencl: &Path, driver: Driver) -> Result<Case, Error> {
             expect: Expect::Equivalent,
             sequence: None,
             has_own_script: false,
+            gpu_only: false,
             kind,
         }],
         workload: Box::new(driver),

@@ -77,7 +77,7 @@ pub(crate) struct BuiltInWorkload {
 
 pub(crate) fn workload(name: &str) -> Result<BuiltInWorkload, Error> {
     match name {
-        rtm::CASE => Ok(BuiltInWorkload { sequences: &[rtm::FUSED], new: rtm::workload }),
+        rtm::CASE => Ok(BuiltInWorkload { sequences: &[rtm::FUSED, rtm::BLOCKED], new: rtm::workload }),
         _ => Err(Error::bad_input(format!("there is no workload `{name}`{}", suggest(name, [rtm::CASE])))),
     }
 }

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// What the RTM workload defines for a GPU.
-const DEFINES: &str = "-DORDER=8 -DLANES=4";
+/// What the RTM case and its workload define for a GPU.
+const DEFINES: &str = "-DORDER=8 -DLANES=4 -DWIDTH=128 -DSTEPS=4 -DBACK_STEPS=3 -DBATCH=2 -DUNITS=132";
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())

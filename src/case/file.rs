@@ -135,6 +135,9 @@ pub(super) struct PortEntry {
     pub run: Option<At<String>>,
     /// Which launch sequence of a built-in workload the port follows.
     pub sequence: Option<At<String>>,
+    /// Leaves the port out on any device but a GPU, unless `--port` names it.
+    #[serde(default)]
+    pub gpu_only: bool,
     /// Kernels whose names the port's script computes after it has read a result.
     #[serde(default)]
     pub kernels: Vec<String>,

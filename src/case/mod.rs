@@ -20,7 +20,7 @@ pub(crate) use params::{Param, Params, interpolate};
 use serde::{Deserialize, Serialize};
 
 use crate::array::Array;
-use crate::backend::{Api, Device, Math, Program};
+use crate::backend::{Api, Device, DeviceKind, Math, Program};
 use crate::error::{Error, suggest};
 use crate::probe::Shape;
 use crate::run::{Outcome, Run};
@@ -78,6 +78,7 @@ pub(crate) struct Port {
     /// The launch sequence that it follows, if that is not the reference's.
     pub sequence: Option<String>,
     pub has_own_script: bool,
+    pub gpu_only: bool,
     pub kind: PortKind,
 }
 
@@ -158,6 +159,11 @@ const LOOSENING_FLAGS: [&str; 12] = [
 impl Port {
     pub fn runs_on_opencl(&self) -> bool {
         !matches!(self.kind, PortKind::Program { .. })
+    }
+
+    /// Whether it runs on a device without being asked for by name.
+    pub fn is_meant_for(&self, device: &Device) -> bool {
+        !self.gpu_only || device.kind == DeviceKind::Gpu
     }
 }
 

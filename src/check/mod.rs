@@ -85,7 +85,17 @@ pub(crate) fn check(case: &Case, options: &Options, runner: &Runner) -> Result<C
 }
 
 fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner) -> Result<(), Error> {
-    let subjects = subjects(case, options)?;
+    let mut subjects = subjects(case, options)?;
+    subjects.retain(|subject| match (subject.port, &subject.device) {
+        (Some(port), Ok(Some(device))) if options.ports.is_empty() && !port.is_meant_for(device) => {
+            let (name, id) = (&port.name, &device.id);
+            report.notes.push(format!(
+                "`{name}` is for GPUs, and was not checked on {id}; `--port {name}` checks it"
+            ));
+            false
+        }
+        _ => true,
+    });
     if subjects.iter().all(|subject| subject.device.is_err()) {
         let first = subjects.into_iter().find_map(|subject| subject.device.err());
         return Err(first
@@ -97,7 +107,7 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
     modes.dedup();
     let (kind, reference) = reference(case, options.reference, modes.contains(&Math::Fast), runner)?;
     report.reference = Some(ReferenceReport::new(kind, case, &reference.record));
-    report.notes.clone_from(&reference.record.notes);
+    report.notes.extend_from_slice(&reference.record.notes);
     let all_zero = reference.record.runs[&modes[0]].all_zero();
     if !all_zero.is_empty() {
         report.notes.push(format!("the reference leaves these all zero: {}", all_zero.join(", ")));

@@ -53,7 +53,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     }
     let located = builtin::locate(&arguments.path)?;
     let sets = Case::load_sets(arguments.case.request(&located, &arguments.ports))?;
-    let names = port_names(&sets[0], &arguments.ports)?;
+    let mut names = port_names(&sets[0], &arguments.ports)?;
     let mut save = arguments.save.as_deref();
     if let Some(folder) =
         save.filter(|folder| folder.read_dir().map_or(folder.exists(), |mut names| names.next().is_some()))
@@ -68,6 +68,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
         ));
     }
     let (device, display) = (arguments.on.first()?, Display::new());
+    let is_meant = |name: &String| sets[0].port(name).is_ok_and(|port| port.is_meant_for(&device));
+    if arguments.ports.is_empty() && names.iter().any(is_meant) {
+        names.retain(is_meant);
+    }
     let runner = arguments.case.runner(&display, false)?;
 
     let verdict = |explanation: &Explanation| explanation.result.judgement.verdict;

@@ -43,7 +43,7 @@ pub(super) struct Arguments {
     /// cuda, host or opencl[:NAME]; of several devices, a GPU is preferred
     #[arg(long, value_name = "DEVICE", default_value = "opencl")]
     on: Selector,
-    /// The OpenCL port: tuned or migrated [default: tuned]
+    /// The OpenCL port: blocked, tuned or migrated [default: blocked on a GPU, else tuned]
     #[arg(long)]
     port: Option<String>,
     #[arg(long, value_name = "MODE", default_value = "default")]
@@ -66,7 +66,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let overrides = vec![("order".to_owned(), parameters.settings.order.to_string())];
     let case = Case::load(Request { path: located.path.clone(), overrides, ..Request::default() })?;
     let api = arguments.on.api;
-    let port = port_for(&case, api, arguments.port.as_deref().or((api == Api::Opencl).then_some("tuned")))?;
+    // The lack of a device is reported only once the files have passed their checks.
+    let device = arguments.on.devices().map(|mut devices| {
+        devices.swap_remove(devices.iter().position(|device| device.kind == DeviceKind::Gpu).unwrap_or(0))
+    });
+    let fastest = if device.as_ref().is_ok_and(rtm::suits_blocked) { "blocked" } else { "tuned" };
+    let port = port_for(&case, api, arguments.port.as_deref().or((api == Api::Opencl).then_some(fastest)))?;
     let (code, sequence) = case.code(port)?;
     let survey = Survey::open(&parameters, sequence)?;
 
@@ -74,9 +79,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let watcher = display.watcher();
     let collector = Collector::reporting_to(move |progress| watcher("rtm", progress));
     let start = || {
-        let mut devices = arguments.on.devices()?;
-        let device = devices
-            .swap_remove(devices.iter().position(|device| device.kind == DeviceKind::Gpu).unwrap_or(0));
+        let device = device?;
         let program = code.program(arguments.math, survey.needs(&device));
         chosen.replace(Some(device.clone()));
         Run::start(backend::open(device)?, &program, Box::new(collector.clone()))

@@ -59,8 +59,12 @@ pub(crate) struct Options {
 
 /// `sets` is one case with each of its parameter sets.
 pub(crate) fn mutate(sets: &[Case], options: &Options, runner: &Runner) -> Result<Mutations, Error> {
-    let ports = ports(&sets[0], options)?;
+    let mut ports = ports(&sets[0], options)?;
     let devices = devices(&options.on)?;
+    let is_meant = |port: &&Port| devices.iter().all(|device| port.is_meant_for(device));
+    if options.ports.is_empty() && ports.iter().any(is_meant) {
+        ports.retain(is_meant);
+    }
     let mut modes =
         if options.modes.is_empty() { vec![Math::Strict, Math::Default] } else { options.modes.clone() };
     modes.sort();

@@ -8,8 +8,8 @@ use crate::array::Array;
 use crate::error::Error;
 use crate::run::{Observation, Outcome, Run};
 
-/// Steps between two updates of the progress display.
-const STRIDE: usize = 64;
+/// Steps between two updates of the progress display. Passes of one to six steps fit it exactly.
+const STRIDE: usize = 120;
 
 /// The wavefields to observe during a shot.
 #[derive(Default)]

@@ -1,5 +1,6 @@
 //! 2D acoustic reverse time migration, written in the verbs of [`crate::run::Run`]. docs/rtm.md has the method.
 
+mod blocked;
 mod data;
 mod fields;
 mod fused;
@@ -15,6 +16,7 @@ mod survey;
 mod tests;
 mod workload;
 
+pub(crate) use blocked::suits_blocked;
 pub(crate) use parameters::Parameters;
 pub(crate) use settings::Settings;
 pub(crate) use survey::{Survey, write_images};
@@ -22,8 +24,9 @@ pub(crate) use workload::workload;
 
 /// The name of the built-in case, and of its workload.
 pub(crate) const CASE: &str = "rtm2d";
-/// The tuned port's launch sequence.
+/// The launch sequences of the ports `tuned` and `blocked`.
 pub(crate) const FUSED: &str = "fused";
+pub(crate) const BLOCKED: &str = "blocked";
 /// The observations of the stacked image and of its Laplacian.
 pub(crate) const IMAGE: &str = "image";
 pub(crate) const FILTERED: &str = "filtered";

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Settings;
+use super::blocked::Blocked;
 use super::fields::Fields;
 use super::fused::Fused;
 use super::plain::Plain;
@@ -56,11 +57,16 @@ pub(super) trait Propagator {
 pub(super) enum Sequence {
     Plain,
     Fused,
+    Blocked,
 }
 
 impl Sequence {
     pub fn named(name: Option<&str>) -> Self {
-        if name == Some(super::FUSED) { Self::Fused } else { Self::Plain }
+        match name {
+            Some(super::FUSED) => Self::Fused,
+            Some(super::BLOCKED) => Self::Blocked,
+            _ => Self::Plain,
+        }
     }
 
     pub fn needs(self, device: &Device) -> Needs {
@@ -69,6 +75,7 @@ impl Sequence {
                 (&["laplacian", "time_step", "taper", "add_source", "inject", "correlate", "record"], vec![])
             }
             Self::Fused => (&["forward", "backward"], vec![("LANES".to_owned(), lanes(device).to_string())]),
+            Self::Blocked => (&["tiling", "forward", "forward_once", "backward", "backward_once"], vec![]),
         };
         let kernels = kernels.iter().chain(&["filter_image"]).map(|&name| name.to_owned()).collect();
         Needs { kernels, symbols: Vec::new(), defines }
@@ -78,6 +85,7 @@ impl Sequence {
         Ok(match self {
             Self::Plain => Box::new(Plain::new(run, settings)?),
             Self::Fused => Box::new(Fused::new(run, settings, lanes(run.device()))?),
+            Self::Blocked => Box::new(Blocked::new(run, settings)?),
         })
     }
 }

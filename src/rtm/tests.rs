@@ -9,7 +9,7 @@ use super::migration::{Migration, Snapshots};
 use super::propagator::Sequence;
 use super::{Settings, model, stencil};
 use crate::backend::{self, Api, Math, Selector};
-use crate::case::{Case, Request};
+use crate::case::{Case, Code, Request};
 use crate::run::{Collector, Run};
 
 fn koslov(changes: &[(&str, f64)]) -> Settings {
@@ -32,13 +32,20 @@ fn koslov(changes: &[(&str, f64)]) -> Settings {
     .unwrap()
 }
 
-fn start<'a>(s: &'a Settings, port: &str) -> (Migration<'a>, Collector) {
+fn case(s: &Settings) -> Case {
     let overrides = vec![("order".to_owned(), s.order.to_string())];
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("reference_cuda/rtm2d/case.toml");
-    let case = Case::load(Request { path, overrides, ..Request::default() }).unwrap();
+    Case::load(Request { path, overrides, ..Request::default() }).unwrap()
+}
+
+fn start<'a>(s: &'a Settings, port: &str) -> (Migration<'a>, Collector) {
+    let case = case(s);
     let (code, sequence) = case.code(Some(port)).unwrap();
-    let (device, sequence, collector) =
-        (Selector::any(Api::Opencl).first().unwrap(), Sequence::named(sequence), Collector::default());
+    start_code(s, code, Sequence::named(sequence), Api::Opencl)
+}
+
+fn start_code<'a>(s: &'a Settings, code: &Code, sequence: Sequence, api: Api) -> (Migration<'a>, Collector) {
+    let (device, collector) = (Selector::any(api).first().unwrap(), Collector::default());
     let program = code.program(Math::Strict, sequence.needs(&device));
     let run = Run::start(backend::open(device).unwrap(), &program, Box::new(collector.clone())).unwrap();
     (Migration::new(run, s, sequence, 5).unwrap(), collector)
@@ -135,6 +142,24 @@ fn the_source_field_runs_backward_exactly_unless_it_was_tapered() {
     };
     assert!(errors(1.0).iter().all(|&error| error < 1e-5), "{:?}", errors(1.0));
     assert!(errors(0.75).iter().all(|error| (0.3..0.6).contains(error)), "{:?}", errors(0.75));
+}
+
+#[test]
+fn the_blocked_port_gives_the_same_image_when_compiled_as_cuda() {
+    let s = koslov(&[("nx", 9.0), ("nz", 11.0), ("nt", 21.0), ("fsx", 3.0), ("nxb", 5.0), ("nzb", 6.0)]);
+    let case = case(&s);
+    let mut as_cuda = case.code(Some("blocked")).unwrap().0.clone();
+    as_cuda.sources.files = vec![case.folder.join("blocked.cu")];
+    let image = |code: &Code, sequence: Sequence| {
+        let (mut migration, _) = start_code(&s, code, sequence, Api::Host);
+        let padded = vec![2000.0; s.nxe() * s.nze()];
+        let traces = migration.record(0, &padded).unwrap();
+        let image = migration.migrate(0, &padded, &traces, &Snapshots::default()).unwrap();
+        image.into_iter().map(f32::to_bits).collect::<Vec<_>>()
+    };
+    let expected = image(&case.reference, Sequence::Plain);
+    assert!(expected.iter().all(|&bits| f32::from_bits(bits) != 0.0));
+    assert_eq!(image(&as_cuda, Sequence::Blocked), expected);
 }
 
 /// The magnitude of the analytic signal, by the discrete Hilbert transform.

@@ -25,6 +25,16 @@ fn the_table_names_the_place_of_a_fault() {
 }
 
 #[test]
+fn a_port_for_gpus_runs_on_a_cpu_only_by_name() {
+    let folder = scale();
+    folder.write("short.cl", edited(SCALE_CL, "i < n", "i < n - 1"));
+    folder.edit("k.toml", "[ports]\n", "[ports]\nshort = { source = \"short.cl\", gpu_only = true }\n");
+    let line = "check k.toml --on opencl:pocl --math strict --reference host";
+    folder.run(line).ends(0, &["`short` is for GPUs, and was not checked on opencl:"]);
+    folder.run(&format!("{line} --port short")).ends(1, &["diverged"]);
+}
+
+#[test]
 fn a_port_that_crashes_hangs_or_does_not_build_fails_and_the_others_still_run() {
     let folder = with_ports(&[
         ("crashes", edited(SCALE_CL, "y[i] =", "y[(long)n << 34] =")),

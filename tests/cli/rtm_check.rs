@@ -1,6 +1,6 @@
 //! The built-in RTM case against its golden from a real GPU.
 
-use crate::support::{Folder, checkout_text, edited, has_gpu};
+use crate::support::{Folder, Ran, checkout_text, edited, has_gpu};
 
 #[test]
 fn both_ports_give_the_gpus_bits_outside_a_checkout() {
@@ -76,12 +76,49 @@ fn a_fused_multiply_add_on_one_side_is_caught() {
 const SMALL: &str = "--set model=three-layer --set nx=37 --set nz=70 --set nt=150 --set dz=5 --set dt=0.0005 --set fpeak=60 \
                      --set ns=2 --set fsx=0 --set ds=36 --set sz=58 --set gz=57 --set nxb=5 --set nzb=7 --on opencl:0";
 
+/// Checks ports on the odd grid, in strict mode.
+fn on_small_grid(ports: &str, settings: &str) -> Ran {
+    let each = |flag: &str, words: &str| words.replace(' ', &format!(" {flag} "));
+    let (ports, settings) = (each("--port", ports), each("--set", settings));
+    Folder::with(&[]).run(&format!(
+        "check rtm2d {SMALL} --set {settings} --port {ports} --reference host --math strict --json"
+    ))
+}
+
 #[test]
 fn every_order_matches_the_emulated_reference_on_an_odd_grid() {
-    for order in [2, 4, 6, 8] {
-        let ran = Folder::with(&[])
-            .run(&format!("check rtm2d {SMALL} --set order={order} --reference host --math strict --json"));
-        assert_eq!(ran.ends(0, &[]).verdicts(), ["migrated strict identical", "tuned strict identical"]);
+    // Each order tiles `blocked` in another way.
+    for settings in [
+        "order=2 width=16 steps=2 back_steps=2 batch=3 units=1",
+        "order=4 width=17 steps=2 back_steps=1 batch=1 units=500",
+        "order=6 width=24 steps=3 back_steps=3 batch=2 units=7",
+        "order=8 width=40 steps=5 back_steps=3 batch=1 units=2",
+    ] {
+        assert_eq!(
+            on_small_grid("migrated tuned blocked", settings).ends(0, &[]).verdicts(),
+            ["migrated strict identical", "tuned strict identical", "blocked strict identical"],
+            "{settings}"
+        );
+    }
+}
+
+#[test]
+fn a_source_and_receivers_on_a_seam_between_strips_keep_their_bits() {
+    // The default tiling has a seam at padded row 496. The snapshots leave steps over from whole passes.
+    let settings = "nz=521 nx=9 ns=1 fsx=8 sz=489 gz=488 nxb=4 nt=125 units=6";
+    assert_eq!(on_small_grid("blocked", settings).ends(0, &[]).verdicts(), ["blocked strict identical"]);
+}
+
+#[test]
+fn a_backward_pass_too_long_to_image_is_refused() {
+    on_small_grid("blocked", "nt=2 back_steps=4").ends(1, &["BACK_STEPS from 1 to 3"]);
+}
+
+#[test]
+fn the_blocked_port_gives_the_golden_on_a_gpu() {
+    if has_gpu("the_blocked_port_gives_the_golden_on_a_gpu") {
+        let ran = Folder::with(&[]).run("check rtm2d --on opencl:nvidia --port blocked --math strict --json");
+        assert!(ran.ends(0, &[]).verdicts().iter().all(|row| row == "blocked strict identical"));
     }
 }
 

@@ -97,6 +97,7 @@ impl Loader<'_> {
             (None, Some(_)) if entry.run.is_some() => {
                 return refuse("a port that is a program has no script");
             }
+            (None, Some(_)) if entry.gpu_only => return refuse("`gpu_only` goes with `source`"),
             (None, Some(command)) => {
                 let build =
                     entry.build.as_ref().map(|build| self.command_line(name, build, &params)).transpose()?;
@@ -110,7 +111,14 @@ impl Loader<'_> {
         let own_script = entry.run.as_ref().map(|_| name);
         let sequence = own_script.or(entry.sequence.as_ref()).map(|name| name.value.clone());
         let expect = entry.expect.unwrap_or(self.file.expect);
-        Ok(Port { name: name.value.clone(), expect, sequence, has_own_script: own_script.is_some(), kind })
+        Ok(Port {
+            name: name.value.clone(),
+            expect,
+            sequence,
+            has_own_script: own_script.is_some(),
+            gpu_only: entry.gpu_only,
+            kind,
+        })
     }
 
     fn command_line(

@@ -79,6 +79,7 @@ impl Loader<'_> {
                     expect: file.expect,
                     sequence: None,
                     has_own_script: false,
+                    gpu_only: false,
                     kind,
                 });
             }
@@ -98,6 +99,7 @@ impl Loader<'_> {
                 expect: file.expect,
                 sequence: None,
                 has_own_script: false,
+                gpu_only: false,
                 kind,
             });
         }
