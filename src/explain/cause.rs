@@ -78,7 +78,8 @@ impl Experiments<'_> {
         }
         let is_float = self.actual.layout.scalar.is_float();
         let of_floats = [Self::denormals, Self::contraction, Self::library, Self::order];
-        let trials = [Self::variation as fn(&Self) -> _].into_iter().chain(of_floats.into_iter().filter(|_| is_float));
+        let trials =
+            [Self::variation as fn(&Self) -> _].into_iter().chain(of_floats.into_iter().filter(|_| is_float));
         trials.chain([Self::sanitizer as _]).find_map(|trial| trial(self).transpose()).transpose()
     }
 
@@ -164,7 +165,8 @@ impl Experiments<'_> {
         let Some(unfused) = self.port_with(self.side.math, Some(Probe::Unfused))? else { return Ok(None) };
         let is_confirmed = self.is_strict_reference(&unfused)
             || self.reference_with(Probe::Unfused)?.is_some_and(|reference| same(&reference, &unfused));
-        let evidence = "with no fused multiply-add on either side, the port gives the reference's bits".into();
+        let evidence =
+            "with no fused multiply-add on either side, the port gives the reference's bits".into();
         Ok(is_confirmed.then_some(Cause { kind: Kind::Contraction, evidence }))
     }
 
