@@ -136,7 +136,8 @@ impl<'a> Migration<'a> {
     pub fn finish(mut self) -> Result<Outcome, Error> {
         let Settings { nx, nz, dx, dz, .. } = *self.s;
         let image = self.run.buffer("image", &[nx, nz], &self.stack)?;
-        let filtered = self.run.zeros::<f32>("filtered", &[nx, nz])?;
+        // Its edge is zero, so only another start shows a port that leaves the edge out.
+        let filtered = self.run.buffer("filtered", &[nx, nz], &vec![f32::NAN; nx * nz])?;
         let arguments = [
             filtered.into(),
             image.into(),
