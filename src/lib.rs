@@ -34,6 +34,7 @@ mod rtm;
 mod run;
 mod sanitize;
 mod sources;
+mod speed;
 mod trace;
 mod verdict;
 

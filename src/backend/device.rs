@@ -29,12 +29,19 @@ pub(crate) struct Device {
     pub name: String,
     pub platform: String,
     pub driver: String,
+    /// Multiprocessors on a GPU, and threads on a CPU. It is at least 1.
+    #[serde(default = "one")]
+    pub compute_units: u32,
     pub fp64: bool,
     /// Whether f32 arithmetic keeps denormal numbers.
     pub denormals: bool,
     /// Whether f32 divide and square root can be correctly rounded.
     pub exact_divide_sqrt: bool,
     pub limits: Limits,
+}
+
+fn one() -> u32 {
+    1
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

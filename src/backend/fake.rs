@@ -13,6 +13,7 @@ pub(crate) fn device() -> Device {
         name: "fake".into(),
         platform: "fake".into(),
         driver: "1".into(),
+        compute_units: 1,
         fp64: true,
         denormals: true,
         exact_divide_sqrt: true,

@@ -94,6 +94,17 @@ pub(crate) struct Compiler {
     pub flags: Vec<String>,
 }
 
+/// What a runtime tells of a compiled kernel. Sizes are for one thread.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Resources {
+    pub registers: Option<u64>,
+    /// Private memory that is not in registers: arrays, calls and spills.
+    pub stack_bytes: Option<u64>,
+    pub spill_bytes: Option<u64>,
+    /// Work-groups should have a multiple of this many threads.
+    pub lockstep_threads: Option<u64>,
+}
+
 /// A program-scope variable, which is read and written like any other memory.
 #[derive(Clone, Debug)]
 pub(crate) struct Symbol {

@@ -79,6 +79,30 @@ pub(super) struct CaseFile {
     pub golden: Option<String>,
     #[serde(default)]
     pub limits: Limits,
+    #[serde(default)]
+    pub bench: BenchEntry,
+}
+
+/// What `bench` and `tune` time.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct BenchEntry {
+    /// Values for the parameters on a GPU.
+    pub gpu: Table<At<Param>>,
+    /// Values for the parameters on any other device.
+    pub cpu: Table<At<Param>>,
+    /// What one launch of each kernel does, for the roofline.
+    pub work: Table<WorkEntry>,
+}
+
+/// Numbers, or expressions of the parameters.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct WorkEntry {
+    /// Useful floating-point operations.
+    pub flops: Option<At<Param>>,
+    /// The fewest bytes that must move to and from the device's memory.
+    pub bytes: Option<At<Param>>,
 }
 
 /// A buffer or symbol. It is zero unless given one of `file`, `fill`, `values`, `uniform` and `normal`.
@@ -138,12 +162,23 @@ pub(super) struct PortEntry {
     /// Leaves the port out on any device but a GPU, unless `--port` names it.
     #[serde(default)]
     pub gpu_only: bool,
+    /// Leaves the port out on any device but a CPU, unless `--port` names it.
+    #[serde(default)]
+    pub cpu_only: bool,
+    /// The port's own algorithm as CUDA source, which `bench` times beside it. It takes the port's defines and script.
+    pub cuda: Option<OneOrMany<At<String>>>,
     /// Kernels whose names the port's script computes after it has read a result.
     #[serde(default)]
     pub kernels: Vec<String>,
     /// The port's tuning parameters. `--set` overrides them.
     #[serde(default)]
     pub params: Table<Param>,
+    /// For some of those parameters, the values that `tune` may try.
+    #[serde(default)]
+    pub tune: Table<Vec<At<Param>>>,
+    /// What one launch of each of the port's kernels does, where that is not what `[bench.work]` says.
+    #[serde(default)]
+    pub work: Table<WorkEntry>,
     /// Buffers of the port's own script, beside or in place of the case's.
     #[serde(default)]
     pub buffers: Table<BufferEntry>,

@@ -6,6 +6,7 @@ mod init;
 mod load;
 mod params;
 mod script;
+mod speed;
 mod syntax;
 mod text;
 mod types;
@@ -18,6 +19,7 @@ pub(crate) use file::{Limits, schema};
 pub(crate) use init::draft;
 pub(crate) use params::{Param, Params, interpolate};
 use serde::{Deserialize, Serialize};
+pub(crate) use speed::{Bench, Setting, Tunables, Work};
 
 use crate::array::Array;
 use crate::backend::{Api, Device, DeviceKind, Math, Program};
@@ -38,6 +40,8 @@ pub(crate) struct Request {
     pub overrides: Vec<(String, String)>,
     /// Ports from the command line: a name, and a file that is its source from now on.
     pub port_files: Vec<(String, PathBuf)>,
+    /// A port, and tuned values for its own parameters. Overrides outrank them.
+    pub tuned: Option<(String, Params)>,
 }
 
 /// A case with one set of parameters.
@@ -60,6 +64,7 @@ pub(crate) struct Case {
     /// The record of this variant's golden, whether or not it exists.
     pub golden: Option<PathBuf>,
     pub limits: Limits,
+    pub bench: Bench,
     /// The source as OpenCL, and the warnings about it, once a port has needed them.
     pub migration: OnceCell<Result<(String, Vec<String>), Error>>,
 }
@@ -78,7 +83,12 @@ pub(crate) struct Port {
     /// The launch sequence that it follows, if that is not the reference's.
     pub sequence: Option<String>,
     pub has_own_script: bool,
-    pub gpu_only: bool,
+    /// The one kind of device that it is meant for.
+    pub only_on: Option<DeviceKind>,
+    pub tunables: Tunables,
+    pub work: BTreeMap<String, Work>,
+    /// The same algorithm as CUDA source.
+    pub in_cuda: Option<Code>,
     pub kind: PortKind,
 }
 
@@ -157,13 +167,28 @@ const LOOSENING_FLAGS: [&str; 12] = [
 ];
 
 impl Port {
+    /// One that follows the reference's launches, and declares nothing of its own.
+    pub fn plain(name: String, expect: Expect, kind: PortKind) -> Self {
+        Self {
+            name,
+            expect,
+            sequence: None,
+            has_own_script: false,
+            only_on: None,
+            tunables: Tunables::default(),
+            work: BTreeMap::new(),
+            in_cuda: None,
+            kind,
+        }
+    }
+
     pub fn runs_on_opencl(&self) -> bool {
         !matches!(self.kind, PortKind::Program { .. })
     }
 
     /// Whether it runs on a device without being asked for by name.
     pub fn is_meant_for(&self, device: &Device) -> bool {
-        !self.gpu_only || device.kind == DeviceKind::Gpu
+        self.only_on.is_none_or(|kind| kind == device.kind)
     }
 }
 
@@ -197,6 +222,14 @@ impl Case {
                 Err(Error::bad_input(format!("the port `{name}` is a program, which only `check` runs")))
             }
         }
+    }
+
+    /// As [`Case::code`], but with a port's CUDA form on any device other than OpenCL's.
+    pub fn code_on(&self, port: Option<&str>, api: Api) -> Result<(&Code, Option<&str>), Error> {
+        let (code, sequence) = self.code(port)?;
+        let Some(name) = port.filter(|_| api != Api::Opencl) else { return Ok((code, sequence)) };
+        let lacking = || Error::bad_input(format!("the port `{name}` runs on OpenCL, not on {}", api.name()));
+        Ok((self.port(name)?.in_cuda.as_ref().ok_or_else(lacking)?, sequence))
     }
 
     /// The user's limit for an observation, and its key. A struct's field has its buffer's, unless it has its own.

@@ -31,7 +31,7 @@ pub(crate) struct Job {
 impl Job {
     /// Runs it in this process.
     pub fn execute(&self, case: &Case, on_progress: Box<dyn FnMut(Progress)>) -> Result<Outcome, Error> {
-        let (code, sequence) = case.code(self.port.as_deref())?;
+        let (code, sequence) = case.code_on(self.port.as_deref(), self.device.api)?;
         let own_files = |path: &PathBuf| Sources { files: vec![path.clone()], ..Sources::default() };
         let migrated =
             self.migrated.as_ref().map(|path| Code { sources: own_files(path), flags: Vec::new() });

@@ -89,8 +89,9 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
     subjects.retain(|subject| match (subject.port, &subject.device) {
         (Some(port), Ok(Some(device))) if options.ports.is_empty() && !port.is_meant_for(device) => {
             let (name, id) = (&port.name, &device.id);
+            let kind = port.only_on.unwrap_or(device.kind).name().to_uppercase();
             report.notes.push(format!(
-                "`{name}` is for GPUs, and was not checked on {id}; `--port {name}` checks it"
+                "`{name}` is for {kind}s, and was not checked on {id}; `--port {name}` checks it"
             ));
             false
         }
@@ -193,10 +194,15 @@ fn subjects<'a>(case: &'a Case, options: &Options) -> Result<Vec<Subject<'a>>, E
             }
         }
     };
-    selectors.iter().filter(|selector| selector.api != Api::Opencl).for_each(|selector| add(None, selector));
+    let for_cuda = || selectors.iter().filter(|selector| selector.api != Api::Opencl);
+    let in_cuda = || ports.iter().filter(|port| has_named_ports && port.in_cuda.is_some());
+    for selector in for_cuda() {
+        add(None, selector);
+        in_cuda().for_each(|port| add(Some(port), selector));
+    }
     for port in ports.iter().filter(|port| port.runs_on_opencl()) {
         let mut on_opencl = selectors.iter().filter(|selector| selector.api == Api::Opencl).peekable();
-        if has_named_ports && on_opencl.peek().is_none() {
+        if has_named_ports && on_opencl.peek().is_none() && port.in_cuda.is_none() {
             return Err(Error::bad_input(format!(
                 "the port `{}` needs an OpenCL device; add `--on opencl`",
                 port.name

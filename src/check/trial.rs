@@ -8,7 +8,7 @@ use super::judge::Judge;
 use super::port_probes::PortProbes;
 use super::program::Program;
 use super::{Runner, guards};
-use crate::backend::Device;
+use crate::backend::{Api, Device};
 use crate::case::{Case, Expect, Port, PortKind};
 use crate::error::Error;
 use crate::files;
@@ -65,7 +65,8 @@ impl Trial<'_> {
     fn port_probes(&self, row: &Row) -> Option<PortProbes<'_>> {
         let has_source =
             |port: &&Port| matches!(port.kind, PortKind::OpenCl(_)) || self.runner.substitute.is_some();
-        let (port, device) = self.port.filter(has_source).zip(self.device)?;
+        let (port, device) =
+            self.port.filter(has_source).zip(self.device.filter(|device| device.api == Api::Opencl))?;
         Some(PortProbes::new(self.case, port, device, self.runner, row.speed.seconds.unwrap_or_default()))
     }
 

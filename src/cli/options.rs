@@ -37,6 +37,7 @@ impl CaseOptions {
             set: self.param_set.clone(),
             overrides: self.overrides.clone(),
             port_files,
+            tuned: None,
         }
     }
 

@@ -72,7 +72,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     });
     let fastest = if device.as_ref().is_ok_and(rtm::suits_blocked) { "blocked" } else { "tuned" };
     let port = port_for(&case, api, arguments.port.as_deref().or((api == Api::Opencl).then_some(fastest)))?;
-    let (code, sequence) = case.code(port)?;
+    let (code, sequence) = case.code_on(port, api)?;
     let survey = Survey::open(&parameters, sequence)?;
 
     let (display, chosen) = (Display::new(), RefCell::new(None));

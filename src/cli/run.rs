@@ -54,9 +54,7 @@ pub(super) fn port_for<'a>(
         (Api::Opencl, None, None) => Err(Error::bad_input(
             "the case has no OpenCL port; `--on cuda` or `--on host` runs its CUDA source",
         )),
-        (_, Some(name), _) => {
-            Err(Error::bad_input(format!("the port `{name}` runs on OpenCL, not on {}", api.name())))
-        }
+        (_, Some(name), _) => case.code_on(named, api).map(|_| Some(name)),
         (_, None, _) => Ok(None),
     }
 }

@@ -18,7 +18,7 @@ pub(crate) use limit::{Limit, LimitSource, Tolerance};
 pub(crate) use noise::Noise;
 
 /// What became of one port on one device in one mode, from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {

@@ -39,6 +39,7 @@ fn describe(ordinal: i32) -> Result<Device, DriverError> {
         name: result::device::get_name(handle)?,
         platform: "CUDA".into(),
         driver: format!("{}CUDA {major}.{minor}", release.unwrap_or_default()),
+        compute_units: attribute(handle, Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32,
         fp64: true,
         denormals: true,
         exact_divide_sqrt: true,

@@ -17,6 +17,7 @@ pub(crate) fn device() -> Result<Device, BackendError> {
         name: "CUDA emulated on the CPU".into(),
         platform: "portproof".into(),
         driver: Toolchain::find()?.name,
+        compute_units: rayon::current_num_threads() as u32,
         fp64: true,
         denormals: true,
         exact_divide_sqrt: true,

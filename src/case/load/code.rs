@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Loader, normalised};
+use crate::backend::DeviceKind;
 use crate::case::file::{PortEntry, Table, in_order};
 use crate::case::script::check_identifier;
 use crate::case::syntax::{At, OneOrMany, TextOr};
@@ -82,7 +83,13 @@ impl Loader<'_> {
         of_case: &Params,
         reference: &Code,
     ) -> Result<Port, Error> {
-        let params = self.params_of(entry, of_case)?;
+        let params = self.params_of(name, entry, of_case)?;
+        let (tunables, work) = (self.tunables(entry, &params)?, self.work(&entry.work, &params)?);
+        let in_cuda = (entry.cuda.as_ref())
+            .map(|source| {
+                self.code(source, &entry.include_dirs, &entry.defines, &self.file.flags, &params, reference)
+            })
+            .transpose()?;
         let refuse = |why: &str| Err(self.text.error(&name.span, why));
         let kind = match (&entry.source, &entry.command) {
             (Some(_), None) if entry.build.is_some() => return refuse("`build` goes with `command`"),
@@ -97,7 +104,11 @@ impl Loader<'_> {
             (None, Some(_)) if entry.run.is_some() => {
                 return refuse("a port that is a program has no script");
             }
-            (None, Some(_)) if entry.gpu_only => return refuse("`gpu_only` goes with `source`"),
+            (None, Some(_))
+                if entry.gpu_only || entry.cpu_only || in_cuda.is_some() || !entry.tune.is_empty() =>
+            {
+                return refuse("`gpu_only`, `cpu_only`, `cuda` and `tune` go with `source`");
+            }
             (None, Some(command)) => {
                 let build =
                     entry.build.as_ref().map(|build| self.command_line(name, build, &params)).transpose()?;
@@ -108,6 +119,12 @@ impl Loader<'_> {
         if entry.run.is_none() && !entry.buffers.is_empty() {
             return refuse("a port with its own buffers needs its own `run`");
         }
+        let only_on = match (entry.gpu_only, entry.cpu_only) {
+            (true, true) => return refuse("a port cannot be both `gpu_only` and `cpu_only`"),
+            (true, false) => Some(DeviceKind::Gpu),
+            (false, true) => Some(DeviceKind::Cpu),
+            (false, false) => None,
+        };
         let own_script = entry.run.as_ref().map(|_| name);
         let sequence = own_script.or(entry.sequence.as_ref()).map(|name| name.value.clone());
         let expect = entry.expect.unwrap_or(self.file.expect);
@@ -116,7 +133,10 @@ impl Loader<'_> {
             expect,
             sequence,
             has_own_script: own_script.is_some(),
-            gpu_only: entry.gpu_only,
+            only_on,
+            tunables,
+            work,
+            in_cuda,
             kind,
         })
     }

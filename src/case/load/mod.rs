@@ -2,6 +2,7 @@
 
 mod code;
 mod params;
+mod speed;
 mod workload;
 
 use std::path::{Path, PathBuf};
@@ -74,14 +75,7 @@ impl Loader<'_> {
         for (name, path) in &self.request.port_files {
             if ports.iter().all(|port| port.name != *name) {
                 let kind = PortKind::OpenCl(Code { flags: Vec::new(), ..reference.clone() });
-                ports.push(Port {
-                    name: name.clone(),
-                    expect: file.expect,
-                    sequence: None,
-                    has_own_script: false,
-                    gpu_only: false,
-                    kind,
-                });
+                ports.push(Port::plain(name.clone(), file.expect, kind));
             }
             for port in ports.iter_mut().filter(|port| port.name == *name) {
                 let PortKind::OpenCl(code) = &mut port.kind else {
@@ -90,18 +84,11 @@ impl Loader<'_> {
                     )));
                 };
                 code.sources.files = vec![path.clone()];
+                port.in_cuda = None;
             }
         }
         if ports.is_empty() {
-            let kind = PortKind::Migrated;
-            ports.push(Port {
-                name: "migrated".into(),
-                expect: file.expect,
-                sequence: None,
-                has_own_script: false,
-                gpu_only: false,
-                kind,
-            });
+            ports.push(Port::plain("migrated".into(), file.expect, PortKind::Migrated));
         }
         for (name, tolerance) in &file.tolerances {
             let given = if tolerance.is_given() {
@@ -126,6 +113,7 @@ impl Loader<'_> {
             golden: Some(golden::record_path(&golden_folder, &stem, &variant)),
             variant,
             sets: [DEFAULT_SET.to_owned()].into_iter().chain(sets).collect(),
+            bench: self.bench(&params)?,
             params,
             folder: folder.to_owned(),
             reference,

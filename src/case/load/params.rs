@@ -3,6 +3,7 @@
 use super::Loader;
 use crate::case::file::{PortEntry, Table};
 use crate::case::script::check_name;
+use crate::case::syntax::At;
 use crate::case::{DEFAULT_SET, Param, Params};
 use crate::error::{Error, suggest};
 
@@ -13,6 +14,18 @@ impl Loader<'_> {
             Ok((name.value.clone(), value.clone()))
         });
         entries.collect()
+    }
+
+    /// `value` as a value of the parameter `name`.
+    pub(super) fn accepted(
+        &self,
+        params: &Params,
+        name: &At<String>,
+        value: &At<Param>,
+    ) -> Result<Param, Error> {
+        let unknown = || format!("there is no parameter `{}`{}", name.value, suggest(name, params.keys()));
+        let default = params.get(name.as_str()).ok_or_else(|| self.text.error(&name.span, unknown()))?;
+        default.accept(value.value.clone()).map_err(|why| self.text.error(&value.span, why))
     }
 
     /// Applies the overrides that name one of `params`, and gives those that changed it.
@@ -46,12 +59,7 @@ impl Loader<'_> {
                 ));
             }
             for (name, value) in values {
-                let unknown =
-                    || format!("there is no parameter `{}`{}", name.value, suggest(name, params.keys()));
-                let default =
-                    params.get(name.as_str()).ok_or_else(|| self.text.error(&name.span, unknown()))?;
-                let value =
-                    default.accept(value.value.clone()).map_err(|why| self.text.error(&value.span, why))?;
+                let value = self.accepted(&params, name, value)?;
                 if set.as_str() == wanted {
                     params.insert(name.value.clone(), value);
                 }
@@ -78,11 +86,13 @@ impl Loader<'_> {
     }
 
     /// The case's parameters with a port's own.
-    pub(super) fn params_of(&self, entry: &PortEntry, of_case: &Params) -> Result<Params, Error> {
+    pub(super) fn params_of(&self, port: &str, entry: &PortEntry, of_case: &Params) -> Result<Params, Error> {
         if let Some(name) = entry.params.keys().find(|name| of_case.contains_key(name.as_str())) {
             return Err(self.text.error(&name.span, "a port cannot change a parameter of the case"));
         }
         let mut params = self.declared_params(&entry.params)?;
+        let tuned = self.request.tuned.iter().filter(|(name, _)| name == port);
+        params.extend(tuned.flat_map(|(_, values)| values.clone()));
         self.overridden(&mut params)?;
         params.extend(of_case.clone());
         Ok(params)

@@ -76,7 +76,7 @@ impl Loader<'_> {
         let mut of_ports = BTreeMap::new();
         for (name, entry) in &self.ports {
             let Some(code) = &entry.run else { continue };
-            let mut params = self.params_of(entry, params)?;
+            let mut params = self.params_of(name, entry, params)?;
             for (define, value) in &entry.defines {
                 let is_free = check_name(define).is_ok()
                     && script.buffers.iter().all(|buffer| buffer.name != define.value);
