@@ -42,6 +42,8 @@ pub(super) struct CaseFile {
     /// The flags that the CUDA source is compiled with.
     #[serde(default)]
     pub flags: OneOrMany<String>,
+    /// Rhai lines that come before `run`, and before the script of each port that has its own.
+    pub setup: Option<At<String>>,
     /// The Rhai script that launches the kernels.
     pub run: Option<At<String>>,
     /// A workload that is built into portproof, in place of `run`.

@@ -146,3 +146,23 @@ fn the_published_schema_is_the_current_one() {
         "run `portproof schema` into it"
     );
 }
+
+#[test]
+fn the_setup_comes_before_every_script_and_mistakes_in_either_have_their_place() {
+    let setup =
+        "setup = '''\nlet gain = 0.3;\nfn blocks(n, size) { ceil_div(n, size) }\nfill(x, 2, 5);\n'''\nrun =";
+    let own = "mine = { source = 'k.cl', run = 'launch(\"scale\", blocks(n, 8), 8, [x, y, gain, n]);' }";
+    let case = edited(&edited(SCALE_CASE, "run =", setup), "mine = \"k.cl\"", own);
+    let folder = scale();
+    folder.write("k.toml", &case);
+    folder.run("record k.toml --on host").ends(0, &[]);
+    folder.run("check k.toml --on opencl:0 --math strict").ends(0, &["identical"]);
+    for (from, to, code, said) in [
+        ("fill(x, 2", "fill(x, 3", 3, "stale"),
+        ("fill(x, 2", "fill(xx, 2", 2, "k.toml:6:6"),
+        ("[x, y, 0.3", "[x, yy, 0.3", 2, "k.toml:9:42"),
+    ] {
+        folder.write("k.toml", edited(&case, from, to));
+        folder.run("check k.toml --on opencl:0").ends(code, &[said]);
+    }
+}

@@ -26,6 +26,9 @@ impl Loader<'_> {
                 None => Ok(Box::new(self.scripted(code, params)?)),
             },
             (None, Some(name)) => {
+                if let Some(setup) = &self.file.setup {
+                    return Err(self.text.error(&setup.span, "`setup` goes with `run`"));
+                }
                 if let Some(script) = scripts.next() {
                     return Err(self
                         .text
@@ -66,6 +69,7 @@ impl Loader<'_> {
         let text = Rc::clone(&self.text);
         let script = Script {
             text,
+            setup: file.setup.clone(),
             code: code.clone(),
             params: params.clone(),
             types,

@@ -36,6 +36,7 @@ use crate::run::{Buffer, Outcome, Run};
 #[derive(Clone)]
 pub(super) struct Script {
     pub text: Rc<CaseText>,
+    pub setup: Option<At<String>>,
     pub code: At<String>,
     pub params: Params,
     pub types: Types,
@@ -84,7 +85,8 @@ impl Script {
             session.tally.reads > 0 && !(spins(&session.tally) && spins(&self.play(None, None, 1).0.tally));
         let Tally { mut kernels, launches, observed, .. } = session.tally;
         if steers {
-            let calls = self.code.split("launch(").skip(1);
+            let whole = self.whole();
+            let calls = whole.split("launch(").skip(1);
             let named = calls.filter_map(|call| call.trim_start().strip_prefix('"')?.split_once('"'));
             let whole_names = named
                 .filter(|(name, rest)| rest.trim_start().starts_with(',') && check_kernel_name(name).is_ok());
@@ -100,6 +102,21 @@ impl Script {
             launches: (!steers).then_some(launches),
             observed: (!steers).then_some(observed),
         })
+    }
+
+    /// The set-up and the code as one text, so that they share variables and functions.
+    fn whole(&self) -> String {
+        Vec::from_iter(self.setup.iter().chain([&self.code]).map(|part| part.as_str())).join("\n")
+    }
+
+    /// The place in the case file of a position in [`Self::whole`].
+    fn span_at(&self, position: rhai::Position) -> std::ops::Range<usize> {
+        let (line, column) = (position.line().unwrap_or(1), position.position().unwrap_or(1));
+        let setup_lines = self.setup.as_ref().map_or(0, |setup| setup.split('\n').count());
+        match &self.setup {
+            Some(setup) if line <= setup_lines => self.text.span_in(setup, line, column),
+            _ => self.text.span_in(&self.code, line - setup_lines, column),
+        }
     }
 
     fn in_port(&self) -> Self {
@@ -142,17 +159,16 @@ impl Script {
             tally,
         }));
         verbs::register(&mut interpreter.engine, &shared, &self.types);
+        let whole = self.whole();
         let result =
-            interpreter.engine.run_with_scope(&mut interpreter.scope.clone(), &self.code).and_then(|()| {
+            interpreter.engine.run_with_scope(&mut interpreter.scope.clone(), &whole).and_then(|()| {
                 let mut session = shared.borrow_mut();
                 let unobserved = if session.tally.observed.is_empty() { self.buffers.len() } else { 0 };
                 (0..unobserved).try_for_each(|slot| session.observe(Buffer { slot, offset: 0 }, None))
             });
         let result = result.map_err(|error| {
-            let position = error.unwrap_inner().position();
-            let span =
-                self.text.span_in(&self.code, position.line().unwrap_or(1), position.position().unwrap_or(1));
-            let mut error = interpreter.explain(&error, &self.code);
+            let span = self.span_at(error.unwrap_inner().position());
+            let mut error = interpreter.explain(&error, &whole);
             // A port's script that goes wrong after a read was led there by the port's own values.
             if error.kind == ErrorKind::BadInput
                 && !is_rehearsal
@@ -230,7 +246,8 @@ impl Workload for Scripted {
 
     fn settings(&self) -> BTreeMap<String, String> {
         let script = &self.main.script;
-        let lines: Vec<&str> = script.code.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let whole = script.whole();
+        let lines: Vec<&str> = whole.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         let mut settings =
             BTreeMap::from([("script".to_owned(), digest::of_bytes(lines.join("\n").as_bytes()))]);
         for element in &script.types.0 {
