@@ -156,7 +156,7 @@ fn pointers_in_structs_and_variables_reach_the_kernel() {
 
 #[test]
 fn barriers_in_divergent_code_keep_their_meaning() {
-    migrates_faithfully("barriers", &["together", "ragged", "choices", "leavers"]);
+    migrates_faithfully("barriers", &["together", "ragged", "choices", "leavers", "captured"]);
 }
 
 #[test]

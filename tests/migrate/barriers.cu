@@ -73,3 +73,23 @@ __global__ void leavers(const float* f, const int* n, float* of, int* on)
     }
     on[i] = s[t] + 1000 * count;
 }
+
+// A loop stays as it is if a lambda only reads its counter, and not if one changes it or is given its bound.
+__global__ void captured(const float* f, const int* n, float* of, int* on)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x, warp = i / 32, sum = n[i] & 63;
+    for (int k = 0; k < 3; k++) {
+        sum += [&] { return k * i; }();
+        __syncthreads();
+    }
+    for (int k = 0; k < 9; k++) {
+        [&] { [&] { k += warp; }(); }();
+        sum += __shfl_xor_sync(FULL, sum, 1) & 7;
+    }
+    for (int k = 0; k < 9; k++) {
+        [&] { int& same = k; same += warp; }();
+        sum += __shfl_xor_sync(FULL, sum, 2) & 7;
+    }
+    [&] { for (int k = 0; k < warp; k++) sum += __shfl_xor_sync(FULL, sum, 4) & 7; }();
+    on[i] = sum;
+}

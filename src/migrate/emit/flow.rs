@@ -91,6 +91,33 @@ pub(super) fn is_barrier(program: &Program, function: &Function) -> bool {
 
 /// The variables whose address is taken, and whether they may be written through it.
 pub(super) fn escapes<'a>(program: &'a Program, body: &'a Node) -> Vec<(VariableId, bool)> {
+    let captures = program.functions.iter().flat_map(|function| &function.captures);
+    addresses(program, body).into_iter().chain(captures.map(|&capture| (capture, true))).collect()
+}
+
+/// The variables of a function that may change where no assignment of its own shows it.
+fn changed_unseen(program: &Program, body: &Node) -> HashSet<VariableId> {
+    let writable = |body| addresses(program, body).into_iter().filter(|taken| taken.1).map(|taken| taken.0);
+    let named = |node: &Node| if let Kind::Variable(number) = node.kind { Some(number) } else { None };
+    let named: HashSet<_> = body.all().filter_map(named).collect();
+    let mut changed: HashSet<_> = writable(body).collect();
+    for lambda in
+        program.functions.iter().filter(|other| other.captures.iter().any(|one| named.contains(one)))
+    {
+        match &lambda.body {
+            Some(inner) if !std::ptr::eq(inner, body) => {
+                let assigned = inner.all().filter_map(Node::target).flat_map(places).filter_map(Node::root);
+                changed.extend(assigned.chain(writable(inner)).filter(|one| lambda.captures.contains(one)));
+            }
+            // A lambda knows nothing of what its callers keep in them.
+            _ => changed.extend(&lambda.captures),
+        }
+    }
+    changed
+}
+
+/// [`escapes`], but for what lambdas use by reference.
+fn addresses(program: &Program, body: &Node) -> Vec<(VariableId, bool)> {
     let mut found = Vec::new();
     let mut bind = |ty: Option<&Type>, value: &Node| {
         found.extend(ty.zip(value.root()).map(|(ty, root)| (root, !ty.element().is_const)))
@@ -119,9 +146,6 @@ pub(super) fn escapes<'a>(program: &'a Program, body: &'a Node) -> Vec<(Variable
             _ => {}
         }
     }
-    found.extend(
-        program.functions.iter().flat_map(|function| &function.captures).map(|&capture| (capture, true)),
-    );
     found
 }
 
@@ -158,8 +182,7 @@ pub(super) fn analyse(
             Reason::Barrier.at(jump.span.start, "`goto` is not translated in a function that needs barriers")
         );
     }
-    let escaped: HashSet<_> =
-        escapes(program, body).into_iter().filter(|escape| escape.1).map(|escape| escape.0).collect();
+    let escaped = changed_unseen(program, body);
     let varying = varying.iter().chain(&escaped).copied().collect();
     let (flow, counters, ragged, around, problem) = Default::default();
     let opening = body.children.iter().take_while(|statement| !statement.is_collective).flat_map(Node::all);
