@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use super::shape::Conversion;
 use super::{Precision, Probe, Shape};
+use crate::array::Scalar;
 use crate::backend::{
     self, Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, ParameterKind,
     Program, Target, ValueType,
@@ -48,7 +49,7 @@ impl Recast {
 
     /// How many times its size anything can become.
     fn growth(&self) -> usize {
-        self.precision.bytes(crate::array::Scalar::F32).div_ceil(4)
+        self.precision.bytes(Scalar::F32).div_ceil(4)
     }
 
     fn declared_struct(&self, bytes: usize) -> Result<Conversion, BackendError> {
@@ -61,6 +62,15 @@ impl Recast {
             true => Ok(conversion),
             false => Err(cannot(format!("two structs have {bytes} bytes, and cannot be told apart"))),
         }
+    }
+
+    /// Whether a struct may keep this size although its floats change theirs, as `{ float*; float }` does.
+    fn changes_within(&self, bytes: usize) -> bool {
+        self.structs.iter().map(|shape| Conversion::new(shape, self.precision)).any(|conversion| {
+            let changes = |&(scalar, _): &(Scalar, usize)| self.precision.bytes(scalar) != scalar.bytes();
+            [conversion.declared.bytes, conversion.recast.bytes] == [bytes; 2]
+                && conversion.declared.numbers.iter().any(changes)
+        })
     }
 
     fn address(&self, address: Address) -> Address {
@@ -91,6 +101,9 @@ impl Recast {
             }
             (Argument::Value(bytes), ParameterKind::Value(before), ParameterKind::Value(after)) => {
                 let conversion = match before {
+                    ValueType::Struct { bytes } if self.changes_within(bytes) => {
+                        self.declared_struct(bytes).ok()?
+                    }
                     _ if size(before) == size(after) => return Some(argument.clone()),
                     ValueType::Number { scalar, .. } => {
                         Conversion::new(&Shape::Numbers(scalar, 1), self.precision)

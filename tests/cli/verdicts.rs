@@ -151,6 +151,23 @@ fn every_probe_applies_to_templates_structs_shuffles_and_complex_numbers() {
 }
 
 #[test]
+fn a_float_in_a_struct_that_keeps_its_size_is_widened() {
+    let source = "struct Scaled { const float* x; float by; };
+        __global__ void k(Scaled s, float* y) { y[threadIdx.x] = (1 + s.by * s.x[threadIdx.x]) / 3; }";
+    let case = r#"format = 1
+        source = "k.cu"
+        run = 'launch("k", 1, 64, [Scaled(#{ x: x, by: 0.3 }), y]);'
+        structs.Scaled = { x = "f32*", by = "f32" }
+        buffers.x = { type = "f32", shape = 64, uniform = [0, 1] }
+        buffers.y = { type = "f32", shape = 64 }"#;
+    let folder = Folder::with(&[("k.cu", source), ("k.toml", case)]);
+    folder.run("record k.toml --on host").ends(0, &[]);
+    let golden: serde_json::Value = serde_json::from_slice(&folder.read("golden/k.default.json")).unwrap();
+    let noise = golden["probes"]["wide"]["observations"]["y.0"]["noise"]["relative_l2"].as_f64().unwrap();
+    assert!(noise > 0.0 && noise < 1.2e-7, "{noise}");
+}
+
+#[test]
 fn a_constant_that_lost_digits_fails_even_inside_the_limit() {
     let folder = rows("y[i] = 1 + x[i] * 0.0123456f;", "y[i] = 1 + x[i] * 0.012345f;", "");
     folder.run("check k.toml").ends(1, &["the constant 0.012345f where the reference has 0.0123456f"]);
