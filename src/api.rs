@@ -151,6 +151,7 @@ impl Check {
                 let request = Request {
                     path: located.path.clone(),
                     overrides: self.overrides.clone(),
+                    tuning: located.tuning.clone(),
                     ..Request::default()
                 };
                 check_all(Case::load_sets(request)?)

@@ -27,6 +27,16 @@ pub(crate) struct Located {
     pub path: PathBuf,
     /// The copy that a built-in case was unpacked to, which goes when this does.
     pub unpacked: Option<TempDir>,
+    /// Where `tune` keeps its settings: beside a case file, and for a built-in case among the user's data.
+    pub tuning: Option<PathBuf>,
+}
+
+const TUNING: &str = "tuning.json";
+
+fn tuning_of_built_in(name: &Path) -> Option<PathBuf> {
+    let given = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let folder = given.or_else(|| Some(std::env::home_dir()?.join(".local/share")))?;
+    Some(folder.join("portproof").join(name.with_extension(TUNING)))
 }
 
 /// Finds a case by its file, its folder, or a built-in name.
@@ -49,7 +59,9 @@ pub(crate) fn locate(case: &Path) -> Result<Located, Error> {
                 "{shown} is source, not a case; `portproof init {shown}` writes its case"
             )));
         }
-        return Ok(Located { path, unpacked: None });
+        let is_ours = is_built_in && path.ends_with(&in_checkout);
+        let tuning = if is_ours { tuning_of_built_in(case) } else { Some(path.with_extension(TUNING)) };
+        return Ok(Located { path, unpacked: None, tuning });
     }
     if !is_built_in {
         let (shown, names) = (case.display().to_string(), names());
@@ -65,7 +77,11 @@ pub(crate) fn locate(case: &Path) -> Result<Located, Error> {
             |own: &Dir<'_>| std::fs::create_dir_all(root.join(case)).and_then(|()| own.extract(&root));
         folder.get_dir(case).map_or(Ok(()), unpack).map_err(FileError::writing(&root))?;
     }
-    Ok(Located { path: unpacked.path().join(in_checkout), unpacked: Some(unpacked) })
+    Ok(Located {
+        path: unpacked.path().join(in_checkout),
+        unpacked: Some(unpacked),
+        tuning: tuning_of_built_in(case),
+    })
 }
 
 /// A workload that is written in Rust.

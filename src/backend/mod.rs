@@ -151,6 +151,12 @@ pub(crate) struct Launch {
     pub textures: Vec<Target>,
 }
 
+impl Launch {
+    pub fn threads(&self) -> f64 {
+        self.grid.iter().chain(&self.block).map(|&extent| f64::from(extent)).product()
+    }
+}
+
 /// Why a device did not do what was asked.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum BackendError {
@@ -196,6 +202,31 @@ pub(crate) trait Backend {
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError>;
     /// Waits for every launch so far.
     fn finish(&mut self) -> Result<(), BackendError>;
+
+    // The rest serves timing.
+
+    /// Runs launches to their end, and gives the seconds of each, by the device's own clock if it has one.
+    fn time(&mut self, launches: &[Launch]) -> Result<Vec<f64>, BackendError> {
+        let alone = |launch| {
+            let start = std::time::Instant::now();
+            self.launch(launch).and_then(|()| self.finish()).map(|()| start.elapsed().as_secs_f64())
+        };
+        launches.iter().map(alone).collect()
+    }
+    /// As a write of zeros.
+    fn clear(&mut self, at: Address, bytes: usize) -> Result<(), BackendError> {
+        self.write(at, &vec![0; bytes])
+    }
+    /// The program's variables with their sizes, also those that were not asked for.
+    fn variables(&mut self) -> Vec<(Memory, usize)> {
+        Vec::new()
+    }
+    fn resources(&self, _kernel: usize) -> Resources {
+        Resources::default()
+    }
+    fn uuid(&self) -> Option<[u8; 16]> {
+        None
+    }
 }
 
 /// The devices of one API, or why there are none.

@@ -40,6 +40,8 @@ pub(crate) struct Request {
     pub overrides: Vec<(String, String)>,
     /// Ports from the command line: a name, and a file that is its source from now on.
     pub port_files: Vec<(String, PathBuf)>,
+    /// Where `tune` keeps its settings for the case, unless they are to be ignored.
+    pub tuning: Option<PathBuf>,
     /// A port, and tuned values for its own parameters. Overrides outrank them.
     pub tuned: Option<(String, Params)>,
 }

@@ -29,14 +29,19 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    /// Runs it in this process.
-    pub fn execute(&self, case: &Case, on_progress: Box<dyn FnMut(Progress)>) -> Result<Outcome, Error> {
+    /// What it compiles, and the launch sequence that it follows.
+    pub fn program<'a>(&self, case: &'a Case) -> Result<(Program, Option<&'a str>), Error> {
         let (code, sequence) = case.code_on(self.port.as_deref(), self.device.api)?;
         let own_files = |path: &PathBuf| Sources { files: vec![path.clone()], ..Sources::default() };
         let migrated =
             self.migrated.as_ref().map(|path| Code { sources: own_files(path), flags: Vec::new() });
-        let program =
-            migrated.as_ref().unwrap_or(code).program(self.math, case.workload.needs(sequence, &self.device));
+        let needs = case.workload.needs(sequence, &self.device);
+        Ok((migrated.as_ref().unwrap_or(code).program(self.math, needs), sequence))
+    }
+
+    /// Runs it in this process.
+    pub fn execute(&self, case: &Case, on_progress: Box<dyn FnMut(Progress)>) -> Result<Outcome, Error> {
+        let (program, sequence) = self.program(case)?;
         let probe = self.instruments.probe;
         let mut backend = backend::open(self.device.clone())?;
         if let Some(Probe::Precision(precision)) = probe {

@@ -142,19 +142,19 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
 
 /// One port on one device in one mode, exactly as `check` judges it. Its observations stay in `spool`.
 /// A port that crashes, hangs or does not build gives that error.
-pub(crate) fn judge_port(
+pub(crate) fn judge_port<'a>(
     case: &Case,
     port: &Port,
-    device: &Device,
+    device: impl Into<Option<&'a Device>>,
     math: Math,
     reference: &Reference,
     runner: &Runner,
     spool: &Path,
 ) -> Result<Row, Error> {
-    let mut row = Row::new(Some(port), Some(device.clone()), math, true);
+    let device = device.into();
+    let mut row = Row::new(Some(port), device.cloned(), math, true);
     let is_first_mode = math == Math::Strict;
-    Trial { case, port: Some(port), device: Some(device), reference, runner, is_first_mode }
-        .hold(&mut row, spool)?;
+    Trial { case, port: Some(port), device, reference, runner, is_first_mode }.hold(&mut row, spool)?;
     Ok(row)
 }
 

@@ -11,9 +11,10 @@ use serde::de::DeserializeOwned;
 use super::job::Job;
 use super::worker::{self, Task};
 use crate::backend::{Device, Math, Program};
-use crate::case::{Case, Code, Port, PortKind};
+use crate::case::{Case, Code, Port, PortKind, Setting};
 use crate::error::{Error, ErrorKind};
 use crate::run::{Instruments, Outcome, Progress};
+use crate::speed::tuning;
 use crate::{files, migrate};
 
 const MIGRATED: &str = "migrated.cl";
@@ -35,6 +36,8 @@ pub(crate) struct Runner {
     pub instruments: Instruments,
     /// One file to compile in place of the port's own, or of what would be migrated.
     pub substitute: Option<PathBuf>,
+    /// How ports run, in place of what `tune` has stored.
+    pub setting: Option<Setting>,
     /// Asked at each sign of life of a worker. An error stops the worker.
     pub sentry: Option<Sentry>,
     /// A command, with its options, that workers run under.
@@ -51,6 +54,7 @@ impl Runner {
             watcher: Rc::new(|_, _| ()),
             instruments: Instruments::default(),
             substitute: None,
+            setting: None,
             sentry: None,
             launcher: Vec::new(),
             environment: Vec::new(),
@@ -72,6 +76,42 @@ impl Runner {
         Self { instruments, substitute, sentry: None, patience: Some(patience), ..self.clone() }
     }
 
+    /// The job for one run, and what there is to say about its program.
+    pub fn job(
+        &self,
+        case: &Case,
+        port: Option<&str>,
+        device: &Device,
+        math: Math,
+        spool: &Path,
+    ) -> Result<(Job, Vec<String>), Error> {
+        let mut job = Job {
+            request: case.request.clone(),
+            port: port.map(str::to_owned),
+            device: device.clone(),
+            math,
+            spool: spool.to_owned(),
+            migrated: None,
+            instruments: self.instruments.clone(),
+        };
+        let Some(port) = port else { return Ok((job, Vec::new())) };
+        let (setting, note) = match &self.setting {
+            Some(setting) => (setting.clone(), None),
+            None => tuning::stored(case, port, device)?,
+        };
+        (job.request, job.instruments.blocks) = (tuning::request(case, port, &setting), setting.blocks);
+        let mut notes: Vec<String> = note.into_iter().collect();
+        match (matches!(case.port(port)?.kind, PortKind::Migrated), self.substitute.clone()) {
+            (true, Some(file)) => job.migrated = Some(file),
+            (true, None) => {
+                notes.extend(migrate_to(job.migrated.insert(spool.join(MIGRATED)), case, device)?)
+            }
+            (false, Some(file)) => job.request.port_files.push((port.to_owned(), file)),
+            (false, None) => {}
+        }
+        Ok((job, notes))
+    }
+
     pub fn run(
         &self,
         case: &Case,
@@ -81,33 +121,15 @@ impl Runner {
         spool: &Path,
     ) -> Result<Outcome, Error> {
         let title = format!("{} {} on {}, {math}", case.title(), port.unwrap_or("reference"), device.id);
-        let is_migrated = port
-            .map(|name| case.port(name))
-            .transpose()?
-            .is_some_and(|port| matches!(port.kind, PortKind::Migrated));
-        let (mut request, mut migrated, mut warnings) = (case.request.clone(), None, Vec::new());
-        match (port, self.substitute.clone()) {
-            (_, Some(file)) if is_migrated => migrated = Some(file),
-            (Some(port), Some(file)) => request.port_files.push((port.to_owned(), file)),
-            _ if is_migrated => warnings = migrate_to(migrated.insert(spool.join(MIGRATED)), case, device)?,
-            _ => {}
-        }
-        let job = Job {
-            request,
-            port: port.map(str::to_owned),
-            device: device.clone(),
-            math,
-            spool: spool.to_owned(),
-            migrated,
-            instruments: self.instruments.clone(),
-        };
+        let (job, notes) = self.job(case, port, device, math, spool)?;
         let outcome = if self.worker.is_some() {
             self.perform(case, &title, &Task::Run(job))
         } else {
+            let tuned = job.request.tuned.is_some().then(|| Case::load(job.request.clone())).transpose()?;
             let watcher = Rc::clone(&self.watcher);
-            job.execute(case, Box::new(move |progress| watcher(&title, progress)))
+            job.execute(tuned.as_ref().unwrap_or(case), Box::new(move |progress| watcher(&title, progress)))
         };
-        outcome.map(|outcome| Outcome { notes: warnings, ..outcome })
+        outcome.map(|outcome| Outcome { notes, ..outcome })
     }
 
     /// Has a worker do a task. `T` is what that task answers with.

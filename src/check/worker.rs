@@ -21,6 +21,7 @@ use crate::probe::Probe;
 use crate::run::Progress;
 use crate::sanitize::{Replay, Trace};
 use crate::sources::Sources;
+use crate::speed::{self, Stopwatch};
 
 /// The hidden command that makes the binary a worker.
 pub(crate) const COMMAND: &str = "worker";
@@ -36,6 +37,10 @@ pub(crate) enum Task {
     Trace(Trace, #[serde(with = "ProgramFields")] Program),
     /// Nothing: Oclgrind writes a log.
     Replay(Replay, #[serde(with = "ProgramFields")] Program),
+    /// Its reading.
+    Time(Stopwatch),
+    /// The device's [`speed::result::Ceilings`].
+    Ceilings(Device),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -193,5 +198,7 @@ pub(crate) fn serve() -> io::Result<()> {
         }
         Task::Trace(trace, program) => send(&socket, &Message::Done(trace.execute(program, on_progress))),
         Task::Replay(replay, program) => send(&socket, &Message::Done(replay.execute(program))),
+        Task::Time(stopwatch) => send(&socket, &Message::Done(stopwatch.execute(on_progress))),
+        Task::Ceilings(device) => send(&socket, &Message::Done(speed::ceilings::measure(device))),
     }
 }

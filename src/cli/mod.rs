@@ -1,5 +1,6 @@
 //! The command line: the only code that prints or picks an exit code.
 
+mod bench;
 mod check;
 mod compare;
 mod devices;
@@ -57,6 +58,8 @@ enum Command {
     Explain(explain::Arguments),
     Run(run::Arguments),
     Mutate(mutate::Arguments),
+    Bench(bench::BenchArguments),
+    Tune(bench::TuneArguments),
     Compare(compare::Arguments),
     Rtm(rtm::Arguments),
     /// Print the JSON Schema of case files
@@ -116,6 +119,8 @@ pub fn main() -> ExitCode {
         Command::Explain(arguments) => ("explain", explain::run(&arguments)),
         Command::Run(arguments) => ("run", run::run(&arguments)),
         Command::Mutate(arguments) => ("mutate", mutate::run(&arguments)),
+        Command::Bench(arguments) => ("bench", bench::bench(&arguments)),
+        Command::Tune(arguments) => ("tune", bench::tune(&arguments)),
         Command::Compare(arguments) => ("compare", compare::run(&arguments)),
         Command::Rtm(arguments) => ("rtm", rtm::run(&arguments)),
         Command::Schema => {

@@ -21,6 +21,9 @@ pub(super) struct CaseOptions {
     /// Fail a run that shows no progress for this long [default: the case's, or 60]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<NonZeroU32>,
+    /// Ignore what `tune` has stored
+    #[arg(long)]
+    untuned: bool,
 }
 
 pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
@@ -37,6 +40,7 @@ impl CaseOptions {
             set: self.param_set.clone(),
             overrides: self.overrides.clone(),
             port_files,
+            tuning: case.tuning.clone().filter(|_| !self.untuned),
             tuned: None,
         }
     }

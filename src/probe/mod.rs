@@ -5,6 +5,7 @@
 
 mod casts;
 mod constants;
+mod doubles;
 mod library;
 mod precision;
 mod recast;
@@ -14,6 +15,7 @@ mod text;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use constants::{nudge_constants, restore_constants};
+pub(crate) use doubles::first_double;
 pub(crate) use library::{calls as library_calls, functions as library_functions};
 pub(crate) use precision::Precision;
 pub(crate) use recast::Recast;

@@ -32,6 +32,10 @@ impl<'a> Text<'a> {
         self.at(index.wrapping_sub(1))
     }
 
+    pub fn starts_line(&self, index: usize) -> bool {
+        self.tokens[index].0.replace("\\\n", "").contains('\n')
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &'a str> + '_ {
         self.tokens.iter().map(|token| token.1)
     }

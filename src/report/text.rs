@@ -28,7 +28,7 @@ pub(crate) fn header(groups: &[&[&str]]) -> Vec<String> {
     groups.concat().into_iter().map(str::to_owned).collect()
 }
 
-fn shown<T>(value: Option<T>, show: impl Fn(T) -> String) -> String {
+pub(crate) fn shown<T>(value: Option<T>, show: impl Fn(T) -> String) -> String {
     value.map_or("-".into(), show)
 }
 

@@ -31,6 +31,16 @@ impl Geometry {
         Ok(geometry)
     }
 
+    /// The very same threads in blocks of another shape, if that tiles them.
+    pub fn retiled(self, block: [u32; 3]) -> Option<Self> {
+        let mut grid = self.grid;
+        for (axis, blocks) in grid.iter_mut().enumerate() {
+            let threads = blocks.checked_mul(self.block[axis])?;
+            *blocks = threads.is_multiple_of(block[axis]).then(|| threads / block[axis])?;
+        }
+        Some(Self { grid, block, ..self })
+    }
+
     /// Refuses a launch that no CUDA device would accept.
     pub fn check_cuda(&self) -> Result<(), Error> {
         // 227 KiB is the most shared memory that a block can have on any of them.

@@ -1,5 +1,6 @@
 //! What a run does besides running its program.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,7 +11,8 @@ use crate::probe::Probe;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Instruments {
-    /// Whether a port's buffers get no guard bands, for a tool that checks every access itself.
+    /// Whether a port's buffers get no guard bands, and the reference's are not watched for a first write.
+    /// That is for timing, and for a tool that checks every access itself.
     pub unguarded: bool,
     pub inputs: Inputs,
     /// Whether buffers that the case leaves at zero start with [`super::mark`] instead.
@@ -19,6 +21,8 @@ pub(crate) struct Instruments {
     pub trace: Option<Trace>,
     /// A run that takes longer ends as unsupported.
     pub budget: Option<Duration>,
+    /// As [`crate::case::Setting::blocks`].
+    pub blocks: BTreeMap<String, [u32; 3]>,
 }
 
 /// What to do about buffers that kernels only read.

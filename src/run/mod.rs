@@ -123,6 +123,12 @@ impl Run {
         shared_bytes: usize,
     ) -> Result<(), Error> {
         let geometry = Geometry::new(grid, block, shared_bytes)?;
+        let geometry = self
+            .instruments
+            .blocks
+            .get(kernel)
+            .and_then(|&block| geometry.retiled(block))
+            .unwrap_or(geometry);
         let index = self
             .built
             .kernels

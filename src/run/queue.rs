@@ -27,16 +27,12 @@ struct Cost {
     threads: f64,
 }
 
-fn threads(launch: &Launch) -> f64 {
-    launch.grid.iter().chain(&launch.block).map(|&extent| f64::from(extent)).product()
-}
-
 impl Queue {
     /// Adds a launch, and says whether the batch should run now.
     pub fn push(&mut self, launch: Launch) -> bool {
         self.estimated_seconds += match self.costs.get(&launch.kernel) {
             Some(cost) if cost.trials >= TRIAL_LAUNCHES => {
-                cost.seconds * (threads(&launch) / cost.threads).max(1.0)
+                cost.seconds * (launch.threads() / cost.threads).max(1.0)
             }
             _ => f64::INFINITY,
         };
@@ -61,7 +57,7 @@ impl Queue {
         if let Some(launch) = trial {
             let seconds = self.run(std::slice::from_ref(&launch), backend)?;
             let cost = self.costs.entry(launch.kernel).or_default();
-            *cost = Cost { trials: cost.trials + 1, seconds, threads: threads(&launch) };
+            *cost = Cost { trials: cost.trials + 1, seconds, threads: launch.threads() };
         }
         Ok(())
     }
@@ -73,7 +69,7 @@ impl Queue {
         let seconds = start.elapsed().as_secs_f64();
         self.timing.launches += batch.len() as u64;
         self.timing.seconds += seconds;
-        self.timing.threads += batch.iter().map(threads).sum::<f64>();
+        self.timing.threads += batch.iter().map(Launch::threads).sum::<f64>();
         Ok(seconds)
     }
 }

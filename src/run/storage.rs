@@ -272,7 +272,7 @@ impl Run {
         let before = match self.slots[slot].history {
             History::Launched(_) => return Ok(()),
             // Only a reference's history is ever asked about.
-            History::FromHost if self.device().api != Api::Opencl => {
+            History::FromHost if self.device().api != Api::Opencl && !self.instruments.unguarded => {
                 Some(digest::of_bytes(&self.contents(slot)?.bytes))
             }
             _ => None,

@@ -84,14 +84,18 @@ pub(super) fn true_group(group: u64, run: u32, all: u32) -> u64 {
     if group < u64::from(run.div_ceil(2)) { group } else { group + u64::from(all - run) }
 }
 
-/// OpenCL C that makes a smaller launch take the places that [`true_group`] gives it.
-pub(super) fn disguise(grid: [u32; 3]) -> String {
+/// OpenCL C that makes a smaller launch take the places that [`true_group`] gives it, or places spread evenly.
+pub(super) fn disguise(grid: [u32; 3], is_spread: bool) -> String {
+    let place = match is_spread {
+        true => "(2 * group + 1) * portproof_groups(d) / (2 * run)",
+        false => "group < (run + 1) / 2 ? group : group + portproof_groups(d) - run",
+    };
     let [x, y, z] = grid;
     format!(
         "size_t portproof_groups(uint d) {{ return d == 0 ? {x}u : d == 1 ? {y}u : d == 2 ? {z}u : 1; }}
 size_t portproof_group(uint d) {{
     size_t group = get_group_id(d), run = get_num_groups(d);
-    return group < (run + 1) / 2 ? group : group + portproof_groups(d) - run;
+    return {place};
 }}
 size_t portproof_id(uint d) {{ return portproof_group(d) * get_local_size(d) + get_local_id(d); }}
 size_t portproof_size(uint d) {{ return portproof_groups(d) * get_local_size(d); }}

@@ -5,6 +5,7 @@
 //! launch wrong inputs, and the result says what was left out.
 
 mod choice;
+mod count;
 mod log;
 mod oclgrind;
 mod replay;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path};
 use std::time::Duration;
 
+pub(crate) use count::{PerThread, count};
 pub(crate) use oclgrind::{adopt_preloaded_oclgrind, require_oclgrind};
 pub(crate) use replay::Replay;
 pub(crate) use result::{Kind, Sanitized};
@@ -33,6 +35,8 @@ use crate::files;
 
 /// The parameter set that is small enough to be replayed whole.
 const SET: &str = "sanitize";
+/// The most memory that one launch may be given. Oclgrind takes some 50 times as much to find races.
+const MOST_BYTES: usize = 64 << 20;
 /// After this long, a launch is tried again with the fewest work-groups.
 const WIDE_PATIENCE: Duration = Duration::from_secs(20);
 
@@ -87,7 +91,8 @@ impl Recording {
         let title = format!("{} {port}, recording for the sanitizer", case.title());
         let run = |wanted| {
             let (request, port, folder) = (case.request.clone(), port.to_owned(), folder.path().to_owned());
-            let trace = Trace { request, port, device: device.clone(), folder, wanted };
+            let trace =
+                Trace { request, port, device: device.clone(), folder, wanted, most_bytes: MOST_BYTES };
             match runner.perform(case, &title, &Task::Trace(trace, program.clone())) {
                 Ok(()) => Ok(None),
                 // The launch that crashed is the last in the list, and is well worth replaying.
@@ -159,7 +164,12 @@ impl Attempt<'_> {
         coverage: &mut Coverage,
         result: &mut Sanitized,
     ) -> Result<([u32; 3], [u32; 3]), Error> {
-        let saved = trace::Saved::read(launch)?;
+        let saved = trace::Saved::read(launch).map_err(|error| match error.kind {
+            ErrorKind::Unsupported => {
+                Error::new(error.kind, format!("{error}; give smaller sizes under [sets.{SET}]"))
+            }
+            _ => error,
+        })?;
         let fewest = saved.grid.map(|groups| groups.min(2));
         loop {
             let groups = if *is_slow { fewest } else { choice::groups(saved.grid, saved.block, depth) };
@@ -169,7 +179,12 @@ impl Attempt<'_> {
             if groups != fewest && depth == Depth::Bounded {
                 runner.patience.get_or_insert(WIDE_PATIENCE.min(self.runner.patience(self.case)));
             }
-            let replay = Replay { launch: launch.to_owned(), groups, folder: folder.path().to_owned() };
+            let replay = Replay {
+                launch: launch.to_owned(),
+                groups,
+                is_spread: false,
+                folder: folder.path().to_owned(),
+            };
             let ran =
                 runner.perform::<()>(self.case, &self.title, &Task::Replay(replay, self.program.clone()));
             let log = Log::read(&log_file, &saved, groups);

@@ -36,8 +36,19 @@ pub(crate) fn adopt_preloaded_oclgrind() {
     }
 }
 
-/// A runner whose workers have Oclgrind as their only device.
+/// A runner whose workers have Oclgrind as their only device, and log what it finds.
 pub(super) fn runner(runner: &Runner, log: &Path, tracks_uninitialised: bool) -> Runner {
+    let command = [COMMAND.into(), "--data-races".into(), "--log".into(), log.into()];
+    under(command.into(), runner, tracks_uninitialised)
+}
+
+/// Likewise, but they list the instructions that ran. Oclgrind prints those on standard output.
+pub(super) fn counting_runner(runner: &Runner, listing: &Path) -> Runner {
+    let redirected = ["sh".into(), "-c".into(), r#"exec "$@" > "$0""#.into(), listing.into()];
+    under([&redirected[..], &[COMMAND.into(), "--inst-counts".into()]].concat(), runner, false)
+}
+
+fn under(mut launcher: Vec<OsString>, runner: &Runner, tracks_uninitialised: bool) -> Runner {
     let options = [
         ["--max-errors", MOST_REPORTS],
         // The optimiser blurs lines, hides stray reads, and makes instructions that Oclgrind lacks.
@@ -48,9 +59,7 @@ pub(super) fn runner(runner: &Runner, log: &Path, tracks_uninitialised: bool) ->
         ["--global-mem-size", LARGE],
         ["--max-wgsize", "65536"],
     ];
-    let words = [COMMAND, "--data-races"].into_iter().chain(options.into_iter().flatten());
-    let mut launcher: Vec<OsString> = words.map(Into::into).collect();
-    launcher.extend(["--log".into(), log.into()]);
+    launcher.extend(options.into_iter().flatten().map(OsString::from));
     // The user's own settings must not change what is covered, or what counts as a race.
     let switches = [
         ("OCLGRIND_UNINITIALIZED", tracks_uninitialised),

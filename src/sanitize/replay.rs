@@ -19,6 +19,8 @@ pub(crate) struct Replay {
     pub(super) launch: PathBuf,
     /// How many to run along each axis.
     pub(super) groups: [u32; 3],
+    /// Whether they are spread evenly over the launch, and not taken from its edges.
+    pub(super) is_spread: bool,
     pub(super) folder: PathBuf,
 }
 
@@ -33,7 +35,7 @@ impl Replay {
         let saved = Saved::read(&self.launch)?;
         if self.groups != saved.grid {
             program.sources.files.insert(0, self.folder.join("work-groups.cl"));
-            files::write(&program.sources.files[0], choice::disguise(saved.grid).as_bytes())?;
+            files::write(&program.sources.files[0], choice::disguise(saved.grid, self.is_spread).as_bytes())?;
         }
         // Where such a parameter is inlined, the compiler makes an instruction that Oclgrind 21.10 lacks.
         let promises = ["restrict", "__restrict", "__restrict__"];

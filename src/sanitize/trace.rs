@@ -19,8 +19,6 @@ use crate::error::{Error, ErrorKind};
 use crate::run::{Instruments, Listener, Observation, Progress, Run};
 
 const LIST: &str = "launches.jsonl";
-/// The most memory that one launch may be given. Oclgrind takes some 50 times as much.
-const MOST_BYTES: usize = 64 << 20;
 /// Room after each buffer, so that a small overrun does not end the run.
 const SLACK_BYTES: usize = 16 << 10;
 
@@ -32,6 +30,8 @@ pub(crate) struct Trace {
     pub(super) folder: PathBuf,
     /// The launches of each kernel to save. With `None`, all are listed.
     pub(super) wanted: Option<BTreeMap<String, BTreeSet<u64>>>,
+    /// A launch that can reach more is saved without its memory.
+    pub(super) most_bytes: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,6 +53,7 @@ pub(super) struct Saved {
     pub variables: BTreeMap<String, usize>,
     /// The size of each allocation that it can reach.
     pub allocations: BTreeMap<usize, usize>,
+    most_bytes: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -83,13 +84,12 @@ impl Saved {
         let saved: Option<Self> = fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         match saved {
             None => Err(Error::new(ErrorKind::NoVerdict, "a second run of the port did not come to it")),
-            Some(saved) if saved.bytes() > MOST_BYTES => Err(Error::new(
-                ErrorKind::NoVerdict,
+            Some(saved) if saved.bytes() > saved.most_bytes => Err(Error::new(
+                ErrorKind::Unsupported,
                 format!(
-                    "its buffers have {} bytes, and the sanitizer takes {} MiB; give smaller sizes under [sets.{}]",
+                    "its buffers have {} bytes, and the sanitizer takes {} MiB",
                     saved.bytes(),
-                    MOST_BYTES >> 20,
-                    super::SET
+                    saved.most_bytes >> 20
                 ),
             )),
             Some(saved) => Ok(saved),
@@ -193,11 +193,12 @@ impl Tracer {
             arguments: arguments.collect(),
             variables: self.variables.clone(),
             allocations: BTreeMap::new(),
+            most_bytes: self.trace.most_bytes,
         };
         let reached =
             saved.offsets().map(|(allocation, _)| allocation).chain(self.variables.values().copied());
         saved.allocations = reached.map(|allocation| (allocation, self.sizes[&allocation])).collect();
-        for (&allocation, &bytes) in saved.allocations.iter().filter(|_| saved.bytes() <= MOST_BYTES) {
+        for (&allocation, &bytes) in saved.allocations.iter().filter(|_| saved.bytes() <= saved.most_bytes) {
             let mut contents = vec![0; bytes];
             self.inner.read(Address { memory: Memory(allocation), offset_bytes: 0 }, &mut contents)?;
             fs::write(contents_path(path, allocation), contents).map_err(no_room)?;

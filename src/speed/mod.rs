@@ -1,6 +1,26 @@
-//! Timings, rooflines and tuning.
+//! Timings, rooflines and tuning. Nothing is timed for show, or stored, unless it has passed its checks.
 
+mod advice;
+mod baseline;
+mod bench;
+pub(crate) mod ceilings;
+mod confirm;
+mod energy;
+mod examiner;
 mod portability;
 pub(crate) mod result;
+mod roofline;
+mod search;
+mod stopwatch;
+mod tape;
+#[cfg(test)]
+mod tests;
+mod text;
+mod tune;
+pub(crate) mod tuning;
 
+pub(crate) use baseline::Baseline;
+pub(crate) use bench::{Options, SizeChoice, bench};
 pub(crate) use portability::portability;
+pub(crate) use stopwatch::Stopwatch;
+pub(crate) use tune::tune;

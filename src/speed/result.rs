@@ -41,13 +41,13 @@ pub(crate) struct Size {
 }
 
 /// The reference or a port, on one device.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Entry {
     /// A port on a CUDA device is its CUDA form.
     pub port: String,
     /// `None` for a port that is a program.
     pub device: Option<Device>,
-    /// The worst that the checks gave. Only what passes them is timed. The reference has one only if it could not run.
+    /// Strict mode's, if the timed mode passes too. Only what passes is timed. The reference has one only if it could not run.
     pub verdict: Option<Verdict>,
     pub reason: Option<String>,
     /// What its results were compared with at the size that was timed, if anything.
@@ -108,6 +108,8 @@ pub(crate) struct KernelTime {
     /// Of its largest launch.
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    /// In an average launch.
+    pub threads: f64,
     /// For one work-group, static and dynamic together.
     pub local_bytes: u64,
     /// Whether it can run only with this work-group shape.

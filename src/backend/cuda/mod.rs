@@ -1,5 +1,6 @@
 //! The CUDA back end: the original source on a real NVIDIA GPU, through cudarc and NVRTC.
 
+mod clock;
 mod devices;
 mod program;
 mod textures;
@@ -9,12 +10,13 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::{CUdeviceptr, CUfunction, CUfunction_attribute, CUmodule, CUresult};
 use cudarc::driver::{CudaContext, DriverError, result};
+use object::{Object, ObjectSymbol};
 
 pub(super) use devices::devices;
 
 use super::{
-    Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, Program, Symbol, Target,
-    cxx,
+    Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, Program, Resources,
+    Symbol, Target, cxx,
 };
 
 /// Every call runs on the thread that opened it, where its context is current, and on the null stream.
@@ -24,6 +26,7 @@ pub(super) struct CudaBackend {
     textures: textures::Textures,
     context: Arc<CudaContext>,
     module: Option<CUmodule>,
+    cubin: Vec<u8>,
     functions: Vec<CUfunction>,
     memories: Vec<CUdeviceptr>,
     /// The memories that are ours to free; symbols belong to the module.
@@ -40,6 +43,7 @@ impl CudaBackend {
             textures: Default::default(),
             context,
             module: None,
+            cubin: vec![],
             functions: vec![],
             memories: vec![],
             allocations: vec![],
@@ -100,7 +104,7 @@ impl Backend for CudaBackend {
         let compiled = program::compile(program, &architecture, devices::api_version()?.0)?;
         // SAFETY: the image is a whole CUBIN from NVRTC.
         let module = unsafe { result::module::load_data(compiled.cubin.as_ptr().cast()) }?;
-        self.module = Some(module);
+        (self.module, self.cubin) = (Some(module), compiled.cubin);
         let mut kernels = Vec::new();
         for (name, lowered) in compiled.kernels {
             kernels.push(self.load_kernel(module, name, lowered)?);
@@ -172,6 +176,55 @@ impl Backend for CudaBackend {
 
     fn finish(&mut self) -> Result<(), BackendError> {
         Ok(result::ctx::synchronize()?)
+    }
+
+    fn time(&mut self, launches: &[Launch]) -> Result<Vec<f64>, BackendError> {
+        let marks = clock::Marks::start(launches.len())?;
+        for (queued, launch) in (1..).zip(launches) {
+            self.launch(launch)?;
+            marks.pass(queued)?;
+        }
+        self.finish()?;
+        marks.seconds()
+    }
+
+    fn clear(&mut self, at: Address, bytes: usize) -> Result<(), BackendError> {
+        self.textures.note_write(at.memory);
+        // SAFETY: the range has been allocated or written before.
+        unsafe { result::memset_d8_sync(self.pointer(at), 0, bytes) }?;
+        self.finish()
+    }
+
+    fn variables(&mut self) -> Vec<(Memory, usize)> {
+        let (Some(module), Ok(image)) = (self.module, object::File::parse(&self.cubin[..])) else {
+            return Vec::new();
+        };
+        let names = image.symbols().filter_map(|symbol| CString::new(symbol.name().ok()?).ok());
+        // SAFETY: the module is loaded.
+        let found = names.filter_map(|name| unsafe { result::module::get_global(module, name) }.ok());
+        let keep = |(pointer, bytes)| {
+            self.memories.push(pointer);
+            (Memory(self.memories.len() - 1), bytes)
+        };
+        found.filter(|&(_, bytes)| bytes > 0).map(keep).collect()
+    }
+
+    fn resources(&self, kernel: usize) -> Resources {
+        let attribute = |which| {
+            // SAFETY: the function is of the loaded module.
+            let value = unsafe { result::function::get_function_attribute(self.functions[kernel], which) };
+            value.ok().map(|value| value as u64)
+        };
+        Resources {
+            registers: attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_NUM_REGS),
+            stack_bytes: attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+            spill_bytes: None,
+            lockstep_threads: Some(32),
+        }
+    }
+
+    fn uuid(&self) -> Option<[u8; 16]> {
+        self.context.uuid().ok().map(|uuid| uuid.bytes.map(|byte| byte as u8))
     }
 }
 

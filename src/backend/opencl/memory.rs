@@ -44,10 +44,18 @@ impl Drop for SharedMemory {
 impl Allocation {
     pub fn zeroed(context: &Context, queue: &CommandQueue, bytes: usize) -> Result<Self, BackendError> {
         // SAFETY: no host pointer is given.
-        let mut whole = unsafe { Buffer::create(context, CL_MEM_READ_WRITE, bytes, std::ptr::null_mut()) }?;
-        // SAFETY: the range is the whole buffer.
-        unsafe { queue.enqueue_fill_buffer(&mut whole, &[0u8], 0, bytes, &[]) }?.wait()?;
-        Ok(Self { bytes, storage: Storage::Buffer { tails: Vec::new(), whole } })
+        let whole = unsafe { Buffer::create(context, CL_MEM_READ_WRITE, bytes, std::ptr::null_mut()) }?;
+        let mut allocation = Self { bytes, storage: Storage::Buffer { tails: Vec::new(), whole } };
+        allocation.clear(queue, 0, bytes)?;
+        Ok(allocation)
+    }
+
+    pub fn clear(&mut self, queue: &CommandQueue, offset: usize, bytes: usize) -> Result<(), BackendError> {
+        let Storage::Buffer { whole, .. } = &mut self.storage else {
+            return self.write(queue, offset, &vec![0; bytes]);
+        };
+        // SAFETY: callers give a range inside the allocation.
+        Ok(unsafe { queue.enqueue_fill_buffer(whole, &[0u8], offset, bytes, &[]) }?.wait()?)
     }
 
     pub fn write(&mut self, queue: &CommandQueue, offset: usize, bytes: &[u8]) -> Result<(), BackendError> {

@@ -4,14 +4,16 @@ mod described;
 mod devices;
 mod memory;
 mod program;
+mod resources;
 mod signature;
 
 use std::collections::HashSet;
 
-use opencl3::command_queue::CommandQueue;
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::device::Device as Handle;
 use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, ClError};
+use opencl3::event::Event;
 use opencl3::kernel::Kernel as ClKernel;
 use opencl3::types::cl_mem;
 
@@ -25,7 +27,7 @@ use self::program::Source;
 use self::signature::Types;
 use super::{
     Address, Argument, Backend, BackendError, Built, Compiler, Device, Kernel, Launch, Memory, ParameterKind,
-    Program, Symbol, ValueType,
+    Program, Resources, Symbol, ValueType,
 };
 
 /// The fields drop in order, and the context must outlive the rest.
@@ -41,8 +43,17 @@ pub(super) struct OpenClBackend {
     /// then on, because NVIDIA's driver has refused a launch that gave such a parameter a buffer.
     shared_parameters: HashSet<(usize, u32)>,
     allocations: Vec<Allocation>,
+    /// The sizes of the first allocations, which are the program's variables.
+    variable_bytes: Vec<usize>,
+    build_log: String,
     queue: CommandQueue,
     context: Context,
+}
+
+fn new_queue(context: &Context, properties: u64) -> Result<CommandQueue, ClError> {
+    // Its successor is missing from OpenCL 1.2 drivers.
+    #[allow(deprecated)]
+    CommandQueue::create_default(context, properties)
 }
 
 impl OpenClBackend {
@@ -53,9 +64,7 @@ impl OpenClBackend {
         let (_, handle) =
             devices::handles()?.into_iter().find(same).ok_or_else(|| unusable("it is gone".into()))?;
         let context = Context::from_device(&handle).map_err(|error| unusable(error.to_string()))?;
-        // Its successor is missing from OpenCL 1.2 drivers.
-        #[allow(deprecated)]
-        let queue = CommandQueue::create_default(&context, 0).map_err(|error| unusable(error.to_string()))?;
+        let queue = new_queue(&context, 0).map_err(|error| unusable(error.to_string()))?;
         Ok(Self {
             device,
             handle,
@@ -64,6 +73,8 @@ impl OpenClBackend {
             variable_indices: Vec::new(),
             shared_parameters: HashSet::new(),
             allocations: Vec::new(),
+            variable_bytes: Vec::new(),
+            build_log: String::new(),
             queue,
             context,
         })
@@ -89,13 +100,56 @@ impl OpenClBackend {
         Ok(types)
     }
 
-    fn enqueue(&self, kernel: &ClKernel, grid: [u32; 3], block: [u32; 3]) -> Result<(), BackendError> {
+    fn enqueue(&self, kernel: &ClKernel, grid: [u32; 3], block: [u32; 3]) -> Result<Event, BackendError> {
         let local = block.map(|threads| threads as usize);
         let global = [0, 1, 2].map(|axis| grid[axis] as usize * local[axis]);
         let (global, local, no_offset) = (global.as_ptr(), local.as_ptr(), std::ptr::null());
         // SAFETY: both arrays have three entries, and every argument has been set.
-        unsafe { self.queue.enqueue_nd_range_kernel(kernel.get(), 3, no_offset, global, local, &[]) }?;
-        Ok(())
+        Ok(unsafe { self.queue.enqueue_nd_range_kernel(kernel.get(), 3, no_offset, global, local, &[]) }?)
+    }
+
+    fn start(&mut self, launch: &Launch) -> Result<Event, BackendError> {
+        let given = || self.argument_indices[launch.kernel].iter().zip(&launch.arguments);
+        for (&index, argument) in given() {
+            if let Argument::Pointer(at) = argument {
+                let must_share = self.shared_parameters.contains(&(launch.kernel, index));
+                self.allocations[at.memory.0].prepare(
+                    &self.context,
+                    &self.queue,
+                    at.offset_bytes,
+                    must_share,
+                )?;
+            }
+        }
+        let kernel = &self.kernels[launch.kernel];
+        // A variable may have moved since the last launch.
+        for &(index, at) in &self.variable_indices[launch.kernel] {
+            self.allocations[at].bind(kernel, index, 0)?;
+        }
+        for (&index, argument) in given() {
+            match argument {
+                Argument::Pointer(at) => {
+                    let allocation = &self.allocations[at.memory.0];
+                    self.shared_parameters.extend(allocation.is_shared().then_some((launch.kernel, index)));
+                    allocation.bind(kernel, index, at.offset_bytes)?
+                }
+                Argument::Null if self.shared_parameters.contains(&(launch.kernel, index)) => {
+                    // SAFETY: the parameter is a pointer, and the device has shared virtual memory.
+                    unsafe { kernel.set_arg_svm_pointer(index, std::ptr::null()) }?
+                }
+                // SAFETY: `Run` checked that the parameter is a pointer.
+                Argument::Null => unsafe { kernel.set_arg::<cl_mem>(index, &std::ptr::null_mut()) }?,
+                Argument::Value(bytes) => {
+                    let value = bytes.as_ptr().cast();
+                    // SAFETY: the size is that of the slice.
+                    unsafe { cl3::kernel::set_kernel_arg(kernel.get(), index, bytes.len(), value) }
+                        .map_err(ClError)?;
+                }
+                // SAFETY: `Run` checked that the parameter is a `__local` pointer.
+                Argument::Local(bytes) => unsafe { kernel.set_arg_local_buffer(index, *bytes) }?,
+            }
+        }
+        self.enqueue(kernel, launch.grid, launch.block)
     }
 }
 
@@ -108,6 +162,7 @@ impl Backend for OpenClBackend {
         let source = Source::assemble(program, &self.device)?;
         let built =
             source.build(&self.context, "").map_err(|log| source.blame(log, &self.device, self.handle))?;
+        self.build_log = built.get_build_log(self.handle.id()).unwrap_or_default();
         let known_kernels: Vec<String> =
             built.kernel_names().split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect();
         let described = Described::read(&source.text);
@@ -124,6 +179,7 @@ impl Backend for OpenClBackend {
         // The variables are the first allocations, in order.
         for (_, bytes) in &described.variables {
             self.allocate(*bytes)?;
+            self.variable_bytes.push(*bytes);
         }
         let variable = |name: &str| described.variables.iter().position(|(known, _)| known == name);
         for (kernel, handle) in kernels.iter_mut().zip(&self.kernels) {
@@ -183,51 +239,42 @@ impl Backend for OpenClBackend {
     }
 
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError> {
-        let given = || self.argument_indices[launch.kernel].iter().zip(&launch.arguments);
-        for (&index, argument) in given() {
-            if let Argument::Pointer(at) = argument {
-                let must_share = self.shared_parameters.contains(&(launch.kernel, index));
-                self.allocations[at.memory.0].prepare(
-                    &self.context,
-                    &self.queue,
-                    at.offset_bytes,
-                    must_share,
-                )?;
-            }
-        }
-        let kernel = &self.kernels[launch.kernel];
-        // A variable may have moved since the last launch.
-        for &(index, at) in &self.variable_indices[launch.kernel] {
-            self.allocations[at].bind(kernel, index, 0)?;
-        }
-        for (&index, argument) in given() {
-            match argument {
-                Argument::Pointer(at) => {
-                    let allocation = &self.allocations[at.memory.0];
-                    self.shared_parameters.extend(allocation.is_shared().then_some((launch.kernel, index)));
-                    allocation.bind(kernel, index, at.offset_bytes)?
-                }
-                Argument::Null if self.shared_parameters.contains(&(launch.kernel, index)) => {
-                    // SAFETY: the parameter is a pointer, and the device has shared virtual memory.
-                    unsafe { kernel.set_arg_svm_pointer(index, std::ptr::null()) }?
-                }
-                // SAFETY: `Run` checked that the parameter is a pointer.
-                Argument::Null => unsafe { kernel.set_arg::<cl_mem>(index, &std::ptr::null_mut()) }?,
-                Argument::Value(bytes) => {
-                    let value = bytes.as_ptr().cast();
-                    // SAFETY: the size is that of the slice.
-                    unsafe { cl3::kernel::set_kernel_arg(kernel.get(), index, bytes.len(), value) }
-                        .map_err(ClError)?;
-                }
-                // SAFETY: `Run` checked that the parameter is a `__local` pointer.
-                Argument::Local(bytes) => unsafe { kernel.set_arg_local_buffer(index, *bytes) }?,
-            }
-        }
-        self.enqueue(kernel, launch.grid, launch.block)
+        self.start(launch).map(drop)
     }
 
     fn finish(&mut self) -> Result<(), BackendError> {
         Ok(self.queue.finish()?)
+    }
+
+    fn time(&mut self, launches: &[Launch]) -> Result<Vec<f64>, BackendError> {
+        // A queue that takes times is slower, so only these launches use one.
+        self.finish()?;
+        let plain = std::mem::replace(&mut self.queue, new_queue(&self.context, CL_QUEUE_PROFILING_ENABLE)?);
+        let events: Result<Vec<Event>, BackendError> =
+            launches.iter().map(|launch| self.start(launch)).collect();
+        self.finish()?;
+        let seconds = |event: Event| {
+            Ok(event.profiling_command_end()?.saturating_sub(event.profiling_command_start()?) as f64 / 1e9)
+        };
+        let times = events.and_then(|events| events.into_iter().map(seconds).collect());
+        self.queue = plain;
+        times
+    }
+
+    fn clear(&mut self, at: Address, bytes: usize) -> Result<(), BackendError> {
+        self.allocations[at.memory.0].clear(&self.queue, at.offset_bytes, bytes)
+    }
+
+    fn variables(&mut self) -> Vec<(Memory, usize)> {
+        (0..).map(Memory).zip(self.variable_bytes.iter().copied()).collect()
+    }
+
+    fn resources(&self, kernel: usize) -> Resources {
+        resources::of(&self.kernels[kernel], self.handle, &self.build_log)
+    }
+
+    fn uuid(&self) -> Option<[u8; 16]> {
+        self.handle.uuid_khr().ok()
     }
 }
 

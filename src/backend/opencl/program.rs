@@ -45,7 +45,9 @@ impl Source {
     pub fn build(&self, context: &Context, more: &str) -> Result<ClProgram, String> {
         let text = format!("{}\n{more}", self.text);
         let mut program = ClProgram::create_from_source(context, &text).map_err(|error| error.to_string())?;
-        let options = format!("{} -cl-kernel-arg-info", self.flags.join(" "));
+        let reporting = super::resources::reporting_option(Handle::new(context.default_device()));
+        let options =
+            format!("{} -cl-kernel-arg-info {reporting}", self.flags.join(" ")).trim_end().to_owned();
         match program.build(context.devices(), &options) {
             Ok(()) => Ok(program),
             Err(error) => {

@@ -1,0 +1,245 @@
+//! Times the entries of one size, confirms their results at it, and places their kernels on the roofline.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::Options;
+use crate::backend::{Api, Device};
+use crate::case::{Case, Port, Setting};
+use crate::check::Runner;
+use crate::check::worker::Task;
+use crate::error::Error;
+use crate::sanitize::{self, PerThread};
+use crate::speed::confirm::Witness;
+use crate::speed::examiner::{Examiner, Ruling};
+use crate::speed::result::{Ceilings, CountSource, Entry, Samples, Timed};
+use crate::speed::stopwatch::{Digests, Plan};
+use crate::speed::{roofline, tuning};
+use crate::verdict::Verdict;
+
+const REPEATS: usize = 5;
+/// A time that looks slower than the baseline is taken this often, as other work on a machine comes and goes.
+const ATTEMPTS: usize = 3;
+/// With no GPU, a longer run than this would take the emulator minutes to check.
+const EMULATED_SECONDS: f64 = 0.5;
+
+pub(super) struct Round<'a> {
+    /// The case at its own size, where the entries have been checked.
+    pub own: &'a Examiner,
+    /// The case at this size.
+    pub examiner: &'a Examiner,
+    pub options: &'a Options,
+    pub runner: &'a Runner,
+    pub notes: &'a mut Vec<String>,
+}
+
+impl<'a> Round<'a> {
+    fn port(&self, entry: &Entry) -> Option<&'a Port> {
+        self.examiner.case.ports.iter().find(|port| port.name == entry.port && entry.verdict.is_some())
+    }
+
+    pub fn time(&mut self, entries: &mut [Entry]) -> Result<(), Error> {
+        let devices: Vec<Option<Device>> = entries.iter().map(|entry| entry.device.clone()).collect();
+        let mut witnesses = Vec::new();
+        for (index, (entry, device)) in entries.iter_mut().zip(&devices).enumerate() {
+            let port = self.port(entry);
+            if entry.verdict.is_some_and(|verdict| !verdict.passes()) {
+                continue;
+            }
+            match self.take(entry) {
+                Ok(digests) => {
+                    witnesses.extend(device.iter().map(|device| {
+                        (index, Witness::new(port, device, self.runner.clone(), digests.clone()))
+                    }))
+                }
+                Err(error) if port.is_none() && error.is_the_users() => return Err(error),
+                Err(error) => strike(entry, Ruling::of_error(error, port)?),
+            }
+        }
+        self.confirm(entries, &witnesses)
+    }
+
+    /// Times an entry, and compares it with the baseline.
+    fn take(&mut self, entry: &mut Entry) -> Result<Digests, Error> {
+        let (case, port, repeats) = (&self.examiner.case, self.port(entry), self.options.repeats);
+        if let Some((port, device)) = port.zip(entry.device.as_ref()) {
+            let (setting, note) = tuning::stored(case, &port.name, device)?;
+            entry.tuned = (setting != Setting::default()).then(|| setting.to_string());
+            self.notes
+                .extend(note.filter(|_| entry.tuned.is_none()).map(|note| format!("{}: {note}", port.name)));
+        }
+        let fill = Duration::from_millis(if repeats.is_some() { 0 } else { 500 });
+        let plan = Plan { repeats: repeats.unwrap_or(REPEATS), fill, meters_energy: true };
+        let mut digests = Digests::new();
+        for _ in 0..ATTEMPTS {
+            let timed = match (port, &entry.device) {
+                (_, Some(device)) => {
+                    let reading = self.examiner.time(port, device, plan, self.runner)?;
+                    digests = reading.digests;
+                    reading.timed
+                }
+                (Some(port), None) => self.time_program(port, plan.repeats)?,
+                (None, None) => unreachable!("only a program has no device"),
+            };
+            let baseline = self.options.baseline.as_ref();
+            let change =
+                baseline.and_then(|baseline| baseline.compare(case, self.options.math, entry, &timed.wall));
+            (entry.timed, entry.baseline) = (Some(timed), change);
+            if change.is_none_or(|change| !change.is_slowdown()) {
+                break;
+            }
+        }
+        entry.confirmed = port
+            .filter(|_| entry.device.is_none() || case.params == self.own.case.params)
+            .map(|_| CHECKED.into());
+        Ok(digests)
+    }
+
+    fn time_program(&self, port: &Port, repeats: usize) -> Result<Timed, Error> {
+        let examiner =
+            if self.examiner.case.params == self.own.case.params { self.own } else { self.examiner };
+        let once = |_| {
+            let row = examiner.judge(port, None, self.options.math, self.runner)?;
+            let wrong = || {
+                Error::new(crate::error::ErrorKind::Fault, row.judgement.reason.clone().unwrap_or_default())
+            };
+            row.speed.seconds.filter(|_| row.judgement.verdict.passes()).ok_or_else(wrong)
+        };
+        Ok(Timed { wall: Samples::of((0..repeats).map(once).collect::<Result<_, _>>()?), ..Timed::default() })
+    }
+
+    /// A port that is right at its own size may be wrong at this one. The same bits as CUDA's settle that,
+    /// and else a whole check does. With no GPU, a long run is checked only if two exact ports disagree.
+    fn confirm(&mut self, entries: &mut [Entry], witnesses: &[(usize, Witness<'_>)]) -> Result<(), Error> {
+        let Some(&(leader, ref first)) = witnesses.first() else { return Ok(()) };
+        if self.examiner.case.params == self.own.case.params {
+            return Ok(());
+        }
+        let by_reference = first.port.is_none();
+        let is_quick =
+            |entry: &Entry| entry.wall_seconds().is_some_and(|seconds| seconds <= EMULATED_SECONDS);
+        let checks_all = !by_reference && is_quick(&entries[leader]);
+        let is_exact = |index: usize| entries[index].verdict == Some(Verdict::Identical);
+        let agrees = |witness: &Witness<'_>| !checks_all && first.agrees_with(witness, self.examiner);
+        let agreeing: Vec<bool> = witnesses.iter().map(|(_, witness)| agrees(witness)).collect();
+        let is_disputed = !checks_all
+            && witnesses
+                .iter()
+                .zip(&agreeing)
+                .any(|((index, _), agrees)| !agrees && is_exact(*index) && is_exact(leader));
+        let leader_name =
+            if by_reference { "the reference".into() } else { format!("`{}`", entries[leader].port) };
+        for ((index, witness), agrees) in witnesses.iter().zip(agreeing) {
+            let (entry, Some(port)) = (&mut entries[*index], witness.port) else { continue };
+            let is_in_doubt = if by_reference { !agrees } else { is_disputed };
+            if !is_in_doubt && !checks_all {
+                entry.confirmed =
+                    (agrees && *index != leader).then(|| format!("the same bits as {leader_name}"));
+                continue;
+            }
+            let unreached =
+                |error: Error| Ruling { verdict: Verdict::Inconclusive, reason: Some(error.message) };
+            let ruling =
+                self.examiner.check(port, Some(witness.device), self.runner).unwrap_or_else(unreached);
+            if ruling.verdict.passes() {
+                (entry.verdict, entry.confirmed) =
+                    (entry.verdict.max(Some(ruling.verdict)), Some(CHECKED.into()));
+            } else if is_in_doubt || ruling.verdict > Verdict::Inconclusive {
+                strike(entry, ruling);
+            }
+        }
+        Ok(())
+    }
+
+    /// Kernels of one name do the same work in the reference and in each port that follows its script.
+    pub fn place(&mut self, entries: &mut [Entry], known: &mut Vec<Ceilings>) {
+        let mut counted: BTreeMap<Option<String>, BTreeMap<String, PerThread>> = BTreeMap::new();
+        let mut order: Vec<&mut Entry> = entries.iter_mut().collect();
+        order.sort_by_key(|entry| entry.device.as_ref().is_none_or(|device| device.api != Api::Opencl));
+        for entry in order {
+            let port = self.port(entry);
+            let (Some(timed), Some(device)) = (&mut entry.timed, &entry.device) else { continue };
+            let tuned = port.and_then(|port| self.tuned_case(port, device));
+            let case = tuned.as_ref().unwrap_or(&self.examiner.case);
+            let port = port.and_then(|port| case.port(&port.name).ok());
+            let declared: Vec<_> =
+                port.map(|port| &port.work).into_iter().chain([&case.bench.work]).collect();
+            timed.kernels.iter_mut().for_each(|kernel| roofline::declare(kernel, &declared));
+            let counts = counted.entry(port.and_then(|port| port.sequence.clone())).or_default();
+            if let Some(port) = port.filter(|_| device.api == Api::Opencl) {
+                self.count(case, port, device, timed, counts);
+            }
+            let ceilings = self.ceilings(device, known);
+            for kernel in &mut timed.kernels {
+                counts.get(&kernel.name).iter().for_each(|&&each| roofline::take_counted(kernel, each));
+                kernel.roofline = ceilings.and_then(|ceilings| roofline::place(kernel, ceilings));
+            }
+        }
+    }
+
+    /// The case with the port's parameters as they were timed, if those were tuned.
+    fn tuned_case(&self, port: &Port, device: &Device) -> Option<Case> {
+        let case = &self.examiner.case;
+        let (setting, _) = tuning::stored(case, &port.name, device)
+            .ok()
+            .filter(|(setting, _)| !setting.params.is_empty())?;
+        Case::load(tuning::request(case, &port.name, &setting)).ok()
+    }
+
+    /// Counts the kernels that lack a declared count, each in its middle launch.
+    fn count(
+        &mut self,
+        case: &Case,
+        port: &Port,
+        device: &Device,
+        timed: &Timed,
+        counts: &mut BTreeMap<String, PerThread>,
+    ) {
+        let lacking = timed.kernels.iter().filter(|kernel| {
+            let is_declared = [kernel.flops, kernel.bytes]
+                .iter()
+                .all(|count| count.is_some_and(|count| count.source == CountSource::Declared));
+            !is_declared && !counts.contains_key(&kernel.name)
+        });
+        let launches: BTreeMap<String, u64> =
+            lacking.map(|kernel| (kernel.name.clone(), kernel.launches.div_ceil(2))).collect();
+        if launches.is_empty() {
+            return;
+        }
+        let mut note = |what: &str, error: Error| {
+            let note = format!("{what} not counted: {error}; counts can be given under [bench.work]");
+            self.notes.extend(Some(note).filter(|note| !self.notes.contains(note)));
+        };
+        match sanitize::count(case, port, device, &launches, self.runner) {
+            Ok(results) => results.into_iter().for_each(|(kernel, result)| match result {
+                Ok(each) => drop(counts.insert(kernel, each)),
+                Err(error) => note(&format!("`{kernel}` was"), error),
+            }),
+            Err(error) => note("operations were", error),
+        }
+    }
+
+    fn ceilings<'k>(&mut self, device: &Device, known: &'k mut Vec<Ceilings>) -> Option<&'k Ceilings> {
+        if device.api != Api::Host && known.iter().all(|ceilings| ceilings.device != *device) {
+            let title = format!("the ceilings of {}", device.id);
+            match self.runner.perform(&self.examiner.case, &title, &Task::Ceilings(device.clone())) {
+                Ok(ceilings) => known.push(ceilings),
+                Err(error) => self.notes.push(format!("{title} were not measured: {error}")),
+            }
+        }
+        known.iter().find(|ceilings| ceilings.device == *device)
+    }
+}
+
+const CHECKED: &str = "checked";
+
+/// What does not pass has no time.
+fn strike(entry: &mut Entry, ruling: Ruling) {
+    *entry = Entry {
+        port: entry.port.clone(),
+        device: entry.device.clone(),
+        verdict: Some(ruling.verdict),
+        reason: ruling.reason,
+        ..Entry::default()
+    };
+}

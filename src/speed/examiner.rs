@@ -1,0 +1,147 @@
+//! Checks and times the reference and the ports of a case at one size.
+
+use std::cell::OnceCell;
+use std::time::Duration;
+
+use super::stopwatch::{Digests, Plan, Reading, Stopwatch};
+use crate::backend::{Device, Math};
+use crate::case::{Case, Params, Port, Request};
+use crate::check::worker::Task;
+use crate::check::{self, ReferenceKind, Runner};
+use crate::error::{Error, ErrorKind};
+use crate::files;
+use crate::golden::Reference;
+use crate::report::Row;
+use crate::run::Instruments;
+use crate::verdict::Verdict;
+
+/// Strict mode's verdict if every check passed, and else the first that did not, with its reason.
+#[derive(Clone, Debug)]
+pub(super) struct Ruling {
+    pub verdict: Verdict,
+    pub reason: Option<String>,
+}
+
+impl Ruling {
+    /// An error that is not the port's doing stays one.
+    pub fn of_error(error: Error, port: Option<&Port>) -> Result<Self, Error> {
+        let verdict = check::blame(&error, port).ok_or_else(|| error.clone())?;
+        Ok(Self { verdict, reason: Some(error.message) })
+    }
+}
+
+pub(super) struct Examiner {
+    pub case: Case,
+    wanted: Option<ReferenceKind>,
+    /// The mode that is timed. Checks cover it and strict mode.
+    pub math: Math,
+    reference: OnceCell<Result<(ReferenceKind, Reference), Error>>,
+}
+
+impl Examiner {
+    pub fn new(case: Case, wanted: Option<ReferenceKind>, math: Math) -> Self {
+        Self { case, wanted, math, reference: OnceCell::new() }
+    }
+
+    /// The case at its own size, which is where its golden is: only overrides of ports' parameters hold.
+    pub fn at_own_size(case: &Case, wanted: Option<ReferenceKind>, math: Math) -> Result<Self, Error> {
+        let mut request = case.request.clone();
+        request.overrides.retain(|(name, _)| !case.params.contains_key(name));
+        Ok(Self::new(Case::load(request)?, wanted, math))
+    }
+
+    /// The case at `size`, which the user's overrides outrank.
+    pub fn resized(case: &Case, size: &Params, math: Math) -> Result<Self, Error> {
+        let size = size.iter().map(|(name, value)| (name.clone(), value.to_string()));
+        let overrides = size.chain(case.request.overrides.iter().cloned()).collect();
+        Ok(Self::new(Case::load(Request { overrides, ..case.request.clone() })?, None, math))
+    }
+
+    pub fn reference(&self, runner: &Runner) -> Result<&(ReferenceKind, Reference), Error> {
+        let find = || check::reference(&self.case, self.wanted, self.math == Math::Fast, runner);
+        self.reference.get_or_init(find).as_ref().map_err(Error::clone)
+    }
+
+    /// The reference, if a check has needed it.
+    pub fn used_reference(&self) -> Option<&(ReferenceKind, Reference)> {
+        self.reference.get()?.as_ref().ok()
+    }
+
+    pub fn judge(
+        &self,
+        port: &Port,
+        device: Option<&Device>,
+        math: Math,
+        runner: &Runner,
+    ) -> Result<Row, Error> {
+        let (_, reference) = self.reference(runner)?;
+        check::judge_port(&self.case, port, device, math, reference, runner, files::scratch_folder()?.path())
+    }
+
+    /// As `check` would. An error means that no port can be judged.
+    pub fn check(&self, port: &Port, device: Option<&Device>, runner: &Runner) -> Result<Ruling, Error> {
+        self.reference(runner)?;
+        let mut strict = None;
+        for math in [Math::Strict].into_iter().chain(Some(self.math).filter(|&math| math != Math::Strict)) {
+            let judgement = match self.judge(port, device, math, runner) {
+                Ok(row) => row.judgement,
+                Err(error) => return Ruling::of_error(error, Some(port)),
+            };
+            if !judgement.verdict.passes() {
+                let reason =
+                    format!("{}, {math} mode: {}", self.case.title(), judgement.reason.unwrap_or_default());
+                return Ok(Ruling { verdict: judgement.verdict, reason: Some(reason) });
+            }
+            strict.get_or_insert(judgement.verdict);
+        }
+        Ok(Ruling { verdict: strict.unwrap_or(Verdict::Inconclusive), reason: None })
+    }
+
+    pub fn time(
+        &self,
+        port: Option<&Port>,
+        device: &Device,
+        plan: Plan,
+        runner: &Runner,
+    ) -> Result<Reading, Error> {
+        self.read(port, device, self.math, plan, runner)
+    }
+
+    /// What a strict run gives.
+    pub fn strict_digests(
+        &self,
+        port: Option<&Port>,
+        device: &Device,
+        runner: &Runner,
+    ) -> Result<Digests, Error> {
+        let plan = Plan { repeats: 0, fill: Duration::ZERO, meters_energy: false };
+        Ok(self.read(port, device, Math::Strict, plan, runner)?.digests)
+    }
+
+    fn read(
+        &self,
+        port: Option<&Port>,
+        device: &Device,
+        math: Math,
+        plan: Plan,
+        runner: &Runner,
+    ) -> Result<Reading, Error> {
+        let (port, folder) = (port.map(|port| port.name.as_str()), files::scratch_folder()?);
+        let mut runner = Runner {
+            instruments: Instruments { unguarded: true, ..Instruments::default() },
+            ..runner.clone()
+        };
+        // NVIDIA's OpenCL tells a kernel's registers only when it really compiles it.
+        runner.environment.push(("CUDA_CACHE_DISABLE", "1".into()));
+        let (job, _) = runner.job(&self.case, port, device, math, folder.path())?;
+        let title = format!("{} {} on {}", self.case.title(), port.unwrap_or("reference"), device.id);
+        let reading: Reading = runner.perform(&self.case, &title, &Task::Time(Stopwatch { job, plan }))?;
+        match reading.timed.launches {
+            0 => Err(Error::new(
+                ErrorKind::NoVerdict,
+                "the run launches no kernel, so there is nothing to time",
+            )),
+            _ => Ok(reading),
+        }
+    }
+}
