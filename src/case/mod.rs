@@ -136,6 +136,14 @@ pub(crate) trait Workload {
     fn input_files(&self) -> Vec<PathBuf> {
         Vec::new()
     }
+    /// Whether a parameter has the value that is taken when a case leaves it out. Goldens leave it out too.
+    fn implies(&self, _parameter: &str) -> bool {
+        false
+    }
+    /// The run's result, if these parameters end the run before the one that the case names.
+    fn early_result(&self) -> Option<String> {
+        None
+    }
     /// Whatever else decides the results. A golden is stale once any of it changes.
     fn settings(&self) -> BTreeMap<String, String>;
 }

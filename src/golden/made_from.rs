@@ -45,7 +45,8 @@ impl MadeFrom {
         settings.extend(
             code.sources.defines.iter().map(|(name, value)| (format!("define {name}"), value.clone())),
         );
-        let parameters = case.params.iter().map(|(name, value)| (name.clone(), value.to_string())).collect();
+        let stated = case.params.iter().filter(|(name, _)| !case.workload.implies(name));
+        let parameters = stated.map(|(name, value)| (name.clone(), value.to_string())).collect();
         Ok(Self { sources, inputs, parameters, settings })
     }
 

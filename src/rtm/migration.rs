@@ -90,6 +90,13 @@ impl<'a> Migration<'a> {
         Ok(all.iter().zip(direct).map(|(all, direct)| all - direct).collect())
     }
 
+    /// Takes the source field of a shot from rest to its last step, as migration does.
+    pub fn propagate(&mut self, shot: usize, padded: &[f32], snapshots: &Snapshots) -> Result<(), Error> {
+        self.shot = shot;
+        self.propagator.start(&mut self.run, padded)?;
+        self.pass(shot, Some((shot, Purpose::Migration)), &[("source", Field::Source)], snapshots)
+    }
+
     /// Images a shot, and adds it to the stack.
     pub fn migrate(
         &mut self,
@@ -98,9 +105,7 @@ impl<'a> Migration<'a> {
         traces: &[f32],
         snapshots: &Snapshots,
     ) -> Result<Vec<f32>, Error> {
-        self.shot = shot;
-        self.propagator.start(&mut self.run, padded)?;
-        self.pass(shot, Some((shot, Purpose::Migration)), &[("source", Field::Source)], snapshots)?;
+        self.propagate(shot, padded, snapshots)?;
         self.propagator.fields().turn(&mut self.run, traces)?;
         self.pass(shot, None, &[("rebuilt", Field::Source), ("receiver", Field::Receiver)], snapshots)?;
         let image = self.propagator.image(&mut self.run)?;

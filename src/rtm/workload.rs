@@ -20,6 +20,15 @@ const THINNING: usize = 15;
 struct Synthetic {
     settings: Settings,
     velocity: Vec<f32>,
+    passes: Passes,
+}
+
+/// What is done for each shot.
+#[derive(Clone, Copy, PartialEq)]
+enum Passes {
+    All,
+    /// The source field's way forward alone, which is what other stencil codes time.
+    Forward,
 }
 
 pub(crate) fn workload(params: &Params) -> Result<Box<dyn Workload>, Error> {
@@ -34,7 +43,26 @@ pub(crate) fn workload(params: &Params) -> Result<Box<dyn Workload>, Error> {
         settings.nz,
     )?;
     settings.check_stability(model::fastest(&velocity), BORDER_SPREAD)?;
-    Ok(Box::new(Synthetic { settings, velocity }))
+    let passes = match params.get("passes").map(Param::to_string).as_deref() {
+        None | Some("all") => Passes::All,
+        Some("forward") => Passes::Forward,
+        Some(other) => {
+            return Err(Error::bad_input(format!("passes is `{other}`, but it must be `all` or `forward`")));
+        }
+    };
+    Ok(Box::new(Synthetic { settings, velocity, passes }))
+}
+
+impl Synthetic {
+    fn forward_alone(&self, sequence: Sequence, run: Run) -> Result<Outcome, Error> {
+        let s = &self.settings;
+        let mut migration = Migration::new(run, s, sequence, 1)?;
+        let last = Snapshots { after: vec![s.nt], keep: Vec::new() };
+        for shot in 0..s.ns {
+            migration.propagate(shot, &model::random_border(s, &self.velocity, shot), &last)?;
+        }
+        migration.run.finish()
+    }
 }
 
 impl Workload for Synthetic {
@@ -43,8 +71,11 @@ impl Workload for Synthetic {
     }
 
     fn drive(&self, sequence: Option<&str>, run: Run) -> Result<Outcome, Error> {
-        let s = &self.settings;
-        let mut migration = Migration::new(run, s, Sequence::named(sequence), 5)?;
+        let (s, sequence) = (&self.settings, Sequence::named(sequence));
+        if self.passes == Passes::Forward {
+            return self.forward_alone(sequence, run);
+        }
+        let mut migration = Migration::new(run, s, sequence, 5)?;
         let times = [1, 2, 3].map(|third| (third * s.nt).div_ceil(3));
         for shot in 0..s.ns {
             // One shot near the middle is stored in part; the rest only as hashes and fingerprints.
@@ -98,6 +129,14 @@ impl Workload for Synthetic {
     fn structs(&self, _: Api) -> Vec<Shape> {
         let weights = Coefficients::new(&self.settings).weights.len();
         vec![Shape::Struct(vec![(Shape::Numbers(Scalar::F32, 1), weights)])]
+    }
+
+    fn implies(&self, parameter: &str) -> bool {
+        parameter == "passes" && self.passes == Passes::All
+    }
+
+    fn early_result(&self) -> Option<String> {
+        (self.passes == Passes::Forward).then(|| "source".to_owned())
     }
 
     fn settings(&self) -> BTreeMap<String, String> {

@@ -130,13 +130,13 @@ impl Loader<'_> {
             folder: folder.to_owned(),
             reference,
             ports,
+            result: workload.early_result().or_else(|| file.result.as_ref().map(|name| name.value.clone())),
             workload,
             tolerances: file
                 .tolerances
                 .iter()
                 .map(|(name, tolerance)| (name.value.clone(), *tolerance))
                 .collect(),
-            result: file.result.as_ref().map(|name| name.value.clone()),
             limits: file.limits,
             migration: Default::default(),
         })
