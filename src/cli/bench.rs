@@ -55,7 +55,7 @@ pub(super) struct TuneArguments {
     case: PathBuf,
     #[command(flatten)]
     timed: Timed,
-    /// Start no candidate after this long
+    /// Try candidates for this long; checking each port and its winner comes on top
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = duration)]
     budget: Duration,
 }

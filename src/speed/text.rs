@@ -286,7 +286,7 @@ impl fmt::Display for Benchmark {
 
 fn candidate_row(candidate: &Candidate) -> Vec<String> {
     let check = match (candidate.verdict, candidate.seconds) {
-        (None, _) => "same bits, no faster".into(),
+        (None, _) => "the same bits".into(),
         (Some(verdict), Some(_)) => verdict.to_string(),
         (Some(verdict), None) => format!("rejected: {verdict}"),
     };

@@ -37,6 +37,8 @@ pub(crate) struct TunedPort {
     pub parameters: Params,
     /// The first is the port as the case has it. Nothing else is tried unless that passes.
     pub candidates: Vec<Candidate>,
+    #[serde(skip)]
+    searched: Duration,
     /// Whether every candidate was tried within the budget.
     pub is_exhausted: bool,
     /// What was stored, if it was faster when both were timed again.
@@ -50,9 +52,16 @@ pub(crate) struct Candidate {
     pub setting: Setting,
     /// A rejected one has none.
     pub seconds: Option<f64>,
-    /// `None` for one that gave the same bits as the case's own setting and was no faster, and so was not checked.
+    /// `None` for one that gave the same bits as the case's own setting and did not win, and so was not checked.
     pub verdict: Option<Verdict>,
     pub reason: Option<String>,
+}
+
+impl Candidate {
+    fn new(setting: Setting, seconds: Option<f64>, ruling: Option<Ruling>) -> Self {
+        let (verdict, reason) = ruling.map_or((None, None), |ruling| (Some(ruling.verdict), ruling.reason));
+        Self { setting, seconds: seconds.filter(|_| verdict.is_none_or(Verdict::passes)), verdict, reason }
+    }
 }
 
 impl Tuning {
@@ -63,18 +72,17 @@ impl Tuning {
     }
 }
 
-/// `budget` is shared evenly by the ports and devices. A candidate that has begun is finished.
+/// `budget` is for trying candidates, and is shared by the ports and devices. Checking each port as it is, and
+/// its winner, comes on top.
 pub(crate) fn tune(
     case: &Case,
     options: &Options,
-    budget: Duration,
+    mut budget: Duration,
     runner: &Runner,
 ) -> Result<Tuning, Error> {
     let nowhere =
         || Error::bad_input("`tune` has nowhere to store its result: drop --untuned, or set XDG_DATA_HOME");
     let file = case.request.tuning.clone().ok_or_else(nowhere)?;
-    let deadline =
-        Instant::now().checked_add(budget).ok_or_else(|| Error::bad_input("the budget is too long"))?;
     let (ports, devices) = (options.ports(case)?, options.devices()?);
     if devices.iter().any(|device| device.api != Api::Opencl)
         || !options.ports.is_empty() && ports.iter().any(|port| !port.runs_on_opencl())
@@ -99,10 +107,11 @@ pub(crate) fn tune(
 
     let mut tuned = Vec::new();
     for (done, &(port, device)) in pairs.iter().enumerate() {
-        let share = deadline.saturating_duration_since(Instant::now()) / (pairs.len() - done) as u32;
+        let share = budget / (pairs.len() - done) as u32;
         let timed = Examiner::resized(case, &options.size_on(case, device), options.math)?;
         let tuner = Tuner { sets: &sets, timed: &timed, port, device, runner };
-        let result = tuner.search(Instant::now() + share)?;
+        let result = tuner.search(share)?;
+        budget -= result.searched;
         if result.candidates[0].seconds.is_some() && (result.best.is_some() || result.is_exhausted) {
             let setting = result.best.clone().unwrap_or_default();
             tuning::store(&file, &timed.case, &port.name, device, &setting, result.speedup.unwrap_or(1.0))?;
@@ -152,7 +161,7 @@ impl<'a> Tuner<'a> {
         Ok(Ruling { verdict, reason: None })
     }
 
-    fn search(&self, deadline: Instant) -> Result<TunedPort, Error> {
+    fn search(&self, budget: Duration) -> Result<TunedPort, Error> {
         let (case, own) = (&self.timed.case, Setting::default());
         let mut ruling = self.check(self.sets, &own)?;
         let first = match ruling.verdict.passes().then(|| self.time(&own, QUICK)).transpose() {
@@ -168,12 +177,8 @@ impl<'a> Tuner<'a> {
             device: self.device.clone(),
             variant: case.variant.clone(),
             parameters: case.params.clone(),
-            candidates: vec![Candidate {
-                setting: own.clone(),
-                seconds,
-                verdict: Some(ruling.verdict),
-                reason: ruling.reason,
-            }],
+            candidates: vec![Candidate::new(own.clone(), seconds, Some(ruling))],
+            searched: Duration::ZERO,
             is_exhausted: false,
             best: None,
             speedup: None,
@@ -187,70 +192,80 @@ impl<'a> Tuner<'a> {
         });
         let mut search =
             Search::new(&choices, Setting { params: self.port.tunables.values.clone(), ..own.clone() });
-        let mut best = own.clone();
+        let start = Instant::now();
+        // Each was the fastest when it was tried.
+        let mut leaders = vec![0];
         loop {
-            let next = search.next(&best, &fastest, self.device);
+            let best = &result.candidates[leaders[leaders.len() - 1]].setting;
+            let next = search.next(best, &fastest, self.device);
             result.is_exhausted = next.is_none();
-            let Some(setting) = next.filter(|_| Instant::now() < deadline) else { break };
+            let Some(setting) = next.filter(|_| start.elapsed() < budget) else { break };
             let (candidate, faster) = self.attempt(setting, &fastest, &original);
             if let Some(timed) = faster {
-                (best, fastest) = (candidate.setting.clone(), timed);
+                leaders.push(result.candidates.len());
+                fastest = timed;
             }
             result.candidates.push(candidate);
         }
-        if best != own {
+        result.searched = start.elapsed().min(budget);
+
+        for &leader in leaders[1..].iter().rev() {
+            let candidate = &mut result.candidates[leader];
+            if candidate.verdict.is_none() {
+                let ruling = self.check(self.sets, &candidate.setting).unwrap_or_else(rejection);
+                *candidate = Candidate::new(candidate.setting.clone(), candidate.seconds, Some(ruling));
+            }
+            if candidate.seconds.is_none() {
+                continue;
+            }
             // The best of many noisy times flatters itself, so both are taken afresh.
-            let (before, after) = (self.time(&own, FINAL)?.0.wall, self.time(&best, FINAL)?.0.wall);
+            let (before, after) =
+                (self.time(&own, FINAL)?.0.wall, self.time(&candidate.setting, FINAL)?.0.wall);
             let speedup = before.median / after.median;
             if speedup > super::baseline::change(&after, &before, LEAST_GAIN).limit {
-                (result.best, result.speedup) = (Some(best), Some(speedup));
+                (result.best, result.speedup) = (Some(candidate.setting.clone()), Some(speedup));
             }
+            break;
         }
         Ok(result)
     }
 
-    /// Gives the candidate's times too if it passes and is faster than `fastest`.
+    /// Gives the candidate's times too if it is faster than `fastest`, and not rejected.
+    /// One that gives the original's bits is checked only if it wins in the end.
     fn attempt(
         &self,
         setting: Setting,
         fastest: &Timed,
         original: &Witness<'_>,
     ) -> (Candidate, Option<Timed>) {
-        let tried = || {
-            let (timed, witness) = self.time(&setting, QUICK)?;
-            let is_faster = fastest.wall.median > (1.0 + LEAST_GAIN) * timed.wall.median;
-            if !is_faster && original.matches(&witness) {
-                return Ok((timed, false, None));
-            }
-            let mut ruling = self.check(self.sets, &setting)?;
+        let (timed, witness) = match self.time(&setting, QUICK) {
+            Ok(both) => both,
+            Err(error) => return (Candidate::new(setting, None, Some(rejection(error))), None),
+        };
+        let is_faster = fastest.wall.median > (1.0 + LEAST_GAIN) * timed.wall.median;
+        let check = || {
+            let ruling = self.check(self.sets, &setting)?;
             // A shape may tile the timed size and not the checked ones.
             let is_checked = self.sets.iter().any(|set| set.case.params == self.timed.case.params);
-            if ruling.verdict.passes()
-                && is_faster
-                && !is_checked
-                && !original.agrees_with(&witness, self.timed)
-            {
-                let at_size = self.check([self.timed], &setting)?;
-                ruling = Ruling { verdict: ruling.verdict.max(at_size.verdict), ..at_size };
+            if !ruling.verdict.passes() || is_checked || original.agrees_with(&witness, self.timed) {
+                return Ok(ruling);
             }
-            Ok::<_, Error>((timed, is_faster, Some(ruling)))
+            let at_size = self.check([self.timed], &setting)?;
+            Ok(Ruling { verdict: ruling.verdict.max(at_size.verdict), ..at_size })
         };
-        match tried() {
-            Ok((timed, is_faster, ruling)) => {
-                let (verdict, reason) =
-                    ruling.map_or((None, None), |ruling| (Some(ruling.verdict), ruling.reason));
-                let passes = verdict.is_none_or(Verdict::passes);
-                let seconds = passes.then_some(timed.wall.median);
-                (Candidate { setting, seconds, verdict, reason }, (passes && is_faster).then_some(timed))
-            }
-            Err(error) => {
-                let verdict =
-                    if error.kind == ErrorKind::Unsupported { Verdict::Skipped } else { Verdict::Failed };
-                (
-                    Candidate { setting, seconds: None, verdict: Some(verdict), reason: Some(error.message) },
-                    None,
-                )
-            }
-        }
+        let ruling = (!original.matches(&witness)).then(|| check().unwrap_or_else(rejection));
+        let candidate = Candidate::new(setting, Some(timed.wall.median), ruling);
+        let leads = is_faster && candidate.seconds.is_some();
+        (candidate, leads.then_some(timed))
     }
+}
+
+/// Whatever stops a candidate rejects it, and the search goes on.
+fn rejection(error: Error) -> Ruling {
+    let verdict = match error.kind {
+        ErrorKind::Unsupported => Verdict::Skipped,
+        ErrorKind::Unavailable | ErrorKind::NoVerdict => Verdict::Inconclusive,
+        _ => Verdict::Failed,
+    };
+    Ruling { verdict, reason: Some(error.message) }
 }

@@ -12,10 +12,10 @@ use std::collections::HashSet;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::device::Device as Handle;
-use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, ClError};
+use opencl3::error_codes::{CL_INVALID_OPERATION, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_SUCCESS, ClError};
 use opencl3::event::Event;
 use opencl3::kernel::Kernel as ClKernel;
-use opencl3::types::cl_mem;
+use opencl3::types::{cl_event, cl_mem};
 
 pub(crate) use described::plain_name;
 pub(super) use devices::devices;
@@ -93,22 +93,46 @@ impl OpenClBackend {
             let mut answers = vec![0u64; 2 * unknown.len()];
             let out = Allocation::zeroed(&self.context, &self.queue, size_of_val(&answers[..]))?;
             out.bind(&probe, 0, 0)?;
-            self.enqueue(&probe, [1; 3], [1; 3])?;
+            self.enqueue(&probe, [1; 3], [1; 3], None)?;
             out.read(&self.queue, 0, bytemuck::cast_slice_mut(&mut answers))?;
             types.learn(unknown, &answers);
         }
         Ok(types)
     }
 
-    fn enqueue(&self, kernel: &ClKernel, grid: [u32; 3], block: [u32; 3]) -> Result<Event, BackendError> {
+    /// An event slows a launch down, and opencl3 asks for one every time, so this calls the loader itself.
+    fn enqueue(
+        &self,
+        kernel: &ClKernel,
+        grid: [u32; 3],
+        block: [u32; 3],
+        event: Option<&mut cl_event>,
+    ) -> Result<(), BackendError> {
         let local = block.map(|threads| threads as usize);
         let global = [0, 1, 2].map(|axis| grid[axis] as usize * local[axis]);
         let (global, local, no_offset) = (global.as_ptr(), local.as_ptr(), std::ptr::null());
-        // SAFETY: both arrays have three entries, and every argument has been set.
-        Ok(unsafe { self.queue.enqueue_nd_range_kernel(kernel.get(), 3, no_offset, global, local, &[]) }?)
+        let event = event.map_or(std::ptr::null_mut(), std::ptr::from_mut);
+        let loader = cl3::load_library().as_ref().ok();
+        let status = loader.and_then(|loader| {
+            loader.clEnqueueNDRangeKernel(
+                self.queue.get(),
+                kernel.get(),
+                3,
+                no_offset,
+                global,
+                local,
+                0,
+                std::ptr::null(),
+                event,
+            )
+        });
+        match status.unwrap_or(CL_INVALID_OPERATION) {
+            CL_SUCCESS => Ok(()),
+            status => Err(ClError(status).into()),
+        }
     }
 
-    fn start(&mut self, launch: &Launch) -> Result<Event, BackendError> {
+    fn start(&mut self, launch: &Launch, event: Option<&mut cl_event>) -> Result<(), BackendError> {
         let given = || self.argument_indices[launch.kernel].iter().zip(&launch.arguments);
         for (&index, argument) in given() {
             if let Argument::Pointer(at) = argument {
@@ -149,7 +173,7 @@ impl OpenClBackend {
                 Argument::Local(bytes) => unsafe { kernel.set_arg_local_buffer(index, *bytes) }?,
             }
         }
-        self.enqueue(kernel, launch.grid, launch.block)
+        self.enqueue(kernel, launch.grid, launch.block, event)
     }
 }
 
@@ -201,7 +225,7 @@ impl Backend for OpenClBackend {
             self.variable_indices.push(variables);
         }
         if kernels.pop_if(|kernel| kernel.name == described::INITIALISER).is_some() {
-            self.enqueue(&self.kernels[kernels.len()], [1; 3], [1; 3])?;
+            self.enqueue(&self.kernels[kernels.len()], [1; 3], [1; 3], None)?;
         }
         let symbols = program.symbols.iter().filter_map(|name| {
             let at = variable(&described.name_of(name))?;
@@ -239,7 +263,7 @@ impl Backend for OpenClBackend {
     }
 
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError> {
-        self.start(launch).map(drop)
+        self.start(launch, None)
     }
 
     fn finish(&mut self) -> Result<(), BackendError> {
@@ -250,8 +274,11 @@ impl Backend for OpenClBackend {
         // A queue that takes times is slower, so only these launches use one.
         self.finish()?;
         let plain = std::mem::replace(&mut self.queue, new_queue(&self.context, CL_QUEUE_PROFILING_ENABLE)?);
-        let events: Result<Vec<Event>, BackendError> =
-            launches.iter().map(|launch| self.start(launch)).collect();
+        let start = |launch| {
+            let mut event = std::ptr::null_mut();
+            self.start(launch, Some(&mut event)).map(|()| Event::new(event))
+        };
+        let events: Result<Vec<Event>, BackendError> = launches.iter().map(start).collect();
         self.finish()?;
         let seconds = |event: Event| {
             Ok(event.profiling_command_end()?.saturating_sub(event.profiling_command_start()?) as f64 / 1e9)
