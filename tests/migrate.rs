@@ -124,6 +124,24 @@ fn migrates_faithfully(file: &str, kernels: &[&str]) {
 }
 
 #[test]
+fn launch_bounds_with_a_count_of_blocks_become_a_limit_on_registers() {
+    let source = "#define SIDE (16)
+        __global__ void __launch_bounds__(512, 1) whole(int* o) { *o = 1; }
+        __launch_bounds__(SIDE * SIDE, 3) __global__ void product(int* o) { *o = 1; }
+        __global__ void __launch_bounds__(32, 1) most(int* o) { *o = 1; }
+        __global__ void __launch_bounds__(512) threads_only(int* o) { *o = 1; }
+        __global__ void __launch_bounds__(1024, 4) too_many(int* o) { *o = 1; }
+        __global__ void __launch_bounds__(256, 0) no_blocks(int* o) { *o = 1; }
+        __global__ void unbounded(int* o) { *o = 1; }";
+    let folder = Folder::with(&[("k.cu", source)]);
+    portproof(0, &["migrate", &folder.path("k.cu"), "-o", &folder.path("")]);
+    let port = folder.text("k.cl");
+    let limits =
+        Vec::from_iter(port.lines().filter_map(|line| line.strip_prefix("// portproof: registers ")));
+    assert_eq!(limits, ["whole 128", "product 80", "most 255"]);
+}
+
+#[test]
 fn plain_c_keeps_its_meaning() {
     migrates_faithfully("plain", &["numbers", "memory"]);
 }

@@ -4,11 +4,12 @@
 //! // portproof: kernel step is step_
 //! // portproof: variable weights has 12 bytes
 //! // portproof: pointer step_ grid_u is at byte 8 of grid
+//! // portproof: registers step_ 64
 //! ```
 //!
 //! A variable stands for one at program scope in CUDA. It is allocated here, and goes to every kernel
 //! parameter of its name, so a launch looks the same as the original's. A pointer is a parameter that
-//! stands for one inside a struct or variable.
+//! stands for one inside a struct or variable. Registers are the most that a work-item of the kernel may use.
 
 use std::collections::HashMap;
 
@@ -25,6 +26,8 @@ pub(super) struct Described {
     pub variables: Vec<(String, usize)>,
     /// By the port's name of the kernel.
     pointers: HashMap<String, Vec<Held>>,
+    /// By the port's name of the kernel.
+    pub registers: HashMap<String, u8>,
 }
 
 impl Described {
@@ -43,6 +46,11 @@ impl Described {
                     offset_bytes,
                 };
                 described.pointers.entry(kernel.into()).or_default().push(held);
+            }
+            if let Some((kernel, most)) =
+                line.strip_prefix("registers ").and_then(|rest| rest.split_once(' '))
+            {
+                described.registers.extend(most.parse().map(|most| (kernel.to_owned(), most)));
             }
             let Some(rest) = line.strip_prefix("kernel ").or(line.strip_prefix("variable ")) else {
                 continue;

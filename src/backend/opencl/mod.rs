@@ -7,7 +7,8 @@ mod program;
 mod resources;
 mod signature;
 
-use std::collections::HashSet;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
@@ -45,7 +46,8 @@ pub(super) struct OpenClBackend {
     allocations: Vec<Allocation>,
     /// The sizes of the first allocations, which are the program's variables.
     variable_bytes: Vec<usize>,
-    build_log: String,
+    /// For each kernel, that of its program.
+    build_logs: Vec<String>,
     queue: CommandQueue,
     context: Context,
 }
@@ -74,7 +76,7 @@ impl OpenClBackend {
             shared_parameters: HashSet::new(),
             allocations: Vec::new(),
             variable_bytes: Vec::new(),
-            build_log: String::new(),
+            build_logs: Vec::new(),
             queue,
             context,
         })
@@ -186,15 +188,29 @@ impl Backend for OpenClBackend {
         let source = Source::assemble(program, &self.device)?;
         let built =
             source.build(&self.context, "").map_err(|log| source.blame(log, &self.device, self.handle))?;
-        self.build_log = built.get_build_log(self.handle.id()).unwrap_or_default();
         let known_kernels: Vec<String> =
             built.kernel_names().split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect();
         let described = Described::read(&source.text);
         let asked = program.kernels.iter().map(String::as_str).chain([described::INITIALISER]);
         let found: Vec<&str> =
             asked.filter(|name| known_kernels.contains(&described.name_of(name))).collect();
-        let created = found.iter().map(|name| ClKernel::create(&built, &described.name_of(name)));
-        self.kernels = created.collect::<Result<_, _>>()?;
+        // A limit on registers holds for a whole program, so there is a program for each limit.
+        let mut programs = HashMap::from([(None, built)]);
+        let has_own_limit = source.flags.iter().any(|flag| flag.starts_with("-cl-nv-maxrregcount"));
+        for name in found.iter().map(|name| described.name_of(name)) {
+            let limit = described.registers.get(&name).filter(|_| !has_own_limit);
+            let built =
+                match programs.entry(limit.and_then(|&most| resources::limiting_option(self.handle, most))) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => {
+                        let flags = source.flags.iter().chain(new.key()).cloned().collect();
+                        let limited = Source { text: source.text.clone(), flags }.build(&self.context, "");
+                        new.insert(limited.map_err(|log| BackendError::Build { log })?)
+                    }
+                };
+            self.kernels.push(ClKernel::create(built, &name)?);
+            self.build_logs.push(built.get_build_log(self.handle.id()).unwrap_or_default());
+        }
         let types = self.types(&source)?;
         let mut kernels: Vec<Kernel> = (found.iter().zip(&self.kernels))
             .map(|(name, kernel)| types.describe(name, kernel, self.handle.id()))
@@ -297,7 +313,7 @@ impl Backend for OpenClBackend {
     }
 
     fn resources(&self, kernel: usize) -> Resources {
-        resources::of(&self.kernels[kernel], self.handle, &self.build_log)
+        resources::of(&self.kernels[kernel], self.handle, &self.build_logs[kernel])
     }
 
     fn uuid(&self) -> Option<[u8; 16]> {

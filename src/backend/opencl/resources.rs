@@ -10,8 +10,16 @@ const SPILL_MEM_SIZE_INTEL: u32 = 0x4109;
 
 /// The build option with which NVIDIA's assembler reports on each kernel in the log.
 pub(super) fn reporting_option(device: Handle) -> &'static str {
-    let is_nvidia = device.extensions().is_ok_and(|names| names.contains("cl_nv_compiler_options"));
-    if is_nvidia { "-cl-nv-verbose" } else { "" }
+    if is_nvidia(device) { "-cl-nv-verbose" } else { "" }
+}
+
+/// The build option that holds every kernel to this many registers, where there is one.
+pub(super) fn limiting_option(device: Handle, registers: u8) -> Option<String> {
+    is_nvidia(device).then(|| format!("-cl-nv-maxrregcount={registers}"))
+}
+
+fn is_nvidia(device: Handle) -> bool {
+    device.extensions().is_ok_and(|names| names.contains("cl_nv_compiler_options"))
 }
 
 pub(super) fn of(kernel: &Kernel, device: Handle, log: &str) -> Resources {

@@ -17,6 +17,26 @@ fn type_of(declaration: &str, name: &str) -> String {
         .map_or(declaration.into(), |(before, after)| format!("{}{after}", before.trim_end()))
 }
 
+/// The registers that `__launch_bounds__(threads, blocks)` leaves each thread, if these words have it with
+/// numbers or their products. With `blocks`, nvcc spends up to that many; without, it chooses as OpenCL does.
+fn register_budget<'w>(words: impl Iterator<Item = &'w str>) -> Option<u64> {
+    let mut depth = 0;
+    let inside = words.skip_while(|word| *word != "__launch_bounds__").skip(1).take_while(|word| {
+        depth += i32::from(*word == "(") - i32::from(*word == ")");
+        depth > 0
+    });
+    let inside: String = inside.filter(|word| !matches!(*word, "(" | ")")).collect();
+    let mut bounds = inside.split(',').map(|product| {
+        product.split('*').try_fold(1u64, |so_far, factor| so_far.checked_mul(factor.parse().ok()?))
+    });
+    let (threads, blocks) = (bounds.next()??, bounds.next()??);
+    // Each quarter of a multiprocessor has 16,384 registers, and gives a thread 8 at a time.
+    let warps_a_quarter = threads.div_ceil(32).checked_mul(blocks)?.div_ceil(4);
+    let registers = (16_384u64 / 32).checked_div(warps_a_quarter)? / 8 * 8;
+    // Fewer would mean more threads than any multiprocessor holds, and nvcc then ignores `blocks`.
+    (registers >= 32).then_some(registers.min(255))
+}
+
 impl Emitter<'_> {
     pub(super) fn kernel(&mut self, number: FunctionId, kernel: &str) -> Outcome<Vec<Parameter>> {
         let (program, source) = (self.program, self.source);
@@ -124,6 +144,8 @@ impl Emitter<'_> {
             added.push(declaration);
         }
         around.before.splice(..0, locals.into_iter().chain(assembly.statements));
+        let budget = register_budget(source.words(self.opening(&function.span)..function.name_token));
+        self.output.notes.extend(budget.map(|registers| format!("registers {kernel} {registers}")));
         let heading = self.heading(function, vec!["__kernel".into(), "void".into()], kernel);
         self.output.items.push(code![
             heading,
