@@ -3,7 +3,9 @@
 mod cases;
 mod compare;
 mod explain;
+mod fletcher;
 mod goldens;
+mod heat3d;
 mod init;
 mod mutate;
 mod ports;

@@ -35,6 +35,18 @@ impl Folder {
         folder
     }
 
+    /// A copy of a built-in case and its ports, which the case's name then means.
+    pub fn with_case(name: &str) -> Self {
+        let folder = Self::with(&[]);
+        for own in ["reference_cuda", "ports"].map(|top| format!("{top}/{name}")) {
+            for file in std::fs::read_dir(checkout(&own)).unwrap() {
+                let path = format!("{own}/{}", file.unwrap().file_name().display());
+                folder.write(&path, checkout_text(&path));
+            }
+        }
+        folder
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
