@@ -11,6 +11,7 @@ mod probing;
 mod program;
 mod runner;
 mod trial;
+mod turns;
 pub(crate) mod worker;
 
 use std::path::Path;
@@ -22,6 +23,7 @@ pub(crate) use measure::{Keep, measure};
 pub(crate) use probing::budget;
 pub(crate) use program::PLACEHOLDERS;
 pub(crate) use runner::{Runner, Watcher, port_program};
+pub(crate) use turns::Turn;
 
 use self::trial::Trial;
 use crate::backend::{Api, Device, Math, Selector};

@@ -13,6 +13,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::Turn;
 use super::job::Job;
 use crate::backend::{self, Device, Math, Program, loader_environment};
 use crate::case::Case;
@@ -186,9 +187,10 @@ pub(crate) fn serve() -> io::Result<()> {
         unsafe { libc::_exit(1) }
     });
     let reporter = socket.try_clone()?;
-    let on_progress = Box::new(move |progress| drop(send(&reporter, &Message::<()>::Progress(progress))));
+    let mut on_progress = Box::new(move |progress| drop(send(&reporter, &Message::<()>::Progress(progress))));
     match task {
         Task::Run(job) => {
+            let _turn = Turn::shared(&job.device, &mut on_progress);
             let outcome = Case::load(job.request.clone()).and_then(|case| job.execute(&case, on_progress));
             send(&socket, &Message::Done(outcome))
         }
@@ -199,6 +201,9 @@ pub(crate) fn serve() -> io::Result<()> {
         Task::Trace(trace, program) => send(&socket, &Message::Done(trace.execute(program, on_progress))),
         Task::Replay(replay, program) => send(&socket, &Message::Done(replay.execute(program))),
         Task::Time(stopwatch) => send(&socket, &Message::Done(stopwatch.execute(on_progress))),
-        Task::Ceilings(device) => send(&socket, &Message::Done(speed::ceilings::measure(device))),
+        Task::Ceilings(device) => {
+            let _turn = Turn::alone(&device, &mut on_progress);
+            send(&socket, &Message::Done(speed::ceilings::measure(device)))
+        }
     }
 }

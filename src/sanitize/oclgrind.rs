@@ -19,7 +19,7 @@ pub(crate) fn require_oclgrind() -> Result<(), Error> {
         Err(error) => error.to_string(),
     };
     let message = format!(
-        "the sanitizer cannot run `{COMMAND}`: {cause}; on Debian or Ubuntu, `apt-get install oclgrind` installs it"
+        "cannot run `{COMMAND}`: {cause}; on Debian or Ubuntu, `apt-get install oclgrind` installs it"
     );
     Err(Error::new(ErrorKind::Unavailable, message))
 }

@@ -26,6 +26,8 @@ pub(super) fn advise(case: &Case, entry: &Entry, rival: Option<&Entry>) -> Vec<S
     let total = timed.device_seconds.unwrap_or_default();
     for kernel in timed.kernels.iter().filter(|kernel| kernel.seconds >= LEAST_SHARE * total) {
         let in_cuda = rival.and_then(|rival| rival.kernels.iter().find(|other| other.name == kernel.name));
+        // The device's clock says little of a launch that is as short as its events.
+        let in_cuda = in_cuda.filter(|other| other.seconds > SHORT_LAUNCH_SECONDS * other.launches as f64);
         let is_level = match (in_cuda, rival) {
             (Some(in_cuda), _) => kernel.seconds <= SLOWER * in_cuda.seconds,
             (None, Some(rival)) => timed.wall.median <= SLOWER * rival.wall.median,

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::time::Duration;
 
 use super::stopwatch::{Digests, Plan, Reading, Stopwatch};
-use crate::backend::{Device, Math};
+use crate::backend::{Device, DeviceKind, Math};
 use crate::case::{Case, Params, Port, Request};
 use crate::check::worker::Task;
 use crate::check::{self, ReferenceKind, Runner};
@@ -133,6 +133,13 @@ impl Examiner {
         };
         // NVIDIA's OpenCL tells a kernel's registers only when it really compiles it.
         runner.environment.push(("CUDA_CACHE_DISABLE", "1".into()));
+        if device.kind == DeviceKind::Gpu {
+            // Large inputs and observations then reuse their pages, where glibc would fault in new ones for each.
+            runner.environment.extend([
+                ("MALLOC_MMAP_MAX_", "0".into()),
+                ("MALLOC_TRIM_THRESHOLD_", u64::MAX.to_string().into()),
+            ]);
+        }
         let (job, _) = runner.job(&self.case, port, device, math, folder.path())?;
         let title = format!("{} {} on {}", self.case.title(), port.unwrap_or("reference"), device.id);
         let reading: Reading = runner.perform(&self.case, &title, &Task::Time(Stopwatch { job, plan }))?;

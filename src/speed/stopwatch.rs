@@ -13,7 +13,7 @@ use super::tape::{Recorder, Tape};
 use crate::array::{Array, Scalar};
 use crate::backend::{self, Argument, BackendError, Launch, ParameterKind, ValueType};
 use crate::case::Case;
-use crate::check::Job;
+use crate::check::{Job, Turn};
 use crate::error::Error;
 use crate::run::{Listener, Observation, Progress, Run};
 
@@ -78,9 +78,10 @@ impl Listener for Digester {
 }
 
 impl Stopwatch {
-    pub fn execute(self, on_progress: Box<dyn FnMut(Progress)>) -> Result<Reading, Error> {
+    pub fn execute(self, mut on_progress: Box<dyn FnMut(Progress)>) -> Result<Reading, Error> {
         let (job, case) = (&self.job, Case::load(self.job.request.clone())?);
         let (program, sequence) = job.program(&case)?;
+        let turn = Turn::shared(&job.device, &mut on_progress);
         let recorder = Recorder::new(backend::open(job.device.clone())?);
         let (tape, start) = (Rc::clone(&recorder.tape), Instant::now());
         let on_progress = Rc::new(RefCell::new(on_progress));
@@ -100,7 +101,9 @@ impl Stopwatch {
             ..Timed::default()
         };
         let mut kernels = survey(tape);
+        drop(turn);
         if self.plan.repeats > 0 {
+            let _turn = Turn::alone(&job.device, &mut |progress| digester.progress(progress));
             (timed.wall, timed.energy_joules) = self.sample(tape, first.seconds, &mut digester)?;
             let passes = if timed.wall.median < 0.2 { 3 } else { 1 };
             let passes = (0..passes).map(|_| profile(tape, &mut digester)).collect::<Result<Vec<_>, _>>()?;
@@ -197,7 +200,9 @@ fn survey(tape: &Tape) -> Vec<KernelTime> {
             grid: largest.grid,
             block: largest.block,
             threads: mean(&Launch::threads),
-            local_bytes: kernel.static_shared_bytes + local.sum::<usize>().max(largest.shared_bytes) as u64,
+            // NVIDIA's OpenCL gives 1 for a kernel that has none.
+            local_bytes: (kernel.static_shared_bytes & !1)
+                + local.sum::<usize>().max(largest.shared_bytes) as u64,
             has_fixed_block: kernel.required_block.is_some(),
             is_f64: kernel.parameters.iter().any(|parameter| is_f64(parameter.kind)),
             resources: tape.backend.resources(index),

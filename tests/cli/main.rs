@@ -10,5 +10,6 @@ mod ports;
 mod rtm_check;
 mod rtm_survey;
 mod sanitize;
+mod speed;
 mod support;
 mod verdicts;

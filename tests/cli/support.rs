@@ -88,6 +88,8 @@ impl Folder {
 
     pub fn run_with(&self, line: &str, adjust: impl FnOnce(&mut Command)) -> Ran {
         let mut command = Command::new(env!("CARGO_BIN_EXE_portproof"));
+        // Nothing that the user has tuned may reach a test.
+        command.env("XDG_DATA_HOME", self.path("data"));
         adjust(command.args(line.split_whitespace()).current_dir(self.0.path()));
         let output = command.output().unwrap();
         let stdout = String::from_utf8(output.stdout).unwrap();
