@@ -33,6 +33,7 @@ mod report;
 mod rtm;
 mod run;
 mod sanitize;
+mod share;
 mod sources;
 mod speed;
 mod trace;

@@ -17,7 +17,7 @@ mod run;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use serde::Serialize;
 
 use crate::check::worker;
@@ -50,6 +50,7 @@ struct CommandLine {
 #[derive(Subcommand)]
 enum Command {
     /// List the devices that can run kernels
+    #[command(after_help = "Example:\n  portproof devices --json")]
     Devices,
     Migrate(migrate::Arguments),
     Init(init::Arguments),
@@ -63,7 +64,15 @@ enum Command {
     Compare(compare::Arguments),
     Rtm(rtm::Arguments),
     /// Print the JSON Schema of case files
+    #[command(after_help = "Example:\n  portproof schema > case.schema.json")]
     Schema,
+    /// Print a script that completes portproof's commands and options in a shell
+    #[command(
+        after_help = "Example:\n  portproof completions bash > ~/.local/share/bash-completion/completions/portproof"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
     #[command(name = worker::COMMAND, hide = true)]
     Worker,
 }
@@ -126,6 +135,20 @@ pub fn main() -> ExitCode {
         Command::Schema => {
             let schema = format!("{:#}\n", crate::case::schema().as_value());
             ("schema", Ok(Output { status: Status::Passed, text: schema.clone(), json: schema }))
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut CommandLine::command(), "portproof", &mut script);
+            let script = String::from_utf8_lossy(&script).into_owned();
+            (
+                "completions",
+                Ok(Output::new(
+                    "completions",
+                    Status::Passed,
+                    script.clone(),
+                    serde_json::json!({ "script": script }),
+                )),
+            )
         }
         Command::Worker => {
             return if worker::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };

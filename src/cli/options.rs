@@ -9,6 +9,7 @@ use crate::builtin::Located;
 use crate::case::Request;
 use crate::check::Runner;
 use crate::error::{Error, ErrorKind};
+use crate::share::Share;
 
 #[derive(clap::Args)]
 pub(super) struct CaseOptions {
@@ -55,6 +56,19 @@ impl CaseOptions {
             watcher: display.watcher(),
             ..Runner::in_process()
         })
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct ShareOption {
+    /// Do only this share of the work; 1/1 is all of it [default: as Slurm or mpirun says]
+    #[arg(long, value_name = "I/N")]
+    part: Option<Share>,
+}
+
+impl ShareOption {
+    pub fn share(&self) -> Result<Share, Error> {
+        self.part.map_or_else(Share::from_launcher, Ok)
     }
 }
 

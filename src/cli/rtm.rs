@@ -1,21 +1,22 @@
 //! `portproof rtm`.
 
-use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Output;
-use super::options::assignment;
+use super::options::{ShareOption, assignment};
 use super::progress::Display;
 use super::run::{port_for, summary};
-use crate::backend::{self, Api, DeviceKind, Math, Selector};
+use crate::backend::{self, Api, Device, DeviceKind, Math, Selector};
 use crate::builtin;
 use crate::case::{Case, Request};
 use crate::error::Error;
 use crate::report::{Speed, Status};
-use crate::rtm::{self, Parameters, Survey};
-use crate::run::{Collector, Run};
+use crate::rtm::{self, Job, Parameters, Survey};
+use crate::run::{Collector, Instruments, Outcome, Run};
+use crate::share::Share;
+use crate::speed::tuning;
 
 /// Image a seismic survey by 2D reverse time migration
 #[derive(clap::Args)]
@@ -33,6 +34,7 @@ The parameter file has one key=value a line:
 
 Examples:
   portproof rtm survey.par
+  mpirun -n 8 portproof rtm survey.par
   portproof rtm survey.par --make-data --set vpfile=true_model.npy")]
 pub(super) struct Arguments {
     /// The parameter file
@@ -57,77 +59,177 @@ pub(super) struct Arguments {
     /// The folder for the image, in place of tmpdir
     #[arg(long, short, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    part: ShareOption,
+    /// Migrate nothing: stack the shots that the parts of a split run have left, or name those that are missing
+    #[arg(long, conflicts_with_all = ["make_data", "part"])]
+    stack: bool,
+    /// Ignore what `tune` has stored
+    #[arg(long)]
+    untuned: bool,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
-    let parameters = Parameters::read(&arguments.parameters, &arguments.overrides)?;
-    parameters.notes.iter().for_each(|note| eprintln!("note: {note}"));
-    let located = builtin::locate(Path::new(rtm::CASE))?;
-    let overrides = vec![("order".to_owned(), parameters.settings.order.to_string())];
-    let case = Case::load(Request { path: located.path.clone(), overrides, ..Request::default() })?;
-    let api = arguments.on.api;
-    // The lack of a device is reported only once the files have passed their checks.
-    let device = arguments.on.devices().map(|mut devices| {
-        devices.swap_remove(devices.iter().position(|device| device.kind == DeviceKind::Gpu).unwrap_or(0))
-    });
-    let fastest = if device.as_ref().is_ok_and(rtm::suits_blocked) { "blocked" } else { "tuned" };
-    let port = port_for(&case, api, arguments.port.as_deref().or((api == Api::Opencl).then_some(fastest)))?;
-    let (code, sequence) = case.code_on(port, api)?;
-    let survey = Survey::open(&parameters, sequence)?;
+/// What a run did, for both forms of output.
+#[derive(Default)]
+struct Done {
+    outcome: Option<Outcome>,
+    files: Vec<PathBuf>,
+    notes: Vec<String>,
+    shots: Option<Value>,
+    /// Whether an image was asked for, and shots are missing.
+    is_incomplete: bool,
+}
 
-    let (display, chosen) = (Display::new(), RefCell::new(None));
-    let watcher = display.watcher();
-    let collector = Collector::reporting_to(move |progress| watcher("rtm", progress));
-    let start = || {
-        let device = device?;
-        let program = code.program(arguments.math, survey.needs(&device));
-        chosen.replace(Some(device.clone()));
-        Run::start(backend::open(device)?, &program, Box::new(collector.clone()))
+/// A GPU if there is one. The ranks of one machine take its GPUs in turn.
+fn choose(mut devices: Vec<Device>, share: Share) -> Device {
+    let Some(first) = devices.iter().find(|device| device.kind == DeviceKind::Gpu).cloned() else {
+        return devices.swap_remove(0);
     };
-    let (outcome, files, remark) = if arguments.make_data {
+    devices.retain(|device| device.name == first.name && device.platform == first.platform);
+    devices.swap_remove(share.local_rank.unwrap_or(0) as usize % devices.len())
+}
+
+impl Arguments {
+    fn make_data(
+        &self,
+        parameters: &Parameters,
+        survey: &Survey<'_>,
+        start: impl FnOnce() -> Result<Run, Error>,
+    ) -> Result<Done, Error> {
         let path = parameters
             .data
             .as_ref()
             .ok_or_else(|| Error::bad_input("--make-data needs `datfile`, the file to write"))?;
-        if path.exists() && !arguments.force {
+        if path.exists() && !self.force {
             return Err(Error::bad_input(format!(
                 "{} exists; `--force` replaces it with synthetic data",
                 path.display()
             )));
         }
-        (survey.make_data(path, start)?, vec![path.clone()], None)
-    } else {
-        let folder = arguments.out.as_ref().unwrap_or(&parameters.output);
-        let outcome = survey.migrate(folder, start)?;
+        Ok(Done {
+            outcome: Some(survey.make_data(path, start)?),
+            files: vec![path.clone()],
+            ..Done::default()
+        })
+    }
+
+    fn migrate(
+        &self,
+        parameters: &Parameters,
+        survey: &Survey<'_>,
+        share: Share,
+        collector: &Collector,
+        start: impl FnOnce() -> Result<Run, Error>,
+    ) -> Result<Done, Error> {
+        let folder = self.out.as_ref().unwrap_or(&parameters.output);
+        let method = format!("{} {} {:?}", self.math, self.on.api.name(), self.port);
+        let migrated =
+            survey.migrate(&Job { folder, share: (!self.stack).then_some(share), method }, start)?;
+        let (ns, kept) = (parameters.settings.ns, migrated.shots.display());
+        let shots = json!({ "part": share.index + 1, "parts": share.count, "done": migrated.done, "found": migrated.found, "missing": migrated.missing });
+        let mut done = Done { outcome: migrated.outcome, shots: Some(shots), ..Done::default() };
+        done.notes.extend(
+            (!share.is_whole()).then(|| format!("{share} migrated {} of the {ns} shots", migrated.done)),
+        );
+        done.notes.extend(
+            (migrated.found > 0)
+                .then(|| format!("{} of the {ns} shots were in {kept} already", migrated.found)),
+        );
+        if !migrated.missing.is_empty() {
+            let cure = match self.stack {
+                true => {
+                    "run their parts again with the same files and options, or this command without --stack"
+                }
+                false => "the last part to finish writes it, and `--stack` says whether one has",
+            };
+            done.notes.push(format!(
+                "no image was written, as these shots are missing: {}; {cure}",
+                ranges(&migrated.missing)
+            ));
+            return Ok(Done { is_incomplete: self.stack, ..done });
+        }
+
         let [image, filtered] =
             [rtm::IMAGE, rtm::FILTERED].map(|name| collector.array(name, 0).expect("it was observed"));
-        let files = rtm::write_images(folder, &parameters.settings, &image, &filtered)?;
-        let remark = match image.numbers().all(|value| value.as_f64() == 0.0) {
-            true => {
-                Some("the image is all zero: the data is zero, or nt is too short for a reflection to return")
-            }
-            false => parameters
-                .data
-                .is_none()
-                .then_some("there is no datfile, so the data was modelled from vpfile"),
-        };
-        (outcome, files, remark)
-    };
+        let written = rtm::write_images(folder, &parameters.settings, &image, &filtered);
+        // Other parts may be reading the shots, or have yet to start.
+        if written.is_ok() && share.is_whole() && !self.stack {
+            let _ = std::fs::remove_dir_all(&migrated.shots);
+        }
+        if image.numbers().all(|value| value.as_f64() == 0.0) {
+            done.notes.push(
+                "the image is all zero: the data is zero, or nt is too short for a reflection to return"
+                    .into(),
+            );
+        } else if parameters.data.is_none() {
+            done.notes.push("there is no datfile, so the data was modelled from vpfile".into());
+        }
+        Ok(Done { files: written?, ..done })
+    }
+}
 
-    let device = chosen.take().expect("the run started");
-    let speed = Speed::from(outcome.timing);
-    let files: Vec<String> = files.iter().map(|path| path.display().to_string()).collect();
-    let mut text = summary(port, &device, arguments.math, &speed);
-    text.extend(
-        files
-            .iter()
-            .map(|path| format!("wrote {path}\n"))
-            .chain(remark.map(|remark| format!("note: {remark}\n"))),
-    );
-    let notes: Vec<&str> = parameters.notes.iter().map(String::as_str).chain(remark).collect();
-    let result = json!({
-        "port": port, "device": device, "emulated": api == Api::Host, "math": arguments.math, "speed": speed,
-        "shape": [parameters.settings.nx, parameters.settings.nz], "files": files, "notes": notes,
+/// Sorted numbers as `1, 4 to 7`.
+fn ranges(numbers: &[usize]) -> String {
+    let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+        [first, .., last] => format!("{first} to {last}"),
+        _ => run[0].to_string(),
     });
-    Ok(Output::new("rtm", Status::Passed, text, result))
+    runs.collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
+    let parameters = Parameters::read(&arguments.parameters, &arguments.overrides)?;
+    parameters.notes.iter().for_each(|note| eprintln!("note: {note}"));
+    let share = if arguments.make_data || arguments.stack { Share::WHOLE } else { arguments.part.share()? };
+    let located = builtin::locate(Path::new(rtm::CASE))?;
+    let overrides = vec![("order".to_owned(), parameters.settings.order.to_string())];
+    let stored = located.tuning.clone().filter(|_| !arguments.untuned);
+    let mut case =
+        Case::load(Request { path: located.path.clone(), overrides, tuning: stored, ..Request::default() })?;
+    let api = arguments.on.api;
+    // The lack of a device is reported only once the files have passed their checks.
+    let device = arguments.on.devices().map(|devices| choose(devices, share));
+    let fastest = if device.as_ref().is_ok_and(rtm::suits_blocked) { "blocked" } else { "tuned" };
+    let port = port_for(&case, api, arguments.port.as_deref().or((api == Api::Opencl).then_some(fastest)))?;
+    let (port, mut instruments, mut tuned) = (port.map(str::to_owned), Instruments::default(), None);
+    if let (Some(port), Ok(device)) = (&port, &device) {
+        let (setting, note) = tuning::stored(&case, port, device)?;
+        case = Case::load(tuning::request(&case, port, &setting))?;
+        (instruments.blocks, tuned) = (setting.blocks, note);
+    }
+    let (code, sequence) = case.code_on(port.as_deref(), api)?;
+    let survey = Survey::open(&parameters, sequence)?;
+
+    let (display, chosen) = (Display::new(), device.as_ref().ok().cloned());
+    let watcher = display.watcher();
+    let collector = Collector::reporting_to(move |progress| watcher("rtm", progress));
+    let start = || {
+        let device = device?;
+        let program = code.program(arguments.math, survey.needs(&device));
+        Ok(Run::start(backend::open(device)?, &program, Box::new(collector.clone()))?
+            .with(&instruments, None))
+    };
+    let mut done = match arguments.make_data {
+        true => arguments.make_data(&parameters, &survey, start)?,
+        false => arguments.migrate(&parameters, &survey, share, &collector, start)?,
+    };
+    done.notes.extend(tuned);
+
+    let speed = done.outcome.map(|outcome| Speed::from(outcome.timing));
+    let files: Vec<String> = done.files.iter().map(|path| path.display().to_string()).collect();
+    let ran = chosen
+        .as_ref()
+        .zip(speed)
+        .map(|(device, speed)| summary(port.as_deref(), device, arguments.math, &speed));
+    let lines = files
+        .iter()
+        .map(|path| format!("wrote {path}\n"))
+        .chain(done.notes.iter().map(|note| format!("note: {note}\n")));
+    let text = ran.into_iter().chain(lines).collect();
+    let result = json!({
+        "port": port, "device": chosen, "emulated": api == Api::Host, "math": arguments.math, "speed": speed,
+        "shape": [parameters.settings.nx, parameters.settings.nz], "files": files, "shots": done.shots,
+        "notes": ([parameters.notes, done.notes].concat()),
+    });
+    Ok(Output::new("rtm", if done.is_incomplete { Status::NoVerdict } else { Status::Passed }, text, result))
 }

@@ -25,7 +25,7 @@ pub(super) struct Migration<'a> {
     pub run: Run,
     propagator: Box<dyn Propagator>,
     /// Shots add up on the host, in order, so that the sum has the same bits wherever each one ran.
-    stack: Vec<f32>,
+    pub stack: Vec<f32>,
     shot: usize,
     steps_done: usize,
     steps_planned: usize,
@@ -109,8 +109,17 @@ impl<'a> Migration<'a> {
         self.propagator.fields().turn(&mut self.run, traces)?;
         self.pass(shot, None, &[("rebuilt", Field::Source), ("receiver", Field::Receiver)], snapshots)?;
         let image = self.propagator.image(&mut self.run)?;
-        self.stack.iter_mut().zip(&image).for_each(|(sum, value)| *sum += value);
+        self.add(&image);
         Ok(image)
+    }
+
+    pub fn add(&mut self, image: &[f32]) {
+        self.stack.iter_mut().zip(image).for_each(|(sum, value)| *sum += value);
+    }
+
+    /// For the progress display, when only so many of the shots are to be done.
+    pub fn expecting(self, shots: usize) -> Self {
+        Self { steps_planned: self.steps_planned / self.s.ns * shots.max(1), ..self }
     }
 
     fn pass(

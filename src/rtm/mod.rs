@@ -10,6 +10,7 @@ mod parameters;
 mod plain;
 mod propagator;
 mod settings;
+mod shots;
 mod stencil;
 mod survey;
 #[cfg(test)]
@@ -19,7 +20,7 @@ mod workload;
 pub(crate) use blocked::suits_blocked;
 pub(crate) use parameters::Parameters;
 pub(crate) use settings::Settings;
-pub(crate) use survey::{Survey, write_images};
+pub(crate) use survey::{Job, Survey, write_images};
 pub(crate) use workload::workload;
 
 /// The name of the built-in case, and of its workload.

@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use sha2::{Digest, Sha256};
+
 use super::data::{self, Parts};
 use super::migration::{Migration, Snapshots};
 use super::propagator::Sequence;
 use super::settings::BORDER_SPREAD;
+use super::shots::Shots;
 use super::{Parameters, Settings, model};
 use crate::array::Array;
 use crate::backend::Device;
@@ -14,12 +17,39 @@ use crate::error::{Error, ErrorKind};
 use crate::files;
 use crate::formats::{npy, picture};
 use crate::run::{Outcome, Run};
+use crate::share::Share;
 
 /// A survey whose files have been opened and found to fit its settings.
 pub(crate) struct Survey<'a> {
     parameters: &'a Parameters,
     sequence: Sequence,
     velocity: Vec<f32>,
+}
+
+/// What one process is to do of a migration.
+pub(crate) struct Job<'a> {
+    pub folder: &'a Path,
+    /// With `None` it only stacks what others have done.
+    pub share: Option<Share>,
+    /// The options that bear on the image's bits.
+    pub method: String,
+}
+
+pub(crate) struct Migrated {
+    /// How many shots were on disk already, and how many this process did.
+    pub found: usize,
+    pub done: usize,
+    /// The image has been observed only if there are none.
+    pub missing: Vec<usize>,
+    /// `None` if no device was needed.
+    pub outcome: Option<Outcome>,
+    /// The folder of finished shots.
+    pub shots: PathBuf,
+}
+
+struct ShotInputs {
+    traces: Option<Vec<f32>>,
+    padded: Option<Vec<f32>>,
 }
 
 impl<'a> Survey<'a> {
@@ -47,32 +77,98 @@ impl<'a> Survey<'a> {
         self.sequence.needs(device)
     }
 
-    /// Migrates every shot, and observes the image. Without a `datfile` the data is modelled first.
-    /// `start` is called once the files have passed their checks and the image's `folder` is there.
-    pub fn migrate(
-        &self,
-        folder: &Path,
-        start: impl FnOnce() -> Result<Run, Error>,
-    ) -> Result<Outcome, Error> {
+    /// Calls `each` with the files' traces and padded velocity for every shot, in order.
+    fn read_shots(&self, mut each: impl FnMut(usize, ShotInputs) -> Result<(), Error>) -> Result<(), Error> {
         let s = &self.parameters.settings;
         let mut gathers =
             self.parameters.data.as_deref().map(|path| data::open_gathers(path, s)).transpose()?;
         let mut padded = self.padded_velocities()?;
-        let Parameters { velocity, data, padded_velocity, .. } = self.parameters;
-        files::protect([velocity].into_iter().chain(data).chain(padded_velocity), &image_paths(folder))?;
-        std::fs::create_dir_all(folder).map_err(files::FileError::writing(folder))?;
-        let mut migration =
-            Migration::new(start()?, s, self.sequence, if gathers.is_some() { 3 } else { 5 })?;
-        for shot in 0..s.ns {
-            let traces = match &mut gathers {
-                Some(gathers) => gathers.next_traces()?,
-                None => migration.model(shot, &self.velocity)?,
-            };
-            let drawn = || Ok(model::random_border(s, &self.velocity, shot));
-            let padded = padded.as_mut().map_or_else(drawn, Parts::next_velocity)?;
-            migration.migrate(shot, &padded, &traces, &Snapshots::default())?;
+        (0..s.ns).try_for_each(|shot| {
+            let traces = gathers.as_mut().map(Parts::next_traces).transpose()?;
+            each(shot, ShotInputs { traces, padded: padded.as_mut().map(Parts::next_velocity).transpose()? })
+        })
+    }
+
+    /// Of all that decides the image.
+    fn sha256(&self, method: &str) -> Result<String, Error> {
+        let mut hash = Sha256::new();
+        hash.update(format!("{} {method} {:?}", env!("CARGO_PKG_VERSION"), self.parameters.settings));
+        hash.update(bytemuck::cast_slice(&self.velocity));
+        self.read_shots(|_, ShotInputs { traces, padded }| {
+            for values in [traces, padded].map(Option::unwrap_or_default) {
+                hash.update(values.len().to_le_bytes());
+                hash.update(bytemuck::cast_slice(&values));
+            }
+            Ok(())
+        })?;
+        Ok(hex::encode(hash.finalize()))
+    }
+
+    /// Without a `datfile` the shot's data is modelled first.
+    fn migrate_shot(
+        &self,
+        migration: &mut Migration<'_>,
+        shot: usize,
+        inputs: ShotInputs,
+    ) -> Result<Vec<f32>, Error> {
+        let traces = inputs.traces.map_or_else(|| migration.model(shot, &self.velocity), Ok)?;
+        let padded = inputs
+            .padded
+            .unwrap_or_else(|| model::random_border(&self.parameters.settings, &self.velocity, shot));
+        migration.migrate(shot, &padded, &traces, &Snapshots::default())
+    }
+
+    /// Migrates the job's shots that are not on disk yet. If none is missing then, it observes the image.
+    /// `start` is called once the files have passed their checks, and only if there is work to do.
+    pub fn migrate(
+        &self,
+        job: &Job<'_>,
+        start: impl FnOnce() -> Result<Run, Error>,
+    ) -> Result<Migrated, Error> {
+        let Parameters { settings: s, velocity, data, padded_velocity, .. } = self.parameters;
+        let shots = Shots::new(job.folder, &self.sha256(&job.method)?, s);
+        files::protect([velocity].into_iter().chain(data).chain(padded_velocity), &image_paths(job.folder))?;
+        std::fs::create_dir_all(job.folder).map_err(files::FileError::writing(job.folder))?;
+        let missing = shots.missing();
+        let is_ours = |shot: &usize| job.share.is_some_and(|share| share.has(*shot));
+        let ours: Vec<usize> = missing.iter().copied().filter(is_ours).collect();
+        let mut result = Migrated {
+            found: s.ns - missing.len(),
+            done: ours.len(),
+            missing,
+            outcome: None,
+            shots: shots.folder.clone(),
+        };
+        if ours.is_empty() && !result.missing.is_empty() {
+            return Ok(result);
         }
-        migration.finish()
+
+        let passes = if data.is_some() { 3 } else { 5 };
+        let mut migration = Migration::new(start()?, s, self.sequence, passes)?.expecting(ours.len());
+        if job.share.is_some_and(|share| !share.is_whole()) {
+            self.read_shots(|shot, inputs| match ours.binary_search(&shot) {
+                Ok(_) => shots.store(shot, &self.migrate_shot(&mut migration, shot, inputs)?),
+                Err(_) => Ok(()),
+            })?;
+            result.missing = shots.missing();
+            if !result.missing.is_empty() {
+                return Ok(Migrated { outcome: Some(migration.run.finish()?), ..result });
+            }
+        }
+        let (mut summed, stack) = shots.longest_sum().unwrap_or_else(|| (0, vec![0.0; s.nx * s.nz]));
+        migration.stack = stack;
+        self.read_shots(|shot, inputs| {
+            match (shot >= summed).then(|| shots.image_of(shot)) {
+                None => {}
+                Some(Some(image)) => migration.add(&image),
+                Some(None) => {
+                    self.migrate_shot(&mut migration, shot, inputs)?;
+                    shots.store_sum(shot + 1, &migration.stack, std::mem::replace(&mut summed, shot + 1))?;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(Migrated { missing: Vec::new(), outcome: Some(migration.finish()?), ..result })
     }
 
     /// Models every shot, and writes the gathers to `path`.

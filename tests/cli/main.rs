@@ -5,6 +5,7 @@ mod compare;
 mod explain;
 mod goldens;
 mod init;
+mod machines;
 mod mutate;
 mod ports;
 mod rtm_check;

@@ -8,7 +8,7 @@ fn velocity() -> Vec<f32> {
     (0..41 * 40).map(|i| if i % 40 < 22 { 2000.0 } else { 3000.0 }).collect()
 }
 
-fn survey() -> Folder {
+pub fn survey() -> Folder {
     let folder = Folder::with(&[("s.par", PARAMETERS)]);
     folder.write("v.bin", bytemuck::cast_slice(&velocity()));
     folder

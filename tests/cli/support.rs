@@ -88,9 +88,26 @@ impl Folder {
 
     pub fn run_with(&self, line: &str, adjust: impl FnOnce(&mut Command)) -> Ran {
         let mut command = Command::new(env!("CARGO_BIN_EXE_portproof"));
-        // Nothing that the user has tuned may reach a test.
-        command.env("XDG_DATA_HOME", self.path("data"));
-        adjust(command.args(line.split_whitespace()).current_dir(self.0.path()));
+        adjust(self.prepare(&mut command, line));
+        Ran::of(&mut command)
+    }
+
+    /// As [`Self::run`], with a command that starts portproof.
+    pub fn run_as(&self, command: &mut Command, line: &str) -> Ran {
+        Ran::of(self.prepare(command, line))
+    }
+
+    /// Nothing that the user has tuned may reach a test.
+    fn prepare<'a>(&self, command: &'a mut Command, line: &str) -> &'a mut Command {
+        command
+            .args(line.split_whitespace())
+            .current_dir(self.0.path())
+            .env("XDG_DATA_HOME", self.path("data"))
+    }
+}
+
+impl Ran {
+    fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let stdout = String::from_utf8(output.stdout).unwrap();
         let text = format!("{stdout}{}", String::from_utf8_lossy(&output.stderr));
@@ -100,9 +117,7 @@ impl Folder {
             stdout,
         }
     }
-}
 
-impl Ran {
     /// Checks the exit code, and that the output has each of `parts`.
     #[track_caller]
     pub fn ends(self, code: i32, parts: &[&str]) -> Self {
