@@ -32,6 +32,9 @@ pub(crate) struct Device {
     /// Multiprocessors on a GPU, and threads on a CPU. It is at least 1.
     #[serde(default = "one")]
     pub compute_units: u32,
+    /// The floats in one of its native vectors: 8 with AVX2, 16 with AVX-512, and 1 on most GPUs.
+    #[serde(default = "one")]
+    pub vector_floats: u32,
     pub fp64: bool,
     /// Whether f32 arithmetic keeps denormal numbers.
     pub denormals: bool,

@@ -14,6 +14,7 @@ pub(crate) fn device() -> Device {
         platform: "fake".into(),
         driver: "1".into(),
         compute_units: 1,
+        vector_floats: 1,
         fp64: true,
         denormals: true,
         exact_divide_sqrt: true,

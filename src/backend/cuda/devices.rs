@@ -40,6 +40,7 @@ fn describe(ordinal: i32) -> Result<Device, DriverError> {
         platform: "CUDA".into(),
         driver: format!("{}CUDA {major}.{minor}", release.unwrap_or_default()),
         compute_units: attribute(handle, Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32,
+        vector_floats: 1,
         fp64: true,
         denormals: true,
         exact_divide_sqrt: true,

@@ -18,6 +18,7 @@ pub(crate) fn device() -> Result<Device, BackendError> {
         platform: "portproof".into(),
         driver: Toolchain::find()?.name,
         compute_units: rayon::current_num_threads() as u32,
+        vector_floats: 1,
         fp64: true,
         denormals: true,
         exact_divide_sqrt: true,

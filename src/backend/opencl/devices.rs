@@ -73,6 +73,7 @@ fn describe(ordinal: usize, platform: Platform, handle: Handle) -> Result<Device
         platform: if platform == "Portable Computing Language" { "PoCL".into() } else { platform },
         driver: handle.driver_version()?,
         compute_units: handle.max_compute_units()?.max(1),
+        vector_floats: handle.native_vector_width_float()?,
         fp64: handle.double_fp_config().is_ok_and(|config| config != 0),
         denormals: single & CL_FP_DENORM != 0,
         exact_divide_sqrt: single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
