@@ -27,7 +27,8 @@ impl Source {
                 );
             }
             Math::Default => {}
-            Math::Fast => flags.push("-cl-fast-relaxed-math".into()),
+            // CUDA's fast maths flushes denormals. The CPU runtimes keep them unless they are told apart.
+            Math::Fast => flags.extend(["-cl-fast-relaxed-math", "-cl-denorms-are-zero"].map(str::to_owned)),
         }
         if !program.flags.iter().any(|flag| flag.starts_with("-cl-std=")) {
             flags.push("-cl-std=CL1.2".into());
