@@ -93,7 +93,9 @@ pub(crate) struct BuiltInWorkload {
 
 pub(crate) fn workload(name: &str) -> Result<BuiltInWorkload, Error> {
     match name {
-        rtm::CASE => Ok(BuiltInWorkload { sequences: &[rtm::FUSED, rtm::BLOCKED], new: rtm::workload }),
+        rtm::CASE => {
+            Ok(BuiltInWorkload { sequences: &[rtm::FUSED, rtm::BLOCKED, rtm::WAVEFRONT], new: rtm::workload })
+        }
         _ => Err(Error::bad_input(format!("there is no workload `{name}`{}", suggest(name, [rtm::CASE])))),
     }
 }

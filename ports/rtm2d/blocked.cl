@@ -16,14 +16,14 @@
 // STEPS       time steps in a forward pass
 // BACK_STEPS  time steps in a backward pass
 // BATCH       columns that are loaded together, while the batch before them is worked on
-// UNITS       the device's compute units, from which the host sizes the chunks
+// UNITS       the compute units for which the host sizes the chunks, or 0 for all that the device has
 
 #if STEPS < 1 || BACK_STEPS < 1 || BACK_STEPS > 3
 #error "STEPS must be at least 1, and BACK_STEPS from 1 to 3"
 #endif
 #define STAGES (STEPS > BACK_STEPS ? STEPS : BACK_STEPS)
-#if WIDTH < 8 * STAGES || BATCH < 1 || BATCH > 8 || UNITS < 1
-#error "WIDTH must be at least 8 for each step of a pass, BATCH from 1 to 8, and UNITS at least 1"
+#if WIDTH < 8 * STAGES || BATCH < 1 || BATCH > 8 || UNITS < 0
+#error "WIDTH must be at least 8 for each step of a pass, BATCH from 1 to 8, and UNITS at least 0"
 #endif
 
 // blocked.cu has its own spelling of these three.
@@ -374,20 +374,4 @@ __kernel void tiling(__global int* sizes)
     sizes[3] = UNITS;
 }
 
-// The 5-point Laplacian of the stacked image, which is [nx][nz]. The edge is zero.
-__kernel void filter_image(__global float* restrict filtered, __global const float* restrict image,
-                           float per_dx2, float per_dz2, int nx, int nz)
-{
-    int iz = get_global_id(0);
-    int ix = get_global_id(1);
-    if (ix >= nx || iz >= nz) return;
-    int i = ix * nz + iz;
-
-    float value = 0.0f;
-    if (ix > 0 && ix < nx - 1 && iz > 0 && iz < nz - 1) {
-        float along_z = image[i - 1] - 2.0f * image[i] + image[i + 1];
-        float along_x = image[i - nz] - 2.0f * image[i] + image[i + nz];
-        value = along_z * per_dz2 + along_x * per_dx2;
-    }
-    filtered[i] = value;
-}
+#include "filter_image.h"

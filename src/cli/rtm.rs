@@ -43,7 +43,7 @@ pub(super) struct Arguments {
     /// cuda, host or opencl[:NAME]; of several devices, a GPU is preferred
     #[arg(long, value_name = "DEVICE", default_value = "opencl")]
     on: Selector,
-    /// The OpenCL port: blocked, tuned or migrated [default: blocked on a GPU, else tuned]
+    /// The OpenCL port: blocked, cpu, tuned or migrated [default: blocked on a GPU, cpu on a CPU]
     #[arg(long)]
     port: Option<String>,
     #[arg(long, value_name = "MODE", default_value = "default")]
@@ -70,7 +70,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let device = arguments.on.devices().map(|mut devices| {
         devices.swap_remove(devices.iter().position(|device| device.kind == DeviceKind::Gpu).unwrap_or(0))
     });
-    let fastest = if device.as_ref().is_ok_and(rtm::suits_blocked) { "blocked" } else { "tuned" };
+    let fastest = device.as_ref().map_or("tuned", rtm::fastest_port);
     let port = port_for(&case, api, arguments.port.as_deref().or((api == Api::Opencl).then_some(fastest)))?;
     let (code, sequence) = case.code_on(port, api)?;
     let survey = Survey::open(&parameters, sequence)?;

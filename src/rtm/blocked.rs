@@ -4,16 +4,10 @@
 use std::ops::Range;
 
 use super::Settings;
-use super::fields::Fields;
+use super::fields::{Fields, Storage};
 use super::propagator::{Propagator, Purpose};
-use crate::backend::{Device, DeviceKind};
 use crate::error::{Error, ErrorKind};
 use crate::run::{Arg, Buffer, Run};
-
-/// Whether the port, at the sizes that the case gives it, is the one to use on a device.
-pub(crate) fn suits_blocked(device: &Device) -> bool {
-    device.kind == DeviceKind::Gpu && device.limits.shared_bytes >= 48 << 10
-}
 
 /// What the port was built with.
 struct Tiling {
@@ -29,10 +23,11 @@ impl Tiling {
         run.launch("tiling", &[1], &[1], &[buffer.into()])?;
         let sizes: Vec<i32> = run.read(buffer)?;
         let [width, steps, back_steps, units] = std::array::from_fn(|at| sizes[at].max(0) as usize);
-        if steps.min(back_steps).min(units) == 0 || width < 8 * steps.max(back_steps) {
+        if steps.min(back_steps) == 0 || width < 8 * steps.max(back_steps) {
             let message = format!("the kernel `tiling` gives {sizes:?}, which cannot tile a field");
             return Err(Error::new(ErrorKind::Mismatch, message));
         }
+        let units = if units == 0 { run.device().compute_units as usize } else { units };
         Ok(Self { width, steps, back_steps, units })
     }
 
@@ -71,7 +66,7 @@ pub(super) struct Blocked {
 
 impl Blocked {
     pub fn new(run: &mut Run, s: &Settings) -> Result<Self, Error> {
-        let f = Fields::new(run, s, 0)?;
+        let f = Fields::new(run, s, Storage::in_blocks(s))?;
         let mut field = |name: &str| run.zeros::<f32>(name, &f.shape());
         Ok(Self {
             out: [field("p_out")?, field("q_out")?, field("pr_out")?, field("qr_out")?],
@@ -87,12 +82,10 @@ impl Blocked {
         let (strips, chunk) = self.tiling.split(s, pass.steps, pass.lanes);
         let sizes = [s.nxe(), s.nze(), s.nxb, f.pitch, s.nt, chunk, pass.tapered_rows];
         let feed = [pass.feed_columns.start, pass.feed_columns.len(), pass.feed_row, pass.sample];
-        let numbers: Vec<i32> = (sizes.into_iter().chain(feed).map(|number| number as i32))
-            .chain([pass.recorded_row.map_or(-1, |row| row as i32), pass.rebuilds.into()])
-            .collect();
-        let constants = [bytemuck::cast_slice(&f.c.weights), bytemuck::cast_slice::<i32, u8>(&numbers)];
+        let numbers = (sizes.into_iter().chain(feed).map(|number| number as i32))
+            .chain([pass.recorded_row.map_or(-1, |row| row as i32), pass.rebuilds.into()]);
         let buffers = buffers.iter().copied().chain([f.medium, f.gain_z, f.gain_x, f.traces]);
-        let arguments: Vec<Arg> = buffers.map(Arg::from).chain([Arg::bytes(&constants.concat())]).collect();
+        let arguments: Vec<Arg> = buffers.map(Arg::from).chain([f.weights_and(numbers)]).collect();
         run.launch(pass.kernel, &[strips, s.nxe().div_ceil(chunk)], &[self.tiling.width], &arguments)
     }
 
@@ -108,18 +101,12 @@ impl Propagator for Blocked {
     }
 
     fn start(&self, run: &mut Run, velocity: &[f32]) -> Result<(), Error> {
-        let (s, radius) = (&self.f.s, self.f.s.order / 2);
-        let mut rimless = vec![0.0; velocity.len()];
-        for ix in radius..s.nxe() - radius {
-            let inside = ix * s.nze() + radius..(ix + 1) * s.nze() - radius;
-            rimless[inside.clone()].copy_from_slice(&velocity[inside]);
-        }
         run.clear(self.image)?;
-        self.f.start(run, &rimless, |v| v * v * self.f.c.dt2)
+        self.f.start_rimless(run, velocity)
     }
 
     fn forward(
-        &self,
+        &mut self,
         run: &mut Run,
         column: usize,
         mut steps: Range<usize>,
@@ -149,7 +136,7 @@ impl Propagator for Blocked {
         Ok(())
     }
 
-    fn backward(&self, run: &mut Run, mut steps: Range<usize>) -> Result<(), Error> {
+    fn backward(&mut self, run: &mut Run, mut steps: Range<usize>) -> Result<(), Error> {
         let (s, (p, q), (pr, qr)) = (&self.f.s, self.f.source, self.f.receiver);
         let [p_out, q_out, pr_out, qr_out] = self.out;
         while !steps.is_empty() {
@@ -176,7 +163,6 @@ impl Propagator for Blocked {
     }
 
     fn image(&self, run: &mut Run) -> Result<Vec<f32>, Error> {
-        let s = &self.f.s;
-        self.f.window(run, self.image, s.nxb..s.nxb + s.nx, s.nzb..s.nzb + s.nz)
+        self.f.model_window(run, self.image)
     }
 }

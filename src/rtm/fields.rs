@@ -6,9 +6,25 @@ use super::Settings;
 use super::propagator::{BLOCK, Field};
 use super::stencil::Coefficients;
 use crate::error::Error;
-use crate::run::{Buffer, Run};
+use crate::run::{Arg, Buffer, Run};
 
-/// A field is stored with each run along z padded to `pitch`, and `margin` runs of zeros at each end.
+/// How a field lies in its buffer.
+pub(super) struct Storage {
+    /// What each run along z is padded to.
+    pub pitch: usize,
+    /// The runs of zeros at each end.
+    pub margin: usize,
+    /// How far into its buffer the second field of a pair starts. With 0, the two can be swapped.
+    pub stagger: usize,
+}
+
+impl Storage {
+    /// As the reference has it: each run is a whole number of blocks.
+    pub fn in_blocks(s: &Settings) -> Self {
+        Self { pitch: s.nze().next_multiple_of(BLOCK[0]), margin: 0, stagger: 0 }
+    }
+}
+
 pub(super) struct Fields {
     pub s: Settings,
     pub c: Coefficients,
@@ -25,17 +41,19 @@ pub(super) struct Fields {
 }
 
 impl Fields {
-    pub fn new(run: &mut Run, s: &Settings, margin: usize) -> Result<Self, Error> {
-        let mut c = Coefficients::new(s);
-        let pitch = s.nze().next_multiple_of(BLOCK[0]);
+    pub fn new(run: &mut Run, s: &Settings, storage: Storage) -> Result<Self, Error> {
+        let (mut c, Storage { pitch, margin, stagger }) = (Coefficients::new(s), storage);
         c.gain_z.resize(pitch, 1.0);
-        let mut field = |name: &str| run.zeros::<f32>(name, &[s.nxe() + 2 * margin, pitch]);
+        let mut field = |name: &str, start: usize| {
+            let runs = s.nxe() + 2 * margin + start.div_ceil(pitch);
+            run.zeros::<f32>(name, &[runs, pitch]).map(|buffer| buffer.offset(start))
+        };
         Ok(Self {
             pitch,
             margin,
-            source: (field("p")?, field("q")?),
-            receiver: (field("pr")?, field("qr")?),
-            medium: field("medium")?,
+            source: (field("p", 0)?, field("q", stagger)?),
+            receiver: (field("pr", 0)?, field("qr", stagger)?),
+            medium: field("medium", 0)?,
             gain_z: run.buffer("gain_z", &[pitch], &c.gain_z)?,
             gain_x: run.buffer("gain_x", &[s.nxe()], &c.gain_x)?,
             traces: run.zeros::<f32>("traces", &[s.nx, s.nt])?,
@@ -59,6 +77,25 @@ impl Fields {
         [self.source.0, self.source.1, self.traces].into_iter().try_for_each(|buffer| run.clear(buffer))
     }
 
+    /// As [`Fields::start`] with v² dt², but zero in the rim, where the reference zeroes the Laplacian.
+    pub fn start_rimless(&self, run: &mut Run, velocity: &[f32]) -> Result<(), Error> {
+        let (s, radius) = (&self.s, self.s.order / 2);
+        let mut rimless = vec![0.0; velocity.len()];
+        for ix in radius..s.nxe() - radius {
+            let inside = ix * s.nze() + radius..(ix + 1) * s.nze() - radius;
+            rimless[inside.clone()].copy_from_slice(&velocity[inside]);
+        }
+        self.start(run, &rimless, |v| v * v * self.c.dt2)
+    }
+
+    /// A kernel's struct of the stencil's weights, and then some `int`s.
+    pub fn weights_and(&self, numbers: impl IntoIterator<Item = i32>) -> Arg {
+        let numbers: Vec<i32> = numbers.into_iter().collect();
+        Arg::bytes(
+            &[bytemuck::cast_slice::<f32, u8>(&self.c.weights), bytemuck::cast_slice(&numbers)].concat(),
+        )
+    }
+
     /// Loads the traces to migrate, and clears the receiver field.
     pub fn turn(&self, run: &mut Run, traces: &[f32]) -> Result<(), Error> {
         run.write(self.traces, traces)?;
@@ -80,7 +117,13 @@ impl Fields {
         self.window(run, field, 0..self.s.nxe(), 0..self.s.nze())
     }
 
-    pub fn window(
+    /// A field without its border, [nx][nz].
+    pub fn model_window(&self, run: &mut Run, field: Buffer) -> Result<Vec<f32>, Error> {
+        let s = &self.s;
+        self.window(run, field, s.nxb..s.nxb + s.nx, s.nzb..s.nzb + s.nz)
+    }
+
+    fn window(
         &self,
         run: &mut Run,
         field: Buffer,

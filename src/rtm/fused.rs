@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::Settings;
-use super::fields::Fields;
+use super::fields::{Fields, Storage};
 use super::propagator::{Propagator, Purpose};
 use crate::backend::DeviceKind;
 use crate::error::Error;
@@ -24,7 +24,7 @@ pub(super) struct Fused {
 
 impl Fused {
     pub fn new(run: &mut Run, s: &Settings, lanes: usize) -> Result<Self, Error> {
-        let f = Fields::new(run, s, MARGIN)?;
+        let f = Fields::new(run, s, Storage { margin: MARGIN, ..Storage::in_blocks(s) })?;
         let along_z = s.nze().div_ceil(lanes);
         // A CPU runs a work-group's items one after another, so it is best given long runs along z.
         let is_cpu = run.device().kind == DeviceKind::Cpu;
@@ -33,9 +33,7 @@ impl Fused {
         Ok(Self {
             grid: [along_z.div_ceil(block[0]), s.nxe().div_ceil(block[1])],
             block,
-            constants: Arg::bytes(
-                &[bytemuck::cast_slice(&f.c.weights), bytemuck::cast_slice::<i32, u8>(&sizes)].concat(),
-            ),
+            constants: f.weights_and(sizes),
             image: run.zeros::<f32>("shot_image", &f.shape())?,
             f,
         })
@@ -61,7 +59,7 @@ impl Propagator for Fused {
     }
 
     fn forward(
-        &self,
+        &mut self,
         run: &mut Run,
         column: usize,
         steps: Range<usize>,
@@ -87,7 +85,7 @@ impl Propagator for Fused {
         Ok(())
     }
 
-    fn backward(&self, run: &mut Run, steps: Range<usize>) -> Result<(), Error> {
+    fn backward(&mut self, run: &mut Run, steps: Range<usize>) -> Result<(), Error> {
         let ((p, q), (pr, qr)) = (self.f.source, self.f.receiver);
         for it in steps {
             self.launch(
@@ -102,7 +100,6 @@ impl Propagator for Fused {
     }
 
     fn image(&self, run: &mut Run) -> Result<Vec<f32>, Error> {
-        let s = &self.f.s;
-        self.f.window(run, self.image, s.nxb..s.nxb + s.nx, s.nzb..s.nzb + s.nz)
+        self.f.model_window(run, self.image)
     }
 }

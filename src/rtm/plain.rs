@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Settings;
-use super::fields::Fields;
+use super::fields::{Fields, Storage};
 use super::propagator::{BLOCK, Propagator, Purpose, blocks};
 use crate::error::Error;
 use crate::run::{Arg, Buffer, Run};
@@ -18,7 +18,7 @@ pub(super) struct Plain {
 
 impl Plain {
     pub fn new(run: &mut Run, s: &Settings) -> Result<Self, Error> {
-        let f = Fields::new(run, s, 0)?;
+        let f = Fields::new(run, s, Storage::in_blocks(s))?;
         // Scratch starts as NaN, so that a port which leaves part of it unwritten cannot pass.
         let lap = run.buffer("lap", &f.shape(), &vec![f32::NAN; s.nxe() * f.pitch])?;
         Ok(Self { f, lap, image: run.zeros::<f32>("shot_image", &[s.nx, s.nz])? })
@@ -84,7 +84,7 @@ impl Propagator for Plain {
     }
 
     fn forward(
-        &self,
+        &mut self,
         run: &mut Run,
         column: usize,
         steps: Range<usize>,
@@ -110,7 +110,7 @@ impl Propagator for Plain {
         Ok(())
     }
 
-    fn backward(&self, run: &mut Run, steps: Range<usize>) -> Result<(), Error> {
+    fn backward(&mut self, run: &mut Run, steps: Range<usize>) -> Result<(), Error> {
         let f = &self.f;
         let Settings { nx, nz, nt, nxb, nzb, .. } = f.s;
         let buffers = [self.image, f.source.1, f.receiver.1].map(Arg::from);

@@ -7,6 +7,7 @@ use super::blocked::Blocked;
 use super::fields::Fields;
 use super::fused::Fused;
 use super::plain::Plain;
+use super::wavefront::Wavefront;
 use crate::backend::{Device, DeviceKind};
 use crate::case::Needs;
 use crate::error::Error;
@@ -41,14 +42,14 @@ pub(super) trait Propagator {
     fn start(&self, run: &mut Run, velocity: &[f32]) -> Result<(), Error>;
     /// Takes forward steps, with the source in a model column.
     fn forward(
-        &self,
+        &mut self,
         run: &mut Run,
         column: usize,
         steps: Range<usize>,
         purpose: Purpose,
     ) -> Result<(), Error>;
     /// Takes backward steps, once [`Fields::turn`] has followed the last forward one.
-    fn backward(&self, run: &mut Run, steps: Range<usize>) -> Result<(), Error>;
+    fn backward(&mut self, run: &mut Run, steps: Range<usize>) -> Result<(), Error>;
     /// The shot's image, [nx][nz].
     fn image(&self, run: &mut Run) -> Result<Vec<f32>, Error>;
 }
@@ -58,6 +59,7 @@ pub(super) enum Sequence {
     Plain,
     Fused,
     Blocked,
+    Wavefront,
 }
 
 impl Sequence {
@@ -65,6 +67,7 @@ impl Sequence {
         match name {
             Some(super::FUSED) => Self::Fused,
             Some(super::BLOCKED) => Self::Blocked,
+            Some(super::WAVEFRONT) => Self::Wavefront,
             _ => Self::Plain,
         }
     }
@@ -76,6 +79,10 @@ impl Sequence {
             }
             Self::Fused => (&["forward", "backward"], vec![("LANES".to_owned(), lanes(device).to_string())]),
             Self::Blocked => (&["tiling", "forward", "forward_once", "backward", "backward_once"], vec![]),
+            Self::Wavefront => {
+                let lanes = device.vector_floats.clamp(4, 16).next_power_of_two();
+                (&["tiling", "forward", "backward"], vec![("LANES".to_owned(), lanes.to_string())])
+            }
         };
         let kernels = kernels.iter().chain(&["filter_image"]).map(|&name| name.to_owned()).collect();
         Needs { kernels, symbols: Vec::new(), defines }
@@ -86,6 +93,7 @@ impl Sequence {
             Self::Plain => Box::new(Plain::new(run, settings)?),
             Self::Fused => Box::new(Fused::new(run, settings, lanes(run.device()))?),
             Self::Blocked => Box::new(Blocked::new(run, settings)?),
+            Self::Wavefront => Box::new(Wavefront::new(run, settings)?),
         })
     }
 }

@@ -220,6 +220,12 @@ impl Run {
         self.write_bytes(buffer, &vec![0; self.slot(buffer)?.bytes_from(buffer)?])
     }
 
+    /// The size of all buffers together.
+    #[cfg(test)]
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        self.slots.iter().map(|slot| slot.kind.layout.bytes()).sum()
+    }
+
     /// A read by the workload, on which whatever it writes from now on may depend.
     pub(crate) fn read_bytes(&mut self, from: Buffer, bytes: &mut [u8]) -> Result<(), Error> {
         self.has_read = true;

@@ -1,55 +1,12 @@
-//! The physics, against answers that do not come from this code. They run on the first OpenCL device.
+//! The physics, against answers that do not come from this code.
 
 use std::f64::consts::TAU;
-use std::path::Path;
 
 use approx::assert_relative_eq;
 
-use super::migration::{Migration, Snapshots};
-use super::propagator::Sequence;
-use super::{Settings, model, stencil};
-use crate::backend::{self, Api, Math, Selector};
-use crate::case::{Case, Code, Request};
-use crate::run::{Collector, Run};
-
-fn koslov(changes: &[(&str, f64)]) -> Settings {
-    let standard = [
-        ("nx", 315.0),
-        ("nz", 195.0),
-        ("nt", 1700.0),
-        ("dx", 10.0),
-        ("dz", 10.0),
-        ("dt", 0.001),
-        ("fpeak", 20.0),
-        ("fsx", 127.0),
-        ("nxb", 50.0),
-        ("nzb", 50.0),
-        ("fac", 0.75),
-    ];
-    Settings::new(&|key| {
-        changes.iter().chain(&standard).find(|(name, _)| *name == key).map(|(_, value)| *value)
-    })
-    .unwrap()
-}
-
-fn case(s: &Settings) -> Case {
-    let overrides = vec![("order".to_owned(), s.order.to_string())];
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("reference_cuda/rtm2d/case.toml");
-    Case::load(Request { path, overrides, ..Request::default() }).unwrap()
-}
-
-fn start<'a>(s: &'a Settings, port: &str) -> (Migration<'a>, Collector) {
-    let case = case(s);
-    let (code, sequence) = case.code(Some(port)).unwrap();
-    start_code(s, code, Sequence::named(sequence), Api::Opencl)
-}
-
-fn start_code<'a>(s: &'a Settings, code: &Code, sequence: Sequence, api: Api) -> (Migration<'a>, Collector) {
-    let (device, collector) = (Selector::any(api).first().unwrap(), Collector::default());
-    let program = code.program(Math::Strict, sequence.needs(&device));
-    let run = Run::start(backend::open(device).unwrap(), &program, Box::new(collector.clone())).unwrap();
-    (Migration::new(run, s, sequence, 5).unwrap(), collector)
-}
+use super::{koslov, start};
+use crate::rtm::migration::Snapshots;
+use crate::rtm::{model, stencil};
 
 fn relative_l2(actual: &[f32], expected: impl IntoIterator<Item = f64>) -> f64 {
     let add =
@@ -131,7 +88,7 @@ fn a_wave_in_a_uniform_medium_matches_the_exact_solution() {
 fn the_source_field_runs_backward_exactly_unless_it_was_tapered() {
     let errors = |fac: f64| {
         let s = koslov(&[("fac", fac)]);
-        let (mut migration, collector) = start(&s, "tuned");
+        let (mut migration, collector) = start(&s, "cpu");
         let padded = model::random_border(&s, &model::synthetic("koslov", s.nx, s.nz).unwrap(), 0);
         // After n forward steps the field is u^(n-1), and after n backward ones u^(nt-n+1).
         let after = vec![301, 501, 751, 951, 1201, 1401];
@@ -142,24 +99,6 @@ fn the_source_field_runs_backward_exactly_unless_it_was_tapered() {
     };
     assert!(errors(1.0).iter().all(|&error| error < 1e-5), "{:?}", errors(1.0));
     assert!(errors(0.75).iter().all(|error| (0.3..0.6).contains(error)), "{:?}", errors(0.75));
-}
-
-#[test]
-fn the_blocked_port_gives_the_same_image_when_compiled_as_cuda() {
-    let s = koslov(&[("nx", 9.0), ("nz", 11.0), ("nt", 21.0), ("fsx", 3.0), ("nxb", 5.0), ("nzb", 6.0)]);
-    let case = case(&s);
-    let mut as_cuda = case.code(Some("blocked")).unwrap().0.clone();
-    as_cuda.sources.files = vec![case.folder.join("blocked.cu")];
-    let image = |code: &Code, sequence: Sequence| {
-        let (mut migration, _) = start_code(&s, code, sequence, Api::Host);
-        let padded = vec![2000.0; s.nxe() * s.nze()];
-        let traces = migration.record(0, &padded).unwrap();
-        let image = migration.migrate(0, &padded, &traces, &Snapshots::default()).unwrap();
-        image.into_iter().map(f32::to_bits).collect::<Vec<_>>()
-    };
-    let expected = image(&case.reference, Sequence::Plain);
-    assert!(expected.iter().all(|&bits| f32::from_bits(bits) != 0.0));
-    assert_eq!(image(&as_cuda, Sequence::Blocked), expected);
 }
 
 /// The magnitude of the analytic signal, by the discrete Hilbert transform.
@@ -174,7 +113,7 @@ fn envelope(signal: &[f64]) -> Vec<f64> {
 #[test]
 fn the_image_has_koslovs_reflectors_at_their_depths() {
     let s = koslov(&[]);
-    let (mut migration, _) = start(&s, "tuned");
+    let (mut migration, _) = start(&s, "cpu");
     let velocity = model::synthetic("koslov", s.nx, s.nz).unwrap();
     let traces = migration.model(0, &velocity).unwrap();
     let image = migration
