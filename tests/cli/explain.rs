@@ -161,11 +161,11 @@ fn a_right_port_has_nothing_to_explain() {
 }
 
 /// The cause that is named for one launch of `y[i] = cuda` against `y[i] = port`.
-fn cause(cuda: &str, port: &str, range: &str, flags: &str) -> Value {
+fn cause(cuda: &str, port: &str, range: &str) -> Value {
     let case = format!(
         "format = 1\nsource = \"k.cu\"\nrun = 'launch(\"k\", 8, 64, [x, y]);'\n[buffers]\n\
          x = {{ type = \"f32\", shape = [520], uniform = {range} }}\ny = {{ type = \"f32\", shape = [512] }}\n\
-         [ports.mine]\nsource = \"k.cl\"\nflags = [{flags}]\n"
+         [ports.mine]\nsource = \"k.cl\"\n"
     );
     let cuda = format!(
         "__global__ void k(const float* x, float* y) {{ int t = threadIdx.x, i = blockIdx.x * 64 + t; {cuda}; }}"
@@ -173,27 +173,24 @@ fn cause(cuda: &str, port: &str, range: &str, flags: &str) -> Value {
     let port = format!(
         "__kernel void k(__global const float* x, __global float* y) {{ int t = get_local_id(0), i = get_global_id(0); {port}; }}"
     );
-    let ran =
-        Folder::with(&[("k.cu", &cuda), ("k.cl", &port), ("k.toml", &case)]).run("explain k.toml --json");
+    let ran = Folder::with(&[("k.cu", &cuda), ("k.cl", &port), ("k.toml", &case)])
+        .run("explain k.toml --math strict --json");
     ran.json()["explanations"][0]["cause"]["kind"].clone()
 }
 
 #[test]
 fn each_cause_is_confirmed_by_its_own_experiment() {
-    let sum = "y[i] = x[i] + x[i + 1] + x[i + 2] + x[i + 3]";
-    let through_shared = "float s[64]; s[t] = x[i]; SYNC y[i] = s[63 - t]";
+    // Building the reference is what takes the time, so all but one of the ports have the same.
+    let (shared, sum) = ("float s[64]; s[t] = x[i];", "y[i] = s[63 - t] * x[i + 1] + x[i + 2] + x[i + 3]");
+    let cuda = format!("__shared__ {shared} __syncthreads(); {sum}");
+    let port = |last: &str| format!("__local {shared} barrier(CLK_LOCAL_MEM_FENCE); {last}");
     let found = [
-        cause("y[i] = x[i] * x[i + 1] + x[i + 2]", "y[i] = fma(x[i], x[i + 1], x[i + 2])", "[0, 1]", ""),
-        cause(sum, "y[i] = x[i + 3] + x[i + 2] + x[i + 1] + x[i]", "[0, 1]", ""),
-        cause("y[i] = tanhf(x[i]) * sinf(x[i])", "y[i] = tanh(x[i]) * sin(x[i])", "[0, 3]", ""),
-        cause("y[i] = x[i] * 1e-20f", "y[i] = x[i] * 1e-20f; if (y[i] < FLT_MIN) y[i] = 0", "[0, 1e-17]", ""),
-        cause(
-            &format!("__shared__ {}", through_shared.replace("SYNC", "__syncthreads();")),
-            &format!("__local {}", through_shared.replace("SYNC", "")),
-            "[0, 1]",
-            "",
-        ),
-        cause(sum, &format!("{sum} * 1.001f"), "[0, 1]", ""),
+        cause(&cuda, &port("y[i] = fma(s[63 - t], x[i + 1], x[i + 2]) + x[i + 3]"), "[0, 1]"),
+        cause(&cuda, &port("y[i] = x[i + 3] + x[i + 2] + s[63 - t] * x[i + 1]"), "[0, 1]"),
+        cause("y[i] = tanhf(x[i]) * sinf(x[i])", "y[i] = tanh(x[i]) * sin(x[i])", "[0, 3]"),
+        cause(&cuda, &port(&format!("{sum}; if (y[i] < FLT_MIN) y[i] = 0")), "[0, 3e-38]"),
+        cause(&cuda, &format!("__local {shared} {sum}"), "[0, 1]"),
+        cause(&cuda, &port(&format!("{sum} * 1.001f")), "[0, 1]"),
     ];
     assert_eq!(
         json!(found),
@@ -202,12 +199,11 @@ fn each_cause_is_confirmed_by_its_own_experiment() {
 }
 
 #[test]
-fn a_fault_that_fires_once_at_step_1000_of_rtm_is_placed_from_the_golden() {
-    let inject = "q[first_cell + ix * pitch] += traces[ix * nt + sample];";
-    let fault =
-        format!("{inject} if (sample == nt - 1 - 1000 && ix == 100) q[first_cell + ix * pitch] += 1e-4f;");
+fn a_fault_in_one_sample_at_step_1000_of_rtm_is_placed_from_the_golden() {
+    let record = "traces[ix * nt + sample] = p[first_cell + ix * pitch];";
+    let fault = format!("{record} if (sample == 1000 && ix == 100) traces[ix * nt + sample] *= 1.001f;");
     let folder =
-        Folder::with(&[("p.cl", &edited(&checkout_text("ports/rtm2d/migrated.cl"), inject, &fault))]);
+        Folder::with(&[("p.cl", &edited(&checkout_text("ports/rtm2d/migrated.cl"), record, &fault))]);
     let ran = folder.run("explain rtm2d --port migrated=p.cl");
-    ran.ends(1, &["kernel `inject`, shot 0, backward, step 1000", "a single element, [150, 50]"]);
+    ran.ends(1, &["kernel `record`, shot 0, modelling, step 1000", "a single element, [100, 1000]"]);
 }

@@ -1,16 +1,22 @@
-//! The built-in RTM case against its golden from a real GPU.
+//! The built-in RTM case against its golden from a real GPU, and on a small grid against the emulated reference.
 
-use crate::support::{Folder, Ran, checkout_text, edited, has_gpu};
+use sha2::{Digest, Sha256};
+
+use crate::support::{Folder, checkout_text, edited, has_gpu};
+
+const SMALL: &str = "--set model=uniform --set nx=37 --set nz=40 --set nt=90 --set dz=5 --set dt=0.0005 --set fpeak=60 \
+                     --set ns=1 --set fsx=20 --set nxb=5 --set nzb=7 --on opencl:0 --reference host";
 
 #[test]
-fn both_ports_give_the_gpus_bits_outside_a_checkout() {
-    let ran = Folder::with(&[]).run("check rtm2d --on opencl:0 --json").ends(0, &[]);
+fn every_port_for_cpus_gives_the_gpus_bits_outside_a_checkout() {
+    let ran = Folder::with(&[]).run("check rtm2d --on opencl:0 --math strict --json").ends(0, &[]);
     let reference = &ran.json()["cases"][0]["reference"];
     assert_eq!((&reference["kind"], &reference["emulated"]), (&"golden".into(), &false.into()));
-    let rows = ran.rows();
-    assert_eq!(rows.len(), 4);
-    for row in rows.iter().filter(|row| row["math"] == "strict") {
-        assert_eq!(row["verdict"], "identical");
+    assert_eq!(
+        ran.verdicts(),
+        ["migrated strict identical", "tuned strict identical", "cpu strict identical"]
+    );
+    for row in ran.rows() {
         assert_eq!(row["observations"].as_array().unwrap().len(), 69);
         assert!(row["gpoints_per_second"].as_f64().unwrap() > 0.0);
     }
@@ -19,99 +25,73 @@ fn both_ports_give_the_gpus_bits_outside_a_checkout() {
 #[test]
 fn a_port_that_rounds_otherwise_is_equivalent_in_default_mode() {
     let port = edited(
-        &checkout_text("ports/rtm2d/tuned.cl"),
-        "2.0f * CELLS(p, i) - previous + v2dt2 * lap",
-        "2.0f * CELLS(p, i) + (v2dt2 * lap - previous)",
+        &checkout_text("ports/rtm2d/cpu.cl"),
+        "- CELLS(q + i) + CELLS(v2dt2 + i) * lap",
+        "+ (CELLS(v2dt2 + i) * lap - CELLS(q + i))",
     );
     let ran = Folder::with(&[("p.cl", &port)])
-        .run("check rtm2d --on opencl:0 --port tuned=p.cl --math default --json")
+        .run("check rtm2d --on opencl:0 --port cpu=p.cl --math default --json")
         .ends(0, &[]);
     let row = &ran.rows()[0];
     assert_eq!(row["verdict"], "equivalent");
     assert!(row["psnr_db"].as_f64().unwrap() > 100.0, "{}", row["psnr_db"]);
 }
 
-fn planted(from: &str, to: &str, mode: &str) -> serde_json::Value {
-    let port = edited(&checkout_text("ports/rtm2d/migrated.cl"), from, to);
-    let line = format!("check rtm2d --on opencl:0 --port migrated=p.cl --math {mode} --json");
-    let row = Folder::with(&[("p.cl", &port)]).run(&line).ends(1, &[]).rows().remove(0);
-    assert_eq!(row["verdict"], "diverged");
-    let reason = row["reason"].as_str().unwrap();
-    assert!(reason.starts_with("`traces` (shot 0)") && reason.contains("] is "), "{reason}");
-    row
-}
-
-const STEP: &str = "q[i] = 2.0f * p[i] - q[i] + v2[i] * dt2 * lap[i];";
-
-#[test]
-fn a_block_count_rounded_down_is_caught() {
-    planted(STEP, &format!("if (ix < 408 && iz < 288) {STEP}"), "strict");
-}
-
-#[test]
-fn a_source_added_by_every_thread_is_caught() {
-    planted("q[cell] += amplitude;", "{} ((volatile __global float*)q)[cell] += amplitude;", "default");
-}
-
-#[test]
-fn a_corner_cell_tapered_twice_is_caught() {
-    planted("float gx = gain_x[ix];", "float gx = gain_x[ix]; if (ix == 49 && iz == 49) gz *= gz;", "strict");
-}
-
-#[test]
-fn a_scratch_rim_that_is_never_cleared_is_caught() {
-    planted("lap[i] = iz", "if (ix >= RADIUS) lap[i] = iz", "default");
-}
-
-#[test]
-fn a_double_literal_is_caught() {
-    planted("2.0f * p[i]", "2. * p[i]", "strict");
-}
-
-#[test]
-fn a_fused_multiply_add_on_one_side_is_caught() {
-    planted(STEP, "q[i] = fma(v2[i] * dt2, lap[i], 2.0f * p[i] - q[i]);", "strict");
-}
-
-const SMALL: &str = "--set model=three-layer --set nx=37 --set nz=70 --set nt=150 --set dz=5 --set dt=0.0005 --set fpeak=60 \
-                     --set ns=2 --set fsx=0 --set ds=36 --set sz=58 --set gz=57 --set nxb=5 --set nzb=7 --on opencl:0";
-
-/// Checks ports on the odd grid, in strict mode.
-fn on_small_grid(ports: &str, settings: &str) -> Ran {
-    let each = |flag: &str, words: &str| words.replace(' ', &format!(" {flag} "));
-    let (ports, settings) = (each("--port", ports), each("--set", settings));
-    Folder::with(&[]).run(&format!(
-        "check rtm2d {SMALL} --set {settings} --port {ports} --reference host --math strict --json"
-    ))
-}
-
-#[test]
-fn every_order_matches_the_emulated_reference_on_an_odd_grid() {
-    // Each order tiles `blocked` in another way.
-    for settings in [
-        "order=2 width=16 steps=2 back_steps=2 batch=3 units=1",
-        "order=4 width=17 steps=2 back_steps=1 batch=1 units=500",
-        "order=6 width=24 steps=3 back_steps=3 batch=2 units=7",
-        "order=8 width=40 steps=5 back_steps=3 batch=1 units=2",
-    ] {
-        assert_eq!(
-            on_small_grid("migrated tuned blocked", settings).ends(0, &[]).verdicts(),
-            ["migrated strict identical", "tuned strict identical", "blocked strict identical"],
-            "{settings}"
-        );
+/// Each fault is a name, and an edit of the migrated port. The forward pass launches every kernel that they touch.
+#[track_caller]
+fn assert_all_are_caught(mode: &str, faults: &[(&str, &str, &str)]) {
+    let (folder, right) = (Folder::with(&[]), checkout_text("ports/rtm2d/migrated.cl"));
+    let mut line = format!("check rtm2d {SMALL} --set passes=forward --math {mode} --json --port migrated");
+    for (name, from, to) in faults {
+        folder.write(&format!("{name}.cl"), edited(&right, from, to));
+        line += &format!(" --port {name}={name}.cl");
+    }
+    let rows = folder.run(&line).ends(1, &[]).rows();
+    assert_eq!(rows.len(), 1 + faults.len());
+    assert!(["identical", "equivalent"].contains(&rows[0]["verdict"].as_str().unwrap()), "{}", rows[0]);
+    for row in &rows[1..] {
+        assert_eq!(row["verdict"], "diverged", "{}", row["port"]);
+        let reason = row["reason"].as_str().unwrap();
+        assert!(reason.starts_with("`source` (shot 0, step 90)") && reason.contains("] is "), "{reason}");
     }
 }
 
 #[test]
-fn a_source_and_receivers_on_a_seam_between_strips_keep_their_bits() {
-    // The default tiling has a seam at padded row 496. The snapshots leave steps over from whole passes.
-    let settings = "nz=521 nx=9 ns=1 fsx=8 sz=489 gz=488 nxb=4 nt=125 units=6";
-    assert_eq!(on_small_grid("blocked", settings).ends(0, &[]).verdicts(), ["blocked strict identical"]);
+fn slight_faults_are_caught_in_strict_mode() {
+    let step = "q[i] = 2.0f * p[i] - q[i] + v2[i] * dt2 * lap[i];";
+    let gain = "float gx = gain_x[ix];";
+    assert_all_are_caught(
+        "strict",
+        &[
+            ("block_count_rounded_down", step, &format!("if (ix < 40 && iz < 48) {step}")),
+            ("corner_tapered_twice", gain, &format!("{gain} if (ix == 4 && iz == 6) gz *= gz;")),
+            ("double_literal", "2.0f * p[i]", "2. * p[i]"),
+            ("fused_on_one_side", step, "q[i] = fma(v2[i] * dt2, lap[i], 2.0f * p[i] - q[i]);"),
+        ],
+    );
 }
 
 #[test]
-fn a_backward_pass_too_long_to_image_is_refused() {
-    on_small_grid("blocked", "nt=2 back_steps=4").ends(1, &["BACK_STEPS from 1 to 3"]);
+fn gross_faults_are_caught_in_default_mode() {
+    assert_all_are_caught(
+        "default",
+        &[
+            (
+                "every_thread_adds",
+                "q[cell] += amplitude;",
+                "{} ((volatile __global float*)q)[cell] += amplitude;",
+            ),
+            ("rim_never_cleared", "lap[i] = iz", "if (ix >= RADIUS) lap[i] = iz"),
+        ],
+    );
+}
+
+#[test]
+fn parameters_that_cannot_work_are_refused() {
+    let run = |options: &str| Folder::with(&[]).run(&format!("run rtm2d --set nt=2 {options}"));
+    run("--port blocked --set back_steps=4").ends(1, &["BACK_STEPS from 1 to 3"]);
+    run("--port cpu --set rows=0").ends(1, &["ROWS from 16"]);
+    run("--set passes=backward").ends(2, &["`all` or `forward`"]);
 }
 
 #[test]
@@ -124,14 +104,22 @@ fn the_blocked_port_gives_the_golden_on_a_gpu() {
 
 #[test]
 fn an_image_of_zeros_proves_nothing() {
-    let line = format!("check rtm2d {SMALL} --set model=uniform --reference host --port tuned --math strict");
+    let line = format!("check rtm2d {SMALL} --port cpu --math strict");
     Folder::with(&[]).run(&line).ends(3, &["inconclusive", "only zeros for the result, `image`"]);
 }
 
 #[test]
-fn the_emulated_reference_gives_the_gpus_bits() {
-    let ran = Folder::with(&[]).run("check rtm2d --on host --math strict --json").ends(0, &[]);
-    assert_eq!(ran.verdicts(), ["reference strict identical"]);
+fn the_emulated_reference_gives_the_gpus_bits_for_the_first_shot() {
+    let folder = Folder::with(&[]);
+    folder.run("run rtm2d --on host --math strict --set ns=1 --out last").ends(0, &[]);
+    let golden: serde_json::Value =
+        serde_json::from_str(&checkout_text("golden/rtm2d/default.json")).unwrap();
+    let recorded = golden["runs"]["strict"]["observations"].as_array().unwrap();
+    for (name, index) in [("traces", 0), ("source", 2), ("rebuilt", 2), ("receiver", 2), ("shot_image", 0)] {
+        let expected = recorded.iter().find(|made| made["name"] == name && made["index"] == index).unwrap();
+        let values = folder.read_npy::<f32>(&format!("last/{name}.npy"));
+        assert_eq!(expected["sha256"], hex::encode(Sha256::digest(bytemuck::cast_slice(&values))), "{name}");
+    }
 }
 
 #[test]

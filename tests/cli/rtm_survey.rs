@@ -47,6 +47,15 @@ fn every_format_and_spelling_gives_the_same_image() {
 }
 
 #[test]
+fn a_cpu_gets_its_own_port_which_images_as_the_plain_one_does() {
+    let folder = survey();
+    let ran = folder.run("rtm s.par --on opencl:0 --math strict --json").ends(0, &[]).json();
+    assert_eq!(ran["port"] == "cpu", ran["device"]["kind"] == "cpu", "{ran}");
+    folder.run("rtm s.par --on opencl:0 --math strict --port migrated --out other").ends(0, &[]);
+    assert!(folder.read("other/dir.image") == folder.read("out/dir.image"));
+}
+
+#[test]
 fn a_padded_velocity_takes_the_place_of_the_random_border() {
     let folder = survey();
     folder.run("rtm s.par").ends(0, &[]);
