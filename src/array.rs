@@ -320,3 +320,12 @@ impl Serialize for Number {
         }
     }
 }
+
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = serde_json::Value::deserialize(deserializer)?;
+        let whole = value.as_number().and_then(serde_json::Number::as_i128).map(Self::Integer);
+        let wide = || value.as_f64().or_else(|| value.as_str()?.parse().ok()).map(Self::Float);
+        whole.or_else(wide).ok_or_else(|| serde::de::Error::custom(format!("{value} is not a number")))
+    }
+}

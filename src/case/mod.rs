@@ -132,6 +132,10 @@ pub(crate) trait Workload {
     fn structs(&self, _api: Api) -> Vec<Shape> {
         Vec::new()
     }
+    /// What runs across and what runs down, if an observation is a seismic section, stored trace by trace.
+    fn section_axes(&self, _observation: &str) -> Option<[&'static str; 2]> {
+        None
+    }
     /// The files that the inputs come from.
     fn input_files(&self) -> Vec<PathBuf> {
         Vec::new()
@@ -208,10 +212,10 @@ impl Case {
 
     /// The case and its variant, as messages name them.
     pub fn title(&self) -> String {
-        if self.variant == DEFAULT_SET {
-            self.name.clone()
-        } else {
-            format!("{} [{}]", self.name, self.variant)
-        }
+        title(&self.name, &self.variant)
     }
+}
+
+pub(crate) fn title(name: &str, variant: &str) -> String {
+    if variant == DEFAULT_SET { name.to_owned() } else { format!("{name} [{variant}]") }
 }

@@ -86,7 +86,7 @@ impl Appeal<'_> {
             ("wider_precision", probes.wide.of(recorded).map(|moved| &moved.noise)),
             ("maths_library", probes.library.of(recorded).map(|moved| &moved.noise)),
         ];
-        let probes = figures.map(|(name, noise)| (name, noise.map(|noise| noise.relative_l2))).into();
+        let probes = figures.map(|(name, noise)| (name.into(), noise.map(|noise| noise.relative_l2))).into();
         Ok(Finding { probes, ..finding })
     }
 

@@ -33,7 +33,7 @@ use crate::report::{CaseReport, Judgement, ReferenceReport, Row};
 use crate::verdict::Verdict;
 
 /// Where the expected results come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum ReferenceKind {

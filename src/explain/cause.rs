@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use crate::array::{Array, Scalar};
@@ -22,14 +22,14 @@ use crate::{digest, files, frontend, sanitize};
 const REPEATS: usize = 3;
 const SANITIZER_PATIENCE: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Cause {
     pub kind: Kind,
     /// The experiment, and what it showed.
     pub evidence: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Kind {
     Race,

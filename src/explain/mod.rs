@@ -8,7 +8,7 @@ mod text;
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use self::cause::{Cause, Experiments};
@@ -33,28 +33,26 @@ pub(crate) struct Options<'a> {
     pub save: Option<&'a Path>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Explanation {
     pub name: String,
     pub variant: String,
-    #[serde(skip)]
-    title: String,
     pub reference: ReferenceReport,
     /// The check of the mode that is explained: the first that does not pass, or else the first that differs.
     pub result: Row,
     /// The first that does not pass, or else the first that differs.
-    first_observation: Option<Compared>,
+    pub first_observation: Option<Compared>,
     /// The first launch that is at fault. For a port that passes, the first that rounds otherwise.
-    first_launch: Option<Launch>,
-    patterns: Vec<Pattern>,
-    cause: Option<Cause>,
-    drift: Vec<Point>,
+    pub first_launch: Option<Launch>,
+    pub patterns: Vec<Pattern>,
+    pub cause: Option<Cause>,
+    pub drift: Vec<Point>,
     pub saved: Option<PathBuf>,
-    notes: Vec<String>,
+    pub notes: Vec<String>,
 }
 
-#[derive(Serialize)]
-struct Launch {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Launch {
     #[serde(flatten)]
     moment: Moment,
     /// Those that differ, or where only a digest is known, those that it can write.
@@ -68,14 +66,14 @@ struct Launch {
 }
 
 /// The drift at one time.
-#[derive(Serialize)]
-struct Point {
-    at: String,
-    buffer: String,
-    relative_l2: Option<f64>,
-    is_estimate: bool,
-    limit: Option<f64>,
-    verdict: Option<Verdict>,
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Point {
+    pub at: String,
+    pub buffer: String,
+    pub relative_l2: Option<f64>,
+    pub is_estimate: bool,
+    pub limit: Option<f64>,
+    pub verdict: Option<Verdict>,
 }
 
 /// A port that has been judged in one mode, with its observations.
@@ -179,7 +177,6 @@ pub(crate) fn explain(
     let mut explanation = Explanation {
         name: case.name.clone(),
         variant: case.variant.clone(),
-        title: case.title(),
         reference: ReferenceReport::new(kind, case, &reference.record),
         result: checked.row.clone(),
         first_observation: checked.first_observation().cloned(),

@@ -1,6 +1,6 @@
 //! Describes where and how two arrays differ. A pattern is named only if nearly every difference fits it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::array::{Array, Layout};
 
@@ -11,13 +11,13 @@ const MOST: f64 = 0.9;
 /// How far an edge, a seam or a shift may reach.
 const REACH: usize = 8;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Pattern {
     pub kind: Kind,
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Kind {
     SingleElement,

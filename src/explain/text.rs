@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{Explanation, Launch, Point};
+use crate::case::title;
 use crate::report::text::{header, indented, scientific, table};
 use crate::verdict::Verdict;
 
@@ -14,7 +15,7 @@ const MARKS_A_DECADE: f64 = 3.0;
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (row, verdict) = (&self.result, self.result.judgement.verdict);
-        writeln!(f, "case       {}\nreference  {}", self.title, self.reference)?;
+        writeln!(f, "case       {}\nreference  {}", title(&self.name, &self.variant), self.reference)?;
         let on =
             row.device.as_ref().map(|device| format!(" on {} ({device})", device.id)).unwrap_or_default();
         writeln!(f, "port       {}{on}\n", row.port)?;

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::case::Case;
+use crate::case::{Case, Port, PortKind};
 use crate::digest;
 use crate::error::Error;
 use crate::sources::Sources;
 
 type Facts = BTreeMap<String, String>;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct MadeFrom {
     /// The SHA-256 of each source and header, by its path from the case, with `\n` line ends.
     sources: Facts,
@@ -47,6 +47,25 @@ impl MadeFrom {
         );
         let parameters = case.params.iter().map(|(name, value)| (name.clone(), value.to_string())).collect();
         Ok(Self { sources, inputs, parameters, settings })
+    }
+
+    /// The sources, defines and flags of an OpenCL port. Its files go by their names, wherever they lie.
+    pub fn of_port(port: &Port) -> Option<Self> {
+        let PortKind::OpenCl(code) = &port.kind else { return None };
+        let mut sources = Facts::new();
+        for (path, text) in code.sources.closure().ok()? {
+            let hashes = sources.entry(path.file_name()?.display().to_string()).or_default();
+            *hashes += &digest::of_bytes(text.as_bytes());
+        }
+        let defines =
+            code.sources.defines.iter().map(|(name, value)| (format!("define {name}"), value.clone()));
+        let flags = (!code.flags.is_empty()).then(|| ("flags".to_owned(), code.flags.join(" ")));
+        Some(Self { sources, settings: defines.chain(flags).collect(), ..Self::default() })
+    }
+
+    /// Each source and its SHA-256.
+    pub fn sources(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.sources.iter()
     }
 
     /// How `now` differs from this, one change to an entry.

@@ -23,7 +23,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 
 pub(crate) use faults::Fault;
-pub(crate) use report::Mutations;
+pub(crate) use report::{Mutations, Outcome};
+pub(crate) use text::per_cent;
 
 use self::report::{Mutant, PortMutations};
 use self::stage::{Stage, Unfit};
@@ -95,7 +96,7 @@ pub(crate) fn mutate(sets: &[Case], options: &Options, runner: &Runner) -> Resul
         references.push(Arc::new(reference));
     }
     for port in ports {
-        let mut result = PortMutations::new(&port.name);
+        let mut result = PortMutations::new(port);
         match stages(sets, &references, &port.name, &report, runner)? {
             Ok(stages) => run_mutants(&mut result, &sets[0], &stages, options, runner)?,
             Err(unfit) => result.unmutated = Some(unfit),

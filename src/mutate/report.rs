@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::faults::Fault;
 use super::stage::Unfit;
 use crate::backend::{Device, Math};
+use crate::case::Port;
+use crate::golden::MadeFrom;
 use crate::report::{Compared, ReferenceReport, Status};
 use crate::verdict::LimitSource;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Mutations {
     pub case: String,
     /// By parameter set.
@@ -22,9 +24,10 @@ pub(crate) struct Mutations {
     pub ports: Vec<PortMutations>,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct PortMutations {
     pub port: String,
+    pub made_from: Option<MadeFrom>,
     /// Set if the port does not pass as it is. It then has no mutants.
     pub unmutated: Option<Unfit>,
     /// How many mutants the sample was drawn from.
@@ -37,7 +40,7 @@ pub(crate) struct PortMutations {
     pub mutants: Vec<Mutant>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Counts {
     pub caught: usize,
     pub survived: usize,
@@ -46,7 +49,7 @@ pub(crate) struct Counts {
     pub unbuilt: usize,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Mutant {
     pub file: String,
     pub line: usize,
@@ -60,7 +63,7 @@ pub(crate) struct Mutant {
     pub outcome: Outcome,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "outcome", rename_all = "snake_case")]
 pub(crate) enum Outcome {
     /// `check` calls it wrong.
@@ -83,7 +86,7 @@ pub(crate) enum Outcome {
     Unbuilt { reason: String },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Catch {
     Difference,
@@ -93,7 +96,7 @@ pub(crate) enum Catch {
 }
 
 /// Why a mutant changes no result.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "cause", rename_all = "snake_case")]
 pub(crate) enum Cause {
     NeverLaunched,
@@ -111,7 +114,7 @@ pub(crate) enum Cause {
 }
 
 /// A survivor's error in the observation that comes nearest to its limit.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Margin {
     pub run: String,
     pub observation: String,
@@ -165,8 +168,8 @@ impl Counts {
 }
 
 impl PortMutations {
-    pub fn new(port: &str) -> Self {
-        Self { port: port.to_owned(), ..Self::default() }
+    pub fn new(port: &Port) -> Self {
+        Self { port: port.name.clone(), made_from: MadeFrom::of_port(port), ..Self::default() }
     }
 
     pub fn set_mutants(&mut self, mutants: Vec<Mutant>) {

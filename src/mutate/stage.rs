@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::faults::Mutation;
@@ -47,7 +47,7 @@ pub(super) struct Stage {
 }
 
 /// Why a port was not mutated.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Unfit {
     pub verdict: Verdict,
     pub reason: String,

@@ -20,7 +20,7 @@ fn class(outcome: &Outcome) -> usize {
 }
 
 /// Rounded down, so that it never seems to meet a demand that it misses.
-fn per_cent(score: f64) -> String {
+pub(crate) fn per_cent(score: f64) -> String {
     format!("{:.1}%", (score * 10.0).floor() / 10.0)
 }
 
@@ -114,7 +114,7 @@ impl PortMutations {
         self.notes.iter().try_for_each(|note| writeln!(f, "note: {note}"))
     }
 
-    fn conclusion(&self, least_score: Option<f64>) -> String {
+    pub fn conclusion(&self, least_score: Option<f64>) -> String {
         let (port, counts) = (&self.port, &self.counts);
         let word = match self.status(least_score) {
             Status::Passed => "PASSED",

@@ -1,12 +1,12 @@
 //! The findings on a run's observations, and the few figures that stand for them all.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::run::Observation;
 use crate::verdict::{Basis, Finding, Mismatch, Verdict};
 
 /// The finding on one observation.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Compared {
     pub name: String,
     pub index: usize,
@@ -26,7 +26,7 @@ impl Compared {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Largest {
     pub observation: String,
     pub at: Option<String>,
@@ -34,7 +34,7 @@ pub(crate) struct Largest {
     pub mismatch: Mismatch,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Judgement {
     pub verdict: Verdict,
     /// Why it did not pass.

@@ -6,14 +6,15 @@ pub(crate) mod text;
 use std::collections::BTreeMap;
 
 pub(crate) use judgement::{Compared, Judgement};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::backend::{Compiler, Device, Math};
 use crate::case::{Case, Expect, Params, Port};
 use crate::check::ReferenceKind;
-use crate::golden::{Origin, Record};
+use crate::golden::{MadeFrom, Origin, Record};
 use crate::run::Timing;
 use crate::verdict::Verdict;
+use crate::{digest, files};
 
 /// How a command ends. The numbers are its exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,18 +37,18 @@ impl Status {
 }
 
 /// What a [`crate::Check`] found. It prints as the table that `portproof check` shows.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use = "a report does not fail a test by itself; call `assert_passed`"]
 pub struct Report {
     pub(crate) cases: Vec<CaseReport>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct CaseReport {
     pub name: String,
     pub variant: String,
-    #[serde(skip)]
-    pub title: String,
+    /// Of the case file.
+    pub sha256: Option<String>,
     pub parameters: Params,
     pub reference: Option<ReferenceReport>,
     /// Why the check could not be finished.
@@ -56,17 +57,18 @@ pub(crate) struct CaseReport {
     pub results: Vec<Row>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ReferenceReport {
     pub kind: ReferenceKind,
     /// The golden's record, unless it is compiled in or there is none.
     pub file: Option<String>,
     #[serde(flatten)]
     pub origin: Origin,
+    pub made_from: Option<MadeFrom>,
     pub runs: BTreeMap<Math, ReferenceRun>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ReferenceRun {
     pub compiler: Compiler,
     pub observations: usize,
@@ -74,7 +76,7 @@ pub(crate) struct ReferenceRun {
     pub speed: Speed,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Speed {
     pub launches: Option<u64>,
     pub seconds: Option<f64>,
@@ -95,15 +97,17 @@ impl From<Timing> for Speed {
 }
 
 /// One port on one device in one mode.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Row {
     /// `reference` for the CUDA source itself.
     pub port: String,
     pub device: Option<Device>,
     pub math: Math,
     pub expect: Expect,
-    #[serde(skip)]
+    /// Whether it was asked for by name, so that skipping it leaves no verdict.
+    #[serde(default, rename = "named")]
     pub is_named: bool,
+    pub made_from: Option<MadeFrom>,
     pub compiler: Option<Compiler>,
     #[serde(flatten)]
     pub speed: Speed,
@@ -119,6 +123,7 @@ impl Row {
             math,
             expect: port.map(|port| port.expect).unwrap_or_default(),
             is_named,
+            made_from: port.and_then(MadeFrom::of_port),
             compiler: None,
             speed: Speed::default(),
             judgement: Judgement::without_run(Verdict::Skipped, "it was not run".into()),
@@ -147,7 +152,13 @@ impl ReferenceReport {
             .as_ref()
             .filter(|_| kind == ReferenceKind::Golden)
             .map(|path| path.display().to_string());
-        Self { kind, file, origin: record.origin.clone(), runs: runs.collect() }
+        Self {
+            kind,
+            file,
+            origin: record.origin.clone(),
+            made_from: Some(record.made_from.clone()),
+            runs: runs.collect(),
+        }
     }
 }
 
@@ -156,13 +167,17 @@ impl CaseReport {
         Self {
             name: case.name.clone(),
             variant: case.variant.clone(),
-            title: case.title(),
+            sha256: files::read_text(&case.request.path).ok().map(|text| digest::of_bytes(text.as_bytes())),
             parameters: case.params.clone(),
             reference: None,
             problem: None,
             notes: Vec::new(),
             results: Vec::new(),
         }
+    }
+
+    pub fn title(&self) -> String {
+        crate::case::title(&self.name, &self.variant)
     }
 
     /// The verdicts that decide the outcome. A skip counts if it was asked for by name, or nothing ran.

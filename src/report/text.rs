@@ -116,7 +116,7 @@ impl fmt::Display for ReferenceReport {
 
 impl fmt::Display for CaseReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "case       {}", self.title)?;
+        writeln!(f, "case       {}", self.title())?;
         if let Some(reference) = &self.reference {
             writeln!(f, "reference  {reference}")?;
         }

@@ -94,6 +94,14 @@ impl Workload for Synthetic {
         })
     }
 
+    fn section_axes(&self, observation: &str) -> Option<[&'static str; 2]> {
+        Some(if observation.ends_with("traces") {
+            ["trace", "time step"]
+        } else {
+            ["x, in cells", "depth, in cells"]
+        })
+    }
+
     /// The stencil's weights.
     fn structs(&self, _: Api) -> Vec<Shape> {
         let weights = Coefficients::new(&self.settings).weights.len();

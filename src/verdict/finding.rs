@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::drift::{Difference, Drift, Offenders};
 use super::limit::{ElementLimit, Limit, LimitSource, USELESS_ELEMENT_LIMIT, USELESS_LIMIT};
@@ -10,7 +10,7 @@ use super::{Fingerprint, Verdict};
 use crate::array::{Array, Layout, Number};
 
 /// What a finding rests on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Basis {
     /// Equal SHA-256 hashes.
@@ -24,7 +24,7 @@ pub(crate) enum Basis {
 }
 
 /// One element on both sides.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Mismatch {
     pub index: Vec<usize>,
     pub expected: Number,
@@ -52,7 +52,7 @@ impl std::fmt::Display for Mismatch {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Finding {
     pub verdict: Verdict,
     pub basis: Basis,
@@ -66,8 +66,8 @@ pub(crate) struct Finding {
     /// The limit over the error, for the norm or for the element that is nearest its limit. Below 1 it is passed.
     pub margin: Option<f64>,
     /// The noise by each probe, once the first has not been enough. Null for one that did not apply.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub probes: BTreeMap<&'static str, Option<f64>>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub probes: BTreeMap<String, Option<f64>>,
     pub differing: Option<u64>,
     /// How many elements differ in being NaN or infinite; from a fingerprint, 1 for any.
     pub unlike: Option<u64>,

@@ -150,7 +150,7 @@ impl ElementLimit {
 }
 
 /// Where a limit came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum LimitSource {
     /// No bit may change.

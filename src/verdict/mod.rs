@@ -9,7 +9,7 @@ mod norm;
 #[cfg(test)]
 mod tests;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use drift::Drift;
 pub(crate) use finding::{Basis, Finding, Mismatch};
@@ -18,7 +18,7 @@ pub(crate) use limit::{Limit, LimitSource, Tolerance};
 pub(crate) use noise::Noise;
 
 /// What became of one port on one device in one mode, from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {
