@@ -29,7 +29,7 @@ use crate::case::{Case, Port};
 use crate::error::{Error, ErrorKind};
 use crate::files;
 use crate::golden::{Arrays, Probes, Reference};
-use crate::report::{CaseReport, Judgement, ReferenceReport, Row};
+use crate::report::{CaseReport, Judgement, ReferenceReport, Row, figure};
 use crate::verdict::Verdict;
 
 /// Where the expected results come from.
@@ -62,6 +62,8 @@ pub(crate) struct Options {
     pub modes: Vec<Math>,
     /// The best that there is if `None`.
     pub reference: Option<ReferenceKind>,
+    /// Whether each row gets figures for a report.
+    pub draws: bool,
 }
 
 /// A port, or the CUDA source, and where it is to run.
@@ -123,10 +125,17 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
                 false => subject.device.clone().and_then(|device| {
                     let (port, device, is_first_mode) = (subject.port, device.as_ref(), math == modes[0]);
                     let trial = Trial { case, port, device, reference: &reference, runner, is_first_mode };
-                    trial.hold(&mut row, files::scratch_folder()?.path())
+                    let spool = files::scratch_folder()?;
+                    trial.hold(&mut row, spool.path())?;
+                    if options.draws {
+                        row.figures =
+                            Some(figure::draw(case, &reference, &row, spool.path(), &mut report.drawings));
+                    }
+                    Ok(())
                 }),
             };
             if let Err(error) = result {
+                row.failure = Some(error.kind);
                 hung |= error.kind == ErrorKind::Timeout;
                 row.judgement = Judgement::without_run(
                     blame(&error, subject.port).ok_or_else(|| error.clone())?,

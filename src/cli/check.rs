@@ -6,7 +6,7 @@ use super::Output;
 use super::options::{CaseOptions, PortChoice};
 use super::progress::Display;
 use crate::backend::{Api, Device, Math, Selector};
-use crate::builtin;
+use crate::builtin::{self, Located};
 use crate::case::{Case, Port};
 use crate::check::{self, Options, ReferenceKind, Runner};
 use crate::error::{Error, ErrorKind};
@@ -16,6 +16,7 @@ use crate::verdict::Verdict;
 
 /// Compare ports with their CUDA reference
 #[derive(clap::Args)]
+#[group(skip)]
 #[command(after_help = "\
 Examples:
   portproof check rtm2d
@@ -25,7 +26,7 @@ Examples:
 pub(super) struct Arguments {
     /// Case files or built-in names [default: the cases in this folder, or else every built-in case]
     #[arg(value_name = "CASE")]
-    cases: Vec<PathBuf>,
+    pub cases: Vec<PathBuf>,
     /// Check this port: NAME, FILE.cl, or NAME=FILE.cl to give a port another source [default: all]
     #[arg(long = "port", value_name = "PORT")]
     ports: Vec<PortChoice>,
@@ -42,7 +43,7 @@ pub(super) struct Arguments {
     #[arg(long)]
     sanitize: bool,
     #[command(flatten)]
-    case: CaseOptions,
+    pub case: CaseOptions,
 }
 
 /// The TOML files in the current folder that have a case's first key.
@@ -123,42 +124,71 @@ fn sanitize_ports(
     Ok(results)
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
-    let mut names = if arguments.cases.is_empty() { cases_here() } else { arguments.cases.clone() };
-    if names.is_empty() {
-        names = builtin::names().into_iter().map(PathBuf::from).collect();
-    }
-    let located = names.iter().map(|name| builtin::locate(name)).collect::<Result<Vec<_>, _>>()?;
-    // Every case is loaded before any runs, so that a slip in the last one shows at once.
-    let loaded = located.iter().map(|case| Case::load_sets(arguments.case.request(case, &arguments.ports)));
-    let loaded = loaded.collect::<Result<Vec<_>, _>>()?;
+/// Each case with its parameter sets, and where it was found.
+pub(super) struct Loaded {
+    pub cases: Vec<Vec<Case>>,
+    located: Vec<Located>,
+}
 
-    let ports = arguments.ports.iter().map(|port| port.name.clone()).collect();
-    let options = Options {
-        ports,
-        on: arguments.on.clone(),
-        modes: arguments.math.clone(),
-        reference: arguments.reference,
-    };
-    let display = Display::new();
-    let runner = arguments.case.runner(&display, false)?;
-    let mut report = Report { cases: Vec::new() };
-    let mut sanitizer = Vec::new();
-    for (cases, located) in loaded.iter().zip(&located) {
-        let has_small_set = cases.iter().any(sanitize::is_own_set);
-        for case in cases {
-            let mut checked = check::check(case, &options, &runner)?;
-            if arguments.sanitize && (sanitize::is_own_set(case) || !has_small_set) {
-                sanitizer.extend(sanitize_ports(case, &mut checked, &options, &runner)?);
-            }
-            checked
-                .reference
-                .iter_mut()
-                .filter(|_| located.unpacked.is_some())
-                .for_each(|reference| reference.file = None);
-            report.cases.push(checked);
+impl Arguments {
+    /// Every case is loaded before any runs, so that a slip in the last one shows at once.
+    pub fn load(&self, names: &[PathBuf]) -> Result<Loaded, Error> {
+        let mut names = if names.is_empty() { cases_here() } else { names.to_vec() };
+        if names.is_empty() {
+            names = builtin::names().into_iter().map(PathBuf::from).collect();
+        }
+        let located = names.iter().map(|name| builtin::locate(name)).collect::<Result<Vec<_>, _>>()?;
+        let cases = located.iter().map(|case| Case::load_sets(self.case.request(case, &self.ports)));
+        Ok(Loaded { cases: cases.collect::<Result<_, _>>()?, located })
+    }
+
+    pub fn options(&self) -> Options {
+        Options {
+            ports: self.ports.iter().map(|port| port.name.clone()).collect(),
+            on: self.on.clone(),
+            modes: self.math.clone(),
+            reference: self.reference,
+            draws: false,
         }
     }
+
+    pub fn has_options(&self) -> bool {
+        let has_lists = !(self.ports.is_empty() && self.on.is_empty() && self.math.is_empty());
+        has_lists || self.reference.is_some() || self.sanitize || self.case != CaseOptions::default()
+    }
+
+    pub fn check(
+        &self,
+        loaded: &Loaded,
+        options: &Options,
+        runner: &Runner,
+    ) -> Result<(Report, Vec<Sanitized>), Error> {
+        let mut report = Report { cases: Vec::new() };
+        let mut sanitizer = Vec::new();
+        for (cases, located) in loaded.cases.iter().zip(&loaded.located) {
+            let has_small_set = cases.iter().any(sanitize::is_own_set);
+            for case in cases {
+                let mut checked = check::check(case, options, runner)?;
+                if self.sanitize && (sanitize::is_own_set(case) || !has_small_set) {
+                    sanitizer.extend(sanitize_ports(case, &mut checked, options, runner)?);
+                }
+                checked
+                    .reference
+                    .iter_mut()
+                    .filter(|_| located.unpacked.is_some())
+                    .for_each(|reference| reference.file = None);
+                report.cases.push(checked);
+            }
+        }
+        Ok((report, sanitizer))
+    }
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
+    let loaded = arguments.load(&arguments.cases)?;
+    let display = Display::new();
+    let runner = arguments.case.runner(&display, false)?;
+    let (report, sanitizer) = arguments.check(&loaded, &arguments.options(), &runner)?;
 
     #[derive(serde::Serialize)]
     struct Json<'a> {

@@ -11,6 +11,7 @@ use crate::files;
 use crate::migrate::host_header::host_header;
 use crate::migrate::project::{self, Assessment, Project, Request};
 use crate::report::Status;
+use crate::report::migration::listings;
 use crate::sources::Sources;
 
 /// Translate CUDA kernels to OpenCL C
@@ -116,7 +117,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let shown = |path: PathBuf| path.display().to_string();
     let files = project.units.iter().map(|unit| json!({ "source": shown(unit.file.clone()), "port": port_of(unit).map(shown), "kernels": unit.translation.kernels }));
     let status = if assessment.refused == 0 { Status::Passed } else { Status::Wrong };
-    let result = json!({ "assessment": assessment, "files": files.collect::<Vec<_>>(), "unreached": project.unreached });
+    let result = json!({ "assessment": assessment, "files": files.collect::<Vec<_>>(), "unreached": project.unreached, "listings": listings(&project) });
     Ok(Output::new("migrate", status, text, result))
 }
 

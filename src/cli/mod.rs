@@ -10,6 +10,7 @@ mod mutate;
 mod options;
 mod progress;
 mod record;
+mod report;
 mod rtm;
 mod run;
 
@@ -22,9 +23,7 @@ use serde::Serialize;
 use crate::check::worker;
 use crate::error::{Error, ErrorKind};
 use crate::report::Status;
-
-/// The version of what `--json` prints.
-const JSON_FORMAT: u32 = 1;
+use crate::report::stored::{self, Machine};
 
 /// Move CUDA kernels to OpenCL, and prove that the port computes the same thing.
 #[derive(Parser)]
@@ -57,6 +56,7 @@ enum Command {
     Explain(explain::Arguments),
     Run(run::Arguments),
     Mutate(mutate::Arguments),
+    Report(report::Arguments),
     Compare(compare::Arguments),
     Rtm(rtm::Arguments),
     /// Print the JSON Schema of case files
@@ -76,13 +76,16 @@ impl Output {
     fn new(command: &str, status: Status, text: String, result: impl Serialize) -> Self {
         #[derive(Serialize)]
         struct Envelope<'a, T> {
-            format: u32,
+            format: u64,
             command: &'a str,
             exit_code: u8,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            machine: Option<Machine>,
             #[serde(flatten)]
             result: T,
         }
-        let envelope = Envelope { format: JSON_FORMAT, command, exit_code: status as u8, result };
+        let machine = stored::MEASURING.contains(&command).then(Machine::this);
+        let envelope = Envelope { format: stored::FORMAT, command, exit_code: status as u8, machine, result };
         let json = serde_json::to_string_pretty(&envelope).expect("results are plain data with string keys");
         Self { status, text, json: json + "\n" }
     }
@@ -116,6 +119,7 @@ pub fn main() -> ExitCode {
         Command::Explain(arguments) => ("explain", explain::run(&arguments)),
         Command::Run(arguments) => ("run", run::run(&arguments)),
         Command::Mutate(arguments) => ("mutate", mutate::run(&arguments)),
+        Command::Report(arguments) => ("report", report::run(&arguments, line.json)),
         Command::Compare(arguments) => ("compare", compare::run(&arguments)),
         Command::Rtm(arguments) => ("rtm", rtm::run(&arguments)),
         Command::Schema => {

@@ -10,7 +10,7 @@ use crate::case::Request;
 use crate::check::Runner;
 use crate::error::{Error, ErrorKind};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 pub(super) struct CaseOptions {
     /// Override a parameter
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]

@@ -1,16 +1,39 @@
-//! The result of a check. Each output format is a function of it, and reaches no verdict of its own.
+//! The result of a check, and reports that merge results. Each format is a function of them, and reaches no verdict of its own.
+//!
+//! [`gather`] and [`stored`] give runs, [`document`] merges them, and [`outcome`] says how the whole ends.
+//! [`page`] lays that out for HTML and Markdown.
 
+mod baseline;
+mod coherence;
+mod document;
+pub(crate) mod figure;
+mod format;
+pub(crate) mod gather;
 mod judgement;
+mod junit;
+mod markdown;
+pub(crate) mod migration;
+mod outcome;
+mod page;
+pub(crate) mod stored;
 pub(crate) mod text;
+mod words;
 
 use std::collections::BTreeMap;
 
+pub(crate) use baseline::Comparison;
+pub(crate) use document::Document;
+pub(crate) use format::Format;
 pub(crate) use judgement::{Compared, Judgement};
+pub(crate) use outcome::Outcome;
 use serde::{Deserialize, Serialize};
+pub(crate) use stored::Run;
 
+use self::figure::{Drawings, Figures};
 use crate::backend::{Compiler, Device, Math};
 use crate::case::{Case, Expect, Params, Port};
 use crate::check::ReferenceKind;
+use crate::error::ErrorKind;
 use crate::golden::{MadeFrom, Origin, Record};
 use crate::run::Timing;
 use crate::verdict::Verdict;
@@ -43,7 +66,7 @@ pub struct Report {
     pub(crate) cases: Vec<CaseReport>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct CaseReport {
     pub name: String,
     pub variant: String,
@@ -55,6 +78,9 @@ pub(crate) struct CaseReport {
     pub problem: Option<String>,
     pub notes: Vec<String>,
     pub results: Vec<Row>,
+    /// Those of its rows' figures, until a report takes them over.
+    #[serde(skip)]
+    pub drawings: Drawings,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -113,6 +139,11 @@ pub(crate) struct Row {
     pub speed: Speed,
     #[serde(flatten)]
     pub judgement: Judgement,
+    /// The kind of error that ended its run, if one did.
+    #[serde(skip)]
+    pub failure: Option<ErrorKind>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub figures: Option<Figures>,
 }
 
 impl Row {
@@ -127,6 +158,8 @@ impl Row {
             compiler: None,
             speed: Speed::default(),
             judgement: Judgement::without_run(Verdict::Skipped, "it was not run".into()),
+            failure: None,
+            figures: None,
         }
     }
 
@@ -169,10 +202,7 @@ impl CaseReport {
             variant: case.variant.clone(),
             sha256: files::read_text(&case.request.path).ok().map(|text| digest::of_bytes(text.as_bytes())),
             parameters: case.params.clone(),
-            reference: None,
-            problem: None,
-            notes: Vec::new(),
-            results: Vec::new(),
+            ..Self::default()
         }
     }
 

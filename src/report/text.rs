@@ -39,7 +39,7 @@ fn with_noise<T>(mut cells: Vec<T>, [noise, margin]: [T; 2]) -> Vec<T> {
     cells
 }
 
-fn times(factor: f64) -> String {
+pub(super) fn times(factor: f64) -> String {
     match factor {
         0.01..10.0 => format!("{factor:.2}x"),
         10.0..1e4 => format!("{factor:.0}x"),

@@ -1,0 +1,259 @@
+//! What has become worse or better since an earlier result.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::coherence::{name_of, versions};
+use super::document::{Document, Placed};
+use super::text::{scientific, seconds};
+use super::words::{distinct, grouped, listed};
+use crate::backend::{Device, Math};
+use crate::case::title;
+use crate::mutate::per_cent;
+use crate::verdict::Verdict;
+
+/// An error that grows by less may be another draw of the same rounding, as the measured limit allows.
+const GROWTH: f64 = 4.0;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Comparison {
+    /// The baseline's files.
+    pub baseline: String,
+    /// How many of its results have a counterpart.
+    pub compared: usize,
+    /// The worst first.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Change {
+    pub kind: Kind,
+    pub subject: String,
+    pub before: String,
+    pub now: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Kind {
+    Regression,
+    /// The baseline has a verdict or a time, and there is none now.
+    Lost,
+    /// Worse, but no more than a right port may be.
+    Worse,
+    Better,
+    New,
+    /// What it was made from.
+    Edited,
+}
+
+impl Kind {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Regression => "regression",
+            Self::Lost => "lost",
+            Self::Worse => "worse",
+            Self::Better => "better",
+            Self::New => "new",
+            Self::Edited => "edited",
+        }
+    }
+}
+
+/// A driver may be updated, and that is one of the things that a comparison is for.
+fn hardware(device: &Option<Device>) -> Option<(&str, &str)> {
+    device.as_ref().map(|device| (device.name.as_str(), device.platform.as_str()))
+}
+
+impl Comparison {
+    /// A time may grow by the share `allowance`, or by what its noise explains if that is more.
+    pub fn new(now: &Document, before: &Document, allowance: f64) -> Self {
+        let baseline = listed(before.runs.iter().map(|run| run.title()));
+        let mut comparison = Self { baseline, compared: 0, changes: Vec::new() };
+        comparison.verdicts(now, before);
+        comparison.times(now, before, allowance);
+        comparison.mutations(now, before);
+        comparison.migrations(now, before);
+        comparison.sources(now, before);
+        comparison.changes.sort_by_key(|change| change.kind);
+        comparison
+    }
+
+    fn add(&mut self, kind: Kind, subject: &str, before: impl ToString, now: impl ToString) {
+        self.changes.push(Change {
+            kind,
+            subject: subject.to_owned(),
+            before: before.to_string(),
+            now: now.to_string(),
+        });
+    }
+
+    fn verdicts(&mut self, now: &Document, before: &Document) {
+        let [now, before] = [now, before].map(|document| {
+            let runs = grouped(document.rows(), |p| {
+                (p.case.title(), &p.row.port, p.row.math.to_string(), hardware(&p.row.device))
+            });
+            let worst = runs.into_iter().filter_map(|(key, rows)| {
+                Some((key, rows.into_iter().max_by_key(|p| p.row.judgement.verdict)?))
+            });
+            worst.collect::<BTreeMap<_, _>>()
+        });
+        let subject = |placed: &Placed<'_>| format!("{}: {}", placed.case.title(), placed.subject());
+        let class = |placed: &Placed<'_>| {
+            placed.row.device.as_ref().map(|device| (device.platform.clone(), device.kind))
+        };
+        let mut new: BTreeMap<_, _> = now.iter().filter(|(key, _)| !before.contains_key(key)).collect();
+        for (key, old) in &before {
+            // CI seldom gets the same processor twice, so another of its kind and platform may stand in.
+            let stand_in = || {
+                new.iter()
+                    .find(|(k, p)| (&k.0, k.1, &k.2) == (&key.0, key.1, &key.2) && class(p) == class(old))
+            };
+            match now.get_key_value(key).or_else(|| stand_in().map(|(key, placed)| (*key, *placed))) {
+                Some((key, placed)) => {
+                    new.remove(key);
+                    self.compared += 1;
+                    if let Some(kind) = change(old, placed) {
+                        self.add(kind, &subject(placed), state(old), state(placed));
+                    }
+                }
+                None if old.row.judgement.verdict == Verdict::Skipped => {}
+                None => self.add(Kind::Lost, &subject(old), state(old), "not run"),
+            }
+        }
+        new.values().for_each(|placed| self.add(Kind::New, &subject(placed), "not run", state(placed)));
+    }
+
+    fn times(&mut self, now: &Document, before: &Document, allowance: f64) {
+        for (case, size, old) in before.timings() {
+            let Some(then) = &old.timed else { continue };
+            let on = old.device.as_ref().map(|device| format!(" on {device}")).unwrap_or_default();
+            let subject = format!("{}: the time of {}{on}", title(&case.name, &size.variant), old.port);
+            let same = now.timings().filter(|(c, s, e)| {
+                (&c.name, c.math, &s.parameters, &e.port, hardware(&e.device))
+                    == (&case.name, case.math, &size.parameters, &old.port, hardware(&old.device))
+            });
+            let slowest = same
+                .filter_map(|(.., entry)| entry.timed.as_ref())
+                .max_by(|a, b| a.wall.median.total_cmp(&b.wall.median));
+            let Some(timed) = slowest else {
+                self.add(
+                    Kind::Lost,
+                    &subject,
+                    seconds(then.wall.median),
+                    "not timed on that device at that size",
+                );
+                continue;
+            };
+            self.compared += 1;
+            let (ratio, limit) =
+                (timed.wall.median / then.wall.median, timed.wall.noise_limit(&then.wall, allowance));
+            if ratio > limit || ratio * limit < 1.0 {
+                let shown = format!("{}, {ratio:.2} times as long", seconds(timed.wall.median));
+                self.add(
+                    if ratio > 1.0 { Kind::Regression } else { Kind::Better },
+                    &subject,
+                    seconds(then.wall.median),
+                    shown,
+                );
+            }
+        }
+    }
+
+    fn mutations(&mut self, now: &Document, before: &Document) {
+        let [now, before] = [now, before].map(|document| {
+            let all = document.runs.iter().flat_map(|run| &run.mutations);
+            let scored = all.flat_map(|all| {
+                all.ports.iter().filter_map(move |port| {
+                    Some(((&all.case, &port.port), (port.score?, port.counts.survived)))
+                })
+            });
+            let mut scored: Vec<_> = scored.collect();
+            // Of several, the one with the most survivors stays.
+            scored.sort_by_key(|(_, (_, survived))| *survived);
+            BTreeMap::from_iter(scored)
+        });
+        let shown =
+            |(score, survived): &(f64, usize)| format!("{}, and {survived} survived", per_cent(*score));
+        for (key @ (case, port), old) in &before {
+            let subject = format!("{case}: the mutation score of {port}");
+            let Some(new) = now.get(key) else {
+                self.add(Kind::Lost, &subject, shown(old), "not measured");
+                continue;
+            };
+            self.compared += 1;
+            let kind = match () {
+                () if new.1 > old.1 => Kind::Regression,
+                () if new.0 < old.0 => Kind::Worse,
+                () if new != old => Kind::Better,
+                () => continue,
+            };
+            self.add(kind, &subject, shown(old), shown(new));
+        }
+    }
+
+    fn migrations(&mut self, now: &Document, before: &Document) {
+        let [now, before] = [now, before].map(|document| {
+            let all = document.runs.iter().flat_map(|run| &run.migrations).filter(|all| all.case.is_none());
+            let mut refused = BTreeMap::new();
+            for kernel in all.flat_map(|all| all.kernels()) {
+                let file = std::path::Path::new(&kernel.file).file_name().unwrap_or_default();
+                *refused
+                    .entry(format!("{}: the migration of {}", file.display(), kernel.cuda_name))
+                    .or_insert(false) |= !kernel.refusals.is_empty();
+            }
+            refused
+        });
+        for (subject, was_refused) in &before {
+            self.compared += usize::from(now.contains_key(subject));
+            match (was_refused, now.get(subject)) {
+                (false, Some(true)) => self.add(Kind::Regression, subject, "migrated", "refused"),
+                (true, Some(false)) => self.add(Kind::Better, subject, "refused", "migrated"),
+                (false, None) => self.add(Kind::Lost, subject, "migrated", "not assessed"),
+                _ => {}
+            }
+        }
+    }
+
+    fn sources(&mut self, now: &Document, before: &Document) {
+        let now = versions(now);
+        for (subject, old) in versions(before) {
+            let new = now.get(&subject).into_iter().flatten();
+            let changes = distinct(new.flat_map(|(new, _)| old.iter().flat_map(|(old, _)| old.changes(new))));
+            if !changes.is_empty() {
+                self.add(Kind::Edited, &name_of(subject), "", listed(changes));
+            }
+        }
+    }
+}
+
+fn state(placed: &Placed<'_>) -> String {
+    let judgement = &placed.row.judgement;
+    let error = judgement
+        .relative_l2
+        .filter(|&error| error > 0.0)
+        .map(|error| format!(", error {}", scientific(error)));
+    let emulated = if placed.is_emulated() { ", against an emulated reference" } else { "" };
+    format!("{}{}{emulated}", judgement.verdict, error.unwrap_or_default())
+}
+
+fn change(old: &Placed<'_>, new: &Placed<'_>) -> Option<Kind> {
+    use Verdict::{Diverged, Equivalent, Failed, Identical, Inconclusive, Skipped};
+    let (before, now) = (&old.row.judgement, &new.row.judgement);
+    let errors = before.relative_l2.zip(now.relative_l2);
+    match (before.verdict, now.verdict) {
+        (Diverged | Failed, Diverged | Failed) | (Skipped | Inconclusive, Skipped | Inconclusive) => None,
+        (_, Diverged | Failed) => Some(Kind::Regression),
+        (_, Skipped | Inconclusive) => Some(Kind::Lost),
+        // Outside strict mode a compiler is free to round otherwise.
+        (Identical, Equivalent) if new.row.math == Math::Strict => Some(Kind::Regression),
+        _ if new.is_emulated() && !old.is_emulated() => Some(Kind::Worse),
+        (Identical, Equivalent) => Some(Kind::Worse),
+        (Identical, Identical) => None,
+        (Equivalent, Equivalent) => {
+            errors.filter(|(before, now)| *now > GROWTH * before).map(|_| Kind::Worse)
+        }
+        _ => Some(Kind::Better),
+    }
+}

@@ -1,0 +1,125 @@
+//! The matrix of case, port and device.
+
+use super::block::{Badge, Block, Cell, Group, Table, Tone};
+use super::evidence::Evidence;
+use crate::backend::{Api, Device};
+use crate::report::document::{Document, Placed};
+use crate::report::words::{distinct, grouped, listed};
+use crate::verdict::{LimitSource, Verdict};
+
+/// More devices go on in another table, so that each fits on paper.
+const MOST_COLUMNS: usize = 4;
+
+/// Its name, and what drives it. Equal devices in several machines are one device to a reader.
+pub(super) fn device_names(device: Option<&Device>) -> (String, String) {
+    match device {
+        None => ("No device".into(), "a program, or not found".into()),
+        Some(device) if device.api == Api::Host => ("CUDA emulated on the CPU".into(), device.name.clone()),
+        Some(device) => (device.name.clone(), format!("{} {}", device.platform, device.driver).trim().into()),
+    }
+}
+
+pub(super) fn device_cell(device: Option<&Device>) -> Cell {
+    let (name, driver) = device_names(device);
+    Cell::text(name).noted(driver)
+}
+
+pub(super) fn groups(document: &Document, evidence: &Evidence<'_>) -> Vec<Group> {
+    let mut devices = grouped(document.rows(), |placed| device_names(placed.row.device.as_ref()));
+    devices.sort_by_key(|(_, rows)| rows[0].row.device.is_none());
+    let cases = grouped(document.rows(), |placed| placed.case.title());
+    let subjects: Vec<_> = cases
+        .iter()
+        .flat_map(|(title, rows)| distinct(rows.iter().map(move |placed| (title, &placed.row.port))))
+        .collect();
+    let mut blocks = Vec::new();
+    for columns in devices.chunks(MOST_COLUMNS) {
+        let heads = columns.iter().map(|((name, driver), _)| Cell::text(name).noted(driver));
+        let header = [Cell::text("Case"), Cell::text("Port")].into_iter().chain(heads).collect();
+        let rows = subjects.iter().filter_map(|&(title, port)| {
+            let is_subject = |placed: &&Placed<'_>| placed.row.port == *port && placed.case.title() == *title;
+            let runs: Vec<Vec<_>> =
+                columns.iter().map(|(_, rows)| rows.iter().filter(is_subject).copied().collect()).collect();
+            let cells = runs.iter().map(|runs| cell(runs, evidence));
+            runs.iter()
+                .any(|runs| !runs.is_empty())
+                .then(|| [Cell::text(title), Cell::text(port)].into_iter().chain(cells).collect())
+        });
+        blocks.push(Block::Table(Table { header, rows: rows.collect() }));
+    }
+    if blocks.is_empty() {
+        return Vec::new();
+    }
+    blocks.push(Block::Note(key(document)));
+
+    let skipped = document.rows().filter(|placed| placed.row.judgement.verdict == Verdict::Skipped);
+    let skipped =
+        grouped(skipped, |placed| (&placed.case.name, &placed.row.port, &placed.row.judgement.reason))
+            .into_iter()
+            .map(|((case, port, why), rows)| {
+                let devices = listed(rows.iter().filter_map(|placed| placed.row.device.as_ref()));
+                let on = if devices.is_empty() { devices } else { format!(" on {devices}") };
+                format!("{case}: `{port}` was skipped{on}: {}", why.as_deref().unwrap_or_default())
+            });
+    let of_cases = document
+        .cases()
+        .flat_map(|(_, case)| case.notes.iter().map(move |note| format!("{}: {note}", case.name)));
+    let notes =
+        distinct(skipped.chain(of_cases).chain(document.runs.iter().flat_map(|run| run.notes.clone())));
+    blocks.extend((!notes.is_empty()).then_some(Block::List(notes)));
+    vec![Group::untitled(blocks)]
+}
+
+/// Runs of one mode are shown apart unless they agree, so that a pass on one machine hides no failure on another.
+fn cell(runs: &[Placed<'_>], evidence: &Evidence<'_>) -> Cell {
+    if runs.is_empty() {
+        return Badge::new(Tone::Quiet, "not run").into();
+    }
+    let has_own_limit = |placed: &Placed<'_>| {
+        placed.row.judgement.observations.iter().any(|c| c.finding.limit_source == Some(LimitSource::User))
+    };
+    let mut runs = runs.to_vec();
+    runs.sort_by_key(|placed| (placed.row.math, std::cmp::Reverse(placed.row.judgement.verdict)));
+    let alike = grouped(runs, |p| {
+        (p.row.math.to_string(), p.row.judgement.verdict.to_string(), p.is_emulated(), has_own_limit(p))
+    });
+    let badge = |((mode, _, is_emulated, has_own_limit), runs): (_, Vec<Placed<'_>>)| {
+        let remarks = [
+            (runs.len() > 1, format!("×{}", runs.len())),
+            (is_emulated, "emulated".into()),
+            (has_own_limit, "own limit".into()),
+        ];
+        let remarks: Vec<String> = remarks
+            .into_iter()
+            .filter_map(|(applies, remark): (bool, _)| applies.then_some(remark))
+            .collect();
+        Badge {
+            before: mode,
+            after: remarks.join(", "),
+            link: evidence.anchor(runs[0].row),
+            ..runs[0].row.judgement.verdict.into()
+        }
+    };
+    Cell { badges: alike.into_iter().map(badge).collect(), ..Cell::default() }
+}
+
+/// What the words in this matrix mean.
+fn key(document: &Document) -> String {
+    let mut verdicts: Vec<Verdict> = document.rows().map(|placed| placed.row.judgement.verdict).collect();
+    verdicts.sort();
+    verdicts.dedup();
+    let meanings = verdicts.into_iter().map(|verdict| match verdict {
+        Verdict::Identical => "Identical: the reference's bits.",
+        Verdict::Equivalent => "Equivalent: inside the limit, which is measured from the reference's own rounding noise unless the case sets its own.",
+        Verdict::Skipped => "Skipped: not run, and no pass.",
+        Verdict::Inconclusive => "Inconclusive: the case could not tell a wrong port from a right one.",
+        Verdict::Diverged => "Diverged: it computes something else.",
+        Verdict::Failed => "Failed: it does not build, crashes, hangs or breaches a guard.",
+    });
+    let emulated = document
+        .rows()
+        .any(|placed| placed.is_emulated())
+        .then_some("Emulated: the reference did not run on a GPU.");
+    let modes = "Strict mode turns off fused multiply-adds and inexact division on both sides; default mode is what ships.";
+    meanings.chain(emulated).chain([modes]).collect::<Vec<_>>().join(" ")
+}
