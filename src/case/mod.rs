@@ -40,6 +40,8 @@ pub(crate) struct Request {
     pub overrides: Vec<(String, String)>,
     /// Ports from the command line: a name, and a file that is its source from now on.
     pub port_files: Vec<(String, PathBuf)>,
+    /// Where `tune` keeps its settings for the case, unless they are to be ignored.
+    pub tuning: Option<PathBuf>,
     /// A port, and tuned values for its own parameters. Overrides outrank them.
     pub tuned: Option<(String, Params)>,
 }
@@ -149,6 +151,14 @@ pub(crate) trait Workload {
     /// The files that the inputs come from.
     fn input_files(&self) -> Vec<PathBuf> {
         Vec::new()
+    }
+    /// Whether a parameter has the value that is taken when a case leaves it out. Goldens leave it out too.
+    fn implies(&self, _parameter: &str) -> bool {
+        false
+    }
+    /// The run's result, if these parameters end the run before the one that the case names.
+    fn early_result(&self) -> Option<String> {
+        None
     }
     /// Whatever else decides the results. A golden is stale once any of it changes.
     fn settings(&self) -> BTreeMap<String, String>;

@@ -1,5 +1,6 @@
 //! The command line: the only code that prints or picks an exit code.
 
+mod bench;
 mod check;
 mod compare;
 mod devices;
@@ -56,6 +57,8 @@ enum Command {
     Explain(explain::Arguments),
     Run(run::Arguments),
     Mutate(mutate::Arguments),
+    Bench(bench::BenchArguments),
+    Tune(bench::TuneArguments),
     Report(report::Arguments),
     Compare(compare::Arguments),
     Rtm(rtm::Arguments),
@@ -119,6 +122,8 @@ pub fn main() -> ExitCode {
         Command::Explain(arguments) => ("explain", explain::run(&arguments)),
         Command::Run(arguments) => ("run", run::run(&arguments)),
         Command::Mutate(arguments) => ("mutate", mutate::run(&arguments)),
+        Command::Bench(arguments) => ("bench", bench::bench(&arguments)),
+        Command::Tune(arguments) => ("tune", bench::tune(&arguments)),
         Command::Report(arguments) => ("report", report::run(&arguments, line.json)),
         Command::Compare(arguments) => ("compare", compare::run(&arguments)),
         Command::Rtm(arguments) => ("rtm", rtm::run(&arguments)),

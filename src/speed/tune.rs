@@ -1,0 +1,271 @@
+//! Searches for the fastest setting of a port on a device that passes every check, and stores it.
+
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::confirm::Witness;
+use super::examiner::{Examiner, Ruling};
+use super::result::Timed;
+use super::search::Search;
+use super::stopwatch::Plan;
+use super::{Options, tuning};
+use crate::backend::{Api, Device};
+use crate::case::{Case, Params, Port, Request, Setting};
+use crate::check::Runner;
+use crate::error::{Error, ErrorKind};
+use crate::report::Status;
+use crate::verdict::Verdict;
+
+/// A smaller gain is not worth a stored setting.
+const LEAST_GAIN: f64 = 0.02;
+const QUICK: Plan = Plan { repeats: 3, fill: Duration::from_millis(200), meters_energy: false };
+const FINAL: Plan = Plan { repeats: 5, fill: Duration::from_millis(500), meters_energy: false };
+
+#[derive(Serialize)]
+pub(crate) struct Tuning {
+    pub name: String,
+    pub ports: Vec<TunedPort>,
+    pub file: String,
+}
+
+#[derive(Serialize)]
+pub(crate) struct TunedPort {
+    pub port: String,
+    pub device: Device,
+    pub variant: String,
+    pub parameters: Params,
+    /// The first is the port as the case has it. Nothing else is tried unless that passes.
+    pub candidates: Vec<Candidate>,
+    #[serde(skip)]
+    searched: Duration,
+    /// Whether every candidate was tried within the budget.
+    pub is_exhausted: bool,
+    /// What was stored, if it was faster when both were timed again.
+    pub best: Option<Setting>,
+    pub speedup: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Candidate {
+    #[serde(flatten)]
+    pub setting: Setting,
+    /// A rejected one has none.
+    pub seconds: Option<f64>,
+    /// `None` for one that gave the same bits as the case's own setting and did not win, and so was not checked.
+    pub verdict: Option<Verdict>,
+    pub reason: Option<String>,
+}
+
+impl Candidate {
+    fn new(setting: Setting, seconds: Option<f64>, ruling: Option<Ruling>) -> Self {
+        let (verdict, reason) = ruling.map_or((None, None), |ruling| (Some(ruling.verdict), ruling.reason));
+        Self { setting, seconds: seconds.filter(|_| verdict.is_none_or(Verdict::passes)), verdict, reason }
+    }
+}
+
+impl Tuning {
+    pub fn status(&self) -> Status {
+        let verdicts = || self.ports.iter().filter_map(|port| port.candidates[0].verdict);
+        let ran = verdicts().any(|verdict| verdict != Verdict::Skipped);
+        Status::of(verdicts().filter(|&verdict| !ran || verdict != Verdict::Skipped))
+    }
+}
+
+/// `budget` is for trying candidates, and is shared by the ports and devices. Checking each port as it is, and
+/// its winner, comes on top.
+pub(crate) fn tune(
+    case: &Case,
+    options: &Options,
+    mut budget: Duration,
+    runner: &Runner,
+) -> Result<Tuning, Error> {
+    let nowhere =
+        || Error::bad_input("`tune` has nowhere to store its result: drop --untuned, or set XDG_DATA_HOME");
+    let file = case.request.tuning.clone().ok_or_else(nowhere)?;
+    let (ports, devices) = (options.ports(case)?, options.devices()?);
+    if devices.iter().any(|device| device.api != Api::Opencl)
+        || !options.ports.is_empty() && ports.iter().any(|port| !port.runs_on_opencl())
+    {
+        return Err(Error::bad_input("only OpenCL ports on OpenCL devices can be tuned"));
+    }
+    let is_wanted = |port: &Port, device: &Device| {
+        port.runs_on_opencl() && (port.is_meant_for(device) || !options.ports.is_empty())
+    };
+    let pairs = devices.iter().flat_map(|device| ports.iter().map(move |&port| (port, device)));
+    let pairs: Vec<(&Port, &Device)> = pairs.filter(|(port, device)| is_wanted(port, device)).collect();
+    if pairs.is_empty() {
+        return Err(Error::new(ErrorKind::NoVerdict, "no port of the case runs on that device"));
+    }
+    // A stored setting serves every parameter set, so each must pass.
+    let sets = Case::load_sets(Request {
+        set: None,
+        ..Examiner::at_own_size(case, None, options.math)?.case.request
+    })?;
+    let sets: Vec<Examiner> =
+        sets.into_iter().map(|set| Examiner::new(set, options.reference, options.math)).collect();
+
+    let mut tuned = Vec::new();
+    for (done, &(port, device)) in pairs.iter().enumerate() {
+        let share = budget / (pairs.len() - done) as u32;
+        let timed = Examiner::resized(case, &options.size_on(case, device), options.math)?;
+        let tuner = Tuner { sets: &sets, timed: &timed, port, device, runner };
+        let result = tuner.search(share)?;
+        budget -= result.searched;
+        if result.candidates[0].seconds.is_some() && (result.best.is_some() || result.is_exhausted) {
+            let setting = result.best.clone().unwrap_or_default();
+            tuning::store(&file, &timed.case, &port.name, device, &setting, result.speedup.unwrap_or(1.0))?;
+        }
+        tuned.push(result);
+    }
+    Ok(Tuning { name: case.name.clone(), ports: tuned, file: file.display().to_string() })
+}
+
+struct Tuner<'a> {
+    /// The case at its own size, with each parameter set.
+    sets: &'a [Examiner],
+    timed: &'a Examiner,
+    port: &'a Port,
+    device: &'a Device,
+    runner: &'a Runner,
+}
+
+impl<'a> Tuner<'a> {
+    fn runner(&self, setting: &Setting) -> Runner {
+        Runner { setting: Some(setting.clone()), ..self.runner.clone() }
+    }
+
+    fn time(&self, setting: &Setting, plan: Plan) -> Result<(Timed, Witness<'a>), Error> {
+        let runner = self.runner(setting);
+        let reading = self.timed.time(Some(self.port), self.device, plan, &runner)?;
+        Ok((reading.timed, Witness::new(Some(self.port), self.device, runner, reading.digests)))
+    }
+
+    fn check<'e>(
+        &self,
+        examiners: impl IntoIterator<Item = &'e Examiner>,
+        setting: &Setting,
+    ) -> Result<Ruling, Error> {
+        let mut verdict = Verdict::Identical;
+        for examiner in examiners {
+            let ruling = examiner.check(
+                examiner.case.port(&self.port.name)?,
+                Some(self.device),
+                &self.runner(setting),
+            )?;
+            if !ruling.verdict.passes() {
+                return Ok(ruling);
+            }
+            verdict = verdict.max(ruling.verdict);
+        }
+        Ok(Ruling { verdict, reason: None })
+    }
+
+    fn search(&self, budget: Duration) -> Result<TunedPort, Error> {
+        let (case, own) = (&self.timed.case, Setting::default());
+        let mut ruling = self.check(self.sets, &own)?;
+        let first = match ruling.verdict.passes().then(|| self.time(&own, QUICK)).transpose() {
+            Ok(first) => first,
+            Err(error) => {
+                ruling = Ruling::of_error(error, Some(self.port))?;
+                None
+            }
+        };
+        let seconds = first.as_ref().map(|(timed, _)| timed.wall.median);
+        let mut result = TunedPort {
+            port: self.port.name.clone(),
+            device: self.device.clone(),
+            variant: case.variant.clone(),
+            parameters: case.params.clone(),
+            candidates: vec![Candidate::new(own.clone(), seconds, Some(ruling))],
+            searched: Duration::ZERO,
+            is_exhausted: false,
+            best: None,
+            speedup: None,
+        };
+        let Some((mut fastest, original)) = first else { return Ok(result) };
+
+        // What `--set` fixes is not searched.
+        let mut choices = self.port.tunables.choices.clone();
+        choices.retain(|(name, values)| {
+            !values.is_empty() && case.request.overrides.iter().all(|(given, _)| given != name)
+        });
+        let mut search =
+            Search::new(&choices, Setting { params: self.port.tunables.values.clone(), ..own.clone() });
+        let start = Instant::now();
+        // Each was the fastest when it was tried.
+        let mut leaders = vec![0];
+        loop {
+            let best = &result.candidates[leaders[leaders.len() - 1]].setting;
+            let next = search.next(best, &fastest, self.device);
+            result.is_exhausted = next.is_none();
+            let Some(setting) = next.filter(|_| start.elapsed() < budget) else { break };
+            let (candidate, faster) = self.attempt(setting, &fastest, &original);
+            if let Some(timed) = faster {
+                leaders.push(result.candidates.len());
+                fastest = timed;
+            }
+            result.candidates.push(candidate);
+        }
+        result.searched = start.elapsed().min(budget);
+
+        for &leader in leaders[1..].iter().rev() {
+            let candidate = &mut result.candidates[leader];
+            if candidate.verdict.is_none() {
+                let ruling = self.check(self.sets, &candidate.setting).unwrap_or_else(rejection);
+                *candidate = Candidate::new(candidate.setting.clone(), candidate.seconds, Some(ruling));
+            }
+            if candidate.seconds.is_none() {
+                continue;
+            }
+            // The best of many noisy times flatters itself, so both are taken afresh.
+            let (before, after) =
+                (self.time(&own, FINAL)?.0.wall, self.time(&candidate.setting, FINAL)?.0.wall);
+            let speedup = before.median / after.median;
+            if speedup > super::baseline::change(&after, &before, LEAST_GAIN).limit {
+                (result.best, result.speedup) = (Some(candidate.setting.clone()), Some(speedup));
+            }
+            break;
+        }
+        Ok(result)
+    }
+
+    /// Gives the candidate's times too if it is faster than `fastest`, and not rejected.
+    /// One that gives the original's bits is checked only if it wins in the end.
+    fn attempt(
+        &self,
+        setting: Setting,
+        fastest: &Timed,
+        original: &Witness<'_>,
+    ) -> (Candidate, Option<Timed>) {
+        let (timed, witness) = match self.time(&setting, QUICK) {
+            Ok(both) => both,
+            Err(error) => return (Candidate::new(setting, None, Some(rejection(error))), None),
+        };
+        let is_faster = fastest.wall.median > (1.0 + LEAST_GAIN) * timed.wall.median;
+        let check = || {
+            let ruling = self.check(self.sets, &setting)?;
+            // A shape may tile the timed size and not the checked ones.
+            let is_checked = self.sets.iter().any(|set| set.case.params == self.timed.case.params);
+            if !ruling.verdict.passes() || is_checked || original.agrees_with(&witness, self.timed) {
+                return Ok(ruling);
+            }
+            let at_size = self.check([self.timed], &setting)?;
+            Ok(Ruling { verdict: ruling.verdict.max(at_size.verdict), ..at_size })
+        };
+        let ruling = (!original.matches(&witness)).then(|| check().unwrap_or_else(rejection));
+        let candidate = Candidate::new(setting, Some(timed.wall.median), ruling);
+        let leads = is_faster && candidate.seconds.is_some();
+        (candidate, leads.then_some(timed))
+    }
+}
+
+/// Whatever stops a candidate rejects it, and the search goes on.
+fn rejection(error: Error) -> Ruling {
+    let verdict = match error.kind {
+        ErrorKind::Unsupported => Verdict::Skipped,
+        ErrorKind::Unavailable | ErrorKind::NoVerdict => Verdict::Inconclusive,
+        _ => Verdict::Failed,
+    };
+    Ruling { verdict, reason: Some(error.message) }
+}
