@@ -52,7 +52,7 @@ impl Baseline {
 }
 
 /// When every new sample is far slower than every old one, no spread excuses it.
-pub(super) fn change(before: &Samples, now: &Samples, allowance: f64) -> Change {
+pub(crate) fn change(before: &Samples, now: &Samples, allowance: f64) -> Change {
     let slowest_before = before.seconds.iter().copied().fold(before.median, f64::max);
     let fastest_now = now.seconds.iter().copied().fold(now.median, f64::min);
     let apart = (1.0 + allowance) * (slowest_before / before.median) * (now.median / fastest_now);

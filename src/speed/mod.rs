@@ -19,7 +19,7 @@ mod text;
 mod tune;
 pub(crate) mod tuning;
 
-pub(crate) use baseline::Baseline;
+pub(crate) use baseline::{Baseline, change};
 pub(crate) use bench::{Options, SizeChoice, bench};
 pub(crate) use portability::portability;
 pub(crate) use stopwatch::Stopwatch;

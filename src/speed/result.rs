@@ -1,9 +1,12 @@
 //! What `bench` found, as plain data. Its JSON is also the stored form that `--baseline` and `report` read.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::backend::{Compiler, Device, Math, Resources};
 use crate::case::Params;
+use crate::golden::MadeFrom;
 use crate::verdict::Verdict;
 
 /// The name under which the CUDA source is timed.
@@ -22,6 +25,12 @@ pub(crate) struct BenchedCase {
     /// The parameter set that the sizes start from.
     pub set: String,
     pub math: Math,
+    /// By port, or [`REFERENCE`].
+    #[serde(default)]
+    pub made_from: BTreeMap<String, MadeFrom>,
+    /// Whether the ports were checked against an emulated reference.
+    #[serde(default)]
+    pub emulated: bool,
     /// GPUs and CPUs are timed at sizes of their own. Only times at one size can be compared.
     pub sizes: Vec<Size>,
     /// Empty unless two or more OpenCL devices ran.

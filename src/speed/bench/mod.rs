@@ -9,6 +9,7 @@ use crate::backend::{Api, Device, DeviceKind, Math, Selector};
 use crate::case::{Case, DEFAULT_SET, Params, Port};
 use crate::check::{ReferenceKind, Runner};
 use crate::error::{Error, ErrorKind};
+use crate::golden::MadeFrom;
 use crate::report::Status;
 use crate::verdict::Verdict;
 
@@ -97,6 +98,12 @@ pub(crate) fn bench(
         name: case.name.clone(),
         set: case.request.set.clone().unwrap_or(DEFAULT_SET.into()),
         math: options.math,
+        made_from: case
+            .ports
+            .iter()
+            .filter_map(|port| Some((port.name.clone(), MadeFrom::of_port(port)?)))
+            .collect(),
+        emulated: false,
         sizes: Vec::new(),
         portability: Vec::new(),
         problem: None,
@@ -140,9 +147,13 @@ fn fill(
             entries,
         });
     }
+    benched
+        .made_from
+        .extend(own.used_reference().map(|(_, used)| (REFERENCE.into(), used.record.made_from.clone())));
     if let Some((_, reference)) =
         own.used_reference().filter(|(_, reference)| reference.record.origin.emulated)
     {
+        benched.emulated = true;
         benched.notes.push(format!(
             "the ports were checked against {}, and not against a GPU",
             reference.record.origin.device
