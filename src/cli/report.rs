@@ -127,7 +127,7 @@ impl Arguments {
             mutants: self.mutate.then_some(self.mutants),
             benches: self.bench,
         };
-        gather::gather(report, &loaded.cases, &options, &extras, &runner)
+        Ok(gather::gather(report, &loaded.cases, &options, &extras, &runner))
     }
 }
 

@@ -11,6 +11,7 @@ use super::words::{distinct, grouped, listed};
 use crate::backend::{Device, Math};
 use crate::case::title;
 use crate::mutate::per_cent;
+use crate::speed;
 use crate::verdict::Verdict;
 
 /// An error that grows by less may be another draw of the same rounding, as the measured limit allows.
@@ -147,8 +148,8 @@ impl Comparison {
                 continue;
             };
             self.compared += 1;
-            let (ratio, limit) =
-                (timed.wall.median / then.wall.median, timed.wall.noise_limit(&then.wall, allowance));
+            let speed::result::Change { ratio, limit, .. } =
+                speed::change(&then.wall, &timed.wall, allowance);
             if ratio > limit || ratio * limit < 1.0 {
                 let shown = format!("{}, {ratio:.2} times as long", seconds(timed.wall.median));
                 self.add(

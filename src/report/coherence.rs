@@ -7,6 +7,7 @@ use super::stored::Run;
 use super::words::listed;
 use crate::case::{Params, title};
 use crate::golden::MadeFrom;
+use crate::speed::result::REFERENCE;
 
 /// A sentence for each split command that lacks parts.
 pub(super) fn missing_parts(document: &Document) -> Vec<String> {
@@ -70,9 +71,13 @@ impl Version<'_> {
                     .collect()
             }
             (None, Some((mine, theirs))) if is_same_variant => {
-                let names: BTreeSet<&String> = mine.keys().chain(theirs.keys()).collect();
-                let changed = names.into_iter().filter(|&name| mine.get(name) != theirs.get(name));
-                changed.map(|name| format!("parameter {name} has changed")).collect()
+                // A release may add a parameter to a built-in case.
+                let changed = mine
+                    .iter()
+                    .filter_map(|(name, old)| Some((name, old, theirs.get(name).filter(|new| *new != old)?)));
+                changed
+                    .map(|(name, old, new)| format!("parameter {name} was {old} and is now {new}"))
+                    .collect()
             }
             (None, _) => Vec::new(),
         }
@@ -118,6 +123,12 @@ fn versions_in(run: &Run) -> Vec<(Subject<'_>, Version<'_>)> {
         for port in &mutations.ports {
             let version = Version { variant: None, parameters: None, made_from: port.made_from.as_ref() };
             found.push(((&mutations.case, Some(&port.port)), version));
+        }
+    }
+    for case in run.benchmarks.iter().flat_map(|benchmark| &benchmark.cases) {
+        for (port, made_from) in &case.made_from {
+            let version = Version { variant: None, parameters: None, made_from: Some(made_from) };
+            found.push(((&case.name, Some(port.as_str()).filter(|&port| port != REFERENCE)), version));
         }
     }
     found

@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use super::migration::Migration;
 use super::stored::{Machine, Run};
 use super::{CaseReport, Report};
-use crate::backend::{Api, Device};
+use crate::backend::{Api, Device, Math};
 use crate::case::Case;
 use crate::check::{Options, Runner};
-use crate::error::{Error, ErrorKind};
+use crate::error::ErrorKind;
+use crate::speed::result::Benchmark;
 use crate::verdict::Verdict;
-use crate::{explain, mutate};
+use crate::{explain, mutate, speed};
 
 pub(crate) struct Extras {
     pub explains: bool,
@@ -38,7 +39,7 @@ pub(crate) fn gather(
     options: &Options,
     extras: &Extras,
     runner: &Runner,
-) -> Result<Run, Error> {
+) -> Run {
     let mut run = Run {
         command: "report".into(),
         exit_code: report.status() as u8,
@@ -60,9 +61,27 @@ pub(crate) fn gather(
             }
         }
     }
+    if extras.benches {
+        let math = if options.modes.contains(&Math::Default) {
+            Math::Default
+        } else {
+            options.modes.iter().copied().max().unwrap_or(Math::Default)
+        };
+        let (ports, on, reference) = (options.ports.clone(), options.on.clone(), options.reference);
+        let (options, mut benchmark) = (
+            speed::Options { ports, on, math, reference, ..speed::Options::default() },
+            Benchmark::default(),
+        );
+        for case in cases.iter().map(|sets| &sets[0]) {
+            if let Err(error) = speed::bench(case, &options, runner, &mut benchmark) {
+                run.problems.push(format!("{} could not be timed: {error}", case.name));
+            }
+        }
+        run.benchmarks.push(benchmark);
+    }
     // Last, because libclang brings a C++ library with it that keeps some OpenCL runtimes from loading.
     cases.iter().zip(devices).for_each(|(sets, device)| assess(&mut run, &sets[0], device));
-    Ok(Run { cases: report.cases, ..run })
+    Run { cases: report.cases, ..run }
 }
 
 /// Each port is explained once on each device, where it first fails. One that hangs or does not build has its reason.

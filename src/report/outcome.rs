@@ -232,7 +232,9 @@ impl Items {
         let emulated = checked
             .chain(mutated)
             .filter(|(_, reference)| reference.origin.emulated)
-            .map(|(name, _)| name.clone());
+            .map(|(name, _)| name)
+            .chain(document.benched_cases().filter(|case| case.emulated).map(|case| &case.name))
+            .cloned();
         let say = |cases| {
             format!(
                 "The reference of {cases} was emulated on a CPU. Those results say nothing of what an NVIDIA GPU computes; `portproof record` on one stores that."
@@ -266,6 +268,19 @@ impl Items {
     }
 }
 
+/// What a report that has no rows is about. `mutate` and `bench` check ports too, but keep no figures of that.
+fn without_checks(document: &Document) -> String {
+    let timed = document.timings().filter(|(.., entry)| entry.timed.is_some()).count();
+    let runs = || document.runs.iter();
+    let mutated = runs().flat_map(|run| &run.mutations).map(|all| all.ports.len()).sum();
+    let assessed = runs().flat_map(|run| &run.migrations).map(|all| all.kernels().count()).sum();
+    let held = [(timed, "timing"), (mutated, "mutation score"), (assessed, "assessed kernel")].into_iter();
+    match listed(held.filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun))) {
+        held if held.is_empty() => "no port was checked".into(),
+        held => format!("this report holds no check of a port, only {held}"),
+    }
+}
+
 /// What became of the checks.
 fn of_runs(document: &Document) -> String {
     let mut counts = BTreeMap::new();
@@ -278,7 +293,7 @@ fn of_runs(document: &Document) -> String {
     let ports = distinct(document.rows().map(|placed| (&placed.case.name, &placed.row.port))).len();
     let runs = format!("{}: {counts}", counted(all, "run"));
     match (all, wrong.len()) {
-        (0, _) => "no port was checked against its reference".into(),
+        (0, _) => without_checks(document),
         (_, 0) if passing && ports == 1 => format!("the port computes what its CUDA reference does ({runs})"),
         (_, 0) if passing => format!("all {ports} ports compute what their CUDA references do ({runs})"),
         (_, 0) => format!("no port was found wrong, but not every run passed ({runs})"),

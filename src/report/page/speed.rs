@@ -25,7 +25,11 @@ pub(super) fn groups(document: &Document) -> Vec<Group> {
             Vec::from_iter(size.parameters.iter().map(|(name, value)| format!("{name} = {value}")))
         }) {
             let entries: Vec<&Entry> = alike.iter().flat_map(|size| &size.entries).collect();
-            let shown = alike[0].variant.split('+').skip(1).collect::<Vec<_>>().join(", ");
+            let shown = alike[0]
+                .variant
+                .split_once('+')
+                .map(|(_, changed)| changed.replace('+', ", "))
+                .unwrap_or_default();
             let size = if shown.is_empty() { parameters.join(", ") } else { shown };
             blocks.extend((!size.is_empty()).then(|| Block::Facts(vec![("Size", size)])));
             blocks.extend(times(&entries));
