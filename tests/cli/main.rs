@@ -7,6 +7,8 @@ mod goldens;
 mod init;
 mod mutate;
 mod ports;
+mod report;
+mod report_page;
 mod rtm_check;
 mod rtm_survey;
 mod sanitize;

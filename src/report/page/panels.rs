@@ -100,20 +100,20 @@ fn caption(shown: &Figure) -> String {
     let range = |extent: &Extent| {
         let [least, most] =
             [extent.least, extent.most].map(|value| figure(value, extent.most - extent.least));
-        format!("from {least} to {most}")
+        if least == most { format!("of {least} only") } else { format!("from {least} to {most}") }
     };
     let mut sentences = vec![match reference {
         Some(_) if marked.is_none() => format!("Both have the same values, {}.", range(port)),
         Some(reference) if range(reference) == range(port) => {
-            format!("Reference and port run {}, and share a scale.", range(port))
+            format!("Reference and port hold values {}, and share a scale.", range(port))
         }
         Some(reference) => format!(
-            "The reference runs {} and the port {}; they share a scale.",
+            "The reference holds values {} and the port {}; they share a scale.",
             range(reference),
             range(port)
         ),
         None => format!(
-            "The port runs {}. The golden keeps only a fingerprint of this array; a live reference would show it.",
+            "The port holds values {}. The golden keeps only a fingerprint of this array; a live reference would show it.",
             range(port)
         ),
     }];
