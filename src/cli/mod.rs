@@ -11,6 +11,7 @@ mod mutate;
 mod options;
 mod progress;
 mod record;
+mod report;
 mod rtm;
 mod run;
 
@@ -23,9 +24,7 @@ use serde::Serialize;
 use crate::check::worker;
 use crate::error::{Error, ErrorKind};
 use crate::report::Status;
-
-/// The version of what `--json` prints.
-const JSON_FORMAT: u32 = 1;
+use crate::report::stored::{self, Machine};
 
 /// Move CUDA kernels to OpenCL, and prove that the port computes the same thing.
 #[derive(Parser)]
@@ -61,6 +60,7 @@ enum Command {
     Mutate(mutate::Arguments),
     Bench(bench::BenchArguments),
     Tune(bench::TuneArguments),
+    Report(report::Arguments),
     Compare(compare::Arguments),
     Rtm(rtm::Arguments),
     /// Print the JSON Schema of case files
@@ -88,13 +88,16 @@ impl Output {
     fn new(command: &str, status: Status, text: String, result: impl Serialize) -> Self {
         #[derive(Serialize)]
         struct Envelope<'a, T> {
-            format: u32,
+            format: u64,
             command: &'a str,
             exit_code: u8,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            machine: Option<Machine>,
             #[serde(flatten)]
             result: T,
         }
-        let envelope = Envelope { format: JSON_FORMAT, command, exit_code: status as u8, result };
+        let machine = stored::MEASURING.contains(&command).then(Machine::this);
+        let envelope = Envelope { format: stored::FORMAT, command, exit_code: status as u8, machine, result };
         let json = serde_json::to_string_pretty(&envelope).expect("results are plain data with string keys");
         Self { status, text, json: json + "\n" }
     }
@@ -130,6 +133,7 @@ pub fn main() -> ExitCode {
         Command::Mutate(arguments) => ("mutate", mutate::run(&arguments)),
         Command::Bench(arguments) => ("bench", bench::bench(&arguments)),
         Command::Tune(arguments) => ("tune", bench::tune(&arguments)),
+        Command::Report(arguments) => ("report", report::run(&arguments, line.json)),
         Command::Compare(arguments) => ("compare", compare::run(&arguments)),
         Command::Rtm(arguments) => ("rtm", rtm::run(&arguments)),
         Command::Schema => {

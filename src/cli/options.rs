@@ -11,7 +11,7 @@ use crate::check::Runner;
 use crate::error::{Error, ErrorKind};
 use crate::share::Share;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 pub(super) struct CaseOptions {
     /// Override a parameter
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]

@@ -8,6 +8,8 @@ mod init;
 mod machines;
 mod mutate;
 mod ports;
+mod report;
+mod report_page;
 mod rtm_check;
 mod rtm_survey;
 mod sanitize;
