@@ -3,26 +3,42 @@
 use std::path::PathBuf;
 
 use super::Output;
-use super::options::{CaseOptions, PortChoice};
+use super::options::{CaseOptions, PortChoice, ShareOption};
+use super::part::{self, PartFile};
 use super::progress::Display;
 use crate::backend::{Api, Device, Math, Selector};
 use crate::builtin::{self, Located};
 use crate::case::{Case, Port};
 use crate::check::{self, Options, ReferenceKind, Runner};
 use crate::error::{Error, ErrorKind};
-use crate::report::{CaseReport, Judgement, Report, Row};
+use crate::report::stored::Part;
+use crate::report::{CaseReport, Judgement, Report, Row, Status};
 use crate::sanitize::{self, Sanitized};
+use crate::share::Share;
 use crate::verdict::Verdict;
 
 /// Compare ports with their CUDA reference
 #[derive(clap::Args)]
-#[group(skip)]
 #[command(after_help = "\
 Examples:
   portproof check rtm2d
   portproof check heat.toml --port tiled --on opencl:intel --set nx=97
   portproof check heat.toml --sanitize
-  portproof check heat.toml --reference golden --json")]
+  portproof check heat.toml --reference golden --json
+  mpirun -n 4 portproof check --out parts; portproof report parts")]
+pub(super) struct Command {
+    #[command(flatten)]
+    check: Arguments,
+    #[command(flatten)]
+    part: ShareOption,
+    /// Also write the result into this folder as JSON, a file for each part, for `report` to merge
+    #[arg(long, short, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+// What `report` takes too.
+#[derive(clap::Args)]
+#[group(skip)]
 pub(super) struct Arguments {
     /// Case files or built-in names [default: the cases in this folder, or else every built-in case]
     #[arg(value_name = "CASE")]
@@ -160,14 +176,15 @@ impl Arguments {
     pub fn check(
         &self,
         loaded: &Loaded,
+        share: Share,
         options: &Options,
         runner: &Runner,
     ) -> Result<(Report, Vec<Sanitized>), Error> {
         let mut report = Report { cases: Vec::new() };
-        let mut sanitizer = Vec::new();
+        let (mut sanitizer, mut numbers) = (Vec::new(), 0..);
         for (cases, located) in loaded.cases.iter().zip(&loaded.located) {
             let has_small_set = cases.iter().any(sanitize::is_own_set);
-            for case in cases {
+            for (case, _) in cases.iter().zip(&mut numbers).filter(|&(_, number)| share.has(number)) {
                 let mut checked = check::check(case, options, runner)?;
                 if self.sanitize && (sanitize::is_own_set(case) || !has_small_set) {
                     sanitizer.extend(sanitize_ports(case, &mut checked, options, runner)?);
@@ -184,28 +201,57 @@ impl Arguments {
     }
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
-    let loaded = arguments.load(&arguments.cases)?;
+pub(super) fn run(command: &Command) -> Result<Output, Error> {
+    let (arguments, share) = (&command.check, command.part.share()?);
+    let file = command.out.as_deref().map(|folder| PartFile::claim(folder, share)).transpose()?;
+    let (loaded, options) = (arguments.load(&arguments.cases)?, arguments.options());
+    let part = (!share.is_whole()).then(|| part::describe(share, &loaded.cases, &options)).transpose()?;
     let display = Display::new();
     let runner = arguments.case.runner(&display, false)?;
-    let (report, sanitizer) = arguments.check(&loaded, &arguments.options(), &runner)?;
+    let (report, sanitizer) = arguments.check(&loaded, share, &options, &runner)?;
+    drop(display);
 
     #[derive(serde::Serialize)]
     struct Json<'a> {
-        conclusion: String,
+        conclusion: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        part: Option<Part>,
         #[serde(flatten)]
         report: &'a Report,
         #[serde(skip_serializing_if = "Option::is_none")]
         sanitizer: Option<Vec<Sanitized>>,
     }
-    Ok(Output::new(
-        "check",
-        report.status(),
-        report.to_string(),
-        Json {
-            conclusion: report.conclusion(),
-            report: &report,
-            sanitizer: arguments.sanitize.then_some(sanitizer),
-        },
-    ))
+    let (ours, all) = (report.cases.len(), loaded.cases.iter().flatten().count());
+    let (status, conclusion) = match ours {
+        _ if share.is_whole() => (report.status(), report.conclusion()),
+        0 => (
+            Status::Passed,
+            format!(
+                "{share} has nothing to check: the {all} cases and parameter sets go to the parts before it"
+            ),
+        ),
+        _ => (
+            report.status(),
+            format!(
+                "{}; ONLY {share}, with {ours} of the {all} cases and parameter sets",
+                report.conclusion()
+            ),
+        ),
+    };
+    let text =
+        report.cases.iter().map(|case| format!("{case}\n")).collect::<String>() + conclusion.as_str() + "\n";
+    let json = Json {
+        conclusion: &conclusion,
+        part,
+        report: &report,
+        sanitizer: arguments.sanitize.then_some(sanitizer),
+    };
+    let output = Output::new("check", status, text, json);
+    if let Some(file) = file {
+        file.write(&output.json)?;
+        if status != Status::Passed && share.local_rank.is_some() {
+            file.wait_for_the_others();
+        }
+    }
+    Ok(output)
 }

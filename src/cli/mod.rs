@@ -9,6 +9,7 @@ mod init;
 mod migrate;
 mod mutate;
 mod options;
+mod part;
 mod progress;
 mod record;
 mod report;
@@ -54,7 +55,7 @@ enum Command {
     Migrate(migrate::Arguments),
     Init(init::Arguments),
     Record(record::Arguments),
-    Check(check::Arguments),
+    Check(check::Command),
     Explain(explain::Arguments),
     Run(run::Arguments),
     Mutate(mutate::Arguments),

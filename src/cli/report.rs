@@ -11,6 +11,7 @@ use crate::error::Error;
 use crate::files::{self, FileError};
 use crate::report::gather::{self, Extras};
 use crate::report::{Comparison, Document, Format, Outcome, Run, stored};
+use crate::share::Share;
 
 const DEFAULT_FILE: &str = "report.html";
 
@@ -121,7 +122,7 @@ impl Arguments {
         let options = crate::check::Options { draws: true, ..self.check.options() };
         let display = Display::new();
         let runner = self.check.case.runner(&display, false)?;
-        let (report, _) = self.check.check(&loaded, &options, &runner)?;
+        let (report, _) = self.check.check(&loaded, Share::WHOLE, &options, &runner)?;
         let extras = Extras {
             explains: !self.no_explain,
             mutants: self.mutate.then_some(self.mutants),

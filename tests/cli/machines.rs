@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use crate::rtm_survey::survey;
-use crate::support::{Folder, Ran};
+use crate::support::{Folder, Ran, scale};
 
 const RTM: &str = "rtm s.par --set ns=5 --set ds=6 --port tuned";
 
@@ -78,4 +78,22 @@ fn a_killed_run_goes_on_from_its_last_shot() {
     assert!(found > 0 && found + done == 30, "{shots}");
     folder.run(&format!("{line} -o whole")).ends(0, &[]);
     assert!(folder.read("out/dir.image") == folder.read("whole/dir.image"));
+}
+
+#[test]
+fn the_parts_of_a_check_merge_and_a_missing_or_stale_one_is_named() {
+    let folder = scale();
+    folder.edit("k.toml", "[buffers]", "[sets.short]\nn = 70\n\n[buffers]");
+    let (line, report) =
+        ("check k.toml --math strict --out parts", || folder.run("report parts --format markdown"));
+    under_mpirun(&folder, 3, line)
+        .ends(0, &["ONLY part 2 of 3, with 1 of the 2", "part 3 of 3 has nothing to check"]);
+    report().ends(0, &["PASSED", "short"]);
+
+    // Right for the first set alone, whose part is the only one to run again.
+    folder.edit("k.cl", "i < n", "i < n && n != 70");
+    as_array_task(&folder, 1, 3, line).ends(0, &[]);
+    report().ends(3, &["Parts 2 to 3 of 3"]);
+    under_mpirun(&folder, 3, line).ends(1, &["FAILED"]);
+    assert!(!report().ends(1, &["FAILED"]).text.contains("missing"));
 }

@@ -6,6 +6,7 @@ mod explain;
 mod goldens;
 mod init;
 mod machines;
+mod manual;
 mod mutate;
 mod ports;
 mod report;

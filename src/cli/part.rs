@@ -1,0 +1,64 @@
+//! The file in which one part of a split `check` leaves its result, for `report` to merge.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use crate::case::Case;
+use crate::check::Options;
+use crate::digest;
+use crate::error::Error;
+use crate::files::{self, FileError};
+use crate::golden::MadeFrom;
+use crate::report::stored::Part;
+use crate::share::Share;
+
+/// Parts belong together only if they share out the same cases and sources, so one that is left from
+/// before an edit cannot stand in for one that is missing.
+pub(super) fn describe(share: Share, cases: &[Vec<Case>], options: &Options) -> Result<Part, Error> {
+    let mut facts = format!("{options:?}");
+    for case in cases.iter().flatten() {
+        let texts: Vec<String> =
+            case.reference.sources.closure()?.into_iter().map(|(_, text)| text).collect();
+        let ports: Vec<_> = case.ports.iter().map(MadeFrom::of_port).collect();
+        facts +=
+            &format!("{:?}", (&case.name, files::read_text(&case.request.path)?, &case.params, texts, ports));
+    }
+    Ok(Part {
+        index: share.index + 1,
+        count: share.count,
+        job: Some(digest::of_bytes(facts.as_bytes())[..12].into()),
+    })
+}
+
+pub(super) struct PartFile {
+    path: PathBuf,
+    /// Each part that is at work holds a shared lock on it.
+    folder: File,
+}
+
+impl PartFile {
+    /// Removes the part's earlier result, so that it is missed if this run is killed.
+    pub fn claim(folder: &Path, share: Share) -> Result<Self, FileError> {
+        let path = folder.join(format!("{share}.json").replace(' ', "-"));
+        let claim = || {
+            std::fs::create_dir_all(folder)?;
+            if path.exists() {
+                std::fs::remove_file(&path)?;
+            }
+            File::open(folder)
+        };
+        let folder = claim().map_err(FileError::writing(&path))?;
+        // Some cluster file systems have no locks. The parts then do without waiting.
+        let _ = folder.lock_shared();
+        Ok(Self { path, folder })
+    }
+
+    pub fn write(&self, json: &str) -> Result<(), FileError> {
+        files::write(&self.path, json.as_bytes())
+    }
+
+    /// `mpirun` kills every rank as soon as one exits with a failure.
+    pub fn wait_for_the_others(self) {
+        let _ = self.folder.unlock().and_then(|()| self.folder.lock());
+    }
+}
