@@ -11,7 +11,6 @@ mod probing;
 mod program;
 mod runner;
 mod trial;
-mod turns;
 pub(crate) mod worker;
 
 use std::path::Path;
@@ -23,7 +22,6 @@ pub(crate) use measure::{Keep, measure};
 pub(crate) use probing::budget;
 pub(crate) use program::PLACEHOLDERS;
 pub(crate) use runner::{Runner, Watcher, port_program};
-pub(crate) use turns::Turn;
 
 use self::trial::Trial;
 use crate::backend::{Api, Device, Math, Selector};

@@ -13,13 +13,12 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Turn;
 use super::job::Job;
 use crate::backend::{self, Device, Math, Program, loader_environment};
 use crate::case::Case;
 use crate::error::{Error, ErrorKind};
 use crate::probe::Probe;
-use crate::run::Progress;
+use crate::run::{Progress, Turn};
 use crate::sanitize::{Replay, Trace};
 use crate::sources::Sources;
 use crate::speed::{self, Stopwatch};
@@ -190,7 +189,6 @@ pub(crate) fn serve() -> io::Result<()> {
     let mut on_progress = Box::new(move |progress| drop(send(&reporter, &Message::<()>::Progress(progress))));
     match task {
         Task::Run(job) => {
-            let _turn = Turn::shared(&job.device, &mut on_progress);
             let outcome = Case::load(job.request.clone()).and_then(|case| job.execute(&case, on_progress));
             send(&socket, &Message::Done(outcome))
         }

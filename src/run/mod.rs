@@ -15,6 +15,7 @@ mod step;
 mod storage;
 #[cfg(test)]
 mod tests;
+mod turn;
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -28,6 +29,7 @@ pub(crate) use observation::{Collector, Listener, Observation, Outcome, Progress
 pub(crate) use step::{Moment, Step, Tracer};
 pub use storage::Buffer;
 pub(crate) use storage::{BufferType, mark, refuse_oversized};
+pub(crate) use turn::Turn;
 
 use self::queue::Queue;
 use self::storage::Slot;
@@ -206,6 +208,7 @@ impl Run {
             self.queue.kernels().map(|index| self.built.kernels[index].name.as_str()).collect();
         let doing = format!("running {}", names.join(", "));
         self.listener.progress(Progress { doing: doing.clone(), fraction: self.fraction_done });
+        let _turn = Turn::shared(self.backend.device(), &mut |progress| self.listener.progress(progress));
         self.queue
             .flush(self.backend.as_mut())
             .map_err(|error| Error::from(error).within(format!("while {doing}")))

@@ -10,7 +10,7 @@ use crate::{frontend, probe};
 const LEAST_SHARE: f64 = 0.1;
 const SLOWER: f64 = 1.05;
 /// A launch costs a few microseconds on any device.
-const SHORT_LAUNCH_SECONDS: f64 = 20e-6;
+const SHORT_LAUNCH_SECONDS: f64 = 12e-6;
 pub(super) const UNSTEADY: f64 = 0.1;
 
 /// `rival` is the CUDA that it is measured against, if that was timed.
@@ -58,7 +58,7 @@ pub(super) fn launch_bound(timed: &Timed) -> Option<String> {
     } else {
         "fuse kernels, or do more in a launch"
     };
-    (each < SHORT_LAUNCH_SECONDS || busy < 0.5 && each < 10.0 * SHORT_LAUNCH_SECONDS).then(|| {
+    (each < SHORT_LAUNCH_SECONDS || busy < 0.5 && each < 20.0 * SHORT_LAUNCH_SECONDS).then(|| {
         format!(
             "it is launch-bound: {} launches in {}, {:.1} µs each; {cure}",
             timed.launches,

@@ -132,7 +132,7 @@ impl Examiner {
             ..runner.clone()
         };
         // NVIDIA's OpenCL tells a kernel's registers only when it really compiles it.
-        runner.environment.push(("CUDA_CACHE_DISABLE", "1".into()));
+        runner.environment.extend((plan.repeats > 0).then(|| ("CUDA_CACHE_DISABLE", "1".into())));
         if device.kind == DeviceKind::Gpu {
             // Large inputs and observations then reuse their pages, where glibc would fault in new ones for each.
             runner.environment.extend([

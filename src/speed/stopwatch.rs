@@ -13,9 +13,9 @@ use super::tape::{Recorder, Tape};
 use crate::array::{Array, Scalar};
 use crate::backend::{self, Argument, BackendError, Launch, ParameterKind, ValueType};
 use crate::case::Case;
-use crate::check::{Job, Turn};
+use crate::check::Job;
 use crate::error::Error;
-use crate::run::{Listener, Observation, Progress, Run};
+use crate::run::{Listener, Observation, Progress, Run, Turn};
 
 /// A short run is repeated for this long, to let clocks rise before it is timed.
 const WARM_UP: Duration = Duration::from_millis(100);
@@ -78,10 +78,9 @@ impl Listener for Digester {
 }
 
 impl Stopwatch {
-    pub fn execute(self, mut on_progress: Box<dyn FnMut(Progress)>) -> Result<Reading, Error> {
+    pub fn execute(self, on_progress: Box<dyn FnMut(Progress)>) -> Result<Reading, Error> {
         let (job, case) = (&self.job, Case::load(self.job.request.clone())?);
         let (program, sequence) = job.program(&case)?;
-        let turn = Turn::shared(&job.device, &mut on_progress);
         let recorder = Recorder::new(backend::open(job.device.clone())?);
         let (tape, start) = (Rc::clone(&recorder.tape), Instant::now());
         let on_progress = Rc::new(RefCell::new(on_progress));
@@ -101,7 +100,6 @@ impl Stopwatch {
             ..Timed::default()
         };
         let mut kernels = survey(tape);
-        drop(turn);
         if self.plan.repeats > 0 {
             let _turn = Turn::alone(&job.device, &mut |progress| digester.progress(progress));
             (timed.wall, timed.energy_joules) = self.sample(tape, first.seconds, &mut digester)?;

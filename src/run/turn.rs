@@ -3,8 +3,8 @@
 use std::fs::{File, TryLockError};
 use std::time::Duration;
 
+use super::Progress;
 use crate::backend::{Device, DeviceKind};
-use crate::run::Progress;
 
 /// It lasts until it is dropped.
 pub(crate) struct Turn {
@@ -12,7 +12,7 @@ pub(crate) struct Turn {
 }
 
 impl Turn {
-    /// Beside any other run that is not timed.
+    /// For one batch of launches, beside any others that are not timed.
     pub fn shared(device: &Device, on_progress: &mut dyn FnMut(Progress)) -> Self {
         Self::take(device, File::try_lock_shared, on_progress)
     }
