@@ -80,21 +80,20 @@ pub(super) fn shapes(kernel: &KernelTime, device: &Device) -> Vec<[u32; 3]> {
         extents
     };
     let (xs, ys, zs) = (along(0), along(1), along(2));
-    let widest = xs.iter().copied().max().unwrap_or(1);
     let all = xs
         .iter()
         .flat_map(|&x| ys.iter().map(move |&y| (x, y)))
         .flat_map(|(x, y)| zs.iter().map(move |&z| [x, y, z]));
     let threads = |block: &[u32; 3]| block.iter().map(|&extent| u64::from(extent)).product::<u64>();
-    let is_sensible = |block: &[u32; 3]| {
-        block[0] >= widest.min(16) && (16..=device.limits.block_threads.min(1024)).contains(&threads(block))
-    };
+    let is_sensible =
+        |block: &[u32; 3]| (32..=device.limits.block_threads.min(1024)).contains(&threads(block));
     let mut shapes: Vec<[u32; 3]> =
         all.filter(|block| *block != kernel.block && is_sensible(block)).collect();
-    shapes.sort_by_key(|block| {
-        (threads(block).ilog2().abs_diff(8) + block[2].ilog2(), std::cmp::Reverse(*block))
-    });
+    // Narrow shapes come later, but do come: in some kernels x is the slow axis.
+    let unlikeness =
+        |block: &[u32; 3]| threads(block).ilog2().abs_diff(8) + block[2].ilog2() + u32::from(block[0] < 16);
+    shapes.sort_by_key(|block| (unlikeness(block), std::cmp::Reverse(*block)));
     shapes.dedup();
-    shapes.truncate(16);
+    shapes.truncate(24);
     shapes
 }

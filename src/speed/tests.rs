@@ -122,7 +122,7 @@ fn the_search_tries_every_combination_once_and_only_shapes_that_tile() {
     );
     let shapes: Vec<[u32; 3]> =
         all(kernel([3, 3, 1], [32, 4, 1])).iter().filter_map(|s| s.blocks.get("k").copied()).collect();
-    assert_eq!(shapes, [[32, 2, 1], [16, 4, 1], [32, 1, 1], [16, 2, 1], [16, 1, 1]]);
+    assert_eq!(shapes, [[32, 2, 1], [16, 4, 1], [32, 1, 1], [16, 2, 1], [8, 4, 1]]);
 }
 
 #[test]

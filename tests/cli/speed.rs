@@ -107,7 +107,7 @@ fn a_shape_that_the_kernel_was_not_written_for_is_rejected() {
     folder.edit("k.toml", "n = 1000", "n = 64");
     folder.edit("k.cl", "get_global_id(0)", "get_group_id(0) * 64 + get_local_id(0)");
     let folder = recorded(folder);
-    let rejected = ["scale in 32x1x1  ", "scale in 16x1x1  ", "rejected: diverged", "nothing was stored"];
+    let rejected = ["scale in 32x1x1  ", "rejected: diverged", "nothing was stored"];
     folder.run("tune k.toml --on opencl:0 --math strict --budget 1h").ends(0, &rejected);
     assert!(!folder.path("k.tuning.json").exists());
 }
