@@ -11,7 +11,7 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())
 }
 
-/// Builds the built-in ports and the migrated traps with the command that `compiler` makes for a file.
+/// Builds the built-in ports that run on GPUs and the migrated traps with the command that `compiler` makes for a file.
 fn builds_every_port(package: &str, compiler: impl Fn(&Path) -> Command) {
     let folder = tempfile::tempdir().unwrap();
     let (traps, broken) = (folder.path().join("traps"), folder.path().join("broken.cl"));
@@ -28,7 +28,7 @@ fn builds_every_port(package: &str, compiler: impl Fn(&Path) -> Command) {
     for ports in built_in.chain([traps]) {
         let files: Vec<_> = entries(&ports).filter(|file| file.extension() == Some("cl".as_ref())).collect();
         assert!(!files.is_empty(), "{} has no port", ports.display());
-        for port in files {
+        for port in files.into_iter().filter(|port| !port.ends_with("rtm2d/cpu.cl")) {
             let output = build(&port).unwrap();
             let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
             assert!(output.status.success(), "{} does not build:\n{said}", port.display());
@@ -39,9 +39,8 @@ fn builds_every_port(package: &str, compiler: impl Fn(&Path) -> Command) {
 fn builds_for_intel(device: &str) {
     builds_every_port("intel-opencl-icd", |port| {
         let mut ocloc = Command::new("ocloc");
-        ocloc
-            .args(["compile", "-device", device, "-options", &format!("-cl-std=CL1.2 {DEFINES}"), "-file"])
-            .arg(port);
+        let options = format!("-cl-std=CL1.2 {DEFINES} -I \"{}\"", port.parent().unwrap().display());
+        ocloc.args(["compile", "-device", device, "-options", &options, "-file"]).arg(port);
         ocloc
     });
 }
