@@ -34,7 +34,7 @@ pub(crate) fn measure(device: Device) -> Result<Ceilings, Error> {
 
     // Far more than any cache holds.
     let bytes =
-        (if is_gpu { 1 << 30 } else { 1 << 28 }).min(device.limits.allocation_bytes / 2 >> 20 << 20) as usize;
+        (if is_gpu { 1 << 30 } else { 1 << 28 }).min(device.limits.allocation_bytes >> 21 << 20) as usize;
     let mut buffer =
         || backend.allocate(bytes).map(|memory| Argument::Pointer(Address { memory, offset_bytes: 0 }));
     let (to, from) = (buffer()?, buffer()?);
