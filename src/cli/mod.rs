@@ -9,23 +9,23 @@ mod init;
 mod migrate;
 mod mutate;
 mod options;
+mod part;
 mod progress;
 mod record;
+mod report;
 mod rtm;
 mod run;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use serde::Serialize;
 
 use crate::check::worker;
 use crate::error::{Error, ErrorKind};
 use crate::report::Status;
-
-/// The version of what `--json` prints.
-const JSON_FORMAT: u32 = 1;
+use crate::report::stored::{self, Machine};
 
 /// Move CUDA kernels to OpenCL, and prove that the port computes the same thing.
 #[derive(Parser)]
@@ -50,20 +50,30 @@ struct CommandLine {
 #[derive(Subcommand)]
 enum Command {
     /// List the devices that can run kernels
+    #[command(after_help = "Example:\n  portproof devices --json")]
     Devices,
     Migrate(migrate::Arguments),
     Init(init::Arguments),
     Record(record::Arguments),
-    Check(check::Arguments),
+    Check(check::Command),
     Explain(explain::Arguments),
     Run(run::Arguments),
     Mutate(mutate::Arguments),
     Bench(bench::BenchArguments),
     Tune(bench::TuneArguments),
+    Report(report::Arguments),
     Compare(compare::Arguments),
     Rtm(rtm::Arguments),
     /// Print the JSON Schema of case files
+    #[command(after_help = "Example:\n  portproof schema > case.schema.json")]
     Schema,
+    /// Print a script that completes portproof's commands and options in a shell
+    #[command(
+        after_help = "Example:\n  portproof completions bash > ~/.local/share/bash-completion/completions/portproof"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
     #[command(name = worker::COMMAND, hide = true)]
     Worker,
 }
@@ -79,13 +89,16 @@ impl Output {
     fn new(command: &str, status: Status, text: String, result: impl Serialize) -> Self {
         #[derive(Serialize)]
         struct Envelope<'a, T> {
-            format: u32,
+            format: u64,
             command: &'a str,
             exit_code: u8,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            machine: Option<Machine>,
             #[serde(flatten)]
             result: T,
         }
-        let envelope = Envelope { format: JSON_FORMAT, command, exit_code: status as u8, result };
+        let machine = stored::MEASURING.contains(&command).then(Machine::this);
+        let envelope = Envelope { format: stored::FORMAT, command, exit_code: status as u8, machine, result };
         let json = serde_json::to_string_pretty(&envelope).expect("results are plain data with string keys");
         Self { status, text, json: json + "\n" }
     }
@@ -121,11 +134,26 @@ pub fn main() -> ExitCode {
         Command::Mutate(arguments) => ("mutate", mutate::run(&arguments)),
         Command::Bench(arguments) => ("bench", bench::bench(&arguments)),
         Command::Tune(arguments) => ("tune", bench::tune(&arguments)),
+        Command::Report(arguments) => ("report", report::run(&arguments, line.json)),
         Command::Compare(arguments) => ("compare", compare::run(&arguments)),
         Command::Rtm(arguments) => ("rtm", rtm::run(&arguments)),
         Command::Schema => {
             let schema = format!("{:#}\n", crate::case::schema().as_value());
             ("schema", Ok(Output { status: Status::Passed, text: schema.clone(), json: schema }))
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut CommandLine::command(), "portproof", &mut script);
+            let script = String::from_utf8_lossy(&script).into_owned();
+            (
+                "completions",
+                Ok(Output::new(
+                    "completions",
+                    Status::Passed,
+                    script.clone(),
+                    serde_json::json!({ "script": script }),
+                )),
+            )
         }
         Command::Worker => {
             return if worker::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };

@@ -10,7 +10,7 @@ use crate::{frontend, probe};
 const LEAST_SHARE: f64 = 0.1;
 const SLOWER: f64 = 1.05;
 /// A launch costs a few microseconds on any device.
-const SHORT_LAUNCH_SECONDS: f64 = 20e-6;
+const SHORT_LAUNCH_SECONDS: f64 = 12e-6;
 pub(super) const UNSTEADY: f64 = 0.1;
 
 /// `rival` is the CUDA that it is measured against, if that was timed.
@@ -26,6 +26,8 @@ pub(super) fn advise(case: &Case, entry: &Entry, rival: Option<&Entry>) -> Vec<S
     let total = timed.device_seconds.unwrap_or_default();
     for kernel in timed.kernels.iter().filter(|kernel| kernel.seconds >= LEAST_SHARE * total) {
         let in_cuda = rival.and_then(|rival| rival.kernels.iter().find(|other| other.name == kernel.name));
+        // The device's clock says little of a launch that is as short as its events.
+        let in_cuda = in_cuda.filter(|other| other.seconds > SHORT_LAUNCH_SECONDS * other.launches as f64);
         let is_level = match (in_cuda, rival) {
             (Some(in_cuda), _) => kernel.seconds <= SLOWER * in_cuda.seconds,
             (None, Some(rival)) => timed.wall.median <= SLOWER * rival.wall.median,
@@ -56,7 +58,7 @@ pub(super) fn launch_bound(timed: &Timed) -> Option<String> {
     } else {
         "fuse kernels, or do more in a launch"
     };
-    (each < SHORT_LAUNCH_SECONDS || busy < 0.5 && each < 10.0 * SHORT_LAUNCH_SECONDS).then(|| {
+    (each < SHORT_LAUNCH_SECONDS || busy < 0.5 && each < 20.0 * SHORT_LAUNCH_SECONDS).then(|| {
         format!(
             "it is launch-bound: {} launches in {}, {:.1} µs each; {cure}",
             timed.launches,

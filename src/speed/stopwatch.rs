@@ -15,7 +15,7 @@ use crate::backend::{self, Argument, BackendError, Launch, ParameterKind, ValueT
 use crate::case::Case;
 use crate::check::Job;
 use crate::error::Error;
-use crate::run::{Listener, Observation, Progress, Run};
+use crate::run::{Listener, Observation, Progress, Run, Turn};
 
 /// A short run is repeated for this long, to let clocks rise before it is timed.
 const WARM_UP: Duration = Duration::from_millis(100);
@@ -101,6 +101,7 @@ impl Stopwatch {
         };
         let mut kernels = survey(tape);
         if self.plan.repeats > 0 {
+            let _turn = Turn::alone(&job.device, &mut |progress| digester.progress(progress));
             (timed.wall, timed.energy_joules) = self.sample(tape, first.seconds, &mut digester)?;
             let passes = if timed.wall.median < 0.2 { 3 } else { 1 };
             let passes = (0..passes).map(|_| profile(tape, &mut digester)).collect::<Result<Vec<_>, _>>()?;
@@ -197,7 +198,9 @@ fn survey(tape: &Tape) -> Vec<KernelTime> {
             grid: largest.grid,
             block: largest.block,
             threads: mean(&Launch::threads),
-            local_bytes: kernel.static_shared_bytes + local.sum::<usize>().max(largest.shared_bytes) as u64,
+            // NVIDIA's OpenCL gives 1 for a kernel that has none.
+            local_bytes: (kernel.static_shared_bytes & !1)
+                + local.sum::<usize>().max(largest.shared_bytes) as u64,
             has_fixed_block: kernel.required_block.is_some(),
             is_f64: kernel.parameters.iter().any(|parameter| is_f64(parameter.kind)),
             resources: tape.backend.resources(index),

@@ -8,7 +8,7 @@ fn velocity() -> Vec<f32> {
     (0..41 * 40).map(|i| if i % 40 < 22 { 2000.0 } else { 3000.0 }).collect()
 }
 
-fn survey() -> Folder {
+pub fn survey() -> Folder {
     let folder = Folder::with(&[("s.par", PARAMETERS)]);
     folder.write("v.bin", bytemuck::cast_slice(&velocity()));
     folder
@@ -44,6 +44,15 @@ fn every_format_and_spelling_gives_the_same_image() {
     folder.run("rtm s.par --make-data --set datfile=d.bin").ends(2, &["--force"]);
     folder.run("rtm s.par --make-data --force --set datfile=v.bin").ends(2, &["it is an input"]);
     folder.run("rtm s.par --set datfile=d.sgy --set dt=0.0005").ends(2, &["0.001 s apart"]);
+}
+
+#[test]
+fn a_cpu_gets_its_own_port_which_images_as_the_plain_one_does() {
+    let folder = survey();
+    let ran = folder.run("rtm s.par --on opencl:0 --math strict --json").ends(0, &[]).json();
+    assert_eq!(ran["port"] == "cpu", ran["device"]["kind"] == "cpu", "{ran}");
+    folder.run("rtm s.par --on opencl:0 --math strict --port migrated --out other").ends(0, &[]);
+    assert!(folder.read("other/dir.image") == folder.read("out/dir.image"));
 }
 
 #[test]
