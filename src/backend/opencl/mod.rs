@@ -222,7 +222,9 @@ impl Backend for OpenClBackend {
             self.variable_bytes.push(*bytes);
         }
         let variable = |name: &str| described.variables.iter().position(|(known, _)| known == name);
-        for (kernel, handle) in kernels.iter_mut().zip(&self.kernels) {
+        for ((kernel, handle), log) in kernels.iter_mut().zip(&self.kernels).zip(&self.build_logs) {
+            kernel.block_threads =
+                resources::block_threads(handle, self.handle, log).unwrap_or(kernel.block_threads);
             kernel.held = described.held(&kernel.name, &program.symbols);
             let (mut indices, mut variables) = (Vec::new(), Vec::new());
             for (index, parameter) in (0..).zip(std::mem::take(&mut kernel.parameters)) {

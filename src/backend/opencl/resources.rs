@@ -18,6 +18,19 @@ pub(super) fn limiting_option(device: Handle, registers: u8) -> Option<String> {
     is_nvidia(device).then(|| format!("-cl-nv-maxrregcount={registers}"))
 }
 
+/// The most threads in a block of this kernel, where the driver's own answer is not to be believed.
+/// NVIDIA's says 256 of kernels that it then runs with 512. Their registers decide, as in CUDA.
+pub(super) fn block_threads(kernel: &Kernel, device: Handle, log: &str) -> Option<u64> {
+    // A build that came from the driver's cache may have no log, and the launch then tells.
+    let registers = from_log(log, &kernel.function_name().ok()?).registers;
+    is_nvidia(device).then(|| registers.map_or(u64::MAX, threads_that_fit))
+}
+
+/// Each quarter of a multiprocessor has 16,384 registers, and gives each thread of a warp 8 at a time.
+fn threads_that_fit(registers: u64) -> u64 {
+    16_384 / (32 * registers.max(1).next_multiple_of(8)) * 32 * 4
+}
+
 fn is_nvidia(device: Handle) -> bool {
     device.extensions().is_ok_and(|names| names.contains("cl_nv_compiler_options"))
 }
@@ -53,6 +66,11 @@ fn from_log(log: &str, kernel: &str) -> Resources {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn registers_limit_a_block_as_in_cuda() {
+        assert_eq!([64, 65, 128, 129, 168, 255].map(threads_that_fit), [1024, 896, 512, 384, 384, 256]);
+    }
 
     #[test]
     fn each_kernel_gets_its_own_lines_of_the_log() {
