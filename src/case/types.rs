@@ -1,6 +1,8 @@
 //! Element types, laid out as CUDA lays them out: numbers, vectors, pointers, textures, and structs of those.
 
+use super::Param;
 use super::file::{Table, in_order};
+use super::script::Formulas;
 use super::syntax::At;
 use super::text::CaseText;
 use crate::array::{DoesNotFit, Number, Scalar};
@@ -173,14 +175,18 @@ pub(super) struct Types(pub Vec<ElementType>);
 
 impl Types {
     /// A struct may use those that are declared above it.
-    pub fn declare(text: &CaseText, structs: &Table<Table<At<String>>>) -> Result<Self, Error> {
+    pub fn declare(
+        text: &CaseText,
+        structs: &Table<Table<At<String>>>,
+        formulas: &Formulas,
+    ) -> Result<Self, Error> {
         let mut types = Self::default();
         for (name, entries) in in_order(structs) {
             let (mut fields, mut bytes, mut alignment) = (Vec::new(), 0usize, 1);
             for (field, spelling) in in_order(entries) {
                 super::script::check_identifier(field).map_err(|why| text.error(&field.span, why))?;
                 let (element, count) =
-                    types.field_type(spelling).map_err(|why| text.error(&spelling.span, why))?;
+                    types.field_type(spelling, formulas).map_err(|why| text.error(&spelling.span, why))?;
                 let offset = bytes.next_multiple_of(element.alignment);
                 bytes = offset.saturating_add(element.bytes.saturating_mul(count.unwrap_or(1)));
                 if bytes > MOST_STRUCT_BYTES {
@@ -206,11 +212,20 @@ impl Types {
         Ok(types)
     }
 
-    fn field_type(&self, spelling: &str) -> Result<(ElementType, Option<usize>), String> {
+    fn field_type(
+        &self,
+        spelling: &str,
+        formulas: &Formulas,
+    ) -> Result<(ElementType, Option<usize>), String> {
         let Some((name, count)) = spelling.split_once('[') else { return Ok((self.find(spelling)?, None)) };
-        let count =
-            count.strip_suffix(']').and_then(|count| count.trim().parse().ok()).filter(|&count| count > 0);
-        Ok((self.find(name.trim())?, Some(count.ok_or("an array field is written like `f32[5]`")?)))
+        let formula = count.strip_suffix(']').filter(|formula| !formula.contains(['[', '$']));
+        let formula = formula.ok_or("an array field is written like `f32[5]` or `f32[order + 1]`")?;
+        match formulas.number(&Param::Text(formula.into())).map_err(|error| error.message)? {
+            Number::Integer(count @ 1..) => {
+                Ok((self.find(name.trim())?, Some(usize::try_from(count).unwrap_or(usize::MAX))))
+            }
+            other => Err(format!("an array's length must be a whole number of at least 1, not {other}")),
+        }
     }
 
     pub fn find(&self, name: &str) -> Result<ElementType, String> {

@@ -166,3 +166,22 @@ fn the_setup_comes_before_every_script_and_mistakes_in_either_have_their_place()
         folder.run("check k.toml --on opencl:0").ends(code, &[said]);
     }
 }
+
+#[test]
+fn the_length_of_a_structs_array_may_follow_a_parameter() {
+    let source = "struct Taps { float w[ORDER + 1]; int n; };
+        __global__ void k(Taps taps, float* y) { *y = taps.w[ORDER] + taps.n; }";
+    let case = r#"format = 1
+        source = "k.cu"
+        defines = { ORDER = "${order}" }
+        run = 'let w = []; w.pad(order + 1, 0.5); launch("k", 1, 1, [Taps(#{ w: w, n: order }), y]);'
+        params = { order = 2 }
+        structs.Taps = { w = "f32[order + 1]", n = "i32" }
+        buffers.y = { type = "f32", shape = 1 }"#;
+    let folder = Folder::with(&[("k.cu", source), ("k.toml", case)]);
+    folder.run("run k.toml --on host --set order=4 --out .").ends(0, &[]);
+    assert_eq!(folder.read_npy::<f32>("y.npy"), [4.5]);
+    folder.run("run k.toml --on host --set order=-1").ends(2, &["a whole number of at least 1, not 0"]);
+    folder.edit("k.toml", "[order + 1]", "[oder + 1]");
+    folder.run("run k.toml --on host").ends(2, &["`oder`", "`order`"]);
+}

@@ -55,7 +55,7 @@ impl Loader<'_> {
 
     fn scripted(&self, code: &At<String>, params: &Params) -> Result<Scripted, Error> {
         let file = self.file;
-        let types = Types::declare(&self.text, &file.structs)?;
+        let types = Types::declare(&self.text, &file.structs, &Formulas::new(params))?;
         let buffers = [
             self.buffers(&file.buffers, false, &types, params)?,
             self.buffers(&file.symbols, true, &types, params)?,
