@@ -172,7 +172,8 @@ impl Reader<'_> {
             {
                 doubt.macros.insert(name.text.clone());
             }
-            if keyword.is_some_and(|keyword| listed("if* elif*", keyword)) {
+            // `#ifndef`, as around a macro's default, comes out alike for every value.
+            if keyword.is_some_and(|keyword| keyword != "ifndef" && listed("if* elif*", keyword)) {
                 self.unit.tested.extend(words(line).cloned());
             }
             match keyword {
