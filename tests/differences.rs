@@ -64,6 +64,11 @@ fn known_faults_of_runtimes_are_avoided() {
 }
 
 #[test]
+fn built_ins_with_a_form_in_ptx_mean_the_same_on_every_device() {
+    check_each_kernel("instructions.cu", "3, 50", " --math strict");
+}
+
+#[test]
 fn what_the_host_cannot_judge_has_its_known_answer_in_default_mode() {
     let x = 1.0 + 0.5f32.powi(12);
     let rows = [

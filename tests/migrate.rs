@@ -168,10 +168,27 @@ fn each_refusal_stops_its_own_kernel_alone() {
 }
 
 #[test]
-fn the_built_in_port_is_the_migrators_own_output() {
-    let folder = Folder::with(&[]);
-    portproof(0, &["migrate", "reference_cuda/rtm2d/rtm.cu", "-DORDER=8", "-o", &folder.path("")]);
-    assert_eq!(folder.text("rtm.cl"), include_str!("../ports/rtm2d/migrated.cl"));
+fn each_built_in_port_is_the_migrators_own_output() {
+    let entries = std::fs::read_dir("reference_cuda").unwrap().map(|entry| entry.unwrap().path());
+    for home in entries.filter(|path| path.is_dir()) {
+        let case: toml::Table = std::fs::read_to_string(home.join("case.toml")).unwrap().parse().unwrap();
+        let (folder, source) = (Folder::with(&[]), home.join(case["source"].as_str().unwrap()));
+        let mut arguments =
+            vec!["migrate".into(), source.display().to_string(), "-o".into(), folder.path("")];
+        for (name, value) in case.get("defines").into_iter().flat_map(|defines| defines.as_table().unwrap()) {
+            let parameter = value.as_str().and_then(|text| text.strip_prefix("${")?.strip_suffix('}'));
+            let value = parameter.map_or(value, |parameter| &case["params"][parameter]);
+            arguments.push(format!("-D{name}={}", value.to_string().trim_matches('"')));
+        }
+        portproof(0, &arguments.iter().map(String::as_str).collect::<Vec<_>>());
+        let committed = std::path::Path::new("ports").join(home.file_name().unwrap()).join("migrated.cl");
+        let written = folder.text(source.with_extension("cl").file_name().unwrap().to_str().unwrap());
+        assert!(
+            written == std::fs::read_to_string(&committed).unwrap(),
+            "migrate {} again",
+            committed.display()
+        );
+    }
 }
 
 const FILL: &str = "__global__ void fill(int* x) { x[threadIdx.x] = 1; }\n";
@@ -214,6 +231,33 @@ fn a_define_that_was_built_in_cannot_be_changed() {
         std::fs::write(folder.path("k.toml"), case(defines)).unwrap();
         let said = portproof(code, &["run", &folder.path("k.toml"), "--port", &folder.path("k.cl")]);
         assert_eq!(said.contains("migrate again"), code == 1, "{said}");
+    }
+}
+
+#[test]
+fn a_define_stays_free_unless_it_may_choose_an_instance() {
+    let common = "#ifndef SIZE\n#define SIZE 2\n#endif
+        const int TWICE = 2 * SIZE;
+        template <int N> __device__ int times(int x) { return N * x; }
+        template <int N> __device__ int length(const int (&a)[N]) { return N; }
+        template <int N = TWICE> __device__ int given() { return N; }
+        template <class T> __global__ void k(T* x) { int a[SIZE] = {TWICE}; *x = a[0] + (VALUE); }
+        template __global__ void k<int>(int*);";
+    let (any, built_in) = ("", "migrated with -DSIZE=4");
+    for (value, guard) in [
+        ("times<3>(SIZE)", any),
+        ("1 << SIZE", "(SIZE < 0 || SIZE >= 32)"),
+        ("1 << (SIZE + 1)", built_in),
+        ("times<SIZE>(3)", built_in),
+        ("times<TWICE>(3)", built_in),
+        ("times<3>(1) + times<sizeof(a)>(1)", built_in),
+        ("length(a)", built_in),
+        ("given<>()", built_in),
+    ] {
+        let folder = Folder::with(&[("k.cu", &common.replace("VALUE", value))]);
+        portproof(0, &["migrate", &folder.path("k.cu"), "-DSIZE=4", "-o", &folder.path("")]);
+        let port = folder.text("k.cl");
+        assert!(port.contains(guard) && port.contains("#error") == (guard != any), "{value}:\n{port}");
     }
 }
 

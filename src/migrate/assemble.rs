@@ -15,7 +15,8 @@ pub(super) fn assemble(clang: &Clang, source: &Source, output: &Output) -> Resul
     let [folded, expanded] = [true, false].map(|folds| {
         let macros = Macros::new(source, &output.items, folds);
         let items = output.items.iter().map(|item| text::print(source, &macros, item));
-        let parts = [macros.preamble(output.evaluated.as_deref())].into_iter().chain(items);
+        let parts =
+            [macros.preamble(output.evaluated.as_deref(), &output.shift_counts)].into_iter().chain(items);
         parts
             .filter(|part| !part.is_empty())
             .map(|part| format!("{}\n", part.trim_end()))

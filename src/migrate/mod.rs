@@ -36,6 +36,9 @@ use crate::error::{Error, ErrorKind, suggest};
 use crate::frontend::tokens::{self, DeviceTokens};
 use crate::sources::Sources;
 
+/// The line that opens the form of a support function for NVIDIA's compiler. `#else` opens the portable one.
+pub(crate) const PTX_BRANCH: &str = "#if PORTPROOF_PTX";
+
 /// The tree is walked by recursion, to a depth that the reader limits.
 const STACK_BYTES: usize = 256 << 20;
 

@@ -14,10 +14,14 @@ uint cuda_threads(void)
 uint cuda_exchange(uint value, uint lane, __local uint* lanes)
 {
     uint thread = cuda_thread(), source = (thread & ~31u) + lane;
+#if PORTPROOF_PTX
+    asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(value) : "r"(source < cuda_threads() ? lane : thread & 31));
+#else
     lanes[thread] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
     value = lanes[source < cuda_threads() ? source : thread];
     barrier(CLK_LOCAL_MEM_FENCE);
+#endif
     return value;
 }
 
@@ -53,14 +57,19 @@ uint cuda_shfl_xor_lane(uint bits, uint width)
 // `active` is false in a work-item whose CUDA thread would not make this call.
 uint cuda_ballot(uint mask, int vote, bool active, __local uint* lanes)
 {
-    uint thread = cuda_thread(), first = thread & ~31u, yes = active & (vote != 0);
+    uint yes = active & (vote != 0), votes;
+#if PORTPROOF_PTX
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }" : "=r"(votes) : "r"(yes));
+#else
+    uint thread = cuda_thread(), first = thread & ~31u;
     lanes[thread] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     // PoCL can misread a branch between two barriers, so those who say no bring zero to a word of their own.
     atomic_or(lanes + select(thread, first, yes), yes << thread % 32);
     barrier(CLK_LOCAL_MEM_FENCE);
-    uint votes = lanes[first];
+    votes = lanes[first];
     barrier(CLK_LOCAL_MEM_FENCE);
+#endif
     return votes & mask;
 }
 

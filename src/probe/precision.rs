@@ -6,6 +6,7 @@ use super::text::{Text, is_float_literal, is_lanes};
 use super::{casts, library};
 use crate::array::Scalar;
 use crate::backend::Api;
+use crate::migrate::PTX_BRANCH;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Precision {
@@ -44,6 +45,7 @@ impl Precision {
 
     /// The error says what in the source would not keep its meaning.
     pub(super) fn edit(self, source: &str, api: Api) -> Result<String, String> {
+        let source = &without_ptx(source);
         let mut text = self.retyped(source, api);
         let swaps = if api == Api::Opencl {
             casts::resize_swaps(&mut text, self == Self::Double)
@@ -133,8 +135,47 @@ impl Precision {
     }
 }
 
+/// A migrated port with only the portable form of each support function, since PTX has no other precision.
+/// Lines keep their numbers. PTX in any other function stays, as nothing says that its two forms agree.
+fn without_ptx(source: &str) -> String {
+    let (mut is_support, mut is_ptx) = (false, false);
+    let lines = source.lines().map(|line| {
+        if line.starts_with(|c: char| c.is_alphabetic() || matches!(c, '_' | '}')) {
+            is_support = line.split(' ').nth(1).is_some_and(|name| name.starts_with("cuda_"));
+        }
+        is_ptx &= !line.starts_with('#');
+        if is_support && line == PTX_BRANCH {
+            is_ptx = true;
+            "#if 0"
+        } else if is_ptx {
+            ""
+        } else {
+            line
+        }
+    });
+    lines.flat_map(|line| [line, "\n"]).collect()
+}
+
 /// Whether a standard header defines it as an f32.
 fn is_float_constant(token: &str) -> bool {
     matches!(token, "FLT_MAX" | "FLT_MIN" | "FLT_EPSILON" | "MAXFLOAT" | "INFINITY" | "HUGE_VALF" | "NAN")
         || token.ends_with("_F") && (token.starts_with("M_") || token.starts_with("CUDART_"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ptx_is_set_aside_only_in_the_migrators_support_functions() {
+        let port = |name: &str| {
+            format!(
+                "float {name}(float x)\n{{\n{PTX_BRANCH}\n    asm(\"abs.f32 %0, %0;\" : \"+f\"(x));\n\
+                 #else\n    x = fabs(x);\n#endif\n    return x;\n}}\n"
+            )
+        };
+        let widened = Precision::Double.edit(&port("cuda_size"), Api::Opencl).unwrap();
+        assert!(widened.contains("#if 0\n\n#else\n    x = fabs(x);"), "{widened}");
+        assert!(Precision::Double.edit(&port("size"), Api::Opencl).unwrap_err().contains("`asm`"));
+    }
 }

@@ -233,8 +233,10 @@ impl<'a> Emitter<'a> {
         if is_same_macro || is_warp_size || written == "sizeof" && is_same_size {
             return code![node.span.clone()];
         }
-        if !(node.span.len() == 1 && (written == "warpSize" || self.source.toolkit_macros.contains(written)))
-        {
+        let is_given = written == "warpSize"
+            || self.source.toolkit_macros.contains(written)
+            || self.is_template_parameter(written);
+        if !(node.span.len() == 1 && is_given) {
             self.evaluates(node.span.clone());
         }
         let quote = self.source.quote(node.span.clone());

@@ -55,7 +55,7 @@ impl<'a> Emitter<'a> {
             ));
         }
         if !function.template_arguments.is_empty() && self.source.is_users(function.name_token) {
-            self.output.evaluated = None;
+            self.note_instance(function, is_kernel);
         }
         let mut binding = key.binding.clone();
         for parameter in &function.parameters {

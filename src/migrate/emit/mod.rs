@@ -8,6 +8,7 @@ mod calls;
 mod casts;
 mod constructors;
 mod declarations;
+mod defines;
 mod expressions;
 mod flow;
 mod functions;
@@ -37,7 +38,7 @@ use super::remark::{Problem, Reason};
 use super::source::Source;
 use super::text::Code;
 use super::tree::*;
-use super::{HostVariable, Parameter};
+use super::{HostVariable, PTX_BRANCH, Parameter};
 
 type Outcome<T> = Result<T, Problem>;
 
@@ -54,8 +55,17 @@ pub(super) struct Output {
     pub layout_checks: String,
     /// The tokens whose values were used. `None` if that could be any.
     pub evaluated: Option<Vec<Span>>,
+    /// The numbers that count a shift, each with the width that it must stay below.
+    pub shift_counts: Vec<(usize, i128)>,
     pub warnings: BTreeSet<Problem>,
 }
+
+/// Decides between the two forms of a support function that is one instruction on NVIDIA's cards.
+const PTX_SWITCH: &str = "\
+// NVIDIA's compiler takes PTX, which is faster and means the same. Cards before Pascal need -DPORTPROOF_PTX=0.
+#if defined(__NV_CL_C_VERSION) && !defined(PORTPROOF_PTX)
+#define PORTPROOF_PTX 1
+#endif";
 
 /// What a helper is given besides its own parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -204,9 +214,11 @@ impl<'a> Emitter<'a> {
         }
         self.initialiser_kernel()?;
         let indices = self.index_macros.iter().cloned().collect();
-        let support =
-            [indices, super::builtins::support(&self.support), super::warps::support(&self.warp_support)];
-        self.output.support = support
+        let (builtins, warps) =
+            (super::builtins::support(&self.support), super::warps::support(&self.warp_support));
+        let has_ptx = [&builtins, &warps].iter().any(|text| text.contains(PTX_BRANCH));
+        let switch = if has_ptx { PTX_SWITCH } else { "" }.to_owned();
+        self.output.support = [indices, switch, builtins, warps]
             .iter()
             .filter(|text| !text.is_empty())
             .map(|text| format!("{}\n\n", text.trim_end()))
@@ -220,16 +232,6 @@ impl<'a> Emitter<'a> {
 
     fn warn(&mut self, reason: Reason, at: usize, message: &str) {
         self.output.warnings.insert(self.in_users_code(reason.at(at, message)));
-    }
-
-    /// Notes that the output depends on the value of these tokens, so a define among them is built in.
-    fn evaluates(&mut self, span: Span) {
-        let is_name = |word: &str| word.starts_with(|c: char| c.is_alphabetic() || c == '_');
-        match &mut self.output.evaluated {
-            Some(spans) if !self.source.words(span.clone()).any(is_name) => spans.push(span),
-            evaluated if self.source.is_users(span.start) => *evaluated = None,
-            _ => {}
-        }
     }
 
     /// Writes something that is outside any function.

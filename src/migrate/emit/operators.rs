@@ -64,7 +64,7 @@ impl<'a> Emitter<'a> {
             _ => None,
         };
         if let Some(bound) = bound {
-            self.evaluates(bound.span.clone());
+            self.note_shift_count(bound.span.clone(), bits);
             return Ok(None);
         }
         self.builtin_name(builtins::shift(operator == "<<", scalar), count.span.start).map(Some)

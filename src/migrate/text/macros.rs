@@ -5,7 +5,6 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
-use std::rc::Rc;
 
 use super::{Bit, Code, Page, own_lines};
 use crate::frontend::tokens::{Definition, MacroCall, Word};
@@ -206,7 +205,7 @@ impl<'a> Macros<'a> {
 
     /// The `#define` lines that the calls need, after guards for the defines that were built in.
     /// `evaluated` holds the tokens whose values the translation used; `None` stands for all.
-    pub fn preamble(&self, evaluated: Option<&[Span]>) -> String {
+    pub fn preamble(&self, evaluated: Option<&[Span]>, shift_counts: &[(usize, i128)]) -> String {
         let device = &self.source.device;
         let mut text = String::new();
         let undefined: Vec<String> = device
@@ -234,7 +233,7 @@ impl<'a> Macros<'a> {
                 }
                 Some(_) => {}
                 None => {
-                    text += &self.guard(name, page.text[name.len()..].trim(), evaluated);
+                    text += &self.guard(definition, page.text[name.len()..].trim(), evaluated, shift_counts);
                     text += &if is_used {
                         format!("#ifndef {name}\n#define {}\n#endif\n", page.text)
                     } else {
@@ -247,8 +246,20 @@ impl<'a> Macros<'a> {
     }
 
     /// Nothing if the port is right for any whole number as this define's value.
-    fn guard(&self, name: &Rc<str>, value: &str, evaluated: Option<&[Span]>) -> String {
-        let device = &self.source.device;
+    fn guard(
+        &self,
+        define: &Definition,
+        value: &str,
+        evaluated: Option<&[Span]>,
+        shift_counts: &[(usize, i128)],
+    ) -> String {
+        let (device, name) = (&self.source.device, &define.words[0].text);
+        let is_own = |token: usize| matches!(&define.words[1..], [word] if spelling(word) == spelling(&device.words[token]));
+        let is_pasted = |token: usize| {
+            let written = device.calls.iter().flat_map(|call| &call.written);
+            let mut spelt = device.definitions.iter().flat_map(|definition| &definition.words).chain(written);
+            !spelt.any(|word| spelling(word) == spelling(&device.words[token]))
+        };
         let mut calls =
             device.calls.iter().filter(|call| self.reached(&call.written).contains(&**name)).peekable();
         let is_integer = value.parse::<i32>().is_ok();
@@ -257,9 +268,16 @@ impl<'a> Macros<'a> {
             is_integer
                 && self.outcomes.get(&call.expanded.start) == Some(&true)
                 && evaluated.is_some_and(|spans| !spans.iter().any(overlaps))
+                && !shift_counts.iter().any(|&(token, _)| call.expanded.contains(&token) && is_pasted(token))
         };
         if !device.tested.contains(name) && calls.all(is_free) {
-            return String::new();
+            let width = shift_counts.iter().filter(|count| is_own(count.0)).map(|count| count.1).min();
+            return width.map_or(String::new(), |width| {
+                let error = format!("{name} counts a shift of {width} bits; migrate again for this value");
+                format!(
+                    "#if defined({name}) && ({name} < 0 || {name} >= {width})\n#error {error:?}\n#endif\n"
+                )
+            });
         }
         let error = format!(
             "#error {:?}\n#endif\n",

@@ -1,31 +1,55 @@
 // Conversions between numbers. CUDA's names end in the rounding: to nearest, to zero, up or down.
 
-//: T,nan in float,0 double,INT_MIN
+//: T,nan,type,r in float,0,f32,f double,INT_MIN,f64,d
 // The GPU's conversion, which clamps and has a fixed answer for NaN.
 int cuda_${T}2int_rz(${T} x)
 {
+#if PORTPROOF_PTX
+    int whole;
+    asm("cvt.rzi.s32.${type} %0, %1;" : "=r"(whole) : "${r}"(x));
+    return whole;
+#else
     return isnan(x) ? ${nan} : x <= (${T})INT_MIN ? INT_MIN : x >= (${T})INT_MAX ? INT_MAX : (int)x;
+#endif
 }
 
-//: T,nan in float,0 double,0x80000000
+//: T,nan,type,r in float,0,f32,f double,0x80000000,f64,d
 // The GPU's conversion, which clamps and has a fixed answer for NaN.
 uint cuda_${T}2uint_rz(${T} x)
 {
+#if PORTPROOF_PTX
+    uint whole;
+    asm("cvt.rzi.u32.${type} %0, %1;" : "=r"(whole) : "${r}"(x));
+    return whole;
+#else
     return isnan(x) ? ${nan} : x <= (${T})0 ? 0 : x >= (${T})UINT_MAX ? UINT_MAX : (uint)x;
+#endif
 }
 
-//: T,nan in float,LONG_MIN double,LONG_MIN
+//: T,nan,type,r in float,LONG_MIN,f32,f double,LONG_MIN,f64,d
 // The GPU's conversion, which clamps and has a fixed answer for NaN.
 long cuda_${T}2ll_rz(${T} x)
 {
+#if PORTPROOF_PTX
+    long whole;
+    asm("cvt.rzi.s64.${type} %0, %1;" : "=l"(whole) : "${r}"(x));
+    return whole;
+#else
     return isnan(x) ? ${nan} : x <= (${T})LONG_MIN ? LONG_MIN : x >= (${T})LONG_MAX ? LONG_MAX : (long)x;
+#endif
 }
 
-//: T,nan in float,0x8000000000000000 double,0x8000000000000000
+//: T,nan,type,r in float,0x8000000000000000,f32,f double,0x8000000000000000,f64,d
 // The GPU's conversion, which clamps and has a fixed answer for NaN.
 ulong cuda_${T}2ull_rz(${T} x)
 {
+#if PORTPROOF_PTX
+    ulong whole;
+    asm("cvt.rzi.u64.${type} %0, %1;" : "=l"(whole) : "${r}"(x));
+    return whole;
+#else
     return isnan(x) ? ${nan} : x <= (${T})0 ? 0 : x >= (${T})ULONG_MAX ? ULONG_MAX : (ulong)x;
+#endif
 }
 
 //: T,f,whole in float,f,0x1p23f double,,0x1p52

@@ -1,11 +1,16 @@
 // The elementary functions that OpenCL lacks or defines otherwise.
 
-//: T,f,I in float,f,int double,,long
-//: order,beats,sign in min,<,| max,>,&
+//: T,f,type,r in float,f,f32,f double,,f64,d
+//: order,beats,tested in min,<,a max,>,b
 // As on the GPU, a NaN is ignored and -0 is below +0.
 ${T} cuda_f${order}${f}(${T} a, ${T} b)
 {
-    return a == b ? as_${T}(as_${I}(a) ${sign} as_${I}(b)) : a ${beats} b || isnan(b) ? a : b;
+#if PORTPROOF_PTX
+    asm("${order}.${type} %0, %0, %1;" : "+${r}"(a) : "${r}"(b));
+    return a;
+#else
+    return a ${beats} b || isnan(b) || (a == b && signbit(${tested})) ? a : b;
+#endif
 }
 
 //: name in sqrt cbrt fabs floor ceil trunc round logb sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 expm1 log log2 log10 log1p erf erfc tgamma lgamma

@@ -19,26 +19,36 @@ __${to} void* cuda_memset_${to}(__${to} void* to, int value, ulong bytes)
 // OpenCL 1.2 promises this order only to work-items of the same group.
 void cuda_threadfence(void) { mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
 
-//: space in global local
+//: space,state in global,global local,shared
 uint cuda_atomicInc_${space}(volatile __${space} uint* address, uint limit)
 {
+#if PORTPROOF_PTX
+    asm volatile("atom.${state}.inc.u32 %0, [%1], %0;" : "+r"(limit) : "l"((ulong)address) : "memory");
+    return limit;
+#else
     uint old, seen = 0;
     do {
         old = seen;
         seen = atomic_cmpxchg(address, old, old >= limit ? 0 : old + 1);
     } while (seen != old);
     return old;
+#endif
 }
 
-//: space in global local
+//: space,state in global,global local,shared
 uint cuda_atomicDec_${space}(volatile __${space} uint* address, uint limit)
 {
+#if PORTPROOF_PTX
+    asm volatile("atom.${state}.dec.u32 %0, [%1], %0;" : "+r"(limit) : "l"((ulong)address) : "memory");
+    return limit;
+#else
     uint old, seen = 0;
     do {
         old = seen;
         seen = atomic_cmpxchg(address, old, old == 0 || old > limit ? limit : old - 1);
     } while (seen != old);
     return old;
+#endif
 }
 
 float cuda_flush_denormal(float x) { return fabs(x) < FLT_MIN ? copysign(0.0f, x) : x; }
@@ -46,6 +56,10 @@ float cuda_flush_denormal(float x) { return fabs(x) < FLT_MIN ? copysign(0.0f, x
 // In global memory, the GPU's atomic adder flushes denormals.
 float cuda_atomicAdd_float_global(volatile __global float* address, float value)
 {
+#if PORTPROOF_PTX
+    asm volatile("atom.global.add.f32 %0, [%1], %0;" : "+f"(value) : "l"((ulong)address) : "memory");
+    return value;
+#else
     uint old, seen = 0;
     do {
         old = seen;
@@ -53,27 +67,38 @@ float cuda_atomicAdd_float_global(volatile __global float* address, float value)
         seen = atomic_cmpxchg((volatile __global uint*)address, old, as_uint(sum));
     } while (seen != old);
     return as_float(old);
+#endif
 }
 
 float cuda_atomicAdd_float_local(volatile __local float* address, float value)
 {
+#if PORTPROOF_PTX
+    asm volatile("atom.shared.add.f32 %0, [%1], %0;" : "+f"(value) : "l"((ulong)address) : "memory");
+    return value;
+#else
     uint old, seen = 0;
     do {
         old = seen;
         seen = atomic_cmpxchg((volatile __local uint*)address, old, as_uint(as_float(old) + value));
     } while (seen != old);
     return as_float(old);
+#endif
 }
 
-//: space in global local
+//: space,state in global,global local,shared
 double cuda_atomicAdd_double_${space}(volatile __${space} double* address, double value)
 {
+#if PORTPROOF_PTX
+    asm volatile("atom.${state}.add.f64 %0, [%1], %0;" : "+d"(value) : "l"((ulong)address) : "memory");
+    return value;
+#else
     ulong old, seen = 0;
     do {
         old = seen;
         seen = atom_cmpxchg((volatile __${space} ulong*)address, old, as_ulong(as_double(old) + value));
     } while (seen != old);
     return as_double(old);
+#endif
 }
 
 //: space in global local
