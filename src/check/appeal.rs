@@ -8,7 +8,9 @@ use std::collections::BTreeSet;
 
 use super::Runner;
 use super::port_probes::{PortProbes, Way};
+use super::probing::Prober;
 use crate::array::{Array, Scalar};
+use crate::backend::Api;
 use crate::case::Case;
 use crate::error::Error;
 use crate::golden::{LIBRARY_SHARE, Probes, Recorded, Reference};
@@ -49,6 +51,17 @@ impl Appeal<'_> {
         flushes: bool,
         under: &Under<'_>,
     ) -> Result<Finding, Error> {
+        // Only the emulator widens f64, and a run that fills a GPU would take it hours. So that comes last.
+        if let Some(prober) = Prober::of(self.case, self.reference, self.runner)
+            && prober.device.api == Api::Cuda
+            && recorded.layout.scalar == Scalar::F64
+        {
+            let hearing = Hearing { recorded, probes: prober.quick_once(self.reference)?, flushes, under };
+            let finding = under(actual, &hearing.limit());
+            if finding.verdict.passes() {
+                return Ok(hearing.with_figures(finding));
+            }
+        }
         let unrecorded = Probes::default();
         let probes = super::probes(self.case, self.reference, self.runner)?.unwrap_or(&unrecorded);
         let hearing = Hearing { recorded, probes, flushes, under };
@@ -81,13 +94,7 @@ impl Appeal<'_> {
             }
             _ => {}
         }
-        let figures = [
-            ("contraction_and_repeats", Some(&recorded.noise)),
-            ("wider_precision", probes.wide.of(recorded).map(|moved| &moved.noise)),
-            ("maths_library", probes.library.of(recorded).map(|moved| &moved.noise)),
-        ];
-        let probes = figures.map(|(name, noise)| (name.into(), noise.map(|noise| noise.relative_l2))).into();
-        Ok(Finding { probes, ..finding })
+        Ok(hearing.with_figures(finding))
     }
 
     /// For a finding that passes at once. The order of atomics is noise enough to hide a lost term, so that is looked for.
@@ -137,6 +144,19 @@ impl Hearing<'_> {
 
     fn limit(&self) -> Limit {
         self.limit_of(&self.probes.noise(self.recorded))
+    }
+
+    fn with_figures(&self, finding: Finding) -> Finding {
+        let Self { recorded, probes, .. } = *self;
+        let repeats = probes.repeats.get(&recorded.observation.key());
+        let own = repeats.map_or_else(|| recorded.noise.clone(), |repeats| recorded.noise.or(repeats, 1.0));
+        let figures = [
+            ("contraction_and_repeats", Some(&own)),
+            ("wider_precision", probes.wide.of(recorded).map(|moved| &moved.noise)),
+            ("maths_library", probes.library.of(recorded).map(|moved| &moved.noise)),
+        ];
+        let probes = figures.map(|(name, noise)| (name.into(), noise.map(|noise| noise.relative_l2))).into();
+        Finding { probes, ..finding }
     }
 
     /// The widened port, if the widened reference is known and the port has come through widening within `limit`.

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use super::job::spooled;
+use super::probing::Prober;
 use super::{Runner, guards, probing};
 use crate::array::Array;
 use crate::backend::{Api, Device, Math};
@@ -94,14 +95,19 @@ pub(crate) fn measure(
         runs,
     };
     if keep == Keep::Marked {
-        record.probes =
-            Some(probing::probe(case, device, &record, &root.join(Math::Strict.to_string()), runner)?);
+        let prober = Prober { case, device, record: &record, root, runner };
+        record.probes = Some(prober.with_wide(prober.quick()?)?);
         if !condenser.varies {
             let budget = probing::budget(case, runner, record.runs[&Math::Strict].timing.seconds);
             record.launches = Some(trace::record(case, device, 3 * budget, runner, root)?);
         }
     }
-    Ok(Reference { record, arrays: Arrays::Scratch(scratch), live: Some((device.clone(), OnceLock::new())) })
+    Ok(Reference {
+        record,
+        arrays: Arrays::Scratch(scratch),
+        live: Some((device.clone(), OnceLock::new())),
+        quick_probes: OnceLock::new(),
+    })
 }
 
 /// What the runs leave out.

@@ -23,12 +23,13 @@ pub(crate) use probing::budget;
 pub(crate) use program::PLACEHOLDERS;
 pub(crate) use runner::{Runner, Watcher, port_program};
 
+use self::probing::Prober;
 use self::trial::Trial;
 use crate::backend::{Api, Device, Math, Selector};
 use crate::case::{Case, Port};
 use crate::error::{Error, ErrorKind};
 use crate::files;
-use crate::golden::{Arrays, Probes, Reference};
+use crate::golden::{Probes, Reference};
 use crate::report::{CaseReport, Judgement, ReferenceReport, Row, figure};
 use crate::verdict::Verdict;
 
@@ -273,11 +274,8 @@ pub(crate) fn probes<'a>(
     reference: &'a Reference,
     runner: &Runner,
 ) -> Result<Option<&'a Probes>, Error> {
-    if let (Some((device, probes)), Arrays::Scratch(root), None) =
-        (&reference.live, &reference.arrays, reference.probes())
-    {
-        let strict = root.path().join(Math::Strict.to_string());
-        let _ = probes.set(probing::probe(case, device, &reference.record, &strict, runner)?);
+    if let (Some(prober), Some((_, probes))) = (Prober::of(case, reference, runner), &reference.live) {
+        let _ = probes.set(prober.with_wide(prober.quick_once(reference)?.clone())?);
     }
     Ok(reference.probes())
 }

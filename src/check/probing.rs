@@ -1,4 +1,4 @@
-//! Runs the reference under the probes that cost a build of their own, and measures how far each moves it.
+//! Runs the reference under the probes that cost runs of their own, and measures how far each moves it.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -6,18 +6,22 @@ use std::time::Duration;
 
 use super::Runner;
 use super::job::spooled;
-use crate::array::Scalar;
+use crate::array::{Array, Scalar};
 use crate::backend::{Api, Device, Math, Selector};
 use crate::case::Case;
 use crate::error::{Error, ErrorKind};
 use crate::files;
-use crate::golden::{Contents, Moved, Probed, Probes, Record, Recorded};
+use crate::golden::{Arrays, Contents, Moved, Probed, Probes, Record, Recorded, Reference};
 use crate::probe::{Precision, Probe};
 use crate::run::{Instruments, Observation};
 use crate::verdict::{Fingerprint, Noise};
 
 /// A probe may take this many times as long as the run that it copies, or else the case's time limit.
 const PATIENCE: f64 = 20.0;
+/// The noise of a few sums is a few draws. A right port is beyond four times the larger of two draws about once in
+/// 27 runs, and beyond four times the largest of eight, as the probes give with these, once in 8,000.
+const MORE_REPEATS: usize = 4;
+const FLOATS: [Scalar; 3] = [Scalar::F16, Scalar::F32, Scalar::F64];
 
 pub(crate) fn budget(case: &Case, runner: &Runner, seconds: f64) -> Duration {
     runner.patience(case).max(Duration::from_secs_f64(PATIENCE * seconds))
@@ -58,28 +62,108 @@ fn hindrance(error: &Error) -> String {
     }
 }
 
-/// `strict` is the folder of the reference's run in strict mode.
-pub(super) fn probe(
-    case: &Case,
-    device: &Device,
-    record: &Record,
-    strict: &Path,
-    runner: &Runner,
-) -> Result<Probes, Error> {
-    let run = &record.runs[&Math::Strict];
-    let budget = budget(case, runner, run.timing.seconds);
-    let measure = |probed: &mut Probed, attempts: &[(Probe, &Device)], scalars: &[Scalar]| {
-        let is_wanted =
-            |recorded: &&Recorded| recorded.observation.written && scalars.contains(&recorded.layout.scalar);
-        let wanted: BTreeMap<String, &Recorded> = run
-            .observations
-            .iter()
-            .filter(is_wanted)
+pub(super) struct Prober<'a> {
+    pub case: &'a Case,
+    pub device: &'a Device,
+    pub record: &'a Record,
+    /// Holds a folder for each of the reference's runs.
+    pub root: &'a Path,
+    pub runner: &'a Runner,
+}
+
+impl<'a> Prober<'a> {
+    /// For a live reference that has yet to run all its probes.
+    pub fn of(case: &'a Case, reference: &'a Reference, runner: &'a Runner) -> Option<Self> {
+        let (Some((device, _)), Arrays::Scratch(root), None) =
+            (&reference.live, &reference.arrays, reference.probes())
+        else {
+            return None;
+        };
+        Some(Self { case, device, record: &reference.record, root: root.path(), runner })
+    }
+
+    /// The probes that keep the precision, and so never need the emulator in place of a GPU.
+    pub fn quick(&self) -> Result<Probes, Error> {
+        let mut probes = Probes::default();
+        if !self.record.library_calls.is_empty() {
+            self.measure(&mut probes.library, &[(Probe::MovedLibrary, self.device)], &FLOATS)?;
+        }
+        if !self.record.is_repeatable && self.device.api == Api::Cuda {
+            probes.repeats = self.repeats()?;
+        }
+        Ok(probes)
+    }
+
+    pub fn quick_once<'r>(&self, reference: &'r Reference) -> Result<&'r Probes, Error> {
+        match reference.quick_probes.get() {
+            Some(probes) => Ok(probes),
+            None => self.quick().map(|probes| reference.quick_probes.get_or_init(|| probes)),
+        }
+    }
+
+    pub fn with_wide(&self, mut probes: Probes) -> Result<Probes, Error> {
+        let host = Selector::any(Api::Host).first().ok();
+        let extended = host.as_ref().map(|host| (Probe::Precision(Precision::Extended), host));
+        // On a GPU a widened kernel may outgrow shared memory, and anywhere its overloads for f32 and f64 may collide.
+        let either: Vec<_> =
+            [(Probe::Precision(Precision::Double), self.device)].into_iter().chain(extended).collect();
+        self.measure(&mut probes.wide, &either, &[Scalar::F16, Scalar::F32])?;
+        self.measure(&mut probes.wide, &Vec::from_iter(extended), &[Scalar::F64])?;
+        Ok(probes)
+    }
+
+    /// The results of these types, by their keys.
+    fn wanted(&self, scalars: &[Scalar]) -> BTreeMap<String, &Recorded> {
+        let all = self.record.runs[&Math::Strict].observations.iter();
+        all.filter(|recorded| recorded.observation.written && scalars.contains(&recorded.layout.scalar))
             .map(|recorded| (recorded.observation.key(), recorded))
-            .collect();
+            .collect()
+    }
+
+    /// Adds to `noise` how far an observation in `spool` is from strict mode's, and gives it if it has the same layout.
+    fn include(&self, noise: &mut Noise, recorded: &Recorded, spool: &Path) -> Result<Option<Array>, Error> {
+        let plain = spooled(&self.root.join(Math::Strict.to_string()), &recorded.observation)?;
+        let moved = spooled(spool, &recorded.observation)?;
+        if plain.layout != moved.layout {
+            return Ok(None);
+        }
+        noise.include(&plain, &moved);
+        // No rounding excuses a NaN or an infinity in another place.
+        noise.unlike = 0;
+        if matches!(recorded.contents, Contents::Fingerprint(_)) {
+            noise.keep_only_norm();
+        }
+        Ok(Some(moved))
+    }
+
+    fn repeats(&self) -> Result<BTreeMap<String, Noise>, Error> {
+        let (wanted, mut noises) = (self.wanted(&FLOATS), BTreeMap::new());
+        let runner =
+            self.runner.aside(self.case, None, Instruments { unguarded: true, ..Instruments::default() });
+        for _ in 0..if wanted.is_empty() { 0 } else { MORE_REPEATS } {
+            let spool = files::scratch_folder()?;
+            for made in runner.run(self.case, None, self.device, Math::Strict, spool.path())?.observations {
+                if let Some(recorded) = wanted.get(&made.key()) {
+                    self.include(noises.entry(made.key()).or_default(), recorded, spool.path())?;
+                }
+            }
+        }
+        Ok(noises)
+    }
+
+    /// Takes the first of `attempts` that applies.
+    fn measure(
+        &self,
+        probed: &mut Probed,
+        attempts: &[(Probe, &Device)],
+        scalars: &[Scalar],
+    ) -> Result<(), Error> {
+        let Self { case, record, runner, .. } = *self;
+        let wanted = self.wanted(scalars);
         if wanted.is_empty() {
             return Ok(());
         }
+        let budget = budget(case, runner, record.runs[&Math::Strict].timing.seconds);
         let spool = files::scratch_folder()?;
         let again = spool.path().join("again");
         let mut made = Err("only the host reference has long double, and it needs a C++ compiler".to_owned());
@@ -93,40 +177,14 @@ pub(super) fn probe(
         }
         for observation in made.map_err(|why| probed.problems.push(why)).unwrap_or_default() {
             let Some(recorded) = wanted.get(&observation.key()) else { continue };
-            let (plain, moved) = (spooled(strict, &observation)?, spooled(spool.path(), &observation)?);
-            if plain.layout != moved.layout {
-                continue;
-            }
             let mut noise = Noise::default();
-            noise.include(&plain, &moved);
-            // No rounding excuses a NaN or an infinity in another place.
-            noise.unlike = 0;
-            if matches!(recorded.contents, Contents::Fingerprint(_)) {
-                noise.keep_only_norm();
-            }
-            let is_compared = attempts[0].0 != Probe::MovedLibrary && plain.layout.scalar == Scalar::F32;
+            let Some(moved) = self.include(&mut noise, recorded, spool.path())? else { continue };
+            let is_compared = attempts[0].0 != Probe::MovedLibrary && moved.layout.scalar == Scalar::F32;
             let fingerprint = is_compared.then(|| Fingerprint::of(&moved, false));
             let second = spooled(&again, &observation).ok().filter(|second| second.layout == moved.layout);
             let spread = second.map(|second| Noise::of_norm(&moved, &second).relative_l2);
             probed.observations.insert(observation.key(), Moved { noise, fingerprint, spread });
         }
-        Ok::<(), Error>(())
-    };
-
-    let mut probes = Probes::default();
-    let host = Selector::any(Api::Host).first().ok();
-    let extended = host.as_ref().map(|host| (Probe::Precision(Precision::Extended), host));
-    // On a GPU a widened kernel may outgrow shared memory, and anywhere its overloads for f32 and f64 may collide.
-    let either: Vec<_> =
-        [(Probe::Precision(Precision::Double), device)].into_iter().chain(extended).collect();
-    measure(&mut probes.wide, &either, &[Scalar::F16, Scalar::F32])?;
-    measure(&mut probes.wide, &Vec::from_iter(extended), &[Scalar::F64])?;
-    if !record.library_calls.is_empty() {
-        measure(
-            &mut probes.library,
-            &[(Probe::MovedLibrary, device)],
-            &[Scalar::F16, Scalar::F32, Scalar::F64],
-        )?;
+        Ok(())
     }
-    Ok(probes)
 }

@@ -27,6 +27,8 @@ pub(crate) struct Reference {
     pub arrays: Arrays,
     /// Where it has just run, and its probes once they have run there too.
     pub live: Option<(Device, OnceLock<Probes>)>,
+    /// Those of a live reference's probes that keep its precision, once they have run.
+    pub quick_probes: OnceLock<Probes>,
 }
 
 pub(crate) enum Arrays {

@@ -38,11 +38,14 @@ pub(crate) struct Record {
     pub runs: BTreeMap<Math, RecordedRun>,
 }
 
-/// How far strict mode's observations move under the probes that change the source.
+/// How far strict mode's observations move under the probes that cost runs of their own.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Probes {
     pub wide: Probed,
     pub library: Probed,
+    /// Further plain runs, for a source with atomics on a GPU.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub repeats: BTreeMap<String, Noise>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -75,6 +78,7 @@ impl Probes {
     pub fn noise(&self, recorded: &Recorded) -> Noise {
         let shares = [(&self.wide, 1.0), (&self.library, LIBRARY_SHARE)].into_iter();
         let applied = shares.filter_map(|(probed, share)| Some((&probed.of(recorded)?.noise, share)));
+        let applied = applied.chain(self.repeats.get(&recorded.observation.key()).map(|noise| (noise, 1.0)));
         applied.fold(recorded.noise.clone(), |noise, (other, share)| noise.or(other, share))
     }
 

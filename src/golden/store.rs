@@ -134,7 +134,7 @@ pub(crate) fn load(path: &Path) -> Result<Reference, GoldenError> {
     if digest::of_bytes(&bytes) != archive.sha256 {
         return Err(damaged(format!("its arrays, {}, have changed since they were recorded", archive.file)));
     }
-    Ok(Reference { record, arrays: Arrays::Archive(arrays), live: None })
+    Ok(Reference { record, arrays: Arrays::Archive(arrays), live: None, quick_probes: Default::default() })
 }
 
 /// Stores a reference, in place of any golden at `path`. Gives the size of both files together.
