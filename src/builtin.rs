@@ -77,6 +77,10 @@ pub(crate) fn locate(case: &Path) -> Result<Located, Error> {
             |own: &Dir<'_>| std::fs::create_dir_all(root.join(case)).and_then(|()| own.extract(&root));
         folder.get_dir(case).map_or(Ok(()), unpack).map_err(FileError::writing(&root))?;
     }
+    // Headers that several cases share lie beside their folders.
+    for header in FOLDERS[0].1.files() {
+        files::write(&unpacked.path().join(REFERENCES).join(header.path()), header.contents())?;
+    }
     Ok(Located {
         path: unpacked.path().join(in_checkout),
         unpacked: Some(unpacked),

@@ -132,6 +132,8 @@ fn a_gpu_still_gives_the_golden() {
 
 #[test]
 fn the_goldens_fit_in_the_crate() {
-    let files = std::fs::read_dir(crate::support::checkout("golden/rtm2d")).unwrap();
-    assert!(files.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>() < 4_000_000);
+    let entries = |folder| std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let files = entries(crate::support::checkout("golden")).flat_map(entries);
+    let bytes: u64 = files.map(|file| file.metadata().unwrap().len()).sum();
+    assert!(bytes < 8_000_000, "they have {bytes} bytes");
 }
