@@ -118,6 +118,12 @@ impl Arguments {
         let loaded = self.check.load(names)?;
         let inputs: Vec<PathBuf> = loaded.cases.iter().flatten().flat_map(gather::files_of).collect();
         files::protect(&inputs, outputs)?;
+        // Found out now, a folder that cannot be written costs no hour of runs.
+        for folder in outputs.iter().map(|path| files::folder_of(path)) {
+            std::fs::create_dir_all(folder)
+                .and_then(|()| tempfile::tempfile_in(folder))
+                .map_err(FileError::writing(folder))?;
+        }
         let options = crate::check::Options { draws: true, ..self.check.options() };
         let display = Display::new();
         let runner = self.check.case.runner(&display, false)?;
@@ -160,7 +166,9 @@ pub(super) fn run(arguments: &Arguments, prints_json: bool) -> Result<Output, Er
     let mut document = Document::merged(documents);
     if !before.is_empty() {
         let allowance = f64::from(arguments.allow) / 100.0;
-        document.comparisons = vec![Comparison::new(&document, &Document::merged(before), allowance)];
+        let comparison = Comparison::new(&document, &Document::merged(before), allowance);
+        document.comparisons.retain(|earlier| *earlier != comparison);
+        document.comparisons.push(comparison);
     }
 
     let outcome = Outcome::of(&document);

@@ -27,7 +27,7 @@ pub(super) fn render(page: &Page<'_>) -> String {
 
 /// One line in which nothing is markup, wherever on a line it stands.
 fn escaped(text: &str) -> String {
-    let characters: Vec<char> = text.trim().chars().collect();
+    let characters: Vec<char> = text.trim().replace('\n', "; ").chars().collect();
     let mut out = String::new();
     for (at, &character) in characters.iter().enumerate() {
         let (before, after) = (&characters[..at], characters.get(at + 1));
@@ -66,7 +66,7 @@ fn prose(text: &str) -> String {
             )
         }
     };
-    pieces(text).into_iter().map(piece).collect::<String>().trim().to_owned()
+    pieces(&text.trim().replace('\n', "; ")).into_iter().map(piece).collect::<String>().trim().to_owned()
 }
 
 fn block(out: &mut String, block: &Block) {
@@ -115,7 +115,7 @@ mod tests {
     fn nothing_that_a_user_wrote_becomes_markup() {
         assert_eq!(
             escaped("<b>&a|b\n# [x](y) *_z_* a_b \\"),
-            r"&lt;b&gt;&amp;a\|b \# \[x\](y) \*\_z\_\* a_b \\"
+            r"&lt;b&gt;&amp;a\|b; \# \[x\](y) \*\_z\_\* a_b \\"
         );
         assert_eq!(["1. a", "- a", "-1.5", "1.5"].map(escaped), [r"1\. a", r"\- a", "-1.5", "1.5"]);
         assert_eq!(prose("`u` and `<script>|` in `a"), r"\`u\` and \`&lt;script&gt;\|\` in \`a");

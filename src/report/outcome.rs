@@ -237,7 +237,7 @@ impl Items {
             .cloned();
         let say = |cases| {
             format!(
-                "The reference of {cases} was emulated on a CPU. Those results say nothing of what an NVIDIA GPU computes; `portproof record` on one stores that."
+                "For {cases}, the reference was emulated on a CPU. A GPU may compute otherwise; `portproof record` on one stores what it does."
             )
         };
         add(

@@ -2,7 +2,6 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::*;
 
-const WHITE: [u8; 3] = [242, 239, 238];
 const MAGENTA: [u8; 3] = [255, 0, 255];
 
 fn figure(shape: &[usize], expected: &[f32], actual: &[f32], is_section: bool) -> (Figure, Drawings) {
@@ -26,7 +25,8 @@ fn spots(drawing: &Drawing) -> Vec<([usize; 2], [u8; 3])> {
     let mut reader = decoder.read_info().unwrap();
     let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
     let width = reader.next_frame(&mut bytes).unwrap().width as usize;
-    let pixels = bytes.as_chunks().0.iter().enumerate().filter(|(_, colour)| **colour != WHITE);
+    let zero = Scale { low: -1.0, high: 1.0, is_diverging: true }.colour(0.5);
+    let pixels = bytes.as_chunks().0.iter().enumerate().filter(|(_, colour)| **colour != zero);
     pixels.map(|(at, colour)| ([at % width, at / width], *colour)).collect()
 }
 

@@ -4,10 +4,12 @@ use super::chart::{Chart, Decades, HEIGHT, Mark, Ruler, Tick, WIDTH};
 use crate::explain::Point;
 use crate::report::figure::Ulps;
 use crate::report::text::scientific;
-use crate::report::words::grouped;
+use crate::report::words::{counted, grouped};
 use crate::report::{Compared, Judgement};
 use crate::verdict::{Basis, Verdict};
 
+/// The title of the one chart whose points are different arrays, and so are not joined.
+const EACH: &str = "Error of each observation";
 const MOST_CHARTS: usize = 2;
 const MOST_POINTS: usize = 70;
 /// Zero has no place on a logarithmic axis, so it gets a strip of this height below.
@@ -57,7 +59,7 @@ pub(super) fn drift(judgement: &Judgement) -> Vec<Chart> {
     let all: Vec<Sample> =
         judgement.observations.iter().map(|compared| Sample::new(compared, true)).collect();
     if series.first().is_none_or(|(_, samples)| worst(samples) < worst(&all)) {
-        series.insert(series.len().min(1), ("Error of each observation".into(), all));
+        series.insert(series.len().min(1), (EACH.into(), all));
     }
     series
         .into_iter()
@@ -97,7 +99,7 @@ fn against_time(title: String, all: &[Sample]) -> Option<Chart> {
     let mut marks = vec![
         Mark::bars("noise", band),
         Mark::line("limit", limit.flatten()),
-        Mark::line("error", placed().map(point)),
+        Mark::line("error", placed().map(point).filter(|_| title != EACH)),
     ];
     let is_bad = |sample: &Sample| sample.verdict.is_some_and(|verdict| !verdict.passes());
     marks.extend(placed().map(|(x, sample)| {
@@ -119,6 +121,9 @@ fn against_time(title: String, all: &[Sample]) -> Option<Chart> {
     let mut ticks = decades.ticks(height);
     ticks.push(Tick::new(y(0.0), "0"));
     let ends = match all {
+        _ if all.iter().all(|sample| 7.0 * (sample.when.len() as f64) < step) && every == 1 => {
+            placed().map(|(x, sample)| (x + step / 2.0, sample)).collect()
+        }
         [only] => vec![(WIDTH / 2.0, only)],
         _ => vec![(step / 2.0, all.first()?), (WIDTH - step / 2.0, all.last()?)],
     };
@@ -136,7 +141,10 @@ fn against_time(title: String, all: &[Sample]) -> Option<Chart> {
     Some(Chart {
         title,
         height: HEIGHT,
-        x: Ruler { name: format!("{} in order{thinned}", all.len()), ticks: x_ticks.collect() },
+        x: Ruler {
+            name: format!("{}, in order{thinned}", counted(all.len(), "point")),
+            ticks: x_ticks.collect(),
+        },
         y: Ruler { name: "relative L2 error".into(), ticks },
         has_grid: true,
         marks,

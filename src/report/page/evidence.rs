@@ -224,16 +224,21 @@ impl Exhibit<'_> {
 
         let mut shown: Vec<Block> =
             figures.iter().flat_map(|figures| &figures.arrays).flat_map(panels::blocks).collect();
-        if judgement.verdict != Verdict::Identical && self.rank < MOST_WITH_CURVES {
+        if self.rank < MOST_WITH_CURVES {
             let ulps = figures.and_then(|figures| figures.ulps.as_ref());
             let mut charts = curves::drift(judgement);
+            let of_drift = (!charts.is_empty()).then(|| {
+                "Noise is how far the reference moves from itself when only its rounding changes. \
+                 Elements have limits too, which are not drawn."
+                    .to_owned()
+            });
+            let of_ulps = ulps.map(|ulps| {
+                let scope = counted(ulps.observations, "observation");
+                format!("ULPs are counted in {scope}; tiny values can be many ULPs apart and still agree.")
+            });
             charts.extend(explanation.and_then(|explanation| curves::drift_by_launch(&explanation.drift)));
             charts.extend(ulps.and_then(curves::ulps));
-            let counted = ulps.map(|ulps| format!(" ULPs are counted in the {} of floats that the reference has in full; tiny values can be many ULPs apart and still agree.", counted(ulps.observations, "observation")));
-            let caption = format!(
-                "Noise is how far the reference moves from itself when only its rounding changes. Elements have limits too, which are not drawn.{}",
-                counted.unwrap_or_default()
-            );
+            let caption = Vec::from_iter(of_drift.into_iter().chain(of_ulps)).join(" ");
             shown.extend((!charts.is_empty()).then_some(Block::Charts {
                 title: String::new(),
                 charts,

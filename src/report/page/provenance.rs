@@ -4,7 +4,7 @@ use super::block::{Cell, Group, Table};
 use super::matrix::{device_cell, device_names};
 use crate::backend::Compiler;
 use crate::report::coherence::versions;
-use crate::report::document::Document;
+use crate::report::document::{Document, Placed};
 use crate::report::words::{counted, distinct, grouped, listed};
 
 /// The cases, the machines and the days.
@@ -46,16 +46,25 @@ pub(super) fn groups(document: &Document) -> Vec<Group> {
     let built = |mode, compiler: &Compiler| {
         format!("{mode}: {} {}", compiler.name, compiler.flags.join(" ")).trim_end().to_owned()
     };
-    let on_devices = document.rows().filter(|placed| placed.row.device.is_some());
-    let devices = grouped(on_devices, |placed| device_names(placed.row.device.as_ref())).into_iter().map(
-        |(_, rows)| {
-            let hosts = listed(rows.iter().filter_map(|placed| Some(&placed.run.machine.as_ref()?.host)));
-            let builds = distinct(
-                rows.iter().filter_map(|placed| Some(built(placed.row.math, placed.row.compiler.as_ref()?))),
-            );
-            vec![device_cell(rows[0].row.device.as_ref()), Cell::text(hosts), Cell::code(builds.join("\n"))]
-        },
-    );
+    let checked =
+        document.rows().map(|Placed { run, row, .. }| (run, &row.device, row.math, row.compiler.as_ref()));
+    let timed = document.runs.iter().flat_map(|run| {
+        let cases = run.benchmarks.iter().flat_map(|benchmark| &benchmark.cases);
+        cases.flat_map(move |case| {
+            let entries = case.sizes.iter().flat_map(|size| &size.entries);
+            entries.filter_map(move |entry| {
+                Some((run, &entry.device, case.math, entry.timed.as_ref()?.compiler.as_ref()))
+            })
+        })
+    });
+    let on_devices = checked.chain(timed).filter(|(_, device, ..)| device.is_some());
+    let devices =
+        grouped(on_devices, |(_, device, ..)| device_names(device.as_ref())).into_iter().map(|(_, uses)| {
+            let hosts = listed(uses.iter().filter_map(|(run, ..)| Some(&run.machine.as_ref()?.host)));
+            let builds =
+                distinct(uses.iter().filter_map(|&(.., mode, compiler)| Some(built(mode, compiler?))));
+            vec![device_cell(uses[0].1.as_ref()), Cell::text(hosts), Cell::code(builds.join("\n"))]
+        });
     let references = grouped(document.cases().filter_map(|(_, case)| case.reference.as_ref()), |r| {
         (&r.origin.device, &r.origin.driver)
     });

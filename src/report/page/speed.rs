@@ -36,7 +36,8 @@ pub(super) fn groups(document: &Document) -> Vec<Group> {
             kernels.extend(entries);
         }
         blocks.push(Block::Note(
-            "Times are medians by the host's clock, and only times at one size can be compared. Speed-up is over the CUDA reference on the \
+            "Only what passes its checks is timed; the verdict on that is strict mode's. \
+             Times are medians by the host's clock, and only times at one size can be compared. Speed-up is over the CUDA reference on the \
              same machine. Energy is the whole card's for one run, where it has a meter."
                 .into(),
         ));
