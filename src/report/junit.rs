@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::outcome::{Item, Outcome, State};
+use super::items::{Item, State};
+use super::outcome::Outcome;
 use super::words::grouped;
 
 pub(super) fn render(outcome: &Outcome) -> String {

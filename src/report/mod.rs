@@ -9,6 +9,7 @@ mod document;
 pub(crate) mod figure;
 mod format;
 pub(crate) mod gather;
+mod items;
 mod judgement;
 mod junit;
 mod markdown;

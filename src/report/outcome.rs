@@ -1,271 +1,23 @@
-//! How a report ends, and why. The exit code, the conclusion and JUnit's tests all come from one list.
-//!
-//! Nothing that a run holds can make a report end better than that run did.
+//! How a report ends, and why. The exit code, the conclusion and JUnit's tests all come from the same items.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::baseline::Kind;
-use super::document::{Document, Placed};
-use super::stored::Run;
-use super::text::{indented, seconds};
+use super::Status;
+use super::document::Document;
+use super::items::{self, Item, State};
+use super::text::indented;
 use super::words::{counted, distinct, listed};
-use super::{Status, coherence};
-use crate::case::title;
-use crate::speed::result::REFERENCE;
 use crate::verdict::Verdict;
 
 /// A reader is told of no more reservations than this. JUnit has them all.
 const MOST_RESERVATIONS: usize = 20;
-
-/// From best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum State {
-    Passed,
-    /// No pass, and yet it does not decide the exit code: a skip that nobody asked for by name, or a doubt.
-    Reserved,
-    NoVerdict,
-    Wrong,
-}
-
-impl From<Status> for State {
-    fn from(status: Status) -> Self {
-        match status {
-            Status::Passed => Self::Passed,
-            Status::Wrong => Self::Wrong,
-            Status::BadInput | Status::NoVerdict => Self::NoVerdict,
-        }
-    }
-}
-
-impl State {
-    fn of(verdict: Verdict, is_named: bool) -> Self {
-        if verdict == Verdict::Skipped && !is_named { Self::Reserved } else { Status::of([verdict]).into() }
-    }
-}
-
-/// One thing that was tried, or that stands in the way of a pass.
-pub(crate) struct Item {
-    pub suite: String,
-    pub name: String,
-    pub state: State,
-    pub detail: String,
-    /// What the conclusion says of it and its like, unless it is passed or is a run, which are counted.
-    pub clause: Option<&'static str>,
-    pub seconds: Option<f64>,
-}
 
 pub(crate) struct Outcome {
     pub state: State,
     /// The conclusion, without its headline.
     pub sentence: String,
     pub items: Vec<Item>,
-}
-
-#[derive(Default)]
-struct Items(Vec<Item>);
-
-impl Items {
-    fn add(&mut self, [suite, name]: [&str; 2], state: State, clause: &'static str, detail: String) {
-        let clause = Some(clause).filter(|_| state != State::Passed);
-        self.0.push(Item { suite: suite.into(), name: name.into(), state, detail, clause, seconds: None });
-    }
-
-    fn add_run(&mut self, run: &Run) {
-        let start = self.0.len();
-        self.add_checks(run);
-        self.add_benchmarks(run);
-        for mutations in &run.mutations {
-            for port in &mutations.ports {
-                let state = port.status(mutations.least_score).into();
-                let clause = if port.unmutated.is_some() {
-                    "a port did not pass before it was mutated"
-                } else {
-                    "a case does not catch enough planted faults"
-                };
-                let detail =
-                    format!("Mutation of {}: {}.", mutations.case, port.conclusion(mutations.least_score));
-                self.add([&mutations.case, &format!("mutants of {}", port.port)], state, clause, detail);
-            }
-        }
-        for migration in run.migrations.iter().filter(|migration| migration.case.is_none()) {
-            let refused: Vec<_> = migration.kernels().filter(|kernel| !kernel.refusals.is_empty()).collect();
-            let (assessment, title) = (&migration.assessment, migration.title());
-            let (state, names) = match assessment.refused {
-                0 => (State::Passed, String::new()),
-                _ => (State::Wrong, format!(": {}", listed(refused.iter().map(|kernel| &kernel.cuda_name)))),
-            };
-            let detail = format!(
-                "The migrator refuses {} of {} in {title}{names}.",
-                assessment.refused,
-                counted(assessment.kernels, "kernel")
-            );
-            self.add(["migration", &title], state, "the migrator refuses a kernel", detail);
-        }
-
-        let ended = match run.exit_code {
-            0 => State::Passed,
-            1 => State::Wrong,
-            _ => State::NoVerdict,
-        };
-        let (place, clause) = (["commands", run.title()], "a command did not end well");
-        for problem in &run.problems {
-            let state = if self.0.len() == start { ended.max(State::NoVerdict) } else { State::NoVerdict };
-            self.add(place, state, clause, format!("{}: {problem}", run.title()));
-        }
-        if ended > self.0[start..].iter().map(|item| item.state).max().unwrap_or(State::Passed) {
-            let detail =
-                format!("{}: `{}` ended with exit code {}.", run.title(), run.command, run.exit_code);
-            self.add(place, ended, clause, detail);
-        }
-    }
-
-    fn add_checks(&mut self, run: &Run) {
-        for case in &run.cases {
-            for row in &case.results {
-                let (placed, judgement) = (Placed { run, case, row }, &row.judgement);
-                let emulated = if placed.is_emulated() { ", against an emulated reference" } else { "" };
-                let lines = [format!("{}{emulated}", judgement.verdict)]
-                    .into_iter()
-                    .chain(judgement.reason.clone())
-                    .chain(judgement.notes.clone());
-                self.0.push(Item {
-                    suite: case.title(),
-                    name: placed.subject(),
-                    state: State::of(judgement.verdict, row.is_named),
-                    detail: lines.collect::<Vec<_>>().join("\n"),
-                    clause: None,
-                    seconds: row.speed.seconds,
-                });
-            }
-            let is_unrun = case.results.iter().all(|row| row.judgement.verdict == Verdict::Skipped);
-            if let Some(problem) = case.problem.as_deref().or(is_unrun.then_some("no port ran")) {
-                let detail = format!("{} has no verdict in {}: {problem}", case.title(), run.title());
-                self.add([&case.title(), "check"], State::NoVerdict, "a case could not be checked", detail);
-            }
-        }
-    }
-
-    fn add_benchmarks(&mut self, run: &Run) {
-        for case in run.benchmarks.iter().flat_map(|benchmark| &benchmark.cases) {
-            for (size, entry) in
-                case.sizes.iter().flat_map(|size| size.entries.iter().map(move |entry| (size, entry)))
-            {
-                let on = entry.device.as_ref().map(|device| format!(" on {device}")).unwrap_or_default();
-                let (suite, name) = (title(&case.name, &size.variant), format!("time of {}{on}", entry.port));
-                let (state, clause, what) =
-                    match (entry.verdict.filter(|verdict| !verdict.passes()), entry.baseline) {
-                        (Some(verdict), _) => {
-                            let why = entry.reason.as_deref().unwrap_or_default();
-                            (
-                                if entry.port == REFERENCE {
-                                    State::Reserved
-                                } else {
-                                    State::of(verdict, false)
-                                },
-                                "not everything was timed",
-                                format!("is not timed, as it is {verdict}: {why}"),
-                            )
-                        }
-                        (None, Some(change)) if change.is_slowdown() => (
-                            State::Wrong,
-                            "a port has become slower",
-                            format!("takes {:.2} times as long as its baseline.", change.ratio),
-                        ),
-                        _ => (
-                            State::Passed,
-                            "",
-                            entry
-                                .wall_seconds()
-                                .map_or("is not timed.".into(), |time| format!("takes {}.", seconds(time))),
-                        ),
-                    };
-                self.add([&suite, &name], state, clause, format!("{suite}: {}{on} {what}", entry.port));
-            }
-            let is_untimed =
-                case.sizes.iter().flat_map(|size| &size.entries).all(|entry| entry.timed.is_none());
-            if let Some(problem) = case.problem.as_deref().or(is_untimed.then_some("nothing was timed")) {
-                let detail =
-                    format!("The timing of {} in {} was not finished: {problem}", case.name, run.title());
-                self.add([&case.name, "bench"], State::NoVerdict, "not everything was timed", detail);
-            }
-        }
-    }
-
-    fn add_doubts(&mut self, document: &Document) {
-        let mut add = |name: &str, state, clause, details: Vec<String>| {
-            details.into_iter().for_each(|detail| self.add(["report", name], state, clause, detail));
-        };
-        let sentence = |names: Vec<String>, say: &dyn Fn(String) -> String| {
-            Vec::from_iter((!names.is_empty()).then(|| say(listed(names))))
-        };
-        add("all parts", State::NoVerdict, "a part is missing", coherence::missing_parts(document));
-        add(
-            "same sources",
-            State::NoVerdict,
-            "the results were made from different sources or parameters",
-            coherence::different_sources(document),
-        );
-        add(
-            "same parameters",
-            State::Reserved,
-            "the results were made with different parameters or case files",
-            coherence::different_parameters(document),
-        );
-        let unknown = coherence::unknown_sources(document).into_iter().map(str::to_owned).collect();
-        let say = |runs| {
-            format!(
-                "An earlier portproof wrote {runs}, and did not record the sources. They may not be those of the other results."
-            )
-        };
-        add(
-            "known sources",
-            State::Reserved,
-            "it is not known whether all results have the same sources",
-            sentence(unknown, &say),
-        );
-
-        let checked = document.cases().filter_map(|(_, case)| Some((&case.name, case.reference.as_ref()?)));
-        let mutations = document.runs.iter().flat_map(|run| &run.mutations);
-        let mutated =
-            mutations.flat_map(|all| all.references.values().map(move |reference| (&all.case, reference)));
-        let emulated = checked
-            .chain(mutated)
-            .filter(|(_, reference)| reference.origin.emulated)
-            .map(|(name, _)| name)
-            .chain(document.benched_cases().filter(|case| case.emulated).map(|case| &case.name))
-            .cloned();
-        let say = |cases| {
-            format!(
-                "For {cases}, the reference was emulated on a CPU. A GPU may compute otherwise; `portproof record` on one stores what it does."
-            )
-        };
-        add(
-            "reference on a GPU",
-            State::Reserved,
-            "the CUDA reference was emulated, not run on a GPU",
-            sentence(emulated.collect(), &say),
-        );
-    }
-
-    fn add_comparisons(&mut self, document: &Document) {
-        for comparison in &document.comparisons {
-            let name = format!("against {}", comparison.baseline);
-            let state = if comparison.compared == 0 { State::NoVerdict } else { State::Passed };
-            let detail =
-                format!("Compared {} with {}.", counted(comparison.compared, "result"), comparison.baseline);
-            self.add(["baseline", &name], state, "nothing could be compared with the baseline", detail);
-            for change in &comparison.changes {
-                let (state, clause) = match change.kind {
-                    Kind::Regression => (State::Wrong, "there is a regression since the baseline"),
-                    Kind::Lost => (State::NoVerdict, "a result of the baseline is lost"),
-                    _ => continue,
-                };
-                let detail = format!("{} was {}, and is now {}.", change.subject, change.before, change.now);
-                self.add(["baseline", &change.subject], state, clause, detail);
-            }
-        }
-    }
 }
 
 /// What a report that has no rows is about. `mutate` and `bench` check ports too, but keep no figures of that.
@@ -304,20 +56,7 @@ fn of_runs(document: &Document) -> String {
 
 impl Outcome {
     pub fn of(document: &Document) -> Self {
-        let mut items = Items::default();
-        document.runs.iter().for_each(|run| items.add_run(run));
-        if items.0.is_empty() {
-            items.add(
-                ["report", "results"],
-                State::NoVerdict,
-                "there are no results",
-                "The files hold no results.".into(),
-            );
-        }
-        items.add_comparisons(document);
-        items.add_doubts(document);
-        let Items(items) = items;
-
+        let items = items::of(document);
         let is_checked = document.rows().next().is_some();
         let least = if is_checked { State::Passed } else { State::Reserved };
         let state = items.iter().map(|item| item.state).fold(least, State::max);

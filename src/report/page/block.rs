@@ -1,7 +1,7 @@
 //! What a page is made of.
 
 use super::chart::Chart;
-use crate::report::outcome::State;
+use crate::report::items::State;
 use crate::verdict::Verdict;
 
 /// A longer log or listing is cut.

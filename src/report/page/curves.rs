@@ -33,8 +33,9 @@ impl Sample {
             (false, Some(at)) => at.clone(),
             (false, None) => format!("observation {}", compared.index),
         };
-        let (error, noise, limit, verdict) =
-            (finding.relative_l2, finding.noise, finding.limit, Some(finding.verdict));
+        // The norm leaves out NaNs and infinities, and would put such an array at zero.
+        let error = finding.relative_l2.filter(|_| finding.unlike <= Some(0));
+        let (noise, limit, verdict) = (finding.noise, finding.limit, Some(finding.verdict));
         Self { when, error, noise, limit, is_estimate: finding.basis == Basis::Fingerprint, verdict }
     }
 
@@ -134,6 +135,7 @@ fn against_time(title: String, all: &[Sample]) -> Option<Chart> {
     let legend = [
         ("point", "error", has(&|s| !is_bad(s))),
         ("point wrong", "does not pass", has(&is_bad)),
+        ("point wrong", "at the top: not finite", has(&|s| s.error.is_none())),
         ("point hollow", "estimate", has(&|s| s.is_estimate)),
         ("noise", "noise", has(&|s| s.noise > Some(0.0))),
         ("limit", "limit", has(&|s| s.limit.is_some())),

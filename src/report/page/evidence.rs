@@ -116,6 +116,7 @@ impl<'a> Evidence<'a> {
         let rows = rows.iter().map(|Placed { run, row, .. }| {
             let judgement = &row.judgement;
             let estimate = if judgement.estimated { "~" } else { "" };
+            let has_nans = judgement.observations.iter().any(|compared| compared.finding.unlike > Some(0));
             let largest = judgement.largest.as_ref();
             let place = largest.map(|largest| format!("{}{:?}", largest.observation, largest.mismatch.index));
             vec![
@@ -123,7 +124,12 @@ impl<'a> Evidence<'a> {
                 device_cell(row.device.as_ref()),
                 Cell::text(row.math),
                 Badge { link: self.anchor(row), ..judgement.verdict.into() }.into(),
-                Cell::number(judgement.relative_l2.map(|error| format!("{estimate}{}", scientific(error)))),
+                Cell::number(judgement.relative_l2.map(|error| format!("{estimate}{}", scientific(error))))
+                    .noted(match () {
+                        () if has_nans => "NaNs apart",
+                        () if judgement.estimated => "estimated",
+                        () => "",
+                    }),
                 Cell::number(judgement.noise.map(scientific)),
                 Cell::number(judgement.limit.map(scientific)),
                 Cell::number(judgement.margin.map(times)),
