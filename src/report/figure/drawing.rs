@@ -12,6 +12,8 @@ use crate::digest;
 
 /// No more than a page shows along a side, so that the browser drops no pixel.
 pub(super) const MOST_PIXELS: usize = 280;
+/// A flatter picture is stretched to this height.
+pub(crate) const LEAST_HEIGHT: usize = 70;
 /// A curve lies in a square of this side, with the top of its scale at 0.
 pub(crate) const CURVE_UNITS: f64 = 1000.0;
 /// The last colour of the palette. It is even, so that zero has a colour of its own.

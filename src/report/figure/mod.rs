@@ -12,11 +12,12 @@ mod ulps;
 use std::collections::BTreeMap;
 
 pub(crate) use choice::draw;
-pub(crate) use drawing::{CURVE_UNITS, Drawing};
+pub(crate) use drawing::{CURVE_UNITS, Drawing, LEAST_HEIGHT};
 pub(crate) use scale::{Extent, Scale};
 use serde::{Deserialize, Serialize};
 pub(crate) use ulps::Ulps;
 
+use self::drawing::MOST_PIXELS;
 use crate::array::{Array, Layout, Number};
 
 /// An array with no more elements is listed, not drawn.
@@ -195,12 +196,17 @@ fn axes(layout: &Layout, (fast, slow): Plane, section: Option<[&str; 2]>) -> (Ax
         name: name.map_or_else(|| format!("index on axis {number}"), str::to_owned),
         number,
         extent: layout.shape[number],
-        pixels: layout.shape[number].min(drawing::MOST_PIXELS),
+        pixels: layout.shape[number].min(MOST_PIXELS),
     };
-    match (slow, section.filter(|_| layout.shape.len() == 2)) {
+    let (across, mut down) = match (slow, section.filter(|_| layout.shape.len() == 2)) {
         (Some(slow), Some([across, down])) => (axis(slow, Some(across)), Some(axis(fast, Some(down)))),
         _ => (axis(fast, None), slow.map(|slow| axis(slow, None))),
+    };
+    // A wide picture keeps its shape on the page, so it has room for fewer rows.
+    if let Some(down) = &mut down {
+        down.pixels = down.pixels.min((MOST_PIXELS * down.extent / across.extent).max(LEAST_HEIGHT));
     }
+    (across, down)
 }
 
 fn slice(layout: &Layout, through: &[usize], (fast, slow): Plane) -> Option<String> {

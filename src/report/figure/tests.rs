@@ -50,6 +50,13 @@ fn one_wrong_element_and_one_nan_survive_shrinking_with_depth_downwards() {
 }
 
 #[test]
+fn a_wide_picture_shrinks_by_one_factor() {
+    let values = vec![0.0; 560 * 300];
+    let view = &figure(&[560, 300], &values, &values, true).0.views[0];
+    assert_eq!((view.across.pixels, view.down.as_ref().unwrap().pixels), (280, 150));
+}
+
+#[test]
 fn a_volume_is_cut_three_ways_through_its_largest_error() {
     let expected = vec![1.0; 4 * 5 * 6];
     let mut actual = expected.clone();

@@ -2,10 +2,10 @@
 
 use super::block::{Block, Cell, Table};
 use super::chart::{self, Chart, ColourBar, Mark, Ruler, Tick, WIDTH, brief, figure, index_ticks};
-use crate::report::figure::{Axis, CURVE_UNITS, Extent, Figure, Scale, View};
+use crate::report::figure::{Axis, CURVE_UNITS, Extent, Figure, LEAST_HEIGHT, Scale, View};
 
 /// A picture keeps its shape, unless its height would then be outside this range.
-const HEIGHTS: std::ops::RangeInclusive<f64> = 70.0..=WIDTH;
+const HEIGHTS: std::ops::RangeInclusive<f64> = LEAST_HEIGHT as f64..=WIDTH;
 
 pub(super) fn blocks(figure: &Figure) -> Vec<Block> {
     let at = figure.at.as_ref().map(|at| format!(", {at}")).unwrap_or_default();
