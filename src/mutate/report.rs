@@ -40,7 +40,7 @@ pub(crate) struct PortMutations {
     pub mutants: Vec<Mutant>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Counts {
     pub caught: usize,
     pub survived: usize,
@@ -188,6 +188,13 @@ impl PortMutations {
             mutants.iter().filter_map(|mutant| advice(&mutant.outcome)).collect();
         self.advice = advice.into_values().map(str::to_owned).collect();
         self.mutants = mutants;
+    }
+
+    /// Whether the counts are those of the mutants, which they may not be in a file that was edited.
+    pub fn adds_up(&self) -> bool {
+        let mut again = Self::default();
+        again.set_mutants(self.mutants.clone());
+        again.counts == self.counts
     }
 
     /// A case that lets a wrong port through gives no verdict, which is what `check` says of one that it can see is weak.

@@ -89,6 +89,15 @@ pub(crate) struct Run {
 }
 
 impl Run {
+    fn contradiction(&self) -> Option<String> {
+        let part = self.part.as_ref().filter(|part| !(1..=part.count).contains(&part.index));
+        let port = self.mutations.iter().flat_map(|all| &all.ports).find(|port| !port.adds_up());
+        part.map(|Part { index, count, .. }| {
+            format!("it calls itself part {index} of {count}, and parts count from 1")
+        })
+        .or(port.map(|port| format!("the counts of `{}` are not those of its mutants", port.port)))
+    }
+
     /// As messages name it.
     pub fn title(&self) -> &str {
         self.file
@@ -108,10 +117,7 @@ pub(crate) fn read(path: &Path) -> Result<Document, Error> {
         Json { path, bytes: bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes) }.document()?;
     for run in &mut document.runs {
         run.file.get_or_insert_with(|| path.display().to_string());
-        if let Some(Part { index, count, .. }) =
-            run.part.as_ref().filter(|part| !(1..=part.count).contains(&part.index))
-        {
-            let cause = format!("it calls itself part {index} of {count}, and parts count from 1");
+        if let Some(cause) = run.contradiction() {
             return Err(StoredError::Damaged { path: path.to_owned(), cause }.into());
         }
     }
