@@ -39,8 +39,11 @@ pub(crate) fn measure(
     let made_from = MadeFrom::of(case)?;
     let scratch = files::scratch_folder()?;
     let root = scratch.path();
-    let finding_inputs =
-        runner.aside(case, None, Instruments { inputs: Inputs::Find, ..Instruments::default() });
+    let finding_inputs = runner.aside(
+        case,
+        None,
+        Instruments { inputs: Inputs::Find, budget: runner.instruments.budget, ..Instruments::default() },
+    );
     let run = |math: Math, folder: &str| {
         let outcome = finding_inputs.run(case, None, device, math, &root.join(folder));
         outcome.map_err(|error| error.within(format!("the reference on {}", device.id)))

@@ -12,6 +12,7 @@ use crate::backend::{Math, Selector};
 use crate::case::Case;
 use crate::check::ReferenceKind;
 use crate::error::Error;
+use crate::report::gather;
 use crate::speed::result::Benchmark;
 use crate::speed::{self, Baseline, Options, SizeChoice};
 use crate::{builtin, files};
@@ -114,8 +115,8 @@ pub(super) fn bench(arguments: &BenchArguments) -> Result<Output, Error> {
     let located = arguments.cases.iter().map(|name| builtin::locate(name)).collect::<Result<Vec<_>, _>>()?;
     let cases = located.iter().map(|case| Case::load(timed.case.request(case, &timed.ports)));
     let cases = cases.collect::<Result<Vec<_>, _>>()?;
-    let kept = cases.iter().flat_map(|case| case.golden.iter().chain([&case.request.path]));
-    files::protect(kept.chain(&arguments.baseline), &arguments.out)?;
+    let kept: Vec<PathBuf> = cases.iter().flat_map(gather::files_of).collect();
+    files::protect(kept.iter().chain(&arguments.baseline), &arguments.out)?;
 
     let (display, mut result) = (Display::new(), Benchmark::default());
     let runner = timed.case.runner(&display, false)?;

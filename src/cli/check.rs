@@ -205,7 +205,9 @@ pub(super) fn run(command: &Command) -> Result<Output, Error> {
     let (arguments, share) = (&command.check, command.part.share()?);
     let file = command.out.as_deref().map(|folder| PartFile::claim(folder, share)).transpose()?;
     let (loaded, options) = (arguments.load(&arguments.cases)?, arguments.options());
-    let part = (!share.is_whole()).then(|| part::describe(share, &loaded.cases, &options)).transpose()?;
+    let part = (!share.is_whole())
+        .then(|| part::describe(share, &loaded.cases, &options, arguments.sanitize))
+        .transpose()?;
     let display = Display::new();
     let runner = arguments.case.runner(&display, false)?;
     let (report, sanitizer) = arguments.check(&loaded, share, &options, &runner)?;

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use crate::case::Case;
+use crate::case::{Case, CommandLine, Port, PortKind};
 use crate::check::Options;
 use crate::digest;
 use crate::error::Error;
@@ -14,20 +14,39 @@ use crate::share::Share;
 
 /// Parts belong together only if they share out the same cases and sources, so one that is left from
 /// before an edit cannot stand in for one that is missing.
-pub(super) fn describe(share: Share, cases: &[Vec<Case>], options: &Options) -> Result<Part, Error> {
-    let mut facts = format!("{options:?}");
+pub(super) fn describe(
+    share: Share,
+    cases: &[Vec<Case>],
+    options: &Options,
+    sanitizes: bool,
+) -> Result<Part, Error> {
+    let mut facts = format!("{options:?} {sanitizes}");
     for case in cases.iter().flatten() {
-        let texts: Vec<String> =
-            case.reference.sources.closure()?.into_iter().map(|(_, text)| text).collect();
         let ports: Vec<_> = case.ports.iter().map(MadeFrom::of_port).collect();
-        facts +=
-            &format!("{:?}", (&case.name, files::read_text(&case.request.path)?, &case.params, texts, ports));
+        let named = case.ports.iter().flat_map(named_files).map(|name| case.folder.join(name));
+        let files = named
+            .chain([case.request.path.clone()])
+            .chain(case.golden.clone())
+            .chain(case.request.tuning.clone());
+        let contents = files.filter(|path| path.is_file()).map(|path| std::fs::read(path).ok());
+        let hashes: Vec<_> = contents.map(|bytes| digest::of_bytes(&bytes.unwrap_or_default())).collect();
+        facts += &format!("{:?}", (&case.name, MadeFrom::of(case)?, ports, hashes));
     }
     Ok(Part {
         index: share.index + 1,
         count: share.count,
         job: Some(digest::of_bytes(facts.as_bytes())[..12].into()),
     })
+}
+
+/// The relative paths among the words of a program's commands. Some of them are its files.
+fn named_files(port: &Port) -> Vec<String> {
+    let PortKind::Program { build, command, .. } = &port.kind else { return Vec::new() };
+    let words = build.iter().chain([command]).flat_map(|line| match line {
+        CommandLine::Shell(line) => shlex::split(line).unwrap_or_default(),
+        CommandLine::Words(words) => words.clone(),
+    });
+    words.filter(|word| Path::new(word).is_relative()).collect()
 }
 
 pub(super) struct PartFile {

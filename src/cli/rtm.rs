@@ -122,7 +122,7 @@ impl Arguments {
         start: impl FnOnce() -> Result<Run, Error>,
     ) -> Result<Done, Error> {
         let folder = self.out.as_ref().unwrap_or(&parameters.output);
-        let method = format!("{} {} {:?}", self.math, self.on.api.name(), self.port);
+        let method = format!("{} {}", self.math, self.on.api.name());
         let migrated =
             survey.migrate(&Job { folder, share: (!self.stack).then_some(share), method }, start)?;
         let (ns, kept) = (parameters.settings.ns, migrated.shots.display());
@@ -137,6 +137,12 @@ impl Arguments {
         );
         if !migrated.missing.is_empty() {
             let cure = match self.stack {
+                true if migrated.found == 0 && migrated.has_other_jobs => {
+                    "the shots in that folder were made from other files or options"
+                }
+                true if migrated.found == 0 => {
+                    "no part has left any, and a run that is not split keeps none once it ends"
+                }
                 true => {
                     "run their parts again with the same files and options, or this command without --stack"
                 }
@@ -180,7 +186,12 @@ fn ranges(numbers: &[usize]) -> String {
 pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let parameters = Parameters::read(&arguments.parameters, &arguments.overrides)?;
     parameters.notes.iter().for_each(|note| eprintln!("note: {note}"));
-    let share = if arguments.make_data || arguments.stack { Share::WHOLE } else { arguments.part.share()? };
+    let share = if arguments.stack { Share::WHOLE } else { arguments.part.share()? };
+    if arguments.make_data && share.local_rank.is_some() {
+        return Err(Error::bad_input(
+            "--make-data is not split, so every rank would write the same file; run it once",
+        ));
+    }
     let located = builtin::locate(Path::new(rtm::CASE))?;
     let overrides = vec![("order".to_owned(), parameters.settings.order.to_string())];
     let stored = located.tuning.clone().filter(|_| !arguments.untuned);

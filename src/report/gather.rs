@@ -24,8 +24,10 @@ pub(crate) struct Extras {
 /// The files that a report of the case must not replace.
 pub(crate) fn files_of(case: &Case) -> Vec<PathBuf> {
     let ports = case.ports.iter().filter_map(|port| Some(case.code(Some(&port.name)).ok()?.0));
-    let sources = ports.chain([&case.reference]).flat_map(|code| code.sources.files.clone());
+    let sources = ports.chain([&case.reference]).flat_map(|code| code.sources.closure().unwrap_or_default());
     sources
+        .map(|(path, _)| path)
+        .chain(case.request.tuning.clone())
         .chain(case.golden.clone())
         .chain([case.request.path.clone()])
         .chain(case.workload.input_files())

@@ -45,6 +45,8 @@ pub(crate) struct Migrated {
     pub outcome: Option<Outcome>,
     /// The folder of finished shots.
     pub shots: PathBuf,
+    /// Whether there are such folders for other files or options.
+    pub has_other_jobs: bool,
 }
 
 struct ShotInputs {
@@ -138,6 +140,7 @@ impl<'a> Survey<'a> {
             missing,
             outcome: None,
             shots: shots.folder.clone(),
+            has_other_jobs: shots.has_others(),
         };
         if ours.is_empty() && !result.missing.is_empty() {
             return Ok(result);
@@ -155,20 +158,28 @@ impl<'a> Survey<'a> {
                 return Ok(Migrated { outcome: Some(migration.run.finish()?), ..result });
             }
         }
-        let (mut summed, stack) = shots.longest_sum().unwrap_or_else(|| (0, vec![0.0; s.nx * s.nz]));
-        migration.stack = stack;
+        let (summed, stack) = shots.longest_sum().unwrap_or_else(|| (0, vec![0.0; s.nx * s.nz]));
+        let singles = shots.singles();
+        (migration.stack, result.done) =
+            (stack, if job.share.is_some_and(Share::is_whole) { 0 } else { ours.len() });
         self.read_shots(|shot, inputs| {
-            match (shot >= summed).then(|| shots.image_of(shot)) {
+            match (shot >= summed).then(|| singles.get(&shot).and_then(|file| shots.read(file))) {
                 None => {}
                 Some(Some(image)) => migration.add(&image),
                 Some(None) => {
                     self.migrate_shot(&mut migration, shot, inputs)?;
-                    shots.store_sum(shot + 1, &migration.stack, std::mem::replace(&mut summed, shot + 1))?;
+                    shots.store_sum(shot + 1, &migration.stack)?;
+                    result.done += 1;
                 }
             }
             Ok(())
         })?;
-        Ok(Migrated { missing: Vec::new(), outcome: Some(migration.finish()?), ..result })
+        Ok(Migrated {
+            found: result.found.min(s.ns.saturating_sub(result.done)),
+            missing: Vec::new(),
+            outcome: Some(migration.finish()?),
+            ..result
+        })
     }
 
     /// Models every shot, and writes the gathers to `path`.

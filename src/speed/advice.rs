@@ -45,6 +45,16 @@ pub(super) fn advise(case: &Case, entry: &Entry, rival: Option<&Entry>) -> Vec<S
     advice
 }
 
+/// A port's own script can do the port's work, and no clock here counts that.
+pub(super) fn work_on_the_host(case: &Case, entry: &Entry) -> Option<String> {
+    let (timed, port) = (entry.timed.as_ref()?, case.port(&entry.port).ok()?);
+    let apart = timed.apart.filter(|apart| port.has_own_script && apart.host_seconds > timed.wall.median)?;
+    Some(format!(
+        "it has a script of its own, and {} on the host is not in its time",
+        seconds(apart.host_seconds)
+    ))
+}
+
 fn unsteady(timed: &Timed) -> Option<String> {
     let percent = 100.0 * timed.wall.spread;
     (timed.wall.spread > UNSTEADY)

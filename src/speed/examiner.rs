@@ -39,15 +39,38 @@ pub(super) struct Examiner {
 }
 
 impl Examiner {
-    pub fn new(case: Case, wanted: Option<ReferenceKind>, math: Math) -> Self {
+    fn new(case: Case, wanted: Option<ReferenceKind>, math: Math) -> Self {
         Self { case, wanted, math, reference: OnceCell::new() }
     }
 
-    /// The case at its own size, which is where its golden is: only overrides of ports' parameters hold.
-    pub fn at_own_size(case: &Case, wanted: Option<ReferenceKind>, math: Math) -> Result<Self, Error> {
-        let mut request = case.request.clone();
+    /// Each parameter set at its own size, which is where its golden is: only overrides of ports' parameters hold.
+    pub fn of_sets(
+        case: &Case,
+        set: Option<String>,
+        wanted: Option<ReferenceKind>,
+        math: Math,
+    ) -> Result<Vec<Self>, Error> {
+        let mut request = Request { set, ..case.request.clone() };
         request.overrides.retain(|(name, _)| !case.params.contains_key(name));
-        Ok(Self::new(Case::load(request)?, wanted, math))
+        Ok(Case::load_sets(request)?.into_iter().map(|case| Self::new(case, wanted, math)).collect())
+    }
+
+    /// As [`Self::check`], with each of them.
+    pub fn check_all(
+        sets: &[Self],
+        port: &str,
+        device: Option<&Device>,
+        runner: &Runner,
+    ) -> Result<Ruling, Error> {
+        let mut verdict = Verdict::Identical;
+        for set in sets {
+            let ruling = set.check(set.case.port(port)?, device, runner)?;
+            if !ruling.verdict.passes() {
+                return Ok(ruling);
+            }
+            verdict = verdict.max(ruling.verdict);
+        }
+        Ok(Ruling { verdict, reason: None })
     }
 
     /// The case at `size`, which the user's overrides outrank.
@@ -107,15 +130,16 @@ impl Examiner {
         self.read(port, device, self.math, plan, runner)
     }
 
-    /// What a strict run gives.
-    pub fn strict_digests(
+    /// What one run gives.
+    pub fn digests(
         &self,
         port: Option<&Port>,
         device: &Device,
+        math: Math,
         runner: &Runner,
     ) -> Result<Digests, Error> {
         let plan = Plan { repeats: 0, fill: Duration::ZERO, meters_energy: false };
-        Ok(self.read(port, device, Math::Strict, plan, runner)?.digests)
+        Ok(self.read(port, device, math, plan, runner)?.digests)
     }
 
     fn read(

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::result::{KernelTime, Timed};
 use crate::backend::Device;
-use crate::case::{Param, Setting};
+use crate::case::{Param, Params, Setting};
 
 /// A kernel with less of the time keeps its shape.
 const LEAST_SHARE: f64 = 0.03;
@@ -16,11 +16,17 @@ pub(super) struct Search<'a> {
     /// The setting that the case's own values amount to.
     own: Setting,
     tried: HashSet<String>,
+    banned: Vec<Params>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(choices: &'a [(String, Vec<Param>)], own: Setting) -> Self {
-        Self { choices, own, tried: HashSet::from([Setting::default().to_string()]) }
+        Self { choices, own, tried: HashSet::from([Setting::default().to_string()]), banned: Vec::new() }
+    }
+
+    /// Parameters that crash, hang or do not build are not tried with other shapes.
+    pub fn ban(&mut self, params: &Params) {
+        self.banned.push(params.clone());
     }
 
     /// The next setting that has not been tried: a neighbour of the best so far, which was timed as `timed`,
@@ -49,7 +55,9 @@ impl<'a> Search<'a> {
         // One of each list in turn, so that a short budget still touches them all.
         let longest = lists.iter().map(Vec::len).max().unwrap_or_default();
         let mut neighbours = (0..longest).flat_map(|at| lists.iter().filter_map(move |list| list.get(at)));
-        if let Some(setting) = neighbours.find(|setting| self.tried.insert(setting.to_string())) {
+        if let Some(setting) = neighbours
+            .find(|setting| !self.banned.contains(&setting.params) && self.tried.insert(setting.to_string()))
+        {
             return Some(setting.clone());
         }
         let mut all = vec![best.clone()];
@@ -62,7 +70,8 @@ impl<'a> Search<'a> {
                 .flat_map(|setting| values.iter().map(|value| with(setting, name, value)))
                 .collect();
         }
-        all.into_iter().find(|setting| self.tried.insert(setting.to_string()))
+        all.into_iter()
+            .find(|setting| !self.banned.contains(&setting.params) && self.tried.insert(setting.to_string()))
     }
 }
 

@@ -48,13 +48,16 @@ fn entry_row(entry: &Entry) -> Vec<String> {
         device_id(entry),
         shown(entry.verdict, |verdict| verdict.to_string()),
         shown(entry.wall_seconds(), seconds),
-        shown(timed, |timed| format!("{} of {}", percent(timed.wall.spread), timed.wall.seconds.len())),
+        shown(timed.filter(|timed| timed.wall.seconds.len() > 1), |timed| {
+            format!("{} of {}", percent(timed.wall.spread), timed.wall.seconds.len())
+        }),
         shown(timed.and_then(|timed| timed.device_seconds), seconds),
         shown(entry.speedup, |times| format!("{}x", figure(times))),
         shown(entry.baseline, |change| format!("{:+.1}%", 100.0 * (change.ratio - 1.0))),
         shown(timed.and_then(|timed| timed.gpoints_per_second()), figure),
         shown(apart, |apart| seconds(apart.compile_seconds)),
         shown(apart, |apart| seconds(apart.transfer_seconds)),
+        shown(apart, |apart| seconds(apart.host_seconds)),
         shown(timed.and_then(|timed| timed.energy_joules), |joules| format!("{} J", figure(joules))),
         shown(timed.and_then(|timed| timed.nanojoules_per_point()), figure),
     ]
@@ -108,7 +111,7 @@ fn remarks(entry: &Entry) -> Vec<String> {
             figure(change.ratio)
         )
     }));
-    lines.extend(entry.tuned.iter().map(|setting| format!("tuned for this device: {setting}")));
+    lines.extend(entry.tuned.iter().map(|setting| format!("{}: {setting}", super::tuning::NOTE)));
     lines.extend(
         entry
             .api_cost
@@ -135,6 +138,7 @@ fn write_size(f: &mut fmt::Formatter<'_>, size: &Size) -> fmt::Result {
         "Gpoints/s",
         "compile",
         "transfers",
+        "host",
         "energy",
         "nJ/point",
     ];
@@ -322,6 +326,9 @@ impl fmt::Display for TunedPort {
             )?,
             None => writeln!(f, "nothing that passed was faster by more than the noise")?,
         }
+        self.unchecked.iter().try_for_each(|why| {
+            writeln!(f, "it is NOT checked at the timed size, only at the case's own: {why}")
+        })?;
         if self.is_exhausted {
             Ok(())
         } else {

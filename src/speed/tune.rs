@@ -4,14 +4,14 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::confirm::Witness;
+use super::confirm::{CHECKED, Confirmation, Witness};
 use super::examiner::{Examiner, Ruling};
 use super::result::Timed;
 use super::search::Search;
 use super::stopwatch::Plan;
 use super::{Options, tuning};
-use crate::backend::{Api, Device};
-use crate::case::{Case, Params, Port, Request, Setting};
+use crate::backend::{Api, Device, Selector};
+use crate::case::{Case, Param, Params, Port, Request, Setting};
 use crate::check::Runner;
 use crate::error::{Error, ErrorKind};
 use crate::report::Status;
@@ -19,6 +19,8 @@ use crate::verdict::Verdict;
 
 /// A smaller gain is not worth a stored setting.
 const LEAST_GAIN: f64 = 0.02;
+/// A candidate hangs if it is silent for this long, and three times what the port as it is took in all.
+const LEAST_PATIENCE: Duration = Duration::from_secs(5);
 const QUICK: Plan = Plan { repeats: 3, fill: Duration::from_millis(200), meters_energy: false };
 const FINAL: Plan = Plan { repeats: 5, fill: Duration::from_millis(500), meters_energy: false };
 
@@ -39,6 +41,8 @@ pub(crate) struct TunedPort {
     pub candidates: Vec<Candidate>,
     #[serde(skip)]
     searched: Duration,
+    /// Why there is no verdict at the timed size, if there is none.
+    pub unchecked: Option<String>,
     /// Whether every candidate was tried within the budget.
     pub is_exhausted: bool,
     /// What was stored, if it was faster when both were timed again.
@@ -89,6 +93,15 @@ pub(crate) fn tune(
     {
         return Err(Error::bad_input("only OpenCL ports on OpenCL devices can be tuned"));
     }
+    let is_listed = |name: &String| {
+        Case::load(Request { port_files: Vec::new(), ..case.request.clone() })
+            .is_ok_and(|own| own.port(name).is_ok())
+    };
+    if let Some((name, _)) = case.request.port_files.iter().find(|(name, _)| is_listed(name)) {
+        return Err(Error::bad_input(format!(
+            "what `tune` stores for `{name}` is for the source that the case names; change that first"
+        )));
+    }
     let is_wanted = |port: &Port, device: &Device| {
         port.runs_on_opencl() && (port.is_meant_for(device) || !options.ports.is_empty())
     };
@@ -98,12 +111,7 @@ pub(crate) fn tune(
         return Err(Error::new(ErrorKind::NoVerdict, "no port of the case runs on that device"));
     }
     // A stored setting serves every parameter set, so each must pass.
-    let sets = Case::load_sets(Request {
-        set: None,
-        ..Examiner::at_own_size(case, None, options.math)?.case.request
-    })?;
-    let sets: Vec<Examiner> =
-        sets.into_iter().map(|set| Examiner::new(set, options.reference, options.math)).collect();
+    let sets = Examiner::of_sets(case, None, options.reference, options.math)?;
 
     let mut tuned = Vec::new();
     for (done, &(port, device)) in pairs.iter().enumerate() {
@@ -112,8 +120,14 @@ pub(crate) fn tune(
         let tuner = Tuner { sets: &sets, timed: &timed, port, device, runner };
         let result = tuner.search(share)?;
         budget -= result.searched;
-        if result.candidates[0].seconds.is_some() && (result.best.is_some() || result.is_exhausted) {
-            let setting = result.best.clone().unwrap_or_default();
+        if result.candidates[0].seconds.is_some() {
+            let mut setting = result.best.clone().unwrap_or_default();
+            // The winner was timed and checked with these.
+            let is_given =
+                |(name, _): &(String, Param)| case.request.overrides.iter().any(|(given, _)| given == name);
+            setting.params.extend(
+                port.tunables.values.clone().into_iter().filter(is_given).filter(|_| result.best.is_some()),
+            );
             tuning::store(&file, &timed.case, &port.name, device, &setting, result.speedup.unwrap_or(1.0))?;
         }
         tuned.push(result);
@@ -135,42 +149,51 @@ impl<'a> Tuner<'a> {
         Runner { setting: Some(setting.clone()), ..self.runner.clone() }
     }
 
-    fn time(&self, setting: &Setting, plan: Plan) -> Result<(Timed, Witness<'a>), Error> {
+    fn time(
+        &self,
+        setting: &Setting,
+        plan: Plan,
+        patience: Option<Duration>,
+    ) -> Result<(Timed, Witness<'a>), Error> {
         let runner = self.runner(setting);
-        let reading = self.timed.time(Some(self.port), self.device, plan, &runner)?;
+        let patience = patience.map(|most| most.min(runner.patience(&self.timed.case))).or(runner.patience);
+        let reading =
+            self.timed.time(Some(self.port), self.device, plan, &Runner { patience, ..runner.clone() })?;
         Ok((reading.timed, Witness::new(Some(self.port), self.device, runner, reading.digests)))
     }
 
-    fn check<'e>(
-        &self,
-        examiners: impl IntoIterator<Item = &'e Examiner>,
-        setting: &Setting,
-    ) -> Result<Ruling, Error> {
-        let mut verdict = Verdict::Identical;
-        for examiner in examiners {
-            let ruling = examiner.check(
-                examiner.case.port(&self.port.name)?,
-                Some(self.device),
-                &self.runner(setting),
-            )?;
-            if !ruling.verdict.passes() {
-                return Ok(ruling);
-            }
-            verdict = verdict.max(ruling.verdict);
+    fn check(&self, setting: &Setting) -> Result<Ruling, Error> {
+        Examiner::check_all(self.sets, &self.port.name, Some(self.device), &self.runner(setting))
+    }
+
+    fn confirm(&self, witness: &Witness<'_>) -> Confirmation {
+        if self.sets.iter().any(|set| set.case.params == self.timed.case.params) {
+            return Confirmation::Right(CHECKED.into());
         }
-        Ok(Ruling { verdict, reason: None })
+        let cuda = Selector::any(Api::Cuda).first().ok();
+        let reference = cuda.as_ref().and_then(|device| {
+            let digests = self.timed.digests(None, device, self.timed.math, self.runner).ok()?;
+            Some(Witness::new(None, device, self.runner.clone(), digests))
+        });
+        witness.confirm(reference.as_ref(), self.timed)
     }
 
     fn search(&self, budget: Duration) -> Result<TunedPort, Error> {
         let (case, own) = (&self.timed.case, Setting::default());
-        let mut ruling = self.check(self.sets, &own)?;
-        let first = match ruling.verdict.passes().then(|| self.time(&own, QUICK)).transpose() {
-            Ok(first) => first,
-            Err(error) => {
-                ruling = Ruling::of_error(error, Some(self.port))?;
-                None
+        let (mut ruling, mut first, mut unchecked, mut patience) =
+            (self.check(&own)?, None, None, Duration::ZERO);
+        if ruling.verdict.passes() {
+            let start = Instant::now();
+            match self.time(&own, QUICK, None) {
+                Ok(both) => (first, patience) = (Some(both), LEAST_PATIENCE + 3 * start.elapsed()),
+                Err(error) => ruling = Ruling::of_error(error, Some(self.port))?,
             }
-        };
+        }
+        match first.as_ref().map(|(_, witness)| self.confirm(witness)) {
+            Some(Confirmation::Wrong(wrong)) => (ruling, first) = (wrong, None),
+            Some(Confirmation::Unknown(why)) => unchecked = Some(why),
+            Some(Confirmation::Right(_)) | None => {}
+        }
         let seconds = first.as_ref().map(|(timed, _)| timed.wall.median);
         let mut result = TunedPort {
             port: self.port.name.clone(),
@@ -179,6 +202,7 @@ impl<'a> Tuner<'a> {
             parameters: case.params.clone(),
             candidates: vec![Candidate::new(own.clone(), seconds, Some(ruling))],
             searched: Duration::ZERO,
+            unchecked,
             is_exhausted: false,
             best: None,
             speedup: None,
@@ -200,7 +224,10 @@ impl<'a> Tuner<'a> {
             let next = search.next(best, &fastest, self.device);
             result.is_exhausted = next.is_none();
             let Some(setting) = next.filter(|_| start.elapsed() < budget) else { break };
-            let (candidate, faster) = self.attempt(setting, &fastest, &original);
+            let (candidate, faster) = self.attempt(setting, &fastest, &original, patience);
+            if candidate.verdict == Some(Verdict::Failed) && candidate.setting.params != best.params {
+                search.ban(&candidate.setting.params);
+            }
             if let Some(timed) = faster {
                 leaders.push(result.candidates.len());
                 fastest = timed;
@@ -212,7 +239,7 @@ impl<'a> Tuner<'a> {
         for &leader in leaders[1..].iter().rev() {
             let candidate = &mut result.candidates[leader];
             if candidate.verdict.is_none() {
-                let ruling = self.check(self.sets, &candidate.setting).unwrap_or_else(rejection);
+                let ruling = self.check(&candidate.setting).unwrap_or_else(rejection);
                 *candidate = Candidate::new(candidate.setting.clone(), candidate.seconds, Some(ruling));
             }
             if candidate.seconds.is_none() {
@@ -220,7 +247,7 @@ impl<'a> Tuner<'a> {
             }
             // The best of many noisy times flatters itself, so both are taken afresh.
             let (before, after) =
-                (self.time(&own, FINAL)?.0.wall, self.time(&candidate.setting, FINAL)?.0.wall);
+                (self.time(&own, FINAL, None)?.0.wall, self.time(&candidate.setting, FINAL, None)?.0.wall);
             let speedup = before.median / after.median;
             if speedup > super::baseline::change(&after, &before, LEAST_GAIN).limit {
                 (result.best, result.speedup) = (Some(candidate.setting.clone()), Some(speedup));
@@ -237,21 +264,24 @@ impl<'a> Tuner<'a> {
         setting: Setting,
         fastest: &Timed,
         original: &Witness<'_>,
+        patience: Duration,
     ) -> (Candidate, Option<Timed>) {
-        let (timed, witness) = match self.time(&setting, QUICK) {
+        let (timed, witness) = match self.time(&setting, QUICK, Some(patience)) {
             Ok(both) => both,
             Err(error) => return (Candidate::new(setting, None, Some(rejection(error))), None),
         };
         let is_faster = fastest.wall.median > (1.0 + LEAST_GAIN) * timed.wall.median;
         let check = || {
-            let ruling = self.check(self.sets, &setting)?;
+            let ruling = self.check(&setting)?;
             // A shape may tile the timed size and not the checked ones.
-            let is_checked = self.sets.iter().any(|set| set.case.params == self.timed.case.params);
-            if !ruling.verdict.passes() || is_checked || original.agrees_with(&witness, self.timed) {
+            if !ruling.verdict.passes() || original.agrees_with(&witness, self.timed) {
                 return Ok(ruling);
             }
-            let at_size = self.check([self.timed], &setting)?;
-            Ok(Ruling { verdict: ruling.verdict.max(at_size.verdict), ..at_size })
+            Ok(match self.confirm(&witness) {
+                Confirmation::Right(_) => ruling,
+                Confirmation::Wrong(ruling) => ruling,
+                Confirmation::Unknown(why) => Ruling { verdict: Verdict::Inconclusive, reason: Some(why) },
+            })
         };
         let ruling = (!original.matches(&witness)).then(|| check().unwrap_or_else(rejection));
         let candidate = Candidate::new(setting, Some(timed.wall.median), ruling);

@@ -1,6 +1,7 @@
 //! The settings that `tune` has stored, by port and device.
 
 use std::fs::File;
+use std::mem::discriminant;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,8 @@ use crate::error::Error;
 use crate::files::{self, FileError};
 
 const FORMAT: u32 = 1;
+/// How a result says that it comes from a stored setting.
+pub(crate) const NOTE: &str = "tuned for this device";
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
@@ -25,7 +28,7 @@ struct Tuned {
     port: String,
     /// Its name and platform.
     device: String,
-    /// Of the port's text and headers. The setting passed its checks with that text, and is used with no other.
+    /// Of the port's text, its headers and the case file. The setting passed its checks with those, and is used with no others.
     source_sha256: String,
     #[serde(flatten)]
     setting: Setting,
@@ -48,9 +51,8 @@ fn read(path: &Path) -> Result<Vec<Tuned>, Error> {
 }
 
 fn source_sha256(case: &Case, port: &str) -> Result<String, Error> {
-    let texts: String =
-        case.code(Some(port))?.0.sources.closure()?.into_iter().map(|(_, text)| text).collect();
-    Ok(digest::of_bytes(texts.as_bytes()))
+    let texts = case.code(Some(port))?.0.sources.closure()?.into_iter().map(|(_, text)| text);
+    Ok(digest::of_bytes(texts.chain([files::read_text(&case.request.path)?]).collect::<String>().as_bytes()))
 }
 
 /// How a port is to run on a device, and a note if something is stored for it.
@@ -63,19 +65,20 @@ pub(crate) fn stored(case: &Case, port: &str, device: &Device) -> Result<(Settin
     else {
         return Ok(Default::default());
     };
-    let choices = &case.port(port)?.tunables.choices;
-    let is_offered =
-        |(name, value)| choices.iter().any(|(known, values)| known == name && values.contains(value));
-    if tuned.source_sha256 != source_sha256(case, port)? || !tuned.setting.params.iter().all(is_offered) {
+    let declared = &case.port(port)?.tunables.values;
+    let is_declared =
+        |(name, value)| declared.get(name).is_some_and(|own| discriminant(own) == discriminant(value));
+    let is_sound = tuned.setting.params.iter().all(is_declared)
+        && !tuned.setting.blocks.values().any(|block| block.contains(&0));
+    if tuned.source_sha256 != source_sha256(case, port)? || !is_sound {
         let note = format!(
-            "the port has changed since it was tuned, so {} was not used; run `tune` again",
+            "the port or the case has changed since it was tuned, so {} was not used; run `tune` again",
             path.display()
         );
         return Ok((Setting::default(), Some(note)));
     }
     tuned.setting.params.retain(|name, _| case.request.overrides.iter().all(|(given, _)| given != name));
-    let note =
-        (tuned.setting != Setting::default()).then(|| format!("tuned for this device: {}", tuned.setting));
+    let note = (tuned.setting != Setting::default()).then(|| format!("{NOTE}: {}", tuned.setting));
     Ok((tuned.setting, note))
 }
 
@@ -85,7 +88,7 @@ pub(crate) fn request(case: &Case, port: &str, setting: &Setting) -> Request {
     Request { tuned, ..case.request.clone() }
 }
 
-/// Replaces what is stored for the port and device. The case's own setting needs no entry.
+/// Replaces what is stored for the port and device. With the case's own setting, it only drops what is stale.
 pub(super) fn store(
     path: &Path,
     case: &Case,
@@ -103,9 +106,14 @@ pub(super) fn store(
     };
     let _alone = lock().map_err(FileError::writing(path))?;
     let mut tuned = read(path)?;
-    tuned.retain(|other| other.port != port || other.device != device.to_string());
-    if *setting != Setting::default() {
-        let (source_sha256, timed_at) = (source_sha256(case, port)?, case.params.clone());
+    let (source_sha256, timed_at, is_new) =
+        (source_sha256(case, port)?, case.params.clone(), *setting != Setting::default());
+    tuned.retain(|other| {
+        other.port != port
+            || other.device != device.to_string()
+            || !is_new && other.source_sha256 == source_sha256
+    });
+    if is_new {
         tuned.push(Tuned {
             port: port.into(),
             device: device.to_string(),

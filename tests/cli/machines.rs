@@ -57,8 +57,12 @@ fn any_split_of_the_shots_gives_the_same_bits() {
         .unwrap()
         .set_len(999)
         .unwrap();
+    let other = &stored_shots(&folder, "array")[1];
+    let mut bytes = std::fs::read(other).unwrap();
+    bytes[999] ^= 1;
+    std::fs::write(other, bytes).unwrap();
     let shots = &folder.run(&format!("{line} --json")).ends(0, &[]).json()["shots"];
-    assert_eq!((shots["found"].as_u64(), shots["done"].as_u64()), (Some(4), Some(1)));
+    assert_eq!((shots["found"].as_u64(), shots["done"].as_u64()), (Some(3), Some(2)));
     assert!(folder.read("array/dir.image") == image);
 }
 

@@ -30,6 +30,7 @@ fn only_ports_that_are_right_at_both_sizes_are_timed() {
         let entry = of_port(&result, port);
         assert!(entry["timed"].is_null() && entry["reason"].as_str().unwrap().starts_with(place), "{entry}");
     }
+    folder.run("tune k.toml --on opencl:0 --math strict --port short").ends(1, &["not tuned: diverged"]);
     let right = of_port(&result, "mine");
     assert!(right["confirmed"].is_string());
     assert_eq!(right["timed"]["wall"]["seconds"].as_array().unwrap().len(), 4);
@@ -67,7 +68,9 @@ fn a_baseline_fails_what_has_become_slower() {
     with_times(1e6, 1000).ends(0, &["-100.0%"]);
     with_times(1e6, 999).ends(3, &["the baseline has no time for the same port"]);
     bench("--baseline k.toml").ends(2, &["k.toml cannot be a baseline"]);
-    bench("--out k.toml").ends(2, &["it is an input"]);
+    for input in ["k.toml", "k.cl", "gain.h"] {
+        bench(&format!("--out {input}")).ends(2, &["it is an input"]);
+    }
 }
 
 #[test]
@@ -95,7 +98,7 @@ fn tune_rejects_wrong_candidates_and_later_runs_use_the_winner() {
     // The stored value is what runs, and `check` judges that.
     folder.edit("k.tuning.json", "\"waste\": 1", "\"waste\": 0");
     folder.run("check k.toml --on opencl:0 --math strict").ends(1, &["tuned for this device: waste=0"]);
-    folder.write("k.cl", folder.text("k.cl") + "\n");
+    folder.edit("k.toml", "waste = 100000", "waste = 1000");
     assert!(run("").contains("has changed since it was tuned"));
     folder.edit("k.tuning.json", "\"format\": 1", "\"format\": 2");
     folder.run("run k.toml").ends(2, &["k.tuning.json: a newer portproof wrote it"]);

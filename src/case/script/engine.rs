@@ -51,6 +51,12 @@ impl Interpreter {
         engine.register_fn("pad", |_: &mut rhai::ImmutableString, _: i64, _: Dynamic| {
             fail::<()>("text cannot be padded")
         });
+        engine.register_fn("ceil_div", |count: i64, divisor: i64| {
+            match (u64::try_from(count), u64::try_from(divisor)) {
+                (Ok(count), Ok(divisor @ 1..)) => Ok(count.div_ceil(divisor) as i64),
+                _ => fail(format!("cannot divide {count} into parts of {divisor}")),
+            }
+        });
         let (mut scope, mut globals) = (Scope::new(), Module::new());
         for (name, value) in constants {
             scope.push_constant_dynamic(&name, value.clone());

@@ -93,12 +93,6 @@ pub(super) fn register(engine: &mut Engine, session: &Rc<RefCell<Session>>, type
     engine.register_fn("offset", offset).register_fn("+", offset);
     engine.register_fn("local", |bytes: Dynamic| count("local memory", &bytes).map(Local));
     engine.register_fn("bf16", values::bfloat);
-    engine.register_fn("ceil_div", |count: i64, divisor: i64| {
-        match (u64::try_from(count), u64::try_from(divisor)) {
-            (Ok(count), Ok(divisor @ 1..)) => Ok(count.div_ceil(divisor) as i64),
-            _ => fail(format!("cannot divide {count} into parts of {divisor}")),
-        }
-    });
     for element in types.0.iter().cloned() {
         verb!(element.name.clone(), |s, fields: Map| values::pack(&element, &fields, &s.buffers));
     }

@@ -5,6 +5,7 @@ use super::evidence::Evidence;
 use crate::backend::{Api, Device};
 use crate::report::document::{Document, Placed};
 use crate::report::words::{distinct, grouped, listed};
+use crate::speed::tuning;
 use crate::verdict::{LimitSource, Verdict};
 
 /// More devices go on in another table, so that each fits on paper.
@@ -64,8 +65,14 @@ pub(super) fn groups(document: &Document, evidence: &Evidence<'_>) -> Vec<Group>
     let of_cases = document
         .cases()
         .flat_map(|(_, case)| case.notes.iter().map(move |note| format!("{}: {note}", case.name)));
-    let notes =
-        distinct(skipped.chain(of_cases).chain(document.runs.iter().flat_map(|run| run.notes.clone())));
+    let tuned = document.rows().flat_map(|placed| {
+        let notes = placed.row.judgement.notes.iter().filter(|note| note.starts_with(tuning::NOTE));
+        let on = placed.row.device.as_ref().map(ToString::to_string).unwrap_or_default();
+        notes.map(move |note| format!("{}: `{}` on {on} was {note}", placed.case.name, placed.row.port))
+    });
+    let notes = distinct(
+        skipped.chain(tuned).chain(of_cases).chain(document.runs.iter().flat_map(|run| run.notes.clone())),
+    );
     blocks.extend((!notes.is_empty()).then_some(Block::List(notes)));
     vec![Group::untitled(blocks)]
 }

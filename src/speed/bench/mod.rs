@@ -126,18 +126,21 @@ fn fill(
     runner: &Runner,
     result: &mut Benchmark,
 ) -> Result<(), Error> {
-    let own = Examiner::at_own_size(case, options.reference, options.math)?;
+    let sets = Examiner::of_sets(case, case.request.set.clone(), options.reference, options.math)?;
+    let own = &sets[0];
     let groups = line_up(&own.case, options, &mut benched.notes)?;
     // Every size is loaded before anything runs, so that a slip in one shows at once.
     let examiners = groups.iter().map(|(size, _)| Examiner::resized(case, size, options.math));
     let examiners = examiners.collect::<Result<Vec<_>, _>>()?;
     for (examiner, (_, contestants)) in examiners.iter().zip(&groups) {
         let rule = |contestant: &Contestant<'_>| {
-            let ruling = contestant.port.map(|port| own.check(port, contestant.device.as_ref(), runner));
+            let ruling = contestant
+                .port
+                .map(|port| Examiner::check_all(&sets, &port.name, contestant.device.as_ref(), runner));
             Ok(contestant.entry(ruling.transpose()?))
         };
         let mut entries = contestants.iter().map(rule).collect::<Result<Vec<Entry>, Error>>()?;
-        let mut round = timing::Round { own: &own, examiner, options, runner, notes: &mut benched.notes };
+        let mut round = timing::Round { own, examiner, options, runner, notes: &mut benched.notes };
         round.time(&mut entries)?;
         round.place(&mut entries, &mut result.ceilings);
         compare(&examiner.case, &mut entries);
@@ -161,6 +164,9 @@ fn fill(
     }
     let entries = || benched.sizes.iter().flat_map(|size| &size.entries);
     let lacks = |what: &str| Err(Error::new(ErrorKind::NoVerdict, what));
+    if entries().any(|entry| entry.port == REFERENCE && entry.verdict == Some(Verdict::Failed)) {
+        return lacks("the reference failed at the timed size");
+    }
     let is_named = !options.ports.is_empty() || options.on.iter().any(|selector| selector.name.is_some());
     if entries().any(|entry| entry.verdict == Some(Verdict::Skipped)) && is_named {
         return lacks("a port or device that was asked for by name was skipped");
@@ -249,6 +255,7 @@ fn compare(case: &Case, entries: &mut [Entry]) {
         entry.speedup = reference.and_then(Entry::wall_seconds).map(|theirs| theirs / seconds);
         entry.api_cost = in_cuda.and_then(Entry::wall_seconds).map(|theirs| seconds / theirs);
         entry.advice = advice::advise(case, entry, in_cuda.or(reference));
+        entry.advice.extend(advice::work_on_the_host(case, entry));
     }
 }
 

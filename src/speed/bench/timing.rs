@@ -10,7 +10,7 @@ use crate::check::Runner;
 use crate::check::worker::Task;
 use crate::error::Error;
 use crate::sanitize::{self, PerThread};
-use crate::speed::confirm::Witness;
+use crate::speed::confirm::{CHECKED, Confirmation, Witness};
 use crate::speed::examiner::{Examiner, Ruling};
 use crate::speed::result::{Ceilings, CountSource, Entry, Samples, Timed};
 use crate::speed::stopwatch::{Digests, Plan};
@@ -20,8 +20,6 @@ use crate::verdict::Verdict;
 const REPEATS: usize = 5;
 /// A time that looks slower than the baseline is taken this often, as other work on a machine comes and goes.
 const ATTEMPTS: usize = 3;
-/// With no GPU, a longer run than this would take the emulator minutes to check.
-const EMULATED_SECONDS: f64 = 0.5;
 
 pub(super) struct Round<'a> {
     /// The case at its own size, where the entries have been checked.
@@ -56,7 +54,8 @@ impl<'a> Round<'a> {
                 Err(error) => strike(entry, Ruling::of_error(error, port)?),
             }
         }
-        self.confirm(entries, &witnesses)
+        self.confirm(entries, &witnesses);
+        Ok(())
     }
 
     /// Times an entry, and compares it with the baseline.
@@ -108,47 +107,37 @@ impl<'a> Round<'a> {
         Ok(Timed { wall: Samples::of((0..repeats).map(once).collect::<Result<_, _>>()?), ..Timed::default() })
     }
 
-    /// A port that is right at its own size may be wrong at this one. The same bits as CUDA's settle that,
-    /// and else a whole check does. With no GPU, a long run is checked only if two exact ports disagree.
-    fn confirm(&mut self, entries: &mut [Entry], witnesses: &[(usize, Witness<'_>)]) -> Result<(), Error> {
-        let Some(&(leader, ref first)) = witnesses.first() else { return Ok(()) };
+    /// Where there is no reference at this size, ports that were exact must at least agree with each other.
+    fn confirm(&mut self, entries: &mut [Entry], witnesses: &[(usize, Witness<'_>)]) {
         if self.examiner.case.params == self.own.case.params {
-            return Ok(());
+            return;
         }
-        let by_reference = first.port.is_none();
-        let is_quick =
-            |entry: &Entry| entry.wall_seconds().is_some_and(|seconds| seconds <= EMULATED_SECONDS);
-        let checks_all = !by_reference && is_quick(&entries[leader]);
-        let is_exact = |index: usize| entries[index].verdict == Some(Verdict::Identical);
-        let agrees = |witness: &Witness<'_>| !checks_all && first.agrees_with(witness, self.examiner);
-        let agreeing: Vec<bool> = witnesses.iter().map(|(_, witness)| agrees(witness)).collect();
-        let is_disputed = !checks_all
-            && witnesses
-                .iter()
-                .zip(&agreeing)
-                .any(|((index, _), agrees)| !agrees && is_exact(*index) && is_exact(leader));
-        let leader_name =
-            if by_reference { "the reference".into() } else { format!("`{}`", entries[leader].port) };
-        for ((index, witness), agrees) in witnesses.iter().zip(agreeing) {
-            let (entry, Some(port)) = (&mut entries[*index], witness.port) else { continue };
-            let is_in_doubt = if by_reference { !agrees } else { is_disputed };
-            if !is_in_doubt && !checks_all {
-                entry.confirmed =
-                    (agrees && *index != leader).then(|| format!("the same bits as {leader_name}"));
-                continue;
-            }
-            let unreached =
-                |error: Error| Ruling { verdict: Verdict::Inconclusive, reason: Some(error.message) };
-            let ruling =
-                self.examiner.check(port, Some(witness.device), self.runner).unwrap_or_else(unreached);
-            if ruling.verdict.passes() {
-                (entry.verdict, entry.confirmed) =
-                    (entry.verdict.max(Some(ruling.verdict)), Some(CHECKED.into()));
-            } else if is_in_doubt || ruling.verdict > Verdict::Inconclusive {
-                strike(entry, ruling);
+        let reference = witnesses.iter().map(|(_, witness)| witness).find(|witness| witness.port.is_none());
+        let mut exact = Vec::new();
+        for (index, witness) in witnesses.iter().filter(|(_, witness)| witness.port.is_some()) {
+            let entry = &mut entries[*index];
+            match witness.confirm(reference, self.examiner) {
+                Confirmation::Right(how) => entry.confirmed = Some(how),
+                Confirmation::Wrong(ruling) => strike(entry, ruling),
+                Confirmation::Unknown(why) => {
+                    exact.extend((entry.verdict == Some(Verdict::Identical)).then_some((*index, witness)));
+                    self.note(format!("there is no verdict at [{}]: {why}", self.examiner.case.variant));
+                }
             }
         }
-        Ok(())
+        let agree = exact.iter().skip(1).all(|(_, witness)| exact[0].1.agrees_with(witness, self.examiner));
+        for &(index, _) in exact.iter().filter(|_| !agree) {
+            let reason =
+                "ports that were identical give different results at this size, so one of them is wrong";
+            strike(
+                &mut entries[index],
+                Ruling { verdict: Verdict::Inconclusive, reason: Some(reason.into()) },
+            );
+        }
+    }
+
+    fn note(&mut self, note: String) {
+        self.notes.extend(Some(note).filter(|note| !self.notes.contains(note)));
     }
 
     /// Kernels of one name do the same work in the reference and in each port that follows its script.
@@ -206,11 +195,11 @@ impl<'a> Round<'a> {
         if launches.is_empty() {
             return;
         }
+        let runner = self.runner;
         let mut note = |what: &str, error: Error| {
-            let note = format!("{what} not counted: {error}; counts can be given under [bench.work]");
-            self.notes.extend(Some(note).filter(|note| !self.notes.contains(note)));
+            self.note(format!("{what} not counted: {error}; counts can be given under [bench.work]"))
         };
-        match sanitize::count(case, port, device, &launches, self.runner) {
+        match sanitize::count(case, port, device, &launches, runner) {
             Ok(results) => results.into_iter().for_each(|(kernel, result)| match result {
                 Ok(each) => drop(counts.insert(kernel, each)),
                 Err(error) => note(&format!("`{kernel}` was"), error),
@@ -230,8 +219,6 @@ impl<'a> Round<'a> {
         known.iter().find(|ceilings| ceilings.device == *device)
     }
 }
-
-const CHECKED: &str = "checked";
 
 /// What does not pass has no time.
 fn strike(entry: &mut Entry, ruling: Ruling) {
