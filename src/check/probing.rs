@@ -112,6 +112,13 @@ impl<'a> Prober<'a> {
         Ok(probes)
     }
 
+    /// Whether the GPU was busy for so long that the emulator, a thousand times slower, would only time out.
+    fn fills_a_gpu(&self) -> bool {
+        let timing = self.record.runs[&Math::Strict].timing;
+        let launches = timing.launches as f64;
+        timing.seconds > (launches * 2e-4).max(0.05) && timing.threads > launches * 1e5
+    }
+
     /// The results of these types, by their keys.
     fn wanted(&self, scalars: &[Scalar]) -> BTreeMap<String, &Recorded> {
         let all = self.record.runs[&Math::Strict].observations.iter();
@@ -168,7 +175,9 @@ impl<'a> Prober<'a> {
         let again = spool.path().join("again");
         let mut made = Err("only the host reference has long double, and it needs a C++ compiler".to_owned());
         for &(probe, device) in attempts {
-            if made.is_err() {
+            if made.is_err() && device.api != self.device.api && self.fills_a_gpu() {
+                made = Err("the run is too large for the emulator, which alone has long double".into());
+            } else if made.is_err() {
                 made = run_probed(case, None, device, probe, budget, runner, spool.path())?;
                 if made.is_ok() && !record.is_repeatable && probe != Probe::MovedLibrary {
                     let _ = run_probed(case, None, device, probe, budget, runner, &again)?;

@@ -3,8 +3,10 @@
 mod cases;
 mod compare;
 mod explain;
+mod fletcher;
 mod genz;
 mod goldens;
+mod heat3d;
 mod init;
 mod machines;
 mod manual;
