@@ -1,11 +1,21 @@
 //! SHA-256, in the hexadecimal form that `sha256sum` prints.
 
+use std::io::{self, Read};
+
 use sha2::{Digest, Sha256};
 
 use crate::array::{Array, Scalar};
 
 pub(crate) fn of_bytes(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
+}
+
+pub(crate) fn of_reader(mut reader: impl Read) -> io::Result<String> {
+    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
+    while let count @ 1.. = reader.read(&mut buffer)? {
+        hasher.update(&buffer[..count]);
+    }
+    Ok(hex::encode(hasher.finalize()))
 }
 
 /// The hash of an array's bytes, with every NaN made the same.

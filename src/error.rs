@@ -75,7 +75,8 @@ impl From<BackendError> for Error {
 
 impl From<FileError> for Error {
     fn from(error: FileError) -> Self {
-        Self::bad_input(error.to_string())
+        let kind = if error.is_for_lack_of_room() { ErrorKind::NoVerdict } else { ErrorKind::BadInput };
+        Self::new(kind, error.to_string())
     }
 }
 

@@ -2,11 +2,19 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Read, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tempfile::{NamedTempFile, TempPath};
 
 /// The largest source, case or parameter file that is read.
 const MAX_TEXT_BYTES: u64 = 16 << 20;
+/// How the name of an unfinished file starts. Commands pass over hidden files.
+const PARTIAL: &str = ".portproof-partial-";
+/// A compiler fails for lack of room well before a disk has no byte left.
+const WORKING_ROOM_BYTES: i64 = 4 << 20;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot {action} {}: {cause}", path.display())]
@@ -24,9 +32,15 @@ impl FileError {
     pub fn writing(path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self { action: "write", path: path.to_owned(), cause }
     }
+
+    /// Whether a full disk, a quota or `ulimit -f` is the cause.
+    pub fn is_for_lack_of_room(&self) -> bool {
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        matches!(self.cause.kind(), StorageFull | QuotaExceeded | FileTooLarge)
+    }
 }
 
-/// A text file without its byte-order mark and with `\n` line ends.
+/// A text file without its byte-order mark and with `\n` line ends. As in C compilers, a lone `\r` ends a line.
 /// Bytes that are not UTF-8, such as Latin-1 in a comment, become U+FFFD.
 pub(crate) fn read_text(path: &Path) -> Result<String, FileError> {
     let read = || {
@@ -38,9 +52,57 @@ pub(crate) fn read_text(path: &Path) -> Result<String, FileError> {
         if bytes.contains(&0) {
             return Err(io::Error::other("it holds NUL bytes, so it is binary or UTF-16; save it as UTF-8"));
         }
-        Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+        Ok(String::from_utf8_lossy(&bytes)
+            .trim_start_matches('\u{feff}')
+            .replace("\r\n", "\n")
+            .replace('\r', "\n"))
     };
     read().map_err(FileError::reading(path))
+}
+
+/// A whole new file that has yet to take its place. It is removed if it is dropped.
+///
+/// Files that belong together are all staged before any is placed, so that a full disk leaves the old set.
+#[must_use]
+pub(crate) struct Staged {
+    partial: TempPath,
+    path: PathBuf,
+}
+
+impl Staged {
+    /// Keeps what `fill` writes beside `path`, whose folder is made if need be.
+    pub fn new(
+        path: &Path,
+        fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+    ) -> Result<Self, FileError> {
+        let write = || {
+            // Renaming would replace a link or a device, and not write to it.
+            if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+                return Err(io::Error::other("it is a folder, pipe or device, not a plain file"));
+            }
+            let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+            fs::create_dir_all(folder_of(&path))?;
+            let file = partial_in(folder_of(&path), 0o666)?;
+            let mut writer = BufWriter::new(file.as_file());
+            fill(&mut writer)?;
+            writer.into_inner()?.sync_all()?;
+            Ok(Self { partial: file.into_temp_path(), path })
+        };
+        write().map_err(FileError::writing(path))
+    }
+
+    pub fn of_bytes(path: &Path, bytes: &[u8]) -> Result<Self, FileError> {
+        Self::new(path, |writer| writer.write_all(bytes))
+    }
+
+    pub fn place(self) -> Result<(), FileError> {
+        self.partial.persist(&self.path).map_err(|failure| FileError::writing(&self.path)(failure.error))
+    }
+
+    /// Places it under another name in the same folder.
+    pub fn place_as(self, path: &Path) -> Result<(), FileError> {
+        Self { path: path.to_owned(), ..self }.place()
+    }
 }
 
 /// Makes `path`, and its folder if need be, from what `fill` writes.
@@ -48,21 +110,53 @@ pub(crate) fn write_with(
     path: &Path,
     fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
 ) -> Result<(), FileError> {
-    let write = || {
-        let folder = folder_of(path);
-        fs::create_dir_all(folder)?;
-        let file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-        let mut writer = BufWriter::new(file.as_file());
-        fill(&mut writer)?;
-        writer.into_inner()?.sync_all()?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().map_err(FileError::writing(path))
+    Staged::new(path, fill)?.place()
 }
 
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
-    write_with(path, |writer| writer.write_all(bytes))
+    Staged::of_bytes(path, bytes)?.place()
+}
+
+/// A new hidden file, which is removed when it is dropped, or else by [`remove_partials`].
+pub(crate) fn partial_in(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().prefix(PARTIAL).permissions(Permissions::from_mode(mode)).tempfile_in(folder)
+}
+
+/// Removes the unfinished files that killed runs have left in `folder`, once they are of this `age`.
+pub(crate) fn remove_partials(folder: &Path, age: Duration) {
+    let is_old = |entry: &fs::DirEntry| {
+        let written = entry.metadata().and_then(|metadata| metadata.modified());
+        written.is_ok_and(|written| written.elapsed().unwrap_or_default() >= age)
+    };
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(PARTIAL.as_bytes()) && is_old(&entry) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// Holds a lock on a folder until it is dropped, if it can: some cluster file systems have no locks.
+pub(crate) fn lock(folder: &Path, how: fn(&File) -> io::Result<()>) -> Option<File> {
+    File::open(folder).ok().filter(|folder| how(folder).is_ok())
+}
+
+/// The error that a compiler would meet in `folder`, if that has no room to work in.
+pub(crate) fn lack_of_room(folder: &Path) -> Option<FileError> {
+    let reserve = |file: File| {
+        // SAFETY: the descriptor is open until `file` is dropped.
+        match unsafe { libc::posix_fallocate(file.as_raw_fd(), 0, WORKING_ROOM_BYTES) } {
+            0 => Ok(()),
+            code => Err(io::Error::from_raw_os_error(code)),
+        }
+    };
+    let error = tempfile::tempfile_in(folder).and_then(reserve).err()?;
+    Some(FileError::writing(folder)(error)).filter(FileError::is_for_lack_of_room)
+}
+
+/// Where compilers keep their builds for this user.
+pub(crate) fn user_cache() -> Option<PathBuf> {
+    let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    named.or_else(|| Some(std::env::home_dir()?.join(".cache")))
 }
 
 /// The folder that holds `path`: `.` for a bare name.

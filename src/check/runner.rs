@@ -144,6 +144,25 @@ impl Runner {
             self.sentry.as_ref().map_or(Ok(()), |sentry| sentry())
         };
         worker::supervise(command, task, self.patience(case), self.show_output, &on_progress)
+            .map_err(unless_disk_is_full)
+    }
+}
+
+/// Compilers and runtimes report a full disk as a failed build, or crash. That says nothing about the code.
+fn unless_disk_is_full(error: Error) -> Error {
+    if !matches!(error.kind, ErrorKind::Build | ErrorKind::Fault | ErrorKind::Unavailable) {
+        return error;
+    }
+    let caches = [files::user_cache(), std::env::var_os("POCL_CACHE_DIR").map(PathBuf::from)];
+    let mut folders = [std::env::temp_dir()].into_iter().chain(caches.into_iter().flatten());
+    match folders.find_map(|folder| files::lack_of_room(&folder)) {
+        Some(full) => Error::new(
+            ErrorKind::NoVerdict,
+            format!(
+                "{full}; make room, or name other folders in TMPDIR and XDG_CACHE_HOME. Without room: {error}"
+            ),
+        ),
+        None => error,
     }
 }
 

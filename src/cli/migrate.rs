@@ -108,8 +108,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
         )));
     }
     let mut text = remarks(&project);
-    for (path, port) in &ports {
-        files::write(path, project::sealed(port).as_bytes())?;
+    let staged =
+        ports.iter().map(|(path, port)| files::Staged::of_bytes(path, project::sealed(port).as_bytes()));
+    for ((path, _), staged) in ports.iter().zip(staged.collect::<Result<Vec<_>, _>>()?) {
+        staged.place()?;
         let _ = writeln!(text, "wrote {}", path.display());
     }
     text += &summary(&assessment);

@@ -7,7 +7,7 @@ use std::path::Path;
 use self::pairing::Stored;
 use crate::array::{Array, Layout, Number, Scalar};
 use crate::error::Error;
-use crate::formats::{self, ArrayReader, Format, OpenOptions};
+use crate::formats::{ArrayReader, Format, OpenOptions, Opener};
 use crate::report::{Compared, Judgement};
 use crate::run::Observation;
 use crate::verdict::{Drift, Finding, Limit, LimitSource, Tolerance, Verdict};
@@ -23,7 +23,8 @@ pub(crate) fn compare(
 ) -> Result<Judgement, Error> {
     tolerance.validate().map_err(Error::bad_input)?;
     let pairing = pairing::pair(expected, actual, options)?;
-    let mut comparer = Comparer { tolerance, notes: pairing.notes, has_signal: false };
+    let mut comparer =
+        Comparer { tolerance, notes: pairing.notes, has_signal: false, openers: Default::default() };
     let mut compared = Vec::new();
     for (name, expected, other) in pairing.pairs {
         let finding = match other {
@@ -48,6 +49,7 @@ struct Comparer {
     tolerance: Tolerance,
     notes: Vec<String>,
     has_signal: bool,
+    openers: [Opener; 2],
 }
 
 impl Comparer {
@@ -58,12 +60,13 @@ impl Comparer {
     }
 
     fn pair(&mut self, name: &str, expected: &Stored, actual: &Stored) -> Result<Finding, Error> {
+        let [wanted, found] = &mut self.openers;
         let (mut left, mut right) = if expected.format() == Format::Raw && actual.format() != Format::Raw {
-            let right = open(actual, None)?;
-            (open(expected, Some(right.layout()))?, right)
+            let right = open(found, actual, None)?;
+            (open(wanted, expected, Some(right.layout()))?, right)
         } else {
-            let left = open(expected, None)?;
-            let right = open(actual, Some(left.layout()))?;
+            let left = open(wanted, expected, None)?;
+            let right = open(found, actual, Some(left.layout()))?;
             (left, right)
         };
         let (mut layout, other) = (left.layout().clone(), right.layout().clone());
@@ -115,7 +118,7 @@ impl Comparer {
 }
 
 /// A raw file takes from its counterpart whatever the user has not said.
-fn open(stored: &Stored, counterpart: Option<&Layout>) -> Result<ArrayReader, Error> {
+fn open(opener: &mut Opener, stored: &Stored, counterpart: Option<&Layout>) -> Result<ArrayReader, Error> {
     let mut options = stored.options.clone();
     if stored.format() == Format::Raw {
         let no_type = || {
@@ -130,7 +133,7 @@ fn open(stored: &Stored, counterpart: Option<&Layout>) -> Result<ArrayReader, Er
         options.raw_scalar = Some(scalar);
         options.raw_shape = options.raw_shape.or(fitting.map(|layout| layout.shape.clone()));
     }
-    Ok(formats::open(&stored.path, &options)?)
+    Ok(opener.open(&stored.path, &options)?)
 }
 
 /// The narrowest type that holds every value of both; or f64, which holds all but the largest integers.

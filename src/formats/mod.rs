@@ -78,13 +78,31 @@ pub(crate) struct Survey {
 
 /// Checks the headers of `path` and prepares to stream its elements.
 pub(crate) fn open(path: &Path, options: &OpenOptions) -> Result<ArrayReader, FormatError> {
-    let contents = with_file(path, |file, size| match options.format.unwrap_or_else(|| Format::of(path)) {
-        Format::Npy => npy::open(file, size),
-        Format::Npz => npz::open(file, size, options.member.as_deref()),
-        Format::Raw => raw::open(file, size, options),
-        seismic @ (Format::Segy | Format::Su) => segy::open(file, size, seismic),
-    })?;
-    Ok(ArrayReader::new(path, contents))
+    Opener::default().open(path, options)
+}
+
+/// Opens one array after another, and reads an archive's directory once for a run of its members.
+#[derive(Default)]
+pub(crate) struct Opener {
+    last: Option<npz::Archive>,
+}
+
+impl Opener {
+    pub fn open(&mut self, path: &Path, options: &OpenOptions) -> Result<ArrayReader, FormatError> {
+        let contents = match options.format.unwrap_or_else(|| Format::of(path)) {
+            Format::Npz => {
+                let known = self.last.take().filter(|archive| archive.path() == path);
+                let archive = known.map_or_else(|| npz::Archive::open(path), Ok)?;
+                return self.last.insert(archive).member(options.member.as_deref());
+            }
+            Format::Npy => with_file(path, npy::open),
+            Format::Raw => with_file(path, |file, size| raw::open(file, size, options)),
+            seismic @ (Format::Segy | Format::Su) => {
+                with_file(path, |file, size| segy::open(file, size, seismic))
+            }
+        };
+        Ok(ArrayReader::new(path, contents?))
+    }
 }
 
 /// The whole array in `path`.

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::iter::repeat_n;
 use std::path::Path;
 
-use crate::files::{self, FileError};
+use crate::files::{FileError, Staged};
 
 /// Small images are enlarged to about this many pixels across.
 const TARGET_WIDTH: usize = 1000;
@@ -15,11 +15,11 @@ const MID_GREY: f32 = 127.0;
 const NON_FINITE: u8 = 255;
 const MAGENTA: [u8; 3] = [255, 0, 255];
 
-/// Draws `values`, stored `[nx][nz]`, and gives the magnitude at which the greys saturate.
-pub(crate) fn write_png(path: &Path, values: &[f32], nx: usize, nz: usize) -> Result<f32, FileError> {
+/// Draws `values`, stored `[nx][nz]`, in a file that has yet to take its place.
+pub(crate) fn stage_png(path: &Path, values: &[f32], nx: usize, nz: usize) -> Result<Staged, FileError> {
     assert_eq!(values.len(), nx * nz, "the values do not fit {nx} x {nz}");
     let clip = clip_of(values);
-    files::write_with(path, |out| {
+    Staged::new(path, |out| {
         if values.is_empty() || nx.max(nz) > i32::MAX as usize {
             return Err(io::Error::other(format!("a PNG cannot be {nx} x {nz} pixels")));
         }
@@ -37,8 +37,7 @@ pub(crate) fn write_png(path: &Path, values: &[f32], nx: usize, nz: usize) -> Re
         }
         pixels.finish()?;
         Ok(writer.finish()?)
-    })?;
-    Ok(clip)
+    })
 }
 
 /// The 99th percentile of the finite magnitudes, or their maximum if that would hide a sparse image.
@@ -67,7 +66,8 @@ mod tests {
     /// The clip, the picture's size, and its pixels row by row.
     fn draw(values: &[f32], nx: usize, nz: usize) -> (f32, (u32, u32), Vec<[u8; 3]>) {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let clip = write_png(file.path(), values, nx, nz).unwrap();
+        stage_png(file.path(), values, nx, nz).unwrap().place().unwrap();
+        let clip = clip_of(values);
         let mut decoder = png::Decoder::new(io::Cursor::new(std::fs::read(file.path()).unwrap()));
         decoder.set_transformations(png::Transformations::EXPAND);
         let mut reader = decoder.read_info().unwrap();

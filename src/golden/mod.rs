@@ -4,7 +4,7 @@ mod made_from;
 mod record;
 mod store;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::OnceLock;
 
 pub(crate) use made_from::MadeFrom;
@@ -20,7 +20,7 @@ use crate::array::Array;
 use crate::backend::Device;
 use crate::case::Case;
 use crate::error::{Error, ErrorKind};
-use crate::formats::{self, OpenOptions};
+use crate::formats::{self, ArrayReader, OpenOptions, npz};
 
 pub(crate) struct Reference {
     pub record: Record,
@@ -30,7 +30,7 @@ pub(crate) struct Reference {
 }
 
 pub(crate) enum Arrays {
-    Archive(PathBuf),
+    Archive(npz::Archive),
     /// One .npy file for each.
     Scratch(TempDir),
 }
@@ -53,9 +53,7 @@ impl Reference {
 
     pub fn array(&self, name: &str) -> Result<Array, Error> {
         let array = match &self.arrays {
-            Arrays::Archive(path) => {
-                formats::read(path, &OpenOptions { member: Some(name.into()), ..OpenOptions::default() })
-            }
+            Arrays::Archive(archive) => archive.member(Some(name)).and_then(ArrayReader::into_array),
             Arrays::Scratch(folder) => {
                 formats::read(&folder.path().join(format!("{name}.npy")), &OpenOptions::default())
             }

@@ -208,13 +208,16 @@ pub(crate) fn write_images(
         return Err(Error::new(ErrorKind::BadInput, "the image overflowed f32; scale the data down"));
     }
     let paths = image_paths(folder);
-    files::write(&paths[0], &image.bytes)?;
-    npy::write(&paths[1], image)?;
-    npy::write(&paths[2], filtered)?;
     // Amplitudes fall with depth, and would leave all but the top of the picture grey.
     let depths = (1..=s.nz).cycle().map(|row| row as f32 / s.nz as f32);
     let gained: Vec<f32> =
         filtered.to_vec::<f32>().into_iter().zip(depths).map(|(value, depth)| value * depth).collect();
-    picture::write_png(&paths[3], &gained, s.nx, s.nz)?;
+    let staged = [
+        files::Staged::of_bytes(&paths[0], &image.bytes)?,
+        files::Staged::new(&paths[1], |out| npy::write_to(out, image))?,
+        files::Staged::new(&paths[2], |out| npy::write_to(out, filtered))?,
+        picture::stage_png(&paths[3], &gained, s.nx, s.nz)?,
+    ];
+    staged.into_iter().try_for_each(files::Staged::place)?;
     Ok(paths.to_vec())
 }

@@ -95,13 +95,9 @@ pub(super) fn store(
     speedup: f64,
 ) -> Result<(), Error> {
     let folder = files::folder_of(path);
+    std::fs::create_dir_all(folder).map_err(FileError::writing(path))?;
     // Another run may be storing its result for another device.
-    let lock = || {
-        std::fs::create_dir_all(folder)
-            .and_then(|()| File::open(folder))
-            .and_then(|file| file.lock().map(|()| file))
-    };
-    let _alone = lock().map_err(FileError::writing(path))?;
+    let _alone = files::lock(folder, File::lock);
     let mut tuned = read(path)?;
     tuned.retain(|other| other.port != port || other.device != device.to_string());
     if *setting != Setting::default() {

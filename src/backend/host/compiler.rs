@@ -5,6 +5,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
@@ -32,6 +33,8 @@ const CLANG: &str = "-fno-slp-vectorize -fsanitize=array-bounds -fno-sanitize-li
 const CLANG_WATCHED: &str = "-mllvm -tsan-instrument-func-entry-exit=0 -mllvm -tsan-distinguish-volatile=1 \
     -mllvm -tsan-instrument-atomics=0 -mllvm -tsan-instrument-read-before-write=1 \
     -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset";
+/// A worker that is killed leaves its copy of a build in the cache. No run is still using one of this age.
+const ABANDONED: Duration = Duration::from_hours(7 * 24);
 
 pub(super) struct Toolchain {
     command: OsString,
@@ -160,7 +163,7 @@ impl Toolchain {
         // The cache comes first because temporary folders are often mounted without leave to execute.
         let folder = cached.as_deref().map_or_else(std::env::temp_dir, |path| files::folder_of(path).into());
         let failed = |error: FileError| BackendError::Unavailable(error.to_string());
-        let copy = NamedTempFile::new_in(&folder).map_err(FileError::writing(&folder)).map_err(failed)?;
+        let copy = files::partial_in(&folder, 0o600).map_err(FileError::writing(&folder)).map_err(failed)?;
         if let Some(library) = cached.as_deref().and_then(read_sealed) {
             fs::write(&copy, library).map_err(FileError::writing(copy.path())).map_err(failed)?;
             return Ok(copy);
@@ -168,6 +171,7 @@ impl Toolchain {
         self.succeed(flags.into_iter().map(OsString::from).chain(["-o".into(), copy.path().into()]), source)?;
         if let (Some(cached), Ok(library)) = (cached, fs::read(&copy)) {
             write_sealed(&cached, &library);
+            files::remove_partials(&folder, ABANDONED);
         }
         Ok(copy)
     }
@@ -187,8 +191,7 @@ fn read_sealed(path: &Path) -> Option<Vec<u8>> {
 
 /// `None` if the user has no cache that can be written.
 fn cache_folder() -> Option<PathBuf> {
-    let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let folder = named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("portproof/host");
+    let folder = files::user_cache()?.join("portproof/host");
     fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder)).ok().map(|_| folder)
 }
 
