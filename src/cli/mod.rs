@@ -119,10 +119,28 @@ impl Output {
     }
 }
 
+/// Ends as clap does, but a caller that asked for JSON gets the mistake in that form too.
+fn refuse_usage(error: &clap::Error) -> ! {
+    let words: Vec<_> = std::env::args_os().skip(1).take_while(|word| word != "--").collect();
+    if error.use_stderr() && words.iter().any(|word| word == "--json") {
+        let known = CommandLine::command();
+        let first = words.iter().find(|word| !word.as_encoded_bytes().starts_with(b"-"));
+        let command = first.and_then(|word| known.find_subcommand(word)).map_or("", clap::Command::get_name);
+        let error = Error::bad_input(error.to_string().trim_start_matches("error: ").trim_end());
+        let output =
+            Output::new(command, Status::BadInput, String::new(), serde_json::json!({ "error": error }));
+        let _ = std::io::stdout().write_all(output.json.as_bytes());
+    }
+    error.exit()
+}
+
 /// Runs the `portproof` command. It is public only for the binary's sake.
 pub fn main() -> ExitCode {
     crate::sanitize::adopt_preloaded_oclgrind();
-    let line = CommandLine::parse();
+    // A write past `ulimit -f` then fails as one to a full disk does, and is cleaned up and reported.
+    // SAFETY: ignoring a signal installs no handler.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    let line = CommandLine::try_parse().unwrap_or_else(|error| refuse_usage(&error));
     let (name, result) = match line.command {
         Command::Devices => ("devices", Ok(devices::run())),
         Command::Migrate(arguments) => ("migrate", migrate::run(&arguments)),
