@@ -118,6 +118,9 @@ pub(crate) fn supervise<T: DeserializeOwned>(
     show_output: bool,
     on_progress: &dyn Fn(Progress) -> Result<(), Error>,
 ) -> Result<T, Error> {
+    let task_line = serde_json::to_value(task).map_err(|error| {
+        Error::bad_input(format!("{error}; rename the case's or the port's file or folder, or change TMPDIR"))
+    })?;
     // The command holds the child's end of the socket, so it must be dropped for a crash to show.
     let start = |mut command: Command| {
         let (ours, theirs) = UnixStream::pair()?;
@@ -125,7 +128,7 @@ pub(crate) fn supervise<T: DeserializeOwned>(
         let log = Log::new(show_output)?;
         log.attach(command.arg(COMMAND).envs(loader_environment()).stdin(OwnedFd::from(theirs)))?;
         let child = command.spawn()?;
-        send(&ours, task)?;
+        send(&ours, &task_line)?;
         io::Result::Ok((child, ours, log))
     };
     let cannot =

@@ -91,7 +91,9 @@ pub(crate) fn draft(
     let written = |path: &Path| {
         let real = path.canonicalize().map_err(FileError::reading(path))?;
         let relative = files::relative(&real, &home)?;
-        Ok::<_, Error>(quoted(&if real == home { ".".into() } else { relative.display().to_string() }))
+        let not_text =
+            || Error::bad_input(format!("the path {} is not UTF-8; rename it", relative.display()));
+        Ok::<_, Error>(quoted(if real == home { "." } else { relative.to_str().ok_or_else(not_text)? }))
     };
     let list = |paths: &[std::path::PathBuf]| {
         Ok::<_, Error>(paths.iter().map(|path| written(path)).collect::<Result<Vec<_>, _>>()?.join(", "))
