@@ -31,10 +31,21 @@ impl Baseline {
             }
             _ => return Err(refuse("it is not what `bench --json` prints".into())),
         }
-        Ok(Self {
-            earlier: Benchmark::deserialize(value).map_err(|error| refuse(error.to_string()))?,
-            allowance,
-        })
+        let earlier = Benchmark::deserialize(value).map_err(|error| refuse(error.to_string()))?;
+        // A damaged median or sample would excuse any slowdown.
+        let is_sound = |wall: &Samples| {
+            let again = (!wall.seconds.is_empty()).then(|| Samples::of(wall.seconds.clone()));
+            // Other programs may have rounded the numbers on the way.
+            let is_near = |stated: f64, due: f64, unit: f64| (stated - due).abs() <= 0.02 * unit;
+            again.is_some_and(|due| {
+                is_near(wall.median, due.median, due.median) && is_near(wall.spread, due.spread, 1.0)
+            })
+        };
+        let mut entries = earlier.cases.iter().flat_map(|case| &case.sizes).flat_map(|size| &size.entries);
+        if entries.any(|entry| entry.timed.as_ref().is_some_and(|timed| !is_sound(&timed.wall))) {
+            return Err(refuse("a median or spread in it does not follow from its samples".into()));
+        }
+        Ok(Self { earlier, allowance })
     }
 
     /// Only the same port, parameters, mode and model of device are compared.
