@@ -11,6 +11,7 @@ use crate::files;
 const PATH_KEYS: [&str; 4] = ["tmpdir", "vpfile", "datfile", "vel_ext_file"];
 /// Files in use have these, and they have no effect.
 const IDLE_KEYS: [&str; 2] = ["iss", "rnd"];
+const QUOTES: [char; 2] = ['"', '\''];
 
 pub(crate) struct Parameters {
     pub settings: Settings,
@@ -110,14 +111,26 @@ fn base_of<'a>(entry: &Entry, beside: &'a Path) -> Result<Option<&'a Path>, Erro
     }
 }
 
+/// A comment starts with a `#` at the start of a word, outside a quoted value.
+fn without_comment(line: &str) -> &str {
+    let value =
+        line.split_once('=').filter(|(key, _)| !key.contains('#')).map(|(_, value)| value.trim_start());
+    let after_quotes = value.and_then(|value| {
+        QUOTES.into_iter().find_map(|quote| Some(value.strip_prefix(quote)?.split_once(quote)?.1))
+    });
+    let from = after_quotes.map_or(0, |rest| line.len() - rest.len());
+    let starts_word =
+        |&at: &usize| line[..at].chars().next_back().is_none_or(|c| c.is_whitespace() || c == '\u{feff}');
+    let comment = line[from..].match_indices('#').map(|(at, _)| from + at).find(starts_word);
+    &line[..comment.unwrap_or(line.len())]
+}
+
 fn entries(text: &str, path: &Path) -> Result<BTreeMap<String, Entry>, Error> {
     let mut entries = BTreeMap::<String, Entry>::new();
-    for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
+    let known = known_keys();
+    for (number, line) in (1..).zip(text.lines()) {
         let place = format!("{}:{number}", path.display());
-        let starts_comment =
-            |&(at, _): &(usize, &str)| line[..at].chars().next_back().is_none_or(char::is_whitespace);
-        let line =
-            line[..line.match_indices('#').find(starts_comment).map_or(line.len(), |(at, _)| at)].trim();
+        let line = without_comment(line).trim_start_matches('\u{feff}').trim();
         if line.is_empty() {
             continue;
         }
@@ -128,13 +141,31 @@ fn entries(text: &str, path: &Path) -> Result<BTreeMap<String, Entry>, Error> {
             )));
         };
         let (key, value) = (key.trim().to_lowercase(), value.trim());
-        let unquoted =
-            ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
-        let value = unquoted.unwrap_or(value).to_owned();
-        let is_known = known_keys().contains(&key.as_str());
-        if !is_known && value.split_whitespace().skip(1).any(|word| word.contains('=')) {
-            return Err(Error::bad_input(format!("{place}: put each `key=value` on a line of its own")));
+        let unquoted = QUOTES.into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
+        let is_known = known.contains(&key.as_str());
+        let is_path = PATH_KEYS.contains(&key.as_str());
+        // A path may hold `=`, as in `shots dt=2ms.sgy`, but then it is quoted.
+        let sets_another = |word: &str| {
+            word.split_once('=').is_some_and(|(other, _)| {
+                !is_path || other.is_empty() || known.contains(&other.to_lowercase().as_str())
+            })
+        };
+        if unquoted.is_none() && value.split([' ', '\t', ';', ',']).skip(1).any(sets_another) {
+            return Err(Error::bad_input(format!(
+                "{place}: put each `key=value` on a line of its own, or quote the value"
+            )));
         }
+        if is_path && value.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(Error::bad_input(format!(
+                "{place}: {key} has a letter that is not UTF-8; save the file as UTF-8"
+            )));
+        }
+        if is_path && unquoted.is_none() && value.starts_with(QUOTES) {
+            return Err(Error::bad_input(format!(
+                "{place}: the quote in {key} is not closed at the end of the value"
+            )));
+        }
+        let value = unquoted.unwrap_or(value).to_owned();
         let same_number = |other: &str| other.parse::<f64>().is_ok_and(|other| value.parse() == Ok(other));
         if let Some(earlier) = entries
             .get(&key)
