@@ -1,6 +1,6 @@
 //! Kernel source files and the headers that they include.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,9 @@ use crate::files::{self, FileError};
 
 const MOST_INLINED_BYTES: usize = 64 << 20;
 const MOST_NESTING: usize = 200;
+/// `#if` is not evaluated, so a guarded header is inlined at each inclusion, but only this often:
+/// where headers include one another, the number of inclusions is exponential.
+const MOST_COPIES: usize = 16;
 
 /// Source files that are compiled together, in order, as one translation unit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,8 +40,8 @@ impl Sources {
         let mut found = Vec::new();
         let mut pending: Vec<PathBuf> = self.files.iter().rev().cloned().collect();
         while let Some(path) = pending.pop() {
-            let text = files::read_text(&path)?;
             if seen.insert(path.canonicalize().map_err(FileError::reading(&path))?) {
+                let text = files::read_text(&path)?;
                 let includes = text.lines().rev().filter_map(Include::parse);
                 pending.extend(includes.filter_map(|include| self.resolve(&path, &include)));
                 found.push((path, text));
@@ -50,49 +53,103 @@ impl Sources {
     /// The files as one text, with each of the user's headers in place of the line that includes it.
     /// The compiler's own preprocessor then sees what it would have seen with the files.
     pub fn with_headers(&self) -> Result<String, FileError> {
-        let mut whole = String::new();
-        self.files.iter().try_for_each(|path| self.inline(path, &mut Vec::new(), &mut whole))?;
-        Ok(whole)
+        let mut inlined = Inlined::default();
+        self.files.iter().try_for_each(|path| self.inline(path, &mut inlined))?;
+        Ok(inlined.text)
     }
 
-    fn inline(&self, path: &Path, open: &mut Vec<PathBuf>, whole: &mut String) -> Result<(), FileError> {
+    fn inline(&self, path: &Path, whole: &mut Inlined) -> Result<(), FileError> {
         let text = files::read_text(path)?;
         let identity = path.canonicalize().map_err(FileError::reading(path))?;
-        // A header that comes back to itself can only be meant to stop at its guard.
-        if open.contains(&identity) {
-            return Ok(());
-        }
-        if whole.len() > MOST_INLINED_BYTES || open.len() > MOST_NESTING {
+        if whole.text.len() > MOST_INLINED_BYTES || whole.open.len() > MOST_NESTING {
             let cause = format!("the headers pass {} MiB or {MOST_NESTING} levels", MOST_INLINED_BYTES >> 20);
             return Err(FileError::reading(path)(std::io::Error::other(cause)));
         }
         let is_once =
             |line: &str| line.replace('#', "# ").split_whitespace().take(3).eq(["#", "pragma", "once"]);
-        let has_once = text.lines().any(is_once);
-        if has_once {
-            let guard = format!("PORTPROOF_ONCE_{}", &crate::digest::of_bytes(text.as_bytes())[..16]);
-            *whole += &format!("#ifndef {guard}\n#define {guard}\n");
-        }
-        open.push(identity);
-        *whole += &line_directive(1, path);
-        let mut in_comment = false;
-        for (number, line) in (1..).zip(text.lines()) {
-            let header =
-                Include::parse(line).filter(|_| !in_comment).and_then(|include| self.resolve(path, &include));
-            in_comment = ends_in_comment(line, in_comment);
-            if let Some(header) = header {
-                self.inline(&header, open, whole)?;
-                *whole += &line_directive(number + 1, path);
-                *whole += if in_comment { "/*" } else { "" };
-            } else {
-                *whole += if is_once(line) { "" } else { line };
-                whole.push('\n');
+        let once = lines(&text)
+            .any(|line| !line.starts_in_comment && is_once(line.text))
+            .then(|| format!("PORTPROOF_ONCE_{}", &crate::digest::of_bytes(text.as_bytes())[..16]));
+        let copies = whole.copies.entry(identity.clone()).or_default();
+        *copies += 1;
+        let is_frequent = *copies > MOST_COPIES;
+        let entered = whole.open.iter().filter(|open| **open == identity).count();
+        if is_frequent || entered > 0 {
+            match once.as_deref().or_else(|| guard_of(&text)) {
+                Some(guard) => {
+                    let why = format!(
+                        "this header is wanted after {MOST_COPIES} inclusions, or inside itself; include it earlier"
+                    );
+                    whole.text +=
+                        &format!("#ifndef {guard}\n{}#error {why}\n#endif\n", line_directive(1, path));
+                    return Ok(());
+                }
+                // One that includes itself for each type goes one level deep. Any other cycle must be meant to stop.
+                None if entered > usize::from(whole.open.last() == Some(&identity)) => return Ok(()),
+                None => {}
             }
         }
-        open.pop();
-        *whole += if has_once { "#endif\n" } else { "" };
+        whole.text.extend(once.as_ref().map(|guard| format!("#ifndef {guard}\n#define {guard}\n")));
+        whole.open.push(identity);
+        whole.text += &line_directive(1, path);
+        for (number, line) in (1..).zip(lines(&text)) {
+            let code = if line.starts_in_comment { "" } else { line.text };
+            let reopened = if line.ends_in_comment { "/*" } else { "" };
+            if let Some(header) = Include::parse(code).and_then(|include| self.resolve(path, &include)) {
+                self.inline(&header, whole)?;
+                whole.text += &line_directive(number + 1, path);
+                whole.text += reopened;
+            } else {
+                whole.text += if is_once(code) { reopened } else { line.text };
+                whole.text.push('\n');
+            }
+        }
+        whole.open.pop();
+        whole.text += if once.is_some() { "#endif\n" } else { "" };
         Ok(())
     }
+}
+
+#[derive(Default)]
+struct Inlined {
+    text: String,
+    /// The files that are being inlined, outermost first.
+    open: Vec<PathBuf>,
+    copies: BTreeMap<PathBuf, usize>,
+}
+
+struct Line<'a> {
+    text: &'a str,
+    starts_in_comment: bool,
+    ends_in_comment: bool,
+}
+
+fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    text.lines().scan(false, |in_comment, text| {
+        let starts_in_comment = std::mem::replace(in_comment, ends_in_comment(text, *in_comment));
+        Some(Line { text, starts_in_comment, ends_in_comment: *in_comment })
+    })
+}
+
+/// The macro that makes all of `text` empty once it is defined, if the text then defines it.
+fn guard_of(text: &str) -> Option<&str> {
+    let tokens: Vec<&str> = crate::frontend::split_text(text).map(|range| &text[range]).collect();
+    let (guard, inside) = match tokens[..] {
+        ["#", "ifndef", guard, ref inside @ .., "#", "endif"]
+        | ["#", "if", "!", "defined", "(", guard, ")", ref inside @ .., "#", "endif"] => (guard, inside),
+        _ => return None,
+    };
+    let mut depth = 0_usize;
+    for pair in inside.strip_prefix(&["#", "define", guard])?.windows(2) {
+        match pair {
+            ["#", "if" | "ifdef" | "ifndef"] => depth += 1,
+            ["#", "endif"] => depth = depth.checked_sub(1)?,
+            ["#", "else" | "elif"] if depth == 0 => return None,
+            ["undef", name] if *name == guard => return None,
+            _ => {}
+        }
+    }
+    Some(guard)
 }
 
 /// Whether a block comment is open at the end of `line`.
