@@ -24,6 +24,8 @@ mod explain;
 mod files;
 mod formats;
 mod frontend;
+#[cfg(test)]
+mod fuzz;
 mod golden;
 mod migrate;
 mod mutate;

@@ -4,6 +4,8 @@ mod cases;
 mod compare;
 mod explain;
 mod goldens;
+mod hardening_interruptions;
+mod hardening_text;
 mod init;
 mod machines;
 mod manual;

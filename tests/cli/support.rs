@@ -98,7 +98,7 @@ impl Folder {
     }
 
     /// Nothing that the user has tuned may reach a test.
-    fn prepare<'a>(&self, command: &'a mut Command, line: &str) -> &'a mut Command {
+    pub fn prepare<'a>(&self, command: &'a mut Command, line: &str) -> &'a mut Command {
         command
             .args(line.split_whitespace())
             .current_dir(self.0.path())
@@ -107,8 +107,11 @@ impl Folder {
 }
 
 impl Ran {
-    fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
+    pub fn of(command: &mut Command) -> Self {
+        Self::from_output(command.output().unwrap())
+    }
+
+    pub fn from_output(output: std::process::Output) -> Self {
         let stdout = String::from_utf8(output.stdout).unwrap();
         let text = format!("{stdout}{}", String::from_utf8_lossy(&output.stderr));
         Ran {
