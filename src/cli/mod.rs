@@ -137,6 +137,8 @@ fn refuse_usage(error: &clap::Error) -> ! {
 /// Runs the `portproof` command. It is public only for the binary's sake.
 pub fn main() -> ExitCode {
     crate::sanitize::adopt_preloaded_oclgrind();
+    // SAFETY: no thread has been started.
+    unsafe { crate::migrate::nesting::lend_stack_to_libclang() };
     // A write past `ulimit -f` then fails as one to a full disk does, and is cleaned up and reported.
     // SAFETY: ignoring a signal installs no handler.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };

@@ -12,6 +12,7 @@ mod clang;
 mod emit;
 pub(crate) mod host_header;
 mod lower;
+pub(crate) mod nesting;
 pub(crate) mod project;
 mod read;
 mod remark;
@@ -113,6 +114,9 @@ fn as_text<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S:
 pub(crate) fn translate(sources: &Sources, kernels: &[String]) -> Result<Translation, Error> {
     let translation = on_large_stack(|| {
         let device = tokens::device_tokens(sources)?;
+        if let Some(place) = nesting::excess(&device) {
+            return Err(Error::new(ErrorKind::Build, format!("{place}: {}", nesting::TOO_DEEP)));
+        }
         let is_known = |name: &&String| device.kernels.iter().any(|kernel| kernel.name == template_of(name));
         if let Some(name) = kernels.iter().find(|name| !is_known(name)) {
             let known = suggest(template_of(name), device.kernels.iter().map(|kernel| &kernel.name));

@@ -1,4 +1,4 @@
-//! Files from Windows and from Latin-1 editors, in folders with accents and spaces, through every command.
+//! Awkward input: files from Windows and from Latin-1 editors, accents and spaces in paths, and deep nesting.
 
 use std::process::Command;
 
@@ -138,4 +138,22 @@ fn a_mistake_on_the_command_line_is_json_too_when_that_is_asked_for() {
     {
         assert!(!folder.run(line).ends(code, &["Usage"]).text.contains("exit_code"));
     }
+}
+
+#[test]
+fn a_statement_that_would_overflow_libclangs_stack_is_refused() {
+    let migrate = |body: String| {
+        let source = format!("template <class T> struct A {{}};\n__global__ void k(float* y) {{ {body} }}\n");
+        Folder::with(&[("k.cu", &source)]).run("migrate k.cu --dry-run")
+    };
+    for body in [
+        format!("y[0] = {}1;", "- ".repeat(2500)),
+        format!("y[0] = {}1;", "(int)".repeat(11_000)),
+        format!("{}y[2] = 1;", "if (y) return; else ".repeat(4000)),
+        format!("{}int{} a;", "A<".repeat(11_000), ">".repeat(11_000)),
+    ] {
+        migrate(body).ends(1, &["k.cu:2:", "this statement is too long"]);
+    }
+    // Just inside the limit, libclang has the stack that it needs.
+    migrate(format!("y[0] = {}1;", "(int)".repeat(9900))).ends(1, &["nested more than 2000 deep"]);
 }

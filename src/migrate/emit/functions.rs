@@ -96,6 +96,9 @@ impl<'a> Emitter<'a> {
             .own
             .extend(body.all().filter_map(defined).filter(has(&[Storage::Private, Storage::DynamicShared])));
         frame.own.extend(&function.parameters);
+        for &number in &frame.own {
+            frame.namesakes.entry(self.program.variables[number].name.clone()).or_default().insert(number);
+        }
         let outer = std::mem::replace(&mut self.frame, frame);
         self.frame.this = self.temporary("self");
         if key.is_masked || self.frame.flow.has_flagged_return {

@@ -75,6 +75,8 @@ struct Frame<'a> {
     names: HashMap<VariableId, String>,
     /// The variables that it declares itself.
     own: HashSet<VariableId>,
+    /// Those in `own` or `names`, by their name in the source.
+    namesakes: HashMap<String, HashSet<VariableId>>,
     addressed: HashSet<VariableId>,
     /// See [`Emitter::require_movable`].
     keeps_address: bool,
@@ -102,6 +104,7 @@ impl<'a> Frame<'a> {
             spaces,
             names,
             own,
+            namesakes: HashMap::new(),
             addressed,
             keeps_address: false,
             needs,

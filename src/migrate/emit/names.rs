@@ -202,20 +202,20 @@ impl Emitter<'_> {
         };
         let is_rival = |&other: &VariableId| {
             other != number
-                && variables[other].name == name
                 && (variables[other].span == variable.span
                     || variables[other].name_token > variable.name_token && is_passed()
                     || !self.frame.own.contains(&number))
         };
         let is_taken = is_reserved(name)
             || self.names.outermost.contains(name)
-            || self.frame.own.iter().chain(self.frame.names.keys()).any(is_rival);
+            || self.frame.namesakes.get(name).is_some_and(|others| others.iter().any(is_rival));
         let name = match name {
             "" => self.temporary("unused"),
             _ if is_taken => self.temporary(&format!("{}_", name.trim_start_matches("__"))),
             _ => name.to_owned(),
         };
         self.frame.names.insert(number, name.clone());
+        self.frame.namesakes.entry(variable.name.clone()).or_default().insert(number);
         name
     }
 

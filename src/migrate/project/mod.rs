@@ -184,7 +184,10 @@ pub(crate) fn migrate(request: &Request, progress: impl Fn(&Path) + Sync) -> Res
 
 fn translate_file(sources: &Sources, instances: &[String]) -> Result<Result<Translation, Remark>, Error> {
     match tokens::device_tokens(sources) {
-        Ok(device) => translate_tokens(device, sources, instances, true).map(Ok),
+        Ok(device) => match super::nesting::excess(&device) {
+            Some(place) => Ok(Err(Reason::Unreadable.remark(place, super::nesting::TOO_DEEP.to_owned()))),
+            None => translate_tokens(device, sources, instances, true).map(Ok),
+        },
         Err(FrontendError::Refused { place, cause }) => {
             Ok(Err(Reason::Unreadable.remark(place, cause.to_string())))
         }
