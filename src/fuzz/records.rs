@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::{allocating_at_most, checkout, copy_of, run};
 use crate::array::Array;
-use crate::backend::{Api, Device, Math, fake};
+use crate::backend::{Api, Device, fake};
 use crate::case::{Case, Request};
 use crate::golden::{self, Reference};
-use crate::speed::result::{BenchedCase, Benchmark, Entry, Samples, Size, Timed};
+use crate::speed::result::{Entry, Samples, Timed};
 use crate::speed::{Baseline, tuning};
 
 fn stored_case() -> Case {
@@ -92,19 +92,10 @@ fn a_baseline_whose_times_are_damaged_excuses_no_slowdown() {
     let timed = Some(Timed { wall, ..Timed::default() });
     let entries =
         vec![Entry { port: "mine".into(), device: Some(fake::device()), timed, ..Entry::default() }];
-    let sizes = vec![Size { variant: "default".into(), parameters: Default::default(), entries }];
-    let (name, set) = ("k".into(), "default".into());
-    let case = BenchedCase {
-        name,
-        set,
-        math: Math::Strict,
-        sizes,
-        portability: Vec::new(),
-        problem: None,
-        notes: Vec::new(),
-    };
-    let mut sound = json!(Benchmark { cases: vec![case], ..Benchmark::default() });
-    (sound["command"], sound["format"]) = (json!("bench"), json!(1));
+    let sound = json!({ "command": "bench", "format": 1, "ceilings": [], "cases": [{
+        "name": "k", "set": "default", "math": "strict", "portability": [], "notes": [],
+        "sizes": [{ "variant": "default", "parameters": {}, "entries": entries }],
+    }]});
     let file = tempfile::NamedTempFile::new().unwrap();
     run(400, |dice| {
         const WALL: &str = "/cases/0/sizes/0/entries/0/timed/wall";
