@@ -4,10 +4,12 @@ use super::chart::{Chart, Decades, HEIGHT, Mark, Ruler, Tick, WIDTH};
 use crate::explain::Point;
 use crate::report::figure::Ulps;
 use crate::report::text::scientific;
-use crate::report::words::grouped;
+use crate::report::words::{counted, grouped};
 use crate::report::{Compared, Judgement};
 use crate::verdict::{Basis, Verdict};
 
+/// The title of the one chart whose points are different arrays, and so are not joined.
+const EACH: &str = "Error of each observation";
 const MOST_CHARTS: usize = 2;
 const MOST_POINTS: usize = 70;
 /// Zero has no place on a logarithmic axis, so it gets a strip of this height below.
@@ -31,8 +33,9 @@ impl Sample {
             (false, Some(at)) => at.clone(),
             (false, None) => format!("observation {}", compared.index),
         };
-        let (error, noise, limit, verdict) =
-            (finding.relative_l2, finding.noise, finding.limit, Some(finding.verdict));
+        // The norm leaves out NaNs and infinities, and would put such an array at zero.
+        let error = finding.relative_l2.filter(|_| finding.unlike <= Some(0));
+        let (noise, limit, verdict) = (finding.noise, finding.limit, Some(finding.verdict));
         Self { when, error, noise, limit, is_estimate: finding.basis == Basis::Fingerprint, verdict }
     }
 
@@ -57,7 +60,7 @@ pub(super) fn drift(judgement: &Judgement) -> Vec<Chart> {
     let all: Vec<Sample> =
         judgement.observations.iter().map(|compared| Sample::new(compared, true)).collect();
     if series.first().is_none_or(|(_, samples)| worst(samples) < worst(&all)) {
-        series.insert(series.len().min(1), ("Error of each observation".into(), all));
+        series.insert(series.len().min(1), (EACH.into(), all));
     }
     series
         .into_iter()
@@ -97,7 +100,7 @@ fn against_time(title: String, all: &[Sample]) -> Option<Chart> {
     let mut marks = vec![
         Mark::bars("noise", band),
         Mark::line("limit", limit.flatten()),
-        Mark::line("error", placed().map(point)),
+        Mark::line("error", placed().map(point).filter(|_| title != EACH)),
     ];
     let is_bad = |sample: &Sample| sample.verdict.is_some_and(|verdict| !verdict.passes());
     marks.extend(placed().map(|(x, sample)| {
@@ -119,6 +122,9 @@ fn against_time(title: String, all: &[Sample]) -> Option<Chart> {
     let mut ticks = decades.ticks(height);
     ticks.push(Tick::new(y(0.0), "0"));
     let ends = match all {
+        _ if all.iter().all(|sample| 7.0 * (sample.when.len() as f64) < step) && every == 1 => {
+            placed().map(|(x, sample)| (x + step / 2.0, sample)).collect()
+        }
         [only] => vec![(WIDTH / 2.0, only)],
         _ => vec![(step / 2.0, all.first()?), (WIDTH - step / 2.0, all.last()?)],
     };
@@ -129,6 +135,7 @@ fn against_time(title: String, all: &[Sample]) -> Option<Chart> {
     let legend = [
         ("point", "error", has(&|s| !is_bad(s))),
         ("point wrong", "does not pass", has(&is_bad)),
+        ("point wrong", "at the top: not finite", has(&|s| s.error.is_none())),
         ("point hollow", "estimate", has(&|s| s.is_estimate)),
         ("noise", "noise", has(&|s| s.noise > Some(0.0))),
         ("limit", "limit", has(&|s| s.limit.is_some())),
@@ -136,7 +143,10 @@ fn against_time(title: String, all: &[Sample]) -> Option<Chart> {
     Some(Chart {
         title,
         height: HEIGHT,
-        x: Ruler { name: format!("{} in order{thinned}", all.len()), ticks: x_ticks.collect() },
+        x: Ruler {
+            name: format!("{}, in order{thinned}", counted(all.len(), "point")),
+            ticks: x_ticks.collect(),
+        },
         y: Ruler { name: "relative L2 error".into(), ticks },
         has_grid: true,
         marks,
