@@ -7,6 +7,8 @@ mod fletcher;
 mod genz;
 mod goldens;
 mod heat3d;
+mod hardening_interruptions;
+mod hardening_text;
 mod init;
 mod machines;
 mod manual;

@@ -85,6 +85,8 @@ struct Frame<'a> {
     names: HashMap<VariableId, String>,
     /// The variables that it declares itself.
     own: HashSet<VariableId>,
+    /// Those in `own` or `names`, by their name in the source.
+    namesakes: HashMap<String, HashSet<VariableId>>,
     addressed: HashSet<VariableId>,
     /// See [`Emitter::require_movable`].
     keeps_address: bool,
@@ -112,6 +114,7 @@ impl<'a> Frame<'a> {
             spaces,
             names,
             own,
+            namesakes: HashMap::new(),
             addressed,
             keeps_address: false,
             needs,
