@@ -14,6 +14,7 @@ mod api;
 mod array;
 mod backend;
 mod builtin;
+mod capture;
 mod case;
 mod check;
 mod cli;

@@ -17,6 +17,7 @@ use std::path::PathBuf;
 pub(crate) use file::{Limits, schema};
 pub(crate) use init::draft;
 pub(crate) use params::{Param, Params, interpolate};
+pub(crate) use script::check_name;
 use serde::{Deserialize, Serialize};
 
 use crate::array::Array;

@@ -1,5 +1,6 @@
 //! The command line: the only code that prints or picks an exit code.
 
+mod capture;
 mod check;
 mod compare;
 mod devices;
@@ -52,6 +53,7 @@ enum Command {
     Devices,
     Migrate(migrate::Arguments),
     Init(init::Arguments),
+    Capture(capture::Arguments),
     Record(record::Arguments),
     Check(check::Arguments),
     Explain(explain::Arguments),
@@ -111,6 +113,7 @@ pub fn main() -> ExitCode {
         Command::Devices => ("devices", Ok(devices::run())),
         Command::Migrate(arguments) => ("migrate", migrate::run(&arguments)),
         Command::Init(arguments) => ("init", init::run(&arguments)),
+        Command::Capture(arguments) => return capture::main(&arguments, line.json),
         Command::Record(arguments) => ("record", record::run(&arguments)),
         Command::Check(arguments) => ("check", check::run(&arguments)),
         Command::Explain(arguments) => ("explain", explain::run(&arguments)),

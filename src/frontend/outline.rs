@@ -2,7 +2,7 @@
 //!
 //! This is a best effort: types are spellings, and launches are found by their look.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use super::declarations::{Declaration, Form, Syntax};
@@ -19,6 +19,8 @@ pub(crate) struct Outline {
     pub symbols: Vec<SymbolOutline>,
     /// The structs that device code uses and that have no base, template parameters or bit-fields.
     pub structs: Vec<StructOutline>,
+    /// The name of every data member of every class that device code uses, with each of its declarations.
+    pub members: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Debug)]
@@ -34,6 +36,8 @@ pub(crate) struct KernelOutline {
     /// Whether it, or anything that it calls, reads `x`, `y` and `z` of a thread or block index.
     pub axes: [bool; 3],
     pub uses_dynamic_shared: bool,
+    /// The variables that it, or anything that it may call, names.
+    pub symbols: Vec<String>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -60,6 +64,8 @@ pub(crate) enum TemplateKind {
 pub(crate) struct SymbolOutline {
     pub name: String,
     pub initialised: bool,
+    /// Its declaration, up to the first name that it declares.
+    pub spelling: String,
 }
 
 #[derive(Debug, PartialEq)]
@@ -103,10 +109,22 @@ fn describe(unit: &Unit) -> Result<Outline, Refusal> {
         let symbol = |&name| SymbolOutline {
             name: syntax.qualified(d, name),
             initialised: d.initialised.binary_search(&name).is_ok(),
+            spelling: reader.spelling(d.range.start..d.declarators[0], None),
         };
         d.declarators.iter().map(symbol)
     });
+    let (mut members, mut classes) = (BTreeMap::<String, Vec<String>>::new(), kept.clone());
+    while let Some(class) = classes.pop() {
+        classes.extend(&class.members);
+        for member in class.members.iter().filter(|member| member.form == Form::Variable) {
+            for &name in &member.declarators {
+                let spelling = reader.spelling(member.range.start..member.declarators[0], None);
+                members.entry(syntax.text(name).into()).or_default().push(spelling);
+            }
+        }
+    }
     Ok(Outline {
+        members,
         kernels: kernels.filter_map(|kernel| reader.kernel(kernel)).collect(),
         symbols: symbols.collect(),
         structs: kept.iter().filter_map(|class| reader.plain_struct(class)).collect(),
@@ -177,10 +195,31 @@ impl Reader<'_> {
             blocks: Vec::new(),
             axes: [false; 3],
             uses_dynamic_shared: false,
+            symbols: self.symbols_reached(kernel),
         };
         self.add_launches(name, &mut outline);
         self.add_uses(kernel, &mut outline);
         Some(outline)
+    }
+
+    fn symbols_reached(&self, kernel: &Declaration) -> Vec<String> {
+        let syntax = self.syntax;
+        let words = |declaration: &Declaration| declaration.range.clone().map(|i| syntax.text(i));
+        // Operators are called without being named.
+        let mut pending: Vec<&str> = words(kernel).chain(["operator"]).collect();
+        let (mut seen, mut symbols) = (HashSet::new(), Vec::new());
+        while let Some(word) = pending.pop() {
+            let found = self.by_name.get(word).filter(|_| seen.insert(word)).into_iter().flatten();
+            for declaration in found.filter(|found| !select::is_kernel(syntax, found)) {
+                pending.extend(words(declaration).filter(|_| !select::is_symbol(syntax, declaration)));
+                let named = declaration.declarators.iter().filter(|&&name| syntax.text(name) == word);
+                let named = named.filter(|_| select::is_symbol(syntax, declaration));
+                symbols.extend(named.map(|&name| syntax.qualified(declaration, name)));
+            }
+        }
+        symbols.sort();
+        symbols.dedup();
+        symbols
     }
 
     fn add_uses(&self, kernel: &Declaration, outline: &mut KernelOutline) {

@@ -200,7 +200,7 @@ impl Formulas {
 }
 
 /// Refuses a name that a script could not use.
-pub(in crate::case) fn check_name(name: &str) -> Result<(), String> {
+pub(crate) fn check_name(name: &str) -> Result<(), String> {
     check_identifier(name)?;
     let is_free = Engine::new_raw().compile(format!("let {name} = 0; {name}")).is_ok();
     if is_free {

@@ -14,7 +14,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
 
-pub(super) use engine::{Formulas, check_identifier, check_name};
+pub(crate) use engine::check_name;
+pub(super) use engine::{Formulas, check_identifier};
 use rhai::Dynamic;
 
 use self::engine::Interpreter;

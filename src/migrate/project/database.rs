@@ -21,6 +21,12 @@ struct Entry {
 
 /// By the canonical path of the file.
 pub(super) fn read(path: &Path) -> Result<BTreeMap<PathBuf, Sources>, Error> {
+    let each = commands(path)?.into_iter();
+    Ok(each.map(|(file, (directory, words))| (file, options(&directory, &words))).collect())
+}
+
+/// The folder and the words of each file's command, by the canonical path of the file.
+pub(crate) fn commands(path: &Path) -> Result<BTreeMap<PathBuf, (PathBuf, Vec<String>)>, Error> {
     let bad = |cause: &dyn std::fmt::Display| {
         Error::bad_input(format!("{} is no compilation database: {cause}", path.display()))
     };
@@ -37,25 +43,26 @@ pub(super) fn read(path: &Path) -> Result<BTreeMap<PathBuf, Sources>, Error> {
         for list in lists.iter().filter(|list| has_cuda_source(&entry.file) && list.is_file()) {
             words.extend(split(&files::read_text(list)?)?);
         }
-        let include_dirs = values(&words, &["-I", "-isystem", "--include-path"])
+        found.entry(super::identity(&directory.join(&entry.file))).or_insert((directory, words));
+    }
+    Ok(found)
+}
+
+/// The include folders and defines of a command that runs in `directory`.
+pub(crate) fn options(directory: &Path, words: &[String]) -> Sources {
+        let include_dirs = values(words, &["-I", "-isystem", "--include-path"])
             .map(|folder| directory.join(folder))
             .collect();
         let mut defines: Vec<(String, String)> = Vec::new();
-        for (name, value) in values(&words, &["-D", "--define-macro"])
+        for (name, value) in values(words, &["-D", "--define-macro"])
             .map(|define| define.split_once('=').unwrap_or((define, "1")))
         {
             defines.retain(|other| other.0 != name);
             defines.push((name.into(), value.into()));
         }
         defines
-            .retain(|(name, _)| !values(&words, &["-U", "--undefine-macro"]).any(|removed| removed == name));
-        found.entry(super::identity(&directory.join(&entry.file))).or_insert(Sources {
-            files: Vec::new(),
-            include_dirs,
-            defines,
-        });
-    }
-    Ok(found)
+            .retain(|(name, _)| !values(words, &["-U", "--undefine-macro"]).any(|removed| removed == name));
+    Sources { files: Vec::new(), include_dirs, defines }
 }
 
 fn has_cuda_source(file: &Path) -> bool {

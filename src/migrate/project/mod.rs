@@ -1,7 +1,7 @@
 //! Migrating many files: which they are, where their ports go, and what became of every kernel.
 
 mod assessment;
-mod database;
+pub(crate) mod database;
 mod port;
 
 use std::collections::{BTreeSet, HashSet};

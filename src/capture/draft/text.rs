@@ -1,0 +1,97 @@
+//! Folded statements as the text of a script.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::rc::Rc;
+
+use super::fold::{Expression, Folder, Piece, Statement, VARIABLES, Value};
+
+const LINE: usize = 110;
+
+pub(super) struct Printer<'a> {
+    pub folder: &'a Folder,
+    pub buffers: &'a [String],
+    pub tables: HashMap<Rc<str>, String>,
+}
+
+impl Printer<'_> {
+    pub fn script(&self, statements: &[Statement]) -> String {
+        let mut text = String::new();
+        for (name, values) in &self.folder.tables {
+            let mut line = String::new();
+            let _ = writeln!(text, "let {} = [", self.tables[name]);
+            for value in values.iter().map(|value| self.value(value)) {
+                if line.len() + value.len() + 2 > LINE {
+                    let _ = writeln!(text, "   {}", std::mem::take(&mut line));
+                }
+                let _ = write!(line, " {value},");
+            }
+            let _ = writeln!(text, "   {line}\n];");
+        }
+        let mut flat = String::new();
+        for statement in statements {
+            let values = &mut statement.values.iter();
+            for piece in self.folder.shapes[statement.shape].0.iter() {
+                match piece {
+                    Piece::Text(text) => flat += text,
+                    Piece::Value(expression) => flat += &self.expression(expression, values),
+                    Piece::Offset(expression) => match self.expression(expression, values) {
+                        zero if zero == "0" => {}
+                        offset => flat += &format!(" + {}", bracketed(offset)),
+                    },
+                }
+            }
+            flat.extend(statement.observed.iter().map(|&buffer| format!("observe({});\n", self.buffers[buffer])));
+        }
+        let mut depth = 0;
+        for line in flat.lines() {
+            depth -= usize::from(line == "}");
+            let _ = writeln!(text, "{}{line}", "    ".repeat(depth));
+            depth += usize::from(line.ends_with('{'));
+        }
+        text
+    }
+
+    fn value(&self, value: &Value) -> String {
+        match value {
+            Value::Whole(whole) => whole.to_string(),
+            Value::Text(text) => text.to_string(),
+            Value::Buffer(buffer) => self.buffers[*buffer].clone(),
+        }
+    }
+
+    fn expression(&self, expression: &Expression, values: &mut std::slice::Iter<'_, Value>) -> String {
+        let mut inner = |expression| self.expression(expression, values);
+        match expression {
+            Expression::Slot(_) => self.value(values.next().expect("there is a value for each slot")),
+            Expression::Stepped(both, level) => {
+                let [start, step] = both.each_ref().map(inner);
+                stepped(&start, &step, VARIABLES[*level])
+            }
+            Expression::Cycled(all, level) => {
+                let all: Vec<String> = all.iter().map(inner).collect();
+                format!("[{}][{} % {}]", all.join(", "), VARIABLES[*level], all.len())
+            }
+            Expression::Listed(table, offset, level) => {
+                format!("{}[{}]", self.tables[table], stepped(&inner(offset), "1", VARIABLES[*level]))
+            }
+        }
+    }
+}
+
+fn stepped(start: &str, step: &str, variable: &str) -> String {
+    let (sign, size) = match step.strip_prefix('-').filter(|size| size.parse::<i64>().is_ok()) {
+        Some(size) => ('-', size),
+        None => ('+', step),
+    };
+    let way = if size == "1" { variable.to_owned() } else { format!("{} * {variable}", bracketed(size.into())) };
+    match (start, size) {
+        (_, "0") => start.to_owned(),
+        ("0", _) if sign == '+' => way,
+        _ => format!("{start} {sign} {way}"),
+    }
+}
+
+fn bracketed(text: String) -> String {
+    if text.contains(" + ") || text.contains(" - ") { format!("({text})") } else { text }
+}

@@ -1,0 +1,171 @@
+//! Makes a case, with its inputs and its golden, from a run of a CUDA program that was not built for it.
+//!
+//! A small library inside the application reports driver calls, and `recorder` turns those into a trace.
+//! `draft` writes the trace as a case, and `replay` proves that the case gives the application's results.
+//! No golden is written without that proof.
+
+mod channel;
+mod draft;
+mod process;
+mod project;
+mod recorder;
+mod replay;
+#[cfg(test)]
+mod tests;
+mod trace;
+mod types;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use process::{Application, Ending, find_cupti};
+pub(crate) use project::Build;
+pub(crate) use recorder::Selection;
+pub(crate) use replay::Agreement;
+
+use self::draft::{Draft, INPUT_FOLDER};
+use self::project::Project;
+use self::recorder::Recorder;
+use self::replay::Results;
+use self::trace::{Contents, Event, SOURCE_FOLDER, Trace};
+use crate::backend::{Device, Math};
+use crate::case::{Case, Request};
+use crate::check::{self, Keep, Runner};
+use crate::error::{Error, ErrorKind};
+use crate::files::{self, FileError};
+use crate::golden::{self, Reference};
+
+const CASE_FILE: &str = "case.toml";
+
+/// A trace with its contents, and the folder that holds those and its sources.
+pub(crate) struct Recording {
+    trace: Trace,
+    contents: Contents,
+    folder: PathBuf,
+}
+
+#[derive(serde::Serialize)]
+pub(crate) struct Captured {
+    pub case: PathBuf,
+    pub launches: usize,
+    pub kernels: Vec<String>,
+    pub observations: usize,
+    pub replay: Agreement,
+    /// `None` if the replay does not give the application's results.
+    pub golden: Option<PathBuf>,
+    /// Of the inputs and the golden.
+    pub bytes: u64,
+    pub notes: Vec<String>,
+}
+
+/// Refuses a folder in which a capture would replace something.
+pub(crate) fn refuse_used(out: &Path) -> Result<(), Error> {
+    let own = [CASE_FILE, "golden", INPUT_FOLDER, SOURCE_FOLDER].map(|name| out.join(name));
+    match own.iter().find(|path| path.symlink_metadata().is_ok()) {
+        Some(path) => Err(Error::bad_input(format!("{} exists; `--force` replaces it", path.display()))),
+        None => Ok(()),
+    }
+}
+
+/// Runs the application, and keeps its trace in `folder`. The inner error comes after it has run.
+/// `device` is asked for the types in the source, and `out` is where the case is to go.
+pub(crate) fn record(
+    application: &Application,
+    build: &Build,
+    selection: &Selection,
+    device: &Device,
+    [folder, out]: [&Path; 2],
+) -> Result<(Ending, Result<Recording, Error>), Error> {
+    let mut project = Project::read(build, Path::new(&application.command[0]), device)?;
+    let copies = out.join(SOURCE_FOLDER).canonicalize().ok();
+    let is_a_copy = |file: &&PathBuf| file.canonicalize().is_ok_and(|file| copies.iter().any(|c| file.starts_with(c)));
+    if let Some(file) = project.files().find(is_a_copy) {
+        return Err(Error::bad_input(format!("{} lies where the case keeps its copies; write the case somewhere else", file.display())));
+    }
+    project.prepare(&selection.kernels)?;
+    let words: Vec<_> = application.command.iter().map(|word| word.to_string_lossy()).collect();
+    let command = shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default();
+    let trace = Trace { format: trace::FORMAT, command, ..Trace::default() };
+    let mut recorder = Recorder::new(project, selection.clone(), trace, Contents::create(folder)?);
+    let (ending, hindrance) = process::run(application, &mut recorder, files::scratch_folder()?.path())?;
+    let finish = || {
+        let (mut trace, contents) = recorder.finish()?;
+        trace.notes.splice(0..0, ending.note().into_iter().chain(hindrance));
+        trace.sources = project::files::copy(&trace.sources, folder)?;
+        Ok(Recording { trace, contents, folder: folder.to_owned() })
+    };
+    Ok((ending, finish()))
+}
+
+impl Recording {
+    pub fn load(folder: &Path) -> Result<Self, Error> {
+        let (trace, contents) = Trace::load(folder)?;
+        Ok(Self { trace, contents, folder: folder.to_owned() })
+    }
+
+    pub fn save(&self) -> Result<(), Error> {
+        Ok(self.trace.save(&self.folder)?)
+    }
+
+    /// Writes the case into `out`, replays it on `device`, and stores its golden if that proves it.
+    pub fn make_case(&self, out: &Path, device: &Device, runner: &Runner) -> Result<Captured, Error> {
+        let Self { trace, contents, folder } = self;
+        let mut notes = trace.notes.clone();
+        if !trace.events.iter().any(|event| matches!(event, Event::Result { .. })) {
+            let what = if trace.launches() == 0 { "no launch was captured" } else { "the captured launches changed no memory" };
+            let notes: String = notes.iter().map(|note| format!("\nnote: {note}")).collect();
+            return Err(Error::new(ErrorKind::NoVerdict, format!("{what}{notes}")));
+        }
+        let mut sources = Vec::new();
+        project::files::walk(&folder.join(SOURCE_FOLDER), &mut sources)?;
+        for source in sources {
+            let bytes = std::fs::read(&source).map_err(FileError::reading(&source))?;
+            files::write(&out.join(source.strip_prefix(folder).unwrap_or(&source)), &bytes)?;
+        }
+        let (draft, path) = (Draft::new(trace, contents, out)?, out.join(CASE_FILE));
+        let write = |flags: &[String], notes: &[String]| files::write(&path, draft.text(trace, flags, notes).as_bytes());
+        let results = Results { observed: &draft.results, contents };
+        let replay = |flags: &[String]| -> Result<(Case, Reference, Agreement), Error> {
+            write(flags, &[&trace.notes[..], &["NOT PROVEN: the replay did not finish".into()]].concat())?;
+            let case = Case::load(Request { path: path.clone(), ..Request::default() })?;
+            let reference = check::measure(&case, device, false, Keep::Marked, runner)?;
+            let agreement = results.agreement(&reference)?;
+            Ok((case, reference, agreement))
+        };
+        let unproven = |error: Error| {
+            let notes: String = trace.notes.iter().map(|note| format!("\nnote: {note}")).collect();
+            Error::new(ErrorKind::NoVerdict, format!("{} was written, but its replay failed: {error}{notes}", path.display()))
+        };
+        let mut flags = trace.flags.clone().unwrap_or_default();
+        let (mut case, mut reference, mut agreement) = replay(&flags).map_err(unproven)?;
+        if agreement != Agreement::Identical
+            && trace.flags.is_none()
+            && let Some(flag) = results.likely_flag(&case, &reference, device, runner)?
+        {
+            flags.push(flag.into());
+            notes.push(format!("the source gives the application's bits with {flag}, so the case has that flag"));
+            (case, reference, agreement) = replay(&flags).map_err(unproven)?;
+        }
+
+        let (mut golden, mut bytes) = (case.golden.clone(), 0);
+        match &agreement {
+            Agreement::Identical => {}
+            Agreement::Rounding { relative_l2 } => notes.push(format!(
+                "the replay differs from the application by rounding or by the order of its threads: {relative_l2:.1e} in relative L2"
+            )),
+            Agreement::Differs { .. } => golden = None,
+        }
+        if let Some(golden) = &golden {
+            results.adopt(&mut reference)?;
+            notes.extend(reference.record.runs[&Math::Default].doubt(None).map(|doubt| format!("`check` will be inconclusive: {doubt}")));
+            let label = format!("default mode is compared with the results of the application itself: {}", trace.command);
+            reference.record.notes.splice(0..0, [label].into_iter().chain(notes.iter().cloned()));
+            bytes = golden::save(&reference, golden)?;
+        }
+        let warning = golden.is_none().then(|| "NOT PROVEN: the replay does not give the application's results".to_owned());
+        write(&flags, &notes.iter().cloned().chain(warning).collect::<Vec<_>>())?;
+        let inputs: std::collections::BTreeSet<PathBuf> = case.workload.input_files().into_iter().collect();
+        bytes += inputs.iter().filter_map(|file| file.metadata().ok()).map(|found| found.len()).sum::<u64>();
+        let Draft { launches, kernels, results, .. } = draft;
+        Ok(Captured { case: path, launches, kernels, observations: results.len(), replay: agreement, golden, bytes, notes })
+    }
+}

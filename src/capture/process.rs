@@ -1,0 +1,181 @@
+//! Runs the application with the injected library, and serves its processes until it ends.
+
+use std::ffi::OsString;
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixListener;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+use std::sync::atomic::{AtomicI32, Ordering};
+
+use super::channel::{Channel, Interest, Report};
+use super::recorder::Recorder;
+use crate::error::{Error, ErrorKind};
+use crate::files::{self, FileError};
+
+const INJECTED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/inject.so"));
+const POLL_MILLISECONDS: i32 = 20;
+
+pub(crate) struct Application {
+    pub command: Vec<OsString>,
+    pub cupti: PathBuf,
+    /// Whether its standard output goes to standard error, to leave the former to JSON.
+    pub is_diverted: bool,
+}
+
+/// How the application ended.
+#[derive(Clone, Copy)]
+pub(crate) struct Ending(ExitStatus);
+
+impl Ending {
+    /// As a shell gives it.
+    pub fn code(self) -> u8 {
+        self.0.code().or(self.0.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+    }
+
+    pub fn note(self) -> Option<String> {
+        (!self.0.success()).then(|| format!("the application ended with {}", self.0))
+    }
+}
+
+/// The first CUPTI that loads, and that is no newer than a driver for CUDA `major`.
+pub(crate) fn find_cupti(given: Option<&Path>, major: u32) -> Result<PathBuf, Error> {
+    let search = std::env::var_os("PATH").unwrap_or_default();
+    let compilers = std::env::split_paths(&search).filter_map(|folder| folder.join("nvcc").canonicalize().ok());
+    let homes = (["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(std::env::var_os).map(PathBuf::from))
+        .chain(compilers.filter_map(|nvcc| Some(nvcc.parent()?.parent()?.to_owned())))
+        .chain([PathBuf::from("/usr/local/cuda")]);
+    let inside = homes.flat_map(|home| ["extras/CUPTI/lib64", "lib64", "lib"].map(|folder| home.join(folder)));
+    // An empty folder leaves the search to the loader.
+    let folders: Vec<PathBuf> = [PathBuf::new()].into_iter().chain(inside).collect();
+    let names = (12..=major).rev().map(|version| format!("libcupti.so.{version}")).chain(["libcupti.so".into()]);
+    let mut candidates: Vec<PathBuf> = match given {
+        Some(path) => vec![std::path::absolute(path).map_err(FileError::reading(path))?],
+        None => names.flat_map(|name| folders.iter().map(move |folder| folder.join(&name))).collect(),
+    };
+    // SAFETY: CUPTI does nothing until it is called, and any other library was named by the user.
+    let loads = |path: &PathBuf| unsafe { libloading::Library::new(path) }.is_ok();
+    let found = candidates.iter().position(loads).map(|at| candidates.swap_remove(at));
+    found.ok_or_else(|| {
+        let what = given.map_or("CUPTI (libcupti.so, version 12 or 13) was not found".into(), |path| {
+            format!("{} does not load as CUPTI", path.display())
+        });
+        let fix = "install the CUDA toolkit or pip's nvidia-cuda-cupti, and name the library with `--cupti`";
+        Error::new(ErrorKind::Unavailable, format!("{what}; {fix}"))
+    })
+}
+
+/// One process that has started CUDA.
+struct Peer {
+    channel: Channel,
+    process: u64,
+}
+
+/// Records the first process that launches a selected kernel. `scratch` is a folder of the user's alone.
+/// Also gives why there may be nothing in the trace.
+pub(super) fn run(
+    application: &Application,
+    recorder: &mut Recorder,
+    scratch: &Path,
+) -> Result<(Ending, Option<String>), Error> {
+    let (library, socket) = (scratch.join("inject.so"), scratch.join("channel"));
+    files::write(&library, INJECTED)?;
+    let unusable = |why: String| {
+        let fix = "set TMPDIR to a folder with a short path, from which programs may run";
+        Error::new(ErrorKind::Unavailable, format!("cannot capture through {}: {why}; {fix}", scratch.display()))
+    };
+    let listener = UnixListener::bind(&socket).map_err(|error| unusable(error.to_string()))?;
+    // SAFETY: it is our own library, which does nothing until the driver calls it.
+    drop(unsafe { libloading::Library::new(&library) }.map_err(|error| unusable(error.to_string()))?);
+
+    let mut command = Command::new(&application.command[0]);
+    command.args(&application.command[1..]).env("CUDA_INJECTION64_PATH", &library);
+    command.env("PORTPROOF_CHANNEL", &socket).env("PORTPROOF_CUPTI", &application.cupti);
+    if application.is_diverted {
+        command.stdout(std::io::stderr());
+    }
+    let program = Path::new(&application.command[0]).display();
+    let mut child = command.spawn().map_err(|error| Error::bad_input(format!("cannot run {program}: {error}")))?;
+    let _signals = Signals::pass_to(&child);
+
+    let (mut peers, mut recorded) = (Vec::<Peer>::new(), None);
+    let mut hindrance = Some(format!("{program} never started CUDA, or CUDA_INJECTION64_PATH did not reach it"));
+    loop {
+        let descriptors = peers.iter().map(|peer| peer.channel.as_raw_fd()).chain([listener.as_raw_fd()]);
+        let mut waiting: Vec<_> = descriptors.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 }).collect();
+        // SAFETY: the pointer and the count are those of `waiting`.
+        let ready = unsafe { libc::poll(waiting.as_mut_ptr(), waiting.len() as libc::nfds_t, POLL_MILLISECONDS) };
+        let mut is_ready = waiting.iter().map(|entry| entry.revents != 0);
+        peers.retain_mut(|peer| {
+            is_ready.next() != Some(true) || serve(peer, recorder, &mut recorded, &mut hindrance).is_ok()
+        });
+        if is_ready.next() == Some(true) {
+            peers.extend(listener.accept().map(|(stream, _)| Peer { channel: Channel(stream), process: 0 }));
+        } else if (ready <= 0 || peers.is_empty())
+            && let Some(status) = child.try_wait().map_err(FileError::reading(Path::new(&application.command[0])))?
+        {
+            return Ok((Ending(status), hindrance));
+        }
+    }
+}
+
+/// Hears one report. `recorded` is the process that is being recorded, once there is one.
+fn serve(
+    Peer { channel, process }: &mut Peer,
+    recorder: &mut Recorder,
+    recorded: &mut Option<u64>,
+    hindrance: &mut Option<String>,
+) -> std::io::Result<()> {
+    let report = channel.next()?;
+    match &report {
+        Report::Launching(_) => drop(recorded.get_or_insert(*process)),
+        Report::OtherWork(call) => recorder.note_call(call),
+        _ => {}
+    }
+    let is_recorded = *recorded == Some(*process);
+    let reply = match report {
+        Report::Hello { process: own, problem } => {
+            *process = own;
+            *hindrance = (!problem.is_empty()).then(|| format!("CUPTI cannot be used in the application: {problem}"));
+            recorder.launches_to_skip()
+        }
+        Report::NewKernel(mangled) => recorder.number(&mangled),
+        report if is_recorded => recorder.hear(channel, *process, report),
+        Report::Launching(_) => {
+            let what = "not captured, since a case holds the first process that launches a selected kernel";
+            recorder.remark(what, "the launches of other processes");
+            return channel.go_on(0, Interest::Nothing);
+        }
+        _ => 0,
+    };
+    channel.go_on(reply, if is_recorded { recorder.interest() } else { Interest::OnlyLaunches })
+}
+
+/// While it lives, signals that would end portproof end the application, so that the case is still written.
+struct Signals([(i32, libc::sighandler_t); 3]);
+
+static APPLICATION: AtomicI32 = AtomicI32::new(0);
+
+impl Signals {
+    fn pass_to(child: &Child) -> Self {
+        extern "C" fn pass_on(signal: i32) {
+            // SAFETY: `kill` may be called from a handler, and the number is that of our own child.
+            unsafe { libc::kill(APPLICATION.load(Ordering::Relaxed), signal) };
+        }
+        APPLICATION.store(child.id() as i32, Ordering::Relaxed);
+        let handler = pass_on as extern "C" fn(i32) as libc::sighandler_t;
+        // A terminal sends its signals to the application too.
+        let handlers = [(libc::SIGINT, libc::SIG_IGN), (libc::SIGQUIT, libc::SIG_IGN), (libc::SIGTERM, handler)];
+        // SAFETY: the handler only sends a signal.
+        Self(handlers.map(|(signal, handler)| (signal, unsafe { libc::signal(signal, handler) })))
+    }
+}
+
+impl Drop for Signals {
+    fn drop(&mut self) {
+        for (signal, handler) in self.0 {
+            // SAFETY: this puts back the handler that there was.
+            unsafe { libc::signal(signal, handler) };
+        }
+    }
+}

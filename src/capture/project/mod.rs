@@ -1,0 +1,290 @@
+//! The application's sources: which file holds a kernel, how it was compiled, and what the kernel takes.
+//!
+//! A kernel is admitted only if its file compiles together with those of the kernels before it, since a
+//! case has one translation unit.
+
+pub(super) mod files;
+pub(super) mod names;
+mod signature;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+pub(super) use signature::{Signature, Symbol};
+
+use crate::backend::Device;
+use crate::error::{Error, suggest};
+use crate::files::{FileError, read_text};
+use crate::frontend::{self, KernelOutline, Outline};
+use crate::migrate::project::database;
+use crate::sources::Sources;
+
+/// Kernels are compiled before the application starts if they lie in no more files than this.
+const MOST_FILES_AHEAD: usize = 4;
+const DATABASE: &str = "compile_commands.json";
+
+/// Where the sources are, and what the user says of their build.
+pub(crate) struct Build {
+    /// Files and folders.
+    pub inputs: Vec<PathBuf>,
+    pub compile_commands: Option<PathBuf>,
+    /// The words of an nvcc command line, for every file.
+    pub flags: Vec<String>,
+    /// Whether those are all of the application's flags, and not only its folders and defines.
+    pub has_flags: bool,
+}
+
+/// One file that is compiled.
+struct Unit {
+    sources: Sources,
+    /// Those that bear on results, if they are known.
+    flags: Option<Vec<String>>,
+    outline: Outline,
+    signatures: HashMap<String, Signature>,
+}
+
+pub(super) struct Project {
+    units: Vec<Unit>,
+    /// Files with device functions and no kernel, which others may be linked with.
+    libraries: Vec<Sources>,
+    /// Why files with kernels could not be read.
+    unread: Vec<String>,
+    device: Device,
+    /// What the admitted kernels need.
+    pub sources: Sources,
+    pub flags: Option<Vec<String>>,
+    pub notes: Vec<String>,
+}
+
+impl Project {
+    /// `program` tells where to look for a compilation database, and which of two like-named kernels is meant.
+    pub fn read(build: &Build, program: &Path, device: &Device) -> Result<Self, Error> {
+        let (mut candidates, mut known, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        for input in build.inputs.iter().map(|input| files::absolute(input)) {
+            if input.is_dir() {
+                files::walk(&input, &mut known)?;
+            } else {
+                input.metadata().map_err(FileError::reading(&input))?;
+                candidates.push(input);
+            }
+        }
+        let named = candidates.len();
+        let homes = build.inputs.iter().map(PathBuf::as_path).chain([Path::new("."), crate::files::folder_of(program)]);
+        let found = homes.flat_map(|home| [home.join(DATABASE), home.join("build").join(DATABASE)]).find(|path| path.is_file());
+        let commands = build.compile_commands.as_ref().or(found.as_ref()).map(|path| database::commands(path));
+        let commands = commands.transpose()?.unwrap_or_default();
+        let command = |file: &Path| commands.get(&file.canonicalize().ok()?);
+        let is_cuda = |file: &&PathBuf| {
+            let says_so = |words: &[String]| words.windows(2).any(|pair| pair == ["-x", "cu"]);
+            file.extension().is_some_and(|end| end == "cu") || command(file).is_some_and(|(_, words)| says_so(words))
+        };
+        candidates.extend(known.iter().filter(is_cuda).cloned());
+
+        let (mut units, mut libraries, mut unread, mut included) = (Vec::new(), Vec::new(), Vec::new(), BTreeSet::new());
+        for (at, file) in candidates.iter().enumerate() {
+            let (directory, words) = command(file).cloned().unwrap_or_default();
+            let mut sources = options(&build.flags, &directory, &words);
+            sources.files.push(file.clone());
+            let flags = (build.has_flags || !words.is_empty()).then(|| that_matter(&[words, build.flags.clone()].concat()));
+            let read = files::add_header_folders(&mut sources, &known).map_err(Into::into);
+            match read.and_then(|()| frontend::outline(&sources)) {
+                Ok(outline) if outline.kernels.is_empty() => {
+                    libraries.extend(read_text(file)?.contains("__device__").then_some(sources));
+                }
+                Ok(outline) => {
+                    let read = frontend::files_read(&sources).into_iter().map(|path| files::absolute(&path));
+                    included.extend(read.filter(|path| path != file));
+                    units.push(Unit { sources, flags, outline, signatures: HashMap::new() });
+                }
+                Err(error) if at < named => return Err(error.into()),
+                Err(error) => unread.push((file, error.to_string())),
+            }
+        }
+        // A file that another includes may be a fragment, so the one that includes it comes first.
+        units.sort_by_key(|unit| {
+            let file = &unit.sources.files[0];
+            (command(file).is_none(), included.contains(file), file.file_stem() != program.file_stem())
+        });
+        libraries.retain(|library| !included.contains(&library.files[0]));
+        let unread: Vec<String> = unread.into_iter().filter(|(file, _)| !included.contains(*file)).map(|(_, why)| why).collect();
+        if units.is_empty() {
+            let inputs: Vec<String> = build.inputs.iter().map(|input| input.display().to_string()).collect();
+            let why: String = unread.iter().map(|why| format!("\n{why}")).collect();
+            return Err(Error::bad_input(format!(
+                "no `__global__` function was found in {}; `--source` names the files or folders with the kernels{why}",
+                inputs.join(", ")
+            )));
+        }
+        notes.extend(unread.iter().map(|why| format!("a source file was passed over: {why}")));
+        Ok(Self { units, libraries, unread, device: device.clone(), sources: Sources::default(), flags: None, notes })
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.units.iter().flat_map(|unit| &unit.sources.files)
+    }
+
+    fn kernels(&self) -> impl Iterator<Item = &KernelOutline> {
+        self.units.iter().flat_map(|unit| &unit.outline.kernels)
+    }
+
+    pub fn has(&self, instance: &str) -> bool {
+        self.kernels().any(|kernel| kernel.name == names::without_arguments(instance))
+    }
+
+    /// Refuses a pattern that names no kernel. Then compiles those that are wanted, so that the application
+    /// need not wait for that; what goes wrong is reported if the kernel is launched.
+    pub fn prepare(&mut self, patterns: &[String]) -> Result<(), Error> {
+        let is_named = |pattern: &str, kernel: &KernelOutline| names::matches(names::without_arguments(pattern), &kernel.name);
+        if let Some(pattern) = patterns.iter().find(|pattern| !self.kernels().any(|kernel| is_named(pattern, kernel))) {
+            let known: BTreeSet<&String> = self.kernels().map(|kernel| &kernel.name).collect();
+            let why: String = self.unread.iter().map(|why| format!("\n{why}")).collect();
+            return Err(Error::bad_input(format!("the sources have no kernel `{pattern}`{}{why}", suggest(pattern, known))));
+        }
+        let is_wanted = |kernel: &&KernelOutline| patterns.is_empty() || patterns.iter().any(|p| is_named(p, kernel));
+        let mut seen = BTreeSet::new();
+        let mut units: Vec<&mut Unit> = self.units.iter_mut().collect();
+        units.retain(|unit| unit.outline.kernels.iter().filter(is_wanted).filter(|k| seen.insert(k.name.clone())).count() > 0);
+        if units.len() > MOST_FILES_AHEAD {
+            return Ok(());
+        }
+        for unit in units {
+            let kernels = unit.outline.kernels.iter().filter(is_wanted).filter(|k| obstacle(&unit.outline, k).is_none());
+            let instances = kernels.flat_map(|kernel| {
+                let plain = kernel.template_parameters.is_empty().then_some(&kernel.name);
+                plain.into_iter().chain(&kernel.instances).map(move |name| (name.clone(), kernel))
+            });
+            let found = signature::describe(&unit.sources, &unit.outline, &instances.collect::<Vec<_>>(), &self.device);
+            unit.signatures.extend(found.into_iter().flatten().map(|found| (found.kernel.name.clone(), found)));
+        }
+        Ok(())
+    }
+
+    /// What a kernel takes, or why a case cannot launch it. `sizes` are those of its arguments in the application.
+    pub fn admit(&mut self, instance: &str, sizes: Option<&[u64]>) -> Result<Signature, String> {
+        let name = names::without_arguments(instance);
+        let place = |unit: &Unit| unit.outline.kernels.iter().find(|k| k.name == name).map(|k| k.place.clone());
+        let mut holders: Vec<usize> = (0..self.units.len()).filter(|&at| place(&self.units[at]).is_some()).collect();
+        holders.sort_by_key(|&at| !self.sources.files.contains(&self.units[at].sources.files[0]));
+        let mut first_problem = None;
+        for &at in &holders {
+            match self.admit_from(at, instance, sizes) {
+                Err(why) => drop(first_problem.get_or_insert(why)),
+                Ok(signature) => {
+                    let file = |at: usize| place(&self.units[at]).map(|place| files::absolute(&place.file));
+                    if let (Some(taken), Some(other)) = (file(at), holders.iter().filter_map(|&other| file(other)).find(|other| Some(other) != file(at).as_ref())) {
+                        self.notes.push(format!("`{name}` was taken from {}, but {} has one too", taken.display(), other.display()));
+                    }
+                    return Ok(signature);
+                }
+            }
+        }
+        Err(first_problem.unwrap_or_else(|| "it has no source".into()))
+    }
+
+    fn admit_from(&mut self, at: usize, instance: &str, sizes: Option<&[u64]>) -> Result<Signature, String> {
+        let unit = &mut self.units[at];
+        let kernel = unit.outline.kernels.iter().find(|kernel| kernel.name == names::without_arguments(instance));
+        let kernel = kernel.ok_or("it has no source")?;
+        obstacle(&unit.outline, kernel).map_or(Ok(()), Err)?;
+        if !instance.chars().all(|c| c.is_ascii_alphanumeric() || "_:<>, *-&()".contains(c)) || instance.contains("__nv_") && instance.contains("wrapper") {
+            return Err("its template arguments, such as a lambda, have no name that a case could give".into());
+        }
+        if !unit.signatures.contains_key(instance) {
+            let describe = |sources: &Sources| signature::describe(sources, &unit.outline, &[(instance.to_owned(), kernel)], &self.device);
+            let found = describe(&unit.sources).or_else(|error| {
+                let linked = self.libraries.iter().try_fold(unit.sources.clone(), |all, library| joined(&all, library));
+                let linked = linked.ok().filter(|linked| *linked != unit.sources);
+                let found = linked.and_then(|linked| Some((describe(&linked).ok()?, linked)));
+                found.ok_or(error).map(|(found, linked)| {
+                    self.sources = joined(&self.sources, &linked).unwrap_or_else(|_| self.sources.clone());
+                    found
+                })
+            });
+            unit.signatures.insert(instance.to_owned(), found.map_err(|error| first_error(&error.message))?.remove(0));
+        }
+        let signature = unit.signatures[instance].clone();
+        let own: Vec<u64> = signature.places.iter().map(|place| place[1]).collect();
+        if let Some(sizes) = sizes.filter(|sizes| *sizes != own) {
+            return Err(format!(
+                "its arguments have {sizes:?} bytes in the application and {own:?} at {}; give the defines that it was built with",
+                kernel.place
+            ));
+        }
+        let all = joined(&self.sources, &unit.sources)?;
+        if all != self.sources && !self.sources.files.is_empty() {
+            let apart = "its file cannot be compiled as one with those of earlier kernels, so capture it apart with `--kernel`";
+            frontend::device_code(&all).map_err(|error| format!("{apart} ({error})"))?;
+        }
+        match (&self.flags, &unit.flags) {
+            (Some(earlier), Some(flags)) if earlier != flags => self.notes.push(format!(
+                "{} is compiled with the flags {flags:?}, but the case has {earlier:?} for all files",
+                unit.sources.files[0].display()
+            )),
+            (None, flags) => self.flags.clone_from(flags),
+            _ => {}
+        }
+        self.sources = all;
+        Ok(signature)
+    }
+}
+
+/// Why no case could launch a kernel.
+fn obstacle(outline: &Outline, kernel: &KernelOutline) -> Option<String> {
+    let is_reference = |spelling: &str| ["texture<", "surface<"].iter().any(|word| spelling.replace(' ', "").contains(word));
+    if outline.kernels.iter().filter(|other| other.name == kernel.name).count() > 1 {
+        return Some("it is overloaded, and a case names a kernel by its name alone".into());
+    }
+    let reference = outline.symbols.iter().find(|s| kernel.symbols.contains(&s.name) && is_reference(&s.spelling));
+    reference.map(|symbol| format!("it uses `{}`, a texture reference, and only texture objects are captured", symbol.name))
+}
+
+/// The user's include folders and defines, before those of a file's own command.
+fn options(given: &[String], directory: &Path, words: &[String]) -> Sources {
+    let (mut all, own) = (database::options(Path::new("."), given), database::options(directory, words));
+    let folders = all.include_dirs.iter().chain(&own.include_dirs).map(|folder| files::absolute(folder));
+    all.include_dirs = folders.filter(|folder| folder.is_dir() && !files::is_toolkits(folder)).collect();
+    let is_new = |define: &(String, String)| all.defines.iter().all(|given| given.0 != define.0);
+    all.defines.extend(own.defines.into_iter().filter(is_new).collect::<Vec<_>>());
+    all
+}
+
+/// The flags of an nvcc command that change what a kernel computes, as NVRTC spells them.
+fn that_matter(words: &[String]) -> Vec<String> {
+    let mut flags: Vec<String> = Vec::new();
+    for (at, word) in words.iter().enumerate().filter(|(_, word)| word.starts_with('-')) {
+        let word = word.trim_start_matches('-');
+        let (name, value) = word.split_once('=').unwrap_or((word, words.get(at + 1).map_or("", String::as_str)));
+        let flag = match name {
+            "use_fast_math" => "--use_fast_math".to_owned(),
+            "fmad" | "ftz" | "prec-div" | "prec-sqrt" => format!("--{name}={value}"),
+            "std" if value == "c++20" => "--std=c++20".to_owned(),
+            _ => continue,
+        };
+        flags.retain(|earlier| !earlier.starts_with(&format!("--{name}")));
+        flags.push(flag);
+    }
+    flags
+}
+
+fn joined(first: &Sources, second: &Sources) -> Result<Sources, String> {
+    fn union<T: Clone + PartialEq>(first: &[T], second: &[T]) -> Vec<T> {
+        first.iter().chain(second.iter().filter(|item| !first.contains(item))).cloned().collect()
+    }
+    let clashes = |(name, value): &&(String, String)| first.defines.iter().any(|d| d.0 == *name && d.1 != *value);
+    if let Some((name, _)) = second.defines.iter().find(clashes) {
+        return Err(format!("its file is compiled with another value of {name} than those of earlier kernels"));
+    }
+    Ok(Sources {
+        files: union(&first.files, &second.files),
+        include_dirs: union(&first.include_dirs, &second.include_dirs),
+        defines: union(&first.defines, &second.defines),
+    })
+}
+
+/// A compiler's log as one line.
+fn first_error(message: &str) -> String {
+    let mut lines = message.lines();
+    let first = lines.next().unwrap_or_default();
+    let detail = lines.clone().find(|line| line.contains("error")).or_else(|| lines.next());
+    format!("{first} {}", detail.unwrap_or_default().trim()).trim_end().to_owned()
+}

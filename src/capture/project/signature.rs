@@ -1,0 +1,191 @@
+//! Asks a compiler for the types of kernels' parameters and of the variables that they name.
+//!
+//! A kernel made for the purpose writes them out, so typedefs, templates and base classes resolve as they
+//! do for the application, and no libclang is needed.
+
+use std::fmt::Write;
+
+use crate::array::Scalar;
+use crate::backend::{self, Address, Api, Argument, Device, Launch, Math, Program, Selector, plain_name};
+use crate::capture::trace::Kernel;
+use crate::capture::types::{Field, Struct, Type};
+use crate::error::{Error, ErrorKind};
+use crate::files;
+use crate::frontend::{KernelOutline, Outline};
+use crate::sources::Sources;
+
+const KERNEL: &str = "portproof_describe_types";
+const MOST_WORDS: usize = 1 << 20;
+/// Members of the toolkit's classes, such as `dim3` and `__half2`.
+const COMMON_MEMBERS: [&str; 4] = ["x", "y", "z", "w"];
+
+#[derive(Clone, Debug)]
+pub(in crate::capture) struct Signature {
+    pub kernel: Kernel,
+    /// The offset and size of each argument, when they are packed.
+    pub places: Vec<[u64; 2]>,
+    pub symbols: Vec<Symbol>,
+}
+
+#[derive(Clone, Debug)]
+pub(in crate::capture) struct Symbol {
+    pub name: String,
+    pub element: Type,
+    pub count: usize,
+    pub is_initialised: bool,
+}
+
+/// `kernels` are instances by name, each with its kernel in `outline`.
+pub(super) fn describe(
+    sources: &Sources,
+    outline: &Outline,
+    kernels: &[(String, &KernelOutline)],
+    device: &Device,
+) -> Result<Vec<Signature>, Error> {
+    let mut members: Vec<&str> = outline.members.keys().map(String::as_str).chain(COMMON_MEMBERS).collect();
+    members.sort_unstable();
+    members.dedup();
+    let symbols = |kernel: &KernelOutline| {
+        outline.symbols.iter().filter(|symbol| kernel.symbols.contains(&symbol.name)).collect::<Vec<_>>()
+    };
+    let mut text = format!("{}\nnamespace portproof_capture {{\n", include_str!("describe.cuh"));
+    let mut calls = String::new();
+    for (id, name) in (1..).zip(&members) {
+        let _ = writeln!(
+            text,
+            "#undef {name}
+            template <bool follow_, class T_> __device__ auto try_{id}_(Out_& out_, T_* object_, int)
+                -> decltype(is_member_(&T_::{name}), void(&object_->{name}))
+            {{ member_<follow_>(out_, {id}, object_, &object_->{name}); }}
+            template <bool follow_, class T_> __device__ void try_{id}_(Out_&, T_*, long) {{}}"
+        );
+        let _ = writeln!(calls, "try_{id}_<follow_>(out_, object_, 0);");
+    }
+    text += &format!("template <bool follow_, class T_> __device__ void members_(Out_& out_, T_* object_) {{ {calls} }}\n}}\n");
+    calls.clear();
+    for (at, (instance, kernel)) in kernels.iter().enumerate() {
+        let _ = writeln!(text, "typedef decltype(&{instance}) portproof_kernel_{at}_;");
+        let _ = writeln!(calls, "portproof_capture::kernel_(out_, portproof_kernel_{at}_());");
+        for symbol in symbols(kernel) {
+            let _ = writeln!(calls, "portproof_capture::array_<true, decltype({})>(out_);", symbol.name);
+        }
+    }
+    text += &format!("__global__ void {KERNEL}(unsigned* words_) {{ portproof_capture::Out_ out_{{words_, 0, {MOST_WORDS}}}; {calls} }}\n");
+
+    let words = run(sources, &text, device)?;
+    let mut reader = Reader { words: words.iter(), members: &members, outline };
+    let each = kernels.iter().map(|(instance, kernel)| {
+        let (mut parameters, mut places, mut end) = (Vec::new(), Vec::new(), 0u64);
+        for position in 0..reader.word()? {
+            // A pack has one name for many parameters.
+            let written = kernel.parameters.get(position).or(kernel.parameters.last());
+            let name = written.and_then(|written| written.name.clone());
+            let (alignment, element) = (reader.word()?, reader.element()??);
+            let offset = end.next_multiple_of(alignment.max(1) as u64);
+            places.push([offset, element.bytes() as u64]);
+            end = offset + element.bytes() as u64;
+            let element = as_spelt(element, written.map(|written| written.spelling.as_str()));
+            parameters.push((name.unwrap_or_else(|| format!("argument{}", position + 1)), element));
+        }
+        let symbols = symbols(kernel).into_iter().map(|symbol| {
+            let (count, element) = (reader.word()?, as_spelt(reader.element()??, [symbol.spelling.as_str()]));
+            Some(Symbol { name: symbol.name.clone(), element, count, is_initialised: symbol.initialised })
+        });
+        let symbols = symbols.collect::<Option<_>>()?;
+        Some(Signature { kernel: Kernel { name: instance.clone(), parameters }, places, symbols })
+    });
+    let unreadable = || Error::new(ErrorKind::Unsupported, "a case has no words for the types of its parameters");
+    each.collect::<Option<_>>().ok_or_else(unreadable)
+}
+
+fn run(sources: &Sources, text: &str, device: &Device) -> Result<Vec<u32>, Error> {
+    let scratch = files::scratch_folder()?;
+    let mut sources = sources.clone();
+    let path = scratch.path().join("describe.cu");
+    files::write(&path, text.as_bytes())?;
+    sources.files.push(path);
+    // A GPU in exclusive mode is the application's alone.
+    let open = || {
+        let on_host = |_| backend::open(Selector::any(Api::Host).first()?);
+        backend::open(device.clone()).or_else(on_host)
+    };
+    let build = |sources: Sources| {
+        let (mut backend, kernels) = (open()?, vec![KERNEL.into()]);
+        let program = Program { sources, flags: vec![], math: Math::Strict, kernels, symbols: vec![], probe: None };
+        backend.build(&program).map(|_| backend)
+    };
+    // That lays nothing out differently, but not every header puts up with it.
+    let mut opened = sources.clone();
+    opened.defines.extend(["private", "protected"].map(|word| (word.to_owned(), "public".to_owned())));
+    let mut backend = build(opened).or_else(|_| build(sources))?;
+    let out = Address { memory: backend.allocate(4 * MOST_WORDS)?, offset_bytes: 0 };
+    let arguments = vec![Argument::Pointer(out)];
+    backend.launch(&Launch { kernel: 0, grid: [1; 3], block: [1; 3], shared_bytes: 0, arguments, textures: vec![] })?;
+    backend.finish()?;
+    let mut words = vec![0; MOST_WORDS];
+    backend.read(out, bytemuck::cast_slice_mut(&mut words))?;
+    Ok(words)
+}
+
+/// To a compiler, texture and surface objects are plain integers.
+fn as_spelt<'a>(element: Type, spellings: impl IntoIterator<Item = &'a str>) -> Type {
+    let kind = |spelling: &str| {
+        let has = |names: [&str; 2]| names.iter().any(|name| spelling.contains(name));
+        (has(["cudaTextureObject_t", "CUtexObject"]).then_some(false))
+            .or(has(["cudaSurfaceObject_t", "CUsurfObject"]).then_some(true))
+    };
+    match (element, spellings.into_iter().find_map(kind)) {
+        (Type::Numbers(Scalar::U64, 1), Some(is_surface)) => Type::Texture { is_surface },
+        (Type::Pointer { to: Some(to), is_const }, Some(is_surface)) if *to == Type::Numbers(Scalar::U64, 1) => {
+            Type::Pointer { to: Some(Box::new(Type::Texture { is_surface })), is_const }
+        }
+        (element, _) => element,
+    }
+}
+
+struct Reader<'a> {
+    words: std::slice::Iter<'a, u32>,
+    members: &'a [&'a str],
+    outline: &'a Outline,
+}
+
+impl Reader<'_> {
+    fn word(&mut self) -> Option<usize> {
+        self.words.next().map(|&word| word as usize)
+    }
+
+    /// The inner `None` is `void`. The numbers are those of `portproof_capture::Kind_`.
+    fn element(&mut self) -> Option<Option<Type>> {
+        Some(Some(match self.word()? {
+            0 => return Some(None),
+            kind @ 1..=4 => {
+                let (bytes, lanes) = (self.word()?, self.word()?);
+                let is_it = |s: &Scalar| {
+                    (s.bytes(), s.is_signed_integer(), s.is_float()) == (bytes, kind == 2, kind == 4)
+                };
+                if kind == 1 { Type::Bool } else { Type::Numbers(Scalar::ALL.into_iter().find(is_it)?, lanes) }
+            }
+            5 => Type::Pointer { is_const: self.word()? != 0, to: self.element()?.map(Box::new) },
+            _ => self.class()?,
+        }))
+    }
+
+    fn class(&mut self) -> Option<Type> {
+        let bytes = self.word()?;
+        let function: String = self.words.by_ref().take_while(|&&c| c != 0).map(|&c| c as u8 as char).collect();
+        let name = function.split_once("T_ = ").map_or("Struct", |(_, rest)| rest.trim_end_matches(']'));
+        let mut members = Vec::new();
+        while let Some(index) = self.word()?.checked_sub(1) {
+            let (name, offset, count) = (*self.members.get(index)?, self.word()?, self.word()?);
+            let spellings = self.outline.members.get(name).into_iter().flatten().map(String::as_str);
+            members.push(Field { name: name.into(), offset, count, element: as_spelt(self.element()??, spellings) });
+        }
+        // An unnamed namespace has a long name of the compiler's making.
+        let words = name.split("::").filter(|word| !word.contains("_GLOBAL__N") && !word.ends_with("unnamed>"));
+        Some(match name {
+            "__half" => Type::Numbers(Scalar::F16, 1),
+            "__nv_bfloat16" => Type::Bfloat,
+            _ => Type::Struct(Struct::of_members(plain_name(&words.collect::<Vec<_>>().join("_")), bytes, members)),
+        })
+    }
+}

@@ -1,0 +1,367 @@
+//! Keeps the trace's buffers in step with the application's memory, reading as little of it as it can.
+//!
+//! Each region has a shadow of what its buffer holds in the trace. Recorded launches leave the shadow
+//! stale. It is read again before any work that is not recorded, and after such work the region is suspect:
+//! when a launch next needs it, whatever differs from the shadow becomes recorded data.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use super::Halt;
+use crate::capture::channel::Channel;
+use crate::capture::trace::{Buffer, Content, Contents, Event, Linked, Trace};
+use crate::capture::types::Type;
+
+/// A buffer keeps its first results up to this many, and from then on those whose number is a power of two.
+const FIRST_RESULTS: u64 = 32;
+/// All buffers' first results together may take this many bytes, or an eighth of the limit.
+const MOST_FIRST_RESULT_BYTES: u64 = 64 << 20;
+/// What an event may take in a script, and a result in a golden's record.
+const EVENT_BYTES: u64 = 32;
+const RECORD_BYTES: u64 = 8 << 10;
+/// Changes that lie further apart than this are recorded apart, if there are few of them.
+const GAP_BYTES: usize = 1024;
+const MOST_PIECES: usize = 8;
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Origin {
+    /// By the allocation's id.
+    Allocation(u64),
+    Symbol,
+    /// By its handle, with the bytes in a row and the rows in a slice.
+    Array(u64, [u64; 2]),
+}
+
+/// Memory that has one type.
+pub(super) struct Region {
+    pub origin: Origin,
+    pub context: u64,
+    pub start: u64,
+    pub bytes: usize,
+    pub name: String,
+    pub element: Type,
+    /// Whether it can change with no call to the driver.
+    pub is_volatile: bool,
+    /// `None` until a launch needs it.
+    pub buffer: Option<usize>,
+    pub shadow: Vec<u8>,
+    pub is_suspect: bool,
+    /// The value that a symbol with links was last given.
+    pub set_to: Option<Linked>,
+    /// While the shadow is stale, the number of events up to which it holds.
+    stale_since: Option<usize>,
+    /// The number of events after which the shadow holds, and after which the buffer last changed.
+    holds_from: usize,
+    touched_at: usize,
+    /// Bytes that the host has written, and the trace not yet.
+    pending: Vec<Range<usize>>,
+    results: Results,
+}
+
+#[derive(Default)]
+struct Results {
+    /// Whether room is kept for its last result.
+    is_reserved: bool,
+    /// The kernel that could have written it since it was last offered.
+    writer: Option<usize>,
+    /// Since it was last kept: whether anything recorded could have written it, and whether that did.
+    was_reached: bool,
+    has_news: bool,
+    ever_changed: bool,
+    offers: u64,
+    passed_over: u64,
+    kept_from: BTreeSet<usize>,
+}
+
+impl Region {
+    pub fn new(origin: Origin, context: u64, range: Range<u64>, name: &str, element: Type) -> Self {
+        Self {
+            origin,
+            context,
+            start: range.start,
+            bytes: (range.end - range.start) as usize / element.bytes() * element.bytes(),
+            name: name.to_owned(),
+            element,
+            is_volatile: false,
+            buffer: None,
+            shadow: Vec::new(),
+            is_suspect: true,
+            set_to: None,
+            stale_since: None,
+            holds_from: 0,
+            touched_at: 0,
+            pending: Vec::new(),
+            results: Results::default(),
+        }
+    }
+
+    pub fn end(&self) -> u64 {
+        self.start + self.bytes as u64
+    }
+
+    fn read(&self, app: &mut Channel, range: Range<usize>) -> Result<Vec<u8>, Halt> {
+        Ok(match self.origin {
+            Origin::Array(handle, rows) => app.read_array(self.context, handle, self.bytes, rows)?[range].to_vec(),
+            _ => app.read(self.context, self.start + range.start as u64, range.len())?,
+        })
+    }
+
+    /// Whether reading it now would change nothing but its shadow.
+    pub fn awaits_checkpoint(&self) -> bool {
+        self.stale_since.is_some() && self.pending.is_empty()
+    }
+
+    /// In a golden, a result is stored for two modes.
+    fn result_bytes(&self) -> u64 {
+        2 * self.bytes as u64 + RECORD_BYTES
+    }
+}
+
+/// The trace so far, and what it has cost.
+pub(super) struct Ledger {
+    pub trace: Trace,
+    contents: Contents,
+    limit: u64,
+    /// Of the case's folder, counting the room that is kept for last results.
+    spent: u64,
+    shadow_bytes: u64,
+    first_result_bytes: u64,
+    /// Regions whose memory is gone. Their buffers serve again for memory of the same name, type and size.
+    retired: Vec<Region>,
+}
+
+impl Ledger {
+    pub fn new(trace: Trace, contents: Contents, limit: u64) -> Self {
+        Self { trace, contents, limit, spent: 0, shadow_bytes: 0, first_result_bytes: 0, retired: Vec::new() }
+    }
+
+    pub fn spend(&mut self, bytes: u64) -> Result<(), Halt> {
+        self.spent = self.spent.checked_add(bytes).filter(|&spent| spent <= self.limit).ok_or(Halt::Size)?;
+        Ok(())
+    }
+
+    pub fn push(&mut self, event: Event) {
+        self.spent += EVENT_BYTES;
+        self.trace.events.push(event);
+    }
+
+    fn store(&mut self, bytes: &[u8], element: &Type) -> Result<Content, Halt> {
+        let room = self.limit.saturating_sub(self.spent);
+        let (content, taken) = self.contents.add(bytes, element.bytes(), room)?.ok_or(Halt::Size)?;
+        self.spent += taken;
+        Ok(content)
+    }
+
+    /// Keeps room for the last result of a region that is about to be written.
+    pub fn reserve(&mut self, region: &mut Region) -> Result<(), Halt> {
+        if !region.results.is_reserved {
+            self.spend(region.result_bytes())?;
+            region.results.is_reserved = true;
+        }
+        Ok(())
+    }
+
+    /// Call after pushing an event that may write the region. A copy has no `kernel`.
+    pub fn touch(&self, region: &mut Region, kernel: Option<usize>) {
+        region.touched_at = self.trace.events.len();
+        region.stale_since.get_or_insert(region.touched_at - 1);
+        (region.results.writer, region.results.was_reached) = (kernel, true);
+    }
+
+    /// Brings the shadow up to date. Nothing but recorded events and known writes has changed a stale region.
+    pub fn settle(&mut self, app: &mut Channel, region: &mut Region) -> Result<(), Halt> {
+        if region.stale_since.is_none() {
+            return Ok(());
+        }
+        let now = region.read(app, 0..region.bytes)?;
+        let pending = merged(region.pending.clone());
+        let edges = || pending.iter().flat_map(|range| [range.start, range.end]);
+        let edges: Vec<usize> = [0].into_iter().chain(edges()).chain([region.bytes]).collect();
+        let has_changed = edges.chunks(2).any(|pair| now[pair[0]..pair[1]] != region.shadow[pair[0]..pair[1]]);
+        pending.iter().try_for_each(|range| self.write(region, range.start, &now[range.clone()]))?;
+        region.pending.clear();
+        region.results.has_news |= has_changed;
+        region.results.ever_changed |= has_changed;
+        (region.shadow, region.stale_since, region.holds_from) = (now, None, region.touched_at);
+        Ok(())
+    }
+
+    fn write(&mut self, region: &mut Region, at: usize, bytes: &[u8]) -> Result<(), Halt> {
+        match region.buffer {
+            Some(buffer) if !region.element.holds_links() => {
+                let content = self.store(bytes, &region.element)?;
+                self.push(Event::Write { to: (buffer, at / region.element.bytes()), content });
+            }
+            _ => region.set_to = None,
+        }
+        region.touched_at = self.trace.events.len();
+        if region.stale_since.is_none() {
+            region.shadow[at..][..bytes.len()].copy_from_slice(bytes);
+            region.holds_from = region.touched_at;
+            region.results.has_news &= bytes.len() < region.bytes && !region.element.holds_links();
+            region.results.was_reached &= region.results.has_news;
+        }
+        Ok(())
+    }
+
+    /// Notes that the host is about to write some bytes of a region.
+    pub fn expect_write(&mut self, app: &mut Channel, region: &mut Region, bytes: Range<usize>) -> Result<(), Halt> {
+        // A small write, such as a source term, leaves the result for a later look.
+        if 2 * bytes.len() >= region.bytes {
+            self.settle(app, region)?;
+        }
+        let size = region.element.bytes();
+        region.pending.push(bytes.start / size * size..bytes.end.next_multiple_of(size));
+        Ok(())
+    }
+
+    /// Makes the region's buffer hold what its memory does, and gives the buffer.
+    pub fn refresh(&mut self, app: &mut Channel, region: &mut Region) -> Result<usize, Halt> {
+        let Some(buffer) = region.buffer else { return self.introduce(app, region) };
+        let mut ranges = merged(region.pending.clone());
+        let mut now = None;
+        if region.is_suspect {
+            let now = now.insert(region.read(app, 0..region.bytes)?);
+            ranges.extend(changes(&region.shadow, now, region.element.bytes()));
+            ranges = merged(ranges);
+        }
+        if !ranges.is_empty() && region.stale_since.is_none() {
+            self.offer(app, region)?;
+        }
+        for range in ranges {
+            match &now {
+                Some(now) => self.write(region, range.start, &now[range])?,
+                None => self.write(region, range.start, &region.read(app, range)?)?,
+            }
+        }
+        region.pending.clear();
+        region.is_suspect = false;
+        Ok(buffer)
+    }
+
+    fn introduce(&mut self, app: &mut Channel, region: &mut Region) -> Result<usize, Halt> {
+        let is_symbol = region.origin == Origin::Symbol;
+        let is_alike = |old: &Region| {
+            (&old.name, &old.element, old.bytes, old.origin == Origin::Symbol)
+                == (&region.name, &region.element, region.bytes, is_symbol)
+        };
+        if let Some(at) = self.retired.iter().position(is_alike) {
+            let Region { buffer, shadow, holds_from, touched_at, results, .. } = self.retired.remove(at);
+            (region.buffer, region.shadow, region.results) = (buffer, shadow, results);
+            (region.holds_from, region.touched_at) = (holds_from, touched_at);
+            region.pending.push(0..region.bytes);
+            return self.refresh(app, region);
+        }
+        self.shadow_bytes += region.bytes as u64;
+        if self.shadow_bytes > self.limit {
+            return Err(Halt::Size);
+        }
+        let (contents, element) = (region.read(app, 0..region.bytes)?, region.element.clone());
+        let start = if element.holds_links() { None } else { Some(self.store(&contents, &element)?) };
+        let (buffer, count) = (self.trace.buffers.len(), region.bytes / element.bytes());
+        self.trace.buffers.push(Buffer { name: region.name.clone(), is_symbol, element, count, start });
+        (region.buffer, region.shadow, region.is_suspect) = (Some(buffer), contents, false);
+        Ok(buffer)
+    }
+
+    /// The region's memory must still be there if it is stale.
+    pub fn retire(&mut self, app: &mut Channel, mut region: Region) -> Result<(), Halt> {
+        let settled = self.settle(app, &mut region);
+        self.retired.extend(region.buffer.is_some().then_some(region));
+        settled
+    }
+
+    /// Keeps a kernel's result that is about to be read or replaced, unless many like it are kept already.
+    pub fn offer(&mut self, app: &mut Channel, region: &mut Region) -> Result<(), Halt> {
+        let Some(writer) = region.results.writer.take() else { return Ok(()) };
+        let (cost, results) = (region.result_bytes(), &mut region.results);
+        results.offers += 1;
+        let is_early = results.offers <= FIRST_RESULTS
+            && self.first_result_bytes + cost <= MOST_FIRST_RESULT_BYTES.min(self.limit / 8);
+        let is_due = results.offers.is_power_of_two() || !results.kept_from.contains(&writer);
+        if !(is_early || is_due) || self.spent + cost > self.limit {
+            results.passed_over += 1;
+            return Ok(());
+        }
+        self.settle(app, region)?;
+        if region.results.has_news {
+            self.spent += cost;
+            self.first_result_bytes += cost;
+            region.results.kept_from.insert(writer);
+            let event = self.result(region)?;
+            self.trace.events.extend(event);
+        }
+        Ok(())
+    }
+
+    fn result(&mut self, region: &mut Region) -> Result<Option<Event>, Halt> {
+        (region.results.has_news, region.results.was_reached) = (false, false);
+        let stored = self.contents.add(&region.shadow, region.element.bytes(), u64::MAX)?;
+        let both = region.buffer.zip(stored).filter(|_| !region.element.leaves().is_empty());
+        Ok(both.map(|(buffer, (content, _))| Event::Result { buffer, content }))
+    }
+
+    /// Adds each buffer's last result. If some could not be read, the trace ends with the last that could.
+    /// Also gives the names of the buffers of which results were passed over.
+    pub fn close(mut self, live: BTreeMap<u64, Region>) -> Result<(Trace, Contents, Vec<String>), Halt> {
+        let mut regions: Vec<Region> = std::mem::take(&mut self.retired).into_iter().chain(live.into_values()).collect();
+        regions.sort_by_key(|region| region.buffer);
+        let thinned = regions.iter().filter(|r| r.results.ever_changed && r.results.passed_over > 1);
+        let thinned = thinned.map(|region| region.name.clone()).collect();
+        let mut end = self.trace.events.len();
+        if regions.iter().any(|region| region.stale_since.is_some()) {
+            let kept = self.trace.events.iter().rposition(|event| matches!(event, Event::Result { .. }));
+            let known = regions.iter().filter(|region| region.results.has_news).map(|region| region.holds_from);
+            end = known.chain(kept.map(|at| at + 1)).max().unwrap_or(0);
+        }
+        self.trace.events.truncate(end);
+        let mut last = Vec::new();
+        for region in &mut regions {
+            let Results { has_news, was_reached, ever_changed, .. } = region.results;
+            // An unchanged input is guarded anyway, but zeros that a kernel leaves alone are not.
+            let is_telling = was_reached
+                && region.stale_since.is_none()
+                && (ever_changed || region.shadow.iter().all(|&byte| byte == 0));
+            if (has_news || is_telling) && region.holds_from <= end {
+                let at = region.stale_since.unwrap_or(end).min(end);
+                last.extend(self.result(region)?.map(|event| (at, event)));
+            }
+        }
+        last.sort_by_key(|(at, _)| *at);
+        let events = &mut self.trace.events;
+        last.into_iter().rev().for_each(|(at, event)| events.insert(at, event));
+        Ok((self.trace, self.contents, thinned))
+    }
+}
+
+/// In order, and with those that touch made one.
+fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, earlier| {
+        let touches = next.start <= earlier.end;
+        if touches {
+            earlier.end = earlier.end.max(next.end);
+        }
+        touches
+    });
+    ranges
+}
+
+/// Ranges of whole elements that hold every difference.
+fn changes(old: &[u8], new: &[u8], size: usize) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    for (at, (old, new)) in old.chunks(GAP_BYTES).zip(new.chunks(GAP_BYTES)).enumerate() {
+        ranges.extend((old != new).then_some(at * GAP_BYTES..at * GAP_BYTES + old.len()));
+    }
+    let mut ranges = merged(ranges);
+    if ranges.len() > MOST_PIECES {
+        ranges[0].end = ranges[ranges.len() - 1].end;
+        ranges.truncate(1);
+    }
+    let trimmed = ranges.into_iter().map(|range| {
+        let mut differing = range.clone().filter(|&at| old[at] != new[at]);
+        let first = differing.next().unwrap_or(range.start);
+        first / size * size..(differing.next_back().unwrap_or(first) + 1).next_multiple_of(size)
+    });
+    merged(trimmed.collect())
+}

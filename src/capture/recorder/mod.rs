@@ -1,0 +1,358 @@
+//! Follows one process's reports, and writes its trace.
+//!
+//! Every launch is either recorded, or named in a note and treated as work that may have changed any memory.
+//! Whenever recording stops, the trace ends at a point where the application's results are known.
+
+mod launch;
+mod memory;
+mod regions;
+mod textures;
+
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::ops::RangeInclusive;
+use std::time::{Duration, Instant};
+
+use self::launch::{Located, Prepared};
+use self::memory::Ledger;
+use self::regions::Regions;
+use super::channel::{Channel, ChannelError, Interest, Launching, Report};
+use super::project::{Project, Signature, names};
+use super::trace::{Contents, Event, Trace};
+use super::types::{Type, UNNAMED};
+use crate::error::{Error, ErrorKind};
+use crate::files::FileError;
+
+const MOST_LAUNCHES: u64 = 1_000_000;
+/// After this many copies with no launch to record, copies are no longer worth the time of a report.
+const MOST_IDLE_COPIES: u32 = 256;
+/// Results are read after each launch, in case of a crash, for this long and for a tenth of the time after.
+const CHECKPOINT_TIME: Duration = Duration::from_secs(1);
+const MOST_NAMES_IN_A_NOTE: usize = 12;
+
+/// Which launches to record.
+#[derive(Clone)]
+pub(crate) struct Selection {
+    /// Patterns; every kernel that has source if there are none.
+    pub kernels: Vec<String>,
+    /// Among the launches of those kernels, counted from 1.
+    pub launches: RangeInclusive<u64>,
+    pub most_bytes: u64,
+    /// Whether to compare all of a launch's memory before it, and read it after.
+    pub trusts_nothing: bool,
+}
+
+/// Why a launch is not recorded. All but the first end the recording.
+#[derive(Debug, thiserror::Error)]
+enum Halt {
+    #[error("{0}")]
+    Refused(String),
+    #[error("the last launch of the range was reached")]
+    Range,
+    #[error("the next would have passed the size limit; `--max-size` raises it")]
+    Size,
+    #[error("a case has at most {MOST_LAUNCHES}; `--launches` picks others")]
+    Count,
+    #[error("`{kernel}` then failed with CUDA error {status}")]
+    Fault { kernel: String, status: u64 },
+    #[error(transparent)]
+    Channel(#[from] ChannelError),
+    #[error("{0}; set TMPDIR to a folder with room")]
+    Storage(#[from] FileError),
+}
+
+impl From<io::Error> for Halt {
+    fn from(error: io::Error) -> Self {
+        Self::Channel(error.into())
+    }
+}
+
+/// A selected kernel, as one handle of the application's.
+struct Handle {
+    name: String,
+    /// Once it has been launched: what it takes and its index in the trace, or why it cannot be recorded.
+    admitted: Option<Result<(Signature, usize), String>>,
+    /// By context.
+    symbols: HashMap<u64, Vec<Located>>,
+}
+
+pub(super) struct Recorder {
+    project: Project,
+    selection: Selection,
+    regions: Regions,
+    handles: Vec<Handle>,
+    /// The launch that is running, with its kernel.
+    running: Option<(usize, Launching, Prepared)>,
+    /// Launches of selected kernels inside the range, and those of them that were recorded.
+    seen: u64,
+    recorded: u64,
+    interest: Interest,
+    idle_copies: u32,
+    started: Instant,
+    checkpoint_time: Duration,
+    halt: Option<Halt>,
+    /// Names, by what is to be said of them.
+    remarks: BTreeMap<String, Vec<String>>,
+}
+
+impl Recorder {
+    pub fn new(project: Project, selection: Selection, trace: Trace, contents: Contents) -> Self {
+        let ledger = Ledger::new(trace, contents, selection.most_bytes);
+        Self {
+            project,
+            regions: Regions { all: BTreeMap::new(), ledger, trusts_nothing: selection.trusts_nothing },
+            selection,
+            handles: Vec::new(),
+            running: None,
+            seen: 0,
+            recorded: 0,
+            interest: Interest::OnlyLaunches,
+            idle_copies: 0,
+            started: Instant::now(),
+            checkpoint_time: Duration::ZERO,
+            halt: None,
+            remarks: BTreeMap::new(),
+        }
+    }
+
+    pub fn remark(&mut self, what: impl Into<String>, name: &str) {
+        let names = self.remarks.entry(what.into()).or_default();
+        if !names.iter().any(|known| known == name) {
+            names.push(name.to_owned());
+        }
+    }
+
+    fn left_out(&mut self, name: &str, why: &str) {
+        self.remark(format!("not captured, since {why}; what it writes is recorded data"), &format!("`{name}`"));
+    }
+
+    /// How many launches of selected kernels a process is not to report.
+    pub fn launches_to_skip(&self) -> u64 {
+        self.selection.launches.start() - 1
+    }
+
+    /// The number by which a process is to report a kernel's launches, or 0 if it is not selected.
+    pub fn number(&mut self, mangled: &str) -> u64 {
+        let (name, patterns) = (names::demangled(mangled), &self.selection.kernels);
+        if !self.project.has(&name) {
+            self.left_out(names::without_arguments(&name), "it has no source");
+        } else if !patterns.is_empty() && !patterns.iter().any(|pattern| names::matches(pattern, &name)) {
+            self.left_out(&name, "it is not selected");
+        } else {
+            self.handles.push(Handle { name, admitted: None, symbols: HashMap::new() });
+            return self.handles.len() as u64;
+        }
+        0
+    }
+
+    pub fn note_call(&mut self, call: &str) {
+        if call.starts_with("cuGraphLaunch") {
+            self.remark("not captured; what they write is recorded data", "launches of CUDA graphs");
+        } else if call.starts_with("cuLaunch") && !call.contains("Kernel") || call.contains("MultiDevice") {
+            self.remark("not captured; what they write is recorded data", &format!("launches by `{call}`"));
+        }
+    }
+
+    pub fn interest(&self) -> Interest {
+        if self.halt.is_some() { Interest::Nothing } else { self.interest }
+    }
+
+    /// Acts on a report of the process that is being recorded, and gives the reply.
+    pub fn hear(&mut self, app: &mut Channel, process: u64, report: Report) -> u64 {
+        if self.halt.is_some() {
+            return 0;
+        }
+        let heard = match report {
+            Report::Launching(launching) => self.launching(app, process, launching),
+            Report::Launched { call, kernel } => self.launched(app, call, kernel),
+            Report::Copying { .. } | Report::Freeing(_) if self.idle_copies >= MOST_IDLE_COPIES => {
+                self.interest = Interest::OnlyLaunches;
+                self.regions.suspect_all(app)
+            }
+            Report::Copying { to, from, bytes } => {
+                (self.idle_copies, self.interest) = (self.idle_copies + 1, Interest::Everything);
+                self.regions.copying(app, to, from, bytes)
+            }
+            Report::Freeing(address) => {
+                self.idle_copies += 1;
+                self.regions.freeing(app, address)
+            }
+            _ => self.other_work(app),
+        };
+        if let Err(halt) = heard {
+            // What cannot be read now stays stale, and the trace ends before it.
+            if !matches!(halt, Halt::Fault { .. }) {
+                for region in self.regions.all.values_mut() {
+                    let _ = self.regions.ledger.settle(app, region);
+                }
+            }
+            self.halt = Some(halt);
+        }
+        self.running.is_some().into()
+    }
+
+    fn other_work(&mut self, app: &mut Channel) -> Result<(), Halt> {
+        if self.interest == Interest::Everything {
+            self.interest = Interest::Copies;
+        }
+        self.regions.suspect_all(app)
+    }
+
+    fn launching(&mut self, app: &mut Channel, process: u64, launching: Launching) -> Result<(), Halt> {
+        let at = (launching.kernel as usize).wrapping_sub(1);
+        let name = self.handles.get(at).ok_or(io::Error::from(io::ErrorKind::InvalidData))?.name.clone();
+        self.seen += 1;
+        match self.prepare(app, process, at, &launching) {
+            Ok((kernel, prepared)) => {
+                for pointer in &prepared.unknown {
+                    let what = "passed as null, since the driver knows no memory or texture there";
+                    self.remark(what, &format!("`{pointer}` of `{name}`"));
+                }
+                (self.interest, self.idle_copies) = (Interest::Everything, 0);
+                self.running = Some((kernel, launching, prepared));
+                Ok(())
+            }
+            Err(Halt::Refused(why)) => {
+                self.left_out(&name, &why);
+                self.other_work(app)?;
+                self.go_further()
+            }
+            Err(halt) => Err(halt),
+        }
+    }
+
+    fn prepare(&mut self, app: &mut Channel, process: u64, at: usize, launching: &Launching) -> Result<(usize, Prepared), Halt> {
+        launching.oddity.map_or(Ok(()), |oddity| Err(Halt::Refused(oddity.into())))?;
+        self.regions.ledger.spend(0)?;
+        if self.handles[at].admitted.is_none() {
+            let signature = self.project.admit(&self.handles[at].name, app.argument_sizes()?.as_deref());
+            let kernels = &mut self.regions.ledger.trace.kernels;
+            self.handles[at].admitted = Some(signature.map(|signature| {
+                let known = kernels.iter().position(|known| *known == signature.kernel);
+                kernels.extend(known.is_none().then(|| signature.kernel.clone()));
+                (signature, known.unwrap_or(kernels.len() - 1))
+            }));
+        }
+        let Handle { admitted, symbols, .. } = &mut self.handles[at];
+        let (signature, kernel) = admitted.as_ref().expect("it was just set").as_ref().map_err(|why| Halt::Refused(why.clone()))?;
+        let mut missing = Vec::new();
+        if !symbols.contains_key(&launching.context) {
+            symbols.insert(launching.context, locate_symbols(app, process, signature, &mut missing)?);
+        }
+        let symbols = &symbols[&launching.context];
+        let prepared = (*kernel, launch::prepare(&mut self.regions, app, launching.context, signature, symbols)?);
+        for name in missing {
+            self.remark("not found in the application, so zero in the case", &format!("`{name}`"));
+        }
+        Ok(prepared)
+    }
+
+    fn launched(&mut self, app: &mut Channel, call: u64, status: u64) -> Result<(), Halt> {
+        let Some((kernel, Launching { grid, block, shared_bytes, .. }, prepared)) = self.running.take() else {
+            return Ok(());
+        };
+        let Regions { all, ledger, .. } = &mut self.regions;
+        let name = || ledger.trace.kernels[kernel].name.clone();
+        if status != 0 {
+            return Err(Halt::Fault { kernel: name(), status });
+        } else if call != 0 {
+            let name = format!("`{}`", name());
+            self.remark(format!("not captured where the driver refused the launch, with CUDA error {call}"), &name);
+        } else {
+            ledger.push(Event::Launch { kernel, grid, block, shared_bytes, arguments: prepared.arguments });
+            self.recorded += 1;
+            for start in &prepared.writable {
+                all.get_mut(start).into_iter().for_each(|region| ledger.touch(region, Some(kernel)));
+            }
+        }
+        let Regions { all, ledger, .. } = &mut self.regions;
+        let begun = Instant::now();
+        let has_time = self.checkpoint_time < CHECKPOINT_TIME + self.started.elapsed() / 10;
+        for region in all.values_mut() {
+            if region.is_volatile || has_time && region.awaits_checkpoint() {
+                ledger.settle(app, region)?;
+            }
+            region.is_suspect |= region.is_volatile;
+        }
+        self.checkpoint_time += if has_time { begun.elapsed() } else { Duration::ZERO };
+        self.go_further()
+    }
+
+    fn go_further(&self) -> Result<(), Halt> {
+        if self.launches_to_skip() + self.seen >= *self.selection.launches.end() {
+            Err(Halt::Range)
+        } else if self.recorded >= MOST_LAUNCHES {
+            Err(Halt::Count)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The trace, with its sources where the user has them.
+    pub fn finish(self) -> Result<(Trace, Contents), Error> {
+        let Self { project, regions: Regions { all, ledger, .. }, mut remarks, halt, recorded, .. } = self;
+        let (mut trace, contents, thinned) = ledger.close(all).map_err(|halt| Error::new(ErrorKind::NoVerdict, halt.to_string()))?;
+        let quoted = |name: &String| format!("`{name}`");
+        let untyped = trace.kernels.iter().flat_map(|kernel| {
+            let is_vague = |element: &Type| match element {
+                Type::Pointer { to, .. } => to.as_deref().is_none_or(has_unnamed_bytes),
+                other => other.bytes() > 1 && has_unnamed_bytes(other),
+            };
+            kernel.parameters.iter().filter(move |(_, element)| is_vague(element)).map(|(name, _)| format!("`{name}` of `{}`", kernel.name))
+        });
+        remarks.insert("taken in part as plain bytes, which are compared exactly, since no type is declared for them".into(), untyped.collect());
+        remarks.insert("observed at growing intervals, and at the end".into(), thinned.iter().map(quoted).collect());
+        let kept = trace.launches() as u64;
+        if let Some(halt) = halt.filter(|halt| !matches!(halt, Halt::Range)) {
+            trace.notes.push(format!("capture stopped after {recorded} launches: {halt}"));
+        }
+        if kept < recorded {
+            let lost = recorded - kept;
+            trace.notes.push(format!("the last {lost} of {recorded} launches are left out, since their results could no longer be read"));
+        }
+        for (what, names) in remarks.into_iter().filter(|(_, names)| !names.is_empty()) {
+            let shown = names[..names.len().min(MOST_NAMES_IN_A_NOTE)].join(", ");
+            let more = names.len().checked_sub(MOST_NAMES_IN_A_NOTE + 1).map(|more| format!(" and {} more", more + 1));
+            trace.notes.push(format!("{shown}{}: {what}", more.unwrap_or_default()));
+        }
+        trace.notes.extend(project.notes);
+        trace.notes.dedup();
+        Ok((Trace { sources: project.sources, flags: project.flags, ..trace }, contents))
+    }
+}
+
+fn has_unnamed_bytes(element: &Type) -> bool {
+    element.fields().iter().any(|field| field.name.starts_with(UNNAMED) || has_unnamed_bytes(&field.element))
+}
+
+/// Finds a kernel's variables in its module. The compiler drops those that no kernel needs.
+fn locate_symbols(
+    app: &mut Channel,
+    process: u64,
+    signature: &Signature,
+    missing: &mut Vec<String>,
+) -> Result<Vec<Located>, Halt> {
+    let mut located = Vec::new();
+    for symbol in &signature.symbols {
+        let mut found = app.symbol(&names::mangled_variable(&symbol.name))?;
+        if found.is_none() {
+            for name in names::private_variables(&symbol.name, process) {
+                found = found.or(app.symbol(&name)?);
+            }
+        }
+        let (name, own) = (&symbol.name, symbol.count * symbol.element.bytes());
+        match found {
+            Some([_, bytes]) if bytes != own as u64 || own == 0 => {
+                return Err(Halt::Refused(format!(
+                    "`{name}` has {bytes} bytes in the application and {own} in the source; give the defines that it was built with"
+                )));
+            }
+            Some([address, _]) => {
+                let is_managed = app.locate(address)?.is_some_and(|found| found.is_shared_with_host);
+                located.push(Located { symbol: symbol.clone(), address, is_managed });
+            }
+            None => missing.extend((!symbol.is_initialised).then(|| name.clone())),
+        }
+    }
+    Ok(located)
+}

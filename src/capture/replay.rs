@@ -1,0 +1,130 @@
+//! Replays a captured case from its source, to prove that it gives the application's results.
+//!
+//! If it does, those results become the golden's default mode. Strict mode and the noise are the replay's.
+
+use crate::array::{Array, Layout, Scalar};
+use crate::backend::{Device, Math};
+use crate::case::Case;
+use crate::check::{self, Runner};
+use crate::digest;
+use crate::error::{Error, ErrorKind};
+use crate::files;
+use crate::golden::{Arrays, Contents as Stored, Reference};
+use crate::report::Compared;
+use crate::verdict::{Finding, Limit, Verdict};
+
+use super::trace::{Content, Contents};
+use super::types::Type;
+
+/// Another compiler and other flags round differently from any probe, so they get this many times the limit.
+const ROOM: f64 = 4.0;
+const FOLDER: &str = "application";
+
+/// What the application had at each of the case's observations.
+pub(super) struct Results<'a> {
+    pub observed: &'a [(Type, Content)],
+    pub contents: &'a Contents,
+}
+
+/// How a replay compares with the application, from best to worst.
+#[derive(Clone, Debug, PartialEq, PartialOrd, serde::Serialize)]
+#[serde(rename_all = "snake_case", tag = "verdict")]
+pub(crate) enum Agreement {
+    Identical,
+    /// By no more than rounding, or than the replay differs from itself.
+    Rounding { relative_l2: f64 },
+    Differs { reason: String },
+}
+
+impl Results<'_> {
+    /// Each array, split as a case splits its observations, and in their order.
+    fn arrays(&self) -> impl Iterator<Item = Result<(Scalar, Vec<u8>), Error>> {
+        self.observed.iter().flat_map(|(element, content)| {
+            let mut whole = match self.contents.whole(*content) {
+                Ok(whole) => whole,
+                Err(error) => return vec![Err(error.into())],
+            };
+            let leaves = element.leaves().into_iter().map(|(leaf, offsets)| {
+                let numbers = whole.chunks_exact(element.bytes()).flat_map(|one| offsets.iter().map(|&at| &one[at..][..leaf.bytes()]));
+                Ok(match leaf {
+                    Type::Bfloat => (Scalar::F32, numbers.flat_map(|bits| [0, 0, bits[0], bits[1]]).collect()),
+                    _ if leaf == element => {
+                        drop(numbers);
+                        (leaf.stored_as().0, std::mem::take(&mut whole))
+                    }
+                    _ => (leaf.stored_as().0, numbers.flatten().copied().collect()),
+                })
+            });
+            leaves.collect()
+        })
+    }
+
+    /// The application's array for each of `layouts`, which are those of a run's observations.
+    fn shaped<'a>(&'a self, layouts: Vec<Layout>) -> impl Iterator<Item = Result<Array, Error>> + 'a {
+        let mut arrays = self.arrays();
+        layouts.into_iter().map(move |layout| match arrays.next().transpose()? {
+            Some((scalar, bytes)) if (scalar, bytes.len()) == (layout.scalar, layout.bytes()) => Ok(Array::new(layout, bytes)),
+            _ => Err(Error::new(ErrorKind::NoVerdict, "the replay's observations are not those of the trace")),
+        })
+    }
+
+    fn beside<'a>(&'a self, reference: &Reference) -> impl Iterator<Item = Result<Array, Error>> + use<'a> {
+        let recorded = reference.record.runs[&Math::Default].observations.iter();
+        self.shaped(recorded.map(|recorded| recorded.layout.clone()).collect())
+    }
+
+    pub fn agreement(&self, reference: &Reference) -> Result<Agreement, Error> {
+        let (mut worst, probes) = (Agreement::Identical, reference.probes().cloned().unwrap_or_default());
+        for (recorded, own) in reference.record.runs[&Math::Default].observations.iter().zip(self.beside(reference)) {
+            let (own, Stored::Array(name)) = (own?, &recorded.contents) else { continue };
+            if digest::of_values(&own) == recorded.sha256 {
+                continue;
+            }
+            let limit = Limit::measured(own.layout.scalar, &probes.noise(recorded), false);
+            let replayed = reference.array(name)?;
+            let mut finding = Finding::of_arrays(&own, &replayed, &limit);
+            if finding.verdict == Verdict::Diverged {
+                finding = Finding::of_arrays(&own, &replayed, &limit.times(ROOM));
+            }
+            if finding.verdict == Verdict::Diverged {
+                return Ok(Agreement::Differs { reason: Compared::new(&recorded.observation, finding).explanation() });
+            }
+            let rounding = Agreement::Rounding { relative_l2: finding.relative_l2.unwrap_or_default() };
+            worst = if rounding > worst { rounding } else { worst };
+        }
+        Ok(worst)
+    }
+
+    /// The flag with which the source gives the application's very bits, if one of the two common ones does.
+    pub fn likely_flag(&self, case: &Case, reference: &Reference, device: &Device, runner: &Runner) -> Result<Option<&'static str>, Error> {
+        let own = self.beside(reference).map(|array| Ok(digest::of_values(&array?))).collect::<Result<Vec<_>, Error>>()?;
+        if reference.record.runs[&Math::Strict].observations.iter().map(|recorded| &recorded.sha256).eq(&own) {
+            return Ok(Some("--fmad=false"));
+        }
+        let spool = files::scratch_folder()?;
+        let Ok(fast) = runner.run(case, None, device, Math::Fast, spool.path()) else { return Ok(None) };
+        let hashes = fast.observations.iter().map(|made| Ok(digest::of_values(&check::spooled(spool.path(), made)?)));
+        Ok((hashes.collect::<Result<Vec<_>, Error>>()? == own).then_some("--use_fast_math"))
+    }
+
+    /// Puts the application's arrays in place of the replay's, in default mode.
+    pub fn adopt(&self, reference: &mut Reference) -> Result<(), Error> {
+        let arrays = self.beside(reference);
+        let (Arrays::Scratch(scratch), Some(run)) = (&reference.arrays, reference.record.runs.get_mut(&Math::Default)) else {
+            return Ok(());
+        };
+        run.compiler.name = format!("the application's own results, replayed with {}", run.compiler.name);
+        let mut names = std::collections::HashMap::new();
+        for (recorded, own) in run.observations.iter_mut().zip(arrays) {
+            let own = own?;
+            let sha256 = digest::of_values(&own);
+            if sha256 != recorded.sha256 {
+                check::spool(&scratch.path().join(FOLDER), &recorded.observation, &own)?;
+                let name = names.entry(format!("{} {sha256}", own.layout));
+                let name = name.or_insert_with(|| format!("{FOLDER}/{}", recorded.observation.key()));
+                (recorded.sha256, recorded.contents) = (sha256, Stored::Array(name.clone()));
+            }
+        }
+        Ok(())
+    }
+}
