@@ -151,6 +151,7 @@ impl Check {
                 let request = Request {
                     path: located.path.clone(),
                     overrides: self.overrides.clone(),
+                    tuning: located.tuning.clone(),
                     ..Request::default()
                 };
                 check_all(Case::load_sets(request)?)
@@ -180,14 +181,8 @@ fn case_of(cuda: &Path, opencl: &Path, driver: Driver) -> Result<Case, Error> {
         params: BTreeMap::new(),
         folder: PathBuf::new(),
         reference: code(cuda)?,
-        ports: vec![Port {
-            name: stem(opencl),
-            expect: Expect::Equivalent,
-            sequence: None,
-            has_own_script: false,
-            gpu_only: false,
-            kind,
-        }],
+        ports: vec![Port::plain(stem(opencl), Expect::Equivalent, kind)],
+        bench: Default::default(),
         workload: Box::new(driver),
         tolerances: BTreeMap::new(),
         result: None,

@@ -35,6 +35,7 @@ mod rtm;
 mod run;
 mod sanitize;
 mod sources;
+mod speed;
 mod trace;
 mod verdict;
 

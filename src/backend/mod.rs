@@ -94,6 +94,17 @@ pub(crate) struct Compiler {
     pub flags: Vec<String>,
 }
 
+/// What a runtime tells of a compiled kernel. Sizes are for one thread.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Resources {
+    pub registers: Option<u64>,
+    /// Private memory that is not in registers: arrays, calls and spills.
+    pub stack_bytes: Option<u64>,
+    pub spill_bytes: Option<u64>,
+    /// Work-groups should have a multiple of this many threads.
+    pub lockstep_threads: Option<u64>,
+}
+
 /// A program-scope variable, which is read and written like any other memory.
 #[derive(Clone, Debug)]
 pub(crate) struct Symbol {
@@ -138,6 +149,12 @@ pub(crate) struct Launch {
     pub arguments: Vec<Argument>,
     /// The textures and surfaces that it can reach.
     pub textures: Vec<Target>,
+}
+
+impl Launch {
+    pub fn threads(&self) -> f64 {
+        self.grid.iter().chain(&self.block).map(|&extent| f64::from(extent)).product()
+    }
 }
 
 /// Why a device did not do what was asked.
@@ -185,6 +202,31 @@ pub(crate) trait Backend {
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError>;
     /// Waits for every launch so far.
     fn finish(&mut self) -> Result<(), BackendError>;
+
+    // The rest serves timing.
+
+    /// Runs launches to their end, and gives the seconds of each, by the device's own clock if it has one.
+    fn time(&mut self, launches: &[Launch]) -> Result<Vec<f64>, BackendError> {
+        let alone = |launch| {
+            let start = std::time::Instant::now();
+            self.launch(launch).and_then(|()| self.finish()).map(|()| start.elapsed().as_secs_f64())
+        };
+        launches.iter().map(alone).collect()
+    }
+    /// As a write of zeros.
+    fn clear(&mut self, at: Address, bytes: usize) -> Result<(), BackendError> {
+        self.write(at, &vec![0; bytes])
+    }
+    /// The program's variables with their sizes, also those that were not asked for.
+    fn variables(&mut self) -> Vec<(Memory, usize)> {
+        Vec::new()
+    }
+    fn resources(&self, _kernel: usize) -> Resources {
+        Resources::default()
+    }
+    fn uuid(&self) -> Option<[u8; 16]> {
+        None
+    }
 }
 
 /// The devices of one API, or why there are none.

@@ -6,7 +6,6 @@ use std::num::NonZeroU32;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use serde_json::json;
 
@@ -137,7 +136,7 @@ fn run(arguments: &Arguments, is_json: bool, ending: &mut Option<Ending>) -> Res
         None => record(arguments, is_json, scratch.path().to_owned(), ending)?,
     };
     let display = Display::new();
-    let runner = options::runner(&display, arguments.timeout.map(|seconds| Duration::from_secs(seconds.get().into())), false)?;
+    let runner = options::runner(&display, arguments.timeout, false)?;
     recording.make_case(&arguments.out, &arguments.on.first()?, &runner)
 }
 

@@ -21,6 +21,9 @@ pub(super) struct CaseOptions {
     /// Fail a run that shows no progress for this long [default: the case's, or 60]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<NonZeroU32>,
+    /// Ignore what `tune` has stored
+    #[arg(long)]
+    untuned: bool,
 }
 
 pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
@@ -37,21 +40,27 @@ impl CaseOptions {
             set: self.param_set.clone(),
             overrides: self.overrides.clone(),
             port_files,
+            tuning: case.tuning.clone().filter(|_| !self.untuned),
+            tuned: None,
         }
     }
 
     pub fn runner(&self, display: &Display, show_output: bool) -> Result<Runner, Error> {
+        runner(display, self.timeout, show_output)
+    }
+}
+
+pub(super) fn runner(display: &Display, timeout: Option<NonZeroU32>, show_output: bool) -> Result<Runner, Error> {
         let lost =
             |error| Error::new(ErrorKind::NoVerdict, format!("cannot find the portproof binary: {error}"));
         Ok(Runner {
             worker: Some(std::env::current_exe().map_err(lost)?),
-            patience: self.timeout.map(|seconds| Duration::from_secs(seconds.get().into())),
+            patience: timeout.map(|seconds| Duration::from_secs(seconds.get().into())),
             show_output,
             watcher: display.watcher(),
             ..Runner::in_process()
         })
     }
-}
 
 /// `NAME`, `FILE.cl` or `NAME=FILE`.
 #[derive(Clone)]

@@ -132,7 +132,7 @@ impl Folder {
         let goes_on = |turn: usize| {
             let values = |turn: usize| list[turn * period..][..period].iter().flat_map(|statement| &statement.values);
             values(turn - 1).zip(values(turn)).zip(&columns).all(|(pair, column)| match (pair, column, &swaps) {
-                ((&Value::Whole(last), next), &Column::Stepped(_, step @ (..0 | 1..)), _) => {
+                ((&Value::Whole(last), next), &Column::Stepped(_, step), _) if step != 0 => {
                     last.checked_add(step).is_some_and(|sum| *next == Value::Whole(sum))
                 }
                 ((&Value::Buffer(last), next), _, Some(swaps)) => *next == Value::Buffer(moved(swaps, last)),

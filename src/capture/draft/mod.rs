@@ -148,7 +148,7 @@ impl Draft {
             (!flags.is_empty(), format!("flags = {}", list(flags, String::clone))),
         ];
         text.extend(keys.iter().filter(|(is_needed, _)| *is_needed).map(|(_, line)| format!("{line}\n")));
-        text + &self.body + "\n[ports]\n# mine = \"port.cl\"   # with no port, the source is migrated on the fly\n"
+        text + self.body.as_str() + "\n[ports]\n# mine = \"port.cl\"   # with no port, the source is migrated on the fly\n"
     }
 }
 
