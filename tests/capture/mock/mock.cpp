@@ -38,13 +38,20 @@ int cuptiEnableCallback(unsigned on, word, int, unsigned id) { return is_enabled
 int cuptiEnableDomain(unsigned on, word, int) { return memset(is_enabled, on, sizeof is_enabled), 0; }
 int cuptiGetCallbackName(int, unsigned id, const char** name) { return id < CALLS.size() ? *name = CALLS[id].c_str(), 0 : 1; }
 int cuptiGetResultString(int, const char**) { return 0; }
+int cuInit(unsigned) { return 0; }
+int cuDriverGetVersion(int* version) { return *version = 13000, 0; }
+int cuDeviceGetCount(int* count) { return *count = 1, 0; }
+int cuDeviceGet(int* device, int) { return *device = 0; }
+int cuDeviceGetName(char* name, int, int) { return strcpy(name, "mock"), 0; }
+int cuDeviceGetAttribute(int* value, int, int) { return *value = 1, 0; }
+int cuDeviceTotalMem_v2(word* bytes, int) { return *bytes = 1 << 30, 0; }
 int cuCtxSynchronize() { return 0; }
 int cuCtxPushCurrent_v2(word) { return 0; }
 int cuCtxPopCurrent_v2(word*) { return 0; }
 int cuFuncGetModule(word*, word) { return 0; }
 int cuMemGetAddressRange_v2(word*, word*, word) { return 1; }
 int cuMemcpy(void* to, word from, word bytes) {
-    return from == (word)keys || block_at(from) ? memcpy(to, (void*)from, bytes), 0 : 1;
+    return from - (word)keys < sizeof keys || block_at(from) ? memcpy(to, (void*)from, bytes), 0 : 1;
 }
 int cuPointerGetAttributes(unsigned, int*, word** into, word address) {
     if (auto found = block_at(address))
