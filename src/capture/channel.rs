@@ -21,14 +21,24 @@ pub(super) enum ChannelError {
 
 pub(super) enum Report {
     /// With what kept CUPTI from working, if anything did.
-    Hello { process: u64, problem: String },
+    Hello {
+        process: u64,
+        problem: String,
+    },
     /// The first launch through a handle, with the kernel's mangled name.
     NewKernel(String),
     Launching(Launching),
     /// The status of the call, and of the kernel once it had ended.
-    Launched { call: u64, kernel: u64 },
+    Launched {
+        call: u64,
+        kernel: u64,
+    },
     /// Either address may be the host's, and a fill comes from 0.
-    Copying { to: u64, from: u64, bytes: u64 },
+    Copying {
+        to: u64,
+        from: u64,
+        bytes: u64,
+    },
     Freeing(u64),
     /// Any other call that may change or remove memory, by its name.
     OtherWork(String),

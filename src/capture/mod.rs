@@ -77,9 +77,13 @@ pub(crate) fn record(
 ) -> Result<(Ending, Result<Recording, Error>), Error> {
     let mut project = Project::read(build, Path::new(&application.command[0]), device)?;
     let copies = out.join(SOURCE_FOLDER).canonicalize().ok();
-    let is_a_copy = |file: &&PathBuf| file.canonicalize().is_ok_and(|file| copies.iter().any(|c| file.starts_with(c)));
+    let is_a_copy =
+        |file: &&PathBuf| file.canonicalize().is_ok_and(|file| copies.iter().any(|c| file.starts_with(c)));
     if let Some(file) = project.files().find(is_a_copy) {
-        return Err(Error::bad_input(format!("{} lies where the case keeps its copies; write the case somewhere else", file.display())));
+        return Err(Error::bad_input(format!(
+            "{} lies where the case keeps its copies; write the case somewhere else",
+            file.display()
+        )));
     }
     project.prepare(&selection.kernels)?;
     let words: Vec<_> = application.command.iter().map(|word| word.to_string_lossy()).collect();
@@ -111,7 +115,11 @@ impl Recording {
         let Self { trace, contents, folder } = self;
         let mut notes = trace.notes.clone();
         if !trace.events.iter().any(|event| matches!(event, Event::Result { .. })) {
-            let what = if trace.launches() == 0 { "no launch was captured" } else { "the captured launches changed no memory" };
+            let what = if trace.launches() == 0 {
+                "no launch was captured"
+            } else {
+                "the captured launches changed no memory"
+            };
             let notes: String = notes.iter().map(|note| format!("\nnote: {note}")).collect();
             return Err(Error::new(ErrorKind::NoVerdict, format!("{what}{notes}")));
         }
@@ -122,7 +130,9 @@ impl Recording {
             files::write(&out.join(source.strip_prefix(folder).unwrap_or(&source)), &bytes)?;
         }
         let (draft, path) = (Draft::new(trace, contents, out)?, out.join(CASE_FILE));
-        let write = |flags: &[String], notes: &[String]| files::write(&path, draft.text(trace, flags, notes).as_bytes());
+        let write = |flags: &[String], notes: &[String]| {
+            files::write(&path, draft.text(trace, flags, notes).as_bytes())
+        };
         let results = Results { observed: &draft.results, contents };
         let replay = |flags: &[String]| -> Result<(Case, Reference, Agreement), Error> {
             write(flags, &[&trace.notes[..], &["NOT PROVEN: the replay did not finish".into()]].concat())?;
@@ -133,7 +143,10 @@ impl Recording {
         };
         let unproven = |error: Error| {
             let notes: String = trace.notes.iter().map(|note| format!("\nnote: {note}")).collect();
-            Error::new(ErrorKind::NoVerdict, format!("{} was written, but its replay failed: {error}{notes}", path.display()))
+            Error::new(
+                ErrorKind::NoVerdict,
+                format!("{} was written, but its replay failed: {error}{notes}", path.display()),
+            )
         };
         let mut flags = trace.flags.clone().unwrap_or_default();
         let (mut case, mut reference, mut agreement) = replay(&flags).map_err(unproven)?;
@@ -142,7 +155,9 @@ impl Recording {
             && let Some(flag) = results.likely_flag(&case, &reference, device, runner)?
         {
             flags.push(flag.into());
-            notes.push(format!("the source gives the application's bits with {flag}, so the case has that flag"));
+            notes.push(format!(
+                "the source gives the application's bits with {flag}, so the case has that flag"
+            ));
             (case, reference, agreement) = replay(&flags).map_err(unproven)?;
         }
 
@@ -156,16 +171,34 @@ impl Recording {
         }
         if let Some(golden) = &golden {
             results.adopt(&mut reference)?;
-            notes.extend(reference.record.runs[&Math::Default].doubt(None).map(|doubt| format!("`check` will be inconclusive: {doubt}")));
-            let label = format!("default mode is compared with the results of the application itself: {}", trace.command);
+            notes.extend(
+                reference.record.runs[&Math::Default]
+                    .doubt(None)
+                    .map(|doubt| format!("`check` will be inconclusive: {doubt}")),
+            );
+            let label = format!(
+                "default mode is compared with the results of the application itself: {}",
+                trace.command
+            );
             reference.record.notes.splice(0..0, [label].into_iter().chain(notes.iter().cloned()));
             bytes = golden::save(&reference, golden)?;
         }
-        let warning = golden.is_none().then(|| "NOT PROVEN: the replay does not give the application's results".to_owned());
+        let warning = golden
+            .is_none()
+            .then(|| "NOT PROVEN: the replay does not give the application's results".to_owned());
         write(&flags, &notes.iter().cloned().chain(warning).collect::<Vec<_>>())?;
         let inputs: std::collections::BTreeSet<PathBuf> = case.workload.input_files().into_iter().collect();
         bytes += inputs.iter().filter_map(|file| file.metadata().ok()).map(|found| found.len()).sum::<u64>();
         let Draft { launches, kernels, results, .. } = draft;
-        Ok(Captured { case: path, launches, kernels, observations: results.len(), replay: agreement, golden, bytes, notes })
+        Ok(Captured {
+            case: path,
+            launches,
+            kernels,
+            observations: results.len(),
+            replay: agreement,
+            golden,
+            bytes,
+            notes,
+        })
     }
 }

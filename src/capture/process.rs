@@ -41,14 +41,17 @@ impl Ending {
 /// The first CUPTI that loads, and that is no newer than a driver for CUDA `major`.
 pub(crate) fn find_cupti(given: Option<&Path>, major: u32) -> Result<PathBuf, Error> {
     let search = std::env::var_os("PATH").unwrap_or_default();
-    let compilers = std::env::split_paths(&search).filter_map(|folder| folder.join("nvcc").canonicalize().ok());
+    let compilers =
+        std::env::split_paths(&search).filter_map(|folder| folder.join("nvcc").canonicalize().ok());
     let homes = (["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(std::env::var_os).map(PathBuf::from))
         .chain(compilers.filter_map(|nvcc| Some(nvcc.parent()?.parent()?.to_owned())))
         .chain([PathBuf::from("/usr/local/cuda")]);
-    let inside = homes.flat_map(|home| ["extras/CUPTI/lib64", "lib64", "lib"].map(|folder| home.join(folder)));
+    let inside =
+        homes.flat_map(|home| ["extras/CUPTI/lib64", "lib64", "lib"].map(|folder| home.join(folder)));
     // An empty folder leaves the search to the loader.
     let folders: Vec<PathBuf> = [PathBuf::new()].into_iter().chain(inside).collect();
-    let names = (12..=major).rev().map(|version| format!("libcupti.so.{version}")).chain(["libcupti.so".into()]);
+    let names =
+        (12..=major).rev().map(|version| format!("libcupti.so.{version}")).chain(["libcupti.so".into()]);
     let mut candidates: Vec<PathBuf> = match given {
         Some(path) => vec![std::path::absolute(path).map_err(FileError::reading(path))?],
         None => names.flat_map(|name| folders.iter().map(move |folder| folder.join(&name))).collect(),
@@ -82,7 +85,10 @@ pub(super) fn run(
     files::write(&library, INJECTED)?;
     let unusable = |why: String| {
         let fix = "set TMPDIR to a folder with a short path, from which programs may run";
-        Error::new(ErrorKind::Unavailable, format!("cannot capture through {}: {why}; {fix}", scratch.display()))
+        Error::new(
+            ErrorKind::Unavailable,
+            format!("cannot capture through {}: {why}; {fix}", scratch.display()),
+        )
     };
     let listener = UnixListener::bind(&socket).map_err(|error| unusable(error.to_string()))?;
     // SAFETY: it is our own library, which does nothing until the driver calls it.
@@ -95,16 +101,20 @@ pub(super) fn run(
         command.stdout(std::io::stderr());
     }
     let program = Path::new(&application.command[0]).display();
-    let mut child = command.spawn().map_err(|error| Error::bad_input(format!("cannot run {program}: {error}")))?;
+    let mut child =
+        command.spawn().map_err(|error| Error::bad_input(format!("cannot run {program}: {error}")))?;
     let _signals = Signals::pass_to(&child);
 
     let (mut peers, mut recorded) = (Vec::<Peer>::new(), None);
-    let mut hindrance = Some(format!("{program} never started CUDA, or CUDA_INJECTION64_PATH did not reach it"));
+    let mut hindrance =
+        Some(format!("{program} never started CUDA, or CUDA_INJECTION64_PATH did not reach it"));
     loop {
         let descriptors = peers.iter().map(|peer| peer.channel.as_raw_fd()).chain([listener.as_raw_fd()]);
-        let mut waiting: Vec<_> = descriptors.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 }).collect();
+        let mut waiting: Vec<_> =
+            descriptors.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 }).collect();
         // SAFETY: the pointer and the count are those of `waiting`.
-        let ready = unsafe { libc::poll(waiting.as_mut_ptr(), waiting.len() as libc::nfds_t, POLL_MILLISECONDS) };
+        let ready =
+            unsafe { libc::poll(waiting.as_mut_ptr(), waiting.len() as libc::nfds_t, POLL_MILLISECONDS) };
         let mut is_ready = waiting.iter().map(|entry| entry.revents != 0);
         peers.retain_mut(|peer| {
             is_ready.next() != Some(true) || serve(peer, recorder, &mut recorded, &mut hindrance).is_ok()
@@ -112,7 +122,8 @@ pub(super) fn run(
         if is_ready.next() == Some(true) {
             peers.extend(listener.accept().map(|(stream, _)| Peer { channel: Channel(stream), process: 0 }));
         } else if (ready <= 0 || peers.is_empty())
-            && let Some(status) = child.try_wait().map_err(FileError::reading(Path::new(&application.command[0])))?
+            && let Some(status) =
+                child.try_wait().map_err(FileError::reading(Path::new(&application.command[0])))?
         {
             return Ok((Ending(status), hindrance));
         }
@@ -136,7 +147,8 @@ fn serve(
     let reply = match report {
         Report::Hello { process: own, problem } => {
             *process = own;
-            *hindrance = (!problem.is_empty()).then(|| format!("CUPTI cannot be used in the application: {problem}"));
+            *hindrance =
+                (!problem.is_empty()).then(|| format!("CUPTI cannot be used in the application: {problem}"));
             recorder.launches_to_skip()
         }
         Report::NewKernel(mangled) => recorder.number(&mangled),
@@ -165,7 +177,8 @@ impl Signals {
         APPLICATION.store(child.id() as i32, Ordering::Relaxed);
         let handler = pass_on as extern "C" fn(i32) as libc::sighandler_t;
         // A terminal sends its signals to the application too.
-        let handlers = [(libc::SIGINT, libc::SIG_IGN), (libc::SIGQUIT, libc::SIG_IGN), (libc::SIGTERM, handler)];
+        let handlers =
+            [(libc::SIGINT, libc::SIG_IGN), (libc::SIGQUIT, libc::SIG_IGN), (libc::SIGTERM, handler)];
         // SAFETY: the handler only sends a signal.
         Self(handlers.map(|(signal, handler)| (signal, unsafe { libc::signal(signal, handler) })))
     }

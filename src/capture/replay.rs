@@ -32,8 +32,12 @@ pub(super) struct Results<'a> {
 pub(crate) enum Agreement {
     Identical,
     /// By no more than rounding, or than the replay differs from itself.
-    Rounding { relative_l2: f64 },
-    Differs { reason: String },
+    Rounding {
+        relative_l2: f64,
+    },
+    Differs {
+        reason: String,
+    },
 }
 
 impl Results<'_> {
@@ -45,9 +49,13 @@ impl Results<'_> {
                 Err(error) => return vec![Err(error.into())],
             };
             let leaves = element.leaves().into_iter().map(|(leaf, offsets)| {
-                let numbers = whole.chunks_exact(element.bytes()).flat_map(|one| offsets.iter().map(|&at| &one[at..][..leaf.bytes()]));
+                let numbers = whole
+                    .chunks_exact(element.bytes())
+                    .flat_map(|one| offsets.iter().map(|&at| &one[at..][..leaf.bytes()]));
                 Ok(match leaf {
-                    Type::Bfloat => (Scalar::F32, numbers.flat_map(|bits| [0, 0, bits[0], bits[1]]).collect()),
+                    Type::Bfloat => {
+                        (Scalar::F32, numbers.flat_map(|bits| [0, 0, bits[0], bits[1]]).collect())
+                    }
                     _ if leaf == element => {
                         drop(numbers);
                         (leaf.stored_as().0, std::mem::take(&mut whole))
@@ -63,8 +71,12 @@ impl Results<'_> {
     fn shaped<'a>(&'a self, layouts: Vec<Layout>) -> impl Iterator<Item = Result<Array, Error>> + 'a {
         let mut arrays = self.arrays();
         layouts.into_iter().map(move |layout| match arrays.next().transpose()? {
-            Some((scalar, bytes)) if (scalar, bytes.len()) == (layout.scalar, layout.bytes()) => Ok(Array::new(layout, bytes)),
-            _ => Err(Error::new(ErrorKind::NoVerdict, "the replay's observations are not those of the trace")),
+            Some((scalar, bytes)) if (scalar, bytes.len()) == (layout.scalar, layout.bytes()) => {
+                Ok(Array::new(layout, bytes))
+            }
+            _ => {
+                Err(Error::new(ErrorKind::NoVerdict, "the replay's observations are not those of the trace"))
+            }
         })
     }
 
@@ -75,7 +87,9 @@ impl Results<'_> {
 
     pub fn agreement(&self, reference: &Reference) -> Result<Agreement, Error> {
         let (mut worst, probes) = (Agreement::Identical, reference.probes().cloned().unwrap_or_default());
-        for (recorded, own) in reference.record.runs[&Math::Default].observations.iter().zip(self.beside(reference)) {
+        for (recorded, own) in
+            reference.record.runs[&Math::Default].observations.iter().zip(self.beside(reference))
+        {
             let (own, Stored::Array(name)) = (own?, &recorded.contents) else { continue };
             if digest::of_values(&own) == recorded.sha256 {
                 continue;
@@ -87,7 +101,9 @@ impl Results<'_> {
                 finding = Finding::of_arrays(&own, &replayed, &limit.times(ROOM));
             }
             if finding.verdict == Verdict::Diverged {
-                return Ok(Agreement::Differs { reason: Compared::new(&recorded.observation, finding).explanation() });
+                return Ok(Agreement::Differs {
+                    reason: Compared::new(&recorded.observation, finding).explanation(),
+                });
             }
             let rounding = Agreement::Rounding { relative_l2: finding.relative_l2.unwrap_or_default() };
             worst = if rounding > worst { rounding } else { worst };
@@ -96,21 +112,34 @@ impl Results<'_> {
     }
 
     /// The flag with which the source gives the application's very bits, if one of the two common ones does.
-    pub fn likely_flag(&self, case: &Case, reference: &Reference, device: &Device, runner: &Runner) -> Result<Option<&'static str>, Error> {
-        let own = self.beside(reference).map(|array| Ok(digest::of_values(&array?))).collect::<Result<Vec<_>, Error>>()?;
-        if reference.record.runs[&Math::Strict].observations.iter().map(|recorded| &recorded.sha256).eq(&own) {
+    pub fn likely_flag(
+        &self,
+        case: &Case,
+        reference: &Reference,
+        device: &Device,
+        runner: &Runner,
+    ) -> Result<Option<&'static str>, Error> {
+        let own = self
+            .beside(reference)
+            .map(|array| Ok(digest::of_values(&array?)))
+            .collect::<Result<Vec<_>, Error>>()?;
+        if reference.record.runs[&Math::Strict].observations.iter().map(|recorded| &recorded.sha256).eq(&own)
+        {
             return Ok(Some("--fmad=false"));
         }
         let spool = files::scratch_folder()?;
         let Ok(fast) = runner.run(case, None, device, Math::Fast, spool.path()) else { return Ok(None) };
-        let hashes = fast.observations.iter().map(|made| Ok(digest::of_values(&check::spooled(spool.path(), made)?)));
+        let hashes =
+            fast.observations.iter().map(|made| Ok(digest::of_values(&check::spooled(spool.path(), made)?)));
         Ok((hashes.collect::<Result<Vec<_>, Error>>()? == own).then_some("--use_fast_math"))
     }
 
     /// Puts the application's arrays in place of the replay's, in default mode.
     pub fn adopt(&self, reference: &mut Reference) -> Result<(), Error> {
         let arrays = self.beside(reference);
-        let (Arrays::Scratch(scratch), Some(run)) = (&reference.arrays, reference.record.runs.get_mut(&Math::Default)) else {
+        let (Arrays::Scratch(scratch), Some(run)) =
+            (&reference.arrays, reference.record.runs.get_mut(&Math::Default))
+        else {
             return Ok(());
         };
         run.compiler.name = format!("the application's own results, replayed with {}", run.compiler.name);

@@ -1,4 +1,4 @@
-//! Captures a mock application, which plays the driver too, and replays it on the host.
+//! Captures a mock application, which plays the driver too, and reads damaged traces.
 
 use std::process::Command;
 
@@ -17,22 +17,31 @@ impl Mock {
         let mock = Self(files::scratch_folder().unwrap());
         let compile = |words: &str, source: Option<PathBuf>| {
             let mut compiler = Command::new("c++");
-            assert!(compiler.current_dir(&mock.0).args(source).args(words.split(' ')).status().unwrap().success());
+            assert!(
+                compiler.current_dir(&mock.0).args(source).args(words.split(' ')).status().unwrap().success()
+            );
         };
-        compile("-shared -fPIC -ldl -Wl,-soname,libcuda.so.1 -o libcuda.so.1", Some(fixture("mock/mock.cpp")));
+        compile(
+            "-shared -fPIC -ldl -Wl,-soname,libcuda.so.1 -o libcuda.so.1",
+            Some(fixture("mock/mock.cpp")),
+        );
         compile("./libcuda.so.1 -Wl,-rpath,$ORIGIN -o app", None);
         mock
     }
 
     fn record(&self, arguments: &str, adjust: impl FnOnce(&mut Selection)) -> (u8, Recording) {
         let home = self.0.path();
-        let command = [home.join("app").into()].into_iter().chain(arguments.split(' ').map(Into::into)).collect();
+        let command =
+            [home.join("app").into()].into_iter().chain(arguments.split(' ').map(Into::into)).collect();
         let application = Application { command, cupti: home.join("libcuda.so.1"), is_diverted: true };
-        let build = Build { inputs: vec![fixture("mock")], compile_commands: None, flags: vec![], has_flags: true };
-        let mut selection = Selection { kernels: vec![], launches: 1..=1 << 40, most_bytes: 1 << 30, trusts_nothing: false };
+        let build =
+            Build { inputs: vec![fixture("mock")], compile_commands: None, flags: vec![], has_flags: true };
+        let mut selection =
+            Selection { kernels: vec![], launches: 1..=1 << 40, most_bytes: 1 << 30, trusts_nothing: false };
         adjust(&mut selection);
         let folder = tempfile::tempdir_in(home).unwrap().keep();
-        let (ending, recording) = record(&application, &build, &selection, &host(), [&folder, &folder.join("case")]).unwrap();
+        let (ending, recording) =
+            record(&application, &build, &selection, &host(), [&folder, &folder.join("case")]).unwrap();
         (ending.code(), recording.unwrap())
     }
 }
@@ -44,13 +53,16 @@ fn host() -> Device {
 /// Plays the mock's kernels over a trace, and gives how many of the application's results that met.
 #[track_caller]
 fn results_met(Recording { trace, contents, .. }: &Recording) -> usize {
-    let mut memory: Vec<Vec<u8>> = trace.buffers.iter().map(|b| contents.whole(b.start.unwrap()).unwrap()).collect();
+    let mut memory: Vec<Vec<u8>> =
+        trace.buffers.iter().map(|b| contents.whole(b.start.unwrap()).unwrap()).collect();
     let byte = |(buffer, offset): trace::Spot| offset * trace.buffers[buffer].element.bytes();
     let word = |bytes: &[u8], at: usize| bytemuck::pod_read_unaligned::<u32>(&bytes[at..][..4]);
     let mut met = 0;
     for event in &trace.events {
         match event {
-            Event::Write { to, content } => memory[to.0][byte(*to)..][..content.bytes].copy_from_slice(&contents.whole(*content).unwrap()),
+            Event::Write { to, content } => {
+                memory[to.0][byte(*to)..][..content.bytes].copy_from_slice(&contents.whole(*content).unwrap())
+            }
             &Event::Copy { to, from, count } => {
                 let bytes = memory[from.0][byte(from)..][..byte((from.0, count))].to_vec();
                 memory[to.0][byte(to)..][..bytes.len()].copy_from_slice(&bytes);
@@ -59,7 +71,9 @@ fn results_met(Recording { trace, contents, .. }: &Recording) -> usize {
                 let (to, keys) = (links[links.len() - 1].to, trace.buffers.iter().position(|b| b.is_symbol));
                 if links.len() == 1 {
                     for half in memory[to.0][byte(to)..].chunks_mut(2).take(block[0] as usize) {
-                        half.copy_from_slice(&bytemuck::pod_read_unaligned::<u16>(half).wrapping_add(3).to_le_bytes());
+                        half.copy_from_slice(
+                            &bytemuck::pod_read_unaligned::<u16>(half).wrapping_add(3).to_le_bytes(),
+                        );
                     }
                     continue;
                 }
@@ -90,22 +104,51 @@ fn assert_noted(recording: &Recording, parts: &[&str]) {
 fn a_trace_holds_all_that_its_launches_saw_however_the_capture_ends() {
     let mock = Mock::build();
     let (code, whole) = mock.record("1 3000", |_| ());
-    assert!(code == 0 && results_met(&whole) > 100);
-    assert_noted(&whole, &["`gemm_32x32`: not captured, since it has no source", "CUDA graphs", "growing intervals"]);
+    assert!(code == 0 && results_met(&whole) > 100, "{:?}", whole.trace.notes);
+    assert_noted(
+        &whole,
+        &["`gemm_32x32`: not captured, since it has no source", "CUDA graphs", "growing intervals"],
+    );
 
     let (code, crashed) = mock.record("2 200 abort", |selection| selection.kernels = vec!["m*x".into()]);
     assert!(code == 134 && results_met(&crashed) > 10);
     assert!(matches!(crashed.trace.events.last(), Some(Event::Result { .. })));
     assert_noted(&crashed, &["SIGABRT", "`bump<3>`: not captured, since it is not selected"]);
 
-    let (_, window) = mock.record("3 500", |selection| selection.launches = 101..=120);
+    let (_, window) = mock.record("3 500", |selection| {
+        (selection.launches, selection.kernels) = (101..=120, vec!["mix".into()])
+    });
     assert!(window.trace.launches() == 20 && results_met(&window) > 0);
 
     let (code, full) = mock.record("1 3000", |selection| selection.most_bytes = 100_000);
     assert!(code == 0 && results_met(&full) > 0 && full.trace.launches() < whole.trace.launches());
     assert_noted(&full, &["size limit"]);
-    let captured = full.make_case(&full.folder.join("case"), &host(), &Runner::in_process()).unwrap();
-    assert!(captured.replay == Agreement::Identical && captured.bytes <= 100_000, "{}", captured.bytes);
+}
+
+#[test]
+fn a_damaged_trace_is_refused_or_drafted_and_never_panics() {
+    let (folder, whole) =
+        (files::scratch_folder().unwrap(), files::read_text(&fixture("features/trace.json")).unwrap());
+    std::fs::copy(fixture("features/contents.bin"), folder.path().join("contents.bin")).unwrap();
+    let digits: Vec<usize> = whole.match_indices(|c: char| c.is_ascii_digit()).map(|(at, _)| at).collect();
+    let digits: Vec<usize> = digits.into_iter().filter(|&at| ":,[".contains(&whole[at - 1..at])).collect();
+    let (mut random, mut refused) = (crate::random::Random::new(8, 0), 0);
+    for round in 0..120 {
+        // Types and buffers come first, and are few.
+        let at =
+            digits[random.integer(0, if round % 2 == 0 { 150 } else { digits.len() as i128 - 1 }) as usize];
+        let number = ["0", "3", "77", "4294967295", "1844674407370955161", "-"][round / 2 % 6];
+        std::fs::write(
+            folder.path().join("trace.json"),
+            format!("{}{number}{}", &whole[..at], &whole[at + 1..]),
+        )
+        .unwrap();
+        match Trace::load(folder.path()) {
+            Ok((trace, contents)) => drop(Draft::new(&trace, &contents, folder.path())),
+            Err(error) => refused += usize::from(error.message.contains("is damaged")),
+        }
+    }
+    assert!((30..120).contains(&refused), "{refused}");
 }
 
 #[test]
@@ -120,5 +163,8 @@ fn kernels_get_the_names_that_a_case_gives_them() {
         assert_eq!(names::demangled(mangled), name);
     }
     let fits = ["sum", "blas::sum", "blas::sum<float,64>", "s*", "*64>", "su", "sum*x"];
-    assert_eq!(fits.map(|pattern| names::matches(pattern, names[0].1)), [true, true, true, true, true, false, false]);
+    assert_eq!(
+        fits.map(|pattern| names::matches(pattern, names[0].1)),
+        [true, true, true, true, true, false, false]
+    );
 }

@@ -93,13 +93,32 @@ pub(super) struct Link {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Event {
-    Launch { kernel: usize, grid: [u32; 3], block: [u32; 3], shared_bytes: u32, arguments: Linked },
+    Launch {
+        kernel: usize,
+        grid: [u32; 3],
+        block: [u32; 3],
+        shared_bytes: u32,
+        arguments: Linked,
+    },
     /// What the host, or work that was not captured, put in a buffer.
-    Write { to: Spot, content: Content },
-    Copy { to: Spot, from: Spot, count: usize },
-    Set { symbol: usize, value: Linked },
+    Write {
+        to: Spot,
+        content: Content,
+    },
+    Copy {
+        to: Spot,
+        from: Spot,
+        count: usize,
+    },
+    Set {
+        symbol: usize,
+        value: Linked,
+    },
     /// What the application had in a buffer.
-    Result { buffer: usize, content: Content },
+    Result {
+        buffer: usize,
+        content: Content,
+    },
 }
 
 impl Buffer {
@@ -148,20 +167,22 @@ impl Trace {
                 && content.bytes.is_multiple_of(content.stored)
                 && content.at.saturating_add(content.stored as u64) <= length
         };
-        let is_whole = |content: &Content, buffer: &Buffer| is_stored(content) && content.bytes == buffer.bytes();
+        let is_whole =
+            |content: &Content, buffer: &Buffer| is_stored(content) && content.bytes == buffer.bytes();
         let is_sound = |b: &Buffer| {
             b.element.is_sound()
                 && (1..1 << 38).contains(&b.count)
                 && b.start.map_or(b.is_symbol && b.element.holds_links(), |start| is_whole(&start, b))
         };
-        let is_inside = |path: &PathBuf| {
-            path.starts_with(SOURCE_FOLDER) && path.iter().all(|step| step != "..")
-        };
+        let is_inside =
+            |path: &PathBuf| path.starts_with(SOURCE_FOLDER) && path.iter().all(|step| step != "..");
         if !self.sources.files.iter().chain(&self.sources.include_dirs).all(is_inside) {
             return Some(format!("a source lies outside `{SOURCE_FOLDER}`"));
         } else if let Some(buffer) = self.buffers.iter().find(|buffer| !is_sound(buffer)) {
             return Some(format!("the sizes of `{}` do not agree", buffer.name));
-        } else if let Some(kernel) = self.kernels.iter().find(|k| !k.parameters.iter().all(|p| p.1.is_sound())) {
+        } else if let Some(kernel) =
+            self.kernels.iter().find(|k| !k.parameters.iter().all(|p| p.1.is_sound()))
+        {
             return Some(format!("the sizes of `{}` do not agree", kernel.name));
         }
         let holds = |(buffer, offset): Spot, count: usize| {
@@ -179,9 +200,14 @@ impl Trace {
             }),
             Event::Copy { to, from, count } => holds(*to, *count) && holds(*from, *count),
             Event::Set { symbol, value } => self.buffers.get(*symbol).is_some_and(|b| fits(value, b.bytes())),
-            Event::Result { buffer, content } => self.buffers.get(*buffer).is_some_and(|b| is_whole(content, b)),
+            Event::Result { buffer, content } => {
+                self.buffers.get(*buffer).is_some_and(|b| is_whole(content, b))
+            }
         };
-        self.events.iter().position(|event| !fits(event)).map(|at| format!("event {at} does not fit what it names"))
+        self.events
+            .iter()
+            .position(|event| !fits(event))
+            .map(|at| format!("event {at} does not fit what it names"))
     }
 }
 
@@ -233,6 +259,10 @@ impl Contents {
 
     pub fn whole(&self, content: Content) -> Result<Vec<u8>, FileError> {
         let stored = self.stored(content)?;
-        Ok(if content.bytes == content.stored { stored } else { stored.repeat(content.bytes / content.stored) })
+        Ok(if content.bytes == content.stored {
+            stored
+        } else {
+            stored.repeat(content.bytes / content.stored)
+        })
     }
 }

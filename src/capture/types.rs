@@ -12,8 +12,13 @@ pub(super) enum Type {
     Bool,
     Bfloat,
     /// `to` is `None` for `void`.
-    Pointer { to: Option<Box<Type>>, is_const: bool },
-    Texture { is_surface: bool },
+    Pointer {
+        to: Option<Box<Type>>,
+        is_const: bool,
+    },
+    Texture {
+        is_surface: bool,
+    },
     Struct(Struct),
 }
 
@@ -48,7 +53,8 @@ impl Struct {
     pub fn of_members(name: String, bytes: usize, mut members: Vec<Field>) -> Self {
         let all = members.clone();
         members.retain(|member| {
-            let overlaps = |other: &Field| other != member && other.offset < member.end() && member.offset < other.end();
+            let overlaps =
+                |other: &Field| other != member && other.offset < member.end() && member.offset < other.end();
             let alignment = member.element.alignment();
             member.count > 0
                 && member.end() <= bytes
@@ -63,7 +69,8 @@ impl Struct {
             Field { name: format!("{UNNAMED}{offset}"), offset, element, count }
         };
         let is_padding = |from: usize, to: usize, alignment: usize| {
-            from.next_multiple_of(alignment) == to && !all.iter().any(|member| (from..to).contains(&member.offset))
+            from.next_multiple_of(alignment) == to
+                && !all.iter().any(|member| (from..to).contains(&member.offset))
         };
         let (mut fields, mut end) = (Vec::new(), 0);
         for member in members {
@@ -96,7 +103,9 @@ impl Type {
     fn alignment(&self) -> usize {
         match self {
             Self::Numbers(scalar, 3) => scalar.bytes(),
-            Self::Struct(declared) => declared.fields.iter().map(|f| f.element.alignment()).max().unwrap_or(1),
+            Self::Struct(declared) => {
+                declared.fields.iter().map(|f| f.element.alignment()).max().unwrap_or(1)
+            }
             _ => self.bytes().min(16),
         }
     }
@@ -119,7 +128,8 @@ impl Type {
         count: usize,
         found: &mut Vec<(usize, &'a str, &'a Self)>,
     ) {
-        for start in (0..if self.holds_links() { count } else { 0 }).map(|item| offset + item * self.bytes()) {
+        for start in (0..if self.holds_links() { count } else { 0 }).map(|item| offset + item * self.bytes())
+        {
             found.extend(self.fields().is_empty().then_some((start, name, self)));
             for field in self.fields() {
                 field.element.find_links(&field.name, start + field.offset, field.count, found);
@@ -158,7 +168,10 @@ impl Type {
             Self::Pointer { to, .. } => to.as_ref().is_none_or(|to| to.is_sound()),
             Self::Struct(Struct { bytes, fields, .. }) => {
                 let is_placed = |f: &Field| {
-                    f.element.is_sound() && f.offset < *bytes && (1..=*bytes).contains(&f.count) && f.end() <= *bytes
+                    f.element.is_sound()
+                        && f.offset < *bytes
+                        && (1..=*bytes).contains(&f.count)
+                        && f.end() <= *bytes
                 };
                 (1..1 << 24).contains(bytes)
                     && !fields.is_empty()

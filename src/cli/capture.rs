@@ -95,8 +95,12 @@ fn size(text: &str) -> Result<u64, &'static str> {
     let unit = unit.strip_suffix('b').unwrap_or(&unit);
     let (prefix, base) = unit.strip_suffix('i').map_or((unit, 1e3), |prefix| (prefix, 1024f64));
     let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix);
-    let bytes = number.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * base.powi(power as i32));
-    bytes.filter(|bytes| (1.0..1e18).contains(bytes)).map(|bytes| bytes as u64).ok_or("expected a size such as 500MB or 2GiB")
+    let bytes =
+        number.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * base.powi(power as i32));
+    bytes
+        .filter(|bytes| (1.0..1e18).contains(bytes))
+        .map(|bytes| bytes as u64)
+        .ok_or("expected a size such as 500MB or 2GiB")
 }
 
 pub(super) fn main(arguments: &Arguments, is_json: bool) -> ExitCode {
@@ -111,14 +115,20 @@ pub(super) fn main(arguments: &Arguments, is_json: bool) -> ExitCode {
         }
         Err(error) => {
             eprintln!("error: {error}");
-            (if error.is_the_users() { Status::BadInput } else { Status::NoVerdict }, json!({ "error": error }))
+            (
+                if error.is_the_users() { Status::BadInput } else { Status::NoVerdict },
+                json!({ "error": error }),
+            )
         }
     };
     let own = ending.map(Ending::code);
     let code = own.filter(|&code| code != 0).unwrap_or(status as u8);
     if is_json {
-        let head = [("format", json!(JSON_FORMAT)), ("command", json!("capture")), ("exit_code", json!(code))];
-        head.into_iter().chain([("application_exit_code", json!(own))]).for_each(|(key, value)| report[key] = value);
+        let head =
+            [("format", json!(JSON_FORMAT)), ("command", json!("capture")), ("exit_code", json!(code))];
+        head.into_iter()
+            .chain([("application_exit_code", json!(own))])
+            .for_each(|(key, value)| report[key] = value);
         let _ = std::io::Write::write_all(&mut std::io::stdout(), format!("{report:#}\n").as_bytes());
     }
     ExitCode::from(code)
@@ -126,7 +136,9 @@ pub(super) fn main(arguments: &Arguments, is_json: bool) -> ExitCode {
 
 fn run(arguments: &Arguments, is_json: bool, ending: &mut Option<Ending>) -> Result<Captured, Error> {
     if arguments.on.api == Api::Opencl {
-        return Err(Error::bad_input("a capture is replayed from the CUDA source, so use `--on cuda` or `--on host`"));
+        return Err(Error::bad_input(
+            "a capture is replayed from the CUDA source, so use `--on cuda` or `--on host`",
+        ));
     } else if !arguments.force {
         capture::refuse_used(&arguments.out)?;
     }
@@ -140,10 +152,17 @@ fn run(arguments: &Arguments, is_json: bool, ending: &mut Option<Ending>) -> Res
     recording.make_case(&arguments.out, &arguments.on.first()?, &runner)
 }
 
-fn record(arguments: &Arguments, is_json: bool, scratch: PathBuf, ending: &mut Option<Ending>) -> Result<Recording, Error> {
+fn record(
+    arguments: &Arguments,
+    is_json: bool,
+    scratch: PathBuf,
+    ending: &mut Option<Ending>,
+) -> Result<Recording, Error> {
     let mut flags = Vec::new();
     for line in &arguments.flags {
-        flags.extend(shlex::split(line).ok_or_else(|| Error::bad_input("`--flags` has a quote that is not closed"))?);
+        flags.extend(
+            shlex::split(line).ok_or_else(|| Error::bad_input("`--flags` has a quote that is not closed"))?,
+        );
     }
     flags.extend(arguments.include_dirs.iter().map(|folder| format!("-I{}", folder.display())));
     flags.extend(arguments.defines.iter().map(|define| format!("-D{define}")));
@@ -151,7 +170,10 @@ fn record(arguments: &Arguments, is_json: bool, scratch: PathBuf, ending: &mut O
         path.metadata().map_err(FileError::reading(path))?;
     }
     let needed = |error| {
-        Error::new(ErrorKind::Unavailable, format!("capture needs an NVIDIA GPU, its driver and the toolkit's CUPTI and NVRTC: {error}"))
+        Error::new(
+            ErrorKind::Unavailable,
+            format!("capture needs an NVIDIA GPU, its driver and the toolkit's CUPTI and NVRTC: {error}"),
+        )
     };
     let gpu = Selector::any(Api::Cuda).first().map_err(needed)?;
     let cupti = capture::find_cupti(arguments.cupti.as_deref(), cuda_major(&gpu))?;
@@ -178,7 +200,8 @@ fn record(arguments: &Arguments, is_json: bool, scratch: PathBuf, ending: &mut O
     };
     let application = Application { command: arguments.command.clone(), cupti, is_diverted: is_json };
     let folder = arguments.keep_trace.clone().unwrap_or(scratch);
-    let (ended, recording) = capture::record(&application, &build, &selection, &device, [&folder, &arguments.out])?;
+    let (ended, recording) =
+        capture::record(&application, &build, &selection, &device, [&folder, &arguments.out])?;
     *ending = Some(ended);
     let recording = recording?;
     arguments.keep_trace.iter().try_for_each(|_| recording.save())?;
@@ -187,17 +210,24 @@ fn record(arguments: &Arguments, is_json: bool, scratch: PathBuf, ending: &mut O
 
 /// The newest major version of CUDA that a GPU's driver runs.
 fn cuda_major(gpu: &Device) -> u32 {
-    let version = gpu.driver.rsplit("CUDA ").next().and_then(|version| version.split('.').next()?.parse().ok());
+    let version =
+        gpu.driver.rsplit("CUDA ").next().and_then(|version| version.split('.').next()?.parse().ok());
     version.unwrap_or(12)
 }
 
 fn text(captured: &Captured) -> String {
     let Captured { case, launches, kernels, observations, replay, golden, bytes, notes } = captured;
     let mut text = format!("captured {} ({} kB)\n", case.display(), bytes.div_ceil(1000));
-    let _ = writeln!(text, "  launches: {launches}; observations: {observations}; kernels: {}", kernels.join(", "));
+    let _ = writeln!(
+        text,
+        "  launches: {launches}; observations: {observations}; kernels: {}",
+        kernels.join(", ")
+    );
     text += &match replay {
         Agreement::Identical => "  its replay gives the application's results, bit for bit\n".into(),
-        Agreement::Rounding { .. } => "  its replay gives the application's results, but for rounding\n".into(),
+        Agreement::Rounding { .. } => {
+            "  its replay gives the application's results, but for rounding\n".into()
+        }
         Agreement::Differs { reason } => format!(
             "error: its replay does not give the application's results, so no golden was written\n  {}\n  \
              Check that the source, defines and flags are those of the build. If memory is written by other means than \
@@ -207,7 +237,11 @@ fn text(captured: &Captured) -> String {
     };
     text.extend(notes.iter().map(|note| format!("  note: {note}\n")));
     if golden.is_some() {
-        let _ = writeln!(text, "Copy its folder to any machine, and run: portproof check {}", files::folder_of(case).display());
+        let _ = writeln!(
+            text,
+            "Copy its folder to any machine, and run: portproof check {}",
+            files::folder_of(case).display()
+        );
     }
     text
 }

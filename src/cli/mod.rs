@@ -1,7 +1,7 @@
 //! The command line: the only code that prints or picks an exit code.
 
-mod capture;
 mod bench;
+mod capture;
 mod check;
 mod compare;
 mod devices;

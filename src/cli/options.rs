@@ -50,17 +50,20 @@ impl CaseOptions {
     }
 }
 
-pub(super) fn runner(display: &Display, timeout: Option<NonZeroU32>, show_output: bool) -> Result<Runner, Error> {
-        let lost =
-            |error| Error::new(ErrorKind::NoVerdict, format!("cannot find the portproof binary: {error}"));
-        Ok(Runner {
-            worker: Some(std::env::current_exe().map_err(lost)?),
-            patience: timeout.map(|seconds| Duration::from_secs(seconds.get().into())),
-            show_output,
-            watcher: display.watcher(),
-            ..Runner::in_process()
-        })
-    }
+pub(super) fn runner(
+    display: &Display,
+    timeout: Option<NonZeroU32>,
+    show_output: bool,
+) -> Result<Runner, Error> {
+    let lost = |error| Error::new(ErrorKind::NoVerdict, format!("cannot find the portproof binary: {error}"));
+    Ok(Runner {
+        worker: Some(std::env::current_exe().map_err(lost)?),
+        patience: timeout.map(|seconds| Duration::from_secs(seconds.get().into())),
+        show_output,
+        watcher: display.watcher(),
+        ..Runner::in_process()
+    })
+}
 
 /// `NAME`, `FILE.cl` or `NAME=FILE`.
 #[derive(Clone)]

@@ -123,20 +123,26 @@ impl Folder {
         let first = &list[..period * turns];
         let depth = first.iter().map(|statement| self.shapes[statement.shape].1).max()?;
         let (columns, swaps) = (columns(first, period), self.permutation(first, period));
-        let is_plain = |column: &Column| match column {
-            Column::Cycled(values) => swaps.is_some() && matches!(values[0], Value::Buffer(_)),
-            other => !matches!(other, Column::Listed(_)),
-        };
-        let is_worth_it = turns == LONG || depth > 0 || turns > 2 && (period >= 4 || columns.iter().all(is_plain));
+        // A few like launches on buffers that never come round again are no loop.
+        let wanders = |column: &Column| matches!(column, Column::Cycled(all) if swaps.is_none() && 2 * all.len() > turns);
+        let has_table = columns.iter().any(|column| matches!(column, Column::Listed(_)));
+        let is_worth_it = turns == LONG
+            || depth > 0
+            || turns > 2 + usize::from(has_table && period == 1) && !columns.iter().any(wanders);
         // The loop ends where a step or a swap that it began with does.
         let goes_on = |turn: usize| {
-            let values = |turn: usize| list[turn * period..][..period].iter().flat_map(|statement| &statement.values);
-            values(turn - 1).zip(values(turn)).zip(&columns).all(|(pair, column)| match (pair, column, &swaps) {
-                ((&Value::Whole(last), next), &Column::Stepped(_, step), _) if step != 0 => {
-                    last.checked_add(step).is_some_and(|sum| *next == Value::Whole(sum))
+            let values =
+                |turn: usize| list[turn * period..][..period].iter().flat_map(|statement| &statement.values);
+            values(turn - 1).zip(values(turn)).zip(&columns).all(|(pair, column)| {
+                match (pair, column, &swaps) {
+                    ((&Value::Whole(last), next), &Column::Stepped(_, step), _) if step != 0 => {
+                        last.checked_add(step).is_some_and(|sum| *next == Value::Whole(sum))
+                    }
+                    ((&Value::Buffer(last), next), _, Some(swaps)) => {
+                        *next == Value::Buffer(moved(swaps, last))
+                    }
+                    _ => true,
                 }
-                ((&Value::Buffer(last), next), _, Some(swaps)) => *next == Value::Buffer(moved(swaps, last)),
-                _ => true,
             })
         };
         if !is_worth_it || depth >= VARIABLES.len() {
@@ -163,7 +169,9 @@ impl Folder {
         found.retain(|from, to| from != to);
         let mut targets: Vec<usize> = found.values().copied().collect();
         targets.sort_unstable();
-        let can_swap = |(&from, &to): (&usize, &usize)| self.classes[from].is_some() && self.classes[from] == self.classes[to];
+        let can_swap = |(&from, &to): (&usize, &usize)| {
+            self.classes[from].is_some() && self.classes[from] == self.classes[to]
+        };
         (found.keys().eq(&targets) && found.iter().all(can_swap)).then_some(found)
     }
 
@@ -254,10 +262,11 @@ impl Folder {
             }
             Column::Listed(listed) => {
                 let table = self.tables.entry(Rc::clone(name)).or_default();
-                let offset = self.offsets.entry((Rc::clone(name), listed)).or_insert_with_key(|(_, listed)| {
-                    table.extend_from_slice(listed);
-                    table.len() - listed.len()
-                });
+                let offset =
+                    self.offsets.entry((Rc::clone(name), listed)).or_insert_with_key(|(_, listed)| {
+                        table.extend_from_slice(listed);
+                        table.len() - listed.len()
+                    });
                 values.push(Value::Whole(*offset as i64));
                 Listed(Rc::clone(name), Box::new(Slot(format!("{name}_start").into())), level)
             }
@@ -267,7 +276,10 @@ impl Folder {
 
 impl Statement {
     fn rename(&mut self, name: impl Fn(usize) -> usize) {
-        let buffers = self.values.iter_mut().filter_map(|v| if let Value::Buffer(buffer) = v { Some(buffer) } else { None });
+        let buffers = self
+            .values
+            .iter_mut()
+            .filter_map(|v| if let Value::Buffer(buffer) = v { Some(buffer) } else { None });
         buffers.chain(&mut self.observed).for_each(|buffer| *buffer = name(*buffer));
     }
 }
@@ -277,14 +289,17 @@ fn moved(permutation: &Permutation, buffer: usize) -> usize {
 }
 
 fn columns(run: &[Statement], period: usize) -> Vec<Column> {
-    let slots = (0..period).flat_map(|position| (0..run[position].values.len()).map(move |slot| (position, slot)));
+    let slots =
+        (0..period).flat_map(|position| (0..run[position].values.len()).map(move |slot| (position, slot)));
     let column = |(position, slot): (usize, usize)| {
-        let values: Vec<&Value> = run[position..].iter().step_by(period).map(|statement| &statement.values[slot]).collect();
+        let values: Vec<&Value> =
+            run[position..].iter().step_by(period).map(|statement| &statement.values[slot]).collect();
         // A constant is a step of 0, so that it has the shape that it has in a like loop where it steps.
         if let [&Value::Whole(start), &Value::Whole(second), ..] = values[..]
             && let Some(step) = second.checked_sub(start)
             && (0..).zip(&values).all(|(turn, value)| {
-                step.checked_mul(turn).and_then(|way| way.checked_add(start)).map(Value::Whole).as_ref() == Some(value)
+                step.checked_mul(turn).and_then(|way| way.checked_add(start)).map(Value::Whole).as_ref()
+                    == Some(value)
             })
         {
             return Column::Stepped(start, step);

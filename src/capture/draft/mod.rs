@@ -67,7 +67,11 @@ impl Draft {
         let symbols = trace.buffers.iter().filter(|buffer| buffer.is_symbol);
         let mut names = Names::new(symbols.map(|symbol| plain_name(&symbol.name)));
         let buffers = trace.buffers.iter().zip(&is_used).map(|(buffer, &is_used)| Declared {
-            name: if buffer.is_symbol || !is_used { plain_name(&buffer.name) } else { names.fresh(&buffer.name) },
+            name: if buffer.is_symbol || !is_used {
+                plain_name(&buffer.name)
+            } else {
+                names.fresh(&buffer.name)
+            },
             symbol: buffer.is_symbol.then(|| buffer.name.clone()),
             element: buffer.element.clone(),
             count: buffer.count,
@@ -81,7 +85,8 @@ impl Draft {
         let operations: usize = statements.iter().map(|statement| 200 + 20 * statement.values.len()).sum();
         loops.classes = swap_classes(trace, &buffers);
         let statements = loops.fold(statements);
-        let tables = loops.tables.keys().map(|name| (name.clone(), names.fresh(&format!("{name}_table")))).collect();
+        let tables =
+            loops.tables.keys().map(|name| (name.clone(), names.fresh(&format!("{name}_table")))).collect();
         let in_script: Vec<String> = buffers.iter().map(|buffer| buffer.name.clone()).collect();
         let script = Printer { folder: &loops, buffers: &in_script, tables }.script(&statements);
         if script.len() > MOST_SCRIPT_BYTES {
@@ -91,9 +96,16 @@ impl Draft {
 
         let mut entries = [String::new(), String::new()];
         let mut files = HashMap::new();
-        for (buffer, _) in buffers.iter().zip(is_used.iter().chain(std::iter::repeat(&true))).filter(|(_, used)| **used) {
-            let key = buffer.symbol.as_ref().filter(|name| **name != buffer.name).map_or(buffer.name.clone(), |name| quoted(name));
-            let (element, start) = (names.of_type(&buffer.element), start_of(buffer, contents, folder, &mut files)?);
+        for (buffer, _) in
+            buffers.iter().zip(is_used.iter().chain(std::iter::repeat(&true))).filter(|(_, used)| **used)
+        {
+            let key = buffer
+                .symbol
+                .as_ref()
+                .filter(|name| **name != buffer.name)
+                .map_or(buffer.name.clone(), |name| quoted(name));
+            let (element, start) =
+                (names.of_type(&buffer.element), start_of(buffer, contents, folder, &mut files)?);
             let table = &mut entries[usize::from(buffer.symbol.is_some())];
             let _ = writeln!(table, "{key} = {{ type = \"{element}\", shape = {}{start} }}", buffer.count);
         }
@@ -110,7 +122,9 @@ impl Draft {
                 _ => None,
             })
             .collect();
-        let launched = events.iter().filter_map(|e| if let Event::Launch { kernel, .. } = e { Some(*kernel) } else { None });
+        let launched = events
+            .iter()
+            .filter_map(|e| if let Event::Launch { kernel, .. } = e { Some(*kernel) } else { None });
         let (launches, usual) = (launched.clone().count(), Limits::default());
         let limits = [
             ("operations", operations, usual.operations),
@@ -127,8 +141,14 @@ impl Draft {
             ("limits", limits.map(|(name, needed, _)| format!("{name} = {needed}\n")).collect()),
         ];
         let mut body = format!("run = '''\n{preamble}{script}'''\n");
-        body.extend(tables.iter().filter(|(_, lines)| !lines.is_empty()).map(|(name, lines)| format!("\n[{name}]\n{lines}")));
-        let kernels = launched.collect::<BTreeSet<_>>().into_iter().map(|at| trace.kernels[at].name.clone()).collect();
+        body.extend(
+            tables
+                .iter()
+                .filter(|(_, lines)| !lines.is_empty())
+                .map(|(name, lines)| format!("\n[{name}]\n{lines}")),
+        );
+        let kernels =
+            launched.collect::<BTreeSet<_>>().into_iter().map(|at| trace.kernels[at].name.clone()).collect();
         Ok(Self { body, results, launches, kernels })
     }
 
@@ -138,17 +158,27 @@ impl Draft {
         text.extend(notes.iter().map(|note| comment(&format!("note: {note}"))));
         let (sources, shown) = (&trace.sources, |path: &std::path::PathBuf| path.display().to_string());
         let defines: Vec<String> = (sources.defines.iter())
-            .map(|(name, value)| format!("{} = {}", if *name == plain_name(name) { name.clone() } else { quoted(name) }, quoted(value)))
+            .map(|(name, value)| {
+                format!(
+                    "{} = {}",
+                    if *name == plain_name(name) { name.clone() } else { quoted(name) },
+                    quoted(value)
+                )
+            })
             .collect();
         let keys = [
             (true, "format = 1".to_owned()),
             (true, format!("source = {}", list(&sources.files, shown))),
-            (!sources.include_dirs.is_empty(), format!("include_dirs = {}", list(&sources.include_dirs, shown))),
+            (
+                !sources.include_dirs.is_empty(),
+                format!("include_dirs = {}", list(&sources.include_dirs, shown)),
+            ),
             (!defines.is_empty(), format!("defines = {{ {} }}", defines.join(", "))),
             (!flags.is_empty(), format!("flags = {}", list(flags, String::clone))),
         ];
         text.extend(keys.iter().filter(|(is_needed, _)| *is_needed).map(|(_, line)| format!("{line}\n")));
-        text + self.body.as_str() + "\n[ports]\n# mine = \"port.cl\"   # with no port, the source is migrated on the fly\n"
+        text + self.body.as_str()
+            + "\n[ports]\n# mine = \"port.cl\"   # with no port, the source is migrated on the fly\n"
     }
 }
 
@@ -164,7 +194,10 @@ fn live_events(trace: &Trace) -> (Vec<&Event>, Vec<bool>) {
             Event::Set { value, .. } => value.links.iter().for_each(|link| is_used[link.to.0] = true),
             Event::Launch { arguments, .. } => {
                 arguments.links.iter().for_each(|link| is_used[link.to.0] = true);
-                is_used.iter_mut().zip(&trace.buffers).for_each(|(is_used, buffer)| *is_used |= buffer.is_symbol);
+                is_used
+                    .iter_mut()
+                    .zip(&trace.buffers)
+                    .for_each(|(is_used, buffer)| *is_used |= buffer.is_symbol);
             }
         }
         live.push(event);
@@ -210,7 +243,8 @@ fn start_of(
         && only.stored == buffer.element.bytes()
     {
         let one = contents.stored(only)?;
-        let is_number = buffer.element == Type::Numbers(scalar, 1) && statements::is_spellable(&buffer.element, &one);
+        let is_number =
+            buffer.element == Type::Numbers(scalar, 1) && statements::is_spellable(&buffer.element, &one);
         match statements::literal(scalar, &one[..scalar.bytes()]) {
             _ if one.iter().all(|&byte| byte == 0) => return Ok(String::new()),
             Value::Whole(whole) if is_number => return Ok(format!(", fill = {whole}")),
@@ -229,7 +263,10 @@ fn start_of(
         }
         let mut bytes = Vec::new();
         buffer.start.iter().try_for_each(|&piece| contents.whole(piece).map(|piece| bytes.extend(piece)))?;
-        npy::write(&folder.join(&file), &Array::new(Layout { scalar, shape: vec![buffer.count * numbers] }, bytes))?;
+        npy::write(
+            &folder.join(&file),
+            &Array::new(Layout { scalar, shape: vec![buffer.count * numbers] }, bytes),
+        )?;
         files.insert(key.clone(), file);
     }
     Ok(format!(", file = \"{}\"", files[&key]))

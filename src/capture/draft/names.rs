@@ -9,8 +9,25 @@ use crate::case::check_name;
 
 /// A struct is made by a function of its name, which must not hide one of these.
 const FUNCTIONS: [&str; 19] = [
-    "launch", "observe", "swap", "write", "fill", "copy", "read", "offset", "len", "local", "texture", "surface",
-    "linear_texture", "points", "bool", "f32", "u64", "bf16", "contains",
+    "launch",
+    "observe",
+    "swap",
+    "write",
+    "fill",
+    "copy",
+    "read",
+    "offset",
+    "len",
+    "local",
+    "texture",
+    "surface",
+    "linear_texture",
+    "points",
+    "bool",
+    "f32",
+    "u64",
+    "bf16",
+    "contains",
 ];
 
 pub(super) struct Names {
@@ -34,7 +51,9 @@ impl Names {
 
     pub fn fresh(&mut self, wanted: &str) -> String {
         let stem = usable(wanted);
-        let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
+        let mut names = [stem.clone()]
+            .into_iter()
+            .chain((2..).map(|number| format!("{}_{number}", stem.trim_end_matches('_'))));
         names.find(|name| self.taken.insert(name.clone())).unwrap_or(stem)
     }
 

@@ -82,21 +82,26 @@ impl<'a> Writer<'a> {
             self.text += ");\n";
             self.end_text();
             let shape = self.folder.shape(std::mem::take(&mut self.pieces), 0);
-            statements.push(Statement { shape, values: std::mem::take(&mut self.values), observed: Vec::new() });
+            statements.push(Statement {
+                shape,
+                values: std::mem::take(&mut self.values),
+                observed: Vec::new(),
+            });
         }
         Ok(statements)
     }
 
     /// Finds each kernel's form, and gives a name to each argument that never changes.
     fn survey(&mut self, events: &[&'a Event]) {
-        // For each parameter, its only value, how often it is passed, and the order in which it was met.
+        // For each parameter, its only value, and how often it is passed.
         let mut seen: HashMap<(usize, usize), (Option<&[u8]>, usize)> = HashMap::new();
         for event in events {
             let Event::Launch { kernel, grid, block, shared_bytes, arguments } = event else { continue };
             let (axes, has_shared) = &mut self.forms[*kernel];
             *has_shared |= *shared_bytes > 0;
             for (axes, extents) in axes.iter_mut().zip([grid, block]) {
-                *axes = (*axes).max(extents.iter().rposition(|&extent| extent != 1).map_or(1, |last| last + 1));
+                *axes =
+                    (*axes).max(extents.iter().rposition(|&extent| extent != 1).map_or(1, |last| last + 1));
             }
             let mut rest = &arguments.bytes[..];
             for (position, (_, element)) in self.trace.kernels[*kernel].parameters.iter().enumerate() {
@@ -155,7 +160,13 @@ impl<'a> Writer<'a> {
     /// One item as it is, and several as an array.
     fn items(&mut self, count: usize, mut item: impl FnMut(&mut Self, usize)) {
         for at in 0..count {
-            self.text += if at > 0 { ", " } else if count > 1 { "[" } else { "" };
+            self.text += if at > 0 {
+                ", "
+            } else if count > 1 {
+                "["
+            } else {
+                ""
+            };
             item(self, at);
         }
         self.text += if count > 1 { "]" } else { "" };
@@ -257,9 +268,20 @@ impl<'a> Writer<'a> {
             // What a buffer starts with has a file already, which one more buffer can share.
             let is_start = self.trace.buffers.iter().any(|buffer| buffer.start == Some(content));
             let pool = self.pools.get(&to.0).copied().filter(|_| !is_start).unwrap_or_else(|| {
-                let name = format!("{}_{}", self.buffers[to.0].name, if is_start { "start" } else { "recorded" });
+                let name = format!(
+                    "{}_{}",
+                    self.buffers[to.0].name.trim_end_matches('_'),
+                    if is_start { "start" } else { "recorded" }
+                );
                 let (name, element) = (self.names.fresh(&name), element.clone());
-                self.buffers.push(Declared { name, symbol: None, element, count: 0, start: Start::new(), is_pool: !is_start });
+                self.buffers.push(Declared {
+                    name,
+                    symbol: None,
+                    element,
+                    count: 0,
+                    start: Start::new(),
+                    is_pool: !is_start,
+                });
                 self.pools.extend((!is_start).then_some((to.0, self.buffers.len() - 1)));
                 self.buffers.len() - 1
             });
@@ -285,7 +307,8 @@ fn agree(element: &Type, a: &[u8], b: &[u8]) -> bool {
 
 /// Whether a literal gives exactly these bytes, which a NaN's does not.
 pub(super) fn is_spellable(element: &Type, bytes: &[u8]) -> bool {
-    let is_finite = |scalar: Scalar| bytes.chunks(scalar.bytes()).all(|one| scalar.decode(one).as_f64().is_finite());
+    let is_finite =
+        |scalar: Scalar| bytes.chunks(scalar.bytes()).all(|one| scalar.decode(one).as_f64().is_finite());
     match element {
         Type::Numbers(scalar, _) => is_finite(*scalar),
         Type::Bool => bytes[0] <= 1,

@@ -41,7 +41,9 @@ impl Printer<'_> {
                     },
                 }
             }
-            flat.extend(statement.observed.iter().map(|&buffer| format!("observe({});\n", self.buffers[buffer])));
+            flat.extend(
+                statement.observed.iter().map(|&buffer| format!("observe({});\n", self.buffers[buffer])),
+            );
         }
         let mut depth = 0;
         for line in flat.lines() {
@@ -84,7 +86,8 @@ fn stepped(start: &str, step: &str, variable: &str) -> String {
         Some(size) => ('-', size),
         None => ('+', step),
     };
-    let way = if size == "1" { variable.to_owned() } else { format!("{} * {variable}", bracketed(size.into())) };
+    let way =
+        if size == "1" { variable.to_owned() } else { format!("{} * {variable}", bracketed(size.into())) };
     match (start, size) {
         (_, "0") => start.to_owned(),
         ("0", _) if sign == '+' => way,

@@ -26,7 +26,8 @@ pub(in crate::capture) fn walk(folder: &Path, found: &mut Vec<PathBuf>) -> Resul
 
 /// An earlier case or trace holds copies of the sources, which may be out of date.
 fn is_a_capture(folder: &Path) -> bool {
-    folder.ends_with(SOURCE_FOLDER) && ["case.toml", "trace.json"].iter().any(|f| folder.with_file_name(f).is_file())
+    folder.ends_with(SOURCE_FOLDER)
+        && ["case.toml", "trace.json"].iter().any(|f| folder.with_file_name(f).is_file())
 }
 
 /// From the root and with no `..`, but with links as they are, since includes start from where a file was found.
@@ -52,13 +53,16 @@ pub(super) fn is_toolkits(folder: &Path) -> bool {
 pub(super) fn add_header_folders(sources: &mut Sources, known: &[PathBuf]) -> Result<(), FileError> {
     loop {
         let texts = sources.closure()?;
-        let includes = texts.iter().flat_map(|(path, text)| text.lines().filter_map(Include::parse).map(move |i| (path, i)));
+        let includes = texts
+            .iter()
+            .flat_map(|(path, text)| text.lines().filter_map(Include::parse).map(move |i| (path, i)));
         let mut missing = includes.filter(|(path, include)| sources.resolve(path, include).is_none());
         let folder = missing.find_map(|(_, include)| {
             let mut found = known.iter().filter(|path| path.ends_with(include.name));
             let only = found.next().filter(|_| found.next().is_none())?;
             let folder = only.ancestors().nth(Path::new(include.name).components().count())?;
-            Some(folder.to_owned()).filter(|folder| !is_toolkits(folder) && !sources.include_dirs.contains(folder))
+            Some(folder.to_owned())
+                .filter(|folder| !is_toolkits(folder) && !sources.include_dirs.contains(folder))
         });
         match folder {
             Some(folder) => sources.include_dirs.push(folder),
@@ -70,13 +74,15 @@ pub(super) fn add_header_folders(sources: &mut Sources, known: &[PathBuf]) -> Re
 /// Copies the sources and their headers into `folder`, each in its place relative to the others.
 /// Gives them by their paths from there.
 pub(in crate::capture) fn copy(sources: &Sources, folder: &Path) -> Result<Sources, FileError> {
-    let read = Sources { files: [sources.files.clone(), frontend::files_read(sources)].concat(), ..sources.clone() };
+    let read =
+        Sources { files: [sources.files.clone(), frontend::files_read(sources)].concat(), ..sources.clone() };
     let closure = read.closure()?.into_iter().map(|(path, _)| path);
     let all: BTreeSet<PathBuf> = closure.chain(read.files).map(|path| absolute(&path)).collect();
     let mut include_dirs = sources.include_dirs.clone();
     include_dirs.retain(|folder| all.iter().any(|file| file.starts_with(folder)));
     let holds_all = |root: &&Path| all.iter().chain(&include_dirs).all(|path| path.starts_with(root));
-    let root = all.first().and_then(|first| first.ancestors().skip(1).find(holds_all)).unwrap_or(Path::new("/"));
+    let root =
+        all.first().and_then(|first| first.ancestors().skip(1).find(holds_all)).unwrap_or(Path::new("/"));
     let moved = |path: &PathBuf| -> PathBuf {
         Path::new(SOURCE_FOLDER).iter().chain(path.strip_prefix(root).unwrap_or(path)).collect()
     };

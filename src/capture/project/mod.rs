@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 pub(super) use signature::{Signature, Symbol};
 
-use crate::backend::Device;
+use crate::backend::{Device, plain_name};
 use crate::error::{Error, suggest};
 use crate::files::{FileError, read_text};
 use crate::frontend::{self, KernelOutline, Outline};
@@ -69,23 +69,33 @@ impl Project {
             }
         }
         let named = candidates.len();
-        let homes = build.inputs.iter().map(PathBuf::as_path).chain([Path::new("."), crate::files::folder_of(program)]);
-        let found = homes.flat_map(|home| [home.join(DATABASE), home.join("build").join(DATABASE)]).find(|path| path.is_file());
-        let commands = build.compile_commands.as_ref().or(found.as_ref()).map(|path| database::commands(path));
+        let homes = build
+            .inputs
+            .iter()
+            .map(PathBuf::as_path)
+            .chain([Path::new("."), crate::files::folder_of(program)]);
+        let found = homes
+            .flat_map(|home| [home.join(DATABASE), home.join("build").join(DATABASE)])
+            .find(|path| path.is_file());
+        let commands =
+            build.compile_commands.as_ref().or(found.as_ref()).map(|path| database::commands(path));
         let commands = commands.transpose()?.unwrap_or_default();
         let command = |file: &Path| commands.get(&file.canonicalize().ok()?);
         let is_cuda = |file: &&PathBuf| {
             let says_so = |words: &[String]| words.windows(2).any(|pair| pair == ["-x", "cu"]);
-            file.extension().is_some_and(|end| end == "cu") || command(file).is_some_and(|(_, words)| says_so(words))
+            file.extension().is_some_and(|end| end == "cu")
+                || command(file).is_some_and(|(_, words)| says_so(words))
         };
         candidates.extend(known.iter().filter(is_cuda).cloned());
 
-        let (mut units, mut libraries, mut unread, mut included) = (Vec::new(), Vec::new(), Vec::new(), BTreeSet::new());
+        let (mut units, mut libraries, mut unread, mut included) =
+            (Vec::new(), Vec::new(), Vec::new(), BTreeSet::new());
         for (at, file) in candidates.iter().enumerate() {
             let (directory, words) = command(file).cloned().unwrap_or_default();
             let mut sources = options(&build.flags, &directory, &words);
             sources.files.push(file.clone());
-            let flags = (build.has_flags || !words.is_empty()).then(|| that_matter(&[words, build.flags.clone()].concat()));
+            let flags = (build.has_flags || !words.is_empty())
+                .then(|| that_matter(&[words, build.flags.clone()].concat()));
             let read = files::add_header_folders(&mut sources, &known).map_err(Into::into);
             match read.and_then(|()| frontend::outline(&sources)) {
                 Ok(outline) if outline.kernels.is_empty() => {
@@ -106,7 +116,8 @@ impl Project {
             (command(file).is_none(), included.contains(file), file.file_stem() != program.file_stem())
         });
         libraries.retain(|library| !included.contains(&library.files[0]));
-        let unread: Vec<String> = unread.into_iter().filter(|(file, _)| !included.contains(*file)).map(|(_, why)| why).collect();
+        let unread: Vec<String> =
+            unread.into_iter().filter(|(file, _)| !included.contains(*file)).map(|(_, why)| why).collect();
         if units.is_empty() {
             let inputs: Vec<String> = build.inputs.iter().map(|input| input.display().to_string()).collect();
             let why: String = unread.iter().map(|why| format!("\n{why}")).collect();
@@ -116,7 +127,15 @@ impl Project {
             )));
         }
         notes.extend(unread.iter().map(|why| format!("a source file was passed over: {why}")));
-        Ok(Self { units, libraries, unread, device: device.clone(), sources: Sources::default(), flags: None, notes })
+        Ok(Self {
+            units,
+            libraries,
+            unread,
+            device: device.clone(),
+            sources: Sources::default(),
+            flags: None,
+            notes,
+        })
     }
 
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
@@ -134,27 +153,48 @@ impl Project {
     /// Refuses a pattern that names no kernel. Then compiles those that are wanted, so that the application
     /// need not wait for that; what goes wrong is reported if the kernel is launched.
     pub fn prepare(&mut self, patterns: &[String]) -> Result<(), Error> {
-        let is_named = |pattern: &str, kernel: &KernelOutline| names::matches(names::without_arguments(pattern), &kernel.name);
-        if let Some(pattern) = patterns.iter().find(|pattern| !self.kernels().any(|kernel| is_named(pattern, kernel))) {
+        let is_named = |pattern: &str, kernel: &KernelOutline| {
+            names::matches(names::without_arguments(pattern), &kernel.name)
+        };
+        if let Some(pattern) =
+            patterns.iter().find(|pattern| !self.kernels().any(|kernel| is_named(pattern, kernel)))
+        {
             let known: BTreeSet<&String> = self.kernels().map(|kernel| &kernel.name).collect();
             let why: String = self.unread.iter().map(|why| format!("\n{why}")).collect();
-            return Err(Error::bad_input(format!("the sources have no kernel `{pattern}`{}{why}", suggest(pattern, known))));
+            return Err(Error::bad_input(format!(
+                "the sources have no kernel `{pattern}`{}{why}",
+                suggest(pattern, known)
+            )));
         }
-        let is_wanted = |kernel: &&KernelOutline| patterns.is_empty() || patterns.iter().any(|p| is_named(p, kernel));
+        let is_wanted =
+            |kernel: &&KernelOutline| patterns.is_empty() || patterns.iter().any(|p| is_named(p, kernel));
         let mut seen = BTreeSet::new();
         let mut units: Vec<&mut Unit> = self.units.iter_mut().collect();
-        units.retain(|unit| unit.outline.kernels.iter().filter(is_wanted).filter(|k| seen.insert(k.name.clone())).count() > 0);
+        units.retain(|unit| {
+            unit.outline.kernels.iter().filter(is_wanted).filter(|k| seen.insert(k.name.clone())).count() > 0
+        });
         if units.len() > MOST_FILES_AHEAD {
             return Ok(());
         }
         for unit in units {
-            let kernels = unit.outline.kernels.iter().filter(is_wanted).filter(|k| obstacle(&unit.outline, k).is_none());
+            let kernels = unit
+                .outline
+                .kernels
+                .iter()
+                .filter(is_wanted)
+                .filter(|k| obstacle(&unit.outline, k).is_none());
             let instances = kernels.flat_map(|kernel| {
                 let plain = kernel.template_parameters.is_empty().then_some(&kernel.name);
                 plain.into_iter().chain(&kernel.instances).map(move |name| (name.clone(), kernel))
             });
-            let found = signature::describe(&unit.sources, &unit.outline, &instances.collect::<Vec<_>>(), &self.device);
-            unit.signatures.extend(found.into_iter().flatten().map(|found| (found.kernel.name.clone(), found)));
+            let found = signature::describe(
+                &unit.sources,
+                &unit.outline,
+                &instances.collect::<Vec<_>>(),
+                &self.device,
+            );
+            unit.signatures
+                .extend(found.into_iter().flatten().map(|found| (found.kernel.name.clone(), found)));
         }
         Ok(())
     }
@@ -162,8 +202,10 @@ impl Project {
     /// What a kernel takes, or why a case cannot launch it. `sizes` are those of its arguments in the application.
     pub fn admit(&mut self, instance: &str, sizes: Option<&[u64]>) -> Result<Signature, String> {
         let name = names::without_arguments(instance);
-        let place = |unit: &Unit| unit.outline.kernels.iter().find(|k| k.name == name).map(|k| k.place.clone());
-        let mut holders: Vec<usize> = (0..self.units.len()).filter(|&at| place(&self.units[at]).is_some()).collect();
+        let place =
+            |unit: &Unit| unit.outline.kernels.iter().find(|k| k.name == name).map(|k| k.place.clone());
+        let mut holders: Vec<usize> =
+            (0..self.units.len()).filter(|&at| place(&self.units[at]).is_some()).collect();
         holders.sort_by_key(|&at| !self.sources.files.contains(&self.units[at].sources.files[0]));
         let mut first_problem = None;
         for &at in &holders {
@@ -171,8 +213,18 @@ impl Project {
                 Err(why) => drop(first_problem.get_or_insert(why)),
                 Ok(signature) => {
                     let file = |at: usize| place(&self.units[at]).map(|place| files::absolute(&place.file));
-                    if let (Some(taken), Some(other)) = (file(at), holders.iter().filter_map(|&other| file(other)).find(|other| Some(other) != file(at).as_ref())) {
-                        self.notes.push(format!("`{name}` was taken from {}, but {} has one too", taken.display(), other.display()));
+                    if let (Some(taken), Some(other)) = (
+                        file(at),
+                        holders
+                            .iter()
+                            .filter_map(|&other| file(other))
+                            .find(|other| Some(other) != file(at).as_ref()),
+                    ) {
+                        self.notes.push(format!(
+                            "`{name}` was taken from {}, but {} has one too",
+                            taken.display(),
+                            other.display()
+                        ));
                     }
                     return Ok(signature);
                 }
@@ -183,16 +235,26 @@ impl Project {
 
     fn admit_from(&mut self, at: usize, instance: &str, sizes: Option<&[u64]>) -> Result<Signature, String> {
         let unit = &mut self.units[at];
-        let kernel = unit.outline.kernels.iter().find(|kernel| kernel.name == names::without_arguments(instance));
+        let kernel =
+            unit.outline.kernels.iter().find(|kernel| kernel.name == names::without_arguments(instance));
         let kernel = kernel.ok_or("it has no source")?;
         obstacle(&unit.outline, kernel).map_or(Ok(()), Err)?;
-        if !instance.chars().all(|c| c.is_ascii_alphanumeric() || "_:<>, *-&()".contains(c)) || instance.contains("__nv_") && instance.contains("wrapper") {
-            return Err("its template arguments, such as a lambda, have no name that a case could give".into());
+        if !instance.chars().all(|c| c.is_ascii_alphanumeric() || "_:<>, *-&()".contains(c))
+            || instance.contains("__nv_") && instance.contains("wrapper")
+        {
+            return Err(
+                "its template arguments, such as a lambda, have no name that a case could give".into()
+            );
         }
         if !unit.signatures.contains_key(instance) {
-            let describe = |sources: &Sources| signature::describe(sources, &unit.outline, &[(instance.to_owned(), kernel)], &self.device);
+            let describe = |sources: &Sources| {
+                signature::describe(sources, &unit.outline, &[(instance.to_owned(), kernel)], &self.device)
+            };
             let found = describe(&unit.sources).or_else(|error| {
-                let linked = self.libraries.iter().try_fold(unit.sources.clone(), |all, library| joined(&all, library));
+                let linked = self
+                    .libraries
+                    .iter()
+                    .try_fold(unit.sources.clone(), |all, library| joined(&all, library));
                 let linked = linked.ok().filter(|linked| *linked != unit.sources);
                 let found = linked.and_then(|linked| Some((describe(&linked).ok()?, linked)));
                 found.ok_or(error).map(|(found, linked)| {
@@ -200,7 +262,8 @@ impl Project {
                     found
                 })
             });
-            unit.signatures.insert(instance.to_owned(), found.map_err(|error| first_error(&error.message))?.remove(0));
+            unit.signatures
+                .insert(instance.to_owned(), found.map_err(|error| first_error(&error.message))?.remove(0));
         }
         let signature = unit.signatures[instance].clone();
         let own: Vec<u64> = signature.places.iter().map(|place| place[1]).collect();
@@ -230,12 +293,20 @@ impl Project {
 
 /// Why no case could launch a kernel.
 fn obstacle(outline: &Outline, kernel: &KernelOutline) -> Option<String> {
-    let is_reference = |spelling: &str| ["texture<", "surface<"].iter().any(|word| spelling.replace(' ', "").contains(word));
+    let is_reference =
+        |spelling: &str| ["texture<", "surface<"].iter().any(|word| spelling.replace(' ', "").contains(word));
     if outline.kernels.iter().filter(|other| other.name == kernel.name).count() > 1 {
         return Some("it is overloaded, and a case names a kernel by its name alone".into());
     }
-    let reference = outline.symbols.iter().find(|s| kernel.symbols.contains(&s.name) && is_reference(&s.spelling));
-    reference.map(|symbol| format!("it uses `{}`, a texture reference, and only texture objects are captured", symbol.name))
+    if let Some(name) = kernel.symbols.iter().find(|name| crate::case::check_name(&plain_name(name)).is_err())
+    {
+        return Some(format!("it uses the variable `{name}`, whose name is a reserved word in scripts"));
+    }
+    let reference =
+        outline.symbols.iter().find(|s| kernel.symbols.contains(&s.name) && is_reference(&s.spelling));
+    reference.map(|symbol| {
+        format!("it uses `{}`, a texture reference, and only texture objects are captured", symbol.name)
+    })
 }
 
 /// The user's include folders and defines, before those of a file's own command.
@@ -253,7 +324,8 @@ fn that_matter(words: &[String]) -> Vec<String> {
     let mut flags: Vec<String> = Vec::new();
     for (at, word) in words.iter().enumerate().filter(|(_, word)| word.starts_with('-')) {
         let word = word.trim_start_matches('-');
-        let (name, value) = word.split_once('=').unwrap_or((word, words.get(at + 1).map_or("", String::as_str)));
+        let (name, value) =
+            word.split_once('=').unwrap_or((word, words.get(at + 1).map_or("", String::as_str)));
         let flag = match name {
             "use_fast_math" => "--use_fast_math".to_owned(),
             "fmad" | "ftz" | "prec-div" | "prec-sqrt" => format!("--{name}={value}"),
@@ -270,9 +342,12 @@ fn joined(first: &Sources, second: &Sources) -> Result<Sources, String> {
     fn union<T: Clone + PartialEq>(first: &[T], second: &[T]) -> Vec<T> {
         first.iter().chain(second.iter().filter(|item| !first.contains(item))).cloned().collect()
     }
-    let clashes = |(name, value): &&(String, String)| first.defines.iter().any(|d| d.0 == *name && d.1 != *value);
+    let clashes =
+        |(name, value): &&(String, String)| first.defines.iter().any(|d| d.0 == *name && d.1 != *value);
     if let Some((name, _)) = second.defines.iter().find(clashes) {
-        return Err(format!("its file is compiled with another value of {name} than those of earlier kernels"));
+        return Err(format!(
+            "its file is compiled with another value of {name} than those of earlier kernels"
+        ));
     }
     Ok(Sources {
         files: union(&first.files, &second.files),

@@ -55,7 +55,8 @@ pub(in crate::capture) fn private_variables(name: &str, process: u64) -> BTreeSe
     let endings = [format!("{}E", nested(last)), format!("_{name}")];
     let maps = std::fs::read_to_string(format!("/proc/{process}/maps")).unwrap_or_default();
     let code = maps.lines().filter(|line| line.contains(" r-xp "));
-    let programs: BTreeSet<&Path> = code.filter_map(|line| Some(Path::new(&line[line.find('/')?..]))).collect();
+    let programs: BTreeSet<&Path> =
+        code.filter_map(|line| Some(Path::new(&line[line.find('/')?..]))).collect();
     let is_users = |path: &&Path| {
         let file = path.file_name().unwrap_or_default().to_string_lossy();
         !["libcu", "libnv"].iter().any(|start| file.starts_with(start))
@@ -63,8 +64,11 @@ pub(in crate::capture) fn private_variables(name: &str, process: u64) -> BTreeSe
     };
     let mut found = BTreeSet::new();
     for bytes in programs.into_iter().filter(is_users).filter_map(|path| std::fs::read(path).ok()) {
-        let strings = bytes.split(|&byte| byte == 0).filter(|s| s.starts_with(b"_ZN") || s.starts_with(b"__nv_static_"));
-        let is_private = |s: &&str| ["_INTERNAL_", "_GLOBAL__N", "__nv_static_"].iter().any(|mark| s.contains(mark));
+        let strings = bytes
+            .split(|&byte| byte == 0)
+            .filter(|s| s.starts_with(b"_ZN") || s.starts_with(b"__nv_static_"));
+        let is_private =
+            |s: &&str| ["_INTERNAL_", "_GLOBAL__N", "__nv_static_"].iter().any(|mark| s.contains(mark));
         let names = strings.filter_map(|s| str::from_utf8(s).ok()).filter(is_private);
         found.extend(names.filter(|s| endings.iter().any(|ending| s.ends_with(ending))).map(str::to_owned));
     }

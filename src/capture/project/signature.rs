@@ -11,7 +11,8 @@ use crate::capture::trace::Kernel;
 use crate::capture::types::{Field, Struct, Type};
 use crate::error::{Error, ErrorKind};
 use crate::files;
-use crate::frontend::{KernelOutline, Outline};
+use crate::frontend::outline::SymbolOutline;
+use crate::frontend::{self, KernelOutline, Outline};
 use crate::sources::Sources;
 
 const KERNEL: &str = "portproof_describe_types";
@@ -46,7 +47,8 @@ pub(super) fn describe(
     members.sort_unstable();
     members.dedup();
     let symbols = |kernel: &KernelOutline| {
-        outline.symbols.iter().filter(|symbol| kernel.symbols.contains(&symbol.name)).collect::<Vec<_>>()
+        let reached = outline.symbols.iter().filter(|symbol| kernel.symbols.contains(&symbol.name));
+        reached.filter(|symbol| !is_fixed(symbol)).collect::<Vec<_>>()
     };
     let mut text = format!("{}\nnamespace portproof_capture {{\n", include_str!("describe.cuh"));
     let mut calls = String::new();
@@ -61,7 +63,9 @@ pub(super) fn describe(
         );
         let _ = writeln!(calls, "try_{id}_<follow_>(out_, object_, 0);");
     }
-    text += &format!("template <bool follow_, class T_> __device__ void members_(Out_& out_, T_* object_) {{ {calls} }}\n}}\n");
+    text += &format!(
+        "template <bool follow_, class T_> __device__ void members_(Out_& out_, T_* object_) {{ {calls} }}\n}}\n"
+    );
     calls.clear();
     for (at, (instance, kernel)) in kernels.iter().enumerate() {
         let _ = writeln!(text, "typedef decltype(&{instance}) portproof_kernel_{at}_;");
@@ -70,7 +74,9 @@ pub(super) fn describe(
             let _ = writeln!(calls, "portproof_capture::array_<true, decltype({})>(out_);", symbol.name);
         }
     }
-    text += &format!("__global__ void {KERNEL}(unsigned* words_) {{ portproof_capture::Out_ out_{{words_, 0, {MOST_WORDS}}}; {calls} }}\n");
+    text += &format!(
+        "__global__ void {KERNEL}(unsigned* words_) {{ portproof_capture::Out_ out_{{words_, 0, {MOST_WORDS}}}; {calls} }}\n"
+    );
 
     let words = run(sources, &text, device)?;
     let mut reader = Reader { words: words.iter(), members: &members, outline };
@@ -94,16 +100,24 @@ pub(super) fn describe(
         let symbols = symbols.collect::<Option<_>>()?;
         Some(Signature { kernel: Kernel { name: instance.clone(), parameters }, places, symbols })
     });
-    let unreadable = || Error::new(ErrorKind::Unsupported, "a case has no words for the types of its parameters");
+    let unreadable =
+        || Error::new(ErrorKind::Unsupported, "a case has no words for the types of its parameters");
     each.collect::<Option<_>>().ok_or_else(unreadable)
+}
+
+/// Whether a variable always holds what the source gives it.
+fn is_fixed(symbol: &SymbolOutline) -> bool {
+    let is_const = symbol.spelling.split(' ').any(|word| matches!(word, "const" | "constexpr"));
+    symbol.initialised && is_const && !symbol.spelling.contains('*')
 }
 
 fn run(sources: &Sources, text: &str, device: &Device) -> Result<Vec<u32>, Error> {
     let scratch = files::scratch_folder()?;
-    let mut sources = sources.clone();
-    let path = scratch.path().join("describe.cu");
+    let [path, opened] = ["describe.cu", "opened.cu"].map(|name| scratch.path().join(name));
     files::write(&path, text.as_bytes())?;
-    sources.files.push(path);
+    files::write(&opened, with_classes_open(&frontend::device_code(sources)?.text).as_bytes())?;
+    let mut opened = Sources { files: vec![opened, path.clone()], ..sources.clone() };
+    let sources = Sources { files: [&sources.files[..], &[path]].concat(), ..sources.clone() };
     // A GPU in exclusive mode is the application's alone.
     let open = || {
         let on_host = |_| backend::open(Selector::any(Api::Host).first()?);
@@ -111,32 +125,64 @@ fn run(sources: &Sources, text: &str, device: &Device) -> Result<Vec<u32>, Error
     };
     let build = |sources: Sources| {
         let (mut backend, kernels) = (open()?, vec![KERNEL.into()]);
-        let program = Program { sources, flags: vec![], math: Math::Strict, kernels, symbols: vec![], probe: None };
+        let program =
+            Program { sources, flags: vec![], math: Math::Strict, kernels, symbols: vec![], probe: None };
         backend.build(&program).map(|_| backend)
     };
-    // That lays nothing out differently, but not every header puts up with it.
-    let mut opened = sources.clone();
+    // With every member public nothing is laid out differently, but not every source puts up with it.
     opened.defines.extend(["private", "protected"].map(|word| (word.to_owned(), "public".to_owned())));
     let mut backend = build(opened).or_else(|_| build(sources))?;
     let out = Address { memory: backend.allocate(4 * MOST_WORDS)?, offset_bytes: 0 };
     let arguments = vec![Argument::Pointer(out)];
-    backend.launch(&Launch { kernel: 0, grid: [1; 3], block: [1; 3], shared_bytes: 0, arguments, textures: vec![] })?;
+    backend.launch(&Launch {
+        kernel: 0,
+        grid: [1; 3],
+        block: [1; 3],
+        shared_bytes: 0,
+        arguments,
+        textures: vec![],
+    })?;
     backend.finish()?;
     let mut words = vec![0; MOST_WORDS];
     backend.read(out, bytemuck::cast_slice_mut(&mut words))?;
     Ok(words)
 }
 
+/// The source with `struct` in place of each `class` that starts a definition.
+fn with_classes_open(text: &str) -> String {
+    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let mut opened = String::new();
+    for (at, part) in text.split("class ").enumerate() {
+        let after_name = part.trim_start().trim_start_matches(is_word).trim_start();
+        let is_definition =
+            !opened.ends_with(is_word) && ["{", ":", "final"].iter().any(|next| after_name.starts_with(next));
+        opened += if at == 0 {
+            ""
+        } else if is_definition {
+            "struct "
+        } else {
+            "class "
+        };
+        opened += part;
+    }
+    opened
+}
+
 /// To a compiler, texture and surface objects are plain integers.
 fn as_spelt<'a>(element: Type, spellings: impl IntoIterator<Item = &'a str>) -> Type {
     let kind = |spelling: &str| {
         let has = |names: [&str; 2]| names.iter().any(|name| spelling.contains(name));
-        (has(["cudaTextureObject_t", "CUtexObject"]).then_some(false))
-            .or(has(["cudaSurfaceObject_t", "CUsurfObject"]).then_some(true))
+        (has(["cudaTextureObject_t", "CUtexObject"]).then_some(false)).or(has([
+            "cudaSurfaceObject_t",
+            "CUsurfObject",
+        ])
+        .then_some(true))
     };
     match (element, spellings.into_iter().find_map(kind)) {
         (Type::Numbers(Scalar::U64, 1), Some(is_surface)) => Type::Texture { is_surface },
-        (Type::Pointer { to: Some(to), is_const }, Some(is_surface)) if *to == Type::Numbers(Scalar::U64, 1) => {
+        (Type::Pointer { to: Some(to), is_const }, Some(is_surface))
+            if *to == Type::Numbers(Scalar::U64, 1) =>
+        {
             Type::Pointer { to: Some(Box::new(Type::Texture { is_surface })), is_const }
         }
         (element, _) => element,
@@ -163,7 +209,11 @@ impl Reader<'_> {
                 let is_it = |s: &Scalar| {
                     (s.bytes(), s.is_signed_integer(), s.is_float()) == (bytes, kind == 2, kind == 4)
                 };
-                if kind == 1 { Type::Bool } else { Type::Numbers(Scalar::ALL.into_iter().find(is_it)?, lanes) }
+                if kind == 1 {
+                    Type::Bool
+                } else {
+                    Type::Numbers(Scalar::ALL.into_iter().find(is_it)?, lanes)
+                }
             }
             5 => Type::Pointer { is_const: self.word()? != 0, to: self.element()?.map(Box::new) },
             _ => self.class()?,
@@ -172,20 +222,31 @@ impl Reader<'_> {
 
     fn class(&mut self) -> Option<Type> {
         let bytes = self.word()?;
-        let function: String = self.words.by_ref().take_while(|&&c| c != 0).map(|&c| c as u8 as char).collect();
+        let function: String =
+            self.words.by_ref().take_while(|&&c| c != 0).map(|&c| c as u8 as char).collect();
         let name = function.split_once("T_ = ").map_or("Struct", |(_, rest)| rest.trim_end_matches(']'));
         let mut members = Vec::new();
         while let Some(index) = self.word()?.checked_sub(1) {
             let (name, offset, count) = (*self.members.get(index)?, self.word()?, self.word()?);
             let spellings = self.outline.members.get(name).into_iter().flatten().map(String::as_str);
-            members.push(Field { name: name.into(), offset, count, element: as_spelt(self.element()??, spellings) });
+            members.push(Field {
+                name: name.into(),
+                offset,
+                count,
+                element: as_spelt(self.element()??, spellings),
+            });
         }
         // An unnamed namespace has a long name of the compiler's making.
-        let words = name.split("::").filter(|word| !word.contains("_GLOBAL__N") && !word.ends_with("unnamed>"));
+        let words =
+            name.split("::").filter(|word| !word.contains("_GLOBAL__N") && !word.ends_with("unnamed>"));
         Some(match name {
             "__half" => Type::Numbers(Scalar::F16, 1),
             "__nv_bfloat16" => Type::Bfloat,
-            _ => Type::Struct(Struct::of_members(plain_name(&words.collect::<Vec<_>>().join("_")), bytes, members)),
+            _ => Type::Struct(Struct::of_members(
+                plain_name(&words.collect::<Vec<_>>().join("_")),
+                bytes,
+                members,
+            )),
         })
     }
 }

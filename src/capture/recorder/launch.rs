@@ -61,7 +61,12 @@ pub(super) fn prepare(
         ledger.refresh(app, region)?;
         if element.holds_links() {
             values.push((Some(*address), Linked { bytes: region.shadow.clone(), links: Vec::new() }));
-            element.find_links(name.rsplit("::").next().unwrap_or(name), 0, *count, links.push_mut(Vec::new()));
+            element.find_links(
+                name.rsplit("::").next().unwrap_or(name),
+                0,
+                *count,
+                links.push_mut(Vec::new()),
+            );
         }
     }
 
@@ -71,7 +76,8 @@ pub(super) fn prepare(
             let bytes = &mut values[holder].1.bytes[at..][..8];
             let address: u64 = bytemuck::pod_read_unaligned(bytes);
             bytes.fill(0);
-            let is_parameter = holder == 0 && signature.kernel.parameters.iter().any(|p| std::ptr::eq(&p.1, element));
+            let is_parameter =
+                holder == 0 && signature.kernel.parameters.iter().any(|p| std::ptr::eq(&p.1, element));
             let strictness = if is_parameter { Strictness::Parameter } else { Strictness::Field };
             let need = Need { address, name, element: None, strictness };
             let reach = Reach { holder, at, need, is_writable: false, is_past_end: false, texture: None };
@@ -96,16 +102,25 @@ pub(super) fn prepare(
         placed.push(reach);
     }
 
-    if let Some(lost) = symbols.iter().find(|s| regions.all.get(&s.address).is_none_or(|r| r.origin != Origin::Symbol)) {
-        return Err(Halt::Refused(format!("it has `{}` both by name and through a pointer", lost.symbol.name)));
+    if let Some(lost) =
+        symbols.iter().find(|s| regions.all.get(&s.address).is_none_or(|r| r.origin != Origin::Symbol))
+    {
+        return Err(Halt::Refused(format!(
+            "it has `{}` both by name and through a pointer",
+            lost.symbol.name
+        )));
     }
     let mut writable: BTreeSet<u64> = symbols.iter().map(|located| located.address).collect();
     placed.sort_by_key(|reach| (reach.holder, reach.at));
     let starts = placed.iter().map(|Reach { need, .. }| {
         let region = regions.containing(need.address).filter(|region| need.fits(region));
-        region.map(|region| region.start).ok_or_else(|| Halt::Refused(format!("it takes the memory of `{}` as two types", need.name)))
+        region
+            .map(|region| region.start)
+            .ok_or_else(|| Halt::Refused(format!("it takes the memory of `{}` as two types", need.name)))
     });
-    for (start, reach) in starts.collect::<Result<Vec<_>, _>>()?.into_iter().zip(placed) {
+    let starts = starts.collect::<Result<Vec<_>, _>>();
+    regions.used_together(&starts.iter().flatten().copied().collect());
+    for (start, reach) in starts?.into_iter().zip(placed) {
         let (ledger, region) = regions.at(start);
         if region.buffer.is_none() {
             reach.need.name.clone_into(&mut region.name);
@@ -119,6 +134,12 @@ pub(super) fn prepare(
     for &start in &writable {
         let (ledger, region) = regions.at(start);
         ledger.reserve(region)?;
+    }
+    // Writes to other buffers could wait, but would then come in the middle of a loop.
+    for region in
+        regions.all.values_mut().filter(|region| region.has_only_writes() && !region.element.holds_links())
+    {
+        regions.ledger.refresh(app, region)?;
     }
     let arguments = values.remove(0).1;
     for (address, value) in values.into_iter().filter_map(|(address, value)| Some((address?, value))) {
@@ -142,7 +163,8 @@ fn follow<'a>(
     let (name, need) = (reach.need.name, &mut reach.need);
     if let Type::Pointer { to, is_const } = link {
         if to.as_ref().is_some_and(|to| to.holds_links()) {
-            let why = "points to memory that holds pointers or textures, which OpenCL 1.2 does not keep valid";
+            let why =
+                "points to memory that holds pointers or textures, which OpenCL 1.2 does not keep valid";
             return Err(Halt::Refused(format!("`{name}` {why}")));
         }
         (need.element, reach.is_writable) = (to.as_deref().cloned(), !is_const);
@@ -150,7 +172,8 @@ fn follow<'a>(
     }
     let is_surface = *link == Type::Texture { is_surface: true };
     let Some(found) = app.texture(need.address, is_surface)? else { return Ok(None) };
-    let texture = textures::read(&found, is_surface).map_err(|why| Halt::Refused(format!("its texture `{name}` {why}")))?;
+    let texture = textures::read(&found, is_surface)
+        .map_err(|why| Halt::Refused(format!("its texture `{name}` {why}")))?;
     need.address = match texture.texels {
         Texels::At(address) => address,
         Texels::Array { handle, bytes, rows } => {

@@ -22,6 +22,8 @@ const RECORD_BYTES: u64 = 8 << 10;
 /// Changes that lie further apart than this are recorded apart, if there are few of them.
 const GAP_BYTES: usize = 1024;
 const MOST_PIECES: usize = 8;
+/// Fewer bytes than this may be the same as before by chance.
+const LEAST_ECHO_BYTES: usize = 64;
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Origin {
@@ -42,6 +44,8 @@ pub(super) struct Region {
     pub element: Type,
     /// Whether it can change with no call to the driver.
     pub is_volatile: bool,
+    /// Whether one launch had both it and a region before it in its allocation, which so cannot reach into it.
+    pub is_apart: bool,
     /// `None` until a launch needs it.
     pub buffer: Option<usize>,
     pub shadow: Vec<u8>,
@@ -83,6 +87,7 @@ impl Region {
             name: name.to_owned(),
             element,
             is_volatile: false,
+            is_apart: false,
             buffer: None,
             shadow: Vec::new(),
             is_suspect: true,
@@ -101,7 +106,9 @@ impl Region {
 
     fn read(&self, app: &mut Channel, range: Range<usize>) -> Result<Vec<u8>, Halt> {
         Ok(match self.origin {
-            Origin::Array(handle, rows) => app.read_array(self.context, handle, self.bytes, rows)?[range].to_vec(),
+            Origin::Array(handle, rows) => {
+                app.read_array(self.context, handle, self.bytes, rows)?[range].to_vec()
+            }
             _ => app.read(self.context, self.start + range.start as u64, range.len())?,
         })
     }
@@ -109,6 +116,11 @@ impl Region {
     /// Whether reading it now would change nothing but its shadow.
     pub fn awaits_checkpoint(&self) -> bool {
         self.stale_since.is_some() && self.pending.is_empty()
+    }
+
+    /// Whether the host has written it, and nothing unknown has.
+    pub fn has_only_writes(&self) -> bool {
+        !self.pending.is_empty() && !self.is_suspect
     }
 
     /// In a golden, a result is stored for two modes.
@@ -177,7 +189,8 @@ impl Ledger {
         let pending = merged(region.pending.clone());
         let edges = || pending.iter().flat_map(|range| [range.start, range.end]);
         let edges: Vec<usize> = [0].into_iter().chain(edges()).chain([region.bytes]).collect();
-        let has_changed = edges.chunks(2).any(|pair| now[pair[0]..pair[1]] != region.shadow[pair[0]..pair[1]]);
+        let has_changed =
+            edges.chunks(2).any(|pair| now[pair[0]..pair[1]] != region.shadow[pair[0]..pair[1]]);
         pending.iter().try_for_each(|range| self.write(region, range.start, &now[range.clone()]))?;
         region.pending.clear();
         region.results.has_news |= has_changed;
@@ -187,6 +200,14 @@ impl Ledger {
     }
 
     fn write(&mut self, region: &mut Region, at: usize, bytes: &[u8]) -> Result<(), Halt> {
+        // What the host read and wrote back as it was stays the kernels' own result.
+        let is_varied = || {
+            bytes.len() >= LEAST_ECHO_BYTES
+                && bytes[region.element.bytes()..] != bytes[..bytes.len() - region.element.bytes()]
+        };
+        if region.stale_since.is_none() && region.shadow[at..][..bytes.len()] == *bytes && is_varied() {
+            return Ok(());
+        }
         match region.buffer {
             Some(buffer) if !region.element.holds_links() => {
                 let content = self.store(bytes, &region.element)?;
@@ -205,7 +226,12 @@ impl Ledger {
     }
 
     /// Notes that the host is about to write some bytes of a region.
-    pub fn expect_write(&mut self, app: &mut Channel, region: &mut Region, bytes: Range<usize>) -> Result<(), Halt> {
+    pub fn expect_write(
+        &mut self,
+        app: &mut Channel,
+        region: &mut Region,
+        bytes: Range<usize>,
+    ) -> Result<(), Halt> {
         // A small write, such as a source term, leaves the result for a later look.
         if 2 * bytes.len() >= region.bytes {
             self.settle(app, region)?;
@@ -303,15 +329,17 @@ impl Ledger {
 
     /// Adds each buffer's last result. If some could not be read, the trace ends with the last that could.
     /// Also gives the names of the buffers of which results were passed over.
-    pub fn close(mut self, live: BTreeMap<u64, Region>) -> Result<(Trace, Contents, Vec<String>), Halt> {
-        let mut regions: Vec<Region> = std::mem::take(&mut self.retired).into_iter().chain(live.into_values()).collect();
+    pub fn close(mut self, live: BTreeMap<u64, Region>) -> Result<(Trace, Contents, BTreeSet<String>), Halt> {
+        let mut regions: Vec<Region> =
+            std::mem::take(&mut self.retired).into_iter().chain(live.into_values()).collect();
         regions.sort_by_key(|region| region.buffer);
         let thinned = regions.iter().filter(|r| r.results.ever_changed && r.results.passed_over > 1);
         let thinned = thinned.map(|region| region.name.clone()).collect();
         let mut end = self.trace.events.len();
         if regions.iter().any(|region| region.stale_since.is_some()) {
             let kept = self.trace.events.iter().rposition(|event| matches!(event, Event::Result { .. }));
-            let known = regions.iter().filter(|region| region.results.has_news).map(|region| region.holds_from);
+            let known =
+                regions.iter().filter(|region| region.results.has_news).map(|region| region.holds_from);
             end = known.chain(kept.map(|at| at + 1)).max().unwrap_or(0);
         }
         self.trace.events.truncate(end);

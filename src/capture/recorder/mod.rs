@@ -123,7 +123,10 @@ impl Recorder {
     }
 
     fn left_out(&mut self, name: &str, why: &str) {
-        self.remark(format!("not captured, since {why}; what it writes is recorded data"), &format!("`{name}`"));
+        self.remark(
+            format!("not captured, since {why}; what it writes is recorded data"),
+            &format!("`{name}`"),
+        );
     }
 
     /// How many launches of selected kernels a process is not to report.
@@ -221,7 +224,13 @@ impl Recorder {
         }
     }
 
-    fn prepare(&mut self, app: &mut Channel, process: u64, at: usize, launching: &Launching) -> Result<(usize, Prepared), Halt> {
+    fn prepare(
+        &mut self,
+        app: &mut Channel,
+        process: u64,
+        at: usize,
+        launching: &Launching,
+    ) -> Result<(usize, Prepared), Halt> {
         launching.oddity.map_or(Ok(()), |oddity| Err(Halt::Refused(oddity.into())))?;
         self.regions.ledger.spend(0)?;
         if self.handles[at].admitted.is_none() {
@@ -234,13 +243,15 @@ impl Recorder {
             }));
         }
         let Handle { admitted, symbols, .. } = &mut self.handles[at];
-        let (signature, kernel) = admitted.as_ref().expect("it was just set").as_ref().map_err(|why| Halt::Refused(why.clone()))?;
+        let (signature, kernel) =
+            admitted.as_ref().expect("it was just set").as_ref().map_err(|why| Halt::Refused(why.clone()))?;
         let mut missing = Vec::new();
         if !symbols.contains_key(&launching.context) {
             symbols.insert(launching.context, locate_symbols(app, process, signature, &mut missing)?);
         }
         let symbols = &symbols[&launching.context];
-        let prepared = (*kernel, launch::prepare(&mut self.regions, app, launching.context, signature, symbols)?);
+        let prepared =
+            (*kernel, launch::prepare(&mut self.regions, app, launching.context, signature, symbols)?);
         for name in missing {
             self.remark("not found in the application, so zero in the case", &format!("`{name}`"));
         }
@@ -248,7 +259,8 @@ impl Recorder {
     }
 
     fn launched(&mut self, app: &mut Channel, call: u64, status: u64) -> Result<(), Halt> {
-        let Some((kernel, Launching { grid, block, shared_bytes, .. }, prepared)) = self.running.take() else {
+        let Some((kernel, Launching { grid, block, shared_bytes, .. }, prepared)) = self.running.take()
+        else {
             return Ok(());
         };
         let Regions { all, ledger, .. } = &mut self.regions;
@@ -257,7 +269,10 @@ impl Recorder {
             return Err(Halt::Fault { kernel: name(), status });
         } else if call != 0 {
             let name = format!("`{}`", name());
-            self.remark(format!("not captured where the driver refused the launch, with CUDA error {call}"), &name);
+            self.remark(
+                format!("not captured where the driver refused the launch, with CUDA error {call}"),
+                &name,
+            );
         } else {
             ledger.push(Event::Launch { kernel, grid, block, shared_bytes, arguments: prepared.arguments });
             self.recorded += 1;
@@ -291,17 +306,29 @@ impl Recorder {
     /// The trace, with its sources where the user has them.
     pub fn finish(self) -> Result<(Trace, Contents), Error> {
         let Self { project, regions: Regions { all, ledger, .. }, mut remarks, halt, recorded, .. } = self;
-        let (mut trace, contents, thinned) = ledger.close(all).map_err(|halt| Error::new(ErrorKind::NoVerdict, halt.to_string()))?;
+        let (mut trace, contents, thinned) =
+            ledger.close(all).map_err(|halt| Error::new(ErrorKind::NoVerdict, halt.to_string()))?;
         let quoted = |name: &String| format!("`{name}`");
         let untyped = trace.kernels.iter().flat_map(|kernel| {
             let is_vague = |element: &Type| match element {
                 Type::Pointer { to, .. } => to.as_deref().is_none_or(has_unnamed_bytes),
                 other => other.bytes() > 1 && has_unnamed_bytes(other),
             };
-            kernel.parameters.iter().filter(move |(_, element)| is_vague(element)).map(|(name, _)| format!("`{name}` of `{}`", kernel.name))
+            kernel
+                .parameters
+                .iter()
+                .filter(move |(_, element)| is_vague(element))
+                .map(|(name, _)| format!("`{name}` of `{}`", kernel.name))
         });
-        remarks.insert("taken in part as plain bytes, which are compared exactly, since no type is declared for them".into(), untyped.collect());
-        remarks.insert("observed at growing intervals, and at the end".into(), thinned.iter().map(quoted).collect());
+        remarks.insert(
+            "taken in part as plain bytes, which are compared exactly, since no type is declared for them"
+                .into(),
+            untyped.collect(),
+        );
+        remarks.insert(
+            "observed at growing intervals, and at the end".into(),
+            thinned.iter().map(quoted).collect(),
+        );
         let kept = trace.launches() as u64;
         if let Some(halt) = halt.filter(|halt| !matches!(halt, Halt::Range)) {
             trace.notes.push(format!("capture stopped after {recorded} launches: {halt}"));
@@ -312,7 +339,10 @@ impl Recorder {
         }
         for (what, names) in remarks.into_iter().filter(|(_, names)| !names.is_empty()) {
             let shown = names[..names.len().min(MOST_NAMES_IN_A_NOTE)].join(", ");
-            let more = names.len().checked_sub(MOST_NAMES_IN_A_NOTE + 1).map(|more| format!(" and {} more", more + 1));
+            let more = names
+                .len()
+                .checked_sub(MOST_NAMES_IN_A_NOTE + 1)
+                .map(|more| format!(" and {} more", more + 1));
             trace.notes.push(format!("{shown}{}: {what}", more.unwrap_or_default()));
         }
         trace.notes.extend(project.notes);

@@ -1,9 +1,10 @@
 //! Divides the application's allocations into regions, each of the one type that kernels take it as.
 //!
 //! A pointer of another type into the middle of a region starts a new one there, as it does in an arena.
-//! One to its start replaces it, as it does in a scratch area. Regions never overlap.
+//! One to its start replaces it, as it does in a scratch area. Regions never overlap, and a new one runs to
+//! the end of its allocation, or to a region that is known to lie apart.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::Halt;
@@ -59,9 +60,13 @@ impl Need<'_> {
     /// The element for a region over `range`: single numbers, unless it is whole vectors.
     fn element_over(&self, range: &Range<u64>) -> Type {
         let element = self.element.clone().unwrap_or(Type::BYTE);
-        let is_whole = [self.address, range.end].iter().all(|at| (at - range.start).is_multiple_of(element.bytes() as u64));
+        let is_whole = [self.address, range.end]
+            .iter()
+            .all(|at| (at - range.start).is_multiple_of(element.bytes() as u64));
         match element {
-            Type::Numbers(scalar, _) if !is_whole && self.strictness != Strictness::Texture => Type::Numbers(scalar, 1),
+            Type::Numbers(scalar, _) if !is_whole && self.strictness != Strictness::Texture => {
+                Type::Numbers(scalar, 1)
+            }
             element => element,
         }
     }
@@ -77,7 +82,11 @@ pub(super) struct Regions {
 
 impl Regions {
     pub fn containing(&self, address: u64) -> Option<&Region> {
-        self.all.range(..=address).next_back().map(|(_, region)| region).filter(|region| address < region.end())
+        self.all
+            .range(..=address)
+            .next_back()
+            .map(|(_, region)| region)
+            .filter(|region| address < region.end())
     }
 
     fn overlapping(&self, range: Range<u64>) -> Vec<u64> {
@@ -92,7 +101,9 @@ impl Regions {
 
     fn retire(&mut self, app: &mut Channel, starts: impl IntoIterator<Item = u64>) -> Result<(), Halt> {
         let mut starts = starts.into_iter();
-        starts.try_for_each(|start| self.all.remove(&start).map_or(Ok(()), |region| self.ledger.retire(app, region)))
+        starts.try_for_each(|start| {
+            self.all.remove(&start).map_or(Ok(()), |region| self.ledger.retire(app, region))
+        })
     }
 
     fn insert(&mut self, mut region: Region) {
@@ -119,7 +130,8 @@ impl Regions {
             return Ok(true);
         }
         let Some(allocation) = app.locate(need.address)? else { return Ok(false) };
-        let (origin, mut range) = (Origin::Allocation(allocation.id), allocation.start..allocation.start + allocation.bytes);
+        let (origin, mut range) =
+            (Origin::Allocation(allocation.id), allocation.start..allocation.start + allocation.bytes);
         let mut gone = self.overlapping(range.clone());
         gone.retain(|start| self.all[start].origin != origin);
         self.retire(app, gone)?;
@@ -129,7 +141,8 @@ impl Regions {
             region
         };
         if let Some(old) = self.containing(need.address) {
-            let (start, is_split) = (old.start, !need.agrees_with(old) || matches!(old.element, Type::Struct(_)));
+            let (start, is_split) =
+                (old.start, !need.agrees_with(old) || matches!(old.element, Type::Struct(_)));
             let before = new(start..need.address, &old.name, old.element.clone());
             self.retire(app, [start])?;
             if is_split && need.address > start {
@@ -137,6 +150,8 @@ impl Regions {
                 range.start = need.address;
             }
         }
+        let later = self.all.range(need.address..range.end).take_while(|(_, region)| !region.is_apart);
+        self.retire(app, later.map(|(&start, _)| start).collect::<Vec<_>>())?;
         let earlier = self.all.range(range.start..need.address).next_back();
         range.start = earlier.map_or(range.start, |(_, region)| region.end());
         range.end = self.all.range(need.address..range.end).next().map_or(range.end, |(&start, _)| start);
@@ -146,16 +161,30 @@ impl Regions {
         Ok(self.containing(need.address).is_some())
     }
 
+    /// Learns from the regions that one launch has. What is left of a region that it cut short is forgotten.
+    pub fn used_together(&mut self, starts: &BTreeSet<u64>) {
+        self.all.retain(|start, region| region.buffer.is_some() || starts.contains(start));
+        for (earlier, later) in starts.iter().zip(starts.iter().skip(1)) {
+            let shares_allocation = self.all[earlier].origin == self.all[later].origin;
+            self.at(*later).1.is_apart |= shares_allocation;
+        }
+    }
+
     /// Takes in a variable or an array, in place of whatever else lies there. A variable lies in one place at a time.
     pub fn adopt(&mut self, app: &mut Channel, region: Region) -> Result<(), Halt> {
         let is_symbol = region.origin == Origin::Symbol;
         let is_same = |old: &Region| {
-            (&old.origin, old.context, old.bytes, &old.element) == (&region.origin, region.context, region.bytes, &region.element)
+            (&old.origin, old.context, old.bytes, &old.element)
+                == (&region.origin, region.context, region.bytes, &region.element)
                 && (!is_symbol || old.name == region.name)
         };
         if !self.all.get(&region.start).is_some_and(is_same) {
-            let elsewhere = self.all.values().filter(|old| is_symbol && old.origin == Origin::Symbol && old.name == region.name);
-            let gone: Vec<u64> = elsewhere.map(|old| old.start).chain(self.overlapping(region.start..region.end())).collect();
+            let elsewhere = self
+                .all
+                .values()
+                .filter(|old| is_symbol && old.origin == Origin::Symbol && old.name == region.name);
+            let gone: Vec<u64> =
+                elsewhere.map(|old| old.start).chain(self.overlapping(region.start..region.end())).collect();
             self.retire(app, gone)?;
             self.insert(region);
         }
@@ -165,8 +194,12 @@ impl Regions {
     /// The address that stands for a CUDA array.
     pub fn address_of_array(&self, handle: u64) -> u64 {
         let mut arrays = self.all.range(ARRAYS..).map(|(_, region)| region);
-        let known = arrays.clone().find(|region| matches!(region.origin, Origin::Array(own, _) if own == handle));
-        known.map_or_else(|| arrays.next_back().map_or(ARRAYS, |last| last.start + (1 << 40)), |region| region.start)
+        let known =
+            arrays.clone().find(|region| matches!(region.origin, Origin::Array(own, _) if own == handle));
+        known.map_or_else(
+            || arrays.next_back().map_or(ARRAYS, |last| last.start + (1 << 40)),
+            |region| region.start,
+        )
     }
 
     /// Call before work that is not recorded, and that may change any memory.
@@ -206,11 +239,19 @@ impl Regions {
     }
 
     /// Records a copy as a copy, if a script could make it.
-    fn copy_between_buffers(&mut self, app: &mut Channel, to: Range<u64>, from: Range<u64>) -> Result<bool, Halt> {
+    fn copy_between_buffers(
+        &mut self,
+        app: &mut Channel,
+        to: Range<u64>,
+        from: Range<u64>,
+    ) -> Result<bool, Halt> {
         let ends = |regions: &Self| {
             let holder = |span: &Range<u64>| {
-                let region = regions.containing(span.start).filter(|r| r.buffer.is_some() && !r.is_volatile)?;
-                let is_edge = |at: u64| at <= region.end() && (at - region.start).is_multiple_of(region.element.bytes() as u64);
+                let region =
+                    regions.containing(span.start).filter(|r| r.buffer.is_some() && !r.is_volatile)?;
+                let is_edge = |at: u64| {
+                    at <= region.end() && (at - region.start).is_multiple_of(region.element.bytes() as u64)
+                };
                 (is_edge(span.start) && is_edge(span.end)).then_some(region)
             };
             let (target, source) = holder(&to).zip(holder(&from)).filter(|(a, b)| a.element == b.element)?;
@@ -225,7 +266,8 @@ impl Regions {
         let (ledger, region) = self.at(source);
         let from = (ledger.refresh(app, region)?, elements(from.start - source));
         let (ledger, region) = self.at(target);
-        let (count, to) = (elements(to.end - to.start), (ledger.refresh(app, region)?, elements(to.start - target)));
+        let (count, to) =
+            (elements(to.end - to.start), (ledger.refresh(app, region)?, elements(to.start - target)));
         ledger.offer(app, region)?;
         ledger.reserve(region)?;
         ledger.push(Event::Copy { to, from, count });

@@ -14,7 +14,11 @@ pub(super) struct Texture {
 pub(super) enum Texels {
     At(u64),
     /// With its size, and the bytes in a row and the rows in a slice.
-    Array { handle: u64, bytes: u64, rows: [u64; 2] },
+    Array {
+        handle: u64,
+        bytes: u64,
+        rows: [u64; 2],
+    },
 }
 
 /// The error completes "it has a texture that ...". The numbers are those of cuda.h.
@@ -52,7 +56,10 @@ pub(super) fn read(found: &Descriptions, is_surface: bool) -> Result<Texture, &'
             (Texels::Array { handle: place, bytes, rows }, format!("shape: {shape:?}{layered}"))
         }
         2 => (Texels::At(place), format!("shape: {}", extents[0] / size)),
-        _ => (Texels::At(place), format!("shape: [{}, {}], pitch: {}", extents[1], extents[0], extents[2] / size)),
+        _ => (
+            Texels::At(place),
+            format!("shape: [{}, {}], pitch: {}", extents[1], extents[0], extents[2] / size),
+        ),
     };
     let is_sampled = !is_surface && kind != 2;
     let modes = [x, y, z].map(|mode| ["wrap", "clamp", "mirror", "border"][mode as usize % 4]);
@@ -60,9 +67,18 @@ pub(super) fn read(found: &Descriptions, is_surface: bool) -> Result<Texture, &'
         (is_sampled, format!(", address: {modes:?}")),
         (is_sampled && filter == 1, ", filter: \"linear\"".into()),
         (is_sampled && flags & 2 != 0, ", normalized_coords: true".into()),
-        (!is_surface && flags & 1 == 0 && !scalar.is_float() && scalar.bytes() <= 2, ", read: \"normalized_float\"".into()),
+        (
+            !is_surface && flags & 1 == 0 && !scalar.is_float() && scalar.bytes() <= 2,
+            ", read: \"normalized_float\"".into(),
+        ),
     ];
     options.extend(more.into_iter().filter(|(applies, _)| *applies).map(|(_, option)| option));
-    let maker = if is_surface { "surface" } else if kind == 2 { "linear_texture" } else { "texture" };
+    let maker = if is_surface {
+        "surface"
+    } else if kind == 2 {
+        "linear_texture"
+    } else {
+        "texture"
+    };
     Ok(Texture { texels, element, call: (maker.into(), options) })
 }

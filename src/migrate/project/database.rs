@@ -50,18 +50,16 @@ pub(crate) fn commands(path: &Path) -> Result<BTreeMap<PathBuf, (PathBuf, Vec<St
 
 /// The include folders and defines of a command that runs in `directory`.
 pub(crate) fn options(directory: &Path, words: &[String]) -> Sources {
-        let include_dirs = values(words, &["-I", "-isystem", "--include-path"])
-            .map(|folder| directory.join(folder))
-            .collect();
-        let mut defines: Vec<(String, String)> = Vec::new();
-        for (name, value) in values(words, &["-D", "--define-macro"])
-            .map(|define| define.split_once('=').unwrap_or((define, "1")))
-        {
-            defines.retain(|other| other.0 != name);
-            defines.push((name.into(), value.into()));
-        }
-        defines
-            .retain(|(name, _)| !values(words, &["-U", "--undefine-macro"]).any(|removed| removed == name));
+    let include_dirs =
+        values(words, &["-I", "-isystem", "--include-path"]).map(|folder| directory.join(folder)).collect();
+    let mut defines: Vec<(String, String)> = Vec::new();
+    for (name, value) in
+        values(words, &["-D", "--define-macro"]).map(|define| define.split_once('=').unwrap_or((define, "1")))
+    {
+        defines.retain(|other| other.0 != name);
+        defines.push((name.into(), value.into()));
+    }
+    defines.retain(|(name, _)| !values(words, &["-U", "--undefine-macro"]).any(|removed| removed == name));
     Sources { files: Vec::new(), include_dirs, defines }
 }
 

@@ -14,6 +14,7 @@
 #include "../../../src/capture/injected/nvidia.h"
 
 #define __global__
+#define __device__
 #define __constant__
 static struct { int x; } threadIdx;
 #include "kernels.cu"
@@ -101,7 +102,7 @@ int main(int count, char** arguments) {
         int target = random() % BUFFERS, start = random() % 2 * (random() % N), length = random() % 2 ? N - start : 1;
         unsigned *to = memory[target] + start, *from = memory[(target + 1 + random() % 3) % BUFFERS], salt = random();
         unsigned short* halves = (unsigned short*)to;
-        Span span = {to, length};
+        Span span(memory[target], length);
         for (unsigned& value : host) value = random();
         word fill[] = {(word)to + 1, salt, 4u * length - 2};
         switch (step < 3 ? 15 : random() % 24) {
@@ -115,9 +116,7 @@ int main(int count, char** arguments) {
         case 8: memory[3][start] = salt; break;
         case 9: call(6, &from, [&] { allocate((from - memory[0]) / (N + 8)); }); break;
         case 10: launch(BUMP, length, {&halves}, [&] { bump<3>(halves); }); break;
-        default:
-            to = span.at = memory[target];
-            launch(MIX, N, {&from, &span, &salt}, [&] { mix(from, span, salt); });
+        default: launch(MIX, N, {&from, &span, &salt}, [&] { mix(from, span, salt); });
         }
     }
     puts("the mock has ended");
