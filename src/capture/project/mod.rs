@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 pub(super) use signature::{Signature, Symbol};
 
 use crate::backend::{Device, plain_name};
-use crate::error::{Error, suggest};
+use crate::error::{Error, ErrorKind, suggest};
 use crate::files::{FileError, read_text};
 use crate::frontend::{self, KernelOutline, Outline};
 use crate::migrate::project::database;
@@ -193,8 +193,11 @@ impl Project {
                 &instances.collect::<Vec<_>>(),
                 &self.device,
             );
-            unit.signatures
-                .extend(found.into_iter().flatten().map(|found| (found.kernel.name.clone(), found)));
+            let found = match found {
+                Err(error) if error.kind == ErrorKind::Unavailable => return Err(error),
+                found => found.unwrap_or_default(),
+            };
+            unit.signatures.extend(found.into_iter().map(|found| (found.kernel.name.clone(), found)));
         }
         Ok(())
     }

@@ -305,7 +305,16 @@ impl Recorder {
 
     /// The trace, with its sources where the user has them.
     pub fn finish(self) -> Result<(Trace, Contents), Error> {
-        let Self { project, regions: Regions { all, ledger, .. }, mut remarks, halt, recorded, .. } = self;
+        let Self {
+            project,
+            regions: Regions { all, ledger, .. },
+            mut remarks,
+            halt,
+            recorded,
+            selection,
+            seen,
+            ..
+        } = self;
         let (mut trace, contents, thinned) =
             ledger.close(all).map_err(|halt| Error::new(ErrorKind::NoVerdict, halt.to_string()))?;
         let quoted = |name: &String| format!("`{name}`");
@@ -330,6 +339,16 @@ impl Recorder {
             thinned.iter().map(quoted).collect(),
         );
         let kept = trace.launches() as u64;
+        let first = *selection.launches.start();
+        if first > 1 || matches!(halt, Some(Halt::Range)) {
+            trace.notes.push(match seen {
+                0 => format!("the selected kernels were launched fewer than {first} times"),
+                _ => format!(
+                    "only launches {first} to {} of the selected kernels are captured",
+                    first + seen - 1
+                ),
+            });
+        }
         if let Some(halt) = halt.filter(|halt| !matches!(halt, Halt::Range)) {
             trace.notes.push(format!("capture stopped after {recorded} launches: {halt}"));
         }
