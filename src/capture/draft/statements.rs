@@ -23,9 +23,9 @@ pub(super) struct Writer<'a> {
     pub preamble: String,
     /// By kernel and position.
     constants: HashMap<(usize, usize), Rc<str>>,
-    /// Where recorded data lies, and the buffer that takes more of it for a buffer of the trace.
+    /// Where recorded data lies, and the buffer that takes more of it for buffers of one type and size, which may swap.
     recorded: HashMap<(Content, &'a Type), Spot>,
-    pools: HashMap<usize, usize>,
+    pools: HashMap<(&'a Type, usize), usize>,
     /// For each kernel, the axes of its grids and of its blocks, and whether it has dynamic shared memory.
     forms: Vec<([usize; 2], bool)>,
     /// The statement that is being written. Fixed text waits in `text` until a slot follows.
@@ -267,24 +267,28 @@ impl<'a> Writer<'a> {
         let from = self.recorded.get(&(content, element)).copied().unwrap_or_else(|| {
             // What a buffer starts with has a file already, which one more buffer can share.
             let is_start = self.trace.buffers.iter().any(|buffer| buffer.start == Some(content));
-            let pool = self.pools.get(&to.0).copied().filter(|_| !is_start).unwrap_or_else(|| {
-                let name = format!(
-                    "{}_{}",
-                    self.buffers[to.0].name.trim_end_matches('_'),
-                    if is_start { "start" } else { "recorded" }
+            let pool =
+                self.pools.get(&(element, target.count)).copied().filter(|_| !is_start).unwrap_or_else(
+                    || {
+                        let name = format!(
+                            "{}_{}",
+                            self.buffers[to.0].name.trim_end_matches('_'),
+                            if is_start { "start" } else { "recorded" }
+                        );
+                        let (name, element) = (self.names.fresh(&name), element.clone());
+                        self.buffers.push(Declared {
+                            name,
+                            symbol: None,
+                            element,
+                            count: 0,
+                            start: Start::new(),
+                            is_pool: !is_start,
+                        });
+                        self.pools
+                            .extend((!is_start).then_some(((element, target.count), self.buffers.len() - 1)));
+                        self.buffers.len() - 1
+                    },
                 );
-                let (name, element) = (self.names.fresh(&name), element.clone());
-                self.buffers.push(Declared {
-                    name,
-                    symbol: None,
-                    element,
-                    count: 0,
-                    start: Start::new(),
-                    is_pool: !is_start,
-                });
-                self.pools.extend((!is_start).then_some((to.0, self.buffers.len() - 1)));
-                self.buffers.len() - 1
-            });
             self.buffers[pool].start.push(content);
             self.buffers[pool].count += count;
             (pool, self.buffers[pool].count - count)

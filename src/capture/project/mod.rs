@@ -99,7 +99,9 @@ impl Project {
             let read = files::add_header_folders(&mut sources, &known).map_err(Into::into);
             match read.and_then(|()| frontend::outline(&sources)) {
                 Ok(outline) if outline.kernels.is_empty() => {
-                    libraries.extend(read_text(file)?.contains("__device__").then_some(sources));
+                    let has_device_code =
+                        !outline.symbols.is_empty() || read_text(file)?.contains("__device__");
+                    libraries.extend(has_device_code.then_some(sources));
                 }
                 Ok(outline) => {
                     let read = frontend::files_read(&sources).into_iter().map(|path| files::absolute(&path));
@@ -236,44 +238,52 @@ impl Project {
         Err(first_problem.unwrap_or_else(|| "it has no source".into()))
     }
 
+    /// Compiles a kernel's file. If that fails it may be relocatable code, so other files are linked with it.
+    fn describe(&mut self, at: usize, instance: &str) -> Result<Signature, String> {
+        let attempt = |sources: &Sources| {
+            let outline = frontend::outline(sources).map_err(|error| error.to_string())?;
+            let kernel =
+                outline.kernels.iter().find(|kernel| kernel.name == names::without_arguments(instance));
+            let kernel = kernel.ok_or("it has no source")?;
+            obstacle(&outline, kernel).map_or(Ok(()), Err)?;
+            let found =
+                signature::describe(sources, &outline, &[(instance.to_owned(), kernel)], &self.device);
+            Ok::<_, String>(found.map_err(|error| first_error(&error.message))?.remove(0))
+        };
+        let own = &self.units[at].sources;
+        let (signature, sources) = attempt(own).map(|found| (found, own.clone())).or_else(|why| {
+            let with_libraries =
+                self.libraries.iter().try_fold(own.clone(), |all, library| joined(&all, library))?;
+            let with_all =
+                self.units.iter().try_fold(with_libraries.clone(), |all, unit| joined(&all, &unit.sources));
+            let mut choices: Vec<Sources> =
+                [own.clone(), with_libraries].into_iter().chain(with_all).collect();
+            choices.dedup();
+            choices.into_iter().skip(1).find_map(|linked| Some((attempt(&linked).ok()?, linked))).ok_or(why)
+        })?;
+        self.units[at].sources = sources;
+        self.units[at].signatures.insert(instance.to_owned(), signature.clone());
+        Ok(signature)
+    }
+
     fn admit_from(&mut self, at: usize, instance: &str, sizes: Option<&[u64]>) -> Result<Signature, String> {
-        let unit = &mut self.units[at];
-        let kernel =
-            unit.outline.kernels.iter().find(|kernel| kernel.name == names::without_arguments(instance));
-        let kernel = kernel.ok_or("it has no source")?;
-        obstacle(&unit.outline, kernel).map_or(Ok(()), Err)?;
-        if !instance.chars().all(|c| c.is_ascii_alphanumeric() || "_:<>, *-&()".contains(c))
-            || instance.contains("__nv_") && instance.contains("wrapper")
-        {
+        let is_wrapped = instance.contains("__nv_") && instance.contains("wrapper");
+        if is_wrapped || !instance.chars().all(|c| c.is_ascii_alphanumeric() || "_:<>, *-&()".contains(c)) {
             return Err(
                 "its template arguments, such as a lambda, have no name that a case could give".into()
             );
         }
-        if !unit.signatures.contains_key(instance) {
-            let describe = |sources: &Sources| {
-                signature::describe(sources, &unit.outline, &[(instance.to_owned(), kernel)], &self.device)
-            };
-            let found = describe(&unit.sources).or_else(|error| {
-                let linked = self
-                    .libraries
-                    .iter()
-                    .try_fold(unit.sources.clone(), |all, library| joined(&all, library));
-                let linked = linked.ok().filter(|linked| *linked != unit.sources);
-                let found = linked.and_then(|linked| Some((describe(&linked).ok()?, linked)));
-                found.ok_or(error).map(|(found, linked)| {
-                    self.sources = joined(&self.sources, &linked).unwrap_or_else(|_| self.sources.clone());
-                    found
-                })
-            });
-            unit.signatures
-                .insert(instance.to_owned(), found.map_err(|error| first_error(&error.message))?.remove(0));
-        }
-        let signature = unit.signatures[instance].clone();
+        let signature = self.units[at]
+            .signatures
+            .get(instance)
+            .cloned()
+            .map_or_else(|| self.describe(at, instance), Ok)?;
+        let unit = &self.units[at];
         let own: Vec<u64> = signature.places.iter().map(|place| place[1]).collect();
         if let Some(sizes) = sizes.filter(|sizes| *sizes != own) {
             return Err(format!(
-                "its arguments have {sizes:?} bytes in the application and {own:?} at {}; give the defines that it was built with",
-                kernel.place
+                "its arguments have {sizes:?} bytes in the application and {own:?} in {}; give the defines that it was built with",
+                unit.sources.files[0].display()
             ));
         }
         let all = joined(&self.sources, &unit.sources)?;
@@ -304,6 +314,11 @@ fn obstacle(outline: &Outline, kernel: &KernelOutline) -> Option<String> {
     if let Some(name) = kernel.symbols.iter().find(|name| crate::case::check_name(&plain_name(name)).is_err())
     {
         return Some(format!("it uses the variable `{name}`, whose name is a reserved word in scripts"));
+    }
+    if let Some(name) =
+        kernel.symbols.iter().find(|name| outline.symbols.iter().all(|known| known.name != **name))
+    {
+        return Some(format!("it uses the variable `{name}`, which is defined in none of the sources"));
     }
     let reference =
         outline.symbols.iter().find(|s| kernel.symbols.contains(&s.name) && is_reference(&s.spelling));
