@@ -3,15 +3,18 @@
 use std::path::PathBuf;
 
 use super::Output;
-use super::options::{CaseOptions, PortChoice};
+use super::options::{CaseOptions, PortChoice, ShareOption};
+use super::part::{self, PartFile};
 use super::progress::Display;
 use crate::backend::{Api, Device, Math, Selector};
-use crate::builtin;
+use crate::builtin::{self, Located};
 use crate::case::{Case, Port};
 use crate::check::{self, Options, ReferenceKind, Runner};
 use crate::error::{Error, ErrorKind};
-use crate::report::{CaseReport, Judgement, Report, Row};
+use crate::report::stored::Part;
+use crate::report::{CaseReport, Judgement, Report, Row, Status};
 use crate::sanitize::{self, Sanitized};
+use crate::share::Share;
 use crate::verdict::Verdict;
 
 /// Compare ports with their CUDA reference
@@ -21,11 +24,25 @@ Examples:
   portproof check rtm2d
   portproof check heat.toml --port tiled --on opencl:intel --set nx=97
   portproof check heat.toml --sanitize
-  portproof check heat.toml --reference golden --json")]
+  portproof check heat.toml --reference golden --json
+  mpirun -n 4 portproof check --out parts; portproof report parts")]
+pub(super) struct Command {
+    #[command(flatten)]
+    check: Arguments,
+    #[command(flatten)]
+    part: ShareOption,
+    /// Also write the result into this folder as JSON, a file for each part, for `report` to merge
+    #[arg(long, short, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+// What `report` takes too.
+#[derive(clap::Args)]
+#[group(skip)]
 pub(super) struct Arguments {
     /// Case files or built-in names [default: the cases in this folder, or else every built-in case]
     #[arg(value_name = "CASE")]
-    cases: Vec<PathBuf>,
+    pub cases: Vec<PathBuf>,
     /// Check this port: NAME, FILE.cl, or NAME=FILE.cl to give a port another source [default: all]
     #[arg(long = "port", value_name = "PORT")]
     ports: Vec<PortChoice>,
@@ -42,7 +59,7 @@ pub(super) struct Arguments {
     #[arg(long)]
     sanitize: bool,
     #[command(flatten)]
-    case: CaseOptions,
+    pub case: CaseOptions,
 }
 
 /// The TOML files in the current folder that have a case's first key.
@@ -123,59 +140,118 @@ fn sanitize_ports(
     Ok(results)
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
-    let mut names = if arguments.cases.is_empty() { cases_here() } else { arguments.cases.clone() };
-    if names.is_empty() {
-        names = builtin::names().into_iter().map(PathBuf::from).collect();
-    }
-    let located = names.iter().map(|name| builtin::locate(name)).collect::<Result<Vec<_>, _>>()?;
-    // Every case is loaded before any runs, so that a slip in the last one shows at once.
-    let loaded = located.iter().map(|case| Case::load_sets(arguments.case.request(case, &arguments.ports)));
-    let loaded = loaded.collect::<Result<Vec<_>, _>>()?;
+/// Each case with its parameter sets, and where it was found.
+pub(super) struct Loaded {
+    pub cases: Vec<Vec<Case>>,
+    located: Vec<Located>,
+}
 
-    let ports = arguments.ports.iter().map(|port| port.name.clone()).collect();
-    let options = Options {
-        ports,
-        on: arguments.on.clone(),
-        modes: arguments.math.clone(),
-        reference: arguments.reference,
-    };
-    let display = Display::new();
-    let runner = arguments.case.runner(&display, false)?;
-    let mut report = Report { cases: Vec::new() };
-    let mut sanitizer = Vec::new();
-    for (cases, located) in loaded.iter().zip(&located) {
-        let has_small_set = cases.iter().any(sanitize::is_own_set);
-        for case in cases {
-            let mut checked = check::check(case, &options, &runner)?;
-            if arguments.sanitize && (sanitize::is_own_set(case) || !has_small_set) {
-                sanitizer.extend(sanitize_ports(case, &mut checked, &options, &runner)?);
-            }
-            checked
-                .reference
-                .iter_mut()
-                .filter(|_| located.unpacked.is_some())
-                .for_each(|reference| reference.file = None);
-            report.cases.push(checked);
+impl Arguments {
+    /// Every case is loaded before any runs, so that a slip in the last one shows at once.
+    pub fn load(&self, names: &[PathBuf]) -> Result<Loaded, Error> {
+        let mut names = if names.is_empty() { cases_here() } else { names.to_vec() };
+        if names.is_empty() {
+            names = builtin::names().into_iter().map(PathBuf::from).collect();
+        }
+        let located = names.iter().map(|name| builtin::locate(name)).collect::<Result<Vec<_>, _>>()?;
+        let cases = located.iter().map(|case| Case::load_sets(self.case.request(case, &self.ports)));
+        Ok(Loaded { cases: cases.collect::<Result<_, _>>()?, located })
+    }
+
+    pub fn options(&self) -> Options {
+        Options {
+            ports: self.ports.iter().map(|port| port.name.clone()).collect(),
+            on: self.on.clone(),
+            modes: self.math.clone(),
+            reference: self.reference,
+            draws: false,
         }
     }
 
+    pub fn has_options(&self) -> bool {
+        let has_lists = !(self.ports.is_empty() && self.on.is_empty() && self.math.is_empty());
+        has_lists || self.reference.is_some() || self.sanitize || self.case != CaseOptions::default()
+    }
+
+    pub fn check(
+        &self,
+        loaded: &Loaded,
+        share: Share,
+        options: &Options,
+        runner: &Runner,
+    ) -> Result<(Report, Vec<Sanitized>), Error> {
+        let mut report = Report { cases: Vec::new() };
+        let (mut sanitizer, mut numbers) = (Vec::new(), 0..);
+        for (cases, located) in loaded.cases.iter().zip(&loaded.located) {
+            let has_small_set = cases.iter().any(sanitize::is_own_set);
+            for (case, _) in cases.iter().zip(&mut numbers).filter(|&(_, number)| share.has(number)) {
+                let mut checked = check::check(case, options, runner)?;
+                if self.sanitize && (sanitize::is_own_set(case) || !has_small_set) {
+                    sanitizer.extend(sanitize_ports(case, &mut checked, options, runner)?);
+                }
+                checked
+                    .reference
+                    .iter_mut()
+                    .filter(|_| located.unpacked.is_some())
+                    .for_each(|reference| reference.file = None);
+                report.cases.push(checked);
+            }
+        }
+        Ok((report, sanitizer))
+    }
+}
+
+pub(super) fn run(command: &Command) -> Result<Output, Error> {
+    let (arguments, share) = (&command.check, command.part.share()?);
+    let file = command.out.as_deref().map(|folder| PartFile::claim(folder, share)).transpose()?;
+    let (loaded, options) = (arguments.load(&arguments.cases)?, arguments.options());
+    let part = (!share.is_whole()).then(|| part::describe(share, &loaded.cases, &options)).transpose()?;
+    let display = Display::new();
+    let runner = arguments.case.runner(&display, false)?;
+    let (report, sanitizer) = arguments.check(&loaded, share, &options, &runner)?;
+    drop(display);
+
     #[derive(serde::Serialize)]
     struct Json<'a> {
-        conclusion: String,
+        conclusion: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        part: Option<Part>,
         #[serde(flatten)]
         report: &'a Report,
         #[serde(skip_serializing_if = "Option::is_none")]
         sanitizer: Option<Vec<Sanitized>>,
     }
-    Ok(Output::new(
-        "check",
-        report.status(),
-        report.to_string(),
-        Json {
-            conclusion: report.conclusion(),
-            report: &report,
-            sanitizer: arguments.sanitize.then_some(sanitizer),
-        },
-    ))
+    let (ours, all) = (report.cases.len(), loaded.cases.iter().flatten().count());
+    let (status, conclusion) = match ours {
+        _ if share.is_whole() => (report.status(), report.conclusion()),
+        0 => (
+            Status::Passed,
+            format!(
+                "{share} has nothing to check: the {all} cases and parameter sets go to the parts before it"
+            ),
+        ),
+        _ => (
+            report.status(),
+            format!(
+                "{}; ONLY {share}, with {ours} of the {all} cases and parameter sets",
+                report.conclusion()
+            ),
+        ),
+    };
+    let text =
+        report.cases.iter().map(|case| format!("{case}\n")).collect::<String>() + conclusion.as_str() + "\n";
+    let json = Json {
+        conclusion: &conclusion,
+        part,
+        report: &report,
+        sanitizer: arguments.sanitize.then_some(sanitizer),
+    };
+    let output = Output::new("check", status, text, json);
+    if let Some(file) = file {
+        file.write(&output.json)?;
+        if status != Status::Passed && share.local_rank.is_some() {
+            file.wait_for_the_others();
+        }
+    }
+    Ok(output)
 }

@@ -1,19 +1,43 @@
-//! The result of a check. Each output format is a function of it, and reaches no verdict of its own.
+//! The result of a check, and reports that merge results. Each format is a function of them, and reaches no verdict of its own.
+//!
+//! [`gather`] and [`stored`] give runs, [`document`] merges them, and [`outcome`] says how the whole ends.
+//! [`page`] lays that out for HTML and Markdown.
 
+mod baseline;
+mod coherence;
+mod document;
+pub(crate) mod figure;
+mod format;
+pub(crate) mod gather;
 mod judgement;
+mod junit;
+mod markdown;
+pub(crate) mod migration;
+mod outcome;
+mod page;
+pub(crate) mod stored;
 pub(crate) mod text;
+mod words;
 
 use std::collections::BTreeMap;
 
+pub(crate) use baseline::Comparison;
+pub(crate) use document::Document;
+pub(crate) use format::Format;
 pub(crate) use judgement::{Compared, Judgement};
-use serde::Serialize;
+pub(crate) use outcome::Outcome;
+use serde::{Deserialize, Serialize};
+pub(crate) use stored::Run;
 
+use self::figure::{Drawings, Figures};
 use crate::backend::{Compiler, Device, Math};
 use crate::case::{Case, Expect, Params, Port};
 use crate::check::ReferenceKind;
-use crate::golden::{Origin, Record};
+use crate::error::ErrorKind;
+use crate::golden::{MadeFrom, Origin, Record};
 use crate::run::Timing;
 use crate::verdict::Verdict;
+use crate::{digest, files};
 
 /// How a command ends. The numbers are its exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,37 +60,41 @@ impl Status {
 }
 
 /// What a [`crate::Check`] found. It prints as the table that `portproof check` shows.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use = "a report does not fail a test by itself; call `assert_passed`"]
 pub struct Report {
     pub(crate) cases: Vec<CaseReport>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct CaseReport {
     pub name: String,
     pub variant: String,
-    #[serde(skip)]
-    pub title: String,
+    /// Of the case file.
+    pub sha256: Option<String>,
     pub parameters: Params,
     pub reference: Option<ReferenceReport>,
     /// Why the check could not be finished.
     pub problem: Option<String>,
     pub notes: Vec<String>,
     pub results: Vec<Row>,
+    /// Those of its rows' figures, until a report takes them over.
+    #[serde(skip)]
+    pub drawings: Drawings,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ReferenceReport {
     pub kind: ReferenceKind,
     /// The golden's record, unless it is compiled in or there is none.
     pub file: Option<String>,
     #[serde(flatten)]
     pub origin: Origin,
+    pub made_from: Option<MadeFrom>,
     pub runs: BTreeMap<Math, ReferenceRun>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ReferenceRun {
     pub compiler: Compiler,
     pub observations: usize,
@@ -74,7 +102,7 @@ pub(crate) struct ReferenceRun {
     pub speed: Speed,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Speed {
     pub launches: Option<u64>,
     pub seconds: Option<f64>,
@@ -95,20 +123,27 @@ impl From<Timing> for Speed {
 }
 
 /// One port on one device in one mode.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Row {
     /// `reference` for the CUDA source itself.
     pub port: String,
     pub device: Option<Device>,
     pub math: Math,
     pub expect: Expect,
-    #[serde(skip)]
+    /// Whether it was asked for by name, so that skipping it leaves no verdict.
+    #[serde(default, rename = "named")]
     pub is_named: bool,
+    pub made_from: Option<MadeFrom>,
     pub compiler: Option<Compiler>,
     #[serde(flatten)]
     pub speed: Speed,
     #[serde(flatten)]
     pub judgement: Judgement,
+    /// The kind of error that ended its run, if one did.
+    #[serde(skip)]
+    pub failure: Option<ErrorKind>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub figures: Option<Figures>,
 }
 
 impl Row {
@@ -119,9 +154,12 @@ impl Row {
             math,
             expect: port.map(|port| port.expect).unwrap_or_default(),
             is_named,
+            made_from: port.and_then(MadeFrom::of_port),
             compiler: None,
             speed: Speed::default(),
             judgement: Judgement::without_run(Verdict::Skipped, "it was not run".into()),
+            failure: None,
+            figures: None,
         }
     }
 
@@ -147,7 +185,13 @@ impl ReferenceReport {
             .as_ref()
             .filter(|_| kind == ReferenceKind::Golden)
             .map(|path| path.display().to_string());
-        Self { kind, file, origin: record.origin.clone(), runs: runs.collect() }
+        Self {
+            kind,
+            file,
+            origin: record.origin.clone(),
+            made_from: Some(record.made_from.clone()),
+            runs: runs.collect(),
+        }
     }
 }
 
@@ -156,13 +200,14 @@ impl CaseReport {
         Self {
             name: case.name.clone(),
             variant: case.variant.clone(),
-            title: case.title(),
+            sha256: files::read_text(&case.request.path).ok().map(|text| digest::of_bytes(text.as_bytes())),
             parameters: case.params.clone(),
-            reference: None,
-            problem: None,
-            notes: Vec::new(),
-            results: Vec::new(),
+            ..Self::default()
         }
+    }
+
+    pub fn title(&self) -> String {
+        crate::case::title(&self.name, &self.variant)
     }
 
     /// The verdicts that decide the outcome. A skip counts if it was asked for by name, or nothing ran.

@@ -93,8 +93,15 @@ impl Folder {
         let mut names: Vec<usize> = (0..self.classes.len()).collect();
         let (mut folded, mut at) = (Vec::new(), 0);
         while at < list.len() {
-            let found = (1..=MOST_BODY_STATEMENTS.min((list.len() - at) / least))
-                .find_map(|period| Some((period, self.turns(&list[at..], period, least)?)));
+            let attempt = |period| Some((period, self.turns(&list[at..], period, least)?));
+            let shortest = (1..=MOST_BODY_STATEMENTS.min((list.len() - at) / least)).find_map(attempt);
+            // A body that launches one kernel several times looks like a shorter one with more that varies.
+            let found = shortest.and_then(|(shortest, (_, clutter))| {
+                let multiples = (1..=if clutter > 0 { MOST_CYCLE } else { 1 })
+                    .filter_map(|times| attempt(times * shortest));
+                let tidiest = multiples.min_by(|(a, (_, in_a)), (b, (_, in_b))| (in_a * b).cmp(&(in_b * a)));
+                tidiest.map(|(period, (turns, _))| (period, turns))
+            });
             let (period, turns) = found.unwrap_or((1, 1));
             let run = &mut list[at..][..period * turns];
             run.iter_mut().for_each(|statement| statement.rename(|buffer| names[buffer]));
@@ -111,7 +118,8 @@ impl Folder {
     }
 
     /// How many turns of a loop with a body of `period` statements `list` starts with, if they are worth a loop.
-    fn turns(&self, list: &[Statement], period: usize, least: usize) -> Option<usize> {
+    /// Also how many of its slots need a cycle or a table.
+    fn turns(&self, list: &[Statement], period: usize, least: usize) -> Option<(usize, usize)> {
         let repeats = |turn: usize| {
             let next = list.get(turn * period..(turn + 1) * period);
             next.is_some_and(|next| next.iter().zip(list).all(|(a, b)| a.shape == b.shape))
@@ -151,7 +159,11 @@ impl Folder {
         while turns >= LONG && repeats(turns) && goes_on(turns) {
             turns += 1;
         }
-        Some(turns)
+        let is_clutter = |column: &&Column| match column {
+            Column::Cycled(all) => swaps.is_none() || !matches!(all[0], Value::Buffer(_)),
+            other => matches!(other, Column::Listed(_)),
+        };
+        Some((turns, columns.iter().filter(is_clutter).count()))
     }
 
     /// The one exchange of buffers that leads from each turn to the next, if there is one that swaps can make.

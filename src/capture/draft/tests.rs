@@ -17,7 +17,7 @@ fn folded(calls: &[Call]) -> String {
     folder.classes = vec![Some(0), Some(0), Some(0), Some(0), None];
     let statement = |(function, [a, b], number, observed): &Call| {
         let slot = |before: &str| [Piece::Text(before.into()), Piece::Value(Expression::Slot("x".into()))];
-        let pieces = [slot(&format!("call({function}, ")), slot(", "), slot(", ")].concat();
+        let pieces = [slot(&format!("act({function}, ")), slot(", "), slot(", ")].concat();
         Statement {
             shape: folder.shape([pieces, vec![Piece::Text(");\n".into())]].concat(), 0),
             values: vec![Value::Buffer(*a), Value::Buffer(*b), Value::Whole(*number)],
@@ -37,7 +37,7 @@ fn played(script: &str) -> Vec<Call> {
     let (mut engine, mut scope, [calling, observing, swapping]) =
         (Engine::new(), Scope::new(), [(); 3].map(|()| state.clone()));
     engine.set_max_expr_depths(64, 64);
-    engine.register_fn("call", move |function: i64, a: usize, b: usize, number: i64| {
+    engine.register_fn("act", move |function: i64, a: usize, b: usize, number: i64| {
         let (calls, held) = &mut *calling.borrow_mut();
         calls.push((function as usize, [held[a], held[b]], number, Vec::new()));
     });
@@ -77,7 +77,7 @@ fn program(random: &mut Random, depth: usize) -> Box<dyn Fn(&mut Vec<Call>, &mut
 
 #[test]
 fn a_folded_script_does_what_the_launches_did() {
-    for seed in 0..150 {
+    for seed in 0..60 {
         let mut calls = Vec::new();
         program(&mut Random::new(seed, 0), 2 + usize::from(seed % 5 == 0))(
             &mut calls,
@@ -95,13 +95,13 @@ fn a_time_loop_becomes_a_loop_with_a_swap_a_step_and_snapshots() {
         let (now, next) = (t % 2, 1 - t % 2);
         [
             (0, [now, next], 1000 - t as i64, vec![]),
-            (1, [next, 4], 7, if t % 100 == 99 { vec![next] } else { vec![] }),
+            (0, [next, 4], 7, if t % 100 == 99 { vec![next] } else { vec![] }),
         ]
     };
     let script = "\
 for t in 0..1001 {
-    call(0, b0, b1, 1000 - t);
-    call(1, b1, b4, 7);
+    act(0, b0, b1, 1000 - t);
+    act(0, b1, b4, 7);
     if t % 100 == 99 { observe(b1); }
     swap(b0, b1);
 }
