@@ -9,13 +9,13 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
+use super::options;
 use super::progress::Display;
-use super::{JSON_FORMAT, options};
 use crate::backend::{Api, Device, Selector};
 use crate::capture::{self, Agreement, Application, Build, Captured, Ending, Recording, Selection};
 use crate::error::{Error, ErrorKind};
 use crate::files::{self, FileError};
-use crate::report::Status;
+use crate::report::{Status, stored};
 
 /// Run a CUDA program as it is, and write a case with its inputs and golden
 #[derive(clap::Args)]
@@ -125,7 +125,7 @@ pub(super) fn main(arguments: &Arguments, is_json: bool) -> ExitCode {
     let code = own.filter(|&code| code != 0).unwrap_or(status as u8);
     if is_json {
         let head =
-            [("format", json!(JSON_FORMAT)), ("command", json!("capture")), ("exit_code", json!(code))];
+            [("format", json!(stored::FORMAT)), ("command", json!("capture")), ("exit_code", json!(code))];
         head.into_iter()
             .chain([("application_exit_code", json!(own))])
             .for_each(|(key, value)| report[key] = value);

@@ -284,8 +284,9 @@ impl<'a> Writer<'a> {
                             start: Start::new(),
                             is_pool: !is_start,
                         });
-                        self.pools
-                            .extend((!is_start).then_some(((element, target.count), self.buffers.len() - 1)));
+                        self.pools.extend(
+                            (!is_start).then_some(((&target.element, target.count), self.buffers.len() - 1)),
+                        );
                         self.buffers.len() - 1
                     },
                 );
