@@ -94,7 +94,7 @@ impl<'a> Writer<'a> {
     /// Finds each kernel's form, and gives a name to each argument that never changes.
     fn survey(&mut self, events: &[&'a Event]) {
         // For each parameter, its only value, and how often it is passed.
-        let mut seen: HashMap<(usize, usize), (Option<&[u8]>, usize)> = HashMap::new();
+        let mut seen = HashMap::<_, (Option<&[u8]>, usize)>::new();
         for event in events {
             let Event::Launch { kernel, grid, block, shared_bytes, arguments } = event else { continue };
             let (axes, has_shared) = &mut self.forms[*kernel];

@@ -12,6 +12,9 @@ const BUFFERS: usize = 5;
 /// A call of one of two functions with two buffers and a number, and the buffers that are observed after it.
 type Call = (usize, [usize; 2], i64, Vec<usize>);
 
+/// Adds its calls, given which buffer is in each role and the turn of the loop around it.
+type Program = Box<dyn Fn(&mut Vec<Call>, &mut [usize], i64)>;
+
 fn folded(calls: &[Call]) -> String {
     let mut folder = Folder::default();
     folder.classes = vec![Some(0), Some(0), Some(0), Some(0), None];
@@ -54,7 +57,7 @@ fn played(script: &str) -> Vec<Call> {
 }
 
 /// Random nested loops, whose buffers rotate and whose numbers step, cycle or wander.
-fn program(random: &mut Random, depth: usize) -> Box<dyn Fn(&mut Vec<Call>, &mut [usize], i64)> {
+fn program(random: &mut Random, depth: usize) -> Program {
     let mut below = |bound: i128| random.integer(0, bound - 1) as usize;
     if depth == 0 || below(4) == 0 {
         let (function, a, b, kind, every) =

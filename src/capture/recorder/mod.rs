@@ -8,6 +8,7 @@ mod memory;
 mod regions;
 mod textures;
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::ops::RangeInclusive;
@@ -246,10 +247,10 @@ impl Recorder {
         let (signature, kernel) =
             admitted.as_ref().expect("it was just set").as_ref().map_err(|why| Halt::Refused(why.clone()))?;
         let mut missing = Vec::new();
-        if !symbols.contains_key(&launching.context) {
-            symbols.insert(launching.context, locate_symbols(app, process, signature, &mut missing)?);
-        }
-        let symbols = &symbols[&launching.context];
+        let symbols = match symbols.entry(launching.context) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(locate_symbols(app, process, signature, &mut missing)?),
+        };
         let prepared =
             (*kernel, launch::prepare(&mut self.regions, app, launching.context, signature, symbols)?);
         for name in missing {
