@@ -116,6 +116,7 @@ impl<'a> Evidence<'a> {
         let rows = rows.iter().map(|Placed { run, row, .. }| {
             let judgement = &row.judgement;
             let estimate = if judgement.estimated { "~" } else { "" };
+            let has_nans = judgement.observations.iter().any(|compared| compared.finding.unlike > Some(0));
             let largest = judgement.largest.as_ref();
             let place = largest.map(|largest| format!("{}{:?}", largest.observation, largest.mismatch.index));
             vec![
@@ -123,7 +124,12 @@ impl<'a> Evidence<'a> {
                 device_cell(row.device.as_ref()),
                 Cell::text(row.math),
                 Badge { link: self.anchor(row), ..judgement.verdict.into() }.into(),
-                Cell::number(judgement.relative_l2.map(|error| format!("{estimate}{}", scientific(error)))),
+                Cell::number(judgement.relative_l2.map(|error| format!("{estimate}{}", scientific(error))))
+                    .noted(match () {
+                        () if has_nans => "NaNs apart",
+                        () if judgement.estimated => "estimated",
+                        () => "",
+                    }),
                 Cell::number(judgement.noise.map(scientific)),
                 Cell::number(judgement.limit.map(scientific)),
                 Cell::number(judgement.margin.map(times)),
@@ -224,16 +230,21 @@ impl Exhibit<'_> {
 
         let mut shown: Vec<Block> =
             figures.iter().flat_map(|figures| &figures.arrays).flat_map(panels::blocks).collect();
-        if judgement.verdict != Verdict::Identical && self.rank < MOST_WITH_CURVES {
+        if self.rank < MOST_WITH_CURVES {
             let ulps = figures.and_then(|figures| figures.ulps.as_ref());
             let mut charts = curves::drift(judgement);
+            let of_drift = (!charts.is_empty()).then(|| {
+                "Noise is how far the reference moves from itself when only its rounding changes. \
+                 Elements have limits too, which are not drawn."
+                    .to_owned()
+            });
+            let of_ulps = ulps.map(|ulps| {
+                let scope = counted(ulps.observations, "observation");
+                format!("ULPs are counted in {scope}; tiny values can be many ULPs apart and still agree.")
+            });
             charts.extend(explanation.and_then(|explanation| curves::drift_by_launch(&explanation.drift)));
             charts.extend(ulps.and_then(curves::ulps));
-            let counted = ulps.map(|ulps| format!(" ULPs are counted in the {} of floats that the reference has in full; tiny values can be many ULPs apart and still agree.", counted(ulps.observations, "observation")));
-            let caption = format!(
-                "Noise is how far the reference moves from itself when only its rounding changes. Elements have limits too, which are not drawn.{}",
-                counted.unwrap_or_default()
-            );
+            let caption = Vec::from_iter(of_drift.into_iter().chain(of_ulps)).join(" ");
             shown.extend((!charts.is_empty()).then_some(Block::Charts {
                 title: String::new(),
                 charts,
