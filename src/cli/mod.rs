@@ -1,6 +1,7 @@
 //! The command line: the only code that prints or picks an exit code.
 
 mod bench;
+mod capture;
 mod check;
 mod compare;
 mod devices;
@@ -54,6 +55,7 @@ enum Command {
     Devices,
     Migrate(migrate::Arguments),
     Init(init::Arguments),
+    Capture(capture::Arguments),
     Record(record::Arguments),
     Check(check::Command),
     Explain(explain::Arguments),
@@ -147,6 +149,7 @@ pub fn main() -> ExitCode {
         Command::Devices => ("devices", Ok(devices::run())),
         Command::Migrate(arguments) => ("migrate", migrate::run(&arguments)),
         Command::Init(arguments) => ("init", init::run(&arguments)),
+        Command::Capture(arguments) => return capture::main(&arguments, line.json),
         Command::Record(arguments) => ("record", record::run(&arguments)),
         Command::Check(arguments) => ("check", check::run(&arguments)),
         Command::Explain(arguments) => ("explain", explain::run(&arguments)),

@@ -35,7 +35,9 @@ pub(super) fn compile(
     // As options, defines such as `T` would reach into NVRTC's own header.
     let defines = program.sources.define_lines();
     let (references, tables) = (texture::references(&code.text), cxx::tables(&kernels, &symbols));
-    let text = format!("{}\n{references}{defines}{}{tables}", frontend::NVRTC_PRELUDE, code.text);
+    // NVRTC cannot name a managed variable, and to a case it is a device variable like any other.
+    let managed = "#undef __managed__\n#define __managed__ __device__\n";
+    let text = format!("{}\n{managed}{references}{defines}{}{tables}", frontend::NVRTC_PRELUDE, code.text);
 
     let mut flags = vec![format!("--gpu-architecture={architecture}")];
     flags.extend(math_flags(program.math).iter().map(|&flag| flag.to_owned()));
