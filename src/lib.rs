@@ -14,6 +14,7 @@ mod api;
 mod array;
 mod backend;
 mod builtin;
+mod capture;
 mod case;
 mod check;
 mod cli;
@@ -24,6 +25,8 @@ mod explain;
 mod files;
 mod formats;
 mod frontend;
+#[cfg(test)]
+mod fuzz;
 mod golden;
 mod migrate;
 mod mutate;

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use super::job::spooled;
+use super::probing::Prober;
 use super::{Runner, guards, probing};
 use crate::array::Array;
 use crate::backend::{Api, Device, Math};
@@ -39,8 +40,11 @@ pub(crate) fn measure(
     let made_from = MadeFrom::of(case)?;
     let scratch = files::scratch_folder()?;
     let root = scratch.path();
-    let finding_inputs =
-        runner.aside(case, None, Instruments { inputs: Inputs::Find, ..Instruments::default() });
+    let finding_inputs = runner.aside(
+        case,
+        None,
+        Instruments { inputs: Inputs::Find, budget: runner.instruments.budget, ..Instruments::default() },
+    );
     let run = |math: Math, folder: &str| {
         let outcome = finding_inputs.run(case, None, device, math, &root.join(folder));
         outcome.map_err(|error| error.within(format!("the reference on {}", device.id)))
@@ -94,14 +98,19 @@ pub(crate) fn measure(
         runs,
     };
     if keep == Keep::Marked {
-        record.probes =
-            Some(probing::probe(case, device, &record, &root.join(Math::Strict.to_string()), runner)?);
+        let prober = Prober { case, device, record: &record, root, runner };
+        record.probes = Some(prober.with_wide(prober.quick()?)?);
         if !condenser.varies {
             let budget = probing::budget(case, runner, record.runs[&Math::Strict].timing.seconds);
             record.launches = Some(trace::record(case, device, 3 * budget, runner, root)?);
         }
     }
-    Ok(Reference { record, arrays: Arrays::Scratch(scratch), live: Some((device.clone(), OnceLock::new())) })
+    Ok(Reference {
+        record,
+        arrays: Arrays::Scratch(scratch),
+        live: Some((device.clone(), OnceLock::new())),
+        quick_probes: OnceLock::new(),
+    })
 }
 
 /// What the runs leave out.

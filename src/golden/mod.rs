@@ -4,7 +4,7 @@ mod made_from;
 mod record;
 mod store;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::OnceLock;
 
 pub(crate) use made_from::MadeFrom;
@@ -20,17 +20,19 @@ use crate::array::Array;
 use crate::backend::Device;
 use crate::case::Case;
 use crate::error::{Error, ErrorKind};
-use crate::formats::{self, OpenOptions};
+use crate::formats::{self, ArrayReader, OpenOptions, npz};
 
 pub(crate) struct Reference {
     pub record: Record,
     pub arrays: Arrays,
     /// Where it has just run, and its probes once they have run there too.
     pub live: Option<(Device, OnceLock<Probes>)>,
+    /// Those of a live reference's probes that keep its precision, once they have run.
+    pub quick_probes: OnceLock<Probes>,
 }
 
 pub(crate) enum Arrays {
-    Archive(PathBuf),
+    Archive(npz::Archive),
     /// One .npy file for each.
     Scratch(TempDir),
 }
@@ -53,9 +55,7 @@ impl Reference {
 
     pub fn array(&self, name: &str) -> Result<Array, Error> {
         let array = match &self.arrays {
-            Arrays::Archive(path) => {
-                formats::read(path, &OpenOptions { member: Some(name.into()), ..OpenOptions::default() })
-            }
+            Arrays::Archive(archive) => archive.member(Some(name)).and_then(ArrayReader::into_array),
             Arrays::Scratch(folder) => {
                 formats::read(&folder.path().join(format!("{name}.npy")), &OpenOptions::default())
             }

@@ -55,7 +55,7 @@ impl<'a> Emitter<'a> {
             ));
         }
         if !function.template_arguments.is_empty() && self.source.is_users(function.name_token) {
-            self.output.evaluated = None;
+            self.note_instance(function, is_kernel);
         }
         let mut binding = key.binding.clone();
         for parameter in &function.parameters {
@@ -96,6 +96,9 @@ impl<'a> Emitter<'a> {
             .own
             .extend(body.all().filter_map(defined).filter(has(&[Storage::Private, Storage::DynamicShared])));
         frame.own.extend(&function.parameters);
+        for &number in &frame.own {
+            frame.namesakes.entry(self.program.variables[number].name.clone()).or_default().insert(number);
+        }
         let outer = std::mem::replace(&mut self.frame, frame);
         self.frame.this = self.temporary("self");
         if key.is_masked || self.frame.flow.has_flagged_return {
