@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{allocating_at_most, checkout, copy_of, run};
 use crate::array::Array;
 use crate::backend::{Api, Device, fake};
-use crate::case::{Case, Request};
+use crate::case::{Case, Param, Request};
 use crate::golden::{self, Reference};
 use crate::speed::result::{Entry, Samples, Timed};
 use crate::speed::{Baseline, tuning};
@@ -60,14 +60,15 @@ fn a_golden_that_is_in_use_outlives_its_replacement() {
 }
 
 #[test]
-fn a_damaged_tuning_file_gives_only_values_that_the_case_offers() {
+fn a_damaged_tuning_file_gives_only_settings_that_fit_the_port() {
     let folder = copy_of("tests/stored/format1");
     let [path, stored]: [PathBuf; 2] = ["k.toml", "k.tuning.json"].map(|name| folder.path().join(name));
     let port = "mine = { source = \"k.cl\", params = { tile = 16 }, tune = { tile = [8, 16] } }\n";
     fs::write(&path, fs::read_to_string(&path).unwrap() + port).unwrap();
     let case = Case::load(Request { path, tuning: Some(stored.clone()), ..Request::default() }).unwrap();
     let device = Device { api: Api::Opencl, ..fake::device() };
-    let source = crate::digest::of_bytes(&fs::read(folder.path().join("k.cl")).unwrap());
+    let texts = ["k.cl", "k.toml"].map(|name| fs::read(folder.path().join(name)).unwrap());
+    let source = crate::digest::of_bytes(&texts.concat());
     let sound = json!({ "format": 1, "tuned": [{
         "port": "mine", "device": device.to_string(), "source_sha256": source, "params": { "tile": 8 },
         "blocks": { "grow": [4, 1, 1] }, "timed_at": { "n": 8 }, "speedup": 1.5,
@@ -77,10 +78,10 @@ fn a_damaged_tuning_file_gives_only_values_that_the_case_offers() {
         dice.damage_json(&mut value);
         fs::write(&stored, value.to_string()).unwrap();
         let Ok((setting, note)) = tuning::stored(&case, "mine", &device) else { return false };
-        assert!(
-            setting.params.values().all(|value| ["8", "16"].contains(&value.to_string().as_str())),
-            "{setting}"
-        );
+        let fits =
+            |(name, value): (&String, &Param)| name == "tile" && value.to_string().parse::<i64>().is_ok();
+        assert!(setting.params.iter().all(fits), "{setting}");
+        assert!(setting.blocks.values().all(|block| !block.contains(&0)), "{setting}");
         assert!(note.is_some() || setting == Default::default(), "{setting} is used without a word");
         setting != Default::default()
     });
