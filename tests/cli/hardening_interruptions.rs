@@ -53,12 +53,10 @@ fn names(folder: &Folder, within: &str) -> Vec<String> {
     entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
 }
 
-/// Hidden files too.
+/// Hidden files too, but not folders, such as the one in which `rtm` keeps finished shots.
 fn contents(folder: &Folder, within: &str) -> BTreeMap<String, Vec<u8>> {
-    names(folder, within)
-        .into_iter()
-        .map(|name| (name.clone(), folder.read(&format!("{within}/{name}"))))
-        .collect()
+    let files = names(folder, within).into_iter().filter(|name| folder.path(within).join(name).is_file());
+    files.map(|name| (name.clone(), folder.read(&format!("{within}/{name}")))).collect()
 }
 
 fn recorded() -> Folder {
@@ -140,7 +138,7 @@ fn a_full_disk_leaves_every_old_image() {
     let folder = Folder::with(&[("s.par", parameters), ("out/dir.image", "old"), ("out/image.png", "old")]);
     folder.write("v.bin", bytemuck::cast_slice(&[2000_f32; 41 * 40]));
     let before = contents(&folder, "out");
-    ran(on_a_full_disk(&folder, "out", 16384, "rtm s.par --port migrated"))
+    ran(on_a_full_disk(&folder, "out", 28672, "rtm s.par --port migrated"))
         .ends(3, &["cannot write out/", "No space left"]);
     assert!(contents(&folder, "out") == before);
 }
