@@ -35,7 +35,8 @@ fn can_mount(test: &str) -> bool {
         .output()
         .is_ok_and(|ran| ran.status.success());
     if !can {
-        writeln!(std::io::stderr(), "SKIPPED {test}: `unshare` cannot mount a tmpfs here").unwrap();
+        let notice = format!("SKIPPED {test}: `unshare` cannot mount a tmpfs here\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     can
 }
