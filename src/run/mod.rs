@@ -208,7 +208,8 @@ impl Run {
             self.queue.kernels().map(|index| self.built.kernels[index].name.as_str()).collect();
         let doing = format!("running {}", names.join(", "));
         self.listener.progress(Progress { doing: doing.clone(), fraction: self.fraction_done });
-        let _turn = Turn::shared(self.backend.device(), &mut |progress| self.listener.progress(progress));
+        let turn = Turn::shared(self.backend.device(), &mut |progress| self.listener.progress(progress));
+        self.queue.timing.waited += turn.waited;
         self.queue
             .flush(self.backend.as_mut())
             .map_err(|error| Error::from(error).within(format!("while {doing}")))

@@ -65,6 +65,9 @@ pub(crate) struct Timing {
     pub points: u64,
     #[serde(default)]
     pub threads: f64,
+    /// For another run to leave the device. It is no part of `seconds`.
+    #[serde(skip)]
+    pub waited: std::time::Duration,
 }
 
 impl Timing {

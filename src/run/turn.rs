@@ -1,7 +1,7 @@
 //! Keeps portproof's own runs off the GPUs while one of them is being timed, so that they do not spoil its times.
 
 use std::fs::{File, TryLockError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Progress;
 use crate::backend::{Device, DeviceKind};
@@ -9,6 +9,7 @@ use crate::backend::{Device, DeviceKind};
 /// It lasts until it is dropped.
 pub(crate) struct Turn {
     _lock: Option<File>,
+    pub waited: Duration,
 }
 
 impl Turn {
@@ -30,6 +31,7 @@ impl Turn {
         let path = std::env::temp_dir().join("portproof-gpu.lock");
         let open = || File::create_new(&path).or_else(|_| File::open(&path)).ok();
         let file = (device.kind == DeviceKind::Gpu).then(open).flatten();
+        let start = Instant::now();
         while file.as_ref().is_some_and(|file| matches!(lock(file), Err(TryLockError::WouldBlock))) {
             on_progress(Progress {
                 doing: "waiting for another run to leave the GPU".into(),
@@ -37,6 +39,6 @@ impl Turn {
             });
             std::thread::sleep(Duration::from_millis(50));
         }
-        Self { _lock: file }
+        Self { _lock: file, waited: start.elapsed() }
     }
 }

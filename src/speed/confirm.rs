@@ -64,12 +64,11 @@ impl<'a> Witness<'a> {
         let ruling =
             examiner.reference(&hurried).and_then(|_| examiner.check(port, Some(self.device), &self.runner));
         let ruling = ruling.unwrap_or_else(|error: Error| {
-            let reason = if error.kind == ErrorKind::Timeout {
-                "the reference is too slow".into()
-            } else {
-                error.message
+            let reason = match error.kind {
+                ErrorKind::Timeout => "the reference is too slow",
+                _ => error.message.lines().next().unwrap_or_default(),
             };
-            Ruling { verdict: Verdict::Inconclusive, reason: Some(reason) }
+            Ruling { verdict: Verdict::Inconclusive, reason: Some(reason.into()) }
         });
         match ruling.verdict {
             verdict if verdict.passes() => Confirmation::Right(CHECKED.into()),

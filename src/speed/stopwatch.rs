@@ -90,7 +90,8 @@ impl Stopwatch {
 
         let tape = &mut *tape.borrow_mut();
         let (first, mut apart) = (outcome.timing, tape.apart);
-        let known = first.seconds + apart.compile_seconds + apart.transfer_seconds;
+        let known =
+            first.seconds + first.waited.as_secs_f64() + apart.compile_seconds + apart.transfer_seconds;
         apart.host_seconds = (start.elapsed().as_secs_f64() - known).max(0.0);
         let mut timed = Timed {
             compiler: Some(outcome.compiler),

@@ -1,6 +1,6 @@
 //! A benchmark and a tuning as a terminal shows them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::result::{
@@ -178,6 +178,12 @@ fn write_size(f: &mut fmt::Formatter<'_>, size: &Size) -> fmt::Result {
         .map(|count| count.source)
         .collect();
     sources.into_iter().map(mark).try_for_each(|(letter, meaning)| writeln!(f, "{letter}: {meaning}"))?;
+    if placed().any(|(_, place)| place.gflops.is_none()) {
+        writeln!(
+            f,
+            "a kernel with no GFLOP/s is held against the memory roof alone, though arithmetic may be its limit"
+        )?;
+    }
     if placed().any(|(_, place)| place.fraction > 1.0) {
         writeln!(
             f,
@@ -191,13 +197,12 @@ fn write_size(f: &mut fmt::Formatter<'_>, size: &Size) -> fmt::Result {
         write!(f, "\n{}{on}:\n{}", entry.port, indented(&lines.join("\n")))?;
     }
     let ports = size.entries.iter().filter(|entry| entry.timed.is_some() && entry.port != REFERENCE);
-    let mut by_evidence: Vec<(&str, Vec<&str>)> = Vec::new();
+    let mut by_evidence: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for entry in ports {
         let evidence = entry.confirmed.as_deref().unwrap_or("NOT checked, only at the case's own");
-        match by_evidence.iter_mut().find(|(known, _)| *known == evidence) {
-            Some((_, names)) => names.extend(Some(entry.port.as_str()).filter(|name| !names.contains(name))),
-            None => by_evidence.push((evidence, vec![&entry.port])),
-        }
+        let is_alone = size.entries.iter().filter(|other| other.port == entry.port).count() == 1;
+        let on = if is_alone { String::new() } else { format!(" on {}", device_id(entry)) };
+        by_evidence.entry(evidence).or_default().push(format!("{}{on}", entry.port));
     }
     by_evidence
         .iter()
