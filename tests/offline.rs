@@ -4,8 +4,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// What the RTM case and its workload define for a GPU.
-const DEFINES: &str = "-DORDER=8 -DLANES=4 -DWIDTH=128 -DSTEPS=4 -DBACK_STEPS=3 -DBATCH=2 -DUNITS=132";
+/// What a port's case and workload define for a GPU. A migrated port has its own defaults.
+fn defines(port: &Path) -> &'static str {
+    if port.ends_with("fletcher/tuned.cl") {
+        "-DWIDTH=32 -DHEIGHT=16 -DCHUNK=70"
+    } else if port.parent().is_some_and(|folder| folder.ends_with("rtm2d")) {
+        "-DORDER=8 -DLANES=4 -DWIDTH=128 -DSTEPS=4 -DBACK_STEPS=3 -DBATCH=2 -DUNITS=132"
+    } else {
+        ""
+    }
+}
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())
@@ -28,7 +36,7 @@ fn builds_every_port(package: &str, compiler: impl Fn(&Path) -> Command) {
     for ports in built_in.chain([traps]) {
         let files: Vec<_> = entries(&ports).filter(|file| file.extension() == Some("cl".as_ref())).collect();
         assert!(!files.is_empty(), "{} has no port", ports.display());
-        for port in files.into_iter().filter(|port| !port.ends_with("rtm2d/cpu.cl")) {
+        for port in files.into_iter().filter(|port| !port.ends_with("cpu.cl")) {
             let output = build(&port).unwrap();
             let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
             assert!(output.status.success(), "{} does not build:\n{said}", port.display());
@@ -39,7 +47,7 @@ fn builds_every_port(package: &str, compiler: impl Fn(&Path) -> Command) {
 fn builds_for_intel(device: &str) {
     builds_every_port("intel-opencl-icd", |port| {
         let mut ocloc = Command::new("ocloc");
-        let options = format!("-cl-std=CL1.2 {DEFINES} -I \"{}\"", port.parent().unwrap().display());
+        let options = format!("-cl-std=CL1.2 {} -I \"{}\"", defines(port), port.parent().unwrap().display());
         ocloc.args(["compile", "-device", device, "-options", &options, "-file"]).arg(port);
         ocloc
     });
@@ -60,7 +68,7 @@ fn ports_build_for_amd_gfx90a() {
     builds_every_port("clang-19", |port| {
         let mut clang = Command::new("clang-19");
         let flags = "-x cl -cl-std=CL1.2 -target amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -O2 -S";
-        clang.args(flags.split(' ')).args(DEFINES.split(' ')).arg(port);
+        clang.args(flags.split(' ')).args(defines(port).split_whitespace()).arg(port);
         clang
     });
 }

@@ -129,6 +129,7 @@ impl Precision {
             _ if matches!(token, "__fdividef" | "fdividef") => Some("PORTPROOF_DIVIDE_".into()),
             Some("maf") => Some("__fma_rn".into()),
             Some(name @ ("add" | "sub" | "mul" | "div" | "rcp" | "sqrt")) => Some(format!("__d{name}_rn")),
+            // In CUDA source these are functions of the user's, which `inexact` would take for OpenCL's.
             _ if token.starts_with("half_") || token.starts_with("native_") => None,
             _ => among(EXACT).or(library::inexact(token).map(|(base, _)| base)).map(str::to_owned),
         }
