@@ -135,15 +135,17 @@ impl Check {
             .iter()
             .map(|text| text.parse().map_err(|why| Error::bad_input(format!("`{text}`: {why}"))));
         let options = Options { on: on.collect::<Result<_, _>>()?, ..self.options.clone() };
-        let check_all = |cases: Vec<Case>| {
-            let each = cases.into_iter().map(|mut case| {
+        let check_all = |mut cases: Vec<Case>| {
+            let each = cases.iter_mut().map(|case| {
                 case.ports
                     .iter_mut()
                     .filter(|_| self.expect_identical)
                     .for_each(|port| port.expect = Expect::Identical);
-                check::check(&case, &options, &Runner::in_process())
+                check::check(case, &options, &Runner::in_process())
             });
-            Ok(Report { cases: each.collect::<Result<_, Error>>()? })
+            let mut checked = each.collect::<Result<Vec<_>, Error>>()?;
+            check::note_unlaunched(&cases, &mut checked);
+            Ok(Report { cases: checked })
         };
         match &self.subject {
             Subject::File(path) => {

@@ -11,7 +11,7 @@ use crate::case::{Case, Expect};
 use crate::digest;
 use crate::error::Error;
 use crate::golden::{Contents, Recorded, RecordedRun, Reference};
-use crate::report::{Compared, Judgement};
+use crate::report::{Compared, Judgement, own_limit};
 use crate::run::Observation;
 use crate::verdict::{Finding, Limit, LimitSource, Verdict};
 
@@ -65,7 +65,7 @@ impl Judge<'_> {
                     && self.case.tolerance(&c.name).is_some_and(|(own, _)| own == name)
             };
             if judgement.observations.iter().any(used) {
-                judgement.notes.push(format!("`{name}` is judged by the case's own tolerance: {tolerance}"));
+                judgement.notes.push(own_limit::note(name, tolerance));
             }
         }
         Ok(judgement)

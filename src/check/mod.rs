@@ -1,6 +1,7 @@
 //! Checks the ports of a case against its reference: every port, on every device, in every mode.
 
 mod appeal;
+mod coverage;
 mod early;
 mod guards;
 mod job;
@@ -15,6 +16,7 @@ pub(crate) mod worker;
 
 use std::path::Path;
 
+pub(crate) use coverage::note_unlaunched;
 pub(crate) use early::EarlyJudge;
 pub(crate) use guards::variation;
 pub(crate) use job::{Job, spool, spooled};
@@ -105,6 +107,7 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
         return Err(first
             .unwrap_or_else(|| Error::new(ErrorKind::NoVerdict, "no port of the case runs on that device")));
     }
+    report.left_out = left_out(case, &subjects);
     let mut modes =
         if options.modes.is_empty() { vec![Math::Strict, Math::Default] } else { options.modes.clone() };
     modes.sort();
@@ -148,6 +151,14 @@ fn fill(report: &mut CaseReport, case: &Case, options: &Options, runner: &Runner
     }
     report.notes.extend(reference.probes().iter().flat_map(|probes| probes.notes()));
     Ok(())
+}
+
+/// The ports that are not among the subjects, but for those that are meant for another kind of device.
+fn left_out(case: &Case, subjects: &[Subject<'_>]) -> Vec<String> {
+    let devices = || subjects.iter().filter_map(|subject| subject.device.as_ref().ok()?.as_ref());
+    let is_due = |port: &&Port| port.only_on.is_none() || devices().any(|device| port.is_meant_for(device));
+    let is_checked = |port: &Port| subjects.iter().any(|s| s.port.is_some_and(|p| p.name == port.name));
+    case.ports.iter().filter(is_due).filter(|port| !is_checked(port)).map(|port| port.name.clone()).collect()
 }
 
 /// One port on one device in one mode, exactly as `check` judges it. Its observations stay in `spool`.

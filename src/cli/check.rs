@@ -183,6 +183,7 @@ impl Arguments {
         let mut report = Report { cases: Vec::new() };
         let (mut sanitizer, mut numbers) = (Vec::new(), 0..);
         for (cases, located) in loaded.cases.iter().zip(&loaded.located) {
+            let first = report.cases.len();
             let has_small_set = cases.iter().any(sanitize::is_own_set);
             for (case, _) in cases.iter().zip(&mut numbers).filter(|&(_, number)| share.has(number)) {
                 let mut checked = check::check(case, options, runner)?;
@@ -196,6 +197,7 @@ impl Arguments {
                     .for_each(|reference| reference.file = None);
                 report.cases.push(checked);
             }
+            check::note_unlaunched(cases, &mut report.cases[first..]);
         }
         Ok((report, sanitizer))
     }

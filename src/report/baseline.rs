@@ -1,11 +1,12 @@
 //! What has become worse or better since an earlier result.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::coherence::{name_of, versions};
 use super::document::{Document, Placed};
+use super::own_limit;
 use super::text::{scientific, seconds};
 use super::words::{distinct, grouped, listed};
 use crate::backend::{Device, Math};
@@ -77,6 +78,7 @@ impl Comparison {
         comparison.mutations(now, before);
         comparison.migrations(now, before);
         comparison.sources(now, before);
+        comparison.case_files(now, before);
         comparison.changes.sort_by_key(|change| change.kind);
         comparison
     }
@@ -227,6 +229,21 @@ impl Comparison {
             }
         }
     }
+
+    fn case_files(&mut self, now: &Document, before: &Document) {
+        let [now, before] = [now, before].map(|document| {
+            BTreeSet::from_iter(
+                document.cases().filter_map(|(_, case)| Some((&case.name, case.sha256.as_ref()?))),
+            )
+        });
+        let known: BTreeSet<_> = before.iter().map(|(name, _)| name).collect();
+        for name in
+            distinct(now.difference(&before).map(|(name, _)| name).filter(|name| known.contains(name)))
+        {
+            let what = "the file, with its scripts and limits, has changed";
+            self.add(Kind::Edited, &format!("the case file of {name}"), "", what);
+        }
+    }
 }
 
 fn state(placed: &Placed<'_>) -> String {
@@ -236,7 +253,10 @@ fn state(placed: &Placed<'_>) -> String {
         .filter(|&error| error > 0.0)
         .map(|error| format!(", error {}", scientific(error)));
     let emulated = if placed.is_emulated() { ", against an emulated reference" } else { "" };
-    format!("{}{}{emulated}", judgement.verdict, error.unwrap_or_default())
+    let limits = judgement.observations.iter().filter_map(|c| own_limit::limit_of(judgement, &c.name));
+    let limits = Some(listed(limits)).filter(|limits| !limits.is_empty());
+    let own = limits.map(|limits| format!(", by the case's own tolerance ({limits})"));
+    format!("{}{}{}{emulated}", judgement.verdict, error.unwrap_or_default(), own.unwrap_or_default())
 }
 
 fn change(old: &Placed<'_>, new: &Placed<'_>) -> Option<Kind> {
@@ -250,6 +270,7 @@ fn change(old: &Placed<'_>, new: &Placed<'_>) -> Option<Kind> {
         // Outside strict mode a compiler is free to round otherwise.
         (Identical, Equivalent) if new.row.math == Math::Strict => Some(Kind::Regression),
         _ if new.is_emulated() && !old.is_emulated() => Some(Kind::Worse),
+        _ if own_limit::is_loosened(before, now) => Some(Kind::Worse),
         (Identical, Equivalent) => Some(Kind::Worse),
         (Identical, Identical) => None,
         (Equivalent, Equivalent) => {

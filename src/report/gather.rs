@@ -14,6 +14,9 @@ use crate::speed::result::Benchmark;
 use crate::verdict::Verdict;
 use crate::{explain, mutate, speed};
 
+/// Stands between a case's name and the reason, in a run's note.
+pub(super) const NOT_ASSESSED: &str = ": the migration is not assessed: ";
+
 pub(crate) struct Extras {
     pub explains: bool,
     /// For each port, if it is to be mutated.
@@ -142,6 +145,6 @@ fn assess(run: &mut Run, case: &Case, device: Option<&Device>) {
     let kernels = device.map(|device| case.workload.needs(None, device).kernels).unwrap_or_default();
     match Migration::of_case(case, &kernels) {
         Ok(migration) => run.migrations.push(migration),
-        Err(error) => run.notes.push(format!("{}: the migration is not assessed: {error}", case.name)),
+        Err(error) => run.notes.push(format!("{}{NOT_ASSESSED}{error}", case.name)),
     }
 }

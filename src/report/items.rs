@@ -7,7 +7,8 @@ use super::document::{Document, Placed};
 use super::stored::Run;
 use super::text::seconds;
 use super::words::{counted, listed};
-use super::{Status, coherence};
+use super::{Status, coherence, scope};
+use crate::backend::Math;
 use crate::case::title;
 use crate::speed::result::REFERENCE;
 use crate::verdict::Verdict;
@@ -61,6 +62,7 @@ pub(super) fn of(document: &Document) -> Vec<Item> {
         );
     }
     items.add_comparisons(document);
+    items.add_scope(document);
     items.add_doubts(document);
     items.0
 }
@@ -193,6 +195,31 @@ impl Items {
                 self.add([&case.name, "bench"], State::NoVerdict, "not everything was timed", detail);
             }
         }
+    }
+
+    fn add_scope(&mut self, document: &Document) {
+        let mut add = |name: &str, clause, details: Vec<(&str, String)>| {
+            for (case, detail) in details {
+                self.add([case, name], State::Reserved, clause, detail);
+            }
+        };
+        add(
+            "measured limits",
+            "a pass rests on a tolerance that the case sets itself",
+            scope::own_limits(document),
+        );
+        add("coverage", "a case does not cover all of its program", scope::not_covered(document));
+        add("all ports", "not every port was checked", scope::left_out(document));
+        add(
+            "strict mode",
+            "a port was not checked in strict mode",
+            scope::lacking_mode(document, Math::Strict),
+        );
+        add(
+            "default mode",
+            "a port was not checked in default mode",
+            scope::lacking_mode(document, Math::Default),
+        );
     }
 
     fn add_doubts(&mut self, document: &Document) {

@@ -14,6 +14,9 @@ use crate::{files, migrate};
 pub(crate) struct Migration {
     /// The case whose source this is. Its ports are then what is judged, and a refusal is no failure.
     pub case: Option<String>,
+    /// Whether a case's assessment has all kernels of its source, and not only those that it launches.
+    #[serde(default)]
+    pub has_all_kernels: bool,
     pub assessment: Assessment,
     pub files: Vec<File>,
     pub unreached: Vec<Kernel>,
@@ -84,6 +87,7 @@ impl Migration {
             [serde_json::json!({ "source": case.name, "kernels": project.units[0].translation.kernels })];
         let printed = serde_json::json!({
             "case": case.name, "assessment": project.assess(), "files": files, "unreached": [], "listings": listings(&project),
+            "has_all_kernels": kernels.is_empty(),
         });
         Ok(serde_json::from_value(printed).expect("these are the keys that `migrate` prints"))
     }

@@ -15,7 +15,9 @@ mod junit;
 mod markdown;
 pub(crate) mod migration;
 mod outcome;
+pub(crate) mod own_limit;
 mod page;
+mod scope;
 pub(crate) mod stored;
 pub(crate) mod text;
 mod words;
@@ -39,6 +41,9 @@ use crate::golden::{MadeFrom, Origin, Record};
 use crate::run::Timing;
 use crate::verdict::Verdict;
 use crate::{digest, files};
+
+/// Starts a case's note on what its verdicts say nothing of. A report makes each a reservation.
+pub(crate) const NOT_COVERED: &str = "not covered: ";
 
 /// How a command ends. The numbers are its exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,6 +84,9 @@ pub(crate) struct CaseReport {
     pub problem: Option<String>,
     pub notes: Vec<String>,
     pub results: Vec<Row>,
+    /// The case's ports that the options kept from being checked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
     /// Those of its rows' figures, until a report takes them over.
     #[serde(skip)]
     pub drawings: Drawings,

@@ -47,6 +47,9 @@ fn of_runs(document: &Document) -> String {
     match (all, wrong.len()) {
         (0, _) => without_checks(document),
         (_, 0) if passing && ports == 1 => format!("the port computes what its CUDA reference does ({runs})"),
+        (_, 0) if passing && ports == 2 => {
+            format!("both ports compute what their CUDA references do ({runs})")
+        }
         (_, 0) if passing => format!("all {ports} ports compute what their CUDA references do ({runs})"),
         (_, 0) => format!("no port was found wrong, but not every run passed ({runs})"),
         (_, 1) => format!("the port {} is wrong ({runs})", listed(wrong)),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, checkout_text};
+use crate::support::{Folder, SCALE_CASE, SCALE_CL, SCALE_CU, checkout_text, edited, scale};
 
 const STORED: [&str; 6] =
     ["check.json", "explain.json", "mutate.json", "migrate.json", "bench.json", "report.json"];
@@ -24,6 +24,9 @@ fn passing(folder: &Folder, name: &str, change: impl FnOnce(&mut Value)) {
     let row = case["results"][0].as_object_mut().unwrap();
     row.remove("figures");
     row.extend([("verdict".into(), json!("identical")), ("math".into(), json!("strict"))]);
+    let mut default = case["results"][0].clone();
+    default["math"] = json!("default");
+    case["results"].as_array_mut().unwrap().push(default);
     case["reference"]["emulated"] = json!(false);
     let machine = json!({ "host": name, "time": "2026-01-01T00:00:00Z", "portproof": "0.1.0" });
     let mut result =
@@ -86,7 +89,7 @@ fn merging_turns_nothing_into_a_plain_pass() {
         (skip["verdict"], skip["math"], skip["named"]) = (json!("skipped"), json!("fast"), json!(is_named));
         result["cases"][0]["results"].as_array_mut().unwrap().push(skip);
     };
-    merged(1, &["FAILED", "1 diverged and 1 identical"], &|result| {
+    merged(1, &["FAILED", "1 diverged and 3 identical"], &|result| {
         row(result)["verdict"] = json!("diverged")
     });
     merged(3, &["NO VERDICT", "1 inconclusive"], &|result| row(result)["verdict"] = json!("inconclusive"));
@@ -102,7 +105,9 @@ fn merging_turns_nothing_into_a_plain_pass() {
     });
 
     merged(3, &["different sources", "the port right of k differs: source k.cl has changed"], &|result| {
-        row(result)["made_from"]["sources"]["k.cl"] = json!("0".repeat(64));
+        for row in result["cases"][0]["results"].as_array_mut().unwrap() {
+            row["made_from"]["sources"]["k.cl"] = json!("0".repeat(64));
+        }
     });
     merged(3, &["parameter n was 1000 and is now 7"], &|result| {
         result["cases"][0]["reference"]["made_from"]["parameters"]["n"] = json!("7");
@@ -118,6 +123,115 @@ fn merging_turns_nothing_into_a_plain_pass() {
     merged(0, &["did not record the sources"], &|result| {
         result["cases"][0]["reference"]["made_from"] = Value::Null
     });
+}
+
+/// Every format of the report of `files` is a pass with reservations, and has the words.
+fn is_reserved(folder: &Folder, files: &str, words: &str) {
+    folder
+        .run(&format!("report {files} -o r.html -o r.md -o r.xml -o r.json"))
+        .ends(0, &["WITH RESERVATIONS", words]);
+    for file in ["r.html", "r.md", "r.xml", "r.json"] {
+        assert!(folder.text(file).contains(words), "no `{words}` in {file}");
+    }
+    assert!(folder.text("r.xml").contains("<skipped"));
+}
+
+/// Gives the first row an error of 4.7e-3, judged by a limit of the user's or else by a measured one.
+fn judged(result: &mut Value, verdict: &str, own: Option<&str>) {
+    let row = row(result);
+    let mut observation = row["observations"][0].clone();
+    (observation["name"], observation["verdict"], observation["relative_l2"]) =
+        (json!("y"), json!(verdict), json!(4.7e-3));
+    observation["limit_source"] = json!(if own.is_some() { "user" } else { "bits" });
+    (row["verdict"], row["observations"]) = (json!(verdict), json!([observation]));
+    row["notes"] =
+        own.iter().map(|limit| format!("`y` is judged by the case's own tolerance: {limit}")).collect();
+    result["cases"][0]["sha256"] = json!(own.unwrap_or("0"));
+}
+
+#[test]
+fn a_pass_on_the_users_own_limit_is_reserved_and_a_looser_limit_is_worse() {
+    let folder = Folder::with(&[]);
+    passing(&folder, "measured.json", |result| judged(result, "diverged", None));
+    passing(&folder, "own.json", |result| judged(result, "equivalent", Some("absolute 1e-1")));
+    passing(&folder, "loose.json", |result| judged(result, "equivalent", Some("absolute 1e0")));
+    is_reserved(&folder, "own.json", "(absolute 1e-1), not by a measured limit. Its error is up to 4.7e-3");
+    for (now, before, is_worse) in
+        [("own", "measured", true), ("loose", "own", true), ("own", "loose", false)]
+    {
+        let line = format!("report {now}.json --baseline {before}.json --format md");
+        let text = folder.run(&line).ends(0, &["| the case file of k | edited |"]).text;
+        assert_eq!((text.contains("worse"), text.contains("better")), (is_worse, false), "{text}");
+    }
+}
+
+#[test]
+fn a_narrowed_check_is_reserved_until_another_result_has_the_rest() {
+    let folder = Folder::with(&[]);
+    for (name, dropped) in [("default.json", 0), ("strict.json", 1)] {
+        passing(&folder, name, |result| {
+            drop(result["cases"][0]["results"].as_array_mut().unwrap().remove(dropped))
+        });
+    }
+    is_reserved(&folder, "default.json", "in strict mode, where");
+    is_reserved(&folder, "strict.json", "in default mode, which");
+    folder.run("report strict.json default.json").ends(0, &["PASSED: "]);
+
+    passing(&folder, "one.json", |result| result["cases"][0]["left_out"] = json!(["tiled"]));
+    passing(&folder, "other.json", |result| {
+        result["cases"][0]["results"]
+            .as_array_mut()
+            .unwrap()
+            .iter_mut()
+            .for_each(|row| row["port"] = json!("tiled"));
+    });
+    is_reserved(&folder, "one.json", " left out ");
+    folder.run("report one.json other.json").ends(0, &["PASSED: both ports"]);
+}
+
+#[test]
+fn check_records_the_kernels_ports_and_limits_that_a_pass_says_nothing_of() {
+    let folder = scale();
+    folder.write("k.cu", format!("{SCALE_CU}__global__ void idle(float* x) {{ x[0] = 1; }}\n"));
+    folder.write("k.cl", edited(SCALE_CL, "+ GAIN", "+ GAIN + 0.01f"));
+    let rest = "other = \"k.cl\"\ngpu = { source = \"k.cl\", gpu_only = true }\n[tolerances]\ny = { absolute = 0.5 }\n";
+    folder.write("k.toml", format!("{SCALE_CASE}{rest}"));
+    let ran = folder.run("check k.toml --port mine --math strict --reference host --json");
+    let result = ran.json();
+    let has_gpu = ran.rows().iter().any(|row| row["device"]["kind"] == "gpu");
+    let left_out = if has_gpu { json!(["gpu", "other"]) } else { json!(["other"]) };
+    let mut found = result["cases"][0]["left_out"].clone();
+    found.as_array_mut().unwrap().sort_by_key(Value::to_string);
+    assert_eq!(found, left_out);
+    folder.write("k.json", result.to_string());
+    is_reserved(&folder, "k.json", "k: not covered: the case never launches the kernel ");
+    folder
+        .run("report k.json")
+        .ends(0, &["the kernel `idle`\n", "`y` by the case's own tolerance (absolute 5e-1)"]);
+}
+
+#[test]
+fn only_a_counted_kernel_has_a_place_on_the_roofline() {
+    let folder = Folder::with(&[]);
+    for (source, gflops, why) in [
+        ("declared", json!(1.0), None),
+        ("declared", Value::Null, Some("operations not counted")),
+        ("buffers", json!(1.0), Some("buffer sizes overstate its bytes")),
+    ] {
+        let mut bench = stored("bench.json");
+        let timed = &mut bench["cases"][0]["sizes"][0]["entries"][0]["timed"];
+        timed["wall"]["seconds"] = json!([1.0]);
+        timed["apart"] = json!({ "compile_seconds": 7.25, "transfer_seconds": 8.25, "transfer_bytes": 1, "host_seconds": 9.25 });
+        let mut kernel = timed["kernels"][0].clone();
+        kernel["bytes"] = json!({ "value": 1.0, "source": source });
+        kernel["roofline"] = json!({ "gb_per_second": 1.0, "gflops": gflops, "flops_per_byte": gflops, "roof": "memory", "fraction": 9.87 });
+        timed["kernels"] = json!([kernel]);
+        folder.write("b.json", bench.to_string());
+        folder.run("report b.json --format md").ends(0, &["1 run |", "| 7.25 s | 8.25 s | 9.25 s |"]);
+        let page = folder.run("report b.json --format html").text;
+        assert_eq!((page.contains("987%"), page.contains(": 1 GFLOP/s")), (why.is_none(), why.is_none()));
+        assert!(why.is_none_or(|why| page.contains(why)));
+    }
 }
 
 #[test]
@@ -150,8 +264,10 @@ fn a_baseline_shows_what_got_worse_and_what_is_lost() {
         passing(&folder, "new.json", change);
         folder.run("report new.json --baseline old.json --format markdown").ends(code, words);
     };
-    since(0, &["Compared 1 result with old.json, and found 0 changes"], &|result| {
-        (row(result)["device"]["name"], row(result)["device"]["driver"]) = (json!("another CPU"), json!("9"));
+    since(0, &["Compared 2 results with old.json, and found 0 changes"], &|result| {
+        for row in result["cases"][0]["results"].as_array_mut().unwrap() {
+            (row["device"]["name"], row["device"]["driver"]) = (json!("another CPU"), json!("9"));
+        }
     });
     since(1, &["was identical", "is now equivalent"], &|result| row(result)["verdict"] = json!("equivalent"));
     since(3, &["**lost**", "| new |"], &|result| {

@@ -93,10 +93,11 @@ impl<'a> Evidence<'a> {
             let facts = [("Reference", references), ("Parameters", parameters), ("No verdict", problems)];
             let facts =
                 facts.into_iter().flat_map(|(name, lines)| lines.into_iter().map(move |line| (name, line)));
-            let is_merged = cases.iter().any(|(run, _)| !std::ptr::eq(*run, cases[0].0));
+            // A row's file is named only where port, device and mode do not tell it from another.
+            let names_files = grouped(&rows, |placed| placed.subject()).len() < rows.len();
             groups.push(Group::new(
                 &title,
-                [Block::Facts(facts.collect())].into_iter().chain(self.figures(&rows, is_merged)).collect(),
+                [Block::Facts(facts.collect())].into_iter().chain(self.figures(&rows, names_files)).collect(),
             ));
 
             // Of each case, the pass that is nearest its limit is in sight.
@@ -112,7 +113,7 @@ impl<'a> Evidence<'a> {
         groups
     }
 
-    fn figures(&self, rows: &[Placed<'_>], is_merged: bool) -> Option<Block> {
+    fn figures(&self, rows: &[Placed<'_>], names_files: bool) -> Option<Block> {
         let rows = rows.iter().map(|Placed { run, row, .. }| {
             let judgement = &row.judgement;
             let estimate = if judgement.estimated { "~" } else { "" };
@@ -120,7 +121,7 @@ impl<'a> Evidence<'a> {
             let largest = judgement.largest.as_ref();
             let place = largest.map(|largest| format!("{}{:?}", largest.observation, largest.mismatch.index));
             vec![
-                Cell::text(&row.port).noted(if is_merged { run.title() } else { "" }),
+                Cell::text(&row.port).noted(if names_files { run.title() } else { "" }),
                 device_cell(row.device.as_ref()),
                 Cell::text(row.math),
                 Badge { link: self.anchor(row), ..judgement.verdict.into() }.into(),

@@ -3,7 +3,9 @@
 use super::block::{Badge, Block, Cell, Group, Table, Tone};
 use super::evidence::Evidence;
 use crate::backend::{Api, Device};
+use crate::report::CaseReport;
 use crate::report::document::{Document, Placed};
+use crate::report::gather::NOT_ASSESSED;
 use crate::report::words::{distinct, grouped, listed};
 use crate::speed::tuning;
 use crate::verdict::{LimitSource, Verdict};
@@ -62,19 +64,50 @@ pub(super) fn groups(document: &Document, evidence: &Evidence<'_>) -> Vec<Group>
                 let on = if devices.is_empty() { devices } else { format!(" on {devices}") };
                 format!("{case}: `{port}` was skipped{on}: {}", why.as_deref().unwrap_or_default())
             });
-    let of_cases = document
-        .cases()
-        .flat_map(|(_, case)| case.notes.iter().map(move |note| format!("{}: {note}", case.name)));
+    let of_cases = document.cases().flat_map(|(_, case)| {
+        case.notes.iter().map(move |note| (case.name.as_str(), with_device_named(note, case)))
+    });
+    let of_cases = said_once(of_cases).into_iter().chain(notes_of_runs(document));
     let tuned = document.rows().flat_map(|placed| {
         let notes = placed.row.judgement.notes.iter().filter(|note| note.starts_with(tuning::NOTE));
         let on = placed.row.device.as_ref().map(ToString::to_string).unwrap_or_default();
         notes.map(move |note| format!("{}: `{}` on {on} was {note}", placed.case.name, placed.row.port))
     });
-    let notes = distinct(
-        skipped.chain(tuned).chain(of_cases).chain(document.runs.iter().flat_map(|run| run.notes.clone())),
-    );
+    let notes = distinct(skipped.chain(tuned).chain(of_cases));
     blocks.extend((!notes.is_empty()).then_some(Block::List(notes)));
     vec![Group::untitled(blocks)]
+}
+
+/// Each note once, after the names of the cases that have it.
+pub(super) fn said_once<'a>(notes: impl IntoIterator<Item = (&'a str, String)>) -> Vec<String> {
+    let notes = grouped(notes, |(_, note)| note.clone()).into_iter();
+    notes
+        .map(|(note, all)| format!("{}: {note}", distinct(all.iter().map(|(case, _)| *case)).join(", ")))
+        .collect()
+}
+
+/// An id such as `opencl:1` means something only on the machine that ran the check.
+fn with_device_named(note: &str, case: &CaseReport) -> String {
+    let devices = case.results.iter().filter_map(|row| row.device.as_ref());
+    devices.fold(note.to_owned(), |note, device| {
+        note.replace(&format!(" on {};", device.id), &format!(" on {device};"))
+    })
+}
+
+/// That one machine could not assess a migration is no news if another did.
+fn notes_of_runs(document: &Document) -> Vec<String> {
+    let migrations = document.runs.iter().flat_map(|run| &run.migrations);
+    let assessed = distinct(migrations.filter_map(|migration| migration.case.as_deref()));
+    let (mut unassessed, mut others) = (Vec::new(), Vec::new());
+    for note in document.runs.iter().flat_map(|run| &run.notes) {
+        match note.split_once(NOT_ASSESSED) {
+            Some((case, _)) if assessed.contains(&case) => {}
+            Some((case, _)) => unassessed.push((case, note[case.len() + ": ".len()..].to_owned())),
+            None => others.push(note.clone()),
+        }
+    }
+    others.extend(said_once(unassessed));
+    others
 }
 
 /// Runs of one mode are shown apart unless they agree, so that a pass on one machine hides no failure on another.

@@ -36,8 +36,18 @@ fn assessed(migration: &Migration, room: &mut usize) -> Vec<Group> {
     } else {
         ""
     };
+    let which = if migration.case.is_some() && !migration.has_all_kernels {
+        " This counts only the kernels that the case launches."
+    } else {
+        ""
+    };
+    let templates = if migration.kernels().count() > all.kernels {
+        " A template counts once, and its instances are listed."
+    } else {
+        ""
+    };
     let mut blocks = vec![Block::Paragraph(format!(
-        "Kernels that `portproof migrate` translates: {} of {}, {} of them with warnings. Refused: {}.{scope}",
+        "Kernels that `portproof migrate` translates: {} of {}, {} of them with warnings. Refused: {}.{which}{templates}{scope}",
         all.migrated.saturating_add(all.migrated_with_warnings),
         all.kernels,
         all.migrated_with_warnings,

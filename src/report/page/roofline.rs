@@ -4,9 +4,25 @@ use super::block::Block;
 use super::chart::{Chart, Decades, HEIGHT, Mark, Ruler, WIDTH, brief, rounded};
 use super::matrix::device_names;
 use crate::report::words::{distinct, grouped};
-use crate::speed::result::{Ceilings, Entry};
+use crate::speed::result::{Ceilings, CountSource, Entry, KernelTime, Placement};
 
 const SERIES: [&str; 6] = ["point s0", "point s1", "point s2", "point s3", "point s4", "point s5"];
+
+pub(super) fn has_guessed_bytes(kernel: &KernelTime) -> bool {
+    kernel.bytes.is_some_and(|bytes| bytes.source == CountSource::Buffers)
+}
+
+/// A kernel's place, or why what `bench` found is no measure of it.
+pub(super) fn placed(kernel: &KernelTime) -> Result<Placement, &'static str> {
+    match kernel.roofline {
+        None => Err("bytes not counted"),
+        Some(place) if place.fraction > 1.0 && has_guessed_bytes(kernel) => {
+            Err("buffer sizes overstate its bytes")
+        }
+        Some(place) if place.gflops.is_none() => Err("operations not counted"),
+        Some(place) => Ok(place),
+    }
+}
 
 pub(super) fn block(entries: &[&Entry], ceilings: &[&Ceilings]) -> Option<Block> {
     let ports = distinct(entries.iter().map(|entry| &entry.port));
@@ -17,7 +33,8 @@ pub(super) fn block(entries: &[&Entry], ceilings: &[&Ceilings]) -> Option<Block>
             chart(ceilings.iter().find(|c| device_names(Some(&c.device)) == *names)?, entries, &ports)
         })
         .collect();
-    let caption = "The roofs are the most that each device was measured to do. A point is one kernel; one whose operations were not counted has none. \
+    let caption = "The roofs are the most that each device was measured to do. A point is one kernel; one whose operations were not counted, \
+                   or whose bytes are only the size of its buffers and would put it above the roof, has none. \
                    A point above the roof keeps its data in cache, or its counts are too high.";
     (!charts.is_empty()).then(|| Block::Charts { title: "Roofline".into(), charts, caption: caption.into() })
 }
@@ -27,7 +44,8 @@ fn chart(ceilings: &Ceilings, entries: &[&Entry], ports: &[&String]) -> Option<C
         entry.timed.iter().flat_map(|timed| &timed.kernels).map(move |kernel| (&entry.port, kernel))
     });
     let points = kernels.filter_map(|(port, kernel)| {
-        Some((port, kernel, kernel.roofline?.flops_per_byte?, kernel.roofline?.gflops?))
+        let place = placed(kernel).ok()?;
+        Some((port, kernel, place.flops_per_byte?, place.gflops?))
     });
     let points: Vec<_> = points.filter(|&(.., intensity, rate)| intensity > 0.0 && rate > 0.0).collect();
     points.first()?;
