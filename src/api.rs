@@ -188,6 +188,8 @@ fn case_of(cuda: &Path, opencl: &Path, driver: Driver) -> Result<Case, Error> {
         result: None,
         golden: None,
         limits: Limits::default(),
+        unproven: None,
+        gaps: Vec::new(),
         migration: Default::default(),
     })
 }

@@ -31,6 +31,11 @@ pub(super) struct CaseFile {
     #[schemars(range(min = 1, max = 1))]
     #[expect(dead_code, reason = "it is read first, on its own")]
     pub format: i64,
+    /// Why the case may not be what the application does. While it is here, `check` passes no port.
+    pub unproven: Option<String>,
+    /// What the case does not cover. Every `check` prints these.
+    #[serde(default)]
+    pub gaps: Vec<String>,
     /// The CUDA source. Several files are compiled as one.
     pub source: OneOrMany<At<String>>,
     /// Folders to search for headers. Ports search them too.

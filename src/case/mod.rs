@@ -17,7 +17,7 @@ use std::path::PathBuf;
 
 pub(crate) use file::{Limits, schema};
 pub(crate) use init::draft;
-pub(crate) use params::{Param, Params, interpolate};
+pub(crate) use params::{Param, Params, escaped, interpolate};
 pub(crate) use script::check_name;
 use serde::{Deserialize, Serialize};
 pub(crate) use speed::{Bench, Setting, Tunables, Work};
@@ -68,6 +68,10 @@ pub(crate) struct Case {
     pub golden: Option<PathBuf>,
     pub limits: Limits,
     pub bench: Bench,
+    /// Why the case may not be what the application does.
+    pub unproven: Option<String>,
+    /// What it does not cover.
+    pub gaps: Vec<String>,
     /// The source as OpenCL, and the warnings about it, once a port has needed them.
     pub migration: OnceCell<Result<(String, Vec<String>), Error>>,
 }

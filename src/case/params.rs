@@ -66,14 +66,19 @@ impl fmt::Display for Param {
     }
 }
 
-/// `text` with each `${name}` replaced by that parameter's value.
+/// What [`interpolate`] turns back into `text`.
+pub(crate) fn escaped(text: &str) -> String {
+    text.replace("${", "${$}{")
+}
+
+/// `text` with each `${name}` replaced by that parameter's value, and each `${$}` by `$`.
 pub(crate) fn interpolate(text: &str, params: &Params) -> Result<String, String> {
     let mut pieces = text.split("${");
     let mut whole = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let (name, rest) = piece.split_once('}').ok_or("`${` has no closing `}`")?;
-        let value = params
-            .get(name)
+        let dollar = (name == "$").then(|| Param::Text("$".into()));
+        let value = (params.get(name).or(dollar.as_ref()))
             .ok_or_else(|| format!("there is no parameter `{name}`{}", suggest(name, params.keys())))?;
         whole += &format!("{value}{rest}");
     }

@@ -79,11 +79,23 @@ struct Subject<'a> {
 /// An error is bad input. Whatever else prevents a verdict is in the report.
 pub(crate) fn check(case: &Case, options: &Options, runner: &Runner) -> Result<CaseReport, Error> {
     let mut report = CaseReport::new(case);
+    report.notes.extend(case.gaps.iter().map(|gap| format!("not covered: {gap}")));
     match fill(&mut report, case, options, runner) {
         Err(error) if error.is_the_users() => return Err(error),
         Err(error) => report.problem = Some(error.message),
         Ok(()) => {}
     }
+    if let Some(why) = &case.unproven {
+        let also = report.problem.take().map(|problem| format!("; also, {problem}")).unwrap_or_default();
+        report.problem = Some(format!(
+            "the case is not proven: {why}. Capture it again, or remove `unproven` from {} once you know that \
+             the case does what the application does{also}",
+            case.request.path.display()
+        ));
+    }
+    // A probe that runs twice can fail twice for one reason.
+    let mut said = std::collections::HashSet::new();
+    report.notes.retain(|note| said.insert(note.clone()));
     Ok(report)
 }
 

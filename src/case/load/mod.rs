@@ -126,6 +126,8 @@ impl Loader<'_> {
                 .map(|(name, tolerance)| (name.value.clone(), *tolerance))
                 .collect(),
             limits: file.limits,
+            unproven: file.unproven.clone(),
+            gaps: file.gaps.clone(),
             migration: Default::default(),
         })
     }
