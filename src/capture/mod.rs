@@ -6,6 +6,7 @@
 
 mod channel;
 mod draft;
+mod place;
 mod process;
 mod project;
 mod recorder;
@@ -23,6 +24,7 @@ pub(crate) use recorder::Selection;
 pub(crate) use replay::Agreement;
 
 use self::draft::{Draft, INPUT_FOLDER};
+use self::place::Stage;
 use self::project::Project;
 use self::recorder::Recorder;
 use self::replay::Results;
@@ -35,6 +37,7 @@ use crate::files::{self, FileError};
 use crate::golden::{self, Reference};
 
 const CASE_FILE: &str = "case.toml";
+const GOLDEN_FOLDER: &str = "golden";
 
 /// A trace with its contents, and the folder that holds those and its sources.
 pub(crate) struct Recording {
@@ -59,7 +62,7 @@ pub(crate) struct Captured {
 
 /// Refuses a folder in which a capture would replace something.
 pub(crate) fn refuse_used(out: &Path) -> Result<(), Error> {
-    let own = [CASE_FILE, "golden", INPUT_FOLDER, SOURCE_FOLDER].map(|name| out.join(name));
+    let own = [CASE_FILE, GOLDEN_FOLDER, INPUT_FOLDER, SOURCE_FOLDER].map(|name| out.join(name));
     match own.iter().find(|path| path.symlink_metadata().is_ok()) {
         Some(path) => Err(Error::bad_input(format!("{} exists; `--force` replaces it", path.display()))),
         None => Ok(()),
@@ -90,10 +93,10 @@ pub(crate) fn record(
     let command = shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default();
     let trace = Trace { format: trace::FORMAT, command, ..Trace::default() };
     let mut recorder = Recorder::new(project, selection.clone(), trace, Contents::create(folder)?);
-    let (ending, hindrance) = process::run(application, &mut recorder, files::scratch_folder()?.path())?;
+    let (ending, hindrances) = process::run(application, &mut recorder, files::scratch_folder()?.path())?;
     let finish = || {
         let (mut trace, contents) = recorder.finish()?;
-        trace.notes.splice(0..0, ending.note().into_iter().chain(hindrance));
+        trace.notes.splice(0..0, ending.note().into_iter().chain(hindrances));
         trace.sources = project::files::copy(&trace.sources, folder)?;
         Ok(Recording { trace, contents, folder: folder.to_owned() })
     };
@@ -103,6 +106,11 @@ pub(crate) fn record(
 impl Recording {
     pub fn load(folder: &Path) -> Result<Self, Error> {
         let (trace, contents) = Trace::load(folder)?;
+        for source in
+            trace.sources.files.iter().chain(&trace.sources.include_dirs).map(|path| folder.join(path))
+        {
+            source.metadata().map_err(FileError::reading(&source))?;
+        }
         Ok(Self { trace, contents, folder: folder.to_owned() })
     }
 
@@ -110,56 +118,60 @@ impl Recording {
         Ok(self.trace.save(&self.folder)?)
     }
 
-    /// Writes the case into `out`, replays it on `device`, and stores its golden if that proves it.
+    /// Writes the case, replays it on `device`, and stores its golden if that proves it. Only then does it touch `out`.
     pub fn make_case(&self, out: &Path, device: &Device, runner: &Runner) -> Result<Captured, Error> {
         let Self { trace, contents, folder } = self;
-        let mut notes = trace.notes.clone();
+        let gaps: String = trace.notes.iter().map(|note| format!("\nnote: {note}")).collect();
         if !trace.events.iter().any(|event| matches!(event, Event::Result { .. })) {
             let what = if trace.launches() == 0 {
                 "no launch was captured"
             } else {
                 "the captured launches changed no memory"
             };
-            let notes: String = notes.iter().map(|note| format!("\nnote: {note}")).collect();
-            return Err(Error::new(ErrorKind::NoVerdict, format!("{what}{notes}")));
+            return Err(Error::new(ErrorKind::NoVerdict, format!("{what}{gaps}")));
         }
-        let mut sources = Vec::new();
-        project::files::walk(&folder.join(SOURCE_FOLDER), &mut sources)?;
-        for source in sources {
-            let bytes = std::fs::read(&source).map_err(FileError::reading(&source))?;
-            files::write(&out.join(source.strip_prefix(folder).unwrap_or(&source)), &bytes)?;
-        }
-        let (draft, path) = (Draft::new(trace, contents, out)?, out.join(CASE_FILE));
-        let write = |flags: &[String], notes: &[String]| {
-            files::write(&path, draft.text(trace, flags, notes).as_bytes())
+        let stage = Stage::new(out)?;
+        stage.copy_in(folder, SOURCE_FOLDER)?;
+        let (draft, path) = (Draft::new(trace, contents, stage.path())?, stage.path().join(CASE_FILE));
+        let write = |flags: &[String], notes: &[String], unproven: Option<&str>| {
+            files::write(&path, draft.text(trace, flags, notes, unproven).as_bytes())
         };
         let results = Results { observed: &draft.results, contents };
         let replay = |flags: &[String]| -> Result<(Case, Reference, Agreement), Error> {
-            write(flags, &[&trace.notes[..], &["NOT PROVEN: the replay did not finish".into()]].concat())?;
+            write(flags, &[], Some("its replay did not finish"))?;
             let case = Case::load(Request { path: path.clone(), ..Request::default() })?;
             let reference = check::measure(&case, device, false, Keep::Marked, runner)?;
             let agreement = results.agreement(&reference)?;
             Ok((case, reference, agreement))
         };
-        let unproven = |error: Error| {
-            let notes: String = trace.notes.iter().map(|note| format!("\nnote: {note}")).collect();
-            Error::new(
-                ErrorKind::NoVerdict,
-                format!("{} was written, but its replay failed: {error}{notes}", path.display()),
-            )
+        let (mut flags, mut notes) = (trace.flags.clone().unwrap_or_default(), Vec::new());
+        let replayed = replay(&flags).and_then(|(case, reference, agreement)| {
+            if agreement != Agreement::Identical
+                && trace.flags.is_none()
+                && let Some(flag) = results.likely_flag(&case, &reference, device, runner)?
+            {
+                flags.push(flag.into());
+                notes.push(format!(
+                    "the source gives the application's bits with {flag}, so the case has that flag"
+                ));
+                return replay(&flags);
+            }
+            Ok((case, reference, agreement))
+        });
+        let (case, mut reference, agreement) = match replayed {
+            Ok(replayed) => replayed,
+            Err(error) => {
+                let (home, aside) = place::for_unproven(out);
+                stage.place(&home)?;
+                let (error, path) = (stage.as_if_in(&home, &error.message), home.join(CASE_FILE));
+                let aside = aside.map(|note| format!("\nnote: {note}")).unwrap_or_default();
+                let message = format!(
+                    "{} was written as unproven, since its replay failed: {error}{aside}{gaps}",
+                    path.display()
+                );
+                return Err(Error::new(ErrorKind::NoVerdict, message));
+            }
         };
-        let mut flags = trace.flags.clone().unwrap_or_default();
-        let (mut case, mut reference, mut agreement) = replay(&flags).map_err(unproven)?;
-        if agreement != Agreement::Identical
-            && trace.flags.is_none()
-            && let Some(flag) = results.likely_flag(&case, &reference, device, runner)?
-        {
-            flags.push(flag.into());
-            notes.push(format!(
-                "the source gives the application's bits with {flag}, so the case has that flag"
-            ));
-            (case, reference, agreement) = replay(&flags).map_err(unproven)?;
-        }
 
         let (mut golden, mut bytes) = (case.golden.clone(), 0);
         match &agreement {
@@ -183,15 +195,20 @@ impl Recording {
             reference.record.notes.splice(0..0, [label].into_iter().chain(notes.iter().cloned()));
             bytes = golden::save(&reference, golden)?;
         }
-        let warning = golden
-            .is_none()
-            .then(|| "NOT PROVEN: the replay does not give the application's results".to_owned());
-        write(&flags, &notes.iter().cloned().chain(warning).collect::<Vec<_>>())?;
+        write(
+            &flags,
+            &notes,
+            golden.is_none().then_some("its replay does not give the application's results"),
+        )?;
         let inputs: std::collections::BTreeSet<PathBuf> = case.workload.input_files().into_iter().collect();
         bytes += inputs.iter().filter_map(|file| file.metadata().ok()).map(|found| found.len()).sum::<u64>();
+        let (home, aside) = if golden.is_some() { (out.to_owned(), None) } else { place::for_unproven(out) };
+        stage.place(&home)?;
+        let golden = golden.map(|path| home.join(GOLDEN_FOLDER).join(path.file_name().unwrap_or_default()));
+        let notes = aside.into_iter().chain(trace.notes.iter().cloned()).chain(notes).collect();
         let Draft { launches, kernels, results, .. } = draft;
         Ok(Captured {
-            case: path,
+            case: home.join(CASE_FILE),
             launches,
             kernels,
             observations: results.len(),

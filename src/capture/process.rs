@@ -75,12 +75,12 @@ struct Peer {
 }
 
 /// Records the first process that launches a selected kernel. `scratch` is a folder of the user's alone.
-/// Also gives why there may be nothing in the trace.
+/// Also gives why processes may be missing from the trace.
 pub(super) fn run(
     application: &Application,
     recorder: &mut Recorder,
     scratch: &Path,
-) -> Result<(Ending, Option<String>), Error> {
+) -> Result<(Ending, Vec<String>), Error> {
     let (library, socket) = (scratch.join("inject.so"), scratch.join("channel"));
     files::write(&library, INJECTED)?;
     let unusable = |why: String| {
@@ -106,8 +106,7 @@ pub(super) fn run(
     let _signals = Signals::pass_to(&child);
 
     let (mut peers, mut recorded) = (Vec::<Peer>::new(), None);
-    let mut hindrance =
-        Some(format!("{program} never started CUDA, or CUDA_INJECTION64_PATH did not reach it"));
+    let mut hindrances = None;
     loop {
         let descriptors = peers.iter().map(|peer| peer.channel.as_raw_fd()).chain([listener.as_raw_fd()]);
         let mut waiting: Vec<_> =
@@ -117,7 +116,7 @@ pub(super) fn run(
             unsafe { libc::poll(waiting.as_mut_ptr(), waiting.len() as libc::nfds_t, POLL_MILLISECONDS) };
         let mut is_ready = waiting.iter().map(|entry| entry.revents != 0);
         peers.retain_mut(|peer| {
-            is_ready.next() != Some(true) || serve(peer, recorder, &mut recorded, &mut hindrance).is_ok()
+            is_ready.next() != Some(true) || serve(peer, recorder, &mut recorded, &mut hindrances).is_ok()
         });
         if is_ready.next() == Some(true) {
             peers.extend(listener.accept().map(|(stream, _)| Peer { channel: Channel(stream), process: 0 }));
@@ -125,17 +124,20 @@ pub(super) fn run(
             && let Some(status) =
                 child.try_wait().map_err(FileError::reading(Path::new(&application.command[0])))?
         {
-            return Ok((Ending(status), hindrance));
+            let silence =
+                || vec![format!("{program} never started CUDA, or CUDA_INJECTION64_PATH did not reach it")];
+            return Ok((Ending(status), hindrances.unwrap_or_else(silence)));
         }
     }
 }
 
 /// Hears one report. `recorded` is the process that is being recorded, once there is one.
+/// `hindrances` is `None` until a process has started CUDA.
 fn serve(
     Peer { channel, process }: &mut Peer,
     recorder: &mut Recorder,
     recorded: &mut Option<u64>,
-    hindrance: &mut Option<String>,
+    hindrances: &mut Option<Vec<String>>,
 ) -> std::io::Result<()> {
     let report = channel.next()?;
     match &report {
@@ -147,8 +149,11 @@ fn serve(
     let reply = match report {
         Report::Hello { process: own, problem } => {
             *process = own;
-            *hindrance =
-                (!problem.is_empty()).then(|| format!("CUPTI cannot be used in the application: {problem}"));
+            let (all, hindrance) = (
+                hindrances.get_or_insert_default(),
+                format!("CUPTI cannot be used in the application: {problem}"),
+            );
+            all.extend((!problem.is_empty() && !all.contains(&hindrance)).then_some(hindrance));
             recorder.launches_to_skip()
         }
         Report::NewKernel(mangled) => recorder.number(&mangled),

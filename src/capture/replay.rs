@@ -1,6 +1,7 @@
 //! Replays a captured case from its source, to prove that it gives the application's results.
 //!
-//! If it does, those results become the golden's default mode. Strict mode and the noise are the replay's.
+//! If it does, those results become the golden's default mode. Strict mode is the replay's, and so is the noise,
+//! to which default mode adds the distance between the two.
 
 use crate::array::{Array, Layout, Scalar};
 use crate::backend::{Device, Math};
@@ -9,7 +10,7 @@ use crate::check::{self, Runner};
 use crate::digest;
 use crate::error::{Error, ErrorKind};
 use crate::files;
-use crate::golden::{Arrays, Contents as Stored, Reference};
+use crate::golden::{Arrays, Contents as Stored, Recorded, Reference};
 use crate::report::Compared;
 use crate::verdict::{Finding, Limit, Verdict};
 
@@ -87,20 +88,33 @@ impl Results<'_> {
 
     pub fn agreement(&self, reference: &Reference) -> Result<Agreement, Error> {
         let (mut worst, probes) = (Agreement::Identical, reference.probes().cloned().unwrap_or_default());
-        for (recorded, own) in
-            reference.record.runs[&Math::Default].observations.iter().zip(self.beside(reference))
-        {
-            let (own, Stored::Array(name)) = (own?, &recorded.contents) else { continue };
+        let observations = &reference.record.runs[&Math::Default].observations;
+        let (made, due) = (
+            observations.len(),
+            self.observed.iter().map(|(element, _)| element.leaves().len()).sum::<usize>(),
+        );
+        if made != due {
+            let reason = format!("the application has {due} results, and the replay {made}");
+            return Ok(Agreement::Differs { reason });
+        }
+        for (recorded, own) in observations.iter().zip(self.beside(reference)) {
+            let own = own?;
             if digest::of_values(&own) == recorded.sha256 {
                 continue;
             }
-            let limit = Limit::measured(own.layout.scalar, &probes.noise(recorded), false);
-            let replayed = reference.array(name)?;
+            let (replayed, mut noise) = (replayed(reference, recorded)?, probes.noise(recorded));
+            let limit = Limit::measured(own.layout.scalar, &noise, false);
             let mut finding = Finding::of_arrays(&own, &replayed, &limit);
             if finding.verdict == Verdict::Diverged {
                 finding = Finding::of_arrays(&own, &replayed, &limit.times(ROOM));
             }
-            if finding.verdict == Verdict::Diverged {
+            // The distance is to join the noise, and the limit that follows must still tell right from wrong.
+            if finding.verdict.passes() {
+                noise.include(&own, &replayed);
+                finding =
+                    Finding::of_arrays(&own, &replayed, &Limit::measured(own.layout.scalar, &noise, false));
+            }
+            if !finding.verdict.passes() {
                 return Ok(Agreement::Differs {
                     reason: Compared::new(&recorded.observation, finding).explanation(),
                 });
@@ -134,26 +148,35 @@ impl Results<'_> {
         Ok((hashes.collect::<Result<Vec<_>, Error>>()? == own).then_some("--use_fast_math"))
     }
 
-    /// Puts the application's arrays in place of the replay's, in default mode.
+    /// Puts the application's arrays in place of the replay's, in default mode, and their distance into the noise.
     pub fn adopt(&self, reference: &mut Reference) -> Result<(), Error> {
-        let arrays = self.beside(reference);
-        let (Arrays::Scratch(scratch), Some(run)) =
-            (&reference.arrays, reference.record.runs.get_mut(&Math::Default))
-        else {
-            return Ok(());
-        };
+        let Arrays::Scratch(scratch) = &reference.arrays else { return Ok(()) };
+        let mut run = reference.record.runs[&Math::Default].clone();
         run.compiler.name = format!("the application's own results, replayed with {}", run.compiler.name);
         let mut names = std::collections::HashMap::new();
-        for (recorded, own) in run.observations.iter_mut().zip(arrays) {
+        for (recorded, own) in run.observations.iter_mut().zip(self.beside(reference)) {
             let own = own?;
             let sha256 = digest::of_values(&own);
             if sha256 != recorded.sha256 {
+                let replayed = replayed(reference, recorded)?;
+                recorded.noise.include(&own, &replayed);
                 check::spool(&scratch.path().join(FOLDER), &recorded.observation, &own)?;
                 let name = names.entry(format!("{} {sha256}", own.layout));
                 let name = name.or_insert_with(|| format!("{FOLDER}/{}", recorded.observation.key()));
                 (recorded.sha256, recorded.contents) = (sha256, Stored::Array(name.clone()));
             }
         }
+        reference.record.runs.insert(Math::Default, run);
         Ok(())
+    }
+}
+
+fn replayed(reference: &Reference, recorded: &Recorded) -> Result<Array, Error> {
+    match &recorded.contents {
+        Stored::Array(name) => reference.array(name),
+        Stored::Fingerprint(_) => Err(Error::new(
+            ErrorKind::NoVerdict,
+            format!("the replay's `{}` has other bits, and was not kept whole", recorded.observation.name),
+        )),
     }
 }

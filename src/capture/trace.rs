@@ -1,7 +1,7 @@
 //! What an application did, in the terms of a case: buffers, and one list of events. docs/capture.md
 //! describes its files. A trace that has been loaded is sound: every index and range in it lies inside.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{BufReader, Write};
 use std::os::unix::fs::FileExt;
@@ -188,18 +188,34 @@ impl Trace {
         let holds = |(buffer, offset): Spot, count: usize| {
             self.buffers.get(buffer).is_some_and(|buffer| offset.saturating_add(count) <= buffer.count)
         };
-        let fits = |value: &Linked, bytes: usize| {
-            value.bytes.len() == bytes && value.links.iter().all(|link| holds(link.to, 0))
+        // `parts` are types that follow one another, each with its count.
+        let fits = |value: &Linked, parts: &[(&Type, usize)]| {
+            let mut seen = HashSet::new();
+            let is_placed = |link: &Link| {
+                let mut at = link.at;
+                for (element, count) in parts {
+                    match at.checked_sub(element.bytes() * count) {
+                        Some(further) => at = further,
+                        None => return has_link_at(element, at),
+                    }
+                }
+                false
+            };
+            value.bytes.len() == parts.iter().map(|(element, count)| element.bytes() * count).sum::<usize>()
+                && value.links.iter().all(|link| holds(link.to, 0) && is_placed(link) && seen.insert(link.at))
         };
         let fits = |event: &Event| match event {
-            Event::Launch { kernel, arguments, .. } => (self.kernels.get(*kernel))
-                .is_some_and(|kernel| fits(arguments, kernel.parameters.iter().map(|p| p.1.bytes()).sum())),
+            Event::Launch { kernel, arguments, .. } => (self.kernels.get(*kernel)).is_some_and(|kernel| {
+                fits(arguments, &Vec::from_iter(kernel.parameters.iter().map(|p| (&p.1, 1))))
+            }),
             Event::Write { to, content } => self.buffers.get(to.0).is_some_and(|buffer| {
                 let size = buffer.element.bytes();
                 is_stored(content) && content.bytes.is_multiple_of(size) && holds(*to, content.bytes / size)
             }),
             Event::Copy { to, from, count } => holds(*to, *count) && holds(*from, *count),
-            Event::Set { symbol, value } => self.buffers.get(*symbol).is_some_and(|b| fits(value, b.bytes())),
+            Event::Set { symbol, value } => {
+                self.buffers.get(*symbol).is_some_and(|b| fits(value, &[(&b.element, b.count)]))
+            }
             Event::Result { buffer, content } => {
                 self.buffers.get(*buffer).is_some_and(|b| is_whole(content, b))
             }
@@ -208,6 +224,17 @@ impl Trace {
             .iter()
             .position(|event| !fits(event))
             .map(|at| format!("event {at} does not fit what it names"))
+    }
+}
+
+/// Whether a pointer or a texture starts at a byte of an array of `element`.
+fn has_link_at(element: &Type, at: usize) -> bool {
+    let at = at % element.bytes();
+    match element {
+        Type::Pointer { .. } | Type::Texture { .. } => at == 0,
+        _ => (element.fields().iter()).any(|field| {
+            (field.offset..field.end()).contains(&at) && has_link_at(&field.element, at - field.offset)
+        }),
     }
 }
 

@@ -229,7 +229,7 @@ fn text(captured: &Captured) -> String {
             "  its replay gives the application's results, but for rounding\n".into()
         }
         Agreement::Differs { reason } => format!(
-            "error: its replay does not give the application's results, so no golden was written\n  {}\n  \
+            "error: its replay does not give the application's results, so no golden was written, and the case is marked `unproven`\n  {}\n  \
              Check that the source, defines and flags are those of the build. If memory is written by other means than \
              CUDA's own calls, add `--reread`.\n",
             reason.replace('\n', "\n  ")

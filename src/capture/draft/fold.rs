@@ -69,6 +69,8 @@ pub(super) struct Folder {
     offsets: HashMap<(Rc<str>, Vec<Value>), usize>,
     /// Two buffers can be swapped if they have the same class.
     pub classes: Vec<Option<usize>>,
+    /// [`VARIABLES`], or other names where the source has those.
+    pub variables: [String; VARIABLES.len()],
 }
 
 impl Folder {
@@ -202,7 +204,8 @@ impl Folder {
         let level = run[..period].iter().map(|statement| self.shapes[statement.shape].1).max().unwrap_or(0);
         let text = |text: &str| Piece::Text(text.into());
         let slot = |name: &str| Piece::Value(Expression::Slot(name.into()));
-        let mut pieces = vec![text(&format!("for {} in 0..", VARIABLES[level])), slot("turns"), text(" {\n")];
+        let mut pieces =
+            vec![text(&format!("for {} in 0..", self.variables[level])), slot("turns"), text(" {\n")];
         let mut values = vec![Value::Whole(turns as i64)];
         let mut columns = columns(run, period).into_iter();
         for position in 0..period {
@@ -222,7 +225,7 @@ impl Folder {
                 }
             }
             for ((_, buffer), listed) in when {
-                let (before, after) = match condition(VARIABLES[level], &listed, turns) {
+                let (before, after) = match condition(&self.variables[level], &listed, turns) {
                     Some(condition) => (format!("if {condition} {{ observe("), "); }\n"),
                     None => ("observe(".into(), ");\n"),
                 };

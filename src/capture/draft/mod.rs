@@ -11,7 +11,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 use std::path::Path;
 
-use self::fold::Value;
+use self::fold::{VARIABLES, Value};
 use self::names::{Names, usable};
 use self::statements::Writer;
 use self::text::Printer;
@@ -19,7 +19,7 @@ use super::trace::{Content, Contents, Event, Trace};
 use super::types::Type;
 use crate::array::{Array, Layout, Scalar};
 use crate::backend::plain_name;
-use crate::case::Limits;
+use crate::case::{Limits, escaped};
 use crate::error::{Error, ErrorKind};
 use crate::formats::npy;
 
@@ -53,7 +53,8 @@ pub(super) struct Draft {
 }
 
 fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
+    // TOML's strings are JSON's, except that DEL must be escaped too.
+    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
 }
 
 fn list<T>(items: &[T], spell: impl Fn(&T) -> String) -> String {
@@ -66,6 +67,7 @@ impl Draft {
         let (events, is_used) = live_events(trace);
         let symbols = trace.buffers.iter().filter(|buffer| buffer.is_symbol);
         let mut names = Names::new(symbols.map(|symbol| plain_name(&symbol.name)));
+        let variables = VARIABLES.map(|name| names.fresh(name));
         let buffers = trace.buffers.iter().zip(&is_used).map(|(buffer, &is_used)| Declared {
             name: if buffer.is_symbol || !is_used {
                 plain_name(&buffer.name)
@@ -83,6 +85,7 @@ impl Draft {
         let statements = writer.statements(&events)?;
         let Writer { mut names, folder: mut loops, buffers, params, preamble, .. } = writer;
         let operations: usize = statements.iter().map(|statement| 200 + 20 * statement.values.len()).sum();
+        loops.variables = variables;
         loops.classes = swap_classes(trace, &buffers);
         let statements = loops.fold(statements);
         let tables =
@@ -152,22 +155,28 @@ impl Draft {
         Ok(Self { body, results, launches, kernels })
     }
 
-    pub fn text(&self, trace: &Trace, flags: &[String], notes: &[String]) -> String {
-        let comment = |line: &str| format!("# {}\n", line.replace(char::is_control, " "));
+    /// `notes` become comments, and the trace's own the case's gaps.
+    pub fn text(&self, trace: &Trace, flags: &[String], notes: &[String], unproven: Option<&str>) -> String {
+        let one_line = |text: &str| text.replace(char::is_control, " ");
+        let comment = |line: &str| format!("# {}\n", one_line(line));
         let mut text = comment(&format!("A portproof case, captured from: {}", trace.command));
         text.extend(notes.iter().map(|note| comment(&format!("note: {note}"))));
-        let (sources, shown) = (&trace.sources, |path: &std::path::PathBuf| path.display().to_string());
+        let gaps: String =
+            trace.notes.iter().map(|gap| format!("    {},\n", quoted(&one_line(gap)))).collect();
+        let (sources, shown) = (&trace.sources, |path: &std::path::PathBuf| escaped(&path.to_string_lossy()));
         let defines: Vec<String> = (sources.defines.iter())
             .map(|(name, value)| {
                 format!(
                     "{} = {}",
                     if *name == plain_name(name) { name.clone() } else { quoted(name) },
-                    quoted(value)
+                    quoted(&escaped(value))
                 )
             })
             .collect();
         let keys = [
             (true, "format = 1".to_owned()),
+            (unproven.is_some(), format!("unproven = {}", quoted(&one_line(unproven.unwrap_or_default())))),
+            (!gaps.is_empty(), format!("gaps = [\n{gaps}]")),
             (true, format!("source = {}", list(&sources.files, shown))),
             (
                 !sources.include_dirs.is_empty(),

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use super::fold::VARIABLES;
 use crate::backend::plain_name;
 use crate::capture::types::{Struct, Type};
 use crate::case::check_name;
@@ -46,7 +45,7 @@ pub(super) fn usable(wanted: &str) -> String {
 impl Names {
     /// Symbols must keep the names that they have.
     pub fn new(symbols: impl Iterator<Item = String>) -> Self {
-        Self { taken: symbols.chain(VARIABLES.map(str::to_owned)).collect(), structs: Vec::new() }
+        Self { taken: symbols.collect(), structs: Vec::new() }
     }
 
     pub fn fresh(&mut self, wanted: &str) -> String {

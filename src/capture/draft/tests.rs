@@ -3,7 +3,7 @@ use std::rc::Rc;
 
 use rhai::{Engine, Scope};
 
-use super::fold::{Expression, Folder, Piece, Statement, Value};
+use super::fold::{Expression, Folder, Piece, Statement, VARIABLES, Value};
 use super::text::Printer;
 use crate::random::Random;
 
@@ -17,6 +17,7 @@ type Program = Box<dyn Fn(&mut Vec<Call>, &mut [usize], i64)>;
 
 fn folded(calls: &[Call]) -> String {
     let mut folder = Folder::default();
+    folder.variables = VARIABLES.map(str::to_owned);
     folder.classes = vec![Some(0), Some(0), Some(0), Some(0), None];
     let statement = |(function, [a, b], number, observed): &Call| {
         let slot = |before: &str| [Piece::Text(before.into()), Piece::Value(Expression::Slot("x".into()))];

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::rc::Rc;
 
-use super::fold::{Expression, Folder, Piece, Statement, VARIABLES, Value};
+use super::fold::{Expression, Folder, Piece, Statement, Value};
 
 const LINE: usize = 110;
 
@@ -68,14 +68,18 @@ impl Printer<'_> {
             Expression::Slot(_) => self.value(values.next().expect("there is a value for each slot")),
             Expression::Stepped(both, level) => {
                 let [start, step] = both.each_ref().map(inner);
-                stepped(&start, &step, VARIABLES[*level])
+                stepped(&start, &step, &self.folder.variables[*level])
             }
             Expression::Cycled(all, level) => {
                 let all: Vec<String> = all.iter().map(inner).collect();
-                format!("[{}][{} % {}]", all.join(", "), VARIABLES[*level], all.len())
+                format!("[{}][{} % {}]", all.join(", "), self.folder.variables[*level], all.len())
             }
             Expression::Listed(table, offset, level) => {
-                format!("{}[{}]", self.tables[table], stepped(&inner(offset), "1", VARIABLES[*level]))
+                format!(
+                    "{}[{}]",
+                    self.tables[table],
+                    stepped(&inner(offset), "1", &self.folder.variables[*level])
+                )
             }
         }
     }

@@ -9,7 +9,7 @@ use crate::frontend;
 use crate::sources::{Include, Sources};
 
 /// Every file under `folder`, in order. Links to folders are not followed, and hidden files are left out.
-pub(in crate::capture) fn walk(folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), FileError> {
+pub(super) fn walk(folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), FileError> {
     let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let mut entries = entries.map_err(FileError::reading(folder))?;
     entries.sort_by_key(std::fs::DirEntry::file_name);

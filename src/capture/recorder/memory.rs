@@ -333,7 +333,7 @@ impl Ledger {
         let mut regions: Vec<Region> =
             std::mem::take(&mut self.retired).into_iter().chain(live.into_values()).collect();
         regions.sort_by_key(|region| region.buffer);
-        let thinned = regions.iter().filter(|r| r.results.ever_changed && r.results.passed_over > 1);
+        let thinned = regions.iter().filter(|r| r.results.ever_changed && r.results.passed_over > 0);
         let thinned = thinned.map(|region| region.name.clone()).collect();
         let mut end = self.trace.events.len();
         if regions.iter().any(|region| region.stale_since.is_some()) {

@@ -29,7 +29,6 @@ const MOST_LAUNCHES: u64 = 1_000_000;
 const MOST_IDLE_COPIES: u32 = 256;
 /// Results are read after each launch, in case of a crash, for this long and for a tenth of the time after.
 const CHECKPOINT_TIME: Duration = Duration::from_secs(1);
-const MOST_NAMES_IN_A_NOTE: usize = 12;
 
 /// Which launches to record.
 #[derive(Clone)]
@@ -358,12 +357,7 @@ impl Recorder {
             trace.notes.push(format!("the last {lost} of {recorded} launches are left out, since their results could no longer be read"));
         }
         for (what, names) in remarks.into_iter().filter(|(_, names)| !names.is_empty()) {
-            let shown = names[..names.len().min(MOST_NAMES_IN_A_NOTE)].join(", ");
-            let more = names
-                .len()
-                .checked_sub(MOST_NAMES_IN_A_NOTE + 1)
-                .map(|more| format!(" and {} more", more + 1));
-            trace.notes.push(format!("{shown}{}: {what}", more.unwrap_or_default()));
+            trace.notes.push(format!("{}: {what}", names.join(", ")));
         }
         trace.notes.extend(project.notes);
         trace.notes.dedup();
