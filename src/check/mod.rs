@@ -81,7 +81,7 @@ struct Subject<'a> {
 /// An error is bad input. Whatever else prevents a verdict is in the report.
 pub(crate) fn check(case: &Case, options: &Options, runner: &Runner) -> Result<CaseReport, Error> {
     let mut report = CaseReport::new(case);
-    report.notes.extend(case.gaps.iter().map(|gap| format!("not covered: {gap}")));
+    report.notes.extend(case.gaps.iter().map(|gap| format!("{}{gap}", crate::report::NOT_COVERED)));
     match fill(&mut report, case, options, runner) {
         Err(error) if error.is_the_users() => return Err(error),
         Err(error) => report.problem = Some(error.message),

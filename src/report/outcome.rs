@@ -34,7 +34,7 @@ fn without_checks(document: &Document) -> String {
 }
 
 /// What became of the checks.
-fn of_runs(document: &Document) -> String {
+fn of_runs(document: &Document, state: State) -> String {
     let mut counts = BTreeMap::new();
     document.rows().for_each(|placed| *counts.entry(placed.row.judgement.verdict).or_insert(0) += 1);
     let all: usize = counts.values().sum();
@@ -46,6 +46,7 @@ fn of_runs(document: &Document) -> String {
     let runs = format!("{}: {counts}", counted(all, "run"));
     match (all, wrong.len()) {
         (0, _) => without_checks(document),
+        (_, 0) if passing && state > State::Reserved => format!("no run found a port wrong ({runs})"),
         (_, 0) if passing && ports == 1 => format!("the port computes what its CUDA reference does ({runs})"),
         (_, 0) if passing && ports == 2 => {
             format!("both ports compute what their CUDA references do ({runs})")
@@ -68,9 +69,9 @@ impl Outcome {
         let clauses = distinct(worst_first.iter().filter_map(|item| item.clause));
         let all_pass = is_checked && document.rows().all(|placed| placed.row.judgement.verdict.passes());
         let sentence = match (clauses.join("; "), all_pass) {
-            (clauses, _) if clauses.is_empty() => format!("{}.", of_runs(document)),
-            (clauses, true) => format!("{}, but {clauses}.", of_runs(document)),
-            (clauses, false) => format!("{}; {clauses}.", of_runs(document)),
+            (clauses, _) if clauses.is_empty() => format!("{}.", of_runs(document, state)),
+            (clauses, true) => format!("{}, but {clauses}.", of_runs(document, state)),
+            (clauses, false) => format!("{}; {clauses}.", of_runs(document, state)),
         };
         Self { state, sentence, items }
     }

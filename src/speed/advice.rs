@@ -68,14 +68,8 @@ pub(super) fn launch_bound(timed: &Timed) -> Option<String> {
     } else {
         "fuse kernels, or do more in a launch"
     };
-    (each < SHORT_LAUNCH_SECONDS || busy < 0.5 && each < 20.0 * SHORT_LAUNCH_SECONDS).then(|| {
-        format!(
-            "it is launch-bound: {} launches in {}, {:.1} µs each; {cure}",
-            timed.launches,
-            seconds(timed.wall.median),
-            each * 1e6
-        )
-    })
+    (each < SHORT_LAUNCH_SECONDS || busy < 0.5 && each < 20.0 * SHORT_LAUNCH_SECONDS)
+        .then(|| format!("it is launch-bound, at {:.1} µs a launch; {cure}", each * 1e6))
 }
 
 fn doubles(case: &Case, port: &str, kernel: &KernelTime) -> Option<String> {

@@ -50,6 +50,12 @@ impl Examiner {
         wanted: Option<ReferenceKind>,
         math: Math,
     ) -> Result<Vec<Self>, Error> {
+        if let Some(why) = &case.unproven {
+            return Err(Error::new(
+                ErrorKind::NoVerdict,
+                format!("the case is not proven, so no port of it can pass: {why}"),
+            ));
+        }
         let mut request = Request { set, ..case.request.clone() };
         request.overrides.retain(|(name, _)| !case.params.contains_key(name));
         Ok(Case::load_sets(request)?.into_iter().map(|case| Self::new(case, wanted, math)).collect())

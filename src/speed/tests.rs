@@ -101,7 +101,7 @@ fn advice_names_a_cause_only_where_there_is_one() {
         launches,
         ..Timed::default()
     };
-    assert!(advice::launch_bound(&run(200_000, 0.3)).unwrap().contains("5.0 µs each"));
+    assert!(advice::launch_bound(&run(200_000, 0.3)).unwrap().contains("5.0 µs a launch"));
     assert_eq!(advice::launch_bound(&run(1000, 0.99)), None);
 }
 
