@@ -99,6 +99,7 @@ pub(super) fn store(
 ) -> Result<(), Error> {
     let folder = files::folder_of(path);
     std::fs::create_dir_all(folder).map_err(FileError::writing(path))?;
+    std::fs::create_dir_all(folder).map_err(FileError::writing(path))?;
     // Another run may be storing its result for another device.
     let _alone = files::lock(folder, File::lock);
     let mut tuned = read(path)?;
