@@ -34,8 +34,7 @@ pub(crate) struct Located {
 const TUNING: &str = "tuning.json";
 
 fn tuning_of_built_in(name: &Path) -> Option<PathBuf> {
-    let given = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    let folder = given.or_else(|| Some(std::env::home_dir()?.join(".local/share")))?;
+    let folder = files::user_folder("XDG_DATA_HOME", ".local/share")?;
     Some(folder.join("portproof").join(name.with_extension(TUNING)))
 }
 

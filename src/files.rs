@@ -155,8 +155,13 @@ pub(crate) fn lack_of_room(folder: &Path) -> Option<FileError> {
 
 /// Where compilers keep their builds for this user.
 pub(crate) fn user_cache() -> Option<PathBuf> {
-    let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    named.or_else(|| Some(std::env::home_dir()?.join(".cache")))
+    user_folder("XDG_CACHE_HOME", ".cache")
+}
+
+/// The folder that an XDG variable names, or else its default under the home folder.
+pub(crate) fn user_folder(variable: &str, default: &str) -> Option<PathBuf> {
+    let named = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    named.or_else(|| Some(std::env::home_dir()?.join(default)))
 }
 
 /// The folder that holds `path`: `.` for a bare name.

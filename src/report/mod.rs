@@ -55,6 +55,15 @@ pub(crate) enum Status {
 }
 
 impl Status {
+    /// The word that a conclusion starts with.
+    pub fn headline(self) -> &'static str {
+        match self {
+            Self::Passed => "PASSED",
+            Self::Wrong => "FAILED",
+            Self::BadInput | Self::NoVerdict => "NO VERDICT",
+        }
+    }
+
     /// A wrong port outranks a missing verdict.
     pub fn of(verdicts: impl IntoIterator<Item = Verdict>) -> Self {
         match verdicts.into_iter().max() {

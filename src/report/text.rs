@@ -178,11 +178,7 @@ pub(crate) fn conclusion(status: Status, verdicts: impl Iterator<Item = Verdict>
     let mut counts = BTreeMap::new();
     verdicts.for_each(|verdict| *counts.entry(verdict).or_insert(0) += 1);
     let counts: Vec<String> = counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
-    let outcome = match status {
-        Status::Passed => "PASSED",
-        Status::Wrong => "FAILED",
-        Status::BadInput | Status::NoVerdict => "NO VERDICT",
-    };
+    let outcome = status.headline();
     format!(
         "{outcome}: {}",
         if counts.is_empty() { "nothing was compared".into() } else { counts.join(", ") }

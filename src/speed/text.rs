@@ -8,7 +8,6 @@ use super::result::{
 };
 use super::tune::{Candidate, TunedPort, Tuning};
 use crate::backend::Api;
-use crate::report::Status;
 use crate::report::text::{header, indented, seconds, shown, table};
 
 /// Three significant digits.
@@ -255,17 +254,9 @@ impl Benchmark {
         let said = counts.iter().enumerate().filter(|&(at, &(count, _))| at == 0 || count > 0);
         format!(
             "{}: {}",
-            outcome(self.status()),
+            self.status().headline(),
             said.map(|(_, (count, what))| format!("{count} {what}")).collect::<Vec<_>>().join(", ")
         )
-    }
-}
-
-fn outcome(status: Status) -> &'static str {
-    match status {
-        Status::Passed => "PASSED",
-        Status::Wrong => "FAILED",
-        Status::BadInput | Status::NoVerdict => "NO VERDICT",
     }
 }
 
@@ -345,8 +336,8 @@ impl fmt::Display for TunedPort {
 impl Tuning {
     pub fn conclusion(&self) -> String {
         match self.ports.iter().filter(|port| port.best.is_some()).count() {
-            0 => format!("{}: nothing was stored", outcome(self.status())),
-            stored => format!("{}: {stored} stored in {}", outcome(self.status()), self.file),
+            0 => format!("{}: nothing was stored", self.status().headline()),
+            stored => format!("{}: {stored} stored in {}", self.status().headline(), self.file),
         }
     }
 }
