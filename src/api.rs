@@ -6,9 +6,9 @@ use std::rc::Rc;
 
 use crate::backend::{Device, Math};
 use crate::case::{
-    Case, Code, DEFAULT_SET, Expect, InputSink, Limits, Needs, Port, PortKind, Request, Workload,
+    Case, Code, DEFAULT_SET, Expect, InputSink, Limits, Needs, Port, PortKind, Request, Unchecked, Workload,
 };
-use crate::check::{self, Options, ReferenceKind, Runner};
+use crate::check::{self, Options, ReferenceKind, Runner, Sanitize};
 use crate::error::Error;
 use crate::report::Report;
 use crate::run::{Outcome, Run};
@@ -25,6 +25,7 @@ pub struct Check {
     on: Vec<String>,
     options: Options,
     expect_identical: bool,
+    unchecked: Unchecked,
 }
 
 enum Subject {
@@ -48,6 +49,7 @@ impl Check {
             on: Vec::new(),
             options: Options::default(),
             expect_identical: false,
+            unchecked: Unchecked::default(),
         }
     }
 
@@ -128,6 +130,24 @@ impl Check {
         self
     }
 
+    /// Does not look for races and stray accesses, which needs Oclgrind, as `--no-sanitize`.
+    pub fn no_sanitize(mut self) -> Self {
+        self.options.sanitize = Sanitize::Never;
+        self
+    }
+
+    /// Makes no claim about a kernel, which then need not be launched or change memory, as `[unchecked]` in a case file.
+    pub fn unchecked_kernel(mut self, name: &str) -> Self {
+        self.unchecked.kernels.push(name.to_owned());
+        self
+    }
+
+    /// Lets a buffer be nearly all zero or NaN, and compares it only where it is observed, as `[unchecked]` in a case file.
+    pub fn unchecked_buffer(mut self, name: &str) -> Self {
+        self.unchecked.buffers.push(name.to_owned());
+        self
+    }
+
     /// Runs the check. An error is bad input; a wrong port, or the lack of a verdict, is in the report.
     pub fn run(&self) -> Result<Report, Error> {
         let on = self
@@ -136,16 +156,14 @@ impl Check {
             .map(|text| text.parse().map_err(|why| Error::bad_input(format!("`{text}`: {why}"))));
         let options = Options { on: on.collect::<Result<_, _>>()?, ..self.options.clone() };
         let check_all = |mut cases: Vec<Case>| {
-            let each = cases.iter_mut().map(|case| {
-                case.ports
-                    .iter_mut()
-                    .filter(|_| self.expect_identical)
-                    .for_each(|port| port.expect = Expect::Identical);
-                check::check(case, &options, &Runner::in_process())
-            });
-            let mut checked = each.collect::<Result<Vec<_>, Error>>()?;
-            check::note_unlaunched(&cases, &mut checked);
-            Ok(Report { cases: checked })
+            for case in &mut cases {
+                case.unchecked.kernels.extend_from_slice(&self.unchecked.kernels);
+                case.unchecked.buffers.extend_from_slice(&self.unchecked.buffers);
+            }
+            if self.expect_identical {
+                cases.iter_mut().flat_map(|case| &mut case.ports).for_each(|port| port.expect = Expect::Identical);
+            }
+            Ok(Report { cases: check::check(&cases, &|_| true, &options, &Runner::in_process())? })
         };
         match &self.subject {
             Subject::File(path) => {
@@ -192,6 +210,7 @@ fn case_of(cuda: &Path, opencl: &Path, driver: Driver) -> Result<Case, Error> {
         limits: Limits::default(),
         unproven: None,
         gaps: Vec::new(),
+        unchecked: Unchecked::default(),
         migration: Default::default(),
     })
 }

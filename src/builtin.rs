@@ -22,6 +22,12 @@ pub(crate) fn names() -> Vec<String> {
     FOLDERS[0].1.dirs().map(|case| case.path().display().to_string()).collect()
 }
 
+/// Whether `text` is that of a file of a built-in case or port.
+pub(crate) fn holds(text: &str) -> bool {
+    let folders = FOLDERS.iter().flat_map(|(_, top)| top.dirs().chain([top]));
+    folders.flat_map(Dir::files).any(|file| file.contents() == text.as_bytes())
+}
+
 /// A case file on disk.
 pub(crate) struct Located {
     pub path: PathBuf,

@@ -14,7 +14,7 @@ use crate::digest;
 use crate::error::Error;
 use crate::formats::{self, Format, OpenOptions};
 use crate::random::Random;
-use crate::run::{BufferType, refuse_oversized};
+use crate::run::{BufferType, Observation, mark, refuse_oversized};
 
 #[derive(Clone)]
 pub(super) struct Declared {
@@ -290,11 +290,18 @@ impl Declared {
         Ok(bytes)
     }
 
-    /// The arrays that stand for the buffer in a comparison, with what each adds to the buffer's name.
+    /// What it holds at the start of a dirty run: each number is a mark of its own type.
+    pub fn marks(&self) -> Vec<u8> {
+        let mut indices = 0..;
+        let next = |scalar| mark(scalar, indices.next().unwrap_or_default());
+        self.generate(self.elements(), next).expect("a mark fits its type")
+    }
+
+    /// The arrays that stand for the buffer in a comparison, each with an observation like `of_whole`.
     /// Structs give one array a field, so that floats are judged as floats and padding not at all.
-    pub fn split(&self, whole: Array) -> Vec<(String, Array)> {
+    pub fn split(&self, whole: Array, of_whole: Observation) -> Vec<(Observation, Array)> {
         if !self.kind.holds_structs && !self.element.is_bfloat() {
-            return vec![(String::new(), whole)];
+            return vec![(of_whole, whole)];
         }
         let has_lanes = self.kind.holds_structs || self.element.bytes > whole.layout.scalar.bytes();
         let extents = &whole.layout.shape[..whole.layout.shape.len() - usize::from(has_lanes)];
@@ -306,7 +313,8 @@ impl Declared {
             let shape =
                 extents.iter().copied().chain(Some(leaf.offsets.len()).filter(|&count| count > 1)).collect();
             let layout = Layout { scalar: leaf.value_type(), shape };
-            (leaf.path, Array::new(layout, bytes))
+            let name = format!("{}{}", of_whole.name, leaf.path);
+            (Observation { name, is_bfloat: leaf.is_bfloat, ..of_whole.clone() }, Array::new(layout, bytes))
         });
         fields.collect()
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Expect;
 use super::params::Param;
@@ -36,6 +36,8 @@ pub(super) struct CaseFile {
     /// What the case does not cover. Every `check` prints these.
     #[serde(default)]
     pub gaps: Vec<String>,
+    #[serde(default)]
+    pub unchecked: Unchecked,
     /// The CUDA source. Several files are compiled as one.
     pub source: OneOrMany<At<String>>,
     /// Folders to search for headers. Ports search them too.
@@ -88,6 +90,25 @@ pub(super) struct CaseFile {
     pub limits: Limits,
     #[serde(default)]
     pub bench: BenchEntry,
+}
+
+/// What a pass makes no claim about. Every result lists these.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Unchecked {
+    /// Kernels that the case need not launch, and that need not change memory.
+    pub kernels: Vec<String>,
+    /// Buffers that may be nearly all zero or NaN, and that are compared only where the script observes them.
+    pub buffers: Vec<String>,
+    /// Whether a script that steers by results may take many more or fewer launches with a port.
+    pub launches: bool,
+}
+
+impl Unchecked {
+    /// A struct's field goes with its buffer.
+    pub fn has_buffer(&self, observed: &str) -> bool {
+        self.buffers.iter().any(|name| name == observed || Some(name.as_str()) == observed.split('.').next())
+    }
 }
 
 /// What `bench` and `tune` time.

@@ -15,7 +15,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-pub(crate) use file::{Limits, schema};
+pub(crate) use file::{Limits, Unchecked, schema};
 pub(crate) use init::draft;
 pub(crate) use params::{Param, Params, escaped, interpolate};
 pub(crate) use script::check_name;
@@ -72,6 +72,7 @@ pub(crate) struct Case {
     pub unproven: Option<String>,
     /// What it does not cover.
     pub gaps: Vec<String>,
+    pub unchecked: Unchecked,
     /// The source as OpenCL, and the warnings about it, once a port has needed them.
     pub migration: OnceCell<Result<(String, Vec<String>), Error>>,
 }
@@ -90,6 +91,8 @@ pub(crate) struct Port {
     /// The launch sequence that it follows, if that is not the reference's.
     pub sequence: Option<String>,
     pub has_own_script: bool,
+    /// The buffers that it declares for itself.
+    pub own_buffers: Vec<String>,
     /// The one kind of device that it is meant for.
     pub only_on: Option<DeviceKind>,
     pub tunables: Tunables,
@@ -193,6 +196,7 @@ impl Port {
             expect,
             sequence: None,
             has_own_script: false,
+            own_buffers: Vec::new(),
             only_on: None,
             tunables: Tunables::default(),
             work: BTreeMap::new(),

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::comparison::Comparison;
 use super::job::spooled_path;
-use super::judge::Judge;
 use crate::backend::{Device, Math};
 use crate::case::{Case, Expect, Port};
 use crate::golden::Reference;
@@ -31,10 +31,9 @@ impl EarlyJudge {
             if !spooled_path(spool, &recorded.observation).exists() {
                 break;
             }
-            let expected = &reference.record.runs[&math];
-            let judge = Judge { case, reference, expected, math, expect, device: Some(&self.device) };
+            let comparison = Comparison { case, reference, math, expect, device: Some(&self.device) };
             // A file that is still being written cannot be read, and is tried again next time.
-            if let Some(reason) = judge.rules_out(recorded, spool).ok()? {
+            if let Some(reason) = comparison.rules_out(recorded, spool).ok()? {
                 return Some(reason);
             }
             self.judged += 1;

@@ -1,22 +1,24 @@
 //! Runs an OpenCL port at another precision, at most once in each way, and only when that is asked for.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
+use std::collections::HashSet;
 
 use tempfile::TempDir;
 
 use super::job::spooled;
-use super::{Runner, probing};
+use super::{Runner, port_program, probing};
 use crate::array::Array;
-use crate::backend::Device;
-use crate::case::{Case, Port};
+use crate::backend::{Api, Device, Math, Selector};
+use crate::case::{Case, Port, PortKind};
 use crate::error::Error;
 use crate::golden::Recorded;
+use crate::migrate::project::is_edited;
 use crate::probe::{self, Precision, Probe};
-use crate::run::Observation;
-use crate::sources::Sources;
+use crate::run::Instruments;
 use crate::{files, frontend};
 
-type Ran = (TempDir, Vec<Observation>);
+/// The spool of a run, and the keys of its arrays.
+type Ran = (TempDir, HashSet<String>);
 
 #[derive(Clone, Copy)]
 pub(super) enum Way {
@@ -32,80 +34,107 @@ pub(super) struct PortProbes<'a> {
     case: &'a Case,
     port: &'a Port,
     device: &'a Device,
-    runner: &'a Runner,
+    /// Its instruments say which unobserved buffers to record.
+    runner: Runner,
     /// How long the launches of its plain run took.
-    seconds: f64,
+    pub seconds: Cell<f64>,
     /// For each way, the run, or why there is none.
     runs: [OnceCell<Result<Ran, String>>; 3],
 }
 
+/// Whether a port is as the migrator wrote it.
+pub(super) fn is_untouched(port: &Port, runner: &Runner) -> bool {
+    let is_sealed = |path: &std::path::PathBuf| files::read_text(path).is_ok_and(|text| !is_edited(&text));
+    runner.substitute.is_none()
+        && match &port.kind {
+            PortKind::Migrated => true,
+            PortKind::OpenCl(code) => code.sources.files.iter().all(is_sealed),
+            PortKind::Program { .. } => false,
+        }
+}
+
 impl<'a> PortProbes<'a> {
-    pub fn new(case: &'a Case, port: &'a Port, device: &'a Device, runner: &'a Runner, seconds: f64) -> Self {
-        Self { case, port, device, runner, seconds, runs: Default::default() }
+    pub fn new(case: &'a Case, port: &'a Port, device: &'a Device, runner: Runner) -> Self {
+        Self { case, port, device, runner, seconds: Cell::new(0.0), runs: Default::default() }
     }
 
-    /// The observation as the port makes it in one way, if it can be run so.
-    pub fn observation(&self, recorded: &Recorded, way: Way) -> Result<Option<Array>, Error> {
+    pub fn runner(&self) -> &Runner {
+        &self.runner
+    }
+
+    pub fn has_own_script(&self) -> bool {
+        self.port.sequence.is_some()
+    }
+
+    /// The observation as the port makes it in one way, or why it cannot be run so.
+    pub fn observation(&self, recorded: &Recorded, way: Way) -> Result<Result<Array, String>, Error> {
         let cell = &self.runs[way as usize];
-        if cell.get().is_none() {
-            let _ = cell.set(self.run(way)?);
+        let run = match cell.get() {
+            Some(run) => run,
+            None => self.run(way).map(|run| cell.get_or_init(|| run))?,
+        };
+        let (spool, keys) = match run {
+            Ok(ran) => ran,
+            Err(why) => return Ok(Err(why.clone())),
+        };
+        if keys.contains(&recorded.observation.key()) {
+            let array = spooled(spool.path(), &recorded.observation)?;
+            if array.layout == recorded.layout {
+                return Ok(Ok(array));
+            }
         }
-        let Some((spool, made)) = cell.get().and_then(|run| run.as_ref().ok()) else { return Ok(None) };
-        let same = made.iter().find(|made| made.key() == recorded.observation.key());
-        Ok(same
-            .map(|made| spooled(spool.path(), made))
-            .transpose()?
-            .filter(|array| array.layout == recorded.layout))
+        Ok(Err("its script then takes another course".into()))
     }
 
     fn run(&self, way: Way) -> Result<Result<Ran, String>, Error> {
+        // Which device shows that the mathematics is the same does not matter.
+        let others = Selector::any(Api::Opencl).devices().unwrap_or_default();
+        let Some(device) = [self.device].into_iter().chain(&others).find(|device| device.fp64) else {
+            return Ok(Err("no device has double precision; PoCL gives one".into()));
+        };
         let (spool, mut runner) = (files::scratch_folder()?, self.runner.clone());
         if let Way::Nudged = way {
-            let nudged = probe::nudge_constants(&self.sources()?.with_headers()?, &self.reference_text()?);
-            let Some(nudged) = nudged else { return Ok(Err("it has no constants of its own".into())) };
+            let Some(nudged) = probe::nudge_constants(&self.text()?, &self.reference_text()?) else {
+                return Ok(Err("it has no constants of its own".into()));
+            };
             files::write(runner.substitute.insert(spool.path().join("nudged.cl")), nudged.as_bytes())?;
         }
-        let probe =
-            Probe::Precision(if let Way::Narrowed = way { Precision::Single } else { Precision::Double });
-        let (name, budget) =
-            (Some(self.port.name.as_str()), probing::budget(self.case, &runner, self.seconds));
-        let made = probing::run_probed(self.case, name, self.device, probe, budget, &runner, spool.path())?;
-        Ok(made.map(|made| (spool, made)))
-    }
-
-    /// Why the port could not be run at another precision, if that was tried.
-    pub fn hindrance(&self) -> Option<&String> {
-        [Way::Widened, Way::Narrowed]
-            .into_iter()
-            .find_map(|way| self.runs[way as usize].get()?.as_ref().err())
+        let precision = if let Way::Narrowed = way { Precision::Single } else { Precision::Double };
+        let instruments = Instruments {
+            unobserved: self.runner.instruments.unobserved.clone(),
+            ..probing::instruments(self.case, &runner, Probe::Precision(precision), self.seconds.get())
+        };
+        let made = probing::try_run(self.case, Some(&self.port.name), device, instruments, &runner, spool.path())?;
+        Ok(made.map(|made| (spool, made.keys())))
     }
 
     /// Its source with the reference's constants in place of any that are only near them, and the first such pair.
     pub fn restored(&self) -> Result<Option<(String, [String; 2])>, Error> {
-        Ok(probe::restore_constants(&self.sources()?.with_headers()?, &self.reference_text()?))
+        Ok(probe::restore_constants(&self.text()?, &self.reference_text()?))
     }
 
     /// Whether it calls each inexact function that the reference does, and so has no approximation of its own.
     pub fn has_the_same_calls(&self) -> Result<bool, Error> {
-        let [theirs, own] = [self.reference_text()?, self.sources()?.with_headers()?]
-            .map(|text| probe::library_functions(&text));
+        let [theirs, own] = [self.reference_text()?, self.text()?].map(|text| probe::library_functions(&text));
         Ok(theirs.is_subset(&own))
     }
 
-    fn sources(&self) -> Result<Sources, Error> {
-        let own = self.case.code(Some(&self.port.name))?.0.sources.clone();
-        Ok(Sources { files: self.runner.substitute.clone().map_or(own.files, |file| vec![file]), ..own })
+    pub fn has_atomics(&self) -> Result<bool, Error> {
+        Ok(probe::has_atomics(&self.text()?))
+    }
+
+    /// With its headers.
+    fn text(&self) -> Result<String, Error> {
+        let folder = files::scratch_folder()?;
+        let mut sources = port_program(self.case, self.port, self.device, Math::Strict, folder.path())?.sources;
+        if let Some(file) = &self.runner.substitute {
+            sources.files = vec![file.clone()];
+        }
+        Ok(sources.with_headers()?)
     }
 
     fn reference_text(&self) -> Result<String, Error> {
         let sources = &self.case.reference.sources;
         Ok(sources.define_lines() + frontend::device_code(sources)?.text.as_str())
-    }
-
-    /// Whether the port does in f32 what the reference does in f64, which is no mere rounding.
-    pub fn drops_f64(&self) -> Result<bool, Error> {
-        let sources = self.sources()?;
-        let own = sources.define_lines() + sources.with_headers()?.as_str();
-        Ok(probe::has_word(&self.reference_text()?, "double") && !probe::has_word(&own, "double"))
     }
 }

@@ -10,11 +10,11 @@ use crate::array::{Array, Scalar};
 use crate::backend::{Api, Device, Math, Selector};
 use crate::case::Case;
 use crate::error::{Error, ErrorKind};
-use crate::files;
 use crate::golden::{Arrays, Contents, Moved, Probed, Probes, Record, Recorded, Reference};
-use crate::probe::{Precision, Probe};
-use crate::run::{Instruments, Observation};
+use crate::probe::{self, Precision, Probe};
+use crate::run::{Instruments, Outcome, Unobserved};
 use crate::verdict::{Fingerprint, Noise};
+use crate::{files, frontend};
 
 /// A probe may take this many times as long as the run that it copies, or else the case's time limit.
 const PATIENCE: f64 = 20.0;
@@ -27,23 +27,72 @@ pub(crate) fn budget(case: &Case, runner: &Runner, seconds: f64) -> Duration {
     runner.patience(case).max(Duration::from_secs_f64(PATIENCE * seconds))
 }
 
-/// A run under a probe, in strict mode. The inner error says why the probe does not apply.
-pub(super) fn run_probed(
+/// For a run under a probe, which copies one that took `seconds`.
+pub(super) fn instruments(case: &Case, runner: &Runner, probe: Probe, seconds: f64) -> Instruments {
+    Instruments {
+        probe: Some(probe),
+        unguarded: true,
+        unobserved: Unobserved::Written,
+        budget: Some(budget(case, runner, seconds)),
+        ..Instruments::default()
+    }
+}
+
+/// A run in strict mode that may fail. The inner error says why it did.
+pub(super) fn try_run(
     case: &Case,
     port: Option<&str>,
     device: &Device,
-    probe: Probe,
-    budget: Duration,
+    instruments: Instruments,
     runner: &Runner,
     spool: &Path,
-) -> Result<Result<Vec<Observation>, String>, Error> {
-    let instruments =
-        Instruments { probe: Some(probe), unguarded: true, budget: Some(budget), ..Instruments::default() };
-    match runner.aside(case, port, instruments).run(case, port, device, Math::Strict, spool) {
-        Ok(outcome) => Ok(Ok(outcome.observations)),
+) -> Result<Result<Outcome, String>, Error> {
+    attempt(runner.aside(case, port, instruments).run(case, port, device, Math::Strict, spool))
+}
+
+/// Only a lack of room or the like is an error of a run that was merely tried.
+pub(super) fn attempt(run: Result<Outcome, Error>) -> Result<Result<Outcome, String>, Error> {
+    match run {
         Err(error) if error.kind == ErrorKind::NoVerdict => Err(error),
-        Err(error) => Ok(Err(hindrance(&error))),
+        run => Ok(run.map_err(|error| hindrance(&error))),
     }
+}
+
+/// For each array, the relative L2 distance that one ULP in the source's inexact constants makes.
+/// For a golden it is measured on the emulator, if the run is cheap.
+pub(super) fn effects_of_constants<'a>(
+    case: &Case,
+    reference: &'a Reference,
+    runner: &Runner,
+) -> Result<&'a BTreeMap<String, f64>, Error> {
+    if let Some(effects) = reference.effects_of_constants.get() {
+        return Ok(effects);
+    }
+    let (strict, mut effects) = (&reference.record.runs[&Math::Strict], BTreeMap::new());
+    let device = match &reference.live {
+        Some((device, _)) => Some(device.clone()),
+        None if strict.timing.is_cheap() => Selector::any(Api::Host).first().ok(),
+        None => None,
+    };
+    if let Some(device) = device
+        && probe::has_inexact_constants(&frontend::device_code(&case.reference.sources)?.text)
+    {
+        let spool = files::scratch_folder()?;
+        let nudging = instruments(case, runner, Probe::NudgedConstants, strict.timing.seconds);
+        let made = try_run(case, None, &device, nudging, runner, spool.path())?.map(|made| made.keys());
+        for recorded in strict.all() {
+            let key = recorded.observation.key();
+            if let (Contents::Array(name), Ok(made)) = (&recorded.contents, &made)
+                && made.contains(&key)
+            {
+                let (plain, nudged) = (reference.array(name)?, spooled(spool.path(), &recorded.observation)?);
+                if plain.layout == nudged.layout {
+                    effects.insert(key, Noise::of_norm(&plain, &nudged).relative_l2);
+                }
+            }
+        }
+    }
+    Ok(reference.effects_of_constants.get_or_init(|| effects))
 }
 
 fn hindrance(error: &Error) -> String {
@@ -121,7 +170,7 @@ impl<'a> Prober<'a> {
 
     /// The results of these types, by their keys.
     fn wanted(&self, scalars: &[Scalar]) -> BTreeMap<String, &Recorded> {
-        let all = self.record.runs[&Math::Strict].observations.iter();
+        let all = self.record.runs[&Math::Strict].all();
         all.filter(|recorded| recorded.observation.written && scalars.contains(&recorded.layout.scalar))
             .map(|recorded| (recorded.observation.key(), recorded))
             .collect()
@@ -145,11 +194,11 @@ impl<'a> Prober<'a> {
 
     fn repeats(&self) -> Result<BTreeMap<String, Noise>, Error> {
         let (wanted, mut noises) = (self.wanted(&FLOATS), BTreeMap::new());
-        let runner =
-            self.runner.aside(self.case, None, Instruments { unguarded: true, ..Instruments::default() });
+        let plain = Instruments { unguarded: true, unobserved: Unobserved::Written, ..Instruments::default() };
+        let runner = self.runner.aside(self.case, None, plain);
         for _ in 0..if wanted.is_empty() { 0 } else { MORE_REPEATS } {
             let spool = files::scratch_folder()?;
-            for made in runner.run(self.case, None, self.device, Math::Strict, spool.path())?.observations {
+            for made in runner.run(self.case, None, self.device, Math::Strict, spool.path())?.all() {
                 if let Some(recorded) = wanted.get(&made.key()) {
                     self.include(noises.entry(made.key()).or_default(), recorded, spool.path())?;
                 }
@@ -170,7 +219,10 @@ impl<'a> Prober<'a> {
         if wanted.is_empty() {
             return Ok(());
         }
-        let budget = budget(case, runner, record.runs[&Math::Strict].timing.seconds);
+        let seconds = record.runs[&Math::Strict].timing.seconds;
+        let run = |probe, device, spool: &Path| {
+            try_run(case, None, device, instruments(case, runner, probe, seconds), runner, spool)
+        };
         let spool = files::scratch_folder()?;
         let again = spool.path().join("again");
         let mut made = Err("only the host reference has long double, and it needs a C++ compiler".to_owned());
@@ -178,19 +230,20 @@ impl<'a> Prober<'a> {
             if made.is_err() && device.api != self.device.api && self.fills_a_gpu() {
                 made = Err("the run is too large for the emulator, which alone has long double".into());
             } else if made.is_err() {
-                made = run_probed(case, None, device, probe, budget, runner, spool.path())?;
+                made = run(probe, device, spool.path())?;
                 if made.is_ok() && !record.is_repeatable && probe != Probe::MovedLibrary {
-                    let _ = run_probed(case, None, device, probe, budget, runner, &again)?;
+                    let _ = run(probe, device, &again)?;
                 }
             }
         }
-        for observation in made.map_err(|why| probed.problems.push(why)).unwrap_or_default() {
+        let Ok(made) = made.map_err(|why| probed.problems.push(why)) else { return Ok(()) };
+        for observation in made.all() {
             let Some(recorded) = wanted.get(&observation.key()) else { continue };
             let mut noise = Noise::default();
             let Some(moved) = self.include(&mut noise, recorded, spool.path())? else { continue };
-            let is_compared = attempts[0].0 != Probe::MovedLibrary && moved.layout.scalar == Scalar::F32;
+            let is_compared = attempts[0].0 != Probe::MovedLibrary && moved.layout.scalar != Scalar::F16;
             let fingerprint = is_compared.then(|| Fingerprint::of(&moved, false));
-            let second = spooled(&again, &observation).ok().filter(|second| second.layout == moved.layout);
+            let second = spooled(&again, observation).ok().filter(|second| second.layout == moved.layout);
             let spread = second.map(|second| Noise::of_norm(&moved, &second).relative_l2);
             probed.observations.insert(observation.key(), Moved { noise, fingerprint, spread });
         }

@@ -1,182 +1,306 @@
-//! One port on one device in one mode: runs it, judges it, and tries the guards.
+//! Gathers the evidence on one port on one device, mode by mode.
 
-use std::cell::RefCell;
 use std::path::Path;
 
-use super::appeal::Appeal;
-use super::judge::Judge;
-use super::port_probes::PortProbes;
+use super::comparison::Comparison;
+use super::decide::decide;
+use super::evidence::{ArrayEvidence, ChangedConstant, Evidence, Measure, Role, SecondRun, Steering};
+use super::port_probes::{PortProbes, is_untouched};
 use super::program::Program;
-use super::{Runner, guards};
-use crate::backend::{Api, Device};
+use super::rounding::{RoundingTest, Tested};
+use super::variation::variations;
+use super::{Runner, dirty, job, wording};
+use crate::backend::{Api, Device, Math};
 use crate::case::{Case, Expect, Port, PortKind};
 use crate::error::Error;
 use crate::files;
-use crate::golden::{RecordedRun, Reference};
-use crate::report::{Judgement, Row};
-use crate::run::{Inputs, Observation};
-use crate::verdict::{Finding, LimitSource, Verdict};
+use crate::golden::{Recorded, RecordedRun, Reference};
+use crate::report::{Judgement, Row, own_limit};
+use crate::run::{Inputs, Instruments, Observation, Outcome, Timing, Unobserved};
+use crate::verdict::{Basis, LimitSource, Verdict};
 
 pub(super) struct Trial<'a> {
-    pub case: &'a Case,
+    case: &'a Case,
     /// `None` for the CUDA source.
-    pub port: Option<&'a Port>,
+    port: Option<&'a Port>,
     /// `None` for a port that is a program.
-    pub device: Option<&'a Device>,
-    pub reference: &'a Reference,
-    pub runner: &'a Runner,
-    /// Whether to try the guards even if that is not cheap.
-    pub is_first_mode: bool,
+    device: Option<&'a Device>,
+    reference: &'a Reference,
+    runner: &'a Runner,
+    /// Only for a port in OpenCL.
+    probes: Option<PortProbes<'a>>,
+    /// The modes that have been judged so far.
+    verdicts: Vec<(Math, Verdict)>,
 }
 
 /// What a run made, and what it is to be compared with.
 struct Made {
     observations: Vec<Observation>,
     expected: RecordedRun,
-    notes: Vec<String>,
+    timing: Timing,
+    /// A program has none.
+    outcome: Option<Outcome>,
 }
 
-impl Trial<'_> {
-    /// The run's observations stay in `spool`.
-    pub fn hold(&self, row: &mut Row, spool: &Path) -> Result<(), Error> {
-        let made = self.run(row, self.runner, spool)?;
-        self.judge(row, &made, spool)?;
-        if matches!(row.judgement.verdict, Verdict::Equivalent | Verdict::Inconclusive) {
-            self.look_for_a_changed_constant(row)?;
+/// The buffers that the reference writes, the script does not observe, and the port has too.
+/// A port's own script may compute its results through other intermediates.
+pub(super) fn shared_unobserved<'r>(
+    case: &Case,
+    port: Option<&Port>,
+    reference: &'r Reference,
+    math: Math,
+) -> Vec<&'r Recorded> {
+    let Some(run) = reference.surveyed().and_then(|surveyed| surveyed.record.runs.get(&math)) else {
+        return Vec::new();
+    };
+    let is_shared = |recorded: &&Recorded| {
+        let is_it = |name: &String| name == recorded.observation.buffer();
+        !case.unchecked.buffers.iter().any(is_it)
+            && port.is_none_or(|port| {
+                port.runs_on_opencl()
+                    && !port.own_buffers.iter().any(is_it)
+                    && (port.sequence.is_none() || port.has_own_script && !recorded.is_intermediate)
+            })
+    };
+    run.unobserved.iter().filter(is_shared).collect()
+}
+
+fn named(unobserved: &[&Recorded]) -> Unobserved {
+    Unobserved::Named(unobserved.iter().map(|recorded| recorded.observation.buffer().to_owned()).collect())
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(
+        case: &'a Case,
+        port: Option<&'a Port>,
+        device: Option<&'a Device>,
+        reference: &'a Reference,
+        runner: &'a Runner,
+    ) -> Self {
+        let probes = port.zip(device.filter(|device| device.api == Api::Opencl)).map(|(port, device)| {
+            let mut runner = runner.clone();
+            runner.instruments.unobserved = named(&shared_unobserved(case, Some(port), reference, Math::Strict));
+            PortProbes::new(case, port, device, runner)
+        });
+        Self { case, port, device, reference, runner, probes, verdicts: Vec::new() }
+    }
+
+    /// Runs the port in the row's mode, and fills the row. The run's observations stay in `spool`.
+    pub fn judge(&mut self, row: &mut Row, spool: &Path) -> Result<(), Error> {
+        let made = self.run(row.math, self.runner, spool)?;
+        row.set_timing(made.timing);
+        if let Some(outcome) = &made.outcome {
+            row.compiler = Some(outcome.compiler.clone());
+            row.launched = outcome.kernels.iter().map(|activity| activity.kernel.clone()).collect();
+            row.known_kernels.clone_from(&outcome.known_kernels);
         }
-        let (Some(port), Some(device), true) = (self.port, self.device, row.judgement.verdict.passes())
-        else {
-            return Ok(());
-        };
-        let (mut breach, is_cheap) = (None, row.speed.is_cheap);
-        if self.is_first_mode || is_cheap {
-            breach = guards::unwritten(self.case, &port.name, device, self.reference, self.runner)?;
-        }
-        if breach.is_none() && (is_cheap || self.is_first_mode && row.judgement.verdict != Verdict::Identical)
-        {
-            breach = self.repeat(row, port, &made, spool)?;
-        }
-        if breach.is_some() {
-            (row.judgement.verdict, row.judgement.reason) = (Verdict::Failed, breach);
-        }
+        let evidence = self.gather(row.math, &made, spool)?;
+        row.judgement = wording::judgement(&evidence, &decide(&evidence), self.case.result.as_deref());
+        self.add_circumstances(row.math, &mut row.judgement);
+        row.judgement.notes.extend(made.outcome.into_iter().flat_map(|outcome| outcome.notes));
+        self.verdicts.push((row.math, row.judgement.verdict));
         Ok(())
     }
 
-    fn port_probes(&self, row: &Row) -> Option<PortProbes<'_>> {
-        let has_source =
-            |port: &&Port| matches!(port.kind, PortKind::OpenCl(_)) || self.runner.substitute.is_some();
-        let (port, device) =
-            self.port.filter(has_source).zip(self.device.filter(|device| device.api == Api::Opencl))?;
-        Some(PortProbes::new(self.case, port, device, self.runner, row.speed.seconds.unwrap_or_default()))
+    /// Further runs are made only while the port is not known to be wrong.
+    fn gather(&self, math: Math, made: &Made, spool: &Path) -> Result<Evidence, Error> {
+        if let Some(probes) = &self.probes {
+            probes.seconds.set(made.timing.seconds);
+        }
+        let mut evidence = Evidence {
+            math,
+            is_identical_in_strict: self.is_identical_in_strict(),
+            arrays: self.arrays(math, made, spool)?,
+            silence: made.expected.silence(self.case),
+            steering: self.steering(made),
+            old_contents: Vec::new(),
+            second_run: None,
+        };
+        let verdict = decide(&evidence).verdict;
+        if matches!(verdict, Verdict::Equivalent | Verdict::Inconclusive) {
+            self.look_for_a_changed_constant(math, &mut evidence.arrays)?;
+        }
+        let is_open = |evidence: &Evidence| decide(evidence).verdict < Verdict::Diverged;
+        let (Some(port), Some(device)) = (self.port, self.device) else { return Ok(evidence) };
+        let is_first_mode = self.verdicts.is_empty();
+        if is_open(&evidence) && is_first_mode {
+            self.try_old_contents(port, device, made, spool, &mut evidence)?;
+        }
+        if is_open(&evidence) && (made.timing.is_cheap() || is_first_mode && verdict != Verdict::Identical) {
+            evidence.second_run = self.second_run(math, made, spool)?;
+        }
+        Ok(evidence)
     }
 
-    /// A constant that has lost digits can do less than the limit allows. It shows when putting it right halves an error.
-    fn look_for_a_changed_constant(&self, row: &mut Row) -> Result<(), Error> {
-        let restored = self.port_probes(row).map(|probes| probes.restored()).transpose()?;
-        let (Some((text, [changed, original])), Some(port)) = (restored.flatten(), self.port) else {
-            return Ok(());
+    fn is_identical_in_strict(&self) -> bool {
+        self.verdicts.contains(&(Math::Strict, Verdict::Identical))
+    }
+
+    fn comparison(&self, math: Math) -> Comparison<'a> {
+        let expect = self.port.map_or(Expect::Equivalent, |port| port.expect);
+        Comparison { case: self.case, reference: self.reference, math, expect, device: self.device }
+    }
+
+    fn arrays(&self, math: Math, made: &Made, spool: &Path) -> Result<Vec<ArrayEvidence>, Error> {
+        let tested = match (self.port, &self.probes) {
+            (None, _) => Tested::Reference,
+            (Some(port), Some(probes)) if self.is_identical_in_strict() || is_untouched(port, self.runner) => {
+                Tested::SameOperations(probes)
+            }
+            (Some(_), Some(probes)) => Tested::OpenCl(probes),
+            (Some(_), None) if self.is_identical_in_strict() => Tested::Reference,
+            (Some(_), None) => Tested::Opaque,
         };
-        let (mut again, folder) = (row.clone(), files::scratch_folder()?);
+        let (rounding, comparison) = (RoundingTest { tested, runner: self.runner }, self.comparison(math));
+        let observed = Vec::from_iter(&made.expected.observations);
+        let mut arrays = comparison.arrays(&observed, &made.observations, spool, &rounding)?;
+
+        let (Some(outcome), Some(reference)) = (&made.outcome, self.reference.surveyed()) else { return Ok(arrays) };
+        if arrays.iter().any(|array| array.finding.basis == Basis::Layout) {
+            return Ok(arrays);
+        }
+        let last: Vec<Observation> = outcome.unobserved.iter().map(|last| last.observation.clone()).collect();
+        let comparison = Comparison { reference, expect: Expect::Equivalent, ..comparison };
+        let unobserved = shared_unobserved(self.case, self.port, self.reference, math);
+        let has_own_script = self.port.is_some_and(|port| port.has_own_script);
+        for mut array in comparison.arrays(&unobserved, &last, spool, &rounding)? {
+            let is_unused = last.iter().any(|made| made.name == array.observation.name && !made.writable);
+            array.role = if has_own_script && is_unused { Role::UnobservedAndUnused } else { Role::Unobserved };
+            arrays.push(array);
+        }
+        Ok(arrays)
+    }
+
+    /// Only a script that reads results can steer by them.
+    fn steering(&self, made: &Made) -> Option<Steering> {
+        let (port, outcome) = (self.port?, made.outcome.as_ref()?);
+        if self.case.unchecked.launches || made.timing.reads == 0 {
+            return None;
+        }
+        let (measure, round, reference) = match port.sequence {
+            None => (Measure::Launches, outcome.kernels.len() as u64, self.reference),
+            Some(_) if port.has_own_script => (Measure::Reads, 1, self.reference.surveyed()?),
+            Some(_) => return None,
+        };
+        let count = |timing: &Timing| if measure == Measure::Launches { timing.launches } else { timing.reads };
+        let counts = || reference.record.runs.values().map(|run| count(&run.timing));
+        let of_reference = [counts().min()?, counts().max().filter(|&most| most > 0)?];
+        Some(Steering { measure, of_port: count(&made.timing), of_reference, round })
+    }
+
+    /// Runs the port once more, with the reference's constants in place of those that are only near them.
+    fn look_for_a_changed_constant(&self, math: Math, arrays: &mut [ArrayEvidence]) -> Result<(), Error> {
+        let (Some(probes), Some(port)) = (&self.probes, self.port) else { return Ok(()) };
+        let Some((text, [in_port, in_reference])) = probes.restored()? else { return Ok(()) };
+        let folder = files::scratch_folder()?;
         let mut runner = self.runner.aside(self.case, Some(&port.name), self.runner.instruments.clone());
         files::write(runner.substitute.insert(folder.path().join("restored.cl")), text.as_bytes())?;
-        let Ok(made) = self.run(&mut again, &runner, folder.path()) else { return Ok(()) };
-        Trial { runner: &runner, ..*self }.judge(&mut again, &made, folder.path())?;
-
-        let mut observations = std::mem::take(&mut row.judgement.observations);
-        for (compared, better) in observations.iter_mut().zip(&again.judgement.observations) {
-            let finding = &mut compared.finding;
-            let errors = finding.relative_l2.zip(better.finding.relative_l2);
-            let is_measured = finding.limit_source == Some(LimitSource::Measured);
-            // The order of atomics can halve an error by chance, but not one that is well above their noise.
-            let floor = if self.reference.record.is_repeatable {
-                0.0
-            } else {
-                2.0 * finding.noise.unwrap_or_default()
-            };
-            if let Some((before, after)) =
-                errors.filter(|&(before, after)| is_measured && before > floor.max(2.0 * after))
-            {
-                let reason = format!(
-                    "the port has the constant {changed} where the reference has {original}; with that put right, \
-                     the relative L2 error falls from {before:.1e} to {after:.1e}"
-                );
-                *finding = Finding {
-                    first: finding.largest.clone(),
-                    ..finding.clone().because(Verdict::Diverged, reason)
-                };
+        let Ok(made) = self.run(math, &runner, folder.path()) else { return Ok(()) };
+        // The observed arrays come first, in the reference's order.
+        for (array, recorded) in arrays.iter_mut().zip(&made.expected.observations) {
+            let is_made = job::spooled_path(folder.path(), &recorded.observation).exists();
+            if !is_made || array.finding.limit_source != Some(LimitSource::Measured) {
+                continue;
             }
-        }
-        if observations.iter().any(|compared| compared.finding.verdict == Verdict::Diverged) {
-            row.judgement = Judgement::of(observations, self.case.result.as_deref());
-        } else {
-            row.judgement.observations = observations;
+            let corrected = job::spooled(folder.path(), &recorded.observation)?;
+            let noise = if self.reference.record.is_repeatable { None } else { array.finding.noise };
+            let error = self.comparison(math).first_finding(recorded, &corrected)?.relative_l2;
+            array.changed_constant = error.map(|corrected_error| ChangedConstant {
+                in_port: in_port.clone(),
+                in_reference: in_reference.clone(),
+                corrected_error,
+                chance_error: 2.0 * noise.unwrap_or_default(),
+            });
         }
         Ok(())
     }
 
-    /// Runs the port again. If that run does not pass it takes the row; else this says what may not vary and does.
-    fn repeat(
+    fn try_old_contents(
         &self,
-        row: &mut Row,
         port: &Port,
-        first: &Made,
+        device: &Device,
+        made: &Made,
         spool: &Path,
-    ) -> Result<Option<String>, Error> {
-        let (mut again, folder) = (row.clone(), files::scratch_folder()?);
-        let runner = self.runner.aside(self.case, Some(&port.name), self.runner.instruments.clone());
-        let (second, spools) = (self.run(&mut again, &runner, folder.path())?, [spool, folder.path()]);
-        let compared = || first.expected.observations.iter().map(|recorded| &recorded.observation);
-        if second.observations == first.observations && guards::variation(compared(), spools)?.is_none() {
-            return Ok(None);
+        evidence: &mut Evidence,
+    ) -> Result<(), Error> {
+        let Self { case, runner, .. } = *self;
+        let (Some(outcome), math) = (&made.outcome, evidence.math) else { return Ok(()) };
+        let unobserved = shared_unobserved(case, self.port, self.reference, math);
+        let (port, timing) = (Some(port.name.as_str()), made.timing);
+        let side = dirty::Side { case, port, device, math, runner, unobserved: named(&unobserved), spool, timing };
+        let (keys, comparison) = (outcome.keys(), self.comparison(math));
+        let mut arrays: Vec<&Recorded> = made.expected.observations.iter().chain(unobserved).collect();
+        arrays.retain(|recorded| {
+            keys.contains(&recorded.observation.key()) && !comparison.is_unordered(recorded.observation.buffer())
+        });
+        let reference = self.reference.surveyed().unwrap_or(self.reference);
+        for run in &reference.record.dirty_runs {
+            evidence.old_contents.extend(side.compare(run, &outcome.blank_outputs, &arrays, reference)?);
         }
-        self.judge(&mut again, &second, folder.path())?;
-        if !again.judgement.verdict.passes() {
-            again
-                .judgement
-                .notes
-                .push("that was its second run; the first passed, so it may have a race".into());
-            *row = again;
-            return Ok(None);
-        }
-        let must_repeat = |made: &&Observation| {
-            self.reference.record.is_repeatable && self.case.tolerance(&made.name).is_none()
-        };
-        let why =
-            "; the reference's do not, so look for a race, or give a limit under [tolerances] if it is meant";
-        Ok(guards::variation(compared().filter(must_repeat), spools)?.map(|what| what + why))
+        Ok(())
     }
 
-    fn run(&self, row: &mut Row, runner: &Runner, spool: &Path) -> Result<Made, Error> {
+    fn second_run(&self, math: Math, first: &Made, spool: &Path) -> Result<Option<SecondRun>, Error> {
+        let folder = files::scratch_folder()?;
+        let name = self.port.map(|port| port.name.as_str());
+        let runner = self.runner.aside(self.case, name, self.runner.instruments.clone());
+        let second = self.run(math, &runner, folder.path())?;
+        let mut varying = Vec::new();
+        if second.observations == first.observations {
+            varying = variations(&first.observations, [spool, folder.path()])?;
+            if varying.is_empty() {
+                return Ok(None);
+            }
+        }
+        varying.retain(|variation| {
+            first.expected.observations.iter().any(|recorded| recorded.observation.name == variation.observation.name)
+        });
+        for variation in &mut varying {
+            variation.has_own_limit = self.case.tolerance(&variation.observation.name).is_some();
+        }
+        let has_atomics = self.probes.as_ref().map_or(Ok(false), PortProbes::has_atomics)?;
+        Ok(Some(SecondRun {
+            arrays: self.arrays(math, &second, folder.path())?,
+            variations: varying,
+            may_vary: has_atomics || !self.reference.record.is_repeatable,
+        }))
+    }
+
+    fn run(&self, math: Math, runner: &Runner, spool: &Path) -> Result<Made, Error> {
         let Self { case, port, device, reference, .. } = *self;
-        let mut expected: RecordedRun = reference.record.runs[&row.math].clone();
+        let mut expected: RecordedRun = reference.record.runs[&math].clone();
         match (port, device) {
             (Some(Port { name, kind: PortKind::Program { build, command, params }, .. }), _) => {
                 let program = Program { name, build: build.as_ref(), command, params };
-                let (observations, timing) = program.run(case, row.math, &mut expected, spool, runner)?;
-                row.set_timing(timing);
-                Ok(Made { observations, expected, notes: Vec::new() })
+                let (observations, timing) = program.run(case, math, &mut expected, spool, runner)?;
+                Ok(Made { observations, expected, timing, outcome: None })
             }
             (_, Some(device)) => {
-                let mut runner = runner.clone();
-                runner.instruments.inputs = Inputs::Guard(reference.record.inputs.clone());
-                let outcome =
-                    runner.run(case, port.map(|port| port.name.as_str()), device, row.math, spool)?;
-                row.set_timing(outcome.timing);
-                row.compiler = Some(outcome.compiler);
-                Ok(Made { observations: outcome.observations, expected, notes: outcome.notes })
+                let instruments = Instruments {
+                    inputs: Inputs::Guard(reference.record.inputs.clone()),
+                    unobserved: named(&shared_unobserved(case, port, reference, math)),
+                    ..runner.instruments.clone()
+                };
+                let runner = Runner { instruments, ..runner.clone() };
+                let outcome = runner.run(case, port.map(|port| port.name.as_str()), device, math, spool)?;
+                let (observations, timing) = (outcome.observations.clone(), outcome.timing);
+                Ok(Made { observations, expected, timing, outcome: Some(outcome) })
             }
             (_, None) => unreachable!("only a program has no device"),
         }
     }
 
-    fn judge(&self, row: &mut Row, made: &Made, spool: &Path) -> Result<(), Error> {
-        let Self { case, port, device, reference, runner, .. } = *self;
-        let appeal =
-            Appeal { case, reference, runner, port: self.port_probes(row), notes: RefCell::default() };
-        let expect = port.map_or(Expect::Equivalent, |port| port.expect);
-        let judge = Judge { case, reference, expected: &made.expected, math: row.math, expect, device };
-        row.judgement = judge.judge(&made.observations, spool, &appeal)?;
-        row.judgement.notes.extend(appeal.notes.into_inner().into_iter().chain(made.notes.iter().cloned()));
-        Ok(())
+    /// What a reader should know about the limits that the run was judged by.
+    fn add_circumstances(&self, math: Math, judgement: &mut Judgement) {
+        if let Some(lacking) = self.device.and_then(Device::ieee_shortfall)
+            && math == Math::Strict
+        {
+            judgement.notes.push(format!("the device lacks {lacking}, so it is judged by noise alone"));
+        }
+        let by_user = judgement.observations.iter().filter(|c| c.finding.limit_source == Some(LimitSource::User));
+        let used = by_user.filter_map(|compared| self.case.tolerance(&compared.name));
+        judgement.tolerances = used.map(|(name, tolerance)| (name.clone(), tolerance)).collect();
+        let notes = judgement.tolerances.iter().map(|(name, tolerance)| own_limit::note(name, tolerance));
+        judgement.notes.extend(notes);
     }
 }

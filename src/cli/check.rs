@@ -6,16 +6,15 @@ use super::Output;
 use super::options::{CaseOptions, PortChoice, ShareOption};
 use super::part::{self, PartFile};
 use super::progress::Display;
-use crate::backend::{Api, Device, Math, Selector};
+use crate::backend::{Math, Selector};
 use crate::builtin::{self, Located};
-use crate::case::{Case, Port};
-use crate::check::{self, Options, ReferenceKind, Runner};
-use crate::error::{Error, ErrorKind};
+use crate::case::Case;
+use crate::check::{self, Options, ReferenceKind, Runner, Sanitize};
+use crate::error::Error;
 use crate::report::stored::Part;
-use crate::report::{CaseReport, Judgement, Report, Row, Status};
-use crate::sanitize::{self, Sanitized};
+use crate::report::{Report, Status};
+use crate::sanitize::Sanitized;
 use crate::share::Share;
-use crate::verdict::Verdict;
 
 /// Compare ports with their CUDA reference
 #[derive(clap::Args)]
@@ -34,6 +33,9 @@ pub(super) struct Command {
     /// Also write the result into this folder as JSON, a file for each part, for `report` to merge
     #[arg(long, short, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Show every column: the largest error and its place, the PSNR, and times
+    #[arg(long, short)]
+    verbose: bool,
 }
 
 // What `report` takes too.
@@ -55,9 +57,12 @@ pub(super) struct Arguments {
     /// Insist on one reference [default: the golden if there is one, else cuda, else host]
     #[arg(long)]
     reference: Option<ReferenceKind>,
-    /// Also replay launches of each OpenCL port under Oclgrind, to find races, stray accesses and divergent barriers
+    /// Look harder for races and stray accesses, and also in migrated and built-in ports
     #[arg(long)]
     sanitize: bool,
+    /// Do not look for races and stray accesses, which needs Oclgrind
+    #[arg(long, conflicts_with = "sanitize")]
+    no_sanitize: bool,
     #[command(flatten)]
     pub case: CaseOptions,
 }
@@ -75,69 +80,6 @@ fn cases_here() -> Vec<PathBuf> {
     let mut cases: Vec<PathBuf> = names.filter(is_case).collect();
     cases.sort();
     cases
-}
-
-/// The first device that could run the port. The sanitizer needs no reference, so it goes on without one.
-fn recording_device(port: &Port, checked: &CaseReport, options: &Options) -> Option<Device> {
-    if !port.runs_on_opencl() || !(options.ports.is_empty() || options.ports.contains(&port.name)) {
-        return None;
-    }
-    if checked.reference.is_none() {
-        let any = Selector::any(Api::Opencl);
-        let mut selectors = options.on.iter().chain(options.on.is_empty().then_some(&any));
-        return selectors.find(|selector| selector.api == Api::Opencl)?.first().ok();
-    }
-    let rows = checked
-        .results
-        .iter()
-        .filter(|row| row.port == port.name && row.judgement.verdict != Verdict::Skipped);
-    rows.filter_map(|row| row.device.clone()).find(|device| device.api == Api::Opencl)
-}
-
-/// Adds a row for each port that the sanitizer faults or cannot finish, and a note for each other.
-fn sanitize_ports(
-    case: &Case,
-    checked: &mut CaseReport,
-    options: &Options,
-    runner: &Runner,
-) -> Result<Vec<Sanitized>, Error> {
-    let subjects =
-        case.ports.iter().filter_map(|port| Some((port, recording_device(port, checked, options)?)));
-    let subjects: Vec<_> = subjects.collect();
-    let problem = match sanitize::require_oclgrind() {
-        Ok(()) => {
-            subjects.is_empty().then(|| "no OpenCL port ran, so there is nothing to sanitize".to_owned())
-        }
-        Err(error) => Some(error.message),
-    };
-    if let Some(problem) = problem {
-        checked.problem.get_or_insert(problem);
-        return Ok(Vec::new());
-    }
-    let mut results = Vec::new();
-    for (port, device) in subjects {
-        let (verdict, text) = match sanitize::sanitize(case, port, &device, runner) {
-            Ok(result) => {
-                results.push(result.clone());
-                (result.verdict(), result.to_string())
-            }
-            // The port's own rows have the compiler's log.
-            Err(error) if error.kind == ErrorKind::Build && checked.reference.is_some() => {
-                (Some(Verdict::Skipped), "it does not build".into())
-            }
-            Err(error) => (Some(Verdict::Skipped), error.message),
-        };
-        let Some(verdict) = verdict else {
-            checked.notes.push(format!("{}: {text}", port.name));
-            continue;
-        };
-        let (id, name, platform) =
-            ("sanitizer".into(), format!("launches from {}", device.id), "Oclgrind".into());
-        let oclgrind = Device { id, name, platform, driver: String::new(), ..device };
-        let row = Row::new(Some(port), Some(oclgrind), Math::Default, true);
-        checked.results.push(Row { judgement: Judgement::without_run(verdict, text), ..row });
-    }
-    Ok(results)
 }
 
 /// Each case with its parameter sets, and where it was found.
@@ -164,13 +106,18 @@ impl Arguments {
             on: self.on.clone(),
             modes: self.math.clone(),
             reference: self.reference,
+            sanitize: match (self.sanitize, self.no_sanitize) {
+                (true, _) => Sanitize::Thorough,
+                (_, true) => Sanitize::Never,
+                _ => Sanitize::Bounded,
+            },
             draws: false,
         }
     }
 
     pub fn has_options(&self) -> bool {
         let has_lists = !(self.ports.is_empty() && self.on.is_empty() && self.math.is_empty());
-        has_lists || self.reference.is_some() || self.sanitize || self.case != CaseOptions::default()
+        has_lists || self.reference.is_some() || self.sanitize || self.no_sanitize || self.case != CaseOptions::default()
     }
 
     pub fn check(
@@ -179,27 +126,18 @@ impl Arguments {
         share: Share,
         options: &Options,
         runner: &Runner,
-    ) -> Result<(Report, Vec<Sanitized>), Error> {
-        let mut report = Report { cases: Vec::new() };
-        let (mut sanitizer, mut numbers) = (Vec::new(), 0..);
-        for (cases, located) in loaded.cases.iter().zip(&loaded.located) {
-            let first = report.cases.len();
-            let has_small_set = cases.iter().any(sanitize::is_own_set);
-            for (case, _) in cases.iter().zip(&mut numbers).filter(|&(_, number)| share.has(number)) {
-                let mut checked = check::check(case, options, runner)?;
-                if self.sanitize && (sanitize::is_own_set(case) || !has_small_set) {
-                    sanitizer.extend(sanitize_ports(case, &mut checked, options, runner)?);
+    ) -> Result<Report, Error> {
+        let (mut report, mut before) = (Report { cases: Vec::new() }, 0);
+        for (sets, located) in loaded.cases.iter().zip(&loaded.located) {
+            for mut checked in check::check(sets, &|position| share.has(before + position), options, runner)? {
+                if let (Some(reference), Some(_)) = (&mut checked.reference, &located.unpacked) {
+                    reference.file = None;
                 }
-                checked
-                    .reference
-                    .iter_mut()
-                    .filter(|_| located.unpacked.is_some())
-                    .for_each(|reference| reference.file = None);
                 report.cases.push(checked);
             }
-            check::note_unlaunched(cases, &mut report.cases[first..]);
+            before += sets.len();
         }
-        Ok((report, sanitizer))
+        Ok(report)
     }
 }
 
@@ -212,7 +150,7 @@ pub(super) fn run(command: &Command) -> Result<Output, Error> {
         .transpose()?;
     let display = Display::new();
     let runner = arguments.case.runner(&display, false)?;
-    let (report, sanitizer) = arguments.check(&loaded, share, &options, &runner)?;
+    let report = arguments.check(&loaded, share, &options, &runner)?;
     drop(display);
 
     #[derive(serde::Serialize)]
@@ -222,8 +160,7 @@ pub(super) fn run(command: &Command) -> Result<Output, Error> {
         part: Option<Part>,
         #[serde(flatten)]
         report: &'a Report,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        sanitizer: Option<Vec<Sanitized>>,
+        sanitizer: Vec<&'a Sanitized>,
     }
     let (ours, all) = (report.cases.len(), loaded.cases.iter().flatten().count());
     let (status, conclusion) = match ours {
@@ -242,13 +179,13 @@ pub(super) fn run(command: &Command) -> Result<Output, Error> {
             ),
         ),
     };
-    let text =
-        report.cases.iter().map(|case| format!("{case}\n")).collect::<String>() + conclusion.as_str() + "\n";
+    let shown = |case| if command.verbose { format!("{case:#}\n") } else { format!("{case}\n") };
+    let text = format!("{}{conclusion}\n", String::from_iter(report.cases.iter().map(shown)));
     let json = Json {
         conclusion: &conclusion,
         part,
         report: &report,
-        sanitizer: arguments.sanitize.then_some(sanitizer),
+        sanitizer: report.cases.iter().flat_map(|case| &case.sanitized).collect(),
     };
     let output = Output::new("check", status, text, json);
     if let Some(file) = file {

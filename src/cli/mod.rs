@@ -106,7 +106,7 @@ impl Output {
     }
 
     fn of_error(command: &str, status: Status, error: &Error) -> Self {
-        eprintln!("error: {error}");
+        eprintln!("error: {}", crate::report::text::folded(&error.message));
         Self::new(command, status, String::new(), serde_json::json!({ "error": error }))
     }
 

@@ -128,7 +128,7 @@ impl Arguments {
         let options = crate::check::Options { draws: true, ..self.check.options() };
         let display = Display::new();
         let runner = self.check.case.runner(&display, false)?;
-        let (report, _) = self.check.check(&loaded, Share::WHOLE, &options, &runner)?;
+        let report = self.check.check(&loaded, Share::WHOLE, &options, &runner)?;
         let extras = Extras {
             explains: !self.no_explain,
             mutants: self.mutate.then_some(self.mutants),

@@ -119,13 +119,11 @@ impl Experiments<'_> {
     fn variation(&self) -> Result<Option<Cause>, Error> {
         for _ in 0..REPEATS {
             let Some((again, folder)) = self.rerun(self.side, None)? else { continue };
-            let Some(varies) = check::variation([&self.recorded.observation], [self.spool, folder.path()])?
-            else {
-                continue;
-            };
+            let variations = check::variations([&self.recorded.observation], [self.spool, folder.path()])?;
+            let Some(varies) = variations.first().map(ToString::to_string) else { continue };
             let noise = Noise::of_norm(self.actual, &again);
             let is_rounding = noise.unlike == 0 && noise.relative_l2 < again.layout.scalar.epsilon().sqrt();
-            return Ok(Some(match is_rounding && self.source()?.contains("atom") {
+            return Ok(Some(match is_rounding && crate::probe::has_atomics(&self.source()?) {
                 true => Cause {
                     kind: Kind::SummationOrder,
                     evidence: format!("the port has atomics, and {varies}"),

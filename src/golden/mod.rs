@@ -2,16 +2,19 @@
 
 mod made_from;
 mod record;
+mod signal;
 mod store;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::OnceLock;
 
 pub(crate) use made_from::MadeFrom;
 pub(crate) use record::{
-    Contents, LIBRARY_SHARE, LaunchKind, Launches, Moved, Origin, Probed, Probes, Record, Recorded,
+    CHANGED, DirtyRun, Mask, Order, SAME, UNCLEAR, Contents, LIBRARY_SHARE, LaunchKind, Launches, Moved, Origin, Probed, Probes, Record, Recorded,
     RecordedRun,
 };
+pub(crate) use signal::Silence;
 pub(crate) use store::{record_path, save};
 use tempfile::TempDir;
 
@@ -29,6 +32,10 @@ pub(crate) struct Reference {
     pub live: Option<(Device, OnceLock<Probes>)>,
     /// Those of a live reference's probes that keep its precision, once they have run.
     pub quick_probes: OnceLock<Probes>,
+    /// How far one ULP in its constants moves each array, once that has been asked.
+    pub effects_of_constants: OnceLock<BTreeMap<String, f64>>,
+    /// The emulator's results, for a golden that is not [surveyed](Self::surveyed) itself.
+    pub supplement: Option<Box<Reference>>,
 }
 
 pub(crate) enum Arrays {
@@ -38,6 +45,16 @@ pub(crate) enum Arrays {
 }
 
 impl Reference {
+    pub fn new(record: Record, arrays: Arrays) -> Self {
+        let (quick_probes, effects_of_constants) = (OnceLock::new(), OnceLock::new());
+        Self { record, arrays, live: None, quick_probes, effects_of_constants, supplement: None }
+    }
+
+    /// The reference that knows all that the kernels write, and not only what the workload observes.
+    pub fn surveyed(&self) -> Option<&Self> {
+        if self.record.kernels.is_some() { Some(self) } else { self.supplement.as_deref() }
+    }
+
     /// The golden at `path`, if it is whole and was made from what the case is now.
     pub fn from_golden(path: &Path, case: &Case) -> Result<Self, Error> {
         let golden = store::load(path)?;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::MadeFrom;
 use crate::array::Layout;
 use crate::backend::{Api, Compiler, Math};
-use crate::run::{Observation, Timing};
+use crate::run::{Activity, Observation, Timing};
 use crate::verdict::{Fingerprint, Noise};
 
 pub(super) const FORMAT: u64 = 1;
@@ -35,7 +35,50 @@ pub(crate) struct Record {
     /// In strict mode, if runs do not vary.
     #[serde(default)]
     pub launches: Option<Launches>,
+    /// The kernels that were launched. A golden that lacks this also lacks unobserved buffers and dirty runs.
+    #[serde(default)]
+    pub kernels: Option<Vec<Activity>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dirty_runs: Vec<DirtyRun>,
     pub runs: BTreeMap<Math, RecordedRun>,
+}
+
+/// A run in strict mode in which some blank buffers start with marks in place of zeros.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct DirtyRun {
+    pub buffers: Vec<String>,
+    /// Whether the reference computes nothing from the marks.
+    pub is_clean: bool,
+    /// By [`Observation::key`].
+    pub masks: BTreeMap<String, Mask>,
+}
+
+/// For each element, whether a dirty run leaves it the [`SAME`] as the plain run, or [`CHANGED`], or that is [`UNCLEAR`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Mask {
+    All(u8),
+    /// The name of an array of u8.
+    Array(String),
+}
+
+pub(crate) const UNCLEAR: u8 = 0;
+pub(crate) const SAME: u8 = 1;
+pub(crate) const CHANGED: u8 = 2;
+
+/// What another order of the reference's threads does to an array, beyond rounding.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Order {
+    #[default]
+    Fixed,
+    /// It has the same rows in another order. These other permuted buffers move otherwise.
+    Permuted { apart_from: Vec<String> },
+    Varies,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// How far strict mode's observations move under the probes that cost runs of their own.
@@ -127,6 +170,9 @@ pub(crate) struct RecordedRun {
     pub compiler: Compiler,
     pub timing: Timing,
     pub observations: Vec<Recorded>,
+    /// What kernels have written at the end, and the workload has not observed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unobserved: Vec<Recorded>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -138,12 +184,22 @@ pub(crate) struct Recorded {
     pub sha256: String,
     /// Whether it holds a finite value other than zero.
     pub has_signal: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub zeros: u64,
     pub non_finite: u64,
+    /// How many of its zeros no kernel writes, as far as a dirty run has shown.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub untouched: u64,
     pub noise: Noise,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub order: Order,
+    /// For an unobserved array, as [`crate::run::LastContents::is_intermediate`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_intermediate: bool,
     #[serde(flatten)]
     pub contents: Contents,
-    /// The name of a mask of the zeros that kernels write, where the buffer started as zeros.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// Only read, for [`Record::upgrade`].
+    #[serde(default, skip_serializing)]
     pub written_zeros: Option<String>,
 }
 
@@ -158,44 +214,31 @@ pub(crate) enum Contents {
 impl Record {
     /// The name of every array that it refers to.
     pub fn arrays(&self) -> BTreeSet<&String> {
-        let recorded = || self.runs.values().flat_map(|run| &run.observations);
-        let whole = recorded()
+        let whole = (self.runs.values().flat_map(RecordedRun::all))
             .filter_map(|r| if let Contents::Array(name) = &r.contents { Some(name) } else { None });
-        let masks = recorded().filter_map(|recorded| recorded.written_zeros.as_ref());
+        let masks = (self.dirty_runs.iter().flat_map(|run| run.masks.values()))
+            .filter_map(|mask| if let Mask::Array(name) = mask { Some(name) } else { None });
         whole.chain(masks).chain(self.launches.iter().map(|launches| &launches.array)).collect()
+    }
+
+    /// An earlier release stored only the zeros that kernels write. They are the masks of a dirty run that knows no more.
+    pub(super) fn upgrade(&mut self) {
+        let mut run = DirtyRun { buffers: Vec::new(), is_clean: false, masks: BTreeMap::new() };
+        for recorded in self.runs.values_mut().flat_map(|run| &mut run.observations) {
+            if let Some(mask) = recorded.written_zeros.take() {
+                run.buffers.push(recorded.observation.buffer().to_owned());
+                run.masks.insert(recorded.observation.key(), Mask::Array(mask));
+            }
+        }
+        if !run.masks.is_empty() {
+            self.dirty_runs.push(run);
+        }
     }
 }
 
 impl RecordedRun {
-    /// Why this run could not tell a wrong port from a right one, if so. `result` must carry signal.
-    pub fn doubt(&self, result: Option<&str>) -> Option<String> {
-        let written = || self.observations.iter().filter(|recorded| recorded.observation.written);
-        let only = if written().any(|recorded| recorded.non_finite > 0) {
-            "zeros, NaNs or infinities"
-        } else {
-            "zeros"
-        };
-        if written().next().is_none() {
-            Some("the reference changed nothing that is observed".into())
-        } else if !written().any(|recorded| recorded.has_signal) {
-            Some(format!(
-                "the reference gave only {only}; give its inputs values, such as `uniform = [-1, 1]`"
-            ))
-        } else {
-            let is_result =
-                |recorded: &Recorded, name| recorded.observation.name.split('.').next() == Some(name);
-            let silent = result
-                .filter(|&name| !written().any(|recorded| is_result(recorded, name) && recorded.has_signal));
-            silent.map(|name| format!("the reference gave only {only} for the result, `{name}`"))
-        }
-    }
-
-    /// The names of which every observation is zero.
-    pub fn all_zero(&self) -> Vec<&str> {
-        let names = |is_zero: bool| -> BTreeSet<&str> {
-            let such = self.observations.iter().filter(|r| (!r.has_signal && r.non_finite == 0) == is_zero);
-            such.map(|recorded| recorded.observation.name.as_str()).collect()
-        };
-        names(true).difference(&names(false)).copied().collect()
+    /// Observed or not.
+    pub fn all(&self) -> impl Iterator<Item = &Recorded> {
+        self.observations.iter().chain(&self.unobserved)
     }
 }

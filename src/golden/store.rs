@@ -134,7 +134,8 @@ fn archive_beside(record: &Path, archive: &Archive) -> PathBuf {
 pub(crate) fn load(path: &Path) -> Result<Reference, GoldenError> {
     // Else a recording could remove the archive after its record has been read.
     let turn = files::lock(files::folder_of(path), File::lock_shared);
-    let (archive, record) = read_stored(path)?;
+    let (archive, mut record) = read_stored(path)?;
+    record.upgrade();
     let damaged = |cause: String| GoldenError::Damaged { path: path.to_owned(), cause };
     let unreadable =
         |cause: String| damaged(format!("its arrays, {}, cannot be read ({cause})", archive.file));
@@ -144,7 +145,7 @@ pub(crate) fn load(path: &Path) -> Result<Reference, GoldenError> {
     if arrays.sha256().map_err(|error| unreadable(error.to_string()))? != archive.sha256 {
         return Err(damaged(format!("its arrays, {}, have changed since they were recorded", archive.file)));
     }
-    Ok(Reference { record, arrays: Arrays::Archive(arrays), live: None, quick_probes: Default::default() })
+    Ok(Reference::new(record, Arrays::Archive(arrays)))
 }
 
 /// Stores a reference, in place of any golden at `path`. Gives the size of both files together.

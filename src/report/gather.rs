@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::migration::Migration;
-use super::stored::{Machine, Run};
+use super::stored::{Machine, Run, Unassessed};
 use super::{CaseReport, Report};
 use crate::backend::{Api, Device, Math};
 use crate::case::Case;
@@ -13,9 +13,6 @@ use crate::error::ErrorKind;
 use crate::speed::result::Benchmark;
 use crate::verdict::Verdict;
 use crate::{explain, mutate, speed};
-
-/// Stands between a case's name and the reason, in a run's note.
-pub(super) const NOT_ASSESSED: &str = ": the migration is not assessed: ";
 
 pub(crate) struct Extras {
     pub explains: bool,
@@ -145,6 +142,6 @@ fn assess(run: &mut Run, case: &Case, device: Option<&Device>) {
     let kernels = device.map(|device| case.workload.needs(None, device).kernels).unwrap_or_default();
     match Migration::of_case(case, &kernels) {
         Ok(migration) => run.migrations.push(migration),
-        Err(error) => run.notes.push(format!("{}{NOT_ASSESSED}{error}", case.name)),
+        Err(error) => run.unassessed.push(Unassessed { case: case.name.clone(), why: error.message }),
     }
 }

@@ -148,6 +148,10 @@ impl Items {
                 let detail = format!("{} has no verdict in {}: {problem}", case.title(), run.title());
                 self.add([&case.title(), "check"], State::NoVerdict, "a case could not be checked", detail);
             }
+            for doubt in &case.doubts {
+                let detail = format!("{} has no verdict in {}: {doubt}", case.name, run.title());
+                self.add([&case.name, "evidence"], State::NoVerdict, "evidence is missing", detail);
+            }
         }
     }
 

@@ -1,9 +1,11 @@
 //! The findings on a run's observations, and the few figures that stand for them all.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::run::Observation;
-use crate::verdict::{Basis, Finding, Mismatch, Verdict};
+use crate::verdict::{Basis, Finding, Mismatch, Tolerance, Verdict};
 
 /// The finding on one observation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,6 +42,9 @@ pub(crate) struct Judgement {
     /// Why it did not pass.
     pub reason: Option<String>,
     pub notes: Vec<String>,
+    /// The entries of the case's `[tolerances]` that it was judged by.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tolerances: BTreeMap<String, Tolerance>,
     /// The largest of any observation, with that observation's noise and limit.
     pub relative_l2: Option<f64>,
     pub noise: Option<f64>,
@@ -84,6 +89,7 @@ impl Judgement {
             verdict,
             reason: reason(&observations, verdict),
             notes: Vec::new(),
+            tolerances: BTreeMap::new(),
             relative_l2: worst.and_then(|c| c.finding.relative_l2),
             noise: worst.and_then(|c| c.finding.noise),
             limit: worst.and_then(|c| c.finding.limit),

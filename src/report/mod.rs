@@ -17,10 +17,12 @@ pub(crate) mod migration;
 mod outcome;
 pub(crate) mod own_limit;
 mod page;
+mod reach;
 mod scope;
 pub(crate) mod stored;
 pub(crate) mod text;
-mod words;
+mod upgrade;
+pub(crate) mod words;
 
 use std::collections::BTreeMap;
 
@@ -35,15 +37,13 @@ pub(crate) use stored::Run;
 use self::figure::{Drawings, Figures};
 use crate::backend::{Compiler, Device, Math};
 use crate::case::{Case, Expect, Params, Port};
-use crate::check::ReferenceKind;
+use crate::check::{Doubt, Reach, ReferenceKind};
 use crate::error::ErrorKind;
 use crate::golden::{MadeFrom, Origin, Record};
 use crate::run::Timing;
+use crate::sanitize::Sanitized;
 use crate::verdict::Verdict;
 use crate::{digest, files};
-
-/// Starts a case's note on what its verdicts say nothing of. A report makes each a reservation.
-pub(crate) const NOT_COVERED: &str = "not covered: ";
 
 /// How a command ends. The numbers are its exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,6 +96,14 @@ pub(crate) struct CaseReport {
     /// The case's ports that the options kept from being checked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
+    /// Of all parameter sets of the case that were checked. The first of them has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Reach>,
+    /// The evidence that those sets lack for a pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<Doubt>,
+    #[serde(skip)]
+    pub sanitized: Vec<Sanitized>,
     /// Those of its rows' figures, until a report takes them over.
     #[serde(skip)]
     pub drawings: Drawings,
@@ -157,6 +165,11 @@ pub(crate) struct Row {
     pub speed: Speed,
     #[serde(flatten)]
     pub judgement: Judgement,
+    /// The kernels that it launched, as the script names them, and all that its program has.
+    #[serde(skip)]
+    pub launched: Vec<String>,
+    #[serde(skip)]
+    pub known_kernels: Vec<String>,
     /// The kind of error that ended its run, if one did.
     #[serde(skip)]
     pub failure: Option<ErrorKind>,
@@ -176,6 +189,8 @@ impl Row {
             compiler: None,
             speed: Speed::default(),
             judgement: Judgement::without_run(Verdict::Skipped, "it was not run".into()),
+            launched: Vec::new(),
+            known_kernels: Vec::new(),
             failure: None,
             figures: None,
         }
@@ -233,7 +248,7 @@ impl CaseReport {
         let counted =
             self.results.iter().filter(|row| row.is_named || row.judgement.verdict != Verdict::Skipped);
         let mut verdicts: Vec<Verdict> = counted.map(|row| row.judgement.verdict).collect();
-        if verdicts.is_empty() || self.problem.is_some() {
+        if verdicts.is_empty() || self.problem.is_some() || !self.doubts.is_empty() {
             verdicts.push(Verdict::Skipped);
         }
         verdicts

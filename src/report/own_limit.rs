@@ -1,15 +1,11 @@
 //! The limits from a case's `[tolerances]` on which a run was judged.
-//!
-//! A result holds such a limit only in its row's note, so the note is both written and read here.
 
 use super::text::scientific;
 use super::{Compared, Judgement};
 use crate::verdict::{LimitSource, Tolerance, Verdict};
 
-const JUDGED_BY: &str = "` is judged by the case's own tolerance: ";
-
 pub(crate) fn note(name: &str, tolerance: &Tolerance) -> String {
-    format!("`{name}{JUDGED_BY}{tolerance}")
+    format!("`{name}` is judged by the case's own tolerance: {tolerance}")
 }
 
 /// The observations that pass, and differ, under a limit of the user's.
@@ -19,13 +15,9 @@ pub(super) fn relied_on(judgement: &Judgement) -> impl Iterator<Item = &Compared
     })
 }
 
-/// The limit of an observation, as its note has it. A struct's limit is that of its fields.
-pub(super) fn limit_of<'a>(judgement: &'a Judgement, observed: &str) -> Option<&'a str> {
-    let of = |name: &str| {
-        let start = format!("`{name}{JUDGED_BY}");
-        judgement.notes.iter().find_map(|note| note.strip_prefix(&start))
-    };
-    of(observed).or_else(|| of(observed.split('.').next()?))
+/// A struct's limit is that of its fields.
+pub(super) fn limit_of<'a>(judgement: &'a Judgement, observed: &str) -> Option<&'a Tolerance> {
+    judgement.tolerances.get(observed).or_else(|| judgement.tolerances.get(observed.split('.').next()?))
 }
 
 /// The worst errors of some observations.
@@ -50,21 +42,17 @@ pub(super) fn is_loosened(before: &Judgement, now: &Judgement) -> bool {
     })
 }
 
-fn is_looser(old: &str, new: &str) -> bool {
+fn is_looser(old: &Tolerance, new: &Tolerance) -> bool {
     bounds(new).into_iter().zip(bounds(old)).any(|(new, old)| new > old)
 }
 
 /// What a limit allows in each of its terms.
-fn bounds(limit: &str) -> [f64; 5] {
-    let term = |before: &str, after: &str| {
-        limit.split(", ").find_map(|term| term.strip_prefix(before)?.strip_suffix(after)?.parse::<f64>().ok())
-    };
-    let (elements, norm) =
-        ([term("absolute ", ""), term("relative ", ""), term("", " ULP")], term("relative L2 ", ""));
+fn bounds(limit: &Tolerance) -> [f64; 5] {
+    let elements = [limit.absolute, limit.relative, limit.ulps.map(|ulps| ulps as f64)];
     // A limit on the norm alone leaves each element free.
-    let unsaid = if norm.is_some() && elements == [None; 3] { f64::INFINITY } else { 0.0 };
+    let unsaid = if limit.l2.is_some() && elements == [None; 3] { f64::INFINITY } else { 0.0 };
     let [absolute, relative, ulps] = elements.map(|most| most.unwrap_or(unsaid));
-    [absolute, relative, ulps, norm.unwrap_or(f64::INFINITY), f64::from(limit.contains("in any order"))]
+    [absolute, relative, ulps, limit.l2.unwrap_or(f64::INFINITY), f64::from(limit.unordered)]
 }
 
 #[cfg(test)]
@@ -72,8 +60,8 @@ mod tests {
     use super::{Tolerance, is_looser};
 
     #[test]
-    fn each_way_to_loosen_a_limit_is_read_back_from_its_text() {
-        let text = |toml: &str| toml::from_str::<Tolerance>(&toml.replace(';', "\n")).unwrap().to_string();
+    fn each_way_to_loosen_a_limit_is_seen() {
+        let limit = |toml: &str| toml::from_str::<Tolerance>(&toml.replace(';', "\n")).unwrap();
         for (tight, loose) in [
             ("absolute = 1e-3", "absolute = 1e-2"),
             ("relative = 1e-3; l2 = 1.0", "relative = 1e-2; l2 = 1.0"),
@@ -83,7 +71,7 @@ mod tests {
             ("ulps = 9; l2 = 1e-3", "l2 = 1e-3"),
             ("ulps = 9", "ulps = 9; unordered = true"),
         ] {
-            let (tight, loose) = (text(tight), text(loose));
+            let (tight, loose) = (limit(tight), limit(loose));
             assert!(is_looser(&tight, &loose) && !is_looser(&loose, &tight), "{tight} and {loose}");
         }
     }

@@ -5,13 +5,10 @@
 use std::collections::HashSet;
 
 use super::document::Document;
-use super::words::{distinct, grouped, listed};
-use super::{NOT_COVERED, own_limit};
+use super::words::{distinct, grouped, quoted};
+use super::own_limit;
 use crate::backend::Math;
-
-fn quoted<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
-    listed(names.into_iter().map(|name| format!("`{name}`")))
-}
+use crate::check::Reach;
 
 /// One for each port, observation and limit.
 pub(super) fn own_limits(document: &Document) -> Vec<(&str, String)> {
@@ -19,9 +16,9 @@ pub(super) fn own_limits(document: &Document) -> Vec<(&str, String)> {
     let relied = passing.flat_map(|placed| {
         let (case, port, judgement) = (placed.case.name.as_str(), &placed.row.port, &placed.row.judgement);
         own_limit::relied_on(judgement)
-            .map(move |c| ((case, port, &c.name, own_limit::limit_of(judgement, &c.name)), c))
+            .map(move |c| ((case, port, &c.name, own_limit::limit_of(judgement, &c.name).map(ToString::to_string)), c))
     });
-    let sentences = grouped(relied, |(key, _)| *key).into_iter().map(|((case, port, name, limit), all)| {
+    let sentences = grouped(relied, |(key, _)| key.clone()).into_iter().map(|((case, port, name, limit), all)| {
         let errors = own_limit::errors(&Vec::from_iter(all.into_iter().map(|(_, compared)| compared)));
         let limit = limit.map(|limit| format!(" ({limit})")).unwrap_or_default();
         let sentence = format!(
@@ -35,8 +32,8 @@ pub(super) fn own_limits(document: &Document) -> Vec<(&str, String)> {
 
 pub(super) fn not_covered(document: &Document) -> Vec<(&str, String)> {
     distinct(document.cases().flat_map(|(_, case)| {
-        let notes = case.notes.iter().filter(|note| note.starts_with(NOT_COVERED));
-        notes.map(|note| (case.name.as_str(), format!("{}: {note}", case.name)))
+        let limits = case.reach.iter().flat_map(Reach::limits);
+        limits.map(|limit| (case.name.as_str(), format!("{}: not covered: {limit}", case.name)))
     }))
 }
 

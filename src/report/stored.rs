@@ -85,7 +85,16 @@ pub(crate) struct Run {
     pub migrations: Vec<Migration>,
     /// Why something that was asked for could not be done.
     pub problems: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unassessed: Vec<Unassessed>,
     pub notes: Vec<String>,
+}
+
+/// A case whose migration could not be assessed.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Unassessed {
+    pub case: String,
+    pub why: String,
 }
 
 impl Run {
@@ -116,6 +125,7 @@ pub(crate) fn read(path: &Path) -> Result<Document, Error> {
     let mut document =
         Json { path, bytes: bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes) }.document()?;
     for run in &mut document.runs {
+        super::upgrade::upgrade(run);
         run.file.get_or_insert_with(|| path.display().to_string());
         if let Some(cause) = run.contradiction() {
             return Err(StoredError::Damaged { path: path.to_owned(), cause }.into());

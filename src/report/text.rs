@@ -6,13 +6,17 @@ use std::fmt;
 use tabled::builder::Builder;
 use tabled::settings::{Padding, Style};
 
-use super::{CaseReport, Judgement, ReferenceReport, Report, Row, Speed, Status};
+use super::{reach, CaseReport, Judgement, ReferenceReport, Report, Row, Speed, Status};
 use crate::backend::{Api, Math};
-use crate::check::ReferenceKind;
+use crate::check::{PortReach, ReferenceKind};
 use crate::verdict::Verdict;
 
 pub(crate) const DRIFT_COLUMNS: [&str; 7] =
     ["verdict", "rel. L2", "limit", "largest error", "at", "ULPs there", "PSNR"];
+
+/// Up to the margin.
+const BRIEF_COLUMNS: usize = 8;
+const LONGEST_LINE: usize = 140;
 
 /// Plain columns with a rule under the first row, and no blanks at the ends of lines.
 pub(crate) fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
@@ -84,6 +88,27 @@ pub(crate) fn indented(text: &str) -> String {
     text.lines().map(|line| format!("{}\n", format!("  {line}").trim_end())).collect()
 }
 
+/// `text` with its long lines broken, after a clause where there is one. Quoted source is indented, and stays whole.
+pub(crate) fn folded(text: &str) -> String {
+    let mut lines = Vec::new();
+    for mut line in text.lines() {
+        while line.len() > LONGEST_LINE && !line.starts_with(' ') {
+            let start = &line[..line.floor_char_boundary(LONGEST_LINE)];
+            let after = |gap: &str| start.rfind(gap).filter(|&at| at > LONGEST_LINE / 4).map(|at| at + gap.len());
+            let Some(end) = ["; ", ": ", ", ", " "].into_iter().find_map(after) else { break };
+            lines.push(line[..end].trim_end());
+            line = &line[end..];
+        }
+        lines.push(line);
+    }
+    lines.join("\n")
+}
+
+/// `label: text`, with further lines indented.
+fn labelled(label: &str, text: &str) -> String {
+    format!("{label}: {}", indented(&folded(text)).trim_start())
+}
+
 fn device_label(row: &Row) -> String {
     shown(row.device.as_ref(), |device| match device.api {
         Api::Opencl => {
@@ -114,6 +139,7 @@ impl fmt::Display for ReferenceReport {
     }
 }
 
+/// With `{:#}`, the table has every column.
 impl fmt::Display for CaseReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "case       {}", self.title())?;
@@ -137,14 +163,25 @@ impl fmt::Display for CaseReport {
             });
             let drift = with_noise(DRIFT_COLUMNS.to_vec(), ["noise", "margin"]);
             let header = header(&[&["port", "device", "mode"], &drift, &["time", "Gpoints/s"]]);
-            write!(f, "\n{}", table([header].into_iter().chain(rows)))?;
+            let columns = if f.alternate() { header.len() } else { BRIEF_COLUMNS };
+            let rows = [header].into_iter().chain(rows).map(|cells| cells[..columns].to_vec());
+            write!(f, "\n{}", table(rows))?;
         }
         if self.results.iter().any(|row| row.judgement.estimated) {
             writeln!(f, "~ estimated from the golden's fingerprint of an array that it does not store")?;
         }
         self.write_explanations(f)?;
-        self.notes.iter().try_for_each(|note| writeln!(f, "note: {note}"))?;
-        self.problem.iter().try_for_each(|problem| writeln!(f, "\nno verdict: {problem}"))
+        self.notes.iter().try_for_each(|note| f.write_str(&labelled("note", note)))?;
+        if let Some(reach) = &self.reach {
+            let summaries = reach.ports.iter().filter_map(PortReach::summary).map(|line| labelled("reach", &line));
+            let limits = reach.limits().into_iter().map(|limit| labelled("not covered", &limit));
+            let lines: String = summaries.chain(limits).collect();
+            if !lines.is_empty() {
+                write!(f, "\n{lines}")?;
+            }
+        }
+        let doubts = self.doubts.iter().map(ToString::to_string);
+        self.problem.clone().into_iter().chain(doubts).try_for_each(|why| write!(f, "\n{}", labelled("no verdict", &why)))
     }
 }
 
@@ -156,7 +193,7 @@ impl CaseReport {
                 .reason
                 .iter()
                 .chain(&row.judgement.notes)
-                .map(|line| indented(line))
+                .map(|line| indented(&folded(line)))
                 .collect::<String>()
         };
         let says_the_same = |a: &Row, b: &Row| {
@@ -193,11 +230,15 @@ impl Report {
             .iter()
             .filter_map(|case| case.reference.as_ref())
             .any(|reference| reference.origin.emulated);
-        format!(
-            "{}{}",
-            conclusion(self.status(), verdicts),
-            if is_emulated { ", against an emulated reference" } else { "" }
-        )
+        let mut text = conclusion(self.status(), verdicts);
+        if is_emulated {
+            text += ", against an emulated reference";
+        }
+        let reaches: Vec<_> = self.cases.iter().filter_map(|case| case.reach.as_ref()).collect();
+        if self.passed() {
+            text.extend(reach::clauses(&reaches).iter().map(|clause| format!("; {clause}")));
+        }
+        text
     }
 }
 

@@ -15,8 +15,13 @@ pub(crate) struct Instruments {
     /// That is for timing, and for a tool that checks every access itself.
     pub unguarded: bool,
     pub inputs: Inputs,
-    /// Whether buffers that the case leaves at zero start with [`super::mark`] instead.
-    pub marks_blanks: bool,
+    pub unobserved: Unobserved,
+    /// The buffers that start with [`super::mark`] in place of zeros.
+    pub dirtied: Vec<String>,
+    /// Whether to find out which kernels change memory.
+    pub watches_kernels: bool,
+    /// A run that needs more ends as unsupported.
+    pub most_launches: Option<u64>,
     pub probe: Option<Probe>,
     pub trace: Option<Trace>,
     /// A run that takes longer ends as unsupported.
@@ -34,6 +39,16 @@ pub(crate) enum Inputs {
     Find,
     /// Fail if a kernel changes one of these.
     Guard(Vec<String>),
+}
+
+/// The buffers to record at the end of a run, beside what the workload observes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) enum Unobserved {
+    #[default]
+    Ignore,
+    /// Those that kernels have written since they were last observed.
+    Written,
+    Named(Vec<String>),
 }
 
 /// What to do at each launch. [`crate::trace`] does it, and says what each leaves behind.

@@ -3,6 +3,7 @@
 //! Every address and launch is validated here, once, so the back ends can trust what they get.
 //! Launches queue up, and a read waits for them, so a workload can steer by results.
 
+mod activity;
 mod arguments;
 mod geometry;
 mod guard;
@@ -10,6 +11,7 @@ mod inputs;
 mod instruments;
 mod links;
 mod observation;
+mod outputs;
 mod queue;
 mod step;
 mod storage;
@@ -20,15 +22,17 @@ mod turn;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+pub(crate) use activity::Activity;
 pub use arguments::Arg;
 pub(crate) use arguments::Value;
 pub(crate) use geometry::Geometry;
-pub(crate) use instruments::{Inputs, Instruments, Pairing, Trace};
+pub(crate) use instruments::{Inputs, Instruments, Pairing, Trace, Unobserved};
 pub(crate) use links::{Link, Linked};
 pub(crate) use observation::{Collector, Listener, Observation, Outcome, Progress, Timing};
+pub(crate) use outputs::{LastContents, mark};
 pub(crate) use step::{Moment, Step, Tracer};
 pub use storage::Buffer;
-pub(crate) use storage::{BufferType, mark, refuse_oversized};
+pub(crate) use storage::{BufferType, refuse_oversized};
 pub(crate) use turn::Turn;
 
 use self::queue::Queue;
@@ -56,6 +60,9 @@ pub struct Run {
     has_read: bool,
     queue: Queue,
     observations: Vec<Observation>,
+    unobserved: Vec<LastContents>,
+    /// For each kernel.
+    watches: Vec<activity::Watch>,
     observed_times: HashMap<String, usize>,
     fraction_done: Option<f64>,
     /// CUDA allows a launch with no dynamic shared memory, but OpenCL no empty `__local` argument.
@@ -74,6 +81,7 @@ impl Run {
         listener.progress(Progress { doing: "preparing inputs".into(), fraction: None });
         Ok(Self {
             backend,
+            watches: vec![activity::Watch::default(); built.kernels.len()],
             built,
             listener,
             slots: Vec::new(),
@@ -88,6 +96,7 @@ impl Run {
             has_read: false,
             queue: Queue::default(),
             observations: Vec::new(),
+            unobserved: Vec::new(),
             observed_times: HashMap::new(),
             fraction_done: None,
             least_local_bytes: 16,
@@ -140,8 +149,19 @@ impl Run {
         let bound = self.bind(index, arguments, shared_bytes.max(self.least_local_bytes))?;
         let signature = &self.built.kernels[index];
         geometry.check(signature, &bound.arguments, self.backend.device())?;
-        for &slot in &bound.slots {
-            self.note_first_use(slot)?;
+        let times = |slots: &[usize], slot: usize| slots.iter().filter(|&&other| other == slot).count();
+        let reached: Vec<Buffer> = (0..self.slots.len())
+            .filter(|slot| bound.slots.contains(slot))
+            .map(|slot| Buffer { slot, offset: 0 })
+            .collect();
+        let mut writable = reached.clone();
+        writable.retain(|buffer| times(&bound.slots, buffer.slot) > times(&bound.read_only, buffer.slot));
+        for buffer in &reached {
+            self.note_first_use(buffer.slot)?;
+            self.note_use(buffer.slot, index, &writable);
+        }
+        if self.instruments.most_launches.is_some_and(|most| self.clock.launches >= most) {
+            return Err(Error::new(ErrorKind::Unsupported, "it needs far more launches than the plain run"));
         }
         let Geometry { grid, block, .. } = geometry;
         let step = self.clock.tick(index);
@@ -153,27 +173,18 @@ impl Run {
             arguments: bound.arguments,
             textures: bound.textures,
         };
-        let Some(mut tracer) = self.tracer.take() else { return self.enqueue(launch) };
-
-        let times = |slots: &[usize], slot: usize| slots.iter().filter(|&&other| other == slot).count();
-        let whole = |is_wanted: &dyn Fn(usize) -> bool| {
-            (0..self.slots.len())
-                .filter(|&slot| is_wanted(slot))
-                .map(|slot| Buffer { slot, offset: 0 })
-                .collect()
-        };
-        let step = Step {
-            moment: self.clock.moment(kernel, step, block),
-            geometry,
-            arguments,
-            reached: whole(&|slot| bound.slots.contains(&slot)),
-            writable: whole(&|slot| times(&bound.slots, slot) > times(&bound.read_only, slot)),
-        };
-        tracer.before(self, &step)?;
-        self.enqueue(launch)?;
-        tracer.after(self, &step)?;
-        self.tracer = Some(tracer);
-        Ok(())
+        let watched = self.before_launch(index, &writable)?;
+        if let Some(mut tracer) = self.tracer.take() {
+            let moment = self.clock.moment(kernel, step, block);
+            let step = Step { moment, geometry, arguments, reached, writable: writable.clone() };
+            tracer.before(self, &step)?;
+            self.enqueue(launch)?;
+            tracer.after(self, &step)?;
+            self.tracer = Some(tracer);
+        } else {
+            self.enqueue(launch)?;
+        }
+        watched.map_or(Ok(()), |before| self.after_watched_launch(index, &writable, before))
     }
 
     fn enqueue(&mut self, launch: Launch) -> Result<(), Error> {
@@ -240,14 +251,20 @@ impl Run {
     }
 
     /// Records an array, as the next observation of its name.
-    pub(crate) fn record(&mut self, mut observation: Observation, array: &Array) -> Result<(), Error> {
+    pub(crate) fn record(&mut self, observation: Observation, array: &Array) -> Result<(), Error> {
+        let observation = self.hand_over(observation, array)?;
+        self.observations.push(observation);
+        Ok(())
+    }
+
+    /// Numbers an observation, and gives its array to the listener.
+    fn hand_over(&mut self, mut observation: Observation, array: &Array) -> Result<Observation, Error> {
         let times = self.observed_times.entry(observation.name.clone()).or_default();
         observation.index = *times;
         observation.launches = self.clock.launches;
         *times += 1;
         self.listener.observe(&observation, array)?;
-        self.observations.push(observation);
-        Ok(())
+        Ok(observation)
     }
 
     /// Observes every buffer, unless something has been observed already.
@@ -293,8 +310,13 @@ impl Run {
     pub(crate) fn finish(mut self) -> Result<Outcome, Error> {
         self.wait()?;
         self.check_guards(None)?;
+        self.record_unobserved(&|_, array, observation| vec![(observation, array)])?;
         Ok(Outcome {
             inputs: self.unchanged_inputs()?,
+            kernels: self.activity(),
+            blank_outputs: self.blank_outputs(),
+            known_kernels: self.built.known_kernels,
+            unobserved: self.unobserved,
             compiler: self.built.compiler,
             observations: self.observations,
             timing: self.queue.timing,

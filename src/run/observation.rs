@@ -1,11 +1,12 @@
 //! What a run leaves behind.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Activity, LastContents};
 use crate::array::Array;
 use crate::backend::Compiler;
 use crate::error::Error;
@@ -26,6 +27,12 @@ pub(crate) struct Observation {
     /// Whether its buffer started as zeros only because the case gave it no values.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub began_blank: bool,
+    /// Whether a kernel had its buffer other than through a pointer to `const`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub writable: bool,
+    /// Whether its f32s stand for bfloat16s.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_bfloat: bool,
     /// How many launches came before it.
     #[serde(default)]
     pub launches: u64,
@@ -40,6 +47,8 @@ impl Observation {
             written: true,
             keep: true,
             began_blank: false,
+            writable: false,
+            is_bfloat: false,
             launches: 0,
         }
     }
@@ -47,6 +56,11 @@ impl Observation {
     /// As messages name it.
     pub fn title(&self) -> String {
         format!("`{}`{}", self.name, self.at.as_ref().map(|at| format!(" ({at})")).unwrap_or_default())
+    }
+
+    /// Its name without that of a struct's field.
+    pub fn buffer(&self) -> &str {
+        self.name.split('.').next().unwrap_or_default()
     }
 
     /// Its name in a folder or archive.
@@ -65,6 +79,9 @@ pub(crate) struct Timing {
     pub points: u64,
     #[serde(default)]
     pub threads: f64,
+    /// How often the workload read results back, as it does to steer by them.
+    #[serde(default)]
+    pub reads: u64,
     /// For another run to leave the device. It is no part of `seconds`.
     #[serde(skip)]
     pub waited: std::time::Duration,
@@ -86,11 +103,29 @@ impl Timing {
 pub(crate) struct Outcome {
     pub compiler: Compiler,
     pub observations: Vec<Observation>,
+    pub unobserved: Vec<LastContents>,
     pub timing: Timing,
+    /// The kernels that were launched.
+    pub kernels: Vec<Activity>,
+    /// Every kernel of the program, by the program's own names.
+    pub known_kernels: Vec<String>,
+    /// The buffers that the case gave no values, and that kernels could write.
+    pub blank_outputs: Vec<String>,
     /// The buffers that were given values and that no kernel changed, if the run looked for them.
     pub inputs: Vec<String>,
     /// Warnings about the program that ran.
     pub notes: Vec<String>,
+}
+
+impl Outcome {
+    /// Observed or not.
+    pub fn all(&self) -> impl Iterator<Item = &Observation> {
+        self.observations.iter().chain(self.unobserved.iter().map(|last| &last.observation))
+    }
+
+    pub fn keys(&self) -> HashSet<String> {
+        self.all().map(Observation::key).collect()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! Named buffers and symbols, and the verbs that move their bytes.
 
+use super::outputs::{Usage, mark};
 use super::{Observation, Run, guard};
 use crate::array::{Array, Layout, Scalar};
 use crate::backend::{Address, Api, ValueType, plain_name};
@@ -35,16 +36,6 @@ impl BufferType {
     }
 }
 
-/// What a blank buffer holds in a run that looks for unwritten elements. It is as near to zero as is
-/// safe, so that a kernel which reads it takes the same course.
-pub(crate) fn mark(scalar: Scalar) -> Vec<u8> {
-    match scalar {
-        Scalar::F32 => 1.234e-30f32.to_le_bytes().into(),
-        Scalar::F64 => 1.234e-200f64.to_le_bytes().into(),
-        _ => 1u64.to_le_bytes()[..scalar.bytes()].into(),
-    }
-}
-
 /// Refuses arrays that this machine could not hold, before anything is allocated.
 pub(crate) fn refuse_oversized(what: &str, bytes: Option<usize>) -> Result<(), Error> {
     // SAFETY: `sysconf` only reads a setting.
@@ -68,7 +59,8 @@ pub(super) struct Slot {
     pub start: Address,
     history: History,
     /// Whether some of it may still hold the zeros that the workload never asked for.
-    is_blank: bool,
+    pub is_blank: bool,
+    pub usage: Usage,
 }
 
 /// Enough of an allocation's past to tell whether a kernel has changed it.
@@ -147,9 +139,12 @@ impl Run {
         let buffer = self.add_slot(name.to_owned(), kind, is_symbol, at(before))?;
         self.guard(at(0), before)?;
         self.guard(at(before + bytes), after)?;
-        let Slot { kind, is_blank, .. } = &self.slots[buffer.slot];
-        if self.instruments.marks_blanks && *is_blank {
-            self.backend.write(at(before), &mark(kind.layout.scalar).repeat(kind.layout.elements()))?;
+        if self.is_dirtied(name) && !is_symbol {
+            let (scalar, mut pair) = (self.slots[buffer.slot].kind.layout.scalar, Vec::new());
+            for index in 0..2 {
+                scalar.encode(mark(scalar, index), &mut pair).expect("a mark fits its type");
+            }
+            self.poke(buffer, &pair.repeat(bytes.div_ceil(pair.len()))[..bytes])?;
         }
         Ok(buffer)
     }
@@ -168,8 +163,9 @@ impl Run {
         };
         self.backend.declare(start, element)?;
         self.watch_input(&name, &kind, start);
-        let is_blank = !is_symbol && !kind.holds_structs;
-        self.slots.push(Slot { name, kind, is_symbol, start, history: History::Zeros, is_blank });
+        // The language gives a variable its zeros, and nothing gives them to a buffer.
+        let (is_blank, usage) = (!is_symbol, Usage { made_as: name.clone(), ..Usage::default() });
+        self.slots.push(Slot { name, kind, is_symbol, start, history: History::Zeros, is_blank, usage });
         Ok(Buffer { slot: self.slots.len() - 1, offset: 0 })
     }
 
@@ -229,6 +225,9 @@ impl Run {
     /// A read by the workload, on which whatever it writes from now on may depend.
     pub(crate) fn read_bytes(&mut self, from: Buffer, bytes: &mut [u8]) -> Result<(), Error> {
         self.has_read = true;
+        self.queue.timing.reads += 1;
+        self.slot(from)?;
+        self.slots[from.slot].usage.is_intermediate = true;
         self.fetch(from, bytes)
     }
 
@@ -247,6 +246,7 @@ impl Run {
         let mut contents = vec![0; bytes];
         self.fetch(from, &mut contents)?;
         self.write_bytes(to, &contents)?;
+        self.slots[from.slot].usage.is_intermediate = true;
         if let History::Launched(before) = &self.slots[from.slot].history {
             // What a kernel computed stays a result wherever it is copied to.
             self.slots[to.slot].history = History::Launched(before.clone());
@@ -268,6 +268,8 @@ impl Run {
             std::mem::swap(&mut first.start, &mut second.start);
             std::mem::swap(&mut first.history, &mut second.history);
             std::mem::swap(&mut first.is_blank, &mut second.is_blank);
+            std::mem::swap(&mut first.usage, &mut second.usage);
+            (first.usage.is_intermediate, second.usage.is_intermediate) = (true, true);
         }
         Ok(())
     }
@@ -309,7 +311,9 @@ impl Run {
             History::Launched(None) => true,
             History::Zeros | History::FromHost => false,
         };
-        let Slot { name, is_blank, .. } = &self.slots[buffer.slot];
-        Ok((array, Observation { written, began_blank: *is_blank, ..Observation::of(name) }))
+        let Slot { name, is_blank, is_symbol, usage, .. } = &mut self.slots[buffer.slot];
+        usage.is_unobserved = false;
+        let (began_blank, writable) = (*is_blank, usage.is_writable && !*is_symbol);
+        Ok((array, Observation { written, began_blank, writable, ..Observation::of(name) }))
     }
 }

@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use crate::backend::Held;
 
 /// If a port has this kernel, it runs once to give the variables their first values.
-pub(super) const INITIALISER: &str = "portproof_initialise";
+pub(crate) const INITIALISER: &str = "portproof_initialise";
 
 #[derive(Default)]
 pub(super) struct Described {
@@ -89,6 +89,12 @@ impl Described {
         let plain = plain_name(cuda_name);
         self.renamed.get(&plain).cloned().unwrap_or(plain)
     }
+}
+
+/// From the name that a launch gives a kernel to the one in the port whose source is `text`.
+pub(crate) fn names_in_port(text: &str) -> impl Fn(&str) -> String + use<> {
+    let described = Described::read(text);
+    move |name| described.name_of(name)
 }
 
 /// OpenCL has no namespaces or templates: `ns::reduce<float, 256>` is looked up as `ns_reduce_float_256`.

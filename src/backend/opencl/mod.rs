@@ -18,7 +18,7 @@ use opencl3::event::Event;
 use opencl3::kernel::Kernel as ClKernel;
 use opencl3::types::{cl_event, cl_mem};
 
-pub(crate) use described::plain_name;
+pub(crate) use described::{INITIALISER, names_in_port, plain_name};
 pub(super) use devices::devices;
 pub(crate) use devices::loader_environment;
 
@@ -191,7 +191,7 @@ impl Backend for OpenClBackend {
         let known_kernels: Vec<String> =
             built.kernel_names().split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect();
         let described = Described::read(&source.text);
-        let asked = program.kernels.iter().map(String::as_str).chain([described::INITIALISER]);
+        let asked = program.kernels.iter().map(String::as_str).chain([INITIALISER]);
         let found: Vec<&str> =
             asked.filter(|name| known_kernels.contains(&described.name_of(name))).collect();
         // A limit on registers holds for a whole program, so there is a program for each limit.
@@ -242,7 +242,7 @@ impl Backend for OpenClBackend {
             self.argument_indices.push(indices);
             self.variable_indices.push(variables);
         }
-        if kernels.pop_if(|kernel| kernel.name == described::INITIALISER).is_some() {
+        if kernels.pop_if(|kernel| kernel.name == INITIALISER).is_some() {
             self.enqueue(&self.kernels[kernels.len()], [1; 3], [1; 3], None)?;
         }
         let symbols = program.symbols.iter().filter_map(|name| {

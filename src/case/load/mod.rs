@@ -128,6 +128,7 @@ impl Loader<'_> {
             limits: file.limits,
             unproven: file.unproven.clone(),
             gaps: file.gaps.clone(),
+            unchecked: file.unchecked.clone(),
             migration: Default::default(),
         })
     }

@@ -99,7 +99,10 @@ impl Loader<'_> {
         if let Some(observed) = &main.observed {
             let is_observed =
                 |name: &At<String>| observed.contains(name.split('.').next().unwrap_or_default());
-            if let Some(name) = file.tolerances.keys().chain(&file.result).find(|name| !is_observed(name)) {
+            // A buffer that is not observed is compared too, at the end.
+            let is_declared = |name: &&At<String>| file.buffers.keys().any(|it| name.split('.').next() == Some(it));
+            let limited = file.tolerances.keys().filter(|name| !is_declared(name));
+            if let Some(name) = limited.chain(&file.result).find(|name| !is_observed(name)) {
                 return Err(self.text.error(
                     &name.span,
                     format!("`{}` is not observed{}", name.value, suggest(name, observed)),

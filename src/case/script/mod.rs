@@ -218,11 +218,15 @@ impl Workload for Scripted {
                 .map_err(|error| script.text.locate(&declared.span, error))?;
             if !declared.starts_as_zeros() {
                 run.write_bytes(buffer, &declared.contents(&script.text)?.bytes)?;
+            } else if run.is_dirtied(&declared.name) {
+                run.poke(buffer, &declared.marks())?;
             }
         }
         let (session, result) = script.play(Some(run), *launches, 0);
         result?;
-        session.run.expect("the session was given a run").finish()
+        let mut run = session.run.expect("the session was given a run");
+        run.record_unobserved(&|buffer, whole, of_whole| script.buffers[buffer.slot].split(whole, of_whole))?;
+        run.finish()
     }
 
     fn inputs(&self, take: &mut InputSink<'_>) -> Result<(), Error> {

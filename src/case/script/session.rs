@@ -92,11 +92,8 @@ impl Session {
         if let Some(run) = &mut self.run {
             let (whole, seen) = run.snapshot(buffer)?;
             let at = Some(format!("after launch {}", self.tally.launches));
-            for (field, array) in declared.split(whole) {
-                run.record(
-                    Observation { name: format!("{name}{field}"), at: at.clone(), ..seen.clone() },
-                    &array,
-                )?;
+            for (observation, array) in declared.split(whole, Observation { name: name.clone(), at, ..seen }) {
+                run.record(observation, &array)?;
             }
         }
         self.tally.observed.insert(name);

@@ -5,7 +5,8 @@ use super::evidence::Evidence;
 use crate::backend::{Api, Device};
 use crate::report::CaseReport;
 use crate::report::document::{Document, Placed};
-use crate::report::gather::NOT_ASSESSED;
+use crate::check::PortReach;
+use crate::report::stored::Unassessed;
 use crate::report::words::{distinct, grouped, listed};
 use crate::speed::tuning;
 use crate::verdict::{LimitSource, Verdict};
@@ -65,7 +66,9 @@ pub(super) fn groups(document: &Document, evidence: &Evidence<'_>) -> Vec<Group>
                 format!("{case}: `{port}` was skipped{on}: {}", why.as_deref().unwrap_or_default())
             });
     let of_cases = document.cases().flat_map(|(_, case)| {
-        case.notes.iter().map(move |note| (case.name.as_str(), with_device_named(note, case)))
+        let ports = case.reach.iter().flat_map(|reach| &reach.ports).filter_map(PortReach::summary);
+        let notes = case.notes.iter().map(move |note| with_device_named(note, case));
+        ports.chain(notes).map(|note| (case.name.as_str(), note))
     });
     let of_cases = said_once(of_cases).into_iter().chain(notes_of_runs(document));
     let tuned = document.rows().flat_map(|placed| {
@@ -98,16 +101,10 @@ fn with_device_named(note: &str, case: &CaseReport) -> String {
 fn notes_of_runs(document: &Document) -> Vec<String> {
     let migrations = document.runs.iter().flat_map(|run| &run.migrations);
     let assessed = distinct(migrations.filter_map(|migration| migration.case.as_deref()));
-    let (mut unassessed, mut others) = (Vec::new(), Vec::new());
-    for note in document.runs.iter().flat_map(|run| &run.notes) {
-        match note.split_once(NOT_ASSESSED) {
-            Some((case, _)) if assessed.contains(&case) => {}
-            Some((case, _)) => unassessed.push((case, note[case.len() + ": ".len()..].to_owned())),
-            None => others.push(note.clone()),
-        }
-    }
-    others.extend(said_once(unassessed));
-    others
+    let unassessed = (document.runs.iter().flat_map(|run| &run.unassessed))
+        .filter(|unassessed| !assessed.contains(&unassessed.case.as_str()))
+        .map(|Unassessed { case, why }| (case.as_str(), format!("the migration is not assessed: {why}")));
+    document.runs.iter().flat_map(|run| run.notes.clone()).chain(said_once(unassessed)).collect()
 }
 
 /// Runs of one mode are shown apart unless they agree, so that a pass on one machine hides no failure on another.

@@ -1,0 +1,240 @@
+//! Runs both sides with other contents in the outputs that the case leaves blank.
+//!
+//! A buffer of zeros hides `+=` in place of `=`, and zeros that are never written. So it is filled with huge marks,
+//! and each side's results are compared with its own plain run. If the reference has `y = x` and the port `y += x`,
+//! only the port's `y` changes. The reference's part is done once and stored, as a [`DirtyRun`] with a mask for each array.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+use std::time::Duration;
+
+use super::evidence::{Dependence, OldContents};
+use super::job::{spool, spooled};
+use super::{Runner, probing};
+use crate::array::{Array, Number};
+use crate::backend::{Device, Math};
+use crate::case::Case;
+use crate::error::Error;
+use crate::files;
+use crate::golden::{CHANGED, DirtyRun, Mask, Order, Recorded, Reference, SAME, UNCLEAR};
+use crate::run::{Activity, Instruments, Outcome, Timing, Unobserved, mark};
+
+/// How many runs may go into finding the buffers that the reference does not read.
+const MOST_SINGLE_RUNS: usize = 6;
+/// A kernel may spin on a lock that starts with a mark.
+const LEAST_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// One side, and its plain run.
+pub(super) struct Side<'a> {
+    pub case: &'a Case,
+    pub port: Option<&'a str>,
+    pub device: &'a Device,
+    pub math: Math,
+    pub runner: &'a Runner,
+    pub unobserved: Unobserved,
+    pub spool: &'a Path,
+    pub timing: Timing,
+}
+
+/// What is known of the reference. A dirty run shows which elements it leaves alone, and that a kernel which clears memory does something.
+pub(super) struct Known<'a> {
+    pub arrays: Vec<&'a mut Recorded>,
+    pub kernels: &'a mut [Activity],
+}
+
+/// What the marks did to an array.
+struct Effect {
+    /// [`SAME`], [`CHANGED`] or [`UNCLEAR`] for each element.
+    classes: Vec<u8>,
+    /// For each element, whether it still is a mark.
+    is_mark: Vec<bool>,
+}
+
+impl Effect {
+    /// There is a wide gap between the same and changed, so that rounding cannot put the two sides in different classes.
+    fn between(plain: &Array, dirty: &Array) -> Self {
+        let size = mark(plain.layout.scalar, 0).as_f64();
+        let finite = plain.numbers().map(|number| number.as_f64().abs()).filter(|value| value.is_finite());
+        let peak = finite.fold(0.0, f64::max);
+        let classify = |pair: (Number, Number)| match pair {
+            (Number::Float(plain), Number::Float(dirty)) => {
+                let distance = (plain - dirty).abs();
+                if plain == dirty || distance <= 1e-3 * peak || plain.is_nan() && dirty.is_nan() {
+                    SAME
+                } else if distance > (100.0 * peak).min(size / 4.0) || !distance.is_finite() {
+                    CHANGED
+                } else {
+                    UNCLEAR
+                }
+            }
+            (plain, dirty) if plain == dirty => SAME,
+            _ => CHANGED,
+        };
+        let is_mark = |(plain, dirty): (Number, Number)| plain.as_f64() == 0.0 && dirty.as_f64().abs() == size;
+        let pairs = || plain.numbers().zip(dirty.numbers());
+        Self { classes: pairs().map(classify).collect(), is_mark: pairs().map(is_mark).collect() }
+    }
+
+    /// Whether each element is either left alone, or computed without the marks.
+    fn is_clean(&self) -> bool {
+        self.classes.iter().zip(&self.is_mark).all(|(&class, &is_mark)| class == SAME || is_mark)
+    }
+}
+
+impl Side<'_> {
+    /// The run with marks in `buffers`, or why it failed, as it may if it counts on their zeros.
+    fn run(&self, buffers: &[String], to: &Path) -> Result<Result<Outcome, String>, Error> {
+        let timeout = LEAST_TIMEOUT.max(Duration::from_secs_f64(20.0 * self.timing.seconds));
+        let instruments = Instruments {
+            dirtied: buffers.to_vec(),
+            unobserved: self.unobserved.clone(),
+            watches_kernels: self.port.is_none(),
+            most_launches: Some(4 * self.timing.launches + 16),
+            ..Instruments::default()
+        };
+        let runner = Runner { patience: Some(timeout), ..self.runner.aside(self.case, self.port, instruments) };
+        probing::attempt(runner.run(self.case, self.port, self.device, self.math, to))
+    }
+
+    fn effect(&self, recorded: &Recorded, dirty: &Path) -> Result<Option<Effect>, Error> {
+        let [plain, dirty] = [self.spool, dirty].map(|folder| spooled(folder, &recorded.observation));
+        let (plain, dirty) = (plain?, dirty?);
+        Ok((plain.layout == dirty.layout).then(|| Effect::between(&plain, &dirty)))
+    }
+
+    /// The reference's dirty runs: one with all its blank outputs, and if it reads some of them, one with the others.
+    /// Masks go into `root`. It adds to `known` what these runs show.
+    pub fn record(&self, blank: &[String], known: &mut Known<'_>, root: &Path) -> Result<Vec<DirtyRun>, Error> {
+        if blank.is_empty() {
+            return Ok(Vec::new());
+        }
+        let all = self.record_one(blank, known, root, "dirty")?;
+        if all.as_ref().is_some_and(|all| all.is_clean) || !self.timing.is_cheap() {
+            return Ok(Vec::from_iter(all.filter(|all| all.is_clean)));
+        }
+        let mut runs = Vec::from_iter(all);
+        if blank.len() > 1 {
+            let mut ignored = Vec::new();
+            for group in blank.chunks(blank.len().div_ceil(MOST_SINGLE_RUNS)) {
+                if self.record_one(group, known, root, "trial")?.is_some_and(|run| run.is_clean) {
+                    ignored.extend_from_slice(group);
+                }
+            }
+            if !ignored.is_empty() {
+                runs.extend(self.record_one(&ignored, known, root, "clean")?);
+            }
+        }
+        Ok(runs)
+    }
+
+    fn record_one(
+        &self,
+        buffers: &[String],
+        known: &mut Known<'_>,
+        root: &Path,
+        name: &str,
+    ) -> Result<Option<DirtyRun>, Error> {
+        let folder = files::scratch_folder()?;
+        let Ok(outcome) = self.run(buffers, folder.path())? else { return Ok(None) };
+        let (made, mut masks) = (outcome.keys(), BTreeMap::new());
+        for activity in known.kernels.iter_mut() {
+            activity.changed_memory |= outcome.kernels.iter().any(|it| it.kernel == activity.kernel && it.changed_memory);
+        }
+        let mut is_clean = outcome.timing.launches == self.timing.launches;
+        for recorded in known.arrays.iter_mut().filter(|recorded| recorded.order == Order::Fixed) {
+            let key = recorded.observation.key();
+            let effect = if made.contains(&key) { self.effect(recorded, folder.path())? } else { None };
+            let Some(effect) = effect else { continue };
+            is_clean &= effect.is_clean();
+            let untouched = effect.is_mark.iter().filter(|&&is_mark| is_mark).count();
+            recorded.untouched = recorded.untouched.max(untouched as u64);
+            let mask = if effect.classes.iter().all(|&class| class == effect.classes[0]) {
+                Mask::All(effect.classes[0])
+            } else {
+                let classes = Array::from_slice(&recorded.layout.shape, &effect.classes);
+                spool(&root.join(name), &recorded.observation, &classes)?;
+                Mask::Array(format!("{name}/{key}"))
+            };
+            masks.insert(key, mask);
+        }
+        Ok(Some(DirtyRun { buffers: buffers.to_vec(), is_clean, masks }))
+    }
+
+    /// Where a port depends on old contents and the reference does not, or the reverse, in one of the reference's dirty runs.
+    /// `arrays` are those that both sides made. The reverse counts only for a port that follows the reference's script.
+    pub fn compare(
+        &self,
+        run: &DirtyRun,
+        blank: &[String],
+        arrays: &[&Recorded],
+        reference: &Reference,
+    ) -> Result<Vec<OldContents>, Error> {
+        let port = self.port.map(|name| self.case.port(name)).transpose()?;
+        let has_own_script = port.is_some_and(|port| port.sequence.is_some());
+        // A buffer may have been given `fill = 0` since the golden was recorded.
+        let dirtied: Vec<String> = run.buffers.iter().filter(|name| blank.contains(name)).cloned().collect();
+        let sees_overwrites = !has_own_script && dirtied == run.buffers;
+        if dirtied.is_empty() {
+            return Ok(Vec::new());
+        }
+        let found = |recorded: &Recorded, dependence, count, first: usize| OldContents {
+            observation: recorded.observation.clone(),
+            dependence,
+            count,
+            first: recorded.layout.index_of(first),
+            dirtied: dirtied.clone(),
+            reference_ignores_them: run.is_clean,
+        };
+        let folder = files::scratch_folder()?;
+        let made: HashSet<String> = match self.run(&dirtied, folder.path())? {
+            Ok(outcome) => outcome.keys(),
+            // The marks alone made it crash or spin, so it reads them.
+            Err(_) if run.is_clean => {
+                let blamed = arrays.iter().find(|recorded| recorded.observation.began_blank).or(arrays.first());
+                let all = |recorded: &&Recorded| found(recorded, Dependence::PortReads, recorded.layout.elements(), 0);
+                return Ok(Vec::from_iter(blamed.map(all)));
+            }
+            Err(_) => HashSet::new(),
+        };
+        let mut all = Vec::new();
+        for recorded in arrays {
+            let key = recorded.observation.key();
+            let Some(mask) = run.masks.get(&key).filter(|_| made.contains(&key)) else { continue };
+            let Some(effect) = self.effect(recorded, folder.path())? else { continue };
+            let theirs = match mask {
+                Mask::All(class) => vec![*class; effect.classes.len()],
+                Mask::Array(name) => reference.array(name)?.bytes,
+            };
+            // The first element of each kind, and how many there are.
+            let mut kinds: BTreeMap<Dependence, (usize, usize)> = BTreeMap::new();
+            for (at, (&theirs, &own)) in theirs.iter().zip(&effect.classes).enumerate() {
+                let dependence = match (theirs, own) {
+                    (SAME, CHANGED) if effect.is_mark[at] => Dependence::PortLeaves,
+                    (SAME, CHANGED) => Dependence::PortReads,
+                    (CHANGED, SAME) if sees_overwrites => Dependence::PortOverwrites,
+                    _ => continue,
+                };
+                kinds.entry(dependence).or_insert((at, 0)).1 += 1;
+            }
+            all.extend(kinds.into_iter().map(|(kind, (first, count))| found(recorded, kind, count, first)));
+        }
+        Ok(all)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::array::Scalar;
+
+    #[test]
+    fn an_element_is_overwritten_added_to_or_left() {
+        let huge = mark(Scalar::F32, 0).as_f64() as f32;
+        let plain = Array::from_slice(&[5], &[2f32, 2.0, 0.0, 0.0, 1.0]);
+        let dirty = Array::from_slice(&[5], &[2.000_001, huge + 2.0, huge, 0.0, 3.0]);
+        let effect = Effect::between(&plain, &dirty);
+        assert_eq!(effect.classes, [SAME, CHANGED, CHANGED, SAME, UNCLEAR]);
+        assert_eq!(effect.is_mark, [false, false, true, false, false]);
+        assert!(!effect.is_clean());
+    }
+}

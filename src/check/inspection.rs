@@ -1,0 +1,144 @@
+//! Looks into each OpenCL port that the comparison did not fault: for races and stray accesses, and for lines that never ran.
+
+use super::port_probes::is_untouched;
+use super::reach::{Checked, PortReach, Sanitizing};
+use super::{Options, Runner, Sanitize};
+use crate::backend::{Api, Device, Math, Selector};
+use crate::case::{Port, PortKind};
+use crate::error::{Error, ErrorKind};
+use crate::report::{CaseReport, Judgement, Row};
+use crate::sanitize::{self, Effort};
+use crate::verdict::Verdict;
+use crate::{builtin, lines};
+
+/// The port's rows on OpenCL devices that ran.
+fn rows<'a>(port: &'a Port, report: &'a CaseReport) -> impl Iterator<Item = (&'a Device, Verdict)> {
+    let own = report.results.iter().filter(|row| row.port == port.name);
+    own.filter_map(|row| Some((row.device.as_ref()?, row.judgement.verdict)))
+        .filter(|(device, verdict)| device.api == Api::Opencl && *verdict != Verdict::Skipped)
+}
+
+fn is_wrong(port: &Port, checked: &[Checked<'_>]) -> bool {
+    checked.iter().flat_map(|set| rows(port, &set.report)).any(|(_, verdict)| verdict >= Verdict::Diverged)
+}
+
+/// One more run for each set and device, until every line is known to have run.
+pub(super) fn find_unreached_lines(
+    reach: &mut PortReach,
+    checked: &[Checked<'_>],
+    runner: &Runner,
+) -> Result<(), Error> {
+    let mut sets: Vec<&Checked<'_>> = checked.iter().collect();
+    sets.sort_by_key(|set| set.report.results.iter().filter_map(|row| row.speed.launches).max());
+    for Checked { case, report, .. } in sets {
+        let port = case.port(&reach.port)?;
+        let is_settled = reach.lines.as_ref().is_some_and(lines::Lines::all_ran);
+        let Some((device, _)) = rows(port, report).next() else { continue };
+        if is_settled || is_wrong(port, checked) {
+            break;
+        }
+        match (lines::unreached(case, port, device, runner), &mut reach.lines) {
+            (Ok(more), Some(lines)) => lines.merge(more),
+            (Ok(first), None) => reach.lines = Some(first),
+            (Err(error), _) if error.kind == ErrorKind::NoVerdict => return Err(error),
+            (Err(error), _) => {
+                (reach.lines, reach.lines_problem) = (None, error.message.lines().next().map(str::to_owned));
+                break;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The project's own tests cover what the migrator writes, and the built-in ports.
+fn is_exempt(port: &Port, runner: &Runner) -> bool {
+    let is_built_in = match &port.kind {
+        PortKind::OpenCl(code) => {
+            code.sources.closure().is_ok_and(|files| files.iter().all(|(_, text)| builtin::holds(text)))
+        }
+        _ => false,
+    };
+    is_built_in || is_untouched(port, runner)
+}
+
+/// The device on which the port's launches are recorded. Asked for by name, the sanitizer goes on without a reference.
+fn recording_device(port: &Port, report: &CaseReport, options: &Options) -> Option<Device> {
+    let is_chosen = port.runs_on_opencl() && (options.ports.is_empty() || options.ports.contains(&port.name));
+    if is_chosen && report.reference.is_none() && options.sanitize == Sanitize::Thorough {
+        let any = Selector::any(Api::Opencl);
+        let mut selectors = options.on.iter().chain(options.on.is_empty().then_some(&any));
+        return selectors.find(|selector| selector.api == Api::Opencl)?.first().ok();
+    }
+    rows(port, report).next().map(|(device, _)| device.clone())
+}
+
+/// Gives how far it went with each port. A port that it faults, or cannot finish, gets a row.
+/// If the case has a set for the sanitizer, that is the only one replayed.
+pub(super) fn sanitize_ports(
+    checked: &mut [Checked<'_>],
+    has_own_set: bool,
+    options: &Options,
+    runner: &Runner,
+) -> Vec<(String, Sanitizing)> {
+    let (case, mut extents) = (checked[0].case, Vec::new());
+    let mut due = Vec::new();
+    for port in case.ports.iter().filter(|port| port.runs_on_opencl()) {
+        match options.sanitize {
+            Sanitize::Thorough => due.push(&port.name),
+            _ if is_exempt(port, runner) => extents.push((port.name.clone(), Sanitizing::Exempt)),
+            Sanitize::Never => extents.push((port.name.clone(), Sanitizing::Declined)),
+            Sanitize::Bounded if is_wrong(port, checked) => {}
+            Sanitize::Bounded => due.push(&port.name),
+        }
+    }
+    for Checked { case, report, .. } in checked {
+        if has_own_set && !sanitize::is_own_set(case) {
+            continue;
+        }
+        let ports = case.ports.iter().filter(|port| due.contains(&&port.name));
+        let subjects: Vec<_> = ports.filter_map(|port| Some((port, recording_device(port, report, options)?))).collect();
+        if subjects.is_empty() && options.sanitize == Sanitize::Thorough {
+            report.problem.get_or_insert("no OpenCL port ran, so there is nothing to sanitize".into());
+        } else if !subjects.is_empty()
+            && let Err(error) = sanitize::require_oclgrind()
+        {
+            report.problem.get_or_insert(error.message);
+            continue;
+        }
+        for (port, device) in subjects {
+            let effort = if options.sanitize == Sanitize::Thorough { Effort::Thorough } else { Effort::Bounded };
+            let (verdict, text) = match sanitize::sanitize(case, port, &device, runner, effort) {
+                Ok(result) => {
+                    let extent = if result.is_complete() { Sanitizing::Whole } else { Sanitizing::Sampled };
+                    extents.push((port.name.clone(), extent));
+                    let told = (result.verdict(), result.to_string());
+                    report.sanitized.push(result);
+                    told
+                }
+                // The port's own rows have the compiler's log.
+                Err(error) if error.kind == ErrorKind::Build && report.reference.is_some() => {
+                    (Some(Verdict::Skipped), "it does not build".into())
+                }
+                Err(error) => (Some(Verdict::Skipped), error.message),
+            };
+            match verdict {
+                Some(verdict) => report.results.push(sanitizer_row(port, device, verdict, text)),
+                None if effort == Effort::Thorough => report.notes.push(format!("{}: {text}", port.name)),
+                None => {}
+            }
+        }
+    }
+    extents
+}
+
+fn sanitizer_row(port: &Port, recorded_on: Device, verdict: Verdict, text: String) -> Row {
+    let oclgrind = Device {
+        id: "sanitizer".into(),
+        name: format!("launches from {}", recorded_on.id),
+        platform: "Oclgrind".into(),
+        driver: String::new(),
+        ..recorded_on
+    };
+    let row = Row::new(Some(port), Some(oclgrind), Math::Default, true);
+    Row { judgement: Judgement::without_run(verdict, text), ..row }
+}

@@ -1,0 +1,105 @@
+//! The reach of a check, in words.
+
+use super::words::{counted, listed, quoted};
+use crate::check::{PortReach, Reach, Sanitizing};
+
+impl PortReach {
+    /// What ran, in one line.
+    pub(super) fn summary(&self) -> Option<String> {
+        if self.kernels == 0 {
+            return None;
+        }
+        let mut parts = vec![format!("{} of {} launched", self.launched(), counted(self.kernels, "kernel"))];
+        if self.lines.as_ref().is_some_and(crate::lines::Lines::all_ran) {
+            parts.push("every line ran".into());
+        }
+        parts.extend(match self.sanitizing {
+            Some(Sanitizing::Whole) => Some("sanitized".into()),
+            Some(Sanitizing::Sampled) => Some("sanitized in part".into()),
+            Some(Sanitizing::Exempt | Sanitizing::Declined) | None => None,
+        });
+        Some(format!("`{}`: {}", self.port, parts.join("; ")))
+    }
+
+    fn launched(&self) -> usize {
+        self.kernels.saturating_sub(self.unlaunched.len())
+    }
+
+    fn limits(&self) -> Vec<String> {
+        let (port, mut limits) = (&self.port, Vec::new());
+        if !self.unlaunched.is_empty() {
+            limits.push(format!("these kernels of `{port}` were not launched: {}", quoted(&self.unlaunched)));
+        }
+        if let Some(lines) = self.lines.as_ref().filter(|lines| !lines.all_ran()) {
+            limits.push(format!("code of `{port}` that never ran: {lines}"));
+        }
+        if let Some(why) = &self.lines_problem {
+            limits.push(format!("which lines of `{port}` ran is not known: {why}"));
+        }
+        if !self.uncompared.is_empty() {
+            let names = quoted(&self.uncompared);
+            limits.push(format!("the reference writes {names}, which is neither observed nor shared with `{port}`"));
+        }
+        if self.sanitizing == Some(Sanitizing::Declined) {
+            limits.push(format!("`--no-sanitize`: races and stray reads were not looked for in `{port}`"));
+        }
+        limits
+    }
+}
+
+impl Reach {
+    /// What the verdicts say nothing of, a sentence each.
+    pub(super) fn limits(&self) -> Vec<String> {
+        let mut limits = self.gaps.clone();
+        if !self.unlaunched_in_source.is_empty() {
+            let noun = if self.unlaunched_in_source.len() == 1 { "kernel" } else { "kernels" };
+            limits.push(format!("the case never launches the {noun} {}", quoted(&self.unlaunched_in_source)));
+        }
+        limits.extend(self.ports.iter().flat_map(PortReach::limits));
+        let unchecked = self.unchecked_names();
+        if !unchecked.is_empty() {
+            limits.push(format!("the case lists these under [unchecked]: {}", listed(unchecked)));
+        }
+        if self.lacks_survey {
+            limits.push(
+                "the golden has only what the script observes; `record --force` adds the other buffers and dirty runs"
+                    .into(),
+            );
+        }
+        limits
+    }
+
+    fn unchecked_names(&self) -> Vec<String> {
+        let names = self.unchecked.kernels.iter().chain(&self.unchecked.buffers);
+        let launches = self.unchecked.launches.then(|| "the number of launches".to_owned());
+        names.map(|name| format!("`{name}`")).chain(launches).collect()
+    }
+}
+
+/// The reach of all cases as clauses of a conclusion.
+pub(super) fn clauses(reaches: &[&Reach]) -> Vec<String> {
+    let ports = || reaches.iter().flat_map(|reach| &reach.ports);
+    let mut clauses = Vec::new();
+    let kernels: usize = ports().map(|port| port.kernels).sum();
+    if kernels > 0 {
+        let launched: usize = ports().map(PortReach::launched).sum();
+        clauses.push(format!("{launched} of {} launched", counted(kernels, "kernel")));
+    }
+    let unreached: Vec<_> = ports().filter_map(|port| port.lines.as_ref()).filter(|lines| !lines.all_ran()).collect();
+    match unreached[..] {
+        [] => {}
+        [one] if one.to_string().len() <= 40 => clauses.push(format!("never ran: {one}")),
+        _ => clauses.push("some lines never ran".into()),
+    }
+    let left_out = listed(reaches.iter().flat_map(|reach| &reach.left_out));
+    if !left_out.is_empty() {
+        clauses.push(format!("left out: {left_out}"));
+    }
+    if ports().any(|port| port.sanitizing == Some(Sanitizing::Declined)) {
+        clauses.push("not sanitized".into());
+    }
+    if reaches.iter().any(|reach| !reach.unchecked_names().is_empty()) {
+        clauses.push("narrowed by [unchecked]".into());
+    }
+    clauses
+}
