@@ -3,9 +3,11 @@
 //! A probe edits the source's tokens, and may change the width of every float in memory. It either
 //! keeps the program's meaning or fails, as [`crate::backend::BackendError::Unsupported`] with the reason.
 
+mod atomics;
 mod casts;
 mod constants;
 mod doubles;
+mod inexact;
 mod library;
 mod precision;
 mod recast;
@@ -14,8 +16,10 @@ mod text;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use atomics::has_atomics;
 pub(crate) use constants::{nudge_constants, restore_constants};
 pub(crate) use doubles::first_double;
+pub(crate) use inexact::has_inexact_constants;
 pub(crate) use library::{calls as library_calls, functions as library_functions};
 pub(crate) use precision::Precision;
 pub(crate) use recast::Recast;
@@ -38,6 +42,19 @@ pub(crate) enum Probe {
     Unfused,
     /// An OpenCL port may flush denormals.
     Flushed,
+    /// Each constant of a CUDA source that its type cannot hold exactly moves by one ULP.
+    NudgedConstants,
+    /// The source is unchanged, and the host reference runs one thread at a time in a fixed order.
+    Order(Schedule),
+}
+
+/// An order of a launch's blocks, and of the warps and lanes within each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Schedule {
+    Forward,
+    Reverse,
+    /// The same permutation in every run.
+    Shuffled,
 }
 
 impl Probe {
@@ -50,6 +67,11 @@ impl Probe {
             Self::NoLibrary => Ok(library::replaced(source, api, true)),
             Self::Unfused => Ok(unfused(source, api)),
             Self::Flushed => Ok(source.to_owned()),
+            Self::NudgedConstants => Ok(inexact::nudged(source)),
+            Self::Order(_) if api == Api::Host => Ok(source.to_owned()),
+            Self::Order(_) => Err(BackendError::Unsupported(
+                "only the host reference runs threads in a chosen order".into(),
+            )),
         }
     }
 }

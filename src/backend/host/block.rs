@@ -12,6 +12,7 @@ use corosensei::{Coroutine, CoroutineResult};
 
 use super::hooks::{self, Event, Task, Wait};
 use super::problem::Problem;
+use super::schedule::Turns;
 use super::watch;
 
 /// CUDA allows a thread 512 KiB of local memory.
@@ -59,9 +60,13 @@ thread_local! {
     static SCHEDULER: RefCell<Scheduler> = RefCell::default();
 }
 
-pub(super) fn run(entry: unsafe extern "C" fn(&Task), task: Task) -> Result<(), Box<Problem>> {
+pub(super) fn run(
+    entry: unsafe extern "C" fn(&Task),
+    task: Task,
+    turns: Option<&Turns>,
+) -> Result<(), Box<Problem>> {
     SCHEDULER.with_borrow_mut(|scheduler| {
-        let result = scheduler.start(entry, task).and_then(|()| scheduler.finish());
+        let result = scheduler.start(entry, task, turns).and_then(|()| scheduler.finish(turns));
         if result.is_err() {
             *scheduler = Scheduler::default();
         }
@@ -70,11 +75,16 @@ pub(super) fn run(entry: unsafe extern "C" fn(&Task), task: Task) -> Result<(), 
 }
 
 impl Scheduler {
-    fn start(&mut self, entry: unsafe extern "C" fn(&Task), mut task: Task) -> Result<(), Box<Problem>> {
+    fn start(
+        &mut self,
+        entry: unsafe extern "C" fn(&Task),
+        mut task: Task,
+        turns: Option<&Turns>,
+    ) -> Result<(), Box<Problem>> {
         let threads: u32 = task.block.iter().product();
         self.waiters.resize_with(threads.next_multiple_of(32) as usize, || None);
         self.meetings.resize(self.waiters.len() / 32, [0; 33]);
-        while task.first_thread < threads {
+        while task.first_turn < threads {
             let stack = self.spare_stacks.pop().map_or_else(|| DefaultStack::new(STACK_BYTES), Ok);
             let stack = stack.map_err(|cause| {
                 Problem::declined(format!("no memory is left for a thread's stack: {cause}"), 0)
@@ -83,7 +93,7 @@ impl Scheduler {
             let coroutine =
                 Coroutine::with_stack(stack, move |yielder, _| hooks::run_threads(yielder, entry, &task));
             match self.resume(Fiber { coroutine: Some(coroutine), stack_top }, None, 0)? {
-                Some(thread) => task.first_thread = thread as u32 + 1,
+                Some(thread) => task.first_turn = turn_of(thread, turns) + 1,
                 None => break,
             }
         }
@@ -124,31 +134,37 @@ impl Scheduler {
         Ok(waiting)
     }
 
-    fn finish(&mut self) -> Result<(), Box<Problem>> {
+    fn finish(&mut self, turns: Option<&Turns>) -> Result<(), Box<Problem>> {
         let mut stalled: Option<(usize, Instant)> = None;
+        let mut first_spin: Option<Instant> = None;
         while self.waiting > 0 {
             for warp in 0..self.meetings.len() {
                 self.release_meetings(warp)?;
             }
-            let has_met = !self.ready.is_empty();
+            let met = self.ready.len();
             let spinning = waits(&self.waiters).filter(|(_, waiter)| matches!(waiter.wait, Wait::Spin));
             self.ready.extend(spinning.map(|(thread, _)| (thread, 0)));
+            // Out of order, a block may wait for one that has yet to run, and meet in every round of its loop.
+            if turns.is_some()
+                && let Some(&(thread, _)) = self.ready.get(met)
+                && first_spin.get_or_insert_with(Instant::now).elapsed() > SPIN_LIMIT
+            {
+                return Err(self.endless_wait(thread));
+            }
             if self.ready.is_empty() {
                 self.release_barrier()?;
                 stalled = None;
-            } else if !has_met {
+            } else if met == 0 {
                 let (_, since) = *stalled.insert(
                     stalled
                         .filter(|(count, _)| *count == self.waiting)
                         .unwrap_or((self.waiting, Instant::now())),
                 );
                 if since.elapsed() > SPIN_LIMIT {
-                    let caller = self.waiters[self.ready[0].0].as_ref().map_or(0, |waiter| waiter.caller);
-                    let why =
-                        "a thread keeps waiting for memory to change; blocks do not all run at once on a CPU";
-                    return Err(Problem::declined(why, caller));
+                    return Err(self.endless_wait(self.ready[0].0));
                 }
             }
+            self.ready.sort_unstable_by_key(|&(thread, _)| turn_of(thread, turns));
             for index in 0..self.ready.len() {
                 let (thread, answer) = self.ready[index];
                 let waiter = self.waiters[thread].take().expect("only a waiting thread is made ready");
@@ -158,6 +174,11 @@ impl Scheduler {
             self.ready.clear();
         }
         Ok(())
+    }
+
+    fn endless_wait(&self, thread: usize) -> Box<Problem> {
+        let why = "a thread keeps waiting for memory to change; blocks do not all run at once on a CPU";
+        Problem::declined(why, self.waiters[thread].as_ref().map_or(0, |waiter| waiter.caller))
     }
 
     /// Readies each group of lanes that has all come to the same warp operation.
@@ -224,6 +245,10 @@ impl Scheduler {
         watch::with(|watcher| watcher.clock.barrier());
         Ok(())
     }
+}
+
+fn turn_of(thread: usize, turns: Option<&Turns>) -> u32 {
+    turns.map_or(thread as u32, |turns| turns.of_thread[thread])
 }
 
 fn waits(waiters: &[Option<Waiter>]) -> impl Iterator<Item = (usize, &Waiter)> {

@@ -1,6 +1,7 @@
 //! What nvcc's and NVRTC's flags mean here. A flag is honoured, known to change no result, or declined.
 
 use crate::backend::{BackendError, Math, Program};
+use crate::probe::{Probe, Schedule};
 use crate::sources::Sources;
 
 const HARMLESS_SWITCHES: &[&str] = &[
@@ -49,8 +50,10 @@ pub(super) struct Options {
     pub standard: &'static str,
     /// Whether a multiply and an add may be fused.
     pub contract: bool,
-    /// A probe is not watched for races, since the source as written has been.
+    /// An edited source is not watched for races, since the source as written has been.
     pub is_watched: bool,
+    /// The order that a probe asks for.
+    pub schedule: Option<Schedule>,
 }
 
 impl Options {
@@ -61,11 +64,13 @@ impl Options {
                     .into(),
             ));
         }
+        let schedule = if let Some(Probe::Order(schedule)) = program.probe { Some(schedule) } else { None };
         let mut options = Self {
             sources: program.sources.clone(),
             standard: "c++17",
             contract: program.math == Math::Default,
-            is_watched: program.probe.is_none(),
+            is_watched: program.probe.is_none() || schedule.is_some(),
+            schedule,
         };
         let mut flags = program.flags.iter().map(|flag| flag.trim());
         while let Some(flag) = flags.next() {

@@ -18,7 +18,9 @@ pub(super) struct Task {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub block_index: [u32; 3],
-    pub first_thread: u32,
+    pub first_turn: u32,
+    /// The thread that has each turn, or null where that is the thread of the same rank.
+    pub threads: *const u32,
     pub arguments: *const usize,
 }
 

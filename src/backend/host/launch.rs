@@ -9,8 +9,10 @@ use super::hooks::Task;
 use super::library::Library;
 use super::pool::{self, Pool, Work};
 use super::problem::{Problem, unrank};
+use super::schedule::{self, Turns};
 use super::watch::{self, Survey};
 use crate::backend::Launch;
+use crate::probe::Schedule;
 
 /// A waiting thread has a stack of two mappings, and Linux allows a process 65,530.
 const MAX_THREADS: usize = 16_384;
@@ -31,6 +33,8 @@ pub(super) struct Job {
     arguments: Vec<usize>,
     _values: Vec<Vec<u8>>,
     survey: Option<Arc<Survey>>,
+    schedule: Schedule,
+    turns: Option<Turns>,
     workers: usize,
     blocks: u64,
     next_block: AtomicU64,
@@ -42,23 +46,28 @@ pub(super) struct Job {
 }
 
 impl Job {
-    /// Runs a launch to its end. With a `survey`, it is watched.
+    /// Runs a launch to its end. With a `survey`, it is watched. With a `schedule`, it has one worker.
     pub fn run(
         pool: &Pool,
         launch: &Launch,
         library: Arc<Library>,
         values: Vec<Vec<u8>>,
         survey: Option<Survey>,
+        schedule: Option<Schedule>,
     ) -> Outcome {
         let blocks = launch.grid.iter().map(|&count| u64::from(count)).product();
         let threads = launch.block.iter().product::<u32>() as usize;
+        let workers = if schedule.is_some() { 1 } else { pool.workers() };
+        let schedule = schedule.unwrap_or(Schedule::Forward);
         let job = Arc::new(Self {
             library,
             launch: Launch { arguments: Vec::new(), textures: Vec::new(), ..*launch },
             arguments: values.iter().map(|value| value.as_ptr() as usize).collect(),
             _values: values,
             survey: survey.map(Arc::new),
-            workers: pool.workers().min(MAX_THREADS / threads).min(blocks as usize),
+            schedule,
+            turns: Turns::new(schedule, threads),
+            workers: workers.min(MAX_THREADS / threads).min(blocks as usize),
             blocks,
             next_block: AtomicU64::new(0),
             settled: AtomicU64::new(0),
@@ -84,17 +93,19 @@ impl Job {
             .map(|start| start..end(start))
     }
 
-    fn run_block(&self, rank: u64) -> Result<(), Box<Problem>> {
+    fn run_block(&self, position: u64) -> Result<(), Box<Problem>> {
+        let rank = schedule::rank_at(self.schedule, position, self.blocks);
         let Launch { kernel, grid, block, .. } = self.launch;
         let task = Task {
             grid,
             block,
             block_index: unrank(rank, grid),
-            first_thread: 0,
+            first_turn: 0,
+            threads: self.turns.as_ref().map_or(std::ptr::null(), |turns| turns.threads.as_ptr()),
             arguments: self.arguments.as_ptr(),
         };
         watch::with(|watcher| watcher.begin_block(rank));
-        block::run(self.library.kernels[kernel].run, task)
+        block::run(self.library.kernels[kernel].run, task, self.turns.as_ref())
             .map_err(|problem| Box::new(Problem { block: rank, ..*problem }))
     }
 }
@@ -107,7 +118,7 @@ impl Work for Job {
         for blocks in [first].into_iter().chain(std::iter::from_fn(|| self.claim())) {
             settled += blocks.end - blocks.start;
             let mut live = blocks.take_while(|_| !self.has_failed.load(Ordering::Relaxed));
-            if let Err(found) = live.try_for_each(|rank| self.run_block(rank)) {
+            if let Err(found) = live.try_for_each(|position| self.run_block(position)) {
                 self.has_failed.store(true, Ordering::Relaxed);
                 problem = Some(found);
             }

@@ -14,6 +14,7 @@ use super::memory::Region;
 use crate::backend::BackendError;
 
 const DYNAMIC_SHARED: &str = "portproof_dynamic_shared";
+const ATOMIC_MARK: &str = "portproof_atomic_mark";
 const ANCHOR: &str = "portproof_shared_anchor";
 
 pub(super) struct Library {
@@ -39,6 +40,7 @@ pub(super) struct Entry {
     pub run: unsafe extern "C" fn(&Task),
     pub table: Vec<u8>,
     pub shared_bytes: u64,
+    pub has_atomics: bool,
 }
 
 pub(super) struct Variable {
@@ -121,15 +123,24 @@ impl Library {
                 .map(|table| unsafe { std::slice::from_raw_parts(table.address, table.bytes) }.to_vec())
         };
         let shared_uses = shared_uses(&elf);
-        let kernels = (0..kernels).map(|index| {
-            let name = format!("portproof_kernel_{index}");
-            let code =
-                elf.symbol_by_name(&name).map_or(0..0, |code| code.address()..code.address() + code.size());
+        let kernel_name = |index| format!("portproof_kernel_{index}");
+        let code_of = |index| {
+            let code = elf.symbol_by_name(&kernel_name(index));
+            code.map_or(0..0, |code| code.address()..code.address() + code.size())
+        };
+        let codes: Vec<_> = (0..kernels).map(code_of).collect();
+        let atomics = atomic_uses(&elf);
+        // Any kernel may call a function that was not inlined.
+        let has_stray_atomics = atomics.iter().any(|at| !codes.iter().any(|code| code.contains(at)));
+        let kernels = codes.into_iter().enumerate().map(|(index, code)| {
+            let name = kernel_name(index);
+            let has_atomics = has_stray_atomics || atomics.iter().any(|at| code.contains(at));
             let used: HashMap<_, _> = shared_uses.range(code).map(|(_, &variable)| variable).collect();
             Ok(Entry {
                 run: function(&handle, &name)?,
                 table: table(&name)?,
                 shared_bytes: used.values().sum(),
+                has_atomics,
             })
         });
         let symbols = (0..symbols).map(|index| {
@@ -212,12 +223,23 @@ fn role(name: &str) -> Role {
     }
 }
 
-/// For each instruction that names a static shared variable, that variable's offset and size.
-fn shared_uses(elf: &object::File) -> BTreeMap<u64, (u64, u64)> {
+/// Each instruction that names a symbol, with that symbol.
+fn uses<'data, 'file>(elf: &'file object::File<'data>) -> Vec<(u64, object::Symbol<'data, 'file>)> {
     let code = elf.section_by_name(".text");
     let uses = code.iter().flat_map(ObjectSection::relocations).filter_map(|(at, relocation)| {
         let object::RelocationTarget::Symbol(index) = relocation.target() else { return None };
-        let symbol = elf.symbol_by_index(index).ok()?;
+        Some((at, elf.symbol_by_index(index).ok()?))
+    });
+    uses.collect()
+}
+
+fn atomic_uses(elf: &object::File) -> Vec<u64> {
+    uses(elf).into_iter().filter(|(_, symbol)| symbol.name() == Ok(ATOMIC_MARK)).map(|(at, _)| at).collect()
+}
+
+/// For each instruction that names a static shared variable, that variable's offset and size.
+fn shared_uses(elf: &object::File) -> BTreeMap<u64, (u64, u64)> {
+    let uses = uses(elf).into_iter().filter_map(|(at, symbol)| {
         let is_shared = symbol.kind() == SymbolKind::Tls && role(symbol.name().ok()?) == Role::StaticShared;
         is_shared.then(|| (at, (symbol.address(), symbol.size())))
     });

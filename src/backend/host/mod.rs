@@ -20,6 +20,7 @@ mod program;
 mod races;
 mod rewrite;
 mod sampling;
+mod schedule;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -126,10 +127,11 @@ impl Backend for HostBackend {
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError> {
         let module = self.module.as_mut().expect("a program is built first");
         let (library, is_watched) = module.prepare(&self.toolchain, launch)?;
+        let schedule = module.schedule(launch.kernel);
         let buffers = self.buffers.iter().map(|(_, region)| region);
         let survey = is_watched.then(|| Survey::new(buffers.chain(&library.variables).cloned()));
         let arguments = launch.arguments.iter().map(|argument| self.argument_bytes(argument)).collect();
-        let outcome = Job::run(&self.pool, launch, library, arguments, survey);
+        let outcome = Job::run(&self.pool, launch, library, arguments, survey, schedule);
         self.module.as_mut().expect("a program is built first").conclude(launch, outcome)
     }
 

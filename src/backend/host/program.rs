@@ -19,6 +19,7 @@ use crate::backend::{
     Api, BackendError, Built, Compiler, Kernel, Launch, Memory, Program, Symbol, cxx, texture,
 };
 use crate::frontend::{self, DeviceCode};
+use crate::probe::Schedule;
 use crate::sources::Include;
 
 macro_rules! headers {
@@ -165,6 +166,12 @@ impl Module {
             self.current = next.clone();
         }
         Ok((self.current.clone(), is_watched))
+    }
+
+    /// The order in which one worker runs the kernel, or `None` if its blocks may run in parallel.
+    /// Atomics always have an order, so that every run gives the same bits.
+    pub fn schedule(&self, kernel: usize) -> Option<Schedule> {
+        self.options.schedule.or(self.watched.kernels[kernel].has_atomics.then_some(Schedule::Forward))
     }
 
     pub fn conclude(&mut self, launch: &Launch, outcome: Outcome) -> Result<(), BackendError> {

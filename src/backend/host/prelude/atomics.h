@@ -1,5 +1,10 @@
 // Atomics and fences. Every scope is played as the widest one.
+// Each atomic names this, so that library.rs can tell from the relocations which kernels have any.
+extern "C" { __attribute__((used, visibility("default"))) char portproof_atomic_mark; }
+
 namespace portproof {
+PORTPROOF_INLINE void mark_atomic() { asm volatile("" : : "r"(&portproof_atomic_mark)); }
+
 template <size_t bytes> using Word = std::conditional_t<bytes == 2, unsigned short, std::conditional_t<bytes == 4, unsigned, u64>>;
 
 // Stores `wanted` if memory holds `seen`. If not, it updates `seen`.
@@ -12,6 +17,7 @@ template <class Bits> __attribute__((no_sanitize("thread"))) Bits peek(Bits* at)
 template <class T, class Update> PORTPROOF_INLINE T atomic(T* address, Access kind, Update update) {
     using Bits = Word<sizeof(T)>;
     if (uintptr_t(address) % sizeof(T) != 0) fault("an atomic's address is misaligned for its type");
+    mark_atomic();
     watch(address, sizeof(T), kind);
     Bits* at = reinterpret_cast<Bits*>(address);
     Bits seen = peek(at);

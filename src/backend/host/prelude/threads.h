@@ -42,7 +42,8 @@ struct Hooks {
 
 struct Task {
     uint3 grid, block, block_index;
-    unsigned first_thread;
+    unsigned first_turn;
+    const unsigned* threads;
     const void* const* arguments;
 };
 
@@ -93,17 +94,22 @@ template <class T> struct Argument {
     PORTPROOF_INLINE explicit Argument(const void* from) { __builtin_memcpy(bytes, from, sizeof(T)); }
 };
 
-// Runs a block's threads in order from `first_thread`, up to the first that had to wait.
+PORTPROOF_OPAQUE inline uint3 index_at(const unsigned* threads, unsigned turn) {
+    const unsigned rank = threads[turn];
+    return {rank % blockDim.x, rank / blockDim.x % blockDim.y, rank / blockDim.x / blockDim.y};
+}
+
+// Runs a block's threads in turn from `first_turn`, up to the first that had to wait.
 template <auto kernel, class... Parameters> PORTPROOF_INLINE void run_threads(const Task task, Argument<Parameters>... arguments) {
     gridDim = task.grid, blockDim = task.block, blockIdx = task.block_index, has_waited = false;
     const uint3 size = task.block;
-    unsigned rank = task.first_thread, x = 0, y = 0, z = 0;
-    if (rank != 0) x = rank % size.x, y = rank / size.x % size.y, z = rank / size.x / size.y;
+    unsigned turn = task.first_turn, x = 0, y = 0, z = 0;
+    if (turn != 0) x = turn % size.x, y = turn / size.x % size.y, z = turn / size.x / size.y;
     for (; z < size.z; ++z, y = 0)
         for (; y < size.y; ++y, x = 0)
-            for (; x < size.x; ++x) {
-                threadIdx = {x, y, z};
-                if (PORTPROOF_WATCHED) begin_thread(rank++);
+            for (; x < size.x; ++x, ++turn) {
+                threadIdx = __builtin_expect(task.threads != nullptr, false) ? index_at(task.threads, turn) : uint3{x, y, z};
+                if (PORTPROOF_WATCHED) begin_thread(thread_rank());
                 kernel(*reinterpret_cast<Parameters*>(arguments.bytes)...);
                 if (has_waited) return;
             }

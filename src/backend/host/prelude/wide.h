@@ -46,12 +46,11 @@ PORTPROOF_REAL_ORDER(long double, long double, double) PORTPROOF_REAL_ORDER(long
 PORTPROOF_WIDE_SHUFFLE(__shfl_sync, int) PORTPROOF_WIDE_SHUFFLE(__shfl_xor_sync, int)
 PORTPROOF_WIDE_SHUFFLE(__shfl_up_sync, unsigned) PORTPROOF_WIDE_SHUFFLE(__shfl_down_sync, unsigned)
 
-inline long double atomicAdd(long double* at, long double value) {
-    static bool is_locked;
-    while (__atomic_test_and_set(&is_locked, __ATOMIC_ACQUIRE)) {}
+// It needs no lock, since a kernel with atomics has one worker.
+PORTPROOF_INLINE long double atomicAdd(long double* at, long double value) {
+    portproof::mark_atomic();
     const long double old = *at;
     *at = old + value;
-    __atomic_clear(&is_locked, __ATOMIC_RELEASE);
     return old;
 }
 

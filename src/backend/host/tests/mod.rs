@@ -3,6 +3,7 @@
 mod conformance;
 mod features;
 mod refusals;
+mod schedules;
 mod traps;
 
 use std::path::{Path, PathBuf};
