@@ -21,11 +21,16 @@ PORTPROOF_INTEGERS_(long, long) PORTPROOF_INTEGERS_(long long, longlong)
 template <class A_, class B_> struct portproof_Same_ { static constexpr bool value_ = false; };
 template <class A_> struct portproof_Same_<A_, A_> { static constexpr bool value_ = true; };
 
+// A cast between two kinds of type, as carved.cuh or uncarved.cuh defines it.
+template <class To_, class From_> __device__ inline void* portproof_between_(const volatile void* address_);
+
 template <class Pointer_> struct portproof_Cast_;
 template <class To_> struct portproof_Cast_<To_*> {
     To_* pointer_;
     template <class From_> __device__ portproof_Cast_(From_* from_) : pointer_((To_*)from_) {
-        if (!portproof_Same_<typename portproof_Kind_<To_>::type_, typename portproof_Kind_<From_>::type_>::value_) __trap();
+        using Target_ = typename portproof_Kind_<To_>::type_;
+        using Source_ = typename portproof_Kind_<From_>::type_;
+        if (!portproof_Same_<Target_, Source_>::value_) pointer_ = (To_*)portproof_between_<Target_, Source_>(from_);
     }
     __device__ portproof_Cast_(unsigned long long address_) : pointer_((To_*)address_) { if (address_) __trap(); }
     __device__ operator To_*() const { return pointer_; }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::text::{Text, is_name};
+use super::text::{Text, is_lanes, is_name};
+use super::{Precision, shared};
 
 /// OpenCL 1.2 adds floats atomically by swapping their bits. In each body that does, this makes the
 /// integers as wide as the floats are to be, and gives those bodies.
@@ -18,11 +19,8 @@ pub(super) fn resize_swaps(text: &mut Text<'_>, is_widening: bool) -> Vec<Range<
         ["atomic_xchg", "atom_xchg"],
         ["atom_xchg", "atom_xchg"],
     ];
-    let (mut bodies, mut at) = (Vec::new(), 0);
-    while let Some(open) = (at..text.len()).find(|&at| text.at(at) == "{") {
-        at = text.close(open).unwrap_or(text.len());
-        bodies.extend(Some(open..at).filter(|body| body.clone().any(|at| text.at(at).ends_with("xchg"))));
-    }
+    let mut bodies = text.bodies();
+    bodies.retain(|body| body.clone().any(|at| text.at(at).ends_with("xchg")));
     let (from, to) = if is_widening { (0, 1) } else { (1, 0) };
     for at in bodies.iter().cloned().flatten() {
         let is_bare =
@@ -52,9 +50,13 @@ pub(super) fn refuse_overlays(text: &Text<'_>, kept_in_step: &[Range<usize>]) ->
         match text.at(at) {
             "union" => {
                 let open = (at..at + 3).find(|&at| text.at(at) == "{");
+                let stays_in_step = |body: &Range<usize>| {
+                    body.clone().all(is_plain)
+                        || ["float", "double"].iter().any(|float| holds_only(text, body.clone(), float))
+                };
                 if open
                     .and_then(|open| Some(open..text.close(open)?))
-                    .is_some_and(|mut body| !body.all(is_plain))
+                    .is_some_and(|body| !stays_in_step(&body))
                 {
                     return Err("a union may lay a float over other bytes".into());
                 }
@@ -69,36 +71,45 @@ pub(super) fn refuse_overlays(text: &Text<'_>, kept_in_step: &[Range<usize>]) ->
     Ok(())
 }
 
-/// Makes each pointer cast of a C++ source trap if it runs between a float and another type.
-/// Gives the declarations that the checks need.
-pub(super) fn check(text: &mut Text<'_>) -> Result<&'static str, String> {
-    let mut header = "";
+/// Whether every member of a union is made of floats of one width, which stay in step when they grow.
+fn holds_only(text: &Text<'_>, body: Range<usize>, float: &str) -> bool {
+    body.into_iter().all(|at| match text.at(at) {
+        "*" => !is_name(text.before(at)) || !text.before(at).starts_with(float),
+        // A name before another name is a type.
+        token
+            if is_name(token)
+                && (is_name(text.at(at + 1)) || text.at(at + 1) == "*" && text.before(at) != "[") =>
+        {
+            token.strip_prefix(float).is_some_and(is_lanes) || matches!(token, "const" | "volatile")
+        }
+        _ => true,
+    })
+}
+
+/// Makes each pointer cast of a C++ source trap if it runs between a float and another type, unless it only
+/// carves shared memory. Gives the declarations that the checks need.
+pub(super) fn check(text: &mut Text<'_>, precision: Precision) -> Result<String, String> {
+    shared::refuse_aliases(text)?;
+    let pointer_types = pointer_types(text);
+    let (mut has_casts, mut casts_to_double) = (false, false);
     for at in 0..text.len() {
         let is_named = matches!(text.at(at), "reinterpret_cast" | "static_cast");
         let open = at + usize::from(is_named);
-        let starts_cast = text.at(at) == "(" && (!is_name(text.before(at)) || text.before(at) == "return");
-        let is_type = |close: &usize| {
-            let is_part = |token| is_name(token) || matches!(token, "*" | "&" | "::" | "<" | ">" | ",");
-            is_named || is_name(text.at(open + 1)) && (open + 1..*close).all(|at| is_part(text.at(at)))
-        };
-        if (0..4).map(|step| text.at(at + step)).eq(["(", "*", ")", "["]) {
-            return Err("it casts a pointer to an array type".into());
-        }
-        let Some(close) = (is_named || starts_cast).then(|| text.close(open)).flatten().filter(is_type)
-        else {
+        let Some(close) = (if is_named { text.close(open) } else { type_in_parentheses(text, open) }) else {
             continue;
         };
-        let last = (open..close)
-            .rev()
-            .map(|at| text.at(at))
-            .find(|token| !token.starts_with("__restrict") && *token != "const");
+        let target: Vec<&str> = (open + 1..close).map(|at| text.at(at)).collect();
+        let is_qualifier = |token: &&str| token.starts_with("__restrict") || *token == "const";
+        let last = target.iter().copied().rfind(|token| !is_qualifier(token)).unwrap_or_default();
+        let is_pointer = matches!(last, "*" | "]") || pointer_types.contains(&last);
         let has_operand = is_name(text.at(close + 1)) || matches!(text.at(close + 1), "(" | "&" | "*");
-        if last == Some("&") && has_operand && text.at(at) != "static_cast" {
+        if last == "&" && has_operand && text.at(at) != "static_cast" {
             return Err("it casts a reference to another type".into());
-        } else if last != Some("*") || !has_operand || is_only_view(text, close + 1 + usize::from(is_named)) {
+        } else if !is_pointer || !has_operand || is_only_view(text, close + 1 + usize::from(is_named)) {
             continue;
         }
-        header = include_str!("casts.cuh");
+        has_casts = true;
+        casts_to_double |= target.contains(&"double");
         if is_named {
             text.set(at, "portproof_cast_");
         } else {
@@ -106,7 +117,43 @@ pub(super) fn check(text: &mut Text<'_>) -> Result<&'static str, String> {
             text.set(close, format!(")(portproof_Cast_<{}>)", target.join(" ")));
         }
     }
-    Ok(header)
+    if !has_casts {
+        return Ok(String::new());
+    }
+    // Once both are f64, no check can tell a cast between them.
+    let has_f32 = text.all().any(|token| token.strip_prefix("float").is_some_and(is_lanes));
+    if precision == Precision::Double && has_f32 && (casts_to_double || shared::holds_doubles(text)) {
+        return Err("a pointer may be cast between f32 and f64".into());
+    }
+    let is_carved = precision == Precision::Extended && shared::can_be_carved(text);
+    let between = if is_carved { include_str!("carved.cuh") } else { include_str!("uncarved.cuh") };
+    Ok([include_str!("casts.cuh"), between].concat())
+}
+
+/// Where the parenthesis at `open` closes, if it may be that of a cast such as `(const T*)` or `(T (*)[8])`.
+fn type_in_parentheses(text: &Text<'_>, open: usize) -> Option<usize> {
+    let follows_name =
+        is_name(text.before(open)) && text.before(open) != "return" && text.before(open - 1) != "define";
+    if text.at(open) != "(" || follows_name || !is_name(text.at(open + 1)) {
+        return None;
+    }
+    let is_part = |token| is_name(token) || matches!(token, "*" | "&" | "::" | "<" | ">" | ",");
+    let end = (open + 1..text.len()).find(|&at| !is_part(text.at(at)))?;
+    let points_to_array = (0..4).map(|step| text.at(end + step)).eq(["(", "*", ")", "["]);
+    text.close(open).filter(|&close| close == end || points_to_array)
+}
+
+/// The names that a typedef or an alias gives to pointers.
+fn pointer_types<'a>(text: &Text<'a>) -> Vec<&'a str> {
+    let name = |at: usize| {
+        let end = || (at..text.len()).find(|&at| text.at(at) == ";");
+        match text.at(at) {
+            "typedef" => end().filter(|&end| text.before(end - 1) == "*").map(|end| text.before(end)),
+            "using" => end().filter(|&end| text.before(end) == "*").map(|_| text.at(at + 1)),
+            _ => None,
+        }
+    };
+    (0..text.len()).filter_map(name).collect()
 }
 
 /// Whether the token names dynamic shared memory that is used in no other way than through one cast.

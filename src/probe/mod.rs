@@ -6,12 +6,17 @@
 mod atomics;
 mod casts;
 mod constants;
+mod declared;
 mod doubles;
 mod inexact;
 mod library;
+mod port;
 mod precision;
 mod recast;
 mod shape;
+mod shared;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::text::{Text, is_float_literal, is_lanes};
-use super::{casts, library};
+use super::{casts, library, port};
 use crate::array::Scalar;
 use crate::backend::Api;
 use crate::migrate::PTX_BRANCH;
@@ -45,32 +45,37 @@ impl Precision {
 
     /// The error says what in the source would not keep its meaning.
     pub(super) fn edit(self, source: &str, api: Api) -> Result<String, String> {
-        let source = &without_ptx(source);
+        if api == Api::Opencl { self.edit_port(source) } else { self.edit_cuda(source, api) }
+    }
+
+    fn edit_cuda(self, source: &str, api: Api) -> Result<String, String> {
         let mut text = self.retyped(source, api);
-        let swaps = if api == Api::Opencl {
-            casts::resize_swaps(&mut text, self == Self::Double)
+        casts::refuse_overlays(&text, &[])?;
+        let header = if self == Self::Extended {
+            "#include <portproof_wide.h>\n#define PORTPROOF_HAS_WIDE_\n"
         } else {
-            Vec::new()
+            ""
         };
+        let checks = casts::check(&mut text, self)?;
+        Ok(format!("{header}#define PORTPROOF_DIVIDE_(x, y) ((double)(x) / (y))\n{checks}{}", text.render()))
+    }
+
+    fn edit_port(self, source: &str) -> Result<String, String> {
+        const ATOMICS_PRAGMA: &str = "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n";
+        let is_widening = self == Self::Double;
+        let mut source = without_ptx(source);
+        if is_widening {
+            source = port::with_larger_variables(&source);
+        }
+        let mut text = self.retyped(&source, Api::Opencl);
+        let swaps = casts::resize_swaps(&mut text, is_widening);
         casts::refuse_overlays(&text, &swaps)?;
-        let header = match (api, self) {
-            (Api::Opencl, _) if source.contains("// portproof: variable") => {
-                return Err("it states the sizes of its variables in bytes".into());
-            }
-            (Api::Opencl, _) if text.all().any(|token| token.starts_with("native_")) => {
-                return Err("a `native_` function has no other precision".into());
-            }
-            (Api::Opencl, _) => library::FP64_PRAGMA,
-            (_, Self::Extended) => "#include <portproof_wide.h>\n#define PORTPROOF_HAS_WIDE_\n",
-            _ => "",
-        };
-        let support = if api == Api::Opencl {
-            "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
-        } else {
-            "#define PORTPROOF_DIVIDE_(x, y) ((double)(x) / (y))\n"
-        };
-        let checks = if api == Api::Opencl { "" } else { casts::check(&mut text)? };
-        Ok(format!("{header}{support}{checks}{}", text.render()))
+        let mut macros = String::new();
+        if is_widening {
+            port::widen_casts(&mut text, &swaps)?;
+            macros = port::widen_functions(&mut text);
+        }
+        Ok(format!("{}{ATOMICS_PRAGMA}{macros}{}", library::FP64_PRAGMA, text.render()))
     }
 
     /// A kernel's name, a flag or the value of a define.

@@ -161,11 +161,12 @@ impl Backend for Recast {
             ValueType::Struct { bytes } => self.declared_struct(bytes)?,
             ValueType::Bool | ValueType::Pointer => return Err(cannot("a buffer holds pointers")),
         };
-        if self
-            .symbol_bytes
-            .get(&start.memory.0)
-            .is_some_and(|&(before, after)| conversion.offset(before) != after)
-        {
+        // A port's variable has no type, and is only given room.
+        let fits = |&(before, after): &(usize, usize)| match self.device().api {
+            backend::Api::Opencl => conversion.offset(before) <= after,
+            _ => conversion.offset(before) == after,
+        };
+        if !self.symbol_bytes.get(&start.memory.0).is_none_or(fits) {
             return Err(cannot("a variable's type does not change as its declaration under [symbols] does"));
         }
         if let Some(&bytes) = self.declared_bytes.get(&start.memory.0) {

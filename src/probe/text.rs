@@ -1,5 +1,7 @@
 //! C or C++ text as tokens that can be replaced, with everything between them kept.
 
+use std::ops::Range;
+
 use crate::frontend::split_text;
 
 pub(super) struct Text<'a> {
@@ -33,7 +35,7 @@ impl<'a> Text<'a> {
     }
 
     pub fn starts_line(&self, index: usize) -> bool {
-        self.tokens[index].0.replace("\\\n", "").contains('\n')
+        self.tokens.get(index).is_none_or(|token| token.0.replace("\\\n", "").contains('\n'))
     }
 
     pub fn all(&self) -> impl Iterator<Item = &'a str> + '_ {
@@ -60,13 +62,30 @@ impl<'a> Text<'a> {
 
     /// Where the bracket that opens at `index` closes.
     pub fn close(&self, index: usize) -> Option<usize> {
-        let pair = [("(", ")"), ("{", "}"), ("<", ">")].into_iter().find(|pair| pair.0 == self.at(index))?;
+        let pair = [("(", ")"), ("{", "}"), ("[", "]"), ("<", ">")]
+            .into_iter()
+            .find(|pair| pair.0 == self.at(index))?;
         let mut depth = 0;
         (index..self.len()).find(|&at| {
             let token = self.at(at);
-            depth += i32::from(token == pair.0) - token.matches(pair.1).count() as i32;
+            let closed = if token.ends_with(['"', '\'']) { 0 } else { token.matches(pair.1).count() };
+            depth += i32::from(token == pair.0) - closed as i32;
             depth <= 0
         })
+    }
+
+    /// The outermost pairs of braces, besides those of namespaces and of `extern "C"`.
+    pub fn bodies(&self) -> Vec<Range<usize>> {
+        let is_scope = |open: usize| {
+            let before = [self.before(open), self.at(open.wrapping_sub(2))];
+            before.contains(&"namespace") || before[1] == "extern"
+        };
+        let (mut bodies, mut at) = (Vec::new(), 0);
+        while let Some(open) = (at..self.len()).find(|&at| self.at(at) == "{" && !is_scope(at)) {
+            at = self.close(open).unwrap_or(self.len());
+            bodies.push(open..at);
+        }
+        bodies
     }
 
     pub fn render(&self) -> String {

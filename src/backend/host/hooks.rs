@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 use corosensei::Yielder;
 
 use super::problem::Problem;
+use super::views::{self, Kind};
 use super::watch::{self, Access};
 
 #[repr(C)]
@@ -62,9 +63,10 @@ pub(super) struct Hooks {
     is_shared: extern "C" fn(usize) -> bool,
     begin_thread: extern "C" fn(u32),
     access: extern "C" fn(usize, usize, Access, usize),
+    cast: extern "C" fn(usize, Kind, Kind) -> usize,
 }
 
-pub(super) static HOOKS: Hooks = Hooks { stop, barrier, meet, spin, is_shared, begin_thread, access };
+pub(super) static HOOKS: Hooks = Hooks { stop, barrier, meet, spin, is_shared, begin_thread, access, cast };
 
 thread_local! {
     /// The way back from the running kernel; null when none runs.
@@ -106,7 +108,7 @@ extern "C" fn spin(thread: u32, caller: usize) {
 }
 
 extern "C" fn is_shared(address: usize) -> bool {
-    watch::is_shared(address)
+    watch::locals().contains(&address) || views::holds(address)
 }
 
 extern "C" fn begin_thread(thread: u32) {
@@ -114,7 +116,12 @@ extern "C" fn begin_thread(thread: u32) {
 }
 
 extern "C" fn access(address: usize, bytes: usize, kind: Access, caller: usize) {
-    stop_on(watch::with(|watcher| watcher.access(address, bytes, kind, caller)));
+    let watched = watch::with(|watcher| watcher.access(address, bytes, kind, caller));
+    stop_on(watched.or_else(|| views::access(address, bytes, kind, caller)));
+}
+
+extern "C" fn cast(address: usize, from: Kind, to: Kind) -> usize {
+    views::cast(address, from, to).unwrap_or(0)
 }
 
 fn stop_on(checked: Option<Result<(), Box<Problem>>>) {

@@ -10,6 +10,7 @@ use super::library::Library;
 use super::pool::{self, Pool, Work};
 use super::problem::{Problem, unrank};
 use super::schedule::{self, Turns};
+use super::views;
 use super::watch::{self, Survey};
 use crate::backend::Launch;
 use crate::probe::Schedule;
@@ -123,6 +124,7 @@ impl Work for Job {
                 problem = Some(found);
             }
         }
+        views::end_launch();
         let (accesses, stored_own_address) = watch::leave();
         let mut outcome = self.outcome.lock().expect("no holder panics");
         outcome.problem =

@@ -24,6 +24,7 @@ mod schedule;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod views;
 mod watch;
 
 use std::sync::Arc;

@@ -47,7 +47,10 @@ const TOOLKIT: &[(&[&str], &str)] = &[
     (&["cuComplex.h"], headers!("complex.h")),
     (&["math_constants.h"], ""),
     (&["portproof_wide.h"], headers!("wide.h")),
+    (&[VIEWS], headers!("views.h")),
 ];
+/// A widened source that includes this must report its accesses, to [`super::views`].
+const VIEWS: &str = "portproof_views.h";
 const BFLOAT16: &str = "cuda_bf16.h";
 /// Comes between the user's code and the names that are asked of it, which may use the user's macros.
 const NAME_MARK: &str = "portproof_asks_for";
@@ -274,7 +277,8 @@ fn compile(
     loop {
         let rewritten = rewrite::rewrite(code, &objections)?;
         let source = assemble(&rewritten, kernels, symbols);
-        let log = match toolchain.compile(options, &source, options.is_watched) {
+        let reports_accesses = options.is_watched || rewritten.includes.contains_key(VIEWS);
+        let log = match toolchain.compile(options, &source, reports_accesses) {
             Err(BackendError::Build { log }) => log,
             other => return other.map(|file| (source, file)),
         };

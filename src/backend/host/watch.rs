@@ -136,9 +136,10 @@ pub(super) fn with<T>(work: impl FnOnce(&mut Watcher) -> T) -> Option<T> {
     WATCHER.with_borrow_mut(|watcher| watcher.as_mut().map(work))
 }
 
-pub(super) fn is_shared(address: usize) -> bool {
+/// Where this worker's shared variables lie.
+pub(super) fn locals() -> Range<usize> {
     let (start, end) = LOCALS.get();
-    (start..end).contains(&address)
+    start..end
 }
 
 impl Watcher {

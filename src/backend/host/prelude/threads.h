@@ -38,6 +38,7 @@ struct Hooks {
     bool (*is_shared)(const volatile void* address);
     void (*begin_thread)(unsigned thread);
     void (*access)(const volatile void* address, size_t bytes, Access kind, const void* caller);
+    void* (*cast)(const volatile void* address, unsigned from, unsigned to);
 };
 
 struct Task {

@@ -1,4 +1,4 @@
-// What a source needs once the widening probe has made its floats `long double`. Such builds are never watched.
+// What a source needs once the widening probe has made its floats `long double`.
 static_assert(__LDBL_MANT_DIG__ == 64, "long double is not x86's");
 using portproof_wide = long double;
 PORTPROOF_VECTORS(portproof_wide, portproof_wide)
