@@ -19,6 +19,7 @@ use crate::backend::{
     Api, BackendError, Built, Compiler, Kernel, Launch, Memory, Program, Symbol, cxx, texture,
 };
 use crate::frontend::{self, DeviceCode};
+use crate::probe::Schedule;
 use crate::sources::Include;
 
 macro_rules! headers {
@@ -46,7 +47,10 @@ const TOOLKIT: &[(&[&str], &str)] = &[
     (&["cuComplex.h"], headers!("complex.h")),
     (&["math_constants.h"], ""),
     (&["portproof_wide.h"], headers!("wide.h")),
+    (&[VIEWS], headers!("views.h")),
 ];
+/// A widened source that includes this must report its accesses, to [`super::views`].
+const VIEWS: &str = "portproof_views.h";
 const BFLOAT16: &str = "cuda_bf16.h";
 /// Comes between the user's code and the names that are asked of it, which may use the user's macros.
 const NAME_MARK: &str = "portproof_asks_for";
@@ -167,6 +171,12 @@ impl Module {
         Ok((self.current.clone(), is_watched))
     }
 
+    /// The order in which one worker runs the kernel, or `None` if its blocks may run in parallel.
+    /// Atomics always have an order, so that every run gives the same bits.
+    pub fn schedule(&self, kernel: usize) -> Option<Schedule> {
+        self.options.schedule.or(self.watched.kernels[kernel].has_atomics.then_some(Schedule::Forward))
+    }
+
     pub fn conclude(&mut self, launch: &Launch, outcome: Outcome) -> Result<(), BackendError> {
         let (kernel, sampler) = &mut self.kernels[launch.kernel];
         sampler.spend(outcome.accesses);
@@ -267,7 +277,8 @@ fn compile(
     loop {
         let rewritten = rewrite::rewrite(code, &objections)?;
         let source = assemble(&rewritten, kernels, symbols);
-        let log = match toolchain.compile(options, &source, options.is_watched) {
+        let reports_accesses = options.is_watched || rewritten.includes.contains_key(VIEWS);
+        let log = match toolchain.compile(options, &source, reports_accesses) {
             Err(BackendError::Build { log }) => log,
             other => return other.map(|file| (source, file)),
         };
