@@ -28,6 +28,7 @@ mod frontend;
 #[cfg(test)]
 mod fuzz;
 mod golden;
+mod lines;
 mod migrate;
 mod mutate;
 mod probe;

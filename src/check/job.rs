@@ -13,7 +13,7 @@ use crate::formats::{self, OpenOptions, npy};
 use crate::probe::{Probe, Recast};
 use crate::run::{Instruments, Listener, Observation, Outcome, Progress, Run};
 use crate::sources::Sources;
-use crate::trace;
+use crate::{lines, trace};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Job {
@@ -41,6 +41,9 @@ impl Job {
 
     /// Runs it in this process.
     pub fn execute(&self, case: &Case, on_progress: Box<dyn FnMut(Progress)>) -> Result<Outcome, Error> {
+        if self.instruments.watches_lines {
+            return lines::watch(self, case, on_progress);
+        }
         let (program, sequence) = self.program(case)?;
         let probe = self.instruments.probe;
         let mut backend = backend::open(self.device.clone())?;

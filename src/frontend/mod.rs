@@ -6,6 +6,7 @@
 
 mod declarations;
 mod error;
+pub(crate) mod expansion;
 mod expression;
 mod hazards;
 mod headers;

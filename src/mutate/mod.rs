@@ -7,9 +7,9 @@ mod faults;
 mod names;
 mod plan;
 mod report;
-mod source;
+pub(crate) mod source;
 mod stage;
-mod syntax;
+pub(crate) mod syntax;
 #[cfg(test)]
 mod tests;
 mod text;

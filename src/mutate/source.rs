@@ -9,7 +9,7 @@ use crate::frontend::spans::{Span, spans};
 
 const BRANCH: &str = "portproof_branch_";
 
-pub(super) struct Source {
+pub(crate) struct Source {
     pub text: String,
     spans: Vec<Span>,
     line_starts: Vec<usize>,
@@ -19,7 +19,7 @@ pub(super) struct Source {
 
 /// A place in the user's files. The column counts bytes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub file: String,
     pub line: usize,
     pub column: usize,
@@ -103,23 +103,46 @@ impl Source {
         (done > 0).then(|| format!("{marked}{}{markers}\n", &self.text[done..]))
     }
 
+    /// Each logical line, and whether it is compiled. The directives of a condition are not.
     /// `kernels` are those of the program that [`Self::with_branch_markers`] gave.
-    pub fn active(&self, kernels: &[String]) -> Active<'_> {
+    fn decided(&self, kernels: &[String]) -> impl Iterator<Item = (&[Span], bool)> {
         let taken: BTreeSet<usize> =
             kernels.iter().filter_map(|name| name.strip_prefix(BRANCH)?.parse().ok()).collect();
-        let (mut code, mut macros) = (Vec::new(), Vec::new());
         let (mut open, mut branches) = (Vec::new(), 0);
-        for line in self.lines() {
-            let keyword = self.keyword(line);
-            if keyword.is_some_and(|word| word.starts_with("el") || word == "endif") {
+        self.lines().map(move |line| {
+            let closes = self.keyword(line).is_some_and(|word| word.starts_with("el") || word == "endif");
+            let opens = self.opens_branch(line);
+            if closes {
                 open.pop();
             }
-            if self.opens_branch(line) {
+            if opens {
                 open.push(taken.contains(&branches));
                 branches += 1;
             }
-            match (keyword, line) {
-                _ if open.last() == Some(&false) => {}
+            (line, !opens && !closes && open.last() != Some(&false))
+        })
+    }
+
+    /// The text with spaces in place of all that is not compiled, so that every byte keeps its place.
+    pub fn compiled_text(&self, kernels: &[String]) -> String {
+        let mut text = self.text.clone().into_bytes();
+        for (line, _) in self.decided(kernels).filter(|(_, is_compiled)| !is_compiled) {
+            text[bytes_of(line)].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+        }
+        String::from_utf8_lossy(&text).into_owned()
+    }
+
+    /// The name and the bytes of each directive.
+    pub fn directives(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
+        self.lines().filter_map(|line| Some((self.keyword(line)?, bytes_of(line))))
+    }
+
+    /// `kernels` are those of the program that [`Self::with_branch_markers`] gave.
+    pub(super) fn active(&self, kernels: &[String]) -> Active<'_> {
+        let (mut code, mut macros) = (Vec::new(), Vec::new());
+        for (line, is_compiled) in self.decided(kernels) {
+            match (self.keyword(line), line) {
+                _ if !is_compiled => {}
                 (None, _) => code.extend_from_slice(line),
                 (Some("define"), [_, _, name, rest @ ..]) => {
                     let has_parameters =
@@ -133,4 +156,8 @@ impl Source {
         }
         Active { code: Tokens::new(&self.text, &code), macros }
     }
+}
+
+fn bytes_of(line: &[Span]) -> Range<usize> {
+    line[0].bytes.start..line[line.len() - 1].bytes.end
 }

@@ -31,7 +31,7 @@ pub(super) fn level(operator: &str) -> Option<usize> {
     LEVELS.iter().position(|level| level.contains(&operator))
 }
 
-pub(super) fn is_word(text: &str) -> bool {
+pub(crate) fn is_word(text: &str) -> bool {
     text.starts_with(|c: char| c.is_alphabetic() || c == '_') && !text.ends_with(['"', '\''])
 }
 
@@ -39,7 +39,7 @@ pub(super) fn is_number(text: &str) -> bool {
     text.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit())
 }
 
-pub(super) struct Tokens<'a> {
+pub(crate) struct Tokens<'a> {
     pub text: &'a str,
     bytes: Vec<Range<usize>>,
     /// The other half of each bracket. Any other token is its own partner.
@@ -86,7 +86,7 @@ pub(super) enum Role {
 }
 
 /// A function, or a declaration outside any.
-pub(super) struct Item {
+pub(crate) struct Item {
     pub tokens: Range<usize>,
     pub name: Option<usize>,
     /// A function's statements.
@@ -130,7 +130,7 @@ impl<'a> Tokens<'a> {
     }
 
     /// The token after this one, or after the brackets that it opens.
-    fn next(&self, token: usize) -> usize {
+    pub fn next(&self, token: usize) -> usize {
         self.partners.get(token).map_or(token, |&partner| partner.max(token)) + 1
     }
 
@@ -140,11 +140,11 @@ impl<'a> Tokens<'a> {
             .take_while(move |&at| at < tokens.end)
     }
 
-    fn find(&self, tokens: Range<usize>, wanted: &[&str]) -> Option<usize> {
+    pub fn find(&self, tokens: Range<usize>, wanted: &[&str]) -> Option<usize> {
         self.outer(tokens).find(|&at| wanted.contains(&self.at(at)))
     }
 
-    fn inside(&self, opener: usize) -> Range<usize> {
+    pub fn inside(&self, opener: usize) -> Range<usize> {
         opener + 1..self.next(opener) - 1
     }
 

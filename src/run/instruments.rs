@@ -19,6 +19,8 @@ pub(crate) struct Instruments {
     pub marks_blanks: bool,
     pub probe: Option<Probe>,
     pub trace: Option<Trace>,
+    /// Whether an OpenCL port notes which of its lines run. See [`crate::lines`].
+    pub watches_lines: bool,
     /// A run that takes longer ends as unsupported.
     pub budget: Option<Duration>,
     /// As [`crate::case::Setting::blocks`].

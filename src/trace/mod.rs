@@ -54,12 +54,12 @@ fn stop(log: &Shared) -> Result<(), Error> {
     Err(Error::new(ErrorKind::Unsupported, "the trace is complete"))
 }
 
-fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
     let written = files::write_with(path, |out| Ok(serde_json::to_writer(out, value)?));
     written.map_err(|error| Error::new(ErrorKind::NoVerdict, error.to_string()))
 }
 
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, FileError> {
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, FileError> {
     serde_json::from_str(&files::read_text(path)?).map_err(|error| FileError::reading(path)(error.into()))
 }
 
