@@ -37,16 +37,17 @@ pub(super) fn find_unreached_lines(
         if is_settled || is_wrong(port, checked) {
             break;
         }
-        match (lines::unreached(case, port, device, runner), &mut reach.lines) {
-            (Ok(more), Some(lines)) => lines.merge(more),
+        match (lines::unreached(case, port, device, runner), reach.lines.take()) {
+            (Ok(more), Some(lines)) => reach.lines = Some(lines.merge(more)),
             (Ok(first), None) => reach.lines = Some(first),
             (Err(error), _) if error.kind == ErrorKind::NoVerdict => return Err(error),
             (Err(error), _) => {
-                (reach.lines, reach.lines_problem) = (None, error.message.lines().next().map(str::to_owned));
+                reach.lines_problem = Some(error.message);
                 break;
             }
         }
     }
+    reach.lines = reach.lines.take().map(lines::Lines::for_report);
     Ok(())
 }
 
@@ -107,7 +108,7 @@ pub(super) fn sanitize_ports(
         }
         for (port, device) in subjects {
             let effort = if options.sanitize == Sanitize::Thorough { Effort::Thorough } else { Effort::Bounded };
-            let (verdict, text) = match sanitize::sanitize(case, port, &device, runner, effort) {
+            let (verdict, text) = match sanitize::sanitize2(case, port, &device, runner, effort) {
                 Ok(result) => {
                     let extent = if result.is_complete() { Sanitizing::Whole } else { Sanitizing::Sampled };
                     extents.push((port.name.clone(), extent));

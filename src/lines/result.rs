@@ -69,6 +69,10 @@ impl Lines {
         self.settled()
     }
 
+    pub fn all_ran(&self) -> bool {
+        self.unreached.is_empty() && self.unwatched.is_empty() && self.unwatched_arms.is_empty()
+    }
+
     /// Without what only [`Self::merge`] needs, which is most of it. The result must not be merged again.
     pub fn for_report(self) -> Self {
         Self { enclosed: Vec::new(), reached: BTreeSet::new(), ..self }

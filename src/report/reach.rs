@@ -30,8 +30,14 @@ impl PortReach {
         if !self.unlaunched.is_empty() {
             limits.push(format!("these kernels of `{port}` were not launched: {}", quoted(&self.unlaunched)));
         }
-        if let Some(lines) = self.lines.as_ref().filter(|lines| !lines.all_ran()) {
-            limits.push(format!("code of `{port}` that never ran: {lines}"));
+        if let Some(lines) = &self.lines {
+            if !lines.unreached.is_empty() {
+                limits.push(format!("code of `{port}` that never ran: {lines}"));
+            }
+            let unwatched = quoted(lines.unwatched.iter().chain(&lines.unwatched_arms));
+            if !unwatched.is_empty() {
+                limits.push(format!("which lines of `{port}` ran is not known in {unwatched}"));
+            }
         }
         if let Some(why) = &self.lines_problem {
             limits.push(format!("which lines of `{port}` ran is not known: {why}"));
@@ -85,7 +91,7 @@ pub(super) fn clauses(reaches: &[&Reach]) -> Vec<String> {
         let launched: usize = ports().map(PortReach::launched).sum();
         clauses.push(format!("{launched} of {} launched", counted(kernels, "kernel")));
     }
-    let unreached: Vec<_> = ports().filter_map(|port| port.lines.as_ref()).filter(|lines| !lines.all_ran()).collect();
+    let unreached: Vec<_> = ports().filter_map(|port| port.lines.as_ref()).filter(|lines| !lines.unreached.is_empty()).collect();
     match unreached[..] {
         [] => {}
         [one] if one.to_string().len() <= 40 => clauses.push(format!("never ran: {one}")),

@@ -3,6 +3,7 @@
 mod capture;
 mod cases;
 mod compare;
+mod evidence;
 mod explain;
 mod fletcher;
 mod genz;
