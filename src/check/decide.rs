@@ -22,7 +22,7 @@ const STEERING_ROOM: f64 = 1.25;
 #[derive(Debug, PartialEq)]
 pub(super) struct Decision {
     pub verdict: Verdict,
-    /// Set if the verdict is worse than that of any array.
+    /// Set if it is not an array that decides.
     pub cause: Option<RunCause>,
     /// Whether `arrays` are those of the second run, which was worse than the first.
     pub is_of_second_run: bool,
@@ -83,8 +83,9 @@ pub(super) fn decide(evidence: &Evidence) -> Decision {
         }
     }
     for (verdict, cause) in run_causes(evidence) {
-        // A run that has diverged has the more telling reason already.
-        if verdict > decision.verdict && decision.verdict < Verdict::Diverged {
+        // A diverged array is the most telling reason. A doubt about the run says more than one about an array.
+        let is_first_doubt = verdict == decision.verdict && decision.cause.is_none();
+        if decision.verdict < Verdict::Diverged && (verdict > decision.verdict || is_first_doubt) {
             (decision.verdict, decision.cause) = (verdict, Some(cause));
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::Runner;
@@ -58,41 +59,56 @@ pub(super) fn attempt(run: Result<Outcome, Error>) -> Result<Result<Outcome, Str
     }
 }
 
-/// For each array, the relative L2 distance that one ULP in the source's inexact constants makes.
-/// For a golden it is measured on the emulator, if the run is cheap.
+/// How far one ULP in the source's inexact constants moves each array.
 pub(super) fn effects_of_constants<'a>(
     case: &Case,
     reference: &'a Reference,
     runner: &Runner,
-) -> Result<&'a BTreeMap<String, f64>, Error> {
-    if let Some(effects) = reference.effects_of_constants.get() {
+) -> Result<&'a BTreeMap<String, Noise>, Error> {
+    if reference.effects_of_constants.get().is_none()
+        && !probe::has_inexact_constants(&frontend::device_code(&case.reference.sources)?.text)
+    {
+        let _ = reference.effects_of_constants.set(BTreeMap::new());
+    }
+    emulated(&reference.effects_of_constants, Probe::NudgedConstants, case, reference, runner)
+}
+
+/// How far each array moves if all of the reference's roundings go one way.
+pub(super) fn effects_of_truncating<'a>(
+    case: &Case,
+    reference: &'a Reference,
+    runner: &Runner,
+) -> Result<&'a BTreeMap<String, Noise>, Error> {
+    emulated(&reference.effects_of_truncating, Probe::Truncating, case, reference, runner)
+}
+
+/// A probe that few checks need, and so no golden stores. It runs on the emulator, once, if the run is cheap.
+fn emulated<'a>(
+    known: &'a OnceLock<BTreeMap<String, Noise>>,
+    probe: Probe,
+    case: &Case,
+    reference: &Reference,
+    runner: &Runner,
+) -> Result<&'a BTreeMap<String, Noise>, Error> {
+    if let Some(effects) = known.get() {
         return Ok(effects);
     }
     let (strict, mut effects) = (&reference.record.runs[&Math::Strict], BTreeMap::new());
-    let device = match &reference.live {
-        Some((device, _)) => Some(device.clone()),
-        None if strict.timing.is_cheap() => Selector::any(Api::Host).first().ok(),
-        None => None,
-    };
-    if let Some(device) = device
-        && probe::has_inexact_constants(&frontend::device_code(&case.reference.sources)?.text)
-    {
+    if let (true, Ok(host)) = (strict.timing.is_cheap(), Selector::any(Api::Host).first()) {
         let spool = files::scratch_folder()?;
-        let nudging = instruments(case, runner, Probe::NudgedConstants, strict.timing.seconds);
-        let made = try_run(case, None, &device, nudging, runner, spool.path())?.map(|made| made.keys());
-        for recorded in strict.all() {
-            let key = recorded.observation.key();
-            if let (Contents::Array(name), Ok(made)) = (&recorded.contents, &made)
-                && made.contains(&key)
-            {
-                let (plain, nudged) = (reference.array(name)?, spooled(spool.path(), &recorded.observation)?);
-                if plain.layout == nudged.layout {
-                    effects.insert(key, Noise::of_norm(&plain, &nudged).relative_l2);
-                }
+        let probed = instruments(case, runner, probe, strict.timing.seconds);
+        let made = try_run(case, None, &host, probed, runner, spool.path())?;
+        let made = made.map(|made| made.keys()).unwrap_or_default();
+        for recorded in strict.all().filter(|recorded| made.contains(&recorded.observation.key())) {
+            let Contents::Array(name) = &recorded.contents else { continue };
+            let (plain, moved) = (reference.array(name)?, spooled(spool.path(), &recorded.observation)?);
+            if plain.layout == moved.layout {
+                let noise: &mut Noise = effects.entry(recorded.observation.key()).or_default();
+                noise.include(&plain, &moved);
             }
         }
     }
-    Ok(reference.effects_of_constants.get_or_init(|| effects))
+    Ok(known.get_or_init(|| effects))
 }
 
 fn hindrance(error: &Error) -> String {

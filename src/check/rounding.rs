@@ -20,6 +20,8 @@ pub(super) const MOST_ROUNDING: f64 = 1e-2;
 /// Widened results are rounded to f32 again, so they cannot show a fault that is smaller than this.
 const LEAST_FAULT: f64 = 2.0 * f32::EPSILON as f64;
 
+const MOST_WORST_ROUNDING: f64 = 2.0;
+
 /// What kind of port is tested.
 #[derive(Clone, Copy)]
 pub(super) enum Tested<'a> {
@@ -83,12 +85,15 @@ impl RoundingTest<'_> {
             };
             return Ok((first, rounding));
         }
-        let finding = subject.expected.compare(actual, &subject.limit());
+        let mut finding = subject.expected.compare(actual, &subject.limit());
         let rounding = match finding.verdict {
             Verdict::Equivalent => self.inside_the_limit(&subject, &finding, &first)?,
             Verdict::Diverged => self.beyond_the_limit(&subject, &finding)?,
             _ => Rounding::NotTested,
         };
+        if finding.verdict == Verdict::Diverged && matches!(rounding, Rounding::Confirmed) {
+            finding = subject.within_worst_rounding(self.runner)?.unwrap_or(finding);
+        }
         Ok((with_figures(finding, recorded, probes), rounding))
     }
 
@@ -239,11 +244,28 @@ impl Subject<'_> {
         })
     }
 
+    /// The noise is one draw of the reference's rounding, in which errors mostly cancel. A port of the same mathematics
+    /// may round as the reference's own operations do when they do not, up to [`MOST_WORST_ROUNDING`] times the limit.
+    /// A compensated sum or a wider accumulator hardly moves when it truncates, so a port that drops one gains nothing.
+    fn within_worst_rounding(&self, runner: &Runner) -> Result<Option<Finding>, Error> {
+        let Comparison { case, reference, .. } = *self.comparison;
+        let capped = self.expected.compare(self.actual, &self.limit().times(MOST_WORST_ROUNDING));
+        if !capped.verdict.passes() {
+            return Ok(None);
+        }
+        let effects = probing::effects_of_truncating(case, reference, runner)?;
+        let Some(worst) = effects.get(&self.recorded.observation.key()) else { return Ok(None) };
+        // A limit is four times its noise, and a worst case needs no such room.
+        let noise = self.probes.noise(self.recorded).or(worst, 0.25);
+        let measured = self.expected.compare(self.actual, &self.comparison.measured_limit(self.recorded, &noise));
+        Ok(measured.verdict.passes().then_some(if capped.limit < measured.limit { capped } else { measured }))
+    }
+
     /// How far one ULP in the reference's inexact constants moves the array.
     fn effect_of_constants(&self, runner: &Runner) -> Result<f64, Error> {
         let Comparison { case, reference, .. } = *self.comparison;
         let effects = probing::effects_of_constants(case, reference, runner)?;
-        Ok(effects.get(&self.recorded.observation.key()).copied().unwrap_or_default())
+        Ok(effects.get(&self.recorded.observation.key()).map_or(0.0, |noise| noise.relative_l2))
     }
 
     /// No device widens f64, so the port's own rounding is measured in f32, where it is 2^29 times as large.

@@ -24,6 +24,7 @@ use crate::backend::Device;
 use crate::case::Case;
 use crate::error::{Error, ErrorKind};
 use crate::formats::{self, ArrayReader, OpenOptions, npz};
+use crate::verdict::Noise;
 
 pub(crate) struct Reference {
     pub record: Record,
@@ -33,7 +34,9 @@ pub(crate) struct Reference {
     /// Those of a live reference's probes that keep its precision, once they have run.
     pub quick_probes: OnceLock<Probes>,
     /// How far one ULP in its constants moves each array, once that has been asked.
-    pub effects_of_constants: OnceLock<BTreeMap<String, f64>>,
+    pub effects_of_constants: OnceLock<BTreeMap<String, Noise>>,
+    /// Likewise for rounding towards zero.
+    pub effects_of_truncating: OnceLock<BTreeMap<String, Noise>>,
     /// The emulator's results, for a golden that is not [surveyed](Self::surveyed) itself.
     pub supplement: Option<Box<Reference>>,
 }
@@ -46,8 +49,7 @@ pub(crate) enum Arrays {
 
 impl Reference {
     pub fn new(record: Record, arrays: Arrays) -> Self {
-        let (quick_probes, effects_of_constants) = (OnceLock::new(), OnceLock::new());
-        Self { record, arrays, live: None, quick_probes, effects_of_constants, supplement: None }
+        Self { record, arrays, live: None, quick_probes: OnceLock::new(), effects_of_constants: OnceLock::new(), effects_of_truncating: OnceLock::new(), supplement: None }
     }
 
     /// The reference that knows all that the kernels write, and not only what the workload observes.

@@ -35,9 +35,7 @@ impl RecordedRun {
     /// As [`Self::doubt`], and also if one output that the case makes a claim about has mostly blown up.
     pub fn silence(&self, case: &Case) -> Option<Silence> {
         let is_blown_up = |recorded: &&Recorded| {
-            recorded.observation.written
-                && 2 * recorded.non_finite > recorded.written_elements()
-                && !case.unchecked.has_buffer(&recorded.observation.name)
+            recorded.is_blown_up() && !case.unchecked.has_buffer(&recorded.observation.name)
         };
         self.doubt(case.result.as_deref()).or_else(|| {
             self.observations.iter().find(is_blown_up).map(|recorded| Silence::MostlyNonFinite {
@@ -51,7 +49,7 @@ impl RecordedRun {
 
     /// The name of each observation of an output, and whether it has enough values other than zero.
     pub fn outputs(&self) -> Vec<(String, bool)> {
-        let outputs = self.observations.iter().filter(|recorded| recorded.is_output());
+        let outputs = self.observations.iter().filter(|recorded| recorded.is_output() && !recorded.is_blown_up());
         outputs.map(|recorded| (recorded.observation.name.clone(), recorded.has_enough_signal())).collect()
     }
 }
@@ -59,6 +57,10 @@ impl RecordedRun {
 impl Recorded {
     fn written_elements(&self) -> u64 {
         (self.layout.elements() as u64).saturating_sub(self.untouched)
+    }
+
+    fn is_blown_up(&self) -> bool {
+        self.observation.written && 2 * self.non_finite > self.written_elements()
     }
 
     /// Floats that stay zero may have had zeros added to them. Integers that nothing writes are taken for flags,

@@ -51,6 +51,8 @@ pub(crate) enum Probe {
     NudgedConstants,
     /// Likewise at another precision, where the constants' effect is not mixed with that of other roundings.
     NudgedConstantsAt(Precision),
+    /// The source is unchanged, and the host reference rounds towards zero, so that its errors add up.
+    Truncating,
     /// The source is unchanged, and the host reference runs one thread at a time in a fixed order.
     Order(Schedule),
 }
@@ -81,7 +83,7 @@ impl Probe {
             Self::RoundedLibrary => Ok(library::replaced(source, api, false)),
             Self::NoLibrary => Ok(library::replaced(source, api, true)),
             Self::Unfused => Ok(unfused(source, api)),
-            Self::Flushed => Ok(source.to_owned()),
+            Self::Flushed | Self::Truncating => Ok(source.to_owned()),
             Self::NudgedConstants => Ok(inexact::nudged(source)),
             Self::NudgedConstantsAt(precision) => {
                 Self::Precision(precision).edit(&inexact::nudged(source), api)

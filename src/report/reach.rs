@@ -27,8 +27,10 @@ impl PortReach {
 
     fn limits(&self) -> Vec<String> {
         let (port, mut limits) = (&self.port, Vec::new());
-        if !self.unlaunched.is_empty() {
-            limits.push(format!("these kernels of `{port}` were not launched: {}", quoted(&self.unlaunched)));
+        // The others are named in a doubt, or under [unchecked].
+        let left_out = quoted(self.unlaunched.iter().filter(|kernel| !self.never_launched.contains(kernel)));
+        if !left_out.is_empty() {
+            limits.push(format!("these kernels of `{port}` were not launched in this check: {left_out}"));
         }
         if let Some(lines) = &self.lines {
             if !lines.unreached.is_empty() {

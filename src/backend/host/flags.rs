@@ -54,6 +54,7 @@ pub(super) struct Options {
     pub is_watched: bool,
     /// The order that a probe asks for.
     pub schedule: Option<Schedule>,
+    pub truncates: bool,
 }
 
 impl Options {
@@ -64,12 +65,18 @@ impl Options {
                     .into(),
             ));
         }
-        let schedule = if let Some(Probe::Order(schedule)) = program.probe { Some(schedule) } else { None };
+        let truncates = program.probe == Some(Probe::Truncating);
+        let schedule = match program.probe {
+            Some(Probe::Order(schedule)) => Some(schedule),
+            // The rounding mode belongs to a thread, so the launching thread runs every block.
+            _ => truncates.then_some(Schedule::Forward),
+        };
         let mut options = Self {
             sources: program.sources.clone(),
             standard: "c++17",
             contract: program.math == Math::Default,
-            is_watched: program.probe.is_none() || schedule.is_some(),
+            is_watched: matches!(program.probe, None | Some(Probe::Order(_))),
+            truncates,
             schedule,
         };
         let mut flags = program.flags.iter().map(|flag| flag.trim());

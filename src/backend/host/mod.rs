@@ -80,6 +80,19 @@ impl HostBackend {
     }
 }
 
+/// `run` must do no floating-point arithmetic in Rust, which assumes rounding to nearest.
+fn rounding_towards_zero<T>(run: impl FnOnce() -> T) -> T {
+    const FE_TONEAREST: i32 = 0;
+    const FE_TOWARDZERO: i32 = if cfg!(target_arch = "aarch64") { 0xc0_0000 } else { 0xc00 };
+    unsafe extern "C" {
+        safe fn fesetround(mode: i32) -> i32;
+    }
+    fesetround(FE_TOWARDZERO);
+    let result = run();
+    fesetround(FE_TONEAREST);
+    result
+}
+
 impl Backend for HostBackend {
     fn device(&self) -> &Device {
         &self.device
@@ -128,11 +141,12 @@ impl Backend for HostBackend {
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError> {
         let module = self.module.as_mut().expect("a program is built first");
         let (library, is_watched) = module.prepare(&self.toolchain, launch)?;
-        let schedule = module.schedule(launch.kernel);
+        let (schedule, truncates) = (module.schedule(launch.kernel), module.truncates());
         let buffers = self.buffers.iter().map(|(_, region)| region);
         let survey = is_watched.then(|| Survey::new(buffers.chain(&library.variables).cloned()));
         let arguments = launch.arguments.iter().map(|argument| self.argument_bytes(argument)).collect();
-        let outcome = Job::run(&self.pool, launch, library, arguments, survey, schedule);
+        let run = || Job::run(&self.pool, launch, library, arguments, survey, schedule);
+        let outcome = if truncates { rounding_towards_zero(run) } else { run() };
         self.module.as_mut().expect("a program is built first").conclude(launch, outcome)
     }
 

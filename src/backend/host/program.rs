@@ -131,6 +131,10 @@ impl Module {
         self.symbols.len()
     }
 
+    pub fn truncates(&self) -> bool {
+        self.options.truncates
+    }
+
     pub fn symbol_address(&self, index: usize) -> usize {
         self.current.symbols[index].span.start
     }

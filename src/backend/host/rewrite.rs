@@ -97,7 +97,7 @@ pub(super) fn rewrite(source: &str, objections: &[Objection]) -> Result<Rewritte
         match outline::enclosing(&functions, at) {
             Some(function) => drop(emptied.insert(function.body.start, (function, message))),
             // Only a type or a constant can reach a kernel without a call, and only these would compile.
-            None if why.starts_with("long double") => return Err(BackendError::Unsupported(message)),
+            None if is_long_double(&tokens, at) => return Err(BackendError::Unsupported(message)),
             None => {}
         }
     }
@@ -150,8 +150,7 @@ fn why_not(
     let why = match text {
         "asm" | "__asm" | "__asm__" if !is_empty_asm(tokens, at) => "inline PTX cannot run on a CPU",
         "<<<" if tokens.previous(at) != "operator" => "a launch from device code is not played",
-        "double" if next == "long" || tokens.previous(at) == "long" => LONG_DOUBLE,
-        _ if is_long_double_literal(text) => LONG_DOUBLE,
+        _ if is_long_double(tokens, at) => "long double is wider on a CPU than on a GPU; use double",
         "clock" | "clock64" if next == "(" && is_call => "the GPU's clock cannot be played",
         "__activemask" if !function.is_some_and(|function| is_unconditional(tokens, at, function)) => {
             "__activemask depends on how the GPU schedules a branch, loop or call; use __ballot_sync"
@@ -167,7 +166,10 @@ fn why_not(
     Some(why.into())
 }
 
-const LONG_DOUBLE: &str = "long double is wider on a CPU than on a GPU; use double";
+fn is_long_double(tokens: &Tokens, at: usize) -> bool {
+    let is_beside_long = tokens.text(at + 1) == "long" || tokens.previous(at) == "long";
+    tokens.text(at) == "double" && is_beside_long || is_long_double_literal(tokens.text(at))
+}
 
 fn is_long_double_literal(text: &str) -> bool {
     let is_hex = text.starts_with("0x") || text.starts_with("0X");
