@@ -161,7 +161,10 @@ impl Check {
                 case.unchecked.buffers.extend_from_slice(&self.unchecked.buffers);
             }
             if self.expect_identical {
-                cases.iter_mut().flat_map(|case| &mut case.ports).for_each(|port| port.expect = Expect::Identical);
+                cases
+                    .iter_mut()
+                    .flat_map(|case| &mut case.ports)
+                    .for_each(|port| port.expect = Expect::Identical);
             }
             Ok(Report { cases: check::check(&cases, &|_| true, &options, &Runner::in_process())? })
         };

@@ -89,12 +89,16 @@ impl Comparison<'_> {
             });
         }
         // A port's own scratch buffers are of no interest, but a loop that ran longer is.
-        let by_name: HashMap<&str, &Recorded> = expected.iter().map(|r| (r.observation.name.as_str(), *r)).collect();
+        let by_name: HashMap<&str, &Recorded> =
+            expected.iter().map(|r| (r.observation.name.as_str(), *r)).collect();
         let keys: HashSet<String> = expected.iter().map(|recorded| recorded.observation.key()).collect();
         for extra in made.iter().filter(|made| !keys.contains(&made.key())) {
             if let Some(namesake) = by_name.get(extra.name.as_str()) {
                 let finding = Finding::wrong_layout("the reference did not make this observation".into());
-                arrays.push(ArrayEvidence { observation: extra.clone(), ..ArrayEvidence::new(namesake, finding) });
+                arrays.push(ArrayEvidence {
+                    observation: extra.clone(),
+                    ..ArrayEvidence::new(namesake, finding)
+                });
             }
         }
         Ok(arrays)
@@ -121,7 +125,8 @@ impl Comparison<'_> {
         } else if evidence.finding.verdict != Verdict::Identical
             && evidence.finding.limit_source == Some(LimitSource::Measured)
         {
-            (evidence.finding, evidence.rounding) = rounding.test(self, recorded, actual, evidence.finding)?;
+            (evidence.finding, evidence.rounding) =
+                rounding.test(self, recorded, actual, evidence.finding)?;
         }
         Ok(evidence)
     }
@@ -213,7 +218,8 @@ impl Comparison<'_> {
             together.retain(|other| other.recorded[0].observation.launches == first.launches);
             if arrays.iter().all(|array| array.finding.verdict.passes()) {
                 if let Some(other) = together.iter().find(|other| self.are_paired_otherwise(&table, other)) {
-                    arrays[0].order = OrderEvidence::PairedOtherwise(other.recorded[0].observation.buffer().into());
+                    arrays[0].order =
+                        OrderEvidence::PairedOtherwise(other.recorded[0].observation.buffer().into());
                 }
                 together.push(table);
             }
@@ -227,7 +233,9 @@ impl Comparison<'_> {
         for recorded in fields {
             let actual = spooled(spool, &recorded.observation)?;
             match self.expected(recorded)? {
-                Expected::Array(expected) if expected.layout == actual.layout => table.expected.push(expected),
+                Expected::Array(expected) if expected.layout == actual.layout => {
+                    table.expected.push(expected)
+                }
                 _ => return Ok(None),
             }
             table.actual.push(actual);

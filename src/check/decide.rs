@@ -118,9 +118,11 @@ fn run_causes(evidence: &Evidence) -> Vec<(Verdict, RunCause)> {
 }
 
 fn is_far_apart(steering: &Steering) -> bool {
-    let exceeds = |many: u64, few: u64| many as f64 > STEERING_ROOM * few as f64 + 2.0 * steering.round as f64;
+    let exceeds =
+        |many: u64, few: u64| many as f64 > STEERING_ROOM * few as f64 + 2.0 * steering.round as f64;
     let [least, most] = steering.of_reference;
-    exceeds(steering.of_port, most) || steering.measure == Measure::Launches && exceeds(least, steering.of_port)
+    exceeds(steering.of_port, most)
+        || steering.measure == Measure::Launches && exceeds(least, steering.of_port)
 }
 
 fn decide_array(array: &ArrayEvidence, run: &Evidence) -> Option<ArrayDecision> {

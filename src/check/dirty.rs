@@ -70,7 +70,8 @@ impl Effect {
             (plain, dirty) if plain == dirty => SAME,
             _ => CHANGED,
         };
-        let is_mark = |(plain, dirty): (Number, Number)| plain.as_f64() == 0.0 && dirty.as_f64().abs() == size;
+        let is_mark =
+            |(plain, dirty): (Number, Number)| plain.as_f64() == 0.0 && dirty.as_f64().abs() == size;
         let pairs = || plain.numbers().zip(dirty.numbers());
         Self { classes: pairs().map(classify).collect(), is_mark: pairs().map(is_mark).collect() }
     }
@@ -92,7 +93,8 @@ impl Side<'_> {
             most_launches: Some(4 * self.timing.launches + 16),
             ..Instruments::default()
         };
-        let runner = Runner { patience: Some(timeout), ..self.runner.aside(self.case, self.port, instruments) };
+        let runner =
+            Runner { patience: Some(timeout), ..self.runner.aside(self.case, self.port, instruments) };
         probing::attempt(runner.run(self.case, self.port, self.device, self.math, to))
     }
 
@@ -104,7 +106,12 @@ impl Side<'_> {
 
     /// The reference's dirty runs: one with all its blank outputs, and if it reads some of them, one with the others.
     /// Masks go into `root`. It adds to `known` what these runs show.
-    pub fn record(&self, blank: &[String], known: &mut Known<'_>, root: &Path) -> Result<Vec<DirtyRun>, Error> {
+    pub fn record(
+        &self,
+        blank: &[String],
+        known: &mut Known<'_>,
+        root: &Path,
+    ) -> Result<Vec<DirtyRun>, Error> {
         if blank.is_empty() {
             return Ok(Vec::new());
         }
@@ -138,7 +145,8 @@ impl Side<'_> {
         let Ok(outcome) = self.run(buffers, folder.path())? else { return Ok(None) };
         let (made, mut masks) = (outcome.keys(), BTreeMap::new());
         for activity in known.kernels.iter_mut() {
-            activity.changed_memory |= outcome.kernels.iter().any(|it| it.kernel == activity.kernel && it.changed_memory);
+            activity.changed_memory |=
+                outcome.kernels.iter().any(|it| it.kernel == activity.kernel && it.changed_memory);
         }
         let mut is_clean = outcome.timing.launches == self.timing.launches;
         for recorded in known.arrays.iter_mut().filter(|recorded| recorded.order == Order::Fixed) {
@@ -190,8 +198,11 @@ impl Side<'_> {
             Ok(outcome) => outcome.keys(),
             // The marks alone made it crash or spin, so it reads them.
             Err(_) if run.is_clean => {
-                let blamed = arrays.iter().find(|recorded| recorded.observation.began_blank).or(arrays.first());
-                let all = |recorded: &&Recorded| found(recorded, Dependence::PortReads, recorded.layout.elements(), 0);
+                let blamed =
+                    arrays.iter().find(|recorded| recorded.observation.began_blank).or(arrays.first());
+                let all = |recorded: &&Recorded| {
+                    found(recorded, Dependence::PortReads, recorded.layout.elements(), 0)
+                };
                 return Ok(Vec::from_iter(blamed.map(all)));
             }
             Err(_) => HashSet::new(),

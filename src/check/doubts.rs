@@ -19,8 +19,9 @@ pub(crate) enum Doubt {
 
 pub(super) fn doubts(reach: &Reach) -> Vec<Doubt> {
     let claimed_kernels = |kernels: &[String]| -> Vec<String> {
-        let is_unchecked =
-            |kernel: &String| reach.unchecked.kernels.iter().any(|name| plain_name(name) == plain_name(kernel));
+        let is_unchecked = |kernel: &String| {
+            reach.unchecked.kernels.iter().any(|name| plain_name(name) == plain_name(kernel))
+        };
         kernels.iter().filter(|kernel| !is_unchecked(kernel)).cloned().collect()
     };
     let mut doubts = Vec::new();
@@ -47,7 +48,8 @@ pub(super) fn doubts(reach: &Reach) -> Vec<Doubt> {
 
 impl fmt::Display for Doubt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let narrow = |key: &str, names: &[String]| format!("or add under [unchecked]:\n    {key} = {names:?}");
+        let narrow =
+            |key: &str, names: &[String]| format!("or add under [unchecked]:\n    {key} = {names:?}");
         match self {
             Self::UnlaunchedKernels { port, kernels } => write!(
                 f,
@@ -87,7 +89,11 @@ mod tests {
     fn only_the_case_narrows_its_claim() {
         let names = |names: &[&str]| Vec::from_iter(names.iter().map(|&name| name.to_owned()));
         let mut reach = Reach {
-            ports: vec![PortReach { port: "mine".into(), never_launched: names(&["ns_sum"]), ..Default::default() }],
+            ports: vec![PortReach {
+                port: "mine".into(),
+                never_launched: names(&["ns_sum"]),
+                ..Default::default()
+            }],
             idle_kernels: names(&["smooth"]),
             silent_outputs: names(&["cells.w"]),
             ..Reach::default()

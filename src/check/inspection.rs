@@ -97,7 +97,8 @@ pub(super) fn sanitize_ports(
             continue;
         }
         let ports = case.ports.iter().filter(|port| due.contains(&&port.name));
-        let subjects: Vec<_> = ports.filter_map(|port| Some((port, recording_device(port, report, options)?))).collect();
+        let subjects: Vec<_> =
+            ports.filter_map(|port| Some((port, recording_device(port, report, options)?))).collect();
         if subjects.is_empty() && options.sanitize == Sanitize::Thorough {
             report.problem.get_or_insert("no OpenCL port ran, so there is nothing to sanitize".into());
         } else if !subjects.is_empty()
@@ -107,8 +108,9 @@ pub(super) fn sanitize_ports(
             continue;
         }
         for (port, device) in subjects {
-            let effort = if options.sanitize == Sanitize::Thorough { Effort::Thorough } else { Effort::Bounded };
-            let (verdict, text) = match sanitize::sanitize2(case, port, &device, runner, effort) {
+            let effort =
+                if options.sanitize == Sanitize::Thorough { Effort::Thorough } else { Effort::Bounded };
+            let (verdict, text) = match sanitize::sanitize(case, port, &device, runner, effort) {
                 Ok(result) => {
                     let extent = if result.is_complete() { Sanitizing::Whole } else { Sanitizing::Sampled };
                     extents.push((port.name.clone(), extent));

@@ -88,12 +88,15 @@ pub(crate) fn measure(
         device,
         math: Math::Strict,
         runner,
-        unobserved: Unobserved::Named(recorded.unobserved.iter().map(|r| r.observation.buffer().into()).collect()),
+        unobserved: Unobserved::Named(
+            recorded.unobserved.iter().map(|r| r.observation.buffer().into()).collect(),
+        ),
         spool: &root.join(Math::Strict.to_string()),
         timing: strict.timing,
     };
     let arrays = recorded.observations.iter_mut().chain(&mut recorded.unobserved).collect();
-    let dirty_runs = side.record(&strict.blank_outputs, &mut dirty::Known { arrays, kernels: &mut kernels }, root)?;
+    let dirty_runs =
+        side.record(&strict.blank_outputs, &mut dirty::Known { arrays, kernels: &mut kernels }, root)?;
     let (notes, library_calls) = (notes(case, device, &code), probe::library_calls(&code.text));
     let origin = Origin {
         api: device.api,
@@ -143,15 +146,22 @@ fn run_in_other_orders(
         _ if device.api == Api::Host => {
             (device.clone(), Math::Strict.to_string(), &[Schedule::Reverse, Schedule::Shuffled][..])
         }
-        Ok(host) if timing.threads <= MOST_EMULATED_THREADS => {
-            (host, format!("{:?}", Schedule::Forward), &[Schedule::Forward, Schedule::Reverse, Schedule::Shuffled][..])
-        }
+        Ok(host) if timing.threads <= MOST_EMULATED_THREADS => (
+            host,
+            format!("{:?}", Schedule::Forward),
+            &[Schedule::Forward, Schedule::Reverse, Schedule::Shuffled][..],
+        ),
         _ => return Ok(Vec::new()),
     };
     let mut pairs = Vec::new();
     for &schedule in schedules {
-        let (folder, ordered) = (format!("{schedule:?}"), probing::instruments(case, runner, Probe::Order(schedule), timing.seconds));
-        let Ok(outcome) = probing::try_run(case, None, &host, ordered, runner, &root.join(&folder))? else { break };
+        let (folder, ordered) = (
+            format!("{schedule:?}"),
+            probing::instruments(case, runner, Probe::Order(schedule), timing.seconds),
+        );
+        let Ok(outcome) = probing::try_run(case, None, &host, ordered, runner, &root.join(&folder))? else {
+            break;
+        };
         made.insert(folder.clone(), outcome.keys());
         pairs.push([first.clone(), folder]);
     }
@@ -228,7 +238,8 @@ impl Condenser<'_> {
                 let own = self.in_each_order(observation)?;
                 let are_torn = |(one, other): (&Option<[Array; 2]>, &Option<[Array; 2]>)| {
                     one.as_ref().zip(other.as_ref()).is_some_and(|([a, a_again], [b, b_again])| {
-                        rows::row_count(a) == rows::row_count(b) && !rows::have_the_same_rows(&[a, b], &[a_again, b_again])
+                        rows::row_count(a) == rows::row_count(b)
+                            && !rows::have_the_same_rows(&[a, b], &[a_again, b_again])
                     })
                 };
                 let unrelated = earlier.iter().filter(|(_, theirs)| own.iter().zip(theirs).any(are_torn));

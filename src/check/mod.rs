@@ -99,7 +99,8 @@ pub(crate) fn check(
         return Ok(Vec::new());
     }
     let mut reach = Reach::of(sets, &checked);
-    let extents = inspection::sanitize_ports(&mut checked, sets.iter().any(sanitize::is_own_set), options, runner);
+    let extents =
+        inspection::sanitize_ports(&mut checked, sets.iter().any(sanitize::is_own_set), options, runner);
     for port in &mut reach.ports {
         let own = extents.iter().filter(|(name, _)| *name == port.port).map(|&(_, extent)| extent);
         port.sanitizing = own.max_by_key(|&extent| extent == Sanitizing::Sampled);
@@ -173,7 +174,8 @@ fn facts_of(case: &Case, reference: &Reference, subjects: &[Subject<'_>]) -> Set
         let shared = trial::shared_unobserved(case, Some(port), reference, Math::Strict);
         let results = strict.unobserved.iter().filter(|recorded| !recorded.is_intermediate);
         let others = results.filter(|recorded| !shared.iter().any(|other| std::ptr::eq(*other, *recorded)));
-        uncompared.extend(others.map(|recorded| (port.name.clone(), recorded.observation.buffer().to_owned())));
+        uncompared
+            .extend(others.map(|recorded| (port.name.clone(), recorded.observation.buffer().to_owned())));
     }
     SetFacts {
         kernels: kernels.map(|activity| (activity.kernel.clone(), activity.changed_memory)).collect(),
@@ -209,7 +211,8 @@ fn judge_subject(
                     hindrance = Some(Error::new(ErrorKind::Unsupported, "it hung in the mode before"));
                 }
                 let verdict = blame(&error, subject.port).ok_or_else(|| error.clone())?;
-                (row.failure, row.judgement) = (Some(error.kind), Judgement::without_run(verdict, error.message));
+                (row.failure, row.judgement) =
+                    (Some(error.kind), Judgement::without_run(verdict, error.message));
             }
         }
         report.results.push(row);
@@ -244,4 +247,3 @@ pub(crate) fn blame(error: &Error, port: Option<&Port>) -> Option<Verdict> {
         _ => Some(Verdict::Failed),
     }
 }
-

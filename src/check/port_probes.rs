@@ -104,7 +104,8 @@ impl<'a> PortProbes<'a> {
             unobserved: self.runner.instruments.unobserved.clone(),
             ..probing::instruments(self.case, &runner, Probe::Precision(precision), self.seconds.get())
         };
-        let made = probing::try_run(self.case, Some(&self.port.name), device, instruments, &runner, spool.path())?;
+        let made =
+            probing::try_run(self.case, Some(&self.port.name), device, instruments, &runner, spool.path())?;
         Ok(made.map(|made| (spool, made.keys())))
     }
 
@@ -115,7 +116,8 @@ impl<'a> PortProbes<'a> {
 
     /// Whether it calls each inexact function that the reference does, and so has no approximation of its own.
     pub fn has_the_same_calls(&self) -> Result<bool, Error> {
-        let [theirs, own] = [self.reference_text()?, self.text()?].map(|text| probe::library_functions(&text));
+        let [theirs, own] =
+            [self.reference_text()?, self.text()?].map(|text| probe::library_functions(&text));
         Ok(theirs.is_subset(&own))
     }
 
@@ -126,7 +128,8 @@ impl<'a> PortProbes<'a> {
     /// With its headers.
     fn text(&self) -> Result<String, Error> {
         let folder = files::scratch_folder()?;
-        let mut sources = port_program(self.case, self.port, self.device, Math::Strict, folder.path())?.sources;
+        let mut sources =
+            port_program(self.case, self.port, self.device, Math::Strict, folder.path())?.sources;
         if let Some(file) = &self.runner.substitute {
             sources.files = vec![file.clone()];
         }

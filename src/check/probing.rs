@@ -210,7 +210,8 @@ impl<'a> Prober<'a> {
 
     fn repeats(&self) -> Result<BTreeMap<String, Noise>, Error> {
         let (wanted, mut noises) = (self.wanted(&FLOATS), BTreeMap::new());
-        let plain = Instruments { unguarded: true, unobserved: Unobserved::Written, ..Instruments::default() };
+        let plain =
+            Instruments { unguarded: true, unobserved: Unobserved::Written, ..Instruments::default() };
         let runner = self.runner.aside(self.case, None, plain);
         for _ in 0..if wanted.is_empty() { 0 } else { MORE_REPEATS } {
             let spool = files::scratch_folder()?;

@@ -111,17 +111,24 @@ impl Reach {
         let is_tried = |device: &Device| tried_devices.clone().any(|tried| tried == device);
         left_out.extend(present.into_iter().filter(|device| !is_tried(device)).map(|device| device.id));
 
-        let names = |row: &&Row| [Some(row.port.clone()), row.device.as_ref().map(|device| device.id.clone())];
+        let names =
+            |row: &&Row| [Some(row.port.clone()), row.device.as_ref().map(|device| device.id.clone())];
         let tries: Vec<(String, bool)> = (rows.iter())
             .flat_map(|row| names(row).into_iter().flatten().map(move |name| (name, has_run(&row))))
             .collect();
         Self {
             ports: case.ports.iter().filter(ran).map(|port| PortReach::of(port, sets, checked)).collect(),
-            unlaunched_in_source: device.map(|device| unlaunched_in_source(sets, &device)).unwrap_or_default(),
+            unlaunched_in_source: device
+                .map(|device| unlaunched_in_source(sets, &device))
+                .unwrap_or_default(),
             idle_kernels: never(checked.iter().flat_map(|set| &set.facts.kernels)),
             silent_outputs: never(checked.iter().flat_map(|set| &set.facts.outputs)),
             left_out,
-            never_ran: if tries.iter().any(|(_, has_run)| *has_run) { never(tries.iter()) } else { Vec::new() },
+            never_ran: if tries.iter().any(|(_, has_run)| *has_run) {
+                never(tries.iter())
+            } else {
+                Vec::new()
+            },
             gaps: case.gaps.clone(),
             unchecked: case.unchecked.clone(),
             lacks_survey: checked.iter().any(|set| set.facts.lacks_survey),
@@ -146,20 +153,26 @@ impl PortReach {
         // A port that is migrated for the run has only the kernels that the script names.
         let text = match &port.kind {
             PortKind::OpenCl(code) => code.sources.with_headers().unwrap_or_default(),
-            PortKind::Migrated => checked[0].case.migration.get().cloned().and_then(Result::ok).unwrap_or_default().0,
+            PortKind::Migrated => {
+                checked[0].case.migration.get().cloned().and_then(Result::ok).unwrap_or_default().0
+            }
             PortKind::Program { .. } => return reach,
         };
         let name_in_port = backend::names_in_port(&text);
         let launched: BTreeSet<String> =
             own().flat_map(|row| &row.launched).map(|name| name_in_port(name)).collect();
         let known = own().flat_map(|row| &row.known_kernels).filter(|name| *name != backend::INITIALISER);
-        reach.unlaunched = Vec::from_iter(BTreeSet::from_iter(known.filter(|name| !launched.contains(*name)).cloned()));
+        reach.unlaunched =
+            Vec::from_iter(BTreeSet::from_iter(known.filter(|name| !launched.contains(*name)).cloned()));
         if let (PortKind::OpenCl(_), Some(device)) = (&port.kind, own().find_map(|row| row.device.as_ref()))
             && !reach.unlaunched.is_empty()
         {
-            let elsewhere: BTreeSet<String> =
-                launched_elsewhere(port, device, sets, checked).iter().map(|name| name_in_port(name)).collect();
-            reach.never_launched = reach.unlaunched.iter().filter(|name| !elsewhere.contains(*name)).cloned().collect();
+            let elsewhere: BTreeSet<String> = launched_elsewhere(port, device, sets, checked)
+                .iter()
+                .map(|name| name_in_port(name))
+                .collect();
+            reach.never_launched =
+                reach.unlaunched.iter().filter(|name| !elsewhere.contains(*name)).cloned().collect();
         }
         reach
     }
@@ -196,7 +209,8 @@ fn launched_elsewhere(port: &Port, device: &Device, sets: &[Case], checked: &[Ch
 
 /// Nothing is said of a source whose kernels the front end cannot list.
 fn unlaunched_in_source(sets: &[Case], device: &Device) -> Vec<String> {
-    let launched: Vec<String> = sets.iter().flat_map(|case| case.workload.needs(None, device).kernels).collect();
+    let launched: Vec<String> =
+        sets.iter().flat_map(|case| case.workload.needs(None, device).kernels).collect();
     let mut sources = Vec::new();
     for case in sets {
         if !sources.contains(&&case.reference.sources) {

@@ -69,7 +69,8 @@ impl RoundingTest<'_> {
             && recorded.layout.scalar == Scalar::F64
         {
             let probes = prober.quick_once(reference)?;
-            let finding = expected.compare(actual, &comparison.measured_limit(recorded, &probes.noise(recorded)));
+            let finding =
+                expected.compare(actual, &comparison.measured_limit(recorded, &probes.noise(recorded)));
             if finding.verdict.passes() && !is_large_enough_to_show(&finding) {
                 return Ok((with_figures(finding, recorded, probes), Rounding::NotTested));
             }
@@ -99,14 +100,20 @@ impl RoundingTest<'_> {
 
     /// Whether a finding that passes at once is tested all the same. One mode is enough for that, unless atomics add noise.
     fn may_hide_a_fault(&self, comparison: &Comparison<'_>, recorded: &Recorded, first: &Finding) -> bool {
-        let is_noisy = !comparison.reference.record.is_repeatable && recorded.noise.relative_l2 > LEAST_FAULT / 2.0;
+        let is_noisy =
+            !comparison.reference.record.is_repeatable && recorded.noise.relative_l2 > LEAST_FAULT / 2.0;
         first.verdict == Verdict::Equivalent
             && matches!(self.tested, Tested::OpenCl(_))
             && !is_narrow(recorded)
             && (is_noisy || comparison.math == Math::Strict && is_large_enough_to_show(first))
     }
 
-    fn inside_the_limit(&self, subject: &Subject<'_>, finding: &Finding, first: &Finding) -> Result<Rounding, Error> {
+    fn inside_the_limit(
+        &self,
+        subject: &Subject<'_>,
+        finding: &Finding,
+        first: &Finding,
+    ) -> Result<Rounding, Error> {
         if is_narrow(subject.recorded) || !is_large_enough_to_show(finding) {
             return Ok(Rounding::NotTested);
         }
@@ -208,7 +215,8 @@ impl Subject<'_> {
         let residue = Finding::of_fingerprint(fingerprint, &widened, &Limit::once_widened(&Noise::default()));
         let residue = residue.relative_l2.unwrap_or(f64::INFINITY);
         let explains = |noise: f64| {
-            Some(residue) <= Limit::once_widened(&Noise { relative_l2: noise, ..Noise::default() }).relative_l2
+            Some(residue)
+                <= Limit::once_widened(&Noise { relative_l2: noise, ..Noise::default() }).relative_l2
         };
 
         // What still moves the widened runs: the order of atomics, and an approximation in place of a library call.
@@ -257,7 +265,8 @@ impl Subject<'_> {
         let Some(worst) = effects.get(&self.recorded.observation.key()) else { return Ok(None) };
         // A limit is four times its noise, and a worst case needs no such room.
         let noise = self.probes.noise(self.recorded).or(worst, 0.25);
-        let measured = self.expected.compare(self.actual, &self.comparison.measured_limit(self.recorded, &noise));
+        let measured =
+            self.expected.compare(self.actual, &self.comparison.measured_limit(self.recorded, &noise));
         Ok(measured.verdict.passes().then_some(if capped.limit < measured.limit { capped } else { measured }))
     }
 
@@ -277,8 +286,10 @@ impl Subject<'_> {
         let mut own = Noise::default();
         own.include(self.actual, &narrowed);
         // It is one draw of the rounding, and not the one that is being judged, so it is doubled.
-        let noise = self.probes.noise(self.recorded).or(&own, 2.0 * Scalar::F64.epsilon() / Scalar::F32.epsilon());
-        let finding = self.expected.compare(self.actual, &self.comparison.measured_limit(self.recorded, &noise));
+        let noise =
+            self.probes.noise(self.recorded).or(&own, 2.0 * Scalar::F64.epsilon() / Scalar::F32.epsilon());
+        let finding =
+            self.expected.compare(self.actual, &self.comparison.measured_limit(self.recorded, &noise));
         Ok(if finding.verdict == Verdict::Diverged { Rounding::NotTested } else { Rounding::Confirmed })
     }
 }

@@ -44,7 +44,10 @@ pub(super) fn sorted(columns: &[&Array]) -> Vec<Array> {
         keys.iter().map(|key| compare_rows(key, a, b)).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     });
     let rearranged = |column: &&Array| {
-        Array::new(column.layout.clone(), indices.iter().flat_map(|&index| row(column, index)).copied().collect())
+        Array::new(
+            column.layout.clone(),
+            indices.iter().flat_map(|&index| row(column, index)).copied().collect(),
+        )
     };
     columns.iter().map(rearranged).collect()
 }
@@ -76,9 +79,13 @@ mod tests {
 
     #[test]
     fn a_record_stays_whole() {
-        let (keys, values) = (Array::from_slice(&[3], &[2, 1, 3]), Array::from_slice(&[3], &[5f32, 7.0, 6.0]));
+        let (keys, values) =
+            (Array::from_slice(&[3], &[2, 1, 3]), Array::from_slice(&[3], &[5f32, 7.0, 6.0]));
         let table = sorted(&[&values, &keys]);
-        assert_eq!((table[0].to_vec::<f32>(), table[1].to_vec::<i32>()), (vec![7.0, 5.0, 6.0], vec![1, 2, 3]));
+        assert_eq!(
+            (table[0].to_vec::<f32>(), table[1].to_vec::<i32>()),
+            (vec![7.0, 5.0, 6.0], vec![1, 2, 3])
+        );
         let torn = Array::from_slice(&[3], &[7f32, 5.0, 6.0]);
         assert!(have_the_same_rows(&[&values], &[&torn]));
         assert!(!have_the_same_rows(&[&keys, &values], &[&keys, &torn]));

@@ -72,4 +72,3 @@ pub(super) fn subjects<'a>(case: &'a Case, options: &Options) -> Result<Vec<Subj
     }));
     Ok(subjects)
 }
-

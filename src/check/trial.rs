@@ -79,7 +79,8 @@ impl<'a> Trial<'a> {
     ) -> Self {
         let probes = port.zip(device.filter(|device| device.api == Api::Opencl)).map(|(port, device)| {
             let mut runner = runner.clone();
-            runner.instruments.unobserved = named(&shared_unobserved(case, Some(port), reference, Math::Strict));
+            runner.instruments.unobserved =
+                named(&shared_unobserved(case, Some(port), reference, Math::Strict));
             PortProbes::new(case, port, device, runner)
         });
         Self { case, port, device, reference, runner, probes, verdicts: Vec::new() }
@@ -144,7 +145,9 @@ impl<'a> Trial<'a> {
     fn arrays(&self, math: Math, made: &Made, spool: &Path) -> Result<Vec<ArrayEvidence>, Error> {
         let tested = match (self.port, &self.probes) {
             (None, _) => Tested::Reference,
-            (Some(port), Some(probes)) if self.is_identical_in_strict() || is_untouched(port, self.runner) => {
+            (Some(port), Some(probes))
+                if self.is_identical_in_strict() || is_untouched(port, self.runner) =>
+            {
                 Tested::SameOperations(probes)
             }
             (Some(_), Some(probes)) => Tested::OpenCl(probes),
@@ -155,7 +158,9 @@ impl<'a> Trial<'a> {
         let observed = Vec::from_iter(&made.expected.observations);
         let mut arrays = comparison.arrays(&observed, &made.observations, spool, &rounding)?;
 
-        let (Some(outcome), Some(reference)) = (&made.outcome, self.reference.surveyed()) else { return Ok(arrays) };
+        let (Some(outcome), Some(reference)) = (&made.outcome, self.reference.surveyed()) else {
+            return Ok(arrays);
+        };
         if arrays.iter().any(|array| array.finding.basis == Basis::Layout) {
             return Ok(arrays);
         }
@@ -165,7 +170,8 @@ impl<'a> Trial<'a> {
         let has_own_script = self.port.is_some_and(|port| port.has_own_script);
         for mut array in comparison.arrays(&unobserved, &last, spool, &rounding)? {
             let is_unused = last.iter().any(|made| made.name == array.observation.name && !made.writable);
-            array.role = if has_own_script && is_unused { Role::UnobservedAndUnused } else { Role::Unobserved };
+            array.role =
+                if has_own_script && is_unused { Role::UnobservedAndUnused } else { Role::Unobserved };
             arrays.push(array);
         }
         Ok(arrays)
@@ -182,7 +188,8 @@ impl<'a> Trial<'a> {
             Some(_) if port.has_own_script => (Measure::Reads, 1, self.reference.surveyed()?),
             Some(_) => return None,
         };
-        let count = |timing: &Timing| if measure == Measure::Launches { timing.launches } else { timing.reads };
+        let count =
+            |timing: &Timing| if measure == Measure::Launches { timing.launches } else { timing.reads };
         let counts = || reference.record.runs.values().map(|run| count(&run.timing));
         let of_reference = [counts().min()?, counts().max().filter(|&most| most > 0)?];
         Some(Steering { measure, of_port: count(&made.timing), of_reference, round })
@@ -227,11 +234,13 @@ impl<'a> Trial<'a> {
         let (Some(outcome), math) = (&made.outcome, evidence.math) else { return Ok(()) };
         let unobserved = shared_unobserved(case, self.port, self.reference, math);
         let (port, timing) = (Some(port.name.as_str()), made.timing);
-        let side = dirty::Side { case, port, device, math, runner, unobserved: named(&unobserved), spool, timing };
+        let side =
+            dirty::Side { case, port, device, math, runner, unobserved: named(&unobserved), spool, timing };
         let (keys, comparison) = (outcome.keys(), self.comparison(math));
         let mut arrays: Vec<&Recorded> = made.expected.observations.iter().chain(unobserved).collect();
         arrays.retain(|recorded| {
-            keys.contains(&recorded.observation.key()) && !comparison.is_unordered(recorded.observation.buffer())
+            keys.contains(&recorded.observation.key())
+                && !comparison.is_unordered(recorded.observation.buffer())
         });
         let reference = self.reference.surveyed().unwrap_or(self.reference);
         for run in &reference.record.dirty_runs {
@@ -253,7 +262,11 @@ impl<'a> Trial<'a> {
             }
         }
         varying.retain(|variation| {
-            first.expected.observations.iter().any(|recorded| recorded.observation.name == variation.observation.name)
+            first
+                .expected
+                .observations
+                .iter()
+                .any(|recorded| recorded.observation.name == variation.observation.name)
         });
         for variation in &mut varying {
             variation.has_own_limit = self.case.tolerance(&variation.observation.name).is_some();
@@ -297,7 +310,8 @@ impl<'a> Trial<'a> {
         {
             judgement.notes.push(format!("the device lacks {lacking}, so it is judged by noise alone"));
         }
-        let by_user = judgement.observations.iter().filter(|c| c.finding.limit_source == Some(LimitSource::User));
+        let by_user =
+            judgement.observations.iter().filter(|c| c.finding.limit_source == Some(LimitSource::User));
         let used = by_user.filter_map(|compared| self.case.tolerance(&compared.name));
         judgement.tolerances = used.map(|(name, tolerance)| (name.clone(), tolerance)).collect();
         let notes = judgement.tolerances.iter().map(|(name, tolerance)| own_limit::note(name, tolerance));

@@ -57,13 +57,16 @@ fn reason(cause: &ArrayCause, array: &ArrayEvidence, all: &[ArrayEvidence]) -> O
         ArrayCause::LostAccuracy => format!(
             "the port rounds worse than the reference, though it is the same mathematics\n\
              its relative L2 error is {error:.1e} (limit {limit:.1e}){}\n{}",
-            finding.largest.as_ref().map(|at| format!(", and {} ULP at {:?}", at.ulps, at.index)).unwrap_or_default(),
+            finding
+                .largest
+                .as_ref()
+                .map(|at| format!(", and {} ULP at {:?}", at.ulps, at.index))
+                .unwrap_or_default(),
             accept()
         ),
-        ArrayCause::UnconfirmedPass(lack) => format!(
-            "its error of {error:.1e} may be rounding or a small fault\n{lack}\n{}",
-            accept()
-        ),
+        ArrayCause::UnconfirmedPass(lack) => {
+            format!("its error of {error:.1e} may be rounding or a small fault\n{lack}\n{}", accept())
+        }
         ArrayCause::UnconfirmedFailure(lack) => {
             format!("{found}\nrounding might explain that, but {lack}\n{}", accept())
         }
@@ -85,9 +88,9 @@ fn reason(cause: &ArrayCause, array: &ArrayEvidence, all: &[ArrayEvidence]) -> O
              observe something that does not depend on it, or give a limit under [tolerances]"
                 .into()
         }
-        ArrayCause::OtherRows => format!(
-            "it has other rows than the reference, even if they are compared `unordered`\n{found}"
-        ),
+        ArrayCause::OtherRows => {
+            format!("it has other rows than the reference, even if they are compared `unordered`\n{found}")
+        }
         ArrayCause::PairedOtherwise(other) => format!(
             "it and `{other}` each have the right rows, but side by side they are paired otherwise\n\
              if the two are unrelated, add under [unchecked]:\n    buffers = [\"{buffer}\"]"
@@ -118,12 +121,14 @@ fn tolerance_line(array: &ArrayEvidence, all: &[ArrayEvidence]) -> String {
 impl fmt::Display for Lack {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::GoldenHasNoProbes => {
-                f.write_str("the golden has no probe of wider precision; record it again with `record --force`")
-            }
+            Self::GoldenHasNoProbes => f.write_str(
+                "the golden has no probe of wider precision; record it again with `record --force`",
+            ),
             Self::ReferenceNotWidened => f.write_str("the reference could not be run in wider precision"),
             Self::LibraryNotMoved(calls) => write!(f, "the results of {} could not be moved", quoted(calls)),
-            Self::PortNotWidened(why) => write!(f, "the port could not be run at another precision, as {why}"),
+            Self::PortNotWidened(why) => {
+                write!(f, "the port could not be run at another precision, as {why}")
+            }
         }
     }
 }
@@ -161,8 +166,10 @@ impl fmt::Display for Steering {
 
 impl fmt::Display for OldContents {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (title, which) =
-            (self.observation.title(), format!("{} of its elements, the first at {:?}", self.count, self.first));
+        let (title, which) = (
+            self.observation.title(),
+            format!("{} of its elements, the first at {:?}", self.count, self.first),
+        );
         match self.dependence {
             Dependence::PortLeaves => {
                 writeln!(f, "{title}: the port leaves the old value in {which}; the reference writes there")

@@ -117,7 +117,11 @@ impl Arguments {
 
     pub fn has_options(&self) -> bool {
         let has_lists = !(self.ports.is_empty() && self.on.is_empty() && self.math.is_empty());
-        has_lists || self.reference.is_some() || self.sanitize || self.no_sanitize || self.case != CaseOptions::default()
+        has_lists
+            || self.reference.is_some()
+            || self.sanitize
+            || self.no_sanitize
+            || self.case != CaseOptions::default()
     }
 
     pub fn check(
@@ -129,7 +133,8 @@ impl Arguments {
     ) -> Result<Report, Error> {
         let (mut report, mut before) = (Report { cases: Vec::new() }, 0);
         for (sets, located) in loaded.cases.iter().zip(&loaded.located) {
-            for mut checked in check::check(sets, &|position| share.has(before + position), options, runner)? {
+            for mut checked in check::check(sets, &|position| share.has(before + position), options, runner)?
+            {
                 if let (Some(reference), Some(_)) = (&mut checked.reference, &located.unpacked) {
                     reference.file = None;
                 }

@@ -11,8 +11,8 @@ use std::sync::OnceLock;
 
 pub(crate) use made_from::MadeFrom;
 pub(crate) use record::{
-    CHANGED, DirtyRun, Mask, Order, SAME, UNCLEAR, Contents, LIBRARY_SHARE, LaunchKind, Launches, Moved, Origin, Probed, Probes, Record, Recorded,
-    RecordedRun,
+    CHANGED, Contents, DirtyRun, LIBRARY_SHARE, LaunchKind, Launches, Mask, Moved, Order, Origin, Probed,
+    Probes, Record, Recorded, RecordedRun, SAME, UNCLEAR,
 };
 pub(crate) use signal::Silence;
 pub(crate) use store::{record_path, save};
@@ -49,7 +49,15 @@ pub(crate) enum Arrays {
 
 impl Reference {
     pub fn new(record: Record, arrays: Arrays) -> Self {
-        Self { record, arrays, live: None, quick_probes: OnceLock::new(), effects_of_constants: OnceLock::new(), effects_of_truncating: OnceLock::new(), supplement: None }
+        Self {
+            record,
+            arrays,
+            live: None,
+            quick_probes: OnceLock::new(),
+            effects_of_constants: OnceLock::new(),
+            effects_of_truncating: OnceLock::new(),
+            supplement: None,
+        }
     }
 
     /// The reference that knows all that the kernels write, and not only what the workload observes.

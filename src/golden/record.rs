@@ -73,7 +73,9 @@ pub(crate) enum Order {
     #[default]
     Fixed,
     /// It has the same rows in another order. These other permuted buffers move otherwise.
-    Permuted { apart_from: Vec<String> },
+    Permuted {
+        apart_from: Vec<String>,
+    },
     Varies,
 }
 

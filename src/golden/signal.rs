@@ -13,8 +13,16 @@ const ENOUGH_VALUES: u64 = 64;
 pub(crate) enum Silence {
     NothingChanged,
     /// In all that is observed, or else in the named result.
-    NoSignal { result: Option<String>, has_non_finite: bool },
-    MostlyNonFinite { name: String, title: String, count: u64, of: usize },
+    NoSignal {
+        result: Option<String>,
+        has_non_finite: bool,
+    },
+    MostlyNonFinite {
+        name: String,
+        title: String,
+        count: u64,
+        of: usize,
+    },
 }
 
 impl RecordedRun {
@@ -28,7 +36,9 @@ impl RecordedRun {
         } else if !written().any(|recorded| recorded.has_signal) {
             Some(Silence::NoSignal { result: None, has_non_finite })
         } else {
-            result.filter(is_silent).map(|name| Silence::NoSignal { result: Some(name.into()), has_non_finite })
+            result
+                .filter(is_silent)
+                .map(|name| Silence::NoSignal { result: Some(name.into()), has_non_finite })
         }
     }
 
@@ -49,7 +59,8 @@ impl RecordedRun {
 
     /// The name of each observation of an output, and whether it has enough values other than zero.
     pub fn outputs(&self) -> Vec<(String, bool)> {
-        let outputs = self.observations.iter().filter(|recorded| recorded.is_output() && !recorded.is_blown_up());
+        let outputs =
+            self.observations.iter().filter(|recorded| recorded.is_output() && !recorded.is_blown_up());
         outputs.map(|recorded| (recorded.observation.name.clone(), recorded.has_enough_signal())).collect()
     }
 }
@@ -90,7 +101,10 @@ impl fmt::Display for Silence {
                 let only = if *has_non_finite { "zeros, NaNs or infinities" } else { "zeros" };
                 match result {
                     Some(name) => write!(f, "the reference gave only {only} for the result, `{name}`"),
-                    None => write!(f, "the reference gave only {only}; give its inputs values, such as `uniform = [-1, 1]`"),
+                    None => write!(
+                        f,
+                        "the reference gave only {only}; give its inputs values, such as `uniform = [-1, 1]`"
+                    ),
                 }
             }
             Self::MostlyNonFinite { name, title, count, of } => write!(

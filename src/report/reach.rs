@@ -46,7 +46,9 @@ impl PortReach {
         }
         if !self.uncompared.is_empty() {
             let names = quoted(&self.uncompared);
-            limits.push(format!("the reference writes {names}, which is neither observed nor shared with `{port}`"));
+            limits.push(format!(
+                "the reference writes {names}, which is neither observed nor shared with `{port}`"
+            ));
         }
         if self.sanitizing == Some(Sanitizing::Declined) {
             limits.push(format!("`--no-sanitize`: races and stray reads were not looked for in `{port}`"));
@@ -93,7 +95,8 @@ pub(super) fn clauses(reaches: &[&Reach]) -> Vec<String> {
         let launched: usize = ports().map(PortReach::launched).sum();
         clauses.push(format!("{launched} of {} launched", counted(kernels, "kernel")));
     }
-    let unreached: Vec<_> = ports().filter_map(|port| port.lines.as_ref()).filter(|lines| !lines.unreached.is_empty()).collect();
+    let unreached: Vec<_> =
+        ports().filter_map(|port| port.lines.as_ref()).filter(|lines| !lines.unreached.is_empty()).collect();
     match unreached[..] {
         [] => {}
         [one] if one.to_string().len() <= 40 => clauses.push(format!("never ran: {one}")),

@@ -5,8 +5,8 @@
 use std::collections::HashSet;
 
 use super::document::Document;
-use super::words::{distinct, grouped, quoted};
 use super::own_limit;
+use super::words::{distinct, grouped, quoted};
 use crate::backend::Math;
 use crate::check::Reach;
 
@@ -15,8 +15,9 @@ pub(super) fn own_limits(document: &Document) -> Vec<(&str, String)> {
     let passing = document.rows().filter(|placed| placed.row.judgement.verdict.passes());
     let relied = passing.flat_map(|placed| {
         let (case, port, judgement) = (placed.case.name.as_str(), &placed.row.port, &placed.row.judgement);
-        own_limit::relied_on(judgement)
-            .map(move |c| ((case, port, &c.name, own_limit::limit_of(judgement, &c.name).map(ToString::to_string)), c))
+        own_limit::relied_on(judgement).map(move |c| {
+            ((case, port, &c.name, own_limit::limit_of(judgement, &c.name).map(ToString::to_string)), c)
+        })
     });
     let sentences = grouped(relied, |(key, _)| key.clone()).into_iter().map(|((case, port, name, limit), all)| {
         let errors = own_limit::errors(&Vec::from_iter(all.into_iter().map(|(_, compared)| compared)));

@@ -6,7 +6,7 @@ use std::fmt;
 use tabled::builder::Builder;
 use tabled::settings::{Padding, Style};
 
-use super::{reach, CaseReport, Judgement, ReferenceReport, Report, Row, Speed, Status};
+use super::{CaseReport, Judgement, ReferenceReport, Report, Row, Speed, Status, reach};
 use crate::backend::{Api, Math};
 use crate::check::{PortReach, ReferenceKind};
 use crate::verdict::Verdict;
@@ -94,7 +94,8 @@ pub(crate) fn folded(text: &str) -> String {
     for mut line in text.lines() {
         while line.len() > LONGEST_LINE && !line.starts_with(' ') {
             let start = &line[..line.floor_char_boundary(LONGEST_LINE)];
-            let after = |gap: &str| start.rfind(gap).filter(|&at| at > LONGEST_LINE / 4).map(|at| at + gap.len());
+            let after =
+                |gap: &str| start.rfind(gap).filter(|&at| at > LONGEST_LINE / 4).map(|at| at + gap.len());
             let Some(end) = ["; ", ": ", ", ", " "].into_iter().find_map(after) else { break };
             lines.push(line[..end].trim_end());
             line = &line[end..];
@@ -173,7 +174,8 @@ impl fmt::Display for CaseReport {
         self.write_explanations(f)?;
         self.notes.iter().try_for_each(|note| f.write_str(&labelled("note", note)))?;
         if let Some(reach) = &self.reach {
-            let summaries = reach.ports.iter().filter_map(PortReach::summary).map(|line| labelled("reach", &line));
+            let summaries =
+                reach.ports.iter().filter_map(PortReach::summary).map(|line| labelled("reach", &line));
             let limits = reach.limits().into_iter().map(|limit| labelled("not covered", &limit));
             let lines: String = summaries.chain(limits).collect();
             if !lines.is_empty() {
@@ -181,7 +183,11 @@ impl fmt::Display for CaseReport {
             }
         }
         let doubts = self.doubts.iter().map(ToString::to_string);
-        self.problem.clone().into_iter().chain(doubts).try_for_each(|why| write!(f, "\n{}", labelled("no verdict", &why)))
+        self.problem
+            .clone()
+            .into_iter()
+            .chain(doubts)
+            .try_for_each(|why| write!(f, "\n{}", labelled("no verdict", &why)))
     }
 }
 

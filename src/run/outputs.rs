@@ -95,7 +95,8 @@ impl Run {
                 continue;
             }
             for (observation, array) in split(buffer, whole, observation) {
-                let (at, keep) = (Some("not observed; at the end".into()), array.bytes.len() <= MOST_KEPT_BYTES);
+                let (at, keep) =
+                    (Some("not observed; at the end".into()), array.bytes.len() <= MOST_KEPT_BYTES);
                 let observation = self.hand_over(Observation { at, keep, ..observation }, &array)?;
                 self.unobserved.push(LastContents { observation, is_intermediate: usage.is_intermediate });
             }

@@ -210,6 +210,3 @@ impl Attempt<'_> {
         }
     }
 }
-#[derive(Clone, Copy, PartialEq)] pub(crate) enum Effort { Bounded, Thorough } //TMP
-pub(crate) fn sanitize2(case: &Case, port: &Port, device: &Device, runner: &Runner, _: Effort) -> Result<Sanitized, Error> { sanitize(case, port, device, runner) } //TMP
-impl Sanitized { pub fn is_complete(&self) -> bool { true } } //TMP

@@ -91,7 +91,11 @@ fn an_unobserved_output_is_compared_live_and_from_a_golden() {
     check(&folder).ends(1, &["`z` (not observed; at the end)"]);
     folder.run("record case.toml --on host").ends(0, &[]);
     folder.run_with("check case.toml", crate::support::without_a_reference).ends(1, &["`z`"]);
-    folder.edit("case.toml", "mine = \"k.cl\"", "mine = { source = \"k.cl\", run = 'launch(\"k\", 32, 32, [x, y, z]); observe(y);' }");
+    folder.edit(
+        "case.toml",
+        "mine = \"k.cl\"",
+        "mine = { source = \"k.cl\", run = 'launch(\"k\", 32, 32, [x, y, z]); observe(y);' }",
+    );
     check(&folder).ends(1, &["`z`"]);
     append(&folder, "[unchecked]\nbuffers = [\"z\"]");
     check(&folder).ends(0, &["under [unchecked]: `z`", "narrowed by [unchecked]"]);
@@ -132,9 +136,21 @@ fn a_result_in_the_order_of_atomics_names_unordered() {
 #[test]
 fn unordered_buffers_that_move_together_must_stay_paired() {
     let folder = case("unordered-tears-structs");
-    folder.edit("case.toml", "out, count]); observe(out);", "keys, values, count]); observe(keys); observe(values);");
-    folder.edit("case.toml", "out = { type = \"P\",", "keys = { type = \"i32\", shape = 1024 }\nvalues = { type = \"f32\",");
-    folder.edit("case.toml", "out = { unordered = true }", "keys.unordered = true\nvalues.unordered = true\ncount.absolute = 1024");
+    folder.edit(
+        "case.toml",
+        "out, count]); observe(out);",
+        "keys, values, count]); observe(keys); observe(values);",
+    );
+    folder.edit(
+        "case.toml",
+        "out = { type = \"P\",",
+        "keys = { type = \"i32\", shape = 1024 }\nvalues = { type = \"f32\",",
+    );
+    folder.edit(
+        "case.toml",
+        "out = { unordered = true }",
+        "keys.unordered = true\nvalues.unordered = true\ncount.absolute = 1024",
+    );
     for (file, pointer) in [("k.cu", ""), ("k.cl", "__global ")] {
         folder.edit(file, "P* out", &format!("int* keys, {pointer}float* values"));
         let text = folder.text(file).replace("out[at].key", "keys[at]").replace("].value", "]");
@@ -160,7 +176,11 @@ fn a_pass_states_its_reach() {
 fn without_oclgrind_a_hand_written_port_has_no_verdict() {
     let folder = case("branch-never-taken");
     folder.write("bin/oclgrind", "#!/bin/sh\nexit 127\n");
-    std::fs::set_permissions(folder.path("bin/oclgrind"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    std::fs::set_permissions(
+        folder.path("bin/oclgrind"),
+        std::os::unix::fs::PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
     let path = format!("{}:{}", folder.path("bin").display(), std::env::var("PATH").unwrap());
     let run = |line: &str| folder.run_with(line, |command| _ = command.env("PATH", &path));
     run("check case.toml").ends(3, &["apt-get install oclgrind", "--no-sanitize"]);

@@ -100,7 +100,8 @@ impl Loader<'_> {
             let is_observed =
                 |name: &At<String>| observed.contains(name.split('.').next().unwrap_or_default());
             // A buffer that is not observed is compared too, at the end.
-            let is_declared = |name: &&At<String>| file.buffers.keys().any(|it| name.split('.').next() == Some(it));
+            let is_declared =
+                |name: &&At<String>| file.buffers.keys().any(|it| name.split('.').next() == Some(it));
             let limited = file.tolerances.keys().filter(|name| !is_declared(name));
             if let Some(name) = limited.chain(&file.result).find(|name| !is_observed(name)) {
                 return Err(self.text.error(

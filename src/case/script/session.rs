@@ -92,7 +92,8 @@ impl Session {
         if let Some(run) = &mut self.run {
             let (whole, seen) = run.snapshot(buffer)?;
             let at = Some(format!("after launch {}", self.tally.launches));
-            for (observation, array) in declared.split(whole, Observation { name: name.clone(), at, ..seen }) {
+            for (observation, array) in declared.split(whole, Observation { name: name.clone(), at, ..seen })
+            {
                 run.record(observation, &array)?;
             }
         }

@@ -26,7 +26,8 @@ fn off_by(error: f32) -> ArrayEvidence {
 
 /// 1,000 integers of which `in_port` differ, while `in_reference` move between the reference's modes.
 fn integers(in_port: usize, in_reference: u64) -> ArrayEvidence {
-    let values = |count: usize| Array::from_slice(&[1000], &Vec::from_iter((0..1000).map(|at| i32::from(at < count))));
+    let values =
+        |count: usize| Array::from_slice(&[1000], &Vec::from_iter((0..1000).map(|at| i32::from(at < count))));
     compared(&values(0), &values(in_port), &Noise { unlike: in_reference, ..Noise::default() })
 }
 
@@ -128,7 +129,10 @@ fn a_solver_that_takes_far_longer_is_no_pass() {
         let steering = Some(Steering { measure, of_port, of_reference: [300, 306], round: 6 });
         decide(&Evidence { steering, ..run(vec![off_by(INSIDE)]) }).verdict
     };
-    assert_eq!([330, 600, 100].map(|count| with(Measure::Launches, count)), [Equivalent, Inconclusive, Inconclusive]);
+    assert_eq!(
+        [330, 600, 100].map(|count| with(Measure::Launches, count)),
+        [Equivalent, Inconclusive, Inconclusive]
+    );
     assert_eq!([600, 100].map(|count| with(Measure::Reads, count)), [Inconclusive, Equivalent]);
 }
 
@@ -140,7 +144,10 @@ fn old_contents_fail_a_port_only_where_the_reference_does_without_them() {
         decide(&Evidence { old_contents: vec![old], ..run(vec![off_by(0.0)]) }).verdict
     };
     assert_eq!([with(Dependence::PortLeaves, false), with(Dependence::PortReads, true)], [Failed; 2]);
-    assert_eq!([with(Dependence::PortReads, false), with(Dependence::PortOverwrites, true)], [Inconclusive; 2]);
+    assert_eq!(
+        [with(Dependence::PortReads, false), with(Dependence::PortOverwrites, true)],
+        [Inconclusive; 2]
+    );
 }
 
 #[test]

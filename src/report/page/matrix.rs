@@ -3,9 +3,9 @@
 use super::block::{Badge, Block, Cell, Group, Table, Tone};
 use super::evidence::Evidence;
 use crate::backend::{Api, Device};
+use crate::check::PortReach;
 use crate::report::CaseReport;
 use crate::report::document::{Document, Placed};
-use crate::check::PortReach;
 use crate::report::stored::Unassessed;
 use crate::report::words::{distinct, grouped, listed};
 use crate::speed::tuning;
