@@ -30,6 +30,7 @@ pub(super) struct Function<'a> {
     /// From its return type to its closing brace.
     pub tokens: Range<usize>,
     pub is_kernel: bool,
+    is_overloadable: bool,
     /// Whether the migrator wrote it, so that its lines are not the user's.
     pub is_support: bool,
     pub watch: Watch,
@@ -68,6 +69,7 @@ impl<'a> Plan<'a> {
         for item in tokens.items() {
             let (Some(name), Some(body)) = (item.name, item.body) else { continue };
             let is_kernel = tokens.texts(item.tokens.start..name).any(|w| w == "__kernel" || w == "kernel");
+            let is_overloadable = tokens.texts(item.tokens.start..body.start).any(|w| w == "overloadable");
             let name = tokens.at(name);
             let is_support = !is_kernel && is_support(name);
             let regions = if is_support { None } else { regions::find(code, &tokens, body) };
@@ -78,6 +80,7 @@ impl<'a> Plan<'a> {
                 name,
                 tokens: item.tokens,
                 is_kernel,
+                is_overloadable,
                 is_support,
                 watch,
                 regions,
@@ -100,19 +103,25 @@ impl<'a> Plan<'a> {
         is_function.then(|| self.tokens.at(token))
     }
 
-    /// A function names itself too, so all overloads of a name are watched, or none.
-    fn unwatch_callees(&mut self) {
-        let mut pending: Vec<usize> =
-            (0..self.functions.len()).filter(|&at| self.functions[at].watch == Watch::Nothing).collect();
-        while let Some(caller) = pending.pop() {
-            let called: BTreeSet<&str> =
-                self.functions[caller].tokens.clone().filter_map(|token| self.function_at(token)).collect();
-            for (at, function) in self.functions.iter_mut().enumerate() {
-                if function.watch != Watch::Nothing && called.contains(function.name) {
-                    function.watch = Watch::Nothing;
-                    pending.push(at);
-                }
+    /// The names of the chosen functions, and of all that they can come to call.
+    pub fn with_callees(&self, is_chosen: impl Fn(&Function<'_>) -> bool) -> BTreeSet<&'a str> {
+        let chosen = self.functions.iter().filter(|function| is_chosen(function));
+        let (mut names, mut pending) =
+            (BTreeSet::new(), Vec::from_iter(chosen.map(|function| function.name)));
+        while let Some(name) = pending.pop() {
+            if names.insert(name) {
+                let overloads = self.functions.iter().filter(|function| function.name == name);
+                let tokens = overloads.flat_map(|function| function.tokens.clone());
+                pending.extend(tokens.filter_map(|token| self.function_at(token)));
             }
+        }
+        names
+    }
+
+    fn unwatch_callees(&mut self) {
+        let unwatched = self.with_callees(|function| function.watch == Watch::Nothing);
+        for function in self.functions.iter_mut().filter(|function| unwatched.contains(function.name)) {
+            function.watch = Watch::Nothing;
         }
     }
 
@@ -125,22 +134,29 @@ impl<'a> Plan<'a> {
         if suspects.is_empty() {
             suspects = watched().collect();
         }
-        type Step = (fn(&Function<'_>) -> bool, Watch);
-        let steps: [Step; 3] = [
-            (|function| function.has_watched_arms(), Watch::Statements),
-            (|function| !function.is_kernel, Watch::Nothing),
-            (|_| true, Watch::Nothing),
+        // An overload may share its name with a built-in function, whose calls take no flags.
+        // The log then names only the caller.
+        let called = self.with_callees(|f| suspects.iter().any(|&at| self.functions[at].name == f.name));
+        let is_overload =
+            |function: &Function<'_>| function.is_overloadable && called.contains(function.name);
+        let overloads: Vec<usize> = watched().filter(|&at| is_overload(&self.functions[at])).collect();
+        let among_suspects = |applies: fn(&Function<'_>) -> bool| {
+            Vec::from_iter(suspects.iter().copied().filter(|&at| applies(&self.functions[at])))
+        };
+        let steps = [
+            (overloads, Watch::Nothing),
+            (among_suspects(|function| function.has_watched_arms()), Watch::Statements),
+            (among_suspects(|function| !function.is_kernel), Watch::Nothing),
+            (suspects.clone(), Watch::Nothing),
         ];
-        for (applies, watch) in steps {
-            let chosen: Vec<usize> =
-                suspects.iter().copied().filter(|&at| applies(&self.functions[at])).collect();
-            if !chosen.is_empty() {
-                chosen.into_iter().for_each(|at| self.functions[at].watch = watch);
-                self.unwatch_callees();
-                return true;
-            }
+        let Some((chosen, watch)) = steps.into_iter().find(|(chosen, _)| !chosen.is_empty()) else {
+            return false;
+        };
+        for at in chosen {
+            self.functions[at].watch = watch;
         }
-        false
+        self.unwatch_callees();
+        true
     }
 
     /// The whole program. It needs no defines or headers.

@@ -19,16 +19,22 @@ pub(super) struct Files<'a> {
     pub are_generated: bool,
 }
 
-/// `flags` has one for each region of the plan. A kernel that never started is left out.
+/// `flags` has one for each region of the plan. A kernel that never started is left out,
+/// and so is a function that only such kernels call.
 pub(super) fn lines(plan: &Plan<'_>, flags: &[u32], files: &Files<'_>) -> Lines {
+    let ran = |function: &Function<'_>| Vec::from_iter(function.watched().map(|(flag, ..)| flags[flag] != 0));
+    let is_idle =
+        |function: &Function<'_>| function.watch != Watch::Nothing && !ran(function).contains(&true);
+    let of_idle_kernels = plan.with_callees(|function| function.is_kernel && is_idle(function));
+    let in_use = plan.with_callees(|function| !is_idle(function));
+
     let (mut regions, mut unwatched) = (Vec::new(), BTreeMap::new());
     for function in plan.functions.iter().filter(|function| !function.is_support) {
         if function.watch != Watch::All {
             unwatched.insert(function.name.to_owned(), function.watch);
         }
-        let ran = || function.watched().map(|(flag, ..)| flags[flag] != 0);
-        if !function.is_kernel || ran().any(|ran| ran) {
-            regions.extend(regions_of(plan.code, function, files).into_iter().zip(ran()));
+        if in_use.contains(function.name) || !of_idle_kernels.contains(function.name) {
+            regions.extend(regions_of(plan.code, function, files).into_iter().zip(ran(function)));
         }
     }
     let with =

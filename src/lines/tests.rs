@@ -130,6 +130,17 @@ fn only_the_function_that_does_not_build_and_its_callees_are_given_up() {
 }
 
 #[test]
+fn an_overload_is_given_up_before_the_kernel_that_calls_its_built_in_namesake() {
+    let code =
+        code("__attribute__((overloadable)) float fabs(S s) { x; } kernel void k() { fabs(1.0f); }", &[]);
+    let mut plan = plan(&code);
+    assert!(plan.watch_less("portproof_function_1.cl:2:1: error: no matching function"));
+    assert!(
+        abridged(&plan).ends_with("fabs ( S s ) { x ; } kernel void k ( FLAGS ) { @1; fabs ( 1.0f ) ; }")
+    );
+}
+
+#[test]
 fn the_outermost_regions_are_named_with_their_lines_and_words() {
     let code = code(
         "#define MAX(a, b) (a > b ? a : b)\nkernel void k() {\n  if (a) {\n    x; // why\n    if (b) y;\n  }\n  \
@@ -140,6 +151,13 @@ fn the_outermost_regions_are_named_with_their_lines_and_words() {
     assert_eq!((lines.watched, lines.to_string().as_str()), (6, "k.cl:4-5, 7; util.h:3"));
     let quoted = Vec::from_iter(lines.unreached.iter().map(|region| (region.column, &*region.quotation)));
     assert_eq!(quoted, [(5, "x; if (b) y;"), (7, "in MAX: q"), (17, "x;")]);
+}
+
+#[test]
+fn a_function_that_only_an_idle_kernel_calls_is_left_out_with_it() {
+    let text = "void own() { x; }\nvoid shared() { x; }\nkernel void idle() { own(); shared(); }\n\
+                kernel void k() { if (a) shared(); }";
+    assert_eq!(run(&code(text, &[]), &[0, 1, 2, 4]).to_string(), "k.cl:2, 4");
 }
 
 #[test]
