@@ -1,12 +1,11 @@
-//! Compiles the library that `capture` injects, and rebuilds the crate when a built-in case changes.
-//! Both are compiled in.
+//! Compiles the library that `capture` injects and the sanitizer's replayer, and rebuilds the crate when a
+//! built-in case changes. All are compiled in.
 
 fn main() {
-    for folder in ["reference_cuda", "ports", "golden", "src/capture/injected"] {
+    for folder in ["reference_cuda", "ports", "golden", "src/capture/injected", "src/sanitize/replayer"] {
         println!("cargo::rerun-if-changed={folder}");
     }
-    let library =
-        std::path::Path::new(&std::env::var_os("OUT_DIR").expect("cargo sets it")).join("inject.so");
+    let out = std::path::PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets it"));
     let mut compiler = cc::Build::new().opt_level(2).debug(false).std("gnu11").get_compiler().to_command();
     compiler.args([
         "-shared",
@@ -16,6 +15,18 @@ fn main() {
         "-lpthread",
         "-o",
     ]);
-    let status = compiler.arg(library).status().expect("a C compiler is needed");
+    let status = compiler.arg(out.join("inject.so")).status().expect("a C compiler is needed");
     assert!(status.success(), "src/capture/injected/inject.c does not compile");
+
+    let mut compiler = cc::Build::new()
+        .cpp(true)
+        .opt_level(2)
+        .debug(false)
+        .std("c++17")
+        .extra_warnings(false)
+        .get_compiler()
+        .to_command();
+    compiler.args(["-fvisibility=hidden", "-rdynamic", "-s", "src/sanitize/replayer/main.cpp", "-ldl", "-o"]);
+    let status = compiler.arg(out.join("replayer")).status().expect("a C++ compiler is needed");
+    assert!(status.success(), "src/sanitize/replayer/main.cpp does not compile");
 }

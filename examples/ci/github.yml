@@ -7,8 +7,8 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
-      - name: Install an OpenCL runtime for the CPU
-        run: sudo apt-get update && sudo apt-get install -y g++ pocl-opencl-icd
+      - name: Install an OpenCL runtime for the CPU, and Oclgrind to find races
+        run: sudo apt-get update && sudo apt-get install -y g++ pocl-opencl-icd oclgrind
       - uses: actions/cache@v4
         id: cache
         with:

@@ -1,6 +1,6 @@
 //! How jobs are run: here or in a child process, and who hears of their progress.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
@@ -40,8 +40,6 @@ pub(crate) struct Runner {
     pub setting: Option<Setting>,
     /// Asked at each sign of life of a worker. An error stops the worker.
     pub sentry: Option<Sentry>,
-    /// A command, with its options, that workers run under.
-    pub launcher: Vec<OsString>,
     pub environment: Vec<(&'static str, OsString)>,
 }
 
@@ -56,7 +54,6 @@ impl Runner {
             substitute: None,
             setting: None,
             sentry: None,
-            launcher: Vec::new(),
             environment: Vec::new(),
         }
     }
@@ -125,20 +122,27 @@ impl Runner {
         let outcome = if self.worker.is_some() {
             self.perform(case, &title, &Task::Run(job))
         } else {
-            let tuned = job.request.tuned.is_some().then(|| Case::load(job.request.clone())).transpose()?;
+            let changed = self.changed_case(&job)?;
             let watcher = Rc::clone(&self.watcher);
-            job.execute(tuned.as_ref().unwrap_or(case), Box::new(move |progress| watcher(&title, progress)))
+            job.execute(changed.as_ref().unwrap_or(case), Box::new(move |progress| watcher(&title, progress)))
         };
         outcome.map(|outcome| Outcome { notes, ..outcome })
+    }
+
+    /// The case as `job` has it, if tuned settings or a substitute make that another.
+    pub fn changed_case(&self, job: &Job) -> Result<Option<Case>, Error> {
+        let has_substitute = self.substitute.is_some() && job.port.is_some() && job.migrated.is_none();
+        if job.request.tuned.is_some() || has_substitute {
+            return Case::load(job.request.clone()).map(Some);
+        }
+        Ok(None)
     }
 
     /// Has a worker do a task. `T` is what that task answers with.
     pub fn perform<T: DeserializeOwned>(&self, case: &Case, title: &str, task: &Task) -> Result<T, Error> {
         let no_worker = || Error::new(ErrorKind::NoVerdict, "this needs the portproof binary");
-        let executable = self.worker.as_deref().ok_or_else(no_worker)?.as_os_str();
-        let words: Vec<&OsStr> = self.launcher.iter().map(OsString::as_os_str).chain([executable]).collect();
-        let mut command = Command::new(words[0]);
-        command.args(&words[1..]).envs(self.environment.iter().cloned());
+        let mut command = Command::new(self.worker.as_deref().ok_or_else(no_worker)?);
+        command.envs(self.environment.iter().cloned());
         let on_progress = |progress| {
             (self.watcher)(title, progress);
             self.sentry.as_ref().map_or(Ok(()), |sentry| sentry())

@@ -19,7 +19,7 @@ use crate::case::Case;
 use crate::error::{Error, ErrorKind};
 use crate::probe::Probe;
 use crate::run::{Progress, Turn};
-use crate::sanitize::{Replay, Trace};
+use crate::sanitize::Trace;
 use crate::sources::Sources;
 use crate::speed::{self, Stopwatch};
 
@@ -35,8 +35,6 @@ pub(crate) enum Task {
     Build(Device, #[serde(with = "ProgramFields")] Program),
     /// Nothing: it leaves its launches in a folder.
     Trace(Trace, #[serde(with = "ProgramFields")] Program),
-    /// Nothing: Oclgrind writes a log.
-    Replay(Replay, #[serde(with = "ProgramFields")] Program),
     /// Its reading.
     Time(Stopwatch),
     /// The device's [`speed::result::Ceilings`].
@@ -146,12 +144,8 @@ pub(crate) fn supervise<T: DeserializeOwned>(
                     return Err(error);
                 }
             }
-            Some(Ok(Ok(Message::Done(Err(mut error))))) => {
+            Some(Ok(Ok(Message::Done(Err(error))))) => {
                 let _ = child.kill().and_then(|()| child.wait());
-                // Oclgrind prints why it refuses a kernel, and returns a bare code.
-                if matches!(task, Task::Replay(..)) {
-                    error.message += &log.tail();
-                }
                 return Err(error);
             }
             // It has yet to exit well: a kernel that wrote out of bounds may show only in the clean-up.
@@ -200,7 +194,6 @@ pub(crate) fn serve() -> io::Result<()> {
             send(&socket, &Message::Done(built.map(|built| built.known_kernels).map_err(Error::from)))
         }
         Task::Trace(trace, program) => send(&socket, &Message::Done(trace.execute(program, on_progress))),
-        Task::Replay(replay, program) => send(&socket, &Message::Done(replay.execute(program))),
         Task::Time(stopwatch) => send(&socket, &Message::Done(stopwatch.execute(on_progress))),
         Task::Ceilings(device) => {
             let _turn = Turn::alone(&device, &mut on_progress);

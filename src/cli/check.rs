@@ -116,7 +116,17 @@ fn sanitize_ports(
     }
     let mut results = Vec::new();
     for (port, device) in subjects {
-        let (verdict, text) = match sanitize::sanitize(case, port, &device, runner) {
+        let (verdict, text) = match sanitize::sanitize(
+            case,
+            port,
+            &device,
+            runner,
+            if std::env::var_os("BOUNDED").is_some() {
+                sanitize::Effort::Bounded
+            } else {
+                sanitize::Effort::Thorough
+            },
+        ) {
             Ok(result) => {
                 results.push(result.clone());
                 (result.verdict(), result.to_string())

@@ -1,7 +1,6 @@
 //! Experiments that change one thing on one side or both, and see whether the difference goes.
 
 use std::path::Path;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
@@ -9,7 +8,7 @@ use tempfile::TempDir;
 use crate::array::{Array, Scalar};
 use crate::backend::Math;
 use crate::case::Port;
-use crate::check::{self, Runner};
+use crate::check;
 use crate::error::Error;
 use crate::golden::{Moved, Recorded, Reference};
 use crate::probe::{self, Precision, Probe};
@@ -20,7 +19,6 @@ use crate::{digest, files, frontend, sanitize};
 
 /// How many more times a port runs, to see whether it varies.
 const REPEATS: usize = 3;
-const SANITIZER_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Cause {
@@ -245,9 +243,7 @@ impl Experiments<'_> {
     /// A device that runs a group's work-items one after another hides a race from [`Self::variation`].
     fn sanitizer(&self) -> Result<Option<Cause>, Error> {
         let Side { case, device, runner, .. } = self.side;
-        let runner = &Runner { patience: Some(SANITIZER_PATIENCE), ..runner.clone() };
-        let sanitized =
-            sanitize::require_oclgrind().and_then(|()| sanitize::sanitize(case, self.port, device, runner));
+        let sanitized = sanitize::sanitize(case, self.port, device, runner, sanitize::Effort::Bounded);
         let mut findings = sanitized.into_iter().flat_map(|sanitized| sanitized.findings);
         Ok(findings.find(|finding| finding.kind == sanitize::Kind::Race).map(|race| {
             let sites = race.sites.iter().map(|site| format!("\n{}:{}: {}", site.file, site.line, site.text));

@@ -1,110 +1,135 @@
-//! Which launches are replayed, and which of their work-groups.
+//! Which launches are replayed, and which of their work-groups, with the most telling first.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 
+use super::budget::Budget;
 use super::trace::Listed;
 
-const WORK_ITEMS: u64 = 4096;
-/// Two neighbours at the start, and the one at the end.
-const FEWEST_ALONG_AN_AXIS: u32 = 3;
+const MOST_KEY_LAUNCHES: usize = 4;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Depth {
-    Bounded,
-    /// For the parameter set that is meant for the sanitizer.
-    Whole,
+/// Why a launch is replayed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Role {
+    /// The first of its kernel.
+    First,
+    Last,
+    /// It has a new shape, or an integer argument at its least or greatest, which is where bounds are met.
+    Key,
+    Other,
 }
 
-pub(super) struct Chosen {
-    pub launches: u64,
-    /// A kernel's launches count from 1.
-    pub numbers: BTreeSet<u64>,
-}
-
-#[derive(Default)]
-struct Seen {
-    launches: u64,
-    /// The first launch with each grid and block.
-    shapes: Vec<([[u32; 3]; 2], u64)>,
-    /// For each integer argument, its least and its greatest value, and the first launch with each.
-    extremes: Vec<[(i64, u64); 2]>,
-}
-
-/// Of each kernel: the first and last launch, those with a new shape, and those with an integer argument at
-/// its least or greatest, since that is where bounds are met. Any room that is left goes to the earliest.
-pub(super) fn choose(listed: impl Iterator<Item = Listed>, depth: Depth) -> BTreeMap<String, Chosen> {
-    let (least, most) = if depth == Depth::Whole { (32, 32) } else { (3, 6) };
-    let mut kernels: BTreeMap<String, Seen> = BTreeMap::new();
+/// The launches to replay, in order. The kernels take turns, so that none is starved.
+pub(super) fn launches<'a>(listed: &'a [Listed], budget: &Budget) -> Vec<(Role, &'a Listed)> {
+    let mut kernels: BTreeMap<&str, Vec<&Listed>> = BTreeMap::new();
     for launch in listed {
-        let seen = kernels.entry(launch.kernel).or_default();
-        seen.launches += 1;
-        let (number, shape) = (seen.launches, [launch.grid, launch.block]);
-        if seen.shapes.len() < most && seen.shapes.iter().all(|known| known.0 != shape) {
-            seen.shapes.push((shape, number));
+        kernels.entry(&launch.kernel).or_default().push(launch);
+    }
+    let mut ranked =
+        Vec::from_iter(kernels.values().flat_map(|all| of_kernel(all, budget).into_iter().enumerate()));
+    ranked.sort_by_key(|&(rank, (role, _))| (role, rank));
+    let mut chosen = Vec::new();
+    let mut bytes = 0;
+    for (_, (role, launch)) in ranked {
+        if role > Role::Last {
+            bytes += launch.bytes();
         }
-        if number == 1 {
-            seen.extremes = launch.integers.iter().map(|&value| [(value, number); 2]).collect();
-        }
-        for ([low, high], value) in seen.extremes.iter_mut().zip(launch.integers) {
-            *low = (*low).min((value, number));
-            *high = if value > high.0 { (value, number) } else { *high };
+        if bytes <= budget.saved_bytes {
+            chosen.push((role, launch));
         }
     }
-    let chosen = |seen: Seen| {
-        let mut numbers = BTreeSet::from([1, seen.launches]);
-        let extremes = seen.extremes.iter().flatten().map(|extreme| extreme.1);
-        for number in seen.shapes.iter().map(|shape| shape.1).chain(extremes) {
-            numbers.extend((numbers.len() < most).then_some(number));
-        }
-        for number in 1..=seen.launches.min(least as u64) {
-            numbers.extend((numbers.len() < least).then_some(number));
-        }
-        Chosen { launches: seen.launches, numbers }
-    };
-    kernels.into_iter().map(|(name, seen)| (name, chosen(seen))).collect()
+    chosen
 }
 
-/// How many work-groups run along each axis. They are taken from both of its ends.
-pub(super) fn groups(grid: [u32; 3], block: [u32; 3], depth: Depth) -> [u32; 3] {
-    let items =
-        |groups: [u32; 3]| groups.iter().chain(&block).fold(1, |n: u64, &m| n.saturating_mul(m.into()));
-    let mut groups = grid;
-    while depth == Depth::Bounded && items(groups) > WORK_ITEMS {
-        let longest = groups.iter_mut().max().expect("there are three axes");
-        if *longest <= FEWEST_ALONG_AN_AXIS {
-            break;
-        }
-        *longest -= (*longest / 16).max(1);
+fn of_kernel<'a>(all: &[&'a Listed], budget: &Budget) -> Vec<(Role, &'a Listed)> {
+    let mut chosen = Vec::new();
+    let mut taken = HashSet::new();
+    let mut take = |role, candidates: Vec<&'a Listed>, most: usize| {
+        let room = most.min(budget.launches - chosen.len());
+        let new = candidates.into_iter().filter(|launch| taken.insert(launch.number));
+        chosen.extend(new.take(room).map(|launch| (role, launch)));
+    };
+    take(Role::First, vec![all[0]], 1);
+    take(Role::Last, vec![all[all.len() - 1]], 1);
+
+    let mut shapes = HashSet::new();
+    let new_shapes = all.iter().copied().filter(|launch| shapes.insert((launch.grid, launch.block)));
+    let mut key = Vec::new();
+    for index in 0..all[0].integers.len() {
+        let value = |launch: &&Listed| launch.integers.get(index).copied();
+        // Of equal ones, these give the earliest.
+        key.extend(all.iter().copied().min_by_key(value));
+        key.extend(all.iter().copied().rev().max_by_key(value));
     }
+    key.extend(new_shapes);
+    take(Role::Key, key, MOST_KEY_LAUNCHES);
+
+    let mut seen = HashSet::new();
+    let (new, repeats): (Vec<&Listed>, Vec<_>) =
+        all.iter().partition(|launch| seen.insert((launch.grid, launch.block, &launch.arguments)));
+    let spread = |launches: Vec<&'a Listed>| {
+        scattered(launches.len() as u64).map(|index| launches[index as usize]).collect()
+    };
+    take(Role::Other, spread(new), usize::MAX);
+    take(Role::Other, spread(repeats), budget.repeats);
+    chosen
+}
+
+/// The first and the last work-group, their neighbours, and the other corners of the grid.
+pub(super) fn edge_groups(grid: [u32; 3]) -> Vec<[u32; 3]> {
+    let last = grid.map(|extent| extent - 1);
+    let mut groups = vec![[0; 3], last];
+    for axis in 0..3 {
+        let (mut after_first, mut before_last) = ([0; 3], last);
+        after_first[axis] = last[axis].min(1);
+        before_last[axis] = last[axis].saturating_sub(1);
+        groups.extend([after_first, before_last]);
+    }
+    groups.extend((0..8).map(|corner| [0, 1, 2].map(|axis| last[axis] * (corner >> axis & 1))));
+    let mut seen = HashSet::new();
+    groups.retain(|&group| seen.insert(group));
     groups
 }
 
-/// Which of `all` groups along an axis the `group`th of the `run` that are replayed stands for.
-pub(super) fn true_group(group: u64, run: u32, all: u32) -> u64 {
-    if group < u64::from(run.div_ceil(2)) { group } else { group + u64::from(all - run) }
+/// The work-groups that are not at the edges. A diagonal comes first, since it meets every row and column,
+/// then the borders that lead from the first and the last group, and then all the rest.
+pub(super) fn interior_groups(grid: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
+    let extents = grid.map(u64::from);
+    let longest = extents.into_iter().fold(1, u64::max);
+    let diagonal = scattered(longest).map(move |step| extents.map(|extent| step * extent / longest));
+    let borders = (0..3).flat_map(move |axis| {
+        scattered(extents[axis]).flat_map(move |place| {
+            [[0; 3], extents.map(|extent| extent - 1)].map(|mut group| {
+                group[axis] = place;
+                group
+            })
+        })
+    });
+    let [x, y, z] = extents;
+    let all =
+        scattered((x * y).saturating_mul(z)).map(move |index| [index % x, index / x % y, index / x / y]);
+    let mut seen = HashSet::<[u32; 3]>::from_iter(edge_groups(grid));
+    let groups = diagonal.chain(borders).chain(all).map(|group| group.map(|place| place as u32));
+    groups.filter(move |&group| seen.insert(group))
 }
 
-/// OpenCL C that makes a smaller launch take the places that [`true_group`] gives it, or places spread evenly.
-pub(super) fn disguise(grid: [u32; 3], is_spread: bool) -> String {
-    let place = match is_spread {
-        true => "(2 * group + 1) * portproof_groups(d) / (2 * run)",
-        false => "group < (run + 1) / 2 ? group : group + portproof_groups(d) - run",
-    };
-    let [x, y, z] = grid;
-    format!(
-        "size_t portproof_groups(uint d) {{ return d == 0 ? {x}u : d == 1 ? {y}u : d == 2 ? {z}u : 1; }}
-size_t portproof_group(uint d) {{
-    size_t group = get_group_id(d), run = get_num_groups(d);
-    return {place};
-}}
-size_t portproof_id(uint d) {{ return portproof_group(d) * get_local_size(d) + get_local_id(d); }}
-size_t portproof_size(uint d) {{ return portproof_groups(d) * get_local_size(d); }}
-#define get_num_groups portproof_groups
-#define get_group_id portproof_group
-#define get_global_id portproof_id
-#define get_global_size portproof_size
-#define get_global_linear_id() \\
-    ((portproof_id(2) * portproof_size(1) + portproof_id(1)) * portproof_size(0) + portproof_id(0))
-"
-    )
+/// `0..count` in an order of which any start is spread evenly: for 8, it is 0, 4, 2, 6, 1, 5, 3, 7.
+fn scattered(count: u64) -> impl Iterator<Item = u64> {
+    let bits = u64::BITS - count.leading_zeros();
+    let reversed = move |index: u64| index.reverse_bits().checked_shr(u64::BITS - bits).unwrap_or(0);
+    (0..).map(reversed).filter(move |&index| index < count).take(count as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_work_group_comes_once() {
+        for grid in [[1, 1, 1], [2, 1, 1], [8, 1, 1], [1, 7, 1], [5, 3, 1], [4, 6, 3]] {
+            let groups = Vec::from_iter(edge_groups(grid).into_iter().chain(interior_groups(grid)));
+            assert_eq!(groups.len() as u32, grid.iter().product::<u32>(), "{grid:?}");
+            assert_eq!(HashSet::<_>::from_iter(&groups).len(), groups.len());
+            assert!(groups.iter().all(|group| group.iter().zip(grid).all(|(&place, extent)| place < extent)));
+        }
+    }
 }

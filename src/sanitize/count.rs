@@ -1,20 +1,20 @@
 //! Counts a kernel's floating-point operations and its traffic, by running a few work-groups on Oclgrind.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use super::trace::{self, Saved};
-use super::{Replay, Trace, oclgrind};
-use crate::backend::{Device, Math};
+use super::oclgrind;
+use super::replayer::{Ending, Purpose, Replayer};
+use super::trace::{Recorded, Trace, Wanted};
+use crate::backend::{Device, Math, Program};
 use crate::case::{Case, Port};
-use crate::check::worker::Task;
 use crate::check::{self, Runner};
 use crate::error::{Error, ErrorKind};
 use crate::files;
 
 const WORK_ITEMS: u32 = 1024;
-const PATIENCE: Duration = Duration::from_secs(10);
-const MOST_BYTES: usize = 1 << 30;
+/// For each kernel, in instructions.
+const MOST_WORK: u64 = 60_000_000;
+const CPU_SECONDS: u32 = 60;
 /// Functions that do no arithmetic on their floats.
 const NOT_ARITHMETIC: [&str; 9] =
     ["fabs", "fmin", "fmax", "convert", "vload", "vstore", "copysign", "select", "isnan"];
@@ -36,48 +36,55 @@ pub(crate) fn count(
     runner: &Runner,
 ) -> Result<BTreeMap<String, Result<PerThread, Error>>, Error> {
     oclgrind::require_oclgrind()?;
-    let scratch = files::scratch_folder()?;
-    let (folder, title) = (scratch.path(), format!("{} {}, counting operations", case.title(), port.name));
-    let program = check::port_program(case, port, device, Math::Default, folder)?;
-    let trace = Trace {
-        request: case.request.clone(),
-        port: port.name.clone(),
-        device: device.clone(),
-        folder: folder.to_owned(),
-        wanted: Some(launches.iter().map(|(kernel, &number)| (kernel.clone(), [number].into())).collect()),
-        most_bytes: MOST_BYTES,
-    };
-    runner.perform::<()>(case, &title, &Task::Trace(trace, program.clone()))?;
-    let count_one = |position: usize, number: u64| {
-        let (launch, listing) = (trace::saved_path(folder, position, number), folder.join("counts.txt"));
-        let saved = Saved::read(&launch)?;
-        let mut threads: u32 = saved.block.iter().product();
-        let groups = saved.grid.map(|all| {
-            let groups = all.min(4).min((WORK_ITEMS / threads).max(1));
-            threads *= groups;
-            groups
-        });
-        let replay = Replay { launch, groups, is_spread: true, folder: folder.to_owned() };
-        let runner = Runner { patience: Some(PATIENCE), ..oclgrind::counting_runner(runner, &listing) };
-        runner.perform::<()>(case, &title, &Task::Replay(replay, program.clone())).map_err(|error| {
-            match error.kind {
-                ErrorKind::Timeout => Error::new(error.kind, "one work-group takes Oclgrind too long"),
-                _ => Error::new(error.kind, "Oclgrind cannot run it"),
+    let folder = files::scratch_folder()?;
+    let program = check::port_program(case, port, device, Math::Default, folder.path())?;
+    let wanted = launches.iter().map(|(kernel, &number)| (kernel.clone(), number)).collect();
+    let trace = Trace::new(case, &port.name, device).saving(Wanted::These(wanted));
+    let recorded = trace.record(case, &program, runner)?;
+    if let Some(why) = &recorded.cut_short {
+        return Err(Error::new(ErrorKind::Fault, why));
+    }
+    let count_one =
+        |kernel: &String, number| (kernel.clone(), count_launch(&recorded, kernel, number, &program));
+    Ok(launches.iter().map(|(kernel, &number)| count_one(kernel, number)).collect())
+}
+
+fn count_launch(
+    recorded: &Recorded,
+    kernel: &str,
+    number: u64,
+    program: &Program,
+) -> Result<PerThread, Error> {
+    let missed = || Error::new(ErrorKind::NoVerdict, "a second run of the port did not come to it");
+    let launch = recorded.launches.iter().find(|launch| launch.kernel == kernel && launch.number == number);
+    let launch = launch.ok_or_else(missed)?;
+    let mut threads: u32 = launch.block.iter().product();
+    // Up to four groups along each axis, spread evenly.
+    let [xs, ys, zs] = launch.grid.map(|all| {
+        let taken = all.min(4).min((WORK_ITEMS / threads).max(1));
+        threads *= taken;
+        let place = |index| (u64::from(2 * index + 1) * u64::from(all) / u64::from(2 * taken)) as u32;
+        Vec::from_iter((0..taken).map(place))
+    });
+    let mut replayer = Replayer::start(recorded, program, Purpose::Count, CPU_SECONDS)?;
+    replayer.begin(launch)?;
+    let mut work_left = MOST_WORK;
+    for &z in &zs {
+        for &y in &ys {
+            for &x in &xs {
+                let ran = replayer.run_group([x, y, z], work_left)?;
+                if ran.ending != Ending::Finished {
+                    return Err(Error::new(ErrorKind::Timeout, "one work-group takes Oclgrind too long"));
+                }
+                work_left = work_left.saturating_sub(ran.work);
             }
-        })?;
-        let each = per_thread(&files::read_text(&listing)?, threads.into());
-        let is_idle = each.loaded_bytes + each.stored_bytes == 0.0;
-        if is_idle {
-            Err(Error::new(ErrorKind::NoVerdict, "the work-groups that were tried do nothing"))
-        } else {
-            Ok(each)
         }
-    };
-    Ok(launches
-        .iter()
-        .enumerate()
-        .map(|(at, (kernel, &number))| (kernel.clone(), count_one(at, number)))
-        .collect())
+    }
+    let each = per_thread(&replayer.printed()?, threads.into());
+    if each.loaded_bytes + each.stored_bytes == 0.0 {
+        return Err(Error::new(ErrorKind::NoVerdict, "the work-groups that were tried do nothing"));
+    }
+    Ok(each)
 }
 
 /// Reads lines such as `512 - fmul` and `1,024 - load global (4,096 bytes)`.
@@ -86,9 +93,7 @@ fn per_thread(listing: &str, threads: f64) -> PerThread {
         text.replace(|c: char| !c.is_ascii_digit(), "").parse::<f64>().unwrap_or_default() / threads
     };
     let mut total = PerThread::default();
-    // The kernel that is asked about runs last.
-    let last = listing.rsplit("Instructions executed").next().unwrap_or_default();
-    for (times, what) in last.lines().filter_map(|line| line.split_once(" - ")) {
+    for (times, what) in listing.lines().filter_map(|line| line.split_once(" - ")) {
         match what.split_once(" (") {
             Some(("load global" | "load constant", bytes)) => total.loaded_bytes += number(bytes),
             Some(("store global", bytes)) => total.stored_bytes += number(bytes),

@@ -1,15 +1,10 @@
-//! How a worker comes to run on Oclgrind.
+//! The `oclgrind` command.
 
-use std::ffi::OsString;
-use std::path::Path;
 use std::process::Command;
 
-use crate::check::Runner;
 use crate::error::{Error, ErrorKind};
 
 const COMMAND: &str = "oclgrind";
-/// For each launch.
-const MOST_REPORTS: &str = "10000";
 const LARGE: &str = "1073741824";
 
 pub(crate) fn require_oclgrind() -> Result<(), Error> {
@@ -19,7 +14,8 @@ pub(crate) fn require_oclgrind() -> Result<(), Error> {
         Err(error) => error.to_string(),
     };
     let message = format!(
-        "cannot run `{COMMAND}`: {cause}; on Debian or Ubuntu, `apt-get install oclgrind` installs it"
+        "cannot run `{COMMAND}`: {cause}\n\
+        `apt-get install oclgrind` installs it; `check --no-sanitize` goes without the search for races"
     );
     Err(Error::new(ErrorKind::Unavailable, message))
 }
@@ -36,21 +32,19 @@ pub(crate) fn adopt_preloaded_oclgrind() {
     }
 }
 
-/// A runner whose workers have Oclgrind as their only device, and log what it finds.
-pub(super) fn runner(runner: &Runner, log: &Path, tracks_uninitialised: bool) -> Runner {
-    let command = [COMMAND.into(), "--data-races".into(), "--log".into(), log.into()];
-    under(command.into(), runner, tracks_uninitialised)
-}
-
-/// Likewise, but they list the instructions that ran. Oclgrind prints those on standard output.
-pub(super) fn counting_runner(runner: &Runner, listing: &Path) -> Runner {
-    let redirected = ["sh".into(), "-c".into(), r#"exec "$@" > "$0""#.into(), listing.into()];
-    under([&redirected[..], &[COMMAND.into(), "--inst-counts".into()]].concat(), runner, false)
-}
-
-fn under(mut launcher: Vec<OsString>, runner: &Runner, tracks_uninitialised: bool) -> Runner {
+/// The command that runs a program on Oclgrind, once the program is added to it.
+pub(super) fn command() -> Command {
+    let mut command = Command::new(COMMAND);
+    // The user's own settings must not change what is covered.
+    for (name, _) in std::env::vars_os() {
+        if name.to_string_lossy().starts_with("OCLGRIND_") && name != "OCLGRIND_PCH_DIR" {
+            command.env_remove(name);
+        }
+    }
     let options = [
-        ["--max-errors", MOST_REPORTS],
+        // The replayer hears of every report, so none need be printed.
+        ["--max-errors", "0"],
+        ["--log", "/dev/null"],
         // The optimiser blurs lines, hides stray reads, and makes instructions that Oclgrind lacks.
         ["--build-options", "-cl-opt-disable"],
         // Whether a launch fits was settled on the real device.
@@ -59,15 +53,6 @@ fn under(mut launcher: Vec<OsString>, runner: &Runner, tracks_uninitialised: boo
         ["--global-mem-size", LARGE],
         ["--max-wgsize", "65536"],
     ];
-    launcher.extend(options.into_iter().flatten().map(OsString::from));
-    // The user's own settings must not change what is covered, or what counts as a race.
-    let switches = [
-        ("OCLGRIND_UNINITIALIZED", tracks_uninitialised),
-        ("OCLGRIND_QUICK", false),
-        ("OCLGRIND_UNIFORM_WRITES", false),
-        ("OCLGRIND_INTERACTIVE", false),
-        ("OCLGRIND_CHECK_API", false),
-    ];
-    let environment = switches.map(|(name, is_on)| (name, u8::from(is_on).to_string().into())).into();
-    Runner { launcher, environment, show_output: false, ..runner.clone() }
+    command.args(options.as_flattened());
+    command
 }

@@ -1,88 +1,230 @@
-//! A worker's task: runs one saved launch, or the work-groups at its edges, on Oclgrind.
+//! Records a port's launches, and spends a budget on replaying them.
+//!
+//! The first and last work-group of each kernel's first launch always run. The others run while their
+//! part of the budget lasts, and no launch takes more than a third of what is left while two more wait.
+//! So a small run is replayed whole, a large launch at its edges, and a long work-group alone.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashSet};
 
-use serde::{Deserialize, Serialize};
-
-use super::choice;
-use super::trace::{Saved, SavedArgument, contents_path};
-use crate::backend::{self, Address, Api, Argument, Launch, Program, Selector};
+use super::SET;
+use super::budget::{Budget, Effort};
+use super::choice::{self, Role};
+use super::replayer::{Ending, Purpose, Replayer};
+use super::result::{Coverage, Replayed, Sanitized};
+use super::trace::{Listed, Recorded, Trace, Wanted};
+use crate::backend::{Device, Program};
+use crate::case::Case;
+use crate::check::Runner;
 use crate::error::{Error, ErrorKind};
-use crate::files::{self, FileError};
+use crate::run::Progress;
 
-/// What Oclgrind asks of a pointer into a buffer.
-const ALIGNMENT_BYTES: usize = 128;
+/// A work-group may wait for ever on one that was left out. So most are stopped at this many times the
+/// work of the kernel's longest group so far, or else at `LEAST_LIMIT`.
+const LIMIT_FACTOR: u64 = 16;
+const LEAST_LIMIT: u64 = 10_000_000;
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Replay {
-    pub(super) launch: PathBuf,
-    /// How many to run along each axis.
-    pub(super) groups: [u32; 3],
-    /// Whether they are spread evenly over the launch, and not taken from its edges.
-    pub(super) is_spread: bool,
-    pub(super) folder: PathBuf,
+/// Some launches of each kernel of a port, saved so that they can be replayed.
+pub(crate) struct Recording {
+    port: String,
+    budget: Budget,
+    recorded: Recorded,
+    /// In the order of replay.
+    chosen: Vec<(Role, Listed)>,
+    /// How many each kernel has.
+    launches: BTreeMap<String, u64>,
+    /// Why the run did not come to its end.
+    cut_short: Option<String>,
 }
 
-/// The bytes that go before an allocation, so that a pointer into it is aligned.
-pub(super) fn lead_bytes(saved: &Saved, allocation: usize) -> usize {
-    let offset = saved.offsets().find(|pointer| pointer.0 == allocation).map_or(0, |pointer| pointer.1);
-    offset.next_multiple_of(ALIGNMENT_BYTES) - offset
-}
+impl Recording {
+    /// Of `program` as it is, with bounded effort.
+    pub fn new(
+        case: &Case,
+        port: &str,
+        device: &Device,
+        program: &Program,
+        runner: &Runner,
+    ) -> Result<Self, Error> {
+        Self::of(case, Trace::new(case, port, device), program, runner, Effort::Bounded)
+    }
 
-impl Replay {
-    pub fn execute(&self, mut program: Program) -> Result<(), Error> {
-        let saved = Saved::read(&self.launch)?;
-        if self.groups != saved.grid {
-            program.sources.files.insert(0, self.folder.join("work-groups.cl"));
-            files::write(&program.sources.files[0], choice::disguise(saved.grid, self.is_spread).as_bytes())?;
-        }
-        // Where such a parameter is inlined, the compiler makes an instruction that Oclgrind 21.10 lacks.
-        let promises = ["restrict", "__restrict", "__restrict__"];
-        program.sources.defines.extend(promises.map(|word| (word.to_owned(), String::new())));
-        program.kernels = vec![saved.kernel.clone()];
-        program.symbols = saved.variables.keys().cloned().collect();
-        let mut backend =
-            backend::open(Selector { api: Api::Opencl, name: Some("oclgrind".into()) }.first()?)?;
-        let built = backend.build(&program)?;
-        if built.kernels.first().is_none_or(|kernel| kernel.parameters.len() != saved.arguments.len()) {
-            return Err(Error::new(
-                ErrorKind::Mismatch,
-                "the kernel has other parameters there, or is missing",
-            ));
-        }
-
-        let mut starts = BTreeMap::new();
-        for (&allocation, &bytes) in &saved.allocations {
-            let variable = built.symbols.iter().find(|symbol| saved.variables[&symbol.name] == allocation);
-            let start = match variable {
-                Some(symbol) => Address { memory: symbol.memory, offset_bytes: 0 },
-                None => {
-                    let offset_bytes = lead_bytes(&saved, allocation);
-                    Address { memory: backend.allocate(offset_bytes + bytes)?, offset_bytes }
-                }
+    /// Runs the port once, and saves its earliest launches. If later ones are chosen, it runs again for those.
+    pub(super) fn of(
+        case: &Case,
+        trace: Trace,
+        program: &Program,
+        runner: &Runner,
+        effort: Effort,
+    ) -> Result<Self, Error> {
+        let budget = Budget::new(case, effort);
+        let mut recorded = trace.record(case, program, runner)?;
+        let cut_short = recorded.cut_short.take();
+        let launches =
+            recorded.launches.iter().map(|launch| (launch.kernel.clone(), launch.number)).collect();
+        let chosen = choice::launches(&recorded.launches, &budget);
+        let mut chosen = Vec::from_iter(chosen.into_iter().map(|(role, launch)| (role, launch.clone())));
+        if !chosen.iter().all(|(_, launch)| launch.is_saved()) {
+            let wanted = chosen.iter().map(|(_, launch)| (launch.kernel.clone(), launch.number)).collect();
+            drop(recorded);
+            recorded = trace.clone().saving(Wanted::These(wanted)).record(case, program, runner)?;
+            // A script that is steered by its results may launch less often the second time.
+            let again = |(role, first): (Role, Listed)| {
+                let is_same =
+                    |launch: &&Listed| launch.kernel == first.kernel && launch.number == first.number;
+                Some((role, recorded.launches.iter().find(is_same)?.clone()))
             };
-            let path = contents_path(&self.launch, allocation);
-            backend.write(start, &std::fs::read(&path).map_err(FileError::reading(&path))?)?;
-            starts.insert(allocation, start);
+            chosen = chosen.into_iter().filter_map(again).collect();
         }
-        let arguments = saved.arguments.into_iter().map(|argument| match argument {
-            SavedArgument::Pointer { allocation, offset_bytes } => {
-                let start = starts[&allocation];
-                Argument::Pointer(Address { offset_bytes: start.offset_bytes + offset_bytes, ..start })
+        Ok(Self { port: trace.port, budget, recorded, chosen, launches, cut_short })
+    }
+
+    /// Replays the launches of `kernels` with `program`, which need not be the one that was recorded.
+    pub fn replay(
+        &self,
+        case: &Case,
+        program: &Program,
+        kernels: &[String],
+        stops_at_a_finding: bool,
+        runner: &Runner,
+    ) -> Result<Sanitized, Error> {
+        let title = format!("{} {} on Oclgrind", case.title(), self.port);
+        let chosen =
+            Vec::from_iter(self.chosen.iter().filter(|(_, launch)| kernels.contains(&launch.kernel)));
+        let mut coverage = BTreeMap::new();
+        for (kernel, &launches) in self.launches.iter().filter(|(kernel, _)| kernels.contains(kernel)) {
+            coverage.insert(kernel, Coverage::new(kernel, launches));
+        }
+        let mut session = Session {
+            recorded: &self.recorded,
+            program,
+            replayer: None,
+            left: self.budget,
+            longest: BTreeMap::new(),
+            result: Sanitized::new(case, &self.port),
+        };
+        for (position, (role, launch)) in chosen.iter().enumerate() {
+            let coverage =
+                coverage.get_mut(&launch.kernel).expect("each kernel that was launched is counted");
+            if coverage.problem.is_some() || !session.can_afford(*role) {
+                continue;
             }
-            SavedArgument::Null => Argument::Null,
-            SavedArgument::Value(bytes) => Argument::Value(bytes),
-            SavedArgument::Local(bytes) => Argument::Local(bytes),
-        });
-        backend.launch(&Launch {
-            kernel: 0,
-            grid: self.groups,
-            block: saved.block,
-            shared_bytes: 0,
-            arguments: arguments.collect(),
-            textures: Vec::new(),
-        })?;
-        Ok(backend.finish()?)
+            let doing = format!("replaying {} {}", launch.kernel, launch.number);
+            (runner.watcher)(
+                &title,
+                Progress { doing, fraction: Some(position as f64 / chosen.len() as f64) },
+            );
+            match session.replay(launch, *role, chosen.len() - position) {
+                Ok(replayed) if replayed.finished > 0 => coverage.replayed.push(replayed),
+                Ok(_) => {}
+                // What was finished until then still counts.
+                Err(error) if error.kind == ErrorKind::Timeout => break,
+                Err(error) => {
+                    session.replayer = None;
+                    coverage.problem = Some(format!(
+                        "launch {} was NOT replayed: {error}\n  to go without the sanitizer, pass --no-sanitize",
+                        launch.number
+                    ));
+                }
+            }
+            if stops_at_a_finding && !session.result.findings.is_empty() {
+                return Ok(session.result);
+            }
+        }
+        let mut result = session.result;
+        for mut kernel in coverage.into_values() {
+            kernel.replayed.sort_by_key(|replayed| replayed.launch);
+            kernel.uninitialised = !kernel.replayed.is_empty();
+            if kernel.replayed.is_empty() && kernel.problem.is_none() {
+                kernel.problem = Some(format!(
+                    "it was NOT replayed: no work-group came to its end within the budget\n  \
+                    give smaller sizes under [sets.{SET}], or pass --no-sanitize"
+                ));
+            }
+            result.coverage.push(kernel);
+        }
+        result.cut_short.clone_from(&self.cut_short);
+        Ok(result)
+    }
+}
+
+/// The replay of one program.
+struct Session<'a> {
+    recorded: &'a Recorded,
+    program: &'a Program,
+    /// It is started when it is needed, and again after it has failed.
+    replayer: Option<Replayer<'a>>,
+    left: Budget,
+    /// For each kernel, the work of the longest group that was finished.
+    longest: BTreeMap<String, u64>,
+    result: Sanitized,
+}
+
+impl Session<'_> {
+    fn can_afford(&self, role: Role) -> bool {
+        match role {
+            Role::First => true,
+            Role::Last | Role::Key => self.left.key_edges > 0,
+            Role::Other => self.left.other_edges > 0,
+        }
+    }
+
+    /// `waiting` is the number of launches still to be replayed, with this one.
+    fn replay(&mut self, launch: &Listed, role: Role, waiting: usize) -> Result<Replayed, Error> {
+        let Self { left, longest, result, .. } = self;
+        let replayer = match &mut self.replayer {
+            Some(running) => running,
+            none => {
+                none.insert(Replayer::start(self.recorded, self.program, Purpose::Check, left.cpu_seconds)?)
+            }
+        };
+        replayer.begin(launch)?;
+        let longest = longest.entry(launch.kernel.clone()).or_default();
+        let mut finished = Vec::new();
+        let mut run = |group, is_required| {
+            let limit = match is_required {
+                true => left.total / 3 * 2,
+                false => (left.total / 2).min(LEAST_LIMIT.max(LIMIT_FACTOR * *longest)),
+            };
+            let ran = replayer.run_group(group, limit)?;
+            left.total = left.total.saturating_sub(ran.work);
+            result.truncated |= ran.ending == Ending::TooManyReports;
+            if ran.ending != Ending::TooLong {
+                *longest = ran.work.max(*longest);
+                finished.push(group);
+            }
+            Ok::<_, Error>(ran.work)
+        };
+
+        let mut edges = choice::edge_groups(launch.grid).into_iter();
+        if role == Role::First {
+            for group in edges.by_ref().take(2) {
+                run(group, true)?;
+            }
+        }
+        let edges_left = if role == Role::Other { &mut left.other_edges } else { &mut left.key_edges };
+        let parts: [(&mut u64, &mut dyn Iterator<Item = [u32; 3]>); 2] =
+            [(edges_left, &mut edges), (&mut left.interior, &mut choice::interior_groups(launch.grid))];
+        for (part_left, groups) in parts {
+            let share = part_left.div_ceil(waiting.min(3) as u64);
+            let mut spent = 0;
+            while spent < share
+                && let Some(group) = groups.next()
+            {
+                spent += run(group, false)?;
+            }
+            *part_left = part_left.saturating_sub(spent);
+            if groups.next().is_some() {
+                break;
+            }
+        }
+        result.add(replayer.end(launch)?);
+        let places =
+            |axis: usize| HashSet::<u32>::from_iter(finished.iter().map(|group| group[axis])).len() as u32;
+        Ok(Replayed {
+            launch: launch.number,
+            groups: [0, 1, 2].map(places),
+            of: launch.grid,
+            finished: finished.len() as u64,
+        })
     }
 }

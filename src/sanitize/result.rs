@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::shown_path;
 use crate::case::Case;
@@ -12,8 +12,9 @@ use crate::report::text::indented;
 use crate::verdict::Verdict;
 
 const MOST_SHOWN: usize = 20;
+const MOST_RUNS_SHOWN: usize = 6;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Sanitized {
     pub case: String,
     pub variant: String,
@@ -26,7 +27,7 @@ pub(crate) struct Sanitized {
     pub cut_short: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Kind {
     Race,
@@ -39,29 +40,31 @@ pub(crate) enum Kind {
 }
 
 /// All the reports of one kind at the same lines. The details are those of the first.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Finding {
     pub kind: Kind,
     pub kernel: String,
     /// `global`, `local`, `constant` or `private`.
     pub memory: Option<String>,
     pub detail: Option<String>,
-    /// A race has two, and so have work-items that wait at different barriers.
+    /// A race has two, and so have work-items that wait at different barriers. An uninitialised value has
+    /// its read, and then the store that it reached.
     pub sites: Vec<Site>,
     pub count: u64,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Site {
     pub file: String,
     pub line: usize,
+    #[serde(default)]
     pub text: String,
     pub access: Option<Access>,
     /// Its global id.
     pub work_item: Option<[u64; 3]>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Access {
     Write,
@@ -69,24 +72,38 @@ pub(crate) enum Access {
     Read,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Coverage {
     pub kernel: String,
     pub launches: u64,
     pub replayed: Vec<Replayed>,
     /// Whether uninitialised values were tracked.
     pub uninitialised: bool,
-    /// Why a launch that was chosen, and those after it, were not replayed.
+    /// Why the replay of this kernel is no evidence.
     pub problem: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Replayed {
     /// A kernel's launches count from 1.
     pub launch: u64,
-    /// Along each axis, the work-groups that ran: half from its start and half from its end.
+    /// Along each axis, at how many places a work-group ran.
     pub groups: [u32; 3],
+    /// The launch's grid.
     pub of: [u32; 3],
+    /// How many work-groups ran to their end.
+    #[serde(default)]
+    pub finished: u64,
+}
+
+impl Replayed {
+    fn all_groups(&self) -> u64 {
+        self.of.iter().fold(1, |all: u64, &extent| all.saturating_mul(extent.into()))
+    }
+
+    fn is_whole(&self) -> bool {
+        self.finished == self.all_groups()
+    }
 }
 
 impl Site {
@@ -97,7 +114,13 @@ impl Site {
 
 impl Coverage {
     pub(super) fn new(kernel: &str, launches: u64) -> Self {
-        Self { kernel: kernel.to_owned(), launches, replayed: Vec::new(), uninitialised: true, problem: None }
+        Self {
+            kernel: kernel.to_owned(),
+            launches,
+            replayed: Vec::new(),
+            uninitialised: false,
+            problem: None,
+        }
     }
 }
 
@@ -108,9 +131,11 @@ impl Sanitized {
         Self { case: case.name.clone(), variant, port, findings, truncated, coverage, cut_short }
     }
 
-    pub(super) fn add(&mut self, reports: Vec<Finding>, is_truncated: bool) {
-        self.truncated |= is_truncated;
+    pub(super) fn add(&mut self, reports: Vec<Finding>) {
         for mut report in reports {
+            if report.kind != Kind::Uninitialised {
+                report.sites.sort_by(|a, b| a.key().cmp(&b.key()));
+            }
             let paths: Vec<String> = report.sites.iter().map(|site| site.file.clone()).collect();
             report.sites.iter_mut().for_each(|site| site.file = shown_path(&site.file));
             let is_same = |known: &&mut Finding| {
@@ -118,7 +143,7 @@ impl Sanitized {
                     && known.sites.iter().map(Site::key).eq(report.sites.iter().map(Site::key))
             };
             if let Some(known) = self.findings.iter_mut().find(is_same) {
-                known.count += 1;
+                known.count += report.count;
                 continue;
             }
             // Oclgrind's own quotation ignores `#line`, and so is of another line.
@@ -126,9 +151,7 @@ impl Sanitized {
                 let text = files::read_text(Path::new(&path)).unwrap_or_default();
                 site.text = text.lines().nth(site.line.wrapping_sub(1)).unwrap_or_default().trim().to_owned();
             }
-            if !report.seeds_a_swap() {
-                self.findings.push(report);
-            }
+            self.findings.push(report);
         }
     }
 
@@ -141,15 +164,35 @@ impl Sanitized {
             (true, false) => None,
         }
     }
+
+    /// Whether every work-group of every launch was replayed.
+    pub fn is_complete(&self) -> bool {
+        let is_whole = |kernel: &Coverage| {
+            kernel.replayed.len() as u64 == kernel.launches && kernel.replayed.iter().all(Replayed::is_whole)
+        };
+        self.cut_short.is_none() && !self.coverage.is_empty() && self.coverage.iter().all(is_whole)
+    }
+
+    /// Its reach, such as `replayed 6 of 200 launches, and 48 of their 96 work-groups`.
+    pub fn summary(&self) -> String {
+        if self.is_complete() {
+            return "replayed every launch in full".into();
+        }
+        let replayed = Vec::from_iter(self.coverage.iter().flat_map(|kernel| &kernel.replayed));
+        let launches: u64 = self.coverage.iter().map(|kernel| kernel.launches).sum();
+        let finished: u64 = replayed.iter().map(|launch| launch.finished).sum();
+        let groups = replayed.iter().fold(0, |sum: u64, launch| sum.saturating_add(launch.all_groups()));
+        match replayed.len() {
+            0 => "replayed no launch".into(),
+            _ if launches == 1 => format!("replayed {finished} of {groups} work-groups"),
+            count => format!(
+                "replayed {count} of {launches} launches, and {finished} of their {groups} work-groups"
+            ),
+        }
+    }
 }
 
 impl Finding {
-    /// A compare-and-swap loop starts from a plain read, and tries again if that was stale.
-    fn seeds_a_swap(&self) -> bool {
-        let is_swap = |site: &Site| site.access == Some(Access::Atomic) && site.text.contains("xchg");
-        self.sites.iter().any(is_swap) && self.sites.iter().any(|site| site.access == Some(Access::Read))
-    }
-
     pub fn title(&self) -> String {
         let what = match self.kind {
             Kind::Race => "data race",
@@ -183,33 +226,37 @@ impl fmt::Display for Finding {
     }
 }
 
-/// Without the axes at the end that have one group.
-fn extents(groups: [u32; 3], of: [u32; 3]) -> String {
-    let axes = of.iter().rposition(|&count| count > 1).unwrap_or(0) + 1;
-    Vec::from_iter(groups[..axes].iter().map(u32::to_string)).join("x")
-}
-
 impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let alike = self
-            .replayed
-            .chunk_by(|a, b| a.groups == a.of && b.groups == b.of || (a.groups, a.of) == (b.groups, b.of));
-        let parts = alike.map(|launches| {
-            let runs = launches.chunk_by(|a, b| a.launch + 1 == b.launch).map(|run| match run {
-                [first, .., last] => format!("{}-{}", first.launch, last.launch),
-                _ => run[0].launch.to_string(),
-            });
-            let Replayed { groups, of, .. } = launches[0];
-            let share = match groups == of {
-                true => "all work-groups".to_owned(),
-                false => format!("the outer {} of {} work-groups", extents(groups, of), extents(of, of)),
-            };
-            format!("launch {} of {}, {share}", Vec::from_iter(runs).join(", "), self.launches)
-        });
-        let untracked = (!self.uninitialised && !self.replayed.is_empty())
-            .then(|| "uninitialised values not tracked".into());
-        let problem = self.problem.clone();
-        write!(f, "`{}`: {}", self.kernel, Vec::from_iter(parts.chain(untracked).chain(problem)).join("; "))
+        let (whole, partial): (Vec<&Replayed>, Vec<_>) =
+            self.replayed.iter().partition(|launch| launch.is_whole());
+        let mut parts = Vec::new();
+        if !whole.is_empty() {
+            parts.push(format!("{} of {}, all work-groups", launch_numbers(&whole), self.launches));
+        }
+        if !partial.is_empty() {
+            let finished: u64 = partial.iter().map(|launch| launch.finished).sum();
+            let all = partial.iter().fold(0, |sum: u64, launch| sum.saturating_add(launch.all_groups()));
+            parts.push(format!(
+                "{} of {}, {finished} of {all} work-groups",
+                launch_numbers(&partial),
+                self.launches
+            ));
+        }
+        parts.extend(self.problem.clone());
+        write!(f, "`{}`: {}", self.kernel, parts.join("\n  "))
+    }
+}
+
+/// `launch 1-3, 8`, or `12 launches` where that list would be long.
+fn launch_numbers(launches: &[&Replayed]) -> String {
+    let runs = launches.chunk_by(|a, b| a.launch + 1 == b.launch).map(|run| match run {
+        [first, .., last] => format!("{}-{}", first.launch, last.launch),
+        _ => run[0].launch.to_string(),
+    });
+    match Vec::from_iter(runs) {
+        runs if runs.len() > MOST_RUNS_SHOWN => format!("{} launches", launches.len()),
+        runs => format!("launch {}", runs.join(", ")),
     }
 }
 

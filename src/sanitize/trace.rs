@@ -1,13 +1,16 @@
-//! A worker's task: runs a port on a real device, and lists its launches or saves some of them.
+//! Runs a port on a real device, lists its launches, and saves the memory that some of them start from.
 //!
 //! Each is on disk before it starts, so one that crashes the worker is not lost.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 
 use crate::array::{Array, Scalar};
 use crate::backend::{
@@ -15,48 +18,67 @@ use crate::backend::{
     Program, ValueType,
 };
 use crate::case::{Case, Request};
+use crate::check::Runner;
+use crate::check::worker::Task;
 use crate::error::{Error, ErrorKind};
+use crate::files;
 use crate::run::{Instruments, Listener, Observation, Progress, Run};
 
-const LIST: &str = "launches.jsonl";
+/// One [`Event`] a line.
+const EVENTS: &str = "events.jsonl";
+/// The saved allocations. Each starts at a multiple of the largest page size, so that it can be mapped.
+const MEMORY: &str = "memory";
+const PAGE_BYTES: u64 = 64 << 10;
 /// Room after each buffer, so that a small overrun does not end the run.
 const SLACK_BYTES: usize = 16 << 10;
+/// What [`Wanted::Earliest`] saves, counting each launch as a page at least. More would take longer than
+/// another run.
+const EARLIEST_BYTES: usize = 64 << 20;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Trace {
-    pub(super) request: Request,
+    request: Request,
     pub(super) port: String,
-    pub(super) device: Device,
-    pub(super) folder: PathBuf,
-    /// The launches of each kernel to save. With `None`, all are listed.
-    pub(super) wanted: Option<BTreeMap<String, BTreeSet<u64>>>,
-    /// A launch that can reach more is saved without its memory.
-    pub(super) most_bytes: usize,
+    device: Device,
+    /// As [`Instruments::blocks`].
+    blocks: BTreeMap<String, [u32; 3]>,
+    wanted: Wanted,
+    folder: PathBuf,
+}
+
+/// The launches to save.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Wanted {
+    /// Each kernel's first, and the earliest of the others. All launches are listed.
+    Earliest,
+    /// By kernel and number. Only these are listed.
+    These(BTreeSet<(String, u64)>),
 }
 
 #[derive(Serialize, Deserialize)]
+enum Event {
+    Launch(Listed),
+    /// The host has read this allocation.
+    ReadBack(usize),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Listed {
     pub kernel: String,
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
-    pub integers: Vec<i64>,
-}
-
-/// A launch. The memory that it starts from is in files beside it.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Saved {
-    pub kernel: String,
+    /// A kernel's launches count from 1.
+    pub number: u64,
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub arguments: Vec<SavedArgument>,
-    /// The allocation of each of the port's variables.
-    pub variables: BTreeMap<String, usize>,
+    /// The values of its integer arguments.
+    pub integers: Vec<i64>,
     /// The size of each allocation that it can reach.
     pub allocations: BTreeMap<usize, usize>,
-    most_bytes: usize,
+    /// Where each starts in the file of memory, if the launch was saved.
+    pub saved_at: BTreeMap<usize, u64>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum SavedArgument {
     Pointer { allocation: usize, offset_bytes: usize },
     Null,
@@ -64,69 +86,111 @@ pub(super) enum SavedArgument {
     Local(usize),
 }
 
-/// `kernel` is its position among the wanted ones, since a name may be too long for a file.
-pub(super) fn saved_path(folder: &Path, kernel: usize, number: u64) -> PathBuf {
-    folder.join(format!("{kernel}-{number}.json"))
-}
-
-pub(super) fn contents_path(saved: &Path, allocation: usize) -> PathBuf {
-    saved.with_extension(allocation.to_string())
-}
-
-/// There is no list if the port crashed before its first launch.
-pub(super) fn listed(folder: &Path) -> impl Iterator<Item = Listed> {
-    let lines = File::open(folder.join(LIST)).into_iter().flat_map(|file| BufReader::new(file).lines());
-    lines.map_while(|line| serde_json::from_str(&line.ok()?).ok())
-}
-
-impl Saved {
-    pub fn read(path: &Path) -> Result<Self, Error> {
-        let saved: Option<Self> = fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        match saved {
-            None => Err(Error::new(ErrorKind::NoVerdict, "a second run of the port did not come to it")),
-            Some(saved) if saved.bytes() > saved.most_bytes => Err(Error::new(
-                ErrorKind::Unsupported,
-                format!(
-                    "its buffers have {} bytes, and the sanitizer takes {} MiB",
-                    saved.bytes(),
-                    saved.most_bytes >> 20
-                ),
-            )),
-            Some(saved) => Ok(saved),
-        }
-    }
-
-    fn bytes(&self) -> usize {
+impl Listed {
+    pub fn bytes(&self) -> usize {
         self.allocations.values().sum()
     }
 
-    pub fn offsets(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.arguments.iter().filter_map(|argument| match *argument {
-            SavedArgument::Pointer { allocation, offset_bytes } => Some((allocation, offset_bytes)),
-            _ => None,
-        })
+    pub fn is_saved(&self) -> bool {
+        self.saved_at.len() == self.allocations.len()
     }
 }
 
-/// The variables that a migrated port describes. A launch can depend on one that the case never names.
-fn variables(program: &Program) -> Vec<String> {
-    let text = program.sources.with_headers().unwrap_or_default();
-    let described = text.lines().filter_map(|line| line.trim().strip_prefix("// portproof: variable "));
-    described.filter_map(|rest| Some(rest.split_once(" has ")?.0.to_owned())).collect()
+/// What one run left.
+pub(super) struct Recorded {
+    folder: TempDir,
+    pub device: Device,
+    pub launches: Vec<Listed>,
+    /// The allocations that the host read at some time.
+    pub read_back: BTreeSet<usize>,
+    /// Why the run did not come to its end.
+    pub cut_short: Option<String>,
+}
+
+impl Recorded {
+    pub fn memory_path(&self) -> PathBuf {
+        self.folder.path().join(MEMORY)
+    }
 }
 
 impl Trace {
-    pub fn execute(self, mut program: Program, on_progress: Box<dyn FnMut(Progress)>) -> Result<(), Error> {
-        let case = Case::load(self.request.clone())?;
+    pub(super) fn new(case: &Case, port: &str, device: &Device) -> Self {
+        Self {
+            request: case.request.clone(),
+            port: port.to_owned(),
+            device: device.clone(),
+            blocks: BTreeMap::new(),
+            wanted: Wanted::Earliest,
+            folder: PathBuf::new(),
+        }
+    }
+
+    pub(super) fn with_blocks(self, blocks: BTreeMap<String, [u32; 3]>) -> Self {
+        Self { blocks, ..self }
+    }
+
+    pub(super) fn saving(self, wanted: Wanted) -> Self {
+        Self { wanted, ..self }
+    }
+
+    /// Runs the port in a worker, or here if `runner` has none.
+    pub(super) fn record(&self, case: &Case, program: &Program, runner: &Runner) -> Result<Recorded, Error> {
+        let folder = files::scratch_folder()?;
+        let trace = Self { folder: folder.path().to_owned(), ..self.clone() };
+        let title = format!("{} {}, recording for Oclgrind", case.title(), self.port);
+        let ran = if runner.worker.is_some() {
+            runner.perform(case, &title, &Task::Trace(trace, program.clone()))
+        } else {
+            let watcher = Rc::clone(&runner.watcher);
+            trace.run(case, program, Box::new(move |progress| watcher(&title, progress)))
+        };
+        let cut_short = match ran {
+            Ok(()) => None,
+            // The launch that crashed is the last in the list, and is well worth replaying.
+            Err(error) if [ErrorKind::Fault, ErrorKind::Timeout].contains(&error.kind) => Some(error.message),
+            Err(error) => return Err(error),
+        };
+        let (mut launches, mut read_back) = (Vec::new(), BTreeSet::new());
+        // There is no list if the device crashed as it was opened.
+        let lines =
+            File::open(folder.path().join(EVENTS)).into_iter().flat_map(|file| BufReader::new(file).lines());
+        for event in lines.map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
+            match event {
+                Event::Launch(launch) => launches.push(launch),
+                Event::ReadBack(allocation) => _ = read_back.insert(allocation),
+            }
+        }
+        Ok(Recorded { folder, device: self.device.clone(), launches, read_back, cut_short })
+    }
+
+    /// The worker's side.
+    pub fn execute(self, program: Program, on_progress: Box<dyn FnMut(Progress)>) -> Result<(), Error> {
+        self.run(&Case::load(self.request.clone())?, &program, on_progress)
+    }
+
+    fn run(
+        &self,
+        case: &Case,
+        program: &Program,
+        on_progress: Box<dyn FnMut(Progress)>,
+    ) -> Result<(), Error> {
         let (_, sequence) = case.code(Some(&self.port))?;
-        program.symbols.extend(variables(&program));
-        let (kernels, variables, sizes, launches) = Default::default();
-        let inner = backend::open(self.device.clone())?;
-        let list = File::options().append(true).create(true).open(self.folder.join(LIST)).map_err(no_room)?;
-        let tracer = Tracer { inner, trace: self, list, kernels, variables, sizes, launches };
-        let run = Run::start(Box::new(tracer), &program, Box::new(Unobserved(on_progress)))?;
-        #[allow(clippy::needless_update, reason = "every other instrument is off")]
-        let instruments = Instruments { unguarded: true, ..Instruments::default() };
+        let tracer = Tracer {
+            inner: backend::open(self.device.clone())?,
+            wanted: self.wanted.clone(),
+            events: File::create(self.folder.join(EVENTS)).map_err(no_room)?,
+            memory: File::create(self.folder.join(MEMORY)).map_err(no_room)?,
+            kernels: Vec::new(),
+            variables: Vec::new(),
+            sizes: BTreeMap::new(),
+            launches: BTreeMap::new(),
+            read_back: BTreeSet::new(),
+            latest_copies: BTreeMap::new(),
+            saved_bytes: 0,
+        };
+        let run = Run::start(Box::new(tracer), program, Box::new(Unobserved(on_progress)))?;
+        let instruments =
+            Instruments { unguarded: true, blocks: self.blocks.clone(), ..Instruments::default() };
         case.workload.drive(sequence, run.with(&instruments, None)).map(drop)
     }
 }
@@ -149,16 +213,23 @@ impl Listener for Unobserved {
 
 struct Tracer {
     inner: Box<dyn Backend>,
-    trace: Trace,
-    list: File,
+    wanted: Wanted,
+    events: File,
+    memory: File,
     kernels: Vec<Kernel>,
-    variables: BTreeMap<String, usize>,
+    /// The allocations of the port's variables, which any launch can reach.
+    variables: Vec<usize>,
     sizes: BTreeMap<usize, usize>,
+    /// How many each kernel has had.
     launches: BTreeMap<usize, u64>,
+    read_back: BTreeSet<usize>,
+    /// For each allocation, the checksum and start of its latest copy, so that an input is written once.
+    latest_copies: BTreeMap<usize, (u32, u64)>,
+    saved_bytes: usize,
 }
 
 impl Tracer {
-    fn list(&mut self, launch: &Launch) -> io::Result<()> {
+    fn describe(&self, launch: &Launch, number: u64) -> Listed {
         let kernel = &self.kernels[launch.kernel];
         let integers = kernel.parameters.iter().zip(&launch.arguments).filter_map(|(parameter, argument)| {
             let (ParameterKind::Value(ValueType::Number { scalar, lanes: 1, .. }), Argument::Value(bytes)) =
@@ -172,38 +243,53 @@ impl Tracer {
                 _ => None,
             }
         });
-        let Launch { grid, block, .. } = *launch;
-        let listed = Listed { kernel: kernel.name.clone(), grid, block, integers: integers.collect() };
-        self.list.write_all((serde_json::to_string(&listed)? + "\n").as_bytes())
-    }
-
-    fn save(&mut self, launch: &Launch, path: &Path) -> Result<(), BackendError> {
-        let arguments = launch.arguments.iter().map(|argument| match argument {
-            Argument::Pointer(at) => {
-                SavedArgument::Pointer { allocation: at.memory.0, offset_bytes: at.offset_bytes }
-            }
-            Argument::Null => SavedArgument::Null,
-            Argument::Value(bytes) => SavedArgument::Value(bytes.clone()),
-            Argument::Local(bytes) => SavedArgument::Local(*bytes),
-        });
-        let mut saved = Saved {
-            kernel: self.kernels[launch.kernel].name.clone(),
+        let mut reached = self.variables.clone();
+        let mut arguments = Vec::new();
+        for argument in &launch.arguments {
+            arguments.push(match argument {
+                Argument::Pointer(at) => {
+                    reached.push(at.memory.0);
+                    SavedArgument::Pointer { allocation: at.memory.0, offset_bytes: at.offset_bytes }
+                }
+                Argument::Null => SavedArgument::Null,
+                Argument::Value(bytes) => SavedArgument::Value(bytes.clone()),
+                Argument::Local(bytes) => SavedArgument::Local(*bytes),
+            });
+        }
+        Listed {
+            kernel: kernel.name.clone(),
+            number,
             grid: launch.grid,
             block: launch.block,
-            arguments: arguments.collect(),
-            variables: self.variables.clone(),
-            allocations: BTreeMap::new(),
-            most_bytes: self.trace.most_bytes,
-        };
-        let reached =
-            saved.offsets().map(|(allocation, _)| allocation).chain(self.variables.values().copied());
-        saved.allocations = reached.map(|allocation| (allocation, self.sizes[&allocation])).collect();
-        for (&allocation, &bytes) in saved.allocations.iter().filter(|_| saved.bytes() <= saved.most_bytes) {
+            arguments,
+            integers: integers.collect(),
+            allocations: reached
+                .into_iter()
+                .map(|allocation| (allocation, self.sizes[&allocation]))
+                .collect(),
+            saved_at: BTreeMap::new(),
+        }
+    }
+
+    fn save(&mut self, launch: &mut Listed) -> Result<(), BackendError> {
+        for (&allocation, &bytes) in &launch.allocations {
             let mut contents = vec![0; bytes];
             self.inner.read(Address { memory: Memory(allocation), offset_bytes: 0 }, &mut contents)?;
-            fs::write(contents_path(path, allocation), contents).map_err(no_room)?;
+            let checksum = crc32fast::hash(&contents);
+            if self.latest_copies.get(&allocation).is_none_or(|&(latest, _)| latest != checksum) {
+                let start = self.memory.metadata().map_err(no_room)?.len().next_multiple_of(PAGE_BYTES);
+                self.memory.write_all_at(&contents, start).map_err(no_room)?;
+                self.latest_copies.insert(allocation, (checksum, start));
+            }
+            launch.saved_at.insert(allocation, self.latest_copies[&allocation].1);
         }
-        fs::write(path, serde_json::to_vec(&saved).expect("it is plain data")).map_err(no_room)
+        self.saved_bytes += launch.bytes().max(PAGE_BYTES as usize);
+        Ok(())
+    }
+
+    fn note(&mut self, event: &Event) -> Result<(), BackendError> {
+        let line = serde_json::to_string(event).expect("it is plain data") + "\n";
+        self.events.write_all(line.as_bytes()).map_err(no_room)
     }
 }
 
@@ -215,9 +301,9 @@ impl Backend for Tracer {
     fn build(&mut self, program: &Program) -> Result<Built, BackendError> {
         let built = self.inner.build(program)?;
         self.kernels.clone_from(&built.kernels);
-        for symbol in &built.symbols {
-            self.variables.insert(symbol.name.clone(), symbol.memory.0);
-            self.sizes.insert(symbol.memory.0, symbol.bytes);
+        for (memory, bytes) in self.inner.variables() {
+            self.variables.push(memory.0);
+            self.sizes.insert(memory.0, bytes);
         }
         Ok(built)
     }
@@ -238,22 +324,25 @@ impl Backend for Tracer {
     }
 
     fn read(&mut self, from: Address, bytes: &mut [u8]) -> Result<(), BackendError> {
+        if self.read_back.insert(from.memory.0) {
+            self.note(&Event::ReadBack(from.memory.0))?;
+        }
         self.inner.read(from, bytes)
     }
 
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError> {
         let number = *self.launches.entry(launch.kernel).and_modify(|count| *count += 1).or_insert(1);
-        let Some(wanted) = &self.trace.wanted else {
-            self.inner.finish()?;
-            self.list(launch).map_err(no_room)?;
-            return self.inner.launch(launch);
+        let mut listed = self.describe(launch, number);
+        let is_saved = match &self.wanted {
+            Wanted::Earliest => number == 1 || self.saved_bytes + listed.bytes() <= EARLIEST_BYTES,
+            Wanted::These(wanted) if wanted.contains(&(listed.kernel.clone(), number)) => true,
+            Wanted::These(_) => return self.inner.launch(launch),
         };
-        let name = &self.kernels[launch.kernel].name;
-        if let Some(kernel) =
-            wanted.iter().position(|(known, numbers)| known == name && numbers.contains(&number))
-        {
-            self.save(launch, &saved_path(&self.trace.folder, kernel, number))?;
+        self.inner.finish()?;
+        if is_saved {
+            self.save(&mut listed)?;
         }
+        self.note(&Event::Launch(listed))?;
         self.inner.launch(launch)
     }
 

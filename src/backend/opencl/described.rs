@@ -19,7 +19,7 @@ use crate::backend::Held;
 pub(super) const INITIALISER: &str = "portproof_initialise";
 
 #[derive(Default)]
-pub(super) struct Described {
+pub(crate) struct Described {
     /// The port's own name for a CUDA name, where it is not the plain one.
     renamed: HashMap<String, String>,
     /// Each variable's name in the port, and its size.

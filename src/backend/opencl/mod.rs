@@ -18,13 +18,12 @@ use opencl3::event::Event;
 use opencl3::kernel::Kernel as ClKernel;
 use opencl3::types::{cl_event, cl_mem};
 
-pub(crate) use described::plain_name;
+pub(crate) use described::{Described, plain_name};
 pub(super) use devices::devices;
 pub(crate) use devices::loader_environment;
+pub(crate) use program::Source;
 
-use self::described::Described;
 use self::memory::Allocation;
-use self::program::Source;
 use self::signature::Types;
 use super::{
     Address, Argument, Backend, BackendError, Built, Compiler, Device, Kernel, Launch, Memory, ParameterKind,

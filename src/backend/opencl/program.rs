@@ -8,7 +8,7 @@ use crate::backend::{Api, BackendError, Device, Math, Program};
 use crate::probe::Probe;
 
 /// The whole text of a program, and its build options.
-pub(super) struct Source {
+pub(crate) struct Source {
     pub text: String,
     pub flags: Vec<String>,
 }
