@@ -100,6 +100,7 @@ fn sanitize_ports(
     checked: &mut CaseReport,
     options: &Options,
     runner: &Runner,
+    effort: sanitize::Effort,
 ) -> Result<Vec<Sanitized>, Error> {
     let subjects =
         case.ports.iter().filter_map(|port| Some((port, recording_device(port, checked, options)?)));
@@ -115,17 +116,14 @@ fn sanitize_ports(
         return Ok(Vec::new());
     }
     let mut results = Vec::new();
+    let here = Runner::in_process();
     for (port, device) in subjects {
         let (verdict, text) = match sanitize::sanitize(
             case,
             port,
             &device,
-            runner,
-            if std::env::var_os("BOUNDED").is_some() {
-                sanitize::Effort::Bounded
-            } else {
-                sanitize::Effort::Thorough
-            },
+            if std::env::var_os("INPROC").is_some() { &here } else { runner },
+            effort,
         ) {
             Ok(result) => {
                 results.push(result.clone());
@@ -197,8 +195,16 @@ impl Arguments {
             let has_small_set = cases.iter().any(sanitize::is_own_set);
             for (case, _) in cases.iter().zip(&mut numbers).filter(|&(_, number)| share.has(number)) {
                 let mut checked = check::check(case, options, runner)?;
-                if self.sanitize && (sanitize::is_own_set(case) || !has_small_set) {
-                    sanitizer.extend(sanitize_ports(case, &mut checked, options, runner)?);
+                if (self.sanitize || std::env::var_os("BOUNDED").is_some())
+                    && (sanitize::is_own_set(case) || !has_small_set)
+                {
+                    sanitizer.extend(sanitize_ports(
+                        case,
+                        &mut checked,
+                        options,
+                        runner,
+                        if self.sanitize { sanitize::Effort::Thorough } else { sanitize::Effort::Bounded },
+                    )?);
                 }
                 checked
                     .reference

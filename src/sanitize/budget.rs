@@ -23,10 +23,10 @@ pub(super) struct Budget {
     pub other_edges: u64,
     /// For the remaining work-groups of any launch.
     pub interior: u64,
+    /// For launches with the shape and arguments of an earlier one, which seldom add anything.
+    pub repeats: u64,
     /// Of each kernel.
     pub launches: usize,
-    /// How many of those may have the shape and arguments of an earlier one.
-    pub repeats: usize,
     /// The memory that is saved with launches, beyond each kernel's first and last.
     pub saved_bytes: usize,
     /// Ends a replay whose instructions are far slower than usual.
@@ -41,9 +41,9 @@ impl Budget {
                 key_edges: 10 * MILLION,
                 other_edges: 2 * MILLION,
                 interior: 2 * MILLION,
+                repeats: MILLION / 2,
                 launches: 64,
-                repeats: 6,
-                saved_bytes: 128 << 20,
+                saved_bytes: 256 << 20,
                 cpu_seconds: 60,
             },
             Effort::Thorough => Self {
@@ -51,15 +51,15 @@ impl Budget {
                 key_edges: 100 * MILLION,
                 other_edges: 20 * MILLION,
                 interior: 20 * MILLION,
+                repeats: 5 * MILLION,
                 launches: 256,
-                repeats: 32,
                 saved_bytes: 512 << 20,
                 cpu_seconds: 300,
             },
         };
         if super::is_own_set(case) {
-            let (all, repeats) = (usual.total, usual.launches);
-            return Self { key_edges: all, other_edges: all, interior: all, repeats, ..usual };
+            let all = usual.total;
+            return Self { key_edges: all, other_edges: all, interior: all, repeats: all, ..usual };
         }
         usual
     }

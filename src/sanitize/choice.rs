@@ -16,6 +16,8 @@ pub(super) enum Role {
     /// It has a new shape, or an integer argument at its least or greatest, which is where bounds are met.
     Key,
     Other,
+    /// It has the shape and arguments of an earlier one.
+    Repeat,
 }
 
 /// The launches to replay, in order. The kernels take turns, so that none is starved.
@@ -70,7 +72,7 @@ fn of_kernel<'a>(all: &[&'a Listed], budget: &Budget) -> Vec<(Role, &'a Listed)>
         scattered(launches.len() as u64).map(|index| launches[index as usize]).collect()
     };
     take(Role::Other, spread(new), usize::MAX);
-    take(Role::Other, spread(repeats), budget.repeats);
+    take(Role::Repeat, spread(repeats), usize::MAX);
     chosen
 }
 
@@ -88,6 +90,12 @@ pub(super) fn edge_groups(grid: [u32; 3]) -> Vec<[u32; 3]> {
     let mut seen = HashSet::new();
     groups.retain(|&group| seen.insert(group));
     groups
+}
+
+/// How many of the first [`interior_groups`] it takes to meet every row and column, if the grid has both.
+pub(super) fn diagonal_groups(grid: [u32; 3]) -> usize {
+    let long_axes = grid.iter().filter(|&&extent| extent > 1).count();
+    if long_axes > 1 { grid.into_iter().fold(0, u32::max) as usize } else { 0 }
 }
 
 /// The work-groups that are not at the edges. A diagonal comes first, since it meets every row and column,

@@ -1,7 +1,7 @@
 //! Records a port's launches, and spends a budget on replaying them.
 //!
 //! The first and last work-group of each kernel's first launch always run. The others run while their
-//! part of the budget lasts, and no launch takes more than a third of what is left while two more wait.
+//! part of the budget lasts, and a launch takes a third of what is left, or its share by size if that is more.
 //! So a small run is replayed whole, a large launch at its edges, and a long work-group alone.
 
 use std::collections::{BTreeMap, HashSet};
@@ -22,6 +22,7 @@ use crate::run::Progress;
 /// work of the kernel's longest group so far, or else at `LEAST_LIMIT`.
 const LIMIT_FACTOR: u64 = 16;
 const LEAST_LIMIT: u64 = 10_000_000;
+const LEAST_SHARE: f64 = 1.0 / 3.0;
 
 /// Some launches of each kernel of a port, saved so that they can be replayed.
 pub(crate) struct Recording {
@@ -113,17 +114,20 @@ impl Recording {
                 &title,
                 Progress { doing, fraction: Some(position as f64 / chosen.len() as f64) },
             );
-            match session.replay(launch, *role, chosen.len() - position) {
+            let waiting: f64 = chosen[position..].iter().map(|(_, launch)| launch.work_items()).sum();
+            match session.replay(launch, *role, (launch.work_items() / waiting).max(LEAST_SHARE)) {
                 Ok(replayed) if replayed.finished > 0 => coverage.replayed.push(replayed),
                 Ok(_) => {}
-                // What was finished until then still counts.
-                Err(error) if error.kind == ErrorKind::Timeout => break,
                 Err(error) => {
                     session.replayer = None;
-                    coverage.problem = Some(format!(
-                        "launch {} was NOT replayed: {error}\n  to go without the sanitizer, pass --no-sanitize",
-                        launch.number
-                    ));
+                    let is_out_of_time = error.kind == ErrorKind::Timeout;
+                    let next_step =
+                        if is_out_of_time { smaller_sizes() } else { "pass --no-sanitize to go on".into() };
+                    coverage.problem =
+                        Some(format!("launch {} was NOT replayed: {error}\n  {next_step}", launch.number));
+                    if is_out_of_time {
+                        break;
+                    }
                 }
             }
             if stops_at_a_finding && !session.result.findings.is_empty() {
@@ -135,16 +139,18 @@ impl Recording {
             kernel.replayed.sort_by_key(|replayed| replayed.launch);
             kernel.uninitialised = !kernel.replayed.is_empty();
             if kernel.replayed.is_empty() && kernel.problem.is_none() {
-                kernel.problem = Some(format!(
-                    "it was NOT replayed: no work-group came to its end within the budget\n  \
-                    give smaller sizes under [sets.{SET}], or pass --no-sanitize"
-                ));
+                let cause = "it was NOT replayed: no work-group came to its end within the budget";
+                kernel.problem = Some(format!("{cause}\n  {}", smaller_sizes()));
             }
             result.coverage.push(kernel);
         }
         result.cut_short.clone_from(&self.cut_short);
         Ok(result)
     }
+}
+
+fn smaller_sizes() -> String {
+    format!("give smaller sizes under [sets.{SET}], or pass --no-sanitize")
 }
 
 /// The replay of one program.
@@ -165,11 +171,12 @@ impl Session<'_> {
             Role::First => true,
             Role::Last | Role::Key => self.left.key_edges > 0,
             Role::Other => self.left.other_edges > 0,
+            Role::Repeat => self.left.repeats > 0,
         }
     }
 
-    /// `waiting` is the number of launches still to be replayed, with this one.
-    fn replay(&mut self, launch: &Listed, role: Role, waiting: usize) -> Result<Replayed, Error> {
+    /// The launch may take `share` of what is left of each part of the budget.
+    fn replay(&mut self, launch: &Listed, role: Role, share: f64) -> Result<Replayed, Error> {
         let Self { left, longest, result, .. } = self;
         let replayer = match &mut self.replayer {
             Some(running) => running,
@@ -201,21 +208,30 @@ impl Session<'_> {
                 run(group, true)?;
             }
         }
-        let edges_left = if role == Role::Other { &mut left.other_edges } else { &mut left.key_edges };
-        let parts: [(&mut u64, &mut dyn Iterator<Item = [u32; 3]>); 2] =
-            [(edges_left, &mut edges), (&mut left.interior, &mut choice::interior_groups(launch.grid))];
-        for (part_left, groups) in parts {
-            let share = part_left.div_ceil(waiting.min(3) as u64);
+        // Runs groups on this launch's share of one part of the budget.
+        let mut spend = |part: &mut u64, groups: &mut dyn Iterator<Item = [u32; 3]>| {
+            let allowed = (*part as f64 * share).ceil() as u64;
             let mut spent = 0;
-            while spent < share
+            while spent < allowed
                 && let Some(group) = groups.next()
             {
                 spent += run(group, false)?;
             }
-            *part_left = part_left.saturating_sub(spent);
-            if groups.next().is_some() {
-                break;
+            *part = part.saturating_sub(spent);
+            Ok::<_, Error>(())
+        };
+        let mut interior = choice::interior_groups(launch.grid);
+        match role {
+            Role::First => {
+                let diagonal = interior.by_ref().take(choice::diagonal_groups(launch.grid));
+                spend(&mut left.key_edges, &mut edges.by_ref().chain(diagonal))?
             }
+            Role::Last | Role::Key => spend(&mut left.key_edges, &mut edges)?,
+            Role::Other => spend(&mut left.other_edges, &mut edges)?,
+            Role::Repeat => spend(&mut left.repeats, &mut edges.by_ref().chain(interior.by_ref()))?,
+        }
+        if role != Role::Repeat {
+            spend(&mut left.interior, &mut edges.chain(interior))?;
         }
         result.add(replayer.end(launch)?);
         let places =

@@ -91,6 +91,10 @@ impl Listed {
         self.allocations.values().sum()
     }
 
+    pub fn work_items(&self) -> f64 {
+        self.grid.iter().chain(&self.block).map(|&extent| f64::from(extent)).product()
+    }
+
     pub fn is_saved(&self) -> bool {
         self.saved_at.len() == self.allocations.len()
     }

@@ -1,4 +1,4 @@
-//! `portproof check --sanitize`. These tests need Oclgrind.
+//! The sanitizer of `portproof check`. These tests need Oclgrind.
 
 use std::process::Command;
 
@@ -33,25 +33,34 @@ fn findings(ran: &Ran) -> Vec<String> {
     ran.json()["sanitizer"][0]["findings"].as_array().unwrap().iter().map(shown).collect()
 }
 
+/// The port runs `script` with `--sanitize`, and that finds each of `expected` once.
+fn finds(script: &str, expected: &[&str]) -> Ran {
+    let ran = faulty(script).run("check k.toml --math strict --sanitize --json").ends(1, &["FAILED"]);
+    let found = findings(&ran);
+    for expected in expected {
+        assert_eq!(found.iter().filter(|line| line == expected).count(), 1, "{expected}: {found:#?}");
+    }
+    ran
+}
+
 #[test]
 fn planted_faults_are_found_at_their_lines() {
-    let folder = faulty(
-        r#"for name in ["local_race", "race_between_groups", "reads_past_the_end", "reads_unwritten_local",
-    "overruns_local", "divergent_barrier"] { launch(name, 2, 16, [p, q, m, 0]); }"#,
+    let ran = finds(
+        r#"for name in ["local_race", "race_between_groups", "reads_past_the_end", "overruns_local",
+    "divergent_barrier"] { launch(name, 2, 16, [p, q, m, 0]); }
+launch("reads_before_the_start", 1, 16, [p + 1, q, m, 0]);
+launch("race_between_rows_of_groups", [2, 2], [16, 1], [p, q, m, 0]);"#,
+        &[
+            "divergent_barrier divergence - 37",
+            "local_race race local 8 9",
+            "overruns_local stray_write local 24",
+            "overruns_local stray_read local 26",
+            "race_between_groups race global 13 14",
+            "reads_past_the_end stray_read global 17",
+            "reads_before_the_start stray_read global 46",
+            "race_between_rows_of_groups race global 49 49",
+        ],
     );
-    let ran = folder.run("check k.toml --math strict --sanitize --json").ends(1, &["FAILED"]);
-    let found = findings(&ran);
-    for expected in [
-        "divergent_barrier divergence - 37",
-        "local_race race local 8 9",
-        "overruns_local stray_write local 24",
-        "overruns_local stray_read local 26",
-        "race_between_groups race global 13 14",
-        "reads_past_the_end stray_read global 17",
-        "reads_unwritten_local uninitialised global 32",
-    ] {
-        assert_eq!(found.iter().filter(|line| *line == expected).count(), 1, "{expected}: {found:#?}");
-    }
     let reason = ran.rows().last().unwrap()["reason"].as_str().unwrap().to_owned();
     for part in
         ["data race in local memory, 32 times", "my kernels/faulty.cl:8: write by", "y[I] = tile[15 - L];"]
@@ -61,34 +70,83 @@ fn planted_faults_are_found_at_their_lines() {
 }
 
 #[test]
-fn a_large_run_is_replayed_at_its_edges_and_extremes() {
-    let folder = faulty(
-        r#"launch("reads_past_the_end", m / 16, 16, [p, q, m, 0]);
-for t in 0..20 { launch("writes_before_the_start_at_one_step", 1, 16, [p, q, m, t % 8]); }"#,
-    );
-    folder.run("check k.toml --math strict --sanitize --set m=65536").ends(
-        1,
+fn unwritten_memory_that_reaches_a_result_is_found() {
+    finds(
+        r#"for name in ["reads_unwritten_local", "sums_from_unwritten_private", "minimum_from_unwritten_private",
+    "counts_in_unwritten_local", "forgets_a_field"] { launch(name, 2, 16, [p, q, m, 0]); }"#,
         &[
-            "read out of bounds in global memory, once",
-            "faulty.cl:17: read by work-item (65535, 0, 0)",
-            "write out of bounds in global memory, once",
-            "launch 1, 8, 20 of 20, all work-groups",
-            " of 4096 work-groups",
+            "reads_unwritten_local uninitialised local 32 32",
+            "sums_from_unwritten_private uninitialised private 55 56",
+            "minimum_from_unwritten_private uninitialised private 61 61",
+            "counts_in_unwritten_local uninitialised local 68 68",
+            "forgets_a_field uninitialised private 77 77",
         ],
     );
 }
 
 #[test]
-fn benign_code_and_work_that_is_left_out_raise_no_alarm() {
+fn atomics_excuse_no_race_beside_them() {
+    finds(
+        r#"for name in ["reads_a_sum_before_the_barrier", "swaps_without_a_loop", "takes_a_ticket_in_two_steps"] {
+    launch(name, 2, 16, [p, q, m, 0]);
+}"#,
+        &[
+            "reads_a_sum_before_the_barrier race local 90 91",
+            "swaps_without_a_loop race global 95 96",
+            "takes_a_ticket_in_two_steps race global 100 101",
+        ],
+    );
+    for flaw in [1, 2] {
+        finds(
+            &format!(r#"launch("last_group_sums", 4, 8, [p, q, m, {flaw}]);"#),
+            &["last_group_sums race global 110 117"],
+        );
+    }
+}
+
+#[test]
+fn by_default_a_large_run_is_replayed_at_its_edges_and_extremes() {
     let folder = faulty(
-        r#"launch("same_value", 2, 16, [p, q, m, 0]);
+        r#"launch("reads_past_the_end", m / 16, 16, [p, q, m, 0]);
+launch("reads_past_the_end_in_one_row", [64, 32], [16, 4], [p, q, m, 0]);
+for t in 0..20 { launch("writes_before_the_start_at_one_step", 1, 16, [p, q, m, t % 8]); }
+for t in 0..20 { launch("reads_past_the_end_at_one_step", m / 16, 16, [p, q, m, t]); }"#,
+    );
+    folder.run("check k.toml --math strict --set m=1048576").ends(
+        1,
+        &[
+            "faulty.cl:17: read by work-item (1048575, 0, 0)",
+            "`reads_past_the_end_in_one_row`: read out of bounds in global memory",
+            "`writes_before_the_start_at_one_step`: write out of bounds in global memory",
+            "`reads_past_the_end_at_one_step`: read out of bounds in global memory, once",
+            " of 65536 work-groups",
+        ],
+    );
+}
+
+/// The sanitizer replays some of every kernel that `script` launches, and finds nothing.
+fn finds_nothing(script: &str, options: &str) {
+    let ran = faulty(script).run(&format!("check k.toml --math strict --sanitize --json {options}"));
+    assert_eq!(findings(&ran), [""; 0]);
+    assert!(ran.rows().iter().all(|row| row["verdict"] == "identical"), "{}", ran.text);
+}
+
+#[test]
+fn benign_code_raises_no_alarm() {
+    finds_nothing(
+        r#"launch("last_group_sums", m / 16, 16, [q, p, m, 0]);
+for name in ["same_value", "adds_floats", "raises_a_maximum", "copies_padding", "leaves_lanes_unused",
+    "stores_halves", "copies_asynchronously", "knows_its_grid"] { launch(name, m / 16, 16, [p, q, m, 0]); }
 launch("copies_unused_cells", 2, 16, [p + 1, q + 3, m, 0]);
 launch("numbers", m / 16, 16, [q, p, m, 0]);
 launch("scatters", m / 16, 16, [p, q, m, 0]);"#,
+        "--set m=64",
     );
-    folder
-        .run("check k.toml --math strict --sanitize --set m=8192")
-        .ends(0, &["found nothing", "`scatters`: launch 1"]);
+}
+
+#[test]
+fn large_buffers_and_long_loops_are_replayed() {
+    finds_nothing(r#"launch("loops", 1, 1, [p, q, m, 100000]);"#, "--set m=9000000");
 }
 
 #[test]
@@ -117,9 +175,10 @@ fn a_launch_that_crashes_the_device_is_still_replayed() {
 
 #[test]
 fn a_launch_that_is_not_replayed_is_no_pass() {
-    let ran = faulty(r#"launch("numbers", 1, 16, [p, q, m, 0]);"#)
-        .run("check k.toml --math strict --sanitize --set m=9000000");
-    ran.ends(3, &["inconclusive", "launch 1 was NOT replayed", "[sets.sanitize]"]);
+    let folder = scale();
+    folder.edit("k.cl", "\n", "\n#ifdef __SPIR__\n#error not for Oclgrind\n#endif\n");
+    let ran = folder.run("check k.toml --math strict --on opencl:pocl --sanitize");
+    ran.ends(3, &["inconclusive", "launch 1 was NOT replayed", "not for Oclgrind", "--no-sanitize"]);
 }
 
 #[test]
@@ -132,7 +191,7 @@ fn without_oclgrind_there_is_no_verdict() {
     let path = format!("{}:{}", tools.display(), std::env::var("PATH").unwrap());
     let ran =
         folder.run_with("check k.toml --math strict --sanitize", |command| _ = command.env("PATH", path));
-    ran.ends(3, &["identical", "apt-get install oclgrind", "NO VERDICT"]);
+    ran.ends(3, &["identical", "apt-get install oclgrind", "--no-sanitize", "NO VERDICT"]);
 }
 
 #[test]

@@ -210,10 +210,10 @@ private:
             });
         };
         uint64_t work = 0;
-        Results expected(first.stores);
+        Results expected(first.stores, 0);
         for (uint8_t poison : POISONS) {
             GroupRun again = run({first.group, 4 * first.work + 100000, poison});
-            Results results(again.stores);
+            Results results(again.stores, poison);
             work += again.work + expected.bytes.size();
             // The poison may also have been an index, or the end of a loop.
             bool has_derailed = again.is_stopped || again.messages || !again.failure.empty();

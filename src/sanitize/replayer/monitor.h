@@ -144,7 +144,9 @@ public:
                           size_t size) override {
         // A compare-and-swap whose answer is ignored is never tried again.
         bool may_retry = op == oclgrind::AtomicCmpXchg && llvm::LLVMGetFirstUse(oclgrind::current_instruction(item));
-        bool is_conditional = may_retry || op == oclgrind::AtomicMin || op == oclgrind::AtomicMax;
+        // In local memory, a read before one of these is more likely to have lost its barrier.
+        bool is_bound = op == oclgrind::AtomicMin || op == oclgrind::AtomicMax;
+        bool is_conditional = may_retry || (is_bound && oclgrind::space_of(memory) == oclgrind::Global);
         access(memory, item, is_conditional ? Operation::ConditionalAtomic : Operation::Atomic, address, size,
                nullptr);
     }

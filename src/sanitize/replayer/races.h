@@ -154,7 +154,7 @@ private:
             auto found = acquired.find(release.address);
             if (!is_before || !is_fenced || found == acquired.end()) return false;
             const Acquire& acquire = found->second;
-            return (acquire.item == now.item ? acquire.time : acquire.group_time) > release.time;
+            return (acquire.item == now.item ? acquire.time : acquire.group_time) >= release.time;
         };
         return std::any_of(releases[earlier.group].rbegin(), releases[earlier.group].rend(), hands_over);
     }

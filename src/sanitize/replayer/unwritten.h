@@ -71,9 +71,11 @@ struct Results {
         const Store* store;
     };
     std::map<uint8_t*, Byte> bytes;
+    // What unwritten memory held in that run.
+    uint8_t poison;
 
     // Takes the results out of memory, which is then as it was before the run.
-    explicit Results(const std::vector<Store>& stores) {
+    Results(const std::vector<Store>& stores, uint8_t poison) : poison(poison) {
         for (auto store = stores.rbegin(); store != stores.rend(); store++) {
             for (uint8_t* at = store->start; at < store->start + store->replaced.size(); at++) {
                 bytes.try_emplace(at, Byte{*at, &*store});
@@ -140,24 +142,29 @@ inline bool is_padding(const Store& store, uint8_t* at) {
     return type && is_padding(layout, type, (at - store.start) % LLVMABISizeOfType(layout, type));
 }
 
-// Whether it stores a vector or struct, of which some word is the same in both runs.
-inline bool is_partly_defined(const Store& store, const Results& a, const Results& b) {
+// Whether the byte is in a lane that was never set, of a vector of which another lane was.
+inline bool is_unused_lane(const Store& store, uint8_t* at, const Results& a, const Results& b) {
     llvm::Type type = stored_type(store.site.instruction);
-    if (type && llvm::LLVMGetTypeKind(type) < llvm::StructKind) return false;
-    size_t same = 0;
-    for (size_t offset = 0; offset < store.replaced.size(); offset++) {
-        if (offset % 4 == 0) same = 0;
-        same += a.value(store.start + offset) == b.value(store.start + offset);
-        if (same == 4) return true;
+    if (!type || llvm::LLVMGetTypeKind(type) != llvm::VectorKind) return false;
+    bool has_set_lane = false;
+    size_t lane_bytes = store.replaced.size() / llvm::LLVMGetVectorSize(type);
+    for (uint8_t* lane = store.start; lane < store.start + store.replaced.size(); lane += lane_bytes) {
+        bool is_same = true, is_untouched = true;
+        for (uint8_t* byte = lane; byte < lane + lane_bytes; byte++) {
+            is_same &= a.value(byte) == b.value(byte);
+            is_untouched &= a.value(byte) == a.poison && b.value(byte) == b.poison;
+        }
+        if (at >= lane && at < lane + lane_bytes && !is_untouched) return false;
+        has_set_lane |= is_same;
     }
-    return false;
+    return has_set_lane;
 }
 
 // A store of `a` that `b` did not repeat. Scratch buffers, which the host never reads, may hold unused lanes.
 template <class IsScratch> const Store* differing(const Results& a, const Results& b, IsScratch is_scratch) {
     for (const auto& [at, byte] : a.bytes) {
         if (byte.value == b.value(at) || is_padding(*byte.store, at)) continue;
-        if (!is_scratch(at) || !is_partly_defined(*byte.store, a, b)) return byte.store;
+        if (!is_scratch(at) || !is_unused_lane(*byte.store, at, a, b)) return byte.store;
     }
     return nullptr;
 }
