@@ -158,9 +158,9 @@ impl PortReach {
             }
             PortKind::Program { .. } => return reach,
         };
-        let name_in_port = backend::names_in_port(&text);
+        let described = backend::Described::read(&text);
         let launched: BTreeSet<String> =
-            own().flat_map(|row| &row.launched).map(|name| name_in_port(name)).collect();
+            own().flat_map(|row| &row.launched).map(|name| described.name_of(name)).collect();
         let known = own().flat_map(|row| &row.known_kernels).filter(|name| *name != backend::INITIALISER);
         reach.unlaunched =
             Vec::from_iter(BTreeSet::from_iter(known.filter(|name| !launched.contains(*name)).cloned()));
@@ -169,7 +169,7 @@ impl PortReach {
         {
             let elsewhere: BTreeSet<String> = launched_elsewhere(port, device, sets, checked)
                 .iter()
-                .map(|name| name_in_port(name))
+                .map(|name| described.name_of(name))
                 .collect();
             reach.never_launched =
                 reach.unlaunched.iter().filter(|name| !elsewhere.contains(*name)).cloned().collect();

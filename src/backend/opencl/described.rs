@@ -19,7 +19,7 @@ use crate::backend::Held;
 pub(crate) const INITIALISER: &str = "portproof_initialise";
 
 #[derive(Default)]
-pub(super) struct Described {
+pub(crate) struct Described {
     /// The port's own name for a CUDA name, where it is not the plain one.
     renamed: HashMap<String, String>,
     /// Each variable's name in the port, and its size.
@@ -89,12 +89,6 @@ impl Described {
         let plain = plain_name(cuda_name);
         self.renamed.get(&plain).cloned().unwrap_or(plain)
     }
-}
-
-/// From the name that a launch gives a kernel to the one in the port whose source is `text`.
-pub(crate) fn names_in_port(text: &str) -> impl Fn(&str) -> String + use<> {
-    let described = Described::read(text);
-    move |name| described.name_of(name)
 }
 
 /// OpenCL has no namespaces or templates: `ns::reduce<float, 256>` is looked up as `ns_reduce_float_256`.
