@@ -15,8 +15,9 @@ use crate::verdict::Tolerance;
 #[derive(clap::Args)]
 #[command(after_help = "\
 With no limit given, integers must be equal, and floats may differ by 1e-5 (f32), 1e-12 (f64) or 2e-3 (f16),
-both in relative L2 and as a share of the largest expected magnitude. With limits, an element passes if it
-meets any one of --absolute, --relative and --ulps, and the array must meet --l2.
+both in relative L2 and as a share of the largest expected magnitude, with and without fill values and spikes.
+With limits, an element passes if it meets any one of --absolute, --relative and --ulps, and the array must
+meet --l2.
 
 Examples:
   portproof compare cuda/image.npy sycl/image.npy

@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::formats::{ArrayReader, Format, OpenOptions, Opener};
 use crate::report::{Compared, Judgement};
 use crate::run::Observation;
-use crate::verdict::{Drift, Finding, Limit, LimitSource, Tolerance, Verdict};
+use crate::verdict::{Drift, Finding, Limit, LimitSource, Magnitudes, Tolerance, Verdict};
 
 /// Small enough to be judged while it is still in the cache.
 const CHUNK_ELEMENTS: usize = 1 << 19;
@@ -173,13 +173,17 @@ fn stream(readers: [ArrayReader; 2], scalar: Scalar, limit: &Limit) -> Result<Dr
         *bytes = chunk.convert(scalar).map_err(|misfit| Error::bad_input(misfit.to_string()))?.bytes;
         Ok::<_, Error>(())
     };
-    let mut drift = Drift::default();
+    let (mut drift, mut magnitudes) = (Drift::default(), Magnitudes::new(scalar));
     loop {
         let (first, second) = rayon::join(|| next(&mut left), || next(&mut right));
         first.and(second)?;
         if left.1.is_empty() {
+            drift.hidden = limit.share_of_peak.and_then(|share| magnitudes.hidden_error(share));
             return Ok(drift);
         }
-        drift.feed(scalar, &left.1, &right.1, &limit.element);
+        drift.feed(scalar, &left.1, &right.1, limit);
+        if limit.share_of_peak.is_some() {
+            magnitudes.feed(&left.1, &right.1);
+        }
     }
 }

@@ -5,9 +5,11 @@ use std::borrow::Cow;
 use half::f16;
 use rayon::prelude::*;
 
-use super::limit::ElementLimit;
+use super::lean::Tally;
+use super::limit::{ElementLimit, Limit, LimitSource};
+use super::magnitudes::Hidden;
 use super::norm::Norm;
-use crate::array::{Layout, Number, Scalar};
+use crate::array::{Array, Layout, Number, Scalar};
 
 /// Blocks are measured in parallel and merged in order, so no result depends on the number of threads.
 const BLOCK_BYTES: usize = 1 << 13;
@@ -20,8 +22,21 @@ pub(crate) struct Difference {
     pub actual: Number,
     /// Infinite if only one of the two is finite.
     pub error: f64,
-    /// Steps between the two in their own type.
+    /// Steps between the two, in the limit's precision.
     pub ulps: u64,
+}
+
+impl Difference {
+    /// Of two finite numbers of a float type.
+    pub(super) fn of_floats(scalar: Scalar, offset: usize, expected: f64, actual: f64) -> Self {
+        let ulps = match scalar {
+            Scalar::F16 => f16::from_f64(expected).ulps(f16::from_f64(actual)),
+            Scalar::F32 => (expected as f32).ulps(actual as f32),
+            _ => expected.ulps(actual),
+        };
+        let error = expected.distance(actual);
+        Self { offset, expected: Number::Float(expected), actual: Number::Float(actual), error, ulps }
+    }
 }
 
 /// A set of differing elements: how many, and the first.
@@ -66,11 +81,21 @@ pub(crate) struct Drift {
     /// The norms leave out elements that are not finite on both sides.
     pub error: Norm,
     pub expected: Norm,
+    /// Counted only for floats under a measured limit.
+    pub(super) tally: Tally,
+    /// Set by whoever has fed the same elements to [`super::Magnitudes`].
+    pub hidden: Option<Hidden>,
 }
 
 impl Drift {
+    pub fn between(expected: &Array, actual: &Array, limit: &Limit) -> Self {
+        let mut drift = Self::default();
+        drift.feed(expected.layout.scalar, &expected.bytes, &actual.bytes, limit);
+        drift
+    }
+
     /// Takes the next elements of both arrays.
-    pub fn feed(&mut self, scalar: Scalar, expected: &[u8], actual: &[u8], limit: &ElementLimit) {
+    pub fn feed(&mut self, scalar: Scalar, expected: &[u8], actual: &[u8], limit: &Limit) {
         let start = self.elements;
         let pairs = expected.par_chunks(BLOCK_BYTES).zip(actual.par_chunks(BLOCK_BYTES)).enumerate();
         let blocks: Vec<Self> = pairs
@@ -94,23 +119,24 @@ impl Drift {
         blocks.into_iter().for_each(|block| self.merge(block));
     }
 
-    fn of_block<T: Sample>(
-        start: usize,
-        expected_bytes: &[u8],
-        actual_bytes: &[u8],
-        limit: &ElementLimit,
-    ) -> Self {
+    fn of_block<T: Sample>(start: usize, expected_bytes: &[u8], actual_bytes: &[u8], limit: &Limit) -> Self {
         let expected = samples::<T>(expected_bytes);
         let mut drift = Self { elements: expected.len(), ..Self::default() };
         let values: Vec<f64> =
             expected.iter().map(|e| e.wide()).map(|e| if e.is_finite() { e } else { 0.0 }).collect();
         drift.expected = Norm::of(&values);
+        let actual = samples::<T>(actual_bytes);
+        let pairs = || expected.iter().copied().zip(actual.iter().copied());
+        let unused_bits = limit.precision(T::SCALAR).unused_bits();
+        let ulps = |e: T, a: T| e.ulps(a) >> unused_bits;
+        if limit.source == LimitSource::Measured && T::SCALAR.is_float() {
+            pairs().for_each(|(e, a)| drift.tally.add(e.wide(), a.wide(), ulps(e, a)));
+        }
         if expected_bytes == actual_bytes {
             return drift;
         }
         // Each figure has a simple pass of its own, which the compiler can turn into vector instructions.
-        let actual = samples::<T>(actual_bytes);
-        let pairs = || expected.iter().copied().zip(actual.iter().copied());
+        let limit = &limit.element;
         let are_finite = |e: T, a: T| e.is_finite() & a.is_finite();
         let differs = |e: T, a: T| !(e.same_bits(a) | e.is_nan() & a.is_nan());
         let if_finite = |e: T, a: T, bits: u64| bits & u64::from(are_finite(e, a)).wrapping_neg();
@@ -124,14 +150,14 @@ impl Drift {
                 expected: e.number(),
                 actual: a.number(),
                 error,
-                ulps: e.ulps(a),
+                ulps: ulps(e, a),
             }
         };
         let placed = || pairs().zip(start..);
         let is_beyond = |(e, a): (T, T), offset: usize| {
             are_finite(e, a)
                 && differs(e, a)
-                && !limit.allows(offset, e.wide(), a.wide(), e.distance(a), e.ulps(a))
+                && !limit.allows(offset, e.wide(), a.wide(), e.distance(a), ulps(e, a))
         };
         drift.differing = Offenders::among(pairs, differs, difference);
         drift.unlike = Offenders::among(pairs, |e, a| differs(e, a) & !are_finite(e, a), difference);
@@ -144,7 +170,7 @@ impl Drift {
         }
         drift.far_off =
             errors.iter().zip(&values).filter(|&(error, value)| *error > 0.1 * value.abs()).count() as u64;
-        drift.most_ulps = pairs().map(|(e, a)| if_finite(e, a, e.ulps(a))).fold(0, u64::max);
+        drift.most_ulps = pairs().map(|(e, a)| if_finite(e, a, ulps(e, a))).fold(0, u64::max);
         drift.error = Norm::of(&errors);
         let is_largest = |(&error, (e, a)): (&f64, (T, T))| {
             error == drift.error.peak() && are_finite(e, a) && differs(e, a)
@@ -166,6 +192,7 @@ impl Drift {
         self.most_ulps = self.most_ulps.max(later.most_ulps);
         self.error.merge(later.error);
         self.expected.merge(later.expected);
+        self.tally.merge(later.tally);
     }
 
     /// The drift of two arrays that were fed with their axes reversed, as `layout` has them.
@@ -173,7 +200,8 @@ impl Drift {
     pub fn transposed(mut self, layout: &mut Layout) -> Self {
         let places =
             [&mut self.differing.first, &mut self.unlike.first, &mut self.beyond.first, &mut self.largest];
-        for difference in places.into_iter().flatten() {
+        let hidden = self.hidden.as_mut().map(|hidden| &mut hidden.difference);
+        for difference in places.into_iter().flatten().chain(hidden) {
             let index = layout.index_of(difference.offset);
             difference.offset =
                 index.iter().zip(&layout.shape).rev().fold(0, |offset, (at, extent)| offset * extent + at);
@@ -190,11 +218,11 @@ impl Drift {
 }
 
 /// Copied only if the bytes are not aligned.
-fn samples<T: Sample>(bytes: &[u8]) -> Cow<'_, [T]> {
+pub(super) fn samples<T: Sample>(bytes: &[u8]) -> Cow<'_, [T]> {
     bytemuck::try_cast_slice(bytes).map_or_else(|_| bytemuck::pod_collect_to_vec(bytes).into(), Cow::from)
 }
 
-trait Sample: crate::array::Element {
+pub(super) trait Sample: crate::array::Element {
     fn wide(self) -> f64;
     fn ulps(self, other: Self) -> u64;
     fn distance(self, other: Self) -> f64;

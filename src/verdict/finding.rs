@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::drift::{Difference, Drift, Offenders};
-use super::limit::{ElementLimit, Limit, LimitSource, USELESS_ELEMENT_LIMIT, USELESS_LIMIT};
-use super::{Fingerprint, Verdict};
-use crate::array::{Array, Layout, Number};
+use super::lean::Rounding;
+use super::limit::{ElementLimit, Limit, LimitSource};
+use super::{Fingerprint, Noise, Verdict, neighbours};
+use crate::array::{Array, Layout, Number, Scalar};
 
 /// What a finding rests on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,6 +81,13 @@ pub(crate) struct Finding {
     pub largest_over_peak: Option<f64>,
     pub max_ulps: Option<u64>,
     pub psnr_db: Option<f64>,
+    /// The mean signed error in ULPs, where the errors are inside the limit but lean one way more than the
+    /// noise does. It is negative for a lean downward or toward zero.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lean: Option<f64>,
+    /// The share of f16 or bf16 elements that differ, where they are inside the limit but too many.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub share_off: Option<f64>,
 }
 
 impl Finding {
@@ -102,6 +110,8 @@ impl Finding {
             largest_over_peak: None,
             max_ulps: None,
             psnr_db: None,
+            lean: None,
+            share_off: None,
         }
     }
 
@@ -143,12 +153,21 @@ impl Finding {
             let reason = finding.reason.as_ref().map(|reason| format!("once both are sorted, {reason}"));
             return Self { verdict: finding.verdict.max(Verdict::Equivalent), reason, ..finding };
         }
-        let mut drift = Drift::default();
-        drift.feed(expected.layout.scalar, &expected.bytes, &actual.bytes, &limit.element);
+        let drift = Drift::between(expected, actual, limit);
+        if let ElementLimit::Measured(allowed) = &limit.element
+            && limit.source == LimitSource::Measured
+            && drift.beyond.count > 0
+            && Some(drift.error.over(&drift.expected)) <= limit.relative_l2
+        {
+            let mut allowed = allowed.clone();
+            allowed.by_neighbours = neighbours::wider_limits(expected, actual, &allowed);
+            let limit = Limit { element: ElementLimit::Measured(allowed), ..limit.clone() };
+            return Self::of_drift(&Drift::between(expected, actual, &limit), &expected.layout, &limit);
+        }
         Self::of_drift(&drift, &expected.layout, limit)
     }
 
-    /// Judges a drift that was measured with `limit.element`.
+    /// Judges a drift that was measured with `limit`.
     pub fn of_drift(drift: &Drift, layout: &Layout, limit: &Limit) -> Self {
         let relative_l2 = drift.error.over(&drift.expected);
         let over_peak = drift.largest.map(|largest| largest.error / drift.expected.peak());
@@ -220,11 +239,8 @@ impl Finding {
                 ..finding.clone().because(Verdict::Diverged, reason)
             });
         }
-        let useless = USELESS_ELEMENT_LIMIT.max(4.0 * layout.scalar.epsilon());
-        if let Some(largest) = finding
-            .largest
-            .as_ref()
-            .filter(|_| limit.source == LimitSource::Measured && over_peak > Some(useless))
+        if let (Some(share), Some(largest)) = (over_peak, &finding.largest)
+            && limit.is_beyond_excuse(layout.scalar, share)
         {
             let reason = format!(
                 "{largest}; rounding makes elements of the reference jump as much, so a fault could hide there"
@@ -235,9 +251,23 @@ impl Finding {
             let reason = "most elements are off by more than a tenth, which a few far larger ones hide; give a limit of your own";
             causes.push(finding.clone().because(Verdict::Inconclusive, reason.into()));
         }
-        causes.push(finding.clone().by_norm(relative_l2, limit));
+        if let Some(hidden) = drift.hidden {
+            let (mismatch, behind) = (Mismatch::new(hidden.difference, layout), hidden.behind);
+            let reason = format!(
+                "{mismatch}, which only fill values or spikes of {behind:.1e} and more excuse\n\
+                 if that is rounding, give a limit such as --absolute"
+            );
+            causes.push(Self {
+                first: Some(mismatch),
+                ..finding.clone().because(Verdict::Inconclusive, reason)
+            });
+        }
+        causes.push(finding.clone().by_norm(relative_l2, limit, layout.scalar));
         // The worst verdict, and of equal ones the first, which is the most telling.
-        causes.into_iter().rev().max_by_key(|cause| cause.verdict).unwrap_or(finding)
+        let by_size = causes.into_iter().rev().max_by_key(|cause| cause.verdict).unwrap_or(finding);
+        by_size.by_rounding(limit, |noise| {
+            Rounding::of_tally(&drift.tally, noise, limit.precision(layout.scalar))
+        })
     }
 
     /// Judges an array whose hash differs from the reference's, of which only a fingerprint is kept.
@@ -253,7 +283,8 @@ impl Finding {
         let within = within.unwrap_or_default();
         let finding = Self { region, ..Self::under(limit, Basis::Fingerprint, relative_l2) };
         let exact = if limit.reference_moves_as_much(1) { Verdict::Inconclusive } else { Verdict::Diverged };
-        let by_norm = finding.clone().by_norm(relative_l2, limit);
+        let scalar = actual.layout.scalar;
+        let by_norm = finding.clone().by_norm(relative_l2, limit, scalar);
         match limit.source {
             _ if limit.is_unordered => finding.because(
                 Verdict::Inconclusive,
@@ -269,13 +300,29 @@ impl Finding {
                 let reason = "the golden does not store its elements, so its tolerance needs `l2`";
                 finding.because(Verdict::Inconclusive, reason.into())
             }
-            _ => by_norm,
+            _ => by_norm.by_rounding(limit, |noise| {
+                Rounding::of_fingerprints(expected, &print, noise, limit.precision(scalar))
+            }),
         }
     }
 
-    fn by_norm(self, relative_l2: f64, limit: &Limit) -> Self {
+    /// Errors that are small enough must also look like rounding.
+    fn by_rounding(self, limit: &Limit, test: impl Fn(&Noise) -> Option<Rounding>) -> Self {
+        if !limit.tests_lean || !self.verdict.passes() {
+            return self;
+        }
+        let Some(rounding) = limit.noise.as_ref().and_then(test) else { return self };
+        let finding = Self { lean: rounding.mean_ulps(), share_off: rounding.share_off, ..self };
+        Self {
+            first: finding.largest.clone(),
+            margin: None,
+            ..finding.because(rounding.verdict, rounding.to_string())
+        }
+    }
+
+    fn by_norm(self, relative_l2: f64, limit: &Limit, scalar: Scalar) -> Self {
         let Some(most) = limit.relative_l2 else { return self };
-        let is_all_noise = limit.source == LimitSource::Measured && most > USELESS_LIMIT;
+        let is_all_noise = limit.is_all_noise(scalar);
         // Against a reference of zeros any error is infinitely large, also one that is only noise.
         if relative_l2 > most && !(is_all_noise && relative_l2.is_infinite()) {
             let place = self

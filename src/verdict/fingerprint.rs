@@ -100,12 +100,22 @@ impl Fingerprint {
 
     /// An estimate of the other array's relative L2 error.
     pub(super) fn relative_l2_of(&self, other: &Self) -> f64 {
-        let sums = |print: &Self| bytemuck::pod_collect_to_vec::<u8, f64>(&print.sketch);
-        let errors: Vec<f64> = sums(self).iter().zip(sums(other)).map(|(a, b)| a - b).collect();
+        let errors: Vec<f64> = self.sums().iter().zip(other.sums()).map(|(a, b)| a - b).collect();
         if errors.len() != SUMS || errors.iter().any(|error| !error.is_finite()) {
             return f64::INFINITY;
         }
         Norm::of(&errors).over(&Norm::of(&[self.l2]))
+    }
+
+    /// An estimate of the share by which the other array's elements are all larger in magnitude.
+    pub(super) fn growth_to(&self, other: &Self) -> f64 {
+        let norm = Norm::of(&self.sums()).l2();
+        let pairs = self.sums().into_iter().zip(other.sums());
+        pairs.map(|(own, theirs)| (theirs - own) / norm * (own / norm)).sum()
+    }
+
+    fn sums(&self) -> Vec<f64> {
+        bytemuck::pod_collect_to_vec(&self.sketch)
     }
 
     /// The first and last index along each axis at which the arrays differ.

@@ -1,22 +1,25 @@
 //! How much difference is allowed: from the measured noise, or as the user says.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::noise::{EXPONENTS, Noise, exponent, table_index};
+use super::precision::Precision;
 use crate::array::Scalar;
 
 /// A port's rounding is another draw from the same distribution as the noise, so it gets some room.
 /// A largest error scatters more than a norm does, and gets more.
-const NORM_ROOM: f64 = 4.0;
+pub(super) const NORM_ROOM: f64 = 4.0;
 const ELEMENT_ROOM: f64 = 8.0;
 /// A few dozen neighbours are a small sample, and often alike. They serve to keep noise elsewhere from excusing a fault.
 const PLACE_ROOM: f64 = 256.0;
 
 /// Where the measured limit on the norm is wider than this, a wrong port could hide inside it.
-pub(super) const USELESS_LIMIT: f64 = 1e-2;
+const USELESS_LIMIT: f64 = 1e-2;
 
 /// An error above this share of the array's peak is not passed, even where the reference jumps as much.
-pub(super) const USELESS_ELEMENT_LIMIT: f64 = 2e-3;
+const USELESS_ELEMENT_LIMIT: f64 = 2e-3;
 
 /// A limit that the user sets. An element passes if it meets any of `absolute`, `relative` and `ulps`
 /// that is given. `l2`, if given, must hold as well.
@@ -94,17 +97,62 @@ pub(crate) enum ElementLimit {
 /// An error must be usual both for its element's magnitude and for its place in the array.
 #[derive(Clone, Debug)]
 pub(crate) struct Allowed {
+    pub(super) precision: Precision,
+    /// Whether the noise shows small values that come of larger ones cancelling.
+    pub(super) cancels: bool,
     by_exponent: Vec<f64>,
+    /// By offset, for the few elements that are judged by their neighbours' magnitude in place of their own.
+    pub(super) by_neighbours: BTreeMap<usize, f64>,
     /// For each stretch of elements. A golden may have none.
     by_place: Vec<f64>,
     stretch: usize,
+    /// What a device may lose that turns denormal numbers into zero.
+    underflow: f64,
 }
 
 impl Allowed {
+    fn new(precision: Precision, noise: &Noise, underflow: f64) -> Self {
+        let (element_ulps, _) = least_ulps(precision);
+        let mut for_noise: f64 = 0.0;
+        let by_exponent = (-1023..).take(EXPONENTS).map(|exponent: i16| {
+            let step = precision.step(exponent);
+            if let Some(&error) = noise.by_exponent.get(&exponent) {
+                // The least nudge can tip a narrow float over to the next. That is no sample of a wider spread.
+                let is_tipped = precision.is_narrow() && error <= step;
+                for_noise = for_noise.max(if is_tipped { error } else { ELEMENT_ROOM * error });
+            }
+            for_noise + element_ulps * step + underflow
+        });
+        // The noise of a place is no less than one ULP of the array's type, which is finer than that of bf16.
+        let place_room = libm::ldexp(PLACE_ROOM, precision.unused_bits() as i32);
+        let places = noise.places();
+        let by_place = (0..places.len()).map(|at| {
+            let nearby = places[at.saturating_sub(1)..].iter().take(if at == 0 { 2 } else { 3 }).max();
+            nearby.map_or(f64::INFINITY, |&exponent| libm::ldexp(place_room, exponent.into()) + underflow)
+        });
+        Self {
+            precision,
+            cancels: noise.cancels(precision),
+            by_exponent: by_exponent.collect(),
+            by_neighbours: BTreeMap::new(),
+            by_place: by_place.collect(),
+            stretch: noise.stretch.max(1),
+            underflow,
+        }
+    }
+
+    #[inline]
+    pub(super) fn for_magnitude(&self, magnitude: f64) -> f64 {
+        self.by_exponent[table_index(exponent(magnitude))]
+    }
+
     #[inline]
     fn at(&self, offset: usize, expected: f64, actual: f64) -> f64 {
-        let by_exponent = self.by_exponent[table_index(exponent(expected.abs().max(actual.abs())))];
-        self.by_place.get(offset / self.stretch).map_or(by_exponent, |by_place| by_place.min(by_exponent))
+        let by_magnitude = match self.by_neighbours.get(&offset) {
+            Some(&limit) => limit,
+            None => self.for_magnitude(expected.abs().max(actual.abs())),
+        };
+        self.by_place.get(offset / self.stretch).map_or(by_magnitude, |by_place| by_place.min(by_magnitude))
     }
 }
 
@@ -149,6 +197,19 @@ impl ElementLimit {
     }
 }
 
+/// The ULPs that an element and the norm may be off where no probe moved anything: CUDA's and OpenCL's maths
+/// libraries may each be a few ULP off. Narrow floats are computed wider and rounded once, so they get one step.
+fn least_ulps(precision: Precision) -> (f64, f64) {
+    if precision.is_narrow() { (1.0, 1.0) } else { (8.0, 4.0) }
+}
+
+fn norm_limit(precision: Precision, noise: &Noise) -> f64 {
+    let (_, norm_ulps) = least_ulps(precision);
+    // The norm of a few swells scatters as a single error does.
+    let room = if noise.is_smooth { ELEMENT_ROOM } else { NORM_ROOM };
+    room * noise.relative_l2 + norm_ulps * precision.epsilon()
+}
+
 /// Where a limit came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -172,11 +233,29 @@ pub(crate) struct Limit {
     pub share_of_peak: Option<f64>,
     pub noise: Option<Noise>,
     pub is_unordered: bool,
+    /// Whether ULPs are steps of bf16.
+    pub is_bfloat: bool,
+    /// Whether errors must also be as few and as even-handed as the noise.
+    pub tests_lean: bool,
 }
 
 impl Limit {
     fn new(source: LimitSource, element: ElementLimit, relative_l2: Option<f64>) -> Self {
-        Self { source, element, relative_l2, share_of_peak: None, noise: None, is_unordered: false }
+        Self {
+            source,
+            element,
+            relative_l2,
+            share_of_peak: None,
+            noise: None,
+            is_unordered: false,
+            is_bfloat: false,
+            tests_lean: false,
+        }
+    }
+
+    /// Allows everything, to measure noise.
+    pub(super) fn none() -> Self {
+        Self::new(LimitSource::Measured, ElementLimit::Any, None)
     }
 
     pub fn bits() -> Self {
@@ -193,8 +272,24 @@ impl Limit {
         Self { is_unordered: tolerance.unordered, ..Self::new(LimitSource::User, element, tolerance.l2) }
     }
 
+    /// The same limit for an array of bf16 that was widened to f32. ULPs then count steps of bf16: in a
+    /// measured limit, in a user's `ulps`, and in the finding. Call it before [`Self::times`].
+    pub fn in_bfloat_steps(self) -> Self {
+        let mut limit = Self { is_bfloat: true, ..self };
+        if let ElementLimit::Measured(allowed) = &mut limit.element {
+            let noise = limit.noise.clone().unwrap_or_default();
+            *allowed = Allowed::new(Precision::Bfloat, &noise, allowed.underflow);
+            if limit.source == LimitSource::Measured {
+                limit.relative_l2 = Some(norm_limit(Precision::Bfloat, &noise));
+            }
+        }
+        limit
+    }
+
+    /// A wider limit on the size of the errors alone, whichever way they lean.
     pub fn times(&self, factor: f64) -> Self {
-        let mut wider = Self { relative_l2: self.relative_l2.map(|limit| factor * limit), ..self.clone() };
+        let relative_l2 = self.relative_l2.map(|limit| factor * limit);
+        let mut wider = Self { relative_l2, tests_lean: false, ..self.clone() };
         if let ElementLimit::Measured(allowed) = &mut wider.element {
             allowed.by_exponent.iter_mut().chain(&mut allowed.by_place).for_each(|error| *error *= factor);
         }
@@ -217,36 +312,34 @@ impl Limit {
         if !scalar.is_float() {
             return Self { noise: Some(noise.clone()), ..Self::default_for(scalar) };
         }
-        // Even where the probes moved nothing, CUDA's and OpenCL's maths libraries may each be a few
-        // ULP off. Halves are computed wider and rounded once, so they get one step.
-        let (element_ulps, norm_ulps) = if scalar == Scalar::F16 { (1.0, 1.0) } else { (8.0, 4.0) };
-        let (epsilon, tiny) = (scalar.epsilon(), scalar.smallest_normal());
-        let underflow = if flushes && scalar == Scalar::F32 { tiny / epsilon } else { 0.0 };
-        let mut error = 0.0;
-        let table = (-1023..).take(EXPONENTS).map(|exponent: i16| {
-            error = noise.by_exponent.get(&exponent).copied().unwrap_or(error);
-            let ulp = libm::ldexp(1.0, exponent.min(1023).into()).max(tiny) * epsilon;
-            ELEMENT_ROOM * error + element_ulps * ulp + underflow
-        });
-        let relative_l2 = NORM_ROOM * noise.relative_l2 + norm_ulps * epsilon;
-        let places = noise.places();
-        let by_place = (0..places.len()).map(|at| {
-            let nearby = places[at.saturating_sub(1)..].iter().take(if at == 0 { 2 } else { 3 }).max();
-            nearby.map_or(f64::INFINITY, |&exponent| libm::ldexp(PLACE_ROOM, exponent.into()) + underflow)
-        });
-        let allowed = Allowed {
-            by_exponent: table.collect(),
-            by_place: by_place.collect(),
-            stretch: noise.stretch.max(1),
-        };
-        let limit = Self::new(LimitSource::Measured, ElementLimit::Measured(allowed), Some(relative_l2));
-        Self { noise: Some(noise.clone()), ..limit }
+        let precision = Precision::Of(scalar);
+        let is_flushed = flushes && scalar == Scalar::F32;
+        let underflow = if is_flushed { scalar.smallest_normal() / scalar.epsilon() } else { 0.0 };
+        let element = ElementLimit::Measured(Allowed::new(precision, noise, underflow));
+        let limit = Self::new(LimitSource::Measured, element, Some(norm_limit(precision, noise)));
+        Self { noise: Some(noise.clone()), tests_lean: true, ..limit }
     }
 
     /// For two results that were computed in f64 and then rounded to f32, which can leave them one ULP apart.
     pub fn once_widened(noise: &Noise) -> Self {
         let relative_l2 = NORM_ROOM * noise.relative_l2 + 1.25 * Scalar::F32.epsilon();
         Self::new(LimitSource::Measured, ElementLimit::Any, Some(relative_l2))
+    }
+
+    pub(super) fn precision(&self, scalar: Scalar) -> Precision {
+        if self.is_bfloat { Precision::Bfloat } else { Precision::Of(scalar) }
+    }
+
+    /// Whether a wrong port could hide inside the measured limit on the norm.
+    pub(super) fn is_all_noise(&self, scalar: Scalar) -> bool {
+        let useless = USELESS_LIMIT.max(4.0 * self.precision(scalar).epsilon());
+        self.source == LimitSource::Measured && self.relative_l2 > Some(useless)
+    }
+
+    /// Whether an error of this share of the array's peak is too large for any measured noise to excuse.
+    pub(super) fn is_beyond_excuse(&self, scalar: Scalar, share_of_peak: f64) -> bool {
+        let useless = USELESS_ELEMENT_LIMIT.max(4.0 * self.precision(scalar).epsilon());
+        self.source == LimitSource::Measured && share_of_peak > useless
     }
 
     /// Whether the reference's own integers, NaNs and infinities move about as much as this.

@@ -3,11 +3,19 @@
 mod drift;
 mod finding;
 mod fingerprint;
+mod lean;
 mod limit;
+mod magnitudes;
+mod neighbours;
 mod noise;
 mod norm;
+mod precision;
+#[cfg(test)]
+mod rounding_tests;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod wave_tests;
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +23,7 @@ pub(crate) use drift::Drift;
 pub(crate) use finding::{Basis, Finding, Mismatch};
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use limit::{Limit, LimitSource, Tolerance};
+pub(crate) use magnitudes::Magnitudes;
 pub(crate) use noise::Noise;
 
 /// What became of one port on one device in one mode, from best to worst.

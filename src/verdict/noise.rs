@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::drift::Drift;
-use super::limit::ElementLimit;
+use super::limit::Limit;
+use super::precision::Precision;
 use crate::array::Array;
 
 /// The largest movement that any probe showed in one observation.
@@ -24,15 +25,33 @@ pub(crate) struct Noise {
     pub by_place: Vec<u8>,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub stretch: usize,
+    /// How many floats changed.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub differing: u64,
+    /// How many more of them moved one way than the other.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub leaning: u64,
+    /// Whether the noise is a few long swells, as it is in a smooth field of one dimension.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_smooth: bool,
 }
 
-fn is_zero(count: &usize) -> bool {
-    *count == 0
+fn is_zero<T: Default + PartialEq>(count: &T) -> bool {
+    *count == T::default()
 }
 
 /// A stretch has at least this many elements, and an array at most so many stretches.
 const LEAST_STRETCH: usize = 16;
 const MOST_STRETCHES: usize = 512;
+
+/// A few operations that do not cancel leave no element this many times as noisy as the array is.
+const CANCELLING: f64 = 8.0;
+
+/// `swells` are runs of errors of one sign. Independent errors have one for every two elements, and a random
+/// walk about the root of its length. Noise of one sign throughout is a bias, and the same in every draw.
+fn is_smooth(swells: u64, differing: u64) -> bool {
+    differing >= 64 && swells > 1 && 4 * swells <= differing && swells <= 4 * differing.isqrt()
+}
 
 /// The exponent of a finite number; zero and denormals have the least.
 pub(super) fn exponent(value: f64) -> i16 {
@@ -55,27 +74,34 @@ impl Noise {
 
     /// Takes in the size of the difference between two runs, and not its elements.
     pub fn include_norm(&mut self, a: &Array, b: &Array) {
-        let mut drift = Drift::default();
-        drift.feed(a.layout.scalar, &a.bytes, &b.bytes, &ElementLimit::Any);
+        self.include_drift(a, b);
+    }
+
+    fn include_drift(&mut self, a: &Array, b: &Array) -> Drift {
+        let drift = Drift::between(a, b, &Limit::none());
         let unlike = if a.layout.scalar.is_float() { drift.unlike } else { drift.differing };
         self.unlike = self.unlike.max(unlike.count);
         // Noise as large as the signal already means "all noise".
         self.relative_l2 = self.relative_l2.max(drift.error.over(&drift.expected).min(1.0));
+        drift
     }
 
     /// Takes in the difference between two runs of the reference.
     pub fn include(&mut self, a: &Array, b: &Array) {
-        self.include_norm(a, b);
+        let tally = self.include_drift(a, b).tally;
         if !a.layout.scalar.is_float() {
             self.relative_l2 = 0.0;
             return;
         }
+        self.differing = self.differing.max(tally.differing());
+        self.leaning = self.leaning.max(tally.leaning());
         let mut errors = self.errors();
         let (elements, epsilon) = (a.layout.elements(), a.layout.scalar.epsilon());
         let least = a.layout.scalar.smallest_normal() * epsilon;
         self.stretch = elements.div_ceil(MOST_STRETCHES).max(LEAST_STRETCH);
         let mut places = self.places();
         places.resize(elements.div_ceil(self.stretch), i16::MIN);
+        let (mut swells, mut was_above) = (0, None);
         for (at, (a, b)) in a.numbers().zip(b.numbers()).map(|(a, b)| (a.as_f64(), b.as_f64())).enumerate() {
             // Filed under the smaller of the two, and looked up by the larger of a pair: a value that
             // is small because it lies at a zero crossing then finds the noise of its neighbours.
@@ -84,8 +110,12 @@ impl Noise {
                 *error = error.max((a - b).abs());
                 let place = &mut places[at / self.stretch];
                 *place = exponent((a - b).abs().max(a.abs() * epsilon).max(least)).max(*place);
+                if a != b && was_above != Some(a > b) {
+                    (swells, was_above) = (swells + 1, Some(a > b));
+                }
             }
         }
+        self.is_smooth |= is_smooth(swells, tally.differing());
         self.by_place = bytemuck::cast_slice(&places).to_vec();
         self.set_errors(errors);
     }
@@ -98,6 +128,14 @@ impl Noise {
         }
         let mut both = Self { relative_l2: self.relative_l2.max(share * other.relative_l2), ..self.clone() };
         both.set_errors(errors);
+        both.is_smooth |= other.is_smooth;
+        // Noise that was stored without counts leaves both without them.
+        if self.has_counts() && other.has_counts() {
+            both.differing = self.differing.max((share * other.differing as f64).ceil() as u64);
+            both.leaning = self.leaning.max((share * other.leaning as f64).ceil() as u64);
+        } else {
+            (both.differing, both.leaning) = (0, 0);
+        }
         if self.stretch == other.stretch {
             let pairs = self.places().into_iter().zip(other.places());
             let places: Vec<i16> =
@@ -110,6 +148,27 @@ impl Noise {
     /// Forgets what only a test of each element needs.
     pub fn keep_only_norm(&mut self) {
         *self = Self { relative_l2: self.relative_l2, unlike: self.unlike, ..Self::default() };
+    }
+
+    fn has_counts(&self) -> bool {
+        self.differing > 0 || self.relative_l2 == 0.0
+    }
+
+    /// [`Self::differing`] and [`Self::leaning`]. Where a golden has only the norm, they are as many as would
+    /// give that norm with a step each, doubled for the small elements that a norm does not show.
+    pub(super) fn counts(&self, elements: f64, precision: Precision) -> (f64, f64) {
+        if self.has_counts() {
+            return (self.differing as f64, self.leaning as f64);
+        }
+        let differing = elements * (4.0 * (self.relative_l2 / precision.epsilon()).powi(2)).min(1.0);
+        (differing, differing)
+    }
+
+    /// Whether some small elements move by far more of their own size than the largest do, as sums do that cancel.
+    pub(super) fn cancels(&self, precision: Precision) -> bool {
+        let in_steps = |(&exponent, &error): (&i16, &f64)| error / precision.step(exponent);
+        let usual = (self.relative_l2 / precision.epsilon()).max(1.0);
+        self.by_exponent.iter().map(in_steps).any(|steps| steps > CANCELLING * usual)
     }
 
     pub(super) fn places(&self) -> Vec<i16> {

@@ -11,6 +11,13 @@ pub(crate) struct Norm {
 const LANES: usize = 8;
 
 impl Norm {
+    pub const ZERO: Self = Self { peak: 0.0, squares: 0.0 };
+
+    /// Of `count` values of one magnitude.
+    pub fn repeated(magnitude: f64, count: u64) -> Self {
+        Self { peak: magnitude, squares: count as f64 }
+    }
+
     /// `values` must be finite.
     pub fn of(values: &[f64]) -> Self {
         let peak = lanes(values, |peak, value| if value.abs() > peak { value.abs() } else { peak })
@@ -26,6 +33,16 @@ impl Norm {
             lanes(values, |sum, value| sum + (value / peak) * (value / peak))
         };
         Self { peak, squares: squares.iter().sum() }
+    }
+
+    #[inline]
+    pub fn add(&mut self, magnitude: f64) {
+        if magnitude > self.peak {
+            self.merge(Self::repeated(magnitude, 1));
+        } else if self.peak > 0.0 {
+            let share = magnitude / self.peak;
+            self.squares += share * share;
+        }
     }
 
     pub fn merge(&mut self, other: Self) {

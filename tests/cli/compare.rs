@@ -103,6 +103,85 @@ fn one_huge_value_does_not_excuse_the_rest() {
     folder.run("compare a.npy b.npy").ends(3, &["inconclusive"]);
 }
 
+/// Compares two f32 files of one length under the default limit.
+fn compared(expected: &[f32], actual: &[f32], exit_code: i32, says: &[&str]) {
+    let folder = Folder::with(&[]);
+    folder.write("a.bin", bytemuck::cast_slice(expected));
+    folder.write("b.bin", bytemuck::cast_slice(actual));
+    folder.run("compare a.bin b.bin --type f32").ends(exit_code, says);
+}
+
+/// Scattered over 0..1.
+fn scattered(at: usize) -> f32 {
+    (at as f64 * 0.618_033_988_75).fract() as f32
+}
+
+#[test]
+fn fill_values_and_spikes_hide_no_wrong_element() {
+    let places: [fn(usize) -> bool; 4] = [|at| at == 7, |at| at % 7 == 0, |at| at % 50 != 1, |at| at < 900];
+    for fill in [9.96921e36, 1e30, -9999.0, -999.25] {
+        for is_fill in places {
+            let expected: Vec<f32> =
+                (0..2000).map(|at| if is_fill(at) { fill } else { scattered(at) }).collect();
+            let rounded = |&value: &f32| if value == fill { fill } else { value.next_up() };
+            let mut actual: Vec<f32> = expected.iter().map(rounded).collect();
+            compared(&expected, &actual, 0, &["equivalent"]);
+            actual[1051] += 1e-3;
+            compared(&expected, &actual, 3, &["[1051] is", "fill values or spikes"]);
+        }
+    }
+}
+
+#[test]
+fn each_kind_of_outlier_is_left_out() {
+    let outliers: [fn(usize) -> Option<f32>; 3] = [
+        |at| [Some(1e30), Some(-9999.0), None, None][at % 4],
+        |at| (at % 100 == 0).then(|| 1e6 * (1.0 + 9.0 * scattered(at))),
+        |at| (at % 2 == 0).then(|| 1e30 * scattered(at + 1)),
+    ];
+    for outlier in outliers {
+        let expected: Vec<f32> = (0..200_000).map(|at| outlier(at).unwrap_or(scattered(at))).collect();
+        let mut actual = expected.clone();
+        actual[150_003] += 1e-3;
+        compared(&expected, &actual, 3, &["[150003] is"]);
+    }
+    compared(&[1e30, 0.0, 0.0, 0.0], &[1e30, 0.0, 5.0, 0.0], 3, &["[2] is 5.0"]);
+    compared(&[1e30, 2.0, 3.0, 4.0], &[1e30, 2.0, -9999.0, 4.0], 3, &["[2] is -9999.0"]);
+    compared(&[1.0, 2.0, 3.0, 4.0], &[1.0, 1e30, 3.0, 4.0], 1, &["diverged"]);
+    compared(&[1e30, 1e30, 3.0, 4.0], &[1e30, 2.0, 3.0, 4.0], 1, &["diverged"]);
+}
+
+#[test]
+fn fields_with_rounding_noise_pass() {
+    let fields: [fn(f32) -> f32; 4] = [
+        |x| (200.0 * x).sin(),
+        |x| (-14.0 * x).exp(),
+        |x| (200.0 * x).sin() * (-10.0 * x).exp(),
+        |x| if x < 0.3 { 0.0 } else { 1.0 + x },
+    ];
+    for field in fields {
+        let expected: Vec<f32> = (0..5000).map(|at| field(at as f32 / 5000.0)).collect();
+        let noisy = |(at, value): (usize, &f32)| value + 1e-7 * (scattered(at) - 0.5);
+        compared(&expected, &expected.iter().enumerate().map(noisy).collect::<Vec<_>>(), 0, &["equivalent"]);
+    }
+    let decaying: Vec<f32> = (0..45).map(|decade| 10f64.powi(-decade) as f32).collect();
+    compared(
+        &decaying,
+        &decaying.iter().map(|value| value.next_up()).collect::<Vec<_>>(),
+        0,
+        &["equivalent"],
+    );
+}
+
+#[test]
+fn files_that_are_mostly_nan_or_zero_can_be_identical() {
+    for filler in [f32::NAN, 0.0] {
+        let mut values = [filler; 1000];
+        values[3] = 1.0;
+        compared(&values, &values, 0, &["identical"]);
+    }
+}
+
 #[test]
 fn zeros_prove_nothing() {
     let folder = Folder::with(&[]);
