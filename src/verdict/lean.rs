@@ -13,8 +13,8 @@ use super::noise::Noise;
 use super::precision::Precision;
 use super::{Fingerprint, Verdict};
 
-/// In standard deviations. Chance gives such a surplus once in 500 million arrays.
-const BEYOND_CHANCE: f64 = 6.0;
+/// In standard deviations. Chance gives such a surplus once in a million arrays.
+const BEYOND_CHANCE: f64 = 5.0;
 /// An element that is more steps off counts as this many, so that a zero crossing does not set the mean.
 const MOST_STEPS: u64 = 8;
 /// The share of narrow floats that f32 rounding may move by a step, although no probe moved any; and a

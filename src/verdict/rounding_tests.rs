@@ -100,6 +100,15 @@ fn a_sum_near_zero_may_be_many_narrow_steps_off_although_no_probe_saw_one() {
 }
 
 #[test]
+fn a_column_of_small_narrow_floats_keeps_its_own_steps() {
+    let mut reference = uniform(1, 1000, -8.0, 8.0);
+    reference.iter_mut().step_by(10).for_each(|value| *value *= 1e-6);
+    let mut port = reference.clone();
+    port[500] *= 1.1;
+    assert_eq!(quiet(Precision::Bfloat, &reference, &port).verdict, Verdict::Diverged);
+}
+
+#[test]
 fn narrow_floats_may_be_one_step_off_in_a_few_elements_and_no_more() {
     for precision in NARROW {
         let reference = each(&uniform(2, 4000, 1.0, 1.9), |value| nearest(precision, value));

@@ -46,6 +46,35 @@ fn one_bad_element_is_placed() {
     assert_eq!(judged(&wide_range(1), &wide_range(2), &port).first.unwrap().index, [17_001]);
 }
 
+/// Values around zero whose noise does not shrink with them, as that of differences does not.
+fn cancelling(seed: u64) -> Vec<f32> {
+    let (mut values, mut nudges) = (Random::new(0, 0), Random::new(seed, 1));
+    (0..2000).map(|_| (values.uniform(-1.0, 1.0) + nudges.uniform(-1e-7, 1e-7)) as f32).collect()
+}
+
+#[test]
+fn a_value_that_is_small_by_chance_has_the_noise_of_its_neighbours() {
+    let [mut strict, mut default, mut port] = [1, 2, 3].map(cancelling);
+    (strict[700], default[700], port[700]) = (2e-6, 2e-6, 2.1e-6);
+    assert_eq!(judged(&strict, &default, &port).verdict, Verdict::Equivalent);
+    port[700] = 1e-5;
+    assert_eq!(judged(&strict, &default, &port).first.unwrap().index, [700]);
+}
+
+#[test]
+fn values_that_are_small_by_nature_do_not() {
+    for (every, scale) in [(16, 1e-6), (100, 1e-6), (2000, 1e-12)] {
+        let mut runs = [1, 2, 3].map(cancelling);
+        for run in &mut runs {
+            (5..2000).step_by(every).for_each(|at| run[at] = scale * (1.0 + at as f32 / 2000.0));
+        }
+        let [strict, default, mut port] = runs;
+        assert_eq!(judged(&strict, &default, &port).verdict, Verdict::Equivalent);
+        port[5] *= 1.03;
+        assert_eq!(judged(&strict, &default, &port).verdict, Verdict::Diverged, "one in {every}");
+    }
+}
+
 #[test]
 fn nans_are_one_class_and_must_keep_their_places() {
     let (quiet, other) = ([1.0, f32::NAN], [1.0, f32::from_bits(0xffc0_1234)]);
