@@ -1,13 +1,15 @@
 //! Reading text, and writing files so that a reader sees the old file or the whole new one.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tempfile::{NamedTempFile, TempPath};
+
+use crate::scratch;
 
 /// The largest source, case or parameter file that is read.
 const MAX_TEXT_BYTES: u64 = 16 << 20;
@@ -81,8 +83,10 @@ impl Staged {
                 return Err(io::Error::other("it is a folder, pipe or device, not a plain file"));
             }
             let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-            fs::create_dir_all(folder_of(&path))?;
-            let file = partial_in(folder_of(&path), 0o666)?;
+            let folder = folder_of(&path);
+            let create = || fs::create_dir_all(folder).and_then(|()| partial_in(folder, 0o666));
+            // Another run may remove the folder while it is still empty: see `remove_finished`.
+            let file = create().or_else(|_| create()).or_else(|_| create())?;
             let mut writer = BufWriter::new(file.as_file());
             fill(&mut writer)?;
             writer.into_inner()?.sync_all()?;
@@ -117,9 +121,27 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
     Staged::of_bytes(path, bytes)?.place()
 }
 
-/// A new hidden file, which is removed when it is dropped, or else by [`remove_partials`].
+/// A new hidden file. It is removed when it is dropped or the command ends, or else by [`remove_partials`].
 pub(crate) fn partial_in(folder: &Path, mode: u32) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new().prefix(PARTIAL).permissions(Permissions::from_mode(mode)).tempfile_in(folder)
+    tempfile::Builder::new().prefix(PARTIAL).make_in(folder, |path| {
+        scratch::remove_at_end(path);
+        File::options().read(true).write(true).create_new(true).mode(mode).open(path)
+    })
+}
+
+fn is_partial(entry: &fs::DirEntry) -> bool {
+    entry.file_name().as_encoded_bytes().starts_with(PARTIAL.as_bytes())
+}
+
+/// Removes a folder of files, but for any that another run may be writing.
+pub(crate) fn remove_finished(folder: &Path) {
+    remove_partials(folder, Duration::from_mins(10));
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if !is_partial(&entry) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+    let _ = fs::remove_dir(folder);
 }
 
 /// Removes the unfinished files that killed runs have left in `folder`, once they are of this `age`.
@@ -129,7 +151,7 @@ pub(crate) fn remove_partials(folder: &Path, age: Duration) {
         written.is_ok_and(|written| written.elapsed().unwrap_or_default() >= age)
     };
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.file_name().as_encoded_bytes().starts_with(PARTIAL.as_bytes()) && is_old(&entry) {
+        if is_partial(&entry) && is_old(&entry) {
             let _ = fs::remove_file(entry.path());
         }
     }
@@ -151,6 +173,18 @@ pub(crate) fn lack_of_room(folder: &Path) -> Option<FileError> {
     };
     let error = tempfile::tempfile_in(folder).and_then(reserve).err()?;
     Some(FileError::writing(folder)(error)).filter(FileError::is_for_lack_of_room)
+}
+
+/// Makes a folder if need be, and tries that files can be made in it.
+pub(crate) fn writable(folder: PathBuf) -> Result<PathBuf, FileError> {
+    let file = fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder));
+    // A file's random name would only lengthen the message.
+    file.map_err(|error| {
+        FileError::writing(&folder)(
+            error.raw_os_error().map_or(error.kind().into(), io::Error::from_raw_os_error),
+        )
+    })?;
+    Ok(folder)
 }
 
 /// Where compilers keep their builds for this user.

@@ -12,6 +12,8 @@ const MOST_NESTING: usize = 200;
 /// `#if` is not evaluated, so a guarded header is inlined at each inclusion, but only this often:
 /// where headers include one another, the number of inclusions is exponential.
 const MOST_COPIES: usize = 16;
+/// Of a header with no guard. More come only from a chain in which each includes the next several times.
+const MOST_UNGUARDED_COPIES: usize = 4096;
 
 /// Source files that are compiled together, in order, as one translation unit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -72,7 +74,7 @@ impl Sources {
             .then(|| format!("PORTPROOF_ONCE_{}", &crate::digest::of_bytes(text.as_bytes())[..16]));
         let copies = whole.copies.entry(identity.clone()).or_default();
         *copies += 1;
-        let is_frequent = *copies > MOST_COPIES;
+        let (is_frequent, is_excessive) = (*copies > MOST_COPIES, *copies > MOST_UNGUARDED_COPIES);
         let entered = whole.open.iter().filter(|open| **open == identity).count();
         if is_frequent || entered > 0 {
             match once.as_deref().or_else(|| guard_of(&text)) {
@@ -86,6 +88,12 @@ impl Sources {
                 }
                 // One that includes itself for each type goes one level deep. Any other cycle must be meant to stop.
                 None if entered > usize::from(whole.open.last() == Some(&identity)) => return Ok(()),
+                None if is_excessive => {
+                    let cause = format!(
+                        "it is included more than {MOST_UNGUARDED_COPIES} times; give it an include guard"
+                    );
+                    return Err(FileError::reading(path)(std::io::Error::other(cause)));
+                }
                 None => {}
             }
         }

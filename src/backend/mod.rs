@@ -18,7 +18,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use device::{Api, Device, DeviceKind, Limits};
-pub(crate) use opencl::{loader_environment, plain_name};
+pub(crate) use host::cache::folder as host_cache;
+pub(crate) use opencl::{loader_environment, plain_name, unusable_platforms};
 pub(crate) use selector::Selector;
 pub(crate) use signature::{Held, Kernel, Parameter, ParameterKind, ValueType};
 pub(crate) use texture::{AddressMode, PORT_TEXTURE_BYTES, Target, Texture, TextureForm};

@@ -24,9 +24,12 @@ impl Selector {
         if chosen.is_empty() {
             let present: Vec<String> = all.iter().map(|device| format!("{} ({device})", device.id)).collect();
             let present = if present.is_empty() { "none".into() } else { present.join(", ") };
-            return Err(BackendError::Unavailable(format!(
-                "no device matches `{self}`; the devices are: {present}"
-            )));
+            let mut message = format!("no device matches `{self}`; the devices are: {present}");
+            if self.api == Api::Opencl {
+                let unusable = super::unusable_platforms().into_iter();
+                message.extend(unusable.map(|(name, cause)| format!("\n{name} cannot be used: {cause}")));
+            }
+            return Err(BackendError::Unavailable(message));
         }
         Ok(chosen)
     }

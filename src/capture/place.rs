@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use super::{CASE_FILE, GOLDEN_FOLDER};
 use crate::files::{self, FileError, Staged};
+use crate::{scratch, signals};
 
 /// A hidden folder near the case's own, which is removed when it is dropped.
 pub(super) struct Stage(tempfile::TempDir);
@@ -16,8 +17,11 @@ pub(super) struct Stage(tempfile::TempDir);
 impl Stage {
     pub fn new(out: &Path) -> Result<Self, FileError> {
         let nearest = out.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
+        let _until_noted = signals::postpone();
         let folder = tempfile::Builder::new().prefix(".portproof-capture-").tempdir_in(nearest);
-        folder.map(Self).map_err(FileError::writing(out))
+        let folder = folder.map_err(FileError::writing(out))?;
+        scratch::remove_at_end(folder.path());
+        Ok(Self(folder))
     }
 
     pub fn path(&self) -> &Path {
@@ -37,6 +41,7 @@ impl Stage {
     pub fn place(&self, home: &Path) -> Result<(), FileError> {
         let (mut copies, case) = (copies(self.path(), home)?, home.join(CASE_FILE));
         copies.sort_by_key(|(path, _)| *path == case);
+        let _all_or_none = signals::postpone();
         for old in case.canonicalize().into_iter().chain(goldens(&home.join(GOLDEN_FOLDER))) {
             fs::remove_file(&old).map_err(FileError::writing(&old))?;
         }

@@ -6,15 +6,22 @@ use std::os::unix::net::UnixListener;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, kill_process};
 
 use super::channel::{Channel, Interest, Report};
 use super::recorder::Recorder;
 use crate::error::{Error, ErrorKind};
 use crate::files::{self, FileError};
+use crate::signals::{self, Postponed};
 
 const INJECTED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/inject.so"));
 const POLL_MILLISECONDS: i32 = 20;
+/// How long the application has to end after a signal that was sent to portproof.
+const GRACE: Duration = Duration::from_secs(5);
+/// `timeout` and Slurm signal several of our processes, so one request can arrive more than once within this time.
+const REPEATS_WITHIN: Duration = Duration::from_millis(200);
 
 pub(crate) struct Application {
     pub command: Vec<OsString>,
@@ -100,14 +107,16 @@ pub(super) fn run(
     if application.is_diverted {
         command.stdout(std::io::stderr());
     }
+    crate::scratch::leave_out(&mut command);
+    let mut relay = Relay { postponed: signals::postpone(), passed_on: None };
     let program = Path::new(&application.command[0]).display();
     let mut child =
         command.spawn().map_err(|error| Error::bad_input(format!("cannot run {program}: {error}")))?;
-    let _signals = Signals::pass_to(&child);
 
     let (mut peers, mut recorded) = (Vec::<Peer>::new(), None);
     let mut hindrances = None;
     loop {
+        relay.pass_to(&mut child);
         let descriptors = peers.iter().map(|peer| peer.channel.as_raw_fd()).chain([listener.as_raw_fd()]);
         let mut waiting: Vec<_> =
             descriptors.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 }).collect();
@@ -124,6 +133,7 @@ pub(super) fn run(
             && let Some(status) =
                 child.try_wait().map_err(FileError::reading(Path::new(&application.command[0])))?
         {
+            relay.end();
             let silence =
                 || vec![format!("{program} never started CUDA, or CUDA_INJECTION64_PATH did not reach it")];
             return Ok((Ending(status), hindrances.unwrap_or_else(silence)));
@@ -169,31 +179,29 @@ fn serve(
 }
 
 /// While it lives, signals that would end portproof end the application, so that the case is still written.
-struct Signals([(i32, libc::sighandler_t); 3]);
-
-static APPLICATION: AtomicI32 = AtomicI32::new(0);
-
-impl Signals {
-    fn pass_to(child: &Child) -> Self {
-        extern "C" fn pass_on(signal: i32) {
-            // SAFETY: `kill` may be called from a handler, and the number is that of our own child.
-            unsafe { libc::kill(APPLICATION.load(Ordering::Relaxed), signal) };
-        }
-        APPLICATION.store(child.id() as i32, Ordering::Relaxed);
-        let handler = pass_on as extern "C" fn(i32) as libc::sighandler_t;
-        // A terminal sends its signals to the application too.
-        let handlers =
-            [(libc::SIGINT, libc::SIG_IGN), (libc::SIGQUIT, libc::SIG_IGN), (libc::SIGTERM, handler)];
-        // SAFETY: the handler only sends a signal.
-        Self(handlers.map(|(signal, handler)| (signal, unsafe { libc::signal(signal, handler) })))
-    }
+struct Relay {
+    postponed: Postponed,
+    passed_on: Option<Instant>,
 }
 
-impl Drop for Signals {
-    fn drop(&mut self) {
-        for (signal, handler) in self.0 {
-            // SAFETY: this puts back the handler that there was.
-            unsafe { libc::signal(signal, handler) };
+impl Relay {
+    fn pass_to(&mut self, application: &mut Child) {
+        let received = self.postponed.take().filter(|received| !received.was_typed);
+        match (self.passed_on, received) {
+            (None, Some(received)) => {
+                let _ = kill_process(Pid::from_child(application), received.signal);
+                self.passed_on = Some(Instant::now());
+            }
+            (Some(since), _) if since.elapsed() > GRACE => drop(application.kill()),
+            _ => {}
+        }
+    }
+
+    /// Forgets the signal that has ended the application. The next one ends portproof.
+    fn end(self) {
+        if self.passed_on.is_some() || self.postponed.take().is_some() {
+            std::thread::sleep(REPEATS_WITHIN);
+            self.postponed.take();
         }
     }
 }

@@ -156,7 +156,7 @@ impl Trace {
         let contents = Contents::open(folder)?;
         trace.flaw(contents.length).map_or(Ok(()), |flaw| Err(damaged(flaw)))?;
         let bytes = trace.buffers.iter().try_fold(0usize, |sum, buffer| sum.checked_add(buffer.bytes()));
-        crate::run::refuse_oversized("the trace's buffers", bytes)?;
+        crate::memory::refuse_oversized("the trace's buffers", bytes)?;
         Ok((trace, contents))
     }
 

@@ -13,8 +13,9 @@ use crate::array::{Array, DoesNotFit, Layout, Number, Scalar};
 use crate::digest;
 use crate::error::Error;
 use crate::formats::{self, Format, OpenOptions};
+use crate::memory::refuse_oversized;
 use crate::random::Random;
-use crate::run::{BufferType, refuse_oversized};
+use crate::run::BufferType;
 
 #[derive(Clone)]
 pub(super) struct Declared {

@@ -17,6 +17,8 @@ use crate::error::{Error, ErrorKind};
 use crate::files::{self, FileError};
 use crate::formats::{self, OpenOptions, npy};
 use crate::golden::{Recorded, RecordedRun};
+use crate::memory::Limit;
+use crate::processes::kill_tree;
 use crate::run::{Observation, Progress, Timing};
 
 /// What a command can name beside the parameters.
@@ -121,30 +123,22 @@ fn execute(
     while start.elapsed() < patience {
         match child.try_wait().map_err(cannot)? {
             Some(status) if status.success() => return Ok(start.elapsed()),
+            Some(status) if log.shows_lack_of_memory(status) => {
+                return Err(Limit::lowest().ran_out(&format!("`{}`", words[0]), status));
+            }
             Some(status) => {
                 return Err(fault(format!("`{}` {}{}", words[0], how_it_ended(status), log.tail())));
             }
             None => std::thread::sleep(Duration::from_millis(2)),
         }
     }
-    kill_tree(child.id());
-    let _ = child.wait();
+    kill_tree(&mut child);
     let message = format!(
         "`{}` did not end within {} s; if it is only slow, raise --timeout",
         words[0],
         patience.as_secs()
     );
     Err(Error::new(ErrorKind::Timeout, message))
-}
-
-/// A process group of its own would do this too, but would keep Ctrl-C from reaching the program.
-fn kill_tree(process: u32) {
-    let tasks = std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let children: String =
-        tasks.filter_map(|task| std::fs::read_to_string(task.path().join("children")).ok()).collect();
-    // SAFETY: `kill` touches no memory, and the process is our child or one of its descendants.
-    unsafe { libc::kill(process as libc::pid_t, libc::SIGKILL) };
-    children.split_whitespace().filter_map(|child| child.parse().ok()).for_each(kill_tree);
 }
 
 /// Moves what the program wrote to the spool, as the observations that the reference made.

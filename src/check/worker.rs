@@ -17,7 +17,9 @@ use super::job::Job;
 use crate::backend::{self, Device, Math, Program, loader_environment};
 use crate::case::Case;
 use crate::error::{Error, ErrorKind};
+use crate::memory::{self, Limit};
 use crate::probe::Probe;
+use crate::processes::kill_tree;
 use crate::run::{Progress, Turn};
 use crate::sanitize::{Replay, Trace};
 use crate::sources::Sources;
@@ -79,14 +81,26 @@ impl Log {
         Ok(())
     }
 
-    /// The last lines, to follow a message.
-    pub fn tail(&self) -> String {
+    /// Its last `count` bytes.
+    fn end(&self, count: u16) -> String {
         let mut bytes = Vec::new();
         if let Some(mut file) = self.0.as_ref() {
-            let _ = file.seek(SeekFrom::End(-4000)).or_else(|_| file.seek(SeekFrom::Start(0)));
-            let _ = file.take(4000).read_to_end(&mut bytes);
+            let _ = file.seek(SeekFrom::End(-i64::from(count))).or_else(|_| file.seek(SeekFrom::Start(0)));
+            let _ = file.take(count.into()).read_to_end(&mut bytes);
         }
-        let text = String::from_utf8_lossy(&bytes);
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    /// Whether a child that failed did so for lack of memory. The kernel and Slurm then send SIGKILL, which
+    /// a shell in between turns into an exit code.
+    pub fn shows_lack_of_memory(&self, status: ExitStatus) -> bool {
+        let was_killed = status.signal() == Some(libc::SIGKILL) || status.code() == Some(128 + libc::SIGKILL);
+        was_killed || memory::is_lacking_in(&self.end(u16::MAX))
+    }
+
+    /// The last lines, to follow a message.
+    pub fn tail(&self) -> String {
+        let text = self.end(4000);
         let lines: Vec<&str> = text.trim().lines().collect();
         if lines.is_empty() {
             String::new()
@@ -99,7 +113,6 @@ impl Log {
 pub(super) fn how_it_ended(status: ExitStatus) -> String {
     match status.signal() {
         Some(libc::SIGSEGV | libc::SIGBUS) => format!("crashed with a bad memory access ({status})"),
-        Some(libc::SIGKILL) => format!("was killed, perhaps for lack of memory ({status})"),
         Some(_) => format!("crashed ({status})"),
         None => format!("ended with {status}"),
     }
@@ -136,23 +149,27 @@ pub(crate) fn supervise<T: DeserializeOwned>(
     let (mut child, socket, log) = start(command).map_err(cannot)?;
     let mut doing = "starting".to_owned();
     let mut done = None;
+    // Drivers that are refused memory fail in any way, also as a wrong kernel does.
+    let mut neared = None;
     let mut lines = BufReader::new(&socket).lines();
     let timed_out = loop {
         match lines.next().map(|line| line.map(|line| serde_json::from_str(&line))) {
             Some(Ok(Ok(Message::Progress(progress)))) => {
                 doing.clone_from(&progress.doing);
+                neared = neared.or_else(|| Limit::neared_by(child.id()));
                 if let Err(error) = on_progress(progress) {
-                    let _ = child.kill().and_then(|()| child.wait());
+                    kill_tree(&mut child);
                     return Err(error);
                 }
             }
             Some(Ok(Ok(Message::Done(Err(mut error))))) => {
-                let _ = child.kill().and_then(|()| child.wait());
+                neared = neared.or_else(|| Limit::neared_by(child.id()));
+                kill_tree(&mut child);
                 // Oclgrind prints why it refuses a kernel, and returns a bare code.
                 if matches!(task, Task::Replay(..)) {
                     error.message += &log.tail();
                 }
-                return Err(error);
+                return Err(unless_memory_is_short(error, neared));
             }
             // It has yet to exit well: a kernel that wrote out of bounds may show only in the clean-up.
             Some(Ok(Ok(Message::Done(Ok(outcome))))) => (done, doing) = (Some(outcome), "ending".into()),
@@ -161,7 +178,7 @@ pub(crate) fn supervise<T: DeserializeOwned>(
         }
     };
     if timed_out {
-        let _ = child.kill().and_then(|()| child.wait());
+        kill_tree(&mut child);
         let seconds = patience.as_secs();
         let message =
             format!("it made no progress for {seconds} s while {doing}; if it is only slow, raise --timeout");
@@ -169,9 +186,29 @@ pub(crate) fn supervise<T: DeserializeOwned>(
     }
     let _ = socket.shutdown(std::net::Shutdown::Both);
     let status = child.wait().map_err(cannot)?;
-    let crashed =
-        || Error::new(ErrorKind::Fault, format!("it {} while {doing}{}", how_it_ended(status), log.tail()));
-    done.filter(|_| status.success()).ok_or_else(crashed)
+    match done {
+        Some(outcome) if status.success() => Ok(outcome),
+        _ if log.shows_lack_of_memory(status) => {
+            Err(Limit::lowest().ran_out(&format!("while {doing}, a worker"), status))
+        }
+        _ => {
+            let message = format!("it {} while {doing}{}", how_it_ended(status), log.tail());
+            Err(unless_memory_is_short(Error::new(ErrorKind::Fault, message), neared))
+        }
+    }
+}
+
+/// A failure for which memory may be to blame says nothing about the code. `neared` is a limit that the worker came near.
+fn unless_memory_is_short(error: Error, neared: Option<Limit>) -> Error {
+    match (error.kind, neared) {
+        (ErrorKind::Fault, Some(limit)) => {
+            limit.exceeded(&format!("a worker failed near its limit on memory: {error}"))
+        }
+        (ErrorKind::Build, _) if memory::is_lacking_in(&error.message) => {
+            Limit::lowest().exceeded("the compiler ran out of memory")
+        }
+        _ => error,
+    }
 }
 
 /// The child's side.

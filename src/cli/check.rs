@@ -204,7 +204,7 @@ impl Arguments {
 }
 
 pub(super) fn run(command: &Command) -> Result<Output, Error> {
-    let (arguments, share) = (&command.check, command.part.share()?);
+    let (arguments, share) = (&command.check, command.part.share(command.out.as_deref())?);
     let file = command.out.as_deref().map(|folder| PartFile::claim(folder, share)).transpose()?;
     let (loaded, options) = (arguments.load(&arguments.cases)?, arguments.options());
     let part = (!share.is_whole())
@@ -229,7 +229,8 @@ pub(super) fn run(command: &Command) -> Result<Output, Error> {
     let (status, conclusion) = match ours {
         _ if share.is_whole() => (report.status(), report.conclusion()),
         0 => (
-            Status::Passed,
+            // Only `report` can speak for a part that has checked nothing.
+            if file.is_some() { Status::Passed } else { Status::NoVerdict },
             format!(
                 "{share} has nothing to check: the {all} cases and parameter sets go to the parts before it"
             ),

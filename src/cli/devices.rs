@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::json;
+
 use super::Output;
 use crate::backend::{self, Api, Device};
 use crate::report::Status;
@@ -22,6 +24,17 @@ pub(super) fn run() -> Output {
         table([columns].into_iter().chain(devices.iter().map(cells)))
     };
     text.extend(unavailable.iter().map(|(api, why)| format!("no {api}: {why}\n")));
+    let unusable = backend::unusable_platforms();
+    // With no device at all, the line above has named them.
+    if !unavailable.contains_key(Api::Opencl.name()) {
+        text.extend(unusable.iter().map(|(name, cause)| format!("{name} cannot be used: {cause}\n")));
+    }
+    let notes = Vec::from_iter(backend::host_cache().err().map(|why| {
+        format!("{why}\nit builds each kernel anew; set XDG_CACHE_HOME to a folder that you can write")
+    }));
+    text.extend(notes.iter().map(|note| format!("note: {note}\n")));
+    let unusable: Vec<_> =
+        unusable.iter().map(|(name, cause)| json!({ "name": name, "cause": cause })).collect();
     // Without OpenCL no port can run.
     let status =
         if unavailable.contains_key(Api::Opencl.name()) { Status::NoVerdict } else { Status::Passed };
@@ -29,7 +42,7 @@ pub(super) fn run() -> Output {
         "devices",
         status,
         text,
-        serde_json::json!({ "devices": devices, "unavailable": unavailable }),
+        json!({ "devices": devices, "unavailable": unavailable, "unusable_platforms": unusable, "notes": notes }),
     )
 }
 

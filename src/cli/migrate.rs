@@ -110,7 +110,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let mut text = remarks(&project);
     let staged =
         ports.iter().map(|(path, port)| files::Staged::of_bytes(path, project::sealed(port).as_bytes()));
-    for ((path, _), staged) in ports.iter().zip(staged.collect::<Result<Vec<_>, _>>()?) {
+    let staged = staged.collect::<Result<Vec<_>, _>>()?;
+    let _all_or_none = crate::signals::postpone();
+    for ((path, _), staged) in ports.iter().zip(staged) {
         staged.place()?;
         let _ = writeln!(text, "wrote {}", path.display());
     }

@@ -16,6 +16,7 @@ mod record;
 mod report;
 mod rtm;
 mod run;
+mod supervisor;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -23,6 +24,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use serde::Serialize;
 
+use self::supervisor::Role;
 use crate::check::worker;
 use crate::error::{Error, ErrorKind};
 use crate::report::Status;
@@ -121,16 +123,28 @@ impl Output {
     }
 }
 
+/// The arguments, without those of an application to capture.
+fn own_words() -> impl Iterator<Item = std::ffi::OsString> {
+    std::env::args_os().skip(1).take_while(|word| word != "--")
+}
+
+/// Empty if the arguments name no command.
+fn command_name() -> String {
+    let (known, first) =
+        (CommandLine::command(), own_words().find(|word| !word.as_encoded_bytes().starts_with(b"-")));
+    first.and_then(|word| known.find_subcommand(word)).map_or("", clap::Command::get_name).to_owned()
+}
+
 /// Ends as clap does, but a caller that asked for JSON gets the mistake in that form too.
 fn refuse_usage(error: &clap::Error) -> ! {
-    let words: Vec<_> = std::env::args_os().skip(1).take_while(|word| word != "--").collect();
-    if error.use_stderr() && words.iter().any(|word| word == "--json") {
-        let known = CommandLine::command();
-        let first = words.iter().find(|word| !word.as_encoded_bytes().starts_with(b"-"));
-        let command = first.and_then(|word| known.find_subcommand(word)).map_or("", clap::Command::get_name);
+    if error.use_stderr() && own_words().any(|word| word == "--json") {
         let error = Error::bad_input(error.to_string().trim_start_matches("error: ").trim_end());
-        let output =
-            Output::new(command, Status::BadInput, String::new(), serde_json::json!({ "error": error }));
+        let output = Output::new(
+            &command_name(),
+            Status::BadInput,
+            String::new(),
+            serde_json::json!({ "error": error }),
+        );
         let _ = std::io::stdout().write_all(output.json.as_bytes());
     }
     error.exit()
@@ -145,6 +159,14 @@ pub fn main() -> ExitCode {
     // SAFETY: ignoring a signal installs no handler.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     let line = CommandLine::try_parse().unwrap_or_else(|error| refuse_usage(&error));
+    if !matches!(line.command, Command::Worker) {
+        // SAFETY: no thread has been started.
+        match unsafe { supervisor::start() } {
+            Ok(Role::Command) => {}
+            Ok(Role::Supervisor(code)) => return code,
+            Err(error) => return conclude(&command_name(), Err(error), line.json),
+        }
+    }
     let (name, result) = match line.command {
         Command::Devices => ("devices", Ok(devices::run())),
         Command::Migrate(arguments) => ("migrate", migrate::run(&arguments)),
@@ -182,6 +204,11 @@ pub fn main() -> ExitCode {
             return if worker::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
         }
     };
+    conclude(name, result, line.json)
+}
+
+/// Prints what a command has to say, and gives its exit code.
+fn conclude(name: &str, result: Result<Output, Error>, is_json: bool) -> ExitCode {
     let output = result.unwrap_or_else(|error| {
         Output::of_error(
             name,
@@ -189,7 +216,7 @@ pub fn main() -> ExitCode {
             &error,
         )
     });
-    match std::io::stdout().write_all(if line.json { &output.json } else { &output.text }.as_bytes()) {
+    match std::io::stdout().write_all(if is_json { &output.json } else { &output.text }.as_bytes()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe && output.status == Status::Passed => {
             eprintln!("error: cannot print the result: {error}");
             ExitCode::from(Status::NoVerdict as u8)

@@ -68,14 +68,29 @@ pub(super) fn runner(
 
 #[derive(clap::Args)]
 pub(super) struct ShareOption {
-    /// Do only this share of the work; 1/1 is all of it [default: as Slurm or mpirun says]
+    /// Do only this share of the work; 1/1 is all of it
     #[arg(long, value_name = "I/N")]
     part: Option<Share>,
+    /// Do only the share of the work that Slurm or mpirun gives this process, as --out does too
+    #[arg(long)]
+    split: bool,
 }
 
 impl ShareOption {
-    pub fn share(&self) -> Result<Share, Error> {
-        self.part.map_or_else(Share::from_launcher, Ok)
+    /// `out` is the command's `--out`. A launcher's variables alone never leave work undone.
+    pub fn share(&self, out: Option<&Path>) -> Result<Share, Error> {
+        if let Some(part) = self.part {
+            return Ok(part);
+        }
+        if self.split || out.is_some() {
+            return Share::from_launcher();
+        }
+        if Share::from_launcher().is_ok_and(|share| !share.is_whole()) {
+            eprintln!(
+                "note: this process does all the work; with --split or --out it does the launcher's share"
+            );
+        }
+        Ok(Share::WHOLE)
     }
 }
 

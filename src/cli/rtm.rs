@@ -34,7 +34,7 @@ The parameter file has one key=value a line:
 
 Examples:
   portproof rtm survey.par
-  mpirun -n 8 portproof rtm survey.par
+  mpirun -n 8 portproof rtm survey.par --split
   portproof rtm survey.par --make-data --set vpfile=true_model.npy")]
 pub(super) struct Arguments {
     /// The parameter file
@@ -62,7 +62,7 @@ pub(super) struct Arguments {
     #[command(flatten)]
     part: ShareOption,
     /// Migrate nothing: stack the shots that the parts of a split run have left, or name those that are missing
-    #[arg(long, conflicts_with_all = ["make_data", "part"])]
+    #[arg(long, conflicts_with_all = ["make_data", "part", "split"])]
     stack: bool,
     /// Ignore what `tune` has stored
     #[arg(long)]
@@ -160,7 +160,7 @@ impl Arguments {
         let written = rtm::write_images(folder, &parameters.settings, &image, &filtered);
         // Other parts may be reading the shots, or have yet to start.
         if written.is_ok() && share.is_whole() && !self.stack {
-            let _ = std::fs::remove_dir_all(&migrated.shots);
+            crate::files::remove_finished(&migrated.shots);
         }
         if image.numbers().all(|value| value.as_f64() == 0.0) {
             done.notes.push(
@@ -186,7 +186,8 @@ fn ranges(numbers: &[usize]) -> String {
 pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let parameters = Parameters::read(&arguments.parameters, &arguments.overrides)?;
     parameters.notes.iter().for_each(|note| eprintln!("note: {note}"));
-    let share = if arguments.stack { Share::WHOLE } else { arguments.part.share()? };
+    let share =
+        if arguments.stack { Share::WHOLE } else { arguments.part.share(arguments.out.as_deref())? };
     if arguments.make_data && share.local_rank.is_some() {
         return Err(Error::bad_input(
             "--make-data is not split, so every rank would write the same file; run it once",

@@ -210,6 +210,26 @@ impl<'a> Syntax<'a> {
         Ok(found)
     }
 
+    /// The classes and aliases that are declared in the body of a function.
+    pub fn local_types(&self, function: &Declaration) -> Vec<Declaration> {
+        let mut found = Declarations::default();
+        if let (Form::Function, Some(body)) = (function.form, &function.body) {
+            let Range { start: mut i, end } = self.inside(body.start);
+            while i < end {
+                let starts_statement = matches!(self.before(i), ";" | "{" | "}");
+                if starts_statement && listed("struct class union typedef using", self.text(i)) {
+                    let range = self.declaration(i..end).range;
+                    i = range.end;
+                    // Classes that nest too deeply are the compiler's to refuse.
+                    let _ = self.split(range, &function.scope, 1, &mut found);
+                } else {
+                    i += 1;
+                }
+            }
+        }
+        found.all
+    }
+
     fn split(
         &self,
         range: Range<usize>,

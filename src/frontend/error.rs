@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::lexer::{Position, Token};
 use super::macros::{MAX_NESTING, MAX_TOKENS};
+use super::members::MOST_MEMBERS;
 use crate::files::FileError;
 
 #[derive(Debug, thiserror::Error)]
@@ -53,6 +54,8 @@ pub(crate) enum Cause {
     TooDeep(&'static str),
     #[error("with headers and macros expanded, the sources are longer than {MAX_TOKENS} tokens")]
     TooLarge,
+    #[error("`{0:.40}` has more than {MOST_MEMBERS} members and bases at all its levels; use arrays")]
+    TooManyMembers(String),
     #[error(
         "cannot find {0}, whose name says that it holds device code; add its folder to the include folders"
     )]
@@ -101,6 +104,10 @@ pub(super) struct Refusal {
 }
 
 impl Refusal {
+    pub fn is_for_size(&self) -> bool {
+        matches!(*self.cause, Cause::TooLarge | Cause::TooManyMembers(_))
+    }
+
     pub fn located(self, files: &[PathBuf]) -> FrontendError {
         FrontendError::Refused { place: Place::of(self.at, files), cause: self.cause }
     }

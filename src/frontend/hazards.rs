@@ -21,6 +21,7 @@ impl Review<'_> {
         self.uncertain_macros()?;
         self.dropped_names()?;
         self.counter()?;
+        super::members::check(self.syntax, &self.selection.kept)?;
         let bases = self.selection.kept.iter().flat_map(|class| self.bases(class)).collect();
         self.selection.kept.iter().try_for_each(|class| self.layout(class, &bases))
     }

@@ -11,6 +11,7 @@ mod hazards;
 mod headers;
 mod lexer;
 mod macros;
+mod members;
 pub(crate) mod outline;
 mod preprocess;
 mod render;
@@ -26,6 +27,7 @@ use declarations::{Declaration, Syntax};
 use error::Refusal;
 pub(crate) use error::{FrontendError, Place};
 pub(crate) use lexer::split_text;
+pub(crate) use members::MOST_MEMBERS;
 pub(crate) use outline::{KernelOutline, Outline, TemplateKind, outline};
 use preprocess::Unit;
 
@@ -103,6 +105,20 @@ pub(crate) fn files_read(sources: &Sources) -> Vec<std::path::PathBuf> {
     // Whoever compiles the sources reports what is wrong with them.
     let _ = unit.read(sources, MAIN_ARCHITECTURE);
     unit.files.into_iter().filter(|path| path.is_file()).collect()
+}
+
+/// Refuses an OpenCL port whose macros, headers or structs double, on which a driver would work for hours.
+/// Whatever else is wrong with it is for the driver to say.
+pub(crate) fn refuse_oversized_port(sources: &Sources) -> Result<(), FrontendError> {
+    let mut unit = Unit::default();
+    let checked = unit.read_port(sources).and_then(|()| {
+        let syntax = Syntax::new(&unit.tokens)?;
+        members::check(&syntax, &Vec::from_iter(&syntax.declarations()?.all))
+    });
+    match checked {
+        Err(refusal) if refusal.is_for_size() => Err(refusal.located(&unit.files)),
+        _ => Ok(()),
+    }
 }
 
 /// The device code for one architecture, and the unit that it was taken from.

@@ -92,6 +92,7 @@ fn describe(unit: &Unit) -> Result<Outline, Refusal> {
     let syntax = &Syntax::new(&unit.tokens)?;
     let declarations = syntax.declarations()?;
     let Selection { kept, .. } = select::select(syntax, &declarations);
+    super::members::check(syntax, &kept)?;
     let mut reader =
         Reader { unit, syntax, all: &declarations.all, by_name: HashMap::new(), places: HashMap::new() };
     for &declaration in &kept {

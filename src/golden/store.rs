@@ -166,6 +166,7 @@ pub(crate) fn save(reference: &Reference, path: &Path) -> Result<u64, Error> {
         Some(_) => archives_of(path),
         None => Vec::from_iter(read_stored(path).ok().map(|(old, _)| archive_beside(path, &old))),
     };
+    let _all_or_none = crate::signals::postpone();
     arrays.place_as(&new)?;
     record.place()?;
     for old in replaced.into_iter().filter(|old| *old != new) {

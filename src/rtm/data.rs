@@ -172,7 +172,7 @@ pub(super) fn check_writable(path: &Path, s: &Settings) -> Result<(), Error> {
         Format::Segy if s.nt > u16::MAX.into() || !(0.5..65535.0).contains(&(s.dt * 1e6)) => {
             "SEG-Y holds at most 65535 samples a trace, 1 to 65535 microseconds apart; use .npy"
         }
-        _ => return crate::run::refuse_oversized("the data", (s.nx * s.nt).checked_mul(4 * s.ns)),
+        _ => return crate::memory::refuse_oversized("the data", (s.nx * s.nt).checked_mul(4 * s.ns)),
     };
     Err(Error::bad_input(format!("{}: {problem}", path.display())))
 }

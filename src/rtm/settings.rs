@@ -3,7 +3,7 @@
 use std::num::FpCategory;
 
 use crate::error::Error;
-use crate::run::refuse_oversized;
+use crate::memory::refuse_oversized;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Settings {

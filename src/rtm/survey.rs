@@ -131,6 +131,10 @@ impl<'a> Survey<'a> {
         let shots = Shots::new(job.folder, &self.sha256(&job.method)?, s);
         files::protect([velocity].into_iter().chain(data).chain(padded_velocity), &image_paths(job.folder))?;
         std::fs::create_dir_all(job.folder).map_err(files::FileError::writing(job.folder))?;
+        if job.share.is_some_and(|share| !share.is_whole()) && !shots.missing().is_empty() {
+            remove_images(job.folder)?;
+        }
+        // Listed after the removal, so that if another part has just written the image, this one does so again.
         let missing = shots.missing();
         let is_ours = |shot: &usize| job.share.is_some_and(|share| share.has(*shot));
         let ours: Vec<usize> = missing.iter().copied().filter(is_ours).collect();
@@ -208,6 +212,14 @@ fn image_paths(folder: &Path) -> [PathBuf; 4] {
     ["dir.image", "image.npy", "filtered.npy", "image.png"].map(|name| folder.join(name))
 }
 
+/// A part may end with no image to write, and an old one would then pass for its result.
+fn remove_images(folder: &Path) -> Result<(), files::FileError> {
+    image_paths(folder).iter().try_for_each(|path| match std::fs::remove_file(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        removed => removed.map_err(files::FileError::writing(path)),
+    })
+}
+
 /// Writes the image as raw f32 and .npy, and its Laplacian as .npy and as a picture.
 pub(crate) fn write_images(
     folder: &Path,
@@ -229,6 +241,7 @@ pub(crate) fn write_images(
         files::Staged::new(&paths[2], |out| npy::write_to(out, filtered))?,
         picture::stage_png(&paths[3], &gained, s.nx, s.nz)?,
     ];
+    let _all_or_none = crate::signals::postpone();
     staged.into_iter().try_for_each(files::Staged::place)?;
     Ok(paths.to_vec())
 }

@@ -28,7 +28,7 @@ pub(crate) use links::{Link, Linked};
 pub(crate) use observation::{Collector, Listener, Observation, Outcome, Progress, Timing};
 pub(crate) use step::{Moment, Step, Tracer};
 pub use storage::Buffer;
-pub(crate) use storage::{BufferType, mark, refuse_oversized};
+pub(crate) use storage::{BufferType, mark};
 pub(crate) use turn::Turn;
 
 use self::queue::Queue;

@@ -5,6 +5,7 @@ use crate::array::{Array, Layout, Scalar};
 use crate::backend::{Address, Api, ValueType, plain_name};
 use crate::digest;
 use crate::error::{Error, ErrorKind};
+use crate::memory::{refuse_buffers, refuse_oversized};
 
 /// A buffer of a [`Run`], or a place inside one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,20 +43,6 @@ pub(crate) fn mark(scalar: Scalar) -> Vec<u8> {
         Scalar::F32 => 1.234e-30f32.to_le_bytes().into(),
         Scalar::F64 => 1.234e-200f64.to_le_bytes().into(),
         _ => 1u64.to_le_bytes()[..scalar.bytes()].into(),
-    }
-}
-
-/// Refuses arrays that this machine could not hold, before anything is allocated.
-pub(crate) fn refuse_oversized(what: &str, bytes: Option<usize>) -> Result<(), Error> {
-    // SAFETY: `sysconf` only reads a setting.
-    let setting = |name| unsafe { libc::sysconf(name) }.max(0) as usize;
-    let most = setting(libc::_SC_PHYS_PAGES).saturating_mul(setting(libc::_SC_PAGESIZE)) / 2;
-    match bytes {
-        Some(bytes) if bytes <= most => Ok(()),
-        _ => Err(Error::bad_input(format!(
-            "{what} would take {} bytes; the limit is half of this machine's memory, {most} bytes",
-            bytes.map_or("more than 2^64".into(), |bytes| bytes.to_string())
-        ))),
     }
 }
 
@@ -133,6 +120,7 @@ impl Run {
         if bytes == 0 {
             return Err(Error::bad_input(format!("`{name}` has no elements")));
         }
+        refuse_buffers(self.device(), self.slots.iter().map(|slot| slot.kind.layout.bytes()).chain([bytes]))?;
         let limits = &self.device().limits;
         let in_use: usize = self.slots.iter().map(|slot| slot.kind.layout.bytes()).sum();
         let room = limits.allocation_bytes.min(limits.memory_bytes.saturating_sub(in_use as u64));

@@ -28,7 +28,7 @@ impl Turn {
         lock: fn(&File) -> Result<(), TryLockError>,
         on_progress: &mut dyn FnMut(Progress),
     ) -> Self {
-        let path = std::env::temp_dir().join("portproof-gpu.lock");
+        let path = crate::scratch::shared_temp_dir().join("portproof-gpu.lock");
         let open = || File::create_new(&path).or_else(|_| File::open(&path)).ok();
         let file = (device.kind == DeviceKind::Gpu).then(open).flatten();
         let start = Instant::now();

@@ -10,7 +10,7 @@ use super::result::Apart;
 use crate::backend::{
     Address, Backend, BackendError, Built, Device, Kernel, Launch, Memory, Program, Target, ValueType,
 };
-use crate::run::refuse_oversized;
+use crate::memory::refuse_oversized;
 
 /// Launches are waited for about this often, so that a long replay shows signs of life.
 const BATCH_SECONDS: f64 = 2.0;

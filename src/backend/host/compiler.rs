@@ -3,13 +3,14 @@
 use std::ffi::OsString;
 use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
+use super::cache;
 use super::devices::SHARED_BYTES;
 use super::flags::Options;
 use crate::backend::BackendError;
@@ -159,9 +160,8 @@ impl Toolchain {
         flags.push(format!("-DPORTPROOF_SHARED_BYTES={SHARED_BYTES}"));
 
         let key = Sha256::digest([&self.identity, &flags.join(" "), source].join("\0"));
-        let cached = cache_folder().map(|folder| folder.join(hex::encode(key)).with_extension("so"));
-        // The cache comes first because temporary folders are often mounted without leave to execute.
-        let folder = cached.as_deref().map_or_else(std::env::temp_dir, |path| files::folder_of(path).into());
+        let cached = cache::folder().ok().map(|folder| folder.join(hex::encode(key)).with_extension("so"));
+        let folder = cache::folder_to_build_in()?;
         let failed = |error: FileError| BackendError::Unavailable(error.to_string());
         let copy = files::partial_in(&folder, 0o600).map_err(FileError::writing(&folder)).map_err(failed)?;
         if let Some(library) = cached.as_deref().and_then(read_sealed) {
@@ -187,12 +187,6 @@ fn read_sealed(path: &Path) -> Option<Vec<u8>> {
     let mut library = fs::read(path).ok()?;
     let hash = library.split_off(library.len().checked_sub(Sha256::output_size())?);
     (Sha256::digest(&library)[..] == hash).then_some(library)
-}
-
-/// `None` if the user has no cache that can be written.
-fn cache_folder() -> Option<PathBuf> {
-    let folder = files::user_cache()?.join("portproof/host");
-    fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder)).ok().map(|_| folder)
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ impl Mapping {
     pub fn zeros(bytes: usize) -> Result<Self, BackendError> {
         let failed = || {
             let cause = std::io::Error::last_os_error();
-            BackendError::Fault(format!("the host reference cannot allocate {bytes} bytes: {cause}"))
+            BackendError::Unsupported(format!("the host reference cannot allocate {bytes} bytes: {cause}"))
         };
         let usable = bytes.min(isize::MAX as usize).next_multiple_of(PAGE_BYTES);
         let (length, flags) =

@@ -4,6 +4,7 @@
 //! place and the reason. Launches finish before they return, so that is where their errors appear.
 
 mod block;
+pub(super) mod cache;
 mod compiler;
 mod devices;
 mod errors;

@@ -1,6 +1,7 @@
 //! Finds every device of every OpenCL platform.
 
 use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex};
 
 use opencl3::device::{
@@ -10,7 +11,11 @@ use opencl3::device::{
 use opencl3::error_codes::ClError;
 use opencl3::platform::{Platform, get_platforms};
 
+use super::drivers;
 use crate::backend::{Api, BackendError, Device, DeviceKind, Limits};
+use crate::files;
+
+const POCL: &str = "PoCL";
 
 /// What cl3 answers when it cannot load `libOpenCL.so.1`.
 const NO_LOADER: i32 = -2000;
@@ -31,31 +36,87 @@ pub(in crate::backend) fn devices() -> Result<Vec<Device>, BackendError> {
 }
 
 pub(super) fn handles() -> Result<Vec<(Device, Handle)>, BackendError> {
+    let Found { devices, unusable, absence } = find();
+    if !devices.is_empty() {
+        return Ok(devices);
+    }
+    // A runtime that is installed is not to be installed again.
+    let causes = unusable.into_iter().chain(drivers::unloadable());
+    let causes: Vec<String> = causes.map(|(name, cause)| format!("{name} cannot be used: {cause}")).collect();
+    Err(BackendError::Unavailable(if causes.is_empty() {
+        format!("{absence}; {FIX}")
+    } else {
+        causes.join("\n")
+    }))
+}
+
+/// The name of each OpenCL platform or driver that is installed but gives no device to use, and the cause.
+pub(crate) fn unusable_platforms() -> Vec<(String, String)> {
+    [find().unusable, drivers::unloadable()].concat()
+}
+
+struct Found {
+    devices: Vec<(Device, Handle)>,
+    /// Platforms by name, with the cause.
+    unusable: Vec<(String, String)>,
+    /// What to say if there is neither.
+    absence: &'static str,
+}
+
+fn find() -> Found {
     // Loaders and drivers set themselves up on first use, and not all of them do so safely from two threads.
     static FIRST_USE: Mutex<()> = Mutex::new(());
     let _alone = FIRST_USE.lock();
     loader_environment();
-    let platforms = get_platforms().map_err(|error| {
-        let cause =
-            if error.0 == NO_LOADER { "libOpenCL.so.1 was not found" } else { "OpenCL has no platform" };
-        BackendError::Unavailable(format!("{cause}; {FIX}"))
-    })?;
-    let mut found = Vec::new();
-    for platform in platforms {
+    let platforms = get_platforms();
+    let has_no_loader = matches!(platforms, Err(ClError(NO_LOADER)));
+    let absence = if has_no_loader { "libOpenCL.so.1 was not found" } else { "OpenCL has no platform" };
+    let mut found = Found { devices: Vec::new(), unusable: Vec::new(), absence };
+    for platform in platforms.unwrap_or_default() {
+        let name = platform.name().unwrap_or_else(|_| "an unnamed platform".into());
+        let name = if name == "Portable Computing Language" { POCL.into() } else { name };
         // One broken driver must not hide the devices of the others.
-        for handle in
-            platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default().into_iter().map(Handle::new)
-        {
-            found.extend(describe(found.len(), platform, handle).ok().map(|device| (device, handle)));
+        match devices_of(platform, &name, found.devices.len()) {
+            Ok(devices) => found.devices.extend(devices),
+            Err(cause) => found.unusable.push((name, cause)),
         }
     }
-    if found.is_empty() {
-        return Err(BackendError::Unavailable(format!("no OpenCL platform has a device; {FIX}")));
-    }
-    Ok(found)
+    found
 }
 
-fn describe(ordinal: usize, platform: Platform, handle: Handle) -> Result<Device, ClError> {
+/// At least one device, numbered from `first`, or why there is none.
+fn devices_of(platform: Platform, name: &str, first: usize) -> Result<Vec<(Device, Handle)>, String> {
+    // PoCL lists no device if it cannot make its cache. If it only cannot write there, every build fails.
+    if name == POCL {
+        files::writable(pocl_cache()).map_err(|error| {
+            format!(
+                "its kernel cache is unwritable: {error}\nset POCL_CACHE_DIR to a folder that you can write"
+            )
+        })?;
+    }
+    let ids =
+        platform.get_devices(CL_DEVICE_TYPE_ALL).map_err(|error| format!("it lists no device ({error})"))?;
+    let (mut devices, mut cause) = (Vec::new(), "it lists no device".to_owned());
+    for handle in ids.into_iter().map(Handle::new) {
+        match describe(first + devices.len(), name, handle) {
+            Ok(device) => devices.push((device, handle)),
+            Err(error) => cause = format!("its device does not answer ({error})"),
+        }
+    }
+    if devices.is_empty() { Err(cause) } else { Ok(devices) }
+}
+
+/// Where PoCL keeps its builds, by its own rules.
+fn pocl_cache() -> PathBuf {
+    let folder = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let is_off = std::env::var_os("POCL_KERNEL_CACHE").is_some_and(|value| value == "0");
+    folder("POCL_CACHE_DIR").unwrap_or_else(|| {
+        let caches = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
+        caches.unwrap_or("/tmp".into()).join(if is_off { "pocl/uncached" } else { "pocl/kcache" })
+    })
+}
+
+fn describe(ordinal: usize, platform: &str, handle: Handle) -> Result<Device, ClError> {
     let single = handle.single_fp_config()?;
     let sizes = handle.max_work_item_sizes()?;
     let kind = match handle.dev_type()? {
@@ -64,13 +125,12 @@ fn describe(ordinal: usize, platform: Platform, handle: Handle) -> Result<Device
         bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
         _ => DeviceKind::Other,
     };
-    let platform = platform.name()?;
     Ok(Device {
         id: format!("opencl:{ordinal}"),
         api: Api::Opencl,
         kind,
         name: handle.name()?.trim().to_owned(),
-        platform: if platform == "Portable Computing Language" { "PoCL".into() } else { platform },
+        platform: platform.to_owned(),
         driver: handle.driver_version()?,
         compute_units: handle.max_compute_units()?.max(1),
         vector_floats: handle.native_vector_width_float()?,

@@ -2,6 +2,7 @@
 
 mod described;
 mod devices;
+mod drivers;
 mod memory;
 mod program;
 mod resources;
@@ -13,14 +14,16 @@ use std::collections::{HashMap, HashSet};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::device::Device as Handle;
-use opencl3::error_codes::{CL_INVALID_OPERATION, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_SUCCESS, ClError};
+use opencl3::error_codes::{
+    CL_INVALID_OPERATION, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_SUCCESS, ClError,
+};
 use opencl3::event::Event;
 use opencl3::kernel::Kernel as ClKernel;
 use opencl3::types::{cl_event, cl_mem};
 
 pub(crate) use described::plain_name;
 pub(super) use devices::devices;
-pub(crate) use devices::loader_environment;
+pub(crate) use devices::{loader_environment, unusable_platforms};
 
 use self::described::Described;
 use self::memory::Allocation;
@@ -333,6 +336,7 @@ impl From<ClError> for BackendError {
     fn from(error: ClError) -> Self {
         match error.0 {
             CL_MEM_OBJECT_ALLOCATION_FAILURE => Self::Unsupported("the device is out of memory".into()),
+            CL_OUT_OF_HOST_MEMORY => Self::Unsupported("the OpenCL runtime is out of memory".into()),
             _ => Self::Fault(format!("OpenCL reports {error}")),
         }
     }

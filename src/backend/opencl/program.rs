@@ -38,6 +38,7 @@ impl Source {
         text += &program.sources.define_lines();
         let whole =
             program.sources.with_headers().map_err(|error| BackendError::Build { log: error.to_string() })?;
+        crate::frontend::refuse_oversized_port(&program.sources)?;
         text += &program.probed(whole, Api::Opencl)?;
         Ok(Self { text, flags })
     }

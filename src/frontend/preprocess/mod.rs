@@ -20,6 +20,15 @@ use super::macros::{MAX_NESTING, Macro, Macros};
 use crate::files::{self, FileError};
 use crate::sources::{Include, Sources};
 
+/// What most OpenCL devices define.
+const OPENCL_MACROS: [(&str, &str); 5] = [
+    ("__OPENCL_VERSION__", "120"),
+    ("__OPENCL_C_VERSION__", "120"),
+    ("CL_VERSION_1_2", "120"),
+    ("__ENDIAN_LITTLE__", "1"),
+    ("cl_khr_fp64", "1"),
+];
+
 /// One translation unit.
 #[derive(Default)]
 pub(super) struct Unit {
@@ -75,6 +84,19 @@ impl Unit {
         self.files.push(PathBuf::new());
         let (sources, architecture) = (&Sources::default(), super::MAIN_ARCHITECTURE);
         Reader { sources, architecture, unit: self, state: State::default() }.file(0, &tokenize(text, 0), 0)
+    }
+
+    /// Preprocesses an OpenCL port much as a driver would. A file that cannot be read is passed over.
+    pub fn read_port(&mut self, sources: &Sources) -> Result<(), Refusal> {
+        let mut reader = Reader { sources, architecture: 0, unit: self, state: State::default() };
+        let given = sources.defines.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        OPENCL_MACROS.into_iter().chain(given).for_each(|(name, value)| reader.define_option(name, value));
+        for path in &sources.files {
+            if let Ok((file, tokens)) = reader.load(path) {
+                reader.file(file, &tokens, 0)?;
+            }
+        }
+        Ok(())
     }
 
     /// Whether every condition has the same outcome on another architecture.
@@ -136,10 +158,14 @@ impl Reader<'_> {
             |found: &Macro| found.body.first().is_some_and(|to| to.text.starts_with("portproof_"));
         self.state.macros.defined.retain(|name, found| !headers::is_from_float_h(name) && !redirects(found));
         for (name, value) in &self.sources.defines {
-            if let option @ [name, rest @ ..] = &tokenize(&format!("{name} {value}"), 0)[..] {
-                self.unit.options.push(option.to_vec());
-                self.set(&name.text, Macro::parse(rest, false).map(Rc::new));
-            }
+            self.define_option(name, value);
+        }
+    }
+
+    fn define_option(&mut self, name: &str, value: &str) {
+        if let option @ [name, rest @ ..] = &tokenize(&format!("{name} {value}"), 0)[..] {
+            self.unit.options.push(option.to_vec());
+            self.set(&name.text, Macro::parse(rest, false).map(Rc::new));
         }
     }
 

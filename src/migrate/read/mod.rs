@@ -34,6 +34,8 @@ struct Reader<'a> {
     program: Program,
     /// The number in `program` of each declaration that has been met.
     numbers: HashMap<usize, usize>,
+    /// Of each class, at all levels.
+    member_counts: HashMap<usize, u64>,
     /// That of each function, with the functions that it is given as arguments.
     functions: HashMap<Vec<usize>, FunctionId>,
     unfinished: HashSet<FunctionId>,
@@ -113,6 +115,7 @@ impl<'a> Reader<'a> {
             source,
             program,
             numbers,
+            member_counts: HashMap::new(),
             functions,
             unfinished,
             scope,

@@ -4,7 +4,8 @@ use clang_sys::*;
 
 use super::lambdas::is_closure;
 use super::{Reader, constructors};
-use crate::migrate::clang::Cursor;
+use crate::frontend::MOST_MEMBERS;
+use crate::migrate::clang::{ClangType, Cursor};
 use crate::migrate::remark::Reason;
 use crate::migrate::tree::*;
 
@@ -37,6 +38,20 @@ impl<'a> Reader<'a> {
         } else {
             class.name()
         };
+        if self.count_members(ty) > MOST_MEMBERS {
+            let why = format!("`{name}` has more than {MOST_MEMBERS} members at all its levels");
+            let (problem, span) = (Some(Reason::Type.at(at, why)), at..at + 1);
+            self.program.records[number] = Record {
+                full_name: name.clone(),
+                name,
+                span,
+                bytes: 1,
+                alignment: 1,
+                problem,
+                ..Default::default()
+            };
+            return Shape::Record(number);
+        }
         let mut record = Record {
             full_name: if class.is_unnamed() || is_closure(class) {
                 name.clone()
@@ -64,6 +79,20 @@ impl<'a> Reader<'a> {
         record.problem = self.source.fault_in(at..at + 1).or(problem);
         self.program.records[number] = record;
         Shape::Record(number)
+    }
+
+    /// libclang walks them all for the offset of one. The front end refuses most types that have too many,
+    /// but cannot follow every template.
+    fn count_members(&mut self, ty: ClangType<'a>) -> u64 {
+        let ty = ty.canonical();
+        let Some(class) = ty.declaration().filter(|_| ty.kind() == CXType_Record) else { return 1 };
+        if let Some(&count) = self.member_counts.get(&class.identity()) {
+            return count;
+        }
+        let counts = ty.fields().into_iter().map(|field| self.count_members(field.ty()));
+        let count = counts.fold(1, u64::saturating_add);
+        self.member_counts.insert(class.identity(), count);
+        count
     }
 
     fn add_members(
