@@ -32,7 +32,7 @@ pub(crate) use observation::{Collector, Listener, Observation, Outcome, Progress
 pub(crate) use outputs::{LastContents, mark};
 pub(crate) use step::{Moment, Step, Tracer};
 pub use storage::Buffer;
-pub(crate) use storage::{BufferType, refuse_oversized};
+pub(crate) use storage::BufferType;
 pub(crate) use turn::Turn;
 
 use self::queue::Queue;
