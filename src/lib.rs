@@ -41,6 +41,7 @@ mod sources;
 mod speed;
 mod trace;
 mod verdict;
+mod wrap;
 
 pub use api::Check;
 pub use array::Element;

@@ -186,7 +186,7 @@ fn mipmaps_and_cubemaps_are_refused_by_name() {
 }
 
 #[test]
-fn a_draft_with_textures_and_pointers_gives_a_verdict_as_it_stands() {
+fn a_draft_with_textures_and_pointers_gives_a_verdict_once_it_is_confirmed() {
     let source = "struct Grid { int n; const float* u; float* next; };\n\
         texture<uchar4, 2, cudaReadModeNormalizedFloat> picture;\n\
         __device__ float* gains;\n\
@@ -200,6 +200,7 @@ fn a_draft_with_textures_and_pointers_gives_a_verdict_as_it_stands() {
     for part in ["u = \"f32*\"", "linear_texture(ids_texels)", "\"i32x2\"", "\"u8x4\"", "write(gains, "] {
         assert!(case.contains(part), "no `{part}` in:\n{case}");
     }
+    folder.edit("k.toml", "unproven =", "# unproven =");
     folder.run("check k.toml --math strict").ends(0, &["identical"]);
 }
 

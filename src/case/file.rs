@@ -98,6 +98,8 @@ pub(super) struct BenchEntry {
     pub gpu: Table<At<Param>>,
     /// Values for the parameters on any other device.
     pub cpu: Table<At<Param>>,
+    /// With no GPU, how long the emulated reference may run at the timed size; 10 if not given.
+    pub emulation_seconds: Option<u32>,
     /// What one launch of each kernel does, for the roofline.
     pub work: Table<WorkEntry>,
 }

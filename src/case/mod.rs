@@ -224,6 +224,17 @@ impl Code {
 }
 
 impl Case {
+    /// Refuses a case that is marked `unproven`, for a command that could otherwise pass a port of it.
+    pub fn require_proven(&self) -> Result<(), Error> {
+        let Some(why) = &self.unproven else { return Ok(()) };
+        let message = format!(
+            "the case is not proven, so no port of it can pass: {why}\n  \
+             remove `unproven` from {} once the case does what your program does",
+            self.request.path.display()
+        );
+        Err(Error::new(crate::error::ErrorKind::NoVerdict, message))
+    }
+
     pub fn port(&self, name: &str) -> Result<&Port, Error> {
         self.ports.iter().find(|port| port.name == name).ok_or_else(|| {
             let known = self.ports.iter().map(|port| &port.name);

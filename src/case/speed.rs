@@ -1,6 +1,7 @@
 //! What a case says about timing: the sizes to time, the work in a launch, and what may be tuned.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,8 @@ use crate::backend::DeviceKind;
 pub(crate) struct Bench {
     pub gpu: Params,
     pub cpu: Params,
+    /// How long the emulated reference may run at the timed size.
+    pub emulation: Option<Duration>,
     /// By kernel.
     pub work: BTreeMap<String, Work>,
 }

@@ -82,6 +82,15 @@ struct Timed {
     /// Insist on one reference for the checks [default: the golden if there is one, else cuda, else host]
     #[arg(long)]
     reference: Option<ReferenceKind>,
+    /// With no GPU, let the emulated reference run this long at the timed size [default: the case's, or 10]
+    #[arg(long, value_name = "SECONDS", value_parser = duration)]
+    emulation: Option<Duration>,
+    /// Pass a port that could be checked only at the case's own size, and say so in the result
+    #[arg(long)]
+    unchecked_size: bool,
+    /// Show every column
+    #[arg(long, short)]
+    verbose: bool,
     #[command(flatten)]
     case: CaseOptions,
 }
@@ -95,8 +104,14 @@ impl Timed {
             math: self.math,
             size: self.size,
             reference: self.reference,
+            emulation: self.emulation,
+            accepts_unchecked_size: self.unchecked_size,
             ..Options::default()
         }
+    }
+
+    fn text(&self, result: &impl std::fmt::Display) -> String {
+        if self.verbose { format!("{result:#}") } else { result.to_string() }
     }
 }
 
@@ -122,7 +137,7 @@ pub(super) fn bench(arguments: &BenchArguments) -> Result<Output, Error> {
     let runner = timed.case.runner(&display, false)?;
     cases.iter().try_for_each(|case| speed::bench(case, &options, &runner, &mut result))?;
     let json = Concluded { conclusion: result.conclusion(), result: &result };
-    let output = Output::new("bench", result.status(), result.to_string(), json);
+    let output = Output::new("bench", result.status(), timed.text(&result), json);
     arguments.out.iter().try_for_each(|path| files::write(path, output.json.as_bytes()))?;
     Ok(output)
 }
@@ -134,5 +149,5 @@ pub(super) fn tune(arguments: &TuneArguments) -> Result<Output, Error> {
     let result =
         speed::tune(&case, &timed.options(), arguments.budget, &timed.case.runner(&display, false)?)?;
     let json = Concluded { conclusion: result.conclusion(), result: &result };
-    Ok(Output::new("tune", result.status(), result.to_string(), json))
+    Ok(Output::new("tune", result.status(), timed.text(&result), json))
 }

@@ -96,14 +96,18 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     #[derive(Serialize)]
     struct Json<'a> {
         explanations: &'a [Explanation],
+        /// Why no port can pass, whatever its own verdict.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        problem: Option<String>,
     }
-    let text = explanations.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
-    Ok(Output::new(
-        "explain",
-        Status::of(explanations.iter().map(verdict)),
-        text,
-        Json { explanations: &explanations },
-    ))
+    let mut text = explanations.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
+    let mut verdicts: Vec<Verdict> = explanations.iter().map(verdict).collect();
+    let problem = sets[0].require_proven().err().map(|error| error.message);
+    if let Some(problem) = &problem {
+        text += &format!("\nno verdict: {problem}\n");
+        verdicts.push(Verdict::Inconclusive);
+    }
+    Ok(Output::new("explain", Status::of(verdicts), text, Json { explanations: &explanations, problem }))
 }
 
 fn port_names(case: &Case, chosen: &[PortChoice]) -> Result<Vec<String>, Error> {

@@ -65,7 +65,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let shown = path.display().to_string();
     let mut text = format!("wrote {shown}, which launches {}\n", draft.kernels.join(", "));
     text.extend(draft.notes.iter().map(|note| format!("note: {note}\n")));
-    text += &format!("Its sizes and launches are guesses. Correct them, then run: portproof check {shown}\n");
+    text += "Its sizes, launches and inputs are guesses, so no port passes yet.\n";
+    text += &format!("Correct them and delete the line `unproven`, then run: portproof check {shown}\n");
     Ok(Output::new(
         "init",
         Status::Passed,

@@ -20,7 +20,7 @@ Exit codes:
   0  no mutant that changes a result passes, or the score is at least --min-score
   1  the port is wrong as it is
   2  bad input
-  3  the case is weaker than that, or nothing could be measured
+  3  the case is weaker than that or unproven, or nothing could be measured
 
 Examples:
   portproof mutate heat.toml

@@ -13,7 +13,7 @@ use crate::builtin;
 use crate::case::{Case, Request};
 use crate::error::Error;
 use crate::report::{Speed, Status};
-use crate::rtm::{self, Job, Parameters, Survey};
+use crate::rtm::{self, Coordinates, Job, Parameters, Survey};
 use crate::run::{Collector, Instruments, Outcome, Run};
 use crate::share::Share;
 use crate::speed::tuning;
@@ -56,6 +56,9 @@ pub(super) struct Arguments {
     /// Let --make-data replace a datfile that exists
     #[arg(long, requires = "make_data")]
     force: bool,
+    /// Go by the parameters even where the coordinates in SEG-Y or SU trace headers contradict them
+    #[arg(long)]
+    ignore_coordinates: bool,
     /// The folder for the image, in place of tmpdir
     #[arg(long, short, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -184,7 +187,11 @@ fn ranges(numbers: &[usize]) -> String {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
-    let parameters = Parameters::read(&arguments.parameters, &arguments.overrides)?;
+    let mut parameters = Parameters::read(&arguments.parameters, &arguments.overrides)?;
+    if arguments.ignore_coordinates {
+        parameters.coordinates = Coordinates::Ignore;
+        parameters.notes.push("the coordinates in trace headers were ignored, as asked".into());
+    }
     parameters.notes.iter().for_each(|note| eprintln!("note: {note}"));
     let share = if arguments.stack { Share::WHOLE } else { arguments.part.share()? };
     if arguments.make_data && share.local_rank.is_some() {

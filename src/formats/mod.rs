@@ -74,6 +74,24 @@ pub(crate) struct OpenOptions {
 pub(crate) struct Survey {
     /// The sample interval in microseconds; `None` where the file leaves it unset.
     pub interval_us: Option<f64>,
+    /// Of the coordinates in the trace headers.
+    pub unit: LengthUnit,
+}
+
+/// A file that does not say that it has feet is taken to have metres.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum LengthUnit {
+    Metres,
+    Feet,
+}
+
+impl LengthUnit {
+    pub fn metres(self) -> f64 {
+        match self {
+            Self::Metres => 1.0,
+            Self::Feet => 0.3048,
+        }
+    }
 }
 
 /// Checks the headers of `path` and prepares to stream its elements.

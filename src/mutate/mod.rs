@@ -62,6 +62,7 @@ pub(crate) struct Options {
 pub(crate) fn mutate(sets: &[Case], options: &Options, runner: &Runner) -> Result<Mutations, Error> {
     let mut ports = ports(&sets[0], options)?;
     let devices = devices(&options.on)?;
+    sets[0].require_proven()?;
     let is_meant = |port: &&Port| devices.iter().all(|device| port.is_meant_for(device));
     if options.ports.is_empty() && ports.iter().any(is_meant) {
         ports.retain(is_meant);

@@ -6,6 +6,7 @@ use std::fmt;
 use super::report::{Cause, Margin, Mutant, Mutations, Outcome, PortMutations};
 use crate::report::Status;
 use crate::report::text::{header, indented, table};
+use crate::wrap::wrapped;
 
 const CLASSES: [&str; 5] = ["caught", "survived", "inconclusive", "no change", "not built"];
 
@@ -72,7 +73,8 @@ impl fmt::Display for Mutant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let within = if self.within.is_empty() { String::new() } else { format!(" in `{}`", self.within) };
         writeln!(f, "{}:{}:{}: {}{within}", self.file, self.line, self.column, self.fault)?;
-        writeln!(f, "  - {}\n  + {}\n  {}", self.before, self.after, self.outcome)
+        writeln!(f, "  - {}\n  + {}", self.before, self.after)?;
+        f.write_str(&wrapped(&indented(&self.outcome.to_string())))
     }
 }
 
@@ -83,7 +85,7 @@ impl PortMutations {
             return write!(
                 f,
                 "\nport {port}: not mutated, since it is {verdict} as it is\n{}",
-                indented(&unfit.reason)
+                wrapped(&indented(&unfit.reason))
             );
         }
         writeln!(f, "\nport {}: {} of {} possible mutants", self.port, self.mutants.len(), self.possible)?;
@@ -110,8 +112,8 @@ impl PortMutations {
         if !(self.advice.is_empty() && self.notes.is_empty()) {
             writeln!(f)?;
         }
-        self.advice.iter().try_for_each(|advice| writeln!(f, "advice: {advice}"))?;
-        self.notes.iter().try_for_each(|note| writeln!(f, "note: {note}"))
+        self.advice.iter().try_for_each(|advice| f.write_str(&wrapped(&format!("advice: {advice}"))))?;
+        self.notes.iter().try_for_each(|note| f.write_str(&wrapped(&format!("note: {note}"))))
     }
 
     pub fn conclusion(&self, least_score: Option<f64>) -> String {
@@ -163,13 +165,13 @@ impl fmt::Display for Mutations {
         let modes = Vec::from_iter(self.modes.iter().map(ToString::to_string)).join(" and ");
         writeln!(f, "case       {}, {modes}", self.case)?;
         for (set, reference) in &self.references {
-            writeln!(f, "reference  [{set}] {reference}")?;
+            f.write_str(&wrapped(&format!("reference  [{set}] {reference}")))?;
         }
         self.devices
             .iter()
             .try_for_each(|device| writeln!(f, "{:<10} {device} {}", device.id, device.driver))?;
         let shows_all = f.alternate();
         self.ports.iter().try_for_each(|port| port.write(f, shows_all))?;
-        writeln!(f, "\n{}", self.conclusion())
+        write!(f, "\n{}", wrapped(&self.conclusion()))
     }
 }

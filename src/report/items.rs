@@ -10,6 +10,7 @@ use super::words::{counted, listed};
 use super::{Status, coherence, scope};
 use crate::backend::Math;
 use crate::case::title;
+use crate::speed::TO_CHECK_THE_SIZE;
 use crate::speed::result::REFERENCE;
 use crate::verdict::Verdict;
 
@@ -160,7 +161,7 @@ impl Items {
                 let (suite, name) = (title(&case.name, &size.variant), format!("time of {}{on}", entry.port));
                 let (state, clause, what) =
                     match (entry.verdict.filter(|verdict| !verdict.passes()), entry.baseline) {
-                        (Some(verdict), _) => {
+                        (Some(verdict), _) if !entry.is_unchecked() => {
                             let why = entry.reason.as_deref().unwrap_or_default();
                             (
                                 if entry.port == REFERENCE {
@@ -172,11 +173,25 @@ impl Items {
                                 format!("is not timed, as it is {verdict}: {why}"),
                             )
                         }
-                        (None, Some(change)) if change.is_slowdown() => (
+                        (_, Some(change)) if change.is_slowdown() => (
                             State::Wrong,
                             "a port has become slower",
                             format!("takes {:.2} times as long as its baseline.", change.ratio),
                         ),
+                        _ if entry.is_unchecked() && case.accepts_unchecked_size => (
+                            State::Reserved,
+                            "a timed size was left unchecked, as `--unchecked-size` allows",
+                            "is timed, but NOT checked at this size, which `--unchecked-size` allowed."
+                                .into(),
+                        ),
+                        _ if entry.is_unchecked() => {
+                            let why = entry.reason.as_ref().map(|why| format!("\n{why}")).unwrap_or_default();
+                            (
+                                State::NoVerdict,
+                                "a timed size could not be checked",
+                                format!("is timed, but NOT checked at this size{why}\n{TO_CHECK_THE_SIZE}"),
+                            )
+                        }
                         _ => (
                             State::Passed,
                             "",

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Settings;
+use super::geometry::{self, Contradiction};
+use super::{Coordinates, Parameters, Settings};
 use crate::array::{Array, Layout, Scalar};
 use crate::error::Error;
 use crate::files;
 use crate::formats::segy::{self, TraceHeader};
-use crate::formats::{self, ArrayReader, Format, OpenOptions, npy};
+use crate::formats::{self, ArrayReader, Format, LengthUnit, OpenOptions, npy};
 
 /// A file of f32 values that is read one part at a time, such as one shot.
 pub(super) struct Parts {
@@ -88,8 +89,28 @@ impl Parts {
     }
 }
 
+fn contradicted(path: &Path, unit: LengthUnit, contradiction: Contradiction) -> Error {
+    let feet = if unit == LengthUnit::Feet { ", which are in feet" } else { "" };
+    Error::bad_input(format!(
+        "{}: {contradiction}\n  that is by the coordinates in its trace headers{feet}\n  \
+         correct the parameters or regrid the file; if the headers are wrong, give --ignore-coordinates",
+        path.display()
+    ))
+}
+
+/// Reads the velocity model. Where SEG-Y headers place its traces, they must be `dx` apart.
+pub(super) fn read_model(parameters: &Parameters) -> Result<Vec<f32>, Error> {
+    let Parameters { velocity: path, settings: s, coordinates, .. } = parameters;
+    let mut parts = Parts::open(path, &[("nx", s.nx), ("nz", s.nz)])?;
+    if let (Some(survey), Coordinates::Check) = (parts.reader.survey(), coordinates) {
+        geometry::check_model(&segy::trace_headers(path, Format::of(path))?, survey.unit, s.dx)
+            .map_err(|contradiction| contradicted(path, survey.unit, contradiction))?;
+    }
+    parts.next_velocity()
+}
+
 /// Opens recorded data. Where SEG-Y or SU headers say anything, they must agree with the settings.
-pub(super) fn open_gathers(path: &Path, s: &Settings) -> Result<Parts, Error> {
+pub(super) fn open_gathers(path: &Path, s: &Settings, coordinates: Coordinates) -> Result<Parts, Error> {
     let parts = Parts::open(path, &[("ns", s.ns), ("nx", s.nx), ("nt", s.nt)])?;
     let Some(survey) = parts.reader.survey() else { return Ok(parts) };
     let refuse = |problem: String| Err(Error::bad_input(format!("{}: {problem}", path.display())));
@@ -108,27 +129,9 @@ pub(super) fn open_gathers(path: &Path, s: &Settings) -> Result<Parts, Error> {
             headers[trace].delay_ms
         ));
     }
-    let mut directions = Vec::new();
-    for (shot, gather) in headers.chunks_exact(s.nx).enumerate() {
-        if let Some(stray) = gather.iter().position(|header| header.source_x != gather[0].source_x) {
-            let (first, other) = (gather[0].source_x, gather[stray].source_x);
-            return refuse(format!(
-                "shot {shot} has sources at x = {first} and {other}; the traces must be sorted by shot, nx = {} to each",
-                s.nx
-            ));
-        }
-        directions.extend(
-            gather
-                .windows(2)
-                .map(|pair| pair[1].group_x.total_cmp(&pair[0].group_x))
-                .filter(|step| step.is_ne()),
-        );
-        directions.dedup();
-        if directions.len() > 1 {
-            return refuse(format!(
-                "the receivers of shot {shot} are out of order; there must be one for each model column, in turn"
-            ));
-        }
+    if coordinates == Coordinates::Check {
+        geometry::check_gathers(&headers, survey.unit, s)
+            .map_err(|contradiction| contradicted(path, survey.unit, contradiction))?;
     }
     Ok(parts)
 }

@@ -164,7 +164,7 @@ impl<'a> Migration<'a> {
         self.run.launch("filter_image", &blocks(nz, nx), &BLOCK, &arguments)?;
         self.run.record(Observation::of(super::IMAGE), &Array::from_slice(&[nx, nz], &self.stack))?;
         let (filtered, _) = self.run.snapshot(filtered)?;
-        self.run.record(Observation { keep: false, ..Observation::of(super::FILTERED) }, &filtered)?;
+        self.run.record(Observation::of(super::FILTERED), &filtered)?;
         self.run.finish()
     }
 }

@@ -4,6 +4,7 @@ mod blocked;
 mod data;
 mod fields;
 mod fused;
+mod geometry;
 mod migration;
 mod model;
 mod parameters;
@@ -18,7 +19,7 @@ mod tests;
 mod wavefront;
 mod workload;
 
-pub(crate) use parameters::Parameters;
+pub(crate) use parameters::{Coordinates, Parameters};
 pub(crate) use settings::Settings;
 pub(crate) use survey::{Job, Survey, write_images};
 pub(crate) use workload::workload;

@@ -19,8 +19,16 @@ pub(crate) struct Parameters {
     pub data: Option<PathBuf>,
     pub padded_velocity: Option<PathBuf>,
     pub output: PathBuf,
+    pub coordinates: Coordinates,
     /// What was passed over.
     pub notes: Vec<String>,
+}
+
+/// What is done with the coordinates in SEG-Y and SU trace headers.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Coordinates {
+    Check,
+    Ignore,
 }
 
 struct Entry {
@@ -89,6 +97,7 @@ impl Parameters {
             data: given("datfile").map(resolve).transpose()?,
             padded_velocity: given("vel_ext_file").map(resolve).transpose()?,
             output: base.join(given("tmpdir").map_or(".", |entry| &entry.value)),
+            coordinates: Coordinates::Check,
             notes,
         })
     }

@@ -57,7 +57,7 @@ struct ShotInputs {
 impl<'a> Survey<'a> {
     pub fn open(parameters: &'a Parameters, sequence: Option<&str>) -> Result<Self, Error> {
         let s = &parameters.settings;
-        let velocity = Parts::open(&parameters.velocity, &[("nx", s.nx), ("nz", s.nz)])?.next_velocity()?;
+        let velocity = data::read_model(parameters)?;
         let survey = Self { parameters, sequence: Sequence::named(sequence), velocity };
         let mut fastest = model::fastest(&survey.velocity);
         let mut padded = survey.padded_velocities()?;
@@ -81,9 +81,9 @@ impl<'a> Survey<'a> {
 
     /// Calls `each` with the files' traces and padded velocity for every shot, in order.
     fn read_shots(&self, mut each: impl FnMut(usize, ShotInputs) -> Result<(), Error>) -> Result<(), Error> {
-        let s = &self.parameters.settings;
+        let Parameters { settings: s, data, coordinates, .. } = self.parameters;
         let mut gathers =
-            self.parameters.data.as_deref().map(|path| data::open_gathers(path, s)).transpose()?;
+            data.as_deref().map(|path| data::open_gathers(path, s, *coordinates)).transpose()?;
         let mut padded = self.padded_velocities()?;
         (0..s.ns).try_for_each(|shot| {
             let traces = gathers.as_mut().map(Parts::next_traces).transpose()?;

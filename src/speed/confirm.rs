@@ -1,23 +1,23 @@
 //! Whether a port that is right at its case's own size is right at the timed one, where there is no golden.
 
 use std::cell::OnceCell;
-use std::time::Duration;
 
+use super::digests::Digests;
 use super::examiner::{Examiner, Ruling};
-use super::stopwatch::Digests;
-use crate::backend::{Device, Math};
+use crate::backend::{Api, Device, Math};
 use crate::case::Port;
 use crate::check::Runner;
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::verdict::Verdict;
 
-/// How long one run of the reference may take when it has to be emulated.
-const EMULATION: Duration = Duration::from_secs(10);
+/// The ways on from a size that was timed and could not be checked.
+pub(crate) const TO_CHECK_THE_SIZE: &str = "to check it, give `bench` or `tune` more `--emulation SECONDS`, \
+    or a smaller size with `--set` or `--size case`; `--unchecked-size` accepts it unchecked";
 
 /// A run at the timed size, and what it gave.
 pub(super) struct Witness<'a> {
     pub port: Option<&'a Port>,
-    device: &'a Device,
+    device: Device,
     runner: Runner,
     digests: Digests,
     strict: OnceCell<Option<Digests>>,
@@ -26,16 +26,24 @@ pub(super) struct Witness<'a> {
 pub(super) enum Confirmation {
     /// How, in words.
     Right(String),
+    /// It was compared, and did not pass.
     Wrong(Ruling),
-    /// Why nothing can be said.
+    /// Why there is nothing to compare it with.
     Unknown(String),
 }
 
 pub(super) const CHECKED: &str = "checked";
 
 impl<'a> Witness<'a> {
-    pub fn new(port: Option<&'a Port>, device: &'a Device, runner: Runner, digests: Digests) -> Self {
-        Self { port, device, runner, digests, strict: OnceCell::new() }
+    pub fn new(port: Option<&'a Port>, device: &Device, runner: Runner, digests: Digests) -> Self {
+        Self { port, device: device.clone(), runner, digests, strict: OnceCell::new() }
+    }
+
+    /// The reference on the emulator. That is slow, so it runs in strict mode alone.
+    fn emulated(examiner: &Examiner, runner: &Runner) -> Result<Self, Error> {
+        let (host, digests) = examiner.emulated(runner)?;
+        let strict = OnceCell::from(Some(digests.clone()));
+        Ok(Self { strict, ..Self::new(None, host, runner.clone(), digests.clone()) })
     }
 
     /// Whether the two gave the same bits in the timed mode.
@@ -45,37 +53,46 @@ impl<'a> Witness<'a> {
 
     /// As [`Self::matches`], or else in strict mode.
     pub fn agrees_with(&self, other: &Self, examiner: &Examiner) -> bool {
-        let run = |of: &Self| examiner.digests(of.port, of.device, Math::Strict, &of.runner).ok();
+        let run = |of: &Self| examiner.digests(of.port, &of.device, Math::Strict, &of.runner).ok();
         let strict = |of: &Self| of.strict.get_or_init(|| run(of)).clone();
         self.matches(other)
             || examiner.math != Math::Strict && strict(self).is_some_and(|ours| Some(ours) == strict(other))
     }
 
-    /// The same bits as the reference's settle it, and else a whole check does, which is slow.
-    /// A port that is seen to differ from the reference must pass that check.
+    /// `reference` is its run at this size, if it has had one. Else a golden takes its place, or the emulator.
     pub fn confirm(&self, reference: Option<&Self>, examiner: &Examiner) -> Confirmation {
-        if let Some(reference) = reference.filter(|reference| reference.agrees_with(self, examiner)) {
-            let mode = if reference.matches(self) { "" } else { " in strict mode" };
-            return Confirmation::Right(format!("the same bits as the reference{mode}"));
+        match reference {
+            Some(reference) => self.compare(reference, examiner),
+            None if examiner.has_golden() => self.check(examiner),
+            None => match Self::emulated(examiner, &self.runner) {
+                Ok(reference) => self.compare(&reference, examiner),
+                Err(error) => Confirmation::Unknown(format!(
+                    "the reference could not be emulated at this size: {}",
+                    error.message.lines().next().unwrap_or_default()
+                )),
+            },
         }
-        let mut hurried = self.runner.clone();
-        hurried.instruments.budget = reference.is_none().then_some(EMULATION);
+    }
+
+    /// The same bits as the reference's settle it, and else a whole check does, which is slow.
+    fn compare(&self, reference: &Self, examiner: &Examiner) -> Confirmation {
+        if !(reference.digests.are_evidence() && reference.agrees_with(self, examiner)) {
+            return self.check(examiner);
+        }
+        let emulated = if reference.device.api == Api::Host { "emulated " } else { "" };
+        let mode = if reference.matches(self) { "" } else { " in strict mode" };
+        Confirmation::Right(format!("the same bits as the {emulated}reference{mode}"))
+    }
+
+    fn check(&self, examiner: &Examiner) -> Confirmation {
         let port = self.port.expect("the reference needs no confirming");
-        let ruling =
-            examiner.reference(&hurried).and_then(|_| examiner.check(port, Some(self.device), &self.runner));
-        let ruling = ruling.unwrap_or_else(|error: Error| {
-            let reason = match error.kind {
-                ErrorKind::Timeout => "the reference is too slow",
-                _ => error.message.lines().next().unwrap_or_default(),
-            };
-            Ruling { verdict: Verdict::Inconclusive, reason: Some(reason.into()) }
-        });
-        match ruling.verdict {
-            verdict if verdict.passes() => Confirmation::Right(CHECKED.into()),
-            Verdict::Inconclusive if reference.is_none() => {
-                Confirmation::Unknown(ruling.reason.unwrap_or_default())
+        let reference = examiner.reference(&examiner.for_reference(&self.runner));
+        match reference.and_then(|_| examiner.check(port, Some(&self.device), &self.runner)) {
+            Ok(ruling) if ruling.verdict.passes() => Confirmation::Right(CHECKED.into()),
+            Ok(ruling) => Confirmation::Wrong(ruling),
+            Err(error) => {
+                Confirmation::Wrong(Ruling { verdict: Verdict::Inconclusive, reason: Some(error.message) })
             }
-            _ => Confirmation::Wrong(ruling),
         }
     }
 }

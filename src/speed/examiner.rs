@@ -3,8 +3,10 @@
 use std::cell::OnceCell;
 use std::time::Duration;
 
-use super::stopwatch::{Digests, Plan, Reading, Stopwatch};
-use crate::backend::{Device, DeviceKind, Math};
+use super::Options;
+use super::digests::Digests;
+use super::stopwatch::{Plan, Reading, Stopwatch};
+use crate::backend::{Api, Device, DeviceKind, Math, Selector};
 use crate::case::{Case, Params, Port, Request};
 use crate::check::worker::Task;
 use crate::check::{self, ReferenceKind, Runner};
@@ -14,6 +16,9 @@ use crate::golden::Reference;
 use crate::report::Row;
 use crate::run::Instruments;
 use crate::verdict::Verdict;
+
+/// How long the emulated reference may run, unless the case or the user gives it another time.
+const EMULATION: Duration = Duration::from_secs(10);
 
 /// Strict mode's verdict if every check passed, and else the first that did not, with its reason.
 #[derive(Clone, Debug)]
@@ -36,11 +41,14 @@ pub(super) struct Examiner {
     /// The mode that is timed. Checks cover it and strict mode.
     pub math: Math,
     reference: OnceCell<Result<(ReferenceKind, Reference), Error>>,
+    emulation: Duration,
+    emulated: OnceCell<Result<(Device, Digests), Error>>,
 }
 
 impl Examiner {
     fn new(case: Case, wanted: Option<ReferenceKind>, math: Math) -> Self {
-        Self { case, wanted, math, reference: OnceCell::new() }
+        let emulation = case.bench.emulation.unwrap_or(EMULATION);
+        Self { case, wanted, math, reference: OnceCell::new(), emulation, emulated: OnceCell::new() }
     }
 
     /// Each parameter set at its own size, which is where its golden is: only overrides of ports' parameters hold.
@@ -50,12 +58,7 @@ impl Examiner {
         wanted: Option<ReferenceKind>,
         math: Math,
     ) -> Result<Vec<Self>, Error> {
-        if let Some(why) = &case.unproven {
-            return Err(Error::new(
-                ErrorKind::NoVerdict,
-                format!("the case is not proven, so no port of it can pass: {why}"),
-            ));
-        }
+        case.require_proven()?;
         let mut request = Request { set, ..case.request.clone() };
         request.overrides.retain(|(name, _)| !case.params.contains_key(name));
         Ok(Case::load_sets(request)?.into_iter().map(|case| Self::new(case, wanted, math)).collect())
@@ -80,10 +83,32 @@ impl Examiner {
     }
 
     /// The case at `size`, which the user's overrides outrank.
-    pub fn resized(case: &Case, size: &Params, math: Math) -> Result<Self, Error> {
+    pub fn resized(case: &Case, size: &Params, options: &Options) -> Result<Self, Error> {
         let size = size.iter().map(|(name, value)| (name.clone(), value.to_string()));
         let overrides = size.chain(case.request.overrides.iter().cloned()).collect();
-        Ok(Self::new(Case::load(Request { overrides, ..case.request.clone() })?, None, math))
+        let resized =
+            Self::new(Case::load(Request { overrides, ..case.request.clone() })?, None, options.math);
+        Ok(Self { emulation: options.emulation.unwrap_or(resized.emulation), ..resized })
+    }
+
+    pub fn has_golden(&self) -> bool {
+        self.case.golden.as_deref().is_some_and(|path| path.symlink_metadata().is_ok())
+    }
+
+    /// One emulated launch may take all the time that the reference has, and is silent meanwhile.
+    pub fn for_reference(&self, runner: &Runner) -> Runner {
+        Runner { patience: Some(runner.patience(&self.case).max(self.emulation)), ..runner.clone() }
+    }
+
+    /// The emulator, and what the reference gives on it in strict mode, if it ends in the time that it has.
+    pub fn emulated(&self, runner: &Runner) -> Result<&(Device, Digests), Error> {
+        let emulate = || {
+            let (host, mut runner) = (Selector::any(Api::Host).first()?, self.for_reference(runner));
+            runner.instruments.budget = Some(self.emulation);
+            let digests = self.digests(None, &host, Math::Strict, &runner)?;
+            Ok((host, digests))
+        };
+        self.emulated.get_or_init(emulate).as_ref().map_err(Error::clone)
     }
 
     pub fn reference(&self, runner: &Runner) -> Result<&(ReferenceKind, Reference), Error> {
@@ -158,7 +183,11 @@ impl Examiner {
     ) -> Result<Reading, Error> {
         let (port, folder) = (port.map(|port| port.name.as_str()), files::scratch_folder()?);
         let mut runner = Runner {
-            instruments: Instruments { unguarded: true, ..Instruments::default() },
+            instruments: Instruments {
+                unguarded: true,
+                budget: runner.instruments.budget,
+                ..Instruments::default()
+            },
             ..runner.clone()
         };
         // NVIDIA's OpenCL tells a kernel's registers only when it really compiles it.

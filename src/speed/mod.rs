@@ -5,6 +5,7 @@ mod baseline;
 mod bench;
 pub(crate) mod ceilings;
 mod confirm;
+mod digests;
 mod energy;
 mod examiner;
 mod portability;
@@ -21,6 +22,7 @@ pub(crate) mod tuning;
 
 pub(crate) use baseline::{Baseline, change};
 pub(crate) use bench::{Options, SizeChoice, bench};
+pub(crate) use confirm::TO_CHECK_THE_SIZE;
 pub(crate) use portability::portability;
 pub(crate) use stopwatch::Stopwatch;
 pub(crate) use tune::tune;

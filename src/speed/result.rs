@@ -31,6 +31,9 @@ pub(crate) struct BenchedCase {
     /// Whether the ports were checked against an emulated reference.
     #[serde(default)]
     pub emulated: bool,
+    /// Whether the user accepted times at a size where the ports could not be checked.
+    #[serde(default)]
+    pub accepts_unchecked_size: bool,
     /// GPUs and CPUs are timed at sizes of their own. Only times at one size can be compared.
     pub sizes: Vec<Size>,
     /// Empty unless two or more OpenCL devices ran.
@@ -56,7 +59,8 @@ pub(crate) struct Entry {
     pub port: String,
     /// `None` for a port that is a program.
     pub device: Option<Device>,
-    /// Strict mode's, if the timed mode passes too. Only what passes is timed. The reference has one only if it could not run.
+    /// Strict mode's, if the timed mode passes too. The reference has one only if it could not run.
+    /// Only what passes at the case's own size is timed; it is inconclusive if the timed size is unchecked.
     pub verdict: Option<Verdict>,
     pub reason: Option<String>,
     /// What its results were compared with at the size that was timed, if anything.
@@ -245,6 +249,16 @@ impl Timed {
 }
 
 impl Entry {
+    /// Whether it is a port that was timed at a size where nothing was compared with its results.
+    pub fn is_unchecked(&self) -> bool {
+        self.timed.is_some() && self.verdict.is_some() && self.confirmed.is_none()
+    }
+
+    /// Its verdict at the timed size. A stored result may give an unchecked port that of the case's own size.
+    pub fn verdict_at_size(&self) -> Option<Verdict> {
+        if self.is_unchecked() { Some(Verdict::Inconclusive) } else { self.verdict }
+    }
+
     pub fn wall_seconds(&self) -> Option<f64> {
         self.timed.as_ref().map(|timed| timed.wall.median)
     }

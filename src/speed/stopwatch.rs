@@ -1,12 +1,13 @@
 //! A worker's task: runs a job once as a warm-up, and then times replays of it.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::digests::Digests;
 use super::energy::Meter;
 use super::result::{Count, CountSource, KernelTime, Samples, Timed, median};
 use super::tape::{Recorder, Tape};
@@ -40,9 +41,6 @@ pub(crate) struct Stopwatch {
     pub(super) plan: Plan,
 }
 
-/// The CRC-32 of each observation, by its key.
-pub(super) type Digests = BTreeMap<String, u32>;
-
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Reading {
     pub(super) timed: Timed,
@@ -66,7 +64,7 @@ impl Digester {
 
 impl Listener for Digester {
     fn observe(&mut self, observation: &Observation, array: &Array) -> Result<(), Error> {
-        self.digests.borrow_mut().insert(observation.key(), crc32fast::hash(&array.bytes));
+        self.digests.borrow_mut().add(observation, array);
         self.sign_of_life();
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! A benchmark and a tuning as a terminal shows them.
+//! A benchmark and a tuning as a terminal shows them. With `{:#}`, tables have all their columns.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -9,6 +9,34 @@ use super::result::{
 use super::tune::{Candidate, TunedPort, Tuning};
 use crate::backend::Api;
 use crate::report::text::{header, indented, seconds, shown, table};
+use crate::wrap::wrapped;
+
+/// The columns that are left out unless all are asked for, so that a table fits 100 characters.
+const VERBOSE_COLUMNS: [&str; 14] = [
+    "reason",
+    "kernels",
+    "compile",
+    "transfers",
+    "host",
+    "energy",
+    "nJ/point",
+    "launches",
+    "group",
+    "registers",
+    "local B",
+    "stack B",
+    "spilt B",
+    "FLOP/B",
+];
+/// In place of a verdict, for a size at which there is none.
+const UNCHECKED: &str = "unchecked";
+/// The widths of the columns that hold a device's name, and a setting.
+const DEVICE_COLUMNS: usize = 50;
+const SETTING_COLUMNS: usize = 60;
+
+fn say(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
+    f.write_str(&wrapped(text))
+}
 
 /// Three significant digits.
 fn figure(value: f64) -> String {
@@ -23,14 +51,16 @@ fn percent(fraction: f64) -> String {
     format!("{:.*}%", usize::from(fraction < 0.1), 100.0 * fraction)
 }
 
-/// A table without the columns that say nothing.
-fn sparse_table(titles: &[&str], rows: Vec<Vec<String>>) -> String {
-    let says_something: Vec<bool> =
-        (0..titles.len()).map(|column| rows.iter().any(|row| row[column] != "-")).collect();
-    let kept = |row: Vec<String>| {
-        row.into_iter().zip(&says_something).filter_map(|(cell, &keep)| keep.then_some(cell)).collect()
+/// A table without the columns that say nothing, or that were not asked for.
+fn write_table(f: &mut fmt::Formatter<'_>, titles: &[&str], rows: Vec<Vec<String>>) -> fmt::Result {
+    let is_shown = |(column, title): (usize, &&str)| {
+        (f.alternate() || !VERBOSE_COLUMNS.contains(title)) && rows.iter().any(|row| row[column] != "-")
     };
-    table([header(&[titles])].into_iter().chain(rows).map(kept))
+    let are_shown: Vec<bool> = titles.iter().enumerate().map(is_shown).collect();
+    let kept = |row: Vec<String>| {
+        row.into_iter().zip(&are_shown).filter_map(|(cell, &keep)| keep.then_some(cell)).collect()
+    };
+    f.write_str(&table([header(&[titles])].into_iter().chain(rows).map(kept)))
 }
 
 fn device_id(entry: &Entry) -> String {
@@ -45,7 +75,11 @@ fn entry_row(entry: &Entry) -> Vec<String> {
     vec![
         entry.port.clone(),
         device_id(entry),
-        shown(entry.verdict, |verdict| verdict.to_string()),
+        if entry.is_unchecked() {
+            UNCHECKED.into()
+        } else {
+            shown(entry.verdict, |verdict| verdict.to_string())
+        },
         shown(entry.wall_seconds(), seconds),
         shown(timed.filter(|timed| timed.wall.seconds.len() > 1), |timed| {
             format!("{} of {}", percent(timed.wall.spread), timed.wall.seconds.len())
@@ -102,7 +136,8 @@ fn kernel_row(entry: &Entry, kernel: &KernelTime) -> Vec<String> {
 }
 
 fn remarks(entry: &Entry) -> Vec<String> {
-    let mut lines: Vec<String> = entry.reason.iter().map(|reason| format!("not timed: {reason}")).collect();
+    let lack = if entry.is_unchecked() { "NOT checked" } else { "not timed" };
+    let mut lines: Vec<String> = entry.reason.iter().map(|reason| format!("{lack}: {reason}")).collect();
     lines.extend(entry.baseline.filter(|change| change.is_slowdown()).map(|change| {
         let (before, limit) = (seconds(change.before_seconds), figure(change.limit));
         format!(
@@ -141,7 +176,7 @@ fn write_size(f: &mut fmt::Formatter<'_>, size: &Size) -> fmt::Result {
         "energy",
         "nJ/point",
     ];
-    write!(f, "{}", sparse_table(&titles, size.entries.iter().map(entry_row).collect()))?;
+    write_table(f, &titles, size.entries.iter().map(entry_row).collect())?;
     let kernels = || {
         size.entries.iter().flat_map(|entry| {
             entry.timed.iter().flat_map(|timed| &timed.kernels).map(move |kernel| (entry, kernel))
@@ -164,11 +199,8 @@ fn write_size(f: &mut fmt::Formatter<'_>, size: &Size) -> fmt::Result {
             "FLOP/B",
             "roof",
         ];
-        write!(
-            f,
-            "\n{}",
-            sparse_table(&titles, kernels().map(|(entry, kernel)| kernel_row(entry, kernel)).collect())
-        )?;
+        writeln!(f)?;
+        write_table(f, &titles, kernels().map(|(entry, kernel)| kernel_row(entry, kernel)).collect())?;
     }
     let placed = || kernels().filter_map(|(_, kernel)| Some((kernel, kernel.roofline?)));
     let sources: BTreeSet<CountSource> = placed()
@@ -180,7 +212,7 @@ fn write_size(f: &mut fmt::Formatter<'_>, size: &Size) -> fmt::Result {
     if placed().any(|(_, place)| place.gflops.is_none()) {
         writeln!(
             f,
-            "a kernel with no GFLOP/s is held against the memory roof alone, though arithmetic may be its limit"
+            "a kernel with no GFLOP/s is held against the memory roof, though arithmetic may be its limit"
         )?;
     }
     if placed().any(|(_, place)| place.fraction > 1.0) {
@@ -193,7 +225,7 @@ fn write_size(f: &mut fmt::Formatter<'_>, size: &Size) -> fmt::Result {
         size.entries.iter().map(|entry| (entry, remarks(entry))).filter(|(_, lines)| !lines.is_empty())
     {
         let on = entry.device.as_ref().map(|device| format!(" on {}", device.id)).unwrap_or_default();
-        write!(f, "\n{}{on}:\n{}", entry.port, indented(&lines.join("\n")))?;
+        write!(f, "\n{}{on}:\n{}", entry.port, wrapped(&indented(&lines.join("\n"))))?;
     }
     let ports = size.entries.iter().filter(|entry| entry.timed.is_some() && entry.port != REFERENCE);
     let mut by_evidence: BTreeMap<&str, Vec<String>> = BTreeMap::new();
@@ -205,7 +237,7 @@ fn write_size(f: &mut fmt::Formatter<'_>, size: &Size) -> fmt::Result {
     }
     by_evidence
         .iter()
-        .try_for_each(|(evidence, names)| writeln!(f, "at this size, {}: {evidence}", names.join(", ")))
+        .try_for_each(|(evidence, names)| say(f, &format!("at this size, {}: {evidence}", names.join(", "))))
 }
 
 fn write_portability(f: &mut fmt::Formatter<'_>, ports: &[Portability]) -> fmt::Result {
@@ -224,7 +256,7 @@ fn write_portability(f: &mut fmt::Formatter<'_>, ports: &[Portability]) -> fmt::
     });
     writeln!(
         f,
-        "\nPennycook's portability, from efficiency against the best code on each device (and against its roofline):"
+        "\nPennycook's portability, against the best code on each device (and against its roofline):"
     )?;
     write!(f, "{}", table([titles].into_iter().chain(rows)))
 }
@@ -237,8 +269,8 @@ impl fmt::Display for BenchedCase {
             write_size(f, size)?;
         }
         write_portability(f, &self.portability)?;
-        self.notes.iter().try_for_each(|note| writeln!(f, "note: {note}"))?;
-        self.problem.iter().try_for_each(|problem| writeln!(f, "no verdict on {}: {problem}", self.name))
+        self.notes.iter().try_for_each(|note| say(f, &format!("note: {note}")))?;
+        self.problem.iter().try_for_each(|problem| say(f, &format!("no verdict on {}: {problem}", self.name)))
     }
 }
 
@@ -246,8 +278,14 @@ impl Benchmark {
     pub fn conclusion(&self) -> String {
         let count =
             |is_counted: &dyn Fn(&Entry) -> bool| self.entries().filter(|entry| is_counted(entry)).count();
+        let unchecked = if self.cases.iter().all(|case| case.accepts_unchecked_size) {
+            "NOT checked at the timed size (--unchecked-size)"
+        } else {
+            "NOT checked at the timed size"
+        };
         let counts = [
             (count(&|entry| entry.timed.is_some()), "timed"),
+            (count(&Entry::is_unchecked), unchecked),
             (count(&|entry| entry.timed.is_none()), "not timed"),
             (self.slowdowns(), "slower than the baseline"),
         ];
@@ -262,9 +300,9 @@ impl Benchmark {
 
 impl fmt::Display for Benchmark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.cases.iter().try_for_each(|case| writeln!(f, "{case}"))?;
+        self.cases.iter().try_for_each(|case| case.fmt(f).and_then(|()| writeln!(f)))?;
         let rows = self.ceilings.iter().map(|top| {
-            let named = format!("{} {}", top.device, top.device.driver);
+            let named = textwrap::fill(&format!("{} {}", top.device, top.device.driver), DEVICE_COLUMNS);
             vec![
                 top.device.id.clone(),
                 figure(top.gb_per_second),
@@ -274,48 +312,59 @@ impl fmt::Display for Benchmark {
             ]
         });
         if !self.ceilings.is_empty() {
-            writeln!(
-                f,
-                "{}",
-                sparse_table(&["device", "copy GB/s", "f32 GFLOP/s", "f64 GFLOP/s", ""], rows.collect())
-            )?;
+            write_table(f, &["device", "copy GB/s", "f32 GFLOP/s", "f64 GFLOP/s", ""], rows.collect())?;
+            writeln!(f)?;
         }
         writeln!(f, "{}", self.conclusion())
     }
 }
 
-fn candidate_row(candidate: &Candidate) -> Vec<String> {
-    let check = match (candidate.verdict, candidate.seconds) {
-        (None, _) => "the same bits".into(),
-        (Some(verdict), Some(_)) => verdict.to_string(),
-        (Some(verdict), None) => format!("rejected: {verdict}"),
-    };
-    let why = candidate.reason.iter().flat_map(|reason| reason.lines().take(2)).collect::<Vec<_>>().join(" ");
-    vec![
-        candidate.setting.to_string(),
-        shown(candidate.seconds, seconds),
-        check,
-        why.chars().take(100).collect(),
-    ]
+impl TunedPort {
+    fn candidate_row(&self, candidate: &Candidate) -> Vec<String> {
+        let check = match (candidate.verdict, candidate.seconds) {
+            (Some(verdict), None) => format!("rejected: {verdict}"),
+            _ if self.unchecked.is_some() => UNCHECKED.into(),
+            (None, _) => "the same bits".into(),
+            (Some(verdict), Some(_)) => verdict.to_string(),
+        };
+        let why =
+            candidate.reason.iter().flat_map(|reason| reason.lines().take(2)).collect::<Vec<_>>().join(" ");
+        vec![
+            textwrap::fill(&candidate.setting.to_string(), SETTING_COLUMNS),
+            shown(candidate.seconds, seconds),
+            check,
+            if why.is_empty() { "-".into() } else { textwrap::fill(&why, SETTING_COLUMNS) },
+        ]
+    }
 }
 
 impl fmt::Display for TunedPort {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{} on {} ({}), timed at [{}]\n", self.port, self.device.id, self.device, self.variant)?;
+        say(
+            f,
+            &format!(
+                "{} on {} ({}), timed at [{}]\n\n",
+                self.port, self.device.id, self.device, self.variant
+            ),
+        )?;
         let own = &self.candidates[0];
         if let (None, Some(verdict)) = (own.seconds, own.verdict) {
             return write!(
                 f,
                 "not tuned: {verdict}\n{}",
-                indented(own.reason.as_deref().unwrap_or_default())
+                wrapped(&indented(own.reason.as_deref().unwrap_or_default()))
             );
         }
-        let titles = header(&[&["setting", "wall", "check", ""]]);
-        write!(f, "{}", table([titles].into_iter().chain(self.candidates.iter().map(candidate_row))))?;
+        let rows = self.candidates.iter().map(|candidate| self.candidate_row(candidate));
+        write_table(f, &["setting", "wall", "check", "reason"], rows.collect())?;
+        if !f.alternate() && self.candidates.iter().any(|candidate| candidate.reason.is_some()) {
+            writeln!(f, "--verbose says why each was rejected")?;
+        }
         match self.best.as_ref().zip(self.speedup) {
-            Some((best, speedup)) => {
-                writeln!(f, "best: {best}; {} times as fast when both were timed again", figure(speedup))?
-            }
+            Some((best, speedup)) => say(
+                f,
+                &format!("best: {best}; {} times as fast when both were timed again", figure(speedup)),
+            )?,
             None if self.candidates.len() == 1 && self.is_exhausted => writeln!(
                 f,
                 "there is nothing to try: no other shape suits its kernels, and it lists no values under `tune`"
@@ -323,7 +372,7 @@ impl fmt::Display for TunedPort {
             None => writeln!(f, "nothing that passed was faster by more than the noise")?,
         }
         self.unchecked.iter().try_for_each(|why| {
-            writeln!(f, "it is NOT checked at the timed size, only at the case's own: {why}")
+            say(f, &format!("it is NOT checked at the timed size, only at the case's own: {why}"))
         })?;
         if self.is_exhausted {
             Ok(())
@@ -335,16 +384,23 @@ impl fmt::Display for TunedPort {
 
 impl Tuning {
     pub fn conclusion(&self) -> String {
-        match self.ports.iter().filter(|port| port.best.is_some()).count() {
-            0 => format!("{}: nothing was stored", self.status().headline()),
-            stored => format!("{}: {stored} stored in {}", self.status().headline(), self.file),
-        }
+        let stored = match self.ports.iter().filter(|port| port.best.is_some()).count() {
+            0 => "nothing was stored".into(),
+            stored => format!("{stored} stored in {}", self.file),
+        };
+        let is_unchecked = |port: &&TunedPort| port.unchecked.is_some();
+        let flag = if self.accepts_unchecked_size { " (--unchecked-size)" } else { "" };
+        let unchecked = match self.ports.iter().filter(is_unchecked).count() {
+            0 => String::new(),
+            count => format!("; {count} NOT checked at the timed size{flag}"),
+        };
+        format!("{}: {stored}{unchecked}", self.status().headline())
     }
 }
 
 impl fmt::Display for Tuning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.ports.iter().try_for_each(|port| writeln!(f, "{port}"))?;
+        self.ports.iter().try_for_each(|port| port.fmt(f).and_then(|()| writeln!(f)))?;
         writeln!(f, "{}", self.conclusion())
     }
 }

@@ -9,7 +9,7 @@ use super::examiner::{Examiner, Ruling};
 use super::result::Timed;
 use super::search::Search;
 use super::stopwatch::Plan;
-use super::{Options, tuning};
+use super::{Options, TO_CHECK_THE_SIZE, tuning};
 use crate::backend::{Api, Device, Selector};
 use crate::case::{Case, Param, Params, Port, Request, Setting};
 use crate::check::Runner;
@@ -29,6 +29,8 @@ pub(crate) struct Tuning {
     pub name: String,
     pub ports: Vec<TunedPort>,
     pub file: String,
+    /// Whether the user accepted settings that could not be checked at the timed size.
+    pub accepts_unchecked_size: bool,
 }
 
 #[derive(Serialize)]
@@ -41,7 +43,7 @@ pub(crate) struct TunedPort {
     pub candidates: Vec<Candidate>,
     #[serde(skip)]
     searched: Duration,
-    /// Why there is no verdict at the timed size, if there is none.
+    /// Why there is no verdict at the timed size, if there is none. It is then tuned only if the user accepts that.
     pub unchecked: Option<String>,
     /// Whether every candidate was tried within the budget.
     pub is_exhausted: bool,
@@ -116,8 +118,8 @@ pub(crate) fn tune(
     let mut tuned = Vec::new();
     for (done, &(port, device)) in pairs.iter().enumerate() {
         let share = budget / (pairs.len() - done) as u32;
-        let timed = Examiner::resized(case, &options.size_on(case, device), options.math)?;
-        let tuner = Tuner { sets: &sets, timed: &timed, port, device, runner };
+        let timed = Examiner::resized(case, &options.size_on(case, device), options)?;
+        let tuner = Tuner { sets: &sets, timed: &timed, port, device, options, runner };
         let result = tuner.search(share)?;
         budget -= result.searched;
         if result.candidates[0].seconds.is_some() {
@@ -128,11 +130,16 @@ pub(crate) fn tune(
             setting.params.extend(
                 port.tunables.values.clone().into_iter().filter(is_given).filter(|_| result.best.is_some()),
             );
-            tuning::store(&file, &timed.case, &port.name, device, &setting, result.speedup.unwrap_or(1.0))?;
+            tuning::store(&file, &timed.case, &result, &setting)?;
         }
         tuned.push(result);
     }
-    Ok(Tuning { name: case.name.clone(), ports: tuned, file: file.display().to_string() })
+    Ok(Tuning {
+        name: case.name.clone(),
+        ports: tuned,
+        file: file.display().to_string(),
+        accepts_unchecked_size: options.accepts_unchecked_size,
+    })
 }
 
 struct Tuner<'a> {
@@ -141,6 +148,7 @@ struct Tuner<'a> {
     timed: &'a Examiner,
     port: &'a Port,
     device: &'a Device,
+    options: &'a Options,
     runner: &'a Runner,
 }
 
@@ -191,7 +199,13 @@ impl<'a> Tuner<'a> {
         }
         match first.as_ref().map(|(_, witness)| self.confirm(witness)) {
             Some(Confirmation::Wrong(wrong)) => (ruling, first) = (wrong, None),
-            Some(Confirmation::Unknown(why)) => unchecked = Some(why),
+            Some(Confirmation::Unknown(why)) => {
+                if !self.options.accepts_unchecked_size {
+                    let reason = Some(format!("{why}\n{TO_CHECK_THE_SIZE}"));
+                    (ruling, first) = (Ruling { verdict: Verdict::Inconclusive, reason }, None);
+                }
+                unchecked = Some(why);
+            }
             Some(Confirmation::Right(_)) | None => {}
         }
         let seconds = first.as_ref().map(|(timed, _)| timed.wall.median);

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::tune::TunedPort;
 use crate::backend::{Api, Device};
 use crate::case::{Case, Params, Request, Setting};
 use crate::digest;
@@ -33,6 +34,9 @@ struct Tuned {
     #[serde(flatten)]
     setting: Setting,
     timed_at: Params,
+    /// Whether the user had it stored though it could be checked only at the case's own sizes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    unchecked_size: bool,
     speedup: f64,
 }
 
@@ -89,16 +93,9 @@ pub(crate) fn request(case: &Case, port: &str, setting: &Setting) -> Request {
 }
 
 /// Replaces what is stored for the port and device. With the case's own setting, it only drops what is stale.
-pub(super) fn store(
-    path: &Path,
-    case: &Case,
-    port: &str,
-    device: &Device,
-    setting: &Setting,
-    speedup: f64,
-) -> Result<(), Error> {
+pub(super) fn store(path: &Path, case: &Case, result: &TunedPort, setting: &Setting) -> Result<(), Error> {
+    let (port, device) = (result.port.as_str(), &result.device);
     let folder = files::folder_of(path);
-    std::fs::create_dir_all(folder).map_err(FileError::writing(path))?;
     std::fs::create_dir_all(folder).map_err(FileError::writing(path))?;
     // Another run may be storing its result for another device.
     let _alone = files::lock(folder, File::lock);
@@ -117,7 +114,8 @@ pub(super) fn store(
             source_sha256,
             setting: setting.clone(),
             timed_at,
-            speedup,
+            unchecked_size: result.unchecked.is_some(),
+            speedup: result.speedup.unwrap_or(1.0),
         });
     } else if !path.exists() {
         return Ok(());

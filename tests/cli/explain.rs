@@ -204,6 +204,6 @@ fn a_fault_in_one_sample_at_step_1000_of_rtm_is_placed_from_the_golden() {
     let fault = format!("{record} if (sample == 1000 && ix == 100) traces[ix * nt + sample] *= 1.001f;");
     let folder =
         Folder::with(&[("p.cl", &edited(&checkout_text("ports/rtm2d/migrated.cl"), record, &fault))]);
-    let ran = folder.run("explain rtm2d --port migrated=p.cl");
+    let ran = folder.run("explain rtm2d --param-set default --port migrated=p.cl");
     ran.ends(1, &["kernel `record`, shot 0, modelling, step 1000", "a single element, [100, 1000]"]);
 }

@@ -9,7 +9,9 @@ const SMALL: &str = "--set model=uniform --set nx=37 --set nz=40 --set nt=90 --s
 
 #[test]
 fn every_port_for_cpus_gives_the_gpus_bits_outside_a_checkout() {
-    let ran = Folder::with(&[]).run("check rtm2d --on opencl:0 --math strict --json").ends(0, &[]);
+    let ran = Folder::with(&[])
+        .run("check rtm2d --param-set default --on opencl:0 --math strict --json")
+        .ends(0, &[]);
     let reference = &ran.json()["cases"][0]["reference"];
     assert_eq!((&reference["kind"], &reference["emulated"]), (&"golden".into(), &false.into()));
     assert_eq!(
@@ -30,7 +32,7 @@ fn a_port_that_rounds_otherwise_is_equivalent_in_default_mode() {
         "+ (CELLS(v2dt2 + i) * lap - CELLS(q + i))",
     );
     let ran = Folder::with(&[("p.cl", &port)])
-        .run("check rtm2d --on opencl:0 --port cpu=p.cl --math default --json")
+        .run("check rtm2d --param-set default --on opencl:0 --port cpu=p.cl --math default --json")
         .ends(0, &[]);
     let row = &ran.rows()[0];
     assert_eq!(row["verdict"], "equivalent");

@@ -47,6 +47,37 @@ fn every_format_and_spelling_gives_the_same_image() {
 }
 
 #[test]
+fn coordinates_that_contradict_the_parameters_are_refused() {
+    let folder = survey();
+    folder.edit("s.par", "nt=400", "nt=41\ndatfile=d.sgy");
+    folder.edit("s.par", "dx=10.", "dx=40");
+    folder.run("rtm s.par --make-data").ends(0, &[]);
+    let run = |options: &str| folder.run(&format!("rtm s.par {options}"));
+    run("--set dx=25").ends(2, &["d.sgy: its receivers are 40 m apart, but dx is 25"]);
+    run("--set ds=19").ends(2, &["shot 1 is 1200 m from the first receiver", "is 1160 m"]);
+    assert!(!folder.path("out").exists());
+    run("--set dx=25 --ignore-coordinates").ends(0, &["were ignored"]);
+
+    let mut file = folder.read("d.sgy");
+    folder.write("d.su", &file[3600..]);
+    run("--set datfile=d.su --set fsx=11").ends(2, &["d.su: shot 0 is 400 m from the first receiver"]);
+    file[3254..3256].copy_from_slice(&2u16.to_be_bytes());
+    folder.write("d.sgy", &file);
+    run("").ends(2, &["12.192 m apart", "in feet"]);
+    run("--set dx=12.192").ends(0, &[]);
+
+    // The first gather as a model of 41 by 41 cells, with its receivers' x as CDP x.
+    let trace_bytes = 240 + 4 * 41;
+    file.truncate(3600 + 41 * trace_bytes);
+    for trace in file[3600..].chunks_exact_mut(trace_bytes) {
+        trace.copy_within(80..84, 180);
+        trace[240..].copy_from_slice(&2000f32.to_be_bytes().repeat(41));
+    }
+    folder.write("v.sgy", &file);
+    run("--set vpfile=v.sgy --set nz=41").ends(2, &["v.sgy: its traces are 12.192 m apart, but dx is 40"]);
+}
+
+#[test]
 fn a_cpu_gets_its_own_port_which_images_as_the_plain_one_does() {
     let folder = survey();
     let ran = folder.run("rtm s.par --on opencl:0 --math strict --json").ends(0, &[]).json();

@@ -1,30 +1,29 @@
 //! Guesses sizes, launches and inputs that are likely to run, and writes them as a case's tables.
 //!
-//! Every size is given the same value, and every buffer room for their product, so that a wrong guess
-//! about which size is which still stays in bounds.
+//! Sizes are odd, and differ. Unless their names say which axis each measures, every buffer has the largest
+//! along each of its axes, so that a wrong guess about which size is which still stays in bounds.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::key;
 use super::signatures::{Signatures, Slot, is_link};
+use super::sizes::{self, Body, is_integer, is_size};
 use super::textures::TextureGuess;
 use crate::case::script::check_name;
 use crate::frontend::KernelOutline;
-
-/// The names that usually give the extent along x, y and z.
-const AXIS_NAMES: [&[&str]; 3] =
-    [&["nx", "width", "w", "cols", "ncols"], &["ny", "height", "h", "rows", "nrows"], &["nz", "depth"]];
 
 pub(super) struct Guesses<'a> {
     signatures: &'a Signatures<'a>,
     source: &'a str,
     pub has_textures: bool,
-    /// The extents of the latest launch's buffers, slowest first.
+    /// The extents of every buffer, slowest first.
     shape: Vec<String>,
     needs_positive: bool,
-    extent: u32,
-    /// The first size, which bounds integers in case they are indices.
-    first_size: Option<String>,
+    /// The most axes that a launch has.
+    rank: usize,
+    /// The value of each parameter that is a size.
+    extents: BTreeMap<String, u32>,
     launches: String,
     /// Each entry's name in the case, name in the source, type, and TOML value.
     params: Vec<[String; 4]>,
@@ -47,24 +46,12 @@ pub(super) fn block(kernel: &KernelOutline) -> Vec<u32> {
     seen.unwrap_or_else(|| usual[dimensions(kernel) - 1].to_vec())
 }
 
-fn is_integer(element: &str) -> bool {
-    element.parse::<crate::array::Scalar>().is_ok_and(|scalar| !scalar.is_float())
-}
-
-fn is_size(name: &str, element: &str) -> bool {
-    let name = name.to_lowercase();
-    let is_named_so = ["m", "k"].contains(&name.as_str())
-        || name.starts_with('n')
-        || name.starts_with("ld")
-        || AXIS_NAMES.concat().contains(&name.as_str())
-        || ["size", "count", "len", "dim", "width", "height", "rows", "cols", "pitch", "total"]
-            .iter()
-            .any(|part| name.contains(part));
-    is_integer(element) && !element.ends_with('8') && is_named_so
-}
-
-fn sizes(parameters: &[Slot]) -> Vec<&Slot> {
-    parameters.iter().filter(|slot| !slot.is_pointer && is_size(&slot.name, &slot.element)).collect()
+/// A launch's sizes, by their names in the case.
+struct Sizes {
+    /// Along x, y and z, as far as the kernel has sizes for them.
+    axes: Vec<String>,
+    /// Whether it has no size or no guard, so that every thread of the last block may reach the buffers.
+    needs_whole_blocks: bool,
 }
 
 impl<'a> Guesses<'a> {
@@ -76,8 +63,8 @@ impl<'a> Guesses<'a> {
             has_textures: false,
             shape: Vec::new(),
             needs_positive,
-            extent: 0,
-            first_size: None,
+            rank: 1,
+            extents: BTreeMap::new(),
             launches,
             params: vec![],
             buffers: vec![],
@@ -88,44 +75,82 @@ impl<'a> Guesses<'a> {
     }
 
     pub fn launch_all(&mut self, kernels: &[(&KernelOutline, String, Vec<Slot>)]) {
-        let rank = kernels
-            .iter()
-            .map(|(kernel, _, parameters)| dimensions(kernel).max(sizes(parameters).len().min(3)))
-            .max();
-        let rank = rank.unwrap_or(1);
-        let widest = kernels.iter().flat_map(|(kernel, ..)| block(kernel)).max().unwrap_or(1);
-        self.extent = [1024, 256, 64][rank - 1].max(if rank < 3 { widest } else { 0 });
-        for (kernel, instance, parameters) in kernels {
-            self.launch(kernel, instance, parameters, rank);
+        let tokens = sizes::tokens(self.source);
+        let bodies: Vec<Body<'_>> = kernels.iter().map(|(kernel, ..)| Body::of(kernel, &tokens)).collect();
+        let each = || kernels.iter().zip(&bodies);
+        for ((kernel, _, parameters), body) in each() {
+            self.rank = self.rank.max(dimensions(kernel)).max(body.sizes(parameters).len().min(3));
+        }
+        let sizes: Vec<Sizes> = each().map(|((.., parameters), body)| self.sizes(parameters, body)).collect();
+        let mut whole_block = None;
+        for ((kernel, ..), sizes) in kernels.iter().zip(&sizes) {
+            if sizes.needs_whole_blocks && dimensions(kernel) == self.rank {
+                whole_block = whole_block.max(block(kernel).into_iter().max());
+            }
+        }
+        self.shape = self.shape_for(&sizes[0].axes, whole_block);
+        for ((kernel, instance, parameters), sizes) in kernels.iter().zip(&sizes) {
+            self.launch(kernel, instance, parameters, &sizes.axes);
         }
     }
 
-    fn launch(&mut self, kernel: &KernelOutline, instance: &str, parameters: &[Slot], rank: usize) {
-        let mut named: Vec<String> = sizes(parameters).into_iter().map(|slot| self.param(slot)).collect();
-        if named.is_empty() {
-            named.push(self.param(&Slot { name: "n".into(), element: "i32".into(), is_pointer: false }));
+    /// Makes a parameter of each of a kernel's sizes, or of `n` if it has none.
+    fn sizes(&mut self, parameters: &[Slot], body: &Body<'_>) -> Sizes {
+        let mut slots = body.sizes(parameters);
+        let needs_whole_blocks = slots.is_empty() || !body.has_guard();
+        let n = Slot { name: "n".into(), element: "i32".into(), is_pointer: false };
+        if slots.iter().all(|slot| sizes::is_pitch(&slot.name)) {
+            slots.push(&n);
         }
-        self.first_size.get_or_insert_with(|| named[0].clone());
+        // Those that are named for an axis come first, in its order.
+        slots.sort_by_key(|slot| sizes::axis_of(&slot.name).unwrap_or(usize::MAX));
+        let mut taken: Vec<u32> =
+            slots.iter().filter_map(|slot| self.extents.get(&self.entry(slot).0)).copied().collect();
         let mut axes = Vec::new();
-        for (axis, usual) in AXIS_NAMES.iter().enumerate().take(rank) {
-            let by_name = named.iter().find(|name| usual.contains(&name.to_lowercase().as_str()));
-            axes.push(
-                by_name
-                    .or(named.iter().find(|name| !axes.contains(*name)))
-                    .unwrap_or(&named[axis % named.len()])
-                    .clone(),
-            );
+        for slot in slots {
+            let (name, is_new) = self.entry(slot);
+            if is_new {
+                let extent = sizes::extent(&slot.name, self.rank, &taken);
+                taken.push(extent);
+                self.extents.insert(name.clone(), extent);
+                self.params.push([name.clone(), slot.name.clone(), slot.element.clone(), extent.to_string()]);
+            }
+            if !sizes::is_pitch(&slot.name) && axes.len() < self.rank {
+                axes.push(name);
+            }
         }
+        // `height` and `n` go the other way round.
+        for at in (0..axes.len()).rev() {
+            if let Some(axis) = sizes::axis_of(&axes[at]).filter(|&axis| axis < axes.len()) {
+                axes.swap(at, axis);
+            }
+        }
+        Sizes { axes, needs_whole_blocks }
+    }
+
+    /// `axes` are the first launch's. With `whole_block`, each extent is rounded up to a multiple of it.
+    fn shape_for(&self, axes: &[String], whole_block: Option<u32>) -> Vec<String> {
+        let are_known = self.extents.len() == self.rank
+            && axes.len() == self.rank
+            && axes.iter().enumerate().all(|(axis, name)| sizes::axis_of(name) == Some(axis));
+        let largest =
+            self.extents.iter().max_by_key(|(_, extent)| **extent).map_or(&axes[0], |(name, _)| name);
+        let extents = (0..self.rank).rev().map(|axis| if are_known { &axes[axis] } else { largest });
+        let written = |size| match whole_block {
+            Some(threads) => format!("\"ceil_div({size}, {threads}) * {threads}\""),
+            None => format!("\"{size}\""),
+        };
+        extents.map(written).collect()
+    }
+
+    fn launch(&mut self, kernel: &KernelOutline, instance: &str, parameters: &[Slot], axes: &[String]) {
         let block = block(kernel);
         // A one-dimensional launch is taken to cover a flattened array.
-        let flat = axes[..named.len().min(rank)].join(" * ");
-        let grid = block.iter().enumerate().map(|(axis, threads)| match axes.get(axis) {
-            Some(size) if kernel.axes[axis] => {
-                format!("ceil_div({}, {threads})", if dimensions(kernel) == 1 { &flat } else { size })
-            }
-            _ => "1".into(),
+        let flat = axes.join(" * ");
+        let grid = block.iter().enumerate().map(|(axis, threads)| {
+            let size = if dimensions(kernel) == 1 { &flat } else { &axes[axis % axes.len()] };
+            if kernel.axes[axis] { format!("ceil_div({size}, {threads})") } else { "1".into() }
         });
-        self.shape = axes.iter().rev().map(|size| format!("\"{size}\"")).collect();
         let shape = self.shape.join(", ");
         let arguments = parameters
             .iter()
@@ -202,7 +227,7 @@ impl<'a> Guesses<'a> {
         match element.split_once('x') {
             Some((lane, lanes)) => self.values(name, lane, lanes.parse().unwrap_or(1)),
             None if element == "bool" => "true".into(),
-            None if is_size(name, element) => self.extent.to_string(),
+            None if is_size(name, element) => sizes::extent(name, self.rank, &[]).to_string(),
             None if is_integer(element) => "2".into(),
             None => {
                 self.floats += 1;
@@ -251,7 +276,9 @@ impl<'a> Guesses<'a> {
 
     fn range(&mut self, element: &str) -> String {
         let lane = element.split('x').next().unwrap_or(element);
-        match &self.first_size.clone() {
+        // Integers may be indices.
+        let smallest = self.extents.iter().min_by_key(|(_, extent)| **extent).map(|(name, _)| name.clone());
+        match smallest {
             _ if self.declare(element).is_some() => "[0, 9]".into(),
             _ if lane == "bool" => "[0, 1]".into(),
             _ if lane.ends_with('8') => format!("[0, {}]", if lane == "u8" { 255 } else { 127 }),
@@ -275,10 +302,9 @@ impl<'a> Guesses<'a> {
     }
 
     pub fn symbol(&mut self, name: &str, element: &str, length: usize) {
-        let is_whole_size =
-            length == 1 && is_size(name.trim_start_matches("d_").trim_start_matches("c_"), element);
-        let start = if is_whole_size {
-            format!("fill = {}", self.extent)
+        let plain = name.trim_start_matches("d_").trim_start_matches("c_");
+        let start = if length == 1 && is_size(plain, element) {
+            format!("fill = {}", sizes::extent(plain, self.rank, &[]))
         } else {
             format!("uniform = {}", self.range(element))
         };
@@ -308,13 +334,6 @@ impl<'a> Guesses<'a> {
             self.launches,
             lines(&self.params)
         );
-        if let Some(size) = &self.first_size {
-            let _ = write!(
-                text,
-                "\n# Also check a size that does not fill the last block:\n# [sets.odd]\n# {size} = {}\n",
-                self.extent - 3
-            );
-        }
         if !self.structs.is_empty() {
             let _ = write!(text, "\n[structs]   # fields in order\n{}", self.structs.concat());
         }

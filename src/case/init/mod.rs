@@ -1,8 +1,9 @@
-//! Drafts a case file from CUDA source. Sizes and launches are guesses for the user to correct; every
-//! input is seeded, since zeros hide wrong arithmetic.
+//! Drafts a case file from CUDA source. Sizes and launches are guesses for the user to correct, so the
+//! draft is marked `unproven`. Every input is seeded, since zeros hide wrong arithmetic.
 
 mod guess;
 mod signatures;
+mod sizes;
 mod textures;
 
 use std::path::Path;
@@ -99,9 +100,11 @@ pub(crate) fn draft(
         Ok::<_, Error>(paths.iter().map(|path| written(path)).collect::<Result<Vec<_>, _>>()?.join(", "))
     };
     let mut text = String::from(
-        "# A portproof case, drafted from the kernels' signatures. Sizes, launches and inputs are guesses:\n",
+        "# A portproof case, drafted from the kernels' signatures. `portproof schema` lists every key.\n\
+         format = 1\n\n\
+         # No port passes until you have made the case do what your program does, and deleted the next line.\n\
+         unproven = \"`init` guessed its sizes, launches and inputs\"\n\n",
     );
-    text += "# make them what your program does. `portproof schema` lists every key.\nformat = 1\n";
     text += &match &sources.files[..] {
         [only] => format!("source = {}\n", written(only)?),
         several => format!("source = [{}]\n", list(several)?),

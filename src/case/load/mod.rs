@@ -44,7 +44,16 @@ impl Case {
         let mut cases = vec![Self::load(request.clone())?];
         let others = if request.set.is_none() { cases[0].sets[1..].to_vec() } else { Vec::new() };
         for set in others {
-            let case = Self::load(Request { set: Some(set), ..request.clone() })?;
+            let case =
+                Self::load(Request { set: Some(set.clone()), ..request.clone() }).map_err(|error| {
+                    if request.overrides.is_empty() {
+                        return error;
+                    }
+                    let hint = format!(
+                        "`--set` changes the set `{set}` too; `--param-set {DEFAULT_SET}` leaves it out"
+                    );
+                    Error::new(error.kind, format!("{error}\n  {hint}"))
+                })?;
             // Overrides can make two sets the same.
             if cases.iter().all(|earlier| earlier.params != case.params) {
                 cases.push(case);

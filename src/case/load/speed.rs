@@ -1,6 +1,7 @@
 //! The `[bench]` table, and a port's `tune` and `work`.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::Loader;
 use crate::case::file::{PortEntry, Table, WorkEntry, in_order};
@@ -18,7 +19,12 @@ impl Loader<'_> {
             each.collect::<Result<Params, Error>>()
         };
         let entry = &self.file.bench;
-        Ok(Bench { gpu: size(&entry.gpu)?, cpu: size(&entry.cpu)?, work: self.work(&entry.work, params)? })
+        Ok(Bench {
+            gpu: size(&entry.gpu)?,
+            cpu: size(&entry.cpu)?,
+            emulation: entry.emulation_seconds.map(|seconds| Duration::from_secs(seconds.into())),
+            work: self.work(&entry.work, params)?,
+        })
     }
 
     pub(super) fn work(

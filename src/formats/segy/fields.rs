@@ -12,6 +12,7 @@ pub mod binary {
     pub const INTERVAL: usize = 3217;
     pub const SAMPLES: usize = 3221;
     pub const FORMAT: usize = 3225;
+    pub const MEASUREMENT_SYSTEM: usize = 3255;
     pub const EXTENDED_SAMPLES: usize = 3269;
     pub const EXTENDED_INTERVAL: usize = 3273;
     pub const BYTE_ORDER: usize = 3297;
@@ -37,10 +38,12 @@ pub mod trace {
     pub const SOURCE_Y: usize = 77;
     pub const GROUP_X: usize = 81;
     pub const GROUP_Y: usize = 85;
+    pub const COORDINATE_UNITS: usize = 89;
     pub const DELAY: usize = 109;
     pub const SAMPLES: usize = 115;
     pub const INTERVAL: usize = 117;
     pub const CDP_X: usize = 181;
+    pub const CDP_Y: usize = 185;
     pub const INLINE: usize = 189;
     pub const CROSSLINE: usize = 193;
     pub const TIME_SCALAR: usize = 215;
@@ -56,6 +59,7 @@ pub mod extension {
     pub const SAMPLES: usize = 137;
     pub const HEADERS: usize = 157;
     pub const CDP_X: usize = 161;
+    pub const CDP_Y: usize = 169;
     pub const NAME: usize = 233;
 }
 

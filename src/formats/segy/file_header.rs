@@ -9,11 +9,12 @@ use super::fields::{FILE_HEADER_BYTES, Fields, TEXT_BYTES, TRACE_HEADER_BYTES, b
 use super::{Dialect, SeismicFault, Traces};
 use crate::array::Scalar;
 use crate::formats::encoding::{ByteOrder, Encoding};
-use crate::formats::{Fault, Survey};
+use crate::formats::{Fault, LengthUnit, Survey};
 
 const BYTE_ORDER_MARK: u32 = 0x0102_0304;
 const MARK_SWAPPED_IN_PAIRS: u32 = 0x0201_0403;
 const LAST_FORMAT_CODE: u16 = 16;
+const FEET: u16 = 2;
 
 pub(super) fn locate(file: &File, size: u64) -> Result<Traces, Fault> {
     let bytes: [u8; FILE_HEADER_BYTES] = read_block(file, size, 0)?;
@@ -30,6 +31,8 @@ pub(super) fn locate(file: &File, size: u64) -> Result<Traces, Fault> {
         extended if rev2 && extended.is_normal() && extended > 0.0 => extended,
         _ => header.u16(binary::INTERVAL).into(),
     };
+    let unit =
+        if header.u16(binary::MEASUREMENT_SYSTEM) == FEET { LengthUnit::Feet } else { LengthUnit::Metres };
     let mut traces = Traces {
         dialect,
         order: header.order,
@@ -40,7 +43,7 @@ pub(super) fn locate(file: &File, size: u64) -> Result<Traces, Fault> {
         additional_headers: if rev2 { additional_headers(header)? } else { 0 },
         start: 0,
         bytes: 0,
-        survey: Survey { interval_us: (interval > 0.0).then_some(interval) },
+        survey: Survey { interval_us: (interval > 0.0).then_some(interval), unit },
     };
     traces.start = first_trace(file, size, header, &traces)?;
     let trailers = if rev2 { header.i32(binary::TRAILERS) } else { 0 };

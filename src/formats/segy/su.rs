@@ -8,7 +8,7 @@ use super::file_header::read_block;
 use super::{Dialect, SeismicFault, Traces};
 use crate::array::Scalar;
 use crate::formats::encoding::{ByteOrder, Encoding};
-use crate::formats::{Fault, Survey};
+use crate::formats::{Fault, LengthUnit, Survey};
 
 pub(super) fn locate(file: &File, size: u64) -> Result<Traces, Fault> {
     let header: [u8; TRACE_HEADER_BYTES] = read_block(file, size, 0)?;
@@ -50,7 +50,7 @@ fn traces(first: Fields, size: u64) -> Traces {
         additional_headers: 0,
         start: 0,
         bytes: size,
-        survey: Survey { interval_us: (interval > 0).then_some(interval.into()) },
+        survey: Survey { interval_us: (interval > 0).then_some(interval.into()), unit: LengthUnit::Metres },
     }
 }
 

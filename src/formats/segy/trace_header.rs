@@ -8,6 +8,8 @@ use crate::formats::encoding::ByteOrder;
 
 /// The powers of ten that the standard allows as scalars.
 const SCALARS: [i16; 5] = [1, 10, 100, 1000, 10000];
+/// The codes of seconds of arc, of degrees, and of degrees with minutes and seconds.
+const ANGLES: std::ops::RangeInclusive<u16> = 2..=4;
 
 /// Where and when a trace was recorded. Lengths are in the file's unit. A field that is unset is zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -22,6 +24,11 @@ pub(crate) struct TraceHeader {
     pub group_x: f64,
     pub group_y: f64,
     pub cdp_x: f64,
+    pub cdp_y: f64,
+    /// The least difference that its coordinates can show. The writer chooses its own.
+    pub coordinate_step: f64,
+    /// Whether its coordinates are longitude and latitude. The writer has only lengths.
+    pub has_angles: bool,
     /// The time of the first sample.
     pub delay_ms: f64,
     pub inline: i32,
@@ -51,6 +58,9 @@ impl TraceHeader {
             group_x: coordinate(trace::GROUP_X, extension::GROUP_X),
             group_y: coordinate(trace::GROUP_Y, extension::GROUP_Y),
             cdp_x: if su { 0.0 } else { coordinate(trace::CDP_X, extension::CDP_X) },
+            cdp_y: if su { 0.0 } else { coordinate(trace::CDP_Y, extension::CDP_Y) },
+            coordinate_step: scaled(1, fields.i16(trace::COORDINATE_SCALAR)),
+            has_angles: ANGLES.contains(&fields.u16(trace::COORDINATE_UNITS)),
             delay_ms: scaled(fields.i16(trace::DELAY).into(), time_scalar),
             inline: if su { 0 } else { fields.i32(trace::INLINE) },
             crossline: if su { 0 } else { fields.i32(trace::CROSSLINE) },
@@ -59,8 +69,8 @@ impl TraceHeader {
 
     /// Stores these fields, big-endian, in a standard header.
     pub(super) fn store(&self, header: &mut [u8]) -> io::Result<()> {
-        let coordinates = [self.source_x, self.source_y, self.group_x, self.group_y, self.cdp_x];
-        let (coordinate_scalar, [source_x, source_y, group_x, group_y, cdp_x]) =
+        let coordinates = [self.source_x, self.source_y, self.group_x, self.group_y, self.cdp_x, self.cdp_y];
+        let (coordinate_scalar, [source_x, source_y, group_x, group_y, cdp_x, cdp_y]) =
             unscaled("coordinates", coordinates, i32::MAX)?;
         let (time_scalar, [delay]) = unscaled("delay", [self.delay_ms], i16::MAX.into())?;
         let (_, [offset]) = unscaled("offset", [self.offset.round()], i32::MAX)?;
@@ -73,6 +83,7 @@ impl TraceHeader {
             (trace::GROUP_X, group_x),
             (trace::GROUP_Y, group_y),
             (trace::CDP_X, cdp_x),
+            (trace::CDP_Y, cdp_y),
             (trace::INLINE, self.inline),
             (trace::CROSSLINE, self.crossline),
         ] {

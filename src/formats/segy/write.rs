@@ -16,10 +16,12 @@ const TEXT_COLUMNS: usize = 76;
 const FREE_CARDS: usize = 38;
 const IEEE_FLOAT: u16 = 5;
 const REVISION_1: u16 = 0x0100;
+const METRES: u16 = 1;
 const SEISMIC_TRACE: u16 = 1;
 
 /// Saves an f32 array of `[traces, samples]` atomically. `interval` is in microseconds for time, and by
 /// custom in millimetres for depth. `description` is wrapped into the textual header, as far as it fits.
+/// Coordinates are in metres.
 pub(crate) fn write(
     path: &Path,
     array: &Array,
@@ -74,6 +76,7 @@ fn file_header(samples: u16, interval: u16, description: &str) -> Vec<u8> {
         (binary::INTERVAL, interval),
         (binary::SAMPLES, samples),
         (binary::FORMAT, IEEE_FLOAT),
+        (binary::MEASUREMENT_SYSTEM, METRES),
         (binary::REVISION, REVISION_1),
         (binary::FIXED_LENGTH, 1),
     ] {

@@ -1,6 +1,7 @@
 //! SEG-Y and SU. Byte positions are spelled out, so that a wrong constant in the reader shows.
 
 use super::*;
+use crate::formats::LengthUnit;
 use crate::formats::segy::TraceHeader;
 
 /// A header or a file in the making.
@@ -193,12 +194,22 @@ fn su_byte_order_is_found_or_refused() {
 fn header_scalars_apply_and_extension_1_overrides() {
     let extension = Bytes::zeros(232, true).set(113, 8, 0.125_f64.to_bits() as i64).then(b"SEG00001");
     let mut file = file_header(2, true, 1).set(3507, 4, 1).traces(&[1], &extension.bytes);
-    for (position, value) in
-        [(9, 1), (13, 2), (37, -3), (73, 4), (77, 5), (81, 6), (85, 7), (181, 8), (189, 9), (193, 10)]
-    {
+    for (position, value) in [
+        (9, 1),
+        (13, 2),
+        (37, -3),
+        (73, 4),
+        (77, 5),
+        (81, 6),
+        (85, 7),
+        (181, 8),
+        (185, 11),
+        (189, 9),
+        (193, 10),
+    ] {
         file = file.set(3600 + position, 4, value);
     }
-    let file = file.set(3671, 2, 100).set(3709, 2, -25).set(3815, 2, -10);
+    let file = file.set(3671, 2, 100).set(3689, 2, 3).set(3709, 2, -25).set(3815, 2, -10);
     let expected = TraceHeader {
         field_record: 1,
         trace_number: 2,
@@ -208,6 +219,9 @@ fn header_scalars_apply_and_extension_1_overrides() {
         group_x: 0.125,
         group_y: 700.,
         cdp_x: 800.,
+        cdp_y: 1100.,
+        coordinate_step: 100.,
+        has_angles: true,
         delay_ms: -2.5,
         inline: 9,
         crossline: 10,
@@ -221,6 +235,7 @@ fn a_written_gather_reads_back_and_a_failed_write_keeps_it() {
     let header_of = |index: usize| TraceHeader {
         trace_number: index as i32,
         group_x: 6_500_000. + 12.25 * index as f64,
+        coordinate_step: [1., 0.01, 0.1][index],
         delay_ms: -0.5,
         ..Default::default()
     };
@@ -230,7 +245,7 @@ fn a_written_gather_reads_back_and_a_failed_write_keeps_it() {
     assert!(segy::write(file.path(), &ramp(1, 1), 1, "", nowhere).is_err());
 
     let reader = open(file.path(), &OpenOptions::default()).unwrap();
-    assert_eq!(reader.survey(), Some(&Survey { interval_us: Some(2000.) }));
+    assert_eq!(reader.survey(), Some(&Survey { interval_us: Some(2000.), unit: LengthUnit::Metres }));
     assert_eq!(reader.into_array().unwrap(), ramp(3, 4));
     assert_eq!(segy::trace_headers(file.path(), Format::Segy).unwrap(), [0, 1, 2].map(header_of));
 }

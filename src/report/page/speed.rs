@@ -86,7 +86,7 @@ fn times(entries: &[&Entry]) -> Option<Block> {
             Cell::text(&entry.port).noted(entry.tuned.as_deref().unwrap_or_default()),
             device_cell(entry.device.as_ref()),
             entry
-                .verdict
+                .verdict_at_size()
                 .map(|verdict| Cell::from(Badge::from(verdict)))
                 .unwrap_or_default()
                 .noted(confirmed),

@@ -1,5 +1,6 @@
-//! These run on the first OpenCL device, in strict mode.
+//! Those that run kernels do so on the first OpenCL device, in strict mode.
 
+mod geometry;
 mod physics;
 mod sequences;
 

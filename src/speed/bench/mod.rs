@@ -2,9 +2,11 @@
 
 mod timing;
 
+use std::time::Duration;
+
 use super::examiner::{Examiner, Ruling};
 use super::result::{BenchedCase, Benchmark, Entry, REFERENCE, Size};
-use super::{Baseline, advice, portability};
+use super::{Baseline, TO_CHECK_THE_SIZE, advice, portability};
 use crate::backend::{Api, Device, DeviceKind, Math, Selector};
 use crate::case::{Case, DEFAULT_SET, Params, Port};
 use crate::check::{ReferenceKind, Runner};
@@ -36,12 +38,26 @@ pub(crate) struct Options {
     pub repeats: Option<usize>,
     pub reference: Option<ReferenceKind>,
     pub baseline: Option<Baseline>,
+    /// How long the emulated reference may run at the timed size. The case says, if `None`.
+    pub emulation: Option<Duration>,
+    /// Whether a port passes that could be checked only at the case's own size.
+    pub accepts_unchecked_size: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        let (ports, on, size, repeats, reference, baseline) = Default::default();
-        Self { ports, on, math: Math::Default, size, repeats, reference, baseline }
+        let (ports, on, size, repeats, reference, baseline, emulation) = Default::default();
+        Self {
+            ports,
+            on,
+            math: Math::Default,
+            size,
+            repeats,
+            reference,
+            baseline,
+            emulation,
+            accepts_unchecked_size: false,
+        }
     }
 }
 
@@ -104,6 +120,7 @@ pub(crate) fn bench(
             .filter_map(|port| Some((port.name.clone(), MadeFrom::of_port(port)?)))
             .collect(),
         emulated: false,
+        accepts_unchecked_size: options.accepts_unchecked_size,
         sizes: Vec::new(),
         portability: Vec::new(),
         problem: None,
@@ -113,6 +130,9 @@ pub(crate) fn bench(
         Err(error) if error.is_the_users() => return Err(error),
         Err(error) => benched.problem = Some(error.message),
         Ok(()) => {}
+    }
+    if benched.entries().any(Entry::is_unchecked) && !options.accepts_unchecked_size {
+        benched.notes.push(format!("a timed size is unchecked; {TO_CHECK_THE_SIZE}"));
     }
     benched.portability = portability(&benched.sizes.iter().collect::<Vec<_>>());
     result.cases.push(benched);
@@ -130,7 +150,7 @@ fn fill(
     let own = &sets[0];
     let groups = line_up(&own.case, options, &mut benched.notes)?;
     // Every size is loaded before anything runs, so that a slip in one shows at once.
-    let examiners = groups.iter().map(|(size, _)| Examiner::resized(case, size, options.math));
+    let examiners = groups.iter().map(|(size, _)| Examiner::resized(case, size, options));
     let examiners = examiners.collect::<Result<Vec<_>, _>>()?;
     for (examiner, (_, contestants)) in examiners.iter().zip(&groups) {
         let rule = |contestant: &Contestant<'_>| {
@@ -259,9 +279,22 @@ fn compare(case: &Case, entries: &mut [Entry]) {
     }
 }
 
+impl BenchedCase {
+    fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.sizes.iter().flat_map(|size| &size.entries)
+    }
+
+    /// The ports' verdicts that decide the exit code.
+    fn verdicts(&self) -> impl Iterator<Item = Verdict> {
+        let is_accepted = |entry: &Entry| self.accepts_unchecked_size && entry.is_unchecked();
+        let ports = self.entries().filter(move |entry| entry.port != REFERENCE && !is_accepted(entry));
+        ports.filter_map(Entry::verdict_at_size).filter(|&verdict| verdict != Verdict::Skipped)
+    }
+}
+
 impl Benchmark {
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
-        self.cases.iter().flat_map(|case| &case.sizes).flat_map(|size| &size.entries)
+        self.cases.iter().flat_map(BenchedCase::entries)
     }
 
     pub fn slowdowns(&self) -> usize {
@@ -269,14 +302,10 @@ impl Benchmark {
     }
 
     pub fn status(&self) -> Status {
-        let of_ports =
-            self.entries().filter(|entry| entry.port != REFERENCE).filter_map(|entry| entry.verdict);
-        let is_unfinished = |case: &BenchedCase| {
-            case.problem.is_some()
-                || case.sizes.iter().flat_map(|size| &size.entries).all(|entry| entry.timed.is_none())
-        };
+        let is_unfinished =
+            |case: &BenchedCase| case.problem.is_some() || case.entries().all(|entry| entry.timed.is_none());
         let whole = if self.cases.iter().any(is_unfinished) { Verdict::Skipped } else { Verdict::Identical };
-        let verdicts = of_ports.filter(|&verdict| verdict != Verdict::Skipped).chain([whole]);
+        let verdicts = self.cases.iter().flat_map(BenchedCase::verdicts).chain([whole]);
         if self.slowdowns() > 0 { Status::Wrong } else { Status::of(verdicts) }
     }
 }

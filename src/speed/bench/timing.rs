@@ -11,9 +11,10 @@ use crate::check::worker::Task;
 use crate::error::Error;
 use crate::sanitize::{self, PerThread};
 use crate::speed::confirm::{CHECKED, Confirmation, Witness};
+use crate::speed::digests::Digests;
 use crate::speed::examiner::{Examiner, Ruling};
 use crate::speed::result::{Ceilings, CountSource, Entry, Samples, Timed};
-use crate::speed::stopwatch::{Digests, Plan};
+use crate::speed::stopwatch::Plan;
 use crate::speed::{roofline, tuning};
 use crate::verdict::Verdict;
 
@@ -69,7 +70,7 @@ impl<'a> Round<'a> {
         }
         let fill = Duration::from_millis(if repeats.is_some() { 0 } else { 500 });
         let plan = Plan { repeats: repeats.unwrap_or(REPEATS), fill, meters_energy: true };
-        let mut digests = Digests::new();
+        let mut digests = Digests::default();
         for _ in 0..ATTEMPTS {
             let timed = match (port, &entry.device) {
                 (_, Some(device)) => {
@@ -108,7 +109,7 @@ impl<'a> Round<'a> {
     }
 
     /// Where there is no reference at this size, ports that were exact must at least agree with each other.
-    fn confirm(&mut self, entries: &mut [Entry], witnesses: &[(usize, Witness<'_>)]) {
+    fn confirm(&self, entries: &mut [Entry], witnesses: &[(usize, Witness<'_>)]) {
         if self.examiner.case.params == self.own.case.params {
             return;
         }
@@ -121,7 +122,7 @@ impl<'a> Round<'a> {
                 Confirmation::Wrong(ruling) => strike(entry, ruling),
                 Confirmation::Unknown(why) => {
                     exact.extend((entry.verdict == Some(Verdict::Identical)).then_some((*index, witness)));
-                    self.note(format!("there is no verdict at [{}]: {why}", self.examiner.case.variant));
+                    (entry.verdict, entry.reason) = (Some(Verdict::Inconclusive), Some(why));
                 }
             }
         }

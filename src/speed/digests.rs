@@ -1,0 +1,41 @@
+//! What is kept of a timed run's observations: enough to tell whether another run gave the same bits.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::array::Array;
+use crate::run::Observation;
+
+/// How many values of an array are sampled for NaNs and infinities.
+const SAMPLES: usize = 4096;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Digests {
+    /// The CRC-32 of each observation, by its key.
+    by_key: BTreeMap<String, u32>,
+    /// Whether a kernel's output has a finite value other than zero.
+    has_signal: bool,
+    /// Whether a kernel's output is mostly NaNs or infinities.
+    has_blown_up: bool,
+}
+
+impl Digests {
+    pub fn add(&mut self, observation: &Observation, array: &Array) {
+        self.by_key.insert(observation.key(), crc32fast::hash(&array.bytes));
+        if !observation.written {
+            return;
+        }
+        let scalar = array.layout.scalar;
+        let elements = || array.bytes.chunks_exact(scalar.bytes());
+        let value = |bytes: &[u8]| scalar.decode(bytes).as_f64();
+        self.has_signal = self.has_signal || elements().map(value).any(|x| x.is_finite() && x != 0.0);
+        let sample = elements().step_by((elements().len() / SAMPLES) | 1).map(value);
+        self.has_blown_up |= sample.len() < 2 * sample.filter(|x| !x.is_finite()).count();
+    }
+
+    /// Whether it proves anything that a port gives these bits. A wrong one can give zeros and NaNs too.
+    pub fn are_evidence(&self) -> bool {
+        self.has_signal && !self.has_blown_up
+    }
+}
