@@ -48,15 +48,22 @@ impl<'a> Witness<'a> {
 
     /// Whether the two gave the same bits in the timed mode.
     pub fn matches(&self, other: &Self) -> bool {
-        self.digests == other.digests
+        self.digests.has_the_bits_of(&other.digests)
+    }
+
+    /// What it gives in strict mode, if it runs there.
+    fn strict(&self, examiner: &Examiner) -> Option<&Digests> {
+        let run = || examiner.digests(self.port, &self.device, Math::Strict, &self.runner).ok();
+        self.strict.get_or_init(run).as_ref()
     }
 
     /// As [`Self::matches`], or else in strict mode.
     pub fn agrees_with(&self, other: &Self, examiner: &Examiner) -> bool {
-        let run = |of: &Self| examiner.digests(of.port, &of.device, Math::Strict, &of.runner).ok();
-        let strict = |of: &Self| of.strict.get_or_init(|| run(of)).clone();
-        self.matches(other)
-            || examiner.math != Math::Strict && strict(self).is_some_and(|ours| Some(ours) == strict(other))
+        let matches_strictly = || {
+            let both = self.strict(examiner).zip(other.strict(examiner));
+            both.is_some_and(|(ours, theirs)| ours.has_the_bits_of(theirs))
+        };
+        self.matches(other) || examiner.math != Math::Strict && matches_strictly()
     }
 
     /// `reference` is its run at this size, if it has had one. Else a golden takes its place, or the emulator.
@@ -76,7 +83,9 @@ impl<'a> Witness<'a> {
 
     /// The same bits as the reference's settle it, and else a whole check does, which is slow.
     fn compare(&self, reference: &Self, examiner: &Examiner) -> Confirmation {
-        if !(reference.digests.are_evidence() && reference.agrees_with(self, examiner)) {
+        if !reference.agrees_with(self, examiner)
+            || !reference.strict(examiner).is_some_and(Digests::are_evidence)
+        {
             return self.check(examiner);
         }
         let emulated = if reference.device.api == Api::Host { "emulated " } else { "" };

@@ -10,7 +10,7 @@ use crate::run::Observation;
 /// How many values of an array are sampled for NaNs and infinities.
 const SAMPLES: usize = 4096;
 
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Digests {
     /// The CRC-32 of each observation, by its key.
     by_key: BTreeMap<String, u32>,
@@ -34,7 +34,12 @@ impl Digests {
         self.has_blown_up |= sample.len() < 2 * sample.filter(|x| !x.is_finite()).count();
     }
 
+    pub fn has_the_bits_of(&self, other: &Self) -> bool {
+        self.by_key == other.by_key
+    }
+
     /// Whether it proves anything that a port gives these bits. A wrong one can give zeros and NaNs too.
+    /// Only an untimed run of the reference can tell its outputs from its inputs, and so answer this.
     pub fn are_evidence(&self) -> bool {
         self.has_signal && !self.has_blown_up
     }

@@ -184,7 +184,7 @@ impl Examiner {
         let (port, folder) = (port.map(|port| port.name.as_str()), files::scratch_folder()?);
         let mut runner = Runner {
             instruments: Instruments {
-                unguarded: true,
+                unguarded: port.is_some() || plan.repeats > 0,
                 budget: runner.instruments.budget,
                 ..Instruments::default()
             },

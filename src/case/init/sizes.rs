@@ -38,7 +38,7 @@ pub(super) fn is_size(name: &str, element: &str) -> bool {
         || name.starts_with('n')
         || is_pitch(&name)
         || axis_of(&name).is_some()
-        || ["size", "sz", "count", "len", "dim", "width", "height", "rows", "cols", "total"]
+        || ["size", "count", "len", "dim", "width", "height", "rows", "cols", "total"]
             .iter()
             .any(|part| name.contains(part));
     can_be_size(element) && is_named_so
