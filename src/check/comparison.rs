@@ -63,6 +63,10 @@ impl ArrayEvidence {
     }
 }
 
+fn in_own_steps(limit: Limit, recorded: &Recorded) -> Limit {
+    if recorded.observation.is_bfloat { limit.in_bfloat_steps() } else { limit }
+}
+
 impl Comparison<'_> {
     /// The evidence on each of `expected`, and on each observation that the port made once too often.
     pub fn arrays(
@@ -146,10 +150,12 @@ impl Comparison<'_> {
 
     /// Why an observation is diverged, if no further evidence could change that.
     pub fn rules_out(&self, recorded: &Recorded, spool: &Path) -> Result<Option<String>, Error> {
+        if recorded.order != Order::Fixed || self.is_unordered(recorded.observation.buffer()) {
+            return Ok(None);
+        }
         let actual = spooled(spool, &recorded.observation)?;
         let mut finding = self.first_finding(recorded, &actual)?;
         let is_final = match finding.limit_source {
-            _ if recorded.order != Order::Fixed || self.is_unordered(recorded.observation.buffer()) => false,
             Some(LimitSource::Measured) if finding.verdict == Verdict::Diverged => {
                 let Some(probes) = self.reference.probes() else { return Ok(None) };
                 let limit = self.measured_limit(recorded, &probes.noise(recorded));
@@ -171,7 +177,7 @@ impl Comparison<'_> {
 
     pub fn measured_limit(&self, recorded: &Recorded, noise: &Noise) -> Limit {
         let flushes = self.math == Math::Fast || self.device.is_some_and(|device| !device.denormals);
-        Limit::measured(recorded.layout.scalar, noise, flushes)
+        in_own_steps(Limit::measured(recorded.layout.scalar, noise, flushes), recorded)
     }
 
     fn first_limit(&self, recorded: &Recorded) -> Limit {
@@ -181,7 +187,7 @@ impl Comparison<'_> {
             return Limit { is_unordered: own.is_some_and(|own| own.unordered), ..Limit::bits() };
         }
         match own {
-            Some(own) => Limit::user(own, recorded.layout.scalar),
+            Some(own) => in_own_steps(Limit::user(own, recorded.layout.scalar), recorded),
             None => self.measured_limit(recorded, &recorded.noise),
         }
     }

@@ -49,6 +49,8 @@ pub(super) enum ArrayCause {
     UnconfirmedPass(Lack),
     /// It is beyond the limit by no more than rounding could be.
     UnconfirmedFailure(Lack),
+    /// Its errors are inside the limit, but too one-sided or too many.
+    RoundsOtherwise,
     ChangedConstant,
     DependsOnOrder(Order),
     OtherRows,
@@ -194,6 +196,7 @@ fn by_rounding(array: &ArrayEvidence) -> Option<(Verdict, ArrayCause)> {
         (Equivalent | Diverged, Rounding::Unexplained(residue)) => {
             Some((Inconclusive, ArrayCause::UnexplainedResidue(residue)))
         }
+        (Inconclusive, _) if array.finding.rounds_otherwise() => Some((Inconclusive, ArrayCause::RoundsOtherwise)),
         (Diverged, Rounding::Confirmed) => Some((Inconclusive, ArrayCause::LostAccuracy)),
         (Diverged, Rounding::Missing(lack)) if could_be_rounding(array) => {
             Some((Inconclusive, ArrayCause::UnconfirmedFailure(lack)))

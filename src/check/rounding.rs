@@ -58,7 +58,7 @@ impl RoundingTest<'_> {
         first: Finding,
     ) -> Result<(Finding, Rounding), Error> {
         let Comparison { case, reference, .. } = *comparison;
-        let needs_more_noise = first.verdict == Verdict::Diverged;
+        let needs_more_noise = first.verdict == Verdict::Diverged || first.rounds_otherwise();
         if !needs_more_noise && !self.may_hide_a_fault(comparison, recorded, &first) {
             return Ok((first, Rounding::NotTested));
         }

@@ -70,6 +70,7 @@ fn reason(cause: &ArrayCause, array: &ArrayEvidence, all: &[ArrayEvidence]) -> O
         ArrayCause::UnconfirmedFailure(lack) => {
             format!("{found}\nrounding might explain that, but {lack}\n{}", accept())
         }
+        ArrayCause::RoundsOtherwise => format!("{found}\n{}", accept()),
         ArrayCause::ChangedConstant => {
             let constant = array.changed_constant.as_ref()?;
             format!(

@@ -141,6 +141,11 @@ impl Finding {
         Self::new(Verdict::Diverged, Basis::Layout).because(Verdict::Diverged, reason)
     }
 
+    /// Whether its errors are inside the limit, but too one-sided or too many.
+    pub fn rounds_otherwise(&self) -> bool {
+        self.lean.is_some() || self.share_off.is_some()
+    }
+
     pub fn because(self, verdict: Verdict, reason: String) -> Self {
         Self { verdict, reason: Some(reason), ..self }
     }
