@@ -44,7 +44,7 @@ impl Job {
         let (program, sequence) = self.program(case)?;
         let probe = self.instruments.probe;
         let mut backend = backend::open(self.device.clone())?;
-        if let Some(Probe::Precision(precision)) = probe {
+        if let Some(precision) = probe.and_then(Probe::precision) {
             backend = Box::new(Recast::new(backend, precision, case.workload.structs(self.device.api)));
         }
         let spool = Spool { folder: self.spool.clone(), on_progress };

@@ -18,6 +18,8 @@ template <class To_, class From_> __device__ inline void* portproof_between_(con
     return view_;
 }
 
+template <class T_> __device__ inline T_* portproof_from_bytes_(T_* start_) { return portproof_Cast_<T_*>((char*)start_); }
+
 // Offsets count the bytes that the source was written for, whether they are numbers or use sizeof.
 template <class T_> struct portproof_Size_ {
     static constexpr portproof_Width_ width_ = portproof_width_<typename portproof_Kind_<T_>::type_>;

@@ -73,23 +73,23 @@ pub(super) fn refuse_overlays(text: &Text<'_>, kept_in_step: &[Range<usize>]) ->
 
 /// Whether every member of a union is made of floats of one width, which stay in step when they grow.
 fn holds_only(text: &Text<'_>, body: Range<usize>, float: &str) -> bool {
-    body.into_iter().all(|at| match text.at(at) {
-        "*" => !is_name(text.before(at)) || !text.before(at).starts_with(float),
-        // A name before another name is a type.
-        token
-            if is_name(token)
-                && (is_name(text.at(at + 1)) || text.at(at + 1) == "*" && text.before(at) != "[") =>
-        {
-            token.strip_prefix(float).is_some_and(is_lanes) || matches!(token, "const" | "volatile")
-        }
-        _ => true,
-    })
+    let is_float = |token: &str| token.strip_prefix(float).is_some_and(is_lanes);
+    let is_type = |at: usize| {
+        let starts_pointer = text.at(at + 1) == "*" && text.before(at) != "[";
+        is_name(text.at(at)) && (is_name(text.at(at + 1)) || starts_pointer || text.at(at + 1) == "<")
+    };
+    let mut types = body.filter(|&at| is_type(at) && !matches!(text.at(at), "const" | "volatile"));
+    types.all(|at| is_float(text.at(at)) && text.at(at + 1) != "*")
 }
 
 /// Makes each pointer cast of a C++ source trap if it runs between a float and another type, unless it only
 /// carves shared memory. Gives the declarations that the checks need.
 pub(super) fn check(text: &mut Text<'_>, precision: Precision) -> Result<String, String> {
-    shared::refuse_aliases(text)?;
+    let is_carved = precision == Precision::Extended && shared::can_be_carved(text);
+    let has_aliases = shared::has_aliases(text);
+    if has_aliases && (!is_carved || shared::separate_aliases(text).is_none()) {
+        return Err("it declares dynamic shared memory as two types".into());
+    }
     let pointer_types = pointer_types(text);
     let (mut has_casts, mut casts_to_double) = (false, false);
     for at in 0..text.len() {
@@ -105,7 +105,9 @@ pub(super) fn check(text: &mut Text<'_>, precision: Precision) -> Result<String,
         let has_operand = is_name(text.at(close + 1)) || matches!(text.at(close + 1), "(" | "&" | "*");
         if last == "&" && has_operand && text.at(at) != "static_cast" {
             return Err("it casts a reference to another type".into());
-        } else if !is_pointer || !has_operand || is_only_view(text, close + 1 + usize::from(is_named)) {
+        }
+        let operand = close + 1 + usize::from(is_named);
+        if !is_pointer || !has_operand || !has_aliases && is_only_view(text, operand) {
             continue;
         }
         has_casts = true;
@@ -117,7 +119,7 @@ pub(super) fn check(text: &mut Text<'_>, precision: Precision) -> Result<String,
             text.set(close, format!(")(portproof_Cast_<{}>)", target.join(" ")));
         }
     }
-    if !has_casts {
+    if !has_casts && !has_aliases {
         return Ok(String::new());
     }
     // Once both are f64, no check can tell a cast between them.
@@ -125,7 +127,6 @@ pub(super) fn check(text: &mut Text<'_>, precision: Precision) -> Result<String,
     if precision == Precision::Double && has_f32 && (casts_to_double || shared::holds_doubles(text)) {
         return Err("a pointer may be cast between f32 and f64".into());
     }
-    let is_carved = precision == Precision::Extended && shared::can_be_carved(text);
     let between = if is_carved { include_str!("carved.cuh") } else { include_str!("uncarved.cuh") };
     Ok([include_str!("casts.cuh"), between].concat())
 }

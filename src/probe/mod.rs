@@ -49,6 +49,8 @@ pub(crate) enum Probe {
     Flushed,
     /// Each constant of a CUDA source that its type cannot hold exactly moves by one ULP.
     NudgedConstants,
+    /// Likewise at another precision, where the constants' effect is not mixed with that of other roundings.
+    NudgedConstantsAt(Precision),
     /// The source is unchanged, and the host reference runs one thread at a time in a fixed order.
     Order(Schedule),
 }
@@ -63,6 +65,14 @@ pub(crate) enum Schedule {
 }
 
 impl Probe {
+    /// The precision of its floats, if it must run under a [`Recast`].
+    pub fn precision(self) -> Option<Precision> {
+        match self {
+            Self::Precision(precision) | Self::NudgedConstantsAt(precision) => Some(precision),
+            _ => None,
+        }
+    }
+
     /// The device code of a CUDA source, or the whole of an OpenCL one, as the probe runs it.
     pub fn edit(self, source: &str, api: Api) -> Result<String, BackendError> {
         match self {
@@ -73,6 +83,9 @@ impl Probe {
             Self::Unfused => Ok(unfused(source, api)),
             Self::Flushed => Ok(source.to_owned()),
             Self::NudgedConstants => Ok(inexact::nudged(source)),
+            Self::NudgedConstantsAt(precision) => {
+                Self::Precision(precision).edit(&inexact::nudged(source), api)
+            }
             Self::Order(_) if api == Api::Host => Ok(source.to_owned()),
             Self::Order(_) => Err(BackendError::Unsupported(
                 "only the host reference runs threads in a chosen order".into(),

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::shape::Conversion;
-use super::{Precision, Probe, Shape};
+use super::{Precision, Shape};
 use crate::array::Scalar;
 use crate::backend::{
     self, Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, ParameterKind,
@@ -35,6 +35,7 @@ fn cannot(why: impl Into<String>) -> BackendError {
 }
 
 impl Recast {
+    /// The program that it builds must have a probe of this `precision`.
     pub fn new(inner: Box<dyn Backend>, precision: Precision, structs: Vec<Shape>) -> Self {
         Self {
             inner,
@@ -129,7 +130,7 @@ impl Backend for Recast {
     fn build(&mut self, program: &Program) -> Result<Built, BackendError> {
         let (api, precision) = (self.device().api, self.precision);
         let edit = |fragment: &String| precision.edit_fragment(fragment, api);
-        let mut edited = Program { probe: Some(Probe::Precision(precision)), ..program.clone() };
+        let mut edited = program.clone();
         edited.sources.defines.iter_mut().for_each(|(_, value)| *value = edit(value));
         // A port's kernel has its template arguments in its name, and that name stays.
         if api != backend::Api::Opencl {

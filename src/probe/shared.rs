@@ -1,6 +1,7 @@
 //! What the shared memory of a CUDA source means for widening it.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::text::{Text, is_lanes, is_name};
 
@@ -35,43 +36,56 @@ pub(super) fn can_be_carved(text: &Text<'_>) -> bool {
     text.all().any(|token| token == "__shared__") && !(0..text.len()).any(is_obstacle)
 }
 
-/// Refuses a function that sees dynamic shared memory as two types with no cast between them: through two
-/// `extern` arrays, or two instances of a helper such as the CUDA samples' `SharedMemory<T>`.
-pub(super) fn refuse_aliases(text: &Text<'_>) -> Result<(), String> {
+/// Where each `extern __shared__` array is named.
+fn dynamic_arrays(text: &Text<'_>) -> Vec<usize> {
     let is_dynamic =
-        |at: usize| text.at(at) == "__shared__" && [text.before(at), text.at(at + 1)].contains(&"extern");
-    let array_at = |at: usize| (at..text.len()).find(|&at| text.at(at + 1) == "[");
+        |&at: &usize| text.at(at) == "__shared__" && [text.before(at), text.at(at + 1)].contains(&"extern");
+    let name = |at: usize| (at..text.len()).find(|&at| text.at(at + 1) == "[");
+    (0..text.len()).filter(is_dynamic).filter_map(name).collect()
+}
+
+/// Whether a function sees dynamic shared memory as two types with no cast between them: through two
+/// `extern` arrays, or two instances of a helper such as the CUDA samples' `SharedMemory<T>`.
+pub(super) fn has_aliases(text: &Text<'_>) -> bool {
+    let (arrays, bodies) = (dynamic_arrays(text), text.bodies());
+    let is_outside = |at: &&usize| !bodies.iter().any(|body| body.contains(at));
+    let outside: HashMap<&str, &str> =
+        arrays.iter().filter(is_outside).map(|&at| (text.at(at), text.before(at))).collect();
+    let is_helper = |body: &&Range<usize>| {
+        matches!(text.at(body.start.wrapping_sub(2)), "struct" | "class")
+            && arrays.iter().any(|at| body.contains(at))
+    };
+    let helpers: Vec<&str> = bodies.iter().filter(is_helper).map(|body| text.before(body.start)).collect();
+    let element = |at: usize| {
+        if arrays.contains(&at) {
+            Some(text.before(at))
+        } else if helpers.contains(&text.at(at)) && text.at(at + 1) == "<" {
+            Some(text.at(at + 2))
+        } else {
+            outside.get(text.at(at)).copied()
+        }
+    };
+    bodies.iter().any(|body| !grow_alike(&body.clone().filter_map(element).collect::<Vec<_>>()))
+}
+
+fn grow_alike(types: &[&str]) -> bool {
+    let is_integer = |name: &&str| matches!(*name, "char" | "short" | "int" | "long" | "unsigned");
+    let is_f32 = |name: &&str| name.strip_prefix("float").is_some_and(is_lanes);
+    types.iter().all(is_integer) || types.iter().all(is_f32) || types.iter().all(|name| *name == types[0])
+}
+
+/// Makes each dynamic array a cast from bytes, which carved.cuh then keeps apart from those of other types.
+/// That takes a statement, so it fails for an array outside a function.
+pub(super) fn separate_aliases(text: &mut Text<'_>) -> Option<()> {
     let bodies = text.bodies();
-    let (mut outside, mut helpers) = (HashMap::new(), Vec::new());
-    for at in (0..text.len()).filter(|&at| is_dynamic(at)) {
-        if let Some(array) = array_at(at).filter(|_| !bodies.iter().any(|body| body.contains(&at))) {
-            outside.insert(text.at(array), text.before(array));
+    for at in dynamic_arrays(text) {
+        let end = (at..text.len()).find(|&at| matches!(text.at(at), ";" | ","))?;
+        if text.at(end) == "," || !bodies.iter().any(|body| body.contains(&at)) {
+            return None;
         }
+        let name = text.at(at);
+        text.set(at, format!("portproof_{name}_"));
+        text.set(end, format!("; auto* const {name} = portproof_from_bytes_(portproof_{name}_);"));
     }
-    for at in
-        (0..text.len()).filter(|&at| matches!(text.at(at), "struct" | "class") && text.at(at + 2) == "{")
-    {
-        if (at..text.close(at + 2).unwrap_or(at)).any(is_dynamic) {
-            helpers.push(text.at(at + 1));
-        }
-    }
-    for body in bodies {
-        let mut elements: Vec<&str> = Vec::new();
-        for at in body {
-            if is_dynamic(at) {
-                elements.extend(array_at(at).map(|array| text.before(array)));
-            } else if helpers.contains(&text.at(at)) && text.at(at + 1) == "<" {
-                elements.push(text.at(at + 2));
-            } else {
-                elements.extend(outside.get(text.at(at)));
-            }
-        }
-        let is_integer = |name: &&str| matches!(*name, "char" | "short" | "int" | "long" | "unsigned");
-        let is_f32 = |name: &&str| name.strip_prefix("float").is_some_and(is_lanes);
-        let grow_alike = elements.iter().all(is_integer) || elements.iter().all(is_f32);
-        if !grow_alike && elements.iter().any(|element| *element != elements[0]) {
-            return Err("it declares dynamic shared memory as two types".into());
-        }
-    }
-    Ok(())
+    Some(())
 }

@@ -1,9 +1,9 @@
 //! Widened sources, run. Each has a kernel `k` of 64 threads that fills `y`.
 
-use super::{Precision, Recast};
+use super::{Precision, Probe, Recast};
 use crate::array::Scalar;
 use crate::backend::{
-    self, Address, Api, Argument, Backend, BackendError, Launch, Math, Program, Selector, ValueType,
+    self, Address, Api, Argument, BackendError, Launch, Math, Program, Selector, ValueType,
 };
 use crate::sources::Sources;
 
@@ -12,17 +12,24 @@ const USE: &str = "p[t] = 1e9f; c[t] = t; q[t] = 1.0f; BARRIER; \
     y[t] = p[63 - t] + q[63 - t] - p[0] + (63 - c[63 - t]);";
 
 fn run(api: Api, precision: Precision, source: &str, more: &[Argument]) -> Result<Vec<f32>, BackendError> {
+    run_under(Probe::Precision(precision), api, source, more)
+}
+
+fn run_under(probe: Probe, api: Api, source: &str, more: &[Argument]) -> Result<Vec<f32>, BackendError> {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join(if api == Api::Opencl { "k.cl" } else { "k.cu" });
     std::fs::write(&file, source).unwrap();
-    let mut backend = Recast::new(backend::open(Selector::any(api).first().unwrap())?, precision, Vec::new());
+    let mut backend = backend::open(Selector::any(api).first().unwrap())?;
+    if let Some(precision) = probe.precision() {
+        backend = Box::new(Recast::new(backend, precision, Vec::new()));
+    }
     backend.build(&Program {
         sources: Sources { files: vec![file], ..Sources::default() },
         flags: Vec::new(),
         math: Math::Strict,
         kernels: vec!["k".into()],
         symbols: Vec::new(),
-        probe: None,
+        probe: Some(probe),
     })?;
     let mut y = vec![0.0_f32; 64];
     let start = Address { memory: backend.allocate(256)?, offset_bytes: 0 };
@@ -88,6 +95,24 @@ fn shared_memory_that_is_carved_from_bytes_widens() {
 }
 
 #[test]
+fn dynamic_shared_memory_that_is_declared_as_two_types_widens() {
+    let forms = in_turn(&[
+        "extern __shared__ float p[]; extern __shared__ int all[]; int* c = all + n; float* q = p + 2 * n;",
+        "float *p = SharedMemory<float>(), *q = p + 128; int* c = SharedMemory<int>(); c += n;",
+    ]);
+    assert_eq!(run(Api::Host, Precision::Extended, &cuda(SHARED_MEMORY, &forms), &[]).unwrap(), expected());
+}
+
+#[test]
+fn a_nudged_constant_moves_a_result_by_its_own_rounding() {
+    let source = cuda("", "y[t] = (0.1f - 0.09375f) * 0.5f;");
+    for probe in [Probe::NudgedConstants, Probe::NudgedConstantsAt(Precision::Double)] {
+        let moved = run_under(probe, Api::Host, &source, &[]).unwrap()[0] - (0.1 - 0.09375) * 0.5;
+        assert_eq!(moved.abs(), (0.1_f32.next_up() - 0.1) * 0.5);
+    }
+}
+
+#[test]
 fn a_float_whose_bytes_are_read_as_another_type_is_refused() {
     let bodies = [
         "float* p = (float*)raw; int* c = (int*)p; c[t] = 1; p[t] = t; y[t] = c[t];",
@@ -104,14 +129,10 @@ fn a_float_whose_bytes_are_read_as_another_type_is_refused() {
 
 #[test]
 fn shared_memory_that_could_overlap_unseen_is_refused() {
-    let two_types = [
-        cuda("", "extern __shared__ float p[]; extern __shared__ int c[]; p[t] = c[n + t];"),
-        cuda("extern __shared__ float p[]; extern __shared__ int c[];", "p[t] = c[n + t];"),
-        cuda(SHARED_MEMORY, "float* p = SharedMemory<float>(); int* c = SharedMemory<int>();"),
-    ];
-    for source in two_types {
-        assert!(Precision::Extended.edit(&source, Api::Host).unwrap_err().contains("two types"), "{source}");
-    }
+    let outside = cuda("extern __shared__ float p[]; extern __shared__ int c[];", "p[t] = c[n + t];");
+    assert!(Precision::Extended.edit(&outside, Api::Host).unwrap_err().contains("two types"));
+    let helpers = cuda(SHARED_MEMORY, "float* p = SharedMemory<float>(); int* c = SharedMemory<int>();");
+    assert!(Precision::Double.edit(&helpers, Api::Host).unwrap_err().contains("two types"));
     let doubles =
         cuda("", "extern __shared__ double raw[]; float *p = (float*)raw, *q = (float*)(raw + 32);");
     assert!(Precision::Double.edit(&doubles, Api::Host).unwrap_err().contains("f32 and f64"));

@@ -95,25 +95,32 @@ template <class T> struct Argument {
     PORTPROOF_INLINE explicit Argument(const void* from) { __builtin_memcpy(bytes, from, sizeof(T)); }
 };
 
-PORTPROOF_OPAQUE inline uint3 index_at(const unsigned* threads, unsigned turn) {
-    const unsigned rank = threads[turn];
-    return {rank % blockDim.x, rank / blockDim.x % blockDim.y, rank / blockDim.x / blockDim.y};
+PORTPROOF_OPAQUE inline unsigned thread_at(const unsigned* threads, unsigned turn) { return threads[turn]; }
+
+// Runs a block's threads by rank from `rank`, up to the first that had to wait, or else only that one.
+// Unless it is watched, the loop makes no call of its own, which would slow a small kernel.
+template <auto kernel, class... Parameters> PORTPROOF_INLINE void run_ranks(uint3 size, unsigned rank, bool only_one, Argument<Parameters>&... arguments) {
+    unsigned x = 0, y = 0, z = 0;
+    if (rank != 0) x = rank % size.x, y = rank / size.x % size.y, z = rank / size.x / size.y;
+    for (; z < size.z; ++z, y = 0)
+        for (; y < size.y; ++y, x = 0)
+            for (; x < size.x; ++x) {
+                threadIdx = {x, y, z};
+                if (PORTPROOF_WATCHED) begin_thread(rank++);
+                kernel(*reinterpret_cast<Parameters*>(arguments.bytes)...);
+                if (has_waited || only_one) return;
+            }
 }
 
 // Runs a block's threads in turn from `first_turn`, up to the first that had to wait.
 template <auto kernel, class... Parameters> PORTPROOF_INLINE void run_threads(const Task task, Argument<Parameters>... arguments) {
-    gridDim = task.grid, blockDim = task.block, blockIdx = task.block_index, has_waited = false;
-    const uint3 size = task.block;
-    unsigned turn = task.first_turn, x = 0, y = 0, z = 0;
-    if (turn != 0) x = turn % size.x, y = turn / size.x % size.y, z = turn / size.x / size.y;
-    for (; z < size.z; ++z, y = 0)
-        for (; y < size.y; ++y, x = 0)
-            for (; x < size.x; ++x, ++turn) {
-                threadIdx = __builtin_expect(task.threads != nullptr, false) ? index_at(task.threads, turn) : uint3{x, y, z};
-                if (PORTPROOF_WATCHED) begin_thread(thread_rank());
-                kernel(*reinterpret_cast<Parameters*>(arguments.bytes)...);
-                if (has_waited) return;
-            }
+    const bool is_listed = task.threads != nullptr;
+    unsigned turn = task.first_turn;
+    do {
+        const unsigned rank = is_listed ? thread_at(task.threads, turn) : turn;
+        gridDim = task.grid, blockDim = task.block, blockIdx = task.block_index, has_waited = false;
+        run_ranks<kernel, Parameters...>(task.block, rank, is_listed, arguments...);
+    } while (is_listed && !has_waited && ++turn < block_threads());
 }
 
 template <auto kernel, class... Parameters> PORTPROOF_INLINE void run(const Task& task, void (*)(Parameters...)) {
