@@ -232,7 +232,7 @@ impl Case {
     pub fn require_proven(&self) -> Result<(), Error> {
         let Some(why) = &self.unproven else { return Ok(()) };
         let message = format!(
-            "the case is not proven, so no port of it can pass: {why}\n  \
+            "the case is not proven, so no port of it can pass: {why}\n\
              remove `unproven` from {} once the case does what your program does",
             self.request.path.display()
         );

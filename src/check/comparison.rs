@@ -264,7 +264,7 @@ impl Comparison<'_> {
                 // The measured noise is that of the rows in their own order.
                 None => self.measured_limit(recorded, &Noise::default()),
             };
-            let finding = Finding::of_arrays(&expected, &actual, &Limit { is_unordered: false, ..limit });
+            let finding = Finding::of_arrays(&expected, &actual, &limit);
             let reason = finding.reason.as_ref().map(|reason| format!("once both are sorted, {reason}"));
             Finding { verdict: finding.verdict.max(Verdict::Equivalent), reason, ..finding }
         };

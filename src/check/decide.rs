@@ -196,7 +196,9 @@ fn by_rounding(array: &ArrayEvidence) -> Option<(Verdict, ArrayCause)> {
         (Equivalent | Diverged, Rounding::Unexplained(residue)) => {
             Some((Inconclusive, ArrayCause::UnexplainedResidue(residue)))
         }
-        (Inconclusive, _) if array.finding.rounds_otherwise() => Some((Inconclusive, ArrayCause::RoundsOtherwise)),
+        (Inconclusive, _) if array.finding.rounds_otherwise() => {
+            Some((Inconclusive, ArrayCause::RoundsOtherwise))
+        }
         (Diverged, Rounding::Confirmed) => Some((Inconclusive, ArrayCause::LostAccuracy)),
         (Diverged, Rounding::Missing(lack)) if could_be_rounding(array) => {
             Some((Inconclusive, ArrayCause::UnconfirmedFailure(lack)))

@@ -1,5 +1,7 @@
 //! Looks into each OpenCL port that the comparison did not fault: for races and stray accesses, and for lines that never ran.
 
+use std::time::Duration;
+
 use super::port_probes::is_untouched;
 use super::reach::{Checked, PortReach, Sanitizing};
 use super::{Options, Runner, Sanitize};
@@ -10,6 +12,8 @@ use crate::report::{CaseReport, Judgement, Row};
 use crate::sanitize::{self, Effort};
 use crate::verdict::Verdict;
 use crate::{builtin, lines};
+
+const LINES_BUDGET: Duration = Duration::from_secs(30);
 
 /// The port's rows on OpenCL devices that ran.
 fn rows<'a>(port: &'a Port, report: &'a CaseReport) -> impl Iterator<Item = (&'a Device, Verdict)> {
@@ -22,22 +26,30 @@ fn is_wrong(port: &Port, checked: &[Checked<'_>]) -> bool {
     checked.iter().flat_map(|set| rows(port, &set.report)).any(|(_, verdict)| verdict >= Verdict::Diverged)
 }
 
-/// One more run for each set and device, until every line is known to have run.
+/// One more run for each set, until every line is known to have run. Such a run takes several times as long
+/// as a plain one, so a set that is not cheap is run only if there is no other, and within a budget.
 pub(super) fn find_unreached_lines(
     reach: &mut PortReach,
     checked: &[Checked<'_>],
     runner: &Runner,
 ) -> Result<(), Error> {
-    let mut sets: Vec<&Checked<'_>> = checked.iter().collect();
-    sets.sort_by_key(|set| set.report.results.iter().filter_map(|row| row.speed.launches).max());
-    for Checked { case, report, .. } in sets {
+    let is_cheap =
+        |set: &Checked<'_>| set.report.results.iter().any(|row| row.port == reach.port && row.speed.is_cheap);
+    let mut sets: Vec<(bool, &Checked<'_>)> = checked.iter().map(|set| (is_cheap(set), set)).collect();
+    sets.sort_by_key(|&(is_cheap, _)| !is_cheap);
+    let mut runner = runner.clone();
+    runner.instruments.budget = Some(LINES_BUDGET);
+    for (is_cheap, Checked { case, report, .. }) in sets {
         let port = case.port(&reach.port)?;
         let is_settled = reach.lines.as_ref().is_some_and(lines::Lines::all_ran);
         let Some((device, _)) = rows(port, report).next() else { continue };
         if is_settled || is_wrong(port, checked) {
             break;
+        } else if !is_cheap && reach.lines.is_some() {
+            reach.sets_without_lines.push(case.variant.clone());
+            continue;
         }
-        match (lines::unreached(case, port, device, runner), reach.lines.take()) {
+        match (lines::unreached(case, port, device, &runner), reach.lines.take()) {
             (Ok(more), Some(lines)) => reach.lines = Some(lines.merge(more)),
             (Ok(first), None) => reach.lines = Some(first),
             (Err(error), _) if error.kind == ErrorKind::NoVerdict => return Err(error),

@@ -111,20 +111,12 @@ pub(crate) fn check(
     checked[0].report.doubts = doubts::doubts(&reach);
     checked[0].report.reach = Some(reach);
     for Checked { case, report, .. } in &mut checked {
-        if let Some(unproven) = unproven(case) {
+        if let Err(unproven) = case.require_proven() {
             let also = report.problem.take().map(|problem| format!("\nalso, {problem}")).unwrap_or_default();
             report.problem = Some(format!("{unproven}{also}"));
         }
     }
     Ok(checked.into_iter().map(|set| set.report).collect())
-}
-
-/// Why no command passes a port of this case, if the case says so itself.
-pub(crate) fn unproven(case: &Case) -> Option<String> {
-    let (why, path) = (case.unproven.as_ref()?, case.request.path.display());
-    Some(format!(
-        "the case is not proven: {why}\nremove `unproven` from {path} once you know that the case does what the application does"
-    ))
 }
 
 fn compare_ports(set: &mut Checked<'_>, options: &Options, runner: &Runner) -> Result<(), Error> {

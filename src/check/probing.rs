@@ -14,7 +14,7 @@ use crate::error::{Error, ErrorKind};
 use crate::golden::{Arrays, Contents, Moved, Probed, Probes, Record, Recorded, Reference};
 use crate::probe::{self, Precision, Probe};
 use crate::run::{Instruments, Outcome, Unobserved};
-use crate::verdict::{Fingerprint, Noise};
+use crate::verdict::{Finding, Fingerprint, Limit, Noise};
 use crate::{files, frontend};
 
 /// A probe may take this many times as long as the run that it copies, or else the case's time limit.
@@ -70,7 +70,16 @@ pub(super) fn effects_of_constants<'a>(
     {
         let _ = reference.effects_of_constants.set(BTreeMap::new());
     }
-    emulated(&reference.effects_of_constants, Probe::NudgedConstants, case, reference, runner)
+    // In f32 a nudge would also draw every other rounding anew, so both runs are widened.
+    let effect = |recorded: &Recorded, nudged: &Array| {
+        let wide = reference.probes().and_then(|probes| probes.wide.of(recorded)?.fingerprint.as_ref());
+        let finding = wide.map(|wide| Finding::of_fingerprint(wide, nudged, &Limit::bits()));
+        Ok(finding
+            .and_then(|finding| finding.relative_l2)
+            .map(|relative_l2| Noise { relative_l2, ..Noise::default() }))
+    };
+    let probe = Probe::NudgedConstantsAt(Precision::Extended);
+    emulated(&reference.effects_of_constants, probe, &effect, case, reference, runner)
 }
 
 /// How far each array moves if all of the reference's roundings go one way.
@@ -79,13 +88,23 @@ pub(super) fn effects_of_truncating<'a>(
     reference: &'a Reference,
     runner: &Runner,
 ) -> Result<&'a BTreeMap<String, Noise>, Error> {
-    emulated(&reference.effects_of_truncating, Probe::Truncating, case, reference, runner)
+    let effect = |recorded: &Recorded, truncated: &Array| {
+        let Contents::Array(name) = &recorded.contents else { return Ok(None) };
+        let mut noise = Noise::default();
+        noise.include(&reference.array(name)?, truncated);
+        Ok(Some(noise))
+    };
+    emulated(&reference.effects_of_truncating, Probe::Truncating, &effect, case, reference, runner)
 }
+
+/// How far a probe has moved an array, given what the array then is.
+type Effect<'a> = dyn Fn(&Recorded, &Array) -> Result<Option<Noise>, Error> + 'a;
 
 /// A probe that few checks need, and so no golden stores. It runs on the emulator, once, if the run is cheap.
 fn emulated<'a>(
     known: &'a OnceLock<BTreeMap<String, Noise>>,
     probe: Probe,
+    effect: &Effect<'_>,
     case: &Case,
     reference: &Reference,
     runner: &Runner,
@@ -100,11 +119,9 @@ fn emulated<'a>(
         let made = try_run(case, None, &host, probed, runner, spool.path())?;
         let made = made.map(|made| made.keys()).unwrap_or_default();
         for recorded in strict.all().filter(|recorded| made.contains(&recorded.observation.key())) {
-            let Contents::Array(name) = &recorded.contents else { continue };
-            let (plain, moved) = (reference.array(name)?, spooled(spool.path(), &recorded.observation)?);
-            if plain.layout == moved.layout {
-                let noise: &mut Noise = effects.entry(recorded.observation.key()).or_default();
-                noise.include(&plain, &moved);
+            let moved = spooled(spool.path(), &recorded.observation)?;
+            if moved.layout == recorded.layout {
+                effects.extend(effect(recorded, &moved)?.map(|noise| (recorded.observation.key(), noise)));
             }
         }
     }

@@ -1,6 +1,7 @@
 //! How far the verdicts on a case reach, over all its parameter sets: what ran, and what did not.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -45,6 +46,8 @@ pub(crate) struct PortReach {
     /// Buffers that the reference writes, the script does not observe, and the port does not share.
     pub uncompared: Vec<String>,
     pub lines: Option<Lines>,
+    /// The parameter sets that were too long to be run again for that.
+    pub sets_without_lines: Vec<String>,
     /// Why the lines that ran are not known.
     pub lines_problem: Option<String>,
     pub sanitizing: Option<Sanitizing>,
@@ -183,7 +186,7 @@ fn is_opencl(device: &Device) -> bool {
 }
 
 /// The kernels of a port's source that the case launches in runs other than those of this port that were made:
-/// with another port of the same source, in another part, or without `--set` and `--param-set`.
+/// with another port whose source it includes, in another part, or without `--set` and `--param-set`.
 fn launched_elsewhere(port: &Port, device: &Device, sets: &[Case], checked: &[Checked<'_>]) -> Vec<String> {
     let request = &checked[0].case.request;
     let as_written = if request.set.is_some() || !request.overrides.is_empty() {
@@ -191,14 +194,18 @@ fn launched_elsewhere(port: &Port, device: &Device, sets: &[Case], checked: &[Ch
     } else {
         Vec::new()
     };
-    let files = |port: &Port| match &port.kind {
-        PortKind::OpenCl(code) => Some(code.sources.files.clone()),
-        _ => None,
+    let files = |port: &Port| -> BTreeSet<PathBuf> {
+        let PortKind::OpenCl(code) = &port.kind else { return BTreeSet::new() };
+        let closure = code.sources.closure().unwrap_or_default();
+        closure.into_iter().filter_map(|(path, _)| path.canonicalize().ok()).collect()
     };
+    let own = files(port);
+    let is_included =
+        |other: &&Port| matches!(other.kind, PortKind::OpenCl(_)) && files(other).is_subset(&own);
     let mut kernels = Vec::new();
     for case in sets.iter().chain(&as_written) {
         let is_checked = checked.iter().any(|set| std::ptr::eq(set.case, case));
-        for other in case.ports.iter().filter(|other| files(other) == files(port)) {
+        for other in case.ports.iter().filter(is_included) {
             if !is_checked || other.name != port.name {
                 kernels.extend(case.workload.needs(other.sequence.as_deref(), device).kernels);
             }

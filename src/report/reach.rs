@@ -34,7 +34,11 @@ impl PortReach {
         }
         if let Some(lines) = &self.lines {
             if !lines.unreached.is_empty() {
-                limits.push(format!("code of `{port}` that never ran: {lines}"));
+                let unless = match quoted(&self.sets_without_lines) {
+                    sets if sets.is_empty() => sets,
+                    sets => format!(" (unless in the set {sets}, which is too long to watch)"),
+                };
+                limits.push(format!("code of `{port}` that never ran{unless}: {lines}"));
             }
             let unwatched = quoted(lines.unwatched.iter().chain(&lines.unwatched_arms));
             if !unwatched.is_empty() {

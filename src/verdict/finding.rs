@@ -150,14 +150,8 @@ impl Finding {
         Self { verdict, reason: Some(reason), ..self }
     }
 
-    /// Judges two arrays of one layout.
+    /// Judges two arrays of one layout. Those that are unordered must have been sorted.
     pub fn of_arrays(expected: &Array, actual: &Array, limit: &Limit) -> Self {
-        if limit.is_unordered {
-            let ordered = Limit { is_unordered: false, ..limit.clone() };
-            let finding = Self::of_arrays(&sorted(expected), &sorted(actual), &ordered);
-            let reason = finding.reason.as_ref().map(|reason| format!("once both are sorted, {reason}"));
-            return Self { verdict: finding.verdict.max(Verdict::Equivalent), reason, ..finding };
-        }
         let drift = Drift::between(expected, actual, limit);
         if let ElementLimit::Measured(allowed) = &limit.element
             && limit.source == LimitSource::Measured
@@ -347,22 +341,4 @@ impl Finding {
             self
         }
     }
-}
-
-/// The array with its slices along the first axis in rising order.
-fn sorted(array: &Array) -> Array {
-    let scalar = array.layout.scalar;
-    let slice_bytes = array.bytes.len() / array.layout.shape.first().copied().unwrap_or(1).max(1);
-    let order = |a: &[u8], b: &[u8]| match (scalar.decode(a), scalar.decode(b)) {
-        (Number::Integer(a), Number::Integer(b)) => a.cmp(&b),
-        (a, b) => {
-            a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(a.as_f64().is_nan().cmp(&b.as_f64().is_nan()))
-        }
-    };
-    let mut slices: Vec<&[u8]> = array.bytes.chunks_exact(slice_bytes.max(1)).collect();
-    slices.sort_by(|a, b| {
-        let pairs = a.chunks_exact(scalar.bytes()).zip(b.chunks_exact(scalar.bytes()));
-        pairs.map(|(a, b)| order(a, b)).find(|order| order.is_ne()).unwrap_or(std::cmp::Ordering::Equal)
-    });
-    Array::new(array.layout.clone(), slices.concat())
 }

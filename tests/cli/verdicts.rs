@@ -44,7 +44,10 @@ fn where_widening_cannot_apply_rounding_is_inconclusive_and_a_fault_still_fails(
     let obstacles = [
         ("if (*(int*)&y[i] < 0) y[i] = 0;", "pointer is cast"),
         ("union { float f; int n; } u; u.f = sum; if (u.n < 0) y[i] = 0;", "a union"),
-        ("extern __shared__ char s[]; *(float*)(s + 4 * i) = sum;", "pointer is cast"),
+        (
+            "extern __shared__ char s[]; *(float*)(s + 4 * i) = sum; if (s[4 * i + 3] < 0) y[i] = 0;",
+            "one type and read as another",
+        ),
     ];
     for (obstacle, why) in obstacles {
         let folder = rows(&format!("{SUM} {obstacle}"), &backward(), "");
@@ -96,7 +99,7 @@ fn zeros_that_the_port_does_not_write_are_found_and_those_that_neither_writes_ar
     folder.run("record k.toml --on host").ends(0, &[]);
     folder.run("check k.toml").ends(1, &["leaves the old value in 8 of its elements, the first at [0]"]);
     rows(masked, masked, "").run("check k.toml").ends(0, &[]);
-    rows("y[i] += i < 8 ? 0 : x[i];", masked, "").run("check k.toml").ends(0, &[]);
+    rows("y[i] += i < 8 ? 0 : x[i];", "if (i >= 8) y[i] += x[i];", "").run("check k.toml").ends(0, &[]);
 }
 
 #[test]
@@ -181,7 +184,7 @@ fn a_port_that_rounds_worse_must_show_it_in_f64() {
     let by_swaps = "for (int j = 0; j < 4096; j++) { union { unsigned n; float f; } was, now;
         do { was.f = y[i]; now.f = was.f + x[i * 4096 + j]; } while (atomic_cmpxchg((__global unsigned*)y + i, was.n, now.n) != was.n); }";
     let folder = rows(compensated, by_swaps, "");
-    folder.run("check k.toml --math strict").ends(0, &["rounds `y` worse than the reference"]);
+    folder.run("check k.toml --math strict").ends(3, &["rounds worse than the reference"]);
     let unwidened = rows(compensated, &format!("{SUM} if (as_int(sum) < 0) y[i] = 0;"), "");
     unwidened.run("check k.toml --math strict").ends(3, &["the port could not be run at another precision"]);
 }

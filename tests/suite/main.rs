@@ -1,4 +1,4 @@
-//! Right ports that round differently must all pass, and wrong ones must all fail, with no tolerance given.
+//! With no tolerance given, right ports that round differently pass unless they round worse, and wrong ones all fail.
 
 mod families;
 #[allow(dead_code)]
@@ -9,6 +9,10 @@ use std::fmt::Write;
 
 use families::{FAMILIES, Family};
 use support::{Folder, edited};
+
+/// The right ports that may lose more accuracy than the limit allows, and then need a tolerance.
+const ROUND_WORSE: [(&str, &str); 2] =
+    [("tree_sums_f32", "by_one_thread"), ("tree_sums_f64", "by_one_thread")];
 
 /// CUDA as OpenCL, for the plain kernels here.
 fn as_opencl(cuda: &str) -> String {
@@ -51,8 +55,13 @@ fn check(family: &Family) {
         assert!(own.len() >= 2, "{}", ran.text);
         for row in &own {
             let reason = row["reason"].as_str().unwrap_or_default();
-            let wanted: &[&str] =
-                if is_right { &["identical", "equivalent"] } else { &["diverged", "failed"] };
+            let wanted: &[&str] = match is_right {
+                true if ROUND_WORSE.contains(&(family.name, name)) && reason.contains("rounds worse") => {
+                    &["inconclusive"]
+                }
+                true => &["identical", "equivalent"],
+                false => &["diverged", "failed"],
+            };
             if !wanted.iter().any(|verdict| row["verdict"] == *verdict) || reason.contains("does not build") {
                 writeln!(mistakes, "{name} is {} in {} mode: {reason}", row["verdict"], row["math"]).unwrap();
             }

@@ -98,7 +98,7 @@ template <class T> struct Argument {
 PORTPROOF_OPAQUE inline unsigned thread_at(const unsigned* threads, unsigned turn) { return threads[turn]; }
 
 // Runs a block's threads by rank from `rank`, up to the first that had to wait, or else only that one.
-// The loop has no call of its own, which would make a small kernel several times slower.
+// Unless it is watched, the loop makes no call of its own, which would slow a small kernel.
 template <auto kernel, class... Parameters> PORTPROOF_INLINE void run_ranks(uint3 size, unsigned rank, bool only_one, Argument<Parameters>&... arguments) {
     unsigned x = 0, y = 0, z = 0;
     if (rank != 0) x = rank % size.x, y = rank / size.x % size.y, z = rank / size.x / size.y;
