@@ -170,10 +170,21 @@ fn merged_runs_keep_only_what_none_reached() {
     let merged = stored.merge(enters.clone());
     assert_eq!((merged.watched, merged.to_string().as_str()), (5, "k.cl:4, 9"));
     assert_eq!(merged, enters.merge(never_enters));
+    assert_eq!(merged.clone().for_report().unreached, merged.unreached);
 
     let mut blind = Lines::default();
     blind.unwatched.insert("k".into());
     assert_eq!(merged.merge(blind).unreached, []);
+}
+
+#[test]
+fn a_migrated_function_merges_with_itself_on_other_lines() {
+    let missing = |blank_lines: usize, flags: [u32; 3]| {
+        let code = code(&format!("{}kernel void k() {{ if (a) x; else y; }}", "\n".repeat(blank_lines)), &[]);
+        places::lines(&plan(&code), &flags, &Files { shown: &str::to_owned, are_generated: true })
+    };
+    let merged = missing(0, [1, 0, 1]).merge(missing(5, [1, 1, 0]));
+    assert_eq!((merged.watched, merged.unreached), (3, vec![]));
 }
 
 #[test]
@@ -183,7 +194,7 @@ fn a_function_that_is_nested_too_deeply_is_left_unwatched() {
 }
 
 /// Runs a kernel `k` of `port` on 64 values from 0 to 1.
-fn on_a_device(port: &str, header: &str) -> Lines {
+fn on_a_device(port: &str, header: &str, runner: &Runner) -> Result<Lines, Error> {
     let folder = files::scratch_folder().unwrap();
     let case = "format = 1\nsource = 'k.cu'\nrun = 'launch(\"k\", 4, 16, [x]);'\ndefines = { LIMIT = 2 }\n\
                 buffers.x = { type = 'f32', shape = 64, uniform = [0, 1] }\nports.mine = 'k.cl'";
@@ -193,7 +204,7 @@ fn on_a_device(port: &str, header: &str) -> Lines {
     }
     let case = Case::load(Request { path: folder.path().join("case.toml"), ..Request::default() }).unwrap();
     let device = Selector::any(Api::Opencl).first().unwrap();
-    unreached(&case, &case.ports[0], &device, &Runner::in_process()).unwrap()
+    unreached(&case, &case.ports[0], &device, runner)
 }
 
 #[test]
@@ -215,7 +226,7 @@ fn a_device_tells_which_lines_of_a_port_and_its_header_never_ran() {
                 x[i] = pair.x;
         }
         kernel void idle(global float* x) { x[0] = 0; }";
-    let lines = on_a_device(port, header);
+    let lines = on_a_device(port, header, &Runner::in_process()).unwrap();
     assert_eq!(lines.to_string(), "k.cl:4, 10; lib/util.h:3");
     assert_eq!((lines.unreached[0].quotation.as_str(), lines.unwatched.len()), ("x[i] = 0.1f;", 0));
 }
@@ -225,9 +236,18 @@ fn a_port_that_does_not_build_with_every_mark_is_watched_in_part() {
     let port = "enum { WIDE = 1 };
         float own(float v) { float held[WIDE ? 2 : 1] = {v}; return held[0]; }
         kernel void k(global float* x) { int i = get_global_id(0); x[i] = i < 0 ? 7 : own(x[i]); }";
-    let lines = on_a_device(port, "");
+    let lines = on_a_device(port, "", &Runner::in_process()).unwrap();
     assert_eq!(
         (lines.to_string().as_str(), Vec::from_iter(lines.unwatched_arms)),
         ("k.cl:3", vec!["own".into()])
     );
+}
+
+#[test]
+fn a_run_that_passes_its_budget_measures_nothing() {
+    let mut runner = Runner::in_process();
+    runner.instruments.budget = Some(std::time::Duration::ZERO);
+    let error =
+        on_a_device("kernel void k(global float* x) { x[get_global_id(0)] = 1; }", "", &runner).unwrap_err();
+    assert_eq!((error.kind, error.message.as_str()), (ErrorKind::Unsupported, "it takes more than 0 s"));
 }
