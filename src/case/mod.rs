@@ -153,6 +153,10 @@ pub(crate) trait Workload {
     fn section_axes(&self, _observation: &str) -> Option<[&'static str; 2]> {
         None
     }
+    /// The buffers that a port's own script has and the reference lacks.
+    fn own_buffers(&self, _sequence: Option<&str>) -> Vec<String> {
+        Vec::new()
+    }
     /// The files that the inputs come from.
     fn input_files(&self) -> Vec<PathBuf> {
         Vec::new()

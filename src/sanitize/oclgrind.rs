@@ -46,7 +46,8 @@ pub(super) fn command() -> Command {
         ["--max-errors", "0"],
         ["--log", "/dev/null"],
         // The optimiser blurs lines, hides stray reads, and makes instructions that Oclgrind lacks.
-        ["--build-options", "-cl-opt-disable"],
+        // Clang cuts from a file's path what that has in common with the folder that it compiles in.
+        ["--build-options", "-cl-opt-disable -fdebug-compilation-dir /"],
         // Whether a launch fits was settled on the real device.
         ["--local-mem-size", LARGE],
         ["--constant-mem-size", LARGE],

@@ -24,8 +24,8 @@ const EXECUTABLE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/replayer"));
 const SOURCE: &str = "program.cl";
 const OUTPUT: &str = "output.txt";
 const ERRORS: &str = "errors.txt";
-/// Build options that only one maker's compiler knows. They change no access.
-const VENDOR_FLAGS: [&str; 3] = ["-cl-nv-", "-cl-intel-", "-cl-amd-"];
+/// The build options that bear on what is accessed. Oclgrind refuses many of the others.
+const KEPT_FLAGS: [&str; 4] = ["-D", "-U", "-I", "-cl-std="];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
@@ -91,6 +91,15 @@ fn executable() -> io::Result<File> {
     Ok(file)
 }
 
+/// The port's build options as Oclgrind takes them.
+fn options(flags: &[String]) -> String {
+    let is_kept =
+        |word: &&str| !word.starts_with('-') || KEPT_FLAGS.iter().any(|flag| word.starts_with(flag));
+    // What OpenCL C 3.0 requires of a device is 1.2.
+    let all = flags.join(" ").replace("-cl-std=CL3.0", "-cl-std=CL1.2");
+    Vec::from_iter(all.split(' ').filter(is_kept)).join(" ")
+}
+
 impl<'a> Replayer<'a> {
     /// Starts to build `program`, which need not be the one that was recorded.
     pub fn start(
@@ -103,8 +112,7 @@ impl<'a> Replayer<'a> {
         // Where such a parameter is inlined, the compiler makes an instruction that Oclgrind 21.10 lacks.
         let promises = ["restrict", "__restrict", "__restrict__"];
         program.sources.defines.extend(promises.map(|word| (word.to_owned(), String::new())));
-        let mut source = OpenClSource::assemble(&program, &recorded.device)?;
-        source.flags.retain(|flag| !VENDOR_FLAGS.iter().any(|vendor| flag.starts_with(vendor)));
+        let source = OpenClSource::assemble(&program, &recorded.device)?;
         let folder = files::scratch_folder()?;
         let path = |name| folder.path().join(name);
         files::write(&path(SOURCE), source.text.as_bytes())?;
@@ -116,11 +124,10 @@ impl<'a> Replayer<'a> {
             }
             command.arg(format!("/proc/self/fd/{}", executable.as_raw_fd()));
             command.arg(if purpose == Purpose::Count { "count" } else { "check" });
-            command.arg(cpu_seconds.to_string()).arg(path(SOURCE)).arg(source.flags.join(" "));
+            command.arg(cpu_seconds.to_string()).arg(path(SOURCE)).arg(options(&source.flags));
             command.arg(recorded.memory_path()).stdin(OwnedFd::from(theirs));
             command.stdout(File::create(path(OUTPUT))?).stderr(File::create(path(ERRORS))?);
-            // Clang cuts from a file's path what that has in common with the working folder.
-            io::Result::Ok((command.current_dir("/").spawn()?, BufReader::new(ours)))
+            io::Result::Ok((command.spawn()?, BufReader::new(ours)))
         };
         let (child, socket) = spawn()
             .map_err(|error| Error::new(ErrorKind::NoVerdict, format!("cannot start Oclgrind: {error}")))?;
@@ -131,7 +138,7 @@ impl<'a> Replayer<'a> {
     pub fn begin(&mut self, launch: &Listed) -> Result<(), Error> {
         let mut lines = Vec::new();
         for (id, start) in &launch.saved_at {
-            let kind = if self.recorded.read_back.contains(id) { "output" } else { "scratch" };
+            let kind = if self.recorded.compared.contains(id) { "output" } else { "scratch" };
             lines.push(format!("buffer {id} {start} {} {kind}", launch.allocations[id]));
         }
         // The variables are the first allocations, in order.

@@ -2,6 +2,7 @@
 //!
 //! Each is on disk before it starts, so one that crashes the worker is not lost.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
@@ -58,8 +59,8 @@ pub(super) enum Wanted {
 #[derive(Serialize, Deserialize)]
 enum Event {
     Launch(Listed),
-    /// The host has read this allocation.
-    ReadBack(usize),
+    /// This allocation is compared with the reference.
+    Compared(usize),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -105,8 +106,8 @@ pub(super) struct Recorded {
     folder: TempDir,
     pub device: Device,
     pub launches: Vec<Listed>,
-    /// The allocations that the host read at some time.
-    pub read_back: BTreeSet<usize>,
+    /// The allocations that are compared with the reference. The others are scratch.
+    pub compared: BTreeSet<usize>,
     /// Why the run did not come to its end.
     pub cut_short: Option<String>,
 }
@@ -154,17 +155,17 @@ impl Trace {
             Err(error) if [ErrorKind::Fault, ErrorKind::Timeout].contains(&error.kind) => Some(error.message),
             Err(error) => return Err(error),
         };
-        let (mut launches, mut read_back) = (Vec::new(), BTreeSet::new());
+        let (mut launches, mut compared) = (Vec::new(), BTreeSet::new());
         // There is no list if the device crashed as it was opened.
         let lines =
             File::open(folder.path().join(EVENTS)).into_iter().flat_map(|file| BufReader::new(file).lines());
         for event in lines.map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
             match event {
                 Event::Launch(launch) => launches.push(launch),
-                Event::ReadBack(allocation) => _ = read_back.insert(allocation),
+                Event::Compared(allocation) => _ = compared.insert(allocation),
             }
         }
-        Ok(Recorded { folder, device: self.device.clone(), launches, read_back, cut_short })
+        Ok(Recorded { folder, device: self.device.clone(), launches, compared, cut_short })
     }
 
     /// The worker's side.
@@ -179,20 +180,28 @@ impl Trace {
         on_progress: Box<dyn FnMut(Progress)>,
     ) -> Result<(), Error> {
         let (_, sequence) = case.code(Some(&self.port))?;
+        let events = Rc::new(File::create(self.folder.join(EVENTS)).map_err(no_room)?);
+        let latest_read = Rc::new(Cell::new(0));
+        let observer = Observer {
+            events: Rc::clone(&events),
+            latest_read: Rc::clone(&latest_read),
+            own_buffers: case.workload.own_buffers(sequence),
+            on_progress,
+        };
         let tracer = Tracer {
             inner: backend::open(self.device.clone())?,
             wanted: self.wanted.clone(),
-            events: File::create(self.folder.join(EVENTS)).map_err(no_room)?,
+            events,
             memory: File::create(self.folder.join(MEMORY)).map_err(no_room)?,
             kernels: Vec::new(),
             variables: Vec::new(),
             sizes: BTreeMap::new(),
             launches: BTreeMap::new(),
-            read_back: BTreeSet::new(),
+            latest_read,
             latest_copies: BTreeMap::new(),
             saved_bytes: 0,
         };
-        let run = Run::start(Box::new(tracer), program, Box::new(Unobserved(on_progress)))?;
+        let run = Run::start(Box::new(tracer), program, Box::new(observer))?;
         let instruments =
             Instruments { unguarded: true, blocks: self.blocks.clone(), ..Instruments::default() };
         case.workload.drive(sequence, run.with(&instruments, None)).map(drop)
@@ -203,22 +212,36 @@ fn no_room(error: io::Error) -> BackendError {
     BackendError::Unavailable(format!("cannot save a launch: {error}; set TMPDIR to a folder with room"))
 }
 
-struct Unobserved(Box<dyn FnMut(Progress)>);
+fn note(mut events: &File, event: &Event) -> Result<(), BackendError> {
+    let line = serde_json::to_string(event).expect("it is plain data") + "\n";
+    events.write_all(line.as_bytes()).map_err(no_room)
+}
 
-impl Listener for Unobserved {
-    fn observe(&mut self, _: &Observation, _: &Array) -> Result<(), Error> {
+/// Keeps no observation, but notes which allocation it was read from.
+struct Observer {
+    events: Rc<File>,
+    latest_read: Rc<Cell<usize>>,
+    own_buffers: Vec<String>,
+    on_progress: Box<dyn FnMut(Progress)>,
+}
+
+impl Listener for Observer {
+    fn observe(&mut self, observation: &Observation, _: &Array) -> Result<(), Error> {
+        if !self.own_buffers.contains(&observation.name) {
+            note(&self.events, &Event::Compared(self.latest_read.get()))?;
+        }
         Ok(())
     }
 
     fn progress(&mut self, progress: Progress) {
-        (self.0)(progress);
+        (self.on_progress)(progress);
     }
 }
 
 struct Tracer {
     inner: Box<dyn Backend>,
     wanted: Wanted,
-    events: File,
+    events: Rc<File>,
     memory: File,
     kernels: Vec<Kernel>,
     /// The allocations of the port's variables, which any launch can reach.
@@ -226,7 +249,8 @@ struct Tracer {
     sizes: BTreeMap<usize, usize>,
     /// How many each kernel has had.
     launches: BTreeMap<usize, u64>,
-    read_back: BTreeSet<usize>,
+    /// The allocation that the run has last read.
+    latest_read: Rc<Cell<usize>>,
     /// For each allocation, the checksum and start of its latest copy, so that an input is written once.
     latest_copies: BTreeMap<usize, (u32, u64)>,
     saved_bytes: usize,
@@ -290,11 +314,6 @@ impl Tracer {
         self.saved_bytes += launch.bytes().max(PAGE_BYTES as usize);
         Ok(())
     }
-
-    fn note(&mut self, event: &Event) -> Result<(), BackendError> {
-        let line = serde_json::to_string(event).expect("it is plain data") + "\n";
-        self.events.write_all(line.as_bytes()).map_err(no_room)
-    }
 }
 
 impl Backend for Tracer {
@@ -328,9 +347,7 @@ impl Backend for Tracer {
     }
 
     fn read(&mut self, from: Address, bytes: &mut [u8]) -> Result<(), BackendError> {
-        if self.read_back.insert(from.memory.0) {
-            self.note(&Event::ReadBack(from.memory.0))?;
-        }
+        self.latest_read.set(from.memory.0);
         self.inner.read(from, bytes)
     }
 
@@ -346,7 +363,7 @@ impl Backend for Tracer {
         if is_saved {
             self.save(&mut listed)?;
         }
-        self.note(&Event::Launch(listed))?;
+        note(&self.events, &Event::Launch(listed))?;
         self.inner.launch(launch)
     }
 

@@ -150,6 +150,19 @@ fn large_buffers_and_long_loops_are_replayed() {
 }
 
 #[test]
+fn a_port_is_replayed_with_its_defines_and_flags() {
+    let folder = scale();
+    folder.edit("k.cl", "y[i] =", "if (x[i + REACH + MORE] != 9) y[i] =");
+    let port = r#"[ports.mine]
+source = "k.cl"
+defines = { REACH = 1 }
+flags = ["-D MORE=2", "-cl-std=CL3.0", "-cl-mad-enable", "-g"]"#;
+    folder.edit("k.toml", "[ports]\nmine = \"k.cl\"", port);
+    let ran = folder.run("check k.toml --math strict --on opencl:pocl --sanitize");
+    ran.ends(1, &["read out of bounds in global memory, 3 times"]);
+}
+
+#[test]
 fn a_set_for_the_sanitizer_is_replayed_whole_and_alone() {
     let folder = scale();
     folder.edit("k.toml", "[ports]\nmine = \"k.cl\"", "[sets.sanitize]\nn = 4200");

@@ -199,6 +199,12 @@ impl Scripted {
 }
 
 impl Workload for Scripted {
+    fn own_buffers(&self, sequence: Option<&str>) -> Vec<String> {
+        let is_shared = |name: &String| self.main.script.buffers.iter().any(|shared| shared.name == *name);
+        let names = self.pick(sequence).script.buffers.iter().map(|declared| declared.name.clone());
+        names.filter(|name| !is_shared(name)).collect()
+    }
+
     fn needs(&self, sequence: Option<&str>, _: &Device) -> Needs {
         let Rehearsed { script, kernels, .. } = self.pick(sequence);
         let symbols =

@@ -160,7 +160,7 @@ inline bool is_unused_lane(const Store& store, uint8_t* at, const Results& a, co
     return has_set_lane;
 }
 
-// A store of `a` that `b` did not repeat. Scratch buffers, which the host never reads, may hold unused lanes.
+// A store of `a` that `b` did not repeat. Scratch buffers, which are not observed, may hold unused lanes.
 template <class IsScratch> const Store* differing(const Results& a, const Results& b, IsScratch is_scratch) {
     for (const auto& [at, byte] : a.bytes) {
         if (byte.value == b.value(at) || is_padding(*byte.store, at)) continue;
