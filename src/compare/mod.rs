@@ -173,16 +173,17 @@ fn stream(readers: [ArrayReader; 2], scalar: Scalar, limit: &Limit) -> Result<Dr
         *bytes = chunk.convert(scalar).map_err(|misfit| Error::bad_input(misfit.to_string()))?.bytes;
         Ok::<_, Error>(())
     };
-    let (mut drift, mut magnitudes) = (Drift::default(), Magnitudes::new(scalar));
+    let mut drift = Drift::default();
+    let mut magnitudes = limit.share_of_peak.map(|share| Magnitudes::new(scalar, share));
     loop {
         let (first, second) = rayon::join(|| next(&mut left), || next(&mut right));
         first.and(second)?;
         if left.1.is_empty() {
-            drift.hidden = limit.share_of_peak.and_then(|share| magnitudes.hidden_error(share));
+            drift.hidden = magnitudes.and_then(|magnitudes| magnitudes.hidden_error());
             return Ok(drift);
         }
         drift.feed(scalar, &left.1, &right.1, limit);
-        if limit.share_of_peak.is_some() {
+        if let Some(magnitudes) = &mut magnitudes {
             magnitudes.feed(&left.1, &right.1);
         }
     }

@@ -10,12 +10,17 @@
 use rayon::prelude::*;
 
 use super::drift::{Difference, Sample, samples};
-use super::noise::{EXPONENTS, exponent, table_index};
+use super::noise::EXPONENTS;
 use super::norm::Norm;
 use crate::array::Scalar;
 
 /// Large, since each block fills a table of its own.
 const BLOCK_ELEMENTS: usize = 1 << 16;
+/// Each run of this many elements gives its peak, every element that is off, and a sample of the others.
+const RUN_ELEMENTS: usize = 256;
+const SAMPLE_STRIDE: usize = 29;
+/// So many at the start are never sampled, so that the counts of a small array are exact.
+const COUNTED_ELEMENTS: usize = 1 << 16;
 /// A spike is at least this many times as large as all the rest.
 const GAP: f64 = 8.0;
 /// One magnitude that comes this often, and is alone in its exponent, is a fill value even with no gap.
@@ -27,6 +32,7 @@ struct Bin {
     count: u64,
     least: f64,
     peak: f64,
+    /// Of the elements that are beyond the limit at their own scale. No other can be beyond it at a larger one.
     errors: Norm,
     /// The offset of the element with the largest error, and both its values.
     worst: (usize, f64, f64),
@@ -57,13 +63,15 @@ pub(crate) struct Hidden {
 
 pub(crate) struct Magnitudes {
     scalar: Scalar,
+    /// The limit, as a share of the largest magnitude and of the norm.
+    share: f64,
     elements: usize,
     bins: Vec<Bin>,
 }
 
 impl Magnitudes {
-    pub fn new(scalar: Scalar) -> Self {
-        Self { scalar, elements: 0, bins: vec![EMPTY; EXPONENTS] }
+    pub fn new(scalar: Scalar, share: f64) -> Self {
+        Self { scalar, share, elements: 0, bins: vec![EMPTY; EXPONENTS] }
     }
 
     /// Takes the next elements of both arrays. Integers are equal or not, so they are passed over.
@@ -77,7 +85,9 @@ impl Magnitudes {
         let (start, block_bytes) = (self.elements, BLOCK_ELEMENTS * self.scalar.bytes());
         let pairs = expected.par_chunks(block_bytes).zip(actual.par_chunks(block_bytes)).enumerate();
         let blocks: Vec<Vec<Bin>> = pairs
-            .map(|(block, (expected, actual))| gather(start + block * BLOCK_ELEMENTS, expected, actual))
+            .map(|(block, (expected, actual))| {
+                gather(start + block * BLOCK_ELEMENTS, expected, actual, self.share)
+            })
             .collect();
         for block in blocks {
             let filled = self.bins.iter_mut().zip(&block).filter(|(_, later)| later.count > 0);
@@ -86,8 +96,9 @@ impl Magnitudes {
         self.elements += expected.len() / self.scalar.bytes();
     }
 
-    /// The error that is beyond `share` of the largest magnitude or of the norm, once outliers are left out.
-    pub fn hidden_error(&self, share: f64) -> Option<Hidden> {
+    /// The error that is beyond the limit once outliers are left out.
+    pub fn hidden_error(&self) -> Option<Hidden> {
+        let share = self.share;
         let falling: Vec<Bin> = self.bins.iter().rev().filter(|bin| bin.count > 0).copied().collect();
         let mut start = 0;
         for end in 1..falling.len() {
@@ -127,30 +138,75 @@ impl Magnitudes {
     }
 }
 
-fn bins_of<T: Sample>(start: usize, expected_bytes: &[u8], actual_bytes: &[u8]) -> Vec<Bin> {
-    let mut bins = vec![EMPTY; EXPONENTS];
-    let are_equal = expected_bytes == actual_bytes;
-    let (expected, actual) = (samples::<T>(expected_bytes), samples::<T>(actual_bytes));
-    for (at, (&expected, &actual)) in expected.iter().zip(actual.iter()).enumerate() {
-        if !(expected.is_finite() & actual.is_finite()) {
+fn bins_of<T: Float>(start: usize, expected: &[u8], actual: &[u8], share: f64) -> Vec<Bin> {
+    let (expected, actual) = (samples::<T>(expected), samples::<T>(actual));
+    let mut bins = vec![EMPTY; T::BINS];
+    let runs = expected.chunks(RUN_ELEMENTS).zip(actual.chunks(RUN_ELEMENTS));
+    for ((expected, actual), first) in runs.zip((start..).step_by(RUN_ELEMENTS)) {
+        let stride = if first < COUNTED_ELEMENTS { 1 } else { SAMPLE_STRIDE };
+        for &value in expected.iter().skip(first % stride).step_by(stride) {
+            count_in(&mut bins, value, stride as u64);
+        }
+        count_in(&mut bins, T::peak(expected), 0);
+
+        let pairs = || expected.iter().copied().zip(actual.iter().copied());
+        let is_off = |(e, a): (T, T)| (e.wide() - a.wide()).abs() > share * e.wide().abs();
+        let are_equal = bytemuck::cast_slice::<T, u8>(expected) == bytemuck::cast_slice::<T, u8>(actual);
+        // A fold, unlike `any`, becomes vector instructions.
+        if are_equal || !pairs().fold(false, |any, pair| any | is_off(pair)) {
             continue;
         }
-        let magnitude = expected.wide().abs();
-        let bin = &mut bins[table_index(exponent(magnitude))];
-        bin.count += 1;
-        if magnitude < bin.least {
-            bin.least = magnitude;
-        }
-        if magnitude > bin.peak {
-            bin.peak = magnitude;
-        }
-        if !are_equal {
-            let error = expected.distance(actual);
-            if error > bin.errors.peak() {
-                bin.worst = (start + at, expected.wide(), actual.wide());
+        for ((e, a), offset) in pairs().zip(first..).filter(|&((e, a), _)| is_off((e, a)) && a.is_finite()) {
+            let Some(bin) = count_in(&mut bins, e, 0) else { continue };
+            if e.distance(a) > bin.errors.peak() {
+                bin.worst = (offset, e.wide(), a.wide());
             }
-            bin.errors.add(error);
+            bin.errors.add(e.distance(a));
         }
     }
     bins
 }
+
+/// The bin of a finite value, once it is counted there as `count` elements. A bin that is met holds at least one.
+#[inline]
+fn count_in<T: Float>(bins: &mut [Bin], value: T, count: u64) -> Option<&mut Bin> {
+    let bin = bins.get_mut(value.bin())?;
+    let magnitude = value.wide().abs();
+    bin.count = (bin.count + count).max(1);
+    if magnitude < bin.least {
+        bin.least = magnitude;
+    }
+    if magnitude > bin.peak {
+        bin.peak = magnitude;
+    }
+    Some(bin)
+}
+
+trait Float: Sample {
+    const BINS: usize;
+
+    /// Zero has the first bin, and each finite exponent one after it. NaNs and infinities lie past the end.
+    fn bin(self) -> usize;
+
+    /// The largest finite magnitude.
+    fn peak(values: &[Self]) -> Self;
+}
+
+macro_rules! floats {
+    ($($float:ty as $signed:ty),*) => {$(impl Float for $float {
+        const BINS: usize = 2 * <$float>::MAX_EXP as usize;
+
+        fn bin(self) -> usize {
+            let magnitude = self.to_bits() as $signed & <$signed>::MAX;
+            (magnitude >> (<$float>::MANTISSA_DIGITS - 1)) as usize + usize::from(magnitude != 0)
+        }
+
+        fn peak(values: &[Self]) -> Self {
+            // Magnitudes have the order of their bits, which vector instructions can compare.
+            let magnitudes = values.iter().map(|value| value.to_bits() as $signed & <$signed>::MAX);
+            let finite = magnitudes.map(|bits| if bits < <$float>::INFINITY.to_bits() as $signed { bits } else { 0 });
+            Self::from_bits(finite.fold(0, <$signed>::max).cast_unsigned())
+        }
+    })*};
+}
+floats!(half::f16 as i16, f32 as i32, f64 as i64);

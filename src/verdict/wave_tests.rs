@@ -239,7 +239,7 @@ fn a_small_fault_in_one_cell_is_caught() {
             let any = moving[Random::new(seed, 1).integer(0, moving.len() as i128 - 1) as usize];
             [any, moving[0]].map(|cell| least_caught(&measured, &port, cell))
         };
-        let shares: Vec<[f32; 2]> = (0..seeds() / 10).into_par_iter().map(caught).collect();
+        let shares: Vec<[f32; 2]> = (0..seeds().div_ceil(10)).into_par_iter().map(caught).collect();
         for (which, cell) in ["any cell", "the smallest cell"].into_iter().enumerate() {
             let mut shares: Vec<f32> = shares.iter().map(|both| both[which]).collect();
             shares.sort_by(f32::total_cmp);

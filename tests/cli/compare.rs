@@ -134,7 +134,8 @@ fn fill_values_and_spikes_hide_no_wrong_element() {
 
 #[test]
 fn each_kind_of_outlier_is_left_out() {
-    let outliers: [fn(usize) -> Option<f32>; 3] = [
+    let outliers: [fn(usize) -> Option<f32>; 4] = [
+        |at| (at == 100_001).then_some(1e9),
         |at| [Some(1e30), Some(-9999.0), None, None][at % 4],
         |at| (at % 100 == 0).then(|| 1e6 * (1.0 + 9.0 * scattered(at))),
         |at| (at % 2 == 0).then(|| 1e30 * scattered(at + 1)),
