@@ -1,20 +1,22 @@
 //! How much memory this process may use: what is refused for it, and how running out of it shows.
 
 use std::fmt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
 use std::sync::LazyLock;
 
 use rustix::process::{Resource, getrlimit};
 
-use crate::backend::{Device, DeviceKind};
+use crate::backend::{self, Api, Device, DeviceKind};
 use crate::error::{Error, ErrorKind};
 
 /// Beside the buffers themselves, a run holds this many copies of one while it fills, reads back or compares it.
-const WORKING_COPIES: u64 = 2;
+const WORKING_COPIES: usize = 2;
 
-/// What Rust, C, C++, Python, compilers and the loader print when they get no memory.
-const COMPLAINTS: [&str; 8] = [
+/// What Rust, C, C++, Python, PoCL, compilers and the loader print when they get no memory.
+const COMPLAINTS: [&str; 9] = [
+    "Not enough memory",
     "memory allocation of",
     "Cannot allocate memory",
     "std::bad_alloc",
@@ -99,11 +101,6 @@ impl Limit {
         Some(kibibytes.parse::<u64>().ok()? << 10)
     }
 
-    /// For a process that ended as it would for lack of memory. That says nothing about a port.
-    pub fn ran_out(self, who: &str, status: ExitStatus) -> Error {
-        self.exceeded(&format!("{who} seems to have run out of memory ({status})"))
-    }
-
     pub fn exceeded(self, cause: &str) -> Error {
         Error::new(
             ErrorKind::NoVerdict,
@@ -124,6 +121,22 @@ impl fmt::Display for Limit {
     }
 }
 
+/// Whether a process got SIGKILL, as the kernel and Slurm send it for lack of memory.
+/// A shell in between turns that into an exit code.
+pub(crate) fn was_killed(status: ExitStatus) -> bool {
+    status.signal() == Some(libc::SIGKILL) || status.code() == Some(128 + libc::SIGKILL)
+}
+
+/// For a process that ended as it would for lack of memory. That says nothing about a port.
+pub(crate) fn ran_out(who: &str, status: ExitStatus) -> Error {
+    if !was_killed(status) {
+        return Limit::lowest().exceeded(&format!("{who} ran out of memory"));
+    }
+    let that_kill = LIMITS.iter().filter(|limit| !limit.fails_allocations());
+    let limit = that_kill.min_by_key(|limit| limit.bytes).expect("the machine has a limit");
+    limit.exceeded(&format!("{who} was killed, perhaps for lack of memory"))
+}
+
 /// Whether the output of another program says that it got no memory.
 pub(crate) fn is_lacking_in(output: &str) -> bool {
     COMPLAINTS.iter().any(|complaint| output.contains(complaint))
@@ -142,17 +155,28 @@ pub(crate) fn refuse_oversized(what: &str, bytes: Option<usize>) -> Result<(), E
 }
 
 /// Refuses buffers of these sizes in bytes, if `device` keeps them in our memory and they do not fit together.
-pub(crate) fn refuse_buffers(device: &Device, sizes: impl IntoIterator<Item = usize>) -> Result<(), Error> {
-    let (mut total, mut largest) = (0_u64, 0_u64);
-    for bytes in sizes {
-        (total, largest) = (total.saturating_add(bytes as u64), largest.max(bytes as u64));
+pub(crate) fn refuse_buffers(device: &Device, sizes: &[usize]) -> Result<(), Error> {
+    match excess(sizes) {
+        Some(error) if device.kind == DeviceKind::Cpu => Err(Error { kind: ErrorKind::Unsupported, ..error }),
+        _ => Ok(()),
     }
-    let (needed, limit) = (total.saturating_add(largest.saturating_mul(WORKING_COPIES)), Limit::lowest());
-    if device.kind != DeviceKind::Cpu || needed <= limit.bytes {
-        return Ok(());
+}
+
+/// The same for a case that is being loaded, before its inputs are made. A GPU may hold what we cannot.
+pub(crate) fn refuse_buffers_without_gpu(sizes: &[usize]) -> Result<(), Error> {
+    let has_gpu =
+        |api| backend::devices(api).unwrap_or_default().iter().any(|device| device.kind != DeviceKind::Cpu);
+    match excess(sizes) {
+        Some(error) if !has_gpu(Api::Cuda) && !has_gpu(Api::Opencl) => Err(Error::bad_input(error.message)),
+        _ => Ok(()),
     }
-    let cause = format!("the buffers and their working copies need {} MiB on {}", needed >> 20, device.id);
-    Err(Error { kind: ErrorKind::Unsupported, ..limit.exceeded(&cause) })
+}
+
+fn excess(sizes: &[usize]) -> Option<Error> {
+    let copies = sizes.iter().max()?.saturating_mul(WORKING_COPIES);
+    let (needed, limit) = (sizes.iter().copied().fold(copies, usize::saturating_add) as u64, Limit::lowest());
+    (needed > limit.bytes)
+        .then(|| limit.exceeded(&format!("the buffers and their working copies need {} MiB", needed >> 20)))
 }
 
 #[cfg(test)]

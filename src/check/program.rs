@@ -17,7 +17,7 @@ use crate::error::{Error, ErrorKind};
 use crate::files::{self, FileError};
 use crate::formats::{self, OpenOptions, npy};
 use crate::golden::{Recorded, RecordedRun};
-use crate::memory::Limit;
+use crate::memory;
 use crate::processes::kill_tree;
 use crate::run::{Observation, Progress, Timing};
 
@@ -124,7 +124,7 @@ fn execute(
         match child.try_wait().map_err(cannot)? {
             Some(status) if status.success() => return Ok(start.elapsed()),
             Some(status) if log.shows_lack_of_memory(status) => {
-                return Err(Limit::lowest().ran_out(&format!("`{}`", words[0]), status));
+                return Err(memory::ran_out(&format!("`{}`", words[0]), status));
             }
             Some(status) => {
                 return Err(fault(format!("`{}` {}{}", words[0], how_it_ended(status), log.tail())));

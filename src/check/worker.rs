@@ -91,11 +91,9 @@ impl Log {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
-    /// Whether a child that failed did so for lack of memory. The kernel and Slurm then send SIGKILL, which
-    /// a shell in between turns into an exit code.
+    /// Whether a child that failed did so for lack of memory.
     pub fn shows_lack_of_memory(&self, status: ExitStatus) -> bool {
-        let was_killed = status.signal() == Some(libc::SIGKILL) || status.code() == Some(128 + libc::SIGKILL);
-        was_killed || memory::is_lacking_in(&self.end(u16::MAX))
+        memory::was_killed(status) || memory::is_lacking_in(&self.end(u16::MAX))
     }
 
     /// The last lines, to follow a message.
@@ -149,7 +147,7 @@ pub(crate) fn supervise<T: DeserializeOwned>(
     let (mut child, socket, log) = start(command).map_err(cannot)?;
     let mut doing = "starting".to_owned();
     let mut done = None;
-    // Drivers that are refused memory fail in any way, also as a wrong kernel does.
+    // Drivers that are refused memory crash or hang in any way, also as a wrong kernel does.
     let mut neared = None;
     let mut lines = BufReader::new(&socket).lines();
     let timed_out = loop {
@@ -178,18 +176,19 @@ pub(crate) fn supervise<T: DeserializeOwned>(
         }
     };
     if timed_out {
+        neared = neared.or_else(|| Limit::neared_by(child.id()));
         kill_tree(&mut child);
         let seconds = patience.as_secs();
         let message =
             format!("it made no progress for {seconds} s while {doing}; if it is only slow, raise --timeout");
-        return Err(Error::new(ErrorKind::Timeout, message));
+        return Err(unless_memory_is_short(Error::new(ErrorKind::Timeout, message), neared));
     }
     let _ = socket.shutdown(std::net::Shutdown::Both);
     let status = child.wait().map_err(cannot)?;
     match done {
         Some(outcome) if status.success() => Ok(outcome),
         _ if log.shows_lack_of_memory(status) => {
-            Err(Limit::lowest().ran_out(&format!("while {doing}, a worker"), status))
+            Err(memory::ran_out(&format!("while {doing}, a worker"), status))
         }
         _ => {
             let message = format!("it {} while {doing}{}", how_it_ended(status), log.tail());
@@ -201,7 +200,7 @@ pub(crate) fn supervise<T: DeserializeOwned>(
 /// A failure for which memory may be to blame says nothing about the code. `neared` is a limit that the worker came near.
 fn unless_memory_is_short(error: Error, neared: Option<Limit>) -> Error {
     match (error.kind, neared) {
-        (ErrorKind::Fault, Some(limit)) => {
+        (ErrorKind::Fault | ErrorKind::Timeout, Some(limit)) => {
             limit.exceeded(&format!("a worker failed near its limit on memory: {error}"))
         }
         (ErrorKind::Build, _) if memory::is_lacking_in(&error.message) => {

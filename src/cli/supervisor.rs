@@ -13,7 +13,7 @@ use rustix::process::{self, Pid, Signal, WaitOptions};
 use signal_hook::iterator::Signals;
 
 use crate::error::{Error, ErrorKind};
-use crate::memory::Limit;
+use crate::memory::{self, Limit};
 use crate::signals::{self, Postponed};
 use crate::{processes, scratch};
 
@@ -123,10 +123,9 @@ fn end_descendants(spared: &[Pid]) {
 
 /// Ends by the signal that ended the command, so that a shell's loop stops too.
 fn exit_code(status: ExitStatus) -> Result<ExitCode, Error> {
-    let limit = Limit::lowest();
     let gave_up = status.signal() == Some(libc::SIGABRT) || status.code() == Some(PANICKED);
-    if status.signal() == Some(libc::SIGKILL) || gave_up && limit.fails_allocations() {
-        return Err(limit.ran_out("the command", status));
+    if status.signal() == Some(libc::SIGKILL) || gave_up && Limit::lowest().fails_allocations() {
+        return Err(memory::ran_out("the command", status));
     }
     let Some(signal) = status.signal() else { return Ok(ExitCode::from(status.code().unwrap_or(1) as u8)) };
     // The first process of a container cannot signal itself.

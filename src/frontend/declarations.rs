@@ -158,6 +158,11 @@ impl<'a> Syntax<'a> {
         None
     }
 
+    /// The names in `range` that are followed by what may be template arguments.
+    pub fn template_names(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
+        range.filter(|&i| self.text(i + 1) == "<" && self.is_name(i))
+    }
+
     /// The parts of a list that commas separate.
     pub fn items(&self, list: Range<usize>) -> Vec<Range<usize>> {
         let (mut items, mut start, mut i) = (Vec::new(), list.start, list.start);

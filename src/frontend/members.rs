@@ -22,6 +22,8 @@ use super::expression::evaluate;
 pub(crate) const MOST_MEMBERS: u64 = 250_000;
 /// A recursion that goes deeper is taken to end in a way that is not understood here.
 const MOST_DEPTH: usize = 400;
+/// Likewise for one that goes wider.
+const MOST_INSTANCES: usize = 500_000;
 
 /// A template argument.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -33,7 +35,7 @@ enum Value {
 /// The template parameters that are in scope.
 type Bindings<'a> = Vec<(&'a str, Value)>;
 
-/// A class or an alias.
+/// A class, an alias or a function template.
 #[derive(Clone, Copy)]
 struct Definition<'a> {
     name: usize,
@@ -78,7 +80,7 @@ pub(super) fn check(syntax: &Syntax, declarations: &[&Declaration]) -> Result<()
         refuse(counter.instance(definition, Vec::new()))?;
     }
     for Declaration { range, .. } in declarations {
-        for i in range.clone().filter(|&i| syntax.is_name(i) && syntax.text(i + 1) == "<") {
+        for i in syntax.template_names(range.clone()) {
             refuse(counter.named(i..range.end, &Vec::new()))?;
         }
     }
@@ -90,7 +92,10 @@ impl<'a> Counter<'a> {
         let syntax = self.syntax;
         declaration.members.iter().for_each(|member| self.define(member, true, all));
         let mut names = Vec::from_iter(declaration.body.as_ref().and(declaration.tag));
-        if declaration.form == Form::Type {
+        let is_function_template = declaration.form == Form::Function
+            && declaration.template.is_some()
+            && declaration.body.is_some();
+        if declaration.form == Form::Type || is_function_template {
             names.extend(declaration.declarators.iter().filter(|&&name| !self.is_pointer(name)));
         }
         for name in names {
@@ -143,7 +148,7 @@ impl<'a> Counter<'a> {
 
     /// The count of the first type that `range` names.
     fn named(&mut self, range: Range<usize>, bindings: &Bindings<'a>) -> Result<u64, Stop> {
-        if self.depth == MOST_DEPTH {
+        if self.depth == MOST_DEPTH || self.counted.len() > MOST_INSTANCES {
             return Err(Stop::TooDeep);
         }
         self.depth += 1;
@@ -244,8 +249,7 @@ impl<'a> Counter<'a> {
         };
         let in_its_name = 1 + key.1.iter().map(members_of).sum::<u64>();
         let count = self.declared(definition.declaration, &key.1).and_then(|members| {
-            let count =
-                if definition.declaration.body.is_some() { members.max(in_its_name) } else { members };
+            let count = if definition.declaration.tag.is_some() { members.max(in_its_name) } else { members };
             if count > MOST_MEMBERS { Err(Stop::TooMany(definition.name)) } else { Ok(count) }
         });
         self.counted.insert(key, count);
@@ -253,6 +257,7 @@ impl<'a> Counter<'a> {
     }
 
     /// The count of the class that a declaration defines, or of the type that it gives its names.
+    /// A function counts as 1, once the types in it have been counted.
     fn declared(&mut self, declaration: &'a Declaration, bindings: &Bindings<'a>) -> Result<u64, Stop> {
         let (syntax, range) = (self.syntax, &declaration.range);
         let Some(body) = &declaration.body else {
@@ -267,6 +272,12 @@ impl<'a> Counter<'a> {
             let start = declaration.specifiers.iter().find(|&&i| syntax.is_name(i)).unwrap_or(&name);
             return self.named(*start..name, bindings);
         };
+        if declaration.form == Form::Function {
+            for i in syntax.template_names(declaration.parameters.start..body.end) {
+                self.named(i..body.end, bindings)?;
+            }
+            return Ok(1);
+        }
         let mut count = 1_u64;
         if let Some(colon) = (range.start..body.start).rfind(|&i| syntax.text(i) == ":") {
             for base in syntax.items(colon + 1..body.start) {
@@ -283,5 +294,67 @@ impl<'a> Counter<'a> {
             }
         }
         Ok(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::lexer::tokenize;
+    use super::*;
+
+    /// `first`, and then `next` for each level, in which `@` is the level and `$` the one before.
+    fn chain(first: &str, next: &str, levels: usize) -> String {
+        let level = |n: usize| next.replace('@', &n.to_string()).replace('$', &(n - 1).to_string());
+        first.to_owned() + &(1..=levels).map(level).collect::<String>()
+    }
+
+    fn is_refused(text: &str) -> bool {
+        let tokens = tokenize(text, 0);
+        let Ok(syntax) = Syntax::new(&tokens) else { panic!("brackets do not match in {text}") };
+        let Ok(declarations) = syntax.declarations() else { panic!("cannot split {text}") };
+        check(&syntax, &Vec::from_iter(&declarations.all)).is_err()
+    }
+
+    #[test]
+    fn each_way_to_double_is_refused_at_forty_levels_and_not_at_ten() {
+        let pair = "template <class A, class B> struct P { A a; B b; };";
+        let down = "template <int N> struct S { S<N - 1> a, b; }; template <> struct S<0> {};";
+        for levels in [10, 40] {
+            let plain = chain("struct S0 { float a; };", "struct S@ { S$ a, b; };", levels);
+            for text in [
+                format!("void f() {{ {plain} }}"),
+                plain,
+                chain("struct S0 {};", "struct S@ { S$ a[3]; S$ b[1]; };", levels),
+                chain(
+                    "struct S0 {};",
+                    "struct A@ : S$ {}; struct B@ : S$ {}; struct S@ : A@, B@ {};",
+                    levels,
+                ),
+                chain("typedef struct { int a; } S0;", "typedef union { S$ a, b; } S@;", levels),
+                chain(&format!("{pair} using S0 = int;"), "using S@ = P<S$, S$>;", levels),
+                format!(
+                    "template <class T> struct D {{ T a, b; }}; {}int{} x;",
+                    "D<".repeat(levels),
+                    ">".repeat(levels)
+                ),
+                format!("{down} constexpr int D = {levels}; S<D> x;"),
+                format!("{down} template <int N> void f() {{ S<N> x; }} void g() {{ f<{levels}>(); }}"),
+            ] {
+                assert_eq!(is_refused(&text), levels == 40, "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn what_does_not_double_is_left_alone() {
+        for text in [
+            chain("struct S0 {};", "struct S@ { S$ *a, *b; };", 40),
+            chain("struct S0 {};", "struct S@ { S$ a[2]; static S$ b; S$ f(S$, S$); };", 40),
+            "template <int N> struct F { static const int v = F<N - 1>::v + F<N - 2>::v; }; F<80> f;".into(),
+            "template <int N> struct S { typename If<N, S<N - 1>, int>::type a, b; }; S<3> s;".into(),
+            "struct Node { Node *left, *right; other::Node a, b; };".into(),
+        ] {
+            assert!(!is_refused(&text), "{text}");
+        }
     }
 }

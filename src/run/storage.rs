@@ -120,7 +120,9 @@ impl Run {
         if bytes == 0 {
             return Err(Error::bad_input(format!("`{name}` has no elements")));
         }
-        refuse_buffers(self.device(), self.slots.iter().map(|slot| slot.kind.layout.bytes()).chain([bytes]))?;
+        let sizes: Vec<usize> =
+            self.slots.iter().map(|slot| slot.kind.layout.bytes()).chain([bytes]).collect();
+        refuse_buffers(self.device(), &sizes)?;
         let limits = &self.device().limits;
         let in_use: usize = self.slots.iter().map(|slot| slot.kind.layout.bytes()).sum();
         let room = limits.allocation_bytes.min(limits.memory_bytes.saturating_sub(in_use as u64));

@@ -101,3 +101,26 @@ fn the_parts_of_a_check_merge_and_a_missing_or_stale_one_is_named() {
     under_mpirun(&folder, 3, line).ends(1, &["FAILED"]);
     assert!(!report().ends(1, &["FAILED"]).text.contains("missing"));
 }
+
+#[test]
+fn a_launcher_splits_no_check_unasked_and_an_idle_part_does_not_pass() {
+    let folder = scale();
+    folder.edit("k.cl", "a * x[i]", "2 * a * x[i]");
+    let line = "check k.toml --math strict";
+    as_array_task(&folder, 3, 4, line).ends(1, &["does all the work"]);
+    as_array_task(&folder, 3, 4, &format!("{line} --split")).ends(3, &["part 3 of 4 has nothing to check"]);
+    folder.run(&format!("{line} --part 2/2")).ends(3, &["nothing to check"]);
+}
+
+#[test]
+fn unasked_ranks_each_write_the_whole_image_and_a_part_leaves_no_old_one() {
+    let folder = survey();
+    folder.run(&format!("{RTM} -o alone")).ends(0, &[]);
+    folder.write("out/dir.image", "old");
+    under_mpirun(&folder, 3, RTM).ends(0, &["does all the work"]);
+    assert!(folder.read("out/dir.image") == folder.read("alone/dir.image"));
+    assert_eq!(folder.path("out").read_dir().unwrap().count(), 4);
+
+    as_array_task(&folder, 7, 7, &format!("{RTM} --split")).ends(0, &["no image was written"]);
+    assert_eq!(folder.path("out").read_dir().unwrap().count(), 0);
+}

@@ -8,6 +8,8 @@ mod fletcher;
 mod genz;
 mod goldens;
 mod hardening_interruptions;
+mod hardening_limits;
+mod hardening_signals;
 mod hardening_text;
 mod heat3d;
 mod init;

@@ -66,6 +66,11 @@ impl Loader<'_> {
                 return Err(self.text.error(&declared.span, "a buffer has this name already"));
             }
         }
+        if let Some(largest) = buffers.iter().max_by_key(|declared| declared.kind.layout.bytes()) {
+            let sizes: Vec<usize> = buffers.iter().map(|declared| declared.kind.layout.bytes()).collect();
+            crate::memory::refuse_buffers_without_gpu(&sizes)
+                .map_err(|error| self.text.locate(&largest.span, error))?;
+        }
         let text = Rc::clone(&self.text);
         let script = Script {
             text,

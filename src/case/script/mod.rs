@@ -212,10 +212,6 @@ impl Workload for Scripted {
         if !script.is_reference {
             run.least_local_bytes = 0;
         }
-        crate::memory::refuse_buffers(
-            run.device(),
-            script.buffers.iter().map(|own| own.kind.layout.bytes()),
-        )?;
         for declared in &script.buffers {
             let make = if declared.is_symbol { Run::symbol } else { Run::allocate };
             let buffer = make(&mut run, &declared.name, declared.kind.clone())

@@ -2,6 +2,7 @@
 
 use super::{Emitter, Outcome};
 use crate::array::Scalar;
+use crate::frontend::MOST_MEMBERS;
 use crate::migrate::read::MOST_ELEMENTS;
 use crate::migrate::remark::Reason;
 use crate::migrate::text::{Bit, Code, code};
@@ -156,6 +157,13 @@ impl<'a> Emitter<'a> {
         fields.iter().any(|field| field.initialiser.is_some() || self.has_initialisers(&field.ty))
     }
 
+    /// How many values are written out for it, if each member has a default.
+    fn count_values(&self, ty: &Type) -> u64 {
+        let Some(record) = ty.element().record().filter(|_| self.has_initialisers(ty)) else { return 1 };
+        let members = self.program.records[record].fields.iter().map(|field| self.count_values(&field.ty));
+        ty.lengths().fold(members.fold(0, u64::saturating_add), u64::saturating_mul)
+    }
+
     /// Refuses a type that cannot be made without running a constructor that the tree does not show.
     pub(super) fn require_plain(&self, ty: &Type, at: usize) -> Outcome<()> {
         match ty.element().record().map(|record| &self.program.records[record]) {
@@ -180,6 +188,10 @@ impl<'a> Emitter<'a> {
             Shape::Array(..) if has_defaults && ty.lengths().fold(1, u64::saturating_mul) > MOST_ELEMENTS => {
                 return Err(Reason::Construct
                     .at(at, format!("more than {MOST_ELEMENTS} objects are initialised at once")));
+            }
+            Shape::Array(..) if has_defaults && self.count_values(ty) > MOST_MEMBERS => {
+                return Err(Reason::Construct
+                    .at(at, format!("more than {MOST_MEMBERS} members are initialised at once")));
             }
             Shape::Array(element, length) if has_defaults => {
                 vec![code![self.zeros(element, true, at)?.plain(self.source)]; length.unwrap_or(0) as usize]
