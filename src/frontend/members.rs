@@ -305,7 +305,7 @@ mod tests {
     /// `first`, and then `next` for each level, in which `@` is the level and `$` the one before.
     fn chain(first: &str, next: &str, levels: usize) -> String {
         let level = |n: usize| next.replace('@', &n.to_string()).replace('$', &(n - 1).to_string());
-        first.to_owned() + &(1..=levels).map(level).collect::<String>()
+        format!("{first}{}", (1..=levels).map(level).collect::<String>())
     }
 
     fn is_refused(text: &str) -> bool {

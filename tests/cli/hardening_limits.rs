@@ -59,7 +59,8 @@ fn a_port_whose_headers_or_macros_double_is_refused() {
     folder.write("h40.h", "");
     folder.write("k.cl", format!("#include \"h0.h\"\n{SCALE_CL}"));
     folder.run(CHECK).ends(1, &["h40.h", "included more than 4096 times"]);
-    let doubled = format!("{}1{}", "D(".repeat(40), ")".repeat(40));
+    // A long token counts as many, so the limit is soon reached.
+    let doubled = format!("{}{}{}", "D(".repeat(40), "x".repeat(3200), ")".repeat(40));
     folder.write("k.cl", format!("#define D(x) x + x\n{}", edited(SCALE_CL, "GAIN", &doubled)));
     folder.run(CHECK).ends(1, &["k.cl:5:", "longer than 4000000 tokens"]);
 }
