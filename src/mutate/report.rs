@@ -232,7 +232,7 @@ fn advice(outcome: &Outcome) -> Option<(u8, &'static str)> {
             "`check` exits with 3 for the inconclusive mutants: make sure that CI treats that as a failure.",
         ),
         Outcome::Unchanged { cause: Some(Cause::Unsafe { .. }) } => {
-            (4, "Only `check --sanitize` catches some mutants: run it in CI.")
+            (4, "Only the sanitizer catches some mutants: do not give `check` `--no-sanitize`.")
         }
         Outcome::Unchanged { cause: Some(Cause::NeverLaunched) } => {
             (5, "Some kernels are never launched: launch them in `run`, or give them a case of their own.")

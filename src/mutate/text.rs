@@ -59,7 +59,7 @@ impl fmt::Display for Cause {
             Self::NeverReached => write!(f, "the code is never reached"),
             Self::SameCondition => write!(f, "the condition never differs from the port's"),
             Self::Unsafe { finding } => {
-                write!(f, "this device hides it, but `check --sanitize` catches it ({finding})")
+                write!(f, "this device hides it, but the sanitizer catches it ({finding})")
             }
             Self::NativeIsExact => {
                 write!(f, "`native_` maths gives the same bits on this device; a GPU's may not")
@@ -135,7 +135,7 @@ impl PortMutations {
         let others = [
             (counts.survived, "survived"),
             (counts.inconclusive, "inconclusive"),
-            (only_sanitized, "caught only by `--sanitize`"),
+            (only_sanitized, "caught only by the sanitizer"),
             (counts.unchanged - only_sanitized, "with no effect here"),
             (counts.unbuilt, "not built"),
         ];
