@@ -78,7 +78,7 @@ pub(super) fn effects_of_constants<'a>(
             .and_then(|finding| finding.relative_l2)
             .map(|relative_l2| Noise { relative_l2, ..Noise::default() }))
     };
-    let probe = Probe::NudgedConstantsAt(Precision::Extended);
+    let probe = Probe::NudgedConstants(Precision::Extended);
     emulated(&reference.effects_of_constants, probe, &effect, case, reference, runner)
 }
 

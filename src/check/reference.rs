@@ -40,7 +40,7 @@ pub(crate) fn reference(
     fast: bool,
     runner: &Runner,
 ) -> Result<(ReferenceKind, Reference), Error> {
-    let live = |api: Api| {
+    let live = |api: Api| -> Result<(ReferenceKind, Reference), Error> {
         let device = Selector::any(api).first()?;
         Ok((ReferenceKind::of(api), measure(case, &device, fast, Keep::All, runner)?))
     };
@@ -67,10 +67,16 @@ pub(crate) fn reference(
         }
         (Some(ReferenceKind::Cuda), _) => live(Api::Cuda),
         (Some(ReferenceKind::Host), _) => live(Api::Host),
-        (None, None) => live(Api::Cuda).or_else(|error: Error| match error.kind {
-            ErrorKind::Unavailable => live(Api::Host),
-            _ => Err(error),
-        }),
+        (None, None) => match live(Api::Cuda) {
+            Err(error) if error.kind == ErrorKind::Unavailable => {
+                let (kind, mut emulated) = live(Api::Host)?;
+                if Selector::any(Api::Cuda).first().is_ok() {
+                    emulated.record.notes.push(format!("the GPU could not be used: {error}"));
+                }
+                Ok((kind, emulated))
+            }
+            on_gpu => on_gpu,
+        },
     }
 }
 

@@ -48,9 +48,8 @@ pub(crate) enum Probe {
     /// An OpenCL port may flush denormals.
     Flushed,
     /// Each constant of a CUDA source that its type cannot hold exactly moves by one ULP.
-    NudgedConstants,
-    /// Likewise at another precision, where the constants' effect is not mixed with that of other roundings.
-    NudgedConstantsAt(Precision),
+    /// It runs at another precision, where that is not mixed with the effect of other roundings.
+    NudgedConstants(Precision),
     /// The source is unchanged, and the host reference rounds towards zero, so that its errors add up.
     Truncating,
     /// The source is unchanged, and the host reference runs one thread at a time in a fixed order.
@@ -70,7 +69,7 @@ impl Probe {
     /// The precision of its floats, if it must run under a [`Recast`].
     pub fn precision(self) -> Option<Precision> {
         match self {
-            Self::Precision(precision) | Self::NudgedConstantsAt(precision) => Some(precision),
+            Self::Precision(precision) | Self::NudgedConstants(precision) => Some(precision),
             _ => None,
         }
     }
@@ -84,8 +83,7 @@ impl Probe {
             Self::NoLibrary => Ok(library::replaced(source, api, true)),
             Self::Unfused => Ok(unfused(source, api)),
             Self::Flushed | Self::Truncating => Ok(source.to_owned()),
-            Self::NudgedConstants => Ok(inexact::nudged(source)),
-            Self::NudgedConstantsAt(precision) => {
+            Self::NudgedConstants(precision) => {
                 Self::Precision(precision).edit(&inexact::nudged(source), api)
             }
             Self::Order(_) if api == Api::Host => Ok(source.to_owned()),

@@ -106,7 +106,7 @@ fn dynamic_shared_memory_that_is_declared_as_two_types_widens() {
 #[test]
 fn a_nudged_constant_moves_a_result_by_its_own_rounding() {
     let source = cuda("", "y[t] = (0.1f - 0.09375f) * 0.5f;");
-    for probe in [Probe::NudgedConstants, Probe::NudgedConstantsAt(Precision::Double)] {
+    for probe in [Precision::Double, Precision::Extended].map(Probe::NudgedConstants) {
         let moved = run_under(probe, Api::Host, &source, &[]).unwrap()[0] - (0.1 - 0.09375) * 0.5;
         assert_eq!(moved.abs(), (0.1_f32.next_up() - 0.1) * 0.5);
     }

@@ -173,6 +173,14 @@ impl fmt::Display for CaseReport {
         }
         self.write_explanations(f)?;
         self.notes.iter().try_for_each(|note| f.write_str(&labelled("note", note)))?;
+        for sampled in
+            self.sanitized.iter().filter(|result| result.verdict().is_none() && !result.is_complete())
+        {
+            f.write_str(&labelled(
+                "note",
+                &format!("of `{}`, the sanitizer {}", sampled.port, sampled.summary()),
+            ))?;
+        }
         if let Some(reach) = &self.reach {
             let summaries =
                 reach.ports.iter().filter_map(PortReach::summary).map(|line| labelled("reach", &line));
