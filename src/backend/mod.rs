@@ -20,7 +20,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use device::{Api, Device, DeviceKind, Limits};
 pub(crate) use host::cache::folder as host_cache;
 pub(crate) use opencl::{
-    Described, INITIALISER, Source as OpenClSource, loader_environment, plain_name, unusable_platforms,
+    Described, INITIALISER, Source as OpenClSource, loader_environment, plain_name, pocl_problem,
+    unusable_platforms,
 };
 pub(crate) use selector::Selector;
 pub(crate) use signature::{Held, Kernel, Parameter, ParameterKind, ValueType};

@@ -15,6 +15,7 @@ pub(crate) enum Doubt {
     IdleKernels { kernels: Vec<String> },
     SilentOutputs { buffers: Vec<String> },
     NeverRan { names: Vec<String> },
+    UnusablePocl { cause: String },
 }
 
 pub(super) fn doubts(reach: &Reach) -> Vec<Doubt> {
@@ -43,6 +44,7 @@ pub(super) fn doubts(reach: &Reach) -> Vec<Doubt> {
     if !reach.never_ran.is_empty() {
         doubts.push(Doubt::NeverRan { names: reach.never_ran.clone() });
     }
+    doubts.extend(reach.pocl_problem.clone().map(|cause| Doubt::UnusablePocl { cause }));
     doubts
 }
 
@@ -71,6 +73,9 @@ impl fmt::Display for Doubt {
                 quoted(buffers),
                 narrow("buffers", buffers)
             ),
+            Self::UnusablePocl { cause } => {
+                write!(f, "PoCL could run nothing, as {cause}\nor leave it out with `--on`")
+            }
             Self::NeverRan { names } => write!(
                 f,
                 "every run of {} was skipped\n`--port` and `--on` choose what is to be checked",

@@ -98,7 +98,7 @@ pub(crate) fn check(
     if checked.is_empty() {
         return Ok(Vec::new());
     }
-    let mut reach = Reach::of(sets, &checked);
+    let mut reach = Reach::of(sets, &checked, options);
     let extents =
         inspection::sanitize_ports(&mut checked, sets.iter().any(sanitize::is_own_set), options, runner);
     for port in &mut reach.ports {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::Options;
 use crate::backend::{self, Api, Device, Selector};
 use crate::case::{Case, Port, PortKind, Request, Unchecked};
 use crate::frontend;
@@ -27,6 +28,8 @@ pub(crate) struct Reach {
     pub left_out: Vec<String>,
     /// The ports and devices that were tried, and of which every run was skipped.
     pub never_ran: Vec<String>,
+    /// Why PoCL could run nothing, while another platform did.
+    pub pocl_problem: Option<String>,
     /// What the case says that it does not cover.
     pub gaps: Vec<String>,
     pub unchecked: Unchecked,
@@ -94,7 +97,7 @@ fn never<'a>(pairs: impl Iterator<Item = &'a (String, bool)> + Clone) -> Vec<Str
 
 impl Reach {
     /// `checked` is not empty. `sets` has every set that was loaded, also those that went to another part.
-    pub(super) fn of(sets: &[Case], checked: &[Checked<'_>]) -> Self {
+    pub(super) fn of(sets: &[Case], checked: &[Checked<'_>], options: &Options) -> Self {
         let case = checked[0].case;
         let rows: Vec<&Row> = checked.iter().flat_map(|set| &set.report.results).collect();
         let has_run = |row: &&&Row| row.judgement.verdict != Verdict::Skipped;
@@ -111,6 +114,8 @@ impl Reach {
         } else {
             Vec::new()
         };
+        let pocl_problem =
+            if options.on.is_empty() && !present.is_empty() { backend::pocl_problem() } else { None };
         let is_tried = |device: &Device| tried_devices.clone().any(|tried| tried == device);
         left_out.extend(present.into_iter().filter(|device| !is_tried(device)).map(|device| device.id));
 
@@ -132,6 +137,7 @@ impl Reach {
             } else {
                 Vec::new()
             },
+            pocl_problem,
             gaps: case.gaps.clone(),
             unchecked: case.unchecked.clone(),
             lacks_survey: checked.iter().any(|set| set.facts.lacks_survey),

@@ -55,6 +55,11 @@ pub(crate) fn unusable_platforms() -> Vec<(String, String)> {
     [find().unusable, drivers::unloadable()].concat()
 }
 
+/// Why PoCL gives no device although it is installed. Other platforms may simply have no hardware here, but it always has the CPU.
+pub(crate) fn pocl_problem() -> Option<String> {
+    find().unusable.into_iter().find(|(name, _)| name == POCL).map(|(_, cause)| cause)
+}
+
 struct Found {
     devices: Vec<(Device, Handle)>,
     /// Platforms by name, with the cause.

@@ -23,7 +23,7 @@ use opencl3::types::{cl_event, cl_mem};
 
 pub(crate) use described::{Described, INITIALISER, plain_name};
 pub(super) use devices::devices;
-pub(crate) use devices::{loader_environment, unusable_platforms};
+pub(crate) use devices::{loader_environment, pocl_problem, unusable_platforms};
 pub(crate) use program::Source;
 
 use self::memory::Allocation;
