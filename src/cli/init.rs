@@ -8,6 +8,7 @@ use super::Output;
 use crate::error::Error;
 use crate::report::Status;
 use crate::sources::Sources;
+use crate::wrap::wrapped;
 use crate::{case, files};
 
 /// Write a case file from the signatures of the kernels in CUDA source
@@ -64,7 +65,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
 
     let shown = path.display().to_string();
     let mut text = format!("wrote {shown}, which launches {}\n", draft.kernels.join(", "));
-    text.extend(draft.notes.iter().map(|note| format!("note: {note}\n")));
+    text.extend(draft.notes.iter().map(|note| wrapped(&format!("note: {note}"))));
     text += "Its sizes, launches and inputs are guesses, so no port passes yet.\n";
     text += &format!("Correct them and delete the line `unproven`, then run: portproof check {shown}\n");
     Ok(Output::new(
