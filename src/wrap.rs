@@ -3,6 +3,7 @@
 use textwrap::{Options, WordSplitter};
 
 const COLUMNS: usize = 100;
+const LONGEST_WHOLE_LINE: usize = 140;
 
 /// `text` with each long line broken between words, and indented where it goes on. Every line ends in a newline.
 pub(crate) fn wrapped(text: &str) -> String {
@@ -17,4 +18,17 @@ pub(crate) fn wrapped(text: &str) -> String {
         lines.push('\n');
     }
     lines
+}
+
+/// As [`wrapped`], but a line that is only a little long stays whole, and a longer one is first broken after
+/// each clause. So a cause can be searched for. Quoted source is indented, and stays whole too.
+pub(crate) fn folded(text: &str) -> String {
+    let fold = |line: &str| {
+        if line.len() <= LONGEST_WHOLE_LINE || line.starts_with(' ') {
+            return line.to_owned();
+        }
+        let options = Options::new(LONGEST_WHOLE_LINE).word_splitter(WordSplitter::NoHyphenation).break_words(false);
+        textwrap::fill(&line.replace("; ", ";\n"), options)
+    };
+    Vec::from_iter(text.lines().map(fold)).join("\n")
 }

@@ -10,13 +10,13 @@ use super::{CaseReport, Judgement, ReferenceReport, Report, Row, Speed, Status, 
 use crate::backend::{Api, Math};
 use crate::check::{PortReach, ReferenceKind};
 use crate::verdict::Verdict;
+use crate::wrap::folded;
 
 pub(crate) const DRIFT_COLUMNS: [&str; 7] =
     ["verdict", "rel. L2", "limit", "largest error", "at", "ULPs there", "PSNR"];
 
 /// Up to the margin.
 const BRIEF_COLUMNS: usize = 8;
-const LONGEST_LINE: usize = 140;
 
 /// Plain columns with a rule under the first row, and no blanks at the ends of lines.
 pub(crate) fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
@@ -86,23 +86,6 @@ pub(crate) fn speed_in_words(speed: &Speed) -> String {
 /// `text` with every line indented.
 pub(crate) fn indented(text: &str) -> String {
     text.lines().map(|line| format!("{}\n", format!("  {line}").trim_end())).collect()
-}
-
-/// `text` with its long lines broken, after a clause where there is one. Quoted source is indented, and stays whole.
-pub(crate) fn folded(text: &str) -> String {
-    let mut lines = Vec::new();
-    for mut line in text.lines() {
-        while line.len() > LONGEST_LINE && !line.starts_with(' ') {
-            let start = &line[..line.floor_char_boundary(LONGEST_LINE)];
-            let after =
-                |gap: &str| start.rfind(gap).filter(|&at| at > LONGEST_LINE / 4).map(|at| at + gap.len());
-            let Some(end) = ["; ", ": ", ", ", " "].into_iter().find_map(after) else { break };
-            lines.push(line[..end].trim_end());
-            line = &line[end..];
-        }
-        lines.push(line);
-    }
-    lines.join("\n")
 }
 
 /// `label: text`, with further lines indented.
