@@ -18,6 +18,7 @@ use crate::run::Instruments;
 use crate::verdict::Verdict;
 
 /// How long the emulated reference may run, unless the case or the user gives it another time.
+const BUILT_IN_EMULATION: Duration = Duration::from_secs(600);
 const EMULATION: Duration = Duration::from_secs(10);
 
 /// Strict mode's verdict if every check passed, and else the first that did not, with its reason.
@@ -47,7 +48,9 @@ pub(super) struct Examiner {
 
 impl Examiner {
     fn new(case: Case, wanted: Option<ReferenceKind>, math: Math) -> Self {
-        let emulation = case.bench.emulation.unwrap_or(EMULATION);
+        // It is not in their files, since a change to one makes users' stored tunings stale.
+        let is_built_in = files::read_text(&case.request.path).is_ok_and(|text| crate::builtin::holds(&text));
+        let emulation = case.bench.emulation.unwrap_or(if is_built_in { BUILT_IN_EMULATION } else { EMULATION });
         Self { case, wanted, math, reference: OnceCell::new(), emulation, emulated: OnceCell::new() }
     }
 
