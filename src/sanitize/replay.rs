@@ -1,7 +1,7 @@
 //! Records a port's launches, and spends a budget on replaying them.
 //!
-//! The first and last work-group of each kernel's first launch always run. The others run while their
-//! part of the budget lasts, and a launch takes a third of what is left, or its share by size if that is more.
+//! The first and last work-group of each kernel's first and last launch always run. The others run while
+//! their part of the budget lasts, and a launch takes a third of what is left, or its share by size if that is more.
 //! So a small run is replayed whole, a large launch at its edges, and a long work-group alone.
 
 use std::collections::{BTreeMap, HashSet};
@@ -168,8 +168,8 @@ struct Session<'a> {
 impl Session<'_> {
     fn can_afford(&self, role: Role) -> bool {
         match role {
-            Role::First => true,
-            Role::Last | Role::Key => self.left.key_edges > 0,
+            Role::First | Role::Last => true,
+            Role::Key => self.left.key_edges > 0,
             Role::Other => self.left.other_edges > 0,
             Role::Repeat => self.left.repeats > 0,
         }
@@ -203,7 +203,7 @@ impl Session<'_> {
         };
 
         let mut edges = choice::edge_groups(launch.grid).into_iter();
-        if role == Role::First {
+        if role <= Role::Last {
             for group in edges.by_ref().take(2) {
                 run(group, true)?;
             }

@@ -72,9 +72,9 @@ public:
         }
         if (is_atomic(access) && fence_time) {
             releases.back().push_back({address, access.item, access.time, fence_time, rendezvous_time});
-            flags.insert(address / 4);
+            flags.insert(address);
         }
-        if (flags.count(address / 4) && (is_atomic(access) || is_poll(access))) {
+        if (is_atomic(access) && flags.count(address)) {
             acquired[address].item = access.item;
             acquired[address].time = access.time;
         }
@@ -113,16 +113,12 @@ private:
     std::unordered_set<llvm::Value> first_guesses;
     // By group.
     std::vector<std::vector<Release>> releases;
-    // The words that releases were made on.
+    // The addresses that releases were made on.
     std::unordered_set<size_t> flags;
     std::unordered_map<size_t, Acquire> acquired;
     uint32_t time = 0, barrier_time = 0, rendezvous_time = 0, fence_time = 0;
 
     static bool is_atomic(const Access& access) { return access.operation >= Operation::Atomic; }
-
-    static bool is_poll(const Access& access) {
-        return llvm::LLVMIsALoadInst(access.instruction) && llvm::LLVMGetVolatile(access.instruction);
-    }
 
     static bool is_same_item(const Access& a, const Access& b) {
         return a.group == b.group && a.item == b.item;
@@ -159,12 +155,6 @@ private:
         return std::any_of(releases[earlier.group].rbegin(), releases[earlier.group].rend(), hands_over);
     }
 
-    // A volatile read that waits for a release.
-    bool polls_flag(const Access& earlier, const Access& now, size_t word) const {
-        if (is_atomic(now)) return fence_time && is_poll(earlier);
-        return is_atomic(earlier) && flags.count(word) && is_poll(now);
-    }
-
     void add_to_word(const Access& access, size_t word) {
         std::vector<Access>& history = words[word];
         auto is_own = [&](const Access& other) { return is_same_item(other, access); };
@@ -179,8 +169,7 @@ private:
             }
         }
         for (const Access& earlier : history) {
-            if (conflicts(earlier, access) && !is_first_guess(earlier, access) &&
-                !is_ordered(earlier, access) && !polls_flag(earlier, access, word)) {
+            if (conflicts(earlier, access) && !is_first_guess(earlier, access) && !is_ordered(earlier, access)) {
                 note(earlier, access);
             }
         }
