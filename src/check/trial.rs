@@ -1,10 +1,11 @@
 //! Gathers the evidence on one port on one device, mode by mode.
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use super::comparison::Comparison;
 use super::decide::decide;
-use super::evidence::{ArrayEvidence, ChangedConstant, Evidence, Measure, Role, SecondRun, Steering};
+use super::evidence::{ArrayEvidence, ChangedConstant, Evidence, Measure, OldContents, Role, SecondRun, Steering};
 use super::port_probes::{PortProbes, is_untouched};
 use super::program::Program;
 use super::rounding::{RoundingTest, Tested};
@@ -31,6 +32,8 @@ pub(super) struct Trial<'a> {
     probes: Option<PortProbes<'a>>,
     /// The modes that have been judged so far.
     verdicts: Vec<(Math, Verdict)>,
+    /// What the dirty runs showed. They are made in one mode, and hold for all.
+    old_contents: OnceCell<Vec<OldContents>>,
 }
 
 /// What a run made, and what it is to be compared with.
@@ -58,7 +61,7 @@ pub(super) fn shared_unobserved<'r>(
         !case.unchecked.buffers.iter().any(is_it)
             && port.is_none_or(|port| {
                 port.runs_on_opencl()
-                    && !port.own_buffers.iter().any(is_it)
+                    && !case.workload.own_buffers(port.sequence.as_deref()).iter().any(is_it)
                     && (port.sequence.is_none() || port.has_own_script && !recorded.is_intermediate)
             })
     };
@@ -83,7 +86,7 @@ impl<'a> Trial<'a> {
                 named(&shared_unobserved(case, Some(port), reference, Math::Strict));
             PortProbes::new(case, port, device, runner)
         });
-        Self { case, port, device, reference, runner, probes, verdicts: Vec::new() }
+        Self { case, port, device, reference, runner, probes, verdicts: Vec::new(), old_contents: OnceCell::new() }
     }
 
     /// Runs the port in the row's mode, and fills the row. The run's observations stay in `spool`.
@@ -124,9 +127,10 @@ impl<'a> Trial<'a> {
         let is_open = |evidence: &Evidence| decide(evidence).verdict < Verdict::Diverged;
         let (Some(port), Some(device)) = (self.port, self.device) else { return Ok(evidence) };
         let is_first_mode = self.verdicts.is_empty();
-        if is_open(&evidence) && is_first_mode {
-            self.try_old_contents(port, device, made, spool, &mut evidence)?;
+        if is_open(&evidence) && self.old_contents.get().is_none() {
+            let _ = self.old_contents.set(self.try_old_contents(port, device, math, made, spool)?);
         }
+        evidence.old_contents = self.old_contents.get().cloned().unwrap_or_default();
         if is_open(&evidence) && (made.timing.is_cheap() || is_first_mode && verdict != Verdict::Identical) {
             evidence.second_run = self.second_run(math, made, spool)?;
         }
@@ -226,12 +230,12 @@ impl<'a> Trial<'a> {
         &self,
         port: &Port,
         device: &Device,
+        math: Math,
         made: &Made,
         spool: &Path,
-        evidence: &mut Evidence,
-    ) -> Result<(), Error> {
+    ) -> Result<Vec<OldContents>, Error> {
         let Self { case, runner, .. } = *self;
-        let (Some(outcome), math) = (&made.outcome, evidence.math) else { return Ok(()) };
+        let Some(outcome) = &made.outcome else { return Ok(Vec::new()) };
         let unobserved = shared_unobserved(case, self.port, self.reference, math);
         let (port, timing) = (Some(port.name.as_str()), made.timing);
         let side =
@@ -243,10 +247,11 @@ impl<'a> Trial<'a> {
                 && !comparison.is_unordered(recorded.observation.buffer())
         });
         let reference = self.reference.surveyed().unwrap_or(self.reference);
+        let mut found = Vec::new();
         for run in &reference.record.dirty_runs {
-            evidence.old_contents.extend(side.compare(run, &outcome.blank_outputs, &arrays, reference)?);
+            found.extend(side.compare(run, &outcome.blank_outputs, &arrays, reference)?);
         }
-        Ok(())
+        Ok(found)
     }
 
     fn second_run(&self, math: Math, first: &Made, spool: &Path) -> Result<Option<SecondRun>, Error> {

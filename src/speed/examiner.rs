@@ -18,8 +18,8 @@ use crate::run::Instruments;
 use crate::verdict::Verdict;
 
 /// How long the emulated reference may run, unless the case or the user gives it another time.
-const BUILT_IN_EMULATION: Duration = Duration::from_secs(600);
 const EMULATION: Duration = Duration::from_secs(10);
+const BUILT_IN_EMULATION: Duration = Duration::from_secs(600);
 
 /// Strict mode's verdict if every check passed, and else the first that did not, with its reason.
 #[derive(Clone, Debug)]
