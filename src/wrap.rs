@@ -27,7 +27,8 @@ pub(crate) fn folded(text: &str) -> String {
         if line.len() <= LONGEST_WHOLE_LINE || line.starts_with(' ') {
             return line.to_owned();
         }
-        let options = Options::new(LONGEST_WHOLE_LINE).word_splitter(WordSplitter::NoHyphenation).break_words(false);
+        let options =
+            Options::new(LONGEST_WHOLE_LINE).word_splitter(WordSplitter::NoHyphenation).break_words(false);
         textwrap::fill(&line.replace("; ", ";\n"), options)
     };
     Vec::from_iter(text.lines().map(fold)).join("\n")

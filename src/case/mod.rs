@@ -91,6 +91,8 @@ pub(crate) struct Port {
     /// The launch sequence that it follows, if that is not the reference's.
     pub sequence: Option<String>,
     pub has_own_script: bool,
+    /// The buffers that it declares, beside or in place of the case's.
+    pub declared_buffers: Vec<String>,
     /// The one kind of device that it is meant for.
     pub only_on: Option<DeviceKind>,
     pub tunables: Tunables,
@@ -198,6 +200,7 @@ impl Port {
             expect,
             sequence: None,
             has_own_script: false,
+            declared_buffers: Vec::new(),
             only_on: None,
             tunables: Tunables::default(),
             work: BTreeMap::new(),

@@ -19,20 +19,14 @@ pub(crate) enum Doubt {
 }
 
 pub(super) fn doubts(reach: &Reach) -> Vec<Doubt> {
-    let claimed_kernels = |kernels: &[String]| -> Vec<String> {
-        let is_unchecked = |kernel: &String| {
-            reach.unchecked.kernels.iter().any(|name| plain_name(name) == plain_name(kernel))
-        };
-        kernels.iter().filter(|kernel| !is_unchecked(kernel)).cloned().collect()
-    };
     let mut doubts = Vec::new();
-    for port in &reach.ports {
-        let kernels = claimed_kernels(&port.never_launched);
-        if !kernels.is_empty() {
-            doubts.push(Doubt::UnlaunchedKernels { port: port.port.clone(), kernels });
-        }
+    for port in reach.ports.iter().filter(|port| !port.never_launched.is_empty()) {
+        doubts
+            .push(Doubt::UnlaunchedKernels { port: port.port.clone(), kernels: port.never_launched.clone() });
     }
-    let kernels = claimed_kernels(&reach.idle_kernels);
+    let mut kernels = reach.idle_kernels.clone();
+    kernels
+        .retain(|kernel| reach.unchecked.kernels.iter().all(|name| plain_name(name) != plain_name(kernel)));
     if !kernels.is_empty() {
         doubts.push(Doubt::IdleKernels { kernels });
     }
@@ -96,16 +90,19 @@ mod tests {
         let mut reach = Reach {
             ports: vec![PortReach {
                 port: "mine".into(),
-                never_launched: names(&["ns_sum"]),
+                never_launched: names(&["scale"]),
                 ..Default::default()
             }],
-            idle_kernels: names(&["smooth"]),
+            idle_kernels: names(&["ns::sum<float, 4>"]),
             silent_outputs: names(&["cells.w"]),
             ..Reach::default()
         };
         assert_eq!(doubts(&reach).len(), 3);
-        reach.unchecked.kernels = names(&["ns::sum"]);
+        reach.unchecked.kernels = names(&["ns::sum<float,4>"]);
         reach.unchecked.buffers = names(&["cells"]);
-        assert_eq!(doubts(&reach), [Doubt::IdleKernels { kernels: names(&["smooth"]) }]);
+        assert_eq!(
+            doubts(&reach),
+            [Doubt::UnlaunchedKernels { port: "mine".into(), kernels: names(&["scale"]) }]
+        );
     }
 }

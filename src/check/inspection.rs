@@ -9,6 +9,7 @@ use crate::backend::{Api, Device, Math, Selector};
 use crate::case::{Port, PortKind};
 use crate::error::{Error, ErrorKind};
 use crate::report::{CaseReport, Judgement, Row};
+use crate::run::Timing;
 use crate::sanitize::{self, Effort};
 use crate::verdict::Verdict;
 use crate::{builtin, lines};
@@ -26,26 +27,28 @@ fn is_wrong(port: &Port, checked: &[Checked<'_>]) -> bool {
     checked.iter().flat_map(|set| rows(port, &set.report)).any(|(_, verdict)| verdict >= Verdict::Diverged)
 }
 
+fn smallest_first<T>(sets: impl Iterator<Item = T>, timing: impl Fn(&T) -> Timing) -> Vec<T> {
+    let mut sets = Vec::from_iter(sets);
+    sets.sort_by(|a, b| timing(a).threads.total_cmp(&timing(b).threads));
+    sets
+}
+
 /// One more run for each set, until every line is known to have run. Such a run takes several times as long
-/// as a plain one, so a set that is not cheap is run only if there is no other, and within a budget.
+/// as a plain one, so a set that is not cheap is run only if it is the smallest, and within a budget.
 pub(super) fn find_unreached_lines(
     reach: &mut PortReach,
     checked: &[Checked<'_>],
     runner: &Runner,
 ) -> Result<(), Error> {
-    let is_cheap =
-        |set: &Checked<'_>| set.report.results.iter().any(|row| row.port == reach.port && row.speed.is_cheap);
-    let mut sets: Vec<(bool, &Checked<'_>)> = checked.iter().map(|set| (is_cheap(set), set)).collect();
-    sets.sort_by_key(|&(is_cheap, _)| !is_cheap);
     let mut runner = runner.clone();
     runner.instruments.budget = Some(LINES_BUDGET);
-    for (is_cheap, Checked { case, report, .. }) in sets {
+    for Checked { case, report, facts } in smallest_first(checked.iter(), |set| set.facts.timing) {
         let port = case.port(&reach.port)?;
         let is_settled = reach.lines.as_ref().is_some_and(lines::Lines::all_ran);
         let Some((device, _)) = rows(port, report).next() else { continue };
         if is_settled || is_wrong(port, checked) {
             break;
-        } else if !is_cheap && reach.lines.is_some() {
+        } else if !facts.timing.is_cheap() && reach.lines.is_some() {
             reach.sets_without_lines.push(case.variant.clone());
             continue;
         }
@@ -104,7 +107,9 @@ pub(super) fn sanitize_ports(
             Sanitize::Bounded => due.push(&port.name),
         }
     }
-    for Checked { case, report, .. } in checked {
+    // The ports of which every kernel has been replayed in a smaller set.
+    let mut covered: Vec<String> = Vec::new();
+    for Checked { case, report, facts } in smallest_first(checked.iter_mut(), |set| set.facts.timing) {
         if has_own_set && !sanitize::is_own_set(case) {
             continue;
         }
@@ -122,6 +127,11 @@ pub(super) fn sanitize_ports(
         for (port, device) in subjects {
             let effort =
                 if options.sanitize == Sanitize::Thorough { Effort::Thorough } else { Effort::Bounded };
+            let is_optional = effort == Effort::Bounded && covered.contains(&port.name);
+            if is_optional && !facts.timing.is_cheap() {
+                extents.push((port.name.clone(), Sanitizing::Sampled));
+                continue;
+            }
             let (verdict, text) = match sanitize::sanitize(case, port, &device, runner, effort) {
                 Ok(result) => {
                     let extent = if result.is_complete() { Sanitizing::Whole } else { Sanitizing::Sampled };
@@ -137,9 +147,10 @@ pub(super) fn sanitize_ports(
                 Err(error) => (Some(Verdict::Skipped), error.message),
             };
             match verdict {
+                Some(Verdict::Inconclusive) if is_optional => {}
                 Some(verdict) => report.results.push(sanitizer_row(port, device, verdict, text)),
                 None if effort == Effort::Thorough => report.notes.push(format!("{}: {text}", port.name)),
-                None => {}
+                None => covered.push(port.name.clone()),
             }
         }
     }

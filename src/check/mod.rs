@@ -156,8 +156,9 @@ fn compare_ports(set: &mut Checked<'_>, options: &Options, runner: &Runner) -> R
 }
 
 fn facts_of(case: &Case, reference: &Reference, subjects: &[Subject<'_>]) -> SetFacts {
+    let timing = reference.record.runs[&Math::Strict].timing;
     let Some(surveyed) = reference.surveyed() else {
-        return SetFacts { lacks_survey: true, ..SetFacts::default() };
+        return SetFacts { lacks_survey: true, timing, ..SetFacts::default() };
     };
     let strict = &surveyed.record.runs[&Math::Strict];
     let kernels = surveyed.record.kernels.iter().flatten();
@@ -174,6 +175,7 @@ fn facts_of(case: &Case, reference: &Reference, subjects: &[Subject<'_>]) -> Set
         outputs: strict.outputs(),
         uncompared,
         lacks_survey: false,
+        timing,
     }
 }
 

@@ -11,6 +11,7 @@ use crate::case::{Case, Port, PortKind, Request, Unchecked};
 use crate::frontend;
 use crate::lines::Lines;
 use crate::report::{CaseReport, Row};
+use crate::run::Timing;
 use crate::verdict::Verdict;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -44,7 +45,7 @@ pub(crate) struct PortReach {
     /// How many kernels its source has. A program has none that are known.
     pub kernels: usize,
     pub unlaunched: Vec<String>,
-    /// Those of `unlaunched` that no other parameter set, and no port of the same source, launches either.
+    /// Those of `unlaunched` that the case does not list under `[unchecked]`, and launches in no other set or port either.
     pub never_launched: Vec<String>,
     /// Buffers that the reference writes, the script does not observe, and the port does not share.
     pub uncompared: Vec<String>,
@@ -79,6 +80,8 @@ pub(super) struct SetFacts {
     /// A port, and a buffer that was not compared for it.
     pub uncompared: Vec<(String, String)>,
     pub lacks_survey: bool,
+    /// Of the reference's run.
+    pub timing: Timing,
 }
 
 /// A parameter set that was checked.
@@ -178,6 +181,7 @@ impl PortReach {
         {
             let elsewhere: BTreeSet<String> = launched_elsewhere(port, device, sets, checked)
                 .iter()
+                .chain(&checked[0].case.unchecked.kernels)
                 .map(|name| described.name_of(name))
                 .collect();
             reach.never_launched =

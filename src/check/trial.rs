@@ -5,7 +5,9 @@ use std::path::Path;
 
 use super::comparison::Comparison;
 use super::decide::decide;
-use super::evidence::{ArrayEvidence, ChangedConstant, Evidence, Measure, OldContents, Role, SecondRun, Steering};
+use super::evidence::{
+    ArrayEvidence, ChangedConstant, Evidence, Measure, OldContents, Role, SecondRun, Steering,
+};
 use super::port_probes::{PortProbes, is_untouched};
 use super::program::Program;
 use super::rounding::{RoundingTest, Tested};
@@ -61,7 +63,7 @@ pub(super) fn shared_unobserved<'r>(
         !case.unchecked.buffers.iter().any(is_it)
             && port.is_none_or(|port| {
                 port.runs_on_opencl()
-                    && !case.workload.own_buffers(port.sequence.as_deref()).iter().any(is_it)
+                    && !port.declared_buffers.iter().any(is_it)
                     && (port.sequence.is_none() || port.has_own_script && !recorded.is_intermediate)
             })
     };
@@ -86,7 +88,16 @@ impl<'a> Trial<'a> {
                 named(&shared_unobserved(case, Some(port), reference, Math::Strict));
             PortProbes::new(case, port, device, runner)
         });
-        Self { case, port, device, reference, runner, probes, verdicts: Vec::new(), old_contents: OnceCell::new() }
+        Self {
+            case,
+            port,
+            device,
+            reference,
+            runner,
+            probes,
+            verdicts: Vec::new(),
+            old_contents: OnceCell::new(),
+        }
     }
 
     /// Runs the port in the row's mode, and fills the row. The run's observations stay in `spool`.

@@ -40,7 +40,7 @@ pub(super) fn judgement(evidence: &Evidence, decision: &Decision, result: Option
 fn reason(cause: &ArrayCause, array: &ArrayEvidence, all: &[ArrayEvidence]) -> Option<String> {
     let finding = &array.finding;
     let found = finding.reason.as_deref().unwrap_or_default();
-    let (error, limit) = (finding.relative_l2.unwrap_or_default(), finding.limit.unwrap_or_default());
+    let error = finding.relative_l2.unwrap_or_default();
     let accept = || format!("to accept that, add under [tolerances]:\n    {}", tolerance_line(array, all));
     let buffer = array.observation.buffer();
     Some(match cause {
@@ -55,13 +55,7 @@ fn reason(cause: &ArrayCause, array: &ArrayEvidence, all: &[ArrayEvidence]) -> O
             accept()
         ),
         ArrayCause::LostAccuracy => format!(
-            "the port rounds worse than the reference, though it is the same mathematics\n\
-             its relative L2 error is {error:.1e} (limit {limit:.1e}){}\n{}",
-            finding
-                .largest
-                .as_ref()
-                .map(|at| format!(", and {} ULP at {:?}", at.ulps, at.index))
-                .unwrap_or_default(),
+            "the port rounds worse than the reference, though it is the same mathematics\n{found}\n{}",
             accept()
         ),
         ArrayCause::UnconfirmedPass(lack) => {

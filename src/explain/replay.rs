@@ -64,6 +64,7 @@ impl Replay<'_> {
             .iter()
             .filter_map(|&name| Some((name.clone(), Value::try_from(self.case.tolerance(name)?.1).ok()?)));
         file.insert("tolerances".into(), Value::Table(tolerances.collect()));
+        file.insert("unchecked".into(), self.unchecked());
         if let PortKind::OpenCl(code) = &self.port.kind {
             let mut port = self.code(code, self.port.sequence.as_deref(), &home)?;
             if let Some((own, run)) = self.own.as_ref().and_then(|own| Some((own, script(own)?))) {
@@ -79,6 +80,19 @@ impl Replay<'_> {
         let title = self.case.title().replace(['\n', '\r'], " ");
         files::write(&path, format!("# Launch {} of {title}.\n{file}", self.reference.launch).as_bytes())?;
         Case::load(Request { path, ..Request::default() }).map(Some)
+    }
+
+    /// What the whole case makes no claim about, and the kernels of its other launches.
+    fn unchecked(&self) -> Value {
+        let lines: Vec<&String> =
+            [&self.reference].into_iter().chain(&self.own).flat_map(|saved| &saved.line).collect();
+        let mut kernels = self.case.workload.needs(self.port.sequence.as_deref(), self.device).kernels;
+        kernels.retain(|name| !lines.iter().any(|line| line.contains(&format!("launch({name:?}"))));
+        kernels.extend_from_slice(&self.case.unchecked.kernels);
+        let mut lists =
+            table([("kernels", kernels.into()), ("buffers", self.case.unchecked.buffers.clone().into())]);
+        lists.retain(|_, value| !is_empty(value));
+        lists.into()
     }
 
     fn code(&self, code: &Code, sequence: Option<&str>, home: &Path) -> Result<Table, Error> {

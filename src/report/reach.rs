@@ -27,7 +27,7 @@ impl PortReach {
 
     fn limits(&self) -> Vec<String> {
         let (port, mut limits) = (&self.port, Vec::new());
-        // The others are named in a doubt, or under [unchecked].
+        // The others are named in a doubt.
         let left_out = quoted(self.unlaunched.iter().filter(|kernel| !self.never_launched.contains(kernel)));
         if !left_out.is_empty() {
             limits.push(format!("these kernels of `{port}` were not launched in this check: {left_out}"));

@@ -8,7 +8,9 @@ use crate::array::{Array, Number, Scalar};
 use crate::error::Error;
 
 /// A golden stores an unobserved array of up to this size, and the fingerprint of a larger one.
-const MOST_KEPT_BYTES: usize = 256 << 10;
+const MOST_KEPT_BYTES: usize = 1 << 20;
+/// Likewise for an intermediate, whose faults mostly show in what is computed from it.
+const MOST_KEPT_INTERMEDIATE_BYTES: usize = 4 << 10;
 
 /// The last contents of a buffer, or of one field of it, that the workload did not observe.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,9 +96,10 @@ impl Run {
             if matches!(wanted, Unobserved::Written) && !observation.written {
                 continue;
             }
+            let most_kept =
+                if usage.is_intermediate { MOST_KEPT_INTERMEDIATE_BYTES } else { MOST_KEPT_BYTES };
             for (observation, array) in split(buffer, whole, observation) {
-                let (at, keep) =
-                    (Some("not observed; at the end".into()), array.bytes.len() <= MOST_KEPT_BYTES);
+                let (at, keep) = (Some("not observed; at the end".into()), array.bytes.len() <= most_kept);
                 let observation = self.hand_over(Observation { at, keep, ..observation }, &array)?;
                 self.unobserved.push(LastContents { observation, is_intermediate: usage.is_intermediate });
             }

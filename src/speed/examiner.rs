@@ -50,7 +50,8 @@ impl Examiner {
     fn new(case: Case, wanted: Option<ReferenceKind>, math: Math) -> Self {
         // It is not in their files, since a change to one makes users' stored tunings stale.
         let is_built_in = files::read_text(&case.request.path).is_ok_and(|text| crate::builtin::holds(&text));
-        let emulation = case.bench.emulation.unwrap_or(if is_built_in { BUILT_IN_EMULATION } else { EMULATION });
+        let emulation =
+            case.bench.emulation.unwrap_or(if is_built_in { BUILT_IN_EMULATION } else { EMULATION });
         Self { case, wanted, math, reference: OnceCell::new(), emulation, emulated: OnceCell::new() }
     }
 

@@ -13,7 +13,7 @@ fn with_ports(ports: &[(&str, String)]) -> Folder {
 #[test]
 fn the_table_names_the_place_of_a_fault() {
     let folder = with_ports(&[("short", edited(SCALE_CL, "i < n", "i < n - 1"))]);
-    let ran = folder.run("check k.toml --on opencl:0 --math strict --reference host").ends(1, &[]);
+    let ran = folder.run("check k.toml --on opencl:0 --math strict --reference host -v").ends(1, &[]);
     let filters = vec![
         (r"(?m)^(reference|opencl:0) .*", "$1 [machine]"),
         (r" +[\d.]+ m?s +-", " [time]"),
@@ -83,11 +83,12 @@ fn a_tolerance_replaces_the_measured_limit_and_is_reported() {
 }
 
 #[test]
-fn a_skip_gives_3_only_when_it_was_asked_for_by_name() {
+fn a_port_that_is_skipped_everywhere_leaves_no_verdict() {
     let folder = scale();
     let wide = "[ports.wide]\nsource = 'k.cl'\nrun = 'launch(\"scale\", 1, 16000, [x, y, 0.3, n]);'\n";
     folder.write("k.toml", format!("{SCALE_CASE}{wide}"));
-    folder.run("check k.toml").ends(0, &["skipped", "16000 threads"]);
+    folder.run("check k.toml").ends(3, &["16000 threads", "every run of `wide` was skipped"]);
+    folder.run("check k.toml --port mine").ends(0, &["left out: wide"]);
     folder.run("check k.toml --port wide").ends(3, &["skipped"]);
     folder.run("check k.toml --on opencl:nosuch").ends(3, &["no device matches"]);
 }

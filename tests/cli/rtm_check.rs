@@ -32,7 +32,7 @@ fn a_port_that_rounds_otherwise_is_equivalent_in_default_mode() {
         "+ (CELLS(v2dt2 + i) * lap - CELLS(q + i))",
     );
     let ran = Folder::with(&[("p.cl", &port)])
-        .run("check rtm2d --param-set default --on opencl:0 --port cpu=p.cl --math default --json")
+        .run("check rtm2d --param-set default --on opencl:0 --port cpu=p.cl --math default --no-sanitize --json")
         .ends(0, &[]);
     let row = &ran.rows()[0];
     assert_eq!(row["verdict"], "equivalent");

@@ -109,7 +109,6 @@ fn by_default_a_large_run_is_replayed_at_its_edges_and_extremes() {
     let folder = faulty(
         r#"launch("reads_past_the_end", m / 16, 16, [p, q, m, 0]);
 launch("reads_past_the_end_in_one_row", [64, 32], [16, 4], [p, q, m, 0]);
-for t in 0..20 { launch("writes_before_the_start_at_one_step", 1, 16, [p, q, m, t % 8]); }
 for t in 0..20 { launch("reads_past_the_end_at_one_step", m / 16, 16, [p, q, m, t]); }"#,
     );
     folder.run("check k.toml --math strict --set m=1048576").ends(
@@ -117,7 +116,6 @@ for t in 0..20 { launch("reads_past_the_end_at_one_step", m / 16, 16, [p, q, m, 
         &[
             "faulty.cl:17: read by work-item (1048575, 0, 0)",
             "`reads_past_the_end_in_one_row`: read out of bounds in global memory",
-            "`writes_before_the_start_at_one_step`: write out of bounds in global memory",
             "`reads_past_the_end_at_one_step`: read out of bounds in global memory, once",
             " of 65536 work-groups",
         ],

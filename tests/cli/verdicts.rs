@@ -83,7 +83,7 @@ fn a_port_that_loses_small_values_is_not_excused_by_agreeing_in_f64() {
         "y[i] = exp(x[i] * (i < 32 ? 1e-5f : 1)) - 1;",
         "",
     );
-    folder.run("check k.toml --math strict").ends(1, &["diverged"]);
+    folder.run("check k.toml --math strict").ends(3, &["rounds worse", "elements are beyond the limit"]);
 }
 
 #[test]
@@ -181,7 +181,7 @@ fn a_port_that_rounds_worse_must_show_it_in_f64() {
     let compensated = "float sum = 0, lost = 0;
         for (int j = 0; j < 4096; j++) { float t = x[i * 4096 + j] - lost, next = sum + t; lost = next - sum - t; sum = next; }
         y[i] = sum;";
-    let by_swaps = "for (int j = 0; j < 4096; j++) { union { unsigned n; float f; } was, now;
+    let by_swaps = "y[i] = 0; for (int j = 0; j < 4096; j++) { union { unsigned n; float f; } was, now;
         do { was.f = y[i]; now.f = was.f + x[i * 4096 + j]; } while (atomic_cmpxchg((__global unsigned*)y + i, was.n, now.n) != was.n); }";
     let folder = rows(compensated, by_swaps, "");
     folder.run("check k.toml --math strict").ends(3, &["rounds worse than the reference"]);

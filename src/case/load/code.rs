@@ -133,6 +133,7 @@ impl Loader<'_> {
             expect,
             sequence,
             has_own_script: own_script.is_some(),
+            declared_buffers: entry.buffers.keys().map(|name| name.value.clone()).collect(),
             only_on,
             tunables,
             work,
