@@ -105,10 +105,10 @@ fn run_causes(evidence: &Evidence) -> Vec<(Verdict, RunCause)> {
     }
     for old in &evidence.old_contents {
         let verdict = match old.dependence {
-            Dependence::PortLeaves => Verdict::Failed,
-            Dependence::PortReads if old.reference_ignores_them => Verdict::Failed,
+            Dependence::Left => Verdict::Failed,
+            Dependence::ReadByPort if old.reference_ignores_them => Verdict::Failed,
             // The reference needs the old contents too, so the program may well provide zeros.
-            Dependence::PortReads | Dependence::PortOverwrites => Verdict::Inconclusive,
+            Dependence::ReadByPort | Dependence::Overwritten => Verdict::Inconclusive,
         };
         causes.push((verdict, RunCause::OldContents(old.clone())));
     }

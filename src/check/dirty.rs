@@ -201,7 +201,7 @@ impl Side<'_> {
                 let blamed =
                     arrays.iter().find(|recorded| recorded.observation.began_blank).or(arrays.first());
                 let all = |recorded: &&Recorded| {
-                    found(recorded, Dependence::PortReads, recorded.layout.elements(), 0)
+                    found(recorded, Dependence::ReadByPort, recorded.layout.elements(), 0)
                 };
                 return Ok(Vec::from_iter(blamed.map(all)));
             }
@@ -220,9 +220,9 @@ impl Side<'_> {
             let mut kinds: BTreeMap<Dependence, (usize, usize)> = BTreeMap::new();
             for (at, (&theirs, &own)) in theirs.iter().zip(&effect.classes).enumerate() {
                 let dependence = match (theirs, own) {
-                    (SAME, CHANGED) if effect.is_mark[at] => Dependence::PortLeaves,
-                    (SAME, CHANGED) => Dependence::PortReads,
-                    (CHANGED, SAME) if sees_overwrites => Dependence::PortOverwrites,
+                    (SAME, CHANGED) if effect.is_mark[at] => Dependence::Left,
+                    (SAME, CHANGED) => Dependence::ReadByPort,
+                    (CHANGED, SAME) if sees_overwrites => Dependence::Overwritten,
                     _ => continue,
                 };
                 kinds.entry(dependence).or_insert((at, 0)).1 += 1;

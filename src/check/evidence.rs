@@ -122,11 +122,11 @@ pub(super) struct OldContents {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Dependence {
     /// The reference writes them, and the port leaves them.
-    PortLeaves,
+    Left,
     /// The port computes them from the old contents, as `+=` does, and the reference does not.
-    PortReads,
+    ReadByPort,
     /// The reference keeps or adds to the old contents, and the port overwrites them.
-    PortOverwrites,
+    Overwritten,
 }
 
 #[derive(Clone, Debug)]

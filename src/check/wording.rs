@@ -166,15 +166,15 @@ impl fmt::Display for OldContents {
             format!("{} of its elements, the first at {:?}", self.count, self.first),
         );
         match self.dependence {
-            Dependence::PortLeaves => {
+            Dependence::Left => {
                 writeln!(f, "{title}: the port leaves the old value in {which}; the reference writes there")
             }
-            Dependence::PortReads => writeln!(
+            Dependence::ReadByPort => writeln!(
                 f,
                 "{title}: the port computes {which}, from old contents\n\
                  the reference does not; look for `+=` in place of `=`, or a value that is not cleared"
             ),
-            Dependence::PortOverwrites => writeln!(
+            Dependence::Overwritten => writeln!(
                 f,
                 "{title}: the port overwrites {which}\nthe reference keeps the old value there, or adds to it"
             ),

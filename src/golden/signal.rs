@@ -79,8 +79,7 @@ impl Recorded {
     fn is_output(&self) -> bool {
         let observation = &self.observation;
         if self.layout.scalar.is_float() {
-            observation.writable && (observation.written || !self.has_signal)
-                || observation.written && self.has_signal
+            if self.has_signal { observation.written } else { observation.writable }
         } else {
             let is_field = observation.buffer() != observation.name;
             observation.writable && observation.written && self.written_elements() > 0 && !is_field

@@ -21,6 +21,9 @@ use crate::run::{Listener, Observation, Outcome, Progress, Run};
 use crate::sources::Sources;
 use crate::{files, trace};
 
+/// A back end with its program.
+type Loaded = (Box<dyn Backend>, Built);
+
 /// After so many builds that fail, the port is given up.
 const MOST_BUILDS: usize = 8;
 
@@ -78,7 +81,7 @@ fn build(
     job: &Job,
     program: &Program,
     text: &str,
-) -> Result<Result<(Box<dyn Backend>, Built), String>, Error> {
+) -> Result<Result<Loaded, String>, Error> {
     let path = job.spool.join("watched.cl");
     files::write(&path, text.as_bytes())?;
     let mut program =

@@ -143,9 +143,9 @@ fn old_contents_fail_a_port_only_where_the_reference_does_without_them() {
         let old = OldContents { observation, dependence, count: 1, first, dirtied, reference_ignores_them };
         decide(&Evidence { old_contents: vec![old], ..run(vec![off_by(0.0)]) }).verdict
     };
-    assert_eq!([with(Dependence::PortLeaves, false), with(Dependence::PortReads, true)], [Failed; 2]);
+    assert_eq!([with(Dependence::Left, false), with(Dependence::ReadByPort, true)], [Failed; 2]);
     assert_eq!(
-        [with(Dependence::PortReads, false), with(Dependence::PortOverwrites, true)],
+        [with(Dependence::ReadByPort, false), with(Dependence::Overwritten, true)],
         [Inconclusive; 2]
     );
 }
