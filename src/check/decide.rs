@@ -10,6 +10,7 @@ use super::evidence::{
 use crate::array::Scalar;
 use crate::backend::Math;
 use crate::golden::{Order, Silence};
+use crate::run::Purpose;
 use crate::verdict::{LimitSource, Verdict};
 
 /// In ε: the most that a probe which did not apply is taken to have been able to excuse.
@@ -60,6 +61,8 @@ pub(super) enum ArrayCause {
     /// Outside strict mode a few integers move, and the reference's do not.
     FewIntegersMove,
     NeverWritten,
+    /// It is unobserved and differs, and a right port may use it otherwise.
+    MayBeScratch,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -133,17 +136,34 @@ fn decide_array(array: &ArrayEvidence, run: &Evidence) -> Option<ArrayDecision> 
         .or_else(|| by_strict_mode(array, run))
         .or_else(|| by_rounding(array))
         .map_or((array.finding.verdict, None), |(verdict, cause)| (verdict, Some(cause)));
-    // Scratch memory holds something else after one more round of a solver.
-    let took_another_course = run.steering.is_some_and(|steering| {
-        steering.measure == Measure::Launches && steering.of_reference != [steering.of_port; 2]
-    });
-    match array.role {
-        Role::Observed => Some(ArrayDecision { verdict, cause }),
-        Role::UnobservedAndUnused if !verdict.passes() => {
-            Some(ArrayDecision { verdict: Verdict::Inconclusive, cause: Some(ArrayCause::NeverWritten) })
-        }
-        _ if verdict == Verdict::Diverged && !took_another_course => Some(ArrayDecision { verdict, cause }),
-        _ => None,
+    if array.role == Role::Observed {
+        return Some(ArrayDecision { verdict, cause });
+    }
+    decide_unobserved(array.role, ArrayDecision { verdict, cause }, run)
+}
+
+/// An unobserved array counts where it is surely off, and never for its noise. `as_observed` is what it would get otherwise.
+fn decide_unobserved(role: Role, as_observed: ArrayDecision, run: &Evidence) -> Option<ArrayDecision> {
+    use ArrayCause::{LostAccuracy, MayBeScratch, NeverWritten, RoundsOtherwise, UnconfirmedFailure};
+    use Purpose::{FirstRead, Output, Scratch, State};
+    let doubt = |cause| Some(ArrayDecision { verdict: Verdict::Inconclusive, cause: Some(cause) });
+    if as_observed.verdict != Verdict::Diverged {
+        let is_output = matches!(role, Role::Unobserved(Output) | Role::InOwnScript(Output));
+        let is_less_accurate =
+            matches!(as_observed.cause, Some(LostAccuracy | RoundsOtherwise | UnconfirmedFailure(_)));
+        return (is_output && is_less_accurate).then_some(as_observed);
+    }
+    // What a solver works with is something else after one more round.
+    let took_another_course =
+        run.steering.is_some_and(|steering| steering.of_reference != [steering.of_port; 2]);
+    match role {
+        Role::Observed | Role::Unobserved(FirstRead) => Some(as_observed),
+        Role::UnusedByOwnScript(Output | State) => doubt(NeverWritten),
+        Role::Unobserved(Output) | Role::InOwnScript(Output) if took_another_course => doubt(MayBeScratch),
+        _ if took_another_course => None,
+        Role::Unobserved(Output | State) | Role::InOwnScript(Output) => Some(as_observed),
+        Role::Unobserved(Scratch) | Role::InOwnScript(State) => doubt(MayBeScratch),
+        Role::InOwnScript(Scratch | FirstRead) | Role::UnusedByOwnScript(Scratch | FirstRead) => None,
     }
 }
 

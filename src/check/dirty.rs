@@ -10,14 +10,15 @@ use std::time::Duration;
 
 use super::evidence::{Dependence, OldContents};
 use super::job::{spool, spooled};
+use super::program::Program;
 use super::{Runner, probing};
 use crate::array::{Array, Number};
 use crate::backend::{Device, Math};
-use crate::case::Case;
+use crate::case::{Case, Port, PortKind};
 use crate::error::Error;
 use crate::files;
-use crate::golden::{CHANGED, DirtyRun, Mask, Order, Recorded, Reference, SAME, UNCLEAR};
-use crate::run::{Activity, Instruments, Outcome, Timing, Unobserved, mark};
+use crate::golden::{CHANGED, DirtyRun, Mask, Order, Recorded, RecordedRun, Reference, SAME, UNCLEAR};
+use crate::run::{Activity, Instruments, Observation, Outcome, Timing, Unobserved, mark};
 
 /// How many runs may go into finding the buffers that the reference does not read.
 const MOST_SINGLE_RUNS: usize = 6;
@@ -27,8 +28,9 @@ const LEAST_TIMEOUT: Duration = Duration::from_secs(20);
 /// One side, and its plain run.
 pub(super) struct Side<'a> {
     pub case: &'a Case,
-    pub port: Option<&'a str>,
-    pub device: &'a Device,
+    pub port: Option<&'a Port>,
+    /// `None` for a port that is a program.
+    pub device: Option<&'a Device>,
     pub math: Math,
     pub runner: &'a Runner,
     pub unobserved: Unobserved,
@@ -84,8 +86,9 @@ impl Effect {
 
 impl Side<'_> {
     /// The run with marks in `buffers`, or why it failed, as it may if it counts on their zeros.
-    fn run(&self, buffers: &[String], to: &Path) -> Result<Result<Outcome, String>, Error> {
+    fn run(&self, device: &Device, buffers: &[String], to: &Path) -> Result<Result<Outcome, String>, Error> {
         let timeout = LEAST_TIMEOUT.max(Duration::from_secs_f64(20.0 * self.timing.seconds));
+        let port = self.port.map(|port| port.name.as_str());
         let instruments = Instruments {
             dirtied: buffers.to_vec(),
             unobserved: self.unobserved.clone(),
@@ -93,9 +96,8 @@ impl Side<'_> {
             most_launches: Some(4 * self.timing.launches + 16),
             ..Instruments::default()
         };
-        let runner =
-            Runner { patience: Some(timeout), ..self.runner.aside(self.case, self.port, instruments) };
-        probing::attempt(runner.run(self.case, self.port, self.device, self.math, to))
+        let runner = Runner { patience: Some(timeout), ..self.runner.aside(self.case, port, instruments) };
+        probing::attempt(runner.run(self.case, port, device, self.math, to))
     }
 
     fn effect(&self, recorded: &Recorded, dirty: &Path) -> Result<Option<Effect>, Error> {
@@ -116,8 +118,8 @@ impl Side<'_> {
             return Ok(Vec::new());
         }
         let all = self.record_one(blank, known, root, "dirty")?;
-        if all.as_ref().is_some_and(|all| all.is_clean) || !self.timing.is_cheap() {
-            return Ok(Vec::from_iter(all.filter(|all| all.is_clean)));
+        if all.as_ref().is_some_and(|all| all.is_clean) {
+            return Ok(Vec::from_iter(all));
         }
         let mut runs = Vec::from_iter(all);
         if blank.len() > 1 {
@@ -142,7 +144,8 @@ impl Side<'_> {
         name: &str,
     ) -> Result<Option<DirtyRun>, Error> {
         let folder = files::scratch_folder()?;
-        let Ok(outcome) = self.run(buffers, folder.path())? else { return Ok(None) };
+        let Some(device) = self.device else { return Ok(None) };
+        let Ok(outcome) = self.run(device, buffers, folder.path())? else { return Ok(None) };
         let (made, mut masks) = (outcome.keys(), BTreeMap::new());
         for activity in known.kernels.iter_mut() {
             activity.changed_memory |=
@@ -168,20 +171,80 @@ impl Side<'_> {
         Ok(Some(DirtyRun { buffers: buffers.to_vec(), is_clean, masks }))
     }
 
-    /// Where a port depends on old contents and the reference does not, or the reverse, in one of the reference's dirty runs.
-    /// `arrays` are those that both sides made. The reverse counts only for a port that follows the reference's script.
+    /// Where a port depends on old contents and the reference does not, or the reverse.
+    /// `plain` is the port's plain run unless it is a program, and `arrays` are those that both sides made.
     pub fn compare(
         &self,
-        run: &DirtyRun,
-        blank: &[String],
+        plain: Option<&Outcome>,
         arrays: &[&Recorded],
         reference: &Reference,
     ) -> Result<Vec<OldContents>, Error> {
-        let port = self.port.map(|name| self.case.port(name)).transpose()?;
-        let has_own_script = port.is_some_and(|port| port.sequence.is_some());
-        // A buffer may have been given `fill = 0` since the golden was recorded.
-        let dirtied: Vec<String> = run.buffers.iter().filter(|name| blank.contains(name)).cloned().collect();
-        let sees_overwrites = !has_own_script && dirtied == run.buffers;
+        let (record, mut found) = (&reference.record, Vec::new());
+        let Some(plain) = plain else {
+            for run in record.dirty_runs.iter().filter(|run| run.is_clean) {
+                found.extend(self.compare_run(run, &run.buffers, arrays, reference)?);
+            }
+            found.retain(|old| old.dependence != Dependence::Overwritten);
+            return Ok(found);
+        };
+        // Other kernels may well store a total where the reference's add to zeros.
+        let launches = |kernels: &[Activity]| {
+            BTreeMap::from_iter(kernels.iter().map(|it| (it.kernel.clone(), it.launches)))
+        };
+        let has_own_script = self.port.is_some_and(|port| port.has_own_script);
+        let has_other_kernels = self.port.is_some_and(|port| port.sequence.is_some())
+            && record.kernels.as_deref().map(launches) != Some(launches(&plain.kernels));
+        for run in &record.dirty_runs {
+            // A buffer may have been given `fill = 0` since the golden was recorded, or be cleared by the port's script.
+            let mut dirtied = run.buffers.clone();
+            dirtied.retain(|name| plain.blank_outputs.contains(name));
+            let mut differences = self.compare_run(run, &dirtied, arrays, reference)?;
+            if has_other_kernels || dirtied != run.buffers {
+                differences.retain(|old| old.dependence != Dependence::Overwritten);
+            }
+            found.extend(differences);
+        }
+        if has_own_script && record.kernels.is_some() {
+            // The reference clears these, or does without them.
+            let mut buffers = plain.blank_outputs.clone();
+            buffers.retain(|name| !record.blank_buffers.contains(name));
+            let fixed = arrays.iter().filter(|recorded| recorded.order == Order::Fixed);
+            let masks = fixed.map(|recorded| (recorded.observation.key(), Mask::All(SAME))).collect();
+            let run = DirtyRun { buffers, is_clean: false, masks };
+            found.extend(self.compare_run(&run, &run.buffers, arrays, reference)?);
+        }
+        Ok(found)
+    }
+
+    /// The keys of what the port makes with marks in `dirtied`, unless it fails.
+    fn run_port(
+        &self,
+        dirtied: &[String],
+        arrays: &[&Recorded],
+        reference: &Reference,
+        to: &Path,
+    ) -> Result<Option<HashSet<String>>, Error> {
+        match (self.device, self.port) {
+            (Some(device), _) => Ok(self.run(device, dirtied, to)?.ok().map(|outcome| outcome.keys())),
+            (None, Some(Port { name, kind: PortKind::Program { build, command, params }, .. })) => {
+                let observations = arrays.iter().map(|&recorded| recorded.clone()).collect();
+                let mut expected =
+                    RecordedRun { observations, ..reference.record.runs[&Math::Strict].clone() };
+                let program = Program { name, build: build.as_ref(), command, params, dirtied };
+                let made = program.run(self.case, self.math, &mut expected, to, self.runner).ok();
+                Ok(made.map(|(made, _)| made.iter().map(Observation::key).collect()))
+            }
+            (None, _) => unreachable!("only a program has no device"),
+        }
+    }
+
+    fn compare_run(
+        &self,
+        run: &DirtyRun,
+        dirtied: &[String],
+        arrays: &[&Recorded],
+        reference: &Reference,
+    ) -> Result<Vec<OldContents>, Error> {
         if dirtied.is_empty() {
             return Ok(Vec::new());
         }
@@ -190,22 +253,16 @@ impl Side<'_> {
             dependence,
             count,
             first: recorded.layout.index_of(first),
-            dirtied: dirtied.clone(),
+            dirtied: dirtied.to_vec(),
             reference_ignores_them: run.is_clean,
         };
         let folder = files::scratch_folder()?;
-        let made: HashSet<String> = match self.run(&dirtied, folder.path())? {
-            Ok(outcome) => outcome.keys(),
+        let Some(made) = self.run_port(dirtied, arrays, reference, folder.path())? else {
             // The marks alone made it crash or spin, so it reads them.
-            Err(_) if run.is_clean => {
-                let blamed =
-                    arrays.iter().find(|recorded| recorded.observation.began_blank).or(arrays.first());
-                let all = |recorded: &&Recorded| {
-                    found(recorded, Dependence::ReadByPort, recorded.layout.elements(), 0)
-                };
-                return Ok(Vec::from_iter(blamed.map(all)));
-            }
-            Err(_) => HashSet::new(),
+            let blamed = arrays.iter().find(|recorded| recorded.observation.began_blank).or(arrays.first());
+            let all =
+                |recorded: &&Recorded| found(recorded, Dependence::ReadByPort, recorded.layout.elements(), 0);
+            return Ok(Vec::from_iter(blamed.map(all)));
         };
         let mut all = Vec::new();
         for recorded in arrays {
@@ -222,7 +279,7 @@ impl Side<'_> {
                 let dependence = match (theirs, own) {
                     (SAME, CHANGED) if effect.is_mark[at] => Dependence::Left,
                     (SAME, CHANGED) => Dependence::ReadByPort,
-                    (CHANGED, SAME) if sees_overwrites => Dependence::Overwritten,
+                    (CHANGED, SAME) => Dependence::Overwritten,
                     _ => continue,
                 };
                 kinds.entry(dependence).or_insert((at, 0)).1 += 1;

@@ -3,7 +3,7 @@
 use crate::array::{Number, Scalar};
 use crate::backend::Math;
 use crate::golden::{Order, Silence};
-use crate::run::Observation;
+use crate::run::{Observation, Purpose};
 use crate::verdict::Finding;
 
 #[derive(Clone, Debug)]
@@ -37,9 +37,11 @@ pub(super) struct ArrayEvidence {
 pub(super) enum Role {
     Observed,
     /// The reference writes it, and the script does not observe it.
-    Unobserved,
-    /// Likewise, and the port's own script gives it to no kernel.
-    UnobservedAndUnused,
+    Unobserved(Purpose),
+    /// Likewise, and the port has a script of its own, which gives it to a kernel.
+    InOwnScript(Purpose),
+    /// Likewise, but that script does not.
+    UnusedByOwnScript(Purpose),
 }
 
 /// What a run at another precision says of a difference. Rounding shrinks with the precision, and a fault does not.

@@ -15,7 +15,9 @@ use crate::error::Error;
 use crate::frontend::DeviceCode;
 use crate::golden::{Arrays, Contents, MadeFrom, Order, Origin, Record, Recorded, RecordedRun, Reference};
 use crate::probe::{Probe, Schedule};
-use crate::run::{Inputs, Instruments, LastContents, Observation, Outcome, Progress, Timing, Unobserved};
+use crate::run::{
+    Inputs, Instruments, Observation, Outcome, Progress, Purpose, Timing, Unobserved, UnobservedArray,
+};
 use crate::verdict::{Fingerprint, Noise};
 use crate::{digest, files, frontend, probe, trace};
 
@@ -85,7 +87,7 @@ pub(crate) fn measure(
     let side = dirty::Side {
         case,
         port: None,
-        device,
+        device: Some(device),
         math: Math::Strict,
         runner,
         unobserved: Unobserved::Named(
@@ -118,6 +120,7 @@ pub(crate) fn measure(
         launches: None,
         kernels: Some(kernels),
         dirty_runs,
+        blank_buffers: [strict.blank_outputs, strict.blank_inputs].concat(),
         runs,
     };
     if keep == Keep::Marked {
@@ -206,8 +209,8 @@ impl Condenser<'_> {
         for observation in outcome.observations {
             run.observations.push(self.condense(math, observation)?);
         }
-        for LastContents { observation, is_intermediate } in outcome.unobserved {
-            run.unobserved.push(Recorded { is_intermediate, ..self.condense(math, observation)? });
+        for UnobservedArray { observation, purpose } in outcome.unobserved {
+            run.unobserved.push(Recorded { purpose, ..self.condense(math, observation)? });
         }
         self.find_unrelated_orders(&mut run.observations)?;
         Ok(run)
@@ -287,7 +290,7 @@ impl Condenser<'_> {
             untouched: 0,
             noise,
             order,
-            is_intermediate: false,
+            purpose: Purpose::default(),
             contents,
             written_zeros: None,
         })

@@ -49,6 +49,7 @@ use crate::error::{Error, ErrorKind};
 use crate::golden::Reference;
 use crate::report::words::distinct;
 use crate::report::{CaseReport, Judgement, ReferenceReport, Row, figure};
+use crate::run::Purpose;
 use crate::verdict::Verdict;
 use crate::{files, sanitize};
 
@@ -163,9 +164,11 @@ fn facts_of(case: &Case, reference: &Reference, subjects: &[Subject<'_>]) -> Set
     let strict = &surveyed.record.runs[&Math::Strict];
     let kernels = surveyed.record.kernels.iter().flatten();
     let mut uncompared = Vec::new();
-    for port in subjects.iter().filter_map(|subject| subject.port) {
+    // The launch sequences of a built-in workload have buffers of their own.
+    let ports = subjects.iter().filter_map(|subject| subject.port);
+    for port in ports.filter(|port| port.sequence.is_none() || port.has_own_script) {
         let shared = trial::shared_unobserved(case, Some(port), reference, Math::Strict);
-        let results = strict.unobserved.iter().filter(|recorded| !recorded.is_intermediate);
+        let results = strict.unobserved.iter().filter(|recorded| recorded.purpose != Purpose::FirstRead);
         let others = results.filter(|recorded| !shared.iter().any(|other| std::ptr::eq(*other, *recorded)));
         uncompared
             .extend(others.map(|recorded| (port.name.clone(), recorded.observation.buffer().to_owned())));

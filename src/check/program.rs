@@ -19,7 +19,7 @@ use crate::formats::{self, OpenOptions, npy};
 use crate::golden::{Recorded, RecordedRun};
 use crate::memory;
 use crate::processes::kill_tree;
-use crate::run::{Observation, Progress, Timing};
+use crate::run::{Observation, Progress, Timing, marks};
 
 /// What a command can name beside the parameters.
 pub(crate) const PLACEHOLDERS: [&str; 4] = ["inputs", "outputs", "scratch", "math"];
@@ -29,6 +29,8 @@ pub(super) struct Program<'a> {
     pub build: Option<&'a CommandLine>,
     pub command: &'a CommandLine,
     pub params: &'a Params,
+    /// The inputs that hold marks in place of zeros.
+    pub dirtied: &'a [String],
 }
 
 impl Program<'_> {
@@ -48,7 +50,10 @@ impl Program<'_> {
             std::fs::create_dir(folder).map_err(FileError::writing(folder))?;
         }
         let mut unchanged = HashSet::new();
-        case.workload.inputs(&mut |name, array| {
+        case.workload.inputs(&mut |name, mut array| {
+            if self.dirtied.iter().any(|dirtied| dirtied == name) {
+                array.bytes = marks(&array.layout);
+            }
             unchanged.insert((name.to_owned(), digest::of_values(&array)));
             npy::write(&inputs.join(format!("{name}.npy")), &array)?;
             Ok(files::write(&inputs.join(format!("{name}.raw")), &array.bytes)?)

@@ -233,19 +233,18 @@ impl Subject<'_> {
         if port.has_own_script() {
             noise = noise.max(amplified);
         }
-        if !explains(noise)
-            && let Ok(nudged) = port.observation(self.recorded, Way::Nudged)?
-        {
+        let is_norm_explained = explains(noise);
+        if !is_norm_explained && let Ok(nudged) = port.observation(self.recorded, Way::Nudged)? {
             noise = noise.max(Noise::of_norm(&widened, &nudged).relative_l2);
         }
         // The norm cannot see a wrong element among far larger ones.
         let is_inside = self.expected.compare(&widened, &self.limit()).verdict != Verdict::Diverged;
         let is_plain_inside = self.expected.compare(self.actual, &self.limit()).verdict != Verdict::Diverged;
-        Ok(if !is_inside && !is_plain_inside {
-            Rounding::Refuted(residue)
-        } else if explains(noise) {
+        Ok(if explains(noise) && (is_inside || is_plain_inside) {
             Rounding::Confirmed
-        } else if explains(amplified) || explains(self.effect_of_constants(port.runner())?) {
+        } else if is_norm_explained {
+            Rounding::Refuted(residue)
+        } else if explains(noise.max(amplified)) || explains(self.effect_of_constants(port.runner())?) {
             Rounding::Unexplained(residue)
         } else {
             Rounding::Refuted(residue)

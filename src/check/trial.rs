@@ -19,7 +19,7 @@ use crate::error::Error;
 use crate::files;
 use crate::golden::{Recorded, RecordedRun, Reference};
 use crate::report::{Judgement, Row, own_limit};
-use crate::run::{Inputs, Instruments, Observation, Outcome, Timing, Unobserved};
+use crate::run::{Inputs, Instruments, Observation, Outcome, Purpose, Timing, Unobserved};
 use crate::verdict::{Basis, LimitSource, Verdict};
 
 pub(super) struct Trial<'a> {
@@ -64,7 +64,9 @@ pub(super) fn shared_unobserved<'r>(
             && port.is_none_or(|port| {
                 port.runs_on_opencl()
                     && !port.declared_buffers.iter().any(is_it)
-                    && (port.sequence.is_none() || port.has_own_script && !recorded.is_intermediate)
+                    && (port.sequence.is_none()
+                        || port.has_own_script
+                            && matches!(recorded.purpose, Purpose::Output | Purpose::State))
             })
     };
     run.unobserved.iter().filter(is_shared).collect()
@@ -136,13 +138,14 @@ impl<'a> Trial<'a> {
             self.look_for_a_changed_constant(math, &mut evidence.arrays)?;
         }
         let is_open = |evidence: &Evidence| decide(evidence).verdict < Verdict::Diverged;
-        let (Some(port), Some(device)) = (self.port, self.device) else { return Ok(evidence) };
+        let Some(port) = self.port else { return Ok(evidence) };
         let is_first_mode = self.verdicts.is_empty();
         if is_open(&evidence) && self.old_contents.get().is_none() {
-            let _ = self.old_contents.set(self.try_old_contents(port, device, math, made, spool)?);
+            let _ = self.old_contents.set(self.try_old_contents(port, math, made, spool)?);
         }
         evidence.old_contents = self.old_contents.get().cloned().unwrap_or_default();
-        if is_open(&evidence) && (made.timing.is_cheap() || is_first_mode && verdict != Verdict::Identical) {
+        let is_repeated = made.timing.is_cheap() || is_first_mode && verdict != Verdict::Identical;
+        if is_open(&evidence) && self.device.is_some() && is_repeated {
             evidence.second_run = self.second_run(math, made, spool)?;
         }
         Ok(evidence)
@@ -183,10 +186,17 @@ impl<'a> Trial<'a> {
         let comparison = Comparison { reference, expect: Expect::Equivalent, ..comparison };
         let unobserved = shared_unobserved(self.case, self.port, self.reference, math);
         let has_own_script = self.port.is_some_and(|port| port.has_own_script);
-        for mut array in comparison.arrays(&unobserved, &last, spool, &rounding)? {
-            let is_unused = last.iter().any(|made| made.name == array.observation.name && !made.writable);
-            array.role =
-                if has_own_script && is_unused { Role::UnobservedAndUnused } else { Role::Unobserved };
+        for (mut array, recorded) in
+            comparison.arrays(&unobserved, &last, spool, &rounding)?.into_iter().zip(&unobserved)
+        {
+            // Every kernel can reach a symbol, and so none counts as having written it.
+            let is_unused = recorded.observation.writable
+                && last.iter().any(|made| made.name == array.observation.name && !made.writable);
+            array.role = match (has_own_script, is_unused) {
+                (false, _) => Role::Unobserved(recorded.purpose),
+                (true, false) => Role::InOwnScript(recorded.purpose),
+                (true, true) => Role::UnusedByOwnScript(recorded.purpose),
+            };
             arrays.push(array);
         }
         Ok(arrays)
@@ -240,29 +250,32 @@ impl<'a> Trial<'a> {
     fn try_old_contents(
         &self,
         port: &Port,
-        device: &Device,
         math: Math,
         made: &Made,
         spool: &Path,
     ) -> Result<Vec<OldContents>, Error> {
-        let Self { case, runner, .. } = *self;
-        let Some(outcome) = &made.outcome else { return Ok(Vec::new()) };
+        let Self { case, device, runner, .. } = *self;
         let unobserved = shared_unobserved(case, self.port, self.reference, math);
-        let (port, timing) = (Some(port.name.as_str()), made.timing);
-        let side =
-            dirty::Side { case, port, device, math, runner, unobserved: named(&unobserved), spool, timing };
-        let (keys, comparison) = (outcome.keys(), self.comparison(math));
-        let mut arrays: Vec<&Recorded> = made.expected.observations.iter().chain(unobserved).collect();
+        let timing = made.timing;
+        let side = dirty::Side {
+            case,
+            port: Some(port),
+            device,
+            math,
+            runner,
+            unobserved: named(&unobserved),
+            spool,
+            timing,
+        };
+        // A port may use scratch memory otherwise. What that does to its results is seen in those.
+        let results = unobserved.into_iter().filter(|recorded| recorded.purpose == Purpose::Output);
+        let mut arrays: Vec<&Recorded> = made.expected.observations.iter().chain(results).collect();
+        let comparison = self.comparison(math);
         arrays.retain(|recorded| {
-            keys.contains(&recorded.observation.key())
+            job::spooled_path(spool, &recorded.observation).exists()
                 && !comparison.is_unordered(recorded.observation.buffer())
         });
-        let reference = self.reference.surveyed().unwrap_or(self.reference);
-        let mut found = Vec::new();
-        for run in &reference.record.dirty_runs {
-            found.extend(side.compare(run, &outcome.blank_outputs, &arrays, reference)?);
-        }
-        Ok(found)
+        side.compare(made.outcome.as_ref(), &arrays, self.reference.surveyed().unwrap_or(self.reference))
     }
 
     fn second_run(&self, math: Math, first: &Made, spool: &Path) -> Result<Option<SecondRun>, Error> {
@@ -300,7 +313,7 @@ impl<'a> Trial<'a> {
         let mut expected: RecordedRun = reference.record.runs[&math].clone();
         match (port, device) {
             (Some(Port { name, kind: PortKind::Program { build, command, params }, .. }), _) => {
-                let program = Program { name, build: build.as_ref(), command, params };
+                let program = Program { name, build: build.as_ref(), command, params, dirtied: &[] };
                 let (observations, timing) = program.run(case, math, &mut expected, spool, runner)?;
                 Ok(Made { observations, expected, timing, outcome: None })
             }

@@ -3,7 +3,9 @@
 use std::fmt;
 
 use super::decide::{ArrayCause, Decision, RunCause};
-use super::evidence::{ArrayEvidence, Dependence, Evidence, Lack, Measure, OldContents, Steering, Variation};
+use super::evidence::{
+    ArrayEvidence, Dependence, Evidence, Lack, Measure, OldContents, Role, Steering, Variation,
+};
 use crate::golden::Order;
 use crate::report::words::quoted;
 use crate::report::{Compared, Judgement};
@@ -24,6 +26,10 @@ pub(super) fn judgement(evidence: &Evidence, decision: &Decision, result: Option
         }
         if finding.verdict == Verdict::Diverged && finding.first.is_none() {
             finding.first.clone_from(&finding.largest);
+        }
+        if finding.verdict == Verdict::Diverged && array.role != Role::Observed {
+            let advice = if_no_result(array.observation.buffer());
+            finding.reason = finding.reason.map(|reason| format!("{reason}\n{advice}"));
         }
         compared.push(Compared::new(&array.observation, finding));
     }
@@ -84,8 +90,9 @@ fn reason(cause: &ArrayCause, array: &ArrayEvidence, all: &[ArrayEvidence]) -> O
                 .into()
         }
         ArrayCause::OtherRows => {
-            format!("it has other rows than the reference, even if they are compared `unordered`\n{found}")
+            "it has other rows than the reference, even if they are compared `unordered`".into()
         }
+        ArrayCause::MayBeScratch => format!("{found}\n{}", if_no_result(buffer)),
         ArrayCause::PairedOtherwise(other) => format!(
             "it and `{other}` each have the right rows, but side by side they are paired otherwise\n\
              if the two are unrelated, add under [unchecked]:\n    buffers = [\"{buffer}\"]"
@@ -94,11 +101,17 @@ fn reason(cause: &ArrayCause, array: &ArrayEvidence, all: &[ArrayEvidence]) -> O
             "{found}\nstrict mode is identical, so contraction may have tipped a comparison; the reference's did not\n{}",
             accept()
         ),
-        ArrayCause::NeverWritten => format!(
-            "the reference writes it, and the port's script gives it to no kernel\n\
-             if it is no result, add under [unchecked]:\n    buffers = [\"{buffer}\"]"
-        ),
+        ArrayCause::NeverWritten => {
+            format!(
+                "the reference writes it, and the port's script gives it to no kernel\n{}",
+                if_no_result(buffer)
+            )
+        }
     })
+}
+
+fn if_no_result(buffer: &str) -> String {
+    format!("if it is only scratch memory, add under [unchecked]:\n    buffers = [\"{buffer}\"]")
 }
 
 /// A limit that passes every observation of the array's name, with room for another mode or device.
@@ -165,6 +178,7 @@ impl fmt::Display for OldContents {
             self.observation.title(),
             format!("{} of its elements, the first at {:?}", self.count, self.first),
         );
+        let own = self.observation.buffer();
         match self.dependence {
             Dependence::Left => {
                 writeln!(f, "{title}: the port leaves the old value in {which}; the reference writes there")
@@ -183,6 +197,8 @@ impl fmt::Display for OldContents {
             f,
             "the results agree only while {} start as zeros; if the program sees to that, give `fill = 0`",
             match &self.dirtied[..] {
+                _ if self.reference_ignores_them && self.dirtied.iter().any(|name| name == own) =>
+                    format!("the elements of `{own}`"),
                 [one] => format!("the elements of `{one}`"),
                 several => quoted(several),
             }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::MadeFrom;
 use crate::array::Layout;
 use crate::backend::{Api, Compiler, Math};
-use crate::run::{Activity, Observation, Timing};
+use crate::run::{Activity, Observation, Purpose, Timing};
 use crate::verdict::{Fingerprint, Noise};
 
 pub(super) const FORMAT: u64 = 1;
@@ -40,6 +40,9 @@ pub(crate) struct Record {
     pub kernels: Option<Vec<Activity>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dirty_runs: Vec<DirtyRun>,
+    /// The buffers that kernels had while they were blank.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blank_buffers: Vec<String>,
     pub runs: BTreeMap<Math, RecordedRun>,
 }
 
@@ -195,9 +198,9 @@ pub(crate) struct Recorded {
     pub noise: Noise,
     #[serde(default, skip_serializing_if = "is_default")]
     pub order: Order,
-    /// For an unobserved array, as [`crate::run::LastContents::is_intermediate`].
+    /// Only an unobserved array has another than the default.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub is_intermediate: bool,
+    pub purpose: Purpose,
     #[serde(flatten)]
     pub contents: Contents,
     /// Only read, for [`Record::upgrade`].

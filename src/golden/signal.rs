@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::{Recorded, RecordedRun};
 use crate::case::Case;
+use crate::run::Purpose;
 
 /// An output is nearly all zero if no more than this share of what is written is not, and that is only a few values.
 const LEAST_SHARE: f64 = 0.02;
@@ -48,12 +49,14 @@ impl RecordedRun {
             recorded.is_blown_up() && !case.unchecked.has_buffer(&recorded.observation.name)
         };
         self.doubt(case.result.as_deref()).or_else(|| {
-            self.observations.iter().find(is_blown_up).map(|recorded| Silence::MostlyNonFinite {
-                name: recorded.observation.buffer().into(),
-                title: recorded.observation.title(),
-                count: recorded.non_finite,
-                of: recorded.layout.elements(),
-            })
+            self.all().filter(|recorded| recorded.purpose == Purpose::Output).find(is_blown_up).map(
+                |recorded| Silence::MostlyNonFinite {
+                    name: recorded.observation.buffer().into(),
+                    title: recorded.observation.title(),
+                    count: recorded.non_finite,
+                    of: recorded.layout.elements(),
+                },
+            )
         })
     }
 

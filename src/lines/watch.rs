@@ -77,11 +77,7 @@ pub(crate) fn watch(job: &Job, case: &Case, on_progress: Box<dyn FnMut(Progress)
 }
 
 /// Builds `text` in place of the program's sources. The inner error is the compiler's log.
-fn build(
-    job: &Job,
-    program: &Program,
-    text: &str,
-) -> Result<Result<Loaded, String>, Error> {
+fn build(job: &Job, program: &Program, text: &str) -> Result<Result<Loaded, String>, Error> {
     let path = job.spool.join("watched.cl");
     files::write(&path, text.as_bytes())?;
     let mut program =

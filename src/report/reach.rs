@@ -51,7 +51,7 @@ impl PortReach {
         if !self.uncompared.is_empty() {
             let names = quoted(&self.uncompared);
             limits.push(format!(
-                "the reference writes {names}, which is neither observed nor shared with `{port}`"
+                "the reference also writes {names}; observe what is to be compared for `{port}`"
             ));
         }
         if self.sanitizing == Some(Sanitizing::Declined) {

@@ -29,7 +29,7 @@ pub(crate) use geometry::Geometry;
 pub(crate) use instruments::{Inputs, Instruments, Pairing, Trace, Unobserved};
 pub(crate) use links::{Link, Linked};
 pub(crate) use observation::{Collector, Listener, Observation, Outcome, Progress, Timing};
-pub(crate) use outputs::{LastContents, mark};
+pub(crate) use outputs::{Purpose, UnobservedArray, mark, marks};
 pub(crate) use step::{Moment, Step, Tracer};
 pub use storage::Buffer;
 pub(crate) use storage::BufferType;
@@ -58,9 +58,11 @@ pub struct Run {
     started: Instant,
     last_word: Instant,
     has_read: bool,
+    /// Whether a launch has followed a read.
+    may_have_steered: bool,
     queue: Queue,
     observations: Vec<Observation>,
-    unobserved: Vec<LastContents>,
+    unobserved: Vec<UnobservedArray>,
     /// For each kernel.
     watches: Vec<activity::Watch>,
     observed_times: HashMap<String, usize>,
@@ -94,6 +96,7 @@ impl Run {
             started: Instant::now(),
             last_word: Instant::now(),
             has_read: false,
+            may_have_steered: false,
             queue: Queue::default(),
             observations: Vec::new(),
             unobserved: Vec::new(),
@@ -163,6 +166,7 @@ impl Run {
         if self.instruments.most_launches.is_some_and(|most| self.clock.launches >= most) {
             return Err(Error::new(ErrorKind::Unsupported, "it needs far more launches than the plain run"));
         }
+        self.may_have_steered |= self.has_read;
         let Geometry { grid, block, .. } = geometry;
         let step = self.clock.tick(index);
         let launch = Launch {
@@ -311,10 +315,12 @@ impl Run {
         self.wait()?;
         self.check_guards(None)?;
         self.record_unobserved(&|_, array, observation| vec![(observation, array)])?;
+        let [blank_outputs, blank_inputs] = self.blank_buffers();
         Ok(Outcome {
             inputs: self.unchanged_inputs()?,
             kernels: self.activity(),
-            blank_outputs: self.blank_outputs(),
+            blank_outputs,
+            blank_inputs,
             known_kernels: self.built.known_kernels,
             unobserved: self.unobserved,
             compiler: self.built.compiler,

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, LastContents};
+use super::{Activity, UnobservedArray};
 use crate::array::Array;
 use crate::backend::Compiler;
 use crate::error::Error;
@@ -103,7 +103,7 @@ impl Timing {
 pub(crate) struct Outcome {
     pub compiler: Compiler,
     pub observations: Vec<Observation>,
-    pub unobserved: Vec<LastContents>,
+    pub unobserved: Vec<UnobservedArray>,
     pub timing: Timing,
     /// The kernels that were launched.
     pub kernels: Vec<Activity>,
@@ -111,6 +111,8 @@ pub(crate) struct Outcome {
     pub known_kernels: Vec<String>,
     /// The buffers that the case gave no values, and that kernels could write.
     pub blank_outputs: Vec<String>,
+    /// Those that kernels had only through pointers to `const`. OpenCL tells of none.
+    pub blank_inputs: Vec<String>,
     /// The buffers that were given values and that no kernel changed, if the run looked for them.
     pub inputs: Vec<String>,
     /// Warnings about the program that ran.
@@ -120,7 +122,7 @@ pub(crate) struct Outcome {
 impl Outcome {
     /// Observed or not.
     pub fn all(&self) -> impl Iterator<Item = &Observation> {
-        self.observations.iter().chain(self.unobserved.iter().map(|last| &last.observation))
+        self.observations.iter().chain(self.unobserved.iter().map(|array| &array.observation))
     }
 
     pub fn keys(&self) -> HashSet<String> {

@@ -1,6 +1,6 @@
 //! Named buffers and symbols, and the verbs that move their bytes.
 
-use super::outputs::{Usage, mark};
+use super::outputs::{Usage, marks};
 use super::{Observation, Run, guard};
 use crate::array::{Array, Layout, Scalar};
 use crate::backend::{Address, Api, ValueType, plain_name};
@@ -130,11 +130,7 @@ impl Run {
         self.guard(at(0), before)?;
         self.guard(at(before + bytes), after)?;
         if self.is_dirtied(name) && !is_symbol {
-            let (scalar, mut pair) = (self.slots[buffer.slot].kind.layout.scalar, Vec::new());
-            for index in 0..2 {
-                scalar.encode(mark(scalar, index), &mut pair).expect("a mark fits its type");
-            }
-            self.poke(buffer, &pair.repeat(bytes.div_ceil(pair.len()))[..bytes])?;
+            self.poke(buffer, &marks(&self.slots[buffer.slot].kind.layout))?;
         }
         Ok(buffer)
     }
@@ -193,6 +189,7 @@ impl Run {
         self.wait()?;
         self.note_input_written(address, bytes)?;
         let slot = &mut self.slots[to.slot];
+        slot.usage.has_values = slot.usage.has_values || bytes.iter().any(|&byte| byte != 0);
         slot.is_blank &= bytes.len() < slot.kind.layout.bytes();
         if self.has_read {
             slot.history = History::Launched(None);
@@ -217,7 +214,7 @@ impl Run {
         self.has_read = true;
         self.queue.timing.reads += 1;
         self.slot(from)?;
-        self.slots[from.slot].usage.is_intermediate = true;
+        self.note_read(from.slot)?;
         self.fetch(from, bytes)
     }
 
@@ -259,7 +256,9 @@ impl Run {
             std::mem::swap(&mut first.history, &mut second.history);
             std::mem::swap(&mut first.is_blank, &mut second.is_blank);
             std::mem::swap(&mut first.usage, &mut second.usage);
-            (first.usage.is_intermediate, second.usage.is_intermediate) = (true, true);
+            for usage in [&mut first.usage, &mut second.usage] {
+                (usage.is_intermediate, usage.is_swapped) = (true, true);
+            }
         }
         Ok(())
     }

@@ -201,3 +201,54 @@ fn a_launchers_variables_skip_no_check() {
 fn mutate_passes_no_unproven_case() {
     case("mutate-unproven").run("mutate case.toml --mutants 3").ends(3, &["not proven"]);
 }
+
+/// `case.toml` with a script of the port's own.
+fn with_own_script(folder: &Folder, script: &str) {
+    folder.edit("case.toml", "mine = \"k.cl\"", &format!("mine = {{ source = \"k.cl\", run = '{script}' }}"));
+}
+
+#[test]
+fn an_own_script_that_does_not_clear_what_the_reference_clears_is_no_pass() {
+    let folder = case("accumulates-into-output");
+    folder.edit("k.cu", "y[i] =", "y[i] +=");
+    folder.edit("case.toml", "launch(", "fill(y, 0); launch(");
+    with_own_script(&folder, "launch(\"k\", 32, 32, [x, y, 1024]); observe(y);");
+    check(&folder).ends(3, &["from old contents"]);
+    folder.edit("case.toml", "run = 'launch(", "run = 'fill(y, 0); launch(");
+    check(&folder).ends(0, &[]);
+}
+
+#[test]
+fn what_a_script_steers_by_is_compared_when_it_is_first_read() {
+    let folder = case("solver-iterations");
+    folder.edit("k.cl", "p[i] = r[i];", "p[i] = r[i] + s[2] / s[0] * p[i];");
+    folder.edit("k.cl", "s[at] = t;", "s[at] = at == 2 ? 1.001f * t : t;");
+    folder.run("check case.toml --math strict").ends(1, &["as the script first reads it"]);
+}
+
+#[test]
+fn a_program_is_also_tried_from_other_contents() {
+    let folder = case("accumulates-into-output");
+    let program = "#include <stdio.h>
+        float x[1026], y[1024];
+        int main(int count, char** paths) {
+            fread(x + 1, 4, 1024, fopen(paths[1], \"r\"));
+            fread(y, 4, 1024, fopen(paths[2], \"r\"));
+            for (int i = 0; i < 1024; i++) y[i] += x[i] - 2.0f * x[i + 1] + x[i + 2];
+            return fwrite(y, 4, 1024, fopen(paths[3], \"w\")) != 1024;
+        }";
+    folder.write("k.c", program);
+    let port = r#"mine.build = ["gcc", "k.c", "-o", "${scratch}/k"]
+        mine.command = ["${scratch}/k", "${inputs}/x.raw", "${inputs}/y.raw", "${outputs}/y.raw"]"#;
+    folder.edit("case.toml", "mine = \"k.cl\"", port);
+    check(&folder).ends(1, &["from old contents"]);
+    folder.edit("k.c", "y[i] +=", "y[i] =");
+    check(&folder).ends(0, &[]);
+}
+
+#[test]
+fn a_size_that_is_timed_and_not_checked_is_no_pass() {
+    case("bench-unchecked-size")
+        .run("bench case.toml --repeats 2 --emulation 0 --set steps=40")
+        .ends(3, &["unchecked"]);
+}

@@ -113,14 +113,30 @@ fn integers_may_move_like_the_references_only_after_an_identical_strict_run() {
 }
 
 #[test]
-fn an_unobserved_buffer_can_fail_a_port_but_not_leave_it_in_doubt() {
+fn an_unobserved_buffer_counts_by_its_purpose_and_never_for_its_noise() {
     let with = |array: ArrayEvidence, role| run(vec![off_by(0.0), ArrayEvidence { role, ..array }]);
-    assert_eq!(decide(&with(off_by(FAR_BEYOND), Role::Unobserved)).verdict, Diverged);
-    assert_eq!(decide(&with(integers(4, 3), Role::Unobserved)).verdict, Identical);
-    assert_eq!(decide(&with(off_by(FAR_BEYOND), Role::UnobservedAndUnused)).verdict, Inconclusive);
     let steering = Steering { measure: Measure::Launches, of_port: 66, of_reference: [60; 2], round: 6 };
-    let one_more_round = Evidence { steering: Some(steering), ..with(off_by(FAR_BEYOND), Role::Unobserved) };
-    assert_eq!(decide(&one_more_round).verdict, Identical);
+    for (role, expected, after_one_more_round) in [
+        (Role::Unobserved(Purpose::Output), Diverged, Inconclusive),
+        (Role::Unobserved(Purpose::FirstRead), Diverged, Diverged),
+        (Role::Unobserved(Purpose::State), Diverged, Identical),
+        (Role::Unobserved(Purpose::Scratch), Inconclusive, Identical),
+        (Role::InOwnScript(Purpose::Output), Diverged, Inconclusive),
+        (Role::InOwnScript(Purpose::State), Inconclusive, Identical),
+        (Role::UnusedByOwnScript(Purpose::Output), Inconclusive, Inconclusive),
+    ] {
+        let differs = with(off_by(FAR_BEYOND), role);
+        assert_eq!(decide(&differs).verdict, expected, "{role:?}");
+        assert_eq!(
+            decide(&Evidence { steering: Some(steering), ..differs }).verdict,
+            after_one_more_round,
+            "{role:?}"
+        );
+        assert_eq!(decide(&with(integers(4, 3), role)).verdict, Identical, "{role:?}");
+    }
+    let less_accurate = || ArrayEvidence { rounding: Rounding::Confirmed, ..off_by(JUST_BEYOND) };
+    assert_eq!(decide(&with(less_accurate(), Role::Unobserved(Purpose::Output))).verdict, Inconclusive);
+    assert_eq!(decide(&with(less_accurate(), Role::Unobserved(Purpose::Scratch))).verdict, Identical);
 }
 
 #[test]
@@ -144,10 +160,7 @@ fn old_contents_fail_a_port_only_where_the_reference_does_without_them() {
         decide(&Evidence { old_contents: vec![old], ..run(vec![off_by(0.0)]) }).verdict
     };
     assert_eq!([with(Dependence::Left, false), with(Dependence::ReadByPort, true)], [Failed; 2]);
-    assert_eq!(
-        [with(Dependence::ReadByPort, false), with(Dependence::Overwritten, true)],
-        [Inconclusive; 2]
-    );
+    assert_eq!([with(Dependence::ReadByPort, false), with(Dependence::Overwritten, true)], [Inconclusive; 2]);
 }
 
 #[test]
