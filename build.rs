@@ -2,7 +2,8 @@
 //! built-in case changes. All are compiled in.
 
 fn main() {
-    for folder in ["reference_cuda", "ports", "golden", "src/capture/injected", "src/sanitize/replayer"] {
+    for folder in ["reference_cuda", "ports", "golden", "src/capture/injected", "src/prove/sanitize/replayer"]
+    {
         println!("cargo::rerun-if-changed={folder}");
     }
     let out = std::path::PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets it"));
@@ -26,7 +27,14 @@ fn main() {
         .extra_warnings(false)
         .get_compiler()
         .to_command();
-    compiler.args(["-fvisibility=hidden", "-rdynamic", "-s", "src/sanitize/replayer/main.cpp", "-ldl", "-o"]);
+    compiler.args([
+        "-fvisibility=hidden",
+        "-rdynamic",
+        "-s",
+        "src/prove/sanitize/replayer/main.cpp",
+        "-ldl",
+        "-o",
+    ]);
     let status = compiler.arg(out.join("replayer")).status().expect("a C++ compiler is needed");
-    assert!(status.success(), "src/sanitize/replayer/main.cpp does not compile");
+    assert!(status.success(), "src/prove/sanitize/replayer/main.cpp does not compile");
 }

@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::backend::{Device, Math};
+use crate::base::error::Error;
 use crate::case::{
     Case, Code, DEFAULT_SET, Expect, InputSink, Limits, Needs, Port, PortKind, Request, Unchecked, Workload,
 };
-use crate::check::{self, Options, ReferenceKind, Runner, Sanitize};
-use crate::error::Error;
-use crate::report::Report;
-use crate::run::{Outcome, Run};
-use crate::sources::Sources;
+use crate::device::backend::{Device, Math};
+use crate::device::run::{Outcome, Run};
+use crate::job::Runner;
+use crate::prove::check::result::Report;
+use crate::prove::check::{self, Options, ReferenceKind, Sanitize};
+use crate::source::sources::Sources;
 
 /// Checks a port against CUDA, as `portproof check` does.
 ///
@@ -170,7 +171,7 @@ impl Check {
         };
         match &self.subject {
             Subject::File(path) => {
-                let located = crate::builtin::locate(path)?;
+                let located = crate::case::builtin::locate(path)?;
                 let request = Request {
                     path: located.path.clone(),
                     overrides: self.overrides.clone(),

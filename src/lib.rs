@@ -11,50 +11,27 @@
 //! [`Check::kernels`] needs no case file: a closure drives both sides through a [`Run`].
 
 mod api;
-mod array;
-mod backend;
-mod builtin;
+mod base;
 mod capture;
 mod case;
-mod check;
 mod cli;
-mod compare;
-mod digest;
-mod error;
-mod explain;
-mod files;
-mod formats;
-mod frontend;
+mod device;
 #[cfg(test)]
 mod fuzz;
-mod golden;
-mod lines;
-mod memory;
+mod job;
 mod migrate;
-mod mutate;
-mod probe;
-mod processes;
-mod random;
+mod prove;
 mod report;
-mod rtm;
-mod run;
-mod sanitize;
-mod scratch;
-mod share;
-mod signals;
-mod sources;
+mod source;
 mod speed;
-mod trace;
-mod verdict;
-mod wrap;
 
 pub use api::Check;
-pub use array::Element;
-pub use backend::Math;
-pub use check::ReferenceKind;
+pub use base::array::Element;
+pub use base::error::Error;
+pub use base::verdict::Verdict;
 #[doc(hidden)]
 pub use cli::main as run_command_line;
-pub use error::Error;
-pub use report::Report;
-pub use run::{Arg, Buffer, Run};
-pub use verdict::Verdict;
+pub use device::backend::Math;
+pub use device::run::{Arg, Buffer, Run};
+pub use prove::check::ReferenceKind;
+pub use prove::check::result::Report;

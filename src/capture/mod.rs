@@ -29,12 +29,13 @@ use self::project::Project;
 use self::recorder::Recorder;
 use self::replay::Results;
 use self::trace::{Contents, Event, SOURCE_FOLDER, Trace};
-use crate::backend::{Device, Math};
+use crate::base::error::{Error, ErrorKind};
+use crate::base::files::{self, FileError};
+use crate::case::golden::{self, Reference};
 use crate::case::{Case, Request};
-use crate::check::{self, Keep, Runner};
-use crate::error::{Error, ErrorKind};
-use crate::files::{self, FileError};
-use crate::golden::{self, Reference};
+use crate::device::backend::{Device, Math};
+use crate::job::Runner;
+use crate::prove::check::{self, Keep};
 
 const CASE_FILE: &str = "case.toml";
 const GOLDEN_FOLDER: &str = "golden";

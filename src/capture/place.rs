@@ -8,8 +8,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{CASE_FILE, GOLDEN_FOLDER};
-use crate::files::{self, FileError, Staged};
-use crate::{scratch, signals};
+use crate::base::files::{self, FileError, Staged};
+use crate::base::{scratch, signals};
 
 /// A hidden folder near the case's own, which is removed when it is dropped.
 pub(super) struct Stage(tempfile::TempDir);

@@ -12,9 +12,9 @@ use rustix::process::{Pid, kill_process};
 
 use super::channel::{Channel, Interest, Report};
 use super::recorder::Recorder;
-use crate::error::{Error, ErrorKind};
-use crate::files::{self, FileError};
-use crate::signals::{self, Postponed};
+use crate::base::error::{Error, ErrorKind};
+use crate::base::files::{self, FileError};
+use crate::base::signals::{self, Postponed};
 
 const INJECTED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/inject.so"));
 const POLL_MILLISECONDS: i32 = 20;
@@ -107,7 +107,7 @@ pub(super) fn run(
     if application.is_diverted {
         command.stdout(std::io::stderr());
     }
-    crate::scratch::leave_out(&mut command);
+    crate::base::scratch::leave_out(&mut command);
     let mut relay = Relay { postponed: signals::postpone(), passed_on: None };
     let program = Path::new(&application.command[0]).display();
     let mut child =

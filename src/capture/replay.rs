@@ -3,16 +3,15 @@
 //! If it does, those results become the golden's default mode. Strict mode is the replay's, and so is the noise,
 //! to which default mode adds the distance between the two.
 
-use crate::array::{Array, Layout, Scalar};
-use crate::backend::{Device, Math};
+use crate::base::array::{Array, Layout, Scalar};
+use crate::base::error::{Error, ErrorKind};
+use crate::base::verdict::{Finding, Limit, Verdict};
+use crate::base::{digest, files};
 use crate::case::Case;
-use crate::check::{self, Runner};
-use crate::digest;
-use crate::error::{Error, ErrorKind};
-use crate::files;
-use crate::golden::{Arrays, Contents as Stored, Recorded, Reference};
-use crate::report::Compared;
-use crate::verdict::{Finding, Limit, Verdict};
+use crate::case::golden::{Arrays, Contents as Stored, Recorded, Reference};
+use crate::device::backend::{Device, Math};
+use crate::job::{self, Runner};
+use crate::prove::check::result::Compared;
 
 use super::trace::{Content, Contents};
 use super::types::Type;
@@ -144,7 +143,7 @@ impl Results<'_> {
         let spool = files::scratch_folder()?;
         let Ok(fast) = runner.run(case, None, device, Math::Fast, spool.path()) else { return Ok(None) };
         let hashes =
-            fast.observations.iter().map(|made| Ok(digest::of_values(&check::spooled(spool.path(), made)?)));
+            fast.observations.iter().map(|made| Ok(digest::of_values(&job::spooled(spool.path(), made)?)));
         Ok((hashes.collect::<Result<Vec<_>, Error>>()? == own).then_some("--use_fast_math"))
     }
 
@@ -160,7 +159,7 @@ impl Results<'_> {
             if sha256 != recorded.sha256 {
                 let replayed = replayed(reference, recorded)?;
                 recorded.noise.include(&own, &replayed);
-                check::spool(&scratch.path().join(FOLDER), &recorded.observation, &own)?;
+                job::spool(&scratch.path().join(FOLDER), &recorded.observation, &own)?;
                 let name = names.entry(format!("{} {sha256}", own.layout));
                 let name = name.or_insert_with(|| format!("{FOLDER}/{}", recorded.observation.key()));
                 (recorded.sha256, recorded.contents) = (sha256, Stored::Array(name.clone()));

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use super::project::names;
 use super::*;
-use crate::backend::{Api, Selector};
+use crate::device::backend::{Api, Selector};
 
 fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/capture").join(path)
@@ -132,7 +132,7 @@ fn a_damaged_trace_is_refused_or_drafted_and_never_panics() {
     std::fs::copy(fixture("features/contents.bin"), folder.path().join("contents.bin")).unwrap();
     let digits: Vec<usize> = whole.match_indices(|c: char| c.is_ascii_digit()).map(|(at, _)| at).collect();
     let digits: Vec<usize> = digits.into_iter().filter(|&at| ":,[".contains(&whole[at - 1..at])).collect();
-    let (mut random, mut refused) = (crate::random::Random::new(8, 0), 0);
+    let (mut random, mut refused) = (crate::base::random::Random::new(8, 0), 0);
     for round in 0..120 {
         // Types and buffers come first, and are few.
         let at =

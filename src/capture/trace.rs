@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::types::Type;
-use crate::error::Error;
-use crate::files::{self, FileError};
-use crate::sources::Sources;
+use crate::base::error::Error;
+use crate::base::files::{self, FileError};
+use crate::source::sources::Sources;
 
 pub(super) const FORMAT: u64 = 1;
 pub(super) const SOURCE_FOLDER: &str = "source";
@@ -156,7 +156,7 @@ impl Trace {
         let contents = Contents::open(folder)?;
         trace.flaw(contents.length).map_or(Ok(()), |flaw| Err(damaged(flaw)))?;
         let bytes = trace.buffers.iter().try_fold(0usize, |sum, buffer| sum.checked_add(buffer.bytes()));
-        crate::memory::refuse_oversized("the trace's buffers", bytes)?;
+        crate::base::memory::refuse_oversized("the trace's buffers", bytes)?;
         Ok((trace, contents))
     }
 

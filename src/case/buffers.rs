@@ -9,13 +9,13 @@ use super::script::Formulas;
 use super::syntax::At;
 use super::text::CaseText;
 use super::types::{ElementType, Form, NO_LINKS_IN_BUFFERS, Types};
-use crate::array::{Array, DoesNotFit, Layout, Number, Scalar};
-use crate::digest;
-use crate::error::Error;
-use crate::formats::{self, Format, OpenOptions};
-use crate::memory::refuse_oversized;
-use crate::random::Random;
-use crate::run::{BufferType, Observation, mark};
+use crate::base::array::{Array, DoesNotFit, Layout, Number, Scalar};
+use crate::base::digest;
+use crate::base::error::Error;
+use crate::base::formats::{self, Format, OpenOptions};
+use crate::base::memory::refuse_oversized;
+use crate::base::random::Random;
+use crate::device::run::{BufferType, Observation, mark};
 
 #[derive(Clone)]
 pub(super) struct Declared {

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::Expect;
 use super::params::Param;
 use super::syntax::{At, OneOrMany, TextOr};
-use crate::formats::Format;
-use crate::verdict::Tolerance;
+use crate::base::formats::Format;
+use crate::base::verdict::Tolerance;
 
 pub(super) const FORMAT: i64 = 1;
 

@@ -1,14 +1,18 @@
 //! A case: CUDA source, a workload that drives its kernels, and the ports to compare with it.
 
 mod buffers;
+pub(crate) mod builtin;
 mod file;
+pub(crate) mod golden;
 mod init;
 mod load;
 mod params;
+pub(crate) mod rtm;
 mod script;
 mod speed;
 mod syntax;
 mod text;
+pub(crate) mod tuning;
 mod types;
 
 use std::cell::OnceCell;
@@ -22,13 +26,13 @@ pub(crate) use script::check_name;
 use serde::{Deserialize, Serialize};
 pub(crate) use speed::{Bench, Setting, Tunables, Work};
 
-use crate::array::Array;
-use crate::backend::{Api, Device, DeviceKind, Math, Program};
-use crate::error::{Error, suggest};
-use crate::probe::Shape;
-use crate::run::{Outcome, Run};
-use crate::sources::Sources;
-use crate::verdict::Tolerance;
+use crate::base::array::Array;
+use crate::base::error::{Error, suggest};
+use crate::base::verdict::Tolerance;
+use crate::device::backend::{Api, Device, DeviceKind, Math, Program};
+use crate::device::probe::Shape;
+use crate::device::run::{Outcome, Run};
+use crate::source::sources::Sources;
 
 pub(crate) const DEFAULT_SET: &str = "default";
 
@@ -240,7 +244,7 @@ impl Case {
              remove `unproven` from {} once the case does what your program does",
             self.request.path.display()
         );
-        Err(Error::new(crate::error::ErrorKind::NoVerdict, message))
+        Err(Error::new(crate::base::error::ErrorKind::NoVerdict, message))
     }
 
     pub fn port(&self, name: &str) -> Result<&Port, Error> {
@@ -286,3 +290,6 @@ impl Case {
 pub(crate) fn title(name: &str, variant: &str) -> String {
     if variant == DEFAULT_SET { name.to_owned() } else { format!("{name} [{variant}]") }
 }
+
+/// What a command can name beside the parameters.
+pub(crate) const PLACEHOLDERS: [&str; 4] = ["inputs", "outputs", "scratch", "math"];

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Param, Params};
-use crate::backend::DeviceKind;
+use crate::device::backend::DeviceKind;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Bench {

@@ -9,8 +9,8 @@ use serde::Deserialize;
 
 use super::file::{CaseFile, FORMAT};
 use super::syntax::At;
-use crate::error::{Error, suggest};
-use crate::files;
+use crate::base::error::{Error, suggest};
+use crate::base::files;
 
 pub(super) struct CaseText {
     pub path: PathBuf,

@@ -5,10 +5,10 @@ use super::file::{Table, in_order};
 use super::script::Formulas;
 use super::syntax::At;
 use super::text::CaseText;
-use crate::array::{DoesNotFit, Number, Scalar};
-use crate::backend::PORT_TEXTURE_BYTES;
-use crate::error::{Error, suggest};
-use crate::probe::Shape;
+use crate::base::array::{DoesNotFit, Number, Scalar};
+use crate::base::error::{Error, suggest};
+use crate::device::backend::PORT_TEXTURE_BYTES;
+use crate::device::probe::Shape;
 
 /// The most that CUDA passes to a kernel by value.
 const MOST_STRUCT_BYTES: usize = 32764;

@@ -8,14 +8,14 @@ use serde::Serialize;
 use super::Output;
 use super::options::{CaseOptions, PortChoice};
 use super::progress::Display;
-use crate::backend::{Math, Selector};
-use crate::case::Case;
-use crate::check::ReferenceKind;
-use crate::error::Error;
-use crate::report::gather;
+use crate::base::error::Error;
+use crate::base::files;
+use crate::case::{Case, builtin};
+use crate::cli::gather;
+use crate::device::backend::{Math, Selector};
+use crate::prove::check::ReferenceKind;
 use crate::speed::result::Benchmark;
 use crate::speed::{self, Baseline, Options, SizeChoice};
-use crate::{builtin, files};
 
 /// Check the ports, then time them beside the reference
 #[derive(clap::Args)]

@@ -11,11 +11,12 @@ use serde_json::json;
 
 use super::options;
 use super::progress::Display;
-use crate::backend::{Api, Device, Selector};
+use crate::base::error::{Error, ErrorKind};
+use crate::base::files::{self, FileError};
 use crate::capture::{self, Agreement, Application, Build, Captured, Ending, Recording, Selection};
-use crate::error::{Error, ErrorKind};
-use crate::files::{self, FileError};
-use crate::report::{Status, stored};
+use crate::device::backend::{Api, Device, Selector};
+use crate::prove::check::result::Status;
+use crate::report::stored;
 
 /// Run a CUDA program as it is, and write a case with its inputs and golden
 #[derive(clap::Args)]

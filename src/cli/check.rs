@@ -6,15 +6,16 @@ use super::Output;
 use super::options::{CaseOptions, PortChoice, ShareOption};
 use super::part::{self, PartFile};
 use super::progress::Display;
-use crate::backend::{Math, Selector};
-use crate::builtin::{self, Located};
+use crate::base::error::Error;
+use crate::base::share::Share;
 use crate::case::Case;
-use crate::check::{self, Options, ReferenceKind, Runner, Sanitize};
-use crate::error::Error;
+use crate::case::builtin::{self, Located};
+use crate::device::backend::{Math, Selector};
+use crate::job::Runner;
+use crate::prove::check::result::{Report, Status};
+use crate::prove::check::{self, Options, ReferenceKind, Sanitize};
+use crate::prove::sanitize::Sanitized;
 use crate::report::stored::Part;
-use crate::report::{Report, Status};
-use crate::sanitize::Sanitized;
-use crate::share::Share;
 
 /// Compare ports with their CUDA reference
 #[derive(clap::Args)]
@@ -75,7 +76,8 @@ fn cases_here() -> Vec<PathBuf> {
         text.lines().any(|line| line.split('=').next().is_some_and(|key| key.trim() == "format"))
     };
     let is_case = |path: &PathBuf| {
-        path.extension().is_some_and(|e| e == "toml") && crate::files::read_text(path).is_ok_and(has_format)
+        path.extension().is_some_and(|e| e == "toml")
+            && crate::base::files::read_text(path).is_ok_and(has_format)
     };
     let mut cases: Vec<PathBuf> = names.filter(is_case).collect();
     cases.sort();

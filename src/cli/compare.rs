@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use super::Output;
-use crate::array::Scalar;
-use crate::compare;
-use crate::error::Error;
-use crate::formats::{Format, OpenOptions};
-use crate::report::text::{DRIFT_COLUMNS, conclusion, drift_cells, header, table};
-use crate::report::{Judgement, Status};
-use crate::verdict::Tolerance;
+use crate::base::array::Scalar;
+use crate::base::error::Error;
+use crate::base::formats::{Format, OpenOptions};
+use crate::base::text::{header, table};
+use crate::base::verdict::Tolerance;
+use crate::prove::check::result::text::{DRIFT_COLUMNS, conclusion, drift_cells};
+use crate::prove::check::result::{Judgement, Status};
+use crate::prove::compare;
 
 /// Compare two files or folders of arrays from any program
 #[derive(clap::Args)]

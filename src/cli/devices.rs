@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::Output;
-use crate::backend::{self, Api, Device};
-use crate::report::Status;
-use crate::report::text::{header, table};
+use crate::base::text::{header, table};
+use crate::device::backend::{self, Api, Device};
+use crate::prove::check::result::Status;
 
 pub(super) fn run() -> Output {
     let (mut devices, mut unavailable) = (Vec::new(), BTreeMap::new());

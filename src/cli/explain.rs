@@ -7,14 +7,13 @@ use serde::Serialize;
 use super::Output;
 use super::options::{CaseOptions, PortChoice};
 use super::progress::Display;
-use crate::backend::{Api, Math, Selector};
-use crate::builtin;
-use crate::case::Case;
-use crate::check::ReferenceKind;
-use crate::error::Error;
-use crate::explain::{self, Explanation, Options};
-use crate::report::Status;
-use crate::verdict::Verdict;
+use crate::base::error::Error;
+use crate::base::verdict::Verdict;
+use crate::case::{Case, builtin};
+use crate::device::backend::{Api, Math, Selector};
+use crate::prove::check::ReferenceKind;
+use crate::prove::check::result::Status;
+use crate::prove::explain::{self, Explanation, Options};
 
 /// Find where a port first leaves its reference, and why
 #[derive(clap::Args)]

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::Output;
-use crate::error::Error;
-use crate::report::Status;
-use crate::sources::Sources;
-use crate::wrap::wrapped;
-use crate::{case, files};
+use crate::base::error::Error;
+use crate::base::files;
+use crate::base::text::wrap::wrapped;
+use crate::case;
+use crate::prove::check::result::Status;
+use crate::source::sources::Sources;
 
 /// Write a case file from the signatures of the kernels in CUDA source
 #[derive(clap::Args)]

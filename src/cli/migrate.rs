@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::Output;
-use crate::error::Error;
-use crate::files;
+use crate::base::error::Error;
+use crate::base::files;
 use crate::migrate::host_header::host_header;
 use crate::migrate::project::{self, Assessment, Project, Request};
-use crate::report::Status;
+use crate::prove::check::result::Status;
 use crate::report::migration::listings;
-use crate::sources::Sources;
+use crate::source::sources::Sources;
 
 /// Translate CUDA kernels to OpenCL C
 #[derive(clap::Args)]
@@ -111,7 +111,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let staged =
         ports.iter().map(|(path, port)| files::Staged::of_bytes(path, project::sealed(port).as_bytes()));
     let staged = staged.collect::<Result<Vec<_>, _>>()?;
-    let _all_or_none = crate::signals::postpone();
+    let _all_or_none = crate::base::signals::postpone();
     for ((path, _), staged) in ports.iter().zip(staged) {
         staged.place()?;
         let _ = writeln!(text, "wrote {}", path.display());

@@ -6,6 +6,7 @@ mod check;
 mod compare;
 mod devices;
 mod explain;
+mod gather;
 mod init;
 mod migrate;
 mod mutate;
@@ -25,10 +26,15 @@ use clap::{CommandFactory, Parser, Subcommand};
 use serde::Serialize;
 
 use self::supervisor::Role;
-use crate::check::worker;
-use crate::error::{Error, ErrorKind};
-use crate::report::Status;
+use crate::base::error::{Error, ErrorKind};
+use crate::job::Job;
+use crate::job::worker::{self, Handler};
+use crate::prove::check::result::Status;
+use crate::prove::mutate::Build;
+use crate::prove::sanitize::Record;
 use crate::report::stored::{self, Machine};
+use crate::speed::Stopwatch;
+use crate::speed::ceilings::MeasureCeilings;
 
 /// Move CUDA kernels to OpenCL, and prove that the port computes the same thing.
 #[derive(Parser)]
@@ -108,7 +114,7 @@ impl Output {
     }
 
     fn of_error(command: &str, status: Status, error: &Error) -> Self {
-        eprintln!("error: {}", crate::wrap::folded(&error.message));
+        eprintln!("error: {}", crate::base::text::wrap::folded(&error.message));
         Self::new(command, status, String::new(), serde_json::json!({ "error": error }))
     }
 
@@ -135,6 +141,17 @@ fn command_name() -> String {
     first.and_then(|word| known.find_subcommand(word)).map_or("", clap::Command::get_name).to_owned()
 }
 
+/// All that a worker process can be asked to do.
+fn tasks() -> [Handler; 5] {
+    [
+        Handler::of::<Job>(),
+        Handler::of::<Build>(),
+        Handler::of::<Record>(),
+        Handler::of::<Stopwatch>(),
+        Handler::of::<MeasureCeilings>(),
+    ]
+}
+
 /// Ends as clap does, but a caller that asked for JSON gets the mistake in that form too.
 fn refuse_usage(error: &clap::Error) -> ! {
     if error.use_stderr() && own_words().any(|word| word == "--json") {
@@ -152,7 +169,7 @@ fn refuse_usage(error: &clap::Error) -> ! {
 
 /// Runs the `portproof` command. It is public only for the binary's sake.
 pub fn main() -> ExitCode {
-    crate::sanitize::adopt_preloaded_oclgrind();
+    crate::prove::sanitize::adopt_preloaded_oclgrind();
     // SAFETY: no thread has been started.
     unsafe { crate::migrate::nesting::lend_stack_to_libclang() };
     // A write past `ulimit -f` then fails as one to a full disk does, and is cleaned up and reported.
@@ -201,7 +218,7 @@ pub fn main() -> ExitCode {
             )
         }
         Command::Worker => {
-            return if worker::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+            return if worker::serve(&tasks()).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
         }
     };
     conclude(name, result, line.json)

@@ -6,12 +6,11 @@ use std::path::PathBuf;
 use super::Output;
 use super::options::{CaseOptions, PortChoice};
 use super::progress::Display;
-use crate::backend::{Math, Selector};
-use crate::builtin;
-use crate::case::Case;
-use crate::check::ReferenceKind;
-use crate::error::Error;
-use crate::mutate::{self, Fault, Mutations, Options};
+use crate::base::error::Error;
+use crate::case::{Case, builtin};
+use crate::device::backend::{Math, Selector};
+use crate::prove::check::ReferenceKind;
+use crate::prove::mutate::{self, Fault, Mutations, Options};
 
 /// Plant porting faults in a port, to see whether its case would catch them
 #[derive(clap::Args)]

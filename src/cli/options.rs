@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::progress::Display;
-use crate::builtin::Located;
+use crate::base::error::{Error, ErrorKind};
+use crate::base::share::Share;
 use crate::case::Request;
-use crate::check::Runner;
-use crate::error::{Error, ErrorKind};
-use crate::share::Share;
+use crate::case::builtin::Located;
+use crate::job::Runner;
 
 #[derive(clap::Args, Default, PartialEq)]
 pub(super) struct CaseOptions {

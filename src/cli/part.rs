@@ -3,14 +3,14 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use crate::base::digest;
+use crate::base::error::Error;
+use crate::base::files::{self, FileError};
+use crate::base::share::Share;
+use crate::case::golden::MadeFrom;
 use crate::case::{Case, CommandLine, Port, PortKind};
-use crate::check::Options;
-use crate::digest;
-use crate::error::Error;
-use crate::files::{self, FileError};
-use crate::golden::MadeFrom;
+use crate::prove::check::Options;
 use crate::report::stored::Part;
-use crate::share::Share;
 
 /// Parts belong together only if they share out the same cases and sources, so one that is left from
 /// before an edit cannot stand in for one that is missing.

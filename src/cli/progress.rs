@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::check::Watcher;
+use crate::job::Watcher;
 
 const STEPS: u64 = 1000;
 

@@ -8,13 +8,12 @@ use serde_json::json;
 use super::Output;
 use super::options::CaseOptions;
 use super::progress::Display;
-use crate::backend::{Api, Math, Selector};
-use crate::builtin;
-use crate::case::Case;
-use crate::check::{self, Keep, ReferenceKind};
-use crate::error::{Error, ErrorKind};
-use crate::golden::{self, Record, Reference};
-use crate::report::{ReferenceReport, Status};
+use crate::base::error::{Error, ErrorKind};
+use crate::case::golden::{self, Record, Reference};
+use crate::case::{Case, builtin};
+use crate::device::backend::{Api, Math, Selector};
+use crate::prove::check::result::{ReferenceReport, Status};
+use crate::prove::check::{self, Keep, ReferenceKind};
 
 /// Run the CUDA source, and store its results as the case's golden
 #[derive(clap::Args)]

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use super::progress::Display;
 use super::{Output, check};
-use crate::builtin;
-use crate::error::Error;
-use crate::files::{self, FileError};
-use crate::report::gather::{self, Extras};
+use crate::base::error::Error;
+use crate::base::files::{self, FileError};
+use crate::base::share::Share;
+use crate::case::builtin;
+use crate::cli::gather::{self, Extras};
 use crate::report::{Comparison, Document, Format, Outcome, Run, stored};
-use crate::share::Share;
 
 const DEFAULT_FILE: &str = "report.html";
 
@@ -125,7 +125,7 @@ impl Arguments {
                 .and_then(|()| tempfile::tempfile_in(folder))
                 .map_err(FileError::writing(folder))?;
         }
-        let options = crate::check::Options { draws: true, ..self.check.options() };
+        let options = crate::prove::check::Options { draws: true, ..self.check.options() };
         let display = Display::new();
         let runner = self.check.case.runner(&display, false)?;
         let report = self.check.check(&loaded, Share::WHOLE, &options, &runner)?;

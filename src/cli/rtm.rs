@@ -8,15 +8,13 @@ use super::Output;
 use super::options::{ShareOption, assignment};
 use super::progress::Display;
 use super::run::{port_for, summary};
-use crate::backend::{self, Api, Device, DeviceKind, Math, Selector};
-use crate::builtin;
-use crate::case::{Case, Request};
-use crate::error::Error;
-use crate::report::{Speed, Status};
-use crate::rtm::{self, Coordinates, Job, Parameters, Survey};
-use crate::run::{Collector, Instruments, Outcome, Run};
-use crate::share::Share;
-use crate::speed::tuning;
+use crate::base::error::Error;
+use crate::base::share::Share;
+use crate::case::rtm::{self, Coordinates, Job, Parameters, Survey};
+use crate::case::{Case, Request, builtin, tuning};
+use crate::device::backend::{self, Api, Device, DeviceKind, Math, Selector};
+use crate::device::run::{Collector, Instruments, Outcome, Run};
+use crate::prove::check::result::{Speed, Status};
 
 /// Image a seismic survey by 2D reverse time migration
 #[derive(clap::Args)]
@@ -163,7 +161,7 @@ impl Arguments {
         let written = rtm::write_images(folder, &parameters.settings, &image, &filtered);
         // Other parts may be reading the shots, or have yet to start.
         if written.is_ok() && share.is_whole() && !self.stack {
-            crate::files::remove_finished(&migrated.shots);
+            crate::base::files::remove_finished(&migrated.shots);
         }
         if image.numbers().all(|value| value.as_f64() == 0.0) {
             done.notes.push(

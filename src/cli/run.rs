@@ -8,14 +8,15 @@ use serde_json::json;
 use super::Output;
 use super::options::{CaseOptions, PortChoice};
 use super::progress::Display;
-use crate::backend::{Api, Device, Math, Selector};
-use crate::case::Case;
-use crate::error::Error;
-use crate::formats::npy;
-use crate::report::text::speed_in_words;
-use crate::report::{Speed, Status};
-use crate::run::Observation;
-use crate::{builtin, check, files};
+use crate::base::error::Error;
+use crate::base::files;
+use crate::base::formats::npy;
+use crate::case::{Case, builtin};
+use crate::device::backend::{Api, Device, Math, Selector};
+use crate::device::run::Observation;
+use crate::job;
+use crate::prove::check::result::text::speed_in_words;
+use crate::prove::check::result::{Speed, Status};
 
 /// Run a case once, and write each buffer as it was last observed
 #[derive(clap::Args)]
@@ -91,7 +92,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let mut text = summary(port, &device, arguments.math, &speed);
     text.extend(outcome.notes.iter().map(|note| format!("note: {note}\n")));
     for (path, observation) in &targets {
-        let array = check::spooled(spool.path(), observation)?;
+        let array = job::spooled(spool.path(), observation)?;
         npy::write(path, &array)?;
         text += &format!("wrote {}, {}\n", path.display(), array.layout);
     }

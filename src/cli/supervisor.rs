@@ -12,10 +12,10 @@ use std::time::{Duration, Instant};
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use signal_hook::iterator::Signals;
 
-use crate::error::{Error, ErrorKind};
-use crate::memory::{self, Limit};
-use crate::signals::{self, Postponed};
-use crate::{processes, scratch};
+use crate::base::error::{Error, ErrorKind};
+use crate::base::memory::{self, Limit};
+use crate::base::signals::{self, Postponed};
+use crate::base::{processes, scratch};
 
 /// How long processes have to end after SIGTERM, and again after SIGKILL.
 const GRACE: Duration = Duration::from_secs(1);

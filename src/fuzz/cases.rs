@@ -3,9 +3,9 @@
 use std::fs;
 
 use super::{allocating_at_most, copy_of, run};
+use crate::case::golden::MadeFrom;
+use crate::case::rtm::Parameters;
 use crate::case::{Case, Request};
-use crate::golden::MadeFrom;
-use crate::rtm::Parameters;
 
 const CASE: &str = r#"format = 1
 source = "k.cu"

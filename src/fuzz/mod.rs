@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use allocations::allocating_at_most;
 use serde_json::{Value, json};
 
-use crate::random::Random;
+use crate::base::random::Random;
 
 /// At the edges of the types that parsers use.
 const NUMBERS: &str = "0 1 -1 2 3 7 64 255 1025 65536 2147483647 2147483648 4294967295 4294967296 \

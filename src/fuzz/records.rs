@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::{allocating_at_most, checkout, copy_of, run};
-use crate::array::Array;
-use crate::backend::{Api, Device, fake};
-use crate::case::{Case, Param, Request};
-use crate::golden::{self, Reference};
+use crate::base::array::Array;
+use crate::case::golden::{self, Reference};
+use crate::case::{Case, Param, Request, tuning};
+use crate::device::backend::{Api, Device, fake};
+use crate::speed::Baseline;
 use crate::speed::result::{Entry, Samples, Timed};
-use crate::speed::{Baseline, tuning};
 
 fn stored_case() -> Case {
     Case::load(Request { path: checkout("tests/stored/format1/k.toml"), ..Request::default() }).unwrap()
@@ -68,7 +68,7 @@ fn a_damaged_tuning_file_gives_only_settings_that_fit_the_port() {
     let case = Case::load(Request { path, tuning: Some(stored.clone()), ..Request::default() }).unwrap();
     let device = Device { api: Api::Opencl, ..fake::device() };
     let texts = ["k.cl", "k.toml"].map(|name| fs::read(folder.path().join(name)).unwrap());
-    let source = crate::digest::of_bytes(&texts.concat());
+    let source = crate::base::digest::of_bytes(&texts.concat());
     let sound = json!({ "format": 1, "tuned": [{
         "port": "mine", "device": device.to_string(), "source_sha256": source, "params": { "tile": 8 },
         "blocks": { "grow": [4, 1, 1] }, "timed_at": { "n": 8 }, "speedup": 1.5,

@@ -6,9 +6,10 @@ use std::path::Path;
 use std::process::Command;
 
 use super::{Dice, allocating_at_most, checkout, run};
-use crate::frontend::{self, split_text};
-use crate::migrate::{self, host_header::host_header};
-use crate::sources::Sources;
+use crate::migrate;
+use crate::migrate::host_header::host_header;
+use crate::source::frontend::{self, split_text};
+use crate::source::sources::Sources;
 
 const SCRAPS: [&str; 36] = [
     "é",

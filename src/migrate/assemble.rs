@@ -5,7 +5,7 @@ use super::emit::Output;
 use super::source::Source;
 use super::text::{self, Macros};
 use super::verify;
-use crate::frontend::tokens;
+use crate::source::frontend::tokens;
 
 /// Without the extension, a compiler may take `1.0` for a float and say nothing.
 const DOUBLES: &str = "#ifndef cl_khr_fp64\n#error \"this port needs double precision\"\n#endif\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n\n";

@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 use clang_sys::*;
 
 use super::tree::Value;
-use crate::error::{Error, ErrorKind};
+use crate::base::error::{Error, ErrorKind};
 
 const OLDEST_VERSION: u32 = 19;
 

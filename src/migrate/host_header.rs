@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::builtins::type_name;
 use super::clang::{Clang, ClangType};
 use super::{Added, HostVariable, Translation};
-use crate::array::Scalar;
-use crate::backend::plain_name;
-use crate::error::{Error, ErrorKind};
+use crate::base::array::Scalar;
+use crate::base::error::{Error, ErrorKind};
+use crate::source::frontend::plain_name;
 
 const TEMPLATE: &str = include_str!("host_header.h");
 const INITIALISER: &str = "portproof_initialise";

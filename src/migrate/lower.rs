@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::tree::Span;
-use crate::frontend::tokens::{DeviceTokens, Word};
+use crate::source::frontend::tokens::{DeviceTokens, Word};
 
 /// What the rewritten code calls.
 pub(super) const PRELUDE: &str = "

@@ -32,10 +32,10 @@ pub(crate) use self::remark::Remark;
 use self::remark::{Problem, Reason};
 use self::source::Source;
 use self::tree::Program;
-use crate::backend::plain_name;
-use crate::error::{Error, ErrorKind, suggest};
-use crate::frontend::tokens::{self, DeviceTokens};
-use crate::sources::Sources;
+use crate::base::error::{Error, ErrorKind, suggest};
+use crate::source::frontend::plain_name;
+use crate::source::frontend::tokens::{self, DeviceTokens};
+use crate::source::sources::Sources;
 
 /// The line that opens the form of a support function for NVIDIA's compiler. `#else` opens the portable one.
 pub(crate) const PTX_BRANCH: &str = "#if PORTPROOF_PTX";

@@ -1,7 +1,7 @@
 //! Refuses code that nests so deeply that libclang's parser, which recurses, would overflow its stack.
 
-use crate::frontend::Place;
-use crate::frontend::tokens::DeviceTokens;
+use crate::source::frontend::Place;
+use crate::source::frontend::tokens::DeviceTokens;
 
 /// A level of libclang's recursion takes about 5 KB, so this fits in [`super::STACK_BYTES`].
 const MOST_OPEN_TOKENS: usize = 20_000;

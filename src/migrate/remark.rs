@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::frontend::Place;
+use crate::source::frontend::Place;
 
 macro_rules! reasons {
     ($($name:ident $code:literal $feature:literal $help:literal)+) => {

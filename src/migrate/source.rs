@@ -10,8 +10,8 @@ use super::builtins::{PRELUDE, STUB_HEADERS};
 use super::clang::Fault;
 use super::remark::{Problem, Reason, Remark};
 use super::tree::Span;
-use crate::frontend::tokens::{self, DeviceTokens, Word};
-use crate::sources::{Include, Sources};
+use crate::source::frontend::tokens::{self, DeviceTokens, Word};
+use crate::source::sources::{Include, Sources};
 
 /// Headers that bring in another, which declares device code.
 const IMPLIED_HEADERS: [(&str, &str); 9] = [

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::remark::Problem;
-use crate::array::Scalar;
+use crate::base::array::Scalar;
 
 pub(super) type Span = Range<usize>;
 pub(super) type FunctionId = usize;

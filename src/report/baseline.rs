@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::coherence::{name_of, versions};
 use super::document::{Document, Placed};
 use super::own_limit;
-use super::text::{scientific, seconds};
-use super::words::{distinct, grouped, listed};
-use crate::backend::{Device, Math};
+use crate::base::text::words::{distinct, grouped, listed};
+use crate::base::text::{scientific, seconds};
+use crate::base::verdict::Verdict;
 use crate::case::title;
-use crate::mutate::per_cent;
+use crate::device::backend::{Device, Math};
+use crate::prove::mutate::per_cent;
 use crate::speed;
-use crate::verdict::Verdict;
 
 /// An error that grows by less may be another draw of the same rounding, as the measured limit allows.
 const GROWTH: f64 = 4.0;

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::document::Document;
 use super::stored::Run;
-use super::words::listed;
+use crate::base::text::words::listed;
+use crate::case::golden::MadeFrom;
 use crate::case::{Params, title};
-use crate::golden::MadeFrom;
 use crate::speed::result::REFERENCE;
 
 /// A sentence for each split command that lacks parts.

@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::baseline::Comparison;
-use super::figure::Drawings;
 use super::stored::Run;
-use super::{CaseReport, Row};
-use crate::digest;
-use crate::explain::Explanation;
+use crate::base::digest;
+use crate::prove::check::result::figure::Drawings;
+use crate::prove::check::result::{CaseReport, Row};
+use crate::prove::explain::Explanation;
 use crate::speed::result::{BenchedCase, Entry, Size};
 
 /// The most that pictures may take, so that a report of any number of results can be sent and opened.

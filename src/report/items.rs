@@ -5,14 +5,15 @@
 use super::baseline::Kind;
 use super::document::{Document, Placed};
 use super::stored::Run;
-use super::text::seconds;
-use super::words::{counted, listed};
-use super::{Status, coherence, scope};
-use crate::backend::Math;
+use super::{coherence, scope};
+use crate::base::text::seconds;
+use crate::base::text::words::{counted, listed};
+use crate::base::verdict::Verdict;
 use crate::case::title;
+use crate::device::backend::Math;
+use crate::prove::check::result::Status;
 use crate::speed::TO_CHECK_THE_SIZE;
 use crate::speed::result::REFERENCE;
-use crate::verdict::Verdict;
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

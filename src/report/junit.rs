@@ -7,7 +7,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::items::{Item, State};
 use super::outcome::Outcome;
-use super::words::grouped;
+use crate::base::text::words::grouped;
 
 pub(super) fn render(outcome: &Outcome) -> String {
     let mut report = quick_junit::Report::new("portproof");

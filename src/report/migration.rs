@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::error::Error;
+use crate::base::files;
 use crate::case::Case;
-use crate::error::Error;
-use crate::frontend::split_text;
+use crate::migrate;
 use crate::migrate::project::{Project, Unit};
-use crate::{files, migrate};
+use crate::source::frontend::split_text;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Migration {

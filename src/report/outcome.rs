@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::Status;
 use super::document::Document;
 use super::items::{self, Item, State};
-use super::text::indented;
-use super::words::{counted, distinct, listed};
-use crate::verdict::Verdict;
+use crate::base::text::indented;
+use crate::base::text::words::{counted, distinct, listed};
+use crate::base::verdict::Verdict;
+use crate::prove::check::result::Status;
 
 /// A reader is told of no more reservations than this. JUnit has them all.
 const MOST_RESERVATIONS: usize = 20;

@@ -1,12 +1,8 @@
 //! The limits from a case's `[tolerances]` on which a run was judged.
 
-use super::text::scientific;
-use super::{Compared, Judgement};
-use crate::verdict::{LimitSource, Tolerance, Verdict};
-
-pub(crate) fn note(name: &str, tolerance: &Tolerance) -> String {
-    format!("`{name}` is judged by the case's own tolerance: {tolerance}")
-}
+use crate::base::text::scientific;
+use crate::base::verdict::{LimitSource, Tolerance, Verdict};
+use crate::prove::check::result::{Compared, Judgement};
 
 /// The observations that pass, and differ, under a limit of the user's.
 pub(super) fn relied_on(judgement: &Judgement) -> impl Iterator<Item = &Compared> {

@@ -6,9 +6,9 @@ use std::collections::HashSet;
 
 use super::document::Document;
 use super::own_limit;
-use super::words::{distinct, grouped, quoted};
-use crate::backend::Math;
-use crate::check::Reach;
+use crate::base::text::words::{distinct, grouped, quoted};
+use crate::device::backend::Math;
+use crate::prove::check::Reach;
 
 /// One for each port, observation and limit.
 pub(super) fn own_limits(document: &Document) -> Vec<(&str, String)> {

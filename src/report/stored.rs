@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::document::Document;
 use super::migration::Migration;
-use super::{CaseReport, Report};
-use crate::error::Error;
-use crate::explain::Explanation;
-use crate::files::FileError;
-use crate::mutate::Mutations;
+use crate::base::error::Error;
+use crate::base::files::FileError;
+use crate::prove::check::result::{CaseReport, Report};
+use crate::prove::explain::Explanation;
+use crate::prove::mutate::Mutations;
 use crate::speed::result::Benchmark;
 
 /// The version of what `--json` prints. Releases add keys without raising it.

@@ -1,8 +1,8 @@
 //! Results that an earlier release stored hold some facts only inside notes. This moves them into their fields, once, on reading.
 
 use super::stored::{Run, Unassessed};
-use super::{CaseReport, Judgement};
-use crate::verdict::Tolerance;
+use crate::base::verdict::Tolerance;
+use crate::prove::check::result::{CaseReport, Judgement};
 
 pub(super) fn upgrade(run: &mut Run) {
     for note in std::mem::take(&mut run.notes) {

@@ -1,10 +1,11 @@
 //! Says in plain words why an entry is slow. Each piece names what was measured, and what to try.
 
 use super::result::{Entry, KernelTime, REFERENCE, Timed};
-use crate::backend::{Api, Device, DeviceKind, plain_name};
+use crate::base::text::seconds;
 use crate::case::Case;
-use crate::report::text::seconds;
-use crate::{frontend, probe};
+use crate::device::backend::{Api, Device, DeviceKind};
+use crate::device::probe;
+use crate::source::frontend::{self, plain_name};
 
 /// A kernel with less of the time is not worth a word.
 const LEAST_SHARE: f64 = 0.1;

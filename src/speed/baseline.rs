@@ -5,10 +5,10 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::result::{Benchmark, Change, Entry, Samples};
-use crate::backend::Math;
+use crate::base::error::Error;
+use crate::base::files;
 use crate::case::Case;
-use crate::error::Error;
-use crate::files;
+use crate::device::backend::Math;
 
 const FORMAT: u64 = 1;
 

@@ -1,16 +1,31 @@
 //! A worker's task: measures a device's copy bandwidth and peak arithmetic. Each is the best of several launches.
 
 use super::result::Ceilings;
-use crate::backend::{self, Address, Argument, Backend, Device, DeviceKind, Launch, Math, Program};
-use crate::error::Error;
-use crate::files;
-use crate::sources::Sources;
+use crate::base::error::Error;
+use crate::base::files;
+use crate::device::backend::{self, Address, Argument, Backend, Device, DeviceKind, Launch, Math, Program};
+use crate::device::run::{Progress, Turn};
+use crate::job::worker::Task;
+use crate::source::sources::Sources;
 
 const ROUNDS: u32 = 2048;
 const FLOPS_A_LANE: f64 = (2 * 6 * ROUNDS) as f64;
 const TRIES: usize = 8;
 
-pub(crate) fn measure(device: Device) -> Result<Ceilings, Error> {
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(crate) struct MeasureCeilings(pub Device);
+
+impl Task for MeasureCeilings {
+    const NAME: &'static str = "ceilings";
+    type Answer = Ceilings;
+
+    fn perform(self, mut on_progress: Box<dyn FnMut(Progress)>) -> Result<Ceilings, Error> {
+        let _turn = Turn::alone(&self.0, &mut on_progress);
+        measure(self.0)
+    }
+}
+
+fn measure(device: Device) -> Result<Ceilings, Error> {
     let is_gpu = device.kind == DeviceKind::Gpu;
     let (types, lanes) =
         if is_gpu { (["float", "double"], [1, 1]) } else { (["float16", "double8"], [16, 8]) };

@@ -4,11 +4,11 @@ use std::cell::OnceCell;
 
 use super::digests::Digests;
 use super::examiner::{Examiner, Ruling};
-use crate::backend::{Api, Device, Math};
+use crate::base::error::Error;
+use crate::base::verdict::Verdict;
 use crate::case::Port;
-use crate::check::Runner;
-use crate::error::Error;
-use crate::verdict::Verdict;
+use crate::device::backend::{Api, Device, Math};
+use crate::job::Runner;
 
 /// The ways on from a size that was timed and could not be checked.
 pub(crate) const TO_CHECK_THE_SIZE: &str = "to check it, give `bench` or `tune` more `--emulation SECONDS`, \

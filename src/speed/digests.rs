@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::array::Array;
-use crate::run::Observation;
+use crate::base::array::Array;
+use crate::device::run::Observation;
 
 /// How many values of an array are sampled for NaNs and infinities.
 const SAMPLES: usize = 4096;

@@ -6,16 +6,16 @@ use std::time::Duration;
 use super::Options;
 use super::digests::Digests;
 use super::stopwatch::{Plan, Reading, Stopwatch};
-use crate::backend::{Api, Device, DeviceKind, Math, Selector};
+use crate::base::error::{Error, ErrorKind};
+use crate::base::files;
+use crate::base::verdict::Verdict;
+use crate::case::golden::Reference;
 use crate::case::{Case, Params, Port, Request};
-use crate::check::worker::Task;
-use crate::check::{self, ReferenceKind, Runner};
-use crate::error::{Error, ErrorKind};
-use crate::files;
-use crate::golden::Reference;
-use crate::report::Row;
-use crate::run::Instruments;
-use crate::verdict::Verdict;
+use crate::device::backend::{Api, Device, DeviceKind, Math, Selector};
+use crate::device::run::Instruments;
+use crate::job::Runner;
+use crate::prove::check::result::Row;
+use crate::prove::check::{self, ReferenceKind};
 
 /// How long the emulated reference may run, unless the case or the user gives it another time.
 const EMULATION: Duration = Duration::from_secs(10);
@@ -49,7 +49,8 @@ pub(super) struct Examiner {
 impl Examiner {
     fn new(case: Case, wanted: Option<ReferenceKind>, math: Math) -> Self {
         // It is not in their files, since a change to one makes users' stored tunings stale.
-        let is_built_in = files::read_text(&case.request.path).is_ok_and(|text| crate::builtin::holds(&text));
+        let is_built_in =
+            files::read_text(&case.request.path).is_ok_and(|text| crate::case::builtin::holds(&text));
         let emulation =
             case.bench.emulation.unwrap_or(if is_built_in { BUILT_IN_EMULATION } else { EMULATION });
         Self { case, wanted, math, reference: OnceCell::new(), emulation, emulated: OnceCell::new() }
@@ -205,7 +206,7 @@ impl Examiner {
         }
         let (job, _) = runner.job(&self.case, port, device, math, folder.path())?;
         let title = format!("{} {} on {}", self.case.title(), port.unwrap_or("reference"), device.id);
-        let reading: Reading = runner.perform(&self.case, &title, &Task::Time(Stopwatch { job, plan }))?;
+        let reading: Reading = runner.perform(&self.case, &title, &Stopwatch { job, plan })?;
         match reading.timed.launches {
             0 => Err(Error::new(
                 ErrorKind::NoVerdict,

@@ -18,7 +18,6 @@ mod tape;
 mod tests;
 mod text;
 mod tune;
-pub(crate) mod tuning;
 
 pub(crate) use baseline::{Baseline, change};
 pub(crate) use bench::{Options, SizeChoice, bench};

@@ -1,7 +1,7 @@
 //! Performance portability, as Pennycook, Sewall and Lee define it ("A Metric for Performance Portability", 2016).
 
 use super::result::{Efficiency, Entry, Portability, Size, Timed};
-use crate::backend::Api;
+use crate::device::backend::Api;
 
 /// For each OpenCL port of one case, over every OpenCL device in `sizes`, which may come from several machines.
 pub(crate) fn portability(sizes: &[&Size]) -> Vec<Portability> {

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::backend::{Compiler, Device, Math, Resources};
+use crate::base::verdict::Verdict;
 use crate::case::Params;
-use crate::golden::MadeFrom;
-use crate::verdict::Verdict;
+use crate::case::golden::MadeFrom;
+use crate::device::backend::{Compiler, Device, Math, Resources};
 
 /// The name under which the CUDA source is timed.
 pub(crate) const REFERENCE: &str = "reference";

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::result::{Ceilings, Count, CountSource, KernelTime, Placement, Roof};
 use crate::case::Work;
-use crate::sanitize::PerThread;
+use crate::prove::sanitize::PerThread;
 
 /// The first table that names the kernel holds. `reduce` speaks for `reduce<float, 256>` too.
 pub(super) fn declare(kernel: &mut KernelTime, tables: &[&BTreeMap<String, Work>]) {

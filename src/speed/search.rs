@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::result::{KernelTime, Timed};
-use crate::backend::Device;
 use crate::case::{Param, Params, Setting};
+use crate::device::backend::Device;
 
 /// A kernel with less of the time keeps its shape.
 const LEAST_SHARE: f64 = 0.03;

@@ -11,12 +11,13 @@ use super::digests::Digests;
 use super::energy::Meter;
 use super::result::{Count, CountSource, KernelTime, Samples, Timed, median};
 use super::tape::{Recorder, Tape};
-use crate::array::{Array, Scalar};
-use crate::backend::{self, Argument, BackendError, Launch, ParameterKind, ValueType};
+use crate::base::array::{Array, Scalar};
+use crate::base::error::Error;
 use crate::case::Case;
-use crate::check::Job;
-use crate::error::Error;
-use crate::run::{Listener, Observation, Progress, Run, Turn};
+use crate::device::backend::{self, Argument, BackendError, Launch, ParameterKind, ValueType};
+use crate::device::run::{Listener, Observation, Progress, Run, Turn};
+use crate::job::Job;
+use crate::job::worker::Task;
 
 /// A short run is repeated for this long, to let clocks rise before it is timed.
 const WARM_UP: Duration = Duration::from_millis(100);
@@ -75,8 +76,11 @@ impl Listener for Digester {
     }
 }
 
-impl Stopwatch {
-    pub fn execute(self, on_progress: Box<dyn FnMut(Progress)>) -> Result<Reading, Error> {
+impl Task for Stopwatch {
+    const NAME: &'static str = "time";
+    type Answer = Reading;
+
+    fn perform(self, on_progress: Box<dyn FnMut(Progress)>) -> Result<Reading, Error> {
         let (job, case) = (&self.job, Case::load(self.job.request.clone())?);
         let (program, sequence) = job.program(&case)?;
         let recorder = Recorder::new(backend::open(job.device.clone())?);
@@ -113,7 +117,9 @@ impl Stopwatch {
         kernels.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
         Ok(Reading { timed: Timed { kernels, ..timed }, digests: digester.digests.take() })
     }
+}
 
+impl Stopwatch {
     /// Wall times, and the energy of one replay.
     fn sample(
         &self,

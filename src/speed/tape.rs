@@ -7,10 +7,10 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::result::Apart;
-use crate::backend::{
+use crate::base::memory::refuse_oversized;
+use crate::device::backend::{
     Address, Backend, BackendError, Built, Device, Kernel, Launch, Memory, Program, Target, ValueType,
 };
-use crate::memory::refuse_oversized;
 
 /// Launches are waited for about this often, so that a long replay shows signs of life.
 const BATCH_SECONDS: f64 = 2.0;

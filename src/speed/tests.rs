@@ -4,8 +4,8 @@ use super::result::*;
 use super::search::Search;
 use super::tape::Recorder;
 use super::{advice, baseline, portability, roofline};
-use crate::backend::{Address, Api, Backend, Device, DeviceKind, Launch, Resources, fake};
 use crate::case::{Param, Params, Setting};
+use crate::device::backend::{Address, Api, Backend, Device, DeviceKind, Launch, Resources, fake};
 
 fn gpu(name: &str) -> Device {
     Device { name: name.into(), kind: DeviceKind::Gpu, compute_units: 100, ..fake::device() }

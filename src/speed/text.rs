@@ -7,9 +7,9 @@ use super::result::{
     BenchedCase, Benchmark, Count, CountSource, Entry, KernelTime, Portability, REFERENCE, Roof, Size,
 };
 use super::tune::{Candidate, TunedPort, Tuning};
-use crate::backend::Api;
-use crate::report::text::{header, indented, seconds, shown, table};
-use crate::wrap::wrapped;
+use crate::base::text::wrap::wrapped;
+use crate::base::text::{header, indented, seconds, shown, table};
+use crate::device::backend::Api;
 
 /// The columns that are left out unless all are asked for, so that a table fits 100 characters.
 const VERBOSE_COLUMNS: [&str; 14] = [
@@ -145,7 +145,7 @@ fn remarks(entry: &Entry) -> Vec<String> {
             figure(change.ratio)
         )
     }));
-    lines.extend(entry.tuned.iter().map(|setting| format!("{}: {setting}", super::tuning::NOTE)));
+    lines.extend(entry.tuned.iter().map(|setting| format!("{}: {setting}", crate::case::tuning::NOTE)));
     lines.extend(
         entry
             .api_cost

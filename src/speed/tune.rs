@@ -9,13 +9,13 @@ use super::examiner::{Examiner, Ruling};
 use super::result::Timed;
 use super::search::Search;
 use super::stopwatch::Plan;
-use super::{Options, TO_CHECK_THE_SIZE, tuning};
-use crate::backend::{Api, Device, Selector};
-use crate::case::{Case, Param, Params, Port, Request, Setting};
-use crate::check::Runner;
-use crate::error::{Error, ErrorKind};
-use crate::report::Status;
-use crate::verdict::Verdict;
+use super::{Options, TO_CHECK_THE_SIZE};
+use crate::base::error::{Error, ErrorKind};
+use crate::base::verdict::Verdict;
+use crate::case::{Case, Param, Params, Port, Request, Setting, tuning};
+use crate::device::backend::{Api, Device, Selector};
+use crate::job::Runner;
+use crate::prove::check::result::Status;
 
 /// A smaller gain is not worth a stored setting.
 const LEAST_GAIN: f64 = 0.02;
@@ -130,7 +130,13 @@ pub(crate) fn tune(
             setting.params.extend(
                 port.tunables.values.clone().into_iter().filter(is_given).filter(|_| result.best.is_some()),
             );
-            tuning::store(&file, &timed.case, &result, &setting)?;
+            let outcome = tuning::Outcome {
+                port: &result.port,
+                device: &result.device,
+                has_unchecked_size: result.unchecked.is_some(),
+                speedup: result.speedup.unwrap_or(1.0),
+            };
+            tuning::store(&file, &timed.case, &outcome, &setting)?;
         }
         tuned.push(result);
     }

@@ -14,6 +14,7 @@ mod hardening_signals;
 mod hardening_text;
 mod heat3d;
 mod init;
+mod layers;
 mod machines;
 mod manual;
 mod mcubes;

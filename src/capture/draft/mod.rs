@@ -17,11 +17,11 @@ use self::statements::Writer;
 use self::text::Printer;
 use super::trace::{Content, Contents, Event, Trace};
 use super::types::Type;
-use crate::array::{Array, Layout, Scalar};
-use crate::backend::plain_name;
+use crate::base::array::{Array, Layout, Scalar};
+use crate::base::error::{Error, ErrorKind};
+use crate::base::formats::npy;
 use crate::case::{Limits, escaped};
-use crate::error::{Error, ErrorKind};
-use crate::formats::npy;
+use crate::source::frontend::plain_name;
 
 pub(super) const INPUT_FOLDER: &str = "inputs";
 /// A case file may have 16 MiB.

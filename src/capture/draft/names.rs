@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::backend::plain_name;
 use crate::capture::types::{Struct, Type};
 use crate::case::check_name;
+use crate::source::frontend::plain_name;
 
 /// A struct is made by a function of its name, which must not hide one of these.
 const FUNCTIONS: [&str; 19] = [

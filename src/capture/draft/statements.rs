@@ -6,10 +6,10 @@ use std::rc::Rc;
 use super::fold::{Expression, Folder, Piece, Statement, Value};
 use super::names::{Names, usable};
 use super::{Declared, Start};
-use crate::array::{Number, Scalar};
+use crate::base::array::{Number, Scalar};
+use crate::base::files::FileError;
 use crate::capture::trace::{Content, Contents, Event, Link, Linked, Spot, Trace};
 use crate::capture::types::Type;
-use crate::files::FileError;
 
 pub(super) struct Writer<'a> {
     trace: &'a Trace,

@@ -5,7 +5,7 @@ use rhai::{Engine, Scope};
 
 use super::fold::{Expression, Folder, Piece, Statement, VARIABLES, Value};
 use super::text::Printer;
-use crate::random::Random;
+use crate::base::random::Random;
 
 const BUFFERS: usize = 5;
 

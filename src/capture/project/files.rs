@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
+use crate::base::files::{self, FileError};
 use crate::capture::trace::SOURCE_FOLDER;
-use crate::files::{self, FileError};
-use crate::frontend;
-use crate::sources::{Include, Sources};
+use crate::source::frontend;
+use crate::source::sources::{Include, Sources};
 
 /// Every file under `folder`, in order. Links to folders are not followed, and hidden files are left out.
 pub(super) fn walk(folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), FileError> {

@@ -12,12 +12,12 @@ use std::path::{Path, PathBuf};
 
 pub(super) use signature::{Signature, Symbol};
 
-use crate::backend::{Device, plain_name};
-use crate::error::{Error, ErrorKind, suggest};
-use crate::files::{FileError, read_text};
-use crate::frontend::{self, KernelOutline, Outline};
+use crate::base::error::{Error, ErrorKind, suggest};
+use crate::base::files::{FileError, read_text};
+use crate::device::backend::Device;
 use crate::migrate::project::database;
-use crate::sources::Sources;
+use crate::source::frontend::{self, KernelOutline, Outline, plain_name};
+use crate::source::sources::Sources;
 
 /// Kernels are compiled before the application starts if they lie in no more files than this.
 const MOST_FILES_AHEAD: usize = 4;
@@ -73,7 +73,7 @@ impl Project {
             .inputs
             .iter()
             .map(PathBuf::as_path)
-            .chain([Path::new("."), crate::files::folder_of(program)]);
+            .chain([Path::new("."), crate::base::files::folder_of(program)]);
         let found = homes
             .flat_map(|home| [home.join(DATABASE), home.join("build").join(DATABASE)])
             .find(|path| path.is_file());

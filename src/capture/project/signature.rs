@@ -5,15 +5,15 @@
 
 use std::fmt::Write;
 
-use crate::array::Scalar;
-use crate::backend::{self, Address, Api, Argument, Device, Launch, Math, Program, Selector, plain_name};
+use crate::base::array::Scalar;
+use crate::base::error::{Error, ErrorKind};
+use crate::base::files;
 use crate::capture::trace::Kernel;
 use crate::capture::types::{Field, Struct, Type};
-use crate::error::{Error, ErrorKind};
-use crate::files;
-use crate::frontend::outline::SymbolOutline;
-use crate::frontend::{self, KernelOutline, Outline};
-use crate::sources::Sources;
+use crate::device::backend::{self, Address, Api, Argument, Device, Launch, Math, Program, Selector};
+use crate::source::frontend::outline::SymbolOutline;
+use crate::source::frontend::{self, KernelOutline, Outline, plain_name};
+use crate::source::sources::Sources;
 
 const KERNEL: &str = "portproof_describe_types";
 const MOST_WORDS: usize = 1 << 20;

@@ -21,8 +21,8 @@ use super::channel::{Channel, ChannelError, Interest, Launching, Report};
 use super::project::{Project, Signature, names};
 use super::trace::{Contents, Event, Trace};
 use super::types::{Type, UNNAMED};
-use crate::error::{Error, ErrorKind};
-use crate::files::FileError;
+use crate::base::error::{Error, ErrorKind};
+use crate::base::files::FileError;
 
 const MOST_LAUNCHES: u64 = 1_000_000;
 /// After this many copies with no launch to record, copies are no longer worth the time of a report.

@@ -1,6 +1,6 @@
 //! A texture or surface object in the words of a script.
 
-use crate::array::Scalar;
+use crate::base::array::Scalar;
 use crate::capture::channel::Descriptions;
 use crate::capture::types::Type;
 

@@ -11,7 +11,7 @@ use super::signatures::{Signatures, Slot, is_link};
 use super::sizes::{self, Body, is_integer, is_size};
 use super::textures::TextureGuess;
 use crate::case::script::check_name;
-use crate::frontend::KernelOutline;
+use crate::source::frontend::KernelOutline;
 
 pub(super) struct Guesses<'a> {
     signatures: &'a Signatures<'a>,
@@ -198,7 +198,7 @@ impl<'a> Guesses<'a> {
     }
 
     fn argument(&mut self, slot: &Slot) -> String {
-        let is_plain = slot.element == "bool" || slot.element.parse::<crate::array::Scalar>().is_ok();
+        let is_plain = slot.element == "bool" || slot.element.parse::<crate::base::array::Scalar>().is_ok();
         if is_plain {
             return self.param(slot);
         }
@@ -314,7 +314,7 @@ impl<'a> Guesses<'a> {
 
     /// A symbol that is or holds a pointer or a texture, which the script has to set.
     pub fn link_symbol(&mut self, name: &str, element: &str) {
-        let plain = crate::backend::plain_name(name);
+        let plain = crate::source::frontend::plain_name(name);
         let own = if element.ends_with('*') { format!("{plain}_values") } else { plain.clone() };
         self.declare(element.trim_end_matches('*'));
         let value = self.value(&own, element);

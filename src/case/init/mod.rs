@@ -10,10 +10,10 @@ use std::path::Path;
 
 use self::guess::Guesses;
 use self::signatures::Signatures;
-use crate::error::{Error, suggest};
-use crate::files::{self, FileError};
-use crate::frontend::{self, KernelOutline, TemplateKind};
-use crate::sources::Sources;
+use crate::base::error::{Error, suggest};
+use crate::base::files::{self, FileError};
+use crate::source::frontend::{self, KernelOutline, TemplateKind};
+use crate::source::sources::Sources;
 
 pub(crate) struct Draft {
     pub text: String,
@@ -64,7 +64,7 @@ pub(crate) fn draft(
         let link = signatures.link_variable(declared);
         match known.get(symbol.name.as_str()) {
             Some((element, length)) if link.is_some() || declared.contains('*') => {
-                let bytes = element.parse().map_or(0, crate::array::Scalar::bytes) * length;
+                let bytes = element.parse().map_or(0, crate::base::array::Scalar::bytes) * length;
                 match link.filter(|link| bytes == 8 || signatures.fields(link).is_some()) {
                     Some(link) => guesses.link_symbol(&symbol.name, &link),
                     None => notes.push(format!(

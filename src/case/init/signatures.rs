@@ -6,12 +6,12 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use crate::backend::{self, Api, Built, Math, ParameterKind, Program, Selector, ValueType};
+use crate::base::error::Error;
+use crate::base::files;
 use crate::case::types::from_c;
-use crate::error::Error;
-use crate::files;
-use crate::frontend::{KernelOutline, Outline};
-use crate::sources::Sources;
+use crate::device::backend::{self, Api, Built, Math, ParameterKind, Program, Selector, ValueType};
+use crate::source::frontend::{KernelOutline, Outline, plain_name};
+use crate::source::sources::Sources;
 
 /// A kernel parameter that a case can supply.
 pub(super) struct Slot {
@@ -103,7 +103,7 @@ impl<'a> Signatures<'a> {
             Some(ValueType::Struct { .. }) | None => {
                 let is_it = |name: &&String| **name == bare || name.ends_with(&format!("::{bare}"));
                 let declared = self.outline.structs.iter().map(|known| &known.name).find(is_it);
-                declared.map(|name| backend::plain_name(name)).or_else(|| from_c(&bare))
+                declared.map(|name| plain_name(name)).or_else(|| from_c(&bare))
             }
             Some(number) => Some(number.to_string()),
         }
@@ -162,7 +162,7 @@ impl<'a> Signatures<'a> {
         if let Some(to) = element.strip_suffix('*') {
             return self.can_declare(to, depth + 1) && !self.holds_links(to);
         }
-        let is_struct = self.outline.structs.iter().any(|known| backend::plain_name(&known.name) == element);
+        let is_struct = self.outline.structs.iter().any(|known| plain_name(&known.name) == element);
         !is_struct
             || depth < 16
                 && self
@@ -172,12 +172,8 @@ impl<'a> Signatures<'a> {
 
     /// A struct's fields as name, type and count; `None` if it is no struct, or a field has no type here.
     pub fn fields(&self, element: &str) -> Option<Vec<(String, String, usize)>> {
-        let (at, structure) = self
-            .outline
-            .structs
-            .iter()
-            .enumerate()
-            .find(|(_, known)| backend::plain_name(&known.name) == element)?;
+        let (at, structure) =
+            self.outline.structs.iter().enumerate().find(|(_, known)| plain_name(&known.name) == element)?;
         let each = structure.fields.iter().enumerate().map(|(index, field)| {
             let compiled = match self.compiled(&probe_name(at, index), 0) {
                 Some(ParameterKind::Pointer { to, .. }) => to,
@@ -199,9 +195,9 @@ impl<'a> Signatures<'a> {
         // One that holds structs is taken for words.
         let describe = |symbol: &backend::Symbol| {
             let scalar = symbol.scalar.unwrap_or(if symbol.bytes.is_multiple_of(4) {
-                crate::array::Scalar::F32
+                crate::base::array::Scalar::F32
             } else {
-                crate::array::Scalar::U8
+                crate::base::array::Scalar::U8
             });
             (scalar.to_string(), symbol.bytes / scalar.bytes())
         };

@@ -4,7 +4,7 @@
 //! confuses two axes fails.
 
 use super::signatures::Slot;
-use crate::frontend::{self, KernelOutline};
+use crate::source::frontend::{self, KernelOutline};
 
 /// The names that usually give the extent along x, y and z.
 const AXIS_NAMES: [&[&str]; 3] =
@@ -15,7 +15,7 @@ const EXTENTS: [&[u32]; 3] = [&[1021], &[251, 197, 157], &[67, 53, 43, 37, 31, 2
 const PITCHES: [u32; 3] = [1024, 256, 80];
 
 pub(super) fn is_integer(element: &str) -> bool {
-    element.parse::<crate::array::Scalar>().is_ok_and(|scalar| !scalar.is_float())
+    element.parse::<crate::base::array::Scalar>().is_ok_and(|scalar| !scalar.is_float())
 }
 
 fn can_be_size(element: &str) -> bool {

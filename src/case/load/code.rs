@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::{Loader, normalised};
-use crate::backend::DeviceKind;
+use crate::base::error::Error;
 use crate::case::file::{PortEntry, Table, in_order};
 use crate::case::script::check_identifier;
 use crate::case::syntax::{At, OneOrMany, TextOr};
 use crate::case::{Code, CommandLine, Param, Params, Port, PortKind, interpolate};
-use crate::error::Error;
+use crate::device::backend::DeviceKind;
 
 impl Loader<'_> {
     /// Sources of its own, and `inherited`'s include folders and defines.
@@ -155,7 +155,7 @@ impl Loader<'_> {
             }
             TextOr::Full(words) => {
                 let mut known = params.clone();
-                known.extend(crate::check::PLACEHOLDERS.map(|name| (name.to_owned(), Param::Integer(0))));
+                known.extend(crate::case::PLACEHOLDERS.map(|name| (name.to_owned(), Param::Integer(0))));
                 for word in words {
                     interpolate(word, &known).map_err(|why| self.text.error(&word.span, why))?;
                 }

@@ -12,8 +12,8 @@ use super::file::{CaseFile, PortEntry, Table, in_order};
 use super::syntax::{At, OneOrMany, TextOr};
 use super::text::CaseText;
 use super::{Case, Code, DEFAULT_SET, Port, PortKind, Request};
-use crate::error::Error;
-use crate::golden;
+use crate::base::error::Error;
+use crate::case::golden;
 
 struct Loader<'a> {
     request: &'a Request,

@@ -1,11 +1,11 @@
 //! A case's parameters, after its parameter set and the command line have had their say.
 
 use super::Loader;
+use crate::base::error::{Error, suggest};
 use crate::case::file::{PortEntry, Table};
 use crate::case::script::check_name;
 use crate::case::syntax::At;
 use crate::case::{DEFAULT_SET, Param, Params};
-use crate::error::{Error, suggest};
 
 impl Loader<'_> {
     fn declared_params(&self, table: &Table<Param>) -> Result<Params, Error> {

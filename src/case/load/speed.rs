@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Loader;
+use crate::base::error::Error;
 use crate::case::file::{PortEntry, Table, WorkEntry, in_order};
 use crate::case::script::Formulas;
 use crate::case::syntax::At;
 use crate::case::{Bench, Param, Params, Tunables, Work};
-use crate::error::Error;
 
 impl Loader<'_> {
     pub(super) fn bench(&self, params: &Params) -> Result<Bench, Error> {

@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::Loader;
-use crate::backend::plain_name;
-use crate::builtin;
+use crate::base::error::{Error, suggest};
 use crate::case::buffers::{Context, Declared};
 use crate::case::file::{BufferEntry, Table, in_order};
 use crate::case::script::{Formulas, Script, Scripted, check_name};
 use crate::case::syntax::At;
 use crate::case::types::Types;
-use crate::case::{Param, Params, Workload};
-use crate::error::{Error, suggest};
+use crate::case::{Param, Params, Workload, builtin};
+use crate::source::frontend::plain_name;
 
 impl Loader<'_> {
     pub(super) fn workload(&self, params: &Params) -> Result<Box<dyn Workload>, Error> {
@@ -68,7 +67,7 @@ impl Loader<'_> {
         }
         if let Some(largest) = buffers.iter().max_by_key(|declared| declared.kind.layout.bytes()) {
             let sizes: Vec<usize> = buffers.iter().map(|declared| declared.kind.layout.bytes()).collect();
-            crate::memory::refuse_buffers_without_gpu(&sizes)
+            crate::device::run::refuse_buffers_without_gpu(&sizes)
                 .map_err(|error| self.text.locate(&largest.span, error))?;
         }
         let text = Rc::clone(&self.text);

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use rhai::{Array, Dynamic, Engine, EvalAltResult, Module, OptimizationLevel, Scope};
 
 use super::values::{self, Fallible, fail};
-use crate::array::Number;
+use crate::base::array::Number;
+use crate::base::error::{Error, suggest};
 use crate::case::params::{Param, Params};
-use crate::error::{Error, suggest};
 
 /// The longest array that one call may make. An element takes 16 bytes.
 pub(super) const MOST_ELEMENTS: usize = 1 << 25;

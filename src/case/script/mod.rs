@@ -27,11 +27,12 @@ use super::syntax::At;
 use super::text::CaseText;
 use super::types::{ElementType, Types};
 use super::{InputSink, Needs, Workload};
-use crate::backend::{Api, Device, plain_name};
-use crate::digest;
-use crate::error::{Error, ErrorKind};
-use crate::probe::Shape;
-use crate::run::{Buffer, Outcome, Run};
+use crate::base::digest;
+use crate::base::error::{Error, ErrorKind};
+use crate::device::backend::{Api, Device};
+use crate::device::probe::Shape;
+use crate::device::run::{Buffer, Outcome, Run};
+use crate::source::frontend::plain_name;
 
 /// One script with everything that it can name.
 #[derive(Clone)]

@@ -7,11 +7,11 @@ use rhai::{Array, Dynamic};
 
 use super::engine::{MOST_ELEMENTS, Meter};
 use super::values::{self, Fallible, fail};
-use crate::array::Number;
+use crate::base::array::Number;
+use crate::base::error::Error;
 use crate::case::buffers::Declared;
 use crate::case::file::Limits;
-use crate::error::Error;
-use crate::run::{Buffer, Geometry, Linked, Observation, Run};
+use crate::device::run::{Buffer, Geometry, Linked, Observation, Run};
 
 pub(super) struct Session {
     pub run: Option<Run>,
@@ -87,7 +87,7 @@ impl Session {
     pub fn observe(&mut self, buffer: Buffer, name: Option<&str>) -> Fallible<()> {
         count(&mut self.tally.observations, self.limits.observations, "observations", &self.tally.meter)?;
         let declared = &self.buffers[buffer.slot];
-        let name = name.map_or_else(|| crate::backend::plain_name(&declared.name), str::to_owned);
+        let name = name.map_or_else(|| crate::source::frontend::plain_name(&declared.name), str::to_owned);
         super::check_identifier(&name).or_else(fail)?;
         if let Some(run) = &mut self.run {
             let (whole, seen) = run.snapshot(buffer)?;

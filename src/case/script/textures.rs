@@ -3,11 +3,11 @@
 use rhai::{Array, Dynamic, Map};
 
 use super::values::{Fallible, count, extents, fail};
-use crate::backend::{AddressMode, Texture, TextureForm};
+use crate::base::error::suggest;
 use crate::case::buffers::Declared;
 use crate::case::types::Form;
-use crate::error::suggest;
-use crate::run::Buffer;
+use crate::device::backend::{AddressMode, Texture, TextureForm};
+use crate::device::run::Buffer;
 
 /// What `texture`, `linear_texture` and `surface` give.
 #[derive(Clone, Copy)]

@@ -3,11 +3,11 @@
 use rhai::{Array, Dynamic, EvalAltResult, Map, Position};
 
 use super::textures::Textured;
-use crate::array::Number;
+use crate::base::array::Number;
+use crate::base::error::{Error, suggest};
 use crate::case::buffers::Declared;
 use crate::case::types::{ElementType, Form, Types};
-use crate::error::{Error, suggest};
-use crate::run::{Arg, Buffer, Link, Linked, Value};
+use crate::device::run::{Arg, Buffer, Link, Linked, Value};
 
 pub(super) type Fallible<T> = Result<T, Box<EvalAltResult>>;
 

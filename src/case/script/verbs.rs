@@ -8,9 +8,9 @@ use rhai::{Array, Dynamic, Engine, Map};
 use super::session::Session;
 use super::textures::{self, Maker, Textured};
 use super::values::{self, Fallible, Local, Packed, count, fail};
+use crate::base::error::nearest;
 use crate::case::types::Types;
-use crate::error::nearest;
-use crate::run::Buffer;
+use crate::device::run::Buffer;
 
 const USAGE: [&str; 15] = [
     "launch(kernel, grid, block, [arguments]), with shared bytes as an optional fifth argument",

@@ -15,7 +15,7 @@ pub(crate) use reserved::is_reserved;
 pub(crate) use support::support;
 pub(crate) use table::{TEXTURE_FEATURES, conversion, lookup, shift, type_name};
 
-use crate::array::Scalar;
+use crate::base::array::Scalar;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Space {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 /// It goes before the user's code, and needs no other header.
 pub(crate) const PRELUDE: &str = concat!(
     include_str!("prelude/language.h"),
-    include_str!("../../frontend/c_limits.h"),
+    include_str!("../../source/frontend/c_limits.h"),
     include_str!("prelude/limits.h"),
     include_str!("prelude/std.h"),
     include_str!("prelude/maths.h"),
@@ -55,7 +55,7 @@ static BFLOAT16: LazyLock<String> = LazyLock::new(|| {
 const FIXED_HEADERS: &[(&str, &str)] = &[
     ("cuda_fp16.h", HALF),
     ("cuComplex.h", include_str!("headers/complex.h")),
-    ("math_constants.h", include_str!("../../backend/host/prelude/constants.h")),
+    ("math_constants.h", include_str!("../../source/frontend/math_constants.h")),
     ("cooperative_groups.h", include_str!("headers/groups.h")),
     ("cooperative_groups/reduce.h", GROUPS),
     ("cooperative_groups/scan.h", GROUPS),

@@ -4,7 +4,7 @@
 //! then, where one function cannot serve all, the type and the address spaces of its pointers.
 
 use super::{Builtin, CType, Call, Space, support};
-use crate::array::Scalar;
+use crate::base::array::Scalar;
 
 /// Maths that OpenCL has under the same name, for float and double and in every address space.
 const SAME_MATHS: &str = "sqrt rsqrt cbrt fabs floor ceil trunc round logb sin cos tan asin acos atan \

@@ -1,7 +1,7 @@
 //! Expressions. What replaces a node binds at least as tightly as the node did.
 
 use super::{Emitter, Outcome};
-use crate::array::Scalar;
+use crate::base::array::Scalar;
 use crate::migrate::remark::Reason;
 use crate::migrate::text::{Bit, Code, code, is_word};
 use crate::migrate::tree::*;

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::{Emitter, Need};
-use crate::backend::plain_name;
 use crate::migrate::HostVariable;
 use crate::migrate::builtins::is_reserved;
 use crate::migrate::source::Source;
 use crate::migrate::tree::*;
+use crate::source::frontend::plain_name;
 
 const OPERATORS: [(&str, &str); 24] = [
     ("+", "add"),

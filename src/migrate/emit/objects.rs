@@ -1,12 +1,12 @@
 //! Objects: their members, addresses and lists of initial values.
 
 use super::{Emitter, Outcome};
-use crate::array::Scalar;
-use crate::frontend::MOST_MEMBERS;
+use crate::base::array::Scalar;
 use crate::migrate::read::MOST_ELEMENTS;
 use crate::migrate::remark::Reason;
 use crate::migrate::text::{Bit, Code, code};
 use crate::migrate::tree::*;
+use crate::source::frontend::MOST_MEMBERS;
 
 const LANES: [&str; 4] = ["x", "y", "z", "w"];
 

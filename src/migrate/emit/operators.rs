@@ -1,7 +1,7 @@
 //! Unary, binary and assignment operators.
 
 use super::{Emitter, Outcome};
-use crate::array::Scalar;
+use crate::base::array::Scalar;
 use crate::migrate::builtins;
 use crate::migrate::remark::Reason;
 use crate::migrate::text::{Bit, Code, code, is_word};

@@ -2,7 +2,7 @@
 
 use super::spaces::{complete, within};
 use super::{Emitter, Outcome};
-use crate::array::Scalar;
+use crate::base::array::Scalar;
 use crate::migrate::builtins::{Space, is_reserved};
 use crate::migrate::remark::Reason;
 use crate::migrate::text::{Bit, Code, code};

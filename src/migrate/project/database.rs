@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::error::Error;
-use crate::files;
-use crate::sources::Sources;
+use crate::base::error::Error;
+use crate::base::files;
+use crate::source::sources::Sources;
 
 #[derive(Deserialize)]
 struct Entry {

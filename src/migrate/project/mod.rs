@@ -12,10 +12,10 @@ pub(crate) use port::{is_edited, sealed};
 
 use super::remark::Reason;
 use super::{Kernel, Remark, Translation, on_large_stack, template_of, translate_tokens};
-use crate::error::Error;
-use crate::files::{self, FileError};
-use crate::frontend::{FrontendError, tokens};
-use crate::sources::Sources;
+use crate::base::error::Error;
+use crate::base::files::{self, FileError};
+use crate::source::frontend::{FrontendError, tokens};
+use crate::source::sources::Sources;
 
 const HEADER_EXTENSIONS: [&str; 5] = ["cuh", "h", "hpp", "inl", "hh"];
 

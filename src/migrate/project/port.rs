@@ -1,6 +1,6 @@
 //! Tells a port that the migrator wrote from one that a person has since changed.
 
-use crate::digest;
+use crate::base::digest;
 
 const SEAL: &str =
     "// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: ";

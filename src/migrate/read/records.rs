@@ -4,10 +4,10 @@ use clang_sys::*;
 
 use super::lambdas::is_closure;
 use super::{Reader, constructors};
-use crate::frontend::MOST_MEMBERS;
 use crate::migrate::clang::{ClangType, Cursor};
 use crate::migrate::remark::Reason;
 use crate::migrate::tree::*;
+use crate::source::frontend::MOST_MEMBERS;
 
 impl<'a> Reader<'a> {
     /// OpenCL's vector type, for one of the toolkit's that has the same layout.

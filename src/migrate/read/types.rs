@@ -5,7 +5,7 @@ use std::rc::Rc;
 use clang_sys::*;
 
 use super::Reader;
-use crate::array::Scalar;
+use crate::base::array::Scalar;
 use crate::migrate::clang::{ClangType, Cursor};
 use crate::migrate::tree::*;
 

@@ -7,10 +7,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 
 use super::{Bit, Code, Page, own_lines};
-use crate::frontend::tokens::{Definition, MacroCall, Word};
 use crate::migrate::builtins::is_reserved;
 use crate::migrate::source::Source;
 use crate::migrate::tree::Span;
+use crate::source::frontend::tokens::{Definition, MacroCall, Word};
 
 /// Where a token was spelt.
 type Spelling = *const u8;

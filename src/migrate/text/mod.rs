@@ -8,7 +8,7 @@ pub(super) use macros::Macros;
 
 use super::source::Source;
 use super::tree::Span;
-use crate::frontend::tokens::Word;
+use crate::source::frontend::tokens::Word;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Bit {

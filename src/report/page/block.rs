@@ -1,8 +1,8 @@
 //! What a page is made of.
 
 use super::chart::Chart;
+use crate::base::verdict::Verdict;
 use crate::report::items::State;
-use crate::verdict::Verdict;
 
 /// A longer log or listing is cut.
 const MOST_LINES: usize = 150;

@@ -1,12 +1,12 @@
 //! A run's error against time, and its histogram of ULPs.
 
 use super::chart::{Chart, Decades, HEIGHT, Mark, Ruler, Tick, WIDTH};
-use crate::explain::Point;
-use crate::report::figure::Ulps;
-use crate::report::text::scientific;
-use crate::report::words::{counted, grouped};
-use crate::report::{Compared, Judgement};
-use crate::verdict::{Basis, Verdict};
+use crate::base::text::scientific;
+use crate::base::text::words::{counted, grouped};
+use crate::base::verdict::{Basis, Verdict};
+use crate::prove::check::result::figure::Ulps;
+use crate::prove::check::result::{Compared, Judgement};
+use crate::prove::explain::Point;
 
 /// The title of the one chart whose points are different arrays, and so are not joined.
 const EACH: &str = "Error of each observation";

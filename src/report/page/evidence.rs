@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use super::block::{Badge, Block, Cell, Group, Style, Table, clipped};
 use super::matrix::{device_cell, device_names};
 use super::{curves, panels};
-use crate::check::ReferenceKind;
-use crate::explain::Explanation;
+use crate::base::text::words::{counted, distinct, grouped, listed};
+use crate::base::text::{scientific, times};
+use crate::base::verdict::Verdict;
+use crate::prove::check::ReferenceKind;
+use crate::prove::check::result::{ReferenceReport, Row};
+use crate::prove::explain::Explanation;
 use crate::report::document::{Document, Placed};
-use crate::report::text::{scientific, times};
-use crate::report::words::{counted, distinct, grouped, listed};
-use crate::report::{ReferenceReport, Row};
-use crate::verdict::Verdict;
 
 /// Curves take room that pictures' budget does not count, so only this many exhibits have them.
 const MOST_WITH_CURVES: usize = 200;

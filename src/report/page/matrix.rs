@@ -2,14 +2,14 @@
 
 use super::block::{Badge, Block, Cell, Group, Table, Tone};
 use super::evidence::Evidence;
-use crate::backend::{Api, Device};
-use crate::check::PortReach;
-use crate::report::CaseReport;
+use crate::base::text::words::{distinct, grouped, listed};
+use crate::base::verdict::{LimitSource, Verdict};
+use crate::case::tuning;
+use crate::device::backend::{Api, Device};
+use crate::prove::check::PortReach;
+use crate::prove::check::result::CaseReport;
 use crate::report::document::{Document, Placed};
 use crate::report::stored::Unassessed;
-use crate::report::words::{distinct, grouped, listed};
-use crate::speed::tuning;
-use crate::verdict::{LimitSource, Verdict};
 
 /// More devices go on in another table, so that each fits on paper.
 const MOST_COLUMNS: usize = 4;

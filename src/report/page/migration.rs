@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::block::{Badge, Block, Cell, Group, Table, Tone, clipped};
+use crate::base::text::words::{distinct, grouped};
 use crate::report::document::Document;
 use crate::report::migration::{Kernel, Migration};
-use crate::report::words::{distinct, grouped};
 
 /// For all listings together.
 const LISTING_BYTES: usize = 1 << 20;

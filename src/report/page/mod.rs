@@ -22,9 +22,9 @@ use self::chart::Mark;
 use self::evidence::Evidence;
 use super::baseline::{Comparison, Kind};
 use super::document::Document;
-use super::figure::{Drawing, Drawings, Scale};
 use super::outcome::Outcome;
-use super::words::counted;
+use crate::base::text::words::counted;
+use crate::prove::check::result::figure::{Drawing, Drawings, Scale};
 
 #[derive(Template)]
 #[template(path = "page.html")]

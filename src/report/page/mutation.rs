@@ -1,10 +1,10 @@
 //! What became of the faults that `mutate` planted.
 
 use super::block::{Badge, Block, Cell, Group, Table, Tone};
-use crate::mutate::{Mutations, Outcome, per_cent};
-use crate::report::Status;
+use crate::base::text::words::{counted, distinct, listed};
+use crate::prove::check::result::Status;
+use crate::prove::mutate::{Mutations, Outcome, per_cent};
 use crate::report::document::Document;
-use crate::report::words::{counted, distinct, listed};
 
 const MOST_MUTANTS: usize = 40;
 

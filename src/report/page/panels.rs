@@ -2,7 +2,7 @@
 
 use super::block::{Block, Cell, Table};
 use super::chart::{self, Chart, ColourBar, Mark, Ruler, Tick, WIDTH, brief, figure, index_ticks};
-use crate::report::figure::{Axis, CURVE_UNITS, Extent, Figure, LEAST_HEIGHT, Scale, View};
+use crate::prove::check::result::figure::{Axis, CURVE_UNITS, Extent, Figure, LEAST_HEIGHT, Scale, View};
 
 /// A picture keeps its shape, unless its height would then be outside this range.
 const HEIGHTS: std::ops::RangeInclusive<f64> = LEAST_HEIGHT as f64..=WIDTH;

@@ -2,10 +2,10 @@
 
 use super::block::{Cell, Group, Table};
 use super::matrix::{device_cell, device_names};
-use crate::backend::Compiler;
+use crate::base::text::words::{counted, distinct, grouped, listed};
+use crate::device::backend::Compiler;
 use crate::report::coherence::versions;
 use crate::report::document::{Document, Placed};
-use crate::report::words::{counted, distinct, grouped, listed};
 
 /// The cases, the machines and the days.
 pub(super) fn scope(document: &Document) -> String {

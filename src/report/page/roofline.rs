@@ -3,7 +3,7 @@
 use super::block::Block;
 use super::chart::{Chart, Decades, HEIGHT, Mark, Ruler, WIDTH, brief, rounded};
 use super::matrix::device_names;
-use crate::report::words::{distinct, grouped};
+use crate::base::text::words::{distinct, grouped};
 use crate::speed::result::{Ceilings, CountSource, Entry, KernelTime, Placement};
 
 const SERIES: [&str; 6] = ["point s0", "point s1", "point s2", "point s3", "point s4", "point s5"];

@@ -4,10 +4,10 @@ use super::block::{Badge, Block, Cell, Group, Table};
 use super::chart::brief;
 use super::matrix::{device_cell, said_once};
 use super::roofline;
+use crate::base::text::seconds;
+use crate::base::text::words::{counted, distinct, grouped, listed};
 use crate::case::title;
 use crate::report::document::Document;
-use crate::report::text::seconds;
-use crate::report::words::{counted, distinct, grouped, listed};
 use crate::speed::portability;
 use crate::speed::result::{BenchedCase, Ceilings, Entry, Roof, Size, Timed};
 

@@ -7,13 +7,14 @@ use std::time::Duration;
 use super::examiner::{Examiner, Ruling};
 use super::result::{BenchedCase, Benchmark, Entry, REFERENCE, Size};
 use super::{Baseline, TO_CHECK_THE_SIZE, advice, portability};
-use crate::backend::{Api, Device, DeviceKind, Math, Selector};
+use crate::base::error::{Error, ErrorKind};
+use crate::base::verdict::Verdict;
+use crate::case::golden::MadeFrom;
 use crate::case::{Case, DEFAULT_SET, Params, Port};
-use crate::check::{ReferenceKind, Runner};
-use crate::error::{Error, ErrorKind};
-use crate::golden::MadeFrom;
-use crate::report::Status;
-use crate::verdict::Verdict;
+use crate::device::backend::{Api, Device, DeviceKind, Math, Selector};
+use crate::job::Runner;
+use crate::prove::check::ReferenceKind;
+use crate::prove::check::result::Status;
 
 /// Which values the parameters take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Options;
-use crate::backend::{Api, Device};
-use crate::case::{Case, Port, Setting};
-use crate::check::Runner;
-use crate::check::worker::Task;
-use crate::error::Error;
-use crate::sanitize::{self, PerThread};
+use crate::base::error::Error;
+use crate::base::verdict::Verdict;
+use crate::case::{Case, Port, Setting, tuning};
+use crate::device::backend::{Api, Device};
+use crate::job::Runner;
+use crate::prove::sanitize::{self, PerThread};
+use crate::speed::ceilings::MeasureCeilings;
 use crate::speed::confirm::{CHECKED, Confirmation, Witness};
 use crate::speed::digests::Digests;
 use crate::speed::examiner::{Examiner, Ruling};
 use crate::speed::result::{Ceilings, CountSource, Entry, Samples, Timed};
+use crate::speed::roofline;
 use crate::speed::stopwatch::Plan;
-use crate::speed::{roofline, tuning};
-use crate::verdict::Verdict;
 
 const REPEATS: usize = 5;
 /// A time that looks slower than the baseline is taken this often, as other work on a machine comes and goes.
@@ -101,7 +101,10 @@ impl<'a> Round<'a> {
         let once = |_| {
             let row = examiner.judge(port, None, self.options.math, self.runner)?;
             let wrong = || {
-                Error::new(crate::error::ErrorKind::Fault, row.judgement.reason.clone().unwrap_or_default())
+                Error::new(
+                    crate::base::error::ErrorKind::Fault,
+                    row.judgement.reason.clone().unwrap_or_default(),
+                )
             };
             row.speed.seconds.filter(|_| row.judgement.verdict.passes()).ok_or_else(wrong)
         };
@@ -212,7 +215,7 @@ impl<'a> Round<'a> {
     fn ceilings<'k>(&mut self, device: &Device, known: &'k mut Vec<Ceilings>) -> Option<&'k Ceilings> {
         if device.api != Api::Host && known.iter().all(|ceilings| ceilings.device != *device) {
             let title = format!("the ceilings of {}", device.id);
-            match self.runner.perform(&self.examiner.case, &title, &Task::Ceilings(device.clone())) {
+            match self.runner.perform(&self.examiner.case, &title, &MeasureCeilings(device.clone())) {
                 Ok(ceilings) => known.push(ceilings),
                 Err(error) => self.notes.push(format!("{title} were not measured: {error}")),
             }

@@ -7,7 +7,7 @@ use std::ffi::{CStr, CString};
 
 use clang_sys::*;
 
-use crate::array::Scalar;
+use crate::base::array::Scalar;
 use crate::migrate::builtins::{CType, PRELUDE, STUB_HEADERS, Space};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -92,7 +92,7 @@ fn collect(scope: CXCursor, prefix: &str, found: &mut Vec<Declaration>) {
 /// Parses the prelude with every header, which must give no error.
 fn parse() -> Vec<Declaration> {
     // libclang brings in the system's libstdc++, which is too old for a runtime that ships its own.
-    crate::backend::devices(crate::backend::Api::Opencl).unwrap();
+    crate::device::backend::devices(crate::device::backend::Api::Opencl).unwrap();
     clang_sys::load().unwrap();
     let folder = tempfile::tempdir().unwrap();
     let mut source = PRELUDE.to_owned();

@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use self::declarations::{Declaration, bodiless};
 use super::table::is_listed;
 use super::*;
-use crate::backend::{self, Address, Api, Argument, Backend, Device, Launch, Math, Program};
-use crate::sources::Sources;
+use crate::device::backend::{self, Address, Api, Argument, Backend, Device, Launch, Math, Program};
+use crate::source::sources::Sources;
 
 /// What the rest of the migrator translates, and two declarations that only `decltype` uses.
 const NOT_CALLS: &str = "make_* printf assert __syncthreads_* __syncwarp __activemask __ballot* __all* __any* \

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::*;
-use crate::random::Random;
+use crate::base::random::Random;
 
 const THREADS: usize = 4096;
 const MOST_ARGUMENTS: usize = 4;

@@ -1,0 +1,342 @@
+//! The OpenCL back end: a port on any device of any platform, through opencl3.
+
+mod described;
+mod devices;
+mod drivers;
+mod memory;
+mod program;
+mod resources;
+mod signature;
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::context::Context;
+use opencl3::device::Device as Handle;
+use opencl3::error_codes::{
+    CL_INVALID_OPERATION, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_SUCCESS, ClError,
+};
+use opencl3::event::Event;
+use opencl3::kernel::Kernel as ClKernel;
+use opencl3::types::{cl_event, cl_mem};
+
+pub(crate) use described::{Described, INITIALISER};
+pub(super) use devices::devices;
+pub(crate) use devices::{loader_environment, pocl_problem, unusable_platforms};
+pub(crate) use program::Source;
+
+use self::memory::Allocation;
+use self::signature::Types;
+use super::{
+    Address, Argument, Backend, BackendError, Built, Compiler, Device, Kernel, Launch, Memory, ParameterKind,
+    Program, Resources, Symbol, ValueType,
+};
+
+/// The fields drop in order, and the context must outlive the rest.
+pub(super) struct OpenClBackend {
+    device: Device,
+    handle: Handle,
+    kernels: Vec<ClKernel>,
+    /// For each kernel, the parameters that a launch supplies. The others are variables.
+    argument_indices: Vec<Vec<u32>>,
+    /// For each kernel, its parameters that are variables, and their allocations.
+    variable_indices: Vec<Vec<(u32, usize)>>,
+    /// The kernels and parameters that have been given shared virtual memory. They get nothing else from
+    /// then on, because NVIDIA's driver has refused a launch that gave such a parameter a buffer.
+    shared_parameters: HashSet<(usize, u32)>,
+    allocations: Vec<Allocation>,
+    /// The sizes of the first allocations, which are the program's variables.
+    variable_bytes: Vec<usize>,
+    /// For each kernel, that of its program.
+    build_logs: Vec<String>,
+    queue: CommandQueue,
+    context: Context,
+}
+
+fn new_queue(context: &Context, properties: u64) -> Result<CommandQueue, ClError> {
+    // Its successor is missing from OpenCL 1.2 drivers.
+    #[allow(deprecated)]
+    CommandQueue::create_default(context, properties)
+}
+
+impl OpenClBackend {
+    pub fn open(device: Device) -> Result<Self, BackendError> {
+        let unusable =
+            |cause: String| BackendError::Unavailable(format!("cannot use {}: {cause}", device.name));
+        let same = |(found, _): &(Device, Handle)| found.id == device.id && found.name == device.name;
+        let (_, handle) =
+            devices::handles()?.into_iter().find(same).ok_or_else(|| unusable("it is gone".into()))?;
+        let context = Context::from_device(&handle).map_err(|error| unusable(error.to_string()))?;
+        let queue = new_queue(&context, 0).map_err(|error| unusable(error.to_string()))?;
+        Ok(Self {
+            device,
+            handle,
+            kernels: Vec::new(),
+            argument_indices: Vec::new(),
+            variable_indices: Vec::new(),
+            shared_parameters: HashSet::new(),
+            allocations: Vec::new(),
+            variable_bytes: Vec::new(),
+            build_logs: Vec::new(),
+            queue,
+            context,
+        })
+    }
+
+    /// The types in the kernels' signatures. One that the compiler will not describe counts as a
+    /// struct of unknown size, so that no number is ever converted to it.
+    fn types(&self, source: &Source) -> Result<Types, BackendError> {
+        let mut types = Types::built_in();
+        let unknown = types.unknown_in(&self.kernels)?;
+        if unknown.is_empty() {
+            return Ok(types);
+        }
+        if let Ok(program) = source.build(&self.context, &Types::probe(&unknown)) {
+            let probe = ClKernel::create(&program, signature::PROBE_KERNEL)?;
+            let mut answers = vec![0u64; 2 * unknown.len()];
+            let out = Allocation::zeroed(&self.context, &self.queue, size_of_val(&answers[..]))?;
+            out.bind(&probe, 0, 0)?;
+            self.enqueue(&probe, [1; 3], [1; 3], None)?;
+            out.read(&self.queue, 0, bytemuck::cast_slice_mut(&mut answers))?;
+            types.learn(unknown, &answers);
+        }
+        Ok(types)
+    }
+
+    /// An event slows a launch down, and opencl3 asks for one every time, so this calls the loader itself.
+    fn enqueue(
+        &self,
+        kernel: &ClKernel,
+        grid: [u32; 3],
+        block: [u32; 3],
+        event: Option<&mut cl_event>,
+    ) -> Result<(), BackendError> {
+        let local = block.map(|threads| threads as usize);
+        let global = [0, 1, 2].map(|axis| grid[axis] as usize * local[axis]);
+        let (global, local, no_offset) = (global.as_ptr(), local.as_ptr(), std::ptr::null());
+        let event = event.map_or(std::ptr::null_mut(), std::ptr::from_mut);
+        let loader = cl3::load_library().as_ref().ok();
+        let status = loader.and_then(|loader| {
+            loader.clEnqueueNDRangeKernel(
+                self.queue.get(),
+                kernel.get(),
+                3,
+                no_offset,
+                global,
+                local,
+                0,
+                std::ptr::null(),
+                event,
+            )
+        });
+        match status.unwrap_or(CL_INVALID_OPERATION) {
+            CL_SUCCESS => Ok(()),
+            status => Err(ClError(status).into()),
+        }
+    }
+
+    fn start(&mut self, launch: &Launch, event: Option<&mut cl_event>) -> Result<(), BackendError> {
+        let given = || self.argument_indices[launch.kernel].iter().zip(&launch.arguments);
+        for (&index, argument) in given() {
+            if let Argument::Pointer(at) = argument {
+                let must_share = self.shared_parameters.contains(&(launch.kernel, index));
+                self.allocations[at.memory.0].prepare(
+                    &self.context,
+                    &self.queue,
+                    at.offset_bytes,
+                    must_share,
+                )?;
+            }
+        }
+        let kernel = &self.kernels[launch.kernel];
+        // A variable may have moved since the last launch.
+        for &(index, at) in &self.variable_indices[launch.kernel] {
+            self.allocations[at].bind(kernel, index, 0)?;
+        }
+        for (&index, argument) in given() {
+            match argument {
+                Argument::Pointer(at) => {
+                    let allocation = &self.allocations[at.memory.0];
+                    self.shared_parameters.extend(allocation.is_shared().then_some((launch.kernel, index)));
+                    allocation.bind(kernel, index, at.offset_bytes)?
+                }
+                Argument::Null if self.shared_parameters.contains(&(launch.kernel, index)) => {
+                    // SAFETY: the parameter is a pointer, and the device has shared virtual memory.
+                    unsafe { kernel.set_arg_svm_pointer(index, std::ptr::null()) }?
+                }
+                // SAFETY: `Run` checked that the parameter is a pointer.
+                Argument::Null => unsafe { kernel.set_arg::<cl_mem>(index, &std::ptr::null_mut()) }?,
+                Argument::Value(bytes) => {
+                    let value = bytes.as_ptr().cast();
+                    // SAFETY: the size is that of the slice.
+                    unsafe { cl3::kernel::set_kernel_arg(kernel.get(), index, bytes.len(), value) }
+                        .map_err(ClError)?;
+                }
+                // SAFETY: `Run` checked that the parameter is a `__local` pointer.
+                Argument::Local(bytes) => unsafe { kernel.set_arg_local_buffer(index, *bytes) }?,
+            }
+        }
+        self.enqueue(kernel, launch.grid, launch.block, event)
+    }
+}
+
+impl Backend for OpenClBackend {
+    fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn build(&mut self, program: &Program) -> Result<Built, BackendError> {
+        let source = Source::assemble(program, &self.device)?;
+        let built =
+            source.build(&self.context, "").map_err(|log| source.blame(log, &self.device, self.handle))?;
+        let known_kernels: Vec<String> =
+            built.kernel_names().split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect();
+        let described = Described::read(&source.text);
+        let asked = program.kernels.iter().map(String::as_str).chain([INITIALISER]);
+        let found: Vec<&str> =
+            asked.filter(|name| known_kernels.contains(&described.name_of(name))).collect();
+        // A limit on registers holds for a whole program, so there is a program for each limit.
+        let mut programs = HashMap::from([(None, built)]);
+        let has_own_limit = source.flags.iter().any(|flag| flag.starts_with("-cl-nv-maxrregcount"));
+        for name in found.iter().map(|name| described.name_of(name)) {
+            let limit = described.registers.get(&name).filter(|_| !has_own_limit);
+            let built =
+                match programs.entry(limit.and_then(|&most| resources::limiting_option(self.handle, most))) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => {
+                        let flags = source.flags.iter().chain(new.key()).cloned().collect();
+                        let limited = Source { text: source.text.clone(), flags }.build(&self.context, "");
+                        new.insert(limited.map_err(|log| BackendError::Build { log })?)
+                    }
+                };
+            self.kernels.push(ClKernel::create(built, &name)?);
+            self.build_logs.push(built.get_build_log(self.handle.id()).unwrap_or_default());
+        }
+        let types = self.types(&source)?;
+        let mut kernels: Vec<Kernel> = (found.iter().zip(&self.kernels))
+            .map(|(name, kernel)| types.describe(name, kernel, self.handle.id()))
+            .collect::<Result<_, _>>()?;
+
+        // The variables are the first allocations, in order.
+        for (_, bytes) in &described.variables {
+            self.allocate(*bytes)?;
+            self.variable_bytes.push(*bytes);
+        }
+        let variable = |name: &str| described.variables.iter().position(|(known, _)| known == name);
+        for ((kernel, handle), log) in kernels.iter_mut().zip(&self.kernels).zip(&self.build_logs) {
+            kernel.block_threads =
+                resources::block_threads(handle, self.handle, log).unwrap_or(kernel.block_threads);
+            kernel.held = described.held(&kernel.name, &program.symbols);
+            let (mut indices, mut variables) = (Vec::new(), Vec::new());
+            for (index, parameter) in (0..).zip(std::mem::take(&mut kernel.parameters)) {
+                match (parameter.kind, parameter.name.as_deref().and_then(variable)) {
+                    (ParameterKind::Pointer { .. }, Some(at)) => {
+                        variables.push((index, at));
+                        self.allocations[at].bind(handle, index, 0)?
+                    }
+                    _ => {
+                        indices.push(index);
+                        kernel.parameters.push(parameter);
+                    }
+                }
+            }
+            self.argument_indices.push(indices);
+            self.variable_indices.push(variables);
+        }
+        if kernels.pop_if(|kernel| kernel.name == INITIALISER).is_some() {
+            self.enqueue(&self.kernels[kernels.len()], [1; 3], [1; 3], None)?;
+        }
+        let symbols = program.symbols.iter().filter_map(|name| {
+            let at = variable(&described.name_of(name))?;
+            Some(Symbol {
+                name: name.clone(),
+                memory: Memory(at),
+                bytes: described.variables[at].1,
+                scalar: None,
+            })
+        });
+        let name = format!("{} {}", self.device.platform, self.device.driver);
+        Ok(Built {
+            kernels,
+            symbols: symbols.collect(),
+            known_kernels,
+            compiler: Compiler { name, flags: source.flags },
+        })
+    }
+
+    fn allocate(&mut self, bytes: usize) -> Result<Memory, BackendError> {
+        self.allocations.push(Allocation::zeroed(&self.context, &self.queue, bytes)?);
+        Ok(Memory(self.allocations.len() - 1))
+    }
+
+    fn declare(&mut self, start: Address, _: ValueType) -> Result<(), BackendError> {
+        self.allocations[start.memory.0].start_at(start.offset_bytes)
+    }
+
+    fn write(&mut self, to: Address, bytes: &[u8]) -> Result<(), BackendError> {
+        self.allocations[to.memory.0].write(&self.queue, to.offset_bytes, bytes)
+    }
+
+    fn read(&mut self, from: Address, bytes: &mut [u8]) -> Result<(), BackendError> {
+        self.allocations[from.memory.0].read(&self.queue, from.offset_bytes, bytes)
+    }
+
+    fn launch(&mut self, launch: &Launch) -> Result<(), BackendError> {
+        self.start(launch, None)
+    }
+
+    fn finish(&mut self) -> Result<(), BackendError> {
+        Ok(self.queue.finish()?)
+    }
+
+    fn time(&mut self, launches: &[Launch]) -> Result<Vec<f64>, BackendError> {
+        // A queue that takes times is slower, so only these launches use one.
+        self.finish()?;
+        let plain = std::mem::replace(&mut self.queue, new_queue(&self.context, CL_QUEUE_PROFILING_ENABLE)?);
+        let start = |launch| {
+            let mut event = std::ptr::null_mut();
+            self.start(launch, Some(&mut event)).map(|()| Event::new(event))
+        };
+        let events: Result<Vec<Event>, BackendError> = launches.iter().map(start).collect();
+        self.finish()?;
+        let seconds = |event: Event| {
+            Ok(event.profiling_command_end()?.saturating_sub(event.profiling_command_start()?) as f64 / 1e9)
+        };
+        let times = events.and_then(|events| events.into_iter().map(seconds).collect());
+        self.queue = plain;
+        times
+    }
+
+    fn clear(&mut self, at: Address, bytes: usize) -> Result<(), BackendError> {
+        self.allocations[at.memory.0].clear(&self.queue, at.offset_bytes, bytes)
+    }
+
+    fn variables(&mut self) -> Vec<(Memory, usize)> {
+        (0..).map(Memory).zip(self.variable_bytes.iter().copied()).collect()
+    }
+
+    fn resources(&self, kernel: usize) -> Resources {
+        resources::of(&self.kernels[kernel], self.handle, &self.build_logs[kernel])
+    }
+
+    fn uuid(&self) -> Option<[u8; 16]> {
+        self.handle.uuid_khr().ok()
+    }
+}
+
+impl Drop for OpenClBackend {
+    fn drop(&mut self) {
+        let _ = self.queue.finish();
+    }
+}
+
+impl From<ClError> for BackendError {
+    fn from(error: ClError) -> Self {
+        match error.0 {
+            CL_MEM_OBJECT_ALLOCATION_FAILURE => Self::Unsupported("the device is out of memory".into()),
+            CL_OUT_OF_HOST_MEMORY => Self::Unsupported("the OpenCL runtime is out of memory".into()),
+            _ => Self::Fault(format!("OpenCL reports {error}")),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Follows a run launch by launch. Tracers work in the run's process, and leave a [`Log`] in its folder.
+//!
+//! None keeps more than the buffers of one launch in memory, besides four bytes for each digest.
+
+mod digests;
+mod faults;
+mod pair;
+mod save;
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use digests::{follow, record};
+pub(crate) use faults::last_launch;
+pub(crate) use pair::Suspect;
+pub(crate) use save::{Saved, SavedBuffer};
+
+use self::pair::Sample;
+use crate::base::error::{Error, ErrorKind};
+use crate::base::files::{self, FileError};
+use crate::case::Case;
+use crate::case::golden::LaunchKind;
+use crate::device::backend::{Api, Device, Math};
+use crate::device::run::{Instruments, Moment, Outcome, Trace, Tracer};
+use crate::job::{Job, Runner};
+
+const LOG: &str = "trace.json";
+
+/// What a tracer found. Each fills in its own part.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Log {
+    /// Whether the tracer itself ended the run, having found what it looked for.
+    has_stopped: bool,
+    kinds: Vec<LaunchKind>,
+    /// Each launch's index into `kinds`, and its digest.
+    digests: Vec<[u16; 2]>,
+    /// The first launch that is not the golden's, and what the golden has there.
+    pub departure: Option<(Moment, LaunchKind)>,
+    pub suspects: Vec<Suspect>,
+    pub drift: Vec<Sample>,
+    pub saved: Vec<Saved>,
+}
+
+type Shared = Rc<RefCell<Log>>;
+
+/// The error with which a tracer ends a run.
+fn stop(log: &Shared) -> Result<(), Error> {
+    log.borrow_mut().has_stopped = true;
+    Err(Error::new(ErrorKind::Unsupported, "the trace is complete"))
+}
+
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
+    let written = files::write_with(path, |out| Ok(serde_json::to_writer(out, value)?));
+    written.map_err(|error| Error::new(ErrorKind::NoVerdict, error.to_string()))
+}
+
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, FileError> {
+    serde_json::from_str(&files::read_text(path)?).map_err(|error| FileError::reading(path)(error.into()))
+}
+
+/// The worker's side: calls `drive` with the tracer that the job asks for.
+pub(crate) fn during(
+    job: &Job,
+    case: &Case,
+    drive: impl FnOnce(Option<Box<dyn Tracer>>) -> Result<Outcome, Error>,
+) -> Result<Outcome, Error> {
+    let Some(trace) = &job.instruments.trace else { return drive(None) };
+    std::fs::create_dir_all(&job.spool).map_err(FileError::writing(&job.spool))?;
+    let log = Shared::default();
+    let tracer: Box<dyn Tracer> = match trace {
+        Trace::Digest => Box::new(digests::Taker::new(&log)),
+        Trace::Follow(path) => Box::new(digests::Follower::new(&log, read_json(path)?)),
+        Trace::Faults => Box::new(faults::Finder::new(&job.spool)),
+        Trace::Save(launches) => {
+            Box::new(save::Saver::new(&log, launches, &job.spool, case.workload.structs(Api::Cuda)))
+        }
+        Trace::Send(pipe) => Box::new(pair::Sender::new(pipe)?),
+        Trace::Pair { reference, pairing, patience } => {
+            Box::new(pair::Receiver::new(&log, job, reference, *pairing, *patience)?)
+        }
+    };
+    let outcome = drive(Some(tracer));
+    write_json(&job.spool.join(LOG), &*log.borrow())?;
+    outcome
+}
+
+/// One side of a case in one mode.
+#[derive(Clone, Copy)]
+pub(crate) struct Side<'a> {
+    pub case: &'a Case,
+    /// `None` for the CUDA source.
+    pub port: Option<&'a str>,
+    pub device: &'a Device,
+    pub math: Math,
+    pub runner: &'a Runner,
+}
+
+impl Side<'_> {
+    /// Runs with a tracer. One that runs out of its `budget` gives what it has so far.
+    pub fn trace(&self, trace: Trace, budget: Option<Duration>, spool: &Path) -> Result<Log, Error> {
+        let instruments = Instruments { trace: Some(trace), budget, ..Instruments::default() };
+        match (self.run(instruments, spool), read_json::<Log>(&spool.join(LOG))) {
+            (Ok(_), log) => Ok(log?),
+            (Err(error), Ok(log))
+                if log.has_stopped || budget.is_some() && error.kind == ErrorKind::Unsupported =>
+            {
+                Ok(log)
+            }
+            (Err(error), _) => Err(error),
+        }
+    }
+
+    pub fn run(&self, instruments: Instruments, spool: &Path) -> Result<Outcome, Error> {
+        let Self { case, port, device, math, runner } = *self;
+        runner.aside(case, port, instruments).run(case, port, device, math, spool)
+    }
+}

@@ -1,0 +1,202 @@
+//! Kernel source files and the headers that they include.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::files::{self, FileError};
+
+const MOST_INLINED_BYTES: usize = 64 << 20;
+const MOST_NESTING: usize = 200;
+/// `#if` is not evaluated, so a guarded header is inlined at each inclusion, but only this often:
+/// where headers include one another, the number of inclusions is exponential.
+const MOST_COPIES: usize = 16;
+/// Of a header with no guard. More come only from a chain in which each includes the next several times.
+const MOST_UNGUARDED_COPIES: usize = 4096;
+
+/// Source files that are compiled together, in order, as one translation unit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Sources {
+    pub files: Vec<PathBuf>,
+    pub include_dirs: Vec<PathBuf>,
+    pub defines: Vec<(String, String)>,
+}
+
+impl Sources {
+    pub fn define_lines(&self) -> String {
+        self.defines.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect()
+    }
+
+    /// The file that `#include` names from `includer`, if it is one of the user's.
+    pub fn resolve(&self, includer: &Path, include: &Include) -> Option<PathBuf> {
+        let beside = includer.parent().filter(|_| include.quoted);
+        let folders = beside.into_iter().chain(self.include_dirs.iter().map(PathBuf::as_path));
+        folders.map(|folder| folder.join(include.name)).find(|path| path.is_file())
+    }
+
+    /// The files and every header of the user's that they could include, each once, with its text.
+    /// `#if` is not evaluated, so this errs on the side of too many.
+    pub fn closure(&self) -> Result<Vec<(PathBuf, String)>, FileError> {
+        let mut seen = BTreeSet::new();
+        let mut found = Vec::new();
+        let mut pending: Vec<PathBuf> = self.files.iter().rev().cloned().collect();
+        while let Some(path) = pending.pop() {
+            if seen.insert(path.canonicalize().map_err(FileError::reading(&path))?) {
+                let text = files::read_text(&path)?;
+                let includes = text.lines().rev().filter_map(Include::parse);
+                pending.extend(includes.filter_map(|include| self.resolve(&path, &include)));
+                found.push((path, text));
+            }
+        }
+        Ok(found)
+    }
+
+    /// The files as one text, with each of the user's headers in place of the line that includes it.
+    /// The compiler's own preprocessor then sees what it would have seen with the files.
+    pub fn with_headers(&self) -> Result<String, FileError> {
+        let mut inlined = Inlined::default();
+        self.files.iter().try_for_each(|path| self.inline(path, &mut inlined))?;
+        Ok(inlined.text)
+    }
+
+    fn inline(&self, path: &Path, whole: &mut Inlined) -> Result<(), FileError> {
+        let text = files::read_text(path)?;
+        let identity = path.canonicalize().map_err(FileError::reading(path))?;
+        if whole.text.len() > MOST_INLINED_BYTES || whole.open.len() > MOST_NESTING {
+            let cause = format!("the headers pass {} MiB or {MOST_NESTING} levels", MOST_INLINED_BYTES >> 20);
+            return Err(FileError::reading(path)(std::io::Error::other(cause)));
+        }
+        let is_once =
+            |line: &str| line.replace('#', "# ").split_whitespace().take(3).eq(["#", "pragma", "once"]);
+        let once = lines(&text)
+            .any(|line| !line.starts_in_comment && is_once(line.text))
+            .then(|| format!("PORTPROOF_ONCE_{}", &crate::base::digest::of_bytes(text.as_bytes())[..16]));
+        let copies = whole.copies.entry(identity.clone()).or_default();
+        *copies += 1;
+        let (is_frequent, is_excessive) = (*copies > MOST_COPIES, *copies > MOST_UNGUARDED_COPIES);
+        let entered = whole.open.iter().filter(|open| **open == identity).count();
+        if is_frequent || entered > 0 {
+            match once.as_deref().or_else(|| guard_of(&text)) {
+                Some(guard) => {
+                    let why = format!(
+                        "this header is wanted after {MOST_COPIES} inclusions, or inside itself; include it earlier"
+                    );
+                    whole.text +=
+                        &format!("#ifndef {guard}\n{}#error {why}\n#endif\n", line_directive(1, path));
+                    return Ok(());
+                }
+                // One that includes itself for each type goes one level deep. Any other cycle must be meant to stop.
+                None if entered > usize::from(whole.open.last() == Some(&identity)) => return Ok(()),
+                None if is_excessive => {
+                    let cause = format!(
+                        "it is included more than {MOST_UNGUARDED_COPIES} times; give it an include guard"
+                    );
+                    return Err(FileError::reading(path)(std::io::Error::other(cause)));
+                }
+                None => {}
+            }
+        }
+        whole.text.extend(once.as_ref().map(|guard| format!("#ifndef {guard}\n#define {guard}\n")));
+        whole.open.push(identity);
+        whole.text += &line_directive(1, path);
+        for (number, line) in (1..).zip(lines(&text)) {
+            let code = if line.starts_in_comment { "" } else { line.text };
+            let reopened = if line.ends_in_comment { "/*" } else { "" };
+            if let Some(header) = Include::parse(code).and_then(|include| self.resolve(path, &include)) {
+                self.inline(&header, whole)?;
+                whole.text += &line_directive(number + 1, path);
+                whole.text += reopened;
+            } else {
+                whole.text += if is_once(code) { reopened } else { line.text };
+                whole.text.push('\n');
+            }
+        }
+        whole.open.pop();
+        whole.text += if once.is_some() { "#endif\n" } else { "" };
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Inlined {
+    text: String,
+    /// The files that are being inlined, outermost first.
+    open: Vec<PathBuf>,
+    copies: BTreeMap<PathBuf, usize>,
+}
+
+struct Line<'a> {
+    text: &'a str,
+    starts_in_comment: bool,
+    ends_in_comment: bool,
+}
+
+fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    text.lines().scan(false, |in_comment, text| {
+        let starts_in_comment = std::mem::replace(in_comment, ends_in_comment(text, *in_comment));
+        Some(Line { text, starts_in_comment, ends_in_comment: *in_comment })
+    })
+}
+
+/// The macro that makes all of `text` empty once it is defined, if the text then defines it.
+fn guard_of(text: &str) -> Option<&str> {
+    let tokens: Vec<&str> = crate::source::frontend::split_text(text).map(|range| &text[range]).collect();
+    let (guard, inside) = match tokens[..] {
+        ["#", "ifndef", guard, ref inside @ .., "#", "endif"]
+        | ["#", "if", "!", "defined", "(", guard, ")", ref inside @ .., "#", "endif"] => (guard, inside),
+        _ => return None,
+    };
+    let mut depth = 0_usize;
+    for pair in inside.strip_prefix(&["#", "define", guard])?.windows(2) {
+        match pair {
+            ["#", "if" | "ifdef" | "ifndef"] => depth += 1,
+            ["#", "endif"] => depth = depth.checked_sub(1)?,
+            ["#", "else" | "elif"] if depth == 0 => return None,
+            ["undef", name] if *name == guard => return None,
+            _ => {}
+        }
+    }
+    Some(guard)
+}
+
+/// Whether a block comment is open at the end of `line`.
+fn ends_in_comment(line: &str, mut in_comment: bool) -> bool {
+    let mut quote = None;
+    let mut characters = line.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            '*' if in_comment => in_comment = characters.next_if_eq(&'/').is_none(),
+            _ if in_comment => {}
+            '\\' => drop(characters.next()),
+            _ if quote.is_some() => quote = quote.filter(|&open| open != character),
+            '"' | '\'' => quote = Some(character),
+            '/' if characters.peek() == Some(&'/') => break,
+            '/' => in_comment = characters.next_if_eq(&'*').is_some(),
+            _ => {}
+        }
+    }
+    in_comment
+}
+
+/// The target of an `#include` line.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Include<'a> {
+    pub name: &'a str,
+    pub quoted: bool,
+}
+
+impl<'a> Include<'a> {
+    pub fn parse(line: &'a str) -> Option<Self> {
+        let target = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?.trim_start();
+        let quoted = target.starts_with('"');
+        let (name, _) = target.strip_prefix(['"', '<'])?.split_once(if quoted { '"' } else { '>' })?;
+        Some(Self { name, quoted })
+    }
+}
+
+/// A `#line` directive that makes a compiler's messages point at `line` of `path`.
+pub(crate) fn line_directive(line: usize, path: &Path) -> String {
+    let name = path.display().to_string().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+    format!("#line {line} \"{name}\"\n")
+}

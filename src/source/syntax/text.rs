@@ -1,0 +1,163 @@
+//! A port as one text with its headers in place: which of it is compiled, and where each part was written.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::ops::Range;
+
+use super::Tokens;
+use crate::source::frontend::spans::{Span, spans};
+
+const BRANCH: &str = "portproof_branch_";
+
+pub(crate) struct Source {
+    pub text: String,
+    spans: Vec<Span>,
+    line_starts: Vec<usize>,
+    /// For each `#line` directive: the index of the line after it, and that line's file and number.
+    origins: Vec<(usize, String, usize)>,
+}
+
+/// A place in the user's files. The column counts bytes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+}
+
+/// What is left of a source once its conditions are decided.
+pub(crate) struct Active<'a> {
+    pub code: Tokens<'a>,
+    pub macros: Vec<Macro<'a>>,
+}
+
+pub(crate) struct Macro<'a> {
+    pub name: &'a str,
+    pub body: Tokens<'a>,
+}
+
+impl Source {
+    /// `text` is what [`crate::source::sources::Sources::with_headers`] gives.
+    pub fn new(text: String) -> Self {
+        let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(i, _)| i + 1)).collect();
+        let mut source = Self { spans: spans(&text), text, line_starts, origins: Vec::new() };
+        let mut origins = vec![(0, String::new(), 1)];
+        for line in source.lines().filter(|line| source.keyword(line) == Some("line")) {
+            let Some(number) = line.get(2).and_then(|span| source.spelt(span).parse::<u32>().ok()) else {
+                continue;
+            };
+            let named = line.get(3).and_then(|span| serde_json::from_str(source.spelt(span)).ok());
+            let file = named.unwrap_or_else(|| origins[origins.len() - 1].1.clone());
+            origins.push((source.line_index(line[0].bytes.start) + 1, file, number as usize));
+        }
+        source.origins = origins;
+        source
+    }
+
+    fn spelt(&self, span: &Span) -> &str {
+        &self.text[span.bytes.clone()]
+    }
+
+    fn lines(&self) -> impl Iterator<Item = &[Span]> {
+        self.spans.chunk_by(|_, next| !next.starts_line)
+    }
+
+    /// The name of a directive.
+    fn keyword(&self, line: &[Span]) -> Option<&str> {
+        (self.spelt(&line[0]) == "#").then(|| line.get(1).map_or("", |span| self.spelt(span)))
+    }
+
+    fn opens_branch(&self, line: &[Span]) -> bool {
+        self.keyword(line).is_some_and(|word| word.starts_with("if") || word.starts_with("el"))
+    }
+
+    fn line_index(&self, byte: usize) -> usize {
+        self.line_starts.partition_point(|&start| start <= byte) - 1
+    }
+
+    pub fn place(&self, byte: usize) -> Place {
+        let index = self.line_index(byte);
+        let (first, file, number) = &self.origins[self.origins.partition_point(|o| o.0 <= index) - 1];
+        Place { file: file.clone(), line: number + index - first, column: byte - self.line_starts[index] + 1 }
+    }
+
+    /// The whole lines that `bytes` lies in.
+    pub fn lines_around(&self, bytes: &Range<usize>) -> Range<usize> {
+        let end = self.text[bytes.end..].find('\n').map_or(self.text.len(), |rest| bytes.end + rest);
+        self.line_starts[self.line_index(bytes.start)]..end
+    }
+
+    /// The text with one more kernel for each `#if` branch that is taken, or `None` if it has no branches.
+    /// Conditions may test the device's own macros, so only its compiler can decide them.
+    pub fn with_branch_markers(&self) -> Option<String> {
+        let (mut marked, mut markers, mut done) = (String::new(), String::new(), 0);
+        for (number, line) in self.lines().filter(|line| self.opens_branch(line)).enumerate() {
+            let end = line[line.len() - 1].bytes.end;
+            let _ = write!(marked, "{}\n#define {BRANCH}{number}_taken\n", &self.text[done..end]);
+            let _ = write!(
+                markers,
+                "\n#ifdef {BRANCH}{number}_taken\n__kernel void {BRANCH}{number}(int a) {{}}\n#endif"
+            );
+            done = end;
+        }
+        (done > 0).then(|| format!("{marked}{}{markers}\n", &self.text[done..]))
+    }
+
+    /// Each logical line, and whether it is compiled. The directives of a condition are not.
+    /// `kernels` are those of the program that [`Self::with_branch_markers`] gave.
+    fn decided(&self, kernels: &[String]) -> impl Iterator<Item = (&[Span], bool)> {
+        let taken: BTreeSet<usize> =
+            kernels.iter().filter_map(|name| name.strip_prefix(BRANCH)?.parse().ok()).collect();
+        let (mut open, mut branches) = (Vec::new(), 0);
+        self.lines().map(move |line| {
+            let closes = self.keyword(line).is_some_and(|word| word.starts_with("el") || word == "endif");
+            let opens = self.opens_branch(line);
+            if closes {
+                open.pop();
+            }
+            if opens {
+                open.push(taken.contains(&branches));
+                branches += 1;
+            }
+            (line, !opens && !closes && open.last() != Some(&false))
+        })
+    }
+
+    /// The text with spaces in place of all that is not compiled, so that every byte keeps its place.
+    pub fn compiled_text(&self, kernels: &[String]) -> String {
+        let mut text = self.text.clone().into_bytes();
+        for (line, _) in self.decided(kernels).filter(|(_, is_compiled)| !is_compiled) {
+            text[bytes_of(line)].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+        }
+        String::from_utf8_lossy(&text).into_owned()
+    }
+
+    /// The name and the bytes of each directive.
+    pub fn directives(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
+        self.lines().filter_map(|line| Some((self.keyword(line)?, bytes_of(line))))
+    }
+
+    /// `kernels` are those of the program that [`Self::with_branch_markers`] gave.
+    pub(crate) fn active(&self, kernels: &[String]) -> Active<'_> {
+        let (mut code, mut macros) = (Vec::new(), Vec::new());
+        for (line, is_compiled) in self.decided(kernels) {
+            match (self.keyword(line), line) {
+                _ if !is_compiled => {}
+                (None, _) => code.extend_from_slice(line),
+                (Some("define"), [_, _, name, rest @ ..]) => {
+                    let has_parameters =
+                        rest.first().is_some_and(|s| s.bytes.start == name.bytes.end && self.spelt(s) == "(");
+                    let close = rest.iter().position(|span| has_parameters && self.spelt(span) == ")");
+                    let body = Tokens::new(&self.text, &rest[close.map_or(0, |close| close + 1)..]);
+                    macros.push(Macro { name: self.spelt(name), body });
+                }
+                _ => {}
+            }
+        }
+        Active { code: Tokens::new(&self.text, &code), macros }
+    }
+}
+
+fn bytes_of(line: &[Span]) -> Range<usize> {
+    line[0].bytes.start..line[line.len() - 1].bytes.end
+}
