@@ -252,3 +252,27 @@ fn a_size_that_is_timed_and_not_checked_is_no_pass() {
         .run("bench case.toml --repeats 2 --emulation 0 --set steps=40")
         .ends(3, &["unchecked"]);
 }
+
+#[test]
+fn scratch_memory_of_the_ports_own_must_not_count_on_zeros() {
+    let folder = case("union-port-drops-terms");
+    let port = "__kernel void parts(__global const float* x, __global float* w) { w[get_global_id(0)] += x[get_global_id(0)]; }
+        __kernel void k(__global const float* w, __global float* y) { float s = 0; for (int j = 0; j < 64; j++) s += w[j]; *y = s; }";
+    folder.write("k.cl", port);
+    folder.write("case.toml", folder.text("case.toml").replace("1000015", "64"));
+    let own = r#"mine.source = "k.cl"
+        mine.run = 'launch("parts", 1, 64, [x, w]); launch("k", 1, 1, [w, y]); observe(y);'
+        mine.buffers.w = { type = "f32", shape = 64 }"#;
+    folder.edit("case.toml", "mine = \"k.cl\"", own);
+    check(&folder).ends(3, &["from old contents", "`w`"]);
+    folder.edit("k.cl", "] += x", "] = x");
+    check(&folder).ends(0, &[]);
+}
+
+#[test]
+fn what_cannot_fit_is_refused_and_not_tried() {
+    let mut limited = Command::new("sh");
+    limited.args(["-c", "ulimit -v 6000000; exec \"$0\" \"$@\"", env!("CARGO_BIN_EXE_portproof")]);
+    case("abort-under-ulimit").run_as(&mut limited, "check case.toml").ends(2, &["ulimit -v"]);
+    case("struct-doubles-hang").run("migrate k.cu -o out").ends(1, &["k.cu:"]);
+}

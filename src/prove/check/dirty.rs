@@ -273,12 +273,16 @@ impl Side<'_> {
                 Mask::All(class) => vec![*class; effect.classes.len()],
                 Mask::Array(name) => reference.array(name)?.bytes,
             };
+            // Marks may cancel in a sum, and only swallow its other terms.
+            let is_steady =
+                (run.is_clean || matches!(mask, Mask::All(SAME))) && recorded.noise.relative_l2 < 1e-5;
             // The first element of each kind, and how many there are.
             let mut kinds: BTreeMap<Dependence, (usize, usize)> = BTreeMap::new();
             for (at, (&theirs, &own)) in theirs.iter().zip(&effect.classes).enumerate() {
                 let dependence = match (theirs, own) {
                     (SAME, CHANGED) if effect.is_mark[at] => Dependence::Left,
                     (SAME, CHANGED) => Dependence::ReadByPort,
+                    (SAME, UNCLEAR) if is_steady => Dependence::ReadByPort,
                     (CHANGED, SAME) => Dependence::Overwritten,
                     _ => continue,
                 };

@@ -10,8 +10,6 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use serde::{Deserialize, Serialize};
-
 use super::faults::Mutation;
 use super::plan::{self, Planned, Scope};
 use crate::base::error::{Error, ErrorKind};
