@@ -45,7 +45,10 @@ fn check_each_kernel(source: &str, geometry: &str, options: &str) {
         n = { type = "i32", file = "n.npy" }
         of = { type = "f32", shape = 2048 }
         on = { type = "i32", shape = 2048 }"#;
-    let folder = case(source, &kernels.map(run).collect::<String>(), buffers);
+    // Most kernels fill only one of the two outputs, or a small part of it.
+    let observed = Vec::from_iter(kernels.clone().flat_map(|kernel| ["reals", "integers"].map(|kind| format!("{kernel}_{kind}"))));
+    let buffers = format!("{buffers}\n[unchecked]\nbuffers = {observed:?}");
+    let folder = case(source, &kernels.map(run).collect::<String>(), &buffers);
     for input in ["f.npy", "n.npy"] {
         fs::copy(test_file(&format!("traps/{input}")), folder.path().join(input)).unwrap();
     }

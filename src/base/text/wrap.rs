@@ -29,7 +29,19 @@ pub(crate) fn folded(text: &str) -> String {
         }
         let options =
             Options::new(LONGEST_WHOLE_LINE).word_splitter(WordSplitter::NoHyphenation).break_words(false);
-        textwrap::fill(&line.replace("; ", ";\n"), options)
+        textwrap::fill(&by_clause(line), options)
     };
     Vec::from_iter(text.lines().map(fold)).join("\n")
+}
+
+/// With a line break after each `;` that is not in brackets.
+fn by_clause(line: &str) -> String {
+    let mut text = String::new();
+    for clause in line.split_inclusive("; ") {
+        if !text.is_empty() && text.matches('(').count() == text.matches(')').count() {
+            text.replace_range(text.len() - 1.., "\n");
+        }
+        text += clause;
+    }
+    text
 }
