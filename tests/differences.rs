@@ -46,7 +46,9 @@ fn check_each_kernel(source: &str, geometry: &str, options: &str) {
         of = { type = "f32", shape = 2048 }
         on = { type = "i32", shape = 2048 }"#;
     // Most kernels fill only one of the two outputs, or a small part of it.
-    let observed = Vec::from_iter(kernels.clone().flat_map(|kernel| ["reals", "integers"].map(|kind| format!("{kernel}_{kind}"))));
+    let observed = Vec::from_iter(
+        kernels.clone().flat_map(|kernel| ["reals", "integers"].map(|kind| format!("{kernel}_{kind}"))),
+    );
     let buffers = format!("{buffers}\n[unchecked]\nbuffers = {observed:?}");
     let folder = case(source, &kernels.map(run).collect::<String>(), &buffers);
     for input in ["f.npy", "n.npy"] {

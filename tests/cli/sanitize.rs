@@ -216,3 +216,34 @@ fn portproof_runs_under_the_oclgrind_command() {
         "{output:?}"
     );
 }
+
+/// `check` does not sanitize the built-in ports by default, so this does. It needs no reference, and the sizes are tiny.
+#[test]
+fn the_built_in_ports_have_no_races_or_stray_accesses() {
+    for (case, ports, sizes) in [
+        ("rtm2d --param-set odd", "migrated tuned cpu", "nx=15 nz=21 ns=1 nt=7"),
+        ("fletcher --param-set iso", "migrated tuned cpu", "steps=1 nx=2 ny=2 nz=2 absorb=1 rx=1 ry=1 rz=1"),
+        ("heat3d --param-set thin", "migrated", "steps=1 ny=9 nz=3"),
+        ("pagani --param-set default", "migrated", "dim=2 passes=2"),
+        ("mcubes --param-set default", "migrated", "calls=200 passes=2"),
+        ("tdvie --param-set dense", "migrated", "steps=3"),
+    ] {
+        let each = |flag: &str, words: &str| {
+            String::from_iter(words.split(' ').map(|word| format!(" {flag} {word}")))
+        };
+        let line = format!(
+            "check {case} --math strict --sanitize --json{}{}",
+            each("--port", ports),
+            each("--set", sizes)
+        );
+        let json = Folder::with(&[]).run_with(&line, crate::support::without_a_reference).json();
+        let results = json["sanitizer"].as_array().unwrap();
+        assert_eq!(results.len(), ports.split(' ').count(), "{json:#}");
+        for result in results {
+            let coverage = result["coverage"].as_array().unwrap();
+            let is_replayed =
+                !coverage.is_empty() && coverage.iter().all(|kernel| kernel["problem"].is_null());
+            assert!(is_replayed && result["findings"] == serde_json::json!([]), "{result:#}");
+        }
+    }
+}
