@@ -11,8 +11,7 @@ use families::{FAMILIES, Family};
 use support::{Folder, edited};
 
 /// The right ports that may lose more accuracy than the limit allows, and then need a tolerance.
-const ROUND_WORSE: [(&str, &str); 2] =
-    [("tree_sums_f32", "by_one_thread"), ("tree_sums_f64", "by_one_thread")];
+const ROUND_WORSE: [(&str, &str); 1] = [("tree_sums_f32", "by_one_thread")];
 
 /// CUDA as OpenCL, for the plain kernels here.
 fn as_opencl(cuda: &str) -> String {
