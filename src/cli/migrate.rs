@@ -28,7 +28,7 @@ pub(super) struct Arguments {
     #[arg(value_name = "SOURCE", required_unless_present = "compile_commands")]
     inputs: Vec<PathBuf>,
     /// The folder for the ports: k.cu becomes DIR/k.cl
-    #[arg(long, short, value_name = "DIR", required_unless_present = "dry_run")]
+    #[arg(long, short, value_name = "DIR", required_unless_present_any = ["dry_run", "dump_passes"])]
     out: Option<PathBuf>,
     /// Search this folder for headers
     #[arg(short = 'I', value_name = "DIR")]
@@ -48,6 +48,9 @@ pub(super) struct Arguments {
     /// Assess the sources, and write nothing
     #[arg(long)]
     dry_run: bool,
+    /// Print the tree of each function in these files as it is read, and after each pass; write nothing
+    #[arg(long, conflicts_with_all = ["out", "dry_run", "compile_commands"])]
+    dump_passes: bool,
     /// Replace ports that have been edited
     #[arg(long)]
     force: bool,
@@ -73,6 +76,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
         compile_commands: arguments.compile_commands.clone(),
         instances: arguments.instances.clone(),
     };
+    if arguments.dump_passes {
+        let sources = Sources { files: request.inputs, ..request.options };
+        let text = crate::migrate::dump_passes(&sources, &request.instances)?;
+        return Ok(Output::new("migrate", Status::Passed, text.clone(), json!({ "passes": text })));
+    }
     let spinner = indicatif::ProgressBar::new_spinner();
     let project = project::migrate(&request, |file| spinner.set_message(file.display().to_string()));
     spinner.finish_and_clear();
@@ -82,17 +90,19 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
         return Err(Error::bad_input("the sources have no `__global__` function"));
     }
 
-    let folder = arguments.out.as_ref().filter(|_| !arguments.dry_run);
+    let folder = if arguments.dry_run { None } else { arguments.out.as_ref() };
     let port_of = |unit: &project::Unit| {
-        folder.filter(|_| !unit.translation.text.is_empty()).map(|folder| folder.join(&unit.port))
+        if unit.translation.text.is_empty() { None } else { Some(folder?.join(&unit.port)) }
     };
     let mut ports: Vec<_> = project
         .units
         .iter()
         .filter_map(|unit| Some((port_of(unit)?, unit.translation.text.clone())))
         .collect();
-    for unit in project.units.iter().filter(|_| arguments.header) {
-        if let Some(port) = port_of(unit) {
+    for unit in &project.units {
+        if arguments.header
+            && let Some(port) = port_of(unit)
+        {
             let header =
                 host_header(&unit.translation, &port.file_name().unwrap_or_default().to_string_lossy())?;
             ports.push((port.with_extension("h"), header));

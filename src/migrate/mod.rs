@@ -3,33 +3,37 @@
 //! A kernel that is reported as migrated has been type-checked as OpenCL, and means the same as the CUDA.
 //! Whatever is not handled deliberately refuses the kernels that reach it, and no others.
 //!
-//! [`source`] takes the device code from the front end, [`read`] has libclang type it into a [`tree`],
-//! [`emit`] translates that, [`text`] prints it in the author's layout, and [`assemble`] checks the file.
+//! The stages share the [`tree`], and each knows only those before it:
+//!
+//! 1. [`source`] takes the device code from the front end, and [`read`] has libclang type it into a tree.
+//! 2. [`analysis`] finds what needs barriers, where pointers lead and which work-items take which path.
+//! 3. [`lower`] rewrites the tree, pass by pass, until OpenCL runs it as CUDA does.
+//! 4. [`print`] writes it in the author's layout, and type-checks the file.
 
-mod assemble;
+mod analysis;
 mod builtins;
 mod clang;
-mod emit;
+mod desugar;
 pub(crate) mod host_header;
 mod lower;
 pub(crate) mod nesting;
+mod print;
 pub(crate) mod project;
 mod read;
 mod remark;
 mod source;
-mod text;
 mod tree;
-mod verify;
 mod warps;
 
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use self::analysis::spaces::StructCopies;
 use self::clang::Clang;
 use self::read::Entry;
 pub(crate) use self::remark::Remark;
-use self::remark::{Problem, Reason};
+use self::remark::{Problem, Reason, Refusable};
 use self::source::Source;
 use self::tree::Program;
 use crate::base::error::{Error, ErrorKind, suggest};
@@ -116,16 +120,14 @@ fn as_text<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S:
 /// Translates the kernels and template instances with these names, or all that can be found if there are none.
 pub(crate) fn translate(sources: &Sources, kernels: &[String]) -> Result<Translation, Error> {
     let translation = on_large_stack(|| {
-        let device = tokens::device_tokens(sources)?;
-        if let Some(place) = nesting::excess(&device) {
-            return Err(Error::new(ErrorKind::Build, format!("{place}: {}", nesting::TOO_DEEP)));
-        }
+        let device = shallow_tokens(sources)?;
         let is_known = |name: &&String| device.kernels.iter().any(|kernel| kernel.name == template_of(name));
         if let Some(name) = kernels.iter().find(|name| !is_known(name)) {
             let known = suggest(template_of(name), device.kernels.iter().map(|kernel| &kernel.name));
             return Err(Error::bad_input(format!("the sources have no kernel `{name}`{known}")));
         }
-        translate_tokens(device, sources, kernels, kernels.is_empty())
+        let wanted = if kernels.is_empty() { Wanted::All } else { Wanted::OnlyNamed };
+        translate_tokens(device, sources, kernels, wanted)
     });
     translation?
 }
@@ -144,56 +146,109 @@ fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Error> 
     })
 }
 
-/// Translates `named`, and with `takes_all` every other kernel too.
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    /// The named kernels, and every other that can be found.
+    All,
+    OnlyNamed,
+}
+
 fn translate_tokens(
     device: DeviceTokens,
     sources: &Sources,
     named: &[String],
-    takes_all: bool,
+    wanted: Wanted,
 ) -> Result<Translation, Error> {
     if device.kernels.is_empty() {
         return Ok(Translation::default());
     }
     let clang = Clang::load()?;
     let mut source = Source::new(device, sources);
+    let (program, entries) = read_and_analyse(&clang, &mut source, named, wanted);
+    Ok(Translator { clang: &clang, source: &source, program: &program }.run(&entries))
+}
+
+fn read_and_analyse(
+    clang: &Clang,
+    source: &mut Source,
+    named: &[String],
+    wanted: Wanted,
+) -> (Program, Vec<Entry>) {
     let instances: Vec<String> = named.iter().filter(|name| name.contains('<')).cloned().collect();
-    let (program, mut entries) =
-        read::read(&clang, &mut source, &instances, takes_all || instances.len() < named.len());
-    entries.retain(|entry| {
-        takes_all || named.iter().any(|name| *name == entry.name || name == template_of(&entry.name))
-    });
+    let search = if wanted == Wanted::All || instances.len() < named.len() {
+        read::Instances::AlsoLaunched
+    } else {
+        read::Instances::OnlyGiven
+    };
+    let (mut program, mut entries) = read::read(clang, source, &instances, search);
+    analysis::facts::annotate(&mut program);
+    if wanted == Wanted::OnlyNamed {
+        entries
+            .retain(|entry| named.iter().any(|name| *name == entry.name || name == template_of(&entry.name)));
+    }
     let mut seen = std::collections::HashSet::new();
     entries.retain(|entry| seen.insert((plain_name(&entry.name), entry.name.replace(' ', ""), entry.at)));
-    Ok(Job { clang: &clang, source: &source, program: &program }.run(&entries))
+    (program, entries)
+}
+
+/// The tree of each of the author's functions as it was read, and after each pass that changes it.
+pub(crate) fn dump_passes(sources: &Sources, instances: &[String]) -> Result<String, Error> {
+    on_large_stack(|| {
+        let clang = Clang::load()?;
+        let mut source = Source::new(shallow_tokens(sources)?, sources);
+        let (program, entries) = read_and_analyse(&clang, &mut source, instances, Wanted::All);
+        let kernels: Vec<_> = entries.iter().filter_map(|entry| entry.function.clone().ok()).collect();
+        Ok(lower::dump_passes(&program, &source, &kernels))
+    })?
+}
+
+/// The device code, if it is not nested too deeply to be read.
+fn shallow_tokens(sources: &Sources) -> Result<DeviceTokens, Error> {
+    let device = tokens::device_tokens(sources)?;
+    match nesting::excess(&device) {
+        Some(place) => Err(Error::new(ErrorKind::Build, format!("{place}: {}", nesting::TOO_DEEP))),
+        None => Ok(device),
+    }
 }
 
 /// Tries one copy of each struct, and then one for each kind of memory that its pointers lead into.
-fn with_any_structs<T>(attempt: impl Fn(bool) -> Result<T, Problem>) -> Result<T, Problem> {
-    attempt(false).or_else(|problem| match problem.reason {
-        Reason::AddressSpace => attempt(true).map_err(|_| problem),
+fn with_any_structs<T>(attempt: impl Fn(StructCopies) -> Refusable<T>) -> Refusable<T> {
+    attempt(StructCopies::One).or_else(|problem| match problem.reason {
+        Reason::AddressSpace => attempt(StructCopies::PerSpace).map_err(|_| problem),
         _ => Err(problem),
     })
 }
 
-struct Job<'a> {
+/// The warnings of a kernel, or the first thing that refuses it.
+type Acceptance = Refusable<std::collections::BTreeSet<Problem>>;
+
+fn accepted<'e>(entries: &'e [Entry], outcomes: &[Acceptance]) -> Vec<&'e Entry> {
+    entries.iter().zip(outcomes).filter(|(_, outcome)| outcome.is_ok()).map(|(entry, _)| entry).collect()
+}
+
+struct Translator<'a> {
     clang: &'a Clang,
     source: &'a Source,
     program: &'a Program,
 }
 
-impl Job<'_> {
-    fn emit(&self, entries: &[&Entry], structs_vary: bool) -> Result<emit::Output, Problem> {
+impl Translator<'_> {
+    fn print(&self, entries: &[&Entry], copies: StructCopies) -> Result<print::Output, Problem> {
         let kernels = entries.iter().map(|entry| Ok((entry.name.as_str(), entry.function.clone()?)));
-        emit::emit(self.program, self.source, &kernels.collect::<Result<Vec<_>, Problem>>()?, structs_vary)
+        print::print(self.program, self.source, &kernels.collect::<Result<Vec<_>, Problem>>()?, copies)
     }
 
-    fn build(&self, entries: &[&Entry]) -> Result<(String, emit::Output), Problem> {
-        with_any_structs(|structs_vary| self.assemble(entries, self.emit(entries, structs_vary)?))
+    fn build(&self, entries: &[&Entry]) -> Result<(String, print::Output), Problem> {
+        with_any_structs(|copies| self.assemble(entries, self.print(entries, copies)?))
     }
 
     /// A fault is laid to the last kernel.
-    fn assemble(&self, entries: &[&Entry], output: emit::Output) -> Result<(String, emit::Output), Problem> {
-        let text = assemble::assemble(self.clang, self.source, &output).map_err(|fault| {
+    fn assemble(
+        &self,
+        entries: &[&Entry],
+        output: print::Output,
+    ) -> Result<(String, print::Output), Problem> {
+        let text = print::assemble(self.clang, self.source, &output).map_err(|fault| {
             let reason =
                 if fault.contains("address space") { Reason::AddressSpace } else { Reason::Rejected };
             reason.at(
@@ -206,37 +261,53 @@ impl Job<'_> {
 
     fn refusals(&self, entry: &Entry, first: Problem) -> Vec<Remark> {
         let all = match entry.function {
-            Ok(kernel) => emit::refusals(self.program, self.source, kernel, first),
+            Ok(kernel) => print::refusals(self.program, self.source, kernel, first),
             Err(_) => vec![first],
         };
         all.iter().map(|problem| self.source.remark(problem)).collect()
+    }
+
+    /// Builds the accepted kernels together. If that fails, refuses those that are to blame, and builds the rest.
+    fn build_accepted(
+        &self,
+        entries: &[Entry],
+        outcomes: &mut [Acceptance],
+    ) -> Refusable<(String, print::Output)> {
+        // Most files build at once.
+        if let Ok(built) = self.build(&accepted(entries, outcomes)) {
+            return Ok(built);
+        }
+        for (entry, outcome) in entries.iter().zip(outcomes.iter_mut()).filter(|(_, outcome)| outcome.is_ok())
+        {
+            if let Err(problem) = self.build(&[entry]) {
+                *outcome = Err(problem);
+            }
+        }
+        if let Ok(built) = self.build(&accepted(entries, outcomes)) {
+            return Ok(built);
+        }
+        // Each builds alone, so one clashes with those before it.
+        for last in 0..entries.len() {
+            if outcomes[last].is_ok()
+                && let Err(problem) = self.build(&accepted(entries, &outcomes[..=last]))
+            {
+                outcomes[last] = Err(problem);
+            }
+        }
+        self.build(&accepted(entries, outcomes))
     }
 
     fn run(&self, entries: &[Entry]) -> Translation {
         let mut outcomes: Vec<_> = entries
             .iter()
             .map(|entry| {
-                with_any_structs(|structs_vary| self.emit(&[entry], structs_vary))
-                    .map(|output| output.warnings)
+                with_any_structs(|copies| self.print(&[entry], copies)).map(|output| output.warnings)
             })
             .collect();
-        let passing = |outcomes: &[Result<_, _>]| -> Vec<&Entry> {
-            entries.iter().zip(outcomes).filter(|pair| pair.1.is_ok()).map(|pair| pair.0).collect()
-        };
-        // Most files build at once. If not, try each kernel alone, and then each with those before it.
-        let mut built = self.build(&passing(&outcomes));
-        for is_alone in [true, false] {
-            for number in (0..entries.len()).filter(|_| built.is_err()) {
-                let trial = if is_alone { vec![&entries[number]] } else { passing(&outcomes[..=number]) };
-                if let Some(Err(problem)) = outcomes[number].is_ok().then(|| self.build(&trial)) {
-                    outcomes[number] = Err(problem);
-                }
-            }
-            built = built.or_else(|_| self.build(&passing(&outcomes)));
-        }
+        let built = self.build_accepted(entries, &mut outcomes);
         let (text, output) = built.ok().filter(|(_, output)| !output.kernels.is_empty()).unwrap_or_default();
         let mut written = output.kernels.into_iter();
-        let describe = |(entry, outcome): (&Entry, Result<std::collections::BTreeSet<Problem>, Problem>)| {
+        let describe = |(entry, outcome): (&Entry, Acceptance)| {
             let place = self.source.device.place(&self.source.device.words[entry.at]);
             let (opencl_name, parameters) = outcome.as_ref().ok().and_then(|_| written.next()).unzip();
             Kernel {

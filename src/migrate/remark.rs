@@ -10,7 +10,7 @@ use crate::source::frontend::Place;
 macro_rules! reasons {
     ($($name:ident $code:literal $feature:literal $help:literal)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub(super) enum Reason { $($name),+ }
+        pub(crate) enum Reason { $($name),+ }
 
         impl Reason {
             #[cfg(test)]
@@ -51,11 +51,14 @@ reasons! {
 
 /// A remark that is still at a token.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Problem {
+pub(crate) struct Problem {
     pub at: usize,
     pub reason: Reason,
     pub message: String,
 }
+
+/// The result of a step that may refuse a kernel.
+pub(super) type Refusable<T> = Result<T, Problem>;
 
 impl Reason {
     pub fn at(self, at: usize, message: impl Into<String>) -> Problem {

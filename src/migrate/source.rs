@@ -66,12 +66,12 @@ pub(super) struct Source {
     starts: Vec<(usize, usize)>,
     faults: Vec<Problem>,
     /// Names whose declarations do not compile. Clang takes them for `int`, and says nothing more.
-    spoilt: HashMap<Rc<str>, Problem>,
+    invalid_names: HashMap<Rc<str>, Problem>,
 }
 
 impl Source {
     pub fn new(mut device: DeviceTokens, sources: &Sources) -> Self {
-        super::lower::lower(&mut device);
+        super::desugar::desugar(&mut device);
         let mut prelude = String::new();
         if sources.defines.iter().any(|(name, _)| name == "NDEBUG") {
             prelude += "#define NDEBUG\n";
@@ -86,7 +86,7 @@ impl Source {
         if device.headers.iter().any(|header| header.starts_with("cufft")) {
             prelude += FFT_TYPES;
         }
-        prelude += super::lower::PRELUDE;
+        prelude += super::desugar::PRELUDE;
         prelude += EMPTY_FUNCTION;
         let (words, definitions) = tokens::expand(&prelude).expect("the prelude is well formed");
         let user_words = device.words.len();
@@ -108,8 +108,19 @@ impl Source {
         let spelt = device.words.iter().chain(macro_words).map(|word| word.text.clone()).collect();
         device.words.extend(words);
         let folds = device.folds();
-        let (faults, spoilt) = Default::default();
-        Self { device, user_words, prelude, text, toolkit_macros, spelt, folds, starts, faults, spoilt }
+        let (faults, invalid_names) = (Vec::new(), HashMap::new());
+        Self {
+            device,
+            user_words,
+            prelude,
+            text,
+            toolkit_macros,
+            spelt,
+            folds,
+            starts,
+            faults,
+            invalid_names,
+        }
     }
 
     pub fn word(&self, token: usize) -> &str {
@@ -123,7 +134,7 @@ impl Source {
     /// On one line, with a space only between words.
     pub fn quote(&self, span: Span) -> String {
         self.words(span).fold(String::new(), |text, word| {
-            let is_apart = text.ends_with(super::text::is_word) && word.starts_with(super::text::is_word);
+            let is_apart = text.ends_with(is_word) && word.starts_with(is_word);
             text + if is_apart { " " } else { "" } + word
         })
     }
@@ -138,8 +149,11 @@ impl Source {
     }
 
     pub fn token_at(&self, offset: usize) -> Option<usize> {
+        if offset >= self.text.len() {
+            return None;
+        }
         let after = self.starts.partition_point(|&(start, _)| start <= offset);
-        self.starts[..after].last().filter(|_| offset < self.text.len()).map(|&(_, token)| token)
+        self.starts[..after].last().map(|&(_, token)| token)
     }
 
     /// The first of `words` from `start` on that is outside any brackets opened since.
@@ -154,7 +168,7 @@ impl Source {
 
     pub fn note_faults(&mut self, faults: &[Fault]) {
         self.faults.clear();
-        self.spoilt.clear();
+        self.invalid_names.clear();
         for fault in faults {
             let tokens: Vec<usize> =
                 fault.offsets.iter().filter_map(|&offset| self.token_at(offset)).collect();
@@ -177,7 +191,7 @@ impl Source {
             let outside = extent.range.clone().filter(|i| !extent.bodies.iter().any(|body| body.contains(i)));
             if let Some(problem) = outside.filter_map(|token| self.fault_in(token..token + 1)).next() {
                 let names = extent.names.iter().filter(|name| &***name != "operator");
-                self.spoilt.extend(names.map(|name| (name.clone(), problem.clone())));
+                self.invalid_names.extend(names.map(|name| (name.clone(), problem.clone())));
             }
         }
     }
@@ -209,9 +223,13 @@ impl Source {
         let next = self.faults.get(self.faults.partition_point(|fault| fault.at < span.start));
         let mut names = span.clone().filter(|&i| self.is_users(i) && (i == 0 || self.word(i - 1) != "."));
         next.filter(|fault| fault.at < span.end)
-            .or_else(|| names.find_map(|i| self.spoilt.get(self.word(i))))
+            .or_else(|| names.find_map(|i| self.invalid_names.get(self.word(i))))
             .cloned()
     }
+}
+
+pub(super) fn is_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
 }
 
 fn add_header(name: &str, seen: &mut HashSet<&'static str>, prelude: &mut String) {

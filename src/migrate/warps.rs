@@ -69,7 +69,7 @@ pub(super) fn support(names: &BTreeSet<String>) -> String {
     for item in items.iter().rev() {
         let code = item.lines().filter(|line| !line.starts_with("//"));
         let mut mentions = code
-            .flat_map(|line| line.split(|c| !super::text::is_word(c)))
+            .flat_map(|line| line.split(|c| !super::source::is_word(c)))
             .filter(|word| word.starts_with("cuda_"));
         if mentions.next().is_some_and(|name| wanted.contains(name)) {
             wanted.extend(mentions.map(String::from));

@@ -99,9 +99,9 @@ pub(crate) fn conversion(from: Scalar, to: Scalar) -> Option<Builtin> {
 }
 
 /// A shift that clamps its count as the hardware does. OpenCL's operators wrap it.
-pub(crate) fn shift(left: bool, operand: Scalar) -> Builtin {
+pub(crate) fn shift(direction: &str, operand: Scalar) -> Builtin {
     let promoted = if operand.bytes() < 4 { Scalar::I32 } else { operand };
-    defined(format!("cuda_shift_{}_{}", if left { "left" } else { "right" }, type_name(promoted)))
+    defined(format!("cuda_shift_{direction}_{}", type_name(promoted)))
 }
 
 fn maths(name: &str, call: &Call) -> Option<Builtin> {

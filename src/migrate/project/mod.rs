@@ -11,7 +11,7 @@ pub(crate) use assessment::Assessment;
 pub(crate) use port::{is_edited, sealed};
 
 use super::remark::Reason;
-use super::{Kernel, Remark, Translation, on_large_stack, template_of, translate_tokens};
+use super::{Kernel, Remark, Translation, Wanted, on_large_stack, template_of, translate_tokens};
 use crate::base::error::Error;
 use crate::base::files::{self, FileError};
 use crate::source::frontend::{FrontendError, tokens};
@@ -141,7 +141,9 @@ pub(crate) fn migrate(request: &Request, progress: impl Fn(&Path) + Sync) -> Res
             Err(remark) => failures.push((sources.closure().unwrap_or_default(), remark)),
         }
     }
-    if let Some(instance) = unused.first().filter(|_| failures.is_empty()) {
+    if failures.is_empty()
+        && let Some(instance) = unused.first()
+    {
         return Err(Error::bad_input(format!(
             "--instance {instance}: no file has a kernel template `{}`",
             template_of(instance)
@@ -186,7 +188,7 @@ fn translate_file(sources: &Sources, instances: &[String]) -> Result<Result<Tran
     match tokens::device_tokens(sources) {
         Ok(device) => match super::nesting::excess(&device) {
             Some(place) => Ok(Err(Reason::Unreadable.remark(place, super::nesting::TOO_DEEP.to_owned()))),
-            None => translate_tokens(device, sources, instances, true).map(Ok),
+            None => translate_tokens(device, sources, instances, Wanted::All).map(Ok),
         },
         Err(FrontendError::Refused { place, cause }) => {
             Ok(Err(Reason::Unreadable.remark(place, cause.to_string())))

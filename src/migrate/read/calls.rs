@@ -2,8 +2,9 @@
 
 use clang_sys::*;
 
+use super::constructors::Blanks;
 use super::expressions::operands;
-use super::{Reader, constructors, facts};
+use super::{Reader, constructors};
 use crate::migrate::clang::Cursor;
 use crate::migrate::remark::Reason;
 use crate::migrate::tree::*;
@@ -21,7 +22,9 @@ impl<'a> Reader<'a> {
     fn named_function(&self, cursor: Cursor<'a>) -> Option<Cursor<'a>> {
         let is_wrapper = match cursor.kind() {
             CXCursor_UnexposedExpr | CXCursor_ParenExpr => true,
-            CXCursor_UnaryOperator => matches!(cursor.unary_operator().as_str(), "&" | "*"),
+            CXCursor_UnaryOperator => {
+                matches!(cursor.unary_operator(), Ok(Unary::Address | Unary::Dereference))
+            }
             CXCursor_DeclRefExpr => !operands(cursor).is_empty() && cursor.name().is_empty(),
             _ => false,
         };
@@ -29,7 +32,10 @@ impl<'a> Reader<'a> {
             let [inner] = operands(cursor)[..] else { return None };
             return self.named_function(inner);
         }
-        let named = cursor.referenced().filter(|_| cursor.kind() == CXCursor_DeclRefExpr)?;
+        if cursor.kind() != CXCursor_DeclRefExpr {
+            return None;
+        }
+        let named = cursor.referenced()?;
         let given = self.scope.functions.iter().find(|given| given.0 == named.identity());
         given
             .map(|given| given.1)
@@ -44,24 +50,24 @@ impl<'a> Reader<'a> {
                 return self.expression(argument, at);
             }
             match parameters.get(number.wrapping_sub(skipped)).and_then(|parameter| parameter.initialiser()) {
-                Some(value) => {
-                    let value = self.expression(value, at);
-                    Node::new(Kind::DefaultArgument, at..at, value.ty.clone(), vec![value])
-                }
+                Some(value) => self.expression(value, at).implied(at),
                 None => self.constant(argument, at..at),
             }
         };
         given.iter().enumerate().map(read).collect()
     }
 
+    /// The function that a call names, or that its pointer is sure to stand for.
+    fn callee(&self, call: Cursor<'a>) -> Option<Cursor<'a>> {
+        call.referenced().filter(is_function).or_else(|| {
+            let operands = operands(call);
+            if operands.len() > call.arguments().len() { self.named_function(operands[0]) } else { None }
+        })
+    }
+
     pub(super) fn call(&mut self, cursor: Cursor<'a>, span: Span) -> Node {
         let (at, ty) = (span.start, self.ty(cursor.ty()));
-        let pointer = || {
-            operands(cursor).first().filter(|_| operands(cursor).len() > cursor.arguments().len()).copied()
-        };
-        let Some(callee) =
-            cursor.referenced().filter(is_function).or_else(|| self.named_function(pointer()?))
-        else {
+        let Some(callee) = self.callee(cursor) else {
             return match cursor.arguments()[..] {
                 [original]
                     if cursor.referenced().is_none()
@@ -70,124 +76,128 @@ impl<'a> Reader<'a> {
                 {
                     self.expression(original, at)
                 }
-                _ => Self::refused(Reason::Indirect, span, "OpenCL has no function pointers"),
+                _ => Self::opaque(Construct::FunctionPointer, span),
             };
         };
         if callee.has_child(CXCursor_CUDAGlobalAttr) {
-            return Self::refused(Reason::Launch, span, "an OpenCL 1.2 kernel cannot launch another");
+            return Self::opaque(Construct::Launch, span);
         }
-        let mut children = self.arguments(cursor, callee, at);
+        let mut arguments = self.arguments(cursor, callee, at);
         // Hints to the optimiser, whose other arguments are constants or are not evaluated.
         match callee.name().as_str() {
-            "__builtin_assume_aligned" | "__builtin_expect" if !children.is_empty() => {
-                children.truncate(1);
-                return Node::new(Kind::Cast, span, ty, children);
+            "__builtin_assume_aligned" | "__builtin_expect" if !arguments.is_empty() => {
+                return Node::new(Kind::Cast(arguments.remove(0).into()), span, ty);
             }
             "__builtin_assume" | "__builtin_unreachable" => {
-                return Node::new(Kind::Fresh { is_zeroed: true }, span, ty, Vec::new());
+                return Node::new(Kind::Fresh { is_zeroed: true }, span, ty);
             }
             _ => {}
         }
         let is_constructor = callee.kind() == CXCursor_Constructor;
-        let has_own_copy =
-            ty.element().record().is_some_and(|record| self.program.records[record].has_own_copy);
-        if is_constructor && children.is_empty() && constructors::is_empty(callee) {
+        if is_constructor && arguments.is_empty() && constructors::is_empty(callee) {
             let is_zeroed = matches!(self.source.word(span.end.saturating_sub(1)), ")" | "}");
-            return self.made(&ty, is_zeroed, span);
+            return self.made(&ty, if is_zeroed { Blanks::Zeroed } else { Blanks::Unset }, span);
         }
         let is_method = !is_constructor && callee.kind() != CXCursor_FunctionDecl;
-        if is_method && children.len() == callee.arguments().len() {
-            let member = std::iter::successors(operands(cursor).first().copied(), |&inner| {
-                operands(inner).first().copied()
-            })
-            .find(|inner| inner.kind() != CXCursor_UnexposedExpr && inner.kind() != CXCursor_ParenExpr);
-            let object = member.filter(|member| member.kind() == CXCursor_MemberRefExpr);
-            if !callee.is_static_method() {
-                let refused = || {
-                    Self::refused(Reason::Indirect, span.clone(), "this call of a method is not translated")
-                };
-                children.insert(0, object.map_or_else(refused, |member| self.object(member, at)));
-            } else if object.is_some_and(|member| {
-                !operands(member).is_empty()
-                    && self
-                        .object(member, at)
-                        .all()
-                        .any(|part| matches!(part.kind, Kind::Call(_)) || part.target().is_some())
-            }) {
-                return Self::refused(
-                    Reason::Construct,
-                    span,
-                    "a static method is called on the result of a call",
-                );
+        if is_method && arguments.len() == callee.arguments().len() {
+            match self.object_of_call(cursor, callee, &span) {
+                Ok(object) => _ = arguments.splice(..0, object),
+                Err(why) => return Self::refused(Reason::Construct, span, why),
             }
         } else if callee.is_defaulted() && (is_constructor || callee.name() == "operator=") {
-            if has_own_copy {
-                return Self::refused(
-                    Reason::Construct,
-                    span,
-                    "copying a class whose members have their own copy functions is not translated",
-                );
-            }
-            return Node::new(
-                if is_constructor { Kind::Copy } else { Kind::Assign(String::new()) },
-                span,
-                ty,
-                children,
-            );
+            return self.memberwise_copy(arguments, span, ty);
         }
-        // A function that is given others is read once for each choice of them, and loses those parameters.
-        let (mut given, arguments) = (Vec::new(), cursor.arguments());
-        let parameters =
-            callee.definition().filter(|found| !found.is_variadic()).map_or(Vec::new(), Cursor::arguments);
-        let mut position = children.len();
-        for (parameter, &argument) in parameters.iter().rev().zip(arguments.iter().rev()) {
-            position -= 1;
-            if let Some(function) = self.named_function(argument) {
-                given.push((parameter.identity(), function));
-                children.remove(position);
-            }
-        }
+        let given = self.take_functions(cursor, callee, &mut arguments);
         let number = self.function_with(callee, given);
         if self.unfinished.contains(&number) {
-            return Self::refused(
-                Reason::Recursion,
-                span,
-                format!("`{}` calls itself, which OpenCL does not allow", callee.name()),
-            );
+            return Self::opaque(Construct::Recursion { function: callee.name() }, span);
         }
         let function = &self.program.functions[number];
-        let recurs =
-            |node: &Node| matches!(&node.kind, Kind::Refused(problem) if problem.reason == Reason::Recursion);
+        let recurs = |node: &Node| matches!(node.kind, Kind::Opaque(Construct::Recursion { .. }));
         if function.body.iter().flat_map(Node::all).any(recurs)
-            && children.iter().flat_map(Node::all).all(|node| node.target().is_none())
+            && arguments.iter().flat_map(Node::all).all(|node| node.target().is_none())
             && ty.is_arithmetic()
             && cursor.value().is_some()
         {
             return self.constant(cursor, span);
         }
-        let is_idle = |object: Node| {
-            facts::is_harmless(&self.program, object.unconverted())
-                || object.all().all(|part| {
-                    part.target().is_none() && !matches!(part.kind, Kind::Call(_) | Kind::Refused(_))
-                })
-        };
-        if is_method
-            && function.this.is_none()
-            && children.len() > function.parameters.len()
-            && !is_idle(children.remove(0))
-        {
-            return Self::refused(Reason::Construct, span, "only a lambda that has a name can be called");
-        }
         if is_constructor && ty.is_array() {
-            let element = self.call_of(number, span.start..span.start, ty.element().clone(), children);
+            let element = Self::call_of(number, at..at, ty.element().clone(), arguments);
             return Self::repeated(element, &ty, span);
         }
-        self.call_of(number, span, ty, children)
+        let has_unused_object =
+            is_method && function.this.is_none() && arguments.len() > function.parameters.len();
+        let unused_object = has_unused_object.then(|| arguments.remove(0).into());
+        Node::new(Kind::Call { function: number, arguments, unused_object, flag: None }, span, ty)
     }
 
-    pub(super) fn call_of(&self, function: FunctionId, span: Span, ty: Type, arguments: Vec<Node>) -> Node {
-        let mut node = Node::new(Kind::Call(function), span, ty, arguments);
-        node.is_collective |= self.program.functions[function].facts.is_collective;
-        node
+    /// The object before the dot or arrow of a method's call. A static method has none.
+    fn object_of_call(
+        &mut self,
+        call: Cursor<'a>,
+        method: Cursor<'a>,
+        span: &Span,
+    ) -> Result<Option<Node>, &'static str> {
+        let first_operand = |outer: &Cursor<'a>| operands(*outer).first().copied();
+        let member = std::iter::successors(first_operand(&call), first_operand)
+            .find(|inner| inner.kind() != CXCursor_UnexposedExpr && inner.kind() != CXCursor_ParenExpr)
+            .filter(|member| member.kind() == CXCursor_MemberRefExpr);
+        if !method.is_static_method() {
+            return Ok(Some(match member {
+                Some(member) => self.object(member, span.start),
+                None => {
+                    Self::refused(Reason::Indirect, span.clone(), "this call of a method is not translated")
+                }
+            }));
+        }
+        if let Some(member) = member.filter(|&member| !operands(member).is_empty())
+            && self
+                .object(member, span.start)
+                .all()
+                .any(|part| part.callee().is_some() || part.target().is_some())
+        {
+            return Err("a static method is called on the result of a call");
+        }
+        Ok(None)
+    }
+
+    /// A copy constructor or an assignment that the compiler supplies.
+    fn memberwise_copy(&self, arguments: Vec<Node>, span: Span, ty: Type) -> Node {
+        if ty.element().record().is_some_and(|record| self.program.records[record].has_own_copy) {
+            let why = "copying a class whose members have their own copy functions is not translated";
+            return Self::refused(Reason::Construct, span, why);
+        }
+        let mut arguments = arguments.into_iter().map(Box::new);
+        match (arguments.next(), arguments.next()) {
+            (Some(target), Some(value)) => {
+                Node::new(Kind::Assign { operator: None, target, value }, span, ty)
+            }
+            (Some(original), None) => Node::new(Kind::Copy(original), span, ty),
+            _ => self.unknown(span),
+        }
+    }
+
+    /// Takes the arguments that are functions, each with its parameter. The callee is read once for each choice of them.
+    fn take_functions(
+        &self,
+        call: Cursor<'a>,
+        callee: Cursor<'a>,
+        arguments: &mut Vec<Node>,
+    ) -> Vec<(usize, Cursor<'a>)> {
+        let parameters =
+            callee.definition().filter(|found| !found.is_variadic()).map_or(Vec::new(), Cursor::arguments);
+        let (mut given, mut position) = (Vec::new(), arguments.len());
+        for (parameter, &argument) in parameters.iter().rev().zip(call.arguments().iter().rev()) {
+            position -= 1;
+            if let Some(function) = self.named_function(argument) {
+                given.push((parameter.identity(), function));
+                arguments.remove(position);
+            }
+        }
+        given
+    }
+
+    pub(super) fn call_of(function: FunctionId, span: Span, ty: Type, arguments: Vec<Node>) -> Node {
+        Node::new(Kind::Call { function, arguments, unused_object: None, flag: None }, span, ty)
     }
 }

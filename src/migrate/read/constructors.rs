@@ -7,13 +7,20 @@ use std::collections::VecDeque;
 use clang_sys::*;
 
 use super::expressions::operands;
-use super::{Reader, Scope, facts};
+use super::{Reader, Scope};
 use crate::migrate::clang::Cursor;
 use crate::migrate::remark::Reason;
 use crate::migrate::tree::*;
 
 /// Each is written out.
 pub(in crate::migrate) const MOST_ELEMENTS: u64 = 1024;
+
+/// What becomes of the members that no initialiser gives a value.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Blanks {
+    Zeroed,
+    Unset,
+}
 
 /// Whether a constructor or destructor takes nothing and does nothing, as if the compiler had supplied it.
 pub(super) fn is_empty(function: Cursor) -> bool {
@@ -44,14 +51,14 @@ impl<'a> Reader<'a> {
             };
             let value = self.for_member(number, field, value);
             let runs_code = value.all().any(|node| match node.kind {
-                Kind::Call(callee) => {
-                    let callee = &self.program.functions[callee];
+                Kind::Call { function, .. } => {
+                    let callee = &self.program.functions[function];
                     callee.body.is_some() || !callee.name.starts_with("make_")
                 }
                 Kind::Variable(variable) => {
                     self.program.variables[variable].storage != Storage::Constant || !node.ty.is_arithmetic()
                 }
-                Kind::This | Kind::Index(_) | Kind::Text | Kind::Refused(_) => true,
+                Kind::This | Kind::Index(_) | Kind::Text | Kind::Opaque(_) | Kind::Refused(_) => true,
                 _ => false,
             });
             let record = &mut self.program.records[number];
@@ -69,11 +76,11 @@ impl<'a> Reader<'a> {
 
     fn for_member(&self, record: RecordId, field: usize, value: Node) -> Node {
         match self.program.records[record].fields.get(field).filter(|field| field.is_reference) {
-            Some(field) => match (&value.kind, &value.children[..]) {
-                (Kind::List, [only]) => only.clone(),
+            Some(field) => match value.kind {
+                Kind::List(mut values) if values.len() == 1 => values.remove(0),
                 _ => value,
             }
-            .under("&", field.ty.clone()),
+            .under(Unary::Address, field.ty.clone()),
             None => value,
         }
     }
@@ -89,32 +96,32 @@ impl<'a> Reader<'a> {
             ),
             Shape::Array(inner, length) => {
                 let row = Self::repeated(element, inner, span.start..span.start).implied(span.start);
-                Node::new(Kind::List, span, ty.clone(), vec![row; length.unwrap_or(0) as usize])
+                Node::new(Kind::List(vec![row; length.unwrap_or(0) as usize]), span, ty.clone())
             }
             _ => element,
         }
     }
 
     /// An object that is given no arguments.
-    pub(super) fn made(&mut self, ty: &Type, is_zeroed: bool, span: Span) -> Node {
-        let Some(record) = ty.element().record().filter(|_| self.prepare(ty)) else {
-            return Node::new(Kind::Fresh { is_zeroed }, span, ty.clone(), Vec::new());
+    pub(super) fn made(&mut self, ty: &Type, blanks: Blanks, span: Span) -> Node {
+        let (Some(record), true) = (ty.element().record(), self.prepare(ty)) else {
+            return Node::new(Kind::Fresh { is_zeroed: blanks == Blanks::Zeroed }, span, ty.clone());
         };
         let (class, at) = (ty.element().unqualified(), span.start);
         let place = if ty.is_array() { at..at } else { span.clone() };
         let element = match self.default_constructors.get(&record).copied() {
             None => {
-                let function = self.implied_constructor(record, is_zeroed);
-                self.call_of(function, place, class, Vec::new())
+                let function = self.implied_constructor(record, blanks);
+                Self::call_of(function, place, class, Vec::new())
             }
             Some(Some(constructor)) => {
                 let function = self.function(constructor);
-                self.call_of(function, place, class, Vec::new())
+                Self::call_of(function, place, class, Vec::new())
             }
             Some(None) => {
                 let name = &self.program.records[record].full_name;
                 let why = format!("the constructor of `{name}` that is implied here could not be found");
-                match self.ask(format!("{name} made;")).and_then(Cursor::initialiser) {
+                match self.declare_afresh(format!("{name} made;")).and_then(Cursor::initialiser) {
                     Some(call) => self.expression(call, at),
                     None => Self::refused(Reason::Construct, place, why),
                 }
@@ -123,8 +130,8 @@ impl<'a> Reader<'a> {
         Self::repeated(element, ty, span)
     }
 
-    fn implied_constructor(&mut self, record: RecordId, is_zeroed: bool) -> FunctionId {
-        if let Some(&number) = self.implied_constructors.get(&(record, is_zeroed)) {
+    fn implied_constructor(&mut self, record: RecordId, blanks: Blanks) -> FunctionId {
+        if let Some(&number) = self.implied_constructors.get(&(record, blanks)) {
             return number;
         }
         let (class, span): (Type, _) = (Shape::Record(record).into(), self.source.empty_function());
@@ -135,18 +142,18 @@ impl<'a> Reader<'a> {
             this: Some(class.clone()),
             is_constructor: true,
             result: class,
-            body: Some(Node::new(Kind::Block, span.end - 2..span.end, Type::default(), Vec::new())),
+            body: Some(Node::statement(Kind::Block(Vec::new()), span.end - 2..span.end)),
             span,
             ..Default::default()
         };
-        self.add_implied_initialisers(record, is_zeroed, &mut function);
-        function.facts = facts::of(&self.program, &function);
-        self.implied_constructors.insert((record, is_zeroed), self.program.functions.len());
+        self.add_implied_initialisers(record, blanks, &mut function);
+        self.program.callees_first.push(self.program.functions.len());
+        self.implied_constructors.insert((record, blanks), self.program.functions.len());
         self.program.functions.push(function);
         self.program.functions.len() - 1
     }
 
-    fn add_implied_initialisers(&mut self, record: RecordId, is_zeroed: bool, function: &mut Function) {
+    fn add_implied_initialisers(&mut self, record: RecordId, blanks: Blanks, function: &mut Function) {
         let at = function.name_token;
         self.prepare(&function.result);
         if self.program.records[record].is_union && !function.initialisers.is_empty() {
@@ -159,7 +166,7 @@ impl<'a> Reader<'a> {
                 if initialiser.is_some() || !self.program.records[record].is_union {
                     function
                         .initialisers
-                        .push((number, initialiser.unwrap_or_else(|| self.made(&ty, is_zeroed, at..at))));
+                        .push((number, initialiser.unwrap_or_else(|| self.made(&ty, blanks, at..at))));
                 }
             }
         }
@@ -175,7 +182,8 @@ impl<'a> Reader<'a> {
             let is_zeroed = pair[1].kind() == CXCursor_UnexposedExpr
                 && pair[1].children().is_empty()
                 && pair[1].extent().is_none();
-            let value = if is_zeroed { self.made(&ty, true, at..at) } else { self.expression(pair[1], at) };
+            let value =
+                if is_zeroed { self.made(&ty, Blanks::Zeroed, at..at) } else { self.expression(pair[1], at) };
             let fields = &self.program.records[record].fields;
             let field = match pair[0].kind() {
                 CXCursor_MemberRef => fields.iter().position(|field| field.name == pair[0].name()),
@@ -192,7 +200,7 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        self.add_implied_initialisers(record, false, function);
+        self.add_implied_initialisers(record, Blanks::Unset, function);
     }
 
     /// A list in braces, with the members that it leaves out if they need code.
@@ -232,8 +240,11 @@ impl<'a> Reader<'a> {
         // libclang does not show the constructors that a list calls.
         let is_copied = |value: &Node| {
             value.ty.record().is_some_and(|record| self.program.records[record].has_own_copy)
-                && !matches!(value.unconverted().kind, Kind::List | Kind::Cast | Kind::Fresh { .. })
-                && !matches!(value.unconverted().kind, Kind::Call(callee) if self.program.functions[callee].result.referent().is_none())
+                && !matches!(value.unconverted().kind, Kind::List(_) | Kind::Cast(_) | Kind::Fresh { .. })
+                && value
+                    .unconverted()
+                    .callee()
+                    .is_none_or(|callee| self.program.functions[callee].result.referent().is_some())
         };
         if values.iter().any(is_copied) {
             return Self::refused(
@@ -254,12 +265,12 @@ impl<'a> Reader<'a> {
             Shape::Array(element, Some(length @ ..=MOST_ELEMENTS))
                 if needs_code && *length > values.len() as u64 =>
             {
-                let rest = self.made(element, true, end..end).implied(end);
+                let rest = self.made(element, Blanks::Zeroed, end..end).implied(end);
                 values.resize(*length as usize, rest);
             }
             _ => {}
         }
-        Node::new(Kind::List, span, ty, values)
+        Node::new(Kind::List(values), span, ty)
     }
 
     /// Takes the values of an aggregate's members from `rest`, and puts back the braces that were left out.
@@ -267,12 +278,12 @@ impl<'a> Reader<'a> {
         let mut values = Vec::new();
         while let Some((member, value)) = self.member_type(ty, values.len()).zip(rest.front()) {
             let is_elided = value.ty != member
-                && value.kind != Kind::List
-                && !(value.kind == Kind::Text && member.is_array())
+                && !value.is_list()
+                && !(value.is_text() && member.is_array())
                 && self.member_type(&member, 0).is_some();
             if is_elided {
                 let inner = self.members_from(&member, rest, at);
-                values.push(Node::new(Kind::List, at..at, member, inner));
+                values.push(Node::new(Kind::List(inner), at..at, member));
             } else {
                 values.extend(rest.pop_front());
             }
@@ -289,10 +300,10 @@ impl<'a> Reader<'a> {
             Shape::Vector(lane, count) => (number < *count).then(|| Shape::Number(*lane).into()),
             Shape::Record(record) => {
                 let Record { fields, has_constructor, is_union, .. } = &self.program.records[*record];
-                fields
-                    .get(number)
-                    .filter(|_| !has_constructor && (number == 0 || !is_union))
-                    .map(|field| field.ty.clone())
+                if *has_constructor || *is_union && number > 0 {
+                    return None;
+                }
+                Some(fields.get(number)?.ty.clone())
             }
             _ => None,
         }
@@ -303,12 +314,12 @@ impl<'a> Reader<'a> {
         for number in values.len()..count {
             let Field { initialiser, ty, .. } = &self.program.records[record].fields[number];
             let value = match (initialiser.clone(), ty.clone()) {
-                (Some(value), _) if value.all().any(|node| node.kind == Kind::This) => Self::refused(
+                (Some(value), _) if value.all().any(Node::is_this) => Self::refused(
                     Reason::Construct,
                     at..at,
                     "this list leaves out a member whose default uses another",
                 ),
-                (value, ty) => value.unwrap_or_else(|| self.made(&ty, true, at..at)),
+                (value, ty) => value.unwrap_or_else(|| self.made(&ty, Blanks::Zeroed, at..at)),
             };
             values.push(value.implied(at));
         }

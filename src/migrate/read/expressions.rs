@@ -2,16 +2,16 @@
 
 use clang_sys::*;
 
-use super::{Reader, facts, types};
+use super::{Reader, types};
 use crate::migrate::clang::Cursor;
 use crate::migrate::remark::Reason;
 use crate::migrate::tree::*;
 
-const INDEX_VARIABLES: [(&str, &str); 4] = [
-    ("threadIdx", "get_local_id"),
-    ("blockIdx", "get_group_id"),
-    ("blockDim", "get_local_size"),
-    ("gridDim", "get_num_groups"),
+const INDEX_VARIABLES: [(&str, IndexVariable); 4] = [
+    ("threadIdx", IndexVariable::ThreadIdx),
+    ("blockIdx", IndexVariable::BlockIdx),
+    ("blockDim", IndexVariable::BlockDim),
+    ("gridDim", IndexVariable::GridDim),
 ];
 
 pub(super) fn operands(cursor: Cursor) -> Vec<Cursor> {
@@ -30,51 +30,58 @@ impl<'a> Reader<'a> {
             let outer = std::mem::replace(&mut self.scope.fold, fold.clone());
             let inner = self.expression(cursor, near);
             self.scope.fold = outer;
-            return Node::new(Kind::Parentheses, fold.clone(), inner.ty.clone(), vec![inner]);
+            let ty = inner.ty.clone();
+            return Node::new(Kind::Parentheses(inner.into()), fold.clone(), ty);
         }
         let mut node = self.nested(span.clone(), |reader| reader.expression_at(cursor, span));
-        if node.children.iter().any(|child| child.ty.pointee().is_some())
-            && !matches!(
-                &node.kind,
-                Kind::Subscript | Kind::Member(..) | Kind::List | Kind::Call(_) | Kind::ReferenceCast
-            )
-            && node.kind != Kind::Unary("*".into())
-            && node.kind != Kind::Lambda
-        {
+        let has_own_type = matches!(
+            node.kind,
+            Kind::Subscript { .. }
+                | Kind::Member { .. }
+                | Kind::List(_)
+                | Kind::Call { .. }
+                | Kind::ReferenceCast(_)
+                | Kind::Lambda(_)
+                | Kind::Unary { operator: Unary::Dereference, .. }
+        );
+        if !has_own_type && node.children().iter().any(|child| child.ty.pointee().is_some()) {
             node.ty = types::decayed(node.ty);
         }
-        node.is_collective |= facts::is_lockstep_store(&self.program, &node);
         node
     }
 
     /// For a place that needs a constant: its value stands for it, unless it is written in literals alone.
     pub(super) fn folded(&mut self, cursor: Cursor<'a>, near: usize) -> Node {
         let node = self.expression(cursor, near);
-        if node.kind == Kind::List && operands(cursor).len() == node.children.len() {
-            let children = operands(cursor).into_iter().map(|child| self.folded(child, near)).collect();
-            return Node { children, ..node };
+        if matches!(&node.kind, Kind::List(values) if values.len() == operands(cursor).len()) {
+            let values = operands(cursor).into_iter().map(|value| self.folded(value, near)).collect();
+            return Node { kind: Kind::List(values), ..node };
         }
         let is_plain = |part: &Node| match &part.kind {
             Kind::Literal
             | Kind::Constant
-            | Kind::Enumerator(..)
-            | Kind::Parentheses
-            | Kind::Unary(_)
-            | Kind::Binary(_) => true,
-            Kind::Implicit | Kind::Cast => !part.children[0].ty.is_float() || part.ty.is_float(),
+            | Kind::Enumerator { .. }
+            | Kind::Parentheses(_)
+            | Kind::Unary { .. }
+            | Kind::Binary { .. } => true,
+            Kind::Implicit(operand) | Kind::Cast(operand) => !operand.ty.is_float() || part.ty.is_float(),
             _ => false,
         };
-        match cursor.value().filter(|_| node.ty.is_arithmetic() && !node.all().all(is_plain)) {
-            Some(value) => Node { kind: Kind::Constant, children: Vec::new(), value: Some(value), ..node },
-            None => node,
+        match cursor.value() {
+            Some(value) if node.ty.is_arithmetic() && !node.all().all(is_plain) => {
+                Node { kind: Kind::Constant, value: Some(value), ..node }
+            }
+            _ => node,
         }
     }
 
     pub(super) fn constant(&mut self, cursor: Cursor<'a>, span: Span) -> Node {
         let ty = self.ty(cursor.ty());
-        match cursor.value().filter(|_| ty.is_arithmetic()) {
-            Some(value) => Node { value: Some(value), ..Node::new(Kind::Constant, span, ty, Vec::new()) },
-            None => self.unknown(span),
+        match cursor.value() {
+            Some(value) if ty.is_arithmetic() => {
+                Node { value: Some(value), ..Node::new(Kind::Constant, span, ty) }
+            }
+            _ => self.unknown(span),
         }
     }
 
@@ -89,11 +96,13 @@ impl<'a> Reader<'a> {
         let is_wrapper =
             matches!(children[..], [child] if self.span(child).is_none_or(|inner| inner == span));
         let kind = match cursor.kind() {
-            CXCursor_UnexposedExpr if is_wrapper && !cursor.has_child(CXCursor_MemberRef) => Kind::Implicit,
+            CXCursor_UnexposedExpr if is_wrapper && !cursor.has_child(CXCursor_MemberRef) => {
+                Kind::Implicit(self.expression(children[0], at).into())
+            }
             CXCursor_GNUNullExpr | CXCursor_CXXNullPtrLiteralExpr => Kind::Null,
             CXCursor_CallExpr => return self.call(cursor, span),
             _ if is_toolkit_macro && cursor.ty().kind() == CXType_Void => {
-                return Node::new(Kind::Fresh { is_zeroed: true }, span, Type::default(), Vec::new());
+                return Node::new(Kind::Fresh { is_zeroed: true }, span, Type::default());
             }
             _ if is_toolkit_macro => return self.constant(cursor, span),
             CXCursor_UnexposedExpr
@@ -120,16 +129,15 @@ impl<'a> Reader<'a> {
             CXCursor_DeclRefExpr | CXCursor_MemberRefExpr => return self.name(cursor, span),
             CXCursor_CXXThisExpr if self.scope.closure.is_some() => return self.this(span),
             CXCursor_CXXThisExpr if self.scope.this.is_some() => Kind::This,
-            CXCursor_ParenExpr => Kind::Parentheses,
-            CXCursor_UnaryOperator => Kind::Unary(cursor.unary_operator()),
-            CXCursor_BinaryOperator | CXCursor_CompoundAssignOperator => match cursor.binary_operator() {
-                operator if operator == "=" || cursor.kind() == CXCursor_CompoundAssignOperator => {
-                    Kind::Assign(operator[..operator.len() - 1].into())
-                }
-                operator => Kind::Binary(operator),
+            CXCursor_ParenExpr
+            | CXCursor_UnaryOperator
+            | CXCursor_BinaryOperator
+            | CXCursor_CompoundAssignOperator
+            | CXCursor_ConditionalOperator
+            | CXCursor_ArraySubscriptExpr => match self.operation(cursor, &children, &span) {
+                Ok(kind) => kind,
+                Err(refused) => return *refused,
             },
-            CXCursor_ConditionalOperator => Kind::Conditional,
-            CXCursor_ArraySubscriptExpr => Kind::Subscript,
             CXCursor_InitListExpr => return self.list(cursor, span),
             CXCursor_LambdaExpr => return self.lambda(cursor, span),
             CXCursor_CStyleCastExpr
@@ -146,26 +154,60 @@ impl<'a> Reader<'a> {
                     .clone()
                     .find(|word| !matches!(*word, "(" | ")" | ">" | "const"))
                     .is_some_and(|word| word.starts_with('&'));
-                let kind = if is_reference { Kind::ReferenceCast } else { Kind::Cast };
-                return Node::new(kind, span, self.ty(cursor.ty()), vec![operand]);
+                if is_reference { Kind::ReferenceCast(operand.into()) } else { Kind::Cast(operand.into()) }
             }
-            CXCursor_CXXNewExpr | CXCursor_CXXDeleteExpr => {
-                return Self::refused(Reason::Library, span, "OpenCL has no device heap");
-            }
+            CXCursor_CXXNewExpr | CXCursor_CXXDeleteExpr => return Self::opaque(Construct::Heap, span),
             _ => return self.unknown(span),
         };
-        let mut nodes: Vec<Node> = children.iter().map(|&child| self.expression(child, at)).collect();
-        if matches!(&kind, Kind::Binary(operator) | Kind::Assign(operator) if operator == "<<" || operator == ">>")
-        {
-            nodes[1].value = children[1].value();
-        }
-        Node::new(kind, span, self.ty(cursor.ty()), nodes)
+        Node::new(kind, span, self.ty(cursor.ty()))
+    }
+
+    /// An operator with its operands, or the refusal that stands for it.
+    fn operation(
+        &mut self,
+        cursor: Cursor<'a>,
+        operands: &[Cursor<'a>],
+        span: &Span,
+    ) -> Result<Kind, Box<Node>> {
+        let foreign = |symbol: &str, at: usize| {
+            let problem = Reason::Construct.at(at, format!("`{symbol}` is not translated"));
+            Box::new(Node::statement(Kind::Refused(problem), span.clone()))
+        };
+        let mut read = |operand: Cursor<'a>| Box::new(self.expression(operand, span.start));
+        Ok(match (cursor.kind(), operands) {
+            (CXCursor_ParenExpr, &[inner]) => Kind::Parentheses(read(inner)),
+            (CXCursor_UnaryOperator, &[operand]) => Kind::Unary {
+                operator: cursor.unary_operator().map_err(|symbol| foreign(&symbol, span.start))?,
+                operand: read(operand),
+            },
+            (CXCursor_ArraySubscriptExpr, &[left, right]) => {
+                Kind::Subscript { left: read(left), right: read(right) }
+            }
+            (CXCursor_ConditionalOperator, &[condition, then, otherwise]) => {
+                Kind::Conditional { condition: read(condition), then: read(then), otherwise: read(otherwise) }
+            }
+            (CXCursor_BinaryOperator | CXCursor_CompoundAssignOperator, &[first, second]) => {
+                let (left, mut right, symbol) = (read(first), read(second), cursor.binary_operator());
+                let assigns = symbol == "=" || cursor.kind() == CXCursor_CompoundAssignOperator;
+                let operator =
+                    Binary::from_symbol(if assigns { &symbol[..symbol.len() - 1] } else { &symbol });
+                if operator.is_some_and(Binary::is_shift) {
+                    right.value = second.value();
+                }
+                match operator {
+                    _ if assigns => Kind::Assign { operator, target: left, value: right },
+                    Some(operator) => Kind::Binary { operator, left, right },
+                    None => return Err(foreign(&symbol, left.span.end)),
+                }
+            }
+            _ => return Err(self.unknown(span.clone()).into()),
+        })
     }
 
     /// What comes before the dot or arrow, if anything does.
     pub(super) fn object(&mut self, member: Cursor<'a>, at: usize) -> Node {
         let Some(&object) = operands(member).first() else { return self.this(at..at) };
-        let field = object.referenced().filter(|_| object.kind() == CXCursor_MemberRefExpr);
+        let field = if object.kind() == CXCursor_MemberRefExpr { object.referenced() } else { None };
         if field.and_then(|field| field.ty().declaration()).is_some_and(Cursor::is_anonymous_member) {
             return self.object(object, at);
         }
@@ -184,9 +226,11 @@ impl<'a> Reader<'a> {
     /// A member that is a reference is held as a pointer.
     pub(super) fn member(&self, object: Node, owner: Type, number: usize, span: Span, ty: Type) -> Node {
         let field = owner.record().and_then(|record| self.program.records[record].fields.get(number));
-        let node = |ty| Node::new(Kind::Member(owner.clone(), number), span, ty, vec![object]);
+        let node = |ty| {
+            Node::new(Kind::Member { object: object.into(), owner: owner.clone(), field: number }, span, ty)
+        };
         match field.filter(|field| field.is_reference) {
-            Some(field) => node(field.ty.clone()).under("*", ty),
+            Some(field) => node(field.ty.clone()).under(Unary::Dereference, ty),
             None => node(ty),
         }
     }
@@ -194,7 +238,7 @@ impl<'a> Reader<'a> {
     fn name(&mut self, cursor: Cursor<'a>, span: Span) -> Node {
         let ty = self.ty(cursor.ty());
         let is_parameter = cursor.kind() == CXCursor_DeclRefExpr && cursor.name().is_empty();
-        let Some(declaration) = cursor.referenced().filter(|_| !is_parameter) else {
+        let (Some(declaration), false) = (cursor.referenced(), is_parameter) else {
             return self.constant(cursor, span);
         };
         let is_users = self.source.is_users(self.name_token(declaration));
@@ -213,15 +257,15 @@ impl<'a> Reader<'a> {
                 self.member(object, owner, number.unwrap_or(0) + bases, span, ty)
             }
             CXCursor_EnumConstantDecl => match self.enumerator(declaration) {
-                Some(kind) => Node::new(kind, span, ty, Vec::new()),
+                Some(kind) => Node::new(kind, span, ty),
                 None => self.constant(cursor, span),
             },
             CXCursor_VarDecl | CXCursor_ParmDecl => {
                 let index = INDEX_VARIABLES.iter().find(|(name, _)| {
                     !is_users && declaration.has_global_storage() && *name == declaration.name()
                 });
-                if let Some((_, function)) = index {
-                    return Node::new(Kind::Index(function), span, ty, Vec::new());
+                if let Some(&(_, variable)) = index {
+                    return Node::new(Kind::Index(variable), span, ty);
                 }
                 let is_member = scope
                     .is_some_and(|scope| matches!(scope.kind(), CXCursor_StructDecl | CXCursor_ClassDecl));
@@ -245,9 +289,7 @@ impl<'a> Reader<'a> {
                 }
                 None => self.constant(cursor, span),
             },
-            CXCursor_FunctionDecl | CXCursor_CXXMethod => {
-                Self::refused(Reason::Indirect, span, "OpenCL has no function pointers")
-            }
+            CXCursor_FunctionDecl | CXCursor_CXXMethod => Self::opaque(Construct::FunctionPointer, span),
             _ => self.constant(cursor, span),
         }
     }

@@ -75,7 +75,9 @@ pub(super) fn instances(whole: &str) -> Vec<(String, Vec<String>)> {
         templates.values().flatten().flat_map(|template| template.parameters.iter().copied()).collect();
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
     let mut pending = VecDeque::from([(&words[..], Vec::<(&str, String)>::new())]);
-    while let Some((body, known)) = pending.pop_front().filter(|_| found.len() < MOST_INSTANCES) {
+    while found.len() < MOST_INSTANCES
+        && let Some((body, known)) = pending.pop_front()
+    {
         let value = |word: &str| known.iter().find(|pair| pair.0 == word).map(|pair| pair.1.clone());
         let spell =
             |word: &&str| value(word).or_else(|| (!all_parameters.contains(word)).then(|| word.to_string()));

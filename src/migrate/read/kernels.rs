@@ -39,16 +39,26 @@ pub(in crate::migrate) struct Entry {
     pub function: Result<FunctionId, Problem>,
 }
 
-/// Reads all the kernels, with `instances` and, if `finds_instances`, those that the host code uses.
+/// Which instances of kernel templates are read.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::migrate) enum Instances {
+    OnlyGiven,
+    /// Also those that the host code uses.
+    AlsoLaunched,
+}
+
+/// Reads all the kernels.
 pub(in crate::migrate) fn read(
     clang: &Clang,
     source: &mut Source,
     instances: &[String],
-    finds_instances: bool,
+    search: Instances,
 ) -> (Program, Vec<Entry>) {
     let mut instances = instances.to_vec();
     let named = instances.len();
-    let templates = || source.device.kernels.iter().filter(|kernel| finds_instances && kernel.is_template);
+    let templates = || {
+        source.device.kernels.iter().filter(|kernel| search == Instances::AlsoLaunched && kernel.is_template)
+    };
     let (launched, mut nameless) =
         if templates().next().is_some() { launched_instances(clang, source) } else { Default::default() };
     // Where no launch could be spelt, there are guesses or a refusal. The user may also have named the rest.

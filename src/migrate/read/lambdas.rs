@@ -111,44 +111,43 @@ impl<'a> Reader<'a> {
         {
             let Field { ty, is_reference, name_token, .. } = &self.program.records[closure].fields[number];
             let (held, name_token) = (ty.clone(), *name_token);
-            let referent = ty.pointee().filter(|_| *is_reference).cloned();
+            let referent = if *is_reference { ty.pointee().cloned() } else { None };
             let is_declared_here =
                 variable.is_some_and(|variable| self.program.variables[variable].name_token == name_token);
-            let written = cursor.offset().and_then(|_| {
-                let mut list =
-                    cursor.children().into_iter().filter(|child| child.kind() == CXCursor_VariableRef);
-                list.find(|&child| self.name_token(child) == name_token)?.referenced()?.initialiser()
-            });
-            let value = match (variable, written.filter(|_| is_declared_here)) {
+            let mut list = cursor.children().into_iter().filter(|child| child.kind() == CXCursor_VariableRef);
+            let written = list.find(|&child| is_declared_here && self.name_token(child) == name_token);
+            let value = match (variable, written.and_then(|written| written.referenced()?.initialiser())) {
                 (_, Some(written)) => self.expression(written, at),
                 (Some(variable), _) => {
                     self.use_of(variable, at..at, referent.clone().unwrap_or(held.clone()))
                 }
                 (None, _) => self.this(at..at),
             };
-            values.push(if referent.is_some() { value.under("&", held) } else { value }.implied(at));
+            values
+                .push(if referent.is_some() { value.under(Unary::Address, held) } else { value }.implied(at));
         }
-        Node::new(Kind::Lambda, span, ty, values)
+        Node::new(Kind::Lambda(values), span, ty)
     }
 
     /// The member that stands for a variable, or for `this`, in the lambda that is being read.
     fn captured_member(&self, variable: Option<VariableId>, span: Span, ty: Option<Type>) -> Option<Node> {
         let (closure, class) = (self.scope.closure?, self.scope.this.clone()?);
         let number = self.captured.get(&closure)?.iter().position(|&captured| captured == variable)?;
-        let this = Node::new(Kind::This, span.start..span.start, class.pointer(), Vec::new());
+        let this = Node::new(Kind::This, span.start..span.start, class.pointer());
         let ty = ty.unwrap_or_else(|| self.program.records[closure].fields[number].ty.clone());
         Some(self.member(this, class, number, span, ty))
     }
 
     pub(super) fn use_of(&self, variable: VariableId, span: Span, ty: Type) -> Node {
         self.captured_member(Some(variable), span.clone(), Some(ty.clone()))
-            .unwrap_or_else(|| Node::new(Kind::Variable(variable), span, ty, Vec::new()))
+            .unwrap_or_else(|| Node::new(Kind::Variable(variable), span, ty))
     }
 
     pub(super) fn this(&self, span: Span) -> Node {
-        let own = self.scope.this.as_ref().filter(|_| self.scope.closure.is_none());
-        own.map(|class| Node::new(Kind::This, span.clone(), class.pointer(), Vec::new()))
-            .or_else(|| self.captured_member(None, span.clone(), None))
+        if let (Some(class), None) = (&self.scope.this, self.scope.closure) {
+            return Node::new(Kind::This, span, class.pointer());
+        }
+        self.captured_member(None, span.clone(), None)
             .unwrap_or_else(|| Self::refused(Reason::Construct, span, "this use of `this` is not translated"))
     }
 
@@ -159,7 +158,7 @@ impl<'a> Reader<'a> {
         for node in body.all() {
             let used = match &node.kind {
                 Kind::Variable(variable) => std::slice::from_ref(variable),
-                Kind::Call(callee) => &functions[*callee].captures[..],
+                Kind::Call { function, .. } => &functions[*function].captures[..],
                 _ => &[],
             };
             for &number in used {

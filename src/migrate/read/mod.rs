@@ -1,12 +1,13 @@
 //! Copies what the kernels reach out of libclang, into a [`Program`].
 //!
+//! The reader records what the CUDA means, and knows nothing of the language that it is written out in.
 //! Anything that is not recognised becomes a refusal in the tree, which stops only the kernels that reach it.
 #![allow(non_upper_case_globals, reason = "libclang's constants are matched by name")]
 
 mod calls;
 mod constructors;
 mod expressions;
-mod facts;
+
 mod guesses;
 mod kernels;
 mod lambdas;
@@ -18,8 +19,8 @@ use std::collections::{HashMap, HashSet};
 
 use clang_sys::*;
 pub(super) use constructors::MOST_ELEMENTS;
-pub(super) use facts::{is_harmless, is_lockstep_store};
-pub(super) use kernels::{Entry, read};
+
+pub(super) use kernels::{Entry, Instances, read};
 
 use super::clang::{Cursor, TemplateArgument};
 use super::remark::{Problem, Reason};
@@ -49,9 +50,9 @@ struct Reader<'a> {
     member_initialisers: HashMap<RecordId, Vec<(usize, Option<Cursor<'a>>)>>,
     /// The author's. `None` if it has to be asked for.
     default_constructors: HashMap<RecordId, Option<Cursor<'a>>>,
-    /// By whether they zero the other members.
-    implied_constructors: HashMap<(RecordId, bool), FunctionId>,
-    /// See [`Reader::ask`].
+
+    implied_constructors: HashMap<(RecordId, constructors::Blanks), FunctionId>,
+    /// See [`Reader::declare_afresh`].
     answers: HashMap<String, Option<Cursor<'a>>>,
     questions: Vec<String>,
 }
@@ -109,30 +110,28 @@ fn template_arguments(function: Cursor) -> Option<Vec<String>> {
 
 impl<'a> Reader<'a> {
     fn new(source: &'a Source, answers: HashMap<String, Option<Cursor<'a>>>) -> Self {
-        let (program, numbers, functions, unfinished, scope, depth, captured, bindings) = Default::default();
-        let (member_initialisers, default_constructors, implied_constructors, questions) = Default::default();
         Self {
             source,
-            program,
-            numbers,
+            program: Program::default(),
+            numbers: HashMap::new(),
             member_counts: HashMap::new(),
-            functions,
-            unfinished,
-            scope,
-            depth,
-            captured,
-            bindings,
-            member_initialisers,
-            default_constructors,
-            implied_constructors,
+            functions: HashMap::new(),
+            unfinished: HashSet::new(),
+            scope: Scope::default(),
+            depth: 0,
+            captured: HashMap::new(),
+            bindings: HashMap::new(),
+            member_initialisers: HashMap::new(),
+            default_constructors: HashMap::new(),
+            implied_constructors: HashMap::new(),
             answers,
-            questions,
+            questions: Vec::new(),
         }
     }
 
     /// The variable that this declaration would declare. libclang shows neither the bases nor the constructors of
     /// a template's instance, so the unit is read again with code that names them.
-    fn ask(&mut self, declaration: String) -> Option<Cursor<'a>> {
+    fn declare_afresh(&mut self, declaration: String) -> Option<Cursor<'a>> {
         let declaration = declaration.replace("(anonymous namespace)::", "");
         if !self.answers.contains_key(&declaration) {
             self.questions.push(declaration.clone());
@@ -181,12 +180,12 @@ impl<'a> Reader<'a> {
         let name_token = self.name_token(cursor);
         let is_constructor = cursor.kind() == CXCursor_Constructor;
         let is_method = cursor.kind() != CXCursor_FunctionDecl && !cursor.is_static_method();
-        let class = cursor.parent().filter(|_| is_method);
+        let class = if is_method { cursor.parent() } else { None };
         let is_lambda = class.is_some_and(lambdas::is_closure);
         let class = class.map(|class| Type { is_const: cursor.is_const_method(), ..self.ty(class.ty()) });
-        let closure = class.as_ref().and_then(Type::record).filter(|_| is_lambda);
-        let this =
-            class.filter(|_| closure.is_none_or(|closure| !self.program.records[closure].fields.is_empty()));
+        let closure = if is_lambda { class.as_ref().and_then(Type::record) } else { None };
+        let is_empty_closure = closure.is_some_and(|closure| self.program.records[closure].fields.is_empty());
+        let this = if is_empty_closure { None } else { class };
         let mut parameters = cursor.arguments();
         parameters.retain(|parameter| given.iter().all(|given| given.0 != parameter.identity()));
         let parameters = parameters.into_iter().map(|parameter| self.variable(parameter)).collect();
@@ -204,7 +203,11 @@ impl<'a> Reader<'a> {
             full_name: full_name(cursor),
             template_arguments: template_arguments(cursor).unwrap_or_default(),
             problem: self.fault_of(cursor, &span),
-            result: this.clone().filter(|_| is_constructor).unwrap_or_else(|| self.ty(cursor.result())),
+            result: match &this {
+                Some(class) if is_constructor => class.clone(),
+                _ => self.ty(cursor.result()),
+            },
+            is_variadic: cursor.is_variadic() && body.is_some(),
             span,
             name_token,
             this,
@@ -213,10 +216,7 @@ impl<'a> Reader<'a> {
             body,
             ..Default::default()
         };
-        if cursor.is_variadic() && function.body.is_some() {
-            function.problem =
-                Some(Reason::Construct.at(name_token, "OpenCL has no functions that take `...`"));
-        }
+
         if is_constructor
             && function.body.as_ref().is_some_and(|body| self.source.word(body.span.start) != "{")
         {
@@ -232,10 +232,38 @@ impl<'a> Reader<'a> {
                 .or(closure.and_then(|closure| self.program.records[closure].problem.clone()));
         }
         self.scope = outer;
-        function.facts = facts::of(&self.program, &function);
+        self.program.callees_first.push(number);
         self.program.functions[number] = function;
         self.unfinished.remove(&number);
         number
+    }
+
+    /// `None` for a variable of the host.
+    fn storage(&self, variable: Cursor<'a>, ty: &Type, span: &Span) -> Option<Storage> {
+        if variable.has_child(CXCursor_CUDASharedAttr) {
+            return Some(if variable.is_external() { Storage::DynamicShared } else { Storage::Shared });
+        }
+        if !variable.has_global_storage() {
+            return Some(Storage::Private);
+        }
+        let is_symbol = variable.has_child(CXCursor_CUDAConstantAttr);
+        let is_fixed = ty.element().is_const && !ty.element().is_volatile && variable.initialiser().is_some();
+        if is_fixed && (is_symbol || self.source.words(span.clone()).all(|word| word != "__constant__")) {
+            return Some(Storage::Constant);
+        }
+        if is_symbol {
+            return Some(Storage::Symbol);
+        }
+        let is_reference_to_texels =
+            ty.record().map(|record| &self.program.records[record]).is_some_and(|record| {
+                !self.source.is_users(record.span.start)
+                    && matches!(record.name.as_str(), "texture" | "surface")
+            });
+        let is_in_function = variable
+            .parent()
+            .is_some_and(|scope| matches!(scope.kind(), CXCursor_FunctionDecl | CXCursor_CXXMethod));
+        (variable.has_child(CXCursor_CUDADeviceAttr) || is_reference_to_texels || is_in_function)
+            .then_some(Storage::Device)
     }
 
     fn variable(&mut self, declaration: Cursor<'a>) -> VariableId {
@@ -249,40 +277,12 @@ impl<'a> Reader<'a> {
         if cursor.kind() == CXCursor_ParmDecl {
             ty = types::decayed(ty);
         }
-        let initialiser = cursor.initialiser().filter(|_| cursor.has_global_storage());
-        let is_fixed = ty.element().is_const && !ty.element().is_volatile && initialiser.is_some();
-        let is_written = |word| self.source.words(span.clone()).any(|written| written == word);
-        let is_reference_to_texels =
-            ty.record().map(|record| &self.program.records[record]).is_some_and(|record| {
-                !self.source.is_users(record.span.start)
-                    && matches!(record.name.as_str(), "texture" | "surface")
-            });
-        let mut problem = None;
-        let storage = match () {
-            () if cursor.has_child(CXCursor_CUDASharedAttr) && cursor.is_external() => Storage::DynamicShared,
-            () if cursor.has_child(CXCursor_CUDASharedAttr) => Storage::Shared,
-            () if !cursor.has_global_storage() => Storage::Private,
-            () if is_fixed && !is_written("__constant__") => Storage::Constant,
-            () if cursor.has_child(CXCursor_CUDAConstantAttr) => {
-                if is_fixed {
-                    Storage::Constant
-                } else {
-                    Storage::Symbol
-                }
-            }
-            () if cursor.has_child(CXCursor_CUDADeviceAttr) || is_reference_to_texels => Storage::Device,
-            () if cursor
-                .parent()
-                .is_some_and(|scope| matches!(scope.kind(), CXCursor_FunctionDecl | CXCursor_CXXMethod)) =>
-            {
-                Storage::Device
-            }
-            () => {
-                problem =
-                    Some(Reason::Construct.at(name_token, format!("`{}` is a host variable", cursor.name())));
-                Storage::Device
-            }
-        };
+        let initialiser = if cursor.has_global_storage() { cursor.initialiser() } else { None };
+        let storage = self.storage(cursor, &ty, &span);
+        let host_variable =
+            || Reason::Construct.at(name_token, format!("`{}` is a host variable", cursor.name()));
+        let mut problem = storage.is_none().then(host_variable);
+        let storage = storage.unwrap_or(Storage::Device);
         if storage != Storage::Private {
             problem = self.fault_of(cursor, &span).or(problem);
         }

@@ -10,7 +10,7 @@ use crate::migrate::tree::*;
 use crate::source::frontend::MOST_MEMBERS;
 
 impl<'a> Reader<'a> {
-    /// OpenCL's vector type, for one of the toolkit's that has the same layout.
+    /// The shape of one of the toolkit's vector types, if it is aligned to its whole size.
     fn vector(&mut self, class: Cursor<'a>) -> Option<Shape> {
         let fields = class.ty().fields();
         let is_vector = !self.source.is_users(self.name_token(class))
@@ -205,7 +205,7 @@ impl<'a> Reader<'a> {
             let spelling = written.spelling();
             let name =
                 spelling.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or_default();
-            let answer = self.ask(format!("class {}::{name}* made;", record.full_name));
+            let answer = self.declare_afresh(format!("class {}::{name}* made;", record.full_name));
             written = answer
                 .ok_or((Reason::Type, "has a base class that could not be found"))?
                 .ty()

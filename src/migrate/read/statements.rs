@@ -4,12 +4,16 @@ use clang_sys::*;
 
 use super::{MAX_DEPTH, Reader, types};
 use crate::migrate::clang::Cursor;
-use crate::migrate::remark::Reason;
+use crate::migrate::remark::{Reason, Refusable};
 use crate::migrate::tree::*;
 
 impl<'a> Reader<'a> {
     pub(super) fn refused(reason: Reason, span: Span, message: impl Into<String>) -> Node {
-        Node::new(Kind::Refused(reason.at(span.start, message)), span, Type::default(), Vec::new())
+        Node::statement(Kind::Refused(reason.at(span.start, message)), span)
+    }
+
+    pub(super) fn opaque(construct: Construct, span: Span) -> Node {
+        Node::statement(Kind::Opaque(construct), span)
     }
 
     /// Refuses what has no name of its own here, by quoting its start.
@@ -41,122 +45,129 @@ impl<'a> Reader<'a> {
 
     fn statement_at(&mut self, cursor: Cursor<'a>, span: Span) -> Node {
         let (source, at) = (self.source, span.start);
-        let node = |kind, children: Vec<Node>| {
-            let end = children.last().map_or(span.end, |last| last.span.end.max(span.end));
-            let is_open = matches!(
-                kind,
-                Kind::Expression | Kind::Return | Kind::Break | Kind::Continue | Kind::Goto | Kind::Do
-            );
-            Node::new(
-                kind,
-                at..end + usize::from(is_open && source.word(end) == ";"),
-                Type::default(),
-                children,
-            )
+        let kind = if cursor.is_expression() {
+            Kind::Expression(self.expression(cursor, at).into())
+        } else {
+            match self.statement_kind(cursor, &span) {
+                Ok(kind) => kind,
+                Err(problem) => Kind::Refused(problem),
+            }
         };
-        if cursor.is_expression() {
-            let value = self.expression(cursor, at);
-            let start = value.span.start.min(at);
-            let mut statement = node(Kind::Expression, vec![value]);
-            statement.span.start = start;
-            return statement;
+        let mut node = Node::statement(kind, span);
+        if let Some(last) = node.children().last() {
+            node.span.end = last.span.end.max(node.span.end);
         }
-        let children = cursor.children();
+        let lacks_semicolon = match &node.kind {
+            Kind::Expression(value) => {
+                node.span.start = value.span.start.min(at);
+                true
+            }
+            Kind::Discarded(_) if cursor.kind() == CXCursor_IfStmt => {
+                // An instance has nothing of the branch that is discarded.
+                node.span.end = source.device.end_of_statement(at);
+                node.value = cursor.children()[0].value();
+                false
+            }
+            Kind::Loop(parts) => parts.form == LoopForm::Do,
+            other => matches!(other, Kind::Return(_) | Kind::Break | Kind::Continue | Kind::Goto),
+        };
+        node.span.end += usize::from(lacks_semicolon && source.word(node.span.end) == ";");
+        node
+    }
+
+    fn statement_kind(&mut self, cursor: Cursor<'a>, span: &Span) -> Refusable<Kind> {
+        let (source, at, children) = (self.source, span.start, cursor.children());
         let has_header = matches!(
             cursor.kind(),
             CXCursor_IfStmt | CXCursor_ForStmt | CXCursor_WhileStmt | CXCursor_SwitchStmt
         );
-        let open = at + 1 + usize::from(source.word(at + 1) == "constexpr");
+        let is_constexpr = source.word(at + 1) == "constexpr";
+        let open = at + 1 + usize::from(is_constexpr);
         let has_start = has_header && source.word(source.find_outside_brackets(open + 1, &[";"])) == ";";
         if has_header && children.iter().any(|child| child.kind() == CXCursor_VarDecl)
             || has_start && cursor.kind() != CXCursor_ForStmt
         {
-            return Self::refused(Reason::Construct, span, "a declaration in a condition is not translated");
+            return Err(Reason::Construct.at(at, "a declaration in a condition is not translated"));
         }
-        match (cursor.kind(), &children[..]) {
+        let plain_loop = |form, condition, body| {
+            Kind::Loop(Loop { form, start: None, condition: Some(condition), step: None, body }.into())
+        };
+        Ok(match (cursor.kind(), &children[..]) {
             (CXCursor_CompoundStmt, _) => {
-                node(Kind::Block, children.iter().map(|&child| self.statement(child, at)).collect())
+                Kind::Block(children.iter().map(|&child| self.statement(child, at)).collect())
             }
-            (CXCursor_DeclStmt, _) => {
-                let is_decomposed =
-                    |child: &&Cursor| child.kind() == CXCursor_UnexposedDecl && source.word(at) != "using";
-                if let Some(&whole) = children.iter().find(is_decomposed) {
-                    let define = self.decomposition(whole);
-                    return if matches!(define.kind, Kind::Refused(_)) {
-                        Node { span, ..define }
-                    } else {
-                        node(Kind::Declare, vec![define])
-                    };
-                }
-                if children.iter().any(|child| child.is_anonymous_member()) {
-                    let why = "a union in a function needs a name for its variable";
-                    return Self::refused(Reason::Construct, span, why);
-                }
-                let variables = children.iter().filter(|child| child.kind() == CXCursor_VarDecl);
-                let defines: Vec<Node> = variables.map(|&variable| self.define(variable)).collect();
-                node(if defines.is_empty() { Kind::Discarded } else { Kind::Declare }, defines)
+            (CXCursor_DeclStmt, _) => self.declaration(&children, at)?,
+            (CXCursor_IfStmt, [condition, branches @ ..]) if is_constexpr => {
+                let value = condition
+                    .value()
+                    .ok_or_else(|| Reason::Construct.at(at, "this condition could not be evaluated"))?;
+                let taken = branches.get(usize::from(value == Value::Integer(0)));
+                Kind::Discarded(taken.map(|&taken| self.statement(taken, at).into()))
             }
-            (CXCursor_IfStmt, [condition, branches @ ..]) if open > at + 1 => match condition.value() {
-                Some(value) => {
-                    let taken = branches.get(usize::from(value == Value::Integer(0)));
-                    let mut node = node(
-                        Kind::Discarded,
-                        taken.map(|&taken| self.statement(taken, at)).into_iter().collect(),
-                    );
-                    // An instance has nothing of the branch that is discarded.
-                    node.span.end = source.device.end_of_statement(at);
-                    Node { value: Some(value), ..node }
-                }
-                None => Self::refused(Reason::Construct, span, "this condition could not be evaluated"),
+            (CXCursor_IfStmt, [condition, then, otherwise @ ..]) => Kind::If {
+                condition: self.expression(*condition, at).into(),
+                then: self.statement(*then, at).into(),
+                otherwise: otherwise.first().map(|&branch| self.statement(branch, at).into()),
             },
-            (CXCursor_IfStmt | CXCursor_SwitchStmt, [condition, branches @ ..]) => {
-                let mut parts = vec![self.expression(*condition, at)];
-                parts.extend(branches.iter().map(|&branch| self.statement(branch, at)));
-                node(if cursor.kind() == CXCursor_IfStmt { Kind::If } else { Kind::Switch }, parts)
-            }
+            (CXCursor_SwitchStmt, &[value, body]) => Kind::Switch {
+                value: self.expression(value, at).into(),
+                body: self.statement(body, at).into(),
+            },
             (CXCursor_ForStmt, [header @ .., body]) => {
                 let first = source.find_outside_brackets(open + 1, &[";"]);
                 let second = source.find_outside_brackets(first + 1, &[";"]);
-                let mut parts =
-                    vec![absent(first), absent(second), absent(second + 1), self.statement(*body, at)];
+                let body = self.statement(*body, at);
+                let mut parts = Loop { form: LoopForm::For, start: None, condition: None, step: None, body };
                 for &part in header {
                     match self.span(part).map_or(at, |span| span.start) {
-                        start if start < first => parts[0] = self.statement(part, at),
-                        start => parts[if start < second { 1 } else { 2 }] = self.expression(part, at),
+                        start if start < first => parts.start = Some(self.statement(part, at)),
+                        start if start < second => parts.condition = Some(self.expression(part, at)),
+                        _ => parts.step = Some(self.expression(part, at)),
                     }
                 }
-                node(Kind::For, parts)
+                Kind::Loop(parts.into())
             }
-            (CXCursor_WhileStmt, [condition, body]) => {
-                let condition = self.expression(*condition, at);
-                let step = absent(condition.span.end);
-                node(Kind::While, vec![absent(at + 1), condition, step, self.statement(*body, at)])
+            (CXCursor_WhileStmt, &[condition, body]) => {
+                plain_loop(LoopForm::While, self.expression(condition, at), self.statement(body, at))
             }
-            (CXCursor_DoStmt, [body, condition]) => {
-                node(Kind::Do, vec![self.statement(*body, at), self.expression(*condition, at)])
+            (CXCursor_DoStmt, &[body, condition]) => {
+                let body = self.statement(body, at);
+                plain_loop(LoopForm::Do, self.expression(condition, at), body)
             }
-            (CXCursor_CaseStmt, [value, body]) => {
-                node(Kind::Case, vec![self.folded(*value, at), self.statement(*body, at)])
+            (CXCursor_CaseStmt, &[value, body]) => {
+                Kind::Case { value: self.folded(value, at).into(), body: self.statement(body, at).into() }
             }
-            (CXCursor_DefaultStmt | CXCursor_LabelStmt, [body]) => {
-                node(Kind::Label, vec![self.statement(*body, at)])
+            (CXCursor_DefaultStmt | CXCursor_LabelStmt, &[body]) => {
+                Kind::Label(self.statement(body, at).into())
             }
-            (CXCursor_GotoStmt, _) => node(Kind::Goto, Vec::new()),
-            (CXCursor_BreakStmt, []) => node(Kind::Break, Vec::new()),
-            (CXCursor_ContinueStmt, []) => node(Kind::Continue, Vec::new()),
+            (CXCursor_GotoStmt, _) => Kind::Goto,
+            (CXCursor_BreakStmt, []) => Kind::Break,
+            (CXCursor_ContinueStmt, []) => Kind::Continue,
             (CXCursor_ReturnStmt, _) => {
-                node(Kind::Return, children.iter().map(|&value| self.expression(value, at)).collect())
+                Kind::Return(children.first().map(|&value| self.expression(value, at).into()))
             }
-            (CXCursor_NullStmt, []) => node(Kind::Empty, Vec::new()),
-            (CXCursor_AsmStmt, _) => {
-                Self::refused(Reason::Assembly, span, "inline PTX has no OpenCL equivalent")
-            }
-            _ => self.unknown(span),
+            (CXCursor_NullStmt, []) => Kind::Empty,
+            (CXCursor_AsmStmt, _) => Kind::Opaque(Construct::Assembly),
+            _ => self.unknown(span.clone()).kind,
+        })
+    }
+
+    fn declaration(&mut self, declared: &[Cursor<'a>], at: usize) -> Refusable<Kind> {
+        let is_decomposed =
+            |child: &&Cursor| child.kind() == CXCursor_UnexposedDecl && self.source.word(at) != "using";
+        if let Some(&whole) = declared.iter().find(is_decomposed) {
+            return Ok(Kind::Declare(vec![self.decomposition(whole)?]));
         }
+        if declared.iter().any(|child| child.is_anonymous_member()) {
+            return Err(Reason::Construct.at(at, "a union in a function needs a name for its variable"));
+        }
+        let variables = declared.iter().filter(|child| child.kind() == CXCursor_VarDecl);
+        let defines: Vec<Node> = variables.map(|&variable| self.define(variable)).collect();
+        Ok(if defines.is_empty() { Kind::Discarded(None) } else { Kind::Declare(defines) })
     }
 
     /// `auto [a, b] = pair;` declares one variable, and `a` and `b` name its members.
-    fn decomposition(&mut self, cursor: Cursor<'a>) -> Node {
+    fn decomposition(&mut self, cursor: Cursor<'a>) -> Refusable<Node> {
         let (define, number) = (self.define(cursor), self.variable(cursor));
         let names: Vec<Cursor> =
             cursor.children().into_iter().filter(|child| child.kind() == CXCursor_UnexposedDecl).collect();
@@ -170,15 +181,12 @@ impl<'a> Reader<'a> {
             _ => 0,
         };
         if members != names.len() || self.source.spelt.contains("tuple_size") {
-            return Self::refused(
-                Reason::Construct,
-                define.span,
-                "only the members of a plain struct can be bound to names",
-            );
+            let why = "only the members of a plain struct can be bound to names";
+            return Err(Reason::Construct.at(define.span.start, why));
         }
         self.bindings
             .extend(names.iter().enumerate().map(|(field, name)| (name.identity(), (number, field))));
-        define
+        Ok(define)
     }
 
     fn define(&mut self, cursor: Cursor<'a>) -> Node {
@@ -186,17 +194,13 @@ impl<'a> Reader<'a> {
         let Variable { span, name_token, storage, .. } = &self.program.variables[number];
         let (span, at, is_private) = (span.clone(), *name_token, *storage == Storage::Private);
         let is_constexpr = self.source.words(span.start..at).any(|word| word == "constexpr");
-        let value = cursor.initialiser().filter(|_| is_private);
+        let value = if is_private { cursor.initialiser() } else { None };
         let value =
             value.map(|value| if is_constexpr { self.folded(value, at) } else { self.expression(value, at) });
         let ty = &mut self.program.variables[number].ty;
         if value.as_ref().is_some_and(|value| value.ty.pointee().is_some()) {
             *ty = types::decayed(ty.clone());
         }
-        Node::new(Kind::Define(number), span, Type::default(), value.into_iter().collect())
+        Node::statement(Kind::Define { variable: number, value: value.map(Box::new), flag: None }, span)
     }
-}
-
-fn absent(at: usize) -> Node {
-    Node::new(Kind::Empty, at..at, Type::default(), Vec::new())
 }

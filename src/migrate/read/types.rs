@@ -59,15 +59,14 @@ impl<'a> Reader<'a> {
             },
             _ => Shape::Unsupported(canonical.spelling()),
         };
-        let can_have_alias = matches!(shape, Shape::Number(_) | Shape::Vector(..) | Shape::Record(_));
+        let has_alias = matches!(shape, Shape::Number(_) | Shape::Vector(..) | Shape::Record(_))
+            && matches!(named.kind(), CXType_Typedef | CXType_Enum);
         let is_outermost = |alias: &Cursor| {
             alias.parent().is_some_and(|scope| {
                 matches!(scope.kind(), CXCursor_TranslationUnit | CXCursor_Namespace | CXCursor_LinkageSpec)
             })
         };
-        let alias = named
-            .declaration()
-            .filter(|_| can_have_alias && matches!(named.kind(), CXType_Typedef | CXType_Enum));
+        let alias = if has_alias { named.declaration() } else { None };
         let alias = alias.filter(|alias| is_outermost(alias) && !alias.is_unnamed());
         let alias =
             alias.and_then(|alias| Some(Rc::new(Alias { name: alias.name(), span: self.span(alias)? })));
@@ -116,9 +115,7 @@ impl<'a> Reader<'a> {
             self.program.enumerations.push(Enumeration { span, enumerators });
             self.program.enumerations.len() - 1
         });
-        Some(Kind::Enumerator(
-            number,
-            members.iter().position(|member| member.identity() == enumerator.identity())?,
-        ))
+        let position = members.iter().position(|member| member.identity() == enumerator.identity())?;
+        Some(Kind::Enumerator { enumeration: number, number: position })
     }
 }

@@ -1,0 +1,163 @@
+//! Kernel parameters and variables that hold pointers which the host sets.
+//!
+//! OpenCL 1.2 passes a buffer only as a parameter of its own. Such a *holder* therefore arrives as a plain
+//! struct with holes, its pointers arrive beside it, and the kernel puts the two together in private memory.
+
+use std::fmt::Write;
+
+use super::names::word;
+use super::types::{is_alignment, writable};
+use super::{Printer, Refusable};
+use crate::migrate::builtins::Space;
+
+use super::text::{Code, code};
+use crate::migrate::tree::*;
+use crate::migrate::{Added, Parameter};
+
+pub(super) const POINTER_BYTES: u64 = 8;
+
+/// What a kernel gains for its holders.
+#[derive(Default)]
+pub(super) struct Assembly {
+    pub statements: Vec<Code>,
+    /// Each pointer's description and declaration.
+    pub pointers: Vec<(Parameter, String)>,
+}
+
+/// A holder, or a part of one.
+struct Part<'t> {
+    ty: &'t Type,
+    /// As in `.fields[2].values`.
+    path: String,
+    offset: u64,
+}
+
+impl<'a> Printer<'a> {
+    fn bytes_of_holder(&self, ty: &Type) -> u64 {
+        match &ty.shape {
+            Shape::Array(element, length) => length.unwrap_or(0) * self.bytes_of_holder(element),
+            Shape::Record(record) => self.program.records[*record].bytes,
+            _ => POINTER_BYTES,
+        }
+    }
+
+    /// The declaration of `name` with a hole in the place of each pointer. It may start with `*`.
+    pub(super) fn plain_declaration(&mut self, ty: &Type, name: &str, at: usize) -> Refusable<String> {
+        match &ty.shape {
+            Shape::Array(element, length) => {
+                let name = if name.starts_with('*') { format!("({name})") } else { name.into() };
+                self.plain_declaration(element, &format!("{name}[{}]", length.unwrap_or(0)), at)
+            }
+            Shape::Pointer(_) => Ok(format!("ulong {name}")),
+            Shape::Bool => Ok(format!("uchar {name}")),
+            Shape::Record(record) if self.holds_pointer(ty) => {
+                Ok(format!("{} {name}", self.plain_record(*record, at)?))
+            }
+            _ => Ok(format!("{} {name}", self.type_name(ty, at)?)),
+        }
+    }
+
+    fn plain_record(&mut self, number: RecordId, at: usize) -> Refusable<String> {
+        if let Some(name) = self.plain_records.get(&number) {
+            return Ok(name.clone());
+        }
+        let (record, real) =
+            (&self.program.records[number], self.type_name(&Shape::Record(number).into(), at)?);
+        let name = self.names.claim(None, &[format!("{real}_plain")]);
+        let mut members = String::new();
+        for field in &record.fields {
+            let declaration = self.plain_declaration(&field.ty, &self.names.field(&field.name), at)?;
+            let is_aligned = self.source.words(field.span.clone()).any(is_alignment);
+            let attribute = if is_aligned { self.field_alignment(record, field) } else { String::new() };
+            let remark = if field.ty.depth() > 0 { " // Unused." } else { "" };
+            let _ = writeln!(members, "    {declaration}{attribute};{remark}");
+        }
+        self.output.items.push(code![format!(
+            "// {real} as the host passes it. Each of its pointers is a kernel parameter instead.\n\
+             typedef struct {}{name} {{\n{members}}} {name};",
+            self.record_alignment(record)
+        )]);
+        self.check_layout(record, &name);
+        self.plain_records.insert(number, name.clone());
+        Ok(name)
+    }
+
+    /// Declares `name`, and fills it from `holder` and from new parameters. Returns whether `holder` is read.
+    pub(super) fn assemble(
+        &mut self,
+        variable: &'a Variable,
+        [kernel, name, holder]: [&str; 3],
+        assembly: &mut Assembly,
+    ) -> Refusable<bool> {
+        let (at, is_pointer) = (variable.name_token, variable.ty.pointee().is_some());
+        if !is_pointer {
+            let declaration = self.type_text(&writable(&variable.ty), Vec::new(), name, at)?;
+            assembly.statements.push(code![declaration, ";"]);
+        }
+        let is_passed_whole = variable.storage == Storage::Private || variable.ty.is_array();
+        let plain = |path: &str| match path.strip_prefix('.') {
+            Some(member) if !is_passed_whole => format!("{holder}->{member}"),
+            _ => format!("{holder}{path}"),
+        };
+        let (mut pending, mut is_read) =
+            (vec![Part { ty: &variable.ty, path: String::new(), offset: 0 }], false);
+        while let Some(Part { ty, path, offset }) = pending.pop() {
+            match &ty.shape {
+                _ if !self.holds_pointer(ty) => {
+                    is_read = true;
+                    assembly.statements.push(self.copy(ty, &format!("{name}{path}"), &plain(&path)));
+                }
+                Shape::Array(element, length) => {
+                    pending.extend((0..length.unwrap_or(0)).rev().map(|i| Part {
+                        ty: element,
+                        path: format!("{path}[{i}]"),
+                        offset: offset + i * self.bytes_of_holder(element),
+                    }))
+                }
+                Shape::Record(record) => {
+                    pending.extend(self.program.records[*record].fields.iter().rev().map(|field| Part {
+                        ty: &field.ty,
+                        path: format!("{path}.{}", self.names.field(&field.name)),
+                        offset: offset + field.offset,
+                    }))
+                }
+                _ => {
+                    let own = if is_pointer {
+                        name.into()
+                    } else {
+                        self.temporary(&word(&format!("{name}{path}")))
+                    };
+                    let spell = |printer: &mut Self, name: &str| {
+                        printer.type_text(&ty.unqualified(), vec![Space::Global], name, at)
+                    };
+                    ty.pointee().inspect(|pointee| self.warn_of_stored_pointers(pointee, at));
+                    self.output.notes.push(format!("pointer {kernel} {own} is at byte {offset} of {holder}"));
+                    assembly
+                        .statements
+                        .extend((!is_pointer).then(|| code![format!("{name}{path} = {own};")]));
+                    let added = Some(Added::Pointer { holder: holder.into(), offset, member: path });
+                    let (opencl_type, declaration) = (spell(self, "")?, spell(self, &own)?);
+                    let parameter = Parameter {
+                        name: own,
+                        opencl_type,
+                        bytes: POINTER_BYTES,
+                        is_pointer: true,
+                        is_texture: false,
+                        added,
+                    };
+                    assembly.pointers.push((parameter, declaration));
+                }
+            }
+        }
+        Ok(is_read)
+    }
+
+    /// A statement that assigns one object to another, even if they are arrays.
+    pub(super) fn copy(&mut self, ty: &Type, to: &str, from: &str) -> Code {
+        let Shape::Array(element, length) = &ty.shape else { return code![format!("{to} = {from};")] };
+        let (i, length) = (self.temporary("item"), length.unwrap_or(0));
+        let inner = self.copy(element, &format!("{to}[{i}]"), &format!("{from}[{i}]"));
+        self.frame.temporaries.remove(&i);
+        code![format!("for (int {i} = 0; {i} < {length}; {i}++) "), inner]
+    }
+}

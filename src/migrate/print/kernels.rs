@@ -1,0 +1,215 @@
+//! Kernels: their parameters, their local memory, and the one that gives variables their first values.
+
+use super::functions::Key;
+use super::holders::{Assembly, POINTER_BYTES};
+use super::text::{Code, code};
+use super::{Need, Printer, Refusable};
+use crate::migrate::analysis::flow::Reach;
+use crate::migrate::analysis::host_pointers::require_separable;
+use crate::migrate::analysis::spaces::Binding;
+use crate::migrate::builtins::Space;
+use crate::migrate::remark::Reason;
+use crate::migrate::tree::*;
+use crate::migrate::{Added, Parameter, warps};
+
+/// A declaration without its name.
+fn type_of(declaration: &str, name: &str) -> String {
+    declaration
+        .rsplit_once(name)
+        .map_or(declaration.into(), |(before, after)| format!("{}{after}", before.trim_end()))
+}
+
+/// The registers that `__launch_bounds__(threads, blocks)` leaves each thread, if these words have it with
+/// numbers or their products. With `blocks`, nvcc spends up to that many; without, it chooses as OpenCL does.
+fn register_budget<'w>(words: impl Iterator<Item = &'w str>) -> Option<u64> {
+    let mut depth = 0;
+    let inside = words.skip_while(|word| *word != "__launch_bounds__").skip(1).take_while(|word| {
+        depth += i32::from(*word == "(") - i32::from(*word == ")");
+        depth > 0
+    });
+    let inside: String = inside.filter(|word| !matches!(*word, "(" | ")")).collect();
+    let mut bounds = inside.split(',').map(|product| {
+        product.split('*').try_fold(1u64, |so_far, factor| so_far.checked_mul(factor.parse().ok()?))
+    });
+    let (threads, blocks) = (bounds.next()??, bounds.next()??);
+    // Each quarter of a multiprocessor has 16,384 registers, and gives a thread 8 at a time.
+    let warps_a_quarter = threads.div_ceil(32).checked_mul(blocks)?.div_ceil(4);
+    let registers = (16_384u64 / 32).checked_div(warps_a_quarter)? / 8 * 8;
+    // Fewer would mean more threads than any multiprocessor holds, and nvcc then ignores `blocks`.
+    (registers >= 32).then_some(registers.min(255))
+}
+
+impl Printer<'_> {
+    pub(super) fn kernel(&mut self, number: FunctionId, kernel: &str) -> Refusable<Vec<Parameter>> {
+        let (program, source) = (self.program, self.source);
+        let function = &program.functions[number];
+        let key = Key {
+            function: number,
+            binding: Binding::default(),
+            uniform: function.parameters.clone(),
+            reach: Reach::All,
+        };
+        self.frame.is_kernel = true;
+        let (body, lowered) = self.enter(&key)?;
+        let (mut own, mut parameters, mut assembly) = (Vec::new(), Vec::new(), Assembly::default());
+        for &number in &function.parameters {
+            let variable @ Variable { ty, name_token, bytes, span, .. } = &program.variables[number];
+            let mut name = self.local_name(number);
+            let code = match ty.pointee() {
+                Some(pointee) if pointee.depth() == 0 => {
+                    self.warn_of_stored_pointers(pointee, *name_token);
+                    self.parameter(function, number)?
+                }
+                _ if self.holds_pointer(ty) => {
+                    require_separable(program, variable)?;
+                    let holder = self.temporary(&format!("{name}_plain"));
+                    self.assemble(variable, [kernel, &name, &holder], &mut assembly)?;
+                    name = holder;
+                    Code::swap(span.clone(), self.plain_declaration(ty, &name, *name_token)?)
+                }
+                _ => self.parameter(function, number)?,
+            };
+            let bytes = if ty.pointee().is_some() { POINTER_BYTES } else { *bytes };
+            parameters.push(Parameter {
+                opencl_type: type_of(&code.plain(source), &name),
+                name,
+                bytes,
+                is_pointer: ty.pointee().is_some(),
+                is_texture: self.is_texture(ty),
+                added: None,
+            });
+            own.push(code);
+        }
+        let mut around = self.surroundings(function, &lowered, Reach::All)?;
+        let contents = self.contents(&lowered.body)?;
+        let (mut added, mut locals) = (Vec::new(), Vec::new());
+        for need in self.frame.needs.clone() {
+            let kind = match need {
+                Need::Lanes => {
+                    locals.push(code![format!("__local uint {}[{}];", self.need(need), warps::LANES)]);
+                    continue;
+                }
+                Need::DynamicShared => Added::DynamicShared,
+                Need::Variable(number) => match &program.variables[number] {
+                    Variable { storage: Storage::Shared, name_token, span, .. } => {
+                        let name = self.need(need);
+                        let words = self.spell_variable(number, &name, span.start..*name_token)?.words();
+                        let end = self.end_of_declarator(span.start, *name_token);
+                        locals
+                            .push(code![Code::respell(source, *name_token..end, &words).plain(source), ";"]);
+                        continue;
+                    }
+                    Variable { storage: Storage::Private, name, name_token, .. } => {
+                        return Err(Reason::Construct
+                            .at(*name_token, format!("a lambda uses `{name}` outside its function")));
+                    }
+                    variable @ Variable { full_name, bytes, .. } if self.shared.holders.contains(&number) => {
+                        let (name, holder) = (self.need(need), self.holders[&number].clone());
+                        self.output.evaluated = None;
+                        if !self.assemble(variable, [kernel, &name, &holder], &mut assembly)? {
+                            continue;
+                        }
+                        Added::Variable { cuda_name: full_name.clone(), bytes: *bytes }
+                    }
+                    Variable { ty, name, name_token, .. } if ty.depth() > 0 => {
+                        return Err(Reason::Parameter.at(
+                            *name_token,
+                            format!("the variable `{name}` is a pointer that the host does not set, or that points to a pointer"),
+                        ));
+                    }
+                    Variable { ty, name_token, full_name, bytes, span, .. } => {
+                        self.warn_of_stored_pointers(ty, *name_token);
+                        self.evaluates(name_token + 1..self.end_of_declarator(span.start, *name_token));
+                        Added::Variable { cuda_name: full_name.clone(), bytes: *bytes }
+                    }
+                },
+            };
+            let (name, declaration) = match need {
+                Need::Variable(number) if self.shared.holders.contains(&number) => {
+                    let is_constant = program.variables[number].storage == Storage::Symbol
+                        && self.shared.symbols == Space::Constant;
+                    self.holder_parameter(number, if is_constant { "__constant" } else { "__global const" })?
+                }
+                _ => self.added_parameter(need)?,
+            };
+            parameters.push(Parameter {
+                opencl_type: type_of(&declaration, &name),
+                name,
+                bytes: POINTER_BYTES,
+                is_pointer: true,
+                is_texture: false,
+                added: Some(kind),
+            });
+            added.push(declaration);
+        }
+        for (parameter, declaration) in assembly.pointers {
+            parameters.push(parameter);
+            added.push(declaration);
+        }
+        around.before.splice(..0, locals.into_iter().chain(assembly.statements));
+        let budget = register_budget(source.words(self.opening(&function.span)..function.name_token));
+        self.output.notes.extend(budget.map(|registers| format!("registers {kernel} {registers}")));
+        let heading = self.heading(function, vec!["__kernel".into(), "void".into()], kernel);
+        self.output.items.push(code![
+            heading,
+            self.parameter_list(function, body, None, own, added),
+            self.braces(body, contents, around)
+        ]);
+
+        Ok(parameters)
+    }
+
+    /// The name and declaration of the buffer that has all of a variable but its pointers.
+    fn holder_parameter(&mut self, number: VariableId, space: &str) -> Refusable<(String, String)> {
+        let (Variable { ty, name_token, .. }, name) =
+            (&self.program.variables[number], self.holders[&number].clone());
+        let first = if let Shape::Array(element, _) = &ty.shape { element } else { ty };
+        let declaration = self.plain_declaration(first, &format!("*{name}"), *name_token)?;
+        Ok((name, format!("{space} {}", declaration.replace(" *", "* "))))
+    }
+
+    pub(super) fn warn_of_stored_pointers(&mut self, ty: &Type, at: usize) {
+        if self.holds_pointer(ty) {
+            self.warn(Reason::StoredPointer, at, "this memory holds pointers, which OpenCL 1.2 does not keep valid from the host or between launches");
+        }
+    }
+
+    /// Writes `portproof_initialise`, if any variable that has become a parameter has an initial value.
+    pub(super) fn initialiser_kernel(&mut self) -> Refusable<()> {
+        let (mut parameters, mut copies) = (Vec::new(), String::new());
+        for (number, name) in self.globals.clone() {
+            let variable = &self.program.variables[number];
+            let is_blank = |value: &Node| {
+                matches!(value.bare().kind, Kind::Fresh { .. }) && !self.has_initialisers(&variable.ty)
+            };
+            if !matches!(variable.storage, Storage::Device | Storage::Symbol)
+                || variable.ty.depth() > 0
+                || variable.initialiser.as_ref().is_none_or(is_blank)
+            {
+                continue;
+            }
+            let (initial, counter) =
+                (self.names.claim(None, &[format!("{name}_initial")]), self.temporary("byte"));
+            self.define_constant(number, &initial)?;
+            let (name, declaration) = if self.shared.holders.contains(&number) {
+                self.holder_parameter(number, "__global")?
+            } else {
+                let ty = super::declarations::passed(&variable.ty);
+                (name.clone(), self.type_text(&ty, vec![Space::Global], &name, variable.name_token)?)
+            };
+            parameters.push(declaration);
+            copies += &format!(
+                "    for (ulong {counter} = 0; {counter} < sizeof({initial}); {counter}++)\n        \
+                 ((__global uchar*){name})[{counter}] = ((__constant uchar*)&{initial})[{counter}];\n"
+            );
+        }
+        if !parameters.is_empty() {
+            let comment = "// Gives the variables their initial values. Run it once, with one work-item, before any other kernel.";
+            self.output.items.push(code![format!(
+                "{comment}\n__kernel void portproof_initialise({})\n{{\n{copies}}}",
+                parameters.join(", ")
+            )]);
+        }
+        Ok(())
+    }
+}
