@@ -12,7 +12,7 @@ use crate::device::backend::{Device, Math};
 use crate::device::run::{Outcome, Run};
 use crate::job::Runner;
 use crate::prove::check::result::Report;
-use crate::prove::check::{self, Options, ReferenceKind, Sanitize};
+use crate::prove::check::{self, CheckOptions, ReferenceKind, Sanitize};
 use crate::source::sources::Sources;
 
 /// Checks a port against CUDA, as `portproof check` does.
@@ -21,15 +21,15 @@ use crate::source::sources::Sources;
 /// test with it. The command runs each port in a process of its own.
 #[must_use = "a check does nothing until it is run"]
 pub struct Check {
-    subject: Subject,
+    subject: CheckSubject,
     overrides: Vec<(String, String)>,
     on: Vec<String>,
-    options: Options,
+    options: CheckOptions,
     expect_identical: bool,
     unchecked: Unchecked,
 }
 
-enum Subject {
+enum CheckSubject {
     File(PathBuf),
     Kernels { cuda: PathBuf, opencl: PathBuf, driver: Driver },
 }
@@ -43,12 +43,12 @@ struct Driver {
 }
 
 impl Check {
-    fn of(subject: Subject) -> Self {
+    fn of(subject: CheckSubject) -> Self {
         Self {
             subject,
             overrides: Vec::new(),
             on: Vec::new(),
-            options: Options::default(),
+            options: CheckOptions::default(),
             expect_identical: false,
             unchecked: Unchecked::default(),
         }
@@ -61,7 +61,7 @@ impl Check {
     /// # Ok::<(), portproof::Error>(())
     /// ```
     pub fn case(case: impl AsRef<Path>) -> Self {
-        Self::of(Subject::File(case.as_ref().to_owned()))
+        Self::of(CheckSubject::File(case.as_ref().to_owned()))
     }
 
     /// Checks a port with no case file. `drive` is called for each run of either side, and may launch
@@ -88,7 +88,7 @@ impl Check {
     ) -> Self {
         let driver =
             Driver { kernels: kernels.iter().map(|&name| name.to_owned()).collect(), drive: Rc::new(drive) };
-        Self::of(Subject::Kernels {
+        Self::of(CheckSubject::Kernels {
             cuda: cuda.as_ref().to_owned(),
             opencl: opencl.as_ref().to_owned(),
             driver,
@@ -155,7 +155,7 @@ impl Check {
             .on
             .iter()
             .map(|text| text.parse().map_err(|why| Error::bad_input(format!("`{text}`: {why}"))));
-        let options = Options { on: on.collect::<Result<_, _>>()?, ..self.options.clone() };
+        let options = CheckOptions { on: on.collect::<Result<_, _>>()?, ..self.options.clone() };
         let check_all = |mut cases: Vec<Case>| {
             for case in &mut cases {
                 case.unchecked.kernels.extend_from_slice(&self.unchecked.kernels);
@@ -170,7 +170,7 @@ impl Check {
             Ok(Report { cases: check::check(&cases, &|_| true, &options, &Runner::in_process())? })
         };
         match &self.subject {
-            Subject::File(path) => {
+            CheckSubject::File(path) => {
                 let located = crate::case::builtin::locate(path)?;
                 let request = Request {
                     path: located.path.clone(),
@@ -180,10 +180,10 @@ impl Check {
                 };
                 check_all(Case::load_sets(request)?)
             }
-            Subject::Kernels { .. } if !self.overrides.is_empty() => {
+            CheckSubject::Kernels { .. } if !self.overrides.is_empty() => {
                 Err(Error::bad_input("only a case file has parameters to set"))
             }
-            Subject::Kernels { cuda, opencl, driver } => {
+            CheckSubject::Kernels { cuda, opencl, driver } => {
                 check_all(vec![case_of(cuda, opencl, driver.clone())?])
             }
         }

@@ -26,6 +26,12 @@ pub(crate) enum ErrorKind {
     Timeout,
     /// The device lacks something, or the emulator declines.
     Unsupported,
+    /// A run that serves another was ended, as it took far more time or launches than it should.
+    OverBudget,
+    /// A tracer ended the run, having found what it looked for.
+    Stopped,
+    /// The run was not tried, since one like it hung.
+    NotTried,
     /// A driver, library or device is missing.
     Unavailable,
     /// There is nothing to judge by: the golden is missing, stale or damaged, or the disk is full.

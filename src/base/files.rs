@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -16,7 +15,7 @@ const MAX_TEXT_BYTES: u64 = 16 << 20;
 /// How the name of an unfinished file starts. Commands pass over hidden files.
 const PARTIAL: &str = ".portproof-partial-";
 /// A compiler fails for lack of room well before a disk has no byte left.
-const WORKING_ROOM_BYTES: i64 = 4 << 20;
+const WORKING_ROOM_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot {action} {}: {cause}", path.display())]
@@ -165,11 +164,7 @@ pub(crate) fn lock(folder: &Path, how: fn(&File) -> io::Result<()>) -> Option<Fi
 /// The error that a compiler would meet in `folder`, if that has no room to work in.
 pub(crate) fn lack_of_room(folder: &Path) -> Option<FileError> {
     let reserve = |file: File| {
-        // SAFETY: the descriptor is open until `file` is dropped.
-        match unsafe { libc::posix_fallocate(file.as_raw_fd(), 0, WORKING_ROOM_BYTES) } {
-            0 => Ok(()),
-            code => Err(io::Error::from_raw_os_error(code)),
-        }
+        Ok(rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, WORKING_ROOM_BYTES)?)
     };
     let error = tempfile::tempfile_in(folder).and_then(reserve).err()?;
     Some(FileError::writing(folder)(error)).filter(FileError::is_for_lack_of_room)
@@ -205,7 +200,7 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
 
 /// A new folder under `TMPDIR`, removed when it is dropped.
 pub(crate) fn scratch_folder() -> Result<tempfile::TempDir, FileError> {
-    tempfile::Builder::new().prefix("portproof-").tempdir().map_err(FileError::writing(&std::env::temp_dir()))
+    scratch::new_folder().map_err(FileError::writing(&std::env::temp_dir()))
 }
 
 /// The way from the canonical `folder` to a file, however the file's path was spelt.

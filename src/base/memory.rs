@@ -27,7 +27,7 @@ const COMPLAINTS: [&str; 9] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Origin {
+enum LimitOrigin {
     Machine,
     /// As Slurm and containers set it. A process that passes it is killed.
     ControlGroup,
@@ -36,22 +36,25 @@ enum Origin {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Limit {
+pub(crate) struct MemoryLimit {
     bytes: u64,
-    origin: Origin,
+    origin: LimitOrigin,
 }
 
-static LIMITS: LazyLock<Vec<Limit>> = LazyLock::new(|| {
-    // SAFETY: `sysconf` only reads a setting.
-    let setting = |name| unsafe { libc::sysconf(name) }.max(0) as u64;
+pub(crate) fn physical_bytes() -> u64 {
+    let system = rustix::system::sysinfo();
+    system.totalram.saturating_mul(system.mem_unit.into())
+}
+
+static LIMITS: LazyLock<Vec<MemoryLimit>> = LazyLock::new(|| {
     let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let limits = [
-        (Origin::Machine, Some(setting(libc::_SC_PHYS_PAGES).saturating_mul(setting(libc::_SC_PAGESIZE)))),
-        (Origin::ControlGroup, of_control_groups(&groups, Path::new("/sys/fs/cgroup"))),
-        (Origin::AddressSpace, getrlimit(Resource::As).current),
-        (Origin::Data, getrlimit(Resource::Data).current),
+        (LimitOrigin::Machine, Some(physical_bytes())),
+        (LimitOrigin::ControlGroup, of_control_groups(&groups, Path::new("/sys/fs/cgroup"))),
+        (LimitOrigin::AddressSpace, getrlimit(Resource::As).current),
+        (LimitOrigin::Data, getrlimit(Resource::Data).current),
     ];
-    limits.into_iter().filter_map(|(origin, bytes)| Some(Limit { bytes: bytes?, origin })).collect()
+    limits.into_iter().filter_map(|(origin, bytes)| Some(MemoryLimit { bytes: bytes?, origin })).collect()
 });
 
 /// The lowest limit of the groups in `/proc/self/cgroup` and those above them: Slurm limits a job, not its tasks.
@@ -74,14 +77,14 @@ fn of_control_groups(groups: &str, mount: &Path) -> Option<u64> {
     limits.into_iter().min()
 }
 
-impl Limit {
+impl MemoryLimit {
     pub fn lowest() -> Self {
         *LIMITS.iter().min_by_key(|limit| limit.bytes).expect("the machine has a limit")
     }
 
     /// Whether a process that passes it is refused memory, and not killed.
     pub fn fails_allocations(self) -> bool {
-        matches!(self.origin, Origin::AddressSpace | Origin::Data)
+        matches!(self.origin, LimitOrigin::AddressSpace | LimitOrigin::Data)
     }
 
     /// A limit of `ulimit`'s of which a child of ours has used more than half.
@@ -91,9 +94,9 @@ impl Limit {
 
     fn used_by(self, process: u32) -> Option<u64> {
         let key = match self.origin {
-            Origin::AddressSpace => "VmPeak:",
-            Origin::Data => "VmData:",
-            Origin::Machine | Origin::ControlGroup => return None,
+            LimitOrigin::AddressSpace => "VmPeak:",
+            LimitOrigin::Data => "VmData:",
+            LimitOrigin::Machine | LimitOrigin::ControlGroup => return None,
         };
         let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
         let kibibytes = status.lines().find_map(|line| line.strip_prefix(key))?.split_whitespace().next()?;
@@ -108,13 +111,13 @@ impl Limit {
     }
 }
 
-impl fmt::Display for Limit {
+impl fmt::Display for MemoryLimit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let origin = match self.origin {
-            Origin::Machine => "this machine's memory",
-            Origin::ControlGroup => "the memory of this job or container (its cgroup)",
-            Origin::AddressSpace => "the memory that `ulimit -v` allows",
-            Origin::Data => "the memory that `ulimit -d` allows",
+            LimitOrigin::Machine => "this machine's memory",
+            LimitOrigin::ControlGroup => "the memory of this job or container (its cgroup)",
+            LimitOrigin::AddressSpace => "the memory that `ulimit -v` allows",
+            LimitOrigin::Data => "the memory that `ulimit -d` allows",
         };
         write!(f, "{origin}, {} MiB", self.bytes >> 20)
     }
@@ -129,7 +132,7 @@ pub(crate) fn was_killed(status: ExitStatus) -> bool {
 /// For a process that ended as it would for lack of memory. That says nothing about a port.
 pub(crate) fn ran_out(who: &str, status: ExitStatus) -> Error {
     if !was_killed(status) {
-        return Limit::lowest().exceeded(&format!("{who} ran out of memory"));
+        return MemoryLimit::lowest().exceeded(&format!("{who} ran out of memory"));
     }
     let that_kill = LIMITS.iter().filter(|limit| !limit.fails_allocations());
     let limit = that_kill.min_by_key(|limit| limit.bytes).expect("the machine has a limit");
@@ -143,7 +146,7 @@ pub(crate) fn is_lacking_in(output: &str) -> bool {
 
 /// Refuses an array that this process could not hold twice, before anything is allocated.
 pub(crate) fn refuse_oversized(what: &str, bytes: Option<usize>) -> Result<(), Error> {
-    let limit = Limit::lowest();
+    let limit = MemoryLimit::lowest();
     match bytes {
         Some(bytes) if bytes as u64 <= limit.bytes / 2 => Ok(()),
         _ => Err(Error::bad_input(format!(
@@ -156,7 +159,8 @@ pub(crate) fn refuse_oversized(what: &str, bytes: Option<usize>) -> Result<(), E
 /// Why buffers of these sizes in bytes do not fit together, if they do not.
 pub(crate) fn excess(sizes: &[usize]) -> Option<Error> {
     let copies = sizes.iter().max()?.saturating_mul(WORKING_COPIES);
-    let (needed, limit) = (sizes.iter().copied().fold(copies, usize::saturating_add) as u64, Limit::lowest());
+    let (needed, limit) =
+        (sizes.iter().copied().fold(copies, usize::saturating_add) as u64, MemoryLimit::lowest());
     (needed > limit.bytes)
         .then(|| limit.exceeded(&format!("the buffers and their working copies need {} MiB", needed >> 20)))
 }

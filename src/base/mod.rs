@@ -2,6 +2,7 @@
 
 pub(crate) mod array;
 pub(crate) mod digest;
+pub(crate) mod element;
 pub(crate) mod error;
 pub(crate) mod files;
 pub(crate) mod formats;

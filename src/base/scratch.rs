@@ -9,8 +9,6 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::base::files;
-
 /// Names the folder to the processes of a command.
 const VARIABLE: &str = "PORTPROOF_SCRATCH";
 /// The folder of links in it.
@@ -22,7 +20,7 @@ pub(crate) struct Root(TempDir);
 impl Root {
     /// `None` if `TMPDIR` cannot be written. A command that needs it says so later.
     pub fn new() -> Option<Self> {
-        let folder = files::scratch_folder().ok()?;
+        let folder = new_folder().ok()?;
         fs::create_dir(folder.path().join(UNFINISHED)).ok()?;
         Some(Self(folder))
     }
@@ -49,6 +47,10 @@ impl Drop for Root {
     }
 }
 
+pub(super) fn new_folder() -> std::io::Result<TempDir> {
+    tempfile::Builder::new().prefix("portproof-").tempdir()
+}
+
 /// The folder of the command that this process is a part of.
 pub(crate) fn root() -> Option<PathBuf> {
     std::env::var_os(VARIABLE).map(PathBuf::from).filter(|root| root.is_dir())
@@ -56,7 +58,7 @@ pub(crate) fn root() -> Option<PathBuf> {
 
 /// The user's own temporary folder, which other commands see too.
 pub(crate) fn shared_temp_dir() -> PathBuf {
-    root().map_or_else(std::env::temp_dir, |root| files::folder_of(&root).to_owned())
+    root().map_or_else(std::env::temp_dir, |root| root.parent().unwrap_or(&root).to_owned())
 }
 
 /// For a program of the user's whose temporary files are not ours to remove.

@@ -3,7 +3,6 @@
 //! The process reports an event and waits. It answers any number of questions, until it is told to go on.
 
 use std::io::{self, Read, Write};
-use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 
 /// Memory arrives in parts of this size, each after the driver's status.
@@ -19,7 +18,7 @@ pub(super) enum ChannelError {
     Driver(i64),
 }
 
-pub(super) enum Report {
+pub(super) enum AppReport {
     /// With what kept CUPTI from working, if anything did.
     Hello {
         process: u64,
@@ -45,7 +44,7 @@ pub(super) enum Report {
 }
 
 pub(super) struct Launching {
-    /// As it was given in reply to [`Report::NewKernel`].
+    /// As it was given in reply to [`AppReport::NewKernel`].
     pub kernel: u64,
     pub context: u64,
     /// Why a case could not make this launch.
@@ -65,7 +64,7 @@ pub(super) enum Interest {
     Nothing,
 }
 
-enum Request {
+enum AppRequest {
     GoOn,
     Read,
     ReadArray,
@@ -76,7 +75,7 @@ enum Request {
     Texture,
 }
 
-pub(super) struct Allocation {
+pub(super) struct AppAllocation {
     pub start: u64,
     pub bytes: u64,
     /// No later allocation has the same.
@@ -95,12 +94,6 @@ pub(super) struct Descriptions {
 
 pub(super) struct Channel(pub UnixStream);
 
-impl AsRawFd for Channel {
-    fn as_raw_fd(&self) -> RawFd {
-        self.0.as_raw_fd()
-    }
-}
-
 impl Channel {
     fn receive<T: bytemuck::Pod>(&mut self) -> io::Result<T> {
         let mut value = T::zeroed();
@@ -108,7 +101,7 @@ impl Channel {
         Ok(value)
     }
 
-    fn ask(&mut self, request: Request, values: &[u64], data: &[u8]) -> io::Result<()> {
+    fn ask(&mut self, request: AppRequest, values: &[u64], data: &[u8]) -> io::Result<()> {
         let mut words = [request as u64, 0, 0, 0, 0, 0];
         words[1..][..values.len()].copy_from_slice(values);
         self.0.write_all(&[bytemuck::bytes_of(&words), data].concat())
@@ -126,7 +119,7 @@ impl Channel {
         if self.receive::<u64>()? == 0 { self.receive().map(Some) } else { Ok(None) }
     }
 
-    pub fn next(&mut self) -> io::Result<Report> {
+    pub fn next(&mut self) -> io::Result<AppReport> {
         let [event, length, values @ ..] = self.receive::<[u64; 12]>()?;
         let mut text = vec![0; length.min(MOST_TEXT_BYTES) as usize];
         self.0.read_exact(&mut text)?;
@@ -134,8 +127,8 @@ impl Channel {
         let [gx, gy, gz, bx, by, bz, shared_bytes] = geometry.map(|value| value as u32);
         Ok(match event {
             _ if length > MOST_TEXT_BYTES => return Err(io::ErrorKind::InvalidData.into()),
-            0 => Report::Hello { process: a, problem: text },
-            1 => Report::NewKernel(text),
+            0 => AppReport::Hello { process: a, problem: text },
+            1 => AppReport::NewKernel(text),
             2 => {
                 let oddity = match c {
                     0 => None,
@@ -144,23 +137,23 @@ impl Channel {
                     _ => Some("it is launched while a CUDA graph is being built"),
                 };
                 let (grid, block) = ([gx, gy, gz], [bx, by, bz]);
-                Report::Launching(Launching { kernel: a, context: b, oddity, grid, block, shared_bytes })
+                AppReport::Launching(Launching { kernel: a, context: b, oddity, grid, block, shared_bytes })
             }
-            3 => Report::Launched { call: a, kernel: b },
-            4 => Report::Copying { to: a, from: b, bytes: c },
-            5 => Report::Freeing(a),
-            6 => Report::OtherWork(text),
+            3 => AppReport::Launched { call: a, kernel: b },
+            4 => AppReport::Copying { to: a, from: b, bytes: c },
+            5 => AppReport::Freeing(a),
+            6 => AppReport::OtherWork(text),
             _ => return Err(io::ErrorKind::InvalidData.into()),
         })
     }
 
     pub fn go_on(&mut self, reply: u64, interest: Interest) -> io::Result<()> {
-        self.ask(Request::GoOn, &[reply, interest as u64], &[])
+        self.ask(AppRequest::GoOn, &[reply, interest as u64], &[])
     }
 
     /// Memory, once all work of the context has ended.
     pub fn read(&mut self, context: u64, address: u64, bytes: usize) -> Result<Vec<u8>, ChannelError> {
-        self.ask(Request::Read, &[context, address, bytes as u64], &[])?;
+        self.ask(AppRequest::Read, &[context, address, bytes as u64], &[])?;
         let mut contents = vec![0; bytes];
         for chunk in contents.chunks_mut(CHUNK_BYTES) {
             self.status()?;
@@ -177,17 +170,17 @@ impl Channel {
         bytes: usize,
         [row_bytes, rows]: [u64; 2],
     ) -> Result<Vec<u8>, ChannelError> {
-        self.ask(Request::ReadArray, &[context, handle, bytes as u64, row_bytes, rows], &[])?;
+        self.ask(AppRequest::ReadArray, &[context, handle, bytes as u64, row_bytes, rows], &[])?;
         self.status()?;
         let mut contents = vec![0; bytes];
         self.0.read_exact(&mut contents)?;
         Ok(contents)
     }
 
-    pub fn locate(&mut self, address: u64) -> io::Result<Option<Allocation>> {
+    pub fn locate(&mut self, address: u64) -> io::Result<Option<AppAllocation>> {
         const HOST_MEMORY: u64 = 1;
-        self.ask(Request::Locate, &[address], &[])?;
-        let found = self.optional::<[u64; 5]>()?.map(|[start, bytes, id, kind, is_managed]| Allocation {
+        self.ask(AppRequest::Locate, &[address], &[])?;
+        let found = self.optional::<[u64; 5]>()?.map(|[start, bytes, id, kind, is_managed]| AppAllocation {
             start,
             bytes,
             id,
@@ -198,14 +191,14 @@ impl Channel {
 
     /// The size of each argument of the kernel that is being launched. Drivers before CUDA 12.4 cannot tell.
     pub fn argument_sizes(&mut self) -> io::Result<Option<Vec<u64>>> {
-        self.ask(Request::ArgumentSizes, &[], &[])?;
+        self.ask(AppRequest::ArgumentSizes, &[], &[])?;
         let count = self.optional::<u64>()?;
         count.map(|count| (0..count.min(MOST_ARGUMENTS)).map(|_| self.receive()).collect()).transpose()
     }
 
     /// The arguments, end to end. `places` has the offset and size that each would have if they were packed.
     pub fn arguments(&mut self, places: &[[u64; 2]]) -> Result<Vec<u8>, ChannelError> {
-        self.ask(Request::Arguments, &[places.len() as u64], bytemuck::cast_slice(places))?;
+        self.ask(AppRequest::Arguments, &[places.len() as u64], bytemuck::cast_slice(places))?;
         self.status()?;
         let mut bytes = vec![0; places.iter().map(|place| place[1] as usize).sum()];
         self.0.read_exact(&mut bytes)?;
@@ -215,12 +208,12 @@ impl Channel {
     /// The address and size of a variable in the module of the kernel that is being launched.
     pub fn symbol(&mut self, mangled: &str) -> io::Result<Option<[u64; 2]>> {
         let name = [mangled.as_bytes(), &[0]].concat();
-        self.ask(Request::Symbol, &[name.len() as u64], &name)?;
+        self.ask(AppRequest::Symbol, &[name.len() as u64], &name)?;
         self.optional()
     }
 
     pub fn texture(&mut self, handle: u64, is_surface: bool) -> io::Result<Option<Descriptions>> {
-        self.ask(Request::Texture, &[handle, is_surface.into()], &[])?;
+        self.ask(AppRequest::Texture, &[handle, is_surface.into()], &[])?;
         let Some(resource) = self.optional()? else { return Ok(None) };
         let (texture, array, view) = (self.receive()?, self.receive()?, self.receive()?);
         Ok(Some(Descriptions { resource, texture, array, view }))

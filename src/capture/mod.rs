@@ -18,17 +18,17 @@ mod types;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use process::{Application, Ending, find_cupti};
-pub(crate) use project::Build;
-pub(crate) use recorder::Selection;
+pub(crate) use process::{AppEnding, Application, find_cupti};
+pub(crate) use project::AppBuild;
+pub(crate) use recorder::LaunchSelection;
 pub(crate) use replay::Agreement;
 
-use self::draft::{Draft, INPUT_FOLDER};
-use self::place::Stage;
-use self::project::Project;
+use self::draft::{CapturedCase, INPUT_FOLDER};
+use self::place::Staging;
+use self::project::AppProject;
 use self::recorder::Recorder;
 use self::replay::Results;
-use self::trace::{Contents, Event, SOURCE_FOLDER, Trace};
+use self::trace::{ContentStore, Event, SOURCE_FOLDER, Trace};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files::{self, FileError};
 use crate::case::golden::{self, Reference};
@@ -41,9 +41,9 @@ const CASE_FILE: &str = "case.toml";
 const GOLDEN_FOLDER: &str = "golden";
 
 /// A trace with its contents, and the folder that holds those and its sources.
-pub(crate) struct Recording {
+pub(crate) struct CaptureRecording {
     trace: Trace,
-    contents: Contents,
+    contents: ContentStore,
     folder: PathBuf,
 }
 
@@ -74,12 +74,12 @@ pub(crate) fn refuse_used(out: &Path) -> Result<(), Error> {
 /// `device` is asked for the types in the source, and `out` is where the case is to go.
 pub(crate) fn record(
     application: &Application,
-    build: &Build,
-    selection: &Selection,
+    build: &AppBuild,
+    selection: &LaunchSelection,
     device: &Device,
     [folder, out]: [&Path; 2],
-) -> Result<(Ending, Result<Recording, Error>), Error> {
-    let mut project = Project::read(build, Path::new(&application.command[0]), device)?;
+) -> Result<(AppEnding, Result<CaptureRecording, Error>), Error> {
+    let mut project = AppProject::read(build, Path::new(&application.command[0]), device)?;
     let copies = out.join(SOURCE_FOLDER).canonicalize().ok();
     let is_a_copy =
         |file: &&PathBuf| file.canonicalize().is_ok_and(|file| copies.iter().any(|c| file.starts_with(c)));
@@ -93,18 +93,18 @@ pub(crate) fn record(
     let words: Vec<_> = application.command.iter().map(|word| word.to_string_lossy()).collect();
     let command = shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default();
     let trace = Trace { format: trace::FORMAT, command, ..Trace::default() };
-    let mut recorder = Recorder::new(project, selection.clone(), trace, Contents::create(folder)?);
-    let (ending, hindrances) = process::run(application, &mut recorder, files::scratch_folder()?.path())?;
+    let mut recorder = Recorder::new(project, selection.clone(), trace, ContentStore::create(folder)?);
+    let (ending, obstacles) = process::run(application, &mut recorder, files::scratch_folder()?.path())?;
     let finish = || {
         let (mut trace, contents) = recorder.finish()?;
-        trace.notes.splice(0..0, ending.note().into_iter().chain(hindrances));
+        trace.notes.splice(0..0, ending.note().into_iter().chain(obstacles));
         trace.sources = project::files::copy(&trace.sources, folder)?;
-        Ok(Recording { trace, contents, folder: folder.to_owned() })
+        Ok(CaptureRecording { trace, contents, folder: folder.to_owned() })
     };
     Ok((ending, finish()))
 }
 
-impl Recording {
+impl CaptureRecording {
     pub fn load(folder: &Path) -> Result<Self, Error> {
         let (trace, contents) = Trace::load(folder)?;
         for source in
@@ -131,11 +131,11 @@ impl Recording {
             };
             return Err(Error::new(ErrorKind::NoVerdict, format!("{what}{gaps}")));
         }
-        let stage = Stage::new(out)?;
+        let stage = Staging::new(out)?;
         stage.copy_in(folder, SOURCE_FOLDER)?;
-        let (draft, path) = (Draft::new(trace, contents, stage.path())?, stage.path().join(CASE_FILE));
+        let (draft, path) = (CapturedCase::new(trace, contents, stage.path())?, stage.path().join(CASE_FILE));
         let write = |flags: &[String], notes: &[String], unproven: Option<&str>| {
-            files::write(&path, draft.text(trace, flags, notes, unproven).as_bytes())
+            Ok::<_, Error>(files::write(&path, draft.text(trace, flags, notes, unproven)?.as_bytes())?)
         };
         let results = Results { observed: &draft.results, contents };
         let replay = |flags: &[String]| -> Result<(Case, Reference, Agreement), Error> {
@@ -207,7 +207,7 @@ impl Recording {
         stage.place(&home)?;
         let golden = golden.map(|path| home.join(GOLDEN_FOLDER).join(path.file_name().unwrap_or_default()));
         let notes = aside.into_iter().chain(trace.notes.iter().cloned()).chain(notes).collect();
-        let Draft { launches, kernels, results, .. } = draft;
+        let CapturedCase { launches, kernels, results, .. } = draft;
         Ok(Captured {
             case: home.join(CASE_FILE),
             launches,

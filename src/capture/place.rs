@@ -12,9 +12,9 @@ use crate::base::files::{self, FileError, Staged};
 use crate::base::{scratch, signals};
 
 /// A hidden folder near the case's own, which is removed when it is dropped.
-pub(super) struct Stage(tempfile::TempDir);
+pub(super) struct Staging(tempfile::TempDir);
 
-impl Stage {
+impl Staging {
     pub fn new(out: &Path) -> Result<Self, FileError> {
         let nearest = out.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
         let _until_noted = signals::postpone();

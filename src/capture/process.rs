@@ -1,7 +1,6 @@
 //! Runs the application with the injected library, and serves its processes until it ends.
 
 use std::ffi::OsString;
-use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixListener;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -10,14 +9,15 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, kill_process};
 
-use super::channel::{Channel, Interest, Report};
+use super::channel::{AppReport, Channel, Interest};
 use super::recorder::Recorder;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files::{self, FileError};
 use crate::base::signals::{self, Postponed};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 const INJECTED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/inject.so"));
-const POLL_MILLISECONDS: i32 = 20;
+const POLL_TIME: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 /// How long the application has to end after a signal that was sent to portproof.
 const GRACE: Duration = Duration::from_secs(5);
 /// `timeout` and Slurm signal several of our processes, so one request can arrive more than once within this time.
@@ -32,9 +32,9 @@ pub(crate) struct Application {
 
 /// How the application ended.
 #[derive(Clone, Copy)]
-pub(crate) struct Ending(ExitStatus);
+pub(crate) struct AppEnding(ExitStatus);
 
-impl Ending {
+impl AppEnding {
     /// As a shell gives it.
     pub fn code(self) -> u8 {
         self.0.code().or(self.0.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
@@ -87,7 +87,7 @@ pub(super) fn run(
     application: &Application,
     recorder: &mut Recorder,
     scratch: &Path,
-) -> Result<(Ending, Vec<String>), Error> {
+) -> Result<(AppEnding, Vec<String>), Error> {
     let (library, socket) = (scratch.join("inject.so"), scratch.join("channel"));
     files::write(&library, INJECTED)?;
     let unusable = |why: String| {
@@ -114,61 +114,59 @@ pub(super) fn run(
         command.spawn().map_err(|error| Error::bad_input(format!("cannot run {program}: {error}")))?;
 
     let (mut peers, mut recorded) = (Vec::<Peer>::new(), None);
-    let mut hindrances = None;
+    let mut obstacles = None;
     loop {
         relay.pass_to(&mut child);
-        let descriptors = peers.iter().map(|peer| peer.channel.as_raw_fd()).chain([listener.as_raw_fd()]);
-        let mut waiting: Vec<_> =
-            descriptors.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 }).collect();
-        // SAFETY: the pointer and the count are those of `waiting`.
-        let ready =
-            unsafe { libc::poll(waiting.as_mut_ptr(), waiting.len() as libc::nfds_t, POLL_MILLISECONDS) };
-        let mut is_ready = waiting.iter().map(|entry| entry.revents != 0);
+        let channels = peers.iter().map(|peer| PollFd::new(&peer.channel.0, PollFlags::IN));
+        let mut waiting: Vec<_> = channels.chain([PollFd::new(&listener, PollFlags::IN)]).collect();
+        let ready = poll(&mut waiting, Some(&POLL_TIME)).unwrap_or(0);
+        let mut is_ready =
+            Vec::from_iter(waiting.iter().map(|entry| !entry.revents().is_empty())).into_iter();
         peers.retain_mut(|peer| {
-            is_ready.next() != Some(true) || serve(peer, recorder, &mut recorded, &mut hindrances).is_ok()
+            is_ready.next() != Some(true) || serve(peer, recorder, &mut recorded, &mut obstacles).is_ok()
         });
         if is_ready.next() == Some(true) {
             peers.extend(listener.accept().map(|(stream, _)| Peer { channel: Channel(stream), process: 0 }));
-        } else if (ready <= 0 || peers.is_empty())
+        } else if (ready == 0 || peers.is_empty())
             && let Some(status) =
                 child.try_wait().map_err(FileError::reading(Path::new(&application.command[0])))?
         {
             relay.end();
             let silence =
                 || vec![format!("{program} never started CUDA, or CUDA_INJECTION64_PATH did not reach it")];
-            return Ok((Ending(status), hindrances.unwrap_or_else(silence)));
+            return Ok((AppEnding(status), obstacles.unwrap_or_else(silence)));
         }
     }
 }
 
 /// Hears one report. `recorded` is the process that is being recorded, once there is one.
-/// `hindrances` is `None` until a process has started CUDA.
+/// `obstacles` is `None` until a process has started CUDA.
 fn serve(
     Peer { channel, process }: &mut Peer,
     recorder: &mut Recorder,
     recorded: &mut Option<u64>,
-    hindrances: &mut Option<Vec<String>>,
+    obstacles: &mut Option<Vec<String>>,
 ) -> std::io::Result<()> {
     let report = channel.next()?;
     match &report {
-        Report::Launching(_) => drop(recorded.get_or_insert(*process)),
-        Report::OtherWork(call) => recorder.note_call(call),
+        AppReport::Launching(_) => drop(recorded.get_or_insert(*process)),
+        AppReport::OtherWork(call) => recorder.note_call(call),
         _ => {}
     }
     let is_recorded = *recorded == Some(*process);
     let reply = match report {
-        Report::Hello { process: own, problem } => {
+        AppReport::Hello { process: own, problem } => {
             *process = own;
-            let (all, hindrance) = (
-                hindrances.get_or_insert_default(),
+            let (all, obstacle) = (
+                obstacles.get_or_insert_default(),
                 format!("CUPTI cannot be used in the application: {problem}"),
             );
-            all.extend((!problem.is_empty() && !all.contains(&hindrance)).then_some(hindrance));
+            all.extend((!problem.is_empty() && !all.contains(&obstacle)).then_some(obstacle));
             recorder.launches_to_skip()
         }
-        Report::NewKernel(mangled) => recorder.number(&mangled),
+        AppReport::NewKernel(mangled) => recorder.number(&mangled),
         report if is_recorded => recorder.hear(channel, *process, report),
-        Report::Launching(_) => {
+        AppReport::Launching(_) => {
             let what = "not captured, since a case holds the first process that launches a selected kernel";
             recorder.remark(what, "the launches of other processes");
             return channel.go_on(0, Interest::Nothing);

@@ -13,8 +13,8 @@ use crate::device::backend::{Device, Math};
 use crate::job::{self, Runner};
 use crate::prove::check::result::Compared;
 
-use super::trace::{Content, Contents};
-use super::types::Type;
+use super::trace::{Content, ContentStore};
+use crate::base::element::ElementType;
 
 /// Another compiler and other flags round differently from any probe, so they get this many times the limit.
 const ROOM: f64 = 4.0;
@@ -22,8 +22,8 @@ const FOLDER: &str = "application";
 
 /// What the application had at each of the case's observations.
 pub(super) struct Results<'a> {
-    pub observed: &'a [(Type, Content)],
-    pub contents: &'a Contents,
+    pub observed: &'a [(ElementType, Content)],
+    pub contents: &'a ContentStore,
 }
 
 /// How a replay compares with the application, from best to worst.
@@ -48,20 +48,12 @@ impl Results<'_> {
                 Ok(whole) => whole,
                 Err(error) => return vec![Err(error.into())],
             };
-            let leaves = element.leaves().into_iter().map(|(leaf, offsets)| {
-                let numbers = whole
-                    .chunks_exact(element.bytes())
-                    .flat_map(|one| offsets.iter().map(|&at| &one[at..][..leaf.bytes()]));
-                Ok(match leaf {
-                    Type::Bfloat => {
-                        (Scalar::F32, numbers.flat_map(|bits| [0, 0, bits[0], bits[1]]).collect())
-                    }
-                    _ if leaf == element => {
-                        drop(numbers);
-                        (leaf.stored_as().0, std::mem::take(&mut whole))
-                    }
-                    _ => (leaf.stored_as().0, numbers.flatten().copied().collect()),
-                })
+            let leaves = element.leaves().into_iter().map(|leaf| {
+                let is_whole = leaf.path.is_empty() && !leaf.is_bfloat;
+                Ok((
+                    leaf.value_type(),
+                    if is_whole { std::mem::take(&mut whole) } else { leaf.gather(&whole, element.bytes()) },
+                ))
             });
             leaves.collect()
         })
@@ -102,7 +94,7 @@ impl Results<'_> {
                 continue;
             }
             let (replayed, mut noise) = (replayed(reference, recorded)?, probes.noise(recorded));
-            let limit = Limit::measured(own.layout.scalar, &noise, false);
+            let limit = Limit::measured(own.layout.scalar, &noise);
             let mut finding = Finding::of_arrays(&own, &replayed, &limit);
             if finding.verdict == Verdict::Diverged {
                 finding = Finding::of_arrays(&own, &replayed, &limit.times(ROOM));
@@ -110,8 +102,7 @@ impl Results<'_> {
             // The distance is to join the noise, and the limit that follows must still tell right from wrong.
             if finding.verdict.passes() {
                 noise.include(&own, &replayed);
-                finding =
-                    Finding::of_arrays(&own, &replayed, &Limit::measured(own.layout.scalar, &noise, false));
+                finding = Finding::of_arrays(&own, &replayed, &Limit::measured(own.layout.scalar, &noise));
             }
             if !finding.verdict.passes() {
                 return Ok(Agreement::Differs {

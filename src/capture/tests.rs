@@ -29,15 +29,23 @@ impl Mock {
         mock
     }
 
-    fn record(&self, arguments: &str, adjust: impl FnOnce(&mut Selection)) -> (u8, Recording) {
+    fn record(&self, arguments: &str, adjust: impl FnOnce(&mut LaunchSelection)) -> (u8, CaptureRecording) {
         let home = self.0.path();
         let command =
             [home.join("app").into()].into_iter().chain(arguments.split(' ').map(Into::into)).collect();
         let application = Application { command, cupti: home.join("libcuda.so.1"), is_diverted: true };
-        let build =
-            Build { inputs: vec![fixture("mock")], compile_commands: None, flags: vec![], has_flags: true };
-        let mut selection =
-            Selection { kernels: vec![], launches: 1..=1 << 40, most_bytes: 1 << 30, trusts_nothing: false };
+        let build = AppBuild {
+            inputs: vec![fixture("mock")],
+            compile_commands: None,
+            flags: vec![],
+            has_flags: true,
+        };
+        let mut selection = LaunchSelection {
+            kernels: vec![],
+            launches: 1..=1 << 40,
+            most_bytes: 1 << 30,
+            trusts_nothing: false,
+        };
         adjust(&mut selection);
         let folder = tempfile::tempdir_in(home).unwrap().keep();
         let (ending, recording) =
@@ -52,7 +60,7 @@ fn host() -> Device {
 
 /// Plays the mock's kernels over a trace, and gives how many of the application's results that met.
 #[track_caller]
-fn results_met(Recording { trace, contents, .. }: &Recording) -> usize {
+fn results_met(CaptureRecording { trace, contents, .. }: &CaptureRecording) -> usize {
     let mut memory: Vec<Vec<u8>> =
         trace.buffers.iter().map(|b| contents.whole(b.start.unwrap()).unwrap()).collect();
     let byte = |(buffer, offset): trace::Spot| offset * trace.buffers[buffer].element.bytes();
@@ -67,7 +75,7 @@ fn results_met(Recording { trace, contents, .. }: &Recording) -> usize {
                 let bytes = memory[from.0][byte(from)..][..byte((from.0, count))].to_vec();
                 memory[to.0][byte(to)..][..bytes.len()].copy_from_slice(&bytes);
             }
-            Event::Launch { arguments: trace::Linked { bytes, links }, block, .. } => {
+            Event::Launch { arguments: trace::CapturedValue { bytes, links }, block, .. } => {
                 let (to, keys) = (links[links.len() - 1].to, trace.buffers.iter().position(|b| b.is_symbol));
                 if links.len() == 1 {
                     for half in memory[to.0][byte(to)..].chunks_mut(2).take(block[0] as usize) {
@@ -95,7 +103,7 @@ fn results_met(Recording { trace, contents, .. }: &Recording) -> usize {
 }
 
 #[track_caller]
-fn assert_noted(recording: &Recording, parts: &[&str]) {
+fn assert_noted(recording: &CaptureRecording, parts: &[&str]) {
     let notes = recording.trace.notes.join("\n");
     parts.iter().for_each(|part| assert!(notes.contains(part), "no `{part}` in:\n{notes}"));
 }
@@ -144,7 +152,7 @@ fn a_damaged_trace_is_refused_or_drafted_and_never_panics() {
         )
         .unwrap();
         match Trace::load(folder.path()) {
-            Ok((trace, contents)) => drop(Draft::new(&trace, &contents, folder.path())),
+            Ok((trace, contents)) => drop(CapturedCase::new(&trace, &contents, folder.path())),
             Err(error) => refused += usize::from(error.message.contains("is damaged")),
         }
     }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::types::Type;
+use crate::base::element::ElementType;
 use crate::base::error::Error;
 use crate::base::files::{self, FileError};
 use crate::source::sources::Sources;
@@ -39,23 +39,23 @@ pub(super) struct Trace {
     pub flags: Option<Vec<String>>,
     /// What was not captured, or not as it happened.
     pub notes: Vec<String>,
-    pub kernels: Vec<Kernel>,
-    pub buffers: Vec<Buffer>,
+    pub kernels: Vec<CapturedKernel>,
+    pub buffers: Vec<CapturedBuffer>,
     pub events: Vec<Event>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Kernel {
+pub(super) struct CapturedKernel {
     pub name: String,
-    pub parameters: Vec<(String, Type)>,
+    pub parameters: Vec<(String, ElementType)>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Buffer {
+pub(super) struct CapturedBuffer {
     /// A symbol's own, or that of the first parameter that pointed to it.
     pub name: String,
     pub is_symbol: bool,
-    pub element: Type,
+    pub element: ElementType,
     pub count: usize,
     /// `None` for a symbol that holds links, which [`Event::Set`] gives its value.
     pub start: Option<Content>,
@@ -74,14 +74,14 @@ pub(super) type Spot = (usize, usize);
 
 /// Bytes, with zeros where there are pointers and textures. Those that are not null have a link.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Linked {
+pub(super) struct CapturedValue {
     #[serde(with = "hex")]
     pub bytes: Vec<u8>,
-    pub links: Vec<Link>,
+    pub links: Vec<CapturedLink>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Link {
+pub(super) struct CapturedLink {
     /// The byte at which it lies.
     pub at: usize,
     pub to: Spot,
@@ -98,7 +98,7 @@ pub(super) enum Event {
         grid: [u32; 3],
         block: [u32; 3],
         shared_bytes: u32,
-        arguments: Linked,
+        arguments: CapturedValue,
     },
     /// What the host, or work that was not captured, put in a buffer.
     Write {
@@ -112,7 +112,7 @@ pub(super) enum Event {
     },
     Set {
         symbol: usize,
-        value: Linked,
+        value: CapturedValue,
     },
     /// What the application had in a buffer.
     Result {
@@ -121,7 +121,7 @@ pub(super) enum Event {
     },
 }
 
-impl Buffer {
+impl CapturedBuffer {
     pub fn bytes(&self) -> usize {
         self.count * self.element.bytes()
     }
@@ -136,7 +136,7 @@ impl Trace {
         files::write_with(&folder.join(EVENTS), |out| Ok(serde_json::to_writer(out, self)?))
     }
 
-    pub fn load(folder: &Path) -> Result<(Self, Contents), Error> {
+    pub fn load(folder: &Path) -> Result<(Self, ContentStore), Error> {
         #[derive(Deserialize)]
         struct Version {
             format: u64,
@@ -153,7 +153,7 @@ impl Trace {
             return Err(refuse(TraceError::OtherFormat { path, format }));
         }
         let trace: Self = serde_json::from_reader(open()?).map_err(|why| damaged(why.to_string()))?;
-        let contents = Contents::open(folder)?;
+        let contents = ContentStore::open(folder)?;
         trace.flaw(contents.length).map_or(Ok(()), |flaw| Err(damaged(flaw)))?;
         let bytes = trace.buffers.iter().try_fold(0usize, |sum, buffer| sum.checked_add(buffer.bytes()));
         crate::base::memory::refuse_oversized("the trace's buffers", bytes)?;
@@ -167,9 +167,10 @@ impl Trace {
                 && content.bytes.is_multiple_of(content.stored)
                 && content.at.saturating_add(content.stored as u64) <= length
         };
-        let is_whole =
-            |content: &Content, buffer: &Buffer| is_stored(content) && content.bytes == buffer.bytes();
-        let is_sound = |b: &Buffer| {
+        let is_whole = |content: &Content, buffer: &CapturedBuffer| {
+            is_stored(content) && content.bytes == buffer.bytes()
+        };
+        let is_sound = |b: &CapturedBuffer| {
             b.element.is_sound()
                 && (1..1 << 38).contains(&b.count)
                 && b.start.map_or(b.is_symbol && b.element.holds_links(), |start| is_whole(&start, b))
@@ -189,9 +190,9 @@ impl Trace {
             self.buffers.get(buffer).is_some_and(|buffer| offset.saturating_add(count) <= buffer.count)
         };
         // `parts` are types that follow one another, each with its count.
-        let fits = |value: &Linked, parts: &[(&Type, usize)]| {
+        let fits = |value: &CapturedValue, parts: &[(&ElementType, usize)]| {
             let mut seen = HashSet::new();
-            let is_placed = |link: &Link| {
+            let is_placed = |link: &CapturedLink| {
                 let mut at = link.at;
                 for (element, count) in parts {
                     match at.checked_sub(element.bytes() * count) {
@@ -228,10 +229,10 @@ impl Trace {
 }
 
 /// Whether a pointer or a texture starts at a byte of an array of `element`.
-fn has_link_at(element: &Type, at: usize) -> bool {
+fn has_link_at(element: &ElementType, at: usize) -> bool {
     let at = at % element.bytes();
     match element {
-        Type::Pointer { .. } | Type::Texture { .. } => at == 0,
+        ElementType::Pointer { .. } | ElementType::Texture { .. } => at == 0,
         _ => (element.fields().iter()).any(|field| {
             (field.offset..field.end()).contains(&at) && has_link_at(&field.element, at - field.offset)
         }),
@@ -239,14 +240,14 @@ fn has_link_at(element: &Type, at: usize) -> bool {
 }
 
 /// The file of a trace's contents, in which equal ones are stored once.
-pub(super) struct Contents {
+pub(super) struct ContentStore {
     path: PathBuf,
     file: File,
     length: u64,
     by_hash: HashMap<[u8; 32], u64>,
 }
 
-impl Contents {
+impl ContentStore {
     pub fn create(folder: &Path) -> Result<Self, FileError> {
         let path = folder.join(CONTENTS);
         let file = File::create_new(&path).map_err(FileError::writing(&path))?;

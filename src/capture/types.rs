@@ -1,51 +1,10 @@
-//! The types of arguments, buffers and variables, laid out so that a case file can declare them.
-
-use serde::{Deserialize, Serialize};
+//! What `capture` needs of types: structs from the members that a compiler shows, and the pointers in them.
 
 use crate::base::array::Scalar;
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Type {
-    /// A number, or a vector of this many.
-    Numbers(Scalar, usize),
-    Bool,
-    Bfloat,
-    /// `to` is `None` for `void`.
-    Pointer {
-        to: Option<Box<Type>>,
-        is_const: bool,
-    },
-    Texture {
-        is_surface: bool,
-    },
-    Struct(Struct),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Struct {
-    pub name: String,
-    pub bytes: usize,
-    /// Each lies where it would if it simply followed the one before.
-    pub fields: Vec<Field>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Field {
-    pub name: String,
-    pub offset: usize,
-    pub element: Type,
-    pub count: usize,
-}
+use crate::base::element::{ElementType, Field, Struct};
 
 /// A field whose name starts so stands for bytes that no member is known to hold.
 pub(super) const UNNAMED: &str = "bytes_at_";
-
-impl Field {
-    pub fn end(&self) -> usize {
-        self.offset + self.count * self.element.bytes()
-    }
-}
 
 impl Struct {
     /// The members that a case can place, with plain bytes for everything else: unions, bit-fields, packed
@@ -65,7 +24,7 @@ impl Struct {
         members.sort_by_key(|member| member.offset);
         let unnamed = |offset: usize, end: usize| {
             let scalar = if (offset | end | bytes).is_multiple_of(4) { Scalar::U32 } else { Scalar::U8 };
-            let (element, count) = (Type::Numbers(scalar, 1), (end - offset) / scalar.bytes());
+            let (element, count) = (ElementType::Numbers(scalar, 1), (end - offset) / scalar.bytes());
             Field { name: format!("{UNNAMED}{offset}"), offset, element, count }
         };
         let is_padding = |from: usize, to: usize, alignment: usize| {
@@ -87,39 +46,7 @@ impl Struct {
     }
 }
 
-impl Type {
-    pub const BYTE: Self = Self::Numbers(Scalar::U8, 1);
-
-    pub fn bytes(&self) -> usize {
-        match self {
-            Self::Numbers(scalar, lanes) => scalar.bytes() * lanes,
-            Self::Bool => 1,
-            Self::Bfloat => 2,
-            Self::Pointer { .. } | Self::Texture { .. } => 8,
-            Self::Struct(declared) => declared.bytes,
-        }
-    }
-
-    fn alignment(&self) -> usize {
-        match self {
-            Self::Numbers(scalar, 3) => scalar.bytes(),
-            Self::Struct(declared) => {
-                declared.fields.iter().map(|f| f.element.alignment()).max().unwrap_or(1)
-            }
-            _ => self.bytes().min(16),
-        }
-    }
-
-    pub fn fields(&self) -> &[Field] {
-        if let Self::Struct(declared) = self { &declared.fields } else { &[] }
-    }
-
-    /// Whether it is or holds a pointer or a texture.
-    pub fn holds_links(&self) -> bool {
-        matches!(self, Self::Pointer { .. } | Self::Texture { .. })
-            || self.fields().iter().any(|field| field.element.holds_links())
-    }
-
+impl ElementType {
     /// Adds each pointer and texture in `count` of these at `offset`, with its offset and its name.
     pub fn find_links<'a>(
         &'a self,
@@ -139,26 +66,7 @@ impl Type {
 
     /// The type and number of the values in a file that holds one of these.
     pub fn stored_as(&self) -> (Scalar, usize) {
-        match *self {
-            Self::Numbers(scalar, lanes) => (scalar, lanes),
-            Self::Bfloat => (Scalar::U16, 1),
-            _ => (Scalar::U8, self.bytes()),
-        }
-    }
-
-    /// What an observation of these is split into, in order: the type and the offsets of each array's numbers.
-    pub fn leaves(&self) -> Vec<(&Self, Vec<usize>)> {
-        let of_field = |field: &'_ Field, offsets: Vec<usize>| {
-            let starts = (0..field.count).map(|item| field.offset + item * field.element.bytes());
-            starts.flat_map(|start| offsets.iter().map(move |offset| start + offset)).collect()
-        };
-        match self {
-            Self::Pointer { .. } | Self::Texture { .. } => Vec::new(),
-            Self::Struct(declared) => (declared.fields.iter())
-                .flat_map(|f| f.element.leaves().into_iter().map(move |(leaf, at)| (leaf, of_field(f, at))))
-                .collect(),
-            _ => vec![(self, vec![0])],
-        }
+        self.lanes().unwrap_or((Scalar::U8, self.bytes()))
     }
 
     /// Whether its sizes agree with each other, as they do in any type that `capture` made.
@@ -178,6 +86,7 @@ impl Type {
                     && fields.iter().all(is_placed)
                     && fields.windows(2).all(|pair| pair[0].end() <= pair[1].offset)
             }
+            Self::BfloatVector(_) | Self::PortTexture => false,
             _ => true,
         }
     }

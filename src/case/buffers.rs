@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use super::file::BufferEntry;
+use super::interpreter::Formulas;
 use super::params::{Param, Params, interpolate};
-use super::script::Formulas;
 use super::syntax::At;
 use super::text::CaseText;
-use super::types::{ElementType, Form, NO_LINKS_IN_BUFFERS, Types};
+use super::types::{NO_LINKS_IN_BUFFERS, Types};
 use crate::base::array::{Array, DoesNotFit, Layout, Number, Scalar};
 use crate::base::digest;
 use crate::base::error::Error;
@@ -21,7 +21,7 @@ use crate::device::run::{BufferType, Observation, mark};
 pub(super) struct Declared {
     pub name: String,
     pub span: Range<usize>,
-    pub element: ElementType,
+
     pub kind: BufferType,
     pub is_symbol: bool,
     start: Start,
@@ -38,14 +38,14 @@ enum Start {
 }
 
 /// What is needed to make sense of a [`BufferEntry`].
-pub(super) struct Context<'a> {
+pub(super) struct BufferContext<'a> {
     pub text: &'a CaseText,
     pub types: &'a Types,
     pub params: &'a Params,
     pub formulas: &'a Formulas,
 }
 
-impl Context<'_> {
+impl BufferContext<'_> {
     pub fn declare(
         &self,
         name: &At<String>,
@@ -54,10 +54,10 @@ impl Context<'_> {
     ) -> Result<Declared, Error> {
         let element =
             self.types.find(&entry.element).map_err(|why| self.text.error(&entry.element.span, why))?;
-        let (scalar, last_axis) = match element.form {
-            Form::Numbers(scalar, lanes) => (scalar, (lanes > 1).then_some(lanes)),
-            Form::Struct(_) => (Scalar::U8, Some(element.bytes)),
-            Form::Pointer(_) | Form::Texture => (Scalar::U64, Some(1)),
+        let (scalar, last_axis) = match element.lanes() {
+            Some((scalar, lanes)) => (scalar, (lanes > 1).then_some(lanes)),
+            None if element.is_link() => (Scalar::U64, Some(1)),
+            None => (Scalar::U8, Some(element.bytes())),
         };
         if element.holds_links() && !is_symbol {
             return Err(self.text.error(&entry.element.span, NO_LINKS_IN_BUFFERS));
@@ -104,9 +104,8 @@ impl Context<'_> {
                 format!("`{}` has the shape {:?}, but its values have {found:?}", name.value, layout.shape);
             return Err(self.text.error(&name.span, message));
         }
-        let holds_structs = !matches!(element.form, Form::Numbers(..));
-        let kind = BufferType { layout, element_bytes: element.bytes, holds_structs };
-        Ok(Declared { name: name.value.clone(), span: name.span.clone(), element, kind, is_symbol, start })
+        let kind = BufferType { layout, element };
+        Ok(Declared { name: name.value.clone(), span: name.span.clone(), kind, is_symbol, start })
     }
 
     fn start(&self, name: &At<String>, entry: &BufferEntry, scalar: Scalar) -> Result<Start, Error> {
@@ -188,15 +187,18 @@ impl Context<'_> {
 
 impl Declared {
     pub fn elements(&self) -> usize {
-        self.kind.layout.bytes() / self.element.bytes
+        self.kind.layout.bytes() / self.kind.element.bytes()
     }
 
     /// As a port has it: see [`ElementType::in_port`].
     pub fn in_port(&self) -> Self {
-        let mut wide = Self { element: self.element.in_port(), ..self.clone() };
-        if let Some(last) = wide.kind.layout.shape.last_mut().filter(|_| self.kind.holds_structs) {
-            *last = wide.element.bytes / self.kind.layout.scalar.bytes();
-            wide.kind.element_bytes = wide.element.bytes;
+        let mut wide = self.clone();
+        let BufferType { layout, element } = &mut wide.kind;
+        *element = element.in_port();
+        if element.holds_links()
+            && let Some(last) = layout.shape.last_mut()
+        {
+            *last = element.bytes() / layout.scalar.bytes();
         }
         wide
     }
@@ -220,7 +222,7 @@ impl Declared {
             Start::File(path, options) => {
                 let array = formats::read(path, options)?;
                 // A file of integers holds a bfloat16's bits.
-                if self.element.is_bfloat() && array.layout.scalar.is_float() {
+                if self.kind.element.is_bfloat() && array.layout.scalar.is_float() {
                     let scalar = array.layout.scalar;
                     self.encode(array.bytes.chunks_exact(scalar.bytes()).map(|bytes| scalar.decode(bytes)))
                 } else {
@@ -263,7 +265,7 @@ impl Declared {
     /// Numbers in order. Those of structs are their bytes.
     fn encode(&self, mut numbers: impl Iterator<Item = Number>) -> Result<Vec<u8>, DoesNotFit> {
         let (mut bytes, leaf) =
-            (Vec::new(), self.element.leaves().pop().filter(|_| !self.kind.holds_structs));
+            (Vec::new(), self.kind.element.leaves().pop().filter(|leaf| leaf.path.is_empty()));
         numbers.try_for_each(|number| match &leaf {
             Some(leaf) => leaf.encode(number, &mut bytes),
             None => self.kind.layout.scalar.encode(number, &mut bytes),
@@ -277,9 +279,9 @@ impl Declared {
         count: usize,
         mut next: impl FnMut(Scalar) -> Number,
     ) -> Result<Vec<u8>, DoesNotFit> {
-        let leaves = self.element.leaves();
-        let (mut bytes, mut one) = (vec![0; count * self.element.bytes], Vec::new());
-        for element in bytes.chunks_exact_mut(self.element.bytes) {
+        let leaves = self.kind.element.leaves();
+        let (mut bytes, mut one) = (vec![0; count * self.kind.element.bytes()], Vec::new());
+        for element in bytes.chunks_exact_mut(self.kind.element.bytes()) {
             for leaf in &leaves {
                 for &offset in &leaf.offsets {
                     one.clear();
@@ -301,16 +303,13 @@ impl Declared {
     /// The arrays that stand for the buffer in a comparison, each with an observation like `of_whole`.
     /// Structs give one array a field, so that floats are judged as floats and padding not at all.
     pub fn split(&self, whole: Array, of_whole: Observation) -> Vec<(Observation, Array)> {
-        if !self.kind.holds_structs && !self.element.is_bfloat() {
+        if !self.kind.holds_structs() && !self.kind.element.is_bfloat() {
             return vec![(of_whole, whole)];
         }
-        let has_lanes = self.kind.holds_structs || self.element.bytes > whole.layout.scalar.bytes();
+        let has_lanes = self.kind.holds_structs() || self.kind.element.bytes() > whole.layout.scalar.bytes();
         let extents = &whole.layout.shape[..whole.layout.shape.len() - usize::from(has_lanes)];
-        let fields = self.element.leaves().into_iter().map(|leaf| {
-            let mut bytes = Vec::new();
-            for element in whole.bytes.chunks_exact(self.element.bytes) {
-                leaf.offsets.iter().for_each(|&offset| leaf.widen(&element[offset..], &mut bytes));
-            }
+        let fields = self.kind.element.leaves().into_iter().map(|leaf| {
+            let bytes = leaf.gather(&whole.bytes, self.kind.element.bytes());
             let shape =
                 extents.iter().copied().chain(Some(leaf.offsets.len()).filter(|&count| count > 1)).collect();
             let layout = Layout { scalar: leaf.value_type(), shape };

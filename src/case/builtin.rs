@@ -55,7 +55,7 @@ pub(crate) fn locate(case: &Path) -> Result<Located, Error> {
         (0..depth).map(|up| std::iter::repeat_n("..", up).collect::<PathBuf>().join(&in_checkout));
     let mut candidates = [case.to_owned(), case.join("case.toml"), case.with_added_extension("toml")]
         .into_iter()
-        .chain(checkouts.filter(|_| is_built_in));
+        .chain(is_built_in.then_some(checkouts).into_iter().flatten());
     if let Some(path) = candidates.find(|path| path.is_file()) {
         if path.extension().is_some_and(|extension| extension == "cu") {
             let shown = path.display();

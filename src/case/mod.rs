@@ -5,6 +5,7 @@ pub(crate) mod builtin;
 mod file;
 pub(crate) mod golden;
 mod init;
+mod interpreter;
 mod load;
 mod params;
 pub(crate) mod rtm;
@@ -14,6 +15,7 @@ mod syntax;
 mod text;
 pub(crate) mod tuning;
 mod types;
+pub(crate) mod write;
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -21,16 +23,16 @@ use std::path::PathBuf;
 
 pub(crate) use file::{Limits, Unchecked, schema};
 pub(crate) use init::draft;
+pub(crate) use interpreter::check_name;
 pub(crate) use params::{Param, Params, escaped, interpolate};
-pub(crate) use script::check_name;
 use serde::{Deserialize, Serialize};
 pub(crate) use speed::{Bench, Setting, Tunables, Work};
 
 use crate::base::array::Array;
+use crate::base::element::ElementType;
 use crate::base::error::{Error, suggest};
 use crate::base::verdict::Tolerance;
 use crate::device::backend::{Api, Device, DeviceKind, Math, Program};
-use crate::device::probe::Shape;
 use crate::device::run::{Outcome, Run};
 use crate::source::sources::Sources;
 
@@ -153,7 +155,7 @@ pub(crate) trait Workload {
     /// Gives each array that the reference starts from.
     fn inputs(&self, take: &mut InputSink<'_>) -> Result<(), Error>;
     /// The structs that its launches and buffers use, as a device of `api` has them.
-    fn structs(&self, _api: Api) -> Vec<Shape> {
+    fn structs(&self, _api: Api) -> Vec<ElementType> {
         Vec::new()
     }
     /// What runs across and what runs down, if an observation is a seismic section, stored trace by trace.
@@ -269,7 +271,7 @@ impl Case {
     /// As [`Case::code`], but with a port's CUDA form on any device other than OpenCL's.
     pub fn code_on(&self, port: Option<&str>, api: Api) -> Result<(&Code, Option<&str>), Error> {
         let (code, sequence) = self.code(port)?;
-        let Some(name) = port.filter(|_| api != Api::Opencl) else { return Ok((code, sequence)) };
+        let (Some(name), Api::Cuda | Api::Host) = (port, api) else { return Ok((code, sequence)) };
         let lacking = || Error::bad_input(format!("the port `{name}` runs on OpenCL, not on {}", api.name()));
         Ok((self.port(name)?.in_cuda.as_ref().ok_or_else(lacking)?, sequence))
     }

@@ -85,10 +85,8 @@ impl CaseText {
         let quotes = if written.starts_with("'''") || written.starts_with("\"\"\"") { 3 } else { 1 };
         let mut rest = written[quotes..].strip_prefix('\n').unwrap_or(&written[quotes..]);
         for character in script[..at].chars() {
-            let escape = rest
-                .strip_prefix('\\')
-                .filter(|_| written.starts_with('"'))
-                .and_then(|rest| rest.chars().next());
+            let escape =
+                if written.starts_with('"') && rest.starts_with('\\') { rest.chars().nth(1) } else { None };
             let length = match escape {
                 Some('x') => 4,
                 Some('u') => 6,

@@ -17,7 +17,7 @@ const FORMAT: u32 = 1;
 pub(crate) const NOTE: &str = "tuned for this device";
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredTuning {
     format: u32,
     #[serde(default)]
     tuned: Vec<Tuned>,
@@ -50,7 +50,7 @@ fn read(path: &Path) -> Result<Vec<Tuned>, Error> {
     if value["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {
         return Err(unusable("a newer portproof wrote it".into()));
     }
-    Ok(Stored::deserialize(value).map_err(|error| unusable(error.to_string()))?.tuned)
+    Ok(StoredTuning::deserialize(value).map_err(|error| unusable(error.to_string()))?.tuned)
 }
 
 fn source_sha256(case: &Case, port: &str) -> Result<String, Error> {
@@ -60,7 +60,7 @@ fn source_sha256(case: &Case, port: &str) -> Result<String, Error> {
 
 /// How a port is to run on a device, and a note if something is stored for it.
 pub(crate) fn stored(case: &Case, port: &str, device: &Device) -> Result<(Setting, Option<String>), Error> {
-    let Some(path) = case.request.tuning.as_deref().filter(|_| device.api == Api::Opencl) else {
+    let (Some(path), Api::Opencl) = (case.request.tuning.as_deref(), device.api) else {
         return Ok(Default::default());
     };
     let Some(mut tuned) =
@@ -92,7 +92,7 @@ pub(crate) fn request(case: &Case, port: &str, setting: &Setting) -> Request {
 }
 
 /// What `tune` found beside the setting.
-pub(crate) struct Outcome<'a> {
+pub(crate) struct TuningOutcome<'a> {
     pub port: &'a str,
     pub device: &'a Device,
     pub has_unchecked_size: bool,
@@ -100,7 +100,12 @@ pub(crate) struct Outcome<'a> {
 }
 
 /// Replaces what is stored for the port and device. With the case's own setting, it only drops what is stale.
-pub(crate) fn store(path: &Path, case: &Case, result: &Outcome<'_>, setting: &Setting) -> Result<(), Error> {
+pub(crate) fn store(
+    path: &Path,
+    case: &Case,
+    result: &TuningOutcome<'_>,
+    setting: &Setting,
+) -> Result<(), Error> {
     let (port, device) = (result.port, result.device);
     let folder = files::folder_of(path);
     std::fs::create_dir_all(folder).map_err(FileError::writing(path))?;
@@ -128,6 +133,6 @@ pub(crate) fn store(path: &Path, case: &Case, result: &Outcome<'_>, setting: &Se
         return Ok(());
     }
     Ok(files::write_with(path, |out| {
-        Ok(serde_json::to_writer_pretty(out, &Stored { format: FORMAT, tuned })?)
+        Ok(serde_json::to_writer_pretty(out, &StoredTuning { format: FORMAT, tuned })?)
     })?)
 }

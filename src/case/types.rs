@@ -1,177 +1,28 @@
-//! Element types, laid out as CUDA lays them out: numbers, vectors, pointers, textures, and structs of those.
+//! The types that a case file names: numbers, vectors, pointers, textures, and the structs that it declares.
+
+use std::collections::BTreeMap;
 
 use super::Param;
 use super::file::{Table, in_order};
-use super::script::Formulas;
+use super::interpreter::{Formulas, check_identifier};
 use super::syntax::At;
 use super::text::CaseText;
-use crate::base::array::{DoesNotFit, Number, Scalar};
+use crate::base::array::{Number, Scalar};
+use crate::base::element::{ElementType, Struct};
 use crate::base::error::{Error, suggest};
-use crate::device::backend::PORT_TEXTURE_BYTES;
-use crate::device::probe::Shape;
 
 /// The most that CUDA passes to a kernel by value.
 const MOST_STRUCT_BYTES: usize = 32764;
 
 pub(super) const NO_LINKS_IN_BUFFERS: &str = "a buffer cannot hold pointers or textures, which OpenCL 1.2 does not keep valid in memory; a symbol or a struct argument can";
 
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct ElementType {
-    pub name: String,
-    pub bytes: usize,
-    alignment: usize,
-    pub form: Form,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Form {
-    /// A number, or a vector of this many.
-    Numbers(Scalar, usize),
-    Struct(Vec<Field>),
-    /// `None` is for `void*`.
-    Pointer(Option<Box<ElementType>>),
-    /// A texture or surface: an object, or a reference.
-    Texture,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Field {
-    pub name: String,
-    pub offset: usize,
-    pub element: ElementType,
-    /// The length, if the field is an array.
-    pub count: Option<usize>,
-}
-
-/// The numbers of one type that an element holds under one name.
-pub(super) struct Leaf {
-    /// Empty for a plain element, else like `.position.x`.
-    pub path: String,
-    pub scalar: Scalar,
-    /// Whether they are bfloat16s, which are stored as their bits.
-    pub is_bfloat: bool,
-    pub offsets: Vec<usize>,
-}
-
-impl Leaf {
-    /// The type of the values that go in and come out.
-    pub fn value_type(&self) -> Scalar {
-        if self.is_bfloat { Scalar::F32 } else { self.scalar }
-    }
-
-    pub fn encode(&self, number: Number, out: &mut Vec<u8>) -> Result<(), DoesNotFit> {
-        self.value_type().encode(number, out)?;
-        if self.is_bfloat {
-            out.truncate(out.len() - 4);
-            out.extend(half::bf16::from_f32(number.as_f64() as f32).to_le_bytes());
-        }
-        Ok(())
-    }
-
-    /// Appends the stored number that `bytes` start with, as its [`Self::value_type`].
-    pub fn widen(&self, bytes: &[u8], out: &mut Vec<u8>) {
-        if self.is_bfloat {
-            out.extend([0, 0]);
-        }
-        out.extend(&bytes[..self.scalar.bytes()]);
-    }
-}
-
-impl ElementType {
-    fn numbers(name: &str) -> Option<Self> {
-        let (scalar, lanes) = name.split_once('x').unwrap_or((name, "1"));
-        let scalar = match scalar {
-            "bool" => Scalar::U8,
-            "bf16" => Scalar::U16,
-            _ => scalar.parse().ok()?,
-        };
-        let lanes = lanes.parse().ok().filter(|lanes| [1, 2, 3, 4, 8, 16].contains(lanes))?;
-        let bytes = lanes * scalar.bytes();
-        let alignment = if lanes == 3 { scalar.bytes() } else { bytes.min(16) };
-        Some(Self { name: name.to_owned(), bytes, alignment, form: Form::Numbers(scalar, lanes) })
-    }
-
-    pub fn is_bfloat(&self) -> bool {
-        matches!(self.form, Form::Numbers(..)) && self.name.starts_with("bf16")
-    }
-
-    fn link(name: &str, form: Form) -> Self {
-        Self { name: name.to_owned(), bytes: 8, alignment: 8, form }
-    }
-
-    /// Whether it is or holds a pointer or a texture.
-    pub fn holds_links(&self) -> bool {
-        match &self.form {
-            Form::Numbers(..) => false,
-            Form::Struct(fields) => fields.iter().any(|field| field.element.holds_links()),
-            Form::Pointer(_) | Form::Texture => true,
-        }
-    }
-
-    /// Its fields that are or hold pointers or textures.
-    pub fn links(&self) -> impl Iterator<Item = &Field> {
-        let fields = if let Form::Struct(fields) = &self.form { &fields[..] } else { &[] };
-        fields.iter().filter(|field| field.element.holds_links())
-    }
-
-    /// The type as a port has it, with room for each texture's description. That room is a multiple of
-    /// every alignment, so padding stays as it is.
-    pub fn in_port(&self) -> Self {
-        let mut wide = self.clone();
-        match &mut wide.form {
-            Form::Texture => wide.bytes = PORT_TEXTURE_BYTES,
-            Form::Struct(fields) => {
-                for field in fields {
-                    let element = field.element.in_port();
-                    field.offset += wide.bytes - self.bytes;
-                    wide.bytes += (element.bytes - field.element.bytes) * field.count.unwrap_or(1);
-                    field.element = element;
-                }
-            }
-            Form::Numbers(..) | Form::Pointer(_) => {}
-        }
-        wide
-    }
-
-    pub fn shape(&self) -> Shape {
-        match &self.form {
-            &Form::Numbers(scalar, lanes) => Shape::Numbers(scalar, lanes),
-            Form::Struct(fields) => Shape::Struct(
-                fields.iter().map(|field| (field.element.shape(), field.count.unwrap_or(1))).collect(),
-            ),
-            Form::Pointer(_) | Form::Texture => {
-                Shape::Struct(vec![(Shape::Numbers(Scalar::U64, 1), self.bytes / 8)])
-            }
-        }
-    }
-
-    /// Its numbers. Pointers and textures are not compared.
-    pub fn leaves(&self) -> Vec<Leaf> {
-        match &self.form {
-            Form::Numbers(scalar, lanes) => {
-                let offsets = (0..*lanes).map(|lane| lane * scalar.bytes()).collect();
-                vec![Leaf { path: String::new(), scalar: *scalar, is_bfloat: self.is_bfloat(), offsets }]
-            }
-            Form::Struct(fields) => fields.iter().flat_map(Field::leaves).collect(),
-            Form::Pointer(_) | Form::Texture => Vec::new(),
-        }
-    }
-}
-
-impl Field {
-    fn leaves(&self) -> impl Iterator<Item = Leaf> {
-        self.element.leaves().into_iter().map(|leaf| {
-            let starts = (0..self.count.unwrap_or(1)).map(|item| self.offset + item * self.element.bytes);
-            let offsets =
-                starts.flat_map(|start| leaf.offsets.iter().map(move |offset| start + offset)).collect();
-            Leaf { path: format!(".{}{}", self.name, leaf.path), offsets, ..leaf }
-        })
-    }
-}
-
 /// The structs of a case.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Types(pub Vec<ElementType>);
+pub(super) struct Types {
+    pub structs: Vec<ElementType>,
+    /// Each struct's layout in words, for a golden to be recognised by.
+    pub settings: BTreeMap<String, String>,
+}
 
 impl Types {
     /// A struct may use those that are declared above it.
@@ -181,84 +32,90 @@ impl Types {
         formulas: &Formulas,
     ) -> Result<Self, Error> {
         let mut types = Self::default();
+        let too_large = format!("a struct may have at most {MOST_STRUCT_BYTES} bytes");
         for (name, entries) in in_order(structs) {
-            let (mut fields, mut bytes, mut alignment) = (Vec::new(), 0usize, 1);
+            let (mut fields, mut spellings) = (Vec::new(), Vec::new());
             for (field, spelling) in in_order(entries) {
-                super::script::check_identifier(field).map_err(|why| text.error(&field.span, why))?;
+                check_identifier(field).map_err(|why| text.error(&field.span, why))?;
                 let (element, count) =
                     types.field_type(spelling, formulas).map_err(|why| text.error(&spelling.span, why))?;
-                let offset = bytes.next_multiple_of(element.alignment);
-                bytes = offset.saturating_add(element.bytes.saturating_mul(count.unwrap_or(1)));
-                if bytes > MOST_STRUCT_BYTES {
-                    return Err(text.error(
-                        &spelling.span,
-                        format!("a struct may have at most {MOST_STRUCT_BYTES} bytes"),
-                    ));
-                }
-                alignment = alignment.max(element.alignment);
-                fields.push(Field { name: field.value.clone(), offset, element, count });
+                fields.push((field.value.clone(), element, count.min(MOST_STRUCT_BYTES + 1)));
+                spellings.push(spelling);
             }
             if fields.is_empty() {
                 return Err(text.error(&name.span, "a struct needs at least one field"));
             }
-            let bytes = bytes.next_multiple_of(alignment);
-            types.0.push(ElementType {
-                name: name.value.clone(),
-                bytes,
-                alignment,
-                form: Form::Struct(fields),
+            let declared = ElementType::Struct(Struct::new(name, fields));
+            let fields = || declared.fields().iter().zip(&spellings);
+            if let Some((_, spelling)) = fields().find(|(field, _)| field.end() > MOST_STRUCT_BYTES) {
+                return Err(text.error(&spelling.span, too_large));
+            }
+            let numbers = declared.leaves().into_iter().map(|leaf| {
+                format!("{}: {} x {} at {}", leaf.path, leaf.offsets.len(), leaf.scalar, leaf.offsets[0])
             });
+            let links = fields().filter(|(field, _)| field.element.holds_links()).map(|(field, spelling)| {
+                format!(
+                    ".{}: {} at {}",
+                    field.name,
+                    spelling.split('[').next().unwrap_or_default().trim(),
+                    field.offset
+                )
+            });
+            types
+                .settings
+                .insert(format!("struct {declared}"), numbers.chain(links).collect::<Vec<_>>().join(", "));
+            types.structs.push(declared);
         }
         Ok(types)
     }
 
-    fn field_type(
-        &self,
-        spelling: &str,
-        formulas: &Formulas,
-    ) -> Result<(ElementType, Option<usize>), String> {
-        let Some((name, count)) = spelling.split_once('[') else { return Ok((self.find(spelling)?, None)) };
+    /// The type of a field's items, and their number.
+    fn field_type(&self, spelling: &str, formulas: &Formulas) -> Result<(ElementType, usize), String> {
+        let Some((name, count)) = spelling.split_once('[') else { return Ok((self.find(spelling)?, 1)) };
         let formula = count.strip_suffix(']').filter(|formula| !formula.contains(['[', '$']));
         let formula = formula.ok_or("an array field is written like `f32[5]` or `f32[order + 1]`")?;
         match formulas.number(&Param::Text(formula.into())).map_err(|error| error.message)? {
             Number::Integer(count @ 1..) => {
-                Ok((self.find(name.trim())?, Some(usize::try_from(count).unwrap_or(usize::MAX))))
+                Ok((self.find(name.trim())?, usize::try_from(count).unwrap_or(usize::MAX)))
             }
             other => Err(format!("an array's length must be a whole number of at least 1, not {other}")),
         }
     }
 
     pub fn find(&self, name: &str) -> Result<ElementType, String> {
-        if let Some(to) = name.strip_suffix('*').map(str::trim) {
-            let to = if to == "void" { None } else { Some(Box::new(self.find_plain(to)?)) };
-            if to.as_ref().is_some_and(|to| to.holds_links()) {
-                return Err(NO_LINKS_IN_BUFFERS.into());
-            }
-            return Ok(ElementType::link(name, Form::Pointer(to)));
+        let Some(to) = name.strip_suffix('*').map(str::trim) else { return self.find_plain(name) };
+        let to = if to == "void" { None } else { Some(Box::new(self.find_plain(to)?)) };
+        if to.as_ref().is_some_and(|to| to.holds_links()) {
+            return Err(NO_LINKS_IN_BUFFERS.into());
         }
-        self.find_plain(name)
+        Ok(ElementType::Pointer { to, is_const: false })
     }
 
     fn find_plain(&self, name: &str) -> Result<ElementType, String> {
-        let texture =
-            || matches!(name, "texture" | "surface").then(|| ElementType::link(name, Form::Texture));
-        let declared = self.0.iter().find(|known| known.name == name).cloned();
-        declared.or_else(|| ElementType::numbers(name)).or_else(texture).ok_or_else(|| match from_c(name) {
+        let declared = self.structs.iter().find(|known| known.to_string() == name).cloned();
+        declared.or_else(|| built_in(name)).ok_or_else(|| match from_c(name) {
             Some(ours) => format!("`{name}` is written `{ours}` here"),
             None if name.ends_with('*') => NO_LINKS_IN_BUFFERS.into(),
             None => {
                 let known = Scalar::ALL
-                    .map(Scalar::name)
+                    .map(|scalar| scalar.to_string())
                     .into_iter()
-                    .chain(self.0.iter().map(|known| known.name.as_str()));
+                    .chain(self.structs.iter().map(ToString::to_string));
                 format!("there is no type `{name}`{}", suggest(name, known))
             }
         })
     }
 }
 
-/// Our name for a number or vector type as CUDA or NumPy spells it.
-pub(super) fn from_c(spelling: &str) -> Option<String> {
+fn built_in(name: &str) -> Option<ElementType> {
+    match name {
+        "texture" | "surface" => Some(ElementType::Texture { is_surface: name == "surface" }),
+        _ => ElementType::named(name),
+    }
+}
+
+/// A number, vector or texture as CUDA or NumPy spells it.
+pub(super) fn from_c(spelling: &str) -> Option<ElementType> {
     let scalar = |name: &str| {
         Some(match name.trim_start_matches("std::").trim_end_matches("_t") {
             "float" | "float32" => "f32",
@@ -279,8 +136,8 @@ pub(super) fn from_c(spelling: &str) -> Option<String> {
             _ => return None,
         })
     };
-    scalar(spelling).map(str::to_owned).or_else(|| {
+    scalar(spelling).and_then(built_in).or_else(|| {
         let lane = spelling.strip_suffix(['2', '3', '4'])?;
-        Some(format!("{}x{}", scalar(lane)?, &spelling[lane.len()..]))
+        built_in(&format!("{}x{}", scalar(lane)?, &spelling[lane.len()..]))
     })
 }

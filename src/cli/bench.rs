@@ -15,7 +15,7 @@ use crate::cli::gather;
 use crate::device::backend::{Math, Selector};
 use crate::prove::check::ReferenceKind;
 use crate::speed::result::Benchmark;
-use crate::speed::{self, Baseline, Options, SizeChoice};
+use crate::speed::{self, Baseline, BenchOptions, SizeChoice};
 
 /// Check the ports, then time them beside the reference
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ pub(super) struct BenchArguments {
     #[arg(value_name = "CASE", required = true)]
     cases: Vec<PathBuf>,
     #[command(flatten)]
-    timed: Timed,
+    timed: TimingArguments,
     /// Time each this often [default: 5, and more if it is short]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     repeats: Option<u16>,
@@ -55,7 +55,7 @@ pub(super) struct TuneArguments {
     /// A case file or a built-in name
     case: PathBuf,
     #[command(flatten)]
-    timed: Timed,
+    timed: TimingArguments,
     /// Try candidates for this long; checking each port and its winner comes on top
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = duration)]
     budget: Duration,
@@ -66,7 +66,7 @@ fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
 }
 
 #[derive(clap::Args)]
-struct Timed {
+struct TimingArguments {
     /// Use this port: NAME, FILE.cl, or NAME=FILE.cl to give a port another source [default: all]
     #[arg(long = "port", value_name = "PORT")]
     ports: Vec<PortChoice>,
@@ -95,10 +95,10 @@ struct Timed {
     case: CaseOptions,
 }
 
-impl Timed {
-    fn options(&self) -> Options {
+impl TimingArguments {
+    fn options(&self) -> BenchOptions {
         let ports = self.ports.iter().map(|port| port.name.clone()).collect();
-        Options {
+        BenchOptions {
             ports,
             on: self.on.clone(),
             math: self.math,
@@ -106,7 +106,7 @@ impl Timed {
             reference: self.reference,
             emulation: self.emulation,
             accepts_unchecked_size: self.unchecked_size,
-            ..Options::default()
+            ..BenchOptions::default()
         }
     }
 
@@ -126,7 +126,7 @@ pub(super) fn bench(arguments: &BenchArguments) -> Result<Output, Error> {
     let timed = &arguments.timed;
     let read = |path: &PathBuf| Baseline::read(path, f64::from(arguments.allow) / 100.0);
     let baseline = arguments.baseline.as_ref().map(read).transpose()?;
-    let options = Options { repeats: arguments.repeats.map(usize::from), baseline, ..timed.options() };
+    let options = BenchOptions { repeats: arguments.repeats.map(usize::from), baseline, ..timed.options() };
     let located = arguments.cases.iter().map(|name| builtin::locate(name)).collect::<Result<Vec<_>, _>>()?;
     let cases = located.iter().map(|case| Case::load(timed.case.request(case, &timed.ports)));
     let cases = cases.collect::<Result<Vec<_>, _>>()?;
@@ -134,7 +134,7 @@ pub(super) fn bench(arguments: &BenchArguments) -> Result<Output, Error> {
     files::protect(kept.iter().chain(&arguments.baseline), &arguments.out)?;
 
     let (display, mut result) = (Display::new(), Benchmark::default());
-    let runner = timed.case.runner(&display, false)?;
+    let runner = timed.case.runner(&display)?;
     cases.iter().try_for_each(|case| speed::bench(case, &options, &runner, &mut result))?;
     let json = Concluded { conclusion: result.conclusion(), result: &result };
     let output = Output::new("bench", result.status(), timed.text(&result), json);
@@ -146,8 +146,7 @@ pub(super) fn tune(arguments: &TuneArguments) -> Result<Output, Error> {
     let (timed, display) = (&arguments.timed, Display::new());
     let located = builtin::locate(&arguments.case)?;
     let case = Case::load(timed.case.request(&located, &timed.ports))?;
-    let result =
-        speed::tune(&case, &timed.options(), arguments.budget, &timed.case.runner(&display, false)?)?;
+    let result = speed::tune(&case, &timed.options(), arguments.budget, &timed.case.runner(&display)?)?;
     let json = Concluded { conclusion: result.conclusion(), result: &result };
     Ok(Output::new("tune", result.status(), timed.text(&result), json))
 }

@@ -13,7 +13,9 @@ use super::options;
 use super::progress::Display;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files::{self, FileError};
-use crate::capture::{self, Agreement, Application, Build, Captured, Ending, Recording, Selection};
+use crate::capture::{
+    self, Agreement, AppBuild, AppEnding, Application, CaptureRecording, Captured, LaunchSelection,
+};
 use crate::device::backend::{Api, Device, Selector};
 use crate::prove::check::result::Status;
 use crate::report::stored;
@@ -122,7 +124,7 @@ pub(super) fn main(arguments: &Arguments, is_json: bool) -> ExitCode {
             )
         }
     };
-    let own = ending.map(Ending::code);
+    let own = ending.map(AppEnding::code);
     let code = own.filter(|&code| code != 0).unwrap_or(status as u8);
     if is_json {
         let head =
@@ -135,7 +137,7 @@ pub(super) fn main(arguments: &Arguments, is_json: bool) -> ExitCode {
     ExitCode::from(code)
 }
 
-fn run(arguments: &Arguments, is_json: bool, ending: &mut Option<Ending>) -> Result<Captured, Error> {
+fn run(arguments: &Arguments, is_json: bool, ending: &mut Option<AppEnding>) -> Result<Captured, Error> {
     if arguments.on.api == Api::Opencl {
         return Err(Error::bad_input(
             "a capture is replayed from the CUDA source, so use `--on cuda` or `--on host`",
@@ -145,11 +147,11 @@ fn run(arguments: &Arguments, is_json: bool, ending: &mut Option<Ending>) -> Res
     }
     let scratch = files::scratch_folder()?;
     let recording = match &arguments.from_trace {
-        Some(folder) => Recording::load(folder)?,
+        Some(folder) => CaptureRecording::load(folder)?,
         None => record(arguments, is_json, scratch.path().to_owned(), ending)?,
     };
     let display = Display::new();
-    let runner = options::runner(&display, arguments.timeout, false)?;
+    let runner = options::runner(&display, arguments.timeout)?;
     recording.make_case(&arguments.out, &arguments.on.first()?, &runner)
 }
 
@@ -157,8 +159,8 @@ fn record(
     arguments: &Arguments,
     is_json: bool,
     scratch: PathBuf,
-    ending: &mut Option<Ending>,
-) -> Result<Recording, Error> {
+    ending: &mut Option<AppEnding>,
+) -> Result<CaptureRecording, Error> {
     let mut flags = Vec::new();
     for line in &arguments.flags {
         flags.extend(
@@ -187,13 +189,13 @@ fn record(
         std::fs::create_dir_all(folder).map_err(FileError::writing(folder))?;
     }
 
-    let build = Build {
+    let build = AppBuild {
         inputs: arguments.sources.clone(),
         compile_commands: arguments.compile_commands.clone(),
         flags,
         has_flags: !arguments.flags.is_empty(),
     };
-    let selection = Selection {
+    let selection = LaunchSelection {
         kernels: arguments.kernels.clone(),
         launches: arguments.launches.clone(),
         most_bytes: arguments.max_size,

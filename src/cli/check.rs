@@ -13,9 +13,9 @@ use crate::case::builtin::{self, Located};
 use crate::device::backend::{Math, Selector};
 use crate::job::Runner;
 use crate::prove::check::result::{Report, Status};
-use crate::prove::check::{self, Options, ReferenceKind, Sanitize};
+use crate::prove::check::{self, CheckOptions, ReferenceKind, Sanitize};
 use crate::prove::sanitize::Sanitized;
-use crate::report::stored::Part;
+use crate::report::run::Part;
 
 /// Compare ports with their CUDA reference
 #[derive(clap::Args)]
@@ -102,8 +102,8 @@ impl Arguments {
         Ok(Loaded { cases: cases.collect::<Result<_, _>>()?, located })
     }
 
-    pub fn options(&self) -> Options {
-        Options {
+    pub fn options(&self) -> CheckOptions {
+        CheckOptions {
             ports: self.ports.iter().map(|port| port.name.clone()).collect(),
             on: self.on.clone(),
             modes: self.math.clone(),
@@ -130,7 +130,7 @@ impl Arguments {
         &self,
         loaded: &Loaded,
         share: Share,
-        options: &Options,
+        options: &CheckOptions,
         runner: &Runner,
     ) -> Result<Report, Error> {
         let (mut report, mut before) = (Report { cases: Vec::new() }, 0);
@@ -156,7 +156,7 @@ pub(super) fn run(command: &Command) -> Result<Output, Error> {
         .then(|| part::describe(share, &loaded.cases, &options, arguments.sanitize))
         .transpose()?;
     let display = Display::new();
-    let runner = arguments.case.runner(&display, false)?;
+    let runner = arguments.case.runner(&display)?;
     let report = arguments.check(&loaded, share, &options, &runner)?;
     drop(display);
 

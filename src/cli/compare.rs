@@ -34,7 +34,7 @@ pub(super) struct Arguments {
     scalar: Option<Scalar>,
     /// The shape of raw files, slowest axis first, as 315,195 [default: the other file's, or flat]
     #[arg(long, value_parser = shape)]
-    shape: Option<Shape>,
+    shape: Option<Extents>,
     /// Raw files are big-endian
     #[arg(long)]
     big_endian: bool,
@@ -49,9 +49,9 @@ pub(super) struct Arguments {
 }
 
 /// An alias, since clap takes a plain `Vec` for an option that repeats.
-type Shape = Vec<usize>;
+type Extents = Vec<usize>;
 
-fn shape(text: &str) -> Result<Shape, &'static str> {
+fn shape(text: &str) -> Result<Extents, &'static str> {
     let extents =
         text.trim_matches(['(', ')', '[', ']', ',']).split([',', 'x']).map(|extent| extent.trim().parse());
     extents.collect::<Result<_, _>>().map_err(|_| "expected whole numbers with commas between them")

@@ -13,7 +13,7 @@ use crate::case::{Case, builtin};
 use crate::device::backend::{Api, Math, Selector};
 use crate::prove::check::ReferenceKind;
 use crate::prove::check::result::Status;
-use crate::prove::explain::{self, Explanation, Options};
+use crate::prove::explain::{self, ExplainOptions, Explanation};
 
 /// Find where a port first leaves its reference, and why
 #[derive(clap::Args)]
@@ -71,17 +71,19 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     if arguments.ports.is_empty() && names.iter().any(is_meant) {
         names.retain(is_meant);
     }
-    let runner = arguments.case.runner(&display, false)?;
+    let runner = arguments.case.runner(&display)?;
 
     let verdict = |explanation: &Explanation| explanation.result.judgement.verdict;
     let mut explanations = Vec::new();
     for name in &names {
         let mut worst: Option<Explanation> = None;
         for case in &sets {
-            let options = Options { math: arguments.math, reference: arguments.reference, save };
+            let options = ExplainOptions { math: arguments.math, reference: arguments.reference, save };
             let mut explained = explain::explain(case, case.port(name)?, &device, &options, &runner)?;
             explained.reference.file.take_if(|_| located.unpacked.is_some());
-            save = save.filter(|_| explained.saved.is_none());
+            if explained.saved.is_some() {
+                save = None;
+            }
             if worst.as_ref().is_none_or(|worst| verdict(&explained) > verdict(worst)) {
                 worst = Some(explained);
             }

@@ -8,11 +8,11 @@ use crate::base::verdict::Verdict;
 use crate::case::Case;
 use crate::device::backend::{Api, Device, Math};
 use crate::job::Runner;
-use crate::prove::check::Options;
+use crate::prove::check::CheckOptions;
 use crate::prove::check::result::{CaseReport, Report};
 use crate::prove::{explain, mutate};
 use crate::report::migration::Migration;
-use crate::report::stored::{Machine, Run, Unassessed};
+use crate::report::run::{Machine, StoredRun, Unassessed};
 use crate::speed;
 use crate::speed::result::Benchmark;
 
@@ -40,15 +40,15 @@ pub(crate) fn files_of(case: &Case) -> Vec<PathBuf> {
 pub(crate) fn gather(
     report: Report,
     cases: &[Vec<Case>],
-    options: &Options,
+    options: &CheckOptions,
     extras: &Extras,
     runner: &Runner,
-) -> Run {
-    let mut run = Run {
+) -> StoredRun {
+    let mut run = StoredRun {
         command: "report".into(),
         exit_code: report.status() as u8,
         machine: Some(Machine::this()),
-        ..Run::default()
+        ..StoredRun::default()
     };
     let mut rest = &report.cases[..];
     let mut devices = Vec::new();
@@ -73,7 +73,7 @@ pub(crate) fn gather(
         };
         let (ports, on, reference) = (options.ports.clone(), options.on.clone(), options.reference);
         let (options, mut benchmark) = (
-            speed::Options { ports, on, math, reference, ..speed::Options::default() },
+            speed::BenchOptions { ports, on, math, reference, ..speed::BenchOptions::default() },
             Benchmark::default(),
         );
         for case in cases.iter().map(|sets| &sets[0]) {
@@ -85,15 +85,15 @@ pub(crate) fn gather(
     }
     // Last, because libclang brings a C++ library with it that keeps some OpenCL runtimes from loading.
     cases.iter().zip(devices).for_each(|(sets, device)| assess(&mut run, &sets[0], device));
-    Run { cases: report.cases, ..run }
+    StoredRun { cases: report.cases, ..run }
 }
 
 /// Each port is explained once on each device, where it first fails. One that hangs or does not build has its reason.
 fn explain_failures(
-    run: &mut Run,
+    run: &mut StoredRun,
     sets: &[Case],
     checked: &[CaseReport],
-    options: &Options,
+    options: &CheckOptions,
     runner: &Runner,
 ) {
     let mut done = Vec::new();
@@ -108,7 +108,8 @@ fn explain_failures(
             continue;
         }
         done.push((&row.port, device));
-        let options = explain::Options { math: Some(row.math), reference: options.reference, save: None };
+        let options =
+            explain::ExplainOptions { math: Some(row.math), reference: options.reference, save: None };
         let mut tell = |why: String| {
             run.notes.push(format!("{}: `{}` on {device} is not explained: {why}", case.title(), row.port))
         };
@@ -122,10 +123,14 @@ fn explain_failures(
     }
 }
 
-fn mutation_options(case: &Case, options: &Options, most_mutants: NonZeroUsize) -> mutate::Options {
+fn mutation_options(
+    case: &Case,
+    options: &CheckOptions,
+    most_mutants: NonZeroUsize,
+) -> mutate::MutateOptions {
     let is_opencl = |name: &&String| case.port(name).is_ok_and(|port| port.runs_on_opencl());
     let has_opencl = options.ports.iter().any(|name| is_opencl(&name));
-    mutate::Options {
+    mutate::MutateOptions {
         ports: options.ports.iter().filter(|name| is_opencl(name) || !has_opencl).cloned().collect(),
         on: options.on.iter().filter(|selector| selector.api == Api::Opencl).cloned().collect(),
         modes: options.modes.clone(),
@@ -140,7 +145,7 @@ fn mutation_options(case: &Case, options: &Options, most_mutants: NonZeroUsize) 
 }
 
 /// The assessment judges no port, so a report does without it where it cannot be made.
-fn assess(run: &mut Run, case: &Case, device: Option<&Device>) {
+fn assess(run: &mut StoredRun, case: &Case, device: Option<&Device>) {
     let kernels = device.map(|device| case.workload.needs(None, device).kernels).unwrap_or_default();
     match Migration::of_case(case, &kernels) {
         Ok(migration) => run.migrations.push(migration),

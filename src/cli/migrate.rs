@@ -9,7 +9,7 @@ use super::Output;
 use crate::base::error::Error;
 use crate::base::files;
 use crate::migrate::host_header::host_header;
-use crate::migrate::project::{self, Assessment, Project, Request};
+use crate::migrate::project::{self, Assessment, MigrateRequest, Project};
 use crate::prove::check::result::Status;
 use crate::report::migration::listings;
 use crate::source::sources::Sources;
@@ -66,7 +66,7 @@ fn instance(text: &str) -> Result<String, &'static str> {
 
 pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let defines = arguments.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
-    let request = Request {
+    let request = MigrateRequest {
         inputs: arguments.inputs.clone(),
         options: Sources {
             files: Vec::new(),
@@ -91,7 +91,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     }
 
     let folder = if arguments.dry_run { None } else { arguments.out.as_ref() };
-    let port_of = |unit: &project::Unit| {
+    let port_of = |unit: &project::MigratedFile| {
         if unit.translation.text.is_empty() { None } else { Some(folder?.join(&unit.port)) }
     };
     let mut ports: Vec<_> = project

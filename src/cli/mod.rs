@@ -25,14 +25,15 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use serde::Serialize;
 
-use self::supervisor::Role;
+use self::supervisor::ProcessRole;
 use crate::base::error::{Error, ErrorKind};
 use crate::job::Job;
 use crate::job::worker::{self, Handler};
 use crate::prove::check::result::Status;
-use crate::prove::mutate::Build;
-use crate::prove::sanitize::Record;
-use crate::report::stored::{self, Machine};
+use crate::prove::mutate::PortBuild;
+use crate::prove::sanitize::RecordTask;
+use crate::report::run::Machine;
+use crate::report::stored;
 use crate::speed::Stopwatch;
 use crate::speed::ceilings::MeasureCeilings;
 
@@ -50,14 +51,14 @@ Exit codes:
 )]
 struct CommandLine {
     #[command(subcommand)]
-    command: Command,
+    command: Action,
     /// Print the result as JSON
     #[arg(long, global = true)]
     json: bool,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum Action {
     /// List the devices that can run kernels
     #[command(after_help = "Example:\n  portproof devices --json")]
     Devices,
@@ -145,8 +146,8 @@ fn command_name() -> String {
 fn tasks() -> [Handler; 5] {
     [
         Handler::of::<Job>(),
-        Handler::of::<Build>(),
-        Handler::of::<Record>(),
+        Handler::of::<PortBuild>(),
+        Handler::of::<RecordTask>(),
         Handler::of::<Stopwatch>(),
         Handler::of::<MeasureCeilings>(),
     ]
@@ -176,34 +177,34 @@ pub fn main() -> ExitCode {
     // SAFETY: ignoring a signal installs no handler.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     let line = CommandLine::try_parse().unwrap_or_else(|error| refuse_usage(&error));
-    if !matches!(line.command, Command::Worker) {
+    if !matches!(line.command, Action::Worker) {
         // SAFETY: no thread has been started.
         match unsafe { supervisor::start() } {
-            Ok(Role::Command) => {}
-            Ok(Role::Supervisor(code)) => return code,
+            Ok(ProcessRole::Command) => {}
+            Ok(ProcessRole::Supervisor(code)) => return code,
             Err(error) => return conclude(&command_name(), Err(error), line.json),
         }
     }
     let (name, result) = match line.command {
-        Command::Devices => ("devices", Ok(devices::run())),
-        Command::Migrate(arguments) => ("migrate", migrate::run(&arguments)),
-        Command::Init(arguments) => ("init", init::run(&arguments)),
-        Command::Capture(arguments) => return capture::main(&arguments, line.json),
-        Command::Record(arguments) => ("record", record::run(&arguments)),
-        Command::Check(arguments) => ("check", check::run(&arguments)),
-        Command::Explain(arguments) => ("explain", explain::run(&arguments)),
-        Command::Run(arguments) => ("run", run::run(&arguments)),
-        Command::Mutate(arguments) => ("mutate", mutate::run(&arguments)),
-        Command::Bench(arguments) => ("bench", bench::bench(&arguments)),
-        Command::Tune(arguments) => ("tune", bench::tune(&arguments)),
-        Command::Report(arguments) => ("report", report::run(&arguments, line.json)),
-        Command::Compare(arguments) => ("compare", compare::run(&arguments)),
-        Command::Rtm(arguments) => ("rtm", rtm::run(&arguments)),
-        Command::Schema => {
+        Action::Devices => ("devices", Ok(devices::run())),
+        Action::Migrate(arguments) => ("migrate", migrate::run(&arguments)),
+        Action::Init(arguments) => ("init", init::run(&arguments)),
+        Action::Capture(arguments) => return capture::main(&arguments, line.json),
+        Action::Record(arguments) => ("record", record::run(&arguments)),
+        Action::Check(arguments) => ("check", check::run(&arguments)),
+        Action::Explain(arguments) => ("explain", explain::run(&arguments)),
+        Action::Run(arguments) => ("run", run::run(&arguments)),
+        Action::Mutate(arguments) => ("mutate", mutate::run(&arguments)),
+        Action::Bench(arguments) => ("bench", bench::bench(&arguments)),
+        Action::Tune(arguments) => ("tune", bench::tune(&arguments)),
+        Action::Report(arguments) => ("report", report::run(&arguments, line.json)),
+        Action::Compare(arguments) => ("compare", compare::run(&arguments)),
+        Action::Rtm(arguments) => ("rtm", rtm::run(&arguments)),
+        Action::Schema => {
             let schema = format!("{:#}\n", crate::case::schema().as_value());
             ("schema", Ok(Output { status: Status::Passed, text: schema.clone(), json: schema }))
         }
-        Command::Completions { shell } => {
+        Action::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut CommandLine::command(), "portproof", &mut script);
             let script = String::from_utf8_lossy(&script).into_owned();
@@ -217,7 +218,7 @@ pub fn main() -> ExitCode {
                 )),
             )
         }
-        Command::Worker => {
+        Action::Worker => {
             return if worker::serve(&tasks()).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
         }
     };

@@ -10,7 +10,7 @@ use crate::base::error::Error;
 use crate::case::{Case, builtin};
 use crate::device::backend::{Math, Selector};
 use crate::prove::check::ReferenceKind;
-use crate::prove::mutate::{self, Fault, Mutations, Options};
+use crate::prove::mutate::{self, FaultKind, MutateOptions, Mutations};
 
 /// Plant porting faults in a port, to see whether its case would catch them
 #[derive(clap::Args)]
@@ -43,7 +43,7 @@ pub(super) struct Arguments {
     reference: Option<ReferenceKind>,
     /// Plant only this kind of fault [default: all]
     #[arg(long = "fault", value_name = "KIND", value_delimiter = ',')]
-    faults: Vec<Fault>,
+    faults: Vec<FaultKind>,
     /// Plant faults only on the line with this number, in any of the port's files
     #[arg(long = "line", value_name = "NUMBER", value_delimiter = ',')]
     lines: Vec<usize>,
@@ -76,7 +76,7 @@ fn per_cent(text: &str) -> Result<f64, &'static str> {
 pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let located = builtin::locate(&arguments.path)?;
     let sets = Case::load_sets(arguments.case.request(&located, &arguments.ports))?;
-    let options = Options {
+    let options = MutateOptions {
         ports: arguments.ports.iter().map(|port| port.name.clone()).collect(),
         on: arguments.on.clone(),
         modes: arguments.math.clone(),
@@ -89,7 +89,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
         least_score: arguments.min_score,
     };
     let display = Display::new();
-    let report = mutate::mutate(&sets, &options, &arguments.case.runner(&display, false)?)?;
+    let report = mutate::mutate(&sets, &options, &arguments.case.runner(&display)?)?;
 
     #[derive(serde::Serialize)]
     struct Json<'a> {

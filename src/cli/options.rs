@@ -41,26 +41,21 @@ impl CaseOptions {
             set: self.param_set.clone(),
             overrides: self.overrides.clone(),
             port_files,
-            tuning: case.tuning.clone().filter(|_| !self.untuned),
+            tuning: if self.untuned { None } else { case.tuning.clone() },
             tuned: None,
         }
     }
 
-    pub fn runner(&self, display: &Display, show_output: bool) -> Result<Runner, Error> {
-        runner(display, self.timeout, show_output)
+    pub fn runner(&self, display: &Display) -> Result<Runner, Error> {
+        runner(display, self.timeout)
     }
 }
 
-pub(super) fn runner(
-    display: &Display,
-    timeout: Option<NonZeroU32>,
-    show_output: bool,
-) -> Result<Runner, Error> {
+pub(super) fn runner(display: &Display, timeout: Option<NonZeroU32>) -> Result<Runner, Error> {
     let lost = |error| Error::new(ErrorKind::NoVerdict, format!("cannot find the portproof binary: {error}"));
     Ok(Runner {
         worker: Some(std::env::current_exe().map_err(lost)?),
-        patience: timeout.map(|seconds| Duration::from_secs(seconds.get().into())),
-        show_output,
+        timeout: timeout.map(|seconds| Duration::from_secs(seconds.get().into())),
         watcher: display.watcher(),
         ..Runner::in_process()
     })
@@ -105,7 +100,8 @@ impl std::str::FromStr for PortChoice {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (name, file) = match text.split_once('=').filter(|_| !Path::new(text).is_file()) {
+        let named = if Path::new(text).is_file() { None } else { text.split_once('=') };
+        let (name, file) = match named {
             Some((name, file)) => (name, Some(file)),
             None => (text, Some(text).filter(|text| text.contains('/') || text.ends_with(".cl"))),
         };

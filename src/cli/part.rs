@@ -9,15 +9,15 @@ use crate::base::files::{self, FileError};
 use crate::base::share::Share;
 use crate::case::golden::MadeFrom;
 use crate::case::{Case, CommandLine, Port, PortKind};
-use crate::prove::check::Options;
-use crate::report::stored::Part;
+use crate::prove::check::CheckOptions;
+use crate::report::run::Part;
 
 /// Parts belong together only if they share out the same cases and sources, so one that is left from
 /// before an edit cannot stand in for one that is missing.
 pub(super) fn describe(
     share: Share,
     cases: &[Vec<Case>],
-    options: &Options,
+    options: &CheckOptions,
     sanitizes: bool,
 ) -> Result<Part, Error> {
     let mut facts = format!("{options:?} {sanitizes}");

@@ -82,7 +82,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     }
 
     let display = Display::new();
-    let runner = arguments.options.runner(&display, false)?;
+    let runner = arguments.options.runner(&display)?;
     // Nothing is stored until every set has run and been accepted.
     let mut references = Vec::new();
     for (case, path) in wanted {
@@ -123,11 +123,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
 fn objection(record: &Record, case: &Case, arguments: &Arguments) -> Option<String> {
     record.runs.iter().find_map(|(math, run)| {
         let non_finite = run.observations.iter().find(|recorded| recorded.observation.written && recorded.non_finite > 0);
-        if let Some(recorded) = non_finite.filter(|_| !arguments.allow_non_finite) {
+        if !arguments.allow_non_finite && let Some(recorded) = non_finite {
             let (name, count) = (&recorded.observation.name, recorded.non_finite);
             return Some(format!("in {math} mode `{name}` has {count} NaNs or infinities; if that is meant, add --allow-non-finite"));
         }
-        let doubt = run.doubt(case.result.as_deref()).filter(|_| !arguments.allow_zero && non_finite.is_none());
+        let doubt = if arguments.allow_zero && non_finite.is_none() { None } else { run.doubt(case.result.as_deref()) };
         doubt.map(|doubt| format!("{doubt}; if that is meant, add --allow-zero"))
     })
 }

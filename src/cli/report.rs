@@ -11,7 +11,7 @@ use crate::base::files::{self, FileError};
 use crate::base::share::Share;
 use crate::case::builtin;
 use crate::cli::gather::{self, Extras};
-use crate::report::{Comparison, Document, Format, Outcome, Run, stored};
+use crate::report::{BaselineComparison, Document, ReportFormat, ReportOutcome, StoredRun, stored};
 
 const DEFAULT_FILE: &str = "report.html";
 
@@ -37,7 +37,7 @@ pub(super) struct Arguments {
     out: Vec<PathBuf>,
     /// Use this format whatever the extension; without --out, print it
     #[arg(long)]
-    format: Option<Format>,
+    format: Option<ReportFormat>,
     /// Compare with this earlier result, and fail on a regression
     #[arg(long, value_name = "RESULT")]
     baseline: Vec<PathBuf>,
@@ -91,19 +91,22 @@ fn read_all(paths: &[PathBuf]) -> Result<Vec<Document>, Error> {
 }
 
 impl Arguments {
-    fn outputs(&self, prints_json: bool) -> Result<Vec<(PathBuf, Format)>, Error> {
-        if prints_json && self.out.is_empty() && self.format.is_some_and(|format| format != Format::Json) {
+    fn outputs(&self, prints_json: bool) -> Result<Vec<(PathBuf, ReportFormat)>, Error> {
+        if prints_json
+            && self.out.is_empty()
+            && self.format.is_some_and(|format| format != ReportFormat::Json)
+        {
             return Err(Error::bad_input(
                 "`--json` and `--format` would both print; give `--out` for one of them",
             ));
         } else if self.out.is_empty() && self.format.is_none() && !prints_json {
-            return Ok(vec![(DEFAULT_FILE.into(), Format::Html)]);
+            return Ok(vec![(DEFAULT_FILE.into(), ReportFormat::Html)]);
         } else if self.out.len() > 1 && self.format.is_some() {
             return Err(Error::bad_input(
                 "`--format` goes with one file; several take theirs from .html, .md, .json or .xml",
             ));
         }
-        let output = |path: &PathBuf| match self.format.or(Format::of_file(path)) {
+        let output = |path: &PathBuf| match self.format.or(ReportFormat::of_file(path)) {
             _ if path.exists() && !path.is_file() => {
                 Err(format!("{} is not a plain file; `--format` without `--out` prints", path.display()))
             }
@@ -115,7 +118,7 @@ impl Arguments {
         self.out.iter().map(|path| output(path).map_err(Error::bad_input)).collect()
     }
 
-    fn run_cases(&self, names: &[PathBuf], outputs: &[PathBuf]) -> Result<Run, Error> {
+    fn run_cases(&self, names: &[PathBuf], outputs: &[PathBuf]) -> Result<StoredRun, Error> {
         let loaded = self.check.load(names)?;
         let inputs: Vec<PathBuf> = loaded.cases.iter().flatten().flat_map(gather::files_of).collect();
         files::protect(&inputs, outputs)?;
@@ -125,9 +128,9 @@ impl Arguments {
                 .and_then(|()| tempfile::tempfile_in(folder))
                 .map_err(FileError::writing(folder))?;
         }
-        let options = crate::prove::check::Options { draws: true, ..self.check.options() };
+        let options = crate::prove::check::CheckOptions { draws: true, ..self.check.options() };
         let display = Display::new();
-        let runner = self.check.case.runner(&display, false)?;
+        let runner = self.check.case.runner(&display)?;
         let report = self.check.check(&loaded, Share::WHOLE, &options, &runner)?;
         let extras = Extras {
             explains: !self.no_explain,
@@ -167,21 +170,22 @@ pub(super) fn run(arguments: &Arguments, prints_json: bool) -> Result<Output, Er
     let mut document = Document::merged(documents);
     if !before.is_empty() {
         let allowance = f64::from(arguments.allow) / 100.0;
-        let comparison = Comparison::new(&document, &Document::merged(before), allowance);
+        let comparison = BaselineComparison::new(&document, &Document::merged(before), allowance);
         document.comparisons.retain(|earlier| *earlier != comparison);
         document.comparisons.push(comparison);
     }
 
-    let outcome = Outcome::of(&document);
+    let outcome = ReportOutcome::of(&document);
     let mut text = String::new();
     for (path, format) in &outputs {
         files::write(path, format.render(&document, &outcome).as_bytes())?;
         let _ = writeln!(text, "wrote {}", path.display());
     }
-    text = match arguments.format.filter(|_| outputs.is_empty() && !prints_json) {
+    let printed = if outputs.is_empty() && !prints_json { arguments.format } else { None };
+    text = match printed {
         Some(format) => format.render(&document, &outcome),
         None => format!("{text}{outcome}"),
     };
-    let json = if prints_json { Format::Json.render(&document, &outcome) } else { String::new() };
+    let json = if prints_json { ReportFormat::Json.render(&document, &outcome) } else { String::new() };
     Ok(Output { status: outcome.status(), text, json })
 }

@@ -10,7 +10,7 @@ use super::progress::Display;
 use super::run::{port_for, summary};
 use crate::base::error::Error;
 use crate::base::share::Share;
-use crate::case::rtm::{self, Coordinates, Job, Parameters, Survey};
+use crate::case::rtm::{self, Coordinates, Parameters, Survey, SurveyJob};
 use crate::case::{Case, Request, builtin, tuning};
 use crate::device::backend::{self, Api, Device, DeviceKind, Math, Selector};
 use crate::device::run::{Collector, Instruments, Outcome, Run};
@@ -125,7 +125,7 @@ impl Arguments {
         let folder = self.out.as_ref().unwrap_or(&parameters.output);
         let method = format!("{} {}", self.math, self.on.api.name());
         let migrated =
-            survey.migrate(&Job { folder, share: (!self.stack).then_some(share), method }, start)?;
+            survey.migrate(&SurveyJob { folder, share: (!self.stack).then_some(share), method }, start)?;
         let (ns, kept) = (parameters.settings.ns, migrated.shots.display());
         let shots = json!({ "part": share.index + 1, "parts": share.count, "done": migrated.done, "found": migrated.found, "missing": migrated.missing });
         let mut done = Done { outcome: migrated.outcome, shots: Some(shots), ..Done::default() };
@@ -200,7 +200,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     }
     let located = builtin::locate(Path::new(rtm::CASE))?;
     let overrides = vec![("order".to_owned(), parameters.settings.order.to_string())];
-    let stored = located.tuning.clone().filter(|_| !arguments.untuned);
+    let stored = if arguments.untuned { None } else { located.tuning.clone() };
     let mut case =
         Case::load(Request { path: located.path.clone(), overrides, tuning: stored, ..Request::default() })?;
     let api = arguments.on.api;

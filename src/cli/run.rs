@@ -15,6 +15,7 @@ use crate::case::{Case, builtin};
 use crate::device::backend::{Api, Device, Math, Selector};
 use crate::device::run::Observation;
 use crate::job;
+use crate::job::Runner;
 use crate::prove::check::result::text::speed_in_words;
 use crate::prove::check::result::{Speed, Status};
 
@@ -72,8 +73,13 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let port = port_for(&case, arguments.on.api, arguments.port.as_ref().map(|port| port.name.as_str()))?;
     let device = arguments.on.first()?;
     let (spool, display) = (files::scratch_folder()?, Display::new());
-    let result =
-        arguments.options.runner(&display, true)?.run(&case, port, &device, arguments.math, spool.path());
+    let result = Runner { show_output: true, ..arguments.options.runner(&display)? }.run(
+        &case,
+        port,
+        &device,
+        arguments.math,
+        spool.path(),
+    );
     drop(display);
     let outcome = match result {
         Err(error) if port.is_some() => return Output::of_port_error("run", error),

@@ -13,7 +13,7 @@ use rustix::process::{self, Pid, Signal, WaitOptions};
 use signal_hook::iterator::Signals;
 
 use crate::base::error::{Error, ErrorKind};
-use crate::base::memory::{self, Limit};
+use crate::base::memory::{self, MemoryLimit};
 use crate::base::signals::{self, Postponed};
 use crate::base::{processes, scratch};
 
@@ -23,7 +23,7 @@ const GRACE: Duration = Duration::from_secs(1);
 const PANICKED: i32 = 101;
 
 /// Which of the two processes this is.
-pub(super) enum Role {
+pub(super) enum ProcessRole {
     Command,
     /// The command has ended, and all is cleared up.
     Supervisor(ExitCode),
@@ -33,10 +33,10 @@ pub(super) enum Role {
 ///
 /// # Safety
 /// No other thread may be running.
-pub(super) unsafe fn start() -> Result<Role, Error> {
+pub(super) unsafe fn start() -> Result<ProcessRole, Error> {
     // A port that is a program may call portproof. The outer command clears up after it.
     if scratch::root().is_some() {
-        return Ok(Role::Command);
+        return Ok(ProcessRole::Command);
     }
     let cannot = |error| Error::new(ErrorKind::NoVerdict, format!("cannot start the command: {error}"));
     let postponed = signals::postpone();
@@ -57,13 +57,13 @@ pub(super) unsafe fn start() -> Result<Role, Error> {
     let Some(command) = Pid::from_raw(forked) else {
         let _ = process::set_parent_process_death_signal(Some(Signal::KILL));
         if process::getppid() != Some(supervisor) {
-            return Ok(Role::Supervisor(ExitCode::FAILURE));
+            return Ok(ProcessRole::Supervisor(ExitCode::FAILURE));
         }
         if let Some(root) = root {
             // SAFETY: the caller has the only thread.
             unsafe { root.enter() };
         }
-        return Ok(Role::Command);
+        return Ok(ProcessRole::Command);
     };
 
     let waited = wait_for(command, handled, &postponed);
@@ -71,7 +71,7 @@ pub(super) unsafe fn start() -> Result<Role, Error> {
         end_descendants(&inherited);
     }
     drop(root);
-    exit_code(waited.map_err(cannot)?.status).map(Role::Supervisor)
+    exit_code(waited.map_err(cannot)?.status).map(ProcessRole::Supervisor)
 }
 
 struct Ending {
@@ -124,7 +124,7 @@ fn end_descendants(spared: &[Pid]) {
 /// Ends by the signal that ended the command, so that a shell's loop stops too.
 fn exit_code(status: ExitStatus) -> Result<ExitCode, Error> {
     let gave_up = status.signal() == Some(libc::SIGABRT) || status.code() == Some(PANICKED);
-    if status.signal() == Some(libc::SIGKILL) || gave_up && Limit::lowest().fails_allocations() {
+    if status.signal() == Some(libc::SIGKILL) || gave_up && MemoryLimit::lowest().fails_allocations() {
         return Err(memory::ran_out("the command", status));
     }
     let Some(signal) = status.signal() else { return Ok(ExitCode::from(status.code().unwrap_or(1) as u8)) };

@@ -105,7 +105,7 @@ fn a_baseline_whose_times_are_damaged_excuses_no_slowdown() {
         dice.damage_json(value.pointer_mut(part).unwrap());
         fs::write(&file, value.to_string()).unwrap();
         let is_accepted = Baseline::read(file.path(), 0.05).is_ok();
-        if let Some(wall) = value.pointer(WALL).filter(|_| is_accepted) {
+        if is_accepted && let Some(wall) = value.pointer(WALL) {
             let wall: Samples = serde_json::from_value(wall.clone()).unwrap();
             assert!(
                 (0.9..1.2).contains(&(wall.median * wall.noise_limit(&Samples::default(), 0.05))),

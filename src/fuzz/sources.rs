@@ -8,7 +8,8 @@ use std::process::Command;
 use super::{Dice, allocating_at_most, checkout, run};
 use crate::migrate;
 use crate::migrate::host_header::host_header;
-use crate::source::frontend::{self, split_text};
+use crate::source::frontend;
+use crate::source::lexer::tokenize;
 use crate::source::sources::Sources;
 
 const SCRAPS: [&str; 36] = [
@@ -74,8 +75,7 @@ fn written(folder: &Path, text: impl AsRef<[u8]>) -> Sources {
 }
 
 fn tokens(text: &str) -> Vec<String> {
-    let text = text.replace("\\\n", "");
-    split_text(&text).map(|range| text[range].to_owned()).collect()
+    tokenize(text, 0).into_iter().map(|token| token.text.to_string()).collect()
 }
 
 /// The tokens that the system's preprocessor gives, if it has no complaint.
@@ -249,7 +249,7 @@ fn comments_and_line_breaks_never_change_what_is_migrated() {
         let (mut untidy, mut done) = (Vec::new(), 0);
         let (rarity, filler) = (*dice.pick(&[2, 10]), *dice.pick(&fillers));
         dice.changes.push(format!("{} before one token in {rarity}", filler.escape_ascii()));
-        for Range { start, .. } in split_text(sound) {
+        for Range { start, .. } in tokenize(sound, 0).into_iter().map(|token| token.bytes) {
             let line = sound[..start].rfind('\n').map_or(0, |end| end + 1);
             let in_directive = sound[line..].trim_start().starts_with('#') || sound[..line].ends_with("\\\n");
             if !in_directive && dice.below(rarity) == 0 {

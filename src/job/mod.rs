@@ -6,6 +6,7 @@
 pub(crate) mod lines;
 mod program;
 mod runner;
+pub(crate) mod saved;
 pub(crate) mod trace;
 pub(crate) mod worker;
 
@@ -22,7 +23,8 @@ use crate::base::error::{Error, ErrorKind};
 use crate::base::formats::{self, OpenOptions, npy};
 use crate::case::{Case, Code, Request};
 use crate::device::backend::{self, Device, Math, Program};
-use crate::device::probe::{Probe, Recast};
+use crate::device::probe::Probe;
+use crate::device::recast::Recast;
 use crate::device::run::{Instruments, Listener, Observation, Outcome, Progress, Run};
 use crate::source::sources::Sources;
 
@@ -63,7 +65,7 @@ impl Job {
         }
         let spool = Spool { folder: self.spool.clone(), on_progress };
         let run = Run::start(backend, &Program { probe, ..program }, Box::new(spool))?;
-        trace::during(self, case, |tracer| case.workload.drive(sequence, run.with(&self.instruments, tracer)))
+        trace::during(self, |tracer| case.workload.drive(sequence, run.with(&self.instruments, tracer)))
     }
 }
 

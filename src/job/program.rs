@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::Runner;
 use super::spool;
-use super::worker::{Log, how_it_ended};
+use super::worker::{WorkerLog, how_it_ended};
 use crate::base::array::Array;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files::{self, FileError};
@@ -71,7 +71,7 @@ impl ProgramPort<'_> {
                 &format!("{} {}, {math}", case.title(), self.name),
                 Progress { doing: doing.into(), fraction: None },
             );
-            execute(line, &values, &case.folder, runner.patience(case), runner.show_output)
+            execute(line, &values, &case.folder, runner.timeout(case), runner.show_output)
         };
         self.build
             .map(|build| execute(build, "building"))
@@ -96,7 +96,7 @@ fn execute(
     line: &CommandLine,
     values: &Params,
     folder: &Path,
-    patience: Duration,
+    timeout: Duration,
     show_output: bool,
 ) -> Result<Duration, Error> {
     let words = match line {
@@ -118,10 +118,11 @@ fn execute(
             if PLACEHOLDERS.contains(&name.as_str()) { name.to_uppercase() } else { format!("PARAM_{name}") };
         command.env(format!("PORTPROOF_{name}"), value.to_string());
     }
-    let log = Log::new(show_output).and_then(|log| log.attach(&mut command).map(|()| log)).map_err(cannot)?;
+    let log =
+        WorkerLog::new(show_output).and_then(|log| log.attach(&mut command).map(|()| log)).map_err(cannot)?;
     let start = Instant::now();
     let mut child = command.spawn().map_err(cannot)?;
-    while start.elapsed() < patience {
+    while start.elapsed() < timeout {
         match child.try_wait().map_err(cannot)? {
             Some(status) if status.success() => return Ok(start.elapsed()),
             Some(status) if log.shows_lack_of_memory(status) => {
@@ -137,7 +138,7 @@ fn execute(
     let message = format!(
         "`{}` did not end within {} s; if it is only slow, raise --timeout",
         words[0],
-        patience.as_secs()
+        timeout.as_secs()
     );
     Err(Error::new(ErrorKind::Timeout, message))
 }

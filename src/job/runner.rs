@@ -20,14 +20,14 @@ const MIGRATED: &str = "migrated.cl";
 /// Takes a job's title and its progress.
 pub(crate) type Watcher = Rc<dyn Fn(&str, Progress)>;
 
-pub(crate) type Sentry = Rc<dyn Fn() -> Result<(), Error>>;
+pub(crate) type Watchdog = Rc<dyn Fn() -> Result<(), Error>>;
 
 #[derive(Clone)]
 pub(crate) struct Runner {
     /// The `portproof` binary, to run each job in a process of its own.
     pub worker: Option<PathBuf>,
     /// In place of the case's own limit on time without progress.
-    pub patience: Option<Duration>,
+    pub timeout: Option<Duration>,
     /// Whether what kernels and programs print goes to standard error.
     pub show_output: bool,
     pub watcher: Watcher,
@@ -37,7 +37,7 @@ pub(crate) struct Runner {
     /// How ports run, in place of what `tune` has stored.
     pub setting: Option<Setting>,
     /// Asked at each sign of life of a worker. An error stops the worker.
-    pub sentry: Option<Sentry>,
+    pub watchdog: Option<Watchdog>,
     pub environment: Vec<(&'static str, OsString)>,
 }
 
@@ -45,30 +45,30 @@ impl Runner {
     pub fn in_process() -> Self {
         Self {
             worker: None,
-            patience: None,
+            timeout: None,
             show_output: false,
             watcher: Rc::new(|_, _| ()),
             instruments: Instruments::default(),
             substitute: None,
             setting: None,
-            sentry: None,
+            watchdog: None,
             environment: Vec::new(),
         }
     }
 
-    pub fn patience(&self, case: &Case) -> Duration {
-        self.patience.unwrap_or(Duration::from_secs(case.limits.seconds.get().into()))
+    pub fn timeout(&self, case: &Case) -> Duration {
+        self.timeout.unwrap_or(Duration::from_secs(case.limits.seconds.get().into()))
     }
 
     /// For one more run of a port or of the reference, on the side of the run that this one was made for.
     pub fn aside(&self, case: &Case, port: Option<&str>, instruments: Instruments) -> Self {
         // A limit that was cut to fit one run of a port says nothing about these.
-        let patience = self
-            .patience
-            .filter(|_| self.sentry.is_none())
-            .unwrap_or(Self::in_process().patience(case).max(self.patience(case)));
-        let substitute = self.substitute.clone().filter(|_| port.is_some());
-        Self { instruments, substitute, sentry: None, patience: Some(patience), ..self.clone() }
+        let timeout = match (self.timeout, &self.watchdog) {
+            (Some(own), None) => own,
+            _ => Self::in_process().timeout(case).max(self.timeout(case)),
+        };
+        let substitute = if port.is_some() { self.substitute.clone() } else { None };
+        Self { instruments, substitute, watchdog: None, timeout: Some(timeout), ..self.clone() }
     }
 
     /// The job for one run, and what there is to say about its program.
@@ -143,9 +143,9 @@ impl Runner {
         command.envs(self.environment.iter().cloned());
         let on_progress = |progress| {
             (self.watcher)(title, progress);
-            self.sentry.as_ref().map_or(Ok(()), |sentry| sentry())
+            self.watchdog.as_ref().map_or(Ok(()), |watchdog| watchdog())
         };
-        worker::supervise(command, task, self.patience(case), self.show_output, &on_progress)
+        worker::supervise(command, task, self.timeout(case), self.show_output, &on_progress)
             .map_err(unless_disk_is_full)
     }
 }

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, ErrorKind};
-use crate::base::memory::{self, Limit};
+use crate::base::memory::{self, MemoryLimit};
 use crate::base::processes::kill_tree;
 use crate::device::backend::loader_environment;
 use crate::device::run::Progress;
@@ -56,9 +56,9 @@ enum Message<T> {
 }
 
 /// Where a child's standard output and error go.
-pub(super) struct Log(Option<std::fs::File>);
+pub(super) struct WorkerLog(Option<std::fs::File>);
 
-impl Log {
+impl WorkerLog {
     /// With `shown`, to our standard error; else to a file, whose end is shown if the child fails.
     pub fn new(shown: bool) -> io::Result<Self> {
         Ok(Self(if shown { None } else { Some(tempfile::tempfile()?) }))
@@ -113,12 +113,12 @@ fn send(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()> {
     socket.write_all(&[serde_json::to_vec(message)?, b"\n".to_vec()].concat())
 }
 
-/// The parent's side. `patience` is how long the child may go without a word.
+/// The parent's side. `timeout` is how long the child may go without a word.
 /// An error from `on_progress` stops the child.
 pub(crate) fn supervise<T: Task>(
     command: Command,
     task: &T,
-    patience: Duration,
+    timeout: Duration,
     show_output: bool,
     on_progress: &dyn Fn(Progress) -> Result<(), Error>,
 ) -> Result<T::Answer, Error> {
@@ -128,8 +128,8 @@ pub(crate) fn supervise<T: Task>(
     // The command holds the child's end of the socket, so it must be dropped for a crash to show.
     let start = |mut command: Command| {
         let (ours, theirs) = UnixStream::pair()?;
-        ours.set_read_timeout(Some(patience))?;
-        let log = Log::new(show_output)?;
+        ours.set_read_timeout(Some(timeout))?;
+        let log = WorkerLog::new(show_output)?;
         log.attach(command.arg(COMMAND).envs(loader_environment()).stdin(OwnedFd::from(theirs)))?;
         let child = command.spawn()?;
         send(&ours, &task_line)?;
@@ -147,14 +147,14 @@ pub(crate) fn supervise<T: Task>(
         match lines.next().map(|line| line.map(|line| serde_json::from_str(&line))) {
             Some(Ok(Ok(Message::Progress(progress)))) => {
                 doing.clone_from(&progress.doing);
-                neared = neared.or_else(|| Limit::neared_by(child.id()));
+                neared = neared.or_else(|| MemoryLimit::neared_by(child.id()));
                 if let Err(error) = on_progress(progress) {
                     kill_tree(&mut child);
                     return Err(error);
                 }
             }
             Some(Ok(Ok(Message::Done(Err(error))))) => {
-                neared = neared.or_else(|| Limit::neared_by(child.id()));
+                neared = neared.or_else(|| MemoryLimit::neared_by(child.id()));
                 kill_tree(&mut child);
                 return Err(unless_memory_is_short(error, neared));
             }
@@ -165,9 +165,9 @@ pub(crate) fn supervise<T: Task>(
         }
     };
     if timed_out {
-        neared = neared.or_else(|| Limit::neared_by(child.id()));
+        neared = neared.or_else(|| MemoryLimit::neared_by(child.id()));
         kill_tree(&mut child);
-        let seconds = patience.as_secs();
+        let seconds = timeout.as_secs();
         let message =
             format!("it made no progress for {seconds} s while {doing}; if it is only slow, raise --timeout");
         return Err(unless_memory_is_short(Error::new(ErrorKind::Timeout, message), neared));
@@ -187,13 +187,13 @@ pub(crate) fn supervise<T: Task>(
 }
 
 /// A failure for which memory may be to blame says nothing about the code. `neared` is a limit that the worker came near.
-fn unless_memory_is_short(error: Error, neared: Option<Limit>) -> Error {
+fn unless_memory_is_short(error: Error, neared: Option<MemoryLimit>) -> Error {
     match (error.kind, neared) {
         (ErrorKind::Fault | ErrorKind::Timeout, Some(limit)) => {
             limit.exceeded(&format!("a worker failed near its limit on memory: {error}"))
         }
         (ErrorKind::Build, _) if memory::is_lacking_in(&error.message) => {
-            Limit::lowest().exceeded("the compiler ran out of memory")
+            MemoryLimit::lowest().exceeded("the compiler ran out of memory")
         }
         _ => error,
     }

@@ -12,7 +12,9 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::tree::Span;
+use crate::source::cursor::TokenCursor;
 use crate::source::frontend::tokens::{DeviceTokens, Word};
+use crate::source::lexer::{is_name, is_word};
 
 /// What the rewritten code calls.
 pub(super) const PRELUDE: &str = "
@@ -27,61 +29,6 @@ template <class T> __device__ auto range_end_(T& range) -> decltype(range.end())
 impl DeviceTokens {
     fn word(&self, token: usize) -> &str {
         self.words.get(token).map_or("", |word| &word.text)
-    }
-
-    /// The first of `words` from `start` on that is outside any brackets opened since.
-    pub(super) fn find_outside_brackets(&self, start: usize, words: &[&str]) -> usize {
-        let mut depth = 0;
-        let is_found = |&token: &usize| {
-            let word = self.word(token);
-            let is_found = depth == 0 && words.contains(&word);
-            depth += i32::from(matches!(word, "(" | "[" | "{")) - i32::from(matches!(word, ")" | "]" | "}"));
-            is_found || depth < 0
-        };
-        (start..self.words.len()).find(is_found).unwrap_or(self.words.len())
-    }
-
-    pub(super) fn end_of_statement(&self, at: usize) -> usize {
-        let after_header =
-            || self.find_outside_brackets(self.find_outside_brackets(at, &["("]) + 1, &[")"]) + 1;
-        match self.word(at) {
-            "{" => self.find_outside_brackets(at + 1, &["}"]) + 1,
-            "for" | "while" | "switch" => self.end_of_statement(after_header()),
-            "do" => self.find_outside_brackets(self.end_of_statement(at + 1), &[";"]) + 1,
-            "if" => {
-                let end = self.end_of_statement(after_header());
-                if self.word(end) == "else" { self.end_of_statement(end + 1) } else { end }
-            }
-            _ => self.find_outside_brackets(at, &[";"]) + 1,
-        }
-    }
-
-    pub(super) fn folds(&self) -> Vec<Span> {
-        let is_operator = |token: usize| self.word(token).starts_with(|c| "+-*/%^&|<>,".contains(c));
-        let (mut open, mut folds) = (Vec::new(), Vec::new());
-        for token in 1..self.words.len() {
-            match (self.word(token - 1), self.word(token), self.word(token + 1)) {
-                (_, "(" | "[" | "{", _) => open.push(token),
-                (_, ")" | "]" | "}", _) => _ = open.pop(),
-                (before, "...", after) => {
-                    let is_fold = is_operator(token - 1) && (after == ")" || after == before)
-                        || before == "(" && is_operator(token + 1);
-                    let start = open.last().filter(|&&start| is_fold && self.word(start) == "(");
-                    // After a name, the brackets are those of a function's parameters.
-                    let follows_name = |&start: &usize| {
-                        self.word(start.saturating_sub(1)).starts_with(super::source::is_word)
-                            && self.word(start - 1) != "return"
-                    };
-                    folds.extend(
-                        start
-                            .filter(|start| !follows_name(start))
-                            .map(|&start| start..self.find_outside_brackets(token, &[")"]) + 1),
-                    );
-                }
-                _ => {}
-            }
-        }
-        folds
     }
 
     /// A line break, and the indentation of the line that this token is on.
@@ -102,6 +49,7 @@ struct Edit {
 
 struct Desugaring<'d> {
     device: &'d DeviceTokens,
+    tokens: &'d TokenCursor<&'d str>,
     names: HashSet<Rc<str>>,
     /// Without such a function, only an array can be a range.
     has_begin: bool,
@@ -138,7 +86,8 @@ pub(super) fn desugar(device: &mut DeviceTokens) {
     let macros = device.definitions.iter().map(|definition| &definition.words[0]);
     let names = device.words.iter().chain(macros).map(|word| word.text.clone()).collect();
     let has_begin = device.words.windows(2).any(|pair| (&*pair[0].text, &*pair[1].text) == ("begin", "("));
-    let mut desugaring = Desugaring { device, names, has_begin, edits: Vec::new() };
+    let tokens = device.words.iter().map(|word| &*word.text).collect();
+    let mut desugaring = Desugaring { device, tokens: &tokens, names, has_begin, edits: Vec::new() };
     for at in 0..device.words.len() {
         match (device.word(at), device.word(at + 1)) {
             ("for", "(") => desugaring.range_for(at),
@@ -190,7 +139,7 @@ impl Desugaring<'_> {
 
     /// Ends a block that was opened in or before the statement at `at`.
     fn close(&mut self, at: usize, gap: &str) {
-        let end = self.device.end_of_statement(at).min(self.device.words.len());
+        let end = self.tokens.end_of_statement(at).min(self.device.words.len());
         let words = self.write(at, gap, "}", &[]);
         self.edits.push(Edit { tokens: end..end, words, order: -1 - self.edits.len() as isize });
     }
@@ -204,10 +153,12 @@ impl Desugaring<'_> {
 
     fn header(&mut self, at: usize) {
         let device = self.device;
-        let (end, equals) =
-            (device.find_outside_brackets(at + 2, &[";"]), device.find_outside_brackets(at + 2, &["="]));
+        let (end, equals) = (
+            self.tokens.find_outside_brackets(at + 2, &[";"]),
+            self.tokens.find_outside_brackets(at + 2, &["="]),
+        );
         let opening = self.write(at, &device.words[at].before, "{", &[]);
-        let is_name = |token: usize| device.word(token).starts_with(|c: char| c.is_alphabetic() || c == '_');
+        let is_name = |token: usize| is_name(device.word(token));
         let is_type =
             |token: usize| is_name(token) || matches!(device.word(token), "*" | "&" | "::" | "<" | ">");
         // `a * b = c` is no expression, unless an operator returns a reference; it then fails to compile.
@@ -243,8 +194,8 @@ impl Desugaring<'_> {
     fn range_for(&mut self, at: usize) {
         let device = self.device;
         let (colon, close) = (
-            device.find_outside_brackets(at + 2, &[":", ";", "?"]),
-            device.find_outside_brackets(at + 2, &[";"]),
+            self.tokens.find_outside_brackets(at + 2, &[":", ";", "?"]),
+            self.tokens.find_outside_brackets(at + 2, &[";"]),
         );
         if device.word(colon) != ":"
             || device.word(close) != ")"
@@ -254,18 +205,16 @@ impl Desugaring<'_> {
             return;
         }
         let (declaration, range) = (at + 2..colon, colon + 1..close);
-        let first = colon + 2..device.find_outside_brackets(colon + 2, &[","]).min(close);
+        let first = colon + 2..self.tokens.find_outside_brackets(colon + 2, &[","]).min(close);
         let parts = [declaration.clone(), range.clone(), first];
-        let variable = declaration
-            .clone()
-            .map(|token| device.word(token))
-            .rfind(|word| word.starts_with(super::source::is_word));
+        let variable =
+            declaration.clone().map(|token| device.word(token)).rfind(|word| word.starts_with(is_word));
         let variable = variable.unwrap_or("item");
         let is_list = device.word(range.start) == "{";
         let is_array = is_list || !self.has_begin;
         // It names the same array on every pass.
         let is_fixed = range.clone().map(|token| device.word(token)).all(|word| {
-            (word == "." || word.starts_with(super::source::is_word))
+            (word == "." || word.starts_with(is_word))
                 && declaration.clone().all(|token| device.word(token) != word)
         });
         let held = if is_array && is_fixed { "$1".into() } else { self.name(&format!("{variable}_range")) };

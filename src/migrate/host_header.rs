@@ -11,20 +11,21 @@ use super::{Added, HostVariable, Translation};
 use crate::base::array::Scalar;
 use crate::base::error::{Error, ErrorKind};
 use crate::source::frontend::plain_name;
+use crate::source::manifest::INITIALISER;
 
 const TEMPLATE: &str = include_str!("host_header.h");
-const INITIALISER: &str = "portproof_initialise";
+
 /// What a launch function names itself.
 const OWN_NAMES: [&str; 7] = ["module", "queue", "grid", "block", "shared_bytes", "kernel", "error"];
 
-struct Kernel {
+struct Launcher {
     /// As CUDA has it, made an identifier.
     name: String,
     name_in_port: String,
-    parameters: Vec<(String, Parameter)>,
+    parameters: Vec<(String, LaunchParameter)>,
 }
 
-enum Parameter {
+enum LaunchParameter {
     Buffer,
     /// A number, or a vector with this many lanes.
     Numbers(Scalar, usize),
@@ -59,8 +60,9 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
 
     let (mut kernels, mut pointers) = (Vec::new(), BTreeSet::new());
     let variable = |name: &str| translation.variables.iter().find(|variable| variable.name == name);
-    let buffer_of =
-        |name: &str| Parameter::Variable(variable(name).map_or(name, |found| &found.name_in_code).into());
+    let buffer_of = |name: &str| {
+        LaunchParameter::Variable(variable(name).map_or(name, |found| &found.name_in_code).into())
+    };
     for kernel in &translation.kernels {
         let Some((name_in_port, declared)) =
             kernel.opencl_name.as_ref().and_then(|name| functions.get_key_value(name))
@@ -72,19 +74,19 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
         let parameters = kernel.parameters.iter().zip(declared).map(|(parameter, declared)| {
             let kind = match (&parameter.added, numbers(declared.ty())) {
                 (Some(Added::Variable { .. }), _) => buffer_of(&parameter.name),
-                (Some(Added::Pointer { holder, .. }), _) if texture(holder).is_some() => texture(holder).map_or(Parameter::Buffer, Parameter::Texels),
+                (Some(Added::Pointer { holder, .. }), _) if texture(holder).is_some() => texture(holder).map_or(LaunchParameter::Buffer, LaunchParameter::Texels),
                 (Some(Added::Pointer { holder, member, .. }), _) => {
-                    variable(holder).map_or(Parameter::Buffer, |holder| {
+                    variable(holder).map_or(LaunchParameter::Buffer, |holder| {
                         let field = plain_name(&format!("{}{member}", holder.name_in_code));
                         pointers.insert(field.clone());
-                        Parameter::HeldPointer(field)
+                        LaunchParameter::HeldPointer(field)
                     })
                 }
-                (Some(Added::DynamicShared), _) => Parameter::DynamicShared,
-                _ if parameter.is_pointer => Parameter::Buffer,
-                _ if parameter.is_texture => Parameter::Texture,
-                (_, Some((scalar, lanes))) => Parameter::Numbers(scalar, lanes),
-                _ => Parameter::Record {
+                (Some(Added::DynamicShared), _) => LaunchParameter::DynamicShared,
+                _ if parameter.is_pointer => LaunchParameter::Buffer,
+                _ if parameter.is_texture => LaunchParameter::Texture,
+                (_, Some((scalar, lanes))) => LaunchParameter::Numbers(scalar, lanes),
+                _ => LaunchParameter::Record {
                     name: parameter.opencl_type.trim_end_matches("_plain").into(),
                     bytes: parameter.bytes,
                     has_textures: kernel.parameters.iter().any(|other| {
@@ -92,8 +94,8 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
                     }),
                 },
             };
-            let is_holder = |other: &super::Parameter| matches!(&other.added, Some(Added::Pointer { holder, .. }) if *holder == parameter.name);
-            let name = parameter.name.strip_suffix("_plain").filter(|_| kernel.parameters.iter().any(is_holder));
+            let is_holder = |other: &super::PortParameter| matches!(&other.added, Some(Added::Pointer { holder, .. }) if *holder == parameter.name);
+            let name = if kernel.parameters.iter().any(is_holder) { parameter.name.strip_suffix("_plain") } else { None };
             (name.unwrap_or(&parameter.name).to_owned(), kind)
         });
         // Two CUDA names can have one plain form, but their names in the port differ.
@@ -101,12 +103,12 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
         let is_shared =
             translation.kernels.iter().filter(|other| plain_name(&other.cuda_name) == name).count() > 1;
         let name = if is_shared { name_in_port.clone() } else { name };
-        kernels.push(Kernel { name, name_in_port: name_in_port.clone(), parameters: parameters.collect() });
+        kernels.push(Launcher { name, name_in_port: name_in_port.clone(), parameters: parameters.collect() });
     }
     if let Some(declared) = functions.get(INITIALISER) {
         let parameters =
             declared.iter().map(|parameter| (parameter.name(), buffer_of(&parameter.name()))).collect();
-        kernels.push(Kernel { name: INITIALISER.into(), name_in_port: INITIALISER.into(), parameters });
+        kernels.push(Launcher { name: INITIALISER.into(), name_in_port: INITIALISER.into(), parameters });
     }
     Ok(render(port_file, &kernels, &translation.variables, &pointers))
 }
@@ -128,7 +130,7 @@ fn numbers(ty: ClangType) -> Option<(Scalar, usize)> {
 
 fn render(
     port_file: &str,
-    kernels: &[Kernel],
+    kernels: &[Launcher],
     variables: &[HostVariable],
     pointers: &BTreeSet<String>,
 ) -> String {
@@ -150,7 +152,7 @@ fn render(
     }
     fields.extend(pointers.iter().map(|name| format!("    cl_mem pointer_{name};\n")));
     for kernel in kernels {
-        let Kernel { name, name_in_port, parameters } = kernel;
+        let Launcher { name, name_in_port, parameters } = kernel;
         let field = format!("module->kernel_{name}");
         fields.push(format!("    cl_kernel kernel_{name};\n"));
         releases.push(format!("    if ({field}) clReleaseKernel({field});\n"));
@@ -158,7 +160,7 @@ fn render(
             "    if (!error) {field} = clCreateKernel(program, \"{name_in_port}\", &error);\n"
         ));
         for (index, (_, parameter)) in parameters.iter().enumerate() {
-            if let Parameter::Variable(name) = parameter {
+            if let LaunchParameter::Variable(name) = parameter {
                 creations.push(step(&format!(
                     "clSetKernelArg({field}, {index}, sizeof(cl_mem), &module->variable_{name})"
                 )));
@@ -198,7 +200,7 @@ static inline cl_int {prefix}_bind_{name}({prefix}_module* module, cl_command_qu
     )
 }
 
-fn launcher(prefix: &str, Kernel { name: kernel, parameters, .. }: &Kernel) -> String {
+fn launcher(prefix: &str, Launcher { name: kernel, parameters, .. }: &Launcher) -> String {
     let (mut notes, mut declared, mut steps) = (vec![], vec![], vec![]);
     let mut taken: Vec<String> = OWN_NAMES.map(String::from).into();
     for (index, (name, parameter)) in parameters.iter().enumerate() {
@@ -212,24 +214,26 @@ fn launcher(prefix: &str, Kernel { name: kernel, parameters, .. }: &Kernel) -> S
         taken.push(name.clone());
         let by_value = format!("sizeof {name}, &{name}");
         let (declaration, size_and_value) = match parameter {
-            Parameter::Variable(_) => continue,
-            Parameter::Texture => {
+            LaunchParameter::Variable(_) => continue,
+            LaunchParameter::Texture => {
                 declared.push(format!(",\n    portproof_texture {name}"));
                 steps.push(step(&format!("portproof_set_texture(kernel, {index}, {name})")));
                 continue;
             }
-            Parameter::Texels(texture) => {
+            LaunchParameter::Texels(texture) => {
                 (None, format!("sizeof(cl_mem), &{}.texels", taken[OWN_NAMES.len() + texture]))
             }
-            Parameter::HeldPointer(field) => (None, format!("sizeof(cl_mem), &module->pointer_{field}")),
+            LaunchParameter::HeldPointer(field) => {
+                (None, format!("sizeof(cl_mem), &module->pointer_{field}"))
+            }
             // OpenCL refuses a size of zero, which CUDA allows.
-            Parameter::DynamicShared => (None, "shared_bytes < 16 ? 16 : shared_bytes, NULL".into()),
-            Parameter::Buffer => (Some("cl_mem".into()), by_value),
-            Parameter::Numbers(scalar, 1) => (Some(format!("cl_{}", type_name(*scalar))), by_value),
-            Parameter::Numbers(scalar, lanes) => {
+            LaunchParameter::DynamicShared => (None, "shared_bytes < 16 ? 16 : shared_bytes, NULL".into()),
+            LaunchParameter::Buffer => (Some("cl_mem".into()), by_value),
+            LaunchParameter::Numbers(scalar, 1) => (Some(format!("cl_{}", type_name(*scalar))), by_value),
+            LaunchParameter::Numbers(scalar, lanes) => {
                 (Some(format!("cl_{}{lanes}", type_name(*scalar))), by_value)
             }
-            Parameter::Record { name: record, bytes, has_textures } => {
+            LaunchParameter::Record { name: record, bytes, has_textures } => {
                 let but = if *has_textures {
                     ",\n * but for 40 bytes from portproof_describe in the place of each texture"
                 } else {
@@ -244,7 +248,7 @@ fn launcher(prefix: &str, Kernel { name: kernel, parameters, .. }: &Kernel) -> S
         declared.extend(declaration.map(|of: String| format!(",\n    {of} {name}")));
         steps.push(step(&format!("clSetKernelArg(kernel, {index}, {size_and_value})")));
     }
-    if !parameters.iter().any(|(_, parameter)| matches!(parameter, Parameter::DynamicShared)) {
+    if !parameters.iter().any(|(_, parameter)| matches!(parameter, LaunchParameter::DynamicShared)) {
         steps.insert(0, "    (void)shared_bytes;\n".into());
     }
     let [notes, declared, steps] = [notes, declared, steps].map(|lines| lines.concat());

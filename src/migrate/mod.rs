@@ -31,18 +31,15 @@ use serde::Serialize;
 
 use self::analysis::spaces::StructCopies;
 use self::clang::Clang;
-use self::read::Entry;
+use self::read::KernelEntry;
 pub(crate) use self::remark::Remark;
 use self::remark::{Problem, Reason, Refusable};
 use self::source::Source;
-use self::tree::Program;
+use self::tree::DeviceProgram;
 use crate::base::error::{Error, ErrorKind, suggest};
 use crate::source::frontend::plain_name;
 use crate::source::frontend::tokens::{self, DeviceTokens};
 use crate::source::sources::Sources;
-
-/// The line that opens the form of a support function for NVIDIA's compiler. `#else` opens the portable one.
-pub(crate) const PTX_BRANCH: &str = "#if PORTPROOF_PTX";
 
 /// The tree is walked by recursion, to a depth that the reader limits.
 const STACK_BYTES: usize = 256 << 20;
@@ -51,7 +48,7 @@ const STACK_BYTES: usize = 256 << 20;
 pub(crate) struct Translation {
     /// OpenCL C with every kernel that was not refused. It is empty if there is none.
     pub text: String,
-    pub kernels: Vec<Kernel>,
+    pub kernels: Vec<MigratedKernel>,
     /// The `__device__` and `__constant__` variables that the port's kernels use.
     pub variables: Vec<HostVariable>,
 }
@@ -68,20 +65,20 @@ pub(crate) struct HostVariable {
 
 /// A kernel, or one instance of a template.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Kernel {
+pub(crate) struct MigratedKernel {
     pub cuda_name: String,
     /// `None` if it was refused.
     pub opencl_name: Option<String>,
     #[serde(serialize_with = "as_text")]
     pub file: PathBuf,
     pub line: u32,
-    pub parameters: Vec<Parameter>,
+    pub parameters: Vec<PortParameter>,
     pub warnings: Vec<Remark>,
     pub refusals: Vec<Remark>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Parameter {
+pub(crate) struct PortParameter {
     pub name: String,
     /// As the kernel declares it, so it may be one of the author's types.
     pub opencl_type: String,
@@ -126,7 +123,7 @@ pub(crate) fn translate(sources: &Sources, kernels: &[String]) -> Result<Transla
             let known = suggest(template_of(name), device.kernels.iter().map(|kernel| &kernel.name));
             return Err(Error::bad_input(format!("the sources have no kernel `{name}`{known}")));
         }
-        let wanted = if kernels.is_empty() { Wanted::All } else { Wanted::OnlyNamed };
+        let wanted = if kernels.is_empty() { WantedKernels::All } else { WantedKernels::OnlyNamed };
         translate_tokens(device, sources, kernels, wanted)
     });
     translation?
@@ -147,7 +144,7 @@ fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Error> 
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Wanted {
+enum WantedKernels {
     /// The named kernels, and every other that can be found.
     All,
     OnlyNamed,
@@ -157,7 +154,7 @@ fn translate_tokens(
     device: DeviceTokens,
     sources: &Sources,
     named: &[String],
-    wanted: Wanted,
+    wanted: WantedKernels,
 ) -> Result<Translation, Error> {
     if device.kernels.is_empty() {
         return Ok(Translation::default());
@@ -172,17 +169,17 @@ fn read_and_analyse(
     clang: &Clang,
     source: &mut Source,
     named: &[String],
-    wanted: Wanted,
-) -> (Program, Vec<Entry>) {
+    wanted: WantedKernels,
+) -> (DeviceProgram, Vec<KernelEntry>) {
     let instances: Vec<String> = named.iter().filter(|name| name.contains('<')).cloned().collect();
-    let search = if wanted == Wanted::All || instances.len() < named.len() {
+    let search = if wanted == WantedKernels::All || instances.len() < named.len() {
         read::Instances::AlsoLaunched
     } else {
         read::Instances::OnlyGiven
     };
     let (mut program, mut entries) = read::read(clang, source, &instances, search);
     analysis::facts::annotate(&mut program);
-    if wanted == Wanted::OnlyNamed {
+    if wanted == WantedKernels::OnlyNamed {
         entries
             .retain(|entry| named.iter().any(|name| *name == entry.name || name == template_of(&entry.name)));
     }
@@ -196,7 +193,7 @@ pub(crate) fn dump_passes(sources: &Sources, instances: &[String]) -> Result<Str
     on_large_stack(|| {
         let clang = Clang::load()?;
         let mut source = Source::new(shallow_tokens(sources)?, sources);
-        let (program, entries) = read_and_analyse(&clang, &mut source, instances, Wanted::All);
+        let (program, entries) = read_and_analyse(&clang, &mut source, instances, WantedKernels::All);
         let kernels: Vec<_> = entries.iter().filter_map(|entry| entry.function.clone().ok()).collect();
         Ok(lower::dump_passes(&program, &source, &kernels))
     })?
@@ -222,32 +219,32 @@ fn with_any_structs<T>(attempt: impl Fn(StructCopies) -> Refusable<T>) -> Refusa
 /// The warnings of a kernel, or the first thing that refuses it.
 type Acceptance = Refusable<std::collections::BTreeSet<Problem>>;
 
-fn accepted<'e>(entries: &'e [Entry], outcomes: &[Acceptance]) -> Vec<&'e Entry> {
+fn accepted<'e>(entries: &'e [KernelEntry], outcomes: &[Acceptance]) -> Vec<&'e KernelEntry> {
     entries.iter().zip(outcomes).filter(|(_, outcome)| outcome.is_ok()).map(|(entry, _)| entry).collect()
 }
 
 struct Translator<'a> {
     clang: &'a Clang,
     source: &'a Source,
-    program: &'a Program,
+    program: &'a DeviceProgram,
 }
 
 impl Translator<'_> {
-    fn print(&self, entries: &[&Entry], copies: StructCopies) -> Result<print::Output, Problem> {
+    fn print(&self, entries: &[&KernelEntry], copies: StructCopies) -> Result<print::Printed, Problem> {
         let kernels = entries.iter().map(|entry| Ok((entry.name.as_str(), entry.function.clone()?)));
         print::print(self.program, self.source, &kernels.collect::<Result<Vec<_>, Problem>>()?, copies)
     }
 
-    fn build(&self, entries: &[&Entry]) -> Result<(String, print::Output), Problem> {
+    fn build(&self, entries: &[&KernelEntry]) -> Result<(String, print::Printed), Problem> {
         with_any_structs(|copies| self.assemble(entries, self.print(entries, copies)?))
     }
 
     /// A fault is laid to the last kernel.
     fn assemble(
         &self,
-        entries: &[&Entry],
-        output: print::Output,
-    ) -> Result<(String, print::Output), Problem> {
+        entries: &[&KernelEntry],
+        output: print::Printed,
+    ) -> Result<(String, print::Printed), Problem> {
         let text = print::assemble(self.clang, self.source, &output).map_err(|fault| {
             let reason =
                 if fault.contains("address space") { Reason::AddressSpace } else { Reason::Rejected };
@@ -259,7 +256,7 @@ impl Translator<'_> {
         Ok((text, output))
     }
 
-    fn refusals(&self, entry: &Entry, first: Problem) -> Vec<Remark> {
+    fn refusals(&self, entry: &KernelEntry, first: Problem) -> Vec<Remark> {
         let all = match entry.function {
             Ok(kernel) => print::refusals(self.program, self.source, kernel, first),
             Err(_) => vec![first],
@@ -270,9 +267,9 @@ impl Translator<'_> {
     /// Builds the accepted kernels together. If that fails, refuses those that are to blame, and builds the rest.
     fn build_accepted(
         &self,
-        entries: &[Entry],
+        entries: &[KernelEntry],
         outcomes: &mut [Acceptance],
-    ) -> Refusable<(String, print::Output)> {
+    ) -> Refusable<(String, print::Printed)> {
         // Most files build at once.
         if let Ok(built) = self.build(&accepted(entries, outcomes)) {
             return Ok(built);
@@ -297,7 +294,7 @@ impl Translator<'_> {
         self.build(&accepted(entries, outcomes))
     }
 
-    fn run(&self, entries: &[Entry]) -> Translation {
+    fn run(&self, entries: &[KernelEntry]) -> Translation {
         let mut outcomes: Vec<_> = entries
             .iter()
             .map(|entry| {
@@ -307,10 +304,10 @@ impl Translator<'_> {
         let built = self.build_accepted(entries, &mut outcomes);
         let (text, output) = built.ok().filter(|(_, output)| !output.kernels.is_empty()).unwrap_or_default();
         let mut written = output.kernels.into_iter();
-        let describe = |(entry, outcome): (&Entry, Acceptance)| {
+        let describe = |(entry, outcome): (&KernelEntry, Acceptance)| {
             let place = self.source.device.place(&self.source.device.words[entry.at]);
             let (opencl_name, parameters) = outcome.as_ref().ok().and_then(|_| written.next()).unzip();
-            Kernel {
+            MigratedKernel {
                 cuda_name: entry.name.clone(),
                 opencl_name,
                 file: place.file,

@@ -7,10 +7,12 @@ use std::fmt::Write;
 use std::rc::Rc;
 
 use super::builtins::{PRELUDE, STUB_HEADERS};
-use super::clang::Fault;
+use super::clang::Diagnostic;
 use super::remark::{Problem, Reason, Remark};
 use super::tree::Span;
+use crate::source::cursor::TokenCursor;
 use crate::source::frontend::tokens::{self, DeviceTokens, Word};
+use crate::source::lexer::is_word;
 use crate::source::sources::{Include, Sources};
 
 /// Headers that bring in another, which declares device code.
@@ -54,6 +56,7 @@ const LAUNCH_WORDS: [&str; 4] = ["'cudaStream", "'cudaMalloc'", "'cudaFree'", "'
 pub(super) struct Source {
     /// Its `words` are the user's, followed by the prelude's.
     pub device: DeviceTokens,
+    cursor: TokenCursor<Rc<str>>,
     pub user_words: usize,
     pub prelude: String,
     pub text: String,
@@ -67,6 +70,14 @@ pub(super) struct Source {
     faults: Vec<Problem>,
     /// Names whose declarations do not compile. Clang takes them for `int`, and says nothing more.
     invalid_names: HashMap<Rc<str>, Problem>,
+}
+
+impl std::ops::Deref for Source {
+    type Target = TokenCursor<Rc<str>>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.cursor
+    }
 }
 
 impl Source {
@@ -107,10 +118,12 @@ impl Source {
         let macro_words = device.definitions.iter().map(|found| &found.words[0]);
         let spelt = device.words.iter().chain(macro_words).map(|word| word.text.clone()).collect();
         device.words.extend(words);
-        let folds = device.folds();
+        let cursor = device.words.iter().map(|word| word.text.clone()).collect();
+        let folds = folds(&cursor);
         let (faults, invalid_names) = (Vec::new(), HashMap::new());
         Self {
             device,
+            cursor,
             user_words,
             prelude,
             text,
@@ -121,10 +134,6 @@ impl Source {
             faults,
             invalid_names,
         }
-    }
-
-    pub fn word(&self, token: usize) -> &str {
-        self.device.words.get(token).map_or("", |word| &word.text)
     }
 
     pub fn words(&self, span: Span) -> impl Iterator<Item = &str> + Clone {
@@ -156,17 +165,12 @@ impl Source {
         self.starts[..after].last().map(|&(_, token)| token)
     }
 
-    /// The first of `words` from `start` on that is outside any brackets opened since.
-    pub fn find_outside_brackets(&self, start: usize, words: &[&str]) -> usize {
-        self.device.find_outside_brackets(start, words)
-    }
-
     pub fn remark(&self, problem: &Problem) -> Remark {
         let word = &self.device.words[problem.at.min(self.user_words.saturating_sub(1))];
         problem.reason.remark(self.device.place(word), problem.message.clone())
     }
 
-    pub fn note_faults(&mut self, faults: &[Fault]) {
+    pub fn note_faults(&mut self, faults: &[Diagnostic]) {
         self.faults.clear();
         self.invalid_names.clear();
         for fault in faults {
@@ -228,8 +232,21 @@ impl Source {
     }
 }
 
-pub(super) fn is_word(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
+/// The fold expressions, with their brackets.
+fn folds(tokens: &TokenCursor<Rc<str>>) -> Vec<Span> {
+    let is_operator = |token: usize| tokens.word(token).starts_with(|c| "+-*/%^&|<>,".contains(c));
+    let fold = |dots: usize| {
+        let (before, after) = (tokens.word(dots - 1), tokens.word(dots + 1));
+        let is_fold = is_operator(dots - 1) && (after == ")" || after == before)
+            || before == "(" && is_operator(dots + 1);
+        let end = tokens.find_outside_brackets(dots, &[]);
+        let start = tokens.partner(end)?;
+        // After a name, the brackets are those of a function's parameters.
+        let leading = tokens.word(start.wrapping_sub(1));
+        (is_fold && tokens.word(start) == "(" && (!leading.starts_with(is_word) || leading == "return"))
+            .then_some(start..end + 1)
+    };
+    (1..tokens.len()).filter(|&token| tokens.word(token) == "...").filter_map(fold).collect()
 }
 
 fn add_header(name: &str, seen: &mut HashSet<&'static str>, prelude: &mut String) {

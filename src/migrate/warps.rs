@@ -30,20 +30,21 @@ pub(super) enum Operation {
 }
 
 pub(super) fn operation(name: &str) -> Option<Operation> {
-    let vote = |function, has_mask| Operation::Vote { function, has_mask };
+    let of_block = |function| Operation::Vote { function, has_mask: false };
+    let of_warp = |function| Operation::Vote { function, has_mask: true };
     Some(match name.strip_suffix("_sync").unwrap_or(name) {
         "__syncthreads" | "__syncwarp" => Operation::Barrier,
         "__shfl" => Operation::Shuffle("shfl"),
         "__shfl_up" => Operation::Shuffle("shfl_up"),
         "__shfl_down" => Operation::Shuffle("shfl_down"),
         "__shfl_xor" => Operation::Shuffle("shfl_xor"),
-        "__syncthreads_count" => vote("cuda_syncthreads_count", false),
-        "__syncthreads_or" => vote("cuda_syncthreads_or", false),
-        "__syncthreads_and" => vote("cuda_syncthreads_and", false),
-        "__ballot" | "__activemask" => vote("cuda_ballot", true),
-        "__any" => vote("cuda_any", true),
-        "__all" => vote("cuda_all", true),
-        "__uni" => vote("cuda_uni", true),
+        "__syncthreads_count" => of_block("cuda_syncthreads_count"),
+        "__syncthreads_or" => of_block("cuda_syncthreads_or"),
+        "__syncthreads_and" => of_block("cuda_syncthreads_and"),
+        "__ballot" | "__activemask" => of_warp("cuda_ballot"),
+        "__any" => of_warp("cuda_any"),
+        "__all" => of_warp("cuda_all"),
+        "__uni" => of_warp("cuda_uni"),
         _ => return None,
     })
 }
@@ -69,7 +70,7 @@ pub(super) fn support(names: &BTreeSet<String>) -> String {
     for item in items.iter().rev() {
         let code = item.lines().filter(|line| !line.starts_with("//"));
         let mut mentions = code
-            .flat_map(|line| line.split(|c| !super::source::is_word(c)))
+            .flat_map(|line| line.split(|c| !crate::source::lexer::is_word(c)))
             .filter(|word| word.starts_with("cuda_"));
         if mentions.next().is_some_and(|name| wanted.contains(name)) {
             wanted.extend(mentions.map(String::from));

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
+use super::changes::{BaselineComparison, Change, ChangeKind};
 use super::coherence::{name_of, versions};
-use super::document::{Document, Placed};
+use super::document::{Document, PlacedRow};
 use super::own_limit;
 use crate::base::text::words::{distinct, grouped, listed};
 use crate::base::text::{scientific, seconds};
@@ -18,57 +17,12 @@ use crate::speed;
 /// An error that grows by less may be another draw of the same rounding, as the measured limit allows.
 const GROWTH: f64 = 4.0;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Comparison {
-    /// The baseline's files.
-    pub baseline: String,
-    /// How many of its results have a counterpart.
-    pub compared: usize,
-    /// The worst first.
-    pub changes: Vec<Change>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Change {
-    pub kind: Kind,
-    pub subject: String,
-    pub before: String,
-    pub now: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Kind {
-    Regression,
-    /// The baseline has a verdict or a time, and there is none now.
-    Lost,
-    /// Worse, but no more than a right port may be.
-    Worse,
-    Better,
-    New,
-    /// What it was made from.
-    Edited,
-}
-
-impl Kind {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Regression => "regression",
-            Self::Lost => "lost",
-            Self::Worse => "worse",
-            Self::Better => "better",
-            Self::New => "new",
-            Self::Edited => "edited",
-        }
-    }
-}
-
 /// A driver may be updated, and that is one of the things that a comparison is for.
 fn hardware(device: &Option<Device>) -> Option<(&str, &str)> {
     device.as_ref().map(|device| (device.name.as_str(), device.platform.as_str()))
 }
 
-impl Comparison {
+impl BaselineComparison {
     /// A time may grow by the share `allowance`, or by what its noise explains if that is more.
     pub fn new(now: &Document, before: &Document, allowance: f64) -> Self {
         let baseline = listed(before.runs.iter().map(|run| run.title()));
@@ -83,7 +37,7 @@ impl Comparison {
         comparison
     }
 
-    fn add(&mut self, kind: Kind, subject: &str, before: impl ToString, now: impl ToString) {
+    fn add(&mut self, kind: ChangeKind, subject: &str, before: impl ToString, now: impl ToString) {
         self.changes.push(Change {
             kind,
             subject: subject.to_owned(),
@@ -102,8 +56,8 @@ impl Comparison {
             });
             worst.collect::<BTreeMap<_, _>>()
         });
-        let subject = |placed: &Placed<'_>| format!("{}: {}", placed.case.title(), placed.subject());
-        let class = |placed: &Placed<'_>| {
+        let subject = |placed: &PlacedRow<'_>| format!("{}: {}", placed.case.title(), placed.subject());
+        let class = |placed: &PlacedRow<'_>| {
             placed.row.device.as_ref().map(|device| (device.platform.clone(), device.kind))
         };
         let mut new: BTreeMap<_, _> = now.iter().filter(|(key, _)| !before.contains_key(key)).collect();
@@ -122,10 +76,10 @@ impl Comparison {
                     }
                 }
                 None if old.row.judgement.verdict == Verdict::Skipped => {}
-                None => self.add(Kind::Lost, &subject(old), state(old), "not run"),
+                None => self.add(ChangeKind::Lost, &subject(old), state(old), "not run"),
             }
         }
-        new.values().for_each(|placed| self.add(Kind::New, &subject(placed), "not run", state(placed)));
+        new.values().for_each(|placed| self.add(ChangeKind::New, &subject(placed), "not run", state(placed)));
     }
 
     fn times(&mut self, now: &Document, before: &Document, allowance: f64) {
@@ -142,7 +96,7 @@ impl Comparison {
                 .max_by(|a, b| a.wall.median.total_cmp(&b.wall.median));
             let Some(timed) = slowest else {
                 self.add(
-                    Kind::Lost,
+                    ChangeKind::Lost,
                     &subject,
                     seconds(then.wall.median),
                     "not timed on that device at that size",
@@ -150,12 +104,12 @@ impl Comparison {
                 continue;
             };
             self.compared += 1;
-            let speed::result::Change { ratio, limit, .. } =
+            let speed::result::SpeedChange { ratio, limit, .. } =
                 speed::change(&then.wall, &timed.wall, allowance);
             if ratio > limit || ratio * limit < 1.0 {
                 let shown = format!("{}, {ratio:.2} times as long", seconds(timed.wall.median));
                 self.add(
-                    if ratio > 1.0 { Kind::Regression } else { Kind::Better },
+                    if ratio > 1.0 { ChangeKind::Regression } else { ChangeKind::Better },
                     &subject,
                     seconds(then.wall.median),
                     shown,
@@ -182,15 +136,19 @@ impl Comparison {
         for (key @ (case, port), old) in &before {
             let subject = format!("{case}: the mutation score of {port}");
             let Some(new) = now.get(key) else {
-                self.add(Kind::Lost, &subject, shown(old), "not measured");
+                self.add(ChangeKind::Lost, &subject, shown(old), "not measured");
                 continue;
             };
             self.compared += 1;
-            let kind = match () {
-                () if new.1 > old.1 => Kind::Regression,
-                () if new.0 < old.0 => Kind::Worse,
-                () if new != old => Kind::Better,
-                () => continue,
+            if new == old {
+                continue;
+            }
+            let kind = if new.1 > old.1 {
+                ChangeKind::Regression
+            } else if new.0 < old.0 {
+                ChangeKind::Worse
+            } else {
+                ChangeKind::Better
             };
             self.add(kind, &subject, shown(old), shown(new));
         }
@@ -211,9 +169,9 @@ impl Comparison {
         for (subject, was_refused) in &before {
             self.compared += usize::from(now.contains_key(subject));
             match (was_refused, now.get(subject)) {
-                (false, Some(true)) => self.add(Kind::Regression, subject, "migrated", "refused"),
-                (true, Some(false)) => self.add(Kind::Better, subject, "refused", "migrated"),
-                (false, None) => self.add(Kind::Lost, subject, "migrated", "not assessed"),
+                (false, Some(true)) => self.add(ChangeKind::Regression, subject, "migrated", "refused"),
+                (true, Some(false)) => self.add(ChangeKind::Better, subject, "refused", "migrated"),
+                (false, None) => self.add(ChangeKind::Lost, subject, "migrated", "not assessed"),
                 _ => {}
             }
         }
@@ -225,7 +183,7 @@ impl Comparison {
             let new = now.get(&subject).into_iter().flatten();
             let changes = distinct(new.flat_map(|(new, _)| old.iter().flat_map(|(old, _)| old.changes(new))));
             if !changes.is_empty() {
-                self.add(Kind::Edited, &name_of(subject), "", listed(changes));
+                self.add(ChangeKind::Edited, &name_of(subject), "", listed(changes));
             }
         }
     }
@@ -241,12 +199,12 @@ impl Comparison {
             distinct(now.difference(&before).map(|(name, _)| name).filter(|name| known.contains(name)))
         {
             let what = "the file, with its scripts and limits, has changed";
-            self.add(Kind::Edited, &format!("the case file of {name}"), "", what);
+            self.add(ChangeKind::Edited, &format!("the case file of {name}"), "", what);
         }
     }
 }
 
-fn state(placed: &Placed<'_>) -> String {
+fn state(placed: &PlacedRow<'_>) -> String {
     let judgement = &placed.row.judgement;
     let error = judgement
         .relative_l2
@@ -259,23 +217,23 @@ fn state(placed: &Placed<'_>) -> String {
     format!("{}{}{}{emulated}", judgement.verdict, error.unwrap_or_default(), own.unwrap_or_default())
 }
 
-fn change(old: &Placed<'_>, new: &Placed<'_>) -> Option<Kind> {
+fn change(old: &PlacedRow<'_>, new: &PlacedRow<'_>) -> Option<ChangeKind> {
     use Verdict::{Diverged, Equivalent, Failed, Identical, Inconclusive, Skipped};
     let (before, now) = (&old.row.judgement, &new.row.judgement);
     let errors = before.relative_l2.zip(now.relative_l2);
     match (before.verdict, now.verdict) {
         (Diverged | Failed, Diverged | Failed) | (Skipped | Inconclusive, Skipped | Inconclusive) => None,
-        (_, Diverged | Failed) => Some(Kind::Regression),
-        (_, Skipped | Inconclusive) => Some(Kind::Lost),
+        (_, Diverged | Failed) => Some(ChangeKind::Regression),
+        (_, Skipped | Inconclusive) => Some(ChangeKind::Lost),
         // Outside strict mode a compiler is free to round otherwise.
-        (Identical, Equivalent) if new.row.math == Math::Strict => Some(Kind::Regression),
-        _ if new.is_emulated() && !old.is_emulated() => Some(Kind::Worse),
-        _ if own_limit::is_loosened(before, now) => Some(Kind::Worse),
-        (Identical, Equivalent) => Some(Kind::Worse),
+        (Identical, Equivalent) if new.row.math == Math::Strict => Some(ChangeKind::Regression),
+        _ if new.is_emulated() && !old.is_emulated() => Some(ChangeKind::Worse),
+        _ if own_limit::is_loosened(before, now) => Some(ChangeKind::Worse),
+        (Identical, Equivalent) => Some(ChangeKind::Worse),
         (Identical, Identical) => None,
         (Equivalent, Equivalent) => {
-            errors.filter(|(before, now)| *now > GROWTH * before).map(|_| Kind::Worse)
+            errors.filter(|(before, now)| *now > GROWTH * before).map(|_| ChangeKind::Worse)
         }
-        _ => Some(Kind::Better),
+        _ => Some(ChangeKind::Better),
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::document::Document;
-use super::stored::Run;
+use super::run::StoredRun;
 use crate::base::text::words::listed;
 use crate::case::golden::MadeFrom;
 use crate::case::{Params, title};
@@ -19,7 +19,7 @@ pub(super) fn missing_parts(document: &Document) -> Vec<String> {
     let sentence =
         |((command, count, job), copies): ((&String, u64, &Option<String>), BTreeMap<u64, usize>)| {
             // Two splits that name no job can be told apart only by their numbers of copies.
-            let splits = copies.values().copied().max().filter(|_| job.is_none()).unwrap_or(1);
+            let splits = if job.is_none() { copies.values().copied().max().unwrap_or(1) } else { 1 };
             let present = copies.iter().filter(|(_, copies)| **copies >= splits).map(|(&index, _)| index);
             let bounds: Vec<u64> = [0].into_iter().chain(present).chain([count + 1]).collect();
             let gaps: Vec<_> = bounds
@@ -85,10 +85,10 @@ impl Version<'_> {
 }
 
 /// A case's name, and one of its ports or else its reference.
-type Subject<'a> = (&'a str, Option<&'a str>);
+type Versioned<'a> = (&'a str, Option<&'a str>);
 
 /// Each different version of each subject, with the numbers of the runs that have it.
-pub(super) fn versions(document: &Document) -> BTreeMap<Subject<'_>, Vec<(Version<'_>, BTreeSet<usize>)>> {
+pub(super) fn versions(document: &Document) -> BTreeMap<Versioned<'_>, Vec<(Version<'_>, BTreeSet<usize>)>> {
     let mut all: BTreeMap<_, Vec<(Version<'_>, BTreeSet<usize>)>> = BTreeMap::new();
     for (number, run) in document.runs.iter().enumerate() {
         for (subject, version) in versions_in(run) {
@@ -102,7 +102,7 @@ pub(super) fn versions(document: &Document) -> BTreeMap<Subject<'_>, Vec<(Versio
     all
 }
 
-fn versions_in(run: &Run) -> Vec<(Subject<'_>, Version<'_>)> {
+fn versions_in(run: &StoredRun) -> Vec<(Versioned<'_>, Version<'_>)> {
     let mut found = Vec::new();
     for case in &run.cases {
         let made_from = case.reference.as_ref().and_then(|reference| reference.made_from.as_ref());
@@ -134,13 +134,13 @@ fn versions_in(run: &Run) -> Vec<(Subject<'_>, Version<'_>)> {
     found
 }
 
-pub(super) fn name_of((case, port): Subject<'_>) -> String {
+pub(super) fn name_of((case, port): Versioned<'_>) -> String {
     port.map_or(format!("the reference of {case}"), |port| format!("the port {port} of {case}"))
 }
 
 /// A sentence for each reference or port that is not the same thing in every run.
 pub(super) fn different_sources(document: &Document) -> Vec<String> {
-    let sentence = |(subject, versions): (Subject<'_>, Vec<(Version<'_>, BTreeSet<usize>)>)| {
+    let sentence = |(subject, versions): (Versioned<'_>, Vec<(Version<'_>, BTreeSet<usize>)>)| {
         let pairs =
             versions.iter().enumerate().flat_map(|(at, a)| versions[at + 1..].iter().map(move |b| (a, b)));
         // Versions that one run has side by side are different cases of one name.
@@ -159,7 +159,7 @@ pub(super) fn different_parameters(document: &Document) -> Vec<String> {
     let mut files: BTreeMap<&str, BTreeMap<usize, BTreeSet<&str>>> = BTreeMap::new();
     for (number, run) in document.runs.iter().enumerate().filter(|(_, run)| run.command != "explain") {
         // The parts of a split share out its sets.
-        let same_split = |other: &Run| {
+        let same_split = |other: &StoredRun| {
             other
                 .part
                 .as_ref()
@@ -208,10 +208,13 @@ fn unlike<T>(entries: &BTreeMap<usize, T>, differ: fn(&T, &T) -> bool) -> Option
 
 /// The runs that cannot be held against the others, since they do not say what they were made from.
 pub(super) fn unknown_sources(document: &Document) -> Vec<&str> {
-    let is_silent = |run: &&Run| {
+    let is_silent = |run: &&StoredRun| {
         let checked = run.cases.iter().filter_map(|case| case.reference.as_ref());
         let mutated = run.mutations.iter().flat_map(|mutations| mutations.references.values());
         checked.chain(mutated).any(|reference| reference.made_from.is_none())
     };
-    document.runs.iter().filter(|_| document.runs.len() > 1).filter(is_silent).map(Run::title).collect()
+    if document.runs.len() < 2 {
+        return Vec::new();
+    }
+    document.runs.iter().filter(is_silent).map(StoredRun::title).collect()
 }

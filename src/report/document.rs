@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::baseline::Comparison;
-use super::stored::Run;
+use super::changes::BaselineComparison;
+use super::run::StoredRun;
 use crate::base::digest;
 use crate::prove::check::result::figure::Drawings;
 use crate::prove::check::result::{CaseReport, Row};
@@ -19,20 +19,20 @@ const VIEW_BYTES: usize = 7 << 10;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Document {
-    pub runs: Vec<Run>,
-    pub comparisons: Vec<Comparison>,
+    pub runs: Vec<StoredRun>,
+    pub comparisons: Vec<BaselineComparison>,
     pub drawings: Drawings,
 }
 
 /// A row, and where it is from.
 #[derive(Clone, Copy)]
-pub(crate) struct Placed<'a> {
-    pub run: &'a Run,
+pub(crate) struct PlacedRow<'a> {
+    pub run: &'a StoredRun,
     pub case: &'a CaseReport,
     pub row: &'a Row,
 }
 
-impl<'a> Placed<'a> {
+impl<'a> PlacedRow<'a> {
     pub fn is_emulated(&self) -> bool {
         self.case.reference.as_ref().is_some_and(|reference| reference.origin.emulated)
     }
@@ -62,7 +62,7 @@ impl Document {
                 run.cases.iter_mut().for_each(|case| whole.drawings.append(&mut case.drawings));
                 let file = run.file.take();
                 if seen.insert(digest::of_bytes(&serde_json::to_vec(&run).expect("results are plain data"))) {
-                    whole.runs.push(Run { file, ..run });
+                    whole.runs.push(StoredRun { file, ..run });
                 }
             }
             document.comparisons.retain(|comparison| !whole.comparisons.contains(comparison));
@@ -72,12 +72,12 @@ impl Document {
         whole
     }
 
-    pub fn cases(&self) -> impl Iterator<Item = (&Run, &CaseReport)> {
+    pub fn cases(&self) -> impl Iterator<Item = (&StoredRun, &CaseReport)> {
         self.runs.iter().flat_map(|run| run.cases.iter().map(move |case| (run, case)))
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = Placed<'_>> {
-        self.cases().flat_map(|(run, case)| case.results.iter().map(move |row| Placed { run, case, row }))
+    pub fn rows(&self) -> impl Iterator<Item = PlacedRow<'_>> {
+        self.cases().flat_map(|(run, case)| case.results.iter().map(move |row| PlacedRow { run, case, row }))
     }
 
     pub fn benched_cases(&self) -> impl Iterator<Item = &BenchedCase> {

@@ -6,12 +6,12 @@ use askama::Template;
 use serde::Serialize;
 
 use super::document::Document;
-use super::outcome::Outcome;
+use super::outcome::ReportOutcome;
 use super::page::Page;
 use super::{junit, markdown, stored};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Format {
+pub(crate) enum ReportFormat {
     /// One page that needs no other file
     Html,
     /// The page without its pictures
@@ -24,7 +24,7 @@ pub(crate) enum Format {
     Junit,
 }
 
-impl Format {
+impl ReportFormat {
     pub fn of_file(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "html" | "htm" => Some(Self::Html),
@@ -35,7 +35,7 @@ impl Format {
         }
     }
 
-    pub fn render(self, document: &Document, outcome: &Outcome) -> String {
+    pub fn render(self, document: &Document, outcome: &ReportOutcome) -> String {
         match self {
             Self::Html => Page::new(document, outcome).render().expect("it is written to memory"),
             Self::Markdown => markdown::render(&Page::new(document, outcome)),
@@ -45,7 +45,7 @@ impl Format {
     }
 }
 
-fn json(document: &Document, outcome: &Outcome) -> String {
+fn json(document: &Document, outcome: &ReportOutcome) -> String {
     #[derive(Serialize)]
     struct Json<'a> {
         format: u64,

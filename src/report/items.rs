@@ -2,9 +2,9 @@
 //!
 //! Nothing that a run holds can make its items better than its exit code.
 
-use super::baseline::Kind;
-use super::document::{Document, Placed};
-use super::stored::Run;
+use super::changes::ChangeKind;
+use super::document::{Document, PlacedRow};
+use super::run::StoredRun;
 use super::{coherence, scope};
 use crate::base::text::seconds;
 use crate::base::text::words::{counted, listed};
@@ -42,7 +42,7 @@ impl State {
 }
 
 /// One thing that was tried, or that stands in the way of a pass.
-pub(crate) struct Item {
+pub(crate) struct ReportItem {
     pub suite: String,
     pub name: String,
     pub state: State,
@@ -52,7 +52,7 @@ pub(crate) struct Item {
     pub seconds: Option<f64>,
 }
 
-pub(super) fn of(document: &Document) -> Vec<Item> {
+pub(super) fn of(document: &Document) -> Vec<ReportItem> {
     let mut items = Items::default();
     document.runs.iter().for_each(|run| items.add_run(run));
     if items.0.is_empty() {
@@ -70,15 +70,22 @@ pub(super) fn of(document: &Document) -> Vec<Item> {
 }
 
 #[derive(Default)]
-struct Items(Vec<Item>);
+struct Items(Vec<ReportItem>);
 
 impl Items {
     fn add(&mut self, [suite, name]: [&str; 2], state: State, clause: &'static str, detail: String) {
-        let clause = Some(clause).filter(|_| state != State::Passed);
-        self.0.push(Item { suite: suite.into(), name: name.into(), state, detail, clause, seconds: None });
+        let clause = (state != State::Passed).then_some(clause);
+        self.0.push(ReportItem {
+            suite: suite.into(),
+            name: name.into(),
+            state,
+            detail,
+            clause,
+            seconds: None,
+        });
     }
 
-    fn add_run(&mut self, run: &Run) {
+    fn add_run(&mut self, run: &StoredRun) {
         let start = self.0.len();
         self.add_checks(run);
         self.add_benchmarks(run);
@@ -127,16 +134,16 @@ impl Items {
         }
     }
 
-    fn add_checks(&mut self, run: &Run) {
+    fn add_checks(&mut self, run: &StoredRun) {
         for case in &run.cases {
             for row in &case.results {
-                let (placed, judgement) = (Placed { run, case, row }, &row.judgement);
+                let (placed, judgement) = (PlacedRow { run, case, row }, &row.judgement);
                 let emulated = if placed.is_emulated() { ", against an emulated reference" } else { "" };
                 let lines = [format!("{}{emulated}", judgement.verdict)]
                     .into_iter()
                     .chain(judgement.reason.clone())
                     .chain(judgement.notes.clone());
-                self.0.push(Item {
+                self.0.push(ReportItem {
                     suite: case.title(),
                     name: placed.subject(),
                     state: State::of(judgement.verdict, row.is_named),
@@ -157,7 +164,7 @@ impl Items {
         }
     }
 
-    fn add_benchmarks(&mut self, run: &Run) {
+    fn add_benchmarks(&mut self, run: &StoredRun) {
         for case in run.benchmarks.iter().flat_map(|benchmark| &benchmark.cases) {
             for (size, entry) in
                 case.sizes.iter().flat_map(|size| size.entries.iter().map(move |entry| (size, entry)))
@@ -307,8 +314,8 @@ impl Items {
             self.add(["baseline", &name], state, "nothing could be compared with the baseline", detail);
             for change in &comparison.changes {
                 let (state, clause) = match change.kind {
-                    Kind::Regression => (State::Wrong, "there is a regression since the baseline"),
-                    Kind::Lost => (State::NoVerdict, "a result of the baseline is lost"),
+                    ChangeKind::Regression => (State::Wrong, "there is a regression since the baseline"),
+                    ChangeKind::Lost => (State::NoVerdict, "a result of the baseline is lost"),
                     _ => continue,
                 };
                 let detail = format!("{} was {}, and is now {}.", change.subject, change.before, change.now);

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::items::{Item, State};
-use super::outcome::Outcome;
+use super::items::{ReportItem, State};
+use super::outcome::ReportOutcome;
 use crate::base::text::words::grouped;
 
-pub(super) fn render(outcome: &Outcome) -> String {
+pub(super) fn render(outcome: &ReportOutcome) -> String {
     let mut report = quick_junit::Report::new("portproof");
     for (name, items) in grouped(&outcome.items, |item| &item.suite) {
         let mut suite = TestSuite::new(name);
@@ -29,7 +29,7 @@ pub(super) fn render(outcome: &Outcome) -> String {
     xml.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
-fn test(name: String, item: &Item) -> TestCase {
+fn test(name: String, item: &ReportItem) -> TestCase {
     let mut status = match item.state {
         State::Passed => TestCaseStatus::success(),
         State::Reserved => TestCaseStatus::skipped(),

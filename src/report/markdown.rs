@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::page::{Badge, Block, Cell, Page, Style, Table, pieces};
+use super::page::{Badge, Block, Cell, HtmlTable, Page, Style, pieces};
 
 pub(super) fn render(page: &Page<'_>) -> String {
     let mut out =
@@ -90,7 +90,7 @@ fn block(out: &mut String, block: &Block) {
     }
 }
 
-fn table(table: &Table) -> String {
+fn table(table: &HtmlTable) -> String {
     let badge = |badge: &Badge| {
         let word =
             if badge.tone.is_good() { escaped(&badge.word) } else { format!("**{}**", escaped(&badge.word)) };

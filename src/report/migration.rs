@@ -8,8 +8,9 @@ use crate::base::error::Error;
 use crate::base::files;
 use crate::case::Case;
 use crate::migrate;
-use crate::migrate::project::{Project, Unit};
-use crate::source::frontend::split_text;
+use crate::migrate::project::{MigratedFile, Project};
+use crate::source::cursor::TokenCursor;
+use crate::source::lexer::tokenize;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Migration {
@@ -18,24 +19,24 @@ pub(crate) struct Migration {
     /// Whether a case's assessment has all kernels of its source, and not only those that it launches.
     #[serde(default)]
     pub has_all_kernels: bool,
-    pub assessment: Assessment,
+    pub assessment: StoredAssessment,
     pub files: Vec<File>,
-    pub unreached: Vec<Kernel>,
+    pub unreached: Vec<StoredKernel>,
     #[serde(default)]
     pub listings: Vec<Listing>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Assessment {
+pub(crate) struct StoredAssessment {
     pub kernels: usize,
     pub migrated: usize,
     pub migrated_with_warnings: usize,
     pub refused: usize,
-    pub blockers: Vec<Blocker>,
+    pub blockers: Vec<StoredBlocker>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Blocker {
+pub(crate) struct StoredBlocker {
     pub code: String,
     pub feature: String,
     pub kernels: usize,
@@ -45,21 +46,21 @@ pub(crate) struct Blocker {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct File {
     pub source: String,
-    pub kernels: Vec<Kernel>,
+    pub kernels: Vec<StoredKernel>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Kernel {
+pub(crate) struct StoredKernel {
     pub cuda_name: String,
     pub opencl_name: Option<String>,
     pub file: String,
     pub line: u32,
-    pub warnings: Vec<Remark>,
-    pub refusals: Vec<Remark>,
+    pub warnings: Vec<StoredRemark>,
+    pub refusals: Vec<StoredRemark>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Remark {
+pub(crate) struct StoredRemark {
     pub code: String,
     pub file: String,
     pub line: u32,
@@ -82,7 +83,8 @@ impl Migration {
     pub fn of_case(case: &Case, kernels: &[String]) -> Result<Self, Error> {
         let sources = &case.reference.sources;
         let file = sources.files.first().cloned().unwrap_or_default();
-        let unit = Unit { port: file.clone(), file, translation: migrate::translate(sources, kernels)? };
+        let unit =
+            MigratedFile { port: file.clone(), file, translation: migrate::translate(sources, kernels)? };
         let project = Project { units: vec![unit], unreached: Vec::new() };
         let files =
             [serde_json::json!({ "source": case.name, "kernels": project.units[0].translation.kernels })];
@@ -93,7 +95,7 @@ impl Migration {
         Ok(serde_json::from_value(printed).expect("these are the keys that `migrate` prints"))
     }
 
-    pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
+    pub fn kernels(&self) -> impl Iterator<Item = &StoredKernel> {
         self.files.iter().flat_map(|file| &file.kernels).chain(&self.unreached)
     }
 
@@ -137,17 +139,20 @@ pub(crate) fn listings(project: &Project) -> Vec<Listing> {
 struct Definitions {
     text: String,
     tokens: Vec<std::ops::Range<usize>>,
+    cursor: TokenCursor<std::rc::Rc<str>>,
     line_starts: Vec<usize>,
 }
 
 impl Definitions {
     fn new(text: String) -> Self {
         let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        Self { tokens: split_text(&text).collect(), line_starts, text }
+        let (tokens, texts): (_, Vec<_>) =
+            tokenize(&text, 0).into_iter().map(|token| (token.bytes, token.text)).unzip();
+        Self { tokens, cursor: texts.into_iter().collect(), line_starts, text }
     }
 
     fn word(&self, token: usize) -> &str {
-        &self.text[self.tokens[token].clone()]
+        self.cursor.word(token)
     }
 
     fn line_start(&self, token: usize) -> usize {
@@ -167,17 +172,7 @@ impl Definitions {
 
     /// From the line that starts the declaration that `token` is in, to the brace that closes its body.
     fn around(&self, token: usize) -> Option<&str> {
-        let (mut braces, mut brackets) = (0, 0);
-        let last = (token..self.tokens.len()).find(|&at| {
-            match self.word(at) {
-                "(" => brackets += 1,
-                ")" => brackets -= 1,
-                "{" => braces += 1,
-                "}" => braces -= 1,
-                _ => {}
-            }
-            braces <= 0 && brackets <= 0 && matches!(self.word(at), "}" | ";")
-        })?;
+        let last = self.cursor.end(self.cursor.find_outermost(token..self.tokens.len(), &["{", "}", ";"])?);
         let is_earlier = |&at: &usize| {
             matches!(self.word(at), ";" | "{" | "}")
                 || self.text[self.line_start(at)..].trim_start().starts_with('#')

@@ -4,6 +4,7 @@
 //! [`page`] lays that out for HTML and Markdown.
 
 mod baseline;
+pub(crate) mod changes;
 mod coherence;
 mod document;
 mod format;
@@ -14,12 +15,13 @@ pub(crate) mod migration;
 mod outcome;
 mod own_limit;
 mod page;
+pub(crate) mod run;
 mod scope;
 pub(crate) mod stored;
 mod upgrade;
 
-pub(crate) use baseline::Comparison;
+pub(crate) use changes::BaselineComparison;
 pub(crate) use document::Document;
-pub(crate) use format::Format;
-pub(crate) use outcome::Outcome;
-pub(crate) use stored::Run;
+pub(crate) use format::ReportFormat;
+pub(crate) use outcome::ReportOutcome;
+pub(crate) use run::StoredRun;

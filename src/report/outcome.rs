@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::document::Document;
-use super::items::{self, Item, State};
+use super::items::{self, ReportItem, State};
 use crate::base::text::indented;
 use crate::base::text::words::{counted, distinct, listed};
 use crate::base::verdict::Verdict;
@@ -13,11 +13,11 @@ use crate::prove::check::result::Status;
 /// A reader is told of no more reservations than this. JUnit has them all.
 const MOST_RESERVATIONS: usize = 20;
 
-pub(crate) struct Outcome {
+pub(crate) struct ReportOutcome {
     pub state: State,
     /// The conclusion, without its headline.
     pub sentence: String,
-    pub items: Vec<Item>,
+    pub items: Vec<ReportItem>,
 }
 
 /// What a report that has no rows is about. `mutate` and `bench` check ports too, but keep no figures of that.
@@ -58,13 +58,13 @@ fn of_runs(document: &Document, state: State) -> String {
     }
 }
 
-impl Outcome {
+impl ReportOutcome {
     pub fn of(document: &Document) -> Self {
         let items = items::of(document);
         let is_checked = document.rows().next().is_some();
         let least = if is_checked { State::Passed } else { State::Reserved };
         let state = items.iter().map(|item| item.state).fold(least, State::max);
-        let mut worst_first: Vec<&Item> = items.iter().collect();
+        let mut worst_first: Vec<&ReportItem> = items.iter().collect();
         worst_first.sort_by_key(|item| std::cmp::Reverse(item.state));
         let clauses = distinct(worst_first.iter().filter_map(|item| item.clause));
         let all_pass = is_checked && document.rows().all(|placed| placed.row.judgement.verdict.passes());
@@ -99,7 +99,7 @@ impl Outcome {
 
     /// What a reader must know that the matrix does not show, worst first.
     pub fn reservations(&self) -> Vec<String> {
-        let mut told: Vec<&Item> = self.items.iter().filter(|item| item.clause.is_some()).collect();
+        let mut told: Vec<&ReportItem> = self.items.iter().filter(|item| item.clause.is_some()).collect();
         told.sort_by_key(|item| std::cmp::Reverse(item.state));
         let mut told =
             distinct(told.into_iter().map(|item| item.detail.lines().next().unwrap_or_default().to_owned()));
@@ -110,7 +110,7 @@ impl Outcome {
 }
 
 /// As a terminal shows it.
-impl fmt::Display for Outcome {
+impl fmt::Display for ReportOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for run in self.items.iter().filter(|item| item.clause.is_none() && item.state != State::Passed) {
             write!(f, "\n{}: {}\n{}", run.suite, run.name, indented(&run.detail))?;

@@ -1,10 +1,10 @@
 //! Results that an earlier release stored hold some facts only inside notes. This moves them into their fields, once, on reading.
 
-use super::stored::{Run, Unassessed};
+use super::run::{StoredRun, Unassessed};
 use crate::base::verdict::Tolerance;
 use crate::prove::check::result::{CaseReport, Judgement};
 
-pub(super) fn upgrade(run: &mut Run) {
+pub(super) fn upgrade(run: &mut StoredRun) {
     for note in std::mem::take(&mut run.notes) {
         match note.split_once(": the migration is not assessed: ") {
             Some((case, why)) => run.unassessed.push(Unassessed { case: case.into(), why: why.into() }),

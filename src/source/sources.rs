@@ -30,7 +30,7 @@ impl Sources {
 
     /// The file that `#include` names from `includer`, if it is one of the user's.
     pub fn resolve(&self, includer: &Path, include: &Include) -> Option<PathBuf> {
-        let beside = includer.parent().filter(|_| include.quoted);
+        let beside = if include.quoted { includer.parent() } else { None };
         let folders = beside.into_iter().chain(self.include_dirs.iter().map(PathBuf::as_path));
         folders.map(|folder| folder.join(include.name)).find(|path| path.is_file())
     }
@@ -132,16 +132,27 @@ struct Line<'a> {
     ends_in_comment: bool,
 }
 
+/// The lines of a text, each with whether a block comment is open at its ends.
 fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
-    text.lines().scan(false, |in_comment, text| {
-        let starts_in_comment = std::mem::replace(in_comment, ends_in_comment(text, *in_comment));
-        Some(Line { text, starts_in_comment, ends_in_comment: *in_comment })
+    let comments = super::lexer::block_comments(text);
+    let is_in_comment = move |byte: usize| {
+        let last = comments.partition_point(|comment| comment.start < byte);
+        comments[..last].last().is_some_and(|comment| byte < comment.end)
+    };
+    text.split_inclusive('\n').scan(0, move |next, line| {
+        let start = std::mem::replace(next, *next + line.len());
+        let text = line.lines().next().unwrap_or_default();
+        Some(Line {
+            text,
+            starts_in_comment: is_in_comment(start),
+            ends_in_comment: is_in_comment(start + text.len()),
+        })
     })
 }
 
 /// The macro that makes all of `text` empty once it is defined, if the text then defines it.
 fn guard_of(text: &str) -> Option<&str> {
-    let tokens: Vec<&str> = crate::source::frontend::split_text(text).map(|range| &text[range]).collect();
+    let tokens = super::lexer::split(text);
     let (guard, inside) = match tokens[..] {
         ["#", "ifndef", guard, ref inside @ .., "#", "endif"]
         | ["#", "if", "!", "defined", "(", guard, ")", ref inside @ .., "#", "endif"] => (guard, inside),
@@ -158,25 +169,6 @@ fn guard_of(text: &str) -> Option<&str> {
         }
     }
     Some(guard)
-}
-
-/// Whether a block comment is open at the end of `line`.
-fn ends_in_comment(line: &str, mut in_comment: bool) -> bool {
-    let mut quote = None;
-    let mut characters = line.chars().peekable();
-    while let Some(character) = characters.next() {
-        match character {
-            '*' if in_comment => in_comment = characters.next_if_eq(&'/').is_none(),
-            _ if in_comment => {}
-            '\\' => drop(characters.next()),
-            _ if quote.is_some() => quote = quote.filter(|&open| open != character),
-            '"' | '\'' => quote = Some(character),
-            '/' if characters.peek() == Some(&'/') => break,
-            '/' => in_comment = characters.next_if_eq(&'*').is_some(),
-            _ => {}
-        }
-    }
-    in_comment
 }
 
 /// The target of an `#include` line.

@@ -77,7 +77,10 @@ fn doubles(case: &Case, port: &str, kernel: &KernelTime) -> Option<String> {
     let short = kernel.name.split('<').next()?.rsplit("::").next()?;
     let in_reference =
         || probe::first_double(&frontend::device_code(&case.reference.sources).ok()?.text, short);
-    let (code, _) = case.code(Some(port)).ok().filter(|_| !kernel.is_f64)?;
+    if kernel.is_f64 {
+        return None;
+    }
+    let (code, _) = case.code(Some(port)).ok()?;
     let token = match std::ptr::eq(code, &case.reference) {
         true => in_reference(),
         false => probe::first_double(&code.sources.with_headers().ok()?, &plain_name(&kernel.name)),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::result::{Benchmark, Change, Entry, Samples};
+use super::result::{Benchmark, Entry, Samples, SpeedChange};
 use crate::base::error::Error;
 use crate::base::files;
 use crate::case::Case;
@@ -49,7 +49,13 @@ impl Baseline {
     }
 
     /// Only the same port, parameters, mode and model of device are compared.
-    pub(super) fn compare(&self, case: &Case, math: Math, entry: &Entry, now: &Samples) -> Option<Change> {
+    pub(super) fn compare(
+        &self,
+        case: &Case,
+        math: Math,
+        entry: &Entry,
+        now: &Samples,
+    ) -> Option<SpeedChange> {
         let cases =
             self.earlier.cases.iter().filter(|earlier| earlier.name == case.name && earlier.math == math);
         let sizes = cases.flat_map(|earlier| &earlier.sizes).filter(|size| size.parameters == case.params);
@@ -63,10 +69,10 @@ impl Baseline {
 }
 
 /// When every new sample is far slower than every old one, no spread excuses it.
-pub(crate) fn change(before: &Samples, now: &Samples, allowance: f64) -> Change {
+pub(crate) fn change(before: &Samples, now: &Samples, allowance: f64) -> SpeedChange {
     let slowest_before = before.seconds.iter().copied().fold(before.median, f64::max);
     let fastest_now = now.seconds.iter().copied().fold(now.median, f64::min);
     let apart = (1.0 + allowance) * (slowest_before / before.median) * (now.median / fastest_now);
     let limit = before.noise_limit(now, allowance).min(apart);
-    Change { before_seconds: before.median, ratio: now.median / before.median, limit }
+    SpeedChange { before_seconds: before.median, ratio: now.median / before.median, limit }
 }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::digests::Digests;
-use super::examiner::{Examiner, Ruling};
+use super::timer::{Ruling, Timer};
 use crate::base::error::Error;
 use crate::base::verdict::Verdict;
 use crate::case::Port;
@@ -40,8 +40,8 @@ impl<'a> Witness<'a> {
     }
 
     /// The reference on the emulator. That is slow, so it runs in strict mode alone.
-    fn emulated(examiner: &Examiner, runner: &Runner) -> Result<Self, Error> {
-        let (host, digests) = examiner.emulated(runner)?;
+    fn emulated(timer: &Timer, runner: &Runner) -> Result<Self, Error> {
+        let (host, digests) = timer.emulated(runner)?;
         let strict = OnceCell::from(Some(digests.clone()));
         Ok(Self { strict, ..Self::new(None, host, runner.clone(), digests.clone()) })
     }
@@ -52,27 +52,27 @@ impl<'a> Witness<'a> {
     }
 
     /// What it gives in strict mode, if it runs there.
-    fn strict(&self, examiner: &Examiner) -> Option<&Digests> {
-        let run = || examiner.digests(self.port, &self.device, Math::Strict, &self.runner).ok();
+    fn strict(&self, timer: &Timer) -> Option<&Digests> {
+        let run = || timer.digests(self.port, &self.device, Math::Strict, &self.runner).ok();
         self.strict.get_or_init(run).as_ref()
     }
 
     /// As [`Self::matches`], or else in strict mode.
-    pub fn agrees_with(&self, other: &Self, examiner: &Examiner) -> bool {
+    pub fn agrees_with(&self, other: &Self, timer: &Timer) -> bool {
         let matches_strictly = || {
-            let both = self.strict(examiner).zip(other.strict(examiner));
+            let both = self.strict(timer).zip(other.strict(timer));
             both.is_some_and(|(ours, theirs)| ours.has_the_bits_of(theirs))
         };
-        self.matches(other) || examiner.math != Math::Strict && matches_strictly()
+        self.matches(other) || timer.math != Math::Strict && matches_strictly()
     }
 
     /// `reference` is its run at this size, if it has had one. Else a golden takes its place, or the emulator.
-    pub fn confirm(&self, reference: Option<&Self>, examiner: &Examiner) -> Confirmation {
+    pub fn confirm(&self, reference: Option<&Self>, timer: &Timer) -> Confirmation {
         match reference {
-            Some(reference) => self.compare(reference, examiner),
-            None if examiner.has_golden() => self.check(examiner),
-            None => match Self::emulated(examiner, &self.runner) {
-                Ok(reference) => self.compare(&reference, examiner),
+            Some(reference) => self.compare(reference, timer),
+            None if timer.has_golden() => self.check(timer),
+            None => match Self::emulated(timer, &self.runner) {
+                Ok(reference) => self.compare(&reference, timer),
                 Err(error) => Confirmation::Unknown(format!(
                     "the reference could not be emulated at this size: {}",
                     error.message.lines().next().unwrap_or_default()
@@ -82,21 +82,20 @@ impl<'a> Witness<'a> {
     }
 
     /// The same bits as the reference's settle it, and else a whole check does, which is slow.
-    fn compare(&self, reference: &Self, examiner: &Examiner) -> Confirmation {
-        if !reference.agrees_with(self, examiner)
-            || !reference.strict(examiner).is_some_and(Digests::are_evidence)
+    fn compare(&self, reference: &Self, timer: &Timer) -> Confirmation {
+        if !reference.agrees_with(self, timer) || !reference.strict(timer).is_some_and(Digests::are_evidence)
         {
-            return self.check(examiner);
+            return self.check(timer);
         }
         let emulated = if reference.device.api == Api::Host { "emulated " } else { "" };
         let mode = if reference.matches(self) { "" } else { " in strict mode" };
         Confirmation::Right(format!("the same bits as the {emulated}reference{mode}"))
     }
 
-    fn check(&self, examiner: &Examiner) -> Confirmation {
+    fn check(&self, timer: &Timer) -> Confirmation {
         let port = self.port.expect("the reference needs no confirming");
-        let reference = examiner.reference(&examiner.for_reference(&self.runner));
-        match reference.and_then(|_| examiner.check(port, Some(&self.device), &self.runner)) {
+        let reference = timer.reference(&timer.for_reference(&self.runner));
+        match reference.and_then(|_| timer.check(port, Some(&self.device), &self.runner)) {
             Ok(ruling) if ruling.verdict.passes() => Confirmation::Right(CHECKED.into()),
             Ok(ruling) => Confirmation::Wrong(ruling),
             Err(error) => {

@@ -7,7 +7,6 @@ pub(crate) mod ceilings;
 mod confirm;
 mod digests;
 mod energy;
-mod examiner;
 mod portability;
 pub(crate) mod result;
 mod roofline;
@@ -17,10 +16,11 @@ mod tape;
 #[cfg(test)]
 mod tests;
 mod text;
+mod timer;
 mod tune;
 
 pub(crate) use baseline::{Baseline, change};
-pub(crate) use bench::{Options, SizeChoice, bench};
+pub(crate) use bench::{BenchOptions, SizeChoice, bench};
 pub(crate) use confirm::TO_CHECK_THE_SIZE;
 pub(crate) use portability::portability;
 pub(crate) use stopwatch::Stopwatch;

@@ -73,7 +73,7 @@ pub(crate) struct Entry {
     /// For an OpenCL port that has a CUDA form: its wall time over that form's, on the same GPU.
     pub api_cost: Option<f64>,
     pub advice: Vec<String>,
-    pub baseline: Option<Change>,
+    pub baseline: Option<SpeedChange>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -204,7 +204,7 @@ pub(crate) struct Efficiency {
 
 /// A time against the baseline's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Change {
+pub(crate) struct SpeedChange {
     pub before_seconds: f64,
     /// Now over before.
     pub ratio: f64,
@@ -212,7 +212,7 @@ pub(crate) struct Change {
     pub limit: f64,
 }
 
-impl Change {
+impl SpeedChange {
     pub fn is_slowdown(&self) -> bool {
         self.ratio > self.limit
     }
@@ -244,7 +244,7 @@ impl Timed {
     }
 
     pub fn nanojoules_per_point(&self) -> Option<f64> {
-        self.energy_joules.filter(|_| self.points > 0).map(|joules| joules * 1e9 / self.points as f64)
+        if self.points > 0 { Some(self.energy_joules? * 1e9 / self.points as f64) } else { None }
     }
 }
 

@@ -30,7 +30,10 @@ pub(super) fn place(kernel: &KernelTime, ceilings: &Ceilings) -> Option<Placemen
     let rate = |count: Count| count.value * kernel.launches as f64 / kernel.seconds / 1e9;
     let gb_per_second = kernel.bytes.map(rate).filter(|rate| rate.is_normal())?;
     let gflops = kernel.flops.map(rate);
-    let peak = ceilings.f64_gflops.filter(|_| kernel.is_f64).unwrap_or(ceilings.f32_gflops);
+    let peak = match ceilings.f64_gflops {
+        Some(f64_gflops) if kernel.is_f64 => f64_gflops,
+        _ => ceilings.f32_gflops,
+    };
     let (of_memory, of_arithmetic) =
         (gb_per_second / ceilings.gb_per_second, gflops.unwrap_or_default() / peak);
     let (roof, fraction) =

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::digests::Digests;
-use super::energy::Meter;
+use super::energy::EnergyMeter;
 use super::result::{Count, CountSource, KernelTime, Samples, Timed, median};
-use super::tape::{Recorder, Tape};
+use super::tape::{Tape, TapeRecorder};
 use crate::base::array::{Array, Scalar};
 use crate::base::error::Error;
 use crate::case::Case;
@@ -28,7 +28,7 @@ const MOST_SAMPLES: usize = 101;
 const PROFILED_TOGETHER: usize = 128;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Plan {
+pub(crate) struct TimingPlan {
     /// With 0 the job only runs, for its digests.
     pub repeats: usize,
     /// A short run is repeated more often, until this much time has passed.
@@ -39,7 +39,7 @@ pub(crate) struct Plan {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Stopwatch {
     pub(super) job: Job,
-    pub(super) plan: Plan,
+    pub(super) plan: TimingPlan,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -83,7 +83,7 @@ impl Task for Stopwatch {
     fn perform(self, on_progress: Box<dyn FnMut(Progress)>) -> Result<Reading, Error> {
         let (job, case) = (&self.job, Case::load(self.job.request.clone())?);
         let (program, sequence) = job.program(&case)?;
-        let recorder = Recorder::new(backend::open(job.device.clone())?);
+        let recorder = TapeRecorder::new(backend::open(job.device.clone())?);
         let (tape, start) = (Rc::clone(&recorder.tape), Instant::now());
         let on_progress = Rc::new(RefCell::new(on_progress));
         let mut digester = Digester { digests: Rc::default(), on_progress, last_word: start };
@@ -127,7 +127,8 @@ impl Stopwatch {
         warm_seconds: f64,
         digester: &mut Digester,
     ) -> Result<(Samples, Option<f64>), BackendError> {
-        let meter = tape.backend.uuid().filter(|_| self.plan.meters_energy).and_then(Meter::of);
+        let meter =
+            if self.plan.meters_energy { tape.backend.uuid().and_then(EnergyMeter::of) } else { None };
         let mut replay = || {
             let mut seconds = 0.0;
             tape.play(|backend, batch| {
@@ -144,7 +145,7 @@ impl Stopwatch {
         while start.elapsed().as_secs_f64() + warm_seconds < WARM_UP.as_secs_f64() {
             replay()?;
         }
-        let before = meter.as_ref().and_then(Meter::next_joules);
+        let before = meter.as_ref().and_then(EnergyMeter::next_joules);
         let (start, mut samples) = (Instant::now(), Vec::new());
         while samples.len() < self.plan.repeats
             || samples.len() < MOST_SAMPLES && start.elapsed() < self.plan.fill
@@ -156,7 +157,7 @@ impl Stopwatch {
             replay()?;
             replays += 1.0;
         }
-        let after = meter.as_ref().and_then(Meter::next_joules);
+        let after = meter.as_ref().and_then(EnergyMeter::next_joules);
         Ok((Samples::of(samples), before.zip(after).map(|(before, after)| (after - before) / replays)))
     }
 }

@@ -86,12 +86,12 @@ impl Tape {
 }
 
 /// A back end that passes everything on, and records it.
-pub(super) struct Recorder {
+pub(super) struct TapeRecorder {
     device: Device,
     pub tape: Rc<RefCell<Tape>>,
 }
 
-impl Recorder {
+impl TapeRecorder {
     pub fn new(backend: Box<dyn Backend>) -> Self {
         let (device, (kernels, apart, sizes, actions)) = (backend.device().clone(), Default::default());
         let tape = Tape { backend, kernels, apart, sizes, actions, held_bytes: 0, batch_start: None };
@@ -99,7 +99,7 @@ impl Recorder {
     }
 }
 
-impl Backend for Recorder {
+impl Backend for TapeRecorder {
     fn device(&self) -> &Device {
         &self.device
     }

@@ -2,7 +2,7 @@ use approx::assert_relative_eq;
 
 use super::result::*;
 use super::search::Search;
-use super::tape::Recorder;
+use super::tape::TapeRecorder;
 use super::{advice, baseline, portability, roofline};
 use crate::case::{Param, Params, Setting};
 use crate::device::backend::{Address, Api, Backend, Device, DeviceKind, Launch, Resources, fake};
@@ -127,7 +127,7 @@ fn the_search_tries_every_combination_once_and_only_shapes_that_tile() {
 
 #[test]
 fn a_replay_starts_from_the_memory_of_the_run_and_waits_where_it_did() {
-    let mut recorder = Recorder::new(Box::new(fake::Fake::new(&[])));
+    let mut recorder = TapeRecorder::new(Box::new(fake::Fake::new(&[])));
     let at = Address { memory: recorder.allocate(4).unwrap(), offset_bytes: 0 };
     let launch = Launch {
         kernel: 0,

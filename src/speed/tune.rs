@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::confirm::{CHECKED, Confirmation, Witness};
-use super::examiner::{Examiner, Ruling};
 use super::result::Timed;
 use super::search::Search;
-use super::stopwatch::Plan;
-use super::{Options, TO_CHECK_THE_SIZE};
+use super::stopwatch::TimingPlan;
+use super::timer::{Ruling, Timer};
+use super::{BenchOptions, TO_CHECK_THE_SIZE};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::verdict::Verdict;
 use crate::case::{Case, Param, Params, Port, Request, Setting, tuning};
@@ -20,9 +20,9 @@ use crate::prove::check::result::Status;
 /// A smaller gain is not worth a stored setting.
 const LEAST_GAIN: f64 = 0.02;
 /// A candidate hangs if it is silent for this long, and three times what the port as it is took in all.
-const LEAST_PATIENCE: Duration = Duration::from_secs(5);
-const QUICK: Plan = Plan { repeats: 3, fill: Duration::from_millis(200), meters_energy: false };
-const FINAL: Plan = Plan { repeats: 5, fill: Duration::from_millis(500), meters_energy: false };
+const LEAST_TIMEOUT: Duration = Duration::from_secs(5);
+const QUICK: TimingPlan = TimingPlan { repeats: 3, fill: Duration::from_millis(200), meters_energy: false };
+const FINAL: TimingPlan = TimingPlan { repeats: 5, fill: Duration::from_millis(500), meters_energy: false };
 
 #[derive(Serialize)]
 pub(crate) struct Tuning {
@@ -66,7 +66,12 @@ pub(crate) struct Candidate {
 impl Candidate {
     fn new(setting: Setting, seconds: Option<f64>, ruling: Option<Ruling>) -> Self {
         let (verdict, reason) = ruling.map_or((None, None), |ruling| (Some(ruling.verdict), ruling.reason));
-        Self { setting, seconds: seconds.filter(|_| verdict.is_none_or(Verdict::passes)), verdict, reason }
+        Self {
+            setting,
+            seconds: if verdict.is_none_or(Verdict::passes) { seconds } else { None },
+            verdict,
+            reason,
+        }
     }
 }
 
@@ -82,7 +87,7 @@ impl Tuning {
 /// its winner, comes on top.
 pub(crate) fn tune(
     case: &Case,
-    options: &Options,
+    options: &BenchOptions,
     mut budget: Duration,
     runner: &Runner,
 ) -> Result<Tuning, Error> {
@@ -113,12 +118,12 @@ pub(crate) fn tune(
         return Err(Error::new(ErrorKind::NoVerdict, "no port of the case runs on that device"));
     }
     // A stored setting serves every parameter set, so each must pass.
-    let sets = Examiner::of_sets(case, None, options.reference, options.math)?;
+    let sets = Timer::of_sets(case, None, options.reference, options.math)?;
 
     let mut tuned = Vec::new();
     for (done, &(port, device)) in pairs.iter().enumerate() {
         let share = budget / (pairs.len() - done) as u32;
-        let timed = Examiner::resized(case, &options.size_on(case, device), options)?;
+        let timed = Timer::resized(case, &options.size_on(case, device), options)?;
         let tuner = Tuner { sets: &sets, timed: &timed, port, device, options, runner };
         let result = tuner.search(share)?;
         budget -= result.searched;
@@ -128,9 +133,13 @@ pub(crate) fn tune(
             let is_given =
                 |(name, _): &(String, Param)| case.request.overrides.iter().any(|(given, _)| given == name);
             setting.params.extend(
-                port.tunables.values.clone().into_iter().filter(is_given).filter(|_| result.best.is_some()),
+                port.tunables
+                    .values
+                    .clone()
+                    .into_iter()
+                    .filter(|tunable| result.best.is_some() && is_given(tunable)),
             );
-            let outcome = tuning::Outcome {
+            let outcome = tuning::TuningOutcome {
                 port: &result.port,
                 device: &result.device,
                 has_unchecked_size: result.unchecked.is_some(),
@@ -150,11 +159,11 @@ pub(crate) fn tune(
 
 struct Tuner<'a> {
     /// The case at its own size, with each parameter set.
-    sets: &'a [Examiner],
-    timed: &'a Examiner,
+    sets: &'a [Timer],
+    timed: &'a Timer,
     port: &'a Port,
     device: &'a Device,
-    options: &'a Options,
+    options: &'a BenchOptions,
     runner: &'a Runner,
 }
 
@@ -166,18 +175,18 @@ impl<'a> Tuner<'a> {
     fn time(
         &self,
         setting: &Setting,
-        plan: Plan,
-        patience: Option<Duration>,
+        plan: TimingPlan,
+        timeout: Option<Duration>,
     ) -> Result<(Timed, Witness<'a>), Error> {
         let runner = self.runner(setting);
-        let patience = patience.map(|most| most.min(runner.patience(&self.timed.case))).or(runner.patience);
+        let timeout = timeout.map(|most| most.min(runner.timeout(&self.timed.case))).or(runner.timeout);
         let reading =
-            self.timed.time(Some(self.port), self.device, plan, &Runner { patience, ..runner.clone() })?;
+            self.timed.time(Some(self.port), self.device, plan, &Runner { timeout, ..runner.clone() })?;
         Ok((reading.timed, Witness::new(Some(self.port), self.device, runner, reading.digests)))
     }
 
     fn check(&self, setting: &Setting) -> Result<Ruling, Error> {
-        Examiner::check_all(self.sets, &self.port.name, Some(self.device), &self.runner(setting))
+        Timer::check_all(self.sets, &self.port.name, Some(self.device), &self.runner(setting))
     }
 
     fn confirm(&self, witness: &Witness<'_>) -> Confirmation {
@@ -194,12 +203,12 @@ impl<'a> Tuner<'a> {
 
     fn search(&self, budget: Duration) -> Result<TunedPort, Error> {
         let (case, own) = (&self.timed.case, Setting::default());
-        let (mut ruling, mut first, mut unchecked, mut patience) =
+        let (mut ruling, mut first, mut unchecked, mut timeout) =
             (self.check(&own)?, None, None, Duration::ZERO);
         if ruling.verdict.passes() {
             let start = Instant::now();
             match self.time(&own, QUICK, None) {
-                Ok(both) => (first, patience) = (Some(both), LEAST_PATIENCE + 3 * start.elapsed()),
+                Ok(both) => (first, timeout) = (Some(both), LEAST_TIMEOUT + 3 * start.elapsed()),
                 Err(error) => ruling = Ruling::of_error(error, Some(self.port))?,
             }
         }
@@ -243,8 +252,11 @@ impl<'a> Tuner<'a> {
             let best = &result.candidates[leaders[leaders.len() - 1]].setting;
             let next = search.next(best, &fastest, self.device);
             result.is_exhausted = next.is_none();
-            let Some(setting) = next.filter(|_| start.elapsed() < budget) else { break };
-            let (candidate, faster) = self.attempt(setting, &fastest, &original, patience);
+            if start.elapsed() >= budget {
+                break;
+            }
+            let Some(setting) = next else { break };
+            let (candidate, faster) = self.attempt(setting, &fastest, &original, timeout);
             if candidate.verdict == Some(Verdict::Failed) && candidate.setting.params != best.params {
                 search.ban(&candidate.setting.params);
             }
@@ -284,9 +296,9 @@ impl<'a> Tuner<'a> {
         setting: Setting,
         fastest: &Timed,
         original: &Witness<'_>,
-        patience: Duration,
+        timeout: Duration,
     ) -> (Candidate, Option<Timed>) {
-        let (timed, witness) = match self.time(&setting, QUICK, Some(patience)) {
+        let (timed, witness) = match self.time(&setting, QUICK, Some(timeout)) {
             Ok(both) => both,
             Err(error) => return (Candidate::new(setting, None, Some(rejection(error))), None),
         };

@@ -207,3 +207,42 @@ fn a_fault_in_one_sample_at_step_1000_of_rtm_is_placed_from_the_golden() {
     let ran = folder.run("explain rtm2d --param-set default --port migrated=p.cl");
     ran.ends(1, &["kernel `record`, shot 0, modelling, step 1000", "a single element, [100, 1000]"]);
 }
+
+#[test]
+fn a_saved_launch_has_its_own_struct_among_several_of_one_size() {
+    let kernel =
+        "void k(SPACE Cell* cells, Gain gain) { cells[ID].mass = cells[ID].mass * gain.by + gain.plus; }";
+    let types = "typedef struct { int a, b; } Range; typedef struct { float by, plus; } Gain; typedef struct { int id; float mass; } Cell;";
+    let source = |start: &str, space: &str, id: &str| {
+        format!("{types}\n{start} {}", kernel.replace("SPACE", space).replace("ID", id))
+    };
+    let case = r#"format = 1
+    source = "k.cu"
+    run = 'launch("k", 1, 64, [cells, Gain(#{ by: 0.75, plus: 0.5 })]);'
+    [structs]
+    Range = { a = "i32", b = "i32" }
+    Gain = { by = "f32", plus = "f32" }
+    Cell = { id = "i32", mass = "f32" }
+    [buffers]
+    cells = { type = "Cell", shape = 64, uniform = [1, 9] }
+    [ports]
+    mine = "k.cl"
+    "#;
+    let port = edited(&source("__kernel", "__global", "get_local_id(0)"), "+ gain.plus", "- gain.plus");
+    let folder = Folder::with(&[
+        ("k.cu", &source("__global__", "", "threadIdx.x")),
+        ("k.cl", &port),
+        ("k.toml", case),
+    ]);
+    folder.run("explain k.toml --save one").ends(1, &[]);
+    let saved = folder.text("one/case.toml");
+    assert!(
+        saved.contains(r#"Gain(#{ "by": 0.75, "plus": 0.5 })"#) && saved.contains(r#"type = "Cell""#),
+        "{saved}"
+    );
+    let rows = folder.run("check one/case.toml --json").ends(1, &[]).rows();
+    let observations = rows[0]["observations"].as_array().unwrap();
+    let verdicts =
+        Vec::from_iter(observations.iter().map(|one| format!("{} {}", one["name"], one["verdict"])));
+    assert_eq!(verdicts, [r#""cells.id" "identical""#, r#""cells.mass" "diverged""#]);
+}

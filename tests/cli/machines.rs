@@ -69,7 +69,7 @@ fn any_split_of_the_shots_gives_the_same_bits() {
 #[test]
 fn a_killed_run_goes_on_from_its_last_shot() {
     let (folder, line) = (survey(), "rtm s.par --set ns=30 --set ds=1 --set nt=300 --port tuned");
-    let mut command = Command::new(env!("CARGO_BIN_EXE_portproof"));
+    let mut command = crate::support::binary();
     let mut child =
         command.args(line.split(' ')).current_dir(folder.path("")).stdout(Stdio::null()).spawn().unwrap();
     while stored_shots(&folder, "out").is_empty() {

@@ -66,11 +66,7 @@ fn in_chromium(folder: &Folder) -> Option<Value> {
         .output();
     let output = match output {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-            std::io::Write::write_all(
-                &mut std::io::stderr(),
-                b"SKIPPED the page in a browser: there is no chromium\n",
-            )
-            .unwrap();
+            crate::support::skip("the page in a browser", "there is no chromium");
             return None;
         }
         output => output.unwrap(),

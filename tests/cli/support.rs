@@ -18,6 +18,10 @@ pub fn edited(text: &str, from: &str, to: &str) -> String {
     text.replacen(from, to, 1)
 }
 
+pub fn binary() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_portproof"))
+}
+
 /// A scratch folder to run the binary in. Its name has a space and an accent, as users' do.
 pub struct Folder(tempfile::TempDir);
 
@@ -49,6 +53,11 @@ impl Folder {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
+    }
+
+    /// A path as an argument.
+    pub fn at(&self, name: &str) -> String {
+        self.path(name).display().to_string()
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
@@ -99,7 +108,7 @@ impl Folder {
     }
 
     pub fn run_with(&self, line: &str, adjust: impl FnOnce(&mut Command)) -> Ran {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_portproof"));
+        let mut command = binary();
         adjust(self.prepare(&mut command, line));
         Ran::of(&mut command)
     }
@@ -164,17 +173,19 @@ impl Ran {
     }
 }
 
-/// Whether there is an NVIDIA GPU. If not, says so past the test harness's capture.
+/// Says that a test is left out, past the test harness's capture.
+pub fn skip(test: &str, why: &str) {
+    std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED {test}: {why}\n").as_bytes()).unwrap();
+}
+
+/// Whether there is an NVIDIA GPU. If not, the test is skipped, or fails if `PORTPROOF_REQUIRE_GPU` is set.
 pub fn has_gpu(test: &str) -> bool {
-    let is_there = Folder::with(&[]).run("devices --json").json()["unavailable"]["cuda"].is_null();
-    if !is_there {
-        std::io::Write::write_all(
-            &mut std::io::stderr(),
-            format!("SKIPPED {test}: there is no NVIDIA GPU\n").as_bytes(),
-        )
-        .unwrap();
+    let lack = Folder::with(&[]).run("devices --json").json()["unavailable"]["cuda"].take();
+    if !lack.is_null() {
+        assert!(std::env::var_os("PORTPROOF_REQUIRE_GPU").is_none(), "{test} needs an NVIDIA GPU: {lack}");
+        skip(test, "there is no NVIDIA GPU");
     }
-    is_there
+    lack.is_null()
 }
 
 /// Leaves a command neither a C++ compiler nor CUDA's devices.

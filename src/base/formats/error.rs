@@ -11,17 +11,17 @@ use crate::base::array::{Layout, Scalar};
 #[error("cannot read {}: {fault}", path.display())]
 pub(crate) struct FormatError {
     path: PathBuf,
-    pub fault: Fault,
+    pub fault: FormatFault,
 }
 
 impl FormatError {
-    pub(super) fn at(path: &Path) -> impl Fn(Fault) -> Self {
+    pub(super) fn at(path: &Path) -> impl Fn(FormatFault) -> Self {
         move |fault| Self { path: path.to_owned(), fault }
     }
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Fault {
+pub(crate) enum FormatFault {
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error("it is a folder, pipe or device, not a plain file")]
@@ -68,7 +68,7 @@ pub(crate) enum Fault {
     #[error("it claims {size} bytes, which its {packed} bytes in the archive cannot hold")]
     MemberSize { size: u64, packed: u64 },
     #[error("array `{name}`: {fault}")]
-    InMember { name: String, fault: Box<Fault> },
+    InMember { name: String, fault: Box<FormatFault> },
 
     #[error(transparent)]
     Seismic(#[from] SeismicFault),

@@ -9,7 +9,7 @@ use std::io::{self, Read, Write};
 use std::mem;
 use std::os::unix::fs::FileExt;
 
-use super::Fault;
+use super::FormatFault;
 
 /// The size of a block. A reader holds two: one as stored and one transposed.
 const BLOCK_BYTES: usize = 32 << 20;
@@ -37,7 +37,7 @@ impl Stored {
     }
 
     /// Reads at `offset`. A stream is first copied to a temporary file, unless all of it is wanted.
-    fn read_at(&mut self, buffer: &mut [u8], offset: usize, total: usize) -> Result<(), Fault> {
+    fn read_at(&mut self, buffer: &mut [u8], offset: usize, total: usize) -> Result<(), FormatFault> {
         match self {
             Self::File { file, start } => Ok(file.read_exact_at(buffer, *start + offset as u64)?),
             Self::Stream(stream) if buffer.len() == total => Ok(stream.read_exact(buffer)?),
@@ -54,16 +54,16 @@ impl Stored {
     }
 }
 
-fn spool_fault(cause: io::Error) -> Fault {
-    Fault::Spool { cause }
+fn spool_fault(cause: io::Error) -> FormatFault {
+    FormatFault::Spool { cause }
 }
 
 pub(super) struct FortranReader {
     blocks: Box<Blocks>,
-    output: Output,
+    output: Transposed,
 }
 
-enum Output {
+enum Transposed {
     Slabs { served: usize },
     ToSpool,
     Spooled(File),
@@ -92,9 +92,9 @@ impl FortranReader {
         let slab = block_shape(&shape, 1, room);
         let (run, _) = runs(axes(&slab, &fortran_strides(&shape)));
         let (block, output) = if slab == shape || run >= shortest {
-            (slab, Output::Slabs { served: 0 })
+            (slab, Transposed::Slabs { served: 0 })
         } else {
-            (block_shape(&shape, room.isqrt(), room), Output::ToSpool)
+            (block_shape(&shape, room.isqrt(), room), Transposed::ToSpool)
         };
         let (gathered, transposed) = (Vec::new(), Vec::new());
         Self {
@@ -111,12 +111,12 @@ impl FortranReader {
         self.blocks.stored.into_stream()
     }
 
-    pub fn read_exact(&mut self, mut buffer: &mut [u8]) -> Result<(), Fault> {
+    pub fn read_exact(&mut self, mut buffer: &mut [u8]) -> Result<(), FormatFault> {
         while !buffer.is_empty() {
             match &mut self.output {
-                Output::ToSpool => self.output = Output::Spooled(self.blocks.spool()?),
-                Output::Spooled(file) => return file.read_exact(buffer).map_err(spool_fault),
-                Output::Slabs { served } => {
+                Transposed::ToSpool => self.output = Transposed::Spooled(self.blocks.spool()?),
+                Transposed::Spooled(file) => return file.read_exact(buffer).map_err(spool_fault),
+                Transposed::Slabs { served } => {
                     if *served == self.blocks.transposed.len() {
                         self.blocks.load_next()?;
                         *served = 0;
@@ -143,7 +143,7 @@ struct Blocks {
 
 impl Blocks {
     /// Leaves the next block in `transposed`, and gives its first index and its extents.
-    fn load_next(&mut self) -> Result<(Vec<usize>, Vec<usize>), Fault> {
+    fn load_next(&mut self) -> Result<(Vec<usize>, Vec<usize>), FormatFault> {
         let (mut corner, mut extents) = (vec![0; self.shape.len()], self.block.clone());
         let mut number = self.next;
         for axis in (0..self.shape.len()).rev() {
@@ -177,7 +177,7 @@ impl Blocks {
     }
 
     /// A temporary file that holds the whole array in C order.
-    fn spool(&mut self) -> Result<File, Fault> {
+    fn spool(&mut self) -> Result<File, FormatFault> {
         let file = tempfile::tempfile().map_err(spool_fault)?;
         let strides = c_strides(&self.shape);
         let count: usize =
@@ -256,19 +256,20 @@ fn offset_of(index: &[usize], strides: &[usize]) -> usize {
     index.iter().zip(strides).map(|(position, stride)| position * stride).sum()
 }
 
-struct Axis {
+struct TransposedAxis {
     extent: usize,
     stride: usize,
     position: usize,
 }
 
-fn axes(extents: &[usize], strides: &[usize]) -> impl DoubleEndedIterator<Item = Axis> {
-    let all = extents.iter().zip(strides).map(|(&extent, &stride)| Axis { extent, stride, position: 0 });
+fn axes(extents: &[usize], strides: &[usize]) -> impl DoubleEndedIterator<Item = TransposedAxis> {
+    let all =
+        extents.iter().zip(strides).map(|(&extent, &stride)| TransposedAxis { extent, stride, position: 0 });
     all.filter(|axis| axis.extent > 1)
 }
 
 /// The length of a block's contiguous runs, and where they start. The fastest axis comes first.
-fn runs(axes: impl Iterator<Item = Axis>) -> (usize, Offsets) {
+fn runs(axes: impl Iterator<Item = TransposedAxis>) -> (usize, Offsets) {
     let mut axes = axes.peekable();
     let mut run = 1;
     while let Some(axis) = axes.next_if(|axis| axis.stride == run) {
@@ -279,12 +280,12 @@ fn runs(axes: impl Iterator<Item = Axis>) -> (usize, Offsets) {
 
 /// The offset of each index over some axes, first axis fastest, starting again after the last.
 struct Offsets {
-    axes: Vec<Axis>,
+    axes: Vec<TransposedAxis>,
     offset: usize,
 }
 
 impl Offsets {
-    fn new(axes: impl Iterator<Item = Axis>) -> Self {
+    fn new(axes: impl Iterator<Item = TransposedAxis>) -> Self {
         Self { axes: axes.collect(), offset: 0 }
     }
 }

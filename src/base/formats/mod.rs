@@ -21,8 +21,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::base::array::{Array, Scalar};
-use error::Fault;
 pub(crate) use error::FormatError;
+use error::FormatFault;
 pub(crate) use reader::ArrayReader;
 
 /// How an array is stored in a file.
@@ -71,7 +71,7 @@ pub(crate) struct OpenOptions {
 
 /// What a seismic file says about its traces as a whole.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Survey {
+pub(crate) struct TraceSurvey {
     /// The sample interval in microseconds; `None` where the file leaves it unset.
     pub interval_us: Option<f64>,
     /// Of the coordinates in the trace headers.
@@ -116,7 +116,7 @@ impl Opener {
             Format::Npy => with_file(path, npy::open),
             Format::Raw => with_file(path, |file, size| raw::open(file, size, options)),
             seismic @ (Format::Segy | Format::Su) => {
-                with_file(path, |file, size| segy::open(file, size, seismic))
+                with_file(path, |file, size| segy::open(file, size, seismic).map(Into::into))
             }
         };
         Ok(ArrayReader::new(path, contents?))
@@ -129,12 +129,15 @@ pub(crate) fn read(path: &Path, options: &OpenOptions) -> Result<Array, FormatEr
 }
 
 /// Gives `parse` the open file and its size, and names the file in any error.
-fn with_file<T>(path: &Path, parse: impl FnOnce(File, u64) -> Result<T, Fault>) -> Result<T, FormatError> {
+fn with_file<T>(
+    path: &Path,
+    parse: impl FnOnce(File, u64) -> Result<T, FormatFault>,
+) -> Result<T, FormatError> {
     let attempt = || {
         // Asked before opening, because opening a pipe waits for its writer.
         let metadata = fs::metadata(path)?;
         if !metadata.is_file() {
-            return Err(Fault::NotAFile);
+            return Err(FormatFault::NotAFile);
         }
         parse(File::open(path)?, metadata.len())
     };

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
-use super::Fault;
+use super::FormatFault;
 use super::encoding::{ByteOrder, Encoding};
 use super::fortran::{FortranReader, Stored};
-use super::reader::{Contents, Source, check_size};
+use super::reader::{ByteSource, FileContents, check_size};
 use crate::base::array::{Array, Layout, Scalar};
 use crate::base::files::{self, FileError};
 
@@ -19,7 +19,7 @@ const MAX_HEADER_BYTES: usize = u16::MAX as usize;
 /// NumPy starts the data at a multiple of this.
 const ALIGNMENT: usize = 64;
 
-pub(super) fn open(mut file: File, size: u64) -> Result<Contents, Fault> {
+pub(super) fn open(mut file: File, size: u64) -> Result<FileContents, FormatFault> {
     let header = Header::read(&mut file, size)?;
     let start = header.data_start;
     Ok(header.contents(Stored::File { file, start }))
@@ -35,7 +35,7 @@ pub(super) struct Header {
 
 impl Header {
     /// Reads up to the first element of an .npy file of `size` bytes.
-    pub fn read(input: &mut impl Read, size: u64) -> Result<Self, Fault> {
+    pub fn read(input: &mut impl Read, size: u64) -> Result<Self, FormatFault> {
         let (mut bytes, text_length) = read_preamble(input, size)?;
         let mut text = vec![0; text_length];
         input.read_exact(&mut text)?;
@@ -54,28 +54,28 @@ impl Header {
         Ok(Self { layout, order, complex, fortran: header.order() == Order::Fortran, data_start })
     }
 
-    pub fn contents(self, data: Stored) -> Contents {
+    pub fn contents(self, data: Stored) -> FileContents {
         let Self { layout, order, complex, fortran, .. } = self;
         let item_axes = &layout.shape[..layout.shape.len() - usize::from(complex)];
         let long_axes: Vec<usize> = item_axes.iter().copied().filter(|&extent| extent > 1).collect();
         let source = if fortran && long_axes.len() > 1 && layout.elements() > 0 {
             let item_bytes = layout.scalar.bytes() * if complex { 2 } else { 1 };
-            Source::Fortran(FortranReader::new(data, long_axes, item_bytes))
+            ByteSource::Fortran(FortranReader::new(data, long_axes, item_bytes))
         } else {
-            Source::Stream(data.into_stream())
+            ByteSource::Stream(data.into_stream())
         };
-        Contents { layout, encoding: Encoding::Plain, order, source }
+        FileContents { layout, encoding: Encoding::Plain, order, source }
     }
 }
 
-const STRUCTURED: Fault = Fault::NpyType { kind: "a structured type (records with fields)" };
+const STRUCTURED: FormatFault = FormatFault::NpyType { kind: "a structured type (records with fields)" };
 
-fn invalid(reason: impl ToString) -> Fault {
-    Fault::NpyHeader { reason: reason.to_string() }
+fn invalid(reason: impl ToString) -> FormatFault {
+    FormatFault::NpyHeader { reason: reason.to_string() }
 }
 
 /// The bytes before the header's text, and the text's length, which fits both the file and the limit.
-fn read_preamble(input: &mut impl Read, size: u64) -> Result<(Vec<u8>, usize), Fault> {
+fn read_preamble(input: &mut impl Read, size: u64) -> Result<(Vec<u8>, usize), FormatFault> {
     let mut bytes = Vec::new();
     input.take(8).read_to_end(&mut bytes)?;
     let length_bytes = match bytes.strip_prefix(MAGIC) {
@@ -84,7 +84,7 @@ fn read_preamble(input: &mut impl Read, size: u64) -> Result<(Vec<u8>, usize), F
         Some([major, minor]) => {
             return Err(invalid(format!("version {major}.{minor} is not 1.0, 2.0 or 3.0")));
         }
-        _ => return Err(Fault::NotNpy),
+        _ => return Err(FormatFault::NotNpy),
     };
     input.take(length_bytes).read_to_end(&mut bytes)?;
     let length = bytes[8..].iter().rfold(0, |length, &byte| length << 8 | usize::from(byte));
@@ -100,7 +100,7 @@ fn read_preamble(input: &mut impl Read, size: u64) -> Result<(Vec<u8>, usize), F
 
 /// Lets through only flat headers with shapes of a sane size, because npyz multiplies extents
 /// unchecked, and its parser takes exponential time over nested brackets.
-fn screen(text: &[u8]) -> Result<(), Fault> {
+fn screen(text: &[u8]) -> Result<(), FormatFault> {
     let text = String::from_utf8_lossy(text);
     if text.contains("[(") {
         return Err(STRUCTURED);
@@ -115,7 +115,7 @@ fn screen(text: &[u8]) -> Result<(), Fault> {
         if !["", "True", "False"].contains(&word) {
             let extent: usize =
                 word.parse().map_err(|_| invalid(format!("{word:?} is not the length of an axis")))?;
-            elements = elements.checked_mul(extent.max(1)).ok_or(Fault::ShapeOverflows)?;
+            elements = elements.checked_mul(extent.max(1)).ok_or(FormatFault::ShapeOverflows)?;
         }
     }
     Ok(())
@@ -129,8 +129,8 @@ fn type_char(scalar: Scalar) -> TypeChar {
     }
 }
 
-fn scalar_of(stored: &TypeStr) -> Result<Scalar, Fault> {
-    let refuse = |kind| Fault::NpyType { kind };
+fn scalar_of(stored: &TypeStr) -> Result<Scalar, FormatFault> {
+    let refuse = |kind| FormatFault::NpyType { kind };
     let (family, bytes) = match stored.type_char() {
         TypeChar::Bool => (TypeChar::Uint, 1),
         TypeChar::Complex => (TypeChar::Float, stored.size_field() / 2),

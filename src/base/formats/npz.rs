@@ -13,8 +13,8 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, ZipArchive, ZipWriter};
 
 use super::fortran::Stored;
-use super::reader::Contents;
-use super::{ArrayReader, Fault, FormatError, npy, with_file};
+use super::reader::FileContents;
+use super::{ArrayReader, FormatError, FormatFault, npy, with_file};
 use crate::base::array::Array;
 use crate::base::digest;
 
@@ -44,7 +44,7 @@ impl Archive {
         with_file(path, |file, size| {
             let directory = ZipArchive::new(BufReader::new(file.try_clone()?))?;
             if directory.has_duplicate_names() {
-                return Err(Fault::DuplicateMembers);
+                return Err(FormatFault::DuplicateMembers);
             }
             let mut members = Vec::new();
             for name in directory.file_names() {
@@ -69,37 +69,42 @@ impl Archive {
         Ok(ArrayReader::new(&self.path, contents))
     }
 
-    fn bytes_from(&self, position: u64) -> Cursor {
-        Cursor { file: Arc::clone(&self.file), position }
+    fn bytes_from(&self, position: u64) -> MemberCursor {
+        MemberCursor { file: Arc::clone(&self.file), position }
     }
 
-    fn contents(&self, wanted: Option<&str>) -> Result<Contents, Fault> {
+    fn contents(&self, wanted: Option<&str>) -> Result<FileContents, FormatFault> {
         let mut directory = self.directory.lock().unwrap_or_else(PoisonError::into_inner);
         let name = match (wanted, &self.members[..]) {
-            (_, []) => return Err(Fault::NoMembers),
+            (_, []) => return Err(FormatFault::NoMembers),
             (None, [only]) => only.clone(),
-            (None, all) => return Err(Fault::MemberNeeded { members: all.to_vec() }),
+            (None, all) => return Err(FormatFault::MemberNeeded { members: all.to_vec() }),
             (Some(name), _) if directory.index_for_name(&format!("{name}.npy")).is_some() => name.to_owned(),
             (Some(name), all) => {
-                return Err(Fault::NoSuchMember { name: name.to_owned(), members: all.to_vec() });
+                return Err(FormatFault::NoSuchMember { name: name.to_owned(), members: all.to_vec() });
             }
         };
-        self.unpack(&mut directory, &name).map_err(|fault| Fault::InMember { name, fault: Box::new(fault) })
+        self.unpack(&mut directory, &name)
+            .map_err(|fault| FormatFault::InMember { name, fault: Box::new(fault) })
     }
 
     /// The zip crate's own member readers borrow the archive, so they cannot be handed to a caller.
-    fn unpack(&self, directory: &mut ZipArchive<BufReader<File>>, name: &str) -> Result<Contents, Fault> {
+    fn unpack(
+        &self,
+        directory: &mut ZipArchive<BufReader<File>>,
+        name: &str,
+    ) -> Result<FileContents, FormatFault> {
         let entry = directory.get_raw_by_raw_name(format!("{name}.npy").as_bytes())?;
         let deflated = match entry.compression() {
             CompressionMethod::Stored if !entry.encrypted() => false,
             CompressionMethod::Deflated if !entry.encrypted() => true,
-            _ => return Err(Fault::MemberPacking),
+            _ => return Err(FormatFault::MemberPacking),
         };
         let start = entry.data_start().expect("opening an entry locates its data");
         let (size, checksum) = (entry.size(), entry.crc32());
         let packed = entry.compressed_size().min(self.size.saturating_sub(start));
         if size > packed.saturating_mul(if deflated { MAX_DEFLATE_RATIO } else { 1 }) {
-            return Err(Fault::MemberSize { size, packed });
+            return Err(FormatFault::MemberSize { size, packed });
         }
         let data = self.bytes_from(start).take(packed);
         let data: Box<dyn Read + Send> =
@@ -110,12 +115,12 @@ impl Archive {
 }
 
 /// A place of its own in a file that others read too.
-struct Cursor {
+struct MemberCursor {
     file: Arc<File>,
     position: u64,
 }
 
-impl Read for Cursor {
+impl Read for MemberCursor {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.file.read_at(buffer, self.position)?;
         self.position += count as u64;

@@ -1,7 +1,5 @@
 //! How far one array is from another, measured in one pass over pieces of any size.
 
-use std::borrow::Cow;
-
 use half::f16;
 use rayon::prelude::*;
 
@@ -9,35 +7,11 @@ use super::lean::Tally;
 use super::limit::{ElementLimit, Limit, LimitSource};
 use super::magnitudes::Hidden;
 use super::norm::Norm;
-use crate::base::array::{Array, Layout, Number, Scalar};
+use super::samples::{Difference, Sample, samples};
+use crate::base::array::{Array, Layout, Scalar};
 
 /// Blocks are measured in parallel and merged in order, so no result depends on the number of threads.
 const BLOCK_BYTES: usize = 1 << 13;
-
-/// One element that differs.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Difference {
-    pub offset: usize,
-    pub expected: Number,
-    pub actual: Number,
-    /// Infinite if only one of the two is finite.
-    pub error: f64,
-    /// Steps between the two, in the limit's precision.
-    pub ulps: u64,
-}
-
-impl Difference {
-    /// Of two finite numbers of a float type.
-    pub(super) fn of_floats(scalar: Scalar, offset: usize, expected: f64, actual: f64) -> Self {
-        let ulps = match scalar {
-            Scalar::F16 => f16::from_f64(expected).ulps(f16::from_f64(actual)),
-            Scalar::F32 => (expected as f32).ulps(actual as f32),
-            _ => expected.ulps(actual),
-        };
-        let error = expected.distance(actual);
-        Self { offset, expected: Number::Float(expected), actual: Number::Float(actual), error, ulps }
-    }
-}
 
 /// A set of differing elements: how many, and the first.
 #[derive(Clone, Copy, Debug, Default)]
@@ -214,24 +188,6 @@ impl Drift {
     pub fn psnr_db(&self) -> Option<f64> {
         let root_mean_square = self.error.l2() / (self.elements as f64).sqrt();
         Some(20.0 * (self.expected.peak() / root_mean_square).log10()).filter(|db| db.is_finite())
-    }
-}
-
-/// Copied only if the bytes are not aligned.
-pub(super) fn samples<T: Sample>(bytes: &[u8]) -> Cow<'_, [T]> {
-    bytemuck::try_cast_slice(bytes).map_or_else(|_| bytemuck::pod_collect_to_vec(bytes).into(), Cow::from)
-}
-
-pub(super) trait Sample: crate::base::array::Element {
-    fn wide(self) -> f64;
-    fn ulps(self, other: Self) -> u64;
-    fn distance(self, other: Self) -> f64;
-    fn same_bits(self, other: Self) -> bool;
-    fn is_finite(self) -> bool;
-    fn is_nan(self) -> bool;
-
-    fn number(self) -> Number {
-        Self::SCALAR.decode(bytemuck::bytes_of(&self))
     }
 }
 

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::drift::{Difference, Drift, Offenders};
+use super::drift::{Drift, Offenders};
 use super::lean::Rounding;
 use super::limit::{ElementLimit, Limit, LimitSource};
+use super::samples::Difference;
 use super::{Fingerprint, Noise, Verdict, neighbours};
 use crate::base::array::{Array, Layout, Number, Scalar};
 

@@ -267,7 +267,7 @@ impl Limit {
         let element = match (tolerance.judges_elements(), tolerance.l2) {
             (true, _) => ElementLimit::User(tolerance),
             (false, Some(_)) => ElementLimit::Any,
-            (false, None) => Self::measured(scalar, &Noise::default(), false).element,
+            (false, None) => Self::measured(scalar, &Noise::default()).element,
         };
         Self { is_unordered: tolerance.unordered, ..Self::new(LimitSource::User, element, tolerance.l2) }
     }
@@ -307,14 +307,22 @@ impl Limit {
         Self { share_of_peak: Some(share), ..Self::new(LimitSource::Default, ElementLimit::Any, Some(share)) }
     }
 
-    /// `flushes` is for a device that turns denormal numbers into zero.
-    pub fn measured(scalar: Scalar, noise: &Noise, flushes: bool) -> Self {
+    pub fn measured(scalar: Scalar, noise: &Noise) -> Self {
+        Self::with_underflow(scalar, noise, 0.0)
+    }
+
+    /// For a device that turns denormal numbers into zero.
+    pub fn measured_with_flushing(scalar: Scalar, noise: &Noise) -> Self {
+        let underflow = if scalar == Scalar::F32 { scalar.smallest_normal() / scalar.epsilon() } else { 0.0 };
+        Self::with_underflow(scalar, noise, underflow)
+    }
+
+    fn with_underflow(scalar: Scalar, noise: &Noise, underflow: f64) -> Self {
         if !scalar.is_float() {
             return Self { noise: Some(noise.clone()), ..Self::default_for(scalar) };
         }
         let precision = Precision::Of(scalar);
-        let is_flushed = flushes && scalar == Scalar::F32;
-        let underflow = if is_flushed { scalar.smallest_normal() / scalar.epsilon() } else { 0.0 };
+
         let element = ElementLimit::Measured(Allowed::new(precision, noise, underflow));
         let limit = Self::new(LimitSource::Measured, element, Some(norm_limit(precision, noise)));
         Self { noise: Some(noise.clone()), tests_lean: true, ..limit }

@@ -9,9 +9,9 @@
 
 use rayon::prelude::*;
 
-use super::drift::{Difference, Sample, samples};
 use super::noise::EXPONENTS;
 use super::norm::Norm;
+use super::samples::{Difference, Sample, samples};
 use crate::base::array::Scalar;
 
 /// Large, since each block fills a table of its own.

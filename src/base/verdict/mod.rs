@@ -6,12 +6,14 @@ mod fingerprint;
 mod lean;
 mod limit;
 mod magnitudes;
+mod measuring;
 mod neighbours;
 mod noise;
 mod norm;
 mod precision;
 #[cfg(test)]
 mod rounding_tests;
+mod samples;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]

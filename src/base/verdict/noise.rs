@@ -4,10 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::drift::Drift;
-use super::limit::Limit;
 use super::precision::Precision;
-use crate::base::array::Array;
 
 /// The largest movement that any probe showed in one observation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,15 +38,15 @@ fn is_zero<T: Default + PartialEq>(count: &T) -> bool {
 }
 
 /// A stretch has at least this many elements, and an array at most so many stretches.
-const LEAST_STRETCH: usize = 16;
-const MOST_STRETCHES: usize = 512;
+pub(super) const LEAST_STRETCH: usize = 16;
+pub(super) const MOST_STRETCHES: usize = 512;
 
 /// A few operations that do not cancel leave no element this many times as noisy as the array is.
 const CANCELLING: f64 = 8.0;
 
 /// `swells` are runs of errors of one sign. Independent errors have one for every two elements, and a random
 /// walk about the root of its length. Noise of one sign throughout is a bias, and the same in every draw.
-fn is_smooth(swells: u64, differing: u64) -> bool {
+pub(super) fn is_smooth(swells: u64, differing: u64) -> bool {
     differing >= 64 && swells > 1 && 4 * swells <= differing && swells <= 4 * differing.isqrt()
 }
 
@@ -66,60 +63,6 @@ pub(super) fn table_index(exponent: i16) -> usize {
 pub(super) const EXPONENTS: usize = 2048;
 
 impl Noise {
-    pub fn of_norm(a: &Array, b: &Array) -> Self {
-        let mut noise = Self::default();
-        noise.include_norm(a, b);
-        noise
-    }
-
-    /// Takes in the size of the difference between two runs, and not its elements.
-    pub fn include_norm(&mut self, a: &Array, b: &Array) {
-        self.include_drift(a, b);
-    }
-
-    fn include_drift(&mut self, a: &Array, b: &Array) -> Drift {
-        let drift = Drift::between(a, b, &Limit::none());
-        let unlike = if a.layout.scalar.is_float() { drift.unlike } else { drift.differing };
-        self.unlike = self.unlike.max(unlike.count);
-        // Noise as large as the signal already means "all noise".
-        self.relative_l2 = self.relative_l2.max(drift.error.over(&drift.expected).min(1.0));
-        drift
-    }
-
-    /// Takes in the difference between two runs of the reference.
-    pub fn include(&mut self, a: &Array, b: &Array) {
-        let tally = self.include_drift(a, b).tally;
-        if !a.layout.scalar.is_float() {
-            self.relative_l2 = 0.0;
-            return;
-        }
-        self.differing = self.differing.max(tally.differing());
-        self.leaning = self.leaning.max(tally.leaning());
-        let mut errors = self.errors();
-        let (elements, epsilon) = (a.layout.elements(), a.layout.scalar.epsilon());
-        let least = a.layout.scalar.smallest_normal() * epsilon;
-        self.stretch = elements.div_ceil(MOST_STRETCHES).max(LEAST_STRETCH);
-        let mut places = self.places();
-        places.resize(elements.div_ceil(self.stretch), i16::MIN);
-        let (mut swells, mut was_above) = (0, None);
-        for (at, (a, b)) in a.numbers().zip(b.numbers()).map(|(a, b)| (a.as_f64(), b.as_f64())).enumerate() {
-            // Filed under the smaller of the two, and looked up by the larger of a pair: a value that
-            // is small because it lies at a zero crossing then finds the noise of its neighbours.
-            if (a - b).is_finite() {
-                let error = &mut errors[table_index(exponent(a.abs().min(b.abs())))];
-                *error = error.max((a - b).abs());
-                let place = &mut places[at / self.stretch];
-                *place = exponent((a - b).abs().max(a.abs() * epsilon).max(least)).max(*place);
-                if a != b && was_above != Some(a > b) {
-                    (swells, was_above) = (swells + 1, Some(a > b));
-                }
-            }
-        }
-        self.is_smooth |= is_smooth(swells, tally.differing());
-        self.by_place = bytemuck::cast_slice(&places).to_vec();
-        self.set_errors(errors);
-    }
-
     /// The larger of this noise and `share` of another.
     pub fn or(&self, other: &Self, share: f64) -> Self {
         let mut errors = self.errors();
@@ -176,13 +119,13 @@ impl Noise {
     }
 
     /// [`Self::by_exponent`] as a table of all exponents.
-    fn errors(&self) -> Vec<f64> {
+    pub(super) fn errors(&self) -> Vec<f64> {
         let mut errors = vec![0.0; EXPONENTS];
         self.by_exponent.iter().for_each(|(&exponent, &error)| errors[table_index(exponent)] = error);
         errors
     }
 
-    fn set_errors(&mut self, errors: Vec<f64>) {
+    pub(super) fn set_errors(&mut self, errors: Vec<f64>) {
         let mut so_far = 0.0;
         let grows = |&(_, error): &(i16, f64)| {
             error > so_far && {

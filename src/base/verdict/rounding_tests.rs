@@ -35,7 +35,7 @@ fn in_steps_of(precision: Precision, limit: Limit) -> Limit {
 }
 
 fn limit_of(precision: Precision, noise: &Noise) -> Limit {
-    in_steps_of(precision, Limit::measured(precision.scalar(), noise, false))
+    in_steps_of(precision, Limit::measured(precision.scalar(), noise))
 }
 
 /// The finding on `port`, when a probe moved the reference to `probed`.

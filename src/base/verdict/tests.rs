@@ -12,7 +12,7 @@ fn flat<T: Element>(values: &[T]) -> Array {
 fn judged<T: Element>(strict: &[T], default: &[T], port: &[T]) -> Finding {
     let mut noise = Noise::default();
     noise.include(&flat(strict), &flat(default));
-    Finding::of_arrays(&flat(default), &flat(port), &Limit::measured(T::SCALAR, &noise, false))
+    Finding::of_arrays(&flat(default), &flat(port), &Limit::measured(T::SCALAR, &noise))
 }
 
 /// Values over twelve decades, and the same values each up to two ULP away.
@@ -124,7 +124,10 @@ fn a_rare_jump_in_the_reference_excuses_no_fault() {
 #[test]
 fn flushed_denormals_pass_only_on_a_device_that_flushes() {
     let verdict = |flushes| {
-        let limit = Limit::measured(Scalar::F32, &Noise::default(), flushes);
+        let limit = if flushes { Limit::measured_with_flushing } else { Limit::measured }(
+            Scalar::F32,
+            &Noise::default(),
+        );
         Finding::of_arrays(&flat(&[1.0f32, 1e-39]), &flat(&[1.0f32, 0.0]), &limit).verdict
     };
     assert_eq!([verdict(true), verdict(false)], [Verdict::Equivalent, Verdict::Diverged]);
@@ -137,7 +140,7 @@ fn a_fingerprint_sizes_and_places_a_difference() {
     let mut port = expected.clone();
     (10..=12).for_each(|row| (650..=659).for_each(|column| port[row * 700 + column] += 0.01));
     let (expected, port) = (Array::from_slice(&[60, 700], &expected), Array::from_slice(&[60, 700], &port));
-    let limit = Limit::measured(Scalar::F32, &Noise::default(), false);
+    let limit = Limit::measured(Scalar::F32, &Noise::default());
     let finding = Finding::of_fingerprint(&Fingerprint::of(&expected, true), &port, &limit);
     assert_eq!((finding.verdict, finding.region), (Verdict::Diverged, Some(vec![[10, 12], [650, 659]])));
     let exact = Finding::of_arrays(&expected, &port, &limit).relative_l2.unwrap();

@@ -178,7 +178,7 @@ impl Measured {
         Self {
             strict,
             default,
-            limits: [contraction, both].map(|noise| Limit::measured(Scalar::F32, &noise, false)),
+            limits: [contraction, both].map(|noise| Limit::measured(Scalar::F32, &noise)),
         }
     }
 

@@ -15,7 +15,7 @@ const MOST_CYCLE: usize = 8;
 pub(super) const VARIABLES: [&str; 5] = ["t", "pass", "sweep", "epoch", "era"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Value {
+pub(super) enum ScriptValue {
     Whole(i64),
     /// Any other literal.
     Text(Rc<str>),
@@ -23,38 +23,38 @@ pub(super) enum Value {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Expression {
+pub(super) enum ScriptExpression {
     /// With the name that a table of its values is to have.
     Slot(Rc<str>),
     /// A start and a step, and the level of the loop that turns it.
-    Stepped(Box<[Expression; 2]>, usize),
-    Cycled(Vec<Expression>, usize),
+    Stepped(Box<[ScriptExpression; 2]>, usize),
+    Cycled(Vec<ScriptExpression>, usize),
     /// From an offset in the table of this name.
-    Listed(Rc<str>, Box<Expression>, usize),
+    Listed(Rc<str>, Box<ScriptExpression>, usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Piece {
+pub(super) enum ScriptPiece {
     Text(Rc<str>),
-    Value(Expression),
+    Value(ScriptExpression),
     /// To be added to the buffer before it.
-    Offset(Expression),
+    Offset(ScriptExpression),
 }
 
 #[derive(Clone)]
 pub(super) struct Statement {
     pub shape: usize,
-    pub values: Vec<Value>,
+    pub values: Vec<ScriptValue>,
     /// The buffers that are observed after it. They are no part of its shape, since they seldom repeat with it.
     pub observed: Vec<usize>,
 }
 
 /// What one slot holds over a loop's turns.
 enum Column {
-    Constant(Value),
+    Constant(ScriptValue),
     Stepped(i64, i64),
-    Cycled(Vec<Value>),
-    Listed(Vec<Value>),
+    Cycled(Vec<ScriptValue>),
+    Listed(Vec<ScriptValue>),
 }
 
 /// Buffers that take each other's place; any other stays.
@@ -63,10 +63,10 @@ type Permutation = BTreeMap<usize, usize>;
 #[derive(Default)]
 pub(super) struct Folder {
     /// Each with the number of loops that nest in it.
-    pub shapes: Vec<(Rc<[Piece]>, usize)>,
-    known: HashMap<Rc<[Piece]>, usize>,
-    pub tables: BTreeMap<Rc<str>, Vec<Value>>,
-    offsets: HashMap<(Rc<str>, Vec<Value>), usize>,
+    pub shapes: Vec<(Rc<[ScriptPiece]>, usize)>,
+    known: HashMap<Rc<[ScriptPiece]>, usize>,
+    pub tables: BTreeMap<Rc<str>, Vec<ScriptValue>>,
+    offsets: HashMap<(Rc<str>, Vec<ScriptValue>), usize>,
     /// Two buffers can be swapped if they have the same class.
     pub classes: Vec<Option<usize>>,
     /// [`VARIABLES`], or other names where the source has those.
@@ -74,9 +74,9 @@ pub(super) struct Folder {
 }
 
 impl Folder {
-    pub fn shape(&mut self, pieces: Vec<Piece>, depth: usize) -> usize {
+    pub fn shape(&mut self, pieces: Vec<ScriptPiece>, depth: usize) -> usize {
         self.known.get(&pieces[..]).copied().unwrap_or_else(|| {
-            let pieces: Rc<[Piece]> = pieces.into();
+            let pieces: Rc<[ScriptPiece]> = pieces.into();
             self.known.insert(Rc::clone(&pieces), self.shapes.len());
             self.shapes.push((pieces, depth));
             self.shapes.len() - 1
@@ -145,11 +145,11 @@ impl Folder {
                 |turn: usize| list[turn * period..][..period].iter().flat_map(|statement| &statement.values);
             values(turn - 1).zip(values(turn)).zip(&columns).all(|(pair, column)| {
                 match (pair, column, &swaps) {
-                    ((&Value::Whole(last), next), &Column::Stepped(_, step), _) if step != 0 => {
-                        last.checked_add(step).is_some_and(|sum| *next == Value::Whole(sum))
+                    ((&ScriptValue::Whole(last), next), &Column::Stepped(_, step), _) if step != 0 => {
+                        last.checked_add(step).is_some_and(|sum| *next == ScriptValue::Whole(sum))
                     }
-                    ((&Value::Buffer(last), next), _, Some(swaps)) => {
-                        *next == Value::Buffer(moved(swaps, last))
+                    ((&ScriptValue::Buffer(last), next), _, Some(swaps)) => {
+                        *next == ScriptValue::Buffer(moved(swaps, last))
                     }
                     _ => true,
                 }
@@ -162,7 +162,7 @@ impl Folder {
             turns += 1;
         }
         let is_clutter = |column: &&Column| match column {
-            Column::Cycled(all) => swaps.is_none() || !matches!(all[0], Value::Buffer(_)),
+            Column::Cycled(all) => swaps.is_none() || !matches!(all[0], ScriptValue::Buffer(_)),
             other => matches!(other, Column::Listed(_)),
         };
         Some((turns, columns.iter().filter(is_clutter).count()))
@@ -173,7 +173,7 @@ impl Folder {
         let mut found = Permutation::new();
         for (earlier, later) in run.iter().zip(&run[period..]) {
             for pair in earlier.values.iter().zip(&later.values) {
-                if let (&Value::Buffer(from), &Value::Buffer(to)) = pair
+                if let (&ScriptValue::Buffer(from), &ScriptValue::Buffer(to)) = pair
                     && *found.entry(from).or_insert(to) != to
                 {
                     return None;
@@ -202,19 +202,19 @@ impl Folder {
         observed.iter_mut().for_each(|buffer| *buffer = moved(&names, *buffer));
 
         let level = run[..period].iter().map(|statement| self.shapes[statement.shape].1).max().unwrap_or(0);
-        let text = |text: &str| Piece::Text(text.into());
-        let slot = |name: &str| Piece::Value(Expression::Slot(name.into()));
+        let text = |text: &str| ScriptPiece::Text(text.into());
+        let slot = |name: &str| ScriptPiece::Value(ScriptExpression::Slot(name.into()));
         let mut pieces =
             vec![text(&format!("for {} in 0..", self.variables[level])), slot("turns"), text(" {\n")];
-        let mut values = vec![Value::Whole(turns as i64)];
+        let mut values = vec![ScriptValue::Whole(turns as i64)];
         let mut columns = columns(run, period).into_iter();
         for position in 0..period {
             for piece in Rc::clone(&self.shapes[run[position].shape].0).iter() {
                 let mut widen = |expression| self.widened(expression, &mut columns, level, &mut values);
                 pieces.push(match piece {
-                    Piece::Text(_) => piece.clone(),
-                    Piece::Value(expression) => Piece::Value(widen(expression)),
-                    Piece::Offset(expression) => Piece::Offset(widen(expression)),
+                    ScriptPiece::Text(_) => piece.clone(),
+                    ScriptPiece::Value(expression) => ScriptPiece::Value(widen(expression)),
+                    ScriptPiece::Offset(expression) => ScriptPiece::Offset(widen(expression)),
                 });
             }
             // By rank first, so that a turn's observations keep their order.
@@ -230,14 +230,14 @@ impl Folder {
                     None => ("observe(".into(), ");\n"),
                 };
                 pieces.extend([text(&before), slot("observed"), text(after)]);
-                values.push(Value::Buffer(buffer));
+                values.push(ScriptValue::Buffer(buffer));
             }
         }
         let mut left = swaps;
         while let Some((mut buffer, mut next)) = left.pop_first() {
             while let Some(after) = left.remove(&next) {
                 pieces.extend([text("swap("), slot("swapped"), text(", "), slot("swapped"), text(");\n")]);
-                values.extend([Value::Buffer(buffer), Value::Buffer(next)]);
+                values.extend([ScriptValue::Buffer(buffer), ScriptValue::Buffer(next)]);
                 (buffer, next) = (next, after);
             }
         }
@@ -248,12 +248,12 @@ impl Folder {
     /// An expression with each of its slots replaced by what the next column makes of it.
     fn widened(
         &mut self,
-        expression: &Expression,
+        expression: &ScriptExpression,
         columns: &mut impl Iterator<Item = Column>,
         level: usize,
-        values: &mut Vec<Value>,
-    ) -> Expression {
-        use Expression::{Cycled, Listed, Slot, Stepped};
+        values: &mut Vec<ScriptValue>,
+    ) -> ScriptExpression {
+        use ScriptExpression::{Cycled, Listed, Slot, Stepped};
         let mut inner = |expression| self.widened(expression, columns, level, values);
         let name = match expression {
             Stepped(both, own) => return Stepped(Box::new(both.each_ref().map(inner)), *own),
@@ -267,7 +267,7 @@ impl Folder {
                 expression.clone()
             }
             Column::Stepped(start, step) => {
-                values.extend([Value::Whole(start), Value::Whole(step)]);
+                values.extend([ScriptValue::Whole(start), ScriptValue::Whole(step)]);
                 Stepped(Box::new([expression.clone(), expression.clone()]), level)
             }
             Column::Cycled(cycle) => {
@@ -282,7 +282,7 @@ impl Folder {
                         table.extend_from_slice(listed);
                         table.len() - listed.len()
                     });
-                values.push(Value::Whole(*offset as i64));
+                values.push(ScriptValue::Whole(*offset as i64));
                 Listed(Rc::clone(name), Box::new(Slot(format!("{name}_start").into())), level)
             }
         }
@@ -294,7 +294,7 @@ impl Statement {
         let buffers = self
             .values
             .iter_mut()
-            .filter_map(|v| if let Value::Buffer(buffer) = v { Some(buffer) } else { None });
+            .filter_map(|v| if let ScriptValue::Buffer(buffer) = v { Some(buffer) } else { None });
         buffers.chain(&mut self.observed).for_each(|buffer| *buffer = name(*buffer));
     }
 }
@@ -307,20 +307,20 @@ fn columns(run: &[Statement], period: usize) -> Vec<Column> {
     let slots =
         (0..period).flat_map(|position| (0..run[position].values.len()).map(move |slot| (position, slot)));
     let column = |(position, slot): (usize, usize)| {
-        let values: Vec<&Value> =
+        let values: Vec<&ScriptValue> =
             run[position..].iter().step_by(period).map(|statement| &statement.values[slot]).collect();
         // A constant is a step of 0, so that it has the shape that it has in a like loop where it steps.
-        if let [&Value::Whole(start), &Value::Whole(second), ..] = values[..]
+        if let [&ScriptValue::Whole(start), &ScriptValue::Whole(second), ..] = values[..]
             && let Some(step) = second.checked_sub(start)
             && (0..).zip(&values).all(|(turn, value)| {
-                step.checked_mul(turn).and_then(|way| way.checked_add(start)).map(Value::Whole).as_ref()
+                step.checked_mul(turn).and_then(|way| way.checked_add(start)).map(ScriptValue::Whole).as_ref()
                     == Some(value)
             })
         {
             return Column::Stepped(start, step);
         }
-        let owned = |values: &[&Value]| values.iter().map(|&value| value.clone()).collect();
-        let has_buffers = matches!(values[0], Value::Buffer(_));
+        let owned = |values: &[&ScriptValue]| values.iter().map(|&value| value.clone()).collect();
+        let has_buffers = matches!(values[0], ScriptValue::Buffer(_));
         let longest = if has_buffers { values.len() } else { MOST_CYCLE.min(values.len() / 2) };
         match (1..=longest).find(|&cycle| values[cycle..] == values[..values.len() - cycle]) {
             Some(1) => Column::Constant(values[0].clone()),

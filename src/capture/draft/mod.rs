@@ -8,19 +8,19 @@ mod tests;
 mod text;
 
 use std::collections::{BTreeSet, HashMap};
-use std::fmt::Write;
 use std::path::Path;
 
-use self::fold::{VARIABLES, Value};
-use self::names::{Names, usable};
-use self::statements::Writer;
-use self::text::Printer;
-use super::trace::{Content, Contents, Event, Trace};
-use super::types::Type;
+use self::fold::{ScriptValue, VARIABLES};
+use self::names::ScriptNames;
+use self::statements::ScriptWriter;
+use self::text::ScriptPrinter;
+use super::trace::{Content, ContentStore, Event, Trace};
 use crate::base::array::{Array, Layout, Scalar};
+use crate::base::element::ElementType;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::formats::npy;
-use crate::case::{Limits, escaped};
+use crate::case::Limits;
+use crate::case::write::{self, CaseWriter};
 use crate::source::frontend::plain_name;
 
 pub(super) const INPUT_FOLDER: &str = "inputs";
@@ -28,47 +28,39 @@ pub(super) const INPUT_FOLDER: &str = "inputs";
 const MOST_SCRIPT_BYTES: usize = 15 << 20;
 
 /// A buffer's contents at the start, piece by piece.
-type Start = Vec<Content>;
+type InitialContents = Vec<Content>;
 
 /// A buffer or symbol of the case.
-struct Declared {
+struct DraftBuffer {
     /// In the script.
     name: String,
     /// A symbol's name in the source.
     symbol: Option<String>,
-    element: Type,
+    element: ElementType,
     count: usize,
-    start: Start,
+    start: InitialContents,
     /// Whether it holds many pieces of recorded data.
     is_pool: bool,
 }
 
-pub(super) struct Draft {
-    /// The case from `run` on.
-    body: String,
+pub(super) struct CapturedCase {
+    script: String,
+    /// It has the tables.
+    file: CaseWriter,
     /// What the application had at each `observe`, in order.
-    pub results: Vec<(Type, Content)>,
+    pub results: Vec<(ElementType, Content)>,
     pub launches: usize,
     pub kernels: Vec<String>,
 }
 
-fn quoted(text: &str) -> String {
-    // TOML's strings are JSON's, except that DEL must be escaped too.
-    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
-}
-
-fn list<T>(items: &[T], spell: impl Fn(&T) -> String) -> String {
-    format!("[{}]", items.iter().map(|item| quoted(&spell(item))).collect::<Vec<_>>().join(", "))
-}
-
-impl Draft {
+impl CapturedCase {
     /// Writes the inputs into `folder`.
-    pub fn new(trace: &Trace, contents: &Contents, folder: &Path) -> Result<Self, Error> {
+    pub fn new(trace: &Trace, contents: &ContentStore, folder: &Path) -> Result<Self, Error> {
         let (events, is_used) = live_events(trace);
         let symbols = trace.buffers.iter().filter(|buffer| buffer.is_symbol);
-        let mut names = Names::new(symbols.map(|symbol| plain_name(&symbol.name)));
+        let mut names = ScriptNames::new(symbols.map(|symbol| plain_name(&symbol.name)));
         let variables = VARIABLES.map(|name| names.fresh(name));
-        let buffers = trace.buffers.iter().zip(&is_used).map(|(buffer, &is_used)| Declared {
+        let buffers = trace.buffers.iter().zip(&is_used).map(|(buffer, &is_used)| DraftBuffer {
             name: if buffer.is_symbol || !is_used {
                 plain_name(&buffer.name)
             } else {
@@ -81,9 +73,9 @@ impl Draft {
             is_pool: false,
         });
         let buffers = buffers.collect();
-        let mut writer = Writer::new(trace, contents, names, buffers);
+        let mut writer = ScriptWriter::new(trace, contents, names, buffers);
         let statements = writer.statements(&events)?;
-        let Writer { mut names, folder: mut loops, buffers, params, preamble, .. } = writer;
+        let ScriptWriter { mut names, folder: mut loops, buffers, params, preamble, .. } = writer;
         let operations: usize = statements.iter().map(|statement| 200 + 20 * statement.values.len()).sum();
         loops.variables = variables;
         loops.classes = swap_classes(trace, &buffers);
@@ -91,35 +83,28 @@ impl Draft {
         let tables =
             loops.tables.keys().map(|name| (name.clone(), names.fresh(&format!("{name}_table")))).collect();
         let in_script: Vec<String> = buffers.iter().map(|buffer| buffer.name.clone()).collect();
-        let script = Printer { folder: &loops, buffers: &in_script, tables }.script(&statements);
+        let script = ScriptPrinter { folder: &loops, buffers: &in_script, tables }.script(&statements);
         if script.len() > MOST_SCRIPT_BYTES {
             let message = "the launches do not fold into a script of 16 MiB; pick fewer with `--launches` or `--kernel`";
             return Err(Error::new(ErrorKind::NoVerdict, message));
         }
 
-        let mut entries = [String::new(), String::new()];
+        let mut file = CaseWriter::new();
+        names.structs.iter().for_each(|(_, renamed)| file.declare(&ElementType::Struct(renamed.clone())));
         let mut files = HashMap::new();
         for (buffer, _) in
             buffers.iter().zip(is_used.iter().chain(std::iter::repeat(&true))).filter(|(_, used)| **used)
         {
-            let key = buffer
-                .symbol
-                .as_ref()
-                .filter(|name| **name != buffer.name)
-                .map_or(buffer.name.clone(), |name| quoted(name));
-            let (element, start) =
-                (names.of_type(&buffer.element), start_of(buffer, contents, folder, &mut files)?);
-            let table = &mut entries[usize::from(buffer.symbol.is_some())];
-            let _ = writeln!(table, "{key} = {{ type = \"{element}\", shape = {}{start} }}", buffer.count);
+            let start = start_of(buffer, contents, folder, &mut files)?;
+            let keys = [("shape", (buffer.count as i64).into())].into_iter().chain(start);
+            let entry = file.buffer(&names.of_type(&buffer.element), keys);
+            let table = if buffer.symbol.is_some() { "symbols" } else { "buffers" };
+            file.table(table)[buffer.symbol.as_ref().unwrap_or(&buffer.name)] = entry;
         }
-        let structs = names.structs.clone().into_iter().map(|(declared, name)| {
-            let fields = declared.fields.iter().map(|field| {
-                let count = if field.count > 1 { format!("[{}]", field.count) } else { String::new() };
-                format!("{} = \"{}{count}\"", usable(&field.name), names.of_type(&field.element))
-            });
-            format!("{name} = {{ {} }}\n", fields.collect::<Vec<_>>().join(", "))
-        });
-        let results: Vec<(Type, Content)> = (events.iter())
+        for (name, literal) in &params {
+            file.table("params")[name] = number(literal).into();
+        }
+        let results: Vec<(ElementType, Content)> = (events.iter())
             .filter_map(|event| match **event {
                 Event::Result { buffer, content } => Some((trace.buffers[buffer].element.clone(), content)),
                 _ => None,
@@ -134,60 +119,38 @@ impl Draft {
             ("transfers", events.len() - launches - results.len(), usual.transfers),
             ("observations", results.len(), usual.observations),
         ];
-        let limits = limits.iter().filter(|(_, needed, usual)| *needed as u64 > *usual);
-        let [buffers, symbols] = entries;
-        let tables: [(&str, String); 5] = [
-            ("params", params.iter().map(|(name, value)| format!("{name} = {value}\n")).collect()),
-            ("structs", structs.collect()),
-            ("buffers", buffers),
-            ("symbols", symbols),
-            ("limits", limits.map(|(name, needed, _)| format!("{name} = {needed}\n")).collect()),
-        ];
-        let mut body = format!("run = '''\n{preamble}{script}'''\n");
-        body.extend(
-            tables
-                .iter()
-                .filter(|(_, lines)| !lines.is_empty())
-                .map(|(name, lines)| format!("\n[{name}]\n{lines}")),
-        );
+        for (name, needed, usual) in limits {
+            if needed as u64 > usual {
+                file.table("limits")[name] = (needed as i64).into();
+            }
+        }
         let kernels =
             launched.collect::<BTreeSet<_>>().into_iter().map(|at| trace.kernels[at].name.clone()).collect();
-        Ok(Self { body, results, launches, kernels })
+        Ok(Self { script: preamble + script.as_str(), file, results, launches, kernels })
     }
 
     /// `notes` become comments, and the trace's own the case's gaps.
-    pub fn text(&self, trace: &Trace, flags: &[String], notes: &[String], unproven: Option<&str>) -> String {
-        let one_line = |text: &str| text.replace(char::is_control, " ");
-        let comment = |line: &str| format!("# {}\n", one_line(line));
-        let mut text = comment(&format!("A portproof case, captured from: {}", trace.command));
-        text.extend(notes.iter().map(|note| comment(&format!("note: {note}"))));
-        let gaps: String =
-            trace.notes.iter().map(|gap| format!("    {},\n", quoted(&one_line(gap)))).collect();
-        let (sources, shown) = (&trace.sources, |path: &std::path::PathBuf| escaped(&path.to_string_lossy()));
-        let defines: Vec<String> = (sources.defines.iter())
-            .map(|(name, value)| {
-                format!(
-                    "{} = {}",
-                    if *name == plain_name(name) { name.clone() } else { quoted(name) },
-                    quoted(&escaped(value))
-                )
-            })
-            .collect();
-        let keys = [
-            (true, "format = 1".to_owned()),
-            (unproven.is_some(), format!("unproven = {}", quoted(&one_line(unproven.unwrap_or_default())))),
-            (!gaps.is_empty(), format!("gaps = [\n{gaps}]")),
-            (true, format!("source = {}", list(&sources.files, shown))),
-            (
-                !sources.include_dirs.is_empty(),
-                format!("include_dirs = {}", list(&sources.include_dirs, shown)),
-            ),
-            (!defines.is_empty(), format!("defines = {{ {} }}", defines.join(", "))),
-            (!flags.is_empty(), format!("flags = {}", list(flags, String::clone))),
-        ];
-        text.extend(keys.iter().filter(|(is_needed, _)| *is_needed).map(|(_, line)| format!("{line}\n")));
-        text + self.body.as_str()
-            + "\n[ports]\n# mine = \"port.cl\"   # with no port, the source is migrated on the fly\n"
+    pub fn text(
+        &self,
+        trace: &Trace,
+        flags: &[String],
+        notes: &[String],
+        unproven: Option<&str>,
+    ) -> Result<String, Error> {
+        let (mut file, one_line) = (self.file.clone(), |text: &str| text.replace(char::is_control, " "));
+        let mut heading = vec![format!("A portproof case, captured from: {}", trace.command)];
+        heading.extend(notes.iter().map(|note| format!("note: {note}")));
+        file.describe("format", heading.iter().map(String::as_str));
+        if let Some(why) = unproven {
+            file.set("unproven", one_line(why));
+        }
+        if !trace.notes.is_empty() {
+            file.set("gaps", write::one_to_a_line(trace.notes.iter().map(|gap| one_line(gap))));
+        }
+        file.extend(write::code(&trace.sources, flags, |path| Ok(path.to_string_lossy().into()))?);
+        file.set("run", write::script(&self.script));
+        file.suggest_port("mine");
+        Ok(file.text())
     }
 }
 
@@ -231,37 +194,44 @@ fn pointed_to(trace: &Trace) -> Vec<bool> {
 }
 
 /// A pointer in a symbol would follow a swap, and the application's did not.
-fn swap_classes(trace: &Trace, buffers: &[Declared]) -> Vec<Option<usize>> {
+fn swap_classes(trace: &Trace, buffers: &[DraftBuffer]) -> Vec<Option<usize>> {
     let (is_pointed_to, mut classes) = (pointed_to(trace), HashMap::new());
-    let class = |(at, buffer): (usize, &Declared)| {
+    let class = |(at, buffer): (usize, &DraftBuffer)| {
         let can_swap = buffer.symbol.is_none() && is_pointed_to.get(at) == Some(&false);
         can_swap.then(|| *classes.entry((buffer.element.clone(), buffer.count)).or_insert(at))
     };
     buffers.iter().enumerate().map(class).collect()
 }
 
-/// The keys that give a buffer its contents. `files` has those that were written, so that equal ones are shared.
+/// A literal of a script, which TOML spells alike.
+fn number(literal: &str) -> toml_edit::Value {
+    literal.parse().unwrap_or_else(|_| literal.into())
+}
+
+/// The key that gives a buffer its contents. `files` has those that were written, so that equal ones are shared.
 fn start_of(
-    buffer: &Declared,
-    contents: &Contents,
+    buffer: &DraftBuffer,
+    contents: &ContentStore,
     folder: &Path,
-    files: &mut HashMap<(Start, Scalar), String>,
-) -> Result<String, Error> {
+    files: &mut HashMap<(InitialContents, Scalar), String>,
+) -> Result<Option<(&'static str, toml_edit::Value)>, Error> {
     let (scalar, numbers) = buffer.element.stored_as();
     if let [only] = buffer.start[..]
         && only.stored == buffer.element.bytes()
     {
         let one = contents.stored(only)?;
-        let is_number =
-            buffer.element == Type::Numbers(scalar, 1) && statements::is_spellable(&buffer.element, &one);
+        let is_number = buffer.element == ElementType::Numbers(scalar, 1)
+            && statements::is_spellable(&buffer.element, &one);
         match statements::literal(scalar, &one[..scalar.bytes()]) {
-            _ if one.iter().all(|&byte| byte == 0) => return Ok(String::new()),
-            Value::Whole(whole) if is_number => return Ok(format!(", fill = {whole}")),
-            Value::Text(text) if is_number && scalar.is_float() => return Ok(format!(", fill = {text}")),
+            _ if one.iter().all(|&byte| byte == 0) => return Ok(None),
+            ScriptValue::Whole(whole) if is_number => return Ok(Some(("fill", number(&whole.to_string())))),
+            ScriptValue::Text(text) if is_number && scalar.is_float() => {
+                return Ok(Some(("fill", number(&text))));
+            }
             _ => {}
         }
     } else if buffer.start.is_empty() {
-        return Ok(String::new());
+        return Ok(None);
     }
     let key = (buffer.start.clone(), scalar);
     if !files.contains_key(&key) {
@@ -278,5 +248,5 @@ fn start_of(
         )?;
         files.insert(key.clone(), file);
     }
-    Ok(format!(", file = \"{}\"", files[&key]))
+    Ok(Some(("file", files[&key].as_str().into())))
 }

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::capture::types::{Struct, Type};
+use crate::base::element::Field;
+use crate::base::element::{ElementType, Struct};
 use crate::case::check_name;
 use crate::source::frontend::plain_name;
 
@@ -29,10 +30,10 @@ const FUNCTIONS: [&str; 19] = [
     "contains",
 ];
 
-pub(super) struct Names {
+pub(super) struct ScriptNames {
     taken: HashSet<String>,
     /// Each after those that it holds.
-    pub structs: Vec<(Struct, String)>,
+    pub structs: Vec<(Struct, Struct)>,
 }
 
 /// `wanted`, or the like of it that is not a reserved word.
@@ -42,7 +43,7 @@ pub(super) fn usable(wanted: &str) -> String {
     choices.into_iter().find(|name| check_name(name).is_ok()).unwrap_or_else(|| "x".into())
 }
 
-impl Names {
+impl ScriptNames {
     /// Symbols must keep the names that they have.
     pub fn new(symbols: impl Iterator<Item = String>) -> Self {
         Self { taken: symbols.collect(), structs: Vec::new() }
@@ -56,26 +57,29 @@ impl Names {
         names.find(|name| self.taken.insert(name.clone())).unwrap_or(stem)
     }
 
-    /// A type as a case file spells it. That declares the structs in it.
-    pub fn of_type(&mut self, element: &Type) -> String {
+    /// The type with names that a case file can have. That declares the structs in it.
+    pub fn of_type(&mut self, element: &ElementType) -> ElementType {
         match element {
-            Type::Numbers(scalar, 1) => scalar.to_string(),
-            Type::Numbers(scalar, lanes) => format!("{scalar}x{lanes}"),
-            Type::Bool => "bool".into(),
-            Type::Bfloat => "bf16".into(),
-            Type::Texture { is_surface } => if *is_surface { "surface" } else { "texture" }.into(),
-            Type::Pointer { to: Some(to), .. } if !to.holds_links() => self.of_type(to) + "*",
-            Type::Pointer { .. } => "void*".into(),
-            Type::Struct(declared) => {
-                if let Some((_, name)) = self.structs.iter().find(|(known, _)| known == declared) {
-                    return name.clone();
+            ElementType::Pointer { to: Some(to), is_const } if !to.holds_links() => {
+                ElementType::Pointer { to: Some(self.of_type(to).into()), is_const: *is_const }
+            }
+            ElementType::Struct(declared) => {
+                if let Some((_, renamed)) = self.structs.iter().find(|(known, _)| known == declared) {
+                    return ElementType::Struct(renamed.clone());
                 }
-                declared.fields.iter().for_each(|field| drop(self.of_type(&field.element)));
+                let field = |field: &Field| Field {
+                    name: usable(&field.name),
+                    element: self.of_type(&field.element),
+                    ..*field
+                };
+                let fields = declared.fields.iter().map(field).collect();
                 let suffix = if FUNCTIONS.contains(&declared.name.as_str()) { "_" } else { "" };
                 let name = self.fresh(&format!("{}{suffix}", declared.name));
-                self.structs.push((declared.clone(), name.clone()));
-                name
+                let renamed = Struct { name, fields, bytes: declared.bytes };
+                self.structs.push((declared.clone(), renamed.clone()));
+                ElementType::Struct(renamed)
             }
+            other => other.clone(),
         }
     }
 }

@@ -3,42 +3,47 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::fold::{Expression, Folder, Piece, Statement, Value};
-use super::names::{Names, usable};
-use super::{Declared, Start};
+use super::fold::{Folder, ScriptExpression, ScriptPiece, ScriptValue, Statement};
+use super::names::{ScriptNames, usable};
+use super::{DraftBuffer, InitialContents};
 use crate::base::array::{Number, Scalar};
+use crate::base::element::ElementType;
 use crate::base::files::FileError;
-use crate::capture::trace::{Content, Contents, Event, Link, Linked, Spot, Trace};
-use crate::capture::types::Type;
+use crate::capture::trace::{CapturedLink, CapturedValue, Content, ContentStore, Event, Spot, Trace};
 
-pub(super) struct Writer<'a> {
+pub(super) struct ScriptWriter<'a> {
     trace: &'a Trace,
-    contents: &'a Contents,
-    pub names: Names,
+    contents: &'a ContentStore,
+    pub names: ScriptNames,
     pub folder: Folder,
     /// The trace's buffers, and then those that hold recorded data.
-    pub buffers: Vec<Declared>,
+    pub buffers: Vec<DraftBuffer>,
     /// Numbers that are the same in every launch, for `[params]`; and structs likewise, as lines of script.
     pub params: Vec<(String, String)>,
     pub preamble: String,
     /// By kernel and position.
     constants: HashMap<(usize, usize), Rc<str>>,
     /// Where recorded data lies, and the buffer that takes more of it for buffers of one type and size, which may swap.
-    recorded: HashMap<(Content, &'a Type), Spot>,
-    pools: HashMap<(&'a Type, usize), usize>,
+    recorded: HashMap<(Content, &'a ElementType), Spot>,
+    pools: HashMap<(&'a ElementType, usize), usize>,
     /// For each kernel, the axes of its grids and of its blocks, and whether it has dynamic shared memory.
     forms: Vec<([usize; 2], bool)>,
     /// The statement that is being written. Fixed text waits in `text` until a slot follows.
-    pieces: Vec<Piece>,
+    pieces: Vec<ScriptPiece>,
     text: String,
-    values: Vec<Value>,
+    values: Vec<ScriptValue>,
     /// Whether values go into the text, and not into slots.
     is_literal: bool,
     field_names: HashMap<&'a str, String>,
 }
 
-impl<'a> Writer<'a> {
-    pub fn new(trace: &'a Trace, contents: &'a Contents, names: Names, buffers: Vec<Declared>) -> Self {
+impl<'a> ScriptWriter<'a> {
+    pub fn new(
+        trace: &'a Trace,
+        contents: &'a ContentStore,
+        names: ScriptNames,
+        buffers: Vec<DraftBuffer>,
+    ) -> Self {
         Self {
             trace,
             contents,
@@ -116,12 +121,15 @@ impl<'a> Writer<'a> {
         let mut named: HashMap<(&str, String), Rc<str>> = HashMap::new();
         for ((kernel, position), (only, times)) in seen {
             let (name, element) = &self.trace.kernels[kernel].parameters[position];
-            let Some(bytes) = only.filter(|_| !element.holds_links()) else { continue };
+            if element.holds_links() {
+                continue;
+            }
+            let Some(bytes) = only else { continue };
             self.is_literal = true;
-            self.argument(name, element, &Linked { bytes: bytes.into(), links: Vec::new() }, 0);
+            self.argument(name, element, &CapturedValue { bytes: bytes.into(), links: Vec::new() }, 0);
             let (literal, _) = (std::mem::take(&mut self.text), std::mem::take(&mut self.is_literal));
             let is_number = literal.parse::<f64>().is_ok() || literal.parse::<bool>().is_ok();
-            if is_number || times > 1 && matches!(element, Type::Struct(_)) {
+            if is_number || times > 1 && matches!(element, ElementType::Struct(_)) {
                 let constant = named.entry((name, literal)).or_insert_with_key(|(_, literal)| {
                     let constant = self.names.fresh(name);
                     match is_number {
@@ -136,25 +144,25 @@ impl<'a> Writer<'a> {
     }
 
     fn end_text(&mut self) {
-        self.pieces.push(Piece::Text(std::mem::take(&mut self.text).into()));
+        self.pieces.push(ScriptPiece::Text(std::mem::take(&mut self.text).into()));
     }
 
-    fn slot(&mut self, name: &str, value: Value) {
+    fn slot(&mut self, name: &str, value: ScriptValue) {
         match value {
-            Value::Whole(whole) if self.is_literal => self.text += &whole.to_string(),
-            Value::Text(text) if self.is_literal => self.text += &text,
+            ScriptValue::Whole(whole) if self.is_literal => self.text += &whole.to_string(),
+            ScriptValue::Text(text) if self.is_literal => self.text += &text,
             value => {
                 self.end_text();
-                self.pieces.push(Piece::Value(Expression::Slot(name.into())));
+                self.pieces.push(ScriptPiece::Value(ScriptExpression::Slot(name.into())));
                 self.values.push(value);
             }
         }
     }
 
     fn spot(&mut self, name: &str, (buffer, offset): Spot) {
-        self.slot(name, Value::Buffer(buffer));
-        self.pieces.push(Piece::Offset(Expression::Slot(format!("{name}_offset").into())));
-        self.values.push(Value::Whole(offset as i64));
+        self.slot(name, ScriptValue::Buffer(buffer));
+        self.pieces.push(ScriptPiece::Offset(ScriptExpression::Slot(format!("{name}_offset").into())));
+        self.values.push(ScriptValue::Whole(offset as i64));
     }
 
     /// One item as it is, and several as an array.
@@ -172,11 +180,17 @@ impl<'a> Writer<'a> {
         self.text += if count > 1 { "]" } else { "" };
     }
 
-    fn launch(&mut self, kernel: usize, geometry: [[u32; 3]; 2], shared_bytes: u32, arguments: &Linked) {
+    fn launch(
+        &mut self,
+        kernel: usize,
+        geometry: [[u32; 3]; 2],
+        shared_bytes: u32,
+        arguments: &CapturedValue,
+    ) {
         let (declared, (axes, has_shared)) = (&self.trace.kernels[kernel], self.forms[kernel]);
         self.text += &format!("launch({:?}, ", declared.name);
         for ((name, extents), axes) in ["grid", "block"].into_iter().zip(geometry).zip(axes) {
-            self.items(axes, |this, axis| this.slot(name, Value::Whole(extents[axis].into())));
+            self.items(axes, |this, axis| this.slot(name, ScriptValue::Whole(extents[axis].into())));
             self.text += ", ";
         }
         self.text += "[";
@@ -192,29 +206,36 @@ impl<'a> Writer<'a> {
         self.text += "]";
         if has_shared {
             self.text += ", ";
-            self.slot("shared_bytes", Value::Whole(shared_bytes.into()));
+            self.slot("shared_bytes", ScriptValue::Whole(shared_bytes.into()));
         }
     }
 
-    fn argument(&mut self, name: &str, element: &'a Type, value: &Linked, at: usize) {
-        self.text += if *element == Type::Bfloat { "bf16(" } else { "" };
+    fn argument(&mut self, name: &str, element: &'a ElementType, value: &CapturedValue, at: usize) {
+        self.text += if *element == ElementType::Bfloat { "bf16(" } else { "" };
         self.list(name, element, 1, value, at);
-        self.text += if *element == Type::Bfloat { ")" } else { "" };
+        self.text += if *element == ElementType::Bfloat { ")" } else { "" };
     }
 
     /// `count` elements from byte `start` of a value.
-    fn list(&mut self, name: &str, element: &'a Type, count: usize, value: &Linked, start: usize) {
+    fn list(
+        &mut self,
+        name: &str,
+        element: &'a ElementType,
+        count: usize,
+        value: &CapturedValue,
+        start: usize,
+    ) {
         self.items(count, |this, item| {
             let at = start + item * element.bytes();
             let bytes = &value.bytes[at..][..element.bytes()];
             match element {
-                &Type::Numbers(scalar, lanes) => this.items(lanes, |this, lane| {
+                &ElementType::Numbers(scalar, lanes) => this.items(lanes, |this, lane| {
                     this.slot(name, literal(scalar, &bytes[lane * scalar.bytes()..][..scalar.bytes()]));
                 }),
-                Type::Bool => this.slot(name, Value::Text((bytes[0] != 0).to_string().into())),
-                Type::Bfloat => this.slot(name, literal(Scalar::F32, &[0, 0, bytes[0], bytes[1]])),
-                Type::Struct(declared) => {
-                    this.text += &(this.names.of_type(element) + "(#{ ");
+                ElementType::Bool => this.slot(name, ScriptValue::Text((bytes[0] != 0).to_string().into())),
+                ElementType::Bfloat => this.slot(name, literal(Scalar::F32, &[0, 0, bytes[0], bytes[1]])),
+                ElementType::Struct(declared) => {
+                    this.text += &format!("{}(#{{ ", this.names.of_type(element));
                     for (position, field) in declared.fields.iter().enumerate() {
                         let key = this.field_names.entry(&field.name).or_insert_with(|| usable(&field.name));
                         this.text += &format!("{}{key}: ", if position > 0 { ", " } else { "" });
@@ -224,8 +245,8 @@ impl<'a> Writer<'a> {
                 }
                 _ => match value.links.iter().find(|link| link.at == at) {
                     None => this.text += "()",
-                    Some(&Link { to, texture: None, .. }) => this.spot(name, to),
-                    Some(Link { to, texture: Some((maker, options)), .. }) => {
+                    Some(&CapturedLink { to, texture: None, .. }) => this.spot(name, to),
+                    Some(CapturedLink { to, texture: Some((maker, options)), .. }) => {
                         this.text += &format!("{maker}(");
                         this.spot(name, *to);
                         this.text += &format!(", #{{ {options} }})");
@@ -237,7 +258,7 @@ impl<'a> Writer<'a> {
 
     fn count(&mut self, count: usize) {
         self.text += ", ";
-        self.slot("count", Value::Whole(count as i64));
+        self.slot("count", ScriptValue::Whole(count as i64));
     }
 
     fn copy(&mut self, to: Spot, from: Spot, count: usize) {
@@ -258,7 +279,7 @@ impl<'a> Writer<'a> {
             self.text += "fill(";
             self.spot("to", to);
             self.text += ", ";
-            self.list(&target.name, element, 1, &Linked { bytes, links: Vec::new() }, 0);
+            self.list(&target.name, element, 1, &CapturedValue { bytes, links: Vec::new() }, 0);
             if count < target.count {
                 self.count(count);
             }
@@ -267,29 +288,26 @@ impl<'a> Writer<'a> {
         let from = self.recorded.get(&(content, element)).copied().unwrap_or_else(|| {
             // What a buffer starts with has a file already, which one more buffer can share.
             let is_start = self.trace.buffers.iter().any(|buffer| buffer.start == Some(content));
-            let pool =
-                self.pools.get(&(element, target.count)).copied().filter(|_| !is_start).unwrap_or_else(
-                    || {
-                        let name = format!(
-                            "{}_{}",
-                            self.buffers[to.0].name.trim_end_matches('_'),
-                            if is_start { "start" } else { "recorded" }
-                        );
-                        let (name, element) = (self.names.fresh(&name), element.clone());
-                        self.buffers.push(Declared {
-                            name,
-                            symbol: None,
-                            element,
-                            count: 0,
-                            start: Start::new(),
-                            is_pool: !is_start,
-                        });
-                        self.pools.extend(
-                            (!is_start).then_some(((&target.element, target.count), self.buffers.len() - 1)),
-                        );
-                        self.buffers.len() - 1
-                    },
+            let known = if is_start { None } else { self.pools.get(&(element, target.count)).copied() };
+            let pool = known.unwrap_or_else(|| {
+                let name = format!(
+                    "{}_{}",
+                    self.buffers[to.0].name.trim_end_matches('_'),
+                    if is_start { "start" } else { "recorded" }
                 );
+                let (name, element) = (self.names.fresh(&name), element.clone());
+                self.buffers.push(DraftBuffer {
+                    name,
+                    symbol: None,
+                    element,
+                    count: 0,
+                    start: InitialContents::new(),
+                    is_pool: !is_start,
+                });
+                self.pools
+                    .extend((!is_start).then_some(((&target.element, target.count), self.buffers.len() - 1)));
+                self.buffers.len() - 1
+            });
             self.buffers[pool].start.push(content);
             self.buffers[pool].count += count;
             (pool, self.buffers[pool].count - count)
@@ -301,8 +319,8 @@ impl<'a> Writer<'a> {
 }
 
 /// Whether two values differ in nothing but padding.
-fn agree(element: &Type, a: &[u8], b: &[u8]) -> bool {
-    let items = |field: &crate::capture::types::Field| {
+fn agree(element: &ElementType, a: &[u8], b: &[u8]) -> bool {
+    let items = |field: &crate::base::element::Field| {
         let size = field.element.bytes();
         let [a, b] = [a, b].map(|bytes| bytes[field.offset..field.end()].chunks(size));
         a.zip(b).all(|(a, b)| agree(&field.element, a, b))
@@ -311,13 +329,13 @@ fn agree(element: &Type, a: &[u8], b: &[u8]) -> bool {
 }
 
 /// Whether a literal gives exactly these bytes, which a NaN's does not.
-pub(super) fn is_spellable(element: &Type, bytes: &[u8]) -> bool {
+pub(super) fn is_spellable(element: &ElementType, bytes: &[u8]) -> bool {
     let is_finite =
         |scalar: Scalar| bytes.chunks(scalar.bytes()).all(|one| scalar.decode(one).as_f64().is_finite());
     match element {
-        Type::Numbers(scalar, _) => is_finite(*scalar),
-        Type::Bool => bytes[0] <= 1,
-        Type::Struct(declared) => declared.fields.iter().all(|field| {
+        ElementType::Numbers(scalar, _) => is_finite(*scalar),
+        ElementType::Bool => bytes[0] <= 1,
+        ElementType::Struct(declared) => declared.fields.iter().all(|field| {
             let mut items = bytes[field.offset..field.end()].chunks(field.element.bytes());
             field.count <= 16 && items.all(|item| is_spellable(&field.element, item))
         }),
@@ -326,11 +344,11 @@ pub(super) fn is_spellable(element: &Type, bytes: &[u8]) -> bool {
 }
 
 /// The shortest literal that a script turns into the same number.
-pub(super) fn literal(scalar: Scalar, bytes: &[u8]) -> Value {
+pub(super) fn literal(scalar: Scalar, bytes: &[u8]) -> ScriptValue {
     let (exact, short, mut again) = (scalar.decode(bytes), scalar.shown(bytes), Vec::new());
     let text = match exact {
         Number::Integer(whole) => match i64::try_from(whole) {
-            Ok(whole) => return Value::Whole(whole),
+            Ok(whole) => return ScriptValue::Whole(whole),
             Err(_) => format!("u64({whole:#x})"),
         },
         Number::Float(wide) if wide.is_nan() => "0.0 / 0.0".into(),
@@ -338,5 +356,5 @@ pub(super) fn literal(scalar: Scalar, bytes: &[u8]) -> Value {
         _ if scalar.encode(short, &mut again).is_ok() && again == bytes => short.to_string(),
         _ => exact.to_string(),
     };
-    Value::Text(text.into())
+    ScriptValue::Text(text.into())
 }

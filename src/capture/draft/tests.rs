@@ -3,8 +3,8 @@ use std::rc::Rc;
 
 use rhai::{Engine, Scope};
 
-use super::fold::{Expression, Folder, Piece, Statement, VARIABLES, Value};
-use super::text::Printer;
+use super::fold::{Folder, ScriptExpression, ScriptPiece, ScriptValue, Statement, VARIABLES};
+use super::text::ScriptPrinter;
 use crate::base::random::Random;
 
 const BUFFERS: usize = 5;
@@ -20,11 +20,13 @@ fn folded(calls: &[Call]) -> String {
     folder.variables = VARIABLES.map(str::to_owned);
     folder.classes = vec![Some(0), Some(0), Some(0), Some(0), None];
     let statement = |(function, [a, b], number, observed): &Call| {
-        let slot = |before: &str| [Piece::Text(before.into()), Piece::Value(Expression::Slot("x".into()))];
+        let slot = |before: &str| {
+            [ScriptPiece::Text(before.into()), ScriptPiece::Value(ScriptExpression::Slot("x".into()))]
+        };
         let pieces = [slot(&format!("act({function}, ")), slot(", "), slot(", ")].concat();
         Statement {
-            shape: folder.shape([pieces, vec![Piece::Text(");\n".into())]].concat(), 0),
-            values: vec![Value::Buffer(*a), Value::Buffer(*b), Value::Whole(*number)],
+            shape: folder.shape([pieces, vec![ScriptPiece::Text(");\n".into())]].concat(), 0),
+            values: vec![ScriptValue::Buffer(*a), ScriptValue::Buffer(*b), ScriptValue::Whole(*number)],
             observed: observed.clone(),
         }
     };
@@ -32,7 +34,7 @@ fn folded(calls: &[Call]) -> String {
     let statements = folder.fold(statements);
     let tables = folder.tables.keys().map(|name| (name.clone(), format!("{name}_table"))).collect();
     let buffers: Vec<String> = (0..BUFFERS).map(|buffer| format!("b{buffer}")).collect();
-    Printer { folder: &folder, buffers: &buffers, tables }.script(&statements)
+    ScriptPrinter { folder: &folder, buffers: &buffers, tables }.script(&statements)
 }
 
 /// What a script does, with each buffer by the contents that it holds after the swaps so far.

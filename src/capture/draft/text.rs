@@ -4,17 +4,17 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::rc::Rc;
 
-use super::fold::{Expression, Folder, Piece, Statement, Value};
+use super::fold::{Folder, ScriptExpression, ScriptPiece, ScriptValue, Statement};
 
 const LINE: usize = 110;
 
-pub(super) struct Printer<'a> {
+pub(super) struct ScriptPrinter<'a> {
     pub folder: &'a Folder,
     pub buffers: &'a [String],
     pub tables: HashMap<Rc<str>, String>,
 }
 
-impl Printer<'_> {
+impl ScriptPrinter<'_> {
     pub fn script(&self, statements: &[Statement]) -> String {
         let mut text = String::new();
         for (name, values) in &self.folder.tables {
@@ -33,9 +33,9 @@ impl Printer<'_> {
             let values = &mut statement.values.iter();
             for piece in self.folder.shapes[statement.shape].0.iter() {
                 match piece {
-                    Piece::Text(text) => flat += text,
-                    Piece::Value(expression) => flat += &self.expression(expression, values),
-                    Piece::Offset(expression) => match self.expression(expression, values) {
+                    ScriptPiece::Text(text) => flat += text,
+                    ScriptPiece::Value(expression) => flat += &self.expression(expression, values),
+                    ScriptPiece::Offset(expression) => match self.expression(expression, values) {
                         zero if zero == "0" => {}
                         offset => flat += &format!(" + {}", bracketed(offset)),
                     },
@@ -54,27 +54,31 @@ impl Printer<'_> {
         text
     }
 
-    fn value(&self, value: &Value) -> String {
+    fn value(&self, value: &ScriptValue) -> String {
         match value {
-            Value::Whole(whole) => whole.to_string(),
-            Value::Text(text) => text.to_string(),
-            Value::Buffer(buffer) => self.buffers[*buffer].clone(),
+            ScriptValue::Whole(whole) => whole.to_string(),
+            ScriptValue::Text(text) => text.to_string(),
+            ScriptValue::Buffer(buffer) => self.buffers[*buffer].clone(),
         }
     }
 
-    fn expression(&self, expression: &Expression, values: &mut std::slice::Iter<'_, Value>) -> String {
+    fn expression(
+        &self,
+        expression: &ScriptExpression,
+        values: &mut std::slice::Iter<'_, ScriptValue>,
+    ) -> String {
         let mut inner = |expression| self.expression(expression, values);
         match expression {
-            Expression::Slot(_) => self.value(values.next().expect("there is a value for each slot")),
-            Expression::Stepped(both, level) => {
+            ScriptExpression::Slot(_) => self.value(values.next().expect("there is a value for each slot")),
+            ScriptExpression::Stepped(both, level) => {
                 let [start, step] = both.each_ref().map(inner);
                 stepped(&start, &step, &self.folder.variables[*level])
             }
-            Expression::Cycled(all, level) => {
+            ScriptExpression::Cycled(all, level) => {
                 let all: Vec<String> = all.iter().map(inner).collect();
                 format!("[{}][{} % {}]", all.join(", "), self.folder.variables[*level], all.len())
             }
-            Expression::Listed(table, offset, level) => {
+            ScriptExpression::Listed(table, offset, level) => {
                 format!(
                     "{}[{}]",
                     self.tables[table],

@@ -35,7 +35,9 @@ pub(super) fn absolute(path: &Path) -> PathBuf {
     let mut whole = PathBuf::new();
     for step in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
         if step == Component::ParentDir {
-            whole = whole.canonicalize().ok().filter(|_| whole.is_symlink()).unwrap_or(whole);
+            if whole.is_symlink() {
+                whole = whole.canonicalize().unwrap_or(whole);
+            }
             whole.pop();
         } else {
             whole.push(step);
@@ -59,7 +61,7 @@ pub(super) fn add_header_folders(sources: &mut Sources, known: &[PathBuf]) -> Re
         let mut missing = includes.filter(|(path, include)| sources.resolve(path, include).is_none());
         let folder = missing.find_map(|(_, include)| {
             let mut found = known.iter().filter(|path| path.ends_with(include.name));
-            let only = found.next().filter(|_| found.next().is_none())?;
+            let (Some(only), None) = (found.next(), found.next()) else { return None };
             let folder = only.ancestors().nth(Path::new(include.name).components().count())?;
             Some(folder.to_owned())
                 .filter(|folder| !is_toolkits(folder) && !sources.include_dirs.contains(folder))

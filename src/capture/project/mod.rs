@@ -10,7 +10,7 @@ mod signature;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-pub(super) use signature::{Signature, Symbol};
+pub(super) use signature::{Signature, SymbolSignature};
 
 use crate::base::error::{Error, ErrorKind, suggest};
 use crate::base::files::{FileError, read_text};
@@ -24,7 +24,7 @@ const MOST_FILES_AHEAD: usize = 4;
 const DATABASE: &str = "compile_commands.json";
 
 /// Where the sources are, and what the user says of their build.
-pub(crate) struct Build {
+pub(crate) struct AppBuild {
     /// Files and folders.
     pub inputs: Vec<PathBuf>,
     pub compile_commands: Option<PathBuf>,
@@ -35,7 +35,7 @@ pub(crate) struct Build {
 }
 
 /// One file that is compiled.
-struct Unit {
+struct AppUnit {
     sources: Sources,
     /// Those that bear on results, if they are known.
     flags: Option<Vec<String>>,
@@ -43,8 +43,8 @@ struct Unit {
     signatures: HashMap<String, Signature>,
 }
 
-pub(super) struct Project {
-    units: Vec<Unit>,
+pub(super) struct AppProject {
+    units: Vec<AppUnit>,
     /// Files with device functions and no kernel, which others may be linked with.
     libraries: Vec<Sources>,
     /// Why files with kernels could not be read.
@@ -56,9 +56,9 @@ pub(super) struct Project {
     pub notes: Vec<String>,
 }
 
-impl Project {
+impl AppProject {
     /// `program` tells where to look for a compilation database, and which of two like-named kernels is meant.
-    pub fn read(build: &Build, program: &Path, device: &Device) -> Result<Self, Error> {
+    pub fn read(build: &AppBuild, program: &Path, device: &Device) -> Result<Self, Error> {
         let (mut candidates, mut known, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         for input in build.inputs.iter().map(|input| files::absolute(input)) {
             if input.is_dir() {
@@ -106,7 +106,7 @@ impl Project {
                 Ok(outline) => {
                     let read = frontend::files_read(&sources).into_iter().map(|path| files::absolute(&path));
                     included.extend(read.filter(|path| path != file));
-                    units.push(Unit { sources, flags, outline, signatures: HashMap::new() });
+                    units.push(AppUnit { sources, flags, outline, signatures: HashMap::new() });
                 }
                 Err(error) if at < named => return Err(error.into()),
                 Err(error) => unread.push((file, error.to_string())),
@@ -171,7 +171,7 @@ impl Project {
         let is_wanted =
             |kernel: &&KernelOutline| patterns.is_empty() || patterns.iter().any(|p| is_named(p, kernel));
         let mut seen = BTreeSet::new();
-        let mut units: Vec<&mut Unit> = self.units.iter_mut().collect();
+        let mut units: Vec<&mut AppUnit> = self.units.iter_mut().collect();
         units.retain(|unit| {
             unit.outline.kernels.iter().filter(is_wanted).filter(|k| seen.insert(k.name.clone())).count() > 0
         });
@@ -208,7 +208,7 @@ impl Project {
     pub fn admit(&mut self, instance: &str, sizes: Option<&[u64]>) -> Result<Signature, String> {
         let name = names::without_arguments(instance);
         let place =
-            |unit: &Unit| unit.outline.kernels.iter().find(|k| k.name == name).map(|k| k.place.clone());
+            |unit: &AppUnit| unit.outline.kernels.iter().find(|k| k.name == name).map(|k| k.place.clone());
         let mut holders: Vec<usize> =
             (0..self.units.len()).filter(|&at| place(&self.units[at]).is_some()).collect();
         holders.sort_by_key(|&at| !self.sources.files.contains(&self.units[at].sources.files[0]));

@@ -6,10 +6,10 @@
 use std::fmt::Write;
 
 use crate::base::array::Scalar;
+use crate::base::element::{ElementType, Field, Struct};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files;
-use crate::capture::trace::Kernel;
-use crate::capture::types::{Field, Struct, Type};
+use crate::capture::trace::CapturedKernel;
 use crate::device::backend::{self, Address, Api, Argument, Device, Launch, Math, Program, Selector};
 use crate::source::frontend::outline::SymbolOutline;
 use crate::source::frontend::{self, KernelOutline, Outline, plain_name};
@@ -22,16 +22,16 @@ const COMMON_MEMBERS: [&str; 4] = ["x", "y", "z", "w"];
 
 #[derive(Clone, Debug)]
 pub(in crate::capture) struct Signature {
-    pub kernel: Kernel,
+    pub kernel: CapturedKernel,
     /// The offset and size of each argument, when they are packed.
     pub places: Vec<[u64; 2]>,
-    pub symbols: Vec<Symbol>,
+    pub symbols: Vec<SymbolSignature>,
 }
 
 #[derive(Clone, Debug)]
-pub(in crate::capture) struct Symbol {
+pub(in crate::capture) struct SymbolSignature {
     pub name: String,
-    pub element: Type,
+    pub element: ElementType,
     pub count: usize,
     pub is_initialised: bool,
 }
@@ -79,7 +79,7 @@ pub(super) fn describe(
     );
 
     let words = run(sources, &text, device)?;
-    let mut reader = Reader { words: words.iter(), members: &members, outline };
+    let mut reader = TypeReader { words: words.iter(), members: &members, outline };
     let each = kernels.iter().map(|(instance, kernel)| {
         let (mut parameters, mut places, mut end) = (Vec::new(), Vec::new(), 0u64);
         for position in 0..reader.word()? {
@@ -95,10 +95,15 @@ pub(super) fn describe(
         }
         let symbols = symbols(kernel).into_iter().map(|symbol| {
             let (count, element) = (reader.word()?, as_spelt(reader.element()??, [symbol.spelling.as_str()]));
-            Some(Symbol { name: symbol.name.clone(), element, count, is_initialised: symbol.initialised })
+            Some(SymbolSignature {
+                name: symbol.name.clone(),
+                element,
+                count,
+                is_initialised: symbol.initialised,
+            })
         });
         let symbols = symbols.collect::<Option<_>>()?;
-        Some(Signature { kernel: Kernel { name: instance.clone(), parameters }, places, symbols })
+        Some(Signature { kernel: CapturedKernel { name: instance.clone(), parameters }, places, symbols })
     });
     let unreadable =
         || Error::new(ErrorKind::Unsupported, "a case has no words for the types of its parameters");
@@ -169,7 +174,7 @@ fn with_classes_open(text: &str) -> String {
 }
 
 /// To a compiler, texture and surface objects are plain integers.
-fn as_spelt<'a>(element: Type, spellings: impl IntoIterator<Item = &'a str>) -> Type {
+fn as_spelt<'a>(element: ElementType, spellings: impl IntoIterator<Item = &'a str>) -> ElementType {
     let kind = |spelling: &str| {
         let has = |names: [&str; 2]| names.iter().any(|name| spelling.contains(name));
         (has(["cudaTextureObject_t", "CUtexObject"]).then_some(false)).or(has([
@@ -179,29 +184,29 @@ fn as_spelt<'a>(element: Type, spellings: impl IntoIterator<Item = &'a str>) -> 
         .then_some(true))
     };
     match (element, spellings.into_iter().find_map(kind)) {
-        (Type::Numbers(Scalar::U64, 1), Some(is_surface)) => Type::Texture { is_surface },
-        (Type::Pointer { to: Some(to), is_const }, Some(is_surface))
-            if *to == Type::Numbers(Scalar::U64, 1) =>
+        (ElementType::Numbers(Scalar::U64, 1), Some(is_surface)) => ElementType::Texture { is_surface },
+        (ElementType::Pointer { to: Some(to), is_const }, Some(is_surface))
+            if *to == ElementType::Numbers(Scalar::U64, 1) =>
         {
-            Type::Pointer { to: Some(Box::new(Type::Texture { is_surface })), is_const }
+            ElementType::Pointer { to: Some(Box::new(ElementType::Texture { is_surface })), is_const }
         }
         (element, _) => element,
     }
 }
 
-struct Reader<'a> {
+struct TypeReader<'a> {
     words: std::slice::Iter<'a, u32>,
     members: &'a [&'a str],
     outline: &'a Outline,
 }
 
-impl Reader<'_> {
+impl TypeReader<'_> {
     fn word(&mut self) -> Option<usize> {
         self.words.next().map(|&word| word as usize)
     }
 
     /// The inner `None` is `void`. The numbers are those of `portproof_capture::Kind_`.
-    fn element(&mut self) -> Option<Option<Type>> {
+    fn element(&mut self) -> Option<Option<ElementType>> {
         Some(Some(match self.word()? {
             0 => return Some(None),
             kind @ 1..=4 => {
@@ -210,17 +215,17 @@ impl Reader<'_> {
                     (s.bytes(), s.is_signed_integer(), s.is_float()) == (bytes, kind == 2, kind == 4)
                 };
                 if kind == 1 {
-                    Type::Bool
+                    ElementType::Bool
                 } else {
-                    Type::Numbers(Scalar::ALL.into_iter().find(is_it)?, lanes)
+                    ElementType::Numbers(Scalar::ALL.into_iter().find(is_it)?, lanes)
                 }
             }
-            5 => Type::Pointer { is_const: self.word()? != 0, to: self.element()?.map(Box::new) },
+            5 => ElementType::Pointer { is_const: self.word()? != 0, to: self.element()?.map(Box::new) },
             _ => self.class()?,
         }))
     }
 
-    fn class(&mut self) -> Option<Type> {
+    fn class(&mut self) -> Option<ElementType> {
         let bytes = self.word()?;
         let function: String =
             self.words.by_ref().take_while(|&&c| c != 0).map(|&c| c as u8 as char).collect();
@@ -240,9 +245,9 @@ impl Reader<'_> {
         let words =
             name.split("::").filter(|word| !word.contains("_GLOBAL__N") && !word.ends_with("unnamed>"));
         Some(match name {
-            "__half" => Type::Numbers(Scalar::F16, 1),
-            "__nv_bfloat16" => Type::Bfloat,
-            _ => Type::Struct(Struct::of_members(
+            "__half" => ElementType::Numbers(Scalar::F16, 1),
+            "__nv_bfloat16" => ElementType::Bfloat,
+            _ => ElementType::Struct(Struct::of_members(
                 plain_name(&words.collect::<Vec<_>>().join("_")),
                 bytes,
                 members,

@@ -3,23 +3,23 @@
 use std::collections::BTreeSet;
 
 use super::Halt;
-use super::memory::{Origin, Region};
-use super::regions::{Need, Regions, Strictness};
+use super::memory::{AppRegion, WriteOrigin};
+use super::regions::{AppRegions, RegionNeed, Strictness};
 use super::textures::{self, Texels};
+use crate::base::element::ElementType;
 use crate::capture::channel::Channel;
-use crate::capture::project::{Signature, Symbol};
-use crate::capture::trace::{Event, Link, Linked};
-use crate::capture::types::Type;
+use crate::capture::project::{Signature, SymbolSignature};
+use crate::capture::trace::{CapturedLink, CapturedValue, Event};
 
 /// A variable, where it lies in the launch's context.
-pub(super) struct Located {
-    pub symbol: Symbol,
+pub(super) struct LocatedPointer {
+    pub symbol: SymbolSignature,
     pub address: u64,
     pub is_managed: bool,
 }
 
 pub(super) struct Prepared {
-    pub arguments: Linked,
+    pub arguments: CapturedValue,
     /// Regions, by their first address.
     pub writable: BTreeSet<u64>,
     /// The pointers and textures that the driver knows nothing of, and that are passed as null.
@@ -27,11 +27,11 @@ pub(super) struct Prepared {
 }
 
 /// A pointer or texture that is not null.
-struct Reach<'a> {
+struct ReachedMemory<'a> {
     /// An index into the launch's values, and a byte of that value.
     holder: usize,
     at: usize,
-    need: Need<'a>,
+    need: RegionNeed<'a>,
     is_writable: bool,
     /// The pointer is one element further on, at the end of its memory.
     is_past_end: bool,
@@ -39,28 +39,31 @@ struct Reach<'a> {
 }
 
 pub(super) fn prepare(
-    regions: &mut Regions,
+    regions: &mut AppRegions,
     app: &mut Channel,
     context: u64,
     signature: &Signature,
-    symbols: &[Located],
+    symbols: &[LocatedPointer],
 ) -> Result<Prepared, Halt> {
     // The arguments, and then each variable that holds links.
-    let mut values = vec![(None, Linked { bytes: app.arguments(&signature.places)?, links: Vec::new() })];
+    let mut values =
+        vec![(None, CapturedValue { bytes: app.arguments(&signature.places)?, links: Vec::new() })];
     let (mut links, mut offset) = (vec![Vec::new()], 0);
     for (name, element) in &signature.kernel.parameters {
         element.find_links(name, offset, 1, &mut links[0]);
         offset += element.bytes();
     }
-    for Located { symbol: Symbol { name, element, count, .. }, address, is_managed } in symbols {
+    for LocatedPointer { symbol: SymbolSignature { name, element, count, .. }, address, is_managed } in
+        symbols
+    {
         let range = *address..address + (count * element.bytes()) as u64;
-        let mut region = Region::new(Origin::Symbol, context, range, name, element.clone());
+        let mut region = AppRegion::new(WriteOrigin::Symbol, context, range, name, element.clone());
         region.is_volatile = *is_managed;
         regions.adopt(app, region)?;
         let (ledger, region) = regions.at(*address);
         ledger.refresh(app, region)?;
         if element.holds_links() {
-            values.push((Some(*address), Linked { bytes: region.shadow.clone(), links: Vec::new() }));
+            values.push((Some(*address), CapturedValue { bytes: region.shadow.clone(), links: Vec::new() }));
             element.find_links(
                 name.rsplit("::").next().unwrap_or(name),
                 0,
@@ -79,8 +82,9 @@ pub(super) fn prepare(
             let is_parameter =
                 holder == 0 && signature.kernel.parameters.iter().any(|p| std::ptr::eq(&p.1, element));
             let strictness = if is_parameter { Strictness::Parameter } else { Strictness::Field };
-            let need = Need { address, name, element: None, strictness };
-            let reach = Reach { holder, at, need, is_writable: false, is_past_end: false, texture: None };
+            let need = RegionNeed { address, name, element: None, strictness };
+            let reach =
+                ReachedMemory { holder, at, need, is_writable: false, is_past_end: false, texture: None };
             match if address == 0 { continue } else { follow(regions, app, context, reach, element)? } {
                 Some(reach) => reaches.push(reach),
                 None => unknown.push(name.to_owned()),
@@ -92,7 +96,7 @@ pub(super) fn prepare(
     let mut placed = Vec::new();
     for mut reach in reaches {
         if !regions.place(app, context, &reach.need)? {
-            let size = reach.need.element.as_ref().map_or(1, Type::bytes);
+            let size = reach.need.element.as_ref().map_or(1, ElementType::bytes);
             (reach.need.address, reach.is_past_end) = (reach.need.address.saturating_sub(size as u64), true);
             if !regions.place(app, context, &reach.need)? {
                 unknown.push(reach.need.name.to_owned());
@@ -103,7 +107,7 @@ pub(super) fn prepare(
     }
 
     if let Some(lost) =
-        symbols.iter().find(|s| regions.all.get(&s.address).is_none_or(|r| r.origin != Origin::Symbol))
+        symbols.iter().find(|s| regions.all.get(&s.address).is_none_or(|r| r.origin != WriteOrigin::Symbol))
     {
         return Err(Halt::Refused(format!(
             "it has `{}` both by name and through a pointer",
@@ -112,7 +116,7 @@ pub(super) fn prepare(
     }
     let mut writable: BTreeSet<u64> = symbols.iter().map(|located| located.address).collect();
     placed.sort_by_key(|reach| (reach.holder, reach.at));
-    let starts = placed.iter().map(|Reach { need, .. }| {
+    let starts = placed.iter().map(|ReachedMemory { need, .. }| {
         let region = regions.containing(need.address).filter(|region| need.fits(region));
         region
             .map(|region| region.start)
@@ -128,7 +132,7 @@ pub(super) fn prepare(
         let offset = (reach.need.address - start) as usize / region.element.bytes();
         let offset = if reach.is_past_end { region.bytes / region.element.bytes() } else { offset };
         let to = (ledger.refresh(app, region)?, offset);
-        values[reach.holder].1.links.push(Link { at: reach.at, to, texture: reach.texture });
+        values[reach.holder].1.links.push(CapturedLink { at: reach.at, to, texture: reach.texture });
         writable.extend(reach.is_writable.then_some(start));
     }
     for &start in &writable {
@@ -144,7 +148,9 @@ pub(super) fn prepare(
     let arguments = values.remove(0).1;
     for (address, value) in values.into_iter().filter_map(|(address, value)| Some((address?, value))) {
         let (ledger, region) = regions.at(address);
-        if let Some(symbol) = region.buffer.filter(|_| region.set_to.as_ref() != Some(&value)) {
+        if region.set_to.as_ref() != Some(&value)
+            && let Some(symbol) = region.buffer
+        {
             region.set_to = Some(value.clone());
             ledger.push(Event::Set { symbol, value });
         }
@@ -154,14 +160,14 @@ pub(super) fn prepare(
 
 /// Fills in what a pointer or texture needs. Gives `None` for a texture that the driver does not know.
 fn follow<'a>(
-    regions: &mut Regions,
+    regions: &mut AppRegions,
     app: &mut Channel,
     context: u64,
-    mut reach: Reach<'a>,
-    link: &Type,
-) -> Result<Option<Reach<'a>>, Halt> {
+    mut reach: ReachedMemory<'a>,
+    link: &ElementType,
+) -> Result<Option<ReachedMemory<'a>>, Halt> {
     let (name, need) = (reach.need.name, &mut reach.need);
-    if let Type::Pointer { to, is_const } = link {
+    if let ElementType::Pointer { to, is_const } = link {
         if to.as_ref().is_some_and(|to| to.holds_links()) {
             let why =
                 "points to memory that holds pointers or textures, which OpenCL 1.2 does not keep valid";
@@ -170,7 +176,7 @@ fn follow<'a>(
         (need.element, reach.is_writable) = (to.as_deref().cloned(), !is_const);
         return Ok(Some(reach));
     }
-    let is_surface = *link == Type::Texture { is_surface: true };
+    let is_surface = *link == ElementType::Texture { is_surface: true };
     let Some(found) = app.texture(need.address, is_surface)? else { return Ok(None) };
     let texture = textures::read(&found, is_surface)
         .map_err(|why| Halt::Refused(format!("its texture `{name}` {why}")))?;
@@ -178,11 +184,11 @@ fn follow<'a>(
         Texels::At(address) => address,
         Texels::Array { handle, bytes, rows } => {
             let start = regions.address_of_array(handle);
-            let (origin, element) = (Origin::Array(handle, rows), texture.element.clone());
-            regions.adopt(app, Region::new(origin, context, start..start + bytes, name, element))?;
+            let (origin, element) = (WriteOrigin::Array(handle, rows), texture.element.clone());
+            regions.adopt(app, AppRegion::new(origin, context, start..start + bytes, name, element))?;
             start
         }
     };
     (need.element, need.strictness) = (Some(texture.element), Strictness::Texture);
-    Ok(Some(Reach { is_writable: is_surface, texture: Some(texture.call), ..reach }))
+    Ok(Some(ReachedMemory { is_writable: is_surface, texture: Some(texture.call), ..reach }))
 }

@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::Halt;
+use crate::base::element::ElementType;
 use crate::capture::channel::Channel;
-use crate::capture::trace::{Buffer, Content, Contents, Event, Linked, Trace};
-use crate::capture::types::Type;
+use crate::capture::trace::{CapturedBuffer, CapturedValue, Content, ContentStore, Event, Trace};
 
 /// A buffer keeps its first results up to this many, and from then on those whose number is a power of two.
 const FIRST_RESULTS: u64 = 32;
@@ -26,7 +26,7 @@ const MOST_PIECES: usize = 8;
 const LEAST_ECHO_BYTES: usize = 64;
 
 #[derive(Clone, PartialEq)]
-pub(super) enum Origin {
+pub(super) enum WriteOrigin {
     /// By the allocation's id.
     Allocation(u64),
     Symbol,
@@ -35,13 +35,13 @@ pub(super) enum Origin {
 }
 
 /// Memory that has one type.
-pub(super) struct Region {
-    pub origin: Origin,
+pub(super) struct AppRegion {
+    pub origin: WriteOrigin,
     pub context: u64,
     pub start: u64,
     pub bytes: usize,
     pub name: String,
-    pub element: Type,
+    pub element: ElementType,
     /// Whether it can change with no call to the driver.
     pub is_volatile: bool,
     /// Whether one launch had both it and a region before it in its allocation, which so cannot reach into it.
@@ -51,7 +51,7 @@ pub(super) struct Region {
     pub shadow: Vec<u8>,
     pub is_suspect: bool,
     /// The value that a symbol with links was last given.
-    pub set_to: Option<Linked>,
+    pub set_to: Option<CapturedValue>,
     /// While the shadow is stale, the number of events up to which it holds.
     stale_since: Option<usize>,
     /// The number of events after which the shadow holds, and after which the buffer last changed.
@@ -59,11 +59,11 @@ pub(super) struct Region {
     touched_at: usize,
     /// Bytes that the host has written, and the trace not yet.
     pending: Vec<Range<usize>>,
-    results: Results,
+    results: KeptResults,
 }
 
 #[derive(Default)]
-struct Results {
+struct KeptResults {
     /// Whether room is kept for its last result.
     is_reserved: bool,
     /// The kernel that could have written it since it was last offered.
@@ -77,8 +77,14 @@ struct Results {
     kept_from: BTreeSet<usize>,
 }
 
-impl Region {
-    pub fn new(origin: Origin, context: u64, range: Range<u64>, name: &str, element: Type) -> Self {
+impl AppRegion {
+    pub fn new(
+        origin: WriteOrigin,
+        context: u64,
+        range: Range<u64>,
+        name: &str,
+        element: ElementType,
+    ) -> Self {
         Self {
             origin,
             context,
@@ -96,7 +102,7 @@ impl Region {
             holds_from: 0,
             touched_at: 0,
             pending: Vec::new(),
-            results: Results::default(),
+            results: KeptResults::default(),
         }
     }
 
@@ -106,7 +112,7 @@ impl Region {
 
     fn read(&self, app: &mut Channel, range: Range<usize>) -> Result<Vec<u8>, Halt> {
         Ok(match self.origin {
-            Origin::Array(handle, rows) => {
+            WriteOrigin::Array(handle, rows) => {
                 app.read_array(self.context, handle, self.bytes, rows)?[range].to_vec()
             }
             _ => app.read(self.context, self.start + range.start as u64, range.len())?,
@@ -132,18 +138,18 @@ impl Region {
 /// The trace so far, and what it has cost.
 pub(super) struct Ledger {
     pub trace: Trace,
-    contents: Contents,
+    contents: ContentStore,
     limit: u64,
     /// Of the case's folder, counting the room that is kept for last results.
     spent: u64,
     shadow_bytes: u64,
     first_result_bytes: u64,
     /// Regions whose memory is gone. Their buffers serve again for memory of the same name, type and size.
-    retired: Vec<Region>,
+    retired: Vec<AppRegion>,
 }
 
 impl Ledger {
-    pub fn new(trace: Trace, contents: Contents, limit: u64) -> Self {
+    pub fn new(trace: Trace, contents: ContentStore, limit: u64) -> Self {
         Self { trace, contents, limit, spent: 0, shadow_bytes: 0, first_result_bytes: 0, retired: Vec::new() }
     }
 
@@ -157,7 +163,7 @@ impl Ledger {
         self.trace.events.push(event);
     }
 
-    fn store(&mut self, bytes: &[u8], element: &Type) -> Result<Content, Halt> {
+    fn store(&mut self, bytes: &[u8], element: &ElementType) -> Result<Content, Halt> {
         let room = self.limit.saturating_sub(self.spent);
         let (content, taken) = self.contents.add(bytes, element.bytes(), room)?.ok_or(Halt::Size)?;
         self.spent += taken;
@@ -165,7 +171,7 @@ impl Ledger {
     }
 
     /// Keeps room for the last result of a region that is about to be written.
-    pub fn reserve(&mut self, region: &mut Region) -> Result<(), Halt> {
+    pub fn reserve(&mut self, region: &mut AppRegion) -> Result<(), Halt> {
         if !region.results.is_reserved {
             self.spend(region.result_bytes())?;
             region.results.is_reserved = true;
@@ -174,14 +180,14 @@ impl Ledger {
     }
 
     /// Call after pushing an event that may write the region. A copy has no `kernel`.
-    pub fn touch(&self, region: &mut Region, kernel: Option<usize>) {
+    pub fn touch(&self, region: &mut AppRegion, kernel: Option<usize>) {
         region.touched_at = self.trace.events.len();
         region.stale_since.get_or_insert(region.touched_at - 1);
         (region.results.writer, region.results.was_reached) = (kernel, true);
     }
 
     /// Brings the shadow up to date. Nothing but recorded events and known writes has changed a stale region.
-    pub fn settle(&mut self, app: &mut Channel, region: &mut Region) -> Result<(), Halt> {
+    pub fn settle(&mut self, app: &mut Channel, region: &mut AppRegion) -> Result<(), Halt> {
         if region.stale_since.is_none() {
             return Ok(());
         }
@@ -199,7 +205,7 @@ impl Ledger {
         Ok(())
     }
 
-    fn write(&mut self, region: &mut Region, at: usize, bytes: &[u8]) -> Result<(), Halt> {
+    fn write(&mut self, region: &mut AppRegion, at: usize, bytes: &[u8]) -> Result<(), Halt> {
         // What the host read and wrote back as it was stays the kernels' own result.
         let is_varied = || {
             bytes.len() >= LEAST_ECHO_BYTES
@@ -229,7 +235,7 @@ impl Ledger {
     pub fn expect_write(
         &mut self,
         app: &mut Channel,
-        region: &mut Region,
+        region: &mut AppRegion,
         bytes: Range<usize>,
     ) -> Result<(), Halt> {
         // A small write, such as a source term, leaves the result for a later look.
@@ -242,7 +248,7 @@ impl Ledger {
     }
 
     /// Makes the region's buffer hold what its memory does, and gives the buffer.
-    pub fn refresh(&mut self, app: &mut Channel, region: &mut Region) -> Result<usize, Halt> {
+    pub fn refresh(&mut self, app: &mut Channel, region: &mut AppRegion) -> Result<usize, Halt> {
         let Some(buffer) = region.buffer else { return self.introduce(app, region) };
         let mut ranges = merged(region.pending.clone());
         let mut now = None;
@@ -265,14 +271,14 @@ impl Ledger {
         Ok(buffer)
     }
 
-    fn introduce(&mut self, app: &mut Channel, region: &mut Region) -> Result<usize, Halt> {
-        let is_symbol = region.origin == Origin::Symbol;
-        let is_alike = |old: &Region| {
-            (&old.name, &old.element, old.bytes, old.origin == Origin::Symbol)
+    fn introduce(&mut self, app: &mut Channel, region: &mut AppRegion) -> Result<usize, Halt> {
+        let is_symbol = region.origin == WriteOrigin::Symbol;
+        let is_alike = |old: &AppRegion| {
+            (&old.name, &old.element, old.bytes, old.origin == WriteOrigin::Symbol)
                 == (&region.name, &region.element, region.bytes, is_symbol)
         };
         if let Some(at) = self.retired.iter().position(is_alike) {
-            let Region { buffer, shadow, holds_from, touched_at, results, .. } = self.retired.remove(at);
+            let AppRegion { buffer, shadow, holds_from, touched_at, results, .. } = self.retired.remove(at);
             (region.buffer, region.shadow, region.results) = (buffer, shadow, results);
             (region.holds_from, region.touched_at) = (holds_from, touched_at);
             region.pending.push(0..region.bytes);
@@ -285,20 +291,26 @@ impl Ledger {
         let (contents, element) = (region.read(app, 0..region.bytes)?, region.element.clone());
         let start = if element.holds_links() { None } else { Some(self.store(&contents, &element)?) };
         let (buffer, count) = (self.trace.buffers.len(), region.bytes / element.bytes());
-        self.trace.buffers.push(Buffer { name: region.name.clone(), is_symbol, element, count, start });
+        self.trace.buffers.push(CapturedBuffer {
+            name: region.name.clone(),
+            is_symbol,
+            element,
+            count,
+            start,
+        });
         (region.buffer, region.shadow, region.is_suspect) = (Some(buffer), contents, false);
         Ok(buffer)
     }
 
     /// The region's memory must still be there if it is stale.
-    pub fn retire(&mut self, app: &mut Channel, mut region: Region) -> Result<(), Halt> {
+    pub fn retire(&mut self, app: &mut Channel, mut region: AppRegion) -> Result<(), Halt> {
         let settled = self.settle(app, &mut region);
         self.retired.extend(region.buffer.is_some().then_some(region));
         settled
     }
 
     /// Keeps a kernel's result that is about to be read or replaced, unless many like it are kept already.
-    pub fn offer(&mut self, app: &mut Channel, region: &mut Region) -> Result<(), Halt> {
+    pub fn offer(&mut self, app: &mut Channel, region: &mut AppRegion) -> Result<(), Halt> {
         let Some(writer) = region.results.writer.take() else { return Ok(()) };
         let (cost, results) = (region.result_bytes(), &mut region.results);
         results.offers += 1;
@@ -320,17 +332,20 @@ impl Ledger {
         Ok(())
     }
 
-    fn result(&mut self, region: &mut Region) -> Result<Option<Event>, Halt> {
+    fn result(&mut self, region: &mut AppRegion) -> Result<Option<Event>, Halt> {
         (region.results.has_news, region.results.was_reached) = (false, false);
         let stored = self.contents.add(&region.shadow, region.element.bytes(), u64::MAX)?;
-        let both = region.buffer.zip(stored).filter(|_| !region.element.leaves().is_empty());
+        let both = if region.element.leaves().is_empty() { None } else { region.buffer.zip(stored) };
         Ok(both.map(|(buffer, (content, _))| Event::Result { buffer, content }))
     }
 
     /// Adds each buffer's last result. If some could not be read, the trace ends with the last that could.
     /// Also gives the names of the buffers of which results were passed over.
-    pub fn close(mut self, live: BTreeMap<u64, Region>) -> Result<(Trace, Contents, BTreeSet<String>), Halt> {
-        let mut regions: Vec<Region> =
+    pub fn close(
+        mut self,
+        live: BTreeMap<u64, AppRegion>,
+    ) -> Result<(Trace, ContentStore, BTreeSet<String>), Halt> {
+        let mut regions: Vec<AppRegion> =
             std::mem::take(&mut self.retired).into_iter().chain(live.into_values()).collect();
         regions.sort_by_key(|region| region.buffer);
         let thinned = regions.iter().filter(|r| r.results.ever_changed && r.results.passed_over > 0);
@@ -345,7 +360,7 @@ impl Ledger {
         self.trace.events.truncate(end);
         let mut last = Vec::new();
         for region in &mut regions {
-            let Results { has_news, was_reached, ever_changed, .. } = region.results;
+            let KeptResults { has_news, was_reached, ever_changed, .. } = region.results;
             // An unchanged input is guarded anyway, but zeros that a kernel leaves alone are not.
             let is_telling = was_reached
                 && region.stale_since.is_none()

@@ -14,13 +14,14 @@ use std::io;
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
-use self::launch::{Located, Prepared};
+use self::launch::{LocatedPointer, Prepared};
 use self::memory::Ledger;
-use self::regions::Regions;
-use super::channel::{Channel, ChannelError, Interest, Launching, Report};
-use super::project::{Project, Signature, names};
-use super::trace::{Contents, Event, Trace};
-use super::types::{Type, UNNAMED};
+use self::regions::AppRegions;
+use super::channel::{AppReport, Channel, ChannelError, Interest, Launching};
+use super::project::{AppProject, Signature, names};
+use super::trace::{ContentStore, Event, Trace};
+use super::types::UNNAMED;
+use crate::base::element::ElementType;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files::FileError;
 
@@ -32,7 +33,7 @@ const CHECKPOINT_TIME: Duration = Duration::from_secs(1);
 
 /// Which launches to record.
 #[derive(Clone)]
-pub(crate) struct Selection {
+pub(crate) struct LaunchSelection {
     /// Patterns; every kernel that has source if there are none.
     pub kernels: Vec<String>,
     /// Among the launches of those kernels, counted from 1.
@@ -73,13 +74,13 @@ struct Handle {
     /// Once it has been launched: what it takes and its index in the trace, or why it cannot be recorded.
     admitted: Option<Result<(Signature, usize), String>>,
     /// By context.
-    symbols: HashMap<u64, Vec<Located>>,
+    symbols: HashMap<u64, Vec<LocatedPointer>>,
 }
 
 pub(super) struct Recorder {
-    project: Project,
-    selection: Selection,
-    regions: Regions,
+    project: AppProject,
+    selection: LaunchSelection,
+    regions: AppRegions,
     handles: Vec<Handle>,
     /// The launch that is running, with its kernel.
     running: Option<(usize, Launching, Prepared)>,
@@ -96,11 +97,16 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(project: Project, selection: Selection, trace: Trace, contents: Contents) -> Self {
+    pub fn new(
+        project: AppProject,
+        selection: LaunchSelection,
+        trace: Trace,
+        contents: ContentStore,
+    ) -> Self {
         let ledger = Ledger::new(trace, contents, selection.most_bytes);
         Self {
             project,
-            regions: Regions { all: BTreeMap::new(), ledger, trusts_nothing: selection.trusts_nothing },
+            regions: AppRegions { all: BTreeMap::new(), ledger, trusts_nothing: selection.trusts_nothing },
             selection,
             handles: Vec::new(),
             running: None,
@@ -161,22 +167,22 @@ impl Recorder {
     }
 
     /// Acts on a report of the process that is being recorded, and gives the reply.
-    pub fn hear(&mut self, app: &mut Channel, process: u64, report: Report) -> u64 {
+    pub fn hear(&mut self, app: &mut Channel, process: u64, report: AppReport) -> u64 {
         if self.halt.is_some() {
             return 0;
         }
         let heard = match report {
-            Report::Launching(launching) => self.launching(app, process, launching),
-            Report::Launched { call, kernel } => self.launched(app, call, kernel),
-            Report::Copying { .. } | Report::Freeing(_) if self.idle_copies >= MOST_IDLE_COPIES => {
+            AppReport::Launching(launching) => self.launching(app, process, launching),
+            AppReport::Launched { call, kernel } => self.launched(app, call, kernel),
+            AppReport::Copying { .. } | AppReport::Freeing(_) if self.idle_copies >= MOST_IDLE_COPIES => {
                 self.interest = Interest::OnlyLaunches;
                 self.regions.suspect_all(app)
             }
-            Report::Copying { to, from, bytes } => {
+            AppReport::Copying { to, from, bytes } => {
                 (self.idle_copies, self.interest) = (self.idle_copies + 1, Interest::Everything);
                 self.regions.copying(app, to, from, bytes)
             }
-            Report::Freeing(address) => {
+            AppReport::Freeing(address) => {
                 self.idle_copies += 1;
                 self.regions.freeing(app, address)
             }
@@ -263,7 +269,7 @@ impl Recorder {
         else {
             return Ok(());
         };
-        let Regions { all, ledger, .. } = &mut self.regions;
+        let AppRegions { all, ledger, .. } = &mut self.regions;
         let name = || ledger.trace.kernels[kernel].name.clone();
         if status != 0 {
             return Err(Halt::Fault { kernel: name(), status });
@@ -280,7 +286,7 @@ impl Recorder {
                 all.get_mut(start).into_iter().for_each(|region| ledger.touch(region, Some(kernel)));
             }
         }
-        let Regions { all, ledger, .. } = &mut self.regions;
+        let AppRegions { all, ledger, .. } = &mut self.regions;
         let begun = Instant::now();
         let has_time = self.checkpoint_time < CHECKPOINT_TIME + self.started.elapsed() / 10;
         for region in all.values_mut() {
@@ -304,10 +310,10 @@ impl Recorder {
     }
 
     /// The trace, with its sources where the user has them.
-    pub fn finish(self) -> Result<(Trace, Contents), Error> {
+    pub fn finish(self) -> Result<(Trace, ContentStore), Error> {
         let Self {
             project,
-            regions: Regions { all, ledger, .. },
+            regions: AppRegions { all, ledger, .. },
             mut remarks,
             halt,
             recorded,
@@ -319,8 +325,8 @@ impl Recorder {
             ledger.close(all).map_err(|halt| Error::new(ErrorKind::NoVerdict, halt.to_string()))?;
         let quoted = |name: &String| format!("`{name}`");
         let untyped = trace.kernels.iter().flat_map(|kernel| {
-            let is_vague = |element: &Type| match element {
-                Type::Pointer { to, .. } => to.as_deref().is_none_or(has_unnamed_bytes),
+            let is_vague = |element: &ElementType| match element {
+                ElementType::Pointer { to, .. } => to.as_deref().is_none_or(has_unnamed_bytes),
                 other => other.bytes() > 1 && has_unnamed_bytes(other),
             };
             kernel
@@ -365,7 +371,7 @@ impl Recorder {
     }
 }
 
-fn has_unnamed_bytes(element: &Type) -> bool {
+fn has_unnamed_bytes(element: &ElementType) -> bool {
     element.fields().iter().any(|field| field.name.starts_with(UNNAMED) || has_unnamed_bytes(&field.element))
 }
 
@@ -375,7 +381,7 @@ fn locate_symbols(
     process: u64,
     signature: &Signature,
     missing: &mut Vec<String>,
-) -> Result<Vec<Located>, Halt> {
+) -> Result<Vec<LocatedPointer>, Halt> {
     let mut located = Vec::new();
     for symbol in &signature.symbols {
         let mut found = app.symbol(&names::mangled_variable(&symbol.name))?;
@@ -393,7 +399,7 @@ fn locate_symbols(
             }
             Some([address, _]) => {
                 let is_managed = app.locate(address)?.is_some_and(|found| found.is_shared_with_host);
-                located.push(Located { symbol: symbol.clone(), address, is_managed });
+                located.push(LocatedPointer { symbol: symbol.clone(), address, is_managed });
             }
             None => missing.extend((!symbol.is_initialised).then(|| name.clone())),
         }

@@ -8,21 +8,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::Halt;
-use super::memory::{Ledger, Origin, Region};
+use super::memory::{AppRegion, Ledger, WriteOrigin};
+use crate::base::element::ElementType;
 use crate::capture::channel::Channel;
 use crate::capture::trace::Event;
-use crate::capture::types::Type;
 
 /// Arrays have no addresses, so they are given ones from here, above all real ones.
 const ARRAYS: u64 = 1 << 63;
 
 /// What a pointer or a texture asks of the memory at an address.
 #[derive(Clone)]
-pub(super) struct Need<'a> {
+pub(super) struct RegionNeed<'a> {
     pub address: u64,
     pub name: &'a str,
     /// `None` for `void`.
-    pub element: Option<Type>,
+    pub element: Option<ElementType>,
     /// A parameter takes either sign and any vector of its numbers, a field any vector, and a texture neither.
     pub strictness: Strictness,
 }
@@ -34,54 +34,56 @@ pub(super) enum Strictness {
     Texture,
 }
 
-impl Need<'_> {
+impl RegionNeed<'_> {
     /// Whether it takes the region's numbers for what they are, wherever it points among them.
-    fn agrees_with(&self, region: &Region) -> bool {
+    fn agrees_with(&self, region: &AppRegion) -> bool {
         match (&self.element, &region.element) {
-            (Some(Type::Numbers(own, _)), Type::Numbers(held, _)) => {
+            (Some(ElementType::Numbers(own, _)), ElementType::Numbers(held, _)) => {
                 (own.bytes(), own.is_float()) == (held.bytes(), held.is_float())
             }
             (own, held) => own.as_ref().is_none_or(|own| own == held),
         }
     }
 
-    pub fn fits(&self, region: &Region) -> bool {
+    pub fn fits(&self, region: &AppRegion) -> bool {
         let is_exact = match (self.strictness, &self.element, &region.element) {
-            (Strictness::Field, Some(Type::Numbers(own, _)), Type::Numbers(held, _)) => own == held,
+            (Strictness::Field, Some(ElementType::Numbers(own, _)), ElementType::Numbers(held, _)) => {
+                own == held
+            }
             (Strictness::Texture, Some(own), held) => own == held,
             _ => true,
         };
         is_exact
             && self.agrees_with(region)
-            && region.origin != Origin::Symbol
+            && region.origin != WriteOrigin::Symbol
             && (self.address - region.start).is_multiple_of(region.element.bytes() as u64)
     }
 
     /// The element for a region over `range`: single numbers, unless it is whole vectors.
-    fn element_over(&self, range: &Range<u64>) -> Type {
-        let element = self.element.clone().unwrap_or(Type::BYTE);
+    fn element_over(&self, range: &Range<u64>) -> ElementType {
+        let element = self.element.clone().unwrap_or(ElementType::BYTE);
         let is_whole = [self.address, range.end]
             .iter()
             .all(|at| (at - range.start).is_multiple_of(element.bytes() as u64));
         match element {
-            Type::Numbers(scalar, _) if !is_whole && self.strictness != Strictness::Texture => {
-                Type::Numbers(scalar, 1)
+            ElementType::Numbers(scalar, _) if !is_whole && self.strictness != Strictness::Texture => {
+                ElementType::Numbers(scalar, 1)
             }
             element => element,
         }
     }
 }
 
-pub(super) struct Regions {
+pub(super) struct AppRegions {
     /// By their first address.
-    pub all: BTreeMap<u64, Region>,
+    pub all: BTreeMap<u64, AppRegion>,
     pub ledger: Ledger,
     /// Whether any memory may change with no call to the driver.
     pub trusts_nothing: bool,
 }
 
-impl Regions {
-    pub fn containing(&self, address: u64) -> Option<&Region> {
+impl AppRegions {
+    pub fn containing(&self, address: u64) -> Option<&AppRegion> {
         self.all
             .range(..=address)
             .next_back()
@@ -95,7 +97,7 @@ impl Regions {
     }
 
     /// A region by its first address, with the ledger that acts on it.
-    pub fn at(&mut self, start: u64) -> (&mut Ledger, &mut Region) {
+    pub fn at(&mut self, start: u64) -> (&mut Ledger, &mut AppRegion) {
         (&mut self.ledger, self.all.get_mut(&start).expect("the caller has just found it"))
     }
 
@@ -106,7 +108,7 @@ impl Regions {
         })
     }
 
-    fn insert(&mut self, mut region: Region) {
+    fn insert(&mut self, mut region: AppRegion) {
         region.is_volatile |= self.trusts_nothing || region.element.holds_links();
         self.all.extend((region.bytes > 0).then_some((region.start, region)));
     }
@@ -114,7 +116,7 @@ impl Regions {
     /// Retires the region at an address if its allocation may have gone unreported, and has.
     fn verify(&mut self, app: &mut Channel, address: u64) -> Result<(), Halt> {
         match self.containing(address) {
-            Some(&Region { origin: Origin::Allocation(id), is_suspect: true, start, .. })
+            Some(&AppRegion { origin: WriteOrigin::Allocation(id), is_suspect: true, start, .. })
                 if app.locate(address)?.is_none_or(|found| found.id != id) =>
             {
                 self.retire(app, [start])
@@ -124,25 +126,25 @@ impl Regions {
     }
 
     /// Makes the region at the address fit the need. Gives false if the driver knows no memory there.
-    pub fn place(&mut self, app: &mut Channel, context: u64, need: &Need<'_>) -> Result<bool, Halt> {
+    pub fn place(&mut self, app: &mut Channel, context: u64, need: &RegionNeed<'_>) -> Result<bool, Halt> {
         self.verify(app, need.address)?;
         if self.containing(need.address).is_some_and(|region| need.fits(region)) {
             return Ok(true);
         }
         let Some(allocation) = app.locate(need.address)? else { return Ok(false) };
         let (origin, mut range) =
-            (Origin::Allocation(allocation.id), allocation.start..allocation.start + allocation.bytes);
+            (WriteOrigin::Allocation(allocation.id), allocation.start..allocation.start + allocation.bytes);
         let mut gone = self.overlapping(range.clone());
         gone.retain(|start| self.all[start].origin != origin);
         self.retire(app, gone)?;
         let new = |range, name: &str, element| {
-            let mut region = Region::new(origin.clone(), context, range, name, element);
+            let mut region = AppRegion::new(origin.clone(), context, range, name, element);
             region.is_volatile = allocation.is_shared_with_host;
             region
         };
         if let Some(old) = self.containing(need.address) {
             let (start, is_split) =
-                (old.start, !need.agrees_with(old) || matches!(old.element, Type::Struct(_)));
+                (old.start, !need.agrees_with(old) || matches!(old.element, ElementType::Struct(_)));
             let before = new(start..need.address, &old.name, old.element.clone());
             self.retire(app, [start])?;
             if is_split && need.address > start {
@@ -171,9 +173,9 @@ impl Regions {
     }
 
     /// Takes in a variable or an array, in place of whatever else lies there. A variable lies in one place at a time.
-    pub fn adopt(&mut self, app: &mut Channel, region: Region) -> Result<(), Halt> {
-        let is_symbol = region.origin == Origin::Symbol;
-        let is_same = |old: &Region| {
+    pub fn adopt(&mut self, app: &mut Channel, region: AppRegion) -> Result<(), Halt> {
+        let is_symbol = region.origin == WriteOrigin::Symbol;
+        let is_same = |old: &AppRegion| {
             (&old.origin, old.context, old.bytes, &old.element)
                 == (&region.origin, region.context, region.bytes, &region.element)
                 && (!is_symbol || old.name == region.name)
@@ -182,7 +184,7 @@ impl Regions {
             let elsewhere = self
                 .all
                 .values()
-                .filter(|old| is_symbol && old.origin == Origin::Symbol && old.name == region.name);
+                .filter(|old| is_symbol && old.origin == WriteOrigin::Symbol && old.name == region.name);
             let gone: Vec<u64> =
                 elsewhere.map(|old| old.start).chain(self.overlapping(region.start..region.end())).collect();
             self.retire(app, gone)?;
@@ -194,8 +196,9 @@ impl Regions {
     /// The address that stands for a CUDA array.
     pub fn address_of_array(&self, handle: u64) -> u64 {
         let mut arrays = self.all.range(ARRAYS..).map(|(_, region)| region);
-        let known =
-            arrays.clone().find(|region| matches!(region.origin, Origin::Array(own, _) if own == handle));
+        let known = arrays
+            .clone()
+            .find(|region| matches!(region.origin, WriteOrigin::Array(own, _) if own == handle));
         known.map_or_else(
             || arrays.next_back().map_or(ARRAYS, |last| last.start + (1 << 40)),
             |region| region.start,

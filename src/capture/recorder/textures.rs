@@ -1,12 +1,12 @@
 //! A texture or surface object in the words of a script.
 
 use crate::base::array::Scalar;
+use crate::base::element::ElementType;
 use crate::capture::channel::Descriptions;
-use crate::capture::types::Type;
 
-pub(super) struct Texture {
+pub(super) struct AppTexture {
     pub texels: Texels,
-    pub element: Type,
+    pub element: ElementType,
     /// The script function that makes it, and its options.
     pub call: (String, String),
 }
@@ -22,7 +22,7 @@ pub(super) enum Texels {
 }
 
 /// The error completes "it has a texture that ...". The numbers are those of cuda.h.
-pub(super) fn read(found: &Descriptions, is_surface: bool) -> Result<Texture, &'static str> {
+pub(super) fn read(found: &Descriptions, is_surface: bool) -> Result<AppTexture, &'static str> {
     const LAYERED: u64 = 1;
     const CUBEMAP: u64 = 4;
     let Descriptions { resource: [kind, place, format, extents @ ..], texture, array, view } = *found;
@@ -40,7 +40,7 @@ pub(super) fn read(found: &Descriptions, is_surface: bool) -> Result<Texture, &'
         0x20 => Scalar::F32,
         _ => return Err("has a packed or compressed format"),
     };
-    let element = Type::Numbers(scalar, (format >> 32).clamp(1, 4) as usize);
+    let element = ElementType::Numbers(scalar, (format >> 32).clamp(1, 4) as usize);
     let size = element.bytes() as u64;
     let [x, y, z, filter, flags, _, _, _, _, _, red, green, blue, alpha, ..] = texture;
     if kind == 0 && array_flags & CUBEMAP != 0 {
@@ -80,5 +80,5 @@ pub(super) fn read(found: &Descriptions, is_surface: bool) -> Result<Texture, &'
     } else {
         "texture"
     };
-    Ok(Texture { texels, element, call: (maker.into(), options) })
+    Ok(AppTexture { texels, element, call: (maker.into(), options) })
 }

@@ -9,17 +9,17 @@ use crate::base::error::Error;
 use crate::case::{Case, Port, PortKind};
 use crate::source::sources::Sources;
 
-type Facts = BTreeMap<String, String>;
+type SourceFacts = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct MadeFrom {
     /// The SHA-256 of each source and header, by its path from the case, with `\n` line ends.
-    sources: Facts,
+    sources: SourceFacts,
     /// The type, shape and SHA-256 of each input.
-    inputs: Facts,
-    parameters: Facts,
+    inputs: SourceFacts,
+    parameters: SourceFacts,
     /// Flags, defines, structs and the SHA-256 of the script.
-    settings: Facts,
+    settings: SourceFacts,
 }
 
 impl MadeFrom {
@@ -27,7 +27,7 @@ impl MadeFrom {
         let code = &case.reference;
         let folder = std::path::absolute(case.folder.join(".")).and_then(|folder| folder.canonicalize());
         let folder = folder.map_err(crate::base::files::FileError::reading(&case.folder))?;
-        let mut sources = Facts::new();
+        let mut sources = SourceFacts::new();
         let files = [code.sources.files.clone(), crate::source::frontend::files_read(&code.sources)].concat();
         for (path, text) in (Sources { files, ..code.sources.clone() }).closure()? {
             sources.insert(
@@ -35,7 +35,7 @@ impl MadeFrom {
                 digest::of_bytes(text.as_bytes()),
             );
         }
-        let mut inputs = Facts::new();
+        let mut inputs = SourceFacts::new();
         case.workload.inputs(&mut |name, array| {
             inputs.insert(name.to_owned(), format!("{} {}", array.layout, digest::of_bytes(&array.bytes)));
             Ok(())
@@ -53,7 +53,7 @@ impl MadeFrom {
     /// The sources, defines and flags of an OpenCL port. Its files go by their names, wherever they lie.
     pub fn of_port(port: &Port) -> Option<Self> {
         let PortKind::OpenCl(code) = &port.kind else { return None };
-        let mut sources = Facts::new();
+        let mut sources = SourceFacts::new();
         for (path, text) in code.sources.closure().ok()? {
             let hashes = sources.entry(path.file_name()?.display().to_string()).or_default();
             *hashes += &digest::of_bytes(text.as_bytes());

@@ -41,17 +41,17 @@ impl From<GoldenError> for Error {
 }
 
 #[derive(Serialize)]
-struct Stored<'a> {
+struct StoredGolden<'a> {
     format: u64,
     /// Of everything else in the record.
     checksum: String,
-    archive: Archive,
+    archive: GoldenArchive,
     #[serde(flatten)]
     record: &'a Record,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Archive {
+struct GoldenArchive {
     file: String,
     sha256: String,
 }
@@ -106,7 +106,7 @@ fn take_checksum(record: &mut Value) -> String {
     hex::encode(hasher.finalize())
 }
 
-fn read_stored(path: &Path) -> Result<(Archive, Record), GoldenError> {
+fn read_stored(path: &Path) -> Result<(GoldenArchive, Record), GoldenError> {
     let damaged = |cause: String| GoldenError::Damaged { path: path.to_owned(), cause };
     let text = fs::read_to_string(path).map_err(|error| damaged(error.to_string()))?;
     let mut json: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
@@ -115,8 +115,8 @@ fn read_stored(path: &Path) -> Result<(Archive, Record), GoldenError> {
     let stated = json["checksum"].clone();
     match json["format"].as_u64() {
         Some(FORMAT) if stated == take_checksum(&mut json) => {
-            let parts =
-                Archive::deserialize(&json["archive"]).and_then(|a| Ok((a, Record::deserialize(&json)?)));
+            let parts = GoldenArchive::deserialize(&json["archive"])
+                .and_then(|a| Ok((a, Record::deserialize(&json)?)));
             parts.map_err(|error| damaged(error.to_string()))
         }
         Some(FORMAT) => {
@@ -127,7 +127,7 @@ fn read_stored(path: &Path) -> Result<(Archive, Record), GoldenError> {
     }
 }
 
-fn archive_beside(record: &Path, archive: &Archive) -> PathBuf {
+fn archive_beside(record: &Path, archive: &GoldenArchive) -> PathBuf {
     record.with_file_name(Path::new(&archive.file).file_name().unwrap_or_default())
 }
 
@@ -177,7 +177,7 @@ pub(crate) fn save(reference: &Reference, path: &Path) -> Result<u64, Error> {
 }
 
 /// Writes one array at a time. Gives the archive, what its record says of it, and its size.
-fn stage_archive(reference: &Reference, path: &Path) -> Result<(Staged, Archive, u64), Error> {
+fn stage_archive(reference: &Reference, path: &Path) -> Result<(Staged, GoldenArchive, u64), Error> {
     let named = |hash: &str| path.with_extension(format!("{hash}.npz"));
     let (mut sha256, mut bytes) = (String::new(), 0);
     let staged = Staged::new(&named("HASH"), |out| {
@@ -192,12 +192,12 @@ fn stage_archive(reference: &Reference, path: &Path) -> Result<(Staged, Archive,
         Ok(())
     })?;
     let file = named(&sha256[..NAME_DIGITS]).file_name().unwrap_or_default().to_string_lossy().into_owned();
-    Ok((staged, Archive { file, sha256 }, bytes))
+    Ok((staged, GoldenArchive { file, sha256 }, bytes))
 }
 
 /// The text of a record, with its checksum.
-fn sealed(archive: Archive, record: &Record) -> serde_json::Result<Vec<u8>> {
-    let mut stored = Stored { format: FORMAT, checksum: String::new(), archive, record };
+fn sealed(archive: GoldenArchive, record: &Record) -> serde_json::Result<Vec<u8>> {
+    let mut stored = StoredGolden { format: FORMAT, checksum: String::new(), archive, record };
     stored.checksum = take_checksum(&mut serde_json::to_value(&stored)?);
     let mut text = serde_json::to_vec_pretty(&stored)?;
     text.push(b'\n');

@@ -6,15 +6,17 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::key;
-use super::signatures::{Signatures, Slot, is_link};
+use super::signatures::KernelInput;
 use super::sizes::{self, Body, is_integer, is_size};
 use super::textures::TextureGuess;
-use crate::case::script::check_name;
+use crate::base::array::Scalar;
+use crate::base::element::{ElementType, Struct};
+use crate::case::check_name;
+use crate::case::write::{CaseWriter, array};
 use crate::source::frontend::KernelOutline;
+use toml_edit::Value;
 
 pub(super) struct Guesses<'a> {
-    signatures: &'a Signatures<'a>,
     source: &'a str,
     pub has_textures: bool,
     /// The extents of every buffer, slowest first.
@@ -25,11 +27,9 @@ pub(super) struct Guesses<'a> {
     /// The value of each parameter that is a size.
     extents: BTreeMap<String, u32>,
     launches: String,
-    /// Each entry's name in the case, name in the source, type, and TOML value.
-    params: Vec<[String; 4]>,
-    buffers: Vec<[String; 4]>,
-    symbols: String,
-    structs: Vec<String>,
+    /// The parameters and buffers, each by its name in the case.
+    entries: Vec<(String, KernelInput)>,
+    file: CaseWriter,
     floats: u32,
 }
 
@@ -55,27 +55,23 @@ struct Sizes {
 }
 
 impl<'a> Guesses<'a> {
-    pub fn new(signatures: &'a Signatures<'a>, source: &'a str, needs_positive: bool) -> Self {
-        let (launches, symbols) = Default::default();
+    pub fn new(source: &'a str, needs_positive: bool) -> Self {
         Self {
-            signatures,
             source,
             has_textures: false,
             shape: Vec::new(),
             needs_positive,
             rank: 1,
             extents: BTreeMap::new(),
-            launches,
-            params: vec![],
-            buffers: vec![],
-            symbols,
-            structs: vec![],
+            launches: String::new(),
+            entries: Vec::new(),
+            file: CaseWriter::new(),
             floats: 0,
         }
     }
 
-    pub fn launch_all(&mut self, kernels: &[(&KernelOutline, String, Vec<Slot>)]) {
-        let tokens = sizes::tokens(self.source);
+    pub fn launch_all(&mut self, kernels: &[(&KernelOutline, String, Vec<KernelInput>)]) {
+        let tokens = crate::source::lexer::split(self.source);
         let bodies: Vec<Body<'_>> = kernels.iter().map(|(kernel, ..)| Body::of(kernel, &tokens)).collect();
         let each = || kernels.iter().zip(&bodies);
         for ((kernel, _, parameters), body) in each() {
@@ -95,10 +91,14 @@ impl<'a> Guesses<'a> {
     }
 
     /// Makes a parameter of each of a kernel's sizes, or of `n` if it has none.
-    fn sizes(&mut self, parameters: &[Slot], body: &Body<'_>) -> Sizes {
+    fn sizes(&mut self, parameters: &[KernelInput], body: &Body<'_>) -> Sizes {
         let mut slots = body.sizes(parameters);
         let needs_whole_blocks = slots.is_empty() || !body.has_guard();
-        let n = Slot { name: "n".into(), element: "i32".into(), is_pointer: false };
+        let n = KernelInput {
+            name: "n".into(),
+            element: ElementType::Numbers(Scalar::I32, 1),
+            is_pointer: false,
+        };
         if slots.iter().all(|slot| sizes::is_pitch(&slot.name)) {
             slots.push(&n);
         }
@@ -113,7 +113,7 @@ impl<'a> Guesses<'a> {
                 let extent = sizes::extent(&slot.name, self.rank, &taken);
                 taken.push(extent);
                 self.extents.insert(name.clone(), extent);
-                self.params.push([name.clone(), slot.name.clone(), slot.element.clone(), extent.to_string()]);
+                self.add(&name, slot, i64::from(extent).into());
             }
             if !sizes::is_pitch(&slot.name) && axes.len() < self.rank {
                 axes.push(name);
@@ -136,14 +136,20 @@ impl<'a> Guesses<'a> {
         let largest =
             self.extents.iter().max_by_key(|(_, extent)| **extent).map_or(&axes[0], |(name, _)| name);
         let extents = (0..self.rank).rev().map(|axis| if are_known { &axes[axis] } else { largest });
-        let written = |size| match whole_block {
-            Some(threads) => format!("\"ceil_div({size}, {threads}) * {threads}\""),
-            None => format!("\"{size}\""),
+        let written = |size: &String| match whole_block {
+            Some(threads) => format!("ceil_div({size}, {threads}) * {threads}"),
+            None => size.clone(),
         };
         extents.map(written).collect()
     }
 
-    fn launch(&mut self, kernel: &KernelOutline, instance: &str, parameters: &[Slot], axes: &[String]) {
+    fn launch(
+        &mut self,
+        kernel: &KernelOutline,
+        instance: &str,
+        parameters: &[KernelInput],
+        axes: &[String],
+    ) {
         let block = block(kernel);
         // A one-dimensional launch is taken to cover a flattened array.
         let flat = axes.join(" * ");
@@ -151,7 +157,7 @@ impl<'a> Guesses<'a> {
             let size = if dimensions(kernel) == 1 { &flat } else { &axes[axis % axes.len()] };
             if kernel.axes[axis] { format!("ceil_div({size}, {threads})") } else { "1".into() }
         });
-        let shape = self.shape.join(", ");
+        let shape = self.shape.clone();
         let arguments = parameters
             .iter()
             .map(|slot| if slot.is_pointer { self.buffer(slot, &shape) } else { self.argument(slot) });
@@ -166,70 +172,74 @@ impl<'a> Guesses<'a> {
     }
 
     /// The name of the entry for a parameter, and whether it is new. Kernels share what has one name and type.
-    fn entry(&self, slot: &Slot) -> (String, bool) {
-        let table = if slot.is_pointer { &self.buffers } else { &self.params };
-        let is_alike = |element: &str| {
-            element == slot.element || !slot.is_pointer && is_integer(element) && is_integer(&slot.element)
+    fn entry(&self, slot: &KernelInput) -> (String, bool) {
+        let is_alike = |other: &KernelInput| {
+            let are_integers = !slot.is_pointer && is_integer(&other.element) && is_integer(&slot.element);
+            (&other.name, other.is_pointer) == (&slot.name, slot.is_pointer)
+                && (other.element == slot.element || are_integers)
         };
-        if let Some([name, ..]) =
-            table.iter().find(|[_, source, element, _]| *source == slot.name && is_alike(element))
-        {
+        if let Some((name, _)) = self.entries.iter().find(|(_, other)| is_alike(other)) {
             return (name.clone(), false);
         }
         let mut name = slot.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         if !name.trim_start_matches('_').starts_with(|c: char| c.is_ascii_alphabetic()) {
             name.insert(0, 'v');
         }
-        while check_name(&name).is_err()
-            || self.params.iter().chain(&self.buffers).any(|[taken, ..]| *taken == name)
-        {
+        while check_name(&name).is_err() || self.entries.iter().any(|(taken, _)| *taken == name) {
             name.push('_');
         }
         (name, true)
     }
 
-    fn param(&mut self, slot: &Slot) -> String {
+    fn add(&mut self, name: &str, slot: &KernelInput, entry: toml_edit::Item) {
+        self.entries.push((name.into(), slot.clone()));
+        self.file.table(if slot.is_pointer { "buffers" } else { "params" })[name] = entry;
+    }
+
+    fn param(&mut self, slot: &KernelInput) -> String {
         let (name, is_new) = self.entry(slot);
         if is_new {
             let value = self.value(&slot.name, &slot.element);
-            self.params.push([name.clone(), slot.name.clone(), slot.element.clone(), value]);
+            self.add(&name, slot, value.parse().expect("a plain value is spelt alike in TOML"));
         }
         name
     }
 
-    fn argument(&mut self, slot: &Slot) -> String {
-        let is_plain = slot.element == "bool" || slot.element.parse::<crate::base::array::Scalar>().is_ok();
-        if is_plain {
+    fn argument(&mut self, slot: &KernelInput) -> String {
+        if matches!(slot.element, ElementType::Bool | ElementType::Numbers(_, 1)) {
             return self.param(slot);
         }
         let value = self.value(&slot.name, &slot.element);
-        if slot.element.starts_with("bf16") { format!("bf16({value})") } else { value }
+        if slot.element.is_bfloat() { format!("bf16({value})") } else { value }
     }
 
     /// A literal of a type. Floats differ from each other and are not powers of two, so that a swap or
     /// a dropped factor shows.
-    fn value(&mut self, name: &str, element: &str) -> String {
-        if let Some(to) = element.strip_suffix('*') {
-            return self.buffer(
-                &Slot { name: name.into(), element: to.into(), is_pointer: true },
-                &self.shape.join(", "),
-            );
-        }
-        if matches!(element, "texture" | "surface") {
-            return self.texture(name, element);
-        }
-        if let Some(fields) = self.declare(element) {
-            let each = fields.into_iter().map(|(field, element, count)| {
-                format!("{}: {}", super::quoted(&field), self.values(&field, &element, count))
-            });
-            return format!("{element}(#{{ {} }})", each.collect::<Vec<_>>().join(", "));
-        }
-        match element.split_once('x') {
-            Some((lane, lanes)) => self.values(name, lane, lanes.parse().unwrap_or(1)),
-            None if element == "bool" => "true".into(),
-            None if is_size(name, element) => sizes::extent(name, self.rank, &[]).to_string(),
-            None if is_integer(element) => "2".into(),
-            None => {
+    fn value(&mut self, name: &str, element: &ElementType) -> String {
+        self.file.declare(element);
+        match element {
+            ElementType::Pointer { to, .. } => {
+                let element = to.as_deref().cloned().unwrap_or(ElementType::BYTE);
+                self.buffer(
+                    &KernelInput { name: name.into(), element, is_pointer: true },
+                    &self.shape.clone(),
+                )
+            }
+            ElementType::Texture { .. } => self.texture(name, &element.to_string()),
+            ElementType::Struct(Struct { fields, .. }) => {
+                let each = fields.iter().map(|field| {
+                    format!("{:?}: {}", field.name, self.values(&field.name, &field.element, field.count))
+                });
+                format!("{element}(#{{ {} }})", each.collect::<Vec<_>>().join(", "))
+            }
+            &ElementType::Numbers(scalar, lanes @ 2..) => {
+                self.values(name, &ElementType::Numbers(scalar, 1), lanes)
+            }
+            &ElementType::BfloatVector(lanes) => self.values(name, &ElementType::Bfloat, lanes),
+            ElementType::Bool => "true".into(),
+            _ if is_size(name, element) => sizes::extent(name, self.rank, &[]).to_string(),
+            _ if is_integer(element) => "2".into(),
+            _ => {
                 self.floats += 1;
                 format!("0.{}", 11 + 2 * (self.floats * 13 % 43))
             }
@@ -244,15 +254,16 @@ impl<'a> Guesses<'a> {
             shape.truncate(guess.axes);
             shape.splice(..0, vec!["16".into(); guess.axes - shape.len()]);
         }
-        let slot = Slot { name: format!("{name}_texels"), element: guess.element.clone(), is_pointer: true };
-        guess.over(&self.buffer(&slot, &shape.join(", ")))
+        let slot =
+            KernelInput { name: format!("{name}_texels"), element: guess.element.clone(), is_pointer: true };
+        guess.over(&self.buffer(&slot, &shape))
     }
 
-    fn values(&mut self, name: &str, element: &str, count: usize) -> String {
+    fn values(&mut self, name: &str, element: &ElementType, count: usize) -> String {
         let values: Vec<String> = (0..count)
             .map(|item| {
                 self.value(
-                    &if count > 1 && is_link(element) { format!("{name}{item}") } else { name.into() },
+                    &if count > 1 && element.is_link() { format!("{name}{item}") } else { name.into() },
                     element,
                 )
             })
@@ -260,95 +271,63 @@ impl<'a> Guesses<'a> {
         if count == 1 { values.concat() } else { format!("[{}]", values.join(", ")) }
     }
 
-    /// Declares a struct after those that it holds, and gives its fields.
-    fn declare(&mut self, element: &str) -> Option<Vec<(String, String, usize)>> {
-        let fields = self.signatures.fields(element)?;
-        let each = fields.iter().map(|(name, element, count)| {
-            self.declare(element.trim_end_matches('*'));
-            format!("{name} = \"{element}{}\"", if *count > 1 { format!("[{count}]") } else { String::new() })
-        });
-        let line = format!("{element} = {{ {} }}\n", each.collect::<Vec<_>>().join(", "));
-        if !self.structs.contains(&line) {
-            self.structs.push(line);
-        }
-        Some(fields)
-    }
-
-    fn range(&mut self, element: &str) -> String {
-        let lane = element.split('x').next().unwrap_or(element);
+    fn range(&self, element: &ElementType) -> Value {
         // Integers may be indices.
-        let smallest = self.extents.iter().min_by_key(|(_, extent)| **extent).map(|(name, _)| name.clone());
-        match smallest {
-            _ if self.declare(element).is_some() => "[0, 9]".into(),
-            _ if lane == "bool" => "[0, 1]".into(),
-            _ if lane.ends_with('8') => format!("[0, {}]", if lane == "u8" { 255 } else { 127 }),
-            Some(size) if is_integer(lane) => format!("[0, \"{size} - 1\"]"),
-            _ if self.needs_positive => "[0.25, 2]".into(),
-            _ => "[-1, 1]".into(),
+        let smallest = self.extents.iter().min_by_key(|(_, extent)| **extent).map(|(name, _)| name);
+        match (element, smallest) {
+            (ElementType::Struct(_), _) => array([0, 9]),
+            (ElementType::Bool, _) => array([0, 1]),
+            (ElementType::Numbers(Scalar::U8, _), _) => array([0, 255]),
+            (ElementType::Numbers(Scalar::I8, _), _) => array([0, 127]),
+            (ElementType::Numbers(scalar, _), Some(size)) if !scalar.is_float() => {
+                array([Value::from(0), format!("{size} - 1").into()])
+            }
+            _ if self.needs_positive => array([Value::from(0.25), 2.into()]),
+            _ => array([-1, 1]),
         }
     }
 
-    fn buffer(&mut self, slot: &Slot, shape: &str) -> String {
+    /// Each extent of `shape` is a number or a formula.
+    fn buffer(&mut self, slot: &KernelInput, shape: &[String]) -> String {
         let (name, is_new) = self.entry(slot);
         if is_new {
-            let value = format!(
-                "{{ type = \"{}\", shape = [{shape}], uniform = {} }}",
-                slot.element,
-                self.range(&slot.element)
+            let shape = array(
+                shape.iter().map(|extent| extent.parse::<i64>().map_or(Value::from(extent), Value::from)),
             );
-            self.buffers.push([name.clone(), slot.name.clone(), slot.element.clone(), value]);
+            let entry =
+                self.file.buffer(&slot.element, [("shape", shape), ("uniform", self.range(&slot.element))]);
+            self.add(&name, slot, entry);
         }
         name
     }
 
-    pub fn symbol(&mut self, name: &str, element: &str, length: usize) {
+    pub fn symbol(&mut self, name: &str, element: &ElementType, length: usize) {
         let plain = name.trim_start_matches("d_").trim_start_matches("c_");
         let start = if length == 1 && is_size(plain, element) {
-            format!("fill = {}", sizes::extent(plain, self.rank, &[]))
+            ("fill", i64::from(sizes::extent(plain, self.rank, &[])).into())
         } else {
-            format!("uniform = {}", self.range(element))
+            ("uniform", self.range(element))
         };
-        let _ =
-            writeln!(self.symbols, "{} = {{ type = \"{element}\", shape = [{length}], {start} }}", key(name));
+        self.file.table("symbols")[name] =
+            self.file.buffer(element, [("shape", array([length as i64])), start]);
     }
 
     /// A symbol that is or holds a pointer or a texture, which the script has to set.
-    pub fn link_symbol(&mut self, name: &str, element: &str) {
+    pub fn link_symbol(&mut self, name: &str, element: &ElementType) {
         let plain = crate::source::frontend::plain_name(name);
-        let own = if element.ends_with('*') { format!("{plain}_values") } else { plain.clone() };
-        self.declare(element.trim_end_matches('*'));
+        let own = if matches!(element, ElementType::Pointer { .. }) {
+            format!("{plain}_values")
+        } else {
+            plain.clone()
+        };
+
         let value = self.value(&own, element);
         self.launches.insert_str(0, &format!("write({plain}, {value});\n"));
-        let _ = writeln!(self.symbols, "{} = {{ type = \"{element}\" }}", key(name));
+        self.file.table("symbols")[name] = self.file.buffer(element, []);
     }
 
-    /// The script, and every table but the ports.
-    pub fn tables(&self) -> String {
-        let lines = |table: &[[String; 4]]| {
-            table.iter().map(|[name, .., value]| format!("{name} = {value}\n")).collect::<String>()
-        };
-        let mut text = format!(
-            "\n# launch(kernel, grid, block, arguments) counts blocks, as CUDA does; a fifth argument is dynamic shared bytes.\n\
-             # Loops, swap(a, b) and observe(a) work here too. With no observe, every buffer is compared at the end.\n\
-             run = '''\n{}'''\n\n[params]   # `--set name=value` overrides these\n{}",
-            self.launches,
-            lines(&self.params)
-        );
-        if !self.structs.is_empty() {
-            let _ = write!(text, "\n[structs]   # fields in order\n{}", self.structs.concat());
-        }
-        let _ = write!(
-            text,
-            "\n[buffers]   # zero unless given file, fill, values, uniform or normal\n{}",
-            lines(&self.buffers)
-        );
-        if !self.symbols.is_empty() {
-            let _ = write!(
-                text,
-                "\n[symbols]   # __constant__ and __device__ variables; a port takes each as a pointer parameter of that name\n{}",
-                self.symbols
-            );
-        }
-        text
+    /// The tables, and the script.
+    pub fn finish(self) -> (CaseWriter, String) {
+        (self.file, self.launches)
     }
 }

@@ -10,10 +10,26 @@ use std::path::Path;
 
 use self::guess::Guesses;
 use self::signatures::Signatures;
+use super::write;
 use crate::base::error::{Error, suggest};
 use crate::base::files::{self, FileError};
 use crate::source::frontend::{self, KernelOutline, TemplateKind};
 use crate::source::sources::Sources;
+
+const RUN_HELP: [&str; 2] = [
+    "launch(kernel, grid, block, arguments) counts blocks, as CUDA does; a fifth argument is dynamic shared bytes.",
+    "Loops, swap(a, b) and observe(a) work here too. With no observe, every buffer is compared at the end.",
+];
+const TABLE_HELP: [(&str, &str); 5] = [
+    ("params", "`--set name=value` overrides these"),
+    ("structs", "fields in order"),
+    ("buffers", "zero unless given file, fill, values, uniform or normal"),
+    (
+        "symbols",
+        "__constant__ and __device__ variables; a port takes each as a pointer parameter of that name",
+    ),
+    ("ports", "each is run by the same script, unless it has a table with a `run` of its own"),
+];
 
 pub(crate) struct Draft {
     pub text: String,
@@ -46,7 +62,7 @@ pub(crate) fn draft(
     let needs_positive =
         texts.iter().any(|(_, text)| ["sqrt", "log", "pow"].iter().any(|name| text.contains(name)));
     let source: String = texts.iter().flat_map(|(_, text)| [text, "\n"]).collect();
-    let mut guesses = Guesses::new(&signatures, &source, needs_positive);
+    let mut guesses = Guesses::new(&source, needs_positive);
     let mut supplied = Vec::new();
     for (kernel, instance) in launches {
         match signatures.parameters(kernel, &instance) {
@@ -64,8 +80,7 @@ pub(crate) fn draft(
         let link = signatures.link_variable(declared);
         match known.get(symbol.name.as_str()) {
             Some((element, length)) if link.is_some() || declared.contains('*') => {
-                let bytes = element.parse().map_or(0, crate::base::array::Scalar::bytes) * length;
-                match link.filter(|link| bytes == 8 || signatures.fields(link).is_some()) {
+                match link.filter(|link| element.bytes() * length == 8 || !link.is_link()) {
                     Some(link) => guesses.link_symbol(&symbol.name, &link),
                     None => notes.push(format!(
                         "add `{}` under [symbols], and `write` its pointers or textures",
@@ -94,47 +109,34 @@ pub(crate) fn draft(
         let relative = files::relative(&real, &home)?;
         let not_text =
             || Error::bad_input(format!("the path {} is not UTF-8; rename it", relative.display()));
-        Ok::<_, Error>(quoted(if real == home { "." } else { relative.to_str().ok_or_else(not_text)? }))
+        Ok(if real == home { "." } else { relative.to_str().ok_or_else(not_text)? }.to_owned())
     };
-    let list = |paths: &[std::path::PathBuf]| {
-        Ok::<_, Error>(paths.iter().map(|path| written(path)).collect::<Result<Vec<_>, _>>()?.join(", "))
-    };
-    let mut text = String::from(
-        "# A portproof case, drafted from the kernels' signatures. `portproof schema` lists every key.\n\
-         format = 1\n\n\
-         # No port passes until you have made the case do what your program does, and deleted the next line.\n\
-         unproven = \"`init` guessed its sizes, launches and inputs\"\n\n",
+    let (mut file, script) = guesses.finish();
+    file.describe(
+        "format",
+        ["A portproof case, drafted from the kernels' signatures. `portproof schema` lists every key."],
     );
-    text += &match &sources.files[..] {
-        [only] => format!("source = {}\n", written(only)?),
-        several => format!("source = [{}]\n", list(several)?),
-    };
-    if !sources.include_dirs.is_empty() {
-        text += &format!("include_dirs = [{}]\n", list(&sources.include_dirs)?);
+    file.set("unproven", "`init` guessed its sizes, launches and inputs");
+    file.describe(
+        "unproven",
+        ["No port passes until you have made the case do what your program does, and deleted the next line."],
+    );
+    file.extend(write::code(sources, &[], written)?);
+    file.describe("source", []);
+    file.set("run", write::script(&script));
+    file.describe("run", RUN_HELP);
+    for (table, help) in TABLE_HELP {
+        file.describe_table(table, help);
     }
-    if !sources.defines.is_empty() {
-        let defines: Vec<String> = sources
-            .defines
-            .iter()
-            .map(|(name, value)| format!("{} = {}", key(name), quoted(value)))
-            .collect();
-        text += &format!("defines = {{ {} }}\n", defines.join(", "));
+    match port {
+        Some(port) => file.table("ports")["by_hand"] = super::escaped(&written(port)?).into(),
+        None => file.suggest_port("by_hand"),
     }
-    text += &guesses.tables();
-    text += "\n[ports]   # each is run by the same script, unless it has a table with a `run` of its own\n";
-    text += &match port {
-        Some(port) => format!("by_hand = {}\n", written(port)?),
-        None => "# by_hand = \"port.cl\"   # with no port, the source is migrated on the fly\n".into(),
-    };
-    Ok(Draft { text, kernels: supplied.into_iter().map(|(_, instance, _)| instance).collect(), notes })
-}
-
-fn quoted(text: &str) -> String {
-    toml::Value::from(text).to_string()
-}
-
-fn key(name: &str) -> String {
-    if super::script::check_identifier(name).is_ok() { name.to_owned() } else { quoted(name) }
+    Ok(Draft {
+        text: file.text(),
+        kernels: supplied.into_iter().map(|(_, instance, _)| instance).collect(),
+        notes,
+    })
 }
 
 /// The kernels to launch, each with the name of its instance.

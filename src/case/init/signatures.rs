@@ -6,6 +6,8 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
+use crate::base::array::Scalar;
+use crate::base::element::{ElementType, Struct};
 use crate::base::error::Error;
 use crate::base::files;
 use crate::case::types::from_c;
@@ -14,10 +16,10 @@ use crate::source::frontend::{KernelOutline, Outline, plain_name};
 use crate::source::sources::Sources;
 
 /// A kernel parameter that a case can supply.
-pub(super) struct Slot {
+#[derive(Clone)]
+pub(super) struct KernelInput {
     pub name: String,
-    /// A type name of the case format.
-    pub element: String,
+    pub element: ElementType,
     pub is_pointer: bool,
 }
 
@@ -28,9 +30,8 @@ pub(super) struct Signatures<'a> {
     pub problem: Option<String>,
 }
 
-pub(super) fn is_link(element: &str) -> bool {
-    element.ends_with('*') || matches!(element, "texture" | "surface")
-}
+/// Of structs in structs, and of pointers to them.
+const MOST_NESTING: usize = 16;
 
 fn probe_name(structure: usize, field: usize) -> String {
     format!("portproof_field_{structure}_{field}")
@@ -83,7 +84,7 @@ impl<'a> Signatures<'a> {
     }
 
     /// A type by what the compiler says of it, or else by its spelling.
-    fn element(&self, compiled: Option<ValueType>, spelling: &str) -> Option<String> {
+    fn element(&self, compiled: Option<ValueType>, spelling: &str, depth: usize) -> Option<ElementType> {
         let words = spelling.split(|c: char| c.is_whitespace() || "*&[]".contains(c));
         let qualifiers = [
             "",
@@ -99,107 +100,98 @@ impl<'a> Signatures<'a> {
         let bare = words.filter(|word| !qualifiers.contains(word)).collect::<Vec<_>>().join(" ");
         match compiled {
             Some(ValueType::Pointer) => None,
-            _ if from_c(&bare).is_some_and(|ours| is_link(&ours)) => from_c(&bare),
+            _ if from_c(&bare).is_some_and(|ours| ours.is_link()) => from_c(&bare),
             Some(ValueType::Struct { .. }) | None => {
-                let is_it = |name: &&String| **name == bare || name.ends_with(&format!("::{bare}"));
-                let declared = self.outline.structs.iter().map(|known| &known.name).find(is_it);
-                declared.map(|name| plain_name(name)).or_else(|| from_c(&bare))
+                let is_it = |name: &str| name == bare || name.ends_with(&format!("::{bare}"));
+                match self.outline.structs.iter().position(|known| is_it(&known.name)) {
+                    Some(number) => self.structure(number, depth),
+                    None => from_c(&bare),
+                }
             }
-            Some(number) => Some(number.to_string()),
+            Some(ValueType::Bool) => Some(ElementType::Bool),
+            Some(ValueType::Number { scalar, lanes, .. }) => Some(ElementType::Numbers(scalar, lanes)),
         }
     }
 
     /// The parameters of a kernel, or the one that a case cannot supply.
-    pub fn parameters(&self, kernel: &KernelOutline, instance: &str) -> Result<Vec<Slot>, String> {
+    pub fn parameters(&self, kernel: &KernelOutline, instance: &str) -> Result<Vec<KernelInput>, String> {
         let each = kernel.parameters.iter().enumerate().map(|(position, parameter)| {
             let name = parameter.name.clone().unwrap_or_else(|| format!("argument{}", position + 1));
             let stars = parameter.spelling.matches(['*', '[']).count();
             let (is_pointer, element) = match self.compiled(instance, position) {
-                Some(ParameterKind::Pointer { to: None, .. }) => (true, Some("u8".into())),
-                Some(ParameterKind::Pointer { to, .. }) => (true, self.element(to, &parameter.spelling)),
-                Some(ParameterKind::Value(value)) => (false, self.element(Some(value), &parameter.spelling)),
-                _ => (stars > 0, self.element(None, &parameter.spelling).filter(|_| stars < 2)),
+                Some(ParameterKind::Pointer { to: None, .. }) => (true, Some(ElementType::BYTE)),
+                Some(ParameterKind::Pointer { to, .. }) => (true, self.element(to, &parameter.spelling, 0)),
+                Some(ParameterKind::Value(value)) => {
+                    (false, self.element(Some(value), &parameter.spelling, 0))
+                }
+                _ if stars > 1 => (true, None),
+                _ => (stars > 0, self.element(None, &parameter.spelling, 0)),
             };
-            let element = element
-                .filter(|element| self.can_declare(element, 0) && !(is_pointer && self.holds_links(element)));
+            let element = element.filter(|element| !(is_pointer && element.holds_links()));
             let refuse = || format!("no type could be written for `{} {name}`", parameter.spelling);
-            Ok(Slot { element: element.ok_or_else(refuse)?, name, is_pointer })
+            Ok(KernelInput { element: element.ok_or_else(refuse)?, name, is_pointer })
         });
         each.collect()
     }
 
     /// The type of a variable that is declared so, if it is or holds a pointer or a texture.
-    pub fn link_variable(&self, declared: &str) -> Option<String> {
-        let element = match declared.split_once('<') {
-            Some((kind, _)) => Some(kind.trim().to_owned()),
-            None => self.with_star(None, declared),
-        };
-        element.filter(|element| self.can_declare(element, 0) && self.holds_links(element))
+    pub fn link_variable(&self, declared: &str) -> Option<ElementType> {
+        match declared.split_once('<') {
+            Some((kind, _)) => Some(ElementType::Texture { is_surface: kind.trim() == "surface" }),
+            None => self.with_star(None, declared, 0).filter(ElementType::holds_links),
+        }
     }
 
     /// The type of a field or variable, which may be a pointer.
-    fn with_star(&self, compiled: Option<ValueType>, spelling: &str) -> Option<String> {
+    fn with_star(&self, compiled: Option<ValueType>, spelling: &str, depth: usize) -> Option<ElementType> {
         match spelling.matches('*').count() {
             _ if spelling.contains('&') => None,
-            0 => self.element(compiled, spelling),
-            1 => self
-                .element(None, spelling)
-                .or(spelling.contains("void").then(|| "u8".into()))
-                .map(|to| to + "*"),
+            0 => self.element(compiled, spelling, depth),
+            1 => {
+                let to = self
+                    .element(None, spelling, depth)
+                    .or(spelling.contains("void").then_some(ElementType::BYTE))?;
+                (!to.holds_links()).then(|| ElementType::Pointer { to: Some(to.into()), is_const: false })
+            }
             _ => None,
         }
     }
 
-    /// For a type that can be declared.
-    fn holds_links(&self, element: &str) -> bool {
-        is_link(element)
-            || self
-                .fields(element)
-                .is_some_and(|fields| fields.iter().any(|field| self.holds_links(&field.1)))
-    }
-
-    fn can_declare(&self, element: &str, depth: usize) -> bool {
-        if let Some(to) = element.strip_suffix('*') {
-            return self.can_declare(to, depth + 1) && !self.holds_links(to);
+    /// One of the outline's structs, if each of its fields has a type here.
+    fn structure(&self, number: usize, depth: usize) -> Option<ElementType> {
+        let structure = &self.outline.structs[number];
+        if depth == MOST_NESTING || structure.fields.is_empty() {
+            return None;
         }
-        let is_struct = self.outline.structs.iter().any(|known| plain_name(&known.name) == element);
-        !is_struct
-            || depth < 16
-                && self
-                    .fields(element)
-                    .is_some_and(|fields| fields.iter().all(|f| self.can_declare(&f.1, depth + 1)))
-    }
-
-    /// A struct's fields as name, type and count; `None` if it is no struct, or a field has no type here.
-    pub fn fields(&self, element: &str) -> Option<Vec<(String, String, usize)>> {
-        let (at, structure) =
-            self.outline.structs.iter().enumerate().find(|(_, known)| plain_name(&known.name) == element)?;
-        let each = structure.fields.iter().enumerate().map(|(index, field)| {
-            let compiled = match self.compiled(&probe_name(at, index), 0) {
+        let fields = structure.fields.iter().enumerate().map(|(index, field)| {
+            let compiled = match self.compiled(&probe_name(number, index), 0) {
                 Some(ParameterKind::Pointer { to, .. }) => to,
                 _ => None,
             };
-            let element = self.with_star(compiled, &field.spelling)?;
+            let element = self.with_star(compiled, &field.spelling, depth + 1)?;
             let count = field
                 .extents
                 .iter()
-                .try_fold(1usize, |count, extent| count.checked_mul(extent.parse().ok()?))?;
-            Some((field.name.clone(), element, count))
+                .try_fold(1u32, |count, extent| count.checked_mul(extent.parse().ok()?))?;
+            (element.bytes() < 1 << 24).then(|| (field.name.clone(), element, count as usize))
         });
-        each.collect::<Option<Vec<_>>>().filter(|fields| !fields.is_empty())
+        Some(ElementType::Struct(Struct::new(
+            &plain_name(&structure.name),
+            fields.collect::<Option<Vec<_>>>()?,
+        )))
     }
 
     /// The type and length of each variable.
-    pub fn symbols(&self) -> HashMap<&str, (String, usize)> {
+    pub fn symbols(&self) -> HashMap<&str, (ElementType, usize)> {
         let symbols = self.built.iter().flat_map(|built| &built.symbols);
         // One that holds structs is taken for words.
         let describe = |symbol: &backend::Symbol| {
             let scalar = symbol.scalar.unwrap_or(if symbol.bytes.is_multiple_of(4) {
-                crate::base::array::Scalar::F32
+                Scalar::F32
             } else {
-                crate::base::array::Scalar::U8
+                Scalar::U8
             });
-            (scalar.to_string(), symbol.bytes / scalar.bytes())
+            (ElementType::Numbers(scalar, 1), symbol.bytes / scalar.bytes())
         };
         symbols.map(|symbol| (symbol.name.as_str(), describe(symbol))).collect()
     }

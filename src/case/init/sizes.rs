@@ -3,8 +3,9 @@
 //! The values are primes, so that they fill no block, and those of one launch differ, so that a port that
 //! confuses two axes fails.
 
-use super::signatures::Slot;
-use crate::source::frontend::{self, KernelOutline};
+use super::signatures::KernelInput;
+use crate::base::element::ElementType;
+use crate::source::frontend::KernelOutline;
 
 /// The names that usually give the extent along x, y and z.
 const AXIS_NAMES: [&[&str]; 3] =
@@ -14,12 +15,12 @@ const EXTENTS: [&[u32]; 3] = [&[1021], &[251, 197, 157], &[67, 53, 43, 37, 31, 2
 /// And the value of a pitch, which is more than any of those, and aligned in case it counts bytes.
 const PITCHES: [u32; 3] = [1024, 256, 80];
 
-pub(super) fn is_integer(element: &str) -> bool {
-    element.parse::<crate::base::array::Scalar>().is_ok_and(|scalar| !scalar.is_float())
+pub(super) fn is_integer(element: &ElementType) -> bool {
+    matches!(element, ElementType::Numbers(scalar, 1) if !scalar.is_float())
 }
 
-fn can_be_size(element: &str) -> bool {
-    is_integer(element) && !element.ends_with('8')
+fn can_be_size(element: &ElementType) -> bool {
+    is_integer(element) && element.bytes() > 1
 }
 
 pub(super) fn is_pitch(name: &str) -> bool {
@@ -32,7 +33,7 @@ pub(super) fn axis_of(name: &str) -> Option<usize> {
     AXIS_NAMES.iter().position(|usual| usual.contains(&name.to_lowercase().as_str()))
 }
 
-pub(super) fn is_size(name: &str, element: &str) -> bool {
+pub(super) fn is_size(name: &str, element: &ElementType) -> bool {
     let name = name.to_lowercase();
     let is_named_so = ["m", "k"].contains(&name.as_str())
         || name.starts_with('n')
@@ -80,19 +81,15 @@ impl<'a> Body<'a> {
 
     /// The parameters that are named as sizes are, or else those that are upper bounds, as in `i < end`.
     /// With a small value for one of those, the kernel might do nothing.
-    pub fn sizes<'p>(&self, parameters: &'p [Slot]) -> Vec<&'p Slot> {
+    pub fn sizes<'p>(&self, parameters: &'p [KernelInput]) -> Vec<&'p KernelInput> {
         let integers = || parameters.iter().filter(|slot| !slot.is_pointer && can_be_size(&slot.element));
-        let named: Vec<&Slot> = integers().filter(|slot| is_size(&slot.name, &slot.element)).collect();
+        let named: Vec<&KernelInput> = integers().filter(|slot| is_size(&slot.name, &slot.element)).collect();
         if !named.is_empty() {
             return named;
         }
-        let is_bound = |slot: &&Slot| {
+        let is_bound = |slot: &&KernelInput| {
             self.0.windows(2).any(|pair| ["<", ">="].contains(&pair[0]) && pair[1] == slot.name)
         };
         integers().filter(is_bound).collect()
     }
-}
-
-pub(super) fn tokens(source: &str) -> Vec<&str> {
-    frontend::split_text(source).map(|range| &source[range]).collect()
 }

@@ -1,10 +1,12 @@
 //! Guesses what a texture is made of from the look of the source: its declaration, or a call that reads it.
 
+use crate::base::array::Scalar;
+use crate::base::element::ElementType;
 use crate::case::types::from_c;
 
 pub(super) struct TextureGuess {
     /// The type of its buffer.
-    pub element: String,
+    pub element: ElementType,
     /// Layers count as an axis.
     pub axes: usize,
     maker: &'static str,
@@ -44,7 +46,7 @@ pub(super) fn declared_as<'a>(source: &'a str, name: &str) -> Option<&'a str> {
 }
 
 /// The first of the template arguments that `text` starts with.
-fn first_argument(text: &str) -> Option<String> {
+fn first_argument(text: &str) -> Option<ElementType> {
     from_c(text.trim_start().strip_prefix('<')?.split([',', '>']).next()?.trim())
 }
 
@@ -71,7 +73,7 @@ impl TextureGuess {
                 .map(|_| "read: \"normalized_float\""),
         ];
         Self {
-            element: element.unwrap_or("f32".into()),
+            element: element.unwrap_or(ElementType::Numbers(Scalar::F32, 1)),
             axes,
             maker,
             options: options.into_iter().flatten().collect(),

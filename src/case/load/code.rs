@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Loader, normalised};
 use crate::base::error::Error;
 use crate::case::file::{PortEntry, Table, in_order};
-use crate::case::script::check_identifier;
+use crate::case::interpreter::check_identifier;
 use crate::case::syntax::{At, OneOrMany, TextOr};
 use crate::case::{Code, CommandLine, Param, Params, Port, PortKind, interpolate};
 use crate::device::backend::DeviceKind;
@@ -62,7 +62,9 @@ impl Loader<'_> {
                 code.sources.include_dirs.push(normalised(&self.text.folder().join(folder)));
             } else if let Some(name) = operand("-U") {
                 all_defines.retain(|(defined, _)| defined != name);
-            } else if let Some(flag) = code.flags.last_mut().filter(|_| !word.starts_with('-')) {
+            } else if !word.starts_with('-')
+                && let Some(flag) = code.flags.last_mut()
+            {
                 *flag += &format!("={word}");
             } else {
                 code.flags.push(word.to_owned());

@@ -111,9 +111,10 @@ impl Loader<'_> {
         let in_folder = std::path::absolute(&self.request.path)
             .ok()
             .and_then(|path| Some(path.parent()?.file_name()?.to_owned()));
-        let name = in_folder
-            .filter(|_| stem == "case")
-            .map_or(stem.to_string(), |name| name.to_string_lossy().into_owned());
+        let name = match in_folder {
+            Some(folder) if stem == "case" => folder.to_string_lossy().into_owned(),
+            _ => stem.to_string(),
+        };
         let golden_folder = normalised(&folder.join(file.golden.as_deref().unwrap_or("golden")));
         let sets = in_order(&file.sets).into_iter().map(|(name, _)| name.value.clone());
         Ok(Case {

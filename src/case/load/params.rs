@@ -3,7 +3,7 @@
 use super::Loader;
 use crate::base::error::{Error, suggest};
 use crate::case::file::{PortEntry, Table};
-use crate::case::script::check_name;
+use crate::case::interpreter::check_name;
 use crate::case::syntax::At;
 use crate::case::{DEFAULT_SET, Param, Params};
 

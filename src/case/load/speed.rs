@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Loader;
 use crate::base::error::Error;
 use crate::case::file::{PortEntry, Table, WorkEntry, in_order};
-use crate::case::script::Formulas;
+use crate::case::interpreter::Formulas;
 use crate::case::syntax::At;
 use crate::case::{Bench, Param, Params, Tunables, Work};
 

@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use super::Loader;
 use crate::base::error::{Error, suggest};
-use crate::case::buffers::{Context, Declared};
+use crate::case::buffers::{BufferContext, Declared};
 use crate::case::file::{BufferEntry, Table, in_order};
-use crate::case::script::{Formulas, Script, Scripted, check_name};
+use crate::case::interpreter::{Formulas, check_name};
+use crate::case::script::{Script, Scripted};
 use crate::case::syntax::At;
 use crate::case::types::Types;
 use crate::case::{Param, Params, Workload, builtin};
@@ -124,7 +125,7 @@ impl Loader<'_> {
         types: &Types,
         params: &Params,
     ) -> Result<Vec<Declared>, Error> {
-        let context = Context { text: &self.text, types, params, formulas: &Formulas::new(params) };
+        let context = BufferContext { text: &self.text, types, params, formulas: &Formulas::new(params) };
         let each = in_order(table).into_iter().map(|(name, entry)| {
             let in_script = if are_symbols { name.replace("::", "_") } else { name.value.clone() };
             check_name(&in_script).map_err(|why| self.text.error(&name.span, why))?;

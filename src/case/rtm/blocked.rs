@@ -4,8 +4,8 @@
 use std::ops::Range;
 
 use super::Settings;
-use super::fields::{Fields, Storage};
-use super::propagator::{Propagator, Purpose};
+use super::fields::{FieldStorage, Fields};
+use super::propagator::{Propagator, ShotPurpose};
 use crate::base::error::{Error, ErrorKind};
 use crate::device::run::{Arg, Buffer, Run};
 
@@ -43,7 +43,7 @@ impl Tiling {
 }
 
 /// What differs between launches in the kernels' `Pass`.
-struct Pass {
+struct BlockPass {
     kernel: &'static str,
     steps: usize,
     lanes: usize,
@@ -66,7 +66,7 @@ pub(super) struct Blocked {
 
 impl Blocked {
     pub fn new(run: &mut Run, s: &Settings) -> Result<Self, Error> {
-        let f = Fields::new(run, s, Storage::in_blocks(s))?;
+        let f = Fields::new(run, s, FieldStorage::in_blocks(s))?;
         let mut field = |name: &str| run.zeros::<f32>(name, &f.shape());
         Ok(Self {
             out: [field("p_out")?, field("q_out")?, field("pr_out")?, field("qr_out")?],
@@ -77,7 +77,7 @@ impl Blocked {
         })
     }
 
-    fn launch(&self, run: &mut Run, pass: &Pass, buffers: &[Buffer]) -> Result<(), Error> {
+    fn launch(&self, run: &mut Run, pass: &BlockPass, buffers: &[Buffer]) -> Result<(), Error> {
         let (f, s) = (&self.f, &self.f.s);
         let (strips, chunk) = self.tiling.split(s, pass.steps, pass.lanes);
         let sizes = [s.nxe(), s.nze(), s.nxb, f.pitch, s.nt, chunk, pass.tapered_rows];
@@ -110,14 +110,14 @@ impl Propagator for Blocked {
         run: &mut Run,
         column: usize,
         mut steps: Range<usize>,
-        purpose: Purpose,
+        purpose: ShotPurpose,
     ) -> Result<(), Error> {
         // A forward step of the reference leaves the newest field second.
         let (s, (q, p), [p_out, q_out, ..]) = (&self.f.s, self.f.source, self.out);
-        let is_modelling = purpose == Purpose::Modelling;
+        let is_modelling = purpose == ShotPurpose::Modelling;
         while !steps.is_empty() {
             let is_whole = steps.len() >= self.tiling.steps;
-            let pass = Pass {
+            let pass = BlockPass {
                 kernel: if is_whole { "forward" } else { "forward_once" },
                 steps: if is_whole { self.tiling.steps } else { 1 },
                 lanes: 4,
@@ -143,7 +143,7 @@ impl Propagator for Blocked {
             // The forward pass left the first two source fields.
             let rebuilds = steps.start >= 2;
             let is_whole = rebuilds && steps.len() >= self.tiling.back_steps;
-            let pass = Pass {
+            let pass = BlockPass {
                 kernel: if is_whole { "backward" } else { "backward_once" },
                 steps: if is_whole { self.tiling.back_steps } else { 1 },
                 lanes: 2,

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::Settings;
-use super::propagator::{BLOCK, Field};
 use super::stencil::Coefficients;
 use crate::base::error::Error;
 use crate::device::run::{Arg, Buffer, Run};
+use crate::device::run::{Linked, Value};
 
 /// How a field lies in its buffer.
-pub(super) struct Storage {
+pub(super) struct FieldStorage {
     /// What each run along z is padded to.
     pub pitch: usize,
     /// The runs of zeros at each end.
@@ -18,7 +18,7 @@ pub(super) struct Storage {
     pub stagger: usize,
 }
 
-impl Storage {
+impl FieldStorage {
     /// As the reference has it: each run is a whole number of blocks.
     pub fn in_blocks(s: &Settings) -> Self {
         Self { pitch: s.nze().next_multiple_of(BLOCK[0]), margin: 0, stagger: 0 }
@@ -41,8 +41,8 @@ pub(super) struct Fields {
 }
 
 impl Fields {
-    pub fn new(run: &mut Run, s: &Settings, storage: Storage) -> Result<Self, Error> {
-        let (mut c, Storage { pitch, margin, stagger }) = (Coefficients::new(s), storage);
+    pub fn new(run: &mut Run, s: &Settings, storage: FieldStorage) -> Result<Self, Error> {
+        let (mut c, FieldStorage { pitch, margin, stagger }) = (Coefficients::new(s), storage);
         c.gain_z.resize(pitch, 1.0);
         let mut field = |name: &str, start: usize| {
             let runs = s.nxe() + 2 * margin + start.div_ceil(pitch);
@@ -91,9 +91,10 @@ impl Fields {
     /// A kernel's struct of the stencil's weights, and then some `int`s.
     pub fn weights_and(&self, numbers: impl IntoIterator<Item = i32>) -> Arg {
         let numbers: Vec<i32> = numbers.into_iter().collect();
-        Arg::bytes(
-            &[bytemuck::cast_slice::<f32, u8>(&self.c.weights), bytemuck::cast_slice(&numbers)].concat(),
-        )
+        let bytes =
+            [bytemuck::cast_slice::<f32, u8>(&self.c.weights), bytemuck::cast_slice(&numbers)].concat();
+        let element = self.c.weights_type(numbers.len());
+        Arg(Value::Struct(Linked { bytes, links: Vec::new() }, Some(element.into())))
     }
 
     /// Loads the traces to migrate, and clears the receiver field.
@@ -109,10 +110,10 @@ impl Fields {
     }
 
     /// A field with its border, [nxe][nze].
-    pub fn read(&self, run: &mut Run, which: Field) -> Result<Vec<f32>, Error> {
+    pub fn read(&self, run: &mut Run, which: Wavefield) -> Result<Vec<f32>, Error> {
         let field = match which {
-            Field::Source => self.source.0,
-            Field::Receiver => self.receiver.1,
+            Wavefield::Source => self.source.0,
+            Wavefield::Receiver => self.receiver.1,
         };
         self.window(run, field, 0..self.s.nxe(), 0..self.s.nze())
     }
@@ -136,4 +137,19 @@ impl Fields {
             .collect::<Vec<_>>()
             .concat())
     }
+}
+
+/// Threads along z and along x. Whole warps lie on the fast axis.
+pub(super) const BLOCK: [usize; 2] = [64, 4];
+
+pub(super) fn blocks(along_z: usize, along_x: usize) -> [usize; 2] {
+    [along_z.div_ceil(BLOCK[0]), along_x.div_ceil(BLOCK[1])]
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Wavefield {
+    /// The source field that the last step, forward or backward, took as current.
+    Source,
+    /// The receiver field that the last backward step took as current, after its taper.
+    Receiver,
 }

@@ -4,8 +4,8 @@
 use std::ops::Range;
 
 use super::Settings;
-use super::fields::{Fields, Storage};
-use super::propagator::{Propagator, Purpose};
+use super::fields::{FieldStorage, Fields};
+use super::propagator::{Propagator, ShotPurpose};
 use crate::base::error::Error;
 use crate::device::backend::DeviceKind;
 use crate::device::run::{Arg, Buffer, Run};
@@ -24,7 +24,7 @@ pub(super) struct Fused {
 
 impl Fused {
     pub fn new(run: &mut Run, s: &Settings, lanes: usize) -> Result<Self, Error> {
-        let f = Fields::new(run, s, Storage { margin: MARGIN, ..Storage::in_blocks(s) })?;
+        let f = Fields::new(run, s, FieldStorage { margin: MARGIN, ..FieldStorage::in_blocks(s) })?;
         let along_z = s.nze().div_ceil(lanes);
         // A CPU runs a work-group's items one after another, so it is best given long runs along z.
         let is_cpu = run.device().kind == DeviceKind::Cpu;
@@ -63,14 +63,14 @@ impl Propagator for Fused {
         run: &mut Run,
         column: usize,
         steps: Range<usize>,
-        purpose: Purpose,
+        purpose: ShotPurpose,
     ) -> Result<(), Error> {
         let (s, (p, q)) = (&self.f.s, self.f.source);
-        let rows = if purpose == Purpose::Modelling { s.nze() } else { s.nzb };
+        let rows = if purpose == ShotPurpose::Modelling { s.nze() } else { s.nzb };
         for it in steps {
             run.swap(p, q)?;
             let next_rows = if it + 1 < s.nt { rows } else { 0 };
-            let sample = if purpose == Purpose::Modelling { it as i64 } else { -1 };
+            let sample = if purpose == ShotPurpose::Modelling { it as i64 } else { -1 };
             let (source_x, source_z, amplitude) = (s.nxb + column, s.nzb + s.sz, self.f.c.wavelet[it]);
             let scalars = [
                 rows.into(),

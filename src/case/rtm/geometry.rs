@@ -66,14 +66,14 @@ impl fmt::Display for Contradiction {
 }
 
 /// How a file's coordinates are held against the grid.
-struct Scale {
+struct CoordinateScale {
     metres_per_unit: f64,
     /// The most by which rounding can have changed a distance, in metres.
     rounding: f64,
     dx: f64,
 }
 
-impl Scale {
+impl CoordinateScale {
     /// `None` if the coordinates are angles.
     fn of(headers: &[TraceHeader], points: &[Point], unit: LengthUnit, dx: f64) -> Option<Self> {
         if headers.iter().all(|header| header.has_angles) {
@@ -129,7 +129,7 @@ fn ends(points: &[Point]) -> Option<[Point; 2]> {
 /// A velocity model has one trace for each column.
 pub(super) fn check_model(headers: &[TraceHeader], unit: LengthUnit, dx: f64) -> Result<(), Contradiction> {
     let points: Vec<Point> = headers.iter().map(|header| [header.cdp_x, header.cdp_y]).collect();
-    let (Some(scale), Some(line)) = (Scale::of(headers, &points, unit, dx), ends(&points)) else {
+    let (Some(scale), Some(line)) = (CoordinateScale::of(headers, &points, unit, dx), ends(&points)) else {
         return Ok(());
     };
     if let Some(found) = scale.other_spacing(&points) {
@@ -156,7 +156,7 @@ pub(super) fn check_gathers(
         }
         sources.push(source);
     }
-    let Some(scale) = Scale::of(headers, &[&receivers[..], &sources].concat(), unit, s.dx) else {
+    let Some(scale) = CoordinateScale::of(headers, &[&receivers[..], &sources].concat(), unit, s.dx) else {
         return Ok(());
     };
     let Some(first_line) = receivers.chunks_exact(s.nx).find_map(ends) else {
@@ -185,7 +185,7 @@ pub(super) fn check_gathers(
 }
 
 /// For a file that places its sources, and not its receivers.
-fn check_shot_spacing(sources: &[Point], scale: &Scale, s: &Settings) -> Result<(), Contradiction> {
+fn check_shot_spacing(sources: &[Point], scale: &CoordinateScale, s: &Settings) -> Result<(), Contradiction> {
     let Some(line) = ends(sources) else { return Ok(()) };
     for (shot, &source) in sources.iter().enumerate() {
         let (found, expected) =

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::propagator::{BLOCK, Field, Propagator, Purpose, Sequence, blocks};
+use super::fields::{BLOCK, Wavefield, blocks};
+use super::propagator::{Propagator, ShotPurpose};
+use super::sequence::Sequence;
 use super::{Settings, model};
 use crate::base::array::Array;
 use crate::base::error::Error;
@@ -20,7 +22,7 @@ pub(super) struct Snapshots {
     pub keep: Vec<(&'static str, usize)>,
 }
 
-pub(super) struct Migration<'a> {
+pub(super) struct Imaging<'a> {
     s: &'a Settings,
     pub run: Run,
     propagator: Box<dyn Propagator>,
@@ -31,7 +33,7 @@ pub(super) struct Migration<'a> {
     steps_planned: usize,
 }
 
-impl<'a> Migration<'a> {
+impl<'a> Imaging<'a> {
     /// `passes` is how many times a field will be taken through all time steps for each shot:
     /// two to model it, and three to migrate it.
     pub fn new(mut run: Run, s: &'a Settings, sequence: Sequence, passes: usize) -> Result<Self, Error> {
@@ -47,10 +49,10 @@ impl<'a> Migration<'a> {
         })
     }
 
-    fn advance(&mut self, steps: Range<usize>, forward: Option<(usize, Purpose)>) -> Result<(), Error> {
+    fn advance(&mut self, steps: Range<usize>, forward: Option<(usize, ShotPurpose)>) -> Result<(), Error> {
         let pass = match forward {
-            Some((_, Purpose::Modelling)) => "modelling",
-            Some((_, Purpose::Migration)) => "forward",
+            Some((_, ShotPurpose::Modelling)) => "modelling",
+            Some((_, ShotPurpose::Migration)) => "forward",
             None => "backward",
         };
         self.run.set_stage(format!("shot {}, {pass}", self.shot));
@@ -77,7 +79,7 @@ impl<'a> Migration<'a> {
     pub fn record(&mut self, shot: usize, padded: &[f32]) -> Result<Vec<f32>, Error> {
         self.shot = shot;
         self.propagator.start(&mut self.run, padded)?;
-        self.advance(0..self.s.nt, Some((shot, Purpose::Modelling)))?;
+        self.advance(0..self.s.nt, Some((shot, ShotPurpose::Modelling)))?;
         self.run.read(self.propagator.fields().traces)
     }
 
@@ -94,7 +96,7 @@ impl<'a> Migration<'a> {
     pub fn propagate(&mut self, shot: usize, padded: &[f32], snapshots: &Snapshots) -> Result<(), Error> {
         self.shot = shot;
         self.propagator.start(&mut self.run, padded)?;
-        self.pass(shot, Some((shot, Purpose::Migration)), &[("source", Field::Source)], snapshots)
+        self.pass(shot, Some((shot, ShotPurpose::Migration)), &[("source", Wavefield::Source)], snapshots)
     }
 
     /// Images a shot, and adds it to the stack.
@@ -107,7 +109,12 @@ impl<'a> Migration<'a> {
     ) -> Result<Vec<f32>, Error> {
         self.propagate(shot, padded, snapshots)?;
         self.propagator.fields().turn(&mut self.run, traces)?;
-        self.pass(shot, None, &[("rebuilt", Field::Source), ("receiver", Field::Receiver)], snapshots)?;
+        self.pass(
+            shot,
+            None,
+            &[("rebuilt", Wavefield::Source), ("receiver", Wavefield::Receiver)],
+            snapshots,
+        )?;
         let image = self.propagator.image(&mut self.run)?;
         self.add(&image);
         Ok(image)
@@ -125,8 +132,8 @@ impl<'a> Migration<'a> {
     fn pass(
         &mut self,
         shot: usize,
-        forward: Option<(usize, Purpose)>,
-        fields: &[(&str, Field)],
+        forward: Option<(usize, ShotPurpose)>,
+        fields: &[(&str, Wavefield)],
         snapshots: &Snapshots,
     ) -> Result<(), Error> {
         let mut done = 0;

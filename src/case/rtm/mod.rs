@@ -10,6 +10,7 @@ mod model;
 mod parameters;
 mod plain;
 mod propagator;
+mod sequence;
 mod settings;
 mod shots;
 mod stencil;
@@ -21,7 +22,7 @@ mod workload;
 
 pub(crate) use parameters::{Coordinates, Parameters};
 pub(crate) use settings::Settings;
-pub(crate) use survey::{Job, Survey, write_images};
+pub(crate) use survey::{Survey, SurveyJob, write_images};
 pub(crate) use workload::workload;
 
 use crate::device::backend::{Device, DeviceKind};

@@ -9,9 +9,9 @@ use crate::base::random::Random;
 const SLOWEST_BORDER: f64 = 300.0;
 const BORDER_SEED: u64 = 1;
 
-type Speed = fn(usize, usize) -> f32;
+type SoundSpeed = fn(usize, usize) -> f32;
 
-const MODELS: [(&str, Speed); 3] =
+const MODELS: [(&str, SoundSpeed); 3] =
     [("koslov", koslov), ("three-layer", three_layer), ("uniform", |_, _| 2000.0)];
 
 /// A model that is defined by a formula, at any size.

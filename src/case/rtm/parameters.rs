@@ -31,7 +31,7 @@ pub(crate) enum Coordinates {
     Ignore,
 }
 
-struct Entry {
+struct ParameterLine {
     value: String,
     /// The line or option that gave it.
     place: String,
@@ -52,7 +52,8 @@ impl Parameters {
                     suggest(key, &known)
                 )));
             }
-            entries.insert(key.clone(), Entry { value: value.clone(), place: format!("--set {key}") });
+            entries
+                .insert(key.clone(), ParameterLine { value: value.clone(), place: format!("--set {key}") });
         }
         let absent: Vec<&str> = known.iter().copied().filter(|key| !entries.contains_key(*key)).collect();
         let notes = entries.iter().filter(|(key, _)| !known.contains(&key.as_str())).map(|(key, entry)| {
@@ -89,8 +90,9 @@ impl Parameters {
             .ok_or_else(|| with_notes(Error::bad_input("vpfile, the velocity model, must be given")))?;
         let beside = path.parent().unwrap_or(Path::new(""));
         let base = base_of(model, beside)?.unwrap_or(beside);
-        let resolve =
-            |entry: &Entry| Ok::<_, Error>(base_of(entry, beside)?.unwrap_or(base).join(&entry.value));
+        let resolve = |entry: &ParameterLine| {
+            Ok::<_, Error>(base_of(entry, beside)?.unwrap_or(base).join(&entry.value))
+        };
         Ok(Self {
             settings,
             velocity: base.join(&model.value),
@@ -104,7 +106,7 @@ impl Parameters {
 }
 
 /// The folder that a relative path starts from: the parameter file's or the current one, whichever has the file.
-fn base_of<'a>(entry: &Entry, beside: &'a Path) -> Result<Option<&'a Path>, Error> {
+fn base_of<'a>(entry: &ParameterLine, beside: &'a Path) -> Result<Option<&'a Path>, Error> {
     let here = Path::new("");
     let [near, far] = [beside, here].map(|base| base.join(&entry.value).canonicalize().ok());
     match (near, far) {
@@ -134,8 +136,8 @@ fn without_comment(line: &str) -> &str {
     &line[..comment.unwrap_or(line.len())]
 }
 
-fn entries(text: &str, path: &Path) -> Result<BTreeMap<String, Entry>, Error> {
-    let mut entries = BTreeMap::<String, Entry>::new();
+fn entries(text: &str, path: &Path) -> Result<BTreeMap<String, ParameterLine>, Error> {
+    let mut entries = BTreeMap::<String, ParameterLine>::new();
     let known = known_keys();
     for (number, line) in (1..).zip(text.lines()) {
         let place = format!("{}:{number}", path.display());
@@ -186,7 +188,7 @@ fn entries(text: &str, path: &Path) -> Result<BTreeMap<String, Entry>, Error> {
             );
             return Err(Error::bad_input(message));
         }
-        entries.insert(key, Entry { value, place });
+        entries.insert(key, ParameterLine { value, place });
     }
     Ok(entries)
 }

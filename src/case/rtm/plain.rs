@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::Settings;
-use super::fields::{Fields, Storage};
-use super::propagator::{BLOCK, Propagator, Purpose, blocks};
+use super::fields::{BLOCK, blocks};
+use super::fields::{FieldStorage, Fields};
+use super::propagator::{Propagator, ShotPurpose};
 use crate::base::error::Error;
 use crate::device::run::{Arg, Buffer, Run};
 
@@ -18,7 +19,7 @@ pub(super) struct Plain {
 
 impl Plain {
     pub fn new(run: &mut Run, s: &Settings) -> Result<Self, Error> {
-        let f = Fields::new(run, s, Storage::in_blocks(s))?;
+        let f = Fields::new(run, s, FieldStorage::in_blocks(s))?;
         // Scratch starts as NaN, so that a port which leaves part of it unwritten cannot pass.
         let lap = run.buffer("lap", &f.shape(), &vec![f32::NAN; s.nxe() * f.pitch])?;
         Ok(Self { f, lap, image: run.zeros::<f32>("shot_image", &[s.nx, s.nz])? })
@@ -34,7 +35,7 @@ impl Plain {
     /// Puts the next field in place of the previous one.
     fn leap(&self, run: &mut Run, (p, q): (Buffer, Buffer)) -> Result<(), Error> {
         let (f, nxe, nze) = (&self.f, self.f.s.nxe(), self.f.s.nze());
-        let weights = Arg::bytes(bytemuck::cast_slice(&f.c.weights));
+        let weights = f.weights_and([]);
         let arguments = [p.into(), self.lap.into(), weights, nxe.into(), nze.into(), f.pitch.into()];
         run.launch("laplacian", &blocks(nze, nxe), &BLOCK, &arguments)?;
         let arguments = [
@@ -88,10 +89,10 @@ impl Propagator for Plain {
         run: &mut Run,
         column: usize,
         steps: Range<usize>,
-        purpose: Purpose,
+        purpose: ShotPurpose,
     ) -> Result<(), Error> {
         let (f, (p, q)) = (&self.f, self.f.source);
-        let rows = if purpose == Purpose::Modelling { f.s.nze() } else { f.s.nzb };
+        let rows = if purpose == ShotPurpose::Modelling { f.s.nze() } else { f.s.nzb };
         for it in steps {
             run.set_step(it);
             run.swap(p, q)?;
@@ -103,7 +104,7 @@ impl Propagator for Plain {
                 &[8, 8],
                 &[q.into(), self.cell(column, f.s.sz).into(), f.c.wavelet[it].into()],
             )?;
-            if purpose == Purpose::Modelling {
+            if purpose == ShotPurpose::Modelling {
                 self.at_receivers(run, "record", [f.traces, p], it)?;
             }
         }

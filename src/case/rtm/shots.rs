@@ -23,7 +23,7 @@ pub(super) struct Shots {
 }
 
 /// By its number, each file of one kind with its CRC-32.
-pub(super) type Listing = BTreeMap<usize, (PathBuf, u32)>;
+pub(super) type ShotListing = BTreeMap<usize, (PathBuf, u32)>;
 
 fn entries(folder: &Path) -> impl Iterator<Item = (PathBuf, String)> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
@@ -42,7 +42,7 @@ impl Shots {
             .any(|(path, name)| name.starts_with(FOLDER) && path != self.folder)
     }
 
-    fn listing(&self, kind: &str) -> Listing {
+    fn listing(&self, kind: &str) -> ShotListing {
         let parse = |(path, name): (PathBuf, String)| {
             let (number, crc) =
                 name.strip_prefix(kind)?.strip_prefix('-')?.strip_suffix(".npy")?.split_once('.')?;
@@ -56,7 +56,7 @@ impl Shots {
         entries(&self.folder).filter_map(parse).collect()
     }
 
-    pub fn singles(&self) -> Listing {
+    pub fn singles(&self) -> ShotListing {
         self.listing(SINGLE)
     }
 

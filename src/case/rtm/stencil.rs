@@ -2,6 +2,8 @@
 //! starts from the same bits and no kernel calls a maths library.
 
 use super::Settings;
+use crate::base::array::Scalar;
+use crate::base::element::{ElementType, Struct};
 
 /// The weights of the second derivative at offsets 0, 1, ...
 pub(super) fn second_derivative(order: usize) -> &'static [f64] {
@@ -25,6 +27,14 @@ pub(super) struct Coefficients {
 }
 
 impl Coefficients {
+    /// The struct in which a kernel takes the weights, and then this many `int`s.
+    pub fn weights_type(&self, integers: usize) -> ElementType {
+        let fields = [("weights", Scalar::F32, self.weights.len()), ("numbers", Scalar::I32, integers)];
+        let fields = fields.into_iter().filter(|field| field.2 > 0);
+        let fields =
+            fields.map(|(name, scalar, count)| (name.into(), ElementType::Numbers(scalar, 1), count));
+        ElementType::Struct(Struct::new(&format!("Weights{integers}"), fields))
+    }
     pub fn new(s: &Settings) -> Self {
         let along = |spacing: f64| {
             let weight =

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::data::{self, Parts};
-use super::migration::{Migration, Snapshots};
-use super::propagator::Sequence;
+use super::migration::{Imaging, Snapshots};
+use super::sequence::Sequence;
 use super::settings::BORDER_SPREAD;
 use super::shots::Shots;
 use super::{Parameters, Settings, model};
@@ -27,7 +27,7 @@ pub(crate) struct Survey<'a> {
 }
 
 /// What one process is to do of a migration.
-pub(crate) struct Job<'a> {
+pub(crate) struct SurveyJob<'a> {
     pub folder: &'a Path,
     /// With `None` it only stacks what others have done.
     pub share: Option<Share>,
@@ -109,7 +109,7 @@ impl<'a> Survey<'a> {
     /// Without a `datfile` the shot's data is modelled first.
     fn migrate_shot(
         &self,
-        migration: &mut Migration<'_>,
+        migration: &mut Imaging<'_>,
         shot: usize,
         inputs: ShotInputs,
     ) -> Result<Vec<f32>, Error> {
@@ -124,7 +124,7 @@ impl<'a> Survey<'a> {
     /// `start` is called once the files have passed their checks, and only if there is work to do.
     pub fn migrate(
         &self,
-        job: &Job<'_>,
+        job: &SurveyJob<'_>,
         start: impl FnOnce() -> Result<Run, Error>,
     ) -> Result<Migrated, Error> {
         let Parameters { settings: s, velocity, data, padded_velocity, .. } = self.parameters;
@@ -151,7 +151,7 @@ impl<'a> Survey<'a> {
         }
 
         let passes = if data.is_some() { 3 } else { 5 };
-        let mut migration = Migration::new(start()?, s, self.sequence, passes)?.expecting(ours.len());
+        let mut migration = Imaging::new(start()?, s, self.sequence, passes)?.expecting(ours.len());
         if job.share.is_some_and(|share| !share.is_whole()) {
             self.read_shots(|shot, inputs| match ours.binary_search(&shot) {
                 Ok(_) => shots.store(shot, &self.migrate_shot(&mut migration, shot, inputs)?),
@@ -198,7 +198,7 @@ impl<'a> Survey<'a> {
             [&self.parameters.velocity].into_iter().chain(&self.parameters.padded_velocity),
             [&path.to_owned()],
         )?;
-        let mut migration = Migration::new(start()?, s, self.sequence, 2)?;
+        let mut migration = Imaging::new(start()?, s, self.sequence, 2)?;
         let mut samples = Vec::with_capacity(s.ns * s.nx * s.nt);
         for shot in 0..s.ns {
             samples.extend(migration.model(shot, &self.velocity)?);

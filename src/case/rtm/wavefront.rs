@@ -4,8 +4,8 @@
 use std::ops::Range;
 
 use super::Settings;
-use super::fields::{Fields, Storage};
-use super::propagator::{Propagator, Purpose};
+use super::fields::{FieldStorage, Fields};
+use super::propagator::{Propagator, ShotPurpose};
 use crate::base::error::{Error, ErrorKind};
 use crate::device::run::{Arg, Buffer, Run};
 
@@ -20,23 +20,23 @@ const FEWEST_STEPS: usize = 6;
 const MOST_CHUNKS_PER_UNIT: usize = 4;
 
 /// Keeps the columns that one turn of the kernel's loop touches apart within 4 KiB, in both fields of a pair.
-fn storage(s: &Settings) -> Storage {
+fn storage(s: &Settings) -> FieldStorage {
     let is_apart = |floats: usize| (4 * LINE..=HALF_PAGE - 4 * LINE).contains(&(floats % HALF_PAGE));
     let mut pitch = s.nze().next_multiple_of(LINE);
     while !(1..=5).all(|columns| is_apart(columns * pitch)) {
         pitch += LINE;
     }
-    Storage { pitch, margin: 0, stagger: HALF_PAGE }
+    FieldStorage { pitch, margin: 0, stagger: HALF_PAGE }
 }
 
 /// How a pass is cut up. No chunk is narrower than `order * steps`, unless it has just one step.
 #[derive(Debug, PartialEq)]
-struct Tiling {
+struct WavefrontTiling {
     steps: usize,
     chunks: usize,
 }
 
-impl Tiling {
+impl WavefrontTiling {
     /// `width` is the columns that change, and `units` the device's cores.
     fn new(width: usize, order: usize, most_steps: usize, units: usize) -> Self {
         let steps = (width / (units * order)).max(FEWEST_STEPS).min(most_steps).min(width / order).max(1);
@@ -50,7 +50,7 @@ impl Tiling {
 
 pub(super) struct Wavefront {
     f: Fields,
-    tiling: Tiling,
+    tiling: WavefrontTiling,
     wavelet: Buffer,
     image: Buffer,
 }
@@ -66,7 +66,7 @@ impl Wavefront {
             return Err(Error::new(ErrorKind::Mismatch, message));
         }
         Ok(Self {
-            tiling: Tiling::new(
+            tiling: WavefrontTiling::new(
                 s.nxe() - s.order,
                 s.order,
                 steps as usize,
@@ -88,12 +88,12 @@ impl Wavefront {
         &self,
         run: &mut Run,
         steps: &Range<usize>,
-        shot: Option<(usize, Purpose)>,
+        shot: Option<(usize, ShotPurpose)>,
         fields: &[Buffer],
     ) -> Result<(), Error> {
         let (f, s) = (&self.f, &self.f.s);
         let (kernel, own) = if shot.is_some() { ("forward", self.wavelet) } else { ("backward", self.image) };
-        let (column, purpose) = shot.unwrap_or((0, Purpose::Migration));
+        let (column, purpose) = shot.unwrap_or((0, ShotPurpose::Migration));
         let sizes = [s.nxe(), s.nze(), s.nxb, s.nzb, f.pitch, s.nt];
         let places = [s.nxb + column, s.nzb + s.sz, s.nzb + s.gz];
         // Not every device takes a pointer into a buffer, so the kernel adds the offsets.
@@ -102,7 +102,7 @@ impl Wavefront {
         run.set_step(steps.start);
         // One step leaves nothing at the seams.
         for at_seams in 0..steps.len().min(2) {
-            let pass = [(purpose == Purpose::Modelling).into(), steps.start, steps.len(), at_seams];
+            let pass = [(purpose == ShotPurpose::Modelling).into(), steps.start, steps.len(), at_seams];
             let numbers =
                 sizes.into_iter().chain(places).chain(pass).chain(starts).map(|number| number as i32);
             let buffers = whole.clone().chain([own, f.medium, f.gain_z, f.gain_x, f.traces]);
@@ -133,7 +133,7 @@ impl Propagator for Wavefront {
         run: &mut Run,
         column: usize,
         steps: Range<usize>,
-        purpose: Purpose,
+        purpose: ShotPurpose,
     ) -> Result<(), Error> {
         for pass in self.passes(steps) {
             // A forward step of the reference leaves the newest field second.
@@ -166,7 +166,7 @@ mod tests {
     fn wedges_never_meet_on_any_number_of_cores() {
         for (order, most_steps) in [(2, 1), (2, 40), (6, 7), (8, 15)] {
             for (width, units) in (1..700).flat_map(|width| [1, 2, 3, 16, 192].map(|units| (width, units))) {
-                let Tiling { steps, chunks } = Tiling::new(width, order, most_steps, units);
+                let WavefrontTiling { steps, chunks } = WavefrontTiling::new(width, order, most_steps, units);
                 let narrowest = width / 2 / chunks * 2;
                 assert!((1..=most_steps).contains(&steps) && chunks >= 1);
                 assert!(narrowest >= order * steps || (steps, chunks) == (1, 1), "{width}, {order}, {units}");
@@ -177,7 +177,7 @@ mod tests {
     #[test]
     fn a_large_grid_gives_every_core_the_same_number_of_chunks() {
         for units in [1, 2, 6, 16, 64] {
-            let Tiling { steps, chunks } = Tiling::new(4088, 8, 15, units);
+            let WavefrontTiling { steps, chunks } = WavefrontTiling::new(4088, 8, 15, units);
             assert!(steps >= FEWEST_STEPS && chunks.is_multiple_of(units), "{steps}, {chunks} on {units}");
         }
     }

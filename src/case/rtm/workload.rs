@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::migration::{Migration, Snapshots};
-use super::propagator::Sequence;
+use super::migration::{Imaging, Snapshots};
+use super::sequence::Sequence;
 use super::settings::BORDER_SPREAD;
 use super::stencil::Coefficients;
 use super::{Settings, model};
-use crate::base::array::{Array, Scalar};
+use crate::base::array::Array;
+use crate::base::element::ElementType;
 use crate::base::error::Error;
 use crate::case::{InputSink, Needs, Param, Params, Workload};
 use crate::device::backend::{Api, Device};
-use crate::device::probe::Shape;
 use crate::device::run::{Observation, Outcome, Run};
 
 /// A golden stores the traces of every so many receivers.
@@ -56,7 +56,7 @@ pub(crate) fn workload(params: &Params) -> Result<Box<dyn Workload>, Error> {
 impl Synthetic {
     fn forward_alone(&self, sequence: Sequence, run: Run) -> Result<Outcome, Error> {
         let s = &self.settings;
-        let mut migration = Migration::new(run, s, sequence, 1)?;
+        let mut migration = Imaging::new(run, s, sequence, 1)?;
         let last = Snapshots { after: vec![s.nt], keep: Vec::new() };
         for shot in 0..s.ns {
             migration.propagate(shot, &model::random_border(s, &self.velocity, shot), &last)?;
@@ -75,7 +75,7 @@ impl Workload for Synthetic {
         if self.passes == Passes::Forward {
             return self.forward_alone(sequence, run);
         }
-        let mut migration = Migration::new(run, s, sequence, 5)?;
+        let mut migration = Imaging::new(run, s, sequence, 5)?;
         let times = [1, 2, 3].map(|third| (third * s.nt).div_ceil(3));
         for shot in 0..s.ns {
             // One shot near the middle is stored in part; the rest only as hashes and fingerprints.
@@ -134,9 +134,8 @@ impl Workload for Synthetic {
     }
 
     /// The stencil's weights.
-    fn structs(&self, _: Api) -> Vec<Shape> {
-        let weights = Coefficients::new(&self.settings).weights.len();
-        vec![Shape::Struct(vec![(Shape::Numbers(Scalar::F32, 1), weights)])]
+    fn structs(&self, _: Api) -> Vec<ElementType> {
+        vec![Coefficients::new(&self.settings).weights_type(0)]
     }
 
     fn implies(&self, parameter: &str) -> bool {

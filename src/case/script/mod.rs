@@ -3,7 +3,6 @@
 //! A script is rehearsed with no device when its case is loaded. That finds its mistakes, and a loop
 //! that never ends, at once, and it names the kernels and template instances to compile.
 
-mod engine;
 mod session;
 mod textures;
 mod values;
@@ -14,23 +13,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
 
-pub(crate) use engine::check_name;
-pub(super) use engine::{Formulas, check_identifier};
 use rhai::Dynamic;
 
-use self::engine::Interpreter;
-use self::session::{Session, Tally};
+use self::session::{ScriptCounts, Session};
 use super::buffers::Declared;
 use super::file::Limits;
+use super::interpreter::{self, Interpreter};
 use super::params::Params;
 use super::syntax::At;
 use super::text::CaseText;
-use super::types::{ElementType, Types};
+use super::types::Types;
 use super::{InputSink, Needs, Workload};
 use crate::base::digest;
+use crate::base::element::ElementType;
 use crate::base::error::{Error, ErrorKind};
 use crate::device::backend::{Api, Device};
-use crate::device::probe::Shape;
 use crate::device::run::{Buffer, Outcome, Run};
 use crate::source::frontend::plain_name;
 
@@ -56,12 +53,6 @@ pub(super) struct Rehearsed {
     pub observed: Option<BTreeSet<String>>,
 }
 
-fn never_ends(what: &str, most: u64) -> String {
-    format!(
-        "the script passed its limit of {most} {what}, so it may never end; if it does, raise `{what}` under [limits]"
-    )
-}
-
 /// Kernel names go into source text, so they must be nothing but names.
 fn check_kernel_name(name: &str) -> Result<(), Error> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_:<>, *-&()".contains(c);
@@ -78,14 +69,14 @@ impl Script {
         let (session, result) = self.play(None, None, 0);
         // Once it has read made-up values, what a script does says little about the real run. But a loop
         // that reads nothing, and spins whatever was read before it, will spin there too.
-        let spins = |tally: &Tally| {
+        let spins = |tally: &ScriptCounts| {
             tally.meter.ran_out.get()
                 && tally.reads <= 10
                 && tally.meter.elements_read.get() < self.limits.operations / 2
         };
         let steers =
             session.tally.reads > 0 && !(spins(&session.tally) && spins(&self.play(None, None, 1).0.tally));
-        let Tally { mut kernels, launches, observed, .. } = session.tally;
+        let ScriptCounts { mut kernels, launches, observed, .. } = session.tally;
         if steers {
             let whole = self.whole();
             let calls = whole.split("launch(").skip(1);
@@ -123,7 +114,10 @@ impl Script {
 
     fn in_port(&self) -> Self {
         Self {
-            types: Types(self.types.0.iter().map(ElementType::in_port).collect()),
+            types: Types {
+                structs: self.types.structs.iter().map(ElementType::in_port).collect(),
+                ..self.types.clone()
+            },
             buffers: self.buffers.iter().map(Declared::in_port).collect(),
             ..self.clone()
         }
@@ -140,8 +134,8 @@ impl Script {
             self.buffers.iter().enumerate().map(|(slot, declared)| {
                 (plain_name(&declared.name), Dynamic::from(Buffer { slot, offset: 0 }))
             });
-        let mut interpreter = Interpreter::new(engine::constants(&self.params).chain(handles));
-        let tally = Tally::default();
+        let mut interpreter = Interpreter::new(interpreter::constants(&self.params).chain(handles));
+        let tally = ScriptCounts::default();
         let watch = is_rehearsal.then(|| Duration::from_secs(self.limits.seconds.get().into()));
         interpreter.bound(self.limits.operations, Rc::clone(&tally.meter), watch);
         interpreter.engine.on_debug(|_, _, _| ()).on_print(move |line| {
@@ -244,11 +238,9 @@ impl Workload for Scripted {
             .try_for_each(|declared| take(&plain_name(&declared.name), declared.contents(&script.text)?))
     }
 
-    fn structs(&self, api: Api) -> Vec<Shape> {
-        let declared = self.main.script.types.0.iter();
-        declared
-            .map(|element| if api == Api::Opencl { element.in_port().shape() } else { element.shape() })
-            .collect()
+    fn structs(&self, api: Api) -> Vec<ElementType> {
+        let declared = self.main.script.types.structs.iter();
+        declared.map(|element| if api == Api::Opencl { element.in_port() } else { element.clone() }).collect()
     }
 
     fn input_files(&self) -> Vec<std::path::PathBuf> {
@@ -262,18 +254,7 @@ impl Workload for Scripted {
         let lines: Vec<&str> = whole.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         let mut settings =
             BTreeMap::from([("script".to_owned(), digest::of_bytes(lines.join("\n").as_bytes()))]);
-        for element in &script.types.0 {
-            let leaves = element.leaves().into_iter();
-            let fields = leaves.map(|leaf| {
-                format!("{}: {} x {} at {}", leaf.path, leaf.offsets.len(), leaf.scalar, leaf.offsets[0])
-            });
-            let fields = fields.chain(
-                element
-                    .links()
-                    .map(|field| format!(".{}: {} at {}", field.name, field.element.name, field.offset)),
-            );
-            settings.insert(format!("struct {}", element.name), fields.collect::<Vec<_>>().join(", "));
-        }
+        settings.extend(script.types.settings.clone());
         settings
     }
 }

@@ -5,12 +5,13 @@ use std::rc::Rc;
 
 use rhai::{Array, Dynamic};
 
-use super::engine::{MOST_ELEMENTS, Meter};
-use super::values::{self, Fallible, fail};
+use super::values::{self};
 use crate::base::array::Number;
 use crate::base::error::Error;
 use crate::case::buffers::Declared;
 use crate::case::file::Limits;
+use crate::case::interpreter::{Fallible, MOST_ELEMENTS, Meter, check_identifier, fail, never_ends};
+use crate::device::run::BufferType;
 use crate::device::run::{Buffer, Geometry, Linked, Observation, Run};
 
 pub(super) struct Session {
@@ -23,11 +24,11 @@ pub(super) struct Session {
     pub expected_launches: Option<u64>,
     /// What every read gives in a rehearsal.
     pub made_up: u8,
-    pub tally: Tally,
+    pub tally: ScriptCounts,
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Tally {
+pub(super) struct ScriptCounts {
     pub kernels: BTreeSet<String>,
     pub observed: BTreeSet<String>,
     pub launches: u64,
@@ -40,7 +41,7 @@ pub(super) struct Tally {
 fn count(counter: &mut u64, most: u64, what: &str, meter: &Meter) -> Fallible<()> {
     *counter += 1;
     meter.ran_out.set(*counter > most);
-    if *counter > most { fail(super::never_ends(what, most)) } else { Ok(()) }
+    if *counter > most { fail(never_ends(what, most)) } else { Ok(()) }
 }
 
 impl Session {
@@ -88,7 +89,7 @@ impl Session {
         count(&mut self.tally.observations, self.limits.observations, "observations", &self.tally.meter)?;
         let declared = &self.buffers[buffer.slot];
         let name = name.map_or_else(|| crate::source::frontend::plain_name(&declared.name), str::to_owned);
-        super::check_identifier(&name).or_else(fail)?;
+        check_identifier(&name).or_else(fail)?;
         if let Some(run) = &mut self.run {
             let (whole, seen) = run.snapshot(buffer)?;
             let at = Some(format!("after launch {}", self.tally.launches));
@@ -117,20 +118,20 @@ impl Session {
                 "`{name}` has {all} elements, so {elements} from offset {offset} would pass its end"
             ));
         }
-        Ok(elements * declared.element.bytes)
+        Ok(elements * declared.kind.element.bytes())
     }
 
     fn encode(&self, buffer: Buffer, value: &Dynamic) -> Fallible<Linked> {
-        let (element, mut encoded) = (&self.buffers[buffer.slot].element, Linked::default());
+        let (element, mut encoded) = (&self.buffers[buffer.slot].kind.element, Linked::default());
         values::encode(element, value, &self.buffers, &mut encoded)?;
-        if !encoded.bytes.len().is_multiple_of(element.bytes) {
-            return fail(format!("the values do not make whole elements of {}", element.name));
+        if !encoded.bytes.len().is_multiple_of(element.bytes()) {
+            return fail(format!("the values do not make whole elements of {}", element));
         }
         Ok(encoded)
     }
 
     fn refuse_links(&self, buffer: Buffer) -> Fallible<()> {
-        let Declared { name, element, .. } = &self.buffers[buffer.slot];
+        let Declared { name, kind: BufferType { element, .. }, .. } = &self.buffers[buffer.slot];
         if element.holds_links() {
             fail(format!("`{name}` holds pointers or textures, which only `write` sets"))
         } else {
@@ -140,7 +141,7 @@ impl Session {
 
     pub fn write(&mut self, to: Buffer, values: &Dynamic) -> Fallible<()> {
         let encoded = self.encode(to, values)?;
-        self.transfer(to, Some(encoded.bytes.len() / self.buffers[to.slot].element.bytes))?;
+        self.transfer(to, Some(encoded.bytes.len() / self.buffers[to.slot].kind.element.bytes()))?;
         self.with_run(|run| run.write_linked(to, &encoded))
     }
 
@@ -151,7 +152,7 @@ impl Session {
             Ok(number) => declared.generate(1, |_| number).or_else(|misfit| fail(misfit.to_string()))?,
             Err(_) => self.encode(to, value)?.bytes,
         };
-        if one.len() != declared.element.bytes {
+        if one.len() != declared.kind.element.bytes() {
             return fail("`fill` takes one element; `write` takes an array of them");
         }
         let bytes = self.transfer(to, elements)?;
@@ -161,8 +162,8 @@ impl Session {
     pub fn copy(&mut self, to: Buffer, from: Buffer, elements: Option<usize>) -> Fallible<()> {
         self.refuse_links(to)?;
         let (source, target) = (&self.buffers[from.slot], &self.buffers[to.slot]);
-        if source.element != target.element {
-            let (from, to) = (&source.element.name, &target.element.name);
+        if source.kind.element != target.kind.element {
+            let (from, to) = (&source.kind.element, &target.kind.element);
             return fail(format!(
                 "`{}` holds {from} and `{}` holds {to}, so one cannot be copied to the other",
                 source.name, target.name
@@ -178,7 +179,7 @@ impl Session {
         let size = self.transfer(from, elements)?;
         let kind = &self.buffers[from.slot].kind;
         let scalar = kind.layout.scalar;
-        if kind.holds_structs || size / scalar.bytes() > MOST_ELEMENTS {
+        if kind.holds_structs() || size / scalar.bytes() > MOST_ELEMENTS {
             return fail(format!("a script can read only numbers, and at most {MOST_ELEMENTS} at once"));
         }
         self.tally.meter.elements_read.update(|so_far| so_far + 1 + (size / scalar.bytes()) as u64);
@@ -189,7 +190,7 @@ impl Session {
         bytes = bytes.repeat(size / scalar.bytes());
         self.tally.reads += 1;
         self.with_run(|run| run.read_bytes(from, &mut bytes))?;
-        let is_bfloat = self.buffers[from.slot].element.is_bfloat();
+        let is_bfloat = self.buffers[from.slot].kind.element.is_bfloat();
         let decode = |bytes: &[u8]| match *bytes {
             [low, high] if is_bfloat => Number::Float(half::bf16::from_le_bytes([low, high]).into()),
             _ => scalar.decode(bytes),

@@ -2,16 +2,13 @@
 
 use rhai::{Array, Dynamic, Map};
 
-use super::values::{Fallible, count, extents, fail};
+use super::values::Textured;
+use super::values::{count, extents};
 use crate::base::error::suggest;
 use crate::case::buffers::Declared;
-use crate::case::types::Form;
+use crate::case::interpreter::{Fallible, fail};
 use crate::device::backend::{AddressMode, Texture, TextureForm};
 use crate::device::run::Buffer;
-
-/// What `texture`, `linear_texture` and `surface` give.
-#[derive(Clone, Copy)]
-pub(super) struct Textured(pub Buffer, pub Texture);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Maker {
@@ -45,8 +42,8 @@ pub(super) fn make(maker: Maker, buffer: Buffer, declared: &Declared, options: &
         return fail(format!("there is no option `{unknown}` here{}", suggest(unknown, maker.options())));
     }
     let name = &declared.name;
-    let (scalar, channels) = match declared.element.form {
-        Form::Numbers(scalar, channels @ (1 | 2 | 4)) if scalar.bytes() <= 4 && !declared.is_symbol => {
+    let (scalar, channels) = match declared.kind.element.lanes() {
+        Some((scalar, channels @ (1 | 2 | 4))) if scalar.bytes() <= 4 && !declared.is_symbol => {
             (scalar, channels)
         }
         _ => {
@@ -54,7 +51,7 @@ pub(super) fn make(maker: Maker, buffer: Buffer, declared: &Declared, options: &
                 "a texture needs a buffer of 1, 2 or 4 channels of at most 32 bits, and `{name}` is {} of {}; \
                  for doubles, declare it as i32x2",
                 if declared.is_symbol { "a symbol" } else { "a buffer" },
-                declared.element.name
+                declared.kind.element
             ));
         }
     };

@@ -1,25 +1,22 @@
 //! Script values as numbers, kernel arguments and bytes.
 
-use rhai::{Array, Dynamic, EvalAltResult, Map, Position};
+use rhai::{Array, Dynamic, Map};
 
-use super::textures::Textured;
+use crate::base::element::{ElementType, Struct};
+use crate::case::interpreter;
+use crate::case::interpreter::{Fallible, fail};
+use crate::device::backend::Texture;
+use std::sync::Arc;
+
 use crate::base::array::Number;
-use crate::base::error::{Error, suggest};
+use crate::base::error::suggest;
 use crate::case::buffers::Declared;
-use crate::case::types::{ElementType, Form, Types};
+
 use crate::device::run::{Arg, Buffer, Link, Linked, Value};
 
-pub(super) type Fallible<T> = Result<T, Box<EvalAltResult>>;
-
-impl From<Error> for Box<EvalAltResult> {
-    /// Rhai fills in the position of the call. A script cannot catch it and carry on.
-    fn from(error: Error) -> Self {
-        EvalAltResult::ErrorTerminated(Dynamic::from(error), Position::NONE).into()
-    }
-}
-
-pub(super) fn fail<T>(message: impl Into<String>) -> Fallible<T> {
-    Err(Error::bad_input(message).into())
+/// As [`interpreter::number`], with our words for what is no number.
+pub(super) fn number(value: &Dynamic) -> Fallible<Number> {
+    interpreter::number(value).map_or_else(|| fail(format!("expected a number, not {}", describe(value))), Ok)
 }
 
 /// What `local(bytes)` gives.
@@ -29,13 +26,13 @@ pub(super) struct Local(pub usize);
 /// What a struct's name gives when it is called.
 #[derive(Clone)]
 pub(super) struct Packed {
-    pub name: String,
+    pub element: Arc<ElementType>,
     pub value: Linked,
 }
 
 fn describe(value: &Dynamic) -> String {
     match value.read_lock::<Packed>() {
-        Some(packed) => format!("a struct `{}`", packed.name),
+        Some(packed) => format!("a struct `{}`", packed.element),
         None if value.is::<Buffer>() => "a buffer".into(),
         None if value.is::<Textured>() => "a texture".into(),
         None if value.is_unit() => "`()`".into(),
@@ -43,15 +40,6 @@ fn describe(value: &Dynamic) -> String {
         None if value.is_map() => "a map; call the struct's name on it, as in `Params(#{ n: 1 })`".into(),
         None => format!("`{value}`"),
     }
-}
-
-pub(super) fn number(value: &Dynamic) -> Fallible<Number> {
-    let unsigned = || value.read_lock::<u64>().map(|bits| Number::Integer((*bits).into()));
-    let number = (value.as_int().map(|whole| Number::Integer(whole.into())).ok())
-        .or_else(|| value.as_float().map(Number::Float).ok())
-        .or_else(|| value.as_bool().map(|truth| Number::Integer(truth.into())).ok())
-        .or_else(unsigned);
-    number.map_or_else(|| fail(format!("expected a number, not {}", describe(value))), Ok)
 }
 
 pub(super) fn from_number(number: Number) -> Dynamic {
@@ -83,7 +71,7 @@ pub(super) fn argument(value: &Dynamic) -> Fallible<Arg> {
     } else if let Some(local) = value.read_lock::<Local>() {
         Value::Local(local.0)
     } else if let Some(packed) = value.read_lock::<Packed>() {
-        Value::Struct(packed.value.clone())
+        Value::Struct(packed.value.clone(), Some(packed.element.clone()))
     } else if let Some(textured) = value.read_lock::<Textured>() {
         Value::Texture(Link { offset_bytes: 0, buffer: textured.0, texture: Some(textured.1) })
     } else if let Some(lanes) = value.read_lock::<Array>() {
@@ -108,14 +96,14 @@ pub(super) fn encode(
         return items.iter().try_for_each(|item| encode(element, item, buffers, out));
     }
     let start = out.bytes.len();
-    match (&element.form, value.read_lock::<Packed>()) {
-        (Form::Numbers(..), _) if element.is_bfloat() => element.leaves()[0]
+    match (element, value.read_lock::<Packed>()) {
+        _ if element.is_bfloat() => element.leaves()[0]
             .encode(number(value)?, &mut out.bytes)
             .or_else(|misfit| fail(misfit.to_string())),
-        (Form::Numbers(scalar, _), _) => {
+        _ if let Some((scalar, _)) = element.lanes() => {
             scalar.encode(number(value)?, &mut out.bytes).or_else(|misfit| fail(misfit.to_string()))
         }
-        (Form::Struct(_), Some(packed)) if packed.name == element.name => {
+        (ElementType::Struct(_), Some(packed)) if *packed.element == *element => {
             out.bytes.extend(&packed.value.bytes);
             out.links.extend(
                 packed
@@ -126,12 +114,12 @@ pub(super) fn encode(
             );
             Ok(())
         }
-        (Form::Struct(_), _) => {
-            fail(format!("expected a struct `{}`, not {}", element.name, describe(value)))
+        (ElementType::Struct(_), _) => {
+            fail(format!("expected a struct `{}`, not {}", element, describe(value)))
         }
-        (Form::Pointer(_) | Form::Texture, _) => {
+        _ => {
             out.links.extend(link(element, value, buffers)?.map(|link| Link { offset_bytes: start, ..link }));
-            out.bytes.resize(start + element.bytes, 0);
+            out.bytes.resize(start + element.bytes(), 0);
             Ok(())
         }
     }
@@ -139,25 +127,23 @@ pub(super) fn encode(
 
 /// A value for a pointer or texture. `()` is null.
 fn link(element: &ElementType, value: &Dynamic, buffers: &[Declared]) -> Fallible<Option<Link>> {
-    let (buffer, texture) = match (&element.form, value.read_lock::<Buffer>(), value.read_lock::<Textured>())
-    {
+    let (buffer, texture) = match (element, value.read_lock::<Buffer>(), value.read_lock::<Textured>()) {
         _ if value.is_unit() => return Ok(None),
-        (Form::Texture, _, Some(textured)) => (textured.0, Some(textured.1)),
-        (Form::Pointer(to), Some(buffer), _) => {
-            let Declared { name, element: held, .. } = &buffers[buffer.slot];
-            let fits = to.as_ref().is_none_or(|to| match (&to.form, &held.form) {
-                (Form::Numbers(to, _), Form::Numbers(held, _)) => to == held,
-                _ => to.name == held.name,
+        (ElementType::Texture { .. } | ElementType::PortTexture, _, Some(textured)) => {
+            (textured.0, Some(textured.1))
+        }
+        (ElementType::Pointer { to, .. }, Some(buffer), _) => {
+            let (name, held) = (&buffers[buffer.slot].name, &buffers[buffer.slot].kind.element);
+            let fits = to.as_ref().is_none_or(|to| match (to.lanes(), held.lanes()) {
+                (Some((to, _)), Some((held, _))) => to == held,
+                _ => **to == *held,
             });
             if !fits {
-                return fail(format!(
-                    "a `{}` cannot point to `{name}`, which holds {}",
-                    element.name, held.name
-                ));
+                return fail(format!("a `{}` cannot point to `{name}`, which holds {}", element, held));
             }
             (*buffer, None)
         }
-        (Form::Texture, ..) => {
+        (ElementType::Texture { .. } | ElementType::PortTexture, ..) => {
             return fail(format!(
                 "expected a texture, as `texture(buffer)` or `surface(buffer)` makes, not {}",
                 describe(value)
@@ -170,32 +156,36 @@ fn link(element: &ElementType, value: &Dynamic, buffers: &[Declared]) -> Fallibl
 
 /// A bfloat16 as a kernel argument. To a compiler it is a struct, so a plain number would not do.
 pub(super) fn bfloat(value: Dynamic) -> Fallible<Packed> {
-    let (element, mut out) = (Types::default().find("bf16").or_else(fail)?, Linked::default());
+    let (element, mut out) = (ElementType::Bfloat, Linked::default());
     encode(&element, &value, &[], &mut out)?;
-    Ok(Packed { name: element.name, value: out })
+    Ok(Packed { element: element.into(), value: out })
 }
 
 /// A struct from a value for each of its fields. Padding is zero.
-pub(super) fn pack(element: &ElementType, values: &Map, buffers: &[Declared]) -> Fallible<Packed> {
-    let Form::Struct(fields) = &element.form else {
-        return fail(format!("`{}` is not a struct", element.name));
+pub(super) fn pack(element: &Arc<ElementType>, values: &Map, buffers: &[Declared]) -> Fallible<Packed> {
+    let ElementType::Struct(Struct { fields, .. }) = &**element else {
+        return fail(format!("`{}` is not a struct", element));
     };
     if let Some(unknown) = values.keys().find(|key| !fields.iter().any(|field| field.name == key.as_str())) {
         let known = fields.iter().map(|field| &field.name);
-        return fail(format!("`{}` has no field `{unknown}`{}", element.name, suggest(unknown, known)));
+        return fail(format!("`{}` has no field `{unknown}`{}", element, suggest(unknown, known)));
     }
     let mut out = Linked::default();
     for field in fields {
         let Some(value) = values.get(field.name.as_str()) else {
-            return fail(format!("`{}` needs a value for its field `{}`", element.name, field.name));
+            return fail(format!("`{}` needs a value for its field `{}`", element, field.name));
         };
         out.bytes.resize(field.offset, 0);
         encode(&field.element, value, buffers, &mut out)?;
-        let (given, size) = (out.bytes.len() - field.offset, field.element.bytes * field.count.unwrap_or(1));
+        let (given, size) = (out.bytes.len() - field.offset, field.end() - field.offset);
         if given != size {
             return fail(format!("the field `{}` has {size} bytes, but its values make {given}", field.name));
         }
     }
-    out.bytes.resize(element.bytes, 0);
-    Ok(Packed { name: element.name.clone(), value: out })
+    out.bytes.resize(element.bytes(), 0);
+    Ok(Packed { element: element.clone(), value: out })
 }
+
+/// What `texture`, `linear_texture` and `surface` give.
+#[derive(Clone, Copy)]
+pub(super) struct Textured(pub Buffer, pub Texture);

@@ -6,41 +6,11 @@ use std::rc::Rc;
 use rhai::{Array, Dynamic, Engine, Map};
 
 use super::session::Session;
-use super::textures::{self, Maker, Textured};
-use super::values::{self, Fallible, Local, Packed, count, fail};
-use crate::base::error::nearest;
+use super::textures::{self, Maker};
+use super::values::{self, Local, Packed, Textured, count};
+use crate::case::interpreter::{Fallible, fail};
 use crate::case::types::Types;
 use crate::device::run::Buffer;
-
-const USAGE: [&str; 15] = [
-    "launch(kernel, grid, block, [arguments]), with shared bytes as an optional fifth argument",
-    "observe(buffer) or observe(buffer, name)",
-    "swap(buffer, buffer)",
-    "write(buffer, values)",
-    "fill(buffer, value) or fill(buffer, value, count)",
-    "copy(to, from) or copy(to, from, count)",
-    "read(buffer) or read(buffer, count)",
-    "offset(buffer, elements)",
-    "len(buffer)",
-    "local(bytes)",
-    "texture(buffer) or texture(buffer, #{ options })",
-    "linear_texture(buffer) or linear_texture(buffer, #{ options })",
-    "surface(buffer) or surface(buffer, #{ options })",
-    "points(count)",
-    "ceil_div(count, divisor)",
-];
-
-/// The message for a call that fits no function. Rhai words `call` as `name (types)`.
-pub(super) fn no_such_function(call: &str) -> String {
-    let name = call.split(' ').next().unwrap_or(call);
-    let names = USAGE.map(|usage| usage.split('(').next().unwrap_or(usage));
-    let call = call.replace("&str | ImmutableString | String", "string");
-    match nearest(name, &names).and_then(|near| names.iter().position(|known| *known == near)) {
-        Some(at) if names[at] == name => format!("there is no {call}; write {}", USAGE[at]),
-        Some(at) => format!("there is no function `{name}`; did you mean `{}`?", names[at]),
-        None => format!("there is no function {call}"),
-    }
-}
 
 pub(super) fn register(engine: &mut Engine, session: &Rc<RefCell<Session>>, types: &Types) {
     engine.register_type_with_name::<Buffer>("buffer").register_type_with_name::<Textured>("texture");
@@ -93,8 +63,8 @@ pub(super) fn register(engine: &mut Engine, session: &Rc<RefCell<Session>>, type
     engine.register_fn("offset", offset).register_fn("+", offset);
     engine.register_fn("local", |bytes: Dynamic| count("local memory", &bytes).map(Local));
     engine.register_fn("bf16", values::bfloat);
-    for element in types.0.iter().cloned() {
-        verb!(element.name.clone(), |s, fields: Map| values::pack(&element, &fields, &s.buffers));
+    for element in types.structs.iter().cloned().map(std::sync::Arc::new) {
+        verb!(element.to_string(), |s, fields: Map| values::pack(&element, &fields, &s.buffers));
     }
 }
 

@@ -1,16 +1,7 @@
 //! What a device is and what it can do, as plain data.
 
+use super::Api;
 use serde::{Deserialize, Serialize};
-
-/// The three ways to run a kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Api {
-    Cuda,
-    /// CUDA source, emulated on the CPU.
-    Host,
-    Opencl,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -40,7 +31,7 @@ pub(crate) struct Device {
     pub denormals: bool,
     /// Whether f32 divide and square root can be correctly rounded.
     pub exact_divide_sqrt: bool,
-    pub limits: Limits,
+    pub limits: DeviceLimits,
 }
 
 fn one() -> u32 {
@@ -48,7 +39,7 @@ fn one() -> u32 {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Limits {
+pub(crate) struct DeviceLimits {
     pub memory_bytes: u64,
     pub allocation_bytes: u64,
     /// Shared (`__local`) memory for one block, static and dynamic together.
@@ -59,7 +50,7 @@ pub(crate) struct Limits {
     pub grid: [u64; 3],
 }
 
-impl Limits {
+impl DeviceLimits {
     /// The launch limits of every CUDA device since compute capability 3.0.
     pub fn cuda(memory_bytes: u64, shared_bytes: u64) -> Self {
         Self {

@@ -18,7 +18,7 @@ pub(crate) fn device() -> Device {
         fp64: true,
         denormals: true,
         exact_divide_sqrt: true,
-        limits: Limits { block_threads: 256, ..Limits::cuda(1 << 20, 1 << 10) },
+        limits: DeviceLimits { block_threads: 256, ..DeviceLimits::cuda(1 << 20, 1 << 10) },
     }
 }
 

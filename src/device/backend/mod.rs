@@ -17,14 +17,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use device::{Api, Device, DeviceKind, Limits};
+pub(crate) use super::api::Api;
+pub(crate) use device::{Device, DeviceKind, DeviceLimits};
 pub(crate) use host::cache::folder as host_cache;
-pub(crate) use opencl::{
-    Described, INITIALISER, Source as OpenClSource, loader_environment, pocl_problem, unusable_platforms,
-};
+pub(crate) use opencl::{Source as OpenClSource, loader_environment, pocl_problem, unusable_platforms};
 pub(crate) use selector::Selector;
 pub(crate) use signature::{Held, Kernel, Parameter, ParameterKind, ValueType};
-pub(crate) use texture::{AddressMode, PORT_TEXTURE_BYTES, Target, Texture, TextureForm};
+pub(crate) use texture::{AddressMode, Target, Texture, TextureForm};
 
 use crate::base::error::{Error, ErrorKind};
 use crate::device::probe::Probe;
@@ -71,7 +70,7 @@ impl Program {
     /// Its text as it is to be compiled.
     fn probed(&self, text: String, api: Api) -> Result<String, BackendError> {
         match self.probe {
-            Some(probe) => probe.edit(&text, api),
+            Some(probe) => probe.edit(&text, api).map_err(BackendError::Unsupported),
             None => Ok(text),
         }
     }

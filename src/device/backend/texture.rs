@@ -2,9 +2,7 @@
 
 use super::Address;
 use crate::base::array::Scalar;
-
-/// A texture's size in a port: a hole for the pointer to its texels, then [`Texture::description`].
-pub(crate) const PORT_TEXTURE_BYTES: usize = 40;
+use crate::base::element::PORT_TEXTURE_BYTES;
 
 /// What eight bytes of a struct or variable stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! Whether a source uses atomic operations, whose order may change its results.
 
-use super::text::{Text, is_name};
+use crate::source::editor::Editor;
+use crate::source::lexer::is_name;
 
 /// After `atomic`, and before a scope such as `_block`.
 const CUDA: [&str; 11] = ["Add", "Sub", "Exch", "Min", "Max", "Inc", "Dec", "CAS", "And", "Or", "Xor"];
@@ -11,7 +12,7 @@ const OPENCL: &str = "add sub xchg inc dec cmpxchg min max and or xor load store
 
 /// Whether CUDA device code or OpenCL text calls an atomic function, or has an atomic in inline PTX.
 pub(crate) fn has_atomics(source: &str) -> bool {
-    let text = Text::new(source);
+    let text = Editor::new(source);
     (0..text.len()).any(|at| match text.at(at) {
         "asm" | "__asm" | "__asm__" => has_atomic_instruction(&text, at),
         "atomic" | "atomic_" | "atom_" if text.at(at + 1) == "##" => true,
@@ -34,13 +35,13 @@ fn is_opencl_function(name: &str) -> bool {
     operation.is_some_and(|operation| OPENCL.split_whitespace().any(|known| known == operation))
 }
 
-fn is_of_libcudacxx(text: &Text<'_>, at: usize) -> bool {
+fn is_of_libcudacxx(text: &Editor<'_>, at: usize) -> bool {
     let is_opened = |at: usize| text.at(at) == "namespace" && text.at(at + 1) == "cuda";
     text.before(at) == "::" && matches!(text.before(at - 1), "cuda" | "std") || (0..at).any(is_opened)
 }
 
 /// Whether the name is called here, or is handed to a macro that may call it.
-fn is_called(text: &Text<'_>, at: usize) -> bool {
+fn is_called(text: &Editor<'_>, at: usize) -> bool {
     if matches!(text.before(at), "." | "->") {
         return false;
     }
@@ -54,19 +55,19 @@ fn is_called(text: &Text<'_>, at: usize) -> bool {
 }
 
 /// Whether the source defines the function itself. Any atomic in its body is found there.
-fn is_users_own(text: &Text<'_>, name: &str) -> bool {
+fn is_users_own(text: &Editor<'_>, name: &str) -> bool {
     let is_definition = |at: usize| {
         text.at(at) == name
             && text.at(at + 1) == "("
-            && text.close(at + 1).is_some_and(|close| text.at(close + 1) == "{")
+            && text.closer(at + 1).is_some_and(|close| text.at(close + 1) == "{")
     };
-    (0..text.len()).any(is_definition) && !text.all().any(|token| token == "overloadable")
+    (0..text.len()).any(is_definition) && !text.texts(text.all()).any(|token| token == "overloadable")
 }
 
-fn has_atomic_instruction(text: &Text<'_>, asm: usize) -> bool {
+fn has_atomic_instruction(text: &Editor<'_>, asm: usize) -> bool {
     let Some(open) = (asm + 1..asm + 3).find(|&at| text.at(at) == "(") else { return false };
     let strings =
-        (open..text.close(open).unwrap_or(open)).map(|at| text.at(at)).filter(|token| token.ends_with('"'));
+        (open..text.closer(open).unwrap_or(open)).map(|at| text.at(at)).filter(|token| token.ends_with('"'));
     let code: String = strings.map(|string| string.trim_matches('"')).collect();
     code.replace("\\n", " ")
         .replace("\\t", " ")

@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
-use super::text::{Text, is_lanes, is_name};
-use super::{Precision, shared};
+use super::text::is_lanes;
+use crate::source::editor::Editor;
+use crate::source::lexer::is_name;
+
+use super::{ProbePrecision, shared};
 
 /// OpenCL 1.2 adds floats atomically by swapping their bits. In each body that does, this makes the
 /// integers as wide as the floats are to be, and gives those bodies.
-pub(super) fn resize_swaps(text: &mut Text<'_>, is_widening: bool) -> Vec<Range<usize>> {
+pub(super) fn resize_swaps(text: &mut Editor<'_>, is_widening: bool) -> Vec<Range<usize>> {
     const SIZES: [[&str; 2]; 9] = [
         ["int", "long"],
         ["uint", "ulong"],
@@ -19,7 +22,7 @@ pub(super) fn resize_swaps(text: &mut Text<'_>, is_widening: bool) -> Vec<Range<
         ["atomic_xchg", "atom_xchg"],
         ["atom_xchg", "atom_xchg"],
     ];
-    let mut bodies = text.bodies();
+    let mut bodies = super::text::bodies(text);
     bodies.retain(|body| body.clone().any(|at| text.at(at).ends_with("xchg")));
     let (from, to) = if is_widening { (0, 1) } else { (1, 0) };
     for at in bodies.iter().cloned().flatten() {
@@ -35,7 +38,7 @@ pub(super) fn resize_swaps(text: &mut Text<'_>, is_widening: bool) -> Vec<Range<
 }
 
 /// Refuses what lays a float over other bytes, where no type tells that it does, outside some bodies.
-pub(super) fn refuse_overlays(text: &Text<'_>, kept_in_step: &[Range<usize>]) -> Result<(), String> {
+pub(super) fn refuse_overlays(text: &Editor<'_>, kept_in_step: &[Range<usize>]) -> Result<(), String> {
     let is_plain = |at: usize| {
         !is_name(text.at(at))
             || matches!(text.at(at + 1), ";" | "," | "[")
@@ -55,7 +58,7 @@ pub(super) fn refuse_overlays(text: &Text<'_>, kept_in_step: &[Range<usize>]) ->
                         || ["float", "double"].iter().any(|float| holds_only(text, body.clone(), float))
                 };
                 if open
-                    .and_then(|open| Some(open..text.close(open)?))
+                    .and_then(|open| Some(open..text.closer(open)?))
                     .is_some_and(|body| !stays_in_step(&body))
                 {
                     return Err("a union may lay a float over other bytes".into());
@@ -72,7 +75,7 @@ pub(super) fn refuse_overlays(text: &Text<'_>, kept_in_step: &[Range<usize>]) ->
 }
 
 /// Whether every member of a union is made of floats of one width, which stay in step when they grow.
-fn holds_only(text: &Text<'_>, body: Range<usize>, float: &str) -> bool {
+fn holds_only(text: &Editor<'_>, body: Range<usize>, float: &str) -> bool {
     let is_float = |token: &str| token.strip_prefix(float).is_some_and(is_lanes);
     let is_type = |at: usize| {
         let starts_pointer = text.at(at + 1) == "*" && text.before(at) != "[";
@@ -84,8 +87,8 @@ fn holds_only(text: &Text<'_>, body: Range<usize>, float: &str) -> bool {
 
 /// Makes each pointer cast of a C++ source trap if it runs between a float and another type, unless it only
 /// carves shared memory. Gives the declarations that the checks need.
-pub(super) fn check(text: &mut Text<'_>, precision: Precision) -> Result<String, String> {
-    let is_carved = precision == Precision::Extended && shared::can_be_carved(text);
+pub(super) fn check(text: &mut Editor<'_>, precision: ProbePrecision) -> Result<String, String> {
+    let is_carved = precision == ProbePrecision::Extended && shared::can_be_carved(text);
     let has_aliases = shared::has_aliases(text);
     if has_aliases && (!is_carved || shared::separate_aliases(text).is_none()) {
         return Err("it declares dynamic shared memory as two types".into());
@@ -95,7 +98,9 @@ pub(super) fn check(text: &mut Text<'_>, precision: Precision) -> Result<String,
     for at in 0..text.len() {
         let is_named = matches!(text.at(at), "reinterpret_cast" | "static_cast");
         let open = at + usize::from(is_named);
-        let Some(close) = (if is_named { text.close(open) } else { type_in_parentheses(text, open) }) else {
+        let Some(close) =
+            (if is_named { super::text::angle_closer(text, open) } else { type_in_parentheses(text, open) })
+        else {
             continue;
         };
         let target: Vec<&str> = (open + 1..close).map(|at| text.at(at)).collect();
@@ -123,8 +128,8 @@ pub(super) fn check(text: &mut Text<'_>, precision: Precision) -> Result<String,
         return Ok(String::new());
     }
     // Once both are f64, no check can tell a cast between them.
-    let has_f32 = text.all().any(|token| token.strip_prefix("float").is_some_and(is_lanes));
-    if precision == Precision::Double && has_f32 && (casts_to_double || shared::holds_doubles(text)) {
+    let has_f32 = text.texts(text.all()).any(|token| token.strip_prefix("float").is_some_and(is_lanes));
+    if precision == ProbePrecision::Double && has_f32 && (casts_to_double || shared::holds_doubles(text)) {
         return Err("a pointer may be cast between f32 and f64".into());
     }
     let between = if is_carved { include_str!("carved.cuh") } else { include_str!("uncarved.cuh") };
@@ -132,7 +137,7 @@ pub(super) fn check(text: &mut Text<'_>, precision: Precision) -> Result<String,
 }
 
 /// Where the parenthesis at `open` closes, if it may be that of a cast such as `(const T*)` or `(T (*)[8])`.
-fn type_in_parentheses(text: &Text<'_>, open: usize) -> Option<usize> {
+fn type_in_parentheses(text: &Editor<'_>, open: usize) -> Option<usize> {
     let follows_name =
         is_name(text.before(open)) && text.before(open) != "return" && text.before(open - 1) != "define";
     if text.at(open) != "(" || follows_name || !is_name(text.at(open + 1)) {
@@ -141,11 +146,11 @@ fn type_in_parentheses(text: &Text<'_>, open: usize) -> Option<usize> {
     let is_part = |token| is_name(token) || matches!(token, "*" | "&" | "::" | "<" | ">" | ",");
     let end = (open + 1..text.len()).find(|&at| !is_part(text.at(at)))?;
     let points_to_array = (0..4).map(|step| text.at(end + step)).eq(["(", "*", ")", "["]);
-    text.close(open).filter(|&close| close == end || points_to_array)
+    text.closer(open).filter(|&close| close == end || points_to_array)
 }
 
 /// The names that a typedef or an alias gives to pointers.
-fn pointer_types<'a>(text: &Text<'a>) -> Vec<&'a str> {
+fn pointer_types<'a>(text: &Editor<'a>) -> Vec<&'a str> {
     let name = |at: usize| {
         let end = || (at..text.len()).find(|&at| text.at(at) == ";");
         match text.at(at) {
@@ -158,7 +163,7 @@ fn pointer_types<'a>(text: &Text<'a>) -> Vec<&'a str> {
 }
 
 /// Whether the token names dynamic shared memory that is used in no other way than through one cast.
-fn is_only_view(text: &Text<'_>, operand: usize) -> bool {
+fn is_only_view(text: &Editor<'_>, operand: usize) -> bool {
     let name = text.at(operand);
     let is_declaration = |at: usize| {
         let statement =

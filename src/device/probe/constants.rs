@@ -1,6 +1,7 @@
 //! The decimal constants in which a port differs from its reference.
 
-use super::text::{Text, is_float_literal};
+use crate::source::editor::Editor;
+use crate::source::lexer::is_float_literal;
 
 /// A constant this near one of the reference's, and no nearer, looks like that one with digits lost or changed.
 const NEAR: std::ops::Range<f32> = 6e-7..2e-3;
@@ -11,16 +12,17 @@ fn value(token: &str) -> Option<f32> {
 }
 
 /// Each constant of `text` that `other` lacks, with its place.
-fn own(text: &Text<'_>, other: &Text<'_>) -> Vec<(usize, f32)> {
-    let known: std::collections::HashSet<u32> = other.all().filter_map(value).map(f32::to_bits).collect();
-    let all = text.all().enumerate().filter_map(|(at, token)| Some((at, value(token)?)));
+fn own(text: &Editor<'_>, other: &Editor<'_>) -> Vec<(usize, f32)> {
+    let known: std::collections::HashSet<u32> =
+        other.texts(other.all()).filter_map(value).map(f32::to_bits).collect();
+    let all = text.texts(text.all()).enumerate().filter_map(|(at, token)| Some((at, value(token)?)));
     all.filter(|(_, value)| !known.contains(&value.to_bits())).collect()
 }
 
 /// The port with each constant that the reference lacks moved by one f32 ULP, if it has any.
 pub(crate) fn nudge_constants(port: &str, reference: &str) -> Option<String> {
-    let mut text = Text::new(port);
-    let own = own(&text, &Text::new(reference));
+    let mut text = Editor::new(port);
+    let own = own(&text, &Editor::new(reference));
     for &(at, value) in &own {
         let bits = value.to_bits();
         text.set(
@@ -33,9 +35,9 @@ pub(crate) fn nudge_constants(port: &str, reference: &str) -> Option<String> {
 
 /// The port with the reference's constants in place of those that are only near them, and the first such pair.
 pub(crate) fn restore_constants(port: &str, reference: &str) -> Option<(String, [String; 2])> {
-    let (mut text, reference) = (Text::new(port), Text::new(reference));
+    let (mut text, reference) = (Editor::new(port), Editor::new(reference));
     let mut theirs: Vec<(f32, &str)> =
-        reference.all().filter_map(|token| Some((value(token)?, token))).collect();
+        reference.texts(reference.all()).filter_map(|token| Some((value(token)?, token))).collect();
     theirs.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut first = None;
     for (at, value) in own(&text, &reference) {

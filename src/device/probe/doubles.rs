@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::text::{Text, is_float_literal, is_name};
+use crate::source::editor::Editor;
+use crate::source::lexer::is_float_literal;
+use crate::source::lexer::is_name;
 
 /// The first `double`, or literal with no `f` that takes part in arithmetic.
 pub(crate) fn first_double(source: &str, kernel: &str) -> Option<String> {
-    let text = Text::new(source);
+    let text = Editor::new(source);
     let mut bodies = bodies(&text);
     let is_operator = |token: &str| ["+", "-", "*", "/", "+=", "-=", "*=", "/="].contains(&token);
     let mut pending: Vec<(Range<usize>, bool)> = bodies.remove(kernel)?;
@@ -28,16 +30,16 @@ pub(crate) fn first_double(source: &str, kernel: &str) -> Option<String> {
 }
 
 /// The tokens of each function and macro by its name, and whether it is a macro.
-fn bodies<'a>(text: &Text<'a>) -> HashMap<&'a str, Vec<(Range<usize>, bool)>> {
+fn bodies<'a>(text: &Editor<'a>) -> HashMap<&'a str, Vec<(Range<usize>, bool)>> {
     let (mut bodies, mut at): (HashMap<_, Vec<_>>, usize) = (HashMap::new(), 0);
     while at < text.len() {
         let is_macro = text.before(at) == "define";
         let end = if is_macro {
-            (at + 1..text.len()).find(|&next| text.starts_line(next))
+            (at + 1..=text.len()).find(|&next| text.starts_line(next))
         } else {
             let parameters =
-                (is_name(text.at(at)) && text.at(at + 1) == "(").then(|| text.close(at + 1)).flatten();
-            parameters.filter(|&close| text.at(close + 1) == "{").and_then(|close| text.close(close + 1))
+                (is_name(text.at(at)) && text.at(at + 1) == "(").then(|| text.closer(at + 1)).flatten();
+            parameters.filter(|&close| text.at(close + 1) == "{").and_then(|close| text.closer(close + 1))
         };
         if let Some(end) = end {
             bodies.entry(text.at(at)).or_default().push((at + 1..end, is_macro));

@@ -4,7 +4,9 @@
 
 use std::f64::consts;
 
-use super::text::{Text, is_float_literal, is_name};
+use crate::source::editor::Editor;
+use crate::source::lexer::is_float_literal;
+use crate::source::lexer::is_name;
 
 /// The inexact constants of math.h and math_constants.h. An f32 form ends in `f` or `_F`.
 const NAMED: [(&str, f64); 21] = [
@@ -32,12 +34,12 @@ const NAMED: [(&str, f64); 21] = [
 ];
 
 pub(crate) fn has_inexact_constants(source: &str) -> bool {
-    let text = Text::new(source);
+    let text = Editor::new(source);
     (0..text.len()).any(|at| moved(&text, at).is_some())
 }
 
 pub(super) fn nudged(source: &str) -> String {
-    let mut text = Text::new(source);
+    let mut text = Editor::new(source);
     for at in 0..text.len() {
         if let Some(literal) = moved(&text, at) {
             text.set(at, literal);
@@ -47,7 +49,7 @@ pub(super) fn nudged(source: &str) -> String {
 }
 
 /// The literal that takes the place of a token, if that is an inexact constant.
-fn moved(text: &Text<'_>, at: usize) -> Option<String> {
+fn moved(text: &Editor<'_>, at: usize) -> Option<String> {
     let token = text.at(at);
     if text.before(at) == "##" || text.at(at + 1) == "##" {
         return None;
@@ -76,7 +78,7 @@ fn moved(text: &Text<'_>, at: usize) -> Option<String> {
 }
 
 /// The value of a header's constant. One that the source defines itself moves where it is defined.
-fn named(text: &Text<'_>, token: &str, stem: &str) -> Option<f64> {
+fn named(text: &Editor<'_>, token: &str, stem: &str) -> Option<f64> {
     let (_, value) = NAMED.iter().find(|(names, _)| names.split(' ').any(|name| name == stem))?;
     let is_own = |at: usize| {
         let is_directive = matches!(text.before(at), "define" | "undef" | "ifdef" | "ifndef" | "defined");
@@ -86,7 +88,7 @@ fn named(text: &Text<'_>, token: &str, stem: &str) -> Option<f64> {
 }
 
 /// Whether an f64 constant is rounded to f32 at once, as in `(float)M_PI` or `float pi = M_PI;`.
-fn is_made_f32(text: &Text<'_>, at: usize) -> bool {
+fn is_made_f32(text: &Editor<'_>, at: usize) -> bool {
     let before = [3, 2, 1].map(|back| text.at(at.wrapping_sub(back)));
     match (before, text.at(at + 1)) {
         (["(", "float", ")"], _) | ([_, "float", "("] | ["float", ">", "("], ")") => true,

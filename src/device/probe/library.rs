@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::text::Text;
-use crate::device::backend::Api;
+use crate::source::editor::Editor;
+
+use crate::device::api::Api;
 
 /// Each function with the error in ULP that OpenCL C 1.2 allows it (section 7.4). One that OpenCL
 /// lacks, or leaves unbounded, has that of `erf`.
@@ -26,7 +27,7 @@ pub(super) fn inexact(name: &str) -> Option<(&'static str, u32)> {
 }
 
 /// The places where such a function is named: in a call, or as the whole body of a macro.
-fn uses<'a>(text: &'a Text<'_>) -> impl Iterator<Item = (usize, &'static str, u32)> + 'a {
+fn uses<'a>(text: &'a Editor<'_>) -> impl Iterator<Item = (usize, &'static str, u32)> + 'a {
     let is_use = |&at: &usize| {
         let is_macro_body = text.at(at.wrapping_sub(2)) == "define" && text.at(at.wrapping_sub(3)) == "#";
         (text.at(at + 1) == "(" || is_macro_body) && !matches!(text.before(at), "." | "->")
@@ -35,19 +36,19 @@ fn uses<'a>(text: &'a Text<'_>) -> impl Iterator<Item = (usize, &'static str, u3
 }
 
 pub(crate) fn calls(source: &str) -> Vec<String> {
-    let text = Text::new(source);
+    let text = Editor::new(source);
     let names: BTreeSet<&str> = uses(&text).map(|(at, ..)| text.at(at)).collect();
     names.into_iter().map(str::to_owned).collect()
 }
 
 /// As [`calls`], but `expf` and `native_exp` are both `exp`.
 pub(crate) fn functions(source: &str) -> BTreeSet<&'static str> {
-    uses(&Text::new(source)).map(|(_, base, _)| base).collect()
+    uses(&Editor::new(source)).map(|(_, base, _)| base).collect()
 }
 
 /// Renames every use to `portproof_NAME`, and puts `define(NAME, base, ulps)` for each name in front.
 fn replace(source: &str, mut header: String, define: impl Fn(&str, &str, u32) -> String) -> String {
-    let mut text = Text::new(source);
+    let mut text = Editor::new(source);
     let mut defined = BTreeSet::new();
     for (at, base, ulps) in uses(&text).collect::<Vec<_>>() {
         let name = text.at(at);
@@ -67,14 +68,24 @@ pub(super) fn moved(source: &str) -> String {
     })
 }
 
-/// Source in which each call on scalars is made in f64. With `stands_in`, it is made to a square root that
-/// differs from function to function, and that every device rounds alike.
-pub(super) fn replaced(source: &str, api: Api, stands_in: bool) -> String {
+/// What takes the place of a function of the maths library.
+#[derive(Clone, Copy)]
+pub(super) enum Replacement {
+    /// The same function in f64.
+    Wider,
+    /// A square root that differs from function to function, and that every device rounds alike.
+    StandIn,
+}
+
+/// Source in which each call on scalars is replaced.
+pub(super) fn replaced(source: &str, api: Api, replacement: Replacement) -> String {
     let call = |base: &str, arguments: &[&str]| {
         let wide: Vec<String> = arguments.iter().map(|argument| format!("(double)({argument})")).collect();
-        match stands_in {
-            true => format!("sqrt(fabs({}) + {} / 65536.0)", wide.join(" + 2 * "), salt(base) % 65536),
-            false => format!("{base}({})", wide.join(", ")),
+        match replacement {
+            Replacement::StandIn => {
+                format!("sqrt(fabs({}) + {} / 65536.0)", wide.join(" + 2 * "), salt(base) % 65536)
+            }
+            Replacement::Wider => format!("{base}({})", wide.join(", ")),
         }
     };
     let header = if api == Api::Opencl { FP64_PRAGMA } else { "" };

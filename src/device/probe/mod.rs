@@ -1,7 +1,7 @@
 //! Probes: the same source, run so that only its rounding changes.
 //!
 //! A probe edits the source's tokens, and may change the width of every float in memory. It either
-//! keeps the program's meaning or fails, as [`crate::device::backend::BackendError::Unsupported`] with the reason.
+//! keeps the program's meaning or failswith the reason.
 
 mod atomics;
 mod casts;
@@ -12,8 +12,6 @@ mod inexact;
 mod library;
 mod port;
 mod precision;
-mod recast;
-mod shape;
 mod shared;
 #[cfg(test)]
 mod tests;
@@ -26,17 +24,16 @@ pub(crate) use constants::{nudge_constants, restore_constants};
 pub(crate) use doubles::first_double;
 pub(crate) use inexact::has_inexact_constants;
 pub(crate) use library::{calls as library_calls, functions as library_functions};
-pub(crate) use precision::Precision;
-pub(crate) use recast::Recast;
-pub(crate) use shape::Shape;
+pub(crate) use precision::ProbePrecision;
 pub(crate) use text::has_word;
 
-use crate::device::backend::{Api, BackendError};
+use crate::device::api::Api;
+use crate::source::editor::Editor;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Probe {
     /// Every float has another precision, in memory too.
-    Precision(Precision),
+    Precision(ProbePrecision),
     /// Each maths-library result moves by up to OpenCL's allowed error.
     MovedLibrary,
     /// Each maths-library result is computed in f64 and then rounded, so that libraries agree on it.
@@ -49,7 +46,7 @@ pub(crate) enum Probe {
     Flushed,
     /// Each constant of a CUDA source that its type cannot hold exactly moves by one ULP.
     /// It runs at another precision, where that is not mixed with the effect of other roundings.
-    NudgedConstants(Precision),
+    NudgedConstants(ProbePrecision),
     /// The source is unchanged, and the host reference rounds towards zero, so that its errors add up.
     Truncating,
     /// The source is unchanged, and the host reference runs one thread at a time in a fixed order.
@@ -66,8 +63,8 @@ pub(crate) enum Schedule {
 }
 
 impl Probe {
-    /// The precision of its floats, if it must run under a [`Recast`].
-    pub fn precision(self) -> Option<Precision> {
+    /// The precision of its floats, if it must run under a [`crate::device::recast::Recast`].
+    pub fn precision(self) -> Option<ProbePrecision> {
         match self {
             Self::Precision(precision) | Self::NudgedConstants(precision) => Some(precision),
             _ => None,
@@ -75,27 +72,25 @@ impl Probe {
     }
 
     /// The device code of a CUDA source, or the whole of an OpenCL one, as the probe runs it.
-    pub fn edit(self, source: &str, api: Api) -> Result<String, BackendError> {
+    pub fn edit(self, source: &str, api: Api) -> Result<String, String> {
         match self {
-            Self::Precision(precision) => precision.edit(source, api).map_err(BackendError::Unsupported),
+            Self::Precision(precision) => precision.edit(source, api),
             Self::MovedLibrary => Ok(library::moved(source)),
-            Self::RoundedLibrary => Ok(library::replaced(source, api, false)),
-            Self::NoLibrary => Ok(library::replaced(source, api, true)),
+            Self::RoundedLibrary => Ok(library::replaced(source, api, library::Replacement::Wider)),
+            Self::NoLibrary => Ok(library::replaced(source, api, library::Replacement::StandIn)),
             Self::Unfused => Ok(unfused(source, api)),
             Self::Flushed | Self::Truncating => Ok(source.to_owned()),
             Self::NudgedConstants(precision) => {
                 Self::Precision(precision).edit(&inexact::nudged(source), api)
             }
             Self::Order(_) if api == Api::Host => Ok(source.to_owned()),
-            Self::Order(_) => Err(BackendError::Unsupported(
-                "only the host reference runs threads in a chosen order".into(),
-            )),
+            Self::Order(_) => Err("only the host reference runs threads in a chosen order".into()),
         }
     }
 }
 
 fn unfused(source: &str, api: Api) -> String {
-    let mut text = text::Text::new(source);
+    let mut text = Editor::new(source);
     for at in 0..text.len() {
         match text.at(at) {
             "ON" | "DEFAULT" if text.before(at) == "FP_CONTRACT" => text.set(at, "OFF"),

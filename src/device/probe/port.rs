@@ -7,22 +7,25 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::ops::Range;
 
-use super::declared::{self, Declaration, Number, is_qualifier};
-use super::text::{Text, is_lanes, is_name};
+use super::declared::{self, DeclaredNumber, PortDeclaration, is_qualifier};
+use super::text::is_lanes;
+use crate::source::editor::Editor;
+use crate::source::lexer::is_name;
+use crate::source::manifest::Note;
 
 /// Doubles the room for each variable that a `// portproof: variable` line describes.
 pub(super) fn with_larger_variables(source: &str) -> String {
-    let larger = |line: &str| {
-        line.trim().strip_prefix("// portproof: variable ")?;
-        let (start, size) = line.split_once(" has ")?;
-        let bytes: usize = size.split(' ').next()?.parse().ok()?;
-        Some(format!("{start} has {} bytes", bytes.checked_mul(2)?))
+    let larger = |line: &str| match Note::parse(line)? {
+        Note::Size { variable, bytes } => {
+            Some(Note::Size { variable, bytes: bytes.checked_mul(2)? }.to_string())
+        }
+        _ => None,
     };
     source.lines().map(|line| larger(line).unwrap_or_else(|| line.into()) + "\n").collect()
 }
 
 /// Replaces the built-in functions that exist for f32 alone, and gives the macros that this needs.
-pub(super) fn widen_functions(text: &mut Text<'_>) -> String {
+pub(super) fn widen_functions(text: &mut Editor<'_>) -> String {
     let mut macros = BTreeSet::new();
     for at in 0..text.len() {
         let name = text.at(at);
@@ -57,7 +60,7 @@ pub(super) fn widen_functions(text: &mut Text<'_>) -> String {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Space {
+enum PortSpace {
     Private,
     Local,
     GlobalOrConstant,
@@ -66,40 +69,40 @@ enum Space {
 /// A pointer cast between two kinds of number.
 struct Cast {
     at: usize,
-    space: Space,
-    from: Number,
-    to: Number,
+    space: PortSpace,
+    from: DeclaredNumber,
+    to: DeclaredNumber,
     /// The name that its operand starts with, unless another cast comes first.
-    root: Option<Root>,
+    root: Option<PointerRoot>,
 }
 
-struct Root {
-    declaration: Declaration,
+struct PointerRoot {
+    declaration: PortDeclaration,
     /// The `k` of `(name + k)` or `&name[k]`.
     offset: Option<Range<usize>>,
 }
 
 impl Cast {
     fn changes_width(&self) -> bool {
-        (self.from == Number::F32) != (self.to == Number::F32)
+        (self.from == DeclaredNumber::F32) != (self.to == DeclaredNumber::F32)
     }
 }
 
 /// Keeps the arrays that are carved from `__local` memory apart, and refuses other casts that read a float's
 /// bits. The bodies in `kept_in_step` have integers as wide as their floats.
-pub(super) fn widen_casts(text: &mut Text<'_>, kept_in_step: &[Range<usize>]) -> Result<(), String> {
+pub(super) fn widen_casts(text: &mut Editor<'_>, kept_in_step: &[Range<usize>]) -> Result<(), String> {
     let casts: Vec<Cast> = (0..text.len()).filter_map(|at| cast(text, at)).collect();
     let reads_bits = |cast: &Cast| match cast.space {
-        Space::Private => true,
-        Space::Local => false,
+        PortSpace::Private => true,
+        PortSpace::Local => false,
         // Rows are found, and variables copied, by their bytes.
-        Space::GlobalOrConstant => cast.from != Number::Byte && cast.to != Number::Byte,
+        PortSpace::GlobalOrConstant => cast.from != DeclaredNumber::Byte && cast.to != DeclaredNumber::Byte,
     };
     let is_in_step = |cast: &Cast| kept_in_step.iter().any(|body| body.contains(&cast.at));
     if casts.iter().any(|cast| cast.changes_width() && reads_bits(cast) && !is_in_step(cast)) {
         return Err("a pointer is cast between a float and another type".into());
     }
-    let local: Vec<Cast> = casts.into_iter().filter(|cast| cast.space == Space::Local).collect();
+    let local: Vec<Cast> = casts.into_iter().filter(|cast| cast.space == PortSpace::Local).collect();
     if local.iter().any(Cast::changes_width) && !takes_size_of_struct(text) {
         spread(text, &local);
     }
@@ -107,7 +110,7 @@ pub(super) fn widen_casts(text: &mut Text<'_>, kept_in_step: &[Range<usize>]) ->
 }
 
 /// Offsets that are computed from a struct's size grow with it, and must not be doubled again.
-fn takes_size_of_struct(text: &Text<'_>) -> bool {
+fn takes_size_of_struct(text: &Editor<'_>) -> bool {
     let is_struct = |at: usize| {
         declared::number(text, at).is_none()
             && is_name(text.at(at))
@@ -118,30 +121,31 @@ fn takes_size_of_struct(text: &Text<'_>) -> bool {
 
 /// Starts each carved array at twice its old offset. Offsets among floats double by themselves; `__local`
 /// bytes become shorts, and `(__local float*)(ints + n)` becomes `(__local double*)(ints + 2 * (n))`.
-fn spread(text: &mut Text<'_>, casts: &[Cast]) {
+fn spread(text: &mut Editor<'_>, casts: &[Cast]) {
     const ALIGNED: &str = "] __attribute__((aligned(128)))";
-    let has_bytes = casts.iter().any(|cast| cast.from == Number::Byte || cast.to == Number::Byte);
+    let has_bytes =
+        casts.iter().any(|cast| cast.from == DeclaredNumber::Byte || cast.to == DeclaredNumber::Byte);
     for at in 0..text.len() {
         let is_f32_size = text.at(at) == "sizeof"
             && text.at(at + 3) == ")"
-            && declared::number(text, at + 2) == Some(Number::F32);
+            && declared::number(text, at + 2) == Some(DeclaredNumber::F32);
         if is_f32_size {
             text.set(at, "(sizeof");
             text.set(at + 3, ") / 2)");
         } else if has_bytes
-            && declared::built_in(text.at(at)) == Some(Number::Byte)
-            && space(text, at) == Space::Local
+            && declared::built_in(text.at(at)) == Some(DeclaredNumber::Byte)
+            && space(text, at) == PortSpace::Local
         {
             text.set(at, text.at(at).replace("char", "short"));
         }
     }
-    for cast in casts.iter().filter(|cast| cast.from != Number::F32) {
-        let Some(Root { declaration, offset }) = &cast.root else { continue };
+    for cast in casts.iter().filter(|cast| cast.from != DeclaredNumber::F32) {
+        let Some(PointerRoot { declaration, offset }) = &cast.root else { continue };
         // A cast such as `(__local int4*)&counts[k]` is another view of the same elements.
-        if cast.to != Number::F32 && is_indexed(text, declaration) {
+        if cast.to != DeclaredNumber::F32 && is_indexed(text, declaration) {
             continue;
         }
-        let is_counted_in_shorts = cast.from == Number::Byte;
+        let is_counted_in_shorts = cast.from == DeclaredNumber::Byte;
         if let Some(offset) = offset
             && !is_counted_in_shorts
         {
@@ -149,7 +153,9 @@ fn spread(text: &mut Text<'_>, casts: &[Cast]) {
             text.set(offset.end, format!("){}", text.at(offset.end)));
         }
         let open = declaration.at + 1;
-        if let Some(close) = text.close(open).filter(|_| text.at(open) == "[") {
+        if text.at(open) == "["
+            && let Some(close) = text.closer(open)
+        {
             let (first, last) = if is_counted_in_shorts { ("[", "") } else { ("[2 * (", ")") };
             let end = if text.at(close + 1) == "[" { "]" } else { ALIGNED };
             text.set(open, first);
@@ -159,7 +165,7 @@ fn spread(text: &mut Text<'_>, casts: &[Cast]) {
 }
 
 /// Whether elements are read or written through the name itself.
-fn is_indexed(text: &Text<'_>, declaration: &Declaration) -> bool {
+fn is_indexed(text: &Editor<'_>, declaration: &PortDeclaration) -> bool {
     let uses = (declaration.at + 1..text.len()).filter(|&at| text.at(at) == text.at(declaration.at));
     let mut uses = uses.take_while(|&at| declared::declared_at(text, at).is_none());
     uses.any(|at| text.at(at + 1) == "[" && text.before(at) != "&")
@@ -170,19 +176,19 @@ fn is_type_word(token: &str) -> bool {
 }
 
 /// The address space of the type whose name is at `at`.
-fn space(text: &Text<'_>, at: usize) -> Space {
+fn space(text: &Editor<'_>, at: usize) -> PortSpace {
     let before = (0..at).rev().take_while(|&at| is_type_word(text.at(at)));
     let after = (at + 1..).take_while(|&at| is_qualifier(text.at(at)));
     let named = before.chain(after).find_map(|at| match text.at(at).trim_matches('_') {
-        "local" => Some(Space::Local),
-        "global" | "constant" => Some(Space::GlobalOrConstant),
+        "local" => Some(PortSpace::Local),
+        "global" | "constant" => Some(PortSpace::GlobalOrConstant),
         _ => None,
     });
-    named.unwrap_or(Space::Private)
+    named.unwrap_or(PortSpace::Private)
 }
 
 /// If `(T*)` opens at `open`: where it names `T`, and where it closes.
-fn pointer_type(text: &Text<'_>, open: usize) -> Option<(usize, usize)> {
+fn pointer_type(text: &Editor<'_>, open: usize) -> Option<(usize, usize)> {
     if text.at(open) != "(" || is_name(text.before(open)) && text.before(open) != "return" {
         return None;
     }
@@ -192,7 +198,7 @@ fn pointer_type(text: &Text<'_>, open: usize) -> Option<(usize, usize)> {
     (text.at(star) == "*" && text.at(close) == ")").then_some((named, close))
 }
 
-fn cast(text: &Text<'_>, open: usize) -> Option<Cast> {
+fn cast(text: &Editor<'_>, open: usize) -> Option<Cast> {
     let (named, close) = pointer_type(text, open)?;
     let (to, space) = (declared::number(text, named)?, space(text, named));
     let mut start = close + 1;
@@ -208,20 +214,26 @@ fn cast(text: &Text<'_>, open: usize) -> Option<Cast> {
         return None;
     }
     let offset = match (text.before(start), text.at(start + 1)) {
-        ("&", "[") => text.close(start + 1).map(|end| start + 2..end),
-        ("(", "+") => text.close(start - 1).map(|end| start + 2..end),
+        ("&", "[") => text.closer(start + 1).map(|end| start + 2..end),
+        ("(", "+") => text.closer(start - 1).map(|end| start + 2..end),
         _ => None,
     };
-    Some(Cast { at: open, space, from: declaration.number?, to, root: Some(Root { declaration, offset }) })
+    Some(Cast {
+        at: open,
+        space,
+        from: declaration.number?,
+        to,
+        root: Some(PointerRoot { declaration, offset }),
+    })
 }
 
 /// The declaration of the name at `at`, or of the member that is taken from it.
-fn operand(text: &Text<'_>, mut at: usize) -> Option<Declaration> {
+fn operand(text: &Editor<'_>, mut at: usize) -> Option<PortDeclaration> {
     loop {
         let declaration = declared::declaration(text, at)?;
         let mut next = at + 1;
         while text.at(next) == "[" {
-            next = text.close(next)? + 1;
+            next = text.closer(next)? + 1;
         }
         if declaration.number.is_some() || !matches!(text.at(next), "." | "->") {
             return Some(declaration);

@@ -2,14 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::text::{Text, is_float_literal, is_lanes};
+use super::text::is_lanes;
+use crate::source::editor::Editor;
+use crate::source::lexer::is_float_literal;
+
 use super::{casts, library, port};
 use crate::base::array::Scalar;
-use crate::device::backend::Api;
-use crate::migrate::PTX_BRANCH;
+use crate::device::api::Api;
+use crate::source::manifest::PTX_BRANCH;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Precision {
+pub(crate) enum ProbePrecision {
     /// f32 as f64.
     Double,
     /// f32 as f64, and f64 as x86's `long double`, so that the two stay apart. Only the host reference has it.
@@ -23,9 +26,9 @@ const EXACT: &str = "sqrt fabs floor ceil trunc round rint nearbyint fmod remain
     fma ldexp scalbn frexp modf logb lrint lround llrint llround";
 const COMPLEX: &str = "cuCreal cuCimag cuConj cuCadd cuCsub cuCmul cuCdiv cuCfma cuCabs";
 
-impl Precision {
+impl ProbePrecision {
     /// The size of a number in the edited program's memory.
-    pub(super) fn bytes(self, scalar: Scalar) -> usize {
+    pub fn bytes(self, scalar: Scalar) -> usize {
         match (self, scalar) {
             (Self::Double | Self::Extended, Scalar::F32) => 8,
             (Self::Extended, Scalar::F64) => 16,
@@ -34,10 +37,10 @@ impl Precision {
         }
     }
 
-    /// The type that takes the place of `float`, or else of `double`.
-    fn type_name(self, is_f32: bool) -> &'static str {
+    /// The type that takes the place of `float` or `double`.
+    fn type_name(self, written: Scalar) -> &'static str {
         match self {
-            Self::Extended if !is_f32 => "portproof_wide",
+            Self::Extended if written == Scalar::F64 => "portproof_wide",
             Self::Double | Self::Extended => "double",
             Self::Single => "float",
         }
@@ -79,12 +82,12 @@ impl Precision {
     }
 
     /// A kernel's name, a flag or the value of a define.
-    pub(super) fn edit_fragment(self, fragment: &str, api: Api) -> String {
+    pub fn edit_fragment(self, fragment: &str, api: Api) -> String {
         self.retyped(fragment, api).render()
     }
 
-    fn retyped(self, source: &str, api: Api) -> Text<'_> {
-        let mut text = Text::new(source);
+    fn retyped(self, source: &str, api: Api) -> Editor<'_> {
+        let mut text = Editor::new(source);
         for at in 0..text.len() {
             let token = text.at(at);
             if text.before(at) == "<" && text.before(at - 1) == "include" {
@@ -94,10 +97,15 @@ impl Precision {
             let is_pasted = text.before(at) == "##" || text.at(at + 1) == "##";
             if (is_float_literal(token) || is_float_constant(token)) && !is_named && !is_pasted {
                 let is_f32 = token.ends_with(['f', 'F']) || is_float_constant(token);
-                text.set(at, format!("(({}){token})", self.type_name(is_f32)));
+                text.set(
+                    at,
+                    format!("(({}){token})", self.type_name(if is_f32 { Scalar::F32 } else { Scalar::F64 })),
+                );
             } else if let Some(name) = self.type_or_maker(token) {
                 text.set(at, name);
-            } else if let Some(name) = self.function(token).filter(|_| api != Api::Opencl) {
+            } else if api != Api::Opencl
+                && let Some(name) = self.function(token)
+            {
                 text.set(at, name);
             }
         }
@@ -109,8 +117,8 @@ impl Precision {
         let rest = &token[prefix.len()..];
         let lanes_of = |name: &str| rest.strip_prefix(name).filter(|lanes| is_lanes(lanes));
         let name = match (rest, lanes_of("float"), lanes_of("double")) {
-            (_, Some(lanes), _) => format!("{}{lanes}", self.type_name(true)),
-            (_, _, Some(lanes)) => format!("{}{lanes}", self.type_name(false)),
+            (_, Some(lanes), _) => format!("{}{lanes}", self.type_name(Scalar::F32)),
+            (_, _, Some(lanes)) => format!("{}{lanes}", self.type_name(Scalar::F64)),
             ("cuComplex" | "cuFloatComplex", ..) => "cuDoubleComplex".into(),
             ("cuDoubleComplex", ..) if self == Self::Extended => "portproof_complex".into(),
             _ => return None,
@@ -180,8 +188,8 @@ mod tests {
                  #else\n    x = fabs(x);\n#endif\n    return x;\n}}\n"
             )
         };
-        let widened = Precision::Double.edit(&port("cuda_size"), Api::Opencl).unwrap();
+        let widened = ProbePrecision::Double.edit(&port("cuda_size"), Api::Opencl).unwrap();
         assert!(widened.contains("#if 0\n\n#else\n    x = fabs(x);"), "{widened}");
-        assert!(Precision::Double.edit(&port("size"), Api::Opencl).unwrap_err().contains("`asm`"));
+        assert!(ProbePrecision::Double.edit(&port("size"), Api::Opencl).unwrap_err().contains("`asm`"));
     }
 }

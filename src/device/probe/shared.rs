@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::text::{Text, is_lanes, is_name};
+use super::text::is_lanes;
+use crate::source::editor::Editor;
+use crate::source::lexer::is_name;
 
 /// The tokens of each `__shared__` declaration, up to its first `[` or its end.
-fn declarations<'a>(text: &Text<'a>) -> Vec<Vec<&'a str>> {
+fn declarations<'a>(text: &Editor<'a>) -> Vec<Vec<&'a str>> {
     let is_boundary = |at: &usize| matches!(text.at(*at), ";" | "{" | "}" | "");
     let declaration = |at: usize| {
         let start = (0..at).rev().find(is_boundary).map_or(0, |boundary| boundary + 1);
@@ -17,12 +19,12 @@ fn declarations<'a>(text: &Text<'a>) -> Vec<Vec<&'a str>> {
 }
 
 /// Whether an array of doubles is shared, whose elements may then be the units of an offset.
-pub(super) fn holds_doubles(text: &Text<'_>) -> bool {
+pub(super) fn holds_doubles(text: &Editor<'_>) -> bool {
     declarations(text).iter().flatten().any(|token| token.strip_prefix("double").is_some_and(is_lanes))
 }
 
 /// Whether it has shared memory, and carved.cuh can give each size that it takes the value that it had.
-pub(super) fn can_be_carved(text: &Text<'_>) -> bool {
+pub(super) fn can_be_carved(text: &Editor<'_>) -> bool {
     let is_struct = |name: &str| {
         let is_named = |at: usize| matches!(text.before(at), "struct" | "class" | "}") && text.at(at) == name;
         name == "struct"
@@ -33,11 +35,11 @@ pub(super) fn can_be_carved(text: &Text<'_>) -> bool {
         "sizeof" => !matches!(text.at(at + 1), "(" | "...") || is_struct(text.at(at + 2)),
         token => matches!(token, "alignof" | "__alignof" | "__alignof__" | "packed" | "__packed__" | "pack"),
     };
-    text.all().any(|token| token == "__shared__") && !(0..text.len()).any(is_obstacle)
+    text.texts(text.all()).any(|token| token == "__shared__") && !(0..text.len()).any(is_obstacle)
 }
 
 /// Where each `extern __shared__` array is named.
-fn dynamic_arrays(text: &Text<'_>) -> Vec<usize> {
+fn dynamic_arrays(text: &Editor<'_>) -> Vec<usize> {
     let is_dynamic =
         |&at: &usize| text.at(at) == "__shared__" && [text.before(at), text.at(at + 1)].contains(&"extern");
     let name = |at: usize| (at..text.len()).find(|&at| text.at(at + 1) == "[");
@@ -46,8 +48,8 @@ fn dynamic_arrays(text: &Text<'_>) -> Vec<usize> {
 
 /// Whether a function sees dynamic shared memory as two types with no cast between them: through two
 /// `extern` arrays, or two instances of a helper such as the CUDA samples' `SharedMemory<T>`.
-pub(super) fn has_aliases(text: &Text<'_>) -> bool {
-    let (arrays, bodies) = (dynamic_arrays(text), text.bodies());
+pub(super) fn has_aliases(text: &Editor<'_>) -> bool {
+    let (arrays, bodies) = (dynamic_arrays(text), super::text::bodies(text));
     let is_outside = |at: &&usize| !bodies.iter().any(|body| body.contains(at));
     let outside: HashMap<&str, &str> =
         arrays.iter().filter(is_outside).map(|&at| (text.at(at), text.before(at))).collect();
@@ -76,8 +78,8 @@ fn grow_alike(types: &[&str]) -> bool {
 
 /// Makes each dynamic array a cast from bytes, which carved.cuh then keeps apart from those of other types.
 /// That takes a statement, so it fails for an array outside a function.
-pub(super) fn separate_aliases(text: &mut Text<'_>) -> Option<()> {
-    let bodies = text.bodies();
+pub(super) fn separate_aliases(text: &mut Editor<'_>) -> Option<()> {
+    let bodies = super::text::bodies(text);
     for at in dynamic_arrays(text) {
         let end = (at..text.len()).find(|&at| matches!(text.at(at), ";" | ","))?;
         if text.at(end) == "," || !bodies.iter().any(|body| body.contains(&at)) {

@@ -1,17 +1,23 @@
 //! Widened sources, run. Each has a kernel `k` of 64 threads that fills `y`.
 
-use super::{Precision, Probe, Recast};
+use super::{Probe, ProbePrecision};
 use crate::base::array::Scalar;
 use crate::device::backend::{
     self, Address, Api, Argument, BackendError, Launch, Math, Program, Selector, ValueType,
 };
+use crate::device::recast::Recast;
 use crate::source::sources::Sources;
 
 /// Gives `y[t]` the value 1 + t only if floats are widened and `p`, `c` and `q` stay apart.
 const USE: &str = "p[t] = 1e9f; c[t] = t; q[t] = 1.0f; BARRIER; \
     y[t] = p[63 - t] + q[63 - t] - p[0] + (63 - c[63 - t]);";
 
-fn run(api: Api, precision: Precision, source: &str, more: &[Argument]) -> Result<Vec<f32>, BackendError> {
+fn run(
+    api: Api,
+    precision: ProbePrecision,
+    source: &str,
+    more: &[Argument],
+) -> Result<Vec<f32>, BackendError> {
     run_under(Probe::Precision(precision), api, source, more)
 }
 
@@ -87,11 +93,14 @@ fn shared_memory_that_is_carved_from_bytes_widens() {
         "__shared__ double own[96]; float* p = (float*)own; float* q = (float*)(own + 32); int* c = (int*)(own + 64);",
     ]);
     let source = cuda(before, &format!("extern __shared__ unsigned char raw[]; {forms}"));
-    assert_eq!(run(Api::Host, Precision::Extended, &source, &[]).unwrap(), expected());
+    assert_eq!(run(Api::Host, ProbePrecision::Extended, &source, &[]).unwrap(), expected());
 
     let chained =
         format!("float* p = SharedMemory<float>(); int* c = (int*)&p[n]; float* q = (float*)(c + n); {USE}");
-    assert_eq!(run(Api::Host, Precision::Extended, &cuda(SHARED_MEMORY, &chained), &[]).unwrap(), expected());
+    assert_eq!(
+        run(Api::Host, ProbePrecision::Extended, &cuda(SHARED_MEMORY, &chained), &[]).unwrap(),
+        expected()
+    );
 }
 
 #[test]
@@ -100,13 +109,16 @@ fn dynamic_shared_memory_that_is_declared_as_two_types_widens() {
         "extern __shared__ float p[]; extern __shared__ int all[]; int* c = all + n; float* q = p + 2 * n;",
         "float *p = SharedMemory<float>(), *q = p + 128; int* c = SharedMemory<int>(); c += n;",
     ]);
-    assert_eq!(run(Api::Host, Precision::Extended, &cuda(SHARED_MEMORY, &forms), &[]).unwrap(), expected());
+    assert_eq!(
+        run(Api::Host, ProbePrecision::Extended, &cuda(SHARED_MEMORY, &forms), &[]).unwrap(),
+        expected()
+    );
 }
 
 #[test]
 fn a_nudged_constant_moves_a_result_by_its_own_rounding() {
     let source = cuda("", "y[t] = (0.1f - 0.09375f) * 0.5f;");
-    for probe in [Precision::Double, Precision::Extended].map(Probe::NudgedConstants) {
+    for probe in [ProbePrecision::Double, ProbePrecision::Extended].map(Probe::NudgedConstants) {
         let moved = run_under(probe, Api::Host, &source, &[]).unwrap()[0] - (0.1 - 0.09375) * 0.5;
         assert_eq!(moved.abs(), (0.1_f32.next_up() - 0.1) * 0.5);
     }
@@ -120,22 +132,22 @@ fn a_float_whose_bytes_are_read_as_another_type_is_refused() {
     ];
     for body in bodies {
         let source = cuda("", &format!("extern __shared__ char raw[]; {body}"));
-        let why = run(Api::Host, Precision::Extended, &source, &[]).unwrap_err().to_string();
+        let why = run(Api::Host, ProbePrecision::Extended, &source, &[]).unwrap_err().to_string();
         assert!(why.contains("written as one type and read as another"), "{why}");
     }
     let global = cuda("", "__shared__ float s[64]; s[t] = t; y[t] = s[t]; y[t] = ((int*)y)[t];");
-    assert!(matches!(run(Api::Host, Precision::Extended, &global, &[]), Err(BackendError::Fault(_))));
+    assert!(matches!(run(Api::Host, ProbePrecision::Extended, &global, &[]), Err(BackendError::Fault(_))));
 }
 
 #[test]
 fn shared_memory_that_could_overlap_unseen_is_refused() {
     let outside = cuda("extern __shared__ float p[]; extern __shared__ int c[];", "p[t] = c[n + t];");
-    assert!(Precision::Extended.edit(&outside, Api::Host).unwrap_err().contains("two types"));
+    assert!(ProbePrecision::Extended.edit(&outside, Api::Host).unwrap_err().contains("two types"));
     let helpers = cuda(SHARED_MEMORY, "float* p = SharedMemory<float>(); int* c = SharedMemory<int>();");
-    assert!(Precision::Double.edit(&helpers, Api::Host).unwrap_err().contains("two types"));
+    assert!(ProbePrecision::Double.edit(&helpers, Api::Host).unwrap_err().contains("two types"));
     let doubles =
         cuda("", "extern __shared__ double raw[]; float *p = (float*)raw, *q = (float*)(raw + 32);");
-    assert!(Precision::Double.edit(&doubles, Api::Host).unwrap_err().contains("f32 and f64"));
+    assert!(ProbePrecision::Double.edit(&doubles, Api::Host).unwrap_err().contains("f32 and f64"));
 }
 
 #[test]
@@ -148,7 +160,10 @@ fn local_memory_that_a_port_carves_widens() {
     ]);
     let body = format!("L char bytes[768]; L int words[192]; {forms}").replace("L ", "__local ");
     let source = port("typedef float real;", ", __local uchar* raw", &body);
-    assert_eq!(run(Api::Opencl, Precision::Double, &source, &[Argument::Local(768)]).unwrap(), expected());
+    assert_eq!(
+        run(Api::Opencl, ProbePrecision::Double, &source, &[Argument::Local(768)]).unwrap(),
+        expected()
+    );
 }
 
 #[test]
@@ -163,13 +178,13 @@ fn a_port_widens_with_unions_of_floats_variables_and_f32_functions() {
         float4 one = vload_half4(0, (half*)h); u.v += native_divide(one, half_sqrt(one)) * native_exp(0.0f);
         y[t] = u.f[3] - big[1] + t * native_recip(vload_half(1, (half*)h));";
     let source = port(before, ", __global float* big", body);
-    assert_eq!(run(Api::Opencl, Precision::Double, &source, &[]).unwrap(), expected());
+    assert_eq!(run(Api::Opencl, ProbePrecision::Double, &source, &[]).unwrap(), expected());
 }
 
 #[test]
 fn a_port_that_reads_the_bits_of_a_float_is_refused() {
     let widen = |body: &str| {
-        Precision::Double.edit(&port("typedef struct { int k; float f; } S;", "", body), Api::Opencl)
+        ProbePrecision::Double.edit(&port("typedef struct { int k; float f; } S;", "", body), Api::Opencl)
     };
     for body in [
         "float a, b = y[t]; *(uint*)&b &= ~255u;",
@@ -189,7 +204,7 @@ fn a_port_that_reads_the_bits_of_a_float_is_refused() {
         assert!(widen(body).is_ok(), "{body}");
     }
     assert!(
-        run(Api::Opencl, Precision::Double, &port("", "", "y[t] = as_float(as_int(y[t]) & ~255);"), &[])
+        run(Api::Opencl, ProbePrecision::Double, &port("", "", "y[t] = as_float(as_int(y[t]) & ~255);"), &[])
             .is_err()
     );
 }

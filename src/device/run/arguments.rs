@@ -2,12 +2,12 @@
 
 use super::Buffer;
 use super::links::{Link, Linked, SymbolLink, check_surfaces};
-use super::storage::Slot;
+use super::storage::{Slot, same_bits};
 use crate::base::array::{Element, Number, Scalar};
+use crate::base::element::{ElementType, PORT_TEXTURE_BYTES};
 use crate::base::error::{Error, ErrorKind};
 use crate::device::backend::{
-    Api, Argument, Backend, Device, Held, Kernel, PORT_TEXTURE_BYTES, Parameter, ParameterKind, Target,
-    ValueType,
+    Api, Argument, Backend, Device, Held, Kernel, Parameter, ParameterKind, Target, ValueType,
 };
 
 /// A kernel argument. Buffers, numbers, `bool` and arrays (for vectors such as `float4`) convert with `into`.
@@ -21,7 +21,8 @@ pub(crate) enum Value {
     Bool(bool),
     Number(Number),
     Lanes(Vec<Number>),
-    Struct(Linked),
+    /// With its type, unless it was given as plain bytes.
+    Struct(Linked, Option<std::sync::Arc<ElementType>>),
     /// A texture or surface object.
     Texture(Link),
     Local(usize),
@@ -30,7 +31,7 @@ pub(crate) enum Value {
 impl Arg {
     /// A struct by value, as its bytes, padding included.
     pub fn bytes(bytes: &[u8]) -> Self {
-        Self(Value::Struct(Linked { bytes: bytes.to_vec(), links: Vec::new() }))
+        Self(Value::Struct(Linked { bytes: bytes.to_vec(), links: Vec::new() }, None))
     }
 
     /// An OpenCL `__local` pointer to this many bytes.
@@ -87,7 +88,21 @@ pub(super) struct Bound {
     pub textures: Vec<Target>,
 }
 
-pub(super) fn bind(
+impl super::Run {
+    pub(super) fn bind(&mut self, kernel: usize, given: &[Arg], local_bytes: usize) -> Result<Bound, Error> {
+        self.refresh_links()?;
+        bind(
+            &self.built.kernels[kernel],
+            given,
+            local_bytes,
+            &self.slots,
+            &self.symbol_links,
+            self.backend.as_mut(),
+        )
+    }
+}
+
+fn bind(
     kernel: &Kernel,
     given: &[Arg],
     shared_bytes: usize,
@@ -123,7 +138,7 @@ pub(super) fn bind(
     let mut arguments = Vec::with_capacity(values.len());
     let mut read_only = Vec::new();
     for (position, (parameter, &value)) in kernel.parameters.iter().zip(&values).enumerate() {
-        let held = kernel.held_by(parameter).filter(|_| implied[position].is_some());
+        let held = if implied[position].is_some() { kernel.held_by(parameter) } else { None };
         let pointer =
             held.and_then(|held| held_buffer(held, kernel, &values, slots, symbol_links)).map(Value::Buffer);
         // The case has matched the buffer with its field's type, and texels are plain bytes to a port.
@@ -159,7 +174,7 @@ pub(super) fn bind(
 impl Value {
     fn links(&self) -> &[Link] {
         match self {
-            Self::Struct(packed) => &packed.links,
+            Self::Struct(packed, _) => &packed.links,
             Self::Texture(link) => std::slice::from_ref(link),
             _ => &[],
         }
@@ -223,11 +238,6 @@ fn implied_arguments(
     kernel.parameters.iter().map(implied).collect()
 }
 
-/// Whether a pointer to one may stand for a pointer to the other: they differ at most in sign.
-pub(super) fn same_bits(a: Scalar, b: Scalar) -> bool {
-    a.is_float() == b.is_float() && a.bytes() == b.bytes()
-}
-
 fn mismatch(message: String) -> Error {
     Error::new(ErrorKind::Mismatch, message)
 }
@@ -286,7 +296,7 @@ fn convert(
         (By(ValueType::Number { scalar, lanes, bytes }), Value::Lanes(numbers)) if numbers.len() == lanes => {
             pack(scalar, numbers, bytes)
         }
-        (By(ValueType::Struct { bytes }), Value::Struct(packed))
+        (By(ValueType::Struct { bytes }), Value::Struct(packed, _))
             if bytes == packed.bytes.len() || bytes == 0 =>
         {
             packed.encode(slots, backend).map(Argument::Value)
@@ -307,16 +317,18 @@ fn pointer(
     let held = kind.layout.scalar;
     let fits = match to {
         Some(ValueType::Pointer) => return Err(mismatch("a case cannot fill an array of pointers".into())),
-        Some(ValueType::Struct { bytes }) => !kind.holds_structs || bytes == 0 || bytes == kind.element_bytes,
+        Some(ValueType::Struct { bytes }) => {
+            !kind.holds_structs() || bytes == 0 || bytes == kind.element.bytes()
+        }
         Some(ValueType::Bool) => held.bytes() == 1,
         // OpenCL code commonly carries halves as ushort.
         Some(ValueType::Number { scalar: Scalar::U16, .. }) if held == Scalar::F16 => true,
-        Some(ValueType::Number { scalar, .. }) => kind.holds_structs || same_bits(scalar, held),
+        Some(ValueType::Number { scalar, .. }) => kind.holds_structs() || same_bits(scalar, held),
         None => true,
     };
-    if let Some(to) = to.filter(|_| !fits) {
-        let held = if kind.holds_structs {
-            format!("structs of {} bytes", kind.element_bytes)
+    if !fits && let Some(to) = to {
+        let held = if kind.holds_structs() {
+            format!("structs of {} bytes", kind.element.bytes())
         } else {
             held.to_string()
         };
@@ -342,7 +354,7 @@ fn describe(value: &Value) -> String {
         Value::Bool(truth) => truth.to_string(),
         Value::Number(number) => format!("the number {number}"),
         Value::Lanes(lanes) => format!("an array of {} numbers", lanes.len()),
-        Value::Struct(packed) => format!("a struct of {} bytes", packed.bytes.len()),
+        Value::Struct(packed, _) => format!("a struct of {} bytes", packed.bytes.len()),
         Value::Texture(_) => "a texture".into(),
         Value::Local(_) => "local memory".into(),
     }

@@ -1,9 +1,9 @@
 //! The shape of a launch, checked against what any device allows and then against this one.
 
 use crate::base::error::{Error, ErrorKind};
-use crate::device::backend::{Api, Argument, Device, Kernel, Limits};
+use crate::device::backend::{Api, Argument, Device, DeviceLimits, Kernel};
 
-/// No device has blocks, shared memory or the patience for launches beyond these.
+/// No device has blocks, shared memory or the timeout for launches beyond these.
 const MOST_BLOCK_THREADS: u128 = 1 << 14;
 const MOST_THREADS: u128 = 1 << 36;
 const MOST_SHARED_BYTES: u64 = 1 << 30;
@@ -44,7 +44,7 @@ impl Geometry {
     /// Refuses a launch that no CUDA device would accept.
     pub fn check_cuda(&self) -> Result<(), Error> {
         // 227 KiB is the most shared memory that a block can have on any of them.
-        let limits = Limits::cuda(0, 227 << 10);
+        let limits = DeviceLimits::cuda(0, 227 << 10);
         self.excess(&limits, limits.block_threads, self.shared_bytes as u64)
             .map_or(Ok(()), |excess| Err(Error::bad_input(format!("{excess} in CUDA"))))
     }
@@ -80,7 +80,7 @@ impl Geometry {
         Err(Error::new(kind, format!("{excess} for `{name}` on this device")))
     }
 
-    fn excess(&self, limits: &Limits, kernel_threads: u64, shared_bytes: u64) -> Option<String> {
+    fn excess(&self, limits: &DeviceLimits, kernel_threads: u64, shared_bytes: u64) -> Option<String> {
         let over = |what: &str, asked: [u32; 3], most: [u64; 3]| {
             let axis = (0..3).find(|&axis| u64::from(asked[axis]) > most[axis])?;
             Some(format!(

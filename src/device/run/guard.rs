@@ -60,8 +60,8 @@ impl Run {
             let slot = self.slots.iter().find(|slot| slot.start.memory == guard.start.memory);
             let (Some(at), Some(slot)) = (changed, slot) else { continue };
             let from_start = (guard.start.offset_bytes + at) as i64 - slot.start.offset_bytes as i64;
-            let index = from_start.div_euclid(slot.kind.element_bytes as i64);
-            let (name, length) = (&slot.name, slot.kind.layout.bytes() / slot.kind.element_bytes);
+            let index = from_start.div_euclid(slot.kind.element.bytes() as i64);
+            let (name, length) = (&slot.name, slot.kind.layout.bytes() / slot.kind.element.bytes());
             let side = if index < 0 { "before the start" } else { "past the end" };
             let message =
                 format!("a kernel wrote {side} of `{name}`: to element {index}, and it has {length}");

@@ -23,7 +23,7 @@ pub(crate) struct Instruments {
     /// A run that needs more ends as unsupported.
     pub most_launches: Option<u64>,
     pub probe: Option<Probe>,
-    pub trace: Option<Trace>,
+    pub trace: Option<TraceMode>,
     /// Whether an OpenCL port notes which of its lines run. See [`crate::job::lines`].
     pub watches_lines: bool,
     /// A run that takes longer ends as unsupported.
@@ -55,7 +55,7 @@ pub(crate) enum Unobserved {
 
 /// What to do at each launch. [`crate::job::trace`] does it, and says what each leaves behind.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Trace {
+pub(crate) enum TraceMode {
     /// Take a digest of what it wrote.
     Digest,
     /// Stop at the first whose digest is not the one in this file.
@@ -67,7 +67,7 @@ pub(crate) enum Trace {
     /// Write what it wrote to this pipe.
     Send(PathBuf),
     /// Run the reference alongside on this device, and compare each launch.
-    Pair { reference: Box<Device>, pairing: Pairing, patience: Duration },
+    Pair { reference: Box<Device>, pairing: Pairing, timeout: Duration },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,11 +2,12 @@
 //!
 //! A link names a buffer, not its memory, so it is resolved at each launch and follows a `swap`.
 
-use super::arguments::{self, Bound};
+use crate::base::element::PORT_TEXTURE_BYTES;
+
 use super::storage::Slot;
-use super::{Arg, Buffer, Run};
+use super::{Buffer, Run};
 use crate::base::error::{Error, ErrorKind};
-use crate::device::backend::{Address, Api, Backend, PORT_TEXTURE_BYTES, Target, Texture};
+use crate::device::backend::{Address, Api, Backend, Target, Texture};
 
 /// A pointer to a buffer, or a texture over one.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,7 +76,7 @@ impl Run {
     /// Writes elements of a symbol. Its links are filled in when a kernel is launched.
     pub(crate) fn write_linked(&mut self, to: Buffer, value: &Linked) -> Result<(), Error> {
         self.write_bytes(to, &value.bytes)?;
-        let start = to.offset * self.slot(to)?.kind.element_bytes;
+        let start = to.offset * self.slot(to)?.kind.element.bytes();
         let replaced = start..start + value.bytes.len();
         self.symbol_links.retain(|held| held.slot != to.slot || !replaced.contains(&held.link.offset_bytes));
         for link in &value.links {
@@ -86,11 +87,9 @@ impl Run {
         Ok(())
     }
 
-    /// Binds a launch's arguments, and points the symbols at their buffers as they are now.
-    pub(super) fn bind(&mut self, kernel: usize, given: &[Arg], local_bytes: usize) -> Result<Bound, Error> {
-        (0..self.symbol_links.len()).try_for_each(|index| self.refresh(index))?;
-        let (kernel, slots) = (&self.built.kernels[kernel], &self.slots);
-        arguments::bind(kernel, given, local_bytes, slots, &self.symbol_links, self.backend.as_mut())
+    /// Points the symbols at their buffers as they are now.
+    pub(super) fn refresh_links(&mut self) -> Result<(), Error> {
+        (0..self.symbol_links.len()).try_for_each(|index| self.refresh(index))
     }
 
     fn refresh(&mut self, index: usize) -> Result<(), Error> {

@@ -27,7 +27,7 @@ pub(crate) use activity::Activity;
 pub use arguments::Arg;
 pub(crate) use arguments::Value;
 pub(crate) use geometry::Geometry;
-pub(crate) use instruments::{Inputs, Instruments, Pairing, Trace, Unobserved};
+pub(crate) use instruments::{Inputs, Instruments, Pairing, TraceMode, Unobserved};
 pub(crate) use links::{Link, Linked};
 pub(crate) use observation::{Collector, Listener, Observation, Outcome, Progress, Timing};
 pub(crate) use outputs::{Purpose, UnobservedArray, mark, marks};
@@ -166,7 +166,7 @@ impl Run {
             self.note_use(buffer.slot, index, &writable);
         }
         if self.instruments.most_launches.is_some_and(|most| self.clock.launches >= most) {
-            return Err(Error::new(ErrorKind::Unsupported, "it needs far more launches than the plain run"));
+            return Err(Error::new(ErrorKind::OverBudget, "it needs far more launches than the plain run"));
         }
         self.may_have_steered |= self.has_read;
         let Geometry { grid, block, .. } = geometry;
@@ -219,7 +219,7 @@ impl Run {
         }
         if let Some(budget) = self.instruments.budget.filter(|&budget| self.started.elapsed() > budget) {
             return Err(Error::new(
-                ErrorKind::Unsupported,
+                ErrorKind::OverBudget,
                 format!("it takes more than {} s", budget.as_secs()),
             ));
         }

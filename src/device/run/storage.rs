@@ -4,6 +4,7 @@ use super::outputs::{Usage, marks};
 use super::{Observation, Run, guard};
 use crate::base::array::{Array, Layout, Scalar};
 use crate::base::digest;
+use crate::base::element::ElementType;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::memory::refuse_oversized;
 use crate::device::backend::{Address, Api, ValueType};
@@ -29,13 +30,17 @@ impl Buffer {
 pub(crate) struct BufferType {
     /// The lanes of a vector, or the bytes of a struct, are its last axis.
     pub layout: Layout,
-    pub element_bytes: usize,
-    pub holds_structs: bool,
+    pub element: ElementType,
 }
 
 impl BufferType {
     pub fn numbers(scalar: Scalar, shape: Vec<usize>) -> Self {
-        Self { layout: Layout { scalar, shape }, element_bytes: scalar.bytes(), holds_structs: false }
+        Self { layout: Layout { scalar, shape }, element: ElementType::Numbers(scalar, 1) }
+    }
+
+    /// Whether its elements are anything but numbers and vectors.
+    pub fn holds_structs(&self) -> bool {
+        self.element.lanes().is_none()
     }
 }
 
@@ -79,7 +84,7 @@ impl Slot {
 
     /// Where `buffer` starts, if `bytes` from there lie inside.
     pub fn address(&self, buffer: Buffer, bytes: usize) -> Result<Address, Error> {
-        let (size, element) = (self.kind.layout.bytes(), self.kind.element_bytes);
+        let (size, element) = (self.kind.layout.bytes(), self.kind.element.bytes());
         let offset_bytes = buffer.offset.saturating_mul(element);
         if offset_bytes.saturating_add(bytes) > size {
             return Err(Error::bad_input(format!(
@@ -145,8 +150,8 @@ impl Run {
         start: Address,
     ) -> Result<Buffer, Error> {
         let scalar = kind.layout.scalar;
-        let element = match kind.holds_structs {
-            true => ValueType::Struct { bytes: kind.element_bytes },
+        let element = match kind.holds_structs() {
+            true => ValueType::Struct { bytes: kind.element.bytes() },
             false => ValueType::Number { scalar, lanes: 1, bytes: scalar.bytes() },
         };
         self.backend.declare(start, element)?;
@@ -168,9 +173,7 @@ impl Run {
             return self.make(&plain_name(name), kind, true);
         };
         let (bytes, declared) = (kind.layout.bytes(), &kind.layout);
-        if symbol.bytes != bytes
-            || symbol.scalar.is_some_and(|s| !super::arguments::same_bits(s, declared.scalar))
-        {
+        if symbol.bytes != bytes || symbol.scalar.is_some_and(|s| !same_bits(s, declared.scalar)) {
             let of = symbol.scalar.map(|scalar| format!(" of {scalar}")).unwrap_or_default();
             return Err(Error::bad_input(format!(
                 "`{name}` is declared as {declared}, {bytes} bytes, but in the source it is {} bytes{of}",
@@ -307,4 +310,9 @@ impl Run {
         let (began_blank, writable) = (*is_blank, usage.is_writable && !*is_symbol);
         Ok((array, Observation { written, began_blank, writable, ..Observation::of(name) }))
     }
+}
+
+/// Whether a pointer to one may stand for a pointer to the other: they differ at most in sign.
+pub(super) fn same_bits(a: Scalar, b: Scalar) -> bool {
+    a.is_float() == b.is_float() && a.bytes() == b.bytes()
 }

@@ -5,25 +5,25 @@ use std::ops::Range;
 use crate::device::backend::BackendError;
 use crate::source::frontend::FrontendError;
 use crate::source::frontend::expansion::{Expanded, Expansion, expand};
-use crate::source::frontend::spans::Span;
-use crate::source::syntax::Tokens;
-use crate::source::syntax::text::Source;
 
-pub(super) struct Code {
-    pub source: Source,
+use crate::source::editor::Editor;
+use crate::source::syntax::text::PortText;
+
+pub(super) struct ExpandedPort {
+    pub source: PortText,
     pub expanded: Vec<Expanded>,
     /// The tokens with a space after each, and where each lies in that.
     text: String,
-    spans: Vec<Span>,
+    spans: Vec<Range<usize>>,
     /// The first byte of each directive at which the file or the `#if` branch changes.
     boundaries: Vec<usize>,
 }
 
 /// A program that builds quickly, and whose kernels tell which `#if` branches of `source` are taken.
-pub(super) fn branch_query(source: &Source) -> Option<String> {
+pub(super) fn branch_query(source: &PortText) -> Option<String> {
     let lines = source.directives().map(|(name, bytes)| (name, &source.text[bytes]));
     let deciding = lines.filter(|(name, line)| *name != "pragma" || !is_loop_hint(line));
-    let directives = Source::new(deciding.flat_map(|(_, line)| [line, "\n"]).collect());
+    let directives = PortText::new(deciding.flat_map(|(_, line)| [line, "\n"]).collect());
     // Some runtimes refuse a program with no kernel.
     Some(directives.with_branch_markers()? + "__kernel void portproof_any(int a) {}\n")
 }
@@ -34,9 +34,9 @@ fn is_loop_hint(pragma: &str) -> bool {
     words.into_iter().any(|word| ["unroll", "nounroll", "loop", "ivdep"].contains(&word))
 }
 
-impl Code {
+impl ExpandedPort {
     /// `kernels` are those of the program that [`branch_query`] gave.
-    pub fn new(source: Source, kernels: &[String]) -> Result<Self, BackendError> {
+    pub fn new(source: PortText, kernels: &[String]) -> Result<Self, BackendError> {
         let Expansion { tokens, headers } = expand(&source.compiled_text(kernels)).map_err(|error| {
             BackendError::Unsupported(match error {
                 FrontendError::Refused { cause, .. } => format!("its macros cannot be expanded: {cause}"),
@@ -50,7 +50,7 @@ impl Code {
         let expanded = with_directives_to_compile(tokens);
         let (mut text, mut spans) = (String::new(), Vec::new());
         for token in &expanded {
-            spans.push(Span { bytes: text.len()..text.len() + token.text.len(), starts_line: false });
+            spans.push(text.len()..text.len() + token.text.len());
             text.extend([&*token.text, " "]);
         }
         let is_boundary = |name: &str| !["pragma", "define", "undef"].contains(&name);
@@ -59,8 +59,8 @@ impl Code {
         Ok(Self { source, expanded, text, spans, boundaries })
     }
 
-    pub fn tokens(&self) -> Tokens<'_> {
-        Tokens::new(&self.text, &self.spans)
+    pub fn tokens(&self) -> Editor<'_> {
+        Editor::with_bytes(&self.text, self.spans.clone())
     }
 
     /// Whether the file or the `#if` branch changes just before a token, which must not be the first.

@@ -7,9 +7,11 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::ops::Range;
 
-use super::code::Code;
-use super::regions::{self, Kind, Regions};
-use crate::source::syntax::{Tokens, is_word};
+use super::code::ExpandedPort;
+use super::regions::{self, RegionKind, Regions};
+use crate::source::editor::Editor;
+use crate::source::lexer::is_name;
+use crate::source::manifest::{Manifest, Note};
 
 /// The variable that holds a `uint` for each region.
 pub(super) const FLAGS: &str = "portproof_reached";
@@ -18,14 +20,14 @@ const FILE: &str = "portproof_function_";
 
 /// How much of a function is watched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Watch {
+pub(super) enum Watched {
     All,
     /// All but the arms of `?:`.
     Statements,
     Nothing,
 }
 
-pub(super) struct Function<'a> {
+pub(super) struct WatchedFunction<'a> {
     pub name: &'a str,
     /// From its return type to its closing brace.
     pub tokens: Range<usize>,
@@ -33,37 +35,37 @@ pub(super) struct Function<'a> {
     is_overloadable: bool,
     /// Whether the migrator wrote it, so that its lines are not the user's.
     pub is_support: bool,
-    pub watch: Watch,
+    pub watch: Watched,
     pub regions: Regions,
     /// The flag of its first region. The others follow.
     pub first_flag: usize,
 }
 
-impl Function<'_> {
+impl WatchedFunction<'_> {
     /// Each watched region, with its flag.
-    pub fn watched(&self) -> impl Iterator<Item = (usize, &Range<usize>, Kind)> {
+    pub fn watched(&self) -> impl Iterator<Item = (usize, &Range<usize>, RegionKind)> {
         let all =
             (self.first_flag..).zip(&self.regions.all).map(|(flag, (tokens, kind))| (flag, tokens, *kind));
         all.filter(|&(_, _, kind)| match self.watch {
-            Watch::All => true,
-            Watch::Statements => kind == Kind::Statements,
-            Watch::Nothing => false,
+            Watched::All => true,
+            Watched::Statements => kind == RegionKind::Statements,
+            Watched::Nothing => false,
         })
     }
 
     fn has_watched_arms(&self) -> bool {
-        self.watched().any(|(_, _, kind)| kind == Kind::Arm)
+        self.watched().any(|(_, _, kind)| kind == RegionKind::Arm)
     }
 }
 
-pub(super) struct Plan<'a> {
-    pub code: &'a Code,
-    tokens: Tokens<'a>,
-    pub functions: Vec<Function<'a>>,
+pub(super) struct WatchPlan<'a> {
+    pub code: &'a ExpandedPort,
+    tokens: Editor<'a>,
+    pub functions: Vec<WatchedFunction<'a>>,
 }
 
-impl<'a> Plan<'a> {
-    pub fn new(code: &'a Code, is_support: &dyn Fn(&str) -> bool) -> Self {
+impl<'a> WatchPlan<'a> {
+    pub fn new(code: &'a ExpandedPort, is_support: &dyn Fn(&str) -> bool) -> Self {
         let tokens = code.tokens();
         let (mut functions, mut first_flag) = (Vec::new(), 0);
         for item in tokens.items() {
@@ -73,10 +75,10 @@ impl<'a> Plan<'a> {
             let name = tokens.at(name);
             let is_support = !is_kernel && is_support(name);
             let regions = if is_support { None } else { regions::find(code, &tokens, body) };
-            let watch = if regions.is_some() { Watch::All } else { Watch::Nothing };
+            let watch = if regions.is_some() { Watched::All } else { Watched::Nothing };
             let regions = regions.unwrap_or_default();
             let flags = regions.all.len();
-            functions.push(Function {
+            functions.push(WatchedFunction {
                 name,
                 tokens: item.tokens,
                 is_kernel,
@@ -99,12 +101,12 @@ impl<'a> Plan<'a> {
 
     /// The name that a token calls or declares as a function, if it does.
     fn function_at(&self, token: usize) -> Option<&'a str> {
-        let is_function = self.tokens.at(token + 1) == "(" && is_word(self.tokens.at(token));
+        let is_function = self.tokens.at(token + 1) == "(" && is_name(self.tokens.at(token));
         is_function.then(|| self.tokens.at(token))
     }
 
     /// The names of the chosen functions, and of all that they can come to call.
-    pub fn with_callees(&self, is_chosen: impl Fn(&Function<'_>) -> bool) -> BTreeSet<&'a str> {
+    pub fn with_callees(&self, is_chosen: impl Fn(&WatchedFunction<'_>) -> bool) -> BTreeSet<&'a str> {
         let chosen = self.functions.iter().filter(|function| is_chosen(function));
         let (mut names, mut pending) =
             (BTreeSet::new(), Vec::from_iter(chosen.map(|function| function.name)));
@@ -119,16 +121,16 @@ impl<'a> Plan<'a> {
     }
 
     fn unwatch_callees(&mut self) {
-        let unwatched = self.with_callees(|function| function.watch == Watch::Nothing);
+        let unwatched = self.with_callees(|function| function.watch == Watched::Nothing);
         for function in self.functions.iter_mut().filter(|function| unwatched.contains(function.name)) {
-            function.watch = Watch::Nothing;
+            function.watch = Watched::Nothing;
         }
     }
 
     /// Gives up the least that may let the text build, in the functions that the compiler's log names,
     /// or else in all. False if there is nothing left to give up.
     pub fn watch_less(&mut self, log: &str) -> bool {
-        let watched = || (0..self.functions.len()).filter(|&at| self.functions[at].watch != Watch::Nothing);
+        let watched = || (0..self.functions.len()).filter(|&at| self.functions[at].watch != Watched::Nothing);
         let mut suspects: Vec<usize> =
             watched().filter(|at| log.contains(&format!("{FILE}{at}.cl"))).collect();
         if suspects.is_empty() {
@@ -138,16 +140,16 @@ impl<'a> Plan<'a> {
         // The log then names only the caller.
         let called = self.with_callees(|f| suspects.iter().any(|&at| self.functions[at].name == f.name));
         let is_overload =
-            |function: &Function<'_>| function.is_overloadable && called.contains(function.name);
+            |function: &WatchedFunction<'_>| function.is_overloadable && called.contains(function.name);
         let overloads: Vec<usize> = watched().filter(|&at| is_overload(&self.functions[at])).collect();
-        let among_suspects = |applies: fn(&Function<'_>) -> bool| {
+        let among_suspects = |applies: fn(&WatchedFunction<'_>) -> bool| {
             Vec::from_iter(suspects.iter().copied().filter(|&at| applies(&self.functions[at])))
         };
         let steps = [
-            (overloads, Watch::Nothing),
-            (among_suspects(|function| function.has_watched_arms()), Watch::Statements),
-            (among_suspects(|function| !function.is_kernel), Watch::Nothing),
-            (suspects.clone(), Watch::Nothing),
+            (overloads, Watched::Nothing),
+            (among_suspects(|function| function.has_watched_arms()), Watched::Statements),
+            (among_suspects(|function| !function.is_kernel), Watched::Nothing),
+            (suspects.clone(), Watched::Nothing),
         ];
         let Some((chosen, watch)) = steps.into_iter().find(|(chosen, _)| !chosen.is_empty()) else {
             return false;
@@ -161,10 +163,9 @@ impl<'a> Plan<'a> {
 
     /// The whole program. It needs no defines or headers.
     pub fn text(&self) -> String {
-        let mut text = format!("// portproof: variable {FLAGS} has {} bytes\n", 4 * self.flags());
-        let described =
-            self.code.source.text.lines().filter(|line| line.trim().starts_with("// portproof: "));
-        text.extend(described.flat_map(|line| [line, "\n"]));
+        let flags = Note::Size { variable: FLAGS.into(), bytes: 4 * self.flags() };
+        let notes = [flags].into_iter().chain(Manifest::read(&self.code.source.text).notes);
+        let mut text: String = notes.map(|note| format!("{note}\n")).collect();
         // A flag that is only read after the first time stays in every core's cache.
         let _ = writeln!(text, "#define PORTPROOF_MARK(k) ((void)({FLAGS}[k] || ({FLAGS}[k] = 1)))");
 
@@ -183,13 +184,13 @@ impl<'a> Plan<'a> {
         text
     }
 
-    fn edits(&self) -> Vec<Edit> {
-        let mut edits = vec![Edit::default(); self.code.expanded.len()];
+    fn edits(&self) -> Vec<Insertion> {
+        let mut edits = vec![Insertion::default(); self.code.expanded.len()];
         let mut watched_names = BTreeSet::new();
         for (number, function) in self.functions.iter().enumerate() {
             edits[function.tokens.start].before += &format!("\n#line 1 \"{FILE}{number}.cl\"\n");
             edits[function.tokens.end - 1].after += "\n#line 1 \"portproof_other.cl\"";
-            if function.watch == Watch::Nothing {
+            if function.watch == Watched::Nothing {
                 continue;
             }
             watched_names.insert(function.name);
@@ -199,15 +200,17 @@ impl<'a> Plan<'a> {
             }
             for (flag, tokens, kind) in function.watched() {
                 match kind {
-                    Kind::Statements => edits[tokens.start].before += &format!("PORTPROOF_MARK({flag}); "),
-                    Kind::Arm => {
+                    RegionKind::Statements => {
+                        edits[tokens.start].before += &format!("PORTPROOF_MARK({flag}); ")
+                    }
+                    RegionKind::Arm => {
                         edits[tokens.start].before += &format!("( PORTPROOF_MARK({flag}), ");
                         edits[tokens.end - 1].after += " )";
                     }
                 }
             }
         }
-        let outside_bodies: BTreeSet<usize> = self.tokens.outer(self.tokens.all()).collect();
+        let outside_bodies: BTreeSet<usize> = self.tokens.outermost(self.tokens.all()).collect();
         for token in self.tokens.all() {
             if self.function_at(token).is_some_and(|name| watched_names.contains(name)) {
                 let is_declaration = outside_bodies.contains(&token) || self.follows_type(token);
@@ -227,13 +230,13 @@ impl<'a> Plan<'a> {
     /// As the name does in a prototype inside a function.
     fn follows_type(&self, token: usize) -> bool {
         let before = self.tokens.before(token);
-        is_word(before) && !["return", "else", "do", "__extension__"].contains(&before)
+        is_name(before) && !["return", "else", "do", "__extension__"].contains(&before)
     }
 }
 
 /// What happens at one token.
 #[derive(Clone, Default)]
-struct Edit {
+struct Insertion {
     before: String,
     is_dropped: bool,
     after: String,

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use super::code::Code;
-use super::instrument::{Function, Plan, Watch};
+use super::code::ExpandedPort;
+use super::instrument::{WatchPlan, Watched, WatchedFunction};
 use super::result::{Lines, Region};
 use super::shortened;
 use crate::base::digest;
-use crate::source::frontend::split_text;
+use crate::source::lexer::tokenize;
 
 const MOST_QUOTED_CHARACTERS: usize = 48;
 
@@ -21,16 +21,18 @@ pub(super) struct Files<'a> {
 
 /// `flags` has one for each region of the plan. A kernel that never started is left out,
 /// and so is a function that only such kernels call.
-pub(super) fn lines(plan: &Plan<'_>, flags: &[u32], files: &Files<'_>) -> Lines {
-    let ran = |function: &Function<'_>| Vec::from_iter(function.watched().map(|(flag, ..)| flags[flag] != 0));
+pub(super) fn lines(plan: &WatchPlan<'_>, flags: &[u32], files: &Files<'_>) -> Lines {
+    let ran = |function: &WatchedFunction<'_>| {
+        Vec::from_iter(function.watched().map(|(flag, ..)| flags[flag] != 0))
+    };
     let is_idle =
-        |function: &Function<'_>| function.watch != Watch::Nothing && !ran(function).contains(&true);
+        |function: &WatchedFunction<'_>| function.watch != Watched::Nothing && !ran(function).contains(&true);
     let of_idle_kernels = plan.with_callees(|function| function.is_kernel && is_idle(function));
     let in_use = plan.with_callees(|function| !is_idle(function));
 
     let (mut regions, mut unwatched) = (Vec::new(), BTreeMap::new());
     for function in plan.functions.iter().filter(|function| !function.is_support) {
-        if function.watch != Watch::All {
+        if function.watch != Watched::All {
             unwatched.insert(function.name.to_owned(), function.watch);
         }
         if in_use.contains(function.name) || !of_idle_kernels.contains(function.name) {
@@ -39,10 +41,10 @@ pub(super) fn lines(plan: &Plan<'_>, flags: &[u32], files: &Files<'_>) -> Lines 
     }
     let with =
         |wanted| unwatched.iter().filter(move |(_, watch)| **watch == wanted).map(|(name, _)| name.clone());
-    Lines::new(regions, with(Watch::Nothing).collect(), with(Watch::Statements).collect())
+    Lines::new(regions, with(Watched::Nothing).collect(), with(Watched::Statements).collect())
 }
 
-fn regions_of(code: &Code, function: &Function<'_>, files: &Files<'_>) -> Vec<Region> {
+fn regions_of(code: &ExpandedPort, function: &WatchedFunction<'_>, files: &Files<'_>) -> Vec<Region> {
     let whole = code.written(&function.tokens);
     let version = digest::of_bytes(&code.source.text.as_bytes()[whole.clone()]);
     let mut regions = Vec::new();
@@ -91,7 +93,7 @@ fn regions_of(code: &Code, function: &Function<'_>, files: &Files<'_>) -> Vec<Re
 
 /// What tells apart the regions that start inside one call of a macro: the line of its definition that has
 /// the token before the region, and the column of that token.
-fn origin_in_macro(code: &Code, first: usize) -> String {
+fn origin_in_macro(code: &ExpandedPort, first: usize) -> String {
     match code.expanded[first - 1].spelt {
         Some(byte) if code.continues_macro(first) => {
             let line = code.source.lines_around(&(byte..byte));
@@ -102,9 +104,9 @@ fn origin_in_macro(code: &Code, first: usize) -> String {
 }
 
 /// The region as it was written, without comments, or as a macro made it.
-fn quotation(code: &Code, tokens: &Range<usize>) -> String {
+fn quotation(code: &ExpandedPort, tokens: &Range<usize>) -> String {
     let written = code.source.text.get(code.written(tokens)).unwrap_or_default();
-    let mut words = split_text(written).take(MOST_QUOTED_CHARACTERS);
+    let mut words = tokenize(written, 0).into_iter().map(|token| token.bytes).take(MOST_QUOTED_CHARACTERS);
     let (mut text, mut end) = (String::new(), 0);
     if code.continues_macro(tokens.start) || code.continues_macro(tokens.end) {
         if code.continues_macro(tokens.start) {

@@ -12,8 +12,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::code::Code;
-use crate::source::syntax::{Tokens, is_word};
+use super::code::ExpandedPort;
+use crate::source::editor::Editor;
+use crate::source::lexer::is_name;
 
 const MOST_NESTING: usize = 400;
 /// What follows these in brackets is never evaluated, or must be a constant.
@@ -31,7 +32,7 @@ const UNEVALUATED: [&str; 9] = [
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Kind {
+pub(crate) enum RegionKind {
     Statements,
     /// An arm of `?:`.
     Arm,
@@ -40,15 +41,15 @@ pub(crate) enum Kind {
 #[derive(Default)]
 pub(super) struct Regions {
     /// In the order of their first tokens, so each comes after those that it lies in.
-    pub all: Vec<(Range<usize>, Kind)>,
+    pub all: Vec<(Range<usize>, RegionKind)>,
     /// The bodies that need braces to take a mark.
     pub unbraced: Vec<Range<usize>>,
 }
 
 /// `None` if the body is nested too deeply.
-pub(super) fn find(code: &Code, tokens: &Tokens<'_>, body: Range<usize>) -> Option<Regions> {
-    let mut finder = Finder { code, tokens, found: Regions::default(), depth: 0 };
-    finder.sequence(body, Start::Marked, Length::Block)?;
+pub(super) fn find(code: &ExpandedPort, tokens: &Editor<'_>, body: Range<usize>) -> Option<Regions> {
+    let mut finder = RegionFinder { code, tokens, found: Regions::default(), depth: 0 };
+    finder.sequence(body, RegionStart::Marked, Length::Block)?;
     finder.found.all.sort_by_key(|(tokens, _)| (tokens.start, std::cmp::Reverse(tokens.end)));
     Some(finder.found)
 }
@@ -86,7 +87,7 @@ impl Jumps {
 
 /// Whether the first statement of a sequence starts a region.
 #[derive(Clone, Copy, PartialEq)]
-enum Start {
+enum RegionStart {
     Marked,
     Unmarked,
 }
@@ -101,22 +102,22 @@ enum Length {
 /// The token after something that was read, and its jumps.
 type Read = Option<(usize, Jumps)>;
 
-struct Finder<'a> {
-    code: &'a Code,
-    tokens: &'a Tokens<'a>,
+struct RegionFinder<'a> {
+    code: &'a ExpandedPort,
+    tokens: &'a Editor<'a>,
     found: Regions,
     depth: usize,
 }
 
-impl Finder<'_> {
-    fn sequence(&mut self, range: Range<usize>, start: Start, length: Length) -> Read {
+impl RegionFinder<'_> {
+    fn sequence(&mut self, range: Range<usize>, start: RegionStart, length: Length) -> Read {
         self.depth += 1;
         if self.depth > MOST_NESTING {
             return None;
         }
         // The first tokens of the regions that are still open.
         let mut open = Vec::new();
-        let (mut at, mut needs_mark, mut all) = (range.start, start == Start::Marked, Jumps::default());
+        let (mut at, mut needs_mark, mut all) = (range.start, start == RegionStart::Marked, Jumps::default());
         while at < range.end {
             let label = self.label(at..range.end);
             let (next, jumps) = label.or_else(|| self.statement(at..range.end))?;
@@ -141,7 +142,7 @@ impl Finder<'_> {
     }
 
     fn close(&mut self, open: &mut Vec<usize>, end: usize) {
-        self.found.all.extend(open.drain(..).map(|start| (start..end, Kind::Statements)));
+        self.found.all.extend(open.drain(..).map(|start| (start..end, RegionKind::Statements)));
     }
 
     fn label(&self, range: Range<usize>) -> Read {
@@ -150,7 +151,7 @@ impl Finder<'_> {
             let colon = self.end_of_operand(range);
             return Some((colon + 1, Jumps { has_case: true, ..Jumps::default() }));
         }
-        let is_label = is_word(first) && self.tokens.at(range.start + 1) == ":";
+        let is_label = is_name(first) && self.tokens.at(range.start + 1) == ":";
         is_label.then_some((range.start + 2, Jumps { has_label: true, ..Jumps::default() }))
     }
 
@@ -158,18 +159,18 @@ impl Finder<'_> {
     fn statement(&mut self, range: Range<usize>) -> Read {
         let (tokens, mut at) = (self.tokens, range.start);
         while tokens.at(at) == "__attribute__" {
-            at = tokens.next(at + 1);
+            at = tokens.after(at + 1);
         }
         let keyword = tokens.at(at);
         match keyword {
-            "{" => self.body(at..range.end, Start::Unmarked),
+            "{" => self.body(at..range.end, RegionStart::Unmarked),
             "if" | "for" | "while" | "switch" => {
                 let head = self.expression(tokens.inside(at + 1))?;
-                let start = if keyword == "switch" { Start::Unmarked } else { Start::Marked };
-                let (end, jumps) = self.body(tokens.next(at + 1)..range.end, start)?;
+                let start = if keyword == "switch" { RegionStart::Unmarked } else { RegionStart::Marked };
+                let (end, jumps) = self.body(tokens.after(at + 1)..range.end, start)?;
                 let (end, jumps) = match keyword {
                     "if" if tokens.at(end) == "else" => {
-                        let (end, others) = self.body(end + 1..range.end, Start::Marked)?;
+                        let (end, others) = self.body(end + 1..range.end, RegionStart::Marked)?;
                         (end, jumps.and(others))
                     }
                     "if" => (end, jumps),
@@ -179,12 +180,12 @@ impl Finder<'_> {
                 Some((end, jumps.and(head)))
             }
             "do" => {
-                let (end, jumps) = self.body(at + 1..range.end, Start::Marked)?;
+                let (end, jumps) = self.body(at + 1..range.end, RegionStart::Marked)?;
                 let test = self.expression(tokens.inside(end + 1))?;
-                Some((tokens.next(end + 1) + 1, jumps.outside_loop().and(test)))
+                Some((tokens.after(end + 1) + 1, jumps.outside_loop().and(test)))
             }
             _ => {
-                let end = tokens.find(at..range.end, &[";"]).unwrap_or(range.end);
+                let end = tokens.find_outermost(at..range.end, &[";"]).unwrap_or(range.end);
                 let own = Jumps {
                     leaves: keyword == "return" || keyword == "goto",
                     breaks: keyword == "break",
@@ -197,10 +198,10 @@ impl Finder<'_> {
     }
 
     /// Reads the block or the single statement that `range` starts with.
-    fn body(&mut self, range: Range<usize>, start: Start) -> Read {
+    fn body(&mut self, range: Range<usize>, start: RegionStart) -> Read {
         if self.tokens.at(range.start) == "{" {
             let (_, jumps) = self.sequence(self.tokens.inside(range.start), start, Length::Block)?;
-            return Some((self.tokens.next(range.start), jumps));
+            return Some((self.tokens.after(range.start), jumps));
         }
         let (end, jumps) = self.sequence(range.clone(), start, Length::OneStatement)?;
         self.found.unbraced.push(range.start..end);
@@ -216,9 +217,9 @@ impl Finder<'_> {
         while at < range.end {
             let mut next = at + 1;
             match tokens.at(at) {
-                word if UNEVALUATED.contains(&word) => next = tokens.next(at + 1),
+                word if UNEVALUATED.contains(&word) => next = tokens.after(at + 1),
                 "{" if tokens.before(at) == "(" => {
-                    let (end, inner) = self.body(at..range.end, Start::Unmarked)?;
+                    let (end, inner) = self.body(at..range.end, RegionStart::Unmarked)?;
                     (next, jumps, is_variable) = (end, jumps.and(inner), true);
                 }
                 "(" | "[" | "{" => outer.push(std::mem::take(&mut is_variable)),
@@ -230,7 +231,7 @@ impl Finder<'_> {
                     self.add_arm(colon + 1..end);
                 }
                 "=" | ";" => is_variable = false,
-                word => is_variable |= is_word(word),
+                word => is_variable |= is_name(word),
             }
             at = next;
         }
@@ -240,7 +241,7 @@ impl Finder<'_> {
     /// A null pointer with a mark before it would no longer fit every address space.
     fn add_arm(&mut self, arm: Range<usize>) {
         if !arm.is_empty() && !self.tokens.texts(arm.clone()).eq(["NULL"]) {
-            self.found.all.push((arm, Kind::Arm));
+            self.found.all.push((arm, RegionKind::Arm));
         }
     }
 
@@ -251,7 +252,7 @@ impl Finder<'_> {
     /// The first `:` that has no `?` in `range`, or the first of `ends` that is not between such a pair.
     fn end_of_arm(&self, range: Range<usize>, ends: &[&str]) -> usize {
         let mut open_choices = 0;
-        for at in self.tokens.outer(range.clone()) {
+        for at in self.tokens.outermost(range.clone()) {
             match self.tokens.at(at) {
                 "?" => open_choices += 1,
                 ":" if open_choices > 0 => open_choices -= 1,

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::regions::Kind;
+use super::regions::RegionKind;
 
 /// Code that never ran. It may share its first and last line with code that did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,7 +17,7 @@ pub(crate) struct Region {
     /// Where it starts, in bytes from 1. What a macro makes is where the macro is called.
     pub column: usize,
     pub function: String,
-    pub kind: Kind,
+    pub kind: RegionKind,
     pub quotation: String,
     /// The same in every run that has this region.
     pub(super) id: String,
@@ -83,7 +83,7 @@ impl Lines {
         let mut never_ran = BTreeMap::new();
         for region in self.unreached.drain(..).chain(self.enclosed.drain(..)) {
             let may_have_run = self.unwatched.contains(&region.function)
-                || region.kind == Kind::Arm && self.unwatched_arms.contains(&region.function);
+                || region.kind == RegionKind::Arm && self.unwatched_arms.contains(&region.function);
             if !may_have_run && !self.reached.contains(&region.id) {
                 never_ran.entry(region.id.clone()).or_insert(region);
             }

@@ -1,23 +1,23 @@
-use super::code::{Code, branch_query};
-use super::instrument::Plan;
+use super::code::{ExpandedPort, branch_query};
+use super::instrument::WatchPlan;
 use super::places::{self, Files};
 use super::*;
 use crate::case::Request;
 use crate::device::backend::Selector;
-use crate::source::syntax::text::Source;
+use crate::source::syntax::text::PortText;
 
 /// `taken` numbers the `#if` branches that are compiled.
-fn code(text: &str, taken: &[usize]) -> Code {
+fn code(text: &str, taken: &[usize]) -> ExpandedPort {
     let kernels = Vec::from_iter(taken.iter().map(|number| format!("portproof_branch_{number}")));
-    Code::new(Source::new(format!("#line 1 \"k.cl\"\n{text}")), &kernels).unwrap()
+    ExpandedPort::new(PortText::new(format!("#line 1 \"k.cl\"\n{text}")), &kernels).unwrap()
 }
 
-fn plan(code: &Code) -> Plan<'_> {
-    Plan::new(code, &|name| name.starts_with("cuda_"))
+fn plan(code: &ExpandedPort) -> WatchPlan<'_> {
+    WatchPlan::new(code, &|name| name.starts_with("cuda_"))
 }
 
 /// The plan's code on one line, with `@3` for a mark, `FLAGS` for the parameter and `flags` for the argument.
-fn abridged(plan: &Plan<'_>) -> String {
+fn abridged(plan: &WatchPlan<'_>) -> String {
     let text = plan.text();
     let lines = text.lines().filter(|line| !["//", "#line", "#define"].iter().any(|s| line.starts_with(s)));
     let text = Vec::from_iter(lines.flat_map(str::split_whitespace)).join(" ");
@@ -36,7 +36,7 @@ fn assert_body(body: &str, marked: &str) {
 }
 
 /// The result of a run in which every mark was passed but `missed`.
-fn run(code: &Code, missed: &[usize]) -> Lines {
+fn run(code: &ExpandedPort, missed: &[usize]) -> Lines {
     let plan = plan(code);
     let flags = Vec::from_iter((0..plan.flags()).map(|flag| u32::from(!missed.contains(&flag))));
     places::lines(&plan, &flags, &Files { shown: &str::to_owned, are_generated: false })
@@ -163,7 +163,7 @@ fn a_function_that_only_an_idle_kernel_calls_is_left_out_with_it() {
 #[test]
 fn merged_runs_keep_only_what_none_reached() {
     let text = "kernel void k() {\nif (a) {\n#if A\nx;\n#else\ny;\n#endif\nif (b)\nz;\n}\n}";
-    assert!(branch_query(&Source::new(text.into())).is_some_and(|query| !query.contains("if (a)")));
+    assert!(branch_query(&PortText::new(text.into())).is_some_and(|query| !query.contains("if (a)")));
     let (never_enters, enters) = (run(&code(text, &[0]), &[1, 2, 3]), run(&code(text, &[1]), &[3]));
     assert_eq!(never_enters.to_string(), "k.cl:4, 8-9");
     let stored: Lines = serde_json::from_str(&serde_json::to_string(&never_enters).unwrap()).unwrap();

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::rc::Rc;
 
-use super::code::{Code, branch_query};
-use super::instrument::{FLAGS, Plan};
+use super::code::{ExpandedPort, branch_query};
+use super::instrument::{FLAGS, WatchPlan};
 use super::places::{self, Files};
 use super::{RESULT, unmeasurable};
 use crate::base::array::Array;
@@ -19,10 +19,10 @@ use crate::device::backend::{
 use crate::device::run::{Listener, Observation, Outcome, Progress, Run};
 use crate::job::{Job, trace};
 use crate::source::sources::Sources;
-use crate::source::syntax::text::Source;
+use crate::source::syntax::text::PortText;
 
 /// A back end with its program.
-type Loaded = (Box<dyn Backend>, Built);
+type LoadedPort = (Box<dyn Backend>, Built);
 
 /// After so many builds that fail, the port is given up.
 const MOST_BUILDS: usize = 8;
@@ -38,15 +38,15 @@ pub(crate) fn watch(job: &Job, case: &Case, on_progress: Box<dyn FnMut(Progress)
         listener.progress(Progress { doing: "building".into(), fraction: None });
         build(job, &program, text)
     };
-    let source = Source::new([program.sources.define_lines(), program.sources.with_headers()?].concat());
+    let source = PortText::new([program.sources.define_lines(), program.sources.with_headers()?].concat());
     let mut taken = Vec::new();
     if let Some(query) = branch_query(&source) {
         let undecided =
             |log: String| unmeasurable(format!("its `#if` lines do not build: {}", first_error(&log)));
         taken = build(&query)?.map_err(undecided)?.1.known_kernels;
     }
-    let code = Code::new(source, &taken)?;
-    let mut plan = Plan::new(&code, &support_test(job, case, &code.source.text));
+    let code = ExpandedPort::new(source, &taken)?;
+    let mut plan = WatchPlan::new(&code, &support_test(job, case, &code.source.text));
     let mut builds = 1;
     let (backend, built) = loop {
         match build(&plan.text())? {
@@ -77,7 +77,7 @@ pub(crate) fn watch(job: &Job, case: &Case, on_progress: Box<dyn FnMut(Progress)
 }
 
 /// Builds `text` in place of the program's sources. The inner error is the compiler's log.
-fn build(job: &Job, program: &Program, text: &str) -> Result<Result<Loaded, String>, Error> {
+fn build(job: &Job, program: &Program, text: &str) -> Result<Result<LoadedPort, String>, Error> {
     let path = job.spool.join("watched.cl");
     files::write(&path, text.as_bytes())?;
     let mut program =

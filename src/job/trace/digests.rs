@@ -6,14 +6,14 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Log, Shared, Side, stop, write_json};
+use super::{SharedLog, Side, TraceLog, stop, write_json};
 use crate::base::array::Array;
 use crate::base::error::Error;
 use crate::base::{digest, files};
 use crate::case::Case;
 use crate::case::golden::{LaunchKind, Launches, Reference};
 use crate::device::backend::{Device, Math};
-use crate::device::run::{Buffer, Moment, Observation, Run, Step, Trace, Tracer};
+use crate::device::run::{Buffer, Moment, Observation, Run, Step, TraceMode, Tracer};
 use crate::job::{self, Runner};
 
 /// Goldens hold these, so the way that they are made must never change.
@@ -28,13 +28,13 @@ fn digest_of(run: &mut Run, buffers: &[Buffer], array: &mut Array) -> Result<u16
 }
 
 pub(super) struct Taker {
-    log: Shared,
+    log: SharedLog,
     indices: HashMap<LaunchKind, usize>,
     array: Array,
 }
 
 impl Taker {
-    pub fn new(log: &Shared) -> Self {
+    pub fn new(log: &SharedLog) -> Self {
         Self { log: log.clone(), indices: HashMap::new(), array: Array::empty() }
     }
 }
@@ -58,13 +58,13 @@ impl Tracer for Taker {
 }
 
 pub(super) struct Follower {
-    log: Shared,
-    golden: Log,
+    log: SharedLog,
+    golden: TraceLog,
     array: Array,
 }
 
 impl Follower {
-    pub fn new(log: &Shared, golden: Log) -> Self {
+    pub fn new(log: &SharedLog, golden: TraceLog) -> Self {
         Self { log: log.clone(), golden, array: Array::empty() }
     }
 }
@@ -98,8 +98,8 @@ pub(crate) fn record(
     root: &Path,
 ) -> Result<Launches, Error> {
     let side = Side { case, port: None, device, math: Math::Strict, runner };
-    let Log { kinds, digests, .. } =
-        side.trace(Trace::Digest, Some(budget), files::scratch_folder()?.path())?;
+    let TraceLog { kinds, digests, .. } =
+        side.trace(TraceMode::Digest, Some(budget), files::scratch_folder()?.path())?;
     // In rows, so that the kinds, which repeat, compress.
     let rows: Vec<u16> =
         [0, 1].into_iter().flat_map(|row| digests.iter().map(move |pair| pair[row])).collect();
@@ -119,6 +119,6 @@ pub(crate) fn follow(
     let digests = indices.iter().zip(digests).map(|(&index, &digest)| [index, digest]).collect();
     let folder = files::scratch_folder()?;
     let path = folder.path().join("golden.json");
-    write_json(&path, &Log { kinds: launches.kinds.clone(), digests, ..Log::default() })?;
-    Ok(port.trace(Trace::Follow(path), None, folder.path())?.departure)
+    write_json(&path, &TraceLog { kinds: launches.kinds.clone(), digests, ..TraceLog::default() })?;
+    Ok(port.trace(TraceMode::Follow(path), None, folder.path())?.departure)
 }

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use super::{Side, read_json};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files::{self, FileError};
-use crate::device::run::{Inputs, Instruments, Moment, Run, Step, Trace, Tracer};
+use crate::device::run::{Inputs, Instruments, Moment, Run, Step, TraceMode, Tracer};
 
 /// It names the launch that is running, so that it outlasts a crash.
 const RUNNING: &str = "running.json";
 
-pub(super) struct Finder(PathBuf);
+pub(super) struct FaultFinder(PathBuf);
 
-impl Finder {
+impl FaultFinder {
     pub fn new(spool: &Path) -> Self {
         Self(spool.join(RUNNING))
     }
@@ -23,7 +23,7 @@ impl Finder {
     }
 }
 
-impl Tracer for Finder {
+impl Tracer for FaultFinder {
     fn before(&mut self, _: &mut Run, step: &Step<'_>) -> Result<(), Error> {
         self.note(Some(&step.moment))
     }
@@ -38,10 +38,10 @@ impl Tracer for Finder {
 pub(crate) fn last_launch(port: Side<'_>, inputs: &[String]) -> Result<Option<Moment>, Error> {
     let folder = files::scratch_folder()?;
     let instruments = Instruments {
-        trace: Some(Trace::Faults),
+        trace: Some(TraceMode::Faults),
         inputs: Inputs::Guard(inputs.to_vec()),
         ..Instruments::default()
     };
     let has_faulted = port.run(instruments, folder.path()).is_err_and(|error| error.kind == ErrorKind::Fault);
-    Ok(read_json(&folder.path().join(RUNNING)).ok().flatten().filter(|_| has_faulted))
+    Ok(if has_faulted { read_json(&folder.path().join(RUNNING)).ok().flatten() } else { None })
 }

@@ -1,4 +1,4 @@
-//! Follows a run launch by launch. Tracers work in the run's process, and leave a [`Log`] in its folder.
+//! Follows a run launch by launch. Tracers work in the run's process, and leave a [`TraceLog`] in its folder.
 //!
 //! None keeps more than the buffers of one launch in memory, besides four bytes for each digest.
 
@@ -15,25 +15,25 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::saved::SavedLaunch;
 pub(crate) use digests::{follow, record};
 pub(crate) use faults::last_launch;
 pub(crate) use pair::Suspect;
-pub(crate) use save::{Saved, SavedBuffer};
 
-use self::pair::Sample;
+use self::pair::DriftSample;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files::{self, FileError};
 use crate::case::Case;
 use crate::case::golden::LaunchKind;
-use crate::device::backend::{Api, Device, Math};
-use crate::device::run::{Instruments, Moment, Outcome, Trace, Tracer};
+use crate::device::backend::{Device, Math};
+use crate::device::run::{Instruments, Moment, Outcome, TraceMode, Tracer};
 use crate::job::{Job, Runner};
 
 const LOG: &str = "trace.json";
 
 /// What a tracer found. Each fills in its own part.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Log {
+pub(crate) struct TraceLog {
     /// Whether the tracer itself ended the run, having found what it looked for.
     has_stopped: bool,
     kinds: Vec<LaunchKind>,
@@ -42,16 +42,16 @@ pub(crate) struct Log {
     /// The first launch that is not the golden's, and what the golden has there.
     pub departure: Option<(Moment, LaunchKind)>,
     pub suspects: Vec<Suspect>,
-    pub drift: Vec<Sample>,
-    pub saved: Vec<Saved>,
+    pub drift: Vec<DriftSample>,
+    pub saved: Vec<SavedLaunch>,
 }
 
-type Shared = Rc<RefCell<Log>>;
+type SharedLog = Rc<RefCell<TraceLog>>;
 
 /// The error with which a tracer ends a run.
-fn stop(log: &Shared) -> Result<(), Error> {
+fn stop(log: &SharedLog) -> Result<(), Error> {
     log.borrow_mut().has_stopped = true;
-    Err(Error::new(ErrorKind::Unsupported, "the trace is complete"))
+    Err(Error::new(ErrorKind::Stopped, "the trace is complete"))
 }
 
 pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
@@ -66,22 +66,19 @@ pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, FileError
 /// The worker's side: calls `drive` with the tracer that the job asks for.
 pub(crate) fn during(
     job: &Job,
-    case: &Case,
     drive: impl FnOnce(Option<Box<dyn Tracer>>) -> Result<Outcome, Error>,
 ) -> Result<Outcome, Error> {
     let Some(trace) = &job.instruments.trace else { return drive(None) };
     std::fs::create_dir_all(&job.spool).map_err(FileError::writing(&job.spool))?;
-    let log = Shared::default();
+    let log = SharedLog::default();
     let tracer: Box<dyn Tracer> = match trace {
-        Trace::Digest => Box::new(digests::Taker::new(&log)),
-        Trace::Follow(path) => Box::new(digests::Follower::new(&log, read_json(path)?)),
-        Trace::Faults => Box::new(faults::Finder::new(&job.spool)),
-        Trace::Save(launches) => {
-            Box::new(save::Saver::new(&log, launches, &job.spool, case.workload.structs(Api::Cuda)))
-        }
-        Trace::Send(pipe) => Box::new(pair::Sender::new(pipe)?),
-        Trace::Pair { reference, pairing, patience } => {
-            Box::new(pair::Receiver::new(&log, job, reference, *pairing, *patience)?)
+        TraceMode::Digest => Box::new(digests::Taker::new(&log)),
+        TraceMode::Follow(path) => Box::new(digests::Follower::new(&log, read_json(path)?)),
+        TraceMode::Faults => Box::new(faults::FaultFinder::new(&job.spool)),
+        TraceMode::Save(launches) => Box::new(save::Saver::new(&log, launches, &job.spool)?),
+        TraceMode::Send(pipe) => Box::new(pair::Sender::new(pipe)?),
+        TraceMode::Pair { reference, pairing, timeout } => {
+            Box::new(pair::Receiver::new(&log, job, reference, *pairing, *timeout)?)
         }
     };
     let outcome = drive(Some(tracer));
@@ -102,15 +99,11 @@ pub(crate) struct Side<'a> {
 
 impl Side<'_> {
     /// Runs with a tracer. One that runs out of its `budget` gives what it has so far.
-    pub fn trace(&self, trace: Trace, budget: Option<Duration>, spool: &Path) -> Result<Log, Error> {
+    pub fn trace(&self, trace: TraceMode, budget: Option<Duration>, spool: &Path) -> Result<TraceLog, Error> {
         let instruments = Instruments { trace: Some(trace), budget, ..Instruments::default() };
-        match (self.run(instruments, spool), read_json::<Log>(&spool.join(LOG))) {
+        match (self.run(instruments, spool), read_json::<TraceLog>(&spool.join(LOG))) {
             (Ok(_), log) => Ok(log?),
-            (Err(error), Ok(log))
-                if log.has_stopped || budget.is_some() && error.kind == ErrorKind::Unsupported =>
-            {
-                Ok(log)
-            }
+            (Err(error), Ok(log)) if log.has_stopped || error.kind == ErrorKind::OverBudget => Ok(log),
             (Err(error), _) => Err(error),
         }
     }

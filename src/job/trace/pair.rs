@@ -1,11 +1,8 @@
 //! Runs a port beside a live reference, which sends what each launch wrote through a pipe.
 
 use std::collections::HashMap;
-use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread::JoinHandle;
@@ -13,12 +10,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Shared, stop};
+use super::{SharedLog, stop};
 use crate::base::array::{Array, Layout};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::verdict::{Finding, Limit, Noise, Verdict};
 use crate::device::backend::Device;
-use crate::device::run::{Instruments, Moment, Observation, Outcome, Pairing, Run, Step, Trace, Tracer};
+use crate::device::run::{Instruments, Moment, Observation, Outcome, Pairing, Run, Step, TraceMode, Tracer};
 use crate::job::{self, Job, worker};
 
 /// Integers and structs have no noise, so a launch is unusual if this many times more of them differ than before.
@@ -46,7 +43,7 @@ impl Suspect {
 
 /// The largest drift in the launches up to one.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Sample {
+pub(crate) struct DriftSample {
     pub launch: u64,
     pub buffer: String,
     pub relative_l2: f64,
@@ -87,7 +84,7 @@ impl Tracer for Sender {
 }
 
 pub(super) struct Receiver {
-    log: Shared,
+    log: SharedLog,
     pairing: Pairing,
     pipe: BufReader<File>,
     reference: Option<JoinHandle<Result<Outcome, Error>>>,
@@ -99,33 +96,31 @@ pub(super) struct Receiver {
 
 impl Receiver {
     pub fn new(
-        log: &Shared,
+        log: &SharedLog,
         job: &Job,
         device: &Device,
         pairing: Pairing,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Self, Error> {
         let path = job.spool.join("pipe");
-        let name = CString::new(path.as_os_str().as_bytes()).map_err(|error| broken(error.into()))?;
-        // SAFETY: the name is a C string. A failure shows when the pipe is opened.
-        unsafe { libc::mkfifo(name.as_ptr(), 0o600) };
+        rustix::fs::mkfifoat(rustix::fs::CWD, &path, 0o600.into()).map_err(|error| broken(error.into()))?;
         // With this end open, reading waits for the reference to start, and ends once it has gone.
         let held = File::options().read(true).write(true).open(&path).map_err(broken)?;
         let pipe = BufReader::new(File::open(&path).map_err(broken)?);
-        // SAFETY: the descriptor is open. If the pipe cannot grow, it is only slower.
-        unsafe { libc::fcntl(held.as_raw_fd(), libc::F_SETPIPE_SZ, 1 << 20) };
+        // If the pipe cannot grow, it is only slower.
+        let _ = rustix::pipe::fcntl_setpipe_size(&held, 1 << 20);
         let task = Job {
             port: None,
             device: device.clone(),
             spool: job.spool.join("reference"),
             migrated: None,
-            instruments: Instruments { trace: Some(Trace::Send(path)), ..Instruments::default() },
+            instruments: Instruments { trace: Some(TraceMode::Send(path)), ..Instruments::default() },
             ..job.clone()
         };
         let command = Command::new(std::env::current_exe().map_err(broken)?);
         let reference = std::thread::spawn(move || {
             let _held = held;
-            worker::supervise(command, &task, patience, false, &|_| Ok(()))
+            worker::supervise(command, &task, timeout, false, &|_| Ok(()))
         });
         let (log, folder) = (log.clone(), job.spool.join("suspects"));
         Ok(Self {
@@ -160,9 +155,9 @@ impl Receiver {
     fn is_unusual(&mut self, kernel: &str, output: usize, expected: &Array) -> bool {
         let (key, scalar) = ((kernel.to_owned(), output), expected.layout.scalar);
         let usual = self.usual.get(&key);
-        let limit = usual.map_or_else(Limit::bits, |noise| Limit::measured(scalar, noise, false));
+        let limit = usual.map_or_else(Limit::bits, |noise| Limit::measured(scalar, noise));
         let finding = Finding::of_arrays(expected, &self.actual, &limit);
-        let is_unusual = match usual.filter(|_| !scalar.is_float()) {
+        let is_unusual = match if scalar.is_float() { None } else { usual } {
             Some(noise) => finding.differing > Some(COUNT_ROOM * noise.unlike),
             None => finding.verdict == Verdict::Diverged,
         };
@@ -182,7 +177,7 @@ impl Receiver {
 
     fn sample(&mut self, launch: u64, buffer: &str, expected: &Array) {
         let noise = Noise::of_norm(expected, &self.actual);
-        let sample = Sample { launch, buffer: buffer.to_owned(), relative_l2: noise.relative_l2 };
+        let sample = DriftSample { launch, buffer: buffer.to_owned(), relative_l2: noise.relative_l2 };
         let drift = &mut self.log.borrow_mut().drift;
         match drift.last_mut().filter(|last| last.launch == launch) {
             Some(last) if last.relative_l2 < sample.relative_l2 => *last = sample,

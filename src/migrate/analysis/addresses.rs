@@ -12,14 +12,14 @@ pub(crate) struct Escape {
 }
 
 /// One for each place that takes an address, and one for each variable that a lambda uses by reference.
-pub(crate) fn escapes(program: &Program, body: &Node) -> Vec<Escape> {
+pub(crate) fn escapes(program: &DeviceProgram, body: &Node) -> Vec<Escape> {
     let captures = program.functions.iter().flat_map(|function| &function.captures);
     let captures = captures.map(|&variable| Escape { variable, is_writable: true });
     taken(program, body).into_iter().chain(captures).collect()
 }
 
 /// The variables of a function that may change where no assignment of its own shows it.
-pub(super) fn changed_unseen(program: &Program, body: &Node) -> HashSet<VariableId> {
+pub(super) fn changed_unseen(program: &DeviceProgram, body: &Node) -> HashSet<VariableId> {
     let writable = |body| {
         taken(program, body).into_iter().filter(|escape| escape.is_writable).map(|escape| escape.variable)
     };
@@ -40,7 +40,7 @@ pub(super) fn changed_unseen(program: &Program, body: &Node) -> HashSet<Variable
     changed
 }
 
-fn taken(program: &Program, body: &Node) -> Vec<Escape> {
+fn taken(program: &DeviceProgram, body: &Node) -> Vec<Escape> {
     let mut found = Vec::new();
     let mut bind = |ty: Option<&Type>, value: &Node| {
         if let (Some(ty), Some(variable)) = (ty, value.root()) {

@@ -5,7 +5,7 @@ use crate::migrate::tree::*;
 
 /// Whether a work-item that CUDA would not run here can evaluate it all the same: it reads only
 /// private variables, changes nothing and cannot fault.
-pub(crate) fn is_harmless(program: &Program, expression: &Node) -> bool {
+pub(crate) fn is_harmless(program: &DeviceProgram, expression: &Node) -> bool {
     expression.all().all(|node| match &node.kind {
         Kind::Literal
         | Kind::Constant
@@ -49,12 +49,12 @@ fn is_positive(divisor: &Node) -> bool {
         Kind::Member { object, .. } => {
             matches!(object.kind, Kind::Index(IndexVariable::BlockDim | IndexVariable::GridDim))
         }
-        _ => matches!(divisor.value, Some(Value::Integer(1..))),
+        _ => matches!(divisor.value, Some(Constant::Integer(1..))),
     }
 }
 
 /// A store to volatile memory, which is how code that counts on a warp running in step is written.
-pub(crate) fn is_lockstep_store(program: &Program, node: &Node) -> bool {
+pub(crate) fn is_lockstep_store(program: &DeviceProgram, node: &Node) -> bool {
     let is_elsewhere = |root: VariableId| {
         let variable = &program.variables[root];
         matches!(variable.storage, Storage::Private | Storage::Device) && variable.ty.referent().is_none()
@@ -63,7 +63,7 @@ pub(crate) fn is_lockstep_store(program: &Program, node: &Node) -> bool {
 }
 
 /// Refuses a target that could not be written out twice.
-pub(crate) fn require_repeatable(program: &Program, target: &Node) -> Refusable<()> {
+pub(crate) fn require_repeatable(program: &DeviceProgram, target: &Node) -> Refusable<()> {
     let acts = |part: &&Node| {
         part.target().is_some()
             || part.callee().is_some_and(|callee| !program.functions[callee].facts.is_pure)

@@ -8,7 +8,7 @@ use crate::migrate::tree::*;
 use crate::migrate::warps;
 
 /// Sets the facts of each function, and marks the nodes that need barriers.
-pub(crate) fn annotate(program: &mut Program) {
+pub(crate) fn annotate(program: &mut DeviceProgram) {
     for number in program.callees_first.clone() {
         let mut function = std::mem::take(&mut program.functions[number]);
         for root in function.initialisers.iter_mut().map(|(_, value)| value).chain(&mut function.body) {
@@ -19,7 +19,7 @@ pub(crate) fn annotate(program: &mut Program) {
     }
 }
 
-fn mark(program: &Program, node: &mut Node) {
+fn mark(program: &DeviceProgram, node: &mut Node) {
     if let Kind::Call { unused_object: Some(object), .. } = &node.kind
         && !can_be_left_out(program, object)
     {
@@ -32,7 +32,7 @@ fn mark(program: &Program, node: &mut Node) {
     node.is_collective |= node.children().iter().any(|child| child.is_collective);
 }
 
-fn can_be_left_out(program: &Program, object: &Node) -> bool {
+fn can_be_left_out(program: &DeviceProgram, object: &Node) -> bool {
     let may_act = |part: &Node| {
         part.target().is_some() || matches!(part.kind, Kind::Call { .. } | Kind::Opaque(_) | Kind::Refused(_))
     };
@@ -40,7 +40,7 @@ fn can_be_left_out(program: &Program, object: &Node) -> bool {
 }
 
 /// Whether it is a barrier, or does nothing but call one.
-pub(crate) fn is_barrier(program: &Program, function: &Function) -> bool {
+pub(crate) fn is_barrier(program: &DeviceProgram, function: &Function) -> bool {
     let Some(body) = &function.body else {
         return warps::operation(&function.full_name) == Some(warps::Operation::Barrier);
     };
@@ -49,7 +49,7 @@ pub(crate) fn is_barrier(program: &Program, function: &Function) -> bool {
 }
 
 /// The functions that have barriers, and all that these call.
-pub(crate) fn near_barriers(program: &Program) -> HashSet<FunctionId> {
+pub(crate) fn near_barriers(program: &DeviceProgram) -> HashSet<FunctionId> {
     let mut found = HashSet::new();
     for &number in program.callees_first.iter().rev() {
         let function = &program.functions[number];
@@ -61,7 +61,7 @@ pub(crate) fn near_barriers(program: &Program) -> HashSet<FunctionId> {
     found
 }
 
-fn facts(program: &Program, function: &Function) -> Facts {
+fn facts(program: &DeviceProgram, function: &Function) -> Facts {
     let parameters = || function.parameters.iter().map(|&parameter| &program.variables[parameter].ty);
     let Some(body) = &function.body else {
         let is_collective = warps::operation(&function.full_name).is_some();

@@ -46,7 +46,7 @@ impl<'n> FromIterator<&'n Node> for NodeSet {
 
 /// Which work-items reach a piece of code, as CUDA runs it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Reach {
+pub(crate) enum Participation {
     All,
     Masked,
 }
@@ -71,7 +71,7 @@ pub(crate) struct Flow {
 }
 
 /// Whether work-items may get different values from an expression.
-fn varies(program: &Program, expression: &Node, is_varying: impl Fn(&VariableId) -> bool) -> bool {
+fn varies(program: &DeviceProgram, expression: &Node, is_varying: impl Fn(&VariableId) -> bool) -> bool {
     expression.all().any(|node| match &node.kind {
         _ if node.ty.is_volatile => true,
         Kind::Variable(number) => {
@@ -85,7 +85,7 @@ fn varies(program: &Program, expression: &Node, is_varying: impl Fn(&VariableId)
 }
 
 impl Flow {
-    pub fn varies(&self, program: &Program, expression: &Node) -> bool {
+    pub fn varies(&self, program: &DeviceProgram, expression: &Node) -> bool {
         varies(program, expression, |number| {
             self.varying.as_ref().is_none_or(|varying| varying.contains(number))
         })
@@ -93,7 +93,7 @@ impl Flow {
 
     /// Whether a statement has barriers or flags that the author did not write. PoCL 3.1 miscompiles
     /// some such code under a branch, or before a `return`, so its barriers are kept unconditional.
-    fn adds_barriers(&self, program: &Program, statement: &Node) -> bool {
+    fn adds_barriers(&self, program: &DeviceProgram, statement: &Node) -> bool {
         statement.all().any(|node| match node.callee().map(|callee| &program.functions[callee]) {
             Some(callee) => callee.facts.is_collective && !is_barrier(program, callee),
             None => self.split.has(node) || is_lockstep_store(program, node),
@@ -102,7 +102,7 @@ impl Flow {
 }
 
 struct Analysis<'a> {
-    program: &'a Program,
+    program: &'a DeviceProgram,
     flow: Flow,
     varying: HashSet<VariableId>,
     /// Counters that vary elsewhere, but that the loops being walked have set afresh.
@@ -119,10 +119,10 @@ struct Analysis<'a> {
 
 /// `uniform` are the parameters for which all work-items pass the same.
 pub(crate) fn analyse(
-    program: &Program,
+    program: &DeviceProgram,
     function: &Function,
     uniform: &[VariableId],
-    reach: Reach,
+    reach: Participation,
 ) -> Refusable<Flow> {
     let (Some(body), true) = (&function.body, function.facts.is_collective) else {
         return Ok(Flow::default());
@@ -156,7 +156,7 @@ pub(crate) fn analyse(
         let before = progress(&analysis);
         let Flow { split, returns_early, .. } = analysis.flow;
         analysis.flow = Flow { split, returns_early, ..Default::default() };
-        analysis.statement(body, Setting::new(reach == Reach::Masked, !returns_early));
+        analysis.statement(body, Situation::new(reach == Participation::Masked, !returns_early));
         if progress(&analysis) != before {
             continue;
         }
@@ -175,7 +175,7 @@ pub(crate) fn analyse(
 
 /// Where a statement or expression is.
 #[derive(Clone, Copy)]
-struct Setting<'a> {
+struct Situation<'a> {
     /// Only some work-items may get here.
     is_partial: bool,
     /// No barrier can follow.
@@ -185,7 +185,7 @@ struct Setting<'a> {
     continues: Option<&'a Node>,
 }
 
-impl Setting<'_> {
+impl Situation<'_> {
     fn new(is_partial: bool, is_last: bool) -> Self {
         Self { is_partial, is_last, breaks: None, continues: None }
     }
@@ -203,13 +203,13 @@ impl<'a> Analysis<'a> {
     }
 
     /// Whether all work-items can evaluate it, and get the same.
-    fn is_common(&self, expression: &Node, setting: Setting) -> bool {
+    fn is_common(&self, expression: &Node, setting: Situation) -> bool {
         !self.varies(expression) && (!setting.is_partial || is_harmless(self.program, expression))
     }
 
     /// Returns whether what follows is masked.
-    fn statement(&mut self, node: &'a Node, setting: Setting<'a>) -> bool {
-        let Setting { is_partial: is_masked, is_last, .. } = setting;
+    fn statement(&mut self, node: &'a Node, setting: Situation<'a>) -> bool {
+        let Situation { is_partial: is_masked, is_last, .. } = setting;
         if is_masked {
             self.flow.masked.add(node);
         }
@@ -218,7 +218,7 @@ impl<'a> Analysis<'a> {
                 let last = statements.iter().rposition(|part| part.is_collective).unwrap_or(0);
                 let mut is_masked = is_masked;
                 for (i, part) in statements.iter().enumerate() {
-                    is_masked = self.statement(part, Setting::new(is_masked, is_last && i >= last));
+                    is_masked = self.statement(part, Situation::new(is_masked, is_last && i >= last));
                 }
             }
             Kind::Discarded(Some(body)) | Kind::Label(body) | Kind::Case { body, .. }
@@ -235,10 +235,10 @@ impl<'a> Analysis<'a> {
                 let is_split = self.flow.split.has(node);
                 let has_later_barrier = otherwise.as_ref().is_some_and(|otherwise| otherwise.is_collective);
                 let is_followed = if is_split { has_later_barrier } else { then.is_collective };
-                self.statement(then, Setting::new(is_masked || is_split, is_last && !is_followed));
+                self.statement(then, Situation::new(is_masked || is_split, is_last && !is_followed));
                 if let Some(otherwise) = otherwise {
                     let is_followed = !is_split && has_later_barrier;
-                    self.statement(otherwise, Setting::new(is_masked || is_split, is_last && !is_followed));
+                    self.statement(otherwise, Situation::new(is_masked || is_split, is_last && !is_followed));
                 }
             }
             Kind::Switch { value, body } if node.is_collective => {
@@ -256,7 +256,7 @@ impl<'a> Analysis<'a> {
                 self.plain(node, setting);
                 // A work-item that leaves early misses the rest of the statement.
                 if !is_masked && node.all().any(|part| self.flow.flagged.has(part)) {
-                    self.plain(node, Setting { is_partial: true, ..setting });
+                    self.plain(node, Situation { is_partial: true, ..setting });
                 }
             }
         }
@@ -264,7 +264,7 @@ impl<'a> Analysis<'a> {
             || node.all().any(|part| matches!(part.kind, Kind::Return(_)) && self.flow.flagged.has(part))
     }
 
-    fn repeat(&mut self, node: &'a Node, parts: &'a Loop, setting: Setting<'a>) {
+    fn repeat(&mut self, node: &'a Node, parts: &'a Loop, setting: Situation<'a>) {
         let is_masked = setting.is_partial;
         let counter = if is_masked || self.flow.split.has(node) { None } else { self.counter(parts) };
         if let Some(start) = &parts.start {
@@ -279,10 +279,10 @@ impl<'a> Analysis<'a> {
         }
         let is_split = self.flow.split.has(node);
         for part in header() {
-            self.plain(part, Setting { is_partial: is_split, ..setting });
+            self.plain(part, Situation { is_partial: is_split, ..setting });
         }
         self.around.push(node);
-        self.statement(&parts.body, Setting { is_partial: is_masked || is_split, ..setting });
+        self.statement(&parts.body, Situation { is_partial: is_masked || is_split, ..setting });
         self.around.pop();
         self.counters.truncate(self.counters.len() - usize::from(counter.is_some()));
     }
@@ -305,7 +305,7 @@ impl<'a> Analysis<'a> {
         let own: Vec<VariableId> = start.children().into_iter().filter_map(Node::defined).collect();
         let is_safe_step = match &step.kind {
             Kind::Assign { operator, value, .. } => {
-                let is_positive = matches!(value.unconverted().value, Some(Value::Integer(1..)));
+                let is_positive = matches!(value.unconverted().value, Some(Constant::Integer(1..)));
                 is_harmless(self.program, value) && (is_positive || !operator.is_some_and(Binary::divides))
             }
             _ => true,
@@ -317,7 +317,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// Goes through code that is not itself taken apart, noting what it makes vary and where it jumps.
-    fn plain(&mut self, node: &'a Node, mut setting: Setting<'a>) {
+    fn plain(&mut self, node: &'a Node, mut setting: Situation<'a>) {
         // The child that decides whether the others run.
         let mut decider: Option<&Node> = None;
         match &node.kind {
@@ -360,12 +360,12 @@ impl<'a> Analysis<'a> {
         let is_partial = setting.is_partial || decider.is_some_and(|decider| self.varies(decider));
         for child in node.children() {
             let decides = decider.is_some_and(|decider| decider.id == child.id);
-            self.plain(child, if decides { setting } else { Setting { is_partial, ..setting } });
+            self.plain(child, if decides { setting } else { Situation { is_partial, ..setting } });
         }
     }
 
     /// A jump that only some work-items may take.
-    fn jump(&mut self, node: &Node, setting: Setting) {
+    fn jump(&mut self, node: &Node, setting: Situation) {
         let inner = if matches!(node.kind, Kind::Break) { setting.breaks } else { setting.continues };
         if matches!(node.kind, Kind::Return(_)) {
             if !setting.is_last {

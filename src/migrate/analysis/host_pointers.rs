@@ -12,7 +12,7 @@ const MOST_POINTERS: u64 = 120;
 const MOST_BYTES: u64 = 4096;
 
 /// How many pointers it contains. `None` if one of them cannot be a kernel's parameter.
-fn pointers(program: &Program, ty: &Type) -> Option<u64> {
+fn pointers(program: &DeviceProgram, ty: &Type) -> Option<u64> {
     match &ty.shape {
         Shape::Pointer(pointee) => (pointee.depth() == 0).then_some(1),
         Shape::Reference(_) => None,
@@ -20,11 +20,11 @@ fn pointers(program: &Program, ty: &Type) -> Option<u64> {
             Some(pointers(program, element)?.saturating_mul(length.unwrap_or(0)))
         }
         Shape::Record(record) => {
-            let Record { fields, is_union, .. } = &program.records[*record];
+            let Class { fields, is_union, .. } = &program.records[*record];
             if fields.iter().any(|field| field.is_reference) {
                 return None;
             }
-            let add = |sum: u64, field: &Field| Some(sum.saturating_add(pointers(program, &field.ty)?));
+            let add = |sum: u64, field: &RecordField| Some(sum.saturating_add(pointers(program, &field.ty)?));
             fields.iter().try_fold(0, add).filter(|&count| count == 0 || !is_union)
         }
         _ => Some(0),
@@ -32,7 +32,7 @@ fn pointers(program: &Program, ty: &Type) -> Option<u64> {
 }
 
 /// Refuses a variable whose pointers cannot each be passed as a parameter.
-pub(crate) fn require_separable(program: &Program, variable: &Variable) -> Refusable<()> {
+pub(crate) fn require_separable(program: &DeviceProgram, variable: &Variable) -> Refusable<()> {
     let why = match pointers(program, &variable.ty) {
         Some(1..=MOST_POINTERS) => return Ok(()),
         None => "holds a pointer to a pointer, a reference, or a pointer in a union".into(),
@@ -42,7 +42,7 @@ pub(crate) fn require_separable(program: &Program, variable: &Variable) -> Refus
 }
 
 /// The variables that contain pointers, and that only the host can change.
-pub(super) fn variables(program: &Program) -> HashSet<VariableId> {
+pub(super) fn variables(program: &DeviceProgram) -> HashSet<VariableId> {
     let is_address = |node: &Node| match node.kind {
         Kind::Variable(_) | Kind::Call { .. } => !node.ty.is_arithmetic(),
         _ => node.is_text() || node.is_unary(Unary::Address),
@@ -58,7 +58,7 @@ pub(super) fn variables(program: &Program) -> HashSet<VariableId> {
     (0..program.variables.len()).filter(is_set_by_host).collect()
 }
 
-fn is_changed(program: &Program, variable: VariableId) -> bool {
+fn is_changed(program: &DeviceProgram, variable: VariableId) -> bool {
     let is_it = |node: &Node| node.root() == Some(variable);
     program.functions.iter().flat_map(Function::code).any(|code| {
         // A subscript takes an array's address too, and does no more with it.

@@ -30,8 +30,8 @@ pub(crate) enum StructCopies {
 }
 
 /// What holds for all functions.
-pub(crate) struct Shared<'a> {
-    pub(crate) program: &'a Program,
+pub(crate) struct ProgramSpaces<'a> {
+    pub(crate) program: &'a DeviceProgram,
     /// The members that point anywhere but into global memory.
     pub(crate) fields: RefCell<BTreeMap<(RecordId, usize), Chain>>,
     copies: StructCopies,
@@ -40,8 +40,8 @@ pub(crate) struct Shared<'a> {
     pub(crate) holders: HashSet<VariableId>,
 }
 
-impl<'a> Shared<'a> {
-    pub(crate) fn new(program: &'a Program, copies: StructCopies) -> Self {
+impl<'a> ProgramSpaces<'a> {
+    pub(crate) fn new(program: &'a DeviceProgram, copies: StructCopies) -> Self {
         let symbols = || program.variables.iter().filter(|variable| variable.storage == Storage::Symbol);
         let fits = symbols().count() <= MOST_CONSTANT_PARAMETERS;
         Self {
@@ -73,7 +73,9 @@ impl<'a> Shared<'a> {
     }
 
     fn field_varies(&self, record: RecordId, field: usize) -> bool {
-        let Some(Field { ty, .. }) = self.program.records[record].fields.get(field) else { return false };
+        let Some(RecordField { ty, .. }) = self.program.records[record].fields.get(field) else {
+            return false;
+        };
         self.copies == StructCopies::PerSpace && self.fields.borrow().contains_key(&(record, field))
             || ty.depth() == 0 && self.varies(ty)
     }
@@ -117,18 +119,22 @@ pub(crate) struct Binding {
 }
 
 pub(crate) struct Spaces<'a> {
-    shared: &'a Shared<'a>,
+    shared: &'a ProgramSpaces<'a>,
     this: Chain,
     variables: HashMap<VariableId, Chain>,
     pub result: Chain,
 }
 
 impl<'a> Spaces<'a> {
-    pub fn none(shared: &'a Shared<'a>) -> Self {
+    pub fn none(shared: &'a ProgramSpaces<'a>) -> Self {
         Self { shared, this: Chain::new(), variables: HashMap::new(), result: Chain::new() }
     }
 
-    pub fn infer(shared: &'a Shared<'a>, function: &Function, binding: &Binding) -> Result<Self, Problem> {
+    pub fn infer(
+        shared: &'a ProgramSpaces<'a>,
+        function: &Function,
+        binding: &Binding,
+    ) -> Result<Self, Problem> {
         let variables = binding.variables.clone().into_iter().collect();
         let mut spaces = Self { this: binding.this.clone(), variables, ..Self::none(shared) };
         loop {

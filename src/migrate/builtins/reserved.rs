@@ -1,6 +1,6 @@
 //! The names that OpenCL C takes, in any version that a driver's compiler may know.
 
-use super::table::is_listed;
+use crate::source::lexer::listed;
 
 const KEYWORDS: &str = "global local constant private generic kernel read_only write_only read_write uniform \
     pipe __global __local __constant __private __generic __kernel __read_only __write_only __read_write \
@@ -59,22 +59,22 @@ pub(crate) fn is_reserved(name: &str) -> bool {
     let after = |prefixes: &[&str], test: &dyn Fn(&str) -> bool| {
         prefixes.iter().filter_map(|prefix| name.strip_prefix(prefix)).any(test)
     };
-    [KEYWORDS, TYPES, FUNCTIONS, MACROS].iter().any(|list| is_listed(list, name))
+    [KEYWORDS, TYPES, FUNCTIONS, MACROS].iter().any(|list| listed(list, name))
         || is_type(name)
-        || is_listed(CONSTANTS, name.strip_suffix("_F").or(name.strip_suffix("_H")).unwrap_or(name))
-        || after(&["half_", "native_"], &|rest| is_listed(APPROXIMATE, rest))
-        || after(&["atomic_", "atom_"], &|rest| is_listed(ATOMIC, rest))
-        || after(&["FLT_", "DBL_", "HALF_"], &|rest| is_listed(LIMITS, rest))
+        || listed(CONSTANTS, name.strip_suffix("_F").or(name.strip_suffix("_H")).unwrap_or(name))
+        || after(&["half_", "native_"], &|rest| listed(APPROXIMATE, rest))
+        || after(&["atomic_", "atom_"], &|rest| listed(ATOMIC, rest))
+        || after(&["FLT_", "DBL_", "HALF_"], &|rest| listed(LIMITS, rest))
         || after(&["vload", "vstore"], &|rest| LANES.contains(&rest))
-        || after(&["as_"], &|rest| is_type(rest) || is_listed(TYPES, rest))
+        || after(&["as_"], &|rest| is_type(rest) || listed(TYPES, rest))
         || after(&["convert_"], &|rest| {
             let mut words = rest.split('_');
-            words.next().is_some_and(is_type) && words.all(|word| is_listed("sat rte rtz rtp rtn", word))
+            words.next().is_some_and(is_type) && words.all(|word| listed("sat rte rtz rtp rtn", word))
         })
         || super::support::exists(name)
 }
 
 fn is_type(name: &str) -> bool {
     let element = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    is_listed(ELEMENTS, element) && LANES.contains(&&name[element.len()..])
+    listed(ELEMENTS, element) && LANES.contains(&&name[element.len()..])
 }

@@ -18,16 +18,16 @@ const FILES: [&str; 7] = [
     include_str!("support/memory.cl"),
 ];
 
-struct Library {
+struct SupportItems {
     items: Vec<String>,
     positions: HashMap<String, usize>,
 }
 
-static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+static LIBRARY: LazyLock<SupportItems> = LazyLock::new(|| {
     let items: Vec<String> =
         FILES.iter().flat_map(|file| file.split("\n\n").skip(1)).flat_map(expand).collect();
     let name = |item: &String| mentions(item).next().expect("each item has a name").to_owned();
-    Library { positions: items.iter().map(name).zip(0..).collect(), items }
+    SupportItems { positions: items.iter().map(name).zip(0..).collect(), items }
 });
 
 fn expand(item: &str) -> Vec<String> {

@@ -5,6 +5,7 @@
 
 use super::{Builtin, CType, Call, Space, support};
 use crate::base::array::Scalar;
+use crate::source::lexer::listed;
 
 /// Maths that OpenCL has under the same name, for float and double and in every address space.
 const SAME_MATHS: &str = "sqrt rsqrt cbrt fabs floor ceil trunc round logb sin cos tan asin acos atan \
@@ -62,7 +63,7 @@ const SYSTEM_WARNING: &str = "an OpenCL 1.2 atomic is not atomic against the hos
 /// `None` is for a function that is unknown, or that is not a plain call, such as a barrier.
 pub(crate) fn lookup(call: &Call) -> Option<Builtin> {
     let name = paired(ALIASES, call.name).unwrap_or(call.name);
-    if let Some((feature, _)) = REFUSED.iter().find(|(_, names)| is_listed(names, name)) {
+    if let Some((feature, _)) = REFUSED.iter().find(|(_, names)| listed(names, name)) {
         return Some(Builtin::Refused { feature });
     }
     let is_real = matches!(call.result, CType::Number(scalar) if scalar.is_float());
@@ -105,7 +106,7 @@ pub(crate) fn shift(direction: &str, operand: Scalar) -> Builtin {
 }
 
 fn maths(name: &str, call: &Call) -> Option<Builtin> {
-    let is_same = |name: &&str| is_listed(SAME_MATHS, name);
+    let is_same = |name: &&str| listed(SAME_MATHS, name);
     // The type that the function works in, which for mixed or integer arguments is double.
     let works_in =
         scalar(&call.result).filter(|scalar| scalar.is_float()).or(call.parameters.first().and_then(scalar));
@@ -218,13 +219,6 @@ pub(crate) fn type_name(scalar: Scalar) -> &'static str {
         Scalar::F32 => "float",
         Scalar::F64 => "double",
     }
-}
-
-/// Whether a list that is separated by white space has the name. An entry `abc*` is a prefix.
-pub(super) fn is_listed(list: &str, name: &str) -> bool {
-    let matches =
-        |entry: &str| entry.strip_suffix('*').map_or(entry == name, |start| name.starts_with(start));
-    list.split_ascii_whitespace().any(matches)
 }
 
 /// The value of `name` in a list of `name=value`.

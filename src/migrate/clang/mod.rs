@@ -1,6 +1,6 @@
 //! The only module that calls libclang, which is loaded at run time.
 //!
-//! Cursors and types borrow their [`Unit`], and none of them can leave the thread that made it.
+//! Cursors and types borrow their [`ParsedUnit`], and none of them can leave the thread that made it.
 #![allow(non_upper_case_globals, reason = "libclang's constants are matched by name")]
 
 pub(super) mod verify;
@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 
 use clang_sys::*;
 
-use super::tree::{Unary, Value};
+use super::tree::{Constant, Unary};
 use crate::base::error::{Error, ErrorKind};
 
 const OLDEST_VERSION: u32 = 19;
@@ -75,7 +75,7 @@ impl Clang {
     }
 
     /// `None` if libclang gave up or crashed.
-    pub fn parse(&self, text: &str, flags: &[&str]) -> Option<Unit> {
+    pub fn parse(&self, text: &str, flags: &[&str]) -> Option<ParsedUnit> {
         let flags: Vec<CString> = flags.iter().map(|&flag| CString::new(flag).ok()).collect::<Option<_>>()?;
         let flags: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
         let name = c"input".as_ptr();
@@ -85,22 +85,22 @@ impl Clang {
         let options = CXTranslationUnit_KeepGoing;
         let raw =
             call!(clang_parseTranslationUnit(index, name, flags.as_ptr(), count, &mut file, 1, options));
-        Some(Unit { index, raw }).filter(|unit| !unit.raw.is_null())
+        Some(ParsedUnit { index, raw }).filter(|unit| !unit.raw.is_null())
     }
 }
 
-pub(super) struct Unit {
+pub(super) struct ParsedUnit {
     index: CXIndex,
     raw: CXTranslationUnit,
 }
 
-pub(super) struct Fault {
+pub(super) struct Diagnostic {
     pub message: String,
     /// The offset of the error, then those of the places whose instantiation led to it.
     pub offsets: Vec<usize>,
 }
 
-impl Drop for Unit {
+impl Drop for ParsedUnit {
     fn drop(&mut self) {
         call!(clang_disposeTranslationUnit(self.raw));
         call!(clang_disposeIndex(self.index));
@@ -114,12 +114,12 @@ fn offset(location: CXSourceLocation) -> Option<usize> {
     (!file.is_null()).then_some(offset as usize)
 }
 
-impl Unit {
+impl ParsedUnit {
     pub fn root(&self) -> Cursor<'_> {
         Cursor(call!(clang_getTranslationUnitCursor(self.raw)), PhantomData)
     }
 
-    pub fn faults(&self) -> Vec<Fault> {
+    pub fn faults(&self) -> Vec<Diagnostic> {
         let message = |diagnostic| string(call!(clang_getDiagnosticSpelling(diagnostic)));
         let place = |diagnostic| offset(call!(clang_getDiagnosticLocation(diagnostic)));
         let fault = |number| {
@@ -130,7 +130,7 @@ impl Unit {
                 .map(|i| call!(clang_getDiagnosticInSet(notes, i)));
             let causes = notes.filter(|&note| message(note).starts_with("in instantiation of"));
             let offsets = [diagnostic].into_iter().chain(causes).filter_map(place).collect();
-            let fault = is_error.then(|| Fault { message: message(diagnostic), offsets });
+            let fault = is_error.then(|| Diagnostic { message: message(diagnostic), offsets });
             call!(clang_disposeDiagnostic(diagnostic));
             fault
         };
@@ -139,10 +139,10 @@ impl Unit {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Cursor<'a>(CXCursor, PhantomData<&'a Unit>);
+pub(super) struct Cursor<'a>(CXCursor, PhantomData<&'a ParsedUnit>);
 
 #[derive(Clone, Copy)]
-pub(super) struct ClangType<'a>(CXType, PhantomData<&'a Unit>);
+pub(super) struct ClangType<'a>(CXType, PhantomData<&'a ParsedUnit>);
 
 pub(super) enum TemplateArgument<'a> {
     Type(ClangType<'a>),
@@ -272,14 +272,14 @@ impl<'a> Cursor<'a> {
     }
 
     /// The value of an expression or initialiser, if it can be folded. Side effects are ignored.
-    pub fn value(self) -> Option<Value> {
+    pub fn value(self) -> Option<Constant> {
         let result = Some(call!(clang_Cursor_Evaluate(self.0))).filter(|result| !result.is_null())?;
         let value = match call!(clang_EvalResult_getKind(result)) {
             CXEval_Int if call!(clang_EvalResult_isUnsignedInt(result)) != 0 => {
-                Some(Value::Integer(call!(clang_EvalResult_getAsUnsigned(result)).into()))
+                Some(Constant::Integer(call!(clang_EvalResult_getAsUnsigned(result)).into()))
             }
-            CXEval_Int => Some(Value::Integer(call!(clang_EvalResult_getAsLongLong(result)).into())),
-            CXEval_Float => Some(Value::Float(call!(clang_EvalResult_getAsDouble(result)))),
+            CXEval_Int => Some(Constant::Integer(call!(clang_EvalResult_getAsLongLong(result)).into())),
+            CXEval_Float => Some(Constant::Float(call!(clang_EvalResult_getAsDouble(result)))),
             _ => None,
         };
         call!(clang_EvalResult_dispose(result));

@@ -12,16 +12,16 @@
 //!                                           barrier; v[i] = stored; barrier;
 //! ```
 
-use super::{Context, Lowered, added, group, new_flag, opposite_flag};
+use super::{Lowered, PassContext, added, group, new_flag, opposite_flag};
 use crate::migrate::analysis::effects::{is_lockstep_store, require_repeatable};
 use crate::migrate::remark::{Reason, Refusable};
 use crate::migrate::tree::*;
 
-pub(super) fn run(context: &Context, lowered: &mut Lowered) -> Refusable<()> {
+pub(super) fn run(context: &PassContext, lowered: &mut Lowered) -> Refusable<()> {
     statement(context.program, &mut lowered.body)
 }
 
-fn statement(program: &Program, node: &mut Node) -> Refusable<()> {
+fn statement(program: &DeviceProgram, node: &mut Node) -> Refusable<()> {
     if !node.is_collective {
         return Ok(());
     }
@@ -33,17 +33,17 @@ fn statement(program: &Program, node: &mut Node) -> Refusable<()> {
         | Kind::Return(_)
         | Kind::Set { .. }
         | Kind::Save { .. }
-        | Kind::Group { layout: Layout::Inline, .. } => hoisting.simple_statement(node.take(), None)?,
+        | Kind::Group { layout: Arrangement::Inline, .. } => hoisting.simple_statement(node.take(), None)?,
         Kind::Declare(_) => hoisting.declaration(node.take())?,
         _ => return node.children_mut().into_iter().try_for_each(|child| statement(program, child)),
     }
     let mut steps = hoisting.steps;
-    *node = if steps.len() == 1 { steps.remove(0) } else { group(Layout::Lines, span, steps) };
+    *node = if steps.len() == 1 { steps.remove(0) } else { group(Arrangement::Lines, span, steps) };
     Ok(())
 }
 
 struct Hoisting<'a> {
-    program: &'a Program,
+    program: &'a DeviceProgram,
     /// What the statement has become so far.
     steps: Vec<Node>,
     /// Its first token.

@@ -13,21 +13,21 @@
 //!
 //! [`Flow`]: crate::migrate::analysis::flow::Flow
 
-use super::{Context, Lowered, added, flag_value, group, inserted, new_flag, opposite_flag};
-use crate::migrate::analysis::flow::Reach;
+use super::{Lowered, PassContext, added, flag_value, group, inserted, new_flag, opposite_flag};
+use crate::migrate::analysis::flow::Participation;
 use crate::migrate::remark::{Problem, Reason, Refusable};
 use crate::migrate::tree::*;
 
-pub(super) fn run(context: &Context, lowered: &mut Lowered) -> Refusable<()> {
+pub(super) fn run(context: &PassContext, lowered: &mut Lowered) -> Refusable<()> {
     let flow = context.flow;
-    if context.reach == Reach::Masked || flow.has_flagged_return {
+    if context.reach == Participation::Masked || flow.has_flagged_return {
         lowered.active = Some(Temporary::new("active"));
     }
     if context.function.result.shape != Shape::Void && (!flow.masked.is_empty() || flow.has_flagged_return) {
         lowered.returned = Some(Temporary::new("returned"));
     }
     if lowered.body.is_collective {
-        let flags = lowered.active.map(|flag| (flag, Role::Function)).into_iter().collect();
+        let flags = lowered.active.map(|flag| (flag, FlagRole::Function)).into_iter().collect();
         let mut masking =
             Masking { context, flags, returned: lowered.returned, warnings: &mut lowered.warnings };
         lowered.body = masking.collective(lowered.body.take())?;
@@ -37,7 +37,7 @@ pub(super) fn run(context: &Context, lowered: &mut Lowered) -> Refusable<()> {
 
 /// What a flag says that a work-item is still in.
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum FlagRole {
     Function,
     Branch,
     Loop,
@@ -46,9 +46,9 @@ enum Role {
 }
 
 struct Masking<'a> {
-    context: &'a Context<'a>,
+    context: &'a PassContext<'a>,
     /// Those around the current statement, from the outermost in.
-    flags: Vec<(Temporary, Role)>,
+    flags: Vec<(Temporary, FlagRole)>,
     returned: Option<Temporary>,
     warnings: &'a mut Vec<Problem>,
 }
@@ -98,7 +98,11 @@ impl Masking<'_> {
         let is_bare =
             self.flag_of(body).is_some() && !(body.is_collective && matches!(body.kind, Kind::Block(_)));
         let lowered = self.statement(body.take())?;
-        *body = if is_bare { group(Layout::AsWritten, lowered.span.clone(), vec![lowered]) } else { lowered };
+        *body = if is_bare {
+            group(Arrangement::AsWritten, lowered.span.clone(), vec![lowered])
+        } else {
+            lowered
+        };
         Ok(())
     }
 
@@ -116,7 +120,7 @@ impl Masking<'_> {
         };
         match label {
             Some(label) => group(
-                Layout::AsWritten,
+                Arrangement::AsWritten,
                 span.clone(),
                 vec![guarded, inserted(Kind::Target(label), span.start)],
             ),
@@ -141,10 +145,10 @@ impl Masking<'_> {
                     }
                     None => added(Kind::Evaluate(value), at),
                 }));
-                Role::Function
+                FlagRole::Function
             }
-            Kind::Break => Role::Loop,
-            _ => Role::Pass,
+            Kind::Break => FlagRole::Loop,
+            _ => FlagRole::Pass,
         };
         let outermost = self.flags.iter().rposition(|flag| flag.1 == role).unwrap_or(0);
         steps.push(added(
@@ -154,7 +158,7 @@ impl Masking<'_> {
         if !final_jumps.contains(&node.id) {
             steps.push(added(Kind::SkipTo(*label.get_or_insert_with(|| Temporary::new("skipped"))), at));
         }
-        *node = group(Layout::Inline, node.span.clone(), steps);
+        *node = group(Arrangement::Inline, node.span.clone(), steps);
     }
 
     /// A statement that needs barriers.
@@ -171,10 +175,10 @@ impl Masking<'_> {
                     flag,
                     node.span.start,
                 )?;
-                return Ok(group(Layout::Lines, node.span, steps));
+                return Ok(group(Arrangement::Lines, node.span, steps));
             }
             Kind::Loop(parts) if is_split => {
-                let layout = if parts.start.is_some() { Layout::Scope } else { Layout::Lines };
+                let layout = if parts.start.is_some() { Arrangement::Scope } else { Arrangement::Lines };
                 let steps = self.split_loop(*parts, flag, node.span.start)?;
                 return Ok(Node { id: node.id, ..group(layout, node.span, steps) });
             }
@@ -196,7 +200,7 @@ impl Masking<'_> {
         Ok(node)
     }
 
-    fn under_flag(&mut self, flag: Temporary, role: Role, statement: Node) -> Refusable<Node> {
+    fn under_flag(&mut self, flag: Temporary, role: FlagRole, statement: Node) -> Refusable<Node> {
         self.flags.push((flag, role));
         let lowered = self.statement(statement);
         self.flags.pop();
@@ -215,7 +219,7 @@ impl Masking<'_> {
         let taken = Temporary::new("taken");
         let mut steps = vec![new_flag(taken, within, Some(condition), at)];
         let Some(otherwise) = otherwise else {
-            steps.push(self.under_flag(taken, Role::Branch, then)?);
+            steps.push(self.under_flag(taken, FlagRole::Branch, then)?);
             return Ok(steps);
         };
         if then.is_collective && otherwise.is_collective && self.context.source.is_users(at) {
@@ -224,8 +228,8 @@ impl Masking<'_> {
         }
         let (not_taken, declaration) = opposite_flag(taken, within, at);
         steps.push(declaration);
-        steps.push(self.under_flag(taken, Role::Branch, then)?);
-        steps.push(self.under_flag(not_taken, Role::Branch, otherwise)?);
+        steps.push(self.under_flag(taken, FlagRole::Branch, then)?);
+        steps.push(self.under_flag(not_taken, FlagRole::Branch, otherwise)?);
         Ok(steps)
     }
 
@@ -245,12 +249,12 @@ impl Masking<'_> {
             let target = looping.read(Shape::Bool.into(), at).into();
             test.push(added(Kind::Set { target, value: flag_value(Some(looping), Some(condition), at) }, at));
         }
-        self.flags.push((looping, Role::Loop));
+        self.flags.push((looping, FlagRole::Loop));
         let continues =
             |part: &Node| matches!(part.kind, Kind::Continue) && self.context.flow.flagged.has(part);
         let mut pass = if body.all().any(continues) {
             let passing = Temporary::new("passing");
-            vec![new_flag(passing, Some(looping), None, at), self.under_flag(passing, Role::Pass, body)?]
+            vec![new_flag(passing, Some(looping), None, at), self.under_flag(passing, FlagRole::Pass, body)?]
         } else {
             vec![self.statement(body)?]
         };
@@ -270,7 +274,7 @@ fn is_declaration(statement: &Node) -> bool {
 
 fn is_true(condition: &Node) -> bool {
     let Node { kind, ty, value, .. } = condition.unconverted();
-    matches!((kind, &ty.shape, value), (Kind::Literal, Shape::Bool, Some(Value::Integer(1))))
+    matches!((kind, &ty.shape, value), (Kind::Literal, Shape::Bool, Some(Constant::Integer(1))))
 }
 
 /// All work-items declare its variables, and only flagged ones evaluate their values.

@@ -10,13 +10,13 @@ mod regrouping;
 #[cfg(test)]
 mod tests;
 
-use super::analysis::flow::{self, Flow, Reach};
+use super::analysis::flow::{self, Flow, Participation};
 use super::analysis::{facts, obstacles};
 use super::remark::{Problem, Refusable};
 use super::source::Source;
 use super::tree::*;
 
-type Pass = fn(&Context, &mut Lowered) -> Refusable<()>;
+type Pass = fn(&PassContext, &mut Lowered) -> Refusable<()>;
 
 /// In the order in which they run.
 const PASSES: [(&str, Pass); 4] = [
@@ -27,12 +27,12 @@ const PASSES: [(&str, Pass); 4] = [
 ];
 
 /// What is known of the copy of a function that is being lowered.
-pub(super) struct Context<'a> {
-    pub program: &'a Program,
+pub(super) struct PassContext<'a> {
+    pub program: &'a DeviceProgram,
     pub source: &'a Source,
     pub function: &'a Function,
     pub flow: &'a Flow,
-    pub reach: Reach,
+    pub reach: Participation,
     pub is_kernel: bool,
     /// It has barriers, or is called by a function that has.
     pub is_near_barriers: bool,
@@ -55,7 +55,7 @@ pub(super) struct Lowered {
 
 /// `watch` is shown the code after each pass, with the name of the pass.
 pub(super) fn lower(
-    context: &Context,
+    context: &PassContext,
     body: &Node,
     mut watch: impl FnMut(&str, &Lowered),
 ) -> Refusable<Lowered> {
@@ -77,7 +77,7 @@ pub(super) fn lower(
 
 /// Shows each of the author's functions as it is, and after each pass that changes it. A function that is no kernel
 /// is shown as it would be for callers that are not masked and whose arguments vary.
-pub(super) fn dump_passes(program: &Program, source: &Source, kernels: &[FunctionId]) -> String {
+pub(super) fn dump_passes(program: &DeviceProgram, source: &Source, kernels: &[FunctionId]) -> String {
     let (near_barriers, mut text) = (facts::near_barriers(program), String::new());
     for &number in &program.callees_first {
         let (function, is_kernel) = (&program.functions[number], kernels.contains(&number));
@@ -85,14 +85,14 @@ pub(super) fn dump_passes(program: &Program, source: &Source, kernels: &[Functio
         let mut shown = dump(program, body);
         text += &format!("== {} as read\n{shown}", function.full_name);
         let uniform = if is_kernel { &function.parameters[..] } else { &[] };
-        let outcome = flow::analyse(program, function, uniform, Reach::All).and_then(|flow| {
+        let outcome = flow::analyse(program, function, uniform, Participation::All).and_then(|flow| {
             let is_near_barriers = near_barriers.contains(&number);
-            let context = Context {
+            let context = PassContext {
                 program,
                 source,
                 function,
                 flow: &flow,
-                reach: Reach::All,
+                reach: Participation::All,
                 is_kernel,
                 is_near_barriers,
             };
@@ -116,13 +116,13 @@ fn added(kind: Kind, at: usize) -> Node {
     Node::statement(kind, at..at)
 }
 
-fn group(layout: Layout, span: Span, statements: Vec<Node>) -> Node {
+fn group(layout: Arrangement, span: Span, statements: Vec<Node>) -> Node {
     Node::statement(Kind::Group { layout, statements }, span)
 }
 
 /// A statement on a new line, indented like the token `at`.
 fn inserted(kind: Kind, at: usize) -> Node {
-    group(Layout::Inserted, at..at, vec![added(kind, at)])
+    group(Arrangement::Inserted, at..at, vec![added(kind, at)])
 }
 
 /// `within && condition`.

@@ -9,13 +9,13 @@
 //! x * -1.f  becomes  x * cuda_negatef(1)
 //! ```
 
-use super::{Context, Lowered};
+use super::{Lowered, PassContext};
 use crate::base::array::Scalar;
 use crate::migrate::remark::Refusable;
 use crate::migrate::tree::*;
 use crate::migrate::warps::NO_CONTRACTION;
 
-pub(super) fn run(context: &Context, lowered: &mut Lowered) -> Refusable<()> {
+pub(super) fn run(context: &PassContext, lowered: &mut Lowered) -> Refusable<()> {
     if !context.is_near_barriers {
         return Ok(());
     }
@@ -63,8 +63,8 @@ fn negate(ty: &Type) -> &'static str {
 fn constant(node: &Node) -> Option<f64> {
     let node = node.unconverted();
     match (&node.kind, node.value) {
-        (_, Some(Value::Integer(value))) => Some(value as f64),
-        (_, Some(Value::Float(value))) => Some(value),
+        (_, Some(Constant::Integer(value))) => Some(value as f64),
+        (_, Some(Constant::Float(value))) => Some(value),
         (Kind::Unary { operator: Unary::Minus, operand }, _) => Some(-constant(operand)?),
         (Kind::Cast(operand), _) if node.ty.is_float() => constant(operand),
         _ => None,

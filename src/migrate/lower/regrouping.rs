@@ -12,7 +12,7 @@
 //!                             }
 //! ```
 
-use super::{Context, Lowered, added, group, inserted};
+use super::{Lowered, PassContext, added, group, inserted};
 use crate::migrate::analysis::facts::is_barrier;
 use crate::migrate::remark::Refusable;
 use crate::migrate::tree::*;
@@ -21,7 +21,7 @@ const REGROUP: Kind = Kind::Mark("cuda_regroup");
 /// Opens a kernel that has barriers.
 const START: Kind = Kind::Mark("cuda_start");
 
-pub(super) fn run(context: &Context, lowered: &mut Lowered) -> Refusable<()> {
+pub(super) fn run(context: &PassContext, lowered: &mut Lowered) -> Refusable<()> {
     let body = &mut lowered.body;
     let (Kind::Block(statements), true) = (&mut body.kind, body.is_collective) else { return Ok(()) };
     let (first, last) = (statements[0].span.start, last_token(statements));
@@ -40,7 +40,7 @@ pub(super) fn run(context: &Context, lowered: &mut Lowered) -> Refusable<()> {
     Ok(())
 }
 
-fn statement(context: &Context, node: &mut Node) {
+fn statement(context: &PassContext, node: &mut Node) {
     let (span, at) = (node.span.clone(), node.span.start);
     match &mut node.kind {
         Kind::If { condition, then, otherwise } if !is_constant(context.program, condition) => {
@@ -70,9 +70,9 @@ fn statement(context: &Context, node: &mut Node) {
     }
     node.children_mut().into_iter().for_each(|child| statement(context, child));
     if context.flow.group_jumps.has(node) {
-        *node = group(Layout::Inline, span, vec![added(REGROUP, at), added(node.take().kind, at)]);
+        *node = group(Arrangement::Inline, span, vec![added(REGROUP, at), added(node.take().kind, at)]);
     } else if context.flow.reworked_loops.has(node) {
-        *node = group(Layout::AsWritten, span, vec![node.take(), inserted(REGROUP, at)]);
+        *node = group(Arrangement::AsWritten, span, vec![node.take(), inserted(REGROUP, at)]);
     }
 }
 
@@ -80,11 +80,13 @@ fn open(branch: &mut Node) {
     let span = branch.span.clone();
     match &mut branch.kind {
         Kind::Block(statements) => statements.insert(0, inserted(REGROUP, statements[0].span.start)),
-        _ => *branch = group(Layout::Lines, span.clone(), vec![added(REGROUP, span.start), branch.take()]),
+        _ => {
+            *branch = group(Arrangement::Lines, span.clone(), vec![added(REGROUP, span.start), branch.take()])
+        }
     }
 }
 
-fn close(context: &Context, branch: &mut Node) {
+fn close(context: &PassContext, branch: &mut Node) {
     if ends_in_jump(context, branch) {
         return;
     }
@@ -92,8 +94,11 @@ fn close(context: &Context, branch: &mut Node) {
     match &mut branch.kind {
         Kind::Block(statements) => statements.push(inserted(REGROUP, last_token(statements))),
         _ => {
-            *branch =
-                group(Layout::AsWritten, span.clone(), vec![branch.take(), inserted(REGROUP, span.start)])
+            *branch = group(
+                Arrangement::AsWritten,
+                span.clone(),
+                vec![branch.take(), inserted(REGROUP, span.start)],
+            )
         }
     }
 }
@@ -105,7 +110,7 @@ fn last_token(statements: &[Node]) -> usize {
 }
 
 /// Whether the compiler is sure to know its value.
-fn is_constant(program: &Program, expression: &Node) -> bool {
+fn is_constant(program: &DeviceProgram, expression: &Node) -> bool {
     expression.all().all(|node| match node.kind {
         Kind::Variable(variable) => program.variables[variable].storage == Storage::Constant,
         Kind::Index(_) | Kind::Call { .. } | Kind::This => false,
@@ -113,19 +118,19 @@ fn is_constant(program: &Program, expression: &Node) -> bool {
     })
 }
 
-fn starts_with_barrier(program: &Program, node: &Node) -> bool {
+fn starts_with_barrier(program: &DeviceProgram, node: &Node) -> bool {
     match &node.kind {
         Kind::Block(_)
         | Kind::Discarded(_)
         | Kind::Expression(_)
-        | Kind::Group { layout: Layout::AsWritten, .. } => {
+        | Kind::Group { layout: Arrangement::AsWritten, .. } => {
             node.children().first().is_some_and(|first| starts_with_barrier(program, first))
         }
         _ => node.callee().is_some_and(|callee| is_barrier(program, &program.functions[callee])),
     }
 }
 
-fn ends_in_jump(context: &Context, node: &Node) -> bool {
+fn ends_in_jump(context: &PassContext, node: &Node) -> bool {
     match &node.kind {
         Kind::Block(_) | Kind::Discarded(_) | Kind::Case { .. } => {
             node.children().last().is_some_and(|last| ends_in_jump(context, last))

@@ -1,7 +1,7 @@
 //! Puts a file together from what was emitted, and makes sure that it builds.
 
-use super::Output;
-use super::text::{self, MacroCalls, Macros};
+use super::Printed;
+use super::text::{self, MacroCalls, MacroRestorer};
 use crate::migrate::clang::{Clang, verify};
 use crate::migrate::source::Source;
 
@@ -14,10 +14,10 @@ const DOUBLES: &str = "#ifndef cl_khr_fp64\n#error \"this port needs double prec
 pub(in crate::migrate) fn assemble(
     clang: &Clang,
     source: &Source,
-    output: &Output,
+    output: &Printed,
 ) -> Result<String, String> {
     let [folded, expanded] = [MacroCalls::Restored, MacroCalls::Expanded].map(|calls| {
-        let macros = Macros::new(source, &output.items, calls);
+        let macros = MacroRestorer::new(source, &output.items, calls);
         let items = output.items.iter().map(|item| text::print(source, &macros, item));
         let parts =
             [macros.preamble(output.evaluated.as_deref(), &output.shift_counts)].into_iter().chain(items);
@@ -36,7 +36,7 @@ pub(in crate::migrate) fn assemble(
 
     let has_doubles = translated.iter().any(|word| is_double(word)) || output.support.contains("double");
     let heading = source.device.heading.trim();
-    let notes: String = output.notes.iter().map(|note| format!("// portproof: {note}\n")).collect();
+    let notes: String = output.notes.iter().map(|note| format!("{note}\n")).collect();
     let opening = [format!("{heading}\n"), notes]
         .into_iter()
         .filter(|part| !part.trim().is_empty())

@@ -1,11 +1,11 @@
 //! Calls: of the author's functions, of built-ins, and of what the migrator supplies itself.
 
 use super::functions::Key;
-use super::text::{Code, Piece, code};
+use super::text::{Piece, Pieces, code};
 use super::types::scalar_name;
 use super::{Need, Printer, Refusable};
 use crate::migrate::analysis::effects::{is_harmless, require_repeatable};
-use crate::migrate::analysis::flow::Reach;
+use crate::migrate::analysis::flow::Participation;
 use crate::migrate::analysis::spaces::complete;
 use crate::migrate::builtins::{self, Builtin, CType, Call, Space};
 use crate::migrate::remark::Reason;
@@ -27,7 +27,7 @@ pub(super) enum Supplied {
 }
 
 impl Supplied {
-    pub fn of(program: &Program, source: &Source, callee: &Function) -> Self {
+    pub fn of(program: &DeviceProgram, source: &Source, callee: &Function) -> Self {
         let takes_numbers =
             callee.parameters.iter().all(|&parameter| program.variables[parameter].ty.is_arithmetic());
         match callee.full_name.as_str() {
@@ -43,7 +43,7 @@ impl Supplied {
 
 impl<'a> Printer<'a> {
     /// A function that returns a reference gives a pointer.
-    pub(super) fn call(&mut self, node: &Node) -> Refusable<Code> {
+    pub(super) fn call(&mut self, node: &Node) -> Refusable<Pieces> {
         let Kind::Call { function: number, arguments: ref given, flag, .. } = node.kind else {
             return self.expression(node);
         };
@@ -91,7 +91,7 @@ impl<'a> Printer<'a> {
             function: number,
             binding: self.spaces.binding(callee, given),
             uniform: uniform.map(|(_, &parameter)| parameter).collect(),
-            reach: if flag.is_some() { Reach::Masked } else { Reach::All },
+            reach: if flag.is_some() { Participation::Masked } else { Participation::All },
         };
         let instance = self.instance(key)?;
         self.frame.keeps_address |= instance.keeps_address;
@@ -111,12 +111,12 @@ impl<'a> Printer<'a> {
         Ok(self.written_call(node, &instance.name, given, parts))
     }
 
-    fn argument(&mut self, argument: &Node, ty: &Type, flag: Option<Temporary>) -> Refusable<Code> {
+    fn argument(&mut self, argument: &Node, ty: &Type, flag: Option<Temporary>) -> Refusable<Pieces> {
         let value = self.expression(argument)?;
         self.masked_value(value, argument, ty, flag)
     }
 
-    fn object_pointer(&mut self, object: &Node, class: &Type) -> Refusable<Code> {
+    fn object_pointer(&mut self, object: &Node, class: &Type) -> Refusable<Pieces> {
         let own = object.ty.pointee().unwrap_or(&object.ty);
         let pointer = match object.ty.pointee() {
             Some(_) if self.is_in_constructor() && object.is_this() => code![format!("&{}", self.frame.this)],
@@ -132,7 +132,7 @@ impl<'a> Printer<'a> {
     }
 
     /// `name(parts)`, in the author's brackets and commas as far as they are there. The first parts stand for `given`.
-    fn written_call(&self, node: &Node, name: &str, given: &[Node], parts: Vec<Code>) -> Code {
+    fn written_call(&self, node: &Node, name: &str, given: &[Node], parts: Vec<Pieces>) -> Pieces {
         let (source, span) = (self.source, &node.span);
         let first = given
             .first()
@@ -142,7 +142,7 @@ impl<'a> Printer<'a> {
             first > span.start + 1 && source.word(first - 1) == "(" && source.word(span.end - 1) == ")";
         let mut code = match has_brackets {
             true if first == span.start + 2 && source.word(span.start) == name => code![span.start..first],
-            true => code![Code::swap(span.start..first - 1, name), Piece::Token(first - 1)],
+            true => code![Pieces::swap(span.start..first - 1, name), Piece::Token(first - 1)],
             false if first == span.start || span.is_empty() => code![format!("{name}(")],
             false => code![Piece::Swap(span.start, format!("{name}("))],
         };
@@ -214,7 +214,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn assert(&mut self, node: &Node, arguments: &[Node]) -> Refusable<Code> {
+    fn assert(&mut self, node: &Node, arguments: &[Node]) -> Refusable<Pieces> {
         self.warn(
             Reason::Assertion,
             node.span.start,
@@ -226,7 +226,7 @@ impl<'a> Printer<'a> {
         Ok(self.written_call(node, ASSERT, arguments, parts))
     }
 
-    fn builtin(&mut self, node: &Node, arguments: &[Node], callee: &Function) -> Refusable<Code> {
+    fn builtin(&mut self, node: &Node, arguments: &[Node], callee: &Function) -> Refusable<Pieces> {
         let (at, variables) = (node.span.start, &self.program.variables);
         let types = callee.parameters.iter().map(|&parameter| &variables[parameter].ty);
         let builtin = self.lookup(node, callee)?;
@@ -255,7 +255,7 @@ impl<'a> Printer<'a> {
         Ok(code![cast, self.written_call(node, &function, arguments, parts)])
     }
 
-    fn vector(&mut self, node: &Node, lanes: &[Node]) -> Refusable<Code> {
+    fn vector(&mut self, node: &Node, lanes: &[Node]) -> Refusable<Pieces> {
         let ty = format!("({})", self.type_name(&node.ty.shape.clone().into(), node.span.start)?);
         let parts = lanes.iter().map(|lane| self.expression(lane)).collect::<Refusable<Vec<_>>>()?;
         if node.ty.record().is_none() {
@@ -263,8 +263,8 @@ impl<'a> Printer<'a> {
         }
         let head = node.span.start..lanes[0].span.start;
         Ok(code![
-            Code::swap(head, ty + "{"),
-            Code::join(parts, ", "),
+            Pieces::swap(head, ty + "{"),
+            Pieces::join(parts, ", "),
             Piece::Swap(node.span.end - 1, "}".into())
         ])
     }
@@ -276,14 +276,14 @@ impl<'a> Printer<'a> {
         name: &str,
         operation: Operation,
         flag: Option<Temporary>,
-    ) -> Refusable<Code> {
+    ) -> Refusable<Pieces> {
         let has_mask = name.ends_with("_sync") || name == "__syncwarp";
         let (mask, mut given) = arguments.split_at(usize::from(has_mask));
         let mut parts = Vec::new();
         let function = match operation {
             Operation::Barrier => {
                 mask.iter().try_for_each(|mask| require_repeatable(self.program, mask))?;
-                return Ok(Code::swap(node.span.clone(), warps::BARRIER));
+                return Ok(Pieces::swap(node.span.clone(), warps::BARRIER));
             }
             Operation::Shuffle(kind) => {
                 // The mask only says which threads are sure to be there.
@@ -310,7 +310,11 @@ impl<'a> Printer<'a> {
             return Ok(self.written_call(node, &function, given, parts));
         }
         let head = node.span.start..given.first().map_or(node.span.end - 1, |first| first.span.start);
-        Ok(code![Code::swap(head, function + "("), Code::join(parts, ", "), Piece::Token(node.span.end - 1)])
+        Ok(code![
+            Pieces::swap(head, function + "("),
+            Pieces::join(parts, ", "),
+            Piece::Token(node.span.end - 1)
+        ])
     }
 
     /// For an argument that is left out. `__activemask()` is the one call that does nothing but wait.
@@ -324,7 +328,7 @@ impl<'a> Printer<'a> {
         if is_active_mask { Ok(()) } else { require_repeatable(self.program, mask) }
     }
 
-    fn printf(&mut self, node: &Node, arguments: &[Node]) -> Refusable<Code> {
+    fn printf(&mut self, node: &Node, arguments: &[Node]) -> Refusable<Pieces> {
         let refusal = |why: &str| Reason::Format.at(node.span.start, why);
         let format = arguments[0].unconverted();
         let mut statements = self.frame.function.into_iter().flat_map(Function::nodes);
@@ -334,7 +338,7 @@ impl<'a> Printer<'a> {
         if !format.is_text() || !is_unused {
             return Err(refusal("OpenCL's printf takes only a literal format, and returns something else"));
         }
-        let mut text = Code::default();
+        let mut text = Pieces::default();
         for token in format.span.clone() {
             let literal = opencl_format(self.source.word(token))
                 .ok_or_else(|| refusal("OpenCL's printf has no such conversion"))?;

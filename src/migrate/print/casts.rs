@@ -1,6 +1,6 @@
 //! Conversions, written and implied.
 
-use super::text::{Code, Piece, code};
+use super::text::{Piece, Pieces, code};
 use super::{Printer, Refusable};
 use crate::migrate::builtins::{self, Space};
 use crate::migrate::remark::Reason;
@@ -33,11 +33,13 @@ impl<'a> Printer<'a> {
     }
 
     /// A number, ready for C to convert to `to` by itself.
-    pub(super) fn converted(&mut self, value: &Node, to: &Type) -> Refusable<Code> {
-        let is_small =
-            matches!(value.bare(), Node { kind: Kind::Literal, value: Some(Value::Float(0.0..128.0)), .. });
+    pub(super) fn converted(&mut self, value: &Node, to: &Type) -> Refusable<Pieces> {
+        let is_small = matches!(
+            value.bare(),
+            Node { kind: Kind::Literal, value: Some(Constant::Float(0.0..128.0)), .. }
+        );
         let is_truth =
-            matches!(value.bare(), Node { kind: Kind::Literal, value: Some(Value::Integer(0 | 1)), .. });
+            matches!(value.bare(), Node { kind: Kind::Literal, value: Some(Constant::Integer(0 | 1)), .. });
         if is_truth && to.shape == Shape::Bool {
             self.evaluates(value.span.clone());
         } else if to.shape == Shape::Bool && value.ty.shape != Shape::Bool {
@@ -49,7 +51,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    pub(super) fn implicit(&mut self, node: &Node, inner: &Node) -> Refusable<Code> {
+    pub(super) fn implicit(&mut self, node: &Node, inner: &Node) -> Refusable<Pieces> {
         let at = node.span.start;
         self.require_same_variant(inner, node)?;
         match (&inner.ty.shape, &node.ty.shape) {
@@ -82,18 +84,18 @@ impl<'a> Printer<'a> {
         head: Span,
         argument: &Node,
         tail: Span,
-    ) -> Refusable<Code> {
+    ) -> Refusable<Pieces> {
         let is_bracketed = tail.is_empty()
             && matches!(&argument.kind, Kind::Parentheses(inner) if inner.binary_operator() != Some(Binary::Comma));
         let (open, close) = if is_bracketed { ("", "") } else { ("(", ")") };
         Ok(code![
-            Code::swap(head, format!("{function}{open}")),
+            Pieces::swap(head, format!("{function}{open}")),
             self.expression(argument)?,
-            Code::swap(tail, close)
+            Pieces::swap(tail, close)
         ])
     }
 
-    pub(super) fn cast(&mut self, node: &Node, mut operand: &Node) -> Refusable<Code> {
+    pub(super) fn cast(&mut self, node: &Node, mut operand: &Node) -> Refusable<Pieces> {
         let (source, at) = (self.source, node.span.start);
         while let Kind::Implicit(inner) = &operand.kind
             && operand.ty == node.ty
@@ -112,14 +114,14 @@ impl<'a> Printer<'a> {
         if node.ty.pointee().is_some()
             && operand.ty.is_arithmetic()
             && chain.is_empty()
-            && operand.unconverted().value != Some(Value::Integer(0))
+            && operand.unconverted().value != Some(Constant::Integer(0))
         {
             return Err(Reason::AddressSpace.at(at, "nothing says which memory this number points into"));
         }
         if matches!(operand.unconverted().kind, Kind::Null)
             || node.ty.pointee().is_some() && chain.is_empty() && operand.ty.is_arithmetic()
         {
-            return Ok(Code::swap(node.span.clone(), "0"));
+            return Ok(Pieces::swap(node.span.clone(), "0"));
         }
         if let Some(function) = self.conversion(&operand.ty, &node.ty, at)? {
             return self.as_call(&function, head, operand, tail);
@@ -127,7 +129,7 @@ impl<'a> Printer<'a> {
         let value = self.expression(operand)?;
         chain.insert(0, Space::Private);
         let is_c_style = source.word(at) == "(" && tail.is_empty();
-        let form = super::types::Form {
+        let form = super::types::Declaring {
             written: if is_c_style { at + 1..head.end } else { at..at },
             ..Default::default()
         };
@@ -135,12 +137,12 @@ impl<'a> Printer<'a> {
             [vec!["(".into()], self.spell(&node.ty.unqualified(), &chain, &form)?.words(), vec![")".into()]]
                 .concat();
         if is_c_style {
-            return Ok(code![Code::respell(source, head, &words), value]);
+            return Ok(code![Pieces::respell(source, head, &words), value]);
         }
         // A cast in C binds less tightly than one in C++.
         let (open, close) = if node.ty.pointee().is_some() { ("(", "))") } else { ("", ")") };
         words.push("(".into());
-        let text = Code::respell(source, at..at, &words).plain(source);
-        Ok(code![Code::swap(head, format!("{open}{text}")), value, Code::swap(tail, close)])
+        let text = Pieces::respell(source, at..at, &words).plain(source);
+        Ok(code![Pieces::swap(head, format!("{open}{text}")), value, Pieces::swap(tail, close)])
     }
 }

@@ -1,7 +1,7 @@
 //! Variables: their declarations, their initialisers and their uses.
 
-use super::text::{Code, Piece, code};
-use super::types::{Form, Spelling, is_alignment};
+use super::text::{Piece, Pieces, code};
+use super::types::{Declaring, Spelling, is_alignment};
 use super::{Need, Printer, Refusable};
 use crate::migrate::analysis::spaces::within;
 use crate::migrate::builtins::Space;
@@ -13,12 +13,12 @@ use crate::migrate::tree::*;
 pub(super) struct Declarator {
     specifier: Vec<String>,
     /// With the specifier, and without it. Both are empty if the variable is declared elsewhere.
-    first: Code,
-    later: Code,
+    first: Pieces,
+    later: Pieces,
 }
 
 impl Declarator {
-    pub fn whole(self) -> Code {
+    pub fn whole(self) -> Pieces {
         self.first
     }
 }
@@ -63,7 +63,7 @@ impl<'a> Printer<'a> {
         let variable = &self.program.variables[number];
         variable.problem.clone().map_or(Ok(()), Err)?;
         let is_in_memory = variable.storage != Storage::Private || self.frame.addressed.contains(&number);
-        let form = Form { name, written, bounds: Some(variable.name_token + 1), is_in_memory };
+        let form = Declaring { name, written, bounds: Some(variable.name_token + 1), is_in_memory };
         let mut spelling = self.spell(&variable.ty, &self.chain_of(number), &form)?;
         let line = self.opening(&variable.span).max(variable.span.start.saturating_sub(5))
             ..self.source.find_outside_brackets(variable.name_token, &[";", ",", "="]);
@@ -74,10 +74,10 @@ impl<'a> Printer<'a> {
     }
 
     /// A statement that declares variables.
-    pub(super) fn declaration(&mut self, node: &Node, defines: &[Node]) -> Refusable<Code> {
+    pub(super) fn declaration(&mut self, node: &Node, defines: &[Node]) -> Refusable<Pieces> {
         let at = node.span.start;
         let first_name = defines[0].defined().map_or(at, |first| self.program.variables[first].name_token);
-        let (mut code, mut specifier, mut start) = (Code::default(), None, at);
+        let (mut code, mut specifier, mut start) = (Pieces::default(), None, at);
         for define in defines {
             let declarator = self.declarator(define, at..first_name, start)?;
             if !declarator.first.is_empty() {
@@ -93,7 +93,7 @@ impl<'a> Printer<'a> {
             start = define.span.end + 1;
         }
         Ok(if code.is_empty() {
-            Code::swap(node.span.clone(), "")
+            Pieces::swap(node.span.clone(), "")
         } else {
             code![code, Piece::Token(node.span.end - 1)]
         })
@@ -112,7 +112,7 @@ impl<'a> Printer<'a> {
         let end = self.end_of_declarator(start, variable.name_token);
         let name = self.local_name(number);
         let (spelling, value) = if variable.storage == Storage::DynamicShared {
-            let form = Form { name: &name, written, ..Default::default() };
+            let form = Declaring { name: &name, written, ..Default::default() };
             (
                 self.spell(&passed(&variable.ty), &[Space::Private, Space::Local], &form)?,
                 Some(code![self.dynamic_shared(number)?]),
@@ -123,21 +123,26 @@ impl<'a> Printer<'a> {
             (self.spell_variable(number, &name, written)?, value.flatten())
         };
         let equals = if source.word(end) == "=" { Piece::Token(end) } else { Piece::After(" = ".into()) };
-        let value = value.map_or(Code::default(), |value| code![equals, value]);
+        let value = value.map_or(Pieces::default(), |value| code![equals, value]);
         Ok(Declarator {
             first: if is_first {
-                code![Code::respell(source, start..end, &spelling.words()), value.clone()]
+                code![Pieces::respell(source, start..end, &spelling.words()), value.clone()]
             } else {
                 let specifier = spelling.specifier.join(" ") + " ";
-                code![specifier, Code::respell(source, start..end, &spelling.declarator), value.clone()]
+                code![specifier, Pieces::respell(source, start..end, &spelling.declarator), value.clone()]
             },
-            later: code![Code::respell(source, start..end, &spelling.declarator), value],
+            later: code![Pieces::respell(source, start..end, &spelling.declarator), value],
             specifier: spelling.specifier,
         })
     }
 
     /// `None` if the variable starts with no value.
-    fn initial_value(&mut self, value: &Node, ty: &Type, flag: Option<Temporary>) -> Refusable<Option<Code>> {
+    fn initial_value(
+        &mut self,
+        value: &Node,
+        ty: &Type,
+        flag: Option<Temporary>,
+    ) -> Refusable<Option<Pieces>> {
         if matches!(value.bare().kind, Kind::Fresh { is_zeroed: false })
             && !self.has_initialisers(ty)
             && !ty.element().is_const
@@ -233,7 +238,7 @@ impl<'a> Printer<'a> {
             !source.words(variable.span.start..variable.name_token).any(|word| matches!(word, "," | "{"));
         let start = if is_alone { variable.span.start } else { variable.name_token };
         let end = self.end_of_declarator(start, variable.name_token);
-        let form = Form {
+        let form = Declaring {
             name,
             written: start..variable.name_token,
             bounds: Some(variable.name_token + 1),
@@ -244,7 +249,7 @@ impl<'a> Printer<'a> {
         let equals = if source.word(end) == "=" { Piece::Token(end) } else { Piece::After(" = ".into()) };
         let comment = source.device.words.get(variable.span.end).map_or("", |end| &end.after);
         let item = code![
-            Code::respell(source, start..end, &words),
+            Pieces::respell(source, start..end, &words),
             equals,
             self.initialiser(value, &variable.ty, None)?,
             ";",

@@ -3,13 +3,10 @@
 
 use super::Printer;
 use crate::migrate::tree::{Function, Span};
+use crate::source::lexer::is_name;
 
 const NUMBER_TYPES: [&str; 11] =
     ["bool", "true", "false", "char", "short", "int", "long", "signed", "unsigned", "float", "double"];
-
-fn is_name(word: &str) -> bool {
-    word.starts_with(|c: char| c.is_alphabetic() || c == '_')
-}
 
 impl Printer<'_> {
     /// Notes that the output depends on the value of these tokens, so a define among them is built in.

@@ -1,12 +1,12 @@
 //! Expressions. What replaces a node binds at least as tightly as the node did.
 
-use super::text::{Code, Piece, code};
+use super::text::{Piece, Pieces, code};
 use super::{Printer, Refusable};
 use crate::base::array::Scalar;
 use crate::migrate::analysis::obstacles;
 use crate::migrate::remark::Reason;
-use crate::migrate::source::is_word;
 use crate::migrate::tree::*;
+use crate::source::lexer::is_word;
 
 /// The toolkit's macros that OpenCL has with the same type and value.
 const SAME_MACROS: &str = "FLT_MAX FLT_MIN FLT_EPSILON DBL_MAX DBL_MIN DBL_EPSILON INFINITY NAN MAXFLOAT INT_MAX INT_MIN UINT_MAX \
@@ -26,32 +26,32 @@ pub(super) fn work_item_function(variable: IndexVariable) -> &'static str {
     }
 }
 
-fn number(value: Value, ty: &Type) -> String {
+fn number(value: Constant, ty: &Type) -> String {
     let text = match (value, ty.scalar()) {
-        (Value::Integer(value), None) => return (value != 0).to_string(),
-        (Value::Integer(value), Some(Scalar::I32)) if value == i32::MIN.into() => "INT_MIN".into(),
-        (Value::Integer(value), Some(Scalar::I64)) if value == i64::MIN.into() => "LONG_MIN".into(),
-        (Value::Integer(value), Some(Scalar::U32)) => format!("{value}u"),
-        (Value::Integer(value), Some(Scalar::I64)) => format!("{value}L"),
-        (Value::Integer(value), Some(Scalar::U64)) => format!("{value}UL"),
-        (Value::Integer(value), _) => value.to_string(),
-        (Value::Float(value), scalar) if !value.is_finite() => {
+        (Constant::Integer(value), None) => return (value != 0).to_string(),
+        (Constant::Integer(value), Some(Scalar::I32)) if value == i32::MIN.into() => "INT_MIN".into(),
+        (Constant::Integer(value), Some(Scalar::I64)) if value == i64::MIN.into() => "LONG_MIN".into(),
+        (Constant::Integer(value), Some(Scalar::U32)) => format!("{value}u"),
+        (Constant::Integer(value), Some(Scalar::I64)) => format!("{value}L"),
+        (Constant::Integer(value), Some(Scalar::U64)) => format!("{value}UL"),
+        (Constant::Integer(value), _) => value.to_string(),
+        (Constant::Float(value), scalar) if !value.is_finite() => {
             let sign = if value.is_sign_negative() { "-" } else { "" };
             let cast = if scalar == Some(Scalar::F64) { "(double)" } else { "" };
             format!("{sign}{cast}{}", if value.is_nan() { "NAN" } else { "INFINITY" })
         }
-        (Value::Float(value), Some(Scalar::F32)) => format!("{:?}f", value as f32),
-        (Value::Float(value), _) => format!("{value:?}"),
+        (Constant::Float(value), Some(Scalar::F32)) => format!("{:?}f", value as f32),
+        (Constant::Float(value), _) => format!("{value:?}"),
     };
     if text.starts_with('-') { format!("({text})") } else { text }
 }
 
 impl<'a> Printer<'a> {
     /// The node's own tokens, with `parts` in the place of its children.
-    pub(super) fn splice(&self, node: &Node, parts: Vec<Code>) -> Refusable<Code> {
-        let (mut code, mut next) = (Code::default(), node.span.start);
+    pub(super) fn splice(&self, node: &Node, parts: Vec<Pieces>) -> Refusable<Pieces> {
+        let (mut code, mut next) = (Pieces::default(), node.span.start);
         let ends = node.children().into_iter().map(|child| child.span.clone()).zip(parts);
-        for (span, part) in ends.chain([(node.span.end..node.span.end, Code::default())]) {
+        for (span, part) in ends.chain([(node.span.end..node.span.end, Pieces::default())]) {
             let is_stray = |&token: &usize| {
                 self.source.word(token).starts_with(is_word)
                     && !COPIED_WORDS.contains(&self.source.word(token))
@@ -66,7 +66,7 @@ impl<'a> Printer<'a> {
         Ok(code)
     }
 
-    pub(super) fn copied(&mut self, node: &Node) -> Refusable<Code> {
+    pub(super) fn copied(&mut self, node: &Node) -> Refusable<Pieces> {
         let parts =
             node.children().into_iter().map(|child| self.expression(child)).collect::<Refusable<_>>()?;
         self.splice(node, parts)
@@ -83,12 +83,12 @@ impl<'a> Printer<'a> {
             }
     }
 
-    pub(super) fn renamed(&self, node: &Node, name: String) -> Code {
+    pub(super) fn renamed(&self, node: &Node, name: String) -> Pieces {
         let is_same = node.span.len() == 1 && self.source.word(node.span.start) == name;
-        if is_same { code![node.span.clone()] } else { Code::swap(node.span.clone(), name) }
+        if is_same { code![node.span.clone()] } else { Pieces::swap(node.span.clone(), name) }
     }
 
-    pub(super) fn parenthesised_if_loose(&self, node: &Node, code: Code) -> Code {
+    pub(super) fn parenthesised_if_loose(&self, node: &Node, code: Pieces) -> Pieces {
         let mut inner = node;
         while let Kind::Implicit(wrapped) | Kind::Elsewhere(wrapped) | Kind::Copy(wrapped) = &inner.kind {
             inner = wrapped;
@@ -104,13 +104,13 @@ impl<'a> Printer<'a> {
     }
 
     /// In a form that a cast or another operator can take.
-    pub(super) fn operand(&mut self, node: &Node) -> Refusable<Code> {
+    pub(super) fn operand(&mut self, node: &Node) -> Refusable<Pieces> {
         let code = self.expression(node)?;
         Ok(self.parenthesised_if_loose(node, code))
     }
 
     /// Where C compares with zero by itself.
-    pub(super) fn condition(&mut self, node: &Node) -> Refusable<Code> {
+    pub(super) fn condition(&mut self, node: &Node) -> Refusable<Pieces> {
         match &node.kind {
             Kind::Implicit(tested) if node.ty.shape == Shape::Bool => self.expression(tested),
             _ => self.expression(node),
@@ -118,7 +118,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Before `?`, where OpenCL takes no floating-point value.
-    pub(super) fn choice(&mut self, node: &Node) -> Refusable<Code> {
+    pub(super) fn choice(&mut self, node: &Node) -> Refusable<Pieces> {
         if node.children().first().is_some_and(|tested| tested.ty.is_float()) {
             self.expression(node)
         } else {
@@ -126,7 +126,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    pub(super) fn expression(&mut self, node: &Node) -> Refusable<Code> {
+    pub(super) fn expression(&mut self, node: &Node) -> Refusable<Pieces> {
         let at = node.span.start;
         if let Some(problem) = obstacles::of_node(node) {
             return Err(problem);
@@ -140,7 +140,7 @@ impl<'a> Printer<'a> {
             Kind::Text if self.source.words(node.span.clone()).all(|word| word.starts_with('"')) => {
                 Ok(code![node.span.clone()])
             }
-            Kind::Null => Ok(Code::swap(node.span.clone(), "0")),
+            Kind::Null => Ok(Pieces::swap(node.span.clone(), "0")),
             Kind::Variable(variable) => Ok(match self.variable(*variable)? {
                 (name, true) if self.is_followed_loosely(node) => self.renamed(node, format!("*{name}")),
                 (name, true) => self.renamed(node, format!("(*{name})")),
@@ -155,11 +155,11 @@ impl<'a> Printer<'a> {
                     }
                     _ => return Ok(self.renamed(node, name)),
                 };
-                Ok(Code::swap(node.span.clone(), cast + name.as_str()))
+                Ok(Pieces::swap(node.span.clone(), cast + name.as_str()))
             }
             Kind::Index(variable) => {
                 let (ty, function) = (self.type_name(&node.ty, at)?, work_item_function(*variable));
-                Ok(Code::swap(
+                Ok(Pieces::swap(
                     node.span.clone(),
                     format!("({ty}){{{function}(0), {function}(1), {function}(2)}}"),
                 ))
@@ -167,11 +167,12 @@ impl<'a> Printer<'a> {
             Kind::This if self.is_in_constructor() => {
                 Err(Reason::Construct.at(at, "a constructor that uses `this` as a pointer is not translated"))
             }
-            Kind::This => Ok(Code::swap(node.span.clone(), self.frame.this.clone())),
+            Kind::This => Ok(Pieces::swap(node.span.clone(), self.frame.this.clone())),
             Kind::Member { object, owner, field } => self.member(node, object, owner, *field),
-            Kind::Parentheses(inner) if self.source.folds.contains(&node.span) => {
-                Ok(Code::swap(node.span.clone(), format!("({})", self.expression(inner)?.plain(self.source))))
-            }
+            Kind::Parentheses(inner) if self.source.folds.contains(&node.span) => Ok(Pieces::swap(
+                node.span.clone(),
+                format!("({})", self.expression(inner)?.plain(self.source)),
+            )),
             Kind::Parentheses(_) | Kind::Subscript { .. } => self.copied(node),
             Kind::Elsewhere(inner) => Ok(code![self.expression(inner)?.plain(self.source)]),
             Kind::Copy(original) => self.operand(original),
@@ -188,7 +189,7 @@ impl<'a> Printer<'a> {
                 self.splice(node, parts)
             }
             Kind::Fresh { .. } if node.ty.shape == Shape::Void => {
-                Ok(Code::swap(node.span.clone(), "(void)0"))
+                Ok(Pieces::swap(node.span.clone(), "(void)0"))
             }
             Kind::Fresh { .. } | Kind::List(_) | Kind::Lambda(_) => {
                 let is_copy = matches!(node.children()[..], [only] if only.ty == node.ty);
@@ -206,8 +207,9 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn literal(&mut self, node: &Node) -> Code {
-        let (written, value) = (self.source.word(node.span.start), node.value.unwrap_or(Value::Integer(0)));
+    fn literal(&mut self, node: &Node) -> Pieces {
+        let (written, value) =
+            (self.source.word(node.span.start), node.value.unwrap_or(Constant::Integer(0)));
         let words = || self.source.words(node.span.clone());
         if matches!(node.kind, Kind::Literal) && node.span.len() == 1 {
             let is_number = written.starts_with(|c: char| c.is_ascii_digit() || c == '.')
@@ -231,7 +233,7 @@ impl<'a> Printer<'a> {
         });
         let is_warp_size = node.span.len() == 1
             && written == "warpSize"
-            && value == Value::Integer(32)
+            && value == Constant::Integer(32)
             && node.ty.scalar() == Some(Scalar::I32)
             && !self.names.is_authors(written);
         self.index_macros.extend(is_warp_size.then(|| "#define warpSize 32\n".into()));
@@ -248,6 +250,6 @@ impl<'a> Printer<'a> {
         let is_size =
             written == "sizeof" && self.source.is_users(node.span.start) && !quote.contains(['/', '"']);
         let note = if is_size { format!(" /* {quote} */") } else { String::new() };
-        Code::swap(node.span.clone(), number(value, &node.ty) + note.as_str())
+        Pieces::swap(node.span.clone(), number(value, &node.ty) + note.as_str())
     }
 }

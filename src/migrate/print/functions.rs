@@ -3,15 +3,15 @@
 use std::rc::Rc;
 
 use super::names::{verb, word};
-use super::types::Form;
+use super::types::Declaring;
 use super::{Need, Printer, Refusable};
-use crate::migrate::analysis::flow::{self, Reach};
+use crate::migrate::analysis::flow::{self, Participation};
 use crate::migrate::analysis::spaces::{Binding, Spaces, complete, within};
 use crate::migrate::analysis::{addresses, obstacles};
 use crate::migrate::builtins::Space;
 use crate::migrate::lower::{self, Lowered};
 
-use super::text::{Code, Piece, code};
+use super::text::{Piece, Pieces, code};
 use crate::migrate::tree::*;
 
 /// What one copy of a function is written for.
@@ -22,7 +22,7 @@ pub(super) struct Key {
     /// The parameters for which all work-items pass the same.
     pub uniform: Vec<VariableId>,
     /// If it is masked, work-items that CUDA would not run it for call it too, and say so in a parameter.
-    pub reach: Reach,
+    pub reach: Participation,
 }
 
 pub(super) struct Instance {
@@ -34,8 +34,8 @@ pub(super) struct Instance {
 /// The parts of a body that come before and after the author's statements.
 #[derive(Default)]
 pub(super) struct Surroundings {
-    pub before: Vec<Code>,
-    pub after: Vec<Code>,
+    pub before: Vec<Pieces>,
+    pub after: Vec<Pieces>,
 }
 
 impl<'a> Printer<'a> {
@@ -59,7 +59,7 @@ impl<'a> Printer<'a> {
         self.note_own_variables(function, body);
         self.frame.this = self.temporary("self");
 
-        let context = lower::Context {
+        let context = lower::PassContext {
             program,
             source: self.source,
             function,
@@ -98,10 +98,10 @@ impl<'a> Printer<'a> {
         &mut self,
         function: &Function,
         lowered: &Lowered,
-        reach: Reach,
+        reach: Participation,
     ) -> Refusable<Surroundings> {
         let (mut around, at) = (Surroundings::default(), function.name_token);
-        if let (Some(active), Reach::All) = (lowered.active, reach) {
+        if let (Some(active), Participation::All) = (lowered.active, reach) {
             let flag = self.name_of(active);
             self.warp_support.insert("cuda_flag".into());
             around.before.push(code![format!(
@@ -133,7 +133,7 @@ impl<'a> Printer<'a> {
         Ok(around)
     }
 
-    pub(super) fn braces(&self, body: &Node, contents: Code, mut around: Surroundings) -> Code {
+    pub(super) fn braces(&self, body: &Node, contents: Pieces, mut around: Surroundings) -> Pieces {
         around
             .before
             .splice(..0, self.frame.spills.iter().map(|declaration| code![format!("{declaration};")]));
@@ -143,7 +143,7 @@ impl<'a> Printer<'a> {
             .first()
             .map(|first| first.span.start)
             .filter(|&first| self.source.device.words[first].before.contains('\n'));
-        let line = |code: Code| match first {
+        let line = |code: Pieces| match first {
             Some(first) => code![Piece::Line(first), code],
             None => code![Piece::Indent, Piece::Line(open), code, Piece::Outdent],
         };
@@ -153,9 +153,9 @@ impl<'a> Printer<'a> {
         let ending = if is_added_to && !self.source.device.words[close].before.contains('\n') {
             code![Piece::Line(open)]
         } else {
-            Code::default()
+            Pieces::default()
         };
-        let lines = |all: Vec<Code>| Code::join(all.into_iter().map(line), "");
+        let lines = |all: Vec<Pieces>| Pieces::join(all.into_iter().map(line), "");
         code![
             Piece::Token(open),
             lines(around.before),
@@ -198,7 +198,7 @@ impl<'a> Printer<'a> {
         };
         let needs: Vec<Need> = self.frame.needs.iter().copied().collect();
         let mut added = Vec::new();
-        if let (Some(active), Reach::Masked) = (lowered.active, key.reach) {
+        if let (Some(active), Participation::Masked) = (lowered.active, key.reach) {
             added.push(format!("bool {}", self.name_of(active)));
         }
         for &need in &needs {
@@ -210,7 +210,7 @@ impl<'a> Printer<'a> {
             }
             _ => (&function.result, self.spaces.result.clone()),
         };
-        let form = Form {
+        let form = Declaring {
             written: function.span.start..function.name_token.max(function.span.start),
             ..Default::default()
         };
@@ -257,8 +257,8 @@ impl<'a> Printer<'a> {
             object.into_iter().chain(key.binding.variables.values().filter_map(|chain| chain.last()));
         let is_another_copy = self.copies.iter().any(|copy| copy.0 == key.function);
         let marks = match (is_another_copy, key.reach) {
-            (true, Reach::Masked) => vec!["masked".into()],
-            (true, Reach::All) => spaces.map(|space| format!("{space:?}").to_lowercase()).collect(),
+            (true, Participation::Masked) => vec!["masked".into()],
+            (true, Participation::All) => spaces.map(|space| format!("{space:?}").to_lowercase()).collect(),
             (false, _) if function.template_arguments.is_empty() => types,
             (false, _) => function.template_arguments.clone(),
         };

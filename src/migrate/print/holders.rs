@@ -9,23 +9,24 @@ use super::names::word;
 use super::types::{is_alignment, writable};
 use super::{Printer, Refusable};
 use crate::migrate::builtins::Space;
+use crate::source::manifest::Note;
 
-use super::text::{Code, code};
+use super::text::{Pieces, code};
 use crate::migrate::tree::*;
-use crate::migrate::{Added, Parameter};
+use crate::migrate::{Added, PortParameter};
 
 pub(super) const POINTER_BYTES: u64 = 8;
 
 /// What a kernel gains for its holders.
 #[derive(Default)]
 pub(super) struct Assembly {
-    pub statements: Vec<Code>,
+    pub statements: Vec<Pieces>,
     /// Each pointer's description and declaration.
-    pub pointers: Vec<(Parameter, String)>,
+    pub pointers: Vec<(PortParameter, String)>,
 }
 
 /// A holder, or a part of one.
-struct Part<'t> {
+struct Subobject<'t> {
     ty: &'t Type,
     /// As in `.fields[2].values`.
     path: String,
@@ -100,22 +101,22 @@ impl<'a> Printer<'a> {
             _ => format!("{holder}{path}"),
         };
         let (mut pending, mut is_read) =
-            (vec![Part { ty: &variable.ty, path: String::new(), offset: 0 }], false);
-        while let Some(Part { ty, path, offset }) = pending.pop() {
+            (vec![Subobject { ty: &variable.ty, path: String::new(), offset: 0 }], false);
+        while let Some(Subobject { ty, path, offset }) = pending.pop() {
             match &ty.shape {
                 _ if !self.holds_pointer(ty) => {
                     is_read = true;
                     assembly.statements.push(self.copy(ty, &format!("{name}{path}"), &plain(&path)));
                 }
                 Shape::Array(element, length) => {
-                    pending.extend((0..length.unwrap_or(0)).rev().map(|i| Part {
+                    pending.extend((0..length.unwrap_or(0)).rev().map(|i| Subobject {
                         ty: element,
                         path: format!("{path}[{i}]"),
                         offset: offset + i * self.bytes_of_holder(element),
                     }))
                 }
                 Shape::Record(record) => {
-                    pending.extend(self.program.records[*record].fields.iter().rev().map(|field| Part {
+                    pending.extend(self.program.records[*record].fields.iter().rev().map(|field| Subobject {
                         ty: &field.ty,
                         path: format!("{path}.{}", self.names.field(&field.name)),
                         offset: offset + field.offset,
@@ -131,13 +132,18 @@ impl<'a> Printer<'a> {
                         printer.type_text(&ty.unqualified(), vec![Space::Global], name, at)
                     };
                     ty.pointee().inspect(|pointee| self.warn_of_stored_pointers(pointee, at));
-                    self.output.notes.push(format!("pointer {kernel} {own} is at byte {offset} of {holder}"));
+                    self.output.notes.push(Note::Pointer {
+                        kernel: kernel.into(),
+                        parameter: own.clone(),
+                        offset_bytes: offset as usize,
+                        container: holder.into(),
+                    });
                     assembly
                         .statements
                         .extend((!is_pointer).then(|| code![format!("{name}{path} = {own};")]));
                     let added = Some(Added::Pointer { holder: holder.into(), offset, member: path });
                     let (opencl_type, declaration) = (spell(self, "")?, spell(self, &own)?);
-                    let parameter = Parameter {
+                    let parameter = PortParameter {
                         name: own,
                         opencl_type,
                         bytes: POINTER_BYTES,
@@ -153,7 +159,7 @@ impl<'a> Printer<'a> {
     }
 
     /// A statement that assigns one object to another, even if they are arrays.
-    pub(super) fn copy(&mut self, ty: &Type, to: &str, from: &str) -> Code {
+    pub(super) fn copy(&mut self, ty: &Type, to: &str, from: &str) -> Pieces {
         let Shape::Array(element, length) = &ty.shape else { return code![format!("{to} = {from};")] };
         let (i, length) = (self.temporary("item"), length.unwrap_or(0));
         let inner = self.copy(element, &format!("{to}[{i}]"), &format!("{from}[{i}]"));

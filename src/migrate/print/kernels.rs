@@ -2,15 +2,17 @@
 
 use super::functions::Key;
 use super::holders::{Assembly, POINTER_BYTES};
-use super::text::{Code, code};
+use super::text::{Pieces, code};
 use super::{Need, Printer, Refusable};
-use crate::migrate::analysis::flow::Reach;
+use crate::migrate::analysis::flow::Participation;
 use crate::migrate::analysis::host_pointers::require_separable;
 use crate::migrate::analysis::spaces::Binding;
 use crate::migrate::builtins::Space;
 use crate::migrate::remark::Reason;
+use crate::migrate::source::Source;
 use crate::migrate::tree::*;
-use crate::migrate::{Added, Parameter, warps};
+use crate::migrate::{Added, PortParameter, warps};
+use crate::source::manifest::{INITIALISER, Note};
 
 /// A declaration without its name.
 fn type_of(declaration: &str, name: &str) -> String {
@@ -21,12 +23,8 @@ fn type_of(declaration: &str, name: &str) -> String {
 
 /// The registers that `__launch_bounds__(threads, blocks)` leaves each thread, if these words have it with
 /// numbers or their products. With `blocks`, nvcc spends up to that many; without, it chooses as OpenCL does.
-fn register_budget<'w>(words: impl Iterator<Item = &'w str>) -> Option<u64> {
-    let mut depth = 0;
-    let inside = words.skip_while(|word| *word != "__launch_bounds__").skip(1).take_while(|word| {
-        depth += i32::from(*word == "(") - i32::from(*word == ")");
-        depth > 0
-    });
+fn register_budget(source: &Source, heading: Span) -> Option<u8> {
+    let inside = source.words(source.inside(source.find(heading, "__launch_bounds__")? + 1));
     let inside: String = inside.filter(|word| !matches!(*word, "(" | ")")).collect();
     let mut bounds = inside.split(',').map(|product| {
         product.split('*').try_fold(1u64, |so_far, factor| so_far.checked_mul(factor.parse().ok()?))
@@ -36,18 +34,18 @@ fn register_budget<'w>(words: impl Iterator<Item = &'w str>) -> Option<u64> {
     let warps_a_quarter = threads.div_ceil(32).checked_mul(blocks)?.div_ceil(4);
     let registers = (16_384u64 / 32).checked_div(warps_a_quarter)? / 8 * 8;
     // Fewer would mean more threads than any multiprocessor holds, and nvcc then ignores `blocks`.
-    (registers >= 32).then_some(registers.min(255))
+    (registers >= 32).then_some(registers.min(255) as u8)
 }
 
 impl Printer<'_> {
-    pub(super) fn kernel(&mut self, number: FunctionId, kernel: &str) -> Refusable<Vec<Parameter>> {
+    pub(super) fn kernel(&mut self, number: FunctionId, kernel: &str) -> Refusable<Vec<PortParameter>> {
         let (program, source) = (self.program, self.source);
         let function = &program.functions[number];
         let key = Key {
             function: number,
             binding: Binding::default(),
             uniform: function.parameters.clone(),
-            reach: Reach::All,
+            reach: Participation::All,
         };
         self.frame.is_kernel = true;
         let (body, lowered) = self.enter(&key)?;
@@ -65,12 +63,12 @@ impl Printer<'_> {
                     let holder = self.temporary(&format!("{name}_plain"));
                     self.assemble(variable, [kernel, &name, &holder], &mut assembly)?;
                     name = holder;
-                    Code::swap(span.clone(), self.plain_declaration(ty, &name, *name_token)?)
+                    Pieces::swap(span.clone(), self.plain_declaration(ty, &name, *name_token)?)
                 }
                 _ => self.parameter(function, number)?,
             };
             let bytes = if ty.pointee().is_some() { POINTER_BYTES } else { *bytes };
-            parameters.push(Parameter {
+            parameters.push(PortParameter {
                 opencl_type: type_of(&code.plain(source), &name),
                 name,
                 bytes,
@@ -80,7 +78,7 @@ impl Printer<'_> {
             });
             own.push(code);
         }
-        let mut around = self.surroundings(function, &lowered, Reach::All)?;
+        let mut around = self.surroundings(function, &lowered, Participation::All)?;
         let contents = self.contents(&lowered.body)?;
         let (mut added, mut locals) = (Vec::new(), Vec::new());
         for need in self.frame.needs.clone() {
@@ -95,8 +93,10 @@ impl Printer<'_> {
                         let name = self.need(need);
                         let words = self.spell_variable(number, &name, span.start..*name_token)?.words();
                         let end = self.end_of_declarator(span.start, *name_token);
-                        locals
-                            .push(code![Code::respell(source, *name_token..end, &words).plain(source), ";"]);
+                        locals.push(code![
+                            Pieces::respell(source, *name_token..end, &words).plain(source),
+                            ";"
+                        ]);
                         continue;
                     }
                     Variable { storage: Storage::Private, name, name_token, .. } => {
@@ -132,7 +132,7 @@ impl Printer<'_> {
                 }
                 _ => self.added_parameter(need)?,
             };
-            parameters.push(Parameter {
+            parameters.push(PortParameter {
                 opencl_type: type_of(&declaration, &name),
                 name,
                 bytes: POINTER_BYTES,
@@ -147,8 +147,8 @@ impl Printer<'_> {
             added.push(declaration);
         }
         around.before.splice(..0, locals.into_iter().chain(assembly.statements));
-        let budget = register_budget(source.words(self.opening(&function.span)..function.name_token));
-        self.output.notes.extend(budget.map(|registers| format!("registers {kernel} {registers}")));
+        let budget = register_budget(source, self.opening(&function.span)..function.name_token);
+        self.output.notes.extend(budget.map(|most| Note::Registers { kernel: kernel.into(), most }));
         let heading = self.heading(function, vec!["__kernel".into(), "void".into()], kernel);
         self.output.items.push(code![
             heading,
@@ -206,7 +206,7 @@ impl Printer<'_> {
         if !parameters.is_empty() {
             let comment = "// Gives the variables their initial values. Run it once, with one work-item, before any other kernel.";
             self.output.items.push(code![format!(
-                "{comment}\n__kernel void portproof_initialise({})\n{{\n{copies}}}",
+                "{comment}\n__kernel void {INITIALISER}({})\n{{\n{copies}}}",
                 parameters.join(", ")
             )]);
         }

@@ -1,6 +1,6 @@
 //! The nodes that only passes make. They have no text of the author's, so their layout is chosen here.
 
-use super::text::{Code, Piece, code};
+use super::text::{Piece, Pieces, code};
 use super::{Need, Printer, Refusable};
 use crate::migrate::analysis::effects::is_harmless;
 use crate::migrate::remark::Reason;
@@ -8,7 +8,7 @@ use crate::migrate::tree::*;
 use crate::migrate::warps::BARRIER;
 
 /// Statements on lines of their own, the first of them where the token `at` was.
-fn lines(at: usize, lines: Vec<Code>) -> Code {
+fn lines(at: usize, lines: Vec<Pieces>) -> Pieces {
     let mut code = code![Piece::Lead(at)];
     for (number, line) in lines.into_iter().enumerate() {
         code.push(if number == 0 { line } else { code![Piece::Line(at), line] });
@@ -16,7 +16,7 @@ fn lines(at: usize, lines: Vec<Code>) -> Code {
     code
 }
 
-fn braced(at: usize, inner: Code) -> Code {
+fn braced(at: usize, inner: Pieces) -> Pieces {
     code!["{", Piece::Indent, Piece::Line(at), inner, Piece::Outdent, Piece::Line(at), "}"]
 }
 
@@ -31,12 +31,12 @@ fn is_simple(statement: &Node) -> bool {
             | Kind::Continue
             | Kind::Set { .. }
             | Kind::Evaluate(_)
-            | Kind::Group { layout: Layout::Inline, .. }
+            | Kind::Group { layout: Arrangement::Inline, .. }
     )
 }
 
 impl Printer<'_> {
-    pub(super) fn lowered_statement(&mut self, node: &Node) -> Refusable<Code> {
+    pub(super) fn lowered_statement(&mut self, node: &Node) -> Refusable<Pieces> {
         let at = node.span.start;
         Ok(match &node.kind {
             Kind::Save { temporary, value } => {
@@ -52,7 +52,7 @@ impl Printer<'_> {
             }
             Kind::Guarded { flag, statements } => {
                 let test = format!("if ({}) ", self.name_of(*flag));
-                let code = Code::join(self.statements(statements)?, "");
+                let code = Pieces::join(self.statements(statements)?, "");
                 match &statements[..] {
                     [only] if is_simple(only) => code![test, code],
                     _ => code![Piece::Lead(at), test, braced(at, code)],
@@ -80,19 +80,19 @@ impl Printer<'_> {
             Kind::Group { layout, statements } => {
                 let parts = self.statements(statements)?;
                 match layout {
-                    Layout::AsWritten => Code::join(parts, ""),
-                    Layout::Inserted => code![Piece::Line(at), Code::join(parts, "")],
-                    Layout::Lines => lines(at, parts),
-                    Layout::Scope => code![Piece::Lead(at), braced(at, lines(at, parts))],
-                    Layout::Inline if parts.len() == 1 => lines(at, parts),
-                    Layout::Inline => code![Piece::Lead(at), "{ ", Code::join(parts, " "), " }"],
+                    Arrangement::AsWritten => Pieces::join(parts, ""),
+                    Arrangement::Inserted => code![Piece::Line(at), Pieces::join(parts, "")],
+                    Arrangement::Lines => lines(at, parts),
+                    Arrangement::Scope => code![Piece::Lead(at), braced(at, lines(at, parts))],
+                    Arrangement::Inline if parts.len() == 1 => lines(at, parts),
+                    Arrangement::Inline => code![Piece::Lead(at), "{ ", Pieces::join(parts, " "), " }"],
                 }
             }
             _ => return Err(Reason::Construct.at(at, "this statement is not translated")),
         })
     }
 
-    pub(super) fn lowered_expression(&mut self, node: &Node) -> Refusable<Code> {
+    pub(super) fn lowered_expression(&mut self, node: &Node) -> Refusable<Pieces> {
         let at = node.span.start;
         Ok(match &node.kind {
             Kind::Temporary(temporary) => code![self.name_of(*temporary)],
@@ -130,11 +130,11 @@ impl Printer<'_> {
     /// `value`, which is the code of `node`, or zero in a work-item that must not evaluate it.
     pub(super) fn masked_value(
         &mut self,
-        value: Code,
+        value: Pieces,
         node: &Node,
         ty: &Type,
         flag: Option<Temporary>,
-    ) -> Refusable<Code> {
+    ) -> Refusable<Pieces> {
         match flag {
             Some(flag) if !is_harmless(self.program, node) && !node.bare().is_substitute() => {
                 let (flag, zero) = (self.name_of(flag), self.zero(ty, node.span.start)?);

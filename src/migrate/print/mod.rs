@@ -31,24 +31,24 @@ use std::rc::Rc;
 pub(super) use self::assemble::assemble;
 use self::functions::{Instance, Key};
 pub(super) use self::survey::refusals;
-use self::text::Code;
+use self::text::Pieces;
 use super::analysis::facts::near_barriers;
 use super::analysis::flow::Flow;
-use super::analysis::spaces::{Shared, Spaces, StructCopies};
+use super::analysis::spaces::{ProgramSpaces, Spaces, StructCopies};
 use super::builtins::Space;
 use super::remark::{Problem, Reason, Refusable};
 use super::source::Source;
 use super::tree::*;
-use super::{HostVariable, PTX_BRANCH, Parameter};
+use super::{HostVariable, PortParameter};
+use crate::source::manifest::{Note, PTX_BRANCH};
 
 #[derive(Default)]
-pub(super) struct Output {
-    pub items: Vec<Code>,
+pub(super) struct Printed {
+    pub items: Vec<Pieces>,
     /// The OpenCL name and the parameters of each kernel.
-    pub kernels: Vec<(String, Vec<Parameter>)>,
+    pub kernels: Vec<(String, Vec<PortParameter>)>,
     pub variables: Vec<HostVariable>,
-    /// The `// portproof:` lines.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     pub support: String,
     /// Declarations that build only if structs are laid out as in CUDA.
     pub layout_checks: String,
@@ -100,17 +100,17 @@ struct Frame<'a> {
 }
 
 struct Printer<'a> {
-    program: &'a Program,
+    program: &'a DeviceProgram,
     source: &'a Source,
-    shared: &'a Shared<'a>,
+    shared: &'a ProgramSpaces<'a>,
     frame: Frame<'a>,
     /// Those of the function that is being written.
     spaces: Spaces<'a>,
-    output: Output,
+    output: Printed,
     names: names::Names<'a>,
     instances: HashMap<Key, Rc<Instance>>,
     /// The copies of each function so far, by their text.
-    copies: Vec<(FunctionId, Code, Rc<Instance>)>,
+    copies: Vec<(FunctionId, Pieces, Rc<Instance>)>,
     /// The names of the records, and whether their definitions are finished.
     records: HashMap<(RecordId, Space), (String, bool)>,
     /// The names of the records that stand for them between host and device.
@@ -131,12 +131,12 @@ struct Printer<'a> {
 
 /// `kernels` are CUDA names and their functions.
 pub(super) fn print(
-    program: &Program,
+    program: &DeviceProgram,
     source: &Source,
     kernels: &[(&str, FunctionId)],
     copies: StructCopies,
-) -> Refusable<Output> {
-    let shared = Shared::new(program, copies);
+) -> Refusable<Printed> {
+    let shared = ProgramSpaces::new(program, copies);
     // A struct is written before all that is stored in it has been seen, so go again if that was news.
     loop {
         let known = shared.fields.borrow().len();
@@ -148,7 +148,7 @@ pub(super) fn print(
 }
 
 impl<'a> Printer<'a> {
-    fn new(source: &'a Source, shared: &'a Shared<'a>) -> Self {
+    fn new(source: &'a Source, shared: &'a ProgramSpaces<'a>) -> Self {
         let program = shared.program;
         Self {
             program,
@@ -156,7 +156,7 @@ impl<'a> Printer<'a> {
             shared,
             frame: Frame::default(),
             spaces: Spaces::none(shared),
-            output: Output { evaluated: Some(Vec::new()), ..Default::default() },
+            output: Printed { evaluated: Some(Vec::new()), ..Default::default() },
             names: names::Names::new(program, source),
             instances: HashMap::new(),
             copies: Vec::new(),
@@ -174,8 +174,11 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn write_all(mut self, kernels: &[(&str, FunctionId)]) -> Refusable<Output> {
-        let names: Vec<String> = kernels.iter().map(|(name, _)| self.public_name("kernel", name)).collect();
+    fn write_all(mut self, kernels: &[(&str, FunctionId)]) -> Refusable<Printed> {
+        let names: Vec<String> = kernels
+            .iter()
+            .map(|(name, _)| self.public_name(name, |cuda, own| Note::Kernel { cuda, own }))
+            .collect();
         for (name, &(_, function)) in names.into_iter().zip(kernels) {
             self.site = self.program.functions[function].name_token;
             let parameters = self

@@ -8,6 +8,7 @@ use crate::migrate::builtins::is_reserved;
 use crate::migrate::source::Source;
 use crate::migrate::tree::*;
 use crate::source::frontend::plain_name;
+use crate::source::manifest::Note;
 
 const OPERATORS: [(&str, &str); 24] = [
     ("+", "add"),
@@ -53,7 +54,7 @@ pub(super) struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub fn new(program: &'a Program, source: &'a Source) -> Self {
+    pub fn new(program: &'a DeviceProgram, source: &'a Source) -> Self {
         let functions = program
             .functions
             .iter()
@@ -157,7 +158,7 @@ pub(super) fn verb(function: &Function) -> String {
     match function
         .name
         .strip_prefix("operator")
-        .filter(|rest| !rest.starts_with(crate::migrate::source::is_word))
+        .filter(|rest| !rest.starts_with(crate::source::lexer::is_word))
     {
         _ if function.is_constructor => "make".into(),
         Some(symbol @ ("*" | "-"))
@@ -234,9 +235,9 @@ impl Printer<'_> {
     }
 
     /// The name of a kernel or variable that the host uses, with a note if it is not the expected one.
-    pub(super) fn public_name(&mut self, kind: &str, cuda_name: &str) -> String {
+    pub(super) fn public_name(&mut self, cuda_name: &str, note: fn(String, String) -> Note) -> String {
         let (expected, name) = (plain_name(cuda_name), self.unique_name(cuda_name));
-        self.output.notes.extend((name != expected).then(|| format!("{kind} {cuda_name} is {name}")));
+        self.output.notes.extend((name != expected).then(|| note(cuda_name.into(), name.clone())));
         name
     }
 
@@ -247,17 +248,17 @@ impl Printer<'_> {
         if self.shared.holders.contains(&number) {
             name_in_code = self.unique_name(full_name);
             name = self.names.claim(None, &[format!("{name_in_code}_plain")]);
-            self.output.notes.push(format!("variable {full_name} is {name}"));
+            self.output.notes.push(Note::Variable { cuda: full_name.clone(), own: name.clone() });
             self.holders.insert(number, name.clone());
         } else if self.program.variables.iter().filter(|other| other.full_name == *full_name).count() > 1 {
             // A static variable of a template or of an overloaded function, which the host cannot name.
             name = self.unique_name(full_name);
             name_in_code = name.clone();
         } else {
-            name = self.public_name("variable", full_name);
+            name = self.public_name(full_name, |cuda, own| Note::Variable { cuda, own });
             name_in_code = name.clone();
         }
-        self.output.notes.push(format!("variable {name} has {bytes} bytes"));
+        self.output.notes.push(Note::Size { variable: name.clone(), bytes: *bytes as usize });
         let is_texture = self.is_texture(ty);
         self.output.variables.push(HostVariable {
             name,

@@ -1,6 +1,6 @@
 //! Objects: their members, addresses and lists of initial values.
 
-use super::text::{Code, Piece, code};
+use super::text::{Piece, Pieces, code};
 use super::{Printer, Refusable};
 use crate::base::array::Scalar;
 use crate::migrate::read::MOST_ELEMENTS;
@@ -37,10 +37,10 @@ impl<'a> Printer<'a> {
     }
 
     /// `threadIdx.x` stays as it is, unless a macro of that name would also replace something of the author's.
-    fn index(&mut self, node: &Node, function: &str, axis: usize) -> Code {
+    fn index(&mut self, node: &Node, function: &str, axis: usize) -> Pieces {
         let name = self.source.word(node.span.start);
         if node.span.len() != 3 || self.names.is_authors(name) {
-            return Code::swap(node.span.clone(), format!("(uint){function}({axis})"));
+            return Pieces::swap(node.span.clone(), format!("(uint){function}({axis})"));
         }
         let axes = [0, 1, 2].map(|axis| format!("(uint){function}({axis})")).join(", ");
         self.index_macros.insert(format!("#define {name} ((uint3)({axes}))\n"));
@@ -53,7 +53,7 @@ impl<'a> Printer<'a> {
         mut object: &Node,
         owner: &Type,
         number: usize,
-    ) -> Refusable<Code> {
+    ) -> Refusable<Pieces> {
         if let Kind::Index(variable) = object.bare().kind {
             return Ok(self.index(node, super::expressions::work_item_function(variable), number));
         }
@@ -74,7 +74,7 @@ impl<'a> Printer<'a> {
 
         let (code, is_pointer) = match object.kind {
             Kind::This => {
-                (Code::swap(object.span.clone(), self.frame.this.clone()), !self.is_in_constructor())
+                (Pieces::swap(object.span.clone(), self.frame.this.clone()), !self.is_in_constructor())
             }
             Kind::Variable(variable) if object.ty.pointee().is_none() => {
                 let (name, is_pointer) = self.variable(variable)?;
@@ -89,7 +89,7 @@ impl<'a> Printer<'a> {
                 self.renamed(node, words[words.len() - 1].clone())
             ]
         } else {
-            code![code, Code::respell(self.source, object.span.end..node.span.end, &words)]
+            code![code, Pieces::respell(self.source, object.span.end..node.span.end, &words)]
         })
     }
 
@@ -100,7 +100,7 @@ impl<'a> Printer<'a> {
     }
 
     /// A pointer to it, as a unary expression. A value is put in a variable first.
-    pub(super) fn address(&mut self, whole: &Node) -> Refusable<Code> {
+    pub(super) fn address(&mut self, whole: &Node) -> Refusable<Pieces> {
         let (node, at) = (whole.bare(), whole.span.start);
         if !self.spaces.is_place(whole) {
             let name = self.temporary("held");
@@ -186,13 +186,13 @@ impl<'a> Printer<'a> {
     }
 
     /// The value of a member that nothing is given for, as an initialiser.
-    pub(super) fn blank(&mut self, ty: &Type, at: usize) -> Refusable<Code> {
+    pub(super) fn blank(&mut self, ty: &Type, at: usize) -> Refusable<Pieces> {
         self.require_plain(ty, at)?;
         self.defaults(ty, at)
     }
 
     /// With the initialisers of its members, where they have any.
-    fn defaults(&mut self, ty: &Type, at: usize) -> Refusable<Code> {
+    fn defaults(&mut self, ty: &Type, at: usize) -> Refusable<Pieces> {
         let too_many =
             |what: String| Err(Reason::Construct.at(at, format!("more than {what} are initialised at once")));
         let parts = match &ty.shape {
@@ -209,10 +209,10 @@ impl<'a> Printer<'a> {
             Shape::Record(record) => self.remaining_members(*record, 0, at)?,
             _ => Vec::new(),
         };
-        Ok(code!["{", Code::join(parts, ", "), "}"])
+        Ok(code!["{", Pieces::join(parts, ", "), "}"])
     }
 
-    fn zeros(&mut self, ty: &Type, at: usize) -> Refusable<Code> {
+    fn zeros(&mut self, ty: &Type, at: usize) -> Refusable<Pieces> {
         let first = match &ty.shape {
             Shape::Vector(..) => return Ok(code![format!("({})(0)", self.type_name(ty, at)?)]),
             Shape::Array(element, _) => self.zeros(element, at)?,
@@ -225,12 +225,12 @@ impl<'a> Printer<'a> {
         Ok(code!["{", first, "}"])
     }
 
-    fn remaining_members(&mut self, record: RecordId, first: usize, at: usize) -> Refusable<Vec<Code>> {
+    fn remaining_members(&mut self, record: RecordId, first: usize, at: usize) -> Refusable<Vec<Pieces>> {
         let record = &self.program.records[record];
         if record.is_union {
             return Err(Reason::Construct.at(at, "a union with a member initialiser is not translated"));
         }
-        let value = |field: &'a Field| match &field.initialiser {
+        let value = |field: &'a RecordField| match &field.initialiser {
             Some(value) => Ok(code![self.initialiser(value, &field.ty, None)?.plain(self.source)]),
             None => self.blank(&field.ty, at),
         };
@@ -238,7 +238,7 @@ impl<'a> Printer<'a> {
     }
 
     /// As an expression.
-    pub(super) fn zero(&mut self, ty: &Type, at: usize) -> Refusable<Code> {
+    pub(super) fn zero(&mut self, ty: &Type, at: usize) -> Refusable<Pieces> {
         let prefix =
             if ty.record().is_some() { format!("({})", self.type_name(ty, at)?) } else { String::new() };
         Ok(code![prefix, self.zeros(ty, at)?])
@@ -250,7 +250,7 @@ impl<'a> Printer<'a> {
         value: &Node,
         ty: &Type,
         flag: Option<Temporary>,
-    ) -> Refusable<Code> {
+    ) -> Refusable<Pieces> {
         let (node, at) = (value.bare(), value.span.start);
         match &node.kind {
             Kind::Fresh { .. } => self.blank(ty, at),
@@ -268,7 +268,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn list(&mut self, node: &Node, ty: &Type, flag: Option<Temporary>) -> Refusable<Code> {
+    fn list(&mut self, node: &Node, ty: &Type, flag: Option<Temporary>) -> Refusable<Pieces> {
         let (values, at) = (&node.children()[..], node.span.start);
         if ty.record().is_some() {
             self.type_name(ty, at)?;
@@ -314,7 +314,7 @@ impl<'a> Printer<'a> {
             .zip(&members)
             .map(|(value, member)| self.item(value, member, flag))
             .collect::<Refusable<Vec<_>>>()?;
-        let joined = |parts| code![Piece::Swap(at, "{".into()), Code::join(parts, ", "), "}"];
+        let joined = |parts| code![Piece::Swap(at, "{".into()), Pieces::join(parts, ", "), "}"];
         let is_short = members.len() > values.len()
             || matches!(ty.shape, Shape::Array(_, Some(length)) if length > values.len() as u64);
         match ty.shape {
@@ -322,7 +322,7 @@ impl<'a> Printer<'a> {
                 parts.resize(count, code!["0"]);
                 return Ok(code![
                     Piece::Swap(at, format!("({})(", self.type_name(ty, at)?)),
-                    Code::join(parts, ", "),
+                    Pieces::join(parts, ", "),
                     ")"
                 ]);
             }
@@ -351,7 +351,7 @@ impl<'a> Printer<'a> {
     }
 
     /// One value of a list. One that is written elsewhere leaves its layout there.
-    fn item(&mut self, value: &Node, ty: &Type, flag: Option<Temporary>) -> Refusable<Code> {
+    fn item(&mut self, value: &Node, ty: &Type, flag: Option<Temporary>) -> Refusable<Pieces> {
         let is_copied_array =
             ty.is_array() && value.ty == *ty && self.spaces.is_place(value) && !value.bare().is_text();
         if is_copied_array {
@@ -363,7 +363,7 @@ impl<'a> Printer<'a> {
     }
 
     /// The list that copies an array.
-    fn elements(&self, ty: &Type, array: &str, at: usize) -> Refusable<Code> {
+    fn elements(&self, ty: &Type, array: &str, at: usize) -> Refusable<Pieces> {
         let Shape::Array(element, length) = &ty.shape else { return Ok(code![array]) };
         if ty.lengths().fold(1, u64::saturating_mul) > MOST_ELEMENTS {
             return Err(
@@ -371,11 +371,11 @@ impl<'a> Printer<'a> {
             );
         }
         let parts = (0..length.unwrap_or(0)).map(|i| self.elements(element, &format!("{array}[{i}]"), at));
-        Ok(code!["{", Code::join(parts.collect::<Refusable<Vec<_>>>()?, ", "), "}"])
+        Ok(code!["{", Pieces::join(parts.collect::<Refusable<Vec<_>>>()?, ", "), "}"])
     }
 
     /// The statements that give a member its first value in a constructor.
-    pub(super) fn initialisation(&mut self, target: &str, ty: &Type, value: &Node) -> Refusable<Vec<Code>> {
+    pub(super) fn initialisation(&mut self, target: &str, ty: &Type, value: &Node) -> Refusable<Vec<Pieces>> {
         let at = value.span.start;
         if matches!(value.kind, Kind::Fresh { is_zeroed: false }) && !self.has_initialisers(ty) {
             return self.require_plain(ty, at).map(|()| Vec::new());

@@ -1,16 +1,16 @@
 //! Unary, binary and assignment operators.
 
-use super::text::{Code, Piece, code};
+use super::text::{Piece, Pieces, code};
 use super::{Printer, Refusable};
 use crate::base::array::Scalar;
 use crate::migrate::analysis::effects::require_repeatable;
 use crate::migrate::builtins;
 use crate::migrate::remark::Reason;
-use crate::migrate::source::is_word;
 use crate::migrate::tree::*;
+use crate::source::lexer::is_word;
 
 impl Printer<'_> {
-    pub(super) fn unary(&mut self, node: &Node, operator: Unary, operand: &Node) -> Refusable<Code> {
+    pub(super) fn unary(&mut self, node: &Node, operator: Unary, operand: &Node) -> Refusable<Pieces> {
         let (at, is_implied) = (node.span.start, node.span == operand.span);
         match operator {
             Unary::Dereference if is_implied && self.is_followed_loosely(node) => {
@@ -18,7 +18,7 @@ impl Printer<'_> {
             }
             Unary::Dereference if is_implied => Ok(code!["(*", self.expression(operand)?, ")"]),
             Unary::Dereference if self.is_in_constructor() && operand.is_this() => {
-                Ok(Code::swap(node.span.clone(), self.frame.this.clone()))
+                Ok(Pieces::swap(node.span.clone(), self.frame.this.clone()))
             }
             Unary::Not if is_implied => Ok(code!["!", self.condition(operand)?]),
             Unary::Not if self.source.word(at) == "not" => {
@@ -53,7 +53,7 @@ impl Printer<'_> {
         let scalar = shifted.scalar().unwrap_or(Scalar::I32);
         let bits = 8 * scalar.bytes().max(4) as i128;
         let is_below =
-            |node: &&Node| matches!(node.value, Some(Value::Integer(value)) if (0..bits).contains(&value));
+            |node: &&Node| matches!(node.value, Some(Constant::Integer(value)) if (0..bits).contains(&value));
         let mask = match &count.unconverted().kind {
             Kind::Binary { operator: Binary::BitAnd, right, .. } => Some(right.unconverted()),
             _ => None,
@@ -72,7 +72,7 @@ impl Printer<'_> {
         operator: Binary,
         left: &Node,
         right: &Node,
-    ) -> Refusable<Code> {
+    ) -> Refusable<Pieces> {
         if let Some(function) = self.shift(operator, &node.ty, right)? {
             return Ok(code![
                 function + "(",
@@ -96,7 +96,7 @@ impl Printer<'_> {
         if !is_adjacent || node.span != (left.span.start..right.span.end) {
             let [left, right] =
                 [self.operand(left)?, self.operand(right)?].map(|side| side.plain(self.source));
-            return Ok(Code::swap(node.span.clone(), format!("({left} {symbol} {right})")));
+            return Ok(Pieces::swap(node.span.clone(), format!("({left} {symbol} {right})")));
         }
         let parts = if matches!(operator, Binary::And | Binary::Or) {
             vec![self.condition(left)?, self.condition(right)?]
@@ -112,7 +112,7 @@ impl Printer<'_> {
     }
 
     /// The value that an assignment or an increment stores.
-    pub(super) fn assigned_value(&mut self, store: &Node) -> Refusable<Code> {
+    pub(super) fn assigned_value(&mut self, store: &Node) -> Refusable<Pieces> {
         let (operator, target, value) = match &store.kind {
             Kind::Assign { operator: None, value, .. } => return self.operand(value),
             Kind::Assign { operator: Some(operator), target, value } => (*operator, target, value),
@@ -142,7 +142,7 @@ impl Printer<'_> {
         operator: Option<Binary>,
         target: &Node,
         value: &Node,
-    ) -> Refusable<Code> {
+    ) -> Refusable<Pieces> {
         let is_ordered = changes(target, value) || changes(value, target);
         if is_ordered && value.ty.record().is_none() && !node.is_collective && !value.is_substitute() {
             // C++ evaluates the right side first, and C leaves the order open.

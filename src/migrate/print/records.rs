@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use super::names::word;
-use super::text::{Code, Piece, code};
-use super::types::{Form, is_alignment, writable};
+use super::text::{Piece, Pieces, code};
+use super::types::{Declaring, is_alignment, writable};
 use super::{Printer, Refusable};
 use crate::migrate::analysis::spaces::within;
 use crate::migrate::builtins::Space;
@@ -34,8 +34,8 @@ impl Printer<'_> {
             self.output.evaluated = None;
         }
 
-        let (at, mut members) = (self.opening(&record.span), Code::default());
-        let mut previous: Option<(&Field, Vec<String>)> = None;
+        let (at, mut members) = (self.opening(&record.span), Pieces::default());
+        let mut previous: Option<(&RecordField, Vec<String>)> = None;
         for (index, field) in record.fields.iter().enumerate() {
             source.fault_in(field.span.clone()).map_or(Ok(()), Err)?;
             let (field_name, chain) = (
@@ -48,7 +48,7 @@ impl Printer<'_> {
                 && !field.span.is_empty()
                 && !source.words(field.span.start..field.name_token).any(|word| word == "{");
             let written = if is_written { field.span.start..field.name_token } else { at..at };
-            let form = Form {
+            let form = Declaring {
                 name: &field_name,
                 written,
                 bounds: (!field.span.is_empty()).then_some(field.name_token + 1),
@@ -62,19 +62,19 @@ impl Printer<'_> {
                 Some((other, specifier)) if specifier == spelling.specifier => {
                     members.push(code![
                         Piece::Token(other.span.end),
-                        Code::respell(source, other.span.end + 1..end, &spelling.declarator)
+                        Pieces::respell(source, other.span.end + 1..end, &spelling.declarator)
                     ]);
                 }
                 shared if is_written && shared.is_none() => {
                     members.push(code![
                         Piece::After(if index > 0 { ";" } else { "" }.into()),
-                        Code::respell(source, field.span.start..end, &spelling.words())
+                        Pieces::respell(source, field.span.start..end, &spelling.words())
                     ]);
                 }
                 _ => members.push(Piece::After(format!(
                     "{}\n    {}",
                     if index > 0 { ";" } else { "" },
-                    Code::respell(source, at..at, &spelling.words()).plain(source)
+                    Pieces::respell(source, at..at, &spelling.words()).plain(source)
                 ))),
             }
             if source.words(field.span.clone()).any(is_alignment) {
@@ -97,7 +97,7 @@ impl Printer<'_> {
                 .iter()
                 .skip(1)
                 .all(|word| !word.before.contains('\n'));
-        let lead = if is_named { code![Piece::Lead(at)] } else { Code::default() };
+        let lead = if is_named { code![Piece::Lead(at)] } else { Pieces::default() };
         self.output.items.push(code![
             lead,
             format!("typedef {keyword} {attribute}{name} {{"),
@@ -111,7 +111,7 @@ impl Printer<'_> {
         Ok(name)
     }
 
-    pub(super) fn field_alignment(&self, record: &Record, field: &Field) -> String {
+    pub(super) fn field_alignment(&self, record: &Class, field: &RecordField) -> String {
         let alignment = record.alignment.min(1 << field.offset.trailing_zeros().min(32));
         if alignment < field.alignment {
             String::new()
@@ -120,15 +120,15 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn record_alignment(&self, record: &Record) -> String {
+    pub(super) fn record_alignment(&self, record: &Class) -> String {
         let (natural, own) =
             (record.fields.iter().map(|field| field.alignment).max().unwrap_or(1), record.alignment);
         if own > natural { format!("__attribute__((aligned({own}))) ") } else { String::new() }
     }
 
-    pub(super) fn check_layout(&mut self, record: &Record, name: &str) {
-        let Record { bytes, alignment, fields, .. } = record;
-        let offset = |field: &Field| {
+    pub(super) fn check_layout(&mut self, record: &Class, name: &str) {
+        let Class { bytes, alignment, fields, .. } = record;
+        let offset = |field: &RecordField| {
             format!(" && __builtin_offsetof({name}, {}) == {}", self.names.field(&field.name), field.offset)
         };
         let offsets: String = fields.iter().map(offset).collect();

@@ -1,8 +1,8 @@
 //! What a function's definition has before its body.
 
 use super::declarations::passed;
-use super::text::{Code, Piece, code};
-use super::types::Form;
+use super::text::{Piece, Pieces, code};
+use super::types::Declaring;
 use super::{Need, Printer, Refusable};
 use crate::migrate::analysis::spaces::within;
 use crate::migrate::builtins::Space;
@@ -10,7 +10,7 @@ use crate::migrate::tree::*;
 
 impl Printer<'_> {
     /// One of the author's parameters. A kernel's `bool` is a `uchar`.
-    pub(super) fn parameter(&mut self, function: &Function, number: VariableId) -> Refusable<Code> {
+    pub(super) fn parameter(&mut self, function: &Function, number: VariableId) -> Refusable<Pieces> {
         let (variable, name) = (&self.program.variables[number], self.local_name(number));
         let (start, mut chain) = (variable.span.start, self.chain_of(number));
         let ty = match variable.ty.referent() {
@@ -21,7 +21,7 @@ impl Printer<'_> {
             _ => &variable.ty,
         };
         let is_in_memory = self.frame.is_kernel || self.frame.addressed.contains(&number);
-        let form = Form {
+        let form = Declaring {
             name: &name,
             written: start..variable.name_token.min(variable.span.end),
             bounds: None,
@@ -34,7 +34,7 @@ impl Printer<'_> {
         }
         .clamp(start, variable.span.end);
         let words = self.spell(ty, &chain, &form)?.words();
-        Ok(code![Code::respell(self.source, start..end, &words), Code::swap(end..variable.span.end, "")])
+        Ok(code![Pieces::respell(self.source, start..end, &words), Pieces::swap(end..variable.span.end, "")])
     }
 
     /// The parameter through which something is given to a function.
@@ -67,9 +67,9 @@ impl Printer<'_> {
         function: &Function,
         body: &Node,
         first: Option<String>,
-        own: Vec<Code>,
+        own: Vec<Pieces>,
         added: Vec<String>,
-    ) -> Code {
+    ) -> Pieces {
         let source = self.source;
         let spans: Vec<&Span> =
             function.parameters.iter().map(|&parameter| &self.program.variables[parameter].span).collect();
@@ -93,13 +93,13 @@ impl Printer<'_> {
         code.push(if is_first || added.is_empty() { added } else { format!(", {added}") });
         code.push(punctuation(close, ")"));
         if !function.is_constructor && source.word(close) == ")" {
-            code.push(Code::swap(close + 1..body.span.start.max(close + 1), ""));
+            code.push(Pieces::swap(close + 1..body.span.start.max(close + 1), ""));
         }
         code
     }
 
     /// What comes before the parameters.
-    pub(super) fn heading(&self, function: &Function, result: Vec<String>, name: &str) -> Code {
+    pub(super) fn heading(&self, function: &Function, result: Vec<String>, name: &str) -> Pieces {
         let (source, at) = (self.source, function.name_token);
         let (start, words) = (self.opening(&function.span), [result, vec![name.to_owned()]].concat());
         if source.word(at) != function.name
@@ -107,12 +107,12 @@ impl Printer<'_> {
             || source.words(start..at).any(|word| word == "template")
         {
             let comment = if source.word(start) == "[" || source.word(at) == "[" {
-                Code::default()
+                Pieces::default()
             } else {
                 code![Piece::Lead(start)]
             };
-            return code![comment, Code::respell(source, at..at, &words)];
+            return code![comment, Pieces::respell(source, at..at, &words)];
         }
-        Code::respell(source, start..at + 1, &words)
+        Pieces::respell(source, start..at + 1, &words)
     }
 }

@@ -1,6 +1,6 @@
 //! Statements that keep their form.
 
-use super::text::{Code, Piece, code};
+use super::text::{Piece, Pieces, code};
 use super::{Printer, Refusable};
 use crate::migrate::tree::*;
 
@@ -8,16 +8,16 @@ impl Printer<'_> {
     pub(super) fn statements<'n>(
         &mut self,
         nodes: impl IntoIterator<Item = &'n Node>,
-    ) -> Refusable<Vec<Code>> {
+    ) -> Refusable<Vec<Pieces>> {
         nodes.into_iter().map(|node| self.statement(node)).collect()
     }
 
     /// What is between the braces of a block.
-    pub(super) fn contents(&mut self, block: &Node) -> Refusable<Code> {
-        Ok(Code::join(self.statements(block.children())?, ""))
+    pub(super) fn contents(&mut self, block: &Node) -> Refusable<Pieces> {
+        Ok(Pieces::join(self.statements(block.children())?, ""))
     }
 
-    fn statement(&mut self, node: &Node) -> Refusable<Code> {
+    fn statement(&mut self, node: &Node) -> Refusable<Pieces> {
         let (span, at) = (node.span.clone(), node.span.start);
         let parts = match &node.kind {
             Kind::Block(_) => {
@@ -61,7 +61,7 @@ impl Printer<'_> {
     }
 
     /// The code of each child of a loop.
-    fn loop_parts(&mut self, node: &Node, parts: &Loop) -> Refusable<Vec<Code>> {
+    fn loop_parts(&mut self, node: &Node, parts: &Loop) -> Refusable<Vec<Pieces>> {
         let mut before = Vec::new();
         if parts.form == LoopForm::Do {
             before.push(self.body(&parts.body, node)?);
@@ -69,7 +69,7 @@ impl Printer<'_> {
         let condition = parts.condition.as_ref().map(|condition| self.condition(condition)).transpose()?;
         let step = parts.step.as_ref().map(|step| self.expression(step)).transpose()?;
         before.extend(self.statements(&parts.start)?);
-        let mut all: Vec<Code> = before.into_iter().chain(condition).chain(step).collect();
+        let mut all: Vec<Pieces> = before.into_iter().chain(condition).chain(step).collect();
         if parts.form != LoopForm::Do {
             all.push(self.body(&parts.body, node)?);
         }
@@ -84,14 +84,14 @@ impl Printer<'_> {
     }
 
     /// In C a label is followed by a statement, which a declaration is not.
-    fn labelled(&mut self, body: &Node) -> Refusable<Code> {
+    fn labelled(&mut self, body: &Node) -> Refusable<Pieces> {
         let code = self.statement(body)?;
         let is_statement = !matches!(body.kind, Kind::Declare(_) | Kind::Discarded(_)) && !code.has_lines();
         Ok(if is_statement { code } else { code![Piece::After(";".into()), code] })
     }
 
     /// The body of a branch or loop.
-    fn body(&mut self, body: &Node, parent: &Node) -> Refusable<Code> {
+    fn body(&mut self, body: &Node, parent: &Node) -> Refusable<Pieces> {
         let code = self.substatement(body, parent)?;
         let is_statement = match &body.kind {
             Kind::Declare(_) => false,
@@ -108,10 +108,10 @@ impl Printer<'_> {
     }
 
     /// A statement inside another, with braces if passes have made more of it.
-    fn substatement(&mut self, node: &Node, parent: &Node) -> Refusable<Code> {
+    fn substatement(&mut self, node: &Node, parent: &Node) -> Refusable<Pieces> {
         let code = self.statement(node)?;
         let needs_braces = match node.kind {
-            Kind::Group { layout: Layout::AsWritten, .. } => true,
+            Kind::Group { layout: Arrangement::AsWritten, .. } => true,
             Kind::Block(_) if node.is_collective => false,
             _ => parent.is_collective && code.has_lines(),
         };
@@ -128,7 +128,7 @@ impl Printer<'_> {
         Ok(code![Piece::After(" {".into()), inner, Piece::Line(at), "}"])
     }
 
-    fn return_statement(&mut self, node: &Node, value: Option<&Node>) -> Refusable<Code> {
+    fn return_statement(&mut self, node: &Node, value: Option<&Node>) -> Refusable<Pieces> {
         let Some(function) = self.frame.function else { return self.splice(node, Vec::new()) };
         let value = match value {
             None if function.is_constructor => {

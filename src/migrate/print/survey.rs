@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Printer;
 use super::calls::Supplied;
-use crate::migrate::analysis::spaces::{Shared, StructCopies};
+use crate::migrate::analysis::spaces::{ProgramSpaces, StructCopies};
 use crate::migrate::analysis::{host_pointers, obstacles};
 use crate::migrate::remark::{Problem, Reason};
 use crate::migrate::source::Source;
@@ -12,12 +12,12 @@ use crate::migrate::tree::*;
 
 /// `first`, and then each different refusal that shows without translating the code around it.
 pub(in crate::migrate) fn refusals(
-    program: &Program,
+    program: &DeviceProgram,
     source: &Source,
     kernel: FunctionId,
     first: Problem,
 ) -> Vec<Problem> {
-    let shared = Shared::new(program, StructCopies::One);
+    let shared = ProgramSpaces::new(program, StructCopies::One);
     let mut printer = Printer::new(source, &shared);
     printer.site = program.functions[kernel].name_token;
     let mut found = Vec::new();

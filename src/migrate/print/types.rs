@@ -1,6 +1,6 @@
 //! Types as OpenCL spells them, and the definitions of aliases and enumerations.
 
-use super::text::{Code, Piece, code};
+use super::text::{Piece, Pieces, code};
 use super::{Printer, Refusable};
 use crate::migrate::analysis::obstacles::NO_FUNCTION_POINTERS;
 use crate::migrate::analysis::spaces::{complete, within};
@@ -64,7 +64,7 @@ impl Spelling {
 
 /// How something is to be declared.
 #[derive(Clone, Default)]
-pub(super) struct Form<'n> {
+pub(super) struct Declaring<'n> {
     pub name: &'n str,
     /// Where the author's words for its type start.
     pub written: Span,
@@ -76,7 +76,7 @@ pub(super) struct Form<'n> {
 
 impl Printer<'_> {
     /// `chain` starts with the space of the object itself.
-    pub(super) fn spell(&mut self, whole: &Type, chain: &[Space], form: &Form) -> Refusable<Spelling> {
+    pub(super) fn spell(&mut self, whole: &Type, chain: &[Space], form: &Declaring) -> Refusable<Spelling> {
         let chain = complete(chain.to_vec(), self.shared.depth(whole) + 1);
         let (mut ty, mut level, mut bounds) = (whole, 0, form.bounds);
         let mut declarator: Vec<String> =
@@ -162,9 +162,9 @@ impl Printer<'_> {
         name: &str,
         at: usize,
     ) -> Refusable<String> {
-        let form = Form { name, written: at..at, ..Default::default() };
+        let form = Declaring { name, written: at..at, ..Default::default() };
         let words = self.spell(ty, &within(Space::Private, chain), &form)?.words();
-        Ok(Code::respell(self.source, at..at, &words).plain(self.source))
+        Ok(Pieces::respell(self.source, at..at, &words).plain(self.source))
     }
 
     /// The declaration of a variable that can hold this expression's value.
@@ -206,7 +206,7 @@ impl Printer<'_> {
                 && self.source.word(alias.span.end) == ";"
                 && alias.span.len() < 8;
             let span = if is_simple { alias.span.start..alias.span.end + 1 } else { 0..0 };
-            self.output.items.push(Code::respell(self.source, span, &words));
+            self.output.items.push(Pieces::respell(self.source, span, &words));
             self.aliases.insert(alias.span.end, name);
         }
         Ok(self.aliases[&alias.span.end].clone())

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{Project, identity};
-use crate::migrate::{Kernel, template_of};
+use crate::migrate::{MigratedKernel, template_of};
 
 /// Counts are of `__global__` functions. A template counts once, by the worst of its instances.
 #[derive(Default, Serialize)]
@@ -29,12 +29,12 @@ pub(crate) struct Blocker {
 }
 
 impl Project {
-    pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
+    pub fn kernels(&self) -> impl Iterator<Item = &MigratedKernel> {
         self.units.iter().flat_map(|unit| &unit.translation.kernels).chain(&self.unreached)
     }
 
     pub fn assess(&self) -> Assessment {
-        let mut functions: BTreeMap<_, Vec<&Kernel>> = BTreeMap::new();
+        let mut functions: BTreeMap<_, Vec<&MigratedKernel>> = BTreeMap::new();
         for kernel in self.kernels() {
             functions
                 .entry((identity(&kernel.file), kernel.line, template_of(&kernel.cuda_name)))
@@ -46,7 +46,7 @@ impl Project {
         for instances in functions.values_mut() {
             // A header's template needs an instance in only one of the files that include it.
             let lacks_instance =
-                |kernel: &&Kernel| kernel.refusals.iter().any(|refusal| refusal.code == "M04");
+                |kernel: &&MigratedKernel| kernel.refusals.iter().any(|refusal| refusal.code == "M04");
             if !instances.iter().all(lacks_instance) {
                 instances.retain(|kernel| !lacks_instance(kernel));
             }
@@ -57,13 +57,13 @@ impl Project {
                 blocker.kernels += 1;
                 blocker.alone += usize::from(features.len() == 1);
             }
-            *match () {
-                () if !features.is_empty() => &mut assessment.refused,
-                () if instances.iter().any(|kernel| !kernel.warnings.is_empty()) => {
-                    &mut assessment.migrated_with_warnings
-                }
-                () => &mut assessment.migrated,
-            } += 1;
+            if !features.is_empty() {
+                assessment.refused += 1;
+            } else if instances.iter().any(|kernel| !kernel.warnings.is_empty()) {
+                assessment.migrated_with_warnings += 1;
+            } else {
+                assessment.migrated += 1;
+            }
         }
         assessment.blockers = blockers.into_values().collect();
         assessment.blockers.sort_by_key(|blocker| std::cmp::Reverse(blocker.kernels));

@@ -10,7 +10,7 @@ use crate::base::files;
 use crate::source::sources::Sources;
 
 #[derive(Deserialize)]
-struct Entry {
+struct CompileCommand {
     directory: PathBuf,
     file: PathBuf,
     #[serde(default)]
@@ -30,7 +30,8 @@ pub(crate) fn commands(path: &Path) -> Result<BTreeMap<PathBuf, (PathBuf, Vec<St
     let bad = |cause: &dyn std::fmt::Display| {
         Error::bad_input(format!("{} is no compilation database: {cause}", path.display()))
     };
-    let entries: Vec<Entry> = serde_json::from_str(&files::read_text(path)?).map_err(|error| bad(&error))?;
+    let entries: Vec<CompileCommand> =
+        serde_json::from_str(&files::read_text(path)?).map_err(|error| bad(&error))?;
     let split =
         |line: &str| shlex::split(line).ok_or_else(|| bad(&"a command has a quote that is not closed"));
     let mut found = BTreeMap::new();

@@ -11,7 +11,9 @@ pub(crate) use assessment::Assessment;
 pub(crate) use port::{is_edited, sealed};
 
 use super::remark::Reason;
-use super::{Kernel, Remark, Translation, Wanted, on_large_stack, template_of, translate_tokens};
+use super::{
+    MigratedKernel, Remark, Translation, WantedKernels, on_large_stack, template_of, translate_tokens,
+};
 use crate::base::error::Error;
 use crate::base::files::{self, FileError};
 use crate::source::frontend::{FrontendError, tokens};
@@ -20,7 +22,7 @@ use crate::source::sources::Sources;
 const HEADER_EXTENSIONS: [&str; 5] = ["cuh", "h", "hpp", "inl", "hh"];
 
 #[derive(Default)]
-pub(crate) struct Request {
+pub(crate) struct MigrateRequest {
     /// Files and folders.
     pub inputs: Vec<PathBuf>,
     /// The include folders and defines for every file.
@@ -30,7 +32,7 @@ pub(crate) struct Request {
 }
 
 /// One file that is compiled, with all that it includes.
-pub(crate) struct Unit {
+pub(crate) struct MigratedFile {
     pub file: PathBuf,
     /// Where its port goes, inside the output folder.
     pub port: PathBuf,
@@ -38,13 +40,13 @@ pub(crate) struct Unit {
 }
 
 pub(crate) struct Project {
-    pub units: Vec<Unit>,
+    pub units: Vec<MigratedFile>,
     /// The kernels that no unit compiles, or that are in a unit that cannot be read.
-    pub unreached: Vec<Kernel>,
+    pub unreached: Vec<MigratedKernel>,
 }
 
 /// A file, and its path inside the folder that it was found in.
-type Found = (PathBuf, PathBuf);
+type FoundFile = (PathBuf, PathBuf);
 
 fn identity(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
@@ -55,7 +57,7 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 }
 
 /// Links to folders are not followed, and hidden files are left out.
-fn add_files(root: &Path, inside: &Path, found: &mut Vec<Found>) -> Result<(), FileError> {
+fn add_files(root: &Path, inside: &Path, found: &mut Vec<FoundFile>) -> Result<(), FileError> {
     let folder = root.join(inside);
     let entries = std::fs::read_dir(&folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let mut entries = entries.map_err(FileError::reading(&folder))?;
@@ -74,7 +76,7 @@ fn add_files(root: &Path, inside: &Path, found: &mut Vec<Found>) -> Result<(), F
 }
 
 /// `progress` is told of each file before it is read.
-pub(crate) fn migrate(request: &Request, progress: impl Fn(&Path) + Sync) -> Result<Project, Error> {
+pub(crate) fn migrate(request: &MigrateRequest, progress: impl Fn(&Path) + Sync) -> Result<Project, Error> {
     let database = request.compile_commands.as_deref().map(database::read).transpose()?.unwrap_or_default();
     let (mut named, mut found) = (Vec::new(), Vec::new());
     for input in &request.inputs {
@@ -136,7 +138,7 @@ pub(crate) fn migrate(request: &Request, progress: impl Fn(&Path) + Sync) -> Res
                     .into_iter()
                     .chain((2..).map(|number| format!("{}_{number}.cl", stem.display()).into()));
                 let port = names.find(|port| ports.insert(port.clone())).unwrap_or_default();
-                units.push(Unit { file: file.clone(), port, translation });
+                units.push(MigratedFile { file: file.clone(), port, translation });
             }
             Err(remark) => failures.push((sources.closure().unwrap_or_default(), remark)),
         }
@@ -173,12 +175,17 @@ pub(crate) fn migrate(request: &Request, progress: impl Fn(&Path) + Sync) -> Res
         let skipped =
             || Reason::NotCompiled.remark(place.clone(), format!("the preprocessor leaves `{name}` out"));
         let refusal = failure.map_or_else(skipped, |failure| failure.1.clone());
-        unreached.push(Kernel::refused(name, refusal, place.file, place.line));
+        unreached.push(MigratedKernel::refused(name, refusal, place.file, place.line));
     }
     // A file that cannot be read may make its kernels with macros, and must not pass unmentioned.
     for (_, remark) in failures {
         if !unreached.iter().any(|kernel| kernel.refusals.contains(&remark)) {
-            unreached.push(Kernel::refused("(unknown)".into(), remark.clone(), remark.file, remark.line));
+            unreached.push(MigratedKernel::refused(
+                "(unknown)".into(),
+                remark.clone(),
+                remark.file,
+                remark.line,
+            ));
         }
     }
     Ok(Project { units, unreached })
@@ -188,7 +195,7 @@ fn translate_file(sources: &Sources, instances: &[String]) -> Result<Result<Tran
     match tokens::device_tokens(sources) {
         Ok(device) => match super::nesting::excess(&device) {
             Some(place) => Ok(Err(Reason::Unreadable.remark(place, super::nesting::TOO_DEEP.to_owned()))),
-            None => translate_tokens(device, sources, instances, Wanted::All).map(Ok),
+            None => translate_tokens(device, sources, instances, WantedKernels::All).map(Ok),
         },
         Err(FrontendError::Refused { place, cause }) => {
             Ok(Err(Reason::Unreadable.remark(place, cause.to_string())))
@@ -197,7 +204,7 @@ fn translate_file(sources: &Sources, instances: &[String]) -> Result<Result<Tran
     }
 }
 
-impl Kernel {
+impl MigratedKernel {
     fn refused(cuda_name: String, refusal: Remark, file: PathBuf, line: u32) -> Self {
         Self {
             cuda_name,

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use clang_sys::*;
 
 use super::expressions::operands;
-use super::{Reader, Scope};
+use super::{FunctionScope, Reader};
 use crate::migrate::clang::Cursor;
 use crate::migrate::remark::Reason;
 use crate::migrate::tree::*;
@@ -40,10 +40,10 @@ impl<'a> Reader<'a> {
         };
         let outer = std::mem::replace(
             &mut self.scope,
-            Scope { this: Some(ty.element().unqualified()), ..Default::default() },
+            FunctionScope { this: Some(ty.element().unqualified()), ..Default::default() },
         );
         for (field, value) in values {
-            let Field { span, name_token, .. } = &self.program.records[number].fields[field];
+            let RecordField { span, name_token, .. } = &self.program.records[number].fields[field];
             let (span, at) = (span.clone(), *name_token);
             let value = match value {
                 Some(value) => self.expression(value, at),
@@ -161,7 +161,7 @@ impl<'a> Reader<'a> {
         }
         for number in 0..self.program.records[record].fields.len() {
             if function.initialisers.iter().all(|written| written.0 != number) {
-                let Field { initialiser, ty, .. } = &self.program.records[record].fields[number];
+                let RecordField { initialiser, ty, .. } = &self.program.records[record].fields[number];
                 let (initialiser, ty) = (initialiser.clone(), ty.clone());
                 if initialiser.is_some() || !self.program.records[record].is_union {
                     function
@@ -217,7 +217,7 @@ impl<'a> Reader<'a> {
                 values.push(self.expression(item, at));
                 continue;
             }
-            let Record { fields, is_union, .. } = &self.program.records[record];
+            let Class { fields, is_union, .. } = &self.program.records[record];
             let position = fields.iter().position(|field| field.name == designator.name());
             match position.filter(|&position| position >= values.len() && (position == 0 || !is_union)) {
                 Some(position) => self.add_defaults(record, position, end, &mut values),
@@ -258,7 +258,7 @@ impl<'a> Reader<'a> {
             Shape::Record(record) => {
                 let numbered = values.into_iter().enumerate();
                 values = numbered.map(|(field, value)| self.for_member(*record, field, value)).collect();
-                let Record { fields, is_union, .. } = &self.program.records[*record];
+                let Class { fields, is_union, .. } = &self.program.records[*record];
                 let count = if needs_code && !is_union { fields.len() } else { 0 };
                 self.add_defaults(*record, count, end, &mut values);
             }
@@ -299,7 +299,7 @@ impl<'a> Reader<'a> {
             }
             Shape::Vector(lane, count) => (number < *count).then(|| Shape::Number(*lane).into()),
             Shape::Record(record) => {
-                let Record { fields, has_constructor, is_union, .. } = &self.program.records[*record];
+                let Class { fields, has_constructor, is_union, .. } = &self.program.records[*record];
                 if *has_constructor || *is_union && number > 0 {
                     return None;
                 }
@@ -312,7 +312,7 @@ impl<'a> Reader<'a> {
     /// Gives the members before `count` that have no value their default ones.
     fn add_defaults(&mut self, record: RecordId, count: usize, at: usize, values: &mut Vec<Node>) {
         for number in values.len()..count {
-            let Field { initialiser, ty, .. } = &self.program.records[record].fields[number];
+            let RecordField { initialiser, ty, .. } = &self.program.records[record].fields[number];
             let value = match (initialiser.clone(), ty.clone()) {
                 (Some(value), _) if value.all().any(Node::is_this) => Self::refused(
                     Reason::Construct,

@@ -246,7 +246,7 @@ impl<'a> Reader<'a> {
         match declaration.kind() {
             CXCursor_FieldDecl => {
                 let Some(owner) = scope.map(Cursor::ty) else { return self.constant(cursor, span) };
-                let is_base = |field: &Field| field.span.is_empty();
+                let is_base = |field: &RecordField| field.span.is_empty();
                 let number =
                     owner.fields().iter().position(|field| field.identity() == declaration.identity());
                 let owner = self.ty(owner);

@@ -4,6 +4,7 @@
 //! arguments of `run<float>(...)` are carried by name into the templates that `run` mentions. A wrong
 //! guess is harmless: it is an instance that nobody launches, or one that does not compile and is dropped.
 
+use crate::source::cursor::TokenCursor;
 use std::collections::{HashMap, HashSet, VecDeque};
 
 /// Instances of host and device templates together.
@@ -37,9 +38,13 @@ fn angled<'a>(words: &'a [&'a str]) -> Option<(Vec<&'a [&'a str]>, &'a [&'a str]
     None
 }
 
-/// The template that `words` start with, from its angle brackets on. A method goes by the name of its class.
-fn template<'a>(words: &'a [&'a str]) -> Option<(&'a str, Template<'a>)> {
-    let (items, rest) = angled(words)?;
+/// The template whose angle brackets open at `start`. A method goes by the name of its class.
+fn template<'a>(
+    words: &'a [&'a str],
+    cursor: &TokenCursor<&str>,
+    start: usize,
+) -> Option<(&'a str, Template<'a>)> {
+    let (items, rest) = angled(&words[start..])?;
     let parameters =
         items.iter().filter_map(|item| item.split(|word| *word == "=").next()?.last().copied()).collect();
     let open = rest.iter().position(|word| matches!(*word, "{" | ";")).filter(|&open| rest[open] == "{")?;
@@ -53,21 +58,18 @@ fn template<'a>(words: &'a [&'a str]) -> Option<(&'a str, Template<'a>)> {
         ["class" | "struct", name, ..] => *name,
         _ => head[(0..bracket?).find(is_owner).or(bracket)?],
     };
-    let mut depth = 0;
-    let length = rest[open..].iter().position(|word| {
-        depth += i32::from(*word == "{") - i32::from(*word == "}");
-        depth == 0
-    })?;
-    Some((name, Template { parameters, body: &rest[open..open + length] }))
+    let brace = words.len() - rest.len() + open;
+    Some((name, Template { parameters, body: &words[brace..cursor.closer(brace)?] }))
 }
 
 /// Each template's name and arguments. `whole` has one token a line.
 pub(super) fn instances(whole: &str) -> Vec<(String, Vec<String>)> {
     let words: Vec<&str> = whole.lines().collect();
+    let cursor = words.iter().copied().collect();
     let starts = (1..words.len()).filter(|&i| words[i - 1] == "template");
     let mut templates: HashMap<&str, Vec<Template>> = HashMap::new();
     for (name, found) in
-        starts.filter_map(|i| template(&words[i..])).filter(|found| !found.1.parameters.is_empty())
+        starts.filter_map(|i| template(&words, &cursor, i)).filter(|found| !found.1.parameters.is_empty())
     {
         templates.entry(name).or_default().push(found);
     }

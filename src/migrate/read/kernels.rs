@@ -10,7 +10,8 @@ use crate::migrate::clang::{Clang, Cursor};
 use crate::migrate::remark::{Problem, Reason};
 use crate::migrate::source::Source;
 use crate::migrate::template_of;
-use crate::migrate::tree::{FunctionId, Program};
+use crate::migrate::tree::{DeviceProgram, FunctionId};
+use crate::source::cursor;
 
 const FLAGS: [&str; 13] = [
     "-x",
@@ -32,7 +33,7 @@ const FLAGS: [&str; 13] = [
 const MOST_READINGS: usize = 8;
 
 /// A kernel, or an instance of one.
-pub(in crate::migrate) struct Entry {
+pub(in crate::migrate) struct KernelEntry {
     pub name: String,
     /// The token of its name.
     pub at: usize,
@@ -53,7 +54,7 @@ pub(in crate::migrate) fn read(
     source: &mut Source,
     instances: &[String],
     search: Instances,
-) -> (Program, Vec<Entry>) {
+) -> (DeviceProgram, Vec<KernelEntry>) {
     let mut instances = instances.to_vec();
     let named = instances.len();
     let templates = || {
@@ -91,7 +92,7 @@ pub(in crate::migrate) fn read(
 /// A kernel template that is launched with arguments that have no spelling, and whether one is a lambda.
 type Nameless = (String, bool);
 
-fn refuse_nameless(source: &Source, (name, takes_lambda): &Nameless, entries: &mut Vec<Entry>) {
+fn refuse_nameless(source: &Source, (name, takes_lambda): &Nameless, entries: &mut Vec<KernelEntry>) {
     let Some(kernel) = source.device.kernels.iter().find(|kernel| kernel.name == *name) else { return };
     let at = kernel.name_token;
     let problem = if *takes_lambda {
@@ -102,7 +103,7 @@ fn refuse_nameless(source: &Source, (name, takes_lambda): &Nameless, entries: &m
     };
     entries.retain(|entry| entry.name != *name);
     let position = entries.partition_point(|entry| entry.at <= at);
-    entries.insert(position, Entry { name: format!("{name}<...>"), at, function: Err(problem) });
+    entries.insert(position, KernelEntry { name: format!("{name}<...>"), at, function: Err(problem) });
 }
 
 /// libclang does not show `template __global__ void k<int>(int*);`, so each is followed by a use of that instance.
@@ -113,11 +114,7 @@ fn with_explicit_instances(whole: &str) -> String {
         let words: Vec<&str> = statement.lines().collect();
         let declaration = words.rsplit(|word| matches!(*word, "{" | "}")).next().unwrap_or_default();
         let ["template", first, .., ")", ";"] = declaration else { continue };
-        let mut depth = 0;
-        let open = declaration[..declaration.len() - 1].iter().rposition(|word| {
-            depth += i32::from(*word == ")") - i32::from(*word == "(");
-            depth == 0
-        });
+        let open = cursor::TokenCursor::from_iter(declaration.iter().copied()).partner(declaration.len() - 2);
         let (head, parameters) = declaration[..declaration.len() - 1].split_at(open.unwrap_or(0));
         let name = match head.iter().position(|word| *word == "void").map(|void| &head[void + 1..]) {
             Some(["__global__", name @ ..]) => name,
@@ -145,7 +142,7 @@ fn read_once(
     instances: &[String],
     [named, certain]: [usize; 2],
     questions: &mut Vec<String>,
-) -> (Program, Vec<Entry>) {
+) -> (DeviceProgram, Vec<KernelEntry>) {
     let mut text = source.text.clone();
     let mut lines = Vec::new();
     for (number, instance) in instances.iter().enumerate() {
@@ -173,7 +170,7 @@ fn read_once(
     let answers: HashMap<_, _> = questions.iter().cloned().zip((0..).map(answer)).collect();
     let mut reader = Reader::new(source, answers);
 
-    let mut entries: Vec<Entry> = Vec::new();
+    let mut entries: Vec<KernelEntry> = Vec::new();
     for (number, (name, line)) in instances.iter().zip(lines).enumerate() {
         let variable =
             declarations.iter().rfind(|found| found.name() == format!("portproof_instance_{number}"));
@@ -193,7 +190,7 @@ fn read_once(
             }
         };
         if number < named || function.is_err() || entries.iter().all(|entry| entry.function != function) {
-            entries.push(Entry { name: name.clone(), at, function });
+            entries.push(KernelEntry { name: name.clone(), at, function });
         }
     }
     for kernel in &source.device.kernels {
@@ -211,7 +208,7 @@ fn read_once(
         } else {
             Err(Reason::NoInstance.at(at, format!("no launch says which instances of `{name}` are needed")))
         };
-        entries.push(Entry { name, at, function });
+        entries.push(KernelEntry { name, at, function });
     }
     entries.sort_by_key(|entry| entry.at);
     questions.append(&mut reader.questions);

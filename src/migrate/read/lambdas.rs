@@ -44,7 +44,7 @@ impl<'a> Reader<'a> {
         &mut self,
         class: Cursor<'a>,
         number: RecordId,
-        record: &mut Record,
+        record: &mut Class,
     ) -> Result<(), &'static str> {
         // Inside a lambda with members, a reference may be to one of those, and not to the variable of that name.
         let mut around =
@@ -84,7 +84,7 @@ impl<'a> Reader<'a> {
             }
             let name = declared.map_or("this_".into(), |declared| declared.name.clone());
             let span = name_token..name_token;
-            record.fields.push(Field {
+            record.fields.push(RecordField {
                 name,
                 ty,
                 span,
@@ -109,7 +109,8 @@ impl<'a> Reader<'a> {
         for (number, variable) in
             self.captured.get(&closure).cloned().unwrap_or_default().into_iter().enumerate()
         {
-            let Field { ty, is_reference, name_token, .. } = &self.program.records[closure].fields[number];
+            let RecordField { ty, is_reference, name_token, .. } =
+                &self.program.records[closure].fields[number];
             let (held, name_token) = (ty.clone(), *name_token);
             let referent = if *is_reference { ty.pointee().cloned() } else { None };
             let is_declared_here =
@@ -153,7 +154,7 @@ impl<'a> Reader<'a> {
 
     /// A lambda becomes a function that is given the addresses of the variables that it uses.
     pub(super) fn add_captures(&mut self, function: &mut Function) {
-        let Program { functions, variables, .. } = &self.program;
+        let DeviceProgram { functions, variables, .. } = &self.program;
         let Some(body) = &function.body else { return };
         for node in body.all() {
             let used = match &node.kind {

@@ -1,4 +1,4 @@
-//! Copies what the kernels reach out of libclang, into a [`Program`].
+//! Copies what the kernels reach out of libclang, into a [`DeviceProgram`].
 //!
 //! The reader records what the CUDA means, and knows nothing of the language that it is written out in.
 //! Anything that is not recognised becomes a refusal in the tree, which stops only the kernels that reach it.
@@ -20,7 +20,7 @@ use std::collections::{HashMap, HashSet};
 use clang_sys::*;
 pub(super) use constructors::MOST_ELEMENTS;
 
-pub(super) use kernels::{Entry, Instances, read};
+pub(super) use kernels::{Instances, KernelEntry, read};
 
 use super::clang::{Cursor, TemplateArgument};
 use super::remark::{Problem, Reason};
@@ -32,7 +32,7 @@ const MAX_DEPTH: usize = 2000;
 
 struct Reader<'a> {
     source: &'a Source,
-    program: Program,
+    program: DeviceProgram,
     /// The number in `program` of each declaration that has been met.
     numbers: HashMap<usize, usize>,
     /// Of each class, at all levels.
@@ -40,7 +40,7 @@ struct Reader<'a> {
     /// That of each function, with the functions that it is given as arguments.
     functions: HashMap<Vec<usize>, FunctionId>,
     unfinished: HashSet<FunctionId>,
-    scope: Scope<'a>,
+    scope: FunctionScope<'a>,
     depth: usize,
     /// The variable that each member of a closure stands for. `None` is `this`.
     captured: HashMap<RecordId, Vec<Option<VariableId>>>,
@@ -59,7 +59,7 @@ struct Reader<'a> {
 
 /// The function that is being read.
 #[derive(Default)]
-struct Scope<'a> {
+struct FunctionScope<'a> {
     /// Its class, or its closure if that has members.
     this: Option<Type>,
     closure: Option<RecordId>,
@@ -112,12 +112,12 @@ impl<'a> Reader<'a> {
     fn new(source: &'a Source, answers: HashMap<String, Option<Cursor<'a>>>) -> Self {
         Self {
             source,
-            program: Program::default(),
+            program: DeviceProgram::default(),
             numbers: HashMap::new(),
             member_counts: HashMap::new(),
             functions: HashMap::new(),
             unfinished: HashSet::new(),
-            scope: Scope::default(),
+            scope: FunctionScope::default(),
             depth: 0,
             captured: HashMap::new(),
             bindings: HashMap::new(),
@@ -191,7 +191,7 @@ impl<'a> Reader<'a> {
         let parameters = parameters.into_iter().map(|parameter| self.variable(parameter)).collect();
         let outer = std::mem::replace(
             &mut self.scope,
-            Scope { this: this.clone(), closure, fold: 0..0, functions: given },
+            FunctionScope { this: this.clone(), closure, fold: 0..0, functions: given },
         );
         let children = cursor.children();
         let body =

@@ -30,7 +30,7 @@ impl<'a> Reader<'a> {
         }
         let (ty, number, at) = (class.ty(), self.program.records.len(), self.name_token(class));
         self.numbers.insert(class.identity(), number);
-        self.program.records.push(Record::default());
+        self.program.records.push(Class::default());
         let name = if is_closure(class) {
             "lambda".into()
         } else if class.is_unnamed() {
@@ -41,7 +41,7 @@ impl<'a> Reader<'a> {
         if self.count_members(ty) > MOST_MEMBERS {
             let why = format!("`{name}` has more than {MOST_MEMBERS} members at all its levels");
             let (problem, span) = (Some(Reason::Type.at(at, why)), at..at + 1);
-            self.program.records[number] = Record {
+            self.program.records[number] = Class {
                 full_name: name.clone(),
                 name,
                 span,
@@ -52,7 +52,7 @@ impl<'a> Reader<'a> {
             };
             return Shape::Record(number);
         }
-        let mut record = Record {
+        let mut record = Class {
             full_name: if class.is_unnamed() || is_closure(class) {
                 name.clone()
             } else {
@@ -85,7 +85,7 @@ impl<'a> Reader<'a> {
     /// but cannot follow every template.
     fn count_members(&mut self, ty: ClangType<'a>) -> u64 {
         let ty = ty.canonical();
-        let Some(class) = ty.declaration().filter(|_| ty.kind() == CXType_Record) else { return 1 };
+        let (Some(class), CXType_Record) = (ty.declaration(), ty.kind()) else { return 1 };
         if let Some(&count) = self.member_counts.get(&class.identity()) {
             return count;
         }
@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
         &mut self,
         class: Cursor<'a>,
         id: RecordId,
-        record: &mut Record,
+        record: &mut Class,
     ) -> Result<(), (Reason, &'static str)> {
         if record.bytes == 0 || class.is_invalid() {
             return Err((Reason::Type, "is incomplete, or does not compile"));
@@ -112,7 +112,7 @@ impl<'a> Reader<'a> {
                 CXCursor_FieldDecl | CXCursor_CXXMethod | CXCursor_CXXBaseSpecifier | CXCursor_Constructor
             )
         };
-        let pattern = class.pattern().filter(|_| !own.iter().any(is_member));
+        let pattern = if own.iter().any(is_member) { None } else { class.pattern() };
         let members = pattern.map_or(own, |pattern| pattern.definition().unwrap_or(pattern).children());
         let fields = class.ty().fields();
         let first_offset = fields.first().map_or(if record.bytes == 1 { 0 } else { record.bytes }, |first| {
@@ -171,7 +171,7 @@ impl<'a> Reader<'a> {
                 .into_iter()
                 .rfind(|child| child.is_expression() && child.offset() > field.offset());
             initialisers.extend((has_value && !is_transparent).then_some((record.fields.len(), value)));
-            record.fields.push(Field {
+            record.fields.push(RecordField {
                 name: if is_transparent { format!("part{number}") } else { field.name() },
                 offset: field.field_offset_bits() as u64 / 8,
                 alignment: if ty.referent().is_some() { 8 } else { field.ty().alignment().unwrap_or(1) },
@@ -195,7 +195,7 @@ impl<'a> Reader<'a> {
     fn add_base(
         &mut self,
         base: Cursor<'a>,
-        record: &mut Record,
+        record: &mut Class,
         room: u64,
     ) -> Result<(), (Reason, &'static str)> {
         let mut written = base.ty();
@@ -229,7 +229,7 @@ impl<'a> Reader<'a> {
             return Err((Reason::Type, "has several base classes with data"));
         }
         let (at, alignment) = (record.span.start, written.alignment().unwrap_or(1));
-        record.fields.push(Field {
+        record.fields.push(RecordField {
             name: "base".into(),
             ty,
             span: at..at,

@@ -64,7 +64,7 @@ impl<'a> Reader<'a> {
             }
             Kind::Discarded(_) if cursor.kind() == CXCursor_IfStmt => {
                 // An instance has nothing of the branch that is discarded.
-                node.span.end = source.device.end_of_statement(at);
+                node.span.end = source.end_of_statement(at);
                 node.value = cursor.children()[0].value();
                 false
             }
@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
                 let value = condition
                     .value()
                     .ok_or_else(|| Reason::Construct.at(at, "this condition could not be evaluated"))?;
-                let taken = branches.get(usize::from(value == Value::Integer(0)));
+                let taken = branches.get(usize::from(value == Constant::Integer(0)));
                 Kind::Discarded(taken.map(|&taken| self.statement(taken, at).into()))
             }
             (CXCursor_IfStmt, [condition, then, otherwise @ ..]) => Kind::If {

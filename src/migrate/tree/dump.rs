@@ -2,14 +2,14 @@
 
 use super::*;
 
-pub(crate) fn dump(program: &Program, root: &Node) -> String {
+pub(crate) fn dump(program: &DeviceProgram, root: &Node) -> String {
     let mut dump = Dump { program, temporaries: Vec::new(), text: String::new() };
     dump.node(root, 0);
     dump.text
 }
 
 struct Dump<'a> {
-    program: &'a Program,
+    program: &'a DeviceProgram,
     /// In the order in which they appear, which numbers them.
     temporaries: Vec<Temporary>,
     text: String,
@@ -41,11 +41,11 @@ impl Dump<'_> {
     }
 
     fn label(&mut self, node: &Node) -> String {
-        let Program { functions, variables, .. } = self.program;
+        let DeviceProgram { functions, variables, .. } = self.program;
         match &node.kind {
             Kind::Literal | Kind::Constant => match node.value {
-                Some(Value::Float(value)) => format!("{value:?}"),
-                Some(Value::Integer(value)) => value.to_string(),
+                Some(Constant::Float(value)) => format!("{value:?}"),
+                Some(Constant::Integer(value)) => value.to_string(),
                 None => "Constant".into(),
             },
             Kind::Integer(value) => value.to_string(),

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{Binary, FunctionId, Span, Type, Unary, Value, VariableId};
+use super::{Binary, Constant, FunctionId, Span, Type, Unary, VariableId};
 use crate::migrate::remark::Problem;
 
 /// Names a node in the tables of an analysis. A node keeps its id when a pass moves or copies it.
@@ -42,7 +42,7 @@ pub(crate) struct Node {
     pub span: Span,
     pub ty: Type,
     /// Known only where the translation may need it.
-    pub value: Option<Value>,
+    pub value: Option<Constant>,
     /// Whether anything in it needs barriers. The analysis of the program sets it.
     pub is_collective: bool,
 }
@@ -254,14 +254,14 @@ pub(crate) enum Kind {
     /// A call of a support function that takes and returns nothing.
     Mark(&'static str),
     Group {
-        layout: Layout,
+        layout: Arrangement,
         statements: Vec<Node>,
     },
 }
 
 /// How a group of statements is set on the page.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Layout {
+pub(crate) enum Arrangement {
     /// Each where the author had it.
     AsWritten,
     /// On a new line, between the author's statements.

@@ -9,24 +9,24 @@ pub(crate) type RecordId = usize;
 
 /// Everything that the kernels reach. A template is here only as its instances.
 #[derive(Default)]
-pub(crate) struct Program {
+pub(crate) struct DeviceProgram {
     pub functions: Vec<Function>,
     pub variables: Vec<Variable>,
-    pub records: Vec<Record>,
+    pub records: Vec<Class>,
     pub enumerations: Vec<Enumeration>,
     /// The functions, each after all that it calls.
     pub callees_first: Vec<FunctionId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Value {
+pub(crate) enum Constant {
     Integer(i128),
     Float(f64),
 }
 
-impl Program {
+impl DeviceProgram {
     /// Those of a record. Any other type has none.
-    pub fn fields(&self, ty: &Type) -> &[Field] {
+    pub fn fields(&self, ty: &Type) -> &[RecordField] {
         ty.record().map_or(&[], |record| &self.records[record].fields)
     }
 
@@ -37,7 +37,7 @@ impl Program {
 }
 
 #[derive(Default)]
-pub(crate) struct Record {
+pub(crate) struct Class {
     pub name: String,
     /// With its namespaces and template arguments.
     pub full_name: String,
@@ -45,7 +45,7 @@ pub(crate) struct Record {
     pub is_union: bool,
     pub is_instance: bool,
     /// Base classes that take room come first.
-    pub fields: Vec<Field>,
+    pub fields: Vec<RecordField>,
     pub bytes: u64,
     pub alignment: u64,
     /// Making one with no arguments, or copying one, runs code of the author's.
@@ -59,7 +59,7 @@ pub(crate) struct Record {
 }
 
 #[derive(Default)]
-pub(crate) struct Field {
+pub(crate) struct RecordField {
     pub name: String,
     pub ty: Type,
     pub span: Span,

@@ -3,46 +3,23 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use super::evidence::{ArrayEvidence, OrderEvidence, Role, Rounding};
+use super::evidence::{ArrayEvidence, OrderEvidence, Role, RoundingEvidence};
+use super::expected::{Comparison, Expected, in_own_steps};
 use super::rounding::{MOST_ROUNDING, RoundingTest};
 use super::rows;
 use crate::base::array::Array;
 use crate::base::digest;
 use crate::base::error::Error;
-use crate::base::verdict::{Finding, Fingerprint, Limit, LimitSource, Noise, Verdict};
-use crate::case::golden::{Contents, Order, Recorded, Reference};
-use crate::case::{Case, Expect};
-use crate::device::backend::{Device, Math};
+use crate::base::verdict::{Finding, Limit, LimitSource, Noise, Verdict};
+use crate::case::Expect;
+use crate::case::golden::{Order, Recorded};
+use crate::device::backend::Math;
 use crate::device::run::Observation;
 use crate::job::spooled;
 use crate::prove::check::result::Compared;
 
-#[derive(Clone, Copy)]
-pub(super) struct Comparison<'a> {
-    pub case: &'a Case,
-    pub reference: &'a Reference,
-    pub math: Math,
-    pub expect: Expect,
-    pub device: Option<&'a Device>,
-}
-
-/// One of the reference's arrays, as far as it is kept.
-pub(super) enum Expected<'a> {
-    Array(Array),
-    Fingerprint(&'a Fingerprint),
-}
-
-impl Expected<'_> {
-    pub fn compare(&self, actual: &Array, limit: &Limit) -> Finding {
-        match self {
-            Self::Array(expected) => Finding::of_arrays(expected, actual, limit),
-            Self::Fingerprint(fingerprint) => Finding::of_fingerprint(fingerprint, actual, limit),
-        }
-    }
-}
-
 /// An unordered buffer on both sides, with an array for each field.
-struct Table<'a> {
+struct UnorderedTable<'a> {
     recorded: Vec<&'a Recorded>,
     expected: Vec<Array>,
     actual: Vec<Array>,
@@ -56,15 +33,11 @@ impl ArrayEvidence {
             elements: recorded.layout.elements(),
             role: Role::Observed,
             finding,
-            rounding: Rounding::NotTested,
+            rounding: RoundingEvidence::NotTested,
             order: OrderEvidence::Irrelevant,
             changed_constant: None,
         }
     }
-}
-
-fn in_own_steps(limit: Limit, recorded: &Recorded) -> Limit {
-    if recorded.observation.is_bfloat { limit.in_bfloat_steps() } else { limit }
 }
 
 impl Comparison<'_> {
@@ -168,18 +141,6 @@ impl Comparison<'_> {
         Ok(is_ruled_out.then(|| Compared::new(&recorded.observation, finding).explanation()))
     }
 
-    pub fn expected<'r>(&self, recorded: &'r Recorded) -> Result<Expected<'r>, Error> {
-        Ok(match &recorded.contents {
-            Contents::Array(name) => Expected::Array(self.reference.array(name)?),
-            Contents::Fingerprint(fingerprint) => Expected::Fingerprint(fingerprint),
-        })
-    }
-
-    pub fn measured_limit(&self, recorded: &Recorded, noise: &Noise) -> Limit {
-        let flushes = self.math == Math::Fast || self.device.is_some_and(|device| !device.denormals);
-        in_own_steps(Limit::measured(recorded.layout.scalar, noise, flushes), recorded)
-    }
-
     fn first_limit(&self, recorded: &Recorded) -> Limit {
         let own = self.case.tolerance(&recorded.observation.name).map(|(_, tolerance)| tolerance);
         let is_ieee = self.device.is_none_or(|device| device.ieee_shortfall().is_none());
@@ -207,7 +168,7 @@ impl Comparison<'_> {
     ) -> Result<HashMap<String, ArrayEvidence>, Error> {
         let mut evidence = HashMap::new();
         // The tables of one moment of the run, which may be columns of one table.
-        let mut together: Vec<Table<'_>> = Vec::new();
+        let mut together: Vec<UnorderedTable<'_>> = Vec::new();
         let is_one_look = |a: &&Recorded, b: &&Recorded| {
             (a.observation.buffer(), a.observation.index) == (b.observation.buffer(), b.observation.index)
         };
@@ -234,8 +195,9 @@ impl Comparison<'_> {
         Ok(evidence)
     }
 
-    fn table<'r>(&self, fields: &[&'r Recorded], spool: &Path) -> Result<Option<Table<'r>>, Error> {
-        let mut table = Table { recorded: fields.to_vec(), expected: Vec::new(), actual: Vec::new() };
+    fn table<'r>(&self, fields: &[&'r Recorded], spool: &Path) -> Result<Option<UnorderedTable<'r>>, Error> {
+        let mut table =
+            UnorderedTable { recorded: fields.to_vec(), expected: Vec::new(), actual: Vec::new() };
         for recorded in fields {
             let actual = spooled(spool, &recorded.observation)?;
             match self.expected(recorded)? {
@@ -250,7 +212,7 @@ impl Comparison<'_> {
     }
 
     /// A finding for each field of the tables, once they are sorted as one.
-    fn compare_sorted(&self, tables: &[&Table<'_>]) -> Vec<Finding> {
+    fn compare_sorted(&self, tables: &[&UnorderedTable<'_>]) -> Vec<Finding> {
         let expected: Vec<&Array> = tables.iter().flat_map(|table| &table.expected).collect();
         let actual: Vec<&Array> = tables.iter().flat_map(|table| &table.actual).collect();
         let recorded = tables.iter().flat_map(|table| &table.recorded);
@@ -272,8 +234,8 @@ impl Comparison<'_> {
     }
 
     /// Two buffers of one length are taken for columns of one table, unless the reference or the user shows otherwise.
-    fn are_paired_otherwise(&self, a: &Table<'_>, b: &Table<'_>) -> bool {
-        let is_apart = |one: &Table<'_>, other: &Table<'_>| {
+    fn are_paired_otherwise(&self, a: &UnorderedTable<'_>, b: &UnorderedTable<'_>) -> bool {
+        let is_apart = |one: &UnorderedTable<'_>, other: &UnorderedTable<'_>| {
             let name = other.recorded[0].observation.buffer();
             self.case.unchecked.buffers.iter().any(|unchecked| unchecked == name)
                 || one.recorded.iter().any(|recorded| {

@@ -4,8 +4,8 @@
 //! so what rounding or the reference's own variation could explain is never held against a port.
 
 use super::evidence::{
-    ArrayEvidence, Dependence, Evidence, Lack, Measure, OldContents, OrderEvidence, Role, Rounding, Steering,
-    Variation,
+    ArrayEvidence, Dependence, Evidence, Lack, Measure, OldContents, OrderEvidence, Role, RoundingEvidence,
+    Steering, Variation,
 };
 use crate::base::array::Scalar;
 use crate::base::verdict::{LimitSource, Verdict};
@@ -211,16 +211,20 @@ fn by_strict_mode(array: &ArrayEvidence, run: &Evidence) -> Option<(Verdict, Arr
 fn by_rounding(array: &ArrayEvidence) -> Option<(Verdict, ArrayCause)> {
     use Verdict::{Diverged, Equivalent, Inconclusive};
     match (array.finding.verdict, array.rounding.clone()) {
-        (Equivalent, Rounding::Refuted(residue)) => Some((Diverged, ArrayCause::FaultInsideNoise(residue))),
-        (Equivalent, Rounding::Missing(lack)) => Some((Inconclusive, ArrayCause::UnconfirmedPass(lack))),
-        (Equivalent | Diverged, Rounding::Unexplained(residue)) => {
+        (Equivalent, RoundingEvidence::Refuted(residue)) => {
+            Some((Diverged, ArrayCause::FaultInsideNoise(residue)))
+        }
+        (Equivalent, RoundingEvidence::Missing(lack)) => {
+            Some((Inconclusive, ArrayCause::UnconfirmedPass(lack)))
+        }
+        (Equivalent | Diverged, RoundingEvidence::Unexplained(residue)) => {
             Some((Inconclusive, ArrayCause::UnexplainedResidue(residue)))
         }
         (Inconclusive, _) if array.finding.rounds_otherwise() => {
             Some((Inconclusive, ArrayCause::RoundsOtherwise))
         }
-        (Diverged, Rounding::Confirmed) => Some((Inconclusive, ArrayCause::LostAccuracy)),
-        (Diverged, Rounding::Missing(lack)) if could_be_rounding(array) => {
+        (Diverged, RoundingEvidence::Confirmed) => Some((Inconclusive, ArrayCause::LostAccuracy)),
+        (Diverged, RoundingEvidence::Missing(lack)) if could_be_rounding(array) => {
             Some((Inconclusive, ArrayCause::UnconfirmedFailure(lack)))
         }
         _ => None,

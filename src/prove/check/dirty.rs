@@ -26,7 +26,7 @@ const MOST_SINGLE_RUNS: usize = 6;
 const LEAST_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// One side, and its plain run.
-pub(super) struct Side<'a> {
+pub(super) struct DirtySide<'a> {
     pub case: &'a Case,
     pub port: Option<&'a Port>,
     /// `None` for a port that is a program.
@@ -45,14 +45,14 @@ pub(super) struct Known<'a> {
 }
 
 /// What the marks did to an array.
-struct Effect {
+struct DirtyEffect {
     /// [`SAME`], [`CHANGED`] or [`UNCLEAR`] for each element.
     classes: Vec<u8>,
     /// For each element, whether it still is a mark.
     is_mark: Vec<bool>,
 }
 
-impl Effect {
+impl DirtyEffect {
     /// There is a wide gap between the same and changed, so that rounding cannot put the two sides in different classes.
     fn between(plain: &Array, dirty: &Array) -> Self {
         let size = mark(plain.layout.scalar, 0).as_f64();
@@ -84,7 +84,7 @@ impl Effect {
     }
 }
 
-impl Side<'_> {
+impl DirtySide<'_> {
     /// The run with marks in `buffers`, or why it failed, as it may if it counts on their zeros.
     fn run(&self, device: &Device, buffers: &[String], to: &Path) -> Result<Result<Outcome, String>, Error> {
         let timeout = LEAST_TIMEOUT.max(Duration::from_secs_f64(20.0 * self.timing.seconds));
@@ -96,14 +96,14 @@ impl Side<'_> {
             most_launches: Some(4 * self.timing.launches + 16),
             ..Instruments::default()
         };
-        let runner = Runner { patience: Some(timeout), ..self.runner.aside(self.case, port, instruments) };
+        let runner = Runner { timeout: Some(timeout), ..self.runner.aside(self.case, port, instruments) };
         probing::attempt(runner.run(self.case, port, device, self.math, to))
     }
 
-    fn effect(&self, recorded: &Recorded, dirty: &Path) -> Result<Option<Effect>, Error> {
+    fn effect(&self, recorded: &Recorded, dirty: &Path) -> Result<Option<DirtyEffect>, Error> {
         let [plain, dirty] = [self.spool, dirty].map(|folder| spooled(folder, &recorded.observation));
         let (plain, dirty) = (plain?, dirty?);
-        Ok((plain.layout == dirty.layout).then(|| Effect::between(&plain, &dirty)))
+        Ok((plain.layout == dirty.layout).then(|| DirtyEffect::between(&plain, &dirty)))
     }
 
     /// The reference's dirty runs: one with all its blank outputs, and if it reads some of them, one with the others.
@@ -267,7 +267,10 @@ impl Side<'_> {
         let mut all = Vec::new();
         for recorded in arrays {
             let key = recorded.observation.key();
-            let Some(mask) = run.masks.get(&key).filter(|_| made.contains(&key)) else { continue };
+            if !made.contains(&key) {
+                continue;
+            }
+            let Some(mask) = run.masks.get(&key) else { continue };
             let Some(effect) = self.effect(recorded, folder.path())? else { continue };
             let theirs = match mask {
                 Mask::All(class) => vec![*class; effect.classes.len()],
@@ -304,7 +307,7 @@ mod tests {
         let huge = mark(Scalar::F32, 0).as_f64() as f32;
         let plain = Array::from_slice(&[5], &[2f32, 2.0, 0.0, 0.0, 1.0]);
         let dirty = Array::from_slice(&[5], &[2.000_001, huge + 2.0, huge, 0.0, 3.0]);
-        let effect = Effect::between(&plain, &dirty);
+        let effect = DirtyEffect::between(&plain, &dirty);
         assert_eq!(effect.classes, [SAME, CHANGED, CHANGED, SAME, UNCLEAR]);
         assert_eq!(effect.is_mark, [false, false, true, false, false]);
         assert!(!effect.is_clean());

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::comparison::Comparison;
+use super::expected::Comparison;
 use crate::case::golden::Reference;
 use crate::case::{Case, Expect, Port};
 use crate::device::backend::{Device, Math};

@@ -28,7 +28,7 @@ pub(super) struct ArrayEvidence {
     pub role: Role,
     /// Under the limit from every probe that it needed, or under the user's.
     pub finding: Finding,
-    pub rounding: Rounding,
+    pub rounding: RoundingEvidence,
     pub order: OrderEvidence,
     pub changed_constant: Option<ChangedConstant>,
 }
@@ -46,7 +46,7 @@ pub(super) enum Role {
 
 /// What a run at another precision says of a difference. Rounding shrinks with the precision, and a fault does not.
 #[derive(Clone, Debug)]
-pub(super) enum Rounding {
+pub(super) enum RoundingEvidence {
     /// The difference is too small to hide a fault, or too large to be rounding.
     NotTested,
     /// The test applies, and could not run.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::port_probes::is_untouched;
 use super::reach::{Checked, PortReach, Sanitizing};
-use super::{Options, Sanitize};
+use super::{CheckOptions, Sanitize};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::verdict::Verdict;
 use crate::case::{Port, PortKind, builtin};
@@ -78,7 +78,7 @@ fn is_exempt(port: &Port, runner: &Runner) -> bool {
 }
 
 /// The device on which the port's launches are recorded. Asked for by name, the sanitizer goes on without a reference.
-fn recording_device(port: &Port, report: &CaseReport, options: &Options) -> Option<Device> {
+fn recording_device(port: &Port, report: &CaseReport, options: &CheckOptions) -> Option<Device> {
     let is_chosen = port.runs_on_opencl() && (options.ports.is_empty() || options.ports.contains(&port.name));
     if is_chosen && report.reference.is_none() && options.sanitize == Sanitize::Thorough {
         let any = Selector::any(Api::Opencl);
@@ -93,7 +93,7 @@ fn recording_device(port: &Port, report: &CaseReport, options: &Options) -> Opti
 pub(super) fn sanitize_ports(
     checked: &mut [Checked<'_>],
     has_own_set: bool,
-    options: &Options,
+    options: &CheckOptions,
     runner: &Runner,
 ) -> Vec<(String, Sanitizing)> {
     let (case, mut extents) = (checked[0].case, Vec::new());
@@ -165,6 +165,6 @@ fn sanitizer_row(port: &Port, recorded_on: Device, verdict: Verdict, text: Strin
         driver: String::new(),
         ..recorded_on
     };
-    let row = Row::new(Some(port), Some(oclgrind), Math::Default, true);
+    let row = Row::new(Some(port), Some(oclgrind), Math::Default);
     Row { judgement: Judgement::without_run(verdict, text), ..row }
 }

@@ -87,7 +87,7 @@ pub(crate) fn measure(
     }
     let mut kernels = strict.kernels;
     let recorded = runs.get_mut(&Math::Strict).expect("strict mode has run");
-    let side = dirty::Side {
+    let side = dirty::DirtySide {
         case,
         port: None,
         device: Some(device),

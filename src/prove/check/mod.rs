@@ -9,6 +9,7 @@ mod dirty;
 mod doubts;
 mod early;
 mod evidence;
+mod expected;
 mod inspection;
 mod measure;
 mod port_probes;
@@ -50,7 +51,7 @@ use crate::prove::check::result::{CaseReport, Judgement, ReferenceReport, Row, f
 use crate::prove::sanitize;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Options {
+pub(crate) struct CheckOptions {
     /// Every port if empty.
     pub ports: Vec<String>,
     /// Every OpenCL device if empty. On `cuda` or `host` it is the CUDA source itself that is checked.
@@ -79,7 +80,7 @@ pub(crate) enum Sanitize {
 pub(crate) fn check(
     sets: &[Case],
     chosen: &dyn Fn(usize) -> bool,
-    options: &Options,
+    options: &CheckOptions,
     runner: &Runner,
 ) -> Result<Vec<CaseReport>, Error> {
     let mut checked = Vec::new();
@@ -116,7 +117,7 @@ pub(crate) fn check(
     Ok(checked.into_iter().map(|set| set.report).collect())
 }
 
-fn compare_ports(set: &mut Checked<'_>, options: &Options, runner: &Runner) -> Result<(), Error> {
+fn compare_ports(set: &mut Checked<'_>, options: &CheckOptions, runner: &Runner) -> Result<(), Error> {
     let Checked { case, report, facts } = set;
     let mut subjects = subjects::subjects(case, options)?;
     subjects.retain(|subject| match (subject.port, &subject.device) {
@@ -184,24 +185,24 @@ fn judge_subject(
     subject: &Subject<'_>,
     modes: &[Math],
     reference: &Reference,
-    options: &Options,
+    options: &CheckOptions,
     runner: &Runner,
     report: &mut CaseReport,
 ) -> Result<(), Error> {
     let device = subject.device.as_ref().ok().and_then(Option::as_ref);
     let mut trial = Trial::new(case, subject.port, device, reference, runner);
-    let mut hindrance = subject.device.as_ref().err().cloned();
+    let mut obstacle = subject.device.as_ref().err().cloned();
     for &math in modes {
-        let mut row = Row::new(subject.port, device.cloned(), math, subject.is_named);
+        let mut row = Row { is_named: subject.is_named, ..Row::new(subject.port, device.cloned(), math) };
         let spool = files::scratch_folder()?;
-        match hindrance.clone().map_or_else(|| trial.judge(&mut row, spool.path()), Err) {
+        match obstacle.clone().map_or_else(|| trial.judge(&mut row, spool.path()), Err) {
             Ok(()) if options.draws => {
                 row.figures = Some(figure::draw(case, reference, &row, spool.path(), &mut report.drawings));
             }
             Ok(()) => {}
             Err(error) => {
                 if error.kind == ErrorKind::Timeout {
-                    hindrance = Some(Error::new(ErrorKind::Unsupported, "it hung in the mode before"));
+                    obstacle = Some(Error::new(ErrorKind::NotTried, "it hung in the mode before"));
                 }
                 let verdict = blame(&error, subject.port).ok_or_else(|| error.clone())?;
                 (row.failure, row.judgement) =
@@ -225,7 +226,7 @@ pub(crate) fn judge_port<'a>(
     spool: &Path,
 ) -> Result<Row, Error> {
     let device = device.into();
-    let mut row = Row::new(Some(port), device.cloned(), math, true);
+    let mut row = Row::new(Some(port), device.cloned(), math);
     Trial::new(case, Some(port), device, reference, runner).judge(&mut row, spool)?;
     Ok(row)
 }
@@ -233,7 +234,11 @@ pub(crate) fn judge_port<'a>(
 /// The verdict that an error earns a port, or `None` if it is not the port's doing.
 pub(crate) fn blame(error: &Error, port: Option<&Port>) -> Option<Verdict> {
     match error.kind {
-        ErrorKind::Unsupported | ErrorKind::Unavailable => Some(Verdict::Skipped),
+        ErrorKind::Unsupported
+        | ErrorKind::OverBudget
+        | ErrorKind::Stopped
+        | ErrorKind::NotTried
+        | ErrorKind::Unavailable => Some(Verdict::Skipped),
         ErrorKind::NoVerdict => None,
         // The reference ran the shared script to its end, so there the port's values must have led it astray.
         ErrorKind::BadInput if port.is_none_or(|port| port.has_own_script) => None,

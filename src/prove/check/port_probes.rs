@@ -12,7 +12,7 @@ use crate::base::files;
 use crate::case::golden::Recorded;
 use crate::case::{Case, Port, PortKind};
 use crate::device::backend::{Api, Device, Math, Selector};
-use crate::device::probe::{self, Precision, Probe};
+use crate::device::probe::{self, Probe, ProbePrecision};
 use crate::device::run::Instruments;
 use crate::job::spooled;
 use crate::job::{Runner, port_program};
@@ -101,7 +101,7 @@ impl<'a> PortProbes<'a> {
             };
             files::write(runner.substitute.insert(spool.path().join("nudged.cl")), nudged.as_bytes())?;
         }
-        let precision = if let Way::Narrowed = way { Precision::Single } else { Precision::Double };
+        let precision = if let Way::Narrowed = way { ProbePrecision::Single } else { ProbePrecision::Double };
         let instruments = Instruments {
             unobserved: self.runner.instruments.unobserved.clone(),
             ..probing::instruments(self.case, &runner, Probe::Precision(precision), self.seconds.get())

@@ -12,20 +12,20 @@ use crate::base::verdict::{Finding, Fingerprint, Limit, Noise};
 use crate::case::Case;
 use crate::case::golden::{Arrays, Contents, Moved, Probed, Probes, Record, Recorded, Reference};
 use crate::device::backend::{Api, Device, Math, Selector};
-use crate::device::probe::{self, Precision, Probe};
+use crate::device::probe::{self, Probe, ProbePrecision};
 use crate::device::run::{Instruments, Outcome, Unobserved};
 use crate::job::{Runner, spooled};
 use crate::source::frontend;
 
 /// A probe may take this many times as long as the run that it copies, or else the case's time limit.
-const PATIENCE: f64 = 20.0;
+const TIMEOUT: f64 = 20.0;
 /// The noise of a few sums is a few draws. A right port is beyond four times the larger of two draws about once in
 /// 27 runs, and beyond four times the largest of eight, as the probes give with these, once in 8,000.
 const MORE_REPEATS: usize = 4;
 const FLOATS: [Scalar; 3] = [Scalar::F16, Scalar::F32, Scalar::F64];
 
 pub(crate) fn budget(case: &Case, runner: &Runner, seconds: f64) -> Duration {
-    runner.patience(case).max(Duration::from_secs_f64(PATIENCE * seconds))
+    runner.timeout(case).max(Duration::from_secs_f64(TIMEOUT * seconds))
 }
 
 /// For a run under a probe, which copies one that took `seconds`.
@@ -55,7 +55,7 @@ pub(super) fn try_run(
 pub(super) fn attempt(run: Result<Outcome, Error>) -> Result<Result<Outcome, String>, Error> {
     match run {
         Err(error) if error.kind == ErrorKind::NoVerdict => Err(error),
-        run => Ok(run.map_err(|error| hindrance(&error))),
+        run => Ok(run.map_err(|error| obstacle(&error))),
     }
 }
 
@@ -78,7 +78,7 @@ pub(super) fn effects_of_constants<'a>(
             .and_then(|finding| finding.relative_l2)
             .map(|relative_l2| Noise { relative_l2, ..Noise::default() }))
     };
-    let probe = Probe::NudgedConstants(Precision::Extended);
+    let probe = Probe::NudgedConstants(ProbePrecision::Extended);
     emulated(&reference.effects_of_constants, probe, &effect, case, reference, runner)
 }
 
@@ -128,7 +128,7 @@ fn emulated<'a>(
     Ok(known.get_or_init(|| effects))
 }
 
-fn hindrance(error: &Error) -> String {
+fn obstacle(error: &Error) -> String {
     let mut lines = error.message.lines();
     match error.kind {
         ErrorKind::Build => {
@@ -185,10 +185,10 @@ impl<'a> Prober<'a> {
 
     pub fn with_wide(&self, mut probes: Probes) -> Result<Probes, Error> {
         let host = Selector::any(Api::Host).first().ok();
-        let extended = host.as_ref().map(|host| (Probe::Precision(Precision::Extended), host));
+        let extended = host.as_ref().map(|host| (Probe::Precision(ProbePrecision::Extended), host));
         // On a GPU a widened kernel may outgrow shared memory, and anywhere its overloads for f32 and f64 may collide.
         let either: Vec<_> =
-            [(Probe::Precision(Precision::Double), self.device)].into_iter().chain(extended).collect();
+            [(Probe::Precision(ProbePrecision::Double), self.device)].into_iter().chain(extended).collect();
         self.measure(&mut probes.wide, &either, &[Scalar::F16, Scalar::F32])?;
         self.measure(&mut probes.wide, &Vec::from_iter(extended), &[Scalar::F64])?;
         Ok(probes)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Options;
+use super::CheckOptions;
 use crate::base::verdict::Verdict;
 use crate::case::{Case, Port, PortKind, Request, Unchecked};
 use crate::device::backend::{self, Api, Device, Selector};
@@ -13,6 +13,7 @@ use crate::device::run::Timing;
 use crate::job::lines::Lines;
 use crate::prove::check::result::{CaseReport, Row};
 use crate::source::frontend;
+use crate::source::manifest::{INITIALISER, Manifest};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -100,7 +101,7 @@ fn never<'a>(pairs: impl Iterator<Item = &'a (String, bool)> + Clone) -> Vec<Str
 
 impl Reach {
     /// `checked` is not empty. `sets` has every set that was loaded, also those that went to another part.
-    pub(super) fn of(sets: &[Case], checked: &[Checked<'_>], options: &Options) -> Self {
+    pub(super) fn of(sets: &[Case], checked: &[Checked<'_>], options: &CheckOptions) -> Self {
         let case = checked[0].case;
         let rows: Vec<&Row> = checked.iter().flat_map(|set| &set.report.results).collect();
         let has_run = |row: &&&Row| row.judgement.verdict != Verdict::Skipped;
@@ -158,7 +159,7 @@ impl PortReach {
         let known: BTreeSet<&String> = own().flat_map(|row| &row.known_kernels).collect();
         let mut reach = Self {
             port: port.name.clone(),
-            kernels: known.into_iter().filter(|name| *name != backend::INITIALISER).count(),
+            kernels: known.into_iter().filter(|name| *name != INITIALISER).count(),
             uncompared: uncompared.into_iter().cloned().collect(),
             ..Self::default()
         };
@@ -170,10 +171,10 @@ impl PortReach {
             }
             PortKind::Program { .. } => return reach,
         };
-        let described = backend::Described::read(&text);
+        let manifest = Manifest::read(&text);
         let launched: BTreeSet<String> =
-            own().flat_map(|row| &row.launched).map(|name| described.name_of(name)).collect();
-        let known = own().flat_map(|row| &row.known_kernels).filter(|name| *name != backend::INITIALISER);
+            own().flat_map(|row| &row.launched).map(|name| manifest.name_of(name)).collect();
+        let known = own().flat_map(|row| &row.known_kernels).filter(|name| *name != INITIALISER);
         reach.unlaunched =
             Vec::from_iter(BTreeSet::from_iter(known.filter(|name| !launched.contains(*name)).cloned()));
         if let (PortKind::OpenCl(_), Some(device)) = (&port.kind, own().find_map(|row| row.device.as_ref()))
@@ -182,7 +183,7 @@ impl PortReach {
             let elsewhere: BTreeSet<String> = launched_elsewhere(port, device, sets, checked)
                 .iter()
                 .chain(&checked[0].case.unchecked.kernels)
-                .map(|name| described.name_of(name))
+                .map(|name| manifest.name_of(name))
                 .collect();
             reach.never_launched =
                 reach.unlaunched.iter().filter(|name| !elsewhere.contains(*name)).cloned().collect();

@@ -4,8 +4,8 @@
 //! long sum can be smaller than that noise: a million terms round by about a hundred of them. So the port is also
 //! run with f32 as f64, and compared with the reference run likewise. Rounding then vanishes, and a lost term does not.
 
-use super::comparison::{Comparison, Expected};
-use super::evidence::{Lack, Rounding};
+use super::evidence::{Lack, RoundingEvidence};
+use super::expected::{Comparison, Expected};
 use super::port_probes::{PortProbes, Way};
 use super::probing::{self, Prober};
 use crate::base::array::{Array, Scalar};
@@ -40,7 +40,7 @@ pub(super) struct RoundingTest<'a> {
 }
 
 /// One array under test.
-struct Subject<'a> {
+struct TestedArray<'a> {
     comparison: &'a Comparison<'a>,
     recorded: &'a Recorded,
     expected: Expected<'a>,
@@ -56,11 +56,11 @@ impl RoundingTest<'_> {
         recorded: &Recorded,
         actual: &Array,
         first: Finding,
-    ) -> Result<(Finding, Rounding), Error> {
+    ) -> Result<(Finding, RoundingEvidence), Error> {
         let Comparison { case, reference, .. } = *comparison;
         let needs_more_noise = first.verdict == Verdict::Diverged || first.rounds_otherwise();
         if !needs_more_noise && !self.may_hide_a_fault(comparison, recorded, &first) {
-            return Ok((first, Rounding::NotTested));
+            return Ok((first, RoundingEvidence::NotTested));
         }
         let expected = comparison.expected(recorded)?;
         // Only the emulator widens f64, and a run that fills a GPU would take it hours. So that comes last.
@@ -72,17 +72,17 @@ impl RoundingTest<'_> {
             let finding =
                 expected.compare(actual, &comparison.measured_limit(recorded, &probes.noise(recorded)));
             if finding.verdict.passes() && !is_large_enough_to_show(&finding) {
-                return Ok((with_figures(finding, recorded, probes), Rounding::NotTested));
+                return Ok((with_figures(finding, recorded, probes), RoundingEvidence::NotTested));
             }
         }
         let unrecorded = Probes::default();
         let probes = super::probes(case, reference, self.runner)?.unwrap_or(&unrecorded);
-        let subject = Subject { comparison, recorded, expected, actual, probes };
+        let subject = TestedArray { comparison, recorded, expected, actual, probes };
         if !needs_more_noise {
             // Without a widened reference there is no test to miss: CUDA's own builds differ by as much.
             let rounding = match (self.tested, subject.widened_reference()) {
                 (Tested::OpenCl(port), Some(_)) => subject.widening(port)?,
-                _ => Rounding::NotTested,
+                _ => RoundingEvidence::NotTested,
             };
             return Ok((first, rounding));
         }
@@ -90,9 +90,9 @@ impl RoundingTest<'_> {
         let rounding = match finding.verdict {
             Verdict::Equivalent => self.inside_the_limit(&subject, &finding, &first)?,
             Verdict::Diverged => self.beyond_the_limit(&subject, &finding)?,
-            _ => Rounding::NotTested,
+            _ => RoundingEvidence::NotTested,
         };
-        if finding.verdict == Verdict::Diverged && matches!(rounding, Rounding::Confirmed) {
+        if finding.verdict == Verdict::Diverged && matches!(rounding, RoundingEvidence::Confirmed) {
             finding = subject.within_worst_rounding(self.runner)?.unwrap_or(finding);
         }
         Ok((with_figures(finding, recorded, probes), rounding))
@@ -110,25 +110,29 @@ impl RoundingTest<'_> {
 
     fn inside_the_limit(
         &self,
-        subject: &Subject<'_>,
+        subject: &TestedArray<'_>,
         finding: &Finding,
         first: &Finding,
-    ) -> Result<Rounding, Error> {
+    ) -> Result<RoundingEvidence, Error> {
         if is_narrow(subject.recorded) || !is_large_enough_to_show(finding) {
-            return Ok(Rounding::NotTested);
+            return Ok(RoundingEvidence::NotTested);
         }
         Ok(match self.tested {
             Tested::OpenCl(port) => subject.widening(port)?,
             Tested::Opaque if first.relative_l2 > first.limit && subject.widening_was_needed(finding) => {
-                Rounding::Missing(Lack::PortNotWidened("only OpenCL source can be".into()))
+                RoundingEvidence::Missing(Lack::PortNotWidened("only OpenCL source can be".into()))
             }
-            Tested::Opaque | Tested::Reference | Tested::SameOperations(_) => Rounding::NotTested,
+            Tested::Opaque | Tested::Reference | Tested::SameOperations(_) => RoundingEvidence::NotTested,
         })
     }
 
-    fn beyond_the_limit(&self, subject: &Subject<'_>, finding: &Finding) -> Result<Rounding, Error> {
+    fn beyond_the_limit(
+        &self,
+        subject: &TestedArray<'_>,
+        finding: &Finding,
+    ) -> Result<RoundingEvidence, Error> {
         if let Some(lack) = subject.missing_probe() {
-            return Ok(Rounding::Missing(lack));
+            return Ok(RoundingEvidence::Missing(lack));
         }
         let is_small = finding.relative_l2.is_some_and(|error| error <= MOST_ROUNDING)
             && finding.unlike.is_none_or(|count| count == 0);
@@ -142,7 +146,7 @@ impl RoundingTest<'_> {
                     subject.widening(port)
                 }
             }
-            _ => Ok(Rounding::NotTested),
+            _ => Ok(RoundingEvidence::NotTested),
         }
     }
 }
@@ -168,7 +172,7 @@ fn with_figures(finding: Finding, recorded: &Recorded, probes: &Probes) -> Findi
     Finding { probes, ..finding }
 }
 
-impl Subject<'_> {
+impl TestedArray<'_> {
     fn limit(&self) -> Limit {
         self.comparison.measured_limit(self.recorded, &self.probes.noise(self.recorded))
     }
@@ -200,17 +204,19 @@ impl Subject<'_> {
         }
     }
 
-    fn widening(&self, port: &PortProbes<'_>) -> Result<Rounding, Error> {
+    fn widening(&self, port: &PortProbes<'_>) -> Result<RoundingEvidence, Error> {
         let Some(fingerprint) = self.widened_reference() else {
-            return Ok(Rounding::Missing(Lack::ReferenceNotWidened));
+            return Ok(RoundingEvidence::Missing(Lack::ReferenceNotWidened));
         };
         let widened = match port.observation(self.recorded, Way::Widened)? {
             Ok(widened) => widened,
-            Err(why) => return Ok(Rounding::Missing(Lack::PortNotWidened(why))),
+            Err(why) => return Ok(RoundingEvidence::Missing(Lack::PortNotWidened(why))),
         };
         let change = Noise::of_norm(self.actual, &widened);
         if change.unlike > 0 || change.relative_l2 > 2.0 * MOST_ROUNDING {
-            return Ok(Rounding::Missing(Lack::PortNotWidened("it then computes something else".into())));
+            return Ok(RoundingEvidence::Missing(Lack::PortNotWidened(
+                "it then computes something else".into(),
+            )));
         }
         let residue = Finding::of_fingerprint(fingerprint, &widened, &Limit::once_widened(&Noise::default()));
         let residue = residue.relative_l2.unwrap_or(f64::INFINITY);
@@ -241,13 +247,13 @@ impl Subject<'_> {
         let is_inside = self.expected.compare(&widened, &self.limit()).verdict != Verdict::Diverged;
         let is_plain_inside = self.expected.compare(self.actual, &self.limit()).verdict != Verdict::Diverged;
         Ok(if explains(noise) && (is_inside || is_plain_inside) {
-            Rounding::Confirmed
+            RoundingEvidence::Confirmed
         } else if is_norm_explained {
-            Rounding::Refuted(residue)
+            RoundingEvidence::Refuted(residue)
         } else if explains(noise.max(amplified)) || explains(self.effect_of_constants(port.runner())?) {
-            Rounding::Unexplained(residue)
+            RoundingEvidence::Unexplained(residue)
         } else {
-            Rounding::Refuted(residue)
+            RoundingEvidence::Refuted(residue)
         })
     }
 
@@ -277,10 +283,10 @@ impl Subject<'_> {
     }
 
     /// No device widens f64, so the port's own rounding is measured in f32, where it is 2^29 times as large.
-    fn narrowing(&self, port: &PortProbes<'_>) -> Result<Rounding, Error> {
+    fn narrowing(&self, port: &PortProbes<'_>) -> Result<RoundingEvidence, Error> {
         let narrowed = match port.observation(self.recorded, Way::Narrowed)? {
             Ok(narrowed) => narrowed,
-            Err(why) => return Ok(Rounding::Missing(Lack::PortNotWidened(why))),
+            Err(why) => return Ok(RoundingEvidence::Missing(Lack::PortNotWidened(why))),
         };
         let mut own = Noise::default();
         own.include(self.actual, &narrowed);
@@ -289,6 +295,10 @@ impl Subject<'_> {
             self.probes.noise(self.recorded).or(&own, 2.0 * Scalar::F64.epsilon() / Scalar::F32.epsilon());
         let finding =
             self.expected.compare(self.actual, &self.comparison.measured_limit(self.recorded, &noise));
-        Ok(if finding.verdict == Verdict::Diverged { Rounding::NotTested } else { Rounding::Confirmed })
+        Ok(if finding.verdict == Verdict::Diverged {
+            RoundingEvidence::NotTested
+        } else {
+            RoundingEvidence::Confirmed
+        })
     }
 }

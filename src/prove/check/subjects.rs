@@ -1,6 +1,6 @@
 //! Which ports run on which devices.
 
-use super::Options;
+use super::CheckOptions;
 use crate::base::error::Error;
 use crate::case::{Case, Port};
 use crate::device::backend::{Api, Device, Selector};
@@ -22,7 +22,7 @@ pub(super) fn left_out(case: &Case, subjects: &[Subject<'_>]) -> Vec<String> {
     case.ports.iter().filter(is_due).filter(|port| !is_checked(port)).map(|port| port.name.clone()).collect()
 }
 
-pub(super) fn subjects<'a>(case: &'a Case, options: &Options) -> Result<Vec<Subject<'a>>, Error> {
+pub(super) fn subjects<'a>(case: &'a Case, options: &CheckOptions) -> Result<Vec<Subject<'a>>, Error> {
     let named: Vec<&Port> = options.ports.iter().map(|name| case.port(name)).collect::<Result<_, _>>()?;
     let has_named_ports = !named.is_empty();
     let ports = if has_named_ports { named } else { case.ports.iter().collect() };
@@ -64,7 +64,8 @@ pub(super) fn subjects<'a>(case: &'a Case, options: &Options) -> Result<Vec<Subj
         on_opencl.for_each(|selector| add(Some(port), selector));
     }
     let programs = ports.iter().filter(|port| !port.runs_on_opencl());
-    let programs = programs.filter(|_| has_named_ports || options.on.is_empty());
+    let programs =
+        if has_named_ports || options.on.is_empty() { programs.collect() } else { Vec::new() }.into_iter();
     subjects.extend(programs.map(|&port| Subject {
         port: Some(port),
         device: Ok(None),

@@ -3,11 +3,11 @@
 use std::cell::OnceCell;
 use std::path::Path;
 
-use super::comparison::Comparison;
 use super::decide::decide;
 use super::evidence::{
     ArrayEvidence, ChangedConstant, Evidence, Measure, OldContents, Role, SecondRun, Steering,
 };
+use super::expected::Comparison;
 use super::port_probes::{PortProbes, is_untouched};
 use super::rounding::{RoundingTest, Tested};
 use super::variation::variations;
@@ -258,7 +258,7 @@ impl<'a> Trial<'a> {
         let Self { case, device, runner, .. } = *self;
         let unobserved = shared_unobserved(case, self.port, self.reference, math);
         let timing = made.timing;
-        let side = dirty::Side {
+        let side = dirty::DirtySide {
             case,
             port: Some(port),
             device,

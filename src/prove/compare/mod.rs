@@ -4,7 +4,7 @@ mod pairing;
 
 use std::path::Path;
 
-use self::pairing::Stored;
+use self::pairing::StoredArray;
 use crate::base::array::{Array, Layout, Number, Scalar};
 use crate::base::error::Error;
 use crate::base::formats::{ArrayReader, Format, OpenOptions, Opener};
@@ -59,7 +59,7 @@ impl Comparer {
         }
     }
 
-    fn pair(&mut self, name: &str, expected: &Stored, actual: &Stored) -> Result<Finding, Error> {
+    fn pair(&mut self, name: &str, expected: &StoredArray, actual: &StoredArray) -> Result<Finding, Error> {
         let [wanted, found] = &mut self.openers;
         let (mut left, mut right) = if expected.format() == Format::Raw && actual.format() != Format::Raw {
             let right = open(found, actual, None)?;
@@ -118,7 +118,11 @@ impl Comparer {
 }
 
 /// A raw file takes from its counterpart whatever the user has not said.
-fn open(opener: &mut Opener, stored: &Stored, counterpart: Option<&Layout>) -> Result<ArrayReader, Error> {
+fn open(
+    opener: &mut Opener,
+    stored: &StoredArray,
+    counterpart: Option<&Layout>,
+) -> Result<ArrayReader, Error> {
     let mut options = stored.options.clone();
     if stored.format() == Format::Raw {
         let no_type = || {

@@ -13,39 +13,39 @@ const NOT_ARRAYS: [&str; 12] =
 const MOST_DEPTH: usize = 32;
 
 #[derive(Clone)]
-pub(super) struct Stored {
+pub(super) struct StoredArray {
     pub path: PathBuf,
     pub options: OpenOptions,
 }
 
-impl Stored {
+impl StoredArray {
     pub fn format(&self) -> Format {
         self.options.format.unwrap_or(Format::of(&self.path))
     }
 }
 
 #[derive(Default)]
-pub(super) struct Pairing {
+pub(super) struct ArrayPairs {
     /// Each expected array by name, with the actual one if there is one.
-    pub pairs: Vec<(String, Stored, Option<Stored>)>,
+    pub pairs: Vec<(String, StoredArray, Option<StoredArray>)>,
     pub notes: Vec<String>,
 }
 
 #[derive(Default)]
-struct Listing {
+struct ArrayListing {
     /// By name. Files that differ only in their format share one.
-    arrays: BTreeMap<String, Vec<Stored>>,
+    arrays: BTreeMap<String, Vec<StoredArray>>,
     passed_over: Vec<String>,
 }
 
-pub(super) fn pair(expected: &Path, actual: &Path, options: &OpenOptions) -> Result<Pairing, Error> {
+pub(super) fn pair(expected: &Path, actual: &Path, options: &OpenOptions) -> Result<ArrayPairs, Error> {
     let (left, mut right) = (list(expected, options)?, list(actual, options)?);
     let is_lone_file =
         |path: &Path| path.is_file() && options.format.unwrap_or(Format::of(path)) != Format::Npz;
     // Two lone arrays are compared whatever their names.
     let by_position =
         left.arrays.len() == 1 && right.arrays.len() == 1 && (is_lone_file(expected) || is_lone_file(actual));
-    let mut pairing = Pairing::default();
+    let mut pairing = ArrayPairs::default();
     for (name, files) in left.arrays {
         let others = if by_position {
             right.arrays.pop_first().map(|(_, others)| others)
@@ -63,7 +63,11 @@ pub(super) fn pair(expected: &Path, actual: &Path, options: &OpenOptions) -> Res
             }
             let extension = stored.path.extension().unwrap_or_default().display();
             let shown = if is_alone { name.clone() } else { format!("{name}.{extension}") };
-            pairing.pairs.push((shown, stored, same_kind.or(others.first().filter(|_| is_alone)).cloned()));
+            pairing.pairs.push((
+                shown,
+                stored,
+                same_kind.or(if is_alone { others.first() } else { None }).cloned(),
+            ));
         }
     }
     let extra: Vec<String> = right.arrays.into_keys().collect();
@@ -76,8 +80,8 @@ pub(super) fn pair(expected: &Path, actual: &Path, options: &OpenOptions) -> Res
     Ok(pairing)
 }
 
-fn list(path: &Path, options: &OpenOptions) -> Result<Listing, Error> {
-    let mut listing = Listing::default();
+fn list(path: &Path, options: &OpenOptions) -> Result<ArrayListing, Error> {
+    let mut listing = ArrayListing::default();
     if std::fs::metadata(path).map_err(FileError::reading(path))?.is_dir() {
         listing.add_folder(path, Path::new(""), options)?;
     } else {
@@ -86,7 +90,7 @@ fn list(path: &Path, options: &OpenOptions) -> Result<Listing, Error> {
     Ok(listing)
 }
 
-impl Listing {
+impl ArrayListing {
     fn add_folder(&mut self, folder: &Path, within: &Path, options: &OpenOptions) -> Result<(), Error> {
         if within.iter().count() > MOST_DEPTH {
             return Err(Error::bad_input(format!(
@@ -124,7 +128,7 @@ impl Listing {
         options: &OpenOptions,
     ) -> Result<(), Error> {
         let full = in_folder.unwrap_or(Path::new(path.file_name().unwrap_or_default()));
-        let stored = Stored { path: path.to_owned(), options: options.clone() };
+        let stored = StoredArray { path: path.to_owned(), options: options.clone() };
         // Names lose an extension that only tells the format, so that `u.npy` meets `u.raw`.
         let tells_format =
             Format::of(path) != Format::Raw || path.extension().is_some_and(|e| e == "raw" || e == "bin");
@@ -136,7 +140,7 @@ impl Listing {
         for member in options.member.clone().map_or_else(|| npz::members(path), |member| Ok(vec![member]))? {
             let name = if in_folder.is_some() { format!("{stem}/{member}") } else { member.clone() };
             let options = OpenOptions { member: Some(member), ..options.clone() };
-            self.arrays.entry(name).or_default().push(Stored { options, ..stored.clone() });
+            self.arrays.entry(name).or_default().push(StoredArray { options, ..stored.clone() });
         }
         Ok(())
     }

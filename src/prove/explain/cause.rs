@@ -12,7 +12,7 @@ use crate::base::{digest, files};
 use crate::case::Port;
 use crate::case::golden::{Moved, Recorded, Reference};
 use crate::device::backend::Math;
-use crate::device::probe::{self, Precision, Probe};
+use crate::device::probe::{self, Probe, ProbePrecision};
 use crate::device::run::Instruments;
 use crate::job;
 use crate::job::trace::Side;
@@ -24,14 +24,14 @@ const REPEATS: usize = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Cause {
-    pub kind: Kind,
+    pub kind: CauseKind,
     /// The experiment, and what it showed.
     pub evidence: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Kind {
+pub(crate) enum CauseKind {
     Race,
     FlushedDenormals,
     Contraction,
@@ -40,7 +40,7 @@ pub(crate) enum Kind {
     LowerPrecision,
 }
 
-impl std::fmt::Display for Kind {
+impl std::fmt::Display for CauseKind {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Self::Race => "a race",
@@ -78,8 +78,11 @@ impl Experiments<'_> {
         }
         let is_float = self.actual.layout.scalar.is_float();
         let of_floats = [Self::denormals, Self::contraction, Self::library, Self::order];
-        let trials =
-            [Self::variation as fn(&Self) -> _].into_iter().chain(of_floats.into_iter().filter(|_| is_float));
+        let trials = [Self::variation as fn(&Self) -> _].into_iter().chain(if is_float {
+            of_floats.to_vec()
+        } else {
+            Vec::new()
+        });
         trials.chain([Self::sanitizer as _]).find_map(|trial| trial(self).transpose()).transpose()
     }
 
@@ -125,10 +128,10 @@ impl Experiments<'_> {
             let is_rounding = noise.unlike == 0 && noise.relative_l2 < again.layout.scalar.epsilon().sqrt();
             return Ok(Some(match is_rounding && crate::device::probe::has_atomics(&self.source()?) {
                 true => Cause {
-                    kind: Kind::SummationOrder,
+                    kind: CauseKind::SummationOrder,
                     evidence: format!("the port has atomics, and {varies}"),
                 },
-                false => self.sanitizer()?.unwrap_or(Cause { kind: Kind::Race, evidence: varies }),
+                false => self.sanitizer()?.unwrap_or(Cause { kind: CauseKind::Race, evidence: varies }),
             }));
         }
         Ok(None)
@@ -136,7 +139,7 @@ impl Experiments<'_> {
 
     fn denormals(&self) -> Result<Option<Cause>, Error> {
         let found =
-            |evidence: &str| Ok(Some(Cause { kind: Kind::FlushedDenormals, evidence: evidence.into() }));
+            |evidence: &str| Ok(Some(Cause { kind: CauseKind::FlushedDenormals, evidence: evidence.into() }));
         let tiny = self.actual.layout.scalar.smallest_normal();
         if let Some(expected) = self.expected {
             let pairs = expected.numbers().zip(self.actual.numbers()).map(|(e, a)| (e.as_f64(), a.as_f64()));
@@ -165,7 +168,7 @@ impl Experiments<'_> {
             || self.reference_with(Probe::Unfused)?.is_some_and(|reference| same(&reference, &unfused));
         let evidence =
             "with no fused multiply-add on either side, the port gives the reference's bits".into();
-        Ok(is_confirmed.then_some(Cause { kind: Kind::Contraction, evidence }))
+        Ok(is_confirmed.then_some(Cause { kind: CauseKind::Contraction, evidence }))
     }
 
     fn library(&self) -> Result<Option<Cause>, Error> {
@@ -191,7 +194,7 @@ impl Experiments<'_> {
             format!("with {} {how} on both sides, the port gives the reference's bits", calls.join(", "));
         Ok(both
             .filter(|(expected, actual)| same(expected, actual))
-            .map(|_| Cause { kind: Kind::MathsLibrary, evidence }))
+            .map(|_| Cause { kind: CauseKind::MathsLibrary, evidence }))
     }
 
     /// Whether a probe moves the reference at all, and by enough to cover the difference.
@@ -201,26 +204,24 @@ impl Experiments<'_> {
             .filter(|noise| noise.relative_l2 > 0.0)
             .zip(self.expected)
             .is_some_and(|(noise, expected)| {
-                Finding::of_arrays(
-                    expected,
-                    self.actual,
-                    &Limit::measured(expected.layout.scalar, noise, false),
-                )
-                .verdict
-                .passes()
+                Finding::of_arrays(expected, self.actual, &Limit::measured(expected.layout.scalar, noise))
+                    .verdict
+                    .passes()
             })
     }
 
     fn order(&self) -> Result<Option<Cause>, Error> {
-        let found = |evidence: String| Some(Cause { kind: Kind::SummationOrder, evidence });
+        let found = |evidence: String| Some(Cause { kind: CauseKind::SummationOrder, evidence });
         if self.actual.layout.scalar == Scalar::F64 {
             let probes = check::probes(self.side.case, self.reference, self.side.runner)?;
             let is_confirmed = self.is_within(probes.and_then(|probes| probes.wide.of(self.recorded)));
-            return Ok(
-                found("the reference is as far from itself in long double".into()).filter(|_| is_confirmed)
-            );
+            return Ok(if is_confirmed {
+                found("the reference is as far from itself in long double".into())
+            } else {
+                None
+            });
         }
-        let wide = Probe::Precision(Precision::Double);
+        let wide = Probe::Precision(ProbePrecision::Double);
         let (Some(expected), Some(wide_expected)) = (self.expected, self.reference_with(wide)?) else {
             return Ok(None);
         };
@@ -236,8 +237,8 @@ impl Experiments<'_> {
         let of_reference = frontend::device_code(&self.side.case.reference.sources)?.text;
         let drops_f64 =
             probe::has_word(&of_reference, "double") && !probe::has_word(&self.source()?, "double");
-        let kind = if drops_f64 { Kind::LowerPrecision } else { Kind::SummationOrder };
-        Ok(Some(Cause { kind, evidence }).filter(|_| after < before / 16.0 && after < Scalar::F32.epsilon()))
+        let kind = if drops_f64 { CauseKind::LowerPrecision } else { CauseKind::SummationOrder };
+        Ok((after < before / 16.0 && after < Scalar::F32.epsilon()).then_some(Cause { kind, evidence }))
     }
 
     /// A device that runs a group's work-items one after another hides a race from [`Self::variation`].
@@ -245,10 +246,10 @@ impl Experiments<'_> {
         let Side { case, device, runner, .. } = self.side;
         let sanitized = sanitize::sanitize(case, self.port, device, runner, sanitize::Effort::Bounded);
         let mut findings = sanitized.into_iter().flat_map(|sanitized| sanitized.findings);
-        Ok(findings.find(|finding| finding.kind == sanitize::Kind::Race).map(|race| {
+        Ok(findings.find(|finding| finding.kind == sanitize::FindingKind::Race).map(|race| {
             let sites = race.sites.iter().map(|site| format!("\n{}:{}: {}", site.file, site.line, site.text));
             Cause {
-                kind: Kind::Race,
+                kind: CauseKind::Race,
                 evidence: format!("Oclgrind finds a {}{}", race.title(), sites.collect::<String>()),
             }
         }))

@@ -3,15 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use super::cause::Cause;
+use super::replay::Saved;
 use super::replay::{CASE_FILE, Replay};
-use super::{Checked, Explanation, Launch, Point, pattern};
+use super::{CheckedPort, DriftPoint, Explanation, FirstLaunch, pattern};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files;
 use crate::base::verdict::{Finding, Limit, Verdict};
 use crate::case::Expect;
 use crate::device::backend::{Device, Math};
-use crate::device::run::{Moment, Pairing, Trace};
-use crate::job::trace::{self, Saved, Side, Suspect};
+use crate::device::run::{Moment, Pairing, TraceMode};
+use crate::job::saved::MemoryFile;
+use crate::job::trace::{self, Side, Suspect};
 use crate::prove::check;
 use crate::prove::check::result::Judgement;
 
@@ -26,15 +28,15 @@ const DRIFT_POINTS: u64 = 12;
 const TRY_LIVE: &str = "`--reference cuda` or `--reference host` finds the launch";
 
 /// A launch, with what its replay showed.
-struct Found {
-    launch: Launch,
+struct FoundLaunch {
+    launch: FirstLaunch,
     patterns: Vec<pattern::Pattern>,
     cause: Option<Cause>,
 }
 
 pub(super) fn fill(
     explanation: &mut Explanation,
-    checked: &Checked<'_>,
+    checked: &CheckedPort<'_>,
     save_to: Option<&Path>,
 ) -> Result<(), Error> {
     let recorded = checked.reference.record.runs[&checked.side.math].timing.launches;
@@ -50,7 +52,7 @@ pub(super) fn fill(
         by_digests(checked, &mut explanation.notes)?
     };
     match found {
-        Ok(Found { launch, patterns, cause }) => {
+        Ok(FoundLaunch { launch, patterns, cause }) => {
             if let Some(folder) = save_to {
                 explanation.saved = save(checked, launch.moment.launch, folder)?;
             }
@@ -63,7 +65,10 @@ pub(super) fn fill(
 }
 
 /// The inner error says why there is no launch to name.
-fn by_digests(checked: &Checked<'_>, notes: &mut Vec<String>) -> Result<Result<Found, String>, Error> {
+fn by_digests(
+    checked: &CheckedPort<'_>,
+    notes: &mut Vec<String>,
+) -> Result<Result<FoundLaunch, String>, Error> {
     let Some(launches) = checked.reference.record.launches.as_ref() else {
         return Ok(Err(format!(
             "the golden has no digests, as its runs vary or it predates them; {TRY_LIVE}"
@@ -118,22 +123,25 @@ fn by_digests(checked: &Checked<'_>, notes: &mut Vec<String>) -> Result<Result<F
                 notes.push("that is the first launch with other bits, which may be mere rounding".into());
             }
             let launch =
-                Launch { moment, buffers: kind.buffers, element: None, replay: None, passed_over: 0 };
-            Ok(Found { launch, patterns: Vec::new(), cause: None })
+                FirstLaunch { moment, buffers: kind.buffers, element: None, replay: None, passed_over: 0 };
+            Ok(FoundLaunch { launch, patterns: Vec::new(), cause: None })
         }
     })
 }
 
-fn passes(found: &Found) -> bool {
+fn passes(found: &FoundLaunch) -> bool {
     found.launch.replay.as_ref().is_some_and(|replay| replay.verdict.passes())
 }
 
 /// Whether the replay differs too. One that does not has lost whatever caused the difference.
-fn is_rounding(found: &Found) -> bool {
+fn is_rounding(found: &FoundLaunch) -> bool {
     found.launch.element.is_some()
 }
 
-fn beside_reference(checked: &Checked<'_>, device: &Device) -> Result<Result<Found, String>, Error> {
+fn beside_reference(
+    checked: &CheckedPort<'_>,
+    device: &Device,
+) -> Result<Result<FoundLaunch, String>, Error> {
     let wants_fault = !checked.row.judgement.verdict.passes();
     let first = checked.first_observation().and_then(|first| checked.recorded(first));
     let until = first.map_or(u64::MAX, |recorded| recorded.observation.launches);
@@ -147,7 +155,8 @@ fn beside_reference(checked: &Checked<'_>, device: &Device) -> Result<Result<Fou
         let launches: Vec<u64> = log.suspects.iter().map(|suspect| suspect.moment.launch).collect();
         let replays = replays(checked, &launches, folder.path())?;
         for suspect in &log.suspects {
-            let replay = replays.iter().find(|replay| replay.reference.launch == suspect.moment.launch);
+            let replay =
+                replays.iter().find(|replay| replay.reference.launch.number == suspect.moment.launch);
             let replayed = replay.map(|replay| self::replay(checked, replay, &suspect.moment, !wants_fault));
             let mut found = match replayed.transpose()?.flatten() {
                 Some(found) if !passes(&found) || !wants_fault => found,
@@ -162,7 +171,7 @@ fn beside_reference(checked: &Checked<'_>, device: &Device) -> Result<Result<Fou
             found.launch.passed_over = passed_over;
             return Ok(Ok(found));
         }
-        match launches.last().filter(|_| launches.len() == most) {
+        match launches.get(most - 1) {
             Some(last) => from = last + 1,
             None if passed_over == 0 => {
                 return Ok(Err("no launch differs when it starts from the reference's inputs".into()));
@@ -180,7 +189,11 @@ fn beside_reference(checked: &Checked<'_>, device: &Device) -> Result<Result<Fou
 
 /// A suspect as the run showed it, and whether that was rounding: only last bits, or about as much as a
 /// replay that passed.
-fn seen_in_run(suspect: &Suspect, replayed: Option<Found>, folder: &Path) -> Result<(Found, bool), Error> {
+fn seen_in_run(
+    suspect: &Suspect,
+    replayed: Option<FoundLaunch>,
+    folder: &Path,
+) -> Result<(FoundLaunch, bool), Error> {
     let [expected, actual] = suspect.arrays(folder)?;
     let patterns = pattern::describe(&expected, &actual, None, Some(suspect.moment.block));
     let finding = Finding::of_arrays(&expected, &actual, &Limit::bits());
@@ -189,26 +202,26 @@ fn seen_in_run(suspect: &Suspect, replayed: Option<Found>, folder: &Path) -> Res
         finding.unlike == Some(0)
             && finding.relative_l2 <= replay.relative_l2.map(|error| REPLAY_ROOM * error)
     };
-    let is_rounding = patterns.last().is_none_or(|pattern| pattern.kind == pattern::Kind::LastBits)
+    let is_rounding = patterns.last().is_none_or(|pattern| pattern.kind == pattern::PatternKind::LastBits)
         || replay.as_ref().is_some_and(is_as_large);
     let (moment, buffers) = (suspect.moment.clone(), vec![suspect.buffer.clone()]);
     let launch =
-        Launch { moment, buffers, element: finding.largest.or(finding.first), replay, passed_over: 0 };
-    Ok((Found { launch, patterns, cause: None }, is_rounding))
+        FirstLaunch { moment, buffers, element: finding.largest.or(finding.first), replay, passed_over: 0 };
+    Ok((FoundLaunch { launch, patterns, cause: None }, is_rounding))
 }
 
-fn pair(checked: &Checked<'_>, reference: &Device, pairing: Pairing) -> Trace {
-    Trace::Pair {
+fn pair(checked: &CheckedPort<'_>, reference: &Device, pairing: Pairing) -> TraceMode {
+    TraceMode::Pair {
         reference: Box::new(reference.clone()),
         pairing,
-        patience: checked.side.runner.patience(checked.side.case),
+        timeout: checked.side.runner.timeout(checked.side.case),
     }
 }
 
-fn drift(checked: &Checked<'_>, device: &Device, launches: u64) -> Result<Vec<Point>, Error> {
+fn drift(checked: &CheckedPort<'_>, device: &Device, launches: u64) -> Result<Vec<DriftPoint>, Error> {
     let pairing = Pairing::Free { every: launches.div_ceil(DRIFT_POINTS) };
     let log = checked.side.trace(pair(checked, device, pairing), None, files::scratch_folder()?.path())?;
-    let points = log.drift.into_iter().map(|sample| Point {
+    let points = log.drift.into_iter().map(|sample| DriftPoint {
         at: format!("to launch {}", sample.launch.min(launches)),
         buffer: sample.buffer,
         relative_l2: Some(sample.relative_l2),
@@ -220,11 +233,13 @@ fn drift(checked: &Checked<'_>, device: &Device, launches: u64) -> Result<Vec<Po
 }
 
 /// The launches with the reference's inputs. With a golden those are the port's, which has had the same bits so far.
-fn replays<'a>(checked: &Checked<'a>, launches: &[u64], folder: &Path) -> Result<Vec<Replay<'a>>, Error> {
-    let Checked { port, side, reference, .. } = *checked;
+fn replays<'a>(checked: &CheckedPort<'a>, launches: &[u64], folder: &Path) -> Result<Vec<Replay<'a>>, Error> {
+    let CheckedPort { port, side, reference, .. } = *checked;
     let has_own = port.sequence.is_some();
     let save = |side: Side<'_>, name: &str| -> Result<Vec<Saved>, Error> {
-        Ok(side.trace(Trace::Save(launches.to_vec()), None, &folder.join(name))?.saved)
+        let saved = side.trace(TraceMode::Save(launches.to_vec()), None, &folder.join(name))?.saved;
+        let memory = folder.join(name).join(MemoryFile::NAME);
+        Ok(saved.into_iter().map(|launch| Saved { launch, memory: memory.clone() }).collect())
     };
     let of_reference = match &reference.live {
         _ if launches.is_empty() => Vec::new(),
@@ -241,18 +256,18 @@ fn replays<'a>(checked: &Checked<'a>, launches: &[u64], folder: &Path) -> Result
 
 /// Checks a launch by itself. Its pattern and cause are looked for if it does not pass, or if `is_final`.
 fn replay(
-    checked: &Checked<'_>,
+    checked: &CheckedPort<'_>,
     replay: &Replay<'_>,
     moment: &Moment,
     is_final: bool,
-) -> Result<Option<Found>, Error> {
+) -> Result<Option<FoundLaunch>, Error> {
     let folder = files::scratch_folder()?;
     let Some(case) = replay.write(folder.path())? else { return Ok(None) };
     let Side { math, runner, .. } = checked.side;
     let live = checked.reference.live.as_ref().map(|(device, _)| check::ReferenceKind::of(device.api));
     let reference = check::reference(&case, live, math == Math::Fast, runner);
     let (_, reference) = reference.map_err(|error| Error::new(ErrorKind::NoVerdict, error.message))?;
-    let (alone, _) = Checked::new(&case.ports[0], Side { case: &case, ..checked.side }, &reference)?;
+    let (alone, _) = CheckedPort::new(&case.ports[0], Side { case: &case, ..checked.side }, &reference)?;
 
     let (first, mut judgement) = (alone.first_observation(), alone.row.judgement.clone());
     // One launch may well leave only zeros, which is no doubt about the case.
@@ -262,29 +277,29 @@ fn replay(
         (judgement.verdict, judgement.reason) =
             (first.map_or(Verdict::Identical, |first| first.finding.verdict), None);
     }
-    let (patterns, cause) = match first.filter(|_| is_final || !judgement.verdict.passes()) {
-        Some(first) => {
+    let (patterns, cause) = match first {
+        Some(first) if is_final || !judgement.verdict.passes() => {
             let before = replay.reference.contents(&first.name).ok();
             alone.diagnose(first, before.as_ref().map(|before| (before, moment.block)))?
         }
-        None => (Vec::new(), None),
+        _ => (Vec::new(), None),
     };
     let others = judgement
         .observations
         .iter()
         .filter(|c| first.is_some_and(|first| c.finding.verdict == first.finding.verdict));
-    let launch = Launch {
+    let launch = FirstLaunch {
         moment: moment.clone(),
         buffers: others.map(|compared| compared.name.clone()).collect(),
         element: first.and_then(|first| first.finding.first.clone().or(first.finding.largest.clone())),
         replay: Some(judgement.clone()),
         passed_over: 0,
     };
-    Ok(Some(Found { launch, patterns, cause }))
+    Ok(Some(FoundLaunch { launch, patterns, cause }))
 }
 
 /// Writes a launch as a case, and gives its file.
-pub(super) fn save(checked: &Checked<'_>, launch: u64, to: &Path) -> Result<Option<PathBuf>, Error> {
+pub(super) fn save(checked: &CheckedPort<'_>, launch: u64, to: &Path) -> Result<Option<PathBuf>, Error> {
     let folder = files::scratch_folder()?;
     let written =
         replays(checked, &[launch], folder.path())?.pop().map(|replay| replay.write(to)).transpose()?;

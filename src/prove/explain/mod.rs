@@ -26,7 +26,7 @@ use crate::job::{self, Runner};
 use crate::prove::check::result::{Compared, Judgement, ReferenceReport, Row};
 use crate::prove::check::{self, ReferenceKind};
 
-pub(crate) struct Options<'a> {
+pub(crate) struct ExplainOptions<'a> {
     /// Strict, and then default, if `None`.
     pub math: Option<Math>,
     pub reference: Option<ReferenceKind>,
@@ -44,16 +44,16 @@ pub(crate) struct Explanation {
     /// The first that does not pass, or else the first that differs.
     pub first_observation: Option<Compared>,
     /// The first launch that is at fault. For a port that passes, the first that rounds otherwise.
-    pub first_launch: Option<Launch>,
+    pub first_launch: Option<FirstLaunch>,
     pub patterns: Vec<Pattern>,
     pub cause: Option<Cause>,
-    pub drift: Vec<Point>,
+    pub drift: Vec<DriftPoint>,
     pub saved: Option<PathBuf>,
     pub notes: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Launch {
+pub(crate) struct FirstLaunch {
     #[serde(flatten)]
     moment: Moment,
     /// Those that differ, or where only a digest is known, those that it can write.
@@ -68,7 +68,7 @@ pub(crate) struct Launch {
 
 /// The drift at one time.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Point {
+pub(crate) struct DriftPoint {
     pub at: String,
     pub buffer: String,
     pub relative_l2: Option<f64>,
@@ -78,7 +78,7 @@ pub(crate) struct Point {
 }
 
 /// A port that has been judged in one mode, with its observations.
-struct Checked<'a> {
+struct CheckedPort<'a> {
     port: &'a Port,
     side: Side<'a>,
     reference: &'a Reference,
@@ -86,7 +86,7 @@ struct Checked<'a> {
     spool: TempDir,
 }
 
-impl<'a> Checked<'a> {
+impl<'a> CheckedPort<'a> {
     fn new(
         port: &'a Port,
         side: Side<'a>,
@@ -99,10 +99,7 @@ impl<'a> Checked<'a> {
                 Err(error) => {
                     let verdict = check::blame(&error, Some(port)).ok_or_else(|| error.clone())?;
                     let judgement = Judgement::without_run(verdict, error.message);
-                    (
-                        Row { judgement, ..Row::new(Some(port), Some(device.clone()), math, true) },
-                        Some(error.kind),
-                    )
+                    (Row { judgement, ..Row::new(Some(port), Some(device.clone()), math) }, Some(error.kind))
                 }
             };
         Ok((Self { port, side, reference, row, spool }, failure))
@@ -129,8 +126,8 @@ impl<'a> Checked<'a> {
         launch: Option<(&Array, [u32; 3])>,
     ) -> Result<(Vec<Pattern>, Option<Cause>), Error> {
         let Self { port, side, reference, .. } = *self;
-        let Some(recorded) = self.recorded(compared).filter(|_| compared.finding.basis != Basis::Layout)
-        else {
+        let recorded = if compared.finding.basis == Basis::Layout { None } else { self.recorded(compared) };
+        let Some(recorded) = recorded else {
             return Ok((Vec::new(), None));
         };
         let actual = &job::spooled(self.spool.path(), &recorded.observation)?;
@@ -144,8 +141,8 @@ impl<'a> Checked<'a> {
     }
 
     /// The observations of one name, in order.
-    fn drift_of(&self, name: &str) -> Vec<Point> {
-        let point = |Compared { name, index, at, finding }: &Compared| Point {
+    fn drift_of(&self, name: &str) -> Vec<DriftPoint> {
+        let point = |Compared { name, index, at, finding }: &Compared| DriftPoint {
             at: at.clone().unwrap_or_else(|| format!("observation {index}")),
             buffer: name.clone(),
             relative_l2: finding.relative_l2,
@@ -161,15 +158,15 @@ pub(crate) fn explain(
     case: &Case,
     port: &Port,
     device: &Device,
-    options: &Options<'_>,
+    options: &ExplainOptions<'_>,
     runner: &Runner,
 ) -> Result<Explanation, Error> {
     let modes = options.math.map_or(vec![Math::Strict, Math::Default], |math| vec![math]);
     let (kind, reference) = check::reference(case, options.reference, modes.contains(&Math::Fast), runner)?;
     let side = |math: Math| Side { case, port: Some(&port.name), device, math, runner };
-    let (mut checked, mut failure) = Checked::new(port, side(modes[0]), &reference)?;
+    let (mut checked, mut failure) = CheckedPort::new(port, side(modes[0]), &reference)?;
     if let (Some(&math), true) = (modes.get(1), checked.row.judgement.verdict.passes()) {
-        let other = Checked::new(port, side(math), &reference)?;
+        let other = CheckedPort::new(port, side(math), &reference)?;
         if other.0.row.judgement.verdict > checked.row.judgement.verdict {
             (checked, failure) = other;
         }
@@ -188,10 +185,10 @@ pub(crate) fn explain(
         saved: None,
         notes: reference.probes().iter().flat_map(|probes| probes.notes()).collect(),
     };
-    let save = options.save.filter(|_| !checked.row.judgement.verdict.passes());
+    let save = if checked.row.judgement.verdict.passes() { None } else { options.save };
     if failure == Some(ErrorKind::Fault) {
         let moment = trace::last_launch(checked.side, &reference.record.inputs)?;
-        explanation.first_launch = moment.map(|moment| Launch {
+        explanation.first_launch = moment.map(|moment| FirstLaunch {
             moment,
             buffers: Vec::new(),
             element: None,

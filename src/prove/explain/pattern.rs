@@ -13,13 +13,13 @@ const REACH: usize = 8;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Pattern {
-    pub kind: Kind,
+    pub kind: PatternKind,
     pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Kind {
+pub(crate) enum PatternKind {
     SingleElement,
     LastBits,
     NotFinite,
@@ -76,7 +76,7 @@ pub(super) fn describe(
             <= LAST_BITS
                 * layout.scalar.epsilon()
                 * finite_peak(&mut found.expected.iter().map(|value| value.abs()));
-    let pattern = |kind: Kind, text: String| Pattern { kind, text };
+    let pattern = |kind: PatternKind, text: String| Pattern { kind, text };
     found.offsets = if is_rounding { differing } else { offsets };
     let (count, all) = (found.offsets.len(), layout.elements());
     if count == 0 || all == 1 {
@@ -84,7 +84,7 @@ pub(super) fn describe(
     }
     let place = match count {
         1 => Some(pattern(
-            Kind::SingleElement,
+            PatternKind::SingleElement,
             format!("a single element, {:?}", layout.index_of(found.offsets[0])),
         )),
         _ => found.edges().or_else(|| found.seams(block)),
@@ -93,20 +93,23 @@ pub(super) fn describe(
         let scattered = if place.is_some() { "only" } else { "scattered" };
         return place
             .into_iter()
-            .chain([pattern(Kind::LastBits, format!("{scattered} last bits, in {count} of {all} elements"))])
+            .chain([pattern(
+                PatternKind::LastBits,
+                format!("{scattered} last bits, in {count} of {all} elements"),
+            )])
             .collect();
     }
     let before = before.filter(|before| before.layout == *layout).map(values);
-    let how = (found.all_fit(Kind::NotFinite, "the port has NaNs or infinities there", |at| {
+    let how = (found.all_fit(PatternKind::NotFinite, "the port has NaNs or infinities there", |at| {
         !found.actual[at].is_finite()
     }))
     .or_else(|| {
         let before = before?;
-        found.all_fit(Kind::Unwritten, "the port leaves there what was there before", |at| {
+        found.all_fit(PatternKind::Unwritten, "the port leaves there what was there before", |at| {
             same(found.actual[at], before[at])
         })
     })
-    .or_else(|| found.all_fit(Kind::Zeros, "the port has zeros there", |at| found.actual[at] == 0.0))
+    .or_else(|| found.all_fit(PatternKind::Zeros, "the port has zeros there", |at| found.actual[at] == 0.0))
     .or_else(|| found.transposition())
     .or_else(|| found.shift())
     .or_else(|| found.constant());
@@ -125,14 +128,14 @@ impl Differences<'_> {
         self.offsets.len() >= 4 && self.offsets.iter().filter(|&&at| !fits(at)).nth(allowed).is_none()
     }
 
-    fn all_fit(&self, kind: Kind, text: &str, fits: impl Fn(usize) -> bool) -> Option<Pattern> {
+    fn all_fit(&self, kind: PatternKind, text: &str, fits: impl Fn(usize) -> bool) -> Option<Pattern> {
         self.offsets.iter().all(|&at| fits(at)).then(|| Pattern { kind, text: text.into() })
     }
 
     /// Each axis that has more than one index, with its extent and stride.
-    fn axes(&self) -> impl DoubleEndedIterator<Item = Axis> + '_ {
+    fn axes(&self) -> impl DoubleEndedIterator<Item = PatternAxis> + '_ {
         let shape = &self.layout.shape;
-        let axis = |number: usize| Axis {
+        let axis = |number: usize| PatternAxis {
             number,
             extent: shape[number],
             stride: shape[number + 1..].iter().product(),
@@ -149,7 +152,7 @@ impl Differences<'_> {
     fn transposition(&self) -> Option<Pattern> {
         let [rows, columns] = self.layout.shape[..] else { return None };
         self.most_fit(|at| self.is_moved_from(at, Some(at % rows * columns + at / rows))).then(|| Pattern {
-            kind: Kind::Transposed,
+            kind: PatternKind::Transposed,
             text: "the port's array is the reference's, transposed".into(),
         })
     }
@@ -169,7 +172,7 @@ impl Differences<'_> {
             "a shift: the port has the value that the reference has {} {side}",
             axis.counted(by.unsigned_abs())
         );
-        Some(Pattern { kind: Kind::Shift, text })
+        Some(Pattern { kind: PatternKind::Shift, text })
     }
 
     /// A constant factor, or a constant offset.
@@ -184,13 +187,13 @@ impl Differences<'_> {
                 .then_some(median as f32)
         };
         let factor = fit(&|actual, expected| actual / expected, 1.0).map(|factor| Pattern {
-            kind: Kind::Factor,
+            kind: PatternKind::Factor,
             text: format!("a constant factor: the port's values are {factor} times the reference's"),
         });
         factor.or_else(|| {
             let offset = fit(&|actual, expected| actual - expected, 0.0)?;
             Some(Pattern {
-                kind: Kind::Offset,
+                kind: PatternKind::Offset,
                 text: format!("a constant offset: the port's values are the reference's {offset:+}"),
             })
         })
@@ -198,8 +201,9 @@ impl Differences<'_> {
 
     /// The fewest slices at the ends of the axes that hold every difference.
     fn edges(&self) -> Option<Pattern> {
-        let sides: Vec<(Axis, bool)> = self.axes().flat_map(|axis| [(axis, false), (axis, true)]).collect();
-        let depth = |at: usize, (axis, is_end): (Axis, bool)| {
+        let sides: Vec<(PatternAxis, bool)> =
+            self.axes().flat_map(|axis| [(axis, false), (axis, true)]).collect();
+        let depth = |at: usize, (axis, is_end): (PatternAxis, bool)| {
             if is_end { axis.extent - axis.index(at) } else { axis.index(at) + 1 }
         };
         let mut widths: Vec<usize> = sides.iter().map(|(axis, _)| (axis.extent / 5).min(REACH)).collect();
@@ -229,7 +233,7 @@ impl Differences<'_> {
                 )
             });
         Some(Pattern {
-            kind: Kind::Edges,
+            kind: PatternKind::Edges,
             text: format!("only at the edge: {}", named.collect::<Vec<_>>().join(", ")),
         })
     }
@@ -239,7 +243,8 @@ impl Differences<'_> {
         let of_block = block
             .map(|block| self.axes().rev().zip(block.map(|threads| threads as usize)).collect::<Vec<_>>());
         let single = (2..=10).rev().flat_map(|power| self.axes().map(move |axis| vec![(axis, 1 << power)]));
-        let alone: Vec<Vec<(Axis, usize)>> = of_block.iter().flatten().map(|&period| vec![period]).collect();
+        let alone: Vec<Vec<(PatternAxis, usize)>> =
+            of_block.iter().flatten().map(|&period| vec![period]).collect();
         let candidates = alone.into_iter().chain(of_block).chain(single);
         let periods = candidates
             .map(|periods| {
@@ -249,12 +254,12 @@ impl Differences<'_> {
                     .collect::<Vec<_>>()
             })
             .find(|periods| {
-                let is_beside = |at: usize, &(axis, period): &(Axis, usize)| {
+                let is_beside = |at: usize, &(axis, period): &(PatternAxis, usize)| {
                     let within = axis.index(at) % period;
                     within.min(period - 1 - within) < (period / 8).clamp(1, REACH / 2)
                 };
                 // Three places are too unlikely to lie there by chance.
-                let is_spread = |&(axis, period): &(Axis, usize)| {
+                let is_spread = |&(axis, period): &(PatternAxis, usize)| {
                     let blocks = self.offsets.iter().map(|&at| axis.index(at) / period);
                     blocks.clone().min() < blocks.max()
                 };
@@ -264,7 +269,7 @@ impl Differences<'_> {
             })?;
         let every: Vec<String> = periods.iter().map(|(axis, period)| axis.counted(*period)).collect();
         Some(Pattern {
-            kind: Kind::BlockSeams,
+            kind: PatternKind::BlockSeams,
             text: format!("only at block seams: every {}", every.join(" and every ")),
         })
     }
@@ -282,12 +287,12 @@ impl Differences<'_> {
         } else {
             format!("within [{}]", ranges.join(", "))
         };
-        Pattern { kind: Kind::Region, text }
+        Pattern { kind: PatternKind::Region, text }
     }
 }
 
 #[derive(Clone, Copy)]
-struct Axis {
+struct PatternAxis {
     number: usize,
     extent: usize,
     stride: usize,
@@ -295,7 +300,7 @@ struct Axis {
     of: usize,
 }
 
-impl Axis {
+impl PatternAxis {
     fn index(self, offset: usize) -> usize {
         offset / self.stride % self.extent
     }

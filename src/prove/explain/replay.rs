@@ -2,17 +2,36 @@
 
 use std::path::{Path, PathBuf};
 
-use toml::{Table, Value};
+use toml_edit::{Table, Value};
 
+use crate::base::array::{Array, Number, Scalar};
+use crate::base::element::{ElementType, Struct};
 use crate::base::error::Error;
 use crate::base::files::{self, FileError};
 use crate::base::formats::npy;
+use crate::case::write::{self, CaseWriter, array};
 use crate::case::{Case, Code, Port, PortKind, Request};
 use crate::device::backend::Device;
-use crate::job::trace::{Saved, SavedBuffer};
+use crate::job::saved::{SavedArgument, SavedBuffer, SavedLaunch};
 use crate::source::frontend::plain_name;
 
 pub(super) const CASE_FILE: &str = "case.toml";
+
+/// A launch, and the file that has its memory.
+pub(super) struct Saved {
+    pub launch: SavedLaunch,
+    pub memory: PathBuf,
+}
+
+impl Saved {
+    pub fn contents(&self, name: &str) -> Result<Array, FileError> {
+        self.launch.contents(&self.memory, name)
+    }
+
+    fn has(&self, buffer: &SavedBuffer) -> bool {
+        self.launch.buffers().any(|other| other.name == buffer.name)
+    }
+}
 
 pub(super) struct Replay<'a> {
     pub case: &'a Case,
@@ -23,131 +42,175 @@ pub(super) struct Replay<'a> {
     pub own: Option<Saved>,
 }
 
-fn table<const N: usize>(entries: [(&str, Value); N]) -> Table {
-    entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+fn as_toml(value: &impl serde::Serialize) -> Value {
+    value.serialize(toml_edit::ser::ValueSerializer::new()).expect("it was read from a case file")
 }
 
 impl Replay<'_> {
     /// Writes the case and its inputs into `folder`, and loads it. `None` if a case cannot express the launch.
     /// The sources stay where they are, so that it follows edits of the port.
     pub fn write(&self, folder: &Path) -> Result<Option<Case>, Error> {
-        let both = || [Some(&self.reference), self.own.as_ref()].into_iter().flatten();
-        let is_compared = |buffer: &&SavedBuffer| {
-            buffer.is_writable
-                && both().all(|saved| saved.buffers.iter().any(|other| other.name == buffer.name))
-        };
+        let (reference, mut file) = (&self.reference.launch, CaseWriter::new());
+        let is_compared =
+            |buffer: &&SavedBuffer| buffer.is_writable && self.own.iter().all(|own| own.has(buffer));
         let observed: Vec<&String> =
-            self.reference.buffers.iter().filter(is_compared).map(|buffer| &buffer.name).collect();
+            reference.buffers().filter(is_compared).map(|buffer| &buffer.name).collect();
         let observations: String = observed.iter().map(|name| format!("observe({name});\n")).collect();
-        let script =
-            |saved: &Saved| saved.line.as_ref().map(|line| Value::from(format!("{line}\n{observations}")));
-        let (Some(run), true) = (script(&self.reference), both().all(|saved| saved.line.is_some())) else {
+        let mut script = |saved: &Saved| {
+            Some(write::script(&(launch_line(&saved.launch, &mut file)? + observations.as_str())))
+        };
+        let (Some(run), own_run @ (None | Some(Some(_)))) =
+            (script(&self.reference), self.own.as_ref().map(script))
+        else {
             return Ok(None);
         };
         std::fs::create_dir_all(folder).map_err(FileError::writing(folder))?;
         let home = folder.canonicalize().map_err(FileError::reading(folder))?;
-        let expect =
-            Value::try_from(self.port.expect).map_err(|error| Error::bad_input(error.to_string()))?;
 
-        let mut file = table([("format", 1.into()), ("expect", expect), ("run", run)]);
+        file.describe("format", [format!("Launch {} of {}.", reference.number, self.case.title()).as_str()]);
+        file.set("expect", as_toml(&self.port.expect));
         file.extend(self.code(&self.case.reference, None, &home)?);
-        let structs = both().flat_map(|saved| &saved.structs).map(|(name, fields)| {
-            let fields = fields
-                .iter()
-                .enumerate()
-                .map(|(index, field)| (format!("field{index}"), field.as_str().into()));
-            (name.clone(), Value::Table(fields.collect()))
-        });
-        file.insert("structs".into(), Value::Table(structs.collect()));
-        file.insert("buffers".into(), self.buffers(&self.reference, folder, |buffer| !buffer.is_symbol)?);
-        file.insert("symbols".into(), self.buffers(&self.reference, folder, |buffer| buffer.is_symbol)?);
-        let tolerances = observed
-            .iter()
-            .filter_map(|&name| Some((name.clone(), Value::try_from(self.case.tolerance(name)?.1).ok()?)));
-        file.insert("tolerances".into(), Value::Table(tolerances.collect()));
-        file.insert("unchecked".into(), self.unchecked());
+        file.set("run", run);
+        for buffer in reference.buffers() {
+            let (name, entry) = self.buffer(&self.reference, buffer, folder, &mut file)?;
+            file.table(if buffer.is_symbol { "symbols" } else { "buffers" })[&name] = entry;
+        }
+        for (name, (_, tolerance)) in
+            observed.iter().filter_map(|name| Some((name, self.case.tolerance(name)?)))
+        {
+            file.table("tolerances")[name] = as_toml(&tolerance).into();
+        }
+        self.add_unchecked(&mut file);
         if let PortKind::OpenCl(code) = &self.port.kind {
             let mut port = self.code(code, self.port.sequence.as_deref(), &home)?;
-            if let Some((own, run)) = self.own.as_ref().and_then(|own| Some((own, script(own)?))) {
-                let is_its_own = |buffer: &SavedBuffer| {
-                    !self.reference.buffers.iter().any(|other| other.name == buffer.name)
-                };
-                port.extend(table([("run", run), ("buffers", self.buffers(own, folder, is_its_own)?)]));
+            if let Some((own, run)) = self.own.as_ref().zip(own_run.flatten()) {
+                port["run"] = run.into();
+                let buffers = own.launch.buffers().filter(|buffer| !self.reference.has(buffer));
+                let buffers = buffers.map(|buffer| self.buffer(own, buffer, folder, &mut file));
+                port["buffers"] = buffers.collect::<Result<Table, Error>>()?.into();
             }
-            file.insert("ports".into(), table([(&self.port.name, port.into())]).into());
+            file.table("ports")[&self.port.name] = port.into();
         }
-        file.retain(|_, value| !is_empty(value));
         let path = folder.join(CASE_FILE);
-        let title = self.case.title().replace(['\n', '\r'], " ");
-        files::write(&path, format!("# Launch {} of {title}.\n{file}", self.reference.launch).as_bytes())?;
+        files::write(&path, file.text().as_bytes())?;
         Case::load(Request { path, ..Request::default() }).map(Some)
     }
 
     /// What the whole case makes no claim about, and the kernels of its other launches.
-    fn unchecked(&self) -> Value {
-        let lines: Vec<&String> =
-            [&self.reference].into_iter().chain(&self.own).flat_map(|saved| &saved.line).collect();
+    fn add_unchecked(&self, file: &mut CaseWriter) {
         let mut kernels = self.case.workload.needs(self.port.sequence.as_deref(), self.device).kernels;
-        kernels.retain(|name| !lines.iter().any(|line| line.contains(&format!("launch({name:?}"))));
+        kernels.retain(|name| {
+            self.own.iter().chain([&self.reference]).all(|saved| saved.launch.kernel != *name)
+        });
         kernels.extend_from_slice(&self.case.unchecked.kernels);
-        let mut lists =
-            table([("kernels", kernels.into()), ("buffers", self.case.unchecked.buffers.clone().into())]);
-        lists.retain(|_, value| !is_empty(value));
-        lists.into()
+        for (key, names) in [("kernels", &kernels), ("buffers", &self.case.unchecked.buffers)] {
+            if !names.is_empty() {
+                file.table("unchecked")[key] = array(names).into();
+            }
+        }
     }
 
     fn code(&self, code: &Code, sequence: Option<&str>, home: &Path) -> Result<Table, Error> {
-        let paths = |paths: &[PathBuf]| {
-            let relative = |path: &PathBuf| Ok(files::relative(path, home)?.display().to_string());
-            paths.iter().map(relative).collect::<Result<Vec<String>, Error>>().map(Value::from)
-        };
-        let defines = code
-            .sources
-            .defines
-            .iter()
-            .cloned()
-            .chain(self.case.workload.needs(sequence, self.device).defines);
-        let mut entries = table([
-            ("source", paths(&code.sources.files)?),
-            ("include_dirs", paths(&code.sources.include_dirs)?),
-            ("flags", code.flags.clone().into()),
-            ("defines", Value::Table(defines.map(|(name, value)| (name, value.into())).collect())),
-        ]);
-        entries.retain(|_, value| !is_empty(value));
-        Ok(entries)
+        let mut sources = code.sources.clone();
+        sources.defines.extend(self.case.workload.needs(sequence, self.device).defines);
+        write::code(&sources, &code.flags, |path| Ok(files::relative(path, home)?.display().to_string()))
     }
 
-    /// Declares some of a launch's buffers, and writes their contents.
-    fn buffers(
+    /// Writes a buffer's contents, and gives its name and entry.
+    fn buffer(
         &self,
         saved: &Saved,
+        buffer: &SavedBuffer,
         folder: &Path,
-        is_wanted: impl Fn(&SavedBuffer) -> bool,
-    ) -> Result<Value, Error> {
+        file: &mut CaseWriter,
+    ) -> Result<(String, toml_edit::Item), Error> {
+        let input = format!("{}.npy", buffer.name);
+        npy::write(&folder.join(&input), &saved.contents(&buffer.name)?)?;
+        let mut shape = buffer.layout.shape.clone();
+        // The lanes of a vector, or the bytes of a struct.
+        shape.pop_if(|_| !matches!(buffer.element.lanes(), Some((_, 1))));
+        let shape = array(shape.into_iter().map(|extent| extent as i64));
         let symbols = self.case.workload.needs(None, self.device).symbols;
-        let declare = |buffer: &SavedBuffer| {
-            let file = format!("{}.npy", buffer.name);
-            npy::write(&folder.join(&file), &saved.contents(&buffer.name)?)?;
-            let shape: Vec<i64> = buffer.shape.iter().map(|&extent| extent as i64).collect();
-            let entry = table([
-                ("type", buffer.element.as_str().into()),
-                ("shape", shape.into()),
-                ("file", file.into()),
-            ]);
-            let in_source =
-                symbols.iter().find(|symbol| buffer.is_symbol && plain_name(symbol) == buffer.name);
-            Ok((in_source.unwrap_or(&buffer.name).clone(), entry.into()))
-        };
-        saved
-            .buffers
-            .iter()
-            .filter(|buffer| is_wanted(buffer))
-            .map(declare)
-            .collect::<Result<Table, Error>>()
-            .map(Value::Table)
+        let in_source =
+            symbols.into_iter().find(|symbol| buffer.is_symbol && plain_name(symbol) == buffer.name);
+        Ok((
+            in_source.unwrap_or(buffer.name.clone()),
+            file.buffer(&buffer.element, [("shape", shape), ("file", input.into())]),
+        ))
     }
 }
 
-fn is_empty(value: &Value) -> bool {
-    value.as_table().is_some_and(Table::is_empty) || value.as_array().is_some_and(Vec::is_empty)
+/// The line of script that makes a launch. `None` if that has textures, or pointers in structs.
+fn launch_line(launch: &SavedLaunch, file: &mut CaseWriter) -> Option<String> {
+    let SavedLaunch { kernel, grid, block, shared_bytes, arguments, allocations, .. } = launch;
+    let spell = |argument: &SavedArgument| {
+        Some(match argument {
+            SavedArgument::Pointer { allocation, offset_bytes } => {
+                let SavedBuffer { name, element, .. } = allocations.get(allocation)?.buffer.as_ref()?;
+                if *offset_bytes == 0 {
+                    name.clone()
+                } else {
+                    format!("{name} + {}", offset_bytes / element.bytes())
+                }
+            }
+            SavedArgument::Null => "()".into(),
+            SavedArgument::Local(bytes) => format!("local({bytes})"),
+            SavedArgument::Value { bytes, element: Some(ElementType::Bfloat) } => {
+                format!("bf16({})", value(&ElementType::Bfloat, bytes))
+            }
+            SavedArgument::Value { bytes, element } => {
+                let plain = || {
+                    Struct::new(
+                        &format!("Bytes{}", bytes.len()),
+                        [("bytes".into(), ElementType::BYTE, bytes.len())],
+                    )
+                };
+                let element = element.clone().unwrap_or_else(|| ElementType::Struct(plain()));
+                file.declare(&element);
+                value(&element, bytes)
+            }
+            SavedArgument::Linked => return None,
+        })
+    };
+    let arguments = arguments.iter().map(spell).collect::<Option<Vec<_>>>()?.join(", ");
+    let shared = if *shared_bytes > 0 { format!(", {shared_bytes}") } else { String::new() };
+    Some(format!("launch({kernel:?}, {grid:?}, {block:?}, [{arguments}]{shared});\n"))
+}
+
+/// The script's words for the element that `bytes` start with.
+fn value(element: &ElementType, bytes: &[u8]) -> String {
+    match element {
+        ElementType::Bool => (bytes[0] != 0).to_string(),
+        ElementType::Struct(Struct { name, fields, .. }) => {
+            let fields = fields.iter().map(|field| {
+                let items = bytes[field.offset..field.end()].chunks(field.element.bytes());
+                format!("{:?}: {}", field.name, list(items.map(|item| value(&field.element, item))))
+            });
+            format!("{name}(#{{ {} }})", fields.collect::<Vec<_>>().join(", "))
+        }
+        _ => match element.leaves().pop() {
+            Some(leaf) => {
+                let (scalar, values): (Scalar, _) = (leaf.value_type(), leaf.gather(bytes, element.bytes()));
+                list(values.chunks(scalar.bytes()).map(|number| literal(scalar.decode(number))))
+            }
+            None => "()".into(),
+        },
+    }
+}
+
+/// One item as it is, and several as an array.
+fn list(items: impl Iterator<Item = String>) -> String {
+    match &items.collect::<Vec<_>>()[..] {
+        [only] => only.clone(),
+        several => format!("[{}]", several.join(", ")),
+    }
+}
+
+fn literal(number: Number) -> String {
+    match number {
+        Number::Integer(whole) if whole > i64::MAX.into() => format!("u64({whole:#x})"),
+        Number::Float(wide) if wide.is_nan() => "0.0 / 0.0".into(),
+        Number::Float(wide) if wide.is_infinite() => format!("{:?} / 0.0", wide.signum()),
+        _ => number.to_string(),
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Explanation, Launch, Point};
+use super::{DriftPoint, Explanation, FirstLaunch};
 use crate::base::text::{header, indented, scientific, table};
 use crate::base::verdict::Verdict;
 use crate::case::title;
@@ -64,7 +64,7 @@ impl fmt::Display for Explanation {
     }
 }
 
-impl fmt::Display for Launch {
+impl fmt::Display for FirstLaunch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.moment)?;
         match (&self.element, &self.buffers[..]) {
@@ -94,7 +94,7 @@ impl fmt::Display for Launch {
     }
 }
 
-fn drift_table(points: &[Point]) -> String {
+fn drift_table(points: &[DriftPoint]) -> String {
     let every = points.len().div_ceil(MOST_ROWS);
     let is_turn = |at: usize| at > 0 && points[at].verdict != points[at - 1].verdict;
     let first_turn = (0..points.len()).find(|&at| is_turn(at));
@@ -104,7 +104,7 @@ fn drift_table(points: &[Point]) -> String {
     let least = errors.fold(1e-8, f64::min);
     let has_verdicts = points[0].verdict.is_some();
     let rows = shown.map(|at| {
-        let Point { at, buffer, relative_l2, is_estimate, limit, verdict } = &points[at];
+        let DriftPoint { at, buffer, relative_l2, is_estimate, limit, verdict } = &points[at];
         let error = relative_l2.map_or("-".into(), |error| {
             format!("{}{}", if *is_estimate { "~" } else { "" }, scientific(error))
         });

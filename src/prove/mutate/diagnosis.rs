@@ -7,10 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::faults::Fault;
+use super::names::FaultKind;
 use super::plan::Planned;
-use super::report::{Catch, Cause, Mutant, Outcome};
-use super::trial::{Bench, Candidate, Ran};
+use super::report::{Catch, Mutant, MutantOutcome, SurvivalCause};
+use super::trial::{MutantCandidate, MutantRun, MutantRunner};
 use crate::base::error::Error;
 use crate::base::files;
 use crate::prove::sanitize::{self, Recording};
@@ -19,23 +19,23 @@ const TRAP: &str = "(*(volatile __global int*)0 = 0)";
 const MOST_CONTROLS: usize = 4;
 
 /// The faults whose mutants may race or stray, and yet give the right results.
-const UNSAFE_FAULTS: [Fault; 8] = [
-    Fault::Barrier,
-    Fault::Atomic,
-    Fault::Bound,
-    Fault::Guard,
-    Fault::Index,
-    Fault::Axis,
-    Fault::WorkItem,
-    Fault::Statement,
+const UNSAFE_FAULTS: [FaultKind; 8] = [
+    FaultKind::Barrier,
+    FaultKind::Atomic,
+    FaultKind::Bound,
+    FaultKind::Guard,
+    FaultKind::Index,
+    FaultKind::Axis,
+    FaultKind::WorkItem,
+    FaultKind::Statement,
 ];
 
 /// Whether something happens at a mutation's place in a stage, if a run can tell.
-type Probe<'a> = dyn Fn(usize, &Planned) -> Result<Option<bool>, Error> + 'a;
+type SurvivorProbe<'a> = dyn Fn(usize, &Planned) -> Result<Option<bool>, Error> + 'a;
 
 /// What is known of the unmutated port. Each experiment on it is done once, when it is first needed.
 #[derive(Default)]
-pub(super) struct Evidence {
+pub(super) struct SurvivorEvidence {
     /// By stage and first byte, the expressions in which a fault has changed a result in some stage.
     effective: BTreeSet<(usize, usize)>,
     /// By stage and bytes, whether an expression is evaluated.
@@ -49,10 +49,10 @@ pub(super) struct Evidence {
     no_sanitizer: OnceLock<String>,
 }
 
-impl Evidence {
-    pub fn new(candidates: &[&Candidate<'_>], mutants: &[Mutant]) -> Self {
+impl SurvivorEvidence {
+    pub fn new(candidates: &[&MutantCandidate<'_>], mutants: &[Mutant]) -> Self {
         let differs =
-            |mutant: &Mutant| matches!(mutant.outcome, Outcome::Caught { by: Catch::Difference, .. });
+            |mutant: &Mutant| matches!(mutant.outcome, MutantOutcome::Caught { by: Catch::Difference, .. });
         let caught = candidates.iter().zip(mutants).filter(|(_, mutant)| differs(mutant));
         let sites = caught.flat_map(|(candidate, _)| candidate.launched_sites());
         let effective = sites.map(|(number, planned)| (number, planned.mutation.evaluated.start)).collect();
@@ -65,8 +65,12 @@ impl Evidence {
             .map(|why| format!("the sanitizer was not tried on every survivor: {why}"))
     }
 
-    pub fn cause(&self, bench: &Bench<'_>, candidate: &Candidate<'_>) -> Result<Option<Cause>, Error> {
-        let never = |probe: &Probe<'_>| {
+    pub fn cause(
+        &self,
+        bench: &MutantRunner<'_>,
+        candidate: &MutantCandidate<'_>,
+    ) -> Result<Option<SurvivalCause>, Error> {
+        let never = |probe: &SurvivorProbe<'_>| {
             for (number, planned) in candidate.launched_sites() {
                 if probe(number, planned)? != Some(false) || !self.traps_work(bench, number)? {
                     return Ok(false);
@@ -78,19 +82,24 @@ impl Evidence {
             let is_effective = self.effective.contains(&(number, planned.mutation.evaluated.start));
             if is_effective { Ok(Some(true)) } else { self.reaches(bench, number, planned) }
         })? {
-            return Ok(Some(Cause::NeverReached));
+            return Ok(Some(SurvivalCause::NeverReached));
         }
         if never(&|number, planned| condition_differs(bench, number, planned))? {
-            return Ok(Some(Cause::SameCondition));
+            return Ok(Some(SurvivalCause::SameCondition));
         }
         let fault = candidate.first().mutation.fault;
         if UNSAFE_FAULTS.contains(&fault) {
             return self.sanitize(bench, candidate);
         }
-        Ok((fault == Fault::Native).then_some(Cause::NativeIsExact))
+        Ok((fault == FaultKind::Native).then_some(SurvivalCause::NativeIsExact))
     }
 
-    fn reaches(&self, bench: &Bench<'_>, number: usize, planned: &Planned) -> Result<Option<bool>, Error> {
+    fn reaches(
+        &self,
+        bench: &MutantRunner<'_>,
+        number: usize,
+        planned: &Planned,
+    ) -> Result<Option<bool>, Error> {
         let bytes = &planned.mutation.evaluated;
         let text = &bench.stages[number].source.text[bytes.clone()];
         self.reached.get((number, bytes.start, bytes.end), || {
@@ -99,7 +108,7 @@ impl Evidence {
     }
 
     /// The first expression of a launched kernel is nearly always reached.
-    fn traps_work(&self, bench: &Bench<'_>, number: usize) -> Result<bool, Error> {
+    fn traps_work(&self, bench: &MutantRunner<'_>, number: usize) -> Result<bool, Error> {
         let stage = &bench.stages[number];
         self.traps_work.get(stage.device.id.clone(), || {
             let launched = stage.planned.iter().filter(|planned| !planned.kernels.is_empty());
@@ -116,7 +125,11 @@ impl Evidence {
     }
 
     /// The mutant gives the port's results, so it is replayed from the port's own launches.
-    fn sanitize(&self, bench: &Bench<'_>, candidate: &Candidate<'_>) -> Result<Option<Cause>, Error> {
+    fn sanitize(
+        &self,
+        bench: &MutantRunner<'_>,
+        candidate: &MutantCandidate<'_>,
+    ) -> Result<Option<SurvivalCause>, Error> {
         let (mut is_whole, mut sets) = (true, BTreeSet::new());
         let has_own_set = bench.cases.iter().any(|case| sanitize::is_own_set(case));
         for (number, planned) in candidate.launched_sites() {
@@ -152,20 +165,20 @@ impl Evidence {
             };
             let is_clean = || Ok(replay(&stage.program)?.findings.is_empty());
             if self.is_clean.get((number, planned.kernels.clone()), is_clean)? {
-                return Ok(Some(Cause::Unsafe { finding: first.title() }));
+                return Ok(Some(SurvivalCause::Unsafe { finding: first.title() }));
             }
             self.no_sanitizer
                 .get_or_init(|| "it faults the unmutated port too; run `check --sanitize`".into());
             is_whole = false;
         }
-        let needs_it = [Fault::Barrier, Fault::Atomic].contains(&candidate.first().mutation.fault);
-        Ok((is_whole && needs_it).then_some(Cause::NoRace))
+        let needs_it = [FaultKind::Barrier, FaultKind::Atomic].contains(&candidate.first().mutation.fault);
+        Ok((is_whole && needs_it).then_some(SurvivalCause::NoRace))
     }
 }
 
 /// Values that are each worked out once, while other threads that need the same one wait.
-struct Memo<K, V>(Mutex<BTreeMap<K, Slot<V>>>);
-type Slot<V> = Arc<OnceLock<Result<V, Error>>>;
+struct Memo<K, V>(Mutex<BTreeMap<K, ProbeSlot<V>>>);
+type ProbeSlot<V> = Arc<OnceLock<Result<V, Error>>>;
 
 impl<K, V> Default for Memo<K, V> {
     fn default() -> Self {
@@ -181,18 +194,27 @@ impl<K: Ord, V: Clone> Memo<K, V> {
 }
 
 /// Whether the port stops with `probe` in place of `bytes`. `None` if the run does not tell.
-fn traps(bench: &Bench<'_>, number: usize, bytes: &Range<usize>, probe: &str) -> Result<Option<bool>, Error> {
+fn traps(
+    bench: &MutantRunner<'_>,
+    number: usize,
+    bytes: &Range<usize>,
+    probe: &str,
+) -> Result<Option<bool>, Error> {
     let stage = &bench.stages[number];
     let text = [&stage.source.text[..bytes.start], probe, &stage.source.text[bytes.end..]].concat();
     let Some(&math) = stage.steady.keys().next() else { return Ok(None) };
     Ok(match bench.run(number, math, &text)? {
-        Ran::Passed(..) => Some(false),
-        Ran::Ended(Outcome::Caught { by: Catch::Failure, .. }) => Some(true),
-        Ran::Ended(_) => None,
+        MutantRun::Passed(..) => Some(false),
+        MutantRun::Ended(MutantOutcome::Caught { by: Catch::Failure, .. }) => Some(true),
+        MutantRun::Ended(_) => None,
     })
 }
 
-fn condition_differs(bench: &Bench<'_>, number: usize, planned: &Planned) -> Result<Option<bool>, Error> {
+fn condition_differs(
+    bench: &MutantRunner<'_>,
+    number: usize,
+    planned: &Planned,
+) -> Result<Option<bool>, Error> {
     let (text, mutation) = (&bench.stages[number].source.text, &planned.mutation);
     let Some(condition) = &mutation.condition else { return Ok(None) };
     let (old, new) = (&text[condition.clone()], mutation.applied(text, condition.clone()));

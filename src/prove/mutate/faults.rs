@@ -2,60 +2,15 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
-use super::names;
-use crate::source::syntax::types::{Number, Types};
-use crate::source::syntax::{Expression, Form, Role, Tokens, level};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Fault {
-    Bound,
-    Guard,
-    Axis,
-    WorkItem,
-    Index,
-    Barrier,
-    Atomic,
-    Statement,
-    Term,
-    Sign,
-    Operator,
-    Accumulation,
-    Constant,
-    Function,
-    Native,
-    Precision,
-}
-
-impl std::fmt::Display for Fault {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
-            Self::Bound => "bound off by one",
-            Self::Guard => "dropped condition",
-            Self::Axis => "swapped axes",
-            Self::WorkItem => "wrong work-item function",
-            Self::Index => "index off by one",
-            Self::Barrier => "dropped barrier",
-            Self::Atomic => "atomic made plain",
-            Self::Statement => "dropped statement",
-            Self::Term => "dropped term",
-            Self::Sign => "flipped sign",
-            Self::Operator => "swapped operator",
-            Self::Accumulation => "plain assignment",
-            Self::Constant => "changed constant",
-            Self::Function => "wrong function",
-            Self::Native => "native maths",
-            Self::Precision => "lowered precision",
-        })
-    }
-}
+use super::names::{self, FaultKind};
+use crate::source::editor::Editor;
+use crate::source::syntax::types::{NumberKind, TypeGuesses};
+use crate::source::syntax::{Expression, ExpressionKind, ExpressionRole, level};
 
 /// One fault in one place. Ranges are bytes of the source.
 #[derive(Clone, Debug)]
 pub(super) struct Mutation {
-    pub fault: Fault,
+    pub fault: FaultKind,
     pub bytes: Range<usize>,
     pub replacement: String,
     /// An expression that is evaluated whenever the changed text is.
@@ -73,23 +28,23 @@ impl Mutation {
 
 /// Where an expression stands.
 #[derive(Clone, Copy)]
-struct Context<'e> {
+struct OperandContext<'e> {
     evaluated: &'e Expression,
     condition: Option<&'e Expression>,
     is_assigned: bool,
 }
 
-pub(super) struct Planter<'a> {
-    pub tokens: &'a Tokens<'a>,
-    pub types: &'a Types<'a>,
+pub(super) struct Mutator<'a> {
+    pub tokens: &'a Editor<'a>,
+    pub types: &'a TypeGuesses<'a>,
     pub found: Vec<Mutation>,
 }
 
-impl<'a> Planter<'a> {
+impl<'a> Mutator<'a> {
     fn add(
         &mut self,
-        context: Context<'_>,
-        fault: Fault,
+        context: OperandContext<'_>,
+        fault: FaultKind,
         tokens: Range<usize>,
         replacement: impl Into<String>,
     ) {
@@ -109,45 +64,50 @@ impl<'a> Planter<'a> {
     }
 
     fn is_real(&self, expression: &Expression) -> bool {
-        self.types.of(self.tokens, expression).number >= Number::Float
+        self.types.of(self.tokens, expression).number >= NumberKind::Float
     }
 
     /// The expression plus or minus one.
-    fn step(&mut self, context: Context<'_>, fault: Fault, expression: &Expression, sign: char) {
+    fn step(&mut self, context: OperandContext<'_>, fault: FaultKind, expression: &Expression, sign: char) {
         let is_loose = match &expression.form {
-            Form::Chain(operands) => level(self.tokens.before(operands[1].tokens.start)) < level("+"),
-            form => matches!(form, Form::Choice(_)),
+            ExpressionKind::Chain(operands) => {
+                level(self.tokens.before(operands[1].tokens.start)) < level("+")
+            }
+            form => matches!(form, ExpressionKind::Choice(_)),
         };
         let text = self.text(expression);
         let stepped = if is_loose { format!("({text}) {sign} 1") } else { format!("{text} {sign} 1") };
         self.add(context, fault, expression.tokens.clone(), stepped);
     }
 
-    pub fn statement(&mut self, role: Role, expression: &Expression) {
-        let is_test = matches!(role, Role::Test { .. } | Role::LoopTest);
-        let context =
-            Context { evaluated: expression, condition: is_test.then_some(expression), is_assigned: false };
+    pub fn statement(&mut self, role: ExpressionRole, expression: &Expression) {
+        let is_test = matches!(role, ExpressionRole::Test { .. } | ExpressionRole::LoopTest);
+        let context = OperandContext {
+            evaluated: expression,
+            condition: is_test.then_some(expression),
+            is_assigned: false,
+        };
         let whole = expression.tokens.clone();
         match (role, self.tokens.at(whole.start)) {
             (_, "printf") => return,
-            (Role::Effect | Role::Value, name) if names::synchronises(name) => {
-                self.add(context, Fault::Barrier, whole.clone(), "");
+            (ExpressionRole::Effect | ExpressionRole::Value, name) if names::synchronises(name) => {
+                self.add(context, FaultKind::Barrier, whole.clone(), "");
                 if self.tokens.texts(whole.clone()).any(|word| word == "CLK_LOCAL_MEM_FENCE") {
-                    self.add(context, Fault::Barrier, whole, format!("{name}(CLK_GLOBAL_MEM_FENCE)"));
+                    self.add(context, FaultKind::Barrier, whole, format!("{name}(CLK_GLOBAL_MEM_FENCE)"));
                 }
                 return;
             }
-            (Role::Effect, _) => self.add(context, Fault::Statement, whole, ""),
-            (Role::Initial(name), first) if first != "{" => {
+            (ExpressionRole::Effect, _) => self.add(context, FaultKind::Statement, whole, ""),
+            (ExpressionRole::Initial(name), first) if first != "{" => {
                 let ty = self.types.variable(self.tokens.at(name), name).unwrap_or_default();
                 if !ty.is_vector && !self.tokens.texts(name.saturating_sub(2)..name).any(|text| text == "*") {
                     self.lower_precision(context, ty.number, expression);
                 }
             }
-            (Role::LoopStart, _) => return self.step(context, Fault::Bound, expression, '+'),
-            (Role::LoopTest, _) if matches!(expression.form, Form::Number) => return,
-            (Role::Test { leaves }, _) => {
-                self.add(context, Fault::Guard, whole, if leaves { "0" } else { "1" })
+            (ExpressionRole::LoopStart, _) => return self.step(context, FaultKind::Bound, expression, '+'),
+            (ExpressionRole::LoopTest, _) if matches!(expression.form, ExpressionKind::Number) => return,
+            (ExpressionRole::Test { leaves }, _) => {
+                self.add(context, FaultKind::Guard, whole, if leaves { "0" } else { "1" })
             }
             _ => {}
         }
@@ -155,103 +115,107 @@ impl<'a> Planter<'a> {
     }
 
     /// A double goes through a float, and a float keeps the 11 bits of a half.
-    fn lower_precision(&mut self, context: Context<'_>, number: Number, value: &Expression) {
+    fn lower_precision(&mut self, context: OperandContext<'_>, number: NumberKind, value: &Expression) {
         let text = self.text(value);
         let lowered = match number {
-            _ if matches!(value.form, Form::Number) => return,
-            Number::Double => format!("(float)({text})"),
-            Number::Float => format!("as_float(as_uint((float)({text})) & 0xffffe000u)"),
+            _ if matches!(value.form, ExpressionKind::Number) => return,
+            NumberKind::Double => format!("(float)({text})"),
+            NumberKind::Float => format!("as_float(as_uint((float)({text})) & 0xffffe000u)"),
             _ => return,
         };
-        self.add(context, Fault::Precision, value.tokens.clone(), lowered);
+        self.add(context, FaultKind::Precision, value.tokens.clone(), lowered);
     }
 
-    fn visit(&mut self, context: Context<'_>, expression: &Expression) {
+    fn visit(&mut self, context: OperandContext<'_>, expression: &Expression) {
         let (whole, first) = (expression.tokens.clone(), self.tokens.at(expression.tokens.start));
-        let inner = Context { is_assigned: false, ..context };
+        let inner = OperandContext { is_assigned: false, ..context };
         match &expression.form {
-            Form::Chain(operands) => self.chain(inner, expression, operands),
-            Form::Choice(parts) => {
+            ExpressionKind::Chain(operands) => self.chain(inner, expression, operands),
+            ExpressionKind::Choice(parts) => {
                 let [test, arms @ ..] = &**parts;
-                let tested = Context { condition: Some(test), ..inner };
+                let tested = OperandContext { condition: Some(test), ..inner };
                 if !self.types.of(self.tokens, test).is_vector {
-                    self.add(tested, Fault::Guard, test.tokens.clone(), "1");
+                    self.add(tested, FaultKind::Guard, test.tokens.clone(), "1");
                 }
                 self.visit(tested, test);
-                arms.iter().for_each(|arm| self.visit(Context { evaluated: arm, ..inner }, arm));
+                arms.iter().for_each(|arm| self.visit(OperandContext { evaluated: arm, ..inner }, arm));
             }
-            Form::Prefixed(operand) => {
+            ExpressionKind::Prefixed(operand) => {
                 let operator = whole.start..operand.tokens.start;
                 match first {
-                    "-" => self.add(inner, Fault::Sign, operator, ""),
-                    "!" | "~" => self.add(inner, Fault::Operator, operator, ""),
+                    "-" => self.add(inner, FaultKind::Sign, operator, ""),
+                    "!" | "~" => self.add(inner, FaultKind::Operator, operator, ""),
                     "(" if self.tokens.at(whole.start + 1) == "double" && operator.len() == 3 => {
-                        self.add(inner, Fault::Precision, operator, "(float)");
+                        self.add(inner, FaultKind::Precision, operator, "(float)");
                     }
                     _ => {}
                 }
                 self.visit(inner, operand);
             }
-            Form::Suffixed(operand) => {
+            ExpressionKind::Suffixed(operand) => {
                 let member = self.tokens.at(whole.end - 1);
                 let is_lane = |name: &str| matches!((member, name), ("x", "y") | ("y" | "z", "x"));
-                let field =
-                    self.types.field(member).filter(|_| !self.types.of(self.tokens, operand).is_vector);
+                let field = if self.types.of(self.tokens, operand).is_vector {
+                    None
+                } else {
+                    self.types.field(member)
+                };
                 let exists = |name: &str| {
                     if field.is_some() { self.types.field(name) == field } else { is_lane(name) }
                 };
                 if let Some(other) = names::on_other_axes(member).find(|name| exists(name)) {
-                    self.add(inner, Fault::Axis, whole.end - 1..whole.end, other);
+                    self.add(inner, FaultKind::Axis, whole.end - 1..whole.end, other);
                 }
                 self.visit(inner, operand);
             }
-            Form::Call(arguments) => self.call(inner, expression, arguments),
-            Form::Element(parts) => {
+            ExpressionKind::Call(arguments) => self.call(inner, expression, arguments),
+            ExpressionKind::Element(parts) => {
                 let [array, index] = &**parts;
-                self.step(inner, Fault::Index, index, '+');
-                self.step(inner, Fault::Index, index, '-');
-                if let Form::Element(row) = &array.form {
+                self.step(inner, FaultKind::Index, index, '+');
+                self.step(inner, FaultKind::Index, index, '-');
+                if let ExpressionKind::Element(row) = &array.form {
                     let swapped = format!("{}][{}", self.text(index), self.text(&row[1]));
-                    self.add(inner, Fault::Axis, row[1].tokens.start..index.tokens.end, swapped);
+                    self.add(inner, FaultKind::Axis, row[1].tokens.start..index.tokens.end, swapped);
                 }
                 self.visit(inner, array);
-                if !matches!(index.form, Form::Number) {
+                if !matches!(index.form, ExpressionKind::Number) {
                     self.visit(inner, index);
                 }
             }
-            Form::Group(parts) => parts.iter().for_each(|part| self.visit(inner, part)),
-            Form::Word => {
+            ExpressionKind::Group(parts) => parts.iter().for_each(|part| self.visit(inner, part)),
+            ExpressionKind::Word => {
                 let ty = self.types.variable(first, whole.start);
                 let exists = |name: &String| ty.is_some() && self.types.variable(name, whole.start) == ty;
-                if let Some(other) = names::on_other_axes(first).find(exists).filter(|_| !context.is_assigned)
+                if !context.is_assigned
+                    && let Some(other) = names::on_other_axes(first).find(exists)
                 {
-                    self.add(inner, Fault::Axis, whole.clone(), other);
+                    self.add(inner, FaultKind::Axis, whole.clone(), other);
                 }
                 if let Some((fault, other)) = names::other_constant(first)
-                    && (fault == Fault::Constant || self.types.field(&other).is_some())
+                    && (fault == FaultKind::Constant || self.types.field(&other).is_some())
                 {
                     self.add(inner, fault, whole, other);
                 }
             }
-            Form::Number => {
+            ExpressionKind::Number => {
                 for (fault, literal) in names::literals(first) {
                     self.add(inner, fault, whole.clone(), literal);
                 }
             }
-            Form::Other => {}
+            ExpressionKind::Other => {}
         }
     }
 
-    fn chain(&mut self, context: Context<'_>, chain: &Expression, operands: &[Expression]) {
+    fn chain(&mut self, context: OperandContext<'_>, chain: &Expression, operands: &[Expression]) {
         let ty = self.types.of(self.tokens, chain);
-        let is_real = ty.number >= Number::Float;
+        let is_real = ty.number >= NumberKind::Float;
         let first_operator = self.tokens.before(operands[1].tokens.start);
         let is_logical = ["&&", "||"].contains(&first_operator);
         let is_comparison = [level("<"), level("==")].contains(&level(first_operator));
         let condition = context.condition.or((is_logical || is_comparison).then_some(chain));
-        let context = Context { condition, ..context };
+        let context = OperandContext { condition, ..context };
         if is_logical || first_operator == "+" || first_operator == "*" && is_real {
-            let fault = if is_logical { Fault::Guard } else { Fault::Term };
+            let fault = if is_logical { FaultKind::Guard } else { FaultKind::Term };
             let kept = self.text(&operands[1]);
             self.add(context, fault, chain.tokens.start..operands[1].tokens.end, kept);
         }
@@ -264,21 +228,23 @@ impl<'a> Planter<'a> {
             let without_right = left.tokens.end - 1..right.tokens.end;
             let last_of_left = self.tokens.before(left.tokens.end);
             match operator {
-                "<" | ">=" if !is_real => self.step(context, Fault::Bound, right, '-'),
-                "&&" | "||" => self.add(context, Fault::Guard, without_right, last_of_left),
-                "+" | "-" | "*" | "/" | "%" => self.add(context, Fault::Term, without_right, last_of_left),
+                "<" | ">=" if !is_real => self.step(context, FaultKind::Bound, right, '-'),
+                "&&" | "||" => self.add(context, FaultKind::Guard, without_right, last_of_left),
+                "+" | "-" | "*" | "/" | "%" => {
+                    self.add(context, FaultKind::Term, without_right, last_of_left)
+                }
                 _ => {}
             }
-            if operator == "/" && ty.number == Number::Float && !ty.is_vector {
+            if operator == "/" && ty.number == NumberKind::Float && !ty.is_vector {
                 let dividend = &self.tokens.text[self.tokens.bytes(&(chain.tokens.start..left.tokens.end))];
                 // A long chain would be copied once for each of its operators.
                 if position < 16 {
                     let native = format!("native_divide((float)({dividend}), (float)({}))", self.text(right));
-                    self.add(context, Fault::Native, chain.tokens.start..right.tokens.end, native);
+                    self.add(context, FaultKind::Native, chain.tokens.start..right.tokens.end, native);
                 }
             }
             if level(operator) == level("=") {
-                self.add(context, Fault::Accumulation, token, "=");
+                self.add(context, FaultKind::Accumulation, token, "=");
                 let target = self.types.of(self.tokens, left);
                 if !target.is_vector && self.is_real(right) {
                     self.lower_precision(context, target.number, right);
@@ -288,29 +254,30 @@ impl<'a> Planter<'a> {
         for operand in operands {
             let is_assigned = level(self.tokens.at(operand.tokens.end)) == level("=");
             // A bound's own number is covered by the faults of its comparison.
-            let is_bound =
-                level(first_operator) == level("<") && !is_real && matches!(operand.form, Form::Number);
+            let is_bound = level(first_operator) == level("<")
+                && !is_real
+                && matches!(operand.form, ExpressionKind::Number);
             if !is_bound {
-                self.visit(Context { is_assigned, ..context }, operand);
+                self.visit(OperandContext { is_assigned, ..context }, operand);
             }
         }
     }
 
-    fn call(&mut self, context: Context<'_>, call: &Expression, arguments: &[Expression]) {
+    fn call(&mut self, context: OperandContext<'_>, call: &Expression, arguments: &[Expression]) {
         let (start, name) = (call.tokens.start, self.tokens.at(call.tokens.start));
         let texts: Vec<&str> = arguments.iter().map(|argument| self.text(argument)).collect();
-        let is_float = self.types.of(self.tokens, call).number != Number::Double;
+        let is_float = self.types.of(self.tokens, call).number != NumberKind::Double;
         for (fault, other) in names::other_functions(name, is_float) {
             self.add(context, fault, start..start + 1, other);
         }
         if let Some(plain) = names::without_atomic(name, &texts) {
-            self.add(context, Fault::Atomic, call.tokens.clone(), plain);
+            self.add(context, FaultKind::Atomic, call.tokens.clone(), plain);
         }
         match (&texts[..], name.starts_with("get_")) {
             ([axis @ ("0" | "1" | "2")], true) => {
                 self.add(
                     context,
-                    Fault::Axis,
+                    FaultKind::Axis,
                     arguments[0].tokens.clone(),
                     if *axis == "1" { "0" } else { "1" },
                 );

@@ -19,14 +19,14 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 
-pub(crate) use faults::Fault;
-pub(crate) use report::{Mutations, Outcome};
+pub(crate) use names::FaultKind;
+pub(crate) use report::{MutantOutcome, Mutations};
 pub(crate) use text::per_cent;
 
 use self::report::{Mutant, PortMutations};
-pub(crate) use self::stage::Build;
+pub(crate) use self::stage::PortBuild;
 use self::stage::{Stage, Unfit};
-use self::trial::{Bench, Candidate};
+use self::trial::{MutantCandidate, MutantRunner};
 use crate::base::error::{Error, ErrorKind};
 use crate::case::golden::Reference;
 use crate::case::{Case, Port};
@@ -37,7 +37,7 @@ use crate::prove::check::result::ReferenceReport;
 use crate::prove::check::{self, ReferenceKind};
 use crate::prove::sanitize::shown_path;
 
-pub(crate) struct Options {
+pub(crate) struct MutateOptions {
     /// Every OpenCL port if empty.
     pub ports: Vec<String>,
     /// The first OpenCL device if empty.
@@ -46,7 +46,7 @@ pub(crate) struct Options {
     pub modes: Vec<Math>,
     pub reference: Option<ReferenceKind>,
     /// Every kind if empty.
-    pub faults: Vec<Fault>,
+    pub faults: Vec<FaultKind>,
     /// Every line if empty.
     pub lines: Vec<usize>,
     /// For each port.
@@ -58,7 +58,7 @@ pub(crate) struct Options {
 }
 
 /// `sets` is one case with each of its parameter sets.
-pub(crate) fn mutate(sets: &[Case], options: &Options, runner: &Runner) -> Result<Mutations, Error> {
+pub(crate) fn mutate(sets: &[Case], options: &MutateOptions, runner: &Runner) -> Result<Mutations, Error> {
     let mut ports = ports(&sets[0], options)?;
     let devices = devices(&options.on)?;
     sets[0].require_proven()?;
@@ -106,7 +106,7 @@ pub(crate) fn mutate(sets: &[Case], options: &Options, runner: &Runner) -> Resul
     Ok(report)
 }
 
-fn ports<'a>(case: &'a Case, options: &Options) -> Result<Vec<&'a Port>, Error> {
+fn ports<'a>(case: &'a Case, options: &MutateOptions) -> Result<Vec<&'a Port>, Error> {
     for name in &options.ports {
         if !case.port(name)?.runs_on_opencl() {
             return Err(Error::bad_input(format!(
@@ -163,8 +163,8 @@ fn stages(
 }
 
 /// The same change at the same place is one mutant, though each stage has a text of its own.
-fn candidates<'a>(stages: &'a [Stage], options: &Options) -> Vec<Candidate<'a>> {
-    let mut by_change: BTreeMap<_, Candidate<'_>> = BTreeMap::new();
+fn candidates<'a>(stages: &'a [Stage], options: &MutateOptions) -> Vec<MutantCandidate<'a>> {
+    let mut by_change: BTreeMap<_, MutantCandidate<'_>> = BTreeMap::new();
     for (number, stage) in stages.iter().enumerate() {
         for planned in &stage.planned {
             let mutation = &planned.mutation;
@@ -189,14 +189,15 @@ fn run_mutants(
     result: &mut PortMutations,
     case: &Case,
     stages: &[Stage],
-    options: &Options,
+    options: &MutateOptions,
     runner: &Runner,
 ) -> Result<(), Error> {
     let (unlaunched, launched): (Vec<_>, Vec<_>) =
-        candidates(stages, options).into_iter().partition(Candidate::is_unlaunched);
+        candidates(stages, options).into_iter().partition(MutantCandidate::is_unlaunched);
     let faults: Vec<_> = launched.iter().map(|candidate| candidate.first().mutation.fault).collect();
     let sample = plan::sample(&faults, options.most_mutants.get(), options.seed);
-    let chosen: Vec<&Candidate<'_>> = sample.into_iter().map(|at| &launched[at]).chain(&unlaunched).collect();
+    let chosen: Vec<&MutantCandidate<'_>> =
+        sample.into_iter().map(|at| &launched[at]).chain(&unlaunched).collect();
     result.possible = launched.len() + unlaunched.len();
 
     // Compiling takes most of the time, on one core. A hang on a GPU would hold up the mutants beside it.
@@ -204,11 +205,11 @@ fn run_mutants(
     let on_cpu = stages.iter().all(|stage| stage.device.kind == DeviceKind::Cpu);
     let jobs =
         options.jobs.map_or(if on_cpu { cores.min(8) } else { 1 }, NonZeroUsize::get).min(chosen.len());
-    let (worker, patience, port) = (&runner.worker, runner.patience, &result.port);
+    let (worker, timeout, port) = (&runner.worker, runner.timeout, &result.port);
     let bench = || {
-        let runner = Runner { worker: worker.clone(), patience, ..Runner::in_process() };
+        let runner = Runner { worker: worker.clone(), timeout, ..Runner::in_process() };
         let cases = stages.iter().map(|stage| Case::load(stage.request.clone()).map(Rc::new));
-        Ok(Bench { stages, cases: cases.collect::<Result<_, Error>>()?, port, runner, jobs })
+        Ok(MutantRunner { stages, cases: cases.collect::<Result<_, Error>>()?, port, runner, jobs })
     };
     let progress = |doing: &'static str, count: usize| {
         let title = format!("{} {port}", case.name);
@@ -224,7 +225,7 @@ fn run_mutants(
         })?;
     let mut mutants: Vec<Mutant> =
         chosen.iter().zip(outcomes).map(|(candidate, outcome)| candidate.describe(stages, outcome)).collect();
-    let evidence = diagnosis::Evidence::new(&chosen, &mutants);
+    let evidence = diagnosis::SurvivorEvidence::new(&chosen, &mutants);
     let passed: Vec<usize> = (0..mutants.len()).filter(|&at| mutants[at].outcome.is_unexplained()).collect();
     let causes = in_parallel(&passed, jobs, &bench, progress("survivors", passed.len()), |bench, &at| {
         evidence.cause(bench, chosen[at])
@@ -240,9 +241,9 @@ fn run_mutants(
 fn in_parallel<'a, I: Sync, T: Send>(
     items: &[I],
     jobs: usize,
-    bench: &(impl Fn() -> Result<Bench<'a>, Error> + Sync),
+    bench: &(impl Fn() -> Result<MutantRunner<'a>, Error> + Sync),
     progress: impl Fn(usize),
-    work: impl Fn(&Bench<'a>, &I) -> Result<T, Error> + Sync,
+    work: impl Fn(&MutantRunner<'a>, &I) -> Result<T, Error> + Sync,
 ) -> Result<Vec<T>, Error> {
     let (next, work) = (&AtomicUsize::new(0), &work);
     std::thread::scope(|scope| {

@@ -2,8 +2,8 @@
 
 use std::f64::consts;
 
-use super::faults::Fault;
-use crate::source::syntax::types::{Number, of_literal};
+use crate::source::syntax::types::{NumberKind, of_literal};
+use serde::{Deserialize, Serialize};
 
 /// The significant digits that a shortened constant keeps.
 const KEPT_DIGITS: usize = 4;
@@ -34,36 +34,36 @@ pub(super) fn on_other_axes(name: &str) -> impl Iterator<Item = String> {
     )
 }
 
-pub(super) fn other_operator(operator: &str, is_real: bool) -> Option<(Fault, &'static str)> {
+pub(super) fn other_operator(operator: &str, is_real: bool) -> Option<(FaultKind, &'static str)> {
     Some(match operator {
         // Two real numbers are too seldom equal for that to be worth a run.
-        "<" | "<=" if is_real => (Fault::Operator, ">"),
-        ">" | ">=" if is_real => (Fault::Operator, "<"),
-        "<" => (Fault::Bound, "<="),
-        "<=" => (Fault::Bound, "<"),
-        ">" => (Fault::Bound, ">="),
-        ">=" => (Fault::Bound, ">"),
-        "+" => (Fault::Sign, "-"),
-        "-" => (Fault::Sign, "+"),
-        "+=" => (Fault::Sign, "-="),
-        "-=" => (Fault::Sign, "+="),
-        "*" => (Fault::Operator, if is_real { "/" } else { "+" }),
-        "/" => (Fault::Operator, if is_real { "*" } else { "%" }),
-        "%" => (Fault::Operator, "/"),
-        "==" => (Fault::Operator, "!="),
-        "!=" => (Fault::Operator, "=="),
-        "&&" => (Fault::Operator, "||"),
-        "||" => (Fault::Operator, "&&"),
-        "<<" => (Fault::Operator, ">>"),
-        ">>" => (Fault::Operator, "<<"),
-        "&" | "^" => (Fault::Operator, "|"),
-        "|" => (Fault::Operator, "&"),
+        "<" | "<=" if is_real => (FaultKind::Operator, ">"),
+        ">" | ">=" if is_real => (FaultKind::Operator, "<"),
+        "<" => (FaultKind::Bound, "<="),
+        "<=" => (FaultKind::Bound, "<"),
+        ">" => (FaultKind::Bound, ">="),
+        ">=" => (FaultKind::Bound, ">"),
+        "+" => (FaultKind::Sign, "-"),
+        "-" => (FaultKind::Sign, "+"),
+        "+=" => (FaultKind::Sign, "-="),
+        "-=" => (FaultKind::Sign, "+="),
+        "*" => (FaultKind::Operator, if is_real { "/" } else { "+" }),
+        "/" => (FaultKind::Operator, if is_real { "*" } else { "%" }),
+        "%" => (FaultKind::Operator, "/"),
+        "==" => (FaultKind::Operator, "!="),
+        "!=" => (FaultKind::Operator, "=="),
+        "&&" => (FaultKind::Operator, "||"),
+        "||" => (FaultKind::Operator, "&&"),
+        "<<" => (FaultKind::Operator, ">>"),
+        ">>" => (FaultKind::Operator, "<<"),
+        "&" | "^" => (FaultKind::Operator, "|"),
+        "|" => (FaultKind::Operator, "&"),
         _ => return None,
     })
 }
 
 /// `is_float` is false for doubles, which have no `native_` functions.
-pub(super) fn other_functions(name: &str, is_float: bool) -> Vec<(Fault, String)> {
+pub(super) fn other_functions(name: &str, is_float: bool) -> Vec<(FaultKind, String)> {
     const NATIVE: [&str; 12] =
         ["sin", "cos", "tan", "exp", "exp2", "exp10", "log", "log2", "log10", "sqrt", "rsqrt", "powr"];
     const SIBLINGS: [(&str, &str); 10] = [
@@ -80,21 +80,21 @@ pub(super) fn other_functions(name: &str, is_float: bool) -> Vec<(Fault, String)
     ];
     let other = match name {
         // CUDA's `gridDim` counts blocks and its `threadIdx` is local, which OpenCL's names do not suggest.
-        "get_global_id" => Some((Fault::WorkItem, "get_local_id")),
-        "get_local_id" | "get_group_id" => Some((Fault::WorkItem, "get_global_id")),
-        "get_num_groups" | "get_local_size" => Some((Fault::WorkItem, "get_global_size")),
-        "get_global_size" => Some((Fault::WorkItem, "get_num_groups")),
-        "fabs" | "abs" => Some((Fault::Function, "")),
-        "ceil" => Some((Fault::Function, "floor")),
+        "get_global_id" => Some((FaultKind::WorkItem, "get_local_id")),
+        "get_local_id" | "get_group_id" => Some((FaultKind::WorkItem, "get_global_id")),
+        "get_num_groups" | "get_local_size" => Some((FaultKind::WorkItem, "get_global_size")),
+        "get_global_size" => Some((FaultKind::WorkItem, "get_num_groups")),
+        "fabs" | "abs" => Some((FaultKind::Function, "")),
+        "ceil" => Some((FaultKind::Function, "floor")),
         _ => SIBLINGS
             .iter()
             .flat_map(|&(a, b)| [(a, b), (b, a)])
             .find(|pair| pair.0 == name)
-            .map(|pair| (Fault::Function, pair.1)),
+            .map(|pair| (FaultKind::Function, pair.1)),
     };
     let positive = if name == "pow" { "powr" } else { name };
     let native =
-        (is_float && NATIVE.contains(&positive)).then(|| (Fault::Native, format!("native_{positive}")));
+        (is_float && NATIVE.contains(&positive)).then(|| (FaultKind::Native, format!("native_{positive}")));
     other.map(|(fault, other)| (fault, other.to_owned())).into_iter().chain(native).collect()
 }
 
@@ -127,8 +127,8 @@ fn rounded(value: f64, digits: usize) -> f64 {
 }
 
 /// One of CUDA's coordinates for another, or a named constant written out with too few digits.
-pub(super) fn other_constant(name: &str) -> Option<(Fault, String)> {
-    let coordinate = |other: &str| Some((Fault::WorkItem, other.to_owned()));
+pub(super) fn other_constant(name: &str) -> Option<(FaultKind, String)> {
+    let coordinate = |other: &str| Some((FaultKind::WorkItem, other.to_owned()));
     let value = match name.trim_end_matches("_F") {
         "threadIdx" => return coordinate("blockIdx"),
         "blockIdx" => return coordinate("threadIdx"),
@@ -145,19 +145,19 @@ pub(super) fn other_constant(name: &str) -> Option<(Fault, String)> {
         _ => return None,
     };
     let suffix = if name.ends_with("_F") { "f" } else { "" };
-    Some((Fault::Constant, format!("{:?}{suffix}", rounded(value, KEPT_DIGITS))))
+    Some((FaultKind::Constant, format!("{:?}{suffix}", rounded(value, KEPT_DIGITS))))
 }
 
 /// A whole number is one more. A fraction is shortened, or else is wrong in its fifth digit.
-pub(super) fn literals(text: &str) -> Vec<(Fault, String)> {
+pub(super) fn literals(text: &str) -> Vec<(FaultKind, String)> {
     let number = of_literal(text);
-    if number == Number::Integer {
+    if number == NumberKind::Integer {
         let digits = text.trim_end_matches(['u', 'U', 'l', 'L']);
         let changed = match digits.strip_prefix("0x").or(digits.strip_prefix("0X")) {
             Some(hex) => u64::from_str_radix(hex, 16).ok().map(|value| format!("{:#x}", value ^ 1)),
             None => digits.parse::<u64>().ok().and_then(|value| Some(value.checked_add(1)?.to_string())),
         };
-        return Vec::from_iter(changed.map(|changed| (Fault::Constant, changed + &text[digits.len()..])));
+        return Vec::from_iter(changed.map(|changed| (FaultKind::Constant, changed + &text[digits.len()..])));
     }
     let digits = text.trim_end_matches(['f', 'F', 'h', 'H']);
     let Some(value) = digits.parse::<f64>().ok().filter(|value| value.is_finite()) else { return Vec::new() };
@@ -166,9 +166,53 @@ pub(super) fn literals(text: &str) -> Vec<(Fault, String)> {
         short if short as f32 != value as f32 => short,
         _ => rounded(value * 1.0001, KEPT_DIGITS + 1),
     };
-    let mut found = vec![(Fault::Constant, format!("{changed:?}{}", &text[digits.len()..]))];
-    if number == Number::Double && f64::from(value as f32) != value {
-        found.push((Fault::Precision, format!("{text}f")));
+    let mut found = vec![(FaultKind::Constant, format!("{changed:?}{}", &text[digits.len()..]))];
+    if number == NumberKind::Double && f64::from(value as f32) != value {
+        found.push((FaultKind::Precision, format!("{text}f")));
     }
     found
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum FaultKind {
+    Bound,
+    Guard,
+    Axis,
+    WorkItem,
+    Index,
+    Barrier,
+    Atomic,
+    Statement,
+    Term,
+    Sign,
+    Operator,
+    Accumulation,
+    Constant,
+    Function,
+    Native,
+    Precision,
+}
+
+impl std::fmt::Display for FaultKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Bound => "bound off by one",
+            Self::Guard => "dropped condition",
+            Self::Axis => "swapped axes",
+            Self::WorkItem => "wrong work-item function",
+            Self::Index => "index off by one",
+            Self::Barrier => "dropped barrier",
+            Self::Atomic => "atomic made plain",
+            Self::Statement => "dropped statement",
+            Self::Term => "dropped term",
+            Self::Sign => "flipped sign",
+            Self::Operator => "swapped operator",
+            Self::Accumulation => "plain assignment",
+            Self::Constant => "changed constant",
+            Self::Function => "wrong function",
+            Self::Native => "native maths",
+            Self::Precision => "lowered precision",
+        })
+    }
 }

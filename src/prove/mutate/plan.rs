@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::faults::{Fault, Mutation, Planter};
+use super::faults::{Mutation, Mutator};
+use super::names::FaultKind;
 use crate::base::random::Random;
+use crate::source::editor::Editor;
+use crate::source::lexer::is_name;
 use crate::source::syntax::text::Active;
-use crate::source::syntax::types::Types;
-use crate::source::syntax::{Item, Parser, Tokens, is_word};
+use crate::source::syntax::types::TypeGuesses;
+use crate::source::syntax::{Parser, TopLevelItem};
 
 pub(super) struct Planned {
     pub mutation: Mutation,
@@ -27,25 +30,28 @@ pub(super) struct Scope<'a> {
 /// A kernel that is never launched gets one mutation, which stands for all. Other unused code gets none.
 pub(super) fn mutations(active: &Active<'_>, scope: &Scope<'_>) -> Vec<Planned> {
     let (code, items) = (&active.code, active.code.items());
-    let mut types = Types::default();
+    let mut types = TypeGuesses::default();
     scope.defines.iter().for_each(|(name, value)| types.define(name, &[value]));
     for definition in &active.macros {
         types.define(definition.name, &Vec::from_iter(definition.body.texts(definition.body.all())));
     }
     for item in &items {
-        let end = item.name.filter(|_| item.body.is_some()).map_or(item.tokens.end, |name| name + 1);
+        let end = match (item.name, &item.body) {
+            (Some(name), Some(_)) => name + 1,
+            _ => item.tokens.end,
+        };
         types.declare(code, item.tokens.start..end);
     }
-    let reach = Reach::new(active, &items, scope);
+    let reach = Reachable::new(active, &items, scope);
     let mut planned = Vec::new();
-    let mut plant = |types: &Types<'_>, tokens: &Tokens<'_>, body, owner: &str, is_kernel: bool| {
+    let mut plant = |types: &TypeGuesses<'_>, tokens: &Editor<'_>, body, owner: &str, is_kernel: bool| {
         let kernels = reach.kernels(owner, is_kernel);
-        let mut planter = Planter { tokens, types, found: Vec::new() };
+        let mut mutator = Mutator { tokens, types, found: Vec::new() };
         for (role, expression) in (Parser { tokens, types }).statements(body) {
-            planter.statement(role, &expression);
+            mutator.statement(role, &expression);
         }
         if kernels.is_empty() {
-            planter.found.truncate(usize::from(is_kernel));
+            mutator.found.truncate(usize::from(is_kernel));
         }
         let each = |mutation| Planned {
             mutation,
@@ -53,7 +59,7 @@ pub(super) fn mutations(active: &Active<'_>, scope: &Scope<'_>) -> Vec<Planned> 
             is_in_kernel: is_kernel,
             kernels: kernels.clone(),
         };
-        planned.extend(planter.found.into_iter().map(each));
+        planned.extend(mutator.found.into_iter().map(each));
     };
     for definition in active.macros.iter().filter(|definition| !(scope.is_support)(definition.name)) {
         plant(&types, &definition.body, definition.body.all(), definition.name, false);
@@ -71,15 +77,15 @@ pub(super) fn mutations(active: &Active<'_>, scope: &Scope<'_>) -> Vec<Planned> 
 }
 
 /// Which names each launched kernel can come to, through calls and macros.
-struct Reach<'a> {
+struct Reachable<'a> {
     by_kernel: Vec<(&'a str, BTreeSet<&'a str>)>,
     /// False if macros make names, so that code which nothing seems to name may still run.
     is_complete: bool,
     has_every_kernel: bool,
 }
 
-impl<'a> Reach<'a> {
-    fn new(active: &Active<'a>, items: &[Item], scope: &Scope<'a>) -> Self {
+impl<'a> Reachable<'a> {
+    fn new(active: &Active<'a>, items: &[TopLevelItem], scope: &Scope<'a>) -> Self {
         let code = &active.code;
         // What belongs to no name, such as a type, counts as used by every kernel.
         let mut mentions: HashMap<&str, Vec<&str>> = HashMap::new();
@@ -97,7 +103,7 @@ impl<'a> Reach<'a> {
             let (mut seen, mut pending) = (BTreeSet::new(), vec![kernel, "", "portproof_initialise"]);
             while let Some(name) = pending.pop() {
                 if seen.insert(name) {
-                    pending.extend(mentions.get(name).into_iter().flatten().filter(|text| is_word(text)));
+                    pending.extend(mentions.get(name).into_iter().flatten().filter(|text| is_name(text)));
                 }
             }
             seen
@@ -120,8 +126,8 @@ impl<'a> Reach<'a> {
 
 /// The positions of at most `most` of `faults`, in order. Each fault gets an equal share as far as it has
 /// places, and those are evenly spaced from a seeded start.
-pub(super) fn sample(faults: &[Fault], most: usize, seed: u64) -> Vec<usize> {
-    let mut by_fault: BTreeMap<Fault, Vec<usize>> = BTreeMap::new();
+pub(super) fn sample(faults: &[FaultKind], most: usize, seed: u64) -> Vec<usize> {
+    let mut by_fault: BTreeMap<FaultKind, Vec<usize>> = BTreeMap::new();
     faults.iter().enumerate().for_each(|(at, &fault)| by_fault.entry(fault).or_default().push(at));
     let mut groups = Vec::from_iter(by_fault);
     groups.sort_by_key(|(_, places)| places.len());

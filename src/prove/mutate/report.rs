@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::faults::Fault;
+use super::names::FaultKind;
 use super::stage::Unfit;
 use crate::base::verdict::LimitSource;
 use crate::case::Port;
@@ -56,16 +56,16 @@ pub(crate) struct Mutant {
     pub column: usize,
     /// The function, macro or constant.
     pub within: String,
-    pub fault: Fault,
+    pub fault: FaultKind,
     pub before: String,
     pub after: String,
     #[serde(flatten)]
-    pub outcome: Outcome,
+    pub outcome: MutantOutcome,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "outcome", rename_all = "snake_case")]
-pub(crate) enum Outcome {
+pub(crate) enum MutantOutcome {
     /// `check` calls it wrong.
     Caught { by: Catch, run: String, reason: String },
     /// It changes a result, and `check` passes it.
@@ -80,7 +80,7 @@ pub(crate) enum Outcome {
     /// Every observation has the unmutated port's bits.
     Unchanged {
         #[serde(flatten)]
-        cause: Option<Cause>,
+        cause: Option<SurvivalCause>,
     },
     /// It does not build, or cannot be launched.
     Unbuilt { reason: String },
@@ -98,7 +98,7 @@ pub(crate) enum Catch {
 /// Why a mutant changes no result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "cause", rename_all = "snake_case")]
-pub(crate) enum Cause {
+pub(crate) enum SurvivalCause {
     NeverLaunched,
     NeverReached,
     /// The changed condition is true just when the port's is.
@@ -143,14 +143,14 @@ impl Margin {
     }
 }
 
-impl Outcome {
+impl MutantOutcome {
     /// Whether an experiment might show that the mutant has no effect, and why.
     pub fn is_unexplained(&self) -> bool {
         matches!(self, Self::Unchanged { cause: None } | Self::Survived { port_varies: true, .. })
     }
 
-    pub fn explain(&mut self, cause: Option<Cause>) {
-        let has_no_effect = matches!(cause, Some(Cause::NeverReached | Cause::SameCondition));
+    pub fn explain(&mut self, cause: Option<SurvivalCause>) {
+        let has_no_effect = matches!(cause, Some(SurvivalCause::NeverReached | SurvivalCause::SameCondition));
         if has_no_effect || matches!(self, Self::Unchanged { .. }) {
             *self = Self::Unchanged { cause };
         }
@@ -176,11 +176,11 @@ impl PortMutations {
         let counts = &mut self.counts;
         for mutant in &mutants {
             *match mutant.outcome {
-                Outcome::Caught { .. } => &mut counts.caught,
-                Outcome::Survived { .. } => &mut counts.survived,
-                Outcome::Inconclusive { .. } => &mut counts.inconclusive,
-                Outcome::Unchanged { .. } => &mut counts.unchanged,
-                Outcome::Unbuilt { .. } => &mut counts.unbuilt,
+                MutantOutcome::Caught { .. } => &mut counts.caught,
+                MutantOutcome::Survived { .. } => &mut counts.survived,
+                MutantOutcome::Inconclusive { .. } => &mut counts.inconclusive,
+                MutantOutcome::Unchanged { .. } => &mut counts.unchanged,
+                MutantOutcome::Unbuilt { .. } => &mut counts.unbuilt,
             } += 1;
         }
         self.score = (counts.built() > 0).then(|| 100.0 * counts.caught as f64 / counts.built() as f64);
@@ -212,46 +212,46 @@ impl PortMutations {
 }
 
 /// What would catch such a mutant, and how early to say so.
-fn advice(outcome: &Outcome) -> Option<(u8, &'static str)> {
+fn advice(outcome: &MutantOutcome) -> Option<(u8, &'static str)> {
     Some(match outcome {
-        Outcome::Survived { margin: Margin { limit_source: Some(LimitSource::User), .. }, .. } => (
+        MutantOutcome::Survived { margin: Margin { limit_source: Some(LimitSource::User), .. }, .. } => (
             0,
             "The case's own [tolerances] let changed results pass: tighten them, or remove them to use measured limits.",
         ),
-        Outcome::Survived { port_varies: false, .. } => (
+        MutantOutcome::Survived { port_varies: false, .. } => (
             1,
             "Some changes are as small as rounding here. If the port is `identical` in strict mode, set \
              `expect = \"identical\"`; if not, observe earlier, or use inputs on which those lines weigh more.",
         ),
-        Outcome::Survived { .. } => (
+        MutantOutcome::Survived { .. } => (
             2,
             "The port's results vary from run to run, which hides small faults: add a smaller set, or observe what is summed.",
         ),
-        Outcome::Inconclusive { .. } => (
+        MutantOutcome::Inconclusive { .. } => (
             3,
             "`check` exits with 3 for the inconclusive mutants: make sure that CI treats that as a failure.",
         ),
-        Outcome::Unchanged { cause: Some(Cause::Unsafe { .. }) } => {
+        MutantOutcome::Unchanged { cause: Some(SurvivalCause::Unsafe { .. }) } => {
             (4, "Only the sanitizer catches some mutants: do not give `check` `--no-sanitize`.")
         }
-        Outcome::Unchanged { cause: Some(Cause::NeverLaunched) } => {
+        MutantOutcome::Unchanged { cause: Some(SurvivalCause::NeverLaunched) } => {
             (5, "Some kernels are never launched: launch them in `run`, or give them a case of their own.")
         }
-        Outcome::Unchanged { cause: Some(Cause::NeverReached) } => {
+        MutantOutcome::Unchanged { cause: Some(SurvivalCause::NeverReached) } => {
             (6, "Some code is never reached: add a set, or inputs, that take those branches.")
         }
-        Outcome::Unchanged { cause: Some(Cause::SameCondition) } => (
+        MutantOutcome::Unchanged { cause: Some(SurvivalCause::SameCondition) } => (
             7,
             "Some conditions never meet their edge: add a set whose sizes do not fill the last block, or whose inputs lie on the bound.",
         ),
-        Outcome::Unchanged { cause: None } => (
+        MutantOutcome::Unchanged { cause: None } => (
             8,
             "Some mutants run and change nothing. Each is either harmless, or hidden by inputs that are zero, \
              constant or symmetric, by equal sizes, or by a buffer that is not observed.",
         ),
-        Outcome::Unchanged { cause: Some(Cause::NoRace | Cause::NativeIsExact) }
-        | Outcome::Caught { .. }
-        | Outcome::Unbuilt { .. } => return None,
+        MutantOutcome::Unchanged { cause: Some(SurvivalCause::NoRace | SurvivalCause::NativeIsExact) }
+        | MutantOutcome::Caught { .. }
+        | MutantOutcome::Unbuilt { .. } => return None,
     })
 }
 

@@ -25,8 +25,8 @@ use crate::job::{self, Runner};
 use crate::prove::check;
 use crate::prove::check::result::Row;
 use crate::prove::sanitize::shown_path;
-use crate::source::frontend::plain_name;
-use crate::source::syntax::text::{Place, Source};
+use crate::source::manifest::Manifest;
+use crate::source::syntax::text::{PortPlace, PortText};
 
 /// The hash of each observation, by its name and index.
 pub(super) type Hashes = BTreeMap<(String, usize), String>;
@@ -37,7 +37,7 @@ pub(super) struct Stage {
     pub device: Device,
     pub reference: Arc<Reference>,
     pub program: Program,
-    pub source: Source,
+    pub source: PortText,
     pub planned: Vec<Planned>,
     /// What the unmutated port gives in each mode. What varies from run to run is left out.
     pub steady: BTreeMap<Math, Hashes>,
@@ -98,7 +98,7 @@ impl Stage {
             Err(error) => return failed(modes[0], error),
         };
         let source = match program.sources.with_headers() {
-            Ok(text) => Source::new(text),
+            Ok(text) => PortText::new(text),
             Err(error) => return unfit(modes[0], Verdict::Failed, &error.to_string()),
         };
 
@@ -144,7 +144,7 @@ impl Stage {
             files::write(&copy, marked.as_bytes())?;
             let mut program = program.clone();
             program.sources.files = vec![copy];
-            let task = Build { device: device.clone(), program };
+            let task = PortBuild { device: device.clone(), program };
             let built = uncached(runner, folder.path()).perform(case, &case.title(), &task);
             let undecided =
                 |error| format!("cannot tell which `#if` branches of `{}` are taken: {error}", port.name);
@@ -166,9 +166,9 @@ impl Stage {
         }))
     }
 
-    pub fn place(&self, mutation: &Mutation) -> Place {
+    pub fn place(&self, mutation: &Mutation) -> PortPlace {
         let place = self.source.place(mutation.bytes.start);
-        Place { file: shown_path(&place.file), ..place }
+        PortPlace { file: shown_path(&place.file), ..place }
     }
 }
 
@@ -176,27 +176,23 @@ impl Stage {
 fn timing_silence(runner: Runner) -> (Runner, Rc<Cell<Duration>>) {
     let (last, longest) = (Cell::new(Instant::now()), Rc::new(Cell::new(Duration::ZERO)));
     let kept = Rc::clone(&longest);
-    let sentry = Rc::new(move || {
+    let watchdog = Rc::new(move || {
         kept.set(kept.get().max(last.replace(Instant::now()).elapsed()));
         Ok(())
     });
-    (Runner { sentry: Some(sentry), ..runner }, longest)
+    (Runner { watchdog: Some(watchdog), ..runner }, longest)
 }
 
 fn plan_for(
     case: &Case,
     port: &Port,
     program: &Program,
-    source: &Source,
+    source: &PortText,
     marked_kernels: &[String],
 ) -> Result<Vec<Planned>, Error> {
-    let renamed: BTreeMap<String, &str> = (source.text.lines())
-        .filter_map(|line| line.trim().strip_prefix("// portproof: kernel ")?.split_once(" is "))
-        .map(|(cuda, own)| (plain_name(cuda), own))
-        .collect();
-    let own_name =
-        |name: &str| renamed.get(&plain_name(name)).map_or(plain_name(name), |&own| own.to_owned());
-    let launched: Vec<_> = program.kernels.iter().map(|name| (name.clone(), own_name(name))).collect();
+    let manifest = Manifest::read(&source.text);
+    let launched: Vec<_> =
+        program.kernels.iter().map(|name| (name.clone(), manifest.name_of(name))).collect();
 
     let is_migrated =
         matches!(port.kind, PortKind::Migrated) || source.text.contains("// Written by `portproof migrate`");
@@ -213,12 +209,12 @@ fn plan_for(
 
 /// A worker's task: builds a program, and gives the names of its kernels.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Build {
+pub(crate) struct PortBuild {
     device: Device,
     program: Program,
 }
 
-impl Task for Build {
+impl Task for PortBuild {
     const NAME: &'static str = "build";
     type Answer = Vec<String>;
 

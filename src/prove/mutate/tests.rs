@@ -1,11 +1,11 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::faults::Fault;
+use super::names::FaultKind;
 use super::plan::{self, Planned, Scope};
-use crate::source::syntax::text::Source;
+use crate::source::syntax::text::PortText;
 
-fn planned(source: &Source, taken: &[&str]) -> Vec<Planned> {
+fn planned(source: &PortText, taken: &[&str]) -> Vec<Planned> {
     let launched = [("k".to_owned(), "k".to_owned())];
     let scope = Scope { launched: &launched, defines: &[], is_support: &|name| name.starts_with("cuda_") };
     plan::mutations(&source.active(&Vec::from_iter(taken.iter().map(|&name| name.to_owned()))), &scope)
@@ -13,7 +13,7 @@ fn planned(source: &Source, taken: &[&str]) -> Vec<Planned> {
 
 /// Each mutant as `fault: the changed line`.
 fn mutants(text: &str, taken: &[&str]) -> Vec<String> {
-    let source = Source::new(text.to_owned());
+    let source = PortText::new(text.to_owned());
     let shown = |Planned { mutation, .. }: Planned| {
         format!("{}: {}", mutation.fault, mutation.applied(text, source.lines_around(&mutation.bytes)).trim())
     };
@@ -69,7 +69,7 @@ __kernel void k(__global int* u) { // u[0] = 4;
 #[test]
 fn a_kernel_that_is_never_launched_has_one_mutant() {
     let source =
-        Source::new("__kernel void k() {} __kernel void other(__global int* u) { u[1] += 2; }".into());
+        PortText::new("__kernel void k() {} __kernel void other(__global int* u) { u[1] += 2; }".into());
     let found = planned(&source, &[]);
     assert_eq!(Vec::from_iter(found.iter().map(|p| (p.owner.as_str(), p.kernels.len()))), [("other", 0)]);
 }
@@ -78,7 +78,7 @@ fn a_kernel_that_is_never_launched_has_one_mutant() {
 fn places_follow_line_directives() {
     let text = "#line 1 \"a.cl\"\none\n#line 1 \"my \\\"b\\\".h\"\n\n  two\n#line 3 \"a.cl\"\nthree";
     let place = |word: &str| {
-        let place = Source::new(text.into()).place(text.find(word).unwrap());
+        let place = PortText::new(text.into()).place(text.find(word).unwrap());
         format!("{}:{}:{}", place.file, place.line, place.column)
     };
     assert_eq!(["one", "two", "three"].map(place), ["a.cl:1:1", "my \"b\".h:2:3", "a.cl:3:1"]);
@@ -86,10 +86,11 @@ fn places_follow_line_directives() {
 
 #[test]
 fn a_sample_is_seeded_and_even_over_faults_and_lines() {
-    let faults = [vec![Fault::Sign; 100], vec![Fault::Barrier; 2], vec![Fault::Index; 900]].concat();
+    let faults =
+        [vec![FaultKind::Sign; 100], vec![FaultKind::Barrier; 2], vec![FaultKind::Index; 900]].concat();
     let sample = plan::sample(&faults, 22, 0);
     let count = |fault| sample.iter().filter(|&&at| faults[at] == fault).count();
-    assert_eq!([Fault::Sign, Fault::Barrier, Fault::Index].map(count), [10, 2, 10]);
+    assert_eq!([FaultKind::Sign, FaultKind::Barrier, FaultKind::Index].map(count), [10, 2, 10]);
     assert!((0..10).all(|tenth| sample[tenth] / 10 == tenth), "{sample:?}");
     assert_eq!(sample, plan::sample(&faults, 22, 0));
     assert_ne!(sample, plan::sample(&faults, 22, 1));
@@ -100,7 +101,7 @@ fn a_sample_is_seeded_and_even_over_faults_and_lines() {
 fn deep_and_long_expressions_neither_overflow_nor_explode() {
     let deep = format!("{}u[0]{}", "-(".repeat(20_000), ")".repeat(20_000));
     let long = vec!["u[0]"; 2_000].join(" / ");
-    let source = Source::new(format!("__kernel void k(__global float* u) {{ *u = {deep}; *u = {long}; }}"));
+    let source = PortText::new(format!("__kernel void k(__global float* u) {{ *u = {deep}; *u = {long}; }}"));
     let bytes: usize = planned(&source, &[]).iter().map(|planned| planned.mutation.replacement.len()).sum();
     assert!((1..4 * source.text.len()).contains(&bytes), "{bytes}");
 }
@@ -114,7 +115,7 @@ proptest! {
             "( ) ( ) [ ] { } ; ; , ? : = += + - * / < && . ! x y 1 .5f float if for case return barrier \
              atomic_inc é ' \\\n \n#define\tx \n#if \n#endif \n ##".split(' '))), 0..24),
     ) {
-        let source = Source::new(format!("__kernel void k(float x, float y) {{ {} ; }}", words.join(" ")));
+        let source = PortText::new(format!("__kernel void k(float x, float y) {{ {} ; }}", words.join(" ")));
         for Planned { mutation, .. } in planned(&source, &["portproof_branch_0"]) {
             for around in [mutation.evaluated.clone()].into_iter().chain(mutation.condition.clone()) {
                 prop_assert_ne!(mutation.applied(&source.text, around.clone()), &source.text[around]);

@@ -3,20 +3,20 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::report::{Cause, Margin, Mutant, Mutations, Outcome, PortMutations};
+use super::report::{Margin, Mutant, MutantOutcome, Mutations, PortMutations, SurvivalCause};
 use crate::base::text::wrap::wrapped;
 use crate::base::text::{header, indented, table};
 use crate::prove::check::result::Status;
 
 const CLASSES: [&str; 5] = ["caught", "survived", "inconclusive", "no change", "not built"];
 
-fn class(outcome: &Outcome) -> usize {
+fn class(outcome: &MutantOutcome) -> usize {
     match outcome {
-        Outcome::Caught { .. } => 0,
-        Outcome::Survived { .. } => 1,
-        Outcome::Inconclusive { .. } => 2,
-        Outcome::Unchanged { .. } => 3,
-        Outcome::Unbuilt { .. } => 4,
+        MutantOutcome::Caught { .. } => 0,
+        MutantOutcome::Survived { .. } => 1,
+        MutantOutcome::Inconclusive { .. } => 2,
+        MutantOutcome::Unchanged { .. } => 3,
+        MutantOutcome::Unbuilt { .. } => 4,
     }
 }
 
@@ -36,7 +36,7 @@ impl fmt::Display for Margin {
     }
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for MutantOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Caught { run, reason, .. } => write!(f, "caught ({run}): {reason}"),
@@ -52,7 +52,7 @@ impl fmt::Display for Outcome {
     }
 }
 
-impl fmt::Display for Cause {
+impl fmt::Display for SurvivalCause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NeverLaunched => write!(f, "the kernel is never launched, so no fault in it can show"),
@@ -129,8 +129,9 @@ impl PortMutations {
                 if self.unmutated.is_some() { "does not pass as it is" } else { "has no mutant that builds" };
             return format!("{word}: {port} {why}");
         };
-        let is_unsafe =
-            |m: &&Mutant| matches!(m.outcome, Outcome::Unchanged { cause: Some(Cause::Unsafe { .. }) });
+        let is_unsafe = |m: &&Mutant| {
+            matches!(m.outcome, MutantOutcome::Unchanged { cause: Some(SurvivalCause::Unsafe { .. }) })
+        };
         let only_sanitized = self.mutants.iter().filter(is_unsafe).count();
         let others = [
             (counts.survived, "survived"),

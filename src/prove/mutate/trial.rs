@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::plan::Planned;
-use super::report::{Catch, Cause, Margin, Mutant, Outcome};
+use super::report::{Catch, Margin, Mutant, MutantOutcome, SurvivalCause};
 use super::stage::{Hashes, Stage, hashes, uncached};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files;
@@ -20,15 +20,15 @@ use crate::prove::check::{self, EarlyJudge};
 
 /// A mutant has hung once it is silent this many times as long as the port ever was, for each job.
 const SILENCE_FACTOR: u32 = 10;
-const LEAST_PATIENCE: Duration = Duration::from_secs(5);
+const LEAST_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// One change, and where it is in each stage that compiles it.
 #[derive(Default)]
-pub(super) struct Candidate<'a> {
+pub(super) struct MutantCandidate<'a> {
     pub sites: Vec<(usize, &'a Planned)>,
 }
 
-impl Candidate<'_> {
+impl MutantCandidate<'_> {
     pub fn first(&self) -> &Planned {
         self.sites[0].1
     }
@@ -41,7 +41,7 @@ impl Candidate<'_> {
         self.launched_sites().next().is_none()
     }
 
-    pub fn describe(&self, stages: &[Stage], outcome: Outcome) -> Mutant {
+    pub fn describe(&self, stages: &[Stage], outcome: MutantOutcome) -> Mutant {
         let (stage, Planned { mutation, owner, .. }) = (&stages[self.sites[0].0], self.first());
         let (place, text) = (stage.place(mutation), &stage.source.text);
         let lines = stage.source.lines_around(&mutation.bytes);
@@ -60,7 +60,7 @@ impl Candidate<'_> {
 }
 
 /// What one thread needs to run mutants.
-pub(super) struct Bench<'a> {
+pub(super) struct MutantRunner<'a> {
     pub stages: &'a [Stage],
     /// That of each stage.
     pub cases: Vec<Rc<Case>>,
@@ -70,15 +70,15 @@ pub(super) struct Bench<'a> {
 }
 
 /// How one run of a text ended.
-pub(super) enum Ran {
+pub(super) enum MutantRun {
     Passed(Box<Row>, Hashes),
-    Ended(Outcome),
+    Ended(MutantOutcome),
 }
 
-impl Bench<'_> {
-    pub fn outcome(&self, candidate: &Candidate<'_>) -> Result<Outcome, Error> {
+impl MutantRunner<'_> {
+    pub fn outcome(&self, candidate: &MutantCandidate<'_>) -> Result<MutantOutcome, Error> {
         if candidate.is_unlaunched() {
-            return Ok(Outcome::Unchanged { cause: Some(Cause::NeverLaunched) });
+            return Ok(MutantOutcome::Unchanged { cause: Some(SurvivalCause::NeverLaunched) });
         }
         let (mut doubt, mut nearest, mut has_changed) = (None, None::<Margin>, false);
         for (number, planned) in candidate.launched_sites() {
@@ -87,9 +87,11 @@ impl Bench<'_> {
             for (&math, steady) in &stage.steady {
                 match self.run(number, math, &text)? {
                     // A later run may still show that it is wrong.
-                    Ran::Ended(outcome @ Outcome::Inconclusive { .. }) => doubt = doubt.or(Some(outcome)),
-                    Ran::Ended(outcome) => return Ok(outcome),
-                    Ran::Passed(row, hashes) => {
+                    MutantRun::Ended(outcome @ MutantOutcome::Inconclusive { .. }) => {
+                        doubt = doubt.or(Some(outcome))
+                    }
+                    MutantRun::Ended(outcome) => return Ok(outcome),
+                    MutantRun::Passed(row, hashes) => {
                         has_changed |= steady.iter().any(|(key, hash)| hashes.get(key) != Some(hash));
                         let differing = row.judgement.observations.iter().filter(|compared| {
                             let key = (compared.name.clone(), compared.index);
@@ -103,8 +105,8 @@ impl Bench<'_> {
             }
         }
         Ok(doubt.unwrap_or(match nearest {
-            Some(margin) => Outcome::Survived { margin, port_varies: !has_changed },
-            None => Outcome::Unchanged { cause: None },
+            Some(margin) => MutantOutcome::Survived { margin, port_varies: !has_changed },
+            None => MutantOutcome::Unchanged { cause: None },
         }))
     }
 
@@ -118,14 +120,14 @@ impl Bench<'_> {
     }
 
     /// The time limit, unless the user gave one.
-    fn patience(&self, number: usize) -> Duration {
+    fn timeout(&self, number: usize) -> Duration {
         let short = self.stages[number].longest_silence * SILENCE_FACTOR * self.jobs as u32;
-        let short = Duration::from_secs(short.as_secs() + 1).max(LEAST_PATIENCE);
-        self.runner.patience.unwrap_or(short.min(self.runner.patience(&self.cases[number])))
+        let short = Duration::from_secs(short.as_secs() + 1).max(LEAST_TIMEOUT);
+        self.runner.timeout.unwrap_or(short.min(self.runner.timeout(&self.cases[number])))
     }
 
     /// Runs and judges `text` in place of the port.
-    pub fn run(&self, number: usize, math: Math, text: &str) -> Result<Ran, Error> {
+    pub fn run(&self, number: usize, math: Math, text: &str) -> Result<MutantRun, Error> {
         let (stage, case, folder) = (&self.stages[number], &self.cases[number], files::scratch_folder()?);
         let (port, spool, file) =
             (case.port(self.port)?, folder.path().join("spool"), folder.path().join("mutant.cl"));
@@ -136,7 +138,7 @@ impl Bench<'_> {
             EarlyJudge::new(Rc::clone(case), port, stage.device.clone(), math, Arc::clone(&stage.reference));
         let (early, watched, found, last) =
             (RefCell::new(early), spool.clone(), divergence.clone(), doing.clone());
-        let sentry = move || {
+        let watchdog = move || {
             found.replace(early.borrow_mut().divergence(&watched));
             found
                 .borrow()
@@ -145,9 +147,9 @@ impl Bench<'_> {
         };
         let runner = Runner {
             substitute: Some(file),
-            sentry: Some(Rc::new(sentry)),
+            watchdog: Some(Rc::new(watchdog)),
             watcher: Rc::new(move |_, progress: Progress| drop(last.replace(progress.doing))),
-            patience: Some(self.patience(number)),
+            timeout: Some(self.timeout(number)),
             ..uncached(&self.runner, folder.path())
         };
         let judged = check::judge_port(case, port, &stage.device, math, &stage.reference, &runner, &spool);
@@ -157,24 +159,29 @@ impl Bench<'_> {
             let line = reason.lines().next().unwrap_or_default();
             line.trim_end_matches("; its last output:").to_owned()
         };
-        let caught = |by, reason: &str| Outcome::Caught { by, run: run.clone(), reason: first_line(reason) };
+        let caught =
+            |by, reason: &str| MutantOutcome::Caught { by, run: run.clone(), reason: first_line(reason) };
         let error = match (judged, divergence.take()) {
-            (_, Some(reason)) => return Ok(Ran::Ended(caught(Catch::Difference, &reason))),
+            (_, Some(reason)) => return Ok(MutantRun::Ended(caught(Catch::Difference, &reason))),
             (Err(error), _) => error,
             (Ok(row), _) => {
                 let reason = row.judgement.reason.as_deref().unwrap_or_default();
                 return Ok(match row.judgement.verdict {
-                    Verdict::Diverged => Ran::Ended(caught(Catch::Difference, reason)),
-                    Verdict::Failed => Ran::Ended(caught(Catch::Failure, reason)),
-                    verdict if verdict.passes() => Ran::Passed(Box::new(row.clone()), hashes(&row, &spool)?),
-                    _ => Ran::Ended(Outcome::Inconclusive { run, reason: first_line(reason) }),
+                    Verdict::Diverged => MutantRun::Ended(caught(Catch::Difference, reason)),
+                    Verdict::Failed => MutantRun::Ended(caught(Catch::Failure, reason)),
+                    verdict if verdict.passes() => {
+                        MutantRun::Passed(Box::new(row.clone()), hashes(&row, &spool)?)
+                    }
+                    _ => MutantRun::Ended(MutantOutcome::Inconclusive { run, reason: first_line(reason) }),
                 });
             }
         };
-        let unbuilt = |reason: &str| Outcome::Unbuilt { reason: first_line(reason) };
+        let unbuilt = |reason: &str| MutantOutcome::Unbuilt { reason: first_line(reason) };
         let has_started = !["", "building"].contains(&doing.borrow().as_str());
-        Ok(Ran::Ended(match error.kind {
-            ErrorKind::NoVerdict | ErrorKind::Unavailable => return Err(error),
+        Ok(MutantRun::Ended(match error.kind {
+            ErrorKind::NoVerdict | ErrorKind::Unavailable | ErrorKind::Stopped | ErrorKind::NotTried => {
+                return Err(error);
+            }
             ErrorKind::Build => {
                 let complaint = error.message.lines().find(|line| line.contains("error"));
                 unbuilt(complaint.unwrap_or(&error.message))
@@ -182,7 +189,7 @@ impl Bench<'_> {
             // It asks for more than the device has, or than its launch gives.
             ErrorKind::Unsupported | ErrorKind::Mismatch => unbuilt(&error.message),
             _ if !has_started => unbuilt(&error.message),
-            ErrorKind::Timeout => caught(Catch::Hang, &error.message),
+            ErrorKind::Timeout | ErrorKind::OverBudget => caught(Catch::Hang, &error.message),
             ErrorKind::Fault | ErrorKind::BadInput => caught(Catch::Failure, &error.message),
         }))
     }

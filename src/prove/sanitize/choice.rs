@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::budget::Budget;
-use super::trace::Listed;
+use crate::job::saved::SavedLaunch;
 
 const MOST_KEY_LAUNCHES: usize = 4;
 
 /// Why a launch is replayed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Role {
+pub(super) enum LaunchRole {
     /// The first of its kernel.
     First,
     Last,
@@ -21,8 +21,8 @@ pub(super) enum Role {
 }
 
 /// The launches to replay, in order. The kernels take turns, so that none is starved.
-pub(super) fn launches<'a>(listed: &'a [Listed], budget: &Budget) -> Vec<(Role, &'a Listed)> {
-    let mut kernels: BTreeMap<&str, Vec<&Listed>> = BTreeMap::new();
+pub(super) fn launches<'a>(listed: &'a [SavedLaunch], budget: &Budget) -> Vec<(LaunchRole, &'a SavedLaunch)> {
+    let mut kernels: BTreeMap<&str, Vec<&SavedLaunch>> = BTreeMap::new();
     for launch in listed {
         kernels.entry(&launch.kernel).or_default().push(launch);
     }
@@ -32,7 +32,7 @@ pub(super) fn launches<'a>(listed: &'a [Listed], budget: &Budget) -> Vec<(Role, 
     let mut chosen = Vec::new();
     let mut bytes = 0;
     for (_, (role, launch)) in ranked {
-        if role > Role::Last {
+        if role > LaunchRole::Last {
             bytes += launch.bytes();
         }
         if bytes <= budget.saved_bytes {
@@ -42,37 +42,37 @@ pub(super) fn launches<'a>(listed: &'a [Listed], budget: &Budget) -> Vec<(Role, 
     chosen
 }
 
-fn of_kernel<'a>(all: &[&'a Listed], budget: &Budget) -> Vec<(Role, &'a Listed)> {
+fn of_kernel<'a>(all: &[&'a SavedLaunch], budget: &Budget) -> Vec<(LaunchRole, &'a SavedLaunch)> {
     let mut chosen = Vec::new();
     let mut taken = HashSet::new();
-    let mut take = |role, candidates: Vec<&'a Listed>, most: usize| {
+    let mut take = |role, candidates: Vec<&'a SavedLaunch>, most: usize| {
         let room = most.min(budget.launches - chosen.len());
         let new = candidates.into_iter().filter(|launch| taken.insert(launch.number));
         chosen.extend(new.take(room).map(|launch| (role, launch)));
     };
-    take(Role::First, vec![all[0]], 1);
-    take(Role::Last, vec![all[all.len() - 1]], 1);
+    take(LaunchRole::First, vec![all[0]], 1);
+    take(LaunchRole::Last, vec![all[all.len() - 1]], 1);
 
     let mut shapes = HashSet::new();
     let new_shapes = all.iter().copied().filter(|launch| shapes.insert((launch.grid, launch.block)));
     let mut key = Vec::new();
-    for index in 0..all[0].integers.len() {
-        let value = |launch: &&Listed| launch.integers.get(index).copied();
+    for index in 0..all[0].integers().count() {
+        let value = |launch: &&SavedLaunch| launch.integers().nth(index);
         // Of equal ones, these give the earliest.
         key.extend(all.iter().copied().min_by_key(value));
         key.extend(all.iter().copied().rev().max_by_key(value));
     }
     key.extend(new_shapes);
-    take(Role::Key, key, MOST_KEY_LAUNCHES);
+    take(LaunchRole::Key, key, MOST_KEY_LAUNCHES);
 
     let mut seen = HashSet::new();
-    let (new, repeats): (Vec<&Listed>, Vec<_>) =
+    let (new, repeats): (Vec<&SavedLaunch>, Vec<_>) =
         all.iter().partition(|launch| seen.insert((launch.grid, launch.block, &launch.arguments)));
-    let spread = |launches: Vec<&'a Listed>| {
+    let spread = |launches: Vec<&'a SavedLaunch>| {
         scattered(launches.len() as u64).map(|index| launches[index as usize]).collect()
     };
-    take(Role::Other, spread(new), usize::MAX);
-    take(Role::Repeat, spread(repeats), usize::MAX);
+    take(LaunchRole::Other, spread(new), usize::MAX);
+    take(LaunchRole::Repeat, spread(repeats), usize::MAX);
     chosen
 }
 

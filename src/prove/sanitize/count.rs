@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::oclgrind;
-use super::replayer::{Ending, Purpose, Replayer};
-use super::trace::{Recorded, Trace, Wanted};
+use super::replayer::{GroupEnding, ReplayPurpose, Replayer};
+use super::trace::{RecordedRun, RecordingPlan, WantedLaunches};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files;
 use crate::case::{Case, Port};
@@ -39,7 +39,7 @@ pub(crate) fn count(
     let folder = files::scratch_folder()?;
     let program = job::port_program(case, port, device, Math::Default, folder.path())?;
     let wanted = launches.iter().map(|(kernel, &number)| (kernel.clone(), number)).collect();
-    let trace = Trace::new(case, &port.name, device).saving(Wanted::These(wanted));
+    let trace = RecordingPlan::new(case, &port.name, device).saving(WantedLaunches::These(wanted));
     let recorded = trace.record(case, &program, runner)?;
     if let Some(why) = &recorded.cut_short {
         return Err(Error::new(ErrorKind::Fault, why));
@@ -50,7 +50,7 @@ pub(crate) fn count(
 }
 
 fn count_launch(
-    recorded: &Recorded,
+    recorded: &RecordedRun,
     kernel: &str,
     number: u64,
     program: &Program,
@@ -66,14 +66,14 @@ fn count_launch(
         let place = |index| (u64::from(2 * index + 1) * u64::from(all) / u64::from(2 * taken)) as u32;
         Vec::from_iter((0..taken).map(place))
     });
-    let mut replayer = Replayer::start(recorded, program, Purpose::Count, CPU_SECONDS)?;
+    let mut replayer = Replayer::start(recorded, program, ReplayPurpose::Count, CPU_SECONDS)?;
     replayer.begin(launch)?;
     let mut work_left = MOST_WORK;
     for &z in &zs {
         for &y in &ys {
             for &x in &xs {
                 let ran = replayer.run_group([x, y, z], work_left)?;
-                if ran.ending != Ending::Finished {
+                if ran.ending != GroupEnding::Finished {
                     return Err(Error::new(ErrorKind::Timeout, "one work-group takes Oclgrind too long"));
                 }
                 work_left = work_left.saturating_sub(ran.work);

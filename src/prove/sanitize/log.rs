@@ -1,26 +1,27 @@
 //! Reads one of Oclgrind's own reports. One that is not understood is still a finding.
 
-use super::result::{Access, Finding, Kind, Site};
+use super::result::{FindingKind, ReportedAccess, SanitizerFinding, Site};
 
 /// `count` is how often Oclgrind made a report like `text`.
-pub(super) fn finding(text: &str, kernel: &str, count: u64) -> Finding {
+pub(super) fn finding(text: &str, kernel: &str, count: u64) -> SanitizerFinding {
     let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     let headline = lines.first().copied().unwrap_or_default();
     let kind = if headline.starts_with("Invalid read of") {
-        Kind::StrayRead
+        FindingKind::StrayRead
     } else if headline.starts_with("Invalid write of") {
-        Kind::StrayWrite
+        FindingKind::StrayWrite
     } else if headline.contains("exceeds static array size") {
-        Kind::StrayIndex
+        FindingKind::StrayIndex
     } else if headline.contains("divergence") {
-        Kind::Divergence
+        FindingKind::Divergence
     } else {
-        Kind::Other
+        FindingKind::Other
     };
     let memory = headline.split_once(" memory address").and_then(|(start, _)| start.rsplit(' ').next());
     let counted = lines.iter().copied().find(|line| line.starts_with("Only "));
-    let detail = counted.or([Kind::StrayIndex, Kind::Other].contains(&kind).then_some(headline));
-    Finding {
+    let detail =
+        counted.or([FindingKind::StrayIndex, FindingKind::Other].contains(&kind).then_some(headline));
+    SanitizerFinding {
         kind,
         kernel: kernel.to_owned(),
         memory: memory.map(str::to_owned),
@@ -38,9 +39,13 @@ fn sites(report: &[&str]) -> Vec<Site> {
         work_item = global_id(line).or(work_item);
         let (number, rest) = line.strip_prefix("At line ")?.split_once(' ')?;
         let access = match instruction {
-            _ if instruction.contains("call") && instruction.contains("atom") => Some(Access::Atomic),
-            _ if instruction.starts_with("store") || instruction.contains("vstore") => Some(Access::Write),
-            _ if instruction.contains("= load") || instruction.contains("vload") => Some(Access::Read),
+            _ if instruction.contains("call") && instruction.contains("atom") => Some(ReportedAccess::Atomic),
+            _ if instruction.starts_with("store") || instruction.contains("vstore") => {
+                Some(ReportedAccess::Write)
+            }
+            _ if instruction.contains("= load") || instruction.contains("vload") => {
+                Some(ReportedAccess::Read)
+            }
             _ => None,
         };
         let file = rest.split_once("of ")?.1.strip_suffix(':')?.to_owned();

@@ -20,9 +20,9 @@ pub(crate) use budget::Effort;
 pub(crate) use count::{PerThread, count};
 pub(crate) use oclgrind::{adopt_preloaded_oclgrind, require_oclgrind};
 pub(crate) use replay::Recording;
-pub(crate) use result::{Kind, Sanitized};
-pub(crate) use trace::Record;
-use trace::Trace;
+pub(crate) use result::{FindingKind, Sanitized};
+pub(crate) use trace::RecordTask;
+use trace::RecordingPlan;
 
 use crate::base::error::Error;
 use crate::base::files;
@@ -53,7 +53,7 @@ pub(crate) fn sanitize(
     let changed = runner.changed_case(&job)?;
     let as_run = changed.as_ref().unwrap_or(case);
     let (program, _) = job.program(as_run)?;
-    let trace = Trace::new(as_run, &port.name, device).with_blocks(job.instruments.blocks);
+    let trace = RecordingPlan::new(as_run, &port.name, device).with_blocks(job.instruments.blocks);
     let recording = Recording::of(as_run, trace, &program, runner, effort)?;
     recording.replay(case, &program, &program.kernels, false, runner)
 }

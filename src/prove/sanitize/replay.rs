@@ -8,15 +8,16 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::SET;
 use super::budget::{Budget, Effort};
-use super::choice::{self, Role};
-use super::replayer::{Ending, Purpose, Replayer};
+use super::choice::{self, LaunchRole};
+use super::replayer::{GroupEnding, ReplayPurpose, Replayer};
 use super::result::{Coverage, Replayed, Sanitized};
-use super::trace::{Listed, Recorded, Trace, Wanted};
+use super::trace::{RecordedRun, RecordingPlan, WantedLaunches};
 use crate::base::error::{Error, ErrorKind};
 use crate::case::Case;
 use crate::device::backend::{Device, Program};
 use crate::device::run::Progress;
 use crate::job::Runner;
+use crate::job::saved::SavedLaunch;
 
 /// A work-group may wait for ever on one that was left out. So most are stopped at this many times the
 /// work of the kernel's longest group so far, or else at `LEAST_LIMIT`.
@@ -28,9 +29,9 @@ const LEAST_SHARE: f64 = 1.0 / 3.0;
 pub(crate) struct Recording {
     port: String,
     budget: Budget,
-    recorded: Recorded,
+    recorded: RecordedRun,
     /// In the order of replay.
-    chosen: Vec<(Role, Listed)>,
+    chosen: Vec<(LaunchRole, SavedLaunch)>,
     /// How many each kernel has.
     launches: BTreeMap<String, u64>,
     /// Why the run did not come to its end.
@@ -46,13 +47,13 @@ impl Recording {
         program: &Program,
         runner: &Runner,
     ) -> Result<Self, Error> {
-        Self::of(case, Trace::new(case, port, device), program, runner, Effort::Bounded)
+        Self::of(case, RecordingPlan::new(case, port, device), program, runner, Effort::Bounded)
     }
 
     /// Runs the port once, and saves its earliest launches. If later ones are chosen, it runs again for those.
     pub(super) fn of(
         case: &Case,
-        trace: Trace,
+        trace: RecordingPlan,
         program: &Program,
         runner: &Runner,
         effort: Effort,
@@ -67,11 +68,11 @@ impl Recording {
         if !chosen.iter().all(|(_, launch)| launch.is_saved()) {
             let wanted = chosen.iter().map(|(_, launch)| (launch.kernel.clone(), launch.number)).collect();
             drop(recorded);
-            recorded = trace.clone().saving(Wanted::These(wanted)).record(case, program, runner)?;
+            recorded = trace.clone().saving(WantedLaunches::These(wanted)).record(case, program, runner)?;
             // A script that is steered by its results may launch less often the second time.
-            let again = |(role, first): (Role, Listed)| {
+            let again = |(role, first): (LaunchRole, SavedLaunch)| {
                 let is_same =
-                    |launch: &&Listed| launch.kernel == first.kernel && launch.number == first.number;
+                    |launch: &&SavedLaunch| launch.kernel == first.kernel && launch.number == first.number;
                 Some((role, recorded.launches.iter().find(is_same)?.clone()))
             };
             chosen = chosen.into_iter().filter_map(again).collect();
@@ -95,7 +96,7 @@ impl Recording {
         for (kernel, &launches) in self.launches.iter().filter(|(kernel, _)| kernels.contains(kernel)) {
             coverage.insert(kernel, Coverage::new(kernel, launches));
         }
-        let mut session = Session {
+        let mut session = ProgramReplay {
             recorded: &self.recorded,
             program,
             replayer: None,
@@ -154,8 +155,8 @@ fn smaller_sizes() -> String {
 }
 
 /// The replay of one program.
-struct Session<'a> {
-    recorded: &'a Recorded,
+struct ProgramReplay<'a> {
+    recorded: &'a RecordedRun,
     program: &'a Program,
     /// It is started when it is needed, and again after it has failed.
     replayer: Option<Replayer<'a>>,
@@ -165,24 +166,27 @@ struct Session<'a> {
     result: Sanitized,
 }
 
-impl Session<'_> {
-    fn can_afford(&self, role: Role) -> bool {
+impl ProgramReplay<'_> {
+    fn can_afford(&self, role: LaunchRole) -> bool {
         match role {
-            Role::First | Role::Last => true,
-            Role::Key => self.left.key_edges > 0,
-            Role::Other => self.left.other_edges > 0,
-            Role::Repeat => self.left.repeats > 0,
+            LaunchRole::First | LaunchRole::Last => true,
+            LaunchRole::Key => self.left.key_edges > 0,
+            LaunchRole::Other => self.left.other_edges > 0,
+            LaunchRole::Repeat => self.left.repeats > 0,
         }
     }
 
     /// The launch may take `share` of what is left of each part of the budget.
-    fn replay(&mut self, launch: &Listed, role: Role, share: f64) -> Result<Replayed, Error> {
+    fn replay(&mut self, launch: &SavedLaunch, role: LaunchRole, share: f64) -> Result<Replayed, Error> {
         let Self { left, longest, result, .. } = self;
         let replayer = match &mut self.replayer {
             Some(running) => running,
-            none => {
-                none.insert(Replayer::start(self.recorded, self.program, Purpose::Check, left.cpu_seconds)?)
-            }
+            none => none.insert(Replayer::start(
+                self.recorded,
+                self.program,
+                ReplayPurpose::Check,
+                left.cpu_seconds,
+            )?),
         };
         replayer.begin(launch)?;
         let longest = longest.entry(launch.kernel.clone()).or_default();
@@ -194,8 +198,8 @@ impl Session<'_> {
             };
             let ran = replayer.run_group(group, limit)?;
             left.total = left.total.saturating_sub(ran.work);
-            result.truncated |= ran.ending == Ending::TooManyReports;
-            if ran.ending != Ending::TooLong {
+            result.truncated |= ran.ending == GroupEnding::TooManyReports;
+            if ran.ending != GroupEnding::TooLong {
                 *longest = ran.work.max(*longest);
                 finished.push(group);
             }
@@ -203,7 +207,7 @@ impl Session<'_> {
         };
 
         let mut edges = choice::edge_groups(launch.grid).into_iter();
-        if role <= Role::Last {
+        if role <= LaunchRole::Last {
             for group in edges.by_ref().take(2) {
                 run(group, true)?;
             }
@@ -222,15 +226,15 @@ impl Session<'_> {
         };
         let mut interior = choice::interior_groups(launch.grid);
         match role {
-            Role::First => {
+            LaunchRole::First => {
                 let diagonal = interior.by_ref().take(choice::diagonal_groups(launch.grid));
                 spend(&mut left.key_edges, &mut edges.by_ref().chain(diagonal))?
             }
-            Role::Last | Role::Key => spend(&mut left.key_edges, &mut edges)?,
-            Role::Other => spend(&mut left.other_edges, &mut edges)?,
-            Role::Repeat => spend(&mut left.repeats, &mut edges.by_ref().chain(interior.by_ref()))?,
+            LaunchRole::Last | LaunchRole::Key => spend(&mut left.key_edges, &mut edges)?,
+            LaunchRole::Other => spend(&mut left.other_edges, &mut edges)?,
+            LaunchRole::Repeat => spend(&mut left.repeats, &mut edges.by_ref().chain(interior.by_ref()))?,
         }
-        if role != Role::Repeat {
+        if role != LaunchRole::Repeat {
             spend(&mut left.interior, &mut edges.chain(interior))?;
         }
         result.add(replayer.end(launch)?);

@@ -4,7 +4,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Child;
@@ -13,12 +13,14 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-use super::result::{Finding, Kind, Site};
-use super::trace::{Listed, Recorded, SavedArgument};
+use super::result::{FindingKind, SanitizerFinding, Site};
+use super::trace::RecordedRun;
 use super::{log, oclgrind};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files;
-use crate::device::backend::{Described, OpenClSource, Program};
+use crate::device::backend::{OpenClSource, Program};
+use crate::job::saved::{SavedAllocation, SavedArgument, SavedLaunch};
+use crate::source::manifest::Manifest;
 
 const EXECUTABLE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/replayer"));
 const SOURCE: &str = "program.cl";
@@ -28,7 +30,7 @@ const ERRORS: &str = "errors.txt";
 const KEPT_FLAGS: [&str; 4] = ["-D", "-U", "-I", "-cl-std="];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Purpose {
+pub(super) enum ReplayPurpose {
     Check,
     /// Oclgrind prints the instructions of each work-group.
     Count,
@@ -38,12 +40,12 @@ pub(super) enum Purpose {
 pub(super) struct GroupRun {
     /// In instructions.
     pub work: u64,
-    pub ending: Ending,
+    pub ending: GroupEnding,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Ending {
+pub(super) enum GroupEnding {
     Finished,
     TooLong,
     TooManyReports,
@@ -51,13 +53,13 @@ pub(super) enum Ending {
 
 #[derive(Deserialize)]
 struct LaunchEnd {
-    findings: Vec<Found>,
-    messages: Vec<Message>,
+    findings: Vec<RawFinding>,
+    messages: Vec<OclgrindMessage>,
 }
 
 #[derive(Deserialize)]
-struct Found {
-    kind: Kind,
+struct RawFinding {
+    kind: FindingKind,
     memory: String,
     sites: Vec<Site>,
     count: u64,
@@ -65,14 +67,14 @@ struct Found {
 
 /// One of Oclgrind's own reports.
 #[derive(Deserialize)]
-struct Message {
+struct OclgrindMessage {
     text: String,
     count: u64,
 }
 
 pub(super) struct Replayer<'a> {
-    recorded: &'a Recorded,
-    described: Described,
+    recorded: &'a RecordedRun,
+    manifest: Manifest,
     child: Child,
     socket: BufReader<UnixStream>,
     folder: TempDir,
@@ -80,13 +82,8 @@ pub(super) struct Replayer<'a> {
 
 /// The replayer as a file in memory, which may be run wherever TMPDIR is. Children inherit it.
 fn executable() -> io::Result<File> {
-    // SAFETY: the name is a C string.
-    let descriptor = unsafe { libc::memfd_create(c"portproof-replayer".as_ptr(), 0) };
-    if descriptor < 0 {
-        return Err(io::Error::last_os_error());
-    }
-    // SAFETY: the descriptor is new, and nothing else owns it.
-    let mut file = unsafe { File::from_raw_fd(descriptor) };
+    let mut file =
+        File::from(rustix::fs::memfd_create("portproof-replayer", rustix::fs::MemfdFlags::empty())?);
     file.write_all(EXECUTABLE)?;
     Ok(file)
 }
@@ -103,9 +100,9 @@ fn options(flags: &[String]) -> String {
 impl<'a> Replayer<'a> {
     /// Starts to build `program`, which need not be the one that was recorded.
     pub fn start(
-        recorded: &'a Recorded,
+        recorded: &'a RecordedRun,
         program: &Program,
-        purpose: Purpose,
+        purpose: ReplayPurpose,
         cpu_seconds: u32,
     ) -> Result<Self, Error> {
         let mut program = program.clone();
@@ -119,11 +116,11 @@ impl<'a> Replayer<'a> {
         let spawn = || {
             let (executable, (ours, theirs)) = (executable()?, UnixStream::pair()?);
             let mut command = oclgrind::command();
-            if purpose == Purpose::Count {
+            if purpose == ReplayPurpose::Count {
                 command.arg("--inst-counts");
             }
             command.arg(format!("/proc/self/fd/{}", executable.as_raw_fd()));
-            command.arg(if purpose == Purpose::Count { "count" } else { "check" });
+            command.arg(if purpose == ReplayPurpose::Count { "count" } else { "check" });
             command.arg(cpu_seconds.to_string()).arg(path(SOURCE)).arg(options(&source.flags));
             command.arg(recorded.memory_path()).stdin(OwnedFd::from(theirs));
             command.stdout(File::create(path(OUTPUT))?).stderr(File::create(path(ERRORS))?);
@@ -131,29 +128,29 @@ impl<'a> Replayer<'a> {
         };
         let (child, socket) = spawn()
             .map_err(|error| Error::new(ErrorKind::NoVerdict, format!("cannot start Oclgrind: {error}")))?;
-        Ok(Self { recorded, described: Described::read(&source.text), child, socket, folder })
+        Ok(Self { recorded, manifest: Manifest::read(&source.text), child, socket, folder })
     }
 
     /// `launch` must have been saved.
-    pub fn begin(&mut self, launch: &Listed) -> Result<(), Error> {
+    pub fn begin(&mut self, launch: &SavedLaunch) -> Result<(), Error> {
         let mut lines = Vec::new();
-        for (id, start) in &launch.saved_at {
+        for (id, SavedAllocation { bytes, saved_at, .. }) in &launch.allocations {
             let kind = if self.recorded.compared.contains(id) { "output" } else { "scratch" };
-            lines.push(format!("buffer {id} {start} {} {kind}", launch.allocations[id]));
+            lines.extend(saved_at.map(|start| format!("buffer {id} {start} {bytes} {kind}")));
         }
         // The variables are the first allocations, in order.
-        for (id, (name, _)) in self.described.variables.iter().enumerate() {
+        for (id, (name, _)) in self.manifest.variables().iter().enumerate() {
             lines.push(format!("variable {name} {id}"));
         }
         lines.extend(launch.arguments.iter().map(|argument| match argument {
             SavedArgument::Pointer { allocation, offset_bytes } => {
                 format!("pointer {allocation} {offset_bytes}")
             }
-            SavedArgument::Null => "null".into(),
-            SavedArgument::Value(bytes) => format!("value {}", hex::encode(bytes)),
+            SavedArgument::Null | SavedArgument::Linked => "null".into(),
+            SavedArgument::Value { bytes, .. } => format!("value {}", hex::encode(bytes)),
             SavedArgument::Local(bytes) => format!("local {bytes}"),
         }));
-        let kernel = self.described.name_of(&launch.kernel);
+        let kernel = self.manifest.name_of(&launch.kernel);
         lines.push(format!("launch {kernel} {} {}", words(launch.grid), words(launch.block)));
         self.send(&lines.join("\n"))
     }
@@ -164,9 +161,9 @@ impl<'a> Replayer<'a> {
     }
 
     /// What was found in the work-groups that ran.
-    pub fn end(&mut self, launch: &Listed) -> Result<Vec<Finding>, Error> {
+    pub fn end(&mut self, launch: &SavedLaunch) -> Result<Vec<SanitizerFinding>, Error> {
         let LaunchEnd { findings, messages } = self.ask("end")?;
-        let own = findings.into_iter().map(|Found { kind, memory, sites, count }| Finding {
+        let own = findings.into_iter().map(|RawFinding { kind, memory, sites, count }| SanitizerFinding {
             kind,
             kernel: launch.kernel.clone(),
             memory: Some(memory),

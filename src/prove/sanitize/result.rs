@@ -19,7 +19,7 @@ pub(crate) struct Sanitized {
     pub case: String,
     pub variant: String,
     pub port: String,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<SanitizerFinding>,
     /// Whether a launch had so many reports that the counts, and perhaps findings, fall short.
     pub truncated: bool,
     pub coverage: Vec<Coverage>,
@@ -29,7 +29,7 @@ pub(crate) struct Sanitized {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Kind {
+pub(crate) enum FindingKind {
     Race,
     StrayRead,
     StrayWrite,
@@ -41,8 +41,8 @@ pub(crate) enum Kind {
 
 /// All the reports of one kind at the same lines. The details are those of the first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Finding {
-    pub kind: Kind,
+pub(crate) struct SanitizerFinding {
+    pub kind: FindingKind,
     pub kernel: String,
     /// `global`, `local`, `constant` or `private`.
     pub memory: Option<String>,
@@ -59,14 +59,14 @@ pub(crate) struct Site {
     pub line: usize,
     #[serde(default)]
     pub text: String,
-    pub access: Option<Access>,
+    pub access: Option<ReportedAccess>,
     /// Its global id.
     pub work_item: Option<[u64; 3]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Access {
+pub(crate) enum ReportedAccess {
     Write,
     Atomic,
     Read,
@@ -107,7 +107,7 @@ impl Replayed {
 }
 
 impl Site {
-    pub(super) fn key(&self) -> (&str, usize, Option<Access>) {
+    pub(super) fn key(&self) -> (&str, usize, Option<ReportedAccess>) {
         (&self.file, self.line, self.access)
     }
 }
@@ -126,19 +126,26 @@ impl Coverage {
 
 impl Sanitized {
     pub(super) fn new(case: &Case, port: &str) -> Self {
-        let (findings, truncated, coverage, cut_short) = Default::default();
         let (variant, port) = (case.variant.clone(), port.to_owned());
-        Self { case: case.name.clone(), variant, port, findings, truncated, coverage, cut_short }
+        Self {
+            case: case.name.clone(),
+            variant,
+            port,
+            findings: Vec::new(),
+            truncated: false,
+            coverage: Vec::new(),
+            cut_short: None,
+        }
     }
 
-    pub(super) fn add(&mut self, reports: Vec<Finding>) {
+    pub(super) fn add(&mut self, reports: Vec<SanitizerFinding>) {
         for mut report in reports {
-            if report.kind != Kind::Uninitialised {
+            if report.kind != FindingKind::Uninitialised {
                 report.sites.sort_by(|a, b| a.key().cmp(&b.key()));
             }
             let paths: Vec<String> = report.sites.iter().map(|site| site.file.clone()).collect();
             report.sites.iter_mut().for_each(|site| site.file = shown_path(&site.file));
-            let is_same = |known: &&mut Finding| {
+            let is_same = |known: &&mut SanitizerFinding| {
                 (known.kind, &known.kernel, &known.memory) == (report.kind, &report.kernel, &report.memory)
                     && known.sites.iter().map(Site::key).eq(report.sites.iter().map(Site::key))
             };
@@ -192,31 +199,31 @@ impl Sanitized {
     }
 }
 
-impl Finding {
+impl SanitizerFinding {
     pub fn title(&self) -> String {
         let what = match self.kind {
-            Kind::Race => "data race",
-            Kind::StrayRead => "read out of bounds",
-            Kind::StrayWrite => "write out of bounds",
-            Kind::StrayIndex => "array index out of bounds",
-            Kind::Uninitialised => return "use of an uninitialised value".into(),
-            Kind::Divergence => "divergent barrier",
-            Kind::Other => "invalid operation",
+            FindingKind::Race => "data race",
+            FindingKind::StrayRead => "read out of bounds",
+            FindingKind::StrayWrite => "write out of bounds",
+            FindingKind::StrayIndex => "array index out of bounds",
+            FindingKind::Uninitialised => return "use of an uninitialised value".into(),
+            FindingKind::Divergence => "divergent barrier",
+            FindingKind::Other => "invalid operation",
         };
         self.memory.as_ref().map_or(what.into(), |memory| format!("{what} in {memory} memory"))
     }
 }
 
-impl fmt::Display for Finding {
+impl fmt::Display for SanitizerFinding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let detail = self.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
         let times = if self.count == 1 { "once".into() } else { format!("{} times", self.count) };
         writeln!(f, "`{}`: {}, {times}{detail}", self.kernel, self.title())?;
         for site in &self.sites {
             let access = match site.access {
-                Some(Access::Write) => "write by ",
-                Some(Access::Atomic) => "atomic by ",
-                Some(Access::Read) => "read by ",
+                Some(ReportedAccess::Write) => "write by ",
+                Some(ReportedAccess::Atomic) => "atomic by ",
+                Some(ReportedAccess::Read) => "read by ",
                 None => "",
             };
             let who = site.work_item.map(|[x, y, z]| format!(" {access}work-item ({x}, {y}, {z})"));

@@ -6,14 +6,14 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use crate::base::array::{Array, Scalar};
+use crate::base::array::Array;
+use crate::base::element::ElementType;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files;
 use crate::case::{Case, Request};
@@ -23,33 +23,32 @@ use crate::device::backend::{
 };
 use crate::device::run::{Instruments, Listener, Observation, Progress, Run};
 use crate::job::Runner;
+use crate::job::saved::{MemoryFile, PAGE_BYTES, SavedAllocation, SavedArgument, SavedLaunch};
 use crate::job::worker::Task;
 
-/// One [`Event`] a line.
+/// One [`RecordedEvent`] a line.
 const EVENTS: &str = "events.jsonl";
-/// The saved allocations. Each starts at a multiple of the largest page size, so that it can be mapped.
-const MEMORY: &str = "memory";
-const PAGE_BYTES: u64 = 64 << 10;
+
 /// Room after each buffer, so that a small overrun does not end the run.
 const SLACK_BYTES: usize = 16 << 10;
-/// What [`Wanted::Earliest`] saves, counting each launch as a page at least. More would take longer than
+/// What [`WantedLaunches::Earliest`] saves, counting each launch as a page at least. More would take longer than
 /// another run.
 const EARLIEST_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Trace {
+pub(crate) struct RecordingPlan {
     request: Request,
     pub(super) port: String,
     device: Device,
     /// As [`Instruments::blocks`].
     blocks: BTreeMap<String, [u32; 3]>,
-    wanted: Wanted,
+    wanted: WantedLaunches,
     folder: PathBuf,
 }
 
 /// The launches to save.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) enum Wanted {
+pub(super) enum WantedLaunches {
     /// Each kernel's first, and the earliest of the others. All launches are listed.
     Earliest,
     /// By kernel and number. Only these are listed.
@@ -57,75 +56,37 @@ pub(super) enum Wanted {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Event {
-    Launch(Listed),
+enum RecordedEvent {
+    Launch(SavedLaunch),
     /// This allocation is compared with the reference.
     Compared(usize),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Listed {
-    pub kernel: String,
-    /// A kernel's launches count from 1.
-    pub number: u64,
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
-    pub arguments: Vec<SavedArgument>,
-    /// The values of its integer arguments.
-    pub integers: Vec<i64>,
-    /// The size of each allocation that it can reach.
-    pub allocations: BTreeMap<usize, usize>,
-    /// Where each starts in the file of memory, if the launch was saved.
-    pub saved_at: BTreeMap<usize, u64>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) enum SavedArgument {
-    Pointer { allocation: usize, offset_bytes: usize },
-    Null,
-    Value(Vec<u8>),
-    Local(usize),
-}
-
-impl Listed {
-    pub fn bytes(&self) -> usize {
-        self.allocations.values().sum()
-    }
-
-    pub fn work_items(&self) -> f64 {
-        self.grid.iter().chain(&self.block).map(|&extent| f64::from(extent)).product()
-    }
-
-    pub fn is_saved(&self) -> bool {
-        self.saved_at.len() == self.allocations.len()
-    }
-}
-
 /// What one run left.
-pub(super) struct Recorded {
+pub(super) struct RecordedRun {
     folder: TempDir,
     pub device: Device,
-    pub launches: Vec<Listed>,
+    pub launches: Vec<SavedLaunch>,
     /// The allocations that are compared with the reference. The others are scratch.
     pub compared: BTreeSet<usize>,
     /// Why the run did not come to its end.
     pub cut_short: Option<String>,
 }
 
-impl Recorded {
+impl RecordedRun {
     pub fn memory_path(&self) -> PathBuf {
-        self.folder.path().join(MEMORY)
+        self.folder.path().join(MemoryFile::NAME)
     }
 }
 
-impl Trace {
+impl RecordingPlan {
     pub(super) fn new(case: &Case, port: &str, device: &Device) -> Self {
         Self {
             request: case.request.clone(),
             port: port.to_owned(),
             device: device.clone(),
             blocks: BTreeMap::new(),
-            wanted: Wanted::Earliest,
+            wanted: WantedLaunches::Earliest,
             folder: PathBuf::new(),
         }
     }
@@ -134,17 +95,22 @@ impl Trace {
         Self { blocks, ..self }
     }
 
-    pub(super) fn saving(self, wanted: Wanted) -> Self {
+    pub(super) fn saving(self, wanted: WantedLaunches) -> Self {
         Self { wanted, ..self }
     }
 
     /// Runs the port in a worker, or here if `runner` has none.
-    pub(super) fn record(&self, case: &Case, program: &Program, runner: &Runner) -> Result<Recorded, Error> {
+    pub(super) fn record(
+        &self,
+        case: &Case,
+        program: &Program,
+        runner: &Runner,
+    ) -> Result<RecordedRun, Error> {
         let folder = files::scratch_folder()?;
         let trace = Self { folder: folder.path().to_owned(), ..self.clone() };
         let title = format!("{} {}, recording for Oclgrind", case.title(), self.port);
         let ran = if runner.worker.is_some() {
-            runner.perform(case, &title, &Record { trace, program: program.clone() })
+            runner.perform(case, &title, &RecordTask { trace, program: program.clone() })
         } else {
             let watcher = Rc::clone(&runner.watcher);
             trace.run(case, program, Box::new(move |progress| watcher(&title, progress)))
@@ -161,11 +127,11 @@ impl Trace {
             File::open(folder.path().join(EVENTS)).into_iter().flat_map(|file| BufReader::new(file).lines());
         for event in lines.map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
             match event {
-                Event::Launch(launch) => launches.push(launch),
-                Event::Compared(allocation) => _ = compared.insert(allocation),
+                RecordedEvent::Launch(launch) => launches.push(launch),
+                RecordedEvent::Compared(allocation) => _ = compared.insert(allocation),
             }
         }
-        Ok(Recorded { folder, device: self.device.clone(), launches, compared, cut_short })
+        Ok(RecordedRun { folder, device: self.device.clone(), launches, compared, cut_short })
     }
 
     fn run(
@@ -183,17 +149,17 @@ impl Trace {
             own_buffers: case.workload.own_buffers(sequence),
             on_progress,
         };
-        let tracer = Tracer {
+        let tracer = SavingBackend {
             inner: backend::open(self.device.clone())?,
             wanted: self.wanted.clone(),
             events,
-            memory: File::create(self.folder.join(MEMORY)).map_err(no_room)?,
+            memory: MemoryFile::create(&self.folder).map_err(no_room)?,
             kernels: Vec::new(),
             variables: Vec::new(),
             sizes: BTreeMap::new(),
             launches: BTreeMap::new(),
             latest_read,
-            latest_copies: BTreeMap::new(),
+
             saved_bytes: 0,
         };
         let run = Run::start(Box::new(tracer), program, Box::new(observer))?;
@@ -207,7 +173,7 @@ fn no_room(error: io::Error) -> BackendError {
     BackendError::Unavailable(format!("cannot save a launch: {error}; set TMPDIR to a folder with room"))
 }
 
-fn note(mut events: &File, event: &Event) -> Result<(), BackendError> {
+fn note(mut events: &File, event: &RecordedEvent) -> Result<(), BackendError> {
     let line = serde_json::to_string(event).expect("it is plain data") + "\n";
     events.write_all(line.as_bytes()).map_err(no_room)
 }
@@ -223,7 +189,7 @@ struct Observer {
 impl Listener for Observer {
     fn observe(&mut self, observation: &Observation, _: &Array) -> Result<(), Error> {
         if !self.own_buffers.contains(&observation.name) {
-            note(&self.events, &Event::Compared(self.latest_read.get()))?;
+            note(&self.events, &RecordedEvent::Compared(self.latest_read.get()))?;
         }
         Ok(())
     }
@@ -233,11 +199,11 @@ impl Listener for Observer {
     }
 }
 
-struct Tracer {
+struct SavingBackend {
     inner: Box<dyn Backend>,
-    wanted: Wanted,
+    wanted: WantedLaunches,
     events: Rc<File>,
-    memory: File,
+    memory: MemoryFile,
     kernels: Vec<Kernel>,
     /// The allocations of the port's variables, which any launch can reach.
     variables: Vec<usize>,
@@ -246,72 +212,51 @@ struct Tracer {
     launches: BTreeMap<usize, u64>,
     /// The allocation that the run has last read.
     latest_read: Rc<Cell<usize>>,
-    /// For each allocation, the checksum and start of its latest copy, so that an input is written once.
-    latest_copies: BTreeMap<usize, (u32, u64)>,
+
     saved_bytes: usize,
 }
 
-impl Tracer {
-    fn describe(&self, launch: &Launch, number: u64) -> Listed {
+impl SavingBackend {
+    /// `number` counts the kernel's launches from 1.
+    fn describe(&self, launch: &Launch, number: u64) -> SavedLaunch {
         let kernel = &self.kernels[launch.kernel];
-        let integers = kernel.parameters.iter().zip(&launch.arguments).filter_map(|(parameter, argument)| {
-            let (ParameterKind::Value(ValueType::Number { scalar, lanes: 1, .. }), Argument::Value(bytes)) =
-                (parameter.kind, argument)
-            else {
-                return None;
-            };
-            match scalar {
-                Scalar::I32 | Scalar::U32 => Some(i32::from_ne_bytes(bytes[..].try_into().ok()?).into()),
-                Scalar::I64 | Scalar::U64 => Some(i64::from_ne_bytes(bytes[..].try_into().ok()?)),
-                _ => None,
-            }
-        });
-        let mut reached = self.variables.clone();
-        let mut arguments = Vec::new();
-        for argument in &launch.arguments {
-            arguments.push(match argument {
-                Argument::Pointer(at) => {
+        let (mut reached, mut arguments) = (self.variables.clone(), Vec::new());
+        for (argument, parameter) in launch.arguments.iter().zip(&kernel.parameters) {
+            arguments.push(match (argument, parameter.kind) {
+                (Argument::Pointer(at), _) => {
                     reached.push(at.memory.0);
                     SavedArgument::Pointer { allocation: at.memory.0, offset_bytes: at.offset_bytes }
                 }
-                Argument::Null => SavedArgument::Null,
-                Argument::Value(bytes) => SavedArgument::Value(bytes.clone()),
-                Argument::Local(bytes) => SavedArgument::Local(*bytes),
+                (Argument::Null, _) => SavedArgument::Null,
+                (Argument::Value(bytes), ParameterKind::Value(ValueType::Number { scalar, lanes, .. })) => {
+                    SavedArgument::Value {
+                        bytes: bytes.clone(),
+                        element: Some(ElementType::Numbers(scalar, lanes)),
+                    }
+                }
+                (Argument::Value(bytes), _) => SavedArgument::Value { bytes: bytes.clone(), element: None },
+                (Argument::Local(bytes), _) => SavedArgument::Local(*bytes),
             });
         }
-        Listed {
-            kernel: kernel.name.clone(),
-            number,
-            grid: launch.grid,
-            block: launch.block,
-            arguments,
-            integers: integers.collect(),
-            allocations: reached
-                .into_iter()
-                .map(|allocation| (allocation, self.sizes[&allocation]))
-                .collect(),
-            saved_at: BTreeMap::new(),
-        }
+        let unsaved =
+            |id: usize| (id, SavedAllocation { bytes: self.sizes[&id], saved_at: None, buffer: None });
+        let Launch { grid, block, shared_bytes, .. } = *launch;
+        let allocations = reached.into_iter().map(unsaved).collect();
+        SavedLaunch { kernel: kernel.name.clone(), number, grid, block, shared_bytes, arguments, allocations }
     }
 
-    fn save(&mut self, launch: &mut Listed) -> Result<(), BackendError> {
-        for (&allocation, &bytes) in &launch.allocations {
-            let mut contents = vec![0; bytes];
-            self.inner.read(Address { memory: Memory(allocation), offset_bytes: 0 }, &mut contents)?;
-            let checksum = crc32fast::hash(&contents);
-            if self.latest_copies.get(&allocation).is_none_or(|&(latest, _)| latest != checksum) {
-                let start = self.memory.metadata().map_err(no_room)?.len().next_multiple_of(PAGE_BYTES);
-                self.memory.write_all_at(&contents, start).map_err(no_room)?;
-                self.latest_copies.insert(allocation, (checksum, start));
-            }
-            launch.saved_at.insert(allocation, self.latest_copies[&allocation].1);
+    fn save(&mut self, launch: &mut SavedLaunch) -> Result<(), BackendError> {
+        for (&id, allocation) in &mut launch.allocations {
+            let mut contents = vec![0; allocation.bytes];
+            self.inner.read(Address { memory: Memory(id), offset_bytes: 0 }, &mut contents)?;
+            allocation.saved_at = Some(self.memory.save(id, &contents).map_err(no_room)?);
         }
         self.saved_bytes += launch.bytes().max(PAGE_BYTES as usize);
         Ok(())
     }
 }
 
-impl Backend for Tracer {
+impl Backend for SavingBackend {
     fn device(&self) -> &Device {
         self.inner.device()
     }
@@ -350,15 +295,15 @@ impl Backend for Tracer {
         let number = *self.launches.entry(launch.kernel).and_modify(|count| *count += 1).or_insert(1);
         let mut listed = self.describe(launch, number);
         let is_saved = match &self.wanted {
-            Wanted::Earliest => number == 1 || self.saved_bytes + listed.bytes() <= EARLIEST_BYTES,
-            Wanted::These(wanted) if wanted.contains(&(listed.kernel.clone(), number)) => true,
-            Wanted::These(_) => return self.inner.launch(launch),
+            WantedLaunches::Earliest => number == 1 || self.saved_bytes + listed.bytes() <= EARLIEST_BYTES,
+            WantedLaunches::These(wanted) if wanted.contains(&(listed.kernel.clone(), number)) => true,
+            WantedLaunches::These(_) => return self.inner.launch(launch),
         };
         self.inner.finish()?;
         if is_saved {
             self.save(&mut listed)?;
         }
-        note(&self.events, &Event::Launch(listed))?;
+        note(&self.events, &RecordedEvent::Launch(listed))?;
         self.inner.launch(launch)
     }
 
@@ -369,12 +314,12 @@ impl Backend for Tracer {
 
 /// A worker's task: leaves a trace's launches in its folder.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Record {
-    trace: Trace,
+pub(crate) struct RecordTask {
+    trace: RecordingPlan,
     program: Program,
 }
 
-impl Task for Record {
+impl Task for RecordTask {
     const NAME: &'static str = "record";
     type Answer = ();
 

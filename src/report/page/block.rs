@@ -50,8 +50,13 @@ impl Group {
         Self::new("", blocks)
     }
 
-    pub fn folded(self, is_open: bool) -> Self {
-        Self { style: Style::Folded { is_open }, ..self }
+    pub fn folded(self) -> Self {
+        Self { style: Style::Folded { is_open: false }, ..self }
+    }
+
+    /// It can be folded, and starts open.
+    pub fn unfolded(self) -> Self {
+        Self { style: Style::Folded { is_open: true }, ..self }
     }
 }
 
@@ -62,7 +67,7 @@ pub(crate) enum Block {
     Note(String),
     List(Vec<String>),
     Facts(Vec<(&'static str, String)>),
-    Table(Table),
+    Table(HtmlTable),
     Log(String),
     Charts {
         title: String,
@@ -97,12 +102,12 @@ pub(crate) fn pieces(text: &str) -> Vec<(bool, &str)> {
     }
 }
 
-pub(crate) struct Table {
+pub(crate) struct HtmlTable {
     pub header: Vec<Cell>,
     pub rows: Vec<Vec<Cell>>,
 }
 
-impl Table {
+impl HtmlTable {
     /// Nothing if there are no rows. A column that is empty in every row is left out.
     pub fn of(header: &[&str], rows: impl IntoIterator<Item = Vec<Cell>>) -> Option<Block> {
         let mut rows: Vec<Vec<Cell>> = rows.into_iter().collect();

@@ -78,10 +78,12 @@ impl Tick {
     /// Keeps a long label at either end of the x axis inside the chart.
     pub fn anchor(&self) -> &'static str {
         let half = self.label.chars().count() as f64 * CHARACTER / 2.0;
-        match () {
-            () if self.at + half > WIDTH + 12.0 => "end",
-            () if self.at - half < -20.0 => "start",
-            () => "middle",
+        if self.at + half > WIDTH + 12.0 {
+            "end"
+        } else if self.at - half < -20.0 {
+            "start"
+        } else {
+            "middle"
         }
     }
 }

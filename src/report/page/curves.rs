@@ -6,7 +6,7 @@ use crate::base::text::words::{counted, grouped};
 use crate::base::verdict::{Basis, Verdict};
 use crate::prove::check::result::figure::Ulps;
 use crate::prove::check::result::{Compared, Judgement};
-use crate::prove::explain::Point;
+use crate::prove::explain::DriftPoint;
 
 /// The title of the one chart whose points are different arrays, and so are not joined.
 const EACH: &str = "Error of each observation";
@@ -15,7 +15,7 @@ const MOST_POINTS: usize = 70;
 /// Zero has no place on a logarithmic axis, so it gets a strip of this height below.
 const ZERO_STRIP: f64 = 18.0;
 
-struct Sample {
+struct CurvePoint {
     when: String,
     /// `None` if it has no finite size.
     error: Option<f64>,
@@ -25,7 +25,7 @@ struct Sample {
     verdict: Option<Verdict>,
 }
 
-impl Sample {
+impl CurvePoint {
     fn new(compared: &Compared, is_named: bool) -> Self {
         let finding = &compared.finding;
         let when = match (is_named, &compared.at) {
@@ -34,7 +34,7 @@ impl Sample {
             (false, None) => format!("observation {}", compared.index),
         };
         // The norm leaves out NaNs and infinities, and would put such an array at zero.
-        let error = finding.relative_l2.filter(|_| finding.unlike <= Some(0));
+        let error = if finding.unlike <= Some(0) { finding.relative_l2 } else { None };
         let (noise, limit, verdict) = (finding.noise, finding.limit, Some(finding.verdict));
         Self { when, error, noise, limit, is_estimate: finding.basis == Basis::Fingerprint, verdict }
     }
@@ -49,16 +49,18 @@ impl Sample {
 
 /// The worst of the arrays that are observed more than once; and all observations, unless those hold the worst.
 pub(super) fn drift(judgement: &Judgement) -> Vec<Chart> {
-    let worst = |samples: &[Sample]| samples.iter().map(Sample::badness).max();
+    let worst = |samples: &[CurvePoint]| samples.iter().map(CurvePoint::badness).max();
     let named = grouped(&judgement.observations, |compared| &compared.name)
         .into_iter()
         .filter(|(_, all)| all.len() > 1);
-    let mut series: Vec<(String, Vec<Sample>)> = named
-        .map(|(name, all)| (format!("Drift of {name}"), all.iter().map(|c| Sample::new(c, false)).collect()))
+    let mut series: Vec<(String, Vec<CurvePoint>)> = named
+        .map(|(name, all)| {
+            (format!("Drift of {name}"), all.iter().map(|c| CurvePoint::new(c, false)).collect())
+        })
         .collect();
     series.sort_by_cached_key(|(_, samples)| std::cmp::Reverse(worst(samples)));
-    let all: Vec<Sample> =
-        judgement.observations.iter().map(|compared| Sample::new(compared, true)).collect();
+    let all: Vec<CurvePoint> =
+        judgement.observations.iter().map(|compared| CurvePoint::new(compared, true)).collect();
     if series.first().is_none_or(|(_, samples)| worst(samples) < worst(&all)) {
         series.insert(series.len().min(1), (EACH.into(), all));
     }
@@ -70,8 +72,8 @@ pub(super) fn drift(judgement: &Judgement) -> Vec<Chart> {
 }
 
 /// What `explain` measured between observations, if it did.
-pub(super) fn drift_by_launch(points: &[Point]) -> Option<Chart> {
-    let sample = |point: &Point| Sample {
+pub(super) fn drift_by_launch(points: &[DriftPoint]) -> Option<Chart> {
+    let sample = |point: &DriftPoint| CurvePoint {
         when: point.at.clone(),
         error: point.relative_l2,
         noise: None,
@@ -79,20 +81,21 @@ pub(super) fn drift_by_launch(points: &[Point]) -> Option<Chart> {
         is_estimate: point.is_estimate,
         verdict: None,
     };
-    let samples: Vec<Sample> = points.iter().filter(|point| point.verdict.is_none()).map(sample).collect();
-    against_time("Drift from launch to launch".into(), &samples).filter(|_| samples.len() > 1)
+    let samples: Vec<CurvePoint> =
+        points.iter().filter(|point| point.verdict.is_none()).map(sample).collect();
+    if samples.len() > 1 { against_time("Drift from launch to launch".into(), &samples) } else { None }
 }
 
-fn against_time(title: String, all: &[Sample]) -> Option<Chart> {
+fn against_time(title: String, all: &[CurvePoint]) -> Option<Chart> {
     let every = all.len().div_ceil(MOST_POINTS).max(1);
-    let samples: Vec<&Sample> =
+    let samples: Vec<&CurvePoint> =
         all.chunks(every).filter_map(|chunk| chunk.iter().max_by_key(|sample| sample.badness())).collect();
     let decades = Decades::around(samples.iter().flat_map(|s| [s.error, s.noise, s.limit]).flatten())?;
     let height = |share: f64| (1.0 - share) * (HEIGHT - ZERO_STRIP);
     let y = |value: f64| if value > 0.0 { height(decades.share(value)) } else { HEIGHT - ZERO_STRIP / 3.0 };
     let step = WIDTH / samples.len() as f64;
     let placed = || samples.iter().enumerate().map(|(at, sample)| (at as f64 * step, *sample));
-    let point = |(x, sample): (f64, &Sample)| (x + step / 2.0, sample.error.map_or(0.0, y));
+    let point = |(x, sample): (f64, &CurvePoint)| (x + step / 2.0, sample.error.map_or(0.0, y));
 
     let band =
         placed().filter_map(|(x, s)| Some([x, step, y(s.noise.filter(|&noise| noise > 0.0)?), HEIGHT]));
@@ -100,9 +103,9 @@ fn against_time(title: String, all: &[Sample]) -> Option<Chart> {
     let mut marks = vec![
         Mark::bars("noise", band),
         Mark::line("limit", limit.flatten()),
-        Mark::line("error", placed().map(point).filter(|_| title != EACH)),
+        Mark::line("error", if title == EACH { Vec::new() } else { placed().map(point).collect() }),
     ];
-    let is_bad = |sample: &Sample| sample.verdict.is_some_and(|verdict| !verdict.passes());
+    let is_bad = |sample: &CurvePoint| sample.verdict.is_some_and(|verdict| !verdict.passes());
     marks.extend(placed().map(|(x, sample)| {
         let class = match (is_bad(sample), sample.is_estimate) {
             (false, false) => "point",
@@ -131,7 +134,7 @@ fn against_time(title: String, all: &[Sample]) -> Option<Chart> {
     let x_ticks =
         ends.into_iter().map(|(at, sample)| Tick::new(at, sample.when.chars().take(24).collect::<String>()));
     let thinned = if every > 1 { format!("; the worst of each {every}") } else { String::new() };
-    let has = |test: &dyn Fn(&Sample) -> bool| samples.iter().any(|sample| test(sample));
+    let has = |test: &dyn Fn(&CurvePoint) -> bool| samples.iter().any(|sample| test(sample));
     let legend = [
         ("point", "error", has(&|s| !is_bad(s))),
         ("point wrong", "does not pass", has(&is_bad)),

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::block::{Badge, Block, Cell, Group, Style, Table, clipped};
-use super::matrix::{device_cell, device_names};
+use super::block::{Badge, Block, Cell, Group, HtmlTable, Style, clipped};
+use super::devices::{device_cell, device_names};
 use super::{curves, panels};
 use crate::base::text::words::{counted, distinct, grouped, listed};
 use crate::base::text::{scientific, times};
@@ -11,27 +11,27 @@ use crate::base::verdict::Verdict;
 use crate::prove::check::ReferenceKind;
 use crate::prove::check::result::{ReferenceReport, Row};
 use crate::prove::explain::Explanation;
-use crate::report::document::{Document, Placed};
+use crate::report::document::{Document, PlacedRow};
 
-/// Curves take room that pictures' budget does not count, so only this many exhibits have them.
+/// Curves take room that pictures' budget does not count, so only this many sections have them.
 const MOST_WITH_CURVES: usize = 200;
 
 /// Runs of one case that gave the same results, and so are shown once.
-struct Exhibit<'a> {
-    runs: Vec<Placed<'a>>,
+struct Section<'a> {
+    runs: Vec<PlacedRow<'a>>,
     /// Its place among all, worst first.
     rank: usize,
 }
 
-pub(super) struct Evidence<'a> {
-    exhibits: Vec<Exhibit<'a>>,
+pub(super) struct EvidenceSections<'a> {
+    sections: Vec<Section<'a>>,
     ranks: HashMap<*const Row, usize>,
 }
 
-impl<'a> Evidence<'a> {
+impl<'a> EvidenceSections<'a> {
     pub fn new(document: &'a Document) -> Self {
         let ran = document.rows().filter(|placed| placed.row.judgement.verdict != Verdict::Skipped);
-        let mut alike = grouped(ran, |Placed { case, row, .. }| {
+        let mut alike = grouped(ran, |PlacedRow { case, row, .. }| {
             let judgement = &row.judgement;
             let figures =
                 row.figures.iter().flat_map(|figures| &figures.arrays).flat_map(|figure| figure.drawings());
@@ -51,12 +51,12 @@ impl<'a> Evidence<'a> {
             });
             (b.0, b.1).cmp(&(a.0, a.1)).then(a.2.total_cmp(&b.2))
         });
-        let exhibits: Vec<_> =
-            alike.into_iter().enumerate().map(|(rank, (_, runs))| Exhibit { runs, rank }).collect();
-        let ranks = exhibits.iter().flat_map(|exhibit| {
-            exhibit.runs.iter().map(|placed| (std::ptr::from_ref(placed.row), exhibit.rank))
+        let sections: Vec<_> =
+            alike.into_iter().enumerate().map(|(rank, (_, runs))| Section { runs, rank }).collect();
+        let ranks = sections.iter().flat_map(|section| {
+            section.runs.iter().map(|placed| (std::ptr::from_ref(placed.row), section.rank))
         });
-        Self { ranks: ranks.collect(), exhibits }
+        Self { ranks: ranks.collect(), sections }
     }
 
     pub fn anchor(&self, row: &Row) -> Option<String> {
@@ -65,12 +65,12 @@ impl<'a> Evidence<'a> {
 
     /// The first failure of each port has its pictures in sight, and the like of it in other modes and sets are folded.
     pub fn failures(&self) -> Vec<Group> {
-        let failures = self.exhibits.iter().filter(|exhibit| !exhibit.verdict().passes());
-        let ports = grouped(failures, |exhibit| (&exhibit.runs[0].case.name, &exhibit.runs[0].row.port));
-        let each = ports.iter().flat_map(|(_, exhibits)| exhibits.iter().enumerate());
-        each.map(|(at, exhibit)| Group {
-            title: format!("{}: {}", exhibit.runs[0].case.title(), exhibit.title()),
-            ..exhibit.group(if at == 0 { Style::Framed } else { Style::Brief })
+        let failures = self.sections.iter().filter(|section| !section.verdict().passes());
+        let ports = grouped(failures, |section| (&section.runs[0].case.name, &section.runs[0].row.port));
+        let each = ports.iter().flat_map(|(_, sections)| sections.iter().enumerate());
+        each.map(|(at, section)| Group {
+            title: format!("{}: {}", section.runs[0].case.title(), section.title()),
+            ..section.group(if at == 0 { Style::Framed } else { Style::Brief })
         })
         .collect()
     }
@@ -78,9 +78,9 @@ impl<'a> Evidence<'a> {
     pub fn cases(&self, document: &Document) -> Vec<Group> {
         let (mut groups, mut opened) = (Vec::new(), Vec::new());
         for (title, cases) in grouped(document.cases(), |(_, case)| case.title()) {
-            let rows: Vec<Placed<'_>> = cases
+            let rows: Vec<PlacedRow<'_>> = cases
                 .iter()
-                .flat_map(|&(run, case)| case.results.iter().map(move |row| Placed { run, case, row }))
+                .flat_map(|&(run, case)| case.results.iter().map(move |row| PlacedRow { run, case, row }))
                 .collect();
             let references =
                 distinct(cases.iter().filter_map(|(_, case)| case.reference.as_ref()).map(reference));
@@ -102,19 +102,19 @@ impl<'a> Evidence<'a> {
 
             // Of each case, the pass that is nearest its limit is in sight.
             let name = &cases[0].1.name;
-            for exhibit in
-                self.exhibits.iter().filter(|e| e.verdict().passes() && e.runs[0].case.title() == title)
+            for section in
+                self.sections.iter().filter(|e| e.verdict().passes() && e.runs[0].case.title() == title)
             {
                 let is_open = !opened.contains(&name);
                 opened.extend(is_open.then_some(name));
-                groups.push(exhibit.group(Style::Folded { is_open }));
+                groups.push(section.group(Style::Folded { is_open }));
             }
         }
         groups
     }
 
-    fn figures(&self, rows: &[Placed<'_>], names_files: bool) -> Option<Block> {
-        let rows = rows.iter().map(|Placed { run, row, .. }| {
+    fn figures(&self, rows: &[PlacedRow<'_>], names_files: bool) -> Option<Block> {
+        let rows = rows.iter().map(|PlacedRow { run, row, .. }| {
             let judgement = &row.judgement;
             let estimate = if judgement.estimated { "~" } else { "" };
             let has_nans = judgement.observations.iter().any(|compared| compared.finding.unlike > Some(0));
@@ -126,10 +126,12 @@ impl<'a> Evidence<'a> {
                 Cell::text(row.math),
                 Badge { link: self.anchor(row), ..judgement.verdict.into() }.into(),
                 Cell::number(judgement.relative_l2.map(|error| format!("{estimate}{}", scientific(error))))
-                    .noted(match () {
-                        () if has_nans => "NaNs apart",
-                        () if judgement.estimated => "estimated",
-                        () => "",
+                    .noted(if has_nans {
+                        "NaNs apart"
+                    } else if judgement.estimated {
+                        "estimated"
+                    } else {
+                        ""
                     }),
                 Cell::number(judgement.noise.map(scientific)),
                 Cell::number(judgement.limit.map(scientific)),
@@ -139,7 +141,7 @@ impl<'a> Evidence<'a> {
                 Cell::number(judgement.psnr_db.map(|db| format!("{db:.1} dB"))),
             ]
         });
-        Table::of(
+        HtmlTable::of(
             &[
                 "Port",
                 "Device",
@@ -178,7 +180,7 @@ fn reference(reference: &ReferenceReport) -> String {
     }
 }
 
-impl Exhibit<'_> {
+impl Section<'_> {
     fn verdict(&self) -> Verdict {
         self.runs[0].row.judgement.verdict
     }
@@ -222,11 +224,11 @@ impl Exhibit<'_> {
             }
         }
         blocks.extend(judgement.notes.iter().map(|note| Block::Note(clipped(note))));
-        let explanation = self
-            .runs
-            .iter()
-            .find_map(Placed::explanation)
-            .filter(|_| judgement.verdict != Verdict::Identical);
+        let explanation = if judgement.verdict != Verdict::Identical {
+            self.runs.iter().find_map(PlacedRow::explanation)
+        } else {
+            None
+        };
         blocks.extend(explanation.map(explained));
 
         let mut shown: Vec<Block> =

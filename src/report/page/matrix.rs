@@ -1,34 +1,20 @@
 //! The matrix of case, port and device.
 
-use super::block::{Badge, Block, Cell, Group, Table, Tone};
-use super::evidence::Evidence;
+use super::block::{Badge, Block, Cell, Group, HtmlTable, Tone};
+use super::devices::device_names;
+use super::evidence::EvidenceSections;
 use crate::base::text::words::{distinct, grouped, listed};
 use crate::base::verdict::{LimitSource, Verdict};
 use crate::case::tuning;
-use crate::device::backend::{Api, Device};
 use crate::prove::check::PortReach;
 use crate::prove::check::result::CaseReport;
-use crate::report::document::{Document, Placed};
-use crate::report::stored::Unassessed;
+use crate::report::document::{Document, PlacedRow};
+use crate::report::run::Unassessed;
 
 /// More devices go on in another table, so that each fits on paper.
 const MOST_COLUMNS: usize = 4;
 
-/// Its name, and what drives it. Equal devices in several machines are one device to a reader.
-pub(super) fn device_names(device: Option<&Device>) -> (String, String) {
-    match device {
-        None => ("No device".into(), "a program, or not found".into()),
-        Some(device) if device.api == Api::Host => ("CUDA emulated on the CPU".into(), device.name.clone()),
-        Some(device) => (device.name.clone(), format!("{} {}", device.platform, device.driver).trim().into()),
-    }
-}
-
-pub(super) fn device_cell(device: Option<&Device>) -> Cell {
-    let (name, driver) = device_names(device);
-    Cell::text(name).noted(driver)
-}
-
-pub(super) fn groups(document: &Document, evidence: &Evidence<'_>) -> Vec<Group> {
+pub(super) fn groups(document: &Document, evidence: &EvidenceSections<'_>) -> Vec<Group> {
     let mut devices = grouped(document.rows(), |placed| device_names(placed.row.device.as_ref()));
     devices.sort_by_key(|(_, rows)| rows[0].row.device.is_none());
     let cases = grouped(document.rows(), |placed| placed.case.title());
@@ -41,7 +27,8 @@ pub(super) fn groups(document: &Document, evidence: &Evidence<'_>) -> Vec<Group>
         let heads = columns.iter().map(|((name, driver), _)| Cell::text(name).noted(driver));
         let header = [Cell::text("Case"), Cell::text("Port")].into_iter().chain(heads).collect();
         let rows = subjects.iter().filter_map(|&(title, port)| {
-            let is_subject = |placed: &&Placed<'_>| placed.row.port == *port && placed.case.title() == *title;
+            let is_subject =
+                |placed: &&PlacedRow<'_>| placed.row.port == *port && placed.case.title() == *title;
             let runs: Vec<Vec<_>> =
                 columns.iter().map(|(_, rows)| rows.iter().filter(is_subject).copied().collect()).collect();
             let cells = runs.iter().map(|runs| cell(runs, evidence));
@@ -49,7 +36,7 @@ pub(super) fn groups(document: &Document, evidence: &Evidence<'_>) -> Vec<Group>
                 .any(|runs| !runs.is_empty())
                 .then(|| [Cell::text(title), Cell::text(port)].into_iter().chain(cells).collect())
         });
-        blocks.push(Block::Table(Table { header, rows: rows.collect() }));
+        blocks.push(Block::Table(HtmlTable { header, rows: rows.collect() }));
     }
     if blocks.is_empty() {
         return Vec::new();
@@ -108,11 +95,11 @@ fn notes_of_runs(document: &Document) -> Vec<String> {
 }
 
 /// Runs of one mode are shown apart unless they agree, so that a pass on one machine hides no failure on another.
-fn cell(runs: &[Placed<'_>], evidence: &Evidence<'_>) -> Cell {
+fn cell(runs: &[PlacedRow<'_>], evidence: &EvidenceSections<'_>) -> Cell {
     if runs.is_empty() {
         return Badge::new(Tone::Quiet, "not run").into();
     }
-    let has_own_limit = |placed: &Placed<'_>| {
+    let has_own_limit = |placed: &PlacedRow<'_>| {
         placed.row.judgement.observations.iter().any(|c| c.finding.limit_source == Some(LimitSource::User))
     };
     let mut runs = runs.to_vec();
@@ -120,7 +107,7 @@ fn cell(runs: &[Placed<'_>], evidence: &Evidence<'_>) -> Cell {
     let alike = grouped(runs, |p| {
         (p.row.math.to_string(), p.row.judgement.verdict.to_string(), p.is_emulated(), has_own_limit(p))
     });
-    let badge = |((mode, _, is_emulated, has_own_limit), runs): (_, Vec<Placed<'_>>)| {
+    let badge = |((mode, _, is_emulated, has_own_limit), runs): (_, Vec<PlacedRow<'_>>)| {
         let remarks = [
             (runs.len() > 1, format!("×{}", runs.len())),
             (is_emulated, "emulated".into()),

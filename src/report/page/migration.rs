@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::block::{Badge, Block, Cell, Group, Table, Tone, clipped};
+use super::block::{Badge, Block, Cell, Group, HtmlTable, Tone, clipped};
 use crate::base::text::words::{distinct, grouped};
 use crate::report::document::Document;
-use crate::report::migration::{Kernel, Migration};
+use crate::report::migration::{Migration, StoredKernel};
 
 /// For all listings together.
 const LISTING_BYTES: usize = 1 << 20;
@@ -62,10 +62,10 @@ fn assessed(migration: &Migration, room: &mut usize) -> Vec<Group> {
             Cell::number(Some(blocker.alone)),
         ]
     });
-    blocks.extend(Table::of(&["Held up by", "Code", "Kernels", "By that alone"], blockers));
-    let mut kernels: Vec<&Kernel> = migration.kernels().collect();
+    blocks.extend(HtmlTable::of(&["Held up by", "Code", "Kernels", "By that alone"], blockers));
+    let mut kernels: Vec<&StoredKernel> = migration.kernels().collect();
     kernels.sort_by_key(|kernel| (kernel.refusals.is_empty(), kernel.warnings.is_empty()));
-    blocks.extend(Table::of(
+    blocks.extend(HtmlTable::of(
         &["Kernel", "Place", "Outcome", "Remarks"],
         kernels.iter().copied().take(MOST_KERNELS).map(row),
     ));
@@ -91,12 +91,13 @@ fn assessed(migration: &Migration, room: &mut usize) -> Vec<Group> {
         };
         *room = rest;
         let title = format!("{} in CUDA and OpenCL", listing.kernel);
-        listings.push(Group::new(title, vec![Block::SideBySide(sides)]).folded(listings.is_empty()));
+        let group = Group::new(title, vec![Block::SideBySide(sides)]);
+        listings.push(if listings.is_empty() { group.unfolded() } else { group.folded() });
     }
     [Group::new(migration.title(), blocks)].into_iter().chain(listings).collect()
 }
 
-fn row(kernel: &Kernel) -> Vec<Cell> {
+fn row(kernel: &StoredKernel) -> Vec<Cell> {
     let badge = match (kernel.refusals.is_empty(), kernel.warnings.is_empty()) {
         (false, _) => Badge::new(Tone::Bad, "refused"),
         (true, false) => Badge::new(Tone::Doubt, "warnings"),

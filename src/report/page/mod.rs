@@ -5,6 +5,7 @@
 mod block;
 mod chart;
 mod curves;
+mod devices;
 mod evidence;
 mod matrix;
 mod migration;
@@ -16,20 +17,20 @@ mod speed;
 
 use askama::Template;
 
-pub(super) use self::block::{Badge, Block, Cell, Style, Table, pieces};
+pub(super) use self::block::{Badge, Block, Cell, HtmlTable, Style, pieces};
 use self::block::{Group, Section, Tone};
 use self::chart::Mark;
-use self::evidence::Evidence;
-use super::baseline::{Comparison, Kind};
+use self::evidence::EvidenceSections;
+use super::changes::{BaselineComparison, ChangeKind};
 use super::document::Document;
-use super::outcome::Outcome;
+use super::outcome::ReportOutcome;
 use crate::base::text::words::counted;
 use crate::prove::check::result::figure::{Drawing, Drawings, Scale};
 
 #[derive(Template)]
 #[template(path = "page.html")]
 pub(super) struct Page<'a> {
-    pub outcome: &'a Outcome,
+    pub outcome: &'a ReportOutcome,
     pub reservations: Vec<String>,
     pub sections: Vec<Section>,
     /// The cases, and when they ran.
@@ -38,8 +39,8 @@ pub(super) struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
-    pub fn new(document: &'a Document, outcome: &'a Outcome) -> Self {
-        let evidence = Evidence::new(document);
+    pub fn new(document: &'a Document, outcome: &'a ReportOutcome) -> Self {
+        let evidence = EvidenceSections::new(document);
         let mut sections = vec![
             Section::new("results", "Results", matrix::groups(document, &evidence)),
             Section::new(
@@ -83,13 +84,13 @@ impl<'a> Page<'a> {
     }
 }
 
-fn changes(comparison: &Comparison) -> Group {
+fn changes(comparison: &BaselineComparison) -> Group {
     let rows = comparison.changes.iter().map(|change| {
         let tone = match change.kind {
-            Kind::Regression => Tone::Bad,
-            Kind::Lost | Kind::Worse => Tone::Doubt,
-            Kind::Better => Tone::Good,
-            Kind::New | Kind::Edited => Tone::Quiet,
+            ChangeKind::Regression => Tone::Bad,
+            ChangeKind::Lost | ChangeKind::Worse => Tone::Doubt,
+            ChangeKind::Better => Tone::Good,
+            ChangeKind::New | ChangeKind::Edited => Tone::Quiet,
         };
         vec![
             Cell::text(&change.subject),
@@ -107,7 +108,7 @@ fn changes(comparison: &Comparison) -> Group {
     Group::untitled(
         [Block::Paragraph(summary)]
             .into_iter()
-            .chain(Table::of(&["What", "Change", "Before", "Now"], rows))
+            .chain(HtmlTable::of(&["What", "Change", "Before", "Now"], rows))
             .collect(),
     )
 }

@@ -1,9 +1,9 @@
 //! What became of the faults that `mutate` planted.
 
-use super::block::{Badge, Block, Cell, Group, Table, Tone};
+use super::block::{Badge, Block, Cell, Group, HtmlTable, Tone};
 use crate::base::text::words::{counted, distinct, listed};
 use crate::prove::check::result::Status;
-use crate::prove::mutate::{Mutations, Outcome, per_cent};
+use crate::prove::mutate::{MutantOutcome, Mutations, per_cent};
 use crate::report::document::Document;
 
 const MOST_MUTANTS: usize = 40;
@@ -44,7 +44,7 @@ pub(super) fn groups(document: &Document) -> Vec<Group> {
         "No effect",
         "Not built",
     ];
-    let Some(table) = Table::of(&header, rows) else { return Vec::new() };
+    let Some(table) = HtmlTable::of(&header, rows) else { return Vec::new() };
     let opening = "A pass is worth what the case would have caught. One porting fault at a time was planted in each port. \
                    The score is the share that was caught, of those that build; a survivor changes a result and still passes.";
     let advice = ports().flat_map(|(mutations, port)| {
@@ -57,12 +57,12 @@ pub(super) fn groups(document: &Document) -> Vec<Group> {
         let mut missed: Vec<_> = port
             .mutants
             .iter()
-            .filter(|m| !matches!(m.outcome, Outcome::Caught { .. } | Outcome::Unbuilt { .. }))
+            .filter(|m| !matches!(m.outcome, MutantOutcome::Caught { .. } | MutantOutcome::Unbuilt { .. }))
             .collect();
         missed.sort_by_key(|mutant| {
             (
-                matches!(mutant.outcome, Outcome::Unchanged { .. }),
-                !matches!(mutant.outcome, Outcome::Survived { .. }),
+                matches!(mutant.outcome, MutantOutcome::Unchanged { .. }),
+                !matches!(mutant.outcome, MutantOutcome::Survived { .. }),
             )
         });
         let rows = missed.iter().take(MOST_MUTANTS).map(|mutant| {
@@ -73,13 +73,13 @@ pub(super) fn groups(document: &Document) -> Vec<Group> {
                 Cell::prose(&mutant.outcome),
             ]
         });
-        let Some(table) = Table::of(&["Place", "Change", "Outcome"], rows) else { continue };
+        let Some(table) = HtmlTable::of(&["Place", "Change", "Outcome"], rows) else { continue };
         let rest = (missed.len() > MOST_MUTANTS)
             .then(|| Block::Note(format!("These are the first {MOST_MUTANTS}; the JSON has all.")));
         let title =
             format!("{}, {}: {} not caught", mutations.case, port.port, counted(missed.len(), "mutant"));
         let group = Group::new(title, [table].into_iter().chain(rest).collect());
-        groups.push(if port.counts.survived > 0 { group } else { group.folded(false) });
+        groups.push(if port.counts.survived > 0 { group } else { group.folded() });
     }
     groups
 }

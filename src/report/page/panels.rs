@@ -1,8 +1,8 @@
 //! One array as three panels: the reference, the port and their difference.
 
-use super::block::{Block, Cell, Table};
+use super::block::{Block, Cell, HtmlTable};
 use super::chart::{self, Chart, ColourBar, Mark, Ruler, Tick, WIDTH, brief, figure, index_ticks};
-use crate::prove::check::result::figure::{Axis, CURVE_UNITS, Extent, Figure, LEAST_HEIGHT, Scale, View};
+use crate::prove::check::result::figure::{Axis, CURVE_UNITS, Figure, LEAST_HEIGHT, Scale, ValueRange, View};
 
 /// A picture keeps its shape, unless its height would then be outside this range.
 const HEIGHTS: std::ops::RangeInclusive<f64> = LEAST_HEIGHT as f64..=WIDTH;
@@ -12,7 +12,7 @@ pub(super) fn blocks(figure: &Figure) -> Vec<Block> {
     let title = format!("`{}`{at}: {}", figure.name, figure.layout);
     let rows = figure.elements.iter().map(|element| {
         let error = element.expected.map(|expected| brief(element.actual.as_f64() - expected.as_f64()));
-        let error = error.filter(|_| figure.marked.is_some());
+        let error = if figure.marked.is_some() { error } else { None };
         vec![
             Cell::code(format!("{}{:?}{at}", figure.name, element.index)),
             Cell::number(element.expected),
@@ -20,7 +20,7 @@ pub(super) fn blocks(figure: &Figure) -> Vec<Block> {
             Cell::number(error),
         ]
     });
-    let table = Table::of(&["Element", "Reference", "Port", "Port − reference"], rows);
+    let table = HtmlTable::of(&["Element", "Reference", "Port", "Port − reference"], rows);
     let charts: Vec<Chart> = figure.views.iter().flat_map(|view| panels(figure, view)).collect();
     table
         .into_iter()
@@ -29,7 +29,7 @@ pub(super) fn blocks(figure: &Figure) -> Vec<Block> {
 }
 
 fn panels(figure: &Figure, view: &View) -> [Chart; 3] {
-    let both = |extent: Option<Extent>| extent.map(|extent| (figure.scale, extent));
+    let both = |extent: Option<ValueRange>| extent.map(|extent| (figure.scale, extent));
     let difference = figure.difference.map(|extent| (Scale::of_difference(&extent), extent));
     let unstored = "not stored in the golden";
     let unshown = if figure.reference.is_some() { "zero everywhere" } else { "not known by element" };
@@ -49,7 +49,7 @@ fn panels(figure: &Figure, view: &View) -> [Chart; 3] {
 fn panel(
     name: &str,
     view: &View,
-    drawn: Option<(&String, (Scale, Extent))>,
+    drawn: Option<(&String, (Scale, ValueRange))>,
     otherwise: &'static str,
 ) -> Chart {
     let ruler =
@@ -91,13 +91,13 @@ fn panel(
 }
 
 /// Whether values lie more than one colour below and above the scale.
-fn beyond(scale: &Scale, extent: &Extent) -> [bool; 2] {
+fn beyond(scale: &Scale, extent: &ValueRange) -> [bool; 2] {
     [scale.share(extent.least) < -0.01, scale.share(extent.most) > 1.01]
 }
 
 fn caption(shown: &Figure) -> String {
     let Figure { scale, reference, port, difference, marked, views, .. } = shown;
-    let range = |extent: &Extent| {
+    let range = |extent: &ValueRange| {
         let [least, most] =
             [extent.least, extent.most].map(|value| figure(value, extent.most - extent.least));
         if least == most { format!("of {least} only") } else { format!("from {least} to {most}") }

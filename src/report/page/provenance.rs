@@ -1,11 +1,11 @@
 //! Where, when and from what the results were made.
 
-use super::block::{Cell, Group, Table};
-use super::matrix::{device_cell, device_names};
+use super::block::{Cell, Group, HtmlTable};
+use super::devices::{device_cell, device_names};
 use crate::base::text::words::{counted, distinct, grouped, listed};
 use crate::device::backend::Compiler;
 use crate::report::coherence::versions;
-use crate::report::document::{Document, Placed};
+use crate::report::document::{Document, PlacedRow};
 
 /// The cases, the machines and the days.
 pub(super) fn scope(document: &Document) -> String {
@@ -41,13 +41,13 @@ pub(super) fn groups(document: &Document) -> Vec<Group> {
         cells.into_iter().map(Cell::text).chain([Cell::number(Some(run.exit_code))]).collect()
     });
     let runs =
-        Table::of(&["Command", "File", "Part", "Machine", "Time (UTC)", "portproof", "Exit code"], runs);
+        HtmlTable::of(&["Command", "File", "Part", "Machine", "Time (UTC)", "portproof", "Exit code"], runs);
 
     let built = |mode, compiler: &Compiler| {
         format!("{mode}: {} {}", compiler.name, compiler.flags.join(" ")).trim_end().to_owned()
     };
     let checked =
-        document.rows().map(|Placed { run, row, .. }| (run, &row.device, row.math, row.compiler.as_ref()));
+        document.rows().map(|PlacedRow { run, row, .. }| (run, &row.device, row.math, row.compiler.as_ref()));
     let timed = document.runs.iter().flat_map(|run| {
         let cases = run.benchmarks.iter().flat_map(|benchmark| &benchmark.cases);
         cases.flat_map(move |case| {
@@ -79,7 +79,7 @@ pub(super) fn groups(document: &Document) -> Vec<Group> {
             Cell::code(builds.join("\n")),
         ]
     });
-    let devices = Table::of(&["Device", "Machines", "Compiler and flags"], references.chain(devices));
+    let devices = HtmlTable::of(&["Device", "Machines", "Compiler and flags"], references.chain(devices));
 
     let versions = versions(document);
     let sources = versions.iter().flat_map(|((case, port), versions)| {
@@ -96,7 +96,7 @@ pub(super) fn groups(document: &Document) -> Vec<Group> {
             ]
         })
     });
-    let sources = Table::of(&["Case", "Port", "Source", "SHA-256"], sources);
+    let sources = HtmlTable::of(&["Case", "Port", "Source", "SHA-256"], sources);
     let tables = [("Runs", runs), ("Devices", devices), ("Sources", sources)];
     tables.into_iter().filter_map(|(title, table)| Some(Group::new(title, vec![table?]))).collect()
 }

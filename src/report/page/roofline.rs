@@ -2,7 +2,7 @@
 
 use super::block::Block;
 use super::chart::{Chart, Decades, HEIGHT, Mark, Ruler, WIDTH, brief, rounded};
-use super::matrix::device_names;
+use super::devices::device_names;
 use crate::base::text::words::{distinct, grouped};
 use crate::speed::result::{Ceilings, CountSource, Entry, KernelTime, Placement};
 
@@ -50,7 +50,7 @@ fn chart(ceilings: &Ceilings, entries: &[&Entry], ports: &[&String]) -> Option<C
     let points: Vec<_> = points.filter(|&(.., intensity, rate)| intensity > 0.0 && rate > 0.0).collect();
     points.first()?;
     let bandwidth = ceilings.gb_per_second;
-    let f64_roof = ceilings.f64_gflops.filter(|_| points.iter().any(|point| point.1.is_f64));
+    let f64_roof = if points.iter().any(|point| point.1.is_f64) { ceilings.f64_gflops } else { None };
     let roofs: Vec<(&str, f64)> =
         [("f32", ceilings.f32_gflops)].into_iter().chain(f64_roof.map(|roof| ("f64", roof))).collect();
 

@@ -1,8 +1,9 @@
 //! Times, energy and performance portability, as `bench` measured them on every machine.
 
-use super::block::{Badge, Block, Cell, Group, Table};
+use super::block::{Badge, Block, Cell, Group, HtmlTable};
 use super::chart::brief;
-use super::matrix::{device_cell, said_once};
+use super::devices::device_cell;
+use super::matrix::said_once;
 use super::roofline;
 use crate::base::text::seconds;
 use crate::base::text::words::{counted, distinct, grouped, listed};
@@ -55,7 +56,7 @@ pub(super) fn groups(document: &Document) -> Vec<Group> {
         blocks.extend(portable(&sizes));
         let title = format!("{}, {mode} mode", title(name, set));
         let by_kernel = by_kernel(&kernels)
-            .map(|table| Group::new(format!("{title}: each kernel"), vec![table]).folded(false));
+            .map(|table| Group::new(format!("{title}: each kernel"), vec![table]).folded());
         groups.push(Group::new(title, blocks));
         groups.extend(by_kernel);
     }
@@ -106,7 +107,7 @@ fn times(entries: &[&Entry]) -> Option<Block> {
             .noted(per_point.unwrap_or_default()),
         ]
     });
-    Table::of(
+    HtmlTable::of(
         &[
             "Port",
             "Device",
@@ -183,7 +184,10 @@ fn by_kernel(entries: &[&Entry]) -> Option<Block> {
             of_roof,
         ]
     });
-    Table::of(&["Kernel", "Device", "Launches", "Time", "Registers", "GB/s", "GFLOP/s", "Of its roof"], rows)
+    HtmlTable::of(
+        &["Kernel", "Device", "Launches", "Time", "Registers", "GB/s", "GFLOP/s", "Of its roof"],
+        rows,
+    )
 }
 
 fn is_placed(timed: &Timed) -> bool {
@@ -204,13 +208,13 @@ fn portable(sizes: &[&Size]) -> Vec<Block> {
         vec![
             Cell::text(&port.port),
             share(Some(port.application)),
-            share(port.architectural.filter(|_| has_places)),
+            share(if has_places { port.architectural } else { None }),
             Cell::text(devices.collect::<Vec<_>>().join("\n")),
         ]
     });
     let meaning = "Performance portability is Pennycook's: the harmonic mean over all OpenCL devices in this report, and 0 if a port was not timed on one. \
                    Application efficiency is against the best time of any code on that hardware, and architectural efficiency against its roofline, where its kernels have a place on one.";
-    let table = Table::of(
+    let table = HtmlTable::of(
         &["Port", "Portability, application", "Portability, architectural", "Application efficiency"],
         rows,
     );

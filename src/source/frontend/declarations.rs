@@ -6,9 +6,10 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::error::{Cause, Refusal};
-use super::lexer::{Kind, Token, listed};
-use super::macros::MAX_NESTING;
+use super::error::{Refusal, RefusalCause};
+use super::limits::MAX_NESTING;
+use crate::source::cursor::TokenCursor;
+use crate::source::lexer::{Token, TokenKind, listed};
 
 /// Words whose brackets hold no parameters.
 const ATTRIBUTES: &str = "__attribute__ __attribute __declspec alignas __align__ __builtin_align__ \
@@ -26,7 +27,7 @@ pub(super) fn is_keyword(word: &str) -> bool {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) enum Form {
+pub(super) enum DeclarationKind {
     Function,
     #[default]
     Variable,
@@ -40,7 +41,7 @@ pub(super) enum Form {
 /// Indices and ranges are those of the tokens.
 #[derive(Debug, Default)]
 pub(super) struct Declaration {
-    pub form: Form,
+    pub form: DeclarationKind,
     pub range: Range<usize>,
     /// The namespaces around it, as in `a::b::`.
     pub scope: Rc<str>,
@@ -75,8 +76,15 @@ impl Declaration {
 /// Tokens whose brackets match.
 pub(super) struct Syntax<'a> {
     pub tokens: &'a [Token],
-    /// For an opening bracket, the index of the one that closes it; for anything else, its own.
-    closers: Vec<usize>,
+    cursor: TokenCursor<&'a str>,
+}
+
+impl<'a> std::ops::Deref for Syntax<'a> {
+    type Target = TokenCursor<&'a str>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.cursor
+    }
 }
 
 /// The declarations of all namespaces, in order.
@@ -89,44 +97,32 @@ pub(super) struct Declarations {
 
 impl<'a> Syntax<'a> {
     pub fn new(tokens: &'a [Token]) -> Result<Self, Refusal> {
-        let mut closers: Vec<usize> = (0..tokens.len()).collect();
-        let mut open = Vec::new();
-        let unclosed = |i: usize| Cause::Unclosed(format!("`{}`", tokens[i].text)).at(&tokens[i]);
-        for (i, token) in tokens.iter().enumerate() {
+        let cursor: TokenCursor<&str> = tokens.iter().map(|token| &*token.text).collect();
+        let mut innermost = None;
+        for (i, token) in tokens.iter().enumerate().filter(|(i, _)| cursor.partner(*i).is_none()) {
             if token.is_any(&["(", "[", "{"]) {
-                open.push(i);
+                innermost = Some(i);
             } else if token.is_any(&[")", "]", "}"]) {
-                let opener =
-                    open.pop().ok_or_else(|| Cause::Unopened(format!("`{}`", token.text)).at(token))?;
-                if !matches!((&*tokens[opener].text, &*token.text), ("(", ")") | ("[", "]") | ("{", "}")) {
-                    return Err(unclosed(opener));
-                }
-                closers[opener] = i;
+                let is_open = |&opener: &usize| {
+                    tokens[opener].is_any(&["(", "[", "{"])
+                        && cursor.closer(opener).is_none_or(|closer| closer > i)
+                };
+                innermost = Some(
+                    (0..i)
+                        .rfind(is_open)
+                        .ok_or_else(|| RefusalCause::Unopened(format!("`{}`", token.text)).at(token))?,
+                );
+                break;
             }
         }
-        open.pop().map_or(Ok(Self { tokens, closers }), |opener| Err(unclosed(opener)))
-    }
-
-    /// Empty past either end.
-    pub fn text(&self, i: usize) -> &'a str {
-        self.tokens.get(i).map_or("", |token| &token.text)
-    }
-
-    pub fn before(&self, i: usize) -> &'a str {
-        self.text(i.wrapping_sub(1))
+        match innermost {
+            Some(i) => Err(RefusalCause::Unclosed(format!("`{}`", tokens[i].text)).at(&tokens[i])),
+            None => Ok(Self { tokens, cursor }),
+        }
     }
 
     pub fn is_name(&self, i: usize) -> bool {
         self.tokens.get(i).is_some_and(|token| token.is_word() && !is_keyword(&token.text))
-    }
-
-    /// The index after the token at `i`, or after the whole bracket that it opens.
-    pub fn after(&self, i: usize) -> usize {
-        self.closers.get(i).unwrap_or(&i) + 1
-    }
-
-    pub fn inside(&self, opener: usize) -> Range<usize> {
-        opener + 1..(self.after(opener) - 1).max(opener + 1)
     }
 
     /// The index after the template arguments that open at `i`, if that is what they are.
@@ -141,11 +137,11 @@ impl<'a> Syntax<'a> {
         const LONGEST: usize = 1000;
         let is_header = self.before(i) == "template";
         let mut depth = 0;
-        if self.text(i) != "<" {
+        if self.at(i) != "<" {
             return None;
         }
         for _ in 0..LONGEST {
-            match self.text(i) {
+            match self.at(i) {
                 "<" if depth == 0 || self.tokens[i - 1].is_word() && !compares(i) => depth += 1,
                 closer @ (">" | ">>" | ">>>") if depth <= closer.len() => return Some(i + 1),
                 closer @ (">" | ">>" | ">>>") => depth -= closer.len(),
@@ -160,14 +156,14 @@ impl<'a> Syntax<'a> {
 
     /// The names in `range` that are followed by what may be template arguments.
     pub fn template_names(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
-        range.filter(|&i| self.text(i + 1) == "<" && self.is_name(i))
+        range.filter(|&i| self.at(i + 1) == "<" && self.is_name(i))
     }
 
     /// The parts of a list that commas separate.
     pub fn items(&self, list: Range<usize>) -> Vec<Range<usize>> {
         let (mut items, mut start, mut i) = (Vec::new(), list.start, list.start);
         while i < list.end {
-            if self.text(i) == "," {
+            if self.at(i) == "," {
                 items.push(start..i);
                 start = i + 1;
             }
@@ -180,13 +176,13 @@ impl<'a> Syntax<'a> {
     /// A parameter without its default, and its name if it has one.
     pub fn parameter(&self, range: Range<usize>) -> (Range<usize>, Option<usize>) {
         let (mut i, mut name, mut has_type) = (range.start, None, false);
-        while i < range.end && self.text(i) != "=" {
-            if self.is_name(i) && has_type && self.before(i) != "::" && self.text(i + 1) != "::" {
+        while i < range.end && self.at(i) != "=" {
+            if self.is_name(i) && has_type && self.before(i) != "::" && self.at(i + 1) != "::" {
                 name = Some(i);
             }
             has_type |= self.is_name(i)
-                || listed("bool char short int long float double signed unsigned void auto", self.text(i));
-            let is_group = self.text(i) == "(" && matches!(self.text(i + 1), "*" | "&");
+                || listed("bool char short int long float double signed unsigned void auto", self.at(i));
+            let is_group = self.at(i) == "(" && matches!(self.at(i + 1), "*" | "&");
             i = if is_group { i + 1 } else { self.after_angles(i).unwrap_or(self.after(i)) };
         }
         (range.start..i.min(range.end), name)
@@ -197,7 +193,7 @@ impl<'a> Syntax<'a> {
     }
 
     pub fn specifier(&self, declaration: &Declaration, word: &str) -> Option<usize> {
-        declaration.specifiers.iter().copied().find(|&i| self.text(i) == word)
+        declaration.specifiers.iter().copied().find(|&i| self.at(i) == word)
     }
 
     /// The name at `name`, with the namespaces around it and those written before it.
@@ -206,7 +202,7 @@ impl<'a> Syntax<'a> {
         while self.before(start) == "::" && self.is_name(start.wrapping_sub(2)) {
             start -= 2;
         }
-        format!("{}{}", declaration.scope, (start..=name).map(|i| self.text(i)).collect::<String>())
+        format!("{}{}", declaration.scope, (start..=name).map(|i| self.at(i)).collect::<String>())
     }
 
     pub fn declarations(&self) -> Result<Declarations, Refusal> {
@@ -218,11 +214,11 @@ impl<'a> Syntax<'a> {
     /// The classes and aliases that are declared in the body of a function.
     pub fn local_types(&self, function: &Declaration) -> Vec<Declaration> {
         let mut found = Declarations::default();
-        if let (Form::Function, Some(body)) = (function.form, &function.body) {
+        if let (DeclarationKind::Function, Some(body)) = (function.form, &function.body) {
             let Range { start: mut i, end } = self.inside(body.start);
             while i < end {
                 let starts_statement = matches!(self.before(i), ";" | "{" | "}");
-                if starts_statement && listed("struct class union typedef using", self.text(i)) {
+                if starts_statement && listed("struct class union typedef using", self.at(i)) {
                     let range = self.declaration(i..end).range;
                     i = range.end;
                     // Classes that nest too deeply are the compiler's to refuse.
@@ -243,18 +239,18 @@ impl<'a> Syntax<'a> {
         found: &mut Declarations,
     ) -> Result<(), Refusal> {
         if depth > MAX_NESTING {
-            return Err(Cause::TooDeep("namespaces and classes").at(&self.tokens[range.start - 1]));
+            return Err(RefusalCause::TooDeep("namespaces and classes").at(&self.tokens[range.start - 1]));
         }
         let mut i = range.start;
         while i < range.end {
-            if self.text(i) == ";" {
+            if self.at(i) == ";" {
                 i += 1;
-            } else if matches!(self.text(i), "public" | "protected" | "private") && self.text(i + 1) == ":" {
+            } else if matches!(self.at(i), "public" | "protected" | "private") && self.at(i + 1) == ":" {
                 i += 2;
             } else if let Some(brace) = self.frame(i) {
                 let names =
                     (i..brace).filter(|&i| self.is_name(i) && matches!(self.before(i), "namespace" | "::"));
-                let inner: String = names.map(|i| format!("{}::", self.text(i))).collect();
+                let inner: String = names.map(|i| format!("{}::", self.at(i))).collect();
                 self.split(self.inside(brace), &format!("{scope}{inner}").into(), depth + 1, found)?;
                 found.frames.extend([i..brace + 1, self.after(brace) - 1..self.after(brace)]);
                 i = self.after(brace);
@@ -262,7 +258,7 @@ impl<'a> Syntax<'a> {
                 let mut declaration = self.declaration(i..range.end);
                 declaration.scope = scope.clone();
                 if let Some(body) = &declaration.body
-                    && declaration.form != Form::Function
+                    && declaration.form != DeclarationKind::Function
                     && !self.has(&declaration, &["enum"])
                 {
                     let mut members = Declarations::default();
@@ -278,24 +274,24 @@ impl<'a> Syntax<'a> {
 
     /// The brace of the namespace or `extern "C"` block that starts at `i`.
     fn frame(&self, mut i: usize) -> Option<usize> {
-        match (self.text(i), self.text(i + 1)) {
+        match (self.at(i), self.at(i + 1)) {
             ("namespace", _) | ("inline", "namespace") => {}
-            ("extern", "\"C\"" | "\"C++\"") if self.text(i + 2) == "{" => {}
+            ("extern", "\"C\"" | "\"C++\"") if self.at(i + 2) == "{" => {}
             _ => return None,
         }
-        while !matches!(self.text(i), "{" | "=" | ";" | "}" | "") {
+        while !matches!(self.at(i), "{" | "=" | ";" | "}" | "") {
             i = self.after(i);
         }
-        (self.text(i) == "{").then_some(i)
+        (self.at(i) == "{").then_some(i)
     }
 
     /// The declaration that `within` starts with. It has at least one token.
     fn declaration(&self, within: Range<usize>) -> Declaration {
         let start = within.start;
         let mut found = Declaration::default();
-        if self.text(start) == "_Pragma" {
+        if self.at(start) == "_Pragma" {
             return Declaration {
-                form: Form::Pragma,
+                form: DeclarationKind::Pragma,
                 range: start..self.after(start + 1).min(within.end),
                 ..found
             };
@@ -303,49 +299,53 @@ impl<'a> Syntax<'a> {
         // The last word that could be the name of the declarator that is being read.
         let mut name = None;
         let (mut i, mut is_typedef) = (start, false);
-        while i < within.end && self.text(i) != ";" {
+        while i < within.end && self.at(i) != ";" {
             let mut next = self.after(i);
-            match self.text(i) {
+            match self.at(i) {
                 "template" if let Some(end) = self.after_angles(i + 1) => {
                     found.template = Some(i + 2..end - 1);
                     next = end;
                 }
-                "template" if self.text(i + 1) == "<" => found.is_garbled = true,
-                word if listed(ATTRIBUTES, word) && self.text(i + 1) == "(" => next = self.after(i + 1),
+                "template" if self.at(i + 1) == "<" => found.is_garbled = true,
+                word if listed(ATTRIBUTES, word) && self.at(i + 1) == "(" => next = self.after(i + 1),
                 "struct" | "class" | "union" | "enum" if let Some(end) = self.class(i, &mut found) => {
                     next = end
                 }
-                "operator" if self.text(start) != "using" => {
-                    found.qualifier = found.qualifier.filter(|_| self.before(i) == "::");
+                "operator" if self.at(start) != "using" => {
+                    if self.before(i) != "::" {
+                        found.qualifier = None;
+                    }
                     // The search starts late to pass over the first brackets of `operator()()`.
-                    let open = (i + 2..within.end).find(|&i| matches!(self.text(i), "(" | ";"));
+                    let open = (i + 2..within.end).find(|&i| matches!(self.at(i), "(" | ";"));
                     (name, next) = (Some(i), open.unwrap_or(within.end));
                 }
                 "(" => {
                     let inside = self.inside(i);
-                    let is_group = name.is_none() || matches!(self.text(i + 1), "*" | "&");
+                    let is_group = name.is_none() || matches!(self.at(i + 1), "*" | "&");
                     if is_group && self.before(i) != ")" {
                         name = inside
-                            .take_while(|&i| !matches!(self.text(i), "(" | "["))
+                            .take_while(|&i| !matches!(self.at(i), "(" | "["))
                             .filter(|&i| self.is_name(i))
                             .last();
-                        next = if self.text(next) == "(" { self.after(next) } else { next };
-                    } else if self.tokens[i + 1].kind == Kind::Number || self.text(i + 1) == "-" {
+                        next = if self.at(next) == "(" { self.after(next) } else { next };
+                    } else if self.tokens[i + 1].kind == TokenKind::Number || self.at(i + 1) == "-" {
                         found.initialised.extend(name);
                     } else if !is_typedef && found.declarators.is_empty() {
-                        (found.form, found.parameters) = (Form::Function, inside);
+                        (found.form, found.parameters) = (DeclarationKind::Function, inside);
                         i = self.function_end(next..within.end, &mut found);
                         break;
                     }
                     // What looked like an initialiser was the call of a macro that was not read.
-                    if self.text(next) == "{" {
+                    if self.at(next) == "{" {
                         i = self.after(next) - 1;
                         break;
                     }
                 }
                 "=" | "{" | ":" => {
-                    found.initialised.extend(name.filter(|_| self.text(i) != ":"));
-                    while next < within.end && !matches!(self.text(next), "," | ";") && self.text(i) != "{" {
+                    if self.at(i) != ":" {
+                        found.initialised.extend(name);
+                    }
+                    while next < within.end && !matches!(self.at(next), "," | ";") && self.at(i) != "{" {
                         next = self.after_angles(next).unwrap_or(self.after(next));
                     }
                 }
@@ -357,9 +357,9 @@ impl<'a> Syntax<'a> {
                 "::" => found.qualifier = name,
                 _ if self.tokens[i].is_word() => {
                     found.specifiers.push(i);
-                    is_typedef |= self.text(i) == "typedef";
-                    if self.is_name(i) {
-                        found.qualifier = found.qualifier.filter(|_| matches!(self.before(i), "::" | "~"));
+                    is_typedef |= self.at(i) == "typedef";
+                    if self.is_name(i) && !matches!(self.before(i), "::" | "~") {
+                        found.qualifier = None;
                     }
                     name = self.is_name(i).then_some(i);
                 }
@@ -369,14 +369,14 @@ impl<'a> Syntax<'a> {
         }
         found.declarators.extend(name);
         found.range = start..(i + 1).min(within.end);
-        found.form = match (self.text(start), self.text(start + 1)) {
-            ("using", "namespace") => Form::UsingNamespace,
-            ("static_assert", _) => Form::Assertion,
-            _ if found.form == Form::Function => Form::Function,
+        found.form = match (self.at(start), self.at(start + 1)) {
+            ("using", "namespace") => DeclarationKind::UsingNamespace,
+            ("static_assert", _) => DeclarationKind::Assertion,
+            _ if found.form == DeclarationKind::Function => DeclarationKind::Function,
             _ if self.has(&found, &["typedef", "using", "namespace"]) || found.declarators.is_empty() => {
-                Form::Type
+                DeclarationKind::Type
             }
-            _ => Form::Variable,
+            _ => DeclarationKind::Variable,
         };
         found
     }
@@ -386,11 +386,11 @@ impl<'a> Syntax<'a> {
     fn class(&self, keyword: usize, found: &mut Declaration) -> Option<usize> {
         let (mut i, mut tag, mut qualifier) = (keyword + 1, None, None);
         let mut names = 0;
-        while !matches!(self.text(i), "{" | ":" | ";") {
-            match self.text(i) {
-                word if listed(ATTRIBUTES, word) && self.text(i + 1) == "(" => i += 1,
+        while !matches!(self.at(i), "{" | ":" | ";") {
+            match self.at(i) {
+                word if listed(ATTRIBUTES, word) && self.at(i + 1) == "(" => i += 1,
                 "::" => (qualifier, names) = (tag, 0),
-                "[" if self.text(i + 1) == "[" => {}
+                "[" if self.at(i + 1) == "[" => {}
                 "class" | "struct" if i == keyword + 1 => {}
                 "final" => {}
                 "<" if self.after_angles(i).is_some() => {}
@@ -403,15 +403,15 @@ impl<'a> Syntax<'a> {
             }
             i = self.after_angles(i).unwrap_or(self.after(i));
         }
-        while !matches!(self.text(i), "{" | ";" | "}" | "") {
+        while !matches!(self.at(i), "{" | ";" | "}" | "") {
             i = self.after_angles(i).unwrap_or(self.after(i));
         }
         found.specifiers.push(keyword);
         (found.tag, found.qualifier) = (tag, qualifier);
-        if self.text(i) != "{" {
+        if self.at(i) != "{" {
             return Some(i);
         }
-        if self.text(keyword) == "enum" {
+        if self.at(keyword) == "enum" {
             found.enumerators = self.items(self.inside(i)).iter().map(|item| item.start).collect();
         }
         found.body = Some(i..self.after(i));
@@ -421,12 +421,12 @@ impl<'a> Syntax<'a> {
     /// The last token of a function, given what follows its parameters.
     fn function_end(&self, rest: Range<usize>, found: &mut Declaration) -> usize {
         let (mut i, mut in_initialisers) = (rest.start, false);
-        while i < rest.end && self.text(i) != ";" {
-            match self.text(i) {
+        while i < rest.end && self.at(i) != ";" {
+            match self.at(i) {
                 ":" => in_initialisers = true,
                 "{" if !in_initialisers || matches!(self.before(i), ")" | "}" | "...") => {
                     found.body = Some(i..self.after(i));
-                    while self.text(self.after(i)) == "catch" {
+                    while self.at(self.after(i)) == "catch" {
                         i = self.after(self.after(i) + 1);
                     }
                     return self.after(i) - 1;

@@ -3,18 +3,18 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use super::lexer::{Position, Token};
-use super::macros::{MAX_NESTING, MAX_TOKENS};
-use super::members::MOST_MEMBERS;
+use super::limits::MOST_MEMBERS;
+use super::limits::{MAX_NESTING, MAX_TOKENS};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files::FileError;
+use crate::source::lexer::{Position, Token};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum FrontendError {
     #[error(transparent)]
     File(#[from] FileError),
     #[error("{place}: {cause}")]
-    Refused { place: Place, cause: Box<Cause> },
+    Refused { place: Place, cause: Box<RefusalCause> },
 }
 
 /// A place in one of the user's files. Lines and columns count from 1.
@@ -38,7 +38,7 @@ impl fmt::Display for Place {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Cause {
+pub(crate) enum RefusalCause {
     #[error(transparent)]
     Unreadable(FileError),
     #[error("this {0} is never closed")]
@@ -92,7 +92,7 @@ pub(crate) enum Cause {
     InseparableMacro(String),
 }
 
-impl Cause {
+impl RefusalCause {
     pub(super) fn at(self, token: &Token) -> Refusal {
         Refusal { at: token.at, cause: Box::new(self) }
     }
@@ -101,12 +101,12 @@ impl Cause {
 /// A [`FrontendError::Refused`] whose file is still a number.
 pub(super) struct Refusal {
     at: Position,
-    cause: Box<Cause>,
+    cause: Box<RefusalCause>,
 }
 
 impl Refusal {
     pub fn is_for_size(&self) -> bool {
-        matches!(*self.cause, Cause::TooLarge | Cause::TooManyMembers(_))
+        matches!(*self.cause, RefusalCause::TooLarge | RefusalCause::TooManyMembers(_))
     }
 
     pub fn located(self, files: &[PathBuf]) -> FrontendError {

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::error::FrontendError;
-use super::lexer::{Kind, Token};
 use super::preprocess::Unit;
+use crate::source::lexer::TokenKind;
 
 pub(crate) struct Expanded {
     pub text: Rc<str>,
@@ -29,24 +29,21 @@ pub(crate) struct Expansion {
 pub(crate) fn expand(text: &str) -> Result<Expansion, FrontendError> {
     let mut unit = Unit::default();
     unit.read_text(text).map_err(|refusal| refusal.located(&unit.files))?;
-    let line_starts: Vec<usize> =
-        [0].into_iter().chain(text.match_indices('\n').map(|(i, _)| i + 1)).collect();
-    let start = |token: &Token| line_starts[token.at.line as usize - 1] + token.at.column as usize - 1;
     // Copies of a token share its allocation.
     let originals = unit.written.iter().chain(unit.definitions.iter().flatten());
     let spellings: HashMap<*const u8, usize> =
-        originals.map(|token| (token.text.as_ptr(), start(token))).collect();
+        originals.map(|token| (token.text.as_ptr(), token.bytes.start)).collect();
 
     let (mut tokens, mut directives) = (Vec::new(), Vec::new());
     for piece in &unit.pieces {
         let (first, last) = (&unit.written[piece.written.start], &unit.written[piece.written.end - 1]);
-        if first.kind == Kind::Directive {
+        if first.kind == TokenKind::Directive {
             directives.push(first.text.clone());
         }
         tokens.extend(unit.tokens[piece.expanded.clone()].iter().map(|token| Expanded {
             text: token.text.clone(),
             follows_space: token.follows_space,
-            written: start(first)..start(last) + last.text.len(),
+            written: first.bytes.start..last.bytes.end,
             spelt: spellings.get(&token.text.as_ptr()).copied(),
             directives: std::mem::take(&mut directives),
         }));

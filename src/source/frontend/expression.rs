@@ -1,15 +1,15 @@
 //! Evaluates integer expressions as `#if` does: in 64 bits, with C's signed and unsigned rules.
 
-use super::lexer::{Kind, Token};
-use super::macros::MAX_NESTING;
+use super::limits::MAX_NESTING;
+use crate::source::lexer::{Token, TokenKind};
 
 #[derive(Clone, Copy)]
-struct Value {
+struct ConditionValue {
     bits: i64,
     unsigned: bool,
 }
 
-impl Value {
+impl ConditionValue {
     fn signed(bits: impl Into<i64>) -> Self {
         Self { bits: bits.into(), unsigned: false }
     }
@@ -35,33 +35,37 @@ const BINARY: [&[&str]; 10] = [
 
 /// `None` if the tokens are not such an expression, or `name` has no value for a word in it.
 pub(super) fn evaluate(tokens: &[Token], name: &dyn Fn(&str) -> Option<i64>) -> Option<i64> {
-    let mut parser = Parser { rest: tokens, name, depth: 0 };
+    let mut parser = ConditionParser { rest: tokens, name, depth: 0 };
     let value = parser.conditional(true)?;
     parser.rest.is_empty().then_some(value.bits)
 }
 
-struct Parser<'a> {
+struct ConditionParser<'a> {
     rest: &'a [Token],
     name: &'a dyn Fn(&str) -> Option<i64>,
     depth: usize,
 }
 
 // `counts` is false in an operand that is passed over, where dividing by zero is no error.
-impl Parser<'_> {
+impl ConditionParser<'_> {
     fn expect(&mut self, text: &str) -> Option<()> {
         self.rest.first().filter(|next| next.is(text))?;
         self.rest = &self.rest[1..];
         Some(())
     }
 
-    fn nested(&mut self, counts: bool, parse: fn(&mut Self, bool) -> Option<Value>) -> Option<Value> {
+    fn nested(
+        &mut self,
+        counts: bool,
+        parse: fn(&mut Self, bool) -> Option<ConditionValue>,
+    ) -> Option<ConditionValue> {
         self.depth += 1;
         let value = if self.depth > MAX_NESTING { None } else { parse(self, counts) };
         self.depth -= 1;
         value
     }
 
-    fn conditional(&mut self, counts: bool) -> Option<Value> {
+    fn conditional(&mut self, counts: bool) -> Option<ConditionValue> {
         let condition = self.binary(0, counts)?;
         if self.expect("?").is_none() {
             return Some(condition);
@@ -70,10 +74,13 @@ impl Parser<'_> {
         let yes = self.nested(counts && holds, Self::conditional)?;
         self.expect(":")?;
         let no = self.nested(counts && !holds, Self::conditional)?;
-        Some(Value { bits: if holds { yes.bits } else { no.bits }, unsigned: yes.unsigned || no.unsigned })
+        Some(ConditionValue {
+            bits: if holds { yes.bits } else { no.bits },
+            unsigned: yes.unsigned || no.unsigned,
+        })
     }
 
-    fn binary(&mut self, loosest: usize, counts: bool) -> Option<Value> {
+    fn binary(&mut self, loosest: usize, counts: bool) -> Option<ConditionValue> {
         let mut left = self.unary(counts)?;
         while let Some(operator) = self.rest.first()
             && let Some(level) = (loosest..BINARY.len()).find(|&level| operator.is_any(BINARY[level]))
@@ -86,29 +93,34 @@ impl Parser<'_> {
         Some(left)
     }
 
-    fn unary(&mut self, counts: bool) -> Option<Value> {
+    fn unary(&mut self, counts: bool) -> Option<ConditionValue> {
         let token = self.rest.split_off_first()?;
         match (&*token.text, token.kind) {
-            ("(", _) => self.nested(counts, Self::conditional).filter(|_| self.expect(")").is_some()),
+            ("(", _) => {
+                let inner = self.nested(counts, Self::conditional)?;
+                self.expect(")").map(|_| inner)
+            }
             ("+", _) => self.nested(counts, Self::unary),
-            ("-", _) => self.nested(counts, Self::unary).map(|v| Value { bits: v.bits.wrapping_neg(), ..v }),
-            ("~", _) => self.nested(counts, Self::unary).map(|v| Value { bits: !v.bits, ..v }),
-            ("!" | "not", _) => self.nested(counts, Self::unary).map(|v| Value::signed(v.bits == 0)),
-            ("true" | "false", _) => Some(Value::signed(token.is("true"))),
-            (word, Kind::Word) => (self.name)(word).map(Value::signed),
-            (number, Kind::Number) => integer(number),
+            ("-", _) => {
+                self.nested(counts, Self::unary).map(|v| ConditionValue { bits: v.bits.wrapping_neg(), ..v })
+            }
+            ("~", _) => self.nested(counts, Self::unary).map(|v| ConditionValue { bits: !v.bits, ..v }),
+            ("!" | "not", _) => self.nested(counts, Self::unary).map(|v| ConditionValue::signed(v.bits == 0)),
+            ("true" | "false", _) => Some(ConditionValue::signed(token.is("true"))),
+            (word, TokenKind::Word) => (self.name)(word).map(ConditionValue::signed),
+            (number, TokenKind::Number) => integer(number),
             (text, _) => match text.as_bytes() {
-                [b'\'', character, b'\''] => Some(Value::signed(*character)),
+                [b'\'', character, b'\''] => Some(ConditionValue::signed(*character)),
                 _ => None,
             },
         }
     }
 }
 
-fn apply(operator: &str, left: Value, right: Value) -> Option<Value> {
+fn apply(operator: &str, left: ConditionValue, right: ConditionValue) -> Option<ConditionValue> {
     let unsigned = left.unsigned || right.unsigned && !matches!(operator, "<<" | ">>");
     let (a, b) = (left.wide(unsigned), right.wide(unsigned));
-    let truth = |holds: bool| Some(Value::signed(holds));
+    let truth = |holds: bool| Some(ConditionValue::signed(holds));
     let shift = u32::try_from(b).ok().filter(|&bits| bits < 64);
     let bits = match operator {
         "||" | "or" => return truth(a != 0 || b != 0),
@@ -130,10 +142,10 @@ fn apply(operator: &str, left: Value, right: Value) -> Option<Value> {
         "/" => a.checked_div(b)?,
         _ => a.checked_rem(b)?,
     };
-    Some(Value { bits: bits as i64, unsigned })
+    Some(ConditionValue { bits: bits as i64, unsigned })
 }
 
-fn integer(text: &str) -> Option<Value> {
+fn integer(text: &str) -> Option<ConditionValue> {
     let text = text.to_ascii_lowercase().replace('\'', "");
     let number = text.trim_end_matches(['u', 'l']);
     let (digits, radix) = match number.as_bytes() {
@@ -143,5 +155,5 @@ fn integer(text: &str) -> Option<Value> {
         _ => (number, 10),
     };
     let bits = u64::from_str_radix(digits, radix).ok()? as i64;
-    Some(Value { bits, unsigned: bits < 0 || text.contains('u') })
+    Some(ConditionValue { bits, unsigned: bits < 0 || text.contains('u') })
 }

@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use super::lexer::listed;
+use crate::source::lexer::listed;
 
 /// The macros that nvcc and its implicit headers define, beyond those of the prelude.
 pub(super) const NVCC_MACROS: &str = include_str!("nvcc_macros.h");

@@ -5,13 +5,9 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::error::{Cause, Refusal};
-use super::lexer::{Kind, Token, spell, tokenize, words};
-
-/// The deepest nesting of includes, macro calls, namespaces, classes and `#if` expressions.
-pub(super) const MAX_NESTING: usize = 100;
-/// The most tokens that are read and made, counting a header each time that it is included.
-pub(super) const MAX_TOKENS: usize = 4_000_000;
+use super::error::{Refusal, RefusalCause};
+use super::limits::{MAX_NESTING, MAX_TOKENS};
+use crate::source::lexer::{Token, TokenKind, spell, tokenize, words};
 
 #[derive(Debug)]
 pub(super) struct Macro {
@@ -24,10 +20,13 @@ pub(super) struct Macro {
 }
 
 impl Macro {
+    pub fn into_built_in(self) -> Self {
+        Self { built_in: true, ..self }
+    }
     /// Reads what follows `#define NAME`.
-    pub fn parse(rest: &[Token], built_in: bool) -> Option<Self> {
+    pub fn parse(rest: &[Token]) -> Option<Self> {
         if !rest.first().is_some_and(|first| first.is("(") && !first.follows_space) {
-            return Some(Self { parameters: None, variadic: false, body: rest.to_vec(), built_in });
+            return Some(Self { parameters: None, variadic: false, body: rest.to_vec(), built_in: false });
         }
         let close = rest.iter().position(|token| token.is(")"))?;
         let mut parameters: Vec<_> = words(&rest[..close]).cloned().collect();
@@ -35,7 +34,12 @@ impl Macro {
         if variadic && !rest[close - 2].is_word() {
             parameters.push("__VA_ARGS__".into());
         }
-        Some(Self { parameters: Some(parameters), variadic, body: rest[close + 1..].to_vec(), built_in })
+        Some(Self {
+            parameters: Some(parameters),
+            variadic,
+            body: rest[close + 1..].to_vec(),
+            built_in: false,
+        })
     }
 
     fn parameter(&self, token: &Token) -> Option<usize> {
@@ -57,14 +61,14 @@ enum Pending {
 }
 
 /// What is left to read: expansions, last first, and then source.
-struct Input<'a> {
+struct MacroInput<'a> {
     pending: Vec<Pending>,
     source: &'a [Token],
     in_condition: bool,
     depth: usize,
 }
 
-impl Input<'_> {
+impl MacroInput<'_> {
     fn peek(&self) -> Option<&Token> {
         let pending = self.pending.iter().rev().find_map(|entry| match entry {
             Pending::Token(token) => Some(token),
@@ -77,13 +81,13 @@ impl Input<'_> {
 impl Macros {
     pub fn spend(&mut self, tokens: usize, at: &Token) -> Result<(), Refusal> {
         self.tokens_spent += tokens;
-        if self.tokens_spent > MAX_TOKENS { Err(Cause::TooLarge.at(at)) } else { Ok(()) }
+        if self.tokens_spent > MAX_TOKENS { Err(RefusalCause::TooLarge.at(at)) } else { Ok(()) }
     }
 
     /// Expands the first token of `source`, with any arguments that it takes, onto `out`.
     /// Returns how many tokens of `source` that used.
     pub fn expand_first(&mut self, source: &[Token], out: &mut Vec<Token>) -> Result<usize, Refusal> {
-        let mut input = Input { pending: Vec::new(), source, in_condition: false, depth: 0 };
+        let mut input = MacroInput { pending: Vec::new(), source, in_condition: false, depth: 0 };
         self.step(&mut input, out)?;
         while input.pending.iter().rev().any(|entry| matches!(entry, Pending::Token(_))) {
             self.step(&mut input, out)?;
@@ -103,13 +107,13 @@ impl Macros {
         in_condition: bool,
         depth: usize,
     ) -> Result<Vec<Token>, Refusal> {
-        let mut input = Input { pending: Vec::new(), source, in_condition, depth };
+        let mut input = MacroInput { pending: Vec::new(), source, in_condition, depth };
         let mut out = Vec::new();
         while self.step(&mut input, &mut out)? {}
         Ok(out)
     }
 
-    fn take(&mut self, input: &mut Input) -> Option<Token> {
+    fn take(&mut self, input: &mut MacroInput) -> Option<Token> {
         let mut token = loop {
             match input.pending.pop() {
                 Some(Pending::EndOf(name)) => self.open.remove(&name),
@@ -122,7 +126,7 @@ impl Macros {
     }
 
     /// Moves one token to `out`, or replaces one macro call. False at the end of the input.
-    fn step(&mut self, input: &mut Input, out: &mut Vec<Token>) -> Result<bool, Refusal> {
+    fn step(&mut self, input: &mut MacroInput, out: &mut Vec<Token>) -> Result<bool, Refusal> {
         let Some(name) = self.take(input) else { return Ok(false) };
         let is_operand = matches!(&out[..], [.., last] if last.is("defined"))
             || matches!(&out[..], [.., before, last] if before.is("defined") && last.is("("));
@@ -130,13 +134,13 @@ impl Macros {
             (if input.in_condition { !is_operand } else { !found.built_in })
                 && (found.parameters.is_none() || input.peek().is_some_and(|next| next.is("(")))
         };
-        let Some(found) = self.defined.get(&name.text).filter(|_| !name.painted).filter(applies).cloned()
-        else {
-            out.extend((name.kind != Kind::Directive).then_some(name));
+        let defined = if name.painted { None } else { self.defined.get(&name.text) };
+        let Some(found) = defined.filter(applies).cloned() else {
+            out.extend((name.kind != TokenKind::Directive).then_some(name));
             return Ok(true);
         };
         if input.depth > MAX_NESTING {
-            return Err(Cause::TooDeep("macro calls").at(&name));
+            return Err(RefusalCause::TooDeep("macro calls").at(&name));
         }
         let arguments = self.arguments(&name, &found, input)?;
         let mut body = self.substitute(&name, &found, &arguments, input)?;
@@ -155,14 +159,15 @@ impl Macros {
         &mut self,
         name: &Token,
         found: &Macro,
-        input: &mut Input,
+        input: &mut MacroInput,
     ) -> Result<Vec<Vec<Token>>, Refusal> {
         let Some(parameters) = &found.parameters else { return Ok(Vec::new()) };
         self.take(input);
         let (mut arguments, mut current, mut depth) = (Vec::new(), Vec::new(), 0);
         loop {
-            let token =
-                self.take(input).ok_or_else(|| Cause::Unclosed(format!("call of {}", name.text)).at(name))?;
+            let token = self
+                .take(input)
+                .ok_or_else(|| RefusalCause::Unclosed(format!("call of {}", name.text)).at(name))?;
             self.spend(1, name)?;
             let takes_the_rest = found.variadic && arguments.len() + 1 == parameters.len();
             match &*token.text {
@@ -182,7 +187,7 @@ impl Macros {
         }
         if arguments.len() != parameters.len() {
             let (takes, given) = (parameters.len(), arguments.len());
-            return Err(Cause::MacroArguments { name: name.text.to_string(), takes, given }.at(name));
+            return Err(RefusalCause::MacroArguments { name: name.text.to_string(), takes, given }.at(name));
         }
         Ok(arguments)
     }
@@ -192,7 +197,7 @@ impl Macros {
         name: &Token,
         found: &Macro,
         arguments: &[Vec<Token>],
-        input: &Input,
+        input: &MacroInput,
     ) -> Result<Vec<Token>, Refusal> {
         let body = with_optional_parts(&found.body, arguments.last().is_some_and(|rest| !rest.is_empty()));
         let mut expanded: Vec<Option<Vec<Token>>> = vec![None; arguments.len()];
@@ -204,11 +209,12 @@ impl Macros {
                 pastes = true;
                 continue;
             }
-            let quoted = body.peek().filter(|_| token.is("#")).and_then(|next| found.parameter(next));
+            let quoted =
+                if token.is("#") { body.peek().and_then(|next| found.parameter(next)) } else { None };
             let mut part = match (quoted, found.parameter(token)) {
                 (Some(index), _) => {
                     body.next();
-                    vec![token.replaced(Kind::Quoted, &format!("{:?}", spell(&arguments[index])))]
+                    vec![token.replaced(TokenKind::Quoted, &format!("{:?}", spell(&arguments[index])))]
                 }
                 (_, Some(index)) if pastes || body.peek().is_some_and(|next| next.is("##")) => {
                     let is_rest = found.variadic && index + 1 == arguments.len();
@@ -233,7 +239,7 @@ impl Macros {
                 first.follows_space = token.follows_space;
                 if let Some(left) = out.pop_if(|_| pastes && !left_is_empty) {
                     let text = format!("{}{}", left.text, first.text);
-                    let kind = tokenize(&text, 0).first().map_or(Kind::Punctuation, |token| token.kind);
+                    let kind = tokenize(&text, 0).first().map_or(TokenKind::Punctuation, |token| token.kind);
                     *first = Token { painted: false, ..left.replaced(kind, &text) };
                 }
             }

@@ -14,12 +14,11 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::declarations::{Declaration, Form, Syntax};
-use super::error::{Cause, Refusal};
+use super::declarations::{Declaration, DeclarationKind, Syntax};
+use super::error::{Refusal, RefusalCause};
 use super::expression::evaluate;
+use super::limits::MOST_MEMBERS;
 
-/// Of one type, at all levels.
-pub(crate) const MOST_MEMBERS: u64 = 250_000;
 /// A recursion that goes deeper is taken to end in a way that is not understood here.
 const MOST_DEPTH: usize = 400;
 /// Likewise for one that goes wider.
@@ -27,21 +26,21 @@ const MOST_INSTANCES: usize = 500_000;
 
 /// A template argument.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Value {
+enum MemberCount {
     Type { members: u64 },
     Number(i64),
 }
 
 /// The template parameters that are in scope.
-type Bindings<'a> = Vec<(&'a str, Value)>;
+type Bindings<'a> = Vec<(&'a str, MemberCount)>;
 
 /// A class, an alias or a function template.
 #[derive(Clone, Copy)]
-struct Definition<'a> {
+struct TypeDefinition<'a> {
     name: usize,
     declaration: &'a Declaration,
     /// It sees the template parameters of what it is in.
-    is_inner: bool,
+    level: Level,
 }
 
 #[derive(Clone, Copy)]
@@ -54,7 +53,7 @@ enum Stop {
 struct Counter<'a> {
     syntax: &'a Syntax<'a>,
     /// In the order of the source.
-    definitions: HashMap<&'a str, Vec<Definition<'a>>>,
+    definitions: HashMap<&'a str, Vec<TypeDefinition<'a>>>,
     constants: HashMap<&'a str, i64>,
     counted: HashMap<(usize, Bindings<'a>), Result<u64, Stop>>,
     depth: usize,
@@ -63,16 +62,21 @@ struct Counter<'a> {
 /// Counts each type that these declarations define or name.
 pub(super) fn check(syntax: &Syntax, declarations: &[&Declaration]) -> Result<(), Refusal> {
     let local: Vec<Vec<Declaration>> = declarations.iter().map(|outer| syntax.local_types(outer)).collect();
-    let (definitions, constants, counted) = Default::default();
-    let mut counter = Counter { syntax, definitions, constants, counted, depth: 0 };
+    let mut counter = Counter {
+        syntax,
+        definitions: Default::default(),
+        constants: Default::default(),
+        counted: Default::default(),
+        depth: 0,
+    };
     let mut all = Vec::new();
     for (outer, local) in declarations.iter().zip(&local) {
-        counter.define(outer, false, &mut all);
-        local.iter().for_each(|inner| counter.define(inner, true, &mut all));
+        counter.define(outer, Level::Outermost, &mut all);
+        local.iter().for_each(|inner| counter.define(inner, Level::Inner, &mut all));
     }
     let refuse = |count| match count {
         Err(Stop::TooMany(name)) => {
-            Err(Cause::TooManyMembers(syntax.text(name).into()).at(&syntax.tokens[name]))
+            Err(RefusalCause::TooManyMembers(syntax.at(name).into()).at(&syntax.tokens[name]))
         }
         _ => Ok(()),
     };
@@ -87,26 +91,33 @@ pub(super) fn check(syntax: &Syntax, declarations: &[&Declaration]) -> Result<()
     Ok(())
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Level {
+    Outermost,
+    /// In a class or a function.
+    Inner,
+}
+
 impl<'a> Counter<'a> {
-    fn define(&mut self, declaration: &'a Declaration, is_inner: bool, all: &mut Vec<Definition<'a>>) {
+    fn define(&mut self, declaration: &'a Declaration, level: Level, all: &mut Vec<TypeDefinition<'a>>) {
         let syntax = self.syntax;
-        declaration.members.iter().for_each(|member| self.define(member, true, all));
+        declaration.members.iter().for_each(|member| self.define(member, Level::Inner, all));
         let mut names = Vec::from_iter(declaration.body.as_ref().and(declaration.tag));
-        let is_function_template = declaration.form == Form::Function
+        let is_function_template = declaration.form == DeclarationKind::Function
             && declaration.template.is_some()
             && declaration.body.is_some();
-        if declaration.form == Form::Type || is_function_template {
+        if declaration.form == DeclarationKind::Type || is_function_template {
             names.extend(declaration.declarators.iter().filter(|&&name| !self.is_pointer(name)));
         }
         for name in names {
-            let definition = Definition { name, declaration, is_inner };
-            self.definitions.entry(syntax.text(name)).or_default().push(definition);
+            let definition = TypeDefinition { name, declaration, level };
+            self.definitions.entry(syntax.at(name)).or_default().push(definition);
             all.push(definition);
         }
         if let [name] = declaration.initialised[..]
             && let Some(value) = self.number(name + 2..declaration.range.end - 1, &Vec::new())
         {
-            self.constants.insert(syntax.text(name), value);
+            self.constants.insert(syntax.at(name), value);
         }
     }
 
@@ -117,17 +128,17 @@ impl<'a> Counter<'a> {
     fn number(&self, expression: Range<usize>, bindings: &Bindings) -> Option<i64> {
         let value = |name: &str| match (name, bindings.iter().rfind(|bound| bound.0 == name)) {
             ("true" | "false", _) => Some((name == "true").into()),
-            (_, Some((_, Value::Number(number)))) => Some(*number),
+            (_, Some((_, MemberCount::Number(number)))) => Some(*number),
             (_, Some(_)) => None,
             (_, None) => self.constants.get(name).copied(),
         };
         evaluate(self.syntax.tokens.get(expression)?, &value)
     }
 
-    fn value(&mut self, argument: Range<usize>, bindings: &Bindings<'a>) -> Result<Value, Stop> {
+    fn value(&mut self, argument: Range<usize>, bindings: &Bindings<'a>) -> Result<MemberCount, Stop> {
         match self.number(argument.clone(), bindings) {
-            Some(number) => Ok(Value::Number(number)),
-            None => Ok(Value::Type { members: self.named(argument, bindings)? }),
+            Some(number) => Ok(MemberCount::Number(number)),
+            None => Ok(MemberCount::Type { members: self.named(argument, bindings)? }),
         }
     }
 
@@ -136,7 +147,7 @@ impl<'a> Counter<'a> {
         let Some(end) = self.syntax.after_angles(name + 1) else { return (Vec::new(), name + 1) };
         let (mut arguments, mut start, mut i) = (Vec::new(), name + 2, name + 2);
         while i < end - 1 {
-            if self.syntax.text(i) == "," {
+            if self.syntax.at(i) == "," {
                 arguments.push(start..i);
                 start = i + 1;
             }
@@ -159,11 +170,11 @@ impl<'a> Counter<'a> {
 
     fn follow(&mut self, range: Range<usize>, bindings: &Bindings<'a>) -> Result<u64, Stop> {
         let syntax = self.syntax;
-        let Some(name) = range.clone().find(|&i| syntax.is_name(i) && syntax.text(i + 1) != "::") else {
+        let Some(name) = range.clone().find(|&i| syntax.is_name(i) && syntax.at(i + 1) != "::") else {
             return Ok(1);
         };
-        if let Some((_, Value::Type { members })) =
-            bindings.iter().rfind(|bound| bound.0 == syntax.text(name))
+        if let Some((_, MemberCount::Type { members })) =
+            bindings.iter().rfind(|bound| bound.0 == syntax.at(name))
         {
             return Ok(*members);
         }
@@ -171,10 +182,10 @@ impl<'a> Counter<'a> {
         let values = written.into_iter().map(|argument| self.value(argument, bindings));
         let values = values.collect::<Result<Vec<_>, _>>()?;
         let Some((definition, own)) = self.choose(name, values, bindings)? else { return Ok(1) };
-        if syntax.text(end) != "::" || end >= range.end {
+        if syntax.at(end) != "::" || end >= range.end {
             return self.instance(definition, own);
         }
-        let mut inner = self.definitions.get(syntax.text(end + 1)).into_iter().flatten();
+        let mut inner = self.definitions.get(syntax.at(end + 1)).into_iter().flatten();
         match inner.find(|inner| definition.declaration.range.contains(&inner.name)) {
             Some(&inner) => self.instance(inner, own),
             None => Ok(1),
@@ -185,15 +196,15 @@ impl<'a> Counter<'a> {
     fn choose(
         &mut self,
         name: usize,
-        mut values: Vec<Value>,
+        mut values: Vec<MemberCount>,
         outer: &Bindings<'a>,
-    ) -> Result<Option<(Definition<'a>, Bindings<'a>)>, Stop> {
+    ) -> Result<Option<(TypeDefinition<'a>, Bindings<'a>)>, Stop> {
         let syntax = self.syntax;
-        let candidates = self.definitions.get(syntax.text(name)).cloned().unwrap_or_default();
+        let candidates = self.definitions.get(syntax.at(name)).cloned().unwrap_or_default();
         let (special, general): (Vec<_>, Vec<_>) =
-            candidates.into_iter().partition(|found| syntax.text(found.name + 1) == "<");
-        let is_template = |found: &&Definition| found.declaration.template.is_some();
-        let visible = if syntax.text(name + 1) == "<" {
+            candidates.into_iter().partition(|found| syntax.at(found.name + 1) == "<");
+        let is_template = |found: &&TypeDefinition| found.declaration.template.is_some();
+        let visible = if syntax.at(name + 1) == "<" {
             general
                 .iter()
                 .filter(is_template)
@@ -204,12 +215,12 @@ impl<'a> Counter<'a> {
         };
         let mut bindings = Vec::new();
         if let Some(found) = visible {
-            if found.is_inner {
+            if found.level == Level::Inner {
                 bindings.clone_from(outer);
             }
             let parameters = syntax.items(found.declaration.template.clone().unwrap_or_default());
             for (position, parameter) in parameters.into_iter().enumerate() {
-                let end = parameter.clone().find(|&i| syntax.text(i) == "=").unwrap_or(parameter.end);
+                let end = parameter.clone().find(|&i| syntax.at(i) == "=").unwrap_or(parameter.end);
                 if position == values.len() {
                     values.push(self.value(end + 1..parameter.end, &bindings)?);
                 }
@@ -222,30 +233,30 @@ impl<'a> Counter<'a> {
     }
 
     /// The parameters of a specialisation, if the numbers in its arguments are those in `values`.
-    fn matched(&self, special: Definition, values: &[Value]) -> Option<Bindings<'a>> {
+    fn matched(&self, special: TypeDefinition, values: &[MemberCount]) -> Option<Bindings<'a>> {
         let mut bindings = Vec::new();
         let header = special.declaration.template.clone()?;
         for (pattern, &value) in self.arguments(special.name).0.into_iter().zip(values) {
-            let word = self.syntax.text(pattern.start);
+            let word = self.syntax.at(pattern.start);
             if pattern.len() == 1
-                && header.clone().any(|i| self.syntax.is_name(i) && self.syntax.text(i) == word)
+                && header.clone().any(|i| self.syntax.is_name(i) && self.syntax.at(i) == word)
             {
                 bindings.push((word, value));
-            } else if Value::Number(self.number(pattern, &Vec::new())?) != value {
+            } else if MemberCount::Number(self.number(pattern, &Vec::new())?) != value {
                 return None;
             }
         }
         Some(bindings)
     }
 
-    fn instance(&mut self, definition: Definition<'a>, bindings: Bindings<'a>) -> Result<u64, Stop> {
+    fn instance(&mut self, definition: TypeDefinition<'a>, bindings: Bindings<'a>) -> Result<u64, Stop> {
         let key = (definition.name, bindings);
         if let Some(&count) = self.counted.get(&key) {
             return count;
         }
-        let members_of = |(_, value): &(&str, Value)| match value {
-            Value::Type { members } => *members,
-            Value::Number(_) => 0,
+        let members_of = |(_, value): &(&str, MemberCount)| match value {
+            MemberCount::Type { members } => *members,
+            MemberCount::Number(_) => 0,
         };
         let in_its_name = 1 + key.1.iter().map(members_of).sum::<u64>();
         let count = self.declared(definition.declaration, &key.1).and_then(|members| {
@@ -272,21 +283,22 @@ impl<'a> Counter<'a> {
             let start = declaration.specifiers.iter().find(|&&i| syntax.is_name(i)).unwrap_or(&name);
             return self.named(*start..name, bindings);
         };
-        if declaration.form == Form::Function {
+        if declaration.form == DeclarationKind::Function {
             for i in syntax.template_names(declaration.parameters.start..body.end) {
                 self.named(i..body.end, bindings)?;
             }
             return Ok(1);
         }
         let mut count = 1_u64;
-        if let Some(colon) = (range.start..body.start).rfind(|&i| syntax.text(i) == ":") {
+        if let Some(colon) = (range.start..body.start).rfind(|&i| syntax.at(i) == ":") {
             for base in syntax.items(colon + 1..body.start) {
                 count = count.saturating_add(self.named(base, bindings)?);
             }
         }
         for member in &declaration.members {
             let is_anonymous = member.body.is_some() && member.names().next().is_none();
-            let is_data = member.form == Form::Variable && !syntax.has(member, &["static", "friend"]);
+            let is_data =
+                member.form == DeclarationKind::Variable && !syntax.has(member, &["static", "friend"]);
             let values = member.declarators.iter().filter(|&&name| !self.is_pointer(name)).count();
             let copies = if is_data { values } else { usize::from(is_anonymous) };
             if copies > 0 {
@@ -299,8 +311,8 @@ impl<'a> Counter<'a> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::lexer::tokenize;
     use super::*;
+    use crate::source::lexer::tokenize;
 
     /// `first`, and then `next` for each level, in which `@` is the level and `$` the one before.
     fn chain(first: &str, next: &str, levels: usize) -> String {

@@ -10,14 +10,13 @@ pub(crate) mod expansion;
 mod expression;
 mod hazards;
 mod headers;
-mod lexer;
+mod limits;
 mod macros;
 mod members;
 pub(crate) mod outline;
 mod preprocess;
 mod render;
 mod select;
-pub(crate) mod spans;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tokens;
@@ -27,8 +26,7 @@ use std::fmt::Write;
 use declarations::{Declaration, Syntax};
 use error::Refusal;
 pub(crate) use error::{FrontendError, Place};
-pub(crate) use lexer::split_text;
-pub(crate) use members::MOST_MEMBERS;
+pub(crate) use limits::MOST_MEMBERS;
 pub(crate) use outline::{KernelOutline, Outline, TemplateKind, outline};
 use preprocess::Unit;
 

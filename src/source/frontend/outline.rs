@@ -5,12 +5,12 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
-use super::declarations::{Declaration, Form, Syntax};
+use super::declarations::{Declaration, DeclarationKind, Syntax};
 use super::error::{FrontendError, Place, Refusal};
 use super::expression::evaluate;
-use super::lexer::spell;
 use super::preprocess::Unit;
 use super::select::{self, Selection};
+use crate::source::lexer::spell;
 use crate::source::sources::Sources;
 
 #[derive(Debug)]
@@ -71,11 +71,11 @@ pub(crate) struct SymbolOutline {
 #[derive(Debug, PartialEq)]
 pub(crate) struct StructOutline {
     pub name: String,
-    pub fields: Vec<Field>,
+    pub fields: Vec<FieldOutline>,
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) struct Field {
+pub(crate) struct FieldOutline {
     pub name: String,
     pub spelling: String,
     /// An array's extents, outermost first: a number if it is plain to see, or else as written.
@@ -94,14 +94,14 @@ fn describe(unit: &Unit) -> Result<Outline, Refusal> {
     let Selection { kept, .. } = select::select(syntax, &declarations);
     super::members::check(syntax, &kept)?;
     let mut reader =
-        Reader { unit, syntax, all: &declarations.all, by_name: HashMap::new(), places: HashMap::new() };
+        Outliner { unit, syntax, all: &declarations.all, by_name: HashMap::new(), places: HashMap::new() };
     for &declaration in &kept {
         for name in declaration.names().chain(declaration.qualifier) {
-            reader.by_name.entry(syntax.text(name)).or_default().push(declaration);
+            reader.by_name.entry(syntax.at(name)).or_default().push(declaration);
         }
     }
     for i in (0..unit.tokens.len()).filter(|&i| unit.tokens[i].is_word()) {
-        reader.places.entry(syntax.text(i)).or_default().push(i);
+        reader.places.entry(syntax.at(i)).or_default().push(i);
     }
     let is_specialisation = |d: &Declaration| d.template.as_ref().is_some_and(Range::is_empty);
     let kernels = kept.iter().filter(|d| select::is_kernel(syntax, d) && !is_specialisation(d));
@@ -117,10 +117,10 @@ fn describe(unit: &Unit) -> Result<Outline, Refusal> {
     let (mut members, mut classes) = (BTreeMap::<String, Vec<String>>::new(), kept.clone());
     while let Some(class) = classes.pop() {
         classes.extend(&class.members);
-        for member in class.members.iter().filter(|member| member.form == Form::Variable) {
+        for member in class.members.iter().filter(|member| member.form == DeclarationKind::Variable) {
             for &name in &member.declarators {
                 let spelling = reader.spelling(member.range.start..member.declarators[0], None);
-                members.entry(syntax.text(name).into()).or_default().push(spelling);
+                members.entry(syntax.at(name).into()).or_default().push(spelling);
             }
         }
     }
@@ -132,7 +132,7 @@ fn describe(unit: &Unit) -> Result<Outline, Refusal> {
     })
 }
 
-struct Reader<'a> {
+struct Outliner<'a> {
     unit: &'a Unit,
     syntax: &'a Syntax<'a>,
     all: &'a [Declaration],
@@ -147,7 +147,7 @@ const MAX_LOOK_UPS: usize = 4;
 /// Longer expressions are not evaluated.
 const MAX_EXPRESSION_TOKENS: usize = 32;
 
-impl Reader<'_> {
+impl Outliner<'_> {
     /// The tokens in `range` but `except`, with a macro's name where all of its expansion is there.
     fn spelling(&self, range: Range<usize>, except: Option<usize>) -> String {
         let Unit { pieces, written, tokens, .. } = self.unit;
@@ -167,7 +167,7 @@ impl Reader<'_> {
     fn kernel(&self, kernel: &Declaration) -> Option<KernelOutline> {
         let syntax = self.syntax;
         let name = *kernel.declarators.first()?;
-        let owned = |name: Option<usize>| name.map(|i| syntax.text(i).to_owned());
+        let owned = |name: Option<usize>| name.map(|i| syntax.at(i).to_owned());
         let parameters = syntax.items(kernel.parameters.clone()).into_iter().map(|range| {
             let (range, name) = syntax.parameter(range);
             ParameterOutline { name: owned(name), spelling: self.spelling(range, name) }
@@ -176,7 +176,7 @@ impl Reader<'_> {
             syntax.items(kernel.template.clone().unwrap_or_default()).into_iter().map(|whole| {
                 let (range, name) = syntax.parameter(whole.clone());
                 let default = (range.end < whole.end).then(|| self.spelling(range.end + 1..whole.end, None));
-                if range.len() <= 3 && matches!(syntax.text(range.start), "class" | "typename") {
+                if range.len() <= 3 && matches!(syntax.at(range.start), "class" | "typename") {
                     let name = range.last().filter(|&i| syntax.is_name(i));
                     TemplateParameter { kind: TemplateKind::Type, name: owned(name), default }
                 } else {
@@ -205,16 +205,19 @@ impl Reader<'_> {
 
     fn symbols_reached(&self, kernel: &Declaration) -> Vec<String> {
         let syntax = self.syntax;
-        let words = |declaration: &Declaration| declaration.range.clone().map(|i| syntax.text(i));
+        let words = |declaration: &Declaration| declaration.range.clone().map(|i| syntax.at(i));
         // Operators are called without being named.
         let mut pending: Vec<&str> = words(kernel).chain(["operator"]).collect();
         let (mut seen, mut symbols) = (HashSet::new(), Vec::new());
         while let Some(word) = pending.pop() {
-            let found = self.by_name.get(word).filter(|_| seen.insert(word)).into_iter().flatten();
+            let found = if seen.insert(word) { self.by_name.get(word) } else { None }.into_iter().flatten();
             for declaration in found.filter(|found| !select::is_kernel(syntax, found)) {
-                pending.extend(words(declaration).filter(|_| !select::is_symbol(syntax, declaration)));
-                let named = declaration.declarators.iter().filter(|&&name| syntax.text(name) == word);
-                let named = named.filter(|_| select::is_symbol(syntax, declaration));
+                if !select::is_symbol(syntax, declaration) {
+                    pending.extend(words(declaration));
+                    continue;
+                }
+                let named = declaration.declarators.iter().filter(|&&name| syntax.at(name) == word);
+
                 symbols.extend(named.map(|&name| syntax.qualified(declaration, name)));
             }
         }
@@ -228,7 +231,7 @@ impl Reader<'_> {
         let (mut pending, mut seen) = (vec![kernel], HashSet::new());
         while let Some(declaration) = pending.pop() {
             for i in declaration.range.clone() {
-                match (syntax.text(i), syntax.text(i + 1), syntax.text(i + 2)) {
+                match (syntax.at(i), syntax.at(i + 1), syntax.at(i + 2)) {
                     ("threadIdx" | "blockIdx", ".", axis) => {
                         outline
                             .axes
@@ -238,7 +241,7 @@ impl Reader<'_> {
                     }
                     ("__shared__", ..) => {
                         let mut nearby = i.saturating_sub(2)..i + 2;
-                        outline.uses_dynamic_shared |= nearby.any(|i| syntax.text(i) == "extern");
+                        outline.uses_dynamic_shared |= nearby.any(|i| syntax.at(i) == "extern");
                     }
                     (word, ..) if seen.insert(word) => {
                         let found = self.by_name.get(word).into_iter().flatten();
@@ -252,9 +255,9 @@ impl Reader<'_> {
 
     fn add_launches(&self, name: usize, outline: &mut KernelOutline) {
         let syntax = self.syntax;
-        for &i in &self.places[syntax.text(name)] {
+        for &i in &self.places[syntax.at(name)] {
             let open = syntax.after_angles(i + 1).unwrap_or(i + 1);
-            if syntax.text(open) != "<<<" {
+            if syntax.at(open) != "<<<" {
                 continue;
             }
             if open > i + 1 {
@@ -263,13 +266,13 @@ impl Reader<'_> {
                     .into_iter()
                     .map(|argument| self.template_argument(argument));
                 // `>>` also closes the last argument.
-                let closers = &syntax.text(open - 1)[1..];
+                let closers = &syntax.at(open - 1)[1..];
                 let instance = arguments
                     .collect::<Option<Vec<_>>>()
                     .map(|all| format!("{}<{}{closers}>", outline.name, all.join(", ")));
                 outline.instances.extend(instance.filter(|instance| !outline.instances.contains(instance)));
             }
-            let close = (open..).find(|&i| matches!(syntax.text(i), ">>>" | ";" | "")).unwrap_or(open);
+            let close = (open..).find(|&i| matches!(syntax.at(i), ">>>" | ";" | "")).unwrap_or(open);
             let block = syntax
                 .items(open + 1..close)
                 .get(1)
@@ -286,14 +289,13 @@ impl Reader<'_> {
             let is_declared = |&j: &usize| {
                 around.contains(&j)
                     && j < i
-                    && matches!(syntax.text(j + 1), "=" | ";" | "," | ">" | ")")
+                    && matches!(syntax.at(j + 1), "=" | ";" | "," | ">" | ")")
                     && syntax.tokens[j.saturating_sub(1)].is_word()
             };
-            syntax.is_name(i) && self.places[syntax.text(i)].iter().any(is_declared)
+            syntax.is_name(i) && self.places[syntax.at(i)].iter().any(is_declared)
         };
-        let number = self
-            .number(argument.clone(), MAX_LOOK_UPS)
-            .filter(|_| !matches!(syntax.text(argument.start), "true" | "false"));
+        let is_truth = matches!(syntax.at(argument.start), "true" | "false");
+        let number = if is_truth { None } else { self.number(argument.clone(), MAX_LOOK_UPS) };
         number
             .map(|number| number.to_string())
             .or((!argument.clone().any(is_local)).then(|| spell(&syntax.tokens[argument])))
@@ -307,20 +309,20 @@ impl Reader<'_> {
             |i: usize| syntax.tokens[i.saturating_sub(1)].is_word() && syntax.before(i) != "return";
         let is_set = |&&i: &&usize| {
             is_declared(i)
-                || syntax.text(i + 1) == "="
-                || (syntax.text(i + 1), syntax.text(i + 3)) == (".", "=")
-                || syntax.before(i) == "," && syntax.text(i + 1) == "("
+                || syntax.at(i + 1) == "="
+                || (syntax.at(i + 1), syntax.at(i + 3)) == (".", "=")
+                || syntax.before(i) == "," && syntax.at(i + 1) == "("
         };
         let i = *places[..places.partition_point(|&i| i < before)].iter().rfind(is_set)?;
-        match syntax.text(i + 1) {
+        match syntax.at(i + 1) {
             "(" | "{" => Some(syntax.inside(i + 1)),
             "=" => {
                 let mut end = i + 2;
-                while !matches!(syntax.text(end), "," | ";" | ")" | "}" | "") {
+                while !matches!(syntax.at(end), "," | ";" | ")" | "}" | "") {
                     end = syntax.after(end);
                 }
                 // A default argument is only one of the values.
-                (syntax.text(end) != ")").then_some(i + 2..end)
+                (syntax.at(end) != ")").then_some(i + 2..end)
             }
             _ => None,
         }
@@ -337,7 +339,7 @@ impl Reader<'_> {
     /// `range` is a number, a list of them, `dim3(...)`, or a variable that is one of those.
     fn shape(&self, range: Range<usize>, look_ups: usize) -> Option<[u32; 3]> {
         let syntax = self.syntax;
-        let inner = match syntax.text(range.start) {
+        let inner = match syntax.at(range.start) {
             "dim3" => syntax.inside(range.start + 1),
             "{" => syntax.inside(range.start),
             name if range.len() == 1 && syntax.is_name(range.start) => self.value_of(name, range.start)?,
@@ -354,44 +356,44 @@ impl Reader<'_> {
 
     fn plain_struct(&self, class: &Declaration) -> Option<StructOutline> {
         let syntax = self.syntax;
-        let body = class
-            .body
-            .as_ref()
-            .filter(|_| class.template.is_none() && syntax.has(class, &["struct", "class"]))?;
-        let alias = class.declarators.first().filter(|_| class.form == Form::Type);
+        if class.template.is_some() || !syntax.has(class, &["struct", "class"]) {
+            return None;
+        }
+        let body = class.body.as_ref()?;
+        let alias = if class.form == DeclarationKind::Type { class.declarators.first() } else { None };
         let name = syntax.qualified(class, alias.copied().or(class.tag)?);
-        if syntax.has(class, &["enum"]) || (class.range.start..body.start).any(|i| syntax.text(i) == ":") {
+        if syntax.has(class, &["enum"]) || (class.range.start..body.start).any(|i| syntax.at(i) == ":") {
             return None;
         }
         let mut fields = Vec::new();
         for member in class.members.iter().filter(|member| !syntax.has(member, &["static"])) {
-            if member.form != Form::Function
+            if member.form != DeclarationKind::Function
                 && member.body.is_some()
                 && member.tag.is_none()
                 && !syntax.has(member, &["enum"])
             {
                 return None;
             }
-            let Some(&first) = member.declarators.first().filter(|_| member.form == Form::Variable) else {
+            let (Some(&first), DeclarationKind::Variable) = (member.declarators.first(), member.form) else {
                 continue;
             };
-            let is_pointer_part = |&i: &usize| matches!(syntax.text(i), "*" | "__restrict__");
+            let is_pointer_part = |&i: &usize| matches!(syntax.at(i), "*" | "__restrict__");
             let stars = |name: usize| (member.range.start..name).rev().take_while(is_pointer_part).count();
             let base = self.spelling(member.range.start..first - stars(first), None);
             for &name in &member.declarators {
                 let (mut extents, mut i) = (Vec::new(), name + 1);
-                while syntax.text(i) == "[" {
+                while syntax.at(i) == "[" {
                     let number = self.number(syntax.inside(i), MAX_LOOK_UPS);
                     extents.push(
                         number.map_or_else(|| self.spelling(syntax.inside(i), None), |n| n.to_string()),
                     );
                     i = syntax.after(i);
                 }
-                if syntax.text(i) == ":" {
+                if syntax.at(i) == ":" {
                     return None;
                 }
                 let spelling = format!("{base}{}", self.spelling(name - stars(name)..name, None));
-                fields.push(Field { name: syntax.text(name).into(), spelling, extents });
+                fields.push(FieldOutline { name: syntax.at(name).into(), spelling, extents });
             }
         }
         Some(StructOutline { name, fields })

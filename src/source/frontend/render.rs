@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use super::declarations::{Declaration, Form, Syntax};
-use super::error::{Cause, Refusal};
+use super::declarations::{Declaration, DeclarationKind, Syntax};
+use super::error::{Refusal, RefusalCause};
 use super::headers;
-use super::lexer::{Kind, Position, Token, listed};
-use super::preprocess::{Piece, Unit};
+use super::preprocess::{Stretch, Unit};
 use super::select::{DEVICE_FUNCTION, DEVICE_MEMORY, Selection};
+use crate::source::lexer::{Position, Token, TokenKind, listed};
 use crate::source::sources::{Include, line_directive};
 
 /// A longer gap is crossed with `#line`.
@@ -20,7 +20,7 @@ const MAX_BLANK_LINES: u32 = 8;
 const MAX_COLUMN: u32 = 1000;
 
 pub(super) fn render(unit: &Unit, syntax: &Syntax, selection: &Selection) -> Result<String, Refusal> {
-    let mut page = Page { files: &unit.files, text: String::new(), at: None };
+    let mut page = RenderedText { files: &unit.files, text: String::new(), at: None };
     // The conditions were decided here, without the compiler's own flags.
     for name in &unit.assumed_undefined {
         let fix = "give it in the defines, not in the compiler's flags";
@@ -34,7 +34,7 @@ pub(super) fn render(unit: &Unit, syntax: &Syntax, selection: &Selection) -> Res
     for piece in &unit.pieces {
         let (written, keeps) =
             (&unit.written[piece.written.clone()], &selection.keeps[piece.expanded.clone()]);
-        if written[0].kind == Kind::Directive {
+        if written[0].kind == TokenKind::Directive {
             page.directive(&written[0], selection.keeps.get(piece.expanded.start) == Some(&true), selection);
         } else if !keeps.contains(&true) {
             // Nothing of it stays, or it expands to nothing.
@@ -69,8 +69,7 @@ fn insertions(syntax: &Syntax, selection: &Selection) -> BTreeMap<usize, String>
             let _ = writeln!(text, "#undef {name}\n#define {name} portproof_own_{name}");
         }
         // Nor need the user's `DBL_EPSILON` be a macro, if float.h is not included.
-        for name in
-            declaration.names().map(|i| syntax.text(i)).filter(|name| headers::is_optional_macro(name))
+        for name in declaration.names().map(|i| syntax.at(i)).filter(|name| headers::is_optional_macro(name))
         {
             let _ = writeln!(insertions.entry(declaration.range.start).or_default(), "#undef {name}");
         }
@@ -84,7 +83,7 @@ fn mark_constexpr_functions(
     declaration: &Declaration,
     insertions: &mut BTreeMap<usize, String>,
 ) {
-    if declaration.form == Form::Function && !syntax.has(declaration, DEVICE_FUNCTION) {
+    if declaration.form == DeclarationKind::Function && !syntax.has(declaration, DEVICE_FUNCTION) {
         insertions.extend(syntax.specifier(declaration, "constexpr").map(|i| (i, "__device__".into())));
     }
     declaration.members.iter().for_each(|member| mark_constexpr_functions(syntax, member, insertions));
@@ -93,33 +92,33 @@ fn mark_constexpr_functions(
 /// The `const` of a host constant that may be a floating-point number, and calls nothing.
 fn foldable_constant(syntax: &Syntax, constant: &Declaration) -> Option<usize> {
     let calls = |i: usize| {
-        syntax.is_name(i) && syntax.text(i + 1) == "(" && constant.declarators.iter().all(|&name| name != i)
+        syntax.is_name(i) && syntax.at(i + 1) == "(" && constant.declarators.iter().all(|&name| name != i)
     };
-    let is_foldable = constant.form == Form::Variable
+    let is_foldable = constant.form == DeclarationKind::Variable
         && constant.body.is_none()
         && constant.qualifier.is_none()
         && constant.initialised == constant.declarators
         && !syntax.has(constant, DEVICE_MEMORY)
         && !syntax.has(constant, &["constexpr", "volatile", "int", "unsigned", "size_t", "bool", "char"])
         && !constant.range.clone().any(calls);
-    syntax.specifier(constant, "const").filter(|_| is_foldable)
+    if is_foldable { syntax.specifier(constant, "const") } else { None }
 }
 
 fn own_library_types<'a>(syntax: &'a Syntax, alias: &'a Declaration) -> impl Iterator<Item = &'a str> {
-    let is_global_alias = alias.form == Form::Type && alias.scope.is_empty();
-    let is_borrowed = |name| alias.range.clone().any(|i| syntax.text(i) == name && syntax.before(i) == "::");
-    let names = alias.declarators.iter().map(|&i| syntax.text(i));
+    let is_global_alias = alias.form == DeclarationKind::Type && alias.scope.is_empty();
+    let is_borrowed = |name| alias.range.clone().any(|i| syntax.at(i) == name && syntax.before(i) == "::");
+    let names = alias.declarators.iter().map(|&i| syntax.at(i));
     names.filter(move |&name| is_global_alias && listed(headers::LIBRARY_TYPES, name) && !is_borrowed(name))
 }
 
-struct Page<'a> {
+struct RenderedText<'a> {
     files: &'a [PathBuf],
     text: String,
     /// Where the compiler will take the next byte to be, if in one of the user's files.
     at: Option<Position>,
 }
 
-impl Page<'_> {
+impl RenderedText<'_> {
     fn end_line(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with('\n') {
             self.write("\n");
@@ -150,7 +149,7 @@ impl Page<'_> {
     }
 
     fn token(&mut self, token: &Token) {
-        if token.kind == Kind::Directive {
+        if token.kind == TokenKind::Directive {
             return self.aside(token.at, &token.text);
         }
         self.move_to_line(token.at);
@@ -186,7 +185,7 @@ impl Page<'_> {
     fn expansion(
         &mut self,
         unit: &Unit,
-        piece: &Piece,
+        piece: &Stretch,
         selection: &Selection,
         insertions: &BTreeMap<usize, String>,
     ) -> Result<(), Refusal> {
@@ -195,7 +194,7 @@ impl Page<'_> {
             let token = &unit.tokens[i];
             // The compiler would expand it once more.
             if token.painted {
-                return Err(Cause::InseparableMacro(token.text.to_string()).at(call));
+                return Err(RefusalCause::InseparableMacro(token.text.to_string()).at(call));
             }
             insertions.get(&i).inspect(|text| self.aside(call.at, text));
             self.move_to_line(call.at);

@@ -6,9 +6,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::declarations::{Declaration, Declarations, Form, Syntax, is_keyword};
+use super::declarations::{Declaration, DeclarationKind, Declarations, Syntax, is_keyword};
 use super::headers;
-use super::lexer::{Kind, listed};
+use crate::source::lexer::{TokenKind, listed};
 
 pub(super) const DEVICE_FUNCTION: &[&str] = &["__device__", "__global__"];
 pub(super) const DEVICE_MEMORY: &[&str] = &["__device__", "__constant__", "__managed__"];
@@ -43,13 +43,13 @@ impl Selection<'_> {
 }
 
 pub(super) fn is_kernel(syntax: &Syntax, declaration: &Declaration) -> bool {
-    declaration.form == Form::Function
+    declaration.form == DeclarationKind::Function
         && declaration.body.is_some()
         && syntax.has(declaration, &["__global__"])
 }
 
 pub(super) fn is_symbol(syntax: &Syntax, declaration: &Declaration) -> bool {
-    declaration.form == Form::Variable
+    declaration.form == DeclarationKind::Variable
         && syntax.has(declaration, DEVICE_MEMORY)
         && !syntax.has(declaration, &["__shared__"])
         || is_texture_reference(syntax, declaration)
@@ -57,8 +57,8 @@ pub(super) fn is_symbol(syntax: &Syntax, declaration: &Declaration) -> bool {
 
 /// The references of CUDA 11 and older, which are device variables though they are not marked so.
 pub(super) fn is_texture_reference(syntax: &Syntax, declaration: &Declaration) -> bool {
-    let is_toolkits = |i: usize| syntax.text(i + 1) == "<" && syntax.before(i) != "::";
-    declaration.form == Form::Variable
+    let is_toolkits = |i: usize| syntax.at(i + 1) == "<" && syntax.before(i) != "::";
+    declaration.form == DeclarationKind::Variable
         && ["texture", "surface"]
             .iter()
             .any(|word| syntax.specifier(declaration, word).is_some_and(is_toolkits))
@@ -67,10 +67,10 @@ pub(super) fn is_texture_reference(syntax: &Syntax, declaration: &Declaration) -
 /// A function's name and parameter types, to tell its overloads apart.
 pub(super) fn signature(syntax: &Syntax, function: &Declaration) -> String {
     let mut words: Vec<&str> =
-        function.names().flat_map(|name| name..function.parameters.start).map(|i| syntax.text(i)).collect();
+        function.names().flat_map(|name| name..function.parameters.start).map(|i| syntax.at(i)).collect();
     for parameter in syntax.items(function.parameters.clone()) {
         let (range, name) = syntax.parameter(parameter);
-        words.extend(range.filter(|&i| Some(i) != name && syntax.text(i) != "void").map(|i| syntax.text(i)));
+        words.extend(range.filter(|&i| Some(i) != name && syntax.at(i) != "void").map(|i| syntax.at(i)));
         words.push(",");
     }
     words.join(" ").trim_end_matches([' ', ',']).to_owned()
@@ -102,15 +102,15 @@ pub(super) fn select<'a>(syntax: &'a Syntax, declarations: &'a Declarations) -> 
             index.keep(&all[number], &mut selection);
             for i in all[number].range.clone().filter(|&i| selection.keeps[i]) {
                 let is_member = matches!(syntax.before(i), "." | "->");
-                if syntax.tokens[i].is_word() && !is_member && selection.used.insert(syntax.text(i)) {
-                    pending.extend(by_name.remove(syntax.text(i)).into_iter().flatten());
+                if syntax.tokens[i].is_word() && !is_member && selection.used.insert(syntax.at(i)) {
+                    pending.extend(by_name.remove(syntax.at(i)).into_iter().flatten());
                 }
             }
         }
     }
     // An assertion about what stays still guards it, as when a tile size comes from a define.
-    for (number, assertion) in all.iter().enumerate().filter(|(_, d)| d.form == Form::Assertion) {
-        let mut names = assertion.range.clone().filter(|&i| syntax.is_name(i)).map(|i| syntax.text(i));
+    for (number, assertion) in all.iter().enumerate().filter(|(_, d)| d.form == DeclarationKind::Assertion) {
+        let mut names = assertion.range.clone().filter(|&i| syntax.is_name(i)).map(|i| syntax.at(i));
         is_kept[number] = names.all(|name| selection.used.contains(name));
         selection.keeps[assertion.range.clone()].fill(is_kept[number]);
     }
@@ -136,14 +136,20 @@ struct Index<'a> {
 
 impl<'a> Index<'a> {
     fn new(syntax: &'a Syntax, declarations: &'a Declarations) -> Self {
-        let (classes, namespaces, device_functions, device_signatures, host_names) = Default::default();
-        let mut index = Self { syntax, classes, namespaces, device_functions, device_signatures, host_names };
+        let mut index = Self {
+            syntax,
+            classes: Default::default(),
+            namespaces: Default::default(),
+            device_functions: Default::default(),
+            device_signatures: Default::default(),
+            host_names: Default::default(),
+        };
         let frames = declarations.frames.iter().flat_map(Clone::clone);
-        index.namespaces.extend(frames.map(|i| syntax.text(i)).chain(["std", "cooperative_groups"]));
+        index.namespaces.extend(frames.map(|i| syntax.at(i)).chain(["std", "cooperative_groups"]));
         declarations.all.iter().for_each(|declaration| index.add(declaration, ""));
         let mut device_names = HashSet::new();
         for declaration in &declarations.all {
-            let names = declaration.names().map(|i| syntax.text(i));
+            let names = declaration.names().map(|i| syntax.at(i));
             if index.suits_device(declaration) {
                 for name in names {
                     index.host_names.remove(name);
@@ -158,28 +164,28 @@ impl<'a> Index<'a> {
 
     fn add(&mut self, declaration: &'a Declaration, class: &'a str) {
         let syntax = self.syntax;
-        let names = declaration.declarators.iter().map(|&i| syntax.text(i));
-        if declaration.form == Form::Function && syntax.has(declaration, DEVICE_FUNCTION) {
+        let names = declaration.declarators.iter().map(|&i| syntax.at(i));
+        if declaration.form == DeclarationKind::Function && syntax.has(declaration, DEVICE_FUNCTION) {
             self.device_functions.extend(names);
             if declaration.body.is_none() {
                 let home = if class.is_empty() { &declaration.scope } else { class };
                 self.device_signatures.insert((home.into(), signature(syntax, declaration)));
             }
-        } else if syntax.has(declaration, &["namespace"]) && declaration.form == Form::Type {
+        } else if syntax.has(declaration, &["namespace"]) && declaration.form == DeclarationKind::Type {
             let is_known =
-                |i| self.namespaces.contains(syntax.text(i)) || library_namespace(syntax.text(i)).is_some();
+                |i| self.namespaces.contains(syntax.at(i)) || library_namespace(syntax.at(i)).is_some();
             if is_known(declaration.range.start + 3) {
                 self.namespaces.extend(names);
             }
         }
-        let tag = declaration.tag.map(|i| syntax.text(i));
+        let tag = declaration.tag.map(|i| syntax.at(i));
         self.classes.extend(tag);
         declaration.members.iter().for_each(|member| self.add(member, tag.unwrap_or_default()));
     }
 
     /// The class that an out-of-line definition belongs to.
     fn owner(&self, declaration: &Declaration) -> Option<&'a str> {
-        declaration.qualifier.map(|i| self.syntax.text(i)).filter(|name| self.classes.contains(name))
+        declaration.qualifier.map(|i| self.syntax.at(i)).filter(|name| self.classes.contains(name))
     }
 
     /// Whether device code could use it, going by how it is declared.
@@ -189,22 +195,28 @@ impl<'a> Index<'a> {
         match declaration.form {
             _ if declaration.is_garbled => self.is_root(declaration),
             // A deduction guide.
-            Form::Function if syntax.text(declaration.parameters.end + 1) == "->" && !has(&["auto"]) => true,
-            Form::Function if has(DEVICE_FUNCTION) || has(&["constexpr", "default", "delete"]) => true,
+            DeclarationKind::Function
+                if syntax.at(declaration.parameters.end + 1) == "->" && !has(&["auto"]) =>
+            {
+                true
+            }
+            DeclarationKind::Function if has(DEVICE_FUNCTION) || has(&["constexpr", "default", "delete"]) => {
+                true
+            }
             // A definition or specialisation need not repeat what its declaration said.
-            Form::Function => {
+            DeclarationKind::Function => {
                 let is_instance =
                     has(&["template"]) || declaration.template.as_ref().is_some_and(|list| list.is_empty());
                 let namespace =
-                    declaration.qualifier.map(|i| format!("{}::", syntax.text(i))).unwrap_or_default();
+                    declaration.qualifier.map(|i| format!("{}::", syntax.at(i))).unwrap_or_default();
                 let home =
                     self.owner(declaration).map_or(format!("{}{namespace}", declaration.scope), Into::into);
-                is_instance && declaration.names().any(|i| self.device_functions.contains(syntax.text(i)))
+                is_instance && declaration.names().any(|i| self.device_functions.contains(syntax.at(i)))
                     || self.device_signatures.contains(&(home, signature(syntax, declaration)))
             }
-            Form::Variable if declaration.body.is_some() => true,
-            Form::Variable => self.is_device_variable(declaration),
-            Form::Assertion => false,
+            DeclarationKind::Variable if declaration.body.is_some() => true,
+            DeclarationKind::Variable => self.is_device_variable(declaration),
+            DeclarationKind::Assertion => false,
             _ => true,
         }
     }
@@ -212,14 +224,14 @@ impl<'a> Index<'a> {
     fn is_device_variable(&self, variable: &Declaration) -> bool {
         let syntax = self.syntax;
         let is_for_host = |i: usize| {
-            let text = syntax.text(i);
+            let text = syntax.at(i);
             self.host_names.contains(text)
                 && !matches!(syntax.before(i), "." | "::")
                 && variable.declarators.binary_search(&i).is_err()
-                || syntax.tokens[i].kind == Kind::Quoted
+                || syntax.tokens[i].kind == TokenKind::Quoted
                     && text.ends_with('"')
                     && syntax.before(i) != "extern"
-                || listed("string vector map", text) && syntax.text(i + 1) != "="
+                || listed("string vector map", text) && syntax.at(i + 1) != "="
         };
         let can_be_repointed = variable.declarators.iter().all(|&name| syntax.before(name) == "*");
         syntax.has(variable, DEVICE_MEMORY)
@@ -237,14 +249,14 @@ impl<'a> Index<'a> {
             _ if declaration.is_garbled => declaration
                 .range
                 .clone()
-                .any(|i| listed("__device__ __global__ constexpr struct class union using", syntax.text(i))),
-            Form::Pragma => true,
+                .any(|i| listed("__device__ __global__ constexpr struct class union using", syntax.at(i))),
+            DeclarationKind::Pragma => true,
             // Neither reference has the namespaces inside `std`.
-            Form::UsingNamespace if self.used_namespace(declaration) == "std" => {
+            DeclarationKind::UsingNamespace if self.used_namespace(declaration) == "std" => {
                 syntax.before(declaration.range.end - 1) == "std"
             }
-            Form::UsingNamespace => self.namespaces.contains(self.used_namespace(declaration)),
-            Form::Function if declaration.names().any(|i| syntax.text(i) == "operator") => {
+            DeclarationKind::UsingNamespace => self.namespaces.contains(self.used_namespace(declaration)),
+            DeclarationKind::Function if declaration.names().any(|i| syntax.at(i) == "operator") => {
                 self.owner(declaration).is_none()
             }
             _ => is_kernel(syntax, declaration) || is_symbol(syntax, declaration),
@@ -257,7 +269,7 @@ impl<'a> Index<'a> {
             .range
             .clone()
             .find(|&i| i > directive.range.start + 1 && self.syntax.is_name(i))
-            .map_or("", |i| self.syntax.text(i))
+            .map_or("", |i| self.syntax.at(i))
     }
 
     /// The words that make device code need it.
@@ -266,13 +278,13 @@ impl<'a> Index<'a> {
         if let Some(owner) = self.owner(declaration) {
             return vec![owner];
         }
-        if declaration.form == Form::UsingNamespace {
+        if declaration.form == DeclarationKind::UsingNamespace {
             return library_namespace(self.used_namespace(declaration))
                 .map_or(Vec::new(), |words| words.split_ascii_whitespace().collect());
         }
-        let mut names: Vec<&str> = declaration.names().map(|i| syntax.text(i)).collect();
+        let mut names: Vec<&str> = declaration.names().map(|i| syntax.at(i)).collect();
         // A library looks its own traits up, so device code never names the user's specialisations.
-        let qualifier = declaration.qualifier.map(|i| syntax.text(i));
+        let qualifier = declaration.qualifier.map(|i| syntax.at(i));
         let homes = qualifier.into_iter().chain(declaration.scope.split("::").next());
         names.extend(
             headers::NAMESPACES
@@ -286,29 +298,29 @@ impl<'a> Index<'a> {
     /// Whether it is device code, or made only of built-in types and such declarations before it.
     fn could_be_argument(&self, declaration: &Declaration, plain: &mut HashSet<&'a str>) -> bool {
         let syntax = self.syntax;
-        if declaration.range.clone().any(|i| syntax.text(i) == "__device__") {
-            plain.extend(declaration.tag.map(|i| syntax.text(i)));
+        if declaration.range.clone().any(|i| syntax.at(i) == "__device__") {
+            plain.extend(declaration.tag.map(|i| syntax.at(i)));
             return self.owner(declaration).is_none();
         }
-        let members = declaration.members.iter().filter(|member| member.form != Form::Function);
+        let members = declaration.members.iter().filter(|member| member.form != DeclarationKind::Function);
         let parameters = declaration.template.clone().unwrap_or_default();
         let own: HashSet<&str> = declaration
             .names()
             .chain(members.flat_map(Declaration::names))
             .chain(parameters)
-            .map(|i| syntax.text(i))
+            .map(|i| syntax.at(i))
             .collect();
         let is_known = |word: &str| {
             is_keyword(word) || own.contains(word) || plain.contains(word) || listed(BUILT_IN_TYPES, word)
         };
-        let is_plain = matches!(declaration.form, Form::Type | Form::Variable)
+        let is_plain = matches!(declaration.form, DeclarationKind::Type | DeclarationKind::Variable)
             && declaration.qualifier.is_none()
-            && !declaration.members.iter().any(|member| member.form == Form::Function)
-            && declaration.range.clone().all(|i| !syntax.tokens[i].is_word() || is_known(syntax.text(i)));
+            && !declaration.members.iter().any(|member| member.form == DeclarationKind::Function)
+            && declaration.range.clone().all(|i| !syntax.tokens[i].is_word() || is_known(syntax.at(i)));
         // A name that is only announced says nothing about what it holds.
         if is_plain && (declaration.body.is_some() || !syntax.has(declaration, &["struct", "class", "union"]))
         {
-            plain.extend(declaration.names().map(|i| syntax.text(i)));
+            plain.extend(declaration.names().map(|i| syntax.at(i)));
         }
         is_plain
     }
@@ -317,12 +329,11 @@ impl<'a> Index<'a> {
     fn keep(&self, declaration: &Declaration, selection: &mut Selection) {
         selection.keeps[declaration.range.clone()].fill(true);
         self.drop_host_members(declaration, selection);
-        if let (Form::Variable, Some(body)) = (declaration.form, &declaration.body)
+        if let (DeclarationKind::Variable, Some(body)) = (declaration.form, &declaration.body)
             && !self.is_device_variable(declaration)
         {
             (body.end..declaration.range.end - 1).for_each(|i| selection.keeps[i] = false);
-            for &i in declaration.specifiers.iter().filter(|&&i| listed("static extern", self.syntax.text(i)))
-            {
+            for &i in declaration.specifiers.iter().filter(|&&i| listed("static extern", self.syntax.at(i))) {
                 selection.keeps[i] = false;
             }
         }
@@ -332,8 +343,8 @@ impl<'a> Index<'a> {
         for member in &class.members {
             let has = |specifiers| self.syntax.has(member, specifiers);
             let stays = match member.form {
-                Form::Function => has(DEVICE_FUNCTION) || has(&["constexpr", "default", "delete"]),
-                Form::Variable => !has(&["static"]) || self.is_device_variable(member),
+                DeclarationKind::Function => has(DEVICE_FUNCTION) || has(&["constexpr", "default", "delete"]),
+                DeclarationKind::Variable => !has(&["static"]) || self.is_device_variable(member),
                 _ => true,
             };
             if stays { self.drop_host_members(member, selection) } else { selection.drop(member) }

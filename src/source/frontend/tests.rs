@@ -325,6 +325,7 @@ fn sources_past_the_limits_are_refused() {
 fn the_prelude_gives_nvrtc_the_meaning_that_nvcc_has() {
     // SAFETY: this only tries to load the library.
     if !unsafe { cudarc::nvrtc::sys::is_culib_present() } {
+        assert!(std::env::var_os("PORTPROOF_REQUIRE_GPU").is_none(), "there is no NVRTC");
         return eprintln!("skipped: NVRTC is not installed");
     }
     let library = Sources { files: vec![input("standard_library.cu")], ..Sources::default() };

@@ -7,13 +7,13 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::declarations::{Declaration, Form, Syntax};
+use super::declarations::{Declaration, DeclarationKind, Syntax};
 use super::error::{FrontendError, Place, Refusal};
-use super::lexer::{Kind, Position, Token, spell, tokenize};
 use super::preprocess::Unit;
 use super::select::{self, Selection};
 use super::{MAIN_ARCHITECTURE, hazards};
 use crate::base::files;
+use crate::source::lexer::{Position, Token, TokenKind, spell, tokenize};
 use crate::source::sources::Sources;
 
 #[derive(Clone, Debug, Default)]
@@ -91,11 +91,11 @@ pub(crate) fn device_tokens(sources: &Sources) -> Result<DeviceTokens, FrontendE
     let mut unit = Unit::default();
     unit.read(sources, MAIN_ARCHITECTURE)?;
     let texts = unit.files.iter().map(|path| files::read_text(path)).collect::<Result<Vec<_>, _>>()?;
-    let pages: Vec<Page> = texts.iter().map(|text| Page::new(text)).collect();
+    let pages: Vec<FileGaps> = texts.iter().map(|text| FileGaps::new(text)).collect();
     collect(&unit, &pages).map_err(|refusal| refusal.located(&unit.files))
 }
 
-fn collect(unit: &Unit, pages: &[Page]) -> Result<DeviceTokens, Refusal> {
+fn collect(unit: &Unit, pages: &[FileGaps]) -> Result<DeviceTokens, Refusal> {
     let syntax = &Syntax::new(&unit.tokens)?;
     let declarations = &syntax.declarations()?;
     let mut selection = select::select(syntax, declarations);
@@ -128,8 +128,8 @@ fn collect(unit: &Unit, pages: &[Page]) -> Result<DeviceTokens, Refusal> {
             names: declaration.names().map(|i| unit.tokens[i].text.clone()).collect(),
             bodies: bodies(declaration).iter().map(renumber).collect(),
         });
-        if let Some(&name) =
-            declaration.declarators.first().filter(|_| select::is_kernel(syntax, declaration))
+        if select::is_kernel(syntax, declaration)
+            && let Some(&name) = declaration.declarators.first()
         {
             found.kernels.push(KernelDeclaration {
                 name: syntax.qualified(declaration, name),
@@ -143,13 +143,13 @@ fn collect(unit: &Unit, pages: &[Page]) -> Result<DeviceTokens, Refusal> {
 
 /// Methods count as bodies from their first token, since a fault in one leaves the class usable.
 fn bodies(declaration: &Declaration) -> Vec<Range<usize>> {
-    let methods = declaration.members.iter().filter(|member| member.form == Form::Function);
-    let own = declaration.body.clone().filter(|_| declaration.form == Form::Function);
+    let methods = declaration.members.iter().filter(|member| member.form == DeclarationKind::Function);
+    let own = if declaration.form == DeclarationKind::Function { declaration.body.clone() } else { None };
     methods.filter_map(|method| method.body.clone()).chain(own).collect()
 }
 
 /// Adds the tokens that stay. Returns how many of them come before each token of the unit.
-fn add_words(unit: &Unit, pages: &[Page], selection: &Selection, found: &mut DeviceTokens) -> Vec<usize> {
+fn add_words(unit: &Unit, pages: &[FileGaps], selection: &Selection, found: &mut DeviceTokens) -> Vec<usize> {
     let mut keeps = selection.keeps.clone();
     for (i, operator) in unit.tokens.windows(4).enumerate() {
         if operator[0].is("_Pragma") && !operator[2].text.contains("pack") {
@@ -160,7 +160,7 @@ fn add_words(unit: &Unit, pages: &[Page], selection: &Selection, found: &mut Dev
     for piece in &unit.pieces {
         let written = &unit.written[piece.written.clone()];
         let page = &pages[written[0].at.file as usize];
-        if written[0].kind == Kind::Directive {
+        if written[0].kind == TokenKind::Directive {
             pragmas.extend(written[0].text.contains("pragma").then(|| written[0].text.clone()));
             continue;
         }
@@ -199,28 +199,23 @@ fn bare(token: &Token) -> Word {
 }
 
 /// What lies between the tokens of one file.
-struct Page<'a> {
+struct FileGaps<'a> {
     heading: &'a str,
     /// The text before each token, and after the last.
     gaps: Vec<&'a str>,
     numbers: HashMap<(u32, u32), usize>,
 }
 
-impl<'a> Page<'a> {
+impl<'a> FileGaps<'a> {
     fn new(text: &'a str) -> Self {
-        let line_starts: Vec<usize> =
-            [0].into_iter().chain(text.match_indices('\n').map(|(i, _)| i + 1)).collect();
         let mut page = Self { heading: "", gaps: Vec::new(), numbers: HashMap::new() };
-        let mut end = Some(0);
+        let mut end = 0;
         for token in tokenize(text, 0) {
-            let start = line_starts[token.at.line as usize - 1] + token.at.column as usize - 1;
             page.numbers.insert((token.at.line, token.at.column), page.gaps.len());
-            page.gaps.push(end.and_then(|end| text.get(end..start)).unwrap_or(" "));
-            // A token that a line continuation splits has no simple end.
-            let is_whole = text.get(start..).is_some_and(|rest| rest.starts_with(&*token.text));
-            end = is_whole.then_some(start + token.text.len());
+            page.gaps.push(&text[end..token.bytes.start]);
+            end = token.bytes.end;
         }
-        page.gaps.push(end.map_or("", |end| &text[end..]));
+        page.gaps.push(&text[end..]);
         let first = page.gaps[0];
         let ends_comment = |&i: &usize| tokenize(&first[..i], 0).is_empty();
         let split = first.rfind("\n\n").filter(ends_comment);
@@ -262,7 +257,7 @@ pub(crate) fn expand(text: &str) -> Option<(Vec<Word>, Vec<Rc<str>>)> {
     let (mut words, mut definitions, mut pragmas) = (Vec::new(), Vec::new(), Vec::new());
     for piece in &unit.pieces {
         let first = &unit.written[piece.written.start];
-        if first.kind == Kind::Directive && !first.text.starts_with("#include") {
+        if first.kind == TokenKind::Directive && !first.text.starts_with("#include") {
             if first.text.starts_with("#pragma") { &mut pragmas } else { &mut definitions }
                 .push(first.text.clone());
         }
@@ -281,7 +276,7 @@ pub(crate) fn expand(text: &str) -> Option<(Vec<Word>, Vec<Rc<str>>)> {
 /// The name of an explicit specialisation ends in `<>`.
 pub(crate) fn apparent_kernels(path: &std::path::Path, text: &str) -> Vec<(String, Place)> {
     let tokens = tokenize(text, 0);
-    let in_code = super::lexer::lines(&tokens).filter(|line| !tokens[line.start].is("#")).flatten();
+    let in_code = crate::source::lexer::lines(&tokens).filter(|line| !tokens[line.start].is("#")).flatten();
     let kernel = |start: usize| {
         let head =
             &tokens[start..start + tokens[start..].iter().position(|token| token.is_any(&["{", ";"]))?];
@@ -293,7 +288,10 @@ pub(crate) fn apparent_kernels(path: &std::path::Path, text: &str) -> Vec<(Strin
             depth == 0 && is_word && pair[1].is_any(&["(", "<"])
         };
         let names: Vec<_> = head.windows(2).filter(is_name).collect();
-        let name = &names.last().filter(|_| tokens[start + head.len()].is("{"))?[0];
+        if !tokens[start + head.len()].is("{") {
+            return None;
+        }
+        let name = &names.last()?[0];
         let mut opening = tokens[..start].rsplit(|token| token.is_any(&["{", "}", ";"])).next()?.windows(3);
         let is_specialisation =
             opening.any(|words| words[0].is("template") && words[1].is("<") && words[2].is(">"));

@@ -1,16 +1,18 @@
 //! Just enough of C's grammar to find the functions, statements and operands of unexpanded text.
 //!
-//! Nothing is refused: what a macro has made unreadable is [`Form::Other`], and is left alone.
+//! Nothing is refused: what a macro has made unreadable is [`ExpressionKind::Other`], and is left alone.
 
 pub(crate) mod text;
 pub(crate) mod types;
 
 use std::ops::Range;
 
-use self::types::Types;
-use crate::source::frontend::spans::Span;
+use self::types::TypeGuesses;
+use super::cursor::between;
+use super::editor::Editor;
+use super::lexer::{is_name, is_number};
 
-/// Deeper operands are [`Form::Other`].
+/// Deeper operands are [`ExpressionKind::Other`].
 const MOST_NESTING: usize = 100;
 
 /// Loosest first. `?` stands for the conditional operator.
@@ -34,27 +36,12 @@ pub(crate) fn level(operator: &str) -> Option<usize> {
     LEVELS.iter().position(|level| level.contains(&operator))
 }
 
-pub(crate) fn is_word(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_alphabetic() || c == '_') && !text.ends_with(['"', '\''])
-}
-
-pub(crate) fn is_number(text: &str) -> bool {
-    text.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit())
-}
-
-pub(crate) struct Tokens<'a> {
-    pub text: &'a str,
-    bytes: Vec<Range<usize>>,
-    /// The other half of each bracket. Any other token is its own partner.
-    partners: Vec<usize>,
-}
-
 pub(crate) struct Expression {
     pub tokens: Range<usize>,
-    pub form: Form,
+    pub form: ExpressionKind,
 }
 
-pub(crate) enum Form {
+pub(crate) enum ExpressionKind {
     /// Operands of one precedence. Each after the first has its operator just before it.
     Chain(Vec<Expression>),
     Choice(Box<[Expression; 3]>),
@@ -74,7 +61,7 @@ pub(crate) enum Form {
 
 /// What a statement does with its expression.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Role {
+pub(crate) enum ExpressionRole {
     /// The expression is the whole statement.
     Effect,
     /// It is the first value of the variable that this token names.
@@ -89,79 +76,21 @@ pub(crate) enum Role {
 }
 
 /// A function, or a declaration outside any.
-pub(crate) struct Item {
+pub(crate) struct TopLevelItem {
     pub tokens: Range<usize>,
     pub name: Option<usize>,
     /// A function's statements.
     pub body: Option<Range<usize>>,
 }
 
-impl<'a> Tokens<'a> {
-    pub fn new(text: &'a str, spans: &[Span]) -> Self {
-        let bytes: Vec<_> = spans.iter().map(|span| span.bytes.clone()).collect();
-        let (mut partners, mut open): (Vec<usize>, _) = ((0..bytes.len()).collect(), Vec::new());
-        for (at, range) in bytes.iter().enumerate() {
-            match &text[range.clone()] {
-                "(" | "[" | "{" => open.push(at),
-                ")" | "]" | "}" => open.pop().into_iter().for_each(|opener| partners.swap(opener, at)),
-                _ => {}
-            }
-        }
-        Self { text, bytes, partners }
-    }
-
-    pub fn all(&self) -> Range<usize> {
-        0..self.bytes.len()
-    }
-
-    /// A token's text, which is empty past either end.
-    pub fn at(&self, token: usize) -> &'a str {
-        self.bytes.get(token).map_or("", |bytes| &self.text[bytes.clone()])
-    }
-
-    pub fn before(&self, token: usize) -> &'a str {
-        self.at(token.wrapping_sub(1))
-    }
-
-    pub fn texts(&self, tokens: Range<usize>) -> impl Iterator<Item = &'a str> {
-        tokens.map(|token| self.at(token))
-    }
-
-    /// `tokens` must not be empty.
-    pub fn bytes(&self, tokens: &Range<usize>) -> Range<usize> {
-        self.bytes[tokens.start].start..self.bytes[tokens.end - 1].end
-    }
-
-    /// The token after this one, or after the brackets that it opens.
-    pub fn next(&self, token: usize) -> usize {
-        self.partners.get(token).map_or(token, |&partner| partner.max(token)) + 1
-    }
-
-    /// The tokens that are inside no brackets.
-    pub fn outer(&self, tokens: Range<usize>) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(tokens.start), |&at| Some(self.next(at)))
-            .take_while(move |&at| at < tokens.end)
-    }
-
-    pub fn find(&self, tokens: Range<usize>, wanted: &[&str]) -> Option<usize> {
-        self.outer(tokens).find(|&at| wanted.contains(&self.at(at)))
-    }
-
-    pub fn inside(&self, opener: usize) -> Range<usize> {
-        opener + 1..self.next(opener) - 1
-    }
-
-    fn split(&self, tokens: Range<usize>, separator: &str) -> Vec<Range<usize>> {
-        parts(tokens.clone(), self.outer(tokens).filter(|&at| self.at(at) == separator))
-    }
-
-    pub fn items(&self) -> Vec<Item> {
+impl Editor<'_> {
+    pub fn items(&self) -> Vec<TopLevelItem> {
         let (mut items, mut start, mut callee, mut assigned) = (Vec::new(), 0, None, None);
-        for at in self.outer(self.all()) {
+        for at in self.outermost(self.all()) {
             let (name, body) = match self.at(at) {
                 "{" if self.before(at) == ")" && assigned.is_none() => (callee, Some(self.inside(at))),
                 ";" => (assigned, None),
-                "(" if is_word(self.before(at)) && self.before(at) != "__attribute__" => {
+                "(" if is_name(self.before(at)) && self.before(at) != "__attribute__" => {
                     callee = Some(at - 1);
                     continue;
                 }
@@ -171,73 +100,86 @@ impl<'a> Tokens<'a> {
                 }
                 _ => continue,
             };
-            items.push(Item { tokens: start..self.next(at), name, body });
-            (start, callee, assigned) = (self.next(at), None, None);
+            items.push(TopLevelItem { tokens: start..self.after(at), name, body });
+            (start, callee, assigned) = (self.after(at), None, None);
         }
-        items.push(Item { tokens: start..self.bytes.len(), name: None, body: None });
+        items.push(TopLevelItem { tokens: start..self.len(), name: None, body: None });
         items
     }
 
     fn declared_name(&self, declarator: Range<usize>) -> Option<usize> {
-        self.outer(declarator).filter(|&at| is_word(self.at(at)) && self.at(at) != "__attribute__").last()
+        self.outermost(declarator).filter(|&at| is_name(self.at(at)) && self.at(at) != "__attribute__").last()
     }
 }
 
-/// The stretches of `tokens` between `separators`.
-fn parts(tokens: Range<usize>, separators: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
-    let mut start = tokens.start;
-    separators.chain([tokens.end]).map(|end| std::mem::replace(&mut start, end + 1)..end).collect()
-}
-
 pub(crate) struct Parser<'a> {
-    pub tokens: &'a Tokens<'a>,
-    pub types: &'a Types<'a>,
+    pub tokens: &'a Editor<'a>,
+    pub types: &'a TypeGuesses<'a>,
 }
 
 impl Parser<'_> {
     /// Every expression of the statements in `body`, however deep, with what it is for.
-    pub fn statements(&self, body: Range<usize>) -> Vec<(Role, Expression)> {
+    pub fn statements(&self, body: Range<usize>) -> Vec<(ExpressionRole, Expression)> {
         let (tokens, mut found, mut at) = (self.tokens, Vec::new(), body.start);
         while at < body.end {
-            let (head, after_head) = (tokens.inside(at + 1), tokens.next(at + 1));
-            let end_at = |ends| tokens.find(at..body.end, ends).unwrap_or(body.end);
+            let (head, after_head) = (tokens.inside(at + 1), tokens.after(at + 1));
+            let end_at = |ends| tokens.find_outermost(at..body.end, ends).unwrap_or(body.end);
             let mut add = |role, range| found.push((role, self.expression(range, 0)));
             at = match (tokens.at(at), tokens.at(at + 1)) {
                 ("{" | "}" | ";" | "else" | "do", _) => at + 1,
                 ("_Pragma" | "__attribute__", "(") => after_head,
                 ("if", "(") => {
                     let first = tokens.at(after_head + usize::from(tokens.at(after_head) == "{"));
-                    add(Role::Test { leaves: ["return", "break", "continue"].contains(&first) }, head);
+                    add(
+                        ExpressionRole::Test { leaves: ["return", "break", "continue"].contains(&first) },
+                        head,
+                    );
                     after_head
                 }
                 ("while", "(") | ("switch", "(") => {
-                    add(if tokens.at(at) == "while" { Role::LoopTest } else { Role::Value }, head);
+                    add(
+                        if tokens.at(at) == "while" {
+                            ExpressionRole::LoopTest
+                        } else {
+                            ExpressionRole::Value
+                        },
+                        head,
+                    );
                     after_head
                 }
                 ("for", "(") => {
                     if let [start, test, step] = &tokens.split(head, ";")[..] {
-                        self.initial_values(start.clone()).for_each(|(_, value)| add(Role::LoopStart, value));
-                        add(Role::LoopTest, test.clone());
-                        add(Role::Value, step.clone());
+                        self.initial_values(start.clone())
+                            .for_each(|(_, value)| add(ExpressionRole::LoopStart, value));
+                        add(ExpressionRole::LoopTest, test.clone());
+                        add(ExpressionRole::Value, step.clone());
                     }
                     after_head
                 }
                 ("case", _) | (_, ":") => end_at(&[":"]) + 1,
                 ("break" | "continue" | "goto" | "typedef", _) => end_at(&[";"]),
                 ("return", _) => {
-                    add(Role::Value, at + 1..end_at(&[";"]));
+                    add(ExpressionRole::Value, at + 1..end_at(&[";"]));
                     end_at(&[";"])
                 }
                 _ => {
                     // A macro may stand for the head of a loop.
-                    let is_head =
-                        tokens.find(at..body.end, &[";", "=", "{"]).filter(|&i| tokens.at(i) == "{");
+                    let is_head = tokens
+                        .find_outermost(at..body.end, &[";", "=", "{"])
+                        .filter(|&i| tokens.at(i) == "{");
                     let end = is_head.unwrap_or_else(|| end_at(&[";", "}"]));
                     if self.is_declaration(at) {
                         self.initial_values(at..end)
-                            .for_each(|(name, value)| add(Role::Initial(name), value));
+                            .for_each(|(name, value)| add(ExpressionRole::Initial(name), value));
                     } else {
-                        add(if tokens.at(end) == ";" { Role::Effect } else { Role::Value }, at..end);
+                        add(
+                            if tokens.at(end) == ";" {
+                                ExpressionRole::Effect
+                            } else {
+                                ExpressionRole::Value
+                            },
+                            at..end,
+                        );
                     }
                     end.max(at + 1)
                 }
@@ -249,13 +191,13 @@ impl Parser<'_> {
 
     fn is_declaration(&self, start: usize) -> bool {
         let [first, second] = [start, start + 1].map(|at| self.tokens.at(at));
-        self.types.is_type_word(first) || is_word(first) && is_word(second)
+        self.types.is_type_word(first) || is_name(first) && is_name(second)
     }
 
     /// The name and the value of each `name = value` in a list.
     fn initial_values(&self, list: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
         self.tokens.split(list, ",").into_iter().filter_map(|part| {
-            let equals = self.tokens.find(part.clone(), &["="])?;
+            let equals = self.tokens.find_outermost(part.clone(), &["="])?;
             Some((self.tokens.declared_name(part.start..equals)?, equals + 1..part.end))
         })
     }
@@ -263,16 +205,16 @@ impl Parser<'_> {
     fn is_cast(&self, opener: usize) -> bool {
         let tokens = self.tokens;
         tokens.at(opener) == "("
-            && !is_word(tokens.before(opener).trim_start_matches("return"))
+            && !is_name(tokens.before(opener).trim_start_matches("return"))
             && self.types.is_type_word(tokens.at(opener + 1))
     }
 
     fn ends_operand(&self, token: usize) -> bool {
         match self.tokens.at(token) {
-            ")" => !self.is_cast(self.tokens.partners[token]),
+            ")" => !self.tokens.partner(token).is_some_and(|opener| self.is_cast(opener)),
             "]" | "}" | "++" | "--" => true,
             text => {
-                is_number(text) || text.ends_with('\'') || is_word(text) && !self.types.is_type_word(text)
+                is_number(text) || text.ends_with('\'') || is_name(text) && !self.types.is_type_word(text)
             }
         }
     }
@@ -280,14 +222,14 @@ impl Parser<'_> {
     fn expression(&self, range: Range<usize>, depth: usize) -> Expression {
         let form =
             if range.is_empty() || depth > MOST_NESTING { None } else { self.form(range.clone(), depth) };
-        Expression { tokens: range, form: form.unwrap_or(Form::Other) }
+        Expression { tokens: range, form: form.unwrap_or(ExpressionKind::Other) }
     }
 
-    fn form(&self, range: Range<usize>, depth: usize) -> Option<Form> {
+    fn form(&self, range: Range<usize>, depth: usize) -> Option<ExpressionKind> {
         let tokens = self.tokens;
         let part = |range: Range<usize>| (!range.is_empty()).then(|| self.expression(range, depth + 1));
         let list = |ranges: Vec<Range<usize>>| ranges.into_iter().filter_map(part).collect::<Vec<_>>();
-        let outer: Vec<usize> = tokens.outer(range.clone()).collect();
+        let outer: Vec<usize> = tokens.outermost(range.clone()).collect();
         // What stands between `?` and its `:` is as if in brackets.
         let (mut operators, mut colon, mut open_choices) = (Vec::new(), None, 0);
         for &at in &outer[1..] {
@@ -301,31 +243,39 @@ impl Parser<'_> {
             if tokens.at(first) == "?" {
                 let colon = colon?;
                 let arms = [part(range.start..first)?, part(first + 1..colon)?, part(colon + 1..range.end)?];
-                return Some(Form::Choice(Box::new(arms)));
+                return Some(ExpressionKind::Choice(Box::new(arms)));
             }
             let separators =
                 operators.iter().filter(|operator| operator.0 == loosest).map(|operator| operator.1);
-            return parts(range, separators).into_iter().map(part).collect::<Option<_>>().map(Form::Chain);
+            return between(range, separators)
+                .into_iter()
+                .map(part)
+                .collect::<Option<_>>()
+                .map(ExpressionKind::Chain);
         }
         let (first, last) = (range.start, outer[outer.len() - 1]);
         let operand_before = |end: usize| part(first..end).map(Box::new);
         Some(match (tokens.at(first), tokens.at(last)) {
             ("sizeof" | "vec_step" | "#", _) => return None,
             _ if outer.iter().any(|&at| tokens.at(at) == "##") => return None,
-            ("(" | "{", _) if first == last => Form::Group(list(tokens.split(tokens.inside(first), ","))),
-            (text, _) if first == last && is_number(text) => Form::Number,
-            (text, _) if first == last && is_word(text) => Form::Word,
+            ("(" | "{", _) if first == last => {
+                ExpressionKind::Group(list(tokens.split(tokens.inside(first), ",")))
+            }
+            (text, _) if first == last && is_number(text) => ExpressionKind::Number,
+            (text, _) if first == last && is_name(text) => ExpressionKind::Word,
             (text, _)
                 if self.is_cast(first) || ["-", "+", "!", "~", "*", "&", "++", "--"].contains(&text) =>
             {
-                Form::Prefixed(Box::new(part(tokens.next(first)..range.end)?))
+                ExpressionKind::Prefixed(Box::new(part(tokens.after(first)..range.end)?))
             }
-            (name, "(") if last == first + 1 && is_word(name) => {
-                Form::Call(list(tokens.split(tokens.inside(last), ",")))
+            (name, "(") if last == first + 1 && is_name(name) => {
+                ExpressionKind::Call(list(tokens.split(tokens.inside(last), ",")))
             }
-            (_, "[") => Form::Element(Box::new([part(first..last)?, part(tokens.inside(last))?])),
-            (_, "++" | "--") => Form::Suffixed(operand_before(last)?),
-            _ if [".", "->"].contains(&tokens.before(last)) => Form::Suffixed(operand_before(last - 1)?),
+            (_, "[") => ExpressionKind::Element(Box::new([part(first..last)?, part(tokens.inside(last))?])),
+            (_, "++" | "--") => ExpressionKind::Suffixed(operand_before(last)?),
+            _ if [".", "->"].contains(&tokens.before(last)) => {
+                ExpressionKind::Suffixed(operand_before(last - 1)?)
+            }
             _ => return None,
         })
     }

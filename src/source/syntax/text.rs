@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::ops::Range;
 
-use super::Tokens;
-use crate::source::frontend::spans::{Span, spans};
+use crate::source::editor::Editor;
+use crate::source::lexer::tokenize;
 
 const BRANCH: &str = "portproof_branch_";
 
-pub(crate) struct Source {
+pub(crate) struct PortText {
     pub text: String,
-    spans: Vec<Span>,
+    /// The bytes of each token of each logical line.
+    lines: Vec<Vec<Range<usize>>>,
     line_starts: Vec<usize>,
     /// For each `#line` directive: the index of the line after it, and that line's file and number.
     origins: Vec<(usize, String, usize)>,
@@ -19,7 +20,7 @@ pub(crate) struct Source {
 
 /// A place in the user's files. The column counts bytes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
+pub(crate) struct PortPlace {
     pub file: String,
     pub line: usize,
     pub column: usize,
@@ -27,47 +28,54 @@ pub(crate) struct Place {
 
 /// What is left of a source once its conditions are decided.
 pub(crate) struct Active<'a> {
-    pub code: Tokens<'a>,
-    pub macros: Vec<Macro<'a>>,
+    pub code: Editor<'a>,
+    pub macros: Vec<MacroText<'a>>,
 }
 
-pub(crate) struct Macro<'a> {
+pub(crate) struct MacroText<'a> {
     pub name: &'a str,
-    pub body: Tokens<'a>,
+    pub body: Editor<'a>,
 }
 
-impl Source {
+impl PortText {
     /// `text` is what [`crate::source::sources::Sources::with_headers`] gives.
     pub fn new(text: String) -> Self {
         let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(i, _)| i + 1)).collect();
-        let mut source = Self { spans: spans(&text), text, line_starts, origins: Vec::new() };
+        let tokens = tokenize(&text, 0);
+        let bytes = |line: Range<usize>| tokens[line].iter().map(|token| token.bytes.clone()).collect();
+        let mut source = Self {
+            lines: crate::source::lexer::lines(&tokens).map(bytes).collect(),
+            text,
+            line_starts,
+            origins: Vec::new(),
+        };
         let mut origins = vec![(0, String::new(), 1)];
         for line in source.lines().filter(|line| source.keyword(line) == Some("line")) {
-            let Some(number) = line.get(2).and_then(|span| source.spelt(span).parse::<u32>().ok()) else {
+            let Some(number) = line.get(2).and_then(|token| source.spelt(token).parse::<u32>().ok()) else {
                 continue;
             };
-            let named = line.get(3).and_then(|span| serde_json::from_str(source.spelt(span)).ok());
+            let named = line.get(3).and_then(|token| serde_json::from_str(source.spelt(token)).ok());
             let file = named.unwrap_or_else(|| origins[origins.len() - 1].1.clone());
-            origins.push((source.line_index(line[0].bytes.start) + 1, file, number as usize));
+            origins.push((source.line_index(line[0].start) + 1, file, number as usize));
         }
         source.origins = origins;
         source
     }
 
-    fn spelt(&self, span: &Span) -> &str {
-        &self.text[span.bytes.clone()]
+    fn spelt(&self, token: &Range<usize>) -> &str {
+        &self.text[token.clone()]
     }
 
-    fn lines(&self) -> impl Iterator<Item = &[Span]> {
-        self.spans.chunk_by(|_, next| !next.starts_line)
+    fn lines(&self) -> impl Iterator<Item = &[Range<usize>]> {
+        self.lines.iter().map(Vec::as_slice)
     }
 
     /// The name of a directive.
-    fn keyword(&self, line: &[Span]) -> Option<&str> {
-        (self.spelt(&line[0]) == "#").then(|| line.get(1).map_or("", |span| self.spelt(span)))
+    fn keyword(&self, line: &[Range<usize>]) -> Option<&str> {
+        (self.spelt(&line[0]) == "#").then(|| line.get(1).map_or("", |token| self.spelt(token)))
     }
 
-    fn opens_branch(&self, line: &[Span]) -> bool {
+    fn opens_branch(&self, line: &[Range<usize>]) -> bool {
         self.keyword(line).is_some_and(|word| word.starts_with("if") || word.starts_with("el"))
     }
 
@@ -75,10 +83,14 @@ impl Source {
         self.line_starts.partition_point(|&start| start <= byte) - 1
     }
 
-    pub fn place(&self, byte: usize) -> Place {
+    pub fn place(&self, byte: usize) -> PortPlace {
         let index = self.line_index(byte);
         let (first, file, number) = &self.origins[self.origins.partition_point(|o| o.0 <= index) - 1];
-        Place { file: file.clone(), line: number + index - first, column: byte - self.line_starts[index] + 1 }
+        PortPlace {
+            file: file.clone(),
+            line: number + index - first,
+            column: byte - self.line_starts[index] + 1,
+        }
     }
 
     /// The whole lines that `bytes` lies in.
@@ -92,7 +104,7 @@ impl Source {
     pub fn with_branch_markers(&self) -> Option<String> {
         let (mut marked, mut markers, mut done) = (String::new(), String::new(), 0);
         for (number, line) in self.lines().filter(|line| self.opens_branch(line)).enumerate() {
-            let end = line[line.len() - 1].bytes.end;
+            let end = line[line.len() - 1].end;
             let _ = write!(marked, "{}\n#define {BRANCH}{number}_taken\n", &self.text[done..end]);
             let _ = write!(
                 markers,
@@ -105,7 +117,7 @@ impl Source {
 
     /// Each logical line, and whether it is compiled. The directives of a condition are not.
     /// `kernels` are those of the program that [`Self::with_branch_markers`] gave.
-    fn decided(&self, kernels: &[String]) -> impl Iterator<Item = (&[Span], bool)> {
+    fn decided(&self, kernels: &[String]) -> impl Iterator<Item = (&[Range<usize>], bool)> {
         let taken: BTreeSet<usize> =
             kernels.iter().filter_map(|name| name.strip_prefix(BRANCH)?.parse().ok()).collect();
         let (mut open, mut branches) = (Vec::new(), 0);
@@ -146,18 +158,19 @@ impl Source {
                 (None, _) => code.extend_from_slice(line),
                 (Some("define"), [_, _, name, rest @ ..]) => {
                     let has_parameters =
-                        rest.first().is_some_and(|s| s.bytes.start == name.bytes.end && self.spelt(s) == "(");
-                    let close = rest.iter().position(|span| has_parameters && self.spelt(span) == ")");
-                    let body = Tokens::new(&self.text, &rest[close.map_or(0, |close| close + 1)..]);
-                    macros.push(Macro { name: self.spelt(name), body });
+                        rest.first().is_some_and(|s| s.start == name.end && self.spelt(s) == "(");
+                    let close = rest.iter().position(|token| has_parameters && self.spelt(token) == ")");
+                    let body =
+                        Editor::with_bytes(&self.text, rest[close.map_or(0, |close| close + 1)..].to_vec());
+                    macros.push(MacroText { name: self.spelt(name), body });
                 }
                 _ => {}
             }
         }
-        Active { code: Tokens::new(&self.text, &code), macros }
+        Active { code: Editor::with_bytes(&self.text, code), macros }
     }
 }
 
-fn bytes_of(line: &[Span]) -> Range<usize> {
-    line[0].bytes.start..line[line.len() - 1].bytes.end
+fn bytes_of(line: &[Range<usize>]) -> Range<usize> {
+    line[0].start..line[line.len() - 1].end
 }

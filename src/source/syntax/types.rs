@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::{Expression, Form, Tokens, is_number, is_word};
+use super::{Expression, ExpressionKind};
+use crate::source::editor::Editor;
+use crate::source::lexer::{is_float_literal, is_name, is_number};
 
 const INTEGERS: [&str; 15] = [
     "char",
@@ -29,7 +31,7 @@ const QUALIFIERS: [&str; 13] = [
 
 /// In the order of C's conversions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Number {
+pub(crate) enum NumberKind {
     #[default]
     Unknown,
     Integer,
@@ -39,43 +41,44 @@ pub(crate) enum Number {
 
 /// That of an array or a pointer is that of its elements.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Type {
-    pub number: Number,
+pub(crate) struct GuessedType {
+    pub number: NumberKind,
     pub is_vector: bool,
 }
 
 #[derive(Default)]
-pub(crate) struct Types<'a> {
-    aliases: HashMap<&'a str, Type>,
+pub(crate) struct TypeGuesses<'a> {
+    aliases: HashMap<&'a str, GuessedType>,
     /// Fields, functions and variables outside any function.
-    outer: HashMap<&'a str, Type>,
+    outer: HashMap<&'a str, GuessedType>,
     /// The variables of the function in hand, and the token that first declares each.
-    locals: HashMap<&'a str, (Type, usize)>,
+    locals: HashMap<&'a str, (GuessedType, usize)>,
 }
 
 fn is_qualifier(word: &str) -> bool {
     QUALIFIERS.contains(&word.trim_start_matches("__"))
 }
 
-pub(crate) fn of_literal(text: &str) -> Number {
-    let is_hex = text.starts_with("0x") || text.starts_with("0X");
-    match text.contains(if is_hex { ['.', 'p', 'P'] } else { ['.', 'e', 'E'] }) {
-        false => Number::Integer,
-        true if text.ends_with(['f', 'F', 'h', 'H']) => Number::Float,
-        true => Number::Double,
+pub(crate) fn of_literal(text: &str) -> NumberKind {
+    match is_float_literal(text) {
+        false => NumberKind::Integer,
+        true if text.ends_with(['f', 'F', 'h', 'H']) => NumberKind::Float,
+        true => NumberKind::Double,
     }
 }
 
-impl<'a> Types<'a> {
-    fn named(&self, word: &str) -> Option<Type> {
+impl<'a> TypeGuesses<'a> {
+    fn named(&self, word: &str) -> Option<GuessedType> {
         let scalar = word.trim_end_matches(|c: char| c.is_ascii_digit());
         let number = match scalar {
             _ if !["", "2", "3", "4", "8", "16"].contains(&&word[scalar.len()..]) => None,
-            "float" | "half" => Some(Number::Float),
-            "double" => Some(Number::Double),
-            _ => INTEGERS.contains(&scalar).then_some(Number::Integer),
+            "float" | "half" => Some(NumberKind::Float),
+            "double" => Some(NumberKind::Double),
+            _ => INTEGERS.contains(&scalar).then_some(NumberKind::Integer),
         };
-        number.map(|number| Type { number, is_vector: scalar != word }).or(self.aliases.get(word).copied())
+        number
+            .map(|number| GuessedType { number, is_vector: scalar != word })
+            .or(self.aliases.get(word).copied())
     }
 
     pub fn is_type_word(&self, word: &str) -> bool {
@@ -88,16 +91,17 @@ impl<'a> Types<'a> {
             self.aliases.insert(name, body.iter().find_map(|word| self.named(word)).unwrap_or_default());
         } else if let Some(number) = body.iter().filter(|t| is_number(t)).map(|t| of_literal(t)).max() {
             let is_vector = body.iter().any(|word| self.named(word).is_some_and(|ty| ty.is_vector));
-            self.outer.insert(name, Type { number, is_vector });
+            self.outer.insert(name, GuessedType { number, is_vector });
         }
     }
 
     /// Takes in a declaration outside any function, or the head of a function up to its name.
-    pub fn declare(&mut self, tokens: &Tokens<'a>, range: Range<usize>) {
-        let outer: Vec<&str> = tokens.outer(range.clone()).map(|at| tokens.at(at)).collect();
+    pub fn declare(&mut self, tokens: &Editor<'a>, range: Range<usize>) {
+        let outer: Vec<&str> = tokens.outermost(range.clone()).map(|at| tokens.at(at)).collect();
         if let ["typedef", between @ .., name, ";"] = &outer[..] {
             let inner = tokens.texts(range.clone()).find_map(|word| self.named(word));
-            let mut named = inner.filter(|_| !between.contains(&"{")).unwrap_or_default();
+            let mut named =
+                if between.contains(&"{") { GuessedType::default() } else { inner.unwrap_or_default() };
             // As in `typedef JOIN(float, LANES) Cells`.
             named.is_vector |= between.contains(&"(");
             self.aliases.insert(name, named);
@@ -107,12 +111,12 @@ impl<'a> Types<'a> {
     }
 
     /// Forgets the last function's variables, and takes in this one's.
-    pub fn enter(&mut self, tokens: &Tokens<'a>, function: Range<usize>) {
+    pub fn enter(&mut self, tokens: &Editor<'a>, function: Range<usize>) {
         let names = self.declared(tokens, function).into_iter().rev();
         self.locals = names.map(|(at, ty)| (tokens.at(at), (ty, at))).collect();
     }
 
-    fn declared(&self, tokens: &Tokens<'a>, range: Range<usize>) -> Vec<(usize, Type)> {
+    fn declared(&self, tokens: &Editor<'a>, range: Range<usize>) -> Vec<(usize, GuessedType)> {
         // For each open bracket, the type that a name after a comma would have.
         let (mut found, mut lists, mut pending) = (Vec::new(), vec![None], None);
         for at in range {
@@ -120,12 +124,12 @@ impl<'a> Types<'a> {
             match text {
                 "*" => {}
                 _ if self.is_type_word(text) => {
-                    pending = self.named(text).filter(|ty| ty.number != Number::Unknown).or(pending);
+                    pending = self.named(text).filter(|ty| ty.number != NumberKind::Unknown).or(pending);
                     pending.get_or_insert_default();
                 }
                 "," => pending = lists[innermost],
                 _ => match (pending.take(), text) {
-                    (Some(ty), _) if is_word(text) => {
+                    (Some(ty), _) if is_name(text) => {
                         found.push((at, ty));
                         lists[innermost] = Some(ty);
                     }
@@ -140,47 +144,48 @@ impl<'a> Types<'a> {
     }
 
     /// The type of a name that can be used at `token`.
-    pub fn variable(&self, name: &str, token: usize) -> Option<Type> {
+    pub fn variable(&self, name: &str, token: usize) -> Option<GuessedType> {
         let local = self.locals.get(name).filter(|local| local.1 <= token);
         local.map(|local| local.0).or(self.field(name))
     }
 
-    pub fn field(&self, name: &str) -> Option<Type> {
+    pub fn field(&self, name: &str) -> Option<GuessedType> {
         self.outer.get(name).copied()
     }
 
-    pub fn of(&self, tokens: &Tokens<'_>, expression: &Expression) -> Type {
+    pub fn of(&self, tokens: &Editor<'_>, expression: &Expression) -> GuessedType {
         let Range { start, end } = expression.tokens;
         let widest = |operands: &[Expression]| {
-            operands.iter().map(|operand| self.of(tokens, operand)).fold(Type::default(), |a, b| Type {
-                number: a.number.max(b.number),
-                is_vector: a.is_vector || b.is_vector,
+            operands.iter().map(|operand| self.of(tokens, operand)).fold(GuessedType::default(), |a, b| {
+                GuessedType { number: a.number.max(b.number), is_vector: a.is_vector || b.is_vector }
             })
         };
         let first = tokens.at(start);
         match &expression.form {
-            Form::Chain(operands) | Form::Group(operands) => widest(operands),
-            Form::Choice(parts) => widest(&parts[1..]),
-            Form::Prefixed(operand) => {
+            ExpressionKind::Chain(operands) | ExpressionKind::Group(operands) => widest(operands),
+            ExpressionKind::Choice(parts) => widest(&parts[1..]),
+            ExpressionKind::Prefixed(operand) => {
                 let cast = tokens.texts(start..operand.tokens.start).find_map(|word| self.named(word));
                 cast.unwrap_or_else(|| self.of(tokens, operand))
             }
-            Form::Suffixed(operand) => match (self.of(tokens, operand), tokens.at(end - 1)) {
-                (Type { number, is_vector: true }, lanes) => {
-                    Type { number, is_vector: lanes.trim_start_matches('s').len() > 1 }
+            ExpressionKind::Suffixed(operand) => match (self.of(tokens, operand), tokens.at(end - 1)) {
+                (GuessedType { number, is_vector: true }, lanes) => {
+                    GuessedType { number, is_vector: lanes.trim_start_matches('s').len() > 1 }
                 }
                 (whole, member) => self.field(member).unwrap_or(whole),
             },
-            Form::Call(_) if first.starts_with("get_") => Type { number: Number::Integer, is_vector: false },
-            Form::Call(arguments) => {
+            ExpressionKind::Call(_) if first.starts_with("get_") => {
+                GuessedType { number: NumberKind::Integer, is_vector: false }
+            }
+            ExpressionKind::Call(arguments) => {
                 let converted = first.strip_prefix("as_").or(first.strip_prefix("convert_"));
                 let converted = converted.and_then(|rest| self.named(rest.split('_').next()?));
                 converted.or(self.field(first)).unwrap_or_else(|| widest(arguments))
             }
-            Form::Element(parts) => self.of(tokens, &parts[0]),
-            Form::Word => self.variable(first, start).unwrap_or_default(),
-            Form::Number => Type { number: of_literal(first), is_vector: false },
-            Form::Other => Type::default(),
+            ExpressionKind::Element(parts) => self.of(tokens, &parts[0]),
+            ExpressionKind::Word => self.variable(first, start).unwrap_or_default(),
+            ExpressionKind::Number => GuessedType { number: of_literal(first), is_vector: false },
+            ExpressionKind::Other => GuessedType::default(),
         }
     }
 }

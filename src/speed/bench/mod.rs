@@ -4,8 +4,8 @@ mod timing;
 
 use std::time::Duration;
 
-use super::examiner::{Examiner, Ruling};
 use super::result::{BenchedCase, Benchmark, Entry, REFERENCE, Size};
+use super::timer::{Ruling, Timer};
 use super::{Baseline, TO_CHECK_THE_SIZE, advice, portability};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::verdict::Verdict;
@@ -27,7 +27,7 @@ pub(crate) enum SizeChoice {
     Cpu,
 }
 
-pub(crate) struct Options {
+pub(crate) struct BenchOptions {
     /// Every port that is meant for a device if empty.
     pub ports: Vec<String>,
     /// Every OpenCL device if empty. The reference is timed whenever there is an NVIDIA GPU.
@@ -45,24 +45,23 @@ pub(crate) struct Options {
     pub accepts_unchecked_size: bool,
 }
 
-impl Default for Options {
+impl Default for BenchOptions {
     fn default() -> Self {
-        let (ports, on, size, repeats, reference, baseline, emulation) = Default::default();
         Self {
-            ports,
-            on,
+            ports: Vec::new(),
+            on: Vec::new(),
             math: Math::Default,
-            size,
-            repeats,
-            reference,
-            baseline,
-            emulation,
+            size: Default::default(),
+            repeats: None,
+            reference: None,
+            baseline: None,
+            emulation: Default::default(),
             accepts_unchecked_size: false,
         }
     }
 }
 
-impl Options {
+impl BenchOptions {
     pub(super) fn size_on(&self, case: &Case, device: &Device) -> Params {
         match self.size {
             Some(SizeChoice::Case) => Params::new(),
@@ -107,7 +106,7 @@ impl Contestant<'_> {
 /// Adds the case to `result`. An error is bad input; whatever else prevents a timing is in the result.
 pub(crate) fn bench(
     case: &Case,
-    options: &Options,
+    options: &BenchOptions,
     runner: &Runner,
     result: &mut Benchmark,
 ) -> Result<(), Error> {
@@ -143,31 +142,31 @@ pub(crate) fn bench(
 fn fill(
     benched: &mut BenchedCase,
     case: &Case,
-    options: &Options,
+    options: &BenchOptions,
     runner: &Runner,
     result: &mut Benchmark,
 ) -> Result<(), Error> {
-    let sets = Examiner::of_sets(case, case.request.set.clone(), options.reference, options.math)?;
+    let sets = Timer::of_sets(case, case.request.set.clone(), options.reference, options.math)?;
     let own = &sets[0];
     let groups = line_up(&own.case, options, &mut benched.notes)?;
     // Every size is loaded before anything runs, so that a slip in one shows at once.
-    let examiners = groups.iter().map(|(size, _)| Examiner::resized(case, size, options));
-    let examiners = examiners.collect::<Result<Vec<_>, _>>()?;
-    for (examiner, (_, contestants)) in examiners.iter().zip(&groups) {
+    let timers = groups.iter().map(|(size, _)| Timer::resized(case, size, options));
+    let timers = timers.collect::<Result<Vec<_>, _>>()?;
+    for (timer, (_, contestants)) in timers.iter().zip(&groups) {
         let rule = |contestant: &Contestant<'_>| {
             let ruling = contestant
                 .port
-                .map(|port| Examiner::check_all(&sets, &port.name, contestant.device.as_ref(), runner));
+                .map(|port| Timer::check_all(&sets, &port.name, contestant.device.as_ref(), runner));
             Ok(contestant.entry(ruling.transpose()?))
         };
         let mut entries = contestants.iter().map(rule).collect::<Result<Vec<Entry>, Error>>()?;
-        let mut round = timing::Round { own, examiner, options, runner, notes: &mut benched.notes };
+        let mut round = timing::Round { own, timer, options, runner, notes: &mut benched.notes };
         round.time(&mut entries)?;
         round.place(&mut entries, &mut result.ceilings);
-        compare(&examiner.case, &mut entries);
+        compare(&timer.case, &mut entries);
         benched.sizes.push(Size {
-            variant: examiner.case.variant.clone(),
-            parameters: examiner.case.params.clone(),
+            variant: timer.case.variant.clone(),
+            parameters: timer.case.params.clone(),
             entries,
         });
     }
@@ -206,7 +205,7 @@ fn fill(
 /// For each size, what is timed at it.
 fn line_up<'a>(
     case: &'a Case,
-    options: &Options,
+    options: &BenchOptions,
     notes: &mut Vec<String>,
 ) -> Result<Vec<(Params, Vec<Contestant<'a>>)>, Error> {
     let (ports, devices) = (options.ports(case)?, options.devices()?);
@@ -243,7 +242,10 @@ fn line_up<'a>(
                 add(size(), Contestant { port: Some(port), device: Some(device.clone()) });
             }
             let is_beside = device.api != Api::Opencl || device.kind == DeviceKind::Gpu;
-            if let Some(cuda) = for_cuda.clone().filter(|_| is_beside && port.in_cuda.is_some()) {
+            if is_beside
+                && port.in_cuda.is_some()
+                && let Some(cuda) = for_cuda.clone()
+            {
                 add(size(), Contestant { port: Some(port), device: Some(cuda) });
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::Options;
+use super::BenchOptions;
 use crate::base::error::Error;
 use crate::base::verdict::Verdict;
 use crate::case::{Case, Port, Setting, tuning};
@@ -13,10 +13,10 @@ use crate::prove::sanitize::{self, PerThread};
 use crate::speed::ceilings::MeasureCeilings;
 use crate::speed::confirm::{CHECKED, Confirmation, Witness};
 use crate::speed::digests::Digests;
-use crate::speed::examiner::{Examiner, Ruling};
 use crate::speed::result::{Ceilings, CountSource, Entry, Samples, Timed};
 use crate::speed::roofline;
-use crate::speed::stopwatch::Plan;
+use crate::speed::stopwatch::TimingPlan;
+use crate::speed::timer::{Ruling, Timer};
 
 const REPEATS: usize = 5;
 /// A time that looks slower than the baseline is taken this often, as other work on a machine comes and goes.
@@ -24,17 +24,17 @@ const ATTEMPTS: usize = 3;
 
 pub(super) struct Round<'a> {
     /// The case at its own size, where the entries have been checked.
-    pub own: &'a Examiner,
+    pub own: &'a Timer,
     /// The case at this size.
-    pub examiner: &'a Examiner,
-    pub options: &'a Options,
+    pub timer: &'a Timer,
+    pub options: &'a BenchOptions,
     pub runner: &'a Runner,
     pub notes: &'a mut Vec<String>,
 }
 
 impl<'a> Round<'a> {
     fn port(&self, entry: &Entry) -> Option<&'a Port> {
-        self.examiner.case.ports.iter().find(|port| port.name == entry.port && entry.verdict.is_some())
+        self.timer.case.ports.iter().find(|port| port.name == entry.port && entry.verdict.is_some())
     }
 
     pub fn time(&mut self, entries: &mut [Entry]) -> Result<(), Error> {
@@ -61,20 +61,21 @@ impl<'a> Round<'a> {
 
     /// Times an entry, and compares it with the baseline.
     fn take(&mut self, entry: &mut Entry) -> Result<Digests, Error> {
-        let (case, port, repeats) = (&self.examiner.case, self.port(entry), self.options.repeats);
+        let (case, port, repeats) = (&self.timer.case, self.port(entry), self.options.repeats);
         if let Some((port, device)) = port.zip(entry.device.as_ref()) {
             let (setting, note) = tuning::stored(case, &port.name, device)?;
             entry.tuned = (setting != Setting::default()).then(|| setting.to_string());
-            self.notes
-                .extend(note.filter(|_| entry.tuned.is_none()).map(|note| format!("{}: {note}", port.name)));
+            if let (Some(note), None) = (note, &entry.tuned) {
+                self.notes.push(format!("{}: {note}", port.name));
+            }
         }
         let fill = Duration::from_millis(if repeats.is_some() { 0 } else { 500 });
-        let plan = Plan { repeats: repeats.unwrap_or(REPEATS), fill, meters_energy: true };
+        let plan = TimingPlan { repeats: repeats.unwrap_or(REPEATS), fill, meters_energy: true };
         let mut digests = Digests::default();
         for _ in 0..ATTEMPTS {
             let timed = match (port, &entry.device) {
                 (_, Some(device)) => {
-                    let reading = self.examiner.time(port, device, plan, self.runner)?;
+                    let reading = self.timer.time(port, device, plan, self.runner)?;
                     digests = reading.digests;
                     reading.timed
                 }
@@ -89,38 +90,36 @@ impl<'a> Round<'a> {
                 break;
             }
         }
-        entry.confirmed = port
-            .filter(|_| entry.device.is_none() || case.params == self.own.case.params)
-            .map(|_| CHECKED.into());
+        let was_checked = port.is_some() && (entry.device.is_none() || case.params == self.own.case.params);
+        entry.confirmed = was_checked.then(|| CHECKED.into());
         Ok(digests)
     }
 
     fn time_program(&self, port: &Port, repeats: usize) -> Result<Timed, Error> {
-        let examiner =
-            if self.examiner.case.params == self.own.case.params { self.own } else { self.examiner };
+        let timer = if self.timer.case.params == self.own.case.params { self.own } else { self.timer };
         let once = |_| {
-            let row = examiner.judge(port, None, self.options.math, self.runner)?;
+            let row = timer.judge(port, None, self.options.math, self.runner)?;
             let wrong = || {
                 Error::new(
                     crate::base::error::ErrorKind::Fault,
                     row.judgement.reason.clone().unwrap_or_default(),
                 )
             };
-            row.speed.seconds.filter(|_| row.judgement.verdict.passes()).ok_or_else(wrong)
+            if row.judgement.verdict.passes() { row.speed.seconds.ok_or_else(wrong) } else { Err(wrong()) }
         };
         Ok(Timed { wall: Samples::of((0..repeats).map(once).collect::<Result<_, _>>()?), ..Timed::default() })
     }
 
     /// Where there is no reference at this size, ports that were exact must at least agree with each other.
     fn confirm(&self, entries: &mut [Entry], witnesses: &[(usize, Witness<'_>)]) {
-        if self.examiner.case.params == self.own.case.params {
+        if self.timer.case.params == self.own.case.params {
             return;
         }
         let reference = witnesses.iter().map(|(_, witness)| witness).find(|witness| witness.port.is_none());
         let mut exact = Vec::new();
         for (index, witness) in witnesses.iter().filter(|(_, witness)| witness.port.is_some()) {
             let entry = &mut entries[*index];
-            match witness.confirm(reference, self.examiner) {
+            match witness.confirm(reference, self.timer) {
                 Confirmation::Right(how) => entry.confirmed = Some(how),
                 Confirmation::Wrong(ruling) => strike(entry, ruling),
                 Confirmation::Unknown(why) => {
@@ -129,8 +128,9 @@ impl<'a> Round<'a> {
                 }
             }
         }
-        let agree = exact.iter().skip(1).all(|(_, witness)| exact[0].1.agrees_with(witness, self.examiner));
-        for &(index, _) in exact.iter().filter(|_| !agree) {
+        let agree = exact.iter().skip(1).all(|(_, witness)| exact[0].1.agrees_with(witness, self.timer));
+        let disagreeing = if agree { &[][..] } else { &exact };
+        for &(index, _) in disagreeing {
             let reason =
                 "ports that were identical give different results at this size, so one of them is wrong";
             strike(
@@ -153,13 +153,15 @@ impl<'a> Round<'a> {
             let port = self.port(entry);
             let (Some(timed), Some(device)) = (&mut entry.timed, &entry.device) else { continue };
             let tuned = port.and_then(|port| self.tuned_case(port, device));
-            let case = tuned.as_ref().unwrap_or(&self.examiner.case);
+            let case = tuned.as_ref().unwrap_or(&self.timer.case);
             let port = port.and_then(|port| case.port(&port.name).ok());
             let declared: Vec<_> =
                 port.map(|port| &port.work).into_iter().chain([&case.bench.work]).collect();
             timed.kernels.iter_mut().for_each(|kernel| roofline::declare(kernel, &declared));
             let counts = counted.entry(port.and_then(|port| port.sequence.clone())).or_default();
-            if let Some(port) = port.filter(|_| device.api == Api::Opencl) {
+            if device.api == Api::Opencl
+                && let Some(port) = port
+            {
                 self.count(case, port, device, timed, counts);
             }
             let ceilings = self.ceilings(device, known);
@@ -172,7 +174,7 @@ impl<'a> Round<'a> {
 
     /// The case with the port's parameters as they were timed, if those were tuned.
     fn tuned_case(&self, port: &Port, device: &Device) -> Option<Case> {
-        let case = &self.examiner.case;
+        let case = &self.timer.case;
         let (setting, _) = tuning::stored(case, &port.name, device)
             .ok()
             .filter(|(setting, _)| !setting.params.is_empty())?;
@@ -215,7 +217,7 @@ impl<'a> Round<'a> {
     fn ceilings<'k>(&mut self, device: &Device, known: &'k mut Vec<Ceilings>) -> Option<&'k Ceilings> {
         if device.api != Api::Host && known.iter().all(|ceilings| ceilings.device != *device) {
             let title = format!("the ceilings of {}", device.id);
-            match self.runner.perform(&self.examiner.case, &title, &MeasureCeilings(device.clone())) {
+            match self.runner.perform(&self.timer.case, &title, &MeasureCeilings(device.clone())) {
                 Ok(ceilings) => known.push(ceilings),
                 Err(error) => self.notes.push(format!("{title} were not measured: {error}")),
             }

@@ -65,7 +65,7 @@ pub mod extension {
 
 /// One header, and the byte order to read it in.
 #[derive(Clone, Copy)]
-pub(super) struct Fields<'a> {
+pub(super) struct HeaderFields<'a> {
     pub bytes: &'a [u8],
     pub order: ByteOrder,
 }
@@ -78,7 +78,7 @@ macro_rules! getters {
     };
 }
 
-impl<'a> Fields<'a> {
+impl<'a> HeaderFields<'a> {
     getters!(i16, u16, i32, u32, u64, f64);
 
     pub fn of_trace(headers: &'a [u8], order: ByteOrder) -> Self {

@@ -5,20 +5,20 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use super::fields::{FILE_HEADER_BYTES, Fields, TEXT_BYTES, TRACE_HEADER_BYTES, binary, ebcdic, trace};
+use super::fields::{FILE_HEADER_BYTES, HeaderFields, TEXT_BYTES, TRACE_HEADER_BYTES, binary, ebcdic, trace};
 use super::{Dialect, SeismicFault, Traces};
 use crate::base::array::Scalar;
 use crate::base::formats::encoding::{ByteOrder, Encoding};
-use crate::base::formats::{Fault, LengthUnit, Survey};
+use crate::base::formats::{FormatFault, LengthUnit, TraceSurvey};
 
 const BYTE_ORDER_MARK: u32 = 0x0102_0304;
 const MARK_SWAPPED_IN_PAIRS: u32 = 0x0201_0403;
 const LAST_FORMAT_CODE: u16 = 16;
 const FEET: u16 = 2;
 
-pub(super) fn locate(file: &File, size: u64) -> Result<Traces, Fault> {
+pub(super) fn locate(file: &File, size: u64) -> Result<Traces, FormatFault> {
     let bytes: [u8; FILE_HEADER_BYTES] = read_block(file, size, 0)?;
-    let header = Fields { bytes: &bytes, order: byte_order(&bytes)? };
+    let header = HeaderFields { bytes: &bytes, order: byte_order(&bytes)? };
     let dialect = dialect(header)?;
     let (scalar, encoding) = sample_format(header)?;
     let rev2 = dialect == Dialect::Rev2;
@@ -43,7 +43,7 @@ pub(super) fn locate(file: &File, size: u64) -> Result<Traces, Fault> {
         additional_headers: if rev2 { additional_headers(header)? } else { 0 },
         start: 0,
         bytes: 0,
-        survey: Survey { interval_us: (interval > 0.0).then_some(interval), unit },
+        survey: TraceSurvey { interval_us: (interval > 0.0).then_some(interval), unit },
     };
     traces.start = first_trace(file, size, header, &traces)?;
     let trailers = if rev2 { header.i32(binary::TRAILERS) } else { 0 };
@@ -68,7 +68,7 @@ pub(super) fn locate(file: &File, size: u64) -> Result<Traces, Fault> {
     Ok(traces)
 }
 
-pub(super) fn read_block<const N: usize>(file: &File, size: u64, start: u64) -> Result<[u8; N], Fault> {
+pub(super) fn read_block<const N: usize>(file: &File, size: u64, start: u64) -> Result<[u8; N], FormatFault> {
     let needed = start + N as u64;
     if needed > size {
         return Err(SeismicFault::TooShort { size, needed }.into());
@@ -80,7 +80,7 @@ pub(super) fn read_block<const N: usize>(file: &File, size: u64, start: u64) -> 
 
 /// Format codes fit in one byte, so only one order can give a valid one.
 fn byte_order(bytes: &[u8]) -> Result<ByteOrder, SeismicFault> {
-    let big_endian = Fields { bytes, order: ByteOrder::Big };
+    let big_endian = HeaderFields { bytes, order: ByteOrder::Big };
     let big = big_endian.u16(binary::FORMAT);
     match (big, big.swap_bytes()) {
         _ if big_endian.u32(binary::BYTE_ORDER) == MARK_SWAPPED_IN_PAIRS => Err(SeismicFault::SwappedInPairs),
@@ -91,7 +91,7 @@ fn byte_order(bytes: &[u8]) -> Result<ByteOrder, SeismicFault> {
 }
 
 /// The major and minor revision, which some writers store the other way round.
-fn revision(header: Fields) -> (u8, u8) {
+fn revision(header: HeaderFields) -> (u8, u8) {
     let marked = header.u32(binary::BYTE_ORDER) == BYTE_ORDER_MARK;
     match (header.bytes[binary::REVISION - 1], header.bytes[binary::REVISION]) {
         (minor @ 0, major @ 1..=2) | (minor @ 1, major @ 2)
@@ -103,7 +103,7 @@ fn revision(header: Fields) -> (u8, u8) {
     }
 }
 
-fn dialect(header: Fields) -> Result<Dialect, SeismicFault> {
+fn dialect(header: HeaderFields) -> Result<Dialect, SeismicFault> {
     let mark = header.u32(binary::BYTE_ORDER);
     match revision(header) {
         (2, _) if mark == BYTE_ORDER_MARK.swap_bytes() => Err(SeismicFault::ByteOrderConflict),
@@ -113,7 +113,7 @@ fn dialect(header: Fields) -> Result<Dialect, SeismicFault> {
     }
 }
 
-fn sample_format(header: Fields) -> Result<(Scalar, Encoding), SeismicFault> {
+fn sample_format(header: HeaderFields) -> Result<(Scalar, Encoding), SeismicFault> {
     let plain = match header.u16(binary::FORMAT) {
         1 => return Ok((Scalar::F32, Encoding::Ibm)),
         7 => return Ok((Scalar::I32, Encoding::Int24 { signed: true })),
@@ -140,7 +140,7 @@ fn bad_field(field: &'static str, value: impl Into<i128>) -> SeismicFault {
 
 /// Revision 2.0 gives this count four bytes, and 2.1 only the first two. Some writers mark a file as 2.0
 /// and use two; no trace can have 65536 headers, so those are told apart.
-fn additional_headers(header: Fields) -> Result<usize, SeismicFault> {
+fn additional_headers(header: HeaderFields) -> Result<usize, SeismicFault> {
     let narrow = header.u16(binary::ADDITIONAL_HEADERS);
     match (revision(header), header.i32(binary::ADDITIONAL_HEADERS)) {
         ((2, 0), wide @ ..0) => {
@@ -152,7 +152,7 @@ fn additional_headers(header: Fields) -> Result<usize, SeismicFault> {
 }
 
 /// Where the first trace starts, after any extended textual headers.
-fn first_trace(file: &File, size: u64, header: Fields, traces: &Traces) -> Result<u64, Fault> {
+fn first_trace(file: &File, size: u64, header: HeaderFields, traces: &Traces) -> Result<u64, FormatFault> {
     const BARE: u64 = FILE_HEADER_BYTES as u64;
     match header.u64(binary::FIRST_TRACE) {
         _ if traces.dialect < Dialect::Rev2 => {}
@@ -185,7 +185,7 @@ fn first_trace(file: &File, size: u64, header: Fields, traces: &Traces) -> Resul
 }
 
 /// The end of the record that holds the `((SEG: EndText))` stanza, in ASCII or EBCDIC, in any case.
-fn after_end_text(file: &File, size: u64) -> Result<u64, Fault> {
+fn after_end_text(file: &File, size: u64) -> Result<u64, FormatFault> {
     const STANZAS: [&[u8]; 2] = [b"((SEG:ENDTEXT))", b"((ENDTEXT))"];
     let mut from_ebcdic = [b'?'; 256];
     for ascii in b' '..=b'~' {
@@ -211,7 +211,7 @@ fn after_end_text(file: &File, size: u64) -> Result<u64, Fault> {
 
 /// Takes from the first trace what the binary header leaves unset.
 fn consult_first_trace(traces: &mut Traces, header: &[u8; TRACE_HEADER_BYTES]) {
-    let fields = Fields::of_trace(header, traces.order);
+    let fields = HeaderFields::of_trace(header, traces.order);
     if let claim @ 1.. = usize::from(fields.u16(trace::SAMPLES)) {
         traces.first_claim = claim;
     }

@@ -16,11 +16,11 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use super::encoding::{ByteOrder, Encoding};
-use super::reader::{Contents, Source};
-use super::{Fault, Format, FormatError, Survey, with_file};
+
+use super::{Format, FormatError, FormatFault, TraceSurvey, with_file};
 use crate::base::array::{Layout, Scalar};
 pub(crate) use fault::SeismicFault;
-use fields::{Fields, TRACE_HEADER_BYTES, extension, trace};
+use fields::{HeaderFields, TRACE_HEADER_BYTES, extension, trace};
 pub(crate) use trace_header::TraceHeader;
 pub(crate) use write::write;
 
@@ -48,11 +48,11 @@ struct Traces {
     start: u64,
     /// The size of all traces together.
     bytes: u64,
-    survey: Survey,
+    survey: TraceSurvey,
 }
 
 impl Traces {
-    fn locate(file: &File, size: u64, format: Format) -> Result<Self, Fault> {
+    fn locate(file: &File, size: u64, format: Format) -> Result<Self, FormatFault> {
         if format == Format::Su { su::locate(file, size) } else { file_header::locate(file, size) }
     }
 
@@ -77,7 +77,7 @@ impl Traces {
         vec![0; self.header_bytes().min(2 * TRACE_HEADER_BYTES)]
     }
 
-    fn read_header(&self, file: &File, index: u64) -> Result<Vec<u8>, Fault> {
+    fn read_header(&self, file: &File, index: u64) -> Result<Vec<u8>, FormatFault> {
         let mut header = self.header_buffer();
         file.read_exact_at(&mut header, self.start + index * self.trace_bytes())?;
         self.check_header(index, &header)?;
@@ -87,13 +87,13 @@ impl Traces {
     /// Refuses a trace that says it has another length than the rest.
     fn check_header(&self, index: u64, header: &[u8]) -> Result<(), SeismicFault> {
         let (trace, expected) = (index + 1, self.samples);
-        let found = usize::from(Fields::of_trace(header, self.order).u16(trace::SAMPLES));
+        let found = usize::from(HeaderFields::of_trace(header, self.order).u16(trace::SAMPLES));
         // Zero means "unset" only where nothing casts doubt on the length: otherwise it may be a sample.
         let unset = found == 0 && self.dialect != Dialect::Su && self.first_claim == expected;
         if found != expected && found != self.first_claim && !unset {
             return Err(SeismicFault::VariableLength { trace, found, expected });
         }
-        if let Some(fields) = Fields::of_extension(header, self.order) {
+        if let Some(fields) = HeaderFields::of_extension(header, self.order) {
             let found = fields.u32(extension::SAMPLES) as usize;
             if found != 0 && found != expected {
                 return Err(SeismicFault::VariableLength { trace, found, expected });
@@ -107,7 +107,7 @@ impl Traces {
     }
 
     /// Refuses at once what the size and a few headers show to be wrong.
-    fn check(&self, file: &File) -> Result<(), Fault> {
+    fn check(&self, file: &File) -> Result<(), FormatFault> {
         let (count, trace_bytes) = (self.count(), self.trace_bytes());
         let left_over = self.bytes % trace_bytes;
         if left_over == 0 {
@@ -124,20 +124,15 @@ impl Traces {
     }
 }
 
-pub(super) fn open(mut file: File, size: u64, format: Format) -> Result<Contents, Fault> {
+pub(super) fn open(mut file: File, size: u64, format: Format) -> Result<TraceReader, FormatFault> {
     let traces = Traces::locate(&file, size, format)?;
     file.seek(SeekFrom::Start(traces.start))?;
-    Ok(Contents {
-        layout: Layout { scalar: traces.scalar, shape: vec![traces.count() as usize, traces.samples] },
-        encoding: traces.encoding,
-        order: traces.order,
-        source: Source::Traces(TraceReader {
-            input: BufReader::with_capacity(BUFFER_BYTES, file),
-            header: traces.header_buffer(),
-            traces,
-            next: 0,
-            left_in_trace: 0,
-        }),
+    Ok(TraceReader {
+        input: BufReader::with_capacity(BUFFER_BYTES, file),
+        header: traces.header_buffer(),
+        traces,
+        next: 0,
+        left_in_trace: 0,
     })
 }
 
@@ -163,11 +158,20 @@ pub(super) struct TraceReader {
 }
 
 impl TraceReader {
-    pub fn survey(&self) -> &Survey {
+    /// The array that the traces make, and how its numbers are stored.
+    pub fn format(&self) -> (Layout, Encoding, ByteOrder) {
+        let traces = &self.traces;
+        (
+            Layout { scalar: traces.scalar, shape: vec![traces.count() as usize, traces.samples] },
+            traces.encoding,
+            traces.order,
+        )
+    }
+    pub fn survey(&self) -> &TraceSurvey {
         &self.traces.survey
     }
 
-    pub fn read_exact(&mut self, mut buffer: &mut [u8]) -> Result<(), Fault> {
+    pub fn read_exact(&mut self, mut buffer: &mut [u8]) -> Result<(), FormatFault> {
         while !buffer.is_empty() {
             if self.left_in_trace == 0 {
                 self.input.read_exact(&mut self.header)?;

@@ -3,16 +3,17 @@
 
 use std::fs::File;
 
-use super::fields::{Fields, TRACE_HEADER_BYTES, trace};
+use super::fields::{HeaderFields, TRACE_HEADER_BYTES, trace};
 use super::file_header::read_block;
 use super::{Dialect, SeismicFault, Traces};
 use crate::base::array::Scalar;
 use crate::base::formats::encoding::{ByteOrder, Encoding};
-use crate::base::formats::{Fault, LengthUnit, Survey};
+use crate::base::formats::{FormatFault, LengthUnit, TraceSurvey};
 
-pub(super) fn locate(file: &File, size: u64) -> Result<Traces, Fault> {
+pub(super) fn locate(file: &File, size: u64) -> Result<Traces, FormatFault> {
     let header: [u8; TRACE_HEADER_BYTES] = read_block(file, size, 0)?;
-    let [big, little] = [ByteOrder::Big, ByteOrder::Little].map(|order| Fields::of_trace(&header, order));
+    let [big, little] =
+        [ByteOrder::Big, ByteOrder::Little].map(|order| HeaderFields::of_trace(&header, order));
     let (as_big, as_little) = (traces(big, size), traces(little, size));
     if as_big.samples == 0 {
         return Err(SeismicFault::NoSampleCount.into());
@@ -37,7 +38,7 @@ pub(super) fn locate(file: &File, size: u64) -> Result<Traces, Fault> {
     }
 }
 
-fn traces(first: Fields, size: u64) -> Traces {
+fn traces(first: HeaderFields, size: u64) -> Traces {
     let samples = first.u16(trace::SAMPLES).into();
     let interval = first.u16(trace::INTERVAL);
     Traces {
@@ -50,12 +51,15 @@ fn traces(first: Fields, size: u64) -> Traces {
         additional_headers: 0,
         start: 0,
         bytes: size,
-        survey: Survey { interval_us: (interval > 0).then_some(interval.into()), unit: LengthUnit::Metres },
+        survey: TraceSurvey {
+            interval_us: (interval > 0).then_some(interval.into()),
+            unit: LengthUnit::Metres,
+        },
     }
 }
 
 /// Small numbers have a zero top byte, and in the wrong order they do not.
-fn counters_are_small(first: Fields) -> bool {
+fn counters_are_small(first: HeaderFields) -> bool {
     let counters =
         [trace::NUMBER_IN_LINE, trace::NUMBER_IN_FILE, trace::FIELD_RECORD, trace::NUMBER_IN_RECORD];
     counters.into_iter().all(|position| first.u32(position) < 1 << 24) && first.u16(trace::KIND) < 1 << 8

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::Dialect;
-use super::fields::{Fields, extension, put, trace};
+use super::fields::{HeaderFields, extension, put, trace};
 use crate::base::formats::encoding::ByteOrder;
 
 /// The powers of ten that the standard allows as scalars.
@@ -37,8 +37,8 @@ pub(crate) struct TraceHeader {
 
 impl TraceHeader {
     pub(super) fn parse(headers: &[u8], order: ByteOrder, dialect: Dialect) -> Self {
-        let fields = Fields::of_trace(headers, order);
-        let extended = Fields::of_extension(headers, order);
+        let fields = HeaderFields::of_trace(headers, order);
+        let extended = HeaderFields::of_extension(headers, order);
         let exact = |position| extended.map(|fields| fields.f64(position)).filter(|&value| value != 0.0);
         let coordinate = |standard, extended| {
             exact(extended).unwrap_or(scaled(fields.i32(standard), fields.i16(trace::COORDINATE_SCALAR)))

@@ -58,7 +58,7 @@ fn the_extension_picks_the_format_in_any_case() {
 #[test]
 fn a_folder_is_refused() {
     let folder = tempfile::tempdir().unwrap();
-    assert!(matches!(read(folder.path(), &OpenOptions::default()).unwrap_err().fault, Fault::NotAFile));
+    assert!(matches!(read(folder.path(), &OpenOptions::default()).unwrap_err().fault, FormatFault::NotAFile));
 }
 
 #[test]

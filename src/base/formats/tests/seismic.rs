@@ -245,7 +245,7 @@ fn a_written_gather_reads_back_and_a_failed_write_keeps_it() {
     assert!(segy::write(file.path(), &ramp(1, 1), 1, "", nowhere).is_err());
 
     let reader = open(file.path(), &OpenOptions::default()).unwrap();
-    assert_eq!(reader.survey(), Some(&Survey { interval_us: Some(2000.), unit: LengthUnit::Metres }));
+    assert_eq!(reader.survey(), Some(&TraceSurvey { interval_us: Some(2000.), unit: LengthUnit::Metres }));
     assert_eq!(reader.into_array().unwrap(), ramp(3, 4));
     assert_eq!(segy::trace_headers(file.path(), Format::Segy).unwrap(), [0, 1, 2].map(header_of));
 }

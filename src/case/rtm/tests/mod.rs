@@ -7,8 +7,8 @@ mod sequences;
 use std::path::Path;
 
 use super::Settings;
-use super::migration::Migration;
-use super::propagator::Sequence;
+use super::migration::Imaging;
+use super::sequence::Sequence;
 use crate::case::{Case, Code, Request};
 use crate::device::backend::{self, Api, Device, Math, Selector};
 use crate::device::run::{Collector, Run};
@@ -45,7 +45,7 @@ fn first_device(api: Api) -> Device {
     Selector::any(api).first().unwrap()
 }
 
-fn start<'a>(s: &'a Settings, port: &str) -> (Migration<'a>, Collector) {
+fn start<'a>(s: &'a Settings, port: &str) -> (Imaging<'a>, Collector) {
     start_code(s, case(s, &[]).code(Some(port)).unwrap(), first_device(Api::Opencl))
 }
 
@@ -53,9 +53,9 @@ fn start_code<'a>(
     s: &'a Settings,
     (code, sequence): (&Code, Option<&str>),
     device: Device,
-) -> (Migration<'a>, Collector) {
+) -> (Imaging<'a>, Collector) {
     let (sequence, collector) = (Sequence::named(sequence), Collector::default());
     let program = code.program(Math::Strict, sequence.needs(&device));
     let run = Run::start(backend::open(device).unwrap(), &program, Box::new(collector.clone())).unwrap();
-    (Migration::new(run, s, sequence, 5).unwrap(), collector)
+    (Imaging::new(run, s, sequence, 5).unwrap(), collector)
 }

@@ -3,7 +3,7 @@
 use super::{case, first_device, koslov, start, start_code};
 use crate::base::random::Random;
 use crate::case::Code;
-use crate::case::rtm::fields::Storage;
+use crate::case::rtm::fields::FieldStorage;
 use crate::case::rtm::migration::Snapshots;
 use crate::case::rtm::{BLOCKED, Settings};
 use crate::device::backend::{Api, Device};
@@ -124,7 +124,7 @@ fn the_blocked_port_gives_the_same_bits_when_compiled_as_cuda() {
 fn a_shot_needs_at_most_twelve_padded_fields_and_its_traces() {
     // There are so many steps that keeping one row of each would show.
     let s = small("nx=40 nz=180 nt=6000");
-    let field = s.nxe() * Storage::in_blocks(&s).pitch;
+    let field = s.nxe() * FieldStorage::in_blocks(&s).pitch;
     for port in case(&s, &[]).ports.iter().filter(|port| port.runs_on_opencl()) {
         let (migration, _) = start(&s, &port.name);
         let floats = migration.run.allocated_bytes() / size_of::<f32>();

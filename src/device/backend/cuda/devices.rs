@@ -3,7 +3,7 @@
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
 use cudarc::driver::{DriverError, result, sys};
 
-use crate::device::backend::{Api, BackendError, Device, DeviceKind, Limits};
+use crate::device::backend::{Api, BackendError, Device, DeviceKind, DeviceLimits};
 
 pub(in crate::device::backend) fn devices() -> Result<Vec<Device>, BackendError> {
     // SAFETY: this only tries to load the library. cudarc panics on any other call without it.
@@ -44,7 +44,7 @@ fn describe(ordinal: i32) -> Result<Device, DriverError> {
         fp64: true,
         denormals: true,
         exact_divide_sqrt: true,
-        limits: Limits::cuda(memory_bytes as u64, shared_bytes as u64),
+        limits: DeviceLimits::cuda(memory_bytes as u64, shared_bytes as u64),
     })
 }
 

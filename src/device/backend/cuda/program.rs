@@ -46,7 +46,7 @@ pub(super) fn compile(
     let options: Vec<String> =
         flags.iter().cloned().chain(folders.map(|folder| format!("-I{}", folder.display()))).collect();
 
-    let unit = Unit::new(&text)?;
+    let unit = NvrtcProgram::new(&text)?;
     for name in kernels.iter().chain(&symbols) {
         unit.ask_for(name)?;
     }
@@ -120,9 +120,9 @@ pub(super) fn c_string(text: &str) -> Result<CString, BackendError> {
 }
 
 /// An NVRTC program, valid from `new` until it is dropped.
-struct Unit(sys::nvrtcProgram);
+struct NvrtcProgram(sys::nvrtcProgram);
 
-impl Unit {
+impl NvrtcProgram {
     fn new(text: &str) -> Result<Self, BackendError> {
         Ok(Self(result::create_program(&c_string(text)?, Some(c"<portproof>"))?))
     }
@@ -166,7 +166,7 @@ impl Unit {
     }
 }
 
-impl Drop for Unit {
+impl Drop for NvrtcProgram {
     fn drop(&mut self) {
         // SAFETY: the program is valid, and is not used again.
         let _ = unsafe { result::destroy_program(self.0) };

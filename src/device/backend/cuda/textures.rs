@@ -56,7 +56,7 @@ impl Textures {
     pub fn before_launch(&mut self, reached: &[Target]) -> Result<(), BackendError> {
         for object in &mut self.objects {
             if !object.array.is_null() && !object.is_current && reached.contains(&object.target) {
-                object.copy(true)?;
+                object.copy(CopyDirection::ToArray)?;
                 object.is_current = true;
             }
         }
@@ -70,7 +70,7 @@ impl Textures {
             .filter(|object| object.texture.is_surface && reached.contains(&object.target));
         let mut written = self.exposed.clone();
         for surface in surfaces {
-            surface.copy(false)?;
+            surface.copy(CopyDirection::ToBuffer)?;
             written.push(surface.target.start.memory);
         }
         written.into_iter().for_each(|memory| self.note_write(memory));
@@ -147,7 +147,8 @@ impl Object {
         Ok(resource)
     }
 
-    fn copy(&self, to_array: bool) -> Result<(), BackendError> {
+    fn copy(&self, direction: CopyDirection) -> Result<(), BackendError> {
+        let to_array = matches!(direction, CopyDirection::ToArray);
         let [width, height, depth] = self.texture.extents.map(|extent| extent as usize);
         let pitch = self.texture.pitch as usize * self.texture.texel_bytes();
         let (buffer, array) = (CUmemorytype::CU_MEMORYTYPE_DEVICE, CUmemorytype::CU_MEMORYTYPE_ARRAY);
@@ -224,4 +225,9 @@ fn format(scalar: Scalar) -> CUarray_format {
         Scalar::F32 => CUarray_format::CU_AD_FORMAT_FLOAT,
         Scalar::I64 | Scalar::U64 | Scalar::F64 => unreachable!("a case makes no texture of {scalar}"),
     }
+}
+
+enum CopyDirection {
+    ToArray,
+    ToBuffer,
 }

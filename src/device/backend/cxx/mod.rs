@@ -9,9 +9,9 @@ use super::{Parameter, ParameterKind, ValueType};
 use crate::base::array::Scalar;
 
 /// The size of `portproof_describe::Type_`.
-pub(super) const ENTRY_BYTES: usize = size_of::<Entry>();
+pub(super) const ENTRY_BYTES: usize = size_of::<TableEntry>();
 
-type Entry = [u64; 5];
+type TableEntry = [u64; 5];
 
 /// The C name of the table that describes the kernel at `index`.
 pub(super) fn kernel_table(index: usize) -> String {
@@ -41,7 +41,7 @@ pub(super) fn tables(kernels: &[String], symbols: &[String]) -> String {
 
 /// The parameters that a table lists. Its first entry holds their number, and is passed over.
 pub(super) fn parameters(table: &[u8]) -> Vec<Parameter> {
-    let entries = table.chunks_exact(ENTRY_BYTES).skip(1).map(bytemuck::pod_read_unaligned::<Entry>);
+    let entries = table.chunks_exact(ENTRY_BYTES).skip(1).map(bytemuck::pod_read_unaligned::<TableEntry>);
     entries
         .map(|entry| Parameter { name: None, kind: parameter_kind(entry), only_reads: entry[4] == 2 })
         .collect()
@@ -55,7 +55,7 @@ pub(super) fn symbol_scalar(table: &[u8]) -> Option<Scalar> {
     }
 }
 
-fn parameter_kind([class, lane_bytes, lanes, bytes, is_pointer]: Entry) -> ParameterKind {
+fn parameter_kind([class, lane_bytes, lanes, bytes, is_pointer]: TableEntry) -> ParameterKind {
     let bytes = bytes as usize;
     let number = |is_of_class: fn(Scalar) -> bool| {
         let scalar = Scalar::ALL.into_iter().find(|&s| is_of_class(s) && s.bytes() as u64 == lane_bytes);

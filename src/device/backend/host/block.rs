@@ -10,13 +10,13 @@ use std::time::{Duration, Instant};
 use corosensei::stack::{DefaultStack, Stack};
 use corosensei::{Coroutine, CoroutineResult};
 
-use super::hooks::{self, Event, Task, Wait};
-use super::problem::Problem;
+use super::hooks::{self, ThreadEvent, Wait};
+use super::library::ThreadTask;
+use super::problem::ThreadProblem;
 use super::schedule::Turns;
 use super::watch;
+use super::watch::STACK_BYTES;
 
-/// CUDA allows a thread 512 KiB of local memory.
-pub(super) const STACK_BYTES: usize = 1 << 20;
 /// How long all of a block's threads may wait for memory to change.
 const SPIN_LIMIT: Duration = Duration::from_secs(5);
 /// The first two of `portproof::Operation`.
@@ -25,7 +25,7 @@ const ACTIVE_MASK: u32 = 1;
 
 /// A thread that has started. One that is dropped is abandoned where it stands.
 struct Fiber {
-    coroutine: Option<Coroutine<u64, Event, (), DefaultStack>>,
+    coroutine: Option<Coroutine<u64, ThreadEvent, (), DefaultStack>>,
     stack_top: usize,
 }
 
@@ -61,10 +61,10 @@ thread_local! {
 }
 
 pub(super) fn run(
-    entry: unsafe extern "C" fn(&Task),
-    task: Task,
+    entry: unsafe extern "C" fn(&ThreadTask),
+    task: ThreadTask,
     turns: Option<&Turns>,
-) -> Result<(), Box<Problem>> {
+) -> Result<(), Box<ThreadProblem>> {
     SCHEDULER.with_borrow_mut(|scheduler| {
         let result = scheduler.start(entry, task, turns).and_then(|()| scheduler.finish(turns));
         if result.is_err() {
@@ -77,17 +77,17 @@ pub(super) fn run(
 impl Scheduler {
     fn start(
         &mut self,
-        entry: unsafe extern "C" fn(&Task),
-        mut task: Task,
+        entry: unsafe extern "C" fn(&ThreadTask),
+        mut task: ThreadTask,
         turns: Option<&Turns>,
-    ) -> Result<(), Box<Problem>> {
+    ) -> Result<(), Box<ThreadProblem>> {
         let threads: u32 = task.block.iter().product();
         self.waiters.resize_with(threads.next_multiple_of(32) as usize, || None);
         self.meetings.resize(self.waiters.len() / 32, [0; 33]);
         while task.first_turn < threads {
             let stack = self.spare_stacks.pop().map_or_else(|| DefaultStack::new(STACK_BYTES), Ok);
             let stack = stack.map_err(|cause| {
-                Problem::declined(format!("no memory is left for a thread's stack: {cause}"), 0)
+                ThreadProblem::declined(format!("no memory is left for a thread's stack: {cause}"), 0)
             })?;
             let stack_top = stack.base().get();
             let coroutine =
@@ -106,21 +106,21 @@ impl Scheduler {
         mut fiber: Fiber,
         thread: Option<usize>,
         answer: u64,
-    ) -> Result<Option<usize>, Box<Problem>> {
+    ) -> Result<Option<usize>, Box<ThreadProblem>> {
         watch::with(|watcher| watcher.resume(thread, fiber.stack_top));
         let waiting = match fiber.coroutine.as_mut().expect("a fiber keeps its coroutine").resume(answer) {
-            CoroutineResult::Yield(Event::Wait { thread, wait, caller }) => {
+            CoroutineResult::Yield(ThreadEvent::Wait { thread, wait, caller }) => {
                 self.waiters[thread] = Some(Waiter { fiber, wait, caller });
                 self.waiting += 1;
                 Some(thread)
             }
-            CoroutineResult::Yield(Event::Stop(problem)) => return Err(problem),
+            CoroutineResult::Yield(ThreadEvent::Stop(problem)) => return Err(problem),
             // Compilers count this as signed overflow, which is left to wrap, so no check comes first.
-            CoroutineResult::Yield(Event::Crash { in_division: true, caller }) => {
-                return Err(Problem::declined("the smallest integer is divided by -1", caller));
+            CoroutineResult::Yield(ThreadEvent::Crash { in_division: true, caller }) => {
+                return Err(ThreadProblem::declined("the smallest integer is divided by -1", caller));
             }
-            CoroutineResult::Yield(Event::Crash { caller, .. }) => {
-                return Err(Problem::fault(
+            CoroutineResult::Yield(ThreadEvent::Crash { caller, .. }) => {
+                return Err(ThreadProblem::fault(
                     "an access is out of bounds or misaligned, or the stack has overflowed",
                     caller,
                 ));
@@ -134,7 +134,7 @@ impl Scheduler {
         Ok(waiting)
     }
 
-    fn finish(&mut self, turns: Option<&Turns>) -> Result<(), Box<Problem>> {
+    fn finish(&mut self, turns: Option<&Turns>) -> Result<(), Box<ThreadProblem>> {
         let mut stalled: Option<(usize, Instant)> = None;
         let mut first_spin: Option<Instant> = None;
         while self.waiting > 0 {
@@ -176,13 +176,13 @@ impl Scheduler {
         Ok(())
     }
 
-    fn endless_wait(&self, thread: usize) -> Box<Problem> {
+    fn endless_wait(&self, thread: usize) -> Box<ThreadProblem> {
         let why = "a thread keeps waiting for memory to change; blocks do not all run at once on a CPU";
-        Problem::declined(why, self.waiters[thread].as_ref().map_or(0, |waiter| waiter.caller))
+        ThreadProblem::declined(why, self.waiters[thread].as_ref().map_or(0, |waiter| waiter.caller))
     }
 
     /// Readies each group of lanes that has all come to the same warp operation.
-    fn release_meetings(&mut self, warp: usize) -> Result<(), Box<Problem>> {
+    fn release_meetings(&mut self, warp: usize) -> Result<(), Box<ThreadProblem>> {
         let lanes = &self.waiters[32 * warp..][..32];
         let alive = waits(lanes).fold(0_u32, |mask, (lane, _)| mask | 1 << lane);
         let meeting = &mut self.meetings[warp];
@@ -191,7 +191,7 @@ impl Scheduler {
         for (lane, waiter) in waits(lanes) {
             let Wait::Warp { operation, mask, .. } = waiter.wait else { continue };
             if mask >> lane & 1 == 0 {
-                return Err(Problem::declined(
+                return Err(ThreadProblem::declined(
                     "a lane calls a warp operation whose mask leaves it out",
                     waiter.caller,
                 ));
@@ -224,7 +224,7 @@ impl Scheduler {
     }
 
     /// Nothing else can happen, so every thread that has not exited must be at one barrier.
-    fn release_barrier(&mut self) -> Result<(), Box<Problem>> {
+    fn release_barrier(&mut self) -> Result<(), Box<ThreadProblem>> {
         let (mut first_site, mut yes) = (None, 0);
         for (_, waiter) in waits(&self.waiters) {
             let why = match waiter.wait {
@@ -237,7 +237,7 @@ impl Scheduler {
                 }
                 _ => "a warp operation is divergent: a lane in its mask waits somewhere else",
             };
-            return Err(Problem::declined(why, waiter.caller));
+            return Err(ThreadProblem::declined(why, waiter.caller));
         }
         // `portproof::Votes`.
         let votes = yes | (self.waiting as u64 - yes) << 32;

@@ -11,8 +11,7 @@ use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use super::cache;
-use super::devices::SHARED_BYTES;
-use super::flags::Options;
+use super::flags::BuildOptions;
 use crate::base::files::{self, FileError};
 use crate::device::backend::BackendError;
 
@@ -42,6 +41,13 @@ pub(super) struct Toolchain {
     pub name: String,
     /// Its predefined macros, which tell its version and every feature of this CPU that it would use.
     identity: String,
+}
+
+/// Whether a build tells the emulator of each load and store.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Accesses {
+    Reported,
+    Unseen,
 }
 
 impl Toolchain {
@@ -114,7 +120,7 @@ impl Toolchain {
         Ok(String::from_utf8_lossy(&output.stdout).into())
     }
 
-    pub fn preprocess(&self, options: &Options, source: &str) -> Result<String, BackendError> {
+    pub fn preprocess(&self, options: &BuildOptions, source: &str) -> Result<String, BackendError> {
         let mut arguments = ["-E", "-w", "-nostdinc"].map(OsString::from).to_vec();
         arguments.push(format!("-std={}", options.standard).into());
         arguments
@@ -124,7 +130,7 @@ impl Toolchain {
     }
 
     /// The flags that bear on results.
-    pub fn meaning(&self, options: &Options) -> Result<Vec<String>, BackendError> {
+    pub fn meaning(&self, options: &BuildOptions) -> Result<Vec<String>, BackendError> {
         if options.contract
             && ["__FMA__", "__ARM_FEATURE_FMA"].iter().all(|name| self.predefined(name).is_none())
         {
@@ -142,13 +148,13 @@ impl Toolchain {
     /// because the loader would give two users of one file the same variables.
     pub fn compile(
         &self,
-        options: &Options,
+        options: &BuildOptions,
         source: &str,
-        is_watched: bool,
+        accesses: Accesses,
     ) -> Result<NamedTempFile, BackendError> {
         let is_clang = self.predefined("__clang__").is_some();
         let mut groups = vec![COMMON, if is_clang { CLANG } else { GCC }];
-        if is_watched {
+        if accesses == Accesses::Reported {
             groups.extend(["-fsanitize=thread", if is_clang { CLANG_WATCHED } else { GCC_WATCHED }]);
             // This check comes between a multiply and its add, which are then not fused.
             groups.extend((!options.contract).then_some("-fsanitize=alignment"));
@@ -156,7 +162,7 @@ impl Toolchain {
         groups.push("-lm -lc -lgcc");
         let mut flags = self.meaning(options)?;
         flags.extend(groups.iter().flat_map(|group| group.split_whitespace()).map(String::from));
-        flags.push(format!("-DPORTPROOF_WATCHED={}", u8::from(is_watched)));
+        flags.push(format!("-DPORTPROOF_WATCHED={}", u8::from(accesses == Accesses::Reported)));
         flags.push(format!("-DPORTPROOF_SHARED_BYTES={SHARED_BYTES}"));
 
         let key = Sha256::digest([&self.identity, &flags.join(" "), source].join("\0"));
@@ -188,6 +194,9 @@ fn read_sealed(path: &Path) -> Option<Vec<u8>> {
     let hash = library.split_off(library.len().checked_sub(Sha256::output_size())?);
     (Sha256::digest(&library)[..] == hash).then_some(library)
 }
+
+/// What a block may use on compute capability 9.0, which is the GPU that is played.
+pub(super) const SHARED_BYTES: usize = 227 << 10;
 
 #[cfg(test)]
 mod tests {

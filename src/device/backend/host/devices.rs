@@ -1,15 +1,11 @@
 //! The one device of this back end.
 
+use super::compiler::SHARED_BYTES;
 use super::compiler::Toolchain;
-use crate::device::backend::{Api, BackendError, Device, DeviceKind, Limits};
-
-/// What a block may use on compute capability 9.0, which is the GPU that is played.
-pub(super) const SHARED_BYTES: usize = 227 << 10;
+use crate::device::backend::{Api, BackendError, Device, DeviceKind, DeviceLimits};
 
 /// The CPU, if there is a C++ compiler for it.
 pub(crate) fn device() -> Result<Device, BackendError> {
-    // SAFETY: `sysconf` has no preconditions.
-    let setting = |name| u64::try_from(unsafe { libc::sysconf(name) }).unwrap_or(0);
     Ok(Device {
         id: "host".into(),
         api: Api::Host,
@@ -22,9 +18,6 @@ pub(crate) fn device() -> Result<Device, BackendError> {
         fp64: true,
         denormals: true,
         exact_divide_sqrt: true,
-        limits: Limits::cuda(
-            setting(libc::_SC_PHYS_PAGES) * setting(libc::_SC_PAGESIZE),
-            SHARED_BYTES as u64,
-        ),
+        limits: DeviceLimits::cuda(crate::base::memory::physical_bytes(), SHARED_BYTES as u64),
     })
 }

@@ -44,7 +44,7 @@ const HARMLESS_SETTINGS: &[&str] = &[
 ];
 
 #[derive(Debug)]
-pub(super) struct Options {
+pub(super) struct BuildOptions {
     /// The program's sources, with the flags' defines and include folders.
     pub sources: Sources,
     pub standard: &'static str,
@@ -57,7 +57,7 @@ pub(super) struct Options {
     pub truncates: bool,
 }
 
-impl Options {
+impl BuildOptions {
     pub fn of(program: &Program) -> Result<Self, BackendError> {
         if program.math == Math::Fast {
             return Err(BackendError::Unsupported(

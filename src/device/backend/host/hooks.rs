@@ -9,21 +9,10 @@ use std::sync::OnceLock;
 
 use corosensei::Yielder;
 
-use super::problem::Problem;
-use super::views::{self, Kind};
+use super::library::ThreadTask;
+use super::problem::ThreadProblem;
+use super::views::{self, ViewKind};
 use super::watch::{self, Access};
-
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub(super) struct Task {
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
-    pub block_index: [u32; 3],
-    pub first_turn: u32,
-    /// The thread that has each turn, or null where that is the thread of the same rank.
-    pub threads: *const u32,
-    pub arguments: *const usize,
-}
 
 #[derive(Clone, Copy)]
 pub(super) enum Wait {
@@ -40,13 +29,13 @@ pub(super) enum Wait {
     Spin,
 }
 
-pub(super) enum Event {
+pub(super) enum ThreadEvent {
     Wait {
         thread: usize,
         wait: Wait,
         caller: usize,
     },
-    Stop(Box<Problem>),
+    Stop(Box<ThreadProblem>),
     /// Holds no heap memory, because it comes from a signal handler.
     Crash {
         in_division: bool,
@@ -63,25 +52,29 @@ pub(super) struct Hooks {
     is_shared: extern "C" fn(usize) -> bool,
     begin_thread: extern "C" fn(u32),
     access: extern "C" fn(usize, usize, Access, usize),
-    cast: extern "C" fn(usize, Kind, Kind) -> usize,
+    cast: extern "C" fn(usize, ViewKind, ViewKind) -> usize,
 }
 
 pub(super) static HOOKS: Hooks = Hooks { stop, barrier, meet, spin, is_shared, begin_thread, access, cast };
 
 thread_local! {
     /// The way back from the running kernel; null when none runs.
-    static YIELDER: Cell<*const Yielder<u64, Event>> = const { Cell::new(ptr::null()) };
+    static YIELDER: Cell<*const Yielder<u64, ThreadEvent>> = const { Cell::new(ptr::null()) };
 }
 
 /// The body of a coroutine.
-pub(super) fn run_threads(yielder: &Yielder<u64, Event>, entry: unsafe extern "C" fn(&Task), task: &Task) {
+pub(super) fn run_threads(
+    yielder: &Yielder<u64, ThreadEvent>,
+    entry: unsafe extern "C" fn(&ThreadTask),
+    task: &ThreadTask,
+) {
     YIELDER.set(yielder);
     // SAFETY: the launch was validated against this kernel's signature, and its job keeps the library loaded.
     unsafe { entry(task) };
     YIELDER.set(ptr::null());
 }
 
-fn suspend(event: Event) -> u64 {
+fn suspend(event: ThreadEvent) -> u64 {
     let yielder = YIELDER.replace(ptr::null());
     // SAFETY: only a kernel calls hooks, and the yielder of its coroutine lives as long as it does.
     let answer = unsafe { &*yielder }.suspend(event);
@@ -92,19 +85,23 @@ fn suspend(event: Event) -> u64 {
 unsafe extern "C" fn stop(is_fault: bool, why: *const c_char, caller: usize) {
     // SAFETY: the prelude passes text that ends in NUL.
     let why = unsafe { CStr::from_ptr(why) }.to_string_lossy().into_owned();
-    suspend(Event::Stop(Box::new(Problem { is_fault, why, caller, block: 0 })));
+    suspend(ThreadEvent::Stop(Box::new(ThreadProblem { is_fault, why, caller, block: 0 })));
 }
 
 extern "C" fn barrier(thread: u32, site: u32, vote: bool, caller: usize) -> u64 {
-    suspend(Event::Wait { thread: thread as usize, wait: Wait::Barrier { site, vote }, caller })
+    suspend(ThreadEvent::Wait { thread: thread as usize, wait: Wait::Barrier { site, vote }, caller })
 }
 
 extern "C" fn meet(thread: u32, operation: u32, mask: u32, value: u64, caller: usize) -> u64 {
-    suspend(Event::Wait { thread: thread as usize, wait: Wait::Warp { operation, mask, value }, caller })
+    suspend(ThreadEvent::Wait {
+        thread: thread as usize,
+        wait: Wait::Warp { operation, mask, value },
+        caller,
+    })
 }
 
 extern "C" fn spin(thread: u32, caller: usize) {
-    suspend(Event::Wait { thread: thread as usize, wait: Wait::Spin, caller });
+    suspend(ThreadEvent::Wait { thread: thread as usize, wait: Wait::Spin, caller });
 }
 
 extern "C" fn is_shared(address: usize) -> bool {
@@ -120,13 +117,13 @@ extern "C" fn access(address: usize, bytes: usize, kind: Access, caller: usize) 
     stop_on(watched.or_else(|| views::access(address, bytes, kind, caller)));
 }
 
-extern "C" fn cast(address: usize, from: Kind, to: Kind) -> usize {
+extern "C" fn cast(address: usize, from: ViewKind, to: ViewKind) -> usize {
     views::cast(address, from, to).unwrap_or(0)
 }
 
-fn stop_on(checked: Option<Result<(), Box<Problem>>>) {
+fn stop_on(checked: Option<Result<(), Box<ThreadProblem>>>) {
     if let Some(Err(problem)) = checked {
-        suspend(Event::Stop(problem));
+        suspend(ThreadEvent::Stop(problem));
     }
 }
 
@@ -151,7 +148,7 @@ pub(super) fn catch_crashes() {
 
 extern "C" fn on_crash(signal: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
     if !YIELDER.get().is_null() {
-        suspend(Event::Crash { in_division: signal == libc::SIGFPE, caller: instruction(context) + 1 });
+        suspend(ThreadEvent::Crash { in_division: signal == libc::SIGFPE, caller: instruction(context) + 1 });
     }
     // The crash is not ours. Returning repeats it for the handler that was there before.
     let earlier = SIGNALS.iter().zip(EARLIER_HANDLERS.get().into_iter().flatten());

@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, Thread};
 
 use super::block;
-use super::hooks::Task;
 use super::library::Library;
-use super::pool::{self, Pool, Work};
-use super::problem::{Problem, unrank};
+use super::library::ThreadTask;
+use super::pool::{self, Pool, PoolWork};
+use super::problem::{ThreadProblem, unrank};
 use super::schedule::{self, Turns};
 use super::views;
-use super::watch::{self, Survey};
+use super::watch::{self, AccessSurvey};
 use crate::device::backend::Launch;
 use crate::device::probe::Schedule;
 
@@ -19,21 +19,21 @@ use crate::device::probe::Schedule;
 const MAX_THREADS: usize = 16_384;
 
 #[derive(Default)]
-pub(super) struct Outcome {
+pub(super) struct GridOutcome {
     /// That of the lowest block that had one.
-    pub problem: Option<Box<Problem>>,
+    pub problem: Option<Box<ThreadProblem>>,
     pub accesses: u64,
     /// Whether an address inside the build was written to device memory.
     pub stored_own_address: bool,
 }
 
-pub(super) struct Job {
+pub(super) struct GridJob {
     library: Arc<Library>,
     launch: Launch,
     /// The addresses of the vectors in `_values`.
     arguments: Vec<usize>,
     _values: Vec<Vec<u8>>,
-    survey: Option<Arc<Survey>>,
+    survey: Option<Arc<AccessSurvey>>,
     schedule: Schedule,
     turns: Option<Turns>,
     workers: usize,
@@ -42,20 +42,20 @@ pub(super) struct Job {
     /// Blocks that have run or been given up, by workers that have left.
     settled: AtomicU64,
     has_failed: AtomicBool,
-    outcome: Mutex<Outcome>,
+    outcome: Mutex<GridOutcome>,
     launcher: Thread,
 }
 
-impl Job {
+impl GridJob {
     /// Runs a launch to its end. With a `survey`, it is watched. With a `schedule`, it has one worker.
     pub fn run(
         pool: &Pool,
         launch: &Launch,
         library: Arc<Library>,
         values: Vec<Vec<u8>>,
-        survey: Option<Survey>,
+        survey: Option<AccessSurvey>,
         schedule: Option<Schedule>,
-    ) -> Outcome {
+    ) -> GridOutcome {
         let blocks = launch.grid.iter().map(|&count| u64::from(count)).product();
         let threads = launch.block.iter().product::<u32>() as usize;
         let workers = if schedule.is_some() { 1 } else { pool.workers() };
@@ -94,10 +94,10 @@ impl Job {
             .map(|start| start..end(start))
     }
 
-    fn run_block(&self, position: u64) -> Result<(), Box<Problem>> {
+    fn run_block(&self, position: u64) -> Result<(), Box<ThreadProblem>> {
         let rank = schedule::rank_at(self.schedule, position, self.blocks);
         let Launch { kernel, grid, block, .. } = self.launch;
-        let task = Task {
+        let task = ThreadTask {
             grid,
             block,
             block_index: unrank(rank, grid),
@@ -107,11 +107,11 @@ impl Job {
         };
         watch::with(|watcher| watcher.begin_block(rank));
         block::run(self.library.kernels[kernel].run, task, self.turns.as_ref())
-            .map_err(|problem| Box::new(Problem { block: rank, ..*problem }))
+            .map_err(|problem| Box::new(ThreadProblem { block: rank, ..*problem }))
     }
 }
 
-impl Work for Job {
+impl PoolWork for GridJob {
     fn join(&self, worker: usize) {
         let Some(first) = (worker < self.workers).then(|| self.claim()).flatten() else { return };
         watch::enter(&self.library, self.survey.as_ref(), self.launch.shared_bytes);

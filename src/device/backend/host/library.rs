@@ -9,8 +9,7 @@ use std::sync::Arc;
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionKind, SymbolKind};
 use tempfile::NamedTempFile;
 
-use super::hooks::{HOOKS, Hooks, Task};
-use super::memory::Region;
+use super::memory::HostAllocation;
 use crate::device::backend::BackendError;
 
 const DYNAMIC_SHARED: &str = "portproof_dynamic_shared";
@@ -18,17 +17,17 @@ const ATOMIC_MARK: &str = "portproof_atomic_mark";
 const ANCHOR: &str = "portproof_shared_anchor";
 
 pub(super) struct Library {
-    pub kernels: Vec<Entry>,
-    pub symbols: Vec<Variable>,
+    pub kernels: Vec<EntryPoint>,
+    pub symbols: Vec<HostSymbol>,
     /// The program's variables that can change, and their linker names in the same order.
-    pub variables: Vec<Arc<Region>>,
+    pub variables: Vec<Arc<HostAllocation>>,
     variable_names: Vec<String>,
     /// The addresses of all its code and data.
     pub image: Range<usize>,
     /// The sections that hold `variables`, and the prelude's own.
     pub data: Vec<Range<usize>>,
     /// What each worker has a copy of, by offset.
-    pub locals: Vec<Local>,
+    pub locals: Vec<ThreadStorage>,
     anchor: extern "C" fn() -> usize,
     anchor_offset: usize,
     _handle: libloading::Library,
@@ -36,26 +35,26 @@ pub(super) struct Library {
     file: NamedTempFile,
 }
 
-pub(super) struct Entry {
-    pub run: unsafe extern "C" fn(&Task),
+pub(super) struct EntryPoint {
+    pub run: unsafe extern "C" fn(&ThreadTask),
     pub table: Vec<u8>,
     pub shared_bytes: u64,
     pub has_atomics: bool,
 }
 
-pub(super) struct Variable {
+pub(super) struct HostSymbol {
     pub span: Range<usize>,
     pub is_writable: bool,
     pub table: Vec<u8>,
 }
 
-pub(super) struct Local {
+pub(super) struct ThreadStorage {
     pub span: Range<usize>,
-    pub role: Role,
+    pub role: SymbolRole,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
+pub(super) enum SymbolRole {
     StaticShared,
     DynamicShared,
     /// `threadIdx` and the like.
@@ -64,24 +63,34 @@ pub(super) enum Role {
 
 /// `portproof::Variable`.
 #[repr(C)]
-struct Extent {
+struct AddressRange {
     address: *const u8,
     bytes: usize,
 }
 
 impl Library {
-    pub fn load(file: NamedTempFile, kernels: usize, symbols: usize) -> Result<Self, BackendError> {
-        Self::try_load(file, kernels, symbols).map_err(|cause| {
+    pub fn load<Hooks>(
+        hooks: &'static Hooks,
+        file: NamedTempFile,
+        kernels: usize,
+        symbols: usize,
+    ) -> Result<Self, BackendError> {
+        Self::try_load(hooks, file, kernels, symbols).map_err(|cause| {
             BackendError::Unavailable(format!("the host reference cannot load its build: {cause}"))
         })
     }
 
-    fn try_load(file: NamedTempFile, kernels: usize, symbols: usize) -> Result<Self, Box<dyn Error>> {
+    fn try_load<Hooks>(
+        hooks: &'static Hooks,
+        file: NamedTempFile,
+        kernels: usize,
+        symbols: usize,
+    ) -> Result<Self, Box<dyn Error>> {
         let bytes = std::fs::read(&file)?;
         let elf = object::File::parse(&*bytes)?;
         // SAFETY: the file is the prelude and the user's device code, which the user has asked to run.
         let handle = unsafe { libloading::Library::new(file.path()) }?;
-        function::<extern "C" fn(&Hooks)>(&handle, "portproof_connect")?(&HOOKS);
+        function::<extern "C" fn(&Hooks)>(&handle, "portproof_connect")?(hooks);
         let anchor: extern "C" fn() -> usize = function(&handle, ANCHOR)?;
         let offset_of = |name| {
             elf.symbol_by_name(name).map(|symbol| symbol.address() as usize).ok_or("it has no symbol table")
@@ -105,18 +114,19 @@ impl Library {
         for symbol in elf.symbols().filter(|symbol| symbol.size() > 0) {
             let (name, at) = (symbol.name()?, span(base, symbol.address(), symbol.size()));
             if symbol.kind() == SymbolKind::Tls {
-                locals.push(Local { span: span(0, symbol.address(), symbol.size()), role: role(name) });
+                locals
+                    .push(ThreadStorage { span: span(0, symbol.address(), symbol.size()), role: role(name) });
             } else if symbol.kind() == SymbolKind::Data
                 && is_writable(at.start)
-                && role(name) != Role::Bookkeeping
+                && role(name) != SymbolRole::Bookkeeping
             {
-                variables.push(Arc::new(Region::new(at)));
+                variables.push(Arc::new(HostAllocation::new(at)));
                 variable_names.push(name.to_owned());
             }
         }
         locals.sort_by_key(|local| local.span.start);
 
-        let extent = |name: &str| function::<extern "C" fn() -> Extent>(&handle, name).map(|get| get());
+        let extent = |name: &str| function::<extern "C" fn() -> AddressRange>(&handle, name).map(|get| get());
         let table = |name: &str| {
             // SAFETY: PORTPROOF_SYMBOL gives the address and size of a table, which nothing writes.
             extent(&format!("{name}_table"))
@@ -136,7 +146,7 @@ impl Library {
             let name = kernel_name(index);
             let has_atomics = has_stray_atomics || atomics.iter().any(|at| code.contains(at));
             let used: HashMap<_, _> = shared_uses.range(code).map(|(_, &variable)| variable).collect();
-            Ok(Entry {
+            Ok(EntryPoint {
                 run: function(&handle, &name)?,
                 table: table(&name)?,
                 shared_bytes: used.values().sum(),
@@ -146,7 +156,7 @@ impl Library {
         let symbols = (0..symbols).map(|index| {
             let name = format!("portproof_symbol_{index}");
             let span = extent(&name).map(|extent| span(extent.address as usize, 0, extent.bytes as u64))?;
-            Ok(Variable { is_writable: is_writable(span.start), span, table: table(&name)? })
+            Ok(HostSymbol { is_writable: is_writable(span.start), span, table: table(&name)? })
         });
         Ok(Self {
             kernels: kernels.collect::<Result<_, libloading::Error>>()?,
@@ -210,16 +220,16 @@ fn function<F: Copy>(handle: &libloading::Library, name: &str) -> Result<F, libl
 }
 
 /// What a thread-local variable is for. The names of the compiler's initialisation guards are mangled `_ZGV`.
-fn role(name: &str) -> Role {
+fn role(name: &str) -> SymbolRole {
     match name {
-        DYNAMIC_SHARED => Role::DynamicShared,
+        DYNAMIC_SHARED => SymbolRole::DynamicShared,
         _ if ["portproof_", "_ZGV", "__tls_guard", "completed."]
             .iter()
             .any(|start| name.starts_with(start)) =>
         {
-            Role::Bookkeeping
+            SymbolRole::Bookkeeping
         }
-        _ => Role::StaticShared,
+        _ => SymbolRole::StaticShared,
     }
 }
 
@@ -240,8 +250,21 @@ fn atomic_uses(elf: &object::File) -> Vec<u64> {
 /// For each instruction that names a static shared variable, that variable's offset and size.
 fn shared_uses(elf: &object::File) -> BTreeMap<u64, (u64, u64)> {
     let uses = uses(elf).into_iter().filter_map(|(at, symbol)| {
-        let is_shared = symbol.kind() == SymbolKind::Tls && role(symbol.name().ok()?) == Role::StaticShared;
+        let is_shared =
+            symbol.kind() == SymbolKind::Tls && role(symbol.name().ok()?) == SymbolRole::StaticShared;
         is_shared.then(|| (at, (symbol.address(), symbol.size())))
     });
     uses.collect()
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(super) struct ThreadTask {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub block_index: [u32; 3],
+    pub first_turn: u32,
+    /// The thread that has each turn, or null where that is the thread of the same rank.
+    pub threads: *const u32,
+    pub arguments: *const usize,
 }

@@ -12,6 +12,7 @@ mod flags;
 mod hooks;
 mod launch;
 mod library;
+mod mapping;
 mod memory;
 mod order;
 mod outline;
@@ -34,11 +35,12 @@ pub(crate) use devices::device;
 
 use super::{Address, Argument, Backend, BackendError, Built, Device, Launch, Memory, Program, Target};
 use compiler::Toolchain;
-use launch::Job;
-use memory::{Mapping, Region};
+use launch::GridJob;
+use mapping::Mapping;
+use memory::HostAllocation;
 use pool::Pool;
 use program::Module;
-use watch::Survey;
+use watch::AccessSurvey;
 
 pub(crate) struct HostBackend {
     device: Device,
@@ -46,7 +48,7 @@ pub(crate) struct HostBackend {
     pool: Pool,
     module: Option<Module>,
     /// The [`Memory`] handles after those of the module's symbols.
-    buffers: Vec<(Mapping, Arc<Region>)>,
+    buffers: Vec<(Mapping, Arc<HostAllocation>)>,
     /// A texture object is the address of its description.
     textures: Vec<(Target, u64)>,
 }
@@ -107,7 +109,7 @@ impl Backend for HostBackend {
 
     fn allocate(&mut self, bytes: usize) -> Result<Memory, BackendError> {
         let mapping = Mapping::zeros(bytes)?;
-        let region = Arc::new(Region::new(mapping.start()..mapping.start() + bytes));
+        let region = Arc::new(HostAllocation::new(mapping.start()..mapping.start() + bytes));
         self.buffers.push((mapping, region));
         Ok(Memory(self.module().symbols() + self.buffers.len() - 1))
     }
@@ -144,9 +146,9 @@ impl Backend for HostBackend {
         let (library, is_watched) = module.prepare(&self.toolchain, launch)?;
         let (schedule, truncates) = (module.schedule(launch.kernel), module.truncates());
         let buffers = self.buffers.iter().map(|(_, region)| region);
-        let survey = is_watched.then(|| Survey::new(buffers.chain(&library.variables).cloned()));
+        let survey = is_watched.then(|| AccessSurvey::new(buffers.chain(&library.variables).cloned()));
         let arguments = launch.arguments.iter().map(|argument| self.argument_bytes(argument)).collect();
-        let run = || Job::run(&self.pool, launch, library, arguments, survey, schedule);
+        let run = || GridJob::run(&self.pool, launch, library, arguments, survey, schedule);
         let outcome = if truncates { rounding_towards_zero(run) } else { run() };
         self.module.as_mut().expect("a program is built first").conclude(launch, outcome)
     }

@@ -6,8 +6,8 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::outline::Function;
-use super::tokens::Tokens;
+use super::outline::FunctionOutline;
+use super::tokens::Preprocessed;
 
 const ASSIGNMENTS: &[&str] = &["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"];
 const STATEMENTS: &[&str] = &["if", "for", "while", "switch", "return"];
@@ -23,17 +23,17 @@ struct Effects {
 }
 
 /// Each such call's opening parenthesis, with the reason to decline it.
-pub(super) fn hazards(tokens: &Tokens, functions: &[Function]) -> Vec<(usize, String)> {
+pub(super) fn hazards(tokens: &Preprocessed, functions: &[FunctionOutline]) -> Vec<(usize, String)> {
     let mut known: HashMap<&str, Effects> = HashMap::new();
-    for name in (0..tokens.len()).map(|at| tokens.text(at)).filter(|name| name.starts_with("atomic")) {
+    for name in (0..tokens.len()).map(|at| tokens.at(at)).filter(|name| name.starts_with("atomic")) {
         known.insert(name, Effects { arguments: [0].into(), object: false });
     }
     // A constructor changes only what it makes.
-    let types = (0..tokens.len()).filter(|&at| matches!(tokens.previous(at), "struct" | "class" | "union"));
-    let types: HashSet<&str> = types.map(|at| tokens.text(at)).collect();
+    let types = (0..tokens.len()).filter(|&at| matches!(tokens.before(at), "struct" | "class" | "union"));
+    let types: HashSet<&str> = types.map(|at| tokens.at(at)).collect();
     let lambdas = named_lambdas(tokens);
     let named = functions.iter().map(|function| (function.name(tokens), function));
-    let named = named.chain(lambdas.iter().map(|lambda| (tokens.text(lambda.head.start), lambda)));
+    let named = named.chain(lambdas.iter().map(|lambda| (tokens.at(lambda.head.start), lambda)));
     // The second pass sees functions that are called before they are defined.
     for (name, function) in named.clone().chain(named) {
         let mut effects = effects(tokens, function, &known);
@@ -49,20 +49,19 @@ pub(super) fn hazards(tokens: &Tokens, functions: &[Function]) -> Vec<(usize, St
         if open_calls.len() == MAX_NESTING {
             continue;
         }
-        open_calls.push(tokens.close(open));
+        open_calls.push(tokens.end(open));
         let arguments = tokens.items(open);
         let mut users: HashMap<&str, HashSet<usize>> = HashMap::new();
         for (position, argument) in arguments.iter().enumerate() {
             for at in argument.clone().filter(|&i| is_variable(tokens, i)) {
-                users.entry(tokens.text(at)).or_default().insert(position);
+                users.entry(tokens.at(at)).or_default().insert(position);
             }
         }
         // A lambda's body does not run while the arguments are evaluated.
-        let plain = arguments.into_iter().filter(|argument| tokens.text(argument.start) != "[");
+        let plain = arguments.into_iter().filter(|argument| tokens.at(argument.start) != "[");
         let mut written = plain.flat_map(|argument| changed(tokens, argument, &known));
-        if let Some(at) = written.find(|&at| users.get(tokens.text(at)).is_some_and(|users| users.len() > 1))
-        {
-            let name = tokens.text(at);
+        if let Some(at) = written.find(|&at| users.get(tokens.at(at)).is_some_and(|users| users.len() > 1)) {
+            let name = tokens.at(at);
             found.push((
                 open,
                 format!("one argument changes `{name}` and another uses it, in an order that each compiler chooses; compute them in statements of their own"),
@@ -76,7 +75,7 @@ pub(super) fn hazards(tokens: &Tokens, functions: &[Function]) -> Vec<(usize, St
         {
             let why = format!(
                 "an expression reads `{}` and also changes it, in an order that each compiler chooses; split it",
-                tokens.text(at)
+                tokens.at(at)
             );
             found.push((at, why));
         }
@@ -85,90 +84,96 @@ pub(super) fn hazards(tokens: &Tokens, functions: &[Function]) -> Vec<(usize, St
 }
 
 /// Whether the variable at `at` is also a bare operand to its left, as in `n + advance(&n)`.
-fn is_earlier_operand(tokens: &Tokens, at: usize) -> bool {
+fn is_earlier_operand(tokens: &Preprocessed, at: usize) -> bool {
     let is_in_expression = |&i: &usize| {
-        let text = tokens.text(i);
+        let text = tokens.at(i);
         let ends_condition =
-            text == ")" && (tokens.is_name(i + 1) || matches!(tokens.text(i + 1), "++" | "--"));
+            text == ")" && (tokens.is_name(i + 1) || matches!(tokens.at(i + 1), "++" | "--"));
         !(ASSIGNMENTS.contains(&text)
             || ends_condition
             || matches!(text, ";" | "{" | "}" | "," | "&&" | "||" | "?" | ":"))
     };
-    let is_passed = matches!(tokens.previous(at), "(" | "&") && matches!(tokens.text(at + 1), ")" | ",");
+    let is_passed = matches!(tokens.before(at), "(" | "&") && matches!(tokens.at(at + 1), ")" | ",");
     let mut earlier = (at.saturating_sub(MAX_OPERAND_TOKENS)..at).rev().take_while(is_in_expression);
     is_passed
         && earlier.any(|i| {
-            tokens.text(i) == tokens.text(at)
+            tokens.at(i) == tokens.at(at)
                 && is_variable(tokens, i)
                 && matches!(
-                    tokens.text(i + 1),
+                    tokens.at(i + 1),
                     "+" | "-" | "*" | "/" | "%" | "&" | "|" | "^" | "<" | ">" | "==" | "!="
                 )
         })
 }
 
 /// Each `name = [...](...) {...}`, with a head that starts at the name.
-fn named_lambdas(tokens: &Tokens) -> Vec<Function> {
-    let captures = (2..tokens.len()).filter(|&at| tokens.text(at) == "[" && tokens.previous(at) == "=");
+fn named_lambdas(tokens: &Preprocessed) -> Vec<FunctionOutline> {
+    let captures = (2..tokens.len()).filter(|&at| tokens.at(at) == "[" && tokens.before(at) == "=");
     let lambda = |at: usize| {
-        let open = tokens.outermost(at..tokens.len()).find(|&i| matches!(tokens.text(i), "{" | ";"))?;
-        let parameters = tokens.find(tokens.close(at)..open, "(").unwrap_or(at - 1);
-        Some(Function { head: at - 2..open, parameters, body: open..tokens.close(open) + 1 })
+        let open = tokens.outermost(at..tokens.len()).find(|&i| matches!(tokens.at(i), "{" | ";"))?;
+        let parameters = tokens.find(tokens.end(at)..open, "(").unwrap_or(at - 1);
+        Some(FunctionOutline { head: at - 2..open, parameters, body: open..tokens.end(open) + 1 })
     };
     captures.filter_map(lambda).collect()
 }
 
-fn is_call(tokens: &Tokens, at: usize) -> bool {
-    let callee = tokens.previous(at);
-    tokens.text(at) == "("
+fn is_call(tokens: &Preprocessed, at: usize) -> bool {
+    let callee = tokens.before(at);
+    tokens.at(at) == "("
         && (tokens.is_name(at.wrapping_sub(1)) || callee == ">")
         && !STATEMENTS.contains(&callee)
 }
 
-fn is_variable(tokens: &Tokens, at: usize) -> bool {
-    tokens.is_name(at) && !matches!(tokens.previous(at), "." | "->" | "::")
+fn is_variable(tokens: &Preprocessed, at: usize) -> bool {
+    tokens.is_name(at) && !matches!(tokens.before(at), "." | "->" | "::")
 }
 
-fn effects<'a>(tokens: &Tokens<'a>, function: &Function, known: &HashMap<&str, Effects>) -> Effects {
+fn effects<'a>(
+    tokens: &Preprocessed<'a>,
+    function: &FunctionOutline,
+    known: &HashMap<&str, Effects>,
+) -> Effects {
     let written = changed(tokens, function.body.clone(), known);
     let mut effects = Effects::default();
     let mut locals: HashSet<&str> =
-        (function.parameters..tokens.close(function.parameters)).map(|i| tokens.text(i)).collect();
+        (function.parameters..tokens.end(function.parameters)).map(|i| tokens.at(i)).collect();
     for (position, parameter) in tokens.items(function.parameters).into_iter().enumerate() {
         let has = |text| tokens.find(parameter.clone(), text).is_some();
         let Some(name) = tokens.outermost(parameter.clone()).filter(|&i| tokens.is_name(i)).last() else {
             continue;
         };
         let is_indirect = has("&") || has("*") || has("[");
-        if is_indirect && !has("const") && written.iter().any(|&at| tokens.text(at) == tokens.text(name)) {
+        if is_indirect && !has("const") && written.iter().any(|&at| tokens.at(at) == tokens.at(name)) {
             effects.arguments.insert(position);
         }
     }
     // A name that follows a type or a comma is being declared.
     let declared = function.body.clone().filter(|&i| {
-        let previous = tokens.previous(i);
+        let previous = tokens.before(i);
         (tokens.is_name(i - 1) && !matches!(previous, "return" | "else" | "do"))
             || matches!(previous, "," | "&" | ">")
             || (previous == "*" && tokens.is_name(i - 2))
     });
     locals.extend(
         declared
-            .filter(|&i| matches!(tokens.text(i + 1), "=" | "[" | "{" | "(" | "," | ";" | ":"))
-            .map(|i| tokens.text(i)),
+            .filter(|&i| matches!(tokens.at(i + 1), "=" | "[" | "{" | "(" | "," | ";" | ":"))
+            .map(|i| tokens.at(i)),
     );
-    effects.object = written.iter().any(|&at| !locals.contains(tokens.text(at)));
+    effects.object = written.iter().any(|&at| !locals.contains(tokens.at(at)));
     effects
 }
 
 /// The variables in `range` that it assigns to or through, itself or by a call.
-fn changed(tokens: &Tokens, range: Range<usize>, known: &HashMap<&str, Effects>) -> Vec<usize> {
+fn changed(tokens: &Preprocessed, range: Range<usize>, known: &HashMap<&str, Effects>) -> Vec<usize> {
     let mut found = Vec::new();
     for at in range.filter(|&i| tokens.is_name(i)) {
-        let name = tokens.text(at);
+        let name = tokens.at(at);
         // `random()` on something that is no function calls its `operator()`.
-        let functor =
-            || known.get("operator").filter(|_| tokens.text(at + 2) == ")" && is_variable(tokens, at));
-        if let Some(effects) = known.get(name).or_else(functor).filter(|_| tokens.text(at + 1) == "(") {
+        let may_be_functor = tokens.at(at + 2) == ")" && is_variable(tokens, at);
+        let callee = if may_be_functor && !known.contains_key(name) { "operator" } else { name };
+        if tokens.at(at + 1) == "("
+            && let Some(effects) = known.get(callee)
+        {
             let arguments = tokens.items(at + 1).into_iter().enumerate();
             let passed = arguments.filter(|(position, _)| effects.arguments.contains(position));
             found.extend(passed.filter_map(|(_, mut argument)| argument.find(|&i| is_variable(tokens, i))));
@@ -179,16 +184,16 @@ fn changed(tokens: &Tokens, range: Range<usize>, known: &HashMap<&str, Effects>)
         } else if is_variable(tokens, at) {
             let mut after = at + 1;
             loop {
-                after = match tokens.text(after) {
+                after = match tokens.at(after) {
                     "." | "->" => after + 2,
-                    "[" => tokens.close(after) + 1,
-                    ")" if tokens.previous(at) == "*" && after == at + 1 => after + 1,
+                    "[" => tokens.end(after) + 1,
+                    ")" if tokens.before(at) == "*" && after == at + 1 => after + 1,
                     _ => break,
                 };
             }
             // The step in `++*count` comes before the star.
-            let before = if tokens.previous(at) == "*" { at - 1 } else { at };
-            if ASSIGNMENTS.contains(&tokens.text(after)) || matches!(tokens.previous(before), "++" | "--") {
+            let before = if tokens.before(at) == "*" { at - 1 } else { at };
+            if ASSIGNMENTS.contains(&tokens.at(after)) || matches!(tokens.before(before), "++" | "--") {
                 found.push(at);
             }
         }

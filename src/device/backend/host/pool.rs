@@ -6,11 +6,11 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 /// How long a thread looks for news before it sleeps. The next launch usually comes sooner.
-const PATIENCE: Duration = Duration::from_micros(100);
+const TIMEOUT: Duration = Duration::from_micros(100);
 const CLOSED: u64 = u64::MAX;
 
 /// Work that any number of threads can join, at any time.
-pub(super) trait Work: Send + Sync {
+pub(super) trait PoolWork: Send + Sync {
     /// `worker` counts from 1; the thread that offered the work is 0.
     fn join(&self, worker: usize);
 }
@@ -18,7 +18,7 @@ pub(super) trait Work: Send + Sync {
 #[derive(Default)]
 struct Board {
     offers: AtomicU64,
-    work: Mutex<Option<Weak<dyn Work>>>,
+    work: Mutex<Option<Weak<dyn PoolWork>>>,
 }
 
 pub(super) struct Pool {
@@ -41,7 +41,7 @@ impl Pool {
     }
 
     /// Invites helpers up to `workers` in all. None is waited for: one that is busy elsewhere delays nothing.
-    pub fn offer(&self, work: Weak<dyn Work>, workers: usize) {
+    pub fn offer(&self, work: Weak<dyn PoolWork>, workers: usize) {
         *self.board.work.lock().expect("no holder panics") = Some(work);
         self.board.offers.fetch_add(1, Ordering::Release);
         self.helpers.iter().take(workers - 1).for_each(|helper| helper.thread().unpark());
@@ -75,6 +75,6 @@ fn serve(board: &Board, worker: usize) {
 pub(super) fn wait_until(is_ready: impl Fn() -> bool) {
     let start = Instant::now();
     while !is_ready() {
-        if start.elapsed() < PATIENCE { std::hint::spin_loop() } else { thread::park() }
+        if start.elapsed() < TIMEOUT { std::hint::spin_loop() } else { thread::park() }
     }
 }

@@ -4,7 +4,7 @@ use super::library::Library;
 use crate::device::backend::{BackendError, Launch};
 
 #[derive(Debug)]
-pub(super) struct Problem {
+pub(super) struct ThreadProblem {
     /// A GPU would fail too. Otherwise it would give an answer that the CPU cannot vouch for.
     pub is_fault: bool,
     /// After a leading `@` comes a message that already names its place.
@@ -15,7 +15,7 @@ pub(super) struct Problem {
     pub block: u64,
 }
 
-impl Problem {
+impl ThreadProblem {
     pub fn declined(why: impl Into<String>, caller: usize) -> Box<Self> {
         Box::new(Self { is_fault: false, why: why.into(), caller, block: 0 })
     }

@@ -8,10 +8,12 @@ use std::sync::Arc;
 
 use tempfile::NamedTempFile;
 
+use super::compiler::Accesses;
 use super::compiler::Toolchain;
 use super::errors;
-use super::flags::Options;
-use super::launch::Outcome;
+use super::flags::BuildOptions;
+use super::hooks::HOOKS;
+use super::launch::GridOutcome;
 use super::library::Library;
 use super::rewrite::{self, INCLUDE_MARK, Rewritten};
 use super::sampling::Sampler;
@@ -57,7 +59,7 @@ const NAME_MARK: &str = "portproof_asks_for";
 const MAX_ATTEMPTS: usize = 6;
 
 pub(super) struct Module {
-    options: Options,
+    options: BuildOptions,
     source: String,
     kernels: Vec<(String, Sampler)>,
     symbols: Vec<String>,
@@ -70,7 +72,7 @@ pub(super) struct Module {
 
 impl Module {
     pub fn build(toolchain: &Toolchain, program: &Program) -> Result<(Self, Built), BackendError> {
-        let options = Options::of(program)?;
+        let options = BuildOptions::of(program)?;
         let flags = toolchain.meaning(&options)?;
         let mut code = frontend::device_code(&options.sources)?;
         code.text = program.probed(code.text, Api::Host)?;
@@ -88,7 +90,7 @@ impl Module {
         let (symbol_names, symbols) = existing(&program.symbols, &code.symbols);
 
         let (source, file) = compile(toolchain, &options, users_part, &kernels, &symbols)?;
-        let watched = Arc::new(Library::load(file, kernels.len(), symbols.len())?);
+        let watched = Arc::new(Library::load(&HOOKS, file, kernels.len(), symbols.len())?);
         let kernel = |(index, name): (usize, &String)| Kernel {
             name: name.clone(),
             parameters: cxx::parameters(&watched.kernels[index].table),
@@ -164,10 +166,10 @@ impl Module {
         }
         let is_watched = is_due || self.is_pinned;
         if !is_watched && self.plain.is_none() {
-            let file = toolchain.compile(&self.options, &self.source, false)?;
-            self.plain = Some(Arc::new(Library::load(file, self.kernels.len(), self.symbols())?));
+            let file = toolchain.compile(&self.options, &self.source, Accesses::Unseen)?;
+            self.plain = Some(Arc::new(Library::load(&HOOKS, file, self.kernels.len(), self.symbols())?));
         }
-        let next = self.plain.as_ref().filter(|_| !is_watched).unwrap_or(&self.watched);
+        let next = if is_watched { &self.watched } else { self.plain.as_ref().unwrap_or(&self.watched) };
         if !Arc::ptr_eq(next, &self.current) {
             next.take_variables_of(&self.current);
             self.current = next.clone();
@@ -181,7 +183,7 @@ impl Module {
         self.options.schedule.or(self.watched.kernels[kernel].has_atomics.then_some(Schedule::Forward))
     }
 
-    pub fn conclude(&mut self, launch: &Launch, outcome: Outcome) -> Result<(), BackendError> {
+    pub fn conclude(&mut self, launch: &Launch, outcome: GridOutcome) -> Result<(), BackendError> {
         let (kernel, sampler) = &mut self.kernels[launch.kernel];
         sampler.spend(outcome.accesses);
         self.is_pinned |= outcome.stored_own_address;
@@ -275,7 +277,7 @@ fn assemble(code: &Rewritten, kernels: &[String], symbols: &[String]) -> String 
 /// in the next attempt, so that the other kernels still run.
 fn compile(
     toolchain: &Toolchain,
-    options: &Options,
+    options: &BuildOptions,
     code: &str,
     kernels: &[String],
     symbols: &[String],
@@ -285,7 +287,11 @@ fn compile(
         let rewritten = rewrite::rewrite(code, &objections)?;
         let source = assemble(&rewritten, kernels, symbols);
         let reports_accesses = options.is_watched || rewritten.includes.contains_key(VIEWS);
-        let log = match toolchain.compile(options, &source, reports_accesses) {
+        let log = match toolchain.compile(
+            options,
+            &source,
+            if reports_accesses { Accesses::Reported } else { Accesses::Unseen },
+        ) {
             Err(BackendError::Build { log }) => log,
             other => return other.map(|file| (source, file)),
         };

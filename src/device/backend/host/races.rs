@@ -6,7 +6,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-use super::memory::Mapping;
+use super::mapping::Mapping;
 
 /// Races are looked for in this much of the start of each buffer. The record is nine times as large.
 const SHADOWED_BYTES: usize = 32 << 20;
@@ -15,7 +15,7 @@ const MANY_BLOCKS: u32 = u32::MAX;
 
 /// Who made one or more accesses, and when the last was.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Mark {
+struct AccessMark {
     /// The block's rank times 64, plus the warp.
     place: u32,
     /// 0 for nobody.
@@ -36,12 +36,12 @@ enum Writing {
 
 /// All zeros is a valid cell that nobody has touched.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Cell {
+pub(super) struct ShadowCell {
     /// The launch, or for shared memory the block, that the rest belongs to.
     generation: u32,
     value: u32,
-    writer: Mark,
-    readers: Mark,
+    writer: AccessMark,
+    readers: AccessMark,
     writing: Writing,
     /// Whether a write has found `value` already there, and nothing has changed it since.
     is_confirmed: bool,
@@ -50,7 +50,7 @@ pub(super) struct Cell {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Finding {
+pub(super) enum Conflict {
     Race,
     Unset,
     /// A race, unless this thread's next step is an atomic here, as in a compare-and-swap loop.
@@ -84,7 +84,7 @@ impl Fences {
 
 /// What the running thread knows to have happened before.
 #[derive(Default)]
-pub(super) struct Clock {
+pub(super) struct VectorClock {
     block: u32,
     pub thread: usize,
     now: u32,
@@ -96,7 +96,7 @@ pub(super) struct Clock {
     seen: Vec<[u32; 32]>,
 }
 
-impl Clock {
+impl VectorClock {
     pub fn begin_block(&mut self, rank: u64) {
         let mut seen = std::mem::take(&mut self.seen);
         seen.clear();
@@ -129,16 +129,20 @@ impl Clock {
         }
     }
 
-    fn mark(&self) -> Mark {
-        Mark { place: self.block | (self.thread / 32) as u32, lanes: 1 << (self.thread % 32), time: self.now }
+    fn mark(&self) -> AccessMark {
+        AccessMark {
+            place: self.block | (self.thread / 32) as u32,
+            lanes: 1 << (self.thread % 32),
+            time: self.now,
+        }
     }
 
-    fn is_own_block(&self, mark: Mark) -> bool {
+    fn is_own_block(&self, mark: AccessMark) -> bool {
         mark.place & !63 == self.block
     }
 
     /// Whether barriers alone put `mark` before now.
-    fn follows(&self, mark: Mark) -> bool {
+    fn follows(&self, mark: AccessMark) -> bool {
         let me = self.mark();
         let others = mark.lanes & !me.lanes;
         let has_seen =
@@ -148,7 +152,7 @@ impl Clock {
             || (mark.place == me.place && (others == 0 || self.seen.get(self.thread).is_some_and(has_seen)))
     }
 
-    fn is_ordered_after(&self, mark: Mark, fences: &Fences) -> bool {
+    fn is_ordered_after(&self, mark: AccessMark, fences: &Fences) -> bool {
         let is_fenced = || match mark.place {
             MANY_BLOCKS => fences.any.load(Ordering::SeqCst),
             _ if self.is_own_block(mark) => self.last_fence > mark.time,
@@ -158,7 +162,7 @@ impl Clock {
     }
 
     /// A mark for both `earlier` and `mark`.
-    fn merged(&self, earlier: Mark, mark: Mark) -> Mark {
+    fn merged(&self, earlier: AccessMark, mark: AccessMark) -> AccessMark {
         if self.follows(earlier) {
             return mark;
         }
@@ -169,38 +173,38 @@ impl Clock {
             }
             _ => MANY_BLOCKS,
         };
-        Mark { place, lanes: earlier.lanes | mark.lanes, time: earlier.time.max(mark.time) }
+        AccessMark { place, lanes: earlier.lanes | mark.lanes, time: earlier.time.max(mark.time) }
     }
 
     /// Records an access by the running thread.
     pub fn touch(
         &mut self,
-        cell: &mut Cell,
+        cell: &mut ShadowCell,
         touch: Touch,
         is_shared: bool,
         fences: &Fences,
-    ) -> Option<Finding> {
+    ) -> Option<Conflict> {
         let me = self.mark();
         let is_unset = is_shared && cell.writer.lanes == 0;
         let is_contested = !self.is_ordered_after(cell.writer, fences);
         let was_atomic = matches!(cell.writing, Writing::Accumulate | Writing::Exchange);
         match touch {
-            Touch::Read | Touch::Atomic { .. } if is_unset => Some(Finding::Unset),
+            Touch::Read | Touch::Atomic { .. } if is_unset => Some(Conflict::Unset),
             Touch::Read => {
                 cell.readers = self.merged(cell.readers, me);
                 match cell.writing {
                     _ if cell.writer.lanes == 0 && cell.readers.place == MANY_BLOCKS => {
-                        Some(Finding::ReadOnly)
+                        Some(Conflict::ReadOnly)
                     }
                     _ if !is_contested => None,
                     Writing::Agreed if !self.is_own_block(cell.writer) => None,
-                    Writing::Exchange => is_shared.then_some(Finding::RaceUnlessSwapped),
-                    _ => Some(Finding::Race),
+                    Writing::Exchange => is_shared.then_some(Conflict::RaceUnlessSwapped),
+                    _ => Some(Conflict::Race),
                 }
             }
             Touch::Write { new, .. } if is_contested => {
                 if was_atomic || cell.value != new {
-                    return Some(Finding::Race);
+                    return Some(Conflict::Race);
                 }
                 cell.readers = self.merged(cell.readers, cell.writer);
                 (cell.writer, cell.writing) = (me, Writing::Agreed);
@@ -216,18 +220,18 @@ impl Clock {
             }
             Touch::Write { new, .. } => {
                 (cell.writer, cell.writing, cell.value, cell.is_confirmed) = (me, Writing::Plain, new, false);
-                (!self.is_ordered_after(std::mem::take(&mut cell.readers), fences)).then_some(Finding::Race)
+                (!self.is_ordered_after(std::mem::take(&mut cell.readers), fences)).then_some(Conflict::Race)
             }
             Touch::Atomic { accumulates } => {
                 // A look before atomicMax or a swap is the usual way to write them, and harmless.
                 let is_read_too = (accumulates || is_shared) && !self.is_ordered_after(cell.readers, fences);
                 if self.follows(cell.readers) {
-                    cell.readers = Mark::default();
+                    cell.readers = AccessMark::default();
                 }
                 cell.writer = if was_atomic { self.merged(cell.writer, me) } else { me };
                 cell.writing = if accumulates { Writing::Accumulate } else { Writing::Exchange };
                 (cell.is_confirmed, self.has_used_atomic) = (false, true);
-                (is_read_too || (is_contested && !was_atomic)).then_some(Finding::Race)
+                (is_read_too || (is_contested && !was_atomic)).then_some(Conflict::Race)
             }
         }
     }
@@ -243,7 +247,7 @@ pub(super) struct Shadow {
 impl Shadow {
     pub fn new(bytes: usize) -> Option<Self> {
         let words = bytes.min(SHADOWED_BYTES).div_ceil(4);
-        let cells = |count: usize| Mapping::zeros(count * size_of::<Cell>()).ok();
+        let cells = |count: usize| Mapping::zeros(count * size_of::<ShadowCell>()).ok();
         Some(Self { words, word_cells: cells(words)?, byte_cells: cells(4 * words)? })
     }
 
@@ -256,26 +260,26 @@ impl Shadow {
         word: usize,
         bytes: std::ops::Range<usize>,
         generation: u32,
-        mut visit: impl FnMut(&mut Cell, std::ops::Range<usize>) -> Option<Finding>,
-    ) -> Option<Finding> {
+        mut visit: impl FnMut(&mut ShadowCell, std::ops::Range<usize>) -> Option<Conflict>,
+    ) -> Option<Conflict> {
         if word >= self.words {
             return None;
         }
         // SAFETY: the word is in range, zeros are a valid cell, and the caller has it alone.
-        let cell = unsafe { &mut *(self.word_cells.start() as *mut Cell).wrapping_add(word) };
+        let cell = unsafe { &mut *(self.word_cells.start() as *mut ShadowCell).wrapping_add(word) };
         if cell.generation != generation {
-            *cell = Cell { generation, ..Cell::default() };
+            *cell = ShadowCell { generation, ..ShadowCell::default() };
         }
         if !cell.is_split && bytes.len() == 4 {
             return visit(cell, bytes);
         }
         // SAFETY: likewise.
-        let parts = unsafe { &mut *(self.byte_cells.start() as *mut [Cell; 4]).wrapping_add(word) };
+        let parts = unsafe { &mut *(self.byte_cells.start() as *mut [ShadowCell; 4]).wrapping_add(word) };
         if !std::mem::replace(&mut cell.is_split, true) {
-            *parts = cell.value.to_le_bytes().map(|byte| Cell { value: byte.into(), ..*cell });
+            *parts = cell.value.to_le_bytes().map(|byte| ShadowCell { value: byte.into(), ..*cell });
         }
         let findings = bytes.filter_map(|byte| visit(&mut parts[byte], byte..byte + 1));
-        findings.filter(|&finding| finding != Finding::ReadOnly).last()
+        findings.filter(|&finding| finding != Conflict::ReadOnly).last()
     }
 }
 
@@ -285,13 +289,13 @@ mod tests {
 
     #[test]
     fn blocks_that_raise_one_flag_do_not_race_in_whatever_order_they_are_judged() {
-        let (mut clock, mut cell, fences) = (Clock::default(), Cell::default(), Fences::new());
+        let (mut clock, mut cell, fences) = (VectorClock::default(), ShadowCell::default(), Fences::new());
         let mut write = |block, old, new| {
             clock.begin_block(block);
             clock.touch(&mut cell, Touch::Write { old, new }, false, &fences)
         };
         assert!(write(1, 1, 1).is_none());
         assert!(write(0, 0, 1).is_none());
-        assert!(write(2, 1, 2) == Some(Finding::Race));
+        assert!(write(2, 1, 2) == Some(Conflict::Race));
     }
 }

@@ -9,26 +9,26 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use super::memory::Mapping;
-use super::problem::Problem;
+use super::mapping::Mapping;
+use super::problem::ThreadProblem;
 use super::watch::{self, Access};
 
 /// What an element was before it was widened: `portproof_Width_` of probe/carved.cuh.
 #[derive(Clone, Copy, PartialEq)]
 #[repr(u32)]
-pub(super) enum Kind {
+pub(super) enum ViewKind {
     Unchanged,
     F32,
     F64,
 }
 
-const KINDS: [Kind; 3] = [Kind::Unchanged, Kind::F32, Kind::F64];
+const KINDS: [ViewKind; 3] = [ViewKind::Unchanged, ViewKind::F32, ViewKind::F64];
 /// One for each kind that a variable may be declared with, and each that it may be cast to.
 const COPIES: usize = KINDS.len() * KINDS.len();
 
 /// The offset among elements of one kind that matches `offset` among those of another.
-fn scaled(offset: usize, from: Kind, to: Kind) -> usize {
-    let growth = |kind| if kind == Kind::Unchanged { 1 } else { 2 };
+fn scaled(offset: usize, from: ViewKind, to: ViewKind) -> usize {
+    let growth = |kind| if kind == ViewKind::Unchanged { 1 } else { 2 };
     offset * growth(to) / growth(from)
 }
 
@@ -38,7 +38,7 @@ struct Views {
     copies: Mapping,
     copy_bytes: usize,
     /// For each byte of the variables, the kind in whose copy it was last written, if not in the variable itself.
-    written_as: Vec<Option<Kind>>,
+    written_as: Vec<Option<ViewKind>>,
 }
 
 thread_local! {
@@ -51,7 +51,7 @@ pub(super) fn end_launch() {
 }
 
 /// Where a cast of `address` points. `None` if it is not in shared memory.
-pub(super) fn cast(address: usize, from: Kind, to: Kind) -> Option<usize> {
+pub(super) fn cast(address: usize, from: ViewKind, to: ViewKind) -> Option<usize> {
     VIEWS.with_borrow_mut(|views| {
         if views.is_none() {
             *views = Views::new(watch::locals());
@@ -70,7 +70,7 @@ pub(super) fn access(
     bytes: usize,
     kind: Access,
     caller: usize,
-) -> Option<Result<(), Box<Problem>>> {
+) -> Option<Result<(), Box<ThreadProblem>>> {
     VIEWS.with_borrow_mut(|views| views.as_mut().map(|views| views.access(address, bytes, kind, caller)))
 }
 
@@ -82,13 +82,13 @@ impl Views {
     }
 
     /// For an address in a copy: the kind that the variable is declared with, the copy's, and the offset in it.
-    fn in_copy(&self, address: usize) -> Option<(Kind, Kind, usize)> {
+    fn in_copy(&self, address: usize) -> Option<(ViewKind, ViewKind, usize)> {
         let offset = address.checked_sub(self.copies.start())?;
         let copy = offset / self.copy_bytes;
         Some((*KINDS.get(copy / KINDS.len())?, KINDS[copy % KINDS.len()], offset % self.copy_bytes))
     }
 
-    fn cast(&self, address: usize, from: Kind, to: Kind) -> Option<usize> {
+    fn cast(&self, address: usize, from: ViewKind, to: ViewKind) -> Option<usize> {
         let (declared, viewed, offset) = if self.variables.contains(&address) {
             (from, from, address - self.variables.start)
         } else {
@@ -108,7 +108,7 @@ impl Views {
         bytes: usize,
         kind: Access,
         caller: usize,
-    ) -> Result<(), Box<Problem>> {
+    ) -> Result<(), Box<ThreadProblem>> {
         let (view, span) = if self.variables.contains(&address) {
             let offset = address - self.variables.start;
             (None, offset..offset + bytes)
@@ -118,12 +118,12 @@ impl Views {
             return Ok(());
         };
         let Some(written_as) = self.written_as.get_mut(span) else {
-            return Err(Problem::fault("an access is outside every shared variable", caller));
+            return Err(ThreadProblem::fault("an access is outside every shared variable", caller));
         };
         if kind == Access::Write {
             written_as.fill(view);
         } else if written_as.iter().any(|&written| written != view) {
-            return Err(Problem::declined(
+            return Err(ThreadProblem::declined(
                 "shared memory is written as one type and read as another",
                 caller,
             ));

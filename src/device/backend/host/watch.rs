@@ -5,18 +5,17 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-use super::block::STACK_BYTES;
-use super::library::{Library, Role};
-use super::memory::Region;
-use super::problem::Problem;
-use super::races::{Clock, Fences, Finding, Shadow, Touch};
+use super::library::{Library, SymbolRole};
+use super::memory::HostAllocation;
+use super::problem::ThreadProblem;
+use super::races::{Conflict, Fences, Shadow, Touch, VectorClock};
 
 /// What the checks themselves may need of a kernel's stack.
 const STACK_RESERVE: usize = 64 << 10;
 const LOCKS: usize = 4096;
 const READ_ONLY_SLOTS: usize = 4096;
 
-type Checked = Result<(), Box<Problem>>;
+type CheckedAccess = Result<(), Box<ThreadProblem>>;
 
 /// `portproof::Access`.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,17 +31,17 @@ pub(super) enum Access {
 }
 
 /// What the workers of one watched launch share.
-pub(super) struct Survey {
+pub(super) struct AccessSurvey {
     /// By address.
-    regions: Vec<Arc<Region>>,
+    regions: Vec<Arc<HostAllocation>>,
     generation: u32,
     fences: Fences,
     /// Each guards the cells of the cache lines that hash to it.
     locks: Vec<AtomicBool>,
 }
 
-impl Survey {
-    pub fn new(regions: impl Iterator<Item = Arc<Region>>) -> Self {
+impl AccessSurvey {
+    pub fn new(regions: impl Iterator<Item = Arc<HostAllocation>>) -> Self {
         static LAUNCHES: AtomicU32 = AtomicU32::new(1);
         let mut regions: Vec<_> = regions.collect();
         regions.sort_by_key(|region| region.span.start);
@@ -62,7 +61,7 @@ impl Survey {
 }
 
 #[derive(Clone, Copy)]
-enum Space {
+enum MemorySpace {
     /// The index of its region.
     Global(usize),
     Shared,
@@ -71,15 +70,15 @@ enum Space {
 /// The compiler reports a write before making it, so it is judged later, when its value can be seen.
 struct PendingWrite {
     span: Range<usize>,
-    space: Space,
+    space: MemorySpace,
     caller: usize,
 }
 
 /// One worker's part in a watched launch.
-pub(super) struct Watcher {
-    pub clock: Clock,
+pub(super) struct AccessWatcher {
+    pub clock: VectorClock,
     library: Arc<Library>,
-    survey: Arc<Survey>,
+    survey: Arc<AccessSurvey>,
     locals: Range<usize>,
     dynamic_bytes: usize,
     shared: Option<Shadow>,
@@ -90,7 +89,7 @@ pub(super) struct Watcher {
     pending: Option<PendingWrite>,
     /// What the pending write replaces.
     old_bytes: Vec<u8>,
-    /// The address and caller of a [`Finding::RaceUnlessSwapped`].
+    /// The address and caller of a [`Conflict::RaceUnlessSwapped`].
     suspect: Option<(usize, usize)>,
     read_only: Vec<usize>,
     accesses: u64,
@@ -98,17 +97,17 @@ pub(super) struct Watcher {
 }
 
 thread_local! {
-    static WATCHER: RefCell<Option<Watcher>> = const { RefCell::new(None) };
+    static WATCHER: RefCell<Option<AccessWatcher>> = const { RefCell::new(None) };
     static LOCALS: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
 }
 
 /// Begins this worker's part in a launch, which is watched if it has a `survey`.
-pub(super) fn enter(library: &Arc<Library>, survey: Option<&Arc<Survey>>, dynamic_bytes: usize) {
+pub(super) fn enter(library: &Arc<Library>, survey: Option<&Arc<AccessSurvey>>, dynamic_bytes: usize) {
     let locals = library.local_span();
     LOCALS.set((locals.start, locals.end));
     let Some(survey) = survey else { return };
-    WATCHER.set(Some(Watcher {
-        clock: Clock::default(),
+    WATCHER.set(Some(AccessWatcher {
+        clock: VectorClock::default(),
         library: library.clone(),
         survey: survey.clone(),
         locals,
@@ -132,7 +131,7 @@ pub(super) fn leave() -> (u64, bool) {
 }
 
 /// `None` if the launch is not watched.
-pub(super) fn with<T>(work: impl FnOnce(&mut Watcher) -> T) -> Option<T> {
+pub(super) fn with<T>(work: impl FnOnce(&mut AccessWatcher) -> T) -> Option<T> {
     WATCHER.with_borrow_mut(|watcher| watcher.as_mut().map(work))
 }
 
@@ -142,7 +141,7 @@ pub(super) fn locals() -> Range<usize> {
     start..end
 }
 
-impl Watcher {
+impl AccessWatcher {
     pub fn begin_block(&mut self, rank: u64) {
         self.blocks += 1;
         self.clock.begin_block(rank);
@@ -155,18 +154,18 @@ impl Watcher {
     }
 
     /// Judges what the running thread has left open.
-    pub fn switch_to(&mut self, thread: Option<usize>) -> Checked {
+    pub fn switch_to(&mut self, thread: Option<usize>) -> CheckedAccess {
         self.judge_write()?;
         if let Some((_, caller)) = self.suspect {
-            return Err(race(Space::Shared, caller));
+            return Err(race(MemorySpace::Shared, caller));
         }
         self.resume(thread, self.stack_top);
         Ok(())
     }
 
-    pub fn access(&mut self, address: usize, bytes: usize, kind: Access, caller: usize) -> Checked {
+    pub fn access(&mut self, address: usize, bytes: usize, kind: Access, caller: usize) -> CheckedAccess {
         if self.stack_top.wrapping_sub(&raw const address as usize) > STACK_BYTES - STACK_RESERVE {
-            return Err(Problem::fault("the stack has overflowed", caller));
+            return Err(ThreadProblem::fault("the stack has overflowed", caller));
         }
         if matches!(kind, Access::Fence | Access::BlockFence) {
             self.judge_write()?;
@@ -208,20 +207,24 @@ impl Watcher {
         span: &Range<usize>,
         kind: Access,
         caller: usize,
-    ) -> Result<Option<Space>, Box<Problem>> {
+    ) -> Result<Option<MemorySpace>, Box<ThreadProblem>> {
         let outside = |what: String| {
             let verb = if kind == Access::Read { "read" } else { "write" };
-            Err(Problem::fault(format!("a {verb} of {} bytes is out of bounds: {what}", span.len()), caller))
+            Err(ThreadProblem::fault(
+                format!("a {verb} of {} bytes is out of bounds: {what}", span.len()),
+                caller,
+            ))
         };
         if self.locals.contains(&span.start) {
             let (offset, locals) = (span.start - self.locals.start, &self.library.locals);
             let local = &locals[locals.partition_point(|local| local.span.start <= offset).saturating_sub(1)];
-            let bytes = if local.role == Role::DynamicShared { self.dynamic_bytes } else { local.span.len() };
+            let bytes =
+                if local.role == SymbolRole::DynamicShared { self.dynamic_bytes } else { local.span.len() };
             return match local.role {
                 _ if offset >= local.span.start && offset + span.len() <= local.span.start + bytes => {
-                    Ok((local.role != Role::Bookkeeping).then_some(Space::Shared))
+                    Ok((local.role != SymbolRole::Bookkeeping).then_some(MemorySpace::Shared))
                 }
-                Role::DynamicShared => {
+                SymbolRole::DynamicShared => {
                     outside(format!("the launch has {bytes} bytes of dynamic shared memory"))
                 }
                 _ => outside("it is outside every shared variable".into()),
@@ -230,7 +233,7 @@ impl Watcher {
         let regions = &self.survey.regions;
         let below = regions.partition_point(|region| region.span.start <= span.start).checked_sub(1);
         if let Some(index) = below.filter(|&index| span.end <= regions[index].span.end) {
-            return Ok(Some(Space::Global(index)));
+            return Ok(Some(MemorySpace::Global(index)));
         }
         let is_constant = self.library.image.contains(&span.start)
             && !self.library.data.iter().any(|section| section.contains(&span.start));
@@ -251,10 +254,10 @@ impl Watcher {
         })
     }
 
-    fn judge_write(&mut self) -> Checked {
+    fn judge_write(&mut self) -> CheckedAccess {
         let Some(PendingWrite { span, space, caller }) = self.pending.take() else { return Ok(()) };
         let (start, old_bytes) = (span.start, std::mem::take(&mut self.old_bytes));
-        if let Space::Global(_) = space {
+        if let MemorySpace::Global(_) = space {
             let mut words = (start.next_multiple_of(8)..span.end.saturating_sub(7)).step_by(8);
             let value = |word: usize| usize::from_ne_bytes(std::array::from_fn(|byte| load(word + byte)));
             self.stored_own_address |= words.any(|word| self.library.image.contains(&value(word)));
@@ -273,16 +276,16 @@ impl Watcher {
     fn record(
         &mut self,
         span: Range<usize>,
-        space: Space,
+        space: MemorySpace,
         caller: usize,
         touch: impl Fn(Range<usize>) -> Touch,
-    ) -> Checked {
+    ) -> CheckedAccess {
         let survey = &*self.survey;
         let (shadow, start, generation) = match space {
-            Space::Global(index) => {
+            MemorySpace::Global(index) => {
                 (survey.regions[index].shadow(), survey.regions[index].span.start, survey.generation)
             }
-            Space::Shared => {
+            MemorySpace::Shared => {
                 if self.shared.is_none() {
                     self.shared = Shadow::new(self.locals.len());
                 }
@@ -290,8 +293,8 @@ impl Watcher {
             }
         };
         let shadow =
-            shadow.ok_or_else(|| Problem::declined("no memory is left to look for races", caller))?;
-        let is_shared = matches!(space, Space::Shared);
+            shadow.ok_or_else(|| ThreadProblem::declined("no memory is left to look for races", caller))?;
+        let is_shared = matches!(space, MemorySpace::Shared);
         for word in span.start / 4..span.end.div_ceil(4) {
             let address = 4 * word;
             let bytes = span.start.saturating_sub(address)..(span.end - address).min(4);
@@ -309,14 +312,14 @@ impl Watcher {
             };
             match if is_shared { visit() } else { survey.locked(address, visit) } {
                 None => {}
-                Some(Finding::ReadOnly) => self.read_only[word % READ_ONLY_SLOTS] = address,
-                Some(Finding::RaceUnlessSwapped) => {
+                Some(Conflict::ReadOnly) => self.read_only[word % READ_ONLY_SLOTS] = address,
+                Some(Conflict::RaceUnlessSwapped) => {
                     self.suspect = self.suspect.or(Some((span.start, caller)))
                 }
-                Some(Finding::Race) => return Err(race(space, caller)),
-                Some(Finding::Unset) => {
+                Some(Conflict::Race) => return Err(race(space, caller)),
+                Some(Conflict::Unset) => {
                     let why = "shared memory is read before any thread has written it; is a barrier missing?";
-                    return Err(Problem::declined(why, caller));
+                    return Err(ThreadProblem::declined(why, caller));
                 }
             }
         }
@@ -324,16 +327,19 @@ impl Watcher {
     }
 }
 
-fn race(space: Space, caller: usize) -> Box<Problem> {
-    let space = if matches!(space, Space::Shared) { "shared" } else { "global" };
+fn race(space: MemorySpace, caller: usize) -> Box<ThreadProblem> {
+    let space = if matches!(space, MemorySpace::Shared) { "shared" } else { "global" };
     let why = format!(
         "two threads use the same {space} memory, one of them to write, with no barrier or __syncwarp between; \
          this is a race, or relies on a warp running in lockstep"
     );
-    Problem::declined(why, caller)
+    ThreadProblem::declined(why, caller)
 }
 
 fn load(address: usize) -> u8 {
     // SAFETY: `locate` has found the address inside live memory. Another worker may be writing it.
     unsafe { (address as *const u8).read_volatile() }
 }
+
+/// CUDA allows a thread 512 KiB of local memory.
+pub(super) const STACK_BYTES: usize = 1 << 20;

@@ -13,7 +13,7 @@ use opencl3::platform::{Platform, get_platforms};
 
 use super::drivers;
 use crate::base::files;
-use crate::device::backend::{Api, BackendError, Device, DeviceKind, Limits};
+use crate::device::backend::{Api, BackendError, Device, DeviceKind, DeviceLimits};
 
 const POCL: &str = "PoCL";
 
@@ -36,7 +36,7 @@ pub(in crate::device::backend) fn devices() -> Result<Vec<Device>, BackendError>
 }
 
 pub(super) fn handles() -> Result<Vec<(Device, Handle)>, BackendError> {
-    let Found { devices, unusable, absence } = find();
+    let FoundDevice { devices, unusable, absence } = find();
     if !devices.is_empty() {
         return Ok(devices);
     }
@@ -60,7 +60,7 @@ pub(crate) fn pocl_problem() -> Option<String> {
     find().unusable.into_iter().find(|(name, _)| name == POCL).map(|(_, cause)| cause)
 }
 
-struct Found {
+struct FoundDevice {
     devices: Vec<(Device, Handle)>,
     /// Platforms by name, with the cause.
     unusable: Vec<(String, String)>,
@@ -68,7 +68,7 @@ struct Found {
     absence: &'static str,
 }
 
-fn find() -> Found {
+fn find() -> FoundDevice {
     // Loaders and drivers set themselves up on first use, and not all of them do so safely from two threads.
     static FIRST_USE: Mutex<()> = Mutex::new(());
     let _alone = FIRST_USE.lock();
@@ -76,7 +76,7 @@ fn find() -> Found {
     let platforms = get_platforms();
     let has_no_loader = matches!(platforms, Err(ClError(NO_LOADER)));
     let absence = if has_no_loader { "libOpenCL.so.1 was not found" } else { "OpenCL has no platform" };
-    let mut found = Found { devices: Vec::new(), unusable: Vec::new(), absence };
+    let mut found = FoundDevice { devices: Vec::new(), unusable: Vec::new(), absence };
     for platform in platforms.unwrap_or_default() {
         let name = platform.name().unwrap_or_else(|_| "an unnamed platform".into());
         let name = if name == "Portable Computing Language" { POCL.into() } else { name };
@@ -142,7 +142,7 @@ fn describe(ordinal: usize, platform: &str, handle: Handle) -> Result<Device, Cl
         fp64: handle.double_fp_config().is_ok_and(|config| config != 0),
         denormals: single & CL_FP_DENORM != 0,
         exact_divide_sqrt: single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
-        limits: Limits {
+        limits: DeviceLimits {
             memory_bytes: handle.global_mem_size()?,
             allocation_bytes: handle.max_mem_alloc_size()?,
             shared_bytes: handle.local_mem_size()?,

@@ -15,12 +15,12 @@ use opencl3::types::{CL_BLOCKING, cl_context};
 
 use crate::device::backend::BackendError;
 
-pub(super) struct Allocation {
+pub(super) struct ClAllocation {
     bytes: usize,
-    storage: Storage,
+    storage: ClStorage,
 }
 
-enum Storage {
+enum ClStorage {
     /// The sub-buffers come first so that they are released first.
     Buffer {
         tails: Vec<(usize, Buffer<u8>)>,
@@ -41,17 +41,17 @@ impl Drop for SharedMemory {
     }
 }
 
-impl Allocation {
+impl ClAllocation {
     pub fn zeroed(context: &Context, queue: &CommandQueue, bytes: usize) -> Result<Self, BackendError> {
         // SAFETY: no host pointer is given.
         let whole = unsafe { Buffer::create(context, CL_MEM_READ_WRITE, bytes, std::ptr::null_mut()) }?;
-        let mut allocation = Self { bytes, storage: Storage::Buffer { tails: Vec::new(), whole } };
+        let mut allocation = Self { bytes, storage: ClStorage::Buffer { tails: Vec::new(), whole } };
         allocation.clear(queue, 0, bytes)?;
         Ok(allocation)
     }
 
     pub fn clear(&mut self, queue: &CommandQueue, offset: usize, bytes: usize) -> Result<(), BackendError> {
-        let Storage::Buffer { whole, .. } = &mut self.storage else {
+        let ClStorage::Buffer { whole, .. } = &mut self.storage else {
             return self.write(queue, offset, &vec![0; bytes]);
         };
         // SAFETY: callers give a range inside the allocation.
@@ -61,10 +61,10 @@ impl Allocation {
     pub fn write(&mut self, queue: &CommandQueue, offset: usize, bytes: &[u8]) -> Result<(), BackendError> {
         let event = match &mut self.storage {
             // SAFETY: `Run` checked that the range lies inside the allocation, and the call blocks.
-            Storage::Buffer { whole, .. } => unsafe {
+            ClStorage::Buffer { whole, .. } => unsafe {
                 queue.enqueue_write_buffer(whole, CL_BLOCKING, offset, bytes, &[])
             },
-            Storage::Shared(shared) => {
+            ClStorage::Shared(shared) => {
                 let to = shared.start.wrapping_byte_add(offset);
                 // SAFETY: as above.
                 unsafe { queue.enqueue_svm_mem_cpy(CL_BLOCKING, to, bytes.as_ptr().cast(), bytes.len(), &[]) }
@@ -76,10 +76,10 @@ impl Allocation {
     pub fn read(&self, queue: &CommandQueue, offset: usize, bytes: &mut [u8]) -> Result<(), BackendError> {
         let event = match &self.storage {
             // SAFETY: `Run` checked that the range lies inside the allocation, and the call blocks.
-            Storage::Buffer { whole, .. } => unsafe {
+            ClStorage::Buffer { whole, .. } => unsafe {
                 queue.enqueue_read_buffer(whole, CL_BLOCKING, offset, bytes, &[])
             },
-            Storage::Shared(shared) => {
+            ClStorage::Shared(shared) => {
                 let from = shared.start.wrapping_byte_add(offset);
                 // SAFETY: as above.
                 unsafe {
@@ -91,7 +91,7 @@ impl Allocation {
     }
 
     pub fn is_shared(&self) -> bool {
-        matches!(self.storage, Storage::Shared(_))
+        matches!(self.storage, ClStorage::Shared(_))
     }
 
     /// Gets ready for [`Self::bind`] with this offset, and with `must_share`, to be bound as shared memory.
@@ -103,7 +103,7 @@ impl Allocation {
         offset: usize,
         must_share: bool,
     ) -> Result<(), BackendError> {
-        let Storage::Buffer { tails, .. } = &self.storage else { return Ok(()) };
+        let ClStorage::Buffer { tails, .. } = &self.storage else { return Ok(()) };
         let is_ready = offset == 0 || tails.iter().any(|(start, _)| *start == offset);
         if is_ready && !must_share {
             return Ok(());
@@ -117,7 +117,7 @@ impl Allocation {
                 .map_err(|_| {
                     BackendError::Unsupported("the device is out of shared virtual memory".into())
                 })?;
-            self.storage = Storage::Shared(SharedMemory { context: context.get(), start });
+            self.storage = ClStorage::Shared(SharedMemory { context: context.get(), start });
             return self.write(queue, 0, &contents);
         } else if is_ready {
             return Ok(());
@@ -133,7 +133,7 @@ impl Allocation {
 
     /// Makes a sub-buffer for kernels to be given. The offset must be aligned as the device asks.
     pub fn start_at(&mut self, offset: usize) -> Result<(), BackendError> {
-        if let (Storage::Buffer { tails, whole }, 1..) = (&mut self.storage, offset) {
+        if let (ClStorage::Buffer { tails, whole }, 1..) = (&mut self.storage, offset) {
             // SAFETY: `Run` checked that the offset lies inside the allocation.
             tails.push((offset, unsafe {
                 whole.create_sub_buffer(CL_MEM_READ_WRITE, offset, self.bytes - offset)
@@ -144,12 +144,12 @@ impl Allocation {
 
     pub fn bind(&self, kernel: &Kernel, index: u32, offset: usize) -> Result<(), BackendError> {
         match &self.storage {
-            Storage::Buffer { tails, whole } => {
+            ClStorage::Buffer { tails, whole } => {
                 let buffer = tails.iter().find(|(start, _)| *start == offset).map_or(whole, |(_, tail)| tail);
                 // SAFETY: `Run` checked that the parameter is a pointer.
                 Ok(unsafe { kernel.set_arg(index, &buffer.get()) }?)
             }
-            Storage::Shared(shared) => {
+            ClStorage::Shared(shared) => {
                 // SAFETY: as above.
                 Ok(unsafe { kernel.set_arg_svm_pointer(index, shared.start.wrapping_byte_add(offset)) }?)
             }

@@ -1,6 +1,5 @@
 //! The OpenCL back end: a port on any device of any platform, through opencl3.
 
-mod described;
 mod devices;
 mod drivers;
 mod memory;
@@ -21,13 +20,13 @@ use opencl3::event::Event;
 use opencl3::kernel::Kernel as ClKernel;
 use opencl3::types::{cl_event, cl_mem};
 
-pub(crate) use described::{Described, INITIALISER};
+use crate::source::manifest::{INITIALISER, Manifest};
 pub(super) use devices::devices;
 pub(crate) use devices::{loader_environment, pocl_problem, unusable_platforms};
 pub(crate) use program::Source;
 
-use self::memory::Allocation;
-use self::signature::Types;
+use self::memory::ClAllocation;
+use self::signature::TypeNames;
 use super::{
     Address, Argument, Backend, BackendError, Built, Compiler, Device, Kernel, Launch, Memory, ParameterKind,
     Program, Resources, Symbol, ValueType,
@@ -45,7 +44,7 @@ pub(super) struct OpenClBackend {
     /// The kernels and parameters that have been given shared virtual memory. They get nothing else from
     /// then on, because NVIDIA's driver has refused a launch that gave such a parameter a buffer.
     shared_parameters: HashSet<(usize, u32)>,
-    allocations: Vec<Allocation>,
+    allocations: Vec<ClAllocation>,
     /// The sizes of the first allocations, which are the program's variables.
     variable_bytes: Vec<usize>,
     /// For each kernel, that of its program.
@@ -86,16 +85,16 @@ impl OpenClBackend {
 
     /// The types in the kernels' signatures. One that the compiler will not describe counts as a
     /// struct of unknown size, so that no number is ever converted to it.
-    fn types(&self, source: &Source) -> Result<Types, BackendError> {
-        let mut types = Types::built_in();
+    fn types(&self, source: &Source) -> Result<TypeNames, BackendError> {
+        let mut types = TypeNames::built_in();
         let unknown = types.unknown_in(&self.kernels)?;
         if unknown.is_empty() {
             return Ok(types);
         }
-        if let Ok(program) = source.build(&self.context, &Types::probe(&unknown)) {
+        if let Ok(program) = source.build(&self.context, &TypeNames::probe(&unknown)) {
             let probe = ClKernel::create(&program, signature::PROBE_KERNEL)?;
             let mut answers = vec![0u64; 2 * unknown.len()];
-            let out = Allocation::zeroed(&self.context, &self.queue, size_of_val(&answers[..]))?;
+            let out = ClAllocation::zeroed(&self.context, &self.queue, size_of_val(&answers[..]))?;
             out.bind(&probe, 0, 0)?;
             self.enqueue(&probe, [1; 3], [1; 3], None)?;
             out.read(&self.queue, 0, bytemuck::cast_slice_mut(&mut answers))?;
@@ -192,17 +191,17 @@ impl Backend for OpenClBackend {
             source.build(&self.context, "").map_err(|log| source.blame(log, &self.device, self.handle))?;
         let known_kernels: Vec<String> =
             built.kernel_names().split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect();
-        let described = Described::read(&source.text);
+        let manifest = Manifest::read(&source.text);
+        let variables = manifest.variables();
         let asked = program.kernels.iter().map(String::as_str).chain([INITIALISER]);
-        let found: Vec<&str> =
-            asked.filter(|name| known_kernels.contains(&described.name_of(name))).collect();
+        let found: Vec<&str> = asked.filter(|name| known_kernels.contains(&manifest.name_of(name))).collect();
         // A limit on registers holds for a whole program, so there is a program for each limit.
         let mut programs = HashMap::from([(None, built)]);
         let has_own_limit = source.flags.iter().any(|flag| flag.starts_with("-cl-nv-maxrregcount"));
-        for name in found.iter().map(|name| described.name_of(name)) {
-            let limit = described.registers.get(&name).filter(|_| !has_own_limit);
+        for name in found.iter().map(|name| manifest.name_of(name)) {
+            let limit = if has_own_limit { None } else { manifest.registers(&name) };
             let built =
-                match programs.entry(limit.and_then(|&most| resources::limiting_option(self.handle, most))) {
+                match programs.entry(limit.and_then(|most| resources::limiting_option(self.handle, most))) {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(new) => {
                         let flags = source.flags.iter().chain(new.key()).cloned().collect();
@@ -219,15 +218,15 @@ impl Backend for OpenClBackend {
             .collect::<Result<_, _>>()?;
 
         // The variables are the first allocations, in order.
-        for (_, bytes) in &described.variables {
+        for (_, bytes) in &variables {
             self.allocate(*bytes)?;
             self.variable_bytes.push(*bytes);
         }
-        let variable = |name: &str| described.variables.iter().position(|(known, _)| known == name);
+        let variable = |name: &str| variables.iter().position(|(known, _)| known == name);
         for ((kernel, handle), log) in kernels.iter_mut().zip(&self.kernels).zip(&self.build_logs) {
             kernel.block_threads =
                 resources::block_threads(handle, self.handle, log).unwrap_or(kernel.block_threads);
-            kernel.held = described.held(&kernel.name, &program.symbols);
+            kernel.held = signature::inner_pointers(&manifest, &kernel.name, &program.symbols);
             let (mut indices, mut variables) = (Vec::new(), Vec::new());
             for (index, parameter) in (0..).zip(std::mem::take(&mut kernel.parameters)) {
                 match (parameter.kind, parameter.name.as_deref().and_then(variable)) {
@@ -248,13 +247,8 @@ impl Backend for OpenClBackend {
             self.enqueue(&self.kernels[kernels.len()], [1; 3], [1; 3], None)?;
         }
         let symbols = program.symbols.iter().filter_map(|name| {
-            let at = variable(&described.name_of(name))?;
-            Some(Symbol {
-                name: name.clone(),
-                memory: Memory(at),
-                bytes: described.variables[at].1,
-                scalar: None,
-            })
+            let at = variable(&manifest.name_of(name))?;
+            Some(Symbol { name: name.clone(), memory: Memory(at), bytes: variables[at].1, scalar: None })
         });
         let name = format!("{} {}", self.device.platform, self.device.driver);
         Ok(Built {
@@ -266,7 +260,7 @@ impl Backend for OpenClBackend {
     }
 
     fn allocate(&mut self, bytes: usize) -> Result<Memory, BackendError> {
-        self.allocations.push(Allocation::zeroed(&self.context, &self.queue, bytes)?);
+        self.allocations.push(ClAllocation::zeroed(&self.context, &self.queue, bytes)?);
         Ok(Memory(self.allocations.len() - 1))
     }
 

@@ -40,7 +40,8 @@ pub(super) fn of(kernel: &Kernel, device: Handle, log: &str) -> Resources {
     let spilled = cl3::kernel::get_kernel_work_group_data(kernel.get(), device.id(), SPILL_MEM_SIZE_INTEL);
     let spilled = spilled.ok().and_then(|bytes| Some(u64::from_ne_bytes(bytes.try_into().ok()?)));
     // What PoCL gives as a kernel's private memory is a constant.
-    let private = || kernel.get_private_mem_size(device.id()).ok().filter(|_| device.dev_type() == Ok(GPU));
+    let private =
+        || if device.dev_type() == Ok(GPU) { kernel.get_private_mem_size(device.id()).ok() } else { None };
     Resources {
         stack_bytes: report.stack_bytes.or_else(private),
         spill_bytes: report.spill_bytes.or(spilled),

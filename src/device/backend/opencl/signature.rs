@@ -13,7 +13,10 @@ use opencl3::kernel::{
 use opencl3::types::cl_device_id;
 
 use crate::base::array::Scalar;
+use crate::device::backend::Held;
 use crate::device::backend::{BackendError, Kernel, Parameter, ParameterKind, ValueType};
+use crate::source::frontend::plain_name;
+use crate::source::manifest::{Manifest, Note};
 
 pub(super) const PROBE_KERNEL: &str = "portproof_probe";
 
@@ -42,9 +45,9 @@ fn number_types() -> impl Iterator<Item = (String, ValueType)> {
 }
 
 /// What the type names in a program stand for.
-pub(super) struct Types(HashMap<String, ValueType>);
+pub(super) struct TypeNames(HashMap<String, ValueType>);
 
-impl Types {
+impl TypeNames {
     pub fn built_in() -> Self {
         Self(number_types().chain([("bool".to_owned(), ValueType::Bool)]).collect())
     }
@@ -157,4 +160,23 @@ impl Types {
 fn type_name(kernel: &ClKernel, index: u32) -> Result<(String, bool), BackendError> {
     let name = kernel.get_arg_type_name(index)?;
     Ok((name.trim_end_matches(['*', ' ']).to_owned(), name.contains('*')))
+}
+
+/// A kernel's parameters that stand for pointers in structs and variables. Both names and `symbols` are CUDA's.
+pub(super) fn inner_pointers(manifest: &Manifest, name: &str, symbols: &[String]) -> Vec<Held> {
+    let (own_name, variables) = (manifest.name_of(name), manifest.variables());
+    let pointers = manifest.notes.iter().filter_map(|note| match note {
+        Note::Pointer { kernel, parameter, offset_bytes, container } if *kernel == own_name => {
+            let is_variable = variables.iter().any(|(variable, _)| variable == container);
+            let symbol = symbols.iter().find(|symbol| is_variable && manifest.name_of(symbol) == *container);
+            Some(Held {
+                parameter: parameter.clone(),
+                holder: symbol.map_or(container.clone(), |symbol| plain_name(symbol)),
+                is_in_symbol: symbol.is_some(),
+                offset_bytes: *offset_bytes,
+            })
+        }
+        _ => None,
+    });
+    pointers.collect()
 }

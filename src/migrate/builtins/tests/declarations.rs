@@ -133,9 +133,11 @@ pub fn bodiless() -> Vec<Declaration> {
             other.name == declaration.name && other.parameters.first() == Some(&double)
         };
         let instance =
-            all.iter().find(in_double).filter(|_| declaration.is_template).map(|overload| Declaration {
-                parameters: vec![CType::Number(Scalar::I32); overload.parameters.len()],
-                ..overload.clone()
+            all.iter().find(|overload| declaration.is_template && in_double(overload)).map(|overload| {
+                Declaration {
+                    parameters: vec![CType::Number(Scalar::I32); overload.parameters.len()],
+                    ..overload.clone()
+                }
             });
         let declaration = instance.unwrap_or_else(|| declaration.clone());
         if !distinct.contains(&declaration) {

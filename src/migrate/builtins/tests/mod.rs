@@ -6,9 +6,9 @@ mod values;
 use std::collections::BTreeSet;
 
 use self::declarations::{Declaration, bodiless};
-use super::table::is_listed;
 use super::*;
 use crate::device::backend::{self, Address, Api, Argument, Backend, Device, Launch, Math, Program};
+use crate::source::lexer::listed;
 use crate::source::sources::Sources;
 
 /// What the rest of the migrator translates, and two declarations that only `decltype` uses.
@@ -46,9 +46,7 @@ fn in_every_space(declaration: &Declaration) -> Vec<Declaration> {
         let spaces: &[Space] = match declaration.name.as_str() {
             "nan" | "nanf" => &[Constant],
             name if name.contains("atomic") => &[Global, Local],
-            name if index == 1 && is_listed("memcpy norm* rnorm*", name) => {
-                &[Private, Global, Local, Constant]
-            }
+            name if index == 1 && listed("memcpy norm* rnorm*", name) => &[Private, Global, Local, Constant],
             _ => &[Private, Global, Local],
         };
         let placed = |mut variant: Declaration, space| {
@@ -77,7 +75,7 @@ fn every_bodiless_function_is_refused_or_builds_in_every_address_space() {
     assert!(declarations.len() > 500, "only {} were found", declarations.len());
     let mut text = support(&support::names());
     let mut needed = BTreeSet::new();
-    let calls = declarations.iter().filter(|declaration| !is_listed(NOT_CALLS, &declaration.name));
+    let calls = declarations.iter().filter(|declaration| !listed(NOT_CALLS, &declaration.name));
     for (number, declaration) in calls.flat_map(in_every_space).enumerate() {
         let builtin = entry(&declaration).unwrap_or_else(|| panic!("no entry for {declaration:?}"));
         let Builtin::Function { name, support, .. } = builtin else { continue };

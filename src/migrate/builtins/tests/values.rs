@@ -211,7 +211,7 @@ fn functions_of_numbers_give_what_the_host_reference_gives() {
                 }
             };
             let worst = (0..THREADS).rev().max_by_key(apart).unwrap();
-            let limit = if is_listed(APPROXIMATE, name) { MOST_ULP } else { 0 };
+            let limit = if listed(APPROXIMATE, name) { MOST_ULP } else { 0 };
             let (ulp, ours, theirs) = (apart(&worst), actual[worst], expected[worst]);
             let line = format!(
                 "{device}: {name}{parameters:?}, thread {worst}: {ours:#x} is {ulp} from {theirs:#x}"

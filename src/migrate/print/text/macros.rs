@@ -6,17 +6,17 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 
-use super::{Code, Page, Piece, own_lines};
+use super::{Piece, Pieces, TextBuffer, own_lines};
 use crate::migrate::builtins::is_reserved;
 use crate::migrate::source::Source;
 use crate::migrate::tree::Span;
 use crate::source::frontend::tokens::{Definition, MacroCall, Word};
 
 /// Where a token was spelt.
-type Spelling = *const u8;
-type Edits = HashMap<Spelling, String>;
+type SpeltAt = *const u8;
+type Edits = HashMap<SpeltAt, String>;
 
-fn spelling(word: &Word) -> Spelling {
+fn spelling(word: &Word) -> SpeltAt {
     word.text.as_ptr()
 }
 
@@ -37,7 +37,7 @@ pub(in crate::migrate) enum MacroCalls {
     Expanded,
 }
 
-pub(in crate::migrate) struct Macros<'a> {
+pub(in crate::migrate) struct MacroRestorer<'a> {
     source: &'a Source,
     /// By the first token that they expand to.
     calls: HashMap<usize, &'a MacroCall>,
@@ -50,9 +50,9 @@ pub(in crate::migrate) struct Macros<'a> {
     outcomes: HashMap<usize, bool>,
 }
 
-impl<'a> Macros<'a> {
+impl<'a> MacroRestorer<'a> {
     /// Decides which calls in `items` are written as calls.
-    pub fn new(source: &'a Source, items: &[Code], calls: MacroCalls) -> Self {
+    pub fn new(source: &'a Source, items: &[Pieces], calls: MacroCalls) -> Self {
         let mut definitions: HashMap<&str, Vec<&Definition>> = HashMap::new();
         for definition in &source.device.definitions {
             definitions.entry(&definition.words[0].text).or_default().push(definition);
@@ -62,7 +62,7 @@ impl<'a> Macros<'a> {
             match piece {
                 Piece::Token(token) => written.extend([source.word(*token)]),
                 Piece::Swap(_, text) | Piece::Before(text) | Piece::After(text) => {
-                    written.extend(text.split(|c| !crate::migrate::source::is_word(c)))
+                    written.extend(text.split(|c| !crate::source::lexer::is_word(c)))
                 }
                 _ => {}
             }
@@ -121,7 +121,7 @@ impl<'a> Macros<'a> {
 
     /// What each token of a call has become, and how many pieces that takes.
     fn changes(&self, call: &MacroCall, pieces: &[Piece]) -> Option<(Edits, usize)> {
-        let (mut texts, mut before) = (Vec::<Page>::new(), Page::default());
+        let (mut texts, mut before) = (Vec::<TextBuffer>::new(), TextBuffer::default());
         let mut length = 0;
         while texts.len() < call.expanded.len() {
             match pieces.get(length)? {
@@ -216,7 +216,7 @@ impl<'a> Macros<'a> {
         self.body_edits(call, pieces).map(|(_, length)| (call, length))
     }
 
-    pub(super) fn write_call(&self, page: &mut Page, call: &MacroCall, pieces: &[Piece]) {
+    pub(super) fn write_call(&self, page: &mut TextBuffer, call: &MacroCall, pieces: &[Piece]) {
         let (edits, _) = self.changes(call, pieces).unwrap_or_default();
         page.words(&call.written, |word| {
             edits.get(&spelling(word)).cloned().unwrap_or(word.text.to_string())
@@ -240,7 +240,7 @@ impl<'a> Macros<'a> {
         }
         for definition in &device.definitions {
             let name = &definition.words[0].text;
-            let mut page = Page::default();
+            let mut page = TextBuffer::default();
             page.words(&definition.words, |word| {
                 self.edits.get(&spelling(word)).cloned().unwrap_or(word.text.to_string())
             });
@@ -305,7 +305,7 @@ impl<'a> Macros<'a> {
         );
         if is_integer {
             format!("#if defined({name}) && {name} + 0 != {value}\n{error}")
-        } else if !value.is_empty() && value.chars().all(crate::migrate::source::is_word) {
+        } else if !value.is_empty() && value.chars().all(crate::source::lexer::is_word) {
             let paste =
                 "#define PORTPROOF_PASTE(a, b) a##b\n#define PORTPROOF_JOIN(a, b) PORTPROOF_PASTE(a, b)";
             format!(

@@ -4,11 +4,12 @@ mod macros;
 
 use std::collections::HashSet;
 
-pub(super) use macros::{MacroCalls, Macros};
+pub(super) use macros::{MacroCalls, MacroRestorer};
 
-use crate::migrate::source::{Source, is_word};
+use crate::migrate::source::Source;
 use crate::migrate::tree::Span;
 use crate::source::frontend::tokens::Word;
+use crate::source::lexer::is_word;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::migrate) enum Piece {
@@ -27,7 +28,7 @@ pub(in crate::migrate) enum Piece {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(in crate::migrate) struct Code {
+pub(in crate::migrate) struct Pieces {
     pieces: Vec<Piece>,
     has_token: bool,
 }
@@ -35,40 +36,40 @@ pub(in crate::migrate) struct Code {
 /// Joins text, pieces and other code.
 macro_rules! code {
     ($($part:expr),* $(,)?) => {{
-        let mut code = $crate::migrate::print::text::Code::default();
+        let mut code = $crate::migrate::print::text::Pieces::default();
         $(code.push($part);)*
         code
     }};
 }
 pub(super) use code;
 
-pub(in crate::migrate) trait Part {
-    fn add_to(self, code: &mut Code);
+pub(in crate::migrate) trait IntoPieces {
+    fn add_to(self, code: &mut Pieces);
 }
 
-impl Part for Piece {
-    fn add_to(self, code: &mut Code) {
+impl IntoPieces for Piece {
+    fn add_to(self, code: &mut Pieces) {
         code.has_token |= !matches!(self, Piece::Before(_) | Piece::After(_));
         code.pieces.push(self);
     }
 }
 
-impl Part for String {
-    fn add_to(self, code: &mut Code) {
+impl IntoPieces for String {
+    fn add_to(self, code: &mut Pieces) {
         if !self.is_empty() {
             code.pieces.push(if code.has_token { Piece::After(self) } else { Piece::Before(self) });
         }
     }
 }
 
-impl Part for &str {
-    fn add_to(self, code: &mut Code) {
+impl IntoPieces for &str {
+    fn add_to(self, code: &mut Pieces) {
         code.push(self.to_owned());
     }
 }
 
-impl Part for Code {
-    fn add_to(self, code: &mut Code) {
+impl IntoPieces for Pieces {
+    fn add_to(self, code: &mut Pieces) {
         for piece in self.pieces {
             match piece {
                 Piece::Before(text) if !self.has_token => code.push(text),
@@ -79,14 +80,14 @@ impl Part for Code {
 }
 
 /// The author's tokens, unchanged.
-impl Part for Span {
-    fn add_to(self, code: &mut Code) {
+impl IntoPieces for Span {
+    fn add_to(self, code: &mut Pieces) {
         self.for_each(|token| code.push(Piece::Token(token)));
     }
 }
 
-impl Code {
-    pub fn push(&mut self, part: impl Part) {
+impl Pieces {
+    pub fn push(&mut self, part: impl IntoPieces) {
         part.add_to(self);
     }
 
@@ -150,7 +151,7 @@ impl Code {
 
     /// Its text on one line, with no comments or macros.
     pub fn plain(&self, source: &Source) -> String {
-        let mut page = Page::default();
+        let mut page = TextBuffer::default();
         for piece in &self.pieces {
             match piece {
                 Piece::Token(token) => {
@@ -170,14 +171,14 @@ impl Code {
 }
 
 #[derive(Default)]
-struct Page {
+struct TextBuffer {
     text: String,
     depth: usize,
     /// The next white space is left out, unless it starts a line.
     is_tight: bool,
 }
 
-impl Page {
+impl TextBuffer {
     /// Writes text, apart from what is before it if the two would read as one token.
     fn write(&mut self, text: &str) {
         const JOINED: [&str; 9] = ["++", "--", "&&", "||", "/*", "//", "==", "<<", ">>"];
@@ -256,10 +257,10 @@ fn own_lines(gap: &str) -> &str {
 }
 
 /// Prints one declaration, with the comments that lead up to it.
-pub(super) fn print(source: &Source, macros: &Macros, code: &Code) -> String {
+pub(super) fn print(source: &Source, macros: &MacroRestorer, code: &Pieces) -> String {
     let words = &source.device.words;
-    let (mut page, mut led) = (Page::default(), HashSet::new());
-    let mut lead = |page: &mut Page, token: usize| match &words[token].before {
+    let (mut page, mut led) = (TextBuffer::default(), HashSet::new());
+    let mut lead = |page: &mut TextBuffer, token: usize| match &words[token].before {
         _ if !led.insert(token) => {}
         gap if page.text.is_empty() => page.text += if source.is_users(token) { own_lines(gap) } else { "" },
         gap => page.space(gap),

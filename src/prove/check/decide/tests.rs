@@ -12,8 +12,8 @@ fn compared(expected: &Array, actual: &Array, noise: &Noise) -> ArrayEvidence {
         scalar,
         elements: expected.layout.elements(),
         role: Role::Observed,
-        finding: Finding::of_arrays(expected, actual, &Limit::measured(scalar, noise, false)),
-        rounding: Rounding::NotTested,
+        finding: Finding::of_arrays(expected, actual, &Limit::measured(scalar, noise)),
+        rounding: RoundingEvidence::NotTested,
         order: OrderEvidence::Irrelevant,
         changed_constant: None,
     }
@@ -61,16 +61,16 @@ fn nothing_compared_is_no_pass() {
 
 #[test]
 fn a_run_at_another_precision_settles_a_difference() {
-    let missing = || Rounding::Missing(Lack::PortNotWidened("a union".into()));
+    let missing = || RoundingEvidence::Missing(Lack::PortNotWidened("a union".into()));
     for (error, rounding, expected) in [
-        (INSIDE, Rounding::NotTested, Equivalent),
-        (INSIDE, Rounding::Confirmed, Equivalent),
-        (INSIDE, Rounding::Refuted(1e-6), Diverged),
-        (INSIDE, Rounding::Unexplained(1e-6), Inconclusive),
+        (INSIDE, RoundingEvidence::NotTested, Equivalent),
+        (INSIDE, RoundingEvidence::Confirmed, Equivalent),
+        (INSIDE, RoundingEvidence::Refuted(1e-6), Diverged),
+        (INSIDE, RoundingEvidence::Unexplained(1e-6), Inconclusive),
         (INSIDE, missing(), Inconclusive),
-        (JUST_BEYOND, Rounding::NotTested, Diverged),
-        (JUST_BEYOND, Rounding::Confirmed, Inconclusive),
-        (JUST_BEYOND, Rounding::Refuted(1e-5), Diverged),
+        (JUST_BEYOND, RoundingEvidence::NotTested, Diverged),
+        (JUST_BEYOND, RoundingEvidence::Confirmed, Inconclusive),
+        (JUST_BEYOND, RoundingEvidence::Refuted(1e-5), Diverged),
         (JUST_BEYOND, missing(), Inconclusive),
         (FAR_BEYOND, missing(), Diverged),
     ] {
@@ -134,7 +134,7 @@ fn an_unobserved_buffer_counts_by_its_purpose_and_never_for_its_noise() {
         );
         assert_eq!(decide(&with(integers(4, 3), role)).verdict, Identical, "{role:?}");
     }
-    let less_accurate = || ArrayEvidence { rounding: Rounding::Confirmed, ..off_by(JUST_BEYOND) };
+    let less_accurate = || ArrayEvidence { rounding: RoundingEvidence::Confirmed, ..off_by(JUST_BEYOND) };
     assert_eq!(decide(&with(less_accurate(), Role::Unobserved(Purpose::Output))).verdict, Inconclusive);
     assert_eq!(decide(&with(less_accurate(), Role::Unobserved(Purpose::Scratch))).verdict, Identical);
 }

@@ -154,13 +154,13 @@ pub(crate) struct Row {
 }
 
 impl Row {
-    pub fn new(port: Option<&Port>, device: Option<Device>, math: Math, is_named: bool) -> Self {
+    pub fn new(port: Option<&Port>, device: Option<Device>, math: Math) -> Self {
         Self {
             port: port.map_or("reference".into(), |port| port.name.clone()),
             device,
             math,
             expect: port.map(|port| port.expect).unwrap_or_default(),
-            is_named,
+            is_named: true,
             made_from: port.and_then(MadeFrom::of_port),
             compiler: None,
             speed: Speed::default(),
@@ -189,11 +189,10 @@ impl ReferenceReport {
                 },
             )
         });
-        let file = case
-            .golden
-            .as_ref()
-            .filter(|_| kind == ReferenceKind::Golden)
-            .map(|path| path.display().to_string());
+        let file = match (kind, &case.golden) {
+            (ReferenceKind::Golden, Some(path)) => Some(path.display().to_string()),
+            _ => None,
+        };
         Self {
             kind,
             file,

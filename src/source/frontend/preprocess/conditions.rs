@@ -4,15 +4,15 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::Reader;
-use crate::source::frontend::error::{Cause, Refusal};
+use super::Preprocessor;
+use crate::source::frontend::error::{Refusal, RefusalCause};
 use crate::source::frontend::expression::evaluate;
 use crate::source::frontend::headers;
-use crate::source::frontend::lexer::{Kind, Token, lines, listed, spell, tokenize, words};
+use crate::source::lexer::{Token, TokenKind, lines, listed, spell, tokenize, words};
 use crate::source::sources::Include;
 
 /// A chain from `#if` to `#endif` that might take another branch if every header were read.
-pub(in crate::source::frontend) struct Doubt {
+pub(in crate::source::frontend) struct UncertainBranch {
     pub about: Rc<Uncertain>,
     pub written: Range<usize>,
     /// The words in the branches that were not taken.
@@ -28,7 +28,7 @@ pub(in crate::source::frontend) struct Uncertain {
 }
 
 /// An open `#if`.
-pub(super) struct Chain<'t> {
+pub(super) struct IfChain<'t> {
     pub opener: &'t Token,
     pub live: bool,
     /// No later branch can be taken.
@@ -36,7 +36,7 @@ pub(super) struct Chain<'t> {
     pub doubtful: bool,
 }
 
-impl Reader<'_> {
+impl Preprocessor<'_> {
     pub(super) fn skip(&mut self, line: &[Token]) {
         let includes_own_header = !self.state.doubts.is_empty()
             && Include::parse(&spell(line)).is_some_and(|include| self.resolve(&include, &line[0]).is_some());
@@ -57,7 +57,7 @@ impl Reader<'_> {
     /// Moves `chain` on to the branch that `line` opens.
     pub(super) fn branch(
         &mut self,
-        chain: &mut Chain,
+        chain: &mut IfChain,
         line: &[Token],
         is_guard: bool,
     ) -> Result<(), Refusal> {
@@ -69,15 +69,22 @@ impl Reader<'_> {
                 let operator = if line[1].text.ends_with("ndef") { "!defined" } else { "defined" };
                 condition.splice(..0, tokenize(operator, line[0].at.file));
             }
-            let guard = words(&condition).last().filter(|_| is_guard).cloned();
+            let guard = if is_guard { words(&condition).last().cloned() } else { None };
             let (condition, uncertain) = self.resolve_condition(&condition)?;
             if let Some(name) = guard {
                 self.unit.assumed_undefined.remove(&name);
             }
-            if let Some(about) = uncertain.filter(|_| !is_guard && !chain.doubtful) {
+            if !is_guard
+                && !chain.doubtful
+                && let Some(about) = uncertain
+            {
                 let here = self.unit.written.len();
-                let (skipped, macros) = Default::default();
-                self.state.doubts.push(Doubt { about, written: here..here, skipped, macros });
+                self.state.doubts.push(UncertainBranch {
+                    about,
+                    written: here..here,
+                    skipped: Default::default(),
+                    macros: Default::default(),
+                });
                 chain.doubtful = true;
             }
             let outcome = holds(&condition, self.architecture);
@@ -86,7 +93,7 @@ impl Reader<'_> {
             }
             // A call of a macro from a header that was not read cannot be parsed.
             let outcome = outcome.or(chain.doubtful.then_some(false));
-            chain.live = outcome.ok_or_else(|| Cause::BadDirective(spell(line)).at(&line[0]))?;
+            chain.live = outcome.ok_or_else(|| RefusalCause::BadDirective(spell(line)).at(&line[0]))?;
         }
         chain.done |= chain.live;
         Ok(())
@@ -105,7 +112,7 @@ impl Reader<'_> {
         let expanded = self.state.macros.expand_directive(written)?;
         let (mut rest, mut resolved) = (&expanded[..], Vec::new());
         while let Some(token) = rest.split_off_first() {
-            let truth = |holds: bool| token.replaced(Kind::Number, if holds { "1" } else { "0" });
+            let truth = |holds: bool| token.replaced(TokenKind::Number, if holds { "1" } else { "0" });
             let mut operand = || {
                 let bracketed = rest.first().is_some_and(|next| next.is("("));
                 let end = if bracketed { rest.iter().position(|token| token.is(")"))? } else { 0 };

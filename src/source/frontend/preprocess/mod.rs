@@ -10,14 +10,15 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-pub(super) use conditions::Doubt;
-use conditions::{Chain, Uncertain, holds, is_guard, only_undefines};
+pub(super) use conditions::UncertainBranch;
+use conditions::{IfChain, Uncertain, holds, is_guard, only_undefines};
 
-use super::error::{Cause, FrontendError, Refusal};
+use super::error::{FrontendError, Refusal, RefusalCause};
 use super::headers;
-use super::lexer::{Kind, Token, lines, listed, spell, tokenize, words};
-use super::macros::{MAX_NESTING, Macro, Macros};
+use super::limits::MAX_NESTING;
+use super::macros::{Macro, Macros};
 use crate::base::files::{self, FileError};
+use crate::source::lexer::{Token, TokenKind, lines, listed, spell, tokenize, words};
 use crate::source::sources::{Include, Sources};
 
 /// What most OpenCL devices define.
@@ -37,12 +38,12 @@ pub(super) struct Unit {
     pub written: Vec<Token>,
     /// The same with macros expanded and no directives.
     pub tokens: Vec<Token>,
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<Stretch>,
     /// The index in `tokens` at which each of the listed files starts.
     pub file_starts: Vec<usize>,
     /// The headers that were included but are not the user's.
     pub unread_headers: BTreeSet<String>,
-    pub doubts: Vec<Doubt>,
+    pub doubts: Vec<UncertainBranch>,
     /// The words in every definition that a macro has had.
     pub macro_words: HashMap<Rc<str>, HashSet<Rc<str>>>,
     /// The macros that a condition took to be undefined, though a compiler flag could define them.
@@ -58,7 +59,7 @@ pub(super) struct Unit {
 }
 
 /// A token, a directive or an outermost macro call, as ranges of `written` and of `tokens`.
-pub(super) struct Piece {
+pub(super) struct Stretch {
     pub written: Range<usize>,
     pub expanded: Range<usize>,
 }
@@ -66,7 +67,8 @@ pub(super) struct Piece {
 impl Unit {
     /// Preprocesses `sources`. The unit is left as far as it got, whether that worked or not.
     pub fn read(&mut self, sources: &Sources, architecture: i64) -> Result<(), FrontendError> {
-        let mut reader = Reader { sources, architecture, unit: self, state: State::default() };
+        let mut reader =
+            Preprocessor { sources, architecture, unit: self, state: PreprocessorState::default() };
         reader.predefine();
         for path in &sources.files {
             let (file, tokens) = reader.load(path)?;
@@ -83,12 +85,17 @@ impl Unit {
     pub fn read_text(&mut self, text: &str) -> Result<(), Refusal> {
         self.files.push(PathBuf::new());
         let (sources, architecture) = (&Sources::default(), super::MAIN_ARCHITECTURE);
-        Reader { sources, architecture, unit: self, state: State::default() }.file(0, &tokenize(text, 0), 0)
+        Preprocessor { sources, architecture, unit: self, state: PreprocessorState::default() }.file(
+            0,
+            &tokenize(text, 0),
+            0,
+        )
     }
 
     /// Preprocesses an OpenCL port much as a driver would. A file that cannot be read is passed over.
     pub fn read_port(&mut self, sources: &Sources) -> Result<(), Refusal> {
-        let mut reader = Reader { sources, architecture: 0, unit: self, state: State::default() };
+        let mut reader =
+            Preprocessor { sources, architecture: 0, unit: self, state: PreprocessorState::default() };
         let given = sources.defines.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         OPENCL_MACROS.into_iter().chain(given).for_each(|(name, value)| reader.define_option(name, value));
         for path in &sources.files {
@@ -117,15 +124,15 @@ impl Unit {
     }
 }
 
-struct Reader<'a> {
+struct Preprocessor<'a> {
     sources: &'a Sources,
     architecture: i64,
     unit: &'a mut Unit,
-    state: State,
+    state: PreprocessorState,
 }
 
 #[derive(Default)]
-struct State {
+struct PreprocessorState {
     macros: Macros,
     /// Built-in macros, including those that wait for their header.
     built_in: HashMap<Rc<str>, Rc<Macro>>,
@@ -135,20 +142,20 @@ struct State {
     /// Macros that a doubtful branch defines or undefines.
     uncertain: HashMap<Rc<str>, Rc<Uncertain>>,
     /// The open doubtful chains, outermost first.
-    doubts: Vec<Doubt>,
+    doubts: Vec<UncertainBranch>,
     loaded: HashMap<PathBuf, (u32, Rc<[Token]>)>,
     entered: HashSet<u32>,
     once: HashSet<u32>,
 }
 
-impl Reader<'_> {
+impl Preprocessor<'_> {
     fn predefine(&mut self) {
         let built_in = tokenize(&format!("{}{}", super::NVRTC_PRELUDE, headers::NVCC_MACROS), 0);
         for line in lines(&built_in) {
             if let [hash, define, name, rest @ ..] = &built_in[line]
                 && hash.is("#")
                 && define.is("define")
-                && let Some(found) = Macro::parse(rest, true)
+                && let Some(found) = Macro::parse(rest).map(Macro::into_built_in)
             {
                 self.state.built_in.insert(name.text.clone(), Rc::new(found));
             }
@@ -165,7 +172,7 @@ impl Reader<'_> {
     fn define_option(&mut self, name: &str, value: &str) {
         if let option @ [name, rest @ ..] = &tokenize(&format!("{name} {value}"), 0)[..] {
             self.unit.options.push(option.to_vec());
-            self.set(&name.text, Macro::parse(rest, false).map(Rc::new));
+            self.set(&name.text, Macro::parse(rest).map(Rc::new));
         }
     }
 
@@ -183,13 +190,13 @@ impl Reader<'_> {
 
     fn file(&mut self, file: u32, tokens: &[Token], depth: usize) -> Result<(), Refusal> {
         self.state.entered.insert(file);
-        if let Some(last) = tokens.last().filter(|last| last.kind == Kind::Unclosed) {
-            return Err(Cause::Unclosed("comment or string".into()).at(last));
+        if let Some(last) = tokens.last().filter(|last| last.kind == TokenKind::Unclosed) {
+            return Err(RefusalCause::Unclosed("comment or string".into()).at(last));
         }
-        let mut chains: Vec<Chain> = Vec::new();
+        let mut chains: Vec<IfChain> = Vec::new();
         for range in lines(tokens) {
             let line = &tokens[range.clone()];
-            let keyword = line.get(1).filter(|_| line[0].is("#")).map(|keyword| &*keyword.text);
+            let keyword = if line[0].is("#") { line.get(1).map(|keyword| &*keyword.text) } else { None };
             let live = chains.last().is_none_or(|chain| chain.live);
             // Passing over the contents of a guarded header costs little.
             self.state.macros.spend(if live { line.len() } else { 1 }, &line[0])?;
@@ -204,7 +211,7 @@ impl Reader<'_> {
             }
             match keyword {
                 Some("if" | "ifdef" | "ifndef") => {
-                    let mut chain = Chain { opener: &line[0], live: false, done: !live, doubtful: false };
+                    let mut chain = IfChain { opener: &line[0], live: false, done: !live, doubtful: false };
                     let after = &tokens[range.end..];
                     self.branch(
                         &mut chain,
@@ -214,7 +221,7 @@ impl Reader<'_> {
                     chains.push(chain);
                 }
                 Some(keyword @ ("elif" | "elifdef" | "elifndef" | "else" | "endif")) => {
-                    let unopened = || Cause::Unopened(format!("#{keyword}")).at(&line[0]);
+                    let unopened = || RefusalCause::Unopened(format!("#{keyword}")).at(&line[0]);
                     let mut chain = chains.pop().ok_or_else(unopened)?;
                     if keyword != "endif" {
                         self.branch(&mut chain, line, false)?;
@@ -230,18 +237,17 @@ impl Reader<'_> {
             }
         }
         match chains.pop() {
-            Some(chain) => Err(Cause::Unclosed("#if".into()).at(chain.opener)),
+            Some(chain) => Err(RefusalCause::Unclosed("#if".into()).at(chain.opener)),
             None => self.expand(),
         }
     }
 
     fn directive(&mut self, keyword: &str, line: &[Token], depth: usize) -> Result<(), Refusal> {
-        let bad = || Cause::BadDirective(spell(line)).at(&line[0]);
+        let bad = || RefusalCause::BadDirective(spell(line)).at(&line[0]);
         match (keyword, &line[2..]) {
             ("define" | "undef", [name, rest @ ..]) if name.is_word() => {
                 self.expand()?;
-                let found =
-                    (keyword == "define").then(|| Macro::parse(rest, false).ok_or_else(bad)).transpose()?;
+                let found = (keyword == "define").then(|| Macro::parse(rest).ok_or_else(bad)).transpose()?;
                 if found.is_some()
                     && (self.state.built_in.contains_key(&name.text)
                         || self.state.touched.contains(&name.text))
@@ -274,10 +280,10 @@ impl Reader<'_> {
             ("pragma", _) => self.pass_on(&line[0], &spell(line)),
             // In a doubtful branch it may only be checking the version of a host library.
             ("error", _) if self.state.doubts.is_empty() => {
-                return Err(Cause::ErrorDirective(spell(line)).at(&line[0]));
+                return Err(RefusalCause::ErrorDirective(spell(line)).at(&line[0]));
             }
             ("error" | "warning" | "line" | "ident", _) => {}
-            _ if line[1].kind == Kind::Number => {}
+            _ if line[1].kind == TokenKind::Number => {}
             _ => return Err(bad()),
         }
         Ok(())
@@ -304,7 +310,7 @@ impl Reader<'_> {
     fn include(&mut self, include: &Include, at: &Token, depth: usize) -> Result<(), Refusal> {
         let Some(path) = self.resolve(include, at) else {
             if headers::is_named_as_device_code(include.name) && !headers::is_known(include.name) {
-                return Err(Cause::MissingDeviceHeader(include.name.into()).at(at));
+                return Err(RefusalCause::MissingDeviceHeader(include.name.into()).at(at));
             }
             let provided =
                 self.state.built_in.iter().filter(|(name, _)| headers::provides(include.name, name));
@@ -316,16 +322,18 @@ impl Reader<'_> {
             return Ok(());
         };
         if depth == MAX_NESTING {
-            return Err(Cause::TooDeep("includes, as when headers with no guard include each other,").at(at));
+            return Err(
+                RefusalCause::TooDeep("includes, as when headers with no guard include each other,").at(at)
+            );
         }
         // Looking a file up takes as long as reading many tokens.
         self.state.macros.spend(100, at)?;
-        let (file, tokens) = self.load(&path).map_err(|error| Cause::Unreadable(error).at(at))?;
+        let (file, tokens) = self.load(&path).map_err(|error| RefusalCause::Unreadable(error).at(at))?;
         if self.state.once.contains(&file) { Ok(()) } else { self.file(file, &tokens, depth + 1) }
     }
 
     fn pass_on(&mut self, at: &Token, directive: &str) {
-        self.unit.written.push(at.replaced(Kind::Directive, directive));
+        self.unit.written.push(at.replaced(TokenKind::Directive, directive));
     }
 
     /// Expands what has been written since the last time. Macros must not change in between.
@@ -335,7 +343,7 @@ impl Reader<'_> {
         while start < written.len() {
             let first = tokens.len();
             let end = start + self.state.macros.expand_first(&written[start..], tokens)?;
-            pieces.push(Piece { written: start..end, expanded: first..tokens.len() });
+            pieces.push(Stretch { written: start..end, expanded: first..tokens.len() });
             start = end;
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use super::{Drawings, Figure, Figures, Subject, Ulps};
+use super::{Drawings, DrawnArray, Figure, Figures, Ulps};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::verdict::{Basis, Finding, Limit, Verdict};
 use crate::case::Case;
@@ -75,7 +75,7 @@ fn figures(
                 "the run that was judged is not the one that was kept",
             ));
         }
-        let subject = Subject {
+        let subject = DrawnArray {
             name: &compared.name,
             at: compared.at.as_deref(),
             expected: expected.as_ref(),

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use choice::draw;
 pub(crate) use drawing::{CURVE_UNITS, Drawing, LEAST_HEIGHT};
-pub(crate) use scale::{Extent, Scale};
+pub(crate) use scale::{Scale, ValueRange};
 use serde::{Deserialize, Serialize};
 pub(crate) use ulps::Ulps;
 
@@ -45,18 +45,18 @@ pub(crate) struct Figure {
     /// Of the reference and the port.
     pub scale: Scale,
     /// `None`, like `difference`, where a golden does not store the array.
-    pub reference: Option<Extent>,
-    pub port: Extent,
-    pub difference: Option<Extent>,
+    pub reference: Option<ValueRange>,
+    pub port: ValueRange,
+    pub difference: Option<ValueRange>,
     /// The first element that differs in being NaN or infinite, or else the largest error.
     pub marked: Option<Vec<usize>>,
     pub views: Vec<View>,
     /// In place of views, for an array of a few elements.
-    pub elements: Vec<Element>,
+    pub elements: Vec<MarkedElement>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Element {
+pub(crate) struct MarkedElement {
     pub index: Vec<usize>,
     pub expected: Option<Number>,
     pub actual: Number,
@@ -87,7 +87,7 @@ pub(crate) struct Axis {
 }
 
 /// What [`Figure::new`] draws.
-struct Subject<'a> {
+struct DrawnArray<'a> {
     name: &'a str,
     at: Option<&'a str>,
     expected: Option<&'a Array>,
@@ -116,16 +116,16 @@ fn difference(expected: Number, actual: Number) -> f64 {
 }
 
 impl Figure {
-    fn new(subject: &Subject<'_>, drawings: &mut Drawings) -> Self {
-        let Subject { expected, actual, .. } = *subject;
+    fn new(subject: &DrawnArray<'_>, drawings: &mut Drawings) -> Self {
+        let DrawnArray { expected, actual, .. } = *subject;
         let (layout, count) = (&actual.layout, actual.layout.elements());
         let of_port = |offset| number(actual, offset).as_f64();
         let of_reference = |offset| number(expected.unwrap_or(actual), offset).as_f64();
         let of_difference =
             |offset| difference(number(expected.unwrap_or(actual), offset), number(actual, offset));
-        let (reference, peak) = Extent::of(count, of_reference);
-        let (port, _) = Extent::of(count, of_port);
-        let (error, worst) = Extent::of(count, of_difference);
+        let (reference, peak) = ValueRange::of(count, of_reference);
+        let (port, _) = ValueRange::of(count, of_port);
+        let (error, worst) = ValueRange::of(count, of_difference);
         let marked = (!error.is_zero()).then(|| layout.index_of(worst));
 
         let planes = planes(layout, subject.has_all_slices);
@@ -150,7 +150,7 @@ impl Figure {
         });
         let views = views.collect();
         let shown = |array: &Array, offset| layout.scalar.shortened(number(array, offset));
-        let elements = (0..if count <= MOST_LISTED { count } else { 0 }).map(|offset| Element {
+        let elements = (0..if count <= MOST_LISTED { count } else { 0 }).map(|offset| MarkedElement {
             index: layout.index_of(offset),
             expected: expected.map(|array| shown(array, offset)),
             actual: shown(actual, offset),
@@ -198,7 +198,7 @@ fn axes(layout: &Layout, (fast, slow): Plane, section: Option<[&str; 2]>) -> (Ax
         extent: layout.shape[number],
         pixels: layout.shape[number].min(MOST_PIXELS),
     };
-    let (across, mut down) = match (slow, section.filter(|_| layout.shape.len() == 2)) {
+    let (across, mut down) = match (slow, if layout.shape.len() == 2 { section } else { None }) {
         (Some(slow), Some([across, down])) => (axis(slow, Some(across)), Some(axis(fast, Some(down)))),
         _ => (axis(fast, None), slow.map(|slow| axis(slow, None))),
     };

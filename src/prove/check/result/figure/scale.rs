@@ -8,13 +8,13 @@ const MOST_SAMPLES: usize = 1 << 16;
 
 /// The least and greatest finite values, which are zero if there are none.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Extent {
+pub(crate) struct ValueRange {
     pub least: f64,
     pub most: f64,
     pub non_finite: u64,
 }
 
-impl Extent {
+impl ValueRange {
     /// Also gives the offset of the first value that is not finite, or else of the largest magnitude.
     pub(super) fn of(count: usize, value: impl Fn(usize) -> f64) -> (Self, usize) {
         let (mut least, mut most, mut non_finite) = (f64::INFINITY, f64::NEG_INFINITY, 0);
@@ -62,7 +62,7 @@ impl Scale {
         if low < high { Self { low, high, is_diverging: false } } else { Self::about_zero(high.abs()) }
     }
 
-    pub(super) fn of_picture(extent: &Extent, count: usize, value: impl Fn(usize) -> f64) -> Self {
+    pub(super) fn of_picture(extent: &ValueRange, count: usize, value: impl Fn(usize) -> f64) -> Self {
         if extent.least >= 0.0 || extent.most <= 0.0 {
             return Self::between(extent.least, extent.most);
         }
@@ -76,11 +76,11 @@ impl Scale {
         Self::about_zero(common.filter(|common| (peak / 100.0..peak / 1.5).contains(common)).unwrap_or(peak))
     }
 
-    pub(super) fn of_lines(reference: &Extent, port: &Extent) -> Self {
+    pub(super) fn of_lines(reference: &ValueRange, port: &ValueRange) -> Self {
         Self::between(reference.least.min(port.least), reference.most.max(port.most))
     }
 
-    pub fn of_difference(extent: &Extent) -> Self {
+    pub fn of_difference(extent: &ValueRange) -> Self {
         Self::about_zero(extent.peak())
     }
 

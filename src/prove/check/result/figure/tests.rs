@@ -6,7 +6,7 @@ const MAGENTA: [u8; 3] = [255, 0, 255];
 
 fn figure(shape: &[usize], expected: &[f32], actual: &[f32], is_section: bool) -> (Figure, Drawings) {
     let mut drawings = Drawings::new();
-    let subject = Subject {
+    let subject = DrawnArray {
         name: "u",
         at: None,
         expected: Some(&Array::from_slice(shape, expected)),
@@ -86,7 +86,7 @@ fn a_long_line_keeps_its_spike_and_its_gap() {
 #[test]
 fn scales_stay_finite_at_both_ends_of_f64() {
     for peak in [f64::MAX, 5e-324] {
-        let scale = Scale::of_difference(&Extent::of(1, |_| peak).0);
+        let scale = Scale::of_difference(&ValueRange::of(1, |_| peak).0);
         assert_eq!([-peak, 0.0, peak].map(|value| scale.share(value)), [0.0, 0.5, 1.0]);
     }
     assert_eq!(difference(Number::Float(f64::MIN), Number::Float(f64::MAX)), f64::MAX);

@@ -1,12 +1,8 @@
 //! Textures, pointers in structs and bfloat16, through the command line. `tests/textures` says what was recorded.
 
-#[allow(dead_code)]
-#[path = "cli/support.rs"]
-mod support;
-
 use std::io::Read;
 
-use support::{Folder, checkout, checkout_text, has_gpu};
+use crate::support::{Folder, checkout, checkout_text, has_gpu};
 
 /// A folder with a case from the checkout as `case.toml`, and its source.
 fn copy_of(case: &str, source: &str) -> Folder {

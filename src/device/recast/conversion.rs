@@ -1,63 +1,22 @@
-//! Where the numbers of an element lie, as it is declared and at another precision.
+//! Converts elements between their declared form and the one at another precision.
 
-use super::Precision;
 use crate::base::array::Scalar;
+use crate::base::element::{ElementType, Placed};
+use crate::device::probe::ProbePrecision;
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Shape {
-    /// A number, or a vector of this many.
-    Numbers(Scalar, usize),
-    /// Each field, and its length if it is an array.
-    Struct(Vec<(Shape, usize)>),
-}
-
-/// A [`Shape`] in memory.
-pub(crate) struct Placed {
-    pub bytes: usize,
-    alignment: usize,
-    /// Each number's declared type and its offset.
-    pub numbers: Vec<(Scalar, usize)>,
-}
-
-impl Shape {
-    /// As CUDA lays it out.
-    pub fn placed(&self, precision: Option<Precision>) -> Placed {
-        match self {
-            &Self::Numbers(scalar, lanes) => {
-                let each = precision.map_or(scalar.bytes(), |precision| precision.bytes(scalar));
-                Placed {
-                    bytes: lanes * each,
-                    alignment: if lanes == 3 { each } else { (lanes * each).min(16) },
-                    numbers: (0..lanes).map(|lane| (scalar, lane * each)).collect(),
-                }
-            }
-            Self::Struct(fields) => {
-                let mut whole = Placed { bytes: 0, alignment: 1, numbers: Vec::new() };
-                for (shape, count) in fields {
-                    let field = shape.placed(precision);
-                    whole.alignment = whole.alignment.max(field.alignment);
-                    for _ in 0..*count {
-                        let start = whole.bytes.next_multiple_of(field.alignment);
-                        whole.numbers.extend(field.numbers.iter().map(|&(scalar, at)| (scalar, start + at)));
-                        whole.bytes = start + field.bytes;
-                    }
-                }
-                Placed { bytes: whole.bytes.next_multiple_of(whole.alignment), ..whole }
-            }
-        }
-    }
-}
-
-/// Converts elements between their declared form and the one at another precision.
 pub(super) struct Conversion {
     pub declared: Placed,
     pub recast: Placed,
-    precision: Precision,
+    precision: ProbePrecision,
 }
 
 impl Conversion {
-    pub fn new(shape: &Shape, precision: Precision) -> Self {
-        Self { declared: shape.placed(None), recast: shape.placed(Some(precision)), precision }
+    pub fn new(element: &ElementType, precision: ProbePrecision) -> Self {
+        Self {
+            declared: element.placed(&Scalar::bytes),
+            recast: element.placed(&|scalar| precision.bytes(scalar)),
+            precision,
+        }
     }
 
     /// The offset of the number that lay at `bytes`.
@@ -148,9 +107,10 @@ mod tests {
 
     #[test]
     fn a_widened_struct_is_laid_out_again() {
-        let field = |scalar, lanes| (Shape::Numbers(scalar, lanes), 1);
-        let shape = Shape::Struct(vec![field(Scalar::I32, 1), field(Scalar::F32, 1), field(Scalar::F32, 2)]);
-        let conversion = Conversion::new(&shape, Precision::Double);
+        let field = |name: &str| (name.into(), ElementType::named(name).unwrap(), 1);
+        let shape =
+            ElementType::Struct(crate::base::element::Struct::new("S", ["i32", "f32", "f32x2"].map(field)));
+        let conversion = Conversion::new(&shape, ProbePrecision::Double);
         let declared = [7, 1.5f32.to_bits(), 2.5f32.to_bits(), 3.5f32.to_bits()];
         let recast = conversion.to_device(bytemuck::cast_slice(&declared));
         assert_eq!(

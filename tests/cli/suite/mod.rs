@@ -1,14 +1,11 @@
 //! With no tolerance given, right ports that round differently pass unless they round worse, and wrong ones all fail.
 
 mod families;
-#[allow(dead_code)]
-#[path = "../cli/support.rs"]
-mod support;
 
 use std::fmt::Write;
 
+use crate::support::{Folder, edited};
 use families::{FAMILIES, Family};
-use support::{Folder, edited};
 
 /// The right ports that may lose more accuracy than the limit allows, and then need a tolerance.
 const ROUND_WORSE: [(&str, &str); 1] = [("tree_sums_f32", "by_one_thread")];

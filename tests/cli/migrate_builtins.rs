@@ -1,8 +1,8 @@
 //! The kernels of `tests/host`, migrated, must give on OpenCL what an H100 gave.
 
 use std::fs;
-use std::path::Path;
-use std::process::Command;
+
+use crate::support::Folder;
 
 const KERNELS: [&str; 9] = [
     "rounding",
@@ -24,10 +24,9 @@ const REFUSED: [(&str, &str, usize); 2] = [
     ("PUT(j0f(s)); PUT(y1f(s)); PUT(jnf(2, p));", "", 3),
 ];
 
-fn portproof(folder: &Path, arguments: &str) -> (Option<i32>, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_portproof"));
-    let output = command.args(arguments.split(' ')).current_dir(folder).output().unwrap();
-    (output.status.code(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+fn portproof(folder: &Folder, arguments: &str) -> (Option<i32>, String) {
+    let ran = folder.run(arguments);
+    (Some(ran.code), ran.text)
 }
 
 fn recorded(kernel: &str) -> Vec<u32> {
@@ -43,27 +42,27 @@ fn is_close(ours: u32, theirs: u32) -> bool {
 
 #[test]
 fn migrated_built_ins_give_what_a_gpu_gave() {
-    let folder = tempfile::tempdir().unwrap();
-    let folder = folder.path();
-    let mut source = include_str!("host/conformance.cu").to_owned();
+    let folder = Folder::with(&[]);
+
+    let mut source = include_str!("../host/conformance.cu").to_owned();
     for (call, substitute, rows) in REFUSED {
         source = source.replace(call, &format!("{substitute} rows.next += {};", rows * ROW));
     }
-    fs::write(folder.join("k.cu"), source).unwrap();
+    folder.write("k.cu", source);
     let launches = KERNELS.map(|name| format!("launch(\"{name}\", [1], [64], [{name}]);\n")).concat();
     let buffers =
         KERNELS.map(|name| format!("{name} = {{ type = \"u32\", shape = [{}] }}\n", recorded(name).len()));
     let case =
         format!("format = 1\nsource = \"k.cu\"\nrun = '''\n{launches}'''\n[buffers]\n{}", buffers.concat());
-    fs::write(folder.join("case.toml"), case).unwrap();
+    folder.write("case.toml", case);
     for arguments in ["migrate k.cu -o port", "run case.toml --port port/k.cl --math strict --out out"] {
-        let (code, said) = portproof(folder, arguments);
+        let (code, said) = portproof(&folder, arguments);
         assert_eq!(code, Some(0), "{said}");
     }
 
     let (mut differences, mut left_out) = (Vec::new(), 0);
     for name in KERNELS {
-        let file = fs::File::open(folder.join(format!("out/{name}.npy"))).unwrap();
+        let file = fs::File::open(folder.path(&format!("out/{name}.npy"))).unwrap();
         let computed: Vec<u32> = npyz::NpyFile::new(file).unwrap().into_vec().unwrap();
         for (row, (ours, theirs)) in computed.chunks(ROW).zip(recorded(name).chunks(ROW)).enumerate() {
             if ours[64] == 0 && theirs[64] != 0 {
@@ -87,13 +86,13 @@ fn migrated_built_ins_give_what_a_gpu_gave() {
 
 #[test]
 fn a_built_in_with_no_faithful_translation_is_refused_by_name() {
-    let folder = tempfile::tempdir().unwrap();
+    let folder = Folder::with(&[]);
     let source = "#include <curand_kernel.h>\n\
         __global__ void bessel(float* x) { *x = j0f(*x); }\n\
         __global__ void fused(double* x) { *x = __fma_ru(x[0], x[1], x[2]); }\n\
         __global__ void random(float* x, curandState* state) { *x = curand_uniform(state); }\n";
-    fs::write(folder.path().join("k.cu"), source).unwrap();
-    let (code, said) = portproof(folder.path(), "migrate k.cu -o port");
+    folder.write("k.cu", source);
+    let (code, said) = portproof(&folder, "migrate k.cu -o port");
     assert_eq!(code, Some(1), "{said}");
     for cause in ["Bessel functions", "directed rounding", "cuRAND"] {
         assert!(said.contains(cause), "{said}");
@@ -102,32 +101,32 @@ fn a_built_in_with_no_faithful_translation_is_refused_by_name() {
 
 #[test]
 fn constants_too_large_for_an_int_are_rounded() {
-    let folder = tempfile::tempdir().unwrap();
+    let folder = Folder::with(&[]);
     let source = "__global__ void k(float* o) { float x = 3.8e9f; double y = 1e30; int n = 7;\n\
         o[0] = rintf(x); o[1] = nearbyint(y); o[2] = __float2uint_rn(x); o[3] = llrintf(x); o[4] = rint(n); }";
-    fs::write(folder.path().join("k.cu"), source).unwrap();
+    folder.write("k.cu", source);
     let case = "format = 1\nsource = 'k.cu'\nrun = 'launch(\"k\", 1, 1, [o]);'\nbuffers.o = { type = 'f32', shape = 5 }";
-    fs::write(folder.path().join("case.toml"), case).unwrap();
-    let (code, said) = portproof(folder.path(), "run case.toml --port migrated --math strict --out out");
+    folder.write("case.toml", case);
+    let (code, said) = portproof(&folder, "run case.toml --port migrated --math strict --out out");
     assert_eq!(code, Some(0), "{said}");
-    let file = fs::File::open(folder.path().join("out/o.npy")).unwrap();
+    let file = fs::File::open(folder.path("out/o.npy")).unwrap();
     let rounded: Vec<f32> = npyz::NpyFile::new(file).unwrap().into_vec().unwrap();
     assert_eq!(rounded, [3.8e9, 1e30, 3.8e9, 3.8e9, 7.0]);
 }
 
 #[test]
 fn warp_reductions_and_matches_take_in_only_the_lanes_that_call_them() {
-    let folder = tempfile::tempdir().unwrap();
+    let folder = Folder::with(&[]);
     let source = "__global__ void k(int* x) {\n\
         const int t = threadIdx.x, v = x[t];\n\
         if (t >= 45) return;\n\
         const unsigned mask = __ballot_sync(~0u, v > 0);\n\
         x[t] = __reduce_min_sync(~0u, v);\n\
         if (v > 0) x[t] += __reduce_add_sync(mask, v) ^ __match_any_sync(mask, v % 3);\n}";
-    fs::write(folder.path().join("k.cu"), source).unwrap();
+    folder.write("k.cu", source);
     let case = "format = 1\nsource = 'k.cu'\nrun = 'launch(\"k\", 1, 50, [x]);'\n\
         buffers.x = { type = 'i32', shape = 50, uniform = [-99, 99] }";
-    fs::write(folder.path().join("case.toml"), case).unwrap();
-    let (code, said) = portproof(folder.path(), "check case.toml --math strict");
+    folder.write("case.toml", case);
+    let (code, said) = portproof(&folder, "check case.toml --math strict");
     assert!(code == Some(0) && said.contains("identical"), "{said}");
 }

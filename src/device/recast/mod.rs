@@ -3,11 +3,14 @@
 //! Both forms are compiled. The signatures of the second are checked against what the conversion
 //! of each argument gives, so a type that the edit did not reach cannot go unnoticed.
 
+mod conversion;
+
 use std::collections::HashMap;
 
-use super::shape::Conversion;
-use super::{Precision, Shape};
+use self::conversion::Conversion;
+use super::probe::ProbePrecision;
 use crate::base::array::Scalar;
+use crate::base::element::ElementType;
 use crate::device::backend::{
     self, Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, ParameterKind,
     Program, Target, ValueType,
@@ -18,9 +21,9 @@ const BAND_BYTES: usize = 16 << 10;
 
 pub(crate) struct Recast {
     inner: Box<dyn Backend>,
-    precision: Precision,
+    precision: ProbePrecision,
     /// The structs that the workload declares. They are told apart by their sizes.
-    structs: Vec<Shape>,
+    structs: Vec<ElementType>,
     /// Each kernel as written and as recast.
     kernels: Vec<(Kernel, Kernel)>,
     /// The recast size of each symbol, by its memory.
@@ -36,7 +39,7 @@ fn cannot(why: impl Into<String>) -> BackendError {
 
 impl Recast {
     /// The program that it builds must have a probe of this `precision`.
-    pub fn new(inner: Box<dyn Backend>, precision: Precision, structs: Vec<Shape>) -> Self {
+    pub fn new(inner: Box<dyn Backend>, precision: ProbePrecision, structs: Vec<ElementType>) -> Self {
         Self {
             inner,
             precision,
@@ -54,12 +57,14 @@ impl Recast {
     }
 
     fn declared_struct(&self, bytes: usize) -> Result<Conversion, BackendError> {
-        let mut fitting = self.structs.iter().filter(|shape| shape.placed(None).bytes == bytes);
+        let mut fitting = self.structs.iter().filter(|shape| shape.bytes() == bytes);
         let first = fitting
             .next()
             .ok_or_else(|| cannot(format!("the fields of a struct of {bytes} bytes are not declared")))?;
         let conversion = Conversion::new(first, self.precision);
-        match fitting.all(|other| other.placed(Some(self.precision)).numbers == conversion.recast.numbers) {
+        match fitting
+            .all(|other| Conversion::new(other, self.precision).recast.numbers == conversion.recast.numbers)
+        {
             true => Ok(conversion),
             false => Err(cannot(format!("two structs have {bytes} bytes, and cannot be told apart"))),
         }
@@ -107,7 +112,7 @@ impl Recast {
                     }
                     _ if size(before) == size(after) => return Some(argument.clone()),
                     ValueType::Number { scalar, .. } => {
-                        Conversion::new(&Shape::Numbers(scalar, 1), self.precision)
+                        Conversion::new(&ElementType::Numbers(scalar, 1), self.precision)
                     }
                     _ => self.declared_struct(bytes.len()).ok()?,
                 };
@@ -158,7 +163,9 @@ impl Backend for Recast {
 
     fn declare(&mut self, start: Address, element: ValueType) -> Result<(), BackendError> {
         let conversion = match element {
-            ValueType::Number { scalar, .. } => Conversion::new(&Shape::Numbers(scalar, 1), self.precision),
+            ValueType::Number { scalar, .. } => {
+                Conversion::new(&ElementType::Numbers(scalar, 1), self.precision)
+            }
             ValueType::Struct { bytes } => self.declared_struct(bytes)?,
             ValueType::Bool | ValueType::Pointer => return Err(cannot("a buffer holds pointers")),
         };

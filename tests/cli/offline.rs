@@ -26,11 +26,11 @@ fn builds_every_port(package: &str, compiler: impl Fn(&Path) -> Command) {
     fs::write(&broken, "__kernel void k(__global int* x) { x[0] = undeclared; }").unwrap();
     let build = |port: &Path| compiler(port).current_dir(folder.path()).output();
     let Ok(control) = build(&broken) else {
-        return eprintln!("skipped: the compiler of Debian's {package} is not installed");
+        return crate::support::skip("offline builds", &format!("Debian's {package} is not installed"));
     };
     assert!(!control.status.success(), "a broken port was built");
 
-    let mut migrate = Command::new(env!("CARGO_BIN_EXE_portproof"));
+    let mut migrate = crate::support::binary();
     assert!(migrate.args(["migrate", "tests/traps", "-o"]).arg(&traps).output().unwrap().status.success());
     let built_in = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("ports"));
     for ports in built_in.chain([traps]) {

@@ -35,8 +35,7 @@ fn can_mount(test: &str) -> bool {
         .output()
         .is_ok_and(|ran| ran.status.success());
     if !can {
-        let notice = format!("SKIPPED {test}: `unshare` cannot mount a tmpfs here\n");
-        std::io::stderr().write_all(notice.as_bytes()).unwrap();
+        crate::support::skip(test, "`unshare` cannot mount a tmpfs here");
     }
     can
 }

@@ -3,7 +3,7 @@
 //! Each integer carries a bound on its size, so that signed arithmetic is used only where it cannot
 //! overflow. Parentheses are written only where precedence needs them, as people write.
 
-use crate::kernels::{Generator, Level};
+use super::kernels::{Generator, Level};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Type {

@@ -3,9 +3,9 @@
 use std::cell::OnceCell;
 use std::time::Duration;
 
-use super::Options;
+use super::BenchOptions;
 use super::digests::Digests;
-use super::stopwatch::{Plan, Reading, Stopwatch};
+use super::stopwatch::{Reading, Stopwatch, TimingPlan};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files;
 use crate::base::verdict::Verdict;
@@ -36,7 +36,7 @@ impl Ruling {
     }
 }
 
-pub(super) struct Examiner {
+pub(super) struct Timer {
     pub case: Case,
     wanted: Option<ReferenceKind>,
     /// The mode that is timed. Checks cover it and strict mode.
@@ -46,7 +46,7 @@ pub(super) struct Examiner {
     emulated: OnceCell<Result<(Device, Digests), Error>>,
 }
 
-impl Examiner {
+impl Timer {
     fn new(case: Case, wanted: Option<ReferenceKind>, math: Math) -> Self {
         // It is not in their files, since a change to one makes users' stored tunings stale.
         let is_built_in =
@@ -88,7 +88,7 @@ impl Examiner {
     }
 
     /// The case at `size`, which the user's overrides outrank.
-    pub fn resized(case: &Case, size: &Params, options: &Options) -> Result<Self, Error> {
+    pub fn resized(case: &Case, size: &Params, options: &BenchOptions) -> Result<Self, Error> {
         let size = size.iter().map(|(name, value)| (name.clone(), value.to_string()));
         let overrides = size.chain(case.request.overrides.iter().cloned()).collect();
         let resized =
@@ -102,7 +102,7 @@ impl Examiner {
 
     /// One emulated launch may take all the time that the reference has, and is silent meanwhile.
     pub fn for_reference(&self, runner: &Runner) -> Runner {
-        Runner { patience: Some(runner.patience(&self.case).max(self.emulation)), ..runner.clone() }
+        Runner { timeout: Some(runner.timeout(&self.case).max(self.emulation)), ..runner.clone() }
     }
 
     /// The emulator, and what the reference gives on it in strict mode, if it ends in the time that it has.
@@ -160,7 +160,7 @@ impl Examiner {
         &self,
         port: Option<&Port>,
         device: &Device,
-        plan: Plan,
+        plan: TimingPlan,
         runner: &Runner,
     ) -> Result<Reading, Error> {
         self.read(port, device, self.math, plan, runner)
@@ -174,7 +174,7 @@ impl Examiner {
         math: Math,
         runner: &Runner,
     ) -> Result<Digests, Error> {
-        let plan = Plan { repeats: 0, fill: Duration::ZERO, meters_energy: false };
+        let plan = TimingPlan { repeats: 0, fill: Duration::ZERO, meters_energy: false };
         Ok(self.read(port, device, math, plan, runner)?.digests)
     }
 
@@ -183,7 +183,7 @@ impl Examiner {
         port: Option<&Port>,
         device: &Device,
         math: Math,
-        plan: Plan,
+        plan: TimingPlan,
         runner: &Runner,
     ) -> Result<Reading, Error> {
         let (port, folder) = (port.map(|port| port.name.as_str()), files::scratch_folder()?);

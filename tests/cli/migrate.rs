@@ -1,45 +1,21 @@
 //! `portproof migrate`, through the real binary. Ports are run on the default OpenCL device.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
 
-const PORTPROOF: &str = env!("CARGO_BIN_EXE_portproof");
+use crate::support::{Folder, Ran, binary};
 
 /// The exit code, and standard output followed by standard error.
 fn outcome(command: &mut Command) -> (i32, String) {
-    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-    (output.status.code().unwrap(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into())
+    let ran = Ran::of(command);
+    (ran.code, ran.text)
 }
 
 #[track_caller]
 fn portproof(code: i32, arguments: &[&str]) -> String {
-    let (actual, said) = outcome(Command::new(PORTPROOF).args(arguments));
-    assert_eq!(actual, code, "{arguments:?}:\n{said}");
-    said
-}
-
-struct Folder(tempfile::TempDir);
-
-impl Folder {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        for (name, text) in files {
-            let path = PathBuf::from(folder.path(name));
-            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-            std::fs::write(path, text).unwrap();
-        }
-        folder
-    }
-
-    fn path(&self, name: &str) -> String {
-        self.0.path().join(name).display().to_string()
-    }
-
-    fn text(&self, name: &str) -> String {
-        std::fs::read_to_string(self.path(name)).unwrap()
-    }
+    Ran::of(binary().args(arguments)).ends(code, &[]).text
 }
 
 /// The bits of an array of 32-bit numbers, with all NaNs alike if they are floats.
@@ -53,19 +29,18 @@ fn bits(npy: &[u8], are_floats: bool) -> Vec<Option<u32>> {
 fn run_traps(environment: &[(&str, &str)]) -> String {
     let (folder, mut said) = (Folder::with(&[]), String::new());
     assert!(
-        portproof(0, &["migrate", "tests/traps", "-o", &folder.path("")])
+        portproof(0, &["migrate", "tests/traps", "-o", &folder.at("")])
             .contains("17 migrated, 0 migrated with warnings, 0 refused")
     );
-    for entry in std::fs::read_dir(folder.path("")).unwrap().collect::<Vec<_>>() {
+    for entry in std::fs::read_dir(folder.at("")).unwrap().collect::<Vec<_>>() {
         let port = entry.unwrap().path();
         let trap = port.file_stem().unwrap().to_str().unwrap();
-        let mut command = Command::new(PORTPROOF);
+        let mut command = binary();
         command
             .envs(environment.iter().copied())
             .args(["run", "tests/traps/traps.toml", "--math", "strict", "--port"])
             .arg(&port);
-        let (code, text) =
-            outcome(command.args(["--set", &format!("trap={trap}"), "-o", &folder.path(trap)]));
+        let (code, text) = outcome(command.args(["--set", &format!("trap={trap}"), "-o", &folder.at(trap)]));
         assert_eq!(code, 0, "{trap}: {text}");
         said += &text;
         let mut recorded =
@@ -73,7 +48,7 @@ fn run_traps(environment: &[(&str, &str)]) -> String {
         for (name, are_floats) in [("of.npy", true), ("on.npy", false)] {
             let mut expected = Vec::new();
             std::io::copy(&mut recorded.by_name(name).unwrap(), &mut expected).unwrap();
-            let actual = std::fs::read(folder.path(&format!("{trap}/{name}"))).unwrap();
+            let actual = std::fs::read(folder.at(&format!("{trap}/{name}"))).unwrap();
             assert!(bits(&actual, are_floats) == bits(&expected, are_floats), "{trap}: {name} differs");
         }
     }
@@ -91,7 +66,7 @@ fn oclgrind_finds_nothing_in_the_traps() {
         { on[0] = get_global_id(0); }";
     let folder =
         Folder::with(&[("oclgrind.icd", "/usr/lib/oclgrind/liboclgrind-rt-icd.so"), ("racy.cl", racy)]);
-    let vendors = folder.path("");
+    let vendors = folder.at("");
     let environment = [
         ("OCL_ICD_VENDORS", &*vendors),
         ("OCLGRIND_DATA_RACES", "1"),
@@ -100,8 +75,8 @@ fn oclgrind_finds_nothing_in_the_traps() {
         ("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable"),
     ];
     // Each of its reports names the kernel.
-    let arguments = ["run", "tests/traps/traps.toml", "--port", &folder.path("racy.cl")];
-    let (_, control) = outcome(Command::new(PORTPROOF).envs(environment).args(arguments));
+    let arguments = ["run", "tests/traps/traps.toml", "--port", &folder.at("racy.cl")];
+    let (_, control) = outcome(binary().envs(environment).args(arguments));
     assert!(control.contains("Kernel: k"), "Oclgrind did not report a race:\n{control}");
     let said = run_traps(&environment);
     assert!(!said.contains("Kernel: "), "{said}");
@@ -110,13 +85,13 @@ fn oclgrind_finds_nothing_in_the_traps() {
 /// Snapshots the port of a file in tests/migrate, and checks each kernel against the `host` reference.
 fn migrates_faithfully(file: &str, kernels: &[&str]) {
     let folder = Folder::with(&[]);
-    portproof(0, &["migrate", &format!("tests/migrate/{file}.cu"), "-o", &folder.path("")]);
+    portproof(0, &["migrate", &format!("tests/migrate/{file}.cu"), "-o", &folder.at("")]);
     let port = format!("{file}.cl");
-    insta::with_settings!({ snapshot_path => "migrate/snapshots", prepend_module_to_snapshot => false }, {
+    insta::with_settings!({ snapshot_path => "../migrate/snapshots", prepend_module_to_snapshot => false }, {
         insta::assert_snapshot!(file, folder.text(&port));
     });
     for kernel in kernels {
-        let (file, kernel, port) = (format!("file={file}"), format!("kernel={kernel}"), folder.path(&port));
+        let (file, kernel, port) = (format!("file={file}"), format!("kernel={kernel}"), folder.at(&port));
         let options = ["--set", &file, "--set", &kernel, "--port", &port, "--math", "strict"];
         let said = portproof(0, &[&["check", "tests/migrate/case.toml"][..], &options].concat());
         assert!(said.contains("identical"), "{said}");
@@ -134,7 +109,7 @@ fn launch_bounds_with_a_count_of_blocks_become_a_limit_on_registers() {
         __global__ void __launch_bounds__(256, 0) no_blocks(int* o) { *o = 1; }
         __global__ void unbounded(int* o) { *o = 1; }";
     let folder = Folder::with(&[("k.cu", source)]);
-    portproof(0, &["migrate", &folder.path("k.cu"), "-o", &folder.path("")]);
+    portproof(0, &["migrate", &folder.at("k.cu"), "-o", &folder.at("")]);
     let port = folder.text("k.cl");
     let limits =
         Vec::from_iter(port.lines().filter_map(|line| line.strip_prefix("// portproof: registers ")));
@@ -180,7 +155,7 @@ fn barriers_in_divergent_code_keep_their_meaning() {
 #[test]
 fn each_refusal_stops_its_own_kernel_alone() {
     let said = portproof(1, &["migrate", "tests/migrate/refused.cu", "--dry-run"]);
-    insta::with_settings!({ snapshot_path => "migrate/snapshots", prepend_module_to_snapshot => false }, {
+    insta::with_settings!({ snapshot_path => "../migrate/snapshots", prepend_module_to_snapshot => false }, {
         insta::assert_snapshot!("refused", said);
     });
 }
@@ -191,8 +166,7 @@ fn each_built_in_port_is_the_migrators_own_output() {
     for home in entries.filter(|path| path.is_dir()) {
         let case: toml::Table = std::fs::read_to_string(home.join("case.toml")).unwrap().parse().unwrap();
         let (folder, source) = (Folder::with(&[]), home.join(case["source"].as_str().unwrap()));
-        let mut arguments =
-            vec!["migrate".into(), source.display().to_string(), "-o".into(), folder.path("")];
+        let mut arguments = vec!["migrate".into(), source.display().to_string(), "-o".into(), folder.at("")];
         for (name, value) in case.get("defines").into_iter().flat_map(|defines| defines.as_table().unwrap()) {
             let parameter = value.as_str().and_then(|text| text.strip_prefix("${")?.strip_suffix('}'));
             let value = parameter.map_or(value, |parameter| &case["params"][parameter]);
@@ -214,14 +188,14 @@ const FILL: &str = "__global__ void fill(int* x) { x[threadIdx.x] = 1; }\n";
 #[test]
 fn an_edited_port_is_replaced_only_by_force() {
     let folder = Folder::with(&[("k.cu", FILL)]);
-    let (source, out) = (folder.path("k.cu"), folder.path("out"));
+    let (source, out) = (folder.at("k.cu"), folder.at("out"));
     let command = ["migrate", &source, "-o", &out];
     portproof(0, &[&command[..], &["--dry-run"]].concat());
     assert!(!Path::new(&out).exists());
     portproof(0, &command);
     portproof(0, &command);
     let (written, edited) = (folder.text("out/k.cl"), folder.text("out/k.cl").replace("= 1", "= 2"));
-    std::fs::write(folder.path("out/k.cl"), &edited).unwrap();
+    std::fs::write(folder.at("out/k.cl"), &edited).unwrap();
     assert!(portproof(2, &command).contains("--force"));
     assert_eq!(folder.text("out/k.cl"), edited);
     portproof(0, &[&command[..], &["--force"]].concat());
@@ -241,13 +215,13 @@ fn a_define_that_was_built_in_cannot_be_changed() {
     let folder = Folder::with(&[("k.cu", source)]);
     portproof(
         0,
-        &["migrate", &folder.path("k.cu"), "-DSIZE=4", "-DREAL=float", "-DFAST", "-o", &folder.path("")],
+        &["migrate", &folder.at("k.cu"), "-DSIZE=4", "-DREAL=float", "-DFAST", "-o", &folder.at("")],
     );
     for (code, defines) in
         [(0, "SIZE = 4, REAL = \"float\", FAST = 1"), (1, "SIZE = 5"), (1, "REAL = \"int\""), (1, "FAST = 0")]
     {
-        std::fs::write(folder.path("k.toml"), case(defines)).unwrap();
-        let said = portproof(code, &["run", &folder.path("k.toml"), "--port", &folder.path("k.cl")]);
+        std::fs::write(folder.at("k.toml"), case(defines)).unwrap();
+        let said = portproof(code, &["run", &folder.at("k.toml"), "--port", &folder.at("k.cl")]);
         assert_eq!(said.contains("migrate again"), code == 1, "{said}");
     }
 }
@@ -273,7 +247,7 @@ fn a_define_stays_free_unless_it_may_choose_an_instance() {
         ("given<>()", built_in),
     ] {
         let folder = Folder::with(&[("k.cu", &common.replace("VALUE", value))]);
-        portproof(0, &["migrate", &folder.path("k.cu"), "-DSIZE=4", "-o", &folder.path("")]);
+        portproof(0, &["migrate", &folder.at("k.cu"), "-DSIZE=4", "-o", &folder.at("")]);
         let port = folder.text("k.cl");
         assert!(port.contains(guard) && port.contains("#error") == (guard != any), "{value}:\n{port}");
     }
@@ -295,8 +269,7 @@ fn a_folder_is_migrated_with_its_compile_commands_and_instances() {
         ("my include/gain.h", "#define GAIN 3\n"),
         ("compile_commands.json", commands),
     ]);
-    let (source, database, out) =
-        (folder.path("src"), folder.path("compile_commands.json"), folder.path("out"));
+    let (source, database, out) = (folder.at("src"), folder.at("compile_commands.json"), folder.at("out"));
     let said = portproof(1, &["migrate", &source, "-p", &database, "-o", &out, "--json"]);
     let result: Value = serde_json::from_str(&said).unwrap();
     let names = |result: &Value| -> Vec<String> {
@@ -326,16 +299,27 @@ fn instances_are_found_through_a_host_class_that_does_not_compile() {
         template <class T> void Solver<T>::run(Absent& data) { scale<<<1, 1>>>(data.get<T>()); }
         int main() { Solver<double> solver; }";
     let folder = Folder::with(&[("k.cu", source)]);
-    portproof(0, &["migrate", &folder.path("k.cu"), "-o", &folder.path("")]);
+    portproof(0, &["migrate", &folder.at("k.cu"), "-o", &folder.at("")]);
     assert!(folder.text("k.cl").contains("scale_double(__global double* x) { x[0] *= MAX; }"));
 }
 
 #[test]
 fn a_missing_libclang_names_its_packages() {
     let folder = Folder::with(&[("k.cu", FILL)]);
-    let mut command = Command::new(PORTPROOF);
+    let mut command = binary();
     let (code, said) = outcome(
-        command.args(["migrate", &folder.path("k.cu"), "--dry-run"]).env("LIBCLANG_PATH", folder.path("")),
+        command.args(["migrate", &folder.at("k.cu"), "--dry-run"]).env("LIBCLANG_PATH", folder.at("")),
     );
     assert!(code == 3 && said.contains("libclang1-19"), "{said}");
+}
+
+#[test]
+fn the_tree_is_shown_after_each_pass_that_changes_it() {
+    let folder = Folder::with(&[(
+        "k.cu",
+        "__global__ void k(int n) { if (threadIdx.x > n) return; __syncthreads(); }",
+    )]);
+    let ran = folder.run("migrate k.cu --dump-passes").ends(0, &["Clear active%0"]);
+    let stages = Vec::from_iter(ran.text.lines().filter_map(|line| line.strip_prefix("== k ")));
+    assert_eq!(stages, ["as read", "after masking", "after hoisting", "after regrouping"]);
 }

@@ -9,14 +9,13 @@ mod kernels;
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use kernels::FIRST_DENSE_SEED;
 
 /// Starting the compilers takes longer than compiling one kernel.
 const KERNELS_PER_FILE: usize = 40;
 const THREADS: usize = 128;
-/// Kernels that a runtime has miscompiled. docs/migrate-evidence.md says how.
+/// Kernels that a runtime has miscompiled. docs/figures.md says how.
 const HARD_SEEDS: [u64; 12] =
     [57, 99, 265, 287, 526, 1_000_022, 1_000_033, 1_000_216, 1_000_217, 1_000_299, 1_001_234, 1_001_576];
 
@@ -25,12 +24,11 @@ fn setting(name: &str) -> Option<u64> {
 }
 
 fn portproof(folder: &Path, arguments: &str) -> Result<(), String> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_portproof"));
+    let mut command = crate::support::binary();
     // No build is used twice, so none goes into the user's caches.
     command.args(arguments.split(' ')).current_dir(folder).env("XDG_CACHE_HOME", folder.join("cache"));
-    let output = command.output().unwrap();
-    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    if output.status.success() { Ok(()) } else { Err(format!("`portproof {arguments}` failed:\n{said}")) }
+    let crate::support::Ran { code, text: said, .. } = crate::support::Ran::of(&mut command);
+    if code == 0 { Ok(()) } else { Err(format!("`portproof {arguments}` failed:\n{said}")) }
 }
 
 fn case(seeds: &[u64]) -> String {

@@ -1,39 +1,23 @@
 //! Runs the migrated form of each place where CUDA and OpenCL differ, or where a runtime is known to go wrong.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
 
-#[track_caller]
-fn portproof(folder: &Path, arguments: &str) -> String {
-    let output = Command::new(env!("CARGO_BIN_EXE_portproof"))
-        .args(arguments.split(' '))
-        .current_dir(folder)
-        .output()
-        .unwrap();
-    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success(), "`portproof {arguments}` failed:\n{said}");
-    said
-}
-
-fn test_file(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name)
-}
+use crate::support::{Folder, checkout};
 
 /// A folder with `k.cu` and `k.toml`.
-fn case(source: &str, script: &str, buffers: &str) -> tempfile::TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    fs::copy(test_file(&format!("differences/{source}")), folder.path().join("k.cu")).unwrap();
+fn case(source: &str, script: &str, buffers: &str) -> Folder {
+    let folder = Folder::with(&[]);
+    fs::copy(checkout(&format!("tests/differences/{source}")), folder.path("k.cu")).unwrap();
     let case = format!(
         "format = 1\nsource = \"k.cu\"\nexpect = \"identical\"\nrun = '''\n{script}'''\n[buffers]\n{buffers}"
     );
-    fs::write(folder.path().join("k.toml"), case).unwrap();
+    folder.write("k.toml", case);
     folder
 }
 
 /// Checks every kernel in the file against `host`, on every OpenCL device. A difference is named for its kernel.
 fn check_each_kernel(source: &str, geometry: &str, options: &str) {
-    let text = fs::read_to_string(test_file(&format!("differences/{source}"))).unwrap();
+    let text = fs::read_to_string(checkout(&format!("tests/differences/{source}"))).unwrap();
     let kernels = text.split("__global__ void ").skip(1).map(|rest| rest.split_once('(').unwrap().0);
     let run = |kernel| {
         format!(
@@ -52,9 +36,9 @@ fn check_each_kernel(source: &str, geometry: &str, options: &str) {
     let buffers = format!("{buffers}\n[unchecked]\nbuffers = {observed:?}");
     let folder = case(source, &kernels.map(run).collect::<String>(), &buffers);
     for input in ["f.npy", "n.npy"] {
-        fs::copy(test_file(&format!("traps/{input}")), folder.path().join(input)).unwrap();
+        fs::copy(checkout(&format!("tests/traps/{input}")), folder.path(input)).unwrap();
     }
-    let said = portproof(folder.path(), &format!("check k.toml --reference host{options}"));
+    let said = folder.run(&format!("check k.toml --reference host{options}")).ends(0, &[]).text;
     assert!(said.contains("identical") && !said.contains("equivalent"), "{said}");
 }
 
@@ -96,11 +80,11 @@ fn what_the_host_cannot_judge_has_its_known_answer_in_default_mode() {
         buffers += &format!("{kernel} = {{ type = \"f32\", shape = 2 }}\n");
     }
     let folder = case("known.cu", &script, &buffers);
-    assert!(portproof(folder.path(), "migrate k.cu -o .").contains("in last_block_sums [W01]"));
-    let said = portproof(folder.path(), "run k.toml --on opencl --port k.cl --math default --out out");
+    assert!(folder.run("migrate k.cu -o .").ends(0, &[]).text.contains("in last_block_sums [W01]"));
+    let said = folder.run("run k.toml --on opencl --port k.cl --math default --out out").ends(0, &[]).text;
     assert!(said.contains("printed -1099511627776 10000000000 8"), "{said}");
     for (kernel, _, _, expected) in rows {
-        let file = fs::File::open(folder.path().join(format!("out/{kernel}.npy"))).unwrap();
+        let file = fs::File::open(folder.path(&format!("out/{kernel}.npy"))).unwrap();
         assert_eq!(npyz::NpyFile::new(file).unwrap().into_vec::<f32>().unwrap(), expected, "{kernel}");
     }
 }

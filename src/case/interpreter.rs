@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use rhai::{Array, Dynamic, Engine, EvalAltResult, Module, OptimizationLevel, Scope};
 
-use super::values::{self, Fallible, fail};
 use crate::base::array::Number;
-use crate::base::error::{Error, suggest};
+use crate::base::error::{Error, nearest, suggest};
 use crate::case::params::{Param, Params};
+use rhai::Position;
 
 /// The longest array that one call may make. An element takes 16 bytes.
 pub(super) const MOST_ELEMENTS: usize = 1 << 25;
@@ -76,7 +76,7 @@ impl Interpreter {
             let stop = |why: String| Some(Dynamic::from(Error::bad_input(why)));
             if operations + meter.elements_read.get() > most {
                 meter.ran_out.set(true);
-                return stop(super::never_ends("operations", most));
+                return stop(never_ends("operations", most));
             }
             let (time_limit, elapsed) = (watch?, start.elapsed());
             if elapsed < next_look.get() {
@@ -86,7 +86,7 @@ impl Interpreter {
             if resident_bytes().saturating_sub(memory_at_start) > MOST_MEMORY_BYTES {
                 return stop(format!("the script takes more than {} GiB of memory", MOST_MEMORY_BYTES >> 30));
             }
-            if elapsed > time_limit { stop(super::never_ends("seconds", time_limit.as_secs())) } else { None }
+            if elapsed > time_limit { stop(never_ends("seconds", time_limit.as_secs())) } else { None }
         });
     }
 
@@ -109,7 +109,7 @@ impl Interpreter {
                     self.scope.iter_raw().map(|(name, ..)| name).chain(locals).filter(|known| known != name);
                 format!("there is no parameter, buffer or variable `{name}`{}", suggest(name, known))
             }
-            ErrorFunctionNotFound(call, _) => super::verbs::no_such_function(call),
+            ErrorFunctionNotFound(call, _) => no_such_function(call),
             ErrorParsing(problem, _) => problem.to_string(),
             other => {
                 let text = other.to_string();
@@ -185,7 +185,7 @@ fn dynamic(value: &Param) -> Dynamic {
 }
 
 /// Evaluates the expressions that a case has in place of numbers, such as `"nx + 2"`.
-pub(in crate::case) struct Formulas(Interpreter);
+pub(super) struct Formulas(Interpreter);
 
 impl Formulas {
     pub fn new(params: &Params) -> Self {
@@ -201,7 +201,8 @@ impl Formulas {
             }
             plain => Ok(dynamic(plain)),
         };
-        result.and_then(|value| values::number(&value)).map_err(|error| self.0.explain(&error, ""))
+        let value = result.map_err(|error| self.0.explain(&error, ""))?;
+        number(&value).ok_or_else(|| Error::bad_input(format!("expected a number, not `{value}`")))
     }
 }
 
@@ -216,10 +217,67 @@ pub(crate) fn check_name(name: &str) -> Result<(), String> {
     }
 }
 
-pub(in crate::case) fn check_identifier(name: &str) -> Result<(), String> {
+pub(super) fn check_identifier(name: &str) -> Result<(), String> {
     let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
     if starts_well && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
         return Ok(());
     }
     Err(format!("`{name}` is not a name: use letters, digits and underscores, and do not start with a digit"))
+}
+
+pub(super) fn never_ends(what: &str, most: u64) -> String {
+    format!(
+        "the script passed its limit of {most} {what}, so it may never end; if it does, raise `{what}` under [limits]"
+    )
+}
+
+/// The message for a call that fits no function. Rhai words `call` as `name (types)`.
+pub(super) fn no_such_function(call: &str) -> String {
+    let name = call.split(' ').next().unwrap_or(call);
+    let names = USAGE.map(|usage| usage.split('(').next().unwrap_or(usage));
+    let call = call.replace("&str | ImmutableString | String", "string");
+    match nearest(name, &names).and_then(|near| names.iter().position(|known| *known == near)) {
+        Some(at) if names[at] == name => format!("there is no {call}; write {}", USAGE[at]),
+        Some(at) => format!("there is no function `{name}`; did you mean `{}`?", names[at]),
+        None => format!("there is no function {call}"),
+    }
+}
+
+const USAGE: [&str; 15] = [
+    "launch(kernel, grid, block, [arguments]), with shared bytes as an optional fifth argument",
+    "observe(buffer) or observe(buffer, name)",
+    "swap(buffer, buffer)",
+    "write(buffer, values)",
+    "fill(buffer, value) or fill(buffer, value, count)",
+    "copy(to, from) or copy(to, from, count)",
+    "read(buffer) or read(buffer, count)",
+    "offset(buffer, elements)",
+    "len(buffer)",
+    "local(bytes)",
+    "texture(buffer) or texture(buffer, #{ options })",
+    "linear_texture(buffer) or linear_texture(buffer, #{ options })",
+    "surface(buffer) or surface(buffer, #{ options })",
+    "points(count)",
+    "ceil_div(count, divisor)",
+];
+
+pub(super) type Fallible<T> = Result<T, Box<EvalAltResult>>;
+
+impl From<Error> for Box<EvalAltResult> {
+    /// Rhai fills in the position of the call. A script cannot catch it and carry on.
+    fn from(error: Error) -> Self {
+        EvalAltResult::ErrorTerminated(Dynamic::from(error), Position::NONE).into()
+    }
+}
+
+pub(super) fn fail<T>(message: impl Into<String>) -> Fallible<T> {
+    Err(Error::bad_input(message).into())
+}
+
+pub(super) fn number(value: &Dynamic) -> Option<Number> {
+    let unsigned = || value.read_lock::<u64>().map(|bits| Number::Integer((*bits).into()));
+    (value.as_int().map(|whole| Number::Integer(whole.into())).ok())
+        .or_else(|| value.as_float().map(Number::Float).ok())
+        .or_else(|| value.as_bool().map(|truth| Number::Integer(truth.into())).ok())
+        .or_else(unsigned)
 }

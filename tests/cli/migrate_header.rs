@@ -4,17 +4,14 @@ use std::path::Path;
 use std::process::Command;
 
 fn run(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success(), "{command:?} failed:\n{said}");
-    said
+    crate::support::Ran::of(command).ends(0, &[]).text
 }
 
 #[test]
 fn a_program_launches_migrated_kernels_through_the_header() {
     let (inputs, folder) = (Path::new("tests/migrate_header"), tempfile::tempdir().unwrap());
     let out = folder.path();
-    let mut migrate = Command::new(env!("CARGO_BIN_EXE_portproof"));
+    let mut migrate = crate::support::binary();
     run(migrate
         .arg("migrate")
         .args([inputs.join("wave.cu"), inputs.join("2d-fill.cu")])

@@ -4,7 +4,7 @@
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
-use crate::expressions::*;
+use super::expressions::*;
 
 /// Kernels from this seed on have short expressions, and many more barriers, jumps and branches.
 pub const FIRST_DENSE_SEED: u64 = 1_000_000;

@@ -16,7 +16,7 @@ const STUBBORN: &str = "mktemp; trap '' INT TERM HUP
 /// Starts a command in a process group of its own, and waits for [`STUBBORN`].
 fn start(folder: &Folder, line: &str, variables: &[(&str, &Path)]) -> Child {
     std::fs::create_dir_all(folder.path("temp")).unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_portproof"));
+    let mut command = crate::support::binary();
     folder.prepare(&mut command, line).env("TMPDIR", folder.path("temp")).envs(variables.iter().copied());
     let mut child = command.process_group(0).stdout(Stdio::null()).spawn().unwrap();
     while !folder.path("started").exists() {

@@ -1,0 +1,134 @@
+//! What a port says about itself in `// portproof:` comments, which `migrate` writes.
+//!
+//! ```text
+//! // portproof: kernel step is step_
+//! // portproof: variable weights has 12 bytes
+//! // portproof: pointer step_ grid_u is at byte 8 of grid
+//! // portproof: registers step_ 64
+//! ```
+
+use std::collections::HashMap;
+use std::fmt;
+
+use super::frontend::plain_name;
+
+const PREFIX: &str = "// portproof: ";
+/// If a port has this kernel, it runs once to give the variables their first values.
+pub(crate) const INITIALISER: &str = "portproof_initialise";
+/// The line that opens the form of a support function for NVIDIA's compiler. `#else` opens the portable one.
+pub(crate) const PTX_BRANCH: &str = "#if PORTPROOF_PTX";
+
+/// One line.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Note {
+    /// The port's own name for a kernel, where that is not the plain form of CUDA's.
+    Kernel { cuda: String, own: String },
+    /// Likewise for a variable.
+    Variable { cuda: String, own: String },
+    /// A buffer that stands for a variable at program scope. It goes to every kernel parameter of its name,
+    /// so a launch looks the same as the original's.
+    Size { variable: String, bytes: usize },
+    /// A parameter that stands for a pointer inside another parameter, or inside a variable.
+    Pointer { kernel: String, parameter: String, offset_bytes: usize, container: String },
+    /// The most that a work-item of the kernel may use.
+    Registers { kernel: String, most: u8 },
+}
+
+impl Note {
+    pub fn parse(line: &str) -> Option<Self> {
+        let (keyword, rest) = line.trim().strip_prefix(PREFIX)?.split_once(' ')?;
+        let renaming = rest.split_once(" is ").map(|(cuda, own)| (cuda.to_owned(), own.to_owned()));
+        Some(match (keyword, renaming, &rest.split(' ').collect::<Vec<_>>()[..]) {
+            ("kernel", Some((cuda, own)), _) => Self::Kernel { cuda, own },
+            ("variable", Some((cuda, own)), _) => Self::Variable { cuda, own },
+            ("variable", None, &[variable, "has", bytes, ..]) => {
+                Self::Size { variable: variable.into(), bytes: bytes.parse().ok()? }
+            }
+            ("pointer", _, &[kernel, parameter, "is", "at", "byte", offset, "of", container]) => {
+                Self::Pointer {
+                    kernel: kernel.into(),
+                    parameter: parameter.into(),
+                    offset_bytes: offset.parse().ok()?,
+                    container: container.into(),
+                }
+            }
+            ("registers", _, &[kernel, most]) => {
+                Self::Registers { kernel: kernel.into(), most: most.parse().ok()? }
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(PREFIX)?;
+        match self {
+            Self::Kernel { cuda, own } => write!(f, "kernel {cuda} is {own}"),
+            Self::Variable { cuda, own } => write!(f, "variable {cuda} is {own}"),
+            Self::Size { variable, bytes } => write!(f, "variable {variable} has {bytes} bytes"),
+            Self::Pointer { kernel, parameter, offset_bytes, container } => {
+                write!(f, "pointer {kernel} {parameter} is at byte {offset_bytes} of {container}")
+            }
+            Self::Registers { kernel, most } => write!(f, "registers {kernel} {most}"),
+        }
+    }
+}
+
+pub(crate) struct Manifest {
+    pub notes: Vec<Note>,
+    /// The port's own names, by the plain forms of CUDA's.
+    renamed: HashMap<String, String>,
+}
+
+impl Manifest {
+    pub fn read(port: &str) -> Self {
+        let notes: Vec<Note> = port.lines().filter_map(Note::parse).collect();
+        let renamed = notes.iter().filter_map(|note| match note {
+            Note::Kernel { cuda, own } | Note::Variable { cuda, own } => {
+                Some((plain_name(cuda), own.clone()))
+            }
+            _ => None,
+        });
+        Self { renamed: renamed.collect(), notes }
+    }
+
+    /// What the port calls a kernel or variable of the CUDA source.
+    pub fn name_of(&self, cuda_name: &str) -> String {
+        let plain = plain_name(cuda_name);
+        self.renamed.get(&plain).cloned().unwrap_or(plain)
+    }
+
+    /// Each variable's name in the port, and its size.
+    pub fn variables(&self) -> Vec<(String, usize)> {
+        let sizes = self.notes.iter().filter_map(|note| match note {
+            Note::Size { variable, bytes } => Some((self.name_of(variable), (*bytes).max(1))),
+            _ => None,
+        });
+        sizes.collect()
+    }
+
+    /// By the port's name of the kernel.
+    pub fn registers(&self, name: &str) -> Option<u8> {
+        self.notes.iter().rev().find_map(|note| match note {
+            Note::Registers { kernel, most } if kernel == name => Some(*most),
+            _ => None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_line_reads_back_as_it_was_written() {
+        let port = "// portproof: kernel ns::sum<float, 2> is sum_\n// portproof: variable a::w is w_\n\
+            // portproof: variable a_w has 12 bytes\n// portproof: pointer sum_ g_u is at byte 8 of g\n\
+            // portproof: registers sum_ 64\n";
+        let manifest = Manifest::read(&format!("{port}// portproof: registers k many\nint x;"));
+        assert_eq!(manifest.notes.iter().map(|note| format!("{note}\n")).collect::<String>(), port);
+        assert_eq!(manifest.name_of("ns::sum<float,2>"), "sum_");
+        assert_eq!((manifest.variables(), manifest.registers("sum_")), (vec![("w_".into(), 12)], Some(64)));
+    }
+}
