@@ -141,7 +141,7 @@ impl CaptureRecording {
         let replay = |flags: &[String]| -> Result<(Case, Reference, Agreement), Error> {
             write(flags, &[], Some("its replay did not finish"))?;
             let case = Case::load(Request { path: path.clone(), ..Request::default() })?;
-            let reference = check::measure(&case, device, false, Keep::Marked, runner)?;
+            let reference = check::measure(&case, device, &[], Keep::Marked, runner)?;
             let agreement = results.agreement(&reference)?;
             Ok((case, reference, agreement))
         };

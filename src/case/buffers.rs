@@ -15,6 +15,7 @@ use crate::base::error::Error;
 use crate::base::formats::{self, Format, OpenOptions};
 use crate::base::memory::refuse_oversized;
 use crate::base::random::Random;
+use crate::device::run::SlotRole;
 use crate::device::run::{BufferType, Observation, mark};
 
 #[derive(Clone)]
@@ -46,12 +47,8 @@ pub(super) struct BufferContext<'a> {
 }
 
 impl BufferContext<'_> {
-    pub fn declare(
-        &self,
-        name: &At<String>,
-        entry: &BufferEntry,
-        is_symbol: bool,
-    ) -> Result<Declared, Error> {
+    pub fn declare(&self, name: &At<String>, entry: &BufferEntry, role: SlotRole) -> Result<Declared, Error> {
+        let is_symbol = role == SlotRole::Symbol;
         let element =
             self.types.find(&entry.element).map_err(|why| self.text.error(&entry.element.span, why))?;
         let (scalar, last_axis) = match element.lanes() {

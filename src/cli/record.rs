@@ -86,8 +86,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     // Nothing is stored until every set has run and been accepted.
     let mut references = Vec::new();
     for (case, path) in wanted {
-        let reference =
-            check::measure(case, &device, arguments.math.contains(&Math::Fast), Keep::Marked, &runner)?;
+        let reference = check::measure(case, &device, &arguments.math, Keep::Marked, &runner)?;
         if let Some(objection) = objection(&reference.record, case, arguments) {
             return Err(Error::new(
                 ErrorKind::NoVerdict,

@@ -16,6 +16,7 @@ use crate::device::backend::{Api, Device, Math, Selector};
 use crate::device::run::Observation;
 use crate::job;
 use crate::job::Runner;
+use crate::job::worker::ChildOutput;
 use crate::prove::check::result::text::speed_in_words;
 use crate::prove::check::result::{Speed, Status};
 
@@ -73,7 +74,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let port = port_for(&case, arguments.on.api, arguments.port.as_ref().map(|port| port.name.as_str()))?;
     let device = arguments.on.first()?;
     let (spool, display) = (files::scratch_folder()?, Display::new());
-    let result = Runner { show_output: true, ..arguments.options.runner(&display)? }.run(
+    let result = Runner { output: ChildOutput::Shown, ..arguments.options.runner(&display)? }.run(
         &case,
         port,
         &device,

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::Runner;
 use super::spool;
+use super::worker::ChildOutput;
 use super::worker::{WorkerLog, how_it_ended};
 use crate::base::array::Array;
 use crate::base::error::{Error, ErrorKind};
@@ -71,7 +72,7 @@ impl ProgramPort<'_> {
                 &format!("{} {}, {math}", case.title(), self.name),
                 Progress { doing: doing.into(), fraction: None },
             );
-            execute(line, &values, &case.folder, runner.timeout(case), runner.show_output)
+            execute(line, &values, &case.folder, runner.timeout(case), runner.output)
         };
         self.build
             .map(|build| execute(build, "building"))
@@ -97,7 +98,7 @@ fn execute(
     values: &Params,
     folder: &Path,
     timeout: Duration,
-    show_output: bool,
+    output: ChildOutput,
 ) -> Result<Duration, Error> {
     let words = match line {
         CommandLine::Shell(line) => vec!["sh".into(), "-c".into(), line.clone()],
@@ -119,7 +120,7 @@ fn execute(
         command.env(format!("PORTPROOF_{name}"), value.to_string());
     }
     let log =
-        WorkerLog::new(show_output).and_then(|log| log.attach(&mut command).map(|()| log)).map_err(cannot)?;
+        WorkerLog::new(output).and_then(|log| log.attach(&mut command).map(|()| log)).map_err(cannot)?;
     let start = Instant::now();
     let mut child = command.spawn().map_err(cannot)?;
     while start.elapsed() < timeout {

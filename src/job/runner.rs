@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::Job;
+use super::worker::ChildOutput;
 use super::worker::{self, Task};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files;
@@ -29,7 +30,7 @@ pub(crate) struct Runner {
     /// In place of the case's own limit on time without progress.
     pub timeout: Option<Duration>,
     /// Whether what kernels and programs print goes to standard error.
-    pub show_output: bool,
+    pub output: ChildOutput,
     pub watcher: Watcher,
     pub instruments: Instruments,
     /// One file to compile in place of the port's own, or of what would be migrated.
@@ -46,7 +47,7 @@ impl Runner {
         Self {
             worker: None,
             timeout: None,
-            show_output: false,
+            output: ChildOutput::Logged,
             watcher: Rc::new(|_, _| ()),
             instruments: Instruments::default(),
             substitute: None,
@@ -145,7 +146,7 @@ impl Runner {
             (self.watcher)(title, progress);
             self.watchdog.as_ref().map_or(Ok(()), |watchdog| watchdog())
         };
-        worker::supervise(command, task, self.timeout(case), self.show_output, &on_progress)
+        worker::supervise(command, task, self.timeout(case), self.output, &on_progress)
             .map_err(unless_disk_is_full)
     }
 }

@@ -55,13 +55,20 @@ enum Message<T> {
     Done(Result<T, Error>),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum ChildOutput {
+    /// On our standard error.
+    Shown,
+    /// In a file, whose end is shown if the child fails.
+    Logged,
+}
+
 /// Where a child's standard output and error go.
 pub(super) struct WorkerLog(Option<std::fs::File>);
 
 impl WorkerLog {
-    /// With `shown`, to our standard error; else to a file, whose end is shown if the child fails.
-    pub fn new(shown: bool) -> io::Result<Self> {
-        Ok(Self(if shown { None } else { Some(tempfile::tempfile()?) }))
+    pub fn new(output: ChildOutput) -> io::Result<Self> {
+        Ok(Self(if output == ChildOutput::Shown { None } else { Some(tempfile::tempfile()?) }))
     }
 
     pub fn attach(&self, command: &mut Command) -> io::Result<()> {
@@ -119,7 +126,7 @@ pub(crate) fn supervise<T: Task>(
     command: Command,
     task: &T,
     timeout: Duration,
-    show_output: bool,
+    output: ChildOutput,
     on_progress: &dyn Fn(Progress) -> Result<(), Error>,
 ) -> Result<T::Answer, Error> {
     let task_line = serde_json::to_value((T::NAME, task)).map_err(|error| {
@@ -129,7 +136,7 @@ pub(crate) fn supervise<T: Task>(
     let start = |mut command: Command| {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(timeout))?;
-        let log = WorkerLog::new(show_output)?;
+        let log = WorkerLog::new(output)?;
         log.attach(command.arg(COMMAND).envs(loader_environment()).stdin(OwnedFd::from(theirs)))?;
         let child = command.spawn()?;
         send(&ours, &task_line)?;

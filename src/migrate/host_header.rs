@@ -74,10 +74,10 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
         let parameters = kernel.parameters.iter().zip(declared).map(|(parameter, declared)| {
             let kind = match (&parameter.added, numbers(declared.ty())) {
                 (Some(Added::Variable { .. }), _) => buffer_of(&parameter.name),
-                (Some(Added::Pointer { holder, .. }), _) if texture(holder).is_some() => texture(holder).map_or(LaunchParameter::Buffer, LaunchParameter::Texels),
-                (Some(Added::Pointer { holder, member, .. }), _) => {
-                    variable(holder).map_or(LaunchParameter::Buffer, |holder| {
-                        let field = plain_name(&format!("{}{member}", holder.name_in_code));
+                (Some(Added::Pointer { container, .. }), _) if texture(container).is_some() => texture(container).map_or(LaunchParameter::Buffer, LaunchParameter::Texels),
+                (Some(Added::Pointer { container, member, .. }), _) => {
+                    variable(container).map_or(LaunchParameter::Buffer, |container| {
+                        let field = plain_name(&format!("{}{member}", container.name_in_code));
                         pointers.insert(field.clone());
                         LaunchParameter::HeldPointer(field)
                     })
@@ -90,12 +90,12 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
                     name: parameter.opencl_type.trim_end_matches("_plain").into(),
                     bytes: parameter.bytes,
                     has_textures: kernel.parameters.iter().any(|other| {
-                        matches!(&other.added, Some(Added::Pointer { holder, member, .. }) if *holder == parameter.name && member.ends_with(".texels"))
+                        matches!(&other.added, Some(Added::Pointer { container, member, .. }) if *container == parameter.name && member.ends_with(".texels"))
                     }),
                 },
             };
-            let is_holder = |other: &super::PortParameter| matches!(&other.added, Some(Added::Pointer { holder, .. }) if *holder == parameter.name);
-            let name = if kernel.parameters.iter().any(is_holder) { parameter.name.strip_suffix("_plain") } else { None };
+            let is_container = |other: &super::PortParameter| matches!(&other.added, Some(Added::Pointer { container, .. }) if *container == parameter.name);
+            let name = if kernel.parameters.iter().any(is_container) { parameter.name.strip_suffix("_plain") } else { None };
             (name.unwrap_or(&parameter.name).to_owned(), kind)
         });
         // Two CUDA names can have one plain form, but their names in the port differ.

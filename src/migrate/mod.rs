@@ -103,7 +103,8 @@ pub(crate) enum Added {
     /// A pointer that CUDA has inside a struct parameter, or inside a variable.
     Pointer {
         /// The port's name of that parameter or variable.
-        holder: String,
+        #[serde(rename = "holder")]
+        container: String,
         offset: u64,
         /// As in `.rows[2]`. It is empty if the variable is the pointer.
         member: String,

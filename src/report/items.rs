@@ -36,8 +36,9 @@ impl From<Status> for State {
 }
 
 impl State {
-    fn of(verdict: Verdict, is_named: bool) -> Self {
-        if verdict == Verdict::Skipped && !is_named { Self::Reserved } else { Status::of([verdict]).into() }
+    /// For a run that the user did not ask for by name, which may be skipped.
+    fn of(verdict: Verdict) -> Self {
+        if verdict == Verdict::Skipped { Self::Reserved } else { Status::of([verdict]).into() }
     }
 }
 
@@ -146,7 +147,11 @@ impl Items {
                 self.0.push(ReportItem {
                     suite: case.title(),
                     name: placed.subject(),
-                    state: State::of(judgement.verdict, row.is_named),
+                    state: if row.is_named {
+                        Status::of([judgement.verdict]).into()
+                    } else {
+                        State::of(judgement.verdict)
+                    },
                     detail: lines.collect::<Vec<_>>().join("\n"),
                     clause: None,
                     seconds: row.speed.seconds,
@@ -176,11 +181,7 @@ impl Items {
                         (Some(verdict), _) if !entry.is_unchecked() => {
                             let why = entry.reason.as_deref().unwrap_or_default();
                             (
-                                if entry.port == REFERENCE {
-                                    State::Reserved
-                                } else {
-                                    State::of(verdict, false)
-                                },
+                                if entry.port == REFERENCE { State::Reserved } else { State::of(verdict) },
                                 "not everything was timed",
                                 format!("is not timed, as it is {verdict}: {why}"),
                             )

@@ -117,7 +117,7 @@ impl Timer {
     }
 
     pub fn reference(&self, runner: &Runner) -> Result<&(ReferenceKind, Reference), Error> {
-        let find = || check::reference(&self.case, self.wanted, self.math == Math::Fast, runner);
+        let find = || check::reference(&self.case, self.wanted, &[self.math], runner);
         self.reference.get_or_init(find).as_ref().map_err(Error::clone)
     }
 

@@ -1,7 +1,6 @@
 //! Kills, full disks, and runs at the same time: what was stored before stays whole.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::process::{Child, Command, Stdio};
 use std::time::Instant;
 

@@ -272,7 +272,7 @@ impl Finding {
 
     /// Judges an array whose hash differs from the reference's, of which only a fingerprint is kept.
     pub fn of_fingerprint(expected: &Fingerprint, actual: &Array, limit: &Limit) -> Self {
-        let print = Fingerprint::of(actual, expected.has_slices());
+        let print = Fingerprint::of(actual, expected.slicing());
         let relative_l2 = expected.relative_l2_of(&print);
         let region = expected.region(&print, &actual.layout);
         let within = region.as_ref().map(|region| {

@@ -35,8 +35,15 @@ fn band_width(extent: usize) -> usize {
     extent.div_ceil(MOST_BANDS).max(1)
 }
 
+/// Whether a fingerprint also has hashes of bands along each axis, which tell where two arrays differ.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Slicing {
+    Whole,
+    Banded,
+}
+
 impl Fingerprint {
-    pub fn of(array: &Array, with_slices: bool) -> Self {
+    pub fn of(array: &Array, slicing: Slicing) -> Self {
         let shape = &array.layout.shape;
         // Each sum carries its rounding error, so that the sketch of an f64 array is as exact as the array.
         let mut sums = [(0.0f64, 0.0f64); SUMS];
@@ -86,12 +93,12 @@ impl Fingerprint {
             l2: norm.l2(),
             sketch: sums.iter().flat_map(|(sum, lost)| (sum + lost).to_le_bytes()).collect(),
             non_finite: (non_finite >> 32) as u32,
-            slices: if with_slices { slices.collect() } else { Vec::new() },
+            slices: if slicing == Slicing::Banded { slices.collect() } else { Vec::new() },
         }
     }
 
-    pub(super) fn has_slices(&self) -> bool {
-        !self.slices.is_empty()
+    pub(super) fn slicing(&self) -> Slicing {
+        if self.slices.is_empty() { Slicing::Whole } else { Slicing::Banded }
     }
 
     pub(super) fn same_non_finite(&self, other: &Self) -> bool {

@@ -1,4 +1,8 @@
 //! How much difference is allowed: from the measured noise, or as the user says.
+//!
+//! The noise is how far the reference moves from itself. If that is 1e-7 in relative L2, a port may be [`NORM_ROOM`]
+//! times as far away. Each element has a limit too, from the noise of elements no larger than it, so that a fault among
+//! values near 1e-9 does not hide behind the rounding of those near 1.
 
 use std::collections::BTreeMap;
 

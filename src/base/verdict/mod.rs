@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use drift::Drift;
 pub(crate) use finding::{Basis, Finding, Mismatch};
-pub(crate) use fingerprint::Fingerprint;
+pub(crate) use fingerprint::{Fingerprint, Slicing};
 pub(crate) use limit::{Limit, LimitSource, Tolerance};
 pub(crate) use magnitudes::Magnitudes;
 pub(crate) use noise::Noise;

@@ -233,7 +233,7 @@ fn a_few_ulps_too_small_in_every_element_does_not_pass() {
 #[test]
 fn a_fingerprint_shows_truncation_and_a_factor() {
     let verdict = |precision, reference: &[f64], port: &[f64]| {
-        let print = Fingerprint::of(&stored(precision, reference), false);
+        let print = Fingerprint::of(&stored(precision, reference), super::Slicing::Whole);
         Finding::of_fingerprint(&print, &stored(precision, port), &limit_of(precision, &Noise::default()))
             .verdict
     };

@@ -141,7 +141,7 @@ fn a_fingerprint_sizes_and_places_a_difference() {
     (10..=12).for_each(|row| (650..=659).for_each(|column| port[row * 700 + column] += 0.01));
     let (expected, port) = (Array::from_slice(&[60, 700], &expected), Array::from_slice(&[60, 700], &port));
     let limit = Limit::measured(Scalar::F32, &Noise::default());
-    let finding = Finding::of_fingerprint(&Fingerprint::of(&expected, true), &port, &limit);
+    let finding = Finding::of_fingerprint(&Fingerprint::of(&expected, super::Slicing::Banded), &port, &limit);
     assert_eq!((finding.verdict, finding.region), (Verdict::Diverged, Some(vec![[10, 12], [650, 659]])));
     let exact = Finding::of_arrays(&expected, &port, &limit).relative_l2.unwrap();
     approx::assert_relative_eq!(finding.relative_l2.unwrap(), exact, epsilon = 0.0, max_relative = 0.4);
@@ -150,7 +150,8 @@ fn a_fingerprint_sizes_and_places_a_difference() {
 /// Goldens hold fingerprints, so the way they are made must never change.
 #[test]
 fn fingerprints_keep_their_stored_form() {
-    let print = Fingerprint::of(&Array::from_slice(&[2, 2], &[1.5f32, -2.0, f32::NAN, 4.0]), true);
+    let print =
+        Fingerprint::of(&Array::from_slice(&[2, 2], &[1.5f32, -2.0, f32::NAN, 4.0]), super::Slicing::Banded);
     insta::assert_snapshot!(serde_json::to_string_pretty(&print).unwrap());
 }
 

@@ -3,6 +3,9 @@
 //! A statement is a shape with slots, and a value for each slot. Where shapes repeat, each slot's values
 //! over the turns become a constant, a constant step, a short cycle or a table, and buffers that take turns
 //! become swaps. A loop is again a statement, so loops nest.
+//!
+//! `step(a, b, 0); step(b, a, 1); step(a, b, 2); ...` has one shape. Its last slot steps by 1 and its buffers take turns,
+//! so it becomes `for t in 0..n { step(a, b, t); swap(a, b); }`.
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;

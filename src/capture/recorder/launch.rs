@@ -29,7 +29,7 @@ pub(super) struct Prepared {
 /// A pointer or texture that is not null.
 struct ReachedMemory<'a> {
     /// An index into the launch's values, and a byte of that value.
-    holder: usize,
+    container: usize,
     at: usize,
     need: RegionNeed<'a>,
     is_writable: bool,
@@ -74,17 +74,17 @@ pub(super) fn prepare(
     }
 
     let (mut reaches, mut unknown) = (Vec::new(), Vec::new());
-    for (holder, found) in links.into_iter().enumerate() {
+    for (container, found) in links.into_iter().enumerate() {
         for (at, name, element) in found {
-            let bytes = &mut values[holder].1.bytes[at..][..8];
+            let bytes = &mut values[container].1.bytes[at..][..8];
             let address: u64 = bytemuck::pod_read_unaligned(bytes);
             bytes.fill(0);
             let is_parameter =
-                holder == 0 && signature.kernel.parameters.iter().any(|p| std::ptr::eq(&p.1, element));
+                container == 0 && signature.kernel.parameters.iter().any(|p| std::ptr::eq(&p.1, element));
             let strictness = if is_parameter { Strictness::Parameter } else { Strictness::Field };
             let need = RegionNeed { address, name, element: None, strictness };
             let reach =
-                ReachedMemory { holder, at, need, is_writable: false, is_past_end: false, texture: None };
+                ReachedMemory { container, at, need, is_writable: false, is_past_end: false, texture: None };
             match if address == 0 { continue } else { follow(regions, app, context, reach, element)? } {
                 Some(reach) => reaches.push(reach),
                 None => unknown.push(name.to_owned()),
@@ -115,7 +115,7 @@ pub(super) fn prepare(
         )));
     }
     let mut writable: BTreeSet<u64> = symbols.iter().map(|located| located.address).collect();
-    placed.sort_by_key(|reach| (reach.holder, reach.at));
+    placed.sort_by_key(|reach| (reach.container, reach.at));
     let starts = placed.iter().map(|ReachedMemory { need, .. }| {
         let region = regions.containing(need.address).filter(|region| need.fits(region));
         region
@@ -132,7 +132,7 @@ pub(super) fn prepare(
         let offset = (reach.need.address - start) as usize / region.element.bytes();
         let offset = if reach.is_past_end { region.bytes / region.element.bytes() } else { offset };
         let to = (ledger.refresh(app, region)?, offset);
-        values[reach.holder].1.links.push(CapturedLink { at: reach.at, to, texture: reach.texture });
+        values[reach.container].1.links.push(CapturedLink { at: reach.at, to, texture: reach.texture });
         writable.extend(reach.is_writable.then_some(start));
     }
     for &start in &writable {

@@ -249,7 +249,7 @@ impl AppRegions {
         from: Range<u64>,
     ) -> Result<bool, Halt> {
         let ends = |regions: &Self| {
-            let holder = |span: &Range<u64>| {
+            let container = |span: &Range<u64>| {
                 let region =
                     regions.containing(span.start).filter(|r| r.buffer.is_some() && !r.is_volatile)?;
                 let is_edge = |at: u64| {
@@ -257,7 +257,8 @@ impl AppRegions {
                 };
                 (is_edge(span.start) && is_edge(span.end)).then_some(region)
             };
-            let (target, source) = holder(&to).zip(holder(&from)).filter(|(a, b)| a.element == b.element)?;
+            let (target, source) =
+                container(&to).zip(container(&from)).filter(|(a, b)| a.element == b.element)?;
             Some((target.start, source.start, target.element.bytes()))
         };
         if ends(self).is_some() {

@@ -12,6 +12,7 @@ use crate::case::script::{Script, Scripted};
 use crate::case::syntax::At;
 use crate::case::types::Types;
 use crate::case::{Param, Params, Workload, builtin};
+use crate::device::run::SlotRole;
 use crate::source::frontend::plain_name;
 
 impl Loader<'_> {
@@ -57,8 +58,8 @@ impl Loader<'_> {
         let file = self.file;
         let types = Types::declare(&self.text, &file.structs, &Formulas::new(params))?;
         let buffers = [
-            self.buffers(&file.buffers, false, &types, params)?,
-            self.buffers(&file.symbols, true, &types, params)?,
+            self.buffers(&file.buffers, SlotRole::Buffer, &types, params)?,
+            self.buffers(&file.symbols, SlotRole::Symbol, &types, params)?,
         ]
         .concat();
         for (at, declared) in buffers.iter().enumerate() {
@@ -93,7 +94,7 @@ impl Loader<'_> {
                     params.entry(define.value.clone()).or_insert_with(|| value.value.clone());
                 }
             }
-            let mut buffers = self.buffers(&entry.buffers, false, &script.types, &params)?;
+            let mut buffers = self.buffers(&entry.buffers, SlotRole::Buffer, &script.types, &params)?;
             let is_replaced =
                 |declared: &&Declared| entry.buffers.keys().any(|name| name.value == declared.name);
             buffers.extend(script.buffers.iter().filter(|declared| !is_replaced(declared)).cloned());
@@ -121,18 +122,19 @@ impl Loader<'_> {
     fn buffers(
         &self,
         table: &Table<BufferEntry>,
-        are_symbols: bool,
+        role: SlotRole,
         types: &Types,
         params: &Params,
     ) -> Result<Vec<Declared>, Error> {
         let context = BufferContext { text: &self.text, types, params, formulas: &Formulas::new(params) };
         let each = in_order(table).into_iter().map(|(name, entry)| {
-            let in_script = if are_symbols { name.replace("::", "_") } else { name.value.clone() };
+            let in_script =
+                if role == SlotRole::Symbol { name.replace("::", "_") } else { name.value.clone() };
             check_name(&in_script).map_err(|why| self.text.error(&name.span, why))?;
             if params.contains_key(&in_script) {
                 return Err(self.text.error(&name.span, "a parameter has this name already"));
             }
-            context.declare(name, entry, are_symbols)
+            context.declare(name, entry, role)
         });
         each.collect()
     }

@@ -80,17 +80,14 @@ impl Workload for Synthetic {
         for shot in 0..s.ns {
             // One shot near the middle is stored in part; the rest only as hashes and fingerprints.
             let is_stored = shot == (s.ns - 1) / 2;
-            let of_shot = |name: &str, keep: bool| Observation {
-                at: Some(format!("shot {shot}")),
-                keep,
-                ..Observation::of(name)
-            };
+            let of_shot =
+                |name: &str| Observation { at: Some(format!("shot {shot}")), ..Observation::of(name) };
             let traces = migration.model(shot, &self.velocity)?;
-            migration.run.record(of_shot("traces", false), &Array::from_slice(&[s.nx, s.nt], &traces))?;
+            migration.run.record(of_shot("traces"), &Array::from_slice(&[s.nx, s.nt], &traces))?;
             if is_stored {
                 let thinned = traces.chunks_exact(s.nt).step_by(THINNING).collect::<Vec<_>>().concat();
                 migration.run.record(
-                    of_shot("thinned_traces", true),
+                    Observation { keep: true, ..of_shot("thinned_traces") },
                     &Array::from_slice(&[s.nx.div_ceil(THINNING), s.nt], &thinned),
                 )?;
             }
@@ -103,7 +100,7 @@ impl Workload for Synthetic {
                 &traces,
                 &snapshots,
             )?;
-            migration.run.record(of_shot("shot_image", false), &Array::from_slice(&[s.nx, s.nz], &image))?;
+            migration.run.record(of_shot("shot_image"), &Array::from_slice(&[s.nx, s.nz], &image))?;
         }
         migration.finish()
     }

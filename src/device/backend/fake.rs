@@ -59,7 +59,7 @@ impl Backend for Fake {
         let kernel = Kernel {
             name: "k".into(),
             parameters,
-            held: Vec::new(),
+            embedded: Vec::new(),
             block_threads: 256,
             required_block: None,
             static_shared_bytes: 0,

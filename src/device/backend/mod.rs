@@ -22,7 +22,7 @@ pub(crate) use device::{Device, DeviceKind, DeviceLimits};
 pub(crate) use host::cache::folder as host_cache;
 pub(crate) use opencl::{Source as OpenClSource, loader_environment, pocl_problem, unusable_platforms};
 pub(crate) use selector::Selector;
-pub(crate) use signature::{Held, Kernel, Parameter, ParameterKind, ValueType};
+pub(crate) use signature::{EmbeddedPointer, Kernel, Parameter, ParameterKind, ValueType};
 pub(crate) use texture::{AddressMode, Target, Texture, TextureForm};
 
 use crate::base::error::{Error, ErrorKind};

@@ -9,7 +9,7 @@ pub(crate) struct Kernel {
     /// The name as it was asked for.
     pub name: String,
     pub parameters: Vec<Parameter>,
-    pub held: Vec<Held>,
+    pub embedded: Vec<EmbeddedPointer>,
     /// The largest block that this kernel can run with on this device.
     pub block_threads: u64,
     /// The only block shape allowed, from OpenCL's `reqd_work_group_size`.
@@ -18,8 +18,8 @@ pub(crate) struct Kernel {
 }
 
 impl Kernel {
-    pub fn held_by(&self, parameter: &Parameter) -> Option<&Held> {
-        self.held.iter().find(|held| parameter.name.as_ref() == Some(&held.parameter))
+    pub fn embedded_pointer(&self, parameter: &Parameter) -> Option<&EmbeddedPointer> {
+        self.embedded.iter().find(|pointer| parameter.name.as_ref() == Some(&pointer.parameter))
     }
 }
 
@@ -34,10 +34,10 @@ pub(crate) struct Parameter {
 
 /// Where CUDA has the pointer that a port takes as a parameter of its own.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Held {
+pub(crate) struct EmbeddedPointer {
     pub parameter: String,
     /// Another parameter, or a symbol by its plain name.
-    pub holder: String,
+    pub container: String,
     pub is_in_symbol: bool,
     pub offset_bytes: usize,
 }

@@ -7,7 +7,7 @@ use crate::base::array::{Element, Number, Scalar};
 use crate::base::element::{ElementType, PORT_TEXTURE_BYTES};
 use crate::base::error::{Error, ErrorKind};
 use crate::device::backend::{
-    Api, Argument, Backend, Device, Held, Kernel, Parameter, ParameterKind, Target, ValueType,
+    Api, Argument, Backend, Device, EmbeddedPointer, Kernel, Parameter, ParameterKind, Target, ValueType,
 };
 
 /// A kernel argument. Buffers, numbers, `bool` and arrays (for vectors such as `float4`) convert with `into`.
@@ -134,16 +134,17 @@ fn bind(
     let mut given = given.iter().map(|argument| &argument.0);
     let values: Vec<&Value> =
         implied.iter().map_while(|implied| implied.as_ref().or_else(|| given.next())).collect();
-    let mut reached: Vec<Link> = symbol_links.iter().map(|held| held.link).collect();
+    let mut reached: Vec<Link> = symbol_links.iter().map(|symbol| symbol.link).collect();
     let mut arguments = Vec::with_capacity(values.len());
     let mut read_only = Vec::new();
     for (position, (parameter, &value)) in kernel.parameters.iter().zip(&values).enumerate() {
-        let held = if implied[position].is_some() { kernel.held_by(parameter) } else { None };
-        let pointer =
-            held.and_then(|held| held_buffer(held, kernel, &values, slots, symbol_links)).map(Value::Buffer);
+        let embedded = if implied[position].is_some() { kernel.embedded_pointer(parameter) } else { None };
+        let pointer = embedded
+            .and_then(|embedded| embedded_buffer(embedded, kernel, &values, slots, symbol_links))
+            .map(Value::Buffer);
         // The case has matched the buffer with its field's type, and texels are plain bytes to a port.
         let kind = match parameter.kind {
-            ParameterKind::Pointer { constant, .. } if held.is_some() => {
+            ParameterKind::Pointer { constant, .. } if embedded.is_some() => {
                 ParameterKind::Pointer { to: None, constant }
             }
             kind => kind,
@@ -182,19 +183,23 @@ impl Value {
 }
 
 /// The buffer that the case put at a place in another argument, or in a symbol.
-fn held_buffer(
-    held: &Held,
+fn embedded_buffer(
+    embedded: &EmbeddedPointer,
     kernel: &Kernel,
     values: &[&Value],
     slots: &[Slot],
     symbol_links: &[SymbolLink],
 ) -> Option<Buffer> {
-    let is_there = |link: &&Link| link.offset_bytes == held.offset_bytes;
-    let link = if held.is_in_symbol {
-        symbol_links.iter().filter(|of| slots[of.slot].name == held.holder).map(|of| &of.link).find(is_there)
+    let is_there = |link: &&Link| link.offset_bytes == embedded.offset_bytes;
+    let link = if embedded.is_in_symbol {
+        symbol_links
+            .iter()
+            .filter(|of| slots[of.slot].name == embedded.container)
+            .map(|of| &of.link)
+            .find(is_there)
     } else {
-        let is_holder = |parameter: &Parameter| parameter.name.as_ref() == Some(&held.holder);
-        values[kernel.parameters.iter().position(is_holder)?].links().iter().find(is_there)
+        let is_container = |parameter: &Parameter| parameter.name.as_ref() == Some(&embedded.container);
+        values[kernel.parameters.iter().position(is_container)?].links().iter().find(is_there)
     };
     link.map(|link| link.buffer)
 }
@@ -217,20 +222,20 @@ fn implied_arguments(
         ParameterKind::Local if locals == 1 && !gives_local && shared_bytes > 0 => {
             Some(Value::Local(shared_bytes))
         }
-        // It is looked up once its holder has a value.
-        ParameterKind::Pointer { .. } if kernel.held_by(parameter).is_some() => Some(Value::Null),
+        // It is looked up once its container has a value.
+        ParameterKind::Pointer { .. } if kernel.embedded_pointer(parameter).is_some() => Some(Value::Null),
         ParameterKind::Pointer { .. } => {
             let named = |slot: &Slot| slot.is_symbol && Some(&slot.name) == parameter.name.as_ref();
             let slot = slots.iter().position(named)?;
             // A symbol that is one pointer or texture stands for its buffer.
-            let is_whole = |held: &&SymbolLink| {
-                held.slot == slot && held.link.bytes(Api::Opencl) == slots[slot].kind.layout.bytes()
+            let is_whole = |symbol: &&SymbolLink| {
+                symbol.slot == slot && symbol.link.bytes(Api::Opencl) == slots[slot].kind.layout.bytes()
             };
             Some(Value::Buffer(
                 symbol_links
                     .iter()
                     .find(is_whole)
-                    .map_or(Buffer { slot, offset: 0 }, |held| held.link.buffer),
+                    .map_or(Buffer { slot, offset: 0 }, |symbol| symbol.link.buffer),
             ))
         }
         _ => None,

@@ -105,9 +105,9 @@ impl Run {
             let mut now = vec![0; before.len()];
             self.backend.read(at, &mut now)?;
             if now != *before {
-                let (holder, buffer) = (&self.slots[slot].name, &self.slots[link.buffer.slot].name);
+                let (container, buffer) = (&self.slots[slot].name, &self.slots[link.buffer.slot].name);
                 let message = format!(
-                    "a kernel has changed the pointer in `{holder}`, so it cannot follow the swap of `{buffer}`; write `{holder}` again"
+                    "a kernel has changed the pointer in `{container}`, so it cannot follow the swap of `{buffer}`; write `{container}` again"
                 );
                 return Err(Error::new(ErrorKind::Unsupported, message));
             }

@@ -34,7 +34,7 @@ pub(crate) use outputs::{Purpose, UnobservedArray, mark, marks};
 pub(crate) use room::{refuse_buffers, refuse_buffers_without_gpu};
 pub(crate) use step::{Moment, Step, Tracer};
 pub use storage::Buffer;
-pub(crate) use storage::BufferType;
+pub(crate) use storage::{BufferType, SlotRole};
 pub(crate) use turn::Turn;
 
 use self::queue::Queue;

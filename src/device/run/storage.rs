@@ -99,16 +99,24 @@ impl Slot {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum SlotRole {
+    /// The host allocates it.
+    Buffer,
+    /// A `__constant__` or `__device__` variable.
+    Symbol,
+}
+
 impl Run {
     pub(super) fn slot(&self, buffer: Buffer) -> Result<&Slot, Error> {
         self.slots.get(buffer.slot).ok_or_else(|| Error::bad_input("the buffer belongs to another run"))
     }
 
     pub(crate) fn allocate(&mut self, name: &str, kind: BufferType) -> Result<Buffer, Error> {
-        self.make(name, kind, false)
+        self.make(name, kind, SlotRole::Buffer)
     }
 
-    fn make(&mut self, name: &str, kind: BufferType, is_symbol: bool) -> Result<Buffer, Error> {
+    fn make(&mut self, name: &str, kind: BufferType, role: SlotRole) -> Result<Buffer, Error> {
         if name.is_empty() || name != plain_name(name) || self.slots.iter().any(|slot| slot.name == name) {
             return Err(Error::bad_input(format!(
                 "`{name}` must be a new name of letters, digits and underscores"
@@ -133,10 +141,10 @@ impl Run {
             if self.instruments.unguarded { [0, 0] } else { guard::bands(bytes, room, self.device()) };
         let memory = self.backend.allocate(before + bytes + after)?;
         let at = |offset_bytes: usize| Address { memory, offset_bytes };
-        let buffer = self.add_slot(name.to_owned(), kind, is_symbol, at(before))?;
+        let buffer = self.add_slot(name.to_owned(), kind, role, at(before))?;
         self.guard(at(0), before)?;
         self.guard(at(before + bytes), after)?;
-        if self.is_dirtied(name) && !is_symbol {
+        if self.is_dirtied(name) && role == SlotRole::Buffer {
             self.poke(buffer, &marks(&self.slots[buffer.slot].kind.layout))?;
         }
         Ok(buffer)
@@ -146,9 +154,10 @@ impl Run {
         &mut self,
         name: String,
         kind: BufferType,
-        is_symbol: bool,
+        role: SlotRole,
         start: Address,
     ) -> Result<Buffer, Error> {
+        let is_symbol = role == SlotRole::Symbol;
         let scalar = kind.layout.scalar;
         let element = match kind.holds_structs() {
             true => ValueType::Struct { bytes: kind.element.bytes() },
@@ -170,7 +179,7 @@ impl Run {
                 let message = format!("the source has no `__constant__` or `__device__` variable `{name}`");
                 return Err(Error::bad_input(message));
             }
-            return self.make(&plain_name(name), kind, true);
+            return self.make(&plain_name(name), kind, SlotRole::Symbol);
         };
         let (bytes, declared) = (kind.layout.bytes(), &kind.layout);
         if symbol.bytes != bytes || symbol.scalar.is_some_and(|s| !same_bits(s, declared.scalar)) {
@@ -181,7 +190,7 @@ impl Run {
             )));
         }
         let start = Address { memory: symbol.memory, offset_bytes: 0 };
-        let buffer = self.add_slot(plain_name(name), kind, true, start)?;
+        let buffer = self.add_slot(plain_name(name), kind, SlotRole::Symbol, start)?;
         self.backend.write(start, &vec![0; bytes])?;
         Ok(buffer)
     }

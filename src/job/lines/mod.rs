@@ -24,6 +24,7 @@ mod watch;
 pub(crate) use result::Lines;
 pub(crate) use watch::watch;
 
+use super::worker::ChildOutput;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files;
 use crate::case::{Case, Port};
@@ -45,7 +46,7 @@ pub(crate) fn unreached(case: &Case, port: &Port, device: &Device, runner: &Runn
     let budget = runner.instruments.budget;
     let instruments = Instruments { watches_lines: true, unguarded: true, budget, ..Instruments::default() };
     let name = Some(port.name.as_str());
-    let runner = Runner { show_output: false, ..runner.aside(case, name, instruments) };
+    let runner = Runner { output: ChildOutput::Logged, ..runner.aside(case, name, instruments) };
     match runner.run(case, name, device, Math::Strict, spool.path()) {
         Ok(_) => Ok(trace::read_json(&spool.path().join(RESULT))?),
         Err(error) if error.kind == ErrorKind::NoVerdict => Err(error),

@@ -249,5 +249,5 @@ fn a_run_that_passes_its_budget_measures_nothing() {
     runner.instruments.budget = Some(std::time::Duration::ZERO);
     let error =
         on_a_device("kernel void k(global float* x) { x[get_global_id(0)] = 1; }", "", &runner).unwrap_err();
-    assert_eq!((error.kind, error.message.as_str()), (ErrorKind::Unsupported, "it takes more than 0 s"));
+    assert_eq!((error.kind, error.message.as_str()), (ErrorKind::OverBudget, "it takes more than 0 s"));
 }

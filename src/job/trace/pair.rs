@@ -120,7 +120,7 @@ impl Receiver {
         let command = Command::new(std::env::current_exe().map_err(broken)?);
         let reference = std::thread::spawn(move || {
             let _held = held;
-            worker::supervise(command, &task, timeout, false, &|_| Ok(()))
+            worker::supervise(command, &task, timeout, worker::ChildOutput::Logged, &|_| Ok(()))
         });
         let (log, folder) = (log.clone(), job.spool.join("suspects"));
         Ok(Self {

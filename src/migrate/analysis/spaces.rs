@@ -37,7 +37,7 @@ pub(crate) struct ProgramSpaces<'a> {
     copies: StructCopies,
     pub(crate) symbols: Space,
     /// The variables that each work-item has a copy of, with the pointers that the host set.
-    pub(crate) holders: HashSet<VariableId>,
+    pub(crate) containers: HashSet<VariableId>,
 }
 
 impl<'a> ProgramSpaces<'a> {
@@ -48,14 +48,14 @@ impl<'a> ProgramSpaces<'a> {
             program,
             fields: RefCell::default(),
             copies,
-            holders: super::host_pointers::variables(program),
+            containers: super::host_pointers::variables(program),
             symbols: if fits { Space::Constant } else { Space::Global },
         }
     }
 
     pub(crate) fn home(&self, variable: VariableId) -> Space {
         match self.program.variables[variable].storage {
-            _ if self.holders.contains(&variable) => Space::Private,
+            _ if self.containers.contains(&variable) => Space::Private,
             Storage::Private => Space::Private,
             Storage::Shared | Storage::DynamicShared => Space::Local,
             Storage::Device => Space::Global,

@@ -7,6 +7,8 @@ pub(crate) const PRELUDE: &str = concat!(
     include_str!("prelude/language.h"),
     include_str!("../../source/frontend/c_limits.h"),
     include_str!("prelude/limits.h"),
+    "#define PORTPROOF_DEVICE __host__ __device__\n",
+    include_str!("../../source/frontend/type_traits.h"),
     include_str!("prelude/std.h"),
     include_str!("prelude/maths.h"),
     include_str!("prelude/intrinsics.h"),

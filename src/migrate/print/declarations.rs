@@ -178,7 +178,7 @@ impl<'a> Printer<'a> {
 
     /// A pointer that only the host sets goes to helpers as it is.
     pub(super) fn is_given_by_value(&self, number: VariableId) -> bool {
-        self.shared.holders.contains(&number) && self.program.variables[number].ty.pointee().is_some()
+        self.shared.containers.contains(&number) && self.program.variables[number].ty.pointee().is_some()
     }
 
     /// A variable's name here, and whether that is a pointer to it.
@@ -212,7 +212,7 @@ impl<'a> Printer<'a> {
             }
             Storage::Shared if self.frame.is_kernel => (self.need(Need::Variable(number)), false),
             _ if self.is_given_by_value(number)
-                || self.frame.is_kernel && self.shared.holders.contains(&number) =>
+                || self.frame.is_kernel && self.shared.containers.contains(&number) =>
             {
                 (self.need(Need::Variable(number)), false)
             }

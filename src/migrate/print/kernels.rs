@@ -1,7 +1,7 @@
 //! Kernels: their parameters, their local memory, and the one that gives variables their first values.
 
+use super::containers::{Assembly, POINTER_BYTES};
 use super::functions::Key;
-use super::holders::{Assembly, POINTER_BYTES};
 use super::text::{Pieces, code};
 use super::{Need, Printer, Refusable};
 use crate::migrate::analysis::flow::Participation;
@@ -60,9 +60,9 @@ impl Printer<'_> {
                 }
                 _ if self.holds_pointer(ty) => {
                     require_separable(program, variable)?;
-                    let holder = self.temporary(&format!("{name}_plain"));
-                    self.assemble(variable, [kernel, &name, &holder], &mut assembly)?;
-                    name = holder;
+                    let container = self.temporary(&format!("{name}_plain"));
+                    self.assemble(variable, [kernel, &name, &container], &mut assembly)?;
+                    name = container;
                     Pieces::swap(span.clone(), self.plain_declaration(ty, &name, *name_token)?)
                 }
                 _ => self.parameter(function, number)?,
@@ -103,10 +103,12 @@ impl Printer<'_> {
                         return Err(Reason::Construct
                             .at(*name_token, format!("a lambda uses `{name}` outside its function")));
                     }
-                    variable @ Variable { full_name, bytes, .. } if self.shared.holders.contains(&number) => {
-                        let (name, holder) = (self.need(need), self.holders[&number].clone());
+                    variable @ Variable { full_name, bytes, .. }
+                        if self.shared.containers.contains(&number) =>
+                    {
+                        let (name, container) = (self.need(need), self.containers[&number].clone());
                         self.output.evaluated = None;
-                        if !self.assemble(variable, [kernel, &name, &holder], &mut assembly)? {
+                        if !self.assemble(variable, [kernel, &name, &container], &mut assembly)? {
                             continue;
                         }
                         Added::Variable { cuda_name: full_name.clone(), bytes: *bytes }
@@ -125,10 +127,13 @@ impl Printer<'_> {
                 },
             };
             let (name, declaration) = match need {
-                Need::Variable(number) if self.shared.holders.contains(&number) => {
+                Need::Variable(number) if self.shared.containers.contains(&number) => {
                     let is_constant = program.variables[number].storage == Storage::Symbol
                         && self.shared.symbols == Space::Constant;
-                    self.holder_parameter(number, if is_constant { "__constant" } else { "__global const" })?
+                    self.container_parameter(
+                        number,
+                        if is_constant { "__constant" } else { "__global const" },
+                    )?
                 }
                 _ => self.added_parameter(need)?,
             };
@@ -160,9 +165,9 @@ impl Printer<'_> {
     }
 
     /// The name and declaration of the buffer that has all of a variable but its pointers.
-    fn holder_parameter(&mut self, number: VariableId, space: &str) -> Refusable<(String, String)> {
+    fn container_parameter(&mut self, number: VariableId, space: &str) -> Refusable<(String, String)> {
         let (Variable { ty, name_token, .. }, name) =
-            (&self.program.variables[number], self.holders[&number].clone());
+            (&self.program.variables[number], self.containers[&number].clone());
         let first = if let Shape::Array(element, _) = &ty.shape { element } else { ty };
         let declaration = self.plain_declaration(first, &format!("*{name}"), *name_token)?;
         Ok((name, format!("{space} {}", declaration.replace(" *", "* "))))
@@ -191,8 +196,8 @@ impl Printer<'_> {
             let (initial, counter) =
                 (self.names.claim(None, &[format!("{name}_initial")]), self.temporary("byte"));
             self.define_constant(number, &initial)?;
-            let (name, declaration) = if self.shared.holders.contains(&number) {
-                self.holder_parameter(number, "__global")?
+            let (name, declaration) = if self.shared.containers.contains(&number) {
+                self.container_parameter(number, "__global")?
             } else {
                 let ty = super::declarations::passed(&variable.ty);
                 (name.clone(), self.type_text(&ty, vec![Space::Global], &name, variable.name_token)?)

@@ -8,11 +8,11 @@ mod assemble;
 mod calls;
 mod casts;
 mod constructors;
+mod containers;
 mod declarations;
 mod defines;
 mod expressions;
 mod functions;
-mod holders;
 mod kernels;
 mod lowered;
 mod names;
@@ -120,7 +120,7 @@ struct Printer<'a> {
     /// The names of variables that outlive a call.
     globals: BTreeMap<VariableId, String>,
     /// The names that the host has for those that hold pointers.
-    holders: HashMap<VariableId, String>,
+    containers: HashMap<VariableId, String>,
     support: BTreeSet<String>,
     warp_support: BTreeSet<String>,
     near_barriers: HashSet<FunctionId>,
@@ -165,7 +165,7 @@ impl<'a> Printer<'a> {
             aliases: HashMap::new(),
             enumerations: HashMap::new(),
             globals: BTreeMap::new(),
-            holders: HashMap::new(),
+            containers: HashMap::new(),
             support: BTreeSet::new(),
             warp_support: BTreeSet::new(),
             near_barriers: near_barriers(program),

@@ -245,11 +245,11 @@ impl Printer<'_> {
     fn host_variable(&mut self, number: VariableId) -> String {
         let Variable { full_name, bytes, ty, .. } = &self.program.variables[number];
         let (name, name_in_code);
-        if self.shared.holders.contains(&number) {
+        if self.shared.containers.contains(&number) {
             name_in_code = self.unique_name(full_name);
             name = self.names.claim(None, &[format!("{name_in_code}_plain")]);
             self.output.notes.push(Note::Variable { cuda: full_name.clone(), own: name.clone() });
-            self.holders.insert(number, name.clone());
+            self.containers.insert(number, name.clone());
         } else if self.program.variables.iter().filter(|other| other.full_name == *full_name).count() > 1 {
             // A static variable of a template or of an overloaded function, which the host cannot name.
             name = self.unique_name(full_name);

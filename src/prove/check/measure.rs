@@ -9,6 +9,7 @@ use super::probing::Prober;
 use super::{dirty, probing, rows};
 use crate::base::array::Array;
 use crate::base::error::Error;
+use crate::base::verdict::Slicing;
 use crate::base::verdict::{Fingerprint, Noise};
 use crate::base::{digest, files};
 use crate::case::Case;
@@ -41,7 +42,7 @@ pub(crate) enum Keep {
 pub(crate) fn measure(
     case: &Case,
     device: &Device,
-    fast: bool,
+    modes: &[Math],
     keep: Keep,
     runner: &Runner,
 ) -> Result<Reference, Error> {
@@ -60,7 +61,9 @@ pub(crate) fn measure(
         outcome.map_err(|error| error.within(format!("the reference on {}", device.id)))
     };
     let mut outcomes = BTreeMap::new();
-    for math in [Math::Strict, Math::Default].into_iter().chain(fast.then_some(Math::Fast)) {
+    for math in
+        [Math::Strict, Math::Default].into_iter().chain(modes.contains(&Math::Fast).then_some(Math::Fast))
+    {
         outcomes.insert(math, run(math, &math.to_string())?);
     }
     let mut made: HashMap<String, HashSet<String>> =
@@ -279,7 +282,8 @@ impl Condenser<'_> {
             Contents::Array(self.stored.entry(format!("{} {sha256}", array.layout)).or_insert(name).clone())
         } else {
             noise.keep_only_norm();
-            Contents::Fingerprint(Fingerprint::of(&array, math == Math::Strict))
+            let slicing = if math == Math::Strict { Slicing::Banded } else { Slicing::Whole };
+            Contents::Fingerprint(Fingerprint::of(&array, slicing))
         };
         let count = |is: fn(f64) -> bool| array.numbers().filter(|number| is(number.as_f64())).count() as u64;
         let (zeros, non_finite) = (count(|value| value == 0.0), count(|value| !value.is_finite()));

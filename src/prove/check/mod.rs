@@ -141,7 +141,7 @@ fn compare_ports(set: &mut Checked<'_>, options: &CheckOptions, runner: &Runner)
         if options.modes.is_empty() { vec![Math::Strict, Math::Default] } else { options.modes.clone() };
     modes.sort();
     modes.dedup();
-    let (kind, reference) = reference(case, options.reference, modes.contains(&Math::Fast), runner)?;
+    let (kind, reference) = reference(case, options.reference, &modes, runner)?;
     report.reference = Some(ReferenceReport::new(kind, case, &reference.record));
     report.notes.extend_from_slice(&reference.record.notes);
     *facts = facts_of(case, &reference, &subjects);

@@ -8,6 +8,7 @@ use std::time::Duration;
 use crate::base::array::{Array, Scalar};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files;
+use crate::base::verdict::Slicing;
 use crate::base::verdict::{Finding, Fingerprint, Limit, Noise};
 use crate::case::Case;
 use crate::case::golden::{Arrays, Contents, Moved, Probed, Probes, Record, Recorded, Reference};
@@ -276,7 +277,7 @@ impl<'a> Prober<'a> {
             let mut noise = Noise::default();
             let Some(moved) = self.include(&mut noise, recorded, spool.path())? else { continue };
             let is_compared = attempts[0].0 != Probe::MovedLibrary && moved.layout.scalar != Scalar::F16;
-            let fingerprint = is_compared.then(|| Fingerprint::of(&moved, false));
+            let fingerprint = is_compared.then(|| Fingerprint::of(&moved, Slicing::Whole));
             let second = spooled(&again, observation).ok().filter(|second| second.layout == moved.layout);
             let spread = second.map(|second| Noise::of_norm(&moved, &second).relative_l2);
             probed.observations.insert(observation.key(), Moved { noise, fingerprint, spread });

@@ -38,24 +38,24 @@ impl ReferenceKind {
 pub(crate) fn reference(
     case: &Case,
     wanted: Option<ReferenceKind>,
-    fast: bool,
+    modes: &[Math],
     runner: &Runner,
 ) -> Result<(ReferenceKind, Reference), Error> {
     let live = |api: Api| -> Result<(ReferenceKind, Reference), Error> {
         let device = Selector::any(api).first()?;
-        Ok((ReferenceKind::of(api), measure(case, &device, fast, Keep::All, runner)?))
+        Ok((ReferenceKind::of(api), measure(case, &device, modes, Keep::All, runner)?))
     };
     let golden = case.golden.as_deref().filter(|path| path.symlink_metadata().is_ok());
     match (wanted, golden) {
         (None | Some(ReferenceKind::Golden), Some(path)) => {
             let mut golden = Reference::from_golden(path, case)?;
-            if fast && !golden.record.runs.contains_key(&Math::Fast) {
+            if modes.contains(&Math::Fast) && !golden.record.runs.contains_key(&Math::Fast) {
                 let message =
                     "the golden has no fast mode; record it again with `record --force --math fast`";
                 return Err(Error::new(ErrorKind::NoVerdict, message));
             }
             if golden.surveyed().is_none() {
-                golden.supplement = supplement(case, &golden, fast, runner).map(Box::new);
+                golden.supplement = supplement(case, &golden, modes, runner).map(Box::new);
             }
             Ok((ReferenceKind::Golden, golden))
         }
@@ -82,13 +82,13 @@ pub(crate) fn reference(
 }
 
 /// The emulator's run of the case, for a golden that has only what the script observes.
-fn supplement(case: &Case, golden: &Reference, fast: bool, runner: &Runner) -> Option<Reference> {
+fn supplement(case: &Case, golden: &Reference, modes: &[Math], runner: &Runner) -> Option<Reference> {
     if !golden.record.runs[&Math::Strict].timing.is_cheap() {
         return None;
     }
     let mut runner = runner.clone();
     runner.instruments.budget = Some(SUPPLEMENT_BUDGET);
-    measure(case, &Selector::any(Api::Host).first().ok()?, fast, Keep::All, &runner).ok()
+    measure(case, &Selector::any(Api::Host).first().ok()?, modes, Keep::All, &runner).ok()
 }
 
 /// The probes of a reference, which a live one runs when they are first asked for.

@@ -265,7 +265,7 @@ fn replay(
     let Some(case) = replay.write(folder.path())? else { return Ok(None) };
     let Side { math, runner, .. } = checked.side;
     let live = checked.reference.live.as_ref().map(|(device, _)| check::ReferenceKind::of(device.api));
-    let reference = check::reference(&case, live, math == Math::Fast, runner);
+    let reference = check::reference(&case, live, &[math], runner);
     let (_, reference) = reference.map_err(|error| Error::new(ErrorKind::NoVerdict, error.message))?;
     let (alone, _) = CheckedPort::new(&case.ports[0], Side { case: &case, ..checked.side }, &reference)?;
 

@@ -162,7 +162,7 @@ pub(crate) fn explain(
     runner: &Runner,
 ) -> Result<Explanation, Error> {
     let modes = options.math.map_or(vec![Math::Strict, Math::Default], |math| vec![math]);
-    let (kind, reference) = check::reference(case, options.reference, modes.contains(&Math::Fast), runner)?;
+    let (kind, reference) = check::reference(case, options.reference, &modes, runner)?;
     let side = |math: Math| Side { case, port: Some(&port.name), device, math, runner };
     let (mut checked, mut failure) = CheckedPort::new(port, side(modes[0]), &reference)?;
     if let (Some(&math), true) = (modes.get(1), checked.row.judgement.verdict.passes()) {

@@ -13,6 +13,7 @@ use super::report::{Catch, Mutant, MutantOutcome, SurvivalCause};
 use super::trial::{MutantCandidate, MutantRun, MutantRunner};
 use crate::base::error::Error;
 use crate::base::files;
+use crate::prove::sanitize::Until;
 use crate::prove::sanitize::{self, Recording};
 
 const TRAP: &str = "(*(volatile __global int*)0 = 0)";
@@ -157,7 +158,9 @@ impl SurvivorEvidence {
             mutant.sources.files = vec![folder.path().join("mutant.cl")];
             let text = planned.mutation.applied(&stage.source.text, 0..stage.source.text.len());
             files::write(&mutant.sources.files[0], text.as_bytes())?;
-            let replay = |program| recording.replay(case, program, &planned.kernels, true, &bench.runner);
+            let replay = |program| {
+                recording.replay(case, program, &planned.kernels, Until::FirstFinding, &bench.runner)
+            };
             let found = replay(&mutant)?;
             let Some(first) = found.findings.first() else {
                 is_whole &= found.verdict().is_none();

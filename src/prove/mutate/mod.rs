@@ -81,8 +81,7 @@ pub(crate) fn mutate(sets: &[Case], options: &MutateOptions, runner: &Runner) ->
     };
     let mut references = Vec::new();
     for case in sets {
-        let (kind, reference) =
-            check::reference(case, options.reference, report.modes.contains(&Math::Fast), runner)?;
+        let (kind, reference) = check::reference(case, options.reference, &report.modes, runner)?;
         if let Some(math) = report.modes.iter().find(|math| !reference.record.runs.contains_key(math)) {
             let message =
                 format!("the golden has no {math} mode; record it again with `record --force --math {math}`");

@@ -19,7 +19,7 @@ use std::path::{Component, Path};
 pub(crate) use budget::Effort;
 pub(crate) use count::{PerThread, count};
 pub(crate) use oclgrind::{adopt_preloaded_oclgrind, require_oclgrind};
-pub(crate) use replay::Recording;
+pub(crate) use replay::{Recording, Until};
 pub(crate) use result::{FindingKind, Sanitized};
 pub(crate) use trace::RecordTask;
 use trace::RecordingPlan;
@@ -55,7 +55,7 @@ pub(crate) fn sanitize(
     let (program, _) = job.program(as_run)?;
     let trace = RecordingPlan::new(as_run, &port.name, device).with_blocks(job.instruments.blocks);
     let recording = Recording::of(as_run, trace, &program, runner, effort)?;
-    recording.replay(case, &program, &program.kernels, false, runner)
+    recording.replay(case, &program, &program.kernels, Until::End, runner)
 }
 
 /// A path as reports give it: one in a scratch folder, which is gone by then, without that folder.

@@ -86,7 +86,7 @@ impl Recording {
         case: &Case,
         program: &Program,
         kernels: &[String],
-        stops_at_a_finding: bool,
+        until: Until,
         runner: &Runner,
     ) -> Result<Sanitized, Error> {
         let title = format!("{} {} on Oclgrind", case.title(), self.port);
@@ -131,7 +131,7 @@ impl Recording {
                     }
                 }
             }
-            if stops_at_a_finding && !session.result.findings.is_empty() {
+            if until == Until::FirstFinding && !session.result.findings.is_empty() {
                 return Ok(session.result);
             }
         }
@@ -191,11 +191,9 @@ impl ProgramReplay<'_> {
         replayer.begin(launch)?;
         let longest = longest.entry(launch.kernel.clone()).or_default();
         let mut finished = Vec::new();
-        let mut run = |group, is_required| {
-            let limit = match is_required {
-                true => left.total / 3 * 2,
-                false => (left.total / 2).min(LEAST_LIMIT.max(LIMIT_FACTOR * *longest)),
-            };
+        // `most` gives a group's limit from the work that is left and the longest group so far.
+        let mut run = |group, most: fn(u64, u64) -> u64| {
+            let limit = most(left.total, *longest);
             let ran = replayer.run_group(group, limit)?;
             left.total = left.total.saturating_sub(ran.work);
             result.truncated |= ran.ending == GroupEnding::TooManyReports;
@@ -209,7 +207,7 @@ impl ProgramReplay<'_> {
         let mut edges = choice::edge_groups(launch.grid).into_iter();
         if role <= LaunchRole::Last {
             for group in edges.by_ref().take(2) {
-                run(group, true)?;
+                run(group, |left, _| left / 3 * 2)?;
             }
         }
         // Runs groups on this launch's share of one part of the budget.
@@ -219,7 +217,7 @@ impl ProgramReplay<'_> {
             while spent < allowed
                 && let Some(group) = groups.next()
             {
-                spent += run(group, false)?;
+                spent += run(group, |left, longest| (left / 2).min(LEAST_LIMIT.max(LIMIT_FACTOR * longest)))?;
             }
             *part = part.saturating_sub(spent);
             Ok::<_, Error>(())
@@ -247,4 +245,11 @@ impl ProgramReplay<'_> {
             finished: finished.len() as u64,
         })
     }
+}
+
+/// How far a replay goes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Until {
+    FirstFinding,
+    End,
 }

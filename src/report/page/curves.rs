@@ -26,13 +26,8 @@ struct CurvePoint {
 }
 
 impl CurvePoint {
-    fn new(compared: &Compared, is_named: bool) -> Self {
+    fn new(compared: &Compared, when: String) -> Self {
         let finding = &compared.finding;
-        let when = match (is_named, &compared.at) {
-            (true, _) => compared.name.clone(),
-            (false, Some(at)) => at.clone(),
-            (false, None) => format!("observation {}", compared.index),
-        };
         // The norm leaves out NaNs and infinities, and would put such an array at zero.
         let error = if finding.unlike <= Some(0) { finding.relative_l2 } else { None };
         let (noise, limit, verdict) = (finding.noise, finding.limit, Some(finding.verdict));
@@ -50,17 +45,21 @@ impl CurvePoint {
 /// The worst of the arrays that are observed more than once; and all observations, unless those hold the worst.
 pub(super) fn drift(judgement: &Judgement) -> Vec<Chart> {
     let worst = |samples: &[CurvePoint]| samples.iter().map(CurvePoint::badness).max();
+    let moment = |c: &Compared| c.at.clone().unwrap_or_else(|| format!("observation {}", c.index));
     let named = grouped(&judgement.observations, |compared| &compared.name)
         .into_iter()
         .filter(|(_, all)| all.len() > 1);
     let mut series: Vec<(String, Vec<CurvePoint>)> = named
         .map(|(name, all)| {
-            (format!("Drift of {name}"), all.iter().map(|c| CurvePoint::new(c, false)).collect())
+            (format!("Drift of {name}"), all.iter().map(|c| CurvePoint::new(c, moment(c))).collect())
         })
         .collect();
     series.sort_by_cached_key(|(_, samples)| std::cmp::Reverse(worst(samples)));
-    let all: Vec<CurvePoint> =
-        judgement.observations.iter().map(|compared| CurvePoint::new(compared, true)).collect();
+    let all: Vec<CurvePoint> = judgement
+        .observations
+        .iter()
+        .map(|compared| CurvePoint::new(compared, compared.name.clone()))
+        .collect();
     if series.first().is_none_or(|(_, samples)| worst(samples) < worst(&all)) {
         series.insert(series.len().min(1), (EACH.into(), all));
     }

@@ -34,6 +34,12 @@
 #define INTPTR_MAX 9223372036854775807L
 #define UINTPTR_MAX 18446744073709551615UL
 #define SIZE_MAX 18446744073709551615UL
+#define PTRDIFF_MIN (-9223372036854775807L - 1)
+#define PTRDIFF_MAX 9223372036854775807L
+#define INT8_C(c) c
+#define UINT8_C(c) c
+#define INT16_C(c) c
+#define UINT16_C(c) c
 #define INT32_C(c) c
 #define UINT32_C(c) c##U
 #define INT64_C(c) c##L
@@ -44,6 +50,8 @@
 #define FLT_DIG 6
 #define FLT_MIN_EXP (-125)
 #define FLT_MAX_EXP 128
+#define FLT_MIN_10_EXP (-37)
+#define FLT_MAX_10_EXP 38
 #define FLT_MAX 0x1.fffffep127f
 #define FLT_MIN 0x1p-126f
 #define FLT_TRUE_MIN 0x1p-149f
@@ -52,6 +60,8 @@
 #define DBL_DIG 15
 #define DBL_MIN_EXP (-1021)
 #define DBL_MAX_EXP 1024
+#define DBL_MIN_10_EXP (-307)
+#define DBL_MAX_10_EXP 308
 #define DBL_MAX 0x1.fffffffffffffp1023
 #define DBL_MIN 0x1p-1022
 #define DBL_TRUE_MIN 0x1p-1074

@@ -69,6 +69,9 @@ struct MacroInput<'a> {
 }
 
 impl MacroInput<'_> {
+    fn nested<'a>(&self, source: &'a [Token]) -> MacroInput<'a> {
+        MacroInput { pending: Vec::new(), source, in_condition: self.in_condition, depth: self.depth + 1 }
+    }
     fn peek(&self) -> Option<&Token> {
         let pending = self.pending.iter().rev().find_map(|entry| match entry {
             Pending::Token(token) => Some(token),
@@ -98,16 +101,10 @@ impl Macros {
 
     /// Expands the rest of an `#if` or `#include` line. Operands of `defined` are left alone.
     pub fn expand_directive(&mut self, source: &[Token]) -> Result<Vec<Token>, Refusal> {
-        self.expand_all(source, true, 0)
+        self.expand_all(MacroInput { pending: Vec::new(), source, in_condition: true, depth: 0 })
     }
 
-    fn expand_all(
-        &mut self,
-        source: &[Token],
-        in_condition: bool,
-        depth: usize,
-    ) -> Result<Vec<Token>, Refusal> {
-        let mut input = MacroInput { pending: Vec::new(), source, in_condition, depth };
+    fn expand_all(&mut self, mut input: MacroInput) -> Result<Vec<Token>, Refusal> {
         let mut out = Vec::new();
         while self.step(&mut input, &mut out)? {}
         Ok(out)
@@ -226,9 +223,7 @@ impl Macros {
                 }
                 (_, Some(index)) => match &mut expanded[index] {
                     Some(done) => done.clone(),
-                    slot => slot
-                        .insert(self.expand_all(&arguments[index], input.in_condition, input.depth + 1)?)
-                        .clone(),
+                    slot => slot.insert(self.expand_all(input.nested(&arguments[index]))?).clone(),
                 },
                 _ => vec![token.clone()],
             };

@@ -33,7 +33,12 @@ use preprocess::Unit;
 use crate::source::sources::Sources;
 
 /// Gives NVRTC what standard headers give device code under nvcc. It goes before [`DeviceCode::text`].
-pub(crate) const NVRTC_PRELUDE: &str = concat!(include_str!("c_limits.h"), include_str!("nvrtc_prelude.cuh"));
+pub(crate) const NVRTC_PRELUDE: &str = concat!(
+    include_str!("c_limits.h"),
+    "#define PORTPROOF_DEVICE __device__\n",
+    include_str!("type_traits.h"),
+    include_str!("nvrtc_prelude.cuh")
+);
 
 /// The `__CUDA_ARCH__` that the host reference plays. Sources that fail for it are refused.
 const MAIN_ARCHITECTURE: i64 = 900;

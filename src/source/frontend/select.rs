@@ -3,6 +3,9 @@
 //! Selection goes by name, not by meaning: when device code mentions a name, every declaration of it
 //! that a device could use stays, so no overload or specialisation is lost. What is wrongly dropped
 //! is therefore undeclared, and the compiler says so. [`super::hazards`] covers the exceptions.
+//!
+//! From `const int N = 4; int size(); __global__ void k(int* x) { *x = N; }` the kernel stays, and `N` because the
+//! kernel mentions it. Whatever a kept declaration mentions is looked for in turn. `size` is dropped.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 

@@ -77,7 +77,7 @@ impl CudaBackend {
         Ok(Kernel {
             name,
             parameters: cxx::parameters(&table),
-            held: Vec::new(),
+            embedded: Vec::new(),
             block_threads,
             required_block: None,
             static_shared_bytes,

@@ -24,23 +24,20 @@ use crate::device::probe::Schedule;
 use crate::source::frontend::{self, DeviceCode};
 use crate::source::sources::Include;
 
+/// The texts of files in a folder, each under a `#line` that sets it apart from the user's code.
 macro_rules! headers {
-    ($($name:literal),*) => {
-        concat!($("#line 1 \"<portproof>/", $name, "\"\n", include_str!(concat!("prelude/", $name))),*)
+    (in $folder:literal: $($name:literal),*) => {
+        concat!($("#line 1 \"<portproof>/", $name, "\"\n", include_str!(concat!($folder, $name))),*)
     };
+    (shared $name:literal) => { headers!(in "../../../source/frontend/": $name) };
+    ($($name:literal),*) => { headers!(in "prelude/": $($name),*) };
 }
 
-const PRELUDE: &str = headers!(
-    "std.h",
-    "vectors.h",
-    "threads.h",
-    "sanitizers.h",
-    "library.h",
-    "math.h",
-    "intrinsics.h",
-    "atomics.h",
-    "warps.h",
-    "textures.h"
+const PRELUDE: &str = concat!(
+    "#define PORTPROOF_DEVICE\n",
+    headers!(shared "type_traits.h"),
+    headers!("std.h", "vectors.h", "threads.h", "sanitizers.h", "library.h", "math.h"),
+    headers!("intrinsics.h", "atomics.h", "warps.h", "textures.h")
 );
 /// The toolkit's headers that are played. Each is compiled only if it is included, so that its names stay free.
 const TOOLKIT: &[(&[&str], &str)] = &[
@@ -94,7 +91,7 @@ impl Module {
         let kernel = |(index, name): (usize, &String)| Kernel {
             name: name.clone(),
             parameters: cxx::parameters(&watched.kernels[index].table),
-            held: Vec::new(),
+            embedded: Vec::new(),
             block_threads: 1024,
             required_block: None,
             static_shared_bytes: watched.kernels[index].shared_bytes,
@@ -204,12 +201,9 @@ impl Module {
 
 /// The text to preprocess: CUDA's macros, the code with its includes marked, and the names asked for.
 fn marked(code: &str, names: &[&String]) -> String {
-    let mut text = String::from(headers!("macros.h"));
+    let mut text = String::from(concat!(headers!("macros.h"), headers!(shared "c_limits.h")));
     if code.lines().filter_map(Include::parse).any(|include| include.name == "math_constants.h") {
-        text += concat!(
-            "#line 1 \"<portproof>/constants.h\"\n",
-            include_str!("../../../source/frontend/math_constants.h")
-        );
+        text += headers!(shared "math_constants.h");
     }
     for line in code.lines() {
         let _ = match Include::parse(line) {

@@ -3,6 +3,9 @@
 //! Each word of memory remembers its last writer and its readers. Two accesses are ordered by a barrier,
 //! by `__syncwarp`, or by a fence after the first and an atomic before the second. A write that changes
 //! nothing, such as many threads raising one flag, is no race.
+//!
+//! In `tile[t] = x[t]; y[t] = tile[t ^ 1];` thread 0 writes `tile[0]` at time 0, and thread 1 reads it. The block's
+//! last barrier is not later than that time, so this is a race. With `__syncthreads()` between, it would be at time 1.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 

@@ -226,7 +226,7 @@ impl Backend for OpenClBackend {
         for ((kernel, handle), log) in kernels.iter_mut().zip(&self.kernels).zip(&self.build_logs) {
             kernel.block_threads =
                 resources::block_threads(handle, self.handle, log).unwrap_or(kernel.block_threads);
-            kernel.held = signature::inner_pointers(&manifest, &kernel.name, &program.symbols);
+            kernel.embedded = signature::inner_pointers(&manifest, &kernel.name, &program.symbols);
             let (mut indices, mut variables) = (Vec::new(), Vec::new());
             for (index, parameter) in (0..).zip(std::mem::take(&mut kernel.parameters)) {
                 match (parameter.kind, parameter.name.as_deref().and_then(variable)) {

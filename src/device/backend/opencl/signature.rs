@@ -13,7 +13,7 @@ use opencl3::kernel::{
 use opencl3::types::cl_device_id;
 
 use crate::base::array::Scalar;
-use crate::device::backend::Held;
+use crate::device::backend::EmbeddedPointer;
 use crate::device::backend::{BackendError, Kernel, Parameter, ParameterKind, ValueType};
 use crate::source::frontend::plain_name;
 use crate::source::manifest::{Manifest, Note};
@@ -122,7 +122,7 @@ impl TypeNames {
         Ok(Kernel {
             name: name.to_owned(),
             parameters: parameters.collect::<Result<_, _>>()?,
-            held: Vec::new(),
+            embedded: Vec::new(),
             block_threads: kernel.get_work_group_size(device)? as u64,
             required_block: match required[..] {
                 [x, y, z] if x != 0 => Some([x as u32, y as u32, z as u32]),
@@ -163,15 +163,15 @@ fn type_name(kernel: &ClKernel, index: u32) -> Result<(String, bool), BackendErr
 }
 
 /// A kernel's parameters that stand for pointers in structs and variables. Both names and `symbols` are CUDA's.
-pub(super) fn inner_pointers(manifest: &Manifest, name: &str, symbols: &[String]) -> Vec<Held> {
+pub(super) fn inner_pointers(manifest: &Manifest, name: &str, symbols: &[String]) -> Vec<EmbeddedPointer> {
     let (own_name, variables) = (manifest.name_of(name), manifest.variables());
     let pointers = manifest.notes.iter().filter_map(|note| match note {
         Note::Pointer { kernel, parameter, offset_bytes, container } if *kernel == own_name => {
             let is_variable = variables.iter().any(|(variable, _)| variable == container);
             let symbol = symbols.iter().find(|symbol| is_variable && manifest.name_of(symbol) == *container);
-            Some(Held {
+            Some(EmbeddedPointer {
                 parameter: parameter.clone(),
-                holder: symbol.map_or(container.clone(), |symbol| plain_name(symbol)),
+                container: symbol.map_or(container.clone(), |symbol| plain_name(symbol)),
                 is_in_symbol: symbol.is_some(),
                 offset_bytes: *offset_bytes,
             })

@@ -5,64 +5,6 @@ using ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t, ::uintptr_t, ::uintmax_t;
 using ::printf, ::memcpy, ::memset, ::malloc, ::free;
 using nullptr_t = decltype(nullptr);
 
-template <class _T, _T __v> struct integral_constant {
-    using value_type = _T;
-    using type = integral_constant;
-    static constexpr _T value = __v;
-    constexpr operator _T() const { return __v; }
-    constexpr _T operator()() const { return __v; }
-};
-template <bool __v> using bool_constant = integral_constant<bool, __v>;
-using true_type = bool_constant<true>;
-using false_type = bool_constant<false>;
-template <class...> using void_t = void;
-template <class _T> __device__ _T&& declval() noexcept;
-
-template <bool, class _T = void> struct enable_if {};
-template <class _T> struct enable_if<true, _T> { using type = _T; };
-template <bool __v, class _T = void> using enable_if_t = typename enable_if<__v, _T>::type;
-template <bool, class _T, class> struct conditional { using type = _T; };
-template <class _T, class _U> struct conditional<false, _T, _U> { using type = _U; };
-template <bool __v, class _T, class _U> using conditional_t = typename conditional<__v, _T, _U>::type;
-template <class, class> struct is_same : false_type {};
-template <class _T> struct is_same<_T, _T> : true_type {};
-template <class _T, class _U> constexpr bool is_same_v = is_same<_T, _U>::value;
-
-#define PORTPROOF_REMOVE(name, pattern)                                 \
-    template <class _T> struct name { using type = _T; };               \
-    template <class _T> struct name<pattern> { using type = _T; };      \
-    template <class _T> using name##_t = typename name<_T>::type;
-PORTPROOF_REMOVE(remove_const, const _T)
-PORTPROOF_REMOVE(remove_volatile, volatile _T)
-PORTPROOF_REMOVE(remove_reference, _T&)
-PORTPROOF_REMOVE(remove_pointer, _T*)
-template <class _T> struct remove_reference<_T&&> { using type = _T; };
-template <class _T> struct remove_pointer<_T* const> { using type = _T; };
-template <class _T> struct remove_pointer<_T* volatile> { using type = _T; };
-template <class _T> struct remove_pointer<_T* const volatile> { using type = _T; };
-template <class _T> struct remove_cv : remove_const<remove_volatile_t<_T>> {};
-template <class _T> using remove_cv_t = typename remove_cv<_T>::type;
-template <class _T> __device__ _T __decayed(_T);
-template <class _T> struct decay { using type = decltype(std::__decayed(std::declval<_T>())); };
-template <class _T> using decay_t = typename decay<_T>::type;
-
-template <class _T, class... _U> constexpr bool __is_one_of = (is_same_v<remove_cv_t<_T>, _U> || ...);
-#define PORTPROOF_TRAIT(name, ...)                                      \
-    template <class _T> constexpr bool name##_v = __VA_ARGS__;          \
-    template <class _T> struct name : bool_constant<name##_v<_T>> {};
-PORTPROOF_TRAIT(is_void, __is_one_of<_T, void>)
-PORTPROOF_TRAIT(is_floating_point, __is_one_of<_T, float, double, long double>)
-PORTPROOF_TRAIT(is_unsigned, __is_one_of<_T, bool, char16_t, char32_t, uint8_t, ushort, uint, ulong, unsigned long long>)
-PORTPROOF_TRAIT(is_integral, is_unsigned_v<_T> || __is_one_of<_T, char, wchar_t, int8_t, short, int, long, long long>)
-PORTPROOF_TRAIT(is_arithmetic, is_integral_v<_T> || is_floating_point_v<_T>)
-PORTPROOF_TRAIT(is_signed, is_arithmetic_v<_T> && !is_unsigned_v<_T>)
-PORTPROOF_TRAIT(is_pointer, !is_same_v<_T, remove_pointer_t<_T>>)
-PORTPROOF_TRAIT(is_reference, !is_same_v<_T, remove_reference_t<_T>>)
-PORTPROOF_TRAIT(is_const, !is_same_v<_T, remove_const_t<_T>>)
-PORTPROOF_TRAIT(is_enum, __is_enum(_T))
-PORTPROOF_TRAIT(is_class, __is_class(_T))
-PORTPROOF_TRAIT(is_trivially_copyable, __is_trivially_copyable(_T))
-
 template <class _T> constexpr remove_reference_t<_T>&& move(_T&& value) { return static_cast<remove_reference_t<_T>&&>(value); }
 template <class _T> constexpr _T&& forward(remove_reference_t<_T>& value) { return static_cast<_T&&>(value); }
 

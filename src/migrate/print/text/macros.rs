@@ -2,6 +2,9 @@
 //!
 //! A change to an expanded token is carried back to where that token was spelt: the call's arguments,
 //! or a macro's body. The first call to change a body decides how, and calls that disagree stay expanded.
+//!
+//! With `#define ROOT(x) sqrtf(x)`, the translation of `ROOT(a)` is `sqrt(a)`. The changed token was spelt in the
+//! body, so the port has `#define ROOT(x) sqrt(x)`, and the call stays as it was.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;

@@ -122,7 +122,8 @@ impl Preprocessor<'_> {
             if token.is("defined") {
                 let Some([name]) = operand() else { return Ok((Vec::new(), None)) };
                 let is_defined = self.state.macros.defined.contains_key(&name.text);
-                uncertain = uncertain.or(if is_defined { None } else { self.undefined(name, false) });
+                uncertain =
+                    uncertain.or(if is_defined { None } else { self.undefined(name, Asked::Existence) });
                 resolved.push(truth(is_defined));
             } else if token.is("__has_include") {
                 let line = format!("#include {}", spell(operand().unwrap_or_default()));
@@ -134,7 +135,7 @@ impl Preprocessor<'_> {
                 resolved.push(truth(exists));
             } else {
                 if token.is_word() && !token.is_any(&["__CUDA_ARCH__", "true", "false", "and", "or", "not"]) {
-                    uncertain = uncertain.or(self.undefined(token, true));
+                    uncertain = uncertain.or(self.undefined(token, Asked::Value));
                 }
                 resolved.push(token.clone());
             }
@@ -143,7 +144,7 @@ impl Preprocessor<'_> {
     }
 
     /// Notes that a condition found `name` undefined, and says whether nvcc might not.
-    fn undefined(&mut self, name: &Token, needs_value: bool) -> Option<Rc<Uncertain>> {
+    fn undefined(&mut self, name: &Token, asked: Asked) -> Option<Rc<Uncertain>> {
         if listed(headers::NEVER_DEFINED, &name.text) || self.state.touched.contains(&name.text) {
             return None;
         }
@@ -151,7 +152,8 @@ impl Preprocessor<'_> {
             self.unit.assumed_undefined.insert(name.text.clone());
         }
         let header = self.unit.unread_headers.iter().find(|header| headers::might_define(header, &name.text));
-        let is_the_compilers = needs_value && name.text.starts_with("__") || name.text.starts_with("__cpp_");
+        let is_the_compilers =
+            asked == Asked::Value && name.text.starts_with("__") || name.text.starts_with("__cpp_");
         let origin = match header {
             Some(header) => format!("{header}, which was not read,"),
             None if is_the_compilers => "the compiler or a system header".into(),
@@ -159,6 +161,13 @@ impl Preprocessor<'_> {
         };
         Some(Rc::new(Uncertain { name: name.clone(), origin }))
     }
+}
+
+/// What a condition wants to know of a macro.
+#[derive(PartialEq)]
+enum Asked {
+    Existence,
+    Value,
 }
 
 pub(super) fn holds(condition: &[Token], architecture: i64) -> Option<bool> {

@@ -1,6 +1,6 @@
 //! Kernel parameters and variables that hold pointers which the host sets.
 //!
-//! OpenCL 1.2 passes a buffer only as a parameter of its own. Such a *holder* therefore arrives as a plain
+//! OpenCL 1.2 passes a buffer only as a parameter of its own. Such a *container* therefore arrives as a plain
 //! struct with holes, its pointers arrive beside it, and the kernel puts the two together in private memory.
 
 use std::fmt::Write;
@@ -17,7 +17,7 @@ use crate::migrate::{Added, PortParameter};
 
 pub(super) const POINTER_BYTES: u64 = 8;
 
-/// What a kernel gains for its holders.
+/// What a kernel gains for its containers.
 #[derive(Default)]
 pub(super) struct Assembly {
     pub statements: Vec<Pieces>,
@@ -25,7 +25,7 @@ pub(super) struct Assembly {
     pub pointers: Vec<(PortParameter, String)>,
 }
 
-/// A holder, or a part of one.
+/// A container, or a part of one.
 struct Subobject<'t> {
     ty: &'t Type,
     /// As in `.fields[2].values`.
@@ -34,9 +34,9 @@ struct Subobject<'t> {
 }
 
 impl<'a> Printer<'a> {
-    fn bytes_of_holder(&self, ty: &Type) -> u64 {
+    fn bytes_of_container(&self, ty: &Type) -> u64 {
         match &ty.shape {
-            Shape::Array(element, length) => length.unwrap_or(0) * self.bytes_of_holder(element),
+            Shape::Array(element, length) => length.unwrap_or(0) * self.bytes_of_container(element),
             Shape::Record(record) => self.program.records[*record].bytes,
             _ => POINTER_BYTES,
         }
@@ -83,11 +83,11 @@ impl<'a> Printer<'a> {
         Ok(name)
     }
 
-    /// Declares `name`, and fills it from `holder` and from new parameters. Returns whether `holder` is read.
+    /// Declares `name`, and fills it from `container` and from new parameters. Returns whether `container` is read.
     pub(super) fn assemble(
         &mut self,
         variable: &'a Variable,
-        [kernel, name, holder]: [&str; 3],
+        [kernel, name, container]: [&str; 3],
         assembly: &mut Assembly,
     ) -> Refusable<bool> {
         let (at, is_pointer) = (variable.name_token, variable.ty.pointee().is_some());
@@ -97,8 +97,8 @@ impl<'a> Printer<'a> {
         }
         let is_passed_whole = variable.storage == Storage::Private || variable.ty.is_array();
         let plain = |path: &str| match path.strip_prefix('.') {
-            Some(member) if !is_passed_whole => format!("{holder}->{member}"),
-            _ => format!("{holder}{path}"),
+            Some(member) if !is_passed_whole => format!("{container}->{member}"),
+            _ => format!("{container}{path}"),
         };
         let (mut pending, mut is_read) =
             (vec![Subobject { ty: &variable.ty, path: String::new(), offset: 0 }], false);
@@ -112,7 +112,7 @@ impl<'a> Printer<'a> {
                     pending.extend((0..length.unwrap_or(0)).rev().map(|i| Subobject {
                         ty: element,
                         path: format!("{path}[{i}]"),
-                        offset: offset + i * self.bytes_of_holder(element),
+                        offset: offset + i * self.bytes_of_container(element),
                     }))
                 }
                 Shape::Record(record) => {
@@ -136,12 +136,12 @@ impl<'a> Printer<'a> {
                         kernel: kernel.into(),
                         parameter: own.clone(),
                         offset_bytes: offset as usize,
-                        container: holder.into(),
+                        container: container.into(),
                     });
                     assembly
                         .statements
                         .extend((!is_pointer).then(|| code![format!("{name}{path} = {own};")]));
-                    let added = Some(Added::Pointer { holder: holder.into(), offset, member: path });
+                    let added = Some(Added::Pointer { container: container.into(), offset, member: path });
                     let (opencl_type, declaration) = (spell(self, "")?, spell(self, &own)?);
                     let parameter = PortParameter {
                         name: own,
