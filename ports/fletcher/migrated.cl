@@ -1,4 +1,4 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: f4627c0d93645f59
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 66c7d8db7154afec
 // Pseudo-acoustic waves in a tilted transversely isotropic medium, leapfrog in time and order 8 in space:
 //
 //     p_tt = vpx^2 H2 p + vpz^2 H1 q + vsz^2 H1 (p - q)
@@ -12,6 +12,10 @@
 #define blockDim ((uint3)((uint)get_local_size(0), (uint)get_local_size(1), (uint)get_local_size(2)))
 #define blockIdx ((uint3)((uint)get_group_id(0), (uint)get_group_id(1), (uint)get_group_id(2)))
 #define threadIdx ((uint3)((uint)get_local_id(0), (uint)get_local_id(1), (uint)get_local_id(2)))
+// Threads that differ only along xyz would repeat an update, which a warp that runs in step makes once.
+#define cuda_once_along_xyz() if (get_local_id(0) | get_local_id(1) | get_local_id(2)) return
+// Threads that differ only along z would repeat an update, which a warp that runs in step makes once.
+#define cuda_once_along_z() if (get_local_id(2)) return
 
 // OpenCL's abs is unsigned, and some compilers assume that it is never given the lowest number.
 int cuda_abs_int(int x) { return x < 0 ? -(uint)x : (uint)x; }
@@ -96,6 +100,7 @@ typedef struct cuda_int3 {
 // Launched as one thread. Adds the source at the centre, and then samples p at the receiver.
 __kernel void inject_and_record(Grid g, __global float* p, __global float* q, float amplitude, cuda_int3 offset, __global float* trace, int step_)
 {
+    cuda_once_along_xyz();
     int x = g.nx / 2, y = g.ny / 2, z = g.nz / 2;
     p[cell_at(g, x, y, z)] += amplitude;
     q[cell_at(g, x, y, z)] += amplitude;
@@ -152,6 +157,7 @@ propagate(Grid g, float dt2, __global const float* restrict p, __global const fl
           __global const float* restrict vpz2, __global const float* restrict vsz2,
           __global const float* restrict vpx2, __global const float* restrict vpn2)
 {
+    cuda_once_along_z();
     int x = blockIdx.x * blockDim.x + threadIdx.x;
     int y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x >= g.nx || y >= g.ny) return;

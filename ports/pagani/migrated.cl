@@ -1,6 +1,15 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 5397872cf9012f04
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 5535272b672468ae
 // Breadth-first adaptive cubature in the style of PAGANI: every box is evaluated at once, and those
 // that are not finished are halved. The rule is Genz and Malik's of degree 7, with its embedded one of degree 5.
+
+// portproof: block of evaluate_genz_Oscillatory has one thread along yz
+// portproof: block of evaluate_genz_ProductPeak has one thread along yz
+// portproof: block of evaluate_genz_CornerPeak has one thread along yz
+// portproof: block of evaluate_genz_Gaussian has one thread along yz
+// portproof: block of evaluate_genz_Continuous has one thread along yz
+// portproof: block of evaluate_genz_Discontinuous has one thread along yz
+// portproof: block of classify has one thread along yz
+// portproof: block of exclusive_scan has one thread along yz
 
 #ifndef cl_khr_fp64
 #error "this port needs double precision"
@@ -11,6 +20,8 @@
 #define blockIdx ((uint3)((uint)get_group_id(0), (uint)get_group_id(1), (uint)get_group_id(2)))
 #define gridDim ((uint3)((uint)get_num_groups(0), (uint)get_num_groups(1), (uint)get_num_groups(2)))
 #define threadIdx ((uint3)((uint)get_local_id(0), (uint)get_local_id(1), (uint)get_local_id(2)))
+// Threads that differ only along yz would repeat an update, which a warp that runs in step makes once.
+#define cuda_once_along_yz() if (get_local_id(1) | get_local_id(2)) return
 
 // NVIDIA's compiler takes PTX, which is faster and means the same. Cards before Pascal need -DPORTPROOF_PTX=0.
 #if defined(__NV_CL_C_VERSION) && !defined(PORTPROOF_PTX)
@@ -443,6 +454,7 @@ __kernel void evaluate_genz_Discontinuous(__global const Box* restrict boxes, __
 // Widens the errors of two siblings, j and j + pairs, by how far their sum is from their parent's value.
 __kernel void refine_errors(__global const double* values, __global const double* parents, __global double* errors, int pairs)
 {
+    cuda_once_along_yz();
     int j = blockIdx.x * blockDim.x + threadIdx.x;
     if (j >= pairs) return;
     double gap = 0.25 * fabs(values[j] + values[j + pairs] - parents[j]);

@@ -1,4 +1,4 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 039027b1ffb46451
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 4f8f756e4ded7d7b
 // 2D acoustic reverse time migration: u_tt = v^2 (u_xx + u_zz), leapfrog in time.
 //
 // A field is the model with its border, nxe by nze cells. z is the fast axis, and thread x walks it.
@@ -9,6 +9,10 @@
 #define blockDim ((uint3)((uint)get_local_size(0), (uint)get_local_size(1), (uint)get_local_size(2)))
 #define blockIdx ((uint3)((uint)get_group_id(0), (uint)get_group_id(1), (uint)get_group_id(2)))
 #define threadIdx ((uint3)((uint)get_local_id(0), (uint)get_local_id(1), (uint)get_local_id(2)))
+// Threads that differ only along yz would repeat an update, which a warp that runs in step makes once.
+#define cuda_once_along_yz() if (get_local_id(1) | get_local_id(2)) return
+// Threads that differ only along z would repeat an update, which a warp that runs in step makes once.
+#define cuda_once_along_z() if (get_local_id(2)) return
 
 #ifndef ORDER
 #define ORDER 8
@@ -46,6 +50,7 @@ __kernel void laplacian(__global const float* restrict p, __global float* restri
 __kernel void time_step(__global const float* restrict p, __global float* restrict q, __global const float* restrict v2,
                           __global const float* restrict lap, float dt2, int nxe, int pitch)
 {
+    cuda_once_along_z();
     int iz = blockIdx.x * blockDim.x + threadIdx.x;
     int ix = blockIdx.y * blockDim.y + threadIdx.y;
     if (ix >= nxe) return;
@@ -59,6 +64,7 @@ __kernel void time_step(__global const float* restrict p, __global float* restri
 __kernel void taper(__global float* restrict p, __global float* restrict q, __global const float* restrict gain_z,
                       __global const float* restrict gain_x, int rows, int nxe, int pitch)
 {
+    cuda_once_along_z();
     int iz = blockIdx.x * blockDim.x + threadIdx.x;
     int ix = blockIdx.y * blockDim.y + threadIdx.y;
     if (ix >= nxe) return;
@@ -73,6 +79,7 @@ __kernel void taper(__global float* restrict p, __global float* restrict q, __gl
 // Launched as one block.
 __kernel void add_source(__global float* q, int cell, float amplitude)
 {
+    cuda_once_along_z();
     if (threadIdx.x == 0 && threadIdx.y == 0) q[cell] += amplitude;
 }
 
@@ -80,6 +87,7 @@ __kernel void add_source(__global float* q, int cell, float amplitude)
 __kernel void inject(__global float* restrict q, __global const float* restrict traces, int first_cell, int sample,
                        int nx, int pitch, int nt)
 {
+    cuda_once_along_yz();
     int ix = blockIdx.x * blockDim.x + threadIdx.x;
     if (ix >= nx) return;
 
@@ -90,6 +98,7 @@ __kernel void inject(__global float* restrict q, __global const float* restrict 
 __kernel void correlate(__global float* restrict image, __global const float* restrict source,
                           __global const float* restrict receiver, int nx, int nz, int nxb, int nzb, int pitch)
 {
+    cuda_once_along_z();
     int iz = blockIdx.x * blockDim.x + threadIdx.x;
     int ix = blockIdx.y * blockDim.y + threadIdx.y;
     if (ix >= nx || iz >= nz) return;

@@ -1,4 +1,4 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 3d37e12275d508c6
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 5102a485809e294a
 // Scattering by a dielectric body: the time-domain volume integral equation eps E = E0 + curl curl A, marched on in time.
 // A is the retarded potential of (eps - 1) E. The cell size, the time step and the speed of light are 1.
 
@@ -10,6 +10,8 @@
 #define blockDim ((uint3)((uint)get_local_size(0), (uint)get_local_size(1), (uint)get_local_size(2)))
 #define blockIdx ((uint3)((uint)get_group_id(0), (uint)get_group_id(1), (uint)get_group_id(2)))
 #define threadIdx ((uint3)((uint)get_local_id(0), (uint)get_local_id(1), (uint)get_local_id(2)))
+// Threads that differ only along yz would repeat an update, which a warp that runs in step makes once.
+#define cuda_once_along_yz() if (get_local_id(1) | get_local_id(2)) return
 
 // NVIDIA's compiler takes PTX, which is faster and means the same. Cards before Pascal need -DPORTPROOF_PTX=0.
 #if defined(__NV_CL_C_VERSION) && !defined(PORTPROOF_PTX)
@@ -127,6 +129,7 @@ __kernel void update_field(Mesh mesh, __global const cuda_int3* cells, __global 
 // Stores the new field, and smooths the step before it. `*trace` gets that step's E_x at the source `probe`.
 __kernel void correct(Mesh mesh, __global const cuda_double3* field, __global cuda_double3* past, int head, int probe, __global double* trace)
 {
+    cuda_once_along_yz();
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i >= mesh.sources) return;
     __global cuda_double3* previous = &past[Mesh_slot(&mesh, i, head, 1)];

@@ -48,7 +48,7 @@ pub(super) struct CaseFile {
     pub defines: Table<At<Param>>,
     /// The flags that the CUDA source is compiled with.
     #[serde(default)]
-    pub flags: OneOrMany<String>,
+    pub flags: OneOrMany<At<String>>,
     /// Rhai lines that come before `run`, and before the script of each port that has its own.
     pub setup: Option<At<String>>,
     /// The Rhai script that launches the kernels.
@@ -184,7 +184,7 @@ pub(super) struct PortEntry {
     pub defines: Table<At<Param>>,
     /// OpenCL build options.
     #[serde(default)]
-    pub flags: OneOrMany<String>,
+    pub flags: OneOrMany<At<String>>,
     /// The port's own script, which must make the same observations.
     pub run: Option<At<String>>,
     /// Which launch sequence of a built-in workload the port follows.

@@ -198,6 +198,10 @@ const LOOSENING_FLAGS: [&str; 12] = [
     "ffp-contract",
 ];
 
+pub(crate) fn loosens(flag: &str) -> bool {
+    LOOSENING_FLAGS.iter().any(|known| flag.trim_start_matches('-').starts_with(known))
+}
+
 impl Port {
     /// One that follows the reference's launches, and declares nothing of its own.
     pub fn plain(name: String, expect: Expect, kind: PortKind) -> Self {
@@ -227,8 +231,6 @@ impl Port {
 
 impl Code {
     pub fn program(&self, math: Math, needs: Needs) -> Program {
-        let loosens =
-            |flag: &str| LOOSENING_FLAGS.iter().any(|known| flag.trim_start_matches('-').starts_with(known));
         let flags =
             self.flags.iter().filter(|flag| math == Math::Default || !loosens(flag)).cloned().collect();
         let mut sources = self.sources.clone();

@@ -53,12 +53,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     if path.exists() && !arguments.force {
         return Err(Error::bad_input(format!("{} exists; `--force` replaces it", path.display())));
     }
-    let defines = arguments.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
-    let sources = Sources {
+    let mut sources = Sources {
         files: arguments.sources.clone(),
         include_dirs: arguments.include_dirs.clone(),
-        defines: defines.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
+        ..Sources::default()
     };
+    arguments.defines.iter().for_each(|define| sources.define(define));
     let port =
         arguments.port.clone().or_else(|| Some(first.with_extension("cl")).filter(|port| port.is_file()));
     let draft = case::draft(&sources, &arguments.kernels, port.as_deref(), files::folder_of(&path))?;

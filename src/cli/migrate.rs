@@ -36,7 +36,7 @@ pub(super) struct Arguments {
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     defines: Vec<String>,
-    /// Take each file's -I and -D from this compile_commands.json
+    /// Take each file's options from this compile_commands.json
     #[arg(long, short = 'p', value_name = "FILE")]
     compile_commands: Option<PathBuf>,
     /// Also migrate this instance of a kernel template
@@ -65,14 +65,11 @@ fn instance(text: &str) -> Result<String, &'static str> {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
-    let defines = arguments.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
+    let mut options = Sources { include_dirs: arguments.include_dirs.clone(), ..Sources::default() };
+    arguments.defines.iter().for_each(|define| options.define(define));
     let request = MigrateRequest {
         inputs: arguments.inputs.clone(),
-        options: Sources {
-            files: Vec::new(),
-            include_dirs: arguments.include_dirs.clone(),
-            defines: defines.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
-        },
+        options,
         compile_commands: arguments.compile_commands.clone(),
         instances: arguments.instances.clone(),
     };
@@ -87,7 +84,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let project = project?;
     let assessment = project.assess();
     if assessment.kernels == 0 {
-        return Err(Error::bad_input("the sources have no `__global__` function"));
+        return Err(Error::bad_input(match project.left_out.first() {
+            Some(first) => {
+                format!("no kernel is left: {}; give the -D or the --instance that is meant", omission(first))
+            }
+            None => "the sources have no `__global__` function".into(),
+        }));
     }
 
     let folder = if arguments.dry_run { None } else { arguments.out.as_ref() };
@@ -126,13 +128,28 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
         staged.place()?;
         let _ = writeln!(text, "wrote {}", path.display());
     }
+    for kernel in &project.left_out {
+        let _ = writeln!(text, "note: {}", omission(kernel));
+    }
     text += &summary(&assessment);
+    text += &needs(&project);
 
     let shown = |path: PathBuf| path.display().to_string();
     let files = project.units.iter().map(|unit| json!({ "source": shown(unit.file.clone()), "port": port_of(unit).map(shown), "kernels": unit.translation.kernels }));
+
     let status = if assessment.refused == 0 { Status::Passed } else { Status::Wrong };
-    let result = json!({ "assessment": assessment, "files": files.collect::<Vec<_>>(), "unreached": project.unreached, "listings": listings(&project) });
+    let result = json!({ "assessment": assessment, "files": files.collect::<Vec<_>>(), "unreached": project.unreached, "left_out": project.left_out, "listings": listings(&project) });
     Ok(Output::new("migrate", status, text, result))
+}
+
+fn omission(kernel: &project::LeftOut) -> String {
+    let (name, file, line) = (&kernel.cuda_name, kernel.file.display(), kernel.line);
+    match kernel.cause {
+        project::Omission::BranchNotTaken => format!("`#if` leaves out {name} at {file}:{line}"),
+        project::Omission::NeverLaunched => {
+            format!("no launch of the template {name} at {file}:{line} was found")
+        }
+    }
 }
 
 /// Each refusal and warning once, with the kernels that it is about.
@@ -159,6 +176,28 @@ fn remarks(project: &Project) -> String {
             remark.column,
             remark.help
         );
+    }
+    text
+}
+
+/// What each port asks of a device, where that is anything.
+fn needs(project: &Project) -> String {
+    let mut text = String::new();
+    for unit in &project.units {
+        let all = || unit.translation.kernels.iter().filter_map(|kernel| kernel.needs.as_ref());
+        let local_bytes = all().map(|needs| needs.local_bytes).max().filter(|&bytes| bytes > 0);
+        let parts = [
+            all().any(|needs| needs.fp64).then(|| "double precision".to_owned()),
+            all().any(|needs| needs.int64_atomics).then(|| "64-bit atomics".to_owned()),
+            all()
+                .filter_map(|needs| needs.block_threads)
+                .max()
+                .map(|threads| format!("blocks of up to {threads} threads")),
+            local_bytes.map(|bytes| format!("{bytes} bytes of local memory")),
+        ];
+        if let Some(list) = parts.into_iter().flatten().reduce(|list, next| format!("{list}, {next}")) {
+            let _ = writeln!(text, "{} needs {list}", unit.port.display());
+        }
     }
     text
 }

@@ -49,7 +49,11 @@ impl Job {
         let migrated =
             self.migrated.as_ref().map(|path| Code { sources: own_files(path), flags: Vec::new() });
         let needs = case.workload.needs(sequence, &self.device);
-        Ok((migrated.as_ref().unwrap_or(code).program(self.math, needs), sequence))
+        let mut program = migrated.as_ref().unwrap_or(code).program(self.math, needs);
+        if self.instruments.drops_loosening_flags {
+            program.flags.retain(|flag| !crate::case::loosens(flag));
+        }
+        Ok((program, sequence))
     }
 
     /// Runs it in this process.

@@ -14,7 +14,8 @@ use std::rc::Rc;
 use super::tree::Span;
 use crate::source::cursor::TokenCursor;
 use crate::source::frontend::tokens::{DeviceTokens, Word};
-use crate::source::lexer::{is_name, is_word};
+use crate::source::lexer::{is_name, is_word, tokenize};
+use crate::source::{leniency, ptx};
 
 /// What the rewritten code calls.
 pub(super) const PRELUDE: &str = "
@@ -81,11 +82,65 @@ fn drop_hints(device: &mut DeviceTokens) {
     }
 }
 
+/// Writes what OpenCL C has no token for in other words: inline PTX, raw strings and `__int128`.
+fn respell(device: &mut DeviceTokens) {
+    let tokens: TokenCursor<&str> = device.words.iter().map(|word| &*word.text).collect();
+    let spelt = |range: Span| spell_words(&device.words[range]);
+    let bodies = device.extents.iter().flat_map(|extent| &extent.bodies);
+    let mut changes: Vec<_> =
+        bodies.flat_map(|body| ptx::replacements(&tokens, body.clone(), &spelt)).collect();
+    let keywords = leniency::missing_template_keywords(&tokens).into_iter();
+    changes.extend(keywords.map(|at| (at..at + 1, format!("{}template ", tokens.at(at)))));
+    for at in tokens.all() {
+        changes.extend(match (tokens.at(at), tokens.at(at + 1)) {
+            ("unsigned", "__int128") | ("__int128", "unsigned") => {
+                Some((at..at + 2, "portproof_uint128".into()))
+            }
+            ("signed", "__int128") => Some((at..at + 2, "portproof_int128".into())),
+            ("__int128" | "__int128_t", _) => Some((at..at + 1, "portproof_int128".into())),
+            ("__uint128_t", _) => Some((at..at + 1, "portproof_uint128".into())),
+            (text, _) => plain_string(text).map(|plain| (at..at + 1, plain)),
+        });
+    }
+    let edit = |(tokens, text): ptx::Replacement| {
+        let first = &device.words[tokens.start];
+        let mut words: Vec<Word> = tokenize(&text, 0)
+            .iter()
+            .map(|token| {
+                let mut word = first.respelt(&token.text);
+                word.before = if token.follows_space { " " } else { "" }.into();
+                word
+            })
+            .collect();
+        words[0].before.clone_from(&first.before);
+        Edit { tokens, words, order: 0 }
+    };
+    let edits: Vec<Edit> = changes.into_iter().map(edit).collect();
+    if !edits.is_empty() {
+        apply(device, edits);
+    }
+}
+
+fn spell_words(words: &[Word]) -> String {
+    let each =
+        words.iter().map(|word| format!("{}{}", if word.before.is_empty() { "" } else { " " }, word.text));
+    each.collect::<String>().trim_start().into()
+}
+
+/// A raw string as an ordinary one.
+fn plain_string(token: &str) -> Option<String> {
+    let (delimiter, rest) = token.strip_prefix("R\"")?.split_once('(')?;
+    let text = rest.get(..rest.len().checked_sub(delimiter.len() + 2)?)?;
+    Some(format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")))
+}
+
 pub(super) fn desugar(device: &mut DeviceTokens) {
     drop_hints(device);
+    respell(device);
     let macros = device.definitions.iter().map(|definition| &definition.words[0]);
     let names = device.words.iter().chain(macros).map(|word| word.text.clone()).collect();
-    let has_begin = device.words.windows(2).any(|pair| (&*pair[0].text, &*pair[1].text) == ("begin", "("));
+    let has_begin = (0..device.words.len())
+        .any(|at| matches!([device.word(at), device.word(at + 1)], ["begin", "("] | ["array", "<"]));
     let tokens = device.words.iter().map(|word| &*word.text).collect();
     let mut desugaring = Desugaring { device, tokens: &tokens, names, has_begin, edits: Vec::new() };
     for at in 0..device.words.len() {

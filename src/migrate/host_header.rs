@@ -23,6 +23,8 @@ struct Launcher {
     name: String,
     name_in_port: String,
     parameters: Vec<(String, LaunchParameter)>,
+    /// The axes along which a block may have only one thread.
+    flat_axes: String,
 }
 
 enum LaunchParameter {
@@ -51,7 +53,7 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
     // The port keeps the author's typedefs, so libclang is asked what its parameters really are.
     let clang = Clang::load()?;
     let flags = "-x cl -cl-std=CL1.2 -target spir64 -Xclang -finclude-default-header -Xclang -fdeclare-opencl-builtins";
-    let resources = clang.resources.iter().flat_map(|folder| ["-resource-dir", folder]);
+    let resources = clang.resources.iter().map(String::as_str);
     let unit = clang.parse(&translation.text, &flags.split(' ').chain(resources).collect::<Vec<_>>());
     let unit =
         unit.ok_or_else(|| Error::new(ErrorKind::NoVerdict, format!("libclang could not read {port_file}")))?;
@@ -103,12 +105,23 @@ pub(crate) fn host_header(translation: &Translation, port_file: &str) -> Result<
         let is_shared =
             translation.kernels.iter().filter(|other| plain_name(&other.cuda_name) == name).count() > 1;
         let name = if is_shared { name_in_port.clone() } else { name };
-        kernels.push(Launcher { name, name_in_port: name_in_port.clone(), parameters: parameters.collect() });
+        let flat_axes = kernel.needs.as_ref().map_or(String::new(), |needs| needs.flat_axes.clone());
+        kernels.push(Launcher {
+            name,
+            flat_axes,
+            name_in_port: name_in_port.clone(),
+            parameters: parameters.collect(),
+        });
     }
     if let Some(declared) = functions.get(INITIALISER) {
         let parameters =
             declared.iter().map(|parameter| (parameter.name(), buffer_of(&parameter.name()))).collect();
-        kernels.push(Launcher { name: INITIALISER.into(), name_in_port: INITIALISER.into(), parameters });
+        kernels.push(Launcher {
+            name: INITIALISER.into(),
+            name_in_port: INITIALISER.into(),
+            parameters,
+            flat_axes: String::new(),
+        });
     }
     Ok(render(port_file, &kernels, &translation.variables, &pointers))
 }
@@ -152,7 +165,7 @@ fn render(
     }
     fields.extend(pointers.iter().map(|name| format!("    cl_mem pointer_{name};\n")));
     for kernel in kernels {
-        let Launcher { name, name_in_port, parameters } = kernel;
+        let Launcher { name, name_in_port, parameters, .. } = kernel;
         let field = format!("module->kernel_{name}");
         fields.push(format!("    cl_kernel kernel_{name};\n"));
         releases.push(format!("    if ({field}) clReleaseKernel({field});\n"));
@@ -200,8 +213,14 @@ static inline cl_int {prefix}_bind_{name}({prefix}_module* module, cl_command_qu
     )
 }
 
-fn launcher(prefix: &str, Launcher { name: kernel, parameters, .. }: &Launcher) -> String {
-    let (mut notes, mut declared, mut steps) = (vec![], vec![], vec![]);
+fn launcher(prefix: &str, Launcher { name: kernel, parameters, flat_axes, .. }: &Launcher) -> String {
+    let (mut notes, mut declared) = (vec![], vec![]);
+    let refusal = |axis| {
+        format!(
+            "    if (block.{axis} > 1) return CL_INVALID_WORK_GROUP_SIZE; /* They would repeat an update. */\n"
+        )
+    };
+    let mut steps: Vec<String> = flat_axes.chars().map(refusal).collect();
     let mut taken: Vec<String> = OWN_NAMES.map(String::from).into();
     for (index, (name, parameter)) in parameters.iter().enumerate() {
         let mut name = if name.is_empty() { "unnamed".into() } else { name.clone() };

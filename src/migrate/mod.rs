@@ -29,6 +29,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use self::analysis::Analysis;
 use self::analysis::spaces::StructCopies;
 use self::clang::Clang;
 use self::read::KernelEntry;
@@ -75,6 +76,21 @@ pub(crate) struct MigratedKernel {
     pub parameters: Vec<PortParameter>,
     pub warnings: Vec<Remark>,
     pub refusals: Vec<Remark>,
+    /// `None` if it was refused.
+    pub needs: Option<Needs>,
+}
+
+/// What a migrated kernel asks of a device, and of its launches.
+#[derive(Clone, Debug, Default, Serialize)]
+pub(crate) struct Needs {
+    pub fp64: bool,
+    pub int64_atomics: bool,
+    /// The block that `__launch_bounds__` says it is meant for.
+    pub block_threads: Option<u64>,
+    /// The axes along which a block may have only one thread, as in `yz`.
+    pub flat_axes: String,
+    /// Besides what a launch adds.
+    pub local_bytes: u64,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -162,8 +178,9 @@ fn translate_tokens(
     }
     let clang = Clang::load()?;
     let mut source = Source::new(device, sources);
-    let (program, entries) = read_and_analyse(&clang, &mut source, named, wanted);
-    Ok(Translator { clang: &clang, source: &source, program: &program }.run(&entries))
+    let (program, entries, analysis) = read_and_analyse(&clang, &mut source, named, wanted);
+    let input = print::PrinterInput::new(&program, &source, &analysis);
+    Ok(Translator { clang: &clang, source: &source, input: &input }.run(&entries))
 }
 
 fn read_and_analyse(
@@ -171,7 +188,7 @@ fn read_and_analyse(
     source: &mut Source,
     named: &[String],
     wanted: WantedKernels,
-) -> (DeviceProgram, Vec<KernelEntry>) {
+) -> (DeviceProgram, Vec<KernelEntry>, Analysis) {
     let instances: Vec<String> = named.iter().filter(|name| name.contains('<')).cloned().collect();
     let search = if wanted == WantedKernels::All || instances.len() < named.len() {
         read::Instances::AlsoLaunched
@@ -179,14 +196,16 @@ fn read_and_analyse(
         read::Instances::OnlyGiven
     };
     let (mut program, mut entries) = read::read(clang, source, &instances, search);
-    analysis::facts::annotate(&mut program);
+
     if wanted == WantedKernels::OnlyNamed {
         entries
             .retain(|entry| named.iter().any(|name| *name == entry.name || name == template_of(&entry.name)));
     }
     let mut seen = std::collections::HashSet::new();
     entries.retain(|entry| seen.insert((plain_name(&entry.name), entry.name.replace(' ', ""), entry.at)));
-    (program, entries)
+    let kernels: Vec<_> = entries.iter().filter_map(|entry| entry.function.clone().ok()).collect();
+    let analysis = Analysis::of(&mut program, source, &kernels);
+    (program, entries, analysis)
 }
 
 /// The tree of each of the author's functions as it was read, and after each pass that changes it.
@@ -194,7 +213,7 @@ pub(crate) fn dump_passes(sources: &Sources, instances: &[String]) -> Result<Str
     on_large_stack(|| {
         let clang = Clang::load()?;
         let mut source = Source::new(shallow_tokens(sources)?, sources);
-        let (program, entries) = read_and_analyse(&clang, &mut source, instances, WantedKernels::All);
+        let (program, entries, _) = read_and_analyse(&clang, &mut source, instances, WantedKernels::All);
         let kernels: Vec<_> = entries.iter().filter_map(|entry| entry.function.clone().ok()).collect();
         Ok(lower::dump_passes(&program, &source, &kernels))
     })?
@@ -217,8 +236,8 @@ fn with_any_structs<T>(attempt: impl Fn(StructCopies) -> Refusable<T>) -> Refusa
     })
 }
 
-/// The warnings of a kernel, or the first thing that refuses it.
-type Acceptance = Refusable<std::collections::BTreeSet<Problem>>;
+/// The warnings and the needs of a kernel, or the first thing that refuses it.
+type Acceptance = Refusable<(std::collections::BTreeSet<Problem>, Needs)>;
 
 fn accepted<'e>(entries: &'e [KernelEntry], outcomes: &[Acceptance]) -> Vec<&'e KernelEntry> {
     entries.iter().zip(outcomes).filter(|(_, outcome)| outcome.is_ok()).map(|(entry, _)| entry).collect()
@@ -227,13 +246,13 @@ fn accepted<'e>(entries: &'e [KernelEntry], outcomes: &[Acceptance]) -> Vec<&'e 
 struct Translator<'a> {
     clang: &'a Clang,
     source: &'a Source,
-    program: &'a DeviceProgram,
+    input: &'a print::PrinterInput<'a>,
 }
 
 impl Translator<'_> {
     fn print(&self, entries: &[&KernelEntry], copies: StructCopies) -> Result<print::Printed, Problem> {
         let kernels = entries.iter().map(|entry| Ok((entry.name.as_str(), entry.function.clone()?)));
-        print::print(self.program, self.source, &kernels.collect::<Result<Vec<_>, Problem>>()?, copies)
+        print::print(self.input, &kernels.collect::<Result<Vec<_>, Problem>>()?, copies)
     }
 
     fn build(&self, entries: &[&KernelEntry]) -> Result<(String, print::Printed), Problem> {
@@ -259,7 +278,7 @@ impl Translator<'_> {
 
     fn refusals(&self, entry: &KernelEntry, first: Problem) -> Vec<Remark> {
         let all = match entry.function {
-            Ok(kernel) => print::refusals(self.program, self.source, kernel, first),
+            Ok(kernel) => print::refusals(self.input, kernel, first),
             Err(_) => vec![first],
         };
         all.iter().map(|problem| self.source.remark(problem)).collect()
@@ -299,7 +318,9 @@ impl Translator<'_> {
         let mut outcomes: Vec<_> = entries
             .iter()
             .map(|entry| {
-                with_any_structs(|copies| self.print(&[entry], copies)).map(|output| output.warnings)
+                let output = with_any_structs(|copies| self.print(&[entry], copies))?;
+                let needs = output.needs(self.source);
+                Ok((output.warnings, needs))
             })
             .collect();
         let built = self.build_accepted(entries, &mut outcomes);
@@ -314,7 +335,12 @@ impl Translator<'_> {
                 file: place.file,
                 line: place.line,
                 parameters: parameters.unwrap_or_default(),
-                warnings: outcome.iter().flatten().map(|warning| self.source.remark(warning)).collect(),
+                warnings: outcome
+                    .iter()
+                    .flat_map(|(warnings, _)| warnings)
+                    .map(|warning| self.source.remark(warning))
+                    .collect(),
+                needs: outcome.as_ref().ok().map(|(_, needs)| needs.clone()),
                 refusals: outcome.err().map_or(Vec::new(), |first| self.refusals(entry, first)),
             }
         };

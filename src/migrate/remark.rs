@@ -25,9 +25,8 @@ macro_rules! reasons {
 }
 
 reasons! {
-    Unreadable "M01" "unreadable file" "correct the source, or give the missing -I or -D"
-    Invalid "M02" "code that does not compile" "correct the source, or give the missing -I or -D"
-    NotCompiled "M03" "kernel that is never compiled" "give the -D that enables it, or the file that includes it"
+    Unreadable "M01" "unreadable file" "give the -I and -D that nvcc is given"
+    Invalid "M02" "code that portproof cannot compile" "give the -I and -D that nvcc is given; if nvcc builds this, portproof lacks what the message names"
     NoInstance "M04" "template with no instance" "name one, as in --instance 'kernel<float>'"
     Assembly "M05" "inline PTX" "write it in CUDA C++, or port this kernel by hand"
     Library "M06" "CUDA library or hardware feature" "replace it with plain CUDA C++, or port this kernel by hand"
@@ -43,10 +42,12 @@ reasons! {
     Barrier "M16" "barrier that cannot be made legal" "move the barrier or warp operation into a statement of its own, in plain ifs and loops"
     Format "M17" "printf format" "use a literal format with fixed widths, and literal strings"
     Rejected "M18" "translation that is not valid OpenCL" "simplify the line that the message quotes, and report this"
-    Approximate "W01" "built-in that may differ" "check the port against the reference"
-    Assertion "W02" "assert" "look for the message in the kernel's output"
-    StoredPointer "W03" "pointer read from global memory" "store offsets into one buffer instead"
-    BothBranches "W04" "barriers in both branches" "move the barrier or warp operation out of the branches if they must meet"
+    Lockstep "M19" "race between the lanes of a warp" "put __syncwarp() between the accesses, declare the memory volatile, or use an atomic"
+    Waiting "M20" "thread that waits for another" "use a barrier, an atomic update or a second kernel; or let one thread of each block take the lock"
+    Meeting "M21" "barrier or warp operation in both branches" "move it out of the branches, or give each a mask of its own lanes"
+    System "W01" "atomic for the whole system" "let no other device, nor the host, use the memory while the kernel runs"
+    Assertion "W02" "assert or trap" "look for the message in the kernel's output"
+    StoredPointer "W03" "pointer read from global memory" "allocate what they point to with clSVMAlloc, or store offsets into one buffer"
 }
 
 /// A remark that is still at a token.

@@ -1,22 +1,26 @@
 //! The tokens that libclang reads: the prelude, then the user's device code with its macros expanded.
 //!
-//! Every node therefore covers whole tokens. [`super::text`] puts the macros back.
+//! Every node therefore covers whole tokens. The printer puts the macros back.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::rc::Rc;
 
-use super::builtins::{PRELUDE, STUB_HEADERS};
+use super::builtins::{ON_DEMAND, PRELUDE, STUB_HEADERS};
 use super::clang::Diagnostic;
 use super::remark::{Problem, Reason, Remark};
 use super::tree::Span;
 use crate::source::cursor::TokenCursor;
-use crate::source::frontend::tokens::{self, DeviceTokens, Word};
-use crate::source::lexer::is_word;
+use crate::source::frontend::MAIN_ARCHITECTURE;
+use crate::source::frontend::tokens::{self, DeviceTokens, Extent, Word};
+use crate::source::lexer::{is_word, listed};
+use crate::source::library;
 use crate::source::sources::{Include, Sources};
 
 /// Headers that bring in another, which declares device code.
-const IMPLIED_HEADERS: [(&str, &str); 9] = [
+const IMPLIED_HEADERS: [(&str, &str); 11] = [
+    ("cuda_fp8", "cuda_bf16.h"),
+    ("cuda_fp8", "cuda_fp16.h"),
     ("cublas", "cuda_bf16.h"),
     ("cublas", "cuda_fp16.h"),
     ("cublas", "cuComplex.h"),
@@ -58,7 +62,10 @@ pub(super) struct Source {
     pub device: DeviceTokens,
     cursor: TokenCursor<Rc<str>>,
     pub user_words: usize,
+    /// The flag for the language's standard.
+    pub standard: &'static str,
     pub prelude: String,
+    pub unexpanded_prelude: String,
     pub text: String,
     /// The toolkit's macros, which libclang expands itself.
     pub toolkit_macros: HashSet<String>,
@@ -87,7 +94,18 @@ impl Source {
         if sources.defines.iter().any(|(name, _)| name == "NDEBUG") {
             prelude += "#define NDEBUG\n";
         }
-        prelude += PRELUDE;
+        prelude += &PRELUDE;
+        let _ = writeln!(
+            prelude,
+            "#define __CUDA_ARCH__ {}",
+            sources.architecture().unwrap_or(MAIN_ARCHITECTURE)
+        );
+        let used: HashSet<&str> = device.words.iter().map(|word| &*word.text).collect();
+        let uses = |list: &str| used.iter().any(|word| listed(list, word));
+        prelude.extend(ON_DEMAND.iter().filter(|(words, _)| uses(words)).map(|(_, text)| *text));
+        prelude += "#ifndef PORTPROOF_SYSTEM_HEADERS\n";
+        prelude.extend(device.headers.iter().flat_map(|header| library::standard_parts(header, &uses)));
+        prelude += "#endif\n";
         let mut seen = HashSet::new();
         for header in &device.headers {
             let implied = IMPLIED_HEADERS.iter().filter(|(start, _)| header.starts_with(start));
@@ -113,7 +131,7 @@ impl Source {
                 toolkit_macros.insert(name.to_owned());
             }
         }
-        let prelude = text.clone();
+        let (unexpanded_prelude, prelude) = (prelude, text.clone());
         write_words(&device.words, 0, &|word| device.place(word).line, &mut text, &mut starts);
         let macro_words = device.definitions.iter().map(|found| &found.words[0]);
         let spelt = device.words.iter().chain(macro_words).map(|word| word.text.clone()).collect();
@@ -125,7 +143,13 @@ impl Source {
             device,
             cursor,
             user_words,
+            standard: if sources.predefined("__cplusplus") == Some("202002L") {
+                "-std=c++20"
+            } else {
+                "-std=c++17"
+            },
             prelude,
+            unexpanded_prelude,
             text,
             toolkit_macros,
             spelt,
@@ -150,6 +174,39 @@ impl Source {
 
     pub fn is_users(&self, token: usize) -> bool {
         token < self.user_words
+    }
+
+    /// The declaration at file scope that a token of the user's is in.
+    pub fn extent_of(&self, token: usize) -> Option<&Extent> {
+        let extents = &self.device.extents;
+        extents
+            .get(extents.partition_point(|extent| extent.range.end <= token))
+            .filter(|extent| extent.range.contains(&token))
+    }
+
+    /// nvcc runs no constructor for a shared variable, and Clang refuses one that has any. Each such variable is
+    /// given to Clang as a plain one with a mark, in a word of the same length. Returns whether there was one.
+    pub fn leave_shared_unconstructed(&mut self, faults: &[Diagnostic]) -> bool {
+        let refused = faults
+            .iter()
+            .filter(|fault| fault.message.starts_with("initialization is not supported for __shared__"));
+        let names: Vec<usize> = refused.filter_map(|fault| self.token_at(*fault.offsets.first()?)).collect();
+        let mut is_changed = false;
+        for name in names.into_iter().filter(|&name| !matches!(self.cursor.word(name + 1), "=" | "{" | "(")) {
+            let statement =
+                (0..name).rev().take_while(|&token| !matches!(self.cursor.word(token), ";" | "{" | "}"));
+            for token in statement.filter(|&token| token < self.user_words) {
+                let mark = match self.cursor.word(token) {
+                    "__shared__" => "__pooled__",
+                    "static" => "      ",
+                    _ => continue,
+                };
+                let start = self.starts[self.starts.len() - self.user_words + token].0;
+                is_changed |= !self.text[start..].starts_with(mark);
+                self.text.replace_range(start..start + mark.len(), mark);
+            }
+        }
+        is_changed
     }
 
     /// From its name to its closing brace.
@@ -253,7 +310,7 @@ fn add_header(name: &str, seen: &mut HashSet<&'static str>, prelude: &mut String
     let Some(&(name, text)) = STUB_HEADERS.iter().find(|header| header.0 == name) else { return };
     if seen.insert(name) {
         text.lines().filter_map(Include::parse).for_each(|include| add_header(include.name, seen, prelude));
-        *prelude += text;
+        prelude.extend(text.split_inclusive('\n').filter(|line| Include::parse(line).is_none()));
     }
 }
 

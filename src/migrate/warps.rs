@@ -80,3 +80,15 @@ pub(super) fn support(names: &BTreeSet<String>) -> String {
     kept.extend(names.contains(NO_CONTRACTION).then_some(CONTRACTION_OFF));
     kept.iter().rev().map(|item| format!("{item}\n\n")).collect()
 }
+
+/// A macro that leaves one work-item along each of these axes, as in `yz`.
+pub(super) fn once_along(axes: &str) -> (String, String) {
+    let ids = axes.bytes().map(|axis| format!("get_local_id({})", axis - b'x'));
+    let name = format!("cuda_once_along_{axes}");
+    let definition = format!(
+        "// Threads that differ only along {axes} would repeat an update, which a warp that runs in step makes once.\n\
+             #define {name}() if ({}) return\n",
+        ids.collect::<Vec<_>>().join(" | ")
+    );
+    (name, definition)
+}

@@ -85,7 +85,7 @@ impl Migration {
         let file = sources.files.first().cloned().unwrap_or_default();
         let unit =
             MigratedFile { port: file.clone(), file, translation: migrate::translate(sources, kernels)? };
-        let project = Project { units: vec![unit], unreached: Vec::new() };
+        let project = Project { units: vec![unit], unreached: Vec::new(), left_out: Vec::new() };
         let files =
             [serde_json::json!({ "source": case.name, "kernels": project.units[0].translation.kernels })];
         let printed = serde_json::json!({

@@ -5,6 +5,7 @@
 //! // portproof: variable weights has 12 bytes
 //! // portproof: pointer step_ grid_u is at byte 8 of grid
 //! // portproof: registers step_ 64
+//! // portproof: block of step_ has one thread along yz
 //! ```
 
 use std::collections::HashMap;
@@ -32,6 +33,8 @@ pub(crate) enum Note {
     Pointer { kernel: String, parameter: String, offset_bytes: usize, container: String },
     /// The most that a work-item of the kernel may use.
     Registers { kernel: String, most: u8 },
+    /// The kernel ignores these axes. More threads along them would repeat an update that a warp makes once.
+    Flat { kernel: String, axes: String },
 }
 
 impl Note {
@@ -55,6 +58,9 @@ impl Note {
             ("registers", _, &[kernel, most]) => {
                 Self::Registers { kernel: kernel.into(), most: most.parse().ok()? }
             }
+            ("block", _, &["of", kernel, "has", "one", "thread", "along", axes]) => {
+                Self::Flat { kernel: kernel.into(), axes: axes.into() }
+            }
             _ => return None,
         })
     }
@@ -70,6 +76,7 @@ impl fmt::Display for Note {
             Self::Pointer { kernel, parameter, offset_bytes, container } => {
                 write!(f, "pointer {kernel} {parameter} is at byte {offset_bytes} of {container}")
             }
+            Self::Flat { kernel, axes } => write!(f, "block of {kernel} has one thread along {axes}"),
             Self::Registers { kernel, most } => write!(f, "registers {kernel} {most}"),
         }
     }
@@ -106,6 +113,15 @@ impl Manifest {
             _ => None,
         });
         sizes.collect()
+    }
+
+    /// The axes along which a block may have only one thread, by the port's name of the kernel.
+    pub fn flat_axes(&self, name: &str) -> String {
+        let axes = self.notes.iter().filter_map(|note| match note {
+            Note::Flat { kernel, axes } if kernel == name => Some(axes.as_str()),
+            _ => None,
+        });
+        axes.collect()
     }
 
     /// By the port's name of the kernel.

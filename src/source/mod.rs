@@ -3,7 +3,11 @@
 pub(crate) mod cursor;
 pub(crate) mod editor;
 pub(crate) mod frontend;
+pub(crate) mod leniency;
 pub(crate) mod lexer;
+pub(crate) mod library;
 pub(crate) mod manifest;
+pub(crate) mod options;
+pub(crate) mod ptx;
 pub(crate) mod sources;
 pub(crate) mod syntax;

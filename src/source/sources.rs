@@ -21,9 +21,50 @@ pub(crate) struct Sources {
     pub files: Vec<PathBuf>,
     pub include_dirs: Vec<PathBuf>,
     pub defines: Vec<(String, String)>,
+    /// The macros that the compiler's options make it define, such as `__CUDA_ARCH__`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub predefined: Vec<(String, String)>,
 }
 
 impl Sources {
+    /// The one that is compiled. Any before it are included by an option.
+    pub fn main_file(&self) -> &Path {
+        self.files.last().map_or(Path::new(""), PathBuf::as_path)
+    }
+
+    /// As `-D` does, with `NAME` or `NAME=VALUE`.
+    pub fn define(&mut self, text: &str) {
+        let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+        self.defines.retain(|(earlier, _)| earlier != name);
+        self.defines.push((name.into(), value.into()));
+    }
+
+    /// Adds the folders and macros of `weaker`. A define of its own stays.
+    pub fn inherit(&mut self, weaker: &Self) {
+        self.include_dirs.extend_from_slice(&weaker.include_dirs);
+        for (own, others) in
+            [(&mut self.defines, &weaker.defines), (&mut self.predefined, &weaker.predefined)]
+        {
+            let new: Vec<_> =
+                others.iter().filter(|other| own.iter().all(|own| own.0 != other.0)).cloned().collect();
+            own.splice(..0, new);
+        }
+    }
+
+    pub fn predefined(&self, name: &str) -> Option<&str> {
+        self.predefined.iter().rfind(|(own, _)| own == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The value of `__CUDA_ARCH__`, if an option sets it.
+    pub fn architecture(&self) -> Option<i64> {
+        self.predefined("__CUDA_ARCH__")?.parse().ok()
+    }
+
+    /// The directives that give a compiler that value.
+    pub fn architecture_lines(&self) -> String {
+        self.architecture()
+            .map_or(String::new(), |number| format!("#undef __CUDA_ARCH__\n#define __CUDA_ARCH__ {number}\n"))
+    }
     pub fn define_lines(&self) -> String {
         self.defines.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect()
     }

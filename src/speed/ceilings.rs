@@ -35,7 +35,7 @@ fn measure(device: Device) -> Result<Ceilings, Error> {
     let defines = [("ROUNDS", ROUNDS.to_string()), ("F32", types[0].into()), ("F64", types[1].into())];
     let defines = defines.into_iter().filter(|(name, _)| device.fp64 || *name != "F64");
     let defines = defines.map(|(name, value)| (name.to_owned(), value)).collect();
-    let sources = Sources { files: vec![path], include_dirs: Vec::new(), defines };
+    let sources = Sources { files: vec![path], defines, ..Sources::default() };
     let kernels = ["copy", "chains_f32", "chains_f64"].map(str::to_owned).into();
     let mut backend = backend::open(device.clone())?;
     backend.build(&Program {

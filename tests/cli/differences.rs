@@ -80,7 +80,7 @@ fn what_the_host_cannot_judge_has_its_known_answer_in_default_mode() {
         buffers += &format!("{kernel} = {{ type = \"f32\", shape = 2 }}\n");
     }
     let folder = case("known.cu", &script, &buffers);
-    assert!(folder.run("migrate k.cu -o .").ends(0, &[]).text.contains("in last_block_sums [W01]"));
+    folder.run("migrate k.cu -o .").ends(0, &["0 migrated with warnings"]);
     let said = folder.run("run k.toml --on opencl --port k.cl --math default --out out").ends(0, &[]).text;
     assert!(said.contains("printed -1099511627776 10000000000 8"), "{said}");
     for (kernel, _, _, expected) in rows {

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::recorded::assert_has_recorded_bits;
 use crate::support::{Folder, Ran, binary};
 
 /// The exit code, and standard output followed by standard error.
@@ -16,13 +17,6 @@ fn outcome(command: &mut Command) -> (i32, String) {
 #[track_caller]
 fn portproof(code: i32, arguments: &[&str]) -> String {
     Ran::of(binary().args(arguments)).ends(code, &[]).text
-}
-
-/// The bits of an array of 32-bit numbers, with all NaNs alike if they are floats.
-fn bits(npy: &[u8], are_floats: bool) -> Vec<Option<u32>> {
-    let words =
-        npy[npy.len() - 4 * 2048..].chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap()));
-    words.map(|word| Some(word).filter(|&word| !(are_floats && f32::from_bits(word).is_nan()))).collect()
 }
 
 /// Runs each trap's port in this environment, compares it with the GPU, and returns all that was printed.
@@ -43,14 +37,7 @@ fn run_traps(environment: &[(&str, &str)]) -> String {
         let (code, text) = outcome(command.args(["--set", &format!("trap={trap}"), "-o", &folder.at(trap)]));
         assert_eq!(code, 0, "{trap}: {text}");
         said += &text;
-        let mut recorded =
-            zip::ZipArchive::new(std::fs::File::open(format!("tests/traps/{trap}.npz")).unwrap()).unwrap();
-        for (name, are_floats) in [("of.npy", true), ("on.npy", false)] {
-            let mut expected = Vec::new();
-            std::io::copy(&mut recorded.by_name(name).unwrap(), &mut expected).unwrap();
-            let actual = std::fs::read(folder.at(&format!("{trap}/{name}"))).unwrap();
-            assert!(bits(&actual, are_floats) == bits(&expected, are_floats), "{trap}: {name} differs");
-        }
+        assert_has_recorded_bits(&folder.path(trap), Path::new(&format!("tests/traps/{trap}.npz")));
     }
     said
 }
@@ -280,7 +267,7 @@ fn a_folder_is_migrated_with_its_compile_commands_and_instances() {
             .map(|kernel| kernel["opencl_name"].as_str().unwrap().into())
             .collect()
     };
-    assert_eq!(names(&result), ["fill", "scale_char", "scale_short", "scale_float"]);
+    assert_eq!(names(&result), ["fill", "scale_short", "scale_float", "scale_char"]);
     assert_eq!(result["assessment"]["kernels"], 3);
     assert_eq!(result["unreached"][0]["refusals"][0]["code"], "M01");
     assert!(folder.text("out/deep/main.cl").contains("x[0] *= GAIN + EXTRA;"));
@@ -295,12 +282,12 @@ fn a_folder_is_migrated_with_its_compile_commands_and_instances() {
 fn instances_are_found_through_a_host_class_that_does_not_compile() {
     let source = "#include \"absent.h\"
         #ifdef MAX\n#undef MAX\n#endif\n#define MAX 3
-        template <class T> __global__ void scale(T* x) { x[0] *= MAX; }
+        template <class T> __global__ void scale(T* x) { x[0] = MAX; }
         template <class T> void Solver<T>::run(Absent& data) { scale<<<1, 1>>>(data.get<T>()); }
         int main() { Solver<double> solver; }";
     let folder = Folder::with(&[("k.cu", source)]);
     portproof(0, &["migrate", &folder.at("k.cu"), "-o", &folder.at("")]);
-    assert!(folder.text("k.cl").contains("scale_double(__global double* x) { x[0] *= MAX; }"));
+    assert!(folder.text("k.cl").contains("scale_double(__global double* x) { x[0] = MAX; }"));
 }
 
 #[test]

@@ -95,7 +95,7 @@ extern "C" __global__ void integers(unsigned* out)
     PUT(__rhadd(i, j)); PUT(__uhadd(u, v)); PUT(__urhadd(u, v)); PUT(__sad(i, j, w)); PUT(__usad(u, v, w));
     PUT(__dp4a(i, j, 5)); PUT(__dp4a(u, v, w));
     PUT(abs(i)); PUT(llabs(big)); PUT(min(i, v)); PUT(max(i, j)); PUT(umin(i, j)); PUT(max((long long)i, big));
-    PUT(i * j + i); PUT(i << t % 32); PUT(i >> t % 32); PUT(i / (int)(w >> 8 | 2)); PUT(i % 7);
+    PUT(int(unsigned(i) * j + i)); PUT(i << t % 32); PUT(i >> t % 32); PUT(i / (int)(w >> 8 | 2)); PUT(i % 7);
     PUT(__double2hiint(c)); PUT(__hiloint2double(i, j));
     PUT(alignof(char4) + 100 * alignof(float2) + 10000 * alignof(double4) + 1000000 * alignof(short3));
     PUT(sizeof(float3) + 100 * sizeof(double3) + 10000 * alignof(longlong2) + 1000000 * alignof(ushort4));

@@ -105,7 +105,7 @@ __device__ float at(float* values, int i) { return values[i]; }
 __global__ void language(int* o)
 {
     register int largest = INT_MAX - o[0];
-    assert(largest + 1 < 0 && -1 << T % 8 == -(1 << T % 8));
+    assert(largest + 1u == 1u << 31 && -1 << T % 8 == -(1 << T % 8));
     const Square square(4);
     const Shape* volatile shape = &square;
     assert(shape->sides() == 4 && factorial(T % 2 + 4) % 24 == 0 && max(1, 3, 2) == 3);

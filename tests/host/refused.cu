@@ -83,7 +83,7 @@ __global__ void endless_wait(int* o) { while (atomicAdd(o, 0) == 0) {} }  // dec
 __global__ void grid_barrier(int* o) { cg::this_grid().sync(); }  // declined: across the grid
 __global__ void coalesced(int* o) { o[I] = cg::coalesced_threads().size(); }  // declined: coalesced_threads
 
-__device__ int lane_id() { int id; asm volatile("mov.u32 %0, %%laneid;" : "=r"(id)); return id; }  // declined: inline PTX
+__device__ int lane_id() { int id; asm volatile("mov.u32 %0, %%smid;" : "=r"(id)); return id; }  // declined: inline PTX
 __global__ void ptx(int* o) { o[I] = lane_id(); }
 __global__ void sampled(int* o) { o[I] = tex2DLod<float>(cudaTextureObject_t(1), 0.5f, 0.5f, 1); }  // declined: mipmaps
 __global__ void nested(int* o) { innocent<<<1, 1>>>(o); }  // declined: launch from device code
@@ -106,7 +106,8 @@ __global__ void two_tickets(int* o) { o[I] = make_int2(atomicAdd(o, 1), atomicAd
 __global__ void stale_operand(int* o) { int s = T; o[I] = s + draw(&s); }  // declined: reads `s`
 
 __global__ void unset_local(int* o) { int sum; sum += o[I]; o[I] = sum; }  // declined: before it is set
-__global__ void packed_bytes(int* o) { o[I] = __vadd4(1, 2); }  // declined: __vadd4
+__global__ void overflows(int* o) { o[I] = o[I] + INT_MAX + 1 < 0; }  // declined: a signed integer overflows
+__global__ void profiling(int* o) { __prof_trigger(1); }  // declined: __prof_trigger
 
 __global__ void past_the_end(int* o) { o[I + 1] = 1; }  // fault: at byte 512 of the nearest buffer
 __global__ void before_the_start(int* o) { o[I] = o[-1]; }  // fault: at byte -4

@@ -148,7 +148,7 @@ __global__ void statements(const float* f, const int* n, float* of, int* on)
     case Edge::Rigid: sum ^= (int)Edge::Rigid + sizeof(spans);
     }
     int padded[EDGE + HALO] = {};  // No trigraph takes the next line, does it??/
-    slots[k++] = k + (compl padded[0]);
-    slots[k] += k++;
+    slots[k] = k + (compl padded[0]);
+    slots[1] += k++;
     on[256 + i] = sum ^ (slots[0] + 10 * slots[1] + 100 * slots[2]);
 }

@@ -15,7 +15,7 @@ __global__ void left_out(float* x) {}
 
 template <class T> __global__ void never_launched(T* x) { x[0] = 1; }
 
-__global__ void assembly(unsigned* x) { asm("mov.u32 %0, %%laneid;" : "=r"(x[0])); }
+__global__ void assembly(unsigned* x) { asm("mov.u32 %0, %%smid;" : "=r"(x[0])); }
 
 __global__ void random(float* x, curandState* state) { x[0] = curand_uniform(state); }
 
@@ -32,11 +32,11 @@ __global__ void indirect(int* x, int (*function)(int)) { x[0] = function(1); }
 __device__ int elsewhere(int);
 __global__ void undefined(int* x) { x[0] = elsewhere(1); }
 
-struct Bits { int low : 3; };
+struct Bits { char low : 12; };
 __global__ void bit_field(Bits* x) { x->low = 1; }
 
 struct Guard { int* at; __device__ ~Guard() { *at = 1; } };
-__global__ void destructor(int* x) { Guard guard{x}; }
+__global__ void destructor(int* x) { Guard{x}; }
 
 __global__ void either_memory(float* x)
 {
@@ -57,10 +57,9 @@ __global__ void switched(int* x)
 
 __global__ void starred(int* x) { printf("%*d", 3, x[0]); }
 
-#pragma pack(push, 1)
-struct Packed { char tag; int value; };
-#pragma pack(pop)
-__global__ void packed(Packed* x) { x[1].value = 1; }
+__global__ void lanes_race(int* x) { x[0] += threadIdx.x; }
+
+__global__ void lock(int* x) { while (atomicCAS(x, 0, threadIdx.x + 1) != 0) {} }
 
 struct Stack { int items[4], *top; __device__ Stack() { clear(); } __device__ void clear() { top = items; } };
 __global__ void points_into_itself(int* x) { Stack stack; x[0] = *stack.top = 1; }
@@ -81,4 +80,4 @@ __global__ void asserts(long long* x) { assert(x[0] > 0); printf("%lld %lf\n", x
 struct Link { Link* next; int value; };
 __global__ void linked(Link* x) { x->value = x->next->value; }
 
-__global__ void both(int* x) { if (threadIdx.x < 32) __syncwarp(); else __syncwarp(); }
+__global__ void both(int* x) { if (threadIdx.x < 16) __syncwarp(); else __syncwarp(); }

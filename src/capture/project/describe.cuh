@@ -27,8 +27,8 @@ template <class R_, class... A_> struct IsSized_<R_(A_...), void> { static const
 template <> struct IsSized_<void, void> { static constexpr bool value_ = false; };
 
 template <class T_> struct Vector_ { using lane_ = T_; static constexpr unsigned lanes_ = 0; };
-#define PORTPROOF_VECTOR_(L_, V_, n_) template <> struct Vector_<V_##n_> { using lane_ = L_; static constexpr unsigned lanes_ = n_; };
-#define PORTPROOF_VECTORS_(L_, V_) PORTPROOF_VECTOR_(L_, V_, 1) PORTPROOF_VECTOR_(L_, V_, 2) PORTPROOF_VECTOR_(L_, V_, 3) PORTPROOF_VECTOR_(L_, V_, 4)
+#define PORTPROOF_VECTOR_(L_, V_, n_) template <> struct Vector_<V_> { using lane_ = L_; static constexpr unsigned lanes_ = n_; };
+#define PORTPROOF_VECTORS_(L_, V_) PORTPROOF_VECTOR_(L_, V_##1, 1) PORTPROOF_VECTOR_(L_, V_##2, 2) PORTPROOF_VECTOR_(L_, V_##3, 3) PORTPROOF_VECTOR_(L_, V_##4, 4)
 PORTPROOF_VECTORS_(signed char, char)
 PORTPROOF_VECTORS_(unsigned char, uchar)
 PORTPROOF_VECTORS_(short, short)

@@ -94,6 +94,6 @@ pub(in crate::capture) fn copy(sources: &Sources, folder: &Path) -> Result<Sourc
     Ok(Sources {
         files: sources.files.iter().map(moved).collect(),
         include_dirs: include_dirs.iter().map(moved).collect(),
-        defines: sources.defines.clone(),
+        ..sources.clone()
     })
 }

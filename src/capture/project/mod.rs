@@ -17,6 +17,7 @@ use crate::base::files::{FileError, read_text};
 use crate::device::backend::Device;
 use crate::migrate::project::database;
 use crate::source::frontend::{self, KernelOutline, Outline, plain_name};
+use crate::source::options::{self, Dialect, Effect, Flag};
 use crate::source::sources::Sources;
 
 /// Kernels are compiled before the application starts if they lie in no more files than this.
@@ -77,25 +78,24 @@ impl AppProject {
         let found = homes
             .flat_map(|home| [home.join(DATABASE), home.join("build").join(DATABASE)])
             .find(|path| path.is_file());
-        let commands =
-            build.compile_commands.as_ref().or(found.as_ref()).map(|path| database::commands(path));
+        let commands = build.compile_commands.as_ref().or(found.as_ref()).map(|path| database::read(path));
         let commands = commands.transpose()?.unwrap_or_default();
         let command = |file: &Path| commands.get(&file.canonicalize().ok()?);
         let is_cuda = |file: &&PathBuf| {
             let says_so = |words: &[String]| words.windows(2).any(|pair| pair == ["-x", "cu"]);
             file.extension().is_some_and(|end| end == "cu")
-                || command(file).is_some_and(|(_, words)| says_so(words))
+                || command(file).is_some_and(|command| says_so(&command.arguments))
         };
         candidates.extend(known.iter().filter(is_cuda).cloned());
 
         let (mut units, mut libraries, mut unread, mut included) =
             (Vec::new(), Vec::new(), Vec::new(), BTreeSet::new());
         for (at, file) in candidates.iter().enumerate() {
-            let (directory, words) = command(file).cloned().unwrap_or_default();
-            let mut sources = options(&build.flags, &directory, &words);
+            let (own, own_flags) = command(file).cloned().unwrap_or_default().options()?;
+            let (mut sources, given_flags) = given_options(&build.flags, &own)?;
             sources.files.push(file.clone());
-            let flags = (build.has_flags || !words.is_empty())
-                .then(|| that_matter(&[words, build.flags.clone()].concat()));
+            let flags = (build.has_flags || command(file).is_some())
+                .then(|| that_matter(&sources, own_flags.iter().chain(&given_flags)));
             let read = files::add_header_folders(&mut sources, &known).map_err(Into::into);
             match read.and_then(|()| frontend::outline(&sources)) {
                 Ok(outline) if outline.kernels.is_empty() => {
@@ -114,10 +114,10 @@ impl AppProject {
         }
         // A file that another includes may be a fragment, so the one that includes it comes first.
         units.sort_by_key(|unit| {
-            let file = &unit.sources.files[0];
+            let file = unit.sources.main_file();
             (command(file).is_none(), included.contains(file), file.file_stem() != program.file_stem())
         });
-        libraries.retain(|library| !included.contains(&library.files[0]));
+        libraries.retain(|library| !included.contains(library.main_file()));
         let unread: Vec<String> =
             unread.into_iter().filter(|(file, _)| !included.contains(*file)).map(|(_, why)| why).collect();
         if units.is_empty() {
@@ -211,7 +211,9 @@ impl AppProject {
             |unit: &AppUnit| unit.outline.kernels.iter().find(|k| k.name == name).map(|k| k.place.clone());
         let mut holders: Vec<usize> =
             (0..self.units.len()).filter(|&at| place(&self.units[at]).is_some()).collect();
-        holders.sort_by_key(|&at| !self.sources.files.contains(&self.units[at].sources.files[0]));
+        holders.sort_by_key(|&at| {
+            !self.sources.files.iter().any(|file| file == self.units[at].sources.main_file())
+        });
         let mut first_problem = None;
         for &at in &holders {
             match self.admit_from(at, instance, sizes) {
@@ -283,7 +285,7 @@ impl AppProject {
         if let Some(sizes) = sizes.filter(|sizes| *sizes != own) {
             return Err(format!(
                 "its arguments have {sizes:?} bytes in the application and {own:?} in {}; give the defines that it was built with",
-                unit.sources.files[0].display()
+                unit.sources.main_file().display()
             ));
         }
         let all = joined(&self.sources, &unit.sources)?;
@@ -294,7 +296,7 @@ impl AppProject {
         match (&self.flags, &unit.flags) {
             (Some(earlier), Some(flags)) if earlier != flags => self.notes.push(format!(
                 "{} is compiled with the flags {flags:?}, but the case has {earlier:?} for all files",
-                unit.sources.files[0].display()
+                unit.sources.main_file().display()
             )),
             (None, flags) => self.flags.clone_from(flags),
             _ => {}
@@ -327,32 +329,28 @@ fn obstacle(outline: &Outline, kernel: &KernelOutline) -> Option<String> {
     })
 }
 
-/// The user's include folders and defines, before those of a file's own command.
-fn options(given: &[String], directory: &Path, words: &[String]) -> Sources {
-    let (mut all, own) = (database::options(Path::new("."), given), database::options(directory, words));
-    let folders = all.include_dirs.iter().chain(&own.include_dirs).map(|folder| files::absolute(folder));
-    all.include_dirs = folders.filter(|folder| folder.is_dir() && !files::is_toolkits(folder)).collect();
-    let is_new = |define: &(String, String)| all.defines.iter().all(|given| given.0 != define.0);
-    all.defines.extend(own.defines.into_iter().filter(is_new).collect::<Vec<_>>());
-    all
+/// The user's options, before those of a file's own command.
+fn given_options(given: &[String], own: &Sources) -> Result<(Sources, Vec<Flag>), Error> {
+    let mut all = Sources { files: own.files.clone(), ..Sources::default() };
+    let flags = options::apply(given, Dialect::Nvcc, Path::new("."), &mut all)
+        .and_then(|flags| options::require_known(&flags).map(|()| flags))
+        .map_err(|why| Error::bad_input(format!("in `--flags`, {why}")))?;
+    all.inherit(own);
+    all.files.iter_mut().chain(&mut all.include_dirs).for_each(|path| *path = files::absolute(path));
+    all.include_dirs.retain(|folder| folder.is_dir() && !files::is_toolkits(folder));
+    Ok((all, flags))
 }
 
-/// The flags of an nvcc command that change what a kernel computes, as NVRTC spells them.
-fn that_matter(words: &[String]) -> Vec<String> {
+/// The flags that change what a kernel computes, or which of its code is compiled.
+fn that_matter<'f>(sources: &Sources, given: impl Iterator<Item = &'f Flag>) -> Vec<String> {
     let mut flags: Vec<String> = Vec::new();
-    for (at, word) in words.iter().enumerate().filter(|(_, word)| word.starts_with('-')) {
-        let word = word.trim_start_matches('-');
-        let (name, value) =
-            word.split_once('=').unwrap_or((word, words.get(at + 1).map_or("", String::as_str)));
-        let flag = match name {
-            "use_fast_math" => "--use_fast_math".to_owned(),
-            "fmad" | "ftz" | "prec-div" | "prec-sqrt" => format!("--{name}={value}"),
-            "std" if value == "c++20" => "--std=c++20".to_owned(),
-            _ => continue,
-        };
+    for Flag { name, value, .. } in given.filter(|flag| flag.effect == Effect::Rounding || flag.name == "std")
+    {
         flags.retain(|earlier| !earlier.starts_with(&format!("--{name}")));
-        flags.push(flag);
+        flags.push(if value.is_empty() { format!("--{name}") } else { format!("--{name}={value}") });
     }
+    flags.retain(|flag| flag != "--std=c++17");
+    flags.extend(sources.architecture().map(|number| format!("--gpu-architecture=sm_{}", number / 10)));
     flags
 }
 
@@ -371,6 +369,7 @@ fn joined(first: &Sources, second: &Sources) -> Result<Sources, String> {
         files: union(&first.files, &second.files),
         include_dirs: union(&first.include_dirs, &second.include_dirs),
         defines: union(&first.defines, &second.defines),
+        predefined: union(&second.predefined, &first.predefined),
     })
 }
 

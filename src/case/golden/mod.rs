@@ -39,6 +39,8 @@ pub(crate) struct Reference {
     pub effects_of_truncating: OnceLock<BTreeMap<String, Noise>>,
     /// The emulator's results, for a golden that is not [surveyed](Self::surveyed) itself.
     pub supplement: Option<Box<Reference>>,
+    /// Why its run in default mode is not the source's with its flags, and so is good only as noise.
+    pub no_default_mode: Option<Error>,
 }
 
 pub(crate) enum Arrays {
@@ -53,6 +55,7 @@ impl Reference {
             record,
             arrays,
             live: None,
+            no_default_mode: None,
             quick_probes: OnceLock::new(),
             effects_of_constants: OnceLock::new(),
             effects_of_truncating: OnceLock::new(),

@@ -9,6 +9,7 @@ use crate::case::interpreter::check_identifier;
 use crate::case::syntax::{At, OneOrMany, TextOr};
 use crate::case::{Code, CommandLine, Param, Params, Port, PortKind, interpolate};
 use crate::device::backend::DeviceKind;
+use crate::source::options::{self, Dialect};
 
 impl Loader<'_> {
     /// Sources of its own, and `inherited`'s include folders and defines.
@@ -17,7 +18,7 @@ impl Loader<'_> {
         files: &OneOrMany<At<String>>,
         include_dirs: &OneOrMany<At<String>>,
         defines: &Table<At<Param>>,
-        flags: &OneOrMany<String>,
+        flags: &OneOrMany<At<String>>,
         params: &Params,
         inherited: &Code,
     ) -> Result<Code, Error> {
@@ -48,32 +49,25 @@ impl Loader<'_> {
             let text = text.map_err(|why| self.text.error(&value.span, why))?;
             all_defines.push((name.value.clone(), text.replace(['\n', '\r'], " ")));
         }
-        // -D and -I decide which code there is, so every stage must know of them.
-        let mut words = flags.0.iter().flat_map(|flags| flags.split_whitespace());
-        while let Some(word) = words.next() {
-            let mut operand = |prefix: &str| {
-                word.strip_prefix(prefix)
-                    .and_then(|rest| if rest.is_empty() { words.next() } else { Some(rest) })
-            };
-            if let Some(define) = operand("-D") {
-                let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-                all_defines.push((name.to_owned(), value.to_owned()));
-            } else if let Some(folder) = operand("-I") {
-                code.sources.include_dirs.push(normalised(&self.text.folder().join(folder)));
-            } else if let Some(name) = operand("-U") {
-                all_defines.retain(|(defined, _)| defined != name);
-            } else if !word.starts_with('-')
-                && let Some(flag) = code.flags.last_mut()
-            {
-                *flag += &format!("={word}");
-            } else {
-                code.flags.push(word.to_owned());
-            }
-        }
         for (name, value) in all_defines {
-            code.sources.defines.retain(|(earlier, _)| *earlier != name);
-            code.sources.defines.push((name, value));
+            code.sources.define(&format!("{name}={value}"));
         }
+        // -D, -I and their kin decide which code there is, so every stage must know of them.
+        let words: Vec<String> =
+            flags.0.iter().flat_map(|flags| flags.split_whitespace()).map(String::from).collect();
+        let is_opencl = code.sources.files.iter().all(|file| file.extension().is_some_and(|end| end == "cl"));
+        let own = std::mem::take(&mut code.sources.files);
+        let others = options::apply(
+            &words,
+            if is_opencl { Dialect::Plain } else { Dialect::Nvcc },
+            self.text.folder(),
+            &mut code.sources,
+        );
+        let span = flags.0.first().map_or(0..0, |first| first.span.clone());
+        code.flags =
+            others.map_err(|why| self.text.error(&span, why))?.into_iter().map(|flag| flag.written).collect();
+        code.sources.files.extend(own);
+        code.sources.include_dirs.iter_mut().for_each(|folder| *folder = normalised(folder));
         code.sources.include_dirs.extend(inherited.sources.include_dirs.iter().cloned());
         Ok(code)
     }

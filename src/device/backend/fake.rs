@@ -60,6 +60,7 @@ impl Backend for Fake {
             name: "k".into(),
             parameters,
             embedded: Vec::new(),
+            flat_axes: String::new(),
             block_threads: 256,
             required_block: None,
             static_shared_bytes: 0,

@@ -14,6 +14,8 @@ pub(crate) struct Kernel {
     pub block_threads: u64,
     /// The only block shape allowed, from OpenCL's `reqd_work_group_size`.
     pub required_block: Option<[u32; 3]>,
+    /// The axes along which a block may have only one thread, as in `yz`.
+    pub flat_axes: String,
     pub static_shared_bytes: u64,
 }
 

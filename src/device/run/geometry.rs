@@ -61,6 +61,17 @@ impl Geometry {
                 format!("`{name}` requires a block of {required:?}, but is launched with {:?}", self.block);
             return Err(Error::new(ErrorKind::Mismatch, message));
         }
+        if let Some((axis, _)) = "xyz"
+            .chars()
+            .zip(self.block)
+            .find(|&(axis, threads)| threads > 1 && kernel.flat_axes.contains(axis))
+        {
+            return Err(Error::bad_input(format!(
+                "`{name}` never reads threadIdx.{axis}, so in a block of {:?} several threads make the same update, which is a race; \
+                 launch it with one thread along {axis}",
+                self.block
+            )));
+        }
         let dynamic = if device.api == Api::Opencl {
             let local = arguments
                 .iter()

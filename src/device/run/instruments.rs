@@ -23,6 +23,8 @@ pub(crate) struct Instruments {
     /// A run that needs more ends as unsupported.
     pub most_launches: Option<u64>,
     pub probe: Option<Probe>,
+    /// Whether the flags that trade accuracy for speed are left out, also in default mode.
+    pub drops_loosening_flags: bool,
     pub trace: Option<TraceMode>,
     /// Whether an OpenCL port notes which of its lines run. See [`crate::job::lines`].
     pub watches_lines: bool,

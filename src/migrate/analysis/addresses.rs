@@ -13,8 +13,11 @@ pub(crate) struct Escape {
 
 /// One for each place that takes an address, and one for each variable that a lambda uses by reference.
 pub(crate) fn escapes(program: &DeviceProgram, body: &Node) -> Vec<Escape> {
-    let captures = program.functions.iter().flat_map(|function| &function.captures);
-    let captures = captures.map(|&variable| Escape { variable, is_writable: true });
+    let named = body.all().filter_map(|node| node.variable().or(node.defined()));
+    let called =
+        body.all().filter_map(Node::callee).flat_map(|callee| program.functions[callee].captures.clone());
+    let captures = named.filter(|variable| program.captured.contains(variable)).chain(called);
+    let captures = captures.map(|variable| Escape { variable, is_writable: true });
     taken(program, body).into_iter().chain(captures).collect()
 }
 
@@ -25,6 +28,9 @@ pub(super) fn changed_unseen(program: &DeviceProgram, body: &Node) -> HashSet<Va
     };
     let named: HashSet<_> = body.all().filter_map(Node::variable).collect();
     let mut changed: HashSet<_> = writable(body).collect();
+    if named.is_disjoint(&program.captured) {
+        return changed;
+    }
     for lambda in
         program.functions.iter().filter(|other| other.captures.iter().any(|one| named.contains(one)))
     {
@@ -41,12 +47,16 @@ pub(super) fn changed_unseen(program: &DeviceProgram, body: &Node) -> HashSet<Va
 }
 
 fn taken(program: &DeviceProgram, body: &Node) -> Vec<Escape> {
-    let mut found = Vec::new();
-    let mut bind = |ty: Option<&Type>, value: &Node| {
-        if let (Some(ty), Some(variable)) = (ty, value.root()) {
-            found.push(Escape { variable, is_writable: !ty.element().is_const });
-        }
+    let escape = |(ty, place): (&Type, &Node)| {
+        Some(Escape { variable: place.root()?, is_writable: !ty.element().is_const })
     };
+    bound_places(program, body).into_iter().filter_map(escape).collect()
+}
+
+/// Each object whose address is taken or that a reference is bound to, with the type that it is then seen as.
+pub(super) fn bound_places<'n>(program: &'n DeviceProgram, body: &'n Node) -> Vec<(&'n Type, &'n Node)> {
+    let mut found = Vec::new();
+    let mut bind = |ty: Option<&'n Type>, place: &'n Node| found.extend(ty.map(|ty| (ty, place)));
     for node in body.all() {
         match &node.kind {
             Kind::Unary { operator: Unary::Address, operand } | Kind::ReferenceCast(operand) => {

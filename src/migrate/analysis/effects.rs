@@ -53,13 +53,15 @@ fn is_positive(divisor: &Node) -> bool {
     }
 }
 
-/// A store to volatile memory, which is how code that counts on a warp running in step is written.
+/// A store or an atomic that counts on a warp running in step. Any store of the author's to volatile memory may.
 pub(crate) fn is_lockstep_store(program: &DeviceProgram, node: &Node) -> bool {
     let is_elsewhere = |root: VariableId| {
         let variable = &program.variables[root];
         matches!(variable.storage, Storage::Private | Storage::Device) && variable.ty.referent().is_none()
     };
-    node.target().is_some_and(|target| target.ty.is_volatile && !target.root().is_some_and(is_elsewhere))
+    let is_volatile = |target: &Node| target.ty.is_volatile && !target.root().is_some_and(is_elsewhere);
+    program.in_step.contains(&node.id)
+        || node.span.start < program.user_words && node.target().is_some_and(is_volatile)
 }
 
 /// Refuses a target that could not be written out twice.

@@ -30,6 +30,16 @@ fn mark(program: &DeviceProgram, node: &mut Node) {
     node.is_collective = program.calls_collective(node) || is_lockstep_store(program, node);
     node.children_mut().into_iter().for_each(|child| mark(program, child));
     node.is_collective |= node.children().iter().any(|child| child.is_collective);
+    // The flow of control inside these is not taken apart.
+    let what = match node.kind {
+        Kind::Statements(_) => "a statement expression",
+        Kind::Ordered { .. } => "a placement `new`",
+        Kind::Group { .. } => "a destructor, or a `return` that runs one,",
+        _ => return,
+    };
+    if node.is_collective {
+        node.kind = Kind::Refused(Reason::Barrier.at(node.span.start, format!("{what} needs a barrier")));
+    }
 }
 
 fn can_be_left_out(program: &DeviceProgram, object: &Node) -> bool {

@@ -101,7 +101,7 @@ impl Flow {
     }
 }
 
-struct Analysis<'a> {
+struct Search<'a> {
     program: &'a DeviceProgram,
     flow: Flow,
     varying: HashSet<VariableId>,
@@ -110,6 +110,8 @@ struct Analysis<'a> {
     escaped: HashSet<VariableId>,
     /// Loops and switches with no barrier that work-items leave at different times.
     ragged: NodeSet,
+    /// The statements that a `goto` may skip or repeat.
+    skippable: NodeSet,
     /// The returns before the first barrier. Any other that a barrier follows is flagged, uniform or not.
     early_returns: NodeSet,
     /// The loops and switches with barriers around the current statement.
@@ -130,19 +132,17 @@ pub(crate) fn analyse(
     let varying = function.parameters.iter().filter(|parameter| {
         !uniform.contains(parameter) || program.variables[**parameter].ty.referent().is_some()
     });
-    if let Some(jump) = body.all().find(|node| matches!(node.kind, Kind::Goto)) {
-        let why = "`goto` is not translated in a function that needs barriers";
-        return Err(Reason::Barrier.at(jump.span.start, why));
-    }
+    let skippable = skipped_by_gotos(body)?;
     let escaped = changed_unseen(program, body);
     let opening = body.children().into_iter().take_while(|statement| !statement.is_collective);
-    let mut analysis = Analysis {
+    let mut analysis = Search {
         program,
         flow: Flow::default(),
         varying: varying.chain(&escaped).copied().collect(),
         counters: Vec::new(),
         escaped,
         ragged: NodeSet::default(),
+        skippable,
         early_returns: opening
             .flat_map(Node::all)
             .filter(|node| matches!(node.kind, Kind::Return(None)))
@@ -151,7 +151,7 @@ pub(crate) fn analyse(
         problem: None,
     };
     let progress =
-        |analysis: &Analysis| analysis.varying.len() + analysis.flow.split.0.len() + analysis.ragged.0.len();
+        |analysis: &Search| analysis.varying.len() + analysis.flow.split.0.len() + analysis.ragged.0.len();
     loop {
         let before = progress(&analysis);
         let Flow { split, returns_early, .. } = analysis.flow;
@@ -171,6 +171,34 @@ pub(crate) fn analyse(
     flow.reworked_loops = loops.filter(|node| flow.adds_barriers(program, node)).collect();
     flow.varying = Some(analysis.varying);
     analysis.problem.map_or(Ok(flow), Err)
+}
+
+/// The statements from each `goto` to its label. None of them may need a barrier.
+fn skipped_by_gotos(body: &Node) -> Refusable<NodeSet> {
+    let mut skipped = NodeSet::default();
+    for jump in body.all() {
+        let (&Kind::Goto { label }, at) = (&jump.kind, jump.span.start) else { continue };
+        let (first, last) = (label.min(at), label.max(at));
+        let holds_both = |node: &&Node| node.span.contains(&first) && node.span.contains(&last);
+        let mut around = body;
+        while let Some(inner) =
+            around.children().into_iter().find(holds_both).filter(|inner| inner.is_collective)
+        {
+            around = inner;
+        }
+        let is_crossed = |node: &&Node| {
+            first < node.span.end && node.span.start <= last && (node.span.start, label) != (last, last)
+        };
+        let crossed: Vec<&Node> = around.children().into_iter().filter(is_crossed).collect();
+        if crossed.iter().any(|node| node.is_collective)
+            || crossed.len() > 1 && !matches!(around.kind, Kind::Block(_))
+        {
+            return Err(Reason::Barrier
+                .at(at, "this `goto` crosses a barrier, or leaves a branch or loop that has one"));
+        }
+        crossed.into_iter().for_each(|node| skipped.add(node));
+    }
+    Ok(skipped)
 }
 
 /// Where a statement or expression is.
@@ -195,7 +223,7 @@ impl Situation<'_> {
     }
 }
 
-impl<'a> Analysis<'a> {
+impl<'a> Search<'a> {
     fn varies(&self, expression: &Node) -> bool {
         varies(self.program, expression, |number| {
             self.varying.contains(number) && !self.counters.contains(number)
@@ -320,6 +348,7 @@ impl<'a> Analysis<'a> {
     fn plain(&mut self, node: &'a Node, mut setting: Situation<'a>) {
         // The child that decides whether the others run.
         let mut decider: Option<&Node> = None;
+        setting.is_partial |= self.skippable.has(node);
         match &node.kind {
             Kind::Define { variable, value: Some(value), .. } if !self.is_common(value, setting) => {
                 self.varying.insert(*variable);

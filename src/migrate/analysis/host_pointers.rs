@@ -1,4 +1,4 @@
-//! Finds the kernel parameters and variables that contain pointers which the host sets.
+//! Finds the kernel parameters and variables that contain pointers which the host sets, and the numbers that it sets.
 
 use std::collections::HashSet;
 
@@ -41,7 +41,7 @@ pub(crate) fn require_separable(program: &DeviceProgram, variable: &Variable) ->
     Err(Reason::Parameter.at(variable.name_token, format!("`{}` {why}", variable.name)))
 }
 
-/// The variables that contain pointers, and that only the host can change.
+/// The variables that only the host can change, and that contain pointers or are single numbers.
 pub(super) fn variables(program: &DeviceProgram) -> HashSet<VariableId> {
     let is_address = |node: &Node| match node.kind {
         Kind::Variable(_) | Kind::Call { .. } => !node.ty.is_arithmetic(),
@@ -55,7 +55,14 @@ pub(super) fn variables(program: &DeviceProgram) -> HashSet<VariableId> {
             && !initialiser.iter().flat_map(Node::all).any(is_address)
             && (*storage == Storage::Symbol || !is_changed(program, number))
     };
-    (0..program.variables.len()).filter(is_set_by_host).collect()
+    let code = program.functions.iter().flat_map(Function::code);
+    let addressed: HashSet<_> =
+        code.flat_map(|code| escapes(program, code)).map(|escape| escape.variable).collect();
+    let is_number = |number: &VariableId| {
+        let Variable { storage, ty, .. } = &program.variables[*number];
+        *storage == Storage::Symbol && ty.is_arithmetic() && !ty.is_volatile && !addressed.contains(number)
+    };
+    (0..program.variables.len()).filter(|number| is_number(number) || is_set_by_host(number)).collect()
 }
 
 fn is_changed(program: &DeviceProgram, variable: VariableId) -> bool {

@@ -18,7 +18,7 @@ pub(crate) fn of_node(node: &Node) -> Option<Problem> {
             Reason::Recursion.at(at, format!("`{function}` calls itself, which OpenCL does not allow"))
         }
         Kind::Opaque(Construct::Heap) => Reason::Library.at(at, "OpenCL has no device heap"),
-        Kind::Opaque(Construct::Assembly) => Reason::Assembly.at(at, "inline PTX has no OpenCL equivalent"),
+        Kind::Opaque(Construct::Assembly) => Reason::Assembly.at(at, "this inline PTX is not translated"),
         _ => return None,
     })
 }
@@ -57,7 +57,8 @@ fn require_whole(block: &Node) -> Refusable<()> {
     let Kind::Block(statements) = &block.kind else { return Ok(()) };
     let closing_brace = block.span.end - 1..block.span.end;
     let mut next = block.span.start + 1;
-    for span in statements.iter().map(|statement| &statement.span).chain([&closing_brace]) {
+    let written = statements.iter().map(|statement| &statement.span).filter(|span| !span.is_empty());
+    for span in written.chain([&closing_brace]) {
         if span.start != next {
             return Err(Reason::Invalid.at(next.min(span.start), "libclang could not read this statement"));
         }

@@ -36,26 +36,29 @@ pub(crate) struct ProgramSpaces<'a> {
     pub(crate) fields: RefCell<BTreeMap<(RecordId, usize), Chain>>,
     copies: StructCopies,
     pub(crate) symbols: Space,
-    /// The variables that each work-item has a copy of, with the pointers that the host set.
-    pub(crate) containers: HashSet<VariableId>,
+    /// The variables that each work-item has a copy of, with the pointers or the number that the host set.
+    pub(crate) copied: &'a HashSet<VariableId>,
 }
 
 impl<'a> ProgramSpaces<'a> {
-    pub(crate) fn new(program: &'a DeviceProgram, copies: StructCopies) -> Self {
-        let symbols = || program.variables.iter().filter(|variable| variable.storage == Storage::Symbol);
-        let fits = symbols().count() <= MOST_CONSTANT_PARAMETERS;
+    pub(in crate::migrate) fn new(
+        program: &'a DeviceProgram,
+        analysis: &'a super::Analysis,
+        copies: StructCopies,
+    ) -> Self {
+        let fits = analysis.symbols <= MOST_CONSTANT_PARAMETERS;
         Self {
             program,
             fields: RefCell::default(),
             copies,
-            containers: super::host_pointers::variables(program),
+            copied: &analysis.copied,
             symbols: if fits { Space::Constant } else { Space::Global },
         }
     }
 
     pub(crate) fn home(&self, variable: VariableId) -> Space {
         match self.program.variables[variable].storage {
-            _ if self.containers.contains(&variable) => Space::Private,
+            _ if self.copied.contains(&variable) => Space::Private,
             Storage::Private => Space::Private,
             Storage::Shared | Storage::DynamicShared => Space::Local,
             Storage::Device => Space::Global,
@@ -122,12 +125,20 @@ pub(crate) struct Spaces<'a> {
     shared: &'a ProgramSpaces<'a>,
     this: Chain,
     variables: HashMap<VariableId, Chain>,
+    /// Where the integers point that start as an address.
+    addresses: HashMap<VariableId, Chain>,
     pub result: Chain,
 }
 
 impl<'a> Spaces<'a> {
     pub fn none(shared: &'a ProgramSpaces<'a>) -> Self {
-        Self { shared, this: Chain::new(), variables: HashMap::new(), result: Chain::new() }
+        Self {
+            shared,
+            this: Chain::new(),
+            variables: HashMap::new(),
+            addresses: HashMap::new(),
+            result: Chain::new(),
+        }
     }
 
     pub fn infer(
@@ -161,6 +172,12 @@ impl<'a> Spaces<'a> {
 
     fn learn(&mut self, function: &Function, node: &Node) -> Result<(), Problem> {
         let (variable, ty, mut chain) = match &node.kind {
+            Kind::Define { variable, value: Some(value), .. }
+                if value.ty.is_arithmetic() && self.is_address(function, *variable, value) =>
+            {
+                self.addresses.insert(*variable, self.origin(value));
+                return Ok(());
+            }
             Kind::Define { variable, value: Some(value), .. } => {
                 let ty = &self.shared.program.variables[*variable].ty;
                 (
@@ -183,6 +200,23 @@ impl<'a> Spaces<'a> {
         };
         chain.truncate(self.shared.depth(ty));
         self.merge(variable, chain, node)
+    }
+
+    /// Whether an integer is made from a pointer, and is never set again.
+    fn is_address(&self, function: &Function, variable: VariableId, value: &Node) -> bool {
+        let is_set = |node: &Node| matches!(&node.kind, Kind::Assign { operator: None, target, .. } if target.root() == Some(variable));
+        self.shared.program.variables[variable].ty.is_arithmetic()
+            && matches!(&value.unconverted().kind, Kind::Cast(pointer) if pointer.ty.pointee().is_some())
+            && !function.nodes().any(is_set)
+    }
+
+    /// Where the pointer leads that a number was computed from.
+    fn origin(&self, number: &Node) -> Chain {
+        let of_part = |part: &Node| match part.ty.pointee() {
+            Some(_) => Some(self.value(part)),
+            None => self.addresses.get(&part.variable()?).cloned(),
+        };
+        number.all().find_map(of_part).unwrap_or_default()
     }
 
     fn learn_from_store(
@@ -273,9 +307,9 @@ impl<'a> Spaces<'a> {
         let (object, arguments) = arguments.split_at(usize::from(callee.takes_object()));
         let mut this = object.first().map_or(vec![Space::Private], |object| self.object(object));
         this.truncate(1 + usize::from(callee.this.as_ref().is_some_and(|class| self.shared.varies(class))));
-        let captures = program.functions.iter().flat_map(|function| &function.captures);
+        let captures = self.variables.iter().filter(|(variable, _)| program.captured.contains(variable));
         let mut variables: BTreeMap<_, _> =
-            captures.filter_map(|capture| Some((*capture, self.variables.get(capture)?.clone()))).collect();
+            captures.map(|(variable, chain)| (*variable, chain.clone())).collect();
         for (&parameter, argument) in callee.parameters.iter().zip(arguments) {
             let ty = &program.variables[parameter].ty;
             let mut chain = self.passed(callee, ty, argument);
@@ -286,7 +320,7 @@ impl<'a> Spaces<'a> {
     }
 
     /// Where the object before a dot or an arrow is.
-    fn object(&self, object: &Node) -> Chain {
+    pub fn object(&self, object: &Node) -> Chain {
         if object.ty.pointee().is_some() { self.value(object) } else { self.place(object) }
     }
 
@@ -312,7 +346,9 @@ impl<'a> Spaces<'a> {
             Kind::Unary { operator, .. } => {
                 matches!(operator, Unary::Dereference | Unary::PreIncrement | Unary::PreDecrement)
             }
+            Kind::Member { .. } if self.shared.program.is_bit_field(node) => false,
             Kind::Member { object, .. } => object.ty.pointee().is_some() || self.is_place(object),
+            Kind::Ordered { then, .. } => then.target().is_none() && self.is_place(then),
             Kind::Parentheses(inner) | Kind::Implicit(inner) | Kind::Elsewhere(inner) => {
                 (inner.ty == node.ty || inner.ty.record().is_some()) && self.is_place(inner)
             }
@@ -364,9 +400,7 @@ impl<'a> Spaces<'a> {
             Kind::This => self.this.clone(),
             Kind::Implicit(array) if array.ty.is_array() && !node.ty.is_array() => self.place(array),
             Kind::Unary { operator: Unary::Address, operand } => self.place(operand),
-            Kind::Cast(number) if number.ty.is_arithmetic() => {
-                value_of(number.all().find(|part| part.ty.pointee().is_some()))
-            }
+            Kind::Cast(number) if number.ty.is_arithmetic() => self.origin(number),
             Kind::Cast(operand) => {
                 self.value(operand).into_iter().take(self.shared.depth(&node.ty)).collect()
             }
@@ -381,7 +415,10 @@ impl<'a> Spaces<'a> {
             }
             Kind::Member { object, owner, field } => self.member(owner, *field, object),
             Kind::Substitute { original, .. } => self.value(original),
-            Kind::NewValue { store, .. } => value_of(store.target()),
+            Kind::NewValue { store, .. } => self.value(store.target().unwrap_or(store)),
+            Kind::Statements(block) => {
+                value_of(block.children().last().and_then(|last| last.children().pop()))
+            }
             _ if self.is_place(node) => self.place(node).into_iter().skip(1).collect(),
             Kind::Call { function, arguments, .. } => {
                 let callee = &self.shared.program.functions[*function];

@@ -1,21 +1,36 @@
 //! What libclang reads in place of the CUDA toolkit and the standard library.
 
+use crate::source::library;
 use std::sync::LazyLock;
 
 /// It goes before the user's code, and needs no other header.
-pub(crate) const PRELUDE: &str = concat!(
-    include_str!("prelude/language.h"),
-    include_str!("../../source/frontend/c_limits.h"),
-    include_str!("prelude/limits.h"),
-    "#define PORTPROOF_DEVICE __host__ __device__\n",
-    include_str!("../../source/frontend/type_traits.h"),
-    include_str!("prelude/std.h"),
-    include_str!("prelude/maths.h"),
-    include_str!("prelude/intrinsics.h"),
-    include_str!("prelude/threads.h"),
-    include_str!("prelude/textures.h"),
-    include_str!("prelude/surfaces.h"),
-);
+pub(crate) static PRELUDE: LazyLock<String> = LazyLock::new(|| {
+    [
+        include_str!("prelude/language.h"),
+        library::C_LIMITS,
+        library::BUILT_IN_LIMITS,
+        "#define PORTPROOF_DEVICE __host__ __device__\n",
+        "#ifndef PORTPROOF_SYSTEM_HEADERS\n",
+        library::TYPE_TRAITS,
+        include_str!("prelude/std.h"),
+        include_str!("prelude/maths.h"),
+        "#endif\n",
+        include_str!("prelude/intrinsics.h"),
+        include_str!("prelude/threads.h"),
+        include_str!("prelude/textures.h"),
+        include_str!("prelude/surfaces.h"),
+    ]
+    .concat()
+});
+
+/// Parts of the prelude that are read only if the source has one of these words.
+pub(crate) const ON_DEMAND: [(&str, &str); 2] = [
+    (library::INTRINSIC_WORDS, library::INTRINSICS),
+    ("portproof_int128 portproof_uint128", include_str!("headers/int128.h")),
+];
+
+/// What host code needs besides.
+pub(crate) const HOST_PRELUDE: &str = include_str!("headers/host.h");
 
 const HALF: &str = concat!(include_str!("headers/half_types.h"), include_str!("headers/half_arithmetic.h"));
 const GROUPS: &str = "#include <cooperative_groups.h>\n";
@@ -57,7 +72,8 @@ static BFLOAT16: LazyLock<String> = LazyLock::new(|| {
 const FIXED_HEADERS: &[(&str, &str)] = &[
     ("cuda_fp16.h", HALF),
     ("cuComplex.h", include_str!("headers/complex.h")),
-    ("math_constants.h", include_str!("../../source/frontend/math_constants.h")),
+    ("math_constants.h", library::MATH_CONSTANTS),
+    ("cuda_fp8.h", library::FP8),
     ("cooperative_groups.h", include_str!("headers/groups.h")),
     ("cooperative_groups/reduce.h", GROUPS),
     ("cooperative_groups/scan.h", GROUPS),
@@ -73,33 +89,4 @@ const FIXED_HEADERS: &[(&str, &str)] = &[
     ("cub/block/block_store.cuh", LIBRARIES),
     ("cub/warp/warp_reduce.cuh", LIBRARIES),
     ("cub/warp/warp_scan.cuh", LIBRARIES),
-    ("cuda.h", ""),
-    ("cuda_runtime.h", ""),
-    ("cuda_runtime_api.h", ""),
-    ("device_functions.h", ""),
-    ("device_launch_parameters.h", ""),
-    ("vector_types.h", ""),
-    ("vector_functions.h", ""),
-    ("assert.h", ""),
-    ("float.h", ""),
-    ("limits.h", ""),
-    ("math.h", ""),
-    ("stddef.h", ""),
-    ("stdint.h", ""),
-    ("stdio.h", ""),
-    ("stdlib.h", ""),
-    ("string.h", ""),
-    ("algorithm", ""),
-    ("cassert", ""),
-    ("cfloat", ""),
-    ("climits", ""),
-    ("cmath", ""),
-    ("cstddef", ""),
-    ("cstdint", ""),
-    ("cstdio", ""),
-    ("cstdlib", ""),
-    ("cstring", ""),
-    ("limits", ""),
-    ("type_traits", ""),
-    ("utility", ""),
 ];

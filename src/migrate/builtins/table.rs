@@ -36,13 +36,12 @@ const ATOMICS: &str = "atomicAdd=add atomicSub=sub atomicExch=xchg atomicCAS=cmp
 pub(crate) const TEXTURE_FEATURES: &str = "mipmaps, cubemaps and texture gathers";
 
 /// Each feature, and its functions. An entry `abc*` is a prefix.
-const REFUSED: [(&str, &str); 15] = [
+const REFUSED: [(&str, &str); 14] = [
     ("Bessel functions", "j0 j0f j1 j1f jn jnf y0 y0f y1 y1f yn ynf cyl_bessel_*"),
     ("double-precision fma with directed rounding", "__fma_rz __fma_ru __fma_rd"),
     (TEXTURE_FEATURES, "tex1D* tex2D* tex3D* texCubemap*"),
     ("the device heap", "malloc free"),
     ("device clocks", "clock clock64"),
-    ("traps", "__trap __brkpt"),
     ("address-space queries", "__cvta_* __isShared __isGlobal"),
     (
         "device-side launches",
@@ -57,7 +56,6 @@ const REFUSED: [(&str, &str); 15] = [
     ("Thrust", "thrust::*"),
 ];
 
-const FENCE_WARNING: &str = "OpenCL 1.2 promises that a fence orders memory only within a work-group, and CUDA's does so across the device";
 const SYSTEM_WARNING: &str = "an OpenCL 1.2 atomic is not atomic against the host or another device";
 
 /// `None` is for a function that is unknown, or that is not a plain call, such as a barrier.
@@ -74,10 +72,7 @@ pub(crate) fn lookup(call: &Call) -> Option<Builtin> {
         }
         "min" | "max" => own(format!("cuda_{name}_{}", type_name(scalar(&call.result)?))),
         "abs" if is_real => Some(native("fabs")),
-        "__threadfence_block" => own("cuda_threadfence".into()),
-        "__threadfence" | "__threadfence_system" => {
-            Some(own("cuda_threadfence".into())?.warning(FENCE_WARNING))
-        }
+        "__threadfence_system" => own("cuda_threadfence".into()),
         _ if name.starts_with("atomic") || name.ends_with("_atomic_add") => atomic(name, call),
         _ => paired(RENAMED, name)
             .map(native)

@@ -37,8 +37,8 @@ fn string(text: CXString) -> String {
 
 /// Proof that libclang is loaded on this thread.
 pub(super) struct Clang {
-    /// Where Clang's own headers are, if they were found beside the library.
-    pub resources: Option<String>,
+    /// The flags that say where Clang's own headers are, if they were found.
+    pub resources: Vec<String>,
     _thread: PhantomData<*const ()>,
 }
 
@@ -67,7 +67,14 @@ impl Clang {
             [beside, format!("/usr/lib/llvm-{major}/lib/clang/{major}"), format!("/usr/lib/clang/{major}")];
         let has_headers =
             |folder: &String| std::path::Path::new(folder).join("include/opencl-c-base.h").is_file();
-        let clang = Self { resources: folders.into_iter().find(has_headers), _thread: PhantomData };
+        // Debian's libclang does not look in its resource folder for OpenCL's headers.
+        let flags = |folder: String| {
+            vec!["-idirafter".into(), format!("{folder}/include"), "-resource-dir".into(), folder]
+        };
+        let clang = Self {
+            resources: folders.into_iter().find(has_headers).map_or(Vec::new(), flags),
+            _thread: PhantomData,
+        };
         if verify::faults(&clang, "__kernel void k(__global uint* n) { *n = get_local_id(0); }").is_some() {
             return Err(unavailable("its OpenCL headers were not found"));
         }
@@ -120,17 +127,21 @@ impl ParsedUnit {
     }
 
     pub fn faults(&self) -> Vec<Diagnostic> {
+        self.diagnostics(CXDiagnostic_Error)
+    }
+
+    pub fn diagnostics(&self, least: CXDiagnosticSeverity) -> Vec<Diagnostic> {
         let message = |diagnostic| string(call!(clang_getDiagnosticSpelling(diagnostic)));
         let place = |diagnostic| offset(call!(clang_getDiagnosticLocation(diagnostic)));
         let fault = |number| {
             let diagnostic = call!(clang_getDiagnostic(self.raw, number));
-            let is_error = call!(clang_getDiagnosticSeverity(diagnostic)) >= CXDiagnostic_Error;
+            let is_wanted = call!(clang_getDiagnosticSeverity(diagnostic)) >= least;
             let notes = call!(clang_getChildDiagnostics(diagnostic));
             let notes = (0..call!(clang_getNumDiagnosticsInSet(notes)))
                 .map(|i| call!(clang_getDiagnosticInSet(notes, i)));
             let causes = notes.filter(|&note| message(note).starts_with("in instantiation of"));
             let offsets = [diagnostic].into_iter().chain(causes).filter_map(place).collect();
-            let fault = is_error.then(|| Diagnostic { message: message(diagnostic), offsets });
+            let fault = is_wanted.then(|| Diagnostic { message: message(diagnostic), offsets });
             call!(clang_disposeDiagnostic(diagnostic));
             fault
         };
@@ -188,6 +199,10 @@ impl<'a> Cursor<'a> {
         is_external clang_Cursor_hasVarDeclExternalStorage);
     queries!(|number| number => i64: enumerator_value clang_getEnumConstantDeclValue,
         field_offset_bits clang_Cursor_getOffsetOfField);
+
+    pub fn bit_width(self) -> u64 {
+        call!(clang_getFieldDeclBitWidth(self.0)).max(0) as u64
+    }
 
     pub fn kind(self) -> CXCursorKind {
         self.0.kind
@@ -291,7 +306,7 @@ impl<'a> ClangType<'a> {
     queries!(string => String: spelling clang_getTypeSpelling);
     queries!(cursor => Option<Cursor<'a>>: declaration clang_getTypeDeclaration);
     queries!(|raw| Self(raw, PhantomData) => Self: canonical clang_getCanonicalType, pointee clang_getPointeeType,
-        element clang_getArrayElementType, named clang_Type_getNamedType);
+        element clang_getArrayElementType, named clang_Type_getNamedType, member_class clang_Type_getClassType);
     queries!(|flag| flag != 0 => bool: is_const clang_isConstQualifiedType,
         is_volatile clang_isVolatileQualifiedType, is_restrict clang_isRestrictQualifiedType);
     queries!(|number| u64::try_from(number).ok() => Option<u64>: length clang_getArraySize,

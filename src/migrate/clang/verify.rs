@@ -25,8 +25,7 @@ const FLAGS: [&str; 17] = [
 
 /// The first error, with the line that it is on.
 pub(in crate::migrate) fn faults(clang: &Clang, text: &str) -> Option<String> {
-    let resources = clang.resources.iter().flat_map(|folder| ["-resource-dir", folder]);
-    let flags: Vec<&str> = FLAGS.into_iter().chain(resources).collect();
+    let flags: Vec<&str> = FLAGS.into_iter().chain(clang.resources.iter().map(String::as_str)).collect();
     let Some(unit) = clang.parse(text, &flags) else { return Some("libclang could not read it".into()) };
     let fault = unit.faults().into_iter().next()?;
     let line =

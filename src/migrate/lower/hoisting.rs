@@ -5,7 +5,7 @@
 //!                                           if (taken) sum += result;
 //! ```
 //!
-//! A store to volatile memory is split at barriers, since a warp that runs in step does all its loads before any store:
+//! A store that counts on its warp is split at barriers, since a warp that runs in step does all its loads before any store:
 //!
 //! ```text
 //! v[i] += v[i + 1];                         float stored = v[i] + v[i + 1];
@@ -14,28 +14,35 @@
 
 use super::{Lowered, PassContext, added, group, new_flag, opposite_flag};
 use crate::migrate::analysis::effects::{is_lockstep_store, require_repeatable};
-use crate::migrate::remark::{Reason, Refusable};
+use crate::migrate::analysis::operands::{Direction, Operands, Use, uses};
+use crate::migrate::remark::Refusable;
 use crate::migrate::tree::*;
 
 pub(super) fn run(context: &PassContext, lowered: &mut Lowered) -> Refusable<()> {
-    statement(context.program, &mut lowered.body)
+    statement(context, &mut lowered.body)
 }
 
-fn statement(program: &DeviceProgram, node: &mut Node) -> Refusable<()> {
+fn statement(context: &PassContext, node: &mut Node) -> Refusable<()> {
     if !node.is_collective {
         return Ok(());
     }
     let span = node.span.clone();
-    let mut hoisting = Hoisting { program, steps: Vec::new(), at: span.start };
+    let mut hoisting = Hoisting {
+        program: context.program,
+        operands: context.operands(),
+        steps: Vec::new(),
+        at: span.start,
+    };
     match &mut node.kind {
         Kind::Guarded { flag, statements } => hoisting.simple_statement(statements.remove(0), Some(*flag))?,
         Kind::Expression(_)
         | Kind::Return(_)
         | Kind::Set { .. }
+        | Kind::Evaluate(_)
         | Kind::Save { .. }
         | Kind::Group { layout: Arrangement::Inline, .. } => hoisting.simple_statement(node.take(), None)?,
         Kind::Declare(_) => hoisting.declaration(node.take())?,
-        _ => return node.children_mut().into_iter().try_for_each(|child| statement(program, child)),
+        _ => return node.children_mut().into_iter().try_for_each(|child| statement(context, child)),
     }
     let mut steps = hoisting.steps;
     *node = if steps.len() == 1 { steps.remove(0) } else { group(Arrangement::Lines, span, steps) };
@@ -44,6 +51,7 @@ fn statement(program: &DeviceProgram, node: &mut Node) -> Refusable<()> {
 
 struct Hoisting<'a> {
     program: &'a DeviceProgram,
+    operands: Operands<'a>,
     /// What the statement has become so far.
     steps: Vec<Node>,
     /// Its first token.
@@ -124,6 +132,11 @@ impl Hoisting<'_> {
                 self.expression(then, Some(taken))?;
                 return self.expression(otherwise, Some(not_taken));
             }
+            Kind::Binary { operator: Binary::Comma, left, right } if right.is_collective => {
+                self.simple_statement(added(Kind::Evaluate(left.clone()), self.at), flag)?;
+                left.substitute(Node::statement(Kind::Fresh { is_zeroed: true }, self.at..self.at));
+                return self.expression(right, flag);
+            }
             _ => {}
         }
         if flag.is_some() && self.program.calls_collective(node) {
@@ -132,16 +145,32 @@ impl Hoisting<'_> {
             node.substitute(result);
             return Ok(());
         }
-        let before = self.steps.len();
-        node.children_mut().into_iter().try_for_each(|child| self.expression(child, flag))?;
-        let has_order = node.binary_operator() == Some(Binary::Comma)
-            || node.is_list() && node.all().any(|part| part.target().is_some());
-        if has_order && self.steps.len() > before {
-            return Err(
-                Reason::Barrier.at(node.span.start, "this list has a barrier or warp operation in it")
-            );
-        }
+        self.operands_in_order(node, flag)?;
         if is_lockstep_store(self.program, node) { self.lockstep_store(node, flag) } else { Ok(()) }
+    }
+
+    /// An operand that a later one would overtake on its way out is saved first, if they act on one another.
+    fn operands_in_order(&mut self, node: &mut Node, flag: Option<Temporary>) -> Refusable<()> {
+        let uses = uses(self.program, node).filter(|(_, direction)| *direction == Direction::LeftFirst);
+        let mut children = node.children_mut();
+        for number in 0..children.len() {
+            self.expression(children[number], flag)?;
+            let Some(Use::Value) = uses.as_ref().map(|(uses, _)| uses[number]) else { continue };
+            let own = self.operands.effects(children[number], Use::Value);
+            let overtakes = |later: &&mut Node| {
+                later.is_collective
+                    && (flag.is_some() || later.all().any(|part| is_lockstep_store(self.program, part)))
+                    && own.may_conflict(&self.operands.effects(later, Use::Value))
+            };
+            if children[number + 1..].iter().any(overtakes) {
+                let (at, child) = (self.at, &mut *children[number]);
+                let store = child.clone().implied(at).into();
+                let saved =
+                    self.save("saved", Node::new(Kind::NewValue { store, flag }, at..at, child.ty.clone()));
+                child.substitute(saved);
+            }
+        }
+        Ok(())
     }
 
     fn flag_call(&mut self, call: &mut Node, within: Option<Temporary>) -> Refusable<()> {
@@ -178,12 +207,19 @@ impl Hoisting<'_> {
     }
 
     fn lockstep_store(&mut self, store: &mut Node, flag: Option<Temporary>) -> Refusable<()> {
-        let (at, Some(target)) = (self.at, store.target().cloned()) else { return Ok(()) };
-        require_repeatable(self.program, &target)?;
+        let at = self.at;
         let value =
-            Node::new(Kind::NewValue { store: store.clone().into(), flag }, at..at, target.ty.clone());
+            Node::new(Kind::NewValue { store: store.clone().into(), flag }, at..at, store.ty.unqualified());
         let stored = self.save("stored", value);
         self.steps.push(added(Kind::Barrier, at));
+        // An atomic has done its store by now.
+        let Some(target) = store.target().cloned() else {
+            store.substitute(stored);
+            return Ok(());
+        };
+        if !matches!(store.kind, Kind::Assign { operator: None, .. }) {
+            require_repeatable(self.program, &target)?;
+        }
         self.add(added(Kind::Set { target: target.into(), value: stored.clone().into() }, at), flag);
         self.steps.push(added(Kind::Barrier, at));
 

@@ -15,7 +15,7 @@
 
 use super::{Lowered, PassContext, added, flag_value, group, inserted, new_flag, opposite_flag};
 use crate::migrate::analysis::flow::Participation;
-use crate::migrate::remark::{Problem, Reason, Refusable};
+use crate::migrate::remark::{Reason, Refusable};
 use crate::migrate::tree::*;
 
 pub(super) fn run(context: &PassContext, lowered: &mut Lowered) -> Refusable<()> {
@@ -28,8 +28,7 @@ pub(super) fn run(context: &PassContext, lowered: &mut Lowered) -> Refusable<()>
     }
     if lowered.body.is_collective {
         let flags = lowered.active.map(|flag| (flag, FlagRole::Function)).into_iter().collect();
-        let mut masking =
-            Masking { context, flags, returned: lowered.returned, warnings: &mut lowered.warnings };
+        let mut masking = Masking { context, flags, returned: lowered.returned };
         lowered.body = masking.collective(lowered.body.take())?;
     }
     Ok(())
@@ -50,7 +49,6 @@ struct Masking<'a> {
     /// Those around the current statement, from the outermost in.
     flags: Vec<(Temporary, FlagRole)>,
     returned: Option<Temporary>,
-    warnings: &'a mut Vec<Problem>,
 }
 
 impl Masking<'_> {
@@ -222,10 +220,7 @@ impl Masking<'_> {
             steps.push(self.under_flag(taken, FlagRole::Branch, then)?);
             return Ok(steps);
         };
-        if then.is_collective && otherwise.is_collective && self.context.source.is_users(at) {
-            let why = "both branches have a barrier or warp operation; the first runs to its end before the second starts";
-            self.warnings.push(Reason::BothBranches.at(at, why));
-        }
+
         let (not_taken, declaration) = opposite_flag(taken, within, at);
         steps.push(declaration);
         steps.push(self.under_flag(taken, FlagRole::Branch, then)?);

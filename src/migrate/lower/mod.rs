@@ -6,36 +6,47 @@
 mod hoisting;
 mod masking;
 mod negation;
+mod ordering;
 mod regrouping;
 #[cfg(test)]
 mod tests;
 
 use super::analysis::flow::{self, Flow, Participation};
-use super::analysis::{facts, obstacles};
-use super::remark::{Problem, Refusable};
+use super::analysis::operands::Operands;
+use super::analysis::{addresses, facts, obstacles};
+use super::remark::Refusable;
 use super::source::Source;
 use super::tree::*;
+use std::collections::HashSet;
 
 type Pass = fn(&PassContext, &mut Lowered) -> Refusable<()>;
 
 /// In the order in which they run.
-const PASSES: [(&str, Pass); 4] = [
+const PASSES: [(&str, Pass); 5] = [
     ("negation", negation::run),
     ("masking", masking::run),
     ("hoisting", hoisting::run),
+    ("ordering", ordering::run),
     ("regrouping", regrouping::run),
 ];
 
 /// What is known of the copy of a function that is being lowered.
 pub(super) struct PassContext<'a> {
     pub program: &'a DeviceProgram,
-    pub source: &'a Source,
     pub function: &'a Function,
     pub flow: &'a Flow,
     pub reach: Participation,
     pub is_kernel: bool,
     /// It has barriers, or is called by a function that has.
     pub is_near_barriers: bool,
+    /// Its variables that a pointer may lead to.
+    pub escaped: &'a HashSet<VariableId>,
+}
+
+impl PassContext<'_> {
+    fn operands(&self) -> Operands<'_> {
+        Operands { program: self.program, escaped: self.escaped }
+    }
 }
 
 /// A function's code, and what the passes ask of the printer.
@@ -50,7 +61,6 @@ pub(super) struct Lowered {
     pub support: Vec<&'static str>,
     /// The tokens whose values a pass went by.
     pub evaluated: Vec<Span>,
-    pub warnings: Vec<Problem>,
 }
 
 /// `watch` is shown the code after each pass, with the name of the pass.
@@ -66,7 +76,6 @@ pub(super) fn lower(
         returned: None,
         support: Vec::new(),
         evaluated: Vec::new(),
-        warnings: Vec::new(),
     };
     for (name, pass) in PASSES {
         pass(context, &mut lowered)?;
@@ -89,7 +98,7 @@ pub(super) fn dump_passes(program: &DeviceProgram, source: &Source, kernels: &[F
             let is_near_barriers = near_barriers.contains(&number);
             let context = PassContext {
                 program,
-                source,
+                escaped: &addresses::escapes(program, body).iter().map(|escape| escape.variable).collect(),
                 function,
                 flow: &flow,
                 reach: Participation::All,

@@ -2,6 +2,7 @@
 
 use super::Printed;
 use super::text::{self, MacroCalls, MacroRestorer};
+use crate::migrate::Needs;
 use crate::migrate::clang::{Clang, verify};
 use crate::migrate::source::Source;
 
@@ -53,6 +54,19 @@ pub(in crate::migrate) fn assemble(
         .chars()
         .fold(file, |file, last| file.replace(&format!("??{last}"), &format!("?\\?{last}")));
     verify::faults(clang, &format!("{file}\n{}", output.layout_checks)).map_or(Ok(file), Err)
+}
+
+impl Printed {
+    /// Those of its one kernel.
+    pub(in crate::migrate) fn needs(&self, source: &Source) -> Needs {
+        let code: Vec<String> = self.items.iter().map(|item| item.plain(source)).collect();
+        let has_doubles = code.iter().flat_map(|item| crate::source::lexer::split(item)).any(is_double);
+        Needs {
+            fp64: has_doubles || self.support.contains("double"),
+            int64_atomics: self.support.contains("cl_khr_int64"),
+            ..self.launch.clone()
+        }
+    }
 }
 
 fn is_double(word: &str) -> bool {

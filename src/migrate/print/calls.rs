@@ -32,7 +32,7 @@ impl Supplied {
             callee.parameters.iter().all(|&parameter| program.variables[parameter].ty.is_arithmetic());
         match callee.full_name.as_str() {
             "printf" => Self::Printf,
-            "assert" => Self::Assert,
+            "assert" | "__trap" | "__brkpt" => Self::Assert,
             name if name.starts_with("make_") && !source.is_users(callee.name_token) && takes_numbers => {
                 Self::Vector
             }
@@ -165,7 +165,7 @@ impl<'a> Printer<'a> {
         match builtin {
             Builtin::Function { name, support, warning, .. } => {
                 self.support.extend(support);
-                warning.inspect(|warning| self.warn(Reason::Approximate, at, warning));
+                warning.inspect(|warning| self.warn(Reason::System, at, warning));
                 Ok(name)
             }
             Builtin::Refused { feature } => {
@@ -203,7 +203,8 @@ impl<'a> Printer<'a> {
             parameters: &parameters,
             result: self.c_type(&callee.result, &self.spaces.value(node)),
         };
-        let is_users = self.source.is_users(callee.name_token);
+        // The compiler declares its own functions where they are first used.
+        let is_users = self.source.is_users(callee.name_token) && !name.starts_with("__builtin_");
         match builtins::lookup(&call) {
             Some(builtin) if !is_users => Ok(builtin),
             _ => {
@@ -218,11 +219,12 @@ impl<'a> Printer<'a> {
         self.warn(
             Reason::Assertion,
             node.span.start,
-            "a failed assert prints its line, but cannot stop an OpenCL kernel",
+            "this prints its line where CUDA would stop the kernel with an error",
         );
         self.warp_support.insert(ASSERT.into());
         let line = self.source.device.place(&self.source.device.words[self.site]).line;
-        let parts = vec![self.condition(&arguments[0])?, code![line.to_string()]];
+        let holds = arguments.first().map_or(Ok(code!["false"]), |condition| self.condition(condition))?;
+        let parts = vec![holds, code![line.to_string()]];
         Ok(self.written_call(node, ASSERT, arguments, parts))
     }
 

@@ -34,14 +34,6 @@ struct Subobject<'t> {
 }
 
 impl<'a> Printer<'a> {
-    fn bytes_of_container(&self, ty: &Type) -> u64 {
-        match &ty.shape {
-            Shape::Array(element, length) => length.unwrap_or(0) * self.bytes_of_container(element),
-            Shape::Record(record) => self.program.records[*record].bytes,
-            _ => POINTER_BYTES,
-        }
-    }
-
     /// The declaration of `name` with a hole in the place of each pointer. It may start with `*`.
     pub(super) fn plain_declaration(&mut self, ty: &Type, name: &str, at: usize) -> Refusable<String> {
         match &ty.shape {
@@ -112,7 +104,7 @@ impl<'a> Printer<'a> {
                     pending.extend((0..length.unwrap_or(0)).rev().map(|i| Subobject {
                         ty: element,
                         path: format!("{path}[{i}]"),
-                        offset: offset + i * self.bytes_of_container(element),
+                        offset: offset + i * self.program.bytes(element),
                     }))
                 }
                 Shape::Record(record) => {

@@ -176,9 +176,10 @@ impl<'a> Printer<'a> {
         Ok(format!("({pointer}){}", self.need(Need::DynamicShared)))
     }
 
-    /// A pointer that only the host sets goes to helpers as it is.
+    /// A pointer or a number that only the host sets goes to helpers as it is.
     pub(super) fn is_given_by_value(&self, number: VariableId) -> bool {
-        self.shared.containers.contains(&number) && self.program.variables[number].ty.pointee().is_some()
+        let ty = &self.program.variables[number].ty;
+        self.shared.copied.contains(&number) && (ty.pointee().is_some() || ty.is_arithmetic())
     }
 
     /// A variable's name here, and whether that is a pointer to it.
@@ -212,7 +213,7 @@ impl<'a> Printer<'a> {
             }
             Storage::Shared if self.frame.is_kernel => (self.need(Need::Variable(number)), false),
             _ if self.is_given_by_value(number)
-                || self.frame.is_kernel && self.shared.containers.contains(&number) =>
+                || self.frame.is_kernel && self.shared.copied.contains(&number) =>
             {
                 (self.need(Need::Variable(number)), false)
             }

@@ -137,6 +137,7 @@ impl<'a> Printer<'a> {
         }
         match &node.kind {
             Kind::Literal | Kind::Constant => Ok(self.literal(node)),
+            _ if self.analysis.folds_doubles && node.is_folded_double() => Ok(self.folded_double(node)),
             Kind::Text if self.source.words(node.span.clone()).all(|word| word.starts_with('"')) => {
                 Ok(code![node.span.clone()])
             }
@@ -168,13 +169,22 @@ impl<'a> Printer<'a> {
                 Err(Reason::Construct.at(at, "a constructor that uses `this` as a pointer is not translated"))
             }
             Kind::This => Ok(Pieces::swap(node.span.clone(), self.frame.this.clone())),
+            Kind::Member { .. } if self.program.is_bit_field(node) => self.bit_field(node, None),
+            Kind::Statements(block) => {
+                let code = self.statement(block)?;
+                self.splice(node, vec![code])
+            }
+            Kind::Ordered { .. } if self.spaces.is_place(node) => Ok(code!["(*", self.address(node)?, ")"]),
+            Kind::Ordered { saves, then } => Ok(code![self.saves(saves, at)?, self.expression(then)?, ")"]),
             Kind::Member { object, owner, field } => self.member(node, object, owner, *field),
             Kind::Parentheses(inner) if self.source.folds.contains(&node.span) => Ok(Pieces::swap(
                 node.span.clone(),
                 format!("({})", self.expression(inner)?.plain(self.source)),
             )),
             Kind::Parentheses(_) | Kind::Subscript { .. } => self.copied(node),
-            Kind::Elsewhere(inner) => Ok(code![self.expression(inner)?.plain(self.source)]),
+            Kind::Elsewhere(inner) => {
+                Ok(Pieces::swap(node.span.clone(), self.expression(inner)?.plain(self.source)))
+            }
             Kind::Copy(original) => self.operand(original),
             Kind::Implicit(inner) => self.implicit(node, inner),
             Kind::Cast(operand) => self.cast(node, operand),
@@ -207,6 +217,46 @@ impl<'a> Printer<'a> {
         }
     }
 
+    /// The start of a comma expression that gives these temporaries their values.
+    pub(super) fn saves(&mut self, saves: &[(Temporary, Node)], at: usize) -> Refusable<Pieces> {
+        let mut code = code![Piece::Lead(at), "("];
+        for (temporary, value) in saves {
+            let name = self.name_of(*temporary);
+            let declaration = self.declare_like(value, &name)?;
+            self.frame.spills.push(declaration);
+            code.push(format!("{name} = {}, ", self.assigned(value)?.plain(self.source).trim()));
+        }
+        Ok(code)
+    }
+
+    /// In brackets only if it has a comma.
+    fn assigned(&mut self, value: &Node) -> Refusable<Pieces> {
+        if value.binary_operator() == Some(Binary::Comma) {
+            self.operand(value)
+        } else {
+            self.expression(value)
+        }
+    }
+
+    /// A literal gains an `f` if that gives the same float. Any other constant is given by its value.
+    fn folded_double(&mut self, node: &Node) -> Pieces {
+        let (quote, value) =
+            (self.source.quote(node.span.clone()), node.value.unwrap_or(Constant::Float(0.0)));
+        if quote.parse().is_ok_and(|direct: f32| Constant::Float(direct.into()) == value) {
+            return code![
+                node.span.start..node.span.end - 1,
+                Piece::Swap(node.span.end - 1, format!("{}f", self.source.word(node.span.end - 1)))
+            ];
+        }
+        self.evaluates(node.span.clone());
+        let note = if self.source.is_users(node.span.start) {
+            format!(" /* {} */", quote.replace("*/", "* /"))
+        } else {
+            String::new()
+        };
+        Pieces::swap(node.span.clone(), number(value, &node.ty) + note.as_str())
+    }
+
     fn literal(&mut self, node: &Node) -> Pieces {
         let (written, value) =
             (self.source.word(node.span.start), node.value.unwrap_or(Constant::Integer(0)));
@@ -236,7 +286,7 @@ impl<'a> Printer<'a> {
             && value == Constant::Integer(32)
             && node.ty.scalar() == Some(Scalar::I32)
             && !self.names.is_authors(written);
-        self.index_macros.extend(is_warp_size.then(|| "#define warpSize 32\n".into()));
+        self.definitions.extend(is_warp_size.then(|| "#define warpSize 32\n".into()));
         if is_same_macro || is_warp_size || written == "sizeof" && is_same_size {
             return code![node.span.clone()];
         }

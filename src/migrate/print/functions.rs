@@ -61,16 +61,16 @@ impl<'a> Printer<'a> {
 
         let context = lower::PassContext {
             program,
-            source: self.source,
+            escaped: &self.frame.addressed,
             function,
             flow: &self.frame.flow,
             reach: key.reach,
             is_kernel: self.frame.is_kernel,
-            is_near_barriers: self.near_barriers.contains(&key.function),
+            is_near_barriers: self.analysis.near_barriers.contains(&key.function),
         };
         let lowered = lower::lower(&context, body, |_, _| ())?;
         self.warp_support.extend(lowered.support.iter().map(|name| name.to_string()));
-        self.output.warnings.extend(lowered.warnings.iter().cloned());
+
         lowered.evaluated.iter().for_each(|span| self.evaluates(span.clone()));
         Ok((body, lowered))
     }
@@ -122,6 +122,14 @@ impl<'a> Printer<'a> {
                 .push(code![self.type_text(&function.result, self.spaces.result.clone(), &this, at)?, ";"]);
             let fields = self.program.fields(&function.result);
             for (number, value) in &lowered.initialisers {
+                if let Some(run) = super::bit_fields::run_of(fields, *number) {
+                    let value = self.initialiser(value, &fields[*number].ty, None)?.plain(self.source);
+                    let (field, bytes) = ((&function.result, *number), code![format!("{this}.{}", run.name)]);
+                    around
+                        .before
+                        .push(code![self.bit_access(field, bytes, Space::Private, Some(code![value]))?, ";"]);
+                    continue;
+                }
                 let (target, ty) = match fields.get(*number) {
                     Some(field) => (format!("{this}.{}", self.names.field(&field.name)), &field.ty),
                     None => (this.clone(), &function.result),

@@ -21,15 +21,21 @@ fn type_of(declaration: &str, name: &str) -> String {
         .map_or(declaration.into(), |(before, after)| format!("{}{after}", before.trim_end()))
 }
 
-/// The registers that `__launch_bounds__(threads, blocks)` leaves each thread, if these words have it with
-/// numbers or their products. With `blocks`, nvcc spends up to that many; without, it chooses as OpenCL does.
-fn register_budget(source: &Source, heading: Span) -> Option<u8> {
-    let inside = source.words(source.inside(source.find(heading, "__launch_bounds__")? + 1));
-    let inside: String = inside.filter(|word| !matches!(*word, "(" | ")")).collect();
-    let mut bounds = inside.split(',').map(|product| {
-        product.split('*').try_fold(1u64, |so_far, factor| so_far.checked_mul(factor.parse().ok()?))
-    });
-    let (threads, blocks) = (bounds.next()??, bounds.next()??);
+/// The arguments of `__launch_bounds__`, as far as these words have them as numbers or their products.
+fn launch_bounds(source: &Source, heading: Span) -> Vec<u64> {
+    let Some(name) = source.find(heading, "__launch_bounds__") else { return Vec::new() };
+    let inside: String =
+        source.words(source.inside(name + 1)).filter(|word| !matches!(*word, "(" | ")")).collect();
+    let product = |text: &str| {
+        text.split('*').try_fold(1u64, |so_far, factor| so_far.checked_mul(factor.parse().ok()?))
+    };
+    inside.split(',').map_while(product).collect()
+}
+
+/// The registers that `__launch_bounds__(threads, blocks)` leaves each thread. With `blocks`, nvcc spends up to that many;
+/// without, it chooses as OpenCL does.
+fn register_budget(bounds: &[u64]) -> Option<u8> {
+    let &[threads, blocks, ..] = bounds else { return None };
     // Each quarter of a multiprocessor has 16,384 registers, and gives a thread 8 at a time.
     let warps_a_quarter = threads.div_ceil(32).checked_mul(blocks)?.div_ceil(4);
     let registers = (16_384u64 / 32).checked_div(warps_a_quarter)? / 8 * 8;
@@ -80,6 +86,17 @@ impl Printer<'_> {
         }
         let mut around = self.surroundings(function, &lowered, Participation::All)?;
         let contents = self.contents(&lowered.body)?;
+        around.before.splice(..0, self.repeated_threads(number, kernel)?);
+        let is_shared = |variable: &&Variable| variable.storage == Storage::Shared;
+        let given = self
+            .frame
+            .needs
+            .iter()
+            .filter_map(|need| if let Need::Variable(number) = need { Some(number) } else { None });
+        let variables = given.chain(&self.frame.own).map(|&number| &program.variables[number]);
+        let lanes = if self.frame.needs.contains(&Need::Lanes) { 4 * warps::LANES as u64 } else { 0 };
+        self.output.launch.local_bytes =
+            lanes + variables.filter(is_shared).map(|variable| variable.bytes).sum::<u64>();
         let (mut added, mut locals) = (Vec::new(), Vec::new());
         for need in self.frame.needs.clone() {
             let kind = match need {
@@ -103,9 +120,17 @@ impl Printer<'_> {
                         return Err(Reason::Construct
                             .at(*name_token, format!("a lambda uses `{name}` outside its function")));
                     }
-                    variable @ Variable { full_name, bytes, .. }
-                        if self.shared.containers.contains(&number) =>
+                    Variable { full_name, bytes, ty, name_token, .. }
+                        if self.is_given_by_value(number) && ty.is_arithmetic() =>
                     {
+                        let (name, ty) = (self.need(need), Type { is_const: true, ..ty.clone() });
+                        let declaration = self.type_text(&ty, Vec::new(), &name, *name_token)?;
+                        assembly
+                            .statements
+                            .push(code![format!("{declaration} = *{};", self.containers[&number])]);
+                        Added::Variable { cuda_name: full_name.clone(), bytes: *bytes }
+                    }
+                    variable @ Variable { full_name, bytes, .. } if self.shared.copied.contains(&number) => {
                         let (name, container) = (self.need(need), self.containers[&number].clone());
                         self.output.evaluated = None;
                         if !self.assemble(variable, [kernel, &name, &container], &mut assembly)? {
@@ -127,7 +152,7 @@ impl Printer<'_> {
                 },
             };
             let (name, declaration) = match need {
-                Need::Variable(number) if self.shared.containers.contains(&number) => {
+                Need::Variable(number) if self.shared.copied.contains(&number) => {
                     let is_constant = program.variables[number].storage == Storage::Symbol
                         && self.shared.symbols == Space::Constant;
                     self.container_parameter(
@@ -152,7 +177,9 @@ impl Printer<'_> {
             added.push(declaration);
         }
         around.before.splice(..0, locals.into_iter().chain(assembly.statements));
-        let budget = register_budget(source, self.opening(&function.span)..function.name_token);
+        let bounds = launch_bounds(source, self.opening(&function.span)..function.name_token);
+        self.output.launch.block_threads = bounds.first().copied();
+        let budget = register_budget(&bounds);
         self.output.notes.extend(budget.map(|most| Note::Registers { kernel: kernel.into(), most }));
         let heading = self.heading(function, vec!["__kernel".into(), "void".into()], kernel);
         self.output.items.push(code![
@@ -162,6 +189,29 @@ impl Printer<'_> {
         ]);
 
         Ok(parameters)
+    }
+
+    /// Threads along an axis that a kernel ignores all do the same. They leave at once, if nothing else notices that.
+    /// Otherwise the port says that it cannot be launched with any.
+    fn repeated_threads(&mut self, number: FunctionId, kernel: &str) -> Refusable<Option<Pieces>> {
+        let found = &self.analysis.threads[&number];
+        found.problem.clone().map_or(Ok(()), Err)?;
+        let axes: String = "xyz"
+            .chars()
+            .zip(0..)
+            .filter(|(_, bit)| found.repeating >> bit & 1 == 1)
+            .map(|(axis, _)| axis)
+            .collect();
+        if axes.is_empty() {
+            return Ok(None);
+        } else if found.repeats_count || self.program.functions[number].facts.is_collective {
+            self.output.launch.flat_axes.clone_from(&axes);
+            self.output.notes.push(Note::Flat { kernel: kernel.into(), axes });
+            return Ok(None);
+        }
+        let (name, definition) = warps::once_along(&axes);
+        self.definitions.insert(definition);
+        Ok(Some(code![format!("{name}();")]))
     }
 
     /// The name and declaration of the buffer that has all of a variable but its pointers.
@@ -175,7 +225,11 @@ impl Printer<'_> {
 
     pub(super) fn warn_of_stored_pointers(&mut self, ty: &Type, at: usize) {
         if self.holds_pointer(ty) {
-            self.warn(Reason::StoredPointer, at, "this memory holds pointers, which OpenCL 1.2 does not keep valid from the host or between launches");
+            self.warn(
+                Reason::StoredPointer,
+                at,
+                "this memory holds pointers, so the device needs shared virtual memory",
+            );
         }
     }
 
@@ -196,7 +250,7 @@ impl Printer<'_> {
             let (initial, counter) =
                 (self.names.claim(None, &[format!("{name}_initial")]), self.temporary("byte"));
             self.define_constant(number, &initial)?;
-            let (name, declaration) = if self.shared.containers.contains(&number) {
+            let (name, declaration) = if self.shared.copied.contains(&number) {
                 self.container_parameter(number, "__global")?
             } else {
                 let ty = super::declarations::passed(&variable.ty);

@@ -43,8 +43,12 @@ impl Printer<'_> {
                 let (code, name) = (self.expression(value)?, self.name_of(*temporary));
                 code![self.declare_like(value, &name)?, " = ", code, ";"]
             }
+            Kind::Set { target, value } if self.program.is_bit_field(target) => {
+                let value = self.expression(value)?;
+                code![self.bit_field(target.bare(), Some(value))?, ";"]
+            }
             Kind::Set { target, value } => {
-                code![self.expression(target)?, " = ", self.expression(value)?, ";"]
+                code![self.target(target)?, " = ", self.expression(value)?, ";"]
             }
             Kind::Evaluate(value) => code![self.expression(value)?, ";"],
             Kind::Declarator { define, specifier, start } => {

@@ -5,6 +5,7 @@
 //! author did, and [`assemble`] checks the file. The first thing that cannot be translated ends the attempt.
 
 mod assemble;
+mod bit_fields;
 mod calls;
 mod casts;
 mod constructors;
@@ -32,14 +33,14 @@ pub(super) use self::assemble::assemble;
 use self::functions::{Instance, Key};
 pub(super) use self::survey::refusals;
 use self::text::Pieces;
-use super::analysis::facts::near_barriers;
+use super::analysis::Analysis;
 use super::analysis::flow::Flow;
 use super::analysis::spaces::{ProgramSpaces, Spaces, StructCopies};
 use super::builtins::Space;
 use super::remark::{Problem, Reason, Refusable};
 use super::source::Source;
 use super::tree::*;
-use super::{HostVariable, PortParameter};
+use super::{HostVariable, Needs, PortParameter};
 use crate::source::manifest::{Note, PTX_BRANCH};
 
 #[derive(Default)]
@@ -57,6 +58,24 @@ pub(super) struct Printed {
     /// The numbers that count a shift, each with the width that it must stay below.
     pub shift_counts: Vec<(usize, i128)>,
     pub warnings: BTreeSet<Problem>,
+    /// The number types that have a form which may alias others.
+    aliasing: BTreeSet<&'static str>,
+    /// What the last kernel's code does not show of its needs.
+    launch: Needs,
+}
+
+/// What stays the same, whichever kernels are written.
+pub(super) struct PrinterInput<'a> {
+    program: &'a DeviceProgram,
+    source: &'a Source,
+    analysis: &'a Analysis,
+    authors: names::AuthorNames<'a>,
+}
+
+impl<'a> PrinterInput<'a> {
+    pub fn new(program: &'a DeviceProgram, source: &'a Source, analysis: &'a Analysis) -> Self {
+        Self { program, source, analysis, authors: names::AuthorNames::new(program, source) }
+    }
 }
 
 /// Decides between the two forms of a support function that is one instruction on NVIDIA's cards.
@@ -102,6 +121,7 @@ struct Frame<'a> {
 struct Printer<'a> {
     program: &'a DeviceProgram,
     source: &'a Source,
+    analysis: &'a Analysis,
     shared: &'a ProgramSpaces<'a>,
     frame: Frame<'a>,
     /// Those of the function that is being written.
@@ -119,28 +139,27 @@ struct Printer<'a> {
     enumerations: HashMap<usize, Vec<String>>,
     /// The names of variables that outlive a call.
     globals: BTreeMap<VariableId, String>,
-    /// The names that the host has for those that hold pointers.
+    /// The names that the host has for those that work-items copy.
     containers: HashMap<VariableId, String>,
     support: BTreeSet<String>,
     warp_support: BTreeSet<String>,
-    near_barriers: HashSet<FunctionId>,
-    index_macros: BTreeSet<String>,
+    /// The lines that define macros and types before all else.
+    definitions: BTreeSet<String>,
     /// The last call in the user's own code, which stands for any place in the prelude.
     site: usize,
 }
 
 /// `kernels` are CUDA names and their functions.
 pub(super) fn print(
-    program: &DeviceProgram,
-    source: &Source,
+    input: &PrinterInput,
     kernels: &[(&str, FunctionId)],
     copies: StructCopies,
 ) -> Refusable<Printed> {
-    let shared = ProgramSpaces::new(program, copies);
+    let shared = ProgramSpaces::new(input.program, input.analysis, copies);
     // A struct is written before all that is stored in it has been seen, so go again if that was news.
     loop {
         let known = shared.fields.borrow().len();
-        let output = Printer::new(source, &shared).write_all(kernels);
+        let output = Printer::new(input, &shared).write_all(kernels);
         if shared.fields.borrow().len() == known {
             return output;
         }
@@ -148,16 +167,16 @@ pub(super) fn print(
 }
 
 impl<'a> Printer<'a> {
-    fn new(source: &'a Source, shared: &'a ProgramSpaces<'a>) -> Self {
-        let program = shared.program;
+    fn new(input: &'a PrinterInput<'a>, shared: &'a ProgramSpaces<'a>) -> Self {
         Self {
-            program,
-            source,
+            program: input.program,
+            source: input.source,
+            analysis: input.analysis,
             shared,
             frame: Frame::default(),
             spaces: Spaces::none(shared),
             output: Printed { evaluated: Some(Vec::new()), ..Default::default() },
-            names: names::Names::new(program, source),
+            names: names::Names::new(&input.authors),
             instances: HashMap::new(),
             copies: Vec::new(),
             records: HashMap::new(),
@@ -168,8 +187,8 @@ impl<'a> Printer<'a> {
             containers: HashMap::new(),
             support: BTreeSet::new(),
             warp_support: BTreeSet::new(),
-            near_barriers: near_barriers(program),
-            index_macros: BTreeSet::new(),
+
+            definitions: BTreeSet::new(),
             site: 0,
         }
     }
@@ -187,12 +206,18 @@ impl<'a> Printer<'a> {
             self.output.kernels.push((name, parameters));
         }
         self.initialiser_kernel()?;
-        let indices = self.index_macros.iter().cloned().collect();
+        let mut indices: String = self.definitions.iter().cloned().collect();
+        if !self.output.aliasing.is_empty() {
+            indices += "\n// CUDA reaches memory through pointers that are cast, where OpenCL takes unlike types never to meet.\n";
+            let typedef =
+                |number| format!("typedef {number} __attribute__((may_alias)) aliasing_{number};\n");
+            indices.extend(self.output.aliasing.iter().map(typedef));
+        }
         let (builtins, warps) =
             (super::builtins::support(&self.support), super::warps::support(&self.warp_support));
         let has_ptx = [&builtins, &warps].iter().any(|text| text.contains(PTX_BRANCH));
         let switch = if has_ptx { PTX_SWITCH } else { "" }.to_owned();
-        self.output.support = [indices, switch, builtins, warps]
+        self.output.support = [indices.trim_start().to_owned(), switch, builtins, warps]
             .iter()
             .filter(|text| !text.is_empty())
             .map(|text| format!("{}\n\n", text.trim_end()))

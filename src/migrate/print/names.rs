@@ -43,9 +43,13 @@ fn outside_families(name: String) -> String {
 }
 
 pub(super) struct Names<'a> {
-    source: &'a Source,
+    authors: &'a AuthorNames<'a>,
     /// Those given out at file scope.
     claimed: HashSet<String>,
+}
+
+pub(super) struct AuthorNames<'a> {
+    source: &'a Source,
     /// The author's names that may end up at file scope.
     outermost: HashSet<&'a str>,
     variables: Vec<&'a str>,
@@ -53,7 +57,7 @@ pub(super) struct Names<'a> {
     others: HashSet<&'a str>,
 }
 
-impl<'a> Names<'a> {
+impl<'a> AuthorNames<'a> {
     pub fn new(program: &'a DeviceProgram, source: &'a Source) -> Self {
         let functions = program
             .functions
@@ -86,17 +90,23 @@ impl<'a> Names<'a> {
         Self {
             source,
             others: members.chain(macros).collect(),
-            claimed: HashSet::new(),
+
             outermost: outermost.map(String::as_str).collect(),
             variables,
         }
     }
+}
+
+impl<'a> Names<'a> {
+    pub fn new(authors: &'a AuthorNames<'a>) -> Self {
+        Self { authors, claimed: HashSet::new() }
+    }
 
     /// Whether the author has declared something of this name.
     pub fn is_authors(&self, name: &str) -> bool {
-        self.outermost.contains(name)
-            || self.variables.binary_search(&name).is_ok()
-            || self.others.contains(name)
+        self.authors.outermost.contains(name)
+            || self.authors.variables.binary_search(&name).is_ok()
+            || self.authors.others.contains(name)
     }
 
     fn is_free(&self, name: &str) -> bool {
@@ -106,8 +116,8 @@ impl<'a> Names<'a> {
     /// Whether it is free, and no part of the program has it either.
     fn is_new(&self, name: &str) -> bool {
         self.is_free(name)
-            && !self.source.spelt.contains(name)
-            && self.variables.binary_search(&name).is_err()
+            && !self.authors.source.spelt.contains(name)
+            && self.authors.variables.binary_search(&name).is_err()
     }
 
     /// The author's name if it is free, or else the first of `others` that is new, or else a numbered one.
@@ -130,15 +140,17 @@ impl<'a> Names<'a> {
 
     /// For a variable that is moved out of its scope.
     pub fn claim_unshadowed(&mut self, name: &str) -> String {
-        let is_unique = self.variables.iter().filter(|&&other| other == name).count() == 1
-            && !self.outermost.contains(name);
+        let AuthorNames { variables, outermost, .. } = self.authors;
+        let namesakes = variables.partition_point(|&other| other <= name)
+            - variables.partition_point(|&other| other < name);
+        let is_unique = namesakes == 1 && !outermost.contains(name);
         self.claim(is_unique.then_some(name), &[format!("{name}_shared")])
     }
 
     pub fn field(&self, name: &str) -> String {
         let mut candidates = (1..).map(|count| format!("{name}{}", "_".repeat(count))).map(outside_families);
         if is_reserved(name) {
-            candidates.find(|name| !self.source.spelt.contains(name.as_str())).unwrap_or_default()
+            candidates.find(|name| !self.authors.source.spelt.contains(name.as_str())).unwrap_or_default()
         } else {
             name.into()
         }
@@ -161,6 +173,8 @@ pub(super) fn verb(function: &Function) -> String {
         .filter(|rest| !rest.starts_with(crate::source::lexer::is_word))
     {
         _ if function.is_constructor => "make".into(),
+        _ if function.name.starts_with('~') => "destroy".into(),
+        Some(suffix) if suffix.starts_with('"') => format!("literal_{}", word(suffix)),
         Some(symbol @ ("*" | "-"))
             if function.parameters.len() + usize::from(function.this.is_some()) == 1 =>
         {
@@ -205,10 +219,7 @@ impl Printer<'_> {
         let name = variable.name.as_str();
         // A parameter pack repeats its name, and a captured variable may meet another.
         // What a lambda uses is named again at each call, where a later variable may hide it.
-        let is_passed = || {
-            variable.storage == Storage::Shared
-                || self.program.functions.iter().any(|function| function.captures.contains(&number))
-        };
+        let is_passed = || variable.storage == Storage::Shared || self.program.captured.contains(&number);
         let is_rival = |&other: &VariableId| {
             other != number
                 && (variables[other].span == variable.span
@@ -216,7 +227,7 @@ impl Printer<'_> {
                     || !self.frame.own.contains(&number))
         };
         let is_taken = is_reserved(name)
-            || self.names.outermost.contains(name)
+            || self.names.authors.outermost.contains(name)
             || self.frame.namesakes.get(name).is_some_and(|others| others.iter().any(is_rival));
         let name = match name {
             "" => self.temporary("unused"),
@@ -245,9 +256,10 @@ impl Printer<'_> {
     fn host_variable(&mut self, number: VariableId) -> String {
         let Variable { full_name, bytes, ty, .. } = &self.program.variables[number];
         let (name, name_in_code);
-        if self.shared.containers.contains(&number) {
+        if self.shared.copied.contains(&number) {
             name_in_code = self.unique_name(full_name);
-            name = self.names.claim(None, &[format!("{name_in_code}_plain")]);
+            let ending = if ty.is_arithmetic() { "buffer" } else { "plain" };
+            name = self.names.claim(None, &[format!("{name_in_code}_{ending}")]);
             self.output.notes.push(Note::Variable { cuda: full_name.clone(), own: name.clone() });
             self.containers.insert(number, name.clone());
         } else if self.program.variables.iter().filter(|other| other.full_name == *full_name).count() > 1 {

@@ -1,8 +1,10 @@
 //! Objects: their members, addresses and lists of initial values.
 
+use super::bit_fields;
 use super::text::{Piece, Pieces, code};
 use super::{Printer, Refusable};
 use crate::base::array::Scalar;
+use crate::migrate::analysis::effects::require_repeatable;
 use crate::migrate::read::MOST_ELEMENTS;
 use crate::migrate::remark::Reason;
 use crate::migrate::tree::*;
@@ -43,7 +45,7 @@ impl<'a> Printer<'a> {
             return Pieces::swap(node.span.clone(), format!("(uint){function}({axis})"));
         }
         let axes = [0, 1, 2].map(|axis| format!("(uint){function}({axis})")).join(", ");
-        self.index_macros.insert(format!("#define {name} ((uint3)({axes}))\n"));
+        self.definitions.insert(format!("#define {name} ((uint3)({axes}))\n"));
         code![node.span.clone()]
     }
 
@@ -63,10 +65,12 @@ impl<'a> Printer<'a> {
             object = inner;
         }
         self.type_name(owner, node.span.start)?;
-        let name = owner.record().map_or_else(
-            || LANES[number % 4].into(),
-            |record| self.names.field(&self.program.records[record].fields[number].name),
-        );
+        let fields = self.program.fields(owner);
+        let name = match (fields.get(number), bit_fields::run_of(fields, number)) {
+            (_, Some(run)) => run.name,
+            (Some(field), _) => self.names.field(&field.name),
+            (None, _) => LANES[number % 4].into(),
+        };
         let path = self.path(object.ty.pointee().unwrap_or(&object.ty), owner);
         let path = path.ok_or_else(|| {
             Reason::Type.at(node.span.start, format!("the class that has `{name}` could not be found"))
@@ -80,6 +84,9 @@ impl<'a> Printer<'a> {
                 let (name, is_pointer) = self.variable(variable)?;
                 (self.renamed(object, name), is_pointer)
             }
+            _ if object.ty.pointee().is_none() && self.is_choice_of_places(object) => {
+                (code![Piece::Lead(object.span.start), self.address(object)?.plain(self.source)], true)
+            }
             _ => (self.expression(object)?, object.ty.pointee().is_some()),
         };
         let words = [vec![if is_pointer { "->" } else { "." }.into()], path, vec![name]].concat();
@@ -91,6 +98,25 @@ impl<'a> Printer<'a> {
         } else {
             code![code, Pieces::respell(self.source, object.span.end..node.span.end, &words)]
         })
+    }
+
+    /// Whether it is `c ? a : b`, for two objects in one address space.
+    fn is_choice_of_places(&self, node: &Node) -> bool {
+        let Kind::Conditional { then, otherwise, .. } = &node.bare().kind else { return false };
+        self.spaces.is_place(node) && self.spaces.place(then).first() == self.spaces.place(otherwise).first()
+    }
+
+    /// What is stored in. In C, a choice or an assignment is no place.
+    pub(super) fn target(&mut self, target: &Node) -> Refusable<Pieces> {
+        if matches!(target.bare().kind, Kind::Conditional { .. }) || target.bare().target().is_some() {
+            return Ok(code![
+                Piece::Lead(target.span.start),
+                "(*",
+                self.address(target)?.plain(self.source),
+                ")"
+            ]);
+        }
+        self.expression(target)
     }
 
     /// A cast to a pointer to `ty`, in the space of the object `node`.
@@ -122,8 +148,12 @@ impl<'a> Printer<'a> {
                 (name, false) => code!["&", self.renamed(node, name)],
             },
             Kind::Unary { operator: Unary::Dereference, operand: pointer } if pointer.span == node.span => {
-                self.expression(pointer)?
+                self.operand(pointer)?
             }
+            Kind::Substitute { by, .. } if self.spaces.is_place(by) => {
+                code![Piece::Lead(at), self.address(by)?]
+            }
+            Kind::Ordered { saves, then } => code![self.saves(saves, at)?, self.address(then)?, ")"],
             Kind::Unary { operator: Unary::Dereference, operand: pointer } => {
                 code![Piece::Swap(node.span.start, String::new()), self.expression(pointer)?]
             }
@@ -206,7 +236,10 @@ impl<'a> Printer<'a> {
             Shape::Array(element, length) => {
                 vec![code![self.defaults(element, at)?.plain(self.source)]; length.unwrap_or(0) as usize]
             }
-            Shape::Record(record) => self.remaining_members(*record, 0, at)?,
+            Shape::Record(record) => {
+                let parts = self.remaining_members(*record, 0, at)?;
+                self.as_stored(ty, parts)
+            }
             _ => Vec::new(),
         };
         Ok(code!["{", Pieces::join(parts, ", "), "}"])
@@ -214,6 +247,7 @@ impl<'a> Printer<'a> {
 
     fn zeros(&mut self, ty: &Type, at: usize) -> Refusable<Pieces> {
         let first = match &ty.shape {
+            Shape::Record(record) if self.has_filler(*record) => code!["0"],
             Shape::Vector(..) => return Ok(code![format!("({})(0)", self.type_name(ty, at)?)]),
             Shape::Array(element, _) => self.zeros(element, at)?,
             Shape::Record(_) => match self.program.fields(ty).first() {
@@ -315,6 +349,10 @@ impl<'a> Printer<'a> {
             .map(|(value, member)| self.item(value, member, flag))
             .collect::<Refusable<Vec<_>>>()?;
         let joined = |parts| code![Piece::Swap(at, "{".into()), Pieces::join(parts, ", "), "}"];
+        let has_bits = self.program.fields(ty).iter().any(|field| field.bits.is_some());
+        if has_bits {
+            values.iter().try_for_each(|value| require_repeatable(self.program, value))?;
+        }
         let is_short = members.len() > values.len()
             || matches!(ty.shape, Shape::Array(_, Some(length)) if length > values.len() as u64);
         match ty.shape {
@@ -334,7 +372,10 @@ impl<'a> Printer<'a> {
             {
                 self.require_plain(ty, at)?;
                 parts.extend(self.remaining_members(record, values.len(), at)?);
-                return Ok(joined(parts));
+                return Ok(joined(self.as_stored(ty, parts)));
+            }
+            Shape::Record(record) if has_bits || self.has_filler(record) => {
+                return Ok(joined(self.as_stored(ty, parts)));
             }
             Shape::Array(ref element, Some(length)) if is_short && self.has_initialisers(ty) => {
                 self.blank(ty, at)?;
@@ -348,6 +389,19 @@ impl<'a> Printer<'a> {
             return Ok(joined(parts));
         }
         self.splice(node, parts)
+    }
+
+    /// The values of a record's first members, for the members that the port has in their places.
+    fn as_stored(&self, ty: &Type, mut values: Vec<Pieces>) -> Vec<Pieces> {
+        let fields = self.program.fields(ty);
+        if fields.iter().any(|field| field.bits.is_some()) {
+            let texts = values.iter().map(|value| value.plain(self.source)).collect();
+            values = bit_fields::packed(fields, texts).into_iter().map(|text| code![text]).collect();
+        } else if ty.record().is_some_and(|record| self.has_filler(record)) {
+            values[0] =
+                code![format!(".{} = ", self.names.field(&fields[0].name)), values[0].plain(self.source)];
+        }
+        values
     }
 
     /// One value of a list. One that is written elsewhere leaves its layout there.

@@ -14,9 +14,9 @@ impl Printer<'_> {
         let (at, is_implied) = (node.span.start, node.span == operand.span);
         match operator {
             Unary::Dereference if is_implied && self.is_followed_loosely(node) => {
-                Ok(code!["*", self.expression(operand)?])
+                Ok(code!["*", self.operand(operand)?])
             }
-            Unary::Dereference if is_implied => Ok(code!["(*", self.expression(operand)?, ")"]),
+            Unary::Dereference if is_implied => Ok(code!["(*", self.operand(operand)?, ")"]),
             Unary::Dereference if self.is_in_constructor() && operand.is_this() => {
                 Ok(Pieces::swap(node.span.clone(), self.frame.this.clone()))
             }
@@ -31,17 +31,23 @@ impl Printer<'_> {
             Unary::Complement if self.source.word(at) == "compl" => {
                 Ok(code![Piece::Swap(at, "~".into()), self.expression(operand)?])
             }
+            Unary::Address if is_implied => self.address(operand),
             Unary::Address if !self.spaces.is_place(operand) => {
                 Err(Reason::Construct.at(at, "the address of this value is not translated"))
             }
-            Unary::Address if is_implied => self.address(operand),
+
             Unary::Address => match operand.bare().kind {
                 Kind::Subscript { .. } | Kind::Member { owner: Type { shape: Shape::Record(_), .. }, .. } => {
                     self.copied(node)
                 }
                 _ => Ok(code![Piece::Swap(at, String::new()), Piece::Lead(at), self.address(operand)?]),
             },
-            _ => self.copied(node),
+            _ if operator.step().is_none() => self.copied(node),
+            _ if self.program.is_bit_field(operand) => self.bit_store(node, operand),
+            _ => {
+                let target = self.target(operand)?;
+                self.splice(node, vec![target])
+            }
         }
     }
 
@@ -118,6 +124,7 @@ impl Printer<'_> {
             Kind::Assign { operator: Some(operator), target, value } => (*operator, target, value),
             Kind::Unary { operator, operand } => {
                 let step = operator.step().map_or("", Binary::symbol);
+                require_repeatable(self.program, operand)?;
                 return Ok(code![self.expression(operand)?, format!(" {step} 1")]);
             }
             _ => return self.expression(store),
@@ -143,19 +150,10 @@ impl Printer<'_> {
         target: &Node,
         value: &Node,
     ) -> Refusable<Pieces> {
-        let is_ordered = changes(target, value) || changes(value, target);
-        if is_ordered && value.ty.record().is_none() && !node.is_collective && !value.is_substitute() {
-            // C++ evaluates the right side first, and C leaves the order open.
-            let right = Temporary::new("right");
-            let name = self.name_of(right);
-            let declaration = self.declare_like(value, &name)?;
-            self.frame.spills.push(declaration);
-            let first = format!("({name} = {}, ", self.operand(value)?.plain(self.source));
-            let mut store = node.clone();
-            if let Kind::Assign { value, .. } = &mut store.kind {
-                value.substitute(right.read(value.ty.clone(), value.span.start));
-            }
-            return Ok(code![first, self.expression(&store)?, ")"]);
+        if self.program.is_bit_field(target) {
+            return self.bit_store(node, target);
+        } else if node.span.is_empty() {
+            return Ok(code![self.target(target)?, " = ", self.operand(value)?]);
         }
         if let Some(operator) = operator {
             let is_bitwise_truth = matches!(operator, Binary::BitAnd | Binary::BitOr | Binary::BitXor)
@@ -164,24 +162,13 @@ impl Printer<'_> {
                 || value.ty.is_float() && !target.ty.is_float();
             if converts || self.shift(operator, &target.ty, value)?.is_some() {
                 return Ok(code![
-                    self.expression(target)?,
+                    self.target(target)?,
                     Piece::Swap(target.span.end, "=".into()),
                     self.assigned_value(node)?
                 ]);
             }
         }
-        // In C, a choice or an assignment is no place to store in.
-        if matches!(target.bare().kind, Kind::Conditional { .. }) || target.bare().target().is_some() {
-            let place = code![Piece::Lead(node.span.start), "*", self.address(target)?.plain(self.source)];
-            let parts = vec![place, self.expression(value)?];
-            return self.splice(node, parts);
-        }
-        self.copied(node)
+        let parts = vec![self.target(target)?, self.expression(value)?];
+        self.splice(node, parts)
     }
-}
-
-/// Whether one expression changes a variable that the other uses.
-fn changes(one: &Node, other: &Node) -> bool {
-    let mut changed = one.all().filter_map(Node::target).filter_map(|target| target.bare().variable());
-    changed.any(|variable| other.all().any(|part| part.variable() == Some(variable)))
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::bit_fields::{BitRun, run_of};
 use super::names::word;
 use super::text::{Piece, Pieces, code};
 use super::types::{Declaring, is_alignment, writable};
@@ -9,6 +10,13 @@ use super::{Printer, Refusable};
 use crate::migrate::analysis::spaces::within;
 use crate::migrate::builtins::Space;
 use crate::migrate::tree::*;
+
+fn is_packed(record: &Class) -> bool {
+    record
+        .fields
+        .iter()
+        .any(|field| field.alignment > record.alignment || field.offset % field.alignment.max(1) != 0)
+}
 
 impl Printer<'_> {
     /// `variant` is where its pointers lead, if it varies.
@@ -35,9 +43,30 @@ impl Printer<'_> {
         }
 
         let (at, mut members) = (self.opening(&record.span), Pieces::default());
+        if self.has_filler(number) {
+            let word =
+                ["uchar", "ushort", "uint", "ulong", "uint4"][record.alignment.ilog2().min(4) as usize];
+            let count = record.bytes / record.alignment.min(16);
+            members.push(Piece::After(format!(
+                "\n    {word} cuda_all_bytes[{count}]; // So that a copy leaves out no padding.\n   "
+            )));
+        }
         let mut previous: Option<(&RecordField, Vec<String>)> = None;
         for (index, field) in record.fields.iter().enumerate() {
             source.fault_in(field.span.clone()).map_or(Ok(()), Err)?;
+            if let Some(BitRun { name, fields, bytes }) = run_of(&record.fields, index) {
+                if index == fields.start {
+                    let names = Vec::from_iter(record.fields[fields].iter().map(|field| field.name.as_str()))
+                        .join(", ");
+                    let count = bytes.end - bytes.start;
+                    let end_of_last = if index > 0 { ";" } else { "" };
+                    members.push(Piece::After(format!(
+                        "{end_of_last}\n    uchar {name}[{count}] /* {names} */"
+                    )));
+                }
+                previous = None;
+                continue;
+            }
             let (field_name, chain) = (
                 self.names.field(&field.name),
                 within(Space::Private, self.shared.field(number, index, Some(variant))),
@@ -77,12 +106,22 @@ impl Printer<'_> {
                     Pieces::respell(source, at..at, &spelling.words()).plain(source)
                 ))),
             }
-            if source.words(field.span.clone()).any(is_alignment) {
+            if is_packed(record) {
+                let alignment =
+                    field.alignment.min(record.alignment).min(1 << field.offset.trailing_zeros().min(32));
+                members.push(if alignment > 1 {
+                    format!(" __attribute__((aligned({alignment})))")
+                } else {
+                    String::new()
+                });
+            } else if source.words(field.span.clone()).any(is_alignment) {
                 members.push(self.field_alignment(record, field));
             }
             previous = Some((field, spelling.specifier));
         }
-        let attribute = self.record_alignment(record);
+        let may_alias =
+            if self.analysis.aliasing.has_record(number) { "__attribute__((may_alias)) " } else { "" };
+        let attribute = self.record_alignment(record) + may_alias;
         let last = record
             .fields
             .last()
@@ -111,6 +150,22 @@ impl Printer<'_> {
         Ok(name)
     }
 
+    /// Whether it is a union that starts with a member for all its bytes. NVIDIA's compiler copies a union as one of its
+    /// members, and so loses what the others have in that one's padding.
+    pub(super) fn has_filler(&self, number: RecordId) -> bool {
+        let record = &self.program.records[number];
+        record.is_union
+            && record.fields.iter().any(|field| field.bits.is_none() && self.has_padding(&field.ty))
+    }
+
+    fn has_padding(&self, ty: &Type) -> bool {
+        ty.element().record().map(|number| &self.program.records[number]).is_some_and(|record| {
+            let used: u64 = record.fields.iter().map(|field| self.program.bytes(&field.ty)).sum();
+            used < record.bytes
+                || record.fields.iter().any(|field| field.bits.is_some() || self.has_padding(&field.ty))
+        })
+    }
+
     pub(super) fn field_alignment(&self, record: &Class, field: &RecordField) -> String {
         let alignment = record.alignment.min(1 << field.offset.trailing_zeros().min(32));
         if alignment < field.alignment {
@@ -123,7 +178,13 @@ impl Printer<'_> {
     pub(super) fn record_alignment(&self, record: &Class) -> String {
         let (natural, own) =
             (record.fields.iter().map(|field| field.alignment).max().unwrap_or(1), record.alignment);
-        if own > natural { format!("__attribute__((aligned({own}))) ") } else { String::new() }
+        if is_packed(record) {
+            format!("__attribute__((packed, aligned({own}))) ")
+        } else if own > natural {
+            format!("__attribute__((aligned({own}))) ")
+        } else {
+            String::new()
+        }
     }
 
     pub(super) fn check_layout(&mut self, record: &Class, name: &str) {
@@ -131,7 +192,7 @@ impl Printer<'_> {
         let offset = |field: &RecordField| {
             format!(" && __builtin_offsetof({name}, {}) == {}", self.names.field(&field.name), field.offset)
         };
-        let offsets: String = fields.iter().map(offset).collect();
+        let offsets: String = fields.iter().filter(|field| field.bits.is_none()).map(offset).collect();
         let _ = writeln!(
             self.output.layout_checks,
             "typedef char layout_of_{name}_as_in_cuda[sizeof({name}) == {bytes} && __alignof__({name}) == {alignment}{offsets} ? 1 : -1];"

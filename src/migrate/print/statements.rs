@@ -17,7 +17,7 @@ impl Printer<'_> {
         Ok(Pieces::join(self.statements(block.children())?, ""))
     }
 
-    fn statement(&mut self, node: &Node) -> Refusable<Pieces> {
+    pub(super) fn statement(&mut self, node: &Node) -> Refusable<Pieces> {
         let (span, at) = (node.span.clone(), node.span.start);
         let parts = match &node.kind {
             Kind::Block(_) => {
@@ -34,7 +34,9 @@ impl Printer<'_> {
                     None => Ok(code![Piece::Swap(at, String::new())]),
                 };
             }
-            Kind::Goto => return Ok(code![Piece::Token(at), self.label(at + 1), Piece::Token(span.end - 1)]),
+            Kind::Goto { .. } => {
+                return Ok(code![Piece::Token(at), self.label(at + 1), Piece::Token(span.end - 1)]);
+            }
             Kind::Label(body) => {
                 return Ok(code![self.label(at), Piece::Token(at + 1), self.labelled(body)?]);
             }

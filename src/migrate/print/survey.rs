@@ -2,23 +2,19 @@
 
 use std::collections::HashSet;
 
-use super::Printer;
 use super::calls::Supplied;
+use super::{Printer, PrinterInput};
 use crate::migrate::analysis::spaces::{ProgramSpaces, StructCopies};
 use crate::migrate::analysis::{host_pointers, obstacles};
 use crate::migrate::remark::{Problem, Reason};
-use crate::migrate::source::Source;
+
 use crate::migrate::tree::*;
 
 /// `first`, and then each different refusal that shows without translating the code around it.
-pub(in crate::migrate) fn refusals(
-    program: &DeviceProgram,
-    source: &Source,
-    kernel: FunctionId,
-    first: Problem,
-) -> Vec<Problem> {
-    let shared = ProgramSpaces::new(program, StructCopies::One);
-    let mut printer = Printer::new(source, &shared);
+pub(in crate::migrate) fn refusals(input: &PrinterInput, kernel: FunctionId, first: Problem) -> Vec<Problem> {
+    let &PrinterInput { program, source, analysis, .. } = input;
+    let shared = ProgramSpaces::new(program, analysis, StructCopies::One);
+    let mut printer = Printer::new(input, &shared);
     printer.site = program.functions[kernel].name_token;
     let mut found = Vec::new();
     for parameter in program.functions[kernel].parameters.iter().map(|&number| &program.variables[number]) {

@@ -99,14 +99,20 @@ impl Printer<'_> {
             };
         }
         let mut specifier = qualifiers(ty, chain[level]);
+        let is_in_memory = form.is_in_memory || whole.shape != ty.shape;
+        let aliasing =
+            ty.scalar().filter(|&scalar| is_in_memory && self.analysis.aliasing.has_number(scalar));
+        if let Some(number) = aliasing.map(scalar_name) {
+            self.output.aliasing.insert(number);
+            specifier.push(format!("aliasing_{number}"));
+            return Ok(Spelling { specifier, declarator });
+        }
         match self.written_keywords(ty, form.written.clone()) {
             Some(written) => {
                 specifier.retain(|qualifier| !written.contains(qualifier));
                 specifier.extend(written);
             }
-            None if ty.shape == Shape::Bool && (form.is_in_memory || whole.shape != Shape::Bool) => {
-                specifier.push("uchar".into())
-            }
+            None if ty.shape == Shape::Bool && is_in_memory => specifier.push("uchar".into()),
             None => specifier.push(
                 match ty.record().zip(chain.get(level + 1).filter(|&&variant| variant != Space::Global)) {
                     Some((record, &variant)) => self.outside(|printer| printer.record(record, variant))?,
@@ -231,7 +237,7 @@ impl Printer<'_> {
 
     /// Where the comments of a declaration are, which may be before a `typedef` or `template`.
     pub(super) fn opening(&self, span: &Span) -> usize {
-        let extent = self.source.device.extents.iter().find(|extent| extent.range.contains(&span.start));
+        let extent = self.source.extent_of(span.start);
         let is_outermost = |start: &usize| !self.source.words(*start..span.start).any(|word| word == "{");
         extent.map(|extent| extent.range.start).filter(is_outermost).unwrap_or(span.start)
     }

@@ -4,7 +4,7 @@ mod assessment;
 pub(crate) mod database;
 mod port;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 pub(crate) use assessment::Assessment;
@@ -16,8 +16,9 @@ use super::{
 };
 use crate::base::error::Error;
 use crate::base::files::{self, FileError};
-use crate::source::frontend::{FrontendError, tokens};
+use crate::source::frontend::{FrontendError, Place, tokens};
 use crate::source::sources::Sources;
+use serde::Serialize;
 
 const HEADER_EXTENSIONS: [&str; 5] = ["cuh", "h", "hpp", "inl", "hh"];
 
@@ -41,8 +42,27 @@ pub(crate) struct MigratedFile {
 
 pub(crate) struct Project {
     pub units: Vec<MigratedFile>,
-    /// The kernels that no unit compiles, or that are in a unit that cannot be read.
+    /// The kernels in a unit that cannot be read.
     pub unreached: Vec<MigratedKernel>,
+    /// The kernels for which nvcc makes no code either.
+    pub left_out: Vec<LeftOut>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct LeftOut {
+    pub cuda_name: String,
+    #[serde(serialize_with = "super::as_text")]
+    pub file: PathBuf,
+    pub line: u32,
+    pub cause: Omission,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Omission {
+    BranchNotTaken,
+    /// A template of which a file with other launches uses no instance.
+    NeverLaunched,
 }
 
 /// A file, and its path inside the folder that it was found in.
@@ -95,15 +115,12 @@ pub(crate) fn migrate(request: &MigrateRequest, progress: impl Fn(&Path) + Sync)
                 .map(|file| (file.clone(), file.file_name().unwrap_or_default().into())),
         );
     }
-    let sources_of = |file: &Path| {
-        let (own, all) = (database.get(&identity(file)).cloned().unwrap_or_default(), &request.options);
-        let mut defines = own.defines;
-        defines.retain(|(name, _)| all.defines.iter().all(|other| other.0 != *name));
-        Sources {
-            files: vec![file.into()],
-            include_dirs: [&all.include_dirs[..], &own.include_dirs].concat(),
-            defines: [defines, all.defines.clone()].concat(),
-        }
+    let sources_of = |file: &Path| -> Result<Sources, Error> {
+        let (own, _) = database.get(&identity(file)).cloned().unwrap_or_default().options()?;
+        let mut sources =
+            Sources { files: [own.files.clone(), vec![file.into()]].concat(), ..request.options.clone() };
+        sources.inherit(&own);
+        Ok(sources)
     };
 
     // A file that another includes is a fragment of that one. A header that nothing includes stands alone.
@@ -112,7 +129,8 @@ pub(crate) fn migrate(request: &MigrateRequest, progress: impl Fn(&Path) + Sync)
     for (number, (file, inside)) in
         named.iter().chain(&found).enumerate().filter(|(_, found)| seen.insert(identity(&found.0)))
     {
-        let closure = sources_of(file).closure().unwrap_or_default();
+        let closure =
+            Sources { files: vec![file.clone()], ..sources_of(file)? }.closure().unwrap_or_default();
         let kernels = closure.first().map_or(Vec::new(), |(_, text)| tokens::apparent_kernels(file, text));
         let is_source = number < named.len() || has_extension(file, &["cu"]);
         if is_source && closure.iter().any(|(_, text)| text.contains("__global__")) || !kernels.is_empty() {
@@ -124,12 +142,32 @@ pub(crate) fn migrate(request: &MigrateRequest, progress: impl Fn(&Path) + Sync)
     candidates.retain(|(file, _, is_named)| *is_named || !included.contains(&identity(file)));
 
     let (mut units, mut failures, mut ports) = (Vec::new(), Vec::new(), BTreeSet::new());
+    let mut left_out: Vec<LeftOut> = Vec::new();
     let mut unused: BTreeSet<&String> = request.instances.iter().collect();
-    for (file, inside, _) in candidates {
+    let lists_none = candidates.iter().all(|(file, ..)| !database.contains_key(&identity(file)));
+    for (file, inside, is_named) in candidates {
         progress(file);
-        let sources = sources_of(file);
+        let sources = sources_of(file)?;
+        if let Some(path) = &request.compile_commands
+            && !database.contains_key(&identity(file))
+            && has_extension(file, &["cu"])
+        {
+            let why = format!(
+                "{} has no command for {}, so its -D and -I are not known",
+                path.display(),
+                file.display()
+            );
+            if is_named || lists_none {
+                let fix = "make the database in this folder, or migrate that file without it";
+                return Err(Error::bad_input(format!("{why}; {fix}")));
+            }
+            let start = Place { file: file.clone(), line: 1, column: 1 };
+            failures.push((sources.closure().unwrap_or_default(), Reason::Unreadable.remark(start, why)));
+            continue;
+        }
         match on_large_stack(|| translate_file(&sources, &request.instances))?? {
-            Ok(translation) => {
+            Ok((translation, unlaunched)) => {
+                left_out.extend(unlaunched);
                 unused.retain(|instance| {
                     translation.kernels.iter().all(|kernel| kernel.cuda_name != **instance)
                 });
@@ -152,11 +190,12 @@ pub(crate) fn migrate(request: &MigrateRequest, progress: impl Fn(&Path) + Sync)
         )));
     }
 
-    let reached: HashSet<_> = units
+    let mut reached: HashSet<_> = units
         .iter()
         .flat_map(|unit| &unit.translation.kernels)
         .map(|kernel| (identity(&kernel.file), kernel.line))
         .collect();
+    left_out.retain(|kernel| reached.insert((identity(&kernel.file), kernel.line)));
     // An explicit specialisation is listed among the instances of its template.
     let kernels = || units.iter().flat_map(|unit| &unit.translation.kernels);
     apparent.retain(|(name, _)| {
@@ -172,10 +211,17 @@ pub(crate) fn migrate(request: &MigrateRequest, progress: impl Fn(&Path) + Sync)
         let failure = failures
             .iter()
             .find(|(closure, _)| closure.iter().any(|(path, _)| identity(path) == identity(&place.file)));
-        let skipped =
-            || Reason::NotCompiled.remark(place.clone(), format!("the preprocessor leaves `{name}` out"));
-        let refusal = failure.map_or_else(skipped, |failure| failure.1.clone());
-        unreached.push(MigratedKernel::refused(name, refusal, place.file, place.line));
+        match failure {
+            Some((_, refusal)) => {
+                unreached.push(MigratedKernel::refused(name, refusal.clone(), place.file, place.line))
+            }
+            None => left_out.push(LeftOut {
+                cuda_name: name,
+                file: place.file,
+                line: place.line,
+                cause: Omission::BranchNotTaken,
+            }),
+        }
     }
     // A file that cannot be read may make its kernels with macros, and must not pass unmentioned.
     for (_, remark) in failures {
@@ -188,20 +234,41 @@ pub(crate) fn migrate(request: &MigrateRequest, progress: impl Fn(&Path) + Sync)
             ));
         }
     }
-    Ok(Project { units, unreached })
+    Ok(Project { units, unreached, left_out })
 }
 
-fn translate_file(sources: &Sources, instances: &[String]) -> Result<Result<Translation, Remark>, Error> {
-    match tokens::device_tokens(sources) {
-        Ok(device) => match super::nesting::excess(&device) {
-            Some(place) => Ok(Err(Reason::Unreadable.remark(place, super::nesting::TOO_DEEP.to_owned()))),
-            None => translate_tokens(device, sources, instances, WantedKernels::All).map(Ok),
-        },
+fn translate_file(
+    sources: &Sources,
+    instances: &[String],
+) -> Result<Result<(Translation, Vec<LeftOut>), Remark>, Error> {
+    let device = match tokens::device_tokens(sources) {
+        Ok(device) => device,
         Err(FrontendError::Refused { place, cause }) => {
-            Ok(Err(Reason::Unreadable.remark(place, cause.to_string())))
+            return Ok(Err(Reason::Unreadable.remark(place, cause.to_string())));
         }
-        Err(error) => Err(error.into()),
+        Err(error) => return Err(error.into()),
+    };
+    if let Some(place) = super::nesting::excess(&device) {
+        return Ok(Err(Reason::Unreadable.remark(place, super::nesting::TOO_DEEP.to_owned())));
     }
+    let mut mentions: HashMap<String, usize> = HashMap::new();
+    device.whole.lines().for_each(|word| *mentions.entry(word.into()).or_default() += 1);
+    let mut translation = translate_tokens(device, sources, instances, WantedKernels::All)?;
+    // A header offers more templates than any one file uses.
+    let is_unlaunched = |kernel: &mut MigratedKernel| {
+        let name = kernel.cuda_name.rsplit("::").next().unwrap_or_default();
+        mentions.contains_key("<<<")
+            && kernel.refusals.iter().any(|refusal| refusal.code == Reason::NoInstance.describe().0)
+            && mentions.get(name).is_some_and(|&count| count == 1 || kernel.file != sources.main_file())
+    };
+    let unlaunched = translation.kernels.extract_if(.., is_unlaunched).map(|kernel| LeftOut {
+        cuda_name: kernel.cuda_name,
+        file: kernel.file,
+        line: kernel.line,
+        cause: Omission::NeverLaunched,
+    });
+    let unlaunched = unlaunched.collect();
+    Ok(Ok((translation, unlaunched)))
 }
 
 impl MigratedKernel {
@@ -214,6 +281,7 @@ impl MigratedKernel {
             parameters: Vec::new(),
             warnings: Vec::new(),
             refusals: vec![refusal],
+            needs: None,
         }
     }
 }

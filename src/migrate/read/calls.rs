@@ -3,8 +3,7 @@
 use clang_sys::*;
 
 use super::constructors::Blanks;
-use super::expressions::operands;
-use super::{Reader, constructors};
+use super::{Reader, constructors, operands};
 use crate::migrate::clang::Cursor;
 use crate::migrate::remark::Reason;
 use crate::migrate::tree::*;
@@ -12,7 +11,11 @@ use crate::migrate::tree::*;
 pub(super) fn is_function(cursor: &Cursor) -> bool {
     matches!(
         cursor.kind(),
-        CXCursor_FunctionDecl | CXCursor_CXXMethod | CXCursor_Constructor | CXCursor_ConversionFunction
+        CXCursor_FunctionDecl
+            | CXCursor_CXXMethod
+            | CXCursor_Constructor
+            | CXCursor_Destructor
+            | CXCursor_ConversionFunction
     )
 }
 
@@ -93,6 +96,9 @@ impl<'a> Reader<'a> {
             }
             _ => {}
         }
+        if callee.kind() == CXCursor_Destructor {
+            return self.explicit_destruction(cursor, callee, span);
+        }
         let is_constructor = callee.kind() == CXCursor_Constructor;
         if is_constructor && arguments.is_empty() && constructors::is_empty(callee) {
             let is_zeroed = matches!(self.source.word(span.end.saturating_sub(1)), ")" | "}");
@@ -159,6 +165,30 @@ impl<'a> Reader<'a> {
             return Err("a static method is called on the result of a call");
         }
         Ok(None)
+    }
+
+    /// `p->~T()`.
+    fn explicit_destruction(&mut self, call: Cursor<'a>, destructor: Cursor<'a>, span: Span) -> Node {
+        let object = self.object_of_call(call, destructor, &span).ok().flatten();
+        let calls =
+            object.filter(|object| object.all().all(|part| part.target().is_none())).and_then(|object| {
+                let object = if object.ty.pointee().is_some() {
+                    super::addresses::dereferenced(object)
+                } else {
+                    object.implied(span.start)
+                };
+                let mut calls = Vec::new();
+                self.destroy(object, &mut calls).ok().map(|()| calls)
+            });
+        let Some(calls) = calls else { return self.unknown(span) };
+        let nothing = Node::statement(Kind::Fresh { is_zeroed: true }, span.start..span.start);
+        let then = |left: Node, right: Node| {
+            Node::statement(
+                Kind::Binary { operator: Binary::Comma, left: left.into(), right: right.into() },
+                span.start..span.start,
+            )
+        };
+        calls.into_iter().fold(nothing, then).written_at(span)
     }
 
     /// A copy constructor or an assignment that the compiler supplies.

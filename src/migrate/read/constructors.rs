@@ -6,8 +6,7 @@ use std::collections::VecDeque;
 
 use clang_sys::*;
 
-use super::expressions::operands;
-use super::{FunctionScope, Reader};
+use super::{FunctionScope, Reader, operands};
 use crate::migrate::clang::Cursor;
 use crate::migrate::remark::Reason;
 use crate::migrate::tree::*;

@@ -2,7 +2,9 @@
 
 use clang_sys::*;
 
-use super::{Reader, types};
+use super::addresses::is_member_pointer;
+use super::{Reader, operands, types};
+use crate::base::array::Scalar;
 use crate::migrate::clang::Cursor;
 use crate::migrate::remark::Reason;
 use crate::migrate::tree::*;
@@ -14,9 +16,14 @@ const INDEX_VARIABLES: [(&str, IndexVariable); 4] = [
     ("gridDim", IndexVariable::GridDim),
 ];
 
-pub(super) fn operands(cursor: Cursor) -> Vec<Cursor> {
-    cursor.children().into_iter().filter(|child| child.is_expression()).collect()
-}
+const CASTS: [CXCursorKind; 6] = [
+    CXCursor_CStyleCastExpr,
+    CXCursor_CXXStaticCastExpr,
+    CXCursor_CXXReinterpretCastExpr,
+    CXCursor_CXXConstCastExpr,
+    CXCursor_CXXFunctionalCastExpr,
+    CXCursor_CompoundLiteralExpr,
+];
 
 impl<'a> Reader<'a> {
     /// `near` stands for its place if it has none.
@@ -95,7 +102,32 @@ impl<'a> Reader<'a> {
                     && source.find_outside_brackets(at + 2, &[")"]) + 1 == span.end);
         let is_wrapper =
             matches!(children[..], [child] if self.span(child).is_none_or(|inner| inner == span));
+        let class_of =
+            |side: Cursor| is_member_pointer(side).then(|| side.ty().canonical().member_class().spelling());
+        let converts = is_wrapper || CASTS.contains(&cursor.kind());
         let kind = match cursor.kind() {
+            _ if converts
+                && children.last().is_some_and(|&operand| class_of(operand) != class_of(cursor))
+                && cursor.kind() != CXCursor_UnaryOperator
+                && cursor.kind() != CXCursor_CallExpr =>
+            {
+                return Self::refused(
+                    Reason::Construct,
+                    span,
+                    "a null or converted pointer to a member is not translated",
+                );
+            }
+            CXCursor_UnaryOperator
+                if is_member_pointer(cursor) && cursor.unary_operator() == Ok(Unary::Address) =>
+            {
+                return self.member_offset(cursor, span);
+            }
+            CXCursor_BinaryOperator
+                if cursor.binary_operator().ends_with('*') && cursor.binary_operator() != "*" =>
+            {
+                return self.member_at_offset(cursor, span);
+            }
+            CXCursor_StmtExpr => return self.statement_expression(cursor, span),
             CXCursor_UnexposedExpr if is_wrapper && !cursor.has_child(CXCursor_MemberRef) => {
                 Kind::Implicit(self.expression(children[0], at).into())
             }
@@ -119,7 +151,8 @@ impl<'a> Reader<'a> {
             | CXCursor_CharacterLiteral
             | CXCursor_CXXBoolLiteralExpr => {
                 let constant = self.constant(cursor, span);
-                return if constant.value.is_some() {
+                let is_user_literal = !source.word(at).starts_with('\'') && source.word(at).contains('_');
+                return if constant.value.is_some() && !is_user_literal {
                     Node { kind: Kind::Literal, ..constant }
                 } else {
                     constant
@@ -140,14 +173,7 @@ impl<'a> Reader<'a> {
             },
             CXCursor_InitListExpr => return self.list(cursor, span),
             CXCursor_LambdaExpr => return self.lambda(cursor, span),
-            CXCursor_CStyleCastExpr
-            | CXCursor_CXXStaticCastExpr
-            | CXCursor_CXXReinterpretCastExpr
-            | CXCursor_CXXConstCastExpr
-            | CXCursor_CXXFunctionalCastExpr
-            | CXCursor_CompoundLiteralExpr
-                if !children.is_empty() =>
-            {
+            kind if CASTS.contains(&kind) && !children.is_empty() => {
                 let operand = self.expression(children[children.len() - 1], at);
                 let written = (at..operand.span.start).rev().map(|token| source.word(token));
                 let is_reference = written
@@ -156,10 +182,55 @@ impl<'a> Reader<'a> {
                     .is_some_and(|word| word.starts_with('&'));
                 if is_reference { Kind::ReferenceCast(operand.into()) } else { Kind::Cast(operand.into()) }
             }
-            CXCursor_CXXNewExpr | CXCursor_CXXDeleteExpr => return Self::opaque(Construct::Heap, span),
+            CXCursor_CXXNewExpr => return self.placement(cursor, span),
+            CXCursor_CXXDeleteExpr => return Self::opaque(Construct::Heap, span),
             _ => return self.unknown(span),
         };
-        Node::new(kind, span, self.ty(cursor.ty()))
+        let mut node = Node::new(kind, span, self.ty(cursor.ty()));
+        if self.narrows_constant(&node) {
+            node.value = cursor.value();
+        }
+        node
+    }
+
+    /// Whether it converts to a float a double that is written in constants alone.
+    fn narrows_constant(&self, node: &Node) -> bool {
+        let is_constant = |part: &Node| match part.kind {
+            Kind::Variable(number) => self.program.variables[number].storage == Storage::Constant,
+            Kind::Literal
+            | Kind::Constant
+            | Kind::Enumerator { .. }
+            | Kind::Parentheses(_)
+            | Kind::Implicit(_)
+            | Kind::Cast(_) => true,
+            Kind::Unary { .. } | Kind::Binary { .. } => part.ty.is_arithmetic(),
+            _ => false,
+        };
+        let (Kind::Implicit(operand) | Kind::Cast(operand)) = &node.kind else { return false };
+        node.ty.scalar() == Some(Scalar::F32)
+            && (operand.ty.scalar() == Some(Scalar::F64)
+                || matches!(node.kind, Kind::Cast(_)) && operand.is_folded_double())
+            && operand.all().all(is_constant)
+    }
+
+    fn statement_expression(&mut self, cursor: Cursor<'a>, span: Span) -> Node {
+        let Some(&block) = cursor.children().first() else { return self.unknown(span) };
+        let block = self.statement(block, span.start);
+        let inner_loops = block.all().filter(|part| matches!(part.kind, Kind::Loop(_)));
+        let looping: Vec<Span> = inner_loops.map(|part| part.span.clone()).collect();
+        let leaves = |part: &Node| match part.kind {
+            Kind::Break | Kind::Continue => !looping.iter().any(|inside| inside.contains(&part.span.start)),
+            Kind::Define { variable, .. } => self.needs_destruction(&self.program.variables[variable].ty),
+            _ => matches!(part.kind, Kind::Return(_) | Kind::Goto { .. }),
+        };
+        if block.all().any(leaves) {
+            return Self::refused(
+                Reason::Construct,
+                span,
+                "a statement expression with a jump or a destructor is not translated",
+            );
+        }
+        Node::new(Kind::Statements(block.into()), span, self.ty(cursor.ty()))
     }
 
     /// An operator with its operands, or the refusal that stands for it.
@@ -247,8 +318,9 @@ impl<'a> Reader<'a> {
             CXCursor_FieldDecl => {
                 let Some(owner) = scope.map(Cursor::ty) else { return self.constant(cursor, span) };
                 let is_base = |field: &RecordField| field.span.is_empty();
-                let number =
-                    owner.fields().iter().position(|field| field.identity() == declaration.identity());
+                let number = super::records::members_of(owner)
+                    .iter()
+                    .position(|field| field.identity() == declaration.identity());
                 let owner = self.ty(owner);
                 let bases = owner.record().map_or(0, |record| {
                     self.program.records[record].fields.iter().filter(|field| is_base(field)).count()
@@ -260,7 +332,10 @@ impl<'a> Reader<'a> {
                 Some(kind) => Node::new(kind, span, ty),
                 None => self.constant(cursor, span),
             },
-            CXCursor_VarDecl | CXCursor_ParmDecl => {
+            // libclang has no kind for an instance of a variable template.
+            kind if matches!(kind, CXCursor_VarDecl | CXCursor_ParmDecl)
+                || kind == CXCursor_UnexposedDecl && declaration.has_global_storage() && span.len() > 1 =>
+            {
                 let index = INDEX_VARIABLES.iter().find(|(name, _)| {
                     !is_users && declaration.has_global_storage() && *name == declaration.name()
                 });
@@ -276,6 +351,17 @@ impl<'a> Reader<'a> {
                     return self.constant(cursor, span);
                 }
                 let number = self.variable(declaration);
+                // An address in global memory is no constant in OpenCL, so it is taken where it is used.
+                let is_address = |part: &Node| {
+                    part.variable().is_some_and(|of| self.program.variables[of].storage != Storage::Constant)
+                };
+                if let Variable {
+                    storage: Storage::Constant, initialiser: Some(value), problem: None, ..
+                } = &self.program.variables[number]
+                    && value.all().any(is_address)
+                {
+                    return value.clone().written_at(span);
+                }
                 let declared = &self.program.variables[number].ty;
                 let ty = if declared.pointee().is_some() { types::decayed(ty) } else { ty };
                 self.use_of(number, span, ty)

@@ -1,33 +1,17 @@
 //! Finds the kernels of a unit, and the instances of those that are templates.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use clang_sys::*;
 
-use super::{Reader, full_name, guesses, template_arguments};
+use super::launches::{Nameless, launched_instances};
+use super::{FLAGS, Reader, full_name, guesses, template_arguments};
 use crate::migrate::clang::{Clang, Cursor};
 use crate::migrate::remark::{Problem, Reason};
 use crate::migrate::source::Source;
 use crate::migrate::template_of;
 use crate::migrate::tree::{DeviceProgram, FunctionId};
-use crate::source::cursor;
-
-const FLAGS: [&str; 13] = [
-    "-x",
-    "cuda",
-    "--cuda-device-only",
-    "-nocudainc",
-    "-nocudalib",
-    "-nostdinc",
-    "--cuda-gpu-arch=sm_70",
-    "-std=c++17",
-    "-w",
-    "-ferror-limit=0",
-    "-Wno-c++11-narrowing",
-    "-Wno-register",
-    "-fno-spell-checking",
-];
 
 /// Each shows one more level of base classes.
 const MOST_READINGS: usize = 8;
@@ -89,9 +73,6 @@ pub(in crate::migrate) fn read(
     Default::default()
 }
 
-/// A kernel template that is launched with arguments that have no spelling, and whether one is a lambda.
-type Nameless = (String, bool);
-
 fn refuse_nameless(source: &Source, (name, takes_lambda): &Nameless, entries: &mut Vec<KernelEntry>) {
     let Some(kernel) = source.device.kernels.iter().find(|kernel| kernel.name == *name) else { return };
     let at = kernel.name_token;
@@ -104,35 +85,6 @@ fn refuse_nameless(source: &Source, (name, takes_lambda): &Nameless, entries: &m
     entries.retain(|entry| entry.name != *name);
     let position = entries.partition_point(|entry| entry.at <= at);
     entries.insert(position, KernelEntry { name: format!("{name}<...>"), at, function: Err(problem) });
-}
-
-/// libclang does not show `template __global__ void k<int>(int*);`, so each is followed by a use of that instance.
-fn with_explicit_instances(whole: &str) -> String {
-    let mut text = String::new();
-    for (number, statement) in whole.split_inclusive("\n;\n").enumerate() {
-        text += statement;
-        let words: Vec<&str> = statement.lines().collect();
-        let declaration = words.rsplit(|word| matches!(*word, "{" | "}")).next().unwrap_or_default();
-        let ["template", first, .., ")", ";"] = declaration else { continue };
-        let open = cursor::TokenCursor::from_iter(declaration.iter().copied()).partner(declaration.len() - 2);
-        let (head, parameters) = declaration[..declaration.len() - 1].split_at(open.unwrap_or(0));
-        let name = match head.iter().position(|word| *word == "void").map(|void| &head[void + 1..]) {
-            Some(["__global__", name @ ..]) => name,
-            Some(["__launch_bounds__", rest @ ..]) => {
-                rest.splitn(2, |word| *word == ")").last().unwrap_or_default()
-            }
-            name => name.unwrap_or_default(),
-        };
-        if *first != "<" && head.contains(&"__global__") && !name.is_empty() {
-            let _ = writeln!(
-                text,
-                "void (*portproof_explicit_{number}){} = {};",
-                parameters.join(" "),
-                name.join(" ")
-            );
-        }
-    }
-    text
 }
 
 /// The first `named` instances are the user's, and those after `certain` are guesses.
@@ -155,8 +107,12 @@ fn read_once(
     }
     // A question may name a private class.
     let access = if questions.is_empty() { &[][..] } else { &["-fno-access-control"] };
-    let unit = clang.parse(&text, &[&FLAGS[..], access].concat());
+    let unit = clang
+        .parse(&text, &[&FLAGS[..], &["--cuda-device-only", "-nostdinc", source.standard], access].concat());
     let faults = unit.as_ref().map_or(Vec::new(), |unit| unit.faults());
+    if source.leave_shared_unconstructed(&faults) {
+        return read_once(clang, source, instances, [named, certain], questions);
+    }
     source.note_faults(&faults);
     let source = &*source;
     let mut declarations = Vec::new();
@@ -170,10 +126,10 @@ fn read_once(
     let answers: HashMap<_, _> = questions.iter().cloned().zip((0..).map(answer)).collect();
     let mut reader = Reader::new(source, answers);
 
-    let mut entries: Vec<KernelEntry> = Vec::new();
+    let (mut entries, mut made): (Vec<KernelEntry>, _) = (Vec::new(), HashSet::new());
+    let by_name: HashMap<String, Cursor> = declarations.iter().map(|&found| (found.name(), found)).collect();
     for (number, (name, line)) in instances.iter().zip(lines).enumerate() {
-        let variable =
-            declarations.iter().rfind(|found| found.name() == format!("portproof_instance_{number}"));
+        let variable = by_name.get(&format!("portproof_instance_{number}"));
         let kernel = variable.and_then(|&variable| named_kernel(variable));
         let template = source.device.kernels.iter().find(|kernel| template_of(name) == kernel.name);
         let Some(at) = template.map(|template| template.name_token) else { continue };
@@ -189,17 +145,35 @@ fn read_once(
                     .unwrap_or(Reason::Invalid.at(at, format!("cannot make `{name}`: {why}"))))
             }
         };
-        if number < named || function.is_err() || entries.iter().all(|entry| entry.function != function) {
-            entries.push(KernelEntry { name: name.clone(), at, function });
+        let is_new = function.as_ref().map_or(true, |&function| made.insert(function));
+        // The user's own spelling stays. Clang's warnings write `256U` where people write `256`.
+        let arguments = kernel.and_then(template_arguments);
+        let name = match arguments {
+            Some(arguments) if number >= named => format!("{}<{}>", template_of(name), arguments.join(", ")),
+            _ => name.clone(),
+        };
+        if number < named || is_new {
+            entries.push(KernelEntry { name: name.replace("(anonymous namespace)::", ""), at, function });
         }
     }
+    // An explicit specialisation is compiled whether it is launched or not.
+    let is_specialisation =
+        |found: &&Cursor| is_kernel(**found) && found.is_definition() && found.pattern().is_some();
+    for &kernel in declarations.iter().filter(is_specialisation) {
+        let (name, arguments) = (full_name(kernel), template_arguments(kernel).unwrap_or_default());
+        let template = source.device.kernels.iter().find(|known| known.name == name);
+        if let Some(at) = template.map(|template| template.name_token) {
+            let (name, function) = (format!("{name}<{}>", arguments.join(", ")), reader.function(kernel));
+            entries.extend(made.insert(function).then_some(KernelEntry { name, at, function: Ok(function) }));
+        }
+    }
+    let defined = declarations.iter().rev().filter(|found| is_kernel(**found));
+    let defined: HashMap<usize, Cursor> = defined.map(|&found| (reader.name_token(found), found)).collect();
     for kernel in &source.device.kernels {
         let (name, at) = (kernel.name.clone(), kernel.name_token);
-        let is_it = |found: &&Cursor| is_kernel(**found) && reader.name_token(**found) == at;
         let function = if !kernel.is_template {
-            let extent = source.device.extents.iter().find(|extent| extent.range.contains(&at));
-            let fault = extent.and_then(|extent| source.fault_in(extent.range.clone()));
-            let cursor = declarations.iter().find(is_it).copied();
+            let fault = source.extent_of(at).and_then(|extent| source.fault_in(extent.range.clone()));
+            let cursor = defined.get(&at).copied();
             cursor
                 .map(|cursor| reader.function(cursor))
                 .ok_or(fault.unwrap_or(Reason::Invalid.at(at, "libclang could not read this kernel")))
@@ -234,43 +208,4 @@ fn named_kernel(cursor: Cursor) -> Option<Cursor> {
         CXCursor_DeclRefExpr => cursor.referenced().filter(|&function| is_kernel(function)),
         _ => cursor.children().into_iter().find_map(named_kernel),
     }
-}
-
-/// The instances that host code mentions, also inside templates of its own. Its errors are ignored:
-/// only names are taken from here.
-fn launched_instances(clang: &Clang, source: &Source) -> (Vec<String>, BTreeSet<Nameless>) {
-    let mut flags = FLAGS;
-    flags[2] = "--cuda-host-only";
-    let Some(unit) =
-        clang.parse(&format!("{}{}", source.prelude, with_explicit_instances(&source.device.whole)), &flags)
-    else {
-        return Default::default();
-    };
-    let mut nameless = BTreeSet::new();
-    let (mut pending, mut seen, mut found) = (Vec::new(), HashSet::new(), Vec::new());
-    add_declarations(unit.root(), source.prelude.len(), &mut pending);
-    pending.reverse();
-    while let Some(cursor) = pending.pop() {
-        if cursor.kind() == CXCursor_FunctionDecl && is_kernel(cursor) {
-            match template_arguments(cursor).map(|arguments| arguments.join(", ")) {
-                Some(arguments) if arguments.is_empty() => {}
-                Some(arguments) if !arguments.contains("(lambda") => {
-                    found.push(format!("{}<{arguments}>", full_name(cursor)))
-                }
-                arguments => _ = nameless.insert((full_name(cursor), arguments.is_some())),
-            }
-            continue;
-        }
-        let is_use = matches!(cursor.kind(), CXCursor_DeclRefExpr | CXCursor_CallExpr);
-        let instance = cursor.referenced().filter(|used| is_use && used.pattern().is_some());
-        pending.extend(cursor.children().into_iter().rev());
-        pending.extend(
-            instance
-                .map(|used| used.definition().unwrap_or(used))
-                .filter(|used| seen.insert(used.identity())),
-        );
-    }
-    let mut seen = HashSet::new();
-    found.retain(|name| seen.insert(name.clone()));
-    (found, nameless)
 }

@@ -62,6 +62,7 @@ impl<'a> Reader<'a> {
             let is_reference = ty.referent().is_some();
             match declared {
                 None if ty.pointee().is_none() => return Err("copies `*this`"),
+                Some(declared) if declared.storage == Storage::Shared => continue,
                 Some(declared) if is_reference && !keeps_references && declared.name_token != name_token => {
                     continue;
                 }

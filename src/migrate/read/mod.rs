@@ -4,13 +4,16 @@
 //! Anything that is not recognised becomes a refusal in the tree, which stops only the kernels that reach it.
 #![allow(non_upper_case_globals, reason = "libclang's constants are matched by name")]
 
+mod addresses;
 mod calls;
 mod constructors;
+mod destructors;
 mod expressions;
 
 mod guesses;
 mod kernels;
 mod lambdas;
+mod launches;
 mod records;
 mod statements;
 mod types;
@@ -26,6 +29,22 @@ use super::clang::{Cursor, TemplateArgument};
 use super::remark::{Problem, Reason};
 use super::source::Source;
 use super::tree::*;
+
+const FLAGS: [&str; 12] = [
+    "-x",
+    "cuda",
+    "-nocudainc",
+    "-nocudalib",
+    "--cuda-gpu-arch=sm_70",
+    "-Wno-everything",
+    "-ferror-limit=0",
+    "-Wno-c++11-narrowing",
+    "-Wno-register",
+    "-fno-spell-checking",
+    // As built-ins, these would have no bodies.
+    "-fno-builtin-std-move",
+    "-fno-builtin-std-forward",
+];
 
 /// Of statements, expressions and calls together.
 const MAX_DEPTH: usize = 2000;
@@ -51,6 +70,8 @@ struct Reader<'a> {
     /// The author's. `None` if it has to be asked for.
     default_constructors: HashMap<RecordId, Option<Cursor<'a>>>,
 
+    /// Likewise.
+    destructors: HashMap<RecordId, Option<Cursor<'a>>>,
     implied_constructors: HashMap<(RecordId, constructors::Blanks), FunctionId>,
     /// See [`Reader::declare_afresh`].
     answers: HashMap<String, Option<Cursor<'a>>>,
@@ -69,6 +90,10 @@ struct FunctionScope<'a> {
     functions: Vec<(usize, Cursor<'a>)>,
 }
 
+fn operands(cursor: Cursor) -> Vec<Cursor> {
+    cursor.children().into_iter().filter(|child| child.is_expression()).collect()
+}
+
 /// The namespaces and classes around a declaration, and its name.
 fn full_name(declaration: Cursor) -> String {
     let scopes = std::iter::successors(Some(declaration), |inner| inner.parent());
@@ -77,6 +102,11 @@ fn full_name(declaration: Cursor) -> String {
     let mut names: Vec<String> = named.map(Cursor::name).filter(|name| !name.is_empty()).collect();
     names.reverse();
     names.join("::")
+}
+
+/// See [`Source::leave_shared_unconstructed`].
+fn is_unconstructed(variable: Cursor) -> bool {
+    variable.children().iter().any(|child| child.kind() == CXCursor_AnnotateAttr && child.name() == "shared")
 }
 
 fn template_arguments(function: Cursor) -> Option<Vec<String>> {
@@ -112,7 +142,7 @@ impl<'a> Reader<'a> {
     fn new(source: &'a Source, answers: HashMap<String, Option<Cursor<'a>>>) -> Self {
         Self {
             source,
-            program: DeviceProgram::default(),
+            program: DeviceProgram { user_words: source.user_words, ..Default::default() },
             numbers: HashMap::new(),
             member_counts: HashMap::new(),
             functions: HashMap::new(),
@@ -123,6 +153,7 @@ impl<'a> Reader<'a> {
             bindings: HashMap::new(),
             member_initialisers: HashMap::new(),
             default_constructors: HashMap::new(),
+            destructors: HashMap::new(),
             implied_constructors: HashMap::new(),
             answers,
             questions: Vec::new(),
@@ -225,8 +256,11 @@ impl<'a> Reader<'a> {
         } else if is_constructor {
             self.add_initialisers(&children, &mut function);
         }
+        let destroyed = self.add_destructions(&mut function);
+        function.problem = function.problem.or(destroyed.err());
         if is_lambda {
             self.add_captures(&mut function);
+            self.program.captured.extend(&function.captures);
             function.problem = function
                 .problem
                 .or(closure.and_then(|closure| self.program.records[closure].problem.clone()));
@@ -240,7 +274,7 @@ impl<'a> Reader<'a> {
 
     /// `None` for a variable of the host.
     fn storage(&self, variable: Cursor<'a>, ty: &Type, span: &Span) -> Option<Storage> {
-        if variable.has_child(CXCursor_CUDASharedAttr) {
+        if variable.has_child(CXCursor_CUDASharedAttr) || is_unconstructed(variable) {
             return Some(if variable.is_external() { Storage::DynamicShared } else { Storage::Shared });
         }
         if !variable.has_global_storage() {

@@ -9,6 +9,11 @@ use crate::migrate::remark::Reason;
 use crate::migrate::tree::*;
 use crate::source::frontend::MOST_MEMBERS;
 
+/// A bit-field with no name is only padding.
+pub(super) fn members_of(class: ClangType) -> Vec<Cursor> {
+    class.fields().into_iter().filter(|field| !(field.is_bit_field() && field.name().is_empty())).collect()
+}
+
 impl<'a> Reader<'a> {
     /// The shape of one of the toolkit's vector types, if it is aligned to its whole size.
     fn vector(&mut self, class: Cursor<'a>) -> Option<Shape> {
@@ -101,20 +106,30 @@ impl<'a> Reader<'a> {
         id: RecordId,
         record: &mut Class,
     ) -> Result<(), (Reason, &'static str)> {
-        if record.bytes == 0 || class.is_invalid() {
-            return Err((Reason::Type, "is incomplete, or does not compile"));
+        if class.is_invalid() {
+            return Err((Reason::Type, "does not compile"));
+        } else if class.ty().bytes().is_none() {
+            // Only pointers to it can be used.
+            record.bytes = 1;
+            return Ok(());
+        } else if record.bytes == 0 {
+            return Err((Reason::Type, "takes no room"));
         }
         // An instance has no children, so its template's members stand for its own.
         let own = class.children();
         let is_member = |child: &Cursor| {
             matches!(
                 child.kind(),
-                CXCursor_FieldDecl | CXCursor_CXXMethod | CXCursor_CXXBaseSpecifier | CXCursor_Constructor
+                CXCursor_FieldDecl
+                    | CXCursor_CXXMethod
+                    | CXCursor_CXXBaseSpecifier
+                    | CXCursor_Constructor
+                    | CXCursor_Destructor
             )
         };
         let pattern = if own.iter().any(is_member) { None } else { class.pattern() };
         let members = pattern.map_or(own, |pattern| pattern.definition().unwrap_or(pattern).children());
-        let fields = class.ty().fields();
+        let fields = members_of(class.ty());
         let first_offset = fields.first().map_or(if record.bytes == 1 { 0 } else { record.bytes }, |first| {
             first.field_offset_bits() as u64 / 8
         });
@@ -124,7 +139,8 @@ impl<'a> Reader<'a> {
                     return Err((Reason::Indirect, "has virtual members"));
                 }
                 CXCursor_Destructor if !constructors::is_empty(member) => {
-                    return Err((Reason::Construct, "has a destructor"));
+                    record.has_destructor = true;
+                    self.destructors.insert(id, pattern.is_none().then_some(member));
                 }
                 CXCursor_Constructor if !member.is_defaulted() => {
                     if member.is_default_constructor() && !constructors::is_empty(member) {
@@ -156,8 +172,10 @@ impl<'a> Reader<'a> {
         let mut initialisers = Vec::new();
         for (number, field) in fields.into_iter().enumerate() {
             let ty = self.ty(field.ty());
-            if field.is_bit_field() {
-                return Err((Reason::Type, "has a bit-field"));
+            let first_bit = field.field_offset_bits() as u64;
+            let bits = field.is_bit_field().then(|| first_bit..first_bit + field.bit_width());
+            if bits.as_ref().is_some_and(|bits| bits.end - bits.start > 8 * self.program.bytes(&ty)) {
+                return Err((Reason::Type, "has a bit-field that is wider than its type"));
             }
             let name_token = self.name_token(field);
             let span = self.span(field).unwrap_or(name_token..name_token + 1);
@@ -169,12 +187,19 @@ impl<'a> Reader<'a> {
             let value = field
                 .children()
                 .into_iter()
-                .rfind(|child| child.is_expression() && child.offset() > field.offset());
+                .filter(|child| child.is_expression() && child.offset() > field.offset())
+                .skip(usize::from(field.is_bit_field()))
+                .last();
             initialisers.extend((has_value && !is_transparent).then_some((record.fields.len(), value)));
             record.fields.push(RecordField {
                 name: if is_transparent { format!("part{number}") } else { field.name() },
-                offset: field.field_offset_bits() as u64 / 8,
-                alignment: if ty.referent().is_some() { 8 } else { field.ty().alignment().unwrap_or(1) },
+                offset: first_bit / 8,
+                alignment: match (&bits, ty.referent()) {
+                    (Some(_), _) => 1,
+                    (_, Some(_)) => 8,
+                    _ => field.ty().alignment().unwrap_or(1),
+                },
+                bits,
                 is_reference: ty.referent().is_some(),
                 ty: ty.referent().map_or(ty.clone(), Type::pointer),
                 span,
@@ -188,6 +213,7 @@ impl<'a> Reader<'a> {
             record.has_default_constructor |= self.program.records[inner].has_default_constructor;
             record.has_own_copy |= self.program.records[inner].has_own_copy;
             record.has_own_layout |= self.program.records[inner].has_own_layout;
+            record.has_destructor |= self.program.records[inner].has_destructor;
         }
         Ok(())
     }
@@ -218,7 +244,9 @@ impl<'a> Reader<'a> {
             return Err((Reason::Type, "has a base class that cannot be translated"));
         }
         if inner.map_or(room == 0, |inner| inner.fields.is_empty()) {
-            let runs_code = inner.is_some_and(|inner| inner.has_default_constructor || inner.has_own_copy);
+            let runs_code = inner.is_some_and(|inner| {
+                inner.has_default_constructor || inner.has_own_copy || inner.has_destructor
+            });
             return if runs_code {
                 Err((Reason::Type, "has a base class with constructors and no data"))
             } else {

@@ -69,7 +69,7 @@ impl<'a> Reader<'a> {
                 false
             }
             Kind::Loop(parts) => parts.form == LoopForm::Do,
-            other => matches!(other, Kind::Return(_) | Kind::Break | Kind::Continue | Kind::Goto),
+            other => matches!(other, Kind::Return(_) | Kind::Break | Kind::Continue | Kind::Goto { .. }),
         };
         node.span.end += usize::from(lacks_semicolon && source.word(node.span.end) == ";");
         node
@@ -140,7 +140,9 @@ impl<'a> Reader<'a> {
             (CXCursor_DefaultStmt | CXCursor_LabelStmt, &[body]) => {
                 Kind::Label(self.statement(body, at).into())
             }
-            (CXCursor_GotoStmt, _) => Kind::Goto,
+            (CXCursor_GotoStmt, _) => {
+                Kind::Goto { label: cursor.referenced().map_or(at, |label| self.name_token(label)) }
+            }
             (CXCursor_BreakStmt, []) => Kind::Break,
             (CXCursor_ContinueStmt, []) => Kind::Continue,
             (CXCursor_ReturnStmt, _) => {
@@ -180,12 +182,27 @@ impl<'a> Reader<'a> {
             }
             _ => 0,
         };
-        if members != names.len() || self.source.spelt.contains("tuple_size") {
+        let class = variable
+            .ty
+            .referent()
+            .unwrap_or(&variable.ty)
+            .record()
+            .map(|record| &self.program.records[record]);
+        let standard =
+            class.filter(|class| !self.source.is_users(class.span.start)).map(|class| class.name.as_str());
+        if members != names.len()
+            || standard == Some("array")
+            || standard.is_none() && self.source.spelt.contains("tuple_size")
+        {
             let why = "only the members of a plain struct can be bound to names";
             return Err(Reason::Construct.at(define.span.start, why));
         }
-        self.bindings
-            .extend(names.iter().enumerate().map(|(field, name)| (name.identity(), (number, field))));
+        // A tuple has its last element first.
+        let field =
+            |position: usize| if standard == Some("tuple") { members - 1 - position } else { position };
+        self.bindings.extend(
+            names.iter().zip(0..).map(|(name, position)| (name.identity(), (number, field(position)))),
+        );
         Ok(define)
     }
 

@@ -44,6 +44,7 @@ impl<'a> Reader<'a> {
             CXType_ULong | CXType_ULongLong => Shape::Number(U64),
             CXType_Float => Shape::Number(F32),
             CXType_Double => Shape::Number(F64),
+            CXType_MemberPointer if canonical.bytes() == Some(8) => Shape::Number(I64),
             CXType_NullPtr => Shape::Pointer(Box::default()),
             CXType_Pointer => Shape::Pointer(Box::new(self.ty(sugared.pointee()))),
             CXType_LValueReference | CXType_RValueReference => {

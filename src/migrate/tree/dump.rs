@@ -23,6 +23,9 @@ impl Dump<'_> {
             _ => {
                 let label = self.label(node);
                 self.text += &format!("{}{label}\n", "  ".repeat(depth));
+                if let Kind::Ordered { saves, .. } = &node.kind {
+                    saves.iter().for_each(|(_, value)| self.node(value, depth + 1));
+                }
                 node.children().into_iter().for_each(|child| self.node(child, depth + 1));
             }
         }
@@ -70,6 +73,9 @@ impl Dump<'_> {
             Kind::FlagLoop { flag, .. } => format!("FlagLoop {}", self.name(flag)),
             Kind::ClearFlags(flags) => {
                 flags.iter().fold("Clear".into(), |text, flag| text + " " + self.name(flag).as_str())
+            }
+            Kind::Ordered { saves, .. } => {
+                saves.iter().fold("Save".into(), |text, (saved, _)| text + " " + self.name(saved).as_str())
             }
             Kind::SkipTo(label) => format!("SkipTo {}", self.name(label)),
             Kind::Target(label) => format!("Target {}", self.name(label)),

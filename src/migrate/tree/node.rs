@@ -6,7 +6,7 @@ use super::{Binary, Constant, FunctionId, Span, Type, Unary, VariableId};
 use crate::migrate::remark::Problem;
 
 /// Names a node in the tables of an analysis. A node keeps its id when a pass moves or copies it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct NodeId(usize);
 
 impl NodeId {
@@ -154,6 +154,13 @@ pub(crate) enum Kind {
     List(Vec<Node>),
     /// The values of its members.
     Lambda(Vec<Node>),
+    /// GNU's `({ ... })`, with its block.
+    Statements(Box<Node>),
+    /// Each value is saved in turn, for `then` to read. It is also the original of what reads it, and so is no child.
+    Ordered {
+        saves: Vec<(Temporary, Node)>,
+        then: Box<Node>,
+    },
 
     // Statements.
     Block(Vec<Node>),
@@ -182,7 +189,10 @@ pub(crate) enum Kind {
     },
     /// A label, or `default`.
     Label(Box<Node>),
-    Goto,
+    /// With the token of its label.
+    Goto {
+        label: usize,
+    },
     Break,
     Continue,
     Return(Option<Box<Node>>),
@@ -212,7 +222,7 @@ pub(crate) enum Kind {
         within: Option<Temporary>,
         condition: Option<Box<Node>>,
     },
-    /// What an assignment or increment would store, or zero without the flag.
+    /// What an assignment or increment would store, or the value of anything else. It is zero without the flag.
     NewValue {
         store: Box<Node>,
         flag: Option<Temporary>,
@@ -282,7 +292,7 @@ macro_rules! visit_children {
         }
         match $kind {
             Kind::Literal | Kind::Text | Kind::Constant | Kind::Null | Kind::Variable(_) | Kind::Enumerator { .. }
-            | Kind::Index(_) | Kind::This | Kind::Fresh { .. } | Kind::Goto | Kind::Break | Kind::Continue
+            | Kind::Index(_) | Kind::This | Kind::Fresh { .. } | Kind::Goto { .. } | Kind::Break | Kind::Continue
             | Kind::Empty | Kind::Opaque(_) | Kind::Refused(_) | Kind::Temporary(_) | Kind::Integer(_)
             | Kind::ClearFlags(_) | Kind::SkipTo(_) | Kind::Target(_) | Kind::Barrier | Kind::Mark(_) => {}
             Kind::Parentheses(only) | Kind::Implicit(only) | Kind::Cast(only) | Kind::ReferenceCast(only)
@@ -290,7 +300,8 @@ macro_rules! visit_children {
             | Kind::Copy(only) | Kind::Expression(only) | Kind::Label(only) | Kind::Evaluate(only)
             | Kind::Substitute { original: only, .. } | Kind::Support { argument: only, .. }
             | Kind::NewValue { store: only, .. } | Kind::Save { value: only, .. }
-            | Kind::Declarator { define: only, .. } => $visit(only),
+            | Kind::Declarator { define: only, .. } | Kind::Statements(only)
+            | Kind::Ordered { then: only, .. } => $visit(only),
             Kind::Binary { left: first, right: second, .. } | Kind::Subscript { left: first, right: second }
             | Kind::Assign { target: first, value: second, .. } | Kind::Set { target: first, value: second }
             | Kind::Switch { value: first, body: second } | Kind::Case { value: first, body: second } => {
@@ -337,8 +348,33 @@ impl Node {
 
     /// Stands at the token `at`, though it is written elsewhere or nowhere.
     pub fn implied(self, at: usize) -> Self {
+        self.written_at(at..at)
+    }
+
+    /// Stands in the place of these tokens, though it is not made of them.
+    pub fn written_at(self, span: Span) -> Self {
         let ty = self.ty.clone();
-        Self::new(Kind::Elsewhere(self.into()), at..at, ty)
+        Self::new(Kind::Elsewhere(self.into()), span, ty)
+    }
+
+    /// Has a temporary printed in its place, and gives what that must hold.
+    pub fn save(&mut self) -> (Temporary, Self) {
+        let (temporary, value) = (Temporary::new("saved"), self.clone());
+        self.substitute(temporary.read(self.ty.clone(), self.span.start));
+        (temporary, value)
+    }
+
+    /// As [`Self::save`], for an object that is not to be copied.
+    pub fn save_address(&mut self) -> (Temporary, Self) {
+        let (temporary, ty) = (Temporary::new("saved"), self.ty.clone());
+        let address = self.clone().under(Unary::Address, ty.pointer());
+        self.substitute(temporary.read(ty.pointer(), self.span.start).under(Unary::Dereference, ty));
+        (temporary, address)
+    }
+
+    /// Whether it converts a constant double to a float, whose value is known.
+    pub fn is_folded_double(&self) -> bool {
+        matches!((&self.kind, self.value), (Kind::Implicit(_) | Kind::Cast(_), Some(Constant::Float(_))))
     }
 
     /// With an operator that the author did not write.

@@ -27,7 +27,7 @@ impl Unary {
 
 macro_rules! binary_operators {
     ($($name:ident $symbol:literal)+) => {
-        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub(crate) enum Binary { $($name),+ }
 
         impl Binary {

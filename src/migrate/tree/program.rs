@@ -1,6 +1,8 @@
 //! The functions, variables and records that a set of kernels reach.
 
-use super::{Node, Span, Type};
+use std::collections::HashSet;
+
+use super::{Kind, Node, NodeId, Shape, Span, Type};
 use crate::migrate::remark::Problem;
 
 pub(crate) type FunctionId = usize;
@@ -16,6 +18,12 @@ pub(crate) struct DeviceProgram {
     pub enumerations: Vec<Enumeration>,
     /// The functions, each after all that it calls.
     pub callees_first: Vec<FunctionId>,
+    /// The variables that a lambda uses by reference.
+    pub captured: HashSet<VariableId>,
+    /// The tokens from this one on are the toolkit's.
+    pub user_words: usize,
+    /// The stores and atomics that a warp has to do in step. The analysis of the program sets these.
+    pub in_step: HashSet<NodeId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,6 +36,34 @@ impl DeviceProgram {
     /// Those of a record. Any other type has none.
     pub fn fields(&self, ty: &Type) -> &[RecordField] {
         ty.record().map_or(&[], |record| &self.records[record].fields)
+    }
+
+    /// A function, and all that it calls.
+    pub fn reached_from(&self, first: FunctionId) -> HashSet<FunctionId> {
+        let (mut found, mut pending) = (HashSet::new(), vec![first]);
+        while let Some(number) = pending.pop() {
+            if found.insert(number) {
+                pending.extend(self.functions[number].nodes().filter_map(Node::callee));
+            }
+        }
+        found
+    }
+
+    pub fn bytes(&self, ty: &Type) -> u64 {
+        match &ty.shape {
+            Shape::Bool => 1,
+            Shape::Number(scalar) => scalar.bytes() as u64,
+            Shape::Vector(scalar, lanes) => (scalar.bytes() * lanes) as u64,
+            Shape::Pointer(_) | Shape::Reference(_) => 8,
+            Shape::Array(element, length) => length.unwrap_or(0).saturating_mul(self.bytes(element)),
+            Shape::Record(record) => self.records[*record].bytes,
+            Shape::Void | Shape::Unsupported(_) => 0,
+        }
+    }
+
+    pub fn is_bit_field(&self, node: &Node) -> bool {
+        matches!(&node.bare().kind, Kind::Member { owner, field, .. }
+            if self.fields(owner).get(*field).is_some_and(|field| field.bits.is_some()))
     }
 
     /// Whether a node is a call of a function that needs barriers.
@@ -51,6 +87,8 @@ pub(crate) struct Class {
     /// Making one with no arguments, or copying one, runs code of the author's.
     pub has_default_constructor: bool,
     pub has_own_copy: bool,
+    /// It or a member has a destructor that does something.
+    pub has_destructor: bool,
     /// It has a constructor of the author's, so a list does not give its members.
     pub has_constructor: bool,
     /// It is or holds a lambda, which keeps fewer members than in CUDA.
@@ -65,6 +103,8 @@ pub(crate) struct RecordField {
     pub span: Span,
     pub name_token: usize,
     pub offset: u64,
+    /// Those of a bit-field, counted from the start of the record.
+    pub bits: Option<std::ops::Range<u64>>,
     pub alignment: u64,
     /// A base class or an anonymous member, whose own members are named as the record's.
     pub is_transparent: bool,

@@ -9,6 +9,7 @@ use super::probing::Prober;
 use super::{dirty, probing, rows};
 use crate::base::array::Array;
 use crate::base::error::Error;
+use crate::base::error::ErrorKind;
 use crate::base::verdict::Slicing;
 use crate::base::verdict::{Fingerprint, Noise};
 use crate::base::{digest, files};
@@ -49,22 +50,40 @@ pub(crate) fn measure(
     let made_from = MadeFrom::of(case)?;
     let scratch = files::scratch_folder()?;
     let root = scratch.path();
-    let run = |math: Math, folder: &str| {
+    let run_with = |math: Math, folder: &str, base: Instruments| {
         let instruments = Instruments {
             inputs: Inputs::Find,
             unobserved: Unobserved::Written,
             watches_kernels: folder == Math::Strict.to_string(),
             budget: runner.instruments.budget,
-            ..Instruments::default()
+            ..base
         };
         let outcome = runner.aside(case, None, instruments).run(case, None, device, math, &root.join(folder));
         outcome.map_err(|error| error.within(format!("the reference on {}", device.id)))
     };
-    let mut outcomes = BTreeMap::new();
+    let run = |math: Math, folder: &str| run_with(math, folder, Instruments::default());
+    let (mut outcomes, mut no_default_mode) = (BTreeMap::new(), None);
+    let has_loosening_flags = case.reference.flags.iter().any(|flag| crate::case::loosens(flag));
     for math in
         [Math::Strict, Math::Default].into_iter().chain(modes.contains(&Math::Fast).then_some(Math::Fast))
     {
-        outcomes.insert(math, run(math, &math.to_string())?);
+        let outcome = match run(math, &math.to_string()) {
+            // The emulator has none of a GPU's approximations. A run without them still gives strict mode its noise.
+            Err(error)
+                if error.kind == ErrorKind::Unsupported
+                    && (math, keep) == (Math::Default, Keep::All)
+                    && has_loosening_flags =>
+            {
+                no_default_mode = Some(error);
+                run_with(
+                    math,
+                    &math.to_string(),
+                    Instruments { drops_loosening_flags: true, ..Instruments::default() },
+                )
+            }
+            outcome => outcome,
+        };
+        outcomes.insert(math, outcome?);
     }
     let mut made: HashMap<String, HashSet<String>> =
         outcomes.iter().map(|(math, outcome)| (math.to_string(), outcome.keys())).collect();
@@ -138,7 +157,7 @@ pub(crate) fn measure(
         }
     }
     let live = Some((device.clone(), OnceLock::new()));
-    Ok(Reference { live, ..Reference::new(record, Arrays::Scratch(scratch)) })
+    Ok(Reference { live, no_default_mode, ..Reference::new(record, Arrays::Scratch(scratch)) })
 }
 
 /// Runs the emulator with its threads in other orders, since a GPU shows another order only now and then.

@@ -105,6 +105,10 @@ impl<'a> Trial<'a> {
 
     /// Runs the port in the row's mode, and fills the row. The run's observations stay in `spool`.
     pub fn judge(&mut self, row: &mut Row, spool: &Path) -> Result<(), Error> {
+        if let (Math::Default, Some(obstacle)) = (row.math, &self.reference.no_default_mode) {
+            row.is_named = true;
+            return Err(obstacle.clone());
+        }
         let made = self.run(row.math, self.runner, spool)?;
         row.set_timing(made.timing);
         if let Some(outcome) = &made.outcome {

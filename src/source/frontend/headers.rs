@@ -29,7 +29,7 @@ const STANDARD: &str = "assert.h ctype.h float.h inttypes.h limits.h malloc.h ma
 
 /// Well-known headers, and the macros that they can define.
 const KNOWN: [(&str, &str); 12] = [
-    ("cuda.h", "CU_* CUDA_*"),
+    ("cuda.h", "CU_* CUDA_VERSION CUDA_CB CUDA_ARRAY3D_* CUDA_COOPERATIVE_* CUDA_EXTERNAL_* CUDA_NVSCI*"),
     (
         "unistd.h fcntl.h getopt.h dirent.h libgen.h pthread.h signal.h csignal errno.h cerrno sys/* glob.h \
          dlfcn.h sched.h semaphore.h termios.h poll.h pwd.h utime.h arpa/* netinet/* netdb.h",
@@ -55,12 +55,15 @@ const KNOWN: [(&str, &str); 12] = [
 ];
 
 /// Whether anything is known of what the header holds.
-pub(super) fn is_known(header: &str) -> bool {
+pub(crate) fn is_known(header: &str) -> bool {
     listed(STANDARD, header) || KNOWN.iter().any(|(headers, _)| listed(headers, header))
 }
 
 pub(super) fn might_define(header: &str, name: &str) -> bool {
-    !is_known(header) || KNOWN.iter().any(|(headers, names)| listed(headers, header) && listed(names, name))
+    if !is_known(header) {
+        return super::system::macros(header).is_none_or(|macros| macros.contains(name));
+    }
+    KNOWN.iter().any(|(headers, names)| listed(headers, header) && listed(names, name))
 }
 
 pub(super) fn is_named_as_device_code(header: &str) -> bool {
@@ -147,18 +150,11 @@ pub(super) const NAMESPACES: [(&str, &str); 4] = [
 pub(super) fn replacement(header: &str, uses: &dyn Fn(&str) -> bool) -> Vec<String> {
     let is_needed = |headers, words| listed(headers, header) && uses(words);
     if listed(ALWAYS_KEPT, header) || LIBRARIES.iter().any(|(headers, words)| is_needed(headers, words)) {
-        let mut lines = vec![format!("#include <{header}>")];
-        // These declare two types for NVRTC themselves, whose names the prelude has made macros.
-        if listed("cuda_pipeline* cuda_awbarrier* cooperative_groups/memcpy_async.h", header) {
-            lines.insert(0, "#undef uint64_t\n#undef uintptr_t".to_owned());
-        }
-        return lines;
+        return vec![format!("#include <{header}>")];
     }
-    INDIRECT
-        .iter()
-        .filter(|(headers, words, _)| is_needed(headers, words))
-        .map(|entry| entry.2.into())
-        .collect()
+    let indirect =
+        INDIRECT.iter().filter(|(headers, words, _)| is_needed(headers, words)).map(|entry| entry.2);
+    indirect.chain(crate::source::library::standard_parts(header, uses)).map(String::from).collect()
 }
 
 /// Type names that the references declare, but that nvcc may leave free for the user.

@@ -17,6 +17,7 @@ pub(crate) mod outline;
 mod preprocess;
 mod render;
 mod select;
+mod system;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tokens;
@@ -26,22 +27,30 @@ use std::fmt::Write;
 use declarations::{Declaration, Syntax};
 use error::Refusal;
 pub(crate) use error::{FrontendError, Place};
+pub(crate) use headers::is_known as is_known_header;
 pub(crate) use limits::MOST_MEMBERS;
 pub(crate) use outline::{KernelOutline, Outline, TemplateKind, outline};
 use preprocess::Unit;
 
+use crate::source::library;
 use crate::source::sources::Sources;
+use std::sync::LazyLock;
 
 /// Gives NVRTC what standard headers give device code under nvcc. It goes before [`DeviceCode::text`].
-pub(crate) const NVRTC_PRELUDE: &str = concat!(
-    include_str!("c_limits.h"),
-    "#define PORTPROOF_DEVICE __device__\n",
-    include_str!("type_traits.h"),
-    include_str!("nvrtc_prelude.cuh")
-);
+pub(crate) static NVRTC_PRELUDE: LazyLock<String> = LazyLock::new(|| {
+    let device = "#define PORTPROOF_DEVICE __device__\n";
+    [
+        library::C_LIMITS,
+        include_str!("nvrtc_constants.cuh"),
+        device,
+        library::TYPE_TRAITS,
+        include_str!("nvrtc_prelude.cuh"),
+    ]
+    .concat()
+});
 
 /// The `__CUDA_ARCH__` that the host reference plays. Sources that fail for it are refused.
-const MAIN_ARCHITECTURE: i64 = 900;
+pub(crate) const MAIN_ARCHITECTURE: i64 = 900;
 /// Every `__CUDA_ARCH__` of CUDA 12 and 13, oldest first. A newer card is taken for the last.
 const ARCHITECTURES: [i64; 20] = [
     500, 520, 530, 600, 610, 620, 700, 720, 750, 800, 860, 870, 890, 900, 1000, 1010, 1030, 1100, 1200, 1210,

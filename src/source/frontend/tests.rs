@@ -16,6 +16,7 @@ fn input(name: &str) -> PathBuf {
 
 fn whole_program() -> Sources {
     Sources {
+        predefined: Vec::new(),
         files: vec![input("app/wave.cu")],
         include_dirs: vec![input("app/include")],
         defines: Vec::new(),
@@ -330,7 +331,7 @@ fn the_prelude_gives_nvrtc_the_meaning_that_nvcc_has() {
     }
     let library = Sources { files: vec![input("standard_library.cu")], ..Sources::default() };
     for sources in [library, whole_program()] {
-        cudarc::nvrtc::compile_ptx(format!("{NVRTC_PRELUDE}{}", device_code(&sources).unwrap().text))
+        cudarc::nvrtc::compile_ptx(format!("{}{}", *NVRTC_PRELUDE, device_code(&sources).unwrap().text))
             .unwrap();
     }
 }

@@ -118,7 +118,13 @@ fn collect(unit: &Unit, pages: &[FileGaps]) -> Result<DeviceTokens, Refusal> {
         found.definitions.push(Definition { comment: None, words: option.iter().map(bare).collect() });
     }
     for line in &unit.definitions {
-        let comment = Some(pages[line[0].at.file as usize].word(&line[0]).before);
+        // What is on the line before belongs to the token there.
+        let (page, comment) =
+            (&pages[line[0].at.file as usize], pages[line[0].at.file as usize].word(&line[0]).before);
+        let previous = page.number(&line[0]).filter(|&number| number > 0);
+        let start =
+            previous.and_then(|_| comment.find('\n')).filter(|&end| tokenize(&comment[..end], 0).is_empty());
+        let comment = Some(comment[start.unwrap_or(0)..].to_owned());
         found.definitions.push(Definition { comment, words: as_written(&line[2..]) });
     }
     let renumber = |range: &Range<usize>| numbers[range.start]..numbers[range.end];

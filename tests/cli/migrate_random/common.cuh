@@ -48,3 +48,24 @@ template <class T> __device__ T mirrored(T* cells, T value)
 template <class T> __device__ void note(unsigned long long& hash, T value) { hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15ULL + value; }
 __device__ void note(unsigned long long& hash, float value) { note(hash, value != value ? 1 : __float_as_int(value)); }
 __device__ void note(unsigned long long& hash, double value) { note(hash, value != value ? 1 : __double_as_longlong(value)); }
+
+// What the statements of constructs.rs use.
+struct Scope {
+    unsigned long long& hash;
+    int mark;
+    __device__ ~Scope() { note(hash, mark); }
+};
+struct Bits { unsigned low : 5; int middle : 11; bool flag : 1; unsigned long long wide : 37; };
+struct __attribute__((packed)) Packed { char tag; unsigned value; short last; };
+struct Padded { char tag; int value; };
+union Overlay { Padded padded; unsigned words[2]; };
+struct Pair { unsigned a, b; };
+__device__ unsigned bump(unsigned& count) { return count = count * 5 + 1; }
+__device__ Pair pair_from(unsigned& count) { return {bump(count), 7}; }
+__device__ unsigned both(unsigned a, unsigned b) { return a * 1000 + b; }
+template <class T, class U> __device__ __noinline__ T overwritten(T* whole, U* part, U value)
+{
+    *whole = 1;
+    *part = value;
+    return *whole;
+}

@@ -8,6 +8,10 @@ use super::expressions::*;
 
 /// Kernels from this seed on have short expressions, and many more barriers, jumps and branches.
 pub const FIRST_DENSE_SEED: u64 = 1_000_000;
+/// Those from this seed on are not dense, and have the statements of [`super::constructs`].
+pub const FIRST_CXX_SEED: u64 = 2_000_000;
+/// Those from this seed on also count on the order of evaluation and on a warp in step, which `host` declines.
+pub const FIRST_GPU_SEED: u64 = 3_000_000;
 
 /// The threads that are sure to agree on a value, or to take a branch together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,18 +29,18 @@ pub struct Name {
 }
 
 #[derive(Clone, Copy)]
-struct Context {
-    level: Level,
-    depth: usize,
+pub struct Context {
+    pub level: Level,
+    pub depth: usize,
     /// Whether `break` would leave a loop whose threads are just those that are here.
-    may_break: bool,
+    pub may_break: bool,
     /// The finest level at which threads may leave the kernel; `None` in a helper.
-    returns: Option<Level>,
+    pub returns: Option<Level>,
 }
 
 pub struct Generator {
     random: ChaCha8Rng,
-    seed: u64,
+    pub seed: u64,
     text: String,
     indent: usize,
     serial: usize,
@@ -75,7 +79,7 @@ impl Generator {
     }
 
     pub fn is_dense(&self) -> bool {
-        self.seed >= FIRST_DENSE_SEED
+        (FIRST_DENSE_SEED..FIRST_CXX_SEED).contains(&self.seed)
     }
 
     /// With no vote or shuffle, branches and loops that a whole block takes stay as they are in the port.
@@ -83,14 +87,14 @@ impl Generator {
         self.is_dense() && self.seed.is_multiple_of(2)
     }
 
-    fn line(&mut self, text: impl AsRef<str>) {
+    pub fn line(&mut self, text: impl AsRef<str>) {
         let text = text.as_ref();
         self.indent -= usize::from(text.starts_with('}'));
         self.text.extend(["    ".repeat(self.indent).as_str(), text, "\n"]);
         self.indent += usize::from(text.ends_with('{'));
     }
 
-    fn fresh(&mut self, stem: &str) -> String {
+    pub fn fresh(&mut self, stem: &str) -> String {
         self.serial += 1;
         format!("{stem}{}", self.serial)
     }
@@ -103,7 +107,7 @@ impl Generator {
         });
     }
 
-    fn own(&mut self, text: &str, ty: Type) {
+    pub fn own(&mut self, text: &str, ty: Type) {
         self.names.push(Name {
             value: Expression::primary(text, ty),
             level: Level::Thread,
@@ -111,7 +115,7 @@ impl Generator {
         });
     }
 
-    fn places(&self, ty: Option<Type>) -> Vec<Expression> {
+    pub fn places(&self, ty: Option<Type>) -> Vec<Expression> {
         let fits = |name: &&Name| name.is_assignable && ty.is_none_or(|ty| ty == name.value.ty);
         self.names.iter().filter(fits).map(|name| name.value.clone()).collect()
     }
@@ -181,6 +185,10 @@ impl Generator {
             [a, b, self.tile].map(|ty| self.expression(1, Level::Thread).cast(ty).text);
         self.line(format!("Record{seed} record = {{{first}, {{{second}}}}};"));
         self.line(format!("tile[threadIdx.x] = {cell};"));
+        if seed >= FIRST_GPU_SEED {
+            self.line("__shared__ unsigned lanes[64];");
+            self.line("lanes[threadIdx.x] = t;");
+        }
         self.line("__syncthreads();");
         self.own("record.first", a);
         self.own("record.rest[0]", b);
@@ -195,7 +203,7 @@ impl Generator {
         self.line("}");
     }
 
-    fn block(&mut self, context: Context) {
+    pub fn block(&mut self, context: Context) {
         let known = self.names.len();
         for _ in 0..1 + self.below(if self.is_dense() { 3 } else { 2 }) {
             self.statement(context);
@@ -204,7 +212,7 @@ impl Generator {
     }
 
     /// A condition on which the threads of `level` agree, and the others mostly do not.
-    fn condition(&mut self, level: Level, context: Context) -> String {
+    pub fn condition(&mut self, level: Level, context: Context) -> String {
         let varied = match level {
             Level::Block => "blockIdx.x",
             Level::Warp => "warp",
@@ -226,6 +234,9 @@ impl Generator {
     }
 
     fn statement(&mut self, context: Context) {
+        if self.seed >= FIRST_CXX_SEED && self.below(5) < 2 {
+            return self.construct(context);
+        }
         let second = if self.is_dense() { Level::Block } else { Level::Warp };
         let third = if self.has_plain_barriers() { Level::Block } else { Level::Warp };
         let level = self.pick(&[Level::Block, second, third, Level::Thread]).max(context.level);

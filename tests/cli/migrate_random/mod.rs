@@ -2,15 +2,16 @@
 //!
 //! `PORTPROOF_RANDOM_KERNELS` sets how many are tried, and `PORTPROOF_RANDOM_SEED` the first seed.
 //! A kernel depends on its seed alone. The files of a failure are kept, and the message says where.
-//! With `PORTPROOF_RANDOM_FOLDER`, the kernels and their ports are only written there, for `tools/compare-random`.
+//! With `PORTPROOF_RANDOM_FOLDER`, the kernels are only written there, for `tools/compare-random`.
 
+mod constructs;
 mod expressions;
 mod kernels;
 
 use std::fs;
 use std::path::Path;
 
-use kernels::FIRST_DENSE_SEED;
+use kernels::{FIRST_CXX_SEED, FIRST_DENSE_SEED};
 
 /// Starting the compilers takes longer than compiling one kernel.
 const KERNELS_PER_FILE: usize = 40;
@@ -45,16 +46,16 @@ fn case(seeds: &[u64]) -> String {
     )
 }
 
-fn write(folder: &Path, seeds: &[u64]) -> Result<(), String> {
+fn write(folder: &Path, seeds: &[u64]) {
     let source = std::iter::once(include_str!("common.cuh").to_owned())
         .chain(seeds.iter().copied().map(kernels::kernel));
     fs::write(folder.join("random.cu"), source.collect::<Vec<_>>().join("\n")).unwrap();
     fs::write(folder.join("case.toml"), case(seeds)).unwrap();
-    portproof(folder, "migrate random.cu -o port")
 }
 
 fn compare(folder: &Path, seeds: &[u64]) -> Result<(), String> {
-    write(folder, seeds)?;
+    write(folder, seeds);
+    portproof(folder, "migrate random.cu -o port")?;
     portproof(folder, "run case.toml --on host --math strict --out expected")?;
     portproof(folder, "run case.toml --on opencl --port port/random.cl --math strict --out actual")?;
     let hashes = |side: &str, seed: u64| -> Vec<u64> {
@@ -73,7 +74,11 @@ fn compare(folder: &Path, seeds: &[u64]) -> Result<(), String> {
 #[test]
 fn random_kernels_give_the_same_bits_once_migrated() {
     let seeds: Vec<u64> = match (setting("PORTPROOF_RANDOM_SEED"), setting("PORTPROOF_RANDOM_KERNELS")) {
-        (None, None) => (0..6).chain(FIRST_DENSE_SEED..FIRST_DENSE_SEED + 2).chain(HARD_SEEDS).collect(),
+        (None, None) => (0..4)
+            .chain(FIRST_DENSE_SEED..FIRST_DENSE_SEED + 2)
+            .chain(FIRST_CXX_SEED..FIRST_CXX_SEED + 6)
+            .chain(HARD_SEEDS)
+            .collect(),
         (first, count) => (first.unwrap_or(0)..).take(count.unwrap_or(12) as usize).collect(),
     };
     let mut failures = 0;
@@ -81,7 +86,7 @@ fn random_kernels_give_the_same_bits_once_migrated() {
         if let Some(parent) = std::env::var_os("PORTPROOF_RANDOM_FOLDER") {
             let folder = Path::new(&parent).join(seeds[0].to_string());
             fs::create_dir_all(&folder).unwrap();
-            write(&folder, seeds).unwrap_or_else(|why| panic!("in {}, {why}", folder.display()));
+            write(&folder, seeds);
             continue;
         }
         let folder = tempfile::tempdir().unwrap();

@@ -1,7 +1,8 @@
-//! The CUDA back end: the original source on a real NVIDIA GPU, through cudarc and NVRTC.
+//! The CUDA back end: the original source on a real NVIDIA GPU, through cudarc, and nvcc or NVRTC.
 
 mod clock;
 mod devices;
+mod nvcc;
 mod program;
 mod textures;
 
@@ -78,6 +79,7 @@ impl CudaBackend {
             name,
             parameters: cxx::parameters(&table),
             embedded: Vec::new(),
+            flat_axes: String::new(),
             block_threads,
             required_block: None,
             static_shared_bytes,
@@ -102,7 +104,7 @@ impl Backend for CudaBackend {
     fn build(&mut self, program: &Program) -> Result<Built, BackendError> {
         let architecture = devices::architecture(self.context.cu_device())?;
         let compiled = program::compile(program, &architecture, devices::api_version()?.0)?;
-        // SAFETY: the image is a whole CUBIN from NVRTC.
+        // SAFETY: the image is a whole CUBIN from the compiler.
         let module = unsafe { result::module::load_data(compiled.cubin.as_ptr().cast()) }?;
         (self.module, self.cubin) = (Some(module), compiled.cubin);
         let mut kernels = Vec::new();

@@ -15,8 +15,8 @@ use super::flags::BuildOptions;
 use crate::base::files::{self, FileError};
 use crate::device::backend::BackendError;
 
-/// The flags that bear on results, besides contraction: signed overflow wraps and any pointer may alias
-/// any other, as CUDA programs assume. GCC 12's vectoriser fuses complex products even when told not to.
+/// The flags that bear on results, besides contraction: any pointer may alias any other, as under nvcc,
+/// and signed overflow wraps where it is not looked for. GCC 12's vectoriser fuses complex products even when told not to.
 const MEANING: &[&str] = &["-O3", "-fwrapv", "-fno-strict-aliasing", "-fsigned-char", "-fno-tree-vectorize"];
 const COMMON: &str = "-march=native -mtune=generic -shared -fPIC -fvisibility=hidden -gdwarf-4 -g1 \
     -fno-math-errno -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-optimize-sibling-calls \
@@ -33,6 +33,10 @@ const CLANG: &str = "-fno-slp-vectorize -fsanitize=array-bounds -fno-sanitize-li
 const CLANG_WATCHED: &str = "-mllvm -tsan-instrument-func-entry-exit=0 -mllvm -tsan-distinguish-volatile=1 \
     -mllvm -tsan-instrument-atomics=0 -mllvm -tsan-instrument-read-before-write=1 \
     -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset";
+/// These checks come between a multiply and its add, which are then not fused. The prelude goes on after an overflow of its own.
+const UNFUSED_CHECKS: &str =
+    "-fno-wrapv -fsanitize=alignment,signed-integer-overflow -fsanitize-recover=signed-integer-overflow";
+
 /// A worker that is killed leaves its copy of a build in the cache. No run is still using one of this age.
 const ABANDONED: Duration = Duration::from_hours(7 * 24);
 
@@ -156,8 +160,11 @@ impl Toolchain {
         let mut groups = vec![COMMON, if is_clang { CLANG } else { GCC }];
         if accesses == Accesses::Reported {
             groups.extend(["-fsanitize=thread", if is_clang { CLANG_WATCHED } else { GCC_WATCHED }]);
-            // This check comes between a multiply and its add, which are then not fused.
-            groups.extend((!options.contract).then_some("-fsanitize=alignment"));
+
+            if !options.contract {
+                // GCC would otherwise turn `x + 1 < 0` into `x < -1` before it adds the check.
+                groups.extend([UNFUSED_CHECKS, if is_clang { "" } else { "-ftrapv" }]);
+            }
         }
         groups.push("-lm -lc -lgcc");
         let mut flags = self.meaning(options)?;

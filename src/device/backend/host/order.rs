@@ -1,7 +1,8 @@
 //! Finds calls whose result depends on the order in which their arguments are evaluated.
 //!
 //! C++ leaves that order open. nvcc goes from left to right and GCC from right to left, so
-//! `make_float2(next(&seed), next(&seed))` would come out swapped. Names are matched without types.
+//! `make_float2(next(&seed), next(&seed))` would come out swapped. GCC also breaks the order that C++17 gives the sides
+//! of an assignment or a shift, as in `items[count] = next(&count)`. Names are matched without types.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -79,8 +80,62 @@ pub(super) fn hazards(tokens: &Preprocessed, functions: &[FunctionOutline]) -> V
             );
             found.push((at, why));
         }
+        found.extend(function.body.clone().filter_map(|at| between_sides(tokens, at, &known)));
     }
     found
+}
+
+/// The reason to decline the assignment or shift at `at`, if one side changes a variable that the other uses.
+fn between_sides(
+    tokens: &Preprocessed,
+    at: usize,
+    known: &HashMap<&str, Effects>,
+) -> Option<(usize, String)> {
+    let is_right_shift = tokens.at(at) == ">" && tokens.at(at + 1) == ">" && tokens.gap(at + 1).is_empty();
+    let assigns = tokens.at(at).ends_with('=') && ASSIGNMENTS.contains(&tokens.at(at));
+    if !(assigns || is_right_shift || tokens.at(at) == "<<") {
+        return None;
+    }
+    let ends = |text: &str| {
+        matches!(text, ";" | "{" | "}" | "," | "&&" | "||" | "?" | ":" | "else" | "do" | "return")
+            || text.ends_with('=') && ASSIGNMENTS.contains(&text)
+    };
+    let mut start = at;
+    while let Some(before) = start.checked_sub(1).filter(|&before| at - before < MAX_OPERAND_TOKENS) {
+        let opener = tokens.partner(before).unwrap_or(before);
+        if ends(tokens.at(before))
+            || opener > before
+            || opener < before && STATEMENTS.contains(&tokens.before(opener))
+        {
+            break;
+        }
+        start = opener;
+    }
+    let limit = (at + MAX_OPERAND_TOKENS).min(tokens.len());
+    let is_end = |&i: &usize| matches!(tokens.at(i), ";" | "," | ")" | "]" | "}" | "&&" | "||" | "?");
+    let (left, right) = (start..at, at + 1..tokens.outermost(at + 1..limit).find(is_end).unwrap_or(limit));
+    let uses =
+        |mut side: Range<usize>, name: &str| side.any(|i| tokens.at(i) == name && is_variable(tokens, i));
+    // The target itself is only stored in, and that comes last.
+    let target = left.clone().find(|&i| assigns && is_variable(tokens, i) && tokens.before(i) != "*");
+    let is_target = |i: &usize| Some(*i) == target && !matches!(tokens.at(i + 1), "++" | "--");
+    let subscripts = target.map_or(left.clone(), |target| target + 1..at);
+    let is_declaration = assigns
+        && tokens.is_name(at - 1)
+        && (tokens.is_name(at - 2) || matches!(tokens.before(at - 1), "&" | ">"));
+    let stepped = changed(tokens, left, known)
+        .into_iter()
+        .filter(|i| !is_target(i) && !(assigns && end_of_place(tokens, *i) == at));
+    let mut on_left = stepped.filter(|&i| uses(right.clone(), tokens.at(i)));
+    let mut on_right =
+        changed(tokens, right.clone(), known).into_iter().filter(|&i| uses(subscripts.clone(), tokens.at(i)));
+    let name = tokens.at(on_left.next().or(on_right.next()).filter(|_| !is_declaration)?);
+    Some((
+        at,
+        format!(
+            "one side of this operator changes `{name}` and the other uses it, in an order that compilers get wrong; split it"
+        ),
+    ))
 }
 
 /// Whether the variable at `at` is also a bare operand to its left, as in `n + advance(&n)`.
@@ -163,6 +218,19 @@ fn effects<'a>(
     effects
 }
 
+/// The token after the variable at `at` and the members and subscripts that follow it.
+fn end_of_place(tokens: &Preprocessed, at: usize) -> usize {
+    let mut after = at + 1;
+    loop {
+        after = match tokens.at(after) {
+            "." | "->" => after + 2,
+            "[" => tokens.end(after) + 1,
+            ")" if tokens.before(at) == "*" && after == at + 1 => after + 1,
+            _ => return after,
+        };
+    }
+}
+
 /// The variables in `range` that it assigns to or through, itself or by a call.
 fn changed(tokens: &Preprocessed, range: Range<usize>, known: &HashMap<&str, Effects>) -> Vec<usize> {
     let mut found = Vec::new();
@@ -182,15 +250,7 @@ fn changed(tokens: &Preprocessed, range: Range<usize>, known: &HashMap<&str, Eff
                 found.push(if is_variable(tokens, at) { at } else { at.saturating_sub(2) });
             }
         } else if is_variable(tokens, at) {
-            let mut after = at + 1;
-            loop {
-                after = match tokens.at(after) {
-                    "." | "->" => after + 2,
-                    "[" => tokens.end(after) + 1,
-                    ")" if tokens.before(at) == "*" && after == at + 1 => after + 1,
-                    _ => break,
-                };
-            }
+            let after = end_of_place(tokens, at);
             // The step in `++*count` comes before the star.
             let before = if tokens.before(at) == "*" { at - 1 } else { at };
             if ASSIGNMENTS.contains(&tokens.at(after)) || matches!(tokens.before(before), "++" | "--") {

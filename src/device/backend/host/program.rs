@@ -22,26 +22,38 @@ use crate::device::backend::{
 };
 use crate::device::probe::Schedule;
 use crate::source::frontend::{self, DeviceCode};
-use crate::source::sources::Include;
+use crate::source::sources::{Include, Sources};
+use crate::source::{lexer, library};
 
 /// The texts of files in a folder, each under a `#line` that sets it apart from the user's code.
 macro_rules! headers {
-    (in $folder:literal: $($name:literal),*) => {
-        concat!($("#line 1 \"<portproof>/", $name, "\"\n", include_str!(concat!($folder, $name))),*)
+    ($($name:literal),*) => {
+        concat!($("#line 1 \"<portproof>/", $name, "\"\n", include_str!(concat!("prelude/", $name))),*)
     };
-    (shared $name:literal) => { headers!(in "../../../source/frontend/": $name) };
-    ($($name:literal),*) => { headers!(in "prelude/": $($name),*) };
 }
 
-const PRELUDE: &str = concat!(
+const PRELUDE: [&str; 5] = [
     "#define PORTPROOF_DEVICE\n",
-    headers!(shared "type_traits.h"),
-    headers!("std.h", "vectors.h", "threads.h", "sanitizers.h", "library.h", "math.h"),
-    headers!("intrinsics.h", "atomics.h", "warps.h", "textures.h")
-);
+    library::C_LIMITS,
+    library::BUILT_IN_LIMITS,
+    library::TYPE_TRAITS,
+    headers!(
+        "std.h",
+        "vectors.h",
+        "threads.h",
+        "sanitizers.h",
+        "library.h",
+        "math.h",
+        "intrinsics.h",
+        "atomics.h",
+        "warps.h",
+        "textures.h"
+    ),
+];
 /// The toolkit's headers that are played. Each is compiled only if it is included, so that its names stay free.
 const TOOLKIT: &[(&[&str], &str)] = &[
-    (&["cuda_fp16.h", BFLOAT16], headers!("half.h", "narrow.h")),
+    (&["cuda_fp16.h", BFLOAT16, FP8], headers!("half.h", "narrow.h")),
+    (&[FP8], library::FP8),
     (&["cooperative_groups.h", "cooperative_groups/reduce.h"], headers!("groups.h")),
     (&["cuComplex.h"], headers!("complex.h")),
     (&["math_constants.h"], ""),
@@ -51,6 +63,7 @@ const TOOLKIT: &[(&[&str], &str)] = &[
 /// A widened source that includes this must report its accesses, to [`super::views`].
 const VIEWS: &str = "portproof_views.h";
 const BFLOAT16: &str = "cuda_bf16.h";
+const FP8: &str = "cuda_fp8.h";
 /// Comes between the user's code and the names that are asked of it, which may use the user's macros.
 const NAME_MARK: &str = "portproof_asks_for";
 const MAX_ATTEMPTS: usize = 6;
@@ -74,7 +87,7 @@ impl Module {
         let mut code = frontend::device_code(&options.sources)?;
         code.text = program.probed(code.text, Api::Host)?;
         let asked: Vec<&String> = program.kernels.iter().chain(&program.symbols).collect();
-        let preprocessed = toolchain.preprocess(&options, &marked(&code.text, &asked))?;
+        let preprocessed = toolchain.preprocess(&options, &marked(&code.text, &options.sources, &asked))?;
         let mut parts = preprocessed.split(NAME_MARK);
         let users_part = parts.next().unwrap_or_default();
         let mut expanded =
@@ -92,6 +105,7 @@ impl Module {
             name: name.clone(),
             parameters: cxx::parameters(&watched.kernels[index].table),
             embedded: Vec::new(),
+            flat_axes: String::new(),
             block_threads: 1024,
             required_block: None,
             static_shared_bytes: watched.kernels[index].shared_bytes,
@@ -200,10 +214,12 @@ impl Module {
 }
 
 /// The text to preprocess: CUDA's macros, the code with its includes marked, and the names asked for.
-fn marked(code: &str, names: &[&String]) -> String {
-    let mut text = String::from(concat!(headers!("macros.h"), headers!(shared "c_limits.h")));
+fn marked(code: &str, sources: &Sources, names: &[&String]) -> String {
+    let mut text =
+        [headers!("macros.h"), library::C_LIMITS, library::BUILT_IN_LIMITS, &sources.architecture_lines()]
+            .concat();
     if code.lines().filter_map(Include::parse).any(|include| include.name == "math_constants.h") {
-        text += headers!(shared "math_constants.h");
+        text += library::MATH_CONSTANTS;
     }
     for line in code.lines() {
         let _ = match Include::parse(line) {
@@ -246,9 +262,12 @@ fn bfloat16() -> String {
 
 fn assemble(code: &Rewritten, kernels: &[String], symbols: &[String]) -> String {
     let is_included = |names: &[&str]| names.iter().any(|&name| code.includes.contains_key(name));
-    let mut text = String::from(PRELUDE);
+    let mut text = PRELUDE.concat();
+    if lexer::split(&code.text).iter().any(|word| lexer::listed(library::INTRINSIC_WORDS, word)) {
+        text += library::INTRINSICS;
+    }
     text.extend(TOOLKIT.iter().filter(|(names, _)| is_included(names)).map(|(_, header)| *header));
-    if is_included(&[BFLOAT16]) {
+    if is_included(&[BFLOAT16, FP8]) {
         text += &bfloat16();
     }
     text += texture::references(&code.text);

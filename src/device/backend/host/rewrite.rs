@@ -10,6 +10,7 @@ use super::outline::{self, FunctionOutline};
 use super::tokens::Preprocessed;
 use crate::device::backend::BackendError;
 use crate::source::lexer::{is_float_literal, listed};
+use crate::source::{leniency, ptx};
 
 /// Stands for an `#include` line, so that only those in live `#if` branches count.
 pub(super) const INCLUDE_MARK: &str = "portproof_include";
@@ -21,7 +22,6 @@ const LIBRARIES: &[(&str, &str)] = &[
     ("cuda/", "cuda"),
     ("mma.h", "nvcuda wmma"),
     ("curand", "curand*"),
-    ("cuda_fp8", "__nv_fp8*"),
     ("cuda_pipeline", "__pipeline_*"),
     (
         "cooperative_groups",
@@ -42,20 +42,30 @@ pub(super) struct Rewritten {
 pub(super) fn rewrite(source: &str, objections: &[Objection]) -> Result<Rewritten, BackendError> {
     let mut tokens = Preprocessed::new(source);
     let functions = outline::functions(&tokens);
-    let mut includes = BTreeMap::new();
+    let (mut includes, mut dynamic_names) = (BTreeMap::new(), Vec::new());
     let mut declined = order::hazards(&tokens, &functions);
     declined.extend(
         objections.iter().filter_map(|found| Some((tokens.last_at(&found.place)?, found.why.clone()))),
     );
     keep_own_integer_names(&mut tokens);
-    for at in 0..tokens.len() {
+    for at in leniency::missing_template_keywords(&tokens) {
+        let text = format!("{} template ", tokens.at(at));
+        tokens.set(at, text);
+    }
+    let spelt = |range| tokens.joined(range);
+    let ptx = Vec::from_iter(
+        functions.iter().flat_map(|function| ptx::replacements(&tokens, function.body.clone(), &spelt)),
+    );
+    let played: BTreeSet<usize> = ptx.iter().map(|(range, _)| range.start).collect();
+    ptx.into_iter().for_each(|(range, text)| tokens.replace(range, text));
+    for at in (0..tokens.len()).filter(|at| !played.contains(at)) {
         let function = outline::enclosing(&functions, at);
         match tokens.at(at) {
             INCLUDE_MARK => {
                 includes.entry(tokens.at(at + 1).trim_matches('"').to_owned()).or_insert(tokens.place(at));
                 tokens.replace(at..at + 3, "");
             }
-            "__shared__" => shared(&mut tokens, at, function.is_some()),
+            "__shared__" => dynamic_names.extend(shared(&mut tokens, at, function.is_some())),
             "__launch_bounds__" => launch_bounds(&mut tokens, at, function),
             "__cluster_dims__" => {
                 let end = tokens.end(at + 1) + 1;
@@ -72,6 +82,7 @@ pub(super) fn rewrite(source: &str, objections: &[Objection]) -> Result<Rewritte
             _ => declined.extend(why_not(&tokens, at, function, &includes).map(|why| (at, why))),
         }
     }
+    hide_dynamic_arrays(&mut tokens, &functions, &dynamic_names);
     // Backwards, so that the first objection to a function is the one that stays.
     declined.sort();
     let mut emptied = BTreeMap::new();
@@ -123,7 +134,7 @@ fn why_not(
     let (text, next) = (tokens.at(at), tokens.at(at + 1));
     let is_call = matches!(next, "(" | "<") && !matches!(tokens.before(at), "." | "->");
     let why = match text {
-        "asm" | "__asm" | "__asm__" if !is_empty_asm(tokens, at) => "inline PTX cannot run on a CPU",
+        "asm" | "__asm" | "__asm__" => "this inline PTX is not played",
         "<<<" if tokens.before(at) != "operator" => "a launch from device code is not played",
         _ if is_long_double(tokens, at) => "long double is wider on a CPU than on a GPU; use double",
         "clock" | "clock64" if next == "(" && is_call => "the GPU's clock cannot be played",
@@ -145,13 +156,6 @@ fn is_long_double(tokens: &Preprocessed, at: usize) -> bool {
     let is_beside_long = tokens.at(at + 1) == "long" || tokens.before(at) == "long";
     tokens.at(at) == "double" && is_beside_long
         || is_float_literal(tokens.at(at)) && tokens.at(at).ends_with(['l', 'L'])
-}
-
-/// Whether this is `asm volatile("" ::: "memory")`, which means the same everywhere.
-fn is_empty_asm(tokens: &Preprocessed, at: usize) -> bool {
-    tokens.find(at..at + 3, "(").is_some_and(|open| {
-        (open + 1..tokens.end(open)).all(|i| matches!(tokens.at(i), "\"\"" | ":" | "::" | "\"memory\""))
-    })
 }
 
 /// Whether every thread that has not returned reaches `at` exactly once.
@@ -185,7 +189,27 @@ fn declarators(tokens: &Preprocessed, at: usize) -> Vec<usize> {
     names
 }
 
-fn shared(tokens: &mut Preprocessed, at: usize, is_in_function: bool) {
+/// The compiler takes arrays of two names for different memory. So where dynamic shared memory has several,
+/// it is not shown where a name at file scope leads.
+fn hide_dynamic_arrays(tokens: &mut Preprocessed, functions: &[FunctionOutline], declared: &[usize]) {
+    let names: BTreeSet<&str> = declared.iter().map(|&at| tokens.at(at)).collect();
+    if names.len() < 2 {
+        return;
+    }
+    let at_file_scope = declared.iter().filter(|&&at| outline::enclosing(functions, at).is_none());
+    let hidden: BTreeSet<&str> = at_file_scope.map(|&at| tokens.at(at)).collect();
+    for at in functions.iter().flat_map(|function| function.body.clone()) {
+        let is_declared_or_member = matches!(tokens.before(at), "." | "->" | "::")
+            || tokens.is_name(at.saturating_sub(1)) && !matches!(tokens.before(at), "return" | "else");
+        if hidden.contains(tokens.at(at)) && !is_declared_or_member {
+            let text = format!("portproof::hidden({})", tokens.at(at));
+            tokens.set(at, text);
+        }
+    }
+}
+
+/// Gives the names that it declares for dynamic shared memory.
+fn shared(tokens: &mut Preprocessed, at: usize, is_in_function: bool) -> Vec<usize> {
     let statement = tokens.statement(at);
     let is_dynamic = tokens.find(statement.start..statement.end, "extern").is_some();
     for i in tokens.outermost(statement).collect::<Vec<_>>() {
@@ -200,11 +224,13 @@ fn shared(tokens: &mut Preprocessed, at: usize, is_in_function: bool) {
         }
     }
     if !is_dynamic {
-        return tokens.set(at, "PORTPROOF_SHARED");
+        tokens.set(at, "PORTPROOF_SHARED");
+        return Vec::new();
     }
     tokens.set(at, if is_in_function { "" } else { "__thread" });
     let end = tokens.statement(at).end;
-    for declarator in declarators(tokens, at) {
+    let names = declarators(tokens, at);
+    for &declarator in &names {
         let name = tokens.at(declarator);
         let Some(after) = tokens.outermost(declarator..end + 1).find(|&i| matches!(tokens.at(i), "," | ";"))
         else {
@@ -220,12 +246,17 @@ fn shared(tokens: &mut Preprocessed, at: usize, is_in_function: bool) {
         let ending = format!(" {binding}{}", tokens.at(after));
         tokens.set(after, ending);
     }
+    names
 }
 
 fn launch_bounds(tokens: &mut Preprocessed, at: usize, function: Option<&FunctionOutline>) {
     let bounds = at + 1..(tokens.end(at + 1) + 1).min(tokens.len());
     if let Some(function) = function {
-        let opening = format!("{{ portproof::launch_bounds{};", tokens.joined(bounds.clone()));
+        let opening = format!(
+            "{} portproof::launch_bounds{};",
+            tokens.edited(function.body.start),
+            tokens.joined(bounds.clone())
+        );
         tokens.set(function.body.start, opening);
     }
     tokens.replace(at..bounds.end, "");

@@ -226,6 +226,7 @@ impl Backend for OpenClBackend {
         for ((kernel, handle), log) in kernels.iter_mut().zip(&self.kernels).zip(&self.build_logs) {
             kernel.block_threads =
                 resources::block_threads(handle, self.handle, log).unwrap_or(kernel.block_threads);
+            kernel.flat_axes = manifest.flat_axes(&manifest.name_of(&kernel.name));
             kernel.embedded = signature::inner_pointers(&manifest, &kernel.name, &program.symbols);
             let (mut indices, mut variables) = (Vec::new(), Vec::new());
             for (index, parameter) in (0..).zip(std::mem::take(&mut kernel.parameters)) {

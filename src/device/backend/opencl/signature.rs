@@ -123,6 +123,7 @@ impl TypeNames {
             name: name.to_owned(),
             parameters: parameters.collect::<Result<_, _>>()?,
             embedded: Vec::new(),
+            flat_axes: String::new(),
             block_threads: kernel.get_work_group_size(device)? as u64,
             required_block: match required[..] {
                 [x, y, z] if x != 0 => Some([x as u32, y as u32, z as u32]),

@@ -139,15 +139,32 @@ template <unsigned Size, class T, class Combine> __device__ auto reduce(__tile<S
     return result;
 }
 
-// These are declared so that a refusal can name them.
+// The lanes that are at one place together. CUDA promises no more than that the caller is among them.
 struct coalesced_group {
-    __device__ void sync() const;
-    __device__ unsigned size() const, thread_rank() const, ballot(int vote) const;
-    template <class T> __device__ T shfl(T value, int lane) const;
+    unsigned mask;
+    __device__ void sync() const { __syncwarp(mask); }
+    __device__ unsigned size() const { return __popc(mask); }
+    __device__ unsigned num_threads() const { return __popc(mask); }
+    __device__ unsigned thread_rank() const { return __popc(mask & (1u << __own_lane()) - 1); }
+    __device__ int any(int vote) const { return __any_sync(mask, vote); }
+    __device__ int all(int vote) const { return __all_sync(mask, vote); }
+    template <class T> __device__ T shfl(T value, unsigned rank) const
+    {
+        unsigned rest = mask;
+        for (unsigned skipped = 0; skipped < rank % size(); ++skipped) rest &= rest - 1;
+        return details::__shfl_sync(mask, value, __ffs(rest) - 1, 32);
+    }
+    // From here on, functions are declared so that a refusal can name them.
+    __device__ unsigned ballot(int vote) const;
     template <class T> __device__ T shfl_up(T value, unsigned by) const;
     template <class T> __device__ T shfl_down(T value, unsigned by) const;
 };
-__device__ coalesced_group coalesced_threads();
+__device__ inline coalesced_group coalesced_threads()
+{
+    coalesced_group group;
+    group.mask = __activemask();
+    return group;
+}
 template <class Group> __device__ coalesced_group binary_partition(Group group, bool side);
 template <class Group> __device__ coalesced_group labeled_partition(Group group, int label);
 template <class T, class Combine> __device__ T reduce(coalesced_group group, T value, Combine combine);

@@ -198,3 +198,14 @@ __device__ inline __half2 __shfl_down_sync(unsigned mask, __half2 value, unsigne
     unsigned bits = __shfl_down_sync(mask, __half2_bits(value), lane, width);
     return __half2_of_bits(bits);
 }
+
+__device__ inline __half htanh_approx(__half a) { return htanh(a); }
+__device__ inline __half2 h2tanh_approx(__half2 a) { return h2tanh(a); }
+__device__ inline __half2 __hcmadd(__half2 a, __half2 b, __half2 c)
+{
+    return __halves2half2(__hfma(__hneg(a.y), b.y, __hfma(a.x, b.x, c.x)), __hfma(a.y, b.x, __hfma(a.x, b.y, c.y)));
+}
+#define PORTPROOF_HALF_MASK(test) \
+    __device__ inline unsigned __h##test##2_mask(__half2 a, __half2 b) { return (__h##test(a.x, b.x) ? 0xffffu : 0) | (__h##test(a.y, b.y) ? 0xffff0000u : 0); }
+#define PORTPROOF_HALF_MASKS(test) PORTPROOF_HALF_MASK(test) PORTPROOF_HALF_MASK(test##u)
+PORTPROOF_HALF_MASKS(eq) PORTPROOF_HALF_MASKS(ne) PORTPROOF_HALF_MASKS(lt) PORTPROOF_HALF_MASKS(le) PORTPROOF_HALF_MASKS(gt) PORTPROOF_HALF_MASKS(ge)

@@ -45,16 +45,30 @@ __device__ unsigned __dp4a(unsigned a, unsigned b, unsigned sum);
 __device__ inline int __dp4a(char4 a, char4 b, int sum) { return (unsigned)sum + (a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w); }
 __device__ inline unsigned __dp4a(uchar4 a, uchar4 b, unsigned sum) { return sum + (a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w); }
 
-// Cache hints change no value.
+// These hints pass the cache, so that threads can talk through them.
+template <class T> using __volatile_word = std::conditional_t<sizeof(T) % 4 == 0, unsigned, unsigned short>;
+template <class T> __device__ T __ldcv(const T* from)
+{
+    if constexpr (std::is_arithmetic_v<T>) return *(const volatile T*)from;
+    else {
+        T value;
+        for (unsigned i = 0; i < sizeof(T) / sizeof(__volatile_word<T>); ++i) ((__volatile_word<T>*)&value)[i] = ((const volatile __volatile_word<T>*)from)[i];
+        return value;
+    }
+}
+template <class T> __device__ void __stcg(T* to, std::remove_cv_t<T> value)
+{
+    if constexpr (std::is_arithmetic_v<T>) *(volatile T*)to = value;
+    else for (unsigned i = 0; i < sizeof(T) / sizeof(__volatile_word<T>); ++i) ((volatile __volatile_word<T>*)to)[i] = ((__volatile_word<T>*)&value)[i];
+}
+template <class T> __device__ T __ldcg(const T* from) { return __ldcv(from); }
+template <class T> __device__ void __stwt(T* to, std::remove_cv_t<T> value) { __stcg(to, value); }
+// The others change no value.
 template <class T> __device__ T __ldg(const T* from) { return *from; }
 template <class T> __device__ T __ldca(const T* from) { return *from; }
-template <class T> __device__ T __ldcg(const T* from) { return *from; }
 template <class T> __device__ T __ldcs(const T* from) { return *from; }
 template <class T> __device__ T __ldlu(const T* from) { return *from; }
-template <class T> __device__ T __ldcv(const T* from) { return *from; }
 template <class T> __device__ void __stwb(T* to, std::remove_cv_t<T> value) { *to = value; }
-template <class T> __device__ void __stcg(T* to, std::remove_cv_t<T> value) { *to = value; }
 template <class T> __device__ void __stcs(T* to, std::remove_cv_t<T> value) { *to = value; }
-template <class T> __device__ void __stwt(T* to, std::remove_cv_t<T> value) { *to = value; }
 __device__ size_t __cvta_generic_to_shared(const void* address), __cvta_generic_to_global(const void* address);
 __device__ unsigned __isShared(const void* address), __isGlobal(const void* address);

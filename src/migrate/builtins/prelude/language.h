@@ -4,6 +4,7 @@
 // the user's code, so it is never written by a macro.
 #define __CUDACC__ 1
 #define __NVCC__ 1
+#define __CUDA_ARCH_LIST__ __CUDA_ARCH__
 #define __CUDACC_VER_MAJOR__ 13
 #define __CUDACC_VER_MINOR__ 0
 #define CUDART_VERSION 13000
@@ -14,6 +15,7 @@
 #define __global__ __attribute__((global))
 #define __shared__ __attribute__((shared))
 #define __constant__ __attribute__((constant))
+#define __pooled__ __attribute__((annotate("shared")))
 #define __managed__ __attribute__((device))
 #define __forceinline__ inline
 #define __inline_hint__
@@ -76,6 +78,7 @@ extern "C" PORTPROOF_BUILTIN unsigned __cudaPushCallConfiguration(dim3 grid, dim
 PORTPROOF_BUILTIN cudaError_t cudaDeviceSynchronize();
 PORTPROOF_BUILTIN cudaError_t cudaGetLastError();
 
+#ifndef PORTPROOF_SYSTEM_HEADERS
 extern "C" PORTPROOF_BUILTIN int printf(const char* format, ...);
 PORTPROOF_BUILTIN void assert(bool condition);
 #ifdef NDEBUG
@@ -86,6 +89,7 @@ PORTPROOF_BUILTIN void* memset(void* to, int value, size_t bytes);
 PORTPROOF_BUILTIN void* malloc(size_t bytes);
 PORTPROOF_BUILTIN void free(void* memory);
 PORTPROOF_BUILTIN clock_t clock();
+#endif
 __device__ long long clock64();
 __device__ void __trap();
 __device__ void __brkpt();

@@ -16,8 +16,41 @@ __${to} void* cuda_memset_${to}(__${to} void* to, int value, ulong bytes)
     return to;
 }
 
-// OpenCL 1.2 promises this order only to work-items of the same group.
-void cuda_threadfence(void) { mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
+void cuda_threadfence_block(void) { mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
+
+// OpenCL 1.2's fence orders memory only within a work-group, so the compiler's own is added. Oclgrind has neither that nor any reordering.
+void cuda_threadfence(void)
+{
+    mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+#if PORTPROOF_PTX
+    asm volatile("membar.gl;" ::: "memory");
+#else
+#if !defined(__SPIR__) || defined(cl_intel_subgroups)
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+#endif
+#endif
+}
+
+//: space in private global local constant
+// A bit-field of `width` bits that starts at bit `first` of `bytes`.
+long cuda_bits_read_${space}(__${space} const uchar* bytes, int first, int width, bool is_signed)
+{
+    ulong all = bytes[first / 8] >> first % 8;
+    for (int i = first / 8 + 1; 8 * i < first + width; ++i) all |= (ulong)bytes[i] << (8 * i - first);
+    all <<= 64 - width;
+    return is_signed ? (long)all >> (64 - width) : (long)(all >> (64 - width));
+}
+
+//: space in private global local
+long cuda_bits_write_${space}(__${space} uchar* bytes, int first, int width, bool is_signed, ulong value)
+{
+    const ulong mask = ~0UL >> (64 - width);
+    for (int i = first / 8; 8 * i < first + width; ++i) {
+        const int left = max(first - 8 * i, 0), right = max(8 * i - first, 0);
+        bytes[i] = (bytes[i] & ~(mask >> right << left)) | (value & mask) >> right << left;
+    }
+    return cuda_bits_read_${space}(bytes, first, width, is_signed);
+}
 
 //: space,state in global,global local,shared
 uint cuda_atomicInc_${space}(volatile __${space} uint* address, uint limit)

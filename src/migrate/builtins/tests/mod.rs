@@ -13,7 +13,7 @@ use crate::source::sources::Sources;
 
 /// What the rest of the migrator translates, and two declarations that only `decltype` uses.
 const NOT_CALLS: &str = "make_* printf assert __syncthreads_* __syncwarp __activemask __ballot* __all* __any* \
-    __uni_sync __shfl* std::declval std::__decayed";
+    __uni_sync __trap __brkpt __shfl* std::declval std::__decayed";
 
 fn entry(declaration: &Declaration) -> Option<Builtin> {
     let Declaration { name, parameters, result, .. } = declaration;
@@ -150,12 +150,8 @@ fn support_has_what_is_asked_for_and_what_that_needs_but_nothing_else() {
 }
 
 #[test]
-fn device_wide_fences_warn_and_private_atomics_are_refused() {
-    let warns = |name| {
-        let builtin = lookup(&Call { name, parameters: &[], result: CType::Void });
-        matches!(builtin, Some(Builtin::Function { warning: Some(_), .. }))
-    };
-    assert!(warns("__threadfence") && !warns("__threadfence_block"));
+fn a_fence_has_the_scope_of_the_device_and_private_atomics_are_refused() {
+    assert!(support(&["cuda_threadfence".to_owned()].into()).contains("__atomic_thread_fence"));
     let int = CType::Number(Scalar::I32);
     let parameters = &[CType::Pointer(int.clone().into(), Space::Private), int.clone()];
     assert!(matches!(

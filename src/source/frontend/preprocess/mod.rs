@@ -150,7 +150,9 @@ struct PreprocessorState {
 
 impl Preprocessor<'_> {
     fn predefine(&mut self) {
-        let built_in = tokenize(&format!("{}{}", super::NVRTC_PRELUDE, headers::NVCC_MACROS), 0);
+        let by_options: String =
+            self.sources.predefined.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();
+        let built_in = tokenize(&[&super::NVRTC_PRELUDE, headers::NVCC_MACROS, &by_options].concat(), 0);
         for line in lines(&built_in) {
             if let [hash, define, name, rest @ ..] = &built_in[line]
                 && hash.is("#")

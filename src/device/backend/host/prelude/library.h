@@ -18,7 +18,13 @@ PORTPROOF_INLINE void* memset(void* to, int value, size_t bytes) {
 namespace std { using ::printf; using ::memcpy; using ::memset; }
 
 #define PORTPROOF_LOAD(name) template <class T> PORTPROOF_INLINE T name(const T* from) { return *from; }
-PORTPROOF_LOAD(__ldg) PORTPROOF_LOAD(__ldca) PORTPROOF_LOAD(__ldcg) PORTPROOF_LOAD(__ldcs) PORTPROOF_LOAD(__ldlu) PORTPROOF_LOAD(__ldcv)
+PORTPROOF_LOAD(__ldg) PORTPROOF_LOAD(__ldca)  PORTPROOF_LOAD(__ldcs) PORTPROOF_LOAD(__ldlu)
+// These pass the cache, so a loop may wait on them.
+template <class T> PORTPROOF_INLINE T __ldcv(const T* from) {
+    if constexpr (std::is_arithmetic_v<T>) return *const_cast<const volatile T*>(from);
+    else return *from;
+}
+template <class T> PORTPROOF_INLINE T __ldcg(const T* from) { return __ldcv(from); }
 #define PORTPROOF_STORE(name) template <class T> PORTPROOF_INLINE void name(T* to, std::remove_cv_t<T> value) { *to = value; }
 PORTPROOF_STORE(__stwb) PORTPROOF_STORE(__stcg) PORTPROOF_STORE(__stcs) PORTPROOF_STORE(__stwt)
 

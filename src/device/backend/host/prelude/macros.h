@@ -25,6 +25,7 @@
 #define __builtin_align__(bytes) __align__(bytes)
 #define __builtin_assume(condition) ((void)0)
 #define __assume(condition) ((void)0)
+#define __CUDA_ARCH_LIST__ __CUDA_ARCH__
 
 #define __syncthreads() portproof::barrier(__COUNTER__)
 #define __syncthreads_count(vote) portproof::barrier_count(__COUNTER__, vote)
@@ -37,9 +38,3 @@
 #define assert(...) ((__VA_ARGS__) ? (void)0 : portproof::fault("the assertion `" #__VA_ARGS__ "` failed"))
 #endif
 #define NULL __null
-#define offsetof(type, member) __builtin_offsetof(type, member)
-
-#define INFINITY (__builtin_inff())
-#define NAN (__builtin_nanf(""))
-#define HUGE_VALF (__builtin_inff())
-#define HUGE_VAL (__builtin_inf())

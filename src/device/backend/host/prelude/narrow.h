@@ -89,6 +89,10 @@ PORTPROOF_HALF_1(__hneg, __hneg2, -a) PORTPROOF_HALF_1(__habs, __habs2, fabs(a))
 PORTPROOF_HALF_MATH(sqrt) PORTPROOF_HALF_MATH(rsqrt) PORTPROOF_HALF_MATH(sin) PORTPROOF_HALF_MATH(cos) PORTPROOF_HALF_MATH(tanh)
 PORTPROOF_HALF_MATH(exp) PORTPROOF_HALF_MATH(exp2) PORTPROOF_HALF_MATH(exp10) PORTPROOF_HALF_MATH(log) PORTPROOF_HALF_MATH(log2)
 PORTPROOF_HALF_MATH(log10) PORTPROOF_HALF_MATH(ceil) PORTPROOF_HALF_MATH(floor) PORTPROOF_HALF_MATH(trunc) PORTPROOF_HALF_MATH(rint)
+PORTPROOF_HALF_1(htanh_approx, h2tanh_approx, tanh(a))
+PORTPROOF_INLINE __half2 __hcmadd(__half2 a, __half2 b, __half2 c) {
+    return {__hfma(__hneg(a.y), b.y, __hfma(a.x, b.x, c.x)), __hfma(a.y, b.x, __hfma(a.x, b.y, c.y))};
+}
 PORTPROOF_INLINE bool __hisnan(__half a) { return isnan(float(a)); }
 PORTPROOF_INLINE __half2 __hisnan2(__half2 a) { return {__hisnan(a.x), __hisnan(a.y)}; }
 PORTPROOF_INLINE int __hisinf(__half a) { return a.__x == 0x7c00 ? 1 : a.__x == 0xfc00 ? -1 : 0; }
@@ -96,6 +100,7 @@ PORTPROOF_INLINE int __hisinf(__half a) { return a.__x == 0x7c00 ? 1 : a.__x == 
 #define PORTPROOF_HALF_TEST(name, ...)                                                                              \
     PORTPROOF_INLINE bool __h##name(__half x, __half y) { const float a = x, b = y; return __VA_ARGS__; }           \
     PORTPROOF_INLINE __half2 __h##name##2(__half2 a, __half2 b) { return {__h##name(a.x, b.x), __h##name(a.y, b.y)}; } \
+    PORTPROOF_INLINE unsigned __h##name##2_mask(__half2 a, __half2 b) { return __h##name(a.x, b.x) * 0xffffu | __h##name(a.y, b.y) * 0xffff0000u; } \
     PORTPROOF_INLINE bool __hb##name##2(__half2 a, __half2 b) { return __h##name(a.x, b.x) && __h##name(a.y, b.y); }
 #define PORTPROOF_HALF_COMPARISON(name, op, by_operator, ...)                                                       \
     PORTPROOF_HALF_TEST(name, __VA_ARGS__) PORTPROOF_HALF_TEST(name##u, a != a || b != b || a op b)                 \

@@ -32,6 +32,22 @@ PORTPROOF_UNDEFINED(missing_return, false, "a function ends without returning it
 PORTPROOF_UNDEFINED(builtin_unreachable, false, "__builtin_unreachable is reached")
 PORTPROOF_UNDEFINED(load_invalid_value_abort, false, "a bool holds neither 0 nor 1")
 PORTPROOF_UNDEFINED(type_mismatch_v1_abort, true, "an address is misaligned for its type")
+PORTPROOF_UNDEFINED(alignment_assumption_abort, true, "an address is less aligned than __builtin_assume_aligned says")
+// nvcc assumes that this never happens, so what it computes then depends on its optimiser.
+#define PORTPROOF_OVERFLOW(name)                                                                                      \
+    PORTPROOF_NAMED(__ubsan_handle_##name##_overflow, const portproof::Place& place) {                                \
+        if (place.file[0] != '<') portproof::stop_at(place, false, "a signed integer overflows; use an unsigned type", PORTPROOF_CALLER); \
+    }
+PORTPROOF_OVERFLOW(add) PORTPROOF_OVERFLOW(sub) PORTPROOF_OVERFLOW(mul) PORTPROOF_OVERFLOW(negate)
+// With -ftrapv, GCC calls these for what it has not checked. The library's own would abort.
+#define PORTPROOF_WRAPS(T, mode)                                                                      \
+    PORTPROOF_CALLBACK unsigned T __addv##mode##3(unsigned T a, unsigned T b) { return a + b; }       \
+    PORTPROOF_CALLBACK unsigned T __subv##mode##3(unsigned T a, unsigned T b) { return a - b; }       \
+    PORTPROOF_CALLBACK unsigned T __mulv##mode##3(unsigned T a, unsigned T b) { return a * b; }       \
+    PORTPROOF_CALLBACK unsigned T __negv##mode##2(unsigned T a) { return -a; }                        \
+    PORTPROOF_CALLBACK unsigned T __absv##mode##2(unsigned T a) { return (T)a < 0 ? -a : a; }
+PORTPROOF_WRAPS(int, si) PORTPROOF_WRAPS(long, di) PORTPROOF_WRAPS(__int128, ti)
+PORTPROOF_UNDEFINED(divrem_overflow, false, "an integer is divided by zero, or the smallest by -1")
 PORTPROOF_NAMED(__cxa_pure_virtual) { portproof::hooks.stop(true, "a pure virtual function is called", PORTPROOF_CALLER); }
 
 #if PORTPROOF_WATCHED

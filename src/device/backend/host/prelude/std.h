@@ -34,34 +34,6 @@ template <class T> constexpr const T& clamp(const T& v, const T& low, const T& h
 template <class T> constexpr T min(initializer_list<T> all) { T m = *all.begin(); for (const T& v : all) m = std::min(m, v); return m; }
 template <class T> constexpr T max(initializer_list<T> all) { T m = *all.begin(); for (const T& v : all) m = std::max(m, v); return m; }
 
-template <class T> struct numeric_limits {
-    static_assert(is_integral_v<T>, "the host reference has std::numeric_limits for built-in numbers only");
-    static constexpr bool is_specialized = true, is_integer = true, is_signed = is_signed_v<T>;
-    static constexpr bool has_infinity = false, has_quiet_NaN = false;
-    static constexpr int radix = 2, digits = is_same_v<T, bool> ? 1 : 8 * sizeof(T) - is_signed;
-    static constexpr T max() { return T(~0ULL >> (64 - digits)); }
-    static constexpr T min() { return is_signed ? T(-max() - 1) : T(0); }
-    static constexpr T lowest() { return min(); }
-    static constexpr T epsilon() { return 0; }
-    static constexpr T infinity() { return 0; }
-    static constexpr T quiet_NaN() { return 0; }
-};
-template <class T> struct numeric_limits<const T> : numeric_limits<T> {};
-#define PORTPROOF_LIMITS(T, P)                                                                \
-    template <> struct numeric_limits<T> {                                                    \
-        static constexpr bool is_specialized = true, is_integer = false, is_signed = true;    \
-        static constexpr bool has_infinity = true, has_quiet_NaN = true, is_iec559 = true;    \
-        static constexpr int radix = 2, digits = P##_MANT_DIG__, digits10 = P##_DIG__;        \
-        static constexpr int min_exponent = P##_MIN_EXP__, max_exponent = P##_MAX_EXP__;      \
-        static constexpr T max() { return P##_MAX__; }                                        \
-        static constexpr T min() { return P##_MIN__; }                                        \
-        static constexpr T lowest() { return -max(); }                                        \
-        static constexpr T epsilon() { return P##_EPSILON__; }                                \
-        static constexpr T denorm_min() { return P##_DENORM_MIN__; }                          \
-        static constexpr T infinity() { return __builtin_inff(); }                            \
-        static constexpr T quiet_NaN() { return __builtin_nanf(""); }                         \
-    };
-PORTPROOF_LIMITS(float, __FLT) PORTPROOF_LIMITS(double, __DBL)
 }  // namespace std
 
 inline void* operator new(size_t, void* place) noexcept { return place; }

@@ -27,6 +27,11 @@ PORTPROOF_LOCAL dim3 gridDim asm("portproof_grid_size");
 static constexpr int warpSize = 32;
 
 namespace portproof {
+template <class T> PORTPROOF_INLINE T& hidden(T& object) {
+    T* address = &object;
+    asm("" : "+r"(address));
+    return *address;
+}
 
 enum Access : unsigned { kRead, kWrite, kAccumulate, kExchange, kFence, kBlockFence };
 

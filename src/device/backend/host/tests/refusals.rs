@@ -62,7 +62,7 @@ fn source_that_is_wrong_is_told_from_source_that_is_not_played() {
 
     for (source, why) in [
         ("__global__ void k(std::complex<float>* o) {}", "k.cu:1: this part of"),
-        ("#include <cuda_fp8.h>\n__global__ void k(__nv_fp8_e4m3* o) {}", "k.cu:1: <cuda_fp8.h>"),
+        ("#include <cuda_fp4.h>\n__global__ void k(__nv_fp4_e2m1* o) {}", "k.cu:1: <cuda_fp4.h>"),
         ("typedef long double real;\n__global__ void k(real* o) {}", "k.cu:1: long double"),
     ] {
         let error = build_error(source, |_| {});

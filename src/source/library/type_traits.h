@@ -1,4 +1,4 @@
-// The standard's type traits, for the migrator, for NVRTC and for the host reference alike. Each defines
+// The standard's type traits and numeric limits, for the migrator, for NVRTC and for the host reference alike. Each defines
 // PORTPROOF_DEVICE as what marks a device function there. Names are reserved ones, since the user's defines may apply.
 namespace std {
 template <class _T, _T __v> struct integral_constant {
@@ -79,4 +79,38 @@ template <class _T> struct make_signed<const _T> { using type = const make_signe
 template <class _T> struct make_unsigned<const _T> { using type = const make_unsigned_t<_T>; };
 template <class _T, class _U> struct common_type { using type = decay_t<decltype(true ? declval<_T>() : declval<_U>())>; };
 template <class _T, class _U> using common_type_t = typename common_type<_T, _U>::type;
+
+template <class _T> struct __limits {
+    static constexpr bool is_specialized = true, is_signed = is_signed_v<_T>, is_integer = is_integral_v<_T>, is_exact = is_integer;
+    static constexpr bool has_infinity = !is_integer, has_quiet_NaN = !is_integer, is_iec559 = !is_integer;
+    static constexpr int digits = is_same_v<_T, bool> ? 1 : is_integer ? 8 * sizeof(_T) - is_signed : sizeof(_T) == 4 ? 24 : 53;
+    static constexpr int radix = 2, digits10 = (digits - !is_integer) * 30103 / 100000;
+    static constexpr int max_exponent = is_integer ? 0 : sizeof(_T) == 4 ? 128 : 1024, min_exponent = is_integer ? 0 : 3 - max_exponent;
+};
+// It is left undefined for other types, where the standard's would answer with zeros.
+template <class _T, class = void> struct numeric_limits;
+template <class _T> struct numeric_limits<const _T> : numeric_limits<_T> {};
+template <class _T> struct numeric_limits<_T, enable_if_t<is_integral_v<_T> && !is_const_v<_T>>> : __limits<_T> {
+    static constexpr _T __most = ~0ull >> (64 - __limits<_T>::digits), __least = is_signed_v<_T> ? -(long long)__most - 1 : 0;
+    PORTPROOF_DEVICE static constexpr _T (min)() { return __least; }
+    PORTPROOF_DEVICE static constexpr _T (max)() { return __most; }
+    PORTPROOF_DEVICE static constexpr _T lowest() { return __least; }
+    PORTPROOF_DEVICE static constexpr _T epsilon() { return 0; }
+    PORTPROOF_DEVICE static constexpr _T denorm_min() { return 0; }
+    PORTPROOF_DEVICE static constexpr _T infinity() { return 0; }
+    PORTPROOF_DEVICE static constexpr _T quiet_NaN() { return 0; }
+};
+// These stay templates, since NVRTC has no constant for NaN before version 12.3.
+#define PORTPROOF_REAL_LIMITS(_T, prefix)                                                             \
+    template <class _U> struct numeric_limits<_T, _U> : __limits<_T> {                                \
+        PORTPROOF_DEVICE static constexpr _T (min)() { return prefix##_MIN; }                         \
+        PORTPROOF_DEVICE static constexpr _T (max)() { return prefix##_MAX; }                         \
+        PORTPROOF_DEVICE static constexpr _T lowest() { return -prefix##_MAX; }                       \
+        PORTPROOF_DEVICE static constexpr _T epsilon() { return prefix##_EPSILON; }                   \
+        PORTPROOF_DEVICE static constexpr _T denorm_min() { return prefix##_TRUE_MIN; }               \
+        PORTPROOF_DEVICE static constexpr _T infinity() { return INFINITY; }                          \
+        PORTPROOF_DEVICE static constexpr _T quiet_NaN() { return NAN; }                              \
+    };
+PORTPROOF_REAL_LIMITS(float, FLT)
+PORTPROOF_REAL_LIMITS(double, DBL)
 }  // namespace std

@@ -36,14 +36,14 @@
 #define SIZE_MAX 18446744073709551615UL
 #define PTRDIFF_MIN (-9223372036854775807L - 1)
 #define PTRDIFF_MAX 9223372036854775807L
-#define INT8_C(c) c
-#define UINT8_C(c) c
-#define INT16_C(c) c
-#define UINT16_C(c) c
-#define INT32_C(c) c
-#define UINT32_C(c) c##U
-#define INT64_C(c) c##L
-#define UINT64_C(c) c##UL
+#define INT8_C(c) (c)
+#define UINT8_C(c) (c)
+#define INT16_C(c) (c)
+#define UINT16_C(c) (c)
+#define INT32_C(c) (c)
+#define UINT32_C(c) (c##U)
+#define INT64_C(c) (c##L)
+#define UINT64_C(c) (c##UL)
 
 #define FLT_RADIX 2
 #define FLT_MANT_DIG 24

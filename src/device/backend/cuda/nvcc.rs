@@ -1,0 +1,103 @@
+//! Compiles the user's files as they are, host code and all, with the nvcc that is installed.
+
+use std::ffi::CString;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::base::files;
+use crate::device::backend::{Program, cxx};
+
+/// Machine code, with the name that it has for each kernel and then for each symbol.
+pub(super) struct Cubin {
+    pub bytes: Vec<u8>,
+    pub lowered: Vec<CString>,
+}
+
+pub(super) struct Nvcc {
+    command: PathBuf,
+    /// Its major and minor version.
+    pub version: (i32, i32),
+}
+
+pub(super) fn toolkit() -> PathBuf {
+    ["CUDA_HOME", "CUDA_PATH"]
+        .into_iter()
+        .find_map(std::env::var_os)
+        .map_or("/usr/local/cuda".into(), PathBuf::from)
+}
+
+impl Nvcc {
+    /// The toolkit's, or else the one on the path. `PORTPROOF_NVCC` names another, or none if it is empty.
+    pub fn find() -> Option<Self> {
+        let commands = match std::env::var_os("PORTPROOF_NVCC") {
+            Some(named) => vec![named.into()],
+            None => vec![toolkit().join("bin/nvcc"), "nvcc".into()],
+        };
+        commands.into_iter().find_map(|command| {
+            let said =
+                String::from_utf8(Command::new(&command).arg("--version").output().ok()?.stdout).ok()?;
+            let (major, minor) = said.split_once("release ")?.1.split(',').next()?.split_once('.')?;
+            Some(Self { command, version: (major.parse().ok()?, minor.parse().ok()?) })
+        })
+    }
+
+    /// The error is nvcc's log.
+    pub fn compile(
+        &self,
+        program: &Program,
+        names: [&[String]; 2],
+        flags: &[String],
+    ) -> Result<Cubin, String> {
+        let folder = files::scratch_folder().map_err(|error| error.to_string())?;
+        let at = |name: &str| folder.path().join(name);
+        files::write(&at("unit.cu"), unit(program, names)?.as_bytes()).map_err(|error| error.to_string())?;
+        // nvcc hands its arguments to a shell, so the user's folders reach it through links with plain names.
+        let mut command = Command::new(&self.command);
+        for (number, folder) in program.sources.include_dirs.iter().enumerate() {
+            let target = std::path::absolute(folder).map_err(|error| error.to_string())?;
+            std::os::unix::fs::symlink(target, at(&format!("folder{number}")))
+                .map_err(|error| error.to_string())?;
+            command.arg(format!("-Ifolder{number}"));
+        }
+        command.args(["-cubin", "-w", "--keep", "--expt-relaxed-constexpr", "--extended-lambda"]).args(flags);
+        let output =
+            command.arg("unit.cu").current_dir(folder.path()).output().map_err(|error| error.to_string())?;
+        if !output.status.success() {
+            return Err(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into());
+        }
+        let ptx = std::fs::read_to_string(at("unit.ptx")).map_err(|error| error.to_string())?;
+        let lowered = (0..names.concat().len()).map(|number| {
+            let (_, value) = ptx.split_once(&format!(" portproof_address_{number} = "))?;
+            CString::new(value.split(';').next()?.trim_start_matches("generic(").trim_end_matches(')')).ok()
+        });
+        let lowered =
+            lowered.collect::<Option<_>>().ok_or("its PTX does not name every kernel and variable")?;
+        Ok(Cubin { bytes: std::fs::read(at("unit.cubin")).map_err(|error| error.to_string())?, lowered })
+    }
+}
+
+/// Includes the files, and then takes the address of each name, which shows in the PTX what it is called there.
+fn unit(program: &Program, [kernels, symbols]: [&[String]; 2]) -> Result<String, String> {
+    // To a case, a managed variable is a device variable like any other.
+    let mut text =
+        format!("#undef __managed__\n#define __managed__ __device__\n{}", program.sources.define_lines());
+    for file in &program.sources.files {
+        let path = std::path::absolute(file).map_err(|error| error.to_string())?;
+        let _ = writeln!(text, "#include \"{}\"", includable(&path)?);
+    }
+    text += &cxx::tables(kernels, symbols);
+    for (number, name) in kernels.iter().chain(symbols).enumerate() {
+        let _ = writeln!(
+            text,
+            "extern \"C\" {{ __device__ const void* portproof_address_{number} = (const void*)&{name}; }}"
+        );
+    }
+    Ok(text)
+}
+
+fn includable(path: &Path) -> Result<&str, String> {
+    path.to_str()
+        .filter(|text| !text.contains(['"', '\n']))
+        .ok_or(format!("{} cannot be included", path.display()))
+}
