@@ -9,6 +9,7 @@ mod device;
 pub(crate) mod fake;
 mod host;
 mod opencl;
+mod sealed;
 mod selector;
 mod signature;
 mod texture;

@@ -64,7 +64,7 @@ fn replace(source: &str, mut header: String, define: impl Fn(&str, &str, u32) ->
 pub(super) fn moved(source: &str) -> String {
     replace(source, include_str!("moved.cuh").into(), |name, base, ulps| {
         let form = if base.starts_with("sincos") { "PAIR" } else { "RESULT" };
-        format!("PORTPROOF_MOVE_{form}({name}, {ulps}, {}u)", salt(base))
+        format!("PORTPROOF_MOVE_{form}(portproof_{name}, {name}, {ulps}, {}u)", salt(base))
     })
 }
 

@@ -17,12 +17,12 @@ __device__ inline double portproof_move_(double x_, int ulps_, unsigned salt_) {
     long long bits_ = __double_as_longlong(x_);
     return __longlong_as_double(bits_ + portproof_steps_(bits_, ulps_, salt_, fabs(x_) == 1));
 }
-#define PORTPROOF_MOVE_RESULT(name_, ulps_, salt_)                                                        \
-    template <class... A_> __device__ inline auto portproof_##name_(A_... a_) -> decltype(name_(a_...)) { \
+#define PORTPROOF_MOVE_RESULT(moved_, name_, ulps_, salt_)                                                \
+    template <class... A_> __device__ inline auto moved_(A_... a_) -> decltype(name_(a_...)) { \
         return portproof_move_(name_(a_...), ulps_, salt_);                                               \
     }
-#define PORTPROOF_MOVE_PAIR(name_, ulps_, salt_)                                                    \
-    template <class X_, class T_> __device__ inline void portproof_##name_(X_ x_, T_* s_, T_* c_) { \
+#define PORTPROOF_MOVE_PAIR(moved_, name_, ulps_, salt_)                                            \
+    template <class X_, class T_> __device__ inline void moved_(X_ x_, T_* s_, T_* c_) { \
         name_((T_)x_, s_, c_);                                                                      \
         *s_ = portproof_move_(*s_, ulps_, salt_);                                                   \
         *c_ = portproof_move_(*c_, ulps_, salt_ + 1);                                               \

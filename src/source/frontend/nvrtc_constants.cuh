@@ -12,4 +12,6 @@
 #define NAN ((float)PORTPROOF_NAN)
 #define HUGE_VALF ((float)PORTPROOF_INFINITY)
 #define HUGE_VAL PORTPROOF_INFINITY
+#define __builtin_memcpy memcpy
+#define __builtin_memset memset
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type*)0)->member))

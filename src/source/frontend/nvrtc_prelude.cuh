@@ -11,19 +11,19 @@
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
-typedef long portproof_int64_t, portproof_intptr_t, portproof_intmax_t, ssize_t;
+typedef long portproof_nvcc_int64_t, portproof_nvcc_intptr_t, portproof_nvcc_intmax_t, ssize_t;
 typedef unsigned char uint8_t;
 typedef unsigned short uint16_t, ushort;
 typedef unsigned uint32_t, uint;
-typedef unsigned long portproof_uint64_t, portproof_uintptr_t, portproof_uintmax_t, ulong;
+typedef unsigned long portproof_nvcc_uint64_t, portproof_nvcc_uintptr_t, portproof_nvcc_uintmax_t, ulong;
 #if __has_include(<cuda/std/cstdint>)
-namespace cuda::std { using ::portproof_int64_t, ::portproof_uint64_t, ::portproof_intptr_t, ::portproof_uintptr_t, ::portproof_intmax_t, ::portproof_uintmax_t; }
+namespace cuda::std { using ::portproof_nvcc_int64_t, ::portproof_nvcc_uint64_t, ::portproof_nvcc_intptr_t, ::portproof_nvcc_uintptr_t, ::portproof_nvcc_intmax_t, ::portproof_nvcc_uintmax_t; }
 #endif
 
 // NVRTC itself has std::move, std::forward and std::initializer_list.
 namespace std {
-using ::size_t, ::ptrdiff_t, ::int8_t, ::int16_t, ::int32_t, ::portproof_int64_t, ::portproof_intptr_t, ::portproof_intmax_t;
-using ::uint8_t, ::uint16_t, ::uint32_t, ::portproof_uint64_t, ::portproof_uintptr_t, ::portproof_uintmax_t;
+using ::size_t, ::ptrdiff_t, ::int8_t, ::int16_t, ::int32_t, ::portproof_nvcc_int64_t, ::portproof_nvcc_intptr_t, ::portproof_nvcc_intmax_t;
+using ::uint8_t, ::uint16_t, ::uint32_t, ::portproof_nvcc_uint64_t, ::portproof_nvcc_uintptr_t, ::portproof_nvcc_uintmax_t;
 using ::printf, ::memcpy, ::memset, ::malloc, ::free, ::abs, ::labs, ::llabs;
 using nullptr_t = decltype(nullptr);
 
@@ -64,17 +64,17 @@ namespace std { using ::frexp, ::frexpf, ::ldexp, ::ldexpf, ::modf, ::modff, ::s
 // NVRTC's overloads of these differ from nvcc's, and cannot be taken away, so the user's code
 // gets other names. Its pow(float, int) multiplies in float where nvcc calls pow(double, double), and its
 // tests return an int.
-__device__ inline float portproof_pow(float __x, float __y) { return pow(__x, __y); }
-__device__ inline double portproof_pow(double __x, double __y) { return pow(__x, __y); }
+__device__ inline float portproof_nvcc_pow(float __x, float __y) { return pow(__x, __y); }
+__device__ inline double portproof_nvcc_pow(double __x, double __y) { return pow(__x, __y); }
 template <class _T, class _U, std::__if_promoted<_T, _U> = 0>
-__device__ double portproof_pow(_T __x, _U __y) { return pow(double(__x), double(__y)); }
+__device__ double portproof_nvcc_pow(_T __x, _U __y) { return pow(double(__x), double(__y)); }
 template <class _T, class _U, std::enable_if_t<!std::is_arithmetic_v<_T> || !std::is_arithmetic_v<_U>, long> = 0>
-__device__ auto portproof_pow(_T __x, _U __y) -> decltype(pow(__x, __y)) { return pow(__x, __y); }
-namespace std { using ::portproof_pow; }
+__device__ auto portproof_nvcc_pow(_T __x, _U __y) -> decltype(pow(__x, __y)) { return pow(__x, __y); }
+namespace std { using ::portproof_nvcc_pow; }
 #define PORTPROOF_TEST(name)                                                                          \
-    __device__ inline bool portproof_##name(float __x) { return name(__x); }                          \
-    __device__ inline bool portproof_##name(double __x) { return name(__x); }                         \
+    __device__ inline bool portproof_nvcc_##name(float __x) { return name(__x); }                          \
+    __device__ inline bool portproof_nvcc_##name(double __x) { return name(__x); }                         \
     template <class _T, std::__if_promoted<_T> = 0>                                                   \
-    __device__ bool portproof_##name(_T __x) { return name(double(__x)); }                            \
-    namespace std { using ::portproof_##name; }
+    __device__ bool portproof_nvcc_##name(_T __x) { return name(double(__x)); }                            \
+    namespace std { using ::portproof_nvcc_##name; }
 PORTPROOF_TEST(isnan) PORTPROOF_TEST(isinf) PORTPROOF_TEST(isfinite) PORTPROOF_TEST(signbit)

@@ -52,7 +52,7 @@ PORTPROOF_SIMD(4, char, 127)
         *low = (Lane)a op (Lane)b;                                                                                    \
         return __v##order##s##2(a, b);                                                                                \
     }
-#define PORTPROOF_ORDER(order, op)                                                                                    \
+#define PORTPROOF_ORDERED(order, op)                                                                                    \
     PORTPROOF_OF_TYPE(order, op, s, int, short) PORTPROOF_OF_TYPE(order, op, u, unsigned, unsigned short)             \
     PORTPROOF_DEVICE inline int __vi##order##_s32_relu(int a, int b) { return max(order(a, b), 0); }                  \
     PORTPROOF_DEVICE inline int __vi##order##3_s32_relu(int a, int b, int c) { return max(__vi##order##3_s32(a, b, c), 0); } \
@@ -60,8 +60,8 @@ PORTPROOF_SIMD(4, char, 127)
     PORTPROOF_LANES_2(__vi##order##_s16x2_relu, short, max(order(x, y), 0))                                           \
     PORTPROOF_LANES_3(__vi##order##3_s16x2_relu, short, max(order(order(x, y), z), 0))                                \
     PORTPROOF_LANES_3(__viadd##order##_s16x2_relu, short, max(order((int)(short)(x + y), z), 0))
-PORTPROOF_ORDER(max, >=)
-PORTPROOF_ORDER(min, <=)
+PORTPROOF_ORDERED(max, >=)
+PORTPROOF_ORDERED(min, <=)
 
 #define PORTPROOF_DP2A(name, T, Half, Byte, halves, bytes, shift, first, second)                                      \
     PORTPROOF_DEVICE inline T name(T a, T b, T sum)                                                                   \

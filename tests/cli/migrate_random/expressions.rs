@@ -69,7 +69,7 @@ impl Expression {
     }
 
     fn prefixed(&self, prefix: &str, ty: Type) -> Self {
-        let gap = if prefix == "-" && self.text.starts_with('-') { " " } else { "" };
+        let gap = if "+-".contains(prefix) && self.text.starts_with(prefix) { " " } else { "" };
         Self { precedence: UNARY, ..Self::primary(format!("{prefix}{gap}{}", self.at(UNARY)), ty) }
     }
 

@@ -5,7 +5,8 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::base::files;
+use crate::base::{digest, files};
+use crate::device::backend::sealed::{read_sealed, write_sealed};
 use crate::device::backend::{Program, cxx};
 
 /// Machine code, with the name that it has for each kernel and then for each symbol.
@@ -53,27 +54,50 @@ impl Nvcc {
         let at = |name: &str| folder.path().join(name);
         files::write(&at("unit.cu"), unit(program, names)?.as_bytes()).map_err(|error| error.to_string())?;
         // nvcc hands its arguments to a shell, so the user's folders reach it through links with plain names.
-        let mut command = Command::new(&self.command);
+        let mut arguments =
+            ["-w", "--expt-relaxed-constexpr", "--extended-lambda", "unit.cu"].map(String::from).to_vec();
+        arguments.extend_from_slice(flags);
         for (number, folder) in program.sources.include_dirs.iter().enumerate() {
             let target = std::path::absolute(folder).map_err(|error| error.to_string())?;
             std::os::unix::fs::symlink(target, at(&format!("folder{number}")))
                 .map_err(|error| error.to_string())?;
-            command.arg(format!("-Ifolder{number}"));
+            arguments.push(format!("-Ifolder{number}"));
         }
-        command.args(["-cubin", "-w", "--keep", "--expt-relaxed-constexpr", "--extended-lambda"]).args(flags);
-        let output =
-            command.arg("unit.cu").current_dir(folder.path()).output().map_err(|error| error.to_string())?;
-        if !output.status.success() {
-            return Err(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into());
-        }
-        let ptx = std::fs::read_to_string(at("unit.ptx")).map_err(|error| error.to_string())?;
+        let run = |step: &[&str]| {
+            let output =
+                Command::new(&self.command).args(step).args(&arguments).current_dir(folder.path()).output();
+            match output.map_err(|error| error.to_string())? {
+                output if output.status.success() => Ok(output.stdout),
+                output => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
+            }
+        };
+        // One check builds a source many times, and nvcc may take a minute over it.
+        let key = [format!("{:?} {arguments:?}", self.version).into_bytes(), run(&["-E"])?].concat();
+        let cache =
+            files::user_cache().and_then(|caches| files::writable(caches.join("portproof/nvcc")).ok());
+        let cached = |kind: &str| Some(cache.as_ref()?.join(digest::of_bytes(&key)).with_extension(kind));
+        let kept = |kind: &str| read_sealed(&cached(kind)?);
+        let (bytes, ptx) = match kept("cubin").zip(kept("ptx")) {
+            Some(both) => both,
+            None => {
+                run(&["-cubin", "--keep"])?;
+                let made = |kind: &str| {
+                    let bytes =
+                        std::fs::read(at("unit").with_extension(kind)).map_err(|error| error.to_string())?;
+                    cached(kind).inspect(|path| write_sealed(path, &bytes));
+                    Ok::<_, String>(bytes)
+                };
+                (made("cubin")?, made("ptx")?)
+            }
+        };
+        let ptx = String::from_utf8_lossy(&ptx);
         let lowered = (0..names.concat().len()).map(|number| {
             let (_, value) = ptx.split_once(&format!(" portproof_address_{number} = "))?;
             CString::new(value.split(';').next()?.trim_start_matches("generic(").trim_end_matches(')')).ok()
         });
         let lowered =
             lowered.collect::<Option<_>>().ok_or("its PTX does not name every kernel and variable")?;
-        Ok(Cubin { bytes: std::fs::read(at("unit.cubin")).map_err(|error| error.to_string())?, lowered })
+        Ok(Cubin { bytes, lowered })
     }
 }
 

@@ -104,6 +104,7 @@ fn with_nvrtc(
 
     let folders = program.sources.include_dirs.iter().cloned().chain(toolkit_headers());
     let mut options = compiler.flags.clone();
+    options.extend(["--device-int128", "--device-as-default-execution-space"].map(String::from));
     options.extend(folders.map(|folder| format!("-I{}", folder.display())));
     let unit = NvrtcProgram::new(&text)?;
     for name in kernels.iter().chain(&symbols) {
@@ -142,7 +143,7 @@ fn redirected(text: &str) -> String {
     for at in 0..editor.len() {
         let is_qualified = editor.before(at) == "::" && listed("thrust cub", editor.before(at - 1));
         if listed(NAMES, editor.at(at)) && !is_qualified {
-            let name = format!("portproof_{}", editor.at(at));
+            let name = format!("portproof_nvcc_{}", editor.at(at));
             editor.set(at, name);
         }
     }
@@ -161,7 +162,7 @@ fn math_flags(math: Math) -> &'static [&'static str] {
 fn is_passed_on(flag: &Flag) -> bool {
     match flag.effect {
         Effect::Harmless => listed(
-            "maxrregcount restrict Xptxas ptxas-options extra-device-vectorization G lineinfo default-device device-as-*",
+            "maxrregcount restrict Xptxas ptxas-options extra-device-vectorization G lineinfo",
             &flag.name,
         ),
         // An older standard cannot build the tables of signatures, and C++17 gives its programs the same meaning.
@@ -287,6 +288,7 @@ mod tests {
     use std::path::Path;
 
     use super::*;
+    use crate::device::probe::Probe;
     use crate::source::sources::Sources;
 
     /// Building needs a toolkit, but no GPU.
@@ -312,6 +314,20 @@ mod tests {
     }
 
     #[test]
+    fn the_probe_of_the_maths_library_reaches_pow() {
+        if !has_toolkit("the_probe_of_the_maths_library_reaches_pow") {
+            return;
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("k.cu");
+        std::fs::write(&file, "__global__ void k(double* p) { *p = pow(*p, -4); }").unwrap();
+        let [plain, moved] = [Probe::Flushed, Probe::MovedLibrary].map(|probe| {
+            compile(&Program { probe: Some(probe), ..program(&file, "k") }, "sm_90", 13).unwrap().cubin.len()
+        });
+        assert!(moved > plain);
+    }
+
+    #[test]
     fn both_compilers_build_what_uses_the_names_of_the_c_library() {
         if !has_toolkit("both_compilers_build_what_uses_the_names_of_the_c_library") {
             return;
@@ -330,7 +346,7 @@ mod tests {
         for source in sources {
             std::fs::write(&file, source).unwrap();
             let by_nvcc = program(&file, "k<uint64_t>");
-            let by_nvrtc = Program { probe: Some(crate::device::probe::Probe::Flushed), ..by_nvcc.clone() };
+            let by_nvrtc = Program { probe: Some(Probe::Flushed), ..by_nvcc.clone() };
             for (program, compiler) in [(by_nvcc, "nvcc"), (by_nvrtc, "NVRTC")] {
                 let compiled =
                     compile(&program, "sm_90", 13).unwrap_or_else(|error| panic!("{source}\n{error}"));

@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::fs;
 use std::io::Write;
-use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::time::Duration;
 
@@ -14,6 +13,7 @@ use super::cache;
 use super::flags::BuildOptions;
 use crate::base::files::{self, FileError};
 use crate::device::backend::BackendError;
+use crate::device::backend::sealed::{read_sealed, write_sealed};
 
 /// The flags that bear on results, besides contraction: any pointer may alias any other, as under nvcc,
 /// and signed overflow wraps where it is not looked for. GCC 12's vectoriser fuses complex products even when told not to.
@@ -190,18 +190,6 @@ impl Toolchain {
     }
 }
 
-/// A cache that cannot be written costs time, not the result.
-fn write_sealed(path: &Path, library: &[u8]) {
-    let _ = files::write(path, &[library, &Sha256::digest(library)].concat());
-}
-
-/// A cached library, unless it no longer matches the hash that follows it.
-fn read_sealed(path: &Path) -> Option<Vec<u8>> {
-    let mut library = fs::read(path).ok()?;
-    let hash = library.split_off(library.len().checked_sub(Sha256::output_size())?);
-    (Sha256::digest(&library)[..] == hash).then_some(library)
-}
-
 /// What a block may use on compute capability 9.0, which is the GPU that is played.
 pub(super) const SHARED_BYTES: usize = 227 << 10;
 
@@ -214,19 +202,6 @@ mod tests {
         for command in ["/nonexistent/c++", "true"] {
             let found = Toolchain::named(command.into());
             assert!(matches!(found, Err(BackendError::Unavailable(why)) if why.contains("apt install g++")));
-        }
-    }
-
-    #[test]
-    fn a_damaged_cache_entry_is_not_loaded() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("entry.so");
-        write_sealed(&path, b"library");
-        assert_eq!(read_sealed(&path).unwrap(), b"library");
-        let sealed = fs::read(&path).unwrap();
-        for damaged in [&sealed[1..], &sealed[..5]] {
-            fs::write(&path, damaged).unwrap();
-            assert_eq!(read_sealed(&path), None);
         }
     }
 }
