@@ -2,7 +2,7 @@
 //! built-in case changes. All are compiled in.
 
 fn main() {
-    for folder in ["reference_cuda", "ports", "golden", "src/capture/injected", "src/prove/sanitize/replayer"]
+    for folder in ["runtime", "reference_cuda", "ports", "golden", "src/capture/injected", "src/prove/sanitize/replayer"]
     {
         println!("cargo::rerun-if-changed={folder}");
     }

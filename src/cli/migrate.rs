@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::Output;
+use super::{Output, program};
+use crate::migrate::program::kept::Overwrite;
 use crate::base::error::Error;
 use crate::base::files;
 use crate::migrate::host_header::host_header;
@@ -14,13 +15,14 @@ use crate::prove::check::result::Status;
 use crate::report::migration::listings;
 use crate::source::sources::Sources;
 
-/// Translate CUDA kernels to OpenCL C
+/// Translate CUDA kernels, or a whole program, to OpenCL
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   portproof migrate heat.cu -o opencl
   portproof migrate src -I include -D REAL=double --instance 'reduce<double, 256>' -o opencl
   portproof migrate src --dry-run
+  portproof migrate src -o ported --program solver --flags='-O2 -I include'
 
 Exit codes: 0 every kernel was migrated, 1 some were refused, 2 bad input, 3 no libclang")]
 pub(super) struct Arguments {
@@ -45,6 +47,12 @@ pub(super) struct Arguments {
     /// Also write DIR/k.h, a C header with a launch function for each kernel
     #[arg(long, conflicts_with = "dry_run")]
     header: bool,
+    /// Migrate the host code too, and write a CMake project that builds the executable NAME
+    #[arg(long, value_name = "NAME", value_parser = program::name, conflicts_with_all = ["header", "dump_passes", "compile_commands", "instances"])]
+    program: Option<String>,
+    /// The options that nvcc builds the program with
+    #[arg(long, value_name = "NVCC_FLAGS", requires = "program", allow_hyphen_values = true)]
+    flags: Vec<String>,
     /// Assess the sources, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -64,7 +72,24 @@ fn instance(text: &str) -> Result<String, &'static str> {
         .ok_or("expected a template and its arguments, such as 'reduce<float, 256>'")
 }
 
+fn whole_program(name: &str, arguments: &Arguments) -> Result<Output, Error> {
+    let mut flags = shlex::split(&arguments.flags.join(" ")).ok_or_else(|| Error::bad_input("`--flags` has a quote that is not closed"))?;
+    let folders = arguments.include_dirs.iter().map(|folder| format!("-I{}", folder.display()));
+    let own = folders.chain(arguments.defines.iter().map(|define| format!("-D{define}")));
+    flags.extend(own.map(|option| option.replace(',', "\\,")));
+    program::run(&program::Request {
+        name,
+        inputs: &arguments.inputs,
+        flags,
+        out: if arguments.dry_run { None } else { arguments.out.as_deref() },
+        overwrite: if arguments.force { Overwrite::All } else { Overwrite::OnlyUnedited },
+    })
+}
+
 pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
+    if let Some(name) = &arguments.program {
+        return whole_program(name, arguments);
+    }
     let mut options = Sources { include_dirs: arguments.include_dirs.clone(), ..Sources::default() };
     arguments.defines.iter().for_each(|define| options.define(define));
     let request = MigrateRequest {
@@ -153,7 +178,7 @@ fn omission(kernel: &project::LeftOut) -> String {
 }
 
 /// Each refusal and warning once, with the kernels that it is about.
-fn remarks(project: &Project) -> String {
+pub(super) fn remarks(project: &Project) -> String {
     let mut found: Vec<(&str, &crate::migrate::Remark, Vec<&str>)> = Vec::new();
     for kernel in project.kernels() {
         let refusals = kernel.refusals.iter().map(|remark| ("refused", remark));
@@ -181,7 +206,7 @@ fn remarks(project: &Project) -> String {
 }
 
 /// What each port asks of a device, where that is anything.
-fn needs(project: &Project) -> String {
+pub(super) fn needs(project: &Project) -> String {
     let mut text = String::new();
     for unit in &project.units {
         let all = || unit.translation.kernels.iter().filter_map(|kernel| kernel.needs.as_ref());
@@ -202,7 +227,7 @@ fn needs(project: &Project) -> String {
     text
 }
 
-fn summary(assessment: &Assessment) -> String {
+pub(super) fn summary(assessment: &Assessment) -> String {
     let Assessment { kernels, migrated, migrated_with_warnings, refused, blockers } = assessment;
     let noun = if *kernels == 1 { "kernel" } else { "kernels" };
     let mut text = format!(

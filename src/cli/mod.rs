@@ -2,6 +2,7 @@
 
 mod bench;
 mod capture;
+mod cc;
 mod check;
 mod compare;
 mod devices;
@@ -12,6 +13,7 @@ mod migrate;
 mod mutate;
 mod options;
 mod part;
+mod program;
 mod progress;
 mod record;
 mod report;
@@ -37,7 +39,7 @@ use crate::report::stored;
 use crate::speed::Stopwatch;
 use crate::speed::ceilings::MeasureCeilings;
 
-/// Move CUDA kernels to OpenCL, and prove that the port computes the same thing.
+/// Move CUDA programs to OpenCL, and prove that the port computes the same thing.
 #[derive(Parser)]
 #[command(
     name = "portproof",
@@ -62,6 +64,8 @@ enum Action {
     /// List the devices that can run kernels
     #[command(after_help = "Example:\n  portproof devices --json")]
     Devices,
+    Cc(cc::Arguments),
+    Toolkit(cc::ToolkitArguments),
     Migrate(migrate::Arguments),
     Init(init::Arguments),
     Capture(capture::Arguments),
@@ -130,9 +134,18 @@ impl Output {
     }
 }
 
+/// The command line. A link to portproof that is named `nvcc` is `portproof cc`.
+fn all_words() -> Vec<std::ffi::OsString> {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    if words.first().is_some_and(|name| std::path::Path::new(name).ends_with("nvcc")) {
+        words.splice(..1, ["portproof".into(), "cc".into()]);
+    }
+    words
+}
+
 /// The arguments, without those of an application to capture.
 fn own_words() -> impl Iterator<Item = std::ffi::OsString> {
-    std::env::args_os().skip(1).take_while(|word| word != "--")
+    all_words().into_iter().skip(1).take_while(|word| word != "--")
 }
 
 /// Empty if the arguments name no command.
@@ -176,7 +189,7 @@ pub fn main() -> ExitCode {
     // A write past `ulimit -f` then fails as one to a full disk does, and is cleaned up and reported.
     // SAFETY: ignoring a signal installs no handler.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
-    let line = CommandLine::try_parse().unwrap_or_else(|error| refuse_usage(&error));
+    let line = CommandLine::try_parse_from(all_words()).unwrap_or_else(|error| refuse_usage(&error));
     if !matches!(line.command, Action::Worker) {
         // SAFETY: no thread has been started.
         match unsafe { supervisor::start() } {
@@ -187,6 +200,8 @@ pub fn main() -> ExitCode {
     }
     let (name, result) = match line.command {
         Action::Devices => ("devices", Ok(devices::run())),
+        Action::Cc(arguments) => ("cc", cc::run(&arguments)),
+        Action::Toolkit(arguments) => ("toolkit", cc::toolkit(&arguments)),
         Action::Migrate(arguments) => ("migrate", migrate::run(&arguments)),
         Action::Init(arguments) => ("init", init::run(&arguments)),
         Action::Capture(arguments) => return capture::main(&arguments, line.json),

@@ -18,6 +18,7 @@ pub(crate) mod host_header;
 mod lower;
 pub(crate) mod nesting;
 mod print;
+pub(crate) mod program;
 pub(crate) mod project;
 mod read;
 mod remark;
@@ -36,7 +37,7 @@ use self::read::KernelEntry;
 pub(crate) use self::remark::Remark;
 use self::remark::{Problem, Reason, Refusable};
 use self::source::Source;
-use self::tree::DeviceProgram;
+use self::tree::{DeviceProgram, Launcher};
 use crate::base::error::{Error, ErrorKind, suggest};
 use crate::source::frontend::plain_name;
 use crate::source::frontend::tokens::{self, DeviceTokens};
@@ -45,7 +46,7 @@ use crate::source::sources::Sources;
 /// The tree is walked by recursion, to a depth that the reader limits.
 const STACK_BYTES: usize = 256 << 20;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Translation {
     /// OpenCL C with every kernel that was not refused. It is empty if there is none.
     pub text: String,
@@ -62,9 +63,13 @@ pub(crate) struct HostVariable {
     pub name_in_code: String,
     pub bytes: u64,
     pub is_texture: bool,
-}
+    /// `None` for a static variable of a function, which the host cannot name.
+    pub cuda_name: Option<String>,
+    /// Its place among the parameters of the kernel that gives variables their first values.
+    pub initialiser_parameter: Option<usize>,
+    }
 
-/// A kernel, or one instance of a template.
+    /// A kernel, or one instance of a template.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct MigratedKernel {
     pub cuda_name: String,
@@ -91,6 +96,9 @@ pub(crate) struct Needs {
     pub flat_axes: String,
     /// Besides what a launch adds.
     pub local_bytes: u64,
+    /// The part of that which is the author's.
+    #[serde(skip)]
+    pub shared_bytes: u64,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -116,6 +124,8 @@ pub(crate) enum Added {
         bytes: u64,
     },
     DynamicShared,
+    /// The buffer for what a kernel of a whole program prints.
+    Messages,
     /// A pointer that CUDA has inside a struct parameter, or inside a variable.
     Pointer {
         /// The port's name of that parameter or variable.
@@ -141,7 +151,7 @@ pub(crate) fn translate(sources: &Sources, kernels: &[String]) -> Result<Transla
             return Err(Error::bad_input(format!("the sources have no kernel `{name}`{known}")));
         }
         let wanted = if kernels.is_empty() { WantedKernels::All } else { WantedKernels::OnlyNamed };
-        translate_tokens(device, sources, kernels, wanted)
+        translate_tokens(device, sources, kernels, wanted, Launcher::Any)
     });
     translation?
 }
@@ -172,13 +182,14 @@ fn translate_tokens(
     sources: &Sources,
     named: &[String],
     wanted: WantedKernels,
-) -> Result<Translation, Error> {
+    launcher: Launcher,
+    ) -> Result<Translation, Error> {
     if device.kernels.is_empty() {
         return Ok(Translation::default());
     }
     let clang = Clang::load()?;
     let mut source = Source::new(device, sources);
-    let (program, entries, analysis) = read_and_analyse(&clang, &mut source, named, wanted);
+    let (program, entries, analysis) = read_and_analyse(&clang, &mut source, named, wanted, launcher);
     let input = print::PrinterInput::new(&program, &source, &analysis);
     Ok(Translator { clang: &clang, source: &source, input: &input }.run(&entries))
 }
@@ -188,7 +199,8 @@ fn read_and_analyse(
     source: &mut Source,
     named: &[String],
     wanted: WantedKernels,
-) -> (DeviceProgram, Vec<KernelEntry>, Analysis) {
+    launcher: Launcher,
+    ) -> (DeviceProgram, Vec<KernelEntry>, Analysis) {
     let instances: Vec<String> = named.iter().filter(|name| name.contains('<')).cloned().collect();
     let search = if wanted == WantedKernels::All || instances.len() < named.len() {
         read::Instances::AlsoLaunched
@@ -196,6 +208,7 @@ fn read_and_analyse(
         read::Instances::OnlyGiven
     };
     let (mut program, mut entries) = read::read(clang, source, &instances, search);
+    program.launcher = launcher;
 
     if wanted == WantedKernels::OnlyNamed {
         entries
@@ -213,7 +226,7 @@ pub(crate) fn dump_passes(sources: &Sources, instances: &[String]) -> Result<Str
     on_large_stack(|| {
         let clang = Clang::load()?;
         let mut source = Source::new(shallow_tokens(sources)?, sources);
-        let (program, entries, _) = read_and_analyse(&clang, &mut source, instances, WantedKernels::All);
+        let (program, entries, _) = read_and_analyse(&clang, &mut source, instances, WantedKernels::All, Launcher::Any);
         let kernels: Vec<_> = entries.iter().filter_map(|entry| entry.function.clone().ok()).collect();
         Ok(lower::dump_passes(&program, &source, &kernels))
     })?

@@ -85,6 +85,12 @@ pub(crate) struct Remark {
     pub help: &'static str,
 }
 
+impl Remark {
+    pub(super) fn is(&self, reason: Reason) -> bool {
+        self.code == reason.describe().0
+    }
+}
+
 impl fmt::Display for Remark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { code, file, line, column, message, help, .. } = self;

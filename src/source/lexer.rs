@@ -71,6 +71,17 @@ pub(crate) fn spell<'a>(tokens: impl IntoIterator<Item = &'a Token>) -> String {
     text
 }
 
+/// A literal of C that holds any text, and no trigraph.
+pub(crate) fn string_literal(text: &str) -> String {
+    let escaped = |byte: u8| match byte {
+        b'"' | b'\\' | b'?' => format!("\\{}", byte as char),
+        b'\n' => "\\n".into(),
+        b' '..=b'~' => (byte as char).into(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{}\"", text.bytes().map(escaped).collect::<String>())
+}
+
 pub(crate) fn words(tokens: &[Token]) -> impl Iterator<Item = &Rc<str>> {
     tokens.iter().filter(|token| token.is_word()).map(|token| &token.text)
 }

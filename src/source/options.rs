@@ -20,7 +20,7 @@ const LONG_NAMES: &str = "define-macro=D undefine-macro=U include-path=I system-
     generate-code=gencode relocatable-device-code=rdc device-c=dc device-debug=G expt-extended-lambda=extended-lambda";
 const WITH_VALUE: &str = "D U I isystem iquote idirafter include imacros optf Xcompiler arch gencode std rdc x fmad ftz prec-div prec-sqrt";
 /// Options that change no device code. Those of the second list take a value.
-const HARMLESS: &str = "c compile dw device-w dlink device-link ptx cubin fatbin lib link shared dlto lto g debug ggdb* g0 g1 g2 g3 \
+const HARMLESS: &str = "E preprocess V version run c compile dw device-w dlink device-link ptx cubin fatbin lib link shared dlto lto g debug ggdb* g0 g1 g2 g3 \
     gdwarf* gline* pg profile w disable-warnings v verbose lineinfo generate-line-info m64 restrict keep save-temps M MM MD MMD MP \
     generate-dependencies* generate-nonsystem-dependencies* generate-dependency-targets res-usage resource-usage \
     forward-unknown-* extra-device-vectorization default-device device-as-default-execution-space ewp extensible-whole-program \
@@ -43,7 +43,7 @@ const MACROS: [(&str, &str, &str); 6] = [
     ("ffast-math", "__FAST_MATH__", "1"),
 ];
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Dialect {
     /// Commas part the values of a list.
     Nvcc,
@@ -64,8 +64,7 @@ pub(crate) enum Effect {
     Word,
 }
 
-/// An option that is no define, include folder or included file.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Flag {
     /// As it was written, with `=` before a value that was a word of its own.
     pub written: String,
@@ -73,6 +72,15 @@ pub(crate) struct Flag {
     pub name: String,
     pub value: String,
     pub effect: Effect,
+    /// `Plain` for one that nvcc hands to the host compiler.
+    pub dialect: Dialect,
+    }
+
+impl Flag {
+    /// The items of its value.
+    pub fn values(&self) -> Vec<String> {
+        self.dialect.list(&self.value)
+    }
 }
 
 impl Dialect {
@@ -102,30 +110,18 @@ impl Dialect {
     }
 }
 
-/// Applies options that are given in `directory`. Included files are added to the `files` of `sources`.
-pub(crate) fn apply(
-    words: &[String],
-    dialect: Dialect,
-    directory: &Path,
-    sources: &mut Sources,
-) -> Result<Vec<Flag>, String> {
+/// The options that are given in `directory`, with those in files of options and in `-Xcompiler`.
+pub(crate) fn read(words: &[String], dialect: Dialect, directory: &Path) -> Result<Vec<Flag>, String> {
     let mut pending: VecDeque<(String, Dialect)> = words.iter().map(|word| (word.clone(), dialect)).collect();
-    let (mut flags, mut files_read, mut included) = (Vec::<Flag>::new(), 0, Vec::new());
+    let (mut flags, mut files_read) = (Vec::new(), 0);
     while let Some((word, dialect)) = pending.pop_front() {
-        let flag = read_flag(word, &mut pending)?;
-        let (values, mut inner) = (dialect.list(&flag.value), Vec::new());
+        let (flag, mut inner) = (read_flag(word, dialect, &mut pending)?, Vec::new());
         let split = |text: &str| {
             shlex::split(text).ok_or(format!("`{}` has a quote that is not closed", flag.written))
         };
         match flag.name.as_str() {
-            "D" => values.iter().for_each(|define| sources.define(define)),
-            "U" => sources.defines.retain(|(name, _)| !values.contains(name)),
-            "I" | "isystem" | "iquote" | "idirafter" => {
-                sources.include_dirs.extend(values.iter().map(|one| directory.join(one)))
-            }
-            "include" => included.extend(values),
             "optf" => {
-                for file in values {
+                for file in flag.values() {
                     files_read += 1;
                     if files_read > MOST_FILES {
                         return Err(format!(
@@ -138,7 +134,7 @@ pub(crate) fn apply(
                 }
             }
             "Xcompiler" => {
-                for value in values {
+                for value in flag.values() {
                     inner.extend(split(&value)?.into_iter().map(|word| (word, Dialect::Plain)));
                 }
             }
@@ -151,6 +147,30 @@ pub(crate) fn apply(
             _ => flags.push(flag),
         }
         inner.into_iter().rev().for_each(|word| pending.push_front(word));
+    }
+    Ok(flags)
+}
+
+/// Applies options that are given in `directory`. Included files are added to the `files` of `sources`.
+/// Returns the options that are no define, include folder or included file.
+pub(crate) fn apply(
+    words: &[String],
+    dialect: Dialect,
+    directory: &Path,
+    sources: &mut Sources,
+) -> Result<Vec<Flag>, String> {
+    let (mut flags, mut included) = (Vec::new(), Vec::new());
+    for flag in read(words, dialect, directory)? {
+        let values = flag.values();
+        match flag.name.as_str() {
+            "D" => values.iter().for_each(|define| sources.define(define)),
+            "U" => sources.defines.retain(|(name, _)| !values.contains(name)),
+            "I" | "isystem" | "iquote" | "idirafter" => {
+                sources.include_dirs.extend(values.iter().map(|one| directory.join(one)))
+            }
+            "include" => included.extend(values),
+            _ => flags.push(flag),
+        }
     }
     for name in included {
         let folders =
@@ -165,12 +185,13 @@ pub(crate) fn apply(
     Ok(flags)
 }
 
-fn read_flag(word: String, rest: &mut VecDeque<(String, Dialect)>) -> Result<Flag, String> {
+fn read_flag(word: String, dialect: Dialect, rest: &mut VecDeque<(String, Dialect)>) -> Result<Flag, String> {
     let flag = |name: &str, value: &str, effect| Flag {
         written: word.clone(),
         name: name.into(),
         value: value.into(),
         effect,
+        dialect,
     };
     if let Some(file) = word.strip_prefix('@') {
         return Ok(flag("optf", file, Effect::Harmless));

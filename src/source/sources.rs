@@ -24,12 +24,19 @@ pub(crate) struct Sources {
     /// The macros that the compiler's options make it define, such as `__CUDA_ARCH__`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub predefined: Vec<(String, String)>,
-}
+    /// Texts that are read in the place of these files.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub replaced: BTreeMap<PathBuf, String>,
+    }
 
 impl Sources {
     /// The one that is compiled. Any before it are included by an option.
     pub fn main_file(&self) -> &Path {
         self.files.last().map_or(Path::new(""), PathBuf::as_path)
+    }
+
+    pub fn text_of(&self, path: &Path) -> Result<String, FileError> {
+        self.replaced.get(path).cloned().map_or_else(|| files::read_text(path), Ok)
     }
 
     /// As `-D` does, with `NAME` or `NAME=VALUE`.
@@ -230,6 +237,5 @@ impl<'a> Include<'a> {
 
 /// A `#line` directive that makes a compiler's messages point at `line` of `path`.
 pub(crate) fn line_directive(line: usize, path: &Path) -> String {
-    let name = path.display().to_string().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-    format!("#line {line} \"{name}\"\n")
+    format!("#line {line} {}\n", super::lexer::string_literal(&path.display().to_string()))
 }

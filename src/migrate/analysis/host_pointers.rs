@@ -14,7 +14,7 @@ const MOST_BYTES: u64 = 4096;
 /// How many pointers it contains. `None` if one of them cannot be a kernel's parameter.
 fn pointers(program: &DeviceProgram, ty: &Type) -> Option<u64> {
     match &ty.shape {
-        Shape::Pointer(pointee) => (pointee.depth() == 0).then_some(1),
+        Shape::Pointer(pointee) => (pointee.depth() == 0 || program.launcher == Launcher::Runtime).then_some(1),
         Shape::Reference(_) => None,
         Shape::Array(element, length) => {
             Some(pointers(program, element)?.saturating_mul(length.unwrap_or(0)))
@@ -41,18 +41,22 @@ pub(crate) fn require_separable(program: &DeviceProgram, variable: &Variable) ->
     Err(Reason::Parameter.at(variable.name_token, format!("`{}` {why}", variable.name)))
 }
 
-/// The variables that only the host can change, and that contain pointers or are single numbers.
-pub(super) fn variables(program: &DeviceProgram) -> HashSet<VariableId> {
-    let is_address = |node: &Node| match node.kind {
+pub(crate) fn has_address(value: &Node) -> bool {
+    value.all().any(|node| match node.kind {
         Kind::Variable(_) | Kind::Call { .. } => !node.ty.is_arithmetic(),
         _ => node.is_text() || node.is_unary(Unary::Address),
-    };
+    })
+}
+
+/// The variables that only the host can change, and that contain pointers or are single numbers.
+pub(super) fn variables(program: &DeviceProgram) -> HashSet<VariableId> {
+    
     let is_set_by_host = |&number: &VariableId| {
         let variable @ Variable { storage, bytes, initialiser, .. } = &program.variables[number];
         matches!(storage, Storage::Device | Storage::Symbol)
             && require_separable(program, variable).is_ok()
             && *bytes <= MOST_BYTES
-            && !initialiser.iter().flat_map(Node::all).any(is_address)
+            && !initialiser.as_ref().is_some_and(has_address)
             && (*storage == Storage::Symbol || !is_changed(program, number))
     };
     let code = program.functions.iter().flat_map(Function::code);

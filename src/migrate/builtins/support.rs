@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 /// An item comes after all that it needs.
-const FILES: [&str; 7] = [
+const FILES: [&str; 8] = [
     include_str!("support/conversions.cl"),
     include_str!("support/integers.cl"),
     include_str!("support/maths.cl"),
@@ -16,6 +16,7 @@ const FILES: [&str; 7] = [
     include_str!("support/rounding.cl"),
     include_str!("support/half.cl"),
     include_str!("support/memory.cl"),
+    include_str!("support/messages.cl"),
 ];
 
 struct SupportItems {

@@ -56,6 +56,8 @@ impl<'a> Printer<'a> {
                 Supplied::Warp(operation) => {
                     self.warp_operation(node, given, &callee.full_name, operation, flag)
                 }
+                Supplied::Printf if self.is_for_runtime() => self.print_message(node, given),
+                Supplied::Assert if self.is_for_runtime() => self.failure_message(node, given),
                 Supplied::Printf => self.printf(node, given),
                 Supplied::Assert => self.assert(node, given),
                 Supplied::Vector => self.vector(node, given),

@@ -16,6 +16,7 @@ use crate::migrate::tree::*;
 use crate::migrate::{Added, PortParameter};
 
 pub(super) const POINTER_BYTES: u64 = 8;
+pub(super) const UNTYPED: &str = "__global void*";
 
 /// What a kernel gains for its containers.
 #[derive(Default)]
@@ -115,7 +116,11 @@ impl<'a> Printer<'a> {
                     }))
                 }
                 _ => {
-                    let own = if is_pointer {
+                    // No kernel may take a pointer to a pointer.
+                    let is_untyped = ty.depth() > 1;
+                    let own = if is_pointer && is_untyped {
+                        self.temporary(&format!("{name}_address"))
+                    } else if is_pointer {
                         name.into()
                     } else {
                         self.temporary(&word(&format!("{name}{path}")))
@@ -134,7 +139,13 @@ impl<'a> Printer<'a> {
                         .statements
                         .extend((!is_pointer).then(|| code![format!("{name}{path} = {own};")]));
                     let added = Some(Added::Pointer { container: container.into(), offset, member: path });
-                    let (opencl_type, declaration) = (spell(self, "")?, spell(self, &own)?);
+                    let (mut opencl_type, mut declaration) = (spell(self, "")?, spell(self, &own)?);
+                    if is_untyped {
+                        (opencl_type, declaration) = (UNTYPED.into(), format!("{UNTYPED} {own}"));
+                        if is_pointer {
+                            assembly.statements.push(code![spell(self, name)?, format!(" = {own};")]);
+                        }
+                    }
                     let parameter = PortParameter {
                         name: own,
                         opencl_type,

@@ -1,11 +1,11 @@
 //! Kernels: their parameters, their local memory, and the one that gives variables their first values.
 
-use super::containers::{Assembly, POINTER_BYTES};
+use super::containers::{Assembly, POINTER_BYTES, UNTYPED};
 use super::functions::Key;
 use super::text::{Pieces, code};
 use super::{Need, Printer, Refusable};
 use crate::migrate::analysis::flow::Participation;
-use crate::migrate::analysis::host_pointers::require_separable;
+use crate::migrate::analysis::host_pointers::{has_address, require_separable};
 use crate::migrate::analysis::spaces::Binding;
 use crate::migrate::builtins::Space;
 use crate::migrate::remark::Reason;
@@ -59,6 +59,7 @@ impl Printer<'_> {
         for &number in &function.parameters {
             let variable @ Variable { ty, name_token, bytes, span, .. } = &program.variables[number];
             let mut name = self.local_name(number);
+            self.require_passable(variable)?;
             let code = match ty.pointee() {
                 Some(pointee) if pointee.depth() == 0 => {
                     self.warn_of_stored_pointers(pointee, *name_token);
@@ -95,11 +96,15 @@ impl Printer<'_> {
             .filter_map(|need| if let Need::Variable(number) = need { Some(number) } else { None });
         let variables = given.chain(&self.frame.own).map(|&number| &program.variables[number]);
         let lanes = if self.frame.needs.contains(&Need::Lanes) { 4 * warps::LANES as u64 } else { 0 };
-        self.output.launch.local_bytes =
-            lanes + variables.filter(is_shared).map(|variable| variable.bytes).sum::<u64>();
+        self.output.launch.shared_bytes = variables.filter(is_shared).map(|variable| variable.bytes).sum();
+        self.output.launch.local_bytes = lanes + self.output.launch.shared_bytes;
         let (mut added, mut locals) = (Vec::new(), Vec::new());
         for need in self.frame.needs.clone() {
+            if let Need::Variable(number) = need {
+                self.require_passable(&program.variables[number])?;
+            }
             let kind = match need {
+                Need::Messages => Added::Messages,
                 Need::Lanes => {
                     locals.push(code![format!("__local uint {}[{}];", self.need(need), warps::LANES)]);
                     continue;
@@ -138,7 +143,7 @@ impl Printer<'_> {
                         }
                         Added::Variable { cuda_name: full_name.clone(), bytes: *bytes }
                     }
-                    Variable { ty, name, name_token, .. } if ty.depth() > 0 => {
+                    Variable { ty, name, name_token, .. } if ty.depth() > 0 && !self.is_for_runtime() => {
                         return Err(Reason::Parameter.at(
                             *name_token,
                             format!("the variable `{name}` is a pointer that the host does not set, or that points to a pointer"),
@@ -151,7 +156,7 @@ impl Printer<'_> {
                     }
                 },
             };
-            let (name, declaration) = match need {
+            let (name, mut declaration) = match need {
                 Need::Variable(number) if self.shared.copied.contains(&number) => {
                     let is_constant = program.variables[number].storage == Storage::Symbol
                         && self.shared.symbols == Space::Constant;
@@ -162,6 +167,12 @@ impl Printer<'_> {
                 }
                 _ => self.added_parameter(need)?,
             };
+            // No kernel may take a pointer to a pointer.
+            if matches!(need, Need::Variable(number) if program.variables[number].ty.depth() > 0 && !self.shared.copied.contains(&number)) {
+                let address = self.temporary(&format!("{name}_address"));
+                assembly.statements.push(code![format!("{declaration} = {address};")]);
+                declaration = format!("{UNTYPED} {address}");
+            }
             parameters.push(PortParameter {
                 opencl_type: type_of(&declaration, &name),
                 name,
@@ -189,6 +200,21 @@ impl Printer<'_> {
         ]);
 
         Ok(parameters)
+    }
+
+    /// The runtime copies the host's bytes, so it cannot fill in what means something else on the device.
+    fn require_passable(&self, variable: &Variable) -> Refusable<()> {
+        let Variable { name, name_token, ty, storage, initialiser, .. } = variable;
+        let why = if !self.is_for_runtime() || *storage == Storage::Shared {
+            return Ok(());
+        } else if self.leads_to_texture(ty) && !(*storage == Storage::Private && self.is_texture(ty)) {
+            "holds a texture object, which can only be a parameter of its own"
+        } else if self.holds_pointer(ty) && initialiser.as_ref().is_some_and(has_address) {
+            "starts with the address of another variable, which only a kernel or cudaMemcpyToSymbol can give it"
+        } else {
+            return Ok(());
+        };
+        Err(Reason::Parameter.at(*name_token, format!("`{name}` {why}")))
     }
 
     /// Threads along an axis that a kernel ignores all do the same. They leave at once, if nothing else notices that.
@@ -256,6 +282,9 @@ impl Printer<'_> {
                 let ty = super::declarations::passed(&variable.ty);
                 (name.clone(), self.type_text(&ty, vec![Space::Global], &name, variable.name_token)?)
             };
+            for listed in self.output.variables.iter_mut().filter(|listed| listed.name == name) {
+                listed.initialiser_parameter = Some(parameters.len());
+            }
             parameters.push(declaration);
             copies += &format!(
                 "    for (ulong {counter} = 0; {counter} < sizeof({initial}); {counter}++)\n        \

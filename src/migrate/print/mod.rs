@@ -16,6 +16,7 @@ mod expressions;
 mod functions;
 mod kernels;
 mod lowered;
+mod messages;
 mod names;
 mod objects;
 mod operators;
@@ -90,6 +91,7 @@ const PTX_SWITCH: &str = "\
 enum Need {
     Variable(VariableId),
     DynamicShared,
+    Messages,
     /// Scratch memory for warp operations.
     Lanes,
 }
@@ -240,6 +242,10 @@ impl<'a> Printer<'a> {
         let written = write(self);
         (self.frame, self.spaces) = (frame, spaces);
         written
+    }
+
+    fn is_for_runtime(&self) -> bool {
+        self.program.launcher == Launcher::Runtime
     }
 
     fn is_in_constructor(&self) -> bool {

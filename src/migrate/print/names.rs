@@ -254,7 +254,9 @@ impl Printer<'_> {
 
     /// Names and describes a variable that the host can reach.
     fn host_variable(&mut self, number: VariableId) -> String {
-        let Variable { full_name, bytes, ty, .. } = &self.program.variables[number];
+        let Variable { full_name, bytes, ty, name_token, .. } = &self.program.variables[number];
+        let mut bodies = self.source.extent_of(*name_token).into_iter().flat_map(|extent| &extent.bodies);
+        let is_named = !bodies.any(|body| body.contains(name_token));
         let (name, name_in_code);
         if self.shared.copied.contains(&number) {
             name_in_code = self.unique_name(full_name);
@@ -277,6 +279,8 @@ impl Printer<'_> {
             name_in_code: name_in_code.clone(),
             bytes: *bytes,
             is_texture,
+            cuda_name: is_named.then(|| full_name.replace("(anonymous namespace)::", "")),
+            initialiser_parameter: None,
         });
         name_in_code
     }
@@ -286,9 +290,13 @@ impl Printer<'_> {
         let number = match need {
             Need::Variable(number) if self.frame.own.contains(&number) => return self.local_name(number),
             Need::Variable(number) => number,
-            Need::DynamicShared | Need::Lanes => {
+            Need::DynamicShared | Need::Lanes | Need::Messages => {
                 self.frame.needs.insert(need);
-                let stem = if need == Need::Lanes { "cuda_lanes" } else { "cuda_shared" };
+                let stem = match need {
+                    Need::Lanes => "cuda_lanes",
+                    Need::Messages => "cuda_messages",
+                    _ => "cuda_shared",
+                };
                 let mut candidates = (0..).map(|count| format!("{stem}{}", "_".repeat(count)));
                 return candidates.find(|name| self.names.is_new(name)).unwrap_or_default();
             }

@@ -42,6 +42,7 @@ impl Printer<'_> {
         let name = self.need(need);
         let ty = match need {
             Need::DynamicShared => "__local uint4*",
+            Need::Messages => "__global ulong*",
             Need::Lanes => "__local uint*",
             Need::Variable(number) if self.is_given_by_value(number) => {
                 let Variable { ty, name_token, .. } = &self.program.variables[number];

@@ -20,7 +20,7 @@ use crate::source::frontend::{FrontendError, Place, tokens};
 use crate::source::sources::Sources;
 use serde::Serialize;
 
-const HEADER_EXTENSIONS: [&str; 5] = ["cuh", "h", "hpp", "inl", "hh"];
+const EXTENSIONS: [&str; 6] = ["cu", "cuh", "h", "hpp", "inl", "hh"];
 
 #[derive(Default)]
 pub(crate) struct MigrateRequest {
@@ -66,18 +66,18 @@ pub(crate) enum Omission {
 }
 
 /// A file, and its path inside the folder that it was found in.
-type FoundFile = (PathBuf, PathBuf);
+pub(super) type FoundFile = (PathBuf, PathBuf);
 
-fn identity(path: &Path) -> PathBuf {
+pub(super) fn identity(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|extension| extensions.iter().any(|wanted| extension == *wanted))
 }
 
 /// Links to folders are not followed, and hidden files are left out.
-fn add_files(root: &Path, inside: &Path, found: &mut Vec<FoundFile>) -> Result<(), FileError> {
+pub(super) fn add_files(root: &Path, inside: &Path, extensions: &[&str], found: &mut Vec<FoundFile>) -> Result<(), FileError> {
     let folder = root.join(inside);
     let entries = std::fs::read_dir(&folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let mut entries = entries.map_err(FileError::reading(&folder))?;
@@ -85,10 +85,8 @@ fn add_files(root: &Path, inside: &Path, found: &mut Vec<FoundFile>) -> Result<(
     for entry in entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
         let inside = inside.join(entry.file_name());
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            add_files(root, &inside, found)?;
-        } else if entry.path().is_file()
-            && (has_extension(&inside, &["cu"]) || has_extension(&inside, &HEADER_EXTENSIONS))
-        {
+            add_files(root, &inside, extensions, found)?;
+        } else if entry.path().is_file() && has_extension(&inside, extensions) {
             found.push((root.join(&inside), inside));
         }
     }
@@ -101,7 +99,7 @@ pub(crate) fn migrate(request: &MigrateRequest, progress: impl Fn(&Path) + Sync)
     let (mut named, mut found) = (Vec::new(), Vec::new());
     for input in &request.inputs {
         if input.is_dir() {
-            add_files(input, Path::new(""), &mut found)?;
+            add_files(input, Path::new(""), &EXTENSIONS, &mut found)?;
         } else {
             files::read_text(input)?;
             named.push((input.clone(), input.file_name().unwrap_or_default().into()));
@@ -253,7 +251,7 @@ fn translate_file(
     }
     let mut mentions: HashMap<String, usize> = HashMap::new();
     device.whole.lines().for_each(|word| *mentions.entry(word.into()).or_default() += 1);
-    let mut translation = translate_tokens(device, sources, instances, WantedKernels::All)?;
+    let mut translation = translate_tokens(device, sources, instances, WantedKernels::All, super::Launcher::Any)?;
     // A header offers more templates than any one file uses.
     let is_unlaunched = |kernel: &mut MigratedKernel| {
         let name = kernel.cuda_name.rsplit("::").next().unwrap_or_default();

@@ -9,6 +9,16 @@ pub(crate) type FunctionId = usize;
 pub(crate) type VariableId = usize;
 pub(crate) type RecordId = usize;
 
+/// What launches the kernels of a port.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Launcher {
+    /// Any OpenCL host code, with buffers.
+    #[default]
+    Any,
+    /// The runtime of whole programs. Its pointers are real addresses, and it prints what kernels say.
+    Runtime,
+}
+
 /// Everything that the kernels reach. A template is here only as its instances.
 #[derive(Default)]
 pub(crate) struct DeviceProgram {
@@ -24,6 +34,7 @@ pub(crate) struct DeviceProgram {
     pub user_words: usize,
     /// The stores and atomics that a warp has to do in step. The analysis of the program sets these.
     pub in_step: HashSet<NodeId>,
+    pub launcher: Launcher,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -90,6 +90,8 @@ pub(crate) enum RefusalCause {
     LayoutNeedsHostCode { class: String },
     #[error("the macro {0} cannot be kept as it is once host code is removed; write this use of it out")]
     InseparableMacro(String),
+    #[error("{0}")]
+    HostCode(&'static str),
 }
 
 impl RefusalCause {

@@ -10,6 +10,7 @@ pub(crate) mod expansion;
 mod expression;
 mod hazards;
 mod headers;
+pub(crate) mod host;
 mod limits;
 mod macros;
 mod members;

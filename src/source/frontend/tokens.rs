@@ -12,7 +12,7 @@ use super::error::{FrontendError, Place, Refusal};
 use super::preprocess::Unit;
 use super::select::{self, Selection};
 use super::{MAIN_ARCHITECTURE, hazards};
-use crate::base::files;
+
 use crate::source::lexer::{Position, Token, TokenKind, spell, tokenize};
 use crate::source::sources::Sources;
 
@@ -90,7 +90,7 @@ impl DeviceTokens {
 pub(crate) fn device_tokens(sources: &Sources) -> Result<DeviceTokens, FrontendError> {
     let mut unit = Unit::default();
     unit.read(sources, MAIN_ARCHITECTURE)?;
-    let texts = unit.files.iter().map(|path| files::read_text(path)).collect::<Result<Vec<_>, _>>()?;
+    let texts = unit.files.iter().map(|path| sources.text_of(path)).collect::<Result<Vec<_>, _>>()?;
     let pages: Vec<FileGaps> = texts.iter().map(|text| FileGaps::new(text)).collect();
     collect(&unit, &pages).map_err(|refusal| refusal.located(&unit.files))
 }

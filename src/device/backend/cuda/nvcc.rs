@@ -38,6 +38,10 @@ impl Nvcc {
         commands.into_iter().find_map(|command| {
             let said =
                 String::from_utf8(Command::new(&command).arg("--version").output().ok()?.stdout).ok()?;
+            // A reference must never come from the migrator.
+            if said.contains("portproof") {
+                return None;
+            }
             let (major, minor) = said.split_once("release ")?.1.split(',').next()?.split_once('.')?;
             Some(Self { command, version: (major.parse().ok()?, minor.parse().ok()?) })
         })

@@ -17,7 +17,7 @@ use super::error::{FrontendError, Refusal, RefusalCause};
 use super::headers;
 use super::limits::MAX_NESTING;
 use super::macros::{Macro, Macros};
-use crate::base::files::{self, FileError};
+use crate::base::files::FileError;
 use crate::source::lexer::{Token, TokenKind, lines, listed, spell, tokenize, words};
 use crate::source::sources::{Include, Sources};
 
@@ -29,6 +29,9 @@ const OPENCL_MACROS: [(&str, &str); 5] = [
     ("__ENDIAN_LITTLE__", "1"),
     ("cl_khr_fp64", "1"),
 ];
+
+/// In the place of an architecture: the pass for the host compiler, which has no `__CUDA_ARCH__`.
+pub(super) const HOST: i64 = 0;
 
 /// One translation unit.
 #[derive(Default)]
@@ -166,6 +169,9 @@ impl Preprocessor<'_> {
         let redirects =
             |found: &Macro| found.body.first().is_some_and(|to| to.text.starts_with("portproof_"));
         self.state.macros.defined.retain(|name, found| !headers::is_from_float_h(name) && !redirects(found));
+        if self.architecture == HOST {
+            self.state.macros.defined.remove("__CUDA_ARCH__");
+        }
         for (name, value) in &self.sources.defines {
             self.define_option(name, value);
         }
@@ -184,7 +190,7 @@ impl Preprocessor<'_> {
             let file = self.unit.files.len() as u32;
             self.state
                 .loaded
-                .insert(identity.clone(), (file, tokenize(&files::read_text(path)?, file).into()));
+                .insert(identity.clone(), (file, tokenize(&self.sources.text_of(path)?, file).into()));
             self.unit.files.push(path.to_owned());
         }
         Ok(self.state.loaded[&identity].clone())
@@ -305,7 +311,7 @@ impl Preprocessor<'_> {
         let path = self.sources.resolve(&self.unit.files[at.at.file as usize], include)?;
         // The toolkit's or the system's folder is often among the include folders, but is not the user's.
         let root = path.ancestors().nth(Path::new(include.name).components().count())?;
-        let is_toolkit = |root: &Path| root.join("cuda_runtime_api.h").is_file() && root.join("crt").is_dir();
+        let is_toolkit = |root: &Path| root.join("cuda_runtime_api.h").is_file() && ["crt", "portproof"].iter().any(|folder| root.join(folder).is_dir());
         (root != Path::new("/usr/include") && !root.ancestors().take(2).any(is_toolkit)).then_some(path)
     }
 

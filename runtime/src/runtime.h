@@ -1,0 +1,265 @@
+// What the parts of the runtime share.
+//
+// One lock guards all of it. A call takes the lock through `api`, puts commands on OpenCL's queues, and lets go of the lock
+// only in `wait`. Inside, errors are thrown; `api` turns them into CUDA's codes.
+#pragma once
+
+#include <cuda_runtime_api.h>
+#include <portproof/launch.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "opencl.h"
+
+namespace portproof {
+
+// errors.cpp
+
+// A mistake of the program's, which CUDA too would answer with this code.
+void require(bool holds, cudaError_t error = cudaErrorInvalidValue);
+// What a GPU would have done, and this device cannot. It prints the cause, and every later call fails too,
+// so that no result can be read that lacks this work.
+[[noreturn]] void give_up(cudaError_t error, const std::string& cause);
+void check(cl::Status status, const char* call);
+void set_lasting_error(cudaError_t error);
+cudaError_t lasting_error();
+
+enum class Call {
+    kPlain,
+    // It only asks about devices, and so works after a lasting error.
+    kQuery,
+    // It frees something, which is moot once the program is ending.
+    kRelease,
+};
+cudaError_t run_call(Call kind, void (*work)(const void*), const void* data);
+template <class Work> cudaError_t api(const Work& work, Call kind = Call::kPlain)
+{
+    return run_call(kind, [](const void* data) { (*static_cast<const Work*>(data))(); }, &work);
+}
+std::mutex& big_lock();
+void wait(cl::Event event);
+
+// The runtime's state is never destroyed, since static objects of the program's may use it to the end.
+template <class T> T& lasting()
+{
+    static T* const only = new T();
+    return *only;
+}
+
+// devices.cpp
+
+struct Device {
+    int number = 0;
+    cl::DeviceId id = nullptr;
+    cudaDeviceProp properties = {};
+    std::string platform, driver;
+    cl::Bits float_config = 0;
+    size_t local_bytes = 0;
+    cl::Queue service_queue = nullptr;  // For work that is in no stream.
+    unsigned flags = 0;
+    cudaFuncCache cache_preference = cudaFuncCachePreferNone;
+    size_t limits[3] = {1024, 8 << 20, 8 << 20};
+    std::set<int> peers;
+};
+
+struct Machine {
+    cl::Context context = nullptr;
+    std::vector<Device> devices;
+    bool is_fine_grained = false;  // The host can touch shared memory without mapping it.
+};
+
+Machine& machine();
+void open_devices();
+Device& device_at(int number);
+Device& current_device();
+
+// streams.cpp
+
+struct Capture;
+struct Callbacks;
+
+struct Stream {
+    Device* device = nullptr;
+    cl::Queue queue = nullptr;
+    unsigned flags = 0;
+    bool is_idle = true;
+    cl::Event end;  // Of all its work, if that has been asked for.
+    // It has work that the default stream has not waited for.
+    bool is_ahead = false;
+    // How much work of the default stream it has waited for, or for that stream itself, how much it has had.
+    uint64_t default_work = 0;
+    std::shared_ptr<Capture> capture;
+    std::shared_ptr<Callbacks> callbacks;
+    char* messages = nullptr;
+    cl::Event last_to_print;  // The end of the last kernel whose messages have not been read.
+    ~Stream();
+};
+using Work = std::function<void(Stream&)>;
+
+std::shared_ptr<Stream> stream_of(cudaStream_t handle);
+// Call this before putting a command on its queue.
+void order_after_default_stream(Stream& stream);
+// Runs the work, or adds it to the graph that the stream is capturing.
+void submit(cudaStream_t handle, const Work& work);
+// For a call that cannot be captured.
+std::shared_ptr<Stream> live_stream(cudaStream_t handle);
+cl::Event owned(cl::RawEvent event);
+bool is_done(const cl::Event& event);
+cl::Event mark(cl::Queue queue);
+void wait_for(Stream& stream, const cl::Event& event);
+// Each waits, and then prints what kernels have printed.
+void finish(Stream& stream);
+void finish(Device& device);
+void print_finished_messages();
+void drop_streams(Device& device);
+Work host_call(std::function<void()> function);
+
+// graphs.cpp
+
+// A graph runs its nodes one after the other. Each comes after those that it depends on, so that order is a valid one.
+struct Capture {
+    std::vector<std::shared_ptr<Work>> nodes;
+    Stream* origin = nullptr;
+    std::vector<std::shared_ptr<Stream>> streams;
+    bool is_spoilt = false;
+    // For each stream, the captured work of others that it has waited for, and its own so far.
+    std::map<const Stream*, std::map<const Stream*, size_t>> seen;
+};
+
+// memory.cpp
+
+enum class Memory { kDevice, kManaged, kPinned, kRegistered, kVariable };
+
+struct Allocation {
+    char* start = nullptr;
+    size_t bytes = 0;
+    Memory memory = Memory::kDevice;
+    int device = 0;
+    void* shared = nullptr;       // What clSVMAlloc gave. Without it, kernels work on a copy.
+    cl::Buffer buffer = nullptr;  // What pins host memory.
+    char* copy = nullptr;
+    uint64_t writes = 0;  // By copies and fills.
+
+    bool holds(const void* pointer, size_t count) const;
+    bool is_on_host() const { return memory != Memory::kDevice && memory != Memory::kVariable; }
+};
+
+// One past the end counts as inside.
+Allocation* allocation_at(const void* pointer);
+char* allocate(size_t bytes, Memory memory, Device& device);
+void release(void* start);
+void register_host_memory(void* start, size_t bytes, Memory memory);
+void drop_allocations(Device& device);
+// What clSVMAlloc gave, for all that lives. The number changes whenever the list does.
+std::pair<const std::vector<void*>*, uint64_t> shared_allocations();
+
+// Lends host memory to the device for one command. If any had to be mapped or copied, `give_back` waits for that command.
+class Loan {
+public:
+    explicit Loan(Stream& stream) : stream_(stream) {}
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+    ~Loan();
+    const void* for_kernel(const void* pointer);
+    void for_copy(const void* pointer);
+    void all_managed();
+    void give_back();
+
+private:
+    void lend(Allocation& allocation);
+    cl::Status return_all();
+    Stream& stream_;
+    std::vector<Allocation*> lent_;
+    std::map<const Allocation*, std::vector<char>> before_;
+};
+
+// copies.cpp
+
+// Rows of bytes in slices. Memory with no pitch is one row.
+struct Region {
+    char* start = nullptr;
+    size_t row_pitch = 0, slice_pitch = 0;
+};
+Work copy(Region to, Region from, cudaExtent extent, cudaMemcpyKind kind);
+Work copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind);
+Work copy(const cudaMemcpy3DParms& parameters);
+Work fill(Region to, uint32_t value, size_t element_bytes, cudaExtent extent);
+// Runs work in the default stream, and waits for it.
+void run_now(const Work& work);
+
+// textures.cpp
+
+// As a port's kernel takes it.
+struct Texture {
+    char* texels;
+    int32_t width, height, depth, pitch;
+    uint8_t kind, channel_bytes, channels, address_modes[3], filters, normalized_coords, normalized_reads, unused[7];
+};
+const Texture& texture_of(cudaTextureObject_t handle);
+Region region_of(cudaArray_const_t array, cudaPos position, cudaExtent extent);
+size_t texel_bytes(cudaArray_const_t array);
+
+// programs.cpp
+
+cl::Program build(Device& device, const std::string& file, const std::string& source, const std::string& options);
+cl::Kernel create_kernel(cl::Program program, const char* name);
+
+// modules.cpp
+
+struct Variable {
+    HostVariable host = {};
+    std::vector<char> first_value;
+    struct OnDevice {
+        char* start = nullptr;
+        std::vector<char> known_value;
+        uint64_t known_writes = 0;
+    };
+    std::map<int, OnDevice> on_device;
+};
+
+struct Module {
+    const Port& (*port)() = nullptr;
+    std::vector<Variable*> own, bound;
+    // By the device, and by the most registers that a thread may have.
+    std::map<std::pair<int, int>, cl::Program> programs;
+    std::set<int> initialised;
+};
+
+struct BuiltKernel {
+    cl::Kernel handle = nullptr;
+    size_t local_bytes = 0;
+    int most_registers = 0;
+    uint64_t known_allocations = 0;
+};
+
+struct Kernel {
+    Module* module = nullptr;
+    const PortKernel* description = nullptr;
+    std::map<int, BuiltKernel> built;
+    size_t most_dynamic_shared = 0;  // If the program has set it.
+};
+
+Kernel& kernel_at(const void* stub);
+BuiltKernel& built_for(Kernel& kernel, Device& device, int most_registers = 0);
+char* address_on(Variable& variable, Device& device);
+// The pointer that the host has put into a variable.
+void* pointer_in(Variable& variable, size_t offset, Stream& stream);
+void reset_variables(Device& device);
+
+// launches.cpp
+
+Work launch_of(const cudaKernelNodeParams& launch);
+
+// messages.cpp
+
+char* messages_of(Stream& stream);
+// The stream has no work left.
+void print_messages(Stream& stream);
+
+}  // namespace portproof

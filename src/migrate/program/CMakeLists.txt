@@ -1,0 +1,41 @@
+# Written by `portproof migrate --program`. Build with: cmake -B build && cmake --build build
+cmake_minimum_required(VERSION 3.20)
+
+@settings@
+
+project(${program} C CXX)
+find_package(Threads REQUIRED)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+# CUDA's runtime API on OpenCL. It finds OpenCL's loader when the program runs.
+file(GLOB runtime_sources portproof/src/*.cpp)
+add_library(portproof_runtime STATIC ${runtime_sources})
+set_target_properties(portproof_runtime PROPERTIES CXX_STANDARD 17 UNITY_BUILD ON)
+target_compile_options(portproof_runtime PRIVATE -O1)
+target_include_directories(portproof_runtime SYSTEM PUBLIC portproof/include)
+target_link_libraries(portproof_runtime PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+# The .cu files are plain C++ now. Their device code is in the .cl files.
+set_source_files_properties(${cuda_sources} PROPERTIES
+    LANGUAGE CXX
+    COMPILE_OPTIONS "${cuda_options};-Wno-unknown-pragmas;-includecuda_runtime.h")
+add_executable(migrated_program ${cuda_sources} ${other_sources})
+set_target_properties(migrated_program PROPERTIES OUTPUT_NAME ${program} CXX_STANDARD ${standard})
+target_include_directories(migrated_program PRIVATE ${include_folders})
+target_compile_options(migrated_program PRIVATE ${options} ${preprocessor_options})
+target_link_options(migrated_program PRIVATE ${options})
+target_link_directories(migrated_program PRIVATE ${library_folders})
+target_link_libraries(migrated_program PRIVATE portproof_runtime ${libraries})
+
+# Puts the text of STEM.cl into the program, again whenever it changes.
+function(add_port name stem)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${stem}.cl")
+    file(READ "${stem}.cl" digits HEX)
+    string(REGEX REPLACE ".." "0x\\0," bytes "${digits}")
+    file(CONFIGURE OUTPUT "ports/${name}.bytes" CONTENT "${bytes}0")
+    add_library(port_${name} OBJECT "${stem}.port.cpp")
+    target_include_directories(port_${name} PRIVATE "${PROJECT_BINARY_DIR}/ports")
+    target_link_libraries(port_${name} PRIVATE portproof_runtime)
+    target_link_libraries(migrated_program PRIVATE port_${name})
+endfunction()
+

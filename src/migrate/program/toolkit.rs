@@ -1,0 +1,128 @@
+//! The runtime's source, which is compiled in, and the folder with its headers and library that stands for CUDA's.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use include_dir::{Dir, include_dir};
+
+use super::driver::run;
+use crate::base::digest;
+use crate::base::error::Error;
+use crate::base::files::{self, FileError};
+use crate::migrate::builtins::STUB_HEADERS;
+
+static RUNTIME: Dir = include_dir!("$CARGO_MANIFEST_DIR/runtime");
+
+/// Tells `cc` which toolkit it was called from.
+pub(crate) const VARIABLE: &str = "PORTPROOF_TOOLKIT";
+const STAMP: &str = "portproof.txt";
+pub(crate) const VERSION: &str = "nvcc: NVIDIA (R) Cuda compiler driver, as portproof stands in for it
+Cuda compilation tools, release 13.0, V13.0.0
+";
+
+/// Headers whose declarations for the host are all in cuda_runtime.h.
+const PARTS: &str = "builtin_types.h channel_descriptor.h cuda_profiler_api.h cuda_texture_types.h device_atomic_functions.h \
+    device_functions.h device_launch_parameters.h device_types.h driver_functions.h math_functions.h sm_20_atomic_functions.h \
+    surface_types.h texture_fetch_functions.h texture_types.h vector_functions.h";
+
+/// Each file of the runtime, by its path under a folder that holds `include` and `src`.
+pub(super) fn runtime_files() -> Vec<(PathBuf, String)> {
+    let (mut found, mut pending) = (Vec::new(), vec![&RUNTIME]);
+    while let Some(folder) = pending.pop() {
+        pending.extend(folder.dirs());
+        found.extend(folder.files().map(|file| (file.path().into(), String::from_utf8_lossy(file.contents()).into())));
+    }
+    let header = |name: &str, text: String| (Path::new("include").join(name), text);
+    found.extend(PARTS.split_whitespace().map(|name| header(name, "#include \"cuda_runtime.h\"\n".into())));
+    found.push(header("cooperative_groups/reduce.h", "#include \"../cooperative_groups.h\"\n".into()));
+    for (name, text) in STUB_HEADERS.iter().filter(|(name, _)| ["cuComplex.h", "math_constants.h"].contains(name)) {
+        let lines: String = text.split_inclusive('\n').filter(|line| !line.starts_with("#line")).collect();
+        found.push(header(name, format!("#include <float.h>\n#include <math.h>\n\n#include \"cuda_runtime.h\"\n\n{lines}")));
+    }
+    found.sort();
+    found
+}
+
+fn stamp() -> String {
+    let all: String = runtime_files().into_iter().map(|(_, text)| text).collect();
+    format!("Written by `portproof toolkit`, with runtime {}.\n", &digest::of_bytes(all.as_bytes())[..16])
+}
+
+pub(crate) struct Toolkit {
+    pub top: PathBuf,
+}
+
+impl Toolkit {
+    /// The one that called us, or else one in the user's cache, which is built on first use.
+    /// `sanitizers` are options that the runtime has to share with the program.
+    pub(super) fn find(compiler: &Path, sanitizers: &[String], scratch: &Path) -> Result<Self, Error> {
+        if let Some(top) = std::env::var_os(VARIABLE).map(PathBuf::from) {
+            if files::read_text(&top.join(STAMP))? != stamp() {
+                let top = top.display();
+                return Err(Error::bad_input(format!("{top} is from another version of portproof; run `portproof toolkit {top}` again")));
+            }
+            return Ok(Self { top });
+        }
+        let key = digest::of_bytes(format!("{}{compiler:?}{sanitizers:?}", stamp()).as_bytes());
+        let cached = files::user_cache().and_then(|cache| files::writable(cache.join("portproof/runtime").join(&key[..16])).ok());
+        let toolkit = Self { top: cached.map_or_else(|| files::writable(scratch.join("toolkit")), Ok)? };
+        let _one_builder = files::lock(&toolkit.top, std::fs::File::lock);
+        if !toolkit.top.join(STAMP).exists() {
+            toolkit.fill(compiler, sanitizers)?;
+        }
+        Ok(toolkit)
+    }
+
+    /// Writes one with `bin/nvcc`, into a folder that is new, empty or an earlier one.
+    pub fn write(top: &Path) -> Result<Self, Error> {
+        let is_in_use = top.read_dir().is_ok_and(|mut entries| entries.next().is_some());
+        if is_in_use && !top.join("include/portproof").is_dir() {
+            return Err(Error::bad_input(format!("{} holds other files; name a new folder", top.display())));
+        }
+        let top = files::writable(top.into())?.canonicalize().map_err(FileError::writing(top))?;
+        let toolkit = Self { top };
+        toolkit.fill(Path::new("g++"), &[])?;
+        let program = std::env::current_exe().map_err(FileError::reading(Path::new("portproof")))?;
+        let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).map(String::from).unwrap_or_default();
+        let script = format!("#!/bin/sh\n{VARIABLE}={} exec {} cc \"$@\"\n", quoted(&toolkit.top), quoted(&program));
+        let nvcc = toolkit.put("bin/nvcc", script.as_bytes())?;
+        std::fs::set_permissions(&nvcc, std::os::unix::fs::PermissionsExt::from_mode(0o755)).map_err(FileError::writing(&nvcc))?;
+        // CMake knows a toolkit by this folder.
+        files::writable(toolkit.top.join("nvvm/libdevice"))?;
+        Ok(toolkit)
+    }
+
+    fn put(&self, name: impl AsRef<Path>, bytes: &[u8]) -> Result<PathBuf, FileError> {
+        let path = self.top.join(name);
+        files::writable(files::folder_of(&path).into())?;
+        files::write(&path, bytes).map(|()| path)
+    }
+
+    fn fill(&self, compiler: &Path, sanitizers: &[String]) -> Result<(), Error> {
+        // One object, so that a program and its shared libraries never mix parts of two copies.
+        let mut whole = String::new();
+        for (path, text) in runtime_files() {
+            self.put(&path, text.as_bytes())?;
+            if path.extension().is_some_and(|extension| extension == "cpp") {
+                whole += &format!("#include \"{}\"\n", path.display());
+            }
+        }
+        let scratch = files::scratch_folder()?;
+        let [source, object, archive] = ["runtime.cpp", "runtime.o", "runtime.a"].map(|name| scratch.path().join(name));
+        files::write(&source, whole.as_bytes())?;
+        let mut command = Command::new(compiler);
+        command.args(["-x", "c++", "-std=c++17", "-O1", "-fPIC", "-c"]).args(sanitizers).arg("-I").arg(&self.top);
+        run(command.arg("-I").arg(self.top.join("include")).arg(&source).arg("-o").arg(&object))?;
+        run(Command::new("ar").arg("rcs").arg(&archive).arg(&object))?;
+        let library = self.put("lib64/libcudart_static.a", &std::fs::read(&archive).map_err(FileError::reading(&archive))?)?;
+        // A script for the linker. Programs then need no library of ours when they run.
+        let script = format!("EXTERN(cudaMalloc)\nINPUT({library:?} -lstdc++ -lm -ldl -lpthread)\n");
+        self.put("lib64/libcudart.so", script.as_bytes())?;
+        // Build files link these whether they use them or not. A call into one fails to link, by its name.
+        for name in ["cudadevrt", "cuda"] {
+            self.put(format!("lib64/lib{name}.a"), b"!<arch>\n")?;
+        }
+        self.put(STAMP, stamp().as_bytes())?;
+        Ok(())
+    }
+}
