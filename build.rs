@@ -2,8 +2,14 @@
 //! built-in case changes. All are compiled in.
 
 fn main() {
-    for folder in ["runtime", "reference_cuda", "ports", "golden", "src/capture/injected", "src/prove/sanitize/replayer"]
-    {
+    for folder in [
+        "runtime",
+        "reference_cuda",
+        "ports",
+        "golden",
+        "src/capture/injected",
+        "src/prove/sanitize/replayer",
+    ] {
         println!("cargo::rerun-if-changed={folder}");
     }
     let out = std::path::PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets it"));

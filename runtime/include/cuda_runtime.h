@@ -28,6 +28,14 @@ inline cudaError_t cudaMemAdvise(const void* pointer, size_t bytes, cudaMemoryAd
 {
     return cudaMemAdvise(pointer, bytes, advice, cudaMemLocation{device < 0 ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice, device});
 }
+inline cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph, cudaGraphNode_t* node, cudaGraphExecUpdateResult* result)
+{
+    cudaGraphExecUpdateResultInfo outcome = {cudaGraphExecUpdateError, nullptr, nullptr};
+    const cudaError_t error = cudaGraphExecUpdate(executable, graph, &outcome);
+    if (node) *node = outcome.errorNode;
+    if (result) *result = outcome.result;
+    return error;
+}
 inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph, cudaGraphNode_t*, char*, size_t)
 {
     return cudaGraphInstantiate(executable, graph);

@@ -61,7 +61,7 @@ void enqueue_rows(Stream& stream, Region to, Region from, uint32_t pattern, cuda
     const size_t to_pitch[2] = {to.row_pitch, to.slice_pitch}, from_pitch[2] = {from.row_pitch, from.slice_pitch};
     const size_t global[3] = {256, extent.height, extent.depth}, local[3] = {256, 1, 1};
     check(cl::SetKernelArgSVMPointer(kernel, 0, to.start) | cl::SetKernelArg(kernel, 1, sizeof to_pitch, to_pitch) |
-          cl::SetKernelArgSVMPointer(kernel, 2, from.start) | cl::SetKernelArg(kernel, 3, sizeof from_pitch, from_pitch) |
+          set_pointer_argument(kernel, 2, from.start) | cl::SetKernelArg(kernel, 3, sizeof from_pitch, from_pitch) |
           cl::SetKernelArg(kernel, 4, sizeof pattern, &pattern) | cl::SetKernelArg(kernel, 5, sizeof extent.width, &extent.width), "clSetKernelArg");
     check(cl::EnqueueNDRangeKernel(stream.queue, kernel, 3, nullptr, global, local, 0, nullptr, nullptr), "clEnqueueNDRangeKernel");
 }
@@ -132,7 +132,7 @@ Region side_of(cudaArray_t array, cudaPitchedPtr pointer, cudaPos position, cuda
 
 Work copy_2d(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height, cudaMemcpyKind kind)
 {
-    require(width <= to_pitch && width <= from_pitch, cudaErrorInvalidPitchValue);
+    require(width <= to_pitch && width <= from_pitch, height > 1 ? cudaErrorInvalidPitchValue : cudaErrorInvalidValue);
     return copy({static_cast<char*>(to), to_pitch, 0}, {static_cast<char*>(const_cast<void*>(from)), from_pitch, 0}, {width, height, 1}, kind);
 }
 

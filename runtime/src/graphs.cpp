@@ -190,6 +190,16 @@ cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable, cudaGra
     });
 }
 
+// Here any graph can take the place of any other.
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph, cudaGraphExecUpdateResultInfo* outcome)
+{
+    return api([&] {
+        require(outcome);
+        known(executable) = {known(graph).nodes, {}};
+        *outcome = {cudaGraphExecUpdateSuccess, nullptr, nullptr};
+    });
+}
+
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream)
 {
     return api([&] {

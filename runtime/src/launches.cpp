@@ -61,7 +61,7 @@ void set_arguments(const Kernel& kernel, cl::Kernel handle, void* const* argumen
 {
     const Parameter* const parameters = kernel.description->parameters.begin();
     uint32_t position = 0;
-    const auto set_pointer = [&](const void* pointer) { return cl::SetKernelArgSVMPointer(handle, position, loan.for_kernel(pointer)); };
+    const auto set_pointer = [&](const void* pointer) { return set_pointer_argument(handle, position, loan.for_kernel(pointer)); };
     for (const auto& [kind, number, bytes] : kernel.description->parameters) {
         const auto texture = [&, number = number] { return &texture_of(read_at<cudaTextureObject_t>(arguments[number])); };
         cl::Status status = 0;

@@ -39,8 +39,8 @@ void add(const Allocation& allocation)
 }
 
 bool needs_mapping(const Allocation& allocation) { return allocation.shared && allocation.is_on_host() && !machine().is_fine_grained; }
-// With room to align its start, and so that a pointer to its end is in no other allocation.
-size_t padded_bytes(size_t bytes) { return rounded_up(bytes, kAlignment) + 2 * kAlignment; }
+// With room on both sides, so that a pointer to its end or to just before its start is in no other allocation.
+size_t padded_bytes(size_t bytes) { return rounded_up(bytes, kAlignment) + 3 * kAlignment; }
 
 void allocate_shared(Allocation& allocation, Device& device)
 {
@@ -49,7 +49,7 @@ void allocate_shared(Allocation& allocation, Device& device)
     allocation.shared = cl::SVMAlloc(machine().context, cl::kReadWrite | (is_fine ? cl::kFineGrained : 0), bytes, 0);
     require(allocation.shared, cudaErrorMemoryAllocation);
     const auto address = reinterpret_cast<uintptr_t>(allocation.shared);
-    allocation.start = static_cast<char*>(allocation.shared) + (rounded_up(address, kAlignment) - address);
+    allocation.start = static_cast<char*>(allocation.shared) + (rounded_up(address + kAlignment, kAlignment) - address);
     // A GPU's fresh memory is zero, and many programs count on that. This also makes the driver commit it.
     const uint32_t zeros[4] = {};
     cl::Status status = cl::EnqueueSVMMemFill(device.service_queue, allocation.shared, zeros, sizeof zeros, bytes, 0, nullptr, nullptr);

@@ -209,6 +209,7 @@ size_t texel_bytes(cudaArray_const_t array);
 
 cl::Program build(Device& device, const std::string& file, const std::string& source, const std::string& options);
 cl::Kernel create_kernel(cl::Program program, const char* name);
+cl::Status set_pointer_argument(cl::Kernel kernel, uint32_t position, const void* pointer);
 
 // modules.cpp
 

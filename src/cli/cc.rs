@@ -39,9 +39,18 @@ pub(super) struct ToolkitArguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
-    let invocation = Invocation::parse(&arguments.words)?;
+    let [before, after] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].map(|name| {
+        let words = shlex::split(&std::env::var(name).unwrap_or_default());
+        words.ok_or_else(|| Error::bad_input(format!("{name} has a quote that is not closed")))
+    });
+    let invocation = Invocation::parse(&[before?, arguments.words.clone(), after?].concat())?;
     if invocation.goal == Goal::Version {
-        return Ok(Output::new("cc", Status::Passed, toolkit::VERSION.into(), json!({ "version": toolkit::VERSION })));
+        return Ok(Output::new(
+            "cc",
+            Status::Passed,
+            toolkit::VERSION.into(),
+            json!({ "version": toolkit::VERSION }),
+        ));
     }
     match driver::build(&invocation, &|text| eprint!("{text}")) {
         Ok(()) => Ok(Output::new("cc", Status::Passed, String::new(), json!({}))),
@@ -60,6 +69,8 @@ pub(super) fn failed_build(command: &str, error: Error) -> Result<Output, Error>
 
 pub(super) fn toolkit(arguments: &ToolkitArguments) -> Result<Output, Error> {
     let top = Toolkit::write(&arguments.folder)?.top.display().to_string();
-    let text = format!("wrote {top}\nPut {top}/bin first on PATH, or name {top} where the build looks for CUDA, as in CUDA_HOME.\n");
+    let text = format!(
+        "wrote {top}\nPut {top}/bin first on PATH, or name {top} where the build looks for CUDA, as in CUDA_HOME.\n"
+    );
     Ok(Output::new("toolkit", Status::Passed, text, json!({ "toolkit": top })))
 }

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::{Output, program};
-use crate::migrate::program::kept::Overwrite;
 use crate::base::error::Error;
 use crate::base::files;
 use crate::migrate::host_header::host_header;
+use crate::migrate::program::kept::Overwrite;
 use crate::migrate::project::{self, Assessment, MigrateRequest, Project};
 use crate::prove::check::result::Status;
 use crate::report::migration::listings;
@@ -73,7 +73,8 @@ fn instance(text: &str) -> Result<String, &'static str> {
 }
 
 fn whole_program(name: &str, arguments: &Arguments) -> Result<Output, Error> {
-    let mut flags = shlex::split(&arguments.flags.join(" ")).ok_or_else(|| Error::bad_input("`--flags` has a quote that is not closed"))?;
+    let mut flags = shlex::split(&arguments.flags.join(" "))
+        .ok_or_else(|| Error::bad_input("`--flags` has a quote that is not closed"))?;
     let folders = arguments.include_dirs.iter().map(|folder| format!("-I{}", folder.display()));
     let own = folders.chain(arguments.defines.iter().map(|define| format!("-D{define}")));
     flags.extend(own.map(|option| option.replace(',', "\\,")));

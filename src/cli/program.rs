@@ -24,8 +24,13 @@ pub(super) struct Request<'a> {
 }
 
 pub(super) fn name(text: &str) -> Result<String, &'static str> {
-    let is_plain = text.starts_with(crate::source::lexer::is_word) && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-+.".contains(c));
-    if is_plain { Ok(text.into()) } else { Err("expected the name of an executable, of letters, digits and _ - + .") }
+    let is_plain = text.starts_with(crate::source::lexer::is_word)
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-+.".contains(c));
+    if is_plain {
+        Ok(text.into())
+    } else {
+        Err("expected the name of an executable, of letters, digits and _ - + .")
+    }
 }
 
 pub(super) fn run(request: &Request) -> Result<Output, Error> {
@@ -44,19 +49,25 @@ fn migrate(request: &Request) -> Result<Output, Error> {
         let _ = writeln!(text, "The runtime lacks {}:", counted(missing.len(), "call"));
     }
     for call in &missing {
-        let _ = writeln!(text, "{:>5} {}, first at {}:{}", call.uses, call.name, call.file.display(), call.line);
+        let _ =
+            writeln!(text, "{:>5} {}, first at {}:{}", call.uses, call.name, call.file.display(), call.line);
     }
     let mut written = Vec::new();
     match request.out {
         Some(out) if is_whole => {
             written = program.write(request.name, out, request.overwrite)?;
             let out = shlex::try_quote(&out.to_string_lossy()).map(String::from).unwrap_or_default();
-            let _ = writeln!(text, "wrote {out}; build it with: cmake -S {out} -B build && cmake --build build");
+            let _ =
+                writeln!(text, "wrote {out}; build it with: cmake -S {out} -B build && cmake --build build");
         }
         Some(_) => text += "Nothing was written, since the program launches a kernel that was refused.\n",
         None => {}
     }
-    let status = if is_whole && (request.out.is_some() || missing.is_empty()) { Status::Passed } else { Status::Wrong };
+    let status = if is_whole && (request.out.is_some() || missing.is_empty()) {
+        Status::Passed
+    } else {
+        Status::Wrong
+    };
     let files = project.units.iter().map(|unit| json!({ "source": unit.file.display().to_string(), "port": request.out.map(|out| out.join(&unit.port).display().to_string()), "kernels": unit.translation.kernels }));
     let written: Vec<String> = written.iter().map(|path| path.display().to_string()).collect();
     let result = json!({ "assessment": assessment, "files": files.collect::<Vec<_>>(), "missing_calls": missing, "written": written, "listings": crate::report::migration::listings(&project) });

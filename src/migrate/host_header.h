@@ -1,6 +1,6 @@
 /* Launch functions for ${file}, written by `portproof migrate --header`. It is C99 and C++.
  *
- * Build ${file} with -cl-std=CL1.2, call ${prefix}_create once, then launch. Each function returns
+ * Build ${file} with PORTPROOF_BUILD_OPTIONS, call ${prefix}_create once, then launch. Each function returns
  * an OpenCL error code. A launch is queued, as in CUDA. One thread at a time may use a module.
  * The pointers inside a struct parameter are ignored; give their buffers after the other parameters. */
 #ifndef PORTPROOF_HEADER_${prefix}
@@ -19,6 +19,9 @@
 
 #ifndef PORTPROOF_COMMON
 #define PORTPROOF_COMMON
+/* With these, divisions and square roots are rounded correctly, as they are by nvcc. */
+#define PORTPROOF_BUILD_OPTIONS "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt"
+
 /* As CUDA's dim3: a grid counts blocks, and a block counts threads. */
 typedef struct { cl_uint x, y, z; } portproof_dim3;
 
@@ -35,7 +38,10 @@ static inline cl_int portproof_enqueue(cl_command_queue queue, cl_kernel kernel,
     if (!global[0] || !global[1] || !global[2]) return CL_INVALID_GLOBAL_WORK_SIZE;
     return clEnqueueNDRangeKernel(queue, kernel, 3, NULL, global, local, 0, NULL, NULL);
 }
+#endif
 
+#ifndef PORTPROOF_VARIABLES
+#define PORTPROOF_VARIABLES
 static inline cl_int portproof_zeros(cl_command_queue queue, size_t bytes, cl_mem* buffer)
 {
     const cl_uchar zero = 0;
@@ -45,7 +51,21 @@ static inline cl_int portproof_zeros(cl_command_queue queue, size_t bytes, cl_me
     if (!error) error = clEnqueueFillBuffer(queue, *buffer, &zero, 1, 0, bytes, 0, NULL, NULL);
     return error ? error : clFinish(queue);
 }
+#endif
 
+#ifndef PORTPROOF_POINTERS
+#define PORTPROOF_POINTERS
+#if CL_TARGET_OPENCL_VERSION >= 200
+/* A launch function with `launch_at` in its name takes addresses in memory from clSVMAlloc, at any offset. */
+static inline cl_int portproof_set_address(cl_kernel kernel, cl_uint index, const void* address)
+{
+    return address ? clSetKernelArgSVMPointer(kernel, index, address) : clSetKernelArg(kernel, index, sizeof(cl_mem), NULL);
+}
+#endif /* OpenCL 2.0 */
+#endif
+
+#ifndef PORTPROOF_TEXTURES
+#define PORTPROOF_TEXTURES
 /* A texture or surface: a buffer of texels, and what CUDA's descriptors say of them. */
 typedef struct {
     cl_mem texels;

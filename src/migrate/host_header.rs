@@ -18,6 +18,21 @@ const TEMPLATE: &str = include_str!("host_header.h");
 /// What a launch function names itself.
 const OWN_NAMES: [&str; 7] = ["module", "queue", "grid", "block", "shared_bytes", "kernel", "error"];
 
+/// The guard of each part of the template that a port may not need, and a word that shows that it does.
+const OPTIONAL_PARTS: [(&str, &str); 3] = [
+    ("PORTPROOF_VARIABLES", "portproof_zeros"),
+    ("PORTPROOF_POINTERS", "portproof_set_address"),
+    ("PORTPROOF_TEXTURES", "texture"),
+];
+
+/// What a launch function takes for CUDA's pointers.
+#[derive(Clone, Copy, PartialEq)]
+enum Pointers {
+    Buffers,
+    /// In shared virtual memory.
+    Addresses,
+}
+
 struct Launcher {
     /// As CUDA has it, made an identifier.
     name: String,
@@ -184,12 +199,26 @@ fn render(
                 "portproof_enqueue(queue, {field}, portproof_dim(1, 1, 1), portproof_dim(1, 1, 1))"
             )));
         } else {
-            launchers.push(launcher(&prefix, kernel));
+            launchers.push(launcher(&prefix, kernel, Pointers::Buffers));
+            if parameters.iter().any(|(_, parameter)| matches!(parameter, LaunchParameter::Buffer)) {
+                let at = launcher(&prefix, kernel, Pointers::Addresses);
+                launchers.push(format!("\n#if CL_TARGET_OPENCL_VERSION >= 200{at}#endif\n"));
+            }
         }
     }
     let lists =
         [("fields", fields), ("releases", releases), ("creations", creations), ("launchers", launchers)];
-    let text = TEMPLATE.replace("${prefix}", &prefix).replace("${file}", port_file);
+    let own: String = lists.iter().flat_map(|(_, lines)| lines).map(String::as_str).collect();
+    let mut template = TEMPLATE.to_owned();
+    for (guard, sign) in OPTIONAL_PARTS {
+        let start = template.find(&format!("#ifndef {guard}\n")).unwrap_or_default();
+        if !own.contains(sign)
+            && let Some((part, _)) = template[start..].split_once("#endif\n\n")
+        {
+            template.replace_range(start..start + part.len() + "#endif\n\n".len(), "");
+        }
+    }
+    let text = template.replace("${prefix}", &prefix).replace("${file}", port_file);
     lists.iter().fold(text, |text, (name, lines)| text.replace(&format!("${{{name}}}"), &lines.concat()))
 }
 
@@ -213,7 +242,11 @@ static inline cl_int {prefix}_bind_{name}({prefix}_module* module, cl_command_qu
     )
 }
 
-fn launcher(prefix: &str, Launcher { name: kernel, parameters, flat_axes, .. }: &Launcher) -> String {
+fn launcher(
+    prefix: &str,
+    Launcher { name: kernel, parameters, flat_axes, .. }: &Launcher,
+    pointers: Pointers,
+) -> String {
     let (mut notes, mut declared) = (vec![], vec![]);
     let refusal = |axis| {
         format!(
@@ -247,6 +280,11 @@ fn launcher(prefix: &str, Launcher { name: kernel, parameters, flat_axes, .. }: 
             }
             // OpenCL refuses a size of zero, which CUDA allows.
             LaunchParameter::DynamicShared => (None, "shared_bytes < 16 ? 16 : shared_bytes, NULL".into()),
+            LaunchParameter::Buffer if pointers == Pointers::Addresses => {
+                declared.push(format!(",\n    const void* {name}"));
+                steps.push(step(&format!("portproof_set_address(kernel, {index}, {name})")));
+                continue;
+            }
             LaunchParameter::Buffer => (Some("cl_mem".into()), by_value),
             LaunchParameter::Numbers(scalar, 1) => (Some(format!("cl_{}", type_name(*scalar))), by_value),
             LaunchParameter::Numbers(scalar, lanes) => {
@@ -270,10 +308,11 @@ fn launcher(prefix: &str, Launcher { name: kernel, parameters, flat_axes, .. }: 
     if !parameters.iter().any(|(_, parameter)| matches!(parameter, LaunchParameter::DynamicShared)) {
         steps.insert(0, "    (void)shared_bytes;\n".into());
     }
+    let verb = if pointers == Pointers::Addresses { "launch_at" } else { "launch" };
     let [notes, declared, steps] = [notes, declared, steps].map(|lines| lines.concat());
     format!(
         "
-{notes}static inline cl_int {prefix}_launch_{kernel}(
+{notes}static inline cl_int {prefix}_{verb}_{kernel}(
     const {prefix}_module* module, cl_command_queue queue, portproof_dim3 grid, portproof_dim3 block, size_t shared_bytes{declared})
 {{
     cl_kernel kernel = module->kernel_{kernel};

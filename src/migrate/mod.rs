@@ -67,9 +67,9 @@ pub(crate) struct HostVariable {
     pub cuda_name: Option<String>,
     /// Its place among the parameters of the kernel that gives variables their first values.
     pub initialiser_parameter: Option<usize>,
-    }
+}
 
-    /// A kernel, or one instance of a template.
+/// A kernel, or one instance of a template.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct MigratedKernel {
     pub cuda_name: String,
@@ -183,7 +183,7 @@ fn translate_tokens(
     named: &[String],
     wanted: WantedKernels,
     launcher: Launcher,
-    ) -> Result<Translation, Error> {
+) -> Result<Translation, Error> {
     if device.kernels.is_empty() {
         return Ok(Translation::default());
     }
@@ -200,7 +200,7 @@ fn read_and_analyse(
     named: &[String],
     wanted: WantedKernels,
     launcher: Launcher,
-    ) -> (DeviceProgram, Vec<KernelEntry>, Analysis) {
+) -> (DeviceProgram, Vec<KernelEntry>, Analysis) {
     let instances: Vec<String> = named.iter().filter(|name| name.contains('<')).cloned().collect();
     let search = if wanted == WantedKernels::All || instances.len() < named.len() {
         read::Instances::AlsoLaunched
@@ -226,7 +226,8 @@ pub(crate) fn dump_passes(sources: &Sources, instances: &[String]) -> Result<Str
     on_large_stack(|| {
         let clang = Clang::load()?;
         let mut source = Source::new(shallow_tokens(sources)?, sources);
-        let (program, entries, _) = read_and_analyse(&clang, &mut source, instances, WantedKernels::All, Launcher::Any);
+        let (program, entries, _) =
+            read_and_analyse(&clang, &mut source, instances, WantedKernels::All, Launcher::Any);
         let kernels: Vec<_> = entries.iter().filter_map(|entry| entry.function.clone().ok()).collect();
         Ok(lower::dump_passes(&program, &source, &kernels))
     })?

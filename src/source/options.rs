@@ -74,7 +74,7 @@ pub(crate) struct Flag {
     pub effect: Effect,
     /// `Plain` for one that nvcc hands to the host compiler.
     pub dialect: Dialect,
-    }
+}
 
 impl Flag {
     /// The items of its value.

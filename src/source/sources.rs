@@ -27,7 +27,7 @@ pub(crate) struct Sources {
     /// Texts that are read in the place of these files.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub replaced: BTreeMap<PathBuf, String>,
-    }
+}
 
 impl Sources {
     /// The one that is compiled. Any before it are included by an option.

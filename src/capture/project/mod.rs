@@ -365,7 +365,8 @@ fn joined(first: &Sources, second: &Sources) -> Result<Sources, String> {
             "its file is compiled with another value of {name} than those of earlier kernels"
         ));
     }
-    Ok(Sources { replaced: Default::default(),
+    Ok(Sources {
+        replaced: Default::default(),
         files: union(&first.files, &second.files),
         include_dirs: union(&first.include_dirs, &second.include_dirs),
         defines: union(&first.defines, &second.defines),

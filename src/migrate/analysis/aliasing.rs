@@ -16,6 +16,8 @@ pub(crate) struct Aliasing {
     involved: HashSet<Scalar>,
     targets: HashSet<Scalar>,
     records: HashSet<RecordId>,
+    /// Whether memory is cast to a wider type. That counts on where nvcc happens to put arrays.
+    pub widens: bool,
 }
 
 impl Aliasing {
@@ -84,6 +86,7 @@ impl Aliasing {
     }
 
     fn cast(&mut self, program: &DeviceProgram, from: &Type, to: &Type) {
+        self.widens |= program.bytes(to.element()) > program.bytes(from.element());
         self.involved.extend(parts(program, from).filter_map(number));
         for part in parts(program, to) {
             self.records.extend(part.record());

@@ -14,7 +14,9 @@ const MOST_BYTES: u64 = 4096;
 /// How many pointers it contains. `None` if one of them cannot be a kernel's parameter.
 fn pointers(program: &DeviceProgram, ty: &Type) -> Option<u64> {
     match &ty.shape {
-        Shape::Pointer(pointee) => (pointee.depth() == 0 || program.launcher == Launcher::Runtime).then_some(1),
+        Shape::Pointer(pointee) => {
+            (pointee.depth() == 0 || program.launcher == Launcher::Runtime).then_some(1)
+        }
         Shape::Reference(_) => None,
         Shape::Array(element, length) => {
             Some(pointers(program, element)?.saturating_mul(length.unwrap_or(0)))
@@ -50,7 +52,6 @@ pub(crate) fn has_address(value: &Node) -> bool {
 
 /// The variables that only the host can change, and that contain pointers or are single numbers.
 pub(super) fn variables(program: &DeviceProgram) -> HashSet<VariableId> {
-    
     let is_set_by_host = |&number: &VariableId| {
         let variable @ Variable { storage, bytes, initialiser, .. } = &program.variables[number];
         matches!(storage, Storage::Device | Storage::Symbol)

@@ -67,7 +67,8 @@ impl<'a> Printer<'a> {
         let mut spelling = self.spell(&variable.ty, &self.chain_of(number), &form)?;
         let line = self.opening(&variable.span).max(variable.span.start.saturating_sub(5))
             ..self.source.find_outside_brackets(variable.name_token, &[";", ",", "="]);
-        if variable.ty.is_array() && self.source.words(line).any(is_alignment) {
+        let is_widened = variable.storage == Storage::Shared && self.analysis.aliasing.widens;
+        if variable.ty.is_array() && (is_widened || self.source.words(line).any(is_alignment)) {
             spelling.declarator.push(format!(" __attribute__((aligned({})))", variable.alignment.max(16)));
         }
         Ok(spelling)

@@ -168,7 +168,8 @@ impl Printer<'_> {
                 _ => self.added_parameter(need)?,
             };
             // No kernel may take a pointer to a pointer.
-            if matches!(need, Need::Variable(number) if program.variables[number].ty.depth() > 0 && !self.shared.copied.contains(&number)) {
+            if matches!(need, Need::Variable(number) if program.variables[number].ty.depth() > 0 && !self.shared.copied.contains(&number))
+            {
                 let address = self.temporary(&format!("{name}_address"));
                 assembly.statements.push(code![format!("{declaration} = {address};")]);
                 declaration = format!("{UNTYPED} {address}");

@@ -4,6 +4,7 @@ use super::text::{Pieces, code};
 use super::{Need, Printer, Refusable};
 use crate::migrate::analysis::spaces::complete;
 use crate::migrate::builtins::Space;
+use crate::migrate::remark::Reason;
 use crate::migrate::tree::*;
 use crate::source::lexer::string_literal;
 
@@ -13,6 +14,9 @@ const LAUNCH_FAILURE: u32 = 719;
 
 impl Printer<'_> {
     pub(super) fn print_message(&mut self, node: &Node, arguments: &[Node]) -> Refusable<Pieces> {
+        if arguments.len() > 33 {
+            return Err(Reason::Format.at(node.span.start, "CUDA's printf takes at most 32 arguments"));
+        }
         let (messages, format) = (self.need(Need::Messages), arguments[0].unconverted());
         let conversions = format.is_text().then(|| conversions(&self.source.quote(format.span.clone())));
         let mut values = Vec::new();
@@ -37,11 +41,11 @@ impl Printer<'_> {
             });
         }
         self.support.insert("cuda_print".into());
-        let head = format!("cuda_print({messages}, {}, (ulong[]){{", values.len());
+        let head = format!("cuda_print({messages}, {}, (cuda_printed){{{{", values.len());
         Ok(code![
             Pieces::swap(node.span.start..arguments[0].span.start, head),
             Pieces::join(values, ", "),
-            Pieces::swap(node.span.end - 1..node.span.end, "})")
+            Pieces::swap(node.span.end - 1..node.span.end, "}})")
         ])
     }
 
@@ -59,7 +63,11 @@ impl Printer<'_> {
         let head = format!("cuda_require({}, ", self.need(Need::Messages));
         let first = arguments.first().map_or(node.span.end - 1, |first| first.span.start);
         let tail = format!(", {error}, {}, {})", string_literal(&place), string_literal(&message));
-        Ok(code![Pieces::swap(node.span.start..first, head), holds, Pieces::swap(node.span.end - 1..node.span.end, tail)])
+        Ok(code![
+            Pieces::swap(node.span.start..first, head),
+            holds,
+            Pieces::swap(node.span.end - 1..node.span.end, tail)
+        ])
     }
 }
 

@@ -213,7 +213,9 @@ impl Printer<'_> {
         while let Some(ty) = pending.pop() {
             match &ty.shape {
                 _ if self.is_texture(ty) => return true,
-                Shape::Pointer(inner) | Shape::Reference(inner) | Shape::Array(inner, _) => pending.push(inner),
+                Shape::Pointer(inner) | Shape::Reference(inner) | Shape::Array(inner, _) => {
+                    pending.push(inner)
+                }
                 Shape::Record(record) if seen.insert(*record) => {
                     pending.extend(self.program.fields(ty).iter().map(|field| &field.ty))
                 }

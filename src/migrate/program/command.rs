@@ -9,13 +9,16 @@ use crate::source::options::{self, Dialect, Flag};
 use crate::source::sources::Sources;
 
 /// Options that ask for NVIDIA's own code.
-const IMPOSSIBLE: &str = "ptx cubin fatbin ewp extensible-whole-program default-device device-as-default-execution-space";
+const IMPOSSIBLE: &str =
+    "ptx cubin fatbin ewp extensible-whole-program default-device device-as-default-execution-space";
 /// nvcc's own, among those that start as the host compiler's do.
 const NOT_FOR_HOST: &str = "forward-unknown-* m machine maxrregcount ftemplate-* fmad ftz Werror Wno-deprecated-gpu-targets \
     Wdefault-stream-launch Wext-lambda-captures-this Wmissing-launch-bounds gencode gpu-code generate-*";
-const FOR_HOST: &str = "f* m* W* g g0 g1 g2 g3 ggdb* gdwarf* O O0 O1 O2 O3 Os Og w pg pthread pipe pedantic* rdynamic static*";
+const FOR_HOST: &str =
+    "f* m* W* g g0 g1 g2 g3 ggdb* gdwarf* O O0 O1 O2 O3 Os Og w pg pthread pipe pedantic* rdynamic static*";
 /// A program that calls into one of these fails to link, by the name of the call.
-const NVIDIA_LIBRARIES: &str = "cuda cudart* cudadevrt cublas* cufft* curand* cusparse* cusolver* cudnn* culibos nvrtc* nvToolsExt npp*";
+const NVIDIA_LIBRARIES: &str =
+    "cuda cudart* cudadevrt cublas* cufft* curand* cusparse* cusolver* cudnn* culibos nvrtc* nvToolsExt npp*";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Goal {
@@ -103,7 +106,9 @@ impl Invocation {
         let (name, value) = (flag.name.as_str(), &flag.value);
         let each = |start: &str| Vec::from_iter(flag.values().iter().map(|value| format!("{start}{value}")));
         match name {
-            "" if flag.dialect == Dialect::Plain => self.inputs.push(Input::LinkerOption(flag.written.clone())),
+            "" if flag.dialect == Dialect::Plain => {
+                self.inputs.push(Input::LinkerOption(flag.written.clone()))
+            }
             "" => self.inputs.push(input(flag.written.as_ref(), language)?),
             "D" | "U" => self.macros.extend(each(&format!("-{name}"))),
             "include" => {
@@ -117,17 +122,21 @@ impl Invocation {
             }
             "L" | "library-path" => self.library_folders.extend(flag.values().iter().map(PathBuf::from)),
             "Xlinker" | "linker-options" => {
-                let words = flag.values().into_iter().flat_map(|value| shlex::split(&value).unwrap_or_default());
+                let words =
+                    flag.values().into_iter().flat_map(|value| shlex::split(&value).unwrap_or_default());
                 self.inputs.extend(words.flat_map(|word| ["-Xlinker".into(), word]).map(Input::LinkerOption));
             }
-            _ if flag.written.starts_with("-Wl,") => self.inputs.push(Input::LinkerOption(flag.written.clone())),
+            _ if flag.written.starts_with("-Wl,") => {
+                self.inputs.push(Input::LinkerOption(flag.written.clone()))
+            }
             "std" => self.standard = Some(value.clone()),
             "shared" => self.host.push("-shared".into()),
             "MF" | "dependency-output" => self.dependencies.extend(["-MF".into(), value.clone()]),
             "MT" | "MQ" | "dependency-target-name" => self.dependencies.extend(["-MT".into(), value.clone()]),
             "MP" | "generate-dependency-targets" => self.dependencies.push("-MP".into()),
             _ if listed("M MM MD MMD generate-dependencies* generate-nonsystem-dependencies*", name) => {
-                self.dependencies.push(if listed("MM* generate-nonsystem*", name) { "-MM" } else { "-M" }.into());
+                self.dependencies
+                    .push(if listed("MM* generate-nonsystem*", name) { "-MM" } else { "-M" }.into());
                 if !name.ends_with('D') && !name.ends_with("with-compile") {
                     self.goal = Goal::Dependencies;
                 }
@@ -135,26 +144,41 @@ impl Invocation {
             _ if flag.dialect == Dialect::Plain => self.host.push(flag.written.clone()),
             "o" | "output-file" => self.output = Some(value.into()),
             "odir" | "output-directory" => self.output_folder = value.into(),
-            "ccbin" | "compiler-bindir" if Path::new(value).is_dir() => self.compiler = Path::new(value).join("g++"),
+            "ccbin" | "compiler-bindir" if Path::new(value).is_dir() => {
+                self.compiler = Path::new(value).join("g++")
+            }
             "ccbin" | "compiler-bindir" => self.compiler = value.into(),
             "optimize" => self.host.push(format!("-O{value}")),
             "debug" => self.host.push("-g".into()),
             "disable-warnings" => self.host.push("-w".into()),
             "v" | "verbose" => self.is_verbose = true,
             "default-stream" if value == "per-thread" => {
-                return Err(Error::bad_input("a default stream for each thread is not supported; launch in `cudaStreamPerThread`"));
+                return Err(Error::bad_input(
+                    "a default stream for each thread is not supported; launch in `cudaStreamPerThread`",
+                ));
             }
             _ if listed(IMPOSSIBLE, name) => {
-                return Err(Error::bad_input(format!("`{}` has no meaning for OpenCL; `portproof migrate` writes the kernels", flag.written)));
+                return Err(Error::bad_input(format!(
+                    "`{}` has no meaning for OpenCL; `portproof migrate` writes the kernels",
+                    flag.written
+                )));
             }
-            _ if listed(FOR_HOST, name) && !listed(NOT_FOR_HOST, name) => self.host.push(flag.written.clone()),
-            _ => self.goal = goal(name).filter(|_| !matches!(self.goal, Goal::Dependencies | Goal::DeviceLink)).unwrap_or(self.goal),
+            _ if listed(FOR_HOST, name) && !listed(NOT_FOR_HOST, name) => {
+                self.host.push(flag.written.clone())
+            }
+            _ => {
+                self.goal = goal(name)
+                    .filter(|_| !matches!(self.goal, Goal::Dependencies | Goal::DeviceLink))
+                    .unwrap_or(self.goal)
+            }
         }
         Ok(())
     }
 
     pub fn sources(&self) -> impl Iterator<Item = (&PathBuf, Language)> {
-        self.inputs.iter().filter_map(|input| if let Input::Source(file, language) = input { Some((file, *language)) } else { None })
+        self.inputs.iter().filter_map(|input| {
+            if let Input::Source(file, language) = input { Some((file, *language)) } else { None }
+        })
     }
 
     pub fn sources_of(&self, file: &Path) -> Sources {
@@ -165,8 +189,15 @@ impl Invocation {
 
     /// What nvcc defines for the host code of a file.
     pub fn compiler_macros(&self, language: Language) -> Vec<String> {
-        let always = ["__NVCC__", "__CUDACC_VER_MAJOR__=13", "__CUDACC_VER_MINOR__=0", "__CUDACC_VER_BUILD__=0"].map(String::from);
-        let asked = self.options.predefined.iter().map(|(name, _)| name.clone()).filter(|name| name.starts_with("__CUDACC"));
+        let always =
+            ["__NVCC__", "__CUDACC_VER_MAJOR__=13", "__CUDACC_VER_MINOR__=0", "__CUDACC_VER_BUILD__=0"]
+                .map(String::from);
+        let asked = self
+            .options
+            .predefined
+            .iter()
+            .map(|(name, _)| name.clone())
+            .filter(|name| name.starts_with("__CUDACC"));
         let for_cuda = ["__CUDACC__".into()].into_iter().chain(asked).filter(|_| language == Language::Cuda);
         always.into_iter().chain(for_cuda).map(|define| format!("-D{define}")).collect()
     }
@@ -190,14 +221,18 @@ fn input(file: &Path, language: Option<Language>) -> Result<Input, Error> {
     if [".o", ".obj", ".a", ".lib", ".so"].iter().any(|end| name.ends_with(end)) || name.contains(".so.") {
         return Ok(Input::Object(file.into()));
     }
-    let unknown = || Error::bad_input(format!("{name} is no source, object or library; `-x cu` says that it is CUDA"));
+    let unknown =
+        || Error::bad_input(format!("{name} is no source, object or library; `-x cu` says that it is CUDA"));
     Ok(Input::Source(file.into(), language.or(Language::of(file)).ok_or_else(unknown)?))
 }
 
 fn arithmetic(flags: &[Flag]) -> Result<Arithmetic, Error> {
     let is_fast = flags.iter().any(|flag| flag.name == "use_fast_math");
     let switch = |name: &str, default: bool| match flags.iter().rfind(|flag| flag.name == name) {
-        Some(flag) => flag.value.parse().map_err(|_| Error::bad_input(format!("`{}` takes true or false", flag.written))),
+        Some(flag) => flag
+            .value
+            .parse()
+            .map_err(|_| Error::bad_input(format!("`{}` takes true or false", flag.written))),
         None => Ok(default),
     };
     Ok(Arithmetic {

@@ -20,8 +20,14 @@ use crate::source::sources::line_directive;
 /// Runs a tool, which prints its own messages.
 pub(super) fn run(command: &mut Command) -> Result<(), Error> {
     let name = command.get_program().display().to_string();
-    let status = command.status().map_err(|error| Error::new(ErrorKind::Unavailable, format!("cannot run {name}: {error}")))?;
-    if status.success() { Ok(()) } else { Err(Error::new(ErrorKind::Build, format!("{name} failed with {status}"))) }
+    let status = command
+        .status()
+        .map_err(|error| Error::new(ErrorKind::Unavailable, format!("cannot run {name}: {error}")))?;
+    if status.success() {
+        Ok(())
+    } else {
+        Err(Error::new(ErrorKind::Build, format!("{name} failed with {status}")))
+    }
 }
 
 /// `tell` is given warnings, and with `-v` each command.
@@ -29,17 +35,24 @@ pub(crate) fn build(invocation: &Invocation, tell: &dyn Fn(&str)) -> Result<(), 
     let Invocation { goal, inputs, output, .. } = invocation;
     let is_for_each = matches!(goal, Goal::Compile | Goal::Preprocess | Goal::Dependencies);
     match invocation.sources().count() {
-        0 if is_for_each || !inputs.iter().any(|input| matches!(input, Input::Object(_) | Input::Library(_))) => {
+        0 if is_for_each
+            || !inputs.iter().any(|input| matches!(input, Input::Object(_) | Input::Library(_))) =>
+        {
             if invocation.is_verbose {
-                tell(&settings(&std::env::var_os(super::toolkit::VARIABLE).map(PathBuf::from).unwrap_or_default()));
+                tell(&settings(
+                    &std::env::var_os(super::toolkit::VARIABLE).map(PathBuf::from).unwrap_or_default(),
+                ));
             }
             return Err(Error::bad_input("there are no input files"));
         }
-        2.. if is_for_each && output.is_some() => return Err(Error::bad_input("`-o` names one file, but each source makes its own")),
+        2.. if is_for_each && output.is_some() => {
+            return Err(Error::bad_input("`-o` names one file, but each source makes its own"));
+        }
         _ => files::protect(invocation.sources().map(|(file, _)| file), output)?,
     }
     let scratch = files::scratch_folder()?;
-    let sanitizers = Vec::from_iter(invocation.host.iter().filter(|flag| flag.starts_with("-fsanitize")).cloned());
+    let sanitizers =
+        Vec::from_iter(invocation.host.iter().filter(|flag| flag.starts_with("-fsanitize")).cloned());
     let toolkit = Toolkit::find(&invocation.compiler, &sanitizers, scratch.path())?;
     if invocation.is_verbose {
         tell(&settings(&toolkit.top));
@@ -71,8 +84,13 @@ impl Driver<'_> {
         for (number, input) in inputs.iter().enumerate() {
             match input {
                 Input::Source(file, language) => {
-                    let own_object = named(&Path::new(file.file_name().unwrap_or_default()).with_extension("o"));
-                    let object = if *goal == Goal::Compile { own_object } else { self.scratch.join(format!("{number}.o")) };
+                    let own_object =
+                        named(&Path::new(file.file_name().unwrap_or_default()).with_extension("o"));
+                    let object = if *goal == Goal::Compile {
+                        own_object
+                    } else {
+                        self.scratch.join(format!("{number}.o"))
+                    };
                     self.source(file, *language, &object, &self.scratch.join(number.to_string()))?;
                     objects.push(Input::Object(object));
                 }
@@ -82,9 +100,13 @@ impl Driver<'_> {
             }
         }
         match goal {
-            Goal::DeviceLink => self.compile_ports(&self.linked_ports(&objects)?, &named(Path::new("a_dlink.o"))),
+            Goal::DeviceLink => {
+                self.compile_ports(&self.linked_ports(&objects)?, &named(Path::new("a_dlink.o")))
+            }
             Goal::Archive => {
-                let members = objects.iter().filter_map(|input| if let Input::Object(file) = input { Some(file) } else { None });
+                let members = objects
+                    .iter()
+                    .filter_map(|input| if let Input::Object(file) = input { Some(file) } else { None });
                 let (fresh, archive) = (self.scratch.join("fresh.a"), named(Path::new("a.a")));
                 self.run(Command::new("ar").arg("qcs").arg(&fresh).args(members))?;
                 Ok(files::write(&archive, &std::fs::read(&fresh).map_err(FileError::reading(&fresh))?)?)
@@ -101,7 +123,11 @@ impl Driver<'_> {
 
     fn run(&self, command: &mut Command) -> Result<(), Error> {
         if self.invocation.is_verbose {
-            let words: Vec<_> = [command.get_program()].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy()).collect();
+            let words: Vec<_> = [command.get_program()]
+                .into_iter()
+                .chain(command.get_args())
+                .map(|word| word.to_string_lossy())
+                .collect();
             (self.tell)(&format!("#$ {}\n", words.join(" ")));
         }
         run(command)
@@ -113,14 +139,18 @@ impl Driver<'_> {
         let mut command = Command::new(compiler);
         let is_c = language == Language::C;
         command.args(["-x", if is_c { "c" } else { "c++" }]).args((!is_c).then_some("-std=gnu++17"));
-        command.args(standard.iter().filter(|name| name.contains("++") != is_c).map(|name| format!("-std={name}")));
+        command.args(
+            standard.iter().filter(|name| name.contains("++") != is_c).map(|name| format!("-std={name}")),
+        );
         command.args(self.invocation.compiler_macros(language)).args(macros).args(host);
         for folder in first.iter().chain(&options.include_dirs) {
             command.arg("-I").arg(folder);
         }
         command.arg("-isystem").arg(self.top.join("include"));
         if language == Language::Cuda {
-            command.args(["-Wno-unknown-pragmas", "-Wno-unused-parameter", "-include"]).arg(self.top.join("include/cuda_runtime.h"));
+            command
+                .args(["-Wno-unknown-pragmas", "-Wno-unused-parameter", "-include"])
+                .arg(self.top.join("include/cuda_runtime.h"));
         }
         command.args(headers.iter().flat_map(|header| ["-include", header]));
         command
@@ -129,7 +159,9 @@ impl Driver<'_> {
     /// The compiler with the user's own files, which is enough for all but CUDA's syntax.
     fn on_originals(&self, file: &Path, language: Language) -> Command {
         let mut command = self.compiler(language, &[]);
-        command.args(self.invocation.options.files.iter().flat_map(|included| [Path::new("-include"), included])).arg(file);
+        command
+            .args(self.invocation.options.files.iter().flat_map(|included| [Path::new("-include"), included]))
+            .arg(file);
         command
     }
 
@@ -139,7 +171,9 @@ impl Driver<'_> {
         let to_output = output.iter().flat_map(|output| [Path::new("-o"), output]);
         match goal {
             Goal::Preprocess => return self.run(self.on_originals(file, language).arg("-E").args(to_output)),
-            Goal::Dependencies => return self.run(self.on_originals(file, language).args(dependencies).args(to_output)),
+            Goal::Dependencies => {
+                return self.run(self.on_originals(file, language).args(dependencies).args(to_output));
+            }
             _ if language == Language::Cuda => self.cuda(file, object, mirror)?,
             _ => self.run(self.on_originals(file, language).args(["-c", "-o"]).arg(object))?,
         }
@@ -167,7 +201,8 @@ impl Driver<'_> {
         }
         let id = digest::of_bytes(format!("{:?}{sources:?}", absolute(file)?).as_bytes())[..16].into();
         let mut unit = Unit::translate(Recipe { id, sources, arithmetic: self.invocation.arithmetic })?;
-        let mut tables = if unit.recipe.is_relocatable() { linking::marker(&unit.recipe) } else { String::new() };
+        let mut tables =
+            if unit.recipe.is_relocatable() { linking::marker(&unit.recipe) } else { String::new() };
         if !unit.needs_linking() {
             (self.tell)(&unit.require_ports()?);
             tables.extend((!unit.is_plain()).then(|| format!("static {}", embedded_port(&unit))));
@@ -180,7 +215,10 @@ impl Driver<'_> {
         let folders = sources.include_dirs.iter().map(|folder| files::writable(mirrored(folder)?));
         let mut command = self.compiler(Language::Cuda, &folders.collect::<Result<Vec<_>, _>>()?);
         for edited in &unit.host.files {
-            let (copy, mut text) = (mirrored(&edited.path)?, [line_directive(1, &edited.path), edited.render(Lines::Kept)].concat());
+            let (copy, mut text) = (
+                mirrored(&edited.path)?,
+                [line_directive(1, &edited.path), edited.render(Lines::Kept)].concat(),
+            );
             text.extend((edited.path == sources.main_file()).then(|| unit.registration()));
             files::writable(files::folder_of(&copy).into())?;
             files::write(&copy, text.as_bytes())?;
@@ -202,9 +240,12 @@ impl Driver<'_> {
     fn linked_ports(&self, inputs: &[Input]) -> Result<String, Error> {
         let file_of = |input: &Input| match input {
             Input::Object(file) => Some(file.clone()),
-            Input::Library(name) => {
-                self.invocation.library_folders.iter().map(|folder| folder.join(format!("lib{name}.a"))).find(|file| file.is_file())
-            }
+            Input::Library(name) => self
+                .invocation
+                .library_folders
+                .iter()
+                .map(|folder| folder.join(format!("lib{name}.a")))
+                .find(|file| file.is_file()),
             _ => None,
         };
         let mut all = Vec::new();
@@ -234,7 +275,14 @@ impl Driver<'_> {
         let include = if ports.is_empty() { "" } else { "#include <portproof/launch.h>\n" };
         files::write(&source, [include, ports].concat().as_bytes())?;
         let mut command = Command::new(&self.invocation.compiler);
-        self.run(command.args(["-fPIC", "-I"]).arg(self.top.join("include")).arg(source).args(["-c", "-o"]).arg(object))
+        self.run(
+            command
+                .args(["-fPIC", "-I"])
+                .arg(self.top.join("include"))
+                .arg(source)
+                .args(["-c", "-o"])
+                .arg(object),
+        )
     }
 
     fn link(&self, inputs: Vec<Input>, program: &Path) -> Result<(), Error> {
@@ -259,12 +307,25 @@ impl Driver<'_> {
         for folder in [&self.top.join("lib64")].into_iter().chain(&self.invocation.library_folders) {
             command.arg(format!("-L{}", folder.display()));
         }
-        self.run(command.args(["-lcudadevrt", "-lcudart_static", "-lstdc++", "-lm", "-lrt", "-lpthread", "-ldl", "-Wl,--end-group"]))
+        self.run(command.args([
+            "-lcudadevrt",
+            "-lcudart_static",
+            "-lstdc++",
+            "-lm",
+            "-lrt",
+            "-lpthread",
+            "-ldl",
+            "-Wl,--end-group",
+        ]))
     }
 }
 
 /// The function that gives a unit's port, with the port's text in it.
 fn embedded_port(unit: &Unit) -> String {
     let file = unit.recipe.sources.main_file().file_name().unwrap_or_default().to_string_lossy();
-    format!("{}\n{}", unit.port_function(), unit.port_body(&format!("the port of {file}"), &string_literal(&unit.translation.text)))
+    format!(
+        "{}\n{}",
+        unit.port_function(),
+        unit.port_body(&format!("the port of {file}"), &string_literal(&unit.translation.text))
+    )
 }

@@ -18,8 +18,8 @@ use super::{Recipe, Unit};
 use crate::base::digest;
 use crate::base::error::Error;
 use crate::base::files::{self, FileError, Staged};
-use crate::migrate::remark::Reason;
 use crate::migrate::project::{MigratedFile, Project, add_files, identity, sealed};
+use crate::migrate::remark::Reason;
 use crate::source::frontend::host::{EditedFile, Lines};
 use crate::source::frontend::plain_name;
 use crate::source::sources::Sources;
@@ -43,7 +43,8 @@ pub(crate) struct Program {
 impl Program {
     /// `inputs` are files and folders. What is under `out` is no input.
     pub fn read(inputs: &[PathBuf], invocation: Invocation, out: Option<&Path>) -> Result<Self, Error> {
-        let mut found: Vec<_> = invocation.sources().map(|(file, _)| (file.clone(), PathBuf::new())).collect();
+        let mut found: Vec<_> =
+            invocation.sources().map(|(file, _)| (file.clone(), PathBuf::new())).collect();
         for input in inputs {
             if input.is_dir() {
                 add_files(input, Path::new(""), &EXTENSIONS, &mut found)?;
@@ -54,20 +55,27 @@ impl Program {
         let earlier = out.map(identity).filter(|out| out.join(CHECKSUMS).exists());
         let (mut compiled, mut texts, mut included) = (Vec::new(), BTreeMap::new(), HashSet::new());
         for (file, inside) in &found {
-            if inside.iter().any(|part| part == "CMakeFiles") || earlier.as_ref().is_some_and(|out| identity(file).starts_with(out)) {
+            if inside.iter().any(|part| part == "CMakeFiles")
+                || earlier.as_ref().is_some_and(|out| identity(file).starts_with(out))
+            {
                 continue;
             }
-            let language = Language::of(file).ok_or_else(|| Error::bad_input(format!("{} is no .cu, .cpp or .c file", file.display())))?;
+            let language = Language::of(file)
+                .ok_or_else(|| Error::bad_input(format!("{} is no .cu, .cpp or .c file", file.display())))?;
             for (path, text) in invocation.sources_of(file).closure()? {
                 included.extend((identity(&path) != identity(file)).then(|| identity(&path)));
                 texts.insert(identity(&path), text);
             }
             compiled.push((identity(file), language));
         }
-        texts.retain(|path, _| !path.starts_with("/usr") || compiled.iter().any(|(file, _)| file.starts_with("/usr")));
+        texts.retain(|path, _| {
+            !path.starts_with("/usr") || compiled.iter().any(|(file, _)| file.starts_with("/usr"))
+        });
         let mut seen = HashSet::new();
         compiled.retain(|(file, _)| !included.contains(file) && seen.insert(file.clone()));
-        let Some((first, _)) = compiled.first() else { return Err(Error::bad_input("there is no .cu, .cpp or .c file")) };
+        let Some((first, _)) = compiled.first() else {
+            return Err(Error::bad_input("there is no .cu, .cpp or .c file"));
+        };
         let root = first.ancestors().skip(1).find(|folder| texts.keys().all(|path| path.starts_with(folder)));
         let root = root.unwrap_or(Path::new("/")).to_owned();
         let mut program = Self { invocation, compiled, texts, root, units: Vec::new() };
@@ -77,9 +85,15 @@ impl Program {
 
     fn translate(&mut self) -> Result<(), Error> {
         let here = std::env::current_dir().unwrap_or_default();
-        for (number, (file, _)) in self.compiled.iter().filter(|(_, language)| *language == Language::Cuda).enumerate() {
+        for (number, (file, _)) in
+            self.compiled.iter().filter(|(_, language)| *language == Language::Cuda).enumerate()
+        {
             let stem = plain_name(&file.file_stem().unwrap_or_default().to_string_lossy());
-            let id = if self.units.iter().any(|unit| unit.recipe.id == stem) { format!("{stem}__{number}") } else { stem };
+            let id = if self.units.iter().any(|unit| unit.recipe.id == stem) {
+                format!("{stem}__{number}")
+            } else {
+                stem
+            };
             let sources = self.invocation.sources_of(file.strip_prefix(&here).unwrap_or(file));
             self.units.push(Unit::translate(Recipe { id, sources, arithmetic: self.invocation.arithmetic })?);
         }
@@ -95,13 +109,25 @@ impl Program {
             for kernel in &mut translation.kernels {
                 kernel.warnings.retain(|remark| !remark.is(Reason::StoredPointer));
             }
-            MigratedFile { file: unit.recipe.sources.main_file().into(), port: self.port_of(unit), translation }
+            MigratedFile {
+                file: unit.recipe.sources.main_file().into(),
+                port: self.port_of(unit),
+                translation,
+            }
         };
-        Project { units: self.units.iter().map(migrated).collect(), unreached: Vec::new(), left_out: Vec::new() }
+        Project {
+            units: self.units.iter().map(migrated).collect(),
+            unreached: Vec::new(),
+            left_out: Vec::new(),
+        }
     }
 
     pub fn missing_calls(&self) -> Vec<MissingCall> {
-        missing_calls(self.texts.iter().map(|(path, text)| (path.strip_prefix(&self.root).unwrap_or(path), text.as_str())))
+        missing_calls(
+            self.texts
+                .iter()
+                .map(|(path, text)| (path.strip_prefix(&self.root).unwrap_or(path), text.as_str())),
+        )
     }
 
     /// The path of a file or folder in the project.
@@ -118,14 +144,30 @@ impl Program {
     fn files(&self, name: &str) -> Result<BTreeMap<PathBuf, Vec<u8>>, Error> {
         let mut edited: BTreeMap<PathBuf, EditedFile> = BTreeMap::new();
         for file in self.units.iter().flat_map(|unit| &unit.host.files) {
-            let outside = || Error::bad_input(format!("{} is outside {}; name it as a source too", file.path.display(), self.root.display()));
-            if !edited.entry(self.inside(&file.path).ok_or_else(outside)?).or_insert_with(|| file.clone()).merge(file) {
-                return Err(Error::bad_input(format!("the device lambdas of {} differ between the files that include it", file.path.display())));
+            let outside = || {
+                Error::bad_input(format!(
+                    "{} is outside {}; name it as a source too",
+                    file.path.display(),
+                    self.root.display()
+                ))
+            };
+            if !edited
+                .entry(self.inside(&file.path).ok_or_else(outside)?)
+                .or_insert_with(|| file.clone())
+                .merge(file)
+            {
+                return Err(Error::bad_input(format!(
+                    "the device lambdas of {} differ between the files that include it",
+                    file.path.display()
+                )));
             }
         }
         let mut all = BTreeMap::new();
         for path in self.texts.keys() {
-            all.insert(self.inside(path).unwrap_or_default(), std::fs::read(path).map_err(FileError::reading(path))?);
+            all.insert(
+                self.inside(path).unwrap_or_default(),
+                std::fs::read(path).map_err(FileError::reading(path))?,
+            );
         }
         all.extend(edited.into_iter().map(|(path, file)| (path, file.render(Lines::Free).into_bytes())));
         let mut added = vec![("CMakeLists.txt".into(), self.cmake(name))];
@@ -137,30 +179,56 @@ impl Program {
             let file = port.file_name().unwrap_or_default().to_string_lossy();
             let body = unit.port_body(&file, &format!("{{\n#include \"{}.bytes\"\n    }}", unit.recipe.id));
             let heading = "// Where each parameter of the port's kernels comes from. A kernel that is edited must keep them.";
-            added.push((port.with_extension("port.cpp"), format!("{heading}\n#include <portproof/launch.h>\n\n{}\n{body}", unit.port_function())));
+            added.push((
+                port.with_extension("port.cpp"),
+                format!("{heading}\n#include <portproof/launch.h>\n\n{}\n{body}", unit.port_function()),
+            ));
             added.push((port, sealed(&unit.translation.text)));
         }
-        added.extend(runtime_files().into_iter().map(|(path, text)| (Path::new("portproof").join(path), text)));
+        added.extend(
+            runtime_files().into_iter().map(|(path, text)| (Path::new("portproof").join(path), text)),
+        );
         for (path, text) in added {
             if all.insert(path.clone(), text.into_bytes()).is_some() {
-                return Err(Error::bad_input(format!("the project needs the name {}, which a source has; rename that", path.display())));
+                return Err(Error::bad_input(format!(
+                    "the project needs the name {}, which a source has; rename that",
+                    path.display()
+                )));
             }
         }
         Ok(all)
     }
 
     fn cmake(&self, name: &str) -> String {
-        let Invocation { options: Sources { include_dirs, files, .. }, macros, host, headers, standard, inputs, library_folders, .. } = &self.invocation;
+        let Invocation {
+            options: Sources { include_dirs, files, .. },
+            macros,
+            host,
+            headers,
+            standard,
+            inputs,
+            library_folders,
+            ..
+        } = &self.invocation;
         let path = |path: &PathBuf| match self.inside(path) {
             Some(inside) => format!("\"${{PROJECT_SOURCE_DIR}}/{}\"", escaped(&inside.to_string_lossy())),
             None => quoted(&identity(path).to_string_lossy()),
         };
         let of = |wanted: Language| {
-            let files = self.compiled.iter().filter(|(_, language)| (*language == Language::Cuda) == (wanted == Language::Cuda));
+            let files = self
+                .compiled
+                .iter()
+                .filter(|(_, language)| (*language == Language::Cuda) == (wanted == Language::Cuda));
             files.map(|(file, _)| quoted(&self.inside(file).unwrap_or_default().to_string_lossy())).collect()
         };
         let ports = self.units.iter().filter(|unit| !unit.is_plain());
-        let ports = ports.map(|unit| format!("add_port({} {})\n", unit.recipe.id, quoted(&self.port_of(unit).with_extension("").to_string_lossy())));
+        let ports = ports.map(|unit| {
+            format!(
+                "add_port({} {})\n",
+                unit.recipe.id,
+                quoted(&self.port_of(unit).with_extension("").to_string_lossy())
+            )
+        });
         let included = headers.iter().map(|header| quoted(&format!("-include{header}")));
         let included = included.chain(files.iter().map(|file| format!("\"-include{}", &path(file)[1..])));
         let libraries = inputs.iter().filter_map(|input| match input {
@@ -178,12 +246,19 @@ impl Program {
             ("options", each(host)),
             ("preprocessor_options", each(macros).into_iter().chain(included).collect()),
             ("cuda_options", each(&self.invocation.compiler_macros(Language::Cuda))),
-            ("library_folders", library_folders.iter().map(|folder| quoted(&identity(folder).to_string_lossy())).collect()),
+            (
+                "library_folders",
+                library_folders.iter().map(|folder| quoted(&identity(folder).to_string_lossy())).collect(),
+            ),
             ("libraries", libraries.collect()),
         ];
-        let lists = lists.map(|(name, items)| format!("set({name}{})\n", items.iter().map(|item| format!(" {item}")).collect::<String>()));
-        let standard = standard.as_deref().and_then(|name| name.split_once("++")).map_or("17", |(_, year)| year);
-        let settings = format!("set(program {})\nset(standard {})\n{}", quoted(name), quoted(standard), lists.concat());
+        let lists = lists.map(|(name, items)| {
+            format!("set({name}{})\n", items.iter().map(|item| format!(" {item}")).collect::<String>())
+        });
+        let standard =
+            standard.as_deref().and_then(|name| name.split_once("++")).map_or("17", |(_, year)| year);
+        let settings =
+            format!("set(program {})\nset(standard {})\n{}", quoted(name), quoted(standard), lists.concat());
         let (start, end) = CMAKE.split_once("@settings@\n").unwrap_or_default();
         format!("{start}{settings}{end}{}", ports.collect::<String>())
     }
@@ -197,16 +272,21 @@ impl Program {
         let mut checksums: BTreeMap<String, String> = serde_json::from_str(&checksums).unwrap_or_default();
         let mut staged = Vec::new();
         for ((inside, bytes), path) in all.iter().zip(&paths) {
-            let (there, sum) = (std::fs::read(path).ok().map(|bytes| digest::of_bytes(&bytes)), digest::of_bytes(bytes));
+            let (there, sum) =
+                (std::fs::read(path).ok().map(|bytes| digest::of_bytes(&bytes)), digest::of_bytes(bytes));
             let written = checksums.insert(inside.to_string_lossy().into(), sum.clone());
             if there == Some(sum) {
                 continue;
             } else if there.is_some() && there != written && overwrite == Overwrite::OnlyUnedited {
-                return Err(Error::bad_input(format!("{} has been edited, so nothing was written; `--force` replaces it", path.display())));
+                return Err(Error::bad_input(format!(
+                    "{} has been edited, so nothing was written; `--force` replaces it",
+                    path.display()
+                )));
             }
             staged.push((path, bytes));
         }
-        let (list, checksums) = (out.join(CHECKSUMS), serde_json::to_vec_pretty(&checksums).unwrap_or_default());
+        let (list, checksums) =
+            (out.join(CHECKSUMS), serde_json::to_vec_pretty(&checksums).unwrap_or_default());
         let staged = staged.into_iter().chain([(&list, &checksums)]).map(|(path, bytes)| {
             files::writable(files::folder_of(path).into())?;
             Staged::of_bytes(path, bytes)

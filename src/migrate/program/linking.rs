@@ -21,7 +21,9 @@ pub(super) fn marker(recipe: &Recipe) -> String {
 
 pub(super) fn recipes_in(object: &[u8]) -> Vec<Recipe> {
     let strings = object.split(|&byte| byte == 0).map(String::from_utf8_lossy);
-    strings.filter_map(|text| serde_json::from_slice(&hex::decode(text.split_once(MARK)?.1).ok()?).ok()).collect()
+    strings
+        .filter_map(|text| serde_json::from_slice(&hex::decode(text.split_once(MARK)?.1).ok()?).ok())
+        .collect()
 }
 
 impl Unit {
@@ -29,13 +31,15 @@ impl Unit {
     pub(super) fn link(&mut self, all: &[(Recipe, HostCode)]) -> Result<(), Error> {
         let (mut lenders, mut wanted) = (Vec::<&(Recipe, HostCode)>::new(), self.host.imports.clone());
         while let Some(next) = all.iter().find(|(recipe, host)| {
-            let is_new = recipe.id != self.recipe.id && lenders.iter().all(|(lender, _)| lender.id != recipe.id);
+            let is_new =
+                recipe.id != self.recipe.id && lenders.iter().all(|(lender, _)| lender.id != recipe.id);
             is_new && !host.exports.is_disjoint(&wanted)
         }) {
             wanted.extend(next.1.imports.iter().cloned());
             lenders.push(next);
         }
-        let parts: Vec<&Sources> = lenders.iter().map(|(recipe, _)| &recipe.sources).chain([&self.recipe.sources]).collect();
+        let parts: Vec<&Sources> =
+            lenders.iter().map(|(recipe, _)| &recipe.sources).chain([&self.recipe.sources]).collect();
         let mut merged = Sources::default();
         for part in &parts {
             merged.files.extend_from_slice(&part.files);

@@ -9,7 +9,8 @@ use super::toolkit::runtime_files;
 use crate::source::lexer::{listed, tokenize, words};
 
 /// What the names of NVIDIA's calls start with, before a capital.
-const PREFIXES: &str = "cuda cu cublas cublasLt cufft curand cusparse cusolver cudnn nvrtc nvtx nvml nccl nppi npps";
+const PREFIXES: &str =
+    "cuda cu cublas cublasLt cufft curand cusparse cusolver cudnn nvrtc nvtx nvml nccl nppi npps";
 
 #[derive(Serialize)]
 pub(crate) struct MissingCall {
@@ -37,11 +38,17 @@ pub(crate) fn missing_calls<'a>(files: impl Iterator<Item = (&'a Path, &'a str)>
                 // The user declares it.
                 known.insert(name.text.to_string());
             }
-            let first = || MissingCall { name: name.text.to_string(), uses: 0, file: path.into(), line: name.at.line };
+            let first = || MissingCall {
+                name: name.text.to_string(),
+                uses: 0,
+                file: path.into(),
+                line: name.at.line,
+            };
             found.entry(name.text.to_string()).or_insert_with(first).uses += 1;
         }
     }
-    let mut missing: Vec<MissingCall> = found.into_values().filter(|call| !known.contains(&call.name)).collect();
+    let mut missing: Vec<MissingCall> =
+        found.into_values().filter(|call| !known.contains(&call.name)).collect();
     missing.sort_by_key(|call| std::cmp::Reverse(call.uses));
     missing
 }

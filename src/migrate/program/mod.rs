@@ -73,7 +73,8 @@ impl Unit {
     /// The number of the host's kernel that this is, or is an instance of.
     fn on_host(&self, kernel: &MigratedKernel) -> Option<usize> {
         let name = template_of(&kernel.cuda_name);
-        let mut namesakes = (0..self.host.kernels.len()).filter(|&number| self.host.kernels[number].name == name);
+        let mut namesakes =
+            (0..self.host.kernels.len()).filter(|&number| self.host.kernels[number].name == name);
         let is_there = |&number: &usize| {
             let place = &self.host.kernels[number].place;
             (&place.file, place.line) == (&kernel.file, kernel.line)
@@ -96,7 +97,11 @@ impl Unit {
                 if host.is_mentioned || host.is_template {
                     errors += &diagnostic("error", &format!("refused {name}"), refusal);
                 } else {
-                    warnings += &diagnostic("warning", &format!("left out {name}, which this file does not launch"), refusal);
+                    warnings += &diagnostic(
+                        "warning",
+                        &format!("left out {name}, which this file does not launch"),
+                        refusal,
+                    );
                     withdrawn.push(number);
                 }
             }
@@ -106,7 +111,10 @@ impl Unit {
             return Ok(warnings);
         }
         let file = self.recipe.sources.main_file().display();
-        Err(Error::new(ErrorKind::Build, format!("{file} has kernels that cannot be migrated:\n{}", errors.trim_end())))
+        Err(Error::new(
+            ErrorKind::Build,
+            format!("{file} has kernels that cannot be migrated:\n{}", errors.trim_end()),
+        ))
     }
 }
 

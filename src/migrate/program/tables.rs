@@ -20,11 +20,20 @@ impl Unit {
         }
         let mut kernels = String::new();
         for kernel in &self.translation.kernels {
-            let is_awaited = self.needs_linking() && !kernel.refusals.iter().any(|remark| remark.is(Reason::NoInstance));
-            let Some(number) = self.on_host(kernel).filter(|_| kernel.opencl_name.is_some() || is_awaited) else { continue };
+            let is_awaited =
+                self.needs_linking() && !kernel.refusals.iter().any(|remark| remark.is(Reason::NoInstance));
+            let Some(number) = self.on_host(kernel).filter(|_| kernel.opencl_name.is_some() || is_awaited)
+            else {
+                continue;
+            };
             let host = &self.host.kernels[number];
-            let cast = if self.is_overloaded(kernel) { format!("(void (*)({}))", host.parameters) } else { String::new() };
-            let _ = write!(kernels, "\n    {{{}, (const void*){cast}::{}}},", self.key(kernel), kernel.cuda_name);
+            let cast = if self.is_overloaded(kernel) {
+                format!("(void (*)({}))", host.parameters)
+            } else {
+                String::new()
+            };
+            let _ =
+                write!(kernels, "\n    {{{}, (const void*){cast}::{}}},", self.key(kernel), kernel.cuda_name);
         }
         let mut symbols = String::new();
         for symbol in &self.host.symbols {
@@ -47,9 +56,11 @@ impl Unit {
     /// The body of [`Self::port_function`]. `source` is the initialiser of the port's text.
     pub(super) fn port_body(&self, file: &str, source: &str) -> String {
         let (variables, arithmetic) = (&self.translation.variables, self.recipe.arithmetic);
-        let kernels: String = self.translation.kernels.iter().filter_map(|kernel| self.kernel_row(kernel)).collect();
+        let kernels: String =
+            self.translation.kernels.iter().filter_map(|kernel| self.kernel_row(kernel)).collect();
         let rows: String = variables.iter().map(|variable| self.variable_row(variable)).collect();
-        let mut initialised: Vec<usize> = (0..variables.len()).filter(|&i| variables[i].initialiser_parameter.is_some()).collect();
+        let mut initialised: Vec<usize> =
+            (0..variables.len()).filter(|&i| variables[i].initialiser_parameter.is_some()).collect();
         initialised.sort_by_key(|&i| variables[i].initialiser_parameter);
         let initialised = Vec::from_iter(initialised.iter().map(usize::to_string)).join(", ");
         let arithmetic = flags(&[
@@ -74,19 +85,25 @@ impl Unit {
     /// What both tables call a kernel.
     fn key(&self, kernel: &MigratedKernel) -> String {
         match self.on_host(kernel).filter(|_| self.is_overloaded(kernel)) {
-            Some(number) => string_literal(&format!("{}({})", kernel.cuda_name, self.host.kernels[number].parameters)),
+            Some(number) => {
+                string_literal(&format!("{}({})", kernel.cuda_name, self.host.kernels[number].parameters))
+            }
             None => string_literal(&kernel.cuda_name),
         }
     }
 
     fn kernel_row(&self, kernel: &MigratedKernel) -> Option<String> {
         let (name, needs) = (kernel.opencl_name.as_ref()?, kernel.needs.as_ref()?);
-        let variable = |name: &str| self.translation.variables.iter().position(|variable| variable.name == name);
-        let argument = |name: &str| kernel.parameters.iter().position(|own| own.added.is_none() && own.name == name);
+        let variable =
+            |name: &str| self.translation.variables.iter().position(|variable| variable.name == name);
+        let argument =
+            |name: &str| kernel.parameters.iter().position(|own| own.added.is_none() && own.name == name);
         let parameters = kernel.parameters.iter().enumerate().map(|(number, parameter)| {
             Some(match &parameter.added {
                 None if parameter.is_texture => format!("texture({number})"),
-                None if parameter.is_pointer && is_container(kernel, &parameter.name) => format!("value({number}, 8)"),
+                None if parameter.is_pointer && is_container(kernel, &parameter.name) => {
+                    format!("value({number}, 8)")
+                }
                 None if parameter.is_pointer => format!("pointer({number})"),
                 None => format!("value({number}, {})", parameter.bytes),
                 Some(Added::Variable { .. }) => format!("variable({})", variable(&parameter.name)?),
@@ -119,13 +136,21 @@ impl Unit {
         let is_own = self.host.symbols.iter().any(|symbol| Some(&symbol.name) == name);
         let lender = self.lenders.iter().find(|(_, names)| name.is_some_and(|name| names.contains(name)));
         let name = if is_own || lender.is_some() { name } else { None };
-        format!("\n            {{{}, {}, {}}},", literal(name), variable.bytes, literal(lender.map(|(id, _)| id)))
+        format!(
+            "\n            {{{}, {}, {}}},",
+            literal(name),
+            variable.bytes,
+            literal(lender.map(|(id, _)| id))
+        )
     }
 }
 
 /// Whether the pointers in a parameter are parameters of their own.
 fn is_container(kernel: &MigratedKernel, name: &str) -> bool {
-    kernel.parameters.iter().any(|other| matches!(&other.added, Some(Added::Pointer { container, .. }) if container == name))
+    kernel
+        .parameters
+        .iter()
+        .any(|other| matches!(&other.added, Some(Added::Pointer { container, .. }) if container == name))
 }
 
 fn flags(all: &[(bool, &str)]) -> String {

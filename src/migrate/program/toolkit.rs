@@ -30,14 +30,21 @@ pub(super) fn runtime_files() -> Vec<(PathBuf, String)> {
     let (mut found, mut pending) = (Vec::new(), vec![&RUNTIME]);
     while let Some(folder) = pending.pop() {
         pending.extend(folder.dirs());
-        found.extend(folder.files().map(|file| (file.path().into(), String::from_utf8_lossy(file.contents()).into())));
+        found.extend(
+            folder.files().map(|file| (file.path().into(), String::from_utf8_lossy(file.contents()).into())),
+        );
     }
     let header = |name: &str, text: String| (Path::new("include").join(name), text);
     found.extend(PARTS.split_whitespace().map(|name| header(name, "#include \"cuda_runtime.h\"\n".into())));
     found.push(header("cooperative_groups/reduce.h", "#include \"../cooperative_groups.h\"\n".into()));
-    for (name, text) in STUB_HEADERS.iter().filter(|(name, _)| ["cuComplex.h", "math_constants.h"].contains(name)) {
+    for (name, text) in
+        STUB_HEADERS.iter().filter(|(name, _)| ["cuComplex.h", "math_constants.h"].contains(name))
+    {
         let lines: String = text.split_inclusive('\n').filter(|line| !line.starts_with("#line")).collect();
-        found.push(header(name, format!("#include <float.h>\n#include <math.h>\n\n#include \"cuda_runtime.h\"\n\n{lines}")));
+        found.push(header(
+            name,
+            format!("#include <float.h>\n#include <math.h>\n\n#include \"cuda_runtime.h\"\n\n{lines}"),
+        ));
     }
     found.sort();
     found
@@ -59,12 +66,15 @@ impl Toolkit {
         if let Some(top) = std::env::var_os(VARIABLE).map(PathBuf::from) {
             if files::read_text(&top.join(STAMP))? != stamp() {
                 let top = top.display();
-                return Err(Error::bad_input(format!("{top} is from another version of portproof; run `portproof toolkit {top}` again")));
+                return Err(Error::bad_input(format!(
+                    "{top} is from another version of portproof; run `portproof toolkit {top}` again"
+                )));
             }
             return Ok(Self { top });
         }
         let key = digest::of_bytes(format!("{}{compiler:?}{sanitizers:?}", stamp()).as_bytes());
-        let cached = files::user_cache().and_then(|cache| files::writable(cache.join("portproof/runtime").join(&key[..16])).ok());
+        let cached = files::user_cache()
+            .and_then(|cache| files::writable(cache.join("portproof/runtime").join(&key[..16])).ok());
         let toolkit = Self { top: cached.map_or_else(|| files::writable(scratch.join("toolkit")), Ok)? };
         let _one_builder = files::lock(&toolkit.top, std::fs::File::lock);
         if !toolkit.top.join(STAMP).exists() {
@@ -83,10 +93,13 @@ impl Toolkit {
         let toolkit = Self { top };
         toolkit.fill(Path::new("g++"), &[])?;
         let program = std::env::current_exe().map_err(FileError::reading(Path::new("portproof")))?;
-        let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).map(String::from).unwrap_or_default();
-        let script = format!("#!/bin/sh\n{VARIABLE}={} exec {} cc \"$@\"\n", quoted(&toolkit.top), quoted(&program));
+        let quoted =
+            |path: &Path| shlex::try_quote(&path.to_string_lossy()).map(String::from).unwrap_or_default();
+        let script =
+            format!("#!/bin/sh\n{VARIABLE}={} exec {} cc \"$@\"\n", quoted(&toolkit.top), quoted(&program));
         let nvcc = toolkit.put("bin/nvcc", script.as_bytes())?;
-        std::fs::set_permissions(&nvcc, std::os::unix::fs::PermissionsExt::from_mode(0o755)).map_err(FileError::writing(&nvcc))?;
+        std::fs::set_permissions(&nvcc, std::os::unix::fs::PermissionsExt::from_mode(0o755))
+            .map_err(FileError::writing(&nvcc))?;
         // CMake knows a toolkit by this folder.
         files::writable(toolkit.top.join("nvvm/libdevice"))?;
         Ok(toolkit)
@@ -108,13 +121,21 @@ impl Toolkit {
             }
         }
         let scratch = files::scratch_folder()?;
-        let [source, object, archive] = ["runtime.cpp", "runtime.o", "runtime.a"].map(|name| scratch.path().join(name));
+        let [source, object, archive] =
+            ["runtime.cpp", "runtime.o", "runtime.a"].map(|name| scratch.path().join(name));
         files::write(&source, whole.as_bytes())?;
         let mut command = Command::new(compiler);
-        command.args(["-x", "c++", "-std=c++17", "-O1", "-fPIC", "-c"]).args(sanitizers).arg("-I").arg(&self.top);
+        command
+            .args(["-x", "c++", "-std=c++17", "-O1", "-fPIC", "-c"])
+            .args(sanitizers)
+            .arg("-I")
+            .arg(&self.top);
         run(command.arg("-I").arg(self.top.join("include")).arg(&source).arg("-o").arg(&object))?;
         run(Command::new("ar").arg("rcs").arg(&archive).arg(&object))?;
-        let library = self.put("lib64/libcudart_static.a", &std::fs::read(&archive).map_err(FileError::reading(&archive))?)?;
+        let library = self.put(
+            "lib64/libcudart_static.a",
+            &std::fs::read(&archive).map_err(FileError::reading(&archive))?,
+        )?;
         // A script for the linker. Programs then need no library of ours when they run.
         let script = format!("EXTERN(cudaMalloc)\nINPUT({library:?} -lstdc++ -lm -ldl -lpthread)\n");
         self.put("lib64/libcudart.so", script.as_bytes())?;

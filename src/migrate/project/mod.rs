@@ -77,7 +77,12 @@ pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 }
 
 /// Links to folders are not followed, and hidden files are left out.
-pub(super) fn add_files(root: &Path, inside: &Path, extensions: &[&str], found: &mut Vec<FoundFile>) -> Result<(), FileError> {
+pub(super) fn add_files(
+    root: &Path,
+    inside: &Path,
+    extensions: &[&str],
+    found: &mut Vec<FoundFile>,
+) -> Result<(), FileError> {
     let folder = root.join(inside);
     let entries = std::fs::read_dir(&folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let mut entries = entries.map_err(FileError::reading(&folder))?;
@@ -251,7 +256,8 @@ fn translate_file(
     }
     let mut mentions: HashMap<String, usize> = HashMap::new();
     device.whole.lines().for_each(|word| *mentions.entry(word.into()).or_default() += 1);
-    let mut translation = translate_tokens(device, sources, instances, WantedKernels::All, super::Launcher::Any)?;
+    let mut translation =
+        translate_tokens(device, sources, instances, WantedKernels::All, super::Launcher::Any)?;
     // A header offers more templates than any one file uses.
     let is_unlaunched = |kernel: &mut MigratedKernel| {
         let name = kernel.cuda_name.rsplit("::").next().unwrap_or_default();

@@ -28,10 +28,13 @@ ulong cuda_${space}_text(__global ulong* messages, __${space} const void* pointe
     return place;
 }
 
-int cuda_print(__global ulong* messages, uint count, const ulong* values)
+// A format and its arguments.
+typedef struct { ulong at[33]; } cuda_printed;
+
+int cuda_print(__global ulong* messages, uint count, cuda_printed values)
 {
     ulong place = cuda_new_message(messages, 1, count);
-    for (uint i = 0; place && i < count; i++) messages[place + i] = values[i];
+    for (uint i = 0; place && i < count; i++) messages[place + i] = values.at[i];
     return count - 1;
 }
 

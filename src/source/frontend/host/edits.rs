@@ -80,9 +80,7 @@ impl EditedFile {
 /// The directives in a body that is removed, if they matter to the rest of the file.
 pub(super) fn lasting_directives(body: &str) -> String {
     let tokens = tokenize(body, 0);
-    let is_directive = |line: &&[Token]| {
-        matches!(line, [hash, keyword, ..] if hash.is("#") && listed("if* el* endif define undef", &keyword.text))
-    };
+    let is_directive = |line: &&[Token]| matches!(line, [hash, keyword, ..] if hash.is("#") && listed("if* el* endif define undef", &keyword.text));
     let directives: Vec<&[Token]> = lines(&tokens).map(|line| &tokens[line]).filter(is_directive).collect();
     let mut depth = 0;
     let is_contained = directives.iter().all(|line| match &*line[1].text {
@@ -114,9 +112,16 @@ const IN_MACRO: &str = "a macro makes only a part of this device code; write thi
 
 impl Spellings {
     pub fn of(unit: &Unit) -> Self {
-        let defined = unit.definitions.iter().zip(0..).flat_map(|(line, number)| line.iter().map(move |token| (token, Some(number))));
+        let defined = unit
+            .definitions
+            .iter()
+            .zip(0..)
+            .flat_map(|(line, number)| line.iter().map(move |token| (token, Some(number))));
         let spelling = |(token, definition): (&Token, Option<usize>)| {
-            (token.text.as_ptr(), Spelling { file: token.at.file as usize, bytes: token.bytes.clone(), definition })
+            (
+                token.text.as_ptr(),
+                Spelling { file: token.at.file as usize, bytes: token.bytes.clone(), definition },
+            )
         };
         Self(unit.written.iter().map(|token| (token, None)).chain(defined).map(spelling).collect())
     }
@@ -126,7 +131,8 @@ impl Spellings {
         let spelling = |i: usize| self.0.get(&unit.tokens[i].text.as_ptr());
         match (spelling(tokens.start), spelling(tokens.end - 1)) {
             (Some(first), Some(last))
-                if (first.file, first.definition) == (last.file, last.definition) && first.bytes.start <= last.bytes.start =>
+                if (first.file, first.definition) == (last.file, last.definition)
+                    && first.bytes.start <= last.bytes.start =>
             {
                 Ok((first.file, first.bytes.start..last.bytes.end))
             }

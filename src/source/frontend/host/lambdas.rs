@@ -44,7 +44,8 @@ fn name_all(unit: &Unit, files: &mut [EditedFile]) -> Result<(), Refusal> {
         let (mut structs, mut pending) = (String::new(), vec![outermost]);
         while let Some(function) = pending.pop() {
             pending.extend(&function.members);
-            let is_host = function.form == DeclarationKind::Function && !syntax.has(function, DEVICE_FUNCTION);
+            let is_host =
+                function.form == DeclarationKind::Function && !syntax.has(function, DEVICE_FUNCTION);
             let (Some(body), true) = (&function.body, is_host) else { continue };
             let mut done = 0;
             for start in body.clone() {
@@ -91,7 +92,12 @@ impl Lambda {
     }
 
     /// The definition of the struct, and the expression that makes one. `around` are the declarations that it is in.
-    fn as_struct(&self, syntax: &Syntax, around: [&Declaration; 2], name: &str) -> Result<(String, String), Refusal> {
+    fn as_struct(
+        &self,
+        syntax: &Syntax,
+        around: [&Declaration; 2],
+        name: &str,
+    ) -> Result<(String, String), Refusal> {
         let text = |range: Range<usize>| Vec::from_iter(syntax.texts(range)).join(" ");
         let scope = Scope::before(syntax, around[1], self.captures.start);
         // Each member's name and value.
@@ -106,35 +112,54 @@ impl Lambda {
                 _ => {}
             }
         }
-        let used = (self.parameters.end..self.body.end).filter(|&i| !matches!(syntax.before(i), "." | "->" | "::"));
-        let own: Vec<&str> = parameter_names(syntax, self.parameters.start + 1..self.parameters.end.max(self.parameters.start + 2) - 1);
-        for word in used.map(|i| syntax.at(i)).filter(|word| scope.variables.contains(word) && !own.contains(word)) {
+        let used =
+            (self.parameters.end..self.body.end).filter(|&i| !matches!(syntax.before(i), "." | "->" | "::"));
+        let own: Vec<&str> = parameter_names(
+            syntax,
+            self.parameters.start + 1..self.parameters.end.max(self.parameters.start + 2) - 1,
+        );
+        for word in
+            used.map(|i| syntax.at(i)).filter(|word| scope.variables.contains(word) && !own.contains(word))
+        {
             if members.iter().all(|member| member.0 != word) {
                 members.push((word, word.into()));
             }
         }
 
         let (mut header, mut arguments) = (Vec::new(), Vec::new());
-        let mut templates: Vec<_> = around.iter().filter_map(|declaration| declaration.template.clone()).collect();
+        let mut templates: Vec<_> =
+            around.iter().filter_map(|declaration| declaration.template.clone()).collect();
         templates.dedup();
         for template in templates {
             let names = stubs::template_arguments(syntax, template.clone());
-            header.extend(syntax.items(template).into_iter().take(names.len()).map(|item| text(syntax.parameter(item).0)));
+            header.extend(
+                syntax
+                    .items(template)
+                    .into_iter()
+                    .take(names.len())
+                    .map(|item| text(syntax.parameter(item).0)),
+            );
             arguments.extend(names);
         }
         header.splice(..0, members.iter().map(|(member, _)| format!("class portproof_{member}")));
-        arguments.splice(..0, members.iter().map(|(_, value)| format!("decltype(portproof_copy_of({value}))")));
+        arguments
+            .splice(..0, members.iter().map(|(_, value)| format!("decltype(portproof_copy_of({value}))")));
         let (header, arguments) = match header.is_empty() {
             true => Default::default(),
             false => (format!("template <{}> ", header.join(", ")), format!("<{} >", arguments.join(", "))),
         };
 
         let words: HashSet<&str> = syntax.texts(self.parameters.start..self.body.end).collect();
-        let fields: String = members.iter().map(|(member, _)| format!("portproof_{member} {member}; ")).collect();
-        let definitions: String = scope.definitions_for(syntax, words).into_iter().map(|range| {
-            let is_constant = !matches!(syntax.at(range.start), "using" | "typedef" | "static");
-            format!("{}{} ", if is_constant { "static " } else { "" }, text(range))
-        }).collect();
+        let fields: String =
+            members.iter().map(|(member, _)| format!("portproof_{member} {member}; ")).collect();
+        let definitions: String = scope
+            .definitions_for(syntax, words)
+            .into_iter()
+            .map(|range| {
+                let is_constant = !matches!(syntax.at(range.start), "using" | "typedef" | "static");
+                format!("{}{} ", if is_constant { "static " } else { "" }, text(range))
+            })
+            .collect();
         let is_mutable = syntax.at(self.parameters.end) == "mutable";
         let definition = format!(
             "{header}struct {name} {{ {definitions}{fields}{}__device__ auto operator(){}{} {} }}; ",
@@ -149,7 +174,10 @@ impl Lambda {
 }
 
 fn parameter_names<'a>(syntax: &Syntax<'a>, list: Range<usize>) -> Vec<&'a str> {
-    stubs::parameters(syntax, list).filter_map(|parameter| parameter.name).map(|name| syntax.at(name)).collect()
+    stubs::parameters(syntax, list)
+        .filter_map(|parameter| parameter.name)
+        .map(|name| syntax.at(name))
+        .collect()
 }
 
 /// What a function has declared at one place in it.
@@ -162,15 +190,23 @@ struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     fn before(syntax: &Syntax<'a>, function: &Declaration, place: usize) -> Self {
-        let mut scope = Self { variables: parameter_names(syntax, function.parameters.clone()).into_iter().collect(), ..Self::default() };
+        let mut scope = Self {
+            variables: parameter_names(syntax, function.parameters.clone()).into_iter().collect(),
+            ..Self::default()
+        };
         let mut i = function.body.as_ref().map_or(place, |body| body.start);
         while i < place {
             let is_header = syntax.at(i) == "(" && listed("for if while switch ]", syntax.before(i));
-            let is_open = syntax.after(i) > place || is_header && syntax.end_of_statement(syntax.after(i)) > place;
+            let is_open =
+                syntax.after(i) > place || is_header && syntax.end_of_statement(syntax.after(i)) > place;
             if is_open && syntax.before(i) == "]" && is_header {
                 scope.variables.extend(parameter_names(syntax, syntax.inside(i)));
             } else if matches!(syntax.at(i), ";" | "{") || is_open && is_header {
-                scope.add_statement(syntax, if is_open || syntax.at(i) == ";" { i + 1 } else { syntax.after(i) }, place);
+                scope.add_statement(
+                    syntax,
+                    if is_open || syntax.at(i) == ";" { i + 1 } else { syntax.after(i) },
+                    place,
+                );
             }
             i = if is_open { i + 1 } else { syntax.after(i) };
         }
@@ -180,14 +216,20 @@ impl<'a> Scope<'a> {
     /// Adds what the statement at `start` declares before `place`, if it starts as `Type name` does.
     fn add_statement(&mut self, syntax: &Syntax<'a>, start: usize, place: usize) {
         let end = syntax.find_outside_brackets(start, &[";", ":"]);
-        if !syntax.tokens.get(start).is_some_and(|first| first.is_word()) || listed("return delete else do goto throw case new", syntax.at(start)) {
+        if !syntax.tokens.get(start).is_some_and(|first| first.is_word())
+            || listed("return delete else do goto throw case new", syntax.at(start))
+        {
             return;
         }
         let mut names = Vec::new();
         for item in syntax.items(start..end).into_iter().filter(|item| item.end <= place) {
             let mut i = item.start;
             while syntax.tokens[i].is_word() || matches!(syntax.at(i), "::" | "*" | "&" | "&&") {
-                i = syntax.after_angles(i + 1).unwrap_or(if syntax.at(i) == "decltype" { syntax.after(i + 1) } else { i + 1 });
+                i = syntax.after_angles(i + 1).unwrap_or(if syntax.at(i) == "decltype" {
+                    syntax.after(i + 1)
+                } else {
+                    i + 1
+                });
             }
             if syntax.at(i) == "[" && listed("auto & &&", syntax.before(i)) {
                 names.extend(syntax.texts(syntax.inside(i)).filter(|word| *word != ","));
@@ -203,7 +245,10 @@ impl<'a> Scope<'a> {
         }
         let value = syntax.find(start..end, "=").map_or(0..0, |equals| equals + 1..end);
         let is_constant = syntax.find(start..end, "constexpr").is_some()
-            || syntax.at(start) == "const" && listed("int unsigned size_t long", syntax.at(start + 1)) && !value.is_empty() && value.clone().all(|i| !syntax.is_name(i));
+            || syntax.at(start) == "const"
+                && listed("int unsigned size_t long", syntax.at(start + 1))
+                && !value.is_empty()
+                && value.clone().all(|i| !syntax.is_name(i));
         if is_constant || matches!(syntax.at(start), "using" | "typedef") {
             names.iter().for_each(|name| _ = self.variables.remove(name));
             self.definitions.push((start..end + 1, names));

@@ -20,12 +20,17 @@ pub(super) fn rewrite(file: &mut EditedFile) {
         let (whole, text) = if let Some((whole, inside)) = configuration(&cursor, i) {
             let inside = tokens[inside.start - 1].bytes.end..tokens[inside.end].bytes.start;
             (whole, format!("CUDA_LAUNCH({})", file.text[inside].trim_matches(' ')))
-        } else if configuring.contains(cursor.at(i)) && cursor.at(i + 1) == "(" && cursor.before(i) != "define" {
+        } else if configuring.contains(cursor.at(i))
+            && cursor.at(i + 1) == "("
+            && cursor.before(i) != "define"
+        {
             let whole = i..cursor.after(i + 1);
             (whole.clone(), file.text[bytes(whole)].into())
         } else {
             // The C++ library has this word in its attributes, so it cannot be a macro.
-            if cursor.at(i) == "__noinline__" && !matches!(cursor.before(i), "(" | "define" | "ifdef" | "ifndef") {
+            if cursor.at(i) == "__noinline__"
+                && !matches!(cursor.before(i), "(" | "define" | "ifdef" | "ifndef")
+            {
                 file.edits.push(Edit::new(bytes(i..i + 1), "__attribute__((noinline))".into()));
             }
             continue;
@@ -51,12 +56,16 @@ fn configuration(cursor: &TokenCursor<&str>, start: usize) -> Option<(Range<usiz
     }
     let first = after_three(start, "<")?;
     let inside = cursor.outermost(first..cursor.len()).take(LONGEST);
-    inside.take_while(|&i| !matches!(cursor.at(i), ";" | ")" | "}")).find_map(|i| Some((start..after_three(i, ">")?, first..i)))
+    inside
+        .take_while(|&i| !matches!(cursor.at(i), ";" | ")" | "}"))
+        .find_map(|i| Some((start..after_three(i, ">")?, first..i)))
 }
 
 /// The first token of the expression that ends before `end`, such as `ns::k<T>` or `(*table[i])`.
 fn callee(tokens: &[Token], cursor: &TokenCursor<&str>, end: usize) -> Option<usize> {
-    let is_name = |i: usize| tokens.get(i).is_some_and(Token::is_word) && !listed("if else do for while return", cursor.at(i));
+    let is_name = |i: usize| {
+        tokens.get(i).is_some_and(Token::is_word) && !listed("if else do for while return", cursor.at(i))
+    };
     let mut start = end;
     loop {
         let last = start.checked_sub(1)?;
@@ -68,7 +77,8 @@ fn callee(tokens: &[Token], cursor: &TokenCursor<&str>, end: usize) -> Option<us
         let before = start.wrapping_sub(1);
         // What stands before the body of a macro is no part of it.
         let is_body = cursor.before(before) == "define" && tokens[start].follows_space;
-        let is_suffix = start != last && (cursor.at(start) != "(" || is_name(before) || cursor.at(before) == ">");
+        let is_suffix =
+            start != last && (cursor.at(start) != "(" || is_name(before) || cursor.at(before) == ">");
         if is_body || tokens[start].starts_line && cursor.at(start) == "(" {
             return Some(start);
         } else if matches!(cursor.at(before), "::" | "##" | "." | "->") {

@@ -16,8 +16,8 @@ mod stubs;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
-pub(crate) use self::edits::{EditedFile, Lines};
 use self::edits::{Edit, Spellings};
+pub(crate) use self::edits::{EditedFile, Lines};
 pub(crate) use self::lambdas::with_named_lambdas;
 use super::declarations::{Declaration, DeclarationKind, Syntax};
 use super::error::{FrontendError, Place, Refusal, RefusalCause};
@@ -85,7 +85,9 @@ fn read(sources: &Sources) -> Result<(Unit, Vec<EditedFile>), FrontendError> {
 
 fn collect(unit: &Unit, mut files: Vec<EditedFile>, is_relocatable: bool) -> Result<HostCode, Refusal> {
     let is_lossy = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
-    if let Some(token) = unit.tokens.iter().find(|token| token.kind == TokenKind::Quoted && is_lossy(&token.text)) {
+    if let Some(token) =
+        unit.tokens.iter().find(|token| token.kind == TokenKind::Quoted && is_lossy(&token.text))
+    {
         return Err(RefusalCause::HostCode("this string is not UTF-8; save the file as UTF-8").at(token));
     }
     let syntax = &Syntax::new(&unit.tokens)?;
@@ -115,7 +117,8 @@ fn collect(unit: &Unit, mut files: Vec<EditedFile>, is_relocatable: bool) -> Res
         .filter(|declaration| syntax.has(declaration, &["__global__"]))
         .flat_map(|declaration| declaration.declarators.first().copied())
         .collect();
-    let mentioned: HashSet<&str> = syntax.all().filter(|i| !own_names.contains(i)).map(|i| syntax.at(i)).collect();
+    let mentioned: HashSet<&str> =
+        syntax.all().filter(|i| !own_names.contains(i)).map(|i| syntax.at(i)).collect();
     let mut code = pass.code;
     for kernel in &mut code.kernels {
         kernel.is_mentioned = mentioned.contains(kernel.name.rsplit("::").next().unwrap_or_default());
@@ -179,7 +182,9 @@ impl<'a> HostPass<'a> {
         let syntax = self.syntax;
         let (mut arguments, mut types) = (vec![stubs::own_name(syntax, kernel, name)], Vec::new());
         for (number, parameter) in stubs::parameters(syntax, kernel.parameters.clone()).enumerate() {
-            types.push(spell(parameter.range.clone().filter(|&i| Some(i) != parameter.name).map(|i| &syntax.tokens[i])));
+            types.push(spell(
+                parameter.range.clone().filter(|&i| Some(i) != parameter.name).map(|i| &syntax.tokens[i]),
+            ));
             let name = match parameter.name {
                 Some(name) => syntax.at(name).to_owned(),
                 None => {
@@ -191,7 +196,8 @@ impl<'a> HostPass<'a> {
             };
             arguments.push(name + if parameter.is_pack { "..." } else { "" });
         }
-        let (file, edit) = self.replace_body(body, &format!("portproof::launch({});", arguments.join(", ")))?;
+        let (file, edit) =
+            self.replace_body(body, &format!("portproof::launch({});", arguments.join(", ")))?;
         self.code.files[file].edits[edit].is_stub = true;
         self.code.kernels.push(HostKernel {
             name: syntax.qualified(kernel, name),
@@ -217,11 +223,13 @@ impl<'a> HostPass<'a> {
         let syntax = self.syntax;
         let is_shared = syntax.has(variable, &["__shared__"]);
         if !is_shared && !syntax.has(variable, DEVICE_MEMORY) {
-            return Ok(());} else if variable.template.is_some() && syntax.has(variable, &["const", "constexpr"]) {
+            return Ok(());
+        } else if variable.template.is_some() && syntax.has(variable, &["const", "constexpr"]) {
             // The port has its value built in.
             return Ok(());
         } else if variable.template.is_some() {
-            let why = "a template of device variables cannot be tied to a port; declare each variable on its own";
+            let why =
+                "a template of device variables cannot be tied to a port; declare each variable on its own";
             return Err(RefusalCause::HostCode(why).at(&syntax.tokens[variable.range.start]));
         }
         let names = || variable.declarators.iter().map(|&name| syntax.at(name));
@@ -231,8 +239,10 @@ impl<'a> HostPass<'a> {
             return Ok(());
         }
         // Without `-rdc`, each file has its own, whatever it says.
-        let has_linkage = syntax.has(variable, &["static", "extern", "inline"]) || names().any(|name| self.announced.contains(name));
-        if !has_linkage && (is_shared || !self.is_relocatable)
+        let has_linkage = syntax.has(variable, &["static", "extern", "inline"])
+            || names().any(|name| self.announced.contains(name));
+        if !has_linkage
+            && (is_shared || !self.is_relocatable)
             && let Ok((file, byte)) = self.spellings.written_start(self.unit, variable.range.start)
         {
             self.code.files[file].edits.push(Edit::new(byte..byte, "static ".into()));
@@ -255,7 +265,10 @@ pub(crate) fn declarations(sources: &Sources) -> Result<BTreeSet<String>, Fronte
     unit.read(sources, super::MAIN_ARCHITECTURE)?;
     let texts = Syntax::new(&unit.tokens).and_then(|syntax| {
         let all = syntax.declarations()?.all.into_iter();
-        let kept = all.filter(|one| one.form != DeclarationKind::Function || syntax.has(one, &["__device__", "__global__", "constexpr"]));
+        let kept = all.filter(|one| {
+            one.form != DeclarationKind::Function
+                || syntax.has(one, &["__device__", "__global__", "constexpr"])
+        });
         Ok(kept.map(|one| Vec::from_iter(syntax.texts(one.range)).join(" ")).collect())
     });
     texts.map_err(|refusal| refusal.located(&unit.files))

@@ -47,15 +47,19 @@ pub(super) fn own_name(syntax: &Syntax, kernel: &Declaration, name: usize) -> St
 /// The body for the kernel whose heading ends `before`, in the words of that heading. Its macros then make the names.
 pub(super) fn as_spelt(before: &str) -> String {
     let tokens = tokenize(before, 0);
-    let after_last = |words: &[&str], end: usize| tokens[..end].iter().rposition(|token| token.is_any(words)).map_or(0, |i| i + 1);
+    let after_last = |words: &[&str], end: usize| {
+        tokens[..end].iter().rposition(|token| token.is_any(words)).map_or(0, |i| i + 1)
+    };
     let start = after_last(&["{", "}", ";", "define"], tokens.len());
     let heading = &tokens[start..];
     let stub = Syntax::new(heading).ok().and_then(|syntax| {
         let open = syntax.partner(heading.len().checked_sub(1)?)?;
-        let mut name = (0..open).rfind(|&i| matches!(syntax.at(i), "void" | "__global__" | "__launch_bounds__"))?;
+        let mut name =
+            (0..open).rfind(|&i| matches!(syntax.at(i), "void" | "__global__" | "__launch_bounds__"))?;
         name = if syntax.at(name) == "__launch_bounds__" { syntax.after(name + 1) } else { name + 1 };
         let mut arguments = vec![spell(&heading[name..open])];
-        let header = syntax.find(0..name, "template").and_then(|i| Some(i + 2..syntax.after_angles(i + 1)? - 1));
+        let header =
+            syntax.find(0..name, "template").and_then(|i| Some(i + 2..syntax.after_angles(i + 1)? - 1));
         if let Some(header) = header.filter(|header| !header.is_empty()) {
             arguments[0] += &format!("<{}>", template_arguments(&syntax, header).join(", "));
         }
@@ -64,5 +68,8 @@ pub(super) fn as_spelt(before: &str) -> String {
         }
         Some(format!("{{ portproof::launch({}); }}", arguments.join(", ")))
     });
-    stub.unwrap_or("{ static_assert(false, \"several kernels share this body but not its heading; write them out\"); }".into())
+    stub.unwrap_or(
+        "{ static_assert(false, \"several kernels share this body but not its heading; write them out\"); }"
+            .into(),
+    )
 }

@@ -311,7 +311,10 @@ impl Preprocessor<'_> {
         let path = self.sources.resolve(&self.unit.files[at.at.file as usize], include)?;
         // The toolkit's or the system's folder is often among the include folders, but is not the user's.
         let root = path.ancestors().nth(Path::new(include.name).components().count())?;
-        let is_toolkit = |root: &Path| root.join("cuda_runtime_api.h").is_file() && ["crt", "portproof"].iter().any(|folder| root.join(folder).is_dir());
+        let is_toolkit = |root: &Path| {
+            root.join("cuda_runtime_api.h").is_file()
+                && ["crt", "portproof"].iter().any(|folder| root.join(folder).is_dir())
+        };
         (root != Path::new("/usr/include") && !root.ancestors().take(2).any(is_toolkit)).then_some(path)
     }
 

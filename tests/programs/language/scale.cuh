@@ -1,0 +1,1 @@
+__global__ void NAMED(scale)(int* x) { x[threadIdx.x] *= FACTOR; }
