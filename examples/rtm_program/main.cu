@@ -1,7 +1,7 @@
-// A stand-alone reverse time migration, written as such programs are, to try `portproof capture` on:
+// A stand-alone reverse time migration, written as such programs are. Run it on OpenCL, or capture it on a GPU:
 //
-//     nvcc -O2 main.cu -o rtm
-//     portproof capture -o case --source . -- ./rtm
+//     portproof cc -O2 main.cu -o rtm && ./rtm
+//     nvcc -O2 main.cu -o rtm && portproof capture -o case --source . -- ./rtm
 //
 // It models shots over a dipping reflector, and migrates them in the upper layer's speed.
 // Arguments: the number of shots, time steps, columns and rows.
@@ -107,5 +107,7 @@ int main(int argc, char** argv)
     CHECK(cudaMemcpy(result.data(), filtered, result.size() * sizeof(float), cudaMemcpyDeviceToHost));
     double energy = 0;
     for (float value : result) energy += double(value) * value;
-    printf("%d shots of %d steps; the image's energy is %.9g\n", shots, nt, energy);
+    unsigned checksum = 2166136261u;
+    for (size_t i = 0; i < result.size() * sizeof(float); i++) checksum = (checksum ^ ((unsigned char*)result.data())[i]) * 16777619u;
+    printf("%d shots of %d steps; the image's energy is %.9g, and its checksum %08x\n", shots, nt, energy, checksum);
 }

@@ -86,9 +86,11 @@ cudaError_t run_call(Call kind, void (*work)(const void*), const void* data)
     }
 }
 
-void wait(cl::Event event)
+void wait(const cl::Event& event)
 {
-    const cl::RawEvent raw = event.get();
+    // Another thread may drop the caller's while the lock is free.
+    const cl::Event held(event, event.get());
+    const cl::RawEvent raw = held.get();
     big_lock().unlock();
     const cl::Status status = cl::WaitForEvents(1, &raw);
     big_lock().lock();

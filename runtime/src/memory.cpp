@@ -26,8 +26,10 @@ size_t rounded_up(size_t count, size_t step) { return (count + step - 1) / step 
 
 Allocation* find_in(std::map<const char*, Allocation>& all, const void* pointer)
 {
-    auto after = all.upper_bound(static_cast<const char*>(pointer));
-    return after != all.begin() && (--after)->second.holds(pointer, 0) ? &after->second : nullptr;
+    const auto after = all.upper_bound(static_cast<const char*>(pointer));
+    if (after == all.begin()) return nullptr;
+    Allocation& before = std::prev(after)->second;
+    return before.holds(pointer, 0) ? &before : nullptr;
 }
 
 void add(const Allocation& allocation)

@@ -43,7 +43,7 @@ template <class Work> cudaError_t api(const Work& work, Call kind = Call::kPlain
     return run_call(kind, [](const void* data) { (*static_cast<const Work*>(data))(); }, &work);
 }
 std::mutex& big_lock();
-void wait(cl::Event event);
+void wait(const cl::Event& event);
 
 // The runtime's state is never destroyed, since static objects of the program's may use it to the end.
 template <class T> T& lasting()

@@ -182,6 +182,16 @@ pub(crate) fn writable(folder: PathBuf) -> Result<PathBuf, FileError> {
     Ok(folder)
 }
 
+/// Each text file of a folder that is compiled in, by its path in that folder.
+pub(crate) fn embedded_texts(top: &'static include_dir::Dir) -> Vec<(&'static Path, &'static str)> {
+    let (mut found, mut pending) = (Vec::new(), vec![top]);
+    while let Some(folder) = pending.pop() {
+        pending.extend(folder.dirs());
+        found.extend(folder.files().filter_map(|file| Some((file.path(), file.contents_utf8()?))));
+    }
+    found
+}
+
 /// Where compilers keep their builds for this user.
 pub(crate) fn user_cache() -> Option<PathBuf> {
     user_folder("XDG_CACHE_HOME", ".cache")

@@ -15,10 +15,11 @@ use crate::source::frontend::MAIN_ARCHITECTURE;
 use crate::source::frontend::tokens::{self, DeviceTokens, Extent, Word};
 use crate::source::lexer::{is_word, listed};
 use crate::source::library;
+use crate::source::library::bundled::Libraries;
 use crate::source::sources::{Include, Sources};
 
 /// Headers that bring in another, which declares device code.
-const IMPLIED_HEADERS: [(&str, &str); 11] = [
+const IMPLIED_HEADERS: [(&str, &str); 8] = [
     ("cuda_fp8", "cuda_bf16.h"),
     ("cuda_fp8", "cuda_fp16.h"),
     ("cublas", "cuda_bf16.h"),
@@ -27,9 +28,6 @@ const IMPLIED_HEADERS: [(&str, &str); 11] = [
     ("cufft", "cuComplex.h"),
     ("cusparse", "cuComplex.h"),
     ("cuda_bf16", "cuda_fp16.h"),
-    ("cub/", "portproof_libraries.h"),
-    ("thrust/", "portproof_libraries.h"),
-    ("curand", "portproof_libraries.h"),
 ];
 
 const FFT_TYPES: &str = "typedef float cufftReal; typedef double cufftDoubleReal;
@@ -64,6 +62,7 @@ pub(super) struct Source {
     pub user_words: usize,
     /// The flag for the language's standard.
     pub standard: &'static str,
+    pub libraries: Libraries,
     pub prelude: String,
     pub unexpanded_prelude: String,
     pub text: String,
@@ -148,6 +147,7 @@ impl Source {
             } else {
                 "-std=c++17"
             },
+            libraries: sources.libraries,
             prelude,
             unexpanded_prelude,
             text,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::library::bundled::{self, Libraries};
 use crate::base::files::{self, FileError};
 
 const MOST_INLINED_BYTES: usize = 64 << 20;
@@ -27,6 +28,8 @@ pub(crate) struct Sources {
     /// Texts that are read in the place of these files.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub replaced: BTreeMap<PathBuf, String>,
+    #[serde(default, skip_serializing_if = "Libraries::is_none")]
+    pub libraries: Libraries,
 }
 
 impl Sources {
@@ -36,7 +39,15 @@ impl Sources {
     }
 
     pub fn text_of(&self, path: &Path) -> Result<String, FileError> {
-        self.replaced.get(path).cloned().map_or_else(|| files::read_text(path), Ok)
+        let bundled = || self.libraries.header(bundled::name_of(path)?);
+        let own = self.replaced.get(path).map(String::as_str).or_else(bundled);
+        own.map_or_else(|| files::read_text(path), |text| Ok(text.into()))
+    }
+
+    /// The same, with at least the libraries that kernels use.
+    pub fn with_device_libraries(&self) -> Self {
+        let libraries = if self.libraries.is_none() { Libraries::Device } else { self.libraries };
+        Self { libraries, ..self.clone() }
     }
 
     /// As `-D` does, with `NAME` or `NAME=VALUE`.
@@ -49,6 +60,9 @@ impl Sources {
     /// Adds the folders and macros of `weaker`. A define of its own stays.
     pub fn inherit(&mut self, weaker: &Self) {
         self.include_dirs.extend_from_slice(&weaker.include_dirs);
+        if self.libraries.is_none() {
+            self.libraries = weaker.libraries;
+        }
         for (own, others) in
             [(&mut self.defines, &weaker.defines), (&mut self.predefined, &weaker.predefined)]
         {
@@ -76,11 +90,16 @@ impl Sources {
         self.defines.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect()
     }
 
-    /// The file that `#include` names from `includer`, if it is one of the user's.
+    /// The file that `#include` names from `includer`, if it is one of the user's or of our libraries.
     pub fn resolve(&self, includer: &Path, include: &Include) -> Option<PathBuf> {
         let beside = if include.quoted { includer.parent() } else { None };
         let folders = beside.into_iter().chain(self.include_dirs.iter().map(PathBuf::as_path));
-        folders.map(|folder| folder.join(include.name)).find(|path| path.is_file())
+        let users = folders.map(|folder| folder.join(include.name)).find(|path| path.is_file());
+        let is_own = |path: &PathBuf| files::read_text(path).is_ok_and(|text| !bundled::is_nvidias(&text));
+        if self.libraries.header(include.name).is_some() && !users.as_ref().is_some_and(is_own) {
+            return Some(Path::new(bundled::FOLDER).join(include.name));
+        }
+        users
     }
 
     /// The files and every header of the user's that they could include, each once, with its text.
@@ -90,8 +109,8 @@ impl Sources {
         let mut found = Vec::new();
         let mut pending: Vec<PathBuf> = self.files.iter().rev().cloned().collect();
         while let Some(path) = pending.pop() {
-            if seen.insert(path.canonicalize().map_err(FileError::reading(&path))?) {
-                let text = files::read_text(&path)?;
+            if seen.insert(identity(&path)?) {
+                let text = self.text_of(&path)?;
                 let includes = text.lines().rev().filter_map(Include::parse);
                 pending.extend(includes.filter_map(|include| self.resolve(&path, &include)));
                 found.push((path, text));
@@ -163,6 +182,14 @@ impl Sources {
         whole.open.pop();
         whole.text += if once.is_some() { "#endif\n" } else { "" };
         Ok(())
+    }
+}
+
+/// What is the same for all paths to one source file.
+pub(crate) fn identity(path: &Path) -> Result<PathBuf, FileError> {
+    match bundled::name_of(path) {
+        Some(_) => Ok(path.into()),
+        None => path.canonicalize().map_err(FileError::reading(path)),
     }
 }
 

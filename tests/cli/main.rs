@@ -25,6 +25,7 @@ mod offline;
 mod oversized;
 mod pagani;
 mod ports;
+mod programs;
 mod reading;
 mod recorded;
 mod report;

@@ -18,6 +18,7 @@ fn a_program_launches_migrated_kernels_through_the_header() {
         .arg("--header")
         .arg("-o")
         .arg(out));
+    assert!(!std::fs::read_to_string(out.join("2d-fill.h")).unwrap().contains("portproof_texture"));
     for (compiler, language) in [("cc", ["-xc", "-std=c99"]), ("c++", ["-xc++", "-std=c++11"])] {
         let program = out.join("program");
         let mut compile = Command::new(compiler);

@@ -29,7 +29,7 @@ pub struct Ran {
     pub code: i32,
     /// Standard output, and then standard error.
     pub text: String,
-    stdout: String,
+    pub stdout: String,
 }
 
 impl Folder {

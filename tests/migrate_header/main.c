@@ -1,4 +1,6 @@
 /* An application of the two ports. It is both C99 and C++11. */
+#define CL_TARGET_OPENCL_VERSION 200
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -22,7 +24,7 @@ static cl_program build(cl_context context, const char* path)
     size_t length = fread(text, 1, sizeof text, file);
     fclose(file);
     cl_program program = clCreateProgramWithSource(context, 1, &source, &length, NULL);
-    OK(clBuildProgram(program, 0, NULL, "-cl-std=CL1.2", NULL, NULL));
+    OK(clBuildProgram(program, 0, NULL, PORTPROOF_BUILD_OPTIONS, NULL, NULL));
     return program;
 }
 
@@ -83,6 +85,12 @@ int main(void)
     OK(port_2d_fill_launch_mesh_fill_int(&fill, queue, portproof_dim(2, 2, 2), portproof_dim(3, 2, 1), 0, out, 1000));
     OK(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, sizeof cells, cells, 0, NULL, NULL));
     CHECK(cells[0][0][0] == 1000 && cells[0][2][1] == 1021 && cells[1][3][5] == 1135);
+
+    int* shared = (int*)clSVMAlloc(context, CL_MEM_READ_WRITE, sizeof cells, 0);
+    OK(port_2d_fill_launch_at_mesh_fill_int(&fill, queue, one, portproof_dim(4, 1, 1), 0, shared, 10));
+    OK(port_2d_fill_launch_at_mesh_fill_int(&fill, queue, one, portproof_dim(4, 1, 1), 0, shared + 3, 50));
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, cells, shared, 6 * sizeof(int), 0, NULL, NULL));
+    CHECK(cells[0][0][2] == 12 && cells[0][0][3] == 50 && cells[0][0][5] == 52);
 
     wave_release(&wave);
     port_2d_fill_release(&fill);

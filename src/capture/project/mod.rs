@@ -366,11 +366,11 @@ fn joined(first: &Sources, second: &Sources) -> Result<Sources, String> {
         ));
     }
     Ok(Sources {
-        replaced: Default::default(),
         files: union(&first.files, &second.files),
         include_dirs: union(&first.include_dirs, &second.include_dirs),
         defines: union(&first.defines, &second.defines),
         predefined: union(&second.predefined, &first.predefined),
+        ..Sources::default()
     })
 }
 

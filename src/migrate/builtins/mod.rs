@@ -10,7 +10,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use prelude::{HOST_PRELUDE, ON_DEMAND, PRELUDE, STUB_HEADERS};
+pub(crate) use prelude::{HOST_PRELUDE, ON_DEMAND, PRELUDE, STUB_HEADERS, THRUST_OUTLINE};
 pub(crate) use reserved::is_reserved;
 pub(crate) use support::support;
 pub(crate) use table::{TEXTURE_FEATURES, conversion, lookup, shift, type_name};

@@ -31,10 +31,11 @@ pub(crate) const ON_DEMAND: [(&str, &str); 2] = [
 
 /// What host code needs besides.
 pub(crate) const HOST_PRELUDE: &str = include_str!("headers/host.h");
+/// For host code that is read without the host side of Thrust.
+pub(crate) const THRUST_OUTLINE: &str = include_str!("headers/thrust_outline.h");
 
 const HALF: &str = concat!(include_str!("headers/half_types.h"), include_str!("headers/half_arithmetic.h"));
 const GROUPS: &str = "#include <cooperative_groups.h>\n";
-const LIBRARIES: &str = "#include <portproof_libraries.h>\n";
 
 /// The names and texts of headers. They belong to the prelude, but are read only when included,
 /// which leaves names such as `half` free as they are under nvcc.
@@ -78,15 +79,5 @@ const FIXED_HEADERS: &[(&str, &str)] = &[
     ("cooperative_groups/reduce.h", GROUPS),
     ("cooperative_groups/scan.h", GROUPS),
     ("cooperative_groups/memcpy_async.h", GROUPS),
-    ("portproof_libraries.h", include_str!("headers/libraries.h")),
-    ("mma.h", "#include <cuda_fp16.h>\n#include <portproof_libraries.h>\n"),
-    ("curand_kernel.h", LIBRARIES),
-    ("cub/cub.cuh", LIBRARIES),
-    ("cub/block/block_load.cuh", LIBRARIES),
-    ("cub/block/block_radix_sort.cuh", LIBRARIES),
-    ("cub/block/block_reduce.cuh", LIBRARIES),
-    ("cub/block/block_scan.cuh", LIBRARIES),
-    ("cub/block/block_store.cuh", LIBRARIES),
-    ("cub/warp/warp_reduce.cuh", LIBRARIES),
-    ("cub/warp/warp_scan.cuh", LIBRARIES),
+    ("mma.h", include_str!("headers/mma.h")),
 ];

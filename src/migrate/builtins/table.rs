@@ -36,7 +36,7 @@ const ATOMICS: &str = "atomicAdd=add atomicSub=sub atomicExch=xchg atomicCAS=cmp
 pub(crate) const TEXTURE_FEATURES: &str = "mipmaps, cubemaps and texture gathers";
 
 /// Each feature, and its functions. An entry `abc*` is a prefix.
-const REFUSED: [(&str, &str); 14] = [
+const REFUSED: [(&str, &str); 11] = [
     ("Bessel functions", "j0 j0f j1 j1f jn jnf y0 y0f y1 y1f yn ynf cyl_bessel_*"),
     ("double-precision fma with directed rounding", "__fma_rz __fma_ru __fma_rd"),
     (TEXTURE_FEATURES, "tex1D* tex2D* tex3D* texCubemap*"),
@@ -51,9 +51,6 @@ const REFUSED: [(&str, &str); 14] = [
     ("coalesced groups", "cooperative_groups::coalesced_* cooperative_groups::reduce"),
     ("group partitions, scans and asynchronous copies", "cooperative_groups::*"),
     ("tensor cores", "nvcuda::*"),
-    ("cuRAND", "curand*"),
-    ("CUB", "cub::*"),
-    ("Thrust", "thrust::*"),
 ];
 
 const SYSTEM_WARNING: &str = "an OpenCL 1.2 atomic is not atomic against the host or another device";

@@ -1,9 +1,9 @@
 # Written by `portproof migrate --program`. Build with: cmake -B build && cmake --build build
 cmake_minimum_required(VERSION 3.20)
 
-@settings@
+project(migrated C CXX)
 
-project(${program} C CXX)
+@settings@
 find_package(Threads REQUIRED)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
@@ -37,5 +37,24 @@ function(add_port name stem)
     target_include_directories(port_${name} PRIVATE "${PROJECT_BINARY_DIR}/ports")
     target_link_libraries(port_${name} PRIVATE portproof_runtime)
     target_link_libraries(migrated_program PRIVATE port_${name})
+endfunction()
+
+
+# Stands for one of CUDA's libraries, on top of one for OpenCL.
+function(add_adapter name header options libraries what_it_needs)
+    include(CheckIncludeFileCXX)
+    string(REPLACE ";" " " flags "${options}")
+    check_include_file_cxx(${header} has_${name} "${flags}")
+    if(NOT has_${name})
+        unset(has_${name} CACHE)
+        message(FATAL_ERROR "${what_it_needs}")
+    endif()
+    file(GLOB sources portproof/adapters/${name}/*.cpp)
+    add_library(${name} STATIC ${sources})
+    set_target_properties(${name} PROPERTIES CXX_STANDARD 17 UNITY_BUILD ON)
+    target_compile_options(${name} PRIVATE -O1 ${options})
+    target_include_directories(${name} PRIVATE portproof/src portproof/adapters)
+    target_link_libraries(${name} PRIVATE portproof_runtime ${libraries})
+    target_link_libraries(migrated_program PRIVATE ${name})
 endfunction()
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Arithmetic;
 use crate::base::error::Error;
 use crate::source::lexer::listed;
+use crate::source::library::bundled::Libraries;
 use crate::source::options::{self, Dialect, Flag};
 use crate::source::sources::Sources;
 
@@ -17,8 +18,7 @@ const NOT_FOR_HOST: &str = "forward-unknown-* m machine maxrregcount ftemplate-*
 const FOR_HOST: &str =
     "f* m* W* g g0 g1 g2 g3 ggdb* gdwarf* O O0 O1 O2 O3 Os Og w pg pthread pipe pedantic* rdynamic static*";
 /// A program that calls into one of these fails to link, by the name of the call.
-const NVIDIA_LIBRARIES: &str =
-    "cuda cudart* cudadevrt cublas* cufft* curand* cusparse* cusolver* cudnn* culibos nvrtc* nvToolsExt npp*";
+const NVIDIA_LIBRARIES: &str = "cuda cudart* cudadevrt cublasLt* cufftw* curand* cusparse* cusolver* cudnn* culibos nvrtc* nvToolsExt npp*";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Goal {
@@ -85,6 +85,7 @@ impl Language {
 impl Invocation {
     pub fn parse(words: &[String]) -> Result<Self, Error> {
         let mut found = Self { compiler: "g++".into(), ..Self::default() };
+        found.options.libraries = Libraries::Program;
         let flags = options::read(words, Dialect::Nvcc, Path::new("")).map_err(Error::bad_input)?;
         options::require_known(&flags).map_err(Error::bad_input)?;
         options::apply(words, Dialect::Nvcc, Path::new(""), &mut found.options).map_err(Error::bad_input)?;
@@ -118,6 +119,10 @@ impl Invocation {
             "I" | "isystem" | "iquote" | "idirafter" | "x" => {}
             "l" | "library" => {
                 let own = flag.values().into_iter().filter(|library| !listed(NVIDIA_LIBRARIES, library));
+                let own = own.map(|library| match library.split_once("_static") {
+                    Some((adapter @ ("cublas" | "cufft"), _)) => adapter.into(),
+                    _ => library,
+                });
                 self.inputs.extend(own.map(Input::Library));
             }
             "L" | "library-path" => self.library_folders.extend(flag.values().iter().map(PathBuf::from)),
@@ -164,6 +169,9 @@ impl Invocation {
                 )));
             }
             _ if listed(FOR_HOST, name) && !listed(NOT_FOR_HOST, name) => {
+                if flag.written.starts_with("--") {
+                    return Err(Error::bad_input(format!("`{}` is not one of nvcc's options", flag.written)));
+                }
                 self.host.push(flag.written.clone())
             }
             _ => {
@@ -178,6 +186,14 @@ impl Invocation {
     pub fn sources(&self) -> impl Iterator<Item = (&PathBuf, Language)> {
         self.inputs.iter().filter_map(|input| {
             if let Input::Source(file, language) = input { Some((file, *language)) } else { None }
+        })
+    }
+
+    pub fn links(&self, library: &str) -> bool {
+        self.inputs.iter().any(|input| match input {
+            Input::Library(name) => name == library,
+            Input::Object(file) => file.ends_with(format!("lib{library}.so")),
+            _ => false,
         })
     }
 

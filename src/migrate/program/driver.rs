@@ -15,19 +15,23 @@ use crate::base::files::{self, FileError};
 use crate::migrate::on_large_stack;
 use crate::source::frontend::host::{self, Lines};
 use crate::source::lexer::string_literal;
+use crate::source::library::bundled;
 use crate::source::sources::line_directive;
 
 /// Runs a tool, which prints its own messages.
 pub(super) fn run(command: &mut Command) -> Result<(), Error> {
-    let name = command.get_program().display().to_string();
-    let status = command
-        .status()
-        .map_err(|error| Error::new(ErrorKind::Unavailable, format!("cannot run {name}: {error}")))?;
+    let (status, name) = (status(command)?, command.get_program().display());
     if status.success() {
         Ok(())
     } else {
         Err(Error::new(ErrorKind::Build, format!("{name} failed with {status}")))
     }
+}
+
+pub(super) fn status(command: &mut Command) -> Result<std::process::ExitStatus, Error> {
+    let status = command.status();
+    let name = command.get_program().display();
+    status.map_err(|error| Error::new(ErrorKind::Unavailable, format!("cannot run {name}: {error}")))
 }
 
 /// `tell` is given warnings, and with `-v` each command.
@@ -54,6 +58,9 @@ pub(crate) fn build(invocation: &Invocation, tell: &dyn Fn(&str)) -> Result<(), 
     let sanitizers =
         Vec::from_iter(invocation.host.iter().filter(|flag| flag.starts_with("-fsanitize")).cloned());
     let toolkit = Toolkit::find(&invocation.compiler, &sanitizers, scratch.path())?;
+    if matches!(goal, Goal::Link | Goal::Run) {
+        toolkit.provide_adapters(|adapter| invocation.links(&adapter.name))?;
+    }
     if invocation.is_verbose {
         tell(&settings(&toolkit.top));
     }
@@ -212,7 +219,8 @@ impl Driver<'_> {
             Ok(mirror.join(absolute(path)?.strip_prefix("/").unwrap_or(path)))
         };
         let Recipe { sources, .. } = &unit.recipe;
-        let folders = sources.include_dirs.iter().map(|folder| files::writable(mirrored(folder)?));
+        let folders = sources.include_dirs.iter().map(PathBuf::as_path).chain([Path::new(bundled::FOLDER)]);
+        let folders = folders.map(|folder| files::writable(mirrored(folder)?));
         let mut command = self.compiler(Language::Cuda, &folders.collect::<Result<Vec<_>, _>>()?);
         for edited in &unit.host.files {
             let (copy, mut text) = (

@@ -11,6 +11,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::adapters::Adapter;
 use super::command::{Input, Invocation, Language};
 use super::missing::{MissingCall, missing_calls};
 use super::toolkit::runtime_files;
@@ -22,6 +23,8 @@ use crate::migrate::project::{MigratedFile, Project, add_files, identity, sealed
 use crate::migrate::remark::Reason;
 use crate::source::frontend::host::{EditedFile, Lines};
 use crate::source::frontend::plain_name;
+use crate::source::lexer::{tokenize, words};
+use crate::source::library::bundled::{self, Libraries};
 use crate::source::sources::Sources;
 
 const CMAKE: &str = include_str!("CMakeLists.txt");
@@ -76,7 +79,8 @@ impl Program {
         let Some((first, _)) = compiled.first() else {
             return Err(Error::bad_input("there is no .cu, .cpp or .c file"));
         };
-        let root = first.ancestors().skip(1).find(|folder| texts.keys().all(|path| path.starts_with(folder)));
+        let users = || texts.keys().filter(|path| bundled::name_of(path).is_none());
+        let root = first.ancestors().skip(1).find(|folder| users().all(|path| path.starts_with(folder)));
         let root = root.unwrap_or(Path::new("/")).to_owned();
         let mut program = Self { invocation, compiled, texts, root, units: Vec::new() };
         program.translate()?;
@@ -132,7 +136,10 @@ impl Program {
 
     /// The path of a file or folder in the project.
     fn inside(&self, path: &Path) -> Option<PathBuf> {
-        identity(path).strip_prefix(&self.root).ok().map(PathBuf::from)
+        match bundled::name_of(path) {
+            Some(name) => Some(Path::new("portproof/include").join(name)),
+            None => identity(path).strip_prefix(&self.root).ok().map(PathBuf::from),
+        }
     }
 
     /// The path of a unit's port in the project.
@@ -163,11 +170,12 @@ impl Program {
             }
         }
         let mut all = BTreeMap::new();
-        for path in self.texts.keys() {
-            all.insert(
-                self.inside(path).unwrap_or_default(),
-                std::fs::read(path).map_err(FileError::reading(path))?,
-            );
+        for (path, text) in &self.texts {
+            let bytes = match bundled::name_of(path) {
+                Some(_) => text.clone().into_bytes(),
+                None => std::fs::read(path).map_err(FileError::reading(path))?,
+            };
+            all.insert(self.inside(path).unwrap_or_default(), bytes);
         }
         all.extend(edited.into_iter().map(|(path, file)| (path, file.render(Lines::Free).into_bytes())));
         let mut added = vec![("CMakeLists.txt".into(), self.cmake(name))];
@@ -185,9 +193,16 @@ impl Program {
             ));
             added.push((port, sealed(&unit.translation.text)));
         }
-        added.extend(
-            runtime_files().into_iter().map(|(path, text)| (Path::new("portproof").join(path), text)),
-        );
+        let unused = Vec::from_iter(Adapter::all().into_iter().filter(|adapter| !self.uses(adapter)));
+        for (path, text) in runtime_files() {
+            let name = path.strip_prefix("include").unwrap_or(&path).to_string_lossy();
+            let is_unused =
+                unused.iter().any(|adapter| path.starts_with(Path::new("adapters").join(&adapter.name)));
+            // The library headers that the program includes are there already.
+            if !is_unused && Libraries::Program.header(&name).is_none() {
+                added.push((Path::new("portproof").join(path), text));
+            }
+        }
         for (path, text) in added {
             if all.insert(path.clone(), text.into_bytes()).is_some() {
                 return Err(Error::bad_input(format!(
@@ -199,7 +214,12 @@ impl Program {
         Ok(all)
     }
 
+    fn uses(&self, adapter: &Adapter) -> bool {
+        self.texts.values().any(|text| words(&tokenize(text, 0)).any(|word| adapter.has_name(word)))
+    }
+
     fn cmake(&self, name: &str) -> String {
+        let adapters = Adapter::all();
         let Invocation {
             options: Sources { include_dirs, files, .. },
             macros,
@@ -234,6 +254,7 @@ impl Program {
         let libraries = inputs.iter().filter_map(|input| match input {
             Input::Source(..) => None,
             Input::Object(file) => Some(quoted(&identity(file).to_string_lossy())),
+            Input::Library(name) if adapters.iter().any(|adapter| adapter.name == *name) => None,
             Input::Library(name) => Some(quoted(&format!("-l{name}"))),
             Input::LinkerOption(word) if word == "-Xlinker" => None,
             Input::LinkerOption(word) => Some(quoted(&format!("-Wl,{}", word.trim_start_matches("-Wl,")))),
@@ -260,7 +281,13 @@ impl Program {
         let settings =
             format!("set(program {})\nset(standard {})\n{}", quoted(name), quoted(standard), lists.concat());
         let (start, end) = CMAKE.split_once("@settings@\n").unwrap_or_default();
-        format!("{start}{settings}{end}{}", ports.collect::<String>())
+        let adapters = adapters.iter().filter(|adapter| self.uses(adapter)).map(|adapter| {
+            let Adapter { name, header, options, libraries, .. } = adapter;
+            let (options, libraries, lack) =
+                (options.join(";"), libraries.join(";"), adapter.what_it_needs());
+            format!("add_adapter({name} {header} \"{options}\" \"{libraries}\"\n    {})\n", quoted(&lack))
+        });
+        format!("{start}{settings}{end}{}", ports.chain(adapters).collect::<String>())
     }
 
     /// Writes the project, and returns its files. One that has been edited stops all, unless `overwrite` allows it.

@@ -28,23 +28,29 @@ pub(crate) fn missing_calls<'a>(files: impl Iterator<Item = (&'a Path, &'a str)>
     let mut known: HashSet<String> = HashSet::new();
     headers.for_each(|(_, text)| known.extend(words(&tokenize(&text, 0)).map(|word| word.to_string())));
     let mut found: BTreeMap<String, MissingCall> = BTreeMap::new();
+    let mut note = |name: String, file: &Path, line| {
+        found.entry(name.clone()).or_insert(MissingCall { name, uses: 0, file: file.into(), line }).uses += 1;
+    };
+    let in_libraries = known.clone();
     for (path, text) in files {
         let tokens = tokenize(text, 0);
-        for [before, name, after] in tokens.array_windows() {
+        for (number, [before, name, after]) in tokens.array_windows().enumerate() {
             let prefix = name.text.split(|c: char| c.is_ascii_uppercase()).next().unwrap_or_default();
+            if let [.., library, colons] = &tokens[..number + 1]
+                && library.is_any(&["thrust", "cub", "wmma"])
+                && colons.is("::")
+                && name.is_word()
+                && !in_libraries.contains(&*name.text)
+            {
+                note(format!("{}::{}", library.text, name.text), path, name.at.line);
+            }
             if !after.is("(") || prefix.len() == name.text.len() || !listed(PREFIXES, prefix) {
                 continue;
             } else if before.is_word() && !before.is_any(&["return", "else", "do"]) {
                 // The user declares it.
                 known.insert(name.text.to_string());
             }
-            let first = || MissingCall {
-                name: name.text.to_string(),
-                uses: 0,
-                file: path.into(),
-                line: name.at.line,
-            };
-            found.entry(name.text.to_string()).or_insert_with(first).uses += 1;
+            note(name.text.to_string(), path, name.at.line);
         }
     }
     let mut missing: Vec<MissingCall> =

@@ -2,6 +2,7 @@
 //!
 //! [`driver`] builds that in a scratch folder, as nvcc would build the original. [`kept`] writes it as a CMake project.
 
+mod adapters;
 pub(crate) mod command;
 pub(crate) mod driver;
 pub(crate) mod kept;

@@ -5,11 +5,13 @@ use std::process::Command;
 
 use include_dir::{Dir, include_dir};
 
+use super::adapters::Adapter;
 use super::driver::run;
 use crate::base::digest;
 use crate::base::error::Error;
 use crate::base::files::{self, FileError};
 use crate::migrate::builtins::STUB_HEADERS;
+use crate::source::library::bundled::Libraries;
 
 static RUNTIME: Dir = include_dir!("$CARGO_MANIFEST_DIR/runtime");
 
@@ -27,15 +29,11 @@ const PARTS: &str = "builtin_types.h channel_descriptor.h cuda_profiler_api.h cu
 
 /// Each file of the runtime, by its path under a folder that holds `include` and `src`.
 pub(super) fn runtime_files() -> Vec<(PathBuf, String)> {
-    let (mut found, mut pending) = (Vec::new(), vec![&RUNTIME]);
-    while let Some(folder) = pending.pop() {
-        pending.extend(folder.dirs());
-        found.extend(
-            folder.files().map(|file| (file.path().into(), String::from_utf8_lossy(file.contents()).into())),
-        );
-    }
+    let own = files::embedded_texts(&RUNTIME).into_iter().filter(|(path, _)| !path.starts_with("libraries"));
+    let mut found: Vec<(PathBuf, String)> = own.map(|(path, text)| (path.into(), text.into())).collect();
     let header = |name: &str, text: String| (Path::new("include").join(name), text);
     found.extend(PARTS.split_whitespace().map(|name| header(name, "#include \"cuda_runtime.h\"\n".into())));
+    found.extend(Libraries::Program.headers().iter().map(|(name, text)| header(name, text.to_string())));
     found.push(header("cooperative_groups/reduce.h", "#include \"../cooperative_groups.h\"\n".into()));
     for (name, text) in
         STUB_HEADERS.iter().filter(|(name, _)| ["cuComplex.h", "math_constants.h"].contains(name))
@@ -57,12 +55,15 @@ fn stamp() -> String {
 
 pub(crate) struct Toolkit {
     pub top: PathBuf,
+    pub(super) compiler: PathBuf,
+    /// Options that the runtime has to share with the program.
+    sanitizers: Vec<String>,
 }
 
 impl Toolkit {
     /// The one that called us, or else one in the user's cache, which is built on first use.
-    /// `sanitizers` are options that the runtime has to share with the program.
     pub(super) fn find(compiler: &Path, sanitizers: &[String], scratch: &Path) -> Result<Self, Error> {
+        let at = |top| Self { top, compiler: compiler.into(), sanitizers: sanitizers.into() };
         if let Some(top) = std::env::var_os(VARIABLE).map(PathBuf::from) {
             if files::read_text(&top.join(STAMP))? != stamp() {
                 let top = top.display();
@@ -70,15 +71,15 @@ impl Toolkit {
                     "{top} is from another version of portproof; run `portproof toolkit {top}` again"
                 )));
             }
-            return Ok(Self { top });
+            return Ok(at(top));
         }
         let key = digest::of_bytes(format!("{}{compiler:?}{sanitizers:?}", stamp()).as_bytes());
         let cached = files::user_cache()
             .and_then(|cache| files::writable(cache.join("portproof/runtime").join(&key[..16])).ok());
-        let toolkit = Self { top: cached.map_or_else(|| files::writable(scratch.join("toolkit")), Ok)? };
+        let toolkit = at(cached.map_or_else(|| files::writable(scratch.join("toolkit")), Ok)?);
         let _one_builder = files::lock(&toolkit.top, std::fs::File::lock);
         if !toolkit.top.join(STAMP).exists() {
-            toolkit.fill(compiler, sanitizers)?;
+            toolkit.fill()?;
         }
         Ok(toolkit)
     }
@@ -90,8 +91,13 @@ impl Toolkit {
             return Err(Error::bad_input(format!("{} holds other files; name a new folder", top.display())));
         }
         let top = files::writable(top.into())?.canonicalize().map_err(FileError::writing(top))?;
-        let toolkit = Self { top };
-        toolkit.fill(Path::new("g++"), &[])?;
+        let toolkit = Self { top, compiler: "g++".into(), sanitizers: Vec::new() };
+        if files::read_text(&toolkit.top.join(STAMP)).ok() != Some(stamp()) {
+            // It may hold adapters that were built for another runtime.
+            let _ = std::fs::remove_dir_all(toolkit.top.join("lib64"));
+            toolkit.fill()?;
+        }
+        toolkit.provide_adapters(|_| true)?;
         let program = std::env::current_exe().map_err(FileError::reading(Path::new("portproof")))?;
         let quoted =
             |path: &Path| shlex::try_quote(&path.to_string_lossy()).map(String::from).unwrap_or_default();
@@ -105,42 +111,54 @@ impl Toolkit {
         Ok(toolkit)
     }
 
-    fn put(&self, name: impl AsRef<Path>, bytes: &[u8]) -> Result<PathBuf, FileError> {
+    pub(super) fn provide_adapters(&self, is_wanted: impl Fn(&Adapter) -> bool) -> Result<(), Error> {
+        for adapter in Adapter::all().into_iter().filter(is_wanted) {
+            let _one_builder = files::lock(&self.top, std::fs::File::lock);
+            adapter.provide(self)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn put(&self, name: impl AsRef<Path>, bytes: &[u8]) -> Result<PathBuf, FileError> {
         let path = self.top.join(name);
         files::writable(files::folder_of(&path).into())?;
         files::write(&path, bytes).map(|()| path)
     }
 
-    fn fill(&self, compiler: &Path, sanitizers: &[String]) -> Result<(), Error> {
-        // One object, so that a program and its shared libraries never mix parts of two copies.
-        let mut whole = String::new();
+    /// Makes a library of the C++ files in one of its folders. It has one object, so that a program and its shared
+    /// libraries never mix parts of two copies.
+    pub(super) fn compile(&self, folder: &Path, options: &[String], library: &str) -> Result<PathBuf, Error> {
+        let sources = runtime_files().into_iter().map(|(path, _)| path);
+        let sources =
+            sources.filter(|path| path.starts_with(folder) && path.extension() == Some("cpp".as_ref()));
+        let whole: String = sources.map(|path| format!("#include \"{}\"\n", path.display())).collect();
+        self.archive(&whole, options, library)
+    }
+
+    pub(super) fn archive(&self, text: &str, options: &[String], library: &str) -> Result<PathBuf, Error> {
+        let scratch = files::scratch_folder()?;
+        let [source, object, archive] = ["all.cpp", "all.o", "all.a"].map(|name| scratch.path().join(name));
+        files::write(&source, text.as_bytes())?;
+        let mut command = Command::new(&self.compiler);
+        command.args(["-x", "c++", "-std=c++17", "-O1", "-fPIC", "-c"]).args(&self.sanitizers).args(options);
+        for folder in [".", "include", "src", "adapters"] {
+            command.arg("-I").arg(self.top.join(folder));
+        }
+        run(command.arg(&source).arg("-o").arg(&object))?;
+        run(Command::new("ar").arg("rcs").arg(&archive).arg(&object))?;
+        Ok(self.put(library, &std::fs::read(&archive).map_err(FileError::reading(&archive))?)?)
+    }
+
+    fn fill(&self) -> Result<(), Error> {
         for (path, text) in runtime_files() {
             self.put(&path, text.as_bytes())?;
-            if path.extension().is_some_and(|extension| extension == "cpp") {
-                whole += &format!("#include \"{}\"\n", path.display());
-            }
         }
-        let scratch = files::scratch_folder()?;
-        let [source, object, archive] =
-            ["runtime.cpp", "runtime.o", "runtime.a"].map(|name| scratch.path().join(name));
-        files::write(&source, whole.as_bytes())?;
-        let mut command = Command::new(compiler);
-        command
-            .args(["-x", "c++", "-std=c++17", "-O1", "-fPIC", "-c"])
-            .args(sanitizers)
-            .arg("-I")
-            .arg(&self.top);
-        run(command.arg("-I").arg(self.top.join("include")).arg(&source).arg("-o").arg(&object))?;
-        run(Command::new("ar").arg("rcs").arg(&archive).arg(&object))?;
-        let library = self.put(
-            "lib64/libcudart_static.a",
-            &std::fs::read(&archive).map_err(FileError::reading(&archive))?,
-        )?;
+        let library = self.compile(Path::new("src"), &[], "lib64/libcudart_static.a")?;
         // A script for the linker. Programs then need no library of ours when they run.
         let script = format!("EXTERN(cudaMalloc)\nINPUT({library:?} -lstdc++ -lm -ldl -lpthread)\n");
         self.put("lib64/libcudart.so", script.as_bytes())?;
         // Build files link these whether they use them or not. A call into one fails to link, by its name.
-        for name in ["cudadevrt", "cuda"] {
+        for name in ["cudadevrt", "cuda", "cublasLt", "culibos", "curand", "curand_static"] {
             self.put(format!("lib64/lib{name}.a"), b"!<arch>\n")?;
         }
         self.put(STAMP, stamp().as_bytes())?;

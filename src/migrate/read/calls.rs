@@ -156,7 +156,7 @@ impl<'a> Reader<'a> {
                 }
             }));
         }
-        if let Some(member) = member.filter(|&member| !operands(member).is_empty())
+        if let Some(member) = member.filter(|&member| super::written_object(member).is_some())
             && self
                 .object(member, span.start)
                 .all()

@@ -277,7 +277,7 @@ impl<'a> Reader<'a> {
 
     /// What comes before the dot or arrow, if anything does.
     pub(super) fn object(&mut self, member: Cursor<'a>, at: usize) -> Node {
-        let Some(&object) = operands(member).first() else { return self.this(at..at) };
+        let Some(object) = super::written_object(member) else { return self.this(at..at) };
         let field = if object.kind() == CXCursor_MemberRefExpr { object.referenced() } else { None };
         if field.and_then(|field| field.ty().declaration()).is_some_and(Cursor::is_anonymous_member) {
             return self.object(object, at);

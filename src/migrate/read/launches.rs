@@ -10,12 +10,13 @@ use std::fmt::Write;
 use clang_sys::CXDiagnostic_Warning;
 
 use super::FLAGS;
-use crate::migrate::builtins::HOST_PRELUDE;
+use crate::migrate::builtins::{HOST_PRELUDE, THRUST_OUTLINE};
 use crate::migrate::clang::{Clang, Diagnostic};
 use crate::migrate::source::Source;
 use crate::source::cursor;
 use crate::source::frontend::tokens::KernelDeclaration;
 use crate::source::lexer::listed;
+use crate::source::library::bundled::Libraries;
 
 /// Each may show the names that one more level of templates lacks.
 const MOST_READINGS: usize = 4;
@@ -51,6 +52,9 @@ pub(super) fn launched_instances(clang: &Clang, source: &Source) -> (Vec<String>
     };
     let headers: String = source.device.headers.iter().filter(is_standard).map(installed).collect();
     let mut prelude = [IMPLIED_HEADERS, &headers, &source.unexpanded_prelude, HOST_PRELUDE].concat();
+    if source.libraries != Libraries::Program {
+        prelude += THRUST_OUTLINE;
+    }
     let resources = clang.resources.iter().map(String::as_str);
     let own = ["--cuda-host-only", "-Wdeprecated-declarations", source.standard];
     let flags: Vec<&str> = FLAGS.into_iter().chain(own).chain(resources).collect();

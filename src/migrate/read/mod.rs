@@ -94,6 +94,15 @@ fn operands(cursor: Cursor) -> Vec<Cursor> {
     cursor.children().into_iter().filter(|child| child.is_expression()).collect()
 }
 
+/// What stands before the dot or arrow of a member's name. With neither, the first operand is a template's argument.
+fn written_object(member: Cursor) -> Option<Cursor> {
+    let start = |cursor: Cursor| cursor.extent().map(|extent| extent.start);
+    operands(member)
+        .first()
+        .copied()
+        .filter(|&object| start(member).is_none() || start(object) <= start(member))
+}
+
 /// The namespaces and classes around a declaration, and its name.
 fn full_name(declaration: Cursor) -> String {
     let scopes = std::iter::successors(Some(declaration), |inner| inner.parent());

@@ -146,7 +146,7 @@ fn extract(sources: &Sources, architecture: i64) -> (Unit, Result<DeviceCode, Fr
 fn cut_down(unit: &Unit) -> Result<DeviceCode, Refusal> {
     let syntax = &Syntax::new(&unit.tokens)?;
     let declarations = &syntax.declarations()?;
-    let mut selection = select::select(syntax, declarations);
+    let mut selection = select::select(syntax, declarations, &unit.unread_headers);
     hazards::Review { unit, syntax, declarations, selection: &selection }.check()?;
     hazards::merge_files(unit, syntax, &mut selection)?;
     let names = |wanted: fn(&Syntax, &Declaration) -> bool| {

@@ -91,7 +91,7 @@ pub(crate) fn outline(sources: &Sources) -> Result<Outline, FrontendError> {
 fn describe(unit: &Unit) -> Result<Outline, Refusal> {
     let syntax = &Syntax::new(&unit.tokens)?;
     let declarations = syntax.declarations()?;
-    let Selection { kept, .. } = select::select(syntax, &declarations);
+    let Selection { kept, .. } = select::select(syntax, &declarations, &unit.unread_headers);
     super::members::check(syntax, &kept)?;
     let mut reader =
         Outliner { unit, syntax, all: &declarations.all, by_name: HashMap::new(), places: HashMap::new() };

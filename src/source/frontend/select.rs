@@ -79,8 +79,15 @@ pub(super) fn signature(syntax: &Syntax, function: &Declaration) -> String {
     words.join(" ").trim_end_matches([' ', ',']).to_owned()
 }
 
-pub(super) fn select<'a>(syntax: &'a Syntax, declarations: &'a Declarations) -> Selection<'a> {
-    let index = Index::new(syntax, declarations);
+pub(super) fn select<'a>(
+    syntax: &'a Syntax,
+    declarations: &'a Declarations,
+    unread_headers: &BTreeSet<String>,
+) -> Selection<'a> {
+    let mut index = Index::new(syntax, declarations);
+    index
+        .unread_libraries
+        .retain(|library| unread_headers.iter().any(|header| header.split('/').next() == Some(library)));
     let all = &declarations.all;
     let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
     let mut pending = Vec::new();
@@ -135,6 +142,8 @@ struct Index<'a> {
     device_signatures: HashSet<(String, String)>,
     /// Names that only host functions and host variables have.
     host_names: HashSet<&'a str>,
+    /// The namespaces of the device libraries whose headers are left to the compiler.
+    unread_libraries: Vec<&'static str>,
 }
 
 impl<'a> Index<'a> {
@@ -146,6 +155,7 @@ impl<'a> Index<'a> {
             device_functions: Default::default(),
             device_signatures: Default::default(),
             host_names: Default::default(),
+            unread_libraries: headers::NAMESPACES.map(|entry| entry.0).into(),
         };
         let frames = declarations.frames.iter().flat_map(Clone::clone);
         index.namespaces.extend(frames.map(|i| syntax.at(i)).chain(["std", "cooperative_groups"]));
@@ -290,10 +300,7 @@ impl<'a> Index<'a> {
         let qualifier = declaration.qualifier.map(|i| syntax.at(i));
         let homes = qualifier.into_iter().chain(declaration.scope.split("::").next());
         names.extend(
-            headers::NAMESPACES
-                .iter()
-                .map(|entry| entry.0)
-                .filter(|library| homes.clone().any(|home| home == *library)),
+            self.unread_libraries.iter().filter(|&library| homes.clone().any(|home| home == *library)),
         );
         names
     }

@@ -16,10 +16,9 @@ fn input(name: &str) -> PathBuf {
 
 fn whole_program() -> Sources {
     Sources {
-        predefined: Vec::new(),
         files: vec![input("app/wave.cu")],
         include_dirs: vec![input("app/include")],
-        defines: Vec::new(),
+        ..Sources::default()
     }
 }
 

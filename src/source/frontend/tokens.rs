@@ -88,7 +88,7 @@ impl DeviceTokens {
 }
 
 pub(crate) fn device_tokens(sources: &Sources) -> Result<DeviceTokens, FrontendError> {
-    let mut unit = Unit::default();
+    let (mut unit, sources) = (Unit::default(), &sources.with_device_libraries());
     unit.read(sources, MAIN_ARCHITECTURE)?;
     let texts = unit.files.iter().map(|path| sources.text_of(path)).collect::<Result<Vec<_>, _>>()?;
     let pages: Vec<FileGaps> = texts.iter().map(|text| FileGaps::new(text)).collect();
@@ -98,7 +98,7 @@ pub(crate) fn device_tokens(sources: &Sources) -> Result<DeviceTokens, FrontendE
 fn collect(unit: &Unit, pages: &[FileGaps]) -> Result<DeviceTokens, Refusal> {
     let syntax = &Syntax::new(&unit.tokens)?;
     let declarations = &syntax.declarations()?;
-    let mut selection = select::select(syntax, declarations);
+    let mut selection = select::select(syntax, declarations, &unit.unread_headers);
     hazards::Review { unit, syntax, declarations, selection: &selection }.check()?;
     hazards::merge_files(unit, syntax, &mut selection)?;
 

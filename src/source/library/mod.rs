@@ -2,6 +2,8 @@
 //!
 //! They hold no meaning of CUDA that is not pinned by results from a GPU, in tests/kernels.
 
+pub(crate) mod bundled;
+
 use super::lexer::listed;
 
 macro_rules! header {

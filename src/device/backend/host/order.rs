@@ -125,7 +125,7 @@ fn between_sides(
         && (tokens.is_name(at - 2) || matches!(tokens.before(at - 1), "&" | ">"));
     let stepped = changed(tokens, left, known)
         .into_iter()
-        .filter(|i| !is_target(i) && !(assigns && end_of_place(tokens, *i) == at));
+        .filter(|i| !(is_target(i) || assigns && end_of_place(tokens, *i) == at));
     let mut on_left = stepped.filter(|&i| uses(right.clone(), tokens.at(i)));
     let mut on_right =
         changed(tokens, right.clone(), known).into_iter().filter(|&i| uses(subscripts.clone(), tokens.at(i)));

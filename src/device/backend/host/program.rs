@@ -84,7 +84,7 @@ impl Module {
     pub fn build(toolchain: &Toolchain, program: &Program) -> Result<(Self, Built), BackendError> {
         let options = BuildOptions::of(program)?;
         let flags = toolchain.meaning(&options)?;
-        let mut code = frontend::device_code(&options.sources)?;
+        let mut code = frontend::device_code(&options.sources.with_device_libraries())?;
         code.text = program.probed(code.text, Api::Host)?;
         let asked: Vec<&String> = program.kernels.iter().chain(&program.symbols).collect();
         let preprocessed = toolchain.preprocess(&options, &marked(&code.text, &options.sources, &asked))?;

@@ -185,7 +185,7 @@ impl Preprocessor<'_> {
     }
 
     fn load(&mut self, path: &Path) -> Result<(u32, Rc<[Token]>), FileError> {
-        let identity = path.canonicalize().map_err(FileError::reading(path))?;
+        let identity = crate::source::sources::identity(path)?;
         if !self.state.loaded.contains_key(&identity) {
             let file = self.unit.files.len() as u32;
             self.state
