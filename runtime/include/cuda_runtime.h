@@ -64,6 +64,20 @@ template <class T> cudaError_t cudaLaunchKernel(T* kernel, dim3 grid, dim3 block
 {
     return cudaLaunchKernel((const void*)kernel, grid, block, arguments, shared_bytes, stream);
 }
+template <class... Parameters, class... Arguments>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* launch, void (*kernel)(Parameters...), Arguments&&... arguments)
+{
+    const auto with = [&](Parameters... converted) {
+        void* values[] = {(void*)&converted..., nullptr};
+        return cudaLaunchKernel((const void*)kernel, launch->gridDim, launch->blockDim, values, launch->dynamicSmemBytes, launch->stream);
+    };
+    return launch->numAttrs ? cudaErrorNotSupported : with(static_cast<Arguments&&>(arguments)...);
+}
+template <class T> cudaError_t cudaFuncSetSharedMemConfig(T*, cudaSharedMemConfig preference) { return cudaDeviceSetSharedMemConfig(preference); }
+template <class T> cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, T* kernel, int block_threads, size_t shared_bytes, unsigned)
+{
+    return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void*)kernel, block_threads, shared_bytes);
+}
 template <class T> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, T* kernel) { return cudaFuncGetAttributes(attributes, (const void*)kernel); }
 template <class T> cudaError_t cudaFuncSetAttribute(T* kernel, cudaFuncAttribute attribute, int value) { return cudaFuncSetAttribute((const void*)kernel, attribute, value); }
 template <class T> cudaError_t cudaFuncSetCacheConfig(T* kernel, cudaFuncCache preference) { return cudaFuncSetCacheConfig((const void*)kernel, preference); }

@@ -50,7 +50,8 @@ struct cudaDeviceProp {
     int computeMode, kernelExecTimeoutEnabled, computePreemptionSupported, cooperativeLaunch, cooperativeMultiDeviceLaunch;
     int concurrentKernels, deviceOverlap, asyncEngineCount, streamPrioritiesSupported, globalL1CacheSupported, localL1CacheSupported;
     int unifiedAddressing, canMapHostMemory, hostRegisterSupported, managedMemory, concurrentManagedAccess;
-    int pageableMemoryAccess, hostNativeAtomicSupported, memoryPoolsSupported;
+    int pageableMemoryAccess, pageableMemoryAccessUsesHostPageTables, directManagedMemAccessFromHost;
+    int hostNativeAtomicSupported, memoryPoolsSupported;
 };
 
 /* Memory. */
@@ -69,6 +70,7 @@ enum cudaMemPoolAttr { cudaMemPoolAttrReleaseThreshold = 4 };
 #define cudaHostRegisterDefault 0
 #define cudaHostRegisterPortable 1
 #define cudaHostRegisterMapped 2
+#define cudaHostRegisterReadOnly 8
 #define cudaMemAttachGlobal 1
 #define cudaMemAttachHost 2
 #define cudaMemAttachSingle 4
@@ -109,6 +111,8 @@ enum cudaStreamCaptureStatus { cudaStreamCaptureStatusNone, cudaStreamCaptureSta
 #define cudaStreamLegacy ((cudaStream_t)1)
 #define cudaStreamPerThread ((cudaStream_t)2)
 #define cudaEventDefault 0
+#define cudaEventRecordDefault 0
+#define cudaEventWaitDefault 0
 #define cudaEventBlockingSync 1
 #define cudaEventDisableTiming 2
 
@@ -119,6 +123,9 @@ struct cudaFuncAttributes {
     size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
     int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, cacheModeCA, maxDynamicSharedSizeBytes, preferredShmemCarveout;
 };
+#define cudaOccupancyDefault 0
+/* There are no attributes, so a launch cannot ask for clusters or to be cooperative. */
+typedef struct { dim3 gridDim, blockDim; size_t dynamicSmemBytes; cudaStream_t stream; struct cudaLaunchAttribute_st* attrs; unsigned numAttrs; } cudaLaunchConfig_t;
 struct cudaKernelNodeParams { void* func; dim3 gridDim, blockDim; unsigned sharedMemBytes; void **kernelParams, **extra; };
 struct cudaMemsetParams { void* dst; size_t pitch; unsigned value, elementSize; size_t width, height; };
 struct cudaHostNodeParams { cudaHostFn_t fn; void* userData; };

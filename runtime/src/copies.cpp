@@ -96,12 +96,7 @@ void run_copy(Stream& stream, Region to, Region from, cudaExtent extent)
     const bool is_pageable = !target || !source;
     if (target) ++target->writes;
     // No result leaves the device after a failed assertion.
-    if (!target && stream.last_to_print) {
-        wait(stream.last_to_print);
-        print_finished_messages();
-        require(!lasting_error(), lasting_error());
-        order_after_default_stream(stream);
-    }
+    if (!target) wait_for_messages(stream);
     Loan loan(stream);
     loan.for_copy(to.start);
     loan.for_copy(from.start);

@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 
 #include "runtime.h"
 
@@ -73,6 +75,19 @@ std::vector<Candidate> all_devices()
     return found;
 }
 
+// OpenCL's loader passes over these in silence.
+std::string drivers_that_do_not_load()
+{
+    const char* folder = std::getenv("OCL_ICD_VENDORS");
+    std::string found, library;
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator(folder ? folder : "/etc/OpenCL/vendors", ignored)) {
+        std::ifstream file(entry.path());
+        if (std::getline(file, library) && !dlopen(library.c_str(), RTLD_LAZY)) found += "\n  not loaded: " + std::string(dlerror());
+    }
+    return found;
+}
+
 // The devices that PORTPROOF_DEVICE names: by their number in `portproof devices`, their kind, or a part of their name.
 std::vector<Candidate> named_devices(const std::vector<Candidate>& all)
 {
@@ -90,7 +105,8 @@ std::vector<Candidate> named_devices(const std::vector<Candidate>& all)
         if (matches) named.push_back(one);
         listed += "\n  " + std::to_string(number) + ": " + title;
     }
-    if (all.empty()) give_up(cudaErrorNoDevice, "there is no OpenCL device; install your GPU's driver, or pocl-opencl-icd for the CPU");
+    if (named.empty()) listed += drivers_that_do_not_load();
+    if (all.empty()) give_up(cudaErrorNoDevice, "there is no OpenCL device; install your GPU's driver, or pocl-opencl-icd for the CPU" + listed);
     if (named.empty()) give_up(cudaErrorNoDevice, "PORTPROOF_DEVICE=" + wanted + " names none of the OpenCL devices:" + listed);
     return named;
 }
@@ -165,6 +181,8 @@ void open_devices()
         device.number = static_cast<int>(ids.size());
         device.id = one.id;
         device.properties = describe(one);
+        // Programs tell their devices apart by this.
+        device.properties.pciBusID = device.number;
         device.platform = one.platform_name;
         device.driver = info_text(cl::GetDeviceInfo, one.id, cl::kDriverVersion);
         device.float_config = device_info<cl::Bits>(one.id, cl::kSingleConfig);
@@ -230,9 +248,18 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
     });
 }
 
+cudaError_t cudaDeviceGetPCIBusId(char* text, int bytes, int device)
+{
+    return api([&] {
+        require(text && bytes > 0);
+        std::snprintf(text, bytes, "0000:%02X:00.0", device_at(device).properties.pciBusID);
+    }, Call::kQuery);
+}
+
 cudaError_t cudaDeviceSynchronize()
 {
     return api([] {
+        require_no_capture(current_device());
         finish(current_device());
         require(!lasting_error(), lasting_error());
     });

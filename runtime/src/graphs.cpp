@@ -12,6 +12,8 @@ struct CUgraphExec_st {
     std::vector<std::shared_ptr<portproof::Work>> nodes;
     // What replaces some of them.
     std::map<const portproof::Work*, portproof::Work> changes;
+    // Its launches run one after the other, in whatever streams.
+    portproof::cl::Event last_end;
 };
 
 namespace portproof {
@@ -195,8 +197,17 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph, c
 {
     return api([&] {
         require(outcome);
-        known(executable) = {known(graph).nodes, {}};
+        known(executable) = {known(graph).nodes, {}, known(executable).last_end};
         *outcome = {cudaGraphExecUpdateSuccess, nullptr, nullptr};
+    });
+}
+
+// A graph needs nothing on the device before it runs.
+cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream)
+{
+    return api([&] {
+        known(executable);
+        stream_of(stream);
     });
 }
 
@@ -204,10 +215,13 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream)
 {
     return api([&] {
         const CUgraphExec_st graph = known(executable);
+        const std::shared_ptr<Stream> own = stream_of(stream);
+        if (graph.last_end && !own->capture) submit(stream, [&](Stream& next) { wait_for(next, graph.last_end); });
         for (const auto& node : graph.nodes) {
             const auto change = graph.changes.find(node.get());
             submit(stream, change == graph.changes.end() ? *node : change->second);
         }
+        if (!own->capture) known(executable).last_end = mark(own->queue);
     });
 }
 

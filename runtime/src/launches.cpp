@@ -76,7 +76,7 @@ void set_arguments(const Kernel& kernel, cl::Kernel handle, void* const* argumen
         case Parameter::kPointerInVariable: status = set_pointer(pointer_in(*kernel.module->bound[number], bytes, stream)); break;
         // OpenCL refuses a size of zero.
         case Parameter::kShared: status = cl::SetKernelArg(handle, position, std::max<size_t>(shared_bytes, 16), nullptr); break;
-        case Parameter::kMessages: status = set_pointer(messages_of(stream)); break;
+        case Parameter::kMessages: status = set_pointer(messages_of(stream).start); break;
         }
         if (status != 0) check(status, ("setting argument " + std::to_string(position) + " of " + title(kernel)).c_str());
         ++position;
@@ -106,7 +106,7 @@ cl::Status enqueue(Kernel& kernel, BuiltKernel& built, const Configuration& laun
     const size_t global[3] = {local[0] * launch.grid.x, local[1] * launch.grid.y, local[2] * launch.grid.z};
     cl::RawEvent end = nullptr;
     const cl::Status status = cl::EnqueueNDRangeKernel(stream.queue, built.handle, 3, nullptr, global, local, 0, nullptr, prints ? &end : nullptr);
-    if (status == 0 && prints) stream.last_to_print = owned(end);
+    if (status == 0 && prints) messages_of(stream).end = owned(end);
     loan.give_back();
     return status;
 }

@@ -20,6 +20,8 @@ struct Allocations {
     std::vector<void*> shared;
     uint64_t changes = 1, listed_changes = 0;
     size_t device_bytes = 0;
+    // Each is released after its event.
+    std::map<void*, cl::Event> ending;
 };
 
 size_t rounded_up(size_t count, size_t step) { return (count + step - 1) / step * step; }
@@ -30,6 +32,16 @@ Allocation* find_in(std::map<const char*, Allocation>& all, const void* pointer)
     if (after == all.begin()) return nullptr;
     Allocation& before = std::prev(after)->second;
     return before.holds(pointer, 0) ? &before : nullptr;
+}
+
+// The host memory that a pointer is at the end of, or just before, as one for arrays that count from 1 is.
+Allocation* neighbour_of(const char* pointer)
+{
+    auto& all = lasting<Allocations>().on_host;
+    if (Allocation* before = find_in(all, pointer - 1)) return before;
+    const auto after = all.upper_bound(pointer);
+    const bool is_near = after != all.end() && static_cast<size_t>(after->first - pointer) <= kAlignment;
+    return is_near && !allocation_at(pointer) ? &after->second : nullptr;
 }
 
 void add(const Allocation& allocation)
@@ -75,7 +87,16 @@ void allocate_pinned(Allocation& allocation, Device& device)
     require(status == 0, cudaErrorMemoryAllocation);
 }
 
-void* allocate_for_program(size_t bytes, Memory memory) { return bytes ? allocate(bytes, memory, current_device()) : nullptr; }
+void* allocate_for_program(size_t bytes, Memory memory)
+{
+    Allocations& all = lasting<Allocations>();
+    Device& device = current_device();
+    // A program that runs far ahead of its streams must not fill the device with what it has freed.
+    for (release_finished(); !all.ending.empty() && all.device_bytes + bytes > device.properties.totalGlobalMem / 2; release_finished()) {
+        wait(all.ending.begin()->second);
+    }
+    return bytes ? allocate(bytes, memory, device) : nullptr;
+}
 
 cudaError_t give(void** pointer, size_t bytes, Memory memory)
 {
@@ -156,6 +177,16 @@ void release(void* start)
     if (allocation.copy) release(allocation.copy);
 }
 
+void release_finished()
+{
+    auto& ending = lasting<Allocations>().ending;
+    for (auto entry = ending.begin(); entry != ending.end();) {
+        const bool is_finished = is_done(entry->second);
+        if (is_finished) release(entry->first);
+        entry = is_finished ? ending.erase(entry) : std::next(entry);
+    }
+}
+
 void register_host_memory(void* start, size_t bytes, Memory memory)
 {
     Allocation allocation;
@@ -211,6 +242,7 @@ void Loan::lend(Allocation& allocation)
 const void* Loan::for_kernel(const void* pointer)
 {
     Allocation* found = find_in(lasting<Allocations>().on_host, pointer);
+    if (!found && pointer) found = neighbour_of(static_cast<const char*>(pointer));
     if (!found || (found->shared && !needs_mapping(*found))) return pointer;
     lend(*found);
     return found->shared ? pointer : found->copy + (static_cast<const char*>(pointer) - found->start);
@@ -299,10 +331,10 @@ cudaError_t cudaFreeAsync(void* pointer, cudaStream_t handle)
         const Allocation* found = allocation_at(pointer);
         const std::shared_ptr<Stream> stream = stream_of(handle);
         require(!pointer || (found && found->start == pointer && found->memory == Memory::kDevice));
+        require(!lasting<Allocations>().ending.count(pointer));
         if (!pointer || stream->capture) return;
         order_after_default_stream(*stream);
-        finish(*stream);
-        release(pointer);
+        lasting<Allocations>().ending[pointer] = mark(stream->queue);
     }, Call::kRelease);
 }
 
@@ -361,6 +393,16 @@ cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int device)
     return api([&] {
         require(pool);
         *pool = reinterpret_cast<cudaMemPool_t>(&device_at(device));
+    });
+}
+
+cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* pool, int device) { return cudaDeviceGetDefaultMemPool(pool, device); }
+
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t)
+{
+    return api([&] {
+        require(pool);
+        release_finished();
     });
 }
 

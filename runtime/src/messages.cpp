@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
+#include <list>
 
 #include "runtime.h"
 
@@ -15,6 +16,7 @@ struct BufferHeader {
     uint32_t used_words, capacity_words, error, unused;
 };
 constexpr uint32_t kHeaderWords = 2, kRecordWords = 2;
+constexpr size_t kMostBuffers = 16;
 
 enum RecordKind : uint16_t { kText, kPrint, kFailure };
 
@@ -112,33 +114,20 @@ void put_in_step(const Messages& messages, std::vector<Record*>& of_block)
     }
 }
 
-void clear_messages(Stream& stream, uint32_t capacity_words)
+void clear_messages(const MessageBuffer& buffer, uint32_t capacity_words)
 {
     const BufferHeader empty = {kHeaderWords, capacity_words, 0, 0};
-    check(cl::EnqueueSVMMemcpy(stream.device->service_queue, 1, stream.messages, &empty, sizeof empty, 0, nullptr, nullptr), "clEnqueueSVMMemcpy");
+    check(cl::EnqueueSVMMemcpy(buffer.device->service_queue, 1, buffer.start, &empty, sizeof empty, 0, nullptr, nullptr), "clEnqueueSVMMemcpy");
 }
 
-}  // namespace
-
-char* messages_of(Stream& stream)
+void print_messages(const MessageBuffer& buffer)
 {
-    if (!stream.messages) {
-        const size_t bytes = std::clamp<size_t>(stream.device->limits[cudaLimitPrintfFifoSize], 1 << 20, size_t{1} << 32);
-        stream.messages = allocate(bytes, Memory::kVariable, *stream.device);
-        clear_messages(stream, static_cast<uint32_t>(bytes / sizeof(uint64_t)));
-    }
-    return stream.messages;
-}
-
-void print_messages(Stream& stream)
-{
-    stream.last_to_print = nullptr;
-    const cl::Queue queue = stream.device->service_queue;
+    const cl::Queue queue = buffer.device->service_queue;
     BufferHeader header = {};
-    check(cl::EnqueueSVMMemcpy(queue, 1, &header, stream.messages, sizeof header, 0, nullptr, nullptr), "clEnqueueSVMMemcpy");
+    check(cl::EnqueueSVMMemcpy(queue, 1, &header, buffer.start, sizeof header, 0, nullptr, nullptr), "clEnqueueSVMMemcpy");
     if (header.used_words == kHeaderWords) return;
     std::vector<uint64_t> words(std::min(header.used_words, header.capacity_words));
-    check(cl::EnqueueSVMMemcpy(queue, 1, words.data(), stream.messages, words.size() * sizeof words[0], 0, nullptr, nullptr), "clEnqueueSVMMemcpy");
+    check(cl::EnqueueSVMMemcpy(queue, 1, words.data(), buffer.start, words.size() * sizeof words[0], 0, nullptr, nullptr), "clEnqueueSVMMemcpy");
     const Messages messages(std::move(words));
     std::vector<Record> records = messages.records();
     std::map<uint64_t, std::vector<Record*>> by_block;
@@ -157,7 +146,57 @@ void print_messages(Stream& stream)
         std::fputs("portproof: kernels have printed more than their buffer holds; raise cudaLimitPrintfFifoSize\n", stderr);
     }
     if (header.error) set_lasting_error(static_cast<cudaError_t>(header.error));
-    clear_messages(stream, header.capacity_words);
+    clear_messages(buffer, header.capacity_words);
+}
+
+// Those in use are in the order of their launches.
+std::list<MessageBuffer>& buffers() { return lasting<std::list<MessageBuffer>>(); }
+
+}  // namespace
+
+// A launch in another stream than the last starts a new buffer, so that what was ordered is printed in order.
+MessageBuffer& messages_of(Stream& stream)
+{
+    auto& all = buffers();
+    const auto own = std::find_if(all.rbegin(), all.rend(), [&](const MessageBuffer& one) { return one.stream == &stream; });
+    if (own != all.rend() && own == all.rbegin()) return *own;
+    auto next = std::find_if(all.begin(), all.end(), [&](const MessageBuffer& one) { return !one.stream && one.device == stream.device; });
+    if (next == all.end()) {
+        if (own != all.rend() && all.size() >= kMostBuffers) return *own;
+        const size_t bytes = std::clamp<size_t>(stream.device->limits[cudaLimitPrintfFifoSize], 1 << 20, size_t{1} << 32);
+        next = all.insert(all.end(), {nullptr, stream.device, allocate(bytes, Memory::kVariable, *stream.device), nullptr});
+        clear_messages(*next, static_cast<uint32_t>(bytes / sizeof(uint64_t)));
+    }
+    next->stream = &stream;
+    all.splice(all.end(), all, next);
+    return *next;
+}
+
+void wait_for_messages(const Stream& stream)
+{
+    const auto own = std::find_if(buffers().rbegin(), buffers().rend(), [&](const MessageBuffer& one) { return one.stream == &stream && one.end; });
+    if (own == buffers().rend()) return;
+    wait(own->end);
+    print_finished_messages();
+}
+
+void print_finished_messages()
+{
+    // From the last, so that none is found done without one that it had to wait for.
+    std::vector<MessageBuffer*> done;
+    for (auto buffer = buffers().rbegin(); buffer != buffers().rend(); ++buffer) {
+        if (buffer->end && is_done(buffer->end)) done.insert(done.begin(), &*buffer);
+    }
+    for (MessageBuffer* buffer : done) {
+        buffer->stream = nullptr;
+        buffer->end = nullptr;
+        print_messages(*buffer);
+    }
+}
+
+void drop_messages(const Device& device)
+{
+    buffers().remove_if([&](const MessageBuffer& one) { return one.device == &device; });
 }
 
 }  // namespace portproof

@@ -49,20 +49,7 @@ cl::Program program_for(Module& module, Device& device, int most_registers)
     cl::Program& program = module.programs[{device.number, most_registers}];
     if (program) return program;
     const Port& port = module.port();
-    std::string options;
-    const auto require_feature = [&](cl::Bits feature, const char* lack, const char* flag) {
-        if (device.float_config & feature) return;
-        give_up(cudaErrorNotSupported, std::string(device.properties.name) + lack + "; build with " + flag + " to do without");
-    };
-    if (port.arithmetic & kFlushDenormals) {
-        options += " -cl-denorms-are-zero";
-    } else {
-        require_feature(cl::kDenormals, " has no denormal floats", "-ftz=true");
-    }
-    if (!(port.arithmetic & kApproximateDivision)) {
-        require_feature(cl::kExactDivision, " does not round divisions and square roots correctly", "-prec-div=false -prec-sqrt=false");
-        options += " -cl-fp32-correctly-rounded-divide-sqrt";
-    }
+    std::string options = arithmetic_options(device, port.arithmetic);
     if (most_registers) options += " -cl-nv-maxrregcount=" + std::to_string(most_registers);
     const std::string pragma = port.arithmetic & kNoContraction ? "#pragma OPENCL FP_CONTRACT OFF\n#line 1\n" : "";
     return program = build(device, port.file, pragma + port.source, options);
@@ -126,7 +113,7 @@ Registration::Registration(const Port& (*port)(), std::initializer_list<HostKern
     Module& module = *modules.all.emplace_back(std::make_unique<Module>());
     module.port = port;
     for (const HostKernel& host : kernels) {
-        // Several files may have the same instance of a template, and then one serves all.
+        // Where several files have the same instance of a template, one serves all.
         Kernel& kernel = modules.kernels[host.stub];
         const PortKernel* described = port().kernels.begin();
         while (described != port().kernels.end() && std::strcmp(described->cuda_name, host.cuda_name) != 0) ++described;

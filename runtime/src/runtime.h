@@ -13,6 +13,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "opencl.h"
@@ -60,6 +61,7 @@ struct Device {
     cudaDeviceProp properties = {};
     std::string platform, driver;
     cl::Bits float_config = 0;
+    bool divides_exactly = false;  // As has been tried, though it does not say so.
     size_t local_bytes = 0;
     cl::Queue service_queue = nullptr;  // For work that is in no stream.
     unsigned flags = 0;
@@ -96,8 +98,6 @@ struct Stream {
     uint64_t default_work = 0;
     std::shared_ptr<Capture> capture;
     std::shared_ptr<Callbacks> callbacks;
-    char* messages = nullptr;
-    cl::Event last_to_print;  // The end of the last kernel whose messages have not been read.
     ~Stream();
 };
 using Work = std::function<void(Stream&)>;
@@ -116,7 +116,7 @@ void wait_for(Stream& stream, const cl::Event& event);
 // Each waits, and then prints what kernels have printed.
 void finish(Stream& stream);
 void finish(Device& device);
-void print_finished_messages();
+void require_no_capture(const Device& device);
 void drop_streams(Device& device);
 Work host_call(std::function<void()> function);
 
@@ -127,6 +127,7 @@ struct Capture {
     std::vector<std::shared_ptr<Work>> nodes;
     Stream* origin = nullptr;
     std::vector<std::shared_ptr<Stream>> streams;
+    std::thread::id thread = std::this_thread::get_id();
     bool is_spoilt = false;
     // For each stream, the captured work of others that it has waited for, and its own so far.
     std::map<const Stream*, std::map<const Stream*, size_t>> seen;
@@ -154,6 +155,8 @@ struct Allocation {
 Allocation* allocation_at(const void* pointer);
 char* allocate(size_t bytes, Memory memory, Device& device);
 void release(void* start);
+// What cudaFreeAsync has given back, once its stream has come to that.
+void release_finished();
 void register_host_memory(void* start, size_t bytes, Memory memory);
 void drop_allocations(Device& device);
 // What clSVMAlloc gave, for all that lives. The number changes whenever the list does.
@@ -211,6 +214,10 @@ cl::Program build(Device& device, const std::string& file, const std::string& so
 cl::Kernel create_kernel(cl::Program program, const char* name);
 cl::Status set_pointer_argument(cl::Kernel kernel, uint32_t position, const void* pointer);
 
+// arithmetic.cpp
+
+std::string arithmetic_options(Device& device, unsigned arithmetic);
+
 // modules.cpp
 
 struct Variable {
@@ -259,8 +266,17 @@ Work launch_of(const cudaKernelNodeParams& launch);
 
 // messages.cpp
 
-char* messages_of(Stream& stream);
-// The stream has no work left.
-void print_messages(Stream& stream);
+// What a run of launches in one stream prints.
+struct MessageBuffer {
+    const Stream* stream = nullptr;  // Null while it is free.
+    Device* device = nullptr;
+    char* start = nullptr;
+    cl::Event end;  // Of the last of those launches.
+};
+// For its next launch.
+MessageBuffer& messages_of(Stream& stream);
+void wait_for_messages(const Stream& stream);
+void print_finished_messages();
+void drop_messages(const Device& device);
 
 }  // namespace portproof

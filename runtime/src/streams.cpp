@@ -1,4 +1,5 @@
 // Streams, each an OpenCL queue that runs in order, and the host functions in them.
+#include <algorithm>
 #include <deque>
 #include <thread>
 
@@ -93,7 +94,7 @@ bool is_done(const cl::Event& event)
 
 Stream::~Stream()
 {
-    if (messages) release(messages);
+    
     if (queue) cl::ReleaseCommandQueue(queue);
 }
 
@@ -180,6 +181,9 @@ void finish(Stream& stream)
         stream.is_idle = stream.end == end;
     }
     print_finished_messages();
+    release_finished();
+    auto& ending = lasting<Streams>().ending;
+    ending.erase(std::remove_if(ending.begin(), ending.end(), [](const auto& entry) { return is_done(entry.second); }), ending.end());
 }
 
 void finish(Device& device)
@@ -192,19 +196,18 @@ void finish(Device& device)
     print_finished_messages();
 }
 
-void print_finished_messages()
+void require_no_capture(const Device& device)
 {
-    each_stream([](const std::shared_ptr<Stream>& stream) {
-        if (stream->last_to_print && is_done(stream->last_to_print)) print_messages(*stream);
+    each_stream([&](const std::shared_ptr<Stream>& stream) {
+        if (stream->device != &device || !stream->capture || stream->capture->thread != std::this_thread::get_id()) return;
+        stream->capture->is_spoilt = true;
+        throw cudaErrorStreamCaptureUnsupported;
     });
-    auto& ending = lasting<Streams>().ending;
-    for (size_t number = ending.size(); number-- > 0;) {
-        if (!ending[number].first->last_to_print && is_done(ending[number].second)) ending.erase(ending.begin() + static_cast<long>(number));
-    }
 }
 
 void drop_streams(Device& device)
 {
+    drop_messages(device);
     Streams& all = lasting<Streams>();
     all.defaults.erase(device.number);
     for (auto entry = all.created.begin(); entry != all.created.end();) {
@@ -284,7 +287,8 @@ cudaError_t cudaStreamSynchronize(cudaStream_t handle)
 {
     return api([&] {
         const std::shared_ptr<Stream> stream = live_stream(handle);
-        if (stream == default_stream(*stream->device)) order_after_default_stream(*stream);
+        // With `--default-stream per-thread`, the program means the default stream by a thread's own.
+        if (handle == cudaStreamPerThread || stream == default_stream(*stream->device)) order_after_default_stream(*stream);
         finish(*stream);
         require(!lasting_error(), lasting_error());
     });
@@ -294,6 +298,14 @@ cudaError_t cudaStreamQuery(cudaStream_t handle)
 {
     return api([&] {
         const std::shared_ptr<Stream> stream = live_stream(handle);
+        if (stream == default_stream(*stream->device)) {
+            bool is_behind = false;
+            each_stream([&](const std::shared_ptr<Stream>& other) { is_behind |= other->is_ahead && other->device == stream->device; });
+            if (is_behind) order_after_default_stream(*stream);
+        }
+        if (handle == cudaStreamPerThread && stream->default_work != default_stream(*stream->device)->default_work) {
+            order_after_default_stream(*stream);
+        }
         if (!stream->is_idle && !stream->end) stream->end = mark(stream->queue);
         require(stream->is_idle || is_done(stream->end), cudaErrorNotReady);
         print_finished_messages();

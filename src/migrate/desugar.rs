@@ -14,7 +14,7 @@ use std::rc::Rc;
 use super::tree::Span;
 use crate::source::cursor::TokenCursor;
 use crate::source::frontend::tokens::{DeviceTokens, Word};
-use crate::source::lexer::{is_name, is_word, tokenize};
+use crate::source::lexer::{is_name, is_word, string_literal, tokenize};
 use crate::source::{leniency, ptx};
 
 /// What the rewritten code calls.
@@ -99,6 +99,12 @@ fn respell(device: &mut DeviceTokens) {
             ("signed", "__int128") => Some((at..at + 2, "portproof_int128".into())),
             ("__int128" | "__int128_t", _) => Some((at..at + 1, "portproof_int128".into())),
             ("__uint128_t", _) => Some((at..at + 1, "portproof_uint128".into())),
+            ("__func__" | "__FUNCTION__", _) => {
+                function_name(device, at).map(|name| (at..at + 1, format!("\"{name}\"")))
+            }
+            ("__FILE__", _) => {
+                Some((at..at + 1, string_literal(&device.place(&device.words[at]).file.to_string_lossy())))
+            }
             (text, _) => plain_string(text).map(|plain| (at..at + 1, plain)),
         });
     }
@@ -119,6 +125,14 @@ fn respell(device: &mut DeviceTokens) {
     if !edits.is_empty() {
         apply(device, edits);
     }
+}
+
+/// That of the function whose body has this token, unless it is an operator.
+fn function_name(device: &DeviceTokens, at: usize) -> Option<&str> {
+    let extent = device.extents.iter().find(|extent| extent.bodies.iter().any(|body| body.contains(&at)))?;
+    let is_in_lambda =
+        (extent.range.start..at).any(|token| device.word(token) == "]" && device.word(token + 1) == "(");
+    extent.names.first().map(|name| &**name).filter(|name| *name != "operator" && !is_in_lambda)
 }
 
 fn spell_words(words: &[Word]) -> String {

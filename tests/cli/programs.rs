@@ -80,13 +80,13 @@ macro_rules! through_cc {
 }
 
 through_cc! {
-    across_files basic_launch copies device_symbols error_recovery errors graphs_threads lambdas language
-    macro_template_launch managed_memory messages multi_file pointer_tables slab_offsets streams_events textures
+    across_files basic_launch classes copies device_symbols error_recovery errors graphs_threads lambdas language
+    macro_template_launch managed_memory messages multi_file ordering pointer_tables slab_offsets streams_events textures
 }
 
 #[test]
 fn the_runtime_has_no_stray_access_or_undefined_behaviour() {
-    for name in ["copies", "errors", "graphs_threads", "messages"] {
+    for name in ["copies", "errors", "graphs_threads", "ordering"] {
         let example = program(name)
             .built("-O0 -Xcompiler -fsanitize=address,-fsanitize=undefined,-fno-sanitize-recover");
         // The drivers' compilers leak.

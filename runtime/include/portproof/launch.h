@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "../driver_types.h"
+#include "captures.h"
 
 // `CUDA_LAUNCH(grid, block) kernel(x);` stands for `kernel<<<grid, block>>>(x);`.
 #define CUDA_LAUNCH(...) ::portproof::Configured(__VA_ARGS__).fails() ? (void)0 :

@@ -34,6 +34,7 @@ template <int Fraction> struct Narrow {
     friend Narrow operator-(Narrow a, Narrow b) { return (float)a - (float)b; }
     friend Narrow operator*(Narrow a, Narrow b) { return (float)a * (float)b; }
     friend Narrow operator/(Narrow a, Narrow b) { return (float)a / (float)b; }
+    Narrow operator-() const { return -(float)*this; }
     Narrow& operator+=(Narrow other) { return *this = *this + other; }
     Narrow& operator-=(Narrow other) { return *this = *this - other; }
     Narrow& operator*=(Narrow other) { return *this = *this * other; }
@@ -58,5 +59,29 @@ template <int Fraction> struct Narrow {
     inline T##2 __float2##name##2_rn(float x) { return {x, x}; }                                       \
     inline T##2 __float22##name##2_rn(float2 pair) { return {pair.x, pair.y}; }                        \
     inline float2 __##name##22float2(T##2 pair) { return {pair.x, pair.y}; }                           \
+    inline T __hadd(T a, T b) { return a + b; }                                                        \
+    inline T __hsub(T a, T b) { return a - b; }                                                        \
+    inline T __hmul(T a, T b) { return a * b; }                                                        \
+    inline T __hdiv(T a, T b) { return a / b; }                                                        \
+    inline T __hneg(T a) { return -a; }                                                                \
+    inline T __habs(T a) { return std::fabs((float)a); }                                               \
+    inline T __hmin(T a, T b) { return std::fmin((float)a, (float)b); }                                \
+    inline T __hmax(T a, T b) { return std::fmax((float)a, (float)b); }                                \
+    inline bool __heq(T a, T b) { return (float)a == (float)b; }                                       \
+    inline bool __hlt(T a, T b) { return (float)a < (float)b; }                                        \
+    inline bool __hle(T a, T b) { return (float)a <= (float)b; }                                       \
+    inline bool __hgt(T a, T b) { return (float)a > (float)b; }                                        \
+    inline bool __hge(T a, T b) { return (float)a >= (float)b; }                                       \
+    inline bool __hisnan(T a) { return std::isnan((float)a); }                                         \
+    inline T##2 __halves2##name##2(T x, T y) { return {x, y}; }                                        \
+    inline T##2 __##name##2##name##2(T x) { return {x, x}; }                                           \
+    inline T __low2##name(T##2 pair) { return pair.x; }                                                \
+    inline T __high2##name(T##2 pair) { return pair.y; }                                               \
+    inline T##2 operator+(T##2 a, T##2 b) { return {a.x + b.x, a.y + b.y}; }                           \
+    inline T##2 operator-(T##2 a, T##2 b) { return {a.x - b.x, a.y - b.y}; }                           \
+    inline T##2 operator*(T##2 a, T##2 b) { return {a.x * b.x, a.y * b.y}; }                           \
+    inline T##2 __hadd2(T##2 a, T##2 b) { return a + b; }                                              \
+    inline T##2 __hsub2(T##2 a, T##2 b) { return a - b; }                                              \
+    inline T##2 __hmul2(T##2 a, T##2 b) { return a * b; }                                              \
     inline float __low2float(T##2 pair) { return pair.x; }                                             \
     inline float __high2float(T##2 pair) { return pair.y; }

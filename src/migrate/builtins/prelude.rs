@@ -30,7 +30,8 @@ pub(crate) const ON_DEMAND: [(&str, &str); 2] = [
 ];
 
 /// What host code needs besides.
-pub(crate) const HOST_PRELUDE: &str = include_str!("headers/host.h");
+pub(crate) const HOST_PRELUDE: &str =
+    concat!(include_str!("headers/host.h"), include_str!("../../../runtime/include/portproof/captures.h"));
 /// For host code that is read without the host side of Thrust.
 pub(crate) const THRUST_OUTLINE: &str = include_str!("headers/thrust_outline.h");
 

@@ -227,15 +227,21 @@ impl<'a> Printer<'a> {
             let variable = &self.program.variables[number];
             let name = self.names.claim(Some(&variable.name), &[super::names::word(&variable.full_name)]);
             self.globals.insert(number, name.clone());
-            self.define_constant(number, &name)?;
+            let definition = self.initial_value(number, &name, Space::Constant)?;
+            self.output.items.extend(definition);
         }
         Ok(self.globals[&number].clone())
     }
 
-    /// Writes a variable's initial value as a constant at file scope.
-    pub(super) fn define_constant(&mut self, number: VariableId, name: &str) -> Refusable<()> {
+    /// The definition of `name` with a variable's initial value, if it has one.
+    pub(super) fn initial_value(
+        &mut self,
+        number: VariableId,
+        name: &str,
+        space: Space,
+    ) -> Refusable<Option<Pieces>> {
         let (source, variable) = (self.source, &self.program.variables[number]);
-        let Some(value) = &variable.initialiser else { return Ok(()) };
+        let Some(value) = &variable.initialiser else { return Ok(None) };
         let is_alone =
             !source.words(variable.span.start..variable.name_token).any(|word| matches!(word, "," | "{"));
         let start = if is_alone { variable.span.start } else { variable.name_token };
@@ -246,8 +252,7 @@ impl<'a> Printer<'a> {
             bounds: Some(variable.name_token + 1),
             is_in_memory: true,
         };
-        let words =
-            self.spell(&variable.ty, &within(Space::Constant, self.spaces.value(value)), &form)?.words();
+        let words = self.spell(&variable.ty, &within(space, self.spaces.value(value)), &form)?.words();
         let equals = if source.word(end) == "=" { Piece::Token(end) } else { Piece::After(" = ".into()) };
         let comment = source.device.words.get(variable.span.end).map_or("", |end| &end.after);
         let item = code![
@@ -257,7 +262,6 @@ impl<'a> Printer<'a> {
             ";",
             comment
         ];
-        self.output.items.push(item);
-        Ok(())
+        Ok(Some(item))
     }
 }

@@ -193,7 +193,13 @@ impl Printer<'_> {
         self.output.launch.block_threads = bounds.first().copied();
         let budget = register_budget(&bounds);
         self.output.notes.extend(budget.map(|most| Note::Registers { kernel: kernel.into(), most }));
-        let heading = self.heading(function, vec!["__kernel".into(), "void".into()], kernel);
+        let mut words = vec!["__kernel".into(), "void".into()];
+        // PoCL calls a kernel with such a struct at the wrong place on the stack.
+        let is_misplaced = |parameter: &Variable| parameter.ty.record().is_some() && parameter.alignment > 8;
+        if function.parameters.iter().any(|&number| is_misplaced(&program.variables[number])) {
+            words.insert(0, "__attribute__((always_inline))".into());
+        }
+        let heading = self.heading(function, words, kernel);
         self.output.items.push(code![
             heading,
             self.parameter_list(function, body, None, own, added),
@@ -276,7 +282,18 @@ impl Printer<'_> {
             }
             let (initial, counter) =
                 (self.names.claim(None, &[format!("{name}_initial")]), self.temporary("byte"));
-            self.define_constant(number, &initial)?;
+            // OpenCL runs no constructor at file scope.
+            let is_computed =
+                variable.initialiser.iter().flat_map(Node::all).any(|part| part.callee().is_some());
+            let (space, keyword) =
+                if is_computed { (Space::Private, "") } else { (Space::Constant, "__constant ") };
+            let definition = self.initial_value(number, &initial, space)?;
+            match definition {
+                Some(definition) if is_computed => {
+                    copies += &format!("    {}\n", definition.plain(self.source).trim())
+                }
+                _ => self.output.items.extend(definition),
+            }
             let (name, declaration) = if self.shared.copied.contains(&number) {
                 self.container_parameter(number, "__global")?
             } else {
@@ -289,7 +306,7 @@ impl Printer<'_> {
             parameters.push(declaration);
             copies += &format!(
                 "    for (ulong {counter} = 0; {counter} < sizeof({initial}); {counter}++)\n        \
-                 ((__global uchar*){name})[{counter}] = ((__constant uchar*)&{initial})[{counter}];\n"
+                 ((__global uchar*){name})[{counter}] = (({keyword}uchar*)&{initial})[{counter}];\n"
             );
         }
         if !parameters.is_empty() {

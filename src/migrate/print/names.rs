@@ -42,6 +42,17 @@ fn outside_families(name: String) -> String {
     if is_reserved(&name) && is_reserved(&format!("{name}_")) { format!("own_{name}") } else { name }
 }
 
+/// Of a name that is made up. Those of templates' instances have no bound, and PoCL makes a file of a kernel's.
+const LONGEST: usize = 64;
+
+fn shortened(name: &str) -> String {
+    if name.len() <= LONGEST {
+        return name.into();
+    }
+    let start = &name[..name.floor_char_boundary(LONGEST - 16)];
+    start.rsplit_once('_').map_or(start, |(words, _)| words).into()
+}
+
 pub(super) struct Names<'a> {
     authors: &'a AuthorNames<'a>,
     /// Those given out at file scope.
@@ -122,6 +133,8 @@ impl<'a> Names<'a> {
 
     /// The author's name if it is free, or else the first of `others` that is new, or else a numbered one.
     pub fn claim(&mut self, own: Option<&str>, others: &[String]) -> String {
+        let others = Vec::from_iter(others.iter().map(|name| shortened(name)));
+        let own = own.filter(|own| own.len() <= LONGEST || self.authors.source.spelt.contains(*own));
         let stem = others.first().map_or(own.unwrap_or_default(), |first| first).trim_end_matches('_');
         let renamed = own.filter(|own| is_reserved(own)).map(|own| format!("{own}_"));
         let mut made = renamed

@@ -18,7 +18,7 @@ target_link_libraries(portproof_runtime PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
 # The .cu files are plain C++ now. Their device code is in the .cl files.
 set_source_files_properties(${cuda_sources} PROPERTIES
     LANGUAGE CXX
-    COMPILE_OPTIONS "${cuda_options};-Wno-unknown-pragmas;-includecuda_runtime.h")
+    COMPILE_OPTIONS "${cuda_options};-Wno-unknown-pragmas;-Wno-unused-parameter;-Wno-unused-function;-Wno-psabi;-includecuda_runtime.h")
 add_executable(migrated_program ${cuda_sources} ${other_sources})
 set_target_properties(migrated_program PROPERTIES OUTPUT_NAME ${program} CXX_STANDARD ${standard})
 target_include_directories(migrated_program PRIVATE ${include_folders})
@@ -26,6 +26,12 @@ target_compile_options(migrated_program PRIVATE ${options} ${preprocessor_option
 target_link_options(migrated_program PRIVATE ${options})
 target_link_directories(migrated_program PRIVATE ${library_folders})
 target_link_libraries(migrated_program PRIVATE portproof_runtime ${libraries})
+
+# Intel's runtime for CPUs may bring a newer libstdc++, and does not load into a program that has the system's.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.a OUTPUT_VARIABLE static_cxx)
+if(IS_ABSOLUTE "${static_cxx}" AND libraries MATCHES "^(-lm;?|-lpthread;?)*$")
+    target_link_options(migrated_program PRIVATE -static-libstdc++)
+endif()
 
 # Puts the text of STEM.cl into the program, again whenever it changes.
 function(add_port name stem)

@@ -74,9 +74,16 @@ impl Adapter {
     fn calls_that_cannot_link(&self) -> String {
         let mut names = std::collections::BTreeSet::new();
         for (_, text) in runtime_files().iter().filter(|(path, _)| path.starts_with("include")) {
-            names.extend(words(&tokenize(text, 0)).filter(|word| self.has_name(word)).cloned());
+            names.extend(
+                words(&tokenize(text, 0))
+                    .filter(|word| self.has_name(word))
+                    .map(|word| word.trim_end_matches("_v2").to_owned()),
+            );
         }
-        let labels: String = names.iter().map(|name| format!(".globl {name}\n{name}:\n")).collect();
-        format!("asm(R\"(.data\n{labels}.quad \"{}\"\n)\");\n", self.what_it_needs())
+        let labels: String = names
+            .iter()
+            .map(|name| format!(".weak {name}, {name}_v2\n.set {name}, 1f\n.set {name}_v2, 1f\n"))
+            .collect();
+        format!("asm(R\"(.data\n{labels}1: .quad \"{}\"\n)\");\n", self.what_it_needs())
     }
 }

@@ -157,11 +157,8 @@ impl Invocation {
             "debug" => self.host.push("-g".into()),
             "disable-warnings" => self.host.push("-w".into()),
             "v" | "verbose" => self.is_verbose = true,
-            "default-stream" if value == "per-thread" => {
-                return Err(Error::bad_input(
-                    "a default stream for each thread is not supported; launch in `cudaStreamPerThread`",
-                ));
-            }
+            // The legacy stream keeps every order that a thread's own would.
+            "default-stream" => {}
             _ if listed(IMPOSSIBLE, name) => {
                 return Err(Error::bad_input(format!(
                     "`{}` has no meaning for OpenCL; `portproof migrate` writes the kernels",
@@ -187,6 +184,12 @@ impl Invocation {
         self.inputs.iter().filter_map(|input| {
             if let Input::Source(file, language) = input { Some((file, *language)) } else { None }
         })
+    }
+
+    /// Whether the struct that stands for a lambda needs a newer standard than was asked for.
+    pub fn needs_cxx14(&self) -> bool {
+        let is_older = self.standard.as_ref().is_some_and(|name| name.ends_with("++11"));
+        is_older && self.options.predefined("__CUDACC_EXTENDED_LAMBDA__").is_some()
     }
 
     pub fn links(&self, library: &str) -> bool {

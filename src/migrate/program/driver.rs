@@ -14,7 +14,7 @@ use crate::base::error::{Error, ErrorKind};
 use crate::base::files::{self, FileError};
 use crate::migrate::on_large_stack;
 use crate::source::frontend::host::{self, Lines};
-use crate::source::lexer::string_literal;
+use crate::source::lexer::{listed, string_literal};
 use crate::source::library::bundled;
 use crate::source::sources::line_directive;
 
@@ -149,6 +149,9 @@ impl Driver<'_> {
         command.args(
             standard.iter().filter(|name| name.contains("++") != is_c).map(|name| format!("-std={name}")),
         );
+        if language == Language::Cuda && self.invocation.needs_cxx14() {
+            command.arg("-std=c++14");
+        }
         command.args(self.invocation.compiler_macros(language)).args(macros).args(host);
         for folder in first.iter().chain(&options.include_dirs) {
             command.arg("-I").arg(folder);
@@ -156,7 +159,13 @@ impl Driver<'_> {
         command.arg("-isystem").arg(self.top.join("include"));
         if language == Language::Cuda {
             command
-                .args(["-Wno-unknown-pragmas", "-Wno-unused-parameter", "-include"])
+                .args([
+                    "-Wno-unknown-pragmas",
+                    "-Wno-unused-parameter",
+                    "-Wno-unused-function",
+                    "-Wno-psabi",
+                    "-include",
+                ])
                 .arg(self.top.join("include/cuda_runtime.h"));
         }
         command.args(headers.iter().flat_map(|header| ["-include", header]));
@@ -293,6 +302,25 @@ impl Driver<'_> {
         )
     }
 
+    /// Intel's runtime for CPUs may bring a newer libstdc++, and does not load into a program that has the system's.
+    /// Two copies are safe where the program shares no C++ with another library.
+    fn can_link_cxx_statically(&self) -> bool {
+        let Invocation { compiler, host, inputs, .. } = self.invocation;
+        let is_own = |input: &Input| match input {
+            Input::Source(..) => true,
+            Input::Object(file) => !file.to_string_lossy().contains(".so"),
+            Input::Library(name) => listed("m pthread rt dl gomp cufft", name),
+            Input::LinkerOption(_) => false,
+        };
+        let is_installed = || {
+            let found = Command::new(compiler).arg("-print-file-name=libstdc++.a").output();
+            found.is_ok_and(|found| found.stdout.starts_with(b"/"))
+        };
+        inputs.iter().all(is_own)
+            && !host.iter().any(|flag| listed("-shared -fsanitize*", flag))
+            && is_installed()
+    }
+
     fn link(&self, inputs: Vec<Input>, program: &Path) -> Result<(), Error> {
         let mut command = Command::new(&self.invocation.compiler);
         command.args(&self.invocation.host).arg("-o").arg(program);
@@ -315,10 +343,11 @@ impl Driver<'_> {
         for folder in [&self.top.join("lib64")].into_iter().chain(&self.invocation.library_folders) {
             command.arg(format!("-L{}", folder.display()));
         }
-        self.run(command.args([
+        let is_static = self.can_link_cxx_statically();
+        self.run(command.args(is_static.then_some("-static-libstdc++")).args([
             "-lcudadevrt",
             "-lcudart_static",
-            "-lstdc++",
+            if is_static { "-l:libstdc++.a" } else { "-lstdc++" },
             "-lm",
             "-lrt",
             "-lpthread",

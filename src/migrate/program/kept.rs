@@ -278,6 +278,7 @@ impl Program {
         });
         let standard =
             standard.as_deref().and_then(|name| name.split_once("++")).map_or("17", |(_, year)| year);
+        let standard = if self.invocation.needs_cxx14() { "14" } else { standard };
         let settings =
             format!("set(program {})\nset(standard {})\n{}", quoted(name), quoted(standard), lists.concat());
         let (start, end) = CMAKE.split_once("@settings@\n").unwrap_or_default();

@@ -135,6 +135,7 @@ fn translate_kernels(sources: &Sources, host: &HostCode) -> Result<Translation, 
     device.kernels.retain(|kernel| host.kernels.iter().any(|own| own.name == kernel.name));
     // A launch may stand where `__CUDA_ARCH__` is not defined.
     device.whole.clone_from(&host.whole);
+    device.host_headers.clone_from(&host.headers);
     translate_tokens(device, sources, &[], WantedKernels::All, Launcher::Runtime)
 }
 

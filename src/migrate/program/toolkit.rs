@@ -27,6 +27,14 @@ const PARTS: &str = "builtin_types.h channel_descriptor.h cuda_profiler_api.h cu
     device_functions.h device_launch_parameters.h device_types.h driver_functions.h math_functions.h sm_20_atomic_functions.h \
     surface_types.h texture_fetch_functions.h texture_types.h vector_functions.h";
 
+/// Other headers that only include one.
+const ALIASES: [(&str, &str); 4] = [
+    ("cooperative_groups/reduce.h", "cooperative_groups.h"),
+    ("cooperative_groups/scan.h", "cooperative_groups.h"),
+    ("cublas_api.h", "cublas_v2.h"),
+    ("nvToolsExt.h", "nvtx3/nvToolsExt.h"),
+];
+
 /// Each file of the runtime, by its path under a folder that holds `include` and `src`.
 pub(super) fn runtime_files() -> Vec<(PathBuf, String)> {
     let own = files::embedded_texts(&RUNTIME).into_iter().filter(|(path, _)| !path.starts_with("libraries"));
@@ -34,11 +42,13 @@ pub(super) fn runtime_files() -> Vec<(PathBuf, String)> {
     let header = |name: &str, text: String| (Path::new("include").join(name), text);
     found.extend(PARTS.split_whitespace().map(|name| header(name, "#include \"cuda_runtime.h\"\n".into())));
     found.extend(Libraries::Program.headers().iter().map(|(name, text)| header(name, text.to_string())));
-    found.push(header("cooperative_groups/reduce.h", "#include \"../cooperative_groups.h\"\n".into()));
+    found.extend(ALIASES.map(|(name, real)| header(name, format!("#include <{real}>\n"))));
     for (name, text) in
         STUB_HEADERS.iter().filter(|(name, _)| ["cuComplex.h", "math_constants.h"].contains(name))
     {
         let lines: String = text.split_inclusive('\n').filter(|line| !line.starts_with("#line")).collect();
+        // In C, a function that is only `inline` has no definition.
+        let lines = lines.replace("__host__ __device__ inline", "static inline");
         found.push(header(
             name,
             format!("#include <float.h>\n#include <math.h>\n\n#include \"cuda_runtime.h\"\n\n{lines}"),
@@ -158,7 +168,7 @@ impl Toolkit {
         let script = format!("EXTERN(cudaMalloc)\nINPUT({library:?} -lstdc++ -lm -ldl -lpthread)\n");
         self.put("lib64/libcudart.so", script.as_bytes())?;
         // Build files link these whether they use them or not. A call into one fails to link, by its name.
-        for name in ["cudadevrt", "cuda", "cublasLt", "culibos", "curand", "curand_static"] {
+        for name in ["cudadevrt", "cuda", "cublasLt", "culibos", "curand", "curand_static", "nvToolsExt"] {
             self.put(format!("lib64/lib{name}.a"), b"!<arch>\n")?;
         }
         self.put(STAMP, stamp().as_bytes())?;

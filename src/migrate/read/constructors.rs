@@ -178,6 +178,10 @@ impl<'a> Reader<'a> {
         for pair in children.windows(2).filter(|pair| pair[1].is_expression()) {
             // As in `values()`.
             let (ty, at) = (self.ty(pair[1].ty()), function.name_token);
+            if pair[0].kind() != CXCursor_MemberRef && ty.record().is_none() {
+                // The 3 in `Base<3>(x)`.
+                continue;
+            }
             let is_zeroed = pair[1].kind() == CXCursor_UnexposedExpr
                 && pair[1].children().is_empty()
                 && pair[1].extent().is_none();

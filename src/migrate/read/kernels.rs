@@ -12,9 +12,13 @@ use crate::migrate::remark::{Problem, Reason};
 use crate::migrate::source::Source;
 use crate::migrate::template_of;
 use crate::migrate::tree::{DeviceProgram, FunctionId};
+use crate::source::lexer::listed;
 
 /// Each shows one more level of base classes.
 const MOST_READINGS: usize = 8;
+
+/// A program uses few of these, so none is guessed.
+const LIBRARY_KERNELS: &str = "thrust::* cub::* curand*";
 
 /// A kernel, or an instance of one.
 pub(in crate::migrate) struct KernelEntry {
@@ -53,8 +57,9 @@ pub(in crate::migrate) fn read(
     });
     instances.extend(launched);
     let certain = instances.len();
-    let lacking: Vec<_> =
-        templates().filter(|kernel| instances.iter().all(|name| template_of(name) != kernel.name)).collect();
+    let lacking: Vec<_> = templates()
+        .filter(|kernel| !has_instance(&instances, &kernel.name) && !listed(LIBRARY_KERNELS, &kernel.name))
+        .collect();
     for (name, arguments) in
         if lacking.is_empty() { Vec::new() } else { guesses::instances(&source.device.whole) }
     {

@@ -14,6 +14,7 @@ use crate::migrate::builtins::{HOST_PRELUDE, THRUST_OUTLINE};
 use crate::migrate::clang::{Clang, Diagnostic};
 use crate::migrate::source::Source;
 use crate::source::cursor;
+use crate::source::frontend::is_known_header;
 use crate::source::frontend::tokens::KernelDeclaration;
 use crate::source::lexer::listed;
 use crate::source::library::bundled::Libraries;
@@ -50,7 +51,11 @@ pub(super) fn launched_instances(clang: &Clang, source: &Source) -> (Vec<String>
     let is_standard = |header: &&String| {
         !header.contains(['.', '/']) || listed("std* math.h string.h time.h sys/* unistd.h", header)
     };
-    let headers: String = source.device.headers.iter().filter(is_standard).map(installed).collect();
+    let of_others = source.device.host_headers.iter().filter(|header| {
+        is_standard(header) || !listed("cu* nv* thrust/*", header) && !is_known_header(header)
+    });
+    let headers: String =
+        source.device.headers.iter().filter(is_standard).chain(of_others).map(installed).collect();
     let mut prelude = [IMPLIED_HEADERS, &headers, &source.unexpanded_prelude, HOST_PRELUDE].concat();
     if source.libraries != Libraries::Program {
         prelude += THRUST_OUTLINE;

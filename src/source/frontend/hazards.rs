@@ -8,6 +8,7 @@ use super::headers;
 use super::preprocess::{UncertainBranch, Unit};
 use super::select::{Selection, signature};
 use crate::source::lexer::{listed, words};
+use crate::source::library::bundled;
 
 pub(super) struct Review<'a> {
     pub unit: &'a Unit,
@@ -125,6 +126,7 @@ impl Review<'_> {
         while i < syntax.tokens.len() {
             let operand = match syntax.at(i) {
                 _ if !selection.keeps[i] => i..i,
+                _ if bundled::name_of(&self.unit.files[syntax.tokens[i].at.file as usize]).is_some() => i..i,
                 "decltype" | "sizeof" | "noexcept" => syntax.inside(i + 1),
                 "&" if syntax.at(i + 2) == "::" && syntax.at(i + 4) != "(" => i + 3..i + 4,
                 _ => i..i,

@@ -135,6 +135,7 @@ pub(super) fn select<'a>(
 struct Index<'a> {
     syntax: &'a Syntax<'a>,
     classes: HashSet<&'a str>,
+    defined_classes: HashSet<&'a str>,
     namespaces: HashSet<&'a str>,
     /// The names of functions that are marked for the device anywhere.
     device_functions: HashSet<&'a str>,
@@ -151,6 +152,7 @@ impl<'a> Index<'a> {
         let mut index = Self {
             syntax,
             classes: Default::default(),
+            defined_classes: Default::default(),
             namespaces: Default::default(),
             device_functions: Default::default(),
             device_signatures: Default::default(),
@@ -193,6 +195,7 @@ impl<'a> Index<'a> {
         }
         let tag = declaration.tag.map(|i| syntax.at(i));
         self.classes.extend(tag);
+        self.defined_classes.extend(declaration.body.as_ref().and(tag));
         declaration.members.iter().for_each(|member| self.add(member, tag.unwrap_or_default()));
     }
 
@@ -308,6 +311,12 @@ impl<'a> Index<'a> {
     /// Whether it is device code, or made only of built-in types and such declarations before it.
     fn could_be_argument(&self, declaration: &Declaration, plain: &mut HashSet<&'a str>) -> bool {
         let syntax = self.syntax;
+        // Such as `class Solver;` or `template class Solver<float>;`, for a class that has its own turn.
+        if declaration.body.is_none()
+            && declaration.tag.is_some_and(|tag| self.defined_classes.contains(syntax.at(tag)))
+        {
+            return false;
+        }
         if declaration.range.clone().any(|i| syntax.at(i) == "__device__") {
             plain.extend(declaration.tag.map(|i| syntax.at(i)));
             return self.owner(declaration).is_none();

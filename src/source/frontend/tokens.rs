@@ -79,6 +79,8 @@ pub(crate) struct DeviceTokens {
     pub undefined: BTreeSet<Rc<str>>,
     /// Host code and all, expanded.
     pub whole: String,
+    /// The headers of a whole program's host code, which are all installed.
+    pub host_headers: BTreeSet<String>,
 }
 
 impl DeviceTokens {

@@ -23,10 +23,31 @@ pub(crate) const INTRINSICS: &str = header!("intrinsics.h");
 /// The words that show that [`INTRINSICS`] is needed.
 pub(crate) const INTRINSIC_WORDS: &str = "__v* __dp2a* __fns __nv_* __ptx_*";
 
+macro_rules! host_type {
+    ($headers:literal, $heading:literal, $name:literal, $words:literal $(, $more:literal)?) => {
+        ($headers, $name, concat!(
+            "#ifndef PORTPROOF_", $name, "\n#define PORTPROOF_", $name, "\nnamespace std { ",
+            $heading, " ", $name, " { unsigned long __bytes[", $words, "]; }; ", $($more,)? "}\n#endif\n"
+        ))
+    };
+}
+
+/// Types that only host code can use, with their sizes in libstdc++, so that device code can use a class that has one.
+const HOST_TYPES: [(&str, &str, &str); 8] = [
+    host_type!("string iostream sstream fstream", "class", "string", 4),
+    host_type!("vector", "template <class> class", "vector", 3, "template <> class vector<bool>; "),
+    host_type!("set", "template <class> class", "set", 6),
+    host_type!("map", "template <class, class> class", "map", 6),
+    host_type!("unordered_map", "template <class, class> class", "unordered_map", 7),
+    host_type!("functional", "template <class> class", "function", 4),
+    host_type!("memory", "template <class> class", "shared_ptr", 2),
+    host_type!("memory", "template <class> class", "unique_ptr", 1),
+];
+
 /// The parts of the standard library that `#include <header>` brings, and that device code needs.
 /// `uses` tells whether that has a word of a list.
 pub(crate) fn standard_parts(header: &str, uses: &dyn Fn(&str) -> bool) -> Vec<&'static str> {
-    let needs = |headers, words| listed(headers, header) && uses(words);
+    let needs = |headers: &str, words: &str| listed(headers, header) && uses(words);
     let parts = [
         (needs("array functional", "array"), include_str!("array.h")),
         (needs("tuple functional", "tuple tie make_tuple"), include_str!("tuple.h")),
@@ -38,5 +59,7 @@ pub(crate) fn standard_parts(header: &str, uses: &dyn Fn(&str) -> bool) -> Vec<&
     if !parts.is_empty() || !header.contains('.') && uses("std") && uses_utility {
         parts.insert(0, include_str!("utility.h"));
     }
+    let host_types = HOST_TYPES.iter().filter(|(headers, name, _)| needs(headers, name) && uses("std"));
+    parts.extend(host_types.map(|(_, _, text)| *text));
     parts
 }

@@ -21,13 +21,15 @@ const MAX_OPERAND_TOKENS: usize = 256;
 struct Effects {
     arguments: HashSet<usize>,
     object: bool,
+    /// The same, for a call with no arguments: a getter often has the name of a setter.
+    object_without_arguments: bool,
 }
 
 /// Each such call's opening parenthesis, with the reason to decline it.
 pub(super) fn hazards(tokens: &Preprocessed, functions: &[FunctionOutline]) -> Vec<(usize, String)> {
     let mut known: HashMap<&str, Effects> = HashMap::new();
     for name in (0..tokens.len()).map(|at| tokens.at(at)).filter(|name| name.starts_with("atomic")) {
-        known.insert(name, Effects { arguments: [0].into(), object: false });
+        known.insert(name, Effects { arguments: [0].into(), ..Effects::default() });
     }
     // A constructor changes only what it makes.
     let types = (0..tokens.len()).filter(|&at| matches!(tokens.before(at), "struct" | "class" | "union"));
@@ -42,6 +44,11 @@ pub(super) fn hazards(tokens: &Preprocessed, functions: &[FunctionOutline]) -> V
         let overloads = known.entry(name).or_default();
         overloads.arguments.extend(effects.arguments);
         overloads.object |= effects.object;
+        let first = tokens.items(function.parameters).into_iter().next().unwrap_or_default();
+        let is_optional = first.len() < 2 && tokens.at(first.start) == "void"
+            || first.is_empty()
+            || first.clone().any(|i| matches!(tokens.at(i), "=" | "..." | "."));
+        overloads.object_without_arguments |= effects.object && (is_optional || name == "operator");
     }
     let mut found = Vec::new();
     let mut open_calls: Vec<usize> = Vec::new();
@@ -245,7 +252,7 @@ fn changed(tokens: &Preprocessed, range: Range<usize>, known: &HashMap<&str, Eff
             let arguments = tokens.items(at + 1).into_iter().enumerate();
             let passed = arguments.filter(|(position, _)| effects.arguments.contains(position));
             found.extend(passed.filter_map(|(_, mut argument)| argument.find(|&i| is_variable(tokens, i))));
-            if effects.object {
+            if if tokens.at(at + 2) == ")" { effects.object_without_arguments } else { effects.object } {
                 // With no object named, two calls meet in the state that the function keeps.
                 found.push(if is_variable(tokens, at) { at } else { at.saturating_sub(2) });
             }

@@ -9,6 +9,8 @@ struct cudaDeviceProp {
     int maxThreadsDim[3], maxGridSize[3];
 };
 typedef struct cudaArray* cudaArray_t;
+enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeHost, cudaMemoryTypeDevice, cudaMemoryTypeManaged };
+struct cudaPointerAttributes { cudaMemoryType type; int device; void *devicePointer, *hostPointer; };
 
 // The type of what a missing header would declare.
 struct portproof_any {
@@ -22,3 +24,13 @@ cudaError_t cudaFree(const void*);
 cudaError_t cudaMemcpy(void*, const void*, size_t, cudaMemcpyKind);
 cudaError_t cudaMemset(void*, int, size_t);
 const char* cudaGetErrorString(cudaError_t);
+const char* cudaGetErrorName(cudaError_t);
+
+// Other common calls. Each that is missing here costs one more reading of the file.
+#define PORTPROOF_CALL(name) template <class... A> cudaError_t cuda##name(A&&...);
+PORTPROOF_CALL(MemcpyAsync) PORTPROOF_CALL(MemsetAsync) PORTPROOF_CALL(MemcpyToSymbol) PORTPROOF_CALL(MemcpyFromSymbol)
+PORTPROOF_CALL(MallocHost) PORTPROOF_CALL(FreeHost) PORTPROOF_CALL(HostRegister) PORTPROOF_CALL(PointerGetAttributes)
+PORTPROOF_CALL(GetDevice) PORTPROOF_CALL(SetDevice) PORTPROOF_CALL(GetDeviceCount) PORTPROOF_CALL(GetDeviceProperties)
+PORTPROOF_CALL(StreamCreate) PORTPROOF_CALL(StreamDestroy) PORTPROOF_CALL(StreamSynchronize) PORTPROOF_CALL(PeekAtLastError)
+PORTPROOF_CALL(EventCreate) PORTPROOF_CALL(EventDestroy) PORTPROOF_CALL(EventRecord) PORTPROOF_CALL(EventSynchronize)
+PORTPROOF_CALL(EventElapsedTime)

@@ -234,7 +234,7 @@ impl<'a> MacroRestorer<'a> {
         let undefined: Vec<String> = device
             .undefined
             .iter()
-            .filter(|name| !is_reserved(name))
+            .filter(|name| !is_reserved(name) && !name.starts_with("__"))
             .map(|name| format!("defined({name})"))
             .collect();
         if !undefined.is_empty() {

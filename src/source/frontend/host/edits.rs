@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::super::error::{Refusal, RefusalCause};
 use super::super::preprocess::{Stretch, Unit};
 use super::stubs;
-use crate::source::lexer::{Token, lines, listed, tokenize};
+use crate::source::lexer::{Token, lines, listed, spell, tokenize};
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Edit {
@@ -108,7 +108,10 @@ struct Spelling {
     definition: Option<usize>,
 }
 
-const IN_MACRO: &str = "a macro makes only a part of this device code; write this use of the macro out";
+pub(super) fn in_macro(at: &Token) -> Refusal {
+    RefusalCause::HostCode("a macro makes only a part of this device code; write this use of the macro out")
+        .at(at)
+}
 
 impl Spellings {
     pub fn of(unit: &Unit) -> Self {
@@ -136,7 +139,7 @@ impl Spellings {
             {
                 Ok((first.file, first.bytes.start..last.bytes.end))
             }
-            _ => Err(RefusalCause::HostCode(IN_MACRO).at(&unit.tokens[tokens.start])),
+            _ => Err(in_macro(&unit.tokens[tokens.start])),
         }
     }
 
@@ -159,6 +162,27 @@ impl Spellings {
         }
         self.brackets(unit, token..token + 1).map(|(file, bytes)| (file, bytes.end))
     }
+}
+
+/// The edits, each with its file, that put new text in the place of ranges of tokens, which are in order.
+/// A macro call that makes an end of one is written out.
+pub(super) fn replacements(unit: &Unit, new: &[(Range<usize>, String)]) -> Vec<(usize, Edit)> {
+    let share_a_call = |a: &(Range<usize>, String), b: &(Range<usize>, String)| {
+        b.0.start < piece_of(unit, a.0.end - 1).expanded.end
+    };
+    let edit = |group: &[(Range<usize>, String)]| {
+        let (first, last) =
+            (piece_of(unit, group[0].0.start), piece_of(unit, group[group.len() - 1].0.end - 1));
+        let (mut text, mut done) = (String::new(), first.expanded.start);
+        for (range, value) in group {
+            text += &format!("{} {value} ", spell(&unit.tokens[done..range.start]));
+            done = range.end;
+        }
+        text += &spell(&unit.tokens[done..last.expanded.end]);
+        let (start, end) = (&unit.written[first.written.start], &unit.written[last.written.end - 1]);
+        (start.at.file as usize, Edit::new(start.bytes.start..end.bytes.end, text.trim().into()))
+    };
+    new.chunk_by(share_a_call).map(edit).collect()
 }
 
 fn piece_of(unit: &Unit, token: usize) -> &Stretch {

@@ -3,27 +3,26 @@
 //! ```text
 //! void f(float* x) { each<<<1, 8>>>([=] __device__ (int i) { x[i] = 0; }); }
 //!
-//! template <class portproof_x> struct portproof_lambda_1 { portproof_x x; __device__ auto operator()(int i) const { x[i] = 0; } };
-//! void f(float* x) { each<<<1, 8>>>((portproof_lambda_1<decltype(portproof_copy_of(x))>{x})); }
+//! template <class portproof_x> struct lambda_9f3a { portproof_x x; ... __device__ auto operator()(int i) const { x[i] = 0; } };
+//! void f(float* x) { each<<<1, 8>>>((lambda_9f3a<typename portproof_copy<decltype(x)>::type>(x))); }
 //! ```
 //!
-//! A name is captured if the function declares it before the lambda, in a block that is still open.
-//! One that is missed is undeclared in the struct, and the compiler says so.
+//! What is captured is decided by tokens. A local that is missed is undeclared in the struct, and the compiler says so.
+//! Where it would mean a global variable instead, the compiler is made to confirm that no local hides that one.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 
 use super::super::declarations::{Declaration, DeclarationKind, Syntax};
 use super::super::error::{FrontendError, Refusal, RefusalCause};
 use super::super::preprocess::Unit;
 use super::super::select::DEVICE_FUNCTION;
-use super::edits::{Edit, EditedFile, Lines, Spellings};
+use super::edits::{Edit, EditedFile, Lines, Spellings, replacements};
+use super::scopes::{self, Locals, Member};
 use super::stubs;
-use crate::source::lexer::{listed, spell};
+use crate::base::digest;
+use crate::source::lexer::spell;
 use crate::source::sources::Sources;
-
-/// The type of a captured copy. Declaring it again does no harm.
-const COPY: &str = "template <class T> T portproof_copy_of(T); ";
 
 /// The same sources, with new texts for the files that have extended lambdas. Every line keeps its number.
 pub(crate) fn with_named_lambdas(sources: &Sources) -> Result<Sources, FrontendError> {
@@ -39,37 +38,53 @@ pub(crate) fn with_named_lambdas(sources: &Sources) -> Result<Sources, FrontendE
 
 fn name_all(unit: &Unit, files: &mut [EditedFile]) -> Result<(), Refusal> {
     let (syntax, spellings) = (&Syntax::new(&unit.tokens)?, Spellings::of(unit));
-    let mut count = 0;
-    for outermost in &syntax.declarations()?.all {
-        let (mut structs, mut pending) = (String::new(), vec![outermost]);
-        while let Some(function) = pending.pop() {
-            pending.extend(&function.members);
-            let is_host =
-                function.form == DeclarationKind::Function && !syntax.has(function, DEVICE_FUNCTION);
-            let (Some(body), true) = (&function.body, is_host) else { continue };
-            let mut done = 0;
-            for start in body.clone() {
-                let Some(lambda) = Lambda::at(syntax, start).filter(|_| start >= done) else { continue };
-                (done, count) = (lambda.body.end, count + 1);
-                let name = format!("portproof_lambda_{count}");
-                let (definition, value) = lambda.as_struct(syntax, [outermost, function], &name)?;
-                let (file, bytes) = spellings.brackets(unit, start..done)?;
-                files[file].edits.push(Edit::new(bytes, value));
-                structs += &definition;
-            }
+    let all = &syntax.declarations()?.all;
+    // The structs that go before each token.
+    let mut structs: BTreeMap<usize, String> = BTreeMap::new();
+    // Each declaration, after the classes that it is in.
+    let mut pending: Vec<Vec<&Declaration>> = all.iter().map(|one| vec![one]).collect();
+    while let Some(nest) = pending.pop() {
+        let function = nest[nest.len() - 1];
+        pending.extend(function.members.iter().map(|member| [&nest[..], &[member]].concat()));
+        let is_host = function.form == DeclarationKind::Function && !syntax.has(function, DEVICE_FUNCTION);
+        let (Some(body), true) = (&function.body, is_host) else { continue };
+        let mut values = Vec::<(Range<usize>, String)>::new();
+        for start in body.clone() {
+            let is_outermost = values.last().is_none_or(|(last, _)| start >= last.end);
+            let Some(lambda) = Lambda::at(syntax, start).filter(|_| is_outermost) else { continue };
+            let site = Site::new(syntax, all, &nest);
+            // The linker takes two structs of one name, from two files, for one.
+            let at = syntax.tokens[start].at;
+            let origin = (unit.files[at.file as usize].file_name(), at.line, start - function.range.start);
+            let sum = digest::of_bytes(format!("{origin:?}{}", site.text(function.range.clone())).as_bytes());
+            let named = site.name(&lambda, &format!("lambda_{}", &sum[..10]))?;
+            *structs.entry(named.before).or_default() += &named.definition;
+            values.push((start..lambda.body.end, named.value));
         }
-        if !structs.is_empty() {
-            let (file, byte) = spellings.written_start(unit, outermost.range.start)?;
-            files[file].edits.push(Edit::new(byte..byte, format!("{COPY}{structs}")));
-        }
+        replacements(unit, &values).into_iter().for_each(|(file, edit)| files[file].edits.push(edit));
+    }
+    for (token, text) in structs {
+        let (file, byte) = spellings.written_start(unit, token)?;
+        files[file].edits.push(Edit::new(byte..byte, text));
     }
     Ok(())
 }
 
+/// The struct for a lambda.
+struct Named {
+    definition: String,
+    /// The token that the definition goes before.
+    before: usize,
+    /// The expression that makes one.
+    value: String,
+}
+
 struct Lambda {
-    /// Each with its brackets.
+    /// Without their brackets.
     captures: Range<usize>,
     parameters: Range<usize>,
+    /// From the end of the parameters to the brace.
+    qualifiers: Range<usize>,
     body: Range<usize>,
     is_for_host: bool,
 }
@@ -82,190 +97,224 @@ impl Lambda {
         let marks = syntax.after(start);
         let open = (marks..).find(|&i| !matches!(syntax.at(i), "__host__" | "__device__"))?;
         syntax.find(marks..open, "__device__")?;
-        let brace = syntax.find_outside_brackets(open, &["{"]);
+        let (has_parameters, brace) = (syntax.at(open) == "(", syntax.find_outside_brackets(open, &["{"]));
         Some(Self {
-            captures: start..marks,
-            parameters: open..if syntax.at(open) == "(" { syntax.after(open) } else { open },
+            captures: syntax.inside(start),
+            parameters: if has_parameters { syntax.inside(open) } else { open..open },
+            qualifiers: if has_parameters { syntax.after(open) } else { open }..brace,
             body: brace..syntax.after(brace),
             is_for_host: syntax.find(marks..open, "__host__").is_some(),
         })
     }
+}
 
-    /// The definition of the struct, and the expression that makes one. `around` are the declarations that it is in.
-    fn as_struct(
-        &self,
-        syntax: &Syntax,
-        around: [&Declaration; 2],
-        name: &str,
-    ) -> Result<(String, String), Refusal> {
-        let text = |range: Range<usize>| Vec::from_iter(syntax.texts(range)).join(" ");
-        let scope = Scope::before(syntax, around[1], self.captures.start);
-        // Each member's name and value.
-        let mut members: Vec<(&str, String)> = Vec::new();
-        for capture in syntax.items(syntax.inside(self.captures.start)) {
+struct Capture {
+    name: String,
+    value: String,
+    is_array: bool,
+}
+
+/// What a lambda takes from around it.
+#[derive(Default)]
+struct Closure<'a> {
+    captures: Vec<Capture>,
+    /// The types that it uses of the class, which it then knows as `portproof_class`.
+    class_types: BTreeSet<&'a str>,
+    needs_class: bool,
+    has_object: bool,
+    globals: BTreeSet<&'a str>,
+    /// Its qualifiers and body, with the class's members named through the struct.
+    code: String,
+}
+
+impl Closure<'_> {
+    fn capture(&mut self, name: &str, value: &str, is_array: bool) {
+        if self.captures.iter().all(|capture| capture.name != name) {
+            self.captures.push(Capture { name: name.into(), value: value.into(), is_array });
+        }
+    }
+}
+
+/// The function that a lambda is in.
+struct Site<'a> {
+    syntax: &'a Syntax<'a>,
+    all: &'a [Declaration],
+    /// The classes around the function, and then itself.
+    nest: &'a [&'a Declaration],
+    function: &'a Declaration,
+    class: Option<&'a Declaration>,
+}
+
+impl<'a> Site<'a> {
+    fn new(syntax: &'a Syntax<'a>, all: &'a [Declaration], nest: &'a [&'a Declaration]) -> Self {
+        let function = nest[nest.len() - 1];
+        let is_owner = |class: &&Declaration| {
+            class.body.is_some()
+                && class.tag.zip(function.qualifier).is_some_and(|(a, b)| syntax.at(a) == syntax.at(b))
+        };
+        let class = nest.iter().rev().nth(1).copied().or_else(|| all.iter().find(is_owner));
+        Self { syntax, all, nest, function, class }
+    }
+    fn text(&self, range: Range<usize>) -> String {
+        Vec::from_iter(self.syntax.texts(range)).join(" ")
+    }
+
+    fn is_global_variable(&self, name: &str) -> bool {
+        let mut earlier = self.all.iter().take_while(|other| other.range.end <= self.function.range.start);
+        earlier.any(|other| {
+            other.form == DeclarationKind::Variable
+                && other.template.is_none()
+                && other.qualifier.is_none()
+                && self.function.scope.starts_with(&*other.scope)
+                && other
+                    .declarators
+                    .iter()
+                    .any(|&i| self.syntax.at(i) == name && self.syntax.before(i) != "&")
+        })
+    }
+
+    fn closure(&self, lambda: &Lambda, locals: &Locals<'a>) -> Result<Closure<'a>, Refusal> {
+        let (syntax, mut closure) = (self.syntax, Closure::default());
+        let (mut object, mut named) = (("portproof_this", "this"), Vec::new());
+        for capture in syntax.items(lambda.captures.clone()) {
             match (syntax.at(capture.start), syntax.at(capture.start + 1)) {
-                ("&" | "*" | "this", _) => {
-                    let why = "a device lambda can capture only variables, by value; copy what it needs into local variables";
+                ("&", _) => {
+                    let why = "a device lambda cannot capture by reference";
                     return Err(RefusalCause::HostCode(why).at(&syntax.tokens[capture.start]));
                 }
-                (name, "=") if name != "=" => members.push((name, text(capture.start + 2..capture.end))),
+                ("*", _) => object = ("(&portproof_self)", "*this"),
+                (name, "=") if name != "=" => {
+                    named.push(name);
+                    closure.capture(name, &self.text(capture.start + 2..capture.end), false);
+                }
                 _ => {}
             }
         }
-        let used =
-            (self.parameters.end..self.body.end).filter(|&i| !matches!(syntax.before(i), "." | "->" | "::"));
-        let own: Vec<&str> = parameter_names(
-            syntax,
-            self.parameters.start + 1..self.parameters.end.max(self.parameters.start + 2) - 1,
-        );
-        for word in
-            used.map(|i| syntax.at(i)).filter(|word| scope.variables.contains(word) && !own.contains(word))
-        {
-            if members.iter().all(|member| member.0 != word) {
-                members.push((word, word.into()));
-            }
-        }
-
-        let (mut header, mut arguments) = (Vec::new(), Vec::new());
-        let mut templates: Vec<_> =
-            around.iter().filter_map(|declaration| declaration.template.clone()).collect();
-        templates.dedup();
-        for template in templates {
-            let names = stubs::template_arguments(syntax, template.clone());
-            header.extend(
-                syntax
-                    .items(template)
-                    .into_iter()
-                    .take(names.len())
-                    .map(|item| text(syntax.parameter(item).0)),
-            );
-            arguments.extend(names);
-        }
-        header.splice(..0, members.iter().map(|(member, _)| format!("class portproof_{member}")));
-        arguments
-            .splice(..0, members.iter().map(|(_, value)| format!("decltype(portproof_copy_of({value}))")));
-        let (header, arguments) = match header.is_empty() {
-            true => Default::default(),
-            false => (format!("template <{}> ", header.join(", ")), format!("<{} >", arguments.join(", "))),
-        };
-
-        let words: HashSet<&str> = syntax.texts(self.parameters.start..self.body.end).collect();
-        let fields: String =
-            members.iter().map(|(member, _)| format!("portproof_{member} {member}; ")).collect();
-        let definitions: String = scope
-            .definitions_for(syntax, words)
-            .into_iter()
-            .map(|range| {
-                let is_constant = !matches!(syntax.at(range.start), "using" | "typedef" | "static");
-                format!("{}{} ", if is_constant { "static " } else { "" }, text(range))
-            })
-            .collect();
-        let is_mutable = syntax.at(self.parameters.end) == "mutable";
-        let definition = format!(
-            "{header}struct {name} {{ {definitions}{fields}{}__device__ auto operator(){}{} {} }}; ",
-            if self.is_for_host { "__host__ " } else { "" },
-            if self.parameters.is_empty() { "()".into() } else { text(self.parameters.clone()) },
-            if is_mutable { "" } else { " const" },
-            spell(&syntax.tokens[self.parameters.end + usize::from(is_mutable)..self.body.end]),
-        );
-        let values: Vec<String> = members.into_iter().map(|(_, value)| value).collect();
-        Ok((definition, format!("({name}{arguments}{{{}}})", values.join(", "))))
-    }
-}
-
-fn parameter_names<'a>(syntax: &Syntax<'a>, list: Range<usize>) -> Vec<&'a str> {
-    stubs::parameters(syntax, list)
-        .filter_map(|parameter| parameter.name)
-        .map(|name| syntax.at(name))
-        .collect()
-}
-
-/// What a function has declared at one place in it.
-#[derive(Default)]
-struct Scope<'a> {
-    variables: HashSet<&'a str>,
-    /// The statements that declare aliases and constants, which a struct can repeat, each with its names.
-    definitions: Vec<(Range<usize>, Vec<&'a str>)>,
-}
-
-impl<'a> Scope<'a> {
-    fn before(syntax: &Syntax<'a>, function: &Declaration, place: usize) -> Self {
-        let mut scope = Self {
-            variables: parameter_names(syntax, function.parameters.clone()).into_iter().collect(),
-            ..Self::default()
-        };
-        let mut i = function.body.as_ref().map_or(place, |body| body.start);
-        while i < place {
-            let is_header = syntax.at(i) == "(" && listed("for if while switch ]", syntax.before(i));
-            let is_open =
-                syntax.after(i) > place || is_header && syntax.end_of_statement(syntax.after(i)) > place;
-            if is_open && syntax.before(i) == "]" && is_header {
-                scope.variables.extend(parameter_names(syntax, syntax.inside(i)));
-            } else if matches!(syntax.at(i), ";" | "{") || is_open && is_header {
-                scope.add_statement(
-                    syntax,
-                    if is_open || syntax.at(i) == ";" { i + 1 } else { syntax.after(i) },
-                    place,
-                );
-            }
-            i = if is_open { i + 1 } else { syntax.after(i) };
-        }
-        scope
-    }
-
-    /// Adds what the statement at `start` declares before `place`, if it starts as `Type name` does.
-    fn add_statement(&mut self, syntax: &Syntax<'a>, start: usize, place: usize) {
-        let end = syntax.find_outside_brackets(start, &[";", ":"]);
-        if !syntax.tokens.get(start).is_some_and(|first| first.is_word())
-            || listed("return delete else do goto throw case new", syntax.at(start))
-        {
-            return;
-        }
-        let mut names = Vec::new();
-        for item in syntax.items(start..end).into_iter().filter(|item| item.end <= place) {
-            let mut i = item.start;
-            while syntax.tokens[i].is_word() || matches!(syntax.at(i), "::" | "*" | "&" | "&&") {
-                i = syntax.after_angles(i + 1).unwrap_or(if syntax.at(i) == "decltype" {
-                    syntax.after(i + 1)
-                } else {
-                    i + 1
-                });
-            }
-            if syntax.at(i) == "[" && listed("auto & &&", syntax.before(i)) {
-                names.extend(syntax.texts(syntax.inside(i)).filter(|word| *word != ","));
-            } else if (syntax.at(i), syntax.at(i + 1), syntax.at(i + 4)) == ("(", "*", "[") {
-                names.push(syntax.at(i + 2));
+        let mut tokens = syntax.tokens[lambda.parameters.start..lambda.body.end].to_vec();
+        for (i, token) in (lambda.parameters.start..).zip(&mut tokens) {
+            let word = syntax.at(i);
+            if !syntax.is_name(i) || matches!(syntax.before(i), "." | "->" | "::") || named.contains(&word) {
                 continue;
             }
-            let has_type = i > item.start + 1 && syntax.before(i - 1) != "::" || !names.is_empty();
-            if !has_type || !syntax.is_name(i - 1) {
-                break;
+            let member = match word {
+                "this" => Some(Member::OfObject),
+                _ => self.class.and_then(|class| scopes::member(syntax, self.all, class, word)),
+            };
+            let is_outside = locals.has(word) || member.is_some() || self.is_global_variable(word);
+            if !is_outside || Locals::at(syntax, lambda.parameters.clone(), lambda.body.start, i).has(word) {
+                continue;
             }
-            names.push(syntax.at(i - 1));
+            match member {
+                _ if locals.variables.contains(word) => {
+                    closure.capture(word, word, locals.arrays.contains(word))
+                }
+                _ if locals.has(word) => {}
+                None => _ = closure.globals.insert(word),
+                Some(Member::Type) => _ = closure.class_types.insert(word),
+                Some(Member::OfClass) => token.text = format!("portproof_class::{word}").into(),
+                Some(Member::OfObject) => {
+                    closure.has_object = true;
+                    closure.capture(object.0.trim_matches(['(', '&', ')']), object.1, false);
+                    token.text =
+                        if word == "this" { object.0.into() } else { format!("{}->{word}", object.0).into() };
+                }
+            }
+            closure.needs_class |=
+                !locals.has(word) && member.is_some_and(|member| member != Member::OfObject);
         }
-        let value = syntax.find(start..end, "=").map_or(0..0, |equals| equals + 1..end);
-        let is_constant = syntax.find(start..end, "constexpr").is_some()
-            || syntax.at(start) == "const"
-                && listed("int unsigned size_t long", syntax.at(start + 1))
-                && !value.is_empty()
-                && value.clone().all(|i| !syntax.is_name(i));
-        if is_constant || matches!(syntax.at(start), "using" | "typedef") {
-            names.iter().for_each(|name| _ = self.variables.remove(name));
-            self.definitions.push((start..end + 1, names));
-        } else {
-            self.variables.extend(names);
-        }
+        let is_mutable = syntax.at(lambda.qualifiers.start) == "mutable";
+        closure.code =
+            spell(&tokens[lambda.qualifiers.start + usize::from(is_mutable) - lambda.parameters.start..]);
+        closure.code.insert_str(0, if is_mutable { " " } else { " const " });
+        Ok(closure)
     }
 
-    /// The definitions that `words` lead to, in their order.
-    fn definitions_for(&self, syntax: &Syntax<'a>, mut words: HashSet<&'a str>) -> Vec<Range<usize>> {
-        let mut needed = Vec::new();
-        for (range, names) in self.definitions.iter().rev() {
-            if names.iter().any(|name| words.contains(name) && !self.variables.contains(name)) {
-                words.extend(syntax.texts(range.clone()));
-                needed.insert(0, range.clone());
+    fn name(&self, lambda: &Lambda, name: &str) -> Result<Named, Refusal> {
+        let (syntax, function) = (self.syntax, self.function);
+        let body = function.body.clone().unwrap_or_default();
+        let around = self.class.map(|class| Locals::of_class(syntax, class)).unwrap_or_default();
+        let locals = around.with(syntax, function.parameters.clone(), body.start, lambda.captures.start - 1);
+        let closure = self.closure(lambda, &locals)?;
+        // Beside its method it can use what is private. Elsewhere it does not make the class device code.
+        let outside = if closure.needs_class || closure.has_object { &[function] } else { self.nest };
+
+        // Each of the template's parameters, with its argument.
+        let mut template: Vec<(String, String)> = Vec::new();
+        let (mut members, mut taken, mut given, mut copies) =
+            (String::new(), Vec::new(), Vec::new(), String::new());
+        if let Some(tag) = self.class.and_then(|class| class.tag).filter(|_| closure.needs_class) {
+            template.push(("class portproof_class".into(), syntax.at(tag).into()));
+        }
+        members.extend(
+            closure
+                .class_types
+                .iter()
+                .map(|name| format!("using {name} = typename portproof_class::{name}; ")),
+        );
+        let words: HashSet<&str> = syntax.texts(lambda.parameters.start..lambda.body.end).collect();
+        for range in locals.definitions_for(syntax, words) {
+            let is_constant = syntax.find_outermost(range.clone(), &["using", "typedef", "static"]).is_none();
+            members += &format!("{}{} ", if is_constant { "static " } else { "" }, self.text(range));
+        }
+        for Capture { name, value, is_array } in &closure.captures {
+            let kind = if *is_array { "portproof_array" } else { "portproof_copy" };
+            template.push((
+                format!("class portproof_{name}"),
+                format!("typename {kind}<decltype({value})>::type"),
+            ));
+            members += &format!("portproof_{name} {name}; ");
+            taken.push(format!("const portproof_{name}& portproof_given_{name}"));
+            if *is_array {
+                copies += &format!("__builtin_memcpy(&{name}, &portproof_given_{name}, sizeof {name}); ");
+            } else {
+                given.push(format!("{name}(portproof_given_{name})"));
             }
         }
-        needed
+        if !taken.is_empty() {
+            let colon = if given.is_empty() { "" } else { ": " };
+            members +=
+                &format!("explicit {name}({}) {colon}{} {{ {copies}}} ", taken.join(", "), given.join(", "));
+        }
+        for own in outside.iter().filter_map(|declaration| declaration.template.clone()) {
+            let arguments = stubs::template_arguments(syntax, own.clone());
+            template.extend(
+                syntax.items(own).into_iter().map(|item| self.text(syntax.parameter(item).0)).zip(arguments),
+            );
+        }
+        let (parameters, arguments): (Vec<String>, Vec<String>) = template.into_iter().unzip();
+        let arguments =
+            if arguments.is_empty() { String::new() } else { format!("<{} >", arguments.join(", ")) };
+        let definition = format!(
+            "{}struct {name} {{ {members}{}{} }}; ",
+            header(&parameters),
+            self.heading(lambda),
+            closure.code
+        );
+        let checks = closure
+            .globals
+            .iter()
+            .map(|name| format!("(void)portproof_not_hidden<decltype(&{name}), &{name}>(), "));
+        let values = Vec::from_iter(closure.captures.into_iter().map(|capture| capture.value)).join(", ");
+        let value = format!("({}{name}{arguments}({values}))", checks.collect::<String>());
+        Ok(Named { definition, before: outside[0].range.start, value })
     }
+
+    /// That of the struct's `operator()`, which is a template if a parameter is `auto`.
+    fn heading(&self, lambda: &Lambda) -> String {
+        let (mut types, mut words) = (Vec::new(), Vec::new());
+        for word in self.syntax.texts(lambda.parameters.clone()) {
+            if word == "auto" {
+                words.push(format!("portproof_auto_{}", types.len()));
+                types.push(format!("class portproof_auto_{}", types.len()));
+            } else {
+                words.push(word.into());
+            }
+        }
+        let host = if lambda.is_for_host { "__host__ " } else { "" };
+        format!("{}{host}__device__ auto operator()({})", header(&types), words.join(" "))
+    }
+}
+
+fn header(parameters: &[String]) -> String {
+    if parameters.is_empty() { String::new() } else { format!("template <{}> ", parameters.join(", ")) }
 }

@@ -11,6 +11,7 @@
 mod edits;
 mod lambdas;
 mod launches;
+mod scopes;
 mod stubs;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -39,6 +40,8 @@ pub(crate) struct HostCode {
     pub exports: BTreeSet<String>,
     /// Its expanded tokens, one a line.
     pub whole: String,
+    /// The headers that it includes and that are not the user's.
+    pub headers: BTreeSet<String>,
 }
 
 #[derive(Clone)]
@@ -106,10 +109,15 @@ fn collect(unit: &Unit, mut files: Vec<EditedFile>, is_relocatable: bool) -> Res
             symbols: Vec::new(),
             imports: BTreeSet::new(),
             exports: BTreeSet::new(),
+            headers: unit.unread_headers.clone(),
             whole: unit.tokens.iter().flat_map(|token| [&*token.text, "\n"]).collect(),
         },
     };
     declarations.all.iter().try_for_each(|declaration| pass.declaration(declaration, ""))?;
+
+    if !is_relocatable {
+        pass.make_templates_static(&declarations.all);
+    }
 
     let own_names: HashSet<usize> = declarations
         .all
@@ -170,11 +178,46 @@ impl<'a> HostPass<'a> {
         if is_marked && !is_kernel && !syntax.has(function, &["static"]) {
             self.code.exports.insert(syntax.at(name).into());
         }
-        if is_kernel {
+        let is_partial =
+            function.template.as_ref().is_some_and(|header| !header.is_empty()) && syntax.at(name + 1) == "<";
+        if is_partial && is_device_only && syntax.at(name) != "operator" {
+            // C++ has no partial specialisation of a function, but nvcc lets one pass that is never called.
+            self.remove(function.range.clone(), "")?;
+        } else if is_kernel {
             self.kernel(function, name, body)?;
         } else if is_device_only && !syntax.has(function, &["constexpr"]) {
-            self.replace_body(body, "portproof::moved_to_port();")?;
+            match self.initialisers_with_calls(function, &body) {
+                // Only the declaration in its class stays.
+                Some(_) if class.is_empty() => self.remove(function.range.clone(), "")?,
+                Some(colon) => self.remove(colon..body.end, ";")?,
+                None => _ = self.replace_body(body, "portproof::moved_to_port();")?,
+            }
         }
+        Ok(())
+    }
+
+    /// The colon of a constructor whose initialisers call functions, which the host may not have.
+    fn initialisers_with_calls(&self, function: &Declaration, body: &Range<usize>) -> Option<usize> {
+        let syntax = self.syntax;
+        let colon = syntax.find_outermost(function.parameters.end + 1..body.start, &[":"])?;
+        let mut values = syntax
+            .outermost(colon..body.start)
+            .filter(|&i| syntax.closer(i).is_some())
+            .flat_map(|i| syntax.inside(i));
+        values
+            .any(|i| syntax.at(i) == "(" && (syntax.is_name(i - 1) || syntax.before(i) == ">"))
+            .then_some(colon)
+    }
+
+    /// Puts `rest` in the place of tokens that end with a body.
+    fn remove(&mut self, tokens: Range<usize>, rest: &str) -> Result<(), Refusal> {
+        let (file, start) = self.spellings.written_start(self.unit, tokens.start)?;
+        let (_, end) = self.spellings.written_end(self.unit, tokens.end - 1)?;
+        let edited = &mut self.code.files[file];
+        let text =
+            edited.text.get(start..end).ok_or_else(|| edits::in_macro(&self.unit.tokens[tokens.start]))?;
+        let text = format!("{rest}{}", edits::lasting_directives(text));
+        edited.edits.push(Edit::new(start..end, text));
         Ok(())
     }
 
@@ -208,6 +251,32 @@ impl<'a> HostPass<'a> {
             stub: (file, edit),
         });
         Ok(())
+    }
+
+    /// Each file has its own instances of a kernel template, as with nvcc: they may use its own variables and macros.
+    /// One that is instantiated explicitly is meant for other files.
+    fn make_templates_static(&mut self, all: &[Declaration]) {
+        let syntax = self.syntax;
+        let name_of = |one: &Declaration| one.declarators.first().map_or("", |&name| syntax.at(name));
+        let members = all.iter().flat_map(|one| &one.members);
+        let mut by_name: HashMap<&str, Vec<&Declaration>> = HashMap::new();
+        for kernel in all.iter().chain(members).filter(|one| syntax.has(one, &["__global__"])) {
+            by_name.entry(name_of(kernel)).or_default().push(kernel);
+        }
+        for namesakes in by_name.into_values().filter(|all| all.iter().any(|one| one.body.is_some())) {
+            let place = |one: &&Declaration| {
+                let is_plain = !syntax.has(one, &["static", "extern", "friend"]) && one.qualifier.is_none();
+                self.spellings
+                    .written_start(self.unit, one.template.as_ref()?.end + 1)
+                    .ok()
+                    .filter(|_| is_plain)
+            };
+            let primaries =
+                namesakes.iter().filter(|one| !one.template.as_ref().is_some_and(Range::is_empty));
+            for (file, byte) in primaries.map(place).collect::<Option<Vec<_>>>().unwrap_or_default() {
+                self.code.files[file].edits.push(Edit::new(byte..byte, "static ".into()));
+            }
+        }
     }
 
     /// Returns the numbers of the file and of its new edit.
