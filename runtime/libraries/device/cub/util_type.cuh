@@ -45,4 +45,17 @@ template <class T> struct Uninitialized<T, false> {
     __host__ __device__ T& Alias() { return *reinterpret_cast<T*>(storage); }
 };
 
+namespace detail {
+
+// Room for an array that runs no constructor.
+template <class T, int N, bool = __is_trivially_constructible(T)> struct Slots {
+    T slots[N];
+    __host__ __device__ T* data() { return slots; }
+};
+template <class T, int N> struct Slots<T, N, false> {
+    alignas(T) unsigned char bytes[N * sizeof(T)];
+    __host__ __device__ T* data() { return reinterpret_cast<T*>(bytes); }
+};
+
+}  // namespace detail
 }  // namespace cub

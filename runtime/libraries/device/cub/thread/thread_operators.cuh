@@ -43,19 +43,6 @@ template <class Equal> struct InequalityWrapper {
     template <class A, class B> __host__ __device__ bool operator()(const A& a, const B& b) { return !op(a, b); }
 };
 
-// Combines the values of pairs, and starts afresh where the key changes.
-template <class Op> struct ReduceByKeyOp {
-    Op op;
-    ReduceByKeyOp() = default;
-    __host__ __device__ ReduceByKeyOp(Op op) : op(op) {}
-    template <class Pair> __host__ __device__ Pair operator()(const Pair& a, const Pair& b)
-    {
-        Pair result = b;
-        if (a.key == b.key) result.value = op(a.value, b.value);
-        return result;
-    }
-};
-
 // Combines the values of pairs whose keys count the heads of segments, and starts afresh at each head.
 template <class Op> struct ReduceBySegmentOp {
     Op op;
