@@ -25,15 +25,15 @@ template <class Z> __global__ void arithmetic(const Z* input, Z* output)
     for (int k = 0; k < OPERATIONS; ++k) output[i * OPERATIONS + k] = all[k];
 }
 
-#define FUNCTIONS_OF(z) \
-    {abs(z), arg(z), sqrt(z), exp(z), log(z), log10(z), sin(z), cos(z), tan(z), sinh(z), cosh(z), tanh(z), asin(z), acos(z), \
-     atan(z), asinh(z), acosh(z), atanh(z), pow(z, z.real()), pow(z, conj(z))}
+#define FUNCTIONS_OF(z, Z) \
+    {Z(abs(z)), Z(arg(z)), sqrt(z), exp(z), log(z), log10(z), sin(z), cos(z), tan(z), sinh(z), cosh(z), tanh(z), asin(z), \
+     acos(z), atan(z), asinh(z), acosh(z), atanh(z), pow(z, z.real()), pow(z, conj(z))}
 
 template <class Z> __global__ void functions(const Z* input, Z* output)
 {
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
     const Z z = input[i];
-    const Z all[FUNCTIONS] = FUNCTIONS_OF(z);
+    const Z all[FUNCTIONS] = FUNCTIONS_OF(z, Z);
     for (int k = 0; k < FUNCTIONS; ++k) output[i * FUNCTIONS + k] = all[k];
 }
 
@@ -76,7 +76,7 @@ template <class Z> void try_functions(const char* name, Z* input, Z* output, dou
     int mismatches = 0;
     for (int i = 0; i < COUNT; ++i) {
         const std::complex<double> z(input[i].real(), input[i].imag());
-        const std::complex<double> expected[FUNCTIONS] = FUNCTIONS_OF(z);
+        const std::complex<double> expected[FUNCTIONS] = FUNCTIONS_OF(z, std::complex<double>);
         for (int k = 0; k < FUNCTIONS; ++k) {
             const std::complex<double> result(output[i * FUNCTIONS + k].real(), output[i * FUNCTIONS + k].imag());
             mismatches += !(abs(result - expected[k]) <= tolerance * (1 + abs(expected[k])));

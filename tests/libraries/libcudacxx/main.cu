@@ -76,15 +76,22 @@ __host__ __device__ void small_parts(cuda::std::array<cuda::std::uint32_t, 3> wo
     const auto [whole, fraction] = split(words[0] / 8.0f);
     std::pair<int, int> pair = std::make_pair(whole, 4);
     std::swap(pair.first, pair.second);
-    const double all[] = {
-        (double)std::get<0>(split(2.5f)), fraction, (double)pair.second, (double)std::popcount(words[1]),
-        (double)std::countl_zero(words[0]), (double)std::countr_zero((std::uint64_t)words[2] << 30), (double)std::rotr(words[1], 4),
-        (double)std::bit_floor(words[2]), std::bit_cast<float>(words[1]), (double)std::clamp(whole, 0, 10),
-        (double)std::min({whole, 9, 11}), (double)std::max(3, whole, std::greater<int>()), std::sqrt(6.25f) + std::abs(-2.0),
-        cuda::maximum<>()(1, 2.5), (double)std::multiplies<int>()(whole, 3), std::numeric_limits<float>::lowest(),
-    };
-    int i = 0;
-    for (double& result : results.subspan(0, 16)) result = all[i++];
+    results[0] = std::get<0>(split(2.5f));
+    results[1] = fraction;
+    results[2] = pair.second;
+    results[3] = std::popcount(words[1]);
+    results[4] = std::countl_zero(words[0]);
+    results[5] = std::countr_zero((std::uint64_t)words[2] << 30);
+    results[6] = std::rotr(words[1], 4);
+    results[7] = std::bit_floor(words[2]);
+    results[8] = std::bit_cast<float>(words[1]);
+    results[9] = std::exchange(pair.first, 0);
+    results[10] = std::min(whole, 9);
+    results[11] = std::max(3, whole, std::greater<int>());
+    results[12] = std::sqrt(6.25f) + std::abs(-2.0);
+    results[13] = cuda::maximum<>()(1, 2.5);
+    results[14] = std::multiplies<int>()(whole, 3);
+    for (double& last : results.subspan(15)) last = std::numeric_limits<float>::lowest();
 }
 
 __global__ void small_parts_kernel(cuda::std::array<cuda::std::uint32_t, 3> words, cuda::std::span<double> results)
