@@ -116,7 +116,8 @@ static curandStatus_t curandGenerateNormal(curandGenerator_t generator, float* o
 }
 
 template <class Distribution = curand_detail::Normal<double>>
-static curandStatus_t curandGenerateNormalDouble(curandGenerator_t generator, double* output, size_t count, double mean, double stddev)
+static curandStatus_t
+curandGenerateNormalDouble(curandGenerator_t generator, double* output, size_t count, double mean, double stddev)
 {
     return curand_detail::generate(generator, output, count, Distribution{mean, stddev});
 }
@@ -128,7 +129,8 @@ static curandStatus_t curandGenerateLogNormal(curandGenerator_t generator, float
 }
 
 template <class Distribution = curand_detail::LogNormal<double>>
-static curandStatus_t curandGenerateLogNormalDouble(curandGenerator_t generator, double* output, size_t count, double mean, double stddev)
+static curandStatus_t
+curandGenerateLogNormalDouble(curandGenerator_t generator, double* output, size_t count, double mean, double stddev)
 {
     return curand_detail::generate(generator, output, count, Distribution{{mean, stddev}});
 }

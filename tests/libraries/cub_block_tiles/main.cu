@@ -11,7 +11,10 @@
 constexpr int X = 32, Y = 2, THREADS = X * Y, N = 8, TILE = THREADS * N, ROWS = 20, UNTOUCHED = -7;
 
 __device__ int thread_rank() { return threadIdx.y * X + threadIdx.x; }
-__device__ void keep(int* output, int row, int (&items)[N]) { cub::StoreDirectBlocked(thread_rank(), output + row * TILE, items); }
+__device__ void keep(int* output, int row, int (&items)[N])
+{
+    cub::StoreDirectBlocked(thread_rank(), output + row * TILE, items);
+}
 
 template <cub::BlockLoadAlgorithm LOAD, cub::BlockStoreAlgorithm STORE>
 __device__ void load_and_store(const int* input, int valid, int* output)
@@ -85,7 +88,8 @@ __global__ void neighbours(const int* input, int* output)
 
 enum Order { ASCENDING, DESCENDING_TO_STRIPED };
 
-template <class Key, int SIZE, int ITEMS, Order ORDER> __global__ void radix_sort(Key* keys, int* places, int begin_bit, int end_bit)
+template <class Key, int SIZE, int ITEMS, Order ORDER>
+__global__ void radix_sort(Key* keys, int* places, int begin_bit, int end_bit)
 {
     using Sort = cub::BlockRadixSort<Key, SIZE, ITEMS, int>;
     __shared__ typename Sort::TempStorage storage;
@@ -152,7 +156,9 @@ void try_sort(const char* what, int begin_bit, int end_bit, Make make, Field fie
     std::stable_sort(places.begin(), places.end(), [&](int a, int b) {
         return ORDER == ASCENDING ? field(before[a]) < field(before[b]) : field(before[a]) > field(before[b]);
     });
-    compare(what, 0, SIZE * ITEMS, [&](int i) { return memcmp(&keys[i], &before[places[i]], sizeof(Key)) == 0 ? places[i] : -1; });
+    compare(what, 0, SIZE * ITEMS, [&](int i) {
+        return memcmp(&keys[i], &before[places[i]], sizeof(Key)) == 0 ? places[i] : -1;
+    });
 }
 
 int main()

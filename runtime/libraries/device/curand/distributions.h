@@ -48,7 +48,10 @@ template <class State> __host__ __device__ double fine_uniform(State* state)
     const unsigned low = curand(state);
     return uniform_double(low, curand(state));
 }
-__host__ __device__ inline double fine_uniform(curandStateMRG32k3a* state) { return curand_MRG32k3a(state) * 2.3283065498378288e-10; }
+__host__ __device__ inline double fine_uniform(curandStateMRG32k3a* state)
+{
+    return curand_MRG32k3a(state) * 2.3283065498378288e-10;
+}
 
 // A state keeps the second number of a pair for the next call, with a flag that says of which distribution it is.
 enum Spare { NO_SPARE, SPARE_NORMAL, SPARE_LOG_NORMAL };
@@ -58,9 +61,15 @@ enum Spare { NO_SPARE, SPARE_NORMAL, SPARE_LOG_NORMAL };
 template <class State> __host__ __device__ float curand_uniform(State* state) { return curand_detail::uniform(curand(state)); }
 __host__ __device__ inline float curand_uniform(curandStateMRG32k3a* state) { return (float)curand_detail::fine_uniform(state); }
 
-template <class State> __host__ __device__ double curand_uniform_double(State* state) { return curand_detail::fine_uniform(state); }
+template <class State> __host__ __device__ double curand_uniform_double(State* state)
+{
+    return curand_detail::fine_uniform(state);
+}
 // cuRAND spends only one word here.
-__host__ __device__ inline double curand_uniform_double(curandStatePhilox4_32_10* state) { return curand(state) * 0x1p-32 + 0x1p-32; }
+__host__ __device__ inline double curand_uniform_double(curandStatePhilox4_32_10* state)
+{
+    return curand(state) * 0x1p-32 + 0x1p-32;
+}
 
 template <class State> __host__ __device__ float2 curand_normal2(State* state)
 {

@@ -24,7 +24,10 @@ template <unsigned M, unsigned A2, unsigned A1, unsigned A0> struct Recurrence {
     static constexpr unsigned MODULUS = M;
 
     // a b + c
-    __host__ __device__ static unsigned multiply_add(unsigned a, unsigned b, unsigned c) { return ((unsigned long long)a * b + c) % M; }
+    __host__ __device__ static unsigned multiply_add(unsigned a, unsigned b, unsigned c)
+    {
+        return ((unsigned long long)a * b + c) % M;
+    }
 
     __host__ __device__ static unsigned step(unsigned* w)
     {
@@ -38,7 +41,8 @@ template <unsigned M, unsigned A2, unsigned A1, unsigned A0> struct Recurrence {
     // p x + factor q
     __host__ __device__ static Quadratic shift_and_add(Quadratic p, unsigned factor, Quadratic q)
     {
-        return {multiply_add(factor, q.c0, multiply_add(p.c2, M - A0, 0)), multiply_add(factor, q.c1, multiply_add(p.c2, A1, p.c0)),
+        return {multiply_add(factor, q.c0, multiply_add(p.c2, M - A0, 0)),
+                multiply_add(factor, q.c1, multiply_add(p.c2, A1, p.c0)),
                 multiply_add(factor, q.c2, multiply_add(p.c2, A2, p.c1))};
     }
 
@@ -86,9 +90,15 @@ __host__ __device__ inline double curand_MRG32k3a(curandStateMRG32k3a* state)
 }
 
 // Stretched to all 32 bits.
-__host__ __device__ inline unsigned curand(curandStateMRG32k3a* state) { return (unsigned)(curand_MRG32k3a(state) * 1.000000048662); }
+__host__ __device__ inline unsigned curand(curandStateMRG32k3a* state)
+{
+    return (unsigned)(curand_MRG32k3a(state) * 1.000000048662);
+}
 
-__host__ __device__ inline void skipahead(unsigned long long n, curandStateMRG32k3a* state) { curand_detail::mrg_jump(state, n, 0); }
+__host__ __device__ inline void skipahead(unsigned long long n, curandStateMRG32k3a* state)
+{
+    curand_detail::mrg_jump(state, n, 0);
+}
 __host__ __device__ inline void skipahead_subsequence(unsigned long long n, curandStateMRG32k3a* state)
 {
     curand_detail::mrg_jump(state, n, 76);

@@ -18,7 +18,8 @@ __host__ __device__ inline uint4 curand_Philox4x32_10(uint4 words, uint2 key)
 {
     for (int round = 0; round < 10; ++round) {
         const unsigned long long a = 0xd2511f53ull * words.x, b = 0xcd9e8d57ull * words.z;
-        words = make_uint4((unsigned)(b >> 32) ^ words.y ^ key.x, (unsigned)b, (unsigned)(a >> 32) ^ words.w ^ key.y, (unsigned)a);
+        words = make_uint4((unsigned)(b >> 32) ^ words.y ^ key.x, (unsigned)b,
+                           (unsigned)(a >> 32) ^ words.w ^ key.y, (unsigned)a);
         key.x += 0x9e3779b9u;
         key.y += 0xbb67ae85u;
     }

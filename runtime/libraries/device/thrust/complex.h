@@ -41,7 +41,8 @@ namespace detail {
 
 // The result of an operation on mixed types. Only numbers have one.
 template <class T, class U>
-using Complex = complex<::std::enable_if_t<::std::is_arithmetic<T>::value && ::std::is_arithmetic<U>::value, ::std::common_type_t<T, U>>>;
+using Complex =
+    complex<::std::enable_if_t<::std::is_arithmetic<T>::value && ::std::is_arithmetic<U>::value, ::std::common_type_t<T, U>>>;
 
 }  // namespace detail
 

@@ -76,7 +76,8 @@ template <class State> curandStatus_t start_generator(curandGenerator_t generato
 #ifdef __CUDACC__
     if (generator->memory == curandGenerator_st::DEVICE) {
         return checked([&] {
-            start_all<State><<<subsequences / BLOCK_THREADS, BLOCK_THREADS, 0, generator->stream>>>(states, subsequences, seed, turns);
+            start_all<State><<<subsequences / BLOCK_THREADS, BLOCK_THREADS, 0, generator->stream>>>(
+                states, subsequences, seed, turns);
         });
     }
 #endif
@@ -133,7 +134,9 @@ curandStatus_t generate(curandGenerator_t generator, T* output, size_t count, Di
     if (generator->type == CURAND_RNG_PSEUDO_PHILOX4_32_10) {
         return generate_from<curandStatePhilox4_32_10>(generator, output, count, distribution);
     }
-    if (generator->type == CURAND_RNG_PSEUDO_MRG32K3A) return generate_from<curandStateMRG32k3a>(generator, output, count, distribution);
+    if (generator->type == CURAND_RNG_PSEUDO_MRG32K3A) {
+        return generate_from<curandStateMRG32k3a>(generator, output, count, distribution);
+    }
     return generate_from<curandStateXORWOW>(generator, output, count, distribution);
 }
 

@@ -24,8 +24,14 @@ struct Words {
 
 struct Uniform {
     static constexpr int COUNT = 1;
-    template <class State> __host__ __device__ void draw(State* state, float* numbers) const { numbers[0] = curand_uniform(state); }
-    template <class State> __host__ __device__ void draw(State* state, double* numbers) const { numbers[0] = fine_uniform(state); }
+    template <class State> __host__ __device__ void draw(State* state, float* numbers) const
+    {
+        numbers[0] = curand_uniform(state);
+    }
+    template <class State> __host__ __device__ void draw(State* state, double* numbers) const
+    {
+        numbers[0] = fine_uniform(state);
+    }
 };
 
 template <class T> struct Normal {
@@ -60,16 +66,16 @@ template <class State, class Distribution = Words>
 constexpr int TURN = std::is_same<State, curandStatePhilox4_32_10>::value ? 4 : Distribution::COUNT;
 
 // Sets up one subsequence as if `turns` turns of curandGenerate had been taken.
-template <class State>
-__host__ __device__ void start(State* states, int subsequence, int subsequences, unsigned long long seed, unsigned long long turns)
+template <class State> __host__ __device__
+void start(State* states, int subsequence, int subsequences, unsigned long long seed, unsigned long long turns)
 {
     const unsigned long long own_turns = turns / subsequences + (subsequence < (int)(turns % subsequences));
     curand_init(seed, subsequence, own_turns * TURN<State>, states + subsequence);
 }
 
 // Takes all the turns of one subsequence.
-template <class State, class T, class Distribution>
-__host__ __device__ void fill(State* states, int subsequence, Position position, T* output, long long count, Distribution distribution)
+template <class State, class T, class Distribution> __host__ __device__
+void fill(State* states, int subsequence, Position position, T* output, long long count, Distribution distribution)
 {
     constexpr int LENGTH = TURN<State, Distribution>;
     const int first_turn = (subsequence - position.next + position.subsequences) % position.subsequences;
@@ -90,7 +96,8 @@ __host__ __device__ void fill(State* states, int subsequence, Position position,
 #ifdef __CUDACC__
 constexpr int BLOCK_THREADS = 64;
 
-template <class State> __global__ void start_all(State* states, int subsequences, unsigned long long seed, unsigned long long turns)
+template <class State>
+__global__ void start_all(State* states, int subsequences, unsigned long long seed, unsigned long long turns)
 {
     start(states, blockIdx.x * blockDim.x + threadIdx.x, subsequences, seed, turns);
 }

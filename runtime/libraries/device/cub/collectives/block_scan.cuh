@@ -234,7 +234,10 @@ private:
     template <class Op> __device__ detail::Running<T> warps_before(int end, Op op)
     {
         detail::Running<T> total;
-        for (int first = 0; first < end; first += 32) total.add(storage.sums.data()[first + 32 < RUNS ? first + 31 : RUNS - 1], op);
+        for (int first = 0; first < end; first += 32) {
+            const int last = first + 32 < RUNS ? first + 31 : RUNS - 1;
+            total.add(storage.sums.data()[last], op);
+        }
         return total;
     }
 };

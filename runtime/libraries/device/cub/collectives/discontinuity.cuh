@@ -8,7 +8,8 @@ namespace cub {
 namespace detail {
 
 // A flag's operator may take the place of `b` in the tile as well.
-template <class Op, class T> __device__ auto flag(Op op, const T& a, const T& b, int place, int) -> decltype(bool(op(a, b, place)))
+template <class Op, class T>
+__device__ auto flag(Op op, const T& a, const T& b, int place, int) -> decltype(bool(op(a, b, place)))
 {
     return op(a, b, place);
 }
@@ -43,7 +44,8 @@ public:
         flag_tails(tails, input, op, input[0], Block::SIZE * N - 1);
     }
 
-    template <int N, class Flag, class Op> __device__ void FlagHeadsAndTails(Flag (&heads)[N], Flag (&tails)[N], T (&input)[N], Op op)
+    template <int N, class Flag, class Op>
+    __device__ void FlagHeadsAndTails(Flag (&heads)[N], Flag (&tails)[N], T (&input)[N], Op op)
     {
         FlagHeads(heads, input, op);
         FlagTails(tails, input, op);
@@ -112,7 +114,8 @@ public:
     {
         subtract_left(input, output, op, predecessor, 0, Block::SIZE * N);
     }
-    template <int N, class U, class Op> __device__ void SubtractLeftPartialTile(T (&input)[N], U (&output)[N], Op op, int valid_items)
+    template <int N, class U, class Op>
+    __device__ void SubtractLeftPartialTile(T (&input)[N], U (&output)[N], Op op, int valid_items)
     {
         subtract_left(input, output, op, input[0], 1, valid_items);
     }
@@ -130,7 +133,8 @@ public:
     {
         subtract_right(input, output, op, successor, Block::SIZE * N);
     }
-    template <int N, class U, class Op> __device__ void SubtractRightPartialTile(T (&input)[N], U (&output)[N], Op op, int valid_items)
+    template <int N, class U, class Op>
+    __device__ void SubtractRightPartialTile(T (&input)[N], U (&output)[N], Op op, int valid_items)
     {
         subtract_right(input, output, op, input[0], valid_items - 1);
     }
@@ -139,7 +143,8 @@ private:
     Shuffle shuffle;
 
     // Items before `begin`, and from `end` on, are copied.
-    template <int N, class U, class Op> __device__ void subtract_left(T (&input)[N], U (&output)[N], Op op, T before, int begin, int end)
+    template <int N, class U, class Op>
+    __device__ void subtract_left(T (&input)[N], U (&output)[N], Op op, T before, int begin, int end)
     {
         shuffle.Offset(input[N - 1], before, -1);
         for (int i = 0; i < N; ++i) {

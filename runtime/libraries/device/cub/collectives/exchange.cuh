@@ -86,13 +86,20 @@ public:
     __device__ void StripedToBlocked(T (&items)[N]) { StripedToBlocked(items, items); }
     __device__ void BlockedToWarpStriped(T (&items)[N]) { BlockedToWarpStriped(items, items); }
     __device__ void WarpStripedToBlocked(T (&items)[N]) { WarpStripedToBlocked(items, items); }
-    template <class Rank> __device__ void ScatterToBlocked(T (&items)[N], Rank (&ranks)[N]) { ScatterToBlocked(items, items, ranks); }
-    template <class Rank> __device__ void ScatterToStriped(T (&items)[N], Rank (&ranks)[N]) { ScatterToStriped(items, items, ranks); }
+    template <class Rank> __device__ void ScatterToBlocked(T (&items)[N], Rank (&ranks)[N])
+    {
+        ScatterToBlocked(items, items, ranks);
+    }
+    template <class Rank> __device__ void ScatterToStriped(T (&items)[N], Rank (&ranks)[N])
+    {
+        ScatterToStriped(items, items, ranks);
+    }
     template <class Rank> __device__ void ScatterToStripedGuarded(T (&items)[N], Rank (&ranks)[N])
     {
         ScatterToStripedGuarded(items, items, ranks);
     }
-    template <class Rank, class Flag> __device__ void ScatterToStripedFlagged(T (&items)[N], Rank (&ranks)[N], Flag (&is_valid)[N])
+    template <class Rank, class Flag>
+    __device__ void ScatterToStripedFlagged(T (&items)[N], Rank (&ranks)[N], Flag (&is_valid)[N])
     {
         ScatterToStripedFlagged(items, items, ranks, is_valid);
     }
@@ -113,7 +120,8 @@ private:
 }  // namespace detail
 
 // Time slicing would only save shared memory.
-template <class T, int BLOCK_DIM_X, int ITEMS_PER_THREAD, bool WARP_TIME_SLICING = false, int BLOCK_DIM_Y = 1, int BLOCK_DIM_Z = 1>
+template <class T, int BLOCK_DIM_X, int ITEMS_PER_THREAD, bool WARP_TIME_SLICING = false, int BLOCK_DIM_Y = 1,
+          int BLOCK_DIM_Z = 1>
 using BlockExchange = detail::Exchange<T, ITEMS_PER_THREAD, detail::Block<BLOCK_DIM_X, BLOCK_DIM_Y, BLOCK_DIM_Z>>;
 
 enum WarpExchangeAlgorithm { WARP_EXCHANGE_SMEM, WARP_EXCHANGE_SHUFFLE };

@@ -42,9 +42,9 @@ template <SortOrder ORDER> struct ByBits {
 
 }  // namespace detail
 
-template <class Key, int BLOCK_DIM_X, int ITEMS_PER_THREAD, class Value = NullType, int RADIX_BITS = 4, bool MEMOIZE_OUTER_SCAN = true,
-          BlockScanAlgorithm INNER_SCAN_ALGORITHM = BLOCK_SCAN_WARP_SCANS, int SMEM_CONFIG = 1, int BLOCK_DIM_Y = 1,
-          int BLOCK_DIM_Z = 1>
+template <class Key, int BLOCK_DIM_X, int ITEMS_PER_THREAD, class Value = NullType, int RADIX_BITS = 4,
+          bool MEMOIZE_OUTER_SCAN = true, BlockScanAlgorithm INNER_SCAN_ALGORITHM = BLOCK_SCAN_WARP_SCANS, int SMEM_CONFIG = 1,
+          int BLOCK_DIM_Y = 1, int BLOCK_DIM_Z = 1>
 class BlockRadixSort {
     static_assert(::std::is_arithmetic<Key>::value && sizeof(Key) <= 8,
                   "portproof's cub::BlockRadixSort takes only integers of up to 64 bits, floats and doubles as keys");

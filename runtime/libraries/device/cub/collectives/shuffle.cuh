@@ -15,7 +15,10 @@ public:
     __device__ BlockShuffle(TempStorage& storage) : items(storage.items.data()) {}
 
     __device__ void Offset(T input, T& output, int distance = 1) { fetch(input, output, Block::rank() + distance); }
-    __device__ void Rotate(T input, T& output, unsigned distance = 1) { fetch(input, output, (Block::rank() + distance) % Block::SIZE); }
+    __device__ void Rotate(T input, T& output, unsigned distance = 1)
+    {
+        fetch(input, output, (Block::rank() + distance) % Block::SIZE);
+    }
 
     // Each item of the blocked tile moves to the next place.
     template <int N> __device__ void Up(T (&input)[N], T (&output)[N])

@@ -45,8 +45,14 @@ public:
 
     __device__ T Sum(T input) { return Reduce(input, cub::Sum()); }
     __device__ T Sum(T input, int valid_items) { return Reduce(input, cub::Sum(), valid_items); }
-    template <class Flag> __device__ T HeadSegmentedSum(T input, Flag flag) { return HeadSegmentedReduce(input, flag, cub::Sum()); }
-    template <class Flag> __device__ T TailSegmentedSum(T input, Flag flag) { return TailSegmentedReduce(input, flag, cub::Sum()); }
+    template <class Flag> __device__ T HeadSegmentedSum(T input, Flag flag)
+    {
+        return HeadSegmentedReduce(input, flag, cub::Sum());
+    }
+    template <class Flag> __device__ T TailSegmentedSum(T input, Flag flag)
+    {
+        return TailSegmentedReduce(input, flag, cub::Sum());
+    }
 
 private:
     // Bit 0 is the first lane of this logical warp.

@@ -25,7 +25,8 @@ template <class Z, class T = typename Z::value_type> __host__ __device__ Z sqrt(
     if (x == 0 && y == 0) return Z(0, y);
     // Scaling by four keeps the sum below from overflow and underflow.
     const T larger = std::fmax(std::fabs(x), std::fabs(y));
-    const T scale = larger > std::numeric_limits<T>::max() / 4 ? T(0.5) : larger <= 2 * std::numeric_limits<T>::min() ? T(2) : T(1);
+    using Limits = std::numeric_limits<T>;
+    const T scale = larger > Limits::max() / 4 ? T(0.5) : larger <= 2 * Limits::min() ? T(2) : T(1);
     const T a = std::fabs(x) * scale * scale, b = y * scale * scale;
     const T root = std::sqrt((a + std::hypot(a, b)) * T(0.5));
     const T major = root / scale, minor = b / (2 * root) / scale;
@@ -81,7 +82,8 @@ template <class Z, class T = typename Z::value_type> __host__ __device__ Z tanh(
 template <class Z> __host__ __device__ Z asin(Z z)
 {
     const Z a = complex_detail::sqrt(Z(1 - z.real(), -z.imag())), b = complex_detail::sqrt(Z(1 + z.real(), z.imag()));
-    return Z(std::atan2(z.real(), a.real() * b.real() - a.imag() * b.imag()), std::asinh(a.real() * b.imag() - a.imag() * b.real()));
+    return Z(std::atan2(z.real(), a.real() * b.real() - a.imag() * b.imag()),
+             std::asinh(a.real() * b.imag() - a.imag() * b.real()));
 }
 
 template <class Z> __host__ __device__ Z acos(Z z)
