@@ -1,0 +1,25 @@
+// Algorithms are written once, in `detail::algorithms`, with a policy as their first parameter. THRUST_PUBLISH gives one
+// its two public forms: with a policy, and without, when the iterators choose it.
+#pragma once
+
+#include <thrust/detail/pointers.h>
+
+namespace thrust {
+namespace detail {
+template <class T> constexpr bool is_iterator = IsOwn<T>::value || is_on_host<T>;
+}
+}  // namespace thrust
+
+#define THRUST_PUBLISH(name)                                                                                      \
+    template <class System, class... A>                                                                           \
+    THRUST_HD auto name(detail::Policy<System> policy, A... arguments)                                            \
+        -> decltype(detail::algorithms::name(policy, detail::loaded(arguments)...))                               \
+    {                                                                                                             \
+        return detail::algorithms::name(policy, detail::loaded(arguments)...);                                    \
+    }                                                                                                             \
+    template <class It, class... A, detail::Require<detail::is_iterator<It>> = 0>                                 \
+    THRUST_HD auto name(It first, A... arguments)                                                                 \
+        -> decltype(detail::algorithms::name(detail::PolicyFor<It, A...>(), first, detail::loaded(arguments)...)) \
+    {                                                                                                             \
+        return detail::algorithms::name(detail::PolicyFor<It, A...>(), first, detail::loaded(arguments)...);      \
+    }
