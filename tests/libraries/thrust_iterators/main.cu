@@ -53,7 +53,7 @@ void containers()
     v[5] = v[0];
     v[6] += 5;
     ++v.front();
-    thrust::swap(v[1], v[2]);
+    swap(v[1], v[2]);
     print("edited", v);
     const thrust::device_vector<double> wide = v;
     thrust::host_vector<float> narrow = wide;
