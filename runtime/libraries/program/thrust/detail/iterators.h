@@ -52,7 +52,7 @@ namespace detail {
 struct Discarded {
     THRUST_HD Discarded() {}
     template <class T> THRUST_HD Discarded(const T&) {}
-    template <class T> THRUST_HD void operator=(const T&) const {}
+    template <class T> THRUST_HD void operator=(const T&) {}
 };
 }  // namespace detail
 
