@@ -44,11 +44,13 @@ template <int threads, int items, class In, class T> __device__ void load_tile(I
     __syncthreads();
 }
 
-// An inclusive scan in place of at most one value for each thread, in order. Groups of 16 are scanned by a thread each,
-// one thread carries their totals forward, and then all add the total of the groups before theirs.
+constexpr int kScanGroup = 16;
+
+// Scans at most one value for each thread, in order and in place, for `scanned` to read. A thread scans each group of 16,
+// and then one thread scans the last values of the groups.
 template <class T, class Op> __device__ void scan_threads(T* values, int count, Op& op)
 {
-    const int thread = threadIdx.x, group = 16;
+    const int thread = threadIdx.x, group = kScanGroup;
     __syncthreads();
     if (thread * group < count) {
         T total = values[thread * group];
@@ -66,10 +68,13 @@ template <class T, class Op> __device__ void scan_threads(T* values, int count, 
         }
     }
     __syncthreads();
-    if (thread >= group && thread < count && thread % group != group - 1) {
-        values[thread] = op(values[thread / group * group - 1], values[thread]);
-    }
-    __syncthreads();
+}
+
+// The total up to value j, and with it.
+template <class T, class Op> __device__ T scanned(T* values, int j, Op& op)
+{
+    if (j < kScanGroup || j % kScanGroup == kScanGroup - 1) return values[j];
+    return op(values[j / kScanGroup * kScanGroup - 1], values[j]);
 }
 #endif
 

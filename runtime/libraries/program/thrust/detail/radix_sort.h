@@ -88,15 +88,18 @@ struct DigitCounts {
 
     __device__ void turn_into_places()
     {
+        unsigned counts[kCountWords];
+#pragma unroll
+        for (int k = 0; k < kCountWords; ++k) counts[k] = word(threadIdx.x * kCountWords + k);
         plus<unsigned> add;
         detail::scan_threads(sums, kThreads, add);
         // The upper digits come after all the lower ones.
-        unsigned place = (threadIdx.x > 0 ? sums[threadIdx.x - 1] : 0) + (sums[kThreads - 1] << 16);
+        unsigned place = detail::scanned(sums, kThreads - 1, add) << 16;
+        if (threadIdx.x > 0) place += detail::scanned(sums, threadIdx.x - 1, add);
 #pragma unroll
         for (int k = 0; k < kCountWords; ++k) {
-            const unsigned count = word(threadIdx.x * kCountWords + k);
             word(threadIdx.x * kCountWords + k) = place;
-            place += count;
+            place += counts[k];
         }
         __syncthreads();
     }

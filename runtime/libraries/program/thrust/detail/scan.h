@@ -54,8 +54,8 @@ template <class T, class In, class Op, class Sink> THRUST_HD void scan(Sequentia
 template <class T> constexpr int scan_items = items_in(24 * 1024 / threads_for<T> - sizeof(T), sizeof(T));
 template <class T> constexpr int scan_tile = threads_for<T> * scan_items<T>;
 
-// Loads a tile, and leaves in `runs` the tile's total up to the end of each thread's run. Returns the number of runs.
-template <class T, class In, class Op> __device__ int scan_runs(In& in, Index start, int count, T* tile, T* runs, Op& op)
+// Loads a tile, and scans the totals of its runs in `runs`.
+template <class T, class In, class Op> __device__ void scan_runs(In& in, Index start, int count, T* tile, T* runs, Op& op)
 {
     constexpr int items = scan_items<T>;
     detail::load_tile<threads_for<T>, items>(in, start, count, tile);
@@ -68,7 +68,6 @@ template <class T, class In, class Op> __device__ int scan_runs(In& in, Index st
         runs[threadIdx.x] = total;
     }
     detail::scan_threads(runs, run_count, op);
-    return run_count;
 }
 
 // For full tiles. The last comes first, which leaves the start of the array in the cache for the scan.
@@ -77,28 +76,28 @@ template <class T, class In, class Op> __global__ void tile_totals_kernel(In in,
     __shared__ SharedArray<T, scan_tile<T>> tile;
     __shared__ SharedArray<T, threads_for<T>> runs;
     const Index number = gridDim.x - 1 - blockIdx.x;
-    const int run_count = detail::scan_runs(in, number * scan_tile<T>, scan_tile<T>, tile.get(), runs.get(), op);
-    if (threadIdx.x == 0) totals[number] = runs.get()[run_count - 1];
+    detail::scan_runs(in, number * scan_tile<T>, scan_tile<T>, tile.get(), runs.get(), op);
+    if (threadIdx.x == 0) totals[number] = detail::scanned(runs.get(), threads_for<T> - 1, op);
 }
 
 // `totals` has the total up to the end of each tile but the last.
 template <class T, class In, class Op, class Sink> __global__ void scan_kernel(Index length, In in, Op op, const T* totals, Sink sink)
 {
     constexpr int threads = threads_for<T>, items = scan_items<T>;
-    __shared__ SharedArray<T, 1 + scan_tile<T>> storage;
+    __shared__ SharedArray<T, scan_tile<T>> storage;
     __shared__ SharedArray<T, threads> runs;
-    // The place before the tile is for the total before it.
-    T* const tile = storage.get() + 1;
+    __shared__ SharedArray<T, 1> before_tile;
+    T* const tile = storage.get();
     const int thread = threadIdx.x, first = thread * items;
     const Index start = Index(blockIdx.x) * scan_tile<T>;
     const int count = length - start < scan_tile<T> ? int(length - start) : scan_tile<T>;
-    if (thread == 0 && start > 0) tile[-1] = totals[blockIdx.x - 1];
+    if (thread == 0 && start > 0) *before_tile.get() = totals[blockIdx.x - 1];
     detail::scan_runs(in, start, count, tile, runs.get(), op);
 
     if (first < count) {
         T total = tile[first];
-        if (thread > 0) total = op(runs.get()[thread - 1], total);
-        if (start > 0) total = op(tile[-1], total);
+        if (thread > 0) total = op(detail::scanned(runs.get(), thread - 1, op), total);
+        if (start > 0) total = op(*before_tile.get(), total);
         tile[first] = total;
         for (int k = 1; k < items; ++k) {
             if (first + k < count) {
@@ -110,7 +109,7 @@ template <class T, class In, class Op, class Sink> __global__ void scan_kernel(I
     __syncthreads();
     for (int k = 0; k < items; ++k) {
         const int j = k * threads + thread;
-        if (j < count) sink(start + j, tile[j - 1], tile[j]);
+        if (j < count) sink(start + j, j > 0 ? tile[j - 1] : *before_tile.get(), tile[j]);
     }
 }
 
