@@ -29,10 +29,10 @@ template <bool condition> using Require = std::enable_if_t<condition, int>;
 
 template <class T> using Plain = std::remove_cv_t<std::remove_reference_t<T>>;
 
-template <class T> THRUST_HD void accept(T);
+template <class T> THRUST_HD void convert_implicitly(T);
 template <class From, class To, class = void> struct Converts : std::false_type {};
 template <class From, class To>
-struct Converts<From, To, decltype(detail::accept<To>(std::declval<From>()))> : std::true_type {};
+struct Converts<From, To, decltype(detail::convert_implicitly<To>(std::declval<From>()))> : std::true_type {};
 
 }  // namespace detail
 }  // namespace thrust

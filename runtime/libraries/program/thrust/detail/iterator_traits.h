@@ -66,8 +66,8 @@ using PolicyFor = std::conditional_t<std::is_same_v<CommonSystem<T...>, host_sys
 
 // The call is made in a function for both sides, where any function object can be named. On the host, a __device__ lambda
 // that does not state its result seems to return void.
-template <class F, class... A> THRUST_HD auto result_of(F& f, A&... arguments) -> decltype(f(arguments...));
-template <class F, class... A> using ResultOf = decltype(detail::result_of(std::declval<F&>(), std::declval<A&>()...));
+template <class F, class... A> THRUST_HD auto result_of_call(F& function, A&... arguments) -> decltype((function)(arguments...));
+template <class F, class... A> using ResultOf = decltype(detail::result_of_call(std::declval<F&>(), std::declval<A&>()...));
 
 }  // namespace detail
 

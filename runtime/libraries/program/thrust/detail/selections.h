@@ -113,7 +113,7 @@ THRUST_HD pair<Selected, Rejected> stable_partition_copy(P policy, In first, In 
     return algorithms::stable_partition_copy(policy, first, last, first, selected, rejected, predicate);
 }
 template <class P, class... A>
-THRUST_HD auto partition_copy(P policy, A... arguments) -> decltype(algorithms::stable_partition_copy(policy, arguments...))
+THRUST_HD auto partition_copy(P policy, A... arguments) THRUST_IF_VALID(algorithms::stable_partition_copy(policy, arguments...))
 {
     return algorithms::stable_partition_copy(policy, arguments...);
 }
