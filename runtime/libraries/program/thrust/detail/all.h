@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cfloat>
+#include <chrono>
 #include <climits>
 #include <limits>
 #include <thrust/detail/prefix_sums.h>

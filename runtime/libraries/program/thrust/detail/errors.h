@@ -1,6 +1,5 @@
 // The exceptions that Thrust throws when the runtime fails.
 #pragma once
-#ifndef __CUDA_ARCH__
 
 #include <cuda_runtime.h>
 #include <new>
@@ -8,6 +7,7 @@
 #include <string>
 #include <system_error>
 
+#ifndef __CUDA_ARCH__
 namespace thrust {
 namespace system {
 

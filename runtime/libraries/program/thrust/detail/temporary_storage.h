@@ -1,11 +1,11 @@
 // Device memory for the algorithms' own use. Allocating is slow, so blocks that have been used are kept for the next call.
 #pragma once
-#ifndef __CUDA_ARCH__
 
 #include <map>
 #include <mutex>
 #include <thrust/detail/errors.h>
 
+#ifndef __CUDA_ARCH__
 namespace thrust {
 namespace detail {
 

@@ -2,12 +2,12 @@
 //
 // Elements on the device are moved as bytes, and their destructors are not run.
 #pragma once
-#ifndef __CUDA_ARCH__
 
 #include <initializer_list>
 #include <thrust/detail/reductions.h>
 #include <thrust/detail/transformations.h>
 
+#ifndef __CUDA_ARCH__
 namespace thrust {
 namespace detail {
 
@@ -280,8 +280,6 @@ THRUST_VECTOR(device_vector, device_allocator, device_ptr<T>, device_ptr<const T
 #else
 
 // Device code may name them, as in `device_vector<float>::iterator`, but cannot use one.
-#include <thrust/detail/pointers.h>
-
 namespace thrust {
 template <class T, class Allocator = void> struct host_vector {
     using value_type = T;
