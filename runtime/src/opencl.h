@@ -62,6 +62,7 @@ constexpr Status kAllocationFailed = -4, kOutOfResources = -5, kOutOfHostMemory 
     F(Status, EnqueueSVMMap, Queue, uint32_t, Bits, void*, size_t, PORTPROOF_WAITS)                                \
     F(Status, EnqueueSVMUnmap, Queue, void*, PORTPROOF_WAITS)                                                      \
     F(Buffer, CreateBuffer, Context, Bits, size_t, void*, Status*)                                                 \
+    F(Status, EnqueueReadBuffer, Queue, Buffer, uint32_t, size_t, size_t, void*, PORTPROOF_WAITS)                  \
     F(void*, EnqueueMapBuffer, Queue, Buffer, uint32_t, Bits, size_t, size_t, PORTPROOF_WAITS, Status*)            \
     F(Status, EnqueueUnmapMemObject, Queue, Buffer, void*, PORTPROOF_WAITS)                                        \
     F(Status, ReleaseMemObject, Buffer)                                                                            \
