@@ -1,0 +1,123 @@
+// The life of cuFFT's plans: the ways to make one, bad arguments, streams, graphs and managed memory.
+#include <cuda_runtime.h>
+#include <cufft.h>
+
+#include <cmath>
+#include <cstdio>
+
+#define TRY(call) std::printf("%s: %d\n", #call, call)
+
+float *in, *out;
+cufftComplex* as_complex(float* start) { return reinterpret_cast<cufftComplex*>(start); }
+
+void reset()
+{
+    cudaDeviceSynchronize();
+    for (int i = 0; i < 64; ++i) in[i] = i * i % 7, out[i] = -99;
+}
+
+// Transforms of four integers are integers.
+void show(const char* title, cufftResult result, int count = 16)
+{
+    cudaDeviceSynchronize();
+    std::printf("%s: result %d:", title, result);
+    for (int i = 0; i < count; ++i) std::printf(" %ld", std::lround(out[i]));
+    std::printf("\n");
+    reset();
+}
+
+void streams_and_graphs()
+{
+    cufftHandle plan;
+    size_t bytes = 0;
+    void* area = nullptr;
+    long long four = 4;
+    TRY(cufftCreate(&plan));
+    TRY(cufftSetAutoAllocation(plan, 0));
+    TRY(cufftGetSize1d(plan, 4, CUFFT_C2C, 1, &bytes));
+    TRY(cufftMakePlanMany64(plan, 1, &four, nullptr, 1, 0, nullptr, 1, 0, CUFFT_C2C, 1, &bytes));
+    TRY(cufftGetSize(plan, &bytes));
+    cudaMalloc(&area, bytes + 1);
+    TRY(cufftSetWorkArea(plan, area));
+    cudaStream_t streams[2];
+    for (int i = 0; i < 2; ++i) {
+        cudaStreamCreate(&streams[i]);
+        cufftSetStream(plan, streams[i]);
+        cufftExecC2C(plan, as_complex(in), as_complex(out) + 4 * i, i ? CUFFT_INVERSE : CUFFT_FORWARD);
+    }
+    show("two streams", CUFFT_SUCCESS);
+
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    cudaStreamBeginCapture(streams[1], cudaStreamCaptureModeGlobal);
+    const cufftResult result = cufftExecC2C(plan, as_complex(out), as_complex(out), CUFFT_FORWARD);
+    cudaStreamEndCapture(streams[1], &graph);
+    cudaGraphInstantiate(&executable, graph, 0);
+    for (int i = 0; i < 8; ++i) out[i] = i;
+    for (int launch = 0; launch < 2; ++launch) cudaGraphLaunch(executable, streams[1]);
+    show("graph", result, 9);
+    TRY(cufftDestroy(plan));
+}
+
+void odd_layouts()
+{
+    cufftHandle plan;
+    int four = 4;
+    const auto run = [&](const char* title, int* inembed, int istride, int idist, int* onembed, int ostride, int odist) {
+        cufftResult result = cufftPlanMany(&plan, 1, &four, inembed, istride, idist, onembed, ostride, odist, CUFFT_C2C, 2);
+        if (result == CUFFT_SUCCESS) result = cufftExecC2C(plan, as_complex(in), as_complex(out), CUFFT_FORWARD);
+        show(title, result, 20);
+    };
+    run("basic", nullptr, 2, 9, nullptr, 1, 5);
+    run("only the input embedded", &four, 2, 9, nullptr, 1, 5);
+    run("only the output embedded", nullptr, 2, 9, &four, 1, 5);
+    run("overlapping inputs", &four, 1, 1, &four, 1, 4);
+    run("no distance", &four, 1, 0, &four, 1, 4);
+    run("no stride", &four, 0, 4, &four, 1, 4);
+    cufftPlan1d(&plan, 4, CUFFT_C2R, 2);
+    show("a spectrum whose ends are not real", cufftExecC2R(plan, as_complex(in), out), 9);
+}
+
+void bad_arguments()
+{
+    cufftHandle plan, empty, real;
+    size_t bytes = 0;
+    int sizes[] = {4, 4, 4, 4}, small[] = {2, 2};
+    TRY(cufftPlan1d(nullptr, 4, CUFFT_C2C, 1));
+    TRY(cufftPlan1d(&plan, 0, CUFFT_C2C, 1));
+    TRY(cufftPlan1d(&plan, 4, CUFFT_C2C, 0));
+    TRY(cufftPlan1d(&plan, 4, static_cast<cufftType>(1), 1));
+    TRY(cufftPlan2d(&plan, 4, -4, CUFFT_C2C));
+    TRY(cufftPlanMany(&plan, 0, sizes, nullptr, 1, 0, nullptr, 1, 0, CUFFT_C2C, 1));
+    TRY(cufftPlanMany(&plan, 4, sizes, nullptr, 1, 0, nullptr, 1, 0, CUFFT_C2C, 1));
+    TRY(cufftPlanMany(&plan, 2, sizes, small, 1, 16, sizes, 1, 16, CUFFT_C2C, 1));
+    TRY(cufftPlanMany(&plan, 1, sizes, sizes, -1, 4, sizes, 1, 4, CUFFT_C2C, 1));
+    TRY(cufftEstimate1d(0, CUFFT_C2C, 1, &bytes));
+    TRY(cufftEstimate3d(4, 4, 4, CUFFT_D2Z, &bytes));
+    TRY(cufftCreate(&empty));
+    TRY(cufftExecC2C(empty, as_complex(in), as_complex(out), CUFFT_FORWARD));
+    TRY(cufftPlan1d(&plan, 4, CUFFT_C2C, 1));
+    TRY(cufftPlan1d(&real, 4, CUFFT_R2C, 1));
+    TRY(cufftExecC2C(plan, nullptr, as_complex(out), CUFFT_FORWARD));
+    show("the direction 0", cufftExecC2C(plan, as_complex(in), as_complex(out), 0), 8);
+    show("R2C with a plan for C2C", cufftExecR2C(plan, in, as_complex(out)), 8);
+    show("C2R with a plan for R2C", cufftExecC2R(real, as_complex(in), out), 8);
+    show("Z2Z with a plan for C2C", cufftExecZ2Z(plan, (cufftDoubleComplex*)in, (cufftDoubleComplex*)out, CUFFT_FORWARD), 0);
+    show("reals at an odd address", cufftExecR2C(real, in + 1, as_complex(out)), 8);
+    TRY(cufftMakePlan1d(plan, 4, CUFFT_C2C, 2, &bytes));
+    TRY(cufftDestroy(plan));
+    TRY(cufftDestroy(plan));
+    TRY(cufftSetStream(plan, 0));
+    TRY(cufftDestroy(CUFFT_PLAN_NULL));
+    TRY(cudaGetLastError());
+}
+
+int main()
+{
+    std::setvbuf(stdout, nullptr, _IOLBF, 0);
+    if (cudaMallocManaged(&in, 64 * sizeof(float)) != cudaSuccess || cudaMallocManaged(&out, 64 * sizeof(float)) != cudaSuccess) return 1;
+    reset();
+    streams_and_graphs();
+    odd_layouts();
+    bad_arguments();
+}
