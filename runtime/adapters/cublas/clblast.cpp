@@ -2,20 +2,19 @@
 //
 // CLBlast compiles a program for each routine, in seconds, and takes its scalars only from the host. So it gets just plain
 // products of dense copies. Alpha and beta are applied as the product is scattered, where they may be in device memory.
-#define CL_TARGET_OPENCL_VERSION 120
-#include <clblast.h>
+#include <clblast_c.h>
+#include <dlfcn.h>
 
 #include <algorithm>
-#include <complex>
 #include <cstdlib>
+#include <tuple>
 
 #include "matrix.h"
 
 namespace portproof::blas {
 namespace {
 
-constexpr clblast::Layout kColumnMajor = clblast::Layout::kColMajor;
-constexpr clblast::Transpose kAsItIs = clblast::Transpose::kNo;
+constexpr CLBlastLayout kColumnMajor = CLBlastLayoutColMajor;
 // CLBlast puts the batch on the third axis of a launch, which GPUs limit.
 constexpr int64_t kMostBatches = 32768;
 // A batch is cut so that its staging buffers stay below this many elements.
@@ -24,11 +23,37 @@ constexpr int64_t kMostBatchElements = 1 << 26;
 cl_mem memory(cl::Buffer buffer) { return reinterpret_cast<cl_mem>(buffer); }
 cl_command_queue queue_of(const Job& job) { return reinterpret_cast<cl_command_queue>(job.queue()); }
 
-void check_clblast(clblast::StatusCode status, const char* routine)
+// CLBlast is opened after the drivers. Linked in, it would load the system's libstdc++ first, and a driver that brings a
+// newer one would then fail to load.
+void* symbol(const char* name)
 {
-    if (status == clblast::StatusCode::kSuccess) return;
-    give_up(cudaErrorLaunchFailure, std::string("CLBlast's ") + routine + " failed with the code " + std::to_string(static_cast<int>(status)));
+    static void* library = nullptr;
+    if (!library) library = dlopen("libclblast.so.1", RTLD_NOW);
+    void* const found = library ? dlsym(library, name) : nullptr;
+    if (!found) give_up(cudaErrorNotSupported, std::string("cuBLAS needs CLBlast, which Debian has in libclblast1: ") + dlerror());
+    return found;
 }
+
+// Calls a routine, and gives up if it fails.
+template <class Function> struct Routine;
+template <class... Parameters> struct Routine<CLBlastStatusCode(Parameters...)> {
+    const char* name;
+
+    void operator()(Parameters... arguments) const
+    {
+        const CLBlastStatusCode status = reinterpret_cast<CLBlastStatusCode (*)(Parameters...)>(symbol(name))(arguments...);
+        if (status != CLBlastSuccess) give_up(cudaErrorLaunchFailure, std::string(name) + " failed with the code " + std::to_string(status));
+    }
+};
+
+// CLBlast's four types of number, in the order S, D, C, Z.
+template <class T> constexpr size_t kTypeNumber = std::is_same_v<T, float> ? 0 : std::is_same_v<T, double> ? 1 : sizeof(T) == 8 ? 2 : 3;
+template <class T> constexpr T kOne = {1};
+
+#define NAMED(name) Routine<decltype(CLBlast##name)>{"CLBlast" #name}
+#define FOR_TYPE(T, real_name, complex_name) \
+    std::get<kTypeNumber<T>>(std::tuple(NAMED(S##real_name), NAMED(D##real_name), NAMED(C##complex_name), NAMED(Z##complex_name)))
+#define CLBLAST(T, name) FOR_TYPE(T, name, name)
 
 void require_indexable(int64_t elements)
 {
@@ -38,7 +63,7 @@ void require_indexable(int64_t elements)
 // A factor as CLBlast takes it.
 struct Operand {
     cl_mem buffer;
-    clblast::Transpose transpose;
+    CLBlastTranspose transpose;
     size_t rows, columns;
 };
 
@@ -48,7 +73,7 @@ Operand operand(Job& job, Type type, Staging where, const Matrix& matrix)
     const bool is_by_rows = matrix.rows > 1 && matrix.columns > 1 && std::abs(matrix.row_step) > std::abs(matrix.column_step);
     require_indexable(matrix.rows * matrix.columns);
     const Matrix copy = stage(job, type, where, is_by_rows ? matrix.transposed() : matrix);
-    return {memory(copy.place.buffer), is_by_rows ? clblast::Transpose::kYes : kAsItIs, size_t(copy.rows), size_t(copy.columns)};
+    return {memory(copy.place.buffer), is_by_rows ? CLBlastTransposeYes : CLBlastTransposeNo, size_t(copy.rows), size_t(copy.columns)};
 }
 
 template <class T> void multiply_band(Job& job, Type type, const Matrix& a, const Operand& x, cl_mem out)
@@ -66,18 +91,14 @@ template <class T> void multiply_band(Job& job, Type type, const Matrix& a, cons
     band.column_step = height - 1;
     assign(job, type, band, {constant(type, 1), a});
     cl_command_queue queue = queue_of(job);
-    check_clblast(clblast::Gbmv<T>(kColumnMajor, kAsItIs, a.rows, a.columns, band.below, band.above, 1, memory(band.place.buffer), 0,
-                                   height, x.buffer, 0, 1, 0, out, 0, 1, &queue), "GBMV");
+    CLBLAST(T, gbmv)(kColumnMajor, CLBlastTransposeNo, a.rows, a.columns, band.below, band.above, kOne<T>, memory(band.place.buffer),
+                     0, height, x.buffer, 0, 1, T(), out, 0, 1, &queue, nullptr);
 }
 
 template <class T> void dot(Job& job, size_t count, cl_mem x, cl_mem y, cl_mem out)
 {
     cl_command_queue queue = queue_of(job);
-    if constexpr (std::is_floating_point_v<T>) {
-        check_clblast(clblast::Dot<T>(count, out, 0, x, 0, 1, y, 0, 1, &queue), "DOT");
-    } else {
-        check_clblast(clblast::Dotu<T>(count, out, 0, x, 0, 1, y, 0, 1, &queue), "DOTU");
-    }
+    FOR_TYPE(T, dot, dotu)(count, out, 0, x, 0, 1, y, 0, 1, &queue, nullptr);
 }
 
 // With our own spare buffer, since CLBlast would otherwise allocate one in every call.
@@ -85,12 +106,11 @@ template <class T> void gemm(Job& job, size_t m, size_t n, size_t k, const Opera
 {
     cl_command_queue queue = queue_of(job);
     size_t spare_bytes = 0;
-    check_clblast(clblast::GemmTempBufferSize<T>(kColumnMajor, a.transpose, b.transpose, m, n, k, 0, a.rows, 0, b.rows, 0, m, &queue,
-                                                 spare_bytes), "GEMM");
+    CLBLAST(T, GemmTempBufferSize)(kColumnMajor, a.transpose, b.transpose, m, n, k, 0, a.rows, 0, b.rows, 0, m, &queue, &spare_bytes);
     require_indexable(spare_bytes / sizeof(T));
     const cl_mem spare = spare_bytes ? memory(job.buffer(kSpare, spare_bytes)) : nullptr;
-    check_clblast(clblast::Gemm<T>(kColumnMajor, a.transpose, b.transpose, m, n, k, 1, a.buffer, 0, a.rows, b.buffer, 0, b.rows, 0,
-                                   out, 0, m, &queue, nullptr, spare), "GEMM");
+    CLBLAST(T, gemmWithTempBuffer)(kColumnMajor, a.transpose, b.transpose, m, n, k, kOne<T>, a.buffer, 0, a.rows, b.buffer, 0, b.rows,
+                                   T(), out, 0, m, &queue, nullptr, spare);
 }
 
 // The dense product, by the routine that suits its shape.
@@ -110,13 +130,13 @@ template <class T> Matrix product(Job& job, Type type, const Matrix& left, const
     }
     const Operand a = operand(job, type, kLeft, left);
     if (batches > 1) {
-        check_clblast(clblast::GemmStridedBatched<T>(kColumnMajor, a.transpose, b.transpose, m, n, k, 1, a.buffer, 0, a.rows, m * k,
-                                                     b.buffer, 0, b.rows, k * n, 0, out, 0, m, m * n, batches, &queue), "batched GEMM");
+        CLBLAST(T, gemmStridedBatched)(kColumnMajor, a.transpose, b.transpose, m, n, k, kOne<T>, a.buffer, 0, a.rows, m * k, b.buffer, 0,
+                                       b.rows, k * n, T(), out, 0, m, m * n, batches, &queue, nullptr);
     } else if (m == 1 && n == 1) {
         dot<T>(job, k, a.buffer, b.buffer, out);
     } else if (n == 1) {
-        check_clblast(clblast::Gemv<T>(kColumnMajor, a.transpose, a.rows, a.columns, 1, a.buffer, 0, a.rows, b.buffer, 0, 1, 0, out, 0, 1,
-                                       &queue), "GEMV");
+        CLBLAST(T, gemv)(kColumnMajor, a.transpose, a.rows, a.columns, kOne<T>, a.buffer, 0, a.rows, b.buffer, 0, 1, T(), out, 0, 1,
+                         &queue, nullptr);
     } else {
         gemm<T>(job, m, n, k, a, b, out);
     }
@@ -126,7 +146,7 @@ template <class T> Matrix product(Job& job, Type type, const Matrix& left, const
 Matrix product(Job& job, Type type, const Matrix& a, const Matrix& b)
 {
     if (!type.is_complex) return type.is_double ? product<double>(job, type, a, b) : product<float>(job, type, a, b);
-    return type.is_double ? product<std::complex<double>>(job, type, a, b) : product<std::complex<float>>(job, type, a, b);
+    return type.is_double ? product<cl_double2>(job, type, a, b) : product<cl_float2>(job, type, a, b);
 }
 
 }  // namespace
@@ -152,8 +172,7 @@ Matrix sum_of_magnitudes(Job& job, Type real, cl::Buffer numbers, size_t count)
     require_indexable(count);
     const cl::Buffer sum = job.buffer(kProduct, real.bytes());
     cl_command_queue queue = queue_of(job);
-    const auto asum = real.is_double ? clblast::Asum<double> : clblast::Asum<float>;
-    check_clblast(asum(count, memory(sum), 0, memory(numbers), 0, 1, &queue, nullptr), "ASUM");
+    (real.is_double ? NAMED(Dasum) : NAMED(Sasum))(count, memory(sum), 0, memory(numbers), 0, 1, &queue, nullptr);
     return dense({nullptr, sum}, 1, 1);
 }
 
