@@ -175,7 +175,7 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
 {
     return api([&] {
         require(executable && flags == 0);
-        *executable = remember(CUgraphExec_st{known(graph).nodes, {}});
+        *executable = remember(CUgraphExec_st{known(graph).nodes, {}, nullptr});
     });
 }
 

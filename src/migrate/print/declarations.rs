@@ -227,14 +227,14 @@ impl<'a> Printer<'a> {
             let variable = &self.program.variables[number];
             let name = self.names.claim(Some(&variable.name), &[super::names::word(&variable.full_name)]);
             self.globals.insert(number, name.clone());
-            let definition = self.initial_value(number, &name, Space::Constant)?;
+            let definition = self.value_definition(number, &name, Space::Constant)?;
             self.output.items.extend(definition);
         }
         Ok(self.globals[&number].clone())
     }
 
     /// The definition of `name` with a variable's initial value, if it has one.
-    pub(super) fn initial_value(
+    pub(super) fn value_definition(
         &mut self,
         number: VariableId,
         name: &str,

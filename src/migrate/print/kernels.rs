@@ -287,7 +287,7 @@ impl Printer<'_> {
                 variable.initialiser.iter().flat_map(Node::all).any(|part| part.callee().is_some());
             let (space, keyword) =
                 if is_computed { (Space::Private, "") } else { (Space::Constant, "__constant ") };
-            let definition = self.initial_value(number, &initial, space)?;
+            let definition = self.value_definition(number, &initial, space)?;
             match definition {
                 Some(definition) if is_computed => {
                     copies += &format!("    {}\n", definition.plain(self.source).trim())
