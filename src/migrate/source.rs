@@ -176,6 +176,12 @@ impl Source {
         token < self.user_words
     }
 
+    /// Whether it is in one of our CUDA libraries, which count as the user's otherwise.
+    pub fn is_bundled(&self, token: usize) -> bool {
+        self.is_users(token)
+            && library::bundled::name_of(&self.device.place(&self.device.words[token]).file).is_some()
+    }
+
     /// The declaration at file scope that a token of the user's is in.
     pub fn extent_of(&self, token: usize) -> Option<&Extent> {
         let extents = &self.device.extents;

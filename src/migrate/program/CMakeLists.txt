@@ -48,9 +48,9 @@ endfunction()
 
 # Stands for one of CUDA's libraries, on top of one for OpenCL.
 function(add_adapter name header options libraries what_it_needs)
-    include(CheckIncludeFileCXX)
-    string(REPLACE ";" " " flags "${options}")
-    check_include_file_cxx(${header} has_${name} "${flags}")
+    include(CheckCXXSourceCompiles)
+    set(CMAKE_REQUIRED_DEFINITIONS ${options})
+    check_cxx_source_compiles("#if __has_include(<${header}>)\nint main() {}\n#endif" has_${name})
     if(NOT has_${name})
         unset(has_${name} CACHE)
         message(FATAL_ERROR "${what_it_needs}")

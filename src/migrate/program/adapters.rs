@@ -55,7 +55,7 @@ impl Adapter {
             let archive =
                 toolkit.compile(&Path::new("adapters").join(&self.name), &self.options, &adapter)?;
             let libraries: String = self.libraries.iter().map(|library| format!(" -l{library}")).collect();
-            format!("{archive:?} AS_NEEDED({libraries}) {:?}", toolkit.top.join("lib64/libcudart.so"))
+            format!("{archive:?} AS_NEEDED(-ldl{libraries}) {:?}", toolkit.top.join("lib64/libcudart.so"))
         } else {
             let source = self.calls_that_cannot_link();
             format!("{:?}", toolkit.archive(&source, &[], &format!("lib64/lib{}_missing.a", self.name))?)
@@ -65,8 +65,14 @@ impl Adapter {
     }
 
     fn is_installed(&self, toolkit: &Toolkit) -> Result<bool, Error> {
+        let scratch = files::scratch_folder()?;
+        let question = scratch.path().join("question.cpp");
+        files::write(
+            &question,
+            format!("#if !__has_include(<{}>)\n#error\n#endif\n", self.header).as_bytes(),
+        )?;
         let mut command = Command::new(&toolkit.compiler);
-        command.args(&self.options).args(["-x", "c++", "-M", "-include", &self.header, "/dev/null"]);
+        command.args(&self.options).arg("-E").arg(question);
         Ok(super::driver::status(command.stdout(Stdio::null()).stderr(Stdio::null()))?.success())
     }
 

@@ -309,7 +309,7 @@ impl Driver<'_> {
         let is_own = |input: &Input| match input {
             Input::Source(..) => true,
             Input::Object(file) => !file.to_string_lossy().contains(".so"),
-            Input::Library(name) => listed("m pthread rt dl gomp cufft", name),
+            Input::Library(name) => listed("m pthread rt dl gomp cublas cufft", name),
             Input::LinkerOption(_) => false,
         };
         let is_installed = || {

@@ -367,11 +367,21 @@ impl<'a> Reader<'a> {
                 self.use_of(number, span, ty)
             }
             CXCursor_UnexposedDecl => match self.bindings.get(&declaration.identity()) {
-                Some(&(whole, field)) => {
+                Some(&(whole, ref path)) => {
+                    let path = path.clone();
                     let declared = &self.program.variables[whole].ty;
-                    let owner = declared.referent().unwrap_or(declared).clone();
-                    let object = self.use_of(whole, span.start..span.start, owner.clone());
-                    self.member(object, owner, field, span, ty)
+                    let mut owner = declared.referent().unwrap_or(declared).clone();
+                    let mut object = self.use_of(whole, span.start..span.start, owner.clone());
+                    for &field in &path[..path.len() - 1] {
+                        let Some(record) = owner.record() else { return self.unknown(span) };
+                        let inner = Type {
+                            is_const: owner.is_const,
+                            ..self.program.records[record].fields[field].ty.clone()
+                        };
+                        object = self.member(object, owner, field, span.start..span.start, inner.clone());
+                        owner = inner;
+                    }
+                    self.member(object, owner, path[path.len() - 1], span, ty)
                 }
                 None => self.constant(cursor, span),
             },

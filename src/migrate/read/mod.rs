@@ -64,7 +64,7 @@ struct Reader<'a> {
     /// The variable that each member of a closure stands for. `None` is `this`.
     captured: HashMap<RecordId, Vec<Option<VariableId>>>,
     /// The variable and the member that each structured binding names.
-    bindings: HashMap<usize, (VariableId, usize)>,
+    bindings: HashMap<usize, (VariableId, Vec<usize>)>,
     /// Those that are yet to be read, by the number of the field.
     member_initialisers: HashMap<RecordId, Vec<(usize, Option<Cursor<'a>>)>>,
     /// The author's. `None` if it has to be asked for.

@@ -190,18 +190,25 @@ impl<'a> Reader<'a> {
             .map(|record| &self.program.records[record]);
         let standard =
             class.filter(|class| !self.source.is_users(class.span.start)).map(|class| class.name.as_str());
-        if members != names.len()
-            || standard == Some("array")
-            || standard.is_none() && self.source.spelt.contains("tuple_size")
-        {
+        let is_thrusts =
+            class.is_some_and(|class| class.name == "tuple" && self.source.is_bundled(class.span.start));
+        // With this trait, the user's `get` says what the names mean.
+        let is_trait =
+            |token: usize| self.source.word(token) == "tuple_size" && !self.source.is_bundled(token);
+        let has_own_meaning = standard.is_none() && (0..self.source.user_words).any(is_trait);
+        if !is_thrusts && (members != names.len() || standard == Some("array") || has_own_meaning) {
             let why = "only the members of a plain struct can be bound to names";
             return Err(Reason::Construct.at(define.span.start, why));
         }
-        // A tuple has its last element first.
-        let field =
-            |position: usize| if standard == Some("tuple") { members - 1 - position } else { position };
+        let path = |position: usize| match standard {
+            // `cells.rest.rest.head` is the third.
+            _ if is_thrusts => [vec![0], vec![1; position], vec![0]].concat(),
+            // It has its last element first.
+            Some("tuple") => vec![members - 1 - position],
+            _ => vec![position],
+        };
         self.bindings.extend(
-            names.iter().zip(0..).map(|(name, position)| (name.identity(), (number, field(position)))),
+            names.iter().zip(0..).map(|(name, position)| (name.identity(), (number, path(position)))),
         );
         Ok(define)
     }
