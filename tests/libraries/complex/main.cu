@@ -21,7 +21,9 @@ template <class Z> __global__ void arithmetic(const Z* input, Z* output)
     c /= a;
     c -= b;
     c.imag(-c.imag());
-    const Z all[OPERATIONS] = {a + b, a - b, a * b, a / b, x - a, x / a, a * x, a / x, -conj(a), Z(norm(a), a == b), c, x + a};
+    const Z inverse = decltype(x)(1.5) / Z(i + 1, 0.75);
+    const Z all[OPERATIONS] = {a + b, a - b, a * b, a / b, x - a, inverse, a * x, a / x, -conj(a),
+                               Z(norm(a), a == b), c, x + a};
     for (int k = 0; k < OPERATIONS; ++k) output[i * OPERATIONS + k] = all[k];
 }
 
