@@ -1,5 +1,6 @@
 // cub::BlockReduce and cub::BlockScan under each algorithm, in odd and many-dimensional blocks.
 // Integers are compared with plain loops. Floats are hashed, which pins the order of the additions.
+// -DWIDE adds cases that take long to compile.
 #include <cub/cub.cuh>
 #include <cuda/functional>
 #include <cstdio>
@@ -151,20 +152,32 @@ int main()
     for (int i = 0; i < MOST; ++i) input[i] = Both(floats[i], next());
     finish();
 
-    try_reduce<1, 1, 1, cub::BLOCK_REDUCE_WARP_REDUCTIONS>();
     try_reduce<7, 5, 3, cub::BLOCK_REDUCE_WARP_REDUCTIONS>();
-    try_reduce<1024, 1, 1, cub::BLOCK_REDUCE_WARP_REDUCTIONS>();
     try_reduce<201, 1, 1, cub::BLOCK_REDUCE_RAKING>();
     try_reduce<32, 8, 1, cub::BLOCK_REDUCE_RAKING_COMMUTATIVE_ONLY>();
 
-    try_scan<19, 1, 1, cub::BLOCK_SCAN_RAKING>();
-    try_scan<256, 1, 1, cub::BLOCK_SCAN_RAKING_MEMOIZE>();
     try_scan<7, 5, 3, cub::BLOCK_SCAN_WARP_SCANS>();
     try_scan<16, 10, 1, cub::BLOCK_SCAN_WARP_SCANS>();
     scan_arrays<96, cub::BLOCK_SCAN_RAKING><<<1, 96>>>(floats, output);
     printf("scan of arrays, raking: %08x\n", finish());
+#ifdef WIDE
+    try_reduce<1, 1, 1, cub::BLOCK_REDUCE_WARP_REDUCTIONS>();
+    try_reduce<1024, 1, 1, cub::BLOCK_REDUCE_WARP_REDUCTIONS>();
+    try_scan<19, 1, 1, cub::BLOCK_SCAN_RAKING>();
+    try_scan<256, 1, 1, cub::BLOCK_SCAN_RAKING_MEMOIZE>();
     scan_arrays<96, cub::BLOCK_SCAN_WARP_SCANS><<<1, 96>>>(floats, output);
     printf("scan of arrays, by warps: %08x\n", finish());
+    try_reduce<21, 1, 1, cub::BLOCK_REDUCE_WARP_REDUCTIONS>();
+    try_reduce<32, 1, 1, cub::BLOCK_REDUCE_RAKING>();
+    try_reduce<1024, 1, 1, cub::BLOCK_REDUCE_RAKING>();
+    try_reduce<100, 1, 1, cub::BLOCK_REDUCE_RAKING_COMMUTATIVE_ONLY>();
+    try_reduce<96, 1, 1, cub::BLOCK_REDUCE_RAKING_COMMUTATIVE_ONLY>();
+    try_scan<1, 1, 1, cub::BLOCK_SCAN_RAKING>();
+    try_scan<32, 1, 1, cub::BLOCK_SCAN_RAKING>();
+    try_scan<33, 1, 1, cub::BLOCK_SCAN_RAKING>();
+    try_scan<1024, 1, 1, cub::BLOCK_SCAN_RAKING>();
+    try_scan<1024, 1, 1, cub::BLOCK_SCAN_WARP_SCANS>();
+#endif
 
     auto* best = (cub::KeyValuePair<int, int>*)output;
     arg_max<<<1, 96>>>(input, best);

@@ -1,5 +1,6 @@
 // CUB's collectives that move a block's tile about: loads, stores, exchanges, sorts, flags, differences and histograms.
 // Each is compared with a plain loop or with std::stable_sort.
+// -DWIDE adds cases that take long to compile.
 #include <cub/cub.cuh>
 #include <algorithm>
 #include <cmath>
@@ -201,6 +202,8 @@ int main()
     };
     try_sort<float, 37, 3, ASCENDING>("radix sort of floats", 0, 32, real, whole);
     try_sort<double, 64, 2, DESCENDING_TO_STRIPED>("radix sort of doubles, descending", 0, 64, real, whole);
-    try_sort<short, 96, 1, DESCENDING_TO_STRIPED>("radix sort of shorts, descending", 0, 16, [] { return (short)next(); }, whole);
     try_sort<unsigned, 128, 4, ASCENDING>("radix sort by bits 3 to 9", 3, 10, next, [](unsigned key) { return key >> 3 & 127; });
+#ifdef WIDE
+    try_sort<short, 96, 1, DESCENDING_TO_STRIPED>("radix sort of shorts, descending", 0, 16, [] { return (short)next(); }, whole);
+#endif
 }

@@ -1,4 +1,5 @@
 // CUB's collectives of a warp, in whole and logical warps. Integers are compared with plain loops, and floats are hashed.
+// -DWIDE adds cases that take long to compile.
 #include <cub/cub.cuh>
 #include <cuda/functional>
 #include <algorithm>
@@ -102,10 +103,12 @@ int main()
     unsigned seed = 18;
     const auto next = [&] { return (int)((seed = seed * 1664525u + 1013904223u) >> 8); };
     for (int i = 0; i < THREADS; ++i) input[i] = {next() / 4099.0f - 2000.0f, next() % 1000};
-    try_sums<1>();
     try_sums<8>();
     try_sums<21>();
+#ifdef WIDE
+    try_sums<1>();
     try_sums<32>();
+#endif
 
     int *items = (int*)output, *sorted = items + 4 * THREADS;
     std::generate(items, sorted, next);
