@@ -65,8 +65,11 @@ template <> struct project2nd<void, void> {
 };
 
 template <class Predicate> struct not_fun_t {
-    mutable Predicate predicate;
-    template <class... A> THRUST_HD bool operator()(A&&... arguments) const { return !predicate(static_cast<A&&>(arguments)...); }
+    Predicate predicate;
+    template <class... A> THRUST_HD bool operator()(A&&... arguments) const
+    {
+        return !detail::callable(predicate)(static_cast<A&&>(arguments)...);
+    }
 };
 template <class Predicate> THRUST_HD not_fun_t<Predicate> not_fn(Predicate predicate) { return {predicate}; }
 template <class Predicate> THRUST_HD not_fun_t<Predicate> not1(Predicate predicate) { return {predicate}; }
@@ -81,14 +84,14 @@ public:
     {
         return call(all, std::make_index_sequence<tuple_size<detail::Plain<Tuple>>::value>());
     }
-    THRUST_HD Function& underlying_function() const { return function_; }
+    THRUST_HD Function& underlying_function() const { return detail::callable(function_); }
 
 private:
     template <class Tuple, size_t... i> THRUST_HD decltype(auto) call(Tuple& all, std::index_sequence<i...>) const
     {
-        return function_(thrust::get<i>(all)...);
+        return detail::callable(function_)(thrust::get<i>(all)...);
     }
-    mutable Function function_;
+    Function function_;
 };
 template <class Function> THRUST_HD zip_function<Function> make_zip_function(Function function) { return function; }
 

@@ -77,7 +77,7 @@ template <size_t i, class T> struct tuple_element<i, const T> { using type = con
 template <class... T> struct tuple {
     detail::Cells<T...> cells;
 
-    tuple() = default;
+    THRUST_HD constexpr tuple() : cells() {}
     THRUST_HD constexpr tuple(T... values) : cells(values...) {}
     template <class... U, detail::Require<detail::EachConverts<tuple<const U&...>, tuple>::value> = 0>
     THRUST_HD constexpr tuple(const tuple<U...>& other) : cells(detail::Converted(), other.cells) {}

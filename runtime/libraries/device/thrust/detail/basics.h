@@ -29,6 +29,9 @@ template <bool condition> using Require = std::enable_if_t<condition, int>;
 
 template <class T> using Plain = std::remove_cv_t<std::remove_reference_t<T>>;
 
+// A function object may have a call operator that is not const, even where what holds it is.
+template <class F> THRUST_HD F& callable(const F& function) { return const_cast<F&>(function); }
+
 template <class T> THRUST_HD void convert_implicitly(T);
 template <class From, class To, class = void> struct Converts : std::false_type {};
 template <class From, class To>

@@ -97,10 +97,10 @@ public:
     THRUST_HD reference operator[](detail::Index i) const
     {
         if constexpr (std::is_reference_v<detail::Reference<It>>) {
-            return function_(base_[i]);
+            return detail::callable(function_)(base_[i]);
         } else {
             detail::Value<It> element = base_[i];
-            return function_(element);
+            return detail::callable(function_)(element);
         }
     }
     THRUST_HD transform_iterator advanced(detail::Index n) const { return transform_iterator(base_ + n, function_); }
@@ -108,7 +108,7 @@ public:
 
 private:
     It base_;
-    mutable F function_;
+    F function_;
 };
 template <class F, class It> THRUST_HD transform_iterator<F, It> make_transform_iterator(It base, F function)
 {
@@ -118,8 +118,8 @@ template <class F, class It> THRUST_HD transform_iterator<F, It> make_transform_
 namespace detail {
 template <class F, class It> struct TransformingStore {
     It place;
-    mutable F function;
-    template <class T> THRUST_HD void operator=(const T& value) const { place[0] = function(value); }
+    F function;
+    template <class T> THRUST_HD void operator=(const T& value) const { place[0] = detail::callable(function)(value); }
 };
 }  // namespace detail
 

@@ -10,11 +10,12 @@ namespace detail {
 template <class T> struct Candidate {
     Index position;
     T value;
+    THRUST_HD Candidate(Index at, T element) : position(at), value(element) {}
 };
 
 template <class It> struct Candidates {
     It items;
-    THRUST_HD Candidate<Value<It>> operator[](Index i) { return {i, items[i]}; }
+    THRUST_HD Candidate<Value<It>> operator[](Index i) { return Candidate<Value<It>>(i, items[i]); }
 };
 
 // Of equal values, the earlier.
@@ -58,7 +59,7 @@ template <class It, class Less> Index least_position(Parallel policy, Index coun
 namespace algorithms {
 
 template <class P, class It, class T = Value<It>, class Op = plus<T>>
-THRUST_HD T reduce(P policy, It first, It last, T init = T(), Op op = Op())
+THRUST_HD T reduce(P policy, It first, It last, T init = T(0), Op op = Op())
 {
     return detail::reduced<Accumulator<Op, T, Value<It>>>(policy, last - first, first, init, op);
 }

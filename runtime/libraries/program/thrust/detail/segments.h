@@ -57,10 +57,33 @@ template <class P, class It, class Flags> THRUST_HD Index select_in_place(P poli
     }
 }
 
+// Sequentially, Thrust compares a key with the first of its run and not with its neighbour. That shows with a predicate
+// such as "is near". The flags must be read in order.
+template <class Keys, class Equal> struct SequentialHeads {
+    Keys keys;
+    Equal equal;
+    Value<Keys> head;
+    THRUST_HD SequentialHeads(Keys all, Equal same) : keys(all), equal(same), head(all[0]) {}
+    THRUST_HD bool operator[](Index i)
+    {
+        if (i > 0 && equal(head, keys[i])) return false;
+        head = keys[i];
+        return true;
+    }
+};
+
+// There must be a key.
+template <class P, class Keys, class Equal> THRUST_HD auto unique_flags(P, Keys keys, Equal equal)
+{
+    if constexpr (std::is_same_v<P, Sequential>) return SequentialHeads<Keys, Equal>(keys, equal);
+    else return detail::heads(keys, equal);
+}
+
 // A stretch of elements: how many runs start in it, and its total since the last of those starts.
 template <class T> struct Stretch {
     Index heads;
     T total;
+    THRUST_HD Stretch(Index head_count, T value) : heads(head_count), total(value) {}
 };
 
 template <class Op> struct JoinStretches {
@@ -76,7 +99,7 @@ template <class Op> struct JoinStretches {
 template <class T, class In> struct Stretches {
     const bool* is_head;
     In in;
-    THRUST_HD Stretch<T> operator[](Index i) { return {is_head[i] ? 1 : 0, static_cast<T>(in[i])}; }
+    THRUST_HD Stretch<T> operator[](Index i) { return Stretch<T>(is_head[i], in[i]); }
 };
 
 // With a first value folded into the first element of each run.
@@ -87,8 +110,8 @@ template <class T, class In, class Op> struct SeededStretches {
     Op op;
     THRUST_HD Stretch<T> operator[](Index i)
     {
-        if (is_head[i]) return {1, static_cast<T>(op(init, in[i]))};
-        return {0, static_cast<T>(in[i])};
+        if (is_head[i]) return Stretch<T>(1, op(init, in[i]));
+        return Stretch<T>(0, in[i]);
     }
 };
 
@@ -137,12 +160,12 @@ THRUST_HD void scan_runs_exclusive(P policy, Index length, Flags heads, In in, T
     detail::scan<Stretch<T>>(policy, length, stretches, JoinStretches<Op>{op}, ExclusiveRunSink<T, Out>{init, out});
 }
 
-// Stores the first key and the total of each run, and the number of runs at count[0].
+// Stores the first key and the total of each run, and the number of runs at count[0]. There must be a key.
 template <class T, class P, class Keys, class Equal, class In, class Op, class KeysOut, class TotalsOut, class Count>
 THRUST_HD void reduce_runs(P policy, Index length, Keys keys, Equal equal, In in, Op op, KeysOut keys_out, TotalsOut totals_out,
                            Count count)
 {
-    const auto is_head = detail::snapshot<bool>(policy, length, detail::heads(keys, equal));
+    const auto is_head = detail::snapshot<bool>(policy, length, detail::unique_flags(policy, keys, equal));
     const RunTotalSink<Keys, KeysOut, TotalsOut, Count> sink = {length - 1, is_head.get(), keys, keys_out, totals_out, count};
     detail::scan<Stretch<T>>(policy, length, Stretches<T, In>{is_head.get(), in}, JoinStretches<Op>{op}, sink);
 }

@@ -6,28 +6,6 @@
 
 namespace thrust {
 namespace detail {
-
-// Sequentially, Thrust compares a key with the first of its run and not with its neighbour. That shows with a predicate
-// such as "is near". The flags must be read in order.
-template <class Keys, class Equal> struct SequentialHeads {
-    Keys keys;
-    Equal equal;
-    Value<Keys> head;
-    THRUST_HD bool operator[](Index i)
-    {
-        if (i > 0 && equal(head, keys[i])) return false;
-        head = keys[i];
-        return true;
-    }
-};
-
-// There must be a key.
-template <class P, class Keys, class Equal> THRUST_HD auto unique_flags(P, Keys keys, Equal equal)
-{
-    if constexpr (std::is_same_v<P, Sequential>) return SequentialHeads<Keys, Equal>{keys, equal, keys[0]};
-    else return detail::heads(keys, equal);
-}
-
 namespace algorithms {
 
 template <class P, class In, class Stencil, class Out, class Predicate>

@@ -25,9 +25,6 @@ template <class T, class It> void make_from(T* place, It first, It last)
     }
 }
 
-template <class T> struct DefaultValues {
-    THRUST_HD T operator[](Index) const { return T(); }
-};
 template <class T> void make_default(device_ptr<T> place, size_t count)
 {
     if constexpr (std::is_trivially_default_constructible_v<T>) {

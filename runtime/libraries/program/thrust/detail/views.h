@@ -30,6 +30,10 @@ template <class T> struct Repeated {
 };
 template <class T> THRUST_HD Repeated<T> repeated(T value) { return {value}; }
 
+template <class T> struct DefaultValues {
+    THRUST_HD T operator[](Index) const { return T(); }
+};
+
 template <class F, class A> struct Mapped {
     F function;
     A a;
