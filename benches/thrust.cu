@@ -21,7 +21,8 @@ template <class T> struct Affine {
 };
 
 // `prepare` is not timed.
-template <class Prepare, class Work, class Check> void measure(const char* name, const char* type, Prepare prepare, Work work, Check is_right)
+template <class Prepare, class Work, class Check>
+void measure(const char* name, const char* type, Prepare prepare, Work work, Check is_right)
 {
     constexpr int kRuns = 15;
     std::vector<double> times_ms;
@@ -75,7 +76,8 @@ template <class T> void measure_all(const char* type, size_t count)
 
     std::partial_sum(small.begin(), small.end(), expected.begin());
     T total = 0;
-    measure("reduce", type, nothing, [&] { total = thrust::reduce(in.begin(), in.end()); }, [&] { return total == expected.back(); });
+    measure("reduce", type, nothing, [&] { total = thrust::reduce(in.begin(), in.end()); },
+            [&] { return total == expected.back(); });
     measure("inclusive_scan", type, nothing, [&] { thrust::inclusive_scan(in.begin(), in.end(), out.begin()); }, is_expected);
 
     const auto is_sorted = [&] {

@@ -147,5 +147,6 @@ int main()
         scans(arrays);
         sorts(arrays);
     }
-    for (const auto& [name, tally] : tallies) printf("%s: %d compared, %d mismatches\n", name.c_str(), tally.compared, tally.mismatches);
+    for (const auto& [name, tally] : tallies) printf("%s: %d compared, %d mismatches\n", name.c_str(), tally.compared,
+                                                     tally.mismatches);
 }

@@ -55,7 +55,8 @@ template <class It, class T> void expect(const char* name, It first, It last, co
 {
     std::vector<T> found(last - first);
     thrust::copy(first, last, found.begin());
-    expect(name, found.size() == expected.size() && (found.empty() || !memcmp(found.data(), expected.data(), sizeof(T) * found.size())));
+    const size_t bytes = sizeof(T) * found.size();
+    expect(name, found.size() == expected.size() && (bytes == 0 || memcmp(found.data(), expected.data(), bytes) == 0));
 }
 
 Ints drawn(int count, int low, int high)
@@ -114,7 +115,8 @@ template <class Vector> void reductions(const Ints& a, const Ints& b)
 {
     Vector x = a, y = b;
     expect("reduce", thrust::reduce(ALL(x), 5) == std::accumulate(ALL(a), 5));
-    expect("transform_reduce", thrust::transform_reduce(ALL(x), Square(), 1, thrust::plus<int>()) == std::inner_product(ALL(a), a.begin(), 1));
+    expect("transform_reduce",
+           thrust::transform_reduce(ALL(x), Square(), 1, thrust::plus<int>()) == std::inner_product(ALL(a), a.begin(), 1));
     expect("inner_product", thrust::inner_product(ALL(x), y.begin(), 2) == std::inner_product(ALL(a), b.begin(), 2));
     expect("count", thrust::count(ALL(x), 3) == std::count(ALL(a), 3));
     expect("find_if", thrust::find_if(ALL(x), Odd()) - x.begin() == std::find_if(ALL(a), Odd()) - a.begin());
@@ -137,7 +139,8 @@ template <class Vector, class Lines> void scans(const Ints& a, const Ints& keys)
     for (int i = 0; i < n; ++i) lines[i] = {2u * a[i] + 1, unsigned(keys[i])};
     std::exclusive_scan(ALL(lines), composed.begin(), Line{3, 4}, Compose());
     Lines in_place = lines;
-    expect("exclusive_scan", in_place.begin(), thrust::exclusive_scan(ALL(in_place), in_place.begin(), Line{3, 4}, Compose()), composed);
+    expect("exclusive_scan", in_place.begin(), thrust::exclusive_scan(ALL(in_place), in_place.begin(), Line{3, 4}, Compose()),
+           composed);
 
     for (int i = 0; i < n; ++i) {
         if (i == 0 || keys[i] != keys[i - 1]) {
@@ -149,7 +152,8 @@ template <class Vector, class Lines> void scans(const Ints& a, const Ints& keys)
     }
     expect("inclusive_scan_by_key", z.begin(), thrust::inclusive_scan_by_key(ALL(k), x.begin(), z.begin()), e);
     expect("exclusive_scan_by_key", z.begin(), thrust::exclusive_scan_by_key(ALL(k), x.begin(), z.begin(), 9), f);
-    const auto ends = thrust::reduce_by_key(ALL(k), x.begin(), firsts.begin(), z.begin(), thrust::equal_to<int>(), thrust::plus<>());
+    const auto ends = thrust::reduce_by_key(ALL(k), x.begin(), firsts.begin(), z.begin(), thrust::equal_to<int>(),
+                                            thrust::plus<>());
     expect("reduce_by_key", firsts.begin(), ends.first, run_keys);
     expect("reduce_by_key", z.begin(), ends.second, run_totals);
 }
@@ -167,7 +171,8 @@ template <class Vector> void selections(const Ints& a, const Ints& keys)
     e.erase(std::unique(ALL(e)), e.end());
     expect("unique", x.begin(), thrust::unique(ALL(x)), e);
     x = e = a;
-    expect("stable_partition", thrust::stable_partition(ALL(x), Odd()) - x.begin() == std::stable_partition(ALL(e), Odd()) - e.begin());
+    expect("stable_partition",
+           thrust::stable_partition(ALL(x), Odd()) - x.begin() == std::stable_partition(ALL(e), Odd()) - e.begin());
     expect("stable_partition", ALL(x), e);
 }
 
@@ -208,7 +213,8 @@ template <class Vector, class Floats> void sorts(const Ints& a, const Ints& b)
     g.clear();
     for (int value : f) g.push_back(std::upper_bound(ALL(e), value, ByTens()) - e.begin());
     expect("upper_bound", z.begin(), thrust::upper_bound(ALL(x), ALL(y), z.begin(), ByTens()), g);
-    expect("lower_bound", thrust::lower_bound(ALL(x), 25, ByTens()) - x.begin() == std::lower_bound(ALL(e), 25, ByTens()) - e.begin());
+    expect("lower_bound",
+           thrust::lower_bound(ALL(x), 25, ByTens()) - x.begin() == std::lower_bound(ALL(e), 25, ByTens()) - e.begin());
 }
 
 // Where the standard library has no say.
@@ -253,7 +259,8 @@ template <class Vector, class Floats, class Lines> void compare_all(const char* 
     std::partial_sum(ALL(a), e.begin());
     expect("inclusive_scan", x.begin(), thrust::inclusive_scan(ALL(x), x.begin()), e);
 
-    for (const auto& [name, tally] : tallies) printf("%s %s: %d compared, %d mismatches\n", where, name.c_str(), tally.compared, tally.mismatches);
+    for (const auto& [name, tally] : tallies) printf("%s %s: %d compared, %d mismatches\n", where, name.c_str(), tally.compared,
+                                                     tally.mismatches);
     print_orders<Floats, Vector>(where);
 }
 

@@ -74,7 +74,8 @@ void containers()
 }
 
 struct MultiplyAdd {
-    template <class Tuple> __host__ __device__ void operator()(Tuple t) const { thrust::get<2>(t) += thrust::get<0>(t) * thrust::get<1>(t); }
+    template <class Tuple>
+    __host__ __device__ void operator()(Tuple t) const { thrust::get<2>(t) += thrust::get<0>(t) * thrust::get<1>(t); }
 };
 struct Order {
     __device__ void operator()(int& a, int& b) const
@@ -94,7 +95,10 @@ struct Bounds {
         thrust::tie(a, b) = t;
         return thrust::make_pair(a, b);
     }
-    __host__ __device__ Pair operator()(Pair a, Pair b) const { return Pair(thrust::min(a.first, b.first), thrust::max(a.second, b.second)); }
+    __host__ __device__ Pair operator()(Pair a, Pair b) const
+    {
+        return Pair(thrust::min(a.first, b.first), thrust::max(a.second, b.second));
+    }
 };
 
 void iterators()
@@ -122,7 +126,8 @@ void iterators()
     thrust::for_each_n(two, 8, thrust::make_zip_function(Order()));
     print("ordered", a);
 
-    const auto strided = thrust::make_permutation_iterator(b.begin(), thrust::make_transform_iterator(thrust::counting_iterator<int>(0), Every{2}));
+    const auto evens = thrust::make_transform_iterator(thrust::counting_iterator<int>(0), Every{2});
+    const auto strided = thrust::make_permutation_iterator(b.begin(), evens);
     const int fresh[4] = {40, 30, 20, 10};
     thrust::copy(fresh, fresh + 4, strided);
     print("strided", b);
@@ -140,8 +145,10 @@ void policies_and_lambdas()
     float* const x = wrapped.get();
     const float scale = 0.5f;
     thrust::tabulate(thrust::cuda::par_nosync.on(stream), x, x + n, [=] __device__(int i) { return scale * (i % 17); });
-    const float sum = thrust::reduce(thrust::cuda::par.on(stream), x, x + n, 0.0f, [] __host__ __device__(float a, float b) { return a + b; });
-    thrust::for_each(thrust::counting_iterator<int>(0), thrust::counting_iterator<int>(n), [=] __device__(int i) { wrapped[i] += i; });
+    const float sum = thrust::reduce(thrust::cuda::par.on(stream), x, x + n, 0.0f,
+                                     [] __host__ __device__(float a, float b) { return a + b; });
+    thrust::for_each(thrust::counting_iterator<int>(0), thrust::counting_iterator<int>(n),
+                     [=] __device__(int i) { wrapped[i] += i; });
     printf("lambdas: %g %g\n", sum, float(wrapped[n - 1]));
     thrust::device_free(wrapped);
     cudaStreamDestroy(stream);

@@ -119,29 +119,30 @@ template <class Node> constexpr bool is_expression<Expression<Node>> = true;
 template <class T> THRUST_HD Literal<T> node_of(T value) { return {value}; }
 template <class Node> THRUST_HD Node node_of(Expression<Node> expression) { return expression.node; }
 
-#define THRUST_BINARY_NODE(Name, symbol)                                                     \
-    template <class Left, class Right> struct Name {                                         \
-        Left left;                                                                           \
-        Right right;                                                                         \
-        template <class... A> THRUST_HD auto evaluate(A&... arguments) const                 \
-        {                                                                                    \
-            return left.evaluate(arguments...) symbol right.evaluate(arguments...);          \
-        }                                                                                    \
+#define THRUST_BINARY_NODE(Name, symbol)                                            \
+    template <class Left, class Right> struct Name {                                \
+        Left left;                                                                  \
+        Right right;                                                                \
+        template <class... A> THRUST_HD auto evaluate(A&... arguments) const        \
+        {                                                                           \
+            return left.evaluate(arguments...) symbol right.evaluate(arguments...); \
+        }                                                                           \
     };
-#define THRUST_BINARY(Name, symbol)                                                          \
-    THRUST_BINARY_NODE(Name, symbol)                                                         \
-    template <class L, class R, Require<is_expression<L> || is_expression<R>> = 0>           \
-    THRUST_HD auto operator symbol(L left, R right)                                          \
-    {                                                                                        \
-        using Node = Name<decltype(node_of(left)), decltype(node_of(right))>;                \
-        return Expression<Node>{{node_of(left), node_of(right)}};                            \
+#define THRUST_BINARY(Name, symbol)                                                \
+    THRUST_BINARY_NODE(Name, symbol)                                               \
+    template <class L, class R, Require<is_expression<L> || is_expression<R>> = 0> \
+    THRUST_HD auto operator symbol(L left, R right)                                \
+    {                                                                              \
+        using Node = Name<decltype(node_of(left)), decltype(node_of(right))>;      \
+        return Expression<Node>{{node_of(left), node_of(right)}};                  \
     }
-#define THRUST_UNARY(Name, symbol)                                                           \
-    template <class Operand> struct Name {                                                   \
-        Operand operand;                                                                     \
+#define THRUST_UNARY(Name, symbol)                                                                                             \
+    template <class Operand> struct Name {                                                                                     \
+        Operand operand;                                                                                                       \
         template <class... A> THRUST_HD auto evaluate(A&... arguments) const { return symbol operand.evaluate(arguments...); } \
-    };                                                                                       \
-    template <class Node> THRUST_HD Expression<Name<Node>> operator symbol(Expression<Node> operand) { return {{operand.node}}; }
+    };                                                                                                                         \
+    template <class Node>                                                                                                      \
+    THRUST_HD Expression<Name<Node>> operator symbol(Expression<Node> operand) { return {{operand.node}}; }
 
 THRUST_BINARY_NODE(Assign, =)
 

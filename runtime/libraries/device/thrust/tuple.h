@@ -141,12 +141,12 @@ template <size_t i, class A, class B> THRUST_HD constexpr const typename detail:
     else return both.second;
 }
 
-#define THRUST_ORDER(symbol, on_tuples, on_pairs)                                                           \
+#define THRUST_ORDER(symbol, on_tuples, on_pairs)                                                                \
     template <class... T, class... U> THRUST_HD bool operator symbol(const tuple<T...>& a, const tuple<U...>& b) \
-    {                                                                                                       \
-        static_assert(sizeof...(T) == sizeof...(U), "only tuples of one length can be compared");           \
-        return on_tuples;                                                                                   \
-    }                                                                                                       \
+    {                                                                                                            \
+        static_assert(sizeof...(T) == sizeof...(U), "only tuples of one length can be compared");                \
+        return on_tuples;                                                                                        \
+    }                                                                                                            \
     template <class A, class B> THRUST_HD bool operator symbol(const pair<A, B>& a, const pair<A, B>& b) { return on_pairs; }
 THRUST_ORDER(==, a.cells.equals(b.cells), a.first == b.first && a.second == b.second)
 THRUST_ORDER(<, a.cells.precedes(b.cells), a.first < b.first || (!(b.first < a.first) && a.second < b.second))

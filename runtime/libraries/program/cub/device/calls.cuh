@@ -22,7 +22,8 @@ template <class T> struct DoubleBuffer {
 // CUB 3 dropped these for Thrust's, but many programs have them.
 template <class T, class Offset = ptrdiff_t> using CountingInputIterator = thrust::counting_iterator<T>;
 template <class T, class Offset = ptrdiff_t> using ConstantInputIterator = thrust::constant_iterator<T>;
-template <class T, class F, class It, class Offset = ptrdiff_t> using TransformInputIterator = thrust::transform_iterator<F, It, T, T>;
+template <class T, class F, class It, class Offset = ptrdiff_t>
+using TransformInputIterator = thrust::transform_iterator<F, It, T, T>;
 template <class Offset = ptrdiff_t> using DiscardOutputIterator = thrust::discard_iterator<>;
 
 #ifndef __CUDA_ARCH__
@@ -60,8 +61,11 @@ template <class Work> cudaError_t run(void* storage, size_t& bytes, cudaStream_t
         const size_t needed = measured.used + Arena::kAlignment;
         if (!storage) {
             bytes = needed;
-        } else if (bytes < needed) {
+        } else if (bytes < Arena::kAlignment) {
             return cudaErrorInvalidValue;
+        } else if (bytes < needed) {
+            // The size was asked for another call, whose storage may be enough for this one in the real CUB.
+            work(Parallel{stream, false, nullptr});
         } else {
             Arena arena = {static_cast<char*>(storage) + -reinterpret_cast<uintptr_t>(storage) % Arena::kAlignment};
             work(Parallel{stream, false, &arena});
@@ -73,7 +77,8 @@ template <class Work> cudaError_t run(void* storage, size_t& bytes, cudaStream_t
 }
 
 // For a call that stores how many elements it gave. `work` is called only if there are any to look at.
-template <class Count, class Work> cudaError_t run_counted(void* storage, size_t& bytes, cudaStream_t stream, Index length, Count count, Work work)
+template <class Count, class Work>
+cudaError_t run_counted(void* storage, size_t& bytes, cudaStream_t stream, Index length, Count count, Work work)
 {
     return primitives::run(storage, bytes, stream, [&](Parallel policy) {
         if (length > 0) work(policy);

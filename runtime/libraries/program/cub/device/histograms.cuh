@@ -32,7 +32,8 @@ template <class Level> struct RangeBins {
 
 constexpr int kSharedBins = 4096;
 
-template <class Bins, class Counter> __global__ void histogram_kernel(Index count, Index chunk, Bins bin_of, int bins, Counter* histogram)
+template <class Bins, class Counter>
+__global__ void histogram_kernel(Index count, Index chunk, Bins bin_of, int bins, Counter* histogram)
 {
     __shared__ unsigned counts[kSharedBins];
     const int shared_bins = bins <= kSharedBins ? bins : 0;
@@ -57,8 +58,8 @@ struct DeviceHistogram {
     using Index = primitives::Index;
 
     template <class In, class Counter, class Level>
-    static cudaError_t HistogramEven(void* storage, size_t& bytes, In in, Counter* histogram, int level_count, Level lower, Level upper,
-                                     Index count, cudaStream_t stream = 0)
+    static cudaError_t HistogramEven(void* storage, size_t& bytes, In in, Counter* histogram, int level_count, Level lower,
+                                     Level upper, Index count, cudaStream_t stream = 0)
     {
         using T = std::common_type_t<Level, primitives::Value<In>>;
         const int bins = level_count - 1;
@@ -69,8 +70,8 @@ struct DeviceHistogram {
     }
 
     template <class In, class Counter, class Level>
-    static cudaError_t HistogramRange(void* storage, size_t& bytes, In in, Counter* histogram, int level_count, const Level* levels,
-                                      Index count, cudaStream_t stream = 0)
+    static cudaError_t HistogramRange(void* storage, size_t& bytes, In in, Counter* histogram, int level_count,
+                                      const Level* levels, Index count, cudaStream_t stream = 0)
     {
         const primitives::RangeBins<Level> bin_of = {levels, level_count};
         return tally(storage, bytes, primitives::mapped(bin_of, in), histogram, level_count - 1, count, stream);
@@ -78,13 +79,14 @@ struct DeviceHistogram {
 
 private:
     template <class Bins, class Counter>
-    static cudaError_t tally(void* storage, size_t& bytes, Bins bin_of, Counter* histogram, int bins, Index count, cudaStream_t stream)
+    static cudaError_t tally(void* storage, size_t& bytes, Bins bin_of, Counter* histogram, int bins, Index count,
+                             cudaStream_t stream)
     {
         return primitives::run(storage, bytes, stream, [&](auto policy) {
             const Index chunk = 64 * primitives::kThreads;
             primitives::assign(policy, bins, primitives::repeated(Counter(0)), histogram);
-            policy.launch(primitives::histogram_kernel<Bins, Counter>, primitives::divided_up(count, chunk), primitives::kThreads, count,
-                          chunk, bin_of, bins, histogram);
+            policy.launch(primitives::histogram_kernel<Bins, Counter>, primitives::divided_up(count, chunk), primitives::kThreads,
+                          count, chunk, bin_of, bins, histogram);
         });
     }
 };

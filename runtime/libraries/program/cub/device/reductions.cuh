@@ -27,7 +27,10 @@ template <class T, class Begins, class Out> struct ExtremePairs {
     Out out;
     __device__ void store(Index range, KeyValuePair<Index, T> best) { put(range, best.key - begins[range], best.value); }
     __device__ void store_empty(Index range) { put(range, 1, none); }
-    __device__ void put(Index range, Index position, T value) { out[range] = OutputValue<Out, KeyValuePair<int, T>>(position, value); }
+    __device__ void put(Index range, Index position, T value)
+    {
+        out[range] = OutputValue<Out, KeyValuePair<int, T>>(position, value);
+    }
 };
 template <class T, class Values, class Places> struct ExtremeParts {
     T none;
@@ -51,7 +54,9 @@ struct DeviceReduce {
     static cudaError_t Reduce(void* storage, size_t& bytes, In in, Out out, Index count, Op op, T init, cudaStream_t stream = 0)
     {
         using Total = primitives::Accumulator<Op, T, primitives::Value<In>>;
-        return primitives::run(storage, bytes, stream, [&](auto policy) { primitives::reduce_into<Total>(policy, count, in, init, op, out); });
+        return primitives::run(storage, bytes, stream, [&](auto policy) {
+            primitives::reduce_into<Total>(policy, count, in, init, op, out);
+        });
     }
 
     template <class In, class Out, class Op, class F, class T>
@@ -64,30 +69,32 @@ struct DeviceReduce {
         });
     }
 
-    template <class In, class Out> static cudaError_t Sum(void* storage, size_t& bytes, In in, Out out, Index count, cudaStream_t stream = 0)
+    template <class In, class Out>
+    static cudaError_t Sum(void* storage, size_t& bytes, In in, Out out, Index count, cudaStream_t stream = 0)
     {
         return Reduce(storage, bytes, in, out, count, cub::Sum(), primitives::OutputValue<Out, primitives::Value<In>>(), stream);
     }
 
-#define CUB_EXTREME(Name, limit)                                                                                              \
-    template <class In, class Out>                                                                                            \
-    static cudaError_t Name(void* storage, size_t& bytes, In in, Out out, Index count, cudaStream_t stream = 0)               \
-    {                                                                                                                         \
+#define CUB_EXTREME(Name, limit)                                                                                                 \
+    template <class In, class Out>                                                                                               \
+    static cudaError_t Name(void* storage, size_t& bytes, In in, Out out, Index count, cudaStream_t stream = 0)                  \
+    {                                                                                                                            \
         return Reduce(storage, bytes, in, out, count, cub::Name(), std::numeric_limits<primitives::Value<In>>::limit(), stream); \
-    }                                                                                                                         \
-    template <class In, class Out>                                                                                            \
-    static cudaError_t Arg##Name(void* storage, size_t& bytes, In in, Out out, Index count, cudaStream_t stream = 0)          \
-    {                                                                                                                         \
-        using T = primitives::Value<In>;                                                                                      \
-        const primitives::ExtremePairs<T, primitives::Repeated<Index>, Out> sink = {std::numeric_limits<T>::limit(), {0}, out}; \
-        return find(storage, bytes, in, count, cub::Arg##Name(), sink, stream);                                               \
-    }                                                                                                                         \
-    template <class In, class Out, class Place, primitives::Require<primitives::is_iterator<Place>> = 0>                      \
-    static cudaError_t Arg##Name(void* storage, size_t& bytes, In in, Out out, Place position, Index count, cudaStream_t stream = 0) \
-    {                                                                                                                         \
-        using T = primitives::Value<In>;                                                                                      \
-        const primitives::ExtremeParts<T, Out, Place> sink = {std::numeric_limits<T>::limit(), out, position};                \
-        return find(storage, bytes, in, count, cub::Arg##Name(), sink, stream);                                               \
+    }                                                                                                                            \
+    template <class In, class Out>                                                                                               \
+    static cudaError_t Arg##Name(void* storage, size_t& bytes, In in, Out out, Index count, cudaStream_t stream = 0)             \
+    {                                                                                                                            \
+        using T = primitives::Value<In>;                                                                                         \
+        const primitives::ExtremePairs<T, primitives::Repeated<Index>, Out> sink = {std::numeric_limits<T>::limit(), {0}, out};  \
+        return find(storage, bytes, in, count, cub::Arg##Name(), sink, stream);                                                  \
+    }                                                                                                                            \
+    template <class In, class Out, class Place, primitives::Require<primitives::is_iterator<Place>> = 0>                         \
+    static cudaError_t Arg##Name(void* storage, size_t& bytes, In in, Out out, Place position, Index count,                      \
+                                 cudaStream_t stream = 0)                                                                        \
+    {                                                                                                                            \
+        using T = primitives::Value<In>;                                                                                         \
+        const primitives::ExtremeParts<T, Out, Place> sink = {std::numeric_limits<T>::limit(), out, position};                   \
+        return find(storage, bytes, in, count, cub::Arg##Name(), sink, stream);                                                  \
     }
     CUB_EXTREME(Min, max)
     CUB_EXTREME(Max, lowest)
@@ -119,8 +126,8 @@ struct DeviceSegmentedReduce {
     using Index = primitives::Index;
 
     template <class In, class Out, class Begins, class Ends, class Op, class T>
-    static cudaError_t Reduce(void* storage, size_t& bytes, In in, Out out, Index segments, Begins begins, Ends ends, Op op, T init,
-                              cudaStream_t stream = 0)
+    static cudaError_t Reduce(void* storage, size_t& bytes, In in, Out out, Index segments, Begins begins, Ends ends, Op op,
+                              T init, cudaStream_t stream = 0)
     {
         using Total = primitives::Accumulator<Op, T, primitives::Value<In>>;
         const primitives::FinalTotals<T, Op, Out> sink = {init, op, out};
@@ -130,31 +137,32 @@ struct DeviceSegmentedReduce {
     }
 
     template <class In, class Out, class Begins, class Ends>
-    static cudaError_t Sum(void* storage, size_t& bytes, In in, Out out, Index segments, Begins begins, Ends ends, cudaStream_t stream = 0)
+    static cudaError_t Sum(void* storage, size_t& bytes, In in, Out out, Index segments, Begins begins, Ends ends,
+                           cudaStream_t stream = 0)
     {
         using T = primitives::OutputValue<Out, primitives::Value<In>>;
         return Reduce(storage, bytes, in, out, segments, begins, ends, cub::Sum(), T(), stream);
     }
 
-#define CUB_EXTREME(Name, limit)                                                                                              \
-    template <class In, class Out, class Begins, class Ends>                                                                  \
-    static cudaError_t Name(void* storage, size_t& bytes, In in, Out out, Index segments, Begins begins, Ends ends,           \
-                            cudaStream_t stream = 0)                                                                          \
-    {                                                                                                                         \
-        const auto init = std::numeric_limits<primitives::Value<In>>::limit();                                                \
-        return Reduce(storage, bytes, in, out, segments, begins, ends, cub::Name(), init, stream);                            \
-    }                                                                                                                         \
-    template <class In, class Out, class Begins, class Ends>                                                                  \
-    static cudaError_t Arg##Name(void* storage, size_t& bytes, In in, Out out, Index segments, Begins begins, Ends ends,      \
-                                 cudaStream_t stream = 0)                                                                     \
-    {                                                                                                                         \
-        using T = primitives::Value<In>;                                                                                      \
-        const primitives::NumberedValues<T, In> numbered = {in};                                                              \
-        const primitives::Segments<Begins, Ends> ranges = {begins, ends};                                                     \
-        const primitives::ExtremePairs<T, Begins, Out> sink = {std::numeric_limits<T>::limit(), begins, out};                 \
-        return primitives::run(storage, bytes, stream, [&](auto policy) {                                                     \
-            primitives::reduce_ranges<KeyValuePair<Index, T>>(policy, segments, numbered, ranges, cub::Arg##Name(), sink);    \
-        });                                                                                                                   \
+#define CUB_EXTREME(Name, limit)                                                                                           \
+    template <class In, class Out, class Begins, class Ends>                                                               \
+    static cudaError_t Name(void* storage, size_t& bytes, In in, Out out, Index segments, Begins begins, Ends ends,        \
+                            cudaStream_t stream = 0)                                                                       \
+    {                                                                                                                      \
+        const auto init = std::numeric_limits<primitives::Value<In>>::limit();                                             \
+        return Reduce(storage, bytes, in, out, segments, begins, ends, cub::Name(), init, stream);                         \
+    }                                                                                                                      \
+    template <class In, class Out, class Begins, class Ends>                                                               \
+    static cudaError_t Arg##Name(void* storage, size_t& bytes, In in, Out out, Index segments, Begins begins, Ends ends,   \
+                                 cudaStream_t stream = 0)                                                                  \
+    {                                                                                                                      \
+        using T = primitives::Value<In>;                                                                                   \
+        const primitives::NumberedValues<T, In> numbered = {in};                                                           \
+        const primitives::Segments<Begins, Ends> ranges = {begins, ends};                                                  \
+        const primitives::ExtremePairs<T, Begins, Out> sink = {std::numeric_limits<T>::limit(), begins, out};              \
+        return primitives::run(storage, bytes, stream, [&](auto policy) {                                                  \
+            primitives::reduce_ranges<KeyValuePair<Index, T>>(policy, segments, numbered, ranges, cub::Arg##Name(), sink); \
+        });                                                                                                                \
     }
     CUB_EXTREME(Min, max)
     CUB_EXTREME(Max, lowest)

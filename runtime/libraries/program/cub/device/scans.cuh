@@ -17,7 +17,9 @@ struct DeviceScan {
     static cudaError_t InclusiveScan(void* storage, size_t& bytes, In in, Out out, Op op, Index count, cudaStream_t stream = 0)
     {
         using T = primitives::Accumulator<Op, primitives::Value<In>, primitives::Value<In>>;
-        return primitives::run(storage, bytes, stream, [&](auto policy) { primitives::scan_inclusive<T>(policy, count, in, op, out); });
+        return primitives::run(storage, bytes, stream, [&](auto policy) {
+            primitives::scan_inclusive<T>(policy, count, in, op, out);
+        });
     }
     template <class It, class Op>
     static cudaError_t InclusiveScan(void* storage, size_t& bytes, It items, Op op, Index count, cudaStream_t stream = 0)
@@ -26,19 +28,26 @@ struct DeviceScan {
     }
 
     template <class In, class Out, class Op, class Init>
-    static cudaError_t InclusiveScanInit(void* storage, size_t& bytes, In in, Out out, Op op, Init init, Index count, cudaStream_t stream = 0)
+    static cudaError_t InclusiveScanInit(void* storage, size_t& bytes, In in, Out out, Op op, Init init, Index count,
+                                         cudaStream_t stream = 0)
     {
-        return primitives::run(storage, bytes, stream, [&](auto policy) { thrust::inclusive_scan(policy, in, in + count, out, init, op); });
+        return primitives::run(storage, bytes, stream, [&](auto policy) {
+            thrust::inclusive_scan(policy, in, in + count, out, init, op);
+        });
     }
 
     template <class In, class Out, class Op, class Init, primitives::IfIterator<Out> = 0>
-    static cudaError_t ExclusiveScan(void* storage, size_t& bytes, In in, Out out, Op op, Init init, Index count, cudaStream_t stream = 0)
+    static cudaError_t ExclusiveScan(void* storage, size_t& bytes, In in, Out out, Op op, Init init, Index count,
+                                     cudaStream_t stream = 0)
     {
         using T = primitives::Accumulator<Op, Init, primitives::Value<In>>;
-        return primitives::run(storage, bytes, stream, [&](auto policy) { primitives::scan_exclusive<T>(policy, count, in, init, op, out); });
+        return primitives::run(storage, bytes, stream, [&](auto policy) {
+            primitives::scan_exclusive<T>(policy, count, in, init, op, out);
+        });
     }
     template <class It, class Op, class Init>
-    static cudaError_t ExclusiveScan(void* storage, size_t& bytes, It items, Op op, Init init, Index count, cudaStream_t stream = 0)
+    static cudaError_t ExclusiveScan(void* storage, size_t& bytes, It items, Op op, Init init, Index count,
+                                     cudaStream_t stream = 0)
     {
         return ExclusiveScan(storage, bytes, items, items, op, init, count, stream);
     }
@@ -48,7 +57,8 @@ struct DeviceScan {
     {
         return InclusiveScan(storage, bytes, in, out, Sum(), count, stream);
     }
-    template <class It> static cudaError_t InclusiveSum(void* storage, size_t& bytes, It items, Index count, cudaStream_t stream = 0)
+    template <class It>
+    static cudaError_t InclusiveSum(void* storage, size_t& bytes, It items, Index count, cudaStream_t stream = 0)
     {
         return InclusiveSum(storage, bytes, items, items, count, stream);
     }
@@ -58,7 +68,8 @@ struct DeviceScan {
     {
         return ExclusiveScan(storage, bytes, in, out, Sum(), primitives::Value<In>(), count, stream);
     }
-    template <class It> static cudaError_t ExclusiveSum(void* storage, size_t& bytes, It items, Index count, cudaStream_t stream = 0)
+    template <class It>
+    static cudaError_t ExclusiveSum(void* storage, size_t& bytes, It items, Index count, cudaStream_t stream = 0)
     {
         return ExclusiveSum(storage, bytes, items, items, count, stream);
     }
@@ -82,14 +93,14 @@ struct DeviceScan {
         });
     }
     template <class Keys, class In, class Out, class Equal = Equality>
-    static cudaError_t InclusiveSumByKey(void* storage, size_t& bytes, Keys keys, In in, Out out, Index count, Equal same = Equal(),
-                                         cudaStream_t stream = 0)
+    static cudaError_t InclusiveSumByKey(void* storage, size_t& bytes, Keys keys, In in, Out out, Index count,
+                                         Equal same = Equal(), cudaStream_t stream = 0)
     {
         return InclusiveScanByKey(storage, bytes, keys, in, out, Sum(), count, same, stream);
     }
     template <class Keys, class In, class Out, class Equal = Equality>
-    static cudaError_t ExclusiveSumByKey(void* storage, size_t& bytes, Keys keys, In in, Out out, Index count, Equal same = Equal(),
-                                         cudaStream_t stream = 0)
+    static cudaError_t ExclusiveSumByKey(void* storage, size_t& bytes, Keys keys, In in, Out out, Index count,
+                                         Equal same = Equal(), cudaStream_t stream = 0)
     {
         return ExclusiveScanByKey(storage, bytes, keys, in, out, Sum(), primitives::Value<In>(), count, same, stream);
     }
@@ -107,7 +118,8 @@ cudaError_t select_call(void* storage, size_t& bytes, cudaStream_t stream, Index
 }
 
 template <class It, class Flags, class Count>
-cudaError_t select_call_in_place(void* storage, size_t& bytes, cudaStream_t stream, Index length, It items, Flags flags, Count count)
+cudaError_t select_call_in_place(void* storage, size_t& bytes, cudaStream_t stream, Index length, It items, Flags flags,
+                                 Count count)
 {
     return primitives::run_counted(storage, bytes, stream, length, count, [&](Parallel policy) {
         select_into(policy, length, snapshot<Value<It>>(policy, length, items).get(), flags, items, Nowhere(), count);
@@ -120,30 +132,35 @@ struct DeviceSelect {
     using Index = primitives::Index;
 
     template <class In, class Flags, class Out, class Count, primitives::IfIterator<Count> = 0>
-    static cudaError_t Flagged(void* storage, size_t& bytes, In in, Flags flags, Out out, Count kept, Index count, cudaStream_t stream = 0)
+    static cudaError_t Flagged(void* storage, size_t& bytes, In in, Flags flags, Out out, Count kept, Index count,
+                               cudaStream_t stream = 0)
     {
         return primitives::select_call(storage, bytes, stream, count, in, flags, out, kept);
     }
     template <class It, class Flags, class Count>
-    static cudaError_t Flagged(void* storage, size_t& bytes, It items, Flags flags, Count kept, Index count, cudaStream_t stream = 0)
+    static cudaError_t Flagged(void* storage, size_t& bytes, It items, Flags flags, Count kept, Index count,
+                               cudaStream_t stream = 0)
     {
         return primitives::select_call_in_place(storage, bytes, stream, count, items, flags, kept);
     }
 
     template <class In, class Out, class Count, class Predicate, primitives::IfIterator<Count> = 0>
-    static cudaError_t If(void* storage, size_t& bytes, In in, Out out, Count kept, Index count, Predicate predicate, cudaStream_t stream = 0)
+    static cudaError_t If(void* storage, size_t& bytes, In in, Out out, Count kept, Index count, Predicate predicate,
+                          cudaStream_t stream = 0)
     {
         return primitives::select_call(storage, bytes, stream, count, in, primitives::flagged(predicate, in), out, kept);
     }
     template <class It, class Count, class Predicate>
-    static cudaError_t If(void* storage, size_t& bytes, It items, Count kept, Index count, Predicate predicate, cudaStream_t stream = 0)
+    static cudaError_t If(void* storage, size_t& bytes, It items, Count kept, Index count, Predicate predicate,
+                          cudaStream_t stream = 0)
     {
-        return primitives::select_call_in_place(storage, bytes, stream, count, items, primitives::flagged(predicate, items), kept);
+        return primitives::select_call_in_place(storage, bytes, stream, count, items, primitives::flagged(predicate, items),
+                                                kept);
     }
 
     template <class In, class Flags, class Out, class Count, class Predicate>
-    static cudaError_t FlaggedIf(void* storage, size_t& bytes, In in, Flags flags, Out out, Count kept, Index count, Predicate predicate,
-                                 cudaStream_t stream = 0)
+    static cudaError_t FlaggedIf(void* storage, size_t& bytes, In in, Flags flags, Out out, Count kept, Index count,
+                                 Predicate predicate, cudaStream_t stream = 0)
     {
         return primitives::select_call(storage, bytes, stream, count, in, primitives::flagged(predicate, flags), out, kept);
     }
@@ -154,11 +171,11 @@ struct DeviceSelect {
         return primitives::select_call(storage, bytes, stream, count, in, primitives::heads(in, Equality()), out, kept);
     }
     template <class Keys, class In, class KeysOut, class Out, class Count>
-    static cudaError_t UniqueByKey(void* storage, size_t& bytes, Keys keys, In in, KeysOut keys_out, Out out, Count kept, Index count,
-                                   cudaStream_t stream = 0)
+    static cudaError_t UniqueByKey(void* storage, size_t& bytes, Keys keys, In in, KeysOut keys_out, Out out, Count kept,
+                                   Index count, cudaStream_t stream = 0)
     {
-        return primitives::select_call(storage, bytes, stream, count, primitives::zipped(keys, in), primitives::heads(keys, Equality()),
-                                       primitives::zipped(keys_out, out), kept);
+        return primitives::select_call(storage, bytes, stream, count, primitives::zipped(keys, in),
+                                       primitives::heads(keys, Equality()), primitives::zipped(keys_out, out), kept);
     }
 };
 
@@ -167,12 +184,15 @@ struct DevicePartition {
     using Index = primitives::Index;
 
     template <class In, class Flags, class Out, class Count>
-    static cudaError_t Flagged(void* storage, size_t& bytes, In in, Flags flags, Out out, Count kept, Index count, cudaStream_t stream = 0)
+    static cudaError_t Flagged(void* storage, size_t& bytes, In in, Flags flags, Out out, Count kept, Index count,
+                               cudaStream_t stream = 0)
     {
-        return primitives::select_call(storage, bytes, stream, count, in, flags, out, kept, thrust::make_reverse_iterator(out + count));
+        return primitives::select_call(storage, bytes, stream, count, in, flags, out, kept,
+                                       thrust::make_reverse_iterator(out + count));
     }
     template <class In, class Out, class Count, class Predicate>
-    static cudaError_t If(void* storage, size_t& bytes, In in, Out out, Count kept, Index count, Predicate predicate, cudaStream_t stream = 0)
+    static cudaError_t If(void* storage, size_t& bytes, In in, Out out, Count kept, Index count, Predicate predicate,
+                          cudaStream_t stream = 0)
     {
         return Flagged(storage, bytes, in, primitives::flagged(predicate, in), out, kept, count, stream);
     }

@@ -20,7 +20,8 @@ template <class T, class Container> T* address_of(__gnu_cxx::__normal_iterator<T
 #endif
 
 template <class It> using Address = decltype(detail::address_of(std::declval<It>()));
-template <class It, class T> constexpr bool is_array_of = std::is_same_v<Address<It>, T*> || std::is_same_v<Address<It>, const T*>;
+template <class It, class T>
+constexpr bool is_array_of = std::is_same_v<Address<It>, T*> || std::is_same_v<Address<It>, const T*>;
 
 template <class In, class Out> Out copy_to_host(Parallel policy, Index count, In in, Out out)
 {
@@ -90,7 +91,8 @@ template <class In, class Out> THRUST_HD Out copy_counted(Sequential, Index coun
 
 }  // namespace detail
 
-template <class System, class In, class Out> THRUST_HD Out copy_n(detail::Policy<System> policy, In first, detail::Index count, Out out)
+template <class System, class In, class Out>
+THRUST_HD Out copy_n(detail::Policy<System> policy, In first, detail::Index count, Out out)
 {
     return detail::copy_counted(policy, count, first, out);
 }

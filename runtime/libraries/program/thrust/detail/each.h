@@ -69,7 +69,8 @@ template <class From, class Flags, class To> struct AssignIf {
         if (flags[i]) to[i] = from[i];
     }
 };
-template <class P, class From, class Flags, class To> THRUST_HD void assign_if(P policy, Index count, From from, Flags flags, To to)
+template <class P, class From, class Flags, class To>
+THRUST_HD void assign_if(P policy, Index count, From from, Flags flags, To to)
 {
     detail::each(policy, count, AssignIf<From, Flags, To>{from, flags, to});
 }

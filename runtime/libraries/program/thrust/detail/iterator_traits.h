@@ -73,12 +73,12 @@ template <class F, class... A> using ResultOf = decltype(detail::result_of_call(
 
 template <class It> struct iterator_system { using type = typename detail::SystemOf<It>::type; };
 
-#define THRUST_ITERATOR_TYPES(System, ValueType, ...)         \
-    using thrust_system = System;                             \
-    using value_type = ValueType;                             \
-    using reference = __VA_ARGS__;                            \
-    using pointer = void;                                     \
-    using difference_type = ::thrust::detail::Index;          \
+#define THRUST_ITERATOR_TYPES(System, ValueType, ...) \
+    using thrust_system = System;                     \
+    using value_type = ValueType;                     \
+    using reference = __VA_ARGS__;                    \
+    using pointer = void;                             \
+    using difference_type = ::thrust::detail::Index;  \
     using iterator_category = ::thrust::random_access_iterator_tag;
 
 #define THRUST_FOR_ITERATORS template <class It, class = typename detail::Plain<It>::thrust_system> THRUST_HD
@@ -94,11 +94,11 @@ THRUST_FOR_ITERATORS It operator++(It& it, int) { return (it += 1).advanced(-1);
 THRUST_FOR_ITERATORS It operator--(It& it, int) { return (it -= 1).advanced(1); }
 #undef THRUST_FOR_ITERATORS
 
-#define THRUST_BETWEEN_ITERATORS(Result, symbol)                                                 \
+#define THRUST_BETWEEN_ITERATORS(Result, symbol)                                                      \
     template <class A, class B, class = typename A::thrust_system, class = typename B::thrust_system> \
-    THRUST_HD Result operator symbol(const A& a, const B& b)                                     \
-    {                                                                                            \
-        return a.offset_from(b) symbol 0;                                                        \
+    THRUST_HD Result operator symbol(const A& a, const B& b)                                          \
+    {                                                                                                 \
+        return a.offset_from(b) symbol 0;                                                             \
     }
 THRUST_BETWEEN_ITERATORS(detail::Index, -)
 THRUST_BETWEEN_ITERATORS(bool, ==)

@@ -77,7 +77,8 @@ namespace detail {
 template <class F, class It, class Stated> struct Transformed { using type = Stated; };
 template <class F, class It> struct Transformed<F, It, use_default> {
     using Returned = ResultOf<F, Value<It>>;
-    static_assert(!std::is_void_v<Returned>, "the host must know what this function returns; give a __device__ lambda a `-> type`");
+    static_assert(!std::is_void_v<Returned>,
+                  "the host must know what this function returns; give a __device__ lambda a `-> type`");
     using type = std::conditional_t<std::is_reference_v<Reference<It>>, Returned, Plain<Returned>>;
 };
 
@@ -188,7 +189,8 @@ public:
     zip_iterator() = default;
     THRUST_HD zip_iterator(tuple<It...> all) : all_(all) {}
     THRUST_HD explicit zip_iterator(It... each) : all_(each...) {}
-    template <class... Other> THRUST_HD zip_iterator(const zip_iterator<tuple<Other...>>& other) : all_(other.get_iterator_tuple()) {}
+    template <class... Other>
+    THRUST_HD zip_iterator(const zip_iterator<tuple<Other...>>& other) : all_(other.get_iterator_tuple()) {}
     THRUST_HD const tuple<It...>& get_iterator_tuple() const { return all_; }
     THRUST_HD reference operator[](detail::Index i) const { return element(i, Numbers()); }
     THRUST_HD zip_iterator advanced(detail::Index n) const { return advanced(n, Numbers()); }

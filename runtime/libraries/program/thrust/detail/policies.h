@@ -88,11 +88,17 @@ template <> struct Policy<device_system_tag> {
 #endif
 };
 
+// Whether raw storage must be given an object before one is assigned to it.
+template <class T>
+constexpr bool is_made_before_assigned = !std::is_trivially_copyable_v<T> && std::is_default_constructible_v<T>;
+
 template <class T> class Buffer<host_system_tag, T> {
 public:
+    static_assert(std::is_default_constructible_v<T> || std::is_trivially_destructible_v<T>,
+                  "on the host, this algorithm is covered only for types with a default constructor or no destructor");
     Buffer(Sequential, Index count) : count_(count), items_(std::allocator<T>().allocate(count))
     {
-        if constexpr (!std::is_trivially_copyable_v<T> && std::is_default_constructible_v<T>) {
+        if constexpr (is_made_before_assigned<T>) {
             for (; made_ < count; ++made_) new (items_ + made_) T();
         }
     }

@@ -9,11 +9,13 @@ namespace detail {
 
 // The type of an output's elements, or `Otherwise` if it takes anything.
 template <class Out, class Otherwise>
-using OutputValue = std::conditional_t<std::is_void_v<Value<Out>> || std::is_same_v<Value<Out>, Discarded>, Otherwise, Value<Out>>;
+using OutputValue =
+    std::conditional_t<std::is_void_v<Value<Out>> || std::is_same_v<Value<Out>, Discarded>, Otherwise, Value<Out>>;
 
 namespace algorithms {
 
-template <class P, class In, class Out, class Op = plus<>> THRUST_HD Out inclusive_scan(P policy, In first, In last, Out out, Op op = Op())
+template <class P, class In, class Out, class Op = plus<>>
+THRUST_HD Out inclusive_scan(P policy, In first, In last, Out out, Op op = Op())
 {
     detail::scan_inclusive<Value<In>>(policy, last - first, first, op, out);
     return out + (last - first);
@@ -56,7 +58,8 @@ THRUST_HD Out inclusive_scan_by_key(P policy, Keys first, Keys last, In in, Out 
 }
 
 template <class P, class Keys, class In, class Out, class T = Value<In>, class Equal = equal_to<>, class Op = plus<>>
-THRUST_HD Out exclusive_scan_by_key(P policy, Keys first, Keys last, In in, Out out, T init = T(), Equal same = Equal(), Op op = Op())
+THRUST_HD Out exclusive_scan_by_key(P policy, Keys first, Keys last, In in, Out out, T init = T(), Equal same = Equal(),
+                                    Op op = Op())
 {
     detail::scan_runs_exclusive<T>(policy, last - first, detail::heads(first, same), in, init, op, out);
     return out + (last - first);

@@ -18,16 +18,16 @@ template <class T> constexpr bool is_iterator = IsOwn<T>::value || is_on_host<T>
 #define THRUST_IF_VALID(...) -> decltype(__VA_ARGS__)
 #endif
 
-#define THRUST_PUBLISH(name)                                                                                      \
-    template <class System, class... A>                                                                           \
-    THRUST_HD auto name(detail::Policy<System> policy, A... arguments)                                            \
+#define THRUST_PUBLISH(name)                                                                                          \
+    template <class System, class... A>                                                                               \
+    THRUST_HD auto name(detail::Policy<System> policy, A... arguments)                                                \
         THRUST_IF_VALID(detail::algorithms::name(policy, detail::loaded(arguments)...))                               \
-    {                                                                                                             \
-        return detail::algorithms::name(policy, detail::loaded(arguments)...);                                    \
-    }                                                                                                             \
-    template <class It, class... A, detail::Require<detail::is_iterator<It>> = 0>                                 \
-    THRUST_HD auto name(It first, A... arguments)                                                                 \
+    {                                                                                                                 \
+        return detail::algorithms::name(policy, detail::loaded(arguments)...);                                        \
+    }                                                                                                                 \
+    template <class It, class... A, detail::Require<detail::is_iterator<It>> = 0>                                     \
+    THRUST_HD auto name(It first, A... arguments)                                                                     \
         THRUST_IF_VALID(detail::algorithms::name(detail::PolicyFor<It, A...>(), first, detail::loaded(arguments)...)) \
-    {                                                                                                             \
-        return detail::algorithms::name(detail::PolicyFor<It, A...>(), first, detail::loaded(arguments)...);      \
+    {                                                                                                                 \
+        return detail::algorithms::name(detail::PolicyFor<It, A...>(), first, detail::loaded(arguments)...);          \
     }

@@ -72,7 +72,10 @@ struct DigitCounts {
 
     __device__ unsigned& word(unsigned number) { return words[number + number / 32]; }
     __device__ static unsigned half_for(unsigned digit, unsigned both) { return both >> (digit / kCountWords * 16) & 0xffff; }
-    __device__ unsigned of(unsigned digit, unsigned thread) { return half_for(digit, word(digit % kCountWords * kThreads + thread)); }
+    __device__ unsigned of(unsigned digit, unsigned thread)
+    {
+        return half_for(digit, word(digit % kCountWords * kThreads + thread));
+    }
 
     __device__ void store_and_sum(unsigned long long own_counts)
     {
@@ -105,7 +108,8 @@ struct DigitCounts {
     }
 };
 
-template <class Bits, int items> __global__ void count_digits_kernel(Index length, const Bits* keys, Digit<Bits> digit, unsigned* table)
+template <class Bits, int items>
+__global__ void count_digits_kernel(Index length, const Bits* keys, Digit<Bits> digit, unsigned* table)
 {
     __shared__ DigitCounts counts;
     const Index first = Index(blockIdx.x) * kThreads * items + threadIdx.x;
@@ -128,8 +132,8 @@ template <class Bits, int items> __global__ void count_digits_kernel(Index lengt
 
 // `table` has the inclusive scan of the counts.
 template <class Bits, class Value>
-__global__ void move_by_digit_kernel(Index length, const Bits* keys, const Value* values, Digit<Bits> digit, const unsigned* table,
-                                     Bits* keys_out, Value* values_out)
+__global__ void move_by_digit_kernel(Index length, const Bits* keys, const Value* values, Digit<Bits> digit,
+                                     const unsigned* table, Bits* keys_out, Value* values_out)
 {
     constexpr int items = radix_items<Bits, Value>, tile = kThreads * items;
     constexpr bool has_values = !std::is_same_v<Value, NoValue>;
@@ -222,13 +226,14 @@ void radix_sort(Parallel policy, Index length, SortedArray<Bits> keys, SortedArr
 
 // For values of any type and iterator. Their positions are sorted in their stead.
 template <class Bits, class In, class Out>
-void radix_sort_and_gather(Parallel policy, Index length, SortedArray<Bits> keys, In values_in, Out values_out, KeyOrder<Bits> order,
-                           int begin_bit = 0, int end_bit = 8 * sizeof(Bits))
+void radix_sort_and_gather(Parallel policy, Index length, SortedArray<Bits> keys, In values_in, Out values_out,
+                           KeyOrder<Bits> order, int begin_bit = 0, int end_bit = 8 * sizeof(Bits))
 {
     const auto originals = detail::snapshot<Value<In>>(policy, length, values_in);
     const auto positions = detail::snapshot<unsigned>(policy, length, Positions());
     const Buffer<device_system_tag, unsigned> spare(policy, length);
-    detail::radix_sort(policy, length, keys, detail::as_bits(positions.get(), positions.get(), spare.get()), order, begin_bit, end_bit);
+    detail::radix_sort(policy, length, keys, detail::as_bits(positions.get(), positions.get(), spare.get()), order, begin_bit,
+                       end_bit);
     detail::assign(policy, length, thrust::make_permutation_iterator(originals.get(), positions.get()), values_out);
 }
 #endif

@@ -38,7 +38,8 @@ template <class Init, class Op, class Out> struct FinalTotals {
     __device__ void store_empty(Index range) { out[range] = init; }
 };
 
-template <class T, class In, class Ranges, class Op, class Sink> __global__ void reduce_kernel(In in, Ranges ranges, Op op, Sink sink)
+template <class T, class In, class Ranges, class Op, class Sink>
+__global__ void reduce_kernel(In in, Ranges ranges, Op op, Sink sink)
 {
     constexpr int threads = threads_for<T>, items = 16;
     __shared__ SharedArray<T, threads> storage;

@@ -50,7 +50,8 @@ template <class It, class Less> Index least_position(Parallel policy, Index coun
 {
     if (count <= 0) return 0;
     Result<device_system_tag, Index> least(policy, 0);
-    detail::reduce_to_sink<Candidate<Value<It>>>(policy, count, Candidates<It>{items}, Least<Less>{less}, PositionSink{least.place()});
+    detail::reduce_to_sink<Candidate<Value<It>>>(policy, count, Candidates<It>{items}, Least<Less>{less},
+                                                 PositionSink{least.place()});
     return least.get();
 }
 #endif
@@ -64,7 +65,8 @@ THRUST_HD T reduce(P policy, It first, It last, T init = T(0), Op op = Op())
     return detail::reduced<Accumulator<Op, T, Value<It>>>(policy, last - first, first, init, op);
 }
 
-template <class P, class It, class F, class T, class Op> THRUST_HD T transform_reduce(P policy, It first, It last, F function, T init, Op op)
+template <class P, class It, class F, class T, class Op>
+THRUST_HD T transform_reduce(P policy, It first, It last, F function, T init, Op op)
 {
     using Total = Accumulator<Op, T, ResultOr<T, F, Value<It>>>;
     return detail::reduced<Total>(policy, last - first, detail::mapped(function, first), init, op);
@@ -85,7 +87,8 @@ template <class P, class It, class T> THRUST_HD Index count(P policy, It first, 
 {
     return detail::reduced<Index>(policy, last - first, detail::equal_flags(first, value), Index(0), plus<Index>());
 }
-template <class P, class It, class Equal = equal_to<Value<It>>> THRUST_HD Index unique_count(P policy, It first, It last, Equal equal = Equal())
+template <class P, class It, class Equal = equal_to<Value<It>>>
+THRUST_HD Index unique_count(P policy, It first, It last, Equal equal = Equal())
 {
     return detail::reduced<Index>(policy, last - first, detail::heads(first, equal), Index(0), plus<Index>());
 }
@@ -131,33 +134,39 @@ THRUST_HD pair<A, B> mismatch(P policy, A first, A last, B second, Equal same = 
     const Index position = detail::first_flagged(policy, last - first, detail::mapped(thrust::not_fn(same), first, second));
     return pair<A, B>(first + position, second + position);
 }
-template <class P, class A, class B, class Equal = equal_to<>> THRUST_HD bool equal(P policy, A first, A last, B second, Equal same = Equal())
+template <class P, class A, class B, class Equal = equal_to<>>
+THRUST_HD bool equal(P policy, A first, A last, B second, Equal same = Equal())
 {
     return algorithms::mismatch(policy, first, last, second, same).first == last;
 }
 
-template <class P, class It, class Less = less<Value<It>>> THRUST_HD It is_sorted_until(P policy, It first, It last, Less is_less = Less())
+template <class P, class It, class Less = less<Value<It>>>
+THRUST_HD It is_sorted_until(P policy, It first, It last, Less is_less = Less())
 {
     if (first == last) return last;
     return first + 1 + detail::first_flagged(policy, last - first - 1, detail::mapped(is_less, first + 1, first));
 }
-template <class P, class It, class Less = less<Value<It>>> THRUST_HD bool is_sorted(P policy, It first, It last, Less is_less = Less())
+template <class P, class It, class Less = less<Value<It>>>
+THRUST_HD bool is_sorted(P policy, It first, It last, Less is_less = Less())
 {
     return algorithms::is_sorted_until(policy, first, last, is_less) == last;
 }
 
-template <class P, class It, class Less = less<Value<It>>> THRUST_HD It min_element(P policy, It first, It last, Less is_less = Less())
+template <class P, class It, class Less = less<Value<It>>>
+THRUST_HD It min_element(P policy, It first, It last, Less is_less = Less())
 {
     return first + detail::least_position(policy, last - first, first, is_less);
 }
-template <class P, class It, class Less = less<Value<It>>> THRUST_HD It max_element(P policy, It first, It last, Less is_less = Less())
+template <class P, class It, class Less = less<Value<It>>>
+THRUST_HD It max_element(P policy, It first, It last, Less is_less = Less())
 {
     return first + detail::least_position(policy, last - first, first, Swapped<Less>{is_less});
 }
 template <class P, class It, class Less = less<Value<It>>>
 THRUST_HD pair<It, It> minmax_element(P policy, It first, It last, Less is_less = Less())
 {
-    return pair<It, It>(algorithms::min_element(policy, first, last, is_less), algorithms::max_element(policy, first, last, is_less));
+    return pair<It, It>(algorithms::min_element(policy, first, last, is_less),
+                        algorithms::max_element(policy, first, last, is_less));
 }
 
 }  // namespace algorithms

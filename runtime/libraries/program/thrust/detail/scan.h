@@ -81,7 +81,8 @@ template <class T, class In, class Op> __global__ void tile_totals_kernel(In in,
 }
 
 // `totals` has the total up to the end of each tile but the last.
-template <class T, class In, class Op, class Sink> __global__ void scan_kernel(Index length, In in, Op op, const T* totals, Sink sink)
+template <class T, class In, class Op, class Sink>
+__global__ void scan_kernel(Index length, In in, Op op, const T* totals, Sink sink)
 {
     constexpr int threads = threads_for<T>, items = scan_items<T>;
     __shared__ SharedArray<T, scan_tile<T>> storage;
@@ -117,7 +118,8 @@ template <class T, class In, class Op, class Sink> __global__ void scan_kernel(I
 // For the totals of all levels.
 template <class T> Index scan_scratch_count(Index count) { return count / (scan_tile<T> - 1) + 1; }
 
-template <class T, class In, class Op, class Sink> void scan_with(Parallel policy, Index count, In in, Op op, Sink sink, T* scratch)
+template <class T, class In, class Op, class Sink>
+void scan_with(Parallel policy, Index count, In in, Op op, Sink sink, T* scratch)
 {
     if (count <= 0) return;
     const Index tiles = divided_up(count, scan_tile<T>);
@@ -138,7 +140,8 @@ template <class T, class In, class Op, class Sink> void scan(Parallel policy, In
 #endif
 #endif
 
-template <class T, class P, class In, class Op, class Out> THRUST_HD void scan_inclusive(P policy, Index count, In in, Op op, Out out)
+template <class T, class P, class In, class Op, class Out>
+THRUST_HD void scan_inclusive(P policy, Index count, In in, Op op, Out out)
 {
     detail::scan<T>(policy, count, in, op, InclusiveSink<Out>{out});
 }

@@ -149,7 +149,8 @@ template <class T, class P, class Flags, class In, class Op, class Out>
 THRUST_HD void scan_runs_inclusive(P policy, Index length, Flags heads, In in, Op op, Out out)
 {
     const auto is_head = detail::snapshot<bool>(policy, length, heads);
-    detail::scan<Stretch<T>>(policy, length, Stretches<T, In>{is_head.get(), in}, JoinStretches<Op>{op}, InclusiveRunSink<Out>{out});
+    detail::scan<Stretch<T>>(policy, length, Stretches<T, In>{is_head.get(), in}, JoinStretches<Op>{op},
+                             InclusiveRunSink<Out>{out});
 }
 
 template <class T, class P, class Flags, class In, class Op, class Out>

@@ -13,7 +13,8 @@ THRUST_HD Out copy_if(P policy, In first, In last, Stencil stencil, Out out, Pre
 {
     return out + detail::select(policy, last - first, first, detail::flagged(predicate, stencil), out);
 }
-template <class P, class In, class Out, class Predicate> THRUST_HD Out copy_if(P policy, In first, In last, Out out, Predicate predicate)
+template <class P, class In, class Out, class Predicate>
+THRUST_HD Out copy_if(P policy, In first, In last, Out out, Predicate predicate)
 {
     return algorithms::copy_if(policy, first, last, first, out, predicate);
 }
@@ -47,7 +48,8 @@ template <class P, class It, class T> THRUST_HD It remove(P policy, It first, It
     return first + detail::select_in_place(policy, last - first, first, detail::negated(detail::equal_flags(first, value)));
 }
 
-template <class P, class It, class Equal = equal_to<Value<It>>> THRUST_HD It unique(P policy, It first, It last, Equal same = Equal())
+template <class P, class It, class Equal = equal_to<Value<It>>>
+THRUST_HD It unique(P policy, It first, It last, Equal same = Equal())
 {
     if (first == last) return last;
     return first + detail::select_in_place(policy, last - first, first, detail::unique_flags(policy, first, same));
@@ -102,7 +104,8 @@ THRUST_HD It stable_partition(Policy<System> policy, It first, It last, Stencil 
     const Index length = last - first;
     const auto originals = detail::snapshot<Value<It>>(policy, length, first);
     const Buffer<System, Value<It>> rejected(policy, length);
-    const Index kept = detail::select(policy, length, originals.get(), detail::flagged(predicate, stencil), first, rejected.get());
+    const Index kept = detail::select(policy, length, originals.get(), detail::flagged(predicate, stencil), first,
+                                      rejected.get());
     detail::assign(policy, length - kept, rejected.get(), first + kept);
     return first + kept;
 }
@@ -135,7 +138,8 @@ template <class P, class It, class Predicate> THRUST_HD It partition(P policy, I
 }  // namespace algorithms
 }  // namespace detail
 
-THRUST_PUBLISH(copy_if) THRUST_PUBLISH(remove) THRUST_PUBLISH(remove_if) THRUST_PUBLISH(remove_copy) THRUST_PUBLISH(remove_copy_if)
+THRUST_PUBLISH(copy_if) THRUST_PUBLISH(remove) THRUST_PUBLISH(remove_if)
+THRUST_PUBLISH(remove_copy) THRUST_PUBLISH(remove_copy_if)
 THRUST_PUBLISH(unique) THRUST_PUBLISH(unique_copy) THRUST_PUBLISH(unique_by_key) THRUST_PUBLISH(unique_by_key_copy)
 THRUST_PUBLISH(partition) THRUST_PUBLISH(partition_copy) THRUST_PUBLISH(stable_partition) THRUST_PUBLISH(stable_partition_copy)
 

@@ -60,24 +60,25 @@ template <class A, class B, class Less> struct Partnered {
         return partner < b.count && !b.less(value, b.items[partner]);
     }
 };
-template <class A, class B, class Less> THRUST_HD Partnered<A, B, Less> partnered(A first, A last, B second, B second_last, Less less)
+template <class A, class B, class Less>
+THRUST_HD Partnered<A, B, Less> partnered(A first, A last, B second, B second_last, Less less)
 {
     return {{first, last - first, less}, {second, second_last - second, less}};
 }
 
 namespace algorithms {
 
-#define THRUST_SEARCH(name, search, Found, found)                                                                  \
-    template <class P, class It, class T, class Less = less<>>                                                     \
-    THRUST_HD Found name(P policy, It first, It last, T value, Less is_less = Less())                              \
-    {                                                                                                              \
-        const Index result = detail::search_one<search>(policy, first, last, value, is_less);                      \
-        return found;                                                                                              \
-    }                                                                                                              \
-    template <class P, class It, class Values, class Out, class Less = less<>>                                     \
+#define THRUST_SEARCH(name, search, Found, found)                                                                      \
+    template <class P, class It, class T, class Less = less<>>                                                         \
+    THRUST_HD Found name(P policy, It first, It last, T value, Less is_less = Less())                                  \
+    {                                                                                                                  \
+        const Index result = detail::search_one<search>(policy, first, last, value, is_less);                          \
+        return found;                                                                                                  \
+    }                                                                                                                  \
+    template <class P, class It, class Values, class Out, class Less = less<>>                                         \
     THRUST_HD Out name(P policy, It first, It last, Values values, Values values_last, Out out, Less is_less = Less()) \
-    {                                                                                                              \
-        return detail::search_all<search>(policy, first, last, values, values_last - values, out, is_less);        \
+    {                                                                                                                  \
+        return detail::search_all<search>(policy, first, last, values, values_last - values, out, is_less);            \
     }
 THRUST_SEARCH(lower_bound, Search::kLowerBound, It, first + result)
 THRUST_SEARCH(upper_bound, Search::kUpperBound, It, first + result)
@@ -130,7 +131,8 @@ THRUST_HD Out set_union(Policy<System> policy, A first, A last, B second, B seco
 }
 
 template <class System, class A, class B, class Out, class Less = less<Value<A>>>
-THRUST_HD Out set_symmetric_difference(Policy<System> policy, A first, A last, B second, B second_last, Out out, Less is_less = Less())
+THRUST_HD Out set_symmetric_difference(Policy<System> policy, A first, A last, B second, B second_last, Out out,
+                                       Less is_less = Less())
 {
     const Buffer<System, Value<A>> a(policy, last - first);
     const Buffer<System, Value<B>> b(policy, second_last - second);

@@ -14,9 +14,11 @@ namespace detail {
 
 #ifndef __CUDA_ARCH__
 template <class Key, class Less> constexpr bool is_ascending = std::is_same_v<Less, less<Key>> || std::is_same_v<Less, less<>>;
-template <class Key, class Less> constexpr bool is_descending = std::is_same_v<Less, greater<Key>> || std::is_same_v<Less, greater<>>;
 template <class Key, class Less>
-constexpr bool is_ordered_by_bits = std::is_arithmetic_v<Key> && is_word<Key> && (is_ascending<Key, Less> || is_descending<Key, Less>);
+constexpr bool is_descending = std::is_same_v<Less, greater<Key>> || std::is_same_v<Less, greater<>>;
+template <class Key, class Less>
+constexpr bool is_ordered_by_bits =
+    std::is_arithmetic_v<Key> && is_word<Key> && (is_ascending<Key, Less> || is_descending<Key, Less>);
 
 template <class Key, class Less> KeyOrder<BitsOf<Key>> order_for()
 {
@@ -36,7 +38,8 @@ template <class Key> struct LessInBits {
 
 #ifdef __CUDACC__
 // `values` is an iterator or NoValue.
-template <class Key, class Values> void sort_numbers(Parallel policy, Index count, Key* keys, Values values, KeyOrder<BitsOf<Key>> order)
+template <class Key, class Values>
+void sort_numbers(Parallel policy, Index count, Key* keys, Values values, KeyOrder<BitsOf<Key>> order)
 {
     const Buffer<device_system_tag, Key> spare_keys(policy, count);
     const auto bits = detail::as_bits(keys, keys, spare_keys.get());
@@ -66,19 +69,22 @@ template <class Key, class Less> THRUST_HD auto sequential_order(Less is_less)
         return is_less;
 }
 
-template <class P, class Keys, class Values, class Less> THRUST_HD void sort_by_merging(P policy, Index count, Keys keys, Values values, Less is_less)
+template <class P, class Keys, class Values, class Less>
+THRUST_HD void sort_by_merging(P policy, Index count, Keys keys, Values values, Less is_less)
 {
     if constexpr (std::is_same_v<Values, NoValue>) detail::merge_sort(policy, count, keys, is_less);
     else detail::merge_sort(policy, count, detail::zipped(keys, values), detail::by_key(is_less));
 }
 
-template <class Keys, class Values, class Less> THRUST_HD void sort_any(Sequential policy, Index count, Keys keys, Values values, Less is_less)
+template <class Keys, class Values, class Less>
+THRUST_HD void sort_any(Sequential policy, Index count, Keys keys, Values values, Less is_less)
 {
     detail::sort_by_merging(policy, count, keys, values, detail::sequential_order<Value<Keys>>(is_less));
 }
 
 #if defined(__CUDACC__) && !defined(__CUDA_ARCH__)
-template <class Keys, class Values, class Less> void sort_any(Parallel policy, Index count, Keys keys, Values values, Less is_less)
+template <class Keys, class Values, class Less>
+void sort_any(Parallel policy, Index count, Keys keys, Values values, Less is_less)
 {
     using Key = Value<Keys>;
     if (count <= 1) return;
@@ -96,7 +102,8 @@ template <class Keys, class Values, class Less> void sort_any(Parallel policy, I
 
 namespace algorithms {
 
-template <class P, class It, class Less = less<Value<It>>> THRUST_HD void stable_sort(P policy, It first, It last, Less is_less = Less())
+template <class P, class It, class Less = less<Value<It>>>
+THRUST_HD void stable_sort(P policy, It first, It last, Less is_less = Less())
 {
     detail::sort_any(policy, last - first, first, NoValue(), is_less);
 }

@@ -91,7 +91,8 @@ template <class P, class It, class F> THRUST_HD void generate(P policy, It first
     algorithms::generate_n(policy, first, last - first, function);
 }
 
-template <class P, class It, class T = Value<It>> THRUST_HD void sequence(P policy, It first, It last, T init = T(0), T step = T(1))
+template <class P, class It, class T = Value<It>>
+THRUST_HD void sequence(P policy, It first, It last, T init = T(0), T step = T(1))
 {
     detail::assign(policy, last - first, Progression<T>{init, step}, first);
 }
@@ -106,7 +107,8 @@ template <class P, class In, class Out, class F> THRUST_HD Out transform(P polic
     detail::assign(policy, last - first, detail::mapped(function, first), out);
     return out + (last - first);
 }
-template <class P, class A, class B, class Out, class F> THRUST_HD Out transform(P policy, A first, A last, B second, Out out, F function)
+template <class P, class A, class B, class Out, class F>
+THRUST_HD Out transform(P policy, A first, A last, B second, Out out, F function)
 {
     detail::assign(policy, last - first, detail::mapped(function, first, second), out);
     return out + (last - first);
@@ -139,7 +141,8 @@ THRUST_HD void replace_if(P policy, It first, It last, Stencil stencil, Predicat
 {
     detail::assign_if(policy, last - first, detail::repeated(value), detail::mapped(predicate, stencil), first);
 }
-template <class P, class It, class Predicate, class T> THRUST_HD void replace_if(P policy, It first, It last, Predicate predicate, T value)
+template <class P, class It, class Predicate, class T>
+THRUST_HD void replace_if(P policy, It first, It last, Predicate predicate, T value)
 {
     algorithms::replace_if(policy, first, last, first, predicate, value);
 }
@@ -170,7 +173,8 @@ template <class P, class Map, class In, class Out> THRUST_HD Out gather(P policy
 template <class P, class Map, class Stencil, class In, class Out, class Predicate = ConvertTo<bool>>
 THRUST_HD Out gather_if(P policy, Map first, Map last, Stencil stencil, In in, Out out, Predicate predicate = Predicate())
 {
-    detail::assign_if(policy, last - first, thrust::make_permutation_iterator(in, first), detail::mapped(predicate, stencil), out);
+    detail::assign_if(policy, last - first, thrust::make_permutation_iterator(in, first), detail::mapped(predicate, stencil),
+                      out);
     return out + (last - first);
 }
 
@@ -181,7 +185,8 @@ template <class P, class In, class Map, class Out> THRUST_HD void scatter(P poli
 template <class P, class In, class Map, class Stencil, class Out, class Predicate = ConvertTo<bool>>
 THRUST_HD void scatter_if(P policy, In first, In last, Map map, Stencil stencil, Out out, Predicate predicate = Predicate())
 {
-    detail::assign_if(policy, last - first, first, detail::mapped(predicate, stencil), thrust::make_permutation_iterator(out, map));
+    detail::assign_if(policy, last - first, first, detail::mapped(predicate, stencil),
+                      thrust::make_permutation_iterator(out, map));
 }
 
 template <class P, class A, class B> THRUST_HD B swap_ranges(P policy, A first, A last, B second)

@@ -20,7 +20,7 @@ template <class T, class It> void make_from(T* place, It first, It last)
     if constexpr (!is_on_device<It>) {
         std::uninitialized_copy(first, last, place);
     } else {
-        if constexpr (!std::is_trivially_copyable_v<T> && std::is_default_constructible_v<T>) detail::make_default(place, last - first);
+        if constexpr (is_made_before_assigned<T>) detail::make_default(place, last - first);
         thrust::copy(first, last, place);
     }
 }
@@ -191,7 +191,8 @@ public:
     }
 
 private:
-    template <class It> static constexpr bool is_stream = std::is_same_v<typename iterator_traits<It>::iterator_category, std::input_iterator_tag>;
+    template <class It>
+    static constexpr bool is_stream = std::is_same_v<typename iterator_traits<It>::iterator_category, std::input_iterator_tag>;
 
     void truncate(size_t count)
     {
@@ -242,9 +243,11 @@ template <class A, class B> bool have_equal_elements(const A& a, const B& b)
     }
 }
 
-#define THRUST_VECTOR_EQUALITY(Left, Right)                                                                                    \
-    template <class... A, class... B> bool operator==(const Left<A...>& a, const Right<B...>& b) { return have_equal_elements(a, b); } \
-    template <class... A, class... B> bool operator!=(const Left<A...>& a, const Right<B...>& b) { return !have_equal_elements(a, b); }
+#define THRUST_VECTOR_EQUALITY(Left, Right)                                                          \
+    template <class... A, class... B>                                                                \
+    bool operator==(const Left<A...>& a, const Right<B...>& b) { return have_equal_elements(a, b); } \
+    template <class... A, class... B>                                                                \
+    bool operator!=(const Left<A...>& a, const Right<B...>& b) { return !have_equal_elements(a, b); }
 THRUST_VECTOR_EQUALITY(Vector, Vector)
 THRUST_VECTOR_EQUALITY(Vector, std::vector)
 THRUST_VECTOR_EQUALITY(std::vector, Vector)
@@ -252,22 +255,22 @@ THRUST_VECTOR_EQUALITY(std::vector, Vector)
 
 }  // namespace detail
 
-#define THRUST_VECTOR(name, DefaultAllocator, Pointer, ConstPointer)                                                      \
-    template <class T, class Allocator = DefaultAllocator<T>>                                                             \
-    class name : public detail::Vector<T, Allocator, Pointer, ConstPointer> {                                             \
-    public:                                                                                                               \
-        using detail::Vector<T, Allocator, Pointer, ConstPointer>::Vector;                                                \
-        name() = default;                                                                                                 \
-        template <class... Other> name& operator=(const detail::Vector<Other...>& other) { return assigned(other); }      \
-        template <class U, class A> name& operator=(const std::vector<U, A>& other) { return assigned(other); }           \
-        name& operator=(std::initializer_list<T> values) { return assigned(values); }                                     \
-                                                                                                                          \
-    private:                                                                                                              \
-        template <class Range> name& assigned(const Range& range)                                                         \
-        {                                                                                                                 \
-            this->assign(range.begin(), range.end());                                                                     \
-            return *this;                                                                                                 \
-        }                                                                                                                 \
+#define THRUST_VECTOR(name, DefaultAllocator, Pointer, ConstPointer)                                                 \
+    template <class T, class Allocator = DefaultAllocator<T>>                                                        \
+    class name : public detail::Vector<T, Allocator, Pointer, ConstPointer> {                                        \
+    public:                                                                                                          \
+        using detail::Vector<T, Allocator, Pointer, ConstPointer>::Vector;                                           \
+        name() = default;                                                                                            \
+        template <class... Other> name& operator=(const detail::Vector<Other...>& other) { return assigned(other); } \
+        template <class U, class A> name& operator=(const std::vector<U, A>& other) { return assigned(other); }      \
+        name& operator=(std::initializer_list<T> values) { return assigned(values); }                                \
+                                                                                                                     \
+    private:                                                                                                         \
+        template <class Range> name& assigned(const Range& range)                                                    \
+        {                                                                                                            \
+            this->assign(range.begin(), range.end());                                                                \
+            return *this;                                                                                            \
+        }                                                                                                            \
     };
 THRUST_VECTOR(host_vector, std::allocator, T*, const T*)
 THRUST_VECTOR(device_vector, device_allocator, device_ptr<T>, device_ptr<const T>)

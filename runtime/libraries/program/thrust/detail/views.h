@@ -60,7 +60,8 @@ template <class Predicate, class A> THRUST_HD auto flagged(Predicate predicate, 
     return detail::converted<bool>(detail::mapped(predicate, a));
 }
 template <class Flags> THRUST_HD auto negated(Flags flags) { return detail::mapped(logical_not<bool>(), flags); }
-template <class A, class T> THRUST_HD auto equal_flags(A a, T value) { return detail::mapped(equal_to<>(), a, detail::repeated(value)); }
+template <class A, class T>
+THRUST_HD auto equal_flags(A a, T value) { return detail::mapped(equal_to<>(), a, detail::repeated(value)); }
 
 // Flags the first key of each run of equal ones.
 template <class Keys, class Equal> struct Heads {
