@@ -27,7 +27,7 @@ template <class T, int count, bool = std::is_arithmetic_v<T>> struct SharedArray
     __device__ T* get() { return items; }
 };
 template <class T, int count> struct SharedArray<T, count, false> {
-    static_assert(sizeof(T) <= 896, "reductions and scans are covered only for types of at most 896 bytes");
+    static_assert(sizeof(T) <= 768, "reductions and scans are covered only for types of at most 768 bytes");
     alignas(T) unsigned char bytes[count * sizeof(T)];
     __device__ T* get() { return reinterpret_cast<T*>(bytes); }
 };

@@ -174,14 +174,10 @@ __global__ void move_by_digit_kernel(Index length, const Bits* keys, const Value
     if (thread < kDigits) shifts[thread] -= counts.of(thread, 0);
     __syncthreads();
 
-#pragma unroll
-    for (int k = 0; k < items; ++k) {
-        const int j = k * kThreads + thread;
-        if (j < count) {
-            const unsigned place = shifts[digit.of(tile_keys[j])] + j;
-            keys_out[place] = tile_keys[j];
-            if constexpr (has_values) values_out[place] = tile_values[j];
-        }
+    for (int j = thread; j < count; j += kThreads) {
+        const unsigned place = shifts[digit.of(tile_keys[j])] + j;
+        keys_out[place] = tile_keys[j];
+        if constexpr (has_values) values_out[place] = tile_values[j];
     }
 }
 

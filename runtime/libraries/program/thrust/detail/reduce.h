@@ -41,8 +41,9 @@ template <class Init, class Op, class Out> struct FinalTotals {
 template <class T, class In, class Ranges, class Op, class Sink>
 __global__ void reduce_kernel(In in, Ranges ranges, Op op, Sink sink)
 {
-    constexpr int threads = threads_for<T>, items = 16;
+    constexpr int threads = threads_for<T>, items = 16, gatherers = 16;
     __shared__ SharedArray<T, threads> storage;
+    __shared__ SharedArray<T, gatherers> gathered;
     T* const totals = storage.get();
     const int thread = threadIdx.x;
     const Index begin = ranges.begin(blockIdx.x), end = ranges.end(blockIdx.x);
@@ -60,11 +61,18 @@ __global__ void reduce_kernel(In in, Ranges ranges, Op op, Sink sink)
     for (Index i = start + thread; i < end; i += threads) totals[thread] = op(totals[thread], in[i]);
     __syncthreads();
 
-    for (int half = threads / 2; half > 0; half /= 2) {
-        if (thread < half && thread + half < busy) totals[thread] = op(totals[thread], totals[thread + half]);
-        __syncthreads();
+    // Sixteen threads take the totals of all, and one takes theirs. A tree would need a barrier for each level.
+    if (thread < gatherers && thread < busy) {
+        T total = totals[thread];
+        for (int j = thread + gatherers; j < busy; j += gatherers) total = op(total, totals[j]);
+        gathered.get()[thread] = total;
     }
-    if (thread == 0 && busy > 0) sink.store(blockIdx.x, totals[0]);
+    __syncthreads();
+    if (thread == 0 && busy > 0) {
+        T total = gathered.get()[0];
+        for (int j = 1; j < gatherers && j < busy; ++j) total = op(total, gathered.get()[j]);
+        sink.store(blockIdx.x, total);
+    }
     if (thread == 0 && busy <= 0) sink.store_empty(blockIdx.x);
 }
 
