@@ -77,7 +77,7 @@ template <size_t i, class T> struct tuple_element<i, const T> { using type = con
 template <class... T> struct tuple {
     detail::Cells<T...> cells;
 
-    tuple() = default;
+    THRUST_HD constexpr tuple() : cells() {}
     THRUST_HD constexpr tuple(T... values) : cells(values...) {}
     template <class... U, detail::Require<detail::EachConverts<tuple<const U&...>, tuple>::value> = 0>
     THRUST_HD constexpr tuple(const tuple<U...>& other) : cells(detail::Converted(), other.cells) {}
@@ -141,12 +141,12 @@ template <size_t i, class A, class B> THRUST_HD constexpr const typename detail:
     else return both.second;
 }
 
-#define THRUST_ORDER(symbol, on_tuples, on_pairs)                                                           \
+#define THRUST_ORDER(symbol, on_tuples, on_pairs)                                                                \
     template <class... T, class... U> THRUST_HD bool operator symbol(const tuple<T...>& a, const tuple<U...>& b) \
-    {                                                                                                       \
-        static_assert(sizeof...(T) == sizeof...(U), "only tuples of one length can be compared");           \
-        return on_tuples;                                                                                   \
-    }                                                                                                       \
+    {                                                                                                            \
+        static_assert(sizeof...(T) == sizeof...(U), "only tuples of one length can be compared");                \
+        return on_tuples;                                                                                        \
+    }                                                                                                            \
     template <class A, class B> THRUST_HD bool operator symbol(const pair<A, B>& a, const pair<A, B>& b) { return on_pairs; }
 THRUST_ORDER(==, a.cells.equals(b.cells), a.first == b.first && a.second == b.second)
 THRUST_ORDER(<, a.cells.precedes(b.cells), a.first < b.first || (!(b.first < a.first) && a.second < b.second))

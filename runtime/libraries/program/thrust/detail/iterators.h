@@ -77,7 +77,8 @@ namespace detail {
 template <class F, class It, class Stated> struct Transformed { using type = Stated; };
 template <class F, class It> struct Transformed<F, It, use_default> {
     using Returned = ResultOf<F, Value<It>>;
-    static_assert(!std::is_void_v<Returned>, "the host must know what this function returns; give a __device__ lambda a `-> type`");
+    static_assert(!std::is_void_v<Returned>,
+                  "the host must know what this function returns; give a __device__ lambda a `-> type`");
     using type = std::conditional_t<std::is_reference_v<Reference<It>>, Returned, Plain<Returned>>;
 };
 
@@ -97,10 +98,10 @@ public:
     THRUST_HD reference operator[](detail::Index i) const
     {
         if constexpr (std::is_reference_v<detail::Reference<It>>) {
-            return function_(base_[i]);
+            return detail::callable(function_)(base_[i]);
         } else {
             detail::Value<It> element = base_[i];
-            return function_(element);
+            return detail::callable(function_)(element);
         }
     }
     THRUST_HD transform_iterator advanced(detail::Index n) const { return transform_iterator(base_ + n, function_); }
@@ -108,7 +109,7 @@ public:
 
 private:
     It base_;
-    mutable F function_;
+    F function_;
 };
 template <class F, class It> THRUST_HD transform_iterator<F, It> make_transform_iterator(It base, F function)
 {
@@ -118,8 +119,8 @@ template <class F, class It> THRUST_HD transform_iterator<F, It> make_transform_
 namespace detail {
 template <class F, class It> struct TransformingStore {
     It place;
-    mutable F function;
-    template <class T> THRUST_HD void operator=(const T& value) const { place[0] = function(value); }
+    F function;
+    template <class T> THRUST_HD void operator=(const T& value) const { place[0] = detail::callable(function)(value); }
 };
 }  // namespace detail
 
@@ -188,7 +189,8 @@ public:
     zip_iterator() = default;
     THRUST_HD zip_iterator(tuple<It...> all) : all_(all) {}
     THRUST_HD explicit zip_iterator(It... each) : all_(each...) {}
-    template <class... Other> THRUST_HD zip_iterator(const zip_iterator<tuple<Other...>>& other) : all_(other.get_iterator_tuple()) {}
+    template <class... Other>
+    THRUST_HD zip_iterator(const zip_iterator<tuple<Other...>>& other) : all_(other.get_iterator_tuple()) {}
     THRUST_HD const tuple<It...>& get_iterator_tuple() const { return all_; }
     THRUST_HD reference operator[](detail::Index i) const { return element(i, Numbers()); }
     THRUST_HD zip_iterator advanced(detail::Index n) const { return advanced(n, Numbers()); }

@@ -6,28 +6,6 @@
 
 namespace thrust {
 namespace detail {
-
-// Sequentially, Thrust compares a key with the first of its run and not with its neighbour. That shows with a predicate
-// such as "is near". The flags must be read in order.
-template <class Keys, class Equal> struct SequentialHeads {
-    Keys keys;
-    Equal equal;
-    Value<Keys> head;
-    THRUST_HD bool operator[](Index i)
-    {
-        if (i > 0 && equal(head, keys[i])) return false;
-        head = keys[i];
-        return true;
-    }
-};
-
-// There must be a key.
-template <class P, class Keys, class Equal> THRUST_HD auto unique_flags(P, Keys keys, Equal equal)
-{
-    if constexpr (std::is_same_v<P, Sequential>) return SequentialHeads<Keys, Equal>{keys, equal, keys[0]};
-    else return detail::heads(keys, equal);
-}
-
 namespace algorithms {
 
 template <class P, class In, class Stencil, class Out, class Predicate>
@@ -35,7 +13,8 @@ THRUST_HD Out copy_if(P policy, In first, In last, Stencil stencil, Out out, Pre
 {
     return out + detail::select(policy, last - first, first, detail::flagged(predicate, stencil), out);
 }
-template <class P, class In, class Out, class Predicate> THRUST_HD Out copy_if(P policy, In first, In last, Out out, Predicate predicate)
+template <class P, class In, class Out, class Predicate>
+THRUST_HD Out copy_if(P policy, In first, In last, Out out, Predicate predicate)
 {
     return algorithms::copy_if(policy, first, last, first, out, predicate);
 }
@@ -69,7 +48,8 @@ template <class P, class It, class T> THRUST_HD It remove(P policy, It first, It
     return first + detail::select_in_place(policy, last - first, first, detail::negated(detail::equal_flags(first, value)));
 }
 
-template <class P, class It, class Equal = equal_to<Value<It>>> THRUST_HD It unique(P policy, It first, It last, Equal same = Equal())
+template <class P, class It, class Equal = equal_to<Value<It>>>
+THRUST_HD It unique(P policy, It first, It last, Equal same = Equal())
 {
     if (first == last) return last;
     return first + detail::select_in_place(policy, last - first, first, detail::unique_flags(policy, first, same));
@@ -124,7 +104,8 @@ THRUST_HD It stable_partition(Policy<System> policy, It first, It last, Stencil 
     const Index length = last - first;
     const auto originals = detail::snapshot<Value<It>>(policy, length, first);
     const Buffer<System, Value<It>> rejected(policy, length);
-    const Index kept = detail::select(policy, length, originals.get(), detail::flagged(predicate, stencil), first, rejected.get());
+    const Index kept = detail::select(policy, length, originals.get(), detail::flagged(predicate, stencil), first,
+                                      rejected.get());
     detail::assign(policy, length - kept, rejected.get(), first + kept);
     return first + kept;
 }
@@ -157,7 +138,8 @@ template <class P, class It, class Predicate> THRUST_HD It partition(P policy, I
 }  // namespace algorithms
 }  // namespace detail
 
-THRUST_PUBLISH(copy_if) THRUST_PUBLISH(remove) THRUST_PUBLISH(remove_if) THRUST_PUBLISH(remove_copy) THRUST_PUBLISH(remove_copy_if)
+THRUST_PUBLISH(copy_if) THRUST_PUBLISH(remove) THRUST_PUBLISH(remove_if)
+THRUST_PUBLISH(remove_copy) THRUST_PUBLISH(remove_copy_if)
 THRUST_PUBLISH(unique) THRUST_PUBLISH(unique_copy) THRUST_PUBLISH(unique_by_key) THRUST_PUBLISH(unique_by_key_copy)
 THRUST_PUBLISH(partition) THRUST_PUBLISH(partition_copy) THRUST_PUBLISH(stable_partition) THRUST_PUBLISH(stable_partition_copy)
 
