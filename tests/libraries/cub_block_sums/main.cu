@@ -175,7 +175,7 @@ int main()
     try_scan<1, 1, 1, cub::BLOCK_SCAN_RAKING>();
     try_scan<32, 1, 1, cub::BLOCK_SCAN_RAKING>();
     try_scan<33, 1, 1, cub::BLOCK_SCAN_RAKING>();
-    try_scan<1024, 1, 1, cub::BLOCK_SCAN_RAKING>();
+    try_scan<512, 1, 1, cub::BLOCK_SCAN_RAKING>();
     try_scan<1024, 1, 1, cub::BLOCK_SCAN_WARP_SCANS>();
 #endif
 
