@@ -158,6 +158,16 @@ THRUST_ORDER(>=, !(a < b), !(a < b))
 
 }  // namespace thrust
 
+// Thrust 3's tuple is libcu++'s, so programs also reach its elements with cuda::std::get. This does not hide std::get there.
+namespace cuda {
+namespace std {
+namespace from_thrust {
+using ::thrust::get;
+}
+using namespace from_thrust;
+}  // namespace std
+}  // namespace cuda
+
 // For structured bindings.
 namespace std {
 template <class... T> struct tuple_size<thrust::tuple<T...>> : integral_constant<size_t, sizeof...(T)> {};

@@ -39,6 +39,7 @@ template <class T> void destroy(device_ptr<T>, device_ptr<T>) {}
 template <class T, class It> void make_from(device_ptr<T> place, It first, It last) { thrust::copy(first, last, place); }
 
 template <class T, class Allocator, class Pointer, class ConstPointer> class Vector {
+    static_assert(std::is_empty_v<Allocator>, "vectors are covered only for allocators that have no state");
     template <class It> using IfIterator = Require<is_iterator<It>>;
 
 public:
@@ -184,7 +185,6 @@ public:
 
     void swap(Vector& other) noexcept
     {
-        std::swap(allocator_, other.allocator_);
         std::swap(start_, other.start_);
         std::swap(size_, other.size_);
         std::swap(capacity_, other.capacity_);
@@ -206,7 +206,6 @@ private:
     void reallocate(size_t capacity)
     {
         Vector larger;
-        larger.allocator_ = allocator_;
         if (capacity > 0) larger.start_ = Pointer(thrust::raw_pointer_cast(allocator_.allocate(capacity)));
         larger.capacity_ = capacity;
         detail::make_from(larger.start_, begin(), end());
@@ -279,13 +278,14 @@ THRUST_VECTOR(device_vector, device_allocator, device_ptr<T>, device_ptr<const T
 }  // namespace thrust
 #else
 
-// Device code may name them, as in `device_vector<float>::iterator`, but cannot use one.
+// Device code may name them, as in `device_vector<float>::iterator`, or as a member of a struct, but cannot use one.
 namespace thrust {
 template <class T, class Allocator = void> struct host_vector {
     using value_type = T;
     using iterator = T*;
     using const_iterator = const T*;
     host_vector(const host_vector&) = delete;
+    size_t as_on_the_host[4];
 };
 template <class T, class Allocator = void> struct device_vector {
     using value_type = T;
@@ -295,6 +295,7 @@ template <class T, class Allocator = void> struct device_vector {
     using iterator = pointer;
     using const_iterator = const_pointer;
     device_vector(const device_vector&) = delete;
+    size_t as_on_the_host[4];
 };
 }  // namespace thrust
 #endif
