@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Arithmetic;
 use crate::base::error::Error;
 use crate::source::lexer::listed;
+use crate::source::library::bundled::Libraries;
 use crate::source::options::{self, Dialect, Flag};
 use crate::source::sources::Sources;
 
@@ -17,8 +18,7 @@ const NOT_FOR_HOST: &str = "forward-unknown-* m machine maxrregcount ftemplate-*
 const FOR_HOST: &str =
     "f* m* W* g g0 g1 g2 g3 ggdb* gdwarf* O O0 O1 O2 O3 Os Og w pg pthread pipe pedantic* rdynamic static*";
 /// A program that calls into one of these fails to link, by the name of the call.
-const NVIDIA_LIBRARIES: &str =
-    "cuda cudart* cudadevrt cublas* cufft* curand* cusparse* cusolver* cudnn* culibos nvrtc* nvToolsExt npp*";
+const NVIDIA_LIBRARIES: &str = "cuda cudart* cudadevrt cublasLt* cufftw* curand* cusparse* cusolver* cudnn* culibos nvrtc* nvToolsExt npp*";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Goal {
@@ -85,6 +85,7 @@ impl Language {
 impl Invocation {
     pub fn parse(words: &[String]) -> Result<Self, Error> {
         let mut found = Self { compiler: "g++".into(), ..Self::default() };
+        found.options.libraries = Libraries::Program;
         let flags = options::read(words, Dialect::Nvcc, Path::new("")).map_err(Error::bad_input)?;
         options::require_known(&flags).map_err(Error::bad_input)?;
         options::apply(words, Dialect::Nvcc, Path::new(""), &mut found.options).map_err(Error::bad_input)?;
@@ -118,6 +119,10 @@ impl Invocation {
             "I" | "isystem" | "iquote" | "idirafter" | "x" => {}
             "l" | "library" => {
                 let own = flag.values().into_iter().filter(|library| !listed(NVIDIA_LIBRARIES, library));
+                let own = own.map(|library| match library.split_once("_static") {
+                    Some((adapter @ ("cublas" | "cufft"), _)) => adapter.into(),
+                    _ => library,
+                });
                 self.inputs.extend(own.map(Input::Library));
             }
             "L" | "library-path" => self.library_folders.extend(flag.values().iter().map(PathBuf::from)),
@@ -152,11 +157,8 @@ impl Invocation {
             "debug" => self.host.push("-g".into()),
             "disable-warnings" => self.host.push("-w".into()),
             "v" | "verbose" => self.is_verbose = true,
-            "default-stream" if value == "per-thread" => {
-                return Err(Error::bad_input(
-                    "a default stream for each thread is not supported; launch in `cudaStreamPerThread`",
-                ));
-            }
+            // The legacy stream keeps every order that a thread's own would.
+            "default-stream" => {}
             _ if listed(IMPOSSIBLE, name) => {
                 return Err(Error::bad_input(format!(
                     "`{}` has no meaning for OpenCL; `portproof migrate` writes the kernels",
@@ -164,6 +166,9 @@ impl Invocation {
                 )));
             }
             _ if listed(FOR_HOST, name) && !listed(NOT_FOR_HOST, name) => {
+                if flag.written.starts_with("--") {
+                    return Err(Error::bad_input(format!("`{}` is not one of nvcc's options", flag.written)));
+                }
                 self.host.push(flag.written.clone())
             }
             _ => {
@@ -178,6 +183,20 @@ impl Invocation {
     pub fn sources(&self) -> impl Iterator<Item = (&PathBuf, Language)> {
         self.inputs.iter().filter_map(|input| {
             if let Input::Source(file, language) = input { Some((file, *language)) } else { None }
+        })
+    }
+
+    /// Whether the struct that stands for a lambda needs a newer standard than was asked for.
+    pub fn needs_cxx14(&self) -> bool {
+        let is_older = self.standard.as_ref().is_some_and(|name| name.ends_with("++11"));
+        is_older && self.options.predefined("__CUDACC_EXTENDED_LAMBDA__").is_some()
+    }
+
+    pub fn links(&self, library: &str) -> bool {
+        self.inputs.iter().any(|input| match input {
+            Input::Library(name) => name == library,
+            Input::Object(file) => file.ends_with(format!("lib{library}.so")),
+            _ => false,
         })
     }
 
