@@ -1,4 +1,6 @@
 // cuFFT's calls: plans, their descriptions, and running them.
+#include <cufftXt.h>
+
 #include "transform.h"
 
 using namespace portproof;
@@ -65,6 +67,20 @@ template <class Int> Shape shape_of(PORTPROOF_FFT_MANY(Int))
     return shape;
 }
 
+cufftType type_for(cudaDataType in, cudaDataType out, cudaDataType compute)
+{
+    if (compute != CUDA_C_32F && compute != CUDA_C_64F && compute != CUDA_R_32F && compute != CUDA_R_64F) {
+        give_up(cudaErrorNotSupported, "cuFFT is supported only in float and double");
+    }
+    const std::map<std::pair<cudaDataType, cudaDataType>, cufftType> types = {
+        {{CUDA_C_32F, CUDA_C_32F}, CUFFT_C2C}, {{CUDA_R_32F, CUDA_C_32F}, CUFFT_R2C}, {{CUDA_C_32F, CUDA_R_32F}, CUFFT_C2R},
+        {{CUDA_C_64F, CUDA_C_64F}, CUFFT_Z2Z}, {{CUDA_R_64F, CUDA_C_64F}, CUFFT_D2Z}, {{CUDA_C_64F, CUDA_R_64F}, CUFFT_Z2D},
+    };
+    const auto found = types.find({in, out});
+    require_result(found != types.end(), CUFFT_INVALID_TYPE);
+    return found->second;
+}
+
 Shape basic_shape(std::vector<int> sizes, cufftType type, int batch)
 {
     return shape_of<int>(static_cast<int>(sizes.size()), sizes.data(), nullptr, 1, 0, nullptr, 1, 0, type, batch);
@@ -110,13 +126,17 @@ cufftResult create_and_make(cufftHandle* handle, const Describe& describe)
     return result;
 }
 
-cufftResult execute(cufftHandle handle, cufftType type, const void* in, void* out, int direction)
+// With no `type`, it runs whatever was planned. Only a complex transform has a choice of direction.
+cufftResult execute(cufftHandle handle, std::optional<cufftType> type, const void* in, void* out, int direction = 0)
 {
     return guarded([&] {
         const Plan& plan = plan_of(handle);
         require_result(plan.transform.has_value(), CUFFT_INVALID_PLAN);
+        const cufftType planned = plan.transform->shape().type;
+        if (planned == CUFFT_R2C || planned == CUFFT_D2Z) direction = CUFFT_FORWARD;
+        if (planned == CUFFT_C2R || planned == CUFFT_Z2D) direction = CUFFT_INVERSE;
+        require_result(type.value_or(planned) == planned, CUFFT_INVALID_TYPE);
         require_result(in && out && (direction == CUFFT_FORWARD || direction == CUFFT_INVERSE), CUFFT_INVALID_VALUE);
-        require_result(plan.transform->shape().type == type, CUFFT_INVALID_TYPE);
         submit(plan.stream, plan.transform->work(in, out, direction));
     }, CUFFT_EXEC_FAILED);
 }
@@ -140,6 +160,15 @@ DEFINE_PLANNERS(Many, PORTPROOF_FFT_MANY(int), SHAPE_MANY)
 
 cufftResult cufftMakePlanMany64(cufftHandle plan, PORTPROOF_FFT_MANY(long long), size_t* bytes) { return make_plan(plan, SHAPE_MANY, bytes); }
 cufftResult cufftGetSizeMany64(cufftHandle plan, PORTPROOF_FFT_MANY(long long), size_t* bytes) { return get_size(plan, SHAPE_MANY, bytes); }
+
+cufftResult cufftXtMakePlanMany(cufftHandle plan, int rank, long long* n, long long* inembed, long long istride, long long idist,
+                                cudaDataType in_type, long long* onembed, long long ostride, long long odist, cudaDataType out_type,
+                                long long batch, size_t* bytes, cudaDataType compute_type)
+{
+    return make_plan(plan, [&] {
+        return shape_of(rank, n, inembed, istride, idist, onembed, ostride, odist, type_for(in_type, out_type, compute_type), batch);
+    }, bytes);
+}
 
 cufftResult cufftCreate(cufftHandle* plan)
 {
@@ -180,18 +209,11 @@ cufftResult cufftExecZ2Z(cufftHandle plan, cufftDoubleComplex* in, cufftDoubleCo
     return execute(plan, CUFFT_Z2Z, in, out, direction);
 }
 
-cufftResult cufftExecR2C(cufftHandle plan, cufftReal* in, cufftComplex* out) { return execute(plan, CUFFT_R2C, in, out, CUFFT_FORWARD); }
-cufftResult cufftExecC2R(cufftHandle plan, cufftComplex* in, cufftReal* out) { return execute(plan, CUFFT_C2R, in, out, CUFFT_INVERSE); }
-
-cufftResult cufftExecD2Z(cufftHandle plan, cufftDoubleReal* in, cufftDoubleComplex* out)
-{
-    return execute(plan, CUFFT_D2Z, in, out, CUFFT_FORWARD);
-}
-
-cufftResult cufftExecZ2D(cufftHandle plan, cufftDoubleComplex* in, cufftDoubleReal* out)
-{
-    return execute(plan, CUFFT_Z2D, in, out, CUFFT_INVERSE);
-}
+cufftResult cufftExecR2C(cufftHandle plan, cufftReal* in, cufftComplex* out) { return execute(plan, CUFFT_R2C, in, out); }
+cufftResult cufftExecC2R(cufftHandle plan, cufftComplex* in, cufftReal* out) { return execute(plan, CUFFT_C2R, in, out); }
+cufftResult cufftExecD2Z(cufftHandle plan, cufftDoubleReal* in, cufftDoubleComplex* out) { return execute(plan, CUFFT_D2Z, in, out); }
+cufftResult cufftExecZ2D(cufftHandle plan, cufftDoubleComplex* in, cufftDoubleReal* out) { return execute(plan, CUFFT_Z2D, in, out); }
+cufftResult cufftXtExec(cufftHandle plan, void* in, void* out, int direction) { return execute(plan, {}, in, out, direction); }
 
 cufftResult cufftGetVersion(int* version)
 {

@@ -1,6 +1,6 @@
 // The life of cuFFT's plans: the ways to make one, bad arguments, streams, graphs and managed memory.
 #include <cuda_runtime.h>
-#include <cufft.h>
+#include <cufftXt.h>
 
 #include <cmath>
 #include <cstdio>
@@ -76,6 +76,12 @@ void odd_layouts()
     run("no stride", &four, 0, 4, &four, 1, 4);
     cufftPlan1d(&plan, 4, CUFFT_C2R, 2);
     show("a spectrum whose ends are not real", cufftExecC2R(plan, as_complex(in), out), 9);
+
+    long long size = 4;
+    size_t bytes = 0;
+    cufftCreate(&plan);
+    cufftXtMakePlanMany(plan, 1, &size, nullptr, 1, 0, CUDA_R_32F, nullptr, 1, 0, CUDA_C_32F, 1, &bytes, CUDA_C_32F);
+    show("types chosen at run time", cufftXtExec(plan, in, out, CUFFT_FORWARD), 7);
 }
 
 void bad_arguments()
