@@ -1,6 +1,4 @@
 // The calls of VkFFT, version 1.2.26 or newer.
-#define CL_TARGET_OPENCL_VERSION 120
-#define VKFFT_BACKEND 3
 #include <vkFFT.h>
 
 #include <clocale>
