@@ -59,14 +59,17 @@ void measure(const std::string& title, const std::function<int()>& run, const st
         require(cudaEventElapsedTime(&milliseconds, start, end));
     }
     std::sort(times.begin(), times.end());
-    std::printf("%-34s %10.3f ms  (%.3f to %.3f)  %s\n", title.c_str(), times[kRuns / 2], times.front(), times.back(), was_right ? "right" : "WRONG");
+    std::printf("%-34s %10.3f ms  (%.3f to %.3f)  %s\n", title.c_str(), times[kRuns / 2], times.front(), times.back(),
+                was_right ? "right" : "WRONG");
 }
 
 template <class Real, class Gemm> void time_gemm(cublasHandle_t handle, const std::string& name, Gemm gemm, int m, int n, int k)
 {
     Array<Real> a(size_t(m) * k), b(size_t(k) * n), c(size_t(m) * n);
     const Real one = 1, zero = 0;
-    const auto run = [&] { return gemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, a.device, m, b.device, k, &zero, c.device, m); };
+    const auto run = [&] {
+        return gemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, a.device, m, b.device, k, &zero, c.device, m);
+    };
     measure(name + " " + std::to_string(m) + " x " + std::to_string(n) + " x " + std::to_string(k), run, [&] {
         c.fetch();
         for (int sample = 0; sample < kSamples * 100; ++sample) {
@@ -107,7 +110,8 @@ template <class Real> void time_fft(const std::string& name, cufftType type, std
                 for (size_t axis = sizes.size(); axis-- > 0; i /= sizes[axis], k /= sizes[axis]) {
                     turns += double(i % sizes[axis] * (k % sizes[axis]) % sizes[axis]) / sizes[axis];
                 }
-                sum += std::complex<double>(x[element * parts], parts == 2 ? x[element * 2 + 1] : 0) * std::polar(1.0, -2 * M_PI * turns);
+                sum += std::complex<double>(x[element * parts], parts == 2 ? x[element * 2 + 1] : 0) *
+                       std::polar(1.0, -2 * M_PI * turns);
             }
             const double bound = std::sqrt(count) * (sizeof(Real) == 4 ? 2e-5 : 1e-11);
             if (!(std::abs(sum - std::complex<double>(y[2 * place], y[2 * place + 1])) < bound)) return false;

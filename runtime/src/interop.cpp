@@ -48,7 +48,9 @@ cl::Buffer Workspace::buffer(size_t number, size_t bytes)
         if (staging.buffer) cl::ReleaseMemObject(std::exchange(staging, {}).buffer);
         cl::Status status = 0;
         const cl::Buffer buffer = cl::CreateBuffer(machine().context, cl::kReadWrite, bytes, nullptr, &status);
-        if (status != 0) give_up(cudaErrorMemoryAllocation, "there is no room for a staging buffer of " + std::to_string(bytes) + " bytes");
+        if (status != 0) {
+            give_up(cudaErrorMemoryAllocation, "there is no room for a staging buffer of " + std::to_string(bytes) + " bytes");
+        }
         staging = {buffer, bytes};
     }
     return staging.buffer;
@@ -79,13 +81,15 @@ cl::Status Job::set_place(cl::Kernel kernel, uint32_t position, Place place)
     return set_pointer_argument(kernel, position, loan_.for_kernel(place.pointer));
 }
 
-void Job::launch(const AdapterProgram& program, const char* name, size_t work_items, std::initializer_list<KernelArgument> arguments)
+void Job::launch(const AdapterProgram& program, const char* name, size_t work_items,
+                 std::initializer_list<KernelArgument> arguments)
 {
     if (work_items == 0) return;
     const cl::Kernel kernel = adapter_kernel(device(), program, name);
     uint32_t position = 0;
     for (const KernelArgument& argument : arguments) {
-        check(argument.value ? cl::SetKernelArg(kernel, position, argument.bytes, argument.value) : set_place(kernel, position, argument.place),
+        check(argument.value ? cl::SetKernelArg(kernel, position, argument.bytes, argument.value)
+                             : set_place(kernel, position, argument.place),
               "clSetKernelArg");
         ++position;
     }
@@ -101,7 +105,9 @@ void Job::launch(const AdapterProgram& program, const char* name, size_t work_it
 
 void require_device_memory(const void* pointer, const std::string& call)
 {
-    if (!allocation_at(pointer)) give_up(cudaErrorIllegalAddress, call + " was given a pointer to memory that CUDA did not allocate");
+    if (!allocation_at(pointer)) {
+        give_up(cudaErrorIllegalAddress, call + " was given a pointer to memory that CUDA did not allocate");
+    }
 }
 
 }  // namespace portproof

@@ -20,7 +20,10 @@ enum class Variant { kPlain, kConjugate, kSolve, kLeast, kEuclidean };
 
 // A pointer argument, with the type of what it points to.
 struct Pointer {
-    Pointer(const void* start, cudaDataType of, bool holds_pointers = false) : address(start), type(of), is_indirect(holds_pointers) {}
+    Pointer(const void* start, cudaDataType of, bool holds_pointers = false)
+        : address(start), type(of), is_indirect(holds_pointers)
+    {
+    }
     Pointer(const __half* start) : Pointer(start, CUDA_R_16F) {}
     Pointer(const float* start) : Pointer(start, CUDA_R_32F) {}
     Pointer(const double* start) : Pointer(start, CUDA_R_64F) {}
@@ -73,7 +76,10 @@ public:
     Matrix vector(const Array& x, int n) const;
 
     // A^T or A^H, and kSymmetric or kHermitian, by the variant.
-    Matrix adjoint(const Matrix& a) const { return variant == Variant::kConjugate ? a.transposed().conjugated() : a.transposed(); }
+    Matrix adjoint(const Matrix& a) const
+    {
+        return variant == Variant::kConjugate ? a.transposed().conjugated() : a.transposed();
+    }
     Flag symmetry() const { return variant == Variant::kConjugate ? kHermitian : kSymmetric; }
 
     void submit(const std::function<void(Job&, Type)>& steps) const;
@@ -106,9 +112,11 @@ void rot(BlasCall& call, int n, Array x, Array y, Pointer c, Pointer s);
 
 // level2.cpp
 
-void gemv(BlasCall& call, cublasOperation_t trans, int m, int n, Format format, Pointer alpha, Array a, Array x, Pointer beta, Array y, int count);
+void gemv(BlasCall& call, cublasOperation_t trans, int m, int n, Format format, Pointer alpha, Array a, Array x, Pointer beta,
+          Array y, int count);
 void symv(BlasCall& call, cublasFillMode_t uplo, int n, Format format, Pointer alpha, Array a, Array x, Pointer beta, Array y);
-void trmv(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, Format format, Array a, Array x);
+void trmv(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, Format format, Array a,
+          Array x);
 void ger(BlasCall& call, int m, int n, Pointer alpha, Array x, Array y, Array a);
 void syr(BlasCall& call, cublasFillMode_t uplo, int n, Format format, Pointer alpha, Array x, Array a);
 void syr2(BlasCall& call, cublasFillMode_t uplo, int n, Format format, Pointer alpha, Array x, Array y, Array a);
@@ -127,14 +135,19 @@ struct TriangularShape {
     int m, n, count = 1;
 };
 void gemm(BlasCall& call, GemmShape shape, Pointer alpha, Array a, Array b, Pointer beta, Array c);
-void symm(BlasCall& call, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, Pointer alpha, Array a, Array b, Pointer beta, Array c);
-void syrk(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, Pointer alpha, Array a, Pointer beta, Array c);
-void syr2k(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, Pointer alpha, Array a, Array b, Pointer beta, Array c);
+void symm(BlasCall& call, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, Pointer alpha, Array a, Array b,
+          Pointer beta, Array c);
+void syrk(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, Pointer alpha, Array a, Pointer beta,
+          Array c);
+void syr2k(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, Pointer alpha, Array a, Array b,
+           Pointer beta, Array c);
 void trmm(BlasCall& call, TriangularShape shape, Pointer alpha, Array a, Array b, Array c);
 void trsm(BlasCall& call, TriangularShape shape, Pointer alpha, Array a, Array b);
-void geam(BlasCall& call, cublasOperation_t transa, cublasOperation_t transb, int m, int n, Pointer alpha, Array a, Pointer beta, Array b, Array c);
+void geam(BlasCall& call, cublasOperation_t transa, cublasOperation_t transb, int m, int n, Pointer alpha, Array a, Pointer beta,
+          Array b, Array c);
 void dgmm(BlasCall& call, cublasSideMode_t side, int m, int n, Array a, Array x, Array c);
 // c = alpha a b' + conjugate(alpha) b a' + beta c, where ' is the call's adjoint.
-void submit_two_updates(BlasCall& call, const Matrix& alpha, const Matrix& a, const Matrix& b, const Matrix& beta, const Matrix& c);
+void submit_two_updates(BlasCall& call, const Matrix& alpha, const Matrix& a, const Matrix& b, const Matrix& beta,
+                        const Matrix& c);
 
 }  // namespace portproof::blas

@@ -30,7 +30,9 @@ void* symbol(const char* name)
     static void* library = nullptr;
     if (!library) library = dlopen("libclblast.so.1", RTLD_NOW);
     void* const found = library ? dlsym(library, name) : nullptr;
-    if (!found) give_up(cudaErrorNotSupported, std::string("cuBLAS needs CLBlast, which Debian has in libclblast1: ") + dlerror());
+    if (!found) {
+        give_up(cudaErrorNotSupported, std::string("cuBLAS needs CLBlast, which Debian has in libclblast1: ") + dlerror());
+    }
     return found;
 }
 
@@ -42,12 +44,14 @@ template <class... Parameters> struct Routine<CLBlastStatusCode(Parameters...)> 
     void operator()(Parameters... arguments) const
     {
         const CLBlastStatusCode status = reinterpret_cast<CLBlastStatusCode (*)(Parameters...)>(symbol(name))(arguments...);
-        if (status != CLBlastSuccess) give_up(cudaErrorLaunchFailure, std::string(name) + " failed with the code " + std::to_string(status));
+        if (status != CLBlastSuccess) {
+            give_up(cudaErrorLaunchFailure, std::string(name) + " failed with the code " + std::to_string(status));
+        }
     }
 };
 
 // CLBlast's four types of number, in the order S, D, C, Z.
-template <class T> constexpr size_t kTypeNumber = std::is_same_v<T, float> ? 0 : std::is_same_v<T, double> ? 1 : sizeof(T) == 8 ? 2 : 3;
+template <class T> constexpr size_t kTypeNumber = std::is_floating_point_v<T> ? sizeof(T) / 8 : 2 + sizeof(T) / 16;
 template <class T> constexpr T kOne = {1};
 
 #define NAMED(name) Routine<decltype(CLBlast##name)>{"CLBlast" #name}
@@ -57,7 +61,9 @@ template <class T> constexpr T kOne = {1};
 
 void require_indexable(int64_t elements)
 {
-    if (elements > INT32_MAX) give_up(cudaErrorNotSupported, "CLBlast cannot index the " + std::to_string(elements) + " elements of this operand");
+    if (elements > INT32_MAX) {
+        give_up(cudaErrorNotSupported, "CLBlast cannot index the " + std::to_string(elements) + " elements of this operand");
+    }
 }
 
 // A factor as CLBlast takes it.
@@ -73,7 +79,8 @@ Operand operand(Job& job, Type type, Staging where, const Matrix& matrix)
     const bool is_by_rows = matrix.rows > 1 && matrix.columns > 1 && std::abs(matrix.row_step) > std::abs(matrix.column_step);
     require_indexable(matrix.rows * matrix.columns);
     const Matrix copy = stage(job, type, where, is_by_rows ? matrix.transposed() : matrix);
-    return {memory(copy.place.buffer), is_by_rows ? CLBlastTransposeYes : CLBlastTransposeNo, size_t(copy.rows), size_t(copy.columns)};
+    return {memory(copy.place.buffer), is_by_rows ? CLBlastTransposeYes : CLBlastTransposeNo, size_t(copy.rows),
+            size_t(copy.columns)};
 }
 
 template <class T> void multiply_band(Job& job, Type type, const Matrix& a, const Operand& x, cl_mem out)
@@ -91,8 +98,8 @@ template <class T> void multiply_band(Job& job, Type type, const Matrix& a, cons
     band.column_step = height - 1;
     assign(job, type, band, {constant(type, 1), a});
     cl_command_queue queue = queue_of(job);
-    CLBLAST(T, gbmv)(kColumnMajor, CLBlastTransposeNo, a.rows, a.columns, band.below, band.above, kOne<T>, memory(band.place.buffer),
-                     0, height, x.buffer, 0, 1, T(), out, 0, 1, &queue, nullptr);
+    CLBLAST(T, gbmv)(kColumnMajor, CLBlastTransposeNo, a.rows, a.columns, band.below, band.above, kOne<T>,
+                     memory(band.place.buffer), 0, height, x.buffer, 0, 1, T(), out, 0, 1, &queue, nullptr);
 }
 
 template <class T> void dot(Job& job, size_t count, cl_mem x, cl_mem y, cl_mem out)
@@ -106,11 +113,12 @@ template <class T> void gemm(Job& job, size_t m, size_t n, size_t k, const Opera
 {
     cl_command_queue queue = queue_of(job);
     size_t spare_bytes = 0;
-    CLBLAST(T, GemmTempBufferSize)(kColumnMajor, a.transpose, b.transpose, m, n, k, 0, a.rows, 0, b.rows, 0, m, &queue, &spare_bytes);
+    CLBLAST(T, GemmTempBufferSize)(kColumnMajor, a.transpose, b.transpose, m, n, k, 0, a.rows, 0, b.rows, 0, m, &queue,
+                                   &spare_bytes);
     require_indexable(spare_bytes / sizeof(T));
     const cl_mem spare = spare_bytes ? memory(job.buffer(kSpare, spare_bytes)) : nullptr;
-    CLBLAST(T, gemmWithTempBuffer)(kColumnMajor, a.transpose, b.transpose, m, n, k, kOne<T>, a.buffer, 0, a.rows, b.buffer, 0, b.rows,
-                                   T(), out, 0, m, &queue, nullptr, spare);
+    CLBLAST(T, gemmWithTempBuffer)(kColumnMajor, a.transpose, b.transpose, m, n, k, kOne<T>, a.buffer, 0, a.rows, b.buffer, 0,
+                                   b.rows, T(), out, 0, m, &queue, nullptr, spare);
 }
 
 // The dense product, by the routine that suits its shape.
@@ -130,13 +138,13 @@ template <class T> Matrix product(Job& job, Type type, const Matrix& left, const
     }
     const Operand a = operand(job, type, kLeft, left);
     if (batches > 1) {
-        CLBLAST(T, gemmStridedBatched)(kColumnMajor, a.transpose, b.transpose, m, n, k, kOne<T>, a.buffer, 0, a.rows, m * k, b.buffer, 0,
-                                       b.rows, k * n, T(), out, 0, m, m * n, batches, &queue, nullptr);
+        CLBLAST(T, gemmStridedBatched)(kColumnMajor, a.transpose, b.transpose, m, n, k, kOne<T>, a.buffer, 0, a.rows, m * k,
+                                       b.buffer, 0, b.rows, k * n, T(), out, 0, m, m * n, batches, &queue, nullptr);
     } else if (m == 1 && n == 1) {
         dot<T>(job, k, a.buffer, b.buffer, out);
     } else if (n == 1) {
-        CLBLAST(T, gemv)(kColumnMajor, a.transpose, a.rows, a.columns, kOne<T>, a.buffer, 0, a.rows, b.buffer, 0, 1, T(), out, 0, 1,
-                         &queue, nullptr);
+        CLBLAST(T, gemv)(kColumnMajor, a.transpose, a.rows, a.columns, kOne<T>, a.buffer, 0, a.rows, b.buffer, 0, 1, T(), out, 0,
+                         1, &queue, nullptr);
     } else {
         gemm<T>(job, m, n, k, a, b, out);
     }

@@ -97,8 +97,14 @@ cublasStatus_t cublasGetProperty(libraryPropertyType property, int* value)
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) { return set(handle, &cublasContext::stream, stream, true); }
-cublasStatus_t cublasGetStream_v2(cublasHandle_t handle, cudaStream_t* stream) { return get(handle, stream, &cublasContext::stream); }
+cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream)
+{
+    return set(handle, &cublasContext::stream, stream, true);
+}
+cublasStatus_t cublasGetStream_v2(cublasHandle_t handle, cudaStream_t* stream)
+{
+    return get(handle, stream, &cublasContext::stream);
+}
 
 cublasStatus_t cublasSetPointerMode_v2(cublasHandle_t handle, cublasPointerMode_t mode)
 {
@@ -116,9 +122,18 @@ cublasStatus_t cublasSetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t m
     return set(handle, &cublasContext::atomics_mode, mode, static_cast<unsigned>(mode) <= CUBLAS_ATOMICS_ALLOWED);
 }
 
-cublasStatus_t cublasGetPointerMode_v2(cublasHandle_t handle, cublasPointerMode_t* mode) { return get(handle, mode, &cublasContext::pointer_mode); }
-cublasStatus_t cublasGetMathMode(cublasHandle_t handle, cublasMath_t* mode) { return get(handle, mode, &cublasContext::math_mode); }
-cublasStatus_t cublasGetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t* mode) { return get(handle, mode, &cublasContext::atomics_mode); }
+cublasStatus_t cublasGetPointerMode_v2(cublasHandle_t handle, cublasPointerMode_t* mode)
+{
+    return get(handle, mode, &cublasContext::pointer_mode);
+}
+cublasStatus_t cublasGetMathMode(cublasHandle_t handle, cublasMath_t* mode)
+{
+    return get(handle, mode, &cublasContext::math_mode);
+}
+cublasStatus_t cublasGetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t* mode)
+{
+    return get(handle, mode, &cublasContext::atomics_mode);
+}
 
 // The program offers memory, which CLBlast could not use.
 cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void* workspace, size_t)
@@ -126,24 +141,24 @@ cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void* workspace, siz
     return guarded(handle, [&] { require_status(reinterpret_cast<uintptr_t>(workspace) % 256 == 0); });
 }
 
-#define DEFINE_COPIES(way)                                                                                                         \
-    cublasStatus_t cublas##way##Vector(int n, int bytes, const void* from, int from_step, void* to, int to_step)                   \
-    {                                                                                                                              \
-        return copy_matrix(1, n, bytes, from, from_step, to, to_step, nullptr, Wait::kYes);                                        \
-    }                                                                                                                              \
-    cublasStatus_t cublas##way##Matrix(int rows, int columns, int bytes, const void* from, int from_ld, void* to, int to_ld)       \
-    {                                                                                                                              \
-        return copy_matrix(rows, columns, bytes, from, from_ld, to, to_ld, nullptr, Wait::kYes);                                   \
-    }                                                                                                                              \
-    cublasStatus_t cublas##way##VectorAsync(int n, int bytes, const void* from, int from_step, void* to, int to_step,              \
-                                            cudaStream_t stream)                                                                   \
-    {                                                                                                                              \
-        return copy_matrix(1, n, bytes, from, from_step, to, to_step, stream, Wait::kNo);                                          \
-    }                                                                                                                              \
-    cublasStatus_t cublas##way##MatrixAsync(int rows, int columns, int bytes, const void* from, int from_ld, void* to, int to_ld,  \
-                                            cudaStream_t stream)                                                                   \
-    {                                                                                                                              \
-        return copy_matrix(rows, columns, bytes, from, from_ld, to, to_ld, stream, Wait::kNo);                                     \
+#define DEFINE_COPIES(way)                                                                                                   \
+    cublasStatus_t cublas##way##Vector(int n, int bytes, const void* from, int from_step, void* to, int to_step)             \
+    {                                                                                                                        \
+        return copy_matrix(1, n, bytes, from, from_step, to, to_step, nullptr, Wait::kYes);                                  \
+    }                                                                                                                        \
+    cublasStatus_t cublas##way##Matrix(int rows, int columns, int bytes, const void* from, int from_ld, void* to, int to_ld) \
+    {                                                                                                                        \
+        return copy_matrix(rows, columns, bytes, from, from_ld, to, to_ld, nullptr, Wait::kYes);                             \
+    }                                                                                                                        \
+    cublasStatus_t cublas##way##VectorAsync(int n, int bytes, const void* from, int from_step, void* to, int to_step,        \
+                                            cudaStream_t stream)                                                             \
+    {                                                                                                                        \
+        return copy_matrix(1, n, bytes, from, from_step, to, to_step, stream, Wait::kNo);                                    \
+    }                                                                                                                        \
+    cublasStatus_t cublas##way##MatrixAsync(int rows, int columns, int bytes, const void* from, int from_ld, void* to,       \
+                                            int to_ld, cudaStream_t stream)                                                  \
+    {                                                                                                                        \
+        return copy_matrix(rows, columns, bytes, from, from_ld, to, to_ld, stream, Wait::kNo);                               \
     }
 DEFINE_COPIES(Set)
 DEFINE_COPIES(Get)

@@ -21,7 +21,8 @@ enum {
     kHalfElements = 1 << 11, kBfloatElements = 1 << 12, kZeroMultiplies = 1 << 13,
 };
 typedef struct {
-    long flags, rows, columns, batches, first_row, first_column, first_batch, offset, row_step, column_step, batch_step, below, above;
+    long flags, rows, columns, batches, first_row, first_column, first_batch;
+    long offset, row_step, column_step, batch_step, below, above;
     Real fixed[16 / sizeof(Real)];
 } Layout;
 
@@ -193,7 +194,8 @@ __kernel void unscaled_root(__global const Real* square, __global const Real* sc
 
 AdapterProgram kernels_for(Type type)
 {
-    const std::string options = "-DIS_DOUBLE=" + std::to_string(type.is_double) + " -DIS_COMPLEX=" + std::to_string(type.is_complex);
+    const std::string options = "-DIS_DOUBLE=" + std::to_string(type.is_double) +
+                                " -DIS_COMPLEX=" + std::to_string(type.is_complex);
     return {"a kernel of the adapter for cuBLAS", kSource, options};
 }
 

@@ -20,7 +20,8 @@ void find_extreme(Job& job, Type type, const Matrix& x, Variant variant, Place p
     do {
         const int64_t winner_count = (count + kPlayers - 1) / kPlayers;
         const Place winners = winner_count == 1 ? position : Place{nullptr, job.buffer(now, winner_count * sizeof(int))};
-        job.launch(kernels_for(type), "pick_extremes", winner_count, {Layout(x), x.place, sign, players, count, winners, winner_count});
+        job.launch(kernels_for(type), "pick_extremes", winner_count,
+                   {Layout(x), x.place, sign, players, count, winners, winner_count});
         players = winners;
         count = winner_count;
         std::swap(now, next);
@@ -54,7 +55,8 @@ void write_zero(Job& job, Type type, Place result) { assign(job, type, dense(res
 
 void iamax(BlasCall& call, int n, Array x, int* result)
 {
-    call.submit_for_result(result, sizeof *result, [x = call.vector(x, n), variant = call.variant](Job& job, Type type, Place position) {
+    const Variant variant = call.variant;
+    call.submit_for_result(result, sizeof *result, [x = call.vector(x, n), variant](Job& job, Type type, Place position) {
         // A float's zero is an int's too.
         if (x.is_empty() || x.row_step <= 0) return write_zero(job, Type(), position);
         find_extreme(job, type, x, variant, position);
@@ -96,7 +98,8 @@ void scal(BlasCall& call, int n, Pointer alpha, Array x)
 
 void copy(BlasCall& call, int n, Array x, Array y)
 {
-    call.submit([x = call.vector(x, n), y = call.vector(y, n)](Job& job, Type type) { assign(job, type, y, {constant(type, 1), x}); });
+    const Matrix from = call.vector(x, n), to = call.vector(y, n);
+    call.submit([=](Job& job, Type type) { assign(job, type, to, {constant(type, 1), from}); });
 }
 
 void swap(BlasCall& call, int n, Array x, Array y)

@@ -3,7 +3,8 @@
 
 namespace portproof::blas {
 
-void gemv(BlasCall& call, cublasOperation_t trans, int m, int n, Format format, Pointer alpha, Array a, Array x, Pointer beta, Array y, int count)
+void gemv(BlasCall& call, cublasOperation_t trans, int m, int n, Format format, Pointer alpha, Array a, Array x, Pointer beta,
+          Array y, int count)
 {
     call.read_operation(trans);
     call.read_size(m);
@@ -35,7 +36,8 @@ void symv(BlasCall& call, cublasFillMode_t uplo, int n, Format format, Pointer a
     call.submit_product(alpha_view, matrix, in, beta_view, call.read_vector(y, n));
 }
 
-void trmv(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, Format format, Array a, Array x)
+void trmv(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, Format format, Array a,
+          Array x)
 {
     call.read_triangular(uplo, trans, diag);
     call.read_size(n);

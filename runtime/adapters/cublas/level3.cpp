@@ -33,7 +33,8 @@ void read_update_shape(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t 
     call.read_size(k);
 }
 
-void submit_on_side(BlasCall& call, cublasSideMode_t side, const Matrix& alpha, const Matrix& a, const Matrix& b, const Matrix& beta, const Matrix& c)
+void submit_on_side(BlasCall& call, cublasSideMode_t side, const Matrix& alpha, const Matrix& a, const Matrix& b,
+                    const Matrix& beta, const Matrix& c)
 {
     const bool is_left = side == CUBLAS_SIDE_LEFT;
     call.submit_product(alpha, is_left ? a : b, is_left ? b : a, beta, c);
@@ -64,7 +65,8 @@ void gemm(BlasCall& call, GemmShape shape, Pointer alpha, Array a, Array b, Poin
     call.submit_product(alpha_view, left, right, beta_view, out);
 }
 
-void symm(BlasCall& call, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, Pointer alpha, Array a, Array b, Pointer beta, Array c)
+void symm(BlasCall& call, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, Pointer alpha, Array a, Array b,
+          Pointer beta, Array c)
 {
     call.read_side(side);
     call.read_triangle(uplo);
@@ -77,7 +79,8 @@ void symm(BlasCall& call, cublasSideMode_t side, cublasFillMode_t uplo, int m, i
     submit_on_side(call, side, alpha_view, square, other, beta_view, call.read_matrix(c, m, n));
 }
 
-void syrk(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, Pointer alpha, Array a, Pointer beta, Array c)
+void syrk(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, Pointer alpha, Array a, Pointer beta,
+          Array c)
 {
     read_update_shape(call, uplo, trans, n, k);
     const Matrix alpha_view = call.read_scalar(alpha);
@@ -86,7 +89,8 @@ void syrk(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, int n,
     call.submit_product(alpha_view, left, call.adjoint(left), beta_view, call.read_half(c, n, uplo).with(call.symmetry()));
 }
 
-void submit_two_updates(BlasCall& call, const Matrix& alpha, const Matrix& a, const Matrix& b, const Matrix& beta, const Matrix& c)
+void submit_two_updates(BlasCall& call, const Matrix& alpha, const Matrix& a, const Matrix& b, const Matrix& beta,
+                        const Matrix& c)
 {
     const Matrix second_alpha = call.adjoint(alpha), a_adjoint = call.adjoint(a), b_adjoint = call.adjoint(b);
     call.submit([=](Job& job, Type type) {
@@ -95,7 +99,8 @@ void submit_two_updates(BlasCall& call, const Matrix& alpha, const Matrix& a, co
     });
 }
 
-void syr2k(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, Pointer alpha, Array a, Array b, Pointer beta, Array c)
+void syr2k(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, Pointer alpha, Array a, Array b,
+           Pointer beta, Array c)
 {
     read_update_shape(call, uplo, trans, n, k);
     const Matrix alpha_view = call.read_scalar(alpha);
@@ -109,7 +114,8 @@ void syr2k(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, int n
 void trmm(BlasCall& call, TriangularShape shape, Pointer alpha, Array a, Array b, Array c)
 {
     const TriangularStart start = read_start(call, shape, alpha, a, b);
-    submit_on_side(call, shape.side, start.alpha, start.triangle, start.b, constant(call.type, 0), call.read_matrix(c, shape.m, shape.n));
+    submit_on_side(call, shape.side, start.alpha, start.triangle, start.b, constant(call.type, 0),
+                   call.read_matrix(c, shape.m, shape.n));
 }
 
 void trsm(BlasCall& call, TriangularShape shape, Pointer alpha, Array a, Array b)
@@ -125,7 +131,8 @@ void trsm(BlasCall& call, TriangularShape shape, Pointer alpha, Array a, Array b
     });
 }
 
-void geam(BlasCall& call, cublasOperation_t transa, cublasOperation_t transb, int m, int n, Pointer alpha, Array a, Pointer beta, Array b, Array c)
+void geam(BlasCall& call, cublasOperation_t transa, cublasOperation_t transb, int m, int n, Pointer alpha, Array a, Pointer beta,
+          Array b, Array c)
 {
     call.read_operation(transa);
     call.read_operation(transb);

@@ -102,7 +102,8 @@ void combine(Job& job, Type type, const Matrix& out, const Term& first, const Te
     const auto [g, b] = checked(job, second);
     const int64_t height = out.flags & kBanded ? out.below + out.above + 1 : out.rows;
     job.launch(kernels_for(type), "combine", height * out.columns * out.batches,
-               {height, layout_of(out), out.place, layout_of(f), f.place, layout_of(a), a.place, layout_of(g), g.place, layout_of(b), b.place});
+               {height, layout_of(out), out.place, layout_of(f), f.place, layout_of(a), a.place, layout_of(g), g.place,
+                layout_of(b), b.place});
 }
 
 void assign(Job& job, Type type, const Matrix& out, const Term& only) { combine(job, type, out, only, {constant(type, 0), {}}); }
@@ -131,9 +132,12 @@ void solve(Job& job, Type type, const Matrix& a, const Matrix& b)
     }
     const int64_t half = a.rows / 2, rest = a.rows - half;
     const auto rows_of_b = [&](int64_t first, int64_t count) { return b.part(first, 0, count, b.columns); };
-    const auto solve_rows = [&](int64_t first, int64_t count) { solve(job, type, a.part(first, first, count, count), rows_of_b(first, count)); };
+    const auto solve_rows = [&](int64_t first, int64_t count) {
+        solve(job, type, a.part(first, first, count, count), rows_of_b(first, count));
+    };
     const auto subtract = [&](int64_t row, int64_t column, int64_t rows, int64_t columns) {
-        multiply(job, type, constant(type, -1), a.part(row, column, rows, columns), rows_of_b(column, columns), constant(type, 1), rows_of_b(row, rows));
+        multiply(job, type, constant(type, -1), a.part(row, column, rows, columns), rows_of_b(column, columns), constant(type, 1),
+                 rows_of_b(row, rows));
     };
     // In a band, q is zero but for the corner at the diagonal.
     const int64_t reach = std::max(a.below, a.above), before = std::min(half, reach), after = std::min(rest, reach);

@@ -1,4 +1,4 @@
-// Views of matrices, and the three operations on them that all routines of cuBLAS come down to.
+// Views of matrices, and the three operations that cuBLAS's routines come down to: `combine`, `multiply` and `solve`.
 //
 // A view says where each element is: in a full, banded or packed array, mirrored from the other triangle, or nowhere because
 // it is zero. Vectors and scalars are views too. So SYMV, TBMV and SYRK are all `multiply`, with different views.

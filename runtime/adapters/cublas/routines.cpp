@@ -40,7 +40,8 @@ using namespace portproof::blas;
 #define RUN_GEMM_STRIDED \
     gemm(call, {transa, transb, m, n, k, count}, alpha, {A, lda, stride_a}, {B, ldb, stride_b}, beta, {C, ldc, stride_c})
 #define RUN_GEMV_BATCHED gemv(call, trans, m, n, {}, alpha, {A, lda}, {x, incx}, beta, {y, incy}, count)
-#define RUN_GEMV_STRIDED gemv(call, trans, m, n, {}, alpha, {A, lda, stride_a}, {x, incx, stride_x}, beta, {y, incy, stride_y}, count)
+#define RUN_GEMV_STRIDED \
+    gemv(call, trans, m, n, {}, alpha, {A, lda, stride_a}, {x, incx, stride_x}, beta, {y, incy, stride_y}, count)
 #define RUN_TRSM_BATCHED trsm(call, {side, uplo, trans, diag, m, n, count}, alpha, {A, lda}, {B, ldb})
 
 #define DEFINE(symbol, name, family, variant, T, S)                                                   \
@@ -77,7 +78,8 @@ bool is_supported(cudaDataType scalars, cudaDataType a, cudaDataType b, cudaData
 {
     if (a != b) return false;
     if (scalars == CUDA_R_32F && (a == CUDA_R_16F || a == CUDA_R_16BF)) return c == a || c == CUDA_R_32F;
-    return a == scalars && c == scalars && (a == CUDA_R_16F || a == CUDA_R_32F || a == CUDA_R_64F || a == CUDA_C_32F || a == CUDA_C_64F);
+    return a == scalars && c == scalars &&
+           (a == CUDA_R_16F || a == CUDA_R_32F || a == CUDA_R_64F || a == CUDA_C_32F || a == CUDA_C_64F);
 }
 
 cublasStatus_t gemm_ex(cublasHandle_t handle, const char* name, GemmShape shape, cudaDataType scalars, const void* alpha, Array a,
@@ -86,7 +88,8 @@ cublasStatus_t gemm_ex(cublasHandle_t handle, const char* name, GemmShape shape,
     return guarded(handle, [&] {
         // cuBLAS has kernels for bytes, so a program will not expect this refusal.
         if (a.start.type == CUDA_R_8I || a.start.type == CUDA_C_8I) {
-            portproof::api([&] { portproof::give_up(cudaErrorNotSupported, std::string(name) + " is not supported for 8-bit integers"); });
+            const std::string cause = std::string(name) + " is not supported for 8-bit integers";
+            portproof::api([&] { portproof::give_up(cudaErrorNotSupported, cause); });
         }
         require_status(is_supported(scalars, a.start.type, b.start.type, c.start.type), CUBLAS_STATUS_NOT_SUPPORTED);
         BlasCall call(*handle, name, scalars, Variant::kPlain);
@@ -99,24 +102,25 @@ cublasStatus_t gemm_ex(cublasHandle_t handle, const char* name, GemmShape shape,
 cublasStatus_t cublasSgemmEx(PORTPROOF_GEMM_SIZES, const float* alpha, const void* A, cudaDataType a_type, int lda, const void* B,
                              cudaDataType b_type, int ldb, const float* beta, void* C, cudaDataType c_type, int ldc)
 {
-    return gemm_ex(handle, __func__, {transa, transb, m, n, k}, CUDA_R_32F, alpha, {{A, a_type}, lda}, {{B, b_type}, ldb}, beta, {{C, c_type}, ldc});
+    return gemm_ex(handle, __func__, {transa, transb, m, n, k}, CUDA_R_32F, alpha, {{A, a_type}, lda}, {{B, b_type}, ldb}, beta,
+                   {{C, c_type}, ldc});
 }
 
-#define DEFINE_EX(Compute)                                                                                                        \
-    cublasStatus_t cublasGemmEx PORTPROOF_GEMM_EX(Compute)                                                                        \
-    {                                                                                                                             \
-        return gemm_ex(handle, __func__, {transa, transb, m, n, k}, scalar_type(compute, c_type), alpha, {{A, a_type}, lda},      \
-                       {{B, b_type}, ldb}, beta, {{C, c_type}, ldc});                                                             \
-    }                                                                                                                             \
-    cublasStatus_t cublasGemmBatchedEx PORTPROOF_GEMM_BATCHED_EX(Compute)                                                         \
-    {                                                                                                                             \
-        return gemm_ex(handle, __func__, {transa, transb, m, n, k, count}, scalar_type(compute, c_type), alpha,                   \
-                       {{A, a_type, true}, lda}, {{B, b_type, true}, ldb}, beta, {{C, c_type, true}, ldc});                       \
-    }                                                                                                                             \
-    cublasStatus_t cublasGemmStridedBatchedEx PORTPROOF_GEMM_STRIDED_EX(Compute)                                                  \
-    {                                                                                                                             \
-        return gemm_ex(handle, __func__, {transa, transb, m, n, k, count}, scalar_type(compute, c_type), alpha,                   \
-                       {{A, a_type}, lda, stride_a}, {{B, b_type}, ldb, stride_b}, beta, {{C, c_type}, ldc, stride_c});           \
+#define DEFINE_EX(Compute)                                                                                                   \
+    cublasStatus_t cublasGemmEx PORTPROOF_GEMM_EX(Compute)                                                                   \
+    {                                                                                                                        \
+        return gemm_ex(handle, __func__, {transa, transb, m, n, k}, scalar_type(compute, c_type), alpha, {{A, a_type}, lda}, \
+                       {{B, b_type}, ldb}, beta, {{C, c_type}, ldc});                                                        \
+    }                                                                                                                        \
+    cublasStatus_t cublasGemmBatchedEx PORTPROOF_GEMM_BATCHED_EX(Compute)                                                    \
+    {                                                                                                                        \
+        return gemm_ex(handle, __func__, {transa, transb, m, n, k, count}, scalar_type(compute, c_type), alpha,              \
+                       {{A, a_type, true}, lda}, {{B, b_type, true}, ldb}, beta, {{C, c_type, true}, ldc});                  \
+    }                                                                                                                        \
+    cublasStatus_t cublasGemmStridedBatchedEx PORTPROOF_GEMM_STRIDED_EX(Compute)                                             \
+    {                                                                                                                        \
+        return gemm_ex(handle, __func__, {transa, transb, m, n, k, count}, scalar_type(compute, c_type), alpha,              \
+                       {{A, a_type}, lda, stride_a}, {{B, b_type}, ldb, stride_b}, beta, {{C, c_type}, ldc, stride_c});      \
     }
 DEFINE_EX(cublasComputeType_t)
 DEFINE_EX(cudaDataType)

@@ -158,15 +158,22 @@ DEFINE_PLANNERS(2d, PORTPROOF_FFT_2D, SHAPE_2D)
 DEFINE_PLANNERS(3d, PORTPROOF_FFT_3D, SHAPE_3D)
 DEFINE_PLANNERS(Many, PORTPROOF_FFT_MANY(int), SHAPE_MANY)
 
-cufftResult cufftMakePlanMany64(cufftHandle plan, PORTPROOF_FFT_MANY(long long), size_t* bytes) { return make_plan(plan, SHAPE_MANY, bytes); }
-cufftResult cufftGetSizeMany64(cufftHandle plan, PORTPROOF_FFT_MANY(long long), size_t* bytes) { return get_size(plan, SHAPE_MANY, bytes); }
+cufftResult cufftMakePlanMany64(cufftHandle plan, PORTPROOF_FFT_MANY(long long), size_t* bytes)
+{
+    return make_plan(plan, SHAPE_MANY, bytes);
+}
+cufftResult cufftGetSizeMany64(cufftHandle plan, PORTPROOF_FFT_MANY(long long), size_t* bytes)
+{
+    return get_size(plan, SHAPE_MANY, bytes);
+}
 
 cufftResult cufftXtMakePlanMany(cufftHandle plan, int rank, long long* n, long long* inembed, long long istride, long long idist,
-                                cudaDataType in_type, long long* onembed, long long ostride, long long odist, cudaDataType out_type,
-                                long long batch, size_t* bytes, cudaDataType compute_type)
+                                cudaDataType in_type, long long* onembed, long long ostride, long long odist,
+                                cudaDataType out_type, long long batch, size_t* bytes, cudaDataType compute_type)
 {
     return make_plan(plan, [&] {
-        return shape_of(rank, n, inembed, istride, idist, onembed, ostride, odist, type_for(in_type, out_type, compute_type), batch);
+        const cufftType type = type_for(in_type, out_type, compute_type);
+        return shape_of(rank, n, inembed, istride, idist, onembed, ostride, odist, type, batch);
     }, bytes);
 }
 
@@ -183,7 +190,8 @@ cufftResult cufftCreate(cufftHandle* plan)
 cufftResult cufftDestroy(cufftHandle plan)
 {
     if (plan == CUFFT_PLAN_NULL) return CUFFT_SUCCESS;
-    return guarded([&] { require_result(lasting<Plans>().all.erase(plan), CUFFT_INVALID_PLAN); }, CUFFT_INTERNAL_ERROR, Call::kRelease);
+    return guarded([&] { require_result(lasting<Plans>().all.erase(plan), CUFFT_INVALID_PLAN); }, CUFFT_INTERNAL_ERROR,
+                   Call::kRelease);
 }
 
 cufftResult cufftGetSize(cufftHandle handle, size_t* work_bytes)
@@ -211,8 +219,14 @@ cufftResult cufftExecZ2Z(cufftHandle plan, cufftDoubleComplex* in, cufftDoubleCo
 
 cufftResult cufftExecR2C(cufftHandle plan, cufftReal* in, cufftComplex* out) { return execute(plan, CUFFT_R2C, in, out); }
 cufftResult cufftExecC2R(cufftHandle plan, cufftComplex* in, cufftReal* out) { return execute(plan, CUFFT_C2R, in, out); }
-cufftResult cufftExecD2Z(cufftHandle plan, cufftDoubleReal* in, cufftDoubleComplex* out) { return execute(plan, CUFFT_D2Z, in, out); }
-cufftResult cufftExecZ2D(cufftHandle plan, cufftDoubleComplex* in, cufftDoubleReal* out) { return execute(plan, CUFFT_Z2D, in, out); }
+cufftResult cufftExecD2Z(cufftHandle plan, cufftDoubleReal* in, cufftDoubleComplex* out)
+{
+    return execute(plan, CUFFT_D2Z, in, out);
+}
+cufftResult cufftExecZ2D(cufftHandle plan, cufftDoubleComplex* in, cufftDoubleReal* out)
+{
+    return execute(plan, CUFFT_Z2D, in, out);
+}
 cufftResult cufftXtExec(cufftHandle plan, void* in, void* out, int direction) { return execute(plan, {}, in, out, direction); }
 
 cufftResult cufftGetVersion(int* version)

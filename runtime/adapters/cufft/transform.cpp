@@ -89,7 +89,8 @@ Axes basic_steps(Axes sizes, Content content, bool is_in_place)
 }  // namespace
 
 Transform::Transform(const Shape& shape, Device& device)
-    : shape_(shape), device_(&device), staging_(workspace_->buffer(0, shape.staging_bytes())), forward_(plan_forward(shape, device, staging_))
+    : shape_(shape), device_(&device), staging_(workspace_->buffer(0, shape.staging_bytes())),
+      forward_(plan_forward(shape, device, staging_))
 {
 }
 
@@ -97,10 +98,13 @@ Transform::Transform(const Shape& shape, Device& device)
 Work Transform::work(const void* in, void* out, int direction) const
 {
     return Job::work(workspace_, [*this, in, out, direction](Job& job) {
-        if (&job.device() != device_) give_up(cudaErrorInvalidDevice, "a plan of cuFFT is used on another device than it was made on");
+        if (&job.device() != device_) {
+            give_up(cudaErrorInvalidDevice, "a plan of cuFFT is used on another device than it was made on");
+        }
         require_device_memory(in, "cuFFT");
         require_device_memory(out, "cuFFT");
-        const AdapterProgram kernels = {"a kernel of the adapter for cuFFT", kSource, "-DIS_DOUBLE=" + std::to_string(shape_.is_double())};
+        const AdapterProgram kernels = {"a kernel of the adapter for cuFFT", kSource,
+                                        "-DIS_DOUBLE=" + std::to_string(shape_.is_double())};
         const auto [from, to] = contents_of(shape_.type);
         const Axes in_steps = shape_.in_steps.value_or(basic_steps(shape_.sizes, from, in == out));
         const Axes out_steps = shape_.out_steps.value_or(basic_steps(shape_.sizes, to, in == out));

@@ -8,7 +8,8 @@
 #define PORTPROOF_COMPLEX(v2, name, family, variant)                         \
     PORTPROOF_BLAS##v2(cublasC##name, family, variant, cuComplex, cuComplex) \
     PORTPROOF_BLAS##v2(cublasZ##name, family, variant, cuDoubleComplex, cuDoubleComplex)
-#define PORTPROOF_ALL(v2, name, family, variant) PORTPROOF_REAL(v2, name, family, variant) PORTPROOF_COMPLEX(v2, name, family, variant)
+#define PORTPROOF_ALL(v2, name, family, variant) \
+    PORTPROOF_REAL(v2, name, family, variant) PORTPROOF_COMPLEX(v2, name, family, variant)
 /* Complex elements with real scalars. */
 #define PORTPROOF_MIXED(for_float, for_double, family, variant)             \
     PORTPROOF_BLAS_V2(cublas##for_float, family, variant, cuComplex, float) \

@@ -64,7 +64,8 @@ public:
     cl::Buffer buffer(size_t number, size_t bytes) { return workspace_.buffer(number, bytes); }
     // Its kernels will follow pointers that are stored in the program's memory.
     void follow_pointers();
-    void launch(const AdapterProgram& program, const char* name, size_t work_items, std::initializer_list<KernelArgument> arguments);
+    void launch(const AdapterProgram& program, const char* name, size_t work_items,
+                std::initializer_list<KernelArgument> arguments);
 
 private:
     Job(Stream& stream, Workspace& workspace) : stream_(stream), workspace_(workspace), loan_(stream) {}

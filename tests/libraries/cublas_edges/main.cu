@@ -42,7 +42,8 @@ void reductions(const char* title, const std::vector<float>& values, int n, int 
     float sum = -1, norm = -1;
     const int status = cublasIsamax(handle, n, x, step, &most) | cublasIsamin(handle, n, x, step, &least) |
                        cublasSasum(handle, n, x, step, &sum) | cublasSnrm2(handle, n, x, step, &norm);
-    std::printf("%s: status %d, amax %d, amin %d, asum %g, nrm2 %g\n", title, status, most, least, std::fabs(sum), std::fabs(norm));
+    std::printf("%s: status %d, amax %d, amin %d, asum %g, nrm2 %g\n", title, status, most, least, std::fabs(sum),
+                std::fabs(norm));
 }
 
 void special_values()
@@ -101,7 +102,8 @@ void narrow_types()
     float* c = on_device({1, 1, 1, 1});
     const __half half_two = 2.0f;
     const auto gemm = [](const void* a, cudaDataType a_type, void* out, cudaDataType out_type, auto compute) {
-        return cublasGemmEx(handle, N, N, 2, 2, 2, &one, a, a_type, 2, a, a_type, 2, &two, out, out_type, 2, compute, CUBLAS_GEMM_DEFAULT);
+        return cublasGemmEx(handle, N, N, 2, 2, 2, &one, a, a_type, 2, a, a_type, 2, &two, out, out_type, 2, compute,
+                            CUBLAS_GEMM_DEFAULT);
     };
     show("Hgemm", cublasHgemm(handle, N, N, 2, 2, 2, &half_two, h, 2, h, 2, &half_two, hc, 2), hc, 4);
     show("halves to floats", gemm(h, CUDA_R_16F, c, CUDA_R_32F, CUBLAS_COMPUTE_32F), c, 4);
@@ -165,7 +167,8 @@ void bad_arguments()
     TRY(cublasSgemmStridedBatched(handle, N, N, 2, 2, 2, &one, a, 2, 0, a, 1, 0, &one, c, 2, 4, 2));
     TRY(cublasSgemmStridedBatched(handle, N, N, 2, 2, 2, &one, a, 2, 0, a, 2, 0, &one, c, 2, 4, -1));
     TRY(cublasSgemmBatched(handle, N, N, 2, 2, 2, &one, &a, 1, &a, 2, &one, &c, 2, 0));
-    TRY(cublasGemmEx(handle, N, N, 2, 2, 2, &one, a, CUDA_R_32F, 2, a, CUDA_R_32F, 1, &one, c, CUDA_R_32F, 2, CUDA_R_32F, CUBLAS_GEMM_DEFAULT));
+    TRY(cublasGemmEx(handle, N, N, 2, 2, 2, &one, a, CUDA_R_32F, 2, a, CUDA_R_32F, 1, &one, c, CUDA_R_32F, 2, CUDA_R_32F,
+                     CUBLAS_GEMM_DEFAULT));
     TRY(cublasSgemv(handle, N, 2, 2, &one, a, 1, a, 1, &one, c, 1));
     TRY(cublasSgemv(handle, N, 2, 2, &one, a, 2, a, 1, &one, c, 0));
     TRY(cublasSgbmv(handle, N, 4, 4, 1, 1, &one, a, 2, a, 1, &one, c, 1));

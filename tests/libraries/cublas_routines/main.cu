@@ -1,7 +1,7 @@
 // Compares each routine of cuBLAS with plain loops, on small integers, so that every sum is exact.
 //
 // All that a routine should neither read nor write holds NaN, and whole arrays are compared. The calls take turns in the two
-// pointer modes. It tries one type, since CLBlast is slow to compile; with -DWIDE it tries all four, and more sizes.
+// pointer modes. CLBlast is slow to compile, so products of bands, of batches, and of types other than float need -DWIDE.
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
 
@@ -13,6 +13,12 @@
 #include <string>
 #include <tuple>
 #include <vector>
+
+#ifdef WIDE
+constexpr bool kIsWide = true;
+#else
+constexpr bool kIsWide = false;
+#endif
 
 using Number = std::complex<double>;
 
@@ -34,7 +40,10 @@ Matrix tabulate(int m, int n, const std::function<Number(int, int)>& element)
 }
 
 Matrix operator*(Number f, const Matrix& a) { return tabulate(a.rows, a.columns, [&](int i, int j) { return f * a(i, j); }); }
-Matrix operator+(const Matrix& a, const Matrix& b) { return tabulate(a.rows, a.columns, [&](int i, int j) { return a(i, j) + b(i, j); }); }
+Matrix operator+(const Matrix& a, const Matrix& b)
+{
+    return tabulate(a.rows, a.columns, [&](int i, int j) { return a(i, j) + b(i, j); });
+}
 Matrix operator*(const Matrix& a, const Matrix& b)
 {
     return tabulate(a.rows, b.columns, [&](int i, int j) {
@@ -65,7 +74,10 @@ Layout band(int below, int above)
 }
 Layout half_band(cublasFillMode_t uplo, int k) { return uplo == CUBLAS_FILL_MODE_UPPER ? band(0, k) : band(k, 0); }
 bool is_in(cublasFillMode_t uplo, int i, int j) { return uplo == CUBLAS_FILL_MODE_UPPER ? i <= j : i >= j; }
-Layout triangle(cublasFillMode_t uplo, int n) { return {n + 1, [=](int i, int j) { return is_in(uplo, i, j) ? i + j * (n + 1) : -1; }}; }
+Layout triangle(cublasFillMode_t uplo, int n)
+{
+    return {n + 1, [=](int i, int j) { return is_in(uplo, i, j) ? i + j * (n + 1) : -1; }};
+}
 Layout packed(cublasFillMode_t uplo, int n)
 {
     return {0, [=](int i, int j) {
@@ -175,7 +187,9 @@ template <class T, class Real, int kKind> struct Suite {
     static Matrix triangular(const Layout& layout, cublasDiagType_t diag, int n)
     {
         Matrix a = only(layout, any(n, n));
-        for (int i = 0; i < n; ++i) a(i, i) = diag == CUBLAS_DIAG_UNIT ? 1 : kIsComplex && i % 3 == 0 ? Number(0, 2) : i % 2 ? -1 : 4;
+        for (int i = 0; i < n; ++i) {
+            a(i, i) = diag == CUBLAS_DIAG_UNIT ? 1 : kIsComplex && i % 3 == 0 ? Number(0, 2) : i % 2 ? -1 : 4;
+        }
         return a;
     }
     static Array stored_triangle(Matrix a, const Layout& layout, cublasDiagType_t diag)
@@ -233,14 +247,18 @@ template <class T, class Real, int kKind> struct Suite {
             if (!least || size(i) < size(least - 1)) least = i + 1;
         }
         int* index = scalar<int>(7);
-        count("amax", PICK(Isamax, Idamax, Icamax, Izamax)(handle, n, forward.start, forward.step, index), [&] { return fetch(index) == most; });
+        count("amax", PICK(Isamax, Idamax, Icamax, Izamax)(handle, n, forward.start, forward.step, index),
+              [&] { return fetch(index) == most; });
         index = scalar<int>(7);
-        count("amin", PICK(Isamin, Idamin, Icamin, Izamin)(handle, n, forward.start, forward.step, index), [&] { return fetch(index) == least; });
+        count("amin", PICK(Isamin, Idamin, Icamin, Izamin)(handle, n, forward.start, forward.step, index),
+              [&] { return fetch(index) == least; });
         Real* real = scalar<Real>(7);
-        count("asum", PICK(Sasum, Dasum, Scasum, Dzasum)(handle, n, forward.start, forward.step, real), [&] { return fetch(real) == sum; });
+        count("asum", PICK(Sasum, Dasum, Scasum, Dzasum)(handle, n, forward.start, forward.step, real),
+              [&] { return fetch(real) == sum; });
         real = scalar<Real>(7);
-        count("nrm2", PICK(Snrm2, Dnrm2, Scnrm2, Dznrm2)(handle, n, forward.start, forward.step, real),
-              [&] { return std::abs(fetch(real) - std::sqrt(squares)) <= std::sqrt(squares) * (sizeof(Real) == 4 ? 1e-6 : 1e-15); });
+        count("nrm2", PICK(Snrm2, Dnrm2, Scnrm2, Dznrm2)(handle, n, forward.start, forward.step, real), [&] {
+            return std::abs(fetch(real) - std::sqrt(squares)) <= std::sqrt(squares) * (sizeof(Real) == 4 ? 1e-6 : 1e-15);
+        });
         for (const cublasOperation_t how : {CUBLAS_OP_T, CUBLAS_OP_C}) {
             T* const result = scalar(7);
             const auto dot = how == CUBLAS_OP_T ? HERMITIAN(dot, dotu) : HERMITIAN(dot, dotc);
@@ -267,7 +285,8 @@ template <class T, class Real, int kKind> struct Suite {
               [&] { return dy.holds(c * x + s * y) && dx.holds(c * y + -conj(s) * x); });
         dx = vector(x);
         dy = vector(y);
-        count("rot", PICK(Srot, Drot, Csrot, Zdrot)(handle, n, dx.start, dx.step, dy.start, dy.step, scalar<Real>(c), scalar<Real>(3)),
+        count("rot",
+              PICK(Srot, Drot, Csrot, Zdrot)(handle, n, dx.start, dx.step, dy.start, dy.step, scalar<Real>(c), scalar<Real>(3)),
               [&] { return dx.holds(c * x + 3.0 * y) && dy.holds(c * y + -3.0 * x); });
     }
 
@@ -277,41 +296,60 @@ template <class T, class Real, int kKind> struct Suite {
         const Number alpha = any(), beta = how == CUBLAS_OP_T ? 0 : any();
         const Matrix a = any(m, n), x = any(op(how, a).columns, 1), y = any(op(how, a).rows, 1);
         Array da(a), banded(a, band(below, above)), dx = vector(x), dy = vector(before(beta, y));
-        count("gemv", BLAS(gemv)(handle, how, m, n, scalar(alpha), da.start, da.step, dx.start, dx.step, scalar(beta), dy.start, dy.step),
+        count("gemv",
+              BLAS(gemv)(handle, how, m, n, scalar(alpha), da.start, da.step, dx.start, dx.step, scalar(beta), dy.start, dy.step),
               dy, alpha * (op(how, a) * x) + beta * y);
         dy = vector(before(beta, y));
-        count("gbmv", BLAS(gbmv)(handle, how, m, n, below, above, scalar(alpha), banded.start, banded.step, dx.start, dx.step,
-                                 scalar(beta), dy.start, dy.step), dy, alpha * (op(how, only(banded.layout, a)) * x) + beta * y);
+        if (kIsWide) {
+            count("gbmv",
+                  BLAS(gbmv)(handle, how, m, n, below, above, scalar(alpha), banded.start, banded.step, dx.start, dx.step,
+                             scalar(beta), dy.start, dy.step),
+                  dy, alpha * (op(how, only(banded.layout, a)) * x) + beta * y);
+        }
         if (how == CUBLAS_OP_N) return;
         dy = vector(y);
         const auto ger = how == CUBLAS_OP_T ? HERMITIAN(ger, geru) : HERMITIAN(ger, gerc);
-        count("ger", ger(handle, m, n, scalar(alpha), dx.start, dx.step, dy.start, dy.step, da.start, da.step), da, alpha * (x * op(how, y)) + a);
+        count("ger", ger(handle, m, n, scalar(alpha), dx.start, dx.step, dy.start, dy.step, da.start, da.step), da,
+              alpha * (x * op(how, y)) + a);
     }
 
     void symmetric_level2(int n, cublasFillMode_t uplo)
     {
         const int k = random_below(std::min(n, 4));
         const Number alpha = any(), beta = any(), two = 2;
-        const Matrix s = mirrored(CUBLAS_OP_T, n, n), h = mirrored(CUBLAS_OP_C, n, n), b = mirrored(CUBLAS_OP_C, n, k), x = any(n, 1), y = any(n, 1);
+        const Matrix s = mirrored(CUBLAS_OP_T, n, n), h = mirrored(CUBLAS_OP_C, n, n), b = mirrored(CUBLAS_OP_C, n, k),
+                     x = any(n, 1), y = any(n, 1);
         Array ds(s, triangle(uplo, n)), dh(h, triangle(uplo, n)), dp(h, packed(uplo, n)), db(b, half_band(uplo, k));
         Array dx = vector(x), dy = vector(y);
         const auto product = [&](const char* name, const Matrix& a, const auto& run) {
             Array out = vector(y);
-            count(name, run(scalar(alpha), dx.start, dx.step, scalar(beta), out.start, out.step), out, alpha * (a * x) + beta * y);
+            count(name, run(scalar(alpha), dx.start, dx.step, scalar(beta), out.start, out.step), out,
+                  alpha * (a * x) + beta * y);
         };
         product("symv", s, [&](auto f, auto... rest) { return BLAS(symv)(handle, uplo, n, f, ds.start, ds.step, rest...); });
-        product("hemv", h, [&](auto f, auto... rest) { return HERMITIAN(symv, hemv)(handle, uplo, n, f, dh.start, dh.step, rest...); });
+        product("hemv", h,
+                [&](auto f, auto... rest) { return HERMITIAN(symv, hemv)(handle, uplo, n, f, dh.start, dh.step, rest...); });
         product("hpmv", h, [&](auto f, auto... rest) { return HERMITIAN(spmv, hpmv)(handle, uplo, n, f, dp.start, rest...); });
-        product("hbmv", b, [&](auto f, auto... rest) { return HERMITIAN(sbmv, hbmv)(handle, uplo, n, k, f, db.start, db.step, rest...); });
+        if (kIsWide) {
+            product("hbmv", b, [&](auto f, auto... rest) {
+                return HERMITIAN(sbmv, hbmv)(handle, uplo, n, k, f, db.start, db.step, rest...);
+            });
+        }
 
-        const Matrix s1 = s + alpha * (x * op(CUBLAS_OP_T, x)), s2 = s1 + alpha * (x * op(CUBLAS_OP_T, y) + y * op(CUBLAS_OP_T, x));
-        const Matrix h1 = h + two * (x * op(CUBLAS_OP_C, x)), h2 = h1 + alpha * (x * op(CUBLAS_OP_C, y)) + conj(alpha) * (y * op(CUBLAS_OP_C, x));
+        const Matrix s1 = s + alpha * (x * op(CUBLAS_OP_T, x)),
+                     s2 = s1 + alpha * (x * op(CUBLAS_OP_T, y) + y * op(CUBLAS_OP_T, x));
+        const Matrix h1 = h + two * (x * op(CUBLAS_OP_C, x)),
+                     h2 = h1 + alpha * (x * op(CUBLAS_OP_C, y)) + conj(alpha) * (y * op(CUBLAS_OP_C, x));
         count("syr", BLAS(syr)(handle, uplo, n, scalar(alpha), dx.start, dx.step, ds.start, ds.step), ds, s1);
         count("her", HERMITIAN(syr, her)(handle, uplo, n, scalar<Real>(two), dx.start, dx.step, dh.start, dh.step), dh, h1);
         count("hpr", HERMITIAN(spr, hpr)(handle, uplo, n, scalar<Real>(two), dx.start, dx.step, dp.start), dp, h1);
-        count("syr2", BLAS(syr2)(handle, uplo, n, scalar(alpha), dx.start, dx.step, dy.start, dy.step, ds.start, ds.step), ds, s2);
-        count("her2", HERMITIAN(syr2, her2)(handle, uplo, n, scalar(alpha), dx.start, dx.step, dy.start, dy.step, dh.start, dh.step), dh, h2);
-        count("hpr2", HERMITIAN(spr2, hpr2)(handle, uplo, n, scalar(alpha), dx.start, dx.step, dy.start, dy.step, dp.start), dp, h2);
+        count("syr2", BLAS(syr2)(handle, uplo, n, scalar(alpha), dx.start, dx.step, dy.start, dy.step, ds.start, ds.step), ds,
+              s2);
+        count("her2",
+              HERMITIAN(syr2, her2)(handle, uplo, n, scalar(alpha), dx.start, dx.step, dy.start, dy.step, dh.start, dh.step), dh,
+              h2);
+        count("hpr2", HERMITIAN(spr2, hpr2)(handle, uplo, n, scalar(alpha), dx.start, dx.step, dy.start, dy.step, dp.start), dp,
+              h2);
     }
 
     // Each multiplies, and then solves to get the input back.
@@ -327,7 +365,10 @@ template <class T, class Real, int kKind> struct Suite {
         count("tpmv", BLAS(tpmv)(handle, uplo, how, diag, n, dp.start, dx.start, dx.step), dx, op(how, a) * x);
         count("tpsv", BLAS(tpsv)(handle, uplo, how, diag, n, dp.start, dx.start, dx.step), dx, x);
         dx = vector(x);
-        count("tbmv", BLAS(tbmv)(handle, uplo, how, diag, n, k, db.start, db.step, dx.start, dx.step), dx, op(how, b) * x);
+        if (kIsWide) {
+            count("tbmv", BLAS(tbmv)(handle, uplo, how, diag, n, k, db.start, db.step, dx.start, dx.step), dx, op(how, b) * x);
+        }
+        dx = vector(op(how, b) * x);
         count("tbsv", BLAS(tbsv)(handle, uplo, how, diag, n, k, db.start, db.step, dx.start, dx.step), dx, x);
     }
 
@@ -336,12 +377,16 @@ template <class T, class Real, int kKind> struct Suite {
         const Number alpha = any(), beta = first == second ? 0 : any();
         const Matrix a = any_before(first, m, k), b = any_before(second, k, n), c = any(m, n);
         Array da(a), db(b), dc(before(beta, c));
-        count("gemm", BLAS(gemm)(handle, first, second, m, n, k, scalar(alpha), da.start, da.step, db.start, db.step, scalar(beta),
-                                 dc.start, dc.step), dc, alpha * (op(first, a) * op(second, b)) + beta * c);
+        count("gemm",
+              BLAS(gemm)(handle, first, second, m, n, k, scalar(alpha), da.start, da.step, db.start, db.step, scalar(beta),
+                         dc.start, dc.step),
+              dc, alpha * (op(first, a) * op(second, b)) + beta * c);
         const Matrix p = any_before(first, m, n), q = any_before(second, m, n);
         Array dp(p), dq(before(beta, q));
-        count("geam", BLAS(geam)(handle, first, second, m, n, scalar(alpha), dp.start, dp.step, scalar(beta), dq.start, dq.step, dc.start,
-                                 dc.step), dc, alpha * op(first, p) + beta * op(second, q));
+        count("geam",
+              BLAS(geam)(handle, first, second, m, n, scalar(alpha), dp.start, dp.step, scalar(beta), dq.start, dq.step, dc.start,
+                         dc.step),
+              dc, alpha * op(first, p) + beta * op(second, q));
     }
 
     void symmetric_level3(int m, int n, cublasSideMode_t side, cublasFillMode_t uplo)
@@ -355,7 +400,8 @@ template <class T, class Real, int kKind> struct Suite {
             Array da(a, triangle(uplo, order)), dc(c);
             const auto symm = mirror == CUBLAS_OP_T ? BLAS(symm) : HERMITIAN(symm, hemm);
             count(mirror == CUBLAS_OP_T ? "symm" : "hemm",
-                  symm(handle, side, uplo, m, n, scalar(alpha), da.start, da.step, db.start, db.step, scalar(beta), dc.start, dc.step),
+                  symm(handle, side, uplo, m, n, scalar(alpha), da.start, da.step, db.start, db.step, scalar(beta), dc.start,
+                       dc.step),
                   dc, alpha * (side == CUBLAS_SIDE_LEFT ? a * b : b * a) + beta * c);
         }
         count("dgmm", BLAS(dgmm)(handle, side, m, n, db.start, db.step, dx.start, dx.step, scaled.start, scaled.step), scaled,
@@ -366,21 +412,29 @@ template <class T, class Real, int kKind> struct Suite {
     {
         const cublasOperation_t t = is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, c = is_transposed ? CUBLAS_OP_C : CUBLAS_OP_N;
         const Number alpha = any(), beta = any(), two = 2, three = 3;
-        const Matrix a = any_before(t, n, k), b = any_before(t, n, k), s = mirrored(CUBLAS_OP_T, n, n), h = mirrored(CUBLAS_OP_C, n, n);
+        const Matrix a = any_before(t, n, k), b = any_before(t, n, k), s = mirrored(CUBLAS_OP_T, n, n),
+                     h = mirrored(CUBLAS_OP_C, n, n);
         const auto symmetric = [&](const Matrix& p, const Matrix& q) { return op(t, p) * op(CUBLAS_OP_T, op(t, q)); };
         const auto hermitian = [&](const Matrix& p, const Matrix& q) { return op(c, p) * op(CUBLAS_OP_C, op(c, q)); };
         Array da(a), db(b), s1(s, triangle(uplo, n)), s2(s, s1.layout), h1(h, s1.layout), h2(h, s1.layout);
         count("syrk", BLAS(syrk)(handle, uplo, t, n, k, scalar(alpha), da.start, da.step, scalar(beta), s1.start, s1.step), s1,
               alpha * symmetric(a, a) + beta * s);
-        count("syr2k", BLAS(syr2k)(handle, uplo, t, n, k, scalar(alpha), da.start, da.step, db.start, db.step, scalar(beta), s2.start, s2.step),
+        count("syr2k",
+              BLAS(syr2k)(handle, uplo, t, n, k, scalar(alpha), da.start, da.step, db.start, db.step, scalar(beta), s2.start,
+                          s2.step),
               s2, alpha * (symmetric(a, b) + symmetric(b, a)) + beta * s);
-        count("herk", HERMITIAN(syrk, herk)(handle, uplo, c, n, k, scalar<Real>(two), da.start, da.step, scalar<Real>(three), h1.start, h1.step),
+        count("herk",
+              HERMITIAN(syrk, herk)(handle, uplo, c, n, k, scalar<Real>(two), da.start, da.step, scalar<Real>(three), h1.start,
+                                    h1.step),
               h1, two * hermitian(a, a) + three * h);
-        count("her2k", HERMITIAN(syr2k, her2k)(handle, uplo, c, n, k, scalar(alpha), da.start, da.step, db.start, db.step, scalar<Real>(three),
-                                               h2.start, h2.step), h2, alpha * hermitian(a, b) + conj(alpha) * hermitian(b, a) + three * h);
+        count("her2k",
+              HERMITIAN(syr2k, her2k)(handle, uplo, c, n, k, scalar(alpha), da.start, da.step, db.start, db.step,
+                                      scalar<Real>(three), h2.start, h2.step),
+              h2, alpha * hermitian(a, b) + conj(alpha) * hermitian(b, a) + three * h);
     }
 
-    void triangular_level3(int m, int n, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t how, cublasDiagType_t diag)
+    void triangular_level3(int m, int n, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t how,
+                           cublasDiagType_t diag)
     {
         const int order = side == CUBLAS_SIDE_LEFT ? m : n;
         const Number alpha = any(), two = 2;
@@ -388,11 +442,13 @@ template <class T, class Real, int kKind> struct Suite {
         const Matrix product = side == CUBLAS_SIDE_LEFT ? op(how, a) * b : b * op(how, a);
         Array da = stored_triangle(a, triangle(uplo, order), diag), db(b), dc(before(0, b));
         const auto trmm = [&](Array& out) {
-            return BLAS(trmm)(handle, side, uplo, how, diag, m, n, scalar(alpha), da.start, da.step, db.start, db.step, out.start, out.step);
+            return BLAS(trmm)(handle, side, uplo, how, diag, m, n, scalar(alpha), da.start, da.step, db.start, db.step, out.start,
+                              out.step);
         };
         count("trmm", trmm(dc), [&] { return dc.holds(alpha * product) && db.holds(b); });
         count("trmm", trmm(db), db, alpha * product);
-        count("trsm", BLAS(trsm)(handle, side, uplo, how, diag, m, n, scalar(two), da.start, da.step, dc.start, dc.step), dc, two * alpha * b);
+        count("trsm", BLAS(trsm)(handle, side, uplo, how, diag, m, n, scalar(two), da.start, da.step, dc.start, dc.step), dc,
+              two * alpha * b);
     }
 
     static T** list_of(std::vector<T*> starts)
@@ -409,26 +465,40 @@ template <class T, class Real, int kKind> struct Suite {
         const auto pair = [](const Matrix& p, const Matrix& q) {
             return tabulate(p.rows, 2 * p.columns, [&](int i, int j) { return j < p.columns ? p(i, j) : q(i, j - p.columns); });
         };
-        const Matrix a0 = any_before(how, m, k), a1 = any_before(how, m, k), b = any(k, n), c = any(m, 2 * n), x = any(k, 1), y = any(m, 2);
+        const Matrix a0 = any_before(how, m, k), a1 = any_before(how, m, k), b = any(k, n), c = any(m, 2 * n), x = any(k, 1),
+                     y = any(m, 2);
         const Matrix wanted = alpha * pair(op(how, a0) * b, op(how, a1) * b) + beta * c;
         const Matrix wanted_y = alpha * pair(op(how, a0) * x, op(how, a1) * x) + beta * y;
         Array da(pair(a0, a1)), db(b), c1(c), c2(c), dx(x), y1(y), y2(y);
         const int a_stride = da.step * a0.columns, c_stride = c1.step * n;
         T** const a_list = list_of({da.start + a_stride, da.start});
-        count("gemmStridedBatched", BLAS(gemmStridedBatched)(handle, how, CUBLAS_OP_N, m, n, k, scalar(alpha), da.start, da.step, a_stride,
-                                                             db.start, db.step, 0, scalar(beta), c1.start, c1.step, c_stride, 2), c1, wanted);
-        count("gemmBatched", BLAS(gemmBatched)(handle, how, CUBLAS_OP_N, m, n, k, scalar(alpha), a_list, da.step, list_of({db.start, db.start}),
-                                               db.step, scalar(beta), list_of({c2.start + c_stride, c2.start}), c2.step, 2), c2, wanted);
-        count("gemvStridedBatched", BLAS(gemvStridedBatched)(handle, how, a0.rows, a0.columns, scalar(alpha), da.start, da.step, a_stride,
-                                                             dx.start, 1, 0, scalar(beta), y1.start, 1, y1.step, 2), y1, wanted_y);
-        count("gemvBatched", BLAS(gemvBatched)(handle, how, a0.rows, a0.columns, scalar(alpha), a_list, da.step, list_of({dx.start, dx.start}),
-                                               1, scalar(beta), list_of({y2.start + y2.step, y2.start}), 1, 2), y2, wanted_y);
+        count("gemmStridedBatched",
+              BLAS(gemmStridedBatched)(handle, how, CUBLAS_OP_N, m, n, k, scalar(alpha), da.start, da.step, a_stride, db.start,
+                                       db.step, 0, scalar(beta), c1.start, c1.step, c_stride, 2),
+              c1, wanted);
+        count("gemmBatched",
+              BLAS(gemmBatched)(handle, how, CUBLAS_OP_N, m, n, k, scalar(alpha), a_list, da.step, list_of({db.start, db.start}),
+                                db.step, scalar(beta), list_of({c2.start + c_stride, c2.start}), c2.step, 2),
+              c2, wanted);
+        count("gemvStridedBatched",
+              BLAS(gemvStridedBatched)(handle, how, a0.rows, a0.columns, scalar(alpha), da.start, da.step, a_stride, dx.start, 1,
+                                       0, scalar(beta), y1.start, 1, y1.step, 2),
+              y1, wanted_y);
+        count("gemvBatched",
+              BLAS(gemvBatched)(handle, how, a0.rows, a0.columns, scalar(alpha), a_list, da.step, list_of({dx.start, dx.start}),
+                                1, scalar(beta), list_of({y2.start + y2.step, y2.start}), 1, 2),
+              y2, wanted_y);
+    }
 
+    void triangular_batch(int n, int k, cublasOperation_t how)
+    {
+        const Matrix b = any(k, n);
         const Layout lower = triangle(CUBLAS_FILL_MODE_LOWER, k);
         const Matrix t0 = triangular(lower, CUBLAS_DIAG_NON_UNIT, k), t1 = triangular(lower, CUBLAS_DIAG_NON_UNIT, k);
         Array d0(t0, lower), d1(t1, lower), b0(op(how, t0) * b), b1(op(how, t1) * b);
-        count("trsmBatched", BLAS(trsmBatched)(handle, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, how, CUBLAS_DIAG_NON_UNIT, k, n, scalar(1),
-                                               list_of({d0.start, d1.start}), d0.step, list_of({b0.start, b1.start}), b0.step, 2),
+        count("trsmBatched",
+              BLAS(trsmBatched)(handle, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, how, CUBLAS_DIAG_NON_UNIT, k, n, scalar(1),
+                                list_of({d0.start, d1.start}), d0.step, list_of({b0.start, b1.start}), b0.step, 2),
               [&] { return b0.holds(b) && b1.holds(b); });
     }
 
@@ -439,9 +509,11 @@ template <class T, class Real, int kKind> struct Suite {
             reductions(count);
             level1(count);
         }
+        for (const cublasOperation_t how : kOperations) triangular_batch(n, k, how);
+        if (kKind != 0 && !kIsWide) return;
         for (const cublasOperation_t how : kOperations) {
             general_level2(m, n, how);
-            batches(m, n, k, how);
+            if (kIsWide) batches(m, n, k, how);
             general_level3(m, n, 0, how, CUBLAS_OP_T);
             for (const cublasOperation_t second : kOperations) general_level3(m, n, k, how, second);
         }
@@ -463,21 +535,21 @@ template <class T, class Real, int kKind> struct Suite {
 template <class T, class Real, int kKind> void run_sizes()
 {
     std::vector<std::tuple<int, int, int>> sizes = {{1, 1, 1}, {37, 5, 11}};
-#ifdef WIDE
-    sizes.insert(sizes.end(), {{2, 1, 3}, {1, 7, 2}, {64, 64, 64}, {33, 70, 129}, {256, 128, 32}});
-#endif
+    if (kIsWide) sizes.insert(sizes.end(), {{2, 1, 3}, {1, 7, 2}, {64, 64, 64}, {33, 70, 129}, {256, 128, 32}});
     for (const auto& [m, n, k] : sizes) Suite<T, Real, kKind>().run(m, n, k);
 }
 
 int main()
 {
     if (cublasCreate(&handle) != CUBLAS_STATUS_SUCCESS || cudaMalloc(&pool, kPoolBytes) != cudaSuccess) return 1;
-    run_sizes<cuComplex, float, 2>();
-#ifdef WIDE
     run_sizes<float, float, 0>();
-    run_sizes<double, double, 1>();
     run_sizes<cuDoubleComplex, double, 3>();
+#ifdef WIDE
+    run_sizes<double, double, 1>();
+    run_sizes<cuComplex, float, 2>();
 #endif
-    for (const auto& [routine, tally] : tallies) std::printf("%s: %d calls, %d wrong\n", routine.c_str(), tally.calls, tally.wrong);
+    for (const auto& [routine, tally] : tallies) {
+        std::printf("%s: %d calls, %d wrong\n", routine.c_str(), tally.calls, tally.wrong);
+    }
     return cublasDestroy(handle);
 }

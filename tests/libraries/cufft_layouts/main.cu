@@ -69,7 +69,9 @@ struct Side {
         for (size_t element = 0; element < count; ++element) {
             if (int(element % sizes.back()) >= width) continue;
             size_t rest = element, index = 0, step = stride;
-            for (size_t axis = sizes.size(); axis-- > 0; rest /= sizes[axis], step *= embed[axis]) index += rest % sizes[axis] * step;
+            for (size_t axis = sizes.size(); axis-- > 0; rest /= sizes[axis], step *= embed[axis]) {
+                index += rest % sizes[axis] * step;
+            }
             visit(element, (index + rest * distance) * parts);
         }
     }
@@ -147,7 +149,8 @@ template <class Real> const char* verdict(const Sizes& sizes, int batch, cufftTy
     return layout == kInPlace || output == std::vector<Real>(output.size(), kMarker) ? "right" : "gaps written";
 }
 
-template <class Real> void compare(const Sizes& sizes, int batch, std::vector<Layout> layouts = {kBasic, kInPlace, kEmbedded, kInterleaved})
+template <class Real>
+void compare(const Sizes& sizes, int batch, std::vector<Layout> layouts = {kBasic, kInPlace, kEmbedded, kInterleaved})
 {
     const bool is_double = sizeof(Real) == 8;
     std::string title = std::to_string(batch) + " of";
@@ -157,8 +160,8 @@ template <class Real> void compare(const Sizes& sizes, int batch, std::vector<La
         const char* const inverse = verdict<Real>(sizes, batch, is_double ? CUFFT_Z2Z : CUFFT_C2C, CUFFT_INVERSE, layout);
         const char* const from_real = verdict<Real>(sizes, batch, is_double ? CUFFT_D2Z : CUFFT_R2C, CUFFT_FORWARD, layout);
         const char* const to_real = verdict<Real>(sizes, batch, is_double ? CUFFT_Z2D : CUFFT_C2R, CUFFT_INVERSE, layout);
-        std::printf("%s, %s, %s: forward %s, inverse %s, from real %s, to real %s\n", is_double ? "double" : "float", title.c_str(),
-                    kLayoutNames[layout], forward, inverse, from_real, to_real);
+        std::printf("%s, %s, %s: forward %s, inverse %s, from real %s, to real %s\n", is_double ? "double" : "float",
+                    title.c_str(), kLayoutNames[layout], forward, inverse, from_real, to_real);
         std::fflush(stdout);
     }
 }

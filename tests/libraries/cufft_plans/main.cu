@@ -121,7 +121,9 @@ void bad_arguments()
 int main()
 {
     std::setvbuf(stdout, nullptr, _IOLBF, 0);
-    if (cudaMallocManaged(&in, 64 * sizeof(float)) != cudaSuccess || cudaMallocManaged(&out, 64 * sizeof(float)) != cudaSuccess) return 1;
+    if (cudaMallocManaged(&in, 64 * sizeof(float)) != cudaSuccess || cudaMallocManaged(&out, 64 * sizeof(float)) != cudaSuccess) {
+        return 1;
+    }
     reset();
     streams_and_graphs();
     odd_layouts();
