@@ -14,18 +14,24 @@ constexpr size_t kAdapterGroupSize = 256;
 struct AdapterKernels {
     // By the device, the source and its options.
     std::map<std::tuple<int, const char*, std::string>, cl::Program> programs;
-    std::map<std::pair<cl::Program, std::string>, cl::Kernel> kernels;
+    // By the program, the name, and what its pointer arguments are.
+    std::map<std::tuple<cl::Program, std::string, std::string>, cl::Kernel> kernels;
 };
 
-cl::Kernel adapter_kernel(Device& device, const AdapterProgram& text, const char* name)
+// On NVIDIA's driver, a launch fails if a parameter gets a buffer after it has once had a pointer to shared memory.
+// So each mix of buffers, pointers and nulls has a kernel object of its own.
+cl::Kernel adapter_kernel(Device& device, const AdapterProgram& text, const char* name,
+                          std::initializer_list<KernelArgument> arguments)
 {
+    std::string mix;
+    for (const KernelArgument& argument : arguments) mix += argument.place.buffer ? 'b' : argument.place.pointer ? 'p' : '0';
     AdapterKernels& all = lasting<AdapterKernels>();
     cl::Program& program = all.programs[{device.number, text.source, text.options}];
     if (!program) {
         const char* const exact = device.float_config & cl::kExactDivision ? " -cl-fp32-correctly-rounded-divide-sqrt" : "";
         program = build(device, text.title, text.source, text.options + exact);
     }
-    cl::Kernel& kernel = all.kernels[{program, name}];
+    cl::Kernel& kernel = all.kernels[{program, name, mix}];
     if (!kernel) kernel = create_kernel(program, name);
     return kernel;
 }
@@ -85,7 +91,7 @@ void Job::launch(const AdapterProgram& program, const char* name, size_t work_it
                  std::initializer_list<KernelArgument> arguments)
 {
     if (work_items == 0) return;
-    const cl::Kernel kernel = adapter_kernel(device(), program, name);
+    const cl::Kernel kernel = adapter_kernel(device(), program, name, arguments);
     uint32_t position = 0;
     for (const KernelArgument& argument : arguments) {
         check(argument.value ? cl::SetKernelArg(kernel, position, argument.bytes, argument.value)

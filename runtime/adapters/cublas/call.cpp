@@ -33,6 +33,18 @@ double2 value_on_host(Pointer scalar)
     }
 }
 
+// The message of BLAS's XERBLA. It goes to the standard output, so it follows cuBLAS's quirks.
+void complain(std::string routine, int position)
+{
+    const std::string family = routine.substr(1);
+    if (family == "gemv" || family == "symv") return;
+    if (routine.find("Batched") == std::string::npos) {
+        for (char& letter : routine) letter = static_cast<char>(std::toupper(letter));
+    }
+    if (routine.size() < 6 && family != "trmm") routine.resize(6, ' ');
+    std::printf(" ** On entry to %s parameter number %d had an illegal value\n", routine.c_str(), position);
+}
+
 void require_success(cudaError_t error)
 {
     require_status(error != cudaErrorMemoryAllocation, CUBLAS_STATUS_ALLOC_FAILED);
@@ -70,14 +82,11 @@ BlasCall::BlasCall(cublasContext& handle, const char* name, cudaDataType element
 {
 }
 
-// The message is that of BLAS's XERBLA, and goes to the standard output as cuBLAS's does.
 void BlasCall::read(bool is_valid)
 {
     ++position_;
     if (is_valid) return;
-    std::string routine = name_ + std::strlen("cublas");
-    for (char& letter : routine) letter = static_cast<char>(std::toupper(letter));
-    std::printf(" ** On entry to %-6s parameter number %d had an illegal value\n", routine.c_str(), position_);
+    complain(name_ + std::strlen("cublas"), position_);
     throw CUBLAS_STATUS_INVALID_VALUE;
 }
 
@@ -122,6 +131,12 @@ Matrix BlasCall::read_vector(const Array& x, int n)
 {
     ++position_;
     read(x.step != 0);
+    return vector(x, n);
+}
+
+Matrix BlasCall::read_any_vector(const Array& x, int n)
+{
+    position_ += 2;
     return vector(x, n);
 }
 

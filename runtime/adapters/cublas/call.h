@@ -58,7 +58,6 @@ public:
     const Variant variant;
 
     void read(bool is_valid);
-    void skip(int arguments) { position_ += arguments; }
     void read_size(int size) { read(size >= 0); }
     void read_operation(cublasOperation_t operation) { read(static_cast<unsigned>(operation) <= CUBLAS_OP_C); }
     void read_triangle(cublasFillMode_t uplo) { read(static_cast<unsigned>(uplo) <= CUBLAS_FILL_MODE_UPPER); }
@@ -68,6 +67,8 @@ public:
     // In host pointer mode, its value is taken now.
     Matrix read_scalar(Pointer scalar);
     Matrix read_vector(const Array& x, int n);
+    // Its increment may be zero.
+    Matrix read_any_vector(const Array& x, int n);
     // It has these rows and columns after the operation.
     Matrix read_matrix(const Array& a, int rows, int columns, cublasOperation_t operation = CUBLAS_OP_N, Format format = {});
     // One triangle of a square matrix. A band has `format.below` diagonals beside the main one, on whichever side.

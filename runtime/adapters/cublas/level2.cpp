@@ -15,9 +15,13 @@ void gemv(BlasCall& call, cublasOperation_t trans, int m, int n, Format format, 
     }
     const Matrix alpha_view = call.read_scalar(alpha);
     const Matrix matrix = apply(trans, call.read_matrix(a, m, n, CUBLAS_OP_N, format));
-    const Matrix in = call.read_vector(x, matrix.columns);
+    // Despite its manual, cuBLAS lets an increment of zero pass in GEMV.
+    const auto read_vector = [&](const Array& vector, int size) {
+        return format.kind == Format::kBand ? call.read_vector(vector, size) : call.read_any_vector(vector, size);
+    };
+    const Matrix in = read_vector(x, matrix.columns);
     const Matrix beta_view = call.read_scalar(beta);
-    Matrix out = call.read_vector(y, matrix.rows);
+    Matrix out = read_vector(y, matrix.rows);
     call.read_size(count);
     out.batches = count;
     // Unlike GEMM, it does not scale the output then.

@@ -23,14 +23,15 @@ TriangularStart read_start(BlasCall& call, const TriangularShape& shape, Pointer
     return start;
 }
 
-// The arguments that SYRK and its kin start with. In complex numbers, the operation must suit the symmetry.
-void read_update_shape(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k)
+// The arguments that SYRK and its kin start with. cuBLAS takes either kind of transposition for the one that suits the routine.
+cublasOperation_t read_update_shape(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k)
 {
     call.read_triangle(uplo);
-    const cublasOperation_t unsuitable = call.variant == Variant::kConjugate ? CUBLAS_OP_T : CUBLAS_OP_C;
-    call.read(static_cast<unsigned>(trans) <= CUBLAS_OP_C && !(call.type.is_complex && trans == unsuitable));
+    call.read_operation(trans);
     call.read_size(n);
     call.read_size(k);
+    if (trans == CUBLAS_OP_N) return trans;
+    return call.variant == Variant::kConjugate ? CUBLAS_OP_C : CUBLAS_OP_T;
 }
 
 void submit_on_side(BlasCall& call, cublasSideMode_t side, const Matrix& alpha, const Matrix& a, const Matrix& b,
@@ -82,7 +83,7 @@ void symm(BlasCall& call, cublasSideMode_t side, cublasFillMode_t uplo, int m, i
 void syrk(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, Pointer alpha, Array a, Pointer beta,
           Array c)
 {
-    read_update_shape(call, uplo, trans, n, k);
+    trans = read_update_shape(call, uplo, trans, n, k);
     const Matrix alpha_view = call.read_scalar(alpha);
     const Matrix left = call.read_matrix(a, n, k, trans);
     const Matrix beta_view = call.read_scalar(beta);
@@ -102,7 +103,7 @@ void submit_two_updates(BlasCall& call, const Matrix& alpha, const Matrix& a, co
 void syr2k(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, Pointer alpha, Array a, Array b,
            Pointer beta, Array c)
 {
-    read_update_shape(call, uplo, trans, n, k);
+    trans = read_update_shape(call, uplo, trans, n, k);
     const Matrix alpha_view = call.read_scalar(alpha);
     const Matrix first = call.read_matrix(a, n, k, trans);
     const Matrix second = call.read_matrix(b, n, k, trans);
@@ -125,7 +126,6 @@ void trsm(BlasCall& call, TriangularShape shape, Pointer alpha, Array a, Array b
     start.b.batches = shape.count;
     call.submit([start, side = shape.side](Job& job, Type type) {
         assign(job, type, start.b, {start.alpha, start.b});
-        if (start.alpha.is_zero()) return;
         if (side == CUBLAS_SIDE_LEFT) return solve(job, type, start.triangle, start.b);
         solve(job, type, start.triangle.transposed(), start.b.transposed());
     });
@@ -152,9 +152,8 @@ void dgmm(BlasCall& call, cublasSideMode_t side, int m, int n, Array a, Array x,
     call.read_size(m);
     call.read_size(n);
     const Matrix in = call.read_matrix(a, m, n);
-    call.skip(2);
     // A vector has no step from column to column, so as a factor it is the same in all.
-    const Matrix factor = side == CUBLAS_SIDE_LEFT ? call.vector(x, m) : call.vector(x, n).transposed();
+    const Matrix factor = side == CUBLAS_SIDE_LEFT ? call.read_any_vector(x, m) : call.read_any_vector(x, n).transposed();
     const Matrix out = call.read_matrix(c, m, n);
     require_same_layout_if_shared(a, CUBLAS_OP_N, c);
     call.submit([=](Job& job, Type type) { assign(job, type, out, {factor.with(kZeroMultiplies), in}); });

@@ -43,9 +43,9 @@ Plan& plan_of(cufftHandle handle)
 }
 
 // An array in the advanced layout is cut out of one whose sizes are `embed`. The first of those does not matter.
-template <class Int> Axes steps_of(int rank, const Int* embed, int64_t stride, int64_t distance)
+template <class Int> Axes steps_of(int rank, const Int* embed, int64_t stride, int64_t distance, int64_t batch)
 {
-    require_result(stride >= 0 && distance >= 0, CUFFT_INVALID_VALUE);
+    require_result(embed && stride > 0 && (distance > 0 || batch == 1), CUFFT_INVALID_VALUE);
     const int64_t row = rank > 1 ? stride * embed[rank - 1] : 0;
     return {stride, row, rank > 2 ? row * embed[rank - 2] : 0, distance};
 }
@@ -60,9 +60,9 @@ template <class Int> Shape shape_of(PORTPROOF_FFT_MANY(Int))
     for (const int64_t size : {shape.sizes.x, shape.sizes.y, shape.sizes.z, shape.sizes.batch}) {
         require_result(size > 0 && !__builtin_mul_overflow(bytes, size, &bytes), CUFFT_INVALID_SIZE);
     }
-    if (inembed && onembed) {
-        shape.in_steps = steps_of(rank, inembed, istride, idist);
-        shape.out_steps = steps_of(rank, onembed, ostride, odist);
+    if (inembed || onembed) {
+        shape.in_steps = steps_of(rank, inembed, istride, idist, batch);
+        shape.out_steps = steps_of(rank, onembed, ostride, odist, batch);
     }
     return shape;
 }
@@ -126,19 +126,32 @@ cufftResult create_and_make(cufftHandle* handle, const Describe& describe)
     return result;
 }
 
-// With no `type`, it runs whatever was planned. Only a complex transform has a choice of direction.
-cufftResult execute(cufftHandle handle, std::optional<cufftType> type, const void* in, void* out, int direction = 0)
+// The only direction of a real transform.
+std::optional<int> fixed_direction(cufftType type)
 {
-    return guarded([&] {
-        const Plan& plan = plan_of(handle);
-        require_result(plan.transform.has_value(), CUFFT_INVALID_PLAN);
-        const cufftType planned = plan.transform->shape().type;
-        if (planned == CUFFT_R2C || planned == CUFFT_D2Z) direction = CUFFT_FORWARD;
-        if (planned == CUFFT_C2R || planned == CUFFT_Z2D) direction = CUFFT_INVERSE;
-        require_result(type.value_or(planned) == planned, CUFFT_INVALID_TYPE);
-        require_result(in && out && (direction == CUFFT_FORWARD || direction == CUFFT_INVERSE), CUFFT_INVALID_VALUE);
-        submit(plan.stream, plan.transform->work(in, out, direction));
-    }, CUFFT_EXEC_FAILED);
+    if (type == CUFFT_C2C || type == CUFFT_Z2Z) return {};
+    return type == CUFFT_R2C || type == CUFFT_D2Z ? CUFFT_FORWARD : CUFFT_INVERSE;
+}
+
+const Transform& transform_of(cufftHandle handle)
+{
+    const Plan& plan = plan_of(handle);
+    require_result(plan.transform.has_value(), CUFFT_INVALID_PLAN);
+    return *plan.transform;
+}
+
+// As in cuFFT, the plan alone decides the types, whichever call runs it.
+void run(cufftHandle handle, const void* in, void* out, int direction)
+{
+    const Transform& transform = transform_of(handle);
+    require_result(direction == CUFFT_FORWARD || direction == CUFFT_INVERSE, CUFFT_INVALID_VALUE);
+    require_result(direction == fixed_direction(transform.shape().type).value_or(direction), CUFFT_INVALID_VALUE);
+    submit(plan_of(handle).stream, transform.work(in, out, direction));
+}
+
+cufftResult execute(cufftHandle handle, const void* in, void* out, int direction)
+{
+    return guarded([&] { run(handle, in, out, direction); }, CUFFT_EXEC_FAILED);
 }
 
 }  // namespace
@@ -194,40 +207,50 @@ cufftResult cufftDestroy(cufftHandle plan)
                    Call::kRelease);
 }
 
-cufftResult cufftGetSize(cufftHandle handle, size_t* work_bytes)
+cufftResult cufftGetSize(cufftHandle plan, size_t* bytes)
 {
-    return guarded([&] {
-        const Plan& plan = plan_of(handle);
-        require_result(plan.transform.has_value(), CUFFT_INVALID_PLAN);
-        give_size(plan.transform->shape(), work_bytes);
-    });
+    return guarded([&] { give_size(transform_of(plan).shape(), bytes); });
 }
-
 cufftResult cufftSetAutoAllocation(cufftHandle plan, int) { return guarded([&] { plan_of(plan); }); }
 cufftResult cufftSetWorkArea(cufftHandle plan, void*) { return guarded([&] { plan_of(plan); }); }
 cufftResult cufftSetStream(cufftHandle plan, cudaStream_t stream) { return guarded([&] { plan_of(plan).stream = stream; }); }
 
 cufftResult cufftExecC2C(cufftHandle plan, cufftComplex* in, cufftComplex* out, int direction)
 {
-    return execute(plan, CUFFT_C2C, in, out, direction);
+    return execute(plan, in, out, direction);
 }
 
 cufftResult cufftExecZ2Z(cufftHandle plan, cufftDoubleComplex* in, cufftDoubleComplex* out, int direction)
 {
-    return execute(plan, CUFFT_Z2Z, in, out, direction);
+    return execute(plan, in, out, direction);
 }
 
-cufftResult cufftExecR2C(cufftHandle plan, cufftReal* in, cufftComplex* out) { return execute(plan, CUFFT_R2C, in, out); }
-cufftResult cufftExecC2R(cufftHandle plan, cufftComplex* in, cufftReal* out) { return execute(plan, CUFFT_C2R, in, out); }
+cufftResult cufftExecR2C(cufftHandle plan, cufftReal* in, cufftComplex* out)
+{
+    return execute(plan, in, out, CUFFT_FORWARD);
+}
+
+cufftResult cufftExecC2R(cufftHandle plan, cufftComplex* in, cufftReal* out)
+{
+    return execute(plan, in, out, CUFFT_INVERSE);
+}
+
 cufftResult cufftExecD2Z(cufftHandle plan, cufftDoubleReal* in, cufftDoubleComplex* out)
 {
-    return execute(plan, CUFFT_D2Z, in, out);
+    return execute(plan, in, out, CUFFT_FORWARD);
 }
+
 cufftResult cufftExecZ2D(cufftHandle plan, cufftDoubleComplex* in, cufftDoubleReal* out)
 {
-    return execute(plan, CUFFT_Z2D, in, out);
+    return execute(plan, in, out, CUFFT_INVERSE);
 }
-cufftResult cufftXtExec(cufftHandle plan, void* in, void* out, int direction) { return execute(plan, {}, in, out, direction); }
+
+cufftResult cufftXtExec(cufftHandle plan, void* in, void* out, int direction)
+{
+    return guarded([&] {
+        run(plan, in, out, fixed_direction(transform_of(plan).shape().type).value_or(direction));
+    }, CUFFT_EXEC_FAILED);
+}
 
 cufftResult cufftGetVersion(int* version)
 {

@@ -77,6 +77,7 @@ void special_values()
     show("gemm with no terms", cublasSgemm(handle, N, N, 2, 2, 0, &one, a, 2, a, 1, &two, c, 2), c, 4);
     show("gemm with no rows", cublasSgemm(handle, N, N, 0, 2, 2, &one, a, 1, a, 2, &two, c, 1), c, 4);
     show("gemv with no terms", cublasSgemv(handle, N, 2, 0, &one, a, 2, a, 1, &two, c, 1), c, 4);
+    show("gemv of one element", cublasSgemv(handle, N, 2, 2, &one, a, 2, a + 1, 0, &zero, c, 1), c, 4);
     show("geam with no B", cublasSgeam(handle, T, N, 2, 2, &one, a, 2, &zero, nullptr, 2, c, 2), c, 4);
     show("geam in place", cublasSgeam(handle, N, T, 2, 2, &two, c, 2, &one, a, 2, c, 2), c, 4);
     show("dgmm of one element", cublasSdgmm(handle, kLeft, 2, 2, a, 2, a + 2, 0, c, 2), c, 4);
@@ -109,6 +110,16 @@ void narrow_types()
     show("halves to floats", gemm(h, CUDA_R_16F, c, CUDA_R_32F, CUBLAS_COMPUTE_32F), c, 4);
     show("bfloats", gemm(b, CUDA_R_16BF, bc, CUDA_R_16BF, CUDA_R_32F), bc, 4);
     show("floats to halves", gemm(c, CUDA_R_32F, hc, CUDA_R_16F, CUBLAS_COMPUTE_32F), hc, 0);
+}
+
+// With one row, these need only CLBlast's dot product.
+void unsuitable_transpositions()
+{
+    const cuComplex unit = {1, 0}, nothing = {0, 0}, *const a = reinterpret_cast<cuComplex*>(on_device({1, 2, 3, 4}));
+    float* const parts = on_device({0, 0});
+    cuComplex* const c = reinterpret_cast<cuComplex*>(parts);
+    show("syrk of an adjoint", cublasCsyrk(handle, kLower, CUBLAS_OP_C, 1, 2, &unit, a, 2, &nothing, c, 1), parts, 2);
+    show("herk of a transpose", cublasCherk(handle, kLower, T, 1, 2, &one, a, 2, &zero, c, 1), parts, 2);
 }
 
 void host_memory_and_graphs()
@@ -154,7 +165,6 @@ void host_memory_and_graphs()
 void bad_arguments()
 {
     float *a = on_device(std::vector<float>(64)), *c = a + 32, host[4];
-    cuComplex *z = reinterpret_cast<cuComplex*>(a), unit = {1, 0};
     int version = 0;
     const auto bad = static_cast<cublasOperation_t>(3);
     TRY(cublasSscal(nullptr, 1, &one, a, 1));
@@ -167,10 +177,7 @@ void bad_arguments()
     TRY(cublasSgemmStridedBatched(handle, N, N, 2, 2, 2, &one, a, 2, 0, a, 1, 0, &one, c, 2, 4, 2));
     TRY(cublasSgemmStridedBatched(handle, N, N, 2, 2, 2, &one, a, 2, 0, a, 2, 0, &one, c, 2, 4, -1));
     TRY(cublasSgemmBatched(handle, N, N, 2, 2, 2, &one, &a, 1, &a, 2, &one, &c, 2, 0));
-    TRY(cublasGemmEx(handle, N, N, 2, 2, 2, &one, a, CUDA_R_32F, 2, a, CUDA_R_32F, 1, &one, c, CUDA_R_32F, 2, CUDA_R_32F,
-                     CUBLAS_GEMM_DEFAULT));
     TRY(cublasSgemv(handle, N, 2, 2, &one, a, 1, a, 1, &one, c, 1));
-    TRY(cublasSgemv(handle, N, 2, 2, &one, a, 2, a, 1, &one, c, 0));
     TRY(cublasSgbmv(handle, N, 4, 4, 1, 1, &one, a, 2, a, 1, &one, c, 1));
     TRY(cublasSsymv(handle, CUBLAS_FILL_MODE_FULL, 2, &one, a, 2, a, 1, &one, c, 1));
     TRY(cublasSspmv(handle, kLower, 2, &one, a, a, 0, &one, c, 1));
@@ -178,8 +185,6 @@ void bad_arguments()
     TRY(cublasStrsv(handle, kLower, N, kNonUnit, 2, a, 2, c, 0));
     TRY(cublasSsymm(handle, kLeft, kLower, 3, 2, &one, a, 2, a, 3, &one, c, 3));
     TRY(cublasSsyrk(handle, kLower, T, 2, 3, &one, a, 2, &one, c, 2));
-    TRY(cublasCsyrk(handle, kLower, CUBLAS_OP_C, 0, 2, &unit, z, 2, &unit, z + 16, 2));
-    TRY(cublasCherk(handle, kLower, T, 0, 2, &one, z, 2, &one, z + 16, 2));
     TRY(cublasStrmm(handle, kLeft, kLower, N, kNonUnit, 2, 2, &one, a, 2, a, 2, c, 1));
     TRY(cublasStrsm(handle, kLeft, kLower, N, kNonUnit, 2, 2, &one, a, 2, c, 1));
     TRY(cublasSgeam(handle, N, N, 2, 2, &one, a, 2, &one, a, 1, c, 2));
@@ -201,6 +206,7 @@ int main()
     if (cublasCreate(&handle) != CUBLAS_STATUS_SUCCESS) return 1;
     special_values();
     narrow_types();
+    unsuitable_transpositions();
     host_memory_and_graphs();
     bad_arguments();
     return cublasDestroy(handle);

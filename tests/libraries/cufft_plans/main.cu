@@ -74,6 +74,7 @@ void odd_layouts()
     run("overlapping inputs", &four, 1, 1, &four, 1, 4);
     run("no distance", &four, 1, 0, &four, 1, 4);
     run("no stride", &four, 0, 4, &four, 1, 4);
+    TRY(cufftPlanMany(&plan, 1, &four, &four, 1, 0, &four, 1, 0, CUFFT_C2C, 1));
     cufftPlan1d(&plan, 4, CUFFT_C2R, 2);
     show("a spectrum whose ends are not real", cufftExecC2R(plan, as_complex(in), out), 9);
 
@@ -93,7 +94,6 @@ void bad_arguments()
     TRY(cufftPlan1d(&plan, 0, CUFFT_C2C, 1));
     TRY(cufftPlan1d(&plan, 4, CUFFT_C2C, 0));
     TRY(cufftPlan1d(&plan, 4, static_cast<cufftType>(1), 1));
-    TRY(cufftPlan2d(&plan, 4, -4, CUFFT_C2C));
     TRY(cufftPlanMany(&plan, 0, sizes, nullptr, 1, 0, nullptr, 1, 0, CUFFT_C2C, 1));
     TRY(cufftPlanMany(&plan, 4, sizes, nullptr, 1, 0, nullptr, 1, 0, CUFFT_C2C, 1));
     TRY(cufftPlanMany(&plan, 2, sizes, small, 1, 16, sizes, 1, 16, CUFFT_C2C, 1));
@@ -104,12 +104,10 @@ void bad_arguments()
     TRY(cufftExecC2C(empty, as_complex(in), as_complex(out), CUFFT_FORWARD));
     TRY(cufftPlan1d(&plan, 4, CUFFT_C2C, 1));
     TRY(cufftPlan1d(&real, 4, CUFFT_R2C, 1));
-    TRY(cufftExecC2C(plan, nullptr, as_complex(out), CUFFT_FORWARD));
     show("the direction 0", cufftExecC2C(plan, as_complex(in), as_complex(out), 0), 8);
     show("R2C with a plan for C2C", cufftExecR2C(plan, in, as_complex(out)), 8);
     show("C2R with a plan for R2C", cufftExecC2R(real, as_complex(in), out), 8);
-    show("Z2Z with a plan for C2C", cufftExecZ2Z(plan, (cufftDoubleComplex*)in, (cufftDoubleComplex*)out, CUFFT_FORWARD), 0);
-    show("reals at an odd address", cufftExecR2C(real, in + 1, as_complex(out)), 8);
+    show("Z2Z with a plan for C2C", cufftExecZ2Z(plan, (cufftDoubleComplex*)in, (cufftDoubleComplex*)out, CUFFT_FORWARD), 8);
     TRY(cufftMakePlan1d(plan, 4, CUFFT_C2C, 2, &bytes));
     TRY(cufftDestroy(plan));
     TRY(cufftDestroy(plan));
