@@ -15,10 +15,11 @@ use crate::source::frontend::MAIN_ARCHITECTURE;
 use crate::source::frontend::tokens::{self, DeviceTokens, Extent, Word};
 use crate::source::lexer::{is_word, listed};
 use crate::source::library;
+use crate::source::library::bundled::Libraries;
 use crate::source::sources::{Include, Sources};
 
 /// Headers that bring in another, which declares device code.
-const IMPLIED_HEADERS: [(&str, &str); 11] = [
+const IMPLIED_HEADERS: [(&str, &str); 8] = [
     ("cuda_fp8", "cuda_bf16.h"),
     ("cuda_fp8", "cuda_fp16.h"),
     ("cublas", "cuda_bf16.h"),
@@ -27,9 +28,6 @@ const IMPLIED_HEADERS: [(&str, &str); 11] = [
     ("cufft", "cuComplex.h"),
     ("cusparse", "cuComplex.h"),
     ("cuda_bf16", "cuda_fp16.h"),
-    ("cub/", "portproof_libraries.h"),
-    ("thrust/", "portproof_libraries.h"),
-    ("curand", "portproof_libraries.h"),
 ];
 
 const FFT_TYPES: &str = "typedef float cufftReal; typedef double cufftDoubleReal;
@@ -64,6 +62,7 @@ pub(super) struct Source {
     pub user_words: usize,
     /// The flag for the language's standard.
     pub standard: &'static str,
+    pub libraries: Libraries,
     pub prelude: String,
     pub unexpanded_prelude: String,
     pub text: String,
@@ -148,6 +147,7 @@ impl Source {
             } else {
                 "-std=c++17"
             },
+            libraries: sources.libraries,
             prelude,
             unexpanded_prelude,
             text,
@@ -174,6 +174,12 @@ impl Source {
 
     pub fn is_users(&self, token: usize) -> bool {
         token < self.user_words
+    }
+
+    /// Whether it is in one of our CUDA libraries, which count as the user's otherwise.
+    pub fn is_bundled(&self, token: usize) -> bool {
+        self.is_users(token)
+            && library::bundled::name_of(&self.device.place(&self.device.words[token]).file).is_some()
     }
 
     /// The declaration at file scope that a token of the user's is in.

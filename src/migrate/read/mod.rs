@@ -64,7 +64,7 @@ struct Reader<'a> {
     /// The variable that each member of a closure stands for. `None` is `this`.
     captured: HashMap<RecordId, Vec<Option<VariableId>>>,
     /// The variable and the member that each structured binding names.
-    bindings: HashMap<usize, (VariableId, usize)>,
+    bindings: HashMap<usize, (VariableId, Vec<usize>)>,
     /// Those that are yet to be read, by the number of the field.
     member_initialisers: HashMap<RecordId, Vec<(usize, Option<Cursor<'a>>)>>,
     /// The author's. `None` if it has to be asked for.
@@ -92,6 +92,15 @@ struct FunctionScope<'a> {
 
 fn operands(cursor: Cursor) -> Vec<Cursor> {
     cursor.children().into_iter().filter(|child| child.is_expression()).collect()
+}
+
+/// What stands before the dot or arrow of a member's name. With neither, the first operand is a template's argument.
+fn written_object(member: Cursor) -> Option<Cursor> {
+    let start = |cursor: Cursor| cursor.extent().map(|extent| extent.start);
+    operands(member)
+        .first()
+        .copied()
+        .filter(|&object| start(member).is_none() || start(object) <= start(member))
 }
 
 /// The namespaces and classes around a declaration, and its name.

@@ -79,8 +79,15 @@ pub(super) fn signature(syntax: &Syntax, function: &Declaration) -> String {
     words.join(" ").trim_end_matches([' ', ',']).to_owned()
 }
 
-pub(super) fn select<'a>(syntax: &'a Syntax, declarations: &'a Declarations) -> Selection<'a> {
-    let index = Index::new(syntax, declarations);
+pub(super) fn select<'a>(
+    syntax: &'a Syntax,
+    declarations: &'a Declarations,
+    unread_headers: &BTreeSet<String>,
+) -> Selection<'a> {
+    let mut index = Index::new(syntax, declarations);
+    index
+        .unread_libraries
+        .retain(|library| unread_headers.iter().any(|header| header.split('/').next() == Some(library)));
     let all = &declarations.all;
     let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
     let mut pending = Vec::new();
@@ -128,6 +135,7 @@ pub(super) fn select<'a>(syntax: &'a Syntax, declarations: &'a Declarations) -> 
 struct Index<'a> {
     syntax: &'a Syntax<'a>,
     classes: HashSet<&'a str>,
+    defined_classes: HashSet<&'a str>,
     namespaces: HashSet<&'a str>,
     /// The names of functions that are marked for the device anywhere.
     device_functions: HashSet<&'a str>,
@@ -135,6 +143,8 @@ struct Index<'a> {
     device_signatures: HashSet<(String, String)>,
     /// Names that only host functions and host variables have.
     host_names: HashSet<&'a str>,
+    /// The namespaces of the device libraries whose headers are left to the compiler.
+    unread_libraries: Vec<&'static str>,
 }
 
 impl<'a> Index<'a> {
@@ -142,10 +152,12 @@ impl<'a> Index<'a> {
         let mut index = Self {
             syntax,
             classes: Default::default(),
+            defined_classes: Default::default(),
             namespaces: Default::default(),
             device_functions: Default::default(),
             device_signatures: Default::default(),
             host_names: Default::default(),
+            unread_libraries: headers::NAMESPACES.map(|entry| entry.0).into(),
         };
         let frames = declarations.frames.iter().flat_map(Clone::clone);
         index.namespaces.extend(frames.map(|i| syntax.at(i)).chain(["std", "cooperative_groups"]));
@@ -183,6 +195,7 @@ impl<'a> Index<'a> {
         }
         let tag = declaration.tag.map(|i| syntax.at(i));
         self.classes.extend(tag);
+        self.defined_classes.extend(declaration.body.as_ref().and(tag));
         declaration.members.iter().for_each(|member| self.add(member, tag.unwrap_or_default()));
     }
 
@@ -290,10 +303,7 @@ impl<'a> Index<'a> {
         let qualifier = declaration.qualifier.map(|i| syntax.at(i));
         let homes = qualifier.into_iter().chain(declaration.scope.split("::").next());
         names.extend(
-            headers::NAMESPACES
-                .iter()
-                .map(|entry| entry.0)
-                .filter(|library| homes.clone().any(|home| home == *library)),
+            self.unread_libraries.iter().filter(|&library| homes.clone().any(|home| home == *library)),
         );
         names
     }
@@ -301,6 +311,12 @@ impl<'a> Index<'a> {
     /// Whether it is device code, or made only of built-in types and such declarations before it.
     fn could_be_argument(&self, declaration: &Declaration, plain: &mut HashSet<&'a str>) -> bool {
         let syntax = self.syntax;
+        // Such as `class Solver;` or `template class Solver<float>;`, for a class that has its own turn.
+        if declaration.body.is_none()
+            && declaration.tag.is_some_and(|tag| self.defined_classes.contains(syntax.at(tag)))
+        {
+            return false;
+        }
         if declaration.range.clone().any(|i| syntax.at(i) == "__device__") {
             plain.extend(declaration.tag.map(|i| syntax.at(i)));
             return self.owner(declaration).is_none();
