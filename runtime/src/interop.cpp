@@ -14,18 +14,24 @@ constexpr size_t kAdapterGroupSize = 256;
 struct AdapterKernels {
     // By the device, the source and its options.
     std::map<std::tuple<int, const char*, std::string>, cl::Program> programs;
-    std::map<std::pair<cl::Program, std::string>, cl::Kernel> kernels;
+    // By the program, the name, and what its pointer arguments are.
+    std::map<std::tuple<cl::Program, std::string, std::string>, cl::Kernel> kernels;
 };
 
-cl::Kernel adapter_kernel(Device& device, const AdapterProgram& text, const char* name)
+// On NVIDIA's driver, a launch fails if a parameter gets a buffer after it has once had a pointer to shared memory.
+// So each mix of buffers, pointers and nulls has a kernel object of its own.
+cl::Kernel adapter_kernel(Device& device, const AdapterProgram& text, const char* name,
+                          std::initializer_list<KernelArgument> arguments)
 {
+    std::string mix;
+    for (const KernelArgument& argument : arguments) mix += argument.place.buffer ? 'b' : argument.place.pointer ? 'p' : '0';
     AdapterKernels& all = lasting<AdapterKernels>();
     cl::Program& program = all.programs[{device.number, text.source, text.options}];
     if (!program) {
         const char* const exact = device.float_config & cl::kExactDivision ? " -cl-fp32-correctly-rounded-divide-sqrt" : "";
         program = build(device, text.title, text.source, text.options + exact);
     }
-    cl::Kernel& kernel = all.kernels[{program, name}];
+    cl::Kernel& kernel = all.kernels[{program, name, mix}];
     if (!kernel) kernel = create_kernel(program, name);
     return kernel;
 }
@@ -48,7 +54,9 @@ cl::Buffer Workspace::buffer(size_t number, size_t bytes)
         if (staging.buffer) cl::ReleaseMemObject(std::exchange(staging, {}).buffer);
         cl::Status status = 0;
         const cl::Buffer buffer = cl::CreateBuffer(machine().context, cl::kReadWrite, bytes, nullptr, &status);
-        if (status != 0) give_up(cudaErrorMemoryAllocation, "there is no room for a staging buffer of " + std::to_string(bytes) + " bytes");
+        if (status != 0) {
+            give_up(cudaErrorMemoryAllocation, "there is no room for a staging buffer of " + std::to_string(bytes) + " bytes");
+        }
         staging = {buffer, bytes};
     }
     return staging.buffer;
@@ -79,13 +87,15 @@ cl::Status Job::set_place(cl::Kernel kernel, uint32_t position, Place place)
     return set_pointer_argument(kernel, position, loan_.for_kernel(place.pointer));
 }
 
-void Job::launch(const AdapterProgram& program, const char* name, size_t work_items, std::initializer_list<KernelArgument> arguments)
+void Job::launch(const AdapterProgram& program, const char* name, size_t work_items,
+                 std::initializer_list<KernelArgument> arguments)
 {
     if (work_items == 0) return;
-    const cl::Kernel kernel = adapter_kernel(device(), program, name);
+    const cl::Kernel kernel = adapter_kernel(device(), program, name, arguments);
     uint32_t position = 0;
     for (const KernelArgument& argument : arguments) {
-        check(argument.value ? cl::SetKernelArg(kernel, position, argument.bytes, argument.value) : set_place(kernel, position, argument.place),
+        check(argument.value ? cl::SetKernelArg(kernel, position, argument.bytes, argument.value)
+                             : set_place(kernel, position, argument.place),
               "clSetKernelArg");
         ++position;
     }
@@ -101,7 +111,9 @@ void Job::launch(const AdapterProgram& program, const char* name, size_t work_it
 
 void require_device_memory(const void* pointer, const std::string& call)
 {
-    if (!allocation_at(pointer)) give_up(cudaErrorIllegalAddress, call + " was given a pointer to memory that CUDA did not allocate");
+    if (!allocation_at(pointer)) {
+        give_up(cudaErrorIllegalAddress, call + " was given a pointer to memory that CUDA did not allocate");
+    }
 }
 
 }  // namespace portproof

@@ -3,7 +3,8 @@
 
 namespace portproof::blas {
 
-void gemv(BlasCall& call, cublasOperation_t trans, int m, int n, Format format, Pointer alpha, Array a, Array x, Pointer beta, Array y, int count)
+void gemv(BlasCall& call, cublasOperation_t trans, int m, int n, Format format, Pointer alpha, Array a, Array x, Pointer beta,
+          Array y, int count)
 {
     call.read_operation(trans);
     call.read_size(m);
@@ -14,9 +15,13 @@ void gemv(BlasCall& call, cublasOperation_t trans, int m, int n, Format format, 
     }
     const Matrix alpha_view = call.read_scalar(alpha);
     const Matrix matrix = apply(trans, call.read_matrix(a, m, n, CUBLAS_OP_N, format));
-    const Matrix in = call.read_vector(x, matrix.columns);
+    // Despite its manual, cuBLAS lets an increment of zero pass in GEMV.
+    const auto read_vector = [&](const Array& vector, int size) {
+        return format.kind == Format::kBand ? call.read_vector(vector, size) : call.read_any_vector(vector, size);
+    };
+    const Matrix in = read_vector(x, matrix.columns);
     const Matrix beta_view = call.read_scalar(beta);
-    Matrix out = call.read_vector(y, matrix.rows);
+    Matrix out = read_vector(y, matrix.rows);
     call.read_size(count);
     out.batches = count;
     // Unlike GEMM, it does not scale the output then.
@@ -35,7 +40,8 @@ void symv(BlasCall& call, cublasFillMode_t uplo, int n, Format format, Pointer a
     call.submit_product(alpha_view, matrix, in, beta_view, call.read_vector(y, n));
 }
 
-void trmv(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, Format format, Array a, Array x)
+void trmv(BlasCall& call, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, Format format, Array a,
+          Array x)
 {
     call.read_triangular(uplo, trans, diag);
     call.read_size(n);
