@@ -1,4 +1,4 @@
-// What a launch costs through the runtime, beside the same launch written in OpenCL, on the first GPU or else the first device.
+// What a launch costs through the runtime, beside the same launch written in OpenCL with shared memory and with buffers, on the first GPU or else the first device.
 //
 //     portproof cc -O2 benches/launches.cu -lOpenCL -o launches && ./launches
 #define CL_TARGET_OPENCL_VERSION 200
@@ -18,8 +18,9 @@ const char* kSource = "__kernel void add(__global int* sum, __global const int* 
 
 struct Bare {
     cl_command_queue queue;
-    cl_kernel kernel;
+    cl_kernel kernel, at_addresses;
     cl_mem sum, step;
+    void *shared_sum, *shared_step;
 
     Bare()
     {
@@ -35,9 +36,21 @@ struct Bare {
         cl_program program = clCreateProgramWithSource(context, 1, &kSource, nullptr, nullptr);
         clBuildProgram(program, 1, &device, "", nullptr, nullptr);
         kernel = clCreateKernel(program, "add", nullptr);
+        at_addresses = clCreateKernel(program, "add", nullptr);
         int zeros[32] = {};
+        shared_sum = clSVMAlloc(context, CL_MEM_READ_WRITE, sizeof zeros, 0);
+        shared_step = clSVMAlloc(context, CL_MEM_READ_WRITE, sizeof zeros, 0);
         sum = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof zeros, zeros, nullptr);
         step = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof zeros, zeros, nullptr);
+    }
+
+    void launch_at_addresses(int times) const
+    {
+        const size_t threads = 32;
+        clSetKernelArgSVMPointer(at_addresses, 0, shared_sum);
+        clSetKernelArgSVMPointer(at_addresses, 1, shared_step);
+        clSetKernelArg(at_addresses, 2, sizeof times, &times);
+        clEnqueueNDRangeKernel(queue, at_addresses, 1, nullptr, &threads, &threads, 0, nullptr, nullptr);
     }
 
     void launch(int times) const
@@ -72,12 +85,14 @@ int main()
     const Bare bare;
     for (int live : {0, 10000}) {
         for (int i = 0; i < live; i++) cudaMalloc(&more, 256);
-        std::vector<double> ours, theirs;
+        std::vector<double> ours, shared, theirs;
         for (int round = 0; round < kRounds; round++) {
             ours.push_back(microseconds_each([&](int i) { add<<<1, 32>>>(sum, step, i); }, cudaDeviceSynchronize));
+            shared.push_back(microseconds_each([&](int i) { bare.launch_at_addresses(i); }, [&] { clFinish(bare.queue); }));
             theirs.push_back(microseconds_each([&](int i) { bare.launch(i); }, [&] { clFinish(bare.queue); }));
         }
-        printf("%5d more allocations: %.2f us, bare %.2f us, ratio %.2f\n", live, median(ours), median(theirs), median(ours) / median(theirs));
+        printf("%5d more allocations: %.2f us; %.2f times a bare launch with shared memory, %.2f times one with buffers\n", live,
+               median(ours), median(ours) / median(shared), median(ours) / median(theirs));
     }
     int ours = 0, theirs = 0;
     cudaMemcpy(&ours, sum, sizeof ours, cudaMemcpyDeviceToHost);

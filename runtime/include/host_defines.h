@@ -4,7 +4,13 @@
 
 #define __host__
 #define __device__
+#ifdef __CUDACC__
+/* As with nvcc, two libraries may each have a kernel of one name. A static kernel ignores this, with a warning. */
+#define __global__ __attribute__((visibility("hidden")))
+#pragma GCC diagnostic ignored "-Wattributes"
+#else
 #define __global__
+#endif
 #define __shared__
 #define __constant__
 #define __managed__

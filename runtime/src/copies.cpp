@@ -18,7 +18,7 @@ __kernel void rows(__global uchar* to, ulong2 to_pitch, __global const uchar* fr
 })";
 
 struct RowKernels {
-    std::map<int, cl::Kernel> of_device;
+    std::map<int, Launcher> of_device;
 };
 
 size_t row_count(cudaExtent extent) { return extent.height * extent.depth; }
@@ -50,20 +50,25 @@ bool is_shared(Region region)
 
 void enqueue_copy(Stream& stream, void* to, const void* from, size_t bytes)
 {
-    if (to != from) check(cl::EnqueueSVMMemcpy(stream.queue, 0, to, from, bytes, 0, nullptr, nullptr), "clEnqueueSVMMemcpy");
+    const auto target = reinterpret_cast<uintptr_t>(to), source = reinterpret_cast<uintptr_t>(from);
+    if (target == source) return;
+    if (target < source + bytes && source < target + bytes) {
+        give_up(cudaErrorInvalidValue, "the two ranges of a copy overlap, for which CUDA defines no result");
+    }
+    check(cl::EnqueueSVMMemcpy(stream.queue, 0, to, from, bytes, 0, nullptr, nullptr), "clEnqueueSVMMemcpy");
 }
 
 // With no `from`, it fills.
 void enqueue_rows(Stream& stream, Region to, Region from, uint32_t pattern, cudaExtent extent)
 {
-    cl::Kernel& kernel = lasting<RowKernels>().of_device[stream.device->number];
-    if (!kernel) kernel = create_kernel(build(*stream.device, "the runtime's own kernel", kRowKernels, ""), "rows");
+    Launcher& kernel = lasting<RowKernels>().of_device[stream.device->number];
+    if (!kernel) kernel = Launcher(build(*stream.device, "the runtime's own kernel", kRowKernels, ""), "rows");
     const size_t to_pitch[2] = {to.row_pitch, to.slice_pitch}, from_pitch[2] = {from.row_pitch, from.slice_pitch};
-    const size_t global[3] = {256, extent.height, extent.depth}, local[3] = {256, 1, 1};
-    check(cl::SetKernelArgSVMPointer(kernel, 0, to.start) | cl::SetKernelArg(kernel, 1, sizeof to_pitch, to_pitch) |
-          set_pointer_argument(kernel, 2, from.start) | cl::SetKernelArg(kernel, 3, sizeof from_pitch, from_pitch) |
-          cl::SetKernelArg(kernel, 4, sizeof pattern, &pattern) | cl::SetKernelArg(kernel, 5, sizeof extent.width, &extent.width), "clSetKernelArg");
-    check(cl::EnqueueNDRangeKernel(stream.queue, kernel, 3, nullptr, global, local, 0, nullptr, nullptr), "clEnqueueNDRangeKernel");
+    check(kernel.enqueue({stream.queue, {256, extent.height, extent.depth}, {256, 1, 1}, false}, {
+        {Argument::kAddress, 0, to.start}, {Argument::kBytes, sizeof to_pitch, to_pitch},
+        {Argument::kAddress, 0, from.start}, {Argument::kBytes, sizeof from_pitch, from_pitch},
+        {Argument::kBytes, sizeof pattern, &pattern}, {Argument::kBytes, sizeof extent.width, &extent.width},
+    }), "a copy of rows");
 }
 
 void copy_rows_on_host(Region to, Region from, cudaExtent extent)

@@ -14,25 +14,19 @@ constexpr size_t kAdapterGroupSize = 256;
 struct AdapterKernels {
     // By the device, the source and its options.
     std::map<std::tuple<int, const char*, std::string>, cl::Program> programs;
-    // By the program, the name, and what its pointer arguments are.
-    std::map<std::tuple<cl::Program, std::string, std::string>, cl::Kernel> kernels;
+    std::map<std::pair<cl::Program, std::string>, Launcher> kernels;
 };
 
-// On NVIDIA's driver, a launch fails if a parameter gets a buffer after it has once had a pointer to shared memory.
-// So each mix of buffers, pointers and nulls has a kernel object of its own.
-cl::Kernel adapter_kernel(Device& device, const AdapterProgram& text, const char* name,
-                          std::initializer_list<KernelArgument> arguments)
+Launcher& adapter_kernel(Device& device, const AdapterProgram& text, const char* name)
 {
-    std::string mix;
-    for (const KernelArgument& argument : arguments) mix += argument.place.buffer ? 'b' : argument.place.pointer ? 'p' : '0';
     AdapterKernels& all = lasting<AdapterKernels>();
     cl::Program& program = all.programs[{device.number, text.source, text.options}];
     if (!program) {
         const char* const exact = device.float_config & cl::kExactDivision ? " -cl-fp32-correctly-rounded-divide-sqrt" : "";
         program = build(device, text.title, text.source, text.options + exact);
     }
-    cl::Kernel& kernel = all.kernels[{program, name, mix}];
-    if (!kernel) kernel = create_kernel(program, name);
+    Launcher& kernel = all.kernels[{program, name}];
+    if (!kernel) kernel = Launcher(program, name);
     return kernel;
 }
 
@@ -81,32 +75,24 @@ void Job::follow_pointers()
     follows_pointers_ = true;
 }
 
-cl::Status Job::set_place(cl::Kernel kernel, uint32_t position, Place place)
-{
-    if (place.buffer) return cl::SetKernelArg(kernel, position, sizeof place.buffer, static_cast<const void*>(&place.buffer));
-    return set_pointer_argument(kernel, position, loan_.for_kernel(place.pointer));
-}
-
 void Job::launch(const AdapterProgram& program, const char* name, size_t work_items,
                  std::initializer_list<KernelArgument> arguments)
 {
     if (work_items == 0) return;
-    const cl::Kernel kernel = adapter_kernel(device(), program, name, arguments);
-    uint32_t position = 0;
-    for (const KernelArgument& argument : arguments) {
-        check(argument.value ? cl::SetKernelArg(kernel, position, argument.bytes, argument.value)
-                             : set_place(kernel, position, argument.place),
-              "clSetKernelArg");
-        ++position;
-    }
-    if (follows_pointers_) {
-        const std::vector<void*>& all = *shared_allocations().first;
-        check(cl::SetKernelExecInfo(kernel, cl::kSvmPointers, all.size() * sizeof(void*), static_cast<const void*>(all.data())),
-              "clSetKernelExecInfo");
+    std::vector<Argument> all;
+    for (const auto& [place, value, bytes] : arguments) {
+        if (value) {
+            all.push_back({Argument::kBytes, bytes, value});
+        } else if (place.buffer) {
+            all.push_back({Argument::kBuffer, 0, place.buffer});
+        } else {
+            all.push_back({Argument::kAddress, 0, loan_.for_kernel(place.pointer)});
+        }
     }
     const size_t local = std::min<size_t>(kAdapterGroupSize, device().properties.maxThreadsPerBlock);
     const size_t global = (work_items + local - 1) / local * local;
-    check(cl::EnqueueNDRangeKernel(queue(), kernel, 1, nullptr, &global, &local, 0, nullptr, nullptr), program.title);
+    const Grid grid = {queue(), {global, 1, 1}, {local, 1, 1}, follows_pointers_};
+    check(adapter_kernel(device(), program, name).enqueue(grid, std::move(all)), program.title);
 }
 
 void require_device_memory(const void* pointer, const std::string& call)

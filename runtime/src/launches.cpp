@@ -30,7 +30,7 @@ thread_local Configurations configurations;
 
 size_t threads_of(dim3 block) { return size_t{block.x} * block.y * block.z; }
 std::string title(const Kernel& kernel) { return std::string("`") + kernel.description->cuda_name + "`"; }
-bool is_argument(const Parameter& parameter) { return parameter.kind <= Parameter::kTexture; }
+bool is_argument(const Parameter& parameter) { return parameter.kind <= Parameter::kPointer; }
 
 size_t most_dynamic_shared(const Kernel& kernel)
 {
@@ -57,30 +57,24 @@ template <class T> T read_at(const void* bytes, size_t offset = 0)
     return value;
 }
 
-void set_arguments(const Kernel& kernel, cl::Kernel handle, void* const* arguments, size_t shared_bytes, Stream& stream, Loan& loan)
+std::vector<Argument> port_arguments(const Kernel& kernel, void* const* given, size_t shared_bytes, Stream& stream, Loan& loan)
 {
-    const Parameter* const parameters = kernel.description->parameters.begin();
-    uint32_t position = 0;
-    const auto set_pointer = [&](const void* pointer) { return set_pointer_argument(handle, position, loan.for_kernel(pointer)); };
+    std::vector<Argument> all;
+    all.reserve(kernel.description->parameters.size());
+    const auto add_pointer = [&](const void* pointer) { all.push_back({Argument::kAddress, 0, loan.for_kernel(pointer)}); };
     for (const auto& [kind, number, bytes] : kernel.description->parameters) {
-        const auto texture = [&, number = number] { return &texture_of(read_at<cudaTextureObject_t>(arguments[number])); };
-        cl::Status status = 0;
         switch (kind) {
-        case Parameter::kValue: status = cl::SetKernelArg(handle, position, bytes, arguments[number]); break;
-        case Parameter::kPointer: status = set_pointer(read_at<void*>(arguments[number])); break;
-        case Parameter::kTexture: status = cl::SetKernelArg(handle, position, sizeof(Texture), texture()); break;
-        case Parameter::kPointerInValue:
-            status = set_pointer(parameters[number].kind == Parameter::kTexture ? texture()->texels : read_at<void*>(arguments[number], bytes));
-            break;
-        case Parameter::kVariable: status = set_pointer(address_on(*kernel.module->bound[number], *stream.device)); break;
-        case Parameter::kPointerInVariable: status = set_pointer(pointer_in(*kernel.module->bound[number], bytes, stream)); break;
+        case Parameter::kValue: all.push_back({Argument::kBytes, bytes, given[number]}); break;
+        case Parameter::kPointer: add_pointer(read_at<void*>(given[number])); break;
+        case Parameter::kPointerInValue: add_pointer(read_at<void*>(given[number], bytes)); break;
+        case Parameter::kVariable: add_pointer(address_on(*kernel.module->bound[number], *stream.device)); break;
+        case Parameter::kPointerInVariable: add_pointer(pointer_in(*kernel.module->bound[number], bytes, stream)); break;
         // OpenCL refuses a size of zero.
-        case Parameter::kShared: status = cl::SetKernelArg(handle, position, std::max<size_t>(shared_bytes, 16), nullptr); break;
-        case Parameter::kMessages: status = set_pointer(messages_of(stream).start); break;
+        case Parameter::kShared: all.push_back({Argument::kBytes, std::max<size_t>(shared_bytes, 16), nullptr}); break;
+        case Parameter::kMessages: add_pointer(messages_of(stream).start); break;
         }
-        if (status != 0) check(status, ("setting argument " + std::to_string(position) + " of " + title(kernel)).c_str());
-        ++position;
     }
+    return all;
 }
 
 cl::Status enqueue(Kernel& kernel, BuiltKernel& built, const Configuration& launch, void* const* arguments, Stream& stream)
@@ -91,21 +85,15 @@ cl::Status enqueue(Kernel& kernel, BuiltKernel& built, const Configuration& laun
                 " bytes of local memory, and " + device.name + " has " + std::to_string(stream.device->local_bytes));
     }
     Loan loan(stream);
-    set_arguments(kernel, built.handle, arguments, launch.shared_bytes, stream, loan);
-    if (kernel.description->flags & kFollowsPointers) {
-        loan.all_managed();
-        const auto [all, version] = shared_allocations();
-        if (built.known_allocations != version && !all->empty()) {
-            check(cl::SetKernelExecInfo(built.handle, cl::kSvmPointers, all->size() * sizeof(void*), static_cast<const void*>(all->data())), "clSetKernelExecInfo");
-        }
-        built.known_allocations = version;
-    }
+    std::vector<Argument> all = port_arguments(kernel, arguments, launch.shared_bytes, stream, loan);
+    const bool follows_pointers = kernel.description->flags & kFollowsPointers;
+    if (follows_pointers) loan.all_managed();
     const auto& parameters = kernel.description->parameters;
     const bool prints = std::any_of(parameters.begin(), parameters.end(), [](const Parameter& one) { return one.kind == Parameter::kMessages; });
-    const size_t local[3] = {launch.block.x, launch.block.y, launch.block.z};
-    const size_t global[3] = {local[0] * launch.grid.x, local[1] * launch.grid.y, local[2] * launch.grid.z};
+    const size_t x = launch.block.x, y = launch.block.y, z = launch.block.z;
+    const Grid grid = {stream.queue, {x * launch.grid.x, y * launch.grid.y, z * launch.grid.z}, {x, y, z}, follows_pointers};
     cl::RawEvent end = nullptr;
-    const cl::Status status = cl::EnqueueNDRangeKernel(stream.queue, built.handle, 3, nullptr, global, local, 0, nullptr, prints ? &end : nullptr);
+    const cl::Status status = built.launcher.enqueue(grid, std::move(all), prints ? &end : nullptr);
     if (status == 0 && prints) messages_of(stream).end = owned(end);
     loan.give_back();
     return status;

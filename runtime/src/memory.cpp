@@ -17,8 +17,7 @@ constexpr size_t kPitchAlignment = 512;
 struct Allocations {
     // Apart, since a launch looks only among those that the host can touch.
     std::map<const char*, Allocation> on_device, on_host;
-    std::vector<void*> shared;
-    uint64_t changes = 1, listed_changes = 0;
+    
     size_t device_bytes = 0;
     // Each is released after its event.
     std::map<void*, cl::Event> ending;
@@ -49,21 +48,25 @@ void add(const Allocation& allocation)
     Allocations& all = lasting<Allocations>();
     (allocation.is_on_host() ? all.on_host : all.on_device)[allocation.start] = allocation;
     all.device_bytes += allocation.is_on_host() ? 0 : allocation.bytes;
-    ++all.changes;
 }
 
 bool needs_mapping(const Allocation& allocation) { return allocation.shared && allocation.is_on_host() && !machine().is_fine_grained; }
 // With room on both sides, so that a pointer to its end or to just before its start is in no other allocation.
 size_t padded_bytes(size_t bytes) { return rounded_up(bytes, kAlignment) + 3 * kAlignment; }
 
+Sharing sharing_of(const Allocation& allocation) { return allocation.is_on_host() ? Sharing::kWithHost : Sharing::kDeviceOnly; }
+
+void free_shared(const Allocation& allocation)
+{
+    return_block(allocation.shared, padded_bytes(allocation.bytes), machine().devices[allocation.device], sharing_of(allocation));
+}
+
 void allocate_shared(Allocation& allocation, Device& device)
 {
     const size_t bytes = padded_bytes(allocation.bytes);
-    const bool is_fine = allocation.is_on_host() && machine().is_fine_grained;
-    allocation.shared = cl::SVMAlloc(machine().context, cl::kReadWrite | (is_fine ? cl::kFineGrained : 0), bytes, 0);
-    require(allocation.shared, cudaErrorMemoryAllocation);
+    allocation.shared = take_block(bytes, device, sharing_of(allocation));
     const auto address = reinterpret_cast<uintptr_t>(allocation.shared);
-    allocation.start = static_cast<char*>(allocation.shared) + (rounded_up(address + kAlignment, kAlignment) - address);
+    allocation.start = allocation.shared + (rounded_up(address + kAlignment, kAlignment) - address);
     // A GPU's fresh memory is zero, and many programs count on that. This also makes the driver commit it.
     const uint32_t zeros[4] = {};
     cl::Status status = cl::EnqueueSVMMemFill(device.service_queue, allocation.shared, zeros, sizeof zeros, bytes, 0, nullptr, nullptr);
@@ -71,7 +74,7 @@ void allocate_shared(Allocation& allocation, Device& device)
         status = cl::EnqueueSVMMap(device.service_queue, 1, cl::kMapBoth, allocation.shared, bytes, 0, nullptr, nullptr);
     }
     if (status == 0) status = cl::Finish(device.service_queue);
-    if (status != 0) cl::SVMFree(machine().context, allocation.shared);
+    if (status != 0) free_shared(allocation);
     require(status == 0, cudaErrorMemoryAllocation);
 }
 
@@ -167,12 +170,11 @@ void release(void* start)
     const Allocation allocation = *allocation_at(start);
     (allocation.is_on_host() ? all.on_host : all.on_device).erase(allocation.start);
     all.device_bytes -= allocation.is_on_host() ? 0 : allocation.bytes;
-    ++all.changes;
     const cl::Queue queue = machine().devices[allocation.device].service_queue;
     if (needs_mapping(allocation)) cl::EnqueueSVMUnmap(queue, allocation.shared, 0, nullptr, nullptr);
     if (allocation.buffer) cl::EnqueueUnmapMemObject(queue, allocation.buffer, allocation.start, 0, nullptr, nullptr);
     if (allocation.is_on_host()) cl::Finish(queue);
-    if (allocation.shared) cl::SVMFree(machine().context, allocation.shared);
+    if (allocation.shared) free_shared(allocation);
     if (allocation.buffer) cl::ReleaseMemObject(allocation.buffer);
     if (allocation.copy) release(allocation.copy);
 }
@@ -207,21 +209,6 @@ void drop_allocations(Device& device)
         }
         for (char* start : starts) release(start);
     }
-}
-
-std::pair<const std::vector<void*>*, uint64_t> shared_allocations()
-{
-    Allocations& all = lasting<Allocations>();
-    if (all.listed_changes != all.changes) {
-        all.shared.clear();
-        for (const auto* kind : {&all.on_device, &all.on_host}) {
-            for (const auto& entry : *kind) {
-                if (entry.second.shared) all.shared.push_back(entry.second.shared);
-            }
-        }
-        all.listed_changes = all.changes;
-    }
-    return {&all.shared, all.changes};
 }
 
 void Loan::lend(Allocation& allocation)

@@ -146,10 +146,9 @@ BuiltKernel& built_for(Kernel& kernel, Device& device, int most_registers)
 {
     BuiltKernel& built = kernel.built[device.number];
     Module& module = *kernel.module;
-    if (!built.handle || most_registers) {
-        const cl::Kernel handle = create_kernel(program_for(module, device, most_registers), kernel.description->name);
-        built = {handle, 0, most_registers, 0};
-        check(cl::GetKernelWorkGroupInfo(handle, device.id, cl::kKernelLocalBytes, sizeof built.local_bytes, &built.local_bytes, nullptr), "clGetKernelWorkGroupInfo");
+    if (!built.launcher || most_registers) {
+        built = {Launcher(program_for(module, device, most_registers), kernel.description->name), 0, most_registers};
+        check(cl::GetKernelWorkGroupInfo(built.launcher.for_queries(), device.id, cl::kKernelLocalBytes, sizeof built.local_bytes, &built.local_bytes, nullptr), "clGetKernelWorkGroupInfo");
     }
     if (module.initialised.insert(device.number).second) {
         if (module.bound.empty()) bind_variables(module);

@@ -97,14 +97,4 @@ cl::Kernel create_kernel(cl::Program program, const char* name)
     return kernel;
 }
 
-// NVIDIA's driver passes over a pointer that is in none of its allocations, and keeps that of the last launch.
-cl::Status set_pointer_argument(cl::Kernel kernel, uint32_t position, const void* pointer)
-{
-    if (!pointer || !allocation_at(pointer)) {
-        const cl::Status status = cl::SetKernelArg(kernel, position, sizeof(void*), nullptr);
-        if (!pointer || status != 0) return status;
-    }
-    return cl::SetKernelArgSVMPointer(kernel, position, pointer);
-}
-
 }  // namespace portproof

@@ -47,7 +47,8 @@ std::mutex& big_lock();
 void wait(const cl::Event& event);
 
 // The runtime's state is never destroyed, since static objects of the program's may use it to the end.
-template <class T> T& lasting()
+// It is static so that two libraries which a program opens, each with a runtime, share none of it.
+template <class T> static T& lasting()
 {
     static T* const only = new T();
     return *only;
@@ -91,6 +92,7 @@ struct Stream {
     cl::Queue queue = nullptr;
     unsigned flags = 0;
     bool is_idle = true;
+    uint64_t commands = 0;
     cl::Event end;  // Of all its work, if that has been asked for.
     // It has work that the default stream has not waited for.
     bool is_ahead = false;
@@ -133,6 +135,16 @@ struct Capture {
     std::map<const Stream*, std::map<const Stream*, size_t>> seen;
 };
 
+// blocks.cpp
+
+enum class Sharing { kDeviceOnly, kWithHost };
+char* take_block(size_t bytes, const Device& device, Sharing sharing);
+void return_block(char* start, size_t bytes, const Device& device, Sharing sharing);
+// Or within `margin` bytes of one.
+bool is_in_a_block(const void* pointer, size_t margin);
+// All that clSVMAlloc has given. The number changes whenever the list does.
+std::pair<const std::vector<void*>*, uint64_t> shared_blocks();
+
 // memory.cpp
 
 enum class Memory { kDevice, kManaged, kPinned, kRegistered, kVariable };
@@ -142,7 +154,7 @@ struct Allocation {
     size_t bytes = 0;
     Memory memory = Memory::kDevice;
     int device = 0;
-    void* shared = nullptr;       // What clSVMAlloc gave. Without it, kernels work on a copy.
+    char* shared = nullptr;       // Its block. Without it, kernels work on a copy.
     cl::Buffer buffer = nullptr;  // What pins host memory.
     char* copy = nullptr;
     uint64_t writes = 0;  // By copies and fills.
@@ -159,8 +171,7 @@ void release(void* start);
 void release_finished();
 void register_host_memory(void* start, size_t bytes, Memory memory);
 void drop_allocations(Device& device);
-// What clSVMAlloc gave, for all that lives. The number changes whenever the list does.
-std::pair<const std::vector<void*>*, uint64_t> shared_allocations();
+
 
 // Lends host memory to the device for one command. If any had to be mapped or copied, `give_back` waits for that command.
 class Loan {
@@ -198,13 +209,7 @@ void run_now(const Work& work);
 
 // textures.cpp
 
-// As a port's kernel takes it.
-struct Texture {
-    char* texels;
-    int32_t width, height, depth, pitch;
-    uint8_t kind, channel_bytes, channels, address_modes[3], filters, normalized_coords, normalized_reads, unused[7];
-};
-const Texture& texture_of(cudaTextureObject_t handle);
+void drop_textures();
 Region region_of(cudaArray_const_t array, cudaPos position, cudaExtent extent);
 size_t texel_bytes(cudaArray_const_t array);
 
@@ -212,7 +217,42 @@ size_t texel_bytes(cudaArray_const_t array);
 
 cl::Program build(Device& device, const std::string& file, const std::string& source, const std::string& options);
 cl::Kernel create_kernel(cl::Program program, const char* name);
-cl::Status set_pointer_argument(cl::Kernel kernel, uint32_t position, const void* pointer);
+
+// kernels.cpp
+
+struct Argument {
+    // `value` leads to the bytes, or is itself the address or the buffer. Local memory has bytes and no value.
+    enum Kind { kBytes, kAddress, kBuffer } kind;
+    size_t bytes;
+    const void* value;
+};
+
+struct Grid {
+    cl::Queue queue;
+    size_t global[3], local[3];
+    bool follows_pointers;  // The kernel reads pointers from memory.
+};
+
+// One kernel of a program.
+class Launcher {
+public:
+    Launcher() = default;
+    Launcher(cl::Program program, std::string name) : program_(program), name_(std::move(name)) {}
+    explicit operator bool() const { return program_; }
+    cl::Kernel for_queries() { return variant_for({}).handle; }
+    cl::Status enqueue(const Grid& grid, std::vector<Argument> arguments, cl::RawEvent* end = nullptr);
+
+private:
+    struct Variant {
+        cl::Kernel handle = nullptr;
+        uint64_t known_blocks = 0;
+    };
+    Variant& variant_for(const std::vector<Argument>& arguments);
+    cl::Status try_to_enqueue(const Grid& grid, const std::vector<Argument>& arguments, cl::RawEvent* end);
+    cl::Program program_ = nullptr;
+    std::string name_;
+    std::map<std::vector<size_t>, Variant> variants_;
+};
 
 // arithmetic.cpp
 
@@ -240,10 +280,9 @@ struct Module {
 };
 
 struct BuiltKernel {
-    cl::Kernel handle = nullptr;
+    Launcher launcher;
     size_t local_bytes = 0;
     int most_registers = 0;
-    uint64_t known_allocations = 0;
 };
 
 struct Kernel {

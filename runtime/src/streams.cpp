@@ -26,6 +26,7 @@ struct Streams {
     // Those that the program has destroyed while they had work.
     std::vector<std::pair<std::shared_ptr<Stream>, cl::Event>> ending;
     uintptr_t last_handle = 16;
+    bool has_host_calls = false;
 };
 
 std::shared_ptr<Stream> new_stream(Device& device, unsigned flags)
@@ -131,6 +132,7 @@ void wait_for(Stream& stream, const cl::Event& event)
 void order_after_default_stream(Stream& stream)
 {
     stream.is_idle = false;
+    ++stream.commands;
     stream.end = nullptr;
     if (stream.flags & cudaStreamNonBlocking) return;
     Stream& first = *default_stream(*stream.device);
@@ -173,7 +175,15 @@ std::shared_ptr<Stream> live_stream(cudaStream_t handle)
 
 void finish(Stream& stream)
 {
-    if (!stream.is_idle) {
+    if (!stream.is_idle && !lasting<Streams>().has_host_calls) {
+        // This is quicker than an event. But a driver may hold up other threads meanwhile, which a host function could wait for.
+        const uint64_t commands = stream.commands;
+        big_lock().unlock();
+        const cl::Status status = cl::Finish(stream.queue);
+        big_lock().lock();
+        check(status, "a kernel or a copy");
+        stream.is_idle = stream.commands == commands;
+    } else if (!stream.is_idle) {
         if (!stream.end) stream.end = mark(stream.queue);
         const cl::Event end = stream.end;
         wait(end);
@@ -218,6 +228,7 @@ void drop_streams(Device& device)
 Work host_call(std::function<void()> function)
 {
     return [function = std::move(function)](Stream& stream) {
+        lasting<Streams>().has_host_calls = true;
         if (!stream.callbacks) stream.callbacks = std::make_shared<Callbacks>();
         cl::Status status = 0;
         const cl::RawEvent done = cl::CreateUserEvent(machine().context, &status);

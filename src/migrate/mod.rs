@@ -73,6 +73,9 @@ pub(crate) struct HostVariable {
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct MigratedKernel {
     pub cuda_name: String,
+    /// As in `void (float *, int)`.
+    #[serde(skip)]
+    pub cuda_type: String,
     /// `None` if it was refused.
     pub opencl_name: Option<String>,
     #[serde(serialize_with = "as_text")]
@@ -345,6 +348,10 @@ impl Translator<'_> {
             let (opencl_name, parameters) = outcome.as_ref().ok().and_then(|_| written.next()).unzip();
             MigratedKernel {
                 cuda_name: entry.name.clone(),
+                cuda_type: entry
+                    .cuda_type
+                    .replace("(anonymous namespace)::", "")
+                    .replace("__handle", "cudaTextureObject_t"),
                 opencl_name,
                 file: place.file,
                 line: place.line,

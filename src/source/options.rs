@@ -252,7 +252,31 @@ fn predefined(flags: &[Flag]) -> Vec<(String, String)> {
     });
     macros.extend(standard.map(|value| ("__cplusplus", value.into())));
     macros.extend(architecture(flags).map(|number| ("__CUDA_ARCH__", number.to_string())));
-    macros.into_iter().map(|(name, value)| (name.into(), value)).collect()
+    macros.into_iter().map(|(name, value)| (name.into(), value)).chain(processor_macros(flags)).collect()
+}
+
+/// Those that options such as `-mavx2` make the host compiler define. nvcc has them in device code too.
+fn processor_macros(flags: &[Flag]) -> Vec<(String, String)> {
+    let defined_by = |options: &[&str]| {
+        let found = std::process::Command::new("g++")
+            .args(options)
+            .args(["-dM", "-E", "-xc++", "/dev/null"])
+            .output();
+        let text = found.map(|found| String::from_utf8_lossy(&found.stdout).into_owned()).unwrap_or_default();
+        let definition = |line: &str| {
+            line.strip_prefix("#define ")?
+                .split_once(' ')
+                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        };
+        std::collections::BTreeSet::from_iter(text.lines().filter_map(definition))
+    };
+    let is_for_processor =
+        |flag: &&Flag| listed("march mavx* msse* mssse3 mfma mf16c mbmi* mno-*", &flag.name);
+    let options = Vec::from_iter(flags.iter().filter(is_for_processor).map(|flag| flag.written.as_str()));
+    if options.is_empty() {
+        return Vec::new();
+    }
+    defined_by(&options).difference(&defined_by(&[])).cloned().collect()
 }
 
 /// Of the architectures that are asked for, the one whose code the played card would run. Failing that, the oldest.

@@ -13,6 +13,7 @@ mod heat3d;
 mod init;
 mod interruptions;
 mod layers;
+mod libraries;
 mod machines;
 mod manual;
 mod mcubes;

@@ -225,3 +225,41 @@ fn the_rtm_program_gives_the_gpus_image() {
     folder.run_with(&format!("cc {FLAGS} -o app"), |command| _ = command.arg(source)).ends(0, &[]);
     assert_eq!(shell(&folder, "./app").ends(0, &[]).stdout, checkout_text("tests/programs/rtm_program.txt"));
 }
+
+#[test]
+fn two_libraries_keep_their_own_kernels_however_they_are_loaded() {
+    let both = "#include <dlfcn.h>\n#include <stdio.h>\nint first(void), second(void);\nint main(void) {\n#ifdef OPENED\n\
+        int (*first)(void) = dlsym(dlopen(\"./libfirst.so\", RTLD_NOW), \"first\");\n\
+        int (*second)(void) = dlsym(dlopen(\"./libsecond.so\", RTLD_NOW), \"second\");\n#endif\n\
+        int a = first(), b = second(); printf(\"%d %d %d\", a, b, first()); }\n";
+    let folder = library_and_caller();
+    folder.write("both.c", both);
+    folder.run("cc -shared -Xcompiler -fPIC -DFIRST=0 -Dlast=first fill.cu -o libfirst.so").ends(0, &[]);
+    folder.run("cc -shared -Xcompiler -fPIC -DFIRST=10 -Dlast=second fill.cu -o libsecond.so").ends(0, &[]);
+    for options in ["-L. -lfirst -lsecond -Wl,-rpath=.", "-DOPENED"] {
+        shell(&folder, &format!("gcc both.c {options} -o app && ./app")).ends(0, &["7 17 7"]);
+    }
+}
+
+#[test]
+fn device_code_sees_the_macros_of_the_processor_that_the_host_is_built_for() {
+    let source = "#include <cstdio>\n#ifdef __SSE4_2__\nconstexpr int width = 4;\n#else\nconstexpr int width = 1;\n#endif\n\
+        __global__ void k() { printf(\"%d \", width); }\nint main() { k<<<1, 1>>>(); cudaDeviceSynchronize(); printf(\"%d\", width); }\n";
+    Folder::with(&[("k.cu", source)]).run("cc k.cu -Xcompiler -msse4.2 -run").ends(0, &["4 4"]);
+}
+
+#[test]
+fn a_static_device_variable_that_files_would_share_is_refused() {
+    let header = "static __constant__ float gain;\n__device__ float next();\n";
+    let folder = Folder::with(&[
+        ("gain.h", header),
+        (
+            "a.cu",
+            "#include \"gain.h\"\n__global__ void k(float* x) { *x = next(); }\nint main() { k<<<1, 1>>>(0); }\n",
+        ),
+        ("b.cu", "#include \"gain.h\"\n__device__ float next() { return gain; }\n"),
+        ("c.cu", "__device__ float next() { static int calls; return ++calls; }\n"),
+    ]);
+    folder.run("cc -rdc=true a.cu b.cu").ends(1, &["a.cu uses the static device variable `gain`"]);
+    folder.run("cc -rdc=true a.cu c.cu").ends(1, &["a.cu uses the static device variable", "calls"]);
+}

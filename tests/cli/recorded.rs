@@ -45,11 +45,14 @@ pub fn assert_has_recorded_bits(folder: &Path, recording: &Path) {
 }
 
 fn run_all(device: &str, exit_code: i32, refused: &[(&str, &str)]) {
-    let files = std::fs::read_dir(checkout("tests/kernels")).unwrap().map(|entry| entry.unwrap().path());
+    let folders = ["tests/kernels", "tests/kernels/libraries"]
+        .map(|folder| std::fs::read_dir(checkout(folder)).unwrap());
+    let files = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
     let sources = Vec::from_iter(files.filter(|path| path.extension().is_some_and(|end| end == "cu")));
-    assert!(sources.len() >= 50);
+    assert!(sources.len() >= 63);
     for source in sources {
-        let (name, out) = (source.file_stem().unwrap().to_str().unwrap(), Folder::with(&[]));
+        let stem = source.strip_prefix(checkout("tests/kernels")).unwrap().with_extension("");
+        let (name, out) = (stem.to_str().unwrap(), Folder::with(&[]));
         let mut command = binary();
         command.args(["run", "tests/kernels/kernels.toml", "--math", "strict", "--on", device]);
         let ran = Ran::of(command.args(["--set", &format!("kernel={name}"), "-o", &out.at("")]));

@@ -69,7 +69,7 @@ public:
 
 private:
     Job(Stream& stream, Workspace& workspace) : stream_(stream), workspace_(workspace), loan_(stream) {}
-    cl::Status set_place(cl::Kernel kernel, uint32_t position, Place place);
+    
     Stream& stream_;
     Workspace& workspace_;
     Loan loan_;

@@ -55,7 +55,10 @@ impl Adapter {
             let archive =
                 toolkit.compile(&Path::new("adapters").join(&self.name), &self.options, &adapter)?;
             let libraries: String = self.libraries.iter().map(|library| format!(" -l{library}")).collect();
-            format!("{archive:?} AS_NEEDED(-ldl{libraries}) {:?}", toolkit.top.join("lib64/libcudart.so"))
+            format!(
+                "{archive:?} AS_NEEDED(-ldl{libraries}) {:?}",
+                toolkit.top.join("lib64/libcudart_static.a")
+            )
         } else {
             let source = self.calls_that_cannot_link();
             format!("{:?}", toolkit.archive(&source, &[], &format!("lib64/lib{}_missing.a", self.name))?)

@@ -347,7 +347,8 @@ impl Driver<'_> {
         self.run(command.args(is_static.then_some("-static-libstdc++")).args([
             "-lcudadevrt",
             "-lcudart_static",
-            if is_static { "-l:libstdc++.a" } else { "-lstdc++" },
+            // CMake reads this line, and would misread the option as a word of its own.
+            if is_static { "-Wl,-l:libstdc++.a" } else { "-lstdc++" },
             "-lm",
             "-lrt",
             "-lpthread",

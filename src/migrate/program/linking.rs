@@ -38,8 +38,20 @@ impl Unit {
             wanted.extend(next.1.imports.iter().cloned());
             lenders.push(next);
         }
-        let parts: Vec<&Sources> =
-            lenders.iter().map(|(recipe, _)| &recipe.sources).chain([&self.recipe.sources]).collect();
+        let mut parts = Vec::new();
+        for (number, (recipe, host)) in lenders.iter().enumerate() {
+            let others =
+                lenders[number + 1..].iter().map(|(_, other)| &other.private).chain([&self.host.private]);
+            let (mut sources, main) = (recipe.sources.clone(), recipe.sources.main_file());
+            let text = host.private.apart_from(
+                &Vec::from_iter(others),
+                &sources.text_of(main)?,
+                &format!("_of_file_{}", number + 1),
+            );
+            sources.replaced.insert(main.into(), text);
+            parts.push(sources);
+        }
+        let parts: Vec<&Sources> = parts.iter().chain([&self.recipe.sources]).collect();
         let mut merged = Sources::default();
         for part in &parts {
             merged.files.extend_from_slice(&part.files);
@@ -50,8 +62,36 @@ impl Unit {
             require_same_meaning(&parts, &merged)?;
             translate_kernels(&merged, &self.host)
         })??;
+        if !lenders.is_empty() {
+            self.require_one_of_each(&lenders)?;
+        }
         let names = |host: &HostCode| host.symbols.iter().map(|symbol| symbol.name.clone()).collect();
         self.lenders = lenders.iter().map(|(recipe, host)| (recipe.id.clone(), names(host))).collect();
+        Ok(())
+    }
+
+    /// A port has one copy of a static variable of a header, and its own copy of one of a function.
+    fn require_one_of_each(&self, lenders: &[&(Recipe, HostCode)]) -> Result<(), Error> {
+        for variable in &self.translation.variables {
+            let defines = |host: &&HostCode| {
+                host.symbols.iter().any(|symbol| Some(&symbol.name) == variable.cuda_name.as_ref())
+            };
+            let is_shared = variable
+                .cuda_name
+                .as_ref()
+                .is_some_and(|name| self.host.exports.contains(name.rsplit("::").next().unwrap_or(name)));
+            if variable.cuda_name.is_none()
+                || !is_shared
+                    && lenders.iter().map(|(_, host)| host).chain([&self.host]).filter(defines).count() > 1
+            {
+                let why = format!(
+                    "{} uses the static device variable `{}` together with device code of other files; define it in one file, and declare it `extern` in the others",
+                    self.recipe.sources.main_file().display(),
+                    variable.name_in_code
+                );
+                return Err(Error::new(ErrorKind::Build, why));
+            }
+        }
         Ok(())
     }
 }

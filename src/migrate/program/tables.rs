@@ -29,6 +29,8 @@ impl Unit {
             let host = &self.host.kernels[number];
             let cast = if self.is_overloaded(kernel) {
                 format!("(void (*)({}))", host.parameters)
+            } else if host.has_host_namesake {
+                format!("(std::add_pointer<{}>::type)", kernel.cuda_type)
             } else {
                 String::new()
             };
@@ -100,7 +102,6 @@ impl Unit {
             |name: &str| kernel.parameters.iter().position(|own| own.added.is_none() && own.name == name);
         let parameters = kernel.parameters.iter().enumerate().map(|(number, parameter)| {
             Some(match &parameter.added {
-                None if parameter.is_texture => format!("texture({number})"),
                 None if parameter.is_pointer && is_container(kernel, &parameter.name) => {
                     format!("value({number}, 8)")
                 }

@@ -23,7 +23,7 @@ Cuda compilation tools, release 13.0, V13.0.0
 ";
 
 /// Headers whose declarations for the host are all in cuda_runtime.h.
-const PARTS: &str = "builtin_types.h channel_descriptor.h cuda_profiler_api.h cuda_texture_types.h device_atomic_functions.h \
+const PARTS: &str = "builtin_types.h channel_descriptor.h cuda_device_runtime_api.h cuda_profiler_api.h cuda_texture_types.h device_atomic_functions.h \
     device_functions.h device_launch_parameters.h device_types.h driver_functions.h math_functions.h sm_20_atomic_functions.h \
     surface_types.h texture_fetch_functions.h texture_types.h vector_functions.h";
 

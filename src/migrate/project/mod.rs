@@ -279,6 +279,7 @@ impl MigratedKernel {
     fn refused(cuda_name: String, refusal: Remark, file: PathBuf, line: u32) -> Self {
         Self {
             cuda_name,
+            cuda_type: String::new(),
             opencl_name: None,
             file,
             line,

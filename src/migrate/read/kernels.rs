@@ -25,6 +25,7 @@ pub(in crate::migrate) struct KernelEntry {
     pub name: String,
     /// The token of its name.
     pub at: usize,
+    pub cuda_type: String,
     pub function: Result<FunctionId, Problem>,
 }
 
@@ -89,7 +90,10 @@ fn refuse_nameless(source: &Source, (name, takes_lambda): &Nameless, entries: &m
     };
     entries.retain(|entry| entry.name != *name);
     let position = entries.partition_point(|entry| entry.at <= at);
-    entries.insert(position, KernelEntry { name: format!("{name}<...>"), at, function: Err(problem) });
+    entries.insert(
+        position,
+        KernelEntry { name: format!("{name}<...>"), at, cuda_type: String::new(), function: Err(problem) },
+    );
 }
 
 /// The first `named` instances are the user's, and those after `certain` are guesses.
@@ -158,7 +162,12 @@ fn read_once(
             _ => name.clone(),
         };
         if number < named || is_new {
-            entries.push(KernelEntry { name: name.replace("(anonymous namespace)::", ""), at, function });
+            entries.push(KernelEntry {
+                name: name.replace("(anonymous namespace)::", ""),
+                at,
+                cuda_type: type_of(kernel),
+                function,
+            });
         }
     }
     // An explicit specialisation is compiled whether it is launched or not.
@@ -169,7 +178,12 @@ fn read_once(
         let template = source.device.kernels.iter().find(|known| known.name == name);
         if let Some(at) = template.map(|template| template.name_token) {
             let (name, function) = (format!("{name}<{}>", arguments.join(", ")), reader.function(kernel));
-            entries.extend(made.insert(function).then_some(KernelEntry { name, at, function: Ok(function) }));
+            entries.extend(made.insert(function).then_some(KernelEntry {
+                name,
+                at,
+                cuda_type: type_of(Some(kernel)),
+                function: Ok(function),
+            }));
         }
     }
     let defined = declarations.iter().rev().filter(|found| is_kernel(**found));
@@ -187,11 +201,15 @@ fn read_once(
         } else {
             Err(Reason::NoInstance.at(at, format!("no launch says which instances of `{name}` are needed")))
         };
-        entries.push(KernelEntry { name, at, function });
+        entries.push(KernelEntry { name, at, cuda_type: type_of(defined.get(&at).copied()), function });
     }
     entries.sort_by_key(|entry| entry.at);
     questions.append(&mut reader.questions);
     (reader.program, entries)
+}
+
+fn type_of(kernel: Option<Cursor>) -> String {
+    kernel.map(|kernel| kernel.ty().canonical().spelling()).unwrap_or_default()
 }
 
 fn is_kernel(cursor: Cursor) -> bool {

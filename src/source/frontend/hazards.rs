@@ -128,7 +128,12 @@ impl Review<'_> {
                 _ if !selection.keeps[i] => i..i,
                 _ if bundled::name_of(&self.unit.files[syntax.tokens[i].at.file as usize]).is_some() => i..i,
                 "decltype" | "sizeof" | "noexcept" => syntax.inside(i + 1),
-                "&" if syntax.at(i + 2) == "::" && syntax.at(i + 4) != "(" => i + 3..i + 4,
+                "&" if syntax.at(i + 2) == "::"
+                    && syntax.at(i + 4) != "("
+                    && syntax.at(i + 3) != "operator" =>
+                {
+                    i + 3..i + 4
+                }
                 _ => i..i,
             };
             let is_call = |&i: &usize| syntax.at(i + 1) == "(" || syntax.before(i) == "::";

@@ -28,7 +28,7 @@ template <int N> struct Scaled {
 };
 struct Lane : Scaled<3> {
     int bits;
-    __device__ Lane(int given) : Scaled<3>(given), bits(__popc(given)) {}
+    __device__ Lane(int given) : Scaled<3>(given) { bits = __popc(given); }
 };
 __device__ Scaled<2> counter{21};
 
@@ -40,11 +40,19 @@ __global__ void report(Longs longs, Aligned aligned, float3 last)
     printf("%s: %ld %g %g, %d %d %d\n", __func__, longs.at[4], aligned.x, last.z, lane.value, lane.bits, counter.value++);
 }
 
+// Each of these has the name of its kernel.
+__global__ void negate(float* x) { *x = -*x; }
+template <class T> __global__ void add(T* x, T more) { *x += more; }
+static void negate(const Backend&, float* x) { negate<<<1, 1>>>(x); }
+template <class T> void add(T* x) { add<<<1, 1>>>(x, T(100)); }
+
 int main()
 {
     OnDevice<float> backend;
     cudaMallocManaged(&backend.x, sizeof(float));
     backend.run();
+    negate(backend, backend.x);
+    add(backend.x);
     Model* model;
     cudaMallocManaged(&model, sizeof *model);
     cudaDeviceSynchronize();

@@ -47,6 +47,23 @@ template <class T, int N> void add_up(T* x, T step)
     });
 }
 
+#ifdef __CUDA_ARCH__
+#define SIDE 1
+#else
+#define SIDE 2
+#endif
+namespace physics {
+constexpr float seen = 9.75f;
+void fall(float* __restrict__ x);
+}
+
+void physics::fall(float* __restrict__ x)
+{
+    const auto side = [] __host__ __device__ () { return SIDE; };
+    const int on_host = side();
+    for_each(8, [=] __device__ (auto i) { x[i] = seen + 100 * side() + 1000 * on_host + 10000 * SIDE; });
+}
+
 int main()
 {
     const int n = 40;
@@ -99,4 +116,6 @@ int main()
     add_per_file<<<1, 8>>>(x);
     in_another_file(x);
     show("two files");
+    physics::fall(x);
+    show("a namespace, and both sides");
 }

@@ -23,60 +23,96 @@ use super::stubs;
 use crate::base::digest;
 use crate::source::lexer::spell;
 use crate::source::sources::Sources;
+use std::path::PathBuf;
 
 /// The same sources, with new texts for the files that have extended lambdas. Every line keeps its number.
 pub(crate) fn with_named_lambdas(sources: &Sources) -> Result<Sources, FrontendError> {
     let mut named = sources.clone();
     if sources.predefined("__CUDACC_EXTENDED_LAMBDA__").is_some() {
         let (unit, mut files) = super::read(sources)?;
-        name_all(&unit, &mut files).map_err(|refusal| refusal.located(&unit.files))?;
+        let mut on_device = Unit::default();
+        on_device.read(sources, super::super::MAIN_ARCHITECTURE)?;
+        let twins = structs_of(&on_device).map_err(|refusal| refusal.located(&on_device.files))?;
+        name_all(&unit, &twins, &mut files).map_err(|refusal| refusal.located(&unit.files))?;
         let changed = files.iter().filter(|file| !file.edits.is_empty());
         named.replaced.extend(changed.map(|file| (file.path.clone(), file.render(Lines::Kept))));
     }
     Ok(named)
 }
 
-fn name_all(unit: &Unit, files: &mut [EditedFile]) -> Result<(), Refusal> {
-    let (syntax, spellings) = (&Syntax::new(&unit.tokens)?, Spellings::of(unit));
+/// Stands for a struct's name until that is known.
+const NAME: &str = "__lambda_name__";
+
+/// The struct for a lambda.
+struct Named {
+    tokens: Range<usize>,
+    /// Its file and line, and how many come before it there. This is the same for host and device.
+    place: (PathBuf, u32, usize),
+    definition: String,
+    /// The token that the definition goes before, and the namespace that it opens there.
+    before: usize,
+    namespace: String,
+    /// The expression that makes one, and what has to compile beside that.
+    value: String,
+    checks: String,
+}
+
+/// In their order.
+fn structs_of(unit: &Unit) -> Result<Vec<Named>, Refusal> {
+    let syntax = &Syntax::new(&unit.tokens)?;
     let all = &syntax.declarations()?.all;
-    // The structs that go before each token.
-    let mut structs: BTreeMap<usize, String> = BTreeMap::new();
+    let mut found: Vec<Named> = Vec::new();
     // Each declaration, after the classes that it is in.
-    let mut pending: Vec<Vec<&Declaration>> = all.iter().map(|one| vec![one]).collect();
+    let mut pending: Vec<Vec<&Declaration>> = all.iter().rev().map(|one| vec![one]).collect();
     while let Some(nest) = pending.pop() {
         let function = nest[nest.len() - 1];
-        pending.extend(function.members.iter().map(|member| [&nest[..], &[member]].concat()));
+        pending.extend(function.members.iter().rev().map(|member| [&nest[..], &[member]].concat()));
         let is_host = function.form == DeclarationKind::Function && !syntax.has(function, DEVICE_FUNCTION);
         let (Some(body), true) = (&function.body, is_host) else { continue };
-        let mut values = Vec::<(Range<usize>, String)>::new();
         for start in body.clone() {
-            let is_outermost = values.last().is_none_or(|(last, _)| start >= last.end);
+            let is_outermost = found.last().is_none_or(|last| start >= last.tokens.end);
             let Some(lambda) = Lambda::at(syntax, start).filter(|_| is_outermost) else { continue };
-            let site = Site::new(syntax, all, &nest);
-            // The linker takes two structs of one name, from two files, for one.
-            let at = syntax.tokens[start].at;
-            let origin = (unit.files[at.file as usize].file_name(), at.line, start - function.range.start);
-            let sum = digest::of_bytes(format!("{origin:?}{}", site.text(function.range.clone())).as_bytes());
-            let named = site.name(&lambda, &format!("lambda_{}", &sum[..10]))?;
-            *structs.entry(named.before).or_default() += &named.definition;
-            values.push((start..lambda.body.end, named.value));
+            let (file, line) =
+                (&unit.files[syntax.tokens[start].at.file as usize], syntax.tokens[start].at.line);
+            let earlier =
+                found.iter().filter(|other| (&other.place.0, other.place.1) == (file, line)).count();
+            found.push(Site::new(syntax, all, &nest).name(&lambda, (file.clone(), line, earlier))?);
         }
-        replacements(unit, &values).into_iter().for_each(|(file, edit)| files[file].edits.push(edit));
     }
+    Ok(found)
+}
+
+/// `twins` are the lambdas as the device sees them.
+fn name_all(unit: &Unit, twins: &[Named], files: &mut [EditedFile]) -> Result<(), Refusal> {
+    let (mut structs, mut values) = (BTreeMap::<usize, String>::new(), Vec::new());
+    for own in structs_of(unit)? {
+        let twin = twins.iter().find(|twin| twin.place == own.place).unwrap_or(&own);
+        if twin.value != own.value {
+            let why =
+                "what this lambda captures depends on `__CUDA_ARCH__`; use the same variables on both sides";
+            return Err(RefusalCause::HostCode(why).at(&unit.tokens[own.tokens.start]));
+        }
+        let mut definition = own.definition.clone();
+        if twin.definition != definition {
+            definition = format!("PORTPROOF_ON_DEVICE({}) PORTPROOF_ON_HOST({definition}) ", twin.definition);
+        }
+        if !own.namespace.is_empty() {
+            definition = format!("namespace {} {{ {definition}}} ", own.namespace);
+        }
+        // The linker takes two structs of one name, from two files, for one.
+        let (file, line, number) = &own.place;
+        let sum = digest::of_bytes(format!("{:?} {line} {number} {definition}", file.file_name()).as_bytes());
+        let name = format!("lambda_{}", &sum[..10]);
+        *structs.entry(own.before).or_default() += &definition.replace(NAME, &name);
+        values.push((own.tokens.clone(), format!("({}{})", own.checks, own.value.replace(NAME, &name))));
+    }
+    replacements(unit, &values).into_iter().for_each(|(file, edit)| files[file].edits.push(edit));
+    let spellings = Spellings::of(unit);
     for (token, text) in structs {
         let (file, byte) = spellings.written_start(unit, token)?;
         files[file].edits.push(Edit::new(byte..byte, text));
     }
     Ok(())
-}
-
-/// The struct for a lambda.
-struct Named {
-    definition: String,
-    /// The token that the definition goes before.
-    before: usize,
-    /// The expression that makes one.
-    value: String,
 }
 
 struct Lambda {
@@ -193,6 +229,9 @@ impl<'a> Site<'a> {
         let mut tokens = syntax.tokens[lambda.parameters.start..lambda.body.end].to_vec();
         for (i, token) in (lambda.parameters.start..).zip(&mut tokens) {
             let word = syntax.at(i);
+            if word == "__LINE__" {
+                token.text = token.at.line.to_string().into();
+            }
             if !syntax.is_name(i) || matches!(syntax.before(i), "." | "->" | "::") || named.contains(&word) {
                 continue;
             }
@@ -229,12 +268,30 @@ impl<'a> Site<'a> {
         Ok(closure)
     }
 
-    fn name(&self, lambda: &Lambda, name: &str) -> Result<Named, Refusal> {
+    /// That of a function which is defined outside it, as in `void physics::step()`.
+    fn inner_namespace(&self) -> String {
+        let (function, name) =
+            (self.function, self.function.declarators.first().copied().unwrap_or_default());
+        let qualified = self.syntax.qualified(function, name);
+        let home = match self.class {
+            Some(class) => &*class.scope,
+            None => qualified.rsplit_once("::").map_or("", |(home, _)| home),
+        };
+        let is_outside = self.nest.len() == 1 && function.qualifier.is_some();
+        home.strip_prefix(&*function.scope)
+            .filter(|_| is_outside)
+            .unwrap_or_default()
+            .trim_end_matches("::")
+            .into()
+    }
+
+    fn name(&self, lambda: &Lambda, place: (PathBuf, u32, usize)) -> Result<Named, Refusal> {
         let (syntax, function) = (self.syntax, self.function);
         let body = function.body.clone().unwrap_or_default();
         let around = self.class.map(|class| Locals::of_class(syntax, class)).unwrap_or_default();
         let locals = around.with(syntax, function.parameters.clone(), body.start, lambda.captures.start - 1);
-        let closure = self.closure(lambda, &locals)?;
+        let mut closure = self.closure(lambda, &locals)?;
+        closure.captures.sort_by(|a, b| a.name.cmp(&b.name));
         // Beside its method it can use what is private. Elsewhere it does not make the class device code.
         let outside = if closure.needs_class || closure.has_object { &[function] } else { self.nest };
 
@@ -253,6 +310,11 @@ impl<'a> Site<'a> {
         );
         let words: HashSet<&str> = syntax.texts(lambda.parameters.start..lambda.body.end).collect();
         for range in locals.definitions_for(syntax, words) {
+            if syntax.at(range.start) == "using" && syntax.at(range.start + 2) != "=" {
+                // A class can have no using-directive.
+                closure.code = closure.code.replacen('{', &format!("{{ {} ", self.text(range)), 1);
+                continue;
+            }
             let is_constant = syntax.find_outermost(range.clone(), &["using", "typedef", "static"]).is_none();
             members += &format!("{}{} ", if is_constant { "static " } else { "" }, self.text(range));
         }
@@ -263,7 +325,10 @@ impl<'a> Site<'a> {
                 format!("typename {kind}<decltype({value})>::type"),
             ));
             members += &format!("portproof_{name} {name}; ");
-            taken.push(format!("const portproof_{name}& portproof_given_{name}"));
+            taken.push(format!(
+                "const portproof_{name}{} portproof_given_{name}",
+                if *is_array { "&" } else { "" }
+            ));
             if *is_array {
                 copies += &format!("__builtin_memcpy(&{name}, &portproof_given_{name}, sizeof {name}); ");
             } else {
@@ -273,7 +338,7 @@ impl<'a> Site<'a> {
         if !taken.is_empty() {
             let colon = if given.is_empty() { "" } else { ": " };
             members +=
-                &format!("explicit {name}({}) {colon}{} {{ {copies}}} ", taken.join(", "), given.join(", "));
+                &format!("explicit {NAME}({}) {colon}{} {{ {copies}}} ", taken.join(", "), given.join(", "));
         }
         for own in outside.iter().filter_map(|declaration| declaration.template.clone()) {
             let arguments = stubs::template_arguments(syntax, own.clone());
@@ -285,7 +350,7 @@ impl<'a> Site<'a> {
         let arguments =
             if arguments.is_empty() { String::new() } else { format!("<{} >", arguments.join(", ")) };
         let definition = format!(
-            "{}struct {name} {{ {members}{}{} }}; ",
+            "{}struct {NAME} {{ {members}{}{} }}; ",
             header(&parameters),
             self.heading(lambda),
             closure.code
@@ -295,8 +360,15 @@ impl<'a> Site<'a> {
             .iter()
             .map(|name| format!("(void)portproof_not_hidden<decltype(&{name}), &{name}>(), "));
         let values = Vec::from_iter(closure.captures.into_iter().map(|capture| capture.value)).join(", ");
-        let value = format!("({}{name}{arguments}({values}))", checks.collect::<String>());
-        Ok(Named { definition, before: outside[0].range.start, value })
+        Ok(Named {
+            tokens: lambda.captures.start - 1..lambda.body.end,
+            place,
+            definition,
+            before: outside[0].range.start,
+            namespace: self.inner_namespace(),
+            value: format!("{NAME}{arguments}({values})"),
+            checks: checks.collect(),
+        })
     }
 
     /// That of the struct's `operator()`, which is a template if a parameter is `auto`.

@@ -11,6 +11,7 @@
 mod edits;
 mod lambdas;
 mod launches;
+mod private;
 mod scopes;
 mod stubs;
 
@@ -20,12 +21,14 @@ use std::ops::Range;
 use self::edits::{Edit, Spellings};
 pub(crate) use self::edits::{EditedFile, Lines};
 pub(crate) use self::lambdas::with_named_lambdas;
+pub(crate) use self::private::PrivateNames;
 use super::declarations::{Declaration, DeclarationKind, Syntax};
 use super::error::{FrontendError, Place, Refusal, RefusalCause};
 use super::preprocess::{HOST, Unit};
 use super::select::{self, DEVICE_FUNCTION, DEVICE_MEMORY};
 use crate::source::lexer::{TokenKind, spell};
 use crate::source::sources::Sources;
+use std::path::Path;
 
 #[derive(Clone)]
 pub(crate) struct HostCode {
@@ -38,6 +41,7 @@ pub(crate) struct HostCode {
     pub imports: BTreeSet<String>,
     /// Of those that it defines for other files.
     pub exports: BTreeSet<String>,
+    pub private: PrivateNames,
     /// Its expanded tokens, one a line.
     pub whole: String,
     /// The headers that it includes and that are not the user's.
@@ -53,6 +57,8 @@ pub(crate) struct HostKernel {
     pub is_template: bool,
     /// Whether anything but its own declarations names it.
     pub is_mentioned: bool,
+    /// Whether a function that is no kernel has its name too.
+    pub has_host_namesake: bool,
     /// The file and the edit that make its stub.
     stub: (usize, usize),
 }
@@ -74,7 +80,7 @@ impl HostCode {
 pub(crate) fn host_code(sources: &Sources) -> Result<HostCode, FrontendError> {
     let (unit, files) = read(sources)?;
     let is_relocatable = sources.predefined("__CUDACC_RDC__").is_some();
-    collect(&unit, files, is_relocatable).map_err(|refusal| refusal.located(&unit.files))
+    collect(&unit, files, sources.main_file(), is_relocatable).map_err(|refusal| refusal.located(&unit.files))
 }
 
 /// The unit as the host compiler sees it, and its files with no edits.
@@ -86,7 +92,12 @@ fn read(sources: &Sources) -> Result<(Unit, Vec<EditedFile>), FrontendError> {
     Ok((unit, files))
 }
 
-fn collect(unit: &Unit, mut files: Vec<EditedFile>, is_relocatable: bool) -> Result<HostCode, Refusal> {
+fn collect(
+    unit: &Unit,
+    mut files: Vec<EditedFile>,
+    main: &Path,
+    is_relocatable: bool,
+) -> Result<HostCode, Refusal> {
     let is_lossy = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
     if let Some(token) =
         unit.tokens.iter().find(|token| token.kind == TokenKind::Quoted && is_lossy(&token.text))
@@ -109,6 +120,7 @@ fn collect(unit: &Unit, mut files: Vec<EditedFile>, is_relocatable: bool) -> Res
             symbols: Vec::new(),
             imports: BTreeSet::new(),
             exports: BTreeSet::new(),
+            private: PrivateNames::default(),
             headers: unit.unread_headers.clone(),
             whole: unit.tokens.iter().flat_map(|token| [&*token.text, "\n"]).collect(),
         },
@@ -127,10 +139,15 @@ fn collect(unit: &Unit, mut files: Vec<EditedFile>, is_relocatable: bool) -> Res
         .collect();
     let mentioned: HashSet<&str> =
         syntax.all().filter(|i| !own_names.contains(i)).map(|i| syntax.at(i)).collect();
+    let others = declarations.all.iter().filter(|declaration| !syntax.has(declaration, &["__global__"]));
+    let others: HashSet<&str> =
+        others.flat_map(|other| other.declarators.first()).map(|&name| syntax.at(name)).collect();
     let mut code = pass.code;
     for kernel in &mut code.kernels {
-        kernel.is_mentioned = mentioned.contains(kernel.name.rsplit("::").next().unwrap_or_default());
+        let name = kernel.name.rsplit("::").next().unwrap_or_default();
+        (kernel.is_mentioned, kernel.has_host_namesake) = (mentioned.contains(name), others.contains(name));
     }
+    code.private = PrivateNames::of(unit, syntax, &declarations.all, main);
     code.imports.retain(|name| !code.exports.contains(name));
     Ok(code)
 }
@@ -182,41 +199,22 @@ impl<'a> HostPass<'a> {
             function.template.as_ref().is_some_and(|header| !header.is_empty()) && syntax.at(name + 1) == "<";
         if is_partial && is_device_only && syntax.at(name) != "operator" {
             // C++ has no partial specialisation of a function, but nvcc lets one pass that is never called.
-            self.remove(function.range.clone(), "")?;
+            self.remove(function.range.clone())?;
         } else if is_kernel {
             self.kernel(function, name, body)?;
         } else if is_device_only && !syntax.has(function, &["constexpr"]) {
-            match self.initialisers_with_calls(function, &body) {
-                // Only the declaration in its class stays.
-                Some(_) if class.is_empty() => self.remove(function.range.clone(), "")?,
-                Some(colon) => self.remove(colon..body.end, ";")?,
-                None => _ = self.replace_body(body, "portproof::moved_to_port();")?,
-            }
+            self.replace_body(body, "portproof::moved_to_port();")?;
         }
         Ok(())
     }
 
-    /// The colon of a constructor whose initialisers call functions, which the host may not have.
-    fn initialisers_with_calls(&self, function: &Declaration, body: &Range<usize>) -> Option<usize> {
-        let syntax = self.syntax;
-        let colon = syntax.find_outermost(function.parameters.end + 1..body.start, &[":"])?;
-        let mut values = syntax
-            .outermost(colon..body.start)
-            .filter(|&i| syntax.closer(i).is_some())
-            .flat_map(|i| syntax.inside(i));
-        values
-            .any(|i| syntax.at(i) == "(" && (syntax.is_name(i - 1) || syntax.before(i) == ">"))
-            .then_some(colon)
-    }
-
-    /// Puts `rest` in the place of tokens that end with a body.
-    fn remove(&mut self, tokens: Range<usize>, rest: &str) -> Result<(), Refusal> {
+    fn remove(&mut self, tokens: Range<usize>) -> Result<(), Refusal> {
         let (file, start) = self.spellings.written_start(self.unit, tokens.start)?;
         let (_, end) = self.spellings.written_end(self.unit, tokens.end - 1)?;
         let edited = &mut self.code.files[file];
         let text =
             edited.text.get(start..end).ok_or_else(|| edits::in_macro(&self.unit.tokens[tokens.start]))?;
-        let text = format!("{rest}{}", edits::lasting_directives(text));
+        let text = edits::lasting_directives(text);
         edited.edits.push(Edit::new(start..end, text));
         Ok(())
     }
@@ -248,6 +246,7 @@ impl<'a> HostPass<'a> {
             parameters: types.join(", "),
             is_template: kernel.template.is_some(),
             is_mentioned: false,
+            has_host_namesake: false,
             stub: (file, edit),
         });
         Ok(())

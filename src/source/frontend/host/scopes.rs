@@ -48,8 +48,8 @@ impl<'a> Locals<'a> {
         while i < place {
             let is_header =
                 syntax.at(i) == "(" && listed("for if while switch catch constexpr ]", syntax.before(i));
-            let is_open =
-                syntax.after(i) > place || is_header && syntax.end_of_statement(syntax.after(i)) > place;
+            let statement = if syntax.before(i) == "if" { i - 1 } else { syntax.after(i) };
+            let is_open = syntax.after(i) > place || is_header && syntax.end_of_statement(statement) > place;
             let next = if is_open { i + 1 } else { syntax.after(i) };
             if is_open && is_header && syntax.before(i) == "]" {
                 found.add_parameters(syntax, syntax.inside(i));
@@ -93,7 +93,9 @@ impl<'a> Locals<'a> {
                 && !value.is_empty()
                 && value.clone().all(is_fixed);
         // A struct can hold no array that is read at run time, but as a copy.
-        let is_array = |name: usize| syntax.at(name + 1) == "[";
+        let is_array = |name: usize| {
+            syntax.at(name + 1) == "[" || syntax.before(name) == "&" && syntax.at(name + 2) == "["
+        };
         if is_constant && !declared.iter().copied().any(is_array)
             || matches!(syntax.at(start), "using" | "typedef")
         {
@@ -110,7 +112,8 @@ impl<'a> Locals<'a> {
     pub fn definitions_for(&self, syntax: &Syntax<'a>, mut words: HashSet<&'a str>) -> Vec<Range<usize>> {
         let (mut needed, mut hidden) = (Vec::new(), self.variables.clone());
         for (range, names) in self.definitions.iter().rev() {
-            if names.iter().any(|name| words.contains(name) && !hidden.contains(name)) {
+            let opens_namespace = syntax.at(range.start + 1) == "namespace";
+            if opens_namespace || names.iter().any(|name| words.contains(name) && !hidden.contains(name)) {
                 words.extend(syntax.texts(range.clone()));
                 needed.insert(0, range.clone());
             }
@@ -150,7 +153,7 @@ fn declarators(syntax: &Syntax, statement: Range<usize>) -> Vec<usize> {
         }
         if syntax.at(i) == "[" && listed("auto & &&", syntax.before(i)) {
             names.extend(syntax.inside(i).filter(|&name| syntax.is_name(name)));
-        } else if (syntax.at(i), syntax.at(i + 1), syntax.at(i + 4)) == ("(", "*", "[") {
+        } else if matches!((syntax.at(i), syntax.at(i + 1), syntax.at(i + 4)), ("(", "*" | "&", "[")) {
             names.push(i + 2);
         } else if i > item.start
             && syntax.is_name(i - 1)

@@ -172,6 +172,14 @@ impl Preprocessor<'_> {
         if self.architecture == HOST {
             self.state.macros.defined.remove("__CUDA_ARCH__");
         }
+        if !self.sources.replaced.is_empty() {
+            let sides = ["PORTPROOF_ON_DEVICE(...)", "PORTPROOF_ON_HOST(...)"];
+            let own = usize::from(self.architecture == HOST);
+            for (side, name) in sides.into_iter().enumerate() {
+                let tokens = tokenize(&format!("{name} {}", if side == own { "__VA_ARGS__" } else { "" }), 0);
+                self.set(&tokens[0].text, Macro::parse(&tokens[1..]).map(Rc::new));
+            }
+        }
         for (name, value) in &self.sources.defines {
             self.define_option(name, value);
         }
