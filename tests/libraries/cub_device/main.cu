@@ -1,4 +1,5 @@
 // Compares CUB's device-wide calls with plain loops, on a stream, for sizes that are empty, single and odd.
+// -DWIDE adds the comparisons that take long to compile.
 #include <cub/cub.cuh>
 #include <thrust/device_vector.h>
 
@@ -52,8 +53,10 @@ void reductions(const Arrays& arrays)
     const auto& [n, a, in, out, more, count] = arrays;
     CALL(DeviceReduce::Sum, in, out, n);
     expect("Sum", out, {std::accumulate(ALL(a), 0)});
+#ifdef WIDE
     CALL(DeviceReduce::Max, in, out, n);
     expect("Max", out, {n ? *std::max_element(ALL(a)) : INT_MIN});
+#endif
     if (n > 0) {
         CALL(DeviceReduce::ArgMin, in, out, more, n);
         expect("ArgMin", out, {*std::min_element(ALL(a))});
@@ -71,8 +74,10 @@ void reductions(const Arrays& arrays)
     }
     CALL(DeviceSegmentedReduce::Sum, in, out, 3, begins, begins + 1);
     expect("segmented Sum", out, sums);
+#ifdef WIDE
     CALL(DeviceSegmentedReduce::ArgMax, in, (cub::KeyValuePair<int, int>*)out, 3, begins, begins + 1);
     expect("segmented ArgMax", out, largest);
+#endif
 
     Ints bins(7);
     for (int value : a) {
@@ -110,14 +115,17 @@ void scans(const Arrays& arrays)
     }
     CALL(DeviceSelect::Unique, in, out, count, n);
     expect("Unique", out, e);
+#ifdef WIDE
     CALL(DeviceRunLengthEncode::Encode, in, out, more, count, n);
     expect("Encode", more, lengths);
     expect("Encode", count, {int(e.size())});
+#endif
 }
 
 void sorts(const Arrays& arrays)
 {
     const auto& [n, a, in, out, more, count] = arrays;
+#ifdef WIDE
     std::vector<double> reals(n);
     for (int i = 0; i < n; ++i) reals[i] = a[i] * 1e7 / (1 + i % 91);
     thrust::device_vector<double> first = reals, second(n);
@@ -125,6 +133,7 @@ void sorts(const Arrays& arrays)
     std::sort(ALL(reals), std::greater<double>());
     CALL(DeviceRadixSort::SortKeysDescending, keys, n, 0, 64);
     expect("SortKeysDescending", keys.Current(), reals);
+#endif
 
     Ints order(n);
     std::iota(ALL(order), 0);

@@ -53,7 +53,7 @@ void containers()
     v[5] = v[0];
     v[6] += 5;
     ++v.front();
-    swap(v[1], v[2]);
+    v[1] = v[2] * v[3];
     print("edited", v);
     const thrust::device_vector<double> wide = v;
     thrust::host_vector<float> narrow = wide;

@@ -114,7 +114,8 @@ template <class P, class It, class Predicate> THRUST_HD It stable_partition(P po
     return algorithms::stable_partition(policy, first, last, first, predicate);
 }
 
-// As in Thrust, this is stable in parallel, and sequentially exchanges each selected element with the first rejected one.
+// The order is Thrust's. Sequentially, each selected element is exchanged with the first rejected one. In parallel, the
+// rejected ones fill the range backwards from its end.
 template <class P, class It, class Stencil, class Predicate>
 THRUST_HD It partition(P policy, It first, It last, Stencil stencil, Predicate predicate)
 {
@@ -127,7 +128,9 @@ THRUST_HD It partition(P policy, It first, It last, Stencil stencil, Predicate p
         }
         return first + kept;
     } else {
-        return algorithms::stable_partition(policy, first, last, stencil, predicate);
+        const auto originals = detail::snapshot<Value<It>>(policy, last - first, first);
+        const auto flags = detail::flagged(predicate, stencil);
+        return first + detail::select(policy, last - first, originals.get(), flags, first, reverse_iterator<It>(last));
     }
 }
 template <class P, class It, class Predicate> THRUST_HD It partition(P policy, It first, It last, Predicate predicate)
