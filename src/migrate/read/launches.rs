@@ -16,14 +16,14 @@ use crate::migrate::source::Source;
 use crate::source::cursor;
 use crate::source::frontend::is_known_header;
 use crate::source::frontend::tokens::KernelDeclaration;
-use crate::source::lexer::listed;
+use crate::source::lexer::{is_name, listed};
 use crate::source::library::bundled::Libraries;
 
 /// Each may show the names that one more level of templates lacks.
 const MOST_READINGS: usize = 4;
 
-/// How the warning for a use of a kernel ends. The host prelude has the last word.
-const MARK: &str = "' is deprecated: kernel";
+/// What stands between the name and the namespace in the warning for a use of a kernel.
+const MARK: &str = "' is deprecated: kernel in ";
 
 /// What nvcc includes by itself.
 const IMPLIED_HEADERS: &str = "#if __has_include(<cmath>)
@@ -63,7 +63,8 @@ pub(super) fn launched_instances(clang: &Clang, source: &Source) -> (Vec<String>
     let resources = clang.resources.iter().map(String::as_str);
     let own = ["--cuda-host-only", "-Wdeprecated-declarations", source.standard];
     let flags: Vec<&str> = FLAGS.into_iter().chain(own).chain(resources).collect();
-    let (whole, mut supplied) = (with_explicit_instances(&source.device.whole), HashSet::new());
+    let (whole, mut supplied) =
+        (with_marked_kernels(&with_explicit_instances(&source.device.whole)), HashSet::new());
     for reading in 1..=MOST_READINGS {
         let (text, start) = (format!("{prelude}{whole}"), prelude.len());
         let Some(unit) = clang.parse(&text, &flags) else { break };
@@ -103,6 +104,30 @@ fn stand_in(fault: &Diagnostic, text: &str, start: usize) -> Option<(String, Str
     Some((format!("{scope}::{name}"), text + "\n"))
 }
 
+/// Clang's warning names no namespace, so each kernel's mark does.
+fn with_marked_kernels(whole: &str) -> String {
+    let words: Vec<&str> = whole.lines().collect();
+    // For each open brace, the namespace that it opens.
+    let (mut text, mut scopes) = (String::new(), Vec::<String>::new());
+    for (number, word) in words.iter().enumerate() {
+        match *word {
+            "{" => {
+                let is_name = |word: &&&str| **word != "namespace" && (is_name(word) || **word == "::");
+                let start = number - words[..number].iter().rev().take_while(is_name).count();
+                let is_namespace = start > 0 && start < number && words[start - 1] == "namespace";
+                scopes.push(if is_namespace { words[start..number].concat() + "::" } else { String::new() });
+            }
+            "}" => _ = scopes.pop(),
+            "__global__" => {
+                _ = writeln!(text, "__attribute__((deprecated(\"kernel in ::{}\")))", scopes.concat())
+            }
+            _ => {}
+        }
+        let _ = writeln!(text, "{word}");
+    }
+    text
+}
+
 /// libclang does not show `template __global__ void k<int>(int*);`, so each is followed by a use of that instance.
 fn with_explicit_instances(whole: &str) -> String {
     let mut text = String::new();
@@ -136,12 +161,21 @@ fn with_explicit_instances(whole: &str) -> String {
 fn instances_in(warnings: &[Diagnostic], source: &Source) -> (Vec<String>, BTreeSet<Nameless>) {
     let (mut found, mut nameless) = (Vec::new(), BTreeSet::new());
     for warning in warnings {
-        let used = warning.message.strip_prefix('\'').and_then(|rest| rest.strip_suffix(MARK));
-        let Some((name, arguments)) = used.and_then(|instance| instance.split_once('<')) else { continue };
+        let Some((used, scope)) = warning.message.strip_prefix('\'').and_then(|rest| rest.rsplit_once(MARK))
+        else {
+            continue;
+        };
+        let Some((name, arguments)) = used.split_once('<') else { continue };
         let arguments = arguments.replace("(anonymous namespace)::", "");
         let is_meant =
             |kernel: &&KernelDeclaration| kernel.is_template && source.word(kernel.name_token) == name;
-        for kernel in source.device.kernels.iter().filter(is_meant) {
+        let mut meant = Vec::from_iter(source.device.kernels.iter().filter(is_meant));
+        let is_in_scope =
+            |kernel: &&KernelDeclaration| format!("::{}", kernel.name) == format!("{scope}{name}");
+        if meant.iter().any(is_in_scope) {
+            meant.retain(is_in_scope);
+        }
+        for kernel in meant {
             if arguments.contains("(lambda") || arguments.contains("portproof_any") {
                 nameless.insert((kernel.name.clone(), arguments.contains("(lambda")));
             } else {

@@ -46,6 +46,10 @@ template <class T> __global__ void add(T* x, T more) { *x += more; }
 static void negate(const Backend&, float* x) { negate<<<1, 1>>>(x); }
 template <class T> void add(T* x) { add<<<1, 1>>>(x, T(100)); }
 
+namespace other {
+template <int N, class T> __global__ void set(T* x) { *x += N; }
+}
+
 int main()
 {
     OnDevice<float> backend;
@@ -53,6 +57,7 @@ int main()
     backend.run();
     negate(backend, backend.x);
     add(backend.x);
+    other::set<1000><<<1, 1>>>(backend.x);
     Model* model;
     cudaMallocManaged(&model, sizeof *model);
     cudaDeviceSynchronize();

@@ -1,6 +1,5 @@
 // What host code needs besides the prelude, so that libclang keeps its launches. Nothing here is ever translated.
-#undef __global__
-#define __global__ __attribute__((global, deprecated("kernel")))
+
 
 struct cudaDeviceProp {
     char name[256];
