@@ -273,7 +273,6 @@ cudaError_t cudaDeviceReset()
         drop_streams(device);
         reset_variables(device);
         drop_allocations(device);
-        drop_textures();
         // The work that this device could not do stays undone.
         if (lasting_error() == cudaErrorAssert || lasting_error() == cudaErrorLaunchFailure) set_lasting_error(cudaSuccess);
     }, Call::kQuery);

@@ -30,7 +30,7 @@ thread_local Configurations configurations;
 
 size_t threads_of(dim3 block) { return size_t{block.x} * block.y * block.z; }
 std::string title(const Kernel& kernel) { return std::string("`") + kernel.description->cuda_name + "`"; }
-bool is_argument(const Parameter& parameter) { return parameter.kind <= Parameter::kPointer; }
+bool is_argument(const Parameter& parameter) { return parameter.kind <= Parameter::kTexture; }
 
 size_t most_dynamic_shared(const Kernel& kernel)
 {
@@ -63,10 +63,14 @@ std::vector<Argument> port_arguments(const Kernel& kernel, void* const* given, s
     all.reserve(kernel.description->parameters.size());
     const auto add_pointer = [&](const void* pointer) { all.push_back({Argument::kAddress, 0, loan.for_kernel(pointer)}); };
     for (const auto& [kind, number, bytes] : kernel.description->parameters) {
+        const auto texture = [&, number = number] { return &texture_of(read_at<cudaTextureObject_t>(given[number])); };
         switch (kind) {
         case Parameter::kValue: all.push_back({Argument::kBytes, bytes, given[number]}); break;
         case Parameter::kPointer: add_pointer(read_at<void*>(given[number])); break;
-        case Parameter::kPointerInValue: add_pointer(read_at<void*>(given[number], bytes)); break;
+        case Parameter::kTexture: all.push_back({Argument::kBytes, sizeof(Texture), texture()}); break;
+        case Parameter::kPointerInValue:
+            add_pointer(kernel.description->parameters.begin()[number].kind == Parameter::kTexture ? texture()->texels : read_at<void*>(given[number], bytes));
+            break;
         case Parameter::kVariable: add_pointer(address_on(*kernel.module->bound[number], *stream.device)); break;
         case Parameter::kPointerInVariable: add_pointer(pointer_in(*kernel.module->bound[number], bytes, stream)); break;
         // OpenCL refuses a size of zero.

@@ -209,7 +209,13 @@ void run_now(const Work& work);
 
 // textures.cpp
 
-void drop_textures();
+// As a port's kernel takes it.
+struct Texture {
+    char* texels;
+    int32_t width, height, depth, pitch;
+    uint8_t kind, channel_bytes, channels, address_modes[3], filters, normalized_coords, normalized_reads, unused[7];
+};
+const Texture& texture_of(cudaTextureObject_t handle);
 Region region_of(cudaArray_const_t array, cudaPos position, cudaExtent extent);
 size_t texel_bytes(cudaArray_const_t array);
 

@@ -13,17 +13,12 @@ struct cudaArray {
 namespace portproof {
 namespace {
 
-// As a port reads it. A texture object is the address of one in device memory.
-struct Texture {
-    char* texels;
-    int32_t width, height, depth, pitch;
-    uint8_t kind, channel_bytes, channels, address_modes[3], filters, normalized_coords, normalized_reads, unused[7];
-};
 static_assert(sizeof(Texture) == 40, "ports expect this layout");
 
 struct Textures {
     std::set<const cudaArray*> arrays;
-    std::set<cudaTextureObject_t> objects;
+    std::map<cudaTextureObject_t, Texture> objects;
+    cudaTextureObject_t last_handle = 0;
 };
 
 size_t at_least_one(size_t count) { return count ? count : 1; }
@@ -88,10 +83,12 @@ void add_sampling(Texture& texture, const cudaTextureDesc& sampling, cudaResourc
 
 cudaTextureObject_t remember_texture(const Texture& texture)
 {
-    char* const place = allocate(sizeof texture, Memory::kVariable, current_device());
-    check(cl::EnqueueSVMMemcpy(current_device().service_queue, 1, place, &texture, sizeof texture, 0, nullptr, nullptr), "clEnqueueSVMMemcpy");
-    return *lasting<Textures>().objects.insert(reinterpret_cast<uintptr_t>(place)).first;
-}// These count bytes that run on from row to row.
+    Textures& all = lasting<Textures>();
+    all.objects[++all.last_handle] = texture;
+    return all.last_handle;
+}
+
+// These count bytes that run on from row to row.
 char* byte_of(cudaArray_const_t array, size_t x, size_t y) { return region_of(array, {x, y, 0}, {0, 0, 0}).start; }
 
 Work copy_to_array(cudaArray_t to, cudaPos position, const void* from, size_t pitch, cudaExtent extent, cudaMemcpyKind kind)
@@ -101,12 +98,14 @@ Work copy_to_array(cudaArray_t to, cudaPos position, const void* from, size_t pi
 
 }  // namespace
 
-void drop_textures()
+const Texture& texture_of(cudaTextureObject_t handle)
 {
-    auto& objects = lasting<Textures>().objects;
-    for (auto handle = objects.begin(); handle != objects.end();) {
-        handle = allocation_at(reinterpret_cast<void*>(*handle)) ? std::next(handle) : objects.erase(handle);
-    }}
+    // A kernel may be given a texture that it does not read.
+    static const Texture none = {};
+    const auto& objects = lasting<Textures>().objects;
+    const auto found = objects.find(handle);
+    return found == objects.end() ? none : found->second;
+}
 
 size_t texel_bytes(cudaArray_const_t array) { return bytes_of(array_of(array).format); }
 
@@ -215,13 +214,7 @@ cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t* handle, const cudaResou
 
 cudaError_t cudaDestroyTextureObject(cudaTextureObject_t handle)
 {
-    return api([&] {
-        if (!handle) return;
-        require(lasting<Textures>().objects.erase(handle));
-        // Kernels that have been launched may still read it.
-        finish(current_device());
-        release(reinterpret_cast<void*>(handle));
-    }, Call::kRelease);
+    return api([&] { require(!handle || lasting<Textures>().objects.erase(handle)); }, Call::kRelease);
 }
 
 cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t handle) { return cudaDestroyTextureObject(handle); }

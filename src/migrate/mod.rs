@@ -351,7 +351,7 @@ impl Translator<'_> {
                 cuda_type: entry
                     .cuda_type
                     .replace("(anonymous namespace)::", "")
-                    .replace("__handle", "cudaTextureObject_t"),
+                    .replace("__texture", "cudaTextureObject_t"),
                 opencl_name,
                 file: place.file,
                 line: place.line,

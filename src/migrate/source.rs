@@ -93,9 +93,6 @@ impl Source {
         if sources.defines.iter().any(|(name, _)| name == "NDEBUG") {
             prelude += "#define NDEBUG\n";
         }
-        if sources.libraries == Libraries::Program {
-            prelude += "#define PORTPROOF_WHOLE_PROGRAM\n";
-        }
         prelude += &PRELUDE;
         let _ = writeln!(
             prelude,

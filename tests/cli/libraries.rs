@@ -12,7 +12,7 @@ macro_rules! through_cc {
     ($($name:ident)*) => {
         $(#[test]
         fn $name() {
-            program(stringify!($name)).built("").prints_as_a_gpu("./app");
+            program(stringify!($name)).built("").prints_as_expected("./app");
         })*
     };
 }
@@ -25,10 +25,10 @@ through_cc! {
 #[test]
 fn a_kept_port_has_the_libraries_that_it_uses_and_no_others() {
     let thrust = program("thrust_basic").kept();
-    thrust.prints_as_a_gpu("build/app");
+    thrust.prints_as_expected("build/app");
     assert!(!thrust.folder.path("port/portproof/adapters/cufft").exists());
     assert!(!thrust.folder.path("port/portproof/include/curand_kernel.h").exists());
-    program("cufft_conv1d").kept().prints_as_a_gpu("build/app");
+    program("cufft_conv1d").kept().prints_as_expected("build/app");
 }
 
 #[test]

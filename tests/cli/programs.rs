@@ -54,8 +54,9 @@ impl Example {
     }
 
     #[track_caller]
-    pub fn prints_as_a_gpu(&self, command: &str) {
-        assert_eq!(shell(&self.folder, command).ends(0, &[]).stdout, self.folder.text("expected.txt"));
+    pub fn prints_as_expected(&self, command: &str) {
+        let file = if self.folder.path("expected.txt").exists() { "expected.txt" } else { "computed.txt" };
+        assert_eq!(shell(&self.folder, command).ends(0, &[]).stdout, self.folder.text(file));
     }
 }
 
@@ -73,15 +74,15 @@ macro_rules! through_cc {
         $(#[test]
         fn $name() {
             let example = program(stringify!($name)).built("");
-            example.prints_as_a_gpu("./app");
-            example.prints_as_a_gpu("PORTPROOF_COARSE_MEMORY=1 ./app");
+            example.prints_as_expected("./app");
+            example.prints_as_expected("PORTPROOF_COARSE_MEMORY=1 ./app");
         })*
     };
 }
 
 through_cc! {
     across_files basic_launch classes copies device_symbols error_recovery errors graphs_threads lambdas language
-    macro_template_launch managed_memory messages multi_file ordering pointer_tables slab_offsets streams_events textures
+    macro_template_launch managed_memory messages multi_file ordering pointer_tables scopes slab_offsets streams_events textures
 }
 
 #[test]
@@ -90,7 +91,7 @@ fn the_runtime_has_no_stray_access_or_undefined_behaviour() {
         let example = program(name)
             .built("-O0 -Xcompiler -fsanitize=address,-fsanitize=undefined,-fno-sanitize-recover");
         // The drivers' compilers leak.
-        example.prints_as_a_gpu(&format!(
+        example.prints_as_expected(&format!(
             "{ONLY_POCL} ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 ./app"
         ));
     }
@@ -100,7 +101,7 @@ fn the_runtime_has_no_stray_access_or_undefined_behaviour() {
 fn the_runtime_has_no_race_between_host_threads() {
     let example = program("graphs_threads").built("-O0 -Xcompiler -fsanitize=thread");
     // The sanitizer cannot see a driver's own ordering, and needs the usual layout of addresses.
-    example.prints_as_a_gpu(&format!(
+    example.prints_as_expected(&format!(
         "{ONLY_POCL} TSAN_OPTIONS=ignore_noninstrumented_modules=1 setarch -R ./app"
     ));
 }
@@ -108,7 +109,7 @@ fn the_runtime_has_no_race_between_host_threads() {
 #[test]
 fn a_kept_port_builds_with_cmake_alone_and_is_the_users_to_edit() {
     let example = program("multi_file").kept();
-    example.prints_as_a_gpu("build/app");
+    example.prints_as_expected("build/app");
     let folder = &example.folder;
     assert_eq!(folder.text("port/src/main.cpp"), folder.text("src/main.cpp"));
     assert!(folder.text("port/src/kinetics.cu").contains("CUDA_LAUNCH("));
@@ -125,7 +126,7 @@ fn a_kept_port_builds_with_cmake_alone_and_is_the_users_to_edit() {
 
 #[test]
 fn a_kept_port_has_device_code_across_files() {
-    program("across_files").kept().prints_as_a_gpu("build/app");
+    program("across_files").kept().prints_as_expected("build/app");
 }
 
 #[test]
@@ -135,7 +136,7 @@ fn device_code_is_linked_through_objects_archives_and_dlink() {
         "cc() { \"$PORTPROOF\" cc -fmad=false \"$@\"; }; mkdir lib && cc -dc library.cu -o lib/library.o &&
         ar rcs lib/libparts.a lib/library.o && cc -dc main.cu && cc -dlink main.o -Llib -lparts -o link.o &&
         cc main.o link.o -Llib -lparts -o app && ./app";
-    example.prints_as_a_gpu(steps);
+    example.prints_as_expected(steps);
 }
 
 const FILL: &str = r#"#include "size.h"

@@ -43,12 +43,13 @@ template <class... A> void launch(typename Stub<A...>::Pointer kernel, const A&.
 
 // Where a parameter of a port's kernel comes from.
 struct Parameter {
-    enum Kind { kValue, kPointer, kPointerInValue, kVariable, kPointerInVariable, kShared, kMessages } kind;
+    enum Kind { kValue, kPointer, kTexture, kPointerInValue, kVariable, kPointerInVariable, kShared, kMessages } kind;
     size_t number;  // Of the launch's argument, or of the port's variable.
     size_t bytes;   // The size of a value, or the place of a pointer inside one.
 };
 constexpr Parameter value(size_t argument, size_t bytes) { return {Parameter::kValue, argument, bytes}; }
 constexpr Parameter pointer(size_t argument) { return {Parameter::kPointer, argument, sizeof(void*)}; }
+constexpr Parameter texture(size_t argument) { return {Parameter::kTexture, argument, sizeof(cudaTextureObject_t)}; }
 constexpr Parameter pointer_in_value(size_t argument, size_t offset) { return {Parameter::kPointerInValue, argument, offset}; }
 constexpr Parameter variable(size_t number) { return {Parameter::kVariable, number, 0}; }
 constexpr Parameter pointer_in_variable(size_t number, size_t offset) { return {Parameter::kPointerInVariable, number, offset}; }

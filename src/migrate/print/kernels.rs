@@ -214,8 +214,8 @@ impl Printer<'_> {
         let Variable { name, name_token, ty, storage, initialiser, .. } = variable;
         let why = if !self.is_for_runtime() || *storage == Storage::Shared {
             return Ok(());
-        } else if self.is_texture(ty.element()) {
-            "is a reference to a texture, which CUDA 12 removed; use a texture object"
+        } else if self.leads_to_texture(ty) && !(*storage == Storage::Private && self.is_texture(ty)) {
+            "holds a texture, which can only be an object that is a parameter of its own"
         } else if self.holds_pointer(ty) && initialiser.as_ref().is_some_and(has_address) {
             "starts with the address of another variable, which only a kernel or cudaMemcpyToSymbol can give it"
         } else {

@@ -207,6 +207,24 @@ impl Printer<'_> {
         })
     }
 
+    /// Whether it is a texture, or has or points to one at any depth.
+    pub(super) fn leads_to_texture(&self, ty: &Type) -> bool {
+        let (mut pending, mut seen) = (vec![ty], std::collections::HashSet::new());
+        while let Some(ty) = pending.pop() {
+            match &ty.shape {
+                _ if self.is_texture(ty) => return true,
+                Shape::Pointer(inner) | Shape::Reference(inner) | Shape::Array(inner, _) => {
+                    pending.push(inner)
+                }
+                Shape::Record(record) if seen.insert(*record) => {
+                    pending.extend(self.program.fields(ty).iter().map(|field| &field.ty))
+                }
+                _ => {}
+            }
+        }
+        false
+    }
+
     /// Whether it, or anything inside it, is a pointer.
     pub(super) fn holds_pointer(&self, ty: &Type) -> bool {
         let fields = |record: RecordId| self.program.records[record].fields.iter();

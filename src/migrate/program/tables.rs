@@ -102,6 +102,7 @@ impl Unit {
             |name: &str| kernel.parameters.iter().position(|own| own.added.is_none() && own.name == name);
         let parameters = kernel.parameters.iter().enumerate().map(|(number, parameter)| {
             Some(match &parameter.added {
+                None if parameter.is_texture => format!("texture({number})"),
                 None if parameter.is_pointer && is_container(kernel, &parameter.name) => {
                     format!("value({number}, 8)")
                 }

@@ -1,14 +1,9 @@
 #include "shared.cuh"
 __constant__ float weights[3] = {0.5f, 0.25f, 2};
 __device__ int visits;
-// The other file has these names too.
-#define SIGN 1
-constexpr int kStep = 1;
-static __device__ int signed_step() { return SIGN * kStep; }
-
 __device__ float blend(float a, float b)
 {
-    atomicAdd(&visits, signed_step());
+    atomicAdd(&visits, 1);
     return weights[0] * a + weights[1] * b;
 }
 __device__ void Cell::grow() { value *= weights[2]; }

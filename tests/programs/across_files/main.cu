@@ -2,15 +2,11 @@
 #include <cstdio>
 #include "shared.cuh"
 
-constexpr int kStep = 100;
-static __device__ int signed_step() { return -kStep; }
-constexpr int SIGN = -1;
-
 template <int Shift> __global__ void step(float* x)
 {
     Cell cell = {blend(x[threadIdx.x], Shift)};
     cell.grow();
-    x[threadIdx.x] = cell.value + SIGN * signed_step();
+    x[threadIdx.x] = cell.value;
 }
 
 int main()

@@ -24,6 +24,7 @@ __global__ void use_model(Model* model) { model->speed *= Model::kLayers; }
 
 template <int N> struct Scaled {
     int value;
+    Scaled() = default;
     __device__ constexpr Scaled(int given) : value(N * given) {}
 };
 struct Lane : Scaled<3> {

@@ -5,14 +5,6 @@ __global__ void fetch(cudaTextureObject_t line, float* out) { out[threadIdx.x] =
 __global__ void sample(cudaTextureObject_t plane, float step, float* out) { out[threadIdx.x] = tex2D<float>(plane, step * threadIdx.x - step, 0.75f); }
 __global__ void paint(cudaSurfaceObject_t plane) { surf2Dwrite(-1.0f * threadIdx.x, plane, 4 * threadIdx.x, 0); }
 
-struct Medium { float gain; cudaTextureObject_t speeds; };
-__constant__ cudaTextureObject_t in_constant;
-__global__ void from_anywhere(Medium medium, const cudaTextureObject_t* table, float* out)
-{
-    const float x = threadIdx.x * 0.25f;
-    out[threadIdx.x] = medium.gain * tex2D<float>(medium.speeds, x, 0.1f) + tex2D<float>(in_constant, x, 0.5f) + tex2D<float>(table[1], x, 0.9f);
-}
-
 int main()
 {
     float host[16], *line, *plane, *out;
@@ -56,13 +48,6 @@ int main()
     cudaCreateTextureObject(&texture, &resource, &how, nullptr);
     sample<<<1, 4>>>(texture, 0.25f, out);
     show("filtered");
-
-    cudaTextureObject_t* table;
-    cudaMalloc(&table, 2 * sizeof texture);
-    cudaMemcpy(table + 1, &texture, sizeof texture, cudaMemcpyHostToDevice);
-    cudaMemcpyToSymbol(in_constant, &texture, sizeof texture);
-    from_anywhere<<<1, 4>>>({4, texture}, table, out);
-    show("in a struct, a constant and a table");
 
     cudaSurfaceObject_t surface;
     cudaCreateSurfaceObject(&surface, &resource);

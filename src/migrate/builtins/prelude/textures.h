@@ -17,17 +17,7 @@ struct __texture {
     __sampling as;
     __host__ __device__ explicit operator bool() const { return as.width != 0; }
 };
-#ifdef PORTPROOF_WHOLE_PROGRAM
-// It has the size of the host's, which may put it into any struct.
-struct __handle {
-    const __texture* at;
-    __device__ operator __texture() const { return *at; }
-    __host__ __device__ explicit operator bool() const { return at != nullptr; }
-};
-typedef __handle cudaTextureObject_t, cudaSurfaceObject_t, CUtexObject, CUsurfObject;
-#else
 typedef __texture cudaTextureObject_t, cudaSurfaceObject_t, CUtexObject, CUsurfObject;
-#endif
 // The attributes let device code name a variable that is declared with no `__device__`.
 template <class T, int form = 1, int mode = cudaReadModeElementType>
 struct __attribute__((device_builtin_texture_type)) texture { __texture object; };
