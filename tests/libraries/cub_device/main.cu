@@ -56,12 +56,12 @@ void reductions(const Arrays& arrays)
 #ifdef WIDE
     CALL(DeviceReduce::Max, in, out, n);
     expect("Max", out, {n ? *std::max_element(ALL(a)) : INT_MIN});
-#endif
     if (n > 0) {
         CALL(DeviceReduce::ArgMin, in, out, more, n);
         expect("ArgMin", out, {*std::min_element(ALL(a))});
         expect("ArgMin", more, {int(std::min_element(ALL(a)) - a.begin())});
     }
+#endif
 
     const Ints offsets = {0, n / 5, n / 5, n};
     thrust::device_vector<int> on_device = offsets;
@@ -113,9 +113,9 @@ void scans(const Arrays& arrays)
         }
         ++lengths.back();
     }
+#ifdef WIDE
     CALL(DeviceSelect::Unique, in, out, count, n);
     expect("Unique", out, e);
-#ifdef WIDE
     CALL(DeviceRunLengthEncode::Encode, in, out, more, count, n);
     expect("Encode", more, lengths);
     expect("Encode", count, {int(e.size())});

@@ -152,8 +152,8 @@ template <class Vector, class Lines> void scans(const Ints& a, const Ints& keys)
         f[i] = 9 + run_totals.back();
         e[i] = run_totals.back() += a[i];
     }
-    expect("inclusive_scan_by_key", z.begin(), thrust::inclusive_scan_by_key(ALL(k), x.begin(), z.begin()), e);
 #ifdef WIDE
+    expect("inclusive_scan_by_key", z.begin(), thrust::inclusive_scan_by_key(ALL(k), x.begin(), z.begin()), e);
     expect("exclusive_scan_by_key", z.begin(), thrust::exclusive_scan_by_key(ALL(k), x.begin(), z.begin(), 9), f);
 #endif
     const auto ends = thrust::reduce_by_key(ALL(k), x.begin(), firsts.begin(), z.begin(), thrust::equal_to<int>(),
