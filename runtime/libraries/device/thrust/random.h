@@ -124,6 +124,10 @@ private:
 };
 
 template <class Real = double> class normal_distribution {
+#ifndef __CUDACC__
+    static_assert(sizeof(Real) == 0, "thrust::normal_distribution is covered only in .cu files; elsewhere it has other numbers");
+#endif
+
 public:
     using result_type = Real;
 
