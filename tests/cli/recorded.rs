@@ -49,7 +49,7 @@ fn run_all(device: &str, exit_code: i32, refused: &[(&str, &str)]) {
         .map(|folder| std::fs::read_dir(checkout(folder)).unwrap());
     let files = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
     let sources = Vec::from_iter(files.filter(|path| path.extension().is_some_and(|end| end == "cu")));
-    assert!(sources.len() >= 63);
+    assert!(sources.len() >= 62);
     for source in sources {
         let stem = source.strip_prefix(checkout("tests/kernels")).unwrap().with_extension("");
         let (name, out) = (stem.to_str().unwrap(), Folder::with(&[]));

@@ -143,3 +143,26 @@ __global__ void more_than_the_least_that_opencl_promises(BUFFERS)
     __syncthreads();
     on[I] = cells[(63 - T) * 195] + c1 + c2 * c3 + c4 * c5 + c6 * c7 + c8 * c9;
 }
+
+// Methods that are called with no object, and with expressions among their template arguments or in their class's name.
+enum Distance { Near, Far };
+template <int N> struct Scaled {
+    int first;
+    __device__ int scaled() const { return first * N; }
+};
+struct Picker : Scaled<3> {
+    int second;
+    template <Distance K> __device__ int pick() const { return K == Far ? second : first; }
+    template <class Other> __device__ int sized() const { return second + sizeof(Other); }
+    __device__ int all(const Picker& other) const
+    {
+        return pick<Far>() + 7 * sized<decltype(other)>() + Scaled<1 + 2>::scaled() + Scaled<3>::first + other.pick<Near>();
+    }
+};
+__global__ void a_template_argument_is_not_the_object_of_a_method(BUFFERS)
+{
+    Picker own, other;
+    own.first = n[I] & 255, own.second = I;
+    other.first = 3 * I, other.second = n[256 + I] & 255;
+    on[I] = own.all(other);
+}

@@ -187,16 +187,16 @@ void BlasCall::submit(const std::function<void(Job&, Type)>& steps) const
 
 void BlasCall::submit_product(const Matrix& alpha, const Matrix& a, const Matrix& b, const Matrix& beta, const Matrix& c) const
 {
-    submit([=](Job& job, Type type) { multiply(job, type, alpha, a, b, beta, c); });
+    submit([=](Job& job, Type element) { multiply(job, element, alpha, a, b, beta, c); });
 }
 
 void BlasCall::submit_for_result(void* result, size_t bytes, const std::function<void(Job&, Type, Place)>& steps) const
 {
     require_status(result);
     if (handle_.pointer_mode == CUBLAS_POINTER_MODE_DEVICE) {
-        return submit([=](Job& job, Type type) {
+        return submit([=](Job& job, Type element) {
             require_device_memory(result, "cuBLAS, in device pointer mode,");
-            steps(job, type, {result, nullptr});
+            steps(job, element, {result, nullptr});
         });
     }
     // Not straight to `result`, which may be managed memory that the device has on loan.
