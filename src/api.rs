@@ -214,6 +214,7 @@ fn case_of(cuda: &Path, opencl: &Path, driver: Driver) -> Result<Case, Error> {
         limits: Limits::default(),
         unproven: None,
         gaps: Vec::new(),
+        uncaptured: Default::default(),
         unchecked: Unchecked::default(),
         migration: Default::default(),
     })

@@ -97,6 +97,8 @@ void copy_rows_across(Stream& stream, Region to, Region from, cudaExtent extent)
 
 void run_copy(Stream& stream, Region to, Region from, cudaExtent extent)
 {
+    const bool is_one_piece = is_packed(to, extent) && is_packed(from, extent);
+    is_one_piece ? trace_copy(to.start, from.start, extent.width * row_count(extent)) : trace_other_work();
     Allocation *const target = allocation_at(to.start), *const source = allocation_at(from.start);
     const bool is_pageable = !target || !source;
     if (target) ++target->writes;
@@ -107,7 +109,7 @@ void run_copy(Stream& stream, Region to, Region from, cudaExtent extent)
     loan.for_copy(from.start);
     if (!is_shared(to) && !is_shared(from)) {
         host_call([=] { copy_rows_on_host(to, from, extent); })(stream);
-    } else if (is_packed(to, extent) && is_packed(from, extent)) {
+    } else if (is_one_piece) {
         enqueue_copy(stream, to.start, from.start, extent.width * row_count(extent));
     } else if (row_count(extent) <= kMostCommands) {
         for (size_t row = 0; row < row_count(extent); ++row) enqueue_copy(stream, row_of(to, extent, row), row_of(from, extent, row), extent.width);
@@ -165,6 +167,7 @@ Work fill(Region to, uint32_t value, size_t element_bytes, cudaExtent extent)
     return [=](Stream& stream) {
         Allocation* target = allocation_at(to.start);
         require(target);
+        is_packed(to, extent) ? trace_copy(to.start, nullptr, extent.width * row_count(extent)) : trace_other_work();
         ++target->writes;
         Loan loan(stream);
         Region reached = to;

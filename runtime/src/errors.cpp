@@ -27,6 +27,7 @@ void end_program()
     }, Call::kQuery);
     last_error = before;
     const std::lock_guard<std::mutex> held(big_lock());
+    end_tracing();
     lasting<Errors>().is_ending = true;
 }
 
@@ -35,6 +36,7 @@ void start(Errors& errors)
     errors.has_started = true;
     try {
         open_devices();
+        start_tracing();
         std::atexit(end_program);
     } catch (cudaError_t error) {
         errors.at_start = error;

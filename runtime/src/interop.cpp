@@ -59,6 +59,7 @@ cl::Buffer Workspace::buffer(size_t number, size_t bytes)
 Work Job::work(std::shared_ptr<Workspace> workspace, std::function<void(Job&)> steps)
 {
     return [workspace = std::move(workspace), steps = std::move(steps)](Stream& stream) {
+        trace_library_call();
         // Another stream may still be using the buffers.
         if (workspace->last_use_ && workspace->last_queue_ != stream.queue) wait_for(stream, workspace->last_use_);
         Job job(stream, *workspace);

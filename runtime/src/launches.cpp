@@ -30,7 +30,7 @@ thread_local Configurations configurations;
 
 size_t threads_of(dim3 block) { return size_t{block.x} * block.y * block.z; }
 std::string title(const Kernel& kernel) { return std::string("`") + kernel.description->cuda_name + "`"; }
-bool is_argument(const Parameter& parameter) { return parameter.kind <= Parameter::kTexture; }
+
 
 size_t most_dynamic_shared(const Kernel& kernel)
 {
@@ -92,8 +92,7 @@ cl::Status enqueue(Kernel& kernel, BuiltKernel& built, const Configuration& laun
     std::vector<Argument> all = port_arguments(kernel, arguments, launch.shared_bytes, stream, loan);
     const bool follows_pointers = kernel.description->flags & kFollowsPointers;
     if (follows_pointers) loan.all_managed();
-    const auto& parameters = kernel.description->parameters;
-    const bool prints = std::any_of(parameters.begin(), parameters.end(), [](const Parameter& one) { return one.kind == Parameter::kMessages; });
+    const bool prints = kernel.prints();
     const size_t x = launch.block.x, y = launch.block.y, z = launch.block.z;
     const Grid grid = {stream.queue, {x * launch.grid.x, y * launch.grid.y, z * launch.grid.z}, {x, y, z}, follows_pointers};
     cl::RawEvent end = nullptr;
@@ -103,7 +102,7 @@ cl::Status enqueue(Kernel& kernel, BuiltKernel& built, const Configuration& laun
     return status;
 }
 
-void run_launch(Kernel& kernel, const Configuration& launch, void* const* arguments, Stream& stream)
+void run_untraced(Kernel& kernel, const Configuration& launch, void* const* arguments, Stream& stream)
 {
     Device& device = *stream.device;
     const auto is_too_large = [](cl::Status status) { return status == cl::kOutOfResources || status == cl::kInvalidGroupSize; };
@@ -120,12 +119,21 @@ void run_launch(Kernel& kernel, const Configuration& launch, void* const* argume
     if (status != 0) check(status, ("the launch of " + title(kernel)).c_str());
 }
 
+void run_launch(Kernel& kernel, const Configuration& launch, void* const* arguments, Stream& stream)
+{
+    if (!is_tracing()) return run_untraced(kernel, launch, arguments, stream);
+    // This gives the variables their first values.
+    built_for(kernel, *stream.device);
+    const TracedLaunch traced = {kernel, *stream.device, launch.grid, launch.block, launch.shared_bytes, arguments};
+    trace_launch(traced, [&] { run_untraced(kernel, launch, arguments, stream); });
+}
+
 // With its own copy of the arguments.
 Work saved_launch(Kernel& kernel, const Configuration& launch, void* const* arguments)
 {
     std::vector<std::vector<char>> values;
     for (const Parameter& parameter : kernel.description->parameters) {
-        if (!is_argument(parameter)) continue;
+        if (!parameter.is_argument()) continue;
         require(arguments && arguments[parameter.number]);
         const char* const bytes = static_cast<const char*>(arguments[parameter.number]);
         values.emplace_back(bytes, bytes + parameter.bytes);
@@ -149,6 +157,12 @@ void launch_now(Kernel& kernel, const Configuration& launch, void* const* argume
 
 }  // namespace
 
+bool Kernel::prints() const
+{
+    const auto& all = description->parameters;
+    return std::any_of(all.begin(), all.end(), [](const Parameter& one) { return one.kind == Parameter::kMessages; });
+}
+
 Configured::Configured(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream)
     : depth_(configurations.count), exceptions_(std::uncaught_exceptions())
 {
@@ -171,7 +185,7 @@ void launch_configured(const void* stub, void** arguments, const size_t* sizes, 
         require(launch, cudaErrorMissingConfiguration);
         Kernel& kernel = kernel_at(stub);
         for (const Parameter& parameter : kernel.description->parameters) {
-            if (is_argument(parameter) && (parameter.number >= count || sizes[parameter.number] != parameter.bytes)) {
+            if (parameter.is_argument() && (parameter.number >= count || sizes[parameter.number] != parameter.bytes)) {
                 give_up(cudaErrorInvalidDeviceFunction, "host and device code disagree about the size of parameter " + std::to_string(parameter.number + 1) + " of " + title(kernel));
             }
         }

@@ -17,8 +17,8 @@ constexpr size_t kPitchAlignment = 512;
 struct Allocations {
     // Apart, since a launch looks only among those that the host can touch.
     std::map<const char*, Allocation> on_device, on_host;
-    
     size_t device_bytes = 0;
+    uint64_t last_id = 0;
     // Each is released after its event.
     std::map<void*, cl::Event> ending;
 };
@@ -43,9 +43,10 @@ Allocation* neighbour_of(const char* pointer)
     return is_near && !allocation_at(pointer) ? &after->second : nullptr;
 }
 
-void add(const Allocation& allocation)
+void add(Allocation allocation)
 {
     Allocations& all = lasting<Allocations>();
+    allocation.id = ++all.last_id;
     (allocation.is_on_host() ? all.on_host : all.on_device)[allocation.start] = allocation;
     all.device_bytes += allocation.is_on_host() ? 0 : allocation.bytes;
 }
@@ -166,6 +167,7 @@ char* allocate(size_t bytes, Memory memory, Device& device)
 
 void release(void* start)
 {
+    trace_release(start);
     Allocations& all = lasting<Allocations>();
     const Allocation allocation = *allocation_at(start);
     (allocation.is_on_host() ? all.on_host : all.on_device).erase(allocation.start);

@@ -118,6 +118,8 @@ void wait_for(Stream& stream, const cl::Event& event);
 // Each waits, and then prints what kernels have printed.
 void finish(Stream& stream);
 void finish(Device& device);
+// Waits for all work on every device, and keeps the lock meanwhile.
+cl::Status drain_streams();
 void require_no_capture(const Device& device);
 void drop_streams(Device& device);
 Work host_call(std::function<void()> function);
@@ -158,6 +160,8 @@ struct Allocation {
     cl::Buffer buffer = nullptr;  // What pins host memory.
     char* copy = nullptr;
     uint64_t writes = 0;  // By copies and fills.
+    uint64_t id = 0;      // No later allocation has the same.
+    bool is_array = false;
 
     bool holds(const void* pointer, size_t count) const;
     bool is_on_host() const { return memory != Memory::kDevice && memory != Memory::kVariable; }
@@ -215,7 +219,14 @@ struct Texture {
     int32_t width, height, depth, pitch;
     uint8_t kind, channel_bytes, channels, address_modes[3], filters, normalized_coords, normalized_reads, unused[7];
 };
+// What it was made over. The extent and flags are those of an array.
+struct TextureOrigin {
+    cudaResourceType type;
+    cudaExtent extent;
+    unsigned flags;
+};
 const Texture& texture_of(cudaTextureObject_t handle);
+const TextureOrigin* origin_of(cudaTextureObject_t handle);
 Region region_of(cudaArray_const_t array, cudaPos position, cudaExtent extent);
 size_t texel_bytes(cudaArray_const_t array);
 
@@ -296,6 +307,8 @@ struct Kernel {
     const PortKernel* description = nullptr;
     std::map<int, BuiltKernel> built;
     size_t most_dynamic_shared = 0;  // If the program has set it.
+
+    bool prints() const;
 };
 
 Kernel& kernel_at(const void* stub);
@@ -308,6 +321,26 @@ void reset_variables(Device& device);
 // launches.cpp
 
 Work launch_of(const cudaKernelNodeParams& launch);
+
+// tracing.cpp. Each report comes just before the work that it tells of.
+
+struct TracedLaunch {
+    const Kernel& kernel;
+    Device& device;
+    dim3 grid, block;
+    size_t shared_bytes;
+    void* const* arguments;
+};
+void start_tracing();
+void end_tracing();
+bool is_tracing();
+void trace_launch(const TracedLaunch& launch, const std::function<void()>& run);
+// A fill comes from null.
+void trace_copy(const void* to, const void* from, size_t bytes);
+void trace_release(const void* start);
+// Either may change any memory.
+void trace_other_work();
+void trace_library_call();
 
 // messages.cpp
 

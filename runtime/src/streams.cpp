@@ -95,7 +95,6 @@ bool is_done(const cl::Event& event)
 
 Stream::~Stream()
 {
-    
     if (queue) cl::ReleaseCommandQueue(queue);
 }
 
@@ -204,6 +203,13 @@ void finish(Device& device)
     });
     for (const auto& stream : own) finish(*stream);
     print_finished_messages();
+}
+
+cl::Status drain_streams()
+{
+    cl::Status status = 0;
+    each_stream([&](const std::shared_ptr<Stream>& stream) { status |= cl::Finish(stream->queue); });
+    return status;
 }
 
 void require_no_capture(const Device& device)

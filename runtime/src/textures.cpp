@@ -17,7 +17,7 @@ static_assert(sizeof(Texture) == 40, "ports expect this layout");
 
 struct Textures {
     std::set<const cudaArray*> arrays;
-    std::map<cudaTextureObject_t, Texture> objects;
+    std::map<cudaTextureObject_t, std::pair<Texture, TextureOrigin>> objects;
     cudaTextureObject_t last_handle = 0;
 };
 
@@ -81,10 +81,15 @@ void add_sampling(Texture& texture, const cudaTextureDesc& sampling, cudaResourc
     }
 }
 
-cudaTextureObject_t remember_texture(const Texture& texture)
+cudaTextureObject_t remember_texture(const Texture& texture, const cudaResourceDesc& resource)
 {
+    TextureOrigin origin = {resource.resType, {}, 0};
+    if (resource.resType == cudaResourceTypeArray) {
+        const cudaArray& array = array_of(resource.res.array.array);
+        origin = {resource.resType, array.extent, array.flags};
+    }
     Textures& all = lasting<Textures>();
-    all.objects[++all.last_handle] = texture;
+    all.objects[++all.last_handle] = {texture, origin};
     return all.last_handle;
 }
 
@@ -104,7 +109,14 @@ const Texture& texture_of(cudaTextureObject_t handle)
     static const Texture none = {};
     const auto& objects = lasting<Textures>().objects;
     const auto found = objects.find(handle);
-    return found == objects.end() ? none : found->second;
+    return found == objects.end() ? none : found->second.first;
+}
+
+const TextureOrigin* origin_of(cudaTextureObject_t handle)
+{
+    const auto& objects = lasting<Textures>().objects;
+    const auto found = objects.find(handle);
+    return found == objects.end() ? nullptr : &found->second.second;
 }
 
 size_t texel_bytes(cudaArray_const_t array) { return bytes_of(array_of(array).format); }
@@ -136,6 +148,7 @@ cudaError_t cudaMalloc3DArray(cudaArray_t* array, const cudaChannelFormatDesc* f
         require_format(*format);
         const size_t bytes = bytes_of(*format) * extent.width * at_least_one(extent.height) * at_least_one(extent.depth);
         *array = new cudaArray{allocate(bytes, Memory::kDevice, current_device()), *format, extent, flags};
+        allocation_at((*array)->texels)->is_array = true;
         lasting<Textures>().arrays.insert(*array);
     });
 }
@@ -200,7 +213,7 @@ cudaError_t cudaCreateTextureObject(cudaTextureObject_t* handle, const cudaResou
         if (view || sampling->sRGB) give_up(cudaErrorNotSupported, "textures have neither views nor sRGB");
         Texture texture = describe(*resource);
         add_sampling(texture, *sampling, resource->resType);
-        *handle = remember_texture(texture);
+        *handle = remember_texture(texture, *resource);
     });
 }
 
@@ -208,7 +221,7 @@ cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t* handle, const cudaResou
 {
     return api([&] {
         require(handle && resource && resource->resType == cudaResourceTypeArray);
-        *handle = remember_texture(describe(*resource));
+        *handle = remember_texture(describe(*resource), *resource);
     });
 }
 

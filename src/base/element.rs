@@ -65,6 +65,26 @@ impl Field {
     }
 }
 
+/// Where a pointer or texture lies.
+#[derive(Clone, Copy)]
+pub(crate) struct LinkPlace<'a> {
+    pub at: usize,
+    /// The struct that it is a field of, or nothing.
+    pub owner: &'a str,
+    pub name: &'a str,
+    pub element: &'a ElementType,
+}
+
+impl LinkPlace<'_> {
+    pub fn moved_by(self, bytes: usize) -> Self {
+        Self { at: self.at + bytes, ..self }
+    }
+
+    pub fn bytes(&self) -> std::ops::Range<usize> {
+        self.at..self.at + self.element.bytes()
+    }
+}
+
 /// The room that something takes.
 #[derive(Clone, Copy)]
 struct Room {
@@ -233,6 +253,31 @@ impl ElementType {
 
     pub fn holds_links(&self) -> bool {
         self.is_link() || self.fields().iter().any(|field| field.element.holds_links())
+    }
+
+    pub fn holds_textures(&self) -> bool {
+        matches!(self, Self::Texture { .. } | Self::PortTexture)
+            || self.fields().iter().any(|field| field.element.holds_textures())
+    }
+
+    /// Each pointer and texture in an array of `count` of these, which is called `name`.
+    pub fn links<'a>(&'a self, name: &'a str, count: usize) -> Vec<LinkPlace<'a>> {
+        let mut in_one = Vec::new();
+        if self.is_link() {
+            in_one.push(LinkPlace { at: 0, owner: "", name, element: self });
+        } else if let Self::Struct(declared) = self {
+            for field in &declared.fields {
+                for link in field.element.links(&field.name, field.count) {
+                    let owner = if link.owner.is_empty() { &declared.name } else { link.owner };
+                    in_one.push(LinkPlace { at: field.offset + link.at, owner, ..link });
+                }
+            }
+        }
+        if in_one.is_empty() {
+            return in_one;
+        }
+        let of_item = |item: usize| in_one.iter().map(move |link| link.moved_by(item * self.bytes()));
+        (0..count).flat_map(of_item).collect()
     }
 
     /// The type as a port has it, with room for each texture's description.

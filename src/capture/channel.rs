@@ -1,4 +1,5 @@
-//! The conversation with one process of the application. injected/inject.c is the other end.
+//! The conversation with one process of the application. The other end is injected/inject.c,
+//! or in a program that `portproof cc` has built, the runtime's tracing.cpp.
 //!
 //! The process reports an event and waits. It answers any number of questions, until it is told to go on.
 
@@ -8,6 +9,7 @@ use std::os::unix::net::UnixStream;
 /// Memory arrives in parts of this size, each after the driver's status.
 const CHUNK_BYTES: usize = 16 << 20;
 const MOST_TEXT_BYTES: u64 = 1 << 20;
+const MOST_PORT_BYTES: u64 = 64 << 20;
 const MOST_ARGUMENTS: u64 = 4096;
 
 #[derive(Debug, thiserror::Error)]
@@ -18,13 +20,32 @@ pub(super) enum ChannelError {
     Driver(i64),
 }
 
+/// What runs a process's kernels.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reporter {
+    /// NVIDIA's, so its results are CUDA's.
+    Driver,
+    /// portproof's, so its results are a port's.
+    Runtime,
+}
+
+/// The OpenCL that the runtime has for the file of the kernel that is being launched.
+pub(super) struct RunningPort {
+    /// As the runtime's `Arithmetic` has it.
+    pub arithmetic: u64,
+    pub prints: bool,
+    pub title: String,
+    pub text: String,
+}
+
 pub(super) enum AppReport {
     /// With what kept CUPTI from working, if anything did.
     Hello {
         process: u64,
+        reporter: Reporter,
         problem: String,
     },
-    /// The first launch through a handle, with the kernel's mangled name.
+    /// The first launch through a handle, with the kernel's name, which the driver gives mangled.
     NewKernel(String),
     Launching(Launching),
     /// The status of the call, and of the kernel once it had ended.
@@ -73,6 +94,7 @@ enum AppRequest {
     Arguments,
     Symbol,
     Texture,
+    Port,
 }
 
 pub(super) struct AppAllocation {
@@ -127,7 +149,10 @@ impl Channel {
         let [gx, gy, gz, bx, by, bz, shared_bytes] = geometry.map(|value| value as u32);
         Ok(match event {
             _ if length > MOST_TEXT_BYTES => return Err(io::ErrorKind::InvalidData.into()),
-            0 => AppReport::Hello { process: a, problem: text },
+            0 => {
+                let reporter = if b == 0 { Reporter::Driver } else { Reporter::Runtime };
+                AppReport::Hello { process: a, reporter, problem: text }
+            }
             1 => AppReport::NewKernel(text),
             2 => {
                 let oddity = match c {
@@ -210,6 +235,23 @@ impl Channel {
         let name = [mangled.as_bytes(), &[0]].concat();
         self.ask(AppRequest::Symbol, &[name.len() as u64], &name)?;
         self.optional()
+    }
+
+    /// Only the runtime answers this.
+    pub fn port(&mut self) -> io::Result<RunningPort> {
+        self.ask(AppRequest::Port, &[], &[])?;
+        let [arithmetic, prints] = self.receive::<[u64; 2]>()?;
+        Ok(RunningPort { arithmetic, prints: prints != 0, title: self.text()?, text: self.text()? })
+    }
+
+    fn text(&mut self) -> io::Result<String> {
+        let length = self.receive::<u64>()?;
+        if length > MOST_PORT_BYTES {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        let mut bytes = vec![0; length as usize];
+        self.0.read_exact(&mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     pub fn texture(&mut self, handle: u64, is_surface: bool) -> io::Result<Option<Descriptions>> {

@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+use object::Object;
 use rustix::process::{Pid, kill_process};
 
-use super::channel::{AppReport, Channel, Interest};
-use super::recorder::Recorder;
+use super::channel::{AppReport, Channel, Interest, Reporter};
+use super::recorder::{AppProcess, Recorder};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files::{self, FileError};
 use crate::base::signals::{self, Postponed};
@@ -25,7 +26,8 @@ const REPEATS_WITHIN: Duration = Duration::from_millis(200);
 
 pub(crate) struct Application {
     pub command: Vec<OsString>,
-    pub cupti: PathBuf,
+    /// Without it, only a program that `portproof cc` has built reports anything.
+    pub cupti: Option<PathBuf>,
     /// Whether its standard output goes to standard error, to leave the former to JSON.
     pub is_diverted: bool,
 }
@@ -75,10 +77,17 @@ pub(crate) fn find_cupti(given: Option<&Path>, major: u32) -> Result<PathBuf, Er
     })
 }
 
+/// Whether a program has code for NVIDIA's GPUs in it. That of a script cannot be seen.
+pub(crate) fn is_built_by_nvcc(program: &Path) -> bool {
+    let Ok(file) = std::fs::File::open(program) else { return false };
+    let cache = object::ReadCache::new(file);
+    object::File::parse(&cache).is_ok_and(|parsed| parsed.section_by_name(".nv_fatbin").is_some())
+}
+
 /// One process that has started CUDA.
 struct Peer {
     channel: Channel,
-    process: u64,
+    process: AppProcess,
 }
 
 /// Records the first process that launches a selected kernel. `scratch` is a folder of the user's alone.
@@ -102,8 +111,10 @@ pub(super) fn run(
     drop(unsafe { libloading::Library::new(&library) }.map_err(|error| unusable(error.to_string()))?);
 
     let mut command = Command::new(&application.command[0]);
-    command.args(&application.command[1..]).env("CUDA_INJECTION64_PATH", &library);
-    command.env("PORTPROOF_CHANNEL", &socket).env("PORTPROOF_CUPTI", &application.cupti);
+    command.args(&application.command[1..]).env("PORTPROOF_CHANNEL", &socket);
+    if let Some(cupti) = &application.cupti {
+        command.env("CUDA_INJECTION64_PATH", &library).env("PORTPROOF_CUPTI", cupti);
+    }
     if application.is_diverted {
         command.stdout(std::io::stderr());
     }
@@ -126,15 +137,20 @@ pub(super) fn run(
             is_ready.next() != Some(true) || serve(peer, recorder, &mut recorded, &mut obstacles).is_ok()
         });
         if is_ready.next() == Some(true) {
-            peers.extend(listener.accept().map(|(stream, _)| Peer { channel: Channel(stream), process: 0 }));
+            let process = AppProcess { id: 0, reporter: Reporter::Driver };
+            peers.extend(listener.accept().map(|(stream, _)| Peer { channel: Channel(stream), process }));
         } else if (ready == 0 || peers.is_empty())
             && let Some(status) =
                 child.try_wait().map_err(FileError::reading(Path::new(&application.command[0])))?
         {
             relay.end();
-            let silence =
-                || vec![format!("{program} never started CUDA, or CUDA_INJECTION64_PATH did not reach it")];
-            return Ok((AppEnding(status), obstacles.unwrap_or_else(silence)));
+            let silence = match application.cupti {
+                Some(_) => format!("{program} never started CUDA, or CUDA_INJECTION64_PATH did not reach it"),
+                None => format!(
+                    "{program} never called the runtime of `portproof cc`, and a build by nvcc needs an NVIDIA GPU and CUPTI"
+                ),
+            };
+            return Ok((AppEnding(status), obstacles.unwrap_or(vec![silence])));
         }
     }
 }
@@ -149,14 +165,14 @@ fn serve(
 ) -> std::io::Result<()> {
     let report = channel.next()?;
     match &report {
-        AppReport::Launching(_) => drop(recorded.get_or_insert(*process)),
+        AppReport::Launching(_) => drop(recorded.get_or_insert(process.id)),
         AppReport::OtherWork(call) => recorder.note_call(call),
         _ => {}
     }
-    let is_recorded = *recorded == Some(*process);
+    let is_recorded = *recorded == Some(process.id);
     let reply = match report {
-        AppReport::Hello { process: own, problem } => {
-            *process = own;
+        AppReport::Hello { process: id, reporter, problem } => {
+            *process = AppProcess { id, reporter };
             let (all, obstacle) = (
                 obstacles.get_or_insert_default(),
                 format!("CUPTI cannot be used in the application: {problem}"),
@@ -168,7 +184,7 @@ fn serve(
         report if is_recorded => recorder.hear(channel, *process, report),
         AppReport::Launching(_) => {
             let what = "not captured, since a case holds the first process that launches a selected kernel";
-            recorder.remark(what, "the launches of other processes");
+            recorder.remarks.add(what, "the launches of other processes");
             return channel.go_on(0, Interest::Nothing);
         }
         _ => 0,

@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
+use super::draft::CapturedCase;
 use super::project::names;
+use super::trace::Event;
 use super::*;
 use crate::device::backend::{Api, Selector};
 
@@ -33,7 +35,7 @@ impl Mock {
         let home = self.0.path();
         let command =
             [home.join("app").into()].into_iter().chain(arguments.split(' ').map(Into::into)).collect();
-        let application = Application { command, cupti: home.join("libcuda.so.1"), is_diverted: true };
+        let application = Application { command, cupti: Some(home.join("libcuda.so.1")), is_diverted: true };
         let build = AppBuild {
             inputs: vec![fixture("mock")],
             compile_commands: None,
@@ -42,7 +44,7 @@ impl Mock {
         };
         let mut selection = LaunchSelection {
             kernels: vec![],
-            launches: 1..=1 << 40,
+            launches: Some(1..=1 << 40),
             most_bytes: 1 << 30,
             trusts_nothing: false,
         };
@@ -124,9 +126,14 @@ fn a_trace_holds_all_that_its_launches_saw_however_the_capture_ends() {
     assert_noted(&crashed, &["SIGABRT", "`bump<3>`: not captured, since it is not selected"]);
 
     let (_, window) = mock.record("3 500", |selection| {
-        (selection.launches, selection.kernels) = (101..=120, vec!["mix".into()])
+        (selection.launches, selection.kernels) = (Some(101..=120), vec!["mix".into()])
     });
     assert!(window.trace.launches() == 20 && results_met(&window) > 0);
+
+    let (_, sample) = mock.record("1 9000", |selection| selection.launches = None);
+    assert!(results_met(&sample) > 50 && (1000..1100).contains(&sample.trace.launches()));
+    assert_noted(&sample, &["as a sample of each kernel and shape"]);
+    assert_eq!(Vec::from_iter(sample.trace.uncaptured.keys()), ["gemm_32x32", "graphs"]);
 
     let (code, full) = mock.record("1 3000", |selection| selection.most_bytes = 100_000);
     assert!(code == 0 && results_met(&full) > 0 && full.trace.launches() < whole.trace.launches());
@@ -168,8 +175,10 @@ fn kernels_get_the_names_that_a_case_gives_them() {
         ("f", "f"),
     ];
     for (mangled, name) in names {
-        assert_eq!(names::demangled(mangled), name);
+        let whole = names::demangled(mangled);
+        assert_eq!(crate::source::kernel_names::split_overload(&whole).map_or(&*whole, |both| both.0), name);
     }
+    assert_eq!(names::demangled("_Z1ki"), "k(int)");
     let fits = ["sum", "blas::sum", "blas::sum<float,64>", "s*", "*64>", "su", "sum*x"];
     assert_eq!(
         fits.map(|pattern| names::matches(pattern, names[0].1)),

@@ -1,7 +1,7 @@
 //! What an application did, in the terms of a case: buffers, and one list of events. docs/capture.md
 //! describes its files. A trace that has been loaded is sound: every index and range in it lies inside.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::io::{BufReader, Write};
 use std::os::unix::fs::FileExt;
@@ -39,9 +39,23 @@ pub(super) struct Trace {
     pub flags: Option<Vec<String>>,
     /// What was not captured, or not as it happened.
     pub notes: Vec<String>,
+    /// The selected kernels of which some launch could not be captured, each with the cause.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub uncaptured: BTreeMap<String, String>,
+    /// The OpenCL that ran, in a program that `portproof cc` built. The results are then no truth.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ports: Vec<CapturedPort>,
     pub kernels: Vec<CapturedKernel>,
     pub buffers: Vec<CapturedBuffer>,
     pub events: Vec<Event>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct CapturedPort {
+    pub title: String,
+    pub text: String,
+    /// Whether a captured kernel of it prints or asserts, which it can do only under the runtime.
+    pub prints: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,7 +71,7 @@ pub(super) struct CapturedBuffer {
     pub is_symbol: bool,
     pub element: ElementType,
     pub count: usize,
-    /// `None` for a symbol that holds links, which [`Event::Set`] gives its value.
+    /// `None` for one that holds links, which [`Event::Set`] gives its value.
     pub start: Option<Content>,
 }
 
@@ -173,7 +187,7 @@ impl Trace {
         let is_sound = |b: &CapturedBuffer| {
             b.element.is_sound()
                 && (1..1 << 38).contains(&b.count)
-                && b.start.map_or(b.is_symbol && b.element.holds_links(), |start| is_whole(&start, b))
+                && b.start.map_or(b.element.holds_links(), |start| is_whole(&start, b))
         };
         let is_inside =
             |path: &PathBuf| path.starts_with(SOURCE_FOLDER) && path.iter().all(|step| step != "..");
@@ -239,6 +253,22 @@ fn has_link_at(element: &ElementType, at: usize) -> bool {
     }
 }
 
+/// About how many bytes these take in an input file, if compressing them is worth the time. It tries some blocks.
+pub(super) fn compressed_bytes(bytes: &[u8]) -> Option<u64> {
+    const LEAST_BYTES: usize = 1 << 20;
+    const BLOCKS: usize = 64;
+    const BLOCK_BYTES: usize = 4 << 10;
+    if bytes.len() < LEAST_BYTES {
+        return None;
+    }
+    let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::default());
+    for part in bytes.chunks_exact(bytes.len() / BLOCKS) {
+        encoder.write_all(&part[..BLOCK_BYTES]).ok()?;
+    }
+    let share = encoder.finish().ok()?.len() as f64 / (BLOCKS * BLOCK_BYTES) as f64;
+    (share < 0.5).then_some((1.25 * share * bytes.len() as f64) as u64)
+}
+
 /// The file of a trace's contents, in which equal ones are stored once.
 pub(super) struct ContentStore {
     path: PathBuf,
@@ -261,21 +291,23 @@ impl ContentStore {
         Ok(Self { path, file, length, by_hash: HashMap::new() })
     }
 
-    /// Stores elements of `size` bytes, and says how many bytes that took. `None` if that is more than `room`.
+    /// Stores elements of `size` bytes, and says how many bytes they add to a case. `None` if that is more than `room`.
     pub fn add(&mut self, bytes: &[u8], size: usize, room: u64) -> Result<Option<(Content, u64)>, FileError> {
         let stored = if bytes[size..] == bytes[..bytes.len() - size] { &bytes[..size] } else { bytes };
         let content = |at: u64| Content { at, stored: stored.len(), bytes: bytes.len() };
         let hash: [u8; 32] = Sha256::digest(stored).into();
         if let Some(&at) = self.by_hash.get(&hash) {
             return Ok(Some((content(at), 0)));
-        } else if stored.len() as u64 > room {
+        }
+        let cost = compressed_bytes(stored).unwrap_or(stored.len() as u64);
+        if cost > room {
             return Ok(None);
         }
         self.file.write_all(stored).map_err(FileError::writing(&self.path))?;
         let at = self.length;
         self.by_hash.insert(hash, at);
         self.length += stored.len() as u64;
-        Ok(Some((content(at), stored.len() as u64)))
+        Ok(Some((content(at), cost)))
     }
 
     /// The bytes that repeat to make a content.

@@ -1,4 +1,4 @@
-//! What `capture` needs of types: structs from the members that a compiler shows, and the pointers in them.
+//! What `capture` needs of types: structs from the members that a compiler shows, and how they are stored.
 
 use crate::base::array::Scalar;
 use crate::base::element::{ElementType, Field, Struct};
@@ -47,23 +47,6 @@ impl Struct {
 }
 
 impl ElementType {
-    /// Adds each pointer and texture in `count` of these at `offset`, with its offset and its name.
-    pub fn find_links<'a>(
-        &'a self,
-        name: &'a str,
-        offset: usize,
-        count: usize,
-        found: &mut Vec<(usize, &'a str, &'a Self)>,
-    ) {
-        for start in (0..if self.holds_links() { count } else { 0 }).map(|item| offset + item * self.bytes())
-        {
-            found.extend(self.fields().is_empty().then_some((start, name, self)));
-            for field in self.fields() {
-                field.element.find_links(&field.name, start + field.offset, field.count, found);
-            }
-        }
-    }
-
     /// The type and number of the values in a file that holds one of these.
     pub fn stored_as(&self) -> (Scalar, usize) {
         self.lanes().unwrap_or((Scalar::U8, self.bytes()))

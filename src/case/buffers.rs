@@ -8,7 +8,7 @@ use super::interpreter::Formulas;
 use super::params::{Param, Params, interpolate};
 use super::syntax::At;
 use super::text::CaseText;
-use super::types::{NO_LINKS_IN_BUFFERS, Types};
+use super::types::Types;
 use crate::base::array::{Array, DoesNotFit, Layout, Number, Scalar};
 use crate::base::digest;
 use crate::base::error::Error;
@@ -56,8 +56,9 @@ impl BufferContext<'_> {
             None if element.is_link() => (Scalar::U64, Some(1)),
             None => (Scalar::U8, Some(element.bytes())),
         };
-        if element.holds_links() && !is_symbol {
-            return Err(self.text.error(&entry.element.span, NO_LINKS_IN_BUFFERS));
+        if element.holds_textures() && !is_symbol {
+            let why = "a buffer cannot hold textures; a symbol or a struct argument can";
+            return Err(self.text.error(&entry.element.span, why));
         }
         let start = self.start(name, entry, scalar)?;
         let has_bytes = matches!(start, Start::File(..) | Start::Values(_));

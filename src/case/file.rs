@@ -36,6 +36,10 @@ pub(super) struct CaseFile {
     /// What the case does not cover. Every `check` prints these.
     #[serde(default)]
     pub gaps: Vec<String>,
+    /// Kernels that the program launched and the case cannot vouch for, each with the cause.
+    /// No port passes until `[unchecked]` lists them.
+    #[serde(default)]
+    pub uncaptured: BTreeMap<String, String>,
     #[serde(default)]
     pub unchecked: Unchecked,
     /// The CUDA source. Several files are compiled as one.

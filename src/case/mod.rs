@@ -27,6 +27,7 @@ pub(crate) use interpreter::check_name;
 pub(crate) use params::{Param, Params, escaped, interpolate};
 use serde::{Deserialize, Serialize};
 pub(crate) use speed::{Bench, Setting, Tunables, Work};
+pub(crate) use types::from_c;
 
 use crate::base::array::Array;
 use crate::base::element::ElementType;
@@ -78,6 +79,7 @@ pub(crate) struct Case {
     pub unproven: Option<String>,
     /// What it does not cover.
     pub gaps: Vec<String>,
+    pub uncaptured: BTreeMap<String, String>,
     pub unchecked: Unchecked,
     /// The source as OpenCL, and the warnings about it, once a port has needed them.
     pub migration: OnceCell<Result<(String, Vec<String>), Error>>,

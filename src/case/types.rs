@@ -13,8 +13,7 @@ use crate::base::error::{Error, suggest};
 
 /// The most that CUDA passes to a kernel by value.
 const MOST_STRUCT_BYTES: usize = 32764;
-
-pub(super) const NO_LINKS_IN_BUFFERS: &str = "a buffer cannot hold pointers or textures, which OpenCL 1.2 does not keep valid in memory; a symbol or a struct argument can";
+const MOST_STARS: usize = 8;
 
 /// The structs of a case.
 #[derive(Clone, Debug, Default)]
@@ -37,6 +36,9 @@ impl Types {
             let (mut fields, mut spellings) = (Vec::new(), Vec::new());
             for (field, spelling) in in_order(entries) {
                 check_identifier(field).map_err(|why| text.error(&field.span, why))?;
+                if spelling.split_once('*').is_some_and(|(to, _)| to.trim() == name.value) {
+                    return Err(text.error(&spelling.span, "a struct points to its own kind with `void*`"));
+                }
                 let (element, count) =
                     types.field_type(spelling, formulas).map_err(|why| text.error(&spelling.span, why))?;
                 fields.push((field.value.clone(), element, count.min(MOST_STRUCT_BYTES + 1)));
@@ -83,11 +85,11 @@ impl Types {
     }
 
     pub fn find(&self, name: &str) -> Result<ElementType, String> {
-        let Some(to) = name.strip_suffix('*').map(str::trim) else { return self.find_plain(name) };
-        let to = if to == "void" { None } else { Some(Box::new(self.find_plain(to)?)) };
-        if to.as_ref().is_some_and(|to| to.holds_links()) {
-            return Err(NO_LINKS_IN_BUFFERS.into());
+        if name.matches('*').count() > MOST_STARS {
+            return Err(format!("a type may have at most {MOST_STARS} `*`"));
         }
+        let Some(to) = name.strip_suffix('*').map(str::trim) else { return self.find_plain(name) };
+        let to = if to == "void" { None } else { Some(Box::new(self.find(to)?)) };
         Ok(ElementType::Pointer { to, is_const: false })
     }
 
@@ -95,7 +97,7 @@ impl Types {
         let declared = self.structs.iter().find(|known| known.to_string() == name).cloned();
         declared.or_else(|| built_in(name)).ok_or_else(|| match from_c(name) {
             Some(ours) => format!("`{name}` is written `{ours}` here"),
-            None if name.ends_with('*') => NO_LINKS_IN_BUFFERS.into(),
+
             None => {
                 let known = Scalar::ALL
                     .map(|scalar| scalar.to_string())
@@ -115,7 +117,7 @@ fn built_in(name: &str) -> Option<ElementType> {
 }
 
 /// A number, vector or texture as CUDA or NumPy spells it.
-pub(super) fn from_c(spelling: &str) -> Option<ElementType> {
+pub(crate) fn from_c(spelling: &str) -> Option<ElementType> {
     let scalar = |name: &str| {
         Some(match name.trim_start_matches("std::").trim_end_matches("_t") {
             "float" | "float32" => "f32",

@@ -10,8 +10,8 @@ use crate::base::error::Error;
 use crate::source::sources::Sources;
 
 /// The tables, in the order in which a file has them.
-const TABLES: [&str; 8] =
-    ["params", "structs", "buffers", "symbols", "limits", "tolerances", "unchecked", "ports"];
+const TABLES: [&str; 9] =
+    ["params", "structs", "buffers", "symbols", "limits", "tolerances", "uncaptured", "unchecked", "ports"];
 
 #[derive(Clone)]
 pub(crate) struct CaseWriter {

@@ -27,7 +27,9 @@ Examples:
   portproof capture -o wave --source src -- ./app --steps 500
   portproof capture -o step --source src --kernel 'step*' --launches 100..199 -- ./app
 
-The exit code is the application's if that is not 0. Otherwise it is 2 for bad input, and 3 if there is no
+The program is built by nvcc, or by `portproof cc`, which needs no GPU.
+
+The exit code is the application's if that is not 0. Otherwise it is 2 for bad input, and 3 if nvcc's build has no
 NVIDIA driver or CUPTI, if nothing was captured, or if the replay does not give the application's results.")]
 pub(super) struct Arguments {
     /// The program and its arguments
@@ -42,10 +44,11 @@ pub(super) struct Arguments {
     /// Capture only this kernel or template instance; `*` stands for any text [default: all that have source]
     #[arg(long = "kernel", value_name = "NAME")]
     kernels: Vec<String>,
-    /// Capture only these launches of those kernels, counted from 1: FIRST..LAST, FIRST.., ..LAST or one number
-    #[arg(long, value_name = "RANGE", value_parser = range, default_value = "1..", hide_default_value = true)]
-    launches: RangeInclusive<u64>,
-    /// Stop before the inputs and golden pass this size, such as 500MB or 2GiB
+    /// Capture these launches of those kernels, counted from 1: FIRST..LAST, FIRST.., ..LAST or one number
+    /// [default: a sample of each kernel and shape]
+    #[arg(long, value_name = "RANGE", value_parser = range)]
+    launches: Option<RangeInclusive<u64>>,
+    /// Keep the inputs and golden within this size, such as 500MB or 2GiB
     #[arg(long, value_name = "SIZE", value_parser = size, default_value = "1GiB")]
     max_size: u64,
     /// Search this folder for headers
@@ -73,9 +76,9 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "DIR", conflicts_with_all = ["command", "sources", "kernels", "launches", "max_size",
         "include_dirs", "defines", "flags", "compile_commands", "reread", "cupti", "keep_trace"])]
     from_trace: Option<PathBuf>,
-    /// Where to replay: cuda[:NUMBER], or host for a golden whose strict mode is labelled as emulated
-    #[arg(long, value_name = "DEVICE", default_value = "cuda")]
-    on: Selector,
+    /// Where to replay: cuda[:NUMBER], or host for a golden whose strict mode is labelled as emulated [default: cuda if there is a GPU]
+    #[arg(long, value_name = "DEVICE")]
+    on: Option<Selector>,
     /// Fail a replay that shows no progress for this long [default: 60]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<NonZeroU32>,
@@ -114,7 +117,9 @@ pub(super) fn main(arguments: &Arguments, is_json: bool) -> ExitCode {
             if !is_json {
                 eprint!("{}", text(captured));
             }
-            (if captured.golden.is_some() { Status::Passed } else { Status::NoVerdict }, json!(captured))
+            let is_proven =
+                captured.golden.is_some() && !matches!(captured.replay, Agreement::Differs { .. });
+            (if is_proven { Status::Passed } else { Status::NoVerdict }, json!(captured))
         }
         Err(error) => {
             eprintln!("error: {error}");
@@ -138,7 +143,7 @@ pub(super) fn main(arguments: &Arguments, is_json: bool) -> ExitCode {
 }
 
 fn run(arguments: &Arguments, is_json: bool, ending: &mut Option<AppEnding>) -> Result<Captured, Error> {
-    if arguments.on.api == Api::Opencl {
+    if arguments.on.as_ref().is_some_and(|on| on.api == Api::Opencl) {
         return Err(Error::bad_input(
             "a capture is replayed from the CUDA source, so use `--on cuda` or `--on host`",
         ));
@@ -152,7 +157,32 @@ fn run(arguments: &Arguments, is_json: bool, ending: &mut Option<AppEnding>) -> 
     };
     let display = Display::new();
     let runner = options::runner(&display, arguments.timeout)?;
-    recording.make_case(&arguments.out, &arguments.on.first()?, &runner)
+    recording.make_case(&arguments.out, &replay_device(arguments)?, &runner)
+}
+
+fn replay_device(arguments: &Arguments) -> Result<Device, Error> {
+    Ok(match &arguments.on {
+        Some(on) => on.first()?,
+        None => Selector::any(Api::Cuda).first().or_else(|_| Selector::any(Api::Host).first())?,
+    })
+}
+
+/// `None` if it is lacking, and the program may not need it.
+fn cupti(arguments: &Arguments) -> Result<Option<PathBuf>, Error> {
+    let needed = |error| {
+        let what = "a program that nvcc has built needs an NVIDIA GPU, its driver and the toolkit's CUPTI";
+        Error::new(
+            ErrorKind::Unavailable,
+            format!("{what}: {error}\nwith no GPU, build it with `portproof cc`"),
+        )
+    };
+    let gpu = Selector::any(Api::Cuda).first().map_err(needed);
+    match gpu.and_then(|gpu| capture::find_cupti(arguments.cupti.as_deref(), cuda_major(&gpu))) {
+        Err(_) if arguments.cupti.is_none() && !capture::is_built_by_nvcc(arguments.command[0].as_ref()) => {
+            Ok(None)
+        }
+        found => found.map(Some),
+    }
 }
 
 fn record(
@@ -172,15 +202,7 @@ fn record(
     for path in arguments.sources.iter().chain(&arguments.include_dirs).chain(&arguments.compile_commands) {
         path.metadata().map_err(FileError::reading(path))?;
     }
-    let needed = |error| {
-        Error::new(
-            ErrorKind::Unavailable,
-            format!("capture needs an NVIDIA GPU, its driver and the toolkit's CUPTI and NVRTC: {error}"),
-        )
-    };
-    let gpu = Selector::any(Api::Cuda).first().map_err(needed)?;
-    let cupti = capture::find_cupti(arguments.cupti.as_deref(), cuda_major(&gpu))?;
-    let device = arguments.on.first()?;
+    let (cupti, device) = (cupti(arguments)?, replay_device(arguments)?);
     // Better now than after a long run.
     std::fs::create_dir_all(files::folder_of(&arguments.out)).map_err(FileError::writing(&arguments.out))?;
     let nearest = if arguments.out.exists() { &arguments.out } else { files::folder_of(&arguments.out) };
@@ -219,7 +241,18 @@ fn cuda_major(gpu: &Device) -> u32 {
 }
 
 fn text(captured: &Captured) -> String {
-    let Captured { case, launches, kernels, observations, replay, golden, bytes, notes } = captured;
+    let Captured {
+        case,
+        launches,
+        kernels,
+        observations,
+        replay,
+        golden,
+        bytes,
+        notes,
+        ran_a_port,
+        uncaptured,
+    } = captured;
     let mut text = format!("captured {} ({} kB)\n", case.display(), bytes.div_ceil(1000));
     let _ = writeln!(
         text,
@@ -227,6 +260,17 @@ fn text(captured: &Captured) -> String {
         kernels.join(", ")
     );
     text += &match replay {
+        Agreement::Identical if *ran_a_port => {
+            "  the program's port gives the original kernels' results, bit for bit\n".into()
+        }
+        Agreement::Rounding { .. } if *ran_a_port => {
+            "  the program's port gives the original kernels' results, but for rounding\n".into()
+        }
+        Agreement::Differs { reason } if *ran_a_port => format!(
+            "error: the program's port does not give the original kernels' results, so the case passes no port\n  {}\n  \
+             The port is wrong, unless the source, defines or flags are not those of the build.\n",
+            reason.replace('\n', "\n  ")
+        ),
         Agreement::Identical => "  its replay gives the application's results, bit for bit\n".into(),
         Agreement::Rounding { .. } => {
             "  its replay gives the application's results, but for rounding\n".into()
@@ -239,6 +283,9 @@ fn text(captured: &Captured) -> String {
         ),
     };
     text.extend(notes.iter().map(|note| format!("  note: {note}\n")));
+    if !uncaptured.is_empty() {
+        let _ = writeln!(text, "  no port passes while these are uncaptured: {}", uncaptured.join(", "));
+    }
     if golden.is_some() {
         let _ = writeln!(
             text,

@@ -41,6 +41,8 @@ use self::tree::{DeviceProgram, Launcher};
 use crate::base::error::{Error, ErrorKind, suggest};
 use crate::source::frontend::plain_name;
 use crate::source::frontend::tokens::{self, DeviceTokens};
+use crate::source::kernel_names;
+use crate::source::manifest::Note;
 use crate::source::sources::Sources;
 
 /// The tree is walked by recursion, to a depth that the reader limits.
@@ -148,20 +150,16 @@ fn as_text<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S:
 pub(crate) fn translate(sources: &Sources, kernels: &[String]) -> Result<Translation, Error> {
     let translation = on_large_stack(|| {
         let device = shallow_tokens(sources)?;
-        let is_known = |name: &&String| device.kernels.iter().any(|kernel| kernel.name == template_of(name));
+        let is_known =
+            |name: &&String| device.kernels.iter().any(|kernel| kernel.name == kernel_names::base(name));
         if let Some(name) = kernels.iter().find(|name| !is_known(name)) {
-            let known = suggest(template_of(name), device.kernels.iter().map(|kernel| &kernel.name));
+            let known = suggest(kernel_names::base(name), device.kernels.iter().map(|kernel| &kernel.name));
             return Err(Error::bad_input(format!("the sources have no kernel `{name}`{known}")));
         }
         let wanted = if kernels.is_empty() { WantedKernels::All } else { WantedKernels::OnlyNamed };
         translate_tokens(device, sources, kernels, wanted, Launcher::Any)
     });
     translation?
-}
-
-/// `k` in `k<float>`.
-fn template_of(name: &str) -> &str {
-    name.split('<').next().unwrap_or_default().trim()
 }
 
 fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Error> {
@@ -204,7 +202,7 @@ fn read_and_analyse(
     wanted: WantedKernels,
     launcher: Launcher,
 ) -> (DeviceProgram, Vec<KernelEntry>, Analysis) {
-    let instances: Vec<String> = named.iter().filter(|name| name.contains('<')).cloned().collect();
+    let instances: Vec<String> = named.iter().filter(|name| name.contains(['<', '('])).cloned().collect();
     let search = if wanted == WantedKernels::All || instances.len() < named.len() {
         read::Instances::AlsoLaunched
     } else {
@@ -214,8 +212,9 @@ fn read_and_analyse(
     program.launcher = launcher;
 
     if wanted == WantedKernels::OnlyNamed {
-        entries
-            .retain(|entry| named.iter().any(|name| *name == entry.name || name == template_of(&entry.name)));
+        entries.retain(|entry| {
+            named.iter().any(|name| *name == entry.name || name == kernel_names::base(&entry.name))
+        });
     }
     let mut seen = std::collections::HashSet::new();
     entries.retain(|entry| seen.insert((plain_name(&entry.name), entry.name.replace(' ', ""), entry.at)));
@@ -269,7 +268,15 @@ struct Translator<'a> {
 impl Translator<'_> {
     fn print(&self, entries: &[&KernelEntry], copies: StructCopies) -> Result<print::Printed, Problem> {
         let kernels = entries.iter().map(|entry| Ok((entry.name.as_str(), entry.function.clone()?)));
-        print::print(self.input, &kernels.collect::<Result<Vec<_>, Problem>>()?, copies)
+        let mut printed = print::print(self.input, &kernels.collect::<Result<Vec<_>, Problem>>()?, copies)?;
+        // A case tells overloads apart by their parameters.
+        for (entry, (own, _)) in entries.iter().zip(&printed.kernels) {
+            if self.source.device.kernels.iter().filter(|kernel| kernel.name == entry.name).count() > 1 {
+                let cuda = kernel_names::of_overload(&entry.name, &entry.cuda_type);
+                printed.notes.push(Note::Kernel { cuda, own: own.clone() });
+            }
+        }
+        Ok(printed)
     }
 
     fn build(&self, entries: &[&KernelEntry]) -> Result<(String, print::Printed), Problem> {

@@ -12,6 +12,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use super::frontend::plain_name;
+use super::kernel_names;
 
 const PREFIX: &str = "// portproof: ";
 /// If a port has this kernel, it runs once to give the variables their first values.
@@ -93,7 +94,7 @@ impl Manifest {
         let notes: Vec<Note> = port.lines().filter_map(Note::parse).collect();
         let renamed = notes.iter().filter_map(|note| match note {
             Note::Kernel { cuda, own } | Note::Variable { cuda, own } => {
-                Some((plain_name(cuda), own.clone()))
+                Some((kernel_names::key(cuda), own.clone()))
             }
             _ => None,
         });
@@ -102,8 +103,7 @@ impl Manifest {
 
     /// What the port calls a kernel or variable of the CUDA source.
     pub fn name_of(&self, cuda_name: &str) -> String {
-        let plain = plain_name(cuda_name);
-        self.renamed.get(&plain).cloned().unwrap_or(plain)
+        self.renamed.get(&kernel_names::key(cuda_name)).cloned().unwrap_or_else(|| plain_name(cuda_name))
     }
 
     /// Each variable's name in the port, and its size.

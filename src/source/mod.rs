@@ -3,6 +3,7 @@
 pub(crate) mod cursor;
 pub(crate) mod editor;
 pub(crate) mod frontend;
+pub(crate) mod kernel_names;
 pub(crate) mod leniency;
 pub(crate) mod lexer;
 pub(crate) mod library;

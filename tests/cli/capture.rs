@@ -43,7 +43,7 @@ fn the_applications_ending_passes_through_and_only_a_proven_case_gets_a_golden()
     compile(&mut Command::new("c++"), "./libcuda.so.1 -o app");
 
     let options = "--on host --cupti libcuda.so.1 --kernel mix --flags -O2";
-    let before = format!("-o case {options} --max-size 100kB --json --source");
+    let before = format!("-o case {options} --launches 1.. --max-size 100kB --json --source");
     let ran = capture(&folder, &before, "tests/capture/mock", "-- ./app 1 3000 abort");
     let report = ran.ends(134, &["the mock has ended", "size limit"]).json();
     assert_eq!(
@@ -63,9 +63,12 @@ fn the_applications_ending_passes_through_and_only_a_proven_case_gets_a_golden()
 }
 
 #[test]
-fn with_no_gpu_it_says_what_is_needed_and_runs_nothing() {
-    let folder = Folder::with(&[]);
-    folder.run_with("capture -- touch ran", without_a_reference).ends(3, &["NVIDIA GPU", "CUPTI"]);
+fn with_no_gpu_it_says_what_is_needed_and_runs_no_build_of_nvccs() {
+    let program = "#include <stdio.h>\n__attribute__((section(\".nv_fatbin\"))) const int code = 1;\n\
+                   int main(void) { return !fopen(\"ran\", \"w\"); }\n";
+    let folder = Folder::with(&[("app.c", program), ("k.cu", DOUBLES)]);
+    crate::programs::shell(&folder, "gcc app.c -o app").ends(0, &[]);
+    folder.run_with("capture -- ./app", without_a_reference).ends(3, &["NVIDIA GPU", "CUPTI", "portproof cc"]);
     assert!(!folder.path("ran").exists() && !folder.path("captured").exists());
     folder.run("capture --launches 0..5 -- true").ends(2, &["the first launch is 1"]);
 }

@@ -1,6 +1,7 @@
 //! Drives the real binary. These tests need an OpenCL device and a C++ compiler, and no GPU.
 
 mod capture;
+mod capture_runtime;
 mod cases;
 mod compare;
 mod differences;

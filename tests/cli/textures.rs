@@ -148,8 +148,8 @@ fn what_no_gpu_would_make_is_refused_when_the_case_loads() {
         small(script).run("run case.toml --on host").ends(2, &[cause]);
     }
     let folder = small("");
-    folder.edit("case.toml", "type = 'f64'", "type = 'Pair'");
-    folder.run("run case.toml --on host").ends(2, &["a buffer cannot hold pointers"]);
+    folder.edit("case.toml", "type = 'f64'", "type = 'texture'");
+    folder.run("run case.toml --on host").ends(2, &["a buffer cannot hold textures"]);
 }
 
 #[test]

@@ -46,6 +46,8 @@ struct Parameter {
     enum Kind { kValue, kPointer, kTexture, kPointerInValue, kVariable, kPointerInVariable, kShared, kMessages } kind;
     size_t number;  // Of the launch's argument, or of the port's variable.
     size_t bytes;   // The size of a value, or the place of a pointer inside one.
+
+    constexpr bool is_argument() const { return kind <= kTexture; }
 };
 constexpr Parameter value(size_t argument, size_t bytes) { return {Parameter::kValue, argument, bytes}; }
 constexpr Parameter pointer(size_t argument) { return {Parameter::kPointer, argument, sizeof(void*)}; }
@@ -70,6 +72,7 @@ struct PortKernel {
     unsigned flags;
     unsigned most_threads;  // From __launch_bounds__, or 0.
     size_t shared_bytes;    // Of its __shared__ variables.
+    const char* case_name;  // What `portproof capture` calls it.
 };
 
 struct PortVariable {

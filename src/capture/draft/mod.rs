@@ -7,18 +7,18 @@ mod statements;
 mod tests;
 mod text;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use self::fold::{ScriptValue, VARIABLES};
 use self::names::ScriptNames;
 use self::statements::ScriptWriter;
 use self::text::ScriptPrinter;
-use super::trace::{Content, ContentStore, Event, Trace};
+use super::trace::{Content, ContentStore, Event, Trace, compressed_bytes};
 use crate::base::array::{Array, Layout, Scalar};
 use crate::base::element::ElementType;
 use crate::base::error::{Error, ErrorKind};
-use crate::base::formats::npy;
+use crate::base::formats::{npy, npz};
 use crate::case::Limits;
 use crate::case::write::{self, CaseWriter};
 use crate::source::frontend::plain_name;
@@ -51,6 +51,18 @@ pub(super) struct CapturedCase {
     pub results: Vec<(ElementType, Content)>,
     pub launches: usize,
     pub kernels: Vec<String>,
+}
+
+/// What the replay adds to a case.
+#[derive(Clone, Default)]
+pub(super) struct Findings {
+    pub flags: Vec<String>,
+    /// They become comments.
+    pub notes: Vec<String>,
+    pub unproven: Option<&'static str>,
+    pub uncaptured: BTreeMap<String, String>,
+    /// The file with the program's own OpenCL, if the case is to check that.
+    pub port: Option<&'static str>,
 }
 
 impl CapturedCase {
@@ -129,14 +141,9 @@ impl CapturedCase {
         Ok(Self { script: preamble + script.as_str(), file, results, launches, kernels })
     }
 
-    /// `notes` become comments, and the trace's own the case's gaps.
-    pub fn text(
-        &self,
-        trace: &Trace,
-        flags: &[String],
-        notes: &[String],
-        unproven: Option<&str>,
-    ) -> Result<String, Error> {
+    /// The trace's notes become the case's gaps.
+    pub fn text(&self, trace: &Trace, findings: &Findings) -> Result<String, Error> {
+        let Findings { flags, notes, unproven, uncaptured, port } = findings;
         let (mut file, one_line) = (self.file.clone(), |text: &str| text.replace(char::is_control, " "));
         let mut heading = vec![format!("A portproof case, captured from: {}", trace.command)];
         heading.extend(notes.iter().map(|note| format!("note: {note}")));
@@ -149,7 +156,13 @@ impl CapturedCase {
         }
         file.extend(write::code(&trace.sources, flags, |path| Ok(path.to_string_lossy().into()))?);
         file.set("run", write::script(&self.script));
-        file.suggest_port("mine");
+        for (kernel, cause) in trace.uncaptured.iter().chain(uncaptured) {
+            file.table("uncaptured")[kernel] = one_line(cause).into();
+        }
+        match port {
+            Some(path) => file.table("ports")["program"] = (*path).into(),
+            None => file.suggest_port("mine"),
+        }
         Ok(file.text())
     }
 }
@@ -163,7 +176,10 @@ fn live_events(trace: &Trace) -> (Vec<&Event>, Vec<bool>) {
             Event::Write { to, .. } | Event::Copy { to, .. } if !is_used[to.0] => continue,
             Event::Write { .. } => {}
             Event::Copy { from: (buffer, _), .. } | Event::Result { buffer, .. } => is_used[*buffer] = true,
-            Event::Set { value, .. } => value.links.iter().for_each(|link| is_used[link.to.0] = true),
+            Event::Set { symbol, value } => {
+                is_used[*symbol] = true;
+                value.links.iter().for_each(|link| is_used[link.to.0] = true);
+            }
             Event::Launch { arguments, .. } => {
                 arguments.links.iter().for_each(|link| is_used[link.to.0] = true);
                 is_used
@@ -174,7 +190,7 @@ fn live_events(trace: &Trace) -> (Vec<&Event>, Vec<bool>) {
         }
         live.push(event);
     }
-    // A symbol's pointer lets every later launch reach its buffer.
+    // A pointer in memory lets every later launch reach its buffer.
     let is_pointed_to = pointed_to(trace);
     if is_pointed_to.contains(&true) {
         return (trace.events.iter().collect(), vec![true; is_used.len()]);
@@ -193,11 +209,12 @@ fn pointed_to(trace: &Trace) -> Vec<bool> {
     is_pointed_to
 }
 
-/// A pointer in a symbol would follow a swap, and the application's did not.
+/// A pointer in memory would follow a swap, and the application's did not.
 fn swap_classes(trace: &Trace, buffers: &[DraftBuffer]) -> Vec<Option<usize>> {
     let (is_pointed_to, mut classes) = (pointed_to(trace), HashMap::new());
     let class = |(at, buffer): (usize, &DraftBuffer)| {
-        let can_swap = buffer.symbol.is_none() && is_pointed_to.get(at) == Some(&false);
+        let can_swap =
+            buffer.symbol.is_none() && !buffer.element.holds_links() && is_pointed_to.get(at) == Some(&false);
         can_swap.then(|| *classes.entry((buffer.element.clone(), buffer.count)).or_insert(at))
     };
     buffers.iter().enumerate().map(class).collect()
@@ -235,17 +252,25 @@ fn start_of(
     }
     let key = (buffer.start.clone(), scalar);
     if !files.contains_key(&key) {
-        // A case may be copied to a file system that does not tell `A` from `a`.
-        let mut file = format!("{INPUT_FOLDER}/{}.npy", buffer.name);
-        if files.values().any(|other| other.eq_ignore_ascii_case(&file)) {
-            file = format!("{INPUT_FOLDER}/{}.{}.npy", buffer.name, files.len());
-        }
         let mut bytes = Vec::new();
         buffer.start.iter().try_for_each(|&piece| contents.whole(piece).map(|piece| bytes.extend(piece)))?;
-        npy::write(
-            &folder.join(&file),
-            &Array::new(Layout { scalar, shape: vec![buffer.count * numbers] }, bytes),
-        )?;
+        let is_compressed = compressed_bytes(&bytes).is_some();
+        let ending = if is_compressed { "npz" } else { "npy" };
+        // A case may be copied to a file system that does not tell `A` from `a`.
+        let mut file = format!("{INPUT_FOLDER}/{}.{ending}", buffer.name);
+        if files.values().any(|other| other.eq_ignore_ascii_case(&file)) {
+            file = format!("{INPUT_FOLDER}/{}.{}.{ending}", buffer.name, files.len());
+        }
+        let array = Array::new(Layout { scalar, shape: vec![buffer.count * numbers] }, bytes);
+        if is_compressed {
+            crate::base::files::write_with(&folder.join(&file), |out| {
+                let mut archive = npz::Writer::new(out);
+                archive.add(&buffer.name, &array)?;
+                archive.finish().map(drop)
+            })?;
+        } else {
+            npy::write(&folder.join(&file), &array)?;
+        }
         files.insert(key.clone(), file);
     }
     Ok(Some(("file", files[&key].as_str().into())))

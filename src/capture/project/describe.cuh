@@ -2,7 +2,7 @@
 // Names end in an underscore so that a user's macros cannot reach them.
 namespace portproof_capture {
 
-enum Kind_ : unsigned { kVoid_, kBool_, kSigned_, kUnsigned_, kFloat_, kPointer_, kClass_ };
+enum Kind_ : unsigned { kVoid_, kBool_, kSigned_, kUnsigned_, kFloat_, kPointer_, kClass_, kEnclosing_ };
 
 struct Out_ {
     unsigned* words_;
@@ -43,7 +43,7 @@ PORTPROOF_VECTORS_(float, float)
 PORTPROOF_VECTORS_(double, double)
 
 // Tries the name of every member of every class on T_. signature.rs defines it.
-template <bool follow_, class T_> __device__ void members_(Out_& out_, T_* object_);
+template <class Path_, class T_> __device__ void members_(Out_& out_, T_* object_);
 
 template <class T_> __device__ void number_(Out_& out_, unsigned lanes_) {
     out_.put_(T_(0.25) == T_(2) ? kBool_ : T_(0.25) != T_(0) ? kFloat_ : T_(-1) < T_(1) ? kSigned_ : kUnsigned_);
@@ -56,11 +56,22 @@ template <class T_> __device__ void name_(Out_& out_) {
     out_.put_(0);
 }
 
-// Pointers are followed one step, which also ends a type that points to itself.
-template <bool follow_, class T_> struct Type_ {
+// The classes on the way to a type. One that comes up again is only named, which ends a type that points to itself.
+template <class A_, class B_> struct Same_ { static constexpr bool value_ = false; };
+template <class A_> struct Same_<A_, A_> { static constexpr bool value_ = true; };
+template <class... C_> struct Classes_ {
+    template <class T_> using With_ = Classes_<C_..., T_>;
+    template <class T_> struct Has_ { static constexpr bool value_ = (Same_<C_, T_>::value_ || ...); };
+    static constexpr bool is_too_deep_ = sizeof...(C_) > 16;
+};
+
+template <class Path_, class T_> struct Type_ {
     static __device__ void put_(Out_& out_) {
         if constexpr (!IsSized_<T_>::value_) {
             out_.put_(kVoid_);
+        } else if constexpr (Path_::template Has_<T_>::value_) {
+            out_.put_(kEnclosing_);
+            name_<T_>(out_);
         } else if constexpr (__is_enum(T_)) {
             number_<__underlying_type(T_)>(out_, 1);
         } else if constexpr (Vector_<T_>::lanes_ > 0) {
@@ -69,7 +80,7 @@ template <bool follow_, class T_> struct Type_ {
             out_.put_(kClass_);
             out_.put_(sizeof(T_));
             name_<T_>(out_);
-            members_<follow_>(out_, (T_*)out_.words_);
+            members_<typename Path_::template With_<T_>>(out_, (T_*)out_.words_);
             out_.put_(0);
         } else {
             number_<T_>(out_, 1);
@@ -77,32 +88,32 @@ template <bool follow_, class T_> struct Type_ {
     }
 };
 
-template <bool follow_, class T_> struct Type_<follow_, T_*> {
+template <class Path_, class T_> struct Type_<Path_, T_*> {
     static __device__ void put_(Out_& out_) {
         out_.put_(kPointer_);
         out_.put_(Plain_<T_>::is_const_);
-        if constexpr (follow_) Type_<false, typename Plain_<T_>::type_>::put_(out_);
-        else out_.put_(kVoid_);
+        if constexpr (Path_::is_too_deep_) out_.put_(kVoid_);
+        else Type_<Path_, typename Plain_<T_>::type_>::put_(out_);
     }
 };
 
 // The number of elements, and their type.
-template <bool follow_, class T_> __device__ void array_(Out_& out_) {
+template <class Path_, class T_> __device__ void array_(Out_& out_) {
     out_.put_(sizeof(T_) / sizeof(typename Plain_<T_>::type_));
-    Type_<follow_, typename Plain_<T_>::type_>::put_(out_);
+    Type_<Path_, typename Plain_<T_>::type_>::put_(out_);
 }
 
 template <class F_, class C_> __device__ void is_member_(F_ C_::*) {}
 
-template <bool follow_, class F_> __device__ void member_(Out_& out_, unsigned id_, const void* object_, F_* place_) {
+template <class Path_, class F_> __device__ void member_(Out_& out_, unsigned id_, const void* object_, F_* place_) {
     out_.put_(id_);
     out_.put_((unsigned long long)place_ - (unsigned long long)object_);
-    array_<follow_, F_>(out_);
+    array_<Path_, F_>(out_);
 }
 
 template <class... P_> __device__ void kernel_(Out_& out_, void (*)(P_...)) {
     out_.put_(sizeof...(P_));
-    ((out_.put_(alignof(P_)), Type_<true, P_>::put_(out_)), ...);
+    ((out_.put_(alignof(P_)), Type_<Classes_<>, P_>::put_(out_)), ...);
 }
 
 }  // namespace portproof_capture

@@ -89,11 +89,17 @@ pub(in crate::capture) fn copy(sources: &Sources, folder: &Path) -> Result<Sourc
         Path::new(SOURCE_FOLDER).iter().chain(path.strip_prefix(root).unwrap_or(path)).collect()
     };
     for path in &all {
-        files::write(&folder.join(moved(path)), &std::fs::read(path).map_err(FileError::reading(path))?)?;
+        let replacement = sources.replaced.iter().find(|(replaced, _)| absolute(replaced) == *path);
+        let bytes = match replacement {
+            Some((_, text)) => text.clone().into_bytes(),
+            None => std::fs::read(path).map_err(FileError::reading(path))?,
+        };
+        files::write(&folder.join(moved(path)), &bytes)?;
     }
     Ok(Sources {
         files: sources.files.iter().map(moved).collect(),
         include_dirs: include_dirs.iter().map(moved).collect(),
+        replaced: Default::default(),
         ..sources.clone()
     })
 }

@@ -3,9 +3,11 @@
 //! A kernel is admitted only if its file compiles together with those of the kernels before it, since a
 //! case has one translation unit.
 
+mod closures;
 pub(super) mod files;
 pub(super) mod names;
 mod signature;
+mod type_reader;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -17,6 +19,7 @@ use crate::base::files::{FileError, read_text};
 use crate::device::backend::Device;
 use crate::migrate::project::database;
 use crate::source::frontend::{self, KernelOutline, Outline, plain_name};
+use crate::source::kernel_names;
 use crate::source::options::{self, Dialect, Effect, Flag};
 use crate::source::sources::Sources;
 
@@ -148,16 +151,22 @@ impl AppProject {
         self.units.iter().flat_map(|unit| &unit.outline.kernels)
     }
 
+    /// What a case calls a kernel: it has its parameters only if nothing else tells it from its namesakes.
+    pub fn case_name<'a>(&self, demangled: &'a str) -> &'a str {
+        let Some((instance, _)) = kernel_names::split_overload(demangled) else { return demangled };
+        let is_overloaded = |unit: &AppUnit| namesakes(&unit.outline, instance).count() > 1;
+        if self.units.iter().any(is_overloaded) { demangled } else { instance }
+    }
+
     pub fn has(&self, instance: &str) -> bool {
-        self.kernels().any(|kernel| kernel.name == names::without_arguments(instance))
+        self.kernels().any(|kernel| kernel.name == kernel_names::base(instance))
     }
 
     /// Refuses a pattern that names no kernel. Then compiles those that are wanted, so that the application
     /// need not wait for that; what goes wrong is reported if the kernel is launched.
     pub fn prepare(&mut self, patterns: &[String]) -> Result<(), Error> {
-        let is_named = |pattern: &str, kernel: &KernelOutline| {
-            names::matches(names::without_arguments(pattern), &kernel.name)
-        };
+        let is_named =
+            |pattern: &str, kernel: &KernelOutline| names::matches(kernel_names::base(pattern), &kernel.name);
         if let Some(pattern) =
             patterns.iter().find(|pattern| !self.kernels().any(|kernel| is_named(pattern, kernel)))
         {
@@ -179,12 +188,9 @@ impl AppProject {
             return Ok(());
         }
         for unit in units {
-            let kernels = unit
-                .outline
-                .kernels
-                .iter()
-                .filter(is_wanted)
-                .filter(|k| obstacle(&unit.outline, k).is_none());
+            let kernels = unit.outline.kernels.iter().filter(is_wanted).filter(|k| {
+                namesakes(&unit.outline, &k.name).count() == 1 && obstacle(&unit.outline, k).is_none()
+            });
             let instances = kernels.flat_map(|kernel| {
                 let plain = kernel.template_parameters.is_empty().then_some(&kernel.name);
                 plain.into_iter().chain(&kernel.instances).map(move |name| (name.clone(), kernel))
@@ -206,7 +212,7 @@ impl AppProject {
 
     /// What a kernel takes, or why a case cannot launch it. `sizes` are those of its arguments in the application.
     pub fn admit(&mut self, instance: &str, sizes: Option<&[u64]>) -> Result<Signature, String> {
-        let name = names::without_arguments(instance);
+        let name = kernel_names::base(instance);
         let place =
             |unit: &AppUnit| unit.outline.kernels.iter().find(|k| k.name == name).map(|k| k.place.clone());
         let mut holders: Vec<usize> =
@@ -244,14 +250,17 @@ impl AppProject {
     fn describe(&mut self, at: usize, instance: &str) -> Result<Signature, String> {
         let attempt = |sources: &Sources| {
             let outline = frontend::outline(sources).map_err(|error| error.to_string())?;
-            let kernel =
-                outline.kernels.iter().find(|kernel| kernel.name == names::without_arguments(instance));
-            let kernel = kernel.ok_or("it has no source")?;
-            obstacle(&outline, kernel).map_or(Ok(()), Err)?;
+            let kernel = outline_of(&outline, instance).ok_or("it has no source")?;
+            obstacle(&outline, &kernel).map_or(Ok(()), Err)?;
             let found =
-                signature::describe(sources, &outline, &[(instance.to_owned(), kernel)], &self.device);
+                signature::describe(sources, &outline, &[(instance.to_owned(), &kernel)], &self.device);
             Ok::<_, String>(found.map_err(|error| first_error(&error.message))?.remove(0))
         };
+        if closures::are_in(instance) && self.units[at].sources.replaced.is_empty() {
+            self.units[at].sources =
+                closures::as_structs(&self.units[at].sources).map_err(|error| error.to_string())?;
+            self.notes.push("the case's source has a struct in the place of each device lambda".into());
+        }
         let own = &self.units[at].sources;
         let (signature, sources) = attempt(own).map(|found| (found, own.clone())).or_else(|why| {
             let with_libraries =
@@ -271,9 +280,7 @@ impl AppProject {
     fn admit_from(&mut self, at: usize, instance: &str, sizes: Option<&[u64]>) -> Result<Signature, String> {
         let is_wrapped = instance.contains("__nv_") && instance.contains("wrapper");
         if is_wrapped || !instance.chars().all(|c| c.is_ascii_alphanumeric() || "_:<>, *-&()".contains(c)) {
-            return Err(
-                "its template arguments, such as a lambda, have no name that a case could give".into()
-            );
+            return Err("it takes a lambda, which has a name only in a build by `portproof cc`".into());
         }
         let signature = self.units[at]
             .signatures
@@ -306,13 +313,32 @@ impl AppProject {
     }
 }
 
+fn namesakes<'a>(outline: &'a Outline, instance: &str) -> impl Iterator<Item = &'a KernelOutline> {
+    outline.kernels.iter().filter(move |kernel| kernel.name == kernel_names::base(instance))
+}
+
+/// The outline of a kernel. Of overloads it has all the variables, and the names of the likeliest one's parameters.
+fn outline_of(outline: &Outline, instance: &str) -> Option<KernelOutline> {
+    let given = kernel_names::split_overload(instance).map_or("", |(_, parameters)| parameters);
+    let words = |text: &str| BTreeSet::from_iter(plain_name(text).split('_').map(str::to_owned));
+    let distance = |kernel: &&KernelOutline| {
+        let spelt = Vec::from_iter(kernel.parameters.iter().map(|own| own.spelling.as_str())).join(",");
+        let by_count = spelt.matches(',').count().abs_diff(given.matches(',').count());
+        (by_count, words(&spelt).symmetric_difference(&words(given)).count())
+    };
+    let mut kernel = namesakes(outline, instance).min_by_key(distance)?.clone();
+    for other in namesakes(outline, instance) {
+        kernel.symbols.extend(other.symbols.iter().cloned());
+        kernel.pointer_casts.extend(other.pointer_casts.iter().cloned());
+    }
+    Some(kernel)
+}
+
 /// Why no case could launch a kernel.
 fn obstacle(outline: &Outline, kernel: &KernelOutline) -> Option<String> {
     let is_reference =
         |spelling: &str| ["texture<", "surface<"].iter().any(|word| spelling.replace(' ', "").contains(word));
-    if outline.kernels.iter().filter(|other| other.name == kernel.name).count() > 1 {
-        return Some("it is overloaded, and a case names a kernel by its name alone".into());
-    }
+
     if let Some(name) = kernel.symbols.iter().find(|name| crate::case::check_name(&plain_name(name)).is_err())
     {
         return Some(format!("it uses the variable `{name}`, whose name is a reserved word in scripts"));
@@ -365,11 +391,19 @@ fn joined(first: &Sources, second: &Sources) -> Result<Sources, String> {
             "its file is compiled with another value of {name} than those of earlier kernels"
         ));
     }
+    let mut files = union(&first.files, &second.files);
+    files.sort_by_key(|file| !file.ends_with(closures::HEADER));
     Ok(Sources {
-        files: union(&first.files, &second.files),
+        files,
         include_dirs: union(&first.include_dirs, &second.include_dirs),
         defines: union(&first.defines, &second.defines),
         predefined: union(&second.predefined, &first.predefined),
+        replaced: first
+            .replaced
+            .iter()
+            .chain(&second.replaced)
+            .map(|(a, b)| (a.clone(), b.clone()))
+            .collect(),
         ..Sources::default()
     })
 }

@@ -5,25 +5,26 @@ use std::path::Path;
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
+use crate::source::kernel_names;
+
 /// Larger files are taken to be NVIDIA's libraries.
 const MOST_PROGRAM_BYTES: u64 = 256 << 20;
 
-/// A kernel as a case names it, such as `ns::sum<float, 256>`.
+/// A kernel with its parameters, such as `ns::sum<float, 256>(float*)`. A name that is not mangled stays as it is.
 pub(in crate::capture) fn demangled(mangled: &str) -> String {
     // With relocatable device code, a static kernel has its file's name in front.
     let plain = mangled.strip_prefix("__nv_static_").and_then(|rest| Some(&rest[rest.find("_Z")?..]));
-    let options = DemangleOptions::new().no_params().no_return_type();
+    let options = DemangleOptions::new().no_return_type();
     let symbol = Some(plain.unwrap_or(mangled)).filter(|name| name.starts_with("_Z"));
     let name = symbol.and_then(|name| Symbol::new(name).ok()?.demangle_with_options(&options).ok());
     let mut name = name.unwrap_or_else(|| mangled.to_owned()).replace("(anonymous namespace)::", "");
+    // Only a template's arguments have casts, and the one parameter of `k(int)` is none.
+    let parameters = kernel_names::split_overload(&name).map(|(function, _)| function.len());
+    let parameters = name.split_off(parameters.unwrap_or(name.len()));
     for integer in ["char", "short", "int", "long", "long long"] {
         name = name.replace(&format!("(unsigned {integer})"), "").replace(&format!("({integer})"), "");
     }
-    name
-}
-
-pub(in crate::capture) fn without_arguments(instance: &str) -> &str {
-    instance.split('<').next().unwrap_or(instance)
+    name + parameters.as_str()
 }
 
 /// Whether `pattern`, in which `*` stands for any text, names an instance or its template.
@@ -35,7 +36,7 @@ pub(in crate::capture) fn matches(pattern: &str, instance: &str) -> bool {
         let rest = parts.fold(name.strip_prefix(first), |rest, part| Some(rest?.split_once(part)?.1));
         rest.is_some_and(|rest| last.map_or(rest.is_empty(), |last| rest.ends_with(last)))
     };
-    let template = without_arguments(instance);
+    let template = kernel_names::base(instance);
     [instance, template, template.rsplit("::").next().unwrap_or(template)].into_iter().any(fits)
 }
 

@@ -3,22 +3,26 @@
 //! A kernel made for the purpose writes them out, so typedefs, templates and base classes resolve as they
 //! do for the application, and no libclang is needed.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
-use crate::base::array::Scalar;
-use crate::base::element::{ElementType, Field, Struct};
+use super::type_reader::{TypeReader, as_spelt};
+use crate::base::element::{ElementType, LinkPlace};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files;
 use crate::capture::trace::CapturedKernel;
 use crate::device::backend::{self, Address, Api, Argument, Device, Launch, Math, Program, Selector};
 use crate::source::frontend::outline::SymbolOutline;
-use crate::source::frontend::{self, KernelOutline, Outline, plain_name};
+use crate::source::frontend::{self, KernelOutline, Outline};
+use crate::source::kernel_names;
 use crate::source::sources::Sources;
 
 const KERNEL: &str = "portproof_describe_types";
 const MOST_WORDS: usize = 1 << 20;
-/// Members of the toolkit's classes, such as `dim3` and `__half2`.
-const COMMON_MEMBERS: [&str; 4] = ["x", "y", "z", "w"];
+/// Members of the toolkit's classes, such as `dim3`, `cudaPitchedPtr` and `cudaExtent`.
+const COMMON_MEMBERS: [&str; 11] =
+    ["x", "y", "z", "w", "ptr", "pitch", "xsize", "ysize", "width", "height", "depth"];
+const PITCHED_POINTER: [&str; 2] = ["cudaPitchedPtr", "ptr"];
 
 #[derive(Clone, Debug)]
 pub(in crate::capture) struct Signature {
@@ -26,6 +30,18 @@ pub(in crate::capture) struct Signature {
     /// The offset and size of each argument, when they are packed.
     pub places: Vec<[u64; 2]>,
     pub symbols: Vec<SymbolSignature>,
+    /// What the fields lead to that a case declares as `void*`, by their struct and their name.
+    pointees: HashMap<[String; 2], ElementType>,
+}
+
+impl Signature {
+    /// What a pointer leads to. `None` is `void`.
+    pub fn pointee(&self, link: &LinkPlace<'_>) -> Option<ElementType> {
+        match link.element {
+            ElementType::Pointer { to: Some(to), .. } => Some((**to).clone()),
+            _ => self.pointees.get(&[link.owner, link.name].map(String::from)).cloned(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -56,22 +72,27 @@ pub(super) fn describe(
         let _ = writeln!(
             text,
             "#undef {name}
-            template <bool follow_, class T_> __device__ auto try_{id}_(Out_& out_, T_* object_, int)
+            template <class Path_, class T_> __device__ auto try_{id}_(Out_& out_, T_* object_, int)
                 -> decltype(is_member_(&T_::{name}), void(&object_->{name}))
-            {{ member_<follow_>(out_, {id}, object_, &object_->{name}); }}
-            template <bool follow_, class T_> __device__ void try_{id}_(Out_&, T_*, long) {{}}"
+            {{ member_<Path_>(out_, {id}, object_, &object_->{name}); }}
+            template <class Path_, class T_> __device__ void try_{id}_(Out_&, T_*, long) {{}}"
         );
-        let _ = writeln!(calls, "try_{id}_<follow_>(out_, object_, 0);");
+        let _ = writeln!(calls, "try_{id}_<Path_>(out_, object_, 0);");
     }
     text += &format!(
-        "template <bool follow_, class T_> __device__ void members_(Out_& out_, T_* object_) {{ {calls} }}\n}}\n"
+        "template <class Path_, class T_> __device__ void members_(Out_& out_, T_* object_) {{ {calls} }}\n}}\n"
     );
     calls.clear();
     for (at, (instance, kernel)) in kernels.iter().enumerate() {
-        let _ = writeln!(text, "typedef decltype(&{instance}) portproof_kernel_{at}_;");
+        let _ =
+            writeln!(text, "typedef decltype({}) portproof_kernel_{at}_;", kernel_names::address(instance));
         let _ = writeln!(calls, "portproof_capture::kernel_(out_, portproof_kernel_{at}_());");
         for symbol in symbols(kernel) {
-            let _ = writeln!(calls, "portproof_capture::array_<true, decltype({})>(out_);", symbol.name);
+            let _ = writeln!(
+                calls,
+                "portproof_capture::array_<portproof_capture::Classes_<>, decltype({})>(out_);",
+                symbol.name
+            );
         }
     }
     text += &format!(
@@ -79,7 +100,7 @@ pub(super) fn describe(
     );
 
     let words = run(sources, &text, device)?;
-    let mut reader = TypeReader { words: words.iter(), members: &members, outline };
+    let mut reader = TypeReader::new(&words, &members, outline);
     let each = kernels.iter().map(|(instance, kernel)| {
         let (mut parameters, mut places, mut end) = (Vec::new(), Vec::new(), 0u64);
         for position in 0..reader.word()? {
@@ -103,11 +124,26 @@ pub(super) fn describe(
             })
         });
         let symbols = symbols.collect::<Option<_>>()?;
-        Some(Signature { kernel: CapturedKernel { name: instance.clone(), parameters }, places, symbols })
+        let mut pointees = reader.take_pointees();
+        pointees.extend(pitched_element(kernel).map(|element| (PITCHED_POINTER.map(String::from), element)));
+        Some(Signature {
+            kernel: CapturedKernel { name: instance.clone(), parameters },
+            places,
+            symbols,
+            pointees,
+        })
     });
     let unreadable =
         || Error::new(ErrorKind::Unsupported, "a case has no words for the types of its parameters");
     each.collect::<Option<_>>().ok_or_else(unreadable)
+}
+
+/// What 3D pitched memory holds, if a kernel casts pointers to `char`, to find a row, and to only one other type.
+fn pitched_element(kernel: &KernelOutline) -> Option<ElementType> {
+    match Vec::from_iter(kernel.pointer_casts.iter().filter(|name| *name != "char"))[..] {
+        [only] => crate::case::from_c(only).filter(|element| element.lanes().is_some()),
+        _ => None,
+    }
 }
 
 /// Whether a variable always holds what the source gives it.
@@ -171,87 +207,4 @@ fn with_classes_open(text: &str) -> String {
         opened += part;
     }
     opened
-}
-
-/// To a compiler, texture and surface objects are plain integers.
-fn as_spelt<'a>(element: ElementType, spellings: impl IntoIterator<Item = &'a str>) -> ElementType {
-    let kind = |spelling: &str| {
-        let has = |names: [&str; 2]| names.iter().any(|name| spelling.contains(name));
-        (has(["cudaTextureObject_t", "CUtexObject"]).then_some(false)).or(has([
-            "cudaSurfaceObject_t",
-            "CUsurfObject",
-        ])
-        .then_some(true))
-    };
-    match (element, spellings.into_iter().find_map(kind)) {
-        (ElementType::Numbers(Scalar::U64, 1), Some(is_surface)) => ElementType::Texture { is_surface },
-        (ElementType::Pointer { to: Some(to), is_const }, Some(is_surface))
-            if *to == ElementType::Numbers(Scalar::U64, 1) =>
-        {
-            ElementType::Pointer { to: Some(Box::new(ElementType::Texture { is_surface })), is_const }
-        }
-        (element, _) => element,
-    }
-}
-
-struct TypeReader<'a> {
-    words: std::slice::Iter<'a, u32>,
-    members: &'a [&'a str],
-    outline: &'a Outline,
-}
-
-impl TypeReader<'_> {
-    fn word(&mut self) -> Option<usize> {
-        self.words.next().map(|&word| word as usize)
-    }
-
-    /// The inner `None` is `void`. The numbers are those of `portproof_capture::Kind_`.
-    fn element(&mut self) -> Option<Option<ElementType>> {
-        Some(Some(match self.word()? {
-            0 => return Some(None),
-            kind @ 1..=4 => {
-                let (bytes, lanes) = (self.word()?, self.word()?);
-                let is_it = |s: &Scalar| {
-                    (s.bytes(), s.is_signed_integer(), s.is_float()) == (bytes, kind == 2, kind == 4)
-                };
-                if kind == 1 {
-                    ElementType::Bool
-                } else {
-                    ElementType::Numbers(Scalar::ALL.into_iter().find(is_it)?, lanes)
-                }
-            }
-            5 => ElementType::Pointer { is_const: self.word()? != 0, to: self.element()?.map(Box::new) },
-            _ => self.class()?,
-        }))
-    }
-
-    fn class(&mut self) -> Option<ElementType> {
-        let bytes = self.word()?;
-        let function: String =
-            self.words.by_ref().take_while(|&&c| c != 0).map(|&c| c as u8 as char).collect();
-        let name = function.split_once("T_ = ").map_or("Struct", |(_, rest)| rest.trim_end_matches(']'));
-        let mut members = Vec::new();
-        while let Some(index) = self.word()?.checked_sub(1) {
-            let (name, offset, count) = (*self.members.get(index)?, self.word()?, self.word()?);
-            let spellings = self.outline.members.get(name).into_iter().flatten().map(String::as_str);
-            members.push(Field {
-                name: name.into(),
-                offset,
-                count,
-                element: as_spelt(self.element()??, spellings),
-            });
-        }
-        // An unnamed namespace has a long name of the compiler's making.
-        let words =
-            name.split("::").filter(|word| !word.contains("_GLOBAL__N") && !word.ends_with("unnamed>"));
-        Some(match name {
-            "__half" => ElementType::Numbers(Scalar::F16, 1),
-            "__nv_bfloat16" => ElementType::Bfloat,
-            _ => ElementType::Struct(Struct::of_members(
-                plain_name(&words.collect::<Vec<_>>().join("_")),
-                bytes,
-                members,
-            )),
-        })
-    }
 }

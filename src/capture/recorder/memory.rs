@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::Halt;
 use crate::base::element::ElementType;
 use crate::capture::channel::Channel;
-use crate::capture::trace::{CapturedBuffer, CapturedValue, Content, ContentStore, Event, Trace};
+use crate::capture::trace::{CapturedBuffer, CapturedLink, Content, ContentStore, Event, Trace};
 
 /// A buffer keeps its first results up to this many, and from then on those whose number is a power of two.
 const FIRST_RESULTS: u64 = 32;
@@ -22,6 +22,8 @@ const RECORD_BYTES: u64 = 8 << 10;
 /// Changes that lie further apart than this are recorded apart, if there are few of them.
 const GAP_BYTES: usize = 1024;
 const MOST_PIECES: usize = 8;
+/// The shadows together may be this many times the limit, since a case stores little of what is regular.
+const SHADOWS_OVER_LIMIT: u64 = 4;
 /// Fewer bytes than this may be the same as before by chance.
 const LEAST_ECHO_BYTES: usize = 64;
 
@@ -50,8 +52,8 @@ pub(super) struct AppRegion {
     pub buffer: Option<usize>,
     pub shadow: Vec<u8>,
     pub is_suspect: bool,
-    /// The value that a symbol with links was last given.
-    pub set_to: Option<CapturedValue>,
+    /// The links that it was last given, unless the host has written it since.
+    pub set_to: Option<Vec<CapturedLink>>,
     /// While the shadow is stale, the number of events up to which it holds.
     stale_since: Option<usize>,
     /// The number of events after which the shadow holds, and after which the buffer last changed.
@@ -75,6 +77,8 @@ struct KeptResults {
     offers: u64,
     passed_over: u64,
     kept_from: BTreeSet<usize>,
+    /// The kernel whose first result in it there was no room to keep. That is lost once the host writes it.
+    lost_from: Option<usize>,
 }
 
 impl AppRegion {
@@ -110,7 +114,7 @@ impl AppRegion {
         self.start + self.bytes as u64
     }
 
-    fn read(&self, app: &mut Channel, range: Range<usize>) -> Result<Vec<u8>, Halt> {
+    pub fn read(&self, app: &mut Channel, range: Range<usize>) -> Result<Vec<u8>, Halt> {
         Ok(match self.origin {
             WriteOrigin::Array(handle, rows) => {
                 app.read_array(self.context, handle, self.bytes, rows)?[range].to_vec()
@@ -129,6 +133,11 @@ impl AppRegion {
         !self.pending.is_empty() && !self.is_suspect
     }
 
+    /// The most that one launch which has it can add to a case.
+    pub fn most_bytes(&self) -> u64 {
+        self.bytes as u64 + 2 * self.result_bytes()
+    }
+
     /// In a golden, a result is stored for two modes.
     fn result_bytes(&self) -> u64 {
         2 * self.bytes as u64 + RECORD_BYTES
@@ -144,13 +153,35 @@ pub(super) struct Ledger {
     spent: u64,
     shadow_bytes: u64,
     first_result_bytes: u64,
+    /// The kernels that wrote a buffer, and of which no result in it was kept for lack of room.
+    unobserved_kernels: BTreeSet<usize>,
     /// Regions whose memory is gone. Their buffers serve again for memory of the same name, type and size.
     retired: Vec<AppRegion>,
 }
 
 impl Ledger {
     pub fn new(trace: Trace, contents: ContentStore, limit: u64) -> Self {
-        Self { trace, contents, limit, spent: 0, shadow_bytes: 0, first_result_bytes: 0, retired: Vec::new() }
+        let (unobserved_kernels, retired) = Default::default();
+        Self {
+            trace,
+            contents,
+            limit,
+            spent: 0,
+            shadow_bytes: 0,
+            first_result_bytes: 0,
+            unobserved_kernels,
+            retired,
+        }
+    }
+
+    /// Whether so much is left that it can go to launches which show nothing new.
+    pub fn has_spare_room(&self) -> bool {
+        self.spent < self.limit / 4
+    }
+
+    /// A limit that has room for `bytes` more.
+    pub fn limit_for(&self, bytes: u64) -> u64 {
+        (self.spent + bytes).max((self.shadow_bytes + bytes) / SHADOWS_OVER_LIMIT)
     }
 
     pub fn spend(&mut self, bytes: u64) -> Result<(), Halt> {
@@ -222,6 +253,7 @@ impl Ledger {
             _ => region.set_to = None,
         }
         region.touched_at = self.trace.events.len();
+        self.unobserved_kernels.extend(region.results.lost_from.take());
         if region.stale_since.is_none() {
             region.shadow[at..][..bytes.len()].copy_from_slice(bytes);
             region.holds_from = region.touched_at;
@@ -284,12 +316,12 @@ impl Ledger {
             region.pending.push(0..region.bytes);
             return self.refresh(app, region);
         }
-        self.shadow_bytes += region.bytes as u64;
-        if self.shadow_bytes > self.limit {
+        if self.shadow_bytes + region.bytes as u64 > self.limit.saturating_mul(SHADOWS_OVER_LIMIT) {
             return Err(Halt::Size);
         }
         let (contents, element) = (region.read(app, 0..region.bytes)?, region.element.clone());
         let start = if element.holds_links() { None } else { Some(self.store(&contents, &element)?) };
+        self.shadow_bytes += region.bytes as u64;
         let (buffer, count) = (self.trace.buffers.len(), region.bytes / element.bytes());
         self.trace.buffers.push(CapturedBuffer {
             name: region.name.clone(),
@@ -311,14 +343,26 @@ impl Ledger {
 
     /// Keeps a kernel's result that is about to be read or replaced, unless many like it are kept already.
     pub fn offer(&mut self, app: &mut Channel, region: &mut AppRegion) -> Result<(), Halt> {
-        let Some(writer) = region.results.writer.take() else { return Ok(()) };
+        let Some(writer) = region.results.writer else { return Ok(()) };
         let (cost, results) = (region.result_bytes(), &mut region.results);
         results.offers += 1;
         let is_early = results.offers <= FIRST_RESULTS
             && self.first_result_bytes + cost <= MOST_FIRST_RESULT_BYTES.min(self.limit / 8);
-        let is_due = results.offers.is_power_of_two() || !results.kept_from.contains(&writer);
-        if !(is_early || is_due) || self.spent + cost > self.limit {
-            results.passed_over += 1;
+        if is_early || results.offers.is_power_of_two() || !results.kept_from.contains(&writer) {
+            return self.keep(app, region);
+        }
+        (results.writer, results.passed_over) = (None, results.passed_over + 1);
+        Ok(())
+    }
+
+    /// Keeps a kernel's result, if there is one and room for it.
+    pub fn keep(&mut self, app: &mut Channel, region: &mut AppRegion) -> Result<(), Halt> {
+        let Some(writer) = region.results.writer.take() else { return Ok(()) };
+        let cost = region.result_bytes();
+        if self.spent + cost > self.limit {
+            region.results.passed_over += 1;
+            region.results.lost_from =
+                Some(writer).filter(|writer| !region.results.kept_from.contains(writer));
             return Ok(());
         }
         self.settle(app, region)?;
@@ -373,6 +417,10 @@ impl Ledger {
         last.sort_by_key(|(at, _)| *at);
         let events = &mut self.trace.events;
         last.into_iter().rev().for_each(|(at, event)| events.insert(at, event));
+        for &kernel in &self.unobserved_kernels {
+            let cause = "there was no room for its results; `--max-size` raises the limit";
+            self.trace.uncaptured.insert(self.trace.kernels[kernel].name.clone(), cause.into());
+        }
         Ok((self.trace, self.contents, thinned))
     }
 }

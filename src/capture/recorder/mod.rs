@@ -5,11 +5,14 @@
 
 mod launch;
 mod memory;
+mod reach;
 mod regions;
+mod remarks;
+mod sample;
 mod textures;
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
@@ -17,13 +20,14 @@ use std::time::{Duration, Instant};
 use self::launch::{LocatedPointer, Prepared};
 use self::memory::Ledger;
 use self::regions::AppRegions;
-use super::channel::{AppReport, Channel, ChannelError, Interest, Launching};
+use self::remarks::Remarks;
+use self::sample::Sample;
+use super::channel::{AppReport, Channel, ChannelError, Interest, Launching, Reporter, RunningPort};
 use super::project::{AppProject, Signature, names};
-use super::trace::{ContentStore, Event, Trace};
-use super::types::UNNAMED;
-use crate::base::element::ElementType;
+use super::trace::{CapturedPort, ContentStore, Event, Trace};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files::FileError;
+use crate::source::kernel_names;
 
 const MOST_LAUNCHES: u64 = 1_000_000;
 /// After this many copies with no launch to record, copies are no longer worth the time of a report.
@@ -36,11 +40,17 @@ const CHECKPOINT_TIME: Duration = Duration::from_secs(1);
 pub(crate) struct LaunchSelection {
     /// Patterns; every kernel that has source if there are none.
     pub kernels: Vec<String>,
-    /// Among the launches of those kernels, counted from 1.
-    pub launches: RangeInclusive<u64>,
+    /// Among the launches of those kernels, counted from 1. With none, a sample is taken.
+    pub launches: Option<RangeInclusive<u64>>,
     pub most_bytes: u64,
     /// Whether to compare all of a launch's memory before it, and read it after.
     pub trusts_nothing: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct AppProcess {
+    pub id: u64,
+    pub reporter: Reporter,
 }
 
 /// Why a launch is not recorded. All but the first end the recording.
@@ -73,6 +83,7 @@ struct Handle {
     name: String,
     /// Once it has been launched: what it takes and its index in the trace, or why it cannot be recorded.
     admitted: Option<Result<(Signature, usize), String>>,
+    is_launched: bool,
     /// By context.
     symbols: HashMap<u64, Vec<LocatedPointer>>,
 }
@@ -92,8 +103,10 @@ pub(super) struct Recorder {
     started: Instant,
     checkpoint_time: Duration,
     halt: Option<Halt>,
-    /// Names, by what is to be said of them.
-    remarks: BTreeMap<String, Vec<String>>,
+    sample: Sample,
+    /// How many launches the sample has left out.
+    unsampled: u64,
+    pub remarks: Remarks,
 }
 
 impl Recorder {
@@ -117,57 +130,77 @@ impl Recorder {
             started: Instant::now(),
             checkpoint_time: Duration::ZERO,
             halt: None,
-            remarks: BTreeMap::new(),
+            sample: Sample::default(),
+            unsampled: 0,
+            remarks: Remarks::default(),
         }
-    }
-
-    pub fn remark(&mut self, what: impl Into<String>, name: &str) {
-        let names = self.remarks.entry(what.into()).or_default();
-        if !names.iter().any(|known| known == name) {
-            names.push(name.to_owned());
-        }
-    }
-
-    fn left_out(&mut self, name: &str, why: &str) {
-        self.remark(
-            format!("not captured, since {why}; what it writes is recorded data"),
-            &format!("`{name}`"),
-        );
     }
 
     /// How many launches of selected kernels a process is not to report.
     pub fn launches_to_skip(&self) -> u64 {
-        self.selection.launches.start() - 1
+        self.selection.launches.as_ref().map_or(0, |range| range.start() - 1)
     }
 
     /// The number by which a process is to report a kernel's launches, or 0 if it is not selected.
     pub fn number(&mut self, mangled: &str) -> u64 {
         let (name, patterns) = (names::demangled(mangled), &self.selection.kernels);
-        if !self.project.has(&name) {
-            self.left_out(names::without_arguments(&name), "it has no source");
-        } else if !patterns.is_empty() && !patterns.iter().any(|pattern| names::matches(pattern, &name)) {
-            self.left_out(&name, "it is not selected");
-        } else {
-            self.handles.push(Handle { name, admitted: None, symbols: HashMap::new() });
-            return self.handles.len() as u64;
+        let name = self.project.case_name(&name).to_owned();
+        let is_selected =
+            patterns.is_empty() || patterns.iter().any(|pattern| names::matches(pattern, &name));
+        match (is_selected, self.project.has(&name)) {
+            (true, true) => {
+                self.handles.push(Handle {
+                    name,
+                    admitted: None,
+                    is_launched: false,
+                    symbols: HashMap::new(),
+                });
+                return self.handles.len() as u64;
+            }
+            (true, false) => self.remarks.lost(kernel_names::base(&name), "it has no source"),
+            (false, true) => self.remarks.left_out(&name, "it is not selected"),
+            (false, false) => self.remarks.left_out(kernel_names::base(&name), "it has no source"),
         }
         0
     }
 
+    /// Notes a call that runs kernels which are not reported one by one.
     pub fn note_call(&mut self, call: &str) {
-        if call.starts_with("cuGraphLaunch") {
-            self.remark("not captured; what they write is recorded data", "launches of CUDA graphs");
+        let (name, why) = if call.starts_with("cuGraphLaunch") {
+            (
+                "graphs",
+                "the driver does not show the launches of CUDA graphs, which a build by `portproof cc` does",
+            )
         } else if call.starts_with("cuLaunch") && !call.contains("Kernel") || call.contains("MultiDevice") {
-            self.remark("not captured; what they write is recorded data", &format!("launches by `{call}`"));
+            (call, "the launches of this call are not shown")
+        } else if call == "library" {
+            ("libraries", "the kernels of cuBLAS and cuFFT have no source")
+        } else {
+            return;
+        };
+        if self.selection.kernels.is_empty() {
+            self.remarks.lost(name, why);
+        } else {
+            self.remarks.left_out(name, why);
         }
     }
 
     pub fn interest(&self) -> Interest {
-        if self.halt.is_some() { Interest::Nothing } else { self.interest }
+        match self.halt {
+            None => self.interest,
+            Some(Halt::Range) => Interest::Nothing,
+            // The kernels that come only later are still to be named.
+            Some(_) => Interest::OnlyLaunches,
+        }
     }
 
     /// Acts on a report of the process that is being recorded, and gives the reply.
-    pub fn hear(&mut self, app: &mut Channel, process: u64, report: AppReport) -> u64 {
+    pub fn hear(&mut self, app: &mut Channel, process: AppProcess, report: AppReport) -> u64 {
+        if let AppReport::Launching(launching) = &report
+            && let Some(handle) = self.handles.get_mut((launching.kernel as usize).wrapping_sub(1))
+        {
+            handle.is_launched = true;
+        }
         if self.halt.is_some() {
             return 0;
         }
@@ -207,22 +240,42 @@ impl Recorder {
         self.regions.suspect_all(app)
     }
 
-    fn launching(&mut self, app: &mut Channel, process: u64, launching: Launching) -> Result<(), Halt> {
+    fn launching(
+        &mut self,
+        app: &mut Channel,
+        process: AppProcess,
+        launching: Launching,
+    ) -> Result<(), Halt> {
         let at = (launching.kernel as usize).wrapping_sub(1);
         let name = self.handles.get(at).ok_or(io::Error::from(io::ErrorKind::InvalidData))?.name.clone();
         self.seen += 1;
-        match self.prepare(app, process, at, &launching) {
+        let is_sampling = self.selection.launches.is_none();
+        if is_sampling && !self.sample.takes(&name, &launching, self.regions.ledger.has_spare_room()) {
+            self.unsampled += 1;
+            if self.interest != Interest::OnlyLaunches {
+                self.regions.keep_results(app)?;
+                self.regions.suspect_all(app)?;
+            }
+            // Every region is suspect now, and stays so until a launch is recorded.
+            self.interest = Interest::OnlyLaunches;
+            return Ok(());
+        }
+        let prepared = self.prepare(app, process, at, &launching).map_err(|halt| match halt {
+            Halt::Size if is_sampling => Halt::Refused(self.lack_of_room()),
+            halt => halt,
+        });
+        match prepared {
             Ok((kernel, prepared)) => {
                 for pointer in &prepared.unknown {
                     let what = "passed as null, since the driver knows no memory or texture there";
-                    self.remark(what, &format!("`{pointer}` of `{name}`"));
+                    self.remarks.add(what, &format!("`{pointer}` of `{name}`"));
                 }
                 (self.interest, self.idle_copies) = (Interest::Everything, 0);
                 self.running = Some((kernel, launching, prepared));
                 Ok(())
             }
             Err(Halt::Refused(why)) => {
-                self.left_out(&name, &why);
+                self.remarks.lost(&name, &why);
                 self.other_work(app)?;
                 self.go_further()
             }
@@ -230,10 +283,29 @@ impl Recorder {
         }
     }
 
+    fn lack_of_room(&self) -> String {
+        let needed =
+            self.regions.ledger.limit_for(self.regions.all.values().map(|region| region.most_bytes()).sum());
+        format!("it would pass the size limit; `--max-size {}MB` has room for it", needed.div_ceil(1_000_000))
+    }
+
+    /// Keeps the OpenCL that runs a kernel. Its arithmetic tells the flags that the program was built with.
+    fn note_port(&mut self, RunningPort { arithmetic, prints, title, text }: RunningPort) {
+        const FLAGS: [(u64, &[&str]); 3] =
+            [(1, &["--fmad=false"]), (2, &["--ftz=true"]), (4, &["--prec-div=false", "--prec-sqrt=false"])];
+        let flags = FLAGS.iter().filter(|(bit, _)| arithmetic & bit != 0).flat_map(|(_, flags)| *flags);
+        self.project.flags.get_or_insert_with(|| flags.map(|&flag| flag.to_owned()).collect());
+        let ports = &mut self.regions.ledger.trace.ports;
+        match ports.iter_mut().find(|port| port.text == text) {
+            Some(known) => known.prints |= prints,
+            None => ports.push(CapturedPort { title, text, prints }),
+        }
+    }
+
     fn prepare(
         &mut self,
         app: &mut Channel,
-        process: u64,
+        process: AppProcess,
         at: usize,
         launching: &Launching,
     ) -> Result<(usize, Prepared), Halt> {
@@ -241,6 +313,9 @@ impl Recorder {
         self.regions.ledger.spend(0)?;
         if self.handles[at].admitted.is_none() {
             let signature = self.project.admit(&self.handles[at].name, app.argument_sizes()?.as_deref());
+            if process.reporter == Reporter::Runtime && signature.is_ok() {
+                self.note_port(app.port()?);
+            }
             let kernels = &mut self.regions.ledger.trace.kernels;
             self.handles[at].admitted = Some(signature.map(|signature| {
                 let known = kernels.iter().position(|known| *known == signature.kernel);
@@ -259,7 +334,7 @@ impl Recorder {
         let prepared =
             (*kernel, launch::prepare(&mut self.regions, app, launching.context, signature, symbols)?);
         for name in missing {
-            self.remark("not found in the application, so zero in the case", &format!("`{name}`"));
+            self.remarks.add("not found in the application, so zero in the case", &format!("`{name}`"));
         }
         Ok(prepared)
     }
@@ -269,17 +344,18 @@ impl Recorder {
         else {
             return Ok(());
         };
-        let AppRegions { all, ledger, .. } = &mut self.regions;
-        let name = || ledger.trace.kernels[kernel].name.clone();
+        let name = self.regions.ledger.trace.kernels[kernel].name.clone();
         if status != 0 {
-            return Err(Halt::Fault { kernel: name(), status });
+            return Err(Halt::Fault { kernel: name, status });
         } else if call != 0 {
-            let name = format!("`{}`", name());
-            self.remark(
-                format!("not captured where the driver refused the launch, with CUDA error {call}"),
-                &name,
-            );
+            let what = format!("not captured where the driver refused the launch, with CUDA error {call}");
+            self.remarks.add(what, &format!("`{name}`"));
+        } else if let Some(holder) = prepared.changed_pointers(&self.regions, app)? {
+            self.remarks
+                .lost(&name, &format!("it writes pointers to `{holder}`, and those cannot be compared"));
+            self.other_work(app)?;
         } else {
+            let AppRegions { all, ledger, .. } = &mut self.regions;
             ledger.push(Event::Launch { kernel, grid, block, shared_bytes, arguments: prepared.arguments });
             self.recorded += 1;
             for start in &prepared.writable {
@@ -300,7 +376,12 @@ impl Recorder {
     }
 
     fn go_further(&self) -> Result<(), Halt> {
-        if self.launches_to_skip() + self.seen >= *self.selection.launches.end() {
+        if self
+            .selection
+            .launches
+            .as_ref()
+            .is_some_and(|range| self.launches_to_skip() + self.seen >= *range.end())
+        {
             Err(Halt::Range)
         } else if self.recorded >= MOST_LAUNCHES {
             Err(Halt::Count)
@@ -311,41 +392,28 @@ impl Recorder {
 
     /// The trace, with its sources where the user has them.
     pub fn finish(self) -> Result<(Trace, ContentStore), Error> {
-        let Self {
-            project,
-            regions: AppRegions { all, ledger, .. },
-            mut remarks,
-            halt,
-            recorded,
-            selection,
-            seen,
-            ..
-        } = self;
+        let first = self.launches_to_skip() + 1;
+        let Self { project, regions, handles, mut remarks, halt, recorded, seen, unsampled, .. } = self;
+        let closed = regions.ledger.close(regions.all);
         let (mut trace, contents, thinned) =
-            ledger.close(all).map_err(|halt| Error::new(ErrorKind::NoVerdict, halt.to_string()))?;
-        let quoted = |name: &String| format!("`{name}`");
-        let untyped = trace.kernels.iter().flat_map(|kernel| {
-            let is_vague = |element: &ElementType| match element {
-                ElementType::Pointer { to, .. } => to.as_deref().is_none_or(has_unnamed_bytes),
-                other => other.bytes() > 1 && has_unnamed_bytes(other),
-            };
-            kernel
-                .parameters
-                .iter()
-                .filter(move |(_, element)| is_vague(element))
-                .map(|(name, _)| format!("`{name}` of `{}`", kernel.name))
+            closed.map_err(|halt| Error::new(ErrorKind::NoVerdict, halt.to_string()))?;
+        for name in thinned {
+            remarks.add("observed at growing intervals, and at the end", &format!("`{name}`"));
+        }
+        let launched = trace.events.iter().filter_map(|event| match event {
+            Event::Launch { kernel, .. } => Some(&trace.kernels[*kernel].name),
+            _ => None,
         });
-        remarks.insert(
-            "taken in part as plain bytes, which are compared exactly, since no type is declared for them"
-                .into(),
-            untyped.collect(),
-        );
-        remarks.insert(
-            "observed at growing intervals, and at the end".into(),
-            thinned.iter().map(quoted).collect(),
-        );
+        let launched: BTreeSet<&String> = launched.collect();
+        for handle in handles.iter().filter(|handle| handle.is_launched && !launched.contains(&handle.name)) {
+            remarks.lost(&handle.name, "the capture ended before it had a result of it");
+        }
         let kept = trace.launches() as u64;
-        let first = *selection.launches.start();
+        if unsampled > 0 {
+            trace.notes.push(format!(
+                "{recorded} of {seen} launches are captured, as a sample of each kernel and shape; `--launches 1..` takes all"
+            ));
+        }
         if first > 1 || matches!(halt, Some(Halt::Range)) {
             trace.notes.push(match seen {
                 0 => format!("the selected kernels were launched fewer than {first} times"),
@@ -362,31 +430,28 @@ impl Recorder {
             let lost = recorded - kept;
             trace.notes.push(format!("the last {lost} of {recorded} launches are left out, since their results could no longer be read"));
         }
-        for (what, names) in remarks.into_iter().filter(|(_, names)| !names.is_empty()) {
-            trace.notes.push(format!("{}: {what}", names.join(", ")));
-        }
+        remarks.add_to(&mut trace);
         trace.notes.extend(project.notes);
         trace.notes.dedup();
         Ok((Trace { sources: project.sources, flags: project.flags, ..trace }, contents))
     }
 }
 
-fn has_unnamed_bytes(element: &ElementType) -> bool {
-    element.fields().iter().any(|field| field.name.starts_with(UNNAMED) || has_unnamed_bytes(&field.element))
-}
-
 /// Finds a kernel's variables in its module. The compiler drops those that no kernel needs.
 fn locate_symbols(
     app: &mut Channel,
-    process: u64,
+    process: AppProcess,
     signature: &Signature,
     missing: &mut Vec<String>,
 ) -> Result<Vec<LocatedPointer>, Halt> {
     let mut located = Vec::new();
     for symbol in &signature.symbols {
-        let mut found = app.symbol(&names::mangled_variable(&symbol.name))?;
-        if found.is_none() {
-            for name in names::private_variables(&symbol.name, process) {
+        let mut found = match process.reporter {
+            Reporter::Driver => app.symbol(&names::mangled_variable(&symbol.name))?,
+            Reporter::Runtime => app.symbol(&symbol.name)?,
+        };
+        if found.is_none() && process.reporter == Reporter::Driver {
+            for name in names::private_variables(&symbol.name, process.id) {
                 found = found.or(app.symbol(&name)?);
             }
         }

@@ -18,9 +18,9 @@ const ARRAYS: u64 = 1 << 63;
 
 /// What a pointer or a texture asks of the memory at an address.
 #[derive(Clone)]
-pub(super) struct RegionNeed<'a> {
+pub(super) struct RegionNeed {
     pub address: u64,
-    pub name: &'a str,
+    pub name: String,
     /// `None` for `void`.
     pub element: Option<ElementType>,
     /// A parameter takes either sign and any vector of its numbers, a field any vector, and a texture neither.
@@ -34,7 +34,7 @@ pub(super) enum Strictness {
     Texture,
 }
 
-impl RegionNeed<'_> {
+impl RegionNeed {
     /// Whether it takes the region's numbers for what they are, wherever it points among them.
     fn agrees_with(&self, region: &AppRegion) -> bool {
         match (&self.element, &region.element) {
@@ -126,7 +126,7 @@ impl AppRegions {
     }
 
     /// Makes the region at the address fit the need. Gives false if the driver knows no memory there.
-    pub fn place(&mut self, app: &mut Channel, context: u64, need: &RegionNeed<'_>) -> Result<bool, Halt> {
+    pub fn place(&mut self, app: &mut Channel, context: u64, need: &RegionNeed) -> Result<bool, Halt> {
         self.verify(app, need.address)?;
         if self.containing(need.address).is_some_and(|region| need.fits(region)) {
             return Ok(true);
@@ -159,7 +159,7 @@ impl AppRegions {
         range.end = self.all.range(need.address..range.end).next().map_or(range.end, |(&start, _)| start);
         let element = need.element_over(&range);
         range.start += (need.address - range.start) % element.bytes() as u64;
-        self.insert(new(range, need.name, element));
+        self.insert(new(range, &need.name, element));
         Ok(self.containing(need.address).is_some())
     }
 
@@ -212,6 +212,11 @@ impl AppRegions {
             region.is_suspect = true;
         }
         Ok(())
+    }
+
+    /// Call before a launch that the sample leaves out, which would bury the results of those that it took.
+    pub fn keep_results(&mut self, app: &mut Channel) -> Result<(), Halt> {
+        self.all.values_mut().try_for_each(|region| self.ledger.keep(app, region))
     }
 
     pub fn freeing(&mut self, app: &mut Channel, address: u64) -> Result<(), Halt> {

@@ -138,6 +138,7 @@ impl Loader<'_> {
             limits: file.limits,
             unproven: file.unproven.clone(),
             gaps: file.gaps.clone(),
+            uncaptured: file.uncaptured.clone(),
             unchecked: file.unchecked.clone(),
             migration: Default::default(),
         })

@@ -1,7 +1,7 @@
 //! Matches a launch's arguments with the kernel's signature, and converts them without loss.
 
 use super::Buffer;
-use super::links::{Link, Linked, SymbolLink, check_surfaces};
+use super::links::{HeldLink, Link, Linked, check_surfaces, follow_links};
 use super::storage::{Slot, same_bits};
 use crate::base::array::{Element, Number, Scalar};
 use crate::base::element::{ElementType, PORT_TEXTURE_BYTES};
@@ -96,7 +96,7 @@ impl super::Run {
             given,
             local_bytes,
             &self.slots,
-            &self.symbol_links,
+            &self.held_links,
             self.backend.as_mut(),
         )
     }
@@ -107,10 +107,10 @@ fn bind(
     given: &[Arg],
     shared_bytes: usize,
     slots: &[Slot],
-    symbol_links: &[SymbolLink],
+    held_links: &[HeldLink],
     backend: &mut dyn Backend,
 ) -> Result<Bound, Error> {
-    let implied = implied_arguments(kernel, given, shared_bytes, slots, symbol_links);
+    let implied = implied_arguments(kernel, given, shared_bytes, slots, held_links);
     let expected = implied.iter().filter(|implied| implied.is_none()).count();
     if given.len() != expected {
         let wanted = kernel.parameters.iter().zip(&implied).filter(|(_, implied)| implied.is_none());
@@ -134,13 +134,14 @@ fn bind(
     let mut given = given.iter().map(|argument| &argument.0);
     let values: Vec<&Value> =
         implied.iter().map_while(|implied| implied.as_ref().or_else(|| given.next())).collect();
-    let mut reached: Vec<Link> = symbol_links.iter().map(|symbol| symbol.link).collect();
+    let in_symbols = held_links.iter().filter(|held| slots[held.slot].is_symbol);
+    let mut reached: Vec<Link> = in_symbols.map(|held| held.link).collect();
     let mut arguments = Vec::with_capacity(values.len());
     let mut read_only = Vec::new();
     for (position, (parameter, &value)) in kernel.parameters.iter().zip(&values).enumerate() {
         let embedded = if implied[position].is_some() { kernel.embedded_pointer(parameter) } else { None };
         let pointer = embedded
-            .and_then(|embedded| embedded_buffer(embedded, kernel, &values, slots, symbol_links))
+            .and_then(|embedded| embedded_buffer(embedded, kernel, &values, slots, held_links))
             .map(Value::Buffer);
         // The case has matched the buffer with its field's type, and texels are plain bytes to a port.
         let kind = match parameter.kind {
@@ -161,6 +162,7 @@ fn bind(
             read_only.extend(parameter.only_reads.then_some(buffer.slot));
         }
     }
+    follow_links(&mut reached, held_links, slots);
     check_surfaces(&reached, slots)?;
     let symbols = (0..slots.len()).filter(|&slot| slots[slot].is_symbol);
     let textures = reached.iter().filter(|link| link.texture.is_some()).map(|link| link.target(slots));
@@ -188,11 +190,11 @@ fn embedded_buffer(
     kernel: &Kernel,
     values: &[&Value],
     slots: &[Slot],
-    symbol_links: &[SymbolLink],
+    held_links: &[HeldLink],
 ) -> Option<Buffer> {
     let is_there = |link: &&Link| link.offset_bytes == embedded.offset_bytes;
     let link = if embedded.is_in_symbol {
-        symbol_links
+        held_links
             .iter()
             .filter(|of| slots[of.slot].name == embedded.container)
             .map(|of| &of.link)
@@ -211,7 +213,7 @@ fn implied_arguments(
     given: &[Arg],
     shared_bytes: usize,
     slots: &[Slot],
-    symbol_links: &[SymbolLink],
+    held_links: &[HeldLink],
 ) -> Vec<Option<Value>> {
     if given.len() >= kernel.parameters.len() {
         return vec![None; kernel.parameters.len()];
@@ -228,11 +230,11 @@ fn implied_arguments(
             let named = |slot: &Slot| slot.is_symbol && Some(&slot.name) == parameter.name.as_ref();
             let slot = slots.iter().position(named)?;
             // A symbol that is one pointer or texture stands for its buffer.
-            let is_whole = |symbol: &&SymbolLink| {
+            let is_whole = |symbol: &&HeldLink| {
                 symbol.slot == slot && symbol.link.bytes(Api::Opencl) == slots[slot].kind.layout.bytes()
             };
             Some(Value::Buffer(
-                symbol_links
+                held_links
                     .iter()
                     .find(is_whole)
                     .map_or(Buffer { slot, offset: 0 }, |symbol| symbol.link.buffer),
@@ -321,7 +323,7 @@ fn pointer(
     let (name, kind) = (&slot.name, &slot.kind);
     let held = kind.layout.scalar;
     let fits = match to {
-        Some(ValueType::Pointer) => return Err(mismatch("a case cannot fill an array of pointers".into())),
+        Some(ValueType::Pointer) => kind.element.is_link(),
         Some(ValueType::Struct { bytes }) => {
             !kind.holds_structs() || bytes == 0 || bytes == kind.element.bytes()
         }

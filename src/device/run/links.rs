@@ -1,6 +1,9 @@
-//! Pointers and textures inside structs and variables.
+//! Pointers and textures inside structs, variables and buffers.
 //!
 //! A link names a buffer, not its memory, so it is resolved at each launch and follows a `swap`.
+//! A port takes those of structs and variables as parameters. Those in a buffer are real addresses on every device.
+
+use std::collections::HashMap;
 
 use crate::base::element::PORT_TEXTURE_BYTES;
 
@@ -25,8 +28,8 @@ pub(crate) struct Linked {
     pub links: Vec<Link>,
 }
 
-/// A link in a `__device__` or `__constant__` variable.
-pub(super) struct SymbolLink {
+/// A link in a buffer, or in a `__device__` or `__constant__` variable.
+pub(super) struct HeldLink {
     pub slot: usize,
     pub link: Link,
     /// What was last written for it.
@@ -73,35 +76,71 @@ impl Linked {
 }
 
 impl Run {
-    /// Writes elements of a symbol. Its links are filled in when a kernel is launched.
+    /// Writes whole elements. Their links are filled in when a kernel is launched.
     pub(crate) fn write_linked(&mut self, to: Buffer, value: &Linked) -> Result<(), Error> {
+        self.slot(to)?;
+        self.check_pointers(to.slot)?;
         self.write_bytes(to, &value.bytes)?;
         let start = to.offset * self.slot(to)?.kind.element.bytes();
         let replaced = start..start + value.bytes.len();
-        self.symbol_links.retain(|held| held.slot != to.slot || !replaced.contains(&held.link.offset_bytes));
+        self.held_links.retain(|held| held.slot != to.slot || !replaced.contains(&held.link.offset_bytes));
         for link in &value.links {
             link.target(&self.slots)?;
             let link = Link { offset_bytes: start + link.offset_bytes, ..*link };
-            self.symbol_links.push(SymbolLink { slot: to.slot, link, written: None });
+            self.held_links.push(HeldLink { slot: to.slot, link, written: None });
         }
         Ok(())
     }
 
-    /// Points the symbols at their buffers as they are now.
+    /// Fails if a kernel has changed a pointer in a buffer. Addresses cannot be compared, so a wrong one would go unseen.
+    pub(super) fn check_pointers(&mut self, slot: usize) -> Result<(), Error> {
+        let Slot { kind, is_symbol, start, .. } = &self.slots[slot];
+        if *is_symbol || !kind.element.holds_links() {
+            return Ok(());
+        }
+        let (mut now, start) = (vec![0; kind.layout.bytes()], *start);
+        self.wait()?;
+        self.backend.read(start, &mut now)?;
+        let mut given = vec![0; now.len()];
+        for held in self.held_links.iter().filter(|held| held.slot == slot) {
+            let written = held.written.as_deref().unwrap_or_default();
+            given[held.link.offset_bytes..][..written.len()].copy_from_slice(written);
+        }
+        let Slot { name, kind, .. } = &self.slots[slot];
+        let places = kind.element.links(name, now.len() / kind.element.bytes());
+        let Some(changed) = places.iter().find(|place| now[place.bytes()] != given[place.bytes()]) else {
+            return Ok(());
+        };
+        let what = format!(
+            "a kernel has changed a pointer in element {} of `{name}`",
+            changed.at / kind.element.bytes()
+        );
+        Err(if self.device().api == Api::Opencl {
+            Error::new(ErrorKind::Fault, what)
+        } else {
+            Error::new(ErrorKind::Unsupported, format!("{what}, and pointers cannot be compared"))
+        })
+    }
+
+    /// Points every link at its buffer as that is now.
     pub(super) fn refresh_links(&mut self) -> Result<(), Error> {
-        (0..self.symbol_links.len()).try_for_each(|index| self.refresh(index))
+        (0..self.held_links.len()).try_for_each(|index| self.refresh(index))
     }
 
     fn refresh(&mut self, index: usize) -> Result<(), Error> {
-        let SymbolLink { slot, link, .. } = self.symbol_links[index];
-        let encoded = link.encode(&self.slots, self.backend.as_mut())?;
-        if self.symbol_links[index].written.as_ref() == Some(&encoded) {
+        let HeldLink { slot, link, .. } = self.held_links[index];
+        let encoded = if self.slots[slot].is_symbol {
+            link.encode(&self.slots, self.backend.as_mut())?
+        } else {
+            self.backend.handle(link.target(&self.slots)?)?.to_le_bytes().into()
+        };
+        if self.held_links[index].written.as_ref() == Some(&encoded) {
             return Ok(());
         }
         self.wait()?;
         let start = self.slots[slot].start;
         let at = Address { offset_bytes: start.offset_bytes + link.offset_bytes, ..start };
-        if let Some(before) = &self.symbol_links[index].written {
+        if let Some(before) = &self.held_links[index].written {
             let mut now = vec![0; before.len()];
             self.backend.read(at, &mut now)?;
             if now != *before {
@@ -114,8 +153,21 @@ impl Run {
         }
         self.note_input_written(at, &encoded)?;
         self.backend.write(at, &encoded)?;
-        self.symbol_links[index].written = Some(encoded);
+        self.held_links[index].written = Some(encoded);
         Ok(())
+    }
+}
+
+/// Adds the links in the buffers that `reached` leads to, and so on from those.
+pub(super) fn follow_links(reached: &mut Vec<Link>, held_links: &[HeldLink], slots: &[Slot]) {
+    let mut by_slot = HashMap::<usize, Vec<Link>>::new();
+    for held in held_links.iter().filter(|held| !slots[held.slot].is_symbol) {
+        by_slot.entry(held.slot).or_default().push(held.link);
+    }
+    let mut next = 0;
+    while let Some(link) = reached.get(next) {
+        reached.extend(by_slot.remove(&link.buffer.slot).unwrap_or_default());
+        next += 1;
     }
 }
 

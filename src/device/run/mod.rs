@@ -51,7 +51,7 @@ pub struct Run {
     built: Built,
     listener: Box<dyn Listener>,
     slots: Vec<Slot>,
-    symbol_links: Vec<links::SymbolLink>,
+    held_links: Vec<links::HeldLink>,
     guards: Vec<guard::Guard>,
     inputs: Vec<inputs::Input>,
     instruments: Instruments,
@@ -89,7 +89,7 @@ impl Run {
             built,
             listener,
             slots: Vec::new(),
-            symbol_links: Vec::new(),
+            held_links: Vec::new(),
             guards: Vec::new(),
             inputs: Vec::new(),
             instruments: Instruments::default(),
@@ -319,6 +319,7 @@ impl Run {
     pub(crate) fn finish(mut self) -> Result<Outcome, Error> {
         self.wait()?;
         self.check_guards(None)?;
+        (0..self.slots.len()).try_for_each(|slot| self.check_pointers(slot))?;
         self.record_unobserved(&|_, array, observation| vec![(observation, array)])?;
         let [blank_outputs, blank_inputs] = self.blank_buffers();
         Ok(Outcome {

@@ -127,7 +127,9 @@ impl Run {
         match &self.instruments.unobserved {
             Unobserved::Ignore => false,
             Unobserved::Written => {
-                self.slots[slot].usage.is_unobserved && !self.holds_links(Buffer { slot, offset: 0 })
+                let has_own_layout =
+                    self.slots[slot].is_symbol && self.holds_links(Buffer { slot, offset: 0 });
+                self.slots[slot].usage.is_unobserved && !has_own_layout
             }
             Unobserved::Named(names) => names.contains(&self.slots[slot].name),
         }

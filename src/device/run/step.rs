@@ -91,7 +91,7 @@ impl Run {
 
     /// Whether it holds pointers or textures, whose bytes are not the same in any two runs.
     pub(crate) fn holds_links(&self, buffer: Buffer) -> bool {
-        self.symbol_links.iter().any(|held| held.slot == buffer.slot)
+        self.held_links.iter().any(|held| held.slot == buffer.slot)
     }
 
     /// Tries the guards of one buffer now, and not only at the end of the run.

@@ -165,8 +165,9 @@ impl Run {
         };
         self.backend.declare(start, element)?;
         self.watch_input(&name, &kind, start);
-        // The language gives a variable its zeros, and nothing gives them to a buffer.
-        let (is_blank, usage) = (!is_symbol, Usage { made_as: name.clone(), ..Usage::default() });
+        // The language gives a variable its zeros, and nothing gives them to a buffer. A pointer starts as null.
+        let is_blank = !is_symbol && !kind.element.holds_links();
+        let usage = Usage { made_as: name.clone(), ..Usage::default() };
         self.slots.push(Slot { name, kind, is_symbol, start, history: History::Zeros, is_blank, usage });
         Ok(Buffer { slot: self.slots.len() - 1, offset: 0 })
     }
@@ -263,6 +264,12 @@ impl Run {
             return Err(Error::bad_input(format!(
                 "only whole buffers of one type and shape can be swapped; `{}` is {} and `{}` is {}",
                 first.name, first.kind.layout, second.name, second.kind.layout
+            )));
+        }
+        if first.kind.element.holds_links() {
+            return Err(Error::bad_input(format!(
+                "`{}` holds pointers, which only `write` sets",
+                first.name
             )));
         }
         if let Ok([first, second]) = self.slots.get_disjoint_mut([a.slot, b.slot]) {

@@ -14,9 +14,7 @@ const MOST_BYTES: u64 = 4096;
 /// How many pointers it contains. `None` if one of them cannot be a kernel's parameter.
 fn pointers(program: &DeviceProgram, ty: &Type) -> Option<u64> {
     match &ty.shape {
-        Shape::Pointer(pointee) => {
-            (pointee.depth() == 0 || program.launcher == Launcher::Runtime).then_some(1)
-        }
+        Shape::Pointer(_) => Some(1),
         Shape::Reference(_) => None,
         Shape::Array(element, length) => {
             Some(pointers(program, element)?.saturating_mul(length.unwrap_or(0)))
@@ -37,7 +35,7 @@ fn pointers(program: &DeviceProgram, ty: &Type) -> Option<u64> {
 pub(crate) fn require_separable(program: &DeviceProgram, variable: &Variable) -> Refusable<()> {
     let why = match pointers(program, &variable.ty) {
         Some(1..=MOST_POINTERS) => return Ok(()),
-        None => "holds a pointer to a pointer, a reference, or a pointer in a union".into(),
+        None => "holds a reference, or a pointer in a union".into(),
         Some(_) => format!("holds more than {MOST_POINTERS} pointers"),
     };
     Err(Reason::Parameter.at(variable.name_token, format!("`{}` {why}", variable.name)))

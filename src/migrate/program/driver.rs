@@ -13,6 +13,7 @@ use crate::base::digest;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files::{self, FileError};
 use crate::migrate::on_large_stack;
+use crate::migrate::project::sealed;
 use crate::source::frontend::host::{self, Lines};
 use crate::source::lexer::{listed, string_literal};
 use crate::source::library::bundled;
@@ -364,6 +365,6 @@ fn embedded_port(unit: &Unit) -> String {
     format!(
         "{}\n{}",
         unit.port_function(),
-        unit.port_body(&format!("the port of {file}"), &string_literal(&unit.translation.text))
+        unit.port_body(&format!("the port of {file}"), &string_literal(&sealed(&unit.translation.text)))
     )
 }

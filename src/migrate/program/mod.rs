@@ -15,9 +15,10 @@ use serde::{Deserialize, Serialize};
 
 use super::remark::Reason;
 use super::{Launcher, MigratedKernel, Remark, Translation, WantedKernels};
-use super::{on_large_stack, shallow_tokens, template_of, translate_tokens};
+use super::{on_large_stack, shallow_tokens, translate_tokens};
 use crate::base::error::{Error, ErrorKind};
 use crate::source::frontend::host::{self, HostCode};
+use crate::source::kernel_names;
 use crate::source::sources::Sources;
 
 /// How floats are computed. The default is nvcc's.
@@ -73,7 +74,7 @@ impl Unit {
 
     /// The number of the host's kernel that this is, or is an instance of.
     fn on_host(&self, kernel: &MigratedKernel) -> Option<usize> {
-        let name = template_of(&kernel.cuda_name);
+        let name = kernel_names::base(&kernel.cuda_name);
         let mut namesakes =
             (0..self.host.kernels.len()).filter(|&number| self.host.kernels[number].name == name);
         let is_there = |&number: &usize| {

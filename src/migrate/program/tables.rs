@@ -5,6 +5,7 @@ use std::fmt::Write;
 use super::Unit;
 use crate::migrate::remark::Reason;
 use crate::migrate::{Added, HostVariable, MigratedKernel};
+use crate::source::kernel_names;
 use crate::source::lexer::string_literal;
 
 impl Unit {
@@ -123,12 +124,18 @@ impl Unit {
             (needs.flat_axes.contains('z'), "kFlatZ"),
             (kernel.warnings.iter().any(|remark| remark.is(Reason::StoredPointer)), "kFollowsPointers"),
         ]);
+        let case_name = if self.is_overloaded(kernel) {
+            kernel_names::of_overload(&kernel.cuda_name, &kernel.cuda_type)
+        } else {
+            kernel.cuda_name.clone()
+        };
         Some(format!(
-            "\n            {{{}, \"{name}\", {{{}}}, {flags}, {}, {}}},",
+            "\n            {{{}, \"{name}\", {{{}}}, {flags}, {}, {}, {}}},",
             self.key(kernel),
             parameters.collect::<Option<Vec<_>>>()?.join(", "),
             needs.block_threads.unwrap_or(0),
-            needs.shared_bytes
+            needs.shared_bytes,
+            string_literal(&case_name)
         ))
     }
 

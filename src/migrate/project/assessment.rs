@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{Project, identity};
-use crate::migrate::{MigratedKernel, template_of};
+use crate::migrate::MigratedKernel;
+use crate::source::kernel_names;
 
 /// Counts are of `__global__` functions. A template counts once, by the worst of its instances.
 #[derive(Default, Serialize)]
@@ -37,7 +38,7 @@ impl Project {
         let mut functions: BTreeMap<_, Vec<&MigratedKernel>> = BTreeMap::new();
         for kernel in self.kernels() {
             functions
-                .entry((identity(&kernel.file), kernel.line, template_of(&kernel.cuda_name)))
+                .entry((identity(&kernel.file), kernel.line, kernel_names::base(&kernel.cuda_name)))
                 .or_default()
                 .push(kernel);
         }

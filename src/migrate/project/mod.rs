@@ -11,12 +11,11 @@ pub(crate) use assessment::Assessment;
 pub(crate) use port::{is_edited, sealed};
 
 use super::remark::Reason;
-use super::{
-    MigratedKernel, Remark, Translation, WantedKernels, on_large_stack, template_of, translate_tokens,
-};
+use super::{MigratedKernel, Remark, Translation, WantedKernels, on_large_stack, translate_tokens};
 use crate::base::error::Error;
 use crate::base::files::{self, FileError};
 use crate::source::frontend::{FrontendError, Place, tokens};
+use crate::source::kernel_names;
 use crate::source::sources::Sources;
 use serde::Serialize;
 
@@ -189,7 +188,7 @@ pub(crate) fn migrate(request: &MigrateRequest, progress: impl Fn(&Path) + Sync)
     {
         return Err(Error::bad_input(format!(
             "--instance {instance}: no file has a kernel template `{}`",
-            template_of(instance)
+            kernel_names::base(instance)
         )));
     }
 
@@ -204,7 +203,7 @@ pub(crate) fn migrate(request: &MigrateRequest, progress: impl Fn(&Path) + Sync)
     apparent.retain(|(name, _)| {
         name.strip_suffix("<>").is_none_or(|name| {
             let mut instances = kernels().filter(|kernel| kernel.cuda_name.contains('<'));
-            !instances.any(|kernel| template_of(&kernel.cuda_name).rsplit("::").next() == Some(name))
+            !instances.any(|kernel| kernel_names::base(&kernel.cuda_name).rsplit("::").next() == Some(name))
         })
     });
     let mut unreached = Vec::new();

@@ -10,8 +10,8 @@ use super::{FLAGS, Reader, full_name, guesses, template_arguments};
 use crate::migrate::clang::{Clang, Cursor};
 use crate::migrate::remark::{Problem, Reason};
 use crate::migrate::source::Source;
-use crate::migrate::template_of;
 use crate::migrate::tree::{DeviceProgram, FunctionId};
+use crate::source::kernel_names;
 use crate::source::lexer::listed;
 
 /// Each shows one more level of base classes.
@@ -52,7 +52,8 @@ pub(in crate::migrate) fn read(
     let (launched, mut nameless) =
         if templates().next().is_some() { launched_instances(clang, source) } else { Default::default() };
     // Where no launch could be spelt, there are guesses or a refusal. The user may also have named the rest.
-    let has_instance = |names: &[String], kernel: &str| names.iter().any(|name| template_of(name) == kernel);
+    let has_instance =
+        |names: &[String], kernel: &str| names.iter().any(|name| kernel_names::base(name) == kernel);
     nameless.retain(|(kernel, takes_lambda)| {
         *takes_lambda || has_instance(&launched, kernel) && !has_instance(&instances, kernel)
     });
@@ -108,7 +109,7 @@ fn read_once(
     let mut lines = Vec::new();
     for (number, instance) in instances.iter().enumerate() {
         let start = text.len();
-        let _ = write!(text, "\nauto* portproof_instance_{number} = &{instance};");
+        let _ = write!(text, "\nauto* portproof_instance_{number} = {};", kernel_names::address(instance));
         lines.push(start..text.len());
     }
     for (number, question) in questions.iter().enumerate() {
@@ -140,8 +141,12 @@ fn read_once(
     for (number, (name, line)) in instances.iter().zip(lines).enumerate() {
         let variable = by_name.get(&format!("portproof_instance_{number}"));
         let kernel = variable.and_then(|&variable| named_kernel(variable));
-        let template = source.device.kernels.iter().find(|kernel| template_of(name) == kernel.name);
-        let Some(at) = template.map(|template| template.name_token) else { continue };
+        let mut namesakes =
+            source.device.kernels.iter().filter(|kernel| kernel_names::base(name) == kernel.name);
+        let Some(mut at) = namesakes.next().map(|first| first.name_token) else { continue };
+        if let Some(overload) = kernel.filter(|_| kernel_names::split_overload(name).is_some()) {
+            at = reader.name_token(overload);
+        }
         let fault =
             faults.iter().find(|fault| fault.offsets.first().is_some_and(|offset| line.contains(offset)));
         let function = match (kernel, fault) {
@@ -158,7 +163,9 @@ fn read_once(
         // The user's own spelling stays. Clang's warnings write `256U` where people write `256`.
         let arguments = kernel.and_then(template_arguments);
         let name = match arguments {
-            Some(arguments) if number >= named => format!("{}<{}>", template_of(name), arguments.join(", ")),
+            Some(arguments) if number >= named => {
+                format!("{}<{}>", kernel_names::base(name), arguments.join(", "))
+            }
             _ => name.clone(),
         };
         if number < named || is_new {
@@ -196,7 +203,7 @@ fn read_once(
             cursor
                 .map(|cursor| reader.function(cursor))
                 .ok_or(fault.unwrap_or(Reason::Invalid.at(at, "libclang could not read this kernel")))
-        } else if entries.iter().any(|entry| template_of(&entry.name) == name) {
+        } else if entries.iter().any(|entry| kernel_names::base(&entry.name) == name) {
             continue;
         } else {
             Err(Reason::NoInstance.at(at, format!("no launch says which instances of `{name}` are needed")))

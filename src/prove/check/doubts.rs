@@ -1,5 +1,6 @@
 //! The evidence that a case as a whole lacks, as a pure function of its reach. Any doubt leaves no verdict.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,7 @@ use crate::source::frontend::plain_name;
 pub(crate) enum Doubt {
     UnlaunchedKernels { port: String, kernels: Vec<String> },
     IdleKernels { kernels: Vec<String> },
+    UncapturedKernels { kernels: Vec<String>, cause: String },
     SilentOutputs { buffers: Vec<String> },
     NeverRan { names: Vec<String> },
     UnusablePocl { cause: String },
@@ -24,9 +26,17 @@ pub(super) fn doubts(reach: &Reach) -> Vec<Doubt> {
         doubts
             .push(Doubt::UnlaunchedKernels { port: port.port.clone(), kernels: port.never_launched.clone() });
     }
+    let is_claimed =
+        |kernel: &String| reach.unchecked.kernels.iter().all(|name| plain_name(name) != plain_name(kernel));
+    let mut by_cause = BTreeMap::<&String, Vec<String>>::new();
+    for (kernel, cause) in reach.uncaptured.iter().filter(|(kernel, _)| is_claimed(kernel)) {
+        by_cause.entry(cause).or_default().push(kernel.clone());
+    }
+    for (cause, kernels) in by_cause {
+        doubts.push(Doubt::UncapturedKernels { kernels, cause: cause.clone() });
+    }
     let mut kernels = reach.idle_kernels.clone();
-    kernels
-        .retain(|kernel| reach.unchecked.kernels.iter().all(|name| plain_name(name) != plain_name(kernel)));
+    kernels.retain(is_claimed);
     if !kernels.is_empty() {
         doubts.push(Doubt::IdleKernels { kernels });
     }
@@ -50,6 +60,12 @@ impl fmt::Display for Doubt {
             Self::UnlaunchedKernels { port, kernels } => write!(
                 f,
                 "the case never launches {}, which the port `{port}` has\nlaunch each kernel in `run`, {}",
+                quoted(kernels),
+                narrow("kernels", kernels)
+            ),
+            Self::UncapturedKernels { kernels, cause } => write!(
+                f,
+                "the case cannot vouch for {}, which the program launched: {cause}\ncapture the program again, {}",
                 quoted(kernels),
                 narrow("kernels", kernels)
             ),

@@ -1,6 +1,6 @@
 //! How far the verdicts on a case reach, over all its parameter sets: what ran, and what did not.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -12,8 +12,8 @@ use crate::device::backend::{self, Api, Device, Selector};
 use crate::device::run::Timing;
 use crate::job::lines::Lines;
 use crate::prove::check::result::{CaseReport, Row};
-use crate::source::frontend;
 use crate::source::manifest::{INITIALISER, Manifest};
+use crate::source::{frontend, kernel_names};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -34,6 +34,9 @@ pub(crate) struct Reach {
     pub pocl_problem: Option<String>,
     /// What the case says that it does not cover.
     pub gaps: Vec<String>,
+    /// The kernels that the captured program launched and the case cannot vouch for, each with the cause.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub uncaptured: BTreeMap<String, String>,
     pub unchecked: Unchecked,
     /// Whether the golden lacks unobserved buffers and dirty runs, and the emulator could not supply them.
     pub lacks_survey: bool,
@@ -143,6 +146,7 @@ impl Reach {
             },
             pocl_problem,
             gaps: case.gaps.clone(),
+            uncaptured: case.uncaptured.clone(),
             unchecked: case.unchecked.clone(),
             lacks_survey: checked.iter().any(|set| set.facts.lacks_survey),
         }
@@ -242,7 +246,7 @@ fn unlaunched_in_source(sets: &[Case], device: &Device) -> Vec<String> {
 
 fn unlaunched<'a>(kernels: &'a BTreeSet<String>, launched: &[String]) -> impl Iterator<Item = &'a String> {
     let last = |name: &str| name.rsplit("::").next().unwrap_or(name).to_owned();
-    let plain = launched.iter().map(|name| name.split('<').next().unwrap_or(name).replace(' ', ""));
+    let plain = launched.iter().map(|name| kernel_names::base(name).replace(' ', ""));
     let (exact, others): (BTreeSet<String>, BTreeSet<String>) =
         plain.map(|name| name.trim_start_matches("::").to_owned()).partition(|name| kernels.contains(name));
     // `using`, and inline or unnamed namespaces, let a launch name a kernel otherwise than its definition does.

@@ -2,7 +2,7 @@
 //!
 //! This is a best effort: types are spellings, and launches are found by their look.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use super::declarations::{Declaration, DeclarationKind, Syntax};
@@ -23,7 +23,7 @@ pub(crate) struct Outline {
     pub members: BTreeMap<String, Vec<String>>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct KernelOutline {
     pub name: String,
     pub place: Place,
@@ -38,22 +38,24 @@ pub(crate) struct KernelOutline {
     pub uses_dynamic_shared: bool,
     /// The variables that it, or anything that it may call, names.
     pub symbols: Vec<String>,
+    /// Each `T` of a cast to `T*`, in it or in anything that it may call.
+    pub pointer_casts: BTreeSet<String>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ParameterOutline {
     pub name: Option<String>,
     pub spelling: String,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct TemplateParameter {
     pub kind: TemplateKind,
     pub name: Option<String>,
     pub default: Option<String>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum TemplateKind {
     Type,
     /// A value of the type with this spelling.
@@ -197,6 +199,7 @@ impl Outliner<'_> {
             axes: [false; 3],
             uses_dynamic_shared: false,
             symbols: self.symbols_reached(kernel),
+            pointer_casts: BTreeSet::new(),
         };
         self.add_launches(name, &mut outline);
         self.add_uses(kernel, &mut outline);
@@ -231,6 +234,10 @@ impl Outliner<'_> {
         let (mut pending, mut seen) = (vec![kernel], HashSet::new());
         while let Some(declaration) = pending.pop() {
             for i in declaration.range.clone() {
+                if syntax.at(i + 1) == "*" && matches!(syntax.at(i + 2), ")" | ">") {
+                    let sign = if syntax.before(i) == "unsigned" { "unsigned " } else { "" };
+                    outline.pointer_casts.insert(format!("{sign}{}", syntax.at(i)));
+                }
                 match (syntax.at(i), syntax.at(i + 1), syntax.at(i + 2)) {
                     ("threadIdx" | "blockIdx", ".", axis) => {
                         outline

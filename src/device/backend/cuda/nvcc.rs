@@ -8,6 +8,7 @@ use std::process::Command;
 use crate::base::{digest, files};
 use crate::device::backend::sealed::{read_sealed, write_sealed};
 use crate::device::backend::{Program, cxx};
+use crate::source::kernel_names;
 
 /// Machine code, with the name that it has for each kernel and then for each symbol.
 pub(super) struct Cubin {
@@ -118,7 +119,8 @@ fn unit(program: &Program, [kernels, symbols]: [&[String]; 2]) -> Result<String,
     for (number, name) in kernels.iter().chain(symbols).enumerate() {
         let _ = writeln!(
             text,
-            "extern \"C\" {{ __device__ const void* portproof_address_{number} = (const void*)&{name}; }}"
+            "extern \"C\" {{ __device__ const void* portproof_address_{number} = (const void*){}; }}",
+            kernel_names::address(name)
         );
     }
     Ok(text)

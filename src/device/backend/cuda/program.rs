@@ -10,6 +10,7 @@ use super::nvcc::{self, Nvcc};
 use crate::device::backend::{Api, BackendError, Compiler, Math, Program, cxx, texture};
 use crate::source::editor::Editor;
 use crate::source::frontend::{self, DeviceCode};
+use crate::source::kernel_names;
 use crate::source::lexer::listed;
 use crate::source::options::{self, Dialect, Effect, Flag};
 
@@ -34,8 +35,7 @@ pub(super) fn compile(
     // A name that is certainly not there is left out, for the run to report where it is used.
     let among = |asked: &[String], known: fn(&DeviceCode) -> &[String]| -> Vec<String> {
         let lacks = |name: &str, code: &DeviceCode| {
-            code.lists_are_complete
-                && known(code).iter().all(|own| own != name.split('<').next().unwrap_or(name).trim())
+            code.lists_are_complete && known(code).iter().all(|own| own != kernel_names::base(name))
         };
         asked.iter().filter(|name| !code.as_ref().is_ok_and(|code| lacks(name, code))).cloned().collect()
     };
@@ -239,7 +239,7 @@ impl NvrtcProgram {
 
     /// Has a template instantiated, and the mangled name kept.
     fn ask_for(&self, name: &str) -> Result<(), BackendError> {
-        let address = c_string(&redirected(&format!("&{name}")))?;
+        let address = c_string(&redirected(&kernel_names::address(name)))?;
         // SAFETY: the program is valid, and NVRTC copies the string.
         Ok(unsafe { sys::nvrtcAddNameExpression(self.0, address.as_ptr()) }.result()?)
     }
@@ -257,7 +257,7 @@ impl NvrtcProgram {
     }
 
     fn lowered(&self, name: &str) -> Result<CString, BackendError> {
-        let address = c_string(&redirected(&format!("&{name}")))?;
+        let address = c_string(&redirected(&kernel_names::address(name)))?;
         let mut lowered = std::ptr::null();
         // SAFETY: the program is valid and compiled.
         unsafe { sys::nvrtcGetLoweredName(self.0, address.as_ptr(), &raw mut lowered) }.result()?;

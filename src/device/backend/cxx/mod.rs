@@ -7,6 +7,7 @@ use std::fmt::Write;
 
 use super::{Parameter, ParameterKind, ValueType};
 use crate::base::array::Scalar;
+use crate::source::kernel_names;
 
 /// The size of `portproof_describe::Type_`.
 pub(super) const ENTRY_BYTES: usize = size_of::<TableEntry>();
@@ -29,7 +30,7 @@ pub(super) fn tables(kernels: &[String], symbols: &[String]) -> String {
     let kernels = kernels
         .iter()
         .enumerate()
-        .map(|(i, name)| (kernel_table(i), format!("Signature_<decltype(&{name})>")));
+        .map(|(i, name)| (kernel_table(i), format!("Signature_<decltype({})>", kernel_names::address(name))));
     let symbols =
         symbols.iter().enumerate().map(|(i, name)| (symbol_table(i), format!("Variable_<decltype({name})>")));
     for (table, of) in kernels.chain(symbols) {

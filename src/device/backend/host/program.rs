@@ -22,6 +22,7 @@ use crate::device::backend::{
 };
 use crate::device::probe::Schedule;
 use crate::source::frontend::{self, DeviceCode};
+use crate::source::kernel_names;
 use crate::source::sources::{Include, Sources};
 use crate::source::{lexer, library};
 
@@ -232,7 +233,7 @@ fn marked(code: &str, sources: &Sources, names: &[&String]) -> String {
 
 /// Where the front end's lists are not complete, the compiler decides about any name that the text holds.
 fn may_exist(name: &str, listed: &[String], code: &DeviceCode) -> bool {
-    let qualified: String = name.split('<').next().unwrap_or(name).split_whitespace().collect();
+    let qualified: String = kernel_names::base(name).split_whitespace().collect();
     let last = qualified.rsplit("::").next().unwrap_or_default();
     listed.iter().any(|other| other == qualified.trim_start_matches("::"))
         || (!code.lists_are_complete && code.text.contains(last))
@@ -274,7 +275,7 @@ fn assemble(code: &Rewritten, kernels: &[String], symbols: &[String]) -> String 
     text += &code.text;
     text += &cxx::tables(kernels, symbols);
     for (index, name) in kernels.iter().enumerate() {
-        let _ = writeln!(text, "PORTPROOF_KERNEL(portproof_kernel_{index}, {name})");
+        let _ = writeln!(text, "PORTPROOF_KERNEL(portproof_kernel_{index}, {})", kernel_names::address(name));
         let _ =
             writeln!(text, "PORTPROOF_SYMBOL(portproof_kernel_{index}_table, {})", cxx::kernel_table(index));
     }

@@ -90,6 +90,11 @@ impl ClAllocation {
         Ok(event?.wait()?)
     }
 
+    /// Its address, once it is in shared virtual memory.
+    pub fn address(&self) -> Option<*mut c_void> {
+        if let ClStorage::Shared(shared) = &self.storage { Some(shared.start) } else { None }
+    }
+
     pub fn is_shared(&self) -> bool {
         matches!(self.storage, ClStorage::Shared(_))
     }

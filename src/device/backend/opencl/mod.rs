@@ -8,7 +8,8 @@ mod resources;
 mod signature;
 
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::c_void;
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
@@ -29,7 +30,7 @@ use self::memory::ClAllocation;
 use self::signature::TypeNames;
 use super::{
     Address, Argument, Backend, BackendError, Built, Compiler, Device, Kernel, Launch, Memory, ParameterKind,
-    Program, Resources, Symbol, ValueType,
+    Program, Resources, Symbol, Target, ValueType,
 };
 
 /// The fields drop in order, and the context must outlive the rest.
@@ -45,6 +46,8 @@ pub(super) struct OpenClBackend {
     /// then on, because NVIDIA's driver has refused a launch that gave such a parameter a buffer.
     shared_parameters: HashSet<(usize, u32)>,
     allocations: Vec<ClAllocation>,
+    /// The allocations that pointers in memory lead to. A kernel has to be told of those.
+    pointed_to: BTreeSet<*mut c_void>,
     /// The sizes of the first allocations, which are the program's variables.
     variable_bytes: Vec<usize>,
     /// For each kernel, that of its program.
@@ -76,6 +79,7 @@ impl OpenClBackend {
             variable_indices: Vec::new(),
             shared_parameters: HashSet::new(),
             allocations: Vec::new(),
+            pointed_to: BTreeSet::new(),
             variable_bytes: Vec::new(),
             build_logs: Vec::new(),
             queue,
@@ -176,6 +180,13 @@ impl OpenClBackend {
                 Argument::Local(bytes) => unsafe { kernel.set_arg_local_buffer(index, *bytes) }?,
             }
         }
+        if !self.pointed_to.is_empty() {
+            let starts = Vec::from_iter(self.pointed_to.iter().copied());
+            let (name, bytes) = (cl3::kernel::CL_KERNEL_EXEC_INFO_SVM_PTRS, size_of_val(&starts[..]));
+            // SAFETY: the size is that of the slice, and each is the start of shared memory that is alive.
+            unsafe { cl3::kernel::set_kernel_exec_info(kernel.get(), name, bytes, starts.as_ptr().cast()) }
+                .map_err(ClError)?;
+        }
         self.enqueue(kernel, launch.grid, launch.block, event)
     }
 }
@@ -275,6 +286,15 @@ impl Backend for OpenClBackend {
 
     fn read(&mut self, from: Address, bytes: &mut [u8]) -> Result<(), BackendError> {
         self.allocations[from.memory.0].read(&self.queue, from.offset_bytes, bytes)
+    }
+
+    fn handle(&mut self, Target { start, .. }: Target) -> Result<u64, BackendError> {
+        let allocation = &mut self.allocations[start.memory.0];
+        allocation.prepare(&self.context, &self.queue, 0, true)?;
+        let lacking = "a buffer holds pointers, and the device has no shared virtual memory";
+        let address = allocation.address().ok_or_else(|| BackendError::Unsupported(lacking.into()))?;
+        self.pointed_to.insert(address);
+        Ok(address as u64 + start.offset_bytes as u64)
     }
 
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError> {

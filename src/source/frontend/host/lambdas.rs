@@ -40,6 +40,8 @@ pub(crate) fn with_named_lambdas(sources: &Sources) -> Result<Sources, FrontendE
     Ok(named)
 }
 
+/// A struct's name is `lambda_` and this many digits of a hash.
+pub(crate) const LAMBDA_DIGITS: usize = 10;
 /// Stands for a struct's name until that is known.
 const NAME: &str = "__lambda_name__";
 
@@ -102,7 +104,7 @@ fn name_all(unit: &Unit, twins: &[Named], files: &mut [EditedFile]) -> Result<()
         // The linker takes two structs of one name, from two files, for one.
         let (file, line, number) = &own.place;
         let sum = digest::of_bytes(format!("{:?} {line} {number} {definition}", file.file_name()).as_bytes());
-        let name = format!("lambda_{}", &sum[..10]);
+        let name = format!("lambda_{}", &sum[..LAMBDA_DIGITS]);
         *structs.entry(own.before).or_default() += &definition.replace(NAME, &name);
         values.push((own.tokens.clone(), format!("({}{})", own.checks, own.value.replace(NAME, &name))));
     }

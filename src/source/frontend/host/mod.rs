@@ -20,7 +20,7 @@ use std::ops::Range;
 
 use self::edits::{Edit, Spellings};
 pub(crate) use self::edits::{EditedFile, Lines};
-pub(crate) use self::lambdas::with_named_lambdas;
+pub(crate) use self::lambdas::{LAMBDA_DIGITS, with_named_lambdas};
 pub(crate) use self::private::PrivateNames;
 use super::declarations::{Declaration, DeclarationKind, Syntax};
 use super::error::{FrontendError, Place, Refusal, RefusalCause};

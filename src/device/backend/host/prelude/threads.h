@@ -143,7 +143,7 @@ PORTPROOF_EXPORT char* portproof_shared_anchor() { return portproof_dynamic_shar
 
 #define PORTPROOF_KERNEL(entry, ...)                                                         \
     PORTPROOF_EXPORT __attribute__((flatten)) void entry(const portproof::Task* task) {      \
-        portproof::run<&__VA_ARGS__>(*task, &__VA_ARGS__);                                   \
+        portproof::run<__VA_ARGS__>(*task, __VA_ARGS__);                                     \
     }
 #define PORTPROOF_SYMBOL(entry, ...) \
     PORTPROOF_EXPORT portproof::Variable entry() { return {__builtin_addressof(__VA_ARGS__), sizeof(__VA_ARGS__)}; }

@@ -1,0 +1,195 @@
+//! From a recording to a case with its golden, by way of a replay from the source.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::draft::{CapturedCase, Findings};
+use super::place::{self, Staging};
+use super::replay::{Agreement, Results};
+use super::trace::{Event, SOURCE_FOLDER, Trace};
+use super::{CASE_FILE, CaptureRecording, GOLDEN_FOLDER, PORT_FILE};
+use crate::base::error::{Error, ErrorKind};
+use crate::base::files;
+use crate::case::golden::{self, Reference};
+use crate::case::{Case, Request};
+use crate::device::backend::{Device, Math};
+use crate::job::Runner;
+use crate::migrate::project::is_edited;
+use crate::prove::check::{self, Keep};
+
+#[derive(serde::Serialize)]
+pub(crate) struct Captured {
+    pub case: PathBuf,
+    pub launches: usize,
+    pub kernels: Vec<String>,
+    pub uncaptured: Vec<String>,
+    pub observations: usize,
+    /// Whether `portproof cc` built the program, so that `replay` judges its port.
+    pub ran_a_port: bool,
+    pub replay: Agreement,
+    /// `None` if the case is unproven.
+    pub golden: Option<PathBuf>,
+    /// Of the inputs and the golden.
+    pub bytes: u64,
+    pub notes: Vec<String>,
+}
+
+/// A case that is being made in a folder of its own.
+struct Maker<'a> {
+    trace: &'a Trace,
+    draft: &'a CapturedCase,
+    results: Results<'a>,
+    folder: &'a Path,
+    device: &'a Device,
+    runner: &'a Runner,
+    findings: Findings,
+}
+
+struct Replayed {
+    case: Case,
+    reference: Reference,
+    agreement: Agreement,
+}
+
+impl CaptureRecording {
+    /// Writes the case, replays it on `device`, and stores its golden if that proves it. Only then does it touch `out`.
+    pub fn make_case(&self, out: &Path, device: &Device, runner: &Runner) -> Result<Captured, Error> {
+        let Self { trace, contents, folder } = self;
+        let gaps: String = trace.notes.iter().map(|note| format!("\nnote: {note}")).collect();
+        if !trace.events.iter().any(|event| matches!(event, Event::Result { .. })) {
+            let what = match trace.launches() {
+                0 => "no launch was captured",
+                _ => "the captured launches changed no memory",
+            };
+            return Err(Error::new(ErrorKind::NoVerdict, format!("{what}{gaps}")));
+        }
+        let stage = Staging::new(out)?;
+        stage.copy_in(folder, SOURCE_FOLDER)?;
+        let draft = CapturedCase::new(trace, contents, stage.path())?;
+        let results = Results { observed: &draft.results, contents };
+        let findings = Findings { flags: trace.flags.clone().unwrap_or_default(), ..Findings::default() };
+        let mut maker =
+            Maker { trace, draft: &draft, results, folder: stage.path(), device, runner, findings };
+        let Replayed { case, mut reference, agreement } = match maker.replay_with_likely_flags() {
+            Ok(replayed) => replayed,
+            Err(error) => {
+                let (home, aside) = place::for_unproven(out);
+                stage.place(&home)?;
+                let (error, path) = (stage.as_if_in(&home, &error.message), home.join(CASE_FILE));
+                let aside = aside.map(|note| format!("\nnote: {note}")).unwrap_or_default();
+                let message = format!(
+                    "{} was written as unproven, since its replay failed: {error}{aside}{gaps}",
+                    path.display()
+                );
+                return Err(Error::new(ErrorKind::NoVerdict, message));
+            }
+        };
+        let ran_a_port = !trace.ports.is_empty();
+        if ran_a_port {
+            maker.judge_port(&agreement)?;
+        } else {
+            maker.adopt_results(&agreement, &mut reference)?;
+        }
+        let inputs: BTreeSet<PathBuf> = case.workload.input_files().into_iter().collect();
+        let mut bytes = inputs.iter().filter_map(|file| file.metadata().ok()).map(|found| found.len()).sum();
+        let golden = case.golden.filter(|_| maker.findings.unproven.is_none());
+        if let Some(golden) = &golden {
+            let doubt = reference.record.runs[&Math::Default].doubt(None);
+            maker.findings.notes.extend(doubt.map(|doubt| format!("`check` will be inconclusive: {doubt}")));
+            reference.record.notes.extend(maker.findings.notes.iter().cloned());
+            bytes += golden::save(&reference, golden)?;
+        }
+        maker.write(&maker.findings)?;
+        let (home, aside) = if golden.is_some() { (out.to_owned(), None) } else { place::for_unproven(out) };
+        stage.place(&home)?;
+        Ok(Captured {
+            case: home.join(CASE_FILE),
+            launches: draft.launches,
+            kernels: draft.kernels.clone(),
+            uncaptured: trace.uncaptured.keys().cloned().collect(),
+            observations: draft.results.len(),
+            ran_a_port,
+            replay: agreement,
+            golden: golden.map(|path| home.join(GOLDEN_FOLDER).join(path.file_name().unwrap_or_default())),
+            bytes,
+            notes: aside.into_iter().chain(trace.notes.iter().cloned()).chain(maker.findings.notes).collect(),
+        })
+    }
+}
+
+impl Maker<'_> {
+    fn write(&self, findings: &Findings) -> Result<(), Error> {
+        Ok(files::write(&self.folder.join(CASE_FILE), self.draft.text(self.trace, findings)?.as_bytes())?)
+    }
+
+    fn replay(&self) -> Result<Replayed, Error> {
+        self.write(&Findings { unproven: Some("its replay did not finish"), ..self.findings.clone() })?;
+        let case = Case::load(Request { path: self.folder.join(CASE_FILE), ..Request::default() })?;
+        let reference = check::measure(&case, self.device, &[], Keep::Marked, self.runner)?;
+        let agreement = self.results.agreement(&reference)?;
+        Ok(Replayed { case, reference, agreement })
+    }
+
+    fn replay_with_likely_flags(&mut self) -> Result<Replayed, Error> {
+        let first = self.replay()?;
+        if first.agreement != Agreement::Identical
+            && self.trace.flags.is_none()
+            && let Some(flag) =
+                self.results.likely_flag(&first.case, &first.reference, self.device, self.runner)?
+        {
+            self.findings.flags.push(flag.into());
+            let note =
+                format!("the source gives the application's bits with {flag}, so the case has that flag");
+            self.findings.notes.push(note);
+            return self.replay();
+        }
+        Ok(first)
+    }
+
+    /// A GPU's results become the reference's default mode, if the replay gives them.
+    fn adopt_results(&mut self, agreement: &Agreement, reference: &mut Reference) -> Result<(), Error> {
+        match agreement {
+            Agreement::Identical => {}
+            Agreement::Rounding { relative_l2 } => self.findings.notes.push(format!(
+                "the replay differs from the application by rounding or by the order of its threads: {relative_l2:.1e} in relative L2"
+            )),
+            Agreement::Differs { .. } => {
+                self.findings.unproven = Some("its replay does not give the application's results");
+                return Ok(());
+            }
+        }
+        self.results.adopt(reference)?;
+        let command = &self.trace.command;
+        let label = format!("default mode is compared with the results of the application itself: {command}");
+        reference.record.notes.insert(0, label);
+        Ok(())
+    }
+
+    /// `check` migrates the source anew, which stands for the program's port only if that is unedited and agreed.
+    /// Otherwise the case gets the program's port itself, or failing that passes none.
+    fn judge_port(&mut self, agreement: &Agreement) -> Result<(), Error> {
+        let differs = matches!(agreement, Agreement::Differs { .. });
+        if !differs && !self.trace.ports.iter().any(|port| is_edited(&port.text)) {
+            return Ok(());
+        }
+        let obstacle = match &self.trace.ports[..] {
+            [only] if !only.prints => {
+                files::write(&self.folder.join(PORT_FILE), only.text.as_bytes())?;
+                self.findings.port = Some(PORT_FILE);
+                None
+            }
+            [_] => Some("the program's port is edited, and prints, which it cannot do in a case"),
+            _ => Some(
+                "the program has several ports and some are edited; capture each file's kernels apart, with `--kernel`",
+            ),
+        };
+        let cause =
+            if differs { Some("the program's own results were not those of its source") } else { obstacle };
+        if let Some(cause) = cause {
+            let each = self.draft.kernels.iter().map(|kernel| (kernel.clone(), cause.to_owned()));
+            self.findings.uncaptured.extend(each);
+            self.findings.notes.push(format!("no port passes, since {cause}"));
+        }
+        Ok(())
+    }
+}
