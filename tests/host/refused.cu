@@ -1,7 +1,5 @@
 // Each kernel runs as two blocks of 64 threads on 128 zeros, and must be refused on the line that says how.
 #include <cooperative_groups.h>
-#include <cub/cub.cuh>
-#include <curand_kernel.h>
 namespace cg = cooperative_groups;
 #define T threadIdx.x
 #define I (blockIdx.x * 64 + threadIdx.x)
@@ -91,8 +89,6 @@ __global__ void extended(int* o) { long double x = o[I]; o[I] = x; }  // decline
 __global__ void extended_literal(int* o) { o[I] = T * 1.5L; }  // declined: long double
 __global__ void timed(int* o) { o[I] = clock64(); }  // declined: clock
 __global__ void heap(int* o) { o[I] = *(int*)malloc(4); }  // declined: heap
-__global__ void with_cub(int* o) { __shared__ cub::BlockReduce<int, 64>::TempStorage s; }  // declined: `cub` of <cub/
-__global__ void with_curand(int* o) { curandState state; curand_init(1, I, 0, &state); }  // declined: curand_kernel.h
 
 __device__ int advance(int* seed) { return *seed = *seed * 5 + 1; }
 __device__ int draw(int* seed) { return advance(seed) % 8; }

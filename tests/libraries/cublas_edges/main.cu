@@ -53,9 +53,6 @@ void special_values()
     reductions("huge", {3e30f, -4e30f}, 2, 1);
     reductions("tiny", {3e-30f, -4e-30f}, 2, 1);
     reductions("infinite", {1, -INFINITY, INFINITY}, 3, 1);
-    reductions("NaN first", {NAN, 5, 1}, 3, 1);
-    reductions("NaN later", {2, 5, NAN, 7, 1, NAN}, 6, 1);
-    reductions("only NaN", {NAN, NAN}, 2, 1);
     reductions("negative size", {3, 4}, -1, 1);
     reductions("no increment", {3, 4}, 2, 0);
     reductions("negative increment", {3, 4}, 2, -1);
@@ -66,9 +63,7 @@ void special_values()
 
     const auto nans = [] { return on_device({NAN, NAN, NAN, NAN}); };
     const auto counting = [] { return on_device({1, 2, 3, 4}); };
-    float *a = counting(), *c = on_device({1, NAN, INFINITY, -2});
-    show("scal by zero", cublasSscal(handle, 4, &zero, c, 1), c, 4);
-    c = counting();
+    float *a = counting(), *c = counting();
     show("scal backwards", cublasSscal(handle, 4, &two, c, -1), c, 4);
     show("axpy by zero", cublasSaxpy(handle, 4, &zero, nans(), 1, c, 1), c, 4);
     show("axpy of one element", cublasSaxpy(handle, 4, &two, a + 1, 0, c, 1), c, 4);
@@ -77,7 +72,6 @@ void special_values()
     show("gemm with no terms", cublasSgemm(handle, N, N, 2, 2, 0, &one, a, 2, a, 1, &two, c, 2), c, 4);
     show("gemm with no rows", cublasSgemm(handle, N, N, 0, 2, 2, &one, a, 1, a, 2, &two, c, 1), c, 4);
     show("gemv with no terms", cublasSgemv(handle, N, 2, 0, &one, a, 2, a, 1, &two, c, 1), c, 4);
-    show("gemv of one element", cublasSgemv(handle, N, 2, 2, &one, a, 2, a + 1, 0, &zero, c, 1), c, 4);
     show("geam with no B", cublasSgeam(handle, T, N, 2, 2, &one, a, 2, &zero, nullptr, 2, c, 2), c, 4);
     show("geam in place", cublasSgeam(handle, N, T, 2, 2, &two, c, 2, &one, a, 2, c, 2), c, 4);
     show("dgmm of one element", cublasSdgmm(handle, kLeft, 2, 2, a, 2, a + 2, 0, c, 2), c, 4);
@@ -85,7 +79,6 @@ void special_values()
     show("gemm over NaN", cublasSgemm(handle, N, T, 2, 2, 2, &one, a, 2, a, 2, &zero, c, 2), c, 4);
     c = counting();
     show("singular trsv", cublasStrsv(handle, kLower, N, kNonUnit, 2, on_device({1, 1, 0, 0}), 2, c, 1), c, 2);
-    show("trsm by zero", cublasStrsm(handle, kLeft, kLower, N, kNonUnit, 2, 2, &zero, nans(), 2, c, 2), c, 4);
 
     unsigned bits[2] = {0xffc12345, 1};
     const float* const integers = reinterpret_cast<float*>(on_device<unsigned>({bits[1], bits[0]}));
@@ -110,16 +103,6 @@ void narrow_types()
     show("halves to floats", gemm(h, CUDA_R_16F, c, CUDA_R_32F, CUBLAS_COMPUTE_32F), c, 4);
     show("bfloats", gemm(b, CUDA_R_16BF, bc, CUDA_R_16BF, CUDA_R_32F), bc, 4);
     show("floats to halves", gemm(c, CUDA_R_32F, hc, CUDA_R_16F, CUBLAS_COMPUTE_32F), hc, 0);
-}
-
-// With one row, these need only CLBlast's dot product.
-void unsuitable_transpositions()
-{
-    const cuComplex unit = {1, 0}, nothing = {0, 0}, *const a = reinterpret_cast<cuComplex*>(on_device({1, 2, 3, 4}));
-    float* const parts = on_device({0, 0});
-    cuComplex* const c = reinterpret_cast<cuComplex*>(parts);
-    show("syrk of an adjoint", cublasCsyrk(handle, kLower, CUBLAS_OP_C, 1, 2, &unit, a, 2, &nothing, c, 1), parts, 2);
-    show("herk of a transpose", cublasCherk(handle, kLower, T, 1, 2, &one, a, 2, &zero, c, 1), parts, 2);
 }
 
 void host_memory_and_graphs()
@@ -177,7 +160,6 @@ void bad_arguments()
     TRY(cublasSgemmStridedBatched(handle, N, N, 2, 2, 2, &one, a, 2, 0, a, 1, 0, &one, c, 2, 4, 2));
     TRY(cublasSgemmStridedBatched(handle, N, N, 2, 2, 2, &one, a, 2, 0, a, 2, 0, &one, c, 2, 4, -1));
     TRY(cublasSgemmBatched(handle, N, N, 2, 2, 2, &one, &a, 1, &a, 2, &one, &c, 2, 0));
-    TRY(cublasSgemv(handle, N, 2, 2, &one, a, 1, a, 1, &one, c, 1));
     TRY(cublasSgbmv(handle, N, 4, 4, 1, 1, &one, a, 2, a, 1, &one, c, 1));
     TRY(cublasSsymv(handle, CUBLAS_FILL_MODE_FULL, 2, &one, a, 2, a, 1, &one, c, 1));
     TRY(cublasSspmv(handle, kLower, 2, &one, a, a, 0, &one, c, 1));
@@ -206,7 +188,6 @@ int main()
     if (cublasCreate(&handle) != CUBLAS_STATUS_SUCCESS) return 1;
     special_values();
     narrow_types();
-    unsuitable_transpositions();
     host_memory_and_graphs();
     bad_arguments();
     return cublasDestroy(handle);

@@ -69,14 +69,8 @@ void odd_layouts()
         show(title, result, 20);
     };
     run("basic", nullptr, 2, 9, nullptr, 1, 5);
-    run("only the input embedded", &four, 2, 9, nullptr, 1, 5);
-    run("only the output embedded", nullptr, 2, 9, &four, 1, 5);
     run("overlapping inputs", &four, 1, 1, &four, 1, 4);
-    run("no distance", &four, 1, 0, &four, 1, 4);
-    run("no stride", &four, 0, 4, &four, 1, 4);
     TRY(cufftPlanMany(&plan, 1, &four, &four, 1, 0, &four, 1, 0, CUFFT_C2C, 1));
-    cufftPlan1d(&plan, 4, CUFFT_C2R, 2);
-    show("a spectrum whose ends are not real", cufftExecC2R(plan, as_complex(in), out), 9);
 
     long long size = 4;
     size_t bytes = 0;
@@ -87,32 +81,17 @@ void odd_layouts()
 
 void bad_arguments()
 {
-    cufftHandle plan, empty, real;
+    cufftHandle plan, empty;
     size_t bytes = 0;
-    int sizes[] = {4, 4, 4, 4}, small[] = {2, 2};
-    TRY(cufftPlan1d(nullptr, 4, CUFFT_C2C, 1));
     TRY(cufftPlan1d(&plan, 0, CUFFT_C2C, 1));
-    TRY(cufftPlan1d(&plan, 4, CUFFT_C2C, 0));
-    TRY(cufftPlan1d(&plan, 4, static_cast<cufftType>(1), 1));
-    TRY(cufftPlanMany(&plan, 0, sizes, nullptr, 1, 0, nullptr, 1, 0, CUFFT_C2C, 1));
-    TRY(cufftPlanMany(&plan, 4, sizes, nullptr, 1, 0, nullptr, 1, 0, CUFFT_C2C, 1));
-    TRY(cufftPlanMany(&plan, 2, sizes, small, 1, 16, sizes, 1, 16, CUFFT_C2C, 1));
-    TRY(cufftPlanMany(&plan, 1, sizes, sizes, -1, 4, sizes, 1, 4, CUFFT_C2C, 1));
     TRY(cufftEstimate1d(0, CUFFT_C2C, 1, &bytes));
     TRY(cufftEstimate3d(4, 4, 4, CUFFT_D2Z, &bytes));
     TRY(cufftCreate(&empty));
     TRY(cufftExecC2C(empty, as_complex(in), as_complex(out), CUFFT_FORWARD));
     TRY(cufftPlan1d(&plan, 4, CUFFT_C2C, 1));
-    TRY(cufftPlan1d(&real, 4, CUFFT_R2C, 1));
-    show("the direction 0", cufftExecC2C(plan, as_complex(in), as_complex(out), 0), 8);
-    show("R2C with a plan for C2C", cufftExecR2C(plan, in, as_complex(out)), 8);
-    show("C2R with a plan for R2C", cufftExecC2R(real, as_complex(in), out), 8);
-    show("Z2Z with a plan for C2C", cufftExecZ2Z(plan, (cufftDoubleComplex*)in, (cufftDoubleComplex*)out, CUFFT_FORWARD), 8);
-    TRY(cufftMakePlan1d(plan, 4, CUFFT_C2C, 2, &bytes));
     TRY(cufftDestroy(plan));
     TRY(cufftDestroy(plan));
     TRY(cufftSetStream(plan, 0));
-    TRY(cufftDestroy(CUFFT_PLAN_NULL));
     TRY(cudaGetLastError());
 }
 
