@@ -8,7 +8,7 @@ use super::Output;
 use crate::base::error::{Error, ErrorKind};
 use crate::migrate::program::command::{Goal, Invocation};
 use crate::migrate::program::driver;
-use crate::migrate::program::toolkit::{self, Toolkit};
+use crate::migrate::program::{toolkit, write_toolkit};
 use crate::prove::check::result::Status;
 
 /// Build a CUDA program for OpenCL, with nvcc's command line
@@ -68,7 +68,7 @@ pub(super) fn failed_build(command: &str, error: Error) -> Result<Output, Error>
 }
 
 pub(super) fn toolkit(arguments: &ToolkitArguments) -> Result<Output, Error> {
-    let top = Toolkit::write(&arguments.folder)?.top.display().to_string();
+    let top = write_toolkit(&arguments.folder)?.top.display().to_string();
     let text = format!(
         "wrote {top}\nPut {top}/bin first on PATH, or name {top} where the build looks for CUDA, as in CUDA_HOME.\n"
     );

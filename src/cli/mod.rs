@@ -16,6 +16,7 @@ mod part;
 mod program;
 mod progress;
 mod record;
+mod remarks;
 mod report;
 mod rtm;
 mod run;

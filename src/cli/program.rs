@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::Output;
-use super::migrate::{needs, remarks, summary};
+use super::remarks::{needs, remarks, summary};
 use crate::base::error::Error;
 use crate::base::text::words::counted;
 use crate::migrate::program::command::Invocation;

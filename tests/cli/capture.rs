@@ -68,7 +68,9 @@ fn with_no_gpu_it_says_what_is_needed_and_runs_no_build_of_nvccs() {
                    int main(void) { return !fopen(\"ran\", \"w\"); }\n";
     let folder = Folder::with(&[("app.c", program), ("k.cu", DOUBLES)]);
     crate::programs::shell(&folder, "gcc app.c -o app").ends(0, &[]);
-    folder.run_with("capture -- ./app", without_a_reference).ends(3, &["NVIDIA GPU", "CUPTI", "portproof cc"]);
+    folder
+        .run_with("capture -- ./app", without_a_reference)
+        .ends(3, &["NVIDIA GPU", "CUPTI", "portproof cc"]);
     assert!(!folder.path("ran").exists() && !folder.path("captured").exists());
     folder.run("capture --launches 0..5 -- true").ends(2, &["the first launch is 1"]);
 }

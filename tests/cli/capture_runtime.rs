@@ -47,7 +47,9 @@ int main(int count, char**) {
 fn a_kernel_that_could_not_be_captured_keeps_the_case_from_passing() {
     let folder = Folder::with(&[("k.cu", &TWO_KERNELS.replace("link", "chain"))]);
     folder.run("cc k.cu -o app").ends(0, &[]);
-    folder.run("capture -o case --on host -- ./app both").ends(0, &["`chain`: not captured, since it writes pointers"]);
+    folder
+        .run("capture -o case --on host -- ./app both")
+        .ends(0, &["`chain`: not captured, since it writes pointers"]);
     folder.run("check case --math strict").ends(3, &["cannot vouch for `chain`"]);
     folder.write("case/case.toml", folder.text("case/case.toml") + "\n[unchecked]\nkernels = [\"chain\"]\n");
     folder.run("check case --math strict").ends(0, &["[unchecked]: `chain`"]);
@@ -74,5 +76,7 @@ fn a_port_may_not_change_a_pointer_in_a_buffer() {
                 barrier(CLK_GLOBAL_MEM_FENCE); rows[get_group_id(0)] = 0; }";
     let folder = Folder::with(&[("case.toml", case), ("k.cu", source), ("wrong.cl", port)]);
     folder.run("check . --math strict").ends(0, &[]);
-    folder.run("check . --math strict --port wrong.cl").ends(1, &["changed a pointer in element 0 of `rows`"]);
+    folder
+        .run("check . --math strict --port wrong.cl")
+        .ends(1, &["changed a pointer in element 0 of `rows`"]);
 }

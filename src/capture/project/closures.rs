@@ -3,7 +3,6 @@
 use crate::source::frontend::{FrontendError, host};
 use crate::source::sources::Sources;
 
-pub(super) const HEADER: &str = "closures.h";
 const EXTENDED_LAMBDAS: &str = "__CUDACC_EXTENDED_LAMBDA__";
 const SIDES: &str = "#ifdef __CUDA_ARCH__\n#undef CLOSURE_ON_DEVICE\n#undef CLOSURE_ON_HOST\n\
     #define CLOSURE_ON_DEVICE(...) __VA_ARGS__\n#define CLOSURE_ON_HOST(...)\n#endif\n";
@@ -14,7 +13,7 @@ pub(super) fn are_in(instance: &str) -> bool {
     rests.any(|rest| rest.bytes().take_while(u8::is_ascii_hexdigit).count() == host::LAMBDA_DIGITS)
 }
 
-/// The sources with a struct in the place of each lambda, after a header with what those need.
+/// The sources with a struct in the place of each lambda, and what those need at the top.
 pub(super) fn as_structs(sources: &Sources) -> Result<Sources, FrontendError> {
     // The migrator declares the usual names itself, and a GPU's compiler does not.
     let renamed = |text: &str| text.replace("portproof_", "closure_").replace("PORTPROOF_ON_", "CLOSURE_ON_");
@@ -24,10 +23,10 @@ pub(super) fn as_structs(sources: &Sources) -> Result<Sources, FrontendError> {
     for (path, text) in host::with_named_lambdas(&with_lambdas)?.replaced {
         named.replaced.insert(path, renamed(&text));
     }
-    let header = sources.main_file().with_file_name(HEADER);
-    let declarations = include_str!("../../../runtime/include/portproof/captures.h");
-    let guarded = format!("#ifndef CLOSURES_H\n#define CLOSURES_H\n{}{SIDES}#endif\n", renamed(declarations));
-    named.replaced.insert(header.clone(), guarded.replace("#pragma once\n", ""));
-    named.files.insert(0, header);
+    let declarations = renamed(include_str!("../../../runtime/include/portproof/captures.h"));
+    let declarations = declarations.replace("#pragma once\n", "");
+    for text in named.replaced.values_mut() {
+        text.insert_str(0, &format!("#ifndef CLOSURES\n#define CLOSURES\n{declarations}{SIDES}#endif\n"));
+    }
     Ok(named)
 }

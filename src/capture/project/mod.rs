@@ -391,10 +391,8 @@ fn joined(first: &Sources, second: &Sources) -> Result<Sources, String> {
             "its file is compiled with another value of {name} than those of earlier kernels"
         ));
     }
-    let mut files = union(&first.files, &second.files);
-    files.sort_by_key(|file| !file.ends_with(closures::HEADER));
     Ok(Sources {
-        files,
+        files: union(&first.files, &second.files),
         include_dirs: union(&first.include_dirs, &second.include_dirs),
         defines: union(&first.defines, &second.defines),
         predefined: union(&second.predefined, &first.predefined),

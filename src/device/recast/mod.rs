@@ -167,7 +167,8 @@ impl Backend for Recast {
                 Conversion::new(&ElementType::Numbers(scalar, 1), self.precision)
             }
             ValueType::Struct { bytes } => self.declared_struct(bytes)?,
-            ValueType::Bool | ValueType::Pointer => return Err(cannot("a buffer holds pointers")),
+            ValueType::Pointer => Conversion::new(&ElementType::Numbers(Scalar::U64, 1), self.precision),
+            ValueType::Bool => Conversion::new(&ElementType::Bool, self.precision),
         };
         // A port's variable has no type, and is only given room.
         let fits = |&(before, after): &(usize, usize)| match self.device().api {

@@ -140,9 +140,16 @@ fn bind(
     let mut read_only = Vec::new();
     for (position, (parameter, &value)) in kernel.parameters.iter().zip(&values).enumerate() {
         let embedded = if implied[position].is_some() { kernel.embedded_pointer(parameter) } else { None };
-        let pointer = embedded
+        let mut replacement = embedded
             .and_then(|embedded| embedded_buffer(embedded, kernel, &values, slots, held_links))
             .map(Value::Buffer);
+        // No OpenCL kernel may take a pointer to a pointer, so a port has a hole there too.
+        let is_hole = kernel.embedded.iter().any(|own| parameter.name.as_ref() == Some(&own.container));
+        if is_hole
+            && matches!((value, parameter.kind), (Value::Buffer(_) | Value::Null, ParameterKind::Value(_)))
+        {
+            replacement = Some(Value::Number(Number::Integer(0)));
+        }
         // The case has matched the buffer with its field's type, and texels are plain bytes to a port.
         let kind = match parameter.kind {
             ParameterKind::Pointer { constant, .. } if embedded.is_some() => {
@@ -150,7 +157,7 @@ fn bind(
             }
             kind => kind,
         };
-        arguments.push(convert(kind, pointer.as_ref().unwrap_or(value), slots, backend).map_err(
+        arguments.push(convert(kind, replacement.as_ref().unwrap_or(value), slots, backend).map_err(
             |error| {
                 let name = parameter.name.as_ref().map(|name| format!(" (`{name}`)")).unwrap_or_default();
                 error.within(format!("argument {}{name} of `{}`", position + 1, kernel.name))
@@ -201,7 +208,10 @@ fn embedded_buffer(
             .find(is_there)
     } else {
         let is_container = |parameter: &Parameter| parameter.name.as_ref() == Some(&embedded.container);
-        values[kernel.parameters.iter().position(is_container)?].links().iter().find(is_there)
+        match values[kernel.parameters.iter().position(is_container)?] {
+            Value::Buffer(buffer) => return Some(*buffer),
+            container => container.links().iter().find(is_there),
+        }
     };
     link.map(|link| link.buffer)
 }

@@ -160,6 +160,7 @@ impl Run {
         let is_symbol = role == SlotRole::Symbol;
         let scalar = kind.layout.scalar;
         let element = match kind.holds_structs() {
+            true if matches!(kind.element, ElementType::Pointer { .. }) => ValueType::Pointer,
             true => ValueType::Struct { bytes: kind.element.bytes() },
             false => ValueType::Number { scalar, lanes: 1, bytes: scalar.bytes() },
         };

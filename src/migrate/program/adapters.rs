@@ -23,6 +23,14 @@ pub(super) struct Adapter {
     pub libraries: Vec<String>,
 }
 
+pub(super) fn provide(toolkit: &Toolkit, is_wanted: impl Fn(&Adapter) -> bool) -> Result<(), Error> {
+    for adapter in Adapter::all().into_iter().filter(is_wanted) {
+        let _one_builder = files::lock(&toolkit.top, std::fs::File::lock);
+        adapter.provide(toolkit)?;
+    }
+    Ok(())
+}
+
 impl Adapter {
     pub fn all() -> Vec<Self> {
         let descriptions = runtime_files().into_iter().filter(|(path, _)| path.ends_with("needs.toml"));
@@ -46,7 +54,7 @@ impl Adapter {
     }
 
     /// Gives `toolkit` its library. Where the package is missing, that is one which fails to link, with the cause.
-    pub fn provide(&self, toolkit: &Toolkit) -> Result<(), Error> {
+    fn provide(&self, toolkit: &Toolkit) -> Result<(), Error> {
         let adapter = format!("lib64/lib{}_adapter.a", self.name);
         if toolkit.top.join(&adapter).exists() {
             return Ok(());
@@ -76,7 +84,7 @@ impl Adapter {
         )?;
         let mut command = Command::new(&toolkit.compiler);
         command.args(&self.options).arg("-E").arg(question);
-        Ok(super::driver::status(command.stdout(Stdio::null()).stderr(Stdio::null()))?.success())
+        Ok(super::tools::status(command.stdout(Stdio::null()).stderr(Stdio::null()))?.success())
     }
 
     /// C++ that defines each of its calls, and refers to a symbol whose name says what is missing.

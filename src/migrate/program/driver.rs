@@ -8,6 +8,7 @@ use std::process::Command;
 
 use super::command::{Goal, Input, Invocation, Language};
 use super::toolkit::Toolkit;
+use super::tools::run;
 use super::{Recipe, Unit, linking};
 use crate::base::digest;
 use crate::base::error::{Error, ErrorKind};
@@ -18,22 +19,6 @@ use crate::source::frontend::host::{self, Lines};
 use crate::source::lexer::{listed, string_literal};
 use crate::source::library::bundled;
 use crate::source::sources::line_directive;
-
-/// Runs a tool, which prints its own messages.
-pub(super) fn run(command: &mut Command) -> Result<(), Error> {
-    let (status, name) = (status(command)?, command.get_program().display());
-    if status.success() {
-        Ok(())
-    } else {
-        Err(Error::new(ErrorKind::Build, format!("{name} failed with {status}")))
-    }
-}
-
-pub(super) fn status(command: &mut Command) -> Result<std::process::ExitStatus, Error> {
-    let status = command.status();
-    let name = command.get_program().display();
-    status.map_err(|error| Error::new(ErrorKind::Unavailable, format!("cannot run {name}: {error}")))
-}
 
 /// `tell` is given warnings, and with `-v` each command.
 pub(crate) fn build(invocation: &Invocation, tell: &dyn Fn(&str)) -> Result<(), Error> {
@@ -60,7 +45,7 @@ pub(crate) fn build(invocation: &Invocation, tell: &dyn Fn(&str)) -> Result<(), 
         Vec::from_iter(invocation.host.iter().filter(|flag| flag.starts_with("-fsanitize")).cloned());
     let toolkit = Toolkit::find(&invocation.compiler, &sanitizers, scratch.path())?;
     if matches!(goal, Goal::Link | Goal::Run) {
-        toolkit.provide_adapters(|adapter| invocation.links(&adapter.name))?;
+        super::adapters::provide(&toolkit, |adapter| invocation.links(&adapter.name))?;
     }
     if invocation.is_verbose {
         tell(&settings(&toolkit.top));

@@ -10,6 +10,7 @@ mod linking;
 pub(crate) mod missing;
 mod tables;
 pub(crate) mod toolkit;
+mod tools;
 
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +21,13 @@ use crate::base::error::{Error, ErrorKind};
 use crate::source::frontend::host::{self, HostCode};
 use crate::source::kernel_names;
 use crate::source::sources::Sources;
+
+/// Writes a folder that stands for CUDA's toolkit, with all the libraries that a build may link.
+pub(crate) fn write_toolkit(top: &std::path::Path) -> Result<toolkit::Toolkit, Error> {
+    let toolkit = toolkit::Toolkit::write(top)?;
+    adapters::provide(&toolkit, |_| true)?;
+    Ok(toolkit)
+}
 
 /// How floats are computed. The default is nvcc's.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]

@@ -5,8 +5,7 @@ use std::process::Command;
 
 use include_dir::{Dir, include_dir};
 
-use super::adapters::Adapter;
-use super::driver::run;
+use super::tools::run;
 use crate::base::digest;
 use crate::base::error::Error;
 use crate::base::files::{self, FileError};
@@ -95,7 +94,7 @@ impl Toolkit {
     }
 
     /// Writes one with `bin/nvcc`, into a folder that is new, empty or an earlier one.
-    pub fn write(top: &Path) -> Result<Self, Error> {
+    pub(super) fn write(top: &Path) -> Result<Self, Error> {
         let is_in_use = top.read_dir().is_ok_and(|mut entries| entries.next().is_some());
         if is_in_use && !top.join("include/portproof").is_dir() {
             return Err(Error::bad_input(format!("{} holds other files; name a new folder", top.display())));
@@ -107,7 +106,7 @@ impl Toolkit {
             let _ = std::fs::remove_dir_all(toolkit.top.join("lib64"));
             toolkit.fill()?;
         }
-        toolkit.provide_adapters(|_| true)?;
+
         let program = std::env::current_exe().map_err(FileError::reading(Path::new("portproof")))?;
         let quoted =
             |path: &Path| shlex::try_quote(&path.to_string_lossy()).map(String::from).unwrap_or_default();
@@ -119,14 +118,6 @@ impl Toolkit {
         // CMake knows a toolkit by this folder.
         files::writable(toolkit.top.join("nvvm/libdevice"))?;
         Ok(toolkit)
-    }
-
-    pub(super) fn provide_adapters(&self, is_wanted: impl Fn(&Adapter) -> bool) -> Result<(), Error> {
-        for adapter in Adapter::all().into_iter().filter(is_wanted) {
-            let _one_builder = files::lock(&self.top, std::fs::File::lock);
-            adapter.provide(self)?;
-        }
-        Ok(())
     }
 
     pub(super) fn put(&self, name: impl AsRef<Path>, bytes: &[u8]) -> Result<PathBuf, FileError> {
