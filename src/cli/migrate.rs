@@ -11,7 +11,7 @@ use crate::base::error::Error;
 use crate::base::files;
 use crate::migrate::host_header::host_header;
 use crate::migrate::program::kept::Overwrite;
-use crate::migrate::project::{self, Assessment, MigrateRequest, Project};
+use crate::migrate::project::{self, MigrateRequest};
 use crate::prove::check::result::Status;
 use crate::report::migration::listings;
 use crate::source::sources::Sources;

@@ -251,7 +251,7 @@ fn device_code_sees_the_macros_of_the_processor_that_the_host_is_built_for() {
 
 #[test]
 fn a_static_device_variable_that_files_would_share_is_refused() {
-    let header = "static __constant__ float gain;\n__device__ float next();\n";
+    let header = "#pragma once\nstatic __constant__ float gain;\n__device__ float next();\n";
     let folder = Folder::with(&[
         ("gain.h", header),
         (

@@ -165,6 +165,10 @@ impl Backend for Lent {
         self.backend.borrow_mut().read(from, bytes)
     }
 
+    fn handle(&mut self, target: crate::device::backend::Target) -> Result<u64, BackendError> {
+        self.backend.borrow_mut().handle(target)
+    }
+
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError> {
         self.backend.borrow_mut().launch(launch)
     }

@@ -11,7 +11,7 @@ use super::toolkit::Toolkit;
 use super::tools::run;
 use super::{Recipe, Unit, linking};
 use crate::base::digest;
-use crate::base::error::{Error, ErrorKind};
+use crate::base::error::Error;
 use crate::base::files::{self, FileError};
 use crate::migrate::on_large_stack;
 use crate::migrate::project::sealed;

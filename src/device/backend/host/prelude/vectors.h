@@ -18,6 +18,9 @@ PORTPROOF_VECTORS(longlong, long long) PORTPROOF_VECTORS(ulonglong, unsigned lon
 PORTPROOF_VECTORS(float, float) PORTPROOF_VECTORS(double, double)
 PORTPROOF_VECTOR4(double4_16a, double, 16) PORTPROOF_VECTOR4(double4_32a, double, 32)
 
+struct cudaExtent { size_t width, height, depth; };
+struct cudaPitchedPtr { void* ptr; size_t pitch, xsize, ysize; };
+
 struct dim3 {
     unsigned x, y, z;
     constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
