@@ -12,7 +12,7 @@ use crate::device::backend::{Device, Math};
 use crate::device::run::{Outcome, Run};
 use crate::job::Runner;
 use crate::prove::check::result::Report;
-use crate::prove::check::{self, CheckOptions, ReferenceKind, Sanitize};
+use crate::prove::check::{CheckOptions, ReferenceKind, Sanitize};
 use crate::source::sources::Sources;
 
 /// Checks a port against CUDA, as `portproof check` does.
@@ -167,7 +167,9 @@ impl Check {
                     .flat_map(|case| &mut case.ports)
                     .for_each(|port| port.expect = Expect::Identical);
             }
-            Ok(Report { cases: check::check(&cases, &|_| true, &options, &Runner::in_process())? })
+            Ok(Report {
+                cases: crate::prove::check_case(&cases, &|_| true, &options, &Runner::in_process())?,
+            })
         };
         match &self.subject {
             CheckSubject::File(path) => {
@@ -205,6 +207,7 @@ fn case_of(cuda: &Path, opencl: &Path, driver: Driver) -> Result<Case, Error> {
         params: BTreeMap::new(),
         folder: PathBuf::new(),
         reference: code(cuda)?,
+        application: None,
         ports: vec![Port::plain(stem(opencl), Expect::Equivalent, kind)],
         bench: Default::default(),
         workload: Box::new(driver),

@@ -10,6 +10,10 @@ pub(crate) fn of_bytes(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
+pub(crate) fn of_file(path: &std::path::Path) -> Result<String, super::files::FileError> {
+    std::fs::File::open(path).and_then(of_reader).map_err(super::files::FileError::reading(path))
+}
+
 pub(crate) fn of_reader(mut reader: impl Read) -> io::Result<String> {
     let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
     while let count @ 1.. = reader.read(&mut buffer)? {

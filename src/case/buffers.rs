@@ -174,7 +174,7 @@ impl BufferContext<'_> {
         }
     }
 
-    fn extent(&self, value: &At<Param>) -> Result<usize, Error> {
+    pub fn extent(&self, value: &At<Param>) -> Result<usize, Error> {
         match self.whole(value)? {
             whole @ 1.. => Ok(usize::try_from(whole).unwrap_or(usize::MAX)),
             whole => Err(self.text.error(&value.span, format!("an extent must be at least 1, not {whole}"))),

@@ -22,7 +22,7 @@ pub(super) fn in_order<T>(table: &Table<T>) -> Vec<(&At<String>, &T)> {
     entries
 }
 
-/// A portproof case: CUDA source, a run of its kernels, and the ports to compare with it.
+/// A portproof case: CUDA source and a run of its kernels, or an application; and the ports to compare with it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(title = "portproof case")]
@@ -38,8 +38,13 @@ pub(super) struct CaseFile {
     pub gaps: Vec<String>,
     #[serde(default)]
     pub unchecked: Unchecked,
+    /// A whole program as the reference, in place of `source` and `run`.
+    pub application: Option<At<ApplicationEntry>>,
+    /// What the application and its ports write, and are compared by.
+    #[serde(default)]
+    pub outputs: Table<OutputEntry>,
     /// The CUDA source. Several files are compiled as one.
-    pub source: OneOrMany<At<String>>,
+    pub source: Option<OneOrMany<At<String>>>,
     /// Folders to search for headers. Ports search them too.
     #[serde(default)]
     pub include_dirs: OneOrMany<At<String>>,
@@ -90,6 +95,61 @@ pub(super) struct CaseFile {
     pub limits: Limits,
     #[serde(default)]
     pub bench: BenchEntry,
+}
+
+/// The reference of an application case.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ApplicationEntry {
+    /// A command that builds the program: a list of words, or a shell line.
+    pub build: Option<TextOr<Vec<At<String>>>>,
+    /// The command that runs it.
+    pub command: TextOr<Vec<At<String>>>,
+    /// Whether the build's compilers are given the flags of strict and fast mode; true if not given.
+    pub math_flags: Option<bool>,
+    /// The folder of which each side gets a copy to build and run in; the case's own if not given.
+    pub folder: Option<At<String>>,
+    /// Files and folders in it that are not copied.
+    #[serde(default)]
+    pub exclude: OneOrMany<At<String>>,
+    /// Files and folders with compiled code that the builds need and do not make.
+    #[serde(default)]
+    pub keep: OneOrMany<At<String>>,
+}
+
+/// An array or a text that an application writes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct OutputEntry {
+    /// A path in the folder, or one that starts with `${outputs}/` or `${scratch}/`.
+    pub file: Option<At<String>>,
+    /// Whether it is the program's standard output.
+    #[serde(default)]
+    pub stdout: bool,
+    /// Whether it is the program's standard error.
+    #[serde(default)]
+    pub stderr: bool,
+    /// The numbers of a raw file: i8 to i64, u8 to u64, f16, f32 or f64.
+    #[serde(rename = "type")]
+    pub element: Option<At<String>>,
+    /// A raw file's extents, slowest first: numbers, or expressions of the parameters. One axis if not given.
+    pub shape: Option<OneOrMany<At<Param>>>,
+    /// The file's format, if its extension does not tell.
+    pub format: Option<Format>,
+    /// The array to take from an .npz file; all of them if not given.
+    pub member: Option<String>,
+    /// Whether a raw file is big-endian.
+    #[serde(default)]
+    pub big_endian: bool,
+    /// Whether the file is text, if its extension does not tell.
+    #[serde(default)]
+    pub text: bool,
+    /// Regular expressions. A line of text in which one is found is left out.
+    #[serde(default)]
+    pub ignore: OneOrMany<At<String>>,
+    /// Regular expressions. The parts of a line that they match are left out.
+    #[serde(default)]
+    pub mask: OneOrMany<At<String>>,
 }
 
 /// What a pass makes no claim about. Every result lists these.
@@ -176,6 +236,8 @@ pub(super) struct PortEntry {
     pub command: Option<TextOr<Vec<At<String>>>>,
     /// A command that builds the program first.
     pub build: Option<TextOr<Vec<At<String>>>>,
+    /// In an application case, whether the build's compilers are given the flags of strict and fast mode; true if not given.
+    pub math_flags: Option<bool>,
     pub expect: Option<Expect>,
     #[serde(default)]
     pub include_dirs: OneOrMany<At<String>>,

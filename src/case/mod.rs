@@ -1,8 +1,10 @@
 //! A case: CUDA source, a workload that drives its kernels, and the ports to compare with it.
 
+pub(crate) mod application;
 mod buffers;
 pub(crate) mod builtin;
 mod file;
+mod foreign;
 pub(crate) mod golden;
 mod init;
 mod interpreter;
@@ -64,7 +66,9 @@ pub(crate) struct Case {
     pub params: Params,
     /// Where the case's relative paths start.
     pub folder: PathBuf,
+    /// Empty in an application case.
     pub reference: Code,
+    pub application: Option<application::Application>,
     pub ports: Vec<Port>,
     pub workload: Box<dyn Workload>,
     pub tolerances: BTreeMap<String, Tolerance>,
@@ -126,6 +130,34 @@ pub(crate) enum CommandLine {
     Shell(String),
     /// A program and its arguments, in which `${name}` is still to be replaced.
     Words(Vec<String>),
+}
+
+impl CommandLine {
+    /// As far as they are known without a shell, and before `${name}` is replaced.
+    pub fn words(&self) -> Vec<String> {
+        match self {
+            Self::Shell(line) => shlex::split(line).unwrap_or_default(),
+            Self::Words(words) => words.clone(),
+        }
+    }
+}
+
+impl std::fmt::Display for CommandLine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Shell(line) => f.write_str(line),
+            Self::Words(words) => {
+                let shown = |word: &String| {
+                    if word.is_empty() || word.contains([' ', '"']) {
+                        format!("{word:?}")
+                    } else {
+                        word.clone()
+                    }
+                };
+                f.write_str(&words.iter().map(shown).collect::<Vec<_>>().join(" "))
+            }
+        }
+    }
 }
 
 /// What a port must be in strict mode.
@@ -251,6 +283,18 @@ impl Case {
         Err(Error::new(crate::base::error::ErrorKind::NoVerdict, message))
     }
 
+    /// Refuses an application case, for a command that works on kernels.
+    pub fn require_kernels(&self, command: &str) -> Result<(), Error> {
+        if self.application.is_none() {
+            return Ok(());
+        }
+        Err(Error::bad_input(format!(
+            "`{command}` works on kernels, and `{}` is an application case, which knows only what programs write\n\
+             `portproof capture` makes a case of the application's kernels",
+            self.name
+        )))
+    }
+
     pub fn port(&self, name: &str) -> Result<&Port, Error> {
         self.ports.iter().find(|port| port.name == name).ok_or_else(|| {
             let known = self.ports.iter().map(|port| &port.name);
@@ -297,3 +341,12 @@ pub(crate) fn title(name: &str, variant: &str) -> String {
 
 /// What a command can name beside the parameters.
 pub(crate) const PLACEHOLDERS: [&str; 4] = ["inputs", "outputs", "scratch", "math"];
+
+/// The environment variable that gives a command a placeholder or a parameter.
+pub(crate) fn variable_for(name: &str) -> String {
+    if PLACEHOLDERS.contains(&name) {
+        format!("PORTPROOF_{}", name.to_uppercase())
+    } else {
+        format!("PORTPROOF_PARAM_{name}")
+    }
+}

@@ -10,8 +10,18 @@ use crate::base::error::Error;
 use crate::source::sources::Sources;
 
 /// The tables, in the order in which a file has them.
-const TABLES: [&str; 8] =
-    ["params", "structs", "buffers", "symbols", "limits", "tolerances", "unchecked", "ports"];
+const TABLES: [&str; 10] = [
+    "application",
+    "params",
+    "structs",
+    "buffers",
+    "symbols",
+    "limits",
+    "outputs",
+    "tolerances",
+    "unchecked",
+    "ports",
+];
 
 #[derive(Clone)]
 pub(crate) struct CaseWriter {

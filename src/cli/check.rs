@@ -13,11 +13,11 @@ use crate::case::builtin::{self, Located};
 use crate::device::backend::{Math, Selector};
 use crate::job::Runner;
 use crate::prove::check::result::{Report, Status};
-use crate::prove::check::{self, CheckOptions, ReferenceKind, Sanitize};
+use crate::prove::check::{CheckOptions, ReferenceKind, Sanitize};
 use crate::prove::sanitize::Sanitized;
 use crate::report::run::Part;
 
-/// Compare ports with their CUDA reference
+/// Compare ports with their reference
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -55,7 +55,7 @@ pub(super) struct Arguments {
     /// Check this mode [default: strict and default]
     #[arg(long, value_name = "MODE", value_delimiter = ',')]
     math: Vec<Math>,
-    /// Insist on one reference [default: the golden if there is one, else cuda, else host]
+    /// Insist on one reference [default: the golden if there is one, else the application, or cuda, else host]
     #[arg(long)]
     reference: Option<ReferenceKind>,
     /// Look harder for races and stray accesses, and also in migrated and built-in ports
@@ -135,7 +135,8 @@ impl Arguments {
     ) -> Result<Report, Error> {
         let (mut report, mut before) = (Report { cases: Vec::new() }, 0);
         for (sets, located) in loaded.cases.iter().zip(&loaded.located) {
-            for mut checked in check::check(sets, &|position| share.has(before + position), options, runner)?
+            for mut checked in
+                crate::prove::check_case(sets, &|position| share.has(before + position), options, runner)?
             {
                 if let (Some(reference), Some(_)) = (&mut checked.reference, &located.unpacked) {
                     reference.file = None;

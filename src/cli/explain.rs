@@ -52,6 +52,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     }
     let located = builtin::locate(&arguments.path)?;
     let sets = Case::load_sets(arguments.case.request(&located, &arguments.ports))?;
+    sets[0].require_kernels("explain")?;
     let mut names = port_names(&sets[0], &arguments.ports)?;
     let mut save = arguments.save.as_deref();
     if let Some(folder) =

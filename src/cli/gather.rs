@@ -58,7 +58,9 @@ pub(crate) fn gather(
         if extras.explains {
             explain_failures(&mut run, sets, checked, options, runner);
         }
-        if let Some(most_mutants) = extras.mutants {
+        if extras.mutants.is_some() && sets[0].application.is_some() {
+            run.problems.push(format!("{} could not be mutated: it is an application case", sets[0].name));
+        } else if let Some(most_mutants) = extras.mutants {
             match mutate::mutate(sets, &mutation_options(&sets[0], options, most_mutants), runner) {
                 Ok(mutations) => run.mutations.push(mutations),
                 Err(error) => run.problems.push(format!("{} could not be mutated: {error}", sets[0].name)),
@@ -84,7 +86,9 @@ pub(crate) fn gather(
         run.benchmarks.push(benchmark);
     }
     // Last, because libclang brings a C++ library with it that keeps some OpenCL runtimes from loading.
-    cases.iter().zip(devices).for_each(|(sets, device)| assess(&mut run, &sets[0], device));
+    for (sets, device) in cases.iter().zip(devices).filter(|(sets, _)| sets[0].application.is_none()) {
+        assess(&mut run, &sets[0], device);
+    }
     StoredRun { cases: report.cases, ..run }
 }
 

@@ -76,6 +76,7 @@ fn per_cent(text: &str) -> Result<f64, &'static str> {
 pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
     let located = builtin::locate(&arguments.path)?;
     let sets = Case::load_sets(arguments.case.request(&located, &arguments.ports))?;
+    sets[0].require_kernels("mutate")?;
     let options = MutateOptions {
         ports: arguments.ports.iter().map(|port| port.name.clone()).collect(),
         on: arguments.on.clone(),

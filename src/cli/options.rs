@@ -96,6 +96,12 @@ pub(super) struct PortChoice {
     file: Option<PathBuf>,
 }
 
+/// A source in another language is a file too, so that it gets advice.
+fn is_file_name(text: &str) -> bool {
+    text.contains('/')
+        || [".cl", ".cpp", ".cc", ".cxx", ".hip", ".sycl"].iter().any(|ending| text.ends_with(ending))
+}
+
 impl std::str::FromStr for PortChoice {
     type Err = String;
 
@@ -103,7 +109,7 @@ impl std::str::FromStr for PortChoice {
         let named = if Path::new(text).is_file() { None } else { text.split_once('=') };
         let (name, file) = match named {
             Some((name, file)) => (name, Some(file)),
-            None => (text, Some(text).filter(|text| text.contains('/') || text.ends_with(".cl"))),
+            None => (text, Some(text).filter(|text| is_file_name(text))),
         };
         match file {
             Some(file) if !Path::new(file).is_file() => Err(format!("there is no file {file}")),

@@ -42,10 +42,7 @@ pub(super) fn describe(
 /// The relative paths among the words of a program's commands. Some of them are its files.
 fn named_files(port: &Port) -> Vec<String> {
     let PortKind::Program { build, command, .. } = &port.kind else { return Vec::new() };
-    let words = build.iter().chain([command]).flat_map(|line| match line {
-        CommandLine::Shell(line) => shlex::split(line).unwrap_or_default(),
-        CommandLine::Words(words) => words.clone(),
-    });
+    let words = build.iter().chain([command]).flat_map(CommandLine::words);
     words.filter(|word| Path::new(word).is_relative()).collect()
 }
 

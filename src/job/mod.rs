@@ -10,7 +10,7 @@ pub(crate) mod saved;
 pub(crate) mod trace;
 pub(crate) mod worker;
 
-pub(crate) use program::ProgramPort;
+pub(crate) use program::{ProgramPort, command_in};
 pub(crate) use runner::{Runner, Watcher, port_program};
 
 use std::fs::{self, File};

@@ -17,7 +17,7 @@ use crate::base::formats::{self, OpenOptions, npy};
 use crate::base::processes::kill_tree;
 use crate::base::{digest, memory};
 use crate::case::golden::{Recorded, RecordedRun};
-use crate::case::{Case, CommandLine, PLACEHOLDERS, Param, Params, interpolate};
+use crate::case::{Case, CommandLine, PLACEHOLDERS, Param, Params, interpolate, variable_for};
 use crate::device::backend::{Math, loader_environment};
 use crate::device::run::{Observation, Progress, Timing, marks};
 
@@ -93,13 +93,12 @@ impl ProgramPort<'_> {
     }
 }
 
-fn execute(
+/// What runs `line` in `folder`, with `values` for its placeholders and variables; and its words.
+pub(crate) fn command_in(
+    folder: &Path,
     line: &CommandLine,
     values: &Params,
-    folder: &Path,
-    timeout: Duration,
-    output: ChildOutput,
-) -> Result<Duration, Error> {
+) -> Result<(Command, Vec<String>), Error> {
     let words = match line {
         CommandLine::Shell(line) => vec!["sh".into(), "-c".into(), line.clone()],
         CommandLine::Words(words) => words
@@ -108,17 +107,24 @@ fn execute(
             .collect::<Result<_, _>>()
             .map_err(Error::bad_input)?,
     };
-    let fault = |message: String| Error::new(ErrorKind::Fault, message);
-    let cannot = |error: io::Error| fault(format!("cannot run `{}`: {error}", words[0]));
-    let folder = std::path::absolute(folder.join(".")).map_err(cannot)?;
+    let folder = std::path::absolute(folder.join(".")).map_err(FileError::reading(folder))?;
     let mut command =
         Command::new(if words[0].contains('/') { folder.join(&words[0]) } else { (&words[0]).into() });
     command.args(&words[1..]).current_dir(&folder).envs(loader_environment()).stdin(Stdio::null());
-    for (name, value) in values {
-        let name =
-            if PLACEHOLDERS.contains(&name.as_str()) { name.to_uppercase() } else { format!("PARAM_{name}") };
-        command.env(format!("PORTPROOF_{name}"), value.to_string());
-    }
+    command.envs(values.iter().map(|(name, value)| (variable_for(name), value.to_string())));
+    Ok((command, words))
+}
+
+fn execute(
+    line: &CommandLine,
+    values: &Params,
+    folder: &Path,
+    timeout: Duration,
+    output: ChildOutput,
+) -> Result<Duration, Error> {
+    let (mut command, words) = command_in(folder, line, values)?;
+    let fault = |message: String| Error::new(ErrorKind::Fault, message);
+    let cannot = |error: io::Error| fault(format!("cannot run `{}`: {error}", words[0]));
     let log =
         WorkerLog::new(output).and_then(|log| log.attach(&mut command).map(|()| log)).map_err(cannot)?;
     let start = Instant::now();

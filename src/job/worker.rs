@@ -108,7 +108,7 @@ impl WorkerLog {
     }
 }
 
-pub(super) fn how_it_ended(status: ExitStatus) -> String {
+pub(crate) fn how_it_ended(status: ExitStatus) -> String {
     match status.signal() {
         Some(libc::SIGSEGV | libc::SIGBUS) => format!("crashed with a bad memory access ({status})"),
         Some(_) => format!("crashed ({status})"),

@@ -59,7 +59,9 @@ impl Baseline {
         let cases =
             self.earlier.cases.iter().filter(|earlier| earlier.name == case.name && earlier.math == math);
         let sizes = cases.flat_map(|earlier| &earlier.sizes).filter(|size| size.parameters == case.params);
-        let identity = |entry: &Entry| (entry.port.clone(), entry.device.as_ref().map(ToString::to_string));
+        let identity = |entry: &Entry| {
+            (entry.port.clone(), entry.device.as_ref().map(ToString::to_string).or(entry.ran_on.clone()))
+        };
         let mut same =
             sizes.flat_map(|size| &size.entries).filter(|earlier| identity(earlier) == identity(entry));
         let before =

@@ -59,6 +59,9 @@ pub(crate) struct Entry {
     pub port: String,
     /// `None` for a port that is a program.
     pub device: Option<Device>,
+    /// For a side of an application: the processor, and the runtimes that it loaded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ran_on: Option<String>,
     /// Strict mode's, if the timed mode passes too. The reference has one only if it could not run.
     /// Only what passes at the case's own size is timed; it is inconclusive if the timed size is unchecked.
     pub verdict: Option<Verdict>,

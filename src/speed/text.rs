@@ -151,10 +151,12 @@ fn remarks(entry: &Entry) -> Vec<String> {
             .api_cost
             .map(|cost| format!("it takes {} times as long as the same code in CUDA", figure(cost))),
     );
-    lines.extend(
-        (entry.device.is_none() && entry.timed.is_some())
-            .then(|| "its time is that of the whole process".into()),
-    );
+    if let (None, Some(timed)) = (&entry.device, &entry.timed) {
+        lines.push(match entry.ran_on.as_ref().zip(timed.compiler.as_ref()) {
+            Some((place, compiler)) => format!("the whole process, on {place}; {}", compiler.name),
+            None => "its time is that of the whole process".into(),
+        });
+    }
     lines.extend(entry.advice.iter().cloned());
     lines
 }

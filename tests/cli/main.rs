@@ -1,5 +1,6 @@
 //! Drives the real binary. These tests need an OpenCL device and a C++ compiler, and no GPU.
 
+mod applications;
 mod capture;
 mod cases;
 mod compare;

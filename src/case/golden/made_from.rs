@@ -1,6 +1,7 @@
 //! Everything that decides a reference's results, and what has changed in it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,12 +24,16 @@ pub(crate) struct MadeFrom {
 }
 
 impl MadeFrom {
+    /// An application's sources are the files that it reads, which only a run shows: see [`Self::with_sources`].
     pub fn of(case: &Case) -> Result<Self, Error> {
         let code = &case.reference;
         let folder = std::path::absolute(case.folder.join(".")).and_then(|folder| folder.canonicalize());
         let folder = folder.map_err(crate::base::files::FileError::reading(&case.folder))?;
         let mut sources = SourceFacts::new();
-        let files = [code.sources.files.clone(), crate::source::frontend::files_read(&code.sources)].concat();
+        let mut files = code.sources.files.clone();
+        if case.application.is_none() {
+            files.extend(crate::source::frontend::files_read(&code.sources));
+        }
         for (path, text) in (Sources { files, ..code.sources.clone() }).closure()? {
             sources.insert(
                 crate::base::files::relative(&path, &folder)?.display().to_string(),
@@ -62,6 +67,25 @@ impl MadeFrom {
             code.sources.defines.iter().map(|(name, value)| (format!("define {name}"), value.clone()));
         let flags = (!code.flags.is_empty()).then(|| ("flags".to_owned(), code.flags.join(" ")));
         Some(Self { sources, settings: defines.chain(flags).collect(), ..Self::default() })
+    }
+
+    /// The same, with the SHA-256 of each file that a program reads, by its path in the folder.
+    pub fn with_sources(self, sources: SourceFacts) -> Self {
+        Self { sources, ..self }
+    }
+
+    /// Its sources as they are now in `folder`. One of `optional` that is not there counts as unchanged.
+    pub(super) fn rehashed(&self, folder: &Path, optional: &BTreeSet<String>) -> Result<SourceFacts, Error> {
+        let mut now = SourceFacts::new();
+        for (name, before) in &self.sources {
+            let path = folder.join(name);
+            if path.is_file() {
+                now.insert(name.clone(), digest::of_file(&path)?);
+            } else if optional.contains(name) {
+                now.insert(name.clone(), before.clone());
+            }
+        }
+        Ok(now)
     }
 
     /// Each source and its SHA-256.

@@ -11,8 +11,8 @@ use std::sync::OnceLock;
 
 pub(crate) use made_from::MadeFrom;
 pub(crate) use record::{
-    CHANGED, Contents, DirtyRun, LIBRARY_SHARE, LaunchKind, Launches, Mask, Moved, Order, Origin, Probed,
-    Probes, Record, Recorded, RecordedRun, SAME, UNCLEAR,
+    ApplicationRecord, CHANGED, Contents, DirtyRun, LIBRARY_SHARE, LaunchKind, Launches, Mask, Moved, Order,
+    Origin, Probed, Probes, Record, Recorded, RecordedRun, SAME, UNCLEAR,
 };
 pub(crate) use signal::Silence;
 pub(crate) use store::{record_path, save};
@@ -71,7 +71,15 @@ impl Reference {
     /// The golden at `path`, if it is whole and was made from what the case is now.
     pub fn from_golden(path: &Path, case: &Case) -> Result<Self, Error> {
         let golden = store::load(path)?;
-        let changes = golden.record.made_from.changes(&MadeFrom::of(case)?);
+        let Record { made_from, application, .. } = &golden.record;
+        let now = match (&case.application, application) {
+            (Some(application), Some(recorded)) => {
+                let files = made_from.rehashed(&application.folder.path, &recorded.compiled_sources)?;
+                MadeFrom::of(case)?.with_sources(files)
+            }
+            _ => MadeFrom::of(case)?,
+        };
+        let changes = made_from.changes(&now);
         if changes.is_empty() {
             Ok(golden)
         } else {

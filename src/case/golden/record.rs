@@ -44,6 +44,23 @@ pub(crate) struct Record {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blank_buffers: Vec<String>,
     pub runs: BTreeMap<Math, RecordedRun>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub application: Option<ApplicationRecord>,
+}
+
+/// What is known of an application beside its arrays.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct ApplicationRecord {
+    /// For each output that is text and each mode, the arrays of u8 with the different texts that its runs gave.
+    pub texts: BTreeMap<String, BTreeMap<Math, Vec<String>>>,
+    /// The SHA-256 of the file of each output that is not empty, in every run.
+    pub output_files: BTreeSet<String>,
+    /// The files that its runs write, and that are no outputs of the case.
+    pub other_files: BTreeSet<String>,
+    /// Those of its sources that are compiled code. A checkout may lack them.
+    pub compiled_sources: BTreeSet<String>,
+    /// For each mode, a SHA-256 of its command, the programs that ran and the device.
+    pub identities: BTreeSet<String>,
 }
 
 /// A run in strict mode in which some blank buffers start with marks in place of zeros.
@@ -160,8 +177,9 @@ pub(crate) struct LaunchKind {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Origin {
-    pub api: Api,
-    /// True unless the results come from a real GPU.
+    /// `None` for an application, which may use any API or none.
+    pub api: Option<Api>,
+    /// Whether the results are those of CUDA source that ran on `host`.
     pub emulated: bool,
     pub device: String,
     pub driver: String,
@@ -223,7 +241,9 @@ impl Record {
             .filter_map(|r| if let Contents::Array(name) = &r.contents { Some(name) } else { None });
         let masks = (self.dirty_runs.iter().flat_map(|run| run.masks.values()))
             .filter_map(|mask| if let Mask::Array(name) = mask { Some(name) } else { None });
-        whole.chain(masks).chain(self.launches.iter().map(|launches| &launches.array)).collect()
+        let texts =
+            self.application.iter().flat_map(|it| it.texts.values()).flat_map(BTreeMap::values).flatten();
+        whole.chain(masks).chain(texts).chain(self.launches.iter().map(|launches| &launches.array)).collect()
     }
 
     /// An earlier release stored only the zeros that kernels write. They are the masks of a dirty run that knows no more.

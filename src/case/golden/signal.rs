@@ -73,7 +73,7 @@ impl Recorded {
         (self.layout.elements() as u64).saturating_sub(self.untouched)
     }
 
-    fn is_blown_up(&self) -> bool {
+    pub fn is_blown_up(&self) -> bool {
         self.observation.written && 2 * self.non_finite > self.written_elements()
     }
 
@@ -89,7 +89,7 @@ impl Recorded {
         }
     }
 
-    fn has_enough_signal(&self) -> bool {
+    pub fn has_enough_signal(&self) -> bool {
         let values = (self.layout.elements() as u64).saturating_sub(self.zeros + self.non_finite);
         values >= ENOUGH_VALUES || values as f64 > LEAST_SHARE * self.written_elements() as f64
     }

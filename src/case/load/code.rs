@@ -7,7 +7,7 @@ use crate::base::error::Error;
 use crate::case::file::{PortEntry, Table, in_order};
 use crate::case::interpreter::check_identifier;
 use crate::case::syntax::{At, OneOrMany, TextOr};
-use crate::case::{Code, CommandLine, Param, Params, Port, PortKind, interpolate};
+use crate::case::{Code, CommandLine, Param, Params, Port, PortKind, foreign, interpolate};
 use crate::device::backend::DeviceKind;
 use crate::source::options::{self, Dialect};
 
@@ -88,6 +88,7 @@ impl Loader<'_> {
             .transpose()?;
         let refuse = |why: &str| Err(self.text.error(&name.span, why));
         let kind = match (&entry.source, &entry.command) {
+            _ if entry.math_flags.is_some() => return refuse("`math_flags` goes with an [application]"),
             (Some(_), None) if entry.build.is_some() => return refuse("`build` goes with `command`"),
             (Some(source), None) => PortKind::OpenCl(self.code(
                 source,
@@ -112,6 +113,13 @@ impl Loader<'_> {
             }
             _ => return refuse("a port has either `source` or `command`"),
         };
+        if let PortKind::OpenCl(code) = &kind {
+            code.sources
+                .files
+                .iter()
+                .try_for_each(|file| foreign::refuse(file))
+                .map_err(|error| self.text.locate(&name.span, error))?;
+        }
         if entry.run.is_none() && !entry.buffers.is_empty() {
             return refuse("a port with its own buffers needs its own `run`");
         }
@@ -138,7 +146,7 @@ impl Loader<'_> {
         })
     }
 
-    fn command_line(
+    pub(super) fn command_line(
         &self,
         port: &At<String>,
         line: &TextOr<Vec<At<String>>>,

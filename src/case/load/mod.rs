@@ -1,5 +1,6 @@
 //! From a case file and the command line's overrides to a [`Case`], with every name and path checked.
 
+mod application;
 mod code;
 mod params;
 mod speed;
@@ -8,10 +9,11 @@ mod workload;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::application::{Application, Side};
 use super::file::{CaseFile, PortEntry, Table, in_order};
 use super::syntax::{At, OneOrMany, TextOr};
 use super::text::CaseText;
-use super::{Case, Code, DEFAULT_SET, Port, PortKind, Request};
+use super::{Case, Code, DEFAULT_SET, Params, Port, PortKind, Request, Workload, foreign};
 use crate::base::error::Error;
 use crate::case::golden;
 
@@ -21,6 +23,13 @@ struct Loader<'a> {
     file: &'a CaseFile,
     /// Each port as a table, also one that was written as a file name.
     ports: Vec<(&'a At<String>, &'a PortEntry)>,
+}
+
+/// What a case compares, and how it runs them.
+struct Compared {
+    reference: Code,
+    workload: Box<dyn Workload>,
+    ports: Vec<Port>,
 }
 
 impl Case {
@@ -67,38 +76,12 @@ impl Loader<'_> {
     fn case(&self) -> Result<Case, Error> {
         let (file, folder) = (self.file, self.text.folder());
         let (params, variant) = self.params()?;
-        let reference = self.code(
-            &file.source,
-            &file.include_dirs,
-            &file.defines,
-            &file.flags,
-            &params,
-            &Code::default(),
-        )?;
-        let workload = self.workload(&params)?;
-        let mut ports = self
-            .ports
-            .iter()
-            .map(|(name, entry)| self.port(name, entry, &params, &reference))
-            .collect::<Result<Vec<_>, _>>()?;
-        for (name, path) in &self.request.port_files {
-            if ports.iter().all(|port| port.name != *name) {
-                let kind = PortKind::OpenCl(Code { flags: Vec::new(), ..reference.clone() });
-                ports.push(Port::plain(name.clone(), file.expect, kind));
-            }
-            for port in ports.iter_mut().filter(|port| port.name == *name) {
-                let PortKind::OpenCl(code) = &mut port.kind else {
-                    return Err(Error::bad_input(format!(
-                        "the port `{name}` is a program, so it takes no source file"
-                    )));
-                };
-                code.sources.files = vec![path.clone()];
-                port.in_cuda = None;
-            }
-        }
-        if ports.is_empty() {
-            ports.push(Port::plain("migrated".into(), file.expect, PortKind::Migrated));
-        }
+        let application =
+            file.application.as_ref().map(|entry| self.application(entry, &params)).transpose()?;
+        let Compared { reference, workload, ports } = match &application {
+            Some(application) => self.programs(application),
+            None => self.kernels(&params)?,
+        };
         for (name, tolerance) in &file.tolerances {
             let given = if tolerance.is_given() {
                 Ok(())
@@ -127,6 +110,7 @@ impl Loader<'_> {
             params,
             folder: folder.to_owned(),
             reference,
+            application,
             ports,
             result: workload.early_result().or_else(|| file.result.as_ref().map(|name| name.value.clone())),
             workload,
@@ -141,6 +125,60 @@ impl Loader<'_> {
             unchecked: file.unchecked.clone(),
             migration: Default::default(),
         })
+    }
+
+    fn programs(&self, application: &Application) -> Compared {
+        let ports = application.ports.iter().zip(&self.ports).map(|(side, (_, entry))| {
+            let Side { name, build, command, params, .. } = side.clone();
+            Port::plain(
+                name,
+                entry.expect.unwrap_or(self.file.expect),
+                PortKind::Program { build, command, params },
+            )
+        });
+        Compared {
+            reference: Code::default(),
+            workload: Box::new(application.clone()),
+            ports: ports.collect(),
+        }
+    }
+
+    fn kernels(&self, params: &Params) -> Result<Compared, Error> {
+        let file = self.file;
+        if let Some(name) = file.outputs.keys().next() {
+            return Err(self.text.error(&name.span, "[outputs] go with an [application]"));
+        }
+        let Some(source) = &file.source else {
+            return Err(self.text.error(&(0..0), "a case needs its CUDA `source`, or an [application]"));
+        };
+        let reference =
+            self.code(source, &file.include_dirs, &file.defines, &file.flags, params, &Code::default())?;
+        let workload = self.workload(params)?;
+        let mut ports = self
+            .ports
+            .iter()
+            .map(|(name, entry)| self.port(name, entry, params, &reference))
+            .collect::<Result<Vec<_>, _>>()?;
+        for (name, path) in &self.request.port_files {
+            foreign::refuse(path)?;
+            if ports.iter().all(|port| port.name != *name) {
+                let kind = PortKind::OpenCl(Code { flags: Vec::new(), ..reference.clone() });
+                ports.push(Port::plain(name.clone(), file.expect, kind));
+            }
+            for port in ports.iter_mut().filter(|port| port.name == *name) {
+                let PortKind::OpenCl(code) = &mut port.kind else {
+                    return Err(Error::bad_input(format!(
+                        "the port `{name}` is a program, so it takes no source file"
+                    )));
+                };
+                code.sources.files = vec![path.clone()];
+                port.in_cuda = None;
+            }
+        }
+        if ports.is_empty() {
+            ports.push(Port::plain("migrated".into(), file.expect, PortKind::Migrated));
+        }
+        Ok(Compared { reference, workload, ports })
     }
 }
 

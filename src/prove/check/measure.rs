@@ -126,7 +126,7 @@ pub(crate) fn measure(
         side.record(&strict.blank_outputs, &mut dirty::Known { arrays, kernels: &mut kernels }, root)?;
     let (notes, library_calls) = (notes(case, device, &code), probe::library_calls(&code.text));
     let origin = Origin {
-        api: device.api,
+        api: Some(device.api),
         emulated: device.api != Api::Cuda,
         device: device.name.clone(),
         driver: device.driver.clone(),
@@ -147,6 +147,7 @@ pub(crate) fn measure(
         dirty_runs,
         blank_buffers: [strict.blank_outputs, strict.blank_inputs].concat(),
         runs,
+        application: None,
     };
     if keep == Keep::Marked {
         let prober = Prober { case, device, record: &record, root, runner };

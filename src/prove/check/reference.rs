@@ -25,6 +25,8 @@ pub enum ReferenceKind {
     Cuda,
     /// The CUDA source, emulated now on the CPU.
     Host,
+    /// The program of an application case, built and run now.
+    Application,
 }
 
 impl ReferenceKind {
@@ -65,6 +67,9 @@ pub(crate) fn reference(
                 ErrorKind::NoVerdict,
                 format!("there is no golden at {place}; `portproof record` makes it"),
             ))
+        }
+        (Some(ReferenceKind::Application), _) => {
+            Err(Error::bad_input(format!("`{}` has no [application] to be the reference", case.name)))
         }
         (Some(ReferenceKind::Cuda), _) => live(Api::Cuda),
         (Some(ReferenceKind::Host), _) => live(Api::Host),

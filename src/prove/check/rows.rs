@@ -63,7 +63,7 @@ pub(super) fn have_the_same_rows(a: &[&Array], b: &[&Array]) -> bool {
 }
 
 /// What two runs of the reference show about an array's dependence on the order of threads.
-pub(super) fn order_between(a: &Array, b: &Array) -> Order {
+pub(crate) fn order_between(a: &Array, b: &Array) -> Order {
     if a == b || are_near(a, b) {
         Order::Fixed
     } else if have_the_same_rows(&[a], &[b]) {

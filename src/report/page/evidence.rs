@@ -162,6 +162,7 @@ impl<'a> EvidenceSections<'a> {
 fn reference(reference: &ReferenceReport) -> String {
     let origin = &reference.origin;
     let place = match origin.emulated {
+        _ if origin.api.is_none() => format!("The application, on {}", origin.device),
         true => "CUDA emulated on a CPU, not run on a GPU".into(),
         false => format!("CUDA on {}, driver {}", origin.device, origin.driver),
     };

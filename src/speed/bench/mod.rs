@@ -1,5 +1,6 @@
 //! Checks the ports of a case, and times those that pass beside the reference.
 
+mod application;
 mod timing;
 
 use std::time::Duration;
@@ -25,6 +26,16 @@ pub(crate) enum SizeChoice {
     Gpu,
     /// Those under [bench.cpu]
     Cpu,
+}
+
+impl SizeChoice {
+    fn values(self, case: &Case) -> Params {
+        match self {
+            Self::Case => Params::new(),
+            Self::Gpu => case.bench.gpu.clone(),
+            Self::Cpu => case.bench.cpu.clone(),
+        }
+    }
 }
 
 pub(crate) struct BenchOptions {
@@ -63,12 +74,7 @@ impl Default for BenchOptions {
 
 impl BenchOptions {
     pub(super) fn size_on(&self, case: &Case, device: &Device) -> Params {
-        match self.size {
-            Some(SizeChoice::Case) => Params::new(),
-            Some(SizeChoice::Gpu) => case.bench.gpu.clone(),
-            Some(SizeChoice::Cpu) => case.bench.cpu.clone(),
-            None => case.bench.size_for(device.kind).clone(),
-        }
+        self.size.map_or_else(|| case.bench.size_for(device.kind).clone(), |size| size.values(case))
     }
 
     pub(super) fn devices(&self) -> Result<Vec<Device>, Error> {
@@ -126,12 +132,19 @@ pub(crate) fn bench(
         problem: None,
         notes: Vec::new(),
     };
-    match fill(&mut benched, case, options, runner, result) {
+    let filled = match case.application {
+        Some(_) => application::fill(&mut benched, case, options, runner),
+        None => fill(&mut benched, case, options, runner, result),
+    };
+    match filled.and_then(|()| find_what_lacks(&mut benched, options)) {
         Err(error) if error.is_the_users() => return Err(error),
         Err(error) => benched.problem = Some(error.message),
         Ok(()) => {}
     }
-    if benched.entries().any(Entry::is_unchecked) && !options.accepts_unchecked_size {
+    if benched.entries().any(Entry::is_unchecked)
+        && !options.accepts_unchecked_size
+        && case.application.is_none()
+    {
         benched.notes.push(format!("a timed size is unchecked; {TO_CHECK_THE_SIZE}"));
     }
     benched.portability = portability(&benched.sizes.iter().collect::<Vec<_>>());
@@ -182,6 +195,11 @@ fn fill(
             reference.record.origin.device
         ));
     }
+    Ok(())
+}
+
+/// An error for whatever was asked for and is not among the entries.
+fn find_what_lacks(benched: &mut BenchedCase, options: &BenchOptions) -> Result<(), Error> {
     let entries = || benched.sizes.iter().flat_map(|size| &size.entries);
     let lacks = |what: &str| Err(Error::new(ErrorKind::NoVerdict, what));
     if entries().any(|entry| entry.port == REFERENCE && entry.verdict == Some(Verdict::Failed)) {

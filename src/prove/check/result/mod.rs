@@ -137,6 +137,9 @@ pub(crate) struct Row {
     pub is_named: bool,
     pub made_from: Option<MadeFrom>,
     pub compiler: Option<Compiler>,
+    /// For a port of an application, which has no `device`: the processor, and the runtimes that it loaded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ran_on: Option<String>,
     #[serde(flatten)]
     pub speed: Speed,
     #[serde(flatten)]
@@ -163,6 +166,7 @@ impl Row {
             is_named: true,
             made_from: port.and_then(MadeFrom::of_port),
             compiler: None,
+            ran_on: None,
             speed: Speed::default(),
             judgement: Judgement::without_run(Verdict::Skipped, "it was not run".into()),
             launched: Vec::new(),
@@ -184,7 +188,8 @@ impl ReferenceReport {
                 math,
                 ReferenceRun {
                     compiler: run.compiler.clone(),
-                    observations: run.observations.len(),
+                    observations: run.observations.len()
+                        + record.application.as_ref().map_or(0, |it| it.texts.len()),
                     speed: run.timing.into(),
                 },
             )

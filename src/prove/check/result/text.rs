@@ -74,6 +74,7 @@ impl fmt::Display for ReferenceReport {
             )?;
         }
         match origin.emulated {
+            _ if origin.api.is_none() => write!(f, "the application, on {}", origin.device)?,
             true => write!(f, "host: CUDA EMULATED on the CPU, not run on a GPU")?,
             false => write!(f, "cuda: {}, driver {}", origin.device, origin.driver)?,
         }
@@ -93,6 +94,13 @@ impl fmt::Display for CaseReport {
             self.results.iter().filter_map(|row| row.device.as_ref()).map(|d| (&d.id, d)).collect();
         for (id, device) in devices {
             writeln!(f, "{id:<10} {device} {}", device.driver)?;
+        }
+        for rows in self.results.chunk_by(|a, b| a.port == b.port) {
+            if let Some(Row { port, ran_on: Some(place), compiler: Some(compiler), speed, .. }) =
+                rows.iter().rfind(|row| row.ran_on.is_some())
+            {
+                writeln!(f, "{port:<10} on {place}; {}; {}", compiler.name, speed_in_words(speed))?;
+            }
         }
         if !self.results.is_empty() {
             let rows = self.results.iter().map(|row| {
