@@ -9,6 +9,7 @@ use super::Output;
 use super::options::CaseOptions;
 use super::progress::Display;
 use crate::base::error::{Error, ErrorKind};
+use crate::base::text::indented;
 use crate::base::text::words::listed;
 use crate::case::golden::{self, Record, RecordedRun, Reference};
 use crate::case::{Case, builtin};
@@ -149,7 +150,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
             "  observations: {}; largest noise: {noise:.1e} in relative L2",
             report.runs[&Math::Default].observations
         );
-        text.extend(notes.iter().map(|note| format!("  note: {note}\n")));
+        text.extend(notes.iter().map(|note| indented(&format!("note: {note}"))));
         recorded.push(json!({ "name": case.name, "variant": case.variant, "bytes": bytes, "noise": noise, "reference": report, "notes": notes }));
     }
     Ok(Output::new("record", Status::Passed, text, json!({ "recorded": recorded })))

@@ -152,6 +152,12 @@ fn nothing_left_in_the_folder_can_pass_for_a_port() {
         [ports.same_program]
         build = "make"
         command = ["./heat", "32"]
+        [ports.same_code]
+        build = "gcc -g heat.c -o heat"
+        command = "./heat 32"
+        [ports.outside]
+        build = "true"
+        command = '"$ORIGINAL/heat" 32'
         [ports.old_output]
         command = "cat old.log"
         [ports.made_by_the_build]
@@ -164,9 +170,13 @@ fn nothing_left_in_the_folder_can_pass_for_a_port() {
     "#;
     folder.write("case.toml", HEAT_CASE.to_owned() + ports);
     assert_rows(
-        &folder.run("check --math strict --json").ends(1, &[]),
+        &folder
+            .run_with("check --math strict --json", |it| _ = it.env("ORIGINAL", folder.path("")))
+            .ends(1, &[]),
         &[
             ("mine", "identical", ""),
+            ("same_code", "inconclusive", "the reference's own program"),
+            ("outside", "skipped", "which its build did not make"),
             ("old_binary", "failed", "lacks `heat`"),
             ("up_to_date", "diverged", "`image`"),
             ("same_program", "inconclusive", "the reference's own program"),
@@ -324,6 +334,25 @@ fn noise_comes_from_the_strict_and_the_default_build() {
     );
     folder.edit("case.toml", "[ports.near]", "[ports.near]\nexpect = 'identical'");
     folder.run("check --math strict --port near").ends(1, &["other bits"]);
+}
+
+#[test]
+fn a_race_in_the_reference_blames_no_port_and_excuses_no_fault() {
+    // Each run of the reference takes the next of these files.
+    let turns = Folder::with(&[]);
+    let reference = format!("cp run$(ls '{0}' | wc -l).f32 u.f32; mktemp -p '{0}'", turns.at(""));
+    let ports = [("right", "cp right.f32 u.f32"), ("wrong", "cp wrong.f32 u.f32")];
+    let folder = scripted(&reference, "u = { file = 'u.f32', type = 'f32' }", &ports);
+    let write = |name: &str, at: usize, error: f32| {
+        let mut values = Vec::from_iter((0..4000).map(|i| 1.0 + i as f32 / 4000.0));
+        values[at] += error;
+        folder.write(&format!("{name}.f32"), bytemuck::cast_slice(&values));
+    };
+    (0..10).for_each(|run| write(&format!("run{run}"), 100 + run, 1e-3));
+    write("right", 3000, 1e-3);
+    write("wrong", 3000, 0.1);
+    let ran = folder.run("check --math strict --json").ends(1, &["between runs of the reference"]);
+    assert_rows(&ran, &[("right", "inconclusive", "from run to run"), ("wrong", "diverged", "`u`")]);
 }
 
 #[test]

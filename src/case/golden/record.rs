@@ -59,8 +59,11 @@ pub(crate) struct ApplicationRecord {
     pub other_files: BTreeSet<String>,
     /// Those of its sources that are compiled code. A checkout may lack them.
     pub compiled_sources: BTreeSet<String>,
-    /// For each mode, a SHA-256 of its command, the programs that ran and the device.
+    /// Hashes of what ran and how. A port that has one of them is the reference again.
     pub identities: BTreeSet<String>,
+    /// The relative L2 distance of each array that differs between runs of one build.
+    #[serde(default)]
+    pub variations: BTreeMap<String, f64>,
 }
 
 /// A run in strict mode in which some blank buffers start with marks in place of zeros.

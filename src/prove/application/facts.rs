@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use object::{Object, ObjectSection, SectionKind};
+
 use super::folder::{Stamp, is_compiled};
 use super::provenance::{LoaderLog, Marks};
 use super::workspace::{Trace, Workspace};
@@ -19,13 +21,15 @@ pub(crate) struct Facts {
     pub compiled_sources: BTreeSet<String>,
     pub compiler: Compiler,
     pub ran_on: String,
-    /// Equal for two sides that run the same programs, by the same command, in the same place.
-    pub identity: String,
+    /// One is equal for two sides that run the same code, and one for two that are built alike from the same files.
+    /// Both also need the same command and place.
+    pub identities: [String; 2],
 }
 
 impl Facts {
     pub(super) fn new(workspace: &Workspace<'_>, trace: &Trace) -> Result<Self, Error> {
         let copy = &workspace.copy;
+        refuse_strays(workspace, &trace.loaded)?;
         let (mut sources, mut compiled_sources) = (BTreeMap::new(), BTreeSet::new());
         for inner in &trace.read {
             let path = copy.original.join(inner);
@@ -53,16 +57,57 @@ impl Facts {
 
         let ran_on = trace.loaded.place();
         let files = named.iter().chain(&programs);
-        let hashes: BTreeSet<String> = files.filter_map(|path| digest::of_file(path).ok()).collect();
-        let identity = format!("{:?}", (words(workspace), &workspace.side.params, hashes, &ran_on));
+        let code: BTreeSet<String> = files.filter_map(|path| hash_of_code(path, &workspace.work)).collect();
+        let recipe = (workspace.side.build.as_ref().map(ToString::to_string), &sources, marks.name(), &flags);
+        let how = workspace
+            .without_own_paths(&format!("{:?}", (words(workspace), &workspace.side.params, &ran_on)));
+        let identities =
+            [format!("{how}{code:?}"), format!("{how}{recipe:?}")].map(|it| digest::of_bytes(it.as_bytes()));
         Ok(Self {
             sources,
             compiled_sources,
             compiler: Compiler { name: marks.name(), flags },
             ran_on,
-            identity: digest::of_bytes(workspace.without_own_paths(&identity).as_bytes()),
+            identities,
         })
     }
+}
+
+/// An absolute path, or `LD_LIBRARY_PATH`, can lead back to the old build that the copy leaves out.
+fn refuse_strays(workspace: &Workspace<'_>, loaded: &LoaderLog) -> Result<(), Error> {
+    let copy = &workspace.copy;
+    let ourselves = std::env::current_exe().ok();
+    for called in loaded.programs.iter().chain(&loaded.libraries).filter(|path| path.is_absolute()) {
+        let Ok(path) = called.canonicalize() else { continue };
+        let is_left_out =
+            path.strip_prefix(&copy.original).is_ok_and(|inner| copy.left_out.iter().any(|it| it == inner));
+        if is_left_out && Some(&path) != ourselves.as_ref() {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                format!(
+                    "it uses {}, which its build did not make, and which may be old\n\
+                     name it by a relative path, also in LD_LIBRARY_PATH; or list it as `keep` under [application]",
+                    path.display()
+                ),
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Two builds of one program differ in the folder that they were made in, and so in their notes and debugging data.
+fn hash_of_code(path: &Path, folder: &Path) -> Option<String> {
+    if !is_compiled(path) {
+        return digest::of_file(path).ok();
+    }
+    let bytes = std::fs::read(path).ok()?;
+    let Ok(file) = object::File::parse(&*bytes) else { return Some(digest::of_bytes(&bytes)) };
+    let folder = regex::bytes::Regex::new(&regex::escape(&folder.to_string_lossy())).ok()?;
+    let loaded =
+        file.sections().filter(|section| section.address() != 0 && section.kind() != SectionKind::Note);
+    let hashes =
+        loaded.map(|section| digest::of_bytes(&folder.replace_all(section.data().unwrap_or_default(), b"")));
+    Some(hashes.collect())
 }
 
 fn words(workspace: &Workspace<'_>) -> Vec<String> {

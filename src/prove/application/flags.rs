@@ -9,6 +9,8 @@ use std::fs;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
 
 use crate::device::backend::Math;
 
@@ -67,6 +69,13 @@ const FAMILIES: [Family; 5] = [
     },
 ];
 
+/// On NVIDIA's platform hipcc calls nvcc, which has its own flags and refuses clang's.
+static HIP_IS_NVCC: LazyLock<bool> = LazyLock::new(|| {
+    let found = || Some(Command::new("hipconfig").arg("--platform").output().ok()?.stdout);
+    let platform = env::var("HIP_PLATFORM").map(String::into_bytes).ok().or_else(found);
+    platform.is_some_and(|platform| platform.starts_with(b"nv"))
+});
+
 impl Family {
     pub fn flags(&self, math: Math) -> &'static str {
         match math {
@@ -117,9 +126,7 @@ impl Supply {
                 supply.environment.push((name, script.into()));
             }
         }
-        // There hipcc calls nvcc, which has its own flags and refuses clang's.
-        let hip_is_nvcc = env::var("HIP_PLATFORM").is_ok_and(|platform| platform.starts_with("nv"));
-        for family in FAMILIES.iter().filter(|family| !(hip_is_nvcc && family.name == HIPCC.name)) {
+        for family in FAMILIES.iter().filter(|family| family.name != HIPCC.name || !*HIP_IS_NVCC) {
             if let Some(name) = family.variable {
                 let mut words = env::var_os(name).unwrap_or_default();
                 words.push(format!(" {}", family.flags(math)));

@@ -94,7 +94,9 @@ struct Copier<'a> {
     copy: PrivateCopy,
     folder: &'a SharedFolder,
     compiled: CompiledCode,
-    /// Canonical paths that are not entered: the goldens, temporary files, and the folders that are being copied.
+    /// The canonical path of the goldens' folder, where a user may keep other files too.
+    goldens: Option<PathBuf>,
+    /// Canonical paths that are not entered: temporary files, and the folders that are being copied.
     barred: Vec<PathBuf>,
 }
 
@@ -108,10 +110,11 @@ impl PrivateCopy {
     ) -> Result<Self, Error> {
         let original = folder.path.canonicalize().map_err(FileError::reading(&folder.path))?;
         let path = parent.join(original.file_name().unwrap_or("folder".as_ref()));
-        let barred = [goldens.map(Path::to_owned), scratch::root(), Some(parent.to_owned())];
+        let barred = [scratch::root(), Some(parent.to_owned())];
         let mut copier = Copier {
             barred: barred.into_iter().flatten().filter_map(|path| path.canonicalize().ok()).collect(),
             copy: Self { original, path, files: BTreeMap::new(), links: Vec::new(), left_out: Vec::new() },
+            goldens: goldens.and_then(|path| path.canonicalize().ok()),
             folder,
             compiled,
         };
@@ -140,6 +143,12 @@ impl Copier<'_> {
         Ok(())
     }
 
+    fn is_of_golden(&self, file: &Path) -> bool {
+        file.parent() == self.goldens.as_deref()
+            && file.parent() != Some(&self.copy.original)
+            && file.extension().is_some_and(|extension| extension == "json" || extension == "npz")
+    }
+
     fn copy_entry(&mut self, inner: PathBuf) -> Result<(), FileError> {
         let (from, to) = (self.copy.original.join(&inner), self.copy.path.join(&inner));
         // A link that leads nowhere may lead to what a build makes, and then the build makes the link too.
@@ -156,7 +165,7 @@ impl Copier<'_> {
             self.copy.links.push((inner, within.to_owned()));
         } else if metadata.is_dir() && !self.barred.contains(&target) {
             self.copy_folder(&inner)?;
-        } else if metadata.is_file() {
+        } else if metadata.is_file() && !self.is_of_golden(&target) {
             if self.copy.files.len() >= MOST_FILES {
                 let cause = io::Error::other(format!("it has over {MOST_FILES} files"));
                 return Err(FileError::reading(&self.copy.original)(cause));

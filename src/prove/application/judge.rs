@@ -7,7 +7,8 @@ use super::outputs::Written;
 use super::program::application;
 use super::text::{self, Rules, Signal, Standard};
 use crate::base::error::{Error, ErrorKind};
-use crate::base::verdict::{LimitSource, Verdict};
+use crate::base::text::scientific;
+use crate::base::verdict::{Finding, LimitSource, Verdict};
 use crate::case::application::{OutputForm, TextFilter};
 use crate::case::golden::{ApplicationRecord, Recorded, Reference};
 use crate::case::{Case, Expect};
@@ -16,6 +17,9 @@ use crate::device::run::Observation;
 use crate::job::Runner;
 use crate::prove::check::WrittenArrays;
 use crate::prove::check::result::{Compared, Judgement};
+
+/// In ε: an array that moves by more from run to run has more than the order of its atomics to blame.
+const MOST_ATOMIC_NOISE: f64 = 16.0;
 
 /// Holds runs to one reference.
 pub(crate) struct Judge<'a> {
@@ -81,6 +85,9 @@ impl<'a> Judge<'a> {
         let (made, spool) = (&written.observations, written.spool.path());
         let arrays = WrittenArrays { made, spool, math, expect, is_identical_in_strict };
         let mut compared = arrays.judge(case, reference, runner)?;
+        for (compared, recorded) in compared.iter_mut().zip(&reference.record.runs[&math].observations) {
+            self.allow_for_races(&mut compared.finding, recorded);
+        }
         for TextOutput { name, filter, standard } in &self.texts {
             let rules = Rules {
                 name,
@@ -108,11 +115,28 @@ impl<'a> Judge<'a> {
         Ok(judgement)
     }
 
+    /// A race strikes other elements in each run, so a few runs cannot say which of them are safe.
+    fn allow_for_races(&self, finding: &mut Finding, recorded: &Recorded) {
+        let Some(&distance) = self.recorded.variations.get(&recorded.observation.name) else { return };
+        let is_racy = distance > MOST_ATOMIC_NOISE * recorded.layout.scalar.epsilon();
+        let is_inside_norm =
+            finding.relative_l2.zip(finding.limit).is_some_and(|(error, limit)| error <= limit);
+        let is_by_noise = finding.limit_source == Some(LimitSource::Measured) && finding.unlike == Some(0);
+        if finding.verdict == Verdict::Diverged && is_racy && is_inside_norm && is_by_noise {
+            let found = finding.reason.take().unwrap_or_default();
+            finding.verdict = Verdict::Inconclusive;
+            finding.reason = Some(format!(
+                "{found}\nbut the reference itself moves by {} from run to run; `portproof capture` looks for its races",
+                scientific(distance)
+            ));
+        }
+    }
+
     /// Why a port's agreement with the reference would say nothing about the port.
     pub fn suspicion(&self, port: &Facts) -> Option<String> {
-        if self.recorded.identities.contains(&port.identity) {
+        if port.identities.iter().any(|identity| self.recorded.identities.contains(identity)) {
             return Some(
-                "it runs the reference's own program, byte for byte and by the same command\n\
+                "it runs the reference's own program, by the same command\n\
                  see that its `build` makes the port, and that its `command` starts it"
                     .into(),
             );

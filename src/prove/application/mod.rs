@@ -198,6 +198,12 @@ impl Trial<'_> {
                 }
             }
         }
+        if side.build.is_none() && !facts.compiled_sources.is_empty() {
+            let programs = quoted(&facts.compiled_sources);
+            row.judgement.notes.push(format!(
+                "it has no `build`, so {programs} ran as it was, and may be older than its sources"
+            ));
+        }
         row.speed = Speed { seconds: Some(seconds), ..Speed::default() };
         if row.judgement.verdict < Verdict::Diverged
             && let Some(suspicion) = self.judge.suspicion(&facts)

@@ -1,6 +1,6 @@
 //! Reads what a run has written.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use tempfile::TempDir;
@@ -25,7 +25,7 @@ pub(crate) struct Written {
     /// Whole, by the output's name.
     pub texts: BTreeMap<String, String>,
     /// The SHA-256 of each file that is not empty.
-    pub(super) hashes: BTreeSet<String>,
+    pub(super) hashes: BTreeMap<String, String>,
 }
 
 impl Written {
@@ -42,7 +42,7 @@ impl Written {
             observations: Vec::new(),
             spool,
             texts: BTreeMap::new(),
-            hashes: BTreeSet::new(),
+            hashes: BTreeMap::new(),
         };
         for output in outputs {
             let path = workspace.find(&output.source)?;
@@ -57,7 +57,9 @@ impl Written {
                 Error::new(error.kind, message).within(format!("`{}`", output.name))
             })?;
             if path.metadata().is_ok_and(|metadata| metadata.len() > 0) {
-                written.hashes.extend(digest::of_file(&path).ok());
+                let hash = digest::of_file(&path)
+                    .map_err(|error| Error::new(ErrorKind::Fault, error.to_string()))?;
+                written.hashes.insert(output.name.clone(), hash);
             }
         }
         Ok(written)

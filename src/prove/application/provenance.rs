@@ -17,15 +17,19 @@ use crate::device::backend::{Api, Selector};
 
 /// How a program that `portproof cc` built is named among compilers.
 pub(super) const MIGRATED: &str = "portproof's migration to OpenCL";
+const NVCC_VERSION: &str = "Cuda compilation tools, release [0-9.]+, V([0-9.]+)";
 const CUDA_DRIVER: &str = "libcuda.so";
 /// How the name of a library starts, and the runtime that it is.
-const RUNTIMES: [(&str, &str); 11] = [
+const RUNTIMES: [(&str, &str); 5] = [
     ("libamdhip64.so", "HIP"),
     ("libsycl.so", "SYCL"),
     ("libacpp-rt.so", "AdaptiveCpp"),
     ("libze_intel_gpu.so", "Level Zero"),
     ("libomptarget.so", "OpenMP offloading"),
-    ("libnvidia-opencl.so", "NVIDIA's OpenCL"),
+];
+const NVIDIA_OPENCL: &str = "libnvidia-opencl.so";
+const OPENCL_DRIVERS: [(&str, &str); 6] = [
+    (NVIDIA_OPENCL, "NVIDIA's OpenCL"),
     ("libamdocl64.so", "AMD's OpenCL"),
     ("libigdrcl.so", "Intel's OpenCL for GPUs"),
     ("libintelocl.so", "Intel's OpenCL for CPUs"),
@@ -68,12 +72,25 @@ impl LoaderLog {
 
     /// The processor, and the runtimes that were loaded.
     pub fn place(&self) -> String {
-        let cuda = self.has(CUDA_DRIVER).then(cuda_driver);
-        let others =
-            RUNTIMES.iter().filter(|(library, _)| self.has(library)).map(|(_, name)| name.to_string());
-        match listed(cuda.into_iter().chain(others)) {
-            runtimes if runtimes.is_empty() => processor(),
-            runtimes => format!("{}, with {runtimes} loaded", processor()),
+        let loaded = |known: &[(&str, &str)]| {
+            Vec::from_iter(
+                known.iter().filter(|(library, _)| self.has(library)).map(|(_, name)| name.to_string()),
+            )
+        };
+        let mut runtimes = loaded(&RUNTIMES);
+        // OpenCL's loader loads every driver that is installed, and NVIDIA's brings CUDA's with it.
+        if self.has(CUDA_DRIVER) && !self.has(NVIDIA_OPENCL) {
+            runtimes.insert(0, cuda_driver());
+        }
+        match &loaded(&OPENCL_DRIVERS)[..] {
+            [only] => runtimes.push(only.clone()),
+            [] if !self.has("libOpenCL.so") => {}
+            _ => runtimes.push("OpenCL".into()),
+        }
+        if runtimes.is_empty() {
+            processor()
+        } else {
+            format!("{}, with {} loaded", processor(), listed(runtimes))
         }
     }
 }
@@ -120,8 +137,8 @@ impl Marks {
             Some(String::from_utf8_lossy(found.iter().last()??.as_bytes()).into_owned())
         };
         if file.section_by_name(".nv_fatbin").is_some() {
-            let version = find("Cuda compilation tools, release [0-9.]+, V([0-9.]+)");
-            self.names.push(version.map_or("a CUDA compiler".into(), |version| format!("nvcc {version}")));
+            let named = find(NVCC_VERSION).map(|version| format!("nvcc {version}"));
+            self.names.push(named.unwrap_or_else(unnamed_cuda_compiler));
             self.families.push(&NVCC);
         } else if find("PORTPROOF_DEVICE=").is_some() {
             self.names.push(MIGRATED.into());
@@ -149,11 +166,23 @@ impl Marks {
     }
 }
 
+/// A program whose device code is all compressed does not say which release made it.
+fn unnamed_cuda_compiler() -> String {
+    let said = Command::new("nvcc").arg("--version").output().map(|output| output.stdout).unwrap_or_default();
+    let is_stand_in = String::from_utf8_lossy(&said).contains("portproof");
+    match Regex::new(NVCC_VERSION).expect("it is valid").captures(&said) {
+        Some(found) if !is_stand_in => {
+            format!("a CUDA compiler (nvcc {} is on the PATH)", String::from_utf8_lossy(&found[1]))
+        }
+        _ => "a CUDA compiler".into(),
+    }
+}
+
 /// `GCC: (Debian 12.2.0-14) 12.2.0` is `GCC 12.2.0`.
 fn shortened(entry: &str) -> String {
     let entry = entry.replace(char::is_control, " ");
-    match (entry.starts_with("GCC: "), entry.rsplit_once(") "), entry.split_once(" (")) {
-        (true, Some((_, version)), _) => format!("GCC {version}"),
+    match (entry.starts_with("GCC: "), entry.split_once(") "), entry.split_once(" (")) {
+        (true, Some((_, version)), _) => format!("GCC {}", version.split(' ').next().unwrap_or_default()),
         (false, _, Some((name, _))) => name.to_owned(),
         _ => entry,
     }

@@ -110,18 +110,24 @@ pub(crate) fn measure(case: &Case, modes: &[Math], runner: &Runner) -> Result<Re
                     known.push(stored);
                 }
             }
-            recorded.output_files.extend(run.hashes.iter().cloned());
+            recorded.output_files.extend(run.hashes.values().cloned());
         }
         sources.extend(facts.sources.clone());
         recorded.compiled_sources.extend(facts.compiled_sources.iter().cloned());
-        recorded.identities.insert(facts.identity.clone());
+        recorded.identities.extend(facts.identities.clone());
     }
     // What it reads before it changes it is an input.
     recorded.other_files.retain(|name| !sources.contains_key(name));
 
     let facts = &builds[&Math::Default].facts;
-    let mut notes = variations(&builds)?;
-    let is_repeatable = notes.is_empty();
+    recorded.variations = variations(&builds)?;
+    let sentence = |(name, &distance): (&String, &f64)| {
+        let distance = scientific(distance);
+        format!(
+            "`{name}` moves by {distance} between runs of the reference, as with atomics, a race or a random seed"
+        )
+    };
+    let mut notes: Vec<String> = recorded.variations.iter().map(sentence).collect();
     if facts.compiler.name.contains(MIGRATED) {
         notes.push("the reference is itself a migration by portproof, and not a build by nvcc".into());
     }
@@ -138,7 +144,7 @@ pub(crate) fn measure(case: &Case, modes: &[Math], runner: &Runner) -> Result<Re
         notes,
         library_calls: Vec::new(),
         inputs: Vec::new(),
-        is_repeatable,
+        is_repeatable: recorded.variations.is_empty(),
         // No probe can edit a program.
         probes: Some(Probes::default()),
         launches: None,
@@ -237,9 +243,9 @@ fn condense(
     })
 }
 
-/// A sentence for each array that differs between runs of one build.
-fn variations(builds: &BTreeMap<Math, Runs>) -> Result<Vec<String>, Error> {
-    let mut largest: BTreeMap<&String, f64> = BTreeMap::new();
+/// The relative L2 distance of each array that differs between runs of one build.
+fn variations(builds: &BTreeMap<Math, Runs>) -> Result<BTreeMap<String, f64>, Error> {
+    let mut largest: BTreeMap<String, f64> = BTreeMap::new();
     for Runs { all, .. } in builds.values() {
         for run in all.iter().filter(|run| run.hashes != all[0].hashes) {
             for observation in &all[0].observations {
@@ -249,16 +255,10 @@ fn variations(builds: &BTreeMap<Math, Runs>) -> Result<Vec<String>, Error> {
                     Some(other) => Noise::of_norm(&first, &other).relative_l2,
                     None => 1.0,
                 };
-                let known = largest.entry(&observation.name).or_default();
+                let known = largest.entry(observation.name.clone()).or_default();
                 *known = known.max(distance);
             }
         }
     }
-    let sentence = |(name, distance)| {
-        format!(
-            "`{name}` moves by {} between runs of the reference, as with atomics, a race or a random seed",
-            scientific(distance)
-        )
-    };
-    Ok(largest.into_iter().map(sentence).collect())
+    Ok(largest)
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::block::{Badge, Block, Cell, Group, HtmlTable, Style, clipped};
-use super::devices::{device_cell, device_names};
+use super::devices::{device_names, place_cell};
 use super::{curves, panels};
 use crate::base::text::words::{counted, distinct, grouped, listed};
 use crate::base::text::{scientific, times};
@@ -122,7 +122,7 @@ impl<'a> EvidenceSections<'a> {
             let place = largest.map(|largest| format!("{}{:?}", largest.observation, largest.mismatch.index));
             vec![
                 Cell::text(&row.port).noted(if names_files { run.title() } else { "" }),
-                device_cell(row.device.as_ref()),
+                place_cell(row.device.as_ref(), row.ran_on.as_ref()),
                 Cell::text(row.math),
                 Badge { link: self.anchor(row), ..judgement.verdict.into() }.into(),
                 Cell::number(judgement.relative_l2.map(|error| format!("{estimate}{}", scientific(error))))

@@ -1,7 +1,7 @@
 //! The matrix of case, port and device.
 
 use super::block::{Badge, Block, Cell, Group, HtmlTable, Tone};
-use super::devices::device_names;
+use super::devices::place_names;
 use super::evidence::EvidenceSections;
 use crate::base::text::words::{distinct, grouped, listed};
 use crate::base::verdict::{LimitSource, Verdict};
@@ -15,7 +15,9 @@ use crate::report::run::Unassessed;
 const MOST_COLUMNS: usize = 4;
 
 pub(super) fn groups(document: &Document, evidence: &EvidenceSections<'_>) -> Vec<Group> {
-    let mut devices = grouped(document.rows(), |placed| device_names(placed.row.device.as_ref()));
+    let mut devices = grouped(document.rows(), |placed| {
+        place_names(placed.row.device.as_ref(), placed.row.ran_on.as_ref())
+    });
     devices.sort_by_key(|(_, rows)| rows[0].row.device.is_none());
     let cases = grouped(document.rows(), |placed| placed.case.title());
     let subjects: Vec<_> = cases

@@ -79,7 +79,24 @@ pub(super) fn groups(document: &Document) -> Vec<Group> {
             Cell::code(builds.join("\n")),
         ]
     });
-    let devices = HtmlTable::of(&["Device", "Machines", "Compiler and flags"], references.chain(devices));
+    let programs = document.rows().filter(|placed| placed.row.ran_on.is_some());
+    let programs = grouped(programs, |placed| (&placed.row.port, &placed.row.ran_on)).into_iter().map(
+        |((port, place), uses)| {
+            let hosts = listed(uses.iter().filter_map(|placed| Some(&placed.run.machine.as_ref()?.host)));
+            let builds = distinct(
+                uses.iter().filter_map(|placed| Some(built(placed.row.math, placed.row.compiler.as_ref()?))),
+            );
+            vec![
+                Cell::text(place.as_deref().unwrap_or_default()).noted(port),
+                Cell::text(hosts),
+                Cell::code(builds.join("\n")),
+            ]
+        },
+    );
+    let devices = HtmlTable::of(
+        &["Device", "Machines", "Compiler and flags"],
+        references.chain(devices).chain(programs),
+    );
 
     let versions = versions(document);
     let sources = versions.iter().flat_map(|((case, port), versions)| {

@@ -2,7 +2,7 @@
 
 use super::block::{Badge, Block, Cell, Group, HtmlTable};
 use super::chart::brief;
-use super::devices::device_cell;
+use super::devices::{device_cell, place_cell};
 use super::matrix::said_once;
 use super::roofline;
 use crate::base::text::seconds;
@@ -85,7 +85,7 @@ fn times(entries: &[&Entry]) -> Option<Block> {
         };
         vec![
             Cell::text(&entry.port).noted(entry.tuned.as_deref().unwrap_or_default()),
-            device_cell(entry.device.as_ref()),
+            place_cell(entry.device.as_ref(), entry.ran_on.as_ref()),
             entry
                 .verdict_at_size()
                 .map(|verdict| Cell::from(Badge::from(verdict)))

@@ -26,6 +26,12 @@ static ABOUT_TIME: LazyLock<Regex> = LazyLock::new(|| {
         .expect("it is valid")
 });
 
+/// A word that may be another on another day.
+static CHANGING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\d|^(Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b|day\b")
+        .expect("it is valid")
+});
+
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Filters {
     pub ignore: Vec<String>,
@@ -79,17 +85,18 @@ pub(super) fn suggest(runs: &[String]) -> Filters {
     }
 }
 
+/// A time may be equal in a few runs, or nearly so, by chance. Its words tell it then.
 fn is_unsteady(line: &Line, others: &[&Line], column: usize) -> bool {
     let printed = &line.numbers[column];
-    let room = if printed.is_integer { 0.0 } else { MORE_THAN_ROUNDING * printed.value.abs() };
-    let is_time = UNIT.is_match(&line.text[printed.range.end..]) && ABOUT_TIME.is_match(&line.text);
-    let moves_little = |other: &&Line| {
+    let has_unit = UNIT.is_match(&line.text[printed.range.end..]);
+    let is_about_time = ABOUT_TIME.is_match(&line.text);
+    let may_be_rounding = !(printed.is_integer || has_unit || is_about_time);
+    let room = if may_be_rounding { MORE_THAN_ROUNDING * printed.value.abs() } else { 0.0 };
+    let moves = |other: &&Line| {
         let theirs = &other.numbers[column];
-        // A long time is steady to a thousandth too.
-        let is_timed = UNIT.is_match(&line.text[printed.range.end..]) || ABOUT_TIME.is_match(&line.text);
-        printed.has_value_of(theirs) || !is_timed && (printed.value - theirs.value).abs() <= room
+        !(printed.has_value_of(theirs) || (printed.value - theirs.value).abs() <= room)
     };
-    is_time || !others.iter().all(moves_little)
+    has_unit && is_about_time || others.iter().any(moves)
 }
 
 /// Text as a pattern, in which any white space stands for any other.
@@ -123,17 +130,16 @@ fn around(line: &Line, column: usize) -> Option<String> {
     Some(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(r"\s*"))
 }
 
-/// The words with which a line starts in every run, up to its first digit or colon.
+/// The words with which a line starts in every run, up to its first digit or date.
 fn first_words(line: &Line, others: &[&Line]) -> Option<String> {
-    let label = line.text.split_inclusive(':').next()?.split(|c: char| c.is_ascii_digit()).next()?;
-    let is_shared = |start: &str| others.iter().all(|other| other.text.starts_with(start));
-    // A date may start with the day's name, so a label with no colon is cut to one word.
-    let label = if label.ends_with(':') {
-        label
-    } else {
-        &label[..label.trim_start().find(' ')? + label.len() - label.trim_start().len()]
+    let is_steady = |&(place, word): &(usize, &str)| {
+        !CHANGING.is_match(word)
+            && others.iter().all(|other| other.text.split_whitespace().nth(place) == Some(word))
     };
-    (is_shared(label) && label.trim().len() >= LEAST_PREFIX).then(|| format!(r"^\s*{}", loosely(label)))
+    let words: Vec<&str> =
+        line.text.split_whitespace().enumerate().take_while(is_steady).map(|(_, word)| word).collect();
+    let label = words.join(" ");
+    (label.len() >= LEAST_PREFIX).then(|| format!(r"^\s*{}", loosely(&label)))
 }
 
 #[cfg(test)]
@@ -154,11 +160,11 @@ mod tests {
     #[test]
     fn times_and_dates_go_and_results_stay() {
         let runs = [
-            "Started: Mon 10:00:01\n1229 primes in 0.31 s\nsum 1.2345678\nElapsed (wall) 0.00 s",
-            "Started: Mon 10:00:02\n1229 primes in 0.35 s\nsum 1.2345679\nElapsed (wall) 0.00 s",
+            "Started: Mon 10:00:01\n1229 primes in 0.31 s (3.2 items/s)\nsum 1.2345678\nElapsed (wall) 0.00 s",
+            "Started: Mon 10:00:02\n1229 primes in 0.35 s (2.9 items/s)\nsum 1.2345679\nElapsed (wall) 0.00 s",
         ];
-        let later = "Started: Tue 09:00:00\n1229 primes in 12.00 s\nsum 1.2345678\nElapsed (wall)   7.50 s";
-        assert_eq!(kept(runs, later), ["1229 …", "sum 1.2345678"]);
+        let later = "Started: Tue 09:00:00\n1229 primes in 12.00 s (0.1 items/s)\nsum 1.2345678\nElapsed (wall)   7.50 s";
+        assert_eq!(kept(runs, later), ["1229  …  items/s)", "sum 1.2345678"]);
     }
 
     #[test]

@@ -53,12 +53,7 @@ impl Text {
                 text.ignored_lines += 1;
                 continue;
             }
-            let mut kept = line.to_owned();
-            for pattern in &filter.mask {
-                // A pattern that can match nothing would otherwise cut every number into digits.
-                let mask = |found: &regex::Captures<'_>| if found[0].is_empty() { "" } else { MASKED };
-                kept = pattern.replace_all(&kept, mask).into_owned();
-            }
+            let kept = masked(line, filter);
             text.masked_lines += usize::from(kept != line);
             text.lines.push(Line::new(number, kept));
         }
@@ -72,6 +67,23 @@ impl Text {
             by_value.fold(a.words.cmp(&b.words), std::cmp::Ordering::then)
         });
     }
+}
+
+/// Every pattern sees the whole line, so their matches may overlap.
+fn masked(line: &str, filter: &TextFilter) -> String {
+    let matches = filter.mask.iter().flat_map(|pattern| pattern.find_iter(line));
+    // A pattern that can match nothing would otherwise cut every number into digits.
+    let mut ranges: Vec<Range<usize>> = matches.filter(|it| !it.is_empty()).map(|it| it.range()).collect();
+    ranges.sort_by_key(|range| range.start);
+    let (mut kept, mut at) = (String::new(), 0);
+    for range in ranges {
+        if range.start > at || kept.is_empty() {
+            kept.extend([&line[at..range.start], MASKED]);
+        }
+        at = at.max(range.end);
+    }
+    kept.push_str(&line[at..]);
+    kept
 }
 
 fn is_of_word(character: char) -> bool {
