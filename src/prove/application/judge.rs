@@ -197,7 +197,7 @@ impl<'a> Judge<'a> {
 
     /// What the comparison of texts leaves out, a sentence each.
     pub fn gaps(&self) -> Vec<String> {
-        self.texts.iter().flat_map(|it| it.standard.gaps(it.name)).collect()
+        self.texts.iter().flat_map(|it| it.standard.gaps(it.name, it.filter)).collect()
     }
 }
 

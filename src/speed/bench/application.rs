@@ -90,6 +90,9 @@ pub(super) fn fill(
         }
         entries.insert(0, Entry { speedup: Some(1.0), ..reference });
     }
+    benched
+        .notes
+        .push("each program is timed as a whole process, and a speed-up is over the application".into());
     let has_skips = entries.iter().any(|entry| entry.verdict == Some(Verdict::Skipped));
     benched.sizes.push(Size { variant: timed.variant.clone(), parameters: timed.params.clone(), entries });
     if has_skips {

@@ -8,13 +8,19 @@ use regex::Regex;
 
 use crate::base::text::words::distinct;
 use crate::case::application::TextFilter;
-use crate::prove::application::text::{Line, Text};
+use crate::prove::application::text::{Line, MASKED, Text};
 
 const NUMBER: &str = r"[-+]?[\d.]+(e[-+]?\d+)?";
+/// As `ctime` and `date` print them, as ISO 8601 has them, and a time of day alone.
+const DATES: [&str; 3] = [
+    r"\w{3} \w{3} +\d+ \d\d:\d\d:\d\d( \w+)? \d{4}",
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[\d.]+",
+    r"\d+:\d\d:\d\d(\.\d+)?",
+];
 /// Two runs that are further apart than this differ by more than the order of atomics.
 const MORE_THAN_ROUNDING: f64 = 1e-3;
 /// A shorter start of a line could be that of a result too.
-const LEAST_PREFIX: usize = 4;
+const LEAST_PREFIX: usize = 3;
 
 /// What follows a time or a rate. Such a number may be equal in a few runs by chance.
 static UNIT: LazyLock<Regex> = LazyLock::new(|| {
@@ -42,8 +48,15 @@ pub(super) struct Filters {
 
 /// `runs` has at least one text.
 pub(super) fn suggest(runs: &[String]) -> Filters {
-    let texts: Vec<Text> = runs.iter().map(|whole| Text::parse(whole, &TextFilter::default())).collect();
     let (mut filters, mut unexplained) = (Filters::default(), Vec::new());
+    let mut dates = TextFilter::default();
+    for date in DATES.map(|pattern| Regex::new(pattern).expect("it is valid")) {
+        if Text::parse(&runs[0], &dates).lines.iter().any(|line| date.is_match(&line.text)) {
+            filters.mask.push(date.to_string());
+            dates.mask.push(date);
+        }
+    }
+    let texts: Vec<Text> = runs.iter().map(|whole| Text::parse(whole, &dates)).collect();
     if texts.iter().any(|text| text.lines.len() != texts[0].lines.len()) {
         let is_steady = |place: &usize| {
             texts
@@ -102,7 +115,8 @@ fn is_unsteady(line: &Line, others: &[&Line], column: usize) -> bool {
 /// Text as a pattern, in which any white space stands for any other.
 fn loosely(text: &str) -> String {
     let words: Vec<String> = text.split_whitespace().map(regex::escape).collect();
-    words.join(r"\s+")
+    // Patterns see a line as it was printed, with any date that has been masked.
+    words.join(r"\s*").replace(MASKED.trim(), ".*")
 }
 
 fn whole_line(line: &Line) -> String {
@@ -160,11 +174,17 @@ mod tests {
     #[test]
     fn times_and_dates_go_and_results_stay() {
         let runs = [
-            "Started: Mon 10:00:01\n1229 primes in 0.31 s (3.2 items/s)\nsum 1.2345678\nElapsed (wall) 0.00 s",
-            "Started: Mon 10:00:02\n1229 primes in 0.35 s (2.9 items/s)\nsum 1.2345679\nElapsed (wall) 0.00 s",
+            "Job a17f\nStarted Mon Jan  4 10:00:01 2027\n1229 primes in 0.31 s (3.2 items/s)\nsum 1.2345678\nElapsed (wall) 0.00 s",
+            "Job b2c0\nStarted Mon Jan  4 10:00:02 2027\n1229 primes in 0.35 s (2.9 items/s)\nsum 1.2345679\nElapsed (wall) 0.00 s",
         ];
-        let later = "Started: Tue 09:00:00\n1229 primes in 12.00 s (0.1 items/s)\nsum 1.2345678\nElapsed (wall)   7.50 s";
-        assert_eq!(kept(runs, later), ["1229  …  items/s)", "sum 1.2345678"]);
+        let later = "Job 77aa\nStarted Tue Feb 16 09:00:00 2027\n1229 primes in 12.00 s (0.1 items/s)\nsum 1.2345678\nElapsed (wall)   7.50 s";
+        assert_eq!(kept(runs, later), ["Started  …", "1229  …  items/s)", "sum 1.2345678"]);
+    }
+
+    #[test]
+    fn a_time_after_a_date_goes_too() {
+        let runs = ["10:00:01 took 0.5 s\n10:00:01 sum 1.25", "10:00:02 took 0.7 s\n10:00:02 sum 1.25"];
+        assert_eq!(kept(runs, "23:59:59 took 9.0 s\n23:59:59 sum 1.25"), ["…  sum 1.25"]);
     }
 
     #[test]

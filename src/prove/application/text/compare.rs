@@ -129,7 +129,7 @@ impl<'a> Comparer<'a> {
             if is_same || is_fraction && self.tolerance.is_some() {
                 continue;
             }
-            let cause = if series.varies {
+            let cause = if series.varies || self.movement.varying_places.contains(&place) {
                 Some(Cause::Unsteady)
             } else if self.rules.is_exact {
                 Some(Cause::Unequal)

@@ -12,7 +12,7 @@ use crate::case::application::TextFilter;
 /// Stands for a number among a line's words. It is white space, so no word holds it.
 const NUMBER: char = '\n';
 /// Stands for a part of a line that is masked.
-const MASKED: &str = " … ";
+pub(in crate::prove::application) const MASKED: &str = " … ";
 /// How many characters of a line a message shows.
 const SHOWN: usize = 90;
 
@@ -162,12 +162,12 @@ impl Printed {
         if decimals > 0 {
             end += 1 + decimals;
         }
-        let (significand, mut exponent) = (&line[start..end], 0);
+        let (significand, mut exponent) = (&line[start..end], 0i16);
         if let Some(rest) = line[end..].strip_prefix(['e', 'E', 'd', 'D']) {
             let sign = usize::from(rest.starts_with(['-', '+']));
             let length = sign + digits(&rest[sign..]);
             if length > sign && (sign > 0 || decimals > 0) {
-                exponent = rest[..length].parse::<i16>().ok()?.into();
+                exponent = rest[..length].parse::<i16>().ok()?;
                 end += 1 + length;
             }
         }
@@ -179,7 +179,7 @@ impl Printed {
         if is_word || !value.is_finite() {
             return None;
         }
-        let step = libm::pow(10.0, f64::from(exponent as i32) - decimals as f64);
+        let step = libm::pow(10.0, f64::from(exponent) - decimals as f64);
         Some(Self { value, step, is_integer, range: start..end })
     }
 

@@ -14,7 +14,7 @@ use std::io::Read;
 use std::path::Path;
 
 pub(super) use compare::{Rules, compare, variation};
-pub(super) use lines::{Line, Text};
+pub(super) use lines::{Line, MASKED, Text};
 pub(super) use standard::{Signal, Standard};
 
 use crate::base::error::{Error, ErrorKind};

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::lines::{Line, Printed, Text};
 use crate::base::text::words::counted;
+use crate::case::application::TextFilter;
 use crate::device::backend::Math;
 
 /// A line with more numbers is a row of an array, and all of them are one series.
@@ -68,6 +69,8 @@ pub(super) struct Movement<'a> {
     /// The places among the lines at which some run has other words. From `shifts_at` on, a run has other lines.
     reworded: BTreeSet<usize>,
     shifts_at: Option<usize>,
+    /// The places of the lines that differ between runs of one build. If its seconds vary, so may its day.
+    pub varying_places: BTreeSet<usize>,
     /// A line from each of two runs of one build, the first with other words and the first with a number that varies.
     pub varying_words: Option<[Option<&'a Line>; 2]>,
     pub varying_numbers: Option<[Option<&'a Line>; 2]>,
@@ -128,7 +131,9 @@ pub(super) fn paired<'a, 'b>(a: &'a Text, b: &'b Text) -> Vec<(usize, Option<&'a
 
 impl<'a> Movement<'a> {
     pub fn are_words_steady(&self, place: usize) -> bool {
-        !self.reworded.contains(&place) && self.shifts_at.is_none_or(|shift| place < shift)
+        !self.reworded.contains(&place)
+            && !self.varying_places.contains(&place)
+            && self.shifts_at.is_none_or(|shift| place < shift)
     }
 
     /// Takes in the difference between the text and that of another run.
@@ -165,10 +170,11 @@ impl<'a> Movement<'a> {
 
     /// Notes what differs between two runs of one build by more than rounding, as a time or a date does.
     fn include_repeat(&mut self, first: &'a Text, again: &'a Text) {
-        for (_, one, two) in paired(first, again) {
+        for (place, one, two) in paired(first, again) {
             let lines = [one, two];
             let Some((one, two)) = one.zip(two).filter(|(one, two)| one.words == two.words) else {
                 self.varying_words.get_or_insert(lines);
+                self.varying_places.insert(place);
                 continue;
             };
             for (column, (a, b)) in one.numbers.iter().zip(&two.numbers).enumerate() {
@@ -177,9 +183,11 @@ impl<'a> Movement<'a> {
                 if a.is_integer && b.is_integer && !series.has_fractions && one.written(a) != two.written(b) {
                     series.varies = true;
                     self.varying_integers.get_or_insert(lines);
+                    self.varying_places.insert(place);
                 } else if !a.has_value_of(b) && !is_rounding {
                     series.varies = true;
                     self.varying_numbers.get_or_insert(lines);
+                    self.varying_places.insert(place);
                 }
             }
         }
@@ -256,7 +264,7 @@ impl Standard {
     }
 
     /// What a comparison with this standard leaves out, a sentence each.
-    pub fn gaps(&self, name: &str) -> Vec<String> {
+    pub fn gaps(&self, name: &str, filter: &TextFilter) -> Vec<String> {
         let (text, mut gaps) = (self.expected(Math::Default), Vec::new());
         if text.ignored_lines > 0 {
             gaps.push(format!("`ignore` leaves out {} of `{name}`", counted(text.ignored_lines, "line")));
@@ -266,6 +274,9 @@ impl Standard {
                 "`mask` leaves out a part of {} of `{name}`",
                 counted(text.masked_lines, "line")
             ));
+        }
+        if gaps.is_empty() && !(filter.ignore.is_empty() && filter.mask.is_empty()) {
+            gaps.push(format!("whatever `ignore` and `mask` match in a port's `{name}`"));
         }
         if text.lines.iter().flat_map(|line| &line.numbers).any(|it| !it.is_integer) {
             gaps.push(format!("the numbers of `{name}` beyond the digits that it prints"));

@@ -119,6 +119,14 @@ fn a_time_is_neither_noise_nor_a_fault() {
 }
 
 #[test]
+fn a_date_is_no_fault_on_any_day() {
+    let dated = standard(&["Thu 31 05:18:51", "Thu 31 05:18:52"], "Thu 31 05:18:55");
+    for actual in ["Thu 31 05:19:10", "Thu 31 05:19:03", "Fri 1 17:00:00"] {
+        assert_eq!(compare(&dated, &text(actual), &RULES).verdict, Inconclusive, "{actual}");
+    }
+}
+
+#[test]
 fn what_moves_with_the_build_is_not_held_against_a_port() {
     let solver = standard(&["57 rounds, residual 1.2e-07"], "58 rounds, residual 2.4e-07");
     let verdict = |actual| compare(&solver, &text(actual), &RULES).verdict;
