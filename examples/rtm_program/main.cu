@@ -4,7 +4,7 @@
 //     nvcc -O2 main.cu -o rtm && portproof capture -o case --source . -- ./rtm
 //
 // It models shots over a dipping reflector, and migrates them in the upper layer's speed.
-// Arguments: the number of shots, time steps, columns and rows.
+// Arguments: the number of shots, time steps, columns and rows, and a file for the image as raw f32.
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -110,4 +110,11 @@ int main(int argc, char** argv)
     unsigned checksum = 2166136261u;
     for (size_t i = 0; i < result.size() * sizeof(float); i++) checksum = (checksum ^ ((unsigned char*)result.data())[i]) * 16777619u;
     printf("%d shots of %d steps; the image's energy is %.9g, and its checksum %08x\n", shots, nt, energy, checksum);
+    if (argc > 5) {
+        FILE* file = fopen(argv[5], "wb");
+        if (!file || fwrite(result.data(), sizeof(float), result.size(), file) != result.size() || fclose(file)) {
+            perror(argv[5]);
+            return 1;
+        }
+    }
 }
