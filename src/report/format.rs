@@ -6,6 +6,7 @@ use askama::Template;
 use serde::Serialize;
 
 use super::document::Document;
+use super::kernels::{self, Kernel};
 use super::outcome::ReportOutcome;
 use super::page::Page;
 use super::{junit, markdown, stored};
@@ -53,6 +54,7 @@ fn json(document: &Document, outcome: &ReportOutcome) -> String {
         exit_code: u8,
         conclusion: String,
         reservations: Vec<String>,
+        kernels: Vec<Kernel<'a>>,
         #[serde(flatten)]
         document: &'a Document,
     }
@@ -62,6 +64,7 @@ fn json(document: &Document, outcome: &ReportOutcome) -> String {
         exit_code: outcome.status() as u8,
         conclusion: outcome.conclusion(),
         reservations: outcome.reservations(),
+        kernels: kernels::of(document),
         document,
     };
     // Indented, it would be twice the size.

@@ -16,7 +16,7 @@ use crate::speed::TO_CHECK_THE_SIZE;
 use crate::speed::result::REFERENCE;
 
 /// From best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum State {
     Passed,
     /// No pass, and yet it does not decide the exit code: a skip that nobody asked for by name, or a doubt.
@@ -51,6 +51,16 @@ pub(crate) struct ReportItem {
     /// What the conclusion says of it and its like, unless it is passed or is a run, which are counted.
     pub clause: Option<&'static str>,
     pub seconds: Option<f64>,
+    /// If it is the check of a port.
+    pub run: Option<CheckedRun>,
+}
+
+pub(crate) struct CheckedRun {
+    pub case: String,
+    pub port: String,
+    pub device: Option<String>,
+    pub verdict: Verdict,
+    pub reason: Option<String>,
 }
 
 pub(super) fn of(document: &Document) -> Vec<ReportItem> {
@@ -83,6 +93,7 @@ impl Items {
             detail,
             clause,
             seconds: None,
+            run: None,
         });
     }
 
@@ -155,6 +166,13 @@ impl Items {
                     detail: lines.collect::<Vec<_>>().join("\n"),
                     clause: None,
                     seconds: row.speed.seconds,
+                    run: Some(CheckedRun {
+                        case: case.name.clone(),
+                        port: row.port.clone(),
+                        device: row.device.as_ref().map(ToString::to_string),
+                        verdict: judgement.verdict,
+                        reason: judgement.reason.clone(),
+                    }),
                 });
             }
             let is_unrun = case.results.iter().all(|row| row.judgement.verdict == Verdict::Skipped);
@@ -237,6 +255,7 @@ impl Items {
             scope::own_limits(document),
         );
         add("coverage", "a case does not cover all of its program", scope::not_covered(document));
+        add("all kernels", "a migrated kernel is in no case", scope::in_no_case(document));
         add("all ports", "not every port was checked", scope::left_out(document));
         add(
             "strict mode",

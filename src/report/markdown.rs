@@ -7,7 +7,6 @@ use super::page::{Badge, Block, Cell, HtmlTable, Page, Style, pieces};
 pub(super) fn render(page: &Page<'_>) -> String {
     let mut out =
         format!("# Migration report\n\n**{}:** {}\n", page.outcome.headline(), prose(&page.outcome.sentence));
-    block(&mut out, &Block::List(page.reservations.clone()));
     for section in &page.sections {
         let _ = write!(out, "\n## {}\n", section.title);
         for group in section.groups.iter().filter(|group| !matches!(group.style, Style::Folded { .. })) {
@@ -77,6 +76,9 @@ fn block(out: &mut String, block: &Block) {
         Block::Facts(facts) => {
             list(facts.iter().map(|(name, text)| format!("**{name}:** {}", prose(text))).collect())
         }
+        Block::Totals(totals) => {
+            list(totals.iter().map(|total| format!("**{}** {}", total.figure, total.label)).collect())
+        }
         Block::Table(rows) => table(rows),
         Block::Log(text) => {
             let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
@@ -94,7 +96,11 @@ fn table(table: &HtmlTable) -> String {
     let badge = |badge: &Badge| {
         let word =
             if badge.tone.is_good() { escaped(&badge.word) } else { format!("**{}**", escaped(&badge.word)) };
-        [escaped(&badge.before), word, escaped(&badge.after)].join(" ").trim().to_owned()
+        let after = match (badge.subject.is_empty(), badge.after.is_empty()) {
+            (false, false) => format!("{} ({})", badge.subject, badge.after),
+            _ => format!("{}{}", badge.subject, badge.after),
+        };
+        [escaped(&badge.before), word, escaped(&after)].join(" ").trim().to_owned()
     };
     let cell = |cell: &Cell| {
         let text = if cell.is_prose { prose(&cell.text) } else { escaped(&cell.text) };

@@ -1,7 +1,7 @@
 //! Reports that merge results. Each format is a function of them: it runs nothing, and reaches no verdict of its own.
 //!
 //! [`stored`] gives runs, [`document`] merges them, and [`outcome`] says how the whole ends.
-//! [`page`] lays that out for HTML and Markdown.
+//! [`kernels`] sorts the same results by kernel, and [`page`] lays that out for HTML and Markdown.
 
 mod baseline;
 pub(crate) mod changes;
@@ -10,6 +10,7 @@ mod document;
 mod format;
 mod items;
 mod junit;
+mod kernels;
 mod markdown;
 pub(crate) mod migration;
 mod outcome;

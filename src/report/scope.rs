@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 
 use super::document::Document;
-use super::own_limit;
+use super::{kernels, own_limit};
 use crate::base::text::words::{distinct, grouped, quoted};
 use crate::device::backend::Math;
 use crate::prove::check::Reach;
@@ -36,6 +36,18 @@ pub(super) fn not_covered(document: &Document) -> Vec<(&str, String)> {
         let limits = case.reach.iter().flat_map(Reach::limits);
         limits.map(|limit| (case.name.as_str(), format!("{}: not covered: {limit}", case.name)))
     }))
+}
+
+/// The kernels that a stored `migrate` translated, and of which the checks beside it say nothing.
+pub(super) fn in_no_case(document: &Document) -> Vec<(&str, String)> {
+    let mut kernels = kernels::of(document);
+    kernels.retain(|kernel| kernel.case.is_none() && kernel.is_migrated());
+    if kernels.is_empty() || document.rows().next().is_none() {
+        return Vec::new();
+    }
+    let names = quoted(kernels.iter().map(|kernel| kernel.name));
+    let advice = "`capture` a run that launches them, or write a case with `init`";
+    vec![("migration", format!("No case is known to launch these migrated kernels: {names}.\n{advice}"))]
 }
 
 /// The ports that pass, and that no result has in `math` for some parameter set.

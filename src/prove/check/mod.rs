@@ -144,6 +144,7 @@ fn compare_ports(set: &mut Checked<'_>, options: &CheckOptions, runner: &Runner)
     let (kind, reference) = reference(case, options.reference, &modes, runner)?;
     report.reference = Some(ReferenceReport::new(kind, case, &reference.record));
     report.notes.extend_from_slice(&reference.record.notes);
+    report.activity = reference.surveyed().and_then(|surveyed| surveyed.record.kernels.clone());
     *facts = facts_of(case, &reference, &subjects);
     for subject in &subjects {
         judge_subject(case, subject, &modes, &reference, options, runner, report)?;

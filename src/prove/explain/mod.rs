@@ -66,6 +66,14 @@ pub(crate) struct FirstLaunch {
     passed_over: usize,
 }
 
+impl FirstLaunch {
+    /// Its kernel, if that is wrong by itself, from the reference's inputs.
+    pub fn faulty_kernel(&self) -> Option<&str> {
+        let is_wrong = self.replay.as_ref()?.verdict >= Verdict::Diverged;
+        is_wrong.then_some(&self.moment.kernel)
+    }
+}
+
 /// The drift at one time.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct DriftPoint {

@@ -67,6 +67,7 @@ pub(crate) enum Block {
     Note(String),
     List(Vec<String>),
     Facts(Vec<(&'static str, String)>),
+    Totals(Vec<Total>),
     Table(HtmlTable),
     Log(String),
     Charts {
@@ -76,6 +77,13 @@ pub(crate) enum Block {
     },
     /// Two titles, each with its code.
     SideBySide([(String, String); 2]),
+}
+
+/// A figure in large print. Neither it nor its label holds text of the user's.
+pub(crate) struct Total {
+    pub figure: String,
+    pub label: &'static str,
+    pub tone: Tone,
 }
 
 /// The start of a long text.
@@ -186,6 +194,9 @@ pub(crate) struct Badge {
     pub tone: Tone,
     pub word: String,
     pub before: String,
+    /// What the word is said of.
+    pub subject: String,
+    /// A reservation.
     pub after: String,
     /// The anchor that it leads to.
     pub link: Option<String>,
@@ -193,7 +204,8 @@ pub(crate) struct Badge {
 
 impl Badge {
     pub fn new(tone: Tone, word: impl ToString) -> Self {
-        Self { tone, word: word.to_string(), before: String::new(), after: String::new(), link: None }
+        let [before, subject, after] = [const { String::new() }; 3];
+        Self { tone, word: word.to_string(), before, subject, after, link: None }
     }
 }
 

@@ -14,6 +14,7 @@ mod panels;
 mod provenance;
 mod roofline;
 mod speed;
+mod summary;
 
 use askama::Template;
 
@@ -31,7 +32,7 @@ use crate::prove::check::result::figure::{Drawing, Drawings, Scale};
 #[template(path = "page.html")]
 pub(super) struct Page<'a> {
     pub outcome: &'a ReportOutcome,
-    pub reservations: Vec<String>,
+    /// The summary comes first, and is never empty.
     pub sections: Vec<Section>,
     /// The cases, and when they ran.
     scope: String,
@@ -42,6 +43,7 @@ impl<'a> Page<'a> {
     pub fn new(document: &'a Document, outcome: &'a ReportOutcome) -> Self {
         let evidence = EvidenceSections::new(document);
         let mut sections = vec![
+            Section::new("summary", "Summary", summary::groups(document, outcome)),
             Section::new("results", "Results", matrix::groups(document, &evidence)),
             Section::new(
                 "changes",
@@ -56,13 +58,7 @@ impl<'a> Page<'a> {
             Section::new("provenance", "Provenance", provenance::groups(document)),
         ];
         sections.retain(|section| !section.groups.is_empty());
-        Self {
-            outcome,
-            reservations: outcome.reservations(),
-            sections,
-            scope: provenance::scope(document),
-            drawings: &document.drawings,
-        }
+        Self { outcome, sections, scope: provenance::scope(document), drawings: &document.drawings }
     }
 
     fn tone(&self) -> Tone {

@@ -17,7 +17,7 @@ use crate::base::{digest, files};
 use crate::case::golden::{MadeFrom, Origin, Record};
 use crate::case::{Case, Expect, Params, Port};
 use crate::device::backend::{Compiler, Device, Math};
-use crate::device::run::Timing;
+use crate::device::run::{Activity, Timing};
 use crate::prove::check::{Doubt, Reach, ReferenceKind};
 use crate::prove::sanitize::Sanitized;
 
@@ -65,6 +65,9 @@ pub(crate) struct CaseReport {
     pub sha256: Option<String>,
     pub parameters: Params,
     pub reference: Option<ReferenceReport>,
+    /// What each kernel that the reference launched did. `None` if that is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub activity: Option<Vec<Activity>>,
     /// Why the check could not be finished.
     pub problem: Option<String>,
     pub notes: Vec<String>,
@@ -142,7 +145,7 @@ pub(crate) struct Row {
     #[serde(flatten)]
     pub judgement: Judgement,
     /// The kernels that it launched, as the script names them, and all that its program has.
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub launched: Vec<String>,
     #[serde(skip)]
     pub known_kernels: Vec<String>,
@@ -170,6 +173,11 @@ impl Row {
             failure: None,
             figures: None,
         }
+    }
+
+    /// Whether it is the sanitizer's finding on a port, which holds on every device.
+    pub fn is_the_sanitizers(&self) -> bool {
+        self.device.as_ref().is_some_and(|device| device.id == "sanitizer")
     }
 
     pub fn set_timing(&mut self, timing: Timing) {

@@ -1,0 +1,161 @@
+//! The results of a report, sorted by CUDA kernel: whether each was migrated, launched and proven, and how fast it is.
+//!
+//! A kernel belongs to a case, so one that two cases launch is here twice. The kernels of a stored `migrate` join those
+//! of the same name and file, and the rest belong to no case.
+
+mod proof;
+mod times;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Serialize;
+
+pub(super) use self::proof::{Obstacle, Proof, Reservation, Standing};
+pub(super) use self::times::LaunchTime;
+use super::document::Document;
+use super::migration::StoredKernel;
+use crate::base::text::words::grouped;
+use crate::prove::check::result::CaseReport;
+use crate::source::frontend::plain_name;
+
+#[derive(Serialize)]
+pub(super) struct Kernel<'a> {
+    pub name: &'a str,
+    pub case: Option<&'a str>,
+    /// The name of its file, and its line.
+    pub place: Option<(&'a str, u32)>,
+    /// `None` if the migrator was not asked.
+    pub migration: Option<Migrated>,
+    /// By the reference, in all parameter sets. `None` if the results do not say.
+    pub launches: Option<u64>,
+    /// One for each port and device.
+    pub proofs: Vec<Proof<'a>>,
+    pub times: Vec<LaunchTime<'a>>,
+}
+
+/// From best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Migrated {
+    Clean,
+    WithWarnings,
+    Refused,
+}
+
+impl<'a> Kernel<'a> {
+    fn new(name: &'a str, case: Option<&'a str>) -> Self {
+        Self {
+            name,
+            case,
+            place: None,
+            migration: None,
+            launches: None,
+            proofs: Vec::new(),
+            times: Vec::new(),
+        }
+    }
+
+    pub fn is_migrated(&self) -> bool {
+        matches!(self.migration, Some(Migrated::Clean | Migrated::WithWarnings))
+    }
+
+    /// Whether a port of it is proven, and nothing but a skip is held against any other.
+    pub fn is_proven(&self) -> bool {
+        let standings = || self.proofs.iter().map(|proof| proof.standing);
+        standings().any(|standing| standing == Standing::Proven)
+            && standings().all(|standing| {
+                matches!(
+                    standing,
+                    Standing::Proven | Standing::Replaced | Standing::Unproven(Obstacle::Skipped)
+                )
+            })
+    }
+
+    /// Of several assessments, the worst counts.
+    fn assess(&mut self, stored: &'a StoredKernel) {
+        let migrated = match (stored.refusals.is_empty(), stored.warnings.is_empty()) {
+            (false, _) => Migrated::Refused,
+            (true, false) => Migrated::WithWarnings,
+            (true, true) => Migrated::Clean,
+        };
+        self.migration = self.migration.max(Some(migrated));
+        self.place = Some((file_name(&stored.file), stored.line));
+    }
+}
+
+fn file_name(path: &str) -> &str {
+    Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// A script may space a template's arguments otherwise than the migrator does.
+fn is_same(one: &str, other: &str) -> bool {
+    plain_name(one) == plain_name(other)
+}
+
+pub(super) fn of(document: &Document) -> Vec<Kernel<'_>> {
+    let cases = grouped(document.cases().map(|(_, case)| case), |case| case.name.as_str());
+    let mut kernels: Vec<Kernel<'_>> =
+        cases.iter().flat_map(|(name, sets)| of_case(document, name, sets)).collect();
+
+    let is_source = |case: Option<&str>, file: &str| {
+        let sets = cases.iter().filter(|(name, _)| Some(*name) == case).flat_map(|(_, sets)| sets);
+        let made_from = sets.filter_map(|set| set.reference.as_ref()?.made_from.as_ref());
+        made_from.flat_map(|facts| facts.sources()).any(|(path, _)| file_name(path) == file_name(file))
+    };
+    let migrations = document.runs.iter().flat_map(|run| &run.migrations);
+    let stored = migrations.filter(|migration| migration.case.is_none()).flat_map(|all| all.kernels());
+    let (plain_names, mut others) = (Vec::from_iter(kernels.iter().map(|k| plain_name(k.name))), Vec::new());
+    for ((name, file), assessments) in grouped(stored, |kernel| (&kernel.cuda_name, &kernel.file)) {
+        let plain = plain_name(name);
+        let namesakes = kernels.iter_mut().zip(&plain_names).filter(|(_, other)| **other == plain);
+        let mut same: Vec<&mut Kernel<'_>> =
+            namesakes.map(|(kernel, _)| kernel).filter(|kernel| is_source(kernel.case, file)).collect();
+        if same.is_empty() {
+            others.push(Kernel::new(name, None));
+            same.extend(others.last_mut());
+        }
+        for kernel in same {
+            assessments.iter().for_each(|assessment| kernel.assess(assessment));
+        }
+    }
+    kernels.append(&mut others);
+    kernels
+}
+
+/// `sets` has each parameter set of the case, from every run.
+fn of_case<'a>(document: &'a Document, case: &'a str, sets: &[&'a CaseReport]) -> Vec<Kernel<'a>> {
+    let migrations = document.runs.iter().flat_map(|run| &run.migrations);
+    let migrations = migrations.filter(|migration| migration.case.as_deref() == Some(case));
+    let assessed: Vec<&StoredKernel> = migrations.flat_map(|migration| migration.kernels()).collect();
+    let launched = sets.iter().flat_map(|set| set.activity.iter().flatten()).map(|activity| &activity.kernel);
+    let unlaunched = sets.iter().flat_map(|set| &set.reach).flat_map(|reach| &reach.unlaunched_in_source);
+    let names = launched.chain(assessed.iter().map(|kernel| &kernel.cuda_name)).chain(unlaunched);
+
+    let evidence = proof::CaseEvidence::new(document, case);
+    let kernel = |name: &'a String| {
+        let mut kernel = Kernel { launches: launches(sets, name), ..Kernel::new(name, Some(case)) };
+        assessed.iter().filter(|stored| is_same(&stored.cuda_name, name)).for_each(|s| kernel.assess(s));
+        if kernel.launches != Some(0) {
+            kernel.proofs = evidence.proofs(name);
+            kernel.times = times::of(document, case, name);
+        }
+        kernel
+    };
+    grouped(names, |name| plain_name(name)).into_iter().map(|(_, spellings)| kernel(spellings[0])).collect()
+}
+
+/// A set that was checked on several machines counts once.
+fn launches(sets: &[&CaseReport], kernel: &str) -> Option<u64> {
+    let mut by_set = BTreeMap::new();
+    for set in sets {
+        if let Some(activity) = &set.activity {
+            let own = activity.iter().find(|activity| is_same(&activity.kernel, kernel));
+            let count: &mut u64 = by_set.entry(&set.variant).or_default();
+            *count = own.map_or(0, |own| own.launches).max(*count);
+        }
+    }
+    let mut unlaunched = sets.iter().flat_map(|set| &set.reach).flat_map(|reach| &reach.unlaunched_in_source);
+    let counted = by_set.into_values().reduce(u64::saturating_add);
+    counted.or(unlaunched.any(|name| name == kernel).then_some(0))
+}
