@@ -103,8 +103,9 @@ fn table(table: &HtmlTable) -> String {
         [escaped(&badge.before), word, escaped(&after)].join(" ").trim().to_owned()
     };
     let cell = |cell: &Cell| {
-        let text = if cell.is_prose { prose(&cell.text) } else { escaped(&cell.text) };
-        let parts = [text].into_iter().chain(cell.badges.iter().map(badge)).chain([escaped(&cell.note)]);
+        let [text, note] =
+            [&cell.text, &cell.note].map(|text| if cell.is_prose { prose(text) } else { escaped(text) });
+        let parts = [text].into_iter().chain(cell.badges.iter().map(badge)).chain([note]);
         parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ")
     };
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));

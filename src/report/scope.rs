@@ -47,7 +47,7 @@ pub(super) fn in_no_case(document: &Document) -> Vec<(&str, String)> {
     }
     let names = quoted(kernels.iter().map(|kernel| kernel.name));
     let advice = "`capture` a run that launches them, or write a case with `init`";
-    vec![("migration", format!("No case is known to launch these migrated kernels: {names}.\n{advice}"))]
+    vec![("migration", format!("No case is known to launch these migrated kernels: {names}\n{advice}"))]
 }
 
 /// The ports that pass, and that no result has in `math` for some parameter set.

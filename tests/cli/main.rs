@@ -31,6 +31,7 @@ mod reading;
 mod recorded;
 mod report;
 mod report_page;
+mod report_summary;
 mod rtm_check;
 mod rtm_golden;
 mod rtm_survey;

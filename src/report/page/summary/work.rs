@@ -61,7 +61,7 @@ fn of_runs(items: &[&ReportItem]) -> Task {
     let devices = listed(runs.iter().filter_map(|run| run.device.as_ref()));
     let on = if devices.is_empty() { devices } else { format!(" on {devices}") };
     let first = runs[0];
-    let what = format!("{}: `{}` is {}{on}.", first.case, first.port, first.verdict);
+    let what = format!("{}: `{}`{on}: {}", first.case, first.port, first.verdict);
     Task { state: items[0].state, what, more: one_line(first.reason.as_deref().unwrap_or_default()) }
 }
 
