@@ -26,6 +26,8 @@ pub(crate) enum ErrorKind {
     Timeout,
     /// The device lacks something, or the emulator declines.
     Unsupported,
+    /// The CUDA source races, or may, so it has no one result.
+    Race,
     /// A run that serves another was ended, as it took far more time or launches than it should.
     OverBudget,
     /// A tracer ended the run, having found what it looked for.

@@ -325,7 +325,7 @@ impl<'a> Tuner<'a> {
 /// Whatever stops a candidate rejects it, and the search goes on.
 fn rejection(error: Error) -> Ruling {
     let verdict = match error.kind {
-        ErrorKind::Unsupported => Verdict::Skipped,
+        ErrorKind::Unsupported | ErrorKind::Race => Verdict::Skipped,
         ErrorKind::Unavailable | ErrorKind::NoVerdict => Verdict::Inconclusive,
         _ => Verdict::Failed,
     };

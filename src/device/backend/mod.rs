@@ -9,6 +9,7 @@ mod device;
 pub(crate) mod fake;
 mod host;
 mod opencl;
+mod race;
 mod sealed;
 mod selector;
 mod signature;
@@ -22,6 +23,7 @@ pub(crate) use super::api::Api;
 pub(crate) use device::{Device, DeviceKind, DeviceLimits};
 pub(crate) use host::cache::folder as host_cache;
 pub(crate) use opencl::{Source as OpenClSource, loader_environment, pocl_problem, unusable_platforms};
+pub(crate) use race::{AccessKind, Race, RaceAccess, RaceKind, RaceScope, Sighting};
 pub(crate) use selector::Selector;
 pub(crate) use signature::{EmbeddedPointer, Kernel, Parameter, ParameterKind, ValueType};
 pub(crate) use texture::{AddressMode, Target, Texture, TextureForm};
@@ -170,6 +172,9 @@ pub(crate) enum BackendError {
     /// The device lacks something that the program needs, or the emulator cannot vouch for it.
     #[error("{0}")]
     Unsupported(String),
+    /// The emulator has met a race, or a read of shared memory that a race may explain.
+    #[error("{0}")]
+    Race(String),
     #[error("the source does not build:\n{}", log.trim_end())]
     Build { log: String },
     /// A kernel or the driver failed while running.
@@ -206,6 +211,10 @@ pub(crate) trait Backend {
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError>;
     /// Waits for every launch so far.
     fn finish(&mut self) -> Result<(), BackendError>;
+    /// What the launches since the last call have shown, under [`Probe::Races`].
+    fn take_sightings(&mut self) -> Vec<Sighting> {
+        Vec::new()
+    }
 
     // The rest serves timing.
 
@@ -255,6 +264,7 @@ impl From<BackendError> for Error {
         let kind = match error {
             BackendError::Unavailable(_) => ErrorKind::Unavailable,
             BackendError::Unsupported(_) => ErrorKind::Unsupported,
+            BackendError::Race(_) => ErrorKind::Race,
             BackendError::Build { .. } => ErrorKind::Build,
             BackendError::Fault(_) => ErrorKind::Fault,
         };

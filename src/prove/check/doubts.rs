@@ -11,11 +11,28 @@ use crate::source::frontend::plain_name;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Doubt {
-    UnlaunchedKernels { port: String, kernels: Vec<String> },
-    IdleKernels { kernels: Vec<String> },
-    SilentOutputs { buffers: Vec<String> },
-    NeverRan { names: Vec<String> },
-    UnusablePocl { cause: String },
+    UnlaunchedKernels {
+        port: String,
+        kernels: Vec<String>,
+    },
+    IdleKernels {
+        kernels: Vec<String>,
+    },
+    SilentOutputs {
+        buffers: Vec<String>,
+    },
+    NeverRan {
+        names: Vec<String>,
+    },
+    UnusablePocl {
+        cause: String,
+    },
+    /// The CUDA source races in these kernels, so only single launches of the others were compared.
+    Races {
+        kernels: Vec<String>,
+    },
+    /// Likewise, since its results vary on the GPU with no atomics, although no race was found.
+    VaryingReference,
 }
 
 pub(super) fn doubts(reach: &Reach) -> Vec<Doubt> {
@@ -66,6 +83,16 @@ impl fmt::Display for Doubt {
                  give the inputs values, such as `uniform = [-1, 1]`, {}",
                 quoted(buffers),
                 narrow("buffers", buffers)
+            ),
+            Self::Races { kernels } => write!(
+                f,
+                "the CUDA source races in {}, so its run has no one result to hold a port to\n\
+                 mend the source and the port alike, and check again",
+                quoted(kernels)
+            ),
+            Self::VaryingReference => f.write_str(
+                "the reference varies from run to run with no atomics, so its run has no one result to hold a port to\n\
+                 no race was found in the watched launches; try compute-sanitizer, and look for memory that is read unset",
             ),
             Self::UnusablePocl { cause } => {
                 write!(f, "PoCL could run nothing, as {cause}\nor leave it out with `--on`")

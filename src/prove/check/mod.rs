@@ -235,6 +235,7 @@ pub(crate) fn judge_port<'a>(
 pub(crate) fn blame(error: &Error, port: Option<&Port>) -> Option<Verdict> {
     match error.kind {
         ErrorKind::Unsupported
+        | ErrorKind::Race
         | ErrorKind::OverBudget
         | ErrorKind::Stopped
         | ErrorKind::NotTried

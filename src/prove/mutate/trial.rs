@@ -187,7 +187,7 @@ impl MutantRunner<'_> {
                 unbuilt(complaint.unwrap_or(&error.message))
             }
             // It asks for more than the device has, or than its launch gives.
-            ErrorKind::Unsupported | ErrorKind::Mismatch => unbuilt(&error.message),
+            ErrorKind::Unsupported | ErrorKind::Race | ErrorKind::Mismatch => unbuilt(&error.message),
             _ if !has_started => unbuilt(&error.message),
             ErrorKind::Timeout | ErrorKind::OverBudget => caught(Catch::Hang, &error.message),
             ErrorKind::Fault | ErrorKind::BadInput => caught(Catch::Failure, &error.message),

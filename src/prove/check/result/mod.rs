@@ -3,11 +3,13 @@
 pub(crate) mod figure;
 mod judgement;
 mod reach;
+mod replay;
 pub(crate) mod text;
 
 use std::collections::BTreeMap;
 
 pub(crate) use judgement::{Compared, Judgement};
+pub(crate) use replay::{KernelReplay, KernelVerdict, Obstacle, ReplayReport};
 use serde::{Deserialize, Serialize};
 
 use self::figure::{Drawings, Figures};
@@ -16,7 +18,7 @@ use crate::base::verdict::Verdict;
 use crate::base::{digest, files};
 use crate::case::golden::{MadeFrom, Origin, Record};
 use crate::case::{Case, Expect, Params, Port};
-use crate::device::backend::{Compiler, Device, Math};
+use crate::device::backend::{Compiler, Device, Math, Race};
 use crate::device::run::Timing;
 use crate::prove::check::{Doubt, Reach, ReferenceKind};
 use crate::prove::sanitize::Sanitized;
@@ -78,6 +80,12 @@ pub(crate) struct CaseReport {
     /// The evidence that those sets lack for a pass.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<Doubt>,
+    /// Those of the CUDA source.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub races: Vec<Race>,
+    /// Set if the rows are of single launches, and not of the whole run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay: Option<ReplayReport>,
     #[serde(skip)]
     pub sanitized: Vec<Sanitized>,
     /// Those of its rows' figures, until a report takes them over.
@@ -141,6 +149,9 @@ pub(crate) struct Row {
     pub speed: Speed,
     #[serde(flatten)]
     pub judgement: Judgement,
+    /// With a [`CaseReport::replay`], each kernel that was replayed. The row itself then never passes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replayed: Vec<KernelVerdict>,
     /// The kernels that it launched, as the script names them, and all that its program has.
     #[serde(skip)]
     pub launched: Vec<String>,
@@ -165,6 +176,7 @@ impl Row {
             compiler: None,
             speed: Speed::default(),
             judgement: Judgement::without_run(Verdict::Skipped, "it was not run".into()),
+            replayed: Vec::new(),
             launched: Vec::new(),
             known_kernels: Vec::new(),
             failure: None,
@@ -223,7 +235,8 @@ impl CaseReport {
         let counted =
             self.results.iter().filter(|row| row.is_named || row.judgement.verdict != Verdict::Skipped);
         let mut verdicts: Vec<Verdict> = counted.map(|row| row.judgement.verdict).collect();
-        if verdicts.is_empty() || self.problem.is_some() || !self.doubts.is_empty() {
+        let lacks_evidence = self.problem.is_some() || !self.doubts.is_empty() || self.replay.is_some();
+        if verdicts.is_empty() || lacks_evidence {
             verdicts.push(Verdict::Skipped);
         }
         verdicts

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{CaseReport, Judgement, ReferenceReport, Report, Row, Speed, Status, reach};
+use super::{CaseReport, Judgement, ReferenceReport, Report, Row, Speed, Status, reach, replay};
 use crate::base::text::wrap::folded;
 use crate::base::text::{header, indented, scientific, seconds, shown, table, times};
 use crate::base::verdict::Verdict;
 use crate::device::backend::{Api, Math};
-use crate::prove::check::{PortReach, ReferenceKind};
+use crate::prove::check::{PortReach, Reach, ReferenceKind};
 
 pub(crate) const DRIFT_COLUMNS: [&str; 7] =
     ["verdict", "rel. L2", "limit", "largest error", "at", "ULPs there", "PSNR"];
@@ -114,6 +114,10 @@ impl fmt::Display for CaseReport {
             writeln!(f, "~ estimated from the golden's fingerprint of an array that it does not store")?;
         }
         self.write_explanations(f)?;
+        self.races.iter().try_for_each(|race| writeln!(f, "\n{race}"))?;
+        if self.replay.is_some() {
+            write!(f, "\n{}", self.kernel_table())?;
+        }
         self.notes.iter().try_for_each(|note| f.write_str(&labelled("note", note)))?;
         for sampled in
             self.sanitized.iter().filter(|result| result.verdict().is_none() && !result.is_complete())
@@ -123,14 +127,12 @@ impl fmt::Display for CaseReport {
                 &format!("of `{}`, the sanitizer {}", sampled.port, sampled.summary()),
             ))?;
         }
-        if let Some(reach) = &self.reach {
-            let summaries =
-                reach.ports.iter().filter_map(PortReach::summary).map(|line| labelled("reach", &line));
-            let limits = reach.limits().into_iter().map(|limit| labelled("not covered", &limit));
-            let lines: String = summaries.chain(limits).collect();
-            if !lines.is_empty() {
-                write!(f, "\n{lines}")?;
-            }
+        let ports = self.reach.iter().flat_map(|reach| &reach.ports);
+        let summaries = ports.filter_map(PortReach::summary).map(|line| labelled("reach", &line));
+        let limits = self.replay_limits().into_iter().chain(self.reach.iter().flat_map(Reach::limits));
+        let lines: String = summaries.chain(limits.map(|limit| labelled("not covered", &limit))).collect();
+        if !lines.is_empty() {
+            write!(f, "\n{lines}")?;
         }
         let doubts = self.doubts.iter().map(ToString::to_string);
         self.problem
@@ -194,6 +196,7 @@ impl Report {
         if self.passed() {
             text.extend(reach::clauses(&reaches).iter().map(|clause| format!("; {clause}")));
         }
+        text.extend(replay::clauses(&self.cases).iter().map(|clause| format!("; {clause}")));
         text
     }
 }
