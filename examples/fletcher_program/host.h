@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <utility>
 #include <vector>
 
@@ -51,11 +52,14 @@ struct Setup {
         advance(0);
         wait();
         auto start = std::chrono::steady_clock::now();
+        std::clock_t start_of_work = std::clock();
         for (int step = 1; step < steps; step++) advance(step);
         wait();
         double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+        double work = double(std::clock() - start_of_work) / CLOCKS_PER_SEC;
+        double millions = 1e-6 * grid.nx * grid.ny * grid.nz * (steps - 1);
         printf("%d steps on %d x %d x %d cells\n", steps, grid.nx, grid.ny, grid.nz);
-        printf("took %.3f s: %.2f MSamples/s\n", seconds, 1e-6 * grid.nx * grid.ny * grid.nz * (steps - 1) / seconds);
+        printf("took %.3f s: %.2f MSamples/s, or %.2f for each second of processor time\n", seconds, millions / seconds, millions / work);
     }
 };
 

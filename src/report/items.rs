@@ -11,6 +11,7 @@ use crate::base::text::words::{counted, listed};
 use crate::base::verdict::Verdict;
 use crate::case::title;
 use crate::device::backend::Math;
+use crate::prove::check::Doubt;
 use crate::prove::check::result::Status;
 use crate::speed::TO_CHECK_THE_SIZE;
 use crate::speed::result::REFERENCE;
@@ -51,8 +52,14 @@ pub(crate) struct ReportItem {
     /// What the conclusion says of it and its like, unless it is passed or is a run, which are counted.
     pub clause: Option<&'static str>,
     pub seconds: Option<f64>,
-    /// If it is the check of a port.
-    pub run: Option<CheckedRun>,
+    pub topic: Topic,
+}
+
+/// The items of which the summary says one thing for many.
+pub(crate) enum Topic {
+    Run(CheckedRun),
+    Race { kernel: String },
+    Other,
 }
 
 pub(crate) struct CheckedRun {
@@ -93,13 +100,14 @@ impl Items {
             detail,
             clause,
             seconds: None,
-            run: None,
+            topic: Topic::Other,
         });
     }
 
     fn add_run(&mut self, run: &StoredRun) {
         let start = self.0.len();
         self.add_checks(run);
+        self.add_races(run);
         self.add_benchmarks(run);
         for mutations in &run.mutations {
             for port in &mutations.ports {
@@ -166,7 +174,7 @@ impl Items {
                     detail: lines.collect::<Vec<_>>().join("\n"),
                     clause: None,
                     seconds: row.speed.seconds,
-                    run: Some(CheckedRun {
+                    topic: Topic::Run(CheckedRun {
                         case: case.name.clone(),
                         port: row.port.clone(),
                         device: row.device.as_ref().map(ToString::to_string),
@@ -180,10 +188,30 @@ impl Items {
                 let detail = format!("{} has no verdict in {}: {problem}", case.title(), run.title());
                 self.add([&case.title(), "check"], State::NoVerdict, "a case could not be checked", detail);
             }
-            for doubt in &case.doubts {
+            for doubt in case
+                .doubts
+                .iter()
+                .filter(|doubt| case.races.is_empty() || !matches!(doubt, Doubt::Races { .. }))
+            {
                 let detail = format!("{} has no verdict in {}: {doubt}", case.name, run.title());
                 self.add([&case.name, "evidence"], State::NoVerdict, "evidence is missing", detail);
             }
+        }
+    }
+
+    /// A race is the source's fault, and no port's. It leaves no verdict if it kept the whole run from being compared.
+    fn add_races(&mut self, run: &StoredRun) {
+        for case in &run.cases {
+            let state = if case.replay.is_some() { State::NoVerdict } else { State::Reserved };
+            self.0.extend(case.races.iter().map(|race| ReportItem {
+                suite: case.title(),
+                name: format!("race in {}", race.kernel),
+                state,
+                detail: format!("{}: {race}", case.name),
+                clause: Some("the CUDA source races"),
+                seconds: None,
+                topic: Topic::Race { kernel: race.kernel.clone() },
+            }));
         }
     }
 

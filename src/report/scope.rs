@@ -33,7 +33,7 @@ pub(super) fn own_limits(document: &Document) -> Vec<(&str, String)> {
 
 pub(super) fn not_covered(document: &Document) -> Vec<(&str, String)> {
     distinct(document.cases().flat_map(|(_, case)| {
-        let limits = case.reach.iter().flat_map(Reach::limits);
+        let limits = case.replay_limits().into_iter().chain(case.reach.iter().flat_map(Reach::limits));
         limits.map(|limit| (case.name.as_str(), format!("{}: not covered: {limit}", case.name)))
     }))
 }

@@ -128,7 +128,7 @@ fn of_case<'a>(document: &'a Document, case: &'a str, sets: &[&'a CaseReport]) -
     let migrations = document.runs.iter().flat_map(|run| &run.migrations);
     let migrations = migrations.filter(|migration| migration.case.as_deref() == Some(case));
     let assessed: Vec<&StoredKernel> = migrations.flat_map(|migration| migration.kernels()).collect();
-    let launched = sets.iter().flat_map(|set| set.activity.iter().flatten()).map(|activity| &activity.kernel);
+    let launched = sets.iter().flat_map(|set| counts(set)).flatten().map(|(kernel, _)| kernel);
     let unlaunched = sets.iter().flat_map(|set| &set.reach).flat_map(|reach| &reach.unlaunched_in_source);
     let names = launched.chain(assessed.iter().map(|kernel| &kernel.cuda_name)).chain(unlaunched);
 
@@ -145,14 +145,22 @@ fn of_case<'a>(document: &'a Document, case: &'a str, sets: &[&'a CaseReport]) -
     grouped(names, |name| plain_name(name)).into_iter().map(|(_, spellings)| kernel(spellings[0])).collect()
 }
 
+/// How often the reference launched each kernel in one set, if that is known.
+fn counts(set: &CaseReport) -> Option<Vec<(&String, u64)>> {
+    match &set.replay {
+        Some(replay) => Some(replay.kernels.iter().map(|it| (&it.kernel, it.launches)).collect()),
+        None => Some(set.activity.as_ref()?.iter().map(|it| (&it.kernel, it.launches)).collect()),
+    }
+}
+
 /// A set that was checked on several machines counts once.
 fn launches(sets: &[&CaseReport], kernel: &str) -> Option<u64> {
     let mut by_set = BTreeMap::new();
     for set in sets {
-        if let Some(activity) = &set.activity {
-            let own = activity.iter().find(|activity| is_same(&activity.kernel, kernel));
-            let count: &mut u64 = by_set.entry(&set.variant).or_default();
-            *count = own.map_or(0, |own| own.launches).max(*count);
+        if let Some(counts) = counts(set) {
+            let own = counts.into_iter().find(|(name, _)| is_same(name, kernel));
+            let most: &mut u64 = by_set.entry(&set.variant).or_default();
+            *most = own.map_or(0, |(_, count)| count).max(*most);
         }
     }
     let mut unlaunched = sets.iter().flat_map(|set| &set.reach).flat_map(|reach| &reach.unlaunched_in_source);

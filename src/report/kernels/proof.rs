@@ -2,6 +2,7 @@
 //!
 //! A verdict is of a whole run. It carries over to a kernel only if the port launched that kernel, the kernel changed
 //! memory in the reference, all that it may have written was compared, and no other result casts doubt on the run.
+//! Where the CUDA source races, each kernel has a verdict of its own, on replayed launches.
 //! Wherever a stored result does not say, the kernel is not proven.
 
 use serde::Serialize;
@@ -10,7 +11,7 @@ use super::is_same;
 use crate::base::text::words::grouped;
 use crate::base::verdict::Verdict;
 use crate::device::backend::{Device, Math};
-use crate::prove::check::result::{CaseReport, Row};
+use crate::prove::check::result::{CaseReport, ReplayReport, Row};
 use crate::prove::check::{Doubt, Sanitizing};
 use crate::report::document::{Document, PlacedRow};
 use crate::report::{coherence, own_limit};
@@ -43,14 +44,16 @@ pub(crate) enum Standing {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Obstacle {
-    Skipped,
     /// The result does not say which kernels ran.
     NotRecorded,
+    Skipped,
     /// A buffer that some kernel writes is not compared, or is nearly all zero.
     Uncompared,
     /// It changed no memory in the reference.
     Idle,
     NoVerdict,
+    /// The CUDA kernel has a race.
+    Races,
     /// In this kernel or another.
     PortIsWrong,
 }
@@ -59,6 +62,8 @@ pub(crate) enum Obstacle {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Reservation {
     Emulated,
+    /// Only a sample of its launches was compared, one by one.
+    Replayed,
     OwnLimit,
     NoStrictMode,
     NoDefaultMode,
@@ -86,7 +91,8 @@ impl<'a> CaseEvidence<'a> {
                 benched.name == case && entry.port == *port && identity(entry.device.as_ref()) == device
             });
             let timed = timed.filter_map(|(.., entry)| entry.verdict).filter(|&v| v >= Verdict::Diverged);
-            let runs = rows.iter().chain(sanitized.iter().filter(|placed| placed.row.port == *port));
+            let whole_runs = rows.iter().filter(|placed| placed.case.replay.is_none());
+            let runs = whole_runs.chain(sanitized.iter().filter(|placed| placed.row.port == *port));
             let of_verdicts = runs.map(|placed| placed.row.judgement.verdict).chain(timed).map(of_verdict);
             let obstacles = of_verdicts.chain(rows.iter().map(of_case)).flatten();
             let obstacle = obstacles.chain((!are_results_whole).then_some(Obstacle::NoVerdict)).max();
@@ -132,6 +138,8 @@ fn of_case(placed: &PlacedRow<'_>) -> Option<Obstacle> {
             doubt,
             Doubt::UnlaunchedKernels { .. }
                 | Doubt::IdleKernels { .. }
+                | Doubt::Races { .. }
+                | Doubt::VaryingReference
                 | Doubt::NeverRan { .. }
                 | Doubt::UnusablePocl { .. }
         )
@@ -148,29 +156,60 @@ fn of_case(placed: &PlacedRow<'_>) -> Option<Obstacle> {
     is_narrowed.then_some(Obstacle::Uncompared)
 }
 
+/// For a row of replayed launches. `None` if its run has no launch of the kernel.
+fn of_replay(placed: &PlacedRow<'_>, replay: &ReplayReport, kernel: &str) -> Option<Standing> {
+    let sampled = replay.kernels.iter().find(|sampled| is_same(&sampled.kernel, kernel))?;
+    Some(match (placed.row.replayed_verdict(&sampled.kernel), &sampled.obstacle) {
+        (Some(Verdict::Diverged | Verdict::Failed), _) => Standing::Wrong,
+        (Some(Verdict::Identical | Verdict::Equivalent), None) => Standing::Proven,
+        (Some(_), _) => Standing::Unproven(Obstacle::NoVerdict),
+        (None, _) => {
+            Standing::Unproven(of_verdict(placed.row.judgement.verdict).unwrap_or(Obstacle::NoVerdict))
+        }
+    })
+}
+
+/// For a row of a whole run, supposing that it passes. `None` if it is not known to have a launch of the kernel.
+fn of_whole_run(placed: &PlacedRow<'_>, kernel: &str) -> Option<Standing> {
+    let activity =
+        placed.case.activity.iter().flatten().find(|activity| is_same(&activity.kernel, kernel))?;
+    Some(if !activity.changed_memory {
+        Standing::Unproven(Obstacle::Idle)
+    } else if placed.row.launched.iter().any(|name| is_same(name, kernel)) {
+        Standing::Proven
+    } else {
+        Standing::Replaced
+    })
+}
+
 impl Subject<'_> {
     fn standing(&self, kernel: &str) -> Standing {
-        let explanations = self.rows.iter().filter_map(PlacedRow::explanation);
-        let mut faulty =
-            explanations.filter_map(|explanation| explanation.first_launch.as_ref()?.faulty_kernel());
-        if faulty.any(|name| is_same(name, kernel)) {
-            return Standing::Wrong;
-        } else if let Some(obstacle) = self.obstacle {
-            return Standing::Unproven(obstacle);
-        }
-        let of_row = |placed: &PlacedRow<'_>| {
-            let mut activity = placed.case.activity.iter().flatten();
-            match activity.find(|activity| is_same(&activity.kernel, kernel)) {
-                None => Standing::Unproven(Obstacle::NotRecorded),
-                Some(activity) if !activity.changed_memory => Standing::Unproven(Obstacle::Idle),
-                Some(_) if placed.row.launched.iter().any(|name| is_same(name, kernel)) => Standing::Proven,
-                Some(_) => Standing::Replaced,
-            }
+        let of_row = |placed: &PlacedRow<'_>| match &placed.case.replay {
+            Some(replay) => of_replay(placed, replay, kernel),
+            None => of_whole_run(placed, kernel),
         };
-        // All these runs pass, so one in which the kernel did something is enough.
-        let standings: Vec<Standing> = self.rows.iter().map(of_row).collect();
-        let passing = standings.iter().filter(|&&standing| standing <= Standing::Replaced).min();
-        *passing.or(standings.iter().max()).expect("a subject has a row")
+        let mut standings: Vec<Standing> = self.rows.iter().filter_map(of_row).collect();
+        // A kernel may rest in one parameter set, if it works in another.
+        if standings.iter().any(|&standing| standing <= Standing::Replaced) {
+            standings.retain(|&standing| standing != Standing::Unproven(Obstacle::Idle));
+        } else if standings.is_empty() {
+            standings.push(Standing::Unproven(Obstacle::NotRecorded));
+        }
+        standings.extend(self.obstacle.map(Standing::Unproven));
+        if self
+            .rows
+            .iter()
+            .flat_map(sets_beside)
+            .flat_map(|set| &set.races)
+            .any(|race| is_same(&race.kernel, kernel))
+        {
+            standings.push(Standing::Unproven(Obstacle::Races));
+        }
+        let first_bad = self.rows.iter().filter_map(|placed| placed.explanation()?.first_launch.as_ref());
+        if first_bad.filter_map(|launch| launch.faulty_kernel()).any(|name| is_same(name, kernel)) {
+            standings.push(Standing::Wrong);
+        }
+        standings.into_iter().max().expect("there is at least one")
     }
 
     fn reservations(&self) -> Vec<Reservation> {
@@ -185,6 +224,7 @@ impl Subject<'_> {
                 Reservation::OwnLimit,
                 any(&|placed| own_limit::relied_on(&placed.row.judgement).next().is_some()),
             ),
+            (Reservation::Replayed, any(&|placed| placed.case.replay.is_some())),
             (Reservation::NoStrictMode, !any(&|placed| placed.row.math == Math::Strict)),
             (Reservation::NoDefaultMode, !any(&|placed| placed.row.math == Math::Default)),
             (Reservation::NotSanitized, any(&is_unsanitized)),

@@ -28,6 +28,11 @@ pub(super) fn blocks(figure: &Figure) -> Vec<Block> {
         .collect()
 }
 
+/// Only its first line or plane.
+pub(super) fn first_view(figure: &Figure, title: String) -> Option<Block> {
+    Some(Block::Charts { title, charts: panels(figure, figure.views.first()?).into(), caption: caption(figure) })
+}
+
 fn panels(figure: &Figure, view: &View) -> [Chart; 3] {
     let both = |extent: Option<ValueRange>| extent.map(|extent| (figure.scale, extent));
     let difference = figure.difference.map(|extent| (Scale::of_difference(&extent), extent));

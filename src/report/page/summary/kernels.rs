@@ -97,6 +97,7 @@ fn obstacle(obstacle: Obstacle) -> &'static str {
         Obstacle::Uncompared => "not all that kernels write is compared",
         Obstacle::Idle => "it changed no memory",
         Obstacle::NoVerdict => "evidence is missing",
+        Obstacle::Races => "the CUDA kernel races",
         Obstacle::PortIsWrong => "the port is wrong, here or elsewhere",
     }
 }
@@ -104,6 +105,7 @@ fn obstacle(obstacle: Obstacle) -> &'static str {
 fn reservation(reservation: Reservation) -> &'static str {
     match reservation {
         Reservation::Emulated => "emulated",
+        Reservation::Replayed => "by replay",
         Reservation::OwnLimit => "own limit",
         Reservation::NoStrictMode => "not in strict mode",
         Reservation::NoDefaultMode => "not in default mode",
@@ -142,6 +144,10 @@ fn key(kernels: &[Kernel<'_>]) -> String {
         (
             proofs().any(|proof| proof.reservations.contains(&Reservation::Emulated)),
             "Emulated: the reference did not run on a GPU.",
+        ),
+        (
+            proofs().any(|proof| proof.reservations.contains(&Reservation::Replayed)),
+            "By replay: the source races, so a sample of launches was compared, each from the reference's inputs.",
         ),
         (kernels.iter().all(|kernel| kernel.times.is_empty()), "No kernel was timed; `--bench` does that."),
     ];

@@ -1,8 +1,8 @@
 //! The work that is left: every item of the outcome that is not a plain pass, worst first.
 
 use super::super::block::{Badge, Cell, Group, Tone, Total};
-use crate::base::text::words::{distinct, grouped, listed};
-use crate::report::items::{ReportItem, State};
+use crate::base::text::words::{distinct, grouped, listed, quoted};
+use crate::report::items::{CheckedRun, ReportItem, State, Topic};
 use crate::report::outcome::ReportOutcome;
 
 /// Of a cause. The detail has the rest.
@@ -20,13 +20,17 @@ struct Task {
 
 impl Work {
     pub fn new(outcome: &ReportOutcome) -> Self {
-        let open = outcome.items.iter().filter(|item| item.state != State::Passed);
-        let (runs, others): (Vec<&ReportItem>, Vec<_>) = open.partition(|item| item.run.is_some());
-        let alike = grouped(runs, |item| {
-            (item.state, item.run.as_ref().map(|run| (&run.case, &run.port, run.verdict as u8)))
-        });
-        let mut tasks =
-            distinct(alike.iter().map(|(_, items)| of_runs(items)).chain(others.into_iter().map(of_item)));
+        let (mut runs, mut races, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        for item in outcome.items.iter().filter(|item| item.state != State::Passed) {
+            match &item.topic {
+                Topic::Run(run) => runs.push((item.state, run)),
+                Topic::Race { kernel } => races.push((item.state, kernel)),
+                Topic::Other => others.push(of_item(item)),
+            }
+        }
+        let alike = grouped(runs, |(state, run)| (*state, &run.case, &run.port, run.verdict as u8));
+        let runs = alike.iter().map(|(_, runs)| of_runs(runs));
+        let mut tasks = distinct(of_races(&races).into_iter().chain(runs).chain(others));
         tasks.sort_by_key(|task| std::cmp::Reverse(task.state));
         Self(tasks)
     }
@@ -56,13 +60,23 @@ fn of_item(item: &ReportItem) -> Task {
 }
 
 /// The runs of one port of a case that have one verdict. The first gives the reason.
-fn of_runs(items: &[&ReportItem]) -> Task {
-    let runs: Vec<_> = items.iter().filter_map(|item| item.run.as_ref()).collect();
-    let devices = listed(runs.iter().filter_map(|run| run.device.as_ref()));
+fn of_runs(runs: &[(State, &CheckedRun)]) -> Task {
+    let devices = listed(runs.iter().filter_map(|(_, run)| run.device.as_ref()));
     let on = if devices.is_empty() { devices } else { format!(" on {devices}") };
-    let first = runs[0];
-    let what = format!("{}: `{}`{on}: {}", first.case, first.port, first.verdict);
-    Task { state: items[0].state, what, more: one_line(first.reason.as_deref().unwrap_or_default()) }
+    let (state, CheckedRun { case, port, verdict, reason, .. }) = runs[0];
+    Task {
+        state,
+        what: format!("{case}: `{port}`{on}: {verdict}"),
+        more: one_line(reason.as_deref().unwrap_or_default()),
+    }
+}
+
+fn of_races(races: &[(State, &String)]) -> Option<Task> {
+    Some(Task {
+        state: races.iter().map(|&(state, _)| state).max()?,
+        what: format!("The CUDA source races in {}", quoted(races.iter().map(|(_, kernel)| kernel))),
+        more: "mend the source and the port alike, and check again".into(),
+    })
 }
 
 fn one_line(text: &str) -> String {
