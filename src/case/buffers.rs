@@ -298,21 +298,7 @@ impl Declared {
     }
 
     /// The arrays that stand for the buffer in a comparison, each with an observation like `of_whole`.
-    /// Structs give one array a field, so that floats are judged as floats and padding not at all.
     pub fn split(&self, whole: Array, of_whole: Observation) -> Vec<(Observation, Array)> {
-        if !self.kind.holds_structs() && !self.kind.element.is_bfloat() {
-            return vec![(of_whole, whole)];
-        }
-        let has_lanes = self.kind.holds_structs() || self.kind.element.bytes() > whole.layout.scalar.bytes();
-        let extents = &whole.layout.shape[..whole.layout.shape.len() - usize::from(has_lanes)];
-        let fields = self.kind.element.leaves().into_iter().map(|leaf| {
-            let bytes = leaf.gather(&whole.bytes, self.kind.element.bytes());
-            let shape =
-                extents.iter().copied().chain(Some(leaf.offsets.len()).filter(|&count| count > 1)).collect();
-            let layout = Layout { scalar: leaf.value_type(), shape };
-            let name = format!("{}{}", of_whole.name, leaf.path);
-            (Observation { name, is_bfloat: leaf.is_bfloat, ..of_whole.clone() }, Array::new(layout, bytes))
-        });
-        fields.collect()
+        self.kind.split(whole, of_whole)
     }
 }

@@ -114,7 +114,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<Output, Error> {
             observations.len()
         );
         text.extend(notes.iter().map(|note| format!("  note: {note}\n")));
-        recorded.push(json!({ "name": case.name, "variant": case.variant, "bytes": bytes, "noise": noise, "reference": report, "notes": notes }));
+        let races = &reference.record.races;
+        text.extend(races.iter().map(|race| format!("\n{race}\n")));
+        recorded.push(json!({ "races": races, "name": case.name, "variant": case.variant, "bytes": bytes, "noise": noise, "reference": report, "notes": notes }));
     }
     Ok(Output::new("record", Status::Passed, text, json!({ "recorded": recorded })))
 }

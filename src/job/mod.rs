@@ -69,7 +69,9 @@ impl Job {
         }
         let spool = Spool { folder: self.spool.clone(), on_progress };
         let run = Run::start(backend, &Program { probe, ..program }, Box::new(spool))?;
-        trace::during(self, |tracer| case.workload.drive(sequence, run.with(&self.instruments, tracer)))
+        trace::during(self, |tracer| {
+            run.with(&self.instruments, tracer).driven_by(|run| case.workload.drive(sequence, run))
+        })
     }
 }
 

@@ -11,9 +11,10 @@ use super::worker::ChildOutput;
 use super::worker::{self, Task};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files;
+use crate::base::text::words::distinct;
 use crate::case::{Case, Code, Port, PortKind, Setting, tuning};
 use crate::device::backend::{Device, Math, Program};
-use crate::device::run::{Instruments, Outcome, Progress};
+use crate::device::run::{Instruments, Outcome, Progress, Replay};
 use crate::migrate;
 
 const MIGRATED: &str = "migrated.cl";
@@ -40,6 +41,8 @@ pub(crate) struct Runner {
     /// Asked at each sign of life of a worker. An error stops the worker.
     pub watchdog: Option<Watchdog>,
     pub environment: Vec<(&'static str, OsString)>,
+    /// The only launches that any of its runs makes.
+    pub replay: Option<Replay>,
 }
 
 impl Runner {
@@ -54,6 +57,7 @@ impl Runner {
             setting: None,
             watchdog: None,
             environment: Vec::new(),
+            replay: None,
         }
     }
 
@@ -88,7 +92,7 @@ impl Runner {
             math,
             spool: spool.to_owned(),
             migrated: None,
-            instruments: self.instruments.clone(),
+            instruments: Instruments { replay: self.replay.clone(), ..self.instruments.clone() },
         };
         let Some(port) = port else { return Ok((job, Vec::new())) };
         let (setting, note) = match &self.setting {
@@ -99,9 +103,12 @@ impl Runner {
         let mut notes: Vec<String> = note.into_iter().collect();
         match (matches!(case.port(port)?.kind, PortKind::Migrated), self.substitute.clone()) {
             (true, Some(file)) => job.migrated = Some(file),
-            (true, None) => {
-                notes.extend(migrate_to(job.migrated.insert(spool.join(MIGRATED)), case, device)?)
-            }
+            (true, None) => notes.extend(migrate_to(
+                job.migrated.insert(spool.join(MIGRATED)),
+                case,
+                device,
+                self.replay.as_ref(),
+            )?),
             (false, Some(file)) => job.request.port_files.push((port.to_owned(), file)),
             (false, None) => {}
         }
@@ -177,28 +184,52 @@ pub(crate) fn port_program(
     math: Math,
     folder: &Path,
 ) -> Result<Program, Error> {
-    let (code, sequence) = case.code(Some(&port.name))?;
-    let mut code = code.clone();
-    if matches!(port.kind, PortKind::Migrated) {
-        code = Code::default();
-        code.sources.files.push(folder.join(MIGRATED));
-        migrate_to(&code.sources.files[0], case, device)?;
+    Runner::in_process().port_program(case, port, device, math, folder)
+}
+
+impl Runner {
+    /// As [`port_program`], for a run of this runner.
+    pub fn port_program(
+        &self,
+        case: &Case,
+        port: &Port,
+        device: &Device,
+        math: Math,
+        folder: &Path,
+    ) -> Result<Program, Error> {
+        let (code, sequence) = case.code(Some(&port.name))?;
+        let mut code = code.clone();
+        if matches!(port.kind, PortKind::Migrated) {
+            code = Code::default();
+            code.sources.files.push(folder.join(MIGRATED));
+            migrate_to(&code.sources.files[0], case, device, self.replay.as_ref())?;
+        }
+        Ok(code.program(math, case.workload.needs(sequence, device)))
     }
-    Ok(code.program(math, case.workload.needs(sequence, device)))
 }
 
 /// Migrates the kernels that the case launches, and gives the warnings. It is done here and not in the
 /// worker, because libclang brings a C++ library with it that keeps some OpenCL runtimes from loading.
-fn migrate_to(path: &Path, case: &Case, device: &Device) -> Result<Vec<String>, Error> {
-    let (text, warnings) =
-        case.migration.get_or_init(|| migration(case, device)).as_ref().map_err(Error::clone)?;
+fn migrate_to(
+    path: &Path,
+    case: &Case,
+    device: &Device,
+    replay: Option<&Replay>,
+) -> Result<Vec<String>, Error> {
+    let whole = case.migration.get_or_init(|| migration(case, &case.workload.needs(None, device).kernels));
+    let (text, warnings) = match (whole, replay) {
+        // A kernel that is refused for its race must not keep the others from their verdicts.
+        (Err(_), Some(replay)) => {
+            migration(case, &distinct(replay.launches.iter().map(|launch| launch.kernel.clone())))?
+        }
+        _ => whole.clone()?,
+    };
     files::write(path, text.as_bytes())?;
-    Ok(warnings.clone())
+    Ok(warnings)
 }
 
-fn migration(case: &Case, device: &Device) -> Result<(String, Vec<String>), Error> {
-    let translation =
-        migrate::translate(&case.reference.sources, &case.workload.needs(None, device).kernels)?;
+fn migration(case: &Case, kernels: &[String]) -> Result<(String, Vec<String>), Error> {
+    let translation = migrate::translate(&case.reference.sources, kernels)?;
     let kernels = || translation.kernels.iter();
     let refusals: Vec<String> =
         kernels().flat_map(|kernel| &kernel.refusals).map(ToString::to_string).collect();

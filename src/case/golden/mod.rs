@@ -5,7 +5,7 @@ mod record;
 mod signal;
 mod store;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -41,6 +41,8 @@ pub(crate) struct Reference {
     pub supplement: Option<Box<Reference>>,
     /// Why its run in default mode is not the source's with its flags, and so is good only as noise.
     pub no_default_mode: Option<Error>,
+    /// The keys of the arrays that had other bits in a second run on a GPU. A golden does not keep them.
+    pub varying: BTreeSet<String>,
 }
 
 pub(crate) enum Arrays {
@@ -56,6 +58,7 @@ impl Reference {
             arrays,
             live: None,
             no_default_mode: None,
+            varying: BTreeSet::new(),
             quick_probes: OnceLock::new(),
             effects_of_constants: OnceLock::new(),
             effects_of_truncating: OnceLock::new(),

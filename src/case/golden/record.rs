@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::MadeFrom;
 use crate::base::array::Layout;
 use crate::base::verdict::{Fingerprint, Noise};
-use crate::device::backend::{Api, Compiler, Math};
+use crate::device::backend::{Api, Compiler, Math, Race};
 use crate::device::run::{Activity, Observation, Purpose, Timing};
 
 pub(super) const FORMAT: u64 = 1;
@@ -43,6 +43,9 @@ pub(crate) struct Record {
     /// The buffers that kernels had while they were blank.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blank_buffers: Vec<String>,
+    /// The source's races. They are looked for if two runs on the GPU differ.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub races: Vec<Race>,
     pub runs: BTreeMap<Math, RecordedRun>,
 }
 

@@ -73,7 +73,7 @@ impl Recorded {
         (self.layout.elements() as u64).saturating_sub(self.untouched)
     }
 
-    fn is_blown_up(&self) -> bool {
+    pub fn is_blown_up(&self) -> bool {
         self.observation.written && 2 * self.non_finite > self.written_elements()
     }
 

@@ -84,10 +84,14 @@ impl Race {
         self.kernel == other.kernel && (theirs == [a, b] || theirs == [b, a])
     }
 
+    pub fn says_more_than(&self, other: &Self) -> bool {
+        (self.scope, self.kind) > (other.scope, other.kind)
+    }
+
     /// Adds the counts of the same race, and takes its example if that says more.
     pub fn absorb(&mut self, other: Self) {
         let (conflicts, launches) = (self.conflicts + other.conflicts, self.launches + other.launches);
-        if (other.scope, other.kind) > (self.scope, self.kind) {
+        if other.says_more_than(self) {
             *self = other;
         }
         (self.conflicts, self.launches) = (conflicts, launches);

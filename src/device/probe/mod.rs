@@ -51,6 +51,8 @@ pub(crate) enum Probe {
     Truncating,
     /// The source is unchanged, and the host reference runs one thread at a time in a fixed order.
     Order(Schedule),
+    /// The source is unchanged, and the host reference lists its races in place of stopping at the first.
+    Races,
 }
 
 /// An order of a launch's blocks, and of the warps and lanes within each.
@@ -79,7 +81,7 @@ impl Probe {
             Self::RoundedLibrary => Ok(library::replaced(source, api, library::Replacement::Wider)),
             Self::NoLibrary => Ok(library::replaced(source, api, library::Replacement::StandIn)),
             Self::Unfused => Ok(unfused(source, api)),
-            Self::Flushed | Self::Truncating => Ok(source.to_owned()),
+            Self::Flushed | Self::Truncating | Self::Races => Ok(source.to_owned()),
             Self::NudgedConstants(precision) => {
                 Self::Precision(precision).edit(&inexact::nudged(source), api)
             }

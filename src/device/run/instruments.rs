@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Replay;
 use crate::device::backend::Device;
 use crate::device::probe::Probe;
 
@@ -32,6 +33,8 @@ pub(crate) struct Instruments {
     pub budget: Option<Duration>,
     /// As [`crate::case::Setting::blocks`].
     pub blocks: BTreeMap<String, [u32; 3]>,
+    /// The only launches to make.
+    pub replay: Option<Replay>,
 }
 
 /// What to do about buffers that kernels only read.
@@ -66,6 +69,11 @@ pub(crate) enum TraceMode {
     Faults,
     /// Save these launches with their inputs, and stop after the last.
     Save(Vec<u64>),
+    /// Save a bounded sample of each kernel's launches, and list the races that the emulator sights.
+    /// After this long, run only the launches of the sample.
+    Sample { shorten_after: Option<Duration> },
+    /// Only list those races.
+    Races,
     /// Write what it wrote to this pipe.
     Send(PathBuf),
     /// Run the reference alongside on this device, and compare each launch.

@@ -13,6 +13,7 @@ mod links;
 mod observation;
 mod outputs;
 mod queue;
+mod replay;
 mod room;
 mod step;
 mod storage;
@@ -31,6 +32,7 @@ pub(crate) use instruments::{Inputs, Instruments, Pairing, TraceMode, Unobserved
 pub(crate) use links::{Link, Linked};
 pub(crate) use observation::{Collector, Listener, Observation, Outcome, Progress, Timing};
 pub(crate) use outputs::{Purpose, UnobservedArray, mark, marks};
+pub(crate) use replay::{Replay, SampledBuffer, SampledLaunch};
 pub(crate) use room::{refuse_buffers, refuse_buffers_without_gpu};
 pub(crate) use step::{Moment, Step, Tracer};
 pub use storage::Buffer;
@@ -38,10 +40,14 @@ pub(crate) use storage::{BufferType, SlotRole};
 pub(crate) use turn::Turn;
 
 use self::queue::Queue;
+use self::replay::Replayer;
 use self::storage::Slot;
 use crate::base::array::{Array, Element};
 use crate::base::error::{Error, ErrorKind, suggest};
 use crate::device::backend::{Backend, Built, Device, Launch, Program};
+
+/// How often the listener hears of work that comes in very small steps.
+const WORD_INTERVAL: Duration = Duration::from_millis(200);
 
 /// A program loaded on a device, with its buffers.
 ///
@@ -56,6 +62,7 @@ pub struct Run {
     inputs: Vec<inputs::Input>,
     instruments: Instruments,
     tracer: Option<Box<dyn Tracer>>,
+    replayer: Option<Replayer>,
     clock: step::Clock,
     started: Instant,
     last_word: Instant,
@@ -94,6 +101,7 @@ impl Run {
             inputs: Vec::new(),
             instruments: Instruments::default(),
             tracer: None,
+            replayer: None,
             clock: step::Clock::default(),
             started: Instant::now(),
             last_word: Instant::now(),
@@ -110,7 +118,23 @@ impl Run {
 
     /// Call before any buffer is made.
     pub(crate) fn with(self, instruments: &Instruments, tracer: Option<Box<dyn Tracer>>) -> Self {
-        Self { instruments: instruments.clone(), tracer, ..self }
+        let mut run = Self { instruments: instruments.clone(), tracer, ..self };
+        if let Some(replay) = run.instruments.replay.take() {
+            // A replay observes each launch's results, and what it writes before one is no input of the case.
+            (run.replayer, run.has_read) = (Some(Replayer::new(&replay)), true);
+            run.instruments.unobserved = Unobserved::Ignore;
+        }
+        run
+    }
+
+    /// Gives the run to a workload. One that [replays](Instruments::replay) must be started so, as it ends early.
+    pub(crate) fn driven_by(
+        self,
+        workload: impl FnOnce(Self) -> Result<Outcome, Error>,
+    ) -> Result<Outcome, Error> {
+        let replayed = self.replayer.as_ref().map(|replayer| replayer.outcome.clone());
+        let outcome = workload(self);
+        replayed.and_then(|replayed| replayed.take()).map_or(outcome, Ok)
     }
 
     pub(crate) fn device(&self) -> &Device {
@@ -139,6 +163,16 @@ impl Run {
         shared_bytes: usize,
     ) -> Result<(), Error> {
         let geometry = Geometry::new(grid, block, shared_bytes)?;
+        let Some(mut replayer) = self.replayer.take() else {
+            return self.launch_now(kernel, geometry, arguments);
+        };
+        let launched = replayer.launch(self, kernel, |run| run.launch_now(kernel, geometry, arguments));
+        self.replayer = Some(replayer);
+        launched
+    }
+
+    fn launch_now(&mut self, kernel: &str, geometry: Geometry, arguments: &[Arg]) -> Result<(), Error> {
+        let shared_bytes = geometry.shared_bytes;
         let geometry = self
             .instruments
             .blocks
@@ -184,8 +218,12 @@ impl Run {
             let moment = self.clock.moment(kernel, step, block);
             let step = Step { moment, geometry, arguments, reached, writable: writable.clone() };
             tracer.before(self, &step)?;
-            self.enqueue(launch)?;
-            tracer.after(self, &step)?;
+            if tracer.skips() {
+                self.pass_time()?;
+            } else {
+                self.enqueue(launch)?;
+                tracer.after(self, &step)?;
+            }
             self.tracer = Some(tracer);
         } else {
             self.enqueue(launch)?;
@@ -212,17 +250,32 @@ impl Run {
         Error::new(ErrorKind::Mismatch, message)
     }
 
+    fn check_budget(&self) -> Result<(), Error> {
+        match self.instruments.budget {
+            Some(budget) if self.started.elapsed() > budget => {
+                Err(Error::new(ErrorKind::OverBudget, format!("it takes more than {} s", budget.as_secs())))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Stands for a launch that is left out, so that a long row of them is not taken for a hang.
+    fn pass_time(&mut self) -> Result<(), Error> {
+        if self.last_word.elapsed() < WORD_INTERVAL {
+            return Ok(());
+        }
+        self.last_word = Instant::now();
+        self.listener
+            .progress(Progress { doing: "leaving launches out".into(), fraction: self.fraction_done });
+        self.check_budget()
+    }
+
     /// Runs the queued launches to their end.
     fn wait(&mut self) -> Result<(), Error> {
         if self.queue.is_empty() {
             return Ok(());
         }
-        if let Some(budget) = self.instruments.budget.filter(|&budget| self.started.elapsed() > budget) {
-            return Err(Error::new(
-                ErrorKind::OverBudget,
-                format!("it takes more than {} s", budget.as_secs()),
-            ));
-        }
+        self.check_budget()?;
         self.last_word = Instant::now();
         let names: Vec<&str> =
             self.queue.kernels().map(|index| self.built.kernels[index].name.as_str()).collect();
@@ -237,7 +290,7 @@ impl Run {
 
     /// As [`Run::wait`], for a caller that does so after every launch, and would flood the listener.
     fn drain(&mut self) -> Result<(), Error> {
-        if self.last_word.elapsed() > Duration::from_millis(200) {
+        if self.last_word.elapsed() > WORD_INTERVAL {
             return self.wait();
         }
         Ok(self.queue.flush(self.backend.as_mut())?)
@@ -259,8 +312,11 @@ impl Run {
         self.record(observation, &array)
     }
 
-    /// Records an array, as the next observation of its name.
+    /// Records an array, as the next observation of its name. A replay makes its own, and drops the workload's.
     pub(crate) fn record(&mut self, observation: Observation, array: &Array) -> Result<(), Error> {
+        if self.replayer.is_some() {
+            return Ok(());
+        }
         let observation = self.hand_over(observation, array)?;
         self.observations.push(observation);
         Ok(())
@@ -317,6 +373,10 @@ impl Run {
     }
 
     pub(crate) fn finish(mut self) -> Result<Outcome, Error> {
+        self.conclude()
+    }
+
+    fn conclude(&mut self) -> Result<Outcome, Error> {
         self.wait()?;
         self.check_guards(None)?;
         self.record_unobserved(&|_, array, observation| vec![(observation, array)])?;
@@ -326,10 +386,10 @@ impl Run {
             kernels: self.activity(),
             blank_outputs,
             blank_inputs,
-            known_kernels: self.built.known_kernels,
-            unobserved: self.unobserved,
-            compiler: self.built.compiler,
-            observations: self.observations,
+            known_kernels: self.built.known_kernels.clone(),
+            unobserved: std::mem::take(&mut self.unobserved),
+            compiler: self.built.compiler.clone(),
+            observations: std::mem::take(&mut self.observations),
             timing: self.queue.timing,
             notes: Vec::new(),
         })

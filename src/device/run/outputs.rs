@@ -41,6 +41,8 @@ pub(super) struct Usage {
     pub made_as: String,
     /// Whether a kernel could write it.
     pub is_writable: bool,
+    /// How many launches could.
+    pub writers: u64,
     /// Whether it was still blank when a kernel first had it.
     pub was_blank: bool,
     /// Whether the workload has written anything but zeros to it.
@@ -91,6 +93,7 @@ impl Run {
         // Every kernel can reach a symbol, so that says nothing.
         usage.is_intermediate |= !is_symbol && usage.first_writer.is_some_and(|writer| writer != kernel);
         if writable.iter().any(|buffer| buffer.slot == slot) {
+            usage.writers += 1;
             usage.first_writer.get_or_insert(kernel);
             (usage.is_writable, usage.is_unobserved) = (true, true);
         }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Arg, Buffer, BufferType, Geometry, Run};
 use crate::base::array::Array;
 use crate::base::error::Error;
+use crate::device::backend::{Api, Sighting};
 
 /// Which launch of a run something happened in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,7 +43,17 @@ pub(crate) trait Tracer {
         Ok(())
     }
 
+    /// Whether the launch that [`Self::before`] was told of is left out. [`Self::after`] then does not follow.
+    fn skips(&self) -> bool {
+        false
+    }
+
     fn after(&mut self, _run: &mut Run, _step: &Step<'_>) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// The workload has read these bytes.
+    fn read(&mut self, _bytes: &[u8]) -> Result<(), Error> {
         Ok(())
     }
 }
@@ -92,6 +103,36 @@ impl Run {
     /// Whether it holds pointers or textures, whose bytes are not the same in any two runs.
     pub(crate) fn holds_links(&self, buffer: Buffer) -> bool {
         self.symbol_links.iter().any(|held| held.slot == buffer.slot)
+    }
+
+    /// Whether the workload has given it no values, and no launch before `step` could write it.
+    pub(crate) fn is_untouched(&self, buffer: Buffer, step: &Step<'_>) -> bool {
+        let slot = &self.slots[buffer.slot];
+        slot.is_blank
+            && !slot.usage.has_values
+            && slot.usage.writers == u64::from(step.writable.contains(&buffer))
+    }
+
+    /// What the emulator has sighted in the launches so far, with the names that their buffers have now.
+    pub(crate) fn take_sightings(&mut self) -> Result<Vec<Sighting>, Error> {
+        if self.device().api != Api::Host {
+            return Ok(Vec::new());
+        }
+        self.drain()?;
+        let mut sightings = self.backend.take_sightings();
+        for sighting in &mut sightings {
+            if let Sighting::Race { race, address: Some(address) } = sighting
+                && let Some(slot) = self.slots.iter().find(|slot| slot.start.memory == address.memory)
+            {
+                let layout = &slot.kind.layout;
+                race.buffer.clone_from(&slot.name);
+                race.index =
+                    layout.index_of((address.offset_bytes - slot.start.offset_bytes) / layout.scalar.bytes());
+                // The last axis counts a struct's bytes.
+                race.index.pop_if(|_| slot.kind.holds_structs());
+            }
+        }
+        Ok(sightings)
     }
 
     /// Tries the guards of one buffer now, and not only at the end of the run.

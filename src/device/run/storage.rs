@@ -42,6 +42,25 @@ impl BufferType {
     pub fn holds_structs(&self) -> bool {
         self.element.lanes().is_none()
     }
+
+    /// The arrays that stand for a buffer in a comparison, each with an observation like `of_whole`.
+    /// Structs give one array a field, so that floats are judged as floats and padding not at all.
+    pub fn split(&self, whole: Array, of_whole: Observation) -> Vec<(Observation, Array)> {
+        if !self.holds_structs() && !self.element.is_bfloat() {
+            return vec![(of_whole, whole)];
+        }
+        let has_lanes = self.holds_structs() || self.element.bytes() > whole.layout.scalar.bytes();
+        let extents = &whole.layout.shape[..whole.layout.shape.len() - usize::from(has_lanes)];
+        let fields = self.element.leaves().into_iter().map(|leaf| {
+            let bytes = leaf.gather(&whole.bytes, self.element.bytes());
+            let shape =
+                extents.iter().copied().chain(Some(leaf.offsets.len()).filter(|&count| count > 1)).collect();
+            let layout = Layout { scalar: leaf.value_type(), shape };
+            let name = format!("{}{}", of_whole.name, leaf.path);
+            (Observation { name, is_bfloat: leaf.is_bfloat, ..of_whole.clone() }, Array::new(layout, bytes))
+        });
+        fields.collect()
+    }
 }
 
 pub(super) struct Slot {
@@ -225,11 +244,15 @@ impl Run {
 
     /// A read by the workload, on which whatever it writes from now on may depend.
     pub(crate) fn read_bytes(&mut self, from: Buffer, bytes: &mut [u8]) -> Result<(), Error> {
+        if let Some(replayer) = &mut self.replayer {
+            return replayer.read(bytes);
+        }
         self.has_read = true;
         self.queue.timing.reads += 1;
         self.slot(from)?;
         self.note_read(from.slot)?;
-        self.fetch(from, bytes)
+        self.fetch(from, bytes)?;
+        self.tracer.as_mut().map_or(Ok(()), |tracer| tracer.read(bytes))
     }
 
     fn fetch(&mut self, from: Buffer, bytes: &mut [u8]) -> Result<(), Error> {

@@ -63,7 +63,7 @@ pub(crate) fn watch(job: &Job, case: &Case, on_progress: Box<dyn FnMut(Progress)
     let backend = Rc::new(RefCell::new(backend));
     let lent = Lent { backend: Rc::clone(&backend), device: job.device.clone(), built };
     let run = Run::start(Box::new(lent), &program, Box::new(listener))?;
-    let outcome = case.workload.drive(sequence, run.with(&job.instruments, None))?;
+    let outcome = run.with(&job.instruments, None).driven_by(|run| case.workload.drive(sequence, run))?;
     let mut flags = vec![0u32; plan.flags()];
     if !flags.is_empty() {
         backend

@@ -2,9 +2,11 @@
 //!
 //! None keeps more than the buffers of one launch in memory, besides four bytes for each digest.
 
+mod choice;
 mod digests;
 mod faults;
 mod pair;
+mod sample;
 mod save;
 
 use std::cell::RefCell;
@@ -19,13 +21,15 @@ use super::saved::SavedLaunch;
 pub(crate) use digests::{follow, record};
 pub(crate) use faults::last_launch;
 pub(crate) use pair::Suspect;
+pub(crate) use sample::Survey;
 
 use self::pair::DriftSample;
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files::{self, FileError};
 use crate::case::Case;
 use crate::case::golden::LaunchKind;
-use crate::device::backend::{Device, Math};
+use crate::device::backend::{Api, Device, Math};
+use crate::device::probe::Probe;
 use crate::device::run::{Instruments, Moment, Outcome, TraceMode, Tracer};
 use crate::job::{Job, Runner};
 
@@ -44,6 +48,7 @@ pub(crate) struct TraceLog {
     pub suspects: Vec<Suspect>,
     pub drift: Vec<DriftSample>,
     pub saved: Vec<SavedLaunch>,
+    survey: Survey,
 }
 
 type SharedLog = Rc<RefCell<TraceLog>>;
@@ -76,6 +81,10 @@ pub(crate) fn during(
         TraceMode::Follow(path) => Box::new(digests::Follower::new(&log, read_json(path)?)),
         TraceMode::Faults => Box::new(faults::FaultFinder::new(&job.spool)),
         TraceMode::Save(launches) => Box::new(save::Saver::new(&log, launches, &job.spool)?),
+        TraceMode::Sample { shorten_after } => {
+            Box::new(sample::Sampler::new(&log, &job.spool, *shorten_after)?)
+        }
+        TraceMode::Races => Box::new(sample::RaceLister::new(&log, &job.spool)),
         TraceMode::Send(pipe) => Box::new(pair::Sender::new(pipe)?),
         TraceMode::Pair { reference, pairing, timeout } => {
             Box::new(pair::Receiver::new(&log, job, reference, *pairing, *timeout)?)
@@ -104,6 +113,27 @@ impl Side<'_> {
         match (self.run(instruments, spool), read_json::<TraceLog>(&spool.join(LOG))) {
             (Ok(_), log) => Ok(log?),
             (Err(error), Ok(log)) if log.has_stopped || error.kind == ErrorKind::OverBudget => Ok(log),
+            (Err(error), _) => Err(error),
+        }
+    }
+
+    /// Runs with [`TraceMode::Sample`] or [`TraceMode::Races`]. A run that fails gives what it has so far, and why it failed.
+    pub fn survey(
+        &self,
+        trace: TraceMode,
+        budget: Duration,
+        spool: &Path,
+    ) -> Result<(Survey, Option<Error>), Error> {
+        let instruments = Instruments {
+            trace: Some(trace),
+            probe: (self.device.api == Api::Host).then_some(Probe::Races),
+            budget: Some(budget),
+            unguarded: true,
+            ..Instruments::default()
+        };
+        match (self.run(instruments, spool), read_json::<TraceLog>(&spool.join(LOG))) {
+            (Ok(_), log) => Ok((log?.survey, None)),
+            (Err(error), Ok(log)) if error.kind != ErrorKind::NoVerdict => Ok((log.survey, Some(error))),
             (Err(error), _) => Err(error),
         }
     }

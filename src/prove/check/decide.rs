@@ -8,10 +8,11 @@ use super::evidence::{
     Steering, Variation,
 };
 use crate::base::array::Scalar;
+use crate::base::text::words::distinct;
 use crate::base::verdict::{LimitSource, Verdict};
 use crate::case::golden::{Order, Silence};
 use crate::device::backend::Math;
-use crate::device::run::Purpose;
+use crate::device::run::{Purpose, Replay};
 
 /// In ε: the most that a probe which did not apply is taken to have been able to excuse.
 const UNPROBED_ROOM: f64 = 1024.0;
@@ -63,6 +64,8 @@ pub(super) enum ArrayCause {
     NeverWritten,
     /// It is unobserved and differs, and a right port may use it otherwise.
     MayBeScratch,
+    /// Its launch was given the reference's contents of a buffer that the port may use otherwise.
+    MayNeedOwnScratch,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -95,6 +98,27 @@ pub(super) fn decide(evidence: &Evidence) -> Decision {
         }
     }
     decision
+}
+
+/// The verdict on each kernel of a run that replays launches, in the order of their first.
+/// What speaks against the run and names no launch counts against every kernel.
+pub(super) fn decide_kernels(evidence: &Evidence, replay: &Replay) -> Vec<(String, Verdict)> {
+    let second = evidence.second_run.iter().flat_map(|second| &second.arrays);
+    let of_array =
+        |array| Some((decide_array(array, evidence)?.verdict, replay.launch_of(&array.observation)));
+    let mut verdicts: Vec<_> = evidence.arrays.iter().chain(second).filter_map(of_array).collect();
+    for (verdict, cause) in run_causes(evidence) {
+        verdicts.push(match cause {
+            RunCause::OldContents(old) => (verdict, replay.launch_of(&old.observation)),
+            RunCause::Varies(variation) => (verdict, replay.launch_of(&variation.observation)),
+            RunCause::Silence(_) | RunCause::Steering(_) => (verdict, None),
+        });
+    }
+    let worst = |kernel: &String| {
+        let own = verdicts.iter().filter(|(_, launch)| launch.is_none_or(|launch| launch.kernel == *kernel));
+        (kernel.clone(), own.map(|&(verdict, _)| verdict).max().unwrap_or(Verdict::Inconclusive))
+    };
+    distinct(replay.launches.iter().map(|launch| &launch.kernel)).into_iter().map(worst).collect()
 }
 
 /// What speaks against the run apart from its arrays.
@@ -136,10 +160,13 @@ fn decide_array(array: &ArrayEvidence, run: &Evidence) -> Option<ArrayDecision> 
         .or_else(|| by_strict_mode(array, run))
         .or_else(|| by_rounding(array))
         .map_or((array.finding.verdict, None), |(verdict, cause)| (verdict, Some(cause)));
-    if array.role == Role::Observed {
-        return Some(ArrayDecision { verdict, cause });
+    match array.role {
+        Role::BesideUnchecked if verdict == Verdict::Diverged => {
+            Some(ArrayDecision { verdict: Verdict::Inconclusive, cause: Some(ArrayCause::MayNeedOwnScratch) })
+        }
+        Role::Observed | Role::BesideUnchecked => Some(ArrayDecision { verdict, cause }),
+        role => decide_unobserved(role, ArrayDecision { verdict, cause }, run),
     }
-    decide_unobserved(array.role, ArrayDecision { verdict, cause }, run)
 }
 
 /// An unobserved array counts where it is surely off, and never for its noise. `as_observed` is what it would get otherwise.
@@ -157,7 +184,7 @@ fn decide_unobserved(role: Role, as_observed: ArrayDecision, run: &Evidence) -> 
     let took_another_course =
         run.steering.is_some_and(|steering| steering.of_reference != [steering.of_port; 2]);
     match role {
-        Role::Observed | Role::Unobserved(FirstRead) => Some(as_observed),
+        Role::Observed | Role::BesideUnchecked | Role::Unobserved(FirstRead) => Some(as_observed),
         Role::UnusedByOwnScript(Output | State) => doubt(NeverWritten),
         Role::Unobserved(Output) | Role::InOwnScript(Output) if took_another_course => doubt(MayBeScratch),
         _ if took_another_course => None,

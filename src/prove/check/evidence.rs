@@ -36,6 +36,8 @@ pub(super) struct ArrayEvidence {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Role {
     Observed,
+    /// Of a replayed launch that has a buffer which the port is free to use in its own way.
+    BesideUnchecked,
     /// The reference writes it, and the script does not observe it.
     Unobserved(Purpose),
     /// Likewise, and the port has a script of its own, which gives it to a kernel.

@@ -42,8 +42,10 @@ pub(super) fn find_unreached_lines(
 ) -> Result<(), Error> {
     let mut runner = runner.clone();
     runner.instruments.budget = Some(LINES_BUDGET);
-    for Checked { case, report, facts } in smallest_first(checked.iter(), |set| set.facts.timing) {
+    for set in smallest_first(checked.iter(), |set| set.facts.timing) {
+        let Checked { case, report, facts } = set;
         let port = case.port(&reach.port)?;
+        let Some(runner) = set.runner_for(port, &runner) else { continue };
         let is_settled = reach.lines.as_ref().is_some_and(lines::Lines::all_ran);
         let Some((device, _)) = rows(port, report).next() else { continue };
         if is_settled || is_wrong(port, checked) {
@@ -109,14 +111,17 @@ pub(super) fn sanitize_ports(
     }
     // The ports of which every kernel has been replayed in a smaller set.
     let mut covered: Vec<String> = Vec::new();
-    for Checked { case, report, facts } in smallest_first(checked.iter_mut(), |set| set.facts.timing) {
+    for set in smallest_first(checked.iter_mut(), |set| set.facts.timing) {
+        let case = set.case;
         if has_own_set && !sanitize::is_own_set(case) {
             continue;
         }
         let ports = case.ports.iter().filter(|port| due.contains(&&port.name));
-        let subjects: Vec<_> =
-            ports.filter_map(|port| Some((port, recording_device(port, report, options)?))).collect();
-        if subjects.is_empty() && options.sanitize == Sanitize::Thorough {
+        let subject =
+            |port| Some((port, recording_device(port, &set.report, options)?, set.runner_for(port, runner)?));
+        let subjects: Vec<_> = ports.filter_map(subject).collect();
+        let Checked { report, facts, .. } = set;
+        if subjects.is_empty() && options.sanitize == Sanitize::Thorough && report.replay.is_none() {
             report.problem.get_or_insert("no OpenCL port ran, so there is nothing to sanitize".into());
         } else if !subjects.is_empty()
             && let Err(error) = sanitize::require_oclgrind()
@@ -124,7 +129,7 @@ pub(super) fn sanitize_ports(
             report.problem.get_or_insert(error.message);
             continue;
         }
-        for (port, device) in subjects {
+        for (port, device, runner) in subjects {
             let effort =
                 if options.sanitize == Sanitize::Thorough { Effort::Thorough } else { Effort::Bounded };
             let is_optional = effort == Effort::Bounded && covered.contains(&port.name);
@@ -132,7 +137,7 @@ pub(super) fn sanitize_ports(
                 extents.push((port.name.clone(), Sanitizing::Sampled));
                 continue;
             }
-            let (verdict, text) = match sanitize::sanitize(case, port, &device, runner, effort) {
+            let (verdict, text) = match sanitize::sanitize(case, port, &device, &runner, effort) {
                 Ok(result) => {
                     let extent = if result.is_complete() { Sanitizing::Whole } else { Sanitizing::Sampled };
                     extents.push((port.name.clone(), extent));

@@ -1,11 +1,12 @@
 //! Runs the CUDA source several ways, and condenses the runs into a [`Reference`] with its noise.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use super::probing::Prober;
+use super::races::{self, Search};
 use super::{dirty, probing, rows};
 use crate::base::array::Array;
 use crate::base::error::Error;
@@ -40,7 +41,29 @@ pub(crate) enum Keep {
 
 /// Strict and default mode always run, since their difference is the noise. So do a repeat on a GPU,
 /// other orders for a source with atomics, and the dirty runs. The other probes run now for a golden, and else when they are needed.
+///
+/// A golden lists the source's races if its runs vary. The emulator records none of a source that races, and its error lists them.
 pub(crate) fn measure(
+    case: &Case,
+    device: &Device,
+    modes: &[Math],
+    keep: Keep,
+    runner: &Runner,
+) -> Result<Reference, Error> {
+    let measured = measure_runs(case, device, modes, keep, runner);
+    if keep == Keep::All {
+        return measured;
+    }
+    let mut reference = measured.map_err(|error| races::with_every_race(error, case, runner))?;
+    if !reference.varying.is_empty() && !races::is_known_to_be_free(case) {
+        // `check` looks again, so a search that fails costs the golden nothing.
+        reference.record.races =
+            Search::on(case, device, runner).map(|search| search.survey.races).unwrap_or_default();
+    }
+    Ok(reference)
+}
+
+fn measure_runs(
     case: &Case,
     device: &Device,
     modes: &[Math],
@@ -100,8 +123,16 @@ pub(crate) fn measure(
 
     let mut inputs = strict.inputs.clone();
     inputs.retain(|name| outcomes.values().all(|outcome| outcome.inputs.contains(name)));
-    let mut condenser =
-        Condenser { root, made, orders, keep, stored: HashMap::new(), noises: HashMap::new(), varies: false };
+    let mut condenser = Condenser {
+        root,
+        made,
+        orders,
+        keep,
+        stored: HashMap::new(),
+        noises: HashMap::new(),
+        varies: false,
+        varying: BTreeSet::new(),
+    };
     let mut runs = BTreeMap::new();
     for (math, outcome) in outcomes {
         (runner.watcher)(&case.title(), Progress { doing: "measuring noise".into(), fraction: None });
@@ -146,6 +177,7 @@ pub(crate) fn measure(
         kernels: Some(kernels),
         dirty_runs,
         blank_buffers: [strict.blank_outputs, strict.blank_inputs].concat(),
+        races: Vec::new(),
         runs,
     };
     if keep == Keep::Marked {
@@ -157,7 +189,12 @@ pub(crate) fn measure(
         }
     }
     let live = Some((device.clone(), OnceLock::new()));
-    Ok(Reference { live, no_default_mode, ..Reference::new(record, Arrays::Scratch(scratch)) })
+    Ok(Reference {
+        live,
+        no_default_mode,
+        varying: condenser.varying,
+        ..Reference::new(record, Arrays::Scratch(scratch))
+    })
 }
 
 /// Runs the emulator with its threads in other orders, since a GPU shows another order only now and then.
@@ -225,6 +262,8 @@ struct Condenser<'a> {
     noises: HashMap<String, (Noise, Order)>,
     /// Whether another order gave other bits.
     varies: bool,
+    /// The keys of the observations in which the repeat on a GPU did.
+    varying: BTreeSet<String>,
 }
 
 impl Condenser<'_> {
@@ -288,6 +327,9 @@ impl Condenser<'_> {
         };
         other_mode.iter().for_each(|other| noise.include(&array, other));
         if math == Math::Strict {
+            if self.array(REPEAT, &observation)?.is_some_and(|repeated| repeated != array) {
+                self.varying.insert(observation.key());
+            }
             for [one, other] in self.in_each_order(&observation)?.iter().flatten() {
                 self.varies |= one != other;
                 noise.include(one, other);

@@ -2,6 +2,7 @@
 //!
 //! For each run, [`trial`] gathers [`evidence`], [`decide`] reaches the verdict, and [`wording`] makes the sentences.
 //! Over all runs of a case, [`reach`] says what was covered, and [`doubts`] what is missing for a pass.
+//! A source that has [`races`] is judged kernel by kernel, on [`replayed`] launches.
 
 mod comparison;
 mod decide;
@@ -14,11 +15,14 @@ mod inspection;
 mod measure;
 mod port_probes;
 mod probing;
+mod races;
 mod reach;
 mod reference;
+mod replayed;
 pub(crate) mod result;
 mod rounding;
 mod rows;
+mod set;
 mod subjects;
 mod trial;
 mod variation;
@@ -30,24 +34,21 @@ pub(crate) use doubts::Doubt;
 pub(crate) use early::EarlyJudge;
 pub(crate) use measure::{Keep, measure};
 pub(crate) use probing::budget;
+pub(crate) use races::require_no_races;
 pub(crate) use reach::{PortReach, Reach, Sanitizing};
 pub use reference::ReferenceKind;
 pub(crate) use reference::{probes, reference};
 pub(crate) use variation::variations;
 
 use self::reach::{Checked, SetFacts};
-use self::subjects::Subject;
 use self::trial::Trial;
 use crate::base::error::{Error, ErrorKind};
-use crate::base::files;
-use crate::base::text::words::distinct;
 use crate::base::verdict::Verdict;
 use crate::case::golden::Reference;
 use crate::case::{Case, Port};
 use crate::device::backend::{Device, Math, Selector};
-use crate::device::run::Purpose;
 use crate::job::Runner;
-use crate::prove::check::result::{CaseReport, Judgement, ReferenceReport, Row, figure};
+use crate::prove::check::result::{CaseReport, Row};
 use crate::prove::sanitize;
 
 #[derive(Clone, Debug, Default)]
@@ -86,19 +87,29 @@ pub(crate) fn check(
     let mut checked = Vec::new();
     for (_, case) in sets.iter().enumerate().filter(|&(position, _)| chosen(position)) {
         let mut set = Checked { case, report: CaseReport::new(case), facts: SetFacts::default() };
-        match compare_ports(&mut set, options, runner) {
-            Err(error) if error.is_the_users() => return Err(error),
-            Err(error) => set.report.problem = Some(error.message),
-            Ok(()) => {}
-        }
+        let compared = set::compare_ports(&mut set, options, runner);
+        note_problem(compared, &mut set.report)?;
         checked.push(set);
     }
     if checked.is_empty() {
         return Ok(Vec::new());
     }
+    let has_own_set = sets.iter().any(sanitize::is_own_set);
     let mut reach = Reach::of(sets, &checked, options);
-    let extents =
-        inspection::sanitize_ports(&mut checked, sets.iter().any(sanitize::is_own_set), options, runner);
+    let mut extents = inspection::sanitize_ports(&mut checked, has_own_set, options, runner);
+    // A race that the sanitizer finds in a port may be the source's own.
+    for position in 0..checked.len() {
+        let reconsidered = set::reconsider(&mut checked[position], options, runner);
+        if note_problem(reconsidered, &mut checked[position].report)? == Some(true) {
+            reach = Reach::of(sets, &checked, options);
+            extents.extend(inspection::sanitize_ports(
+                &mut checked[position..=position],
+                has_own_set,
+                options,
+                runner,
+            ));
+        }
+    }
     for port in &mut reach.ports {
         let own = extents.iter().filter(|(name, _)| *name == port.port).map(|&(_, extent)| extent);
         port.sanitizing = own.max_by_key(|&extent| extent == Sanitizing::Sampled);
@@ -106,7 +117,7 @@ pub(crate) fn check(
             checked[0].report.problem.get_or_insert(error.message);
         }
     }
-    checked[0].report.doubts = doubts::doubts(&reach);
+    checked[0].report.doubts.extend(doubts::doubts(&reach));
     checked[0].report.reach = Some(reach);
     for Checked { case, report, .. } in &mut checked {
         if let Err(unproven) = case.require_proven() {
@@ -117,101 +128,16 @@ pub(crate) fn check(
     Ok(checked.into_iter().map(|set| set.report).collect())
 }
 
-fn compare_ports(set: &mut Checked<'_>, options: &CheckOptions, runner: &Runner) -> Result<(), Error> {
-    let Checked { case, report, facts } = set;
-    let mut subjects = subjects::subjects(case, options)?;
-    subjects.retain(|subject| match (subject.port, &subject.device) {
-        (Some(port), Ok(Some(device))) if options.ports.is_empty() && !port.is_meant_for(device) => {
-            let (name, id) = (&port.name, &device.id);
-            let kind = port.only_on.unwrap_or(device.kind).name().to_uppercase();
-            report.notes.push(format!(
-                "`{name}` is for {kind}s, and was not checked on {id}; `--port {name}` checks it"
-            ));
-            false
+/// Passes on bad input. Any other error becomes the report's problem.
+fn note_problem<T>(result: Result<T, Error>, report: &mut CaseReport) -> Result<Option<T>, Error> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if error.is_the_users() => Err(error),
+        Err(error) => {
+            report.problem = Some(error.message);
+            Ok(None)
         }
-        _ => true,
-    });
-    if subjects.iter().all(|subject| subject.device.is_err()) {
-        let first = subjects.into_iter().find_map(|subject| subject.device.err());
-        return Err(first
-            .unwrap_or_else(|| Error::new(ErrorKind::NoVerdict, "no port of the case runs on that device")));
     }
-    report.left_out = subjects::left_out(case, &subjects);
-    let mut modes =
-        if options.modes.is_empty() { vec![Math::Strict, Math::Default] } else { options.modes.clone() };
-    modes.sort();
-    modes.dedup();
-    let (kind, reference) = reference(case, options.reference, &modes, runner)?;
-    report.reference = Some(ReferenceReport::new(kind, case, &reference.record));
-    report.notes.extend_from_slice(&reference.record.notes);
-    *facts = facts_of(case, &reference, &subjects);
-    for subject in &subjects {
-        judge_subject(case, subject, &modes, &reference, options, runner, report)?;
-    }
-    // A probe that runs twice can fail twice for one reason.
-    report.notes.extend(distinct(reference.probes().iter().flat_map(|probes| probes.notes())));
-    Ok(())
-}
-
-fn facts_of(case: &Case, reference: &Reference, subjects: &[Subject<'_>]) -> SetFacts {
-    let timing = reference.record.runs[&Math::Strict].timing;
-    let Some(surveyed) = reference.surveyed() else {
-        return SetFacts { lacks_survey: true, timing, ..SetFacts::default() };
-    };
-    let strict = &surveyed.record.runs[&Math::Strict];
-    let kernels = surveyed.record.kernels.iter().flatten();
-    let mut uncompared = Vec::new();
-    // The launch sequences of a built-in workload have buffers of their own.
-    let ports = subjects.iter().filter_map(|subject| subject.port);
-    for port in ports.filter(|port| port.sequence.is_none() || port.has_own_script) {
-        let shared = trial::shared_unobserved(case, Some(port), reference, Math::Strict);
-        let results = strict.unobserved.iter().filter(|recorded| recorded.purpose != Purpose::FirstRead);
-        let others = results.filter(|recorded| !shared.iter().any(|other| std::ptr::eq(*other, *recorded)));
-        uncompared
-            .extend(others.map(|recorded| (port.name.clone(), recorded.observation.buffer().to_owned())));
-    }
-    SetFacts {
-        kernels: kernels.map(|activity| (activity.kernel.clone(), activity.changed_memory)).collect(),
-        outputs: strict.outputs(),
-        uncompared,
-        lacks_survey: false,
-        timing,
-    }
-}
-
-/// Adds a row for each mode.
-fn judge_subject(
-    case: &Case,
-    subject: &Subject<'_>,
-    modes: &[Math],
-    reference: &Reference,
-    options: &CheckOptions,
-    runner: &Runner,
-    report: &mut CaseReport,
-) -> Result<(), Error> {
-    let device = subject.device.as_ref().ok().and_then(Option::as_ref);
-    let mut trial = Trial::new(case, subject.port, device, reference, runner);
-    let mut obstacle = subject.device.as_ref().err().cloned();
-    for &math in modes {
-        let mut row = Row { is_named: subject.is_named, ..Row::new(subject.port, device.cloned(), math) };
-        let spool = files::scratch_folder()?;
-        match obstacle.clone().map_or_else(|| trial.judge(&mut row, spool.path()), Err) {
-            Ok(()) if options.draws => {
-                row.figures = Some(figure::draw(case, reference, &row, spool.path(), &mut report.drawings));
-            }
-            Ok(()) => {}
-            Err(error) => {
-                if error.kind == ErrorKind::Timeout {
-                    obstacle = Some(Error::new(ErrorKind::NotTried, "it hung in the mode before"));
-                }
-                let verdict = blame(&error, subject.port).ok_or_else(|| error.clone())?;
-                (row.failure, row.judgement) =
-                    (Some(error.kind), Judgement::without_run(verdict, error.message));
-            }
-        }
-        report.results.push(row);
-    }
-    Ok(())
 }
 
 /// One port on one device in one mode, exactly as `check` judges it. Its observations stay in `spool`.

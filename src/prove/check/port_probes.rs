@@ -14,8 +14,8 @@ use crate::case::{Case, Port, PortKind};
 use crate::device::backend::{Api, Device, Math, Selector};
 use crate::device::probe::{self, Probe, ProbePrecision};
 use crate::device::run::Instruments;
+use crate::job::Runner;
 use crate::job::spooled;
-use crate::job::{Runner, port_program};
 use crate::migrate::project::is_edited;
 use crate::source::frontend;
 
@@ -131,7 +131,7 @@ impl<'a> PortProbes<'a> {
     fn text(&self) -> Result<String, Error> {
         let folder = files::scratch_folder()?;
         let mut sources =
-            port_program(self.case, self.port, self.device, Math::Strict, folder.path())?.sources;
+            self.runner.port_program(self.case, self.port, self.device, Math::Strict, folder.path())?.sources;
         if let Some(file) = &self.runner.substitute {
             sources.files = vec![file.clone()];
         }

@@ -6,10 +6,14 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::CheckOptions;
+use super::races::Search;
+use super::replayed::can_replay;
 use crate::base::verdict::Verdict;
+use crate::case::golden::Reference;
 use crate::case::{Case, Port, PortKind, Request, Unchecked};
 use crate::device::backend::{self, Api, Device, Selector};
-use crate::device::run::Timing;
+use crate::device::run::{Replay, Timing};
+use crate::job::Runner;
 use crate::job::lines::Lines;
 use crate::prove::check::result::{CaseReport, Row};
 use crate::source::frontend;
@@ -83,6 +87,21 @@ pub(super) struct SetFacts {
     pub lacks_survey: bool,
     /// Of the reference's run.
     pub timing: Timing,
+    /// A reference from a GPU that the rows were judged by, until its source has been searched for races.
+    pub unsearched: Option<Reference>,
+    /// If the rows are of replayed launches, those launches, and what holds their inputs.
+    pub replay: Option<(Replay, Search)>,
+}
+
+impl Checked<'_> {
+    /// For one more run of a port, which makes the launches that it was judged on. `None` if there are none.
+    pub fn runner_for(&self, port: &Port, runner: &Runner) -> Option<Runner> {
+        if self.report.replay.is_none() {
+            return Some(runner.clone());
+        }
+        let (replay, _) = self.facts.replay.as_ref()?;
+        can_replay(Some(port)).then(|| Runner { replay: Some(replay.clone()), ..runner.clone() })
+    }
 }
 
 /// A parameter set that was checked.
@@ -183,6 +202,13 @@ impl PortReach {
             let elsewhere: BTreeSet<String> = launched_elsewhere(port, device, sets, checked)
                 .iter()
                 .chain(&checked[0].case.unchecked.kernels)
+                .chain(
+                    checked
+                        .iter()
+                        .flat_map(|set| &set.report.replay)
+                        .flat_map(|replay| &replay.kernels)
+                        .map(|it| &it.kernel),
+                )
                 .map(|name| manifest.name_of(name))
                 .collect();
             reach.never_launched =

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::probing::Prober;
+use super::races::{self, Repeats};
 use super::{Keep, measure};
 use crate::base::error::{Error, ErrorKind};
 use crate::case::Case;
@@ -34,8 +35,24 @@ impl ReferenceKind {
     }
 }
 
-/// The golden if there is one, else `cuda`, else `host`. A stale or damaged golden has no fallback.
+/// The results of the whole run, as [`racy_or_not`] finds them. A source that is known to race has none.
 pub(crate) fn reference(
+    case: &Case,
+    wanted: Option<ReferenceKind>,
+    modes: &[Math],
+    runner: &Runner,
+) -> Result<(ReferenceKind, Reference), Error> {
+    let found = racy_or_not(case, wanted, modes, runner);
+    let (kind, reference) = found.map_err(|error| races::with_every_race(error, case, runner))?;
+    let races = &reference.record.races;
+    if !races.is_empty() && Repeats::of(case, &reference)?.are_explained_by(races) {
+        return Err(races::refusal(races));
+    }
+    Ok((kind, reference))
+}
+
+/// The golden if there is one, else `cuda`, else `host`. A stale or damaged golden has no fallback.
+pub(super) fn racy_or_not(
     case: &Case,
     wanted: Option<ReferenceKind>,
     modes: &[Math],

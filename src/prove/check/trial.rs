@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::path::Path;
 
-use super::decide::decide;
+use super::decide::{decide, decide_kernels};
 use super::evidence::{
     ArrayEvidence, ChangedConstant, Evidence, Measure, OldContents, Role, SecondRun, Steering,
 };
@@ -21,7 +21,7 @@ use crate::device::backend::{Api, Device, Math};
 use crate::device::run::{Inputs, Instruments, Observation, Outcome, Purpose, Timing, Unobserved};
 use crate::job::ProgramPort;
 use crate::job::{self, Runner};
-use crate::prove::check::result::{Judgement, Row};
+use crate::prove::check::result::{Judgement, KernelVerdict, Row};
 
 pub(super) struct Trial<'a> {
     case: &'a Case,
@@ -118,6 +118,10 @@ impl<'a> Trial<'a> {
         }
         let evidence = self.gather(row.math, &made, spool)?;
         row.judgement = wording::judgement(&evidence, &decide(&evidence), self.case.result.as_deref());
+        if let Some(replay) = &self.runner.replay {
+            let decided = decide_kernels(&evidence, replay).into_iter();
+            row.replayed = decided.map(|(kernel, verdict)| KernelVerdict { kernel, verdict }).collect();
+        }
         self.add_circumstances(row.math, &mut row.judgement);
         row.judgement.notes.extend(made.outcome.into_iter().flat_map(|outcome| outcome.notes));
         self.verdicts.push((row.math, row.judgement.verdict));
@@ -133,7 +137,8 @@ impl<'a> Trial<'a> {
             math,
             is_identical_in_strict: self.is_identical_in_strict(),
             arrays: self.arrays(math, made, spool)?,
-            silence: made.expected.silence(self.case),
+            // In a replay, each kernel must have a signal of its own.
+            silence: if self.runner.replay.is_some() { None } else { made.expected.silence(self.case) },
             steering: self.steering(made),
             old_contents: Vec::new(),
             second_run: None,
@@ -180,6 +185,9 @@ impl<'a> Trial<'a> {
         let (rounding, comparison) = (RoundingTest { tested, runner: self.runner }, self.comparison(math));
         let observed = Vec::from_iter(&made.expected.observations);
         let mut arrays = comparison.arrays(&observed, &made.observations, spool, &rounding)?;
+        for array in arrays.iter_mut().filter(|array| self.is_beside_unchecked(&array.observation)) {
+            array.role = Role::BesideUnchecked;
+        }
 
         let (Some(outcome), Some(reference)) = (&made.outcome, self.reference.surveyed()) else {
             return Ok(arrays);
@@ -205,6 +213,14 @@ impl<'a> Trial<'a> {
             arrays.push(array);
         }
         Ok(arrays)
+    }
+
+    /// The migrator's output uses every buffer as the reference does.
+    fn is_beside_unchecked(&self, observation: &Observation) -> bool {
+        let launch = self.runner.replay.as_ref().and_then(|replay| replay.launch_of(observation));
+        launch.is_some_and(|launch| {
+            launch.buffers.iter().any(|buffer| self.case.unchecked.has_buffer(&buffer.name))
+        }) && self.port.is_some_and(|port| !is_untouched(port, self.runner))
     }
 
     /// Only a script that reads results can steer by them.

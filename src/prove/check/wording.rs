@@ -93,6 +93,9 @@ fn reason(cause: &ArrayCause, array: &ArrayEvidence, all: &[ArrayEvidence]) -> O
             "it has other rows than the reference, even if they are compared `unordered`".into()
         }
         ArrayCause::MayBeScratch => format!("{found}\n{}", if_no_result(buffer)),
+        ArrayCause::MayNeedOwnScratch => format!(
+            "{found}\nthe launch has a buffer that is under [unchecked], and the port may need other contents there than the reference's"
+        ),
         ArrayCause::PairedOtherwise(other) => format!(
             "it and `{other}` each have the right rows, but side by side they are paired otherwise\n\
              if the two are unrelated, add under [unchecked]:\n    buffers = [\"{buffer}\"]"

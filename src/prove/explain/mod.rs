@@ -172,6 +172,10 @@ pub(crate) fn explain(
         }
     }
 
+    if checked.row.judgement.verdict == Verdict::Diverged {
+        check::require_no_races(case, &reference, runner)?;
+    }
+
     let mut explanation = Explanation {
         name: case.name.clone(),
         variant: case.variant.clone(),

@@ -53,7 +53,8 @@ pub(crate) fn sanitize(
     let changed = runner.changed_case(&job)?;
     let as_run = changed.as_ref().unwrap_or(case);
     let (program, _) = job.program(as_run)?;
-    let trace = RecordingPlan::new(as_run, &port.name, device).with_blocks(job.instruments.blocks);
+    let mut trace = RecordingPlan::new(as_run, &port.name, device).with_blocks(job.instruments.blocks);
+    trace.replay = job.instruments.replay;
     let recording = Recording::of(as_run, trace, &program, runner, effort)?;
     recording.replay(case, &program, &program.kernels, Until::End, runner)
 }

@@ -21,7 +21,7 @@ use crate::device::backend::{
     self, Address, Argument, Backend, BackendError, Built, Device, Kernel, Launch, Memory, ParameterKind,
     Program, ValueType,
 };
-use crate::device::run::{Instruments, Listener, Observation, Progress, Run};
+use crate::device::run::{Instruments, Listener, Observation, Progress, Replay, Run};
 use crate::job::Runner;
 use crate::job::saved::{MemoryFile, PAGE_BYTES, SavedAllocation, SavedArgument, SavedLaunch};
 use crate::job::worker::Task;
@@ -42,6 +42,8 @@ pub(crate) struct RecordingPlan {
     device: Device,
     /// As [`Instruments::blocks`].
     blocks: BTreeMap<String, [u32; 3]>,
+    /// As [`Instruments::replay`].
+    pub(super) replay: Option<Replay>,
     wanted: WantedLaunches,
     folder: PathBuf,
 }
@@ -86,6 +88,7 @@ impl RecordingPlan {
             port: port.to_owned(),
             device: device.clone(),
             blocks: BTreeMap::new(),
+            replay: None,
             wanted: WantedLaunches::Earliest,
             folder: PathBuf::new(),
         }
@@ -163,9 +166,13 @@ impl RecordingPlan {
             saved_bytes: 0,
         };
         let run = Run::start(Box::new(tracer), program, Box::new(observer))?;
-        let instruments =
-            Instruments { unguarded: true, blocks: self.blocks.clone(), ..Instruments::default() };
-        case.workload.drive(sequence, run.with(&instruments, None)).map(drop)
+        let instruments = Instruments {
+            unguarded: true,
+            blocks: self.blocks.clone(),
+            replay: self.replay.clone(),
+            ..Instruments::default()
+        };
+        run.with(&instruments, None).driven_by(|run| case.workload.drive(sequence, run)).map(drop)
     }
 }
 

@@ -17,6 +17,7 @@ pub(super) struct BuildOptions {
     /// The order that a probe asks for.
     pub schedule: Option<Schedule>,
     pub truncates: bool,
+    pub lists_races: bool,
 }
 
 impl BuildOptions {
@@ -53,7 +54,8 @@ impl BuildOptions {
             standard: if sources.predefined("__cplusplus") == Some("202002L") { "c++20" } else { "c++17" },
             sources,
             contract,
-            is_watched: matches!(program.probe, None | Some(Probe::Order(_))),
+            is_watched: matches!(program.probe, None | Some(Probe::Order(_) | Probe::Races)),
+            lists_races: program.probe == Some(Probe::Races),
             truncates,
             schedule,
         })

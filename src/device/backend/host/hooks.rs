@@ -85,7 +85,9 @@ fn suspend(event: ThreadEvent) -> u64 {
 unsafe extern "C" fn stop(is_fault: bool, why: *const c_char, caller: usize) {
     // SAFETY: the prelude passes text that ends in NUL.
     let why = unsafe { CStr::from_ptr(why) }.to_string_lossy().into_owned();
-    suspend(ThreadEvent::Stop(Box::new(ThreadProblem { is_fault, why, caller, block: 0 })));
+    let problem =
+        if is_fault { ThreadProblem::fault(why, caller) } else { ThreadProblem::declined(why, caller) };
+    suspend(ThreadEvent::Stop(problem));
 }
 
 extern "C" fn barrier(thread: u32, site: u32, vote: bool, caller: usize) -> u64 {

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, Thread};
 
 use super::block;
+use super::ledger::Clash;
 use super::library::Library;
 use super::library::ThreadTask;
 use super::pool::{self, Pool, PoolWork};
@@ -25,6 +26,9 @@ pub(super) struct GridOutcome {
     pub accesses: u64,
     /// Whether an address inside the build was written to device memory.
     pub stored_own_address: bool,
+    /// Of a launch that lists its races, as is `unset_read`.
+    pub clashes: Vec<Clash>,
+    pub unset_read: Option<usize>,
 }
 
 pub(super) struct GridJob {
@@ -125,12 +129,16 @@ impl PoolWork for GridJob {
             }
         }
         views::end_launch();
-        let (accesses, stored_own_address) = watch::leave();
+        let (accesses, stored_own_address, ledger) = watch::leave();
         let mut outcome = self.outcome.lock().expect("no holder panics");
         outcome.problem =
             outcome.problem.take().into_iter().chain(problem).min_by_key(|problem| problem.block);
         outcome.accesses += accesses;
         outcome.stored_own_address |= stored_own_address;
+        if let Some(ledger) = ledger {
+            outcome.clashes.extend(ledger.clashes());
+            outcome.unset_read = ledger.unset_read;
+        }
         drop(outcome);
         self.settled.fetch_add(settled, Ordering::Release);
         self.launcher.unpark();

@@ -51,6 +51,8 @@ pub(super) struct HostSymbol {
 pub(super) struct ThreadStorage {
     pub span: Range<usize>,
     pub role: SymbolRole,
+    /// As the linker has it.
+    pub name: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -114,8 +116,8 @@ impl Library {
         for symbol in elf.symbols().filter(|symbol| symbol.size() > 0) {
             let (name, at) = (symbol.name()?, span(base, symbol.address(), symbol.size()));
             if symbol.kind() == SymbolKind::Tls {
-                locals
-                    .push(ThreadStorage { span: span(0, symbol.address(), symbol.size()), role: role(name) });
+                let span = span(0, symbol.address(), symbol.size());
+                locals.push(ThreadStorage { span, role: role(name), name: name.to_owned() });
             } else if symbol.kind() == SymbolKind::Data
                 && is_writable(at.start)
                 && role(name) != SymbolRole::Bookkeeping
@@ -198,6 +200,13 @@ impl Library {
                 unsafe { from.copy_to_nonoverlapping(to.span.start as *mut u8, bytes) };
             }
         }
+    }
+
+    /// The linker name of the variable that holds `address`, and the offset in it.
+    pub fn variable_at(&self, address: usize) -> Option<(&str, usize)> {
+        let mut named = self.variable_names.iter().zip(&self.variables);
+        let (name, variable) = named.find(|(_, variable)| variable.span.contains(&address))?;
+        Some((name, address - variable.span.start))
     }
 
     /// `file:line` of the user's code that holds the instruction before `address`.

@@ -11,7 +11,9 @@ mod errors;
 mod flags;
 mod hooks;
 mod launch;
+mod ledger;
 mod library;
+mod listing;
 mod mapping;
 mod memory;
 mod order;
@@ -33,14 +35,19 @@ use std::sync::Arc;
 
 pub(crate) use devices::device;
 
-use super::{Address, Argument, Backend, BackendError, Built, Device, Launch, Memory, Program, Target};
+use super::{
+    Address, Argument, Backend, BackendError, Built, Device, Launch, Memory, Program, Sighting, Target,
+};
+use crate::device::probe::Schedule;
 use compiler::Toolchain;
 use launch::GridJob;
+use library::Library;
+use listing::{Finished, Listing};
 use mapping::Mapping;
 use memory::HostAllocation;
 use pool::Pool;
 use program::Module;
-use watch::AccessSurvey;
+use watch::{AccessSurvey, OnRace};
 
 pub(crate) struct HostBackend {
     device: Device,
@@ -51,13 +58,23 @@ pub(crate) struct HostBackend {
     buffers: Vec<(Mapping, Arc<HostAllocation>)>,
     /// A texture object is the address of its description.
     textures: Vec<(Target, u64)>,
+    /// Empty, unless the program is built to list its races.
+    listing: Listing,
 }
 
 impl HostBackend {
     pub fn open(device: Device) -> Result<Self, BackendError> {
         hooks::catch_crashes();
         let (toolchain, pool) = (Toolchain::find()?, Pool::start());
-        Ok(Self { device, toolchain, pool, module: None, buffers: Vec::new(), textures: Vec::new() })
+        Ok(Self {
+            device,
+            toolchain,
+            pool,
+            module: None,
+            buffers: Vec::new(),
+            textures: Vec::new(),
+            listing: Listing::default(),
+        })
     }
 
     fn module(&self) -> &Module {
@@ -71,6 +88,14 @@ impl HostBackend {
             None => module.symbol_address(address.memory.0),
         };
         (start + address.offset_bytes) as *mut u8
+    }
+
+    /// The buffer or symbol that holds a byte, and the place in it.
+    fn address_of(&self, byte: usize, library: &Library) -> Option<Address> {
+        let symbols = library.symbols.iter().map(|symbol| &symbol.span);
+        let mut spans = symbols.chain(self.buffers.iter().map(|(_, region)| &region.span)).enumerate();
+        let (memory, span) = spans.find(|(_, span)| span.contains(&byte))?;
+        Some(Address { memory: Memory(memory), offset_bytes: byte - span.start })
     }
 
     fn argument_bytes(&self, argument: &Argument) -> Vec<u8> {
@@ -142,15 +167,37 @@ impl Backend for HostBackend {
     }
 
     fn launch(&mut self, launch: &Launch) -> Result<(), BackendError> {
+        if self.listing.stopped.contains(&launch.kernel) {
+            return Ok(());
+        }
         let module = self.module.as_mut().expect("a program is built first");
         let (library, is_watched) = module.prepare(&self.toolchain, launch)?;
-        let (schedule, truncates) = (module.schedule(launch.kernel), module.truncates());
+        let (mut schedule, truncates) = (module.schedule(launch.kernel), module.truncates());
+        let on_race = if module.lists_races() { OnRace::List } else { OnRace::Stop };
+        if on_race == OnRace::List && (is_watched || self.listing.racing.contains(&launch.kernel)) {
+            schedule = Some(Schedule::Forward);
+        }
         let buffers = self.buffers.iter().map(|(_, region)| region);
-        let survey = is_watched.then(|| AccessSurvey::new(buffers.chain(&library.variables).cloned()));
+        let survey =
+            is_watched.then(|| AccessSurvey::new(buffers.chain(&library.variables).cloned(), on_race));
         let arguments = launch.arguments.iter().map(|argument| self.argument_bytes(argument)).collect();
-        let run = || GridJob::run(&self.pool, launch, library, arguments, survey, schedule);
+        let run = || GridJob::run(&self.pool, launch, library.clone(), arguments, survey, schedule);
         let outcome = if truncates { rounding_towards_zero(run) } else { run() };
-        self.module.as_mut().expect("a program is built first").conclude(launch, outcome)
+        self.module.as_mut().expect("a program is built first").conclude(launch, &outcome);
+        if on_race == OnRace::Stop {
+            let kernel = self.module().kernel_name(launch.kernel);
+            return outcome.problem.map_or(Ok(()), |problem| Err(problem.report(kernel, launch, &library)));
+        }
+        let mut listing = std::mem::take(&mut self.listing);
+        let (kernel, resolve) =
+            (self.module().kernel_name(launch.kernel), |byte| self.address_of(byte, &library));
+        listing.add(&Finished { kernel, launch, library: &library, resolve: &resolve }, outcome);
+        self.listing = listing;
+        Ok(())
+    }
+
+    fn take_sightings(&mut self) -> Vec<Sighting> {
+        std::mem::take(&mut self.listing.sightings)
     }
 
     fn finish(&mut self) -> Result<(), BackendError> {

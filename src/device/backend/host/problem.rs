@@ -3,10 +3,19 @@
 use super::library::Library;
 use crate::device::backend::{BackendError, Launch};
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum ProblemKind {
+    /// A GPU would fail too.
+    Fault,
+    /// A GPU would give an answer that the CPU cannot vouch for.
+    Declined,
+    /// Likewise, and the order of threads is or may be why.
+    Race,
+}
+
 #[derive(Debug)]
 pub(super) struct ThreadProblem {
-    /// A GPU would fail too. Otherwise it would give an answer that the CPU cannot vouch for.
-    pub is_fault: bool,
+    pub kind: ProblemKind,
     /// After a leading `@` comes a message that already names its place.
     pub why: String,
     /// Just past the instruction at fault, or 0.
@@ -17,11 +26,15 @@ pub(super) struct ThreadProblem {
 
 impl ThreadProblem {
     pub fn declined(why: impl Into<String>, caller: usize) -> Box<Self> {
-        Box::new(Self { is_fault: false, why: why.into(), caller, block: 0 })
+        Box::new(Self { kind: ProblemKind::Declined, why: why.into(), caller, block: 0 })
     }
 
     pub fn fault(why: impl Into<String>, caller: usize) -> Box<Self> {
-        Box::new(Self { is_fault: true, why: why.into(), caller, block: 0 })
+        Box::new(Self { kind: ProblemKind::Fault, why: why.into(), caller, block: 0 })
+    }
+
+    pub fn race(why: impl Into<String>, caller: usize) -> Box<Self> {
+        Box::new(Self { kind: ProblemKind::Race, why: why.into(), caller, block: 0 })
     }
 
     pub fn report(&self, kernel: &str, launch: &Launch, library: &Library) -> BackendError {
@@ -33,12 +46,11 @@ impl ThreadProblem {
             }
         };
         let what = format!("{placed} (kernel `{kernel}`, block ({x}, {y}, {z}))");
-        if self.is_fault {
-            BackendError::Fault(what)
-        } else {
-            BackendError::Unsupported(format!(
-                "{what}. The host reference cannot vouch for what a GPU would compute"
-            ))
+        let declined = format!("{what}. The host reference cannot vouch for what a GPU would compute");
+        match self.kind {
+            ProblemKind::Fault => BackendError::Fault(what),
+            ProblemKind::Declined => BackendError::Unsupported(declined),
+            ProblemKind::Race => BackendError::Race(declined),
         }
     }
 }

@@ -148,6 +148,14 @@ impl Module {
         self.options.truncates
     }
 
+    pub fn lists_races(&self) -> bool {
+        self.options.lists_races
+    }
+
+    pub fn kernel_name(&self, kernel: usize) -> &str {
+        &self.kernels[kernel].0
+    }
+
     pub fn symbol_address(&self, index: usize) -> usize {
         self.current.symbols[index].span.start
     }
@@ -194,11 +202,9 @@ impl Module {
         self.options.schedule.or(self.watched.kernels[kernel].has_atomics.then_some(Schedule::Forward))
     }
 
-    pub fn conclude(&mut self, launch: &Launch, outcome: GridOutcome) -> Result<(), BackendError> {
-        let (kernel, sampler) = &mut self.kernels[launch.kernel];
-        sampler.spend(outcome.accesses);
+    pub fn conclude(&mut self, launch: &Launch, outcome: &GridOutcome) {
+        self.kernels[launch.kernel].1.spend(outcome.accesses);
         self.is_pinned |= outcome.stored_own_address;
-        outcome.problem.map_or(Ok(()), |problem| Err(problem.report(kernel, launch, &self.current)))
     }
 }
 

@@ -11,14 +11,14 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use super::mapping::Mapping;
 
-/// Races are looked for in this much of the start of each buffer. The record is nine times as large.
+/// Races are looked for in this much of the start of each buffer. The record is ten times as large.
 const SHADOWED_BYTES: usize = 32 << 20;
 const MANY_WARPS: u32 = 63;
 const MANY_BLOCKS: u32 = u32::MAX;
 
 /// Who made one or more accesses, and when the last was.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct AccessMark {
+pub(super) struct AccessMark {
     /// The block's rank times 64, plus the warp.
     place: u32,
     /// 0 for nobody.
@@ -50,6 +50,9 @@ pub(super) struct ShadowCell {
     is_confirmed: bool,
     /// Whether the word's bytes have cells of their own.
     is_split: bool,
+    /// For [`super::ledger`]: whether it has been in a race, and its newest entry there, counted from 1.
+    pub has_raced: bool,
+    pub history: u32,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -132,7 +135,7 @@ impl VectorClock {
         }
     }
 
-    fn mark(&self) -> AccessMark {
+    pub fn mark(&self) -> AccessMark {
         AccessMark {
             place: self.block | (self.thread / 32) as u32,
             lanes: 1 << (self.thread % 32),
@@ -145,7 +148,7 @@ impl VectorClock {
     }
 
     /// Whether barriers alone put `mark` before now.
-    fn follows(&self, mark: AccessMark) -> bool {
+    pub fn follows(&self, mark: AccessMark) -> bool {
         let me = self.mark();
         let others = mark.lanes & !me.lanes;
         let has_seen =
@@ -155,7 +158,7 @@ impl VectorClock {
             || (mark.place == me.place && (others == 0 || self.seen.get(self.thread).is_some_and(has_seen)))
     }
 
-    fn is_ordered_after(&self, mark: AccessMark, fences: &Fences) -> bool {
+    pub fn is_ordered_after(&self, mark: AccessMark, fences: &Fences) -> bool {
         let is_fenced = || match mark.place {
             MANY_BLOCKS => fences.any.load(Ordering::SeqCst),
             _ if self.is_own_block(mark) => self.last_fence > mark.time,
@@ -165,7 +168,7 @@ impl VectorClock {
     }
 
     /// A mark for both `earlier` and `mark`.
-    fn merged(&self, earlier: AccessMark, mark: AccessMark) -> AccessMark {
+    pub fn merged(&self, earlier: AccessMark, mark: AccessMark) -> AccessMark {
         if self.follows(earlier) {
             return mark;
         }
@@ -192,7 +195,11 @@ impl VectorClock {
         let is_contested = !self.is_ordered_after(cell.writer, fences);
         let was_atomic = matches!(cell.writing, Writing::Accumulate | Writing::Exchange);
         match touch {
-            Touch::Read | Touch::Atomic { .. } if is_unset => Some(Conflict::Unset),
+            Touch::Read | Touch::Atomic { .. } if is_unset => {
+                // If the run goes on, the write that it should have waited for shows the race.
+                cell.readers = self.merged(cell.readers, me);
+                Some(Conflict::Unset)
+            }
             Touch::Read => {
                 cell.readers = self.merged(cell.readers, me);
                 match cell.writing {

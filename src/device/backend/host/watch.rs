@@ -5,15 +5,18 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
+use super::ledger::{Entered, Ledger, Spot};
 use super::library::{Library, SymbolRole};
 use super::memory::HostAllocation;
 use super::problem::ThreadProblem;
-use super::races::{Conflict, Fences, Shadow, Touch, VectorClock};
+use super::races::{Conflict, Fences, Shadow, ShadowCell, Touch, VectorClock};
 
 /// What the checks themselves may need of a kernel's stack.
 const STACK_RESERVE: usize = 64 << 10;
 const LOCKS: usize = 4096;
 const READ_ONLY_SLOTS: usize = 4096;
+pub(super) const UNSET_READ: &str =
+    "shared memory is read before any thread has written it; is a barrier missing?";
 
 type CheckedAccess = Result<(), Box<ThreadProblem>>;
 
@@ -38,15 +41,29 @@ pub(super) struct AccessSurvey {
     fences: Fences,
     /// Each guards the cells of the cache lines that hash to it.
     locks: Vec<AtomicBool>,
+    on_race: OnRace,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum OnRace {
+    Stop,
+    /// Enter it in a [`Ledger`], and go on. The launch must then have one worker.
+    List,
 }
 
 impl AccessSurvey {
-    pub fn new(regions: impl Iterator<Item = Arc<HostAllocation>>) -> Self {
+    pub fn new(regions: impl Iterator<Item = Arc<HostAllocation>>, on_race: OnRace) -> Self {
         static LAUNCHES: AtomicU32 = AtomicU32::new(1);
         let mut regions: Vec<_> = regions.collect();
         regions.sort_by_key(|region| region.span.start);
         let locks = (0..LOCKS).map(|_| AtomicBool::new(false)).collect();
-        Self { regions, generation: LAUNCHES.fetch_add(1, Ordering::Relaxed), fences: Fences::new(), locks }
+        Self {
+            regions,
+            generation: LAUNCHES.fetch_add(1, Ordering::Relaxed),
+            fences: Fences::new(),
+            locks,
+            on_race,
+        }
     }
 
     fn locked<T>(&self, address: usize, work: impl FnOnce() -> T) -> T {
@@ -94,6 +111,7 @@ pub(super) struct AccessWatcher {
     read_only: Vec<usize>,
     accesses: u64,
     stored_own_address: bool,
+    ledger: Option<Ledger>,
 }
 
 thread_local! {
@@ -122,12 +140,15 @@ pub(super) fn enter(library: &Arc<Library>, survey: Option<&Arc<AccessSurvey>>, 
         read_only: vec![0; READ_ONLY_SLOTS],
         accesses: 0,
         stored_own_address: false,
+        ledger: (survey.on_race == OnRace::List).then(Ledger::default),
     }));
 }
 
-/// Ends it, with the number of accesses and whether one stored an address inside the build.
-pub(super) fn leave() -> (u64, bool) {
-    WATCHER.take().map_or((0, false), |watcher| (watcher.accesses, watcher.stored_own_address))
+/// Ends it, with the number of accesses, whether one stored an address inside the build, and the ledger if it kept one.
+pub(super) fn leave() -> (u64, bool, Option<Ledger>) {
+    WATCHER
+        .take()
+        .map_or((0, false, None), |watcher| (watcher.accesses, watcher.stored_own_address, watcher.ledger))
 }
 
 /// `None` if the launch is not watched.
@@ -145,6 +166,9 @@ impl AccessWatcher {
     pub fn begin_block(&mut self, rank: u64) {
         self.blocks += 1;
         self.clock.begin_block(rank);
+        if let Some(ledger) = &mut self.ledger {
+            ledger.begin_block(rank);
+        }
     }
 
     pub fn resume(&mut self, thread: Option<usize>, stack_top: usize) {
@@ -156,8 +180,8 @@ impl AccessWatcher {
     /// Judges what the running thread has left open.
     pub fn switch_to(&mut self, thread: Option<usize>) -> CheckedAccess {
         self.judge_write()?;
-        if let Some((_, caller)) = self.suspect {
-            return Err(race(MemorySpace::Shared, caller));
+        if let Some((_, caller)) = self.suspect.take() {
+            self.ledger.as_mut().ok_or_else(|| race(MemorySpace::Shared, caller))?.convict_suspects();
         }
         self.resume(thread, self.stack_top);
         Ok(())
@@ -193,7 +217,10 @@ impl AccessWatcher {
                 Ok(())
             }
             _ => {
-                self.suspect.take_if(|(suspect, _)| span.contains(suspect));
+                let swapped = self.suspect.take_if(|(suspect, _)| span.contains(suspect));
+                if let (Some(_), Some(ledger)) = (swapped, &mut self.ledger) {
+                    ledger.acquit_suspects();
+                }
                 self.record(span, space, caller, |_| Touch::Atomic {
                     accumulates: kind == Access::Accumulate,
                 })
@@ -295,17 +322,22 @@ impl AccessWatcher {
         let shadow =
             shadow.ok_or_else(|| ThreadProblem::declined("no memory is left to look for races", caller))?;
         let is_shared = matches!(space, MemorySpace::Shared);
+        let spot = match space {
+            MemorySpace::Global(_) => Spot::Global { address: span.start },
+            MemorySpace::Shared => Spot::Shared { offset: span.start - start },
+        };
+        let mut entered = Entered { touch: Touch::Read, caller, spot, bytes: span.len(), is_paired: false };
         for word in span.start / 4..span.end.div_ceil(4) {
             let address = 4 * word;
             let bytes = span.start.saturating_sub(address)..(span.end - address).min(4);
             let mut visit = || {
-                let visitor = |cell: &mut _, bytes: Range<usize>| {
-                    self.clock.touch(
-                        cell,
-                        touch(address + bytes.start..address + bytes.end),
-                        is_shared,
-                        &survey.fences,
-                    )
+                let visitor = |cell: &mut ShadowCell, bytes: Range<usize>| {
+                    entered.touch = touch(address + bytes.start..address + bytes.end);
+                    let conflict = self.clock.touch(cell, entered.touch, is_shared, &survey.fences);
+                    let Some(ledger) = &mut self.ledger else { return conflict };
+                    ledger.enter(cell, &mut entered, conflict, &self.clock, &survey.fences);
+                    // The ledger has dealt with all others, and wants to hear of every read.
+                    conflict.filter(|&conflict| conflict == Conflict::RaceUnlessSwapped)
                 };
                 // SAFETY: a shared word is this worker's own, and a global one is locked below.
                 unsafe { shadow.visit(word - start / 4, bytes.clone(), generation, visitor) }
@@ -317,10 +349,7 @@ impl AccessWatcher {
                     self.suspect = self.suspect.or(Some((span.start, caller)))
                 }
                 Some(Conflict::Race) => return Err(race(space, caller)),
-                Some(Conflict::Unset) => {
-                    let why = "shared memory is read before any thread has written it; is a barrier missing?";
-                    return Err(ThreadProblem::declined(why, caller));
-                }
+                Some(Conflict::Unset) => return Err(ThreadProblem::race(UNSET_READ, caller)),
             }
         }
         Ok(())
@@ -333,7 +362,7 @@ fn race(space: MemorySpace, caller: usize) -> Box<ThreadProblem> {
         "two threads use the same {space} memory, one of them to write, with no barrier or __syncwarp between; \
          this is a race, or relies on a warp running in lockstep"
     );
-    ThreadProblem::declined(why, caller)
+    ThreadProblem::race(why, caller)
 }
 
 fn load(address: usize) -> u8 {

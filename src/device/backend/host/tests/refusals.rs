@@ -31,7 +31,7 @@ fn each_kernel_that_cannot_be_played_is_refused_at_its_line() {
     for (kernel, (line, expected)) in kernels[1..].iter().zip(expectations) {
         rig.backend.write(start(out), &[0; 512]).unwrap();
         let (kind, message) = match rig.launch(kernel, [2, 1, 1], [64, 1, 1], &[out]) {
-            Err(BackendError::Unsupported(message)) => ("declined: ", message),
+            Err(BackendError::Unsupported(message) | BackendError::Race(message)) => ("declined: ", message),
             Err(BackendError::Fault(message)) => ("fault: ", message),
             other => ("neither", format!("{other:?}")),
         };

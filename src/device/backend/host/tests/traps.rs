@@ -32,7 +32,7 @@ fn each_trap_gives_the_gpus_bits_or_is_declined() {
                 assert!(on == recorded("on").to_vec::<i32>(), "{name}: `on` differs");
                 matched += 1;
             }
-            (Err(BackendError::Unsupported(why)), Some((_, expected))) => {
+            (Err(BackendError::Unsupported(why) | BackendError::Race(why)), Some((_, expected))) => {
                 assert!(why.contains(expected), "{why}")
             }
             (outcome, _) => {
