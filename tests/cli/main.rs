@@ -38,6 +38,7 @@ mod rtm_survey;
 mod sanitize;
 mod signals;
 mod speed;
+mod studies;
 mod suite;
 mod support;
 mod tdvie;

@@ -103,3 +103,51 @@ fn a_kernel_is_proven_only_if_a_passing_run_launched_it_and_nothing_speaks_again
     folder.run("report changed.json other.json --format md").ends(0, &parts);
     assert!(folder.text("r.md").contains("| f64; blocks of 1024 threads (it has 256)"));
 }
+
+#[test]
+fn a_race_is_shown_with_its_fix_and_only_the_other_kernel_is_proven() {
+    let [cu, cl] =
+        [edited(CU, "z[threadIdx.x] = y", "z[0] += y"), edited(CL, "z[get_local_id(0)] =", "z[0] +=")];
+    let case = edited(CASE, "wrong = \"wrong.cl\"\n", "");
+    let folder = Folder::with(&[("k.cu", &cu), ("right.cl", &cl), ("k.toml", &case)]);
+    let line =
+        "report k.toml --reference host --on opencl:pocl --math strict --json -o r.md -o r.xml -o r.html";
+    let report = folder.run(line).ends(3, &[]).json();
+    assert_eq!(standings(&report)[..2], ["twice: right=proven", "shift: right=races"]);
+    assert!(
+        folder.text("r.md").contains("by replay") && folder.text("r.md").contains("**1** race in the CUDA")
+    );
+    for file in ["r.md", "r.xml", "r.html"] {
+        let text = folder.text(file);
+        assert!(text.matches("k.cu:2: ").count() >= 2 && text.contains("use atomicAdd"), "{text}");
+    }
+    let junit = folder.text("r.xml");
+    assert!(junit.contains("name=\"race in shift\"") && !junit.contains("<failure"), "{junit}");
+
+    let hostile = report.to_string().replace("k.cu:2", "<img src=x>").replace("\"z\"", "\"<img src=y>\"");
+    folder.write("hostile.json", hostile);
+    folder.run("report hostile.json -o r.md -o r.xml -o r.html").ends(3, &[]);
+    for text in ["r.md", "r.xml", "r.html"].map(|file| folder.text(file)) {
+        assert!(!text.contains("<img") && text.contains("img src=x") && text.contains("img src=y"));
+    }
+}
+
+#[test]
+fn an_applications_outputs_come_first_with_a_picture_of_the_worst() {
+    let case = r#"format = 1
+[application]
+command = "seq 1000 1099 > image.raw"
+[outputs]
+image = { file = "image.raw", type = "u8", shape = [20, 25] }
+[ports]
+right = { command = "seq 1000 1 1099 > image.raw" }
+wrong = { command = "seq 1001 1100 > image.raw" }
+"#;
+    let folder = Folder::with(&[("app.toml", case)]);
+    folder.run("report app.toml -o r.md -o r.html").ends(1, &[]);
+    let (text, page) = (folder.text("r.md"), folder.text("r.html"));
+    assert!(text.contains("**1 of 2** ported programs pass") && !text.contains("kernels proven"), "{text}");
+    assert!(text.contains("| image | strict **diverged**; default **diverged** |"), "{text}");
+    let (summary, _) = page.split_once("</section>").unwrap();
+    assert!(summary.contains("<code>image</code> of <code>wrong</code>") && summary.contains("<use href="));
+}

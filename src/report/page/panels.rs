@@ -30,7 +30,11 @@ pub(super) fn blocks(figure: &Figure) -> Vec<Block> {
 
 /// Only its first line or plane.
 pub(super) fn first_view(figure: &Figure, title: String) -> Option<Block> {
-    Some(Block::Charts { title, charts: panels(figure, figure.views.first()?).into(), caption: caption(figure) })
+    Some(Block::Charts {
+        title,
+        charts: panels(figure, figure.views.first()?).into(),
+        caption: caption(figure),
+    })
 }
 
 fn panels(figure: &Figure, view: &View) -> [Chart; 3] {
