@@ -143,6 +143,9 @@ impl CaptureRecording {
             let case = Case::load(Request { path: path.clone(), ..Request::default() })?;
             let reference = check::measure(&case, device, &[], Keep::Marked, runner)?;
             let agreement = results.agreement(&reference)?;
+            if matches!(agreement, Agreement::Differs { .. }) && !reference.record.races.is_empty() {
+                return Err(check::race_refusal(&reference.record.races));
+            }
             Ok((case, reference, agreement))
         };
         let (mut flags, mut notes) = (trace.flags.clone().unwrap_or_default(), Vec::new());
@@ -161,6 +164,24 @@ impl CaptureRecording {
         });
         let (case, mut reference, agreement) = match replayed {
             Ok(replayed) => replayed,
+            Err(error) if error.kind == ErrorKind::Race => {
+                notes.push(
+                    "the source races, so the case was not held against the application's results".into(),
+                );
+                write(&flags, &notes, None)?;
+                stage.place(out)?;
+                let CapturedCase { launches, kernels, results, .. } = draft;
+                return Ok(Captured {
+                    case: out.join(CASE_FILE),
+                    launches,
+                    kernels,
+                    observations: results.len(),
+                    replay: Agreement::Races { reason: error.message },
+                    golden: None,
+                    bytes: input_bytes(out)?,
+                    notes: trace.notes.iter().cloned().chain(notes).collect(),
+                });
+            }
             Err(error) => {
                 let (home, aside) = place::for_unproven(out);
                 stage.place(&home)?;
@@ -180,7 +201,7 @@ impl CaptureRecording {
             Agreement::Rounding { relative_l2 } => notes.push(format!(
                 "the replay differs from the application by rounding or by the order of its threads: {relative_l2:.1e} in relative L2"
             )),
-            Agreement::Differs { .. } => golden = None,
+            Agreement::Differs { .. } | Agreement::Races { .. } => golden = None,
         }
         if let Some(golden) = &golden {
             results.adopt(&mut reference)?;
@@ -219,4 +240,11 @@ impl CaptureRecording {
             notes,
         })
     }
+}
+
+/// The size of the inputs of the case in `folder`.
+fn input_bytes(folder: &Path) -> Result<u64, Error> {
+    let case = Case::load(Request { path: folder.join(CASE_FILE), ..Request::default() })?;
+    let inputs: std::collections::BTreeSet<PathBuf> = case.workload.input_files().into_iter().collect();
+    Ok(inputs.iter().filter_map(|file| file.metadata().ok()).map(|found| found.len()).sum())
 }

@@ -38,6 +38,10 @@ pub(crate) enum Agreement {
     Differs {
         reason: String,
     },
+    /// The source races, so there is no one result to compare. `reason` lists the races.
+    Races {
+        reason: String,
+    },
 }
 
 impl Results<'_> {

@@ -114,7 +114,8 @@ pub(super) fn main(arguments: &Arguments, is_json: bool) -> ExitCode {
             if !is_json {
                 eprint!("{}", text(captured));
             }
-            (if captured.golden.is_some() { Status::Passed } else { Status::NoVerdict }, json!(captured))
+            let is_usable = captured.golden.is_some() || matches!(captured.replay, Agreement::Races { .. });
+            (if is_usable { Status::Passed } else { Status::NoVerdict }, json!(captured))
         }
         Err(error) => {
             eprintln!("error: {error}");
@@ -231,6 +232,7 @@ fn text(captured: &Captured) -> String {
         Agreement::Rounding { .. } => {
             "  its replay gives the application's results, but for rounding\n".into()
         }
+        Agreement::Races { reason } => crate::base::text::indented(reason),
         Agreement::Differs { reason } => format!(
             "error: its replay does not give the application's results, so no golden was written, and the case is marked `unproven`\n  {}\n  \
              Check that the source, defines and flags are those of the build. If memory is written by other means than \

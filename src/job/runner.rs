@@ -219,8 +219,11 @@ fn migrate_to(
     let whole = case.migration.get_or_init(|| migration(case, &case.workload.needs(None, device).kernels));
     let (text, warnings) = match (whole, replay) {
         // A kernel that is refused for its race must not keep the others from their verdicts.
-        (Err(_), Some(replay)) => {
-            migration(case, &distinct(replay.launches.iter().map(|launch| launch.kernel.clone())))?
+        (Err(refusal), Some(replay)) => {
+            let kernels = distinct(replay.launches.iter().map(|launch| launch.kernel.clone()));
+            let (text, mut warnings) = migration(case, &kernels)?;
+            warnings.push(format!("only the replayed kernels were migrated, since {refusal}"));
+            (text, warnings)
         }
         _ => whole.clone()?,
     };

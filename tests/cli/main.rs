@@ -27,6 +27,7 @@ mod oversized;
 mod pagani;
 mod ports;
 mod programs;
+mod races;
 mod reading;
 mod recorded;
 mod report;

@@ -97,11 +97,14 @@ impl Race {
         (self.conflicts, self.launches) = (conflicts, launches);
     }
 
-    /// Whether a warp that runs in lockstep would give it one result. Not so if lanes store different values at once.
+    /// Whether the program's order decides it, as long as a warp runs in lockstep. Not so if lanes store at once.
     pub fn counts_on_lockstep(&self) -> bool {
-        let is_one_store =
-            self.kind == RaceKind::Overwrite && self.accesses[0].place == self.accesses[1].place;
-        self.scope == RaceScope::Warp && !is_one_store
+        self.scope == RaceScope::Warp && !self.is_one_store()
+    }
+
+    fn is_one_store(&self) -> bool {
+        let [first, second] = &self.accesses;
+        matches!(self.kind, RaceKind::Overwrite | RaceKind::Update) && first.place == second.place
     }
 
     /// What goes wrong.
@@ -123,29 +126,22 @@ impl Race {
     /// The usual way to mend it.
     pub fn fix(&self) -> &'static str {
         use RaceKind::{BesideAtomic, InPlace, MissingBarrier, Overwrite, Update};
+        if self.counts_on_lockstep() {
+            return "put __syncwarp() between the two accesses; in one statement, read into a variable first";
+        }
         match (self.kind, self.scope) {
             (Update, _) => {
-                "let only one thread update the element, or use atomicAdd if each is to add its share"
+                "use atomicAdd if each thread is to add its share, or else let only one update the element"
             }
-            (Overwrite, RaceScope::Grid) => {
+            (Overwrite, scope) if scope == RaceScope::Grid || self.is_one_store() => {
                 "let only one thread write the element, or choose with an atomic such as atomicMax"
-            }
-            (Overwrite, _) if self.accesses[0].place == self.accesses[1].place => {
-                "let only one thread write the element, or choose with an atomic such as atomicMax"
-            }
-            (_, RaceScope::Warp) => {
-                "put __syncwarp() between the two accesses; in one statement, read into a variable first"
-            }
-            (MissingBarrier | Overwrite | BesideAtomic, RaceScope::Block) | (MissingBarrier, _) => {
-                "put __syncthreads() between the two accesses"
-            }
-            (InPlace, RaceScope::Block) => {
-                "write to a second buffer, or put __syncthreads() between the two accesses"
             }
             (InPlace, RaceScope::Grid) => "write to a second buffer, or split the kernel into two launches",
+            (InPlace, _) => "write to a second buffer, or put __syncthreads() between the two accesses",
             (BesideAtomic, RaceScope::Grid) => {
                 "make both accesses atomic, or move the plain one to another launch"
             }
+            (MissingBarrier | Overwrite | BesideAtomic, _) => "put __syncthreads() between the two accesses",
         }
     }
 

@@ -34,7 +34,7 @@ pub(crate) use doubts::Doubt;
 pub(crate) use early::EarlyJudge;
 pub(crate) use measure::{Keep, measure};
 pub(crate) use probing::budget;
-pub(crate) use races::require_no_races;
+pub(crate) use races::{refusal as race_refusal, require_no_races};
 pub(crate) use reach::{PortReach, Reach, Sanitizing};
 pub use reference::ReferenceKind;
 pub(crate) use reference::{probes, reference};

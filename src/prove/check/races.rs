@@ -152,7 +152,7 @@ fn from_folder(place: &str, folder: &Path) -> Option<String> {
 }
 
 /// The error of a command that needs the results of a whole run.
-pub(super) fn refusal(races: &[Race]) -> Error {
+pub(crate) fn refusal(races: &[Race]) -> Error {
     let listed: String = races.iter().map(|race| format!("\n\n{race}")).collect();
     let message = format!(
         "the CUDA source races, so its run has no one result{listed}\n\n\
@@ -161,7 +161,7 @@ pub(super) fn refusal(races: &[Race]) -> Error {
     Error::new(ErrorKind::Race, message)
 }
 
-/// For an error of the emulator, one that lists every race in place of the first. Any other stays as it is.
+/// For a race that stopped the emulator, an error that lists every one. Only such an error is then of that kind.
 pub(super) fn with_every_race(error: Error, case: &Case, runner: &Runner) -> Error {
     if error.kind != ErrorKind::Race {
         return error;
@@ -169,7 +169,7 @@ pub(super) fn with_every_race(error: Error, case: &Case, runner: &Runner) -> Err
     let search = Selector::any(Api::Host).first().ok().and_then(|host| Search::on(case, &host, runner).ok());
     match search {
         Some(search) if !search.survey.races.is_empty() => refusal(&search.survey.races),
-        _ => error,
+        _ => Error { kind: ErrorKind::Unsupported, ..error },
     }
 }
 

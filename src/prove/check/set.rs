@@ -16,8 +16,8 @@ use crate::base::error::{Error, ErrorKind};
 use crate::base::files;
 use crate::base::text::words::distinct;
 use crate::base::verdict::Verdict;
-use crate::case::Case;
 use crate::case::golden::Reference;
+use crate::case::{Case, PortKind};
 use crate::device::backend::{Api, Math, Selector};
 use crate::device::run::Purpose;
 use crate::job::Runner;
@@ -81,7 +81,7 @@ fn reconsider_with(
     options: &CheckOptions,
     runner: &Runner,
 ) -> Result<bool, Error> {
-    let is_blamed = set.report.results.iter().any(could_be_a_race);
+    let is_blamed = set.report.results.iter().any(|row| could_be_a_race(row, set.case));
     let Some(reference) = set.facts.unsearched.take_if(|_| is_blamed) else { return Ok(false) };
     let search = searched.unwrap_or_else(|| search(set, &reference, runner));
     if set.report.races.is_empty() && Repeats::of(set.case, &reference)? != Repeats::Vary {
@@ -95,8 +95,12 @@ fn reconsider_with(
     compare_launches(set, search?, options, runner).map(|()| true)
 }
 
-fn could_be_a_race(row: &Row) -> bool {
+fn could_be_a_race(row: &Row, case: &Case) -> bool {
     match row.failure {
+        // The migrator refuses some races.
+        Some(ErrorKind::Build) => {
+            case.port(&row.port).is_ok_and(|port| matches!(port.kind, PortKind::Migrated))
+        }
         Some(kind) => {
             matches!(kind, ErrorKind::Race | ErrorKind::Fault | ErrorKind::Timeout | ErrorKind::BadInput)
         }

@@ -34,6 +34,8 @@ enum Writing {
     /// Several threads wrote the same value.
     Agreed,
     Accumulate,
+    /// Likewise, and the cell's readers stand for a plain write that came before, which other threads must follow too.
+    AccumulateAfterStore,
     Exchange,
 }
 
@@ -193,7 +195,7 @@ impl VectorClock {
         let me = self.mark();
         let is_unset = is_shared && cell.writer.lanes == 0;
         let is_contested = !self.is_ordered_after(cell.writer, fences);
-        let was_atomic = matches!(cell.writing, Writing::Accumulate | Writing::Exchange);
+        let was_atomic = !matches!(cell.writing, Writing::Plain | Writing::Agreed);
         match touch {
             Touch::Read | Touch::Atomic { .. } if is_unset => {
                 // If the run goes on, the write that it should have waited for shows the race.
@@ -202,6 +204,9 @@ impl VectorClock {
             }
             Touch::Read => {
                 cell.readers = self.merged(cell.readers, me);
+                if cell.writing == Writing::AccumulateAfterStore {
+                    cell.writing = Writing::Accumulate;
+                }
                 match cell.writing {
                     _ if cell.writer.lanes == 0 && cell.readers.place == MANY_BLOCKS => {
                         Some(Conflict::ReadOnly)
@@ -235,11 +240,21 @@ impl VectorClock {
             Touch::Atomic { accumulates } => {
                 // A look before atomicMax or a swap is the usual way to write them, and harmless.
                 let is_read_too = (accumulates || is_shared) && !self.is_ordered_after(cell.readers, fences);
-                if self.follows(cell.readers) {
+                // In `if (t == 0) sum = 0; atomicAdd(&sum, x);` thread 0's own atomic must not hide its write.
+                let is_stored = !was_atomic && cell.writer.lanes != 0 && self.is_own_block(cell.writer);
+                let keeps_store = accumulates
+                    && (is_stored || cell.is_confirmed || cell.writing == Writing::AccumulateAfterStore);
+                if keeps_store && is_stored && !cell.is_confirmed {
+                    cell.readers = self.merged(cell.readers, cell.writer);
+                } else if !keeps_store && self.follows(cell.readers) {
                     cell.readers = AccessMark::default();
                 }
                 cell.writer = if was_atomic { self.merged(cell.writer, me) } else { me };
-                cell.writing = if accumulates { Writing::Accumulate } else { Writing::Exchange };
+                cell.writing = match (keeps_store, accumulates) {
+                    (true, _) => Writing::AccumulateAfterStore,
+                    (false, true) => Writing::Accumulate,
+                    (false, false) => Writing::Exchange,
+                };
                 (cell.is_confirmed, self.has_used_atomic) = (false, true);
                 (is_read_too || (is_contested && !was_atomic)).then_some(Conflict::Race)
             }

@@ -2,7 +2,7 @@ use super::super::evidence::{ChangedConstant, SecondRun};
 use super::*;
 use crate::base::array::{Array, Number};
 use crate::base::verdict::{Finding, Limit, Noise};
-use crate::device::run::Observation;
+use crate::device::run::{Observation, SampledLaunch};
 use Verdict::{Diverged, Equivalent, Failed, Identical, Inconclusive};
 
 fn compared(expected: &Array, actual: &Array, noise: &Noise) -> ArrayEvidence {
@@ -45,6 +45,20 @@ fn run(arrays: Vec<ArrayEvidence>) -> Evidence {
 
 fn verdict(array: ArrayEvidence) -> Verdict {
     decide(&run(vec![array])).verdict
+}
+
+#[test]
+fn in_a_replay_each_kernel_answers_for_its_own_launches() {
+    let launch =
+        |(number, kernel): (u64, &str)| SampledLaunch { number, kernel: kernel.into(), buffers: Vec::new() };
+    let launches = [(1, "step"), (4, "sum"), (7, "step"), (9, "scan"), (12, "lost")].map(launch).into();
+    let replay = Replay { folder: Default::default(), launches };
+    let mut arrays = vec![off_by(0.0), off_by(INSIDE), off_by(FAR_BEYOND), off_by(FAR_BEYOND)];
+    arrays.iter_mut().zip(1..).for_each(|(array, launches)| array.observation.launches = launches);
+    arrays[3].role = Role::BesideUnchecked;
+    let decided = decide_kernels(&run(arrays), &replay);
+    let expected = [("step", Diverged), ("sum", Equivalent), ("scan", Inconclusive), ("lost", Inconclusive)];
+    assert_eq!(decided, expected.map(|(kernel, verdict)| (kernel.to_owned(), verdict)));
 }
 
 const INSIDE: f32 = 2e-7;
