@@ -37,6 +37,10 @@ impl<'a> PlacedRow<'a> {
         self.case.reference.as_ref().is_some_and(|reference| reference.origin.emulated)
     }
 
+    pub fn is_of_an_application(&self) -> bool {
+        self.case.reference.as_ref().is_some_and(|reference| reference.origin.api.is_none())
+    }
+
     /// The port, the device and the mode.
     pub fn subject(&self) -> String {
         let on = self.row.device.as_ref().map(|device| format!(" on {device}")).unwrap_or_default();

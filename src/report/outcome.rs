@@ -44,14 +44,18 @@ fn of_runs(document: &Document, state: State) -> String {
     let wrong = distinct(wrong.map(|placed| format!("`{}` of {}", placed.row.port, placed.case.name)));
     let ports = distinct(document.rows().map(|placed| (&placed.case.name, &placed.row.port))).len();
     let runs = format!("{}: {counts}", counted(all, "run"));
+    // An application may be any program.
+    let cuda = if document.rows().any(|placed| placed.is_of_an_application()) { "" } else { "CUDA " };
     match (all, wrong.len()) {
         (0, _) => without_checks(document),
         (_, 0) if passing && state > State::Reserved => format!("no run found a port wrong ({runs})"),
-        (_, 0) if passing && ports == 1 => format!("the port computes what its CUDA reference does ({runs})"),
-        (_, 0) if passing && ports == 2 => {
-            format!("both ports compute what their CUDA references do ({runs})")
+        (_, 0) if passing && ports == 1 => {
+            format!("the port computes what its {cuda}reference does ({runs})")
         }
-        (_, 0) if passing => format!("all {ports} ports compute what their CUDA references do ({runs})"),
+        (_, 0) if passing && ports == 2 => {
+            format!("both ports compute what their {cuda}references do ({runs})")
+        }
+        (_, 0) if passing => format!("all {ports} ports compute what their {cuda}references do ({runs})"),
         (_, 0) => format!("no port was found wrong, but not every run passed ({runs})"),
         (_, 1) => format!("the port {} is wrong ({runs})", listed(wrong)),
         _ => format!("the ports {} are wrong ({runs})", listed(wrong)),

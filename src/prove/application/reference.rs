@@ -126,6 +126,7 @@ pub(crate) fn measure(case: &Case, modes: &[Math], runner: &Runner) -> Result<Re
         notes.push("the reference is itself a migration by portproof, and not a build by nvcc".into());
     }
     let record = Record {
+        races: Vec::new(),
         origin: Origin {
             api: None,
             emulated: false,

@@ -159,7 +159,7 @@ impl<'a> EvidenceSections<'a> {
     }
 }
 
-fn reference(reference: &ReferenceReport) -> String {
+pub(super) fn reference(reference: &ReferenceReport) -> String {
     let origin = &reference.origin;
     let place = match origin.emulated {
         _ if origin.api.is_none() => format!("The application, on {}", origin.device),

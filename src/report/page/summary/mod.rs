@@ -2,6 +2,7 @@
 
 mod devices;
 mod kernels;
+mod outputs;
 mod races;
 mod work;
 
@@ -15,11 +16,13 @@ const MOST_ROWS: usize = 15;
 pub(super) fn groups(document: &Document, outcome: &ReportOutcome) -> Vec<Group> {
     let (kernels, work) = (crate::report::kernels::of(document), work::Work::new(outcome));
     let mut totals = kernels::totals(&kernels);
+    totals.extend(outputs::total(document));
     totals.extend(races::total(document));
     totals.push(work.total());
     let mut groups = vec![Group::untitled(vec![Block::Totals(totals)])];
     groups.extend(work.groups());
     groups.extend(races::groups(document));
+    groups.extend(outputs::groups(document));
     groups.extend(kernels::groups(document, kernels));
     groups.extend(devices::groups(document));
     groups

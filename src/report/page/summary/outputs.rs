@@ -1,8 +1,8 @@
 //! What whole applications wrote: each port's outputs against the reference's, its time, and a picture.
 
 use super::super::block::{Badge, Block, Cell, Group, Tone, Total};
-use super::super::panels;
-use crate::base::text::words::{grouped, listed};
+use super::super::{evidence, panels};
+use crate::base::text::words::{distinct, grouped, listed};
 use crate::base::text::{scientific, seconds, times};
 use crate::base::verdict::Verdict;
 use crate::report::document::{Document, PlacedRow};
@@ -35,7 +35,11 @@ pub(super) fn groups(document: &Document) -> Vec<Group> {
     let ports = ports(document);
     let rows = ports.iter().map(|runs| row(document, runs)).collect();
     let header = ["Case", "Port", "Ran on", "Outputs", "Verdict", "Rel. L2", "Time"];
-    let mut groups = super::table("The application's outputs", &header, rows, None);
+    let references = ports.iter().flatten().filter_map(|PlacedRow { case, .. }| {
+        Some(format!("The reference of {}: {}.", case.name, evidence::reference(case.reference.as_ref()?)))
+    });
+    let mut groups =
+        super::table("The application's outputs", &header, rows, Some(distinct(references).join(" ")));
     let cases = grouped(ports.iter().flatten(), |placed| &placed.case.name);
     let pictures = cases.iter().filter_map(|(_, runs)| picture(runs)).take(MOST_PICTURES);
     groups.extend(pictures.map(|picture| Group::untitled(vec![picture])));
@@ -45,10 +49,11 @@ pub(super) fn groups(document: &Document) -> Vec<Group> {
 fn row(document: &Document, runs: &[PlacedRow<'_>]) -> Vec<Cell> {
     let (case, port) = (runs[0].case, &runs[0].row.port);
     let judgements = || runs.iter().map(|placed| &placed.row.judgement);
-    let badges = grouped(runs, |placed| placed.row.math).into_iter().filter_map(|(math, runs)| {
-        let worst = runs.iter().map(|placed| placed.row.judgement.verdict).max()?;
-        Some(Badge { before: math.to_string(), ..worst.into() })
-    });
+    let badges =
+        grouped(runs, |placed| placed.row.math.to_string()).into_iter().filter_map(|(math, runs)| {
+            let worst = runs.iter().map(|placed| placed.row.judgement.verdict).max()?;
+            Some(Badge { before: math, ..worst.into() })
+        });
     let compilers = listed(runs.iter().filter_map(|placed| Some(&placed.row.compiler.as_ref()?.name)));
     let furthest = judgements().filter_map(|judgement| Some((judgement.relative_l2?, judgement.limit)));
     let (error, limit) = furthest.max_by(|a, b| a.0.total_cmp(&b.0)).unzip();
@@ -68,9 +73,14 @@ fn row(document: &Document, runs: &[PlacedRow<'_>]) -> Vec<Cell> {
 fn time(document: &Document, runs: &[PlacedRow<'_>]) -> Cell {
     let (case, port) = (runs[0].case, &runs[0].row.port);
     let mut benched = document.timings().filter(|(benched, size, entry)| {
-        benched.name == case.name && size.parameters == case.parameters && entry.port == *port && !entry.is_unchecked()
+        benched.name == case.name
+            && size.parameters == case.parameters
+            && entry.port == *port
+            && !entry.is_unchecked()
     });
-    if let Some((median, speedup)) = benched.find_map(|(.., entry)| Some((entry.wall_seconds()?, entry.speedup))) {
+    if let Some((median, speedup)) =
+        benched.find_map(|(.., entry)| Some((entry.wall_seconds()?, entry.speedup)))
+    {
         let note = speedup.map(|factor| format!("{} the reference's speed", times(factor)));
         return Cell::number(Some(seconds(median))).noted(note.unwrap_or("median".into()));
     }
