@@ -11,7 +11,7 @@ migrated: main.cu host.h
 cuda: main.cu host.h
 	nvcc $(FLAGS) $< -o $@
 hip: hip.cpp host.h
-	hipcc $(FLAGS) --offload-arch=$(HIP_ARCH) $< -o $@
+	HIP_PLATFORM=amd hipcc $(FLAGS) --offload-arch=$(HIP_ARCH) $< -o $@
 kokkos: kokkos.cpp cells.h host.h
 	$(CXX) $(FLAGS) -march=native $< $(KOKKOS) -o $@
 openmp: openmp.cpp cells.h host.h
