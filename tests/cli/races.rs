@@ -198,10 +198,10 @@ fn a_gpus_golden_blames_no_port_for_the_sources_races() {
 
     folder.write("k.cu", in_lockstep());
     relabel_golden(&folder, |_| ());
-    let ran = run(&folder, check).ends(3, &["set aside"]);
+    let ran = run(&folder, check).ends(3, &["set aside", "the whole run of `mine` did not pass"]);
     assert_eq!(
         (races(&ran), verdicts(&ran)),
-        (vec!["total missing_barrier warp s".into()], vec!["scale identical".into()])
+        (vec!["total missing_barrier warp s".into(); 2], vec!["scale identical".into()])
     );
     run(&folder, "explain k.toml --math strict --on opencl:0").ends(3, &["race in `total`"]);
 
@@ -221,7 +221,7 @@ fn a_gpus_golden_blames_no_port_for_the_sources_races() {
     assert_eq!(verdicts(&run(&folder, &steady).ends(3, &[])), ["scale identical"]);
 
     let alone = folder.run_with(check, without_a_reference).ends(3, &["takes `cuda` or `host`"]);
-    assert_eq!((races(&alone).len(), alone.rows().len()), (1, 0));
+    assert_eq!((races(&alone).len(), alone.rows().len()), (2, 0));
 }
 
 #[test]

@@ -9,9 +9,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::device::run::{Step, Value};
 
 const MOST_NOVEL: usize = 16;
-const MOST_DRAWN: usize = 8;
+const MOST_DRAWN: usize = 32;
 /// The memory that each of the two groups may take, unless that leaves it fewer than [`LEAST_OF_A_GROUP`].
-const GROUP_BYTES: usize = 16 << 20;
+const GROUP_BYTES: usize = 8 << 20;
 const LEAST_OF_A_GROUP: usize = 2;
 const MOST_CALLS: usize = 8;
 /// An argument with more values is a counter or a measure, and not a switch.
@@ -87,7 +87,7 @@ mod tests {
         let mut chooser = Chooser::default();
         let taken = (1..=100_000).filter(|&launch| chooser.draw(launch, MOST_DRAWN) != Choice::Pass).count();
         let kept = || chooser.drawn.values();
-        assert!(taken < 150 && kept().count() == MOST_DRAWN, "{taken} were saved");
+        assert!(taken < 400 && kept().count() == MOST_DRAWN, "{taken} were saved");
         assert!(kept().any(|&launch| launch < 50_000) && kept().any(|&launch| launch > 50_000));
         assert!(kept().any(|launch| launch % 2 == 0) && kept().any(|launch| launch % 2 == 1));
     }

@@ -14,7 +14,7 @@ use super::trial::{self, Trial};
 use super::{CheckOptions, ReferenceKind, blame};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files;
-use crate::base::text::words::distinct;
+use crate::base::text::words::{distinct, quoted};
 use crate::base::verdict::Verdict;
 use crate::case::golden::Reference;
 use crate::case::{Case, PortKind};
@@ -91,8 +91,16 @@ fn reconsider_with(
         );
         return Ok(false);
     }
-    set.report.results.clear();
-    compare_launches(set, search?, options, runner).map(|()| true)
+    let rows = std::mem::take(&mut set.report.results);
+    let blamed =
+        quoted(rows.iter().filter(|row| row.judgement.verdict >= Verdict::Diverged).map(|row| &row.port));
+    let compared = search.and_then(|search| compare_launches(set, search, options, runner));
+    if !blamed.is_empty() {
+        set.report
+            .notes
+            .push(format!("the whole run of {blamed} did not pass, which a race of the source may explain"));
+    }
+    compared.map(|()| true)
 }
 
 fn could_be_a_race(row: &Row, case: &Case) -> bool {
