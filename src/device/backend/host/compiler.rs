@@ -37,6 +37,9 @@ const CLANG_WATCHED: &str = "-mllvm -tsan-instrument-func-entry-exit=0 -mllvm -t
 const UNFUSED_CHECKS: &str =
     "-fno-wrapv -fsanitize=alignment,signed-integer-overflow -fsanitize-recover=signed-integer-overflow";
 
+/// What the compiler takes the current folder to be called. A cached build serves other folders, so its lines must not name this one.
+const ANY_FOLDER: &str = "/proc/self/cwd";
+
 /// A worker that is killed leaves its copy of a build in the cache. No run is still using one of this age.
 const ABANDONED: Duration = Duration::from_hours(7 * 24);
 
@@ -99,7 +102,7 @@ impl Toolchain {
         source: &str,
     ) -> Result<Output, BackendError> {
         let mut command = Command::new(&self.command);
-        command.args(["-x", "c++", "-"]).args(arguments).env("LC_ALL", "C");
+        command.args(["-x", "c++", "-"]).args(arguments).env("LC_ALL", "C").env("PWD", ANY_FOLDER);
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let output = child.and_then(|mut child| {
             let mut input = child.stdin.take().expect("standard input is piped");
@@ -169,6 +172,7 @@ impl Toolchain {
         groups.push("-lm -lc -lgcc");
         let mut flags = self.meaning(options)?;
         flags.extend(groups.iter().flat_map(|group| group.split_whitespace()).map(String::from));
+        flags.push(format!("-fdebug-prefix-map={ANY_FOLDER}=."));
         flags.push(format!("-DPORTPROOF_WATCHED={}", u8::from(accesses == Accesses::Reported)));
         flags.push(format!("-DPORTPROOF_SHARED_BYTES={SHARED_BYTES}"));
 

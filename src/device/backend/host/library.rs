@@ -219,7 +219,7 @@ impl Library {
         let is_users = |frame: &&str| {
             !frame.contains("<portproof>") && !frame.contains("<signatures>") && !frame.ends_with(['?'])
         };
-        frames.find(is_users).map(String::from)
+        frames.find(is_users).map(|frame| frame.trim_start_matches("./").into())
     }
 }
 
