@@ -49,6 +49,7 @@ pub(crate) struct Output {
     pub name: String,
     pub source: OutputSource,
     pub form: OutputForm,
+    pub is_section: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -140,7 +141,9 @@ impl Workload for Application {
     }
 
     fn section_axes(&self, observation: &str) -> Option<[&'static str; 2]> {
-        match &self.outputs.iter().find(|output| output.name == observation)?.form {
+        let output = self.outputs.iter().find(|output| output.name == observation)?;
+        match &output.form {
+            _ if output.is_section => Some(["x, in cells", "depth, in cells"]),
             OutputForm::Array(OpenOptions { format: Some(Format::Segy | Format::Su), .. }) => {
                 Some(["trace", "sample"])
             }

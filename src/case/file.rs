@@ -141,6 +141,9 @@ pub(super) struct OutputEntry {
     /// Whether a raw file is big-endian.
     #[serde(default)]
     pub big_endian: bool,
+    /// Whether a report draws its last axis downward, as the depth of a seismic image.
+    #[serde(default)]
+    pub section: bool,
     /// Whether the file is text, if its extension does not tell.
     #[serde(default)]
     pub text: bool,

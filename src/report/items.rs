@@ -129,8 +129,12 @@ impl Items {
                 0 => (State::Passed, String::new()),
                 _ => (State::Wrong, format!(": {}", listed(refused.iter().map(|kernel| &kernel.cuda_name)))),
             };
+            let causes = match listed(assessment.blockers.iter().map(|blocker| &blocker.feature)) {
+                features if features.is_empty() => features,
+                features => format!("\nheld up by {features}"),
+            };
             let detail = format!(
-                "The migrator refuses {} of {} in {title}{names}.",
+                "The migrator refuses {} of {} in {title}{names}.{causes}",
                 assessment.refused,
                 counted(assessment.kernels, "kernel")
             );

@@ -96,11 +96,11 @@ fn table(table: &HtmlTable) -> String {
     let badge = |badge: &Badge| {
         let word =
             if badge.tone.is_good() { escaped(&badge.word) } else { format!("**{}**", escaped(&badge.word)) };
-        let after = match (badge.subject.is_empty(), badge.after.is_empty()) {
-            (false, false) => format!("{} ({})", badge.subject, badge.after),
-            _ => format!("{}{}", badge.subject, badge.after),
+        let after = match (prose(&badge.subject), escaped(&badge.after)) {
+            (subject, after) if subject.is_empty() || after.is_empty() => subject + &after,
+            (subject, after) => format!("{subject} ({after})"),
         };
-        [escaped(&badge.before), word, escaped(&after)].join(" ").trim().to_owned()
+        [escaped(&badge.before), word, after].join(" ").trim().to_owned()
     };
     let cell = |cell: &Cell| {
         let [text, note] =

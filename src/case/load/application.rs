@@ -194,6 +194,7 @@ impl Loader<'_> {
             ("type", entry.element.is_some()),
             ("shape", entry.shape.is_some()),
             ("format", entry.format.is_some()),
+            ("section", entry.section),
             ("member", entry.member.is_some()),
             ("big_endian", entry.big_endian),
         ]);
@@ -220,7 +221,7 @@ impl Loader<'_> {
             }),
             _ => OutputForm::Array(self.array_options(name, entry, path, params)?),
         };
-        Ok(Output { name: name.value.clone(), source, form })
+        Ok(Output { name: name.value.clone(), source, form, is_section: entry.section })
     }
 
     fn patterns(&self, patterns: &OneOrMany<At<String>>) -> Result<Vec<Regex>, Error> {

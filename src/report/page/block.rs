@@ -194,7 +194,7 @@ pub(crate) struct Badge {
     pub tone: Tone,
     pub word: String,
     pub before: String,
-    /// What the word is said of.
+    /// What the word is said of. Backticks enclose names.
     pub subject: String,
     /// A reservation.
     pub after: String,

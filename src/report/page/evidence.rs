@@ -170,7 +170,10 @@ pub(super) fn reference(reference: &ReferenceReport) -> String {
         .runs
         .values()
         .next()
-        .map(|run| format!(", built by {}", run.compiler.name))
+        .map(|run| match origin.api {
+            Some(_) => format!(", built by {}", run.compiler.name),
+            None => format!(" ({})", run.compiler.name),
+        })
         .unwrap_or_default();
     match reference.kind {
         ReferenceKind::Golden => format!(

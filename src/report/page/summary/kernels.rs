@@ -4,7 +4,7 @@ use super::super::block::{Badge, Cell, Group, Tone, Total};
 use super::super::chart::brief;
 use super::super::devices::ShortNames;
 use crate::base::text::times;
-use crate::base::text::words::{distinct, grouped, listed};
+use crate::base::text::words::{distinct, grouped, listed, quoted};
 use crate::report::document::Document;
 use crate::report::kernels::{Kernel, LaunchTime, Migrated, Obstacle, Proof, Reservation, Standing};
 
@@ -31,7 +31,7 @@ pub(super) fn groups(document: &Document, mut kernels: Vec<Kernel<'_>>) -> Vec<G
         (!is_wrong, kernel.is_proven(), kernel.migration != Some(Migrated::Refused))
     });
     let names = ShortNames::new(document);
-    let has_cases = distinct(kernels.iter().filter_map(|kernel| kernel.case)).len() > 1;
+    let has_cases = distinct(document.cases().map(|(_, case)| &case.name)).len() > 1;
     let rows = kernels.iter().map(|kernel| {
         let migrated = match kernel.migration {
             Some(Migrated::Clean) => Badge::new(Tone::Good, "yes"),
@@ -56,7 +56,9 @@ pub(super) fn groups(document: &Document, mut kernels: Vec<Kernel<'_>>) -> Vec<G
         ]
     });
     let header = ["Kernel", "Case", "Place", "Migrated", "Launched", "Proof", "Time of a launch"];
-    super::table("Kernels", &header, rows.collect(), Some(key(&kernels)))
+    let checked = document.rows().filter(|placed| !placed.is_of_an_application());
+    let note = format!("{} {}", super::references(checked), key(&kernels));
+    super::table("Kernels", &header, rows.collect(), Some(note))
 }
 
 fn proofs(proofs: &[Proof<'_>], names: &ShortNames) -> Cell {
@@ -84,7 +86,7 @@ fn ports_on_devices(proofs: &[&Proof<'_>], names: &ShortNames) -> String {
         (port, listed(proofs.iter().filter_map(|proof| proof.device).map(|device| names.of(device))))
     });
     let alike = grouped(ports, |(_, devices)| devices.clone()).into_iter().map(|(devices, ports)| {
-        let ports = listed(ports.iter().map(|(port, _)| port));
+        let ports = quoted(ports.iter().map(|(port, _)| port));
         if devices.is_empty() { ports } else { format!("{ports} on {devices}") }
     });
     alike.collect::<Vec<_>>().join("; ")
@@ -122,7 +124,7 @@ fn speed(launches: &[LaunchTime<'_>], names: &ShortNames) -> Cell {
         let on = launch.device.map(|device| format!(" on {}", names.of(device))).unwrap_or_default();
         let speedup = launch.speedup.map(|factor| format!(", {} CUDA's speed", times(factor)));
         Badge {
-            subject: format!("{}{on}{}", launch.port, speedup.unwrap_or_default()),
+            subject: format!("`{}`{on}{}", launch.port, speedup.unwrap_or_default()),
             ..Badge::new(Tone::Quiet, time)
         }
     });

@@ -7,7 +7,9 @@ mod races;
 mod work;
 
 use super::block::{Block, Cell, Group, HtmlTable, Style, Tone, Total};
-use crate::report::document::Document;
+use super::evidence;
+use crate::base::text::words::{grouped, listed};
+use crate::report::document::{Document, PlacedRow};
 use crate::report::outcome::ReportOutcome;
 
 /// A longer table goes on under a fold, so that the summary stays near one page.
@@ -39,6 +41,18 @@ fn table(title: &str, header: &[&str], mut rows: Vec<Vec<Cell>>, note: Option<St
     );
     groups.extend(note.map(|note| Group::untitled(vec![Block::Note(note)])));
     groups
+}
+
+/// What these runs were compared with.
+fn references<'a>(runs: impl Iterator<Item = PlacedRow<'a>>) -> String {
+    let described = runs.filter_map(|PlacedRow { case, .. }| {
+        Some((&case.name, evidence::reference(case.reference.as_ref()?)))
+    });
+    let sentences =
+        grouped(described, |(_, reference)| reference.clone()).into_iter().map(|(reference, cases)| {
+            format!("The reference of {}: {reference}.", listed(cases.iter().map(|(case, _)| case)))
+        });
+    sentences.collect::<Vec<_>>().join(" ")
 }
 
 /// `count of all`, which is good only if it is all.

@@ -1,8 +1,8 @@
 //! What whole applications wrote: each port's outputs against the reference's, its time, and a picture.
 
 use super::super::block::{Badge, Block, Cell, Group, Tone, Total};
-use super::super::{evidence, panels};
-use crate::base::text::words::{distinct, grouped, listed};
+use super::super::panels;
+use crate::base::text::words::{grouped, listed};
 use crate::base::text::{scientific, seconds, times};
 use crate::base::verdict::Verdict;
 use crate::report::document::{Document, PlacedRow};
@@ -35,11 +35,8 @@ pub(super) fn groups(document: &Document) -> Vec<Group> {
     let ports = ports(document);
     let rows = ports.iter().map(|runs| row(document, runs)).collect();
     let header = ["Case", "Port", "Ran on", "Outputs", "Verdict", "Rel. L2", "Time"];
-    let references = ports.iter().flatten().filter_map(|PlacedRow { case, .. }| {
-        Some(format!("The reference of {}: {}.", case.name, evidence::reference(case.reference.as_ref()?)))
-    });
-    let mut groups =
-        super::table("The application's outputs", &header, rows, Some(distinct(references).join(" ")));
+    let references = super::references(ports.iter().flatten().copied());
+    let mut groups = super::table("The application's outputs", &header, rows, Some(references));
     let cases = grouped(ports.iter().flatten(), |placed| &placed.case.name);
     let pictures = cases.iter().filter_map(|(_, runs)| picture(runs)).take(MOST_PICTURES);
     groups.extend(pictures.map(|picture| Group::untitled(vec![picture])));

@@ -31,7 +31,8 @@ pub(super) fn groups(document: &Document) -> Vec<Group> {
         let [first, second] = &race.accesses;
         vec![
             Cell::code(&race.kernel).noted(if has_cases { case } else { "" }),
-            Cell::prose(race.element()),
+            // The index stays on one line.
+            Cell::prose(race.element().replace(", ", ",\u{a0}")),
             Cell::text(format!("{first}\n{second}")).noted(race.summary()),
             Cell::text(race.fix()),
         ]
