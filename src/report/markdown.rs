@@ -97,7 +97,7 @@ fn table(table: &HtmlTable) -> String {
         let word =
             if badge.tone.is_good() { escaped(&badge.word) } else { format!("**{}**", escaped(&badge.word)) };
         let after = match (prose(&badge.subject), escaped(&badge.after)) {
-            (subject, after) if subject.is_empty() || after.is_empty() => subject + &after,
+            (subject, after) if subject.is_empty() || after.is_empty() => format!("{subject}{after}"),
             (subject, after) => format!("{subject} ({after})"),
         };
         [escaped(&badge.before), word, after].join(" ").trim().to_owned()

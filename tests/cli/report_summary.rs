@@ -71,7 +71,8 @@ fn a_kernel_is_proven_only_if_a_passing_run_launched_it_and_nothing_speaks_again
         change(&mut result["runs"][0]["cases"][0]);
         folder.write("changed.json", result.to_string());
         let report = folder.run("report changed.json --json -o r.md").json();
-        let standing = standings(&report).remove(1).replace("twice: right=", "");
+        let standing =
+            standings(&report).iter().find_map(|line| line.strip_prefix("twice: right=")).unwrap().to_owned();
         assert_eq!(folder.text("r.md").contains("**2 of 4** kernels proven"), standing == "proven");
         standing
     };
