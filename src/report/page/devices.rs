@@ -1,8 +1,8 @@
 //! How the page names devices.
 
 use super::block::Cell;
-use crate::base::text::words::distinct;
-use crate::device::backend::{Api, Device};
+use crate::base::text::words::grouped;
+use crate::device::backend::{Api, Device, DeviceKind};
 use crate::report::document::Document;
 use crate::speed::result::REFERENCE;
 
@@ -20,20 +20,31 @@ pub(super) fn device_cell(device: Option<&Device>) -> Cell {
     Cell::text(name).noted(driver)
 }
 
-/// Names devices without their drivers, except where that would give two of them one name.
-pub(super) struct ShortNames(Vec<(String, String)>);
+/// Names a GPU by its model and a CPU by its runtime, and adds the rest only where two would have one name.
+pub(super) struct ShortNames<'a>(Vec<&'a Device>);
 
-impl ShortNames {
-    pub fn new(document: &Document) -> Self {
+impl<'a> ShortNames<'a> {
+    pub fn new(document: &'a Document) -> Self {
         let checked = document.rows().map(|placed| &placed.row.device);
         let timed = document.timings().filter(|(.., entry)| entry.port != REFERENCE);
-        let devices = checked.chain(timed.map(|(.., entry)| &entry.device));
-        Self(distinct(devices.map(|device| device_names(device.as_ref()))))
+        let devices = checked.chain(timed.map(|(.., entry)| &entry.device)).flatten();
+        Self(
+            grouped(devices, |device| device_names(Some(device)))
+                .into_iter()
+                .map(|(_, equal)| equal[0])
+                .collect(),
+        )
     }
 
     pub fn of(&self, device: &Device) -> String {
+        let short = |device: &Device| match (device.api, device.kind) {
+            (Api::Opencl, DeviceKind::Cpu) => device.platform.clone(),
+            _ => device_names(Some(device)).0,
+        };
+        if self.0.iter().filter(|other| short(other) == short(device)).count() <= 1 {
+            return short(device);
+        }
         let (name, driver) = device_names(Some(device));
-        let has_namesake = self.0.iter().any(|other| other.0 == name && other.1 != driver);
-        if has_namesake { format!("{name} ({driver})") } else { name }
+        format!("{name} ({driver})")
     }
 }

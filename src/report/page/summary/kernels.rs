@@ -61,7 +61,7 @@ pub(super) fn groups(document: &Document, mut kernels: Vec<Kernel<'_>>) -> Vec<G
     super::table("Kernels", &header, rows.collect(), Some(note))
 }
 
-fn proofs(proofs: &[Proof<'_>], names: &ShortNames) -> Cell {
+fn proofs(proofs: &[Proof<'_>], names: &ShortNames<'_>) -> Cell {
     if proofs.is_empty() {
         return Badge::new(Tone::Doubt, "not proven").into();
     }
@@ -81,7 +81,7 @@ fn proofs(proofs: &[Proof<'_>], names: &ShortNames) -> Cell {
 }
 
 /// `a and b on X and Y; c on X`.
-fn ports_on_devices(proofs: &[&Proof<'_>], names: &ShortNames) -> String {
+fn ports_on_devices(proofs: &[&Proof<'_>], names: &ShortNames<'_>) -> String {
     let ports = grouped(proofs, |proof| proof.port).into_iter().map(|(port, proofs)| {
         (port, listed(proofs.iter().filter_map(|proof| proof.device).map(|device| names.of(device))))
     });
@@ -115,7 +115,7 @@ fn reservation(reservation: Reservation) -> &'static str {
     }
 }
 
-fn speed(launches: &[LaunchTime<'_>], names: &ShortNames) -> Cell {
+fn speed(launches: &[LaunchTime<'_>], names: &ShortNames<'_>) -> Cell {
     let badges = launches.iter().map(|launch| {
         let time = match launch.seconds {
             ..1e-3 => format!("{} µs", brief(launch.seconds * 1e6)),
