@@ -17,7 +17,6 @@ use super::document::Document;
 use super::migration::StoredKernel;
 use crate::base::text::words::grouped;
 use crate::prove::check::result::CaseReport;
-use crate::source::frontend::plain_name;
 
 #[derive(Serialize)]
 pub(super) struct Kernel<'a> {
@@ -72,6 +71,20 @@ impl<'a> Kernel<'a> {
             })
     }
 
+    /// Supposing that both are from one file. A case names an overload with its parameters, and a template that it
+    /// never launches without arguments; `migrate` does neither.
+    fn may_be(&self, stored: &StoredKernel) -> bool {
+        let extends = |long: &str, short: &str, bracket| {
+            long.strip_prefix(short).is_some_and(|rest| rest.starts_with(bracket))
+        };
+        let name = stored.cuda_name.as_str();
+        match self.place {
+            Some((_, line)) if line != stored.line => false,
+            Some(_) if extends(self.name, name, '(') => true,
+            _ => is_same(self.name, name) || self.launches == Some(0) && extends(name, self.name, '<'),
+        }
+    }
+
     /// Of several assessments, the worst counts.
     fn assess(&mut self, stored: &'a StoredKernel) {
         let migrated = match (stored.refusals.is_empty(), stored.warnings.is_empty()) {
@@ -89,8 +102,12 @@ fn file_name(path: &str) -> &str {
 }
 
 /// A script may space a template's arguments otherwise than the migrator does.
+fn spelling(name: &str) -> impl Iterator<Item = char> {
+    name.trim_start_matches("::").chars().filter(|character| !character.is_whitespace())
+}
+
 fn is_same(one: &str, other: &str) -> bool {
-    plain_name(one) == plain_name(other)
+    spelling(one).eq(spelling(other))
 }
 
 pub(super) fn of(document: &Document) -> Vec<Kernel<'_>> {
@@ -105,12 +122,12 @@ pub(super) fn of(document: &Document) -> Vec<Kernel<'_>> {
     };
     let migrations = document.runs.iter().flat_map(|run| &run.migrations);
     let stored = migrations.filter(|migration| migration.case.is_none()).flat_map(|all| all.kernels());
-    let (plain_names, mut others) = (Vec::from_iter(kernels.iter().map(|k| plain_name(k.name))), Vec::new());
-    for ((name, file), assessments) in grouped(stored, |kernel| (&kernel.cuda_name, &kernel.file)) {
-        let plain = plain_name(name);
-        let namesakes = kernels.iter_mut().zip(&plain_names).filter(|(_, other)| **other == plain);
-        let mut same: Vec<&mut Kernel<'_>> =
-            namesakes.map(|(kernel, _)| kernel).filter(|kernel| is_source(kernel.case, file)).collect();
+    let mut others = Vec::new();
+    for ((name, file, _), assessments) in
+        grouped(stored, |kernel| (&kernel.cuda_name, &kernel.file, kernel.line))
+    {
+        let is_it = |kernel: &&mut Kernel<'_>| kernel.may_be(assessments[0]) && is_source(kernel.case, file);
+        let mut same: Vec<&mut Kernel<'_>> = kernels.iter_mut().filter(is_it).collect();
         if same.is_empty() {
             others.push(Kernel::new(name, None));
             same.extend(others.last_mut());
@@ -142,7 +159,10 @@ fn of_case<'a>(document: &'a Document, case: &'a str, sets: &[&'a CaseReport]) -
         }
         kernel
     };
-    grouped(names, |name| plain_name(name)).into_iter().map(|(_, spellings)| kernel(spellings[0])).collect()
+    grouped(names, |name| spelling(name).collect::<String>())
+        .into_iter()
+        .map(|(_, spellings)| kernel(spellings[0]))
+        .collect()
 }
 
 /// How often the reference launched each kernel in one set, if that is known.
