@@ -27,7 +27,7 @@ pub(crate) struct Captured {
     /// Whether `portproof cc` built the program, so that `replay` judges its port.
     pub ran_a_port: bool,
     pub replay: Agreement,
-    /// `None` if the case is unproven.
+    /// `None` if the case is unproven, or its source races.
     pub golden: Option<PathBuf>,
     /// Of the inputs and the golden.
     pub bytes: u64,
@@ -70,8 +70,13 @@ impl CaptureRecording {
         let findings = Findings { flags: trace.flags.clone().unwrap_or_default(), ..Findings::default() };
         let mut maker =
             Maker { trace, draft: &draft, results, folder: stage.path(), device, runner, findings };
-        let Replayed { case, mut reference, agreement } = match maker.replay_with_likely_flags() {
-            Ok(replayed) => replayed,
+        let (agreement, reference) = match maker.replay_with_likely_flags() {
+            Ok(Replayed { reference, agreement, .. }) => (agreement, Some(reference)),
+            Err(error) if error.kind == ErrorKind::Race => {
+                let note = "the source races, so the case was not held against the application's results";
+                maker.findings.notes.push(note.into());
+                (Agreement::Races { reason: error.message }, None)
+            }
             Err(error) => {
                 let (home, aside) = place::for_unproven(out);
                 stage.place(&home)?;
@@ -84,23 +89,25 @@ impl CaptureRecording {
                 return Err(Error::new(ErrorKind::NoVerdict, message));
             }
         };
-        let ran_a_port = !trace.ports.is_empty();
+        let (ran_a_port, mut reference) = (!trace.ports.is_empty(), reference);
         if ran_a_port {
             maker.judge_port(&agreement)?;
-        } else {
-            maker.adopt_results(&agreement, &mut reference)?;
+        } else if let Some(reference) = &mut reference {
+            maker.adopt_results(&agreement, reference)?;
         }
+        let case = maker.load()?;
         let inputs: BTreeSet<PathBuf> = case.workload.input_files().into_iter().collect();
         let mut bytes = inputs.iter().filter_map(|file| file.metadata().ok()).map(|found| found.len()).sum();
-        let golden = case.golden.filter(|_| maker.findings.unproven.is_none());
-        if let Some(golden) = &golden {
+        let is_proven = maker.findings.unproven.is_none();
+        let golden = if is_proven && reference.is_some() { case.golden } else { None };
+        if let (Some(golden), Some(mut reference)) = (&golden, reference) {
             let doubt = reference.record.runs[&Math::Default].doubt(None);
             maker.findings.notes.extend(doubt.map(|doubt| format!("`check` will be inconclusive: {doubt}")));
             reference.record.notes.extend(maker.findings.notes.iter().cloned());
             bytes += golden::save(&reference, golden)?;
         }
         maker.write(&maker.findings)?;
-        let (home, aside) = if golden.is_some() { (out.to_owned(), None) } else { place::for_unproven(out) };
+        let (home, aside) = if is_proven { (out.to_owned(), None) } else { place::for_unproven(out) };
         stage.place(&home)?;
         Ok(Captured {
             case: home.join(CASE_FILE),
@@ -122,11 +129,18 @@ impl Maker<'_> {
         Ok(files::write(&self.folder.join(CASE_FILE), self.draft.text(self.trace, findings)?.as_bytes())?)
     }
 
+    fn load(&self) -> Result<Case, Error> {
+        Case::load(Request { path: self.folder.join(CASE_FILE), ..Request::default() })
+    }
+
     fn replay(&self) -> Result<Replayed, Error> {
         self.write(&Findings { unproven: Some("its replay did not finish"), ..self.findings.clone() })?;
-        let case = Case::load(Request { path: self.folder.join(CASE_FILE), ..Request::default() })?;
+        let case = self.load()?;
         let reference = check::measure(&case, self.device, &[], Keep::Marked, self.runner)?;
         let agreement = self.results.agreement(&reference)?;
+        if matches!(agreement, Agreement::Differs { .. }) && !reference.record.races.is_empty() {
+            return Err(check::race_refusal(&reference.record.races));
+        }
         Ok(Replayed { case, reference, agreement })
     }
 
@@ -149,7 +163,7 @@ impl Maker<'_> {
     /// A GPU's results become the reference's default mode, if the replay gives them.
     fn adopt_results(&mut self, agreement: &Agreement, reference: &mut Reference) -> Result<(), Error> {
         match agreement {
-            Agreement::Identical => {}
+            Agreement::Identical | Agreement::Races { .. } => {}
             Agreement::Rounding { relative_l2 } => self.findings.notes.push(format!(
                 "the replay differs from the application by rounding or by the order of its threads: {relative_l2:.1e} in relative L2"
             )),

@@ -117,9 +117,12 @@ pub(super) fn main(arguments: &Arguments, is_json: bool) -> ExitCode {
             if !is_json {
                 eprint!("{}", text(captured));
             }
-            let is_proven =
-                captured.golden.is_some() && !matches!(captured.replay, Agreement::Differs { .. });
-            (if is_proven { Status::Passed } else { Status::NoVerdict }, json!(captured))
+            let is_usable = match captured.replay {
+                Agreement::Differs { .. } => false,
+                Agreement::Races { .. } => true,
+                Agreement::Identical | Agreement::Rounding { .. } => captured.golden.is_some(),
+            };
+            (if is_usable { Status::Passed } else { Status::NoVerdict }, json!(captured))
         }
         Err(error) => {
             eprintln!("error: {error}");
@@ -275,6 +278,7 @@ fn text(captured: &Captured) -> String {
         Agreement::Rounding { .. } => {
             "  its replay gives the application's results, but for rounding\n".into()
         }
+        Agreement::Races { reason } => crate::base::text::indented(reason),
         Agreement::Differs { reason } => format!(
             "error: its replay does not give the application's results, so no golden was written, and the case is marked `unproven`\n  {}\n  \
              Check that the source, defines and flags are those of the build. If memory is written by other means than \

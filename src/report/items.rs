@@ -11,12 +11,13 @@ use crate::base::text::words::{counted, listed};
 use crate::base::verdict::Verdict;
 use crate::case::title;
 use crate::device::backend::Math;
+use crate::prove::check::Doubt;
 use crate::prove::check::result::Status;
 use crate::speed::TO_CHECK_THE_SIZE;
 use crate::speed::result::REFERENCE;
 
 /// From best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum State {
     Passed,
     /// No pass, and yet it does not decide the exit code: a skip that nobody asked for by name, or a doubt.
@@ -51,6 +52,22 @@ pub(crate) struct ReportItem {
     /// What the conclusion says of it and its like, unless it is passed or is a run, which are counted.
     pub clause: Option<&'static str>,
     pub seconds: Option<f64>,
+    pub topic: Topic,
+}
+
+/// The items of which the summary says one thing for many.
+pub(crate) enum Topic {
+    Run(CheckedRun),
+    Race { kernel: String },
+    Other,
+}
+
+pub(crate) struct CheckedRun {
+    pub case: String,
+    pub port: String,
+    pub device: Option<String>,
+    pub verdict: Verdict,
+    pub reason: Option<String>,
 }
 
 pub(super) fn of(document: &Document) -> Vec<ReportItem> {
@@ -83,12 +100,14 @@ impl Items {
             detail,
             clause,
             seconds: None,
+            topic: Topic::Other,
         });
     }
 
     fn add_run(&mut self, run: &StoredRun) {
         let start = self.0.len();
         self.add_checks(run);
+        self.add_races(run);
         self.add_benchmarks(run);
         for mutations in &run.mutations {
             for port in &mutations.ports {
@@ -110,8 +129,12 @@ impl Items {
                 0 => (State::Passed, String::new()),
                 _ => (State::Wrong, format!(": {}", listed(refused.iter().map(|kernel| &kernel.cuda_name)))),
             };
+            let causes = match listed(assessment.blockers.iter().map(|blocker| &blocker.feature)) {
+                features if features.is_empty() => features,
+                features => format!("\nheld up by {features}"),
+            };
             let detail = format!(
-                "The migrator refuses {} of {} in {title}{names}.",
+                "The migrator refuses {} of {} in {title}{names}.{causes}",
                 assessment.refused,
                 counted(assessment.kernels, "kernel")
             );
@@ -155,6 +178,13 @@ impl Items {
                     detail: lines.collect::<Vec<_>>().join("\n"),
                     clause: None,
                     seconds: row.speed.seconds,
+                    topic: Topic::Run(CheckedRun {
+                        case: case.name.clone(),
+                        port: row.port.clone(),
+                        device: row.device.as_ref().map(ToString::to_string),
+                        verdict: judgement.verdict,
+                        reason: judgement.reason.clone(),
+                    }),
                 });
             }
             let is_unrun = case.results.iter().all(|row| row.judgement.verdict == Verdict::Skipped);
@@ -162,10 +192,30 @@ impl Items {
                 let detail = format!("{} has no verdict in {}: {problem}", case.title(), run.title());
                 self.add([&case.title(), "check"], State::NoVerdict, "a case could not be checked", detail);
             }
-            for doubt in &case.doubts {
+            for doubt in case
+                .doubts
+                .iter()
+                .filter(|doubt| case.races.is_empty() || !matches!(doubt, Doubt::Races { .. }))
+            {
                 let detail = format!("{} has no verdict in {}: {doubt}", case.name, run.title());
                 self.add([&case.name, "evidence"], State::NoVerdict, "evidence is missing", detail);
             }
+        }
+    }
+
+    /// A race is the source's fault, and no port's. It leaves no verdict if it kept the whole run from being compared.
+    fn add_races(&mut self, run: &StoredRun) {
+        for case in &run.cases {
+            let state = if case.replay.is_some() { State::NoVerdict } else { State::Reserved };
+            self.0.extend(case.races.iter().map(|race| ReportItem {
+                suite: case.title(),
+                name: format!("race in {}", race.kernel),
+                state,
+                detail: format!("{}: {race}", case.name),
+                clause: Some("the CUDA source races"),
+                seconds: None,
+                topic: Topic::Race { kernel: race.kernel.clone() },
+            }));
         }
     }
 
@@ -237,6 +287,7 @@ impl Items {
             scope::own_limits(document),
         );
         add("coverage", "a case does not cover all of its program", scope::not_covered(document));
+        add("all kernels", "a migrated kernel is in no case", scope::in_no_case(document));
         add("all ports", "not every port was checked", scope::left_out(document));
         add(
             "strict mode",

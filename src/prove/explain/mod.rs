@@ -66,6 +66,14 @@ pub(crate) struct FirstLaunch {
     passed_over: usize,
 }
 
+impl FirstLaunch {
+    /// Its kernel, if that is wrong by itself, from the reference's inputs.
+    pub fn faulty_kernel(&self) -> Option<&str> {
+        let is_wrong = self.replay.as_ref()?.verdict >= Verdict::Diverged;
+        is_wrong.then_some(&self.moment.kernel)
+    }
+}
+
 /// The drift at one time.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct DriftPoint {
@@ -170,6 +178,10 @@ pub(crate) fn explain(
         if other.0.row.judgement.verdict > checked.row.judgement.verdict {
             (checked, failure) = other;
         }
+    }
+
+    if checked.row.judgement.verdict == Verdict::Diverged {
+        check::require_no_races(case, &reference, runner)?;
     }
 
     let mut explanation = Explanation {

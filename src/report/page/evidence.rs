@@ -159,7 +159,7 @@ impl<'a> EvidenceSections<'a> {
     }
 }
 
-fn reference(reference: &ReferenceReport) -> String {
+pub(super) fn reference(reference: &ReferenceReport) -> String {
     let origin = &reference.origin;
     let place = match origin.emulated {
         _ if origin.api.is_none() => format!("The application, on {}", origin.device),
@@ -170,7 +170,10 @@ fn reference(reference: &ReferenceReport) -> String {
         .runs
         .values()
         .next()
-        .map(|run| format!(", built by {}", run.compiler.name))
+        .map(|run| match origin.api {
+            Some(_) => format!(", built by {}", run.compiler.name),
+            None => format!(" ({})", run.compiler.name),
+        })
         .unwrap_or_default();
     match reference.kind {
         ReferenceKind::Golden => format!(

@@ -51,6 +51,8 @@ pub(super) struct HostSymbol {
 pub(super) struct ThreadStorage {
     pub span: Range<usize>,
     pub role: SymbolRole,
+    /// As the linker has it.
+    pub name: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -114,8 +116,8 @@ impl Library {
         for symbol in elf.symbols().filter(|symbol| symbol.size() > 0) {
             let (name, at) = (symbol.name()?, span(base, symbol.address(), symbol.size()));
             if symbol.kind() == SymbolKind::Tls {
-                locals
-                    .push(ThreadStorage { span: span(0, symbol.address(), symbol.size()), role: role(name) });
+                let span = span(0, symbol.address(), symbol.size());
+                locals.push(ThreadStorage { span, role: role(name), name: name.to_owned() });
             } else if symbol.kind() == SymbolKind::Data
                 && is_writable(at.start)
                 && role(name) != SymbolRole::Bookkeeping
@@ -200,6 +202,13 @@ impl Library {
         }
     }
 
+    /// The linker name of the variable that holds `address`, and the offset in it.
+    pub fn variable_at(&self, address: usize) -> Option<(&str, usize)> {
+        let mut named = self.variable_names.iter().zip(&self.variables);
+        let (name, variable) = named.find(|(_, variable)| variable.span.contains(&address))?;
+        Some((name, address - variable.span.start))
+    }
+
     /// `file:line` of the user's code that holds the instruction before `address`.
     pub fn place(&self, address: usize) -> Option<String> {
         let offset = format!("{:#x}", address.checked_sub(self.image.start + 1)?);
@@ -210,7 +219,7 @@ impl Library {
         let is_users = |frame: &&str| {
             !frame.contains("<portproof>") && !frame.contains("<signatures>") && !frame.ends_with(['?'])
         };
-        frames.find(is_users).map(String::from)
+        frames.find(is_users).map(|frame| frame.trim_start_matches("./").into())
     }
 }
 
