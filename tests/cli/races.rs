@@ -50,6 +50,7 @@ fn a_racy_rtm_has_its_three_races_named_its_other_kernels_proven_and_a_wrong_ste
     folder.edit("port/rtm.cl", "p[i + (k - RADIUS) * pitch]", "p[i + (RADIUS - k) / 2 * pitch]");
     let ran = run(&folder, "check case.toml --math strict --port port/rtm.cl --json").ends(1, &[]);
     assert_eq!(verdicts(&ran)[..2], ["laplacian diverged", "time_step identical"]);
+    assert!(!ran.text.contains("proven by replay"), "{}", ran.text);
     assert!(ran.rows()[0]["reason"].as_str().unwrap().starts_with("`lap` (launch 2: kernel `laplacian`)"));
 }
 

@@ -78,12 +78,13 @@ impl Row {
 
 impl CaseReport {
     /// The kernels of a port whose replayed launches pass on every device and in every mode that counts.
-    /// There are none if the sanitizer has objected to the port, or the check could not be finished.
+    /// There are none if the check could not be finished, or the port is wrong anywhere, since that ends its further tests.
     pub fn proven_by_replay(&self, port: &str) -> Vec<&str> {
         let counts =
             |row: &&Row| row.port == port && (row.is_named || row.judgement.verdict != Verdict::Skipped);
         let rows: Vec<&Row> = self.results.iter().filter(counts).collect();
-        if rows.is_empty() || self.problem.is_some() {
+        let is_wrong = rows.iter().any(|row| row.judgement.verdict >= Verdict::Diverged);
+        if rows.is_empty() || is_wrong || self.problem.is_some() {
             return Vec::new();
         }
         let passes =
