@@ -12,18 +12,16 @@ use crate::source::frontend::plain_name;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Doubt {
-    UnlaunchedKernels { port: String, kernels: Vec<String> },
-    IdleKernels { kernels: Vec<String> },
-    UncapturedKernels { kernels: Vec<String>, cause: String },
-    SilentOutputs { buffers: Vec<String> },
-    NeverRan { names: Vec<String> },
-    UnusablePocl { cause: String },
     UnlaunchedKernels {
         port: String,
         kernels: Vec<String>,
     },
     IdleKernels {
         kernels: Vec<String>,
+    },
+    UncapturedKernels {
+        kernels: Vec<String>,
+        cause: String,
     },
     SilentOutputs {
         buffers: Vec<String>,
