@@ -46,7 +46,7 @@ fn where_widening_cannot_apply_rounding_is_inconclusive_and_a_fault_still_fails(
         ("union { float f; int n; } u; u.f = sum; if (u.n < 0) y[i] = 0;", "a union"),
         (
             "extern __shared__ char s[]; *(float*)(s + 4 * i) = sum; if (s[4 * i + 3] < 0) y[i] = 0;",
-            "one type and read as another",
+            "written as one type",
         ),
     ];
     for (obstacle, why) in obstacles {
