@@ -197,8 +197,13 @@ fn a_gpus_golden_blames_no_port_for_the_sources_races() {
     relabel_golden(&folder, |_| ());
     assert!(case(&run(&folder, check).ends(1, &[]))["replay"].is_null());
 
+    // If the GPU's results vary for no known reason, it is the replay that shows that.
+    relabel_golden(&folder, |record| record["is_repeatable"] = false.into());
+    let ran = run(&folder, check).ends(1, &["varying_reference"]);
+    assert_eq!(verdicts(&ran), ["total diverged", "scale identical"]);
+
     folder.write("k.cu", in_lockstep());
-    relabel_golden(&folder, |_| ());
+    relabel_golden(&folder, |record| record["is_repeatable"] = true.into());
     let ran = run(&folder, check).ends(3, &["set aside", "the whole run of `mine` did not pass"]);
     assert_eq!(
         (races(&ran), verdicts(&ran)),
