@@ -73,13 +73,13 @@ pub(crate) fn spell<'a>(tokens: impl IntoIterator<Item = &'a Token>) -> String {
 
 /// A literal of C that holds any text, and no trigraph.
 pub(crate) fn string_literal(text: &str) -> String {
-    let escaped = |byte: u8| match byte {
-        b'"' | b'\\' | b'?' => format!("\\{}", byte as char),
-        b'\n' => "\\n".into(),
-        b' '..=b'~' => (byte as char).into(),
-        _ => format!("\\{byte:03o}"),
+    let escaped = |character: char| match character {
+        '"' | '\\' | '?' => format!("\\{character}"),
+        '\n' => "\\n".into(),
+        _ if character.is_ascii_control() => format!("\\{:03o}", u32::from(character)),
+        _ => character.into(),
     };
-    format!("\"{}\"", text.bytes().map(escaped).collect::<String>())
+    format!("\"{}\"", text.chars().map(escaped).collect::<String>())
 }
 
 pub(crate) fn words(tokens: &[Token]) -> impl Iterator<Item = &Rc<str>> {

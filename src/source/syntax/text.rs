@@ -54,7 +54,9 @@ impl PortText {
             let Some(number) = line.get(2).and_then(|token| source.spelt(token).parse::<u32>().ok()) else {
                 continue;
             };
-            let named = line.get(3).and_then(|token| serde_json::from_str(source.spelt(token)).ok());
+            // Of the escapes in a file's name, JSON lacks only that of a question mark.
+            let literal = line.get(3).map(|token| source.spelt(token).replace("\\?", "?"));
+            let named = literal.and_then(|literal| serde_json::from_str(&literal).ok());
             let file = named.unwrap_or_else(|| origins[origins.len() - 1].1.clone());
             origins.push((source.line_index(line[0].start) + 1, file, number as usize));
         }
