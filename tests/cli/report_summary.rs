@@ -85,6 +85,17 @@ fn a_kernel_is_proven_only_if_a_passing_run_launched_it_and_nothing_speaks_again
     assert_eq!(changed(&|case| case["problem"] = json!("the case is unproven")), "no_verdict");
     assert_eq!(changed(&|case| case["reach"]["silent_outputs"] = json!(["y"])), "uncompared");
     assert_eq!(changed(&|case| case["reach"]["ports"][0]["uncompared"] = json!(["y"])), "uncompared");
+    assert_eq!(
+        changed(&|case| case["reach"]["uncaptured"] = json!({ "twice": "it is too large" })),
+        "uncaptured"
+    );
+    let another_is_uncaptured = |case: &mut Value| {
+        case["reach"]["uncaptured"] = json!({ "spare": "it is too large" });
+        case["doubts"] =
+            json!([{ "kind": "uncaptured_kernels", "kernels": ["spare"], "cause": "it is too large" }]);
+    };
+    assert_eq!(changed(&another_is_uncaptured), "proven");
+    assert!(folder.text("r.md").contains("| **not captured** | **not proven** |"));
     let faulted_by_the_sanitizer = |case: &mut Value| {
         let mut row = case["results"][0].clone();
         (row["device"]["id"], row["device"]["platform"]) = (json!("sanitizer"), json!("Oclgrind"));

@@ -28,6 +28,8 @@ pub(super) struct Kernel<'a> {
     pub migration: Option<Migrated>,
     /// By the reference, in all parameter sets. `None` if the results do not say.
     pub launches: Option<u64>,
+    /// Whether the program made launches of it that its case cannot vouch for.
+    pub is_uncaptured: bool,
     /// One for each port and device.
     pub proofs: Vec<Proof<'a>>,
     pub times: Vec<LaunchTime<'a>>,
@@ -50,6 +52,7 @@ impl<'a> Kernel<'a> {
             place: None,
             migration: None,
             launches: None,
+            is_uncaptured: false,
             proofs: Vec::new(),
             times: Vec::new(),
         }
@@ -147,11 +150,15 @@ fn of_case<'a>(document: &'a Document, case: &'a str, sets: &[&'a CaseReport]) -
     let assessed: Vec<&StoredKernel> = migrations.flat_map(|migration| migration.kernels()).collect();
     let launched = sets.iter().flat_map(|set| counts(set)).flatten().map(|(kernel, _)| kernel);
     let unlaunched = sets.iter().flat_map(|set| &set.reach).flat_map(|reach| &reach.unlaunched_in_source);
-    let names = launched.chain(assessed.iter().map(|kernel| &kernel.cuda_name)).chain(unlaunched);
+    let names = launched
+        .chain(assessed.iter().map(|kernel| &kernel.cuda_name))
+        .chain(uncaptured(sets.iter().copied()))
+        .chain(unlaunched);
 
     let evidence = proof::CaseEvidence::new(document, case);
     let kernel = |name: &'a String| {
         let mut kernel = Kernel { launches: launches(sets, name), ..Kernel::new(name, Some(case)) };
+        kernel.is_uncaptured = uncaptured(sets.iter().copied()).any(|other| is_same(other, name));
         assessed.iter().filter(|stored| is_same(&stored.cuda_name, name)).for_each(|s| kernel.assess(s));
         if kernel.launches != Some(0) {
             kernel.proofs = evidence.proofs(name);
@@ -163,6 +170,10 @@ fn of_case<'a>(document: &'a Document, case: &'a str, sets: &[&'a CaseReport]) -
         .into_iter()
         .map(|(_, spellings)| kernel(spellings[0]))
         .collect()
+}
+
+fn uncaptured<'a>(sets: impl Iterator<Item = &'a CaseReport>) -> impl Iterator<Item = &'a String> {
+    sets.flat_map(|set| &set.reach).flat_map(|reach| reach.uncaptured.keys())
 }
 
 /// How often the reference launched each kernel in one set, if that is known.

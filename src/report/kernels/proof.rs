@@ -52,6 +52,8 @@ pub(crate) enum Obstacle {
     /// It changed no memory in the reference.
     Idle,
     NoVerdict,
+    /// The program made launches of it that the case cannot vouch for.
+    Uncaptured,
     /// The CUDA kernel has a race.
     Races,
     /// In this kernel or another.
@@ -138,6 +140,7 @@ fn of_case(placed: &PlacedRow<'_>) -> Option<Obstacle> {
             doubt,
             Doubt::UnlaunchedKernels { .. }
                 | Doubt::IdleKernels { .. }
+                | Doubt::UncapturedKernels { .. }
                 | Doubt::Races { .. }
                 | Doubt::VaryingReference
                 | Doubt::NeverRan { .. }
@@ -204,6 +207,9 @@ impl Subject<'_> {
             .any(|race| is_same(&race.kernel, kernel))
         {
             standings.push(Standing::Unproven(Obstacle::Races));
+        }
+        if super::uncaptured(self.rows.iter().flat_map(sets_beside)).any(|name| is_same(name, kernel)) {
+            standings.push(Standing::Unproven(Obstacle::Uncaptured));
         }
         let first_bad = self.rows.iter().filter_map(|placed| placed.explanation()?.first_launch.as_ref());
         if first_bad.filter_map(|launch| launch.faulty_kernel()).any(|name| is_same(name, kernel)) {

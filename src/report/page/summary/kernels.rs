@@ -40,6 +40,7 @@ pub(super) fn groups(document: &Document, mut kernels: Vec<Kernel<'_>>) -> Vec<G
             None => Badge::new(Tone::Quiet, "not assessed"),
         };
         let launches = match (kernel.launches, kernel.case) {
+            (Some(0) | None, _) if kernel.is_uncaptured => Badge::new(Tone::Doubt, "not captured").into(),
             (Some(0), _) => Badge::new(Tone::Doubt, "never").into(),
             (Some(count), _) => Cell::text(count),
             (None, Some(_)) => Badge::new(Tone::Quiet, "not recorded").into(),
@@ -99,6 +100,7 @@ fn obstacle(obstacle: Obstacle) -> &'static str {
         Obstacle::Uncompared => "not all that kernels write is compared",
         Obstacle::Idle => "it changed no memory",
         Obstacle::NoVerdict => "evidence is missing",
+        Obstacle::Uncaptured => "not all of it was captured",
         Obstacle::Races => "the CUDA kernel races",
         Obstacle::PortIsWrong => "the port is wrong, here or elsewhere",
     }
