@@ -164,7 +164,7 @@ void send_port(const TracedLaunch& launch)
 {
     const Port& port = launch.kernel.module->port();
     put_words({port.arithmetic, launch.kernel.prints()});
-    put_text(port.file);
+    put_text(port.origin);
     put_text(port.source);
 }
 

@@ -179,14 +179,12 @@ impl Maker<'_> {
         Ok(())
     }
 
-    /// `check` migrates the source anew, which stands for the program's port only if that is unedited and agreed.
-    /// Otherwise the case gets the program's port itself, or failing that passes none.
+    /// `check` migrates the source anew, which stands for the program's port only if that is unedited.
+    /// Otherwise the case gets the program's port itself, or failing that passes none. Nor does it if the program disagreed.
     fn judge_port(&mut self, agreement: &Agreement) -> Result<(), Error> {
         let differs = matches!(agreement, Agreement::Differs { .. });
-        if !differs && !self.trace.ports.iter().any(|port| is_edited(&port.text)) {
-            return Ok(());
-        }
         let obstacle = match &self.trace.ports[..] {
+            ports if !ports.iter().any(|port| is_edited(&port.text)) => None,
             [only] if !only.prints => {
                 files::write(&self.folder.join(PORT_FILE), only.text.as_bytes())?;
                 self.findings.port = Some(PORT_FILE);

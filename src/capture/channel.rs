@@ -34,8 +34,16 @@ pub(super) struct RunningPort {
     /// As the runtime's `Arithmetic` has it.
     pub arithmetic: u64,
     pub prints: bool,
-    pub title: String,
+    pub origin: PortOrigin,
     pub text: String,
+}
+
+/// What a port was made from.
+#[derive(serde::Deserialize)]
+pub(super) struct PortOrigin {
+    /// With no folder.
+    pub file: String,
+    pub defines: Vec<(String, String)>,
 }
 
 pub(super) enum AppReport {
@@ -241,7 +249,8 @@ impl Channel {
     pub fn port(&mut self) -> io::Result<RunningPort> {
         self.ask(AppRequest::Port, &[], &[])?;
         let [arithmetic, prints] = self.receive::<[u64; 2]>()?;
-        Ok(RunningPort { arithmetic, prints: prints != 0, title: self.text()?, text: self.text()? })
+        let origin = serde_json::from_str(&self.text()?)?;
+        Ok(RunningPort { arithmetic, prints: prints != 0, origin, text: self.text()? })
     }
 
     fn text(&mut self) -> io::Result<String> {

@@ -182,10 +182,11 @@ fn serve(
         }
         AppReport::NewKernel(mangled) => recorder.number(&mangled),
         report if is_recorded => recorder.hear(channel, *process, report),
-        AppReport::Launching(_) => {
+        AppReport::Launching(launching) => {
             let what = "not captured, since a case holds the first process that launches a selected kernel";
             recorder.remarks.add(what, "the launches of other processes");
-            return channel.go_on(0, Interest::Nothing);
+            recorder.note_launch(&launching);
+            0
         }
         _ => 0,
     };

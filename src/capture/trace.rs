@@ -52,7 +52,8 @@ pub(super) struct Trace {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct CapturedPort {
-    pub title: String,
+    /// The name of its CUDA file.
+    pub file: String,
     pub text: String,
     /// Whether a captured kernel of it prints or asserts, which it can do only under the runtime.
     pub prints: bool,

@@ -33,18 +33,31 @@ pub(crate) fn address(name: &str) -> String {
     }
 }
 
-/// The same for all the usual spellings of one name. Compilers differ in where they put `const`.
+/// The same for all the usual spellings of one name, and for no other name.
 pub(crate) fn key(name: &str) -> String {
-    let plain = plain_name(name);
-    if split_overload(name).is_none() {
-        return plain;
+    let plain = |text: &str| {
+        plain_name(&text.replace('-', " minus ").replace('*', " pointer ").replace('&', " reference "))
+    };
+    let Some((function, parameters)) = split_overload(name) else { return plain(name) };
+    let mut key = plain(function);
+    // Compilers differ in where they put `const`.
+    for parameter in parameters.split(',').map(plain) {
+        let mut words = Vec::from_iter(parameter.split('_'));
+        words.sort_unstable();
+        key += &format!(",{}", words.join("_"));
     }
-    Vec::from_iter(plain.split('_').filter(|word| *word != "const")).join("_")
+    key
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn signs_stars_and_const_tell_kernels_apart() {
+        let names = ["k<1>", "k<-1>", "k(float*, float)", "k(float*, float*)", "k(const float*, float*)"];
+        assert_eq!(std::collections::BTreeSet::from(names.map(key)).len(), names.len());
+    }
 
     #[test]
     fn brackets_in_template_arguments_make_no_overload() {

@@ -80,3 +80,31 @@ fn a_port_may_not_change_a_pointer_in_a_buffer() {
         .run("check . --math strict --port wrong.cl")
         .ends(1, &["changed a pointer in element 0 of `rows`"]);
 }
+
+#[test]
+fn results_are_seen_in_managed_memory_behind_const_and_after_a_reset() {
+    let source = "__device__ int step;
+template <int S> __global__ void shift(float* x, int t) { x[threadIdx.x] = 1 + S * t + K * step; }
+__global__ void sneak(const float* y) { ((float*)y)[threadIdx.x] += 7; }
+int main() {
+    for (int round = 1; round <= 2; ++round) {
+        float *x, *y;
+        cudaMallocManaged(&x, 32 * sizeof *x);
+        cudaMalloc(&y, 32 * sizeof *y);
+        cudaMemcpyToSymbol(step, &round, sizeof round);
+        for (int t = 1; t <= 3; ++t) shift<1><<<1, 32>>>(x, t);
+        shift<-1><<<1, 32>>>(x, 0);
+        sneak<<<1, 32>>>(y);
+        cudaDeviceReset();
+    }
+}";
+    let folder = Folder::with(&[("k.cu", source)]);
+    folder.run("cc k.cu -DK=3 -o app").ends(0, &[]);
+    folder.run("capture -o case --on host -- ./app").ends(0, &["launches: 10;", "bit for bit"]);
+    folder.run("migrate k.cu -D K=3 -o ports").ends(0, &[]);
+    folder.run("check case --math strict --port ports/k.cl").ends(0, &[]);
+    for (from, to) in [("+= 7", "+= 0"), ("* t", "* 0")] {
+        folder.write("wrong.cl", folder.text("ports/k.cl").replace(from, to));
+        folder.run("check case --math strict --no-sanitize --port wrong.cl").ends(1, &["diverged"]);
+    }
+}

@@ -92,6 +92,7 @@ struct Port {
     std::initializer_list<PortKernel> kernels;
     std::initializer_list<PortVariable> variables;
     std::initializer_list<size_t> initialised;  // The variables that portproof_initialise takes.
+    const char* origin;  // Its CUDA file and the defines, as JSON for `portproof capture`.
 };
 
 struct HostKernel {

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 pub(super) use signature::{Signature, SymbolSignature};
 
+use super::channel::PortOrigin;
 use crate::base::error::{Error, ErrorKind, suggest};
 use crate::base::files::{FileError, read_text};
 use crate::device::backend::Device;
@@ -45,6 +46,18 @@ struct AppUnit {
     flags: Option<Vec<String>>,
     outline: Outline,
     signatures: HashMap<String, Signature>,
+}
+
+impl AppUnit {
+    /// Those that the user gave stay.
+    fn add_defines(&mut self, defines: &[(String, String)]) {
+        for define in defines {
+            if self.sources.defines.iter().all(|(name, _)| *name != define.0) {
+                self.sources.defines.push(define.clone());
+                self.signatures.clear();
+            }
+        }
+    }
 }
 
 pub(super) struct AppProject {
@@ -211,12 +224,25 @@ impl AppProject {
     }
 
     /// What a kernel takes, or why a case cannot launch it. `sizes` are those of its arguments in the application.
-    pub fn admit(&mut self, instance: &str, sizes: Option<&[u64]>) -> Result<Signature, String> {
+    /// With the `origin` of its port, its file and defines are known.
+    pub fn admit(
+        &mut self,
+        instance: &str,
+        sizes: Option<&[u64]>,
+        origin: Option<&PortOrigin>,
+    ) -> Result<Signature, String> {
         let name = kernel_names::base(instance);
         let place =
             |unit: &AppUnit| unit.outline.kernels.iter().find(|k| k.name == name).map(|k| k.place.clone());
         let mut holders: Vec<usize> =
             (0..self.units.len()).filter(|&at| place(&self.units[at]).is_some()).collect();
+        if let Some(origin) = origin {
+            let is_its_file = |at: &usize| self.units[*at].sources.main_file().ends_with(&origin.file);
+            if holders.iter().any(is_its_file) {
+                holders.retain(is_its_file);
+            }
+            holders.iter().for_each(|&at| self.units[at].add_defines(&origin.defines));
+        }
         holders.sort_by_key(|&at| {
             !self.sources.files.iter().any(|file| file == self.units[at].sources.main_file())
         });

@@ -21,6 +21,8 @@ pub(super) struct Prepared {
     pub arguments: CapturedValue,
     /// Regions, by their first address.
     pub writable: BTreeSet<u64>,
+    /// Those that it has only through pointers to `const`.
+    pub constant: BTreeSet<u64>,
     /// The pointers and textures that the driver knows nothing of, and that are passed as null.
     pub unknown: BTreeSet<String>,
 }
@@ -74,7 +76,8 @@ pub(super) fn prepare(
             .ok_or_else(|| Halt::Refused(format!("it takes the memory of `{}` as two types", need.name)))
     });
     let starts = starts.collect::<Result<Vec<_>, _>>();
-    regions.used_together(&starts.iter().flatten().copied().collect());
+    let reached: BTreeSet<u64> = starts.iter().flatten().copied().collect();
+    regions.used_together(&reached);
     for (start, reach) in starts?.into_iter().zip(placed) {
         let (ledger, region) = regions.at(start);
         if region.buffer.is_none() {
@@ -112,7 +115,7 @@ pub(super) fn prepare(
             regions.ledger.push(Event::Set { symbol, value });
         }
     }
-    Ok(Prepared { arguments, writable, unknown })
+    Ok(Prepared { arguments, constant: &reached - &writable, writable, unknown })
 }
 
 fn is_intact(holder: &Holder, regions: &AppRegions) -> bool {

@@ -12,10 +12,9 @@ use crate::base::element::ElementType;
 use crate::capture::channel::Channel;
 use crate::capture::trace::{CapturedBuffer, CapturedLink, Content, ContentStore, Event, Trace};
 
-/// A buffer keeps its first results up to this many, and from then on those whose number is a power of two.
-const FIRST_RESULTS: u64 = 32;
-/// All buffers' first results together may take this many bytes, or an eighth of the limit.
-const MOST_FIRST_RESULT_BYTES: u64 = 64 << 20;
+/// A buffer keeps its first results up to such a number, while those of all buffers take less than such a size,
+/// or an eighth of the limit. From then on it keeps those whose number is a power of two.
+const FIRST_RESULTS: [(u64, u64); 2] = [(32, 64 << 20), (1024, 16 << 20)];
 /// What an event may take in a script, and a result in a golden's record.
 const EVENT_BYTES: u64 = 32;
 const RECORD_BYTES: u64 = 8 << 10;
@@ -70,6 +69,8 @@ struct KeptResults {
     is_reserved: bool,
     /// The kernel that could have written it since it was last offered.
     writer: Option<usize>,
+    /// The kernel that has had it through a pointer to `const` since it was last read. A cast gets round that.
+    reader: Option<usize>,
     /// Since it was last kept: whether anything recorded could have written it, and whether that did.
     was_reached: bool,
     has_news: bool,
@@ -217,6 +218,13 @@ impl Ledger {
         (region.results.writer, region.results.was_reached) = (kernel, true);
     }
 
+    /// Call after pushing a launch that should leave the region as it is.
+    pub fn touch_lightly(&self, region: &mut AppRegion, kernel: usize) {
+        region.touched_at = self.trace.events.len();
+        region.stale_since.get_or_insert(region.touched_at - 1);
+        region.results.reader = Some(kernel);
+    }
+
     /// Brings the shadow up to date. Nothing but recorded events and known writes has changed a stale region.
     pub fn settle(&mut self, app: &mut Channel, region: &mut AppRegion) -> Result<(), Halt> {
         if region.stale_since.is_none() {
@@ -230,6 +238,9 @@ impl Ledger {
             edges.chunks(2).any(|pair| now[pair[0]..pair[1]] != region.shadow[pair[0]..pair[1]]);
         pending.iter().try_for_each(|range| self.write(region, range.start, &now[range.clone()]))?;
         region.pending.clear();
+        if let (Some(reader), true) = (region.results.reader.take(), has_changed) {
+            region.results.writer.get_or_insert(reader);
+        }
         region.results.has_news |= has_changed;
         region.results.ever_changed |= has_changed;
         (region.shadow, region.stale_since, region.holds_from) = (now, None, region.touched_at);
@@ -343,11 +354,15 @@ impl Ledger {
 
     /// Keeps a kernel's result that is about to be read or replaced, unless many like it are kept already.
     pub fn offer(&mut self, app: &mut Channel, region: &mut AppRegion) -> Result<(), Halt> {
+        if region.results.writer.is_none() && region.results.reader.is_some() && region.pending.is_empty() {
+            self.settle(app, region)?;
+        }
         let Some(writer) = region.results.writer else { return Ok(()) };
         let (cost, results) = (region.result_bytes(), &mut region.results);
         results.offers += 1;
-        let is_early = results.offers <= FIRST_RESULTS
-            && self.first_result_bytes + cost <= MOST_FIRST_RESULT_BYTES.min(self.limit / 8);
+        let is_early = FIRST_RESULTS.iter().any(|&(number, bytes)| {
+            results.offers <= number && self.first_result_bytes + cost <= bytes.min(self.limit / 8)
+        });
         if is_early || results.offers.is_power_of_two() || !results.kept_from.contains(&writer) {
             return self.keep(app, region);
         }

@@ -185,6 +185,13 @@ impl Recorder {
         }
     }
 
+    /// Notes that a kernel is launched, by any process, and whether or not that is recorded.
+    pub fn note_launch(&mut self, launching: &Launching) {
+        if let Some(handle) = self.handles.get_mut((launching.kernel as usize).wrapping_sub(1)) {
+            handle.is_launched = true;
+        }
+    }
+
     pub fn interest(&self) -> Interest {
         match self.halt {
             None => self.interest,
@@ -196,10 +203,8 @@ impl Recorder {
 
     /// Acts on a report of the process that is being recorded, and gives the reply.
     pub fn hear(&mut self, app: &mut Channel, process: AppProcess, report: AppReport) -> u64 {
-        if let AppReport::Launching(launching) = &report
-            && let Some(handle) = self.handles.get_mut((launching.kernel as usize).wrapping_sub(1))
-        {
-            handle.is_launched = true;
+        if let AppReport::Launching(launching) = &report {
+            self.note_launch(launching);
         }
         if self.halt.is_some() {
             return 0;
@@ -290,7 +295,7 @@ impl Recorder {
     }
 
     /// Keeps the OpenCL that runs a kernel. Its arithmetic tells the flags that the program was built with.
-    fn note_port(&mut self, RunningPort { arithmetic, prints, title, text }: RunningPort) {
+    fn note_port(&mut self, RunningPort { arithmetic, prints, origin, text }: RunningPort) {
         const FLAGS: [(u64, &[&str]); 3] =
             [(1, &["--fmad=false"]), (2, &["--ftz=true"]), (4, &["--prec-div=false", "--prec-sqrt=false"])];
         let flags = FLAGS.iter().filter(|(bit, _)| arithmetic & bit != 0).flat_map(|(_, flags)| *flags);
@@ -298,7 +303,7 @@ impl Recorder {
         let ports = &mut self.regions.ledger.trace.ports;
         match ports.iter_mut().find(|port| port.text == text) {
             Some(known) => known.prints |= prints,
-            None => ports.push(CapturedPort { title, text, prints }),
+            None => ports.push(CapturedPort { file: origin.file, text, prints }),
         }
     }
 
@@ -312,9 +317,11 @@ impl Recorder {
         launching.oddity.map_or(Ok(()), |oddity| Err(Halt::Refused(oddity.into())))?;
         self.regions.ledger.spend(0)?;
         if self.handles[at].admitted.is_none() {
-            let signature = self.project.admit(&self.handles[at].name, app.argument_sizes()?.as_deref());
-            if process.reporter == Reporter::Runtime && signature.is_ok() {
-                self.note_port(app.port()?);
+            let port = if process.reporter == Reporter::Runtime { Some(app.port()?) } else { None };
+            let (sizes, origin) = (app.argument_sizes()?, port.as_ref().map(|port| &port.origin));
+            let signature = self.project.admit(&self.handles[at].name, sizes.as_deref(), origin);
+            if let (Some(port), Ok(_)) = (port, &signature) {
+                self.note_port(port);
             }
             let kernels = &mut self.regions.ledger.trace.kernels;
             self.handles[at].admitted = Some(signature.map(|signature| {
@@ -327,6 +334,10 @@ impl Recorder {
         let (signature, kernel) =
             admitted.as_ref().expect("it was just set").as_ref().map_err(|why| Halt::Refused(why.clone()))?;
         let mut missing = Vec::new();
+        if process.reporter == Reporter::Runtime {
+            // A reset of the device moves the variables. The driver then has new handles, but the runtime does not.
+            symbols.clear();
+        }
         let symbols = match symbols.entry(launching.context) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(locate_symbols(app, process, signature, &mut missing)?),
@@ -361,11 +372,18 @@ impl Recorder {
             for start in &prepared.writable {
                 all.get_mut(start).into_iter().for_each(|region| ledger.touch(region, Some(kernel)));
             }
+            for start in &prepared.constant {
+                all.get_mut(start).into_iter().for_each(|region| ledger.touch_lightly(region, kernel));
+            }
         }
         let AppRegions { all, ledger, .. } = &mut self.regions;
         let begun = Instant::now();
         let has_time = self.checkpoint_time < CHECKPOINT_TIME + self.started.elapsed() / 10;
         for region in all.values_mut() {
+            if region.is_volatile {
+                // The host may read it with no call.
+                ledger.offer(app, region)?;
+            }
             if region.is_volatile || has_time && region.awaits_checkpoint() {
                 ledger.settle(app, region)?;
             }
@@ -393,7 +411,21 @@ impl Recorder {
     /// The trace, with its sources where the user has them.
     pub fn finish(self) -> Result<(Trace, ContentStore), Error> {
         let first = self.launches_to_skip() + 1;
-        let Self { project, regions, handles, mut remarks, halt, recorded, seen, unsampled, .. } = self;
+        let Self { project, regions, handles, mut remarks, halt, recorded, seen, unsampled, running, .. } =
+            self;
+        if let Some((kernel, ..)) = running {
+            remarks
+                .lost(&regions.ledger.trace.kernels[kernel].name, "the application ended in a launch of it");
+        }
+        match &halt {
+            Some(Halt::Fault { kernel, .. }) => remarks.lost(kernel, "a launch of it failed"),
+            Some(Halt::Channel(ChannelError::Driver(_)) | Halt::Storage(_)) => {
+                for handle in handles.iter().filter(|handle| handle.is_launched) {
+                    remarks.lost(&handle.name, "the capture broke off");
+                }
+            }
+            _ => {}
+        }
         let closed = regions.ledger.close(regions.all);
         let (mut trace, contents, thinned) =
             closed.map_err(|halt| Error::new(ErrorKind::NoVerdict, halt.to_string()))?;
@@ -406,12 +438,12 @@ impl Recorder {
         });
         let launched: BTreeSet<&String> = launched.collect();
         for handle in handles.iter().filter(|handle| handle.is_launched && !launched.contains(&handle.name)) {
-            remarks.lost(&handle.name, "the capture ended before it had a result of it");
+            remarks.lost(&handle.name, "none of its launches came while results could be recorded");
         }
         let kept = trace.launches() as u64;
         if unsampled > 0 {
             trace.notes.push(format!(
-                "{recorded} of {seen} launches are captured, as a sample of each kernel and shape; `--launches 1..` takes all"
+                "{recorded} of {seen} launches are captured, as a sample of each kernel and shape; `--launches` picks others"
             ));
         }
         if first > 1 || matches!(halt, Some(Halt::Range)) {

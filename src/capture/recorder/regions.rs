@@ -208,6 +208,8 @@ impl AppRegions {
     /// Call before work that is not recorded, and that may change any memory.
     pub fn suspect_all(&mut self, app: &mut Channel) -> Result<(), Halt> {
         for region in self.all.values_mut() {
+            // It may read any result, too.
+            self.ledger.offer(app, region)?;
             self.ledger.settle(app, region)?;
             region.is_suspect = true;
         }

@@ -66,6 +66,9 @@ impl Unit {
             (0..variables.len()).filter(|&i| variables[i].initialiser_parameter.is_some()).collect();
         initialised.sort_by_key(|&i| variables[i].initialiser_parameter);
         let initialised = Vec::from_iter(initialised.iter().map(usize::to_string)).join(", ");
+        let sources = &self.recipe.sources;
+        let name = sources.main_file().file_name().unwrap_or_default().to_string_lossy();
+        let origin = serde_json::json!({ "file": name, "defines": sources.defines });
         let arithmetic = flags(&[
             (arithmetic.never_contracts, "kNoContraction"),
             (arithmetic.flushes_denormals, "kFlushDenormals"),
@@ -74,9 +77,10 @@ impl Unit {
         format!(
             "{{\n    using namespace portproof;\n    static const unsigned char source[] = {source};\n    \
              static const Port port = {{\n        {}, \"{}\", (const char*)source, {arithmetic},\n        \
-             {{{kernels}\n        }},\n        {{{rows}\n        }},\n        {{{initialised}}},\n    }};\n    return port;\n}}\n",
+             {{{kernels}\n        }},\n        {{{rows}\n        }},\n        {{{initialised}}},\n        {},\n    }};\n    return port;\n}}\n",
             string_literal(file),
-            self.recipe.id
+            self.recipe.id,
+            string_literal(&origin.to_string())
         )
     }
 
