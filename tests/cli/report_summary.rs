@@ -44,7 +44,9 @@ fn a_kernel_is_proven_only_if_a_passing_run_launched_it_and_nothing_speaks_again
     let wrong = edited(CL, "+ 1", "+ 2");
     let folder = Folder::with(&[("k.cu", CU), ("right.cl", CL), ("wrong.cl", &wrong), ("k.toml", CASE)]);
     folder.write("migrate.json", folder.run("migrate k.cu --dry-run --json").ends(1, &[]).stdout);
-    folder.run("report k.toml --reference host --on opencl:pocl --math strict -o live.json").ends(1, &[]);
+    folder
+        .run("report k.toml --reference host --on opencl:pocl --math strict --no-sanitize -o live.json")
+        .ends(1, &[]);
     let whole = folder.run("report live.json migrate.json --json -o r.md").json();
     let expected =
         ["shift: right=proven wrong=wrong", "twice: right=proven wrong=port_is_wrong", "spare:", "timed:"];
@@ -57,7 +59,7 @@ fn a_kernel_is_proven_only_if_a_passing_run_launched_it_and_nothing_speaks_again
         "| **fails** | k: `wrong` on ",
         "refuses 1 of 4 kernels in k.cu: timed",
         "never launches the kernels `spare` and `timed`",
-        "(emulated, not in default mode)",
+        "(emulated, not in default mode, not sanitized)",
     ] {
         assert!(page.contains(part), "no `{part}` in:\n{page}");
     }
@@ -122,8 +124,7 @@ fn a_race_is_shown_with_its_fix_and_only_the_other_kernel_is_proven() {
         [edited(CU, "z[threadIdx.x] = y", "z[0] += y"), edited(CL, "z[get_local_id(0)] =", "z[0] +=")];
     let case = edited(CASE, "wrong = \"wrong.cl\"\n", "");
     let folder = Folder::with(&[("k.cu", &cu), ("right.cl", &cl), ("k.toml", &case)]);
-    let line =
-        "report k.toml --reference host --on opencl:pocl --math strict --json -o r.md -o r.xml -o r.html";
+    let line = "report k.toml --reference host --on opencl:pocl --math strict --no-sanitize --json -o r.md -o r.xml -o r.html";
     let report = folder.run(line).ends(3, &[]).json();
     assert_eq!(standings(&report)[..2], ["twice: right=proven", "shift: right=races"]);
     assert!(
