@@ -25,7 +25,10 @@ fn a_trace_from_a_gpu_becomes_a_case_that_tells_a_right_port_from_a_wrong_one() 
     let instances = "--instance blas::sum<float,64> --instance blas::sum<float,128>";
     folder.run(&format!("migrate case/source/main.cu -o ports {instances}"));
     let check = || folder.run_with("check case --math default --port ports/main.cl", without_a_reference);
-    folder.write("case/case.toml", folder.text("case/case.toml") + "\n[unchecked]\nkernels = [\"idle\"]\n");
+    folder.write(
+        "case/case.toml",
+        folder.text("case/case.toml") + "\n[unchecked]\nkernels = [\"idle\", \"gather\"]\n",
+    );
     check().ends(0, &["the application's own results", "CUDA graphs"]);
     folder.write("ports/main.cl", edited(&folder.text("ports/main.cl"), "in[i + 1]", "in[i]"));
     check().ends(1, &["diverged"]);

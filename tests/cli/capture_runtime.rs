@@ -85,7 +85,7 @@ fn a_port_may_not_change_a_pointer_in_a_buffer() {
 fn results_are_seen_in_managed_memory_behind_const_and_after_a_reset() {
     let source = "__device__ int step;
 template <int S> __global__ void shift(float* x, int t) { x[threadIdx.x] = 1 + S * t + K * step; }
-__global__ void sneak(const float* y) { ((float*)y)[threadIdx.x] += 7; }
+__global__ void sneak(const float* y, float* x) { ((float*)y)[threadIdx.x] += 7; x[threadIdx.x] += 1; }
 int main() {
     for (int round = 1; round <= 2; ++round) {
         float *x, *y;
@@ -94,7 +94,7 @@ int main() {
         cudaMemcpyToSymbol(step, &round, sizeof round);
         for (int t = 1; t <= 3; ++t) shift<1><<<1, 32>>>(x, t);
         shift<-1><<<1, 32>>>(x, 0);
-        sneak<<<1, 32>>>(y);
+        sneak<<<1, 32>>>(y, x);
         cudaDeviceReset();
     }
 }";
@@ -107,4 +107,17 @@ int main() {
         folder.write("wrong.cl", folder.text("ports/k.cl").replace(from, to));
         folder.run("check case --math strict --no-sanitize --port wrong.cl").ends(1, &["diverged"]);
     }
+}
+
+#[test]
+fn a_write_through_a_pointer_to_const_is_compared_although_it_is_not_observed() {
+    let case = "format = 1\nsource = 'k.cu'\nrun = 'launch(\"k\", 1, 8, [y, x]); observe(x);'\n[buffers]\n\
+                x = { type = 'f32', shape = 8 }\ny = { type = 'f32', shape = 8, uniform = [1, 2] }\n";
+    let source = "__global__ void k(const float* y, float* x) { x[threadIdx.x] = y[threadIdx.x]; ((float*)y)[threadIdx.x] = 7; }";
+    let port =
+        "kernel void k(global float* y, global float* x) { int i = get_local_id(0); x[i] = y[i]; y[i] = 7; }";
+    let folder = Folder::with(&[("case.toml", case), ("k.cu", source), ("k.cl", port)]);
+    folder.run("check . --math strict --no-sanitize --port k.cl").ends(0, &[]);
+    folder.edit("k.cl", "= 7", "= 8");
+    folder.run("check . --math strict --no-sanitize --port k.cl").ends(1, &["`y`"]);
 }

@@ -47,6 +47,8 @@ pub(super) struct Usage {
     pub was_blank: bool,
     /// Whether the workload has written anything but zeros to it.
     pub has_values: bool,
+    /// Whether the workload has written it since a kernel first had it, or copied a result into it.
+    pub is_rewritten: bool,
     pub is_swapped: bool,
     pub is_read: bool,
     /// Whether a kernel could write it since it was last observed.
@@ -162,7 +164,8 @@ impl Run {
         split: &dyn Fn(Buffer, Array, Observation) -> Vec<(Observation, Array)>,
     ) -> Result<(), Error> {
         for slot in 0..self.slots.len() {
-            if !self.is_wanted(slot) {
+            let takes_all = matches!(self.instruments.unobserved, Unobserved::Written);
+            if !(self.is_wanted(slot) || takes_all && self.is_written_despite_const(slot)?) {
                 continue;
             }
             let (buffer, usage) = (Buffer { slot, offset: 0 }, &self.slots[slot].usage);

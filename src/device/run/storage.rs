@@ -225,6 +225,7 @@ impl Run {
         self.note_input_written(address, bytes)?;
         let slot = &mut self.slots[to.slot];
         slot.usage.has_values = slot.usage.has_values || bytes.iter().any(|&byte| byte != 0);
+        slot.usage.is_rewritten |= matches!(slot.history, History::Launched(_));
         slot.is_blank &= bytes.len() < slot.kind.layout.bytes();
         if self.has_read {
             slot.history = History::Launched(None);
@@ -276,6 +277,7 @@ impl Run {
         if let History::Launched(before) = &self.slots[from.slot].history {
             // What a kernel computed stays a result wherever it is copied to.
             self.slots[to.slot].history = History::Launched(before.clone());
+            self.slots[to.slot].usage.is_rewritten = true;
         }
         Ok(())
     }
@@ -321,6 +323,21 @@ impl Run {
         };
         self.slots[slot].history = History::Launched(before);
         Ok(())
+    }
+
+    /// Whether a buffer has changed that kernels had only through pointers to `const`, as a cast allows.
+    pub(super) fn is_written_despite_const(&mut self, slot: usize) -> Result<bool, Error> {
+        let Slot { history, usage, kind, .. } = &self.slots[slot];
+        if usage.is_writable || usage.is_rewritten || kind.element.holds_links() {
+            return Ok(false);
+        }
+        Ok(match history.clone() {
+            History::Launched(Some(before)) => before != digest::of_bytes(&self.contents(slot)?.bytes),
+            History::Launched(None) if !usage.has_values => {
+                self.contents(slot)?.bytes.iter().any(|&byte| byte != 0)
+            }
+            _ => false,
+        })
     }
 
     fn contents(&mut self, slot: usize) -> Result<Array, Error> {
