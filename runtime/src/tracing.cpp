@@ -71,7 +71,6 @@ void put_text(const char* text)
 }
 
 Word word_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
-// NOLINTNEXTLINE(performance-no-int-to-ptr): portproof names memory by its address.
 const char* pointer_of(Word word) { return reinterpret_cast<const char*>(word); }
 
 // Each part follows a status, and the first that fails is the last.

@@ -165,7 +165,7 @@ Matrix BlasCall::read_matrix(const Array& a, int rows, int columns, cublasOperat
 Matrix BlasCall::read_half(const Array& a, int n, cublasFillMode_t uplo, Format format)
 {
     const bool is_upper = uplo == CUBLAS_FILL_MODE_UPPER;
-    const int diagonals = format.kind == Format::kBand ? format.below : Layout::kAll;
+    const int diagonals = format.kind == Format::kBand ? format.below : static_cast<int>(Layout::kAll);
     format.below = is_upper ? 0 : diagonals;
     format.above = is_upper ? diagonals : 0;
     Matrix made = read_matrix(a, n, n, CUBLAS_OP_N, format);

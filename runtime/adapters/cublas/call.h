@@ -29,7 +29,7 @@ struct Pointer {
     Pointer(const double* start) : Pointer(start, CUDA_R_64F) {}
     Pointer(const cuComplex* start) : Pointer(start, CUDA_C_32F) {}
     Pointer(const cuDoubleComplex* start) : Pointer(start, CUDA_C_64F) {}
-    template <class T> Pointer(T* const* list) : Pointer(list, Pointer(static_cast<const T*>(nullptr)).type, true) {}
+    template <class T> Pointer(T* const* list) : Pointer(static_cast<const void*>(list), Pointer(static_cast<const T*>(nullptr)).type, true) {}
 
     const void* address;
     cudaDataType type;
@@ -108,7 +108,7 @@ void dot(BlasCall& call, int n, Array x, Array y, void* result);
 void axpy(BlasCall& call, int n, Pointer alpha, Array x, Array y);
 void scal(BlasCall& call, int n, Pointer alpha, Array x);
 void copy(BlasCall& call, int n, Array x, Array y);
-void swap(BlasCall& call, int n, Array x, Array y);
+void exchange(BlasCall& call, int n, Array x, Array y);
 void rot(BlasCall& call, int n, Array x, Array y, Pointer c, Pointer s);
 
 // level2.cpp

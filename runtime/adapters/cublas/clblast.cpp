@@ -59,7 +59,7 @@ template <class T> constexpr T kOne = {1};
     std::get<kTypeNumber<T>>(std::tuple(NAMED(S##real_name), NAMED(D##real_name), NAMED(C##complex_name), NAMED(Z##complex_name)))
 #define CLBLAST(T, name) FOR_TYPE(T, name, name)
 
-void require_indexable(int64_t elements)
+void require_indexable(size_t elements)
 {
     if (elements > INT32_MAX) {
         give_up(cudaErrorNotSupported, "CLBlast cannot index the " + std::to_string(elements) + " elements of this operand");
@@ -126,7 +126,7 @@ template <class T> Matrix product(Job& job, Type type, const Matrix& left, const
 {
     const size_t m = left.rows, n = right.columns, k = left.columns, batches = left.batches;
     require_indexable(m * n);
-    const Matrix result = dense({nullptr, job.buffer(kProduct, m * n * batches * sizeof(T))}, m, n, batches);
+    const Matrix result = dense({nullptr, job.buffer(kProduct, m * n * batches * sizeof(T))}, left.rows, right.columns, left.batches);
     const cl_mem out = memory(result.place.buffer);
     cl_command_queue queue = queue_of(job);
     // CLBlast's products with a vector read their output even when beta is zero.

@@ -93,7 +93,8 @@ cublasStatus_t cublasGetVersion_v2(cublasHandle_t, int* version)
 cublasStatus_t cublasGetProperty(libraryPropertyType property, int* value)
 {
     if (!value || static_cast<unsigned>(property) > PATCH_LEVEL) return CUBLAS_STATUS_INVALID_VALUE;
-    *value = property == MAJOR_VERSION ? CUBLAS_VER_MAJOR : property == MINOR_VERSION ? CUBLAS_VER_MINOR : CUBLAS_VER_PATCH;
+    const int version[] = {CUBLAS_VER_MAJOR, CUBLAS_VER_MINOR, CUBLAS_VER_PATCH};
+    *value = version[property];
     return CUBLAS_STATUS_SUCCESS;
 }
 

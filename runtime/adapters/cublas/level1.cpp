@@ -102,7 +102,7 @@ void copy(BlasCall& call, int n, Array x, Array y)
     call.submit([=](Job& job, Type type) { assign(job, type, to, {constant(type, 1), from}); });
 }
 
-void swap(BlasCall& call, int n, Array x, Array y)
+void exchange(BlasCall& call, int n, Array x, Array y)
 {
     call.submit([x = call.vector(x, n), y = call.vector(y, n)](Job& job, Type type) {
         const Matrix old_x = stage(job, type, kLeft, x);

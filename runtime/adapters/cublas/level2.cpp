@@ -19,9 +19,9 @@ void gemv(BlasCall& call, cublasOperation_t trans, int m, int n, Format format, 
     const auto read_vector = [&](const Array& vector, int size) {
         return format.kind == Format::kBand ? call.read_vector(vector, size) : call.read_any_vector(vector, size);
     };
-    const Matrix in = read_vector(x, matrix.columns);
+    const Matrix in = read_vector(x, static_cast<int>(matrix.columns));
     const Matrix beta_view = call.read_scalar(beta);
-    Matrix out = read_vector(y, matrix.rows);
+    Matrix out = read_vector(y, static_cast<int>(matrix.rows));
     call.read_size(count);
     out.batches = count;
     // Unlike GEMM, it does not scale the output then.

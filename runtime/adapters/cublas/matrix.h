@@ -13,7 +13,7 @@ namespace portproof::blas {
 struct Type {
     bool is_double = false, is_complex = false;
 
-    size_t bytes() const { return (is_double ? 8 : 4) * (is_complex ? 2 : 1); }
+    size_t bytes() const { return (is_double ? sizeof(double) : sizeof(float)) * (is_complex ? 2 : 1); }
     Type real() const { return {is_double, false}; }
 };
 

@@ -7,7 +7,7 @@ using namespace portproof::blas;
 #define RUN_NORM norm(call, n, {x, incx}, result)
 #define RUN_AXPY axpy(call, n, alpha, {x, incx}, {y, incy})
 #define RUN_COPY copy(call, n, {x, incx}, {y, incy})
-#define RUN_SWAP swap(call, n, {x, incx}, {y, incy})
+#define RUN_SWAP exchange(call, n, {x, incx}, {y, incy})
 #define RUN_DOT dot(call, n, {x, incx}, {y, incy}, result)
 #define RUN_SCAL scal(call, n, alpha, {x, incx})
 #define RUN_ROT rot(call, n, {x, incx}, {y, incy}, c, s)
@@ -115,7 +115,7 @@ cublasStatus_t cublasSgemmEx(PORTPROOF_GEMM_SIZES, const float* alpha, const voi
     cublasStatus_t cublasGemmBatchedEx PORTPROOF_GEMM_BATCHED_EX(Compute)                                                    \
     {                                                                                                                        \
         return gemm_ex(handle, __func__, {transa, transb, m, n, k, count}, scalar_type(compute, c_type), alpha,              \
-                       {{A, a_type, true}, lda}, {{B, b_type, true}, ldb}, beta, {{C, c_type, true}, ldc});                  \
+                       {{static_cast<const void*>(A), a_type, true}, lda}, {{static_cast<const void*>(B), b_type, true}, ldb}, beta, {{static_cast<const void*>(C), c_type, true}, ldc}); \
     }                                                                                                                        \
     cublasStatus_t cublasGemmStridedBatchedEx PORTPROOF_GEMM_STRIDED_EX(Compute)                                             \
     {                                                                                                                        \

@@ -137,7 +137,7 @@ const Transform& transform_of(cufftHandle handle)
 {
     const Plan& plan = plan_of(handle);
     require_result(plan.transform.has_value(), CUFFT_INVALID_PLAN);
-    return *plan.transform;
+    return *plan.transform;  // NOLINT(bugprone-unchecked-optional-access): the line above throws.
 }
 
 // As in cuFFT, the plan alone decides the types, whichever call runs it.
@@ -263,6 +263,7 @@ cufftResult cufftGetProperty(libraryPropertyType property, int* value)
 {
     if (!value) return CUFFT_INVALID_VALUE;
     if (static_cast<unsigned>(property) > PATCH_LEVEL) return CUFFT_INVALID_TYPE;
-    *value = property == MAJOR_VERSION ? CUFFT_VER_MAJOR : property == MINOR_VERSION ? CUFFT_VER_MINOR : CUFFT_VER_PATCH;
+    const int version[] = {CUFFT_VER_MAJOR, CUFFT_VER_MINOR, CUFFT_VER_PATCH};
+    *value = version[property];
     return CUFFT_SUCCESS;
 }
