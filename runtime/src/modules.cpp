@@ -9,6 +9,14 @@
 namespace portproof {
 namespace {
 
+// Intel's CPU runtime vectorises some loops within a work-item, and then adds their floats in another order.
+// A `while` may end a `do`, and so can have no pragma. A volatile in its condition does the same.
+const char* const kSumsInOrder = R"cl(#ifdef cl_intel_vec_len_hint
+#define for _Pragma("clang loop vectorize(disable)") for
+#define while(...) while (({ volatile char portproof_in_order = 0; (void)portproof_in_order; (__VA_ARGS__); }))
+#endif
+)cl";
+
 struct Modules {
     std::vector<std::unique_ptr<Module>> all;
     std::unordered_map<const void*, Kernel> kernels;
@@ -51,8 +59,10 @@ cl::Program program_for(Module& module, Device& device, int most_registers)
     const Port& port = module.port();
     std::string options = arithmetic_options(device, port.arithmetic);
     if (most_registers) options += " -cl-nv-maxrregcount=" + std::to_string(most_registers);
-    const std::string pragma = port.arithmetic & kNoContraction ? "#pragma OPENCL FP_CONTRACT OFF\n#line 1\n" : "";
-    return program = build(device, port.file, pragma + port.source, options);
+    std::string prefix = port.arithmetic & kNoContraction ? "#pragma OPENCL FP_CONTRACT OFF\n" : "";
+    // Whoever has tuned the port's loops has chosen for them.
+    if (!std::strstr(port.source, "clang loop")) prefix += kSumsInOrder;
+    return program = build(device, port.file, prefix + "#line 1\n" + port.source, options);
 }
 
 // The host's variables bring their own first values. The port's kernel gives the others theirs.
