@@ -115,10 +115,7 @@ fn a_trace_holds_all_that_its_launches_saw_however_the_capture_ends() {
     let mock = Mock::build();
     let (code, whole) = mock.record("1 3000", |_| ());
     assert!(code == 0 && results_met(&whole) > 100, "{:?}", whole.trace.notes);
-    assert_noted(
-        &whole,
-        &["`gemm_32x32`: not captured, since it has no source", "CUDA graphs", "growing intervals"],
-    );
+    assert_noted(&whole, &["`gemm_32x32`: not captured, since it has no source", "CUDA graphs"]);
 
     let (code, crashed) = mock.record("2 200 abort", |selection| selection.kernels = vec!["m*x".into()]);
     assert!(code == 134 && results_met(&crashed) > 10);
@@ -137,7 +134,7 @@ fn a_trace_holds_all_that_its_launches_saw_however_the_capture_ends() {
 
     let (code, full) = mock.record("1 3000", |selection| selection.most_bytes = 100_000);
     assert!(code == 0 && results_met(&full) > 0 && full.trace.launches() < whole.trace.launches());
-    assert_noted(&full, &["size limit"]);
+    assert_noted(&full, &["size limit", "growing intervals"]);
 }
 
 #[test]
