@@ -70,7 +70,7 @@ impl CaptureRecording {
         let findings = Findings { flags: trace.flags.clone().unwrap_or_default(), ..Findings::default() };
         let mut maker =
             Maker { trace, draft: &draft, results, folder: stage.path(), device, runner, findings };
-        let (agreement, reference) = match maker.replay_with_likely_flags() {
+        let (agreement, mut reference) = match maker.replay_with_likely_flags() {
             Ok(Replayed { reference, agreement, .. }) => (agreement, Some(reference)),
             Err(error) if error.kind == ErrorKind::Race => {
                 let note = "the source races, so the case was not held against the application's results";
@@ -89,7 +89,7 @@ impl CaptureRecording {
                 return Err(Error::new(ErrorKind::NoVerdict, message));
             }
         };
-        let (ran_a_port, mut reference) = (!trace.ports.is_empty(), reference);
+        let ran_a_port = !trace.ports.is_empty();
         if ran_a_port {
             maker.judge_port(&agreement)?;
         } else if let Some(reference) = &mut reference {

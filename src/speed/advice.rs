@@ -6,6 +6,7 @@ use crate::case::Case;
 use crate::device::backend::{Api, Device, DeviceKind};
 use crate::device::probe;
 use crate::source::frontend::{self, plain_name};
+use crate::source::kernel_names;
 
 /// A kernel with less of the time is not worth a word.
 const LEAST_SHARE: f64 = 0.1;
@@ -74,7 +75,7 @@ pub(super) fn launch_bound(timed: &Timed) -> Option<String> {
 }
 
 fn doubles(case: &Case, port: &str, kernel: &KernelTime) -> Option<String> {
-    let short = kernel.name.split('<').next()?.rsplit("::").next()?;
+    let short = kernel_names::base(&kernel.name).rsplit("::").next()?;
     let in_reference =
         || probe::first_double(&frontend::device_code(&case.reference.sources).ok()?.text, short);
     if kernel.is_f64 {

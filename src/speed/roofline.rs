@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use super::result::{Ceilings, Count, CountSource, KernelTime, Placement, Roof};
 use crate::case::Work;
 use crate::prove::sanitize::PerThread;
+use crate::source::kernel_names;
 
 /// The first table that names the kernel holds. `reduce` speaks for `reduce<float, 256>` too.
 pub(super) fn declare(kernel: &mut KernelTime, tables: &[&BTreeMap<String, Work>]) {
-    let names = [kernel.name.as_str(), kernel.name.split('<').next().unwrap_or_default()];
+    let names = [kernel.name.as_str(), kernel_names::base(&kernel.name)];
     if let Some(work) = tables.iter().find_map(|table| names.iter().find_map(|&name| table.get(name))) {
         let count = |value: f64| Count { value, source: CountSource::Declared };
         kernel.flops = work.flops.map(count);

@@ -14,6 +14,7 @@ use super::write;
 use crate::base::error::{Error, suggest};
 use crate::base::files::{self, FileError};
 use crate::source::frontend::{self, KernelOutline, TemplateKind};
+use crate::source::kernel_names;
 use crate::source::sources::Sources;
 
 const RUN_HELP: [&str; 2] = [
@@ -148,7 +149,7 @@ fn choose<'a>(
         return Ok(kernels.iter().map(|kernel| (kernel, instance(kernel))).collect());
     }
     let each = wanted.iter().map(|name| {
-        let base = name.split('<').next().unwrap_or(name).trim();
+        let base = kernel_names::base(name);
         let unknown = || {
             Error::bad_input(format!(
                 "there is no kernel `{base}`{}",

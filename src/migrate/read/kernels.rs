@@ -144,7 +144,9 @@ fn read_once(
         let mut namesakes =
             source.device.kernels.iter().filter(|kernel| kernel_names::base(name) == kernel.name);
         let Some(mut at) = namesakes.next().map(|first| first.name_token) else { continue };
-        if let Some(overload) = kernel.filter(|_| kernel_names::split_overload(name).is_some()) {
+        if kernel_names::split_overload(name).is_some()
+            && let Some(overload) = kernel
+        {
             at = reader.name_token(overload);
         }
         let fault =

@@ -35,7 +35,7 @@ impl Facts {
             let path = copy.original.join(inner);
             let hash = digest::of_file(&path).ok();
             let is_unchanged = copy.files.get(inner).is_none_or(|&stamp| Some(stamp) == Stamp::of(&path));
-            let Some(hash) = hash.filter(|_| is_unchanged) else {
+            let (Some(hash), true) = (hash, is_unchanged) else {
                 let message = format!("{} changed while `{}` ran", path.display(), workspace.side.name);
                 return Err(Error::new(ErrorKind::NoVerdict, message));
             };

@@ -136,7 +136,7 @@ fn around(line: &Line, column: usize) -> Option<String> {
     let start = column.checked_sub(1).map_or(0, |before| line.numbers[before].range.end);
     let end = line.numbers.get(column + 1).map_or(line.text.len(), |after| after.range.start);
     let (before, after) = (&line.text[start..range.start], &line.text[range.end..end]);
-    let unit = after.split_whitespace().next().filter(|_| UNIT.is_match(after)).unwrap_or_default();
+    let unit = if UNIT.is_match(after) { after.split_whitespace().next().unwrap_or_default() } else { "" };
     if !before.contains(char::is_alphabetic) && unit.is_empty() {
         return None;
     }
