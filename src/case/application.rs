@@ -42,6 +42,8 @@ pub(crate) struct Side {
     pub params: Params,
     /// Whether the compilers of its build are given the flags of each mode.
     pub takes_flags: bool,
+    /// Variables that its commands get.
+    pub environment: Vec<(&'static str, String)>,
 }
 
 #[derive(Clone, Debug)]

@@ -146,7 +146,11 @@ pub(super) fn tune(arguments: &TuneArguments) -> Result<Output, Error> {
     let (timed, display) = (&arguments.timed, Display::new());
     let located = builtin::locate(&arguments.case)?;
     let case = Case::load(timed.case.request(&located, &timed.ports))?;
-    case.require_kernels("tune")?;
+    if case.application.is_some() {
+        let result = speed::tune_loops(&case, &timed.options(), arguments.budget, &timed.case.runner(&display)?)?;
+        let json = Concluded { conclusion: result.conclusion(), result: &result };
+        return Ok(Output::new("tune", result.status(), timed.text(&result), json));
+    }
     let result = speed::tune(&case, &timed.options(), arguments.budget, &timed.case.runner(&display)?)?;
     let json = Concluded { conclusion: result.conclusion(), result: &result };
     Ok(Output::new("tune", result.status(), timed.text(&result), json))

@@ -17,6 +17,7 @@ use crate::prove::check::result::Status;
 Examples:
   portproof cc -O2 main.cu util.cpp -o app
   portproof cc -dc -I include -D REAL=double solver.cu
+  portproof cc -acc -O2 jacobi.c -o jacobi      (or -mint: C with directive loops)
 
 Exit codes: 0 built, 1 a kernel was refused or the code does not compile, 2 bad input, 3 no libclang or compiler")]
 pub(super) struct Arguments {

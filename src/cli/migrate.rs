@@ -24,6 +24,7 @@ Examples:
   portproof migrate src -I include -D REAL=double --instance 'reduce<double, 256>' -o opencl
   portproof migrate src --dry-run
   portproof migrate src -o ported --program solver --flags='-O2 -I include'
+  portproof migrate heat.c -o ported --program heat --flags='-mint -O2'
 
 Exit codes: 0 every kernel was migrated, 1 some were refused, 2 bad input, 3 no libclang")]
 pub(super) struct Arguments {

@@ -44,7 +44,7 @@ fn migrate(request: &Request) -> Result<Output, Error> {
     let checks: Vec<_> = program.units.iter_mut().map(|unit| unit.require_ports()).collect();
     let is_whole = checks.iter().all(Result::is_ok);
 
-    let mut text = [remarks(&project), summary(&assessment), needs(&project)].concat();
+    let mut text = [program.loop_notes(), remarks(&project), summary(&assessment), needs(&project)].concat();
     if !missing.is_empty() {
         let _ = writeln!(text, "The runtime lacks {}:", counted(missing.len(), "call"));
     }
@@ -59,6 +59,9 @@ fn migrate(request: &Request) -> Result<Output, Error> {
             let out = shlex::try_quote(&out.to_string_lossy()).map(String::from).unwrap_or_default();
             let _ =
                 writeln!(text, "wrote {out}; build it with: cmake -S {out} -B build && cmake --build build");
+            if program.has_loops() {
+                let _ = writeln!(text, "compare it with the serial program: portproof check {out}/case.toml");
+            }
         }
         Some(_) => text += "Nothing was written, since the program launches a kernel that was refused.\n",
         None => {}

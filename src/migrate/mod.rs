@@ -14,6 +14,7 @@ mod analysis;
 mod builtins;
 mod clang;
 mod desugar;
+mod directives;
 pub(crate) mod host_header;
 mod lower;
 pub(crate) mod nesting;

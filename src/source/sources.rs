@@ -189,6 +189,8 @@ impl Sources {
 pub(crate) fn identity(path: &Path) -> Result<PathBuf, FileError> {
     match bundled::name_of(path) {
         Some(_) => Ok(path.into()),
+        // Its text may be among the `replaced`. If it is not, to read it fails.
+        None if !path.exists() => Ok(path.into()),
         None => path.canonicalize().map_err(FileError::reading(path)),
     }
 }

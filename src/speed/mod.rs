@@ -18,6 +18,7 @@ mod tests;
 mod text;
 mod timer;
 mod tune;
+mod tune_loops;
 
 pub(crate) use baseline::{Baseline, change};
 pub(crate) use bench::{BenchOptions, SizeChoice, bench};
@@ -25,3 +26,4 @@ pub(crate) use confirm::TO_CHECK_THE_SIZE;
 pub(crate) use portability::portability;
 pub(crate) use stopwatch::Stopwatch;
 pub(crate) use tune::tune;
+pub(crate) use tune_loops::tune_loops;

@@ -40,6 +40,7 @@ impl Loader<'_> {
             name: name.value,
             params: params.clone(),
             takes_flags: entry.math_flags.unwrap_or(true),
+environment: Vec::new(),
         };
         let ports = self.ports.iter().map(|(name, entry)| self.port_side(name, entry, params));
         let outputs =
@@ -125,6 +126,7 @@ impl Loader<'_> {
             command: self.side_command(name, command, &params)?,
             params,
             takes_flags: entry.math_flags.unwrap_or(true),
+environment: Vec::new(),
         })
     }
 

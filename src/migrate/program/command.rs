@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Arithmetic;
 use crate::base::error::Error;
+use crate::migrate::directives::{Dialects, OPENACC_MACRO};
 use crate::source::lexer::listed;
 use crate::source::library::bundled::Libraries;
 use crate::source::options::{self, Dialect, Flag};
@@ -69,6 +70,9 @@ pub(crate) struct Invocation {
     pub dependencies: Vec<String>,
     pub library_folders: Vec<PathBuf>,
     pub is_verbose: bool,
+    pub dialects: Dialects,
+    /// Whether an option says that a multiplication and an addition may be fused.
+    pub asks_for_fusing: bool,
 }
 
 impl Language {
@@ -86,6 +90,7 @@ impl Invocation {
     pub fn parse(words: &[String]) -> Result<Self, Error> {
         let mut found = Self { compiler: "g++".into(), ..Self::default() };
         found.options.libraries = Libraries::Program;
+        let words = &found.take_dialects(words);
         let flags = options::read(words, Dialect::Nvcc, Path::new("")).map_err(Error::bad_input)?;
         options::require_known(&flags).map_err(Error::bad_input)?;
         options::apply(words, Dialect::Nvcc, Path::new(""), &mut found.options).map_err(Error::bad_input)?;
@@ -100,7 +105,17 @@ impl Invocation {
         };
         flags.iter().try_for_each(|flag| found.take(flag, language))?;
         found.arithmetic = arithmetic(&flags)?;
+        let is_about_fusing = |flag: &Flag| listed("fmad use_fast_math", &flag.name);
+        found.asks_for_fusing = flags.iter().any(is_about_fusing) && !found.arithmetic.never_contracts;
         Ok(found)
+    }
+
+    /// Gives the other words. nvcc has no such options.
+    fn take_dialects(&mut self, words: &[String]) -> Vec<String> {
+        let (own, others): (Vec<String>, _) = words.iter().cloned().partition(|word| listed("-acc -acc=gpu -mint", word));
+        self.dialects = Dialects { openacc: own.iter().any(|word| word != "-mint"), mint: own.iter().any(|word| word == "-mint") };
+        self.macros.extend(self.dialects.openacc.then(|| OPENACC_MACRO.into()));
+        others
     }
 
     fn take(&mut self, flag: &Flag, language: Option<Language>) -> Result<(), Error> {

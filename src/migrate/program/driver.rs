@@ -9,7 +9,7 @@ use std::process::Command;
 use super::command::{Goal, Input, Invocation, Language};
 use super::toolkit::Toolkit;
 use super::tools::run;
-use super::{Recipe, Unit, linking};
+use super::{Recipe, Unit, linking, loops};
 use crate::base::digest;
 use crate::base::error::Error;
 use crate::base::files::{self, FileError};
@@ -46,11 +46,19 @@ pub(crate) fn build(invocation: &Invocation, tell: &dyn Fn(&str)) -> Result<(), 
     let toolkit = Toolkit::find(&invocation.compiler, &sanitizers, scratch.path())?;
     if matches!(goal, Goal::Link | Goal::Run) {
         super::adapters::provide(&toolkit, |adapter| invocation.links(&adapter.name))?;
+        if invocation.dialects.any() {
+            toolkit.provide("loops", loops::LIBRARY)?;
+        }
     }
     if invocation.is_verbose {
         tell(&settings(&toolkit.top));
     }
     Driver { invocation, top: toolkit.top, scratch: scratch.path(), tell }.build()
+}
+
+/// The host compiler, with all that it needs to read a C file. `top` has the runtime's headers.
+pub(super) fn preprocessor(invocation: &Invocation, top: &Path, file: &Path) -> Command {
+    Driver { invocation, top: top.into(), scratch: top, tell: &|_| {} }.on_originals(file, Language::C)
 }
 
 /// The lines of `nvcc -v` that build systems read.
@@ -176,6 +184,7 @@ impl Driver<'_> {
             Goal::Dependencies => {
                 return self.run(self.on_originals(file, language).args(dependencies).args(to_output));
             }
+            _ if self.invocation.dialects.any() && self.loops(file, language, object, mirror)? => {}
             _ if language == Language::Cuda => self.cuda(file, object, mirror)?,
             _ => self.run(self.on_originals(file, language).args(["-c", "-o"]).arg(object))?,
         }
@@ -190,6 +199,29 @@ impl Driver<'_> {
             command.arg("-MQ").arg(target);
         }
         self.run(command.args(dependencies))
+    }
+
+    /// Compiles a file with directive loops, and says whether this is one.
+    fn loops(&self, file: &Path, language: Language, object: &Path, mirror: &Path) -> Result<bool, Error> {
+        if language != Language::C {
+            return loops::require_no_directives(self.invocation, file).map(|()| false);
+        }
+        let Some(translated) = loops::translate(self.invocation, file, self.on_originals(file, language), &self.top)? else {
+            return Ok(false);
+        };
+        (self.tell)(&translated.notes);
+        let [host, watch] = ["host.i", "watch.cpp"].map(|name| mirror.with_extension(name));
+        let parts = ["host.o", "watch.o", "cuda.o"].map(|name| mirror.with_extension(name));
+        files::write(&host, translated.host.as_bytes())?;
+        let host_object = if translated.device.is_some() { &parts[0] } else { object };
+        self.run(self.compiler(language, &[]).args(["-x", "cpp-output"]).arg(host).args(["-c", "-o"]).arg(host_object))?;
+        let Some(device) = &translated.device else { return Ok(true) };
+
+        let generated = Driver { invocation: &loops::for_generated(self.invocation, file, device), top: self.top.clone(), ..*self };
+        generated.cuda(&loops::cuda_path(file), &parts[2], mirror)?;
+        files::write(&watch, device.watch.as_bytes())?;
+        self.run(generated.compiler(Language::Cxx, &[]).arg("-O1").arg(watch).args(["-c", "-o"]).arg(&parts[1]))?;
+        self.run(Command::new(&self.invocation.compiler).args(["-r", "-nostdlib", "-o"]).arg(object).args(parts)).map(|()| true)
     }
 
     fn cuda(&self, file: &Path, object: &Path, mirror: &Path) -> Result<(), Error> {
@@ -329,6 +361,7 @@ impl Driver<'_> {
         for folder in [&self.top.join("lib64")].into_iter().chain(&self.invocation.library_folders) {
             command.arg(format!("-L{}", folder.display()));
         }
+        command.args(self.invocation.dialects.any().then(|| format!("-l{}", loops::LIBRARY)));
         let is_static = self.can_link_cxx_statically();
         self.run(command.args(is_static.then_some("-static-libstdc++")).args([
             "-lcudadevrt",

@@ -13,6 +13,8 @@ use std::path::{Path, PathBuf};
 
 use super::adapters::Adapter;
 use super::command::{Input, Invocation, Language};
+use super::kept_loops::{self, LoopFile};
+use super::loops::cuda_path;
 use super::missing::{MissingCall, missing_calls};
 use super::toolkit::runtime_files;
 use super::{Recipe, Unit};
@@ -41,6 +43,7 @@ pub(crate) struct Program {
     /// The folder that they are all in.
     root: PathBuf,
     pub units: Vec<Unit>,
+    loops: Vec<LoopFile>,
 }
 
 impl Program {
@@ -82,7 +85,8 @@ impl Program {
         let users = || texts.keys().filter(|path| bundled::name_of(path).is_none());
         let root = first.ancestors().skip(1).find(|folder| users().all(|path| path.starts_with(folder)));
         let root = root.unwrap_or(Path::new("/")).to_owned();
-        let mut program = Self { invocation, compiled, texts, root, units: Vec::new() };
+        let loops = if invocation.dialects.any() { LoopFile::read_all(&invocation, &compiled)? } else { Vec::new() };
+        let mut program = Self { invocation, compiled, texts, root, units: Vec::new(), loops };
         program.translate()?;
         Ok(program)
     }
@@ -100,6 +104,9 @@ impl Program {
             };
             let sources = self.invocation.sources_of(file.strip_prefix(&here).unwrap_or(file));
             self.units.push(Unit::translate(Recipe { id, sources, arithmetic: self.invocation.arithmetic })?);
+        }
+        for (number, file) in self.loops.iter().enumerate() {
+            self.units.extend(file.unit(&self.invocation, number)?);
         }
         let all: Vec<_> = self.units.iter().map(|unit| (unit.recipe.clone(), unit.host.clone())).collect();
         self.units.iter_mut().filter(|unit| unit.needs_linking()).try_for_each(|unit| unit.link(&all))
@@ -124,6 +131,15 @@ impl Program {
             unreached: Vec::new(),
             left_out: Vec::new(),
         }
+    }
+
+    /// What the user should know of its directive loops.
+    pub fn loop_notes(&self) -> String {
+        self.loops.iter().map(|file| file.notes(&self.inside(&file.path).unwrap_or_default())).collect()
+    }
+
+    pub fn has_loops(&self) -> bool {
+        !self.loops.is_empty()
     }
 
     pub fn missing_calls(&self) -> Vec<MissingCall> {
@@ -177,8 +193,11 @@ impl Program {
             };
             all.insert(self.inside(path).unwrap_or_default(), bytes);
         }
-        all.extend(edited.into_iter().map(|(path, file)| (path, file.render(Lines::Free).into_bytes())));
         let mut added = vec![("CMakeLists.txt".into(), self.cmake(name))];
+        if self.has_loops() {
+            self.add_loops(name, &mut all, &mut added);
+        }
+        all.extend(edited.into_iter().map(|(path, file)| (path, file.render(Lines::Free).into_bytes())));
         for unit in self.units.iter().filter(|unit| !unit.is_plain()) {
             let port = self.port_of(unit);
             let host = all.entry(port.with_extension("cu")).or_default();
@@ -198,6 +217,7 @@ impl Program {
             let name = path.strip_prefix("include").unwrap_or(&path).to_string_lossy();
             let is_unused =
                 unused.iter().any(|adapter| path.starts_with(Path::new("adapters").join(&adapter.name)));
+            let is_unused = is_unused || path.starts_with("loops") && !self.has_loops();
             // The library headers that the program includes are there already.
             if !is_unused && Libraries::Program.header(&name).is_none() {
                 added.push((Path::new("portproof").join(path), text));
@@ -212,6 +232,18 @@ impl Program {
             }
         }
         Ok(all)
+    }
+
+    /// `sources` are the user's files. They move to `serial`, and those with directives get their edits.
+    fn add_loops(&self, name: &str, sources: &mut BTreeMap<PathBuf, Vec<u8>>, added: &mut Vec<(PathBuf, String)>) {
+        let serial = |path: &Path| self.inside(path).map_or_else(|| identity(path), |inside| Path::new("serial").join(inside));
+        added.push(("case.toml".into(), kept_loops::case(name, &self.invocation, &self.compiled, &serial)));
+        sources.extend(sources.clone().into_iter().map(|(path, bytes)| (Path::new("serial").join(path), bytes)));
+        for file in &self.loops {
+            let inside = self.inside(&file.path).unwrap_or_default();
+            added.extend(file.added(&inside));
+            sources.insert(inside, file.host().into_bytes());
+        }
     }
 
     fn uses(&self, adapter: &Adapter) -> bool {
@@ -234,7 +266,12 @@ impl Program {
             Some(inside) => format!("\"${{PROJECT_SOURCE_DIR}}/{}\"", escaped(&inside.to_string_lossy())),
             None => quoted(&identity(path).to_string_lossy()),
         };
-        let of = |wanted: Language| {
+        let generated = |path_of: fn(&Path) -> PathBuf| {
+            let files = self.loops.iter().filter(|file| file.translated.device.is_some());
+            Vec::from_iter(files.map(|file| quoted(&path_of(&self.inside(&file.path).unwrap_or_default()).to_string_lossy())))
+        };
+        let (launchers, watches) = (generated(cuda_path), generated(kept_loops::watch_path));
+        let of = |wanted: Language| -> Vec<String> {
             let files = self
                 .compiled
                 .iter()
@@ -261,8 +298,8 @@ impl Program {
         });
         let each = |words: &[String]| Vec::from_iter(words.iter().map(|word| quoted(word)));
         let lists: [(&str, Vec<String>); 8] = [
-            ("cuda_sources", of(Language::Cuda)),
-            ("other_sources", of(Language::Cxx)),
+            ("cuda_sources", [of(Language::Cuda), launchers.clone()].concat()),
+            ("other_sources", [of(Language::Cxx), watches.clone()].concat()),
             ("include_folders", include_dirs.iter().filter(|folder| folder.is_dir()).map(path).collect()),
             ("options", each(host)),
             ("preprocessor_options", each(macros).into_iter().chain(included).collect()),
@@ -288,7 +325,8 @@ impl Program {
                 (options.join(";"), libraries.join(";"), adapter.what_it_needs());
             format!("add_adapter({name} {header} \"{options}\" \"{libraries}\"\n    {})\n", quoted(&lack))
         });
-        format!("{start}{settings}{end}{}", ports.chain(adapters).collect::<String>())
+        let loops = self.has_loops().then(|| kept_loops::cmake(&[launchers, watches].concat()));
+        format!("{start}{settings}{end}{}", ports.chain(adapters).chain(loops).collect::<String>())
     }
 
     /// Writes the project, and returns its files. One that has been edited stops all, unless `overwrite` allows it.

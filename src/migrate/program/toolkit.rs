@@ -136,6 +136,15 @@ impl Toolkit {
         self.archive(&whole, options, library)
     }
 
+    /// Makes `lib64/libNAME.a` of one of the runtime's folders, unless it is there.
+    pub(super) fn provide(&self, folder: &str, name: &str) -> Result<(), Error> {
+        let (library, _one_builder) = (format!("lib64/lib{name}.a"), files::lock(&self.top, std::fs::File::lock));
+        if !self.top.join(&library).exists() {
+            self.compile(Path::new(folder), &[], &library)?;
+        }
+        Ok(())
+    }
+
     pub(super) fn archive(&self, text: &str, options: &[String], library: &str) -> Result<PathBuf, Error> {
         let scratch = files::scratch_folder()?;
         let [source, object, archive] = ["all.cpp", "all.o", "all.a"].map(|name| scratch.path().join(name));

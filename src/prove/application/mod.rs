@@ -8,6 +8,7 @@ mod facts;
 mod flags;
 mod folder;
 mod judge;
+mod loops;
 mod outputs;
 mod process;
 mod program;
@@ -19,14 +20,17 @@ mod workspace;
 
 pub(crate) use draft::draft;
 pub(crate) use judge::{Defendant, Judge};
+pub(crate) use loops::{LoopLog, TUNE_SECONDS};
 pub(crate) use program::Program;
 pub(crate) use reference::{measure, reference};
 
+use self::loops::Watched;
 use self::outputs::Written;
 use self::program::{CHEAP_SECONDS, application};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::text::words::{distinct, quoted};
 use crate::base::verdict::Verdict;
+use crate::case::application::Side;
 use crate::case::golden::{MadeFrom, Reference};
 use crate::case::{Case, Port};
 use crate::device::backend::Math;
@@ -145,7 +149,7 @@ pub(crate) struct Trial<'a> {
 impl Trial<'_> {
     /// A row for each of `modes`, of which strict mode is the first. An error means that no port can be judged.
     pub fn rows(&self, modes: &[Math], mut drawings: Option<&mut Drawings>) -> Result<Vec<Row>, Error> {
-        let mut rows: Vec<Row> = Vec::new();
+        let (mut rows, mut watched): (Vec<Row>, _) = (Vec::new(), None);
         for &math in modes {
             let is_identical_in_strict = rows
                 .iter()
@@ -155,7 +159,7 @@ impl Trial<'_> {
             let judged = if rows.iter().any(|row| row.failure == Some(ErrorKind::Timeout)) {
                 Err(Error::new(ErrorKind::NotTried, "it hung in the mode before"))
             } else {
-                self.fill(&mut row, defendant)
+                self.fill(&mut row, defendant, &mut watched)
             };
             match (judged, &mut drawings) {
                 (Ok(written), Some(drawings)) => {
@@ -174,10 +178,24 @@ impl Trial<'_> {
         Ok(rows)
     }
 
-    /// A port with a race may be right once, so it runs twice, and the worse run counts. Gives that run.
-    fn fill(&self, row: &mut Row, defendant: Defendant) -> Result<Written, Error> {
+    /// Gives the run that counts. A port with directive loops is `watched` in its first mode.
+    fn fill(&self, row: &mut Row, defendant: Defendant, watched: &mut Option<Watched>) -> Result<Written, Error> {
         let side = application(self.case).port(&self.port.name).expect("each port has its side");
         let mut program = Program::build(self.case, side, row.math, Some(self.reference), self.runner)?;
+        let (judged, log) = (self.judge_runs(&mut program, side, row, defendant), program.loop_log());
+        if !log.has_loops() {
+            return judged;
+        }
+        let watched = watched.get_or_insert_with(|| program.watch(self.runner.timeout(self.case)));
+        log.amend(watched, &mut row.judgement);
+        match (judged, watched) {
+            (Err(error), Watched::Fault(fault)) if !error.message.contains(&*fault) => Err(Error::new(ErrorKind::Fault, format!("{fault}\nalso, {error}"))),
+            (judged, _) => judged,
+        }
+    }
+
+    /// A port with a race may be right once, so it runs twice, and the worse run counts. Gives that run.
+    fn judge_runs(&self, program: &mut Program<'_>, side: &Side, row: &mut Row, defendant: Defendant) -> Result<Written, Error> {
         let mut written = program.run()?;
         let facts = program.facts().expect("it has run").clone();
         (row.compiler, row.ran_on) = (Some(facts.compiler.clone()), Some(facts.ran_on.clone()));

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::facts::Facts;
+use super::loops::{self, LoopLog, Watched};
 use super::outputs::Written;
 use super::workspace::{Site, Workspace};
 use crate::base::error::Error;
@@ -45,8 +46,9 @@ impl<'a> Program<'a> {
     ) -> Result<Self, Error> {
         let Application { folder, outputs, .. } = application(case);
         let goldens = case.golden.as_deref().map(files::folder_of);
+        let tuning = case.request.tuning.as_deref();
         let site =
-            Site { title: &case.name, folder, goldens, outputs, timeout: runner.timeout(case), runner };
+            Site { title: &case.name, folder, goldens, outputs, timeout: runner.timeout(case), tuning, runner };
         let recorded = reference.and_then(|reference| reference.record.application.as_ref());
         let leftovers = recorded.map_or(&NO_LEFTOVERS, |recorded| &recorded.other_files);
         Ok(Self { workspace: Workspace::build(site, side, math, leftovers)?, outputs, facts: None })
@@ -58,6 +60,22 @@ impl<'a> Program<'a> {
             self.facts = Some(Facts::new(&self.workspace, &trace)?);
         }
         Written::collect(&self.workspace, self.outputs, time.as_secs_f64())
+    }
+
+    /// Runs it with more variables and more time, and does not read its outputs.
+    pub fn run_with(&mut self, variables: &[(&str, String)], more_time: Duration) -> Result<(), Error> {
+        self.workspace.run_with(variables, more_time).map(|_| ())
+    }
+
+    /// Of the last run.
+    pub fn loop_log(&self) -> LoopLog {
+        self.workspace.loop_log()
+    }
+
+    /// Has the host run its directive loops, which takes several times `timeout`.
+    pub(super) fn watch(&mut self, timeout: Duration) -> Watched {
+        let run = self.run_with(&[(loops::WATCH, "1".into())], 9 * timeout);
+        self.loop_log().watched(run)
     }
 
     /// They are known once a run has ended well.

@@ -13,6 +13,7 @@ use tempfile::TempDir;
 
 use super::flags::{self, Supply};
 use super::folder::{self, CompiledCode, Listing, PrivateCopy, Stamp};
+use super::loops::{self, LoopLog};
 use super::process::{Execution, Step, Streams};
 use super::provenance::LoaderLog;
 use super::reads::ReadWatch;
@@ -36,6 +37,8 @@ pub(super) struct Site<'a> {
     pub goldens: Option<&'a Path>,
     pub outputs: &'a [Output],
     pub timeout: Duration,
+    /// The file with what `tune` has stored for directive loops.
+    pub tuning: Option<&'a Path>,
     pub runner: &'a Runner,
 }
 
@@ -158,7 +161,7 @@ impl<'a> Workspace<'a> {
         if let Some(build) = &self.side.build {
             let mut command = self.command(build)?;
             command.envs(self.supply.iter().flat_map(|supply| supply.environment.clone()));
-            self.execute(Step::Build, build, command).map_err(|error| error.within("its build failed"))?;
+            self.execute(Step::Build, build, command, Duration::ZERO).map_err(|error| error.within("its build failed"))?;
             // A build may run a test that writes them.
             self.remove_outputs()?;
         }
@@ -168,16 +171,28 @@ impl<'a> Workspace<'a> {
 
     /// Gives the wall time, and for the first run of a build what that touched. The outputs stay until the next run.
     pub fn run(&mut self) -> Result<(Duration, Option<Trace>), Error> {
+        self.run_with(&[], Duration::ZERO)
+    }
+
+    /// The same, with more variables and more time.
+    pub fn run_with(&mut self, variables: &[(&str, String)], more_time: Duration) -> Result<(Duration, Option<Trace>), Error> {
         if self.watch.is_none() && !self.restore().map_err(in_scratch)? {
             *self = Self::build(self.site, self.side, self.math, self.leftovers)?;
         }
         let (mut command, log) = (self.command(&self.side.command)?, self.own.join("loader"));
+        remove(&self.own.join("loops")).map_err(in_scratch)?;
+        command.env(loops::LOG, self.own.join("loops")).envs(variables.iter().cloned());
         let watch = self.watch.take();
         if watch.is_some() {
             LoaderLog::request(&mut command, &log);
         }
-        let time = self.execute(Step::Run, &self.side.command, command)?;
+        let time = self.execute(Step::Run, &self.side.command, command, more_time)?;
         Ok((time, watch.map(|watch| Trace { read: watch.finish(&self.copy), loaded: LoaderLog::read(&log) })))
+    }
+
+    /// Of the last run.
+    pub fn loop_log(&self) -> LoopLog {
+        LoopLog::read(&self.own.join("loops"))
     }
 
     /// Undoes what a run has done. It cannot if the run has changed something that the build made.
@@ -284,14 +299,17 @@ impl<'a> Workspace<'a> {
         let (mut command, _) = command_in(&self.copy.path, line, &self.values())?;
         // A Makefile's `$(PWD)` would otherwise lead to the user's folder.
         command.env("PWD", &self.copy.path).env("PATH", self.path()?).envs(flags::variables(self.math));
+        let tuning = self.site.tuning.and_then(|file| file.canonicalize().ok()).unwrap_or_default();
+        command.env(loops::TUNING, tuning).env_remove(loops::WATCH).env_remove(loops::TUNE_SECONDS);
+        command.envs(self.side.environment.iter().cloned());
         Ok(command)
     }
 
-    fn execute(&self, step: Step, line: &CommandLine, command: Command) -> Result<Duration, Error> {
+    fn execute(&self, step: Step, line: &CommandLine, command: Command, more_time: Duration) -> Result<Duration, Error> {
         let Site { title, timeout, runner, .. } = self.site;
         let (doing, timeout) = match step {
             Step::Build => ("building", timeout * BUILD_TIME_FACTOR),
-            Step::Run => ("running", timeout),
+            Step::Run => ("running", timeout + more_time),
         };
         let progress = Progress { doing: doing.into(), fraction: None };
         (runner.watcher)(&format!("{title} {}, {}", self.side.name, self.math), progress);

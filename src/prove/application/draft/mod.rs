@@ -57,9 +57,10 @@ pub(crate) fn draft(
         command: CommandLine::Words(words.iter().map(|word| escaped(word)).collect()),
         params: Default::default(),
         takes_flags: false,
+        environment: Vec::new(),
     };
     let shared = SharedFolder { path: folder.into(), ..SharedFolder::default() };
-    let site = Site { title: "the", folder: &shared, goldens: None, outputs: &[], timeout: TIMEOUT, runner };
+    let site = Site { title: "the", folder: &shared, goldens: None, outputs: &[], timeout: TIMEOUT, tuning: None, runner };
     let mut draft =
         Draft { text: String::new(), outputs: Vec::new(), notes: Vec::new(), guesses: Vec::new() };
     let (candidates, seconds) = observe(site, &side, &mut draft).map_err(|error| match error.kind {

@@ -1,0 +1,195 @@
+// What the launcher of a region of directive loops calls.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <initializer_list>
+
+namespace portproof::loops {
+
+// The values of a loop's counter.
+struct Axis {
+    long first = 0, count = 1, step = 1;
+
+    long last() const { return first + (count - 1) * step; }
+    long end() const { return first + count * step; }
+};
+constexpr Axis kEmpty = {0, 0, 1};
+
+enum Relation { kLess, kLessOrEqual, kGreater, kGreaterOrEqual };
+Axis axis(const char* place, long first, Relation relation, long bound, long step);
+
+// The kernels of one nest. All compute the same bits.
+enum Variant : unsigned {
+    kPlain = 1,
+    kDirect = 2,     // One point a thread, with arrays that do not overlap.
+    kRegisters = 4,  // Planes along the outermost axis rotate through registers.
+    kShared = 8,     // Each plane also passes through a tile in shared memory.
+    kStrided = 16,   // Any number of threads share the iterations. One thread runs them in order.
+    kWatched = 32,   // No kernel: the host runs the loops, and follows each access.
+};
+
+// x is the innermost loop.
+struct Setting {
+    Variant variant;
+    int threads[3];  // Of a block.
+    int chunk[3];    // Points of a thread.
+};
+
+enum class Overlap { kIsAllowed, kRunsInOrder };
+
+struct Nest {
+    const char* place;
+    const char* digest;  // Of its kernels' text. A tuned setting is used with no other.
+    int axes;
+    unsigned variants;
+    Setting setting;
+    Overlap overlap;
+    bool is_tunable;
+    int halo[2];        // What a staged tile has beyond its threads, along x and y.
+    size_t cell_bytes;  // Of one point of all staged tiles.
+};
+
+// `tune` shares its time among the nests that a program has.
+struct Tunable {
+    explicit Tunable(int nests) noexcept;
+};
+
+struct Work {
+    Axis x, y, z;
+    std::initializer_list<const void*> written, read;
+    bool has_room = true;      // Whether the box around each stencil lies in its array.
+    size_t private_bytes = 0;  // For each thread.
+};
+
+// Of a reduction's partial results, the host combines at most this many.
+constexpr int kFolded = 4096;
+
+struct Launch {
+    Variant variant;
+    dim3 grid, block;
+    size_t shared_bytes;
+    Axis x, y, z;
+    int chunk[3];
+    int threads[3];  // Along each axis, of a strided kernel.
+
+    int all_threads() const { return threads[0] * threads[1] * threads[2]; }
+    int folded() const { return all_threads() < kFolded ? all_threads() : kFolded; }
+};
+
+enum class Use { kShared, kPrivate };
+
+// Device memory that stands for nothing on the host. It starts as poison.
+class Memory {
+public:
+    Memory(size_t bytes, Use use);
+    Memory(const Memory&) = delete;
+    Memory& operator=(const Memory&) = delete;
+    ~Memory();
+
+    void* start() const { return start_; }
+    void upload(const void* from, size_t offset, size_t bytes);
+    // Valid until the next call.
+    const void* download(size_t bytes);
+
+private:
+    void* start_;
+};
+
+template <class T> class Buffer : public Memory {
+public:
+    explicit Buffer(long count, Use use = Use::kPrivate) : Memory(count * sizeof(T), use) {}
+
+    T* data() const { return static_cast<T*>(start()); }
+    void put(const void* values, long first, long count) { upload(static_cast<const T*>(values) + first, first * sizeof(T), count * sizeof(T)); }
+    const T* get(long count) { return static_cast<const T*>(download(count * sizeof(T))); }
+};
+
+// The end of a private section, whose copies start at element 0.
+long section_end(const char* place, long start, long length);
+
+enum class Access { kRead, kWrite };
+
+// One run of a compute construct, or of a Mint `for`.
+class Region {
+public:
+    explicit Region(const char* place);
+    Region(const Region&) = delete;
+    Region& operator=(const Region&) = delete;
+    ~Region();
+
+    // The device's pointer for one of the host's. `levels` is 2 for a `double**`.
+    void* array(const char* name, const void* host, Access access, int levels = 1);
+    // The device's block for Mint's array of pointers, with the strides of all its axes but the fastest.
+    void* block(const char* name, const void* host, int levels, long* strides);
+
+    // A scalar's value on the device if it is present, and else on the host.
+    template <class T> T load(const char* name, const void* host, Access access)
+    {
+        T value;
+        load_bytes(name, &value, host, sizeof value, access);
+        return value;
+    }
+    template <class T> void store(void* host, const T& value) { store_bytes(host, &value, sizeof value); }
+    template <class T> T fetch(const T* device)
+    {
+        T value;
+        fetch_bytes(&value, device, sizeof value);
+        return value;
+    }
+
+    bool holds(const void* array, const void* element) const;
+
+    template <class F> void run(const Nest& nest, const Work& work, const F& launch)
+    {
+        run_nest(nest, work, [](const void* function, const Launch& at) { (*static_cast<const F*>(function))(at); }, &launch);
+    }
+    void wait();
+
+    using Launcher = void (*)(const void*, const Launch&);
+
+private:
+    void load_bytes(const char* name, void* value, const void* host, size_t bytes, Access access);
+    void store_bytes(void* host, const void* value, size_t bytes);
+    void fetch_bytes(void* value, const void* device, size_t bytes);
+    void run_nest(const Nest& nest, const Work& work, Launcher launcher, const void* function);
+
+    const char* place_;
+};
+
+// The rest serves the watched form of the loops.
+
+enum Touch { kReads, kWrites, kUpdates, kReadsAtomically, kWritesAtomically, kUpdatesAtomically, kStoresConstant };
+
+struct Site {
+    const char* place;
+    const char* text;
+    Touch touch;
+};
+
+// `array` is null if the access does not name one of the region's.
+void note(const Site& site, const void* array, const void* address, size_t bytes);
+
+template <class T> T& watched(const Site& site, const void* array, T* address)
+{
+    note(site, array, address, sizeof(T));
+    return *address;
+}
+
+enum class Proof { kNone, kIfApart };
+
+// One run of a loop that is marked parallel.
+class Iterations {
+public:
+    Iterations(const char* place, Proof proof);
+    Iterations(const Iterations&) = delete;
+    Iterations& operator=(const Iterations&) = delete;
+    ~Iterations();
+
+    void next();
+
+private:
+    bool is_followed_;
+};
+
+}  // namespace portproof::loops

@@ -1,0 +1,9 @@
+//! What loops read and write, and whether their iterations depend on one another.
+
+pub(super) mod accesses;
+pub(super) mod counted;
+pub(super) mod dependence;
+pub(super) mod flow;
+pub(super) mod polynomial;
+pub(super) mod stencil;
+mod subscripts;

@@ -1,0 +1,95 @@
+//! The edits that turn the host's directives into calls. All else in the file stays C, as its author wrote it.
+
+use std::ops::Range;
+
+use super::launchers::inputs;
+use super::names::Names;
+use super::{braced, call, comment, indented, sections};
+use crate::migrate::directives::directive::{Directive, DirectiveKind};
+use crate::migrate::directives::plan::constructs::Constructs;
+use crate::migrate::directives::plan::region::Region;
+use crate::migrate::directives::text::Problem;
+use crate::migrate::directives::text::{Refusable, Text};
+use crate::migrate::directives::tree::Program;
+use crate::source::lexer::string_literal;
+
+pub(crate) struct Edit {
+    /// A directive, a directive and its statement, or the empty place after a statement.
+    pub span: Range<usize>,
+    /// Whole lines.
+    pub text: String,
+}
+
+/// In the order of the text. `launchers` has the name of each region's.
+pub(crate) fn edits(constructs: &Constructs, launchers: &[String], program: &Program) -> Result<Vec<Edit>, Vec<Problem>> {
+    let mut all = Vec::new();
+    for directive in &constructs.standalone {
+        all.push(standalone(directive, program).map(|text| Edit { span: directive.span.clone(), text }));
+    }
+    for (directive, end) in &constructs.data {
+        let begin = sections::of_clauses(directive, program).map(|sections| start(directive) + with_sections("data_begin", directive, &sections, program).as_str());
+        all.push(begin.map(|text| Edit { span: directive.span.clone(), text: format!("{{\n{text}") }));
+        all.push(Ok(Edit { span: *end..*end, text: "portproof_data_end();\n}\n".into() }));
+    }
+    let names = Names::new(program);
+    for (region, launcher) in constructs.regions.iter().zip(launchers) {
+        all.push(compute(region, launcher, &names).map(|text| Edit { span: region.directive.span.start..region.body.span.end, text }));
+    }
+    let problems: Vec<Problem> = all.iter().filter_map(|edit| edit.as_ref().err().cloned()).collect();
+    let mut all: Vec<Edit> = all.into_iter().flatten().collect();
+    all.sort_by_key(|edit| (edit.span.start, edit.span.end));
+    if problems.is_empty() { Ok(all) } else { Err(problems) }
+}
+
+/// The preprocessed file with its edits. Line markers keep the compiler's messages on the author's lines.
+pub(crate) fn apply(edits: &[Edit], text: &Text) -> String {
+    let marker = |at: usize| format!("\n# {} {}\n", text.line(at).number, string_literal(&text.line(at).file));
+    let (mut edited, mut done) = (String::new(), 0);
+    for Edit { span, text: new } in edits {
+        edited += &text.host[done..span.start];
+        edited += &(new.replace('\n', " ") + marker(span.end).as_str());
+        done = span.end;
+    }
+    edited + &text.host[done..]
+}
+
+/// The directive as a comment, and its expressions that only have to be evaluated.
+fn start(directive: &Directive) -> String {
+    let expressions: String = directive.clauses.expressions.iter().map(|expression| format!("(void)({expression});\n")).collect();
+    format!("{}\n{expressions}", comment(&directive.title))
+}
+
+fn place(directive: &Directive, program: &Program) -> String {
+    string_literal(&program.text.place(directive.span.start))
+}
+
+fn with_sections(function: &str, directive: &Directive, sections: &[String], program: &Program) -> String {
+    let list = indented(&sections.join(",\n"));
+    format!("portproof_{function}({}, {}, (struct portproof_section[]){{\n{}}});\n", place(directive, program), sections.len(), list.trim_end())
+}
+
+fn standalone(directive: &Directive, program: &Program) -> Refusable<String> {
+    let (function, sections) = match directive.kind {
+        DirectiveKind::EnterData => ("enter_data", sections::of_clauses(directive, program)?),
+        DirectiveKind::ExitData => ("exit_data", sections::of_clauses(directive, program)?),
+        DirectiveKind::Update => ("update", sections::of_clauses(directive, program)?),
+        DirectiveKind::MintCopy => ("mint_copy", sections::of_mint_copy(directive, program)?),
+        _ => return Ok(format!("{}portproof_wait({});\n", start(directive), place(directive, program))),
+    };
+    Ok(start(directive) + with_sections(function, directive, &sections, program).as_str())
+}
+
+fn compute(region: &Region, launcher: &str, names: &Names<'_>) -> Refusable<String> {
+    let (directive, program, inputs) = (&region.directive, names.program, inputs(region, names));
+    let mut sections = sections::of_clauses(directive, program)?;
+    for &(transfer, id) in &region.implicit {
+        sections.push(sections::implicit(transfer, id, directive.span.start, program)?);
+    }
+    let mut types: Vec<String> = inputs.iter().map(|input| if input.ty == "bool" { "_Bool".into() } else { input.ty.clone() }).collect();
+    types.extend(inputs.is_empty().then(|| "void".into()));
+    let mut run = call(launcher, &Vec::from_iter(inputs.into_iter().map(|input| input.argument))) + ";\n";
+    if !sections.is_empty() {
+        run = format!("{}{run}portproof_data_end();\n", with_sections("data_begin", directive, &sections, program));
+    }
+    Ok(braced("", &format!("{};\n{}{run}", call(&format!("extern void {launcher}"), &types), start(directive))))
+}
