@@ -21,6 +21,8 @@ namespace {
 constexpr std::pair<Variant, const char*> kNames[] = {{kPlain, "plain"}, {kDirect, "direct"}, {kRegisters, "registers"}, {kShared, "shared"}};
 // A nest is timed again when it has this many times the points.
 constexpr double kGrowth = 4;
+// A larger result is compared only if its setting is the fastest so far.
+constexpr size_t kCheapBytes = 16 << 20;
 
 int untimed_nests = 0;
 
@@ -209,7 +211,7 @@ void tune(const Job& job, const Setting& own, unsigned variants)
     double best_seconds = trials.shortest(own);
     const std::vector<char> expected = trials.result();
     record({"nest", nest.place, nest.digest, device_properties().name});
-    record({"tried", text_of(own), nanoseconds(best_seconds), "same"});
+    record({"tried", text_of(own), nanoseconds(best_seconds), "kept"});
     const double start = now();
     bool is_exhausted = true;
     for (const Setting& setting : candidates(nest, variants)) {
@@ -217,9 +219,10 @@ void tune(const Job& job, const Setting& own, unsigned variants)
         is_exhausted = now() - start < share;
         if (!is_exhausted) break;
         const double seconds = trials.shortest(setting);
-        const bool is_faster = seconds < best_seconds, wins = is_faster && trials.result() == expected;
-        record({"tried", text_of(setting), nanoseconds(seconds), wins ? "same" : is_faster ? "differs" : "slower"});
-        if (wins) {
+        const bool is_faster = seconds < best_seconds;
+        const bool differs = (is_faster || expected.size() <= kCheapBytes) && trials.result() != expected;
+        record({"tried", text_of(setting), nanoseconds(seconds), differs ? "differs" : "kept"});
+        if (is_faster && !differs) {
             best = setting;
             best_seconds = seconds;
         }

@@ -15,6 +15,7 @@ use crate::migrate::directives::plan::supported::{LibraryFunction, library_funct
 use crate::migrate::directives::tree::{Id, Kind, Node};
 use crate::migrate::directives::types::Type;
 use crate::migrate::tree::Unary;
+use crate::source::editor::Editor;
 use crate::source::lexer::string_literal;
 
 #[derive(Clone, Copy)]
@@ -106,7 +107,7 @@ impl<'a> Code<'a> {
             return name + subscripts.iter().map(|subscript| format!("[{subscript}]")).collect::<String>().as_str();
         }
         let term = |(axis, subscript): (usize, &String)| {
-            let factor = if subscript.contains(' ') { format!("({subscript})") } else { subscript.clone() };
+            let factor = operand(subscript);
             if axis + 1 < rank { format!("{factor} * {}", self.names.stride(array, axis)) } else { factor }
         };
         let offset = subscripts.iter().enumerate().map(term).collect::<Vec<_>>().join(" + ");
@@ -175,6 +176,12 @@ impl<'a> Code<'a> {
             None => format!("routine_{name}({})", as_written()),
         }
     }
+}
+
+/// An expression in parentheses, unless it needs none beside any operator.
+pub(super) fn operand(text: &str) -> String {
+    let words = Editor::new(text);
+    if words.after(0) == words.len() { text.into() } else { format!("({text})") }
 }
 
 fn unary(operator: Unary, operand: &str) -> String {

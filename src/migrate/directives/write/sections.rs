@@ -81,7 +81,7 @@ impl<'a> Base<'a> {
                 return refuse(at, format!("`{item}` has more ranges than its array has axes"));
             };
             let extent = self.extent(level);
-            let Some(length) = length.clone().or(extent.as_ref().map(|extent| format!("{extent} - ({start})"))) else {
+            let Some(length) = length.clone().or(extent.as_ref().map(|extent| if start == "0" { extent.clone() } else { format!("{extent} - ({start})") })) else {
                 return refuse(at, format!("`{item}` needs a length, since its type gives none"));
             };
             let holds_pointers = element.is_pointer() || level + 1 == all.len() && element.is_table();

@@ -8,7 +8,7 @@
 use std::ops::RangeInclusive;
 
 use super::braced;
-use super::code::Code;
+use super::code::{Code, operand};
 use super::kernels::thread_along;
 use super::parameters::{AXES, Variant, Written};
 use crate::migrate::directives::analysis::polynomial::{Polynomial, Symbol};
@@ -51,8 +51,7 @@ impl<'a> Written<'a> {
         let factor = |symbol: &Symbol| {
             let Symbol::Variable(id) = symbol else { return String::new() };
             match self.axes().find(|(_, counted)| counted.counter == *id) {
-                Some((axis, _)) if counters[axis].contains(' ') => format!("({})", counters[axis]),
-                Some((axis, _)) => counters[axis].clone(),
+                Some((axis, _)) => operand(&counters[axis]),
                 None => self.names.of(*id),
             }
         };
@@ -102,7 +101,7 @@ impl<'a> Written<'a> {
 
     /// A value of a counter, in a type in which it may be moved below zero.
     fn signed(&self, counter: usize, value: &str) -> String {
-        if self.names.spell(self.names.ty(counter)) == "int" { value.into() } else { format!("(long){value}") }
+        if self.names.spell(self.names.ty(counter)) == "int" { value.into() } else { format!("(long){}", operand(value)) }
     }
 
     pub fn marching(&self, variant: Variant, code: &mut Code<'_>) -> String {
@@ -116,7 +115,7 @@ impl<'a> Written<'a> {
         text += &format!("const bool is_inside = {};\n", inside.join(" && "));
 
         let (mut declarations, mut first_loads, mut loads, mut shifts) = (String::new(), String::new(), String::new(), String::new());
-        let first = format!("({} + i{letter}_begin)", names.beside(outer.counter, "first"));
+        let first = format!("{} + i{letter}_begin", names.beside(outer.counter, "first"));
         for window in &windows {
             let (stencil, leading) = (window.stencil, *window.planes.end());
             let load = |along: &str, plane| self.stencil_element(code, stencil, &self.counters_at(window.column, along, plane));
