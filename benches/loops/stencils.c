@@ -35,11 +35,12 @@ int main(int argc, char **argv)
 #pragma mint copy(next, toDevice, side, side, side)
 #pragma mint copy(f, toDevice, side, side, side)
 #pragma mint copy(k, toDevice, side, side, side)
-    for (int stencil = 0; stencil < 3; stencil++) {
-        double start = 0;
+    /* The first pass of each stencil is one step, which warms it up. */
+    for (int pass = 0; pass < 6; pass++) {
+        const int stencil = pass / 2;
+        const double start = now();
 #pragma mint parallel
-        for (int step = 0; step < steps; step++) {
-            if (step == 1) start = now();
+        for (int step = 0; step < (pass % 2 ? steps : 1); step++) {
             if (stencil == 0) {
 #pragma mint for nest(all) tile(16, 16, 64) chunksize(1, 1, 64)
                 for (int z = 1; z <= n; z++)
@@ -73,8 +74,9 @@ int main(int argc, char **argv)
                 next = older;
             }
         }
+        if (pass % 2 == 0) continue;
         const char *name = stencil == 0 ? "Heat" : stencil == 1 ? "Poisson" : "Varying";
-        if (steps > 1) fprintf(stderr, "%s: %.4f ms a step\n", name, (now() - start) * 1e3 / (steps - 1));
+        if (steps > 0) fprintf(stderr, "%s: %.4f ms a step\n", name, (now() - start) * 1e3 / steps);
 #pragma mint copy(u, fromDevice, side, side, side)
         double sum = 0;
         for (size_t i = 0; i < (size_t)side * side * side; i++) sum += u[0][0][i] * (double)(i % 7 + 1);

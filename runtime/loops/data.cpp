@@ -1,5 +1,6 @@
 // OpenACC's data environment: what is present, with the structured and dynamic counts of its section 2.6.7.
 #include <algorithm>
+#include <climits>
 #include <set>
 
 #include "loops.h"
@@ -127,13 +128,15 @@ void enter(const char* place, std::vector<Piece>& pieces, int Mapping::*count)
     std::set<Mapping*> fresh;
     for (Piece& piece : pieces) {
         if (piece.hull.bytes == 0) continue;
-        piece.mapping = piece.action & PORTPROOF_IMPLICIT ? overlapping(piece.hull.start, piece.hull.bytes) : holding(place, piece);
+        Mapping* const some = overlapping(piece.hull.start, piece.hull.bytes);
+        const bool uses_what_is_there = piece.action & PORTPROOF_IMPLICIT && some && !fresh.count(some);
+        piece.mapping = uses_what_is_there ? some : holding(place, piece);
         if (!piece.mapping) {
             if (piece.action & PORTPROOF_PRESENT) fail_as_absent(place, piece.name);
             piece.mapping = &new_mapping(place, piece.name, piece.base, piece.hull.start, piece.hull.bytes);
             fresh.insert(piece.mapping);
             if (!(piece.action & PORTPROOF_IN) || piece.spans.size() != 1) poison(place, *piece.mapping);
-        } else if (piece.action & PORTPROOF_IMPLICIT) {
+        } else if (uses_what_is_there) {
             piece.spans.clear();
         }
         ++(piece.mapping->*count);
@@ -232,6 +235,17 @@ Mapping* mapping_for(const char* place, const char* name, const void* pointer)
 }  // namespace portproof::loops
 
 using namespace portproof::loops;
+
+portproof_range portproof_range_of(int count, const portproof_reach* reaches, long bytes)
+{
+    long least = LONG_MAX, greatest = LONG_MIN;
+    for (const portproof_reach* reach = reaches; reach != reaches + count; reach++) {
+        if (!reach->is_made) continue;
+        least = std::min(least, reach->least);
+        greatest = std::max(greatest, reach->greatest);
+    }
+    return least > greatest ? portproof_range{0, 0, bytes, 0, 0} : portproof_range{least, greatest - least + 1, bytes, 0, 0};
+}
 
 void portproof_data_begin(const char* place, int count, const portproof_section* sections)
 {

@@ -95,6 +95,17 @@ void poison(const char* place, Mapping& mapping)
     if (!is_watching()) return require_success(place, cudaMemset(mapping.device, kPoison, mapping.bytes));
     std::memset(mapping.device, kPoison, mapping.bytes);
     mapping.is_defined.assign(mapping.bytes, false);
+    mapping.undefined_bytes = mapping.bytes;
+}
+
+void Mapping::define(size_t offset, size_t count)
+{
+    if (count == bytes) undefined_bytes = 0;
+    for (size_t at = offset; at < offset + count && undefined_bytes; at++) {
+        undefined_bytes -= !is_defined[at];
+        is_defined[at] = true;
+    }
+    if (undefined_bytes == 0) is_defined.clear();
 }
 
 void release(Mapping& mapping)
@@ -108,8 +119,7 @@ void to_device(const char* place, Mapping& mapping, char* device, const void* fr
 {
     if (!is_watching()) return require_success(place, cudaMemcpy(device, from, bytes, cudaMemcpyHostToDevice));
     std::memcpy(device, from, bytes);
-    if (bytes == mapping.bytes) mapping.is_defined.clear();
-    if (!mapping.is_defined.empty()) std::fill_n(mapping.is_defined.begin() + (device - mapping.device), bytes, true);
+    mapping.define(device - mapping.device, bytes);
 }
 
 void from_device(const char* place, void* to, const void* device, size_t bytes)

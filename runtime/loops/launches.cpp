@@ -159,7 +159,7 @@ void Region::run_nest(const Nest& nest, const Work& work, Launcher launcher, con
 
     unsigned variants = nest.variants & (kPlain | kDirect | kRegisters | kShared);
     if (!work.has_room) variants &= kPlain | kDirect;
-    if (!is_apart) variants = kPlain;
+    if (!is_apart || !work.is_small) variants = kPlain;
     const auto usable = [&](Setting setting) {
         if (!(setting.variant & variants)) setting.variant = kPlain;
         return fitted(nest, setting);

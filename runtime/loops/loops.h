@@ -5,7 +5,9 @@
 #include <portproof/regions.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -40,11 +42,14 @@ struct Mapping {
 
     // For the watch. `is_defined` is empty if every byte is.
     std::vector<bool> is_defined;
-    std::vector<History> histories;
+    size_t undefined_bytes = 0;
+    // From calloc, so that only the pages that are used take memory.
+    std::unique_ptr<History[], decltype(&std::free)> histories = {nullptr, std::free};
     size_t history_bytes = 0;
 
     bool has(const char* first, size_t count) const { return first >= host && first + count <= host + bytes; }
     bool has_on_device(const char* first, size_t count) const { return first >= device && first + count <= device + bytes; }
+    void define(size_t offset, size_t count);
     char* on_device(const void* pointer) const { return device + (static_cast<const char*>(pointer) - host); }
 };
 

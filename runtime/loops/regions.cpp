@@ -1,4 +1,5 @@
 // Gives a region the device's side of its variables.
+#include <climits>
 #include <cstring>
 
 #include "loops.h"
@@ -123,6 +124,14 @@ bool Region::holds(const void* array, const void* element) const
 {
     const Binding* const binding = binding_of(array);
     return binding && binding->mappings[0]->has_on_device(static_cast<const char*>(element), 1);
+}
+
+bool Region::is_small(const void* array, size_t element_bytes) const
+{
+    const Binding* const binding = binding_of(array);
+    if (!binding) return true;
+    const Mapping& mapping = *binding->mappings[0];
+    return (mapping.device + mapping.bytes - static_cast<const char*>(array)) / element_bytes <= INT_MAX / 2;
 }
 
 void Region::wait() { portproof_wait(place_); }

@@ -231,7 +231,8 @@ void tune(const Job& job, const Setting& own, unsigned variants)
 
     // In turns, so that a change in the machine's load falls on both.
     std::string own_samples, best_samples;
-    for (int round = 0; round < 9; round++) {
+    const double end = now() + 0.2;
+    for (int round = 0; round < 9 || (round < 201 && now() < end); round++) {
         own_samples += nanoseconds(trials.once(own)) + " ";
         best_samples += nanoseconds(trials.once(best)) + " ";
     }

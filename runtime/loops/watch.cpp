@@ -6,11 +6,15 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cstdio>
 
 #include "loops.h"
 
 namespace portproof::loops {
 namespace {
+
+// Loops that were proven independent are followed too, for this many accesses in all, as a check of the proof.
+constexpr uint64_t kSpareAccesses = 1 << 24;
 
 struct OpenLoop {
     const char* place;
@@ -18,7 +22,7 @@ struct OpenLoop {
 };
 
 struct Watch {
-    uint64_t clock = 1;
+    uint64_t clock = 1, followed = 0;
     std::vector<OpenLoop> open;
     const char* stack_top = nullptr;
     bool are_apart = false;
@@ -47,16 +51,26 @@ void require_order(const Visit& earlier, const Site& site)
          ", and a later one " + described(site) + ", which is the same element");
 }
 
+// That is no fault of the loops.
+[[noreturn]] void give_up_watching(const std::string& why)
+{
+    std::fprintf(stderr, "portproof: %s\n", why.c_str());
+    std::_Exit(3);
+}
+
 // One history serves as many bytes as the smallest access has.
 void follow(Mapping& mapping, size_t offset, size_t bytes, const Site& site)
 {
     const size_t grain = std::min<size_t>((offset | bytes) & -(offset | bytes), 8);
     if (mapping.history_bytes == 0 || grain < mapping.history_bytes) {
-        std::vector<History> finer((mapping.bytes + grain - 1) / grain);
-        for (size_t i = 0; i < finer.size() && mapping.history_bytes; i++) finer[i] = mapping.histories[i * grain / mapping.history_bytes];
-        mapping.histories = std::move(finer);
+        const size_t count = (mapping.bytes + grain - 1) / grain;
+        History* const finer = static_cast<History*>(std::calloc(count, sizeof(History)));
+        if (!finer) give_up_watching("there is no memory to follow `" + mapping.name + "`");
+        for (size_t i = 0; i < count && mapping.history_bytes; i++) finer[i] = mapping.histories[i * grain / mapping.history_bytes];
+        mapping.histories.reset(finer);
         mapping.history_bytes = grain;
     }
+    watch.followed++;
     for (size_t at = offset; at < offset + bytes; at += mapping.history_bytes) {
         History& history = mapping.histories[at / mapping.history_bytes];
         require_order(history.write, site);
@@ -78,13 +92,16 @@ bool is_not_data(const char* address)
 
 }  // namespace
 
+unsigned long watch_epoch = 1;
+
 void start_watched_launch(const void* frame, bool are_apart)
 {
+    watch_epoch++;
     watch.stack_top = static_cast<const char*>(frame);
     watch.are_apart = are_apart;
 }
 
-void note(const Site& site, const void* array, const void* address, size_t bytes)
+void note(Site& site, const void* array, const void* address, size_t bytes)
 {
     const char* const first = static_cast<const char*>(address);
     const Binding* const binding = array ? binding_of(array) : nullptr;
@@ -101,14 +118,20 @@ void note(const Site& site, const void* array, const void* address, size_t bytes
         if (reads(site.touch) && std::find(begin, end, true) == end) {
             fail(site.place, std::string("`") + site.text + "` is read on the device, where nothing has been written or copied to it");
         }
-        if (writes(site.touch)) std::fill(begin, end, true);
+        if (writes(site.touch)) mapping->define(offset, bytes);
     }
-    if (!watch.open.empty()) follow(*mapping, offset, bytes, site);
+    if (!watch.open.empty()) return follow(*mapping, offset, bytes, site);
+    if (!mapping->is_defined.empty()) return;
+    site.epoch = watch_epoch;
+    site.safe_start = mapping->device;
+    site.safe_end = mapping->device + mapping->bytes;
 }
 
-Iterations::Iterations(const char* place, Proof proof) : is_followed_(proof == Proof::kNone || !watch.are_apart)
+Iterations::Iterations(const char* place, Proof proof)
+    : is_proven_(proof == Proof::kIfApart && watch.are_apart), is_followed_(!is_proven_ || watch.followed < kSpareAccesses)
 {
     if (!is_followed_) return;
+    watch_epoch++;
     watch.clock++;
     watch.open.push_back({place, watch.clock, watch.clock});
 }
@@ -120,6 +143,10 @@ Iterations::~Iterations()
 
 void Iterations::next()
 {
+    if (is_followed_ && is_proven_ && watch.followed >= kSpareAccesses) {
+        is_followed_ = false;
+        watch.open.pop_back();
+    }
     if (is_followed_) watch.open.back().iteration_began = ++watch.clock;
 }
 

@@ -128,6 +128,15 @@ static void shift(double *to, const double *from, int n)
     for (int i = 0; i < n; i++) to[i] = from[i] + 1;
 }
 
+static void no_clauses(int n)
+{
+    double *x = ramp(n), *y = ramp(n);
+#pragma acc parallel loop
+    for (int i = 2; i < n - 1; i++) y[i] += x[i - 1] > x[i + 1] ? x[i] : 2;
+    shift(y, y, n);
+    show("inferred", y, n * sizeof *y);
+}
+
 static void kernels(int nx, int ny)
 {
     double *a = ramp(nx * ny), *b = ramp(nx * ny), t = 0, sum = 0;
@@ -235,6 +244,7 @@ int main(void)
     reductions(9001);
     atomics();
     counting(50);
+    no_clauses(40);
     kernels(23, 17);
     privates(11, 9, (void *)ramp(99));
     structs(&g);

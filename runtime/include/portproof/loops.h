@@ -32,6 +32,13 @@ struct portproof_section {
     struct portproof_range ranges[6];
 };
 
+/* The subscripts of some accesses through a pointer that is in no clause. */
+struct portproof_reach {
+    int is_made;
+    long least, greatest;
+};
+
+struct portproof_range portproof_range_of(int count, const struct portproof_reach* reaches, long bytes);
 void portproof_data_begin(const char* place, int count, const struct portproof_section* sections);
 void portproof_data_end(void);
 void portproof_enter_data(const char* place, int count, const struct portproof_section* sections);

@@ -59,6 +59,7 @@ struct Work {
     Axis x, y, z;
     std::initializer_list<const void*> written, read;
     bool has_room = true;      // Whether the box around each stencil lies in its array.
+    bool is_small = true;      // Whether an int can number the elements of each flattened array.
     size_t private_bytes = 0;  // For each thread.
 };
 
@@ -139,6 +140,7 @@ public:
     }
 
     bool holds(const void* array, const void* element) const;
+    bool is_small(const void* array, size_t element_bytes) const;
 
     template <class F> void run(const Nest& nest, const Work& work, const F& launch)
     {
@@ -165,14 +167,19 @@ struct Site {
     const char* place;
     const char* text;
     Touch touch;
+    // While `watch_epoch` stays, an access to this memory needs no note.
+    unsigned long epoch = 0;
+    const char *safe_start = nullptr, *safe_end = nullptr;
 };
+extern unsigned long watch_epoch;
 
 // `array` is null if the access does not name one of the region's.
-void note(const Site& site, const void* array, const void* address, size_t bytes);
+void note(Site& site, const void* array, const void* address, size_t bytes);
 
-template <class T> T& watched(const Site& site, const void* array, T* address)
+template <class T> T& watched(Site& site, const void* array, T* address)
 {
-    note(site, array, address, sizeof(T));
+    const char* const start = reinterpret_cast<const char*>(address);
+    if (site.epoch != watch_epoch || start < site.safe_start || start + sizeof(T) > site.safe_end) note(site, array, address, sizeof(T));
     return *address;
 }
 
@@ -189,7 +196,7 @@ public:
     void next();
 
 private:
-    bool is_followed_;
+    bool is_proven_, is_followed_;
 };
 
 }  // namespace portproof::loops

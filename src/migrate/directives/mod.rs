@@ -79,7 +79,7 @@ pub(crate) fn translate(mut request: Request<'_>) -> Result<Option<Translated>, 
     // GCC would otherwise break a line at each macro of a system header.
     let is_gcc = !compiler.to_string_lossy().contains("clang");
     let mut text = Text::new(&preprocess(request.preprocessor.args(is_gcc.then_some("-ftrack-macro-expansion=0")).arg("-dD"))?);
-    if text.pragmas.is_empty() {
+    if text.pragmas.is_empty() && !(request.dialects.openacc && text.host.contains("openacc.h\"")) {
         return Ok(None);
     }
     let scratch = files::scratch_folder()?;

@@ -214,7 +214,7 @@ impl Driver<'_> {
         let parts = ["host.o", "watch.o", "cuda.o"].map(|name| mirror.with_extension(name));
         files::write(&host, translated.host.as_bytes())?;
         let host_object = if translated.device.is_some() { &parts[0] } else { object };
-        self.run(self.compiler(language, &[]).args(["-x", "cpp-output"]).arg(host).args(["-c", "-o"]).arg(host_object))?;
+        self.run(self.compiler(language, &[]).args(loops::HOST_OPTIONS).args(["-x", "cpp-output"]).arg(host).args(["-c", "-o"]).arg(host_object))?;
         let Some(device) = &translated.device else { return Ok(true) };
 
         let generated = Driver { invocation: &loops::for_generated(self.invocation, file, device), top: self.top.clone(), ..*self };

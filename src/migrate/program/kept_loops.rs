@@ -93,9 +93,11 @@ target_compile_definitions({0} PRIVATE "PORTPROOF_TUNING_FILE=\"${{PROJECT_SOURC
 target_link_libraries({0} PRIVATE portproof_runtime)
 target_link_libraries(migrated_program PRIVATE {0})
 set_property(SOURCE {1} APPEND PROPERTY COMPILE_OPTIONS -w -O1)
+target_compile_options(migrated_program PRIVATE {2})
 "#,
         loops::LIBRARY,
-        generated.join(" ")
+        generated.join(" "),
+        loops::HOST_OPTIONS.join(" ")
     )
 }
 

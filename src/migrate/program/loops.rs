@@ -12,6 +12,9 @@ use crate::source::sources::Sources;
 
 /// The library of runtime/loops.
 pub(super) const LIBRARY: &str = "portproof_loops";
+/// The host's code has lost the loops, which may have been the only use of something.
+pub(super) const HOST_OPTIONS: [&str; 5] =
+    ["-Wno-unused-variable", "-Wno-unused-but-set-variable", "-Wno-unused-parameter", "-Wno-unused-function", "-Wno-unknown-pragmas"];
 
 /// `preprocessor` is the host compiler with `file` and its options, and `top` has the runtime's headers.
 pub(super) fn translate(invocation: &Invocation, file: &Path, mut preprocessor: Command, top: &Path) -> Result<Option<Translated>, Error> {

@@ -3,7 +3,9 @@
 pub(super) mod accesses;
 pub(super) mod counted;
 pub(super) mod dependence;
+mod extremes;
 pub(super) mod flow;
 pub(super) mod polynomial;
+pub(super) mod reach;
 pub(super) mod stencil;
 mod subscripts;

@@ -95,6 +95,18 @@ impl Polynomial {
         (unit.times(&Self::constant(factor))? == *self).then_some(factor)
     }
 
+    /// As an expression of C.
+    pub fn spell(&self, factor: &dyn Fn(&Symbol) -> String) -> String {
+        let mut terms: Vec<_> = self.terms().collect();
+        terms.sort_by_key(|(symbols, _)| std::cmp::Reverse(symbols.len()));
+        let term = |(symbols, coefficient): &(Vec<Symbol>, i128)| {
+            let number = (*coefficient != 1 || symbols.is_empty()).then(|| coefficient.to_string());
+            number.into_iter().chain(symbols.iter().map(factor)).collect::<Vec<_>>().join(" * ")
+        };
+        let text = terms.iter().map(term).collect::<Vec<_>>().join(" + ").replace("+ -", "- ");
+        if text.is_empty() { "0".into() } else { text }
+    }
+
     /// Whether it cannot be negative, given the least value of some symbols. With each symbol written as that value plus
     /// something that is not negative, no coefficient may be.
     pub fn is_never_negative(&self, least: &BTreeMap<Symbol, i128>) -> bool {

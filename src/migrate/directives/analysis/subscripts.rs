@@ -5,6 +5,7 @@ use super::counted::Counted;
 use super::flow::fate;
 use super::polynomial::{Polynomial, Symbol};
 use crate::migrate::directives::tree::{Id, Kind, Node, Program};
+use crate::migrate::directives::types::Class;
 use crate::migrate::tree::{Constant, Unary};
 
 /// Of variables that are defined by one another.
@@ -12,8 +13,6 @@ const MOST_DEFINITIONS: usize = 8;
 
 pub(super) struct Subscripts<'a> {
     program: &'a Program,
-    /// The outermost loop.
-    node: &'a Node,
     pub effects: &'a Effects<'a>,
     loops: Vec<Counted<'a>>,
 }
@@ -28,7 +27,7 @@ impl<'a> Subscripts<'a> {
     /// `effects` are those of `node`.
     pub fn new(node: &'a Node, effects: &'a Effects<'a>, program: &'a Program) -> Self {
         let loops = node.all().filter_map(|inner| Counted::of(inner, program).ok()).collect();
-        Self { program, node, effects, loops }
+        Self { program, effects, loops }
     }
 
     pub fn counted(&self, node: &Node) -> Option<&Counted<'a>> {
@@ -54,7 +53,12 @@ impl<'a> Subscripts<'a> {
             ">" => 1,
             _ => 0,
         }));
-        // A loop whose step leads away from its bound does not end.
+        // A step that leads away from the bound ends the loop only by wrapping, which a signed counter may not.
+        let rises = counted.step.map_or(Some(1), |step| self.value(step, &[], 0)?.value()).map(|step| (step > 0) != counted.subtracts);
+        let is_signed = counted.bound.ty.number().is_some_and(|number| number.class == Class::Signed) && counted.bound.ty == self.program.variables[counted.counter].ty;
+        if rises.map_or(!is_signed, |rises| rises != counted.relation.starts_with('<')) {
+            return None;
+        }
         let (least, greatest) = if counted.relation.starts_with('<') { (first, last) } else { (last, first) };
         Some(Span { least, greatest })
     }
@@ -105,7 +109,7 @@ impl<'a> Subscripts<'a> {
     /// Whether a store is made before each read in the same iteration of every loop around it.
     fn comes_first(&self, store: &Access<'a>, id: Id, loops_of_read: &[&'a Node]) -> bool {
         let is_around = store.loops.len() <= loops_of_read.len() && store.loops.iter().zip(loops_of_read).all(|(a, b)| std::ptr::eq(*a, *b));
-        let body = store.loops.last().unwrap_or(&self.node).parts.last();
+        let body = store.loops.last().and_then(|innermost| innermost.parts.last());
         is_around && body.is_some_and(|body| fate(body, id).read().is_none())
     }
 }

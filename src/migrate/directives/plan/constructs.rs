@@ -16,10 +16,19 @@ pub(super) type Pending = BTreeMap<usize, Vec<Directive>>;
 pub(crate) struct Constructs {
     /// Those that are statements of their own.
     pub standalone: Vec<Directive>,
-    /// Each with the end of its statement.
-    pub data: Vec<(Directive, usize)>,
+    pub enclosures: Vec<Enclosure>,
     pub regions: Vec<Region>,
     pub device: DeviceCode,
+}
+
+/// A data construct, or a Mint `parallel` that waits.
+pub(crate) struct Enclosure {
+    pub directive: Directive,
+    /// Of its statement.
+    pub end: usize,
+    /// Whether the host waits for the device at that end, and not after each region. It calls nothing in between, and so
+    /// cannot tell.
+    pub waits: bool,
 }
 
 struct Finder<'a> {
@@ -107,7 +116,8 @@ impl Finder<'_> {
             return refuse(at, "a block, a loop or another statement must follow this directive");
         }
         match directive.kind {
-            DirectiveKind::MintParallel | DirectiveKind::MintSingle => return self.statement(statement, rest),
+            DirectiveKind::MintSingle => return self.statement(statement, rest),
+            DirectiveKind::MintParallel if !self.is_quiet(statement, rest) || self.require_structured(statement).is_err() => return self.statement(statement, rest),
             DirectiveKind::Loop | DirectiveKind::Atomic(_) => {
                 self.orphans.push((self.function.clone(), directive.clone()));
                 return self.statement(statement, rest);
@@ -119,15 +129,26 @@ impl Finder<'_> {
             let mut inner: Pending = self.pending.extract_if(statement.span.clone(), |_, _| true).collect();
             inner.insert(statement.span.start, rest.to_vec());
             let (function, visible) = (self.function.clone(), self.visible.clone());
-            self.sites.push(Site { construct, directive: directive.clone(), statement: statement.clone(), inner, function, visible });
+            let is_awaited_later = self.found.enclosures.iter().any(|it| it.waits && (it.directive.span.start..it.end).contains(&at));
+            self.sites.push(Site { construct, directive: directive.clone(), statement: statement.clone(), inner, function, visible, is_awaited_later });
             return Ok(());
         }
         let outer = self.visible.len();
         self.visible.extend(directive.clauses.data.iter().map(|(_, item)| item.clone()));
-        self.found.data.push((directive.clone(), statement.span.end));
+        let waits = self.is_quiet(statement, rest) && !directive.clauses.is_async;
+        self.found.enclosures.push(Enclosure { directive: directive.clone(), end: statement.span.end, waits });
         let done = self.statement(statement, rest);
         self.visible.truncate(outer);
         done
+    }
+
+    /// Whether the host calls no function in a statement, which has these directives.
+    fn is_quiet(&self, node: &Node, directives: &[Directive]) -> bool {
+        if directives.iter().any(|it| matches!(it.kind, DirectiveKind::Compute(_) | DirectiveKind::Combined(_))) {
+            return true;
+        }
+        let of = |part: &Node| self.pending.get(&part.span.start).map_or(&[][..], Vec::as_slice);
+        !matches!(node.kind, Kind::Call(_) | Kind::Unsupported(_)) && node.parts.iter().all(|part| self.is_quiet(part, of(part)))
     }
 
     /// Control may enter only at its top, and leave only at its end.

@@ -200,17 +200,22 @@ impl<'a> Marker<'a> {
             ([range], Type::Pointer(_)) if range.length.is_some() => Some((range.start.clone(), range.length.clone().unwrap_or_default())),
             _ => return refuse(at, format!("`{}` needs an array, or a pointer and a length", item.text)),
         };
-        let mut ty = original.ty.clone();
+        let (mut ty, mut own_name) = (original.ty.clone(), name.clone());
         if let (Some((start, length)), Type::Pointer(element) | Type::Array(element, _)) = (bounds, &original.ty) {
             if ty.is_table() || ty.has_variable_rows() {
                 return refuse(at, format!("`{}` cannot be private, since its rows are pointers or vary in length", item.text));
             }
             ty = Type::Array(element.clone(), None);
+            // All of a region's sections are declared side by side.
+            own_name += "_private";
+            while self.program.variables.iter().any(|other| other.name == own_name && (other.scope != (0..0) || !self.marked.sections.is_empty())) {
+                own_name.push('_');
+            }
             self.marked.sections.push(PrivateSection { variable: id, at, start, length, owner });
         }
         node.rename(old, id, &ty);
         let storage = Storage::Automatic;
-        self.program.variables.push(Variable { ty, scope: 0..0, storage, is_const: false, constant: None, initialiser: None, ..original });
+        self.program.variables.push(Variable { name: own_name, ty, scope: 0..0, storage, is_const: false, constant: None, initialiser: None, ..original });
         around.renamed.push((old, id));
         Ok(id)
     }

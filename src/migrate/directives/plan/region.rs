@@ -12,6 +12,7 @@ use super::members::split_structs;
 use super::supported::DeviceCode;
 use crate::migrate::directives::analysis::accesses::Effects;
 use crate::migrate::directives::analysis::flow::{fate, fate_after};
+use crate::migrate::directives::analysis::reach::{Reach, reaches};
 use crate::migrate::directives::directive::{Construct, DefaultData, Directive, Item, Operator, Schedule, Transfer};
 use crate::migrate::directives::text::{Problem, Refusable, refuse};
 use crate::migrate::directives::tree::{Id, Kind, Node, Program, Storage};
@@ -31,6 +32,8 @@ pub(super) struct Site {
     pub function: String,
     /// The items of the data constructs around it.
     pub visible: Vec<Item>,
+    /// Whether a construct around it waits for the device, and calls nothing until then.
+    pub is_awaited_later: bool,
 }
 
 pub(crate) struct Region {
@@ -47,6 +50,10 @@ pub(crate) struct Region {
     pub flattened: BTreeSet<Id>,
     /// The arrays that no clause names.
     pub implicit: Vec<(Transfer, Id)>,
+    /// The pointers that no clause names, with the elements that are copied unless some are present.
+    pub inferred: Vec<(Transfer, Id, Vec<Reach>)>,
+    /// Whether the host waits for it at once.
+    pub is_awaited: bool,
     pub notes: Vec<Problem>,
 }
 
@@ -101,6 +108,7 @@ impl Region {
             implicit.extend(reading.implicit_transfer(id, role).map(|transfer| (transfer, id)));
             roles.insert(id, role);
         }
+        let inferred = roles.iter().filter_map(|(&id, &role)| reading.inferred_section(id, role)).collect();
         for section in &marked.sections {
             reading.require_fixed(&format!("{} {}", section.start, section.length), section.at)?;
         }
@@ -117,6 +125,8 @@ impl Region {
         notes.append(&mut marked.notes);
         marked.own_reductions.retain(|(_, id)| roles.contains_key(id));
         Ok(Self {
+            is_awaited: !site.directive.clauses.is_async && !site.is_awaited_later,
+            inferred,
             construct: site.construct,
             directive: site.directive,
             function: site.function,
@@ -229,6 +239,18 @@ impl Reading<'_> {
             Role::ArrayWritten => Some(Transfer::Both),
             _ => Some(Transfer::In),
         }
+    }
+
+    /// OpenACC gives a pointer with no clause no data. Where the elements that it reaches are certain, they are copied.
+    fn inferred_section(&self, id: Id, role: Role) -> Option<(Transfer, Id, Vec<Reach>)> {
+        let (ty, site) = (&self.program.variables[id].ty, self.site);
+        let is_reduced = self.marked.reduced_arrays.iter().any(|(array, ..)| *array == id);
+        let has_clause = self.is_in_data_clause(id) || is_reduced || site.directive.clauses.default.is_some();
+        if !role.is_array() || !ty.is_pointer() || ty.is_table() || has_clause || site.construct == Construct::MintFor {
+            return None;
+        }
+        let transfer = if role == Role::ArrayWritten { Transfer::Both } else { Transfer::In };
+        Some((transfer, id, reaches(id, &site.statement, &self.effects, self.program)?))
     }
 
     fn read_after(&self, id: Id) -> Option<&Node> {

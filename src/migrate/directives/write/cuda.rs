@@ -75,7 +75,7 @@ pub(crate) fn write(all: &[Steps<'_>], device: &DeviceCode, program: &Program, f
     }
     let sites: String = sites.take().iter().map(|site| format!("{site},\n")).collect();
     if !sites.is_empty() {
-        host_helpers += &format!("{};\n\n", braced("static const loops::Site sites[] =", &sites).trim_end());
+        host_helpers += &format!("{};\n\n", braced("static loops::Site sites[] =", &sites).trim_end());
     }
     Ok(Sources {
         cuda: format!("// The directive loops of {file}, as portproof wrote them.\n{INCLUDES}static const loops::Tunable tunable_nests({tunable});\n\n{records}{helpers}{}\n", code.trim_end()),

@@ -6,7 +6,7 @@ use super::launchers::inputs;
 use super::names::Names;
 use super::{braced, call, comment, indented, sections};
 use crate::migrate::directives::directive::{Directive, DirectiveKind};
-use crate::migrate::directives::plan::constructs::Constructs;
+use crate::migrate::directives::plan::constructs::{Constructs, Enclosure};
 use crate::migrate::directives::plan::region::Region;
 use crate::migrate::directives::text::Problem;
 use crate::migrate::directives::text::{Refusable, Text};
@@ -26,10 +26,16 @@ pub(crate) fn edits(constructs: &Constructs, launchers: &[String], program: &Pro
     for directive in &constructs.standalone {
         all.push(standalone(directive, program).map(|text| Edit { span: directive.span.clone(), text }));
     }
-    for (directive, end) in &constructs.data {
-        let begin = sections::of_clauses(directive, program).map(|sections| start(directive) + with_sections("data_begin", directive, &sections, program).as_str());
+    // Of two that end together, the inner ends first.
+    for Enclosure { directive, end, waits } in constructs.enclosures.iter().rev() {
+        let (mut begin, mut last) = (Ok(start(directive)), String::new());
+        if directive.kind == DirectiveKind::Data {
+            begin = sections::of_clauses(directive, program).map(|sections| start(directive) + with_sections("data_begin", directive, &sections, program).as_str());
+            last += "portproof_data_end();\n";
+        }
+        last.extend(waits.then(|| format!("portproof_wait({});\n", place(directive, program))));
         all.push(begin.map(|text| Edit { span: directive.span.clone(), text: format!("{{\n{text}") }));
-        all.push(Ok(Edit { span: *end..*end, text: "portproof_data_end();\n}\n".into() }));
+        all.push(Ok(Edit { span: *end..*end, text: last + "}\n" }));
     }
     let names = Names::new(program);
     for (region, launcher) in constructs.regions.iter().zip(launchers) {
@@ -85,6 +91,7 @@ fn compute(region: &Region, launcher: &str, names: &Names<'_>) -> Refusable<Stri
     for &(transfer, id) in &region.implicit {
         sections.push(sections::implicit(transfer, id, directive.span.start, program)?);
     }
+    sections.extend(region.inferred.iter().map(|(transfer, id, reaches)| sections::inferred(*transfer, *id, reaches, program)));
     let mut types: Vec<String> = inputs.iter().map(|input| if input.ty == "bool" { "_Bool".into() } else { input.ty.clone() }).collect();
     types.extend(inputs.is_empty().then(|| "void".into()));
     let mut run = call(launcher, &Vec::from_iter(inputs.into_iter().map(|input| input.argument))) + ";\n";

@@ -73,7 +73,7 @@ pub(super) fn launcher(name: &str, steps: &Steps<'_>, kernels: &[Written<'_>], n
     for (&id, _) in region.roles.iter().filter(|(_, role)| **role == Role::Stored) {
         text += &format!("region.store({}, {});\n", names.beside(id, "host"), names.of(id));
     }
-    if !region.directive.clauses.is_async {
+    if region.is_awaited {
         text += "region.wait();\n";
     }
     let parameters: Vec<String> = inputs(region, names).iter().map(|input| format!("{} {}", input.ty, input.name).replace("* ", "*")).collect();

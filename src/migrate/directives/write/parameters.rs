@@ -147,7 +147,7 @@ impl<'a> Written<'a> {
             let declared = names.declare(&ty, &if is_restricted { format!("__restrict__ {name}") } else { name.clone() });
             add(format!("{}{declared}", if is_const { "const " } else { "" }), name);
             for axis in (1..names.ty(id).rank()).filter(|_| region.flattened.contains(&id)) {
-                add(format!("long {}", names.stride(id, axis - 1)), names.stride(id, axis - 1));
+                add(format!("{} {}", if is_restricted && std::env::var("EXP_LONG").is_err() { "int" } else { "long" }, names.stride(id, axis - 1)), names.stride(id, axis - 1));
             }
         }
         for &id in &variables.values {

@@ -1,5 +1,7 @@
 //! The items of data clauses as the `portproof_section`s that the host's C gives the runtime.
 
+use crate::migrate::directives::analysis::polynomial::{Polynomial, Symbol};
+use crate::migrate::directives::analysis::reach::Reach;
 use crate::migrate::directives::directive::{Bounds, Directive, Item, Step, Transfer};
 use crate::migrate::directives::text::{Refusable, refuse};
 use crate::migrate::directives::tree::{Id, Program, Storage, Variable};
@@ -126,6 +128,20 @@ pub(super) fn implicit(transfer: Transfer, id: Id, at: usize, program: &Program)
     let base = Base::of_variable(&program.variables[id]);
     let ranges = base.ranges(&[Bounds { start: "0".into(), length: None }], &base.text, at)?;
     Ok(section(&base.text, &format!("{} | PORTPROOF_IMPLICIT", actions(transfer)), &base.text, &ranges))
+}
+
+pub(super) fn inferred(transfer: Transfer, id: Id, reaches: &[Reach], program: &Program) -> String {
+    let spelt = |polynomial: &Polynomial| {
+        let factor = |symbol: &Symbol| if let Symbol::Variable(id) = symbol { format!("(long){}", program.variables[*id].path) } else { String::new() };
+        polynomial.spell(&factor)
+    };
+    let reach = |reach: &Reach| {
+        let conditions = Vec::from_iter(reach.conditions.iter().map(|condition| format!("{} >= 0", spelt(condition))));
+        format!("{{{}, {}, {}}}", if conditions.is_empty() { "1".into() } else { conditions.join(" && ") }, spelt(&reach.least), spelt(&reach.greatest))
+    };
+    let (path, all) = (&program.variables[id].path, Vec::from_iter(reaches.iter().map(reach)));
+    let range = format!("portproof_range_of({}, (struct portproof_reach[]){{{}}}, sizeof({path}[0]))", all.len(), all.join(", "));
+    section(path, &format!("{} | PORTPROOF_IMPLICIT", actions(transfer)), path, &[range])
 }
 
 pub(super) fn of_mint_copy(directive: &Directive, program: &Program) -> Refusable<Vec<String>> {

@@ -56,17 +56,9 @@ impl<'a> Written<'a> {
             }
         };
         let is_int = |symbol: &Symbol| matches!(symbol, Symbol::Variable(id) if self.names.spell(self.names.ty(*id)) == "int");
-        let mut terms: Vec<_> = polynomial.terms().collect();
-        terms.sort_by_key(|(symbols, _)| std::cmp::Reverse(symbols.len()));
         // The terms may be larger than their sum, and unsigned ones must not wrap.
-        let is_small = matches!(&terms[..], [(symbols, 1)] | [(symbols, 1), (_, _)] if symbols.len() == 1) && polynomial.symbols().count() == 1;
-        let term = |(symbols, coefficient): &(Vec<Symbol>, i128)| {
-            let widened = |symbol| format!("{}{}", if is_small && is_int(symbol) { "" } else { "(long)" }, factor(symbol));
-            let number = (*coefficient != 1 || symbols.is_empty()).then(|| coefficient.to_string());
-            number.into_iter().chain(symbols.iter().map(widened)).collect::<Vec<_>>().join(" * ")
-        };
-        let text = terms.iter().map(term).collect::<Vec<_>>().join(" + ").replace("+ -", "- ");
-        if text.is_empty() { "0".into() } else { text }
+        let is_small = polynomial.symbols().count() == 1 && polynomial.terms().all(|(symbols, factor)| symbols.is_empty() || factor == 1);
+        polynomial.spell(&|symbol| format!("{}{}", if is_small && is_int(symbol) { "" } else { "(long)" }, factor(symbol)))
     }
 
     fn windows(&self, variant: Variant) -> Vec<Window<'a>> {
@@ -137,6 +129,7 @@ impl<'a> Written<'a> {
         let (counter, step) = (self.counter(outer, &format!("i{letter}")), loads + braced("", &self.iteration(code, "")).as_str() + shifts.as_str());
         let heading = format!("for (int i{letter} = i{letter}_begin; i{letter} < i{letter}_end; i{letter}++)");
         if variant == Variant::Registers {
+            let heading = std::env::var("EXP_UNROLL").map_or(heading.clone(), |n| format!("#pragma unroll {n}\n{heading}"));
             return format!("{text}if (!is_inside) return;\n{declarations}{first_loads}{}", braced(&heading, &(counter + step.as_str())));
         }
         let ty = self.staged().next().map(|stencil| names.spell(names.ty(stencil.array).innermost())).unwrap_or_default();
@@ -180,7 +173,7 @@ impl<'a> Written<'a> {
         headings.iter().fold(store, |inner, heading| braced(heading, &inner))
     }
 
-    /// For the launcher: statements that clear `work.has_room` unless the box around each stencil lies in its array.
+    /// For the launcher: the statements that find whether the arrays suit these kernels.
     pub fn room_test(&self, code: &Code<'_>) -> String {
         let marching = self.kernel.nest.len() - 1;
         let test = |stencil: &Stencil| {
@@ -191,6 +184,8 @@ impl<'a> Written<'a> {
                 format!("for (long i{letter} : {{work.{letter}.first{}, work.{letter}.last(){}}})\n{}", plus(*reach.start()), plus(*reach.end()), super::indented(&inner))
             })
         };
-        self.kernel.stencils.iter().map(test).collect()
+        let flattened = self.kernel.variables.arrays.iter().filter(|&&id| code.is_flattened(id)).map(|&id| self.names.of(id));
+        let sizes = flattened.map(|name| format!("work.is_small &= region.is_small({name}, sizeof *{name});\n"));
+        self.kernel.stencils.iter().map(test).chain(sizes).collect()
     }
 }
