@@ -146,6 +146,7 @@ void Region::run_nest(const Nest& nest, const Work& work, Launcher launcher, con
         start_watched_launch(__builtin_frame_address(0), is_apart);
         return launcher(function, strided(work, kWatched, 1));
     }
+    if (nest.reorders) announce(nest, "", "reordered");
     const bool is_in_order = !is_apart && nest.overlap == Overlap::kRunsInOrder;
     if (is_in_order || nest.variants == kStrided) {
         static auto* const told = new std::set<const Nest*>;

@@ -147,7 +147,8 @@ pub(super) fn tune(arguments: &TuneArguments) -> Result<Output, Error> {
     let located = builtin::locate(&arguments.case)?;
     let case = Case::load(timed.case.request(&located, &timed.ports))?;
     if case.application.is_some() {
-        let result = speed::tune_loops(&case, &timed.options(), arguments.budget, &timed.case.runner(&display)?)?;
+        let result =
+            speed::tune_loops(&case, &timed.options(), arguments.budget, &timed.case.runner(&display)?)?;
         let json = Concluded { conclusion: result.conclusion(), result: &result };
         return Ok(Output::new("tune", result.status(), timed.text(&result), json));
     }

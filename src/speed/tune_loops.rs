@@ -94,16 +94,33 @@ struct Attempt<'a> {
 }
 
 /// `budget` is for trying candidates, and is shared by the ports and devices.
-pub(crate) fn tune_loops(case: &Case, options: &BenchOptions, budget: Duration, runner: &Runner) -> Result<LoopTuning, Error> {
-    let file = case.request.tuning.clone().ok_or_else(|| Error::bad_input("`tune` has nowhere to store its result: drop --untuned"))?;
+pub(crate) fn tune_loops(
+    case: &Case,
+    options: &BenchOptions,
+    budget: Duration,
+    runner: &Runner,
+) -> Result<LoopTuning, Error> {
+    let file = case
+        .request
+        .tuning
+        .clone()
+        .ok_or_else(|| Error::bad_input("`tune` has nowhere to store its result: drop --untuned"))?;
     let (ports, devices) = (application::ports(case, &options.ports)?, options.devices()?);
     if devices.iter().any(|device| device.api != Api::Opencl) {
         return Err(Error::bad_input("only OpenCL ports on OpenCL devices can be tuned"));
     }
     read(&file)?;
-    let size = devices.first().filter(|_| options.size.is_some()).map(|device| options.size_on(case, device)).unwrap_or_default();
+    let size = devices
+        .first()
+        .filter(|_| options.size.is_some())
+        .map(|device| options.size_on(case, device))
+        .unwrap_or_default();
     let timed = Timer::resized(case, &size, options)?.case;
-    let mut sets = Vec::from_iter(Timer::of_sets(case, case.request.set.clone(), None, options.math)?.into_iter().map(|timer| timer.case));
+    let mut sets = Vec::from_iter(
+        Timer::of_sets(case, case.request.set.clone(), None, options.math)?
+            .into_iter()
+            .map(|timer| timer.case),
+    );
     let own_sets = sets.len();
     if sets.iter().all(|set| set.params != timed.params) {
         sets.push(Timer::resized(case, &size, options)?.case);
@@ -118,7 +135,10 @@ pub(crate) fn tune_loops(case: &Case, options: &BenchOptions, budget: Duration, 
     let (share, mut tuned) = (budget / (ports.len() * devices.len()).max(1) as u32, Vec::new());
     for port in ports {
         for device in &devices {
-            tuned.extend(Attempt { timed: &timed, standards: &standards, port: &port.name, device, options, runner }.tune(share, &file)?);
+            tuned.extend(
+                Attempt { timed: &timed, standards: &standards, port: &port.name, device, options, runner }
+                    .tune(share, &file)?,
+            );
         }
     }
     if tuned.is_empty() {
@@ -146,7 +166,13 @@ impl Attempt<'_> {
         } else {
             nests.clear();
         }
-        Ok(Some(TunedProgram { port: self.port.into(), device: self.device.clone(), verdict: ruling.verdict, reason: ruling.reason, nests }))
+        Ok(Some(TunedProgram {
+            port: self.port.into(),
+            device: self.device.clone(),
+            verdict: ruling.verdict,
+            reason: ruling.reason,
+            nests,
+        }))
     }
 
     /// The case, with this device for the port and with other settings.
@@ -160,7 +186,11 @@ impl Attempt<'_> {
 
     fn search(&self, budget: Duration) -> Result<LoopLog, Error> {
         let case = self.placed(self.timed, None)?;
-        let side = case.application.as_ref().and_then(|application| application.port(self.port)).expect("each port has its side");
+        let side = case
+            .application
+            .as_ref()
+            .and_then(|application| application.port(self.port))
+            .expect("each port has its side");
         let mut program = Program::build(&case, side, self.options.math, None, self.runner)?;
         program.run_with(&[(TUNE_SECONDS, budget.as_secs_f64().to_string())], 2 * budget)?;
         Ok(program.loop_log())
@@ -174,7 +204,8 @@ impl Attempt<'_> {
         for (set, reference) in self.standards {
             let (case, runner) = (self.placed(set, Some(&file))?, self.runner);
             let judge = Judge::new(&case, reference, runner)?;
-            let rows = Trial { case: &case, port: case.port(self.port)?, reference, judge: &judge, runner }.rows(&modes(self.options), None)?;
+            let rows = Trial { case: &case, port: case.port(self.port)?, reference, judge: &judge, runner }
+                .rows(&modes(self.options), None)?;
             for row in rows {
                 if row.judgement.verdict > worst.verdict {
                     worst = Ruling { verdict: row.judgement.verdict, reason: row.judgement.reason };
@@ -194,10 +225,19 @@ fn nests_in(log: &LoopLog) -> Vec<TunedNest> {
         match (&line[..], nests.last_mut()) {
             (&["nest", place, digest, device], _) => {
                 nests.retain(|earlier| earlier.digest != digest);
-                nests.push(TunedNest { place: place.into(), digest: digest.into(), device: device.into(), ..TunedNest::default() });
+                nests.push(TunedNest {
+                    place: place.into(),
+                    digest: digest.into(),
+                    device: device.into(),
+                    ..TunedNest::default()
+                });
             }
             (&["tried", setting, time, bits], Some(nest)) => {
-                nest.candidates.push(Candidate { setting: setting.into(), seconds: seconds(time), changes_bits: bits == "differs" });
+                nest.candidates.push(Candidate {
+                    setting: setting.into(),
+                    seconds: seconds(time),
+                    changes_bits: bits == "differs",
+                });
             }
             (&["best", setting, own, best, tried], Some(nest)) if !own.is_empty() && !best.is_empty() => {
                 let (own, best) = (samples(own), samples(best));
@@ -227,12 +267,15 @@ fn read(path: &Path) -> Result<Vec<StoredNest>, Error> {
         return Ok(Vec::new());
     }
     let unusable = |why: String| Error::bad_input(format!("{}: {why}; delete it", path.display()));
-    let stored: Stored = serde_json::from_str(&files::read_text(path)?).map_err(|error| unusable(error.to_string()))?;
+    let stored: Stored =
+        serde_json::from_str(&files::read_text(path)?).map_err(|error| unusable(error.to_string()))?;
     if stored.format > FORMAT { Err(unusable("a newer portproof wrote it".into())) } else { Ok(stored.loops) }
 }
 
 fn write(path: &Path, loops: Vec<StoredNest>) -> Result<(), Error> {
-    Ok(files::write_with(path, |out| Ok(serde_json::to_writer_pretty(out, &Stored { format: FORMAT, loops })?))?)
+    Ok(files::write_with(path, |out| {
+        Ok(serde_json::to_writer_pretty(out, &Stored { format: FORMAT, loops })?)
+    })?)
 }
 
 /// Replaces what is stored for the nests that were timed.
@@ -251,10 +294,14 @@ impl LoopTuning {
     }
 
     pub fn conclusion(&self) -> String {
-        let stored = match self.ports.iter().flat_map(|port| &port.nests).filter(|nest| nest.best.is_some()).count() {
-            0 => "nothing was stored".into(),
-            count => format!("{count} stored in {}; outside the case, name that file in PORTPROOF_TUNING", self.file),
-        };
+        let stored =
+            match self.ports.iter().flat_map(|port| &port.nests).filter(|nest| nest.best.is_some()).count() {
+                0 => "nothing was stored".into(),
+                count => format!(
+                    "{count} stored in {}; outside the case, name that file in PORTPROOF_TUNING",
+                    self.file
+                ),
+            };
         format!("{}: {stored}", self.status().headline())
     }
 }
@@ -264,7 +311,11 @@ impl fmt::Display for TunedNest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some((own, others)) = self.candidates.split_first() else { return Ok(()) };
         let kind = |candidate: &Candidate| candidate.setting.split(' ').next().map(String::from);
-        let is_beaten = |it: &Candidate| others.iter().any(|other| !other.changes_bits && kind(other) == kind(it) && other.seconds < it.seconds);
+        let is_beaten = |it: &Candidate| {
+            others
+                .iter()
+                .any(|other| !other.changes_bits && kind(other) == kind(it) && other.seconds < it.seconds)
+        };
         let shown = others.iter().filter(|it| f.alternate() || it.changes_bits || !is_beaten(it));
         let row = |it: &Candidate| {
             let remark = match &self.best {
@@ -273,9 +324,16 @@ impl fmt::Display for TunedNest {
                 _ if it.setting == own.setting => "untuned",
                 _ => "",
             };
-            vec![it.setting.clone(), format!("{:.3} ms", it.seconds * 1e3), times(own.seconds / it.seconds), remark.into()]
+            vec![
+                it.setting.clone(),
+                format!("{:.3} ms", it.seconds * 1e3),
+                times(own.seconds / it.seconds),
+                remark.into(),
+            ]
         };
-        let rows = [header(&[&["kernel", "launch", "speed-up", ""]])].into_iter().chain([own].into_iter().chain(shown).map(row));
+        let rows = [header(&[&["kernel", "launch", "speed-up", ""]])]
+            .into_iter()
+            .chain([own].into_iter().chain(shown).map(row));
         let extent = if self.is_exhausted { "all" } else { "the budget allowed" };
         write!(f, "{}: {extent} {} settings\n{}", self.place, self.candidates.len(), indented(&table(rows)))
     }
@@ -285,9 +343,15 @@ impl fmt::Display for LoopTuning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for TunedProgram { port, device, verdict, reason, nests } in &self.ports {
             writeln!(f, "{} {port} on {device}: {verdict}", self.name)?;
-            reason.iter().filter(|_| !verdict.passes()).try_for_each(|reason| write!(f, "{}", indented(reason)))?;
+            reason
+                .iter()
+                .filter(|_| !verdict.passes())
+                .try_for_each(|reason| write!(f, "{}", indented(reason)))?;
             if verdict.passes() && nests.is_empty() {
-                writeln!(f, "  each of its loops has a reduction, an atomic or a private array, and so one way to run")?;
+                writeln!(
+                    f,
+                    "  each of its loops has a reduction, an atomic or a private array, and so one way to run"
+                )?;
             }
             nests.iter().try_for_each(|nest| nest.fmt(f))?;
             writeln!(f)?;

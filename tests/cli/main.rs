@@ -16,6 +16,7 @@ mod init;
 mod interruptions;
 mod layers;
 mod libraries;
+mod loops;
 mod machines;
 mod manual;
 mod mcubes;

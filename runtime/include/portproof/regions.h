@@ -46,6 +46,7 @@ struct Nest {
     Setting setting;
     Overlap overlap;
     bool is_tunable;
+    bool reorders;      // Whether the order of its threads shows, as in a sum of reals.
     int halo[2];        // What a staged tile has beyond its threads, along x and y.
     size_t cell_bytes;  // Of one point of all staged tiles.
 };

@@ -40,7 +40,7 @@ impl Loader<'_> {
             name: name.value,
             params: params.clone(),
             takes_flags: entry.math_flags.unwrap_or(true),
-environment: Vec::new(),
+            environment: Vec::new(),
         };
         let ports = self.ports.iter().map(|(name, entry)| self.port_side(name, entry, params));
         let outputs =
@@ -126,7 +126,7 @@ environment: Vec::new(),
             command: self.side_command(name, command, &params)?,
             params,
             takes_flags: entry.math_flags.unwrap_or(true),
-environment: Vec::new(),
+            environment: Vec::new(),
         })
     }
 

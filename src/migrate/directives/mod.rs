@@ -78,35 +78,63 @@ pub(crate) fn translate(mut request: Request<'_>) -> Result<Option<Translated>, 
     let compiler = request.preprocessor.get_program().to_owned();
     // GCC would otherwise break a line at each macro of a system header.
     let is_gcc = !compiler.to_string_lossy().contains("clang");
-    let mut text = Text::new(&preprocess(request.preprocessor.args(is_gcc.then_some("-ftrack-macro-expansion=0")).arg("-dD"))?);
+    let mut text = Text::new(&preprocess(
+        request.preprocessor.args(is_gcc.then_some("-ftrack-macro-expansion=0")).arg("-dD"),
+    )?);
     if text.pragmas.is_empty() && !(request.dialects.openacc && text.host.contains("openacc.h\"")) {
         return Ok(None);
     }
     let scratch = files::scratch_folder()?;
     let directives = scratch.path().join("directives.c");
-    files::write(&directives, text.unexpanded_directives().map_err(|problem| refusal(request.file, &text, vec![problem]))?.as_bytes())?;
-    text.set_expanded_directives(&preprocess(Command::new(compiler).args(["-xc", "-P", "-undef", "-nostdinc", "-w"]).arg(directives))?);
+    files::write(
+        &directives,
+        text.unexpanded_directives()
+            .map_err(|problem| refusal(request.file, &text, vec![problem]))?
+            .as_bytes(),
+    )?;
+    text.set_expanded_directives(&preprocess(
+        Command::new(compiler).args(["-xc", "-P", "-undef", "-nostdinc", "-w"]).arg(directives),
+    )?);
     let (file, dialects, standard) = (request.file, request.dialects, request.standard);
     on_large_stack(move || translate_text(text, file, dialects, standard))?.map(Some)
 }
 
 fn preprocess(command: &mut Command) -> Result<String, Error> {
     let name = command.get_program().display().to_string();
-    let output = command.arg("-E").output().map_err(|error| Error::new(ErrorKind::Unavailable, format!("cannot run {name}: {error}")))?;
+    let output = command
+        .arg("-E")
+        .output()
+        .map_err(|error| Error::new(ErrorKind::Unavailable, format!("cannot run {name}: {error}")))?;
     if !output.status.success() {
-        return Err(Error::new(ErrorKind::Build, format!("{name} failed with {}:\n{}", output.status, String::from_utf8_lossy(&output.stderr).trim_end())));
+        return Err(Error::new(
+            ErrorKind::Build,
+            format!(
+                "{name} failed with {}:\n{}",
+                output.status,
+                String::from_utf8_lossy(&output.stderr).trim_end()
+            ),
+        ));
     }
     // To replace a byte would change the string that has it.
-    String::from_utf8(output.stdout).map_err(|_| Error::bad_input("a source has a string that is not UTF-8; write its bytes as escapes"))
+    String::from_utf8(output.stdout)
+        .map_err(|_| Error::bad_input("a source has a string that is not UTF-8; write its bytes as escapes"))
 }
 
-fn translate_text(text: Text, file: &Path, dialects: Dialects, standard: Option<&str>) -> Result<Translated, Error> {
+fn translate_text(
+    text: Text,
+    file: &Path,
+    dialects: Dialects,
+    standard: Option<&str>,
+) -> Result<Translated, Error> {
     let (mut directives, mut problems) = (Vec::new(), Vec::new());
     for pragma in &text.pragmas {
         let word = pragma.family.word();
         match parse::parse(pragma) {
             _ if !(if pragma.family == Family::Mint { dialects.mint } else { dialects.openacc }) => {
-                problems.push(Problem { at: pragma.span.start, message: format!("`#pragma {word}` needs the option `-{word}`") });
+                problems.push(Problem {
+                    at: pragma.span.start,
+                    message: format!("`#pragma {word}` needs the option `-{word}`"),
+                });
             }
             Ok(directive) => directives.push(directive),
             Err(problem) => problems.push(problem),
@@ -115,8 +143,10 @@ fn translate_text(text: Text, file: &Path, dialects: Dialects, standard: Option<
     if !problems.is_empty() {
         return Err(refusal(file, &text, problems));
     }
-    let mut program = read::read(&Clang::load()?, text, standard).map_err(|refused| refusal(file, &refused.0, refused.1))?;
-    let constructs = plan::constructs::find(&mut program, directives).map_err(|problems| refusal(file, &program.text, problems))?;
+    let mut program = read::read(&Clang::load()?, text, standard)
+        .map_err(|refused| refusal(file, &refused.0, refused.1))?;
+    let constructs = plan::constructs::find(&mut program, directives)
+        .map_err(|problems| refusal(file, &program.text, problems))?;
     let refused = |problems| refusal(file, &program.text, problems);
 
     let mut planned = Vec::new();
@@ -131,14 +161,20 @@ fn translate_text(text: Text, file: &Path, dialects: Dialects, standard: Option<
     }
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let prefix = format!("portproof_{}", plain_name(&file.file_stem().unwrap_or_default().to_string_lossy()));
-    let sources = write::cuda::write(&planned, &constructs.device, &program, &name, &prefix).map_err(|problem| refused(vec![problem]))?;
+    let sources = write::cuda::write(&planned, &constructs.device, &program, &name, &prefix)
+        .map_err(|problem| refused(vec![problem]))?;
     let edits = write::host::edits(&constructs, &sources.launchers, &program).map_err(refused)?;
     let own_text = files::read_text(file).ok();
     Ok(Translated {
         host: write::host::apply(&edits, &program.text),
-        readable_host: own_text.and_then(|source| original::edited(&source, &file.to_string_lossy(), &edits, &program.text)),
+        readable_host: own_text
+            .and_then(|source| original::edited(&source, &file.to_string_lossy(), &edits, &program.text)),
         device: (!planned.is_empty()).then_some(DeviceSources { cuda: sources.cuda, watch: sources.watch }),
-        notes: planned.iter().flat_map(|steps| &steps.notes).map(|note| diagnostic("note", note, &program.text)).collect(),
+        notes: planned
+            .iter()
+            .flat_map(|steps| &steps.notes)
+            .map(|note| diagnostic("note", note, &program.text))
+            .collect(),
     })
 }
 
@@ -150,5 +186,8 @@ fn refusal(file: &Path, text: &Text, mut problems: Vec<Problem>) -> Error {
     problems.sort_by_key(|problem| problem.at);
     problems.dedup_by(|a, b| (a.at, &a.message) == (b.at, &b.message));
     let lines: String = problems.iter().map(|problem| diagnostic("error", problem, text)).collect();
-    Error::new(ErrorKind::Build, format!("the directives of {} cannot be translated:\n{}", file.display(), lines.trim_end()))
+    Error::new(
+        ErrorKind::Build,
+        format!("the directives of {} cannot be translated:\n{}", file.display(), lines.trim_end()),
+    )
 }

@@ -26,7 +26,11 @@ pub(super) fn edited(source: &str, file: &str, edits: &[Edit], text: &Text) -> O
     for edit in edits {
         let bytes = original.bytes(&edit.span, text)?;
         let before = source.get(done..bytes.start)?;
-        let margin = original.margin(if edit.span.is_empty() { bytes.start.saturating_sub(1) } else { original.code_after(bytes.start) });
+        let margin = original.margin(if edit.span.is_empty() {
+            bytes.start.saturating_sub(1)
+        } else {
+            original.code_after(bytes.start)
+        });
         edited += if edit.span.is_empty() { before } else { before.trim_end_matches([' ', '\t']) };
         edited += if edit.span.is_empty() { "\n" } else { "" };
         edited += &edit.text.lines().map(|line| format!("{margin}{line}")).collect::<Vec<_>>().join("\n");
@@ -54,8 +58,11 @@ impl Original<'_> {
             return self.statement_end(span.end, text).map(|end| end..end);
         }
         let line = text.line(span.start);
-        let is_there = |directive: &&Range<usize>| self.tokens[directive.start].at.line as usize == line.number && self.is_ours(directive);
-        let directive = self.bytes_of(self.directives.iter().find(is_there).filter(|_| &*line.file == self.file)?);
+        let is_there = |directive: &&Range<usize>| {
+            self.tokens[directive.start].at.line as usize == line.number && self.is_ours(directive)
+        };
+        let directive =
+            self.bytes_of(self.directives.iter().find(is_there).filter(|_| &*line.file == self.file)?);
         let is_alone = text.code[span.clone()].trim().is_empty();
         Some(directive.start..if is_alone { directive.end } else { self.statement_end(span.end, text)? })
     }
@@ -64,16 +71,23 @@ impl Original<'_> {
     fn statement_end(&self, end: usize, text: &Text) -> Option<usize> {
         let line = text.line(end - 1);
         let wanted = split(text.code[end - 1..].lines().next()?);
-        let own: Vec<usize> = (0..self.tokens.len()).filter(|&at| self.tokens[at].at.line as usize == line.number && self.is_code(at)).collect();
+        let own: Vec<usize> = (0..self.tokens.len())
+            .filter(|&at| self.tokens[at].at.line as usize == line.number && self.is_code(at))
+            .collect();
         let last = own.get(own.len().checked_sub(wanted.len())?..)?;
-        let is_same = &*line.file == self.file && last.iter().zip(&wanted).all(|(&at, word)| self.tokens[at].is(word));
+        let is_same =
+            &*line.file == self.file && last.iter().zip(&wanted).all(|(&at, word)| self.tokens[at].is(word));
         is_same.then_some(self.tokens[*last.first()?].bytes.end)
     }
 
     /// An `#if` or a `#define` in a statement that goes may matter to the rest.
     fn other_directives(&self, bytes: &Range<usize>) -> String {
-        let inside = self.directives.iter().filter(|it| !self.is_ours(it) && !self.tokens.get(it.start + 1).is_some_and(|word| word.is("pragma") || word.is("include")));
-        let inside = inside.map(|directive| self.bytes_of(directive)).filter(|own| bytes.contains(&own.start));
+        let inside = self.directives.iter().filter(|it| {
+            !self.is_ours(it)
+                && !self.tokens.get(it.start + 1).is_some_and(|word| word.is("pragma") || word.is("include"))
+        });
+        let inside =
+            inside.map(|directive| self.bytes_of(directive)).filter(|own| bytes.contains(&own.start));
         let text: String = inside.map(|own| format!("\n{}", &self.source[own])).collect();
         if text.is_empty() { text } else { text + "\n" }
     }
@@ -85,7 +99,8 @@ impl Original<'_> {
 
     /// The white space that starts the line of a byte.
     fn margin(&self, byte: usize) -> &str {
-        let line = &self.source[self.source.as_bytes()[..byte].iter().rposition(|&it| it == b'\n').map_or(0, |at| at + 1)..];
+        let line = &self.source
+            [self.source.as_bytes()[..byte].iter().rposition(|&it| it == b'\n').map_or(0, |at| at + 1)..];
         &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
     }
 }

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::directive::{
-    AtomicClause, Bounds, Clauses, Construct, DefaultData, Depth, Directive, DirectiveKind, Item, Operator, Schedule, Step, Transfer,
+    AtomicClause, Bounds, Clauses, Construct, DefaultData, Depth, Directive, DirectiveKind, Item, Operator,
+    Schedule, Step, Transfer,
 };
 use super::text::{Family, Pragma, Problem, Refusable};
 use crate::source::editor::Editor;
@@ -37,7 +38,12 @@ pub(super) fn parse(pragma: &Pragma) -> Refusable<Directive> {
     };
     let (kind, clauses) = parsed.map_err(|message| Problem { at: pragma.span.start, message })?;
     let written = pragma.written.split_whitespace().collect::<Vec<_>>().join(" ");
-    Ok(Directive { span: pragma.span.clone(), title: format!("{} {written}", pragma.family.word()), kind, clauses })
+    Ok(Directive {
+        span: pragma.span.clone(),
+        title: format!("{} {written}", pragma.family.word()),
+        kind,
+        clauses,
+    })
 }
 
 struct Parser<'a> {
@@ -50,8 +56,14 @@ impl Parser<'_> {
         let mut clauses = Clauses::default();
         let has_brackets = self.words.at(1) == "(";
         let (kind, start, allowed) = match (self.words.at(0), self.words.at(1)) {
-            ("parallel", "loop") => (Combined(Construct::Parallel), 2, vec![DATA, QUEUES, COMPUTE, LOOP, "firstprivate"]),
-            ("parallel", _) => (Compute(Construct::Parallel), 1, vec![DATA, QUEUES, COMPUTE, "private firstprivate reduction"]),
+            ("parallel", "loop") => {
+                (Combined(Construct::Parallel), 2, vec![DATA, QUEUES, COMPUTE, LOOP, "firstprivate"])
+            }
+            ("parallel", _) => (
+                Compute(Construct::Parallel),
+                1,
+                vec![DATA, QUEUES, COMPUTE, "private firstprivate reduction"],
+            ),
             ("kernels", "loop") => (Combined(Construct::Kernels), 2, vec![DATA, QUEUES, COMPUTE, LOOP]),
             ("kernels", _) => (Compute(Construct::Kernels), 1, vec![DATA, QUEUES, COMPUTE]),
             ("loop", _) => (Loop, 1, vec![LOOP]),
@@ -101,7 +113,8 @@ impl Parser<'_> {
     }
 
     fn mint_copy(&self, clauses: &mut Clauses) -> Parsed<()> {
-        let form = "the form is `copy(ARRAY, toDevice or fromDevice, EXTENT, ...)`, with the fastest extent first";
+        let form =
+            "the form is `copy(ARRAY, toDevice or fromDevice, EXTENT, ...)`, with the fastest extent first";
         let arguments = self.words.split(self.words.inside(1), ",");
         let [array, direction, extents @ ..] = &arguments[..] else { return Err(form.into()) };
         let transfer = match self.text(direction.clone())?.as_str() {
@@ -126,7 +139,10 @@ impl Parser<'_> {
             // Since OpenACC 2.5, these older names mean the same.
             let name = match written {
                 "pcopy" | "pcopyin" | "pcopyout" | "pcreate" => &written[1..],
-                _ => written.strip_prefix("present_or_").filter(|name| listed("copy* create", name)).unwrap_or(written),
+                _ => written
+                    .strip_prefix("present_or_")
+                    .filter(|name| listed("copy* create", name))
+                    .unwrap_or(written),
             };
             if !listed(allowed, name) {
                 return Err(format!("the clause `{written}` is not supported on `{}`", self.words.at(0)));
@@ -156,7 +172,8 @@ impl Parser<'_> {
             "firstprivate" => clauses.firstprivate.extend(self.items(arguments)?),
             "reduction" => {
                 let known = OPERATORS.iter().find(|(word, _)| *word == first && is_labelled);
-                let (_, operator) = known.ok_or("`reduction` starts with one of + * max min & | ^ && ||, and a colon")?;
+                let (_, operator) =
+                    known.ok_or("`reduction` starts with one of + * max min & | ^ && ||, and a colon")?;
                 clauses.reductions.extend(self.items(after_label)?.into_iter().map(|item| (*operator, item)));
             }
             "nest" if self.text(arguments.clone())? == "all" => clauses.depth = Some(Depth::All),
@@ -170,8 +187,10 @@ impl Parser<'_> {
                     _ => return Err("`default` takes `none` or `present`".into()),
                 })
             }
-            "async" | "wait" | "gang" | "worker" | "vector" | "num_gangs" | "num_workers" | "vector_length" => {
-                let (number, expressions) = (self.count(name, after_label.clone()).ok(), self.expressions(after_label)?);
+            "async" | "wait" | "gang" | "worker" | "vector" | "num_gangs" | "num_workers"
+            | "vector_length" => {
+                let (number, expressions) =
+                    (self.count(name, after_label.clone()).ok(), self.expressions(after_label)?);
                 if name != "wait" && expressions.len() > 1 {
                     return Err(format!("`{name}` with several arguments is not supported"));
                 }
@@ -206,7 +225,8 @@ impl Parser<'_> {
 
     fn count(&self, clause: &str, tokens: Range<usize>) -> Parsed<u32> {
         let text = self.text(tokens)?;
-        let number = text.trim_matches(['(', ')', ' ']).parse().ok().filter(|number| (1..=1 << 20).contains(number));
+        let number =
+            text.trim_matches(['(', ')', ' ']).parse().ok().filter(|number| (1..=1 << 20).contains(number));
         number.ok_or(format!("`{clause}` takes positive whole numbers, and not `{text}`"))
     }
 

@@ -84,7 +84,12 @@ impl Text {
                     let written = line.split_once(word).map_or("", |(_, rest)| rest).trim().to_owned();
                     unexpanded += &format!("{SEPARATOR} {written}\n");
                     let family = if word == "acc" { Family::OpenAcc } else { Family::Mint };
-                    pragmas.push(Pragma { family, span: start..start + line.len(), expanded: written.clone(), written });
+                    pragmas.push(Pragma {
+                        family,
+                        span: start..start + line.len(),
+                        expanded: written.clone(),
+                        written,
+                    });
                     (&*blanks, &*blanks)
                 }
                 ["#", "pragma", "pack", ..] | [] => (whole, whole),
@@ -105,7 +110,8 @@ impl Text {
     /// A file whose preprocessing expands the macros in the directives, as a compiler that knows them would.
     pub fn unexpanded_directives(&self) -> Refusable<&str> {
         for pragma in &self.pragmas {
-            let count = |bracket: &str| split(&pragma.written).iter().filter(|word| **word == bracket).count();
+            let count =
+                |bracket: &str| split(&pragma.written).iter().filter(|word| **word == bracket).count();
             if count("(") != count(")") || count("[") != count("]") {
                 return refuse(pragma.span.start, "the brackets of this directive do not pair");
             }

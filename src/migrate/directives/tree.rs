@@ -139,7 +139,8 @@ pub(super) struct Marks {
 impl Program {
     /// The variable that a name means at an offset.
     pub fn lookup(&self, name: &str, at: usize) -> Option<Id> {
-        let visible = self.variables.iter().enumerate().filter(|(_, it)| it.path == name && it.scope.contains(&at));
+        let visible =
+            self.variables.iter().enumerate().filter(|(_, it)| it.path == name && it.scope.contains(&at));
         visible.max_by_key(|(_, variable)| variable.scope.start).map(|(id, _)| id)
     }
 
@@ -217,7 +218,9 @@ impl Node {
             Kind::Block => 0..count,
             Kind::If => 1..count,
             Kind::Do => 0..1,
-            Kind::For(_) | Kind::While | Kind::Switch | Kind::Case | Kind::Label => count.saturating_sub(1)..count,
+            Kind::For(_) | Kind::While | Kind::Switch | Kind::Case | Kind::Label => {
+                count.saturating_sub(1)..count
+            }
             _ => 0..0,
         }
     }
@@ -254,7 +257,9 @@ impl Node {
     /// Whether two expressions are written alike.
     pub fn is_like(&self, other: &Self) -> bool {
         let (a, b) = (self.bare(), other.bare());
-        a.kind == b.kind && a.parts.len() == b.parts.len() && a.parts.iter().zip(&b.parts).all(|(a, b)| a.is_like(b))
+        a.kind == b.kind
+            && a.parts.len() == b.parts.len()
+            && a.parts.iter().zip(&b.parts).all(|(a, b)| a.is_like(b))
     }
 
     pub fn rename(&mut self, old: Id, new: Id, ty: &Type) {

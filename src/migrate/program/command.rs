@@ -112,8 +112,12 @@ impl Invocation {
 
     /// Gives the other words. nvcc has no such options.
     fn take_dialects(&mut self, words: &[String]) -> Vec<String> {
-        let (own, others): (Vec<String>, _) = words.iter().cloned().partition(|word| listed("-acc -acc=gpu -mint", word));
-        self.dialects = Dialects { openacc: own.iter().any(|word| word != "-mint"), mint: own.iter().any(|word| word == "-mint") };
+        let (own, others): (Vec<String>, _) =
+            words.iter().cloned().partition(|word| listed("-acc -acc=gpu -mint", word));
+        self.dialects = Dialects {
+            openacc: own.iter().any(|word| word != "-mint"),
+            mint: own.iter().any(|word| word == "-mint"),
+        };
         self.macros.extend(self.dialects.openacc.then(|| OPENACC_MACRO.into()));
         others
     }

@@ -206,7 +206,9 @@ impl Driver<'_> {
         if language != Language::C {
             return loops::require_no_directives(self.invocation, file).map(|()| false);
         }
-        let Some(translated) = loops::translate(self.invocation, file, self.on_originals(file, language), &self.top)? else {
+        let Some(translated) =
+            loops::translate(self.invocation, file, self.on_originals(file, language), &self.top)?
+        else {
             return Ok(false);
         };
         (self.tell)(&translated.notes);
@@ -214,14 +216,30 @@ impl Driver<'_> {
         let parts = ["host.o", "watch.o", "cuda.o"].map(|name| mirror.with_extension(name));
         files::write(&host, translated.host.as_bytes())?;
         let host_object = if translated.device.is_some() { &parts[0] } else { object };
-        self.run(self.compiler(language, &[]).args(loops::HOST_OPTIONS).args(["-x", "cpp-output"]).arg(host).args(["-c", "-o"]).arg(host_object))?;
+        self.run(
+            self.compiler(language, &[])
+                .args(loops::HOST_OPTIONS)
+                .args(["-x", "cpp-output"])
+                .arg(host)
+                .args(["-c", "-o"])
+                .arg(host_object),
+        )?;
         let Some(device) = &translated.device else { return Ok(true) };
 
-        let generated = Driver { invocation: &loops::for_generated(self.invocation, file, device), top: self.top.clone(), ..*self };
+        let generated = Driver {
+            invocation: &loops::for_generated(self.invocation, file, device),
+            top: self.top.clone(),
+            ..*self
+        };
         generated.cuda(&loops::cuda_path(file), &parts[2], mirror)?;
         files::write(&watch, device.watch.as_bytes())?;
-        self.run(generated.compiler(Language::Cxx, &[]).arg("-O1").arg(watch).args(["-c", "-o"]).arg(&parts[1]))?;
-        self.run(Command::new(&self.invocation.compiler).args(["-r", "-nostdlib", "-o"]).arg(object).args(parts)).map(|()| true)
+        self.run(
+            generated.compiler(Language::Cxx, &[]).arg("-O1").arg(watch).args(["-c", "-o"]).arg(&parts[1]),
+        )?;
+        self.run(
+            Command::new(&self.invocation.compiler).args(["-r", "-nostdlib", "-o"]).arg(object).args(parts),
+        )
+        .map(|()| true)
     }
 
     fn cuda(&self, file: &Path, object: &Path, mirror: &Path) -> Result<(), Error> {

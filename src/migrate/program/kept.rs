@@ -85,7 +85,8 @@ impl Program {
         let users = || texts.keys().filter(|path| bundled::name_of(path).is_none());
         let root = first.ancestors().skip(1).find(|folder| users().all(|path| path.starts_with(folder)));
         let root = root.unwrap_or(Path::new("/")).to_owned();
-        let loops = if invocation.dialects.any() { LoopFile::read_all(&invocation, &compiled)? } else { Vec::new() };
+        let loops =
+            if invocation.dialects.any() { LoopFile::read_all(&invocation, &compiled)? } else { Vec::new() };
         let mut program = Self { invocation, compiled, texts, root, units: Vec::new(), loops };
         program.translate()?;
         Ok(program)
@@ -235,10 +236,18 @@ impl Program {
     }
 
     /// `sources` are the user's files. They move to `serial`, and those with directives get their edits.
-    fn add_loops(&self, name: &str, sources: &mut BTreeMap<PathBuf, Vec<u8>>, added: &mut Vec<(PathBuf, String)>) {
-        let serial = |path: &Path| self.inside(path).map_or_else(|| identity(path), |inside| Path::new("serial").join(inside));
+    fn add_loops(
+        &self,
+        name: &str,
+        sources: &mut BTreeMap<PathBuf, Vec<u8>>,
+        added: &mut Vec<(PathBuf, String)>,
+    ) {
+        let serial = |path: &Path| {
+            self.inside(path).map_or_else(|| identity(path), |inside| Path::new("serial").join(inside))
+        };
         added.push(("case.toml".into(), kept_loops::case(name, &self.invocation, &self.compiled, &serial)));
-        sources.extend(sources.clone().into_iter().map(|(path, bytes)| (Path::new("serial").join(path), bytes)));
+        sources
+            .extend(sources.clone().into_iter().map(|(path, bytes)| (Path::new("serial").join(path), bytes)));
         for file in &self.loops {
             let inside = self.inside(&file.path).unwrap_or_default();
             added.extend(file.added(&inside));
@@ -266,10 +275,13 @@ impl Program {
             Some(inside) => format!("\"${{PROJECT_SOURCE_DIR}}/{}\"", escaped(&inside.to_string_lossy())),
             None => quoted(&identity(path).to_string_lossy()),
         };
-        let generated = |path_of: fn(&Path) -> PathBuf| {
-            let files = self.loops.iter().filter(|file| file.translated.device.is_some());
-            Vec::from_iter(files.map(|file| quoted(&path_of(&self.inside(&file.path).unwrap_or_default()).to_string_lossy())))
-        };
+        let generated =
+            |path_of: fn(&Path) -> PathBuf| {
+                let files = self.loops.iter().filter(|file| file.translated.device.is_some());
+                Vec::from_iter(files.map(|file| {
+                    quoted(&path_of(&self.inside(&file.path).unwrap_or_default()).to_string_lossy())
+                }))
+            };
         let (launchers, watches) = (generated(cuda_path), generated(kept_loops::watch_path));
         let of = |wanted: Language| -> Vec<String> {
             let files = self

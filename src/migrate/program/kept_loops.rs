@@ -29,7 +29,8 @@ pub(super) struct LoopFile {
 
 impl LoopFile {
     pub fn read_all(invocation: &Invocation, compiled: &[(PathBuf, Language)]) -> Result<Vec<Self>, Error> {
-        let (scratch, here, mut all) = (files::scratch_folder()?, std::env::current_dir().unwrap_or_default(), Vec::new());
+        let (scratch, here, mut all) =
+            (files::scratch_folder()?, std::env::current_dir().unwrap_or_default(), Vec::new());
         for (path, text) in runtime_files().into_iter().filter(|(path, _)| path.starts_with("include")) {
             let path = scratch.path().join(path);
             files::writable(files::folder_of(&path).into())?;
@@ -41,7 +42,12 @@ impl LoopFile {
                 loops::require_no_directives(invocation, file)?;
                 continue;
             }
-            let translated = loops::translate(invocation, file, driver::preprocessor(invocation, scratch.path(), file), scratch.path())?;
+            let translated = loops::translate(
+                invocation,
+                file,
+                driver::preprocessor(invocation, scratch.path(), file),
+                scratch.path(),
+            )?;
             all.extend(translated.map(|translated| Self { path: path.clone(), translated }));
         }
         Ok(all)
@@ -51,20 +57,33 @@ impl LoopFile {
     pub fn unit(&self, invocation: &Invocation, number: usize) -> Result<Option<Unit>, Error> {
         let Some(device) = &self.translated.device else { return Ok(None) };
         let generated = loops::for_generated(invocation, &self.path, device);
-        let id = format!("{}_loops{number}", plain_name(&self.path.file_stem().unwrap_or_default().to_string_lossy()));
+        let id = format!(
+            "{}_loops{number}",
+            plain_name(&self.path.file_stem().unwrap_or_default().to_string_lossy())
+        );
         let sources = generated.sources_of(&loops::cuda_path(&self.path));
         Unit::translate(Recipe { id, sources, arithmetic: generated.arithmetic }).map(Some)
     }
 
     pub fn host(&self) -> String {
-        let preprocessed = || self.translated.host.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("# ")).map(|line| format!("{line}\n")).collect();
+        let preprocessed = || {
+            self.translated
+                .host
+                .lines()
+                .filter(|line| !line.trim().is_empty() && !line.starts_with("# "))
+                .map(|line| format!("{line}\n"))
+                .collect()
+        };
         self.translated.readable_host.clone().unwrap_or_else(preprocessed)
     }
 
     pub fn notes(&self, inside: &Path) -> String {
         let mut notes = self.translated.notes.clone();
         if self.translated.readable_host.is_none() {
-            notes += &format!("note: {} is kept preprocessed, since a header or a macro has a directive or the end of its statement\n", inside.display());
+            notes += &format!(
+                "note: {} is kept preprocessed, since a header or a macro has a directive or the end of its statement\n",
+                inside.display()
+            );
         }
         notes
     }
@@ -72,7 +91,10 @@ impl LoopFile {
     /// Its other files. `inside` is its own path in the project.
     pub fn added(&self, inside: &Path) -> Vec<(PathBuf, String)> {
         let Some(device) = &self.translated.device else { return Vec::new() };
-        vec![(Path::new("cuda").join(loops::cuda_path(inside)), device.cuda.clone()), (watch_path(inside), device.watch.clone())]
+        vec![
+            (Path::new("cuda").join(loops::cuda_path(inside)), device.cuda.clone()),
+            (watch_path(inside), device.watch.clone()),
+        ]
     }
 }
 
@@ -102,14 +124,22 @@ target_compile_options(migrated_program PRIVATE {2})
 }
 
 /// The case whose reference is the serial program. `serial` gives the path of a source or a folder in the project.
-pub(super) fn case(name: &str, invocation: &Invocation, compiled: &[(PathBuf, Language)], serial: &dyn Fn(&Path) -> PathBuf) -> String {
+pub(super) fn case(
+    name: &str,
+    invocation: &Invocation,
+    compiled: &[(PathBuf, Language)],
+    serial: &dyn Fn(&Path) -> PathBuf,
+) -> String {
     let Invocation { options, macros, host, headers, standard, inputs, library_folders, .. } = invocation;
     let shown = |path: PathBuf| path.display().to_string();
     let has = |language| compiled.iter().any(|(_, own)| *own == language);
     let mut words = vec![String::from(if has(Language::Cuda) { "portproof cc" } else { "gcc" })];
     let mut add = |word: String| words.push(shlex::try_quote(&word).map(String::from).unwrap_or_default());
     standard.iter().for_each(|name| add(format!("-std={name}")));
-    host.iter().chain(macros).filter(|word| !word.starts_with("-D_OPENACC")).for_each(|word| add(word.clone()));
+    host.iter()
+        .chain(macros)
+        .filter(|word| !word.starts_with("-D_OPENACC"))
+        .for_each(|word| add(word.clone()));
     options.include_dirs.iter().for_each(|folder| add(format!("-I{}", serial(folder).display())));
     for included in headers.iter().cloned().chain(options.files.iter().map(|file| shown(serial(file)))) {
         add("-include".into());
@@ -125,7 +155,11 @@ pub(super) fn case(name: &str, invocation: &Invocation, compiled: &[(PathBuf, La
             Input::LinkerOption(word) => add(word.clone()),
         }
     }
-    let build = format!("{} -lm{} -o serial/{name}", words.join(" "), if has(Language::Cxx) { " -lstdc++" } else { "" });
+    let build = format!(
+        "{} -Wno-unknown-pragmas -lm{} -o serial/{name}",
+        words.join(" "),
+        if has(Language::Cxx) { " -lstdc++" } else { "" }
+    );
     format!(
         "# Compares this project with the serial program: the same C, with its directives ignored.\n\
          # Give both commands the program's arguments, and list under [outputs] the files that it writes.\n\

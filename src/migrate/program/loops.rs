@@ -13,11 +13,21 @@ use crate::source::sources::Sources;
 /// The library of runtime/loops.
 pub(super) const LIBRARY: &str = "portproof_loops";
 /// The host's code has lost the loops, which may have been the only use of something.
-pub(super) const HOST_OPTIONS: [&str; 5] =
-    ["-Wno-unused-variable", "-Wno-unused-but-set-variable", "-Wno-unused-parameter", "-Wno-unused-function", "-Wno-unknown-pragmas"];
+pub(super) const HOST_OPTIONS: [&str; 5] = [
+    "-Wno-unused-variable",
+    "-Wno-unused-but-set-variable",
+    "-Wno-unused-parameter",
+    "-Wno-unused-function",
+    "-Wno-unknown-pragmas",
+];
 
 /// `preprocessor` is the host compiler with `file` and its options, and `top` has the runtime's headers.
-pub(super) fn translate(invocation: &Invocation, file: &Path, mut preprocessor: Command, top: &Path) -> Result<Option<Translated>, Error> {
+pub(super) fn translate(
+    invocation: &Invocation,
+    file: &Path,
+    mut preprocessor: Command,
+    top: &Path,
+) -> Result<Option<Translated>, Error> {
     preprocessor.arg("-include").arg(top.join("include/portproof/loops.h"));
     let standard = invocation.standard.as_deref().filter(|name| !name.contains("++"));
     directives::translate(Request { file, dialects: invocation.dialects, preprocessor, standard })
@@ -27,9 +37,16 @@ pub(super) fn translate(invocation: &Invocation, file: &Path, mut preprocessor: 
 pub(super) fn require_no_directives(invocation: &Invocation, file: &Path) -> Result<(), Error> {
     for (path, text) in invocation.sources_of(file).closure()? {
         let tokens = tokenize(&text, 0);
-        let is_loop = |words: &&[crate::source::lexer::Token]| words[0].is("pragma") && words[1].is_any(&["acc", "mint"]) && !words[2].is("routine");
+        let is_loop = |words: &&[crate::source::lexer::Token]| {
+            words[0].is("pragma") && words[1].is_any(&["acc", "mint"]) && !words[2].is("routine")
+        };
         if let Some(words) = tokens.windows(3).find(is_loop) {
-            let message = format!("{}:{}: directives are translated only in C, and {} is not", path.display(), words[0].at.line, file.display());
+            let message = format!(
+                "{}:{}: directives are translated only in C, and {} is not",
+                path.display(),
+                words[0].at.line,
+                file.display()
+            );
             return Err(Error::new(ErrorKind::Build, message));
         }
     }
@@ -43,11 +60,18 @@ pub(super) fn cuda_path(file: &Path) -> PathBuf {
 
 /// The command line for generated code, which has no use for the user's headers, macros and warnings.
 pub(super) fn for_generated(invocation: &Invocation, file: &Path, device: &DeviceSources) -> Invocation {
-    let kept = invocation.host.iter().filter(|flag| listed("-O* -g* -f* -m* -pthread -pg", flag) && !flag.starts_with("-fopenacc"));
+    let kept = invocation
+        .host
+        .iter()
+        .filter(|flag| listed("-O* -g* -f* -m* -pthread -pg", flag) && !flag.starts_with("-fopenacc"));
     Invocation {
         compiler: invocation.compiler.clone(),
         host: kept.cloned().chain(["-w".into()]).collect(),
-        options: Sources { replaced: [(cuda_path(file), device.cuda.clone())].into(), libraries: invocation.options.libraries, ..Sources::default() },
+        options: Sources {
+            replaced: [(cuda_path(file), device.cuda.clone())].into(),
+            libraries: invocation.options.libraries,
+            ..Sources::default()
+        },
         // The serial program is the reference, and a C compiler does not fuse unless it is told that it may.
         arithmetic: Arithmetic { never_contracts: !invocation.asks_for_fusing, ..invocation.arithmetic },
         is_verbose: invocation.is_verbose,

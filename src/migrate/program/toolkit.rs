@@ -138,7 +138,8 @@ impl Toolkit {
 
     /// Makes `lib64/libNAME.a` of one of the runtime's folders, unless it is there.
     pub(super) fn provide(&self, folder: &str, name: &str) -> Result<(), Error> {
-        let (library, _one_builder) = (format!("lib64/lib{name}.a"), files::lock(&self.top, std::fs::File::lock));
+        let (library, _one_builder) =
+            (format!("lib64/lib{name}.a"), files::lock(&self.top, std::fs::File::lock));
         if !self.top.join(&library).exists() {
             self.compile(Path::new(folder), &[], &library)?;
         }

@@ -179,23 +179,41 @@ impl Trial<'_> {
     }
 
     /// Gives the run that counts. A port with directive loops is `watched` in its first mode.
-    fn fill(&self, row: &mut Row, defendant: Defendant, watched: &mut Option<Watched>) -> Result<Written, Error> {
+    fn fill(
+        &self,
+        row: &mut Row,
+        defendant: Defendant,
+        watched: &mut Option<Watched>,
+    ) -> Result<Written, Error> {
         let side = application(self.case).port(&self.port.name).expect("each port has its side");
         let mut program = Program::build(self.case, side, row.math, Some(self.reference), self.runner)?;
         let (judged, log) = (self.judge_runs(&mut program, side, row, defendant), program.loop_log());
         if !log.has_loops() {
             return judged;
         }
-        let watched = watched.get_or_insert_with(|| program.watch(self.runner.timeout(self.case)));
+        let watched = watched.get_or_insert_with(|| {
+            let written = program.watch(self.runner.timeout(self.case));
+            program.loop_log().watched(
+                written.and_then(|written| Ok(self.judge.judge(&written, defendant)?.verdict.passes())),
+            )
+        });
         log.amend(watched, &mut row.judgement);
         match (judged, watched) {
-            (Err(error), Watched::Fault(fault)) if !error.message.contains(&*fault) => Err(Error::new(ErrorKind::Fault, format!("{fault}\nalso, {error}"))),
+            (Err(error), Watched::Fault(fault)) if !error.message.contains(&*fault) => {
+                Err(Error::new(ErrorKind::Fault, format!("{fault}\nalso, {error}")))
+            }
             (judged, _) => judged,
         }
     }
 
     /// A port with a race may be right once, so it runs twice, and the worse run counts. Gives that run.
-    fn judge_runs(&self, program: &mut Program<'_>, side: &Side, row: &mut Row, defendant: Defendant) -> Result<Written, Error> {
+    fn judge_runs(
+        &self,
+        program: &mut Program<'_>,
+        side: &Side,
+        row: &mut Row,
+        defendant: Defendant,
+    ) -> Result<Written, Error> {
         let mut written = program.run()?;
         let facts = program.facts().expect("it has run").clone();
         (row.compiler, row.ran_on) = (Some(facts.compiler.clone()), Some(facts.ran_on.clone()));

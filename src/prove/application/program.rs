@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::facts::Facts;
-use super::loops::{self, LoopLog, Watched};
+use super::loops::{self, LoopLog};
 use super::outputs::Written;
 use super::workspace::{Site, Workspace};
 use crate::base::error::Error;
@@ -47,8 +47,15 @@ impl<'a> Program<'a> {
         let Application { folder, outputs, .. } = application(case);
         let goldens = case.golden.as_deref().map(files::folder_of);
         let tuning = case.request.tuning.as_deref();
-        let site =
-            Site { title: &case.name, folder, goldens, outputs, timeout: runner.timeout(case), tuning, runner };
+        let site = Site {
+            title: &case.name,
+            folder,
+            goldens,
+            outputs,
+            timeout: runner.timeout(case),
+            tuning,
+            runner,
+        };
         let recorded = reference.and_then(|reference| reference.record.application.as_ref());
         let leftovers = recorded.map_or(&NO_LEFTOVERS, |recorded| &recorded.other_files);
         Ok(Self { workspace: Workspace::build(site, side, math, leftovers)?, outputs, facts: None })
@@ -72,10 +79,10 @@ impl<'a> Program<'a> {
         self.workspace.loop_log()
     }
 
-    /// Has the host run its directive loops, which takes several times `timeout`.
-    pub(super) fn watch(&mut self, timeout: Duration) -> Watched {
-        let run = self.run_with(&[(loops::WATCH, "1".into())], 9 * timeout);
-        self.loop_log().watched(run)
+    /// Has the host run its directive loops, which may take several times `timeout`.
+    pub(super) fn watch(&mut self, timeout: Duration) -> Result<Written, Error> {
+        self.run_with(&[(loops::WATCH, "1".into())], 9 * timeout)?;
+        Written::collect(&self.workspace, self.outputs, 0.0)
     }
 
     /// They are known once a run has ended well.

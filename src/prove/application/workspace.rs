@@ -161,7 +161,8 @@ impl<'a> Workspace<'a> {
         if let Some(build) = &self.side.build {
             let mut command = self.command(build)?;
             command.envs(self.supply.iter().flat_map(|supply| supply.environment.clone()));
-            self.execute(Step::Build, build, command, Duration::ZERO).map_err(|error| error.within("its build failed"))?;
+            self.execute(Step::Build, build, command, Duration::ZERO)
+                .map_err(|error| error.within("its build failed"))?;
             // A build may run a test that writes them.
             self.remove_outputs()?;
         }
@@ -175,7 +176,11 @@ impl<'a> Workspace<'a> {
     }
 
     /// The same, with more variables and more time.
-    pub fn run_with(&mut self, variables: &[(&str, String)], more_time: Duration) -> Result<(Duration, Option<Trace>), Error> {
+    pub fn run_with(
+        &mut self,
+        variables: &[(&str, String)],
+        more_time: Duration,
+    ) -> Result<(Duration, Option<Trace>), Error> {
         if self.watch.is_none() && !self.restore().map_err(in_scratch)? {
             *self = Self::build(self.site, self.side, self.math, self.leftovers)?;
         }
@@ -305,7 +310,13 @@ impl<'a> Workspace<'a> {
         Ok(command)
     }
 
-    fn execute(&self, step: Step, line: &CommandLine, command: Command, more_time: Duration) -> Result<Duration, Error> {
+    fn execute(
+        &self,
+        step: Step,
+        line: &CommandLine,
+        command: Command,
+        more_time: Duration,
+    ) -> Result<Duration, Error> {
         let Site { title, timeout, runner, .. } = self.site;
         let (doing, timeout) = match step {
             Step::Build => ("building", timeout * BUILD_TIME_FACTOR),

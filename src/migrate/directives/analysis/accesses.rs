@@ -66,10 +66,16 @@ impl<'a> Effects<'a> {
         let mut walk = Walk { program, effects, loops: Vec::new(), open_branches: 0, has_jumped: false };
         walk.visit(node);
         let mut effects = walk.effects;
-        let assigned: BTreeSet<Id> = effects.accesses.iter().filter(|it| !it.location.is_memory && !matches!(it.mode, Mode::Read | Mode::Lend)).filter_map(Access::root).collect();
+        let assigned: BTreeSet<Id> = effects
+            .accesses
+            .iter()
+            .filter(|it| !it.location.is_memory && !matches!(it.mode, Mode::Read | Mode::Lend))
+            .filter_map(Access::root)
+            .collect();
         for access in effects.accesses.iter_mut().filter(|access| access.location.follows_pointer) {
             access.location.root.take_if(|root| effects.declared.contains(root) || assigned.contains(root));
-            effects.writes_blindly |= access.location.root.is_none() && matches!(access.mode, Mode::Write | Mode::Update);
+            effects.writes_blindly |=
+                access.location.root.is_none() && matches!(access.mode, Mode::Write | Mode::Update);
         }
         effects
     }
@@ -111,7 +117,8 @@ impl<'a> Effects<'a> {
 
     /// Whether an expression has no effect, and a value that this statement does not change.
     pub fn leaves_alone(&self, expression: &Node, program: &Program) -> bool {
-        let is_kept = |id: Id| !self.declared.contains(&id) && !self.writes_variable(id) && !self.writes_memory(id);
+        let is_kept =
+            |id: Id| !self.declared.contains(&id) && !self.writes_variable(id) && !self.writes_memory(id);
         expression.names().all(is_kept) && Effects::of(expression, program).is_pure()
     }
 }
@@ -132,17 +139,32 @@ impl<'a> Walk<'a, '_> {
         match (&node.kind, &node.parts[..]) {
             (Kind::Assign(operator), [target, value]) => {
                 self.visit(value);
-                let access = self.access(target, if operator.is_empty() { Mode::Write } else { Mode::Update });
+                let access =
+                    self.access(target, if operator.is_empty() { Mode::Write } else { Mode::Update });
                 access.value = operator.is_empty().then_some(value);
             }
             (Kind::Unary(Unary::Address), [place]) => _ = self.access(place, Mode::Escape),
-            (Kind::Unary(Unary::PreIncrement | Unary::PreDecrement | Unary::PostIncrement | Unary::PostDecrement), [target]) => {
+            (
+                Kind::Unary(
+                    Unary::PreIncrement | Unary::PreDecrement | Unary::PostIncrement | Unary::PostDecrement,
+                ),
+                [target],
+            ) => {
                 self.access(target, Mode::Update);
             }
-            (Kind::Name(_) | Kind::Index | Kind::Member(_) | Kind::Arrow(_) | Kind::Unary(Unary::Dereference), _) => {
-                let mut read = self.access(node, if node.ty.is_array() { Mode::Escape } else { Mode::Read }).clone();
+            (
+                Kind::Name(_)
+                | Kind::Index
+                | Kind::Member(_)
+                | Kind::Arrow(_)
+                | Kind::Unary(Unary::Dereference),
+                _,
+            ) => {
+                let mut read =
+                    self.access(node, if node.ty.is_array() { Mode::Escape } else { Mode::Read }).clone();
                 if node.ty.is_pointer() {
-                    (read.mode, read.location.is_memory, read.location.follows_pointer) = (Mode::Escape, true, true);
+                    (read.mode, read.location.is_memory, read.location.follows_pointer) =
+                        (Mode::Escape, true, true);
                     self.effects.accesses.push(read);
                 }
             }
@@ -162,7 +184,8 @@ impl<'a> Walk<'a, '_> {
                 self.effects.declared.insert(*id);
                 for value in parts {
                     self.visit(value);
-                    let location = Location { root: Some(*id), is_memory: node.ty.is_array(), ..Location::default() };
+                    let location =
+                        Location { root: Some(*id), is_memory: node.ty.is_array(), ..Location::default() };
                     self.record(node, location, Mode::Write).value = Some(value);
                 }
             }
@@ -178,8 +201,12 @@ impl<'a> Walk<'a, '_> {
                 self.has_jumped = had_jumped || !node.jumps_out().is_empty();
                 self.loops.pop();
             }
-            (Kind::If | Kind::Choice | Kind::While | Kind::Switch, [first, rest @ ..]) => self.branch(first, rest),
-            (Kind::Binary(operator), [first, rest @ ..]) if operator == "&&" || operator == "||" => self.branch(first, rest),
+            (Kind::If | Kind::Choice | Kind::While | Kind::Switch, [first, rest @ ..]) => {
+                self.branch(first, rest)
+            }
+            (Kind::Binary(operator), [first, rest @ ..]) if operator == "&&" || operator == "||" => {
+                self.branch(first, rest)
+            }
             (kind, parts) => {
                 parts.iter().for_each(|part| self.visit(part));
                 self.has_jumped |= matches!(kind, Kind::Break | Kind::Continue | Kind::Return | Kind::Goto);
@@ -195,7 +222,8 @@ impl<'a> Walk<'a, '_> {
             self.visit(argument);
             let keeps_no_copy = argument.all().all(|it| !matches!(it.kind, Kind::Assign(_) | Kind::Call(_)));
             if only_read.contains(&number) && keeps_no_copy {
-                let escapes = self.effects.accesses[earlier..].iter_mut().filter(|access| access.mode == Mode::Escape);
+                let escapes =
+                    self.effects.accesses[earlier..].iter_mut().filter(|access| access.mode == Mode::Escape);
                 escapes.for_each(|access| access.mode = Mode::Lend);
             } else if argument.ty.element().is_some() {
                 self.effects.writes_blindly = true;
@@ -217,21 +245,35 @@ impl<'a> Walk<'a, '_> {
 
     fn record(&mut self, node: &'a Node, location: Location<'a>, mode: Mode) -> &mut Access<'a> {
         let is_certain = self.open_branches == 0 && !self.has_jumped;
-        let access = Access { node, location, mode, is_atomic: false, value: None, is_certain, loops: self.loops.clone() };
+        let access = Access {
+            node,
+            location,
+            mode,
+            is_atomic: false,
+            value: None,
+            is_certain,
+            loops: self.loops.clone(),
+        };
         self.effects.accesses.push_mut(access)
     }
 
     fn locate(&mut self, place: &'a Node) -> Location<'a> {
         let place = place.bare();
         match (&place.kind, &place.parts[..]) {
-            (Kind::Name(id), _) => Location { root: Some(*id), is_memory: place.ty.is_array(), ..Location::default() },
+            (Kind::Name(id), _) => {
+                Location { root: Some(*id), is_memory: place.ty.is_array(), ..Location::default() }
+            }
             (Kind::Index, [array, subscript]) => {
                 self.visit(subscript);
                 self.element(array, Some(subscript))
             }
             (Kind::Unary(Unary::Dereference), [pointer]) => self.element(pointer, None),
             (Kind::Member(name) | Kind::Arrow(name), [base]) => {
-                let mut location = if matches!(place.kind, Kind::Arrow(_)) { self.element(base, None) } else { self.locate(base) };
+                let mut location = if matches!(place.kind, Kind::Arrow(_)) {
+                    self.element(base, None)
+                } else {
+                    self.locate(base)
+                };
                 location.members.push(name);
                 location
             }
@@ -273,6 +315,7 @@ fn parameters_only_read(name: &str, program: &Program) -> Vec<usize> {
     if function.result.is_pointer() || function.parameters.iter().any(stores_pointer) {
         return Vec::new();
     }
-    let is_only_read = |id: Id| !effects.writes_memory(id) && !(effects.writes_blindly && effects.writes_variable(id));
+    let is_only_read =
+        |id: Id| !effects.writes_memory(id) && !(effects.writes_blindly && effects.writes_variable(id));
     (0..function.parameters.len()).filter(|&number| is_only_read(function.parameters[number])).collect()
 }

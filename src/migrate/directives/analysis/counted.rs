@@ -26,9 +26,11 @@ impl<'a> Counted<'a> {
             return Err("it is no `for` loop");
         };
         let (counter, first) = start_of(start.bare()).ok_or("it does not start by setting one counter")?;
-        let (step, subtracts) = step_of(advance.bare(), counter).ok_or("it does not step by adding to its counter")?;
+        let (step, subtracts) =
+            step_of(advance.bare(), counter).ok_or("it does not step by adding to its counter")?;
         let no_bound = "its condition does not compare its counter with a bound";
-        let (Kind::Binary(operator), [left, right]) = (&condition.bare().kind, &condition.bare().parts[..]) else {
+        let (Kind::Binary(operator), [left, right]) = (&condition.bare().kind, &condition.bare().parts[..])
+        else {
             return Err(no_bound);
         };
         let is_left = left.variable() == Some(counter);
@@ -43,14 +45,21 @@ impl<'a> Counted<'a> {
             _ => return Err(no_bound),
         };
         let bound = if is_left { right } else { left };
-        if !program.variables[counter].ty.is_integer() || !bound.ty.is_integer() || step.is_some_and(|it| !it.ty.is_integer()) {
+        if !program.variables[counter].ty.is_integer()
+            || !bound.ty.is_integer()
+            || step.is_some_and(|it| !it.ty.is_integer())
+        {
             return Err("its counter, bound or step is no integer");
         }
         let effects = Effects::of(body, program);
         if effects.writes_variable(counter) {
             return Err("its body changes its counter");
         }
-        if [Some(bound), step].into_iter().flatten().any(|it| it.mentions(counter) || !effects.leaves_alone(it, program)) {
+        if [Some(bound), step]
+            .into_iter()
+            .flatten()
+            .any(|it| it.mentions(counter) || !effects.leaves_alone(it, program))
+        {
             return Err("its bound or step may change while it runs");
         }
         Ok(Self { node, counter, first, relation, bound, step, subtracts, body })
@@ -80,12 +89,20 @@ fn step_of(advance: &Node, counter: Id) -> Option<(Option<&Node>, bool)> {
     match (&advance.kind, rest) {
         (Kind::Unary(Unary::PreIncrement | Unary::PostIncrement), []) => Some((None, false)),
         (Kind::Unary(Unary::PreDecrement | Unary::PostDecrement), []) => Some((None, true)),
-        (Kind::Assign(operator), [amount]) if operator == "+" || operator == "-" => Some((Some(amount), operator == "-")),
-        (Kind::Assign(operator), [sum]) if operator.is_empty() => match (&sum.bare().kind, &sum.bare().parts[..]) {
-            (Kind::Binary(sign), [left, amount]) if is_counter(left) && (sign == "+" || sign == "-") => Some((Some(amount), sign == "-")),
-            (Kind::Binary(sign), [amount, right]) if is_counter(right) && sign == "+" => Some((Some(amount), false)),
-            _ => None,
-        },
+        (Kind::Assign(operator), [amount]) if operator == "+" || operator == "-" => {
+            Some((Some(amount), operator == "-"))
+        }
+        (Kind::Assign(operator), [sum]) if operator.is_empty() => {
+            match (&sum.bare().kind, &sum.bare().parts[..]) {
+                (Kind::Binary(sign), [left, amount]) if is_counter(left) && (sign == "+" || sign == "-") => {
+                    Some((Some(amount), sign == "-"))
+                }
+                (Kind::Binary(sign), [amount, right]) if is_counter(right) && sign == "+" => {
+                    Some((Some(amount), false))
+                }
+                _ => None,
+            }
+        }
         _ => None,
     }
 }

@@ -7,8 +7,8 @@
 
 use super::accesses::{Access, Effects, Mode};
 use super::counted::Counted;
-use super::polynomial::{Polynomial, Symbol};
 use super::extremes::{Least, Side, exceeds_distance, is_positive, least_values, spans};
+use super::polynomial::{Polynomial, Symbol};
 use super::subscripts::{Span, Subscripts};
 use crate::migrate::directives::tree::{Id, Node, Program};
 
@@ -28,18 +28,28 @@ pub(crate) struct Pair<'a> {
 }
 
 /// Between the accesses to the arrays that `is_shared` picks. Two atomic accesses make one possible.
-pub(crate) fn dependence<'a>(counted: &Counted<'a>, program: &Program, is_shared: &dyn Fn(Id) -> bool) -> Dependence<'a> {
+pub(crate) fn dependence<'a>(
+    counted: &Counted<'a>,
+    program: &Program,
+    is_shared: &dyn Fn(Id) -> bool,
+) -> Dependence<'a> {
     let effects = Effects::of(counted.node, program);
     let test = Test { subscripts: Subscripts::new(counted.node, &effects, program), counted };
     let mut found = Dependence::None;
-    for array in effects.outer_variables().into_iter().filter(|&id| is_shared(id) && effects.writes_memory(id)) {
+    for array in
+        effects.outer_variables().into_iter().filter(|&id| is_shared(id) && effects.writes_memory(id))
+    {
         // The start and the bound of the loop itself are read before any iteration.
         let accesses: Vec<_> = effects.of_memory(array).filter(|access| !access.loops.is_empty()).collect();
         for write in accesses.iter().filter(|access| effects.may_write(access)) {
             // Reads come first, since a message is clearer with one.
-            let others = accesses.iter().filter(|it| it.mode == Mode::Read).chain(accesses.iter().filter(|it| it.mode != Mode::Read));
+            let others = accesses
+                .iter()
+                .filter(|it| it.mode == Mode::Read)
+                .chain(accesses.iter().filter(|it| it.mode != Mode::Read));
             for other in others.filter(|other| !test.are_apart(write, other)) {
-                let pair = Pair { write: write.node, other: other.node, other_writes: other.mode == Mode::Write };
+                let pair =
+                    Pair { write: write.node, other: other.node, other_writes: other.mode == Mode::Write };
                 if test.surely_meet(write, other) {
                     return Dependence::Certain(pair);
                 } else if matches!(found, Dependence::None) {
@@ -66,18 +76,24 @@ impl<'a> Test<'a> {
         let least = least_values(spans_of_a.iter().chain(&spans_of_b));
         self.subscripts.of(a).into_iter().zip(self.subscripts.of(b)).any(|pair| {
             let (Some(a), Some(b)) = pair else { return false };
-            let (a, b) = (Side { subscript: a, spans: &spans_of_a }, Side { subscript: b, spans: &spans_of_b });
-            self.strides_part(&a, &b, &least) || a.inner_strides().iter().any(|unit| self.remainders_part(&a, &b, unit, &least))
+            let (a, b) =
+                (Side { subscript: a, spans: &spans_of_a }, Side { subscript: b, spans: &spans_of_b });
+            self.strides_part(&a, &b, &least)
+                || a.inner_strides().iter().any(|unit| self.remainders_part(&a, &b, unit, &least))
         })
     }
 
     fn strides_part(&self, a: &Side<'_>, b: &Side<'_>, least: &Least) -> bool {
         let counter = self.counted.counter;
-        let (Some((stride, rest_of_a)), Some((other_stride, rest_of_b))) = (a.subscript.linear_in(counter), b.subscript.linear_in(counter)) else {
+        let (Some((stride, rest_of_a)), Some((other_stride, rest_of_b))) =
+            (a.subscript.linear_in(counter), b.subscript.linear_in(counter))
+        else {
             return false;
         };
         // Two ranges that lie apart, as row 0 and the rows from 1 do.
-        let is_below = |low: &Side<'_>, high: &Side<'_>| low.excess_over(high, least).is_some_and(|most| is_positive(&most.scaled(-1), least));
+        let is_below = |low: &Side<'_>, high: &Side<'_>| {
+            low.excess_over(high, least).is_some_and(|most| is_positive(&most.scaled(-1), least))
+        };
         if is_below(a, b) || is_below(b, a) {
             return true;
         }
@@ -91,22 +107,31 @@ impl<'a> Test<'a> {
 
     fn remainders_part(&self, a: &Side<'_>, b: &Side<'_>, unit: &(Vec<Symbol>, i128), least: &Least) -> bool {
         let (a, b) = (a.without_multiples(unit), b.without_multiples(unit));
-        exceeds_distance(&Polynomial::from_terms([unit.clone()]), &a, &b, least) && self.strides_part(&a, &b, least)
+        exceeds_distance(&Polynomial::from_terms([unit.clone()]), &a, &b, least)
+            && self.strides_part(&a, &b, least)
     }
 
     fn surely_meet(&self, a: &Access<'a>, b: &Access<'a>) -> bool {
         let is_plain = |it: &Access<'_>| it.is_certain && !it.is_by_address() && !it.location.is_inexact;
-        if !is_plain(a) || !is_plain(b) || (a.is_atomic && b.is_atomic) || a.location.members != b.location.members {
+        if !is_plain(a)
+            || !is_plain(b)
+            || (a.is_atomic && b.is_atomic)
+            || a.location.members != b.location.members
+        {
             return false;
         }
-        let (counter, spans_of_a, spans_of_b) = (self.counted.counter, spans(&self.subscripts, a), spans(&self.subscripts, b));
+        let (counter, spans_of_a, spans_of_b) =
+            (self.counted.counter, spans(&self.subscripts, a), spans(&self.subscripts, b));
         // An inner loop that depends on the counter may run in one iteration alone, or over other elements in each.
-        let is_fixed = |(_, span): &(_, Option<Span>)| span.as_ref().is_some_and(|it| !it.least.has(counter) && !it.greatest.has(counter));
+        let is_fixed = |(_, span): &(_, Option<Span>)| {
+            span.as_ref().is_some_and(|it| !it.least.has(counter) && !it.greatest.has(counter))
+        };
         if !spans_of_a[1..].iter().chain(&spans_of_b[1..]).all(is_fixed) {
             return false;
         }
         let common = a.loops.iter().zip(&b.loops).take_while(|(a, b)| std::ptr::eq(**a, **b)).count();
-        let own_counters: Vec<Id> = spans_of_a[common..].iter().chain(&spans_of_b[common..]).filter_map(|(id, _)| *id).collect();
+        let own_counters: Vec<Id> =
+            spans_of_a[common..].iter().chain(&spans_of_b[common..]).filter_map(|(id, _)| *id).collect();
         let Some(step) = self.subscripts.step(self.counted) else { return false };
         let mut distance = None;
         for pair in self.subscripts.of(a).into_iter().zip(self.subscripts.of(b)) {

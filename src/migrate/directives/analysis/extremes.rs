@@ -38,20 +38,33 @@ impl Side<'_> {
 
     /// The most by which its subscript can be greater than the other's.
     pub fn excess_over(&self, other: &Self, least: &Least) -> Option<Polynomial> {
-        Some(self.greatest(self.subscript.clone(), least)?.plus(&other.greatest(other.subscript.scaled(-1), least)?))
+        Some(
+            self.greatest(self.subscript.clone(), least)?
+                .plus(&other.greatest(other.subscript.scaled(-1), least)?),
+        )
     }
 
     /// The terms that the counters of inner loops are multiplied by.
     pub fn inner_strides(&self) -> Vec<(Vec<Symbol>, i128)> {
-        let factors = self.spans.iter().skip(1).filter_map(|(id, _)| Some(self.subscript.linear_in((*id)?)?.0));
+        let factors =
+            self.spans.iter().skip(1).filter_map(|(id, _)| Some(self.subscript.linear_in((*id)?)?.0));
         let factors = factors.filter(|factor| !self.has_counter(factor) && factor.terms().count() == 1);
-        factors.flat_map(|factor| Vec::from_iter(factor.terms())).map(|(symbols, factor)| (symbols, factor.abs())).collect()
+        factors
+            .flat_map(|factor| Vec::from_iter(factor.terms()))
+            .map(|(symbols, factor)| (symbols, factor.abs()))
+            .collect()
     }
 
     pub fn without_multiples(&self, (unit, size): &(Vec<Symbol>, i128)) -> Self {
-        let count = |symbols: &[Symbol], wanted: &Symbol| symbols.iter().filter(|symbol| *symbol == wanted).count();
-        let is_multiple = |(symbols, factor): &(Vec<Symbol>, i128)| factor % size == 0 && unit.iter().all(|it| count(symbols, it) >= count(unit, it));
-        Self { subscript: Polynomial::from_terms(self.subscript.terms().filter(|term| !is_multiple(term))), ..*self }
+        let count =
+            |symbols: &[Symbol], wanted: &Symbol| symbols.iter().filter(|symbol| *symbol == wanted).count();
+        let is_multiple = |(symbols, factor): &(Vec<Symbol>, i128)| {
+            factor % size == 0 && unit.iter().all(|it| count(symbols, it) >= count(unit, it))
+        };
+        Self {
+            subscript: Polynomial::from_terms(self.subscript.terms().filter(|term| !is_multiple(term))),
+            ..*self
+        }
     }
 }
 
@@ -61,7 +74,9 @@ pub(super) fn is_positive(value: &Polynomial, least: &Least) -> bool {
 
 /// Whether `size` is greater than any distance between the two subscripts.
 pub(super) fn exceeds_distance(size: &Polynomial, a: &Side<'_>, b: &Side<'_>, least: &Least) -> bool {
-    [a.excess_over(b, least), b.excess_over(a, least)].iter().all(|most| most.as_ref().is_some_and(|most| is_positive(&size.minus(most), least)))
+    [a.excess_over(b, least), b.excess_over(a, least)]
+        .iter()
+        .all(|most| most.as_ref().is_some_and(|most| is_positive(&size.minus(most), least)))
 }
 
 /// What follows from the loops around two accesses having run: `for (i = 1; i < n - 1; i++)` shows that `n` is at least 3.
@@ -80,6 +95,11 @@ pub(super) fn least_values<'a>(spans: impl Iterator<Item = &'a (Option<Id>, Opti
 
 /// Those of the loops around an access, as [`Side`] has them.
 pub(super) fn spans<'a>(subscripts: &Subscripts<'a>, access: &Access<'a>) -> Vec<(Option<Id>, Option<Span>)> {
-    let of = |count: usize| (subscripts.counted(access.loops[count - 1]).map(|it| it.counter), subscripts.span(&access.loops[..count]));
+    let of = |count: usize| {
+        (
+            subscripts.counted(access.loops[count - 1]).map(|it| it.counter),
+            subscripts.span(&access.loops[..count]),
+        )
+    };
     (1..=access.loops.len()).map(of).collect()
 }

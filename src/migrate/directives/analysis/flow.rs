@@ -40,14 +40,21 @@ pub(crate) fn fate(node: &Node, id: Id) -> Fate<'_> {
         (Kind::Assign(operator), [target, value]) if operator.is_empty() => of(value).then(|| stored(target)),
         (Kind::Atomic(_), [place, value, capture]) => of(place).then(|| of(value)).then(|| stored(capture)),
         (Kind::Declare(own), parts) if *own == id => in_turn(parts, id).then(|| Fate::Overwritten),
-        (Kind::If | Kind::Choice, [condition, then, otherwise]) => of(condition).then(|| match (of(then), of(otherwise)) {
-            (Fate::Overwritten, Fate::Overwritten) => Fate::Overwritten,
-            (first, second) => first.perhaps().then(|| second.perhaps()),
-        }),
+        (Kind::If | Kind::Choice, [condition, then, otherwise]) => {
+            of(condition).then(|| match (of(then), of(otherwise)) {
+                (Fate::Overwritten, Fate::Overwritten) => Fate::Overwritten,
+                (first, second) => first.perhaps().then(|| second.perhaps()),
+            })
+        }
         (Kind::If | Kind::While, [condition, body]) => of(condition).then(|| of(body).perhaps()),
-        (Kind::Binary(operator), [left, right]) if operator == "&&" || operator == "||" => of(left).then(|| of(right).perhaps()),
-        (Kind::For(_), [start, condition, step, body]) => of(start).then(|| of(condition)).then(|| of(body).then(|| of(step)).perhaps()),
-        (Kind::Do, [body, condition]) => of(body).then(|| if body.jumps_out().is_empty() { of(condition) } else { of(condition).perhaps() }),
+        (Kind::Binary(operator), [left, right]) if operator == "&&" || operator == "||" => {
+            of(left).then(|| of(right).perhaps())
+        }
+        (Kind::For(_), [start, condition, step, body]) => {
+            of(start).then(|| of(condition)).then(|| of(body).then(|| of(step)).perhaps())
+        }
+        (Kind::Do, [body, condition]) => of(body)
+            .then(|| if body.jumps_out().is_empty() { of(condition) } else { of(condition).perhaps() }),
         (Kind::Switch, [value, body]) => of(value).then(|| {
             let cases = body.parts.chunk_by(|_, next| next.kind != Kind::Case);
             cases.fold(Fate::MaySurvive, |so_far, case| so_far.then(|| in_turn(case, id).perhaps()))
@@ -61,7 +68,9 @@ fn in_turn(nodes: &[Node], id: Id) -> Fate<'_> {
     for (number, node) in nodes.iter().enumerate() {
         match fate(node, id) {
             Fate::MaySurvive => {}
-            Fate::Overwritten if nodes[..number].iter().any(|it| !it.jumps_out().is_empty()) => return Fate::MaySurvive,
+            Fate::Overwritten if nodes[..number].iter().any(|it| !it.jumps_out().is_empty()) => {
+                return Fate::MaySurvive;
+            }
             settled => return settled,
         }
     }
@@ -71,7 +80,9 @@ fn in_turn(nodes: &[Node], id: Id) -> Fate<'_> {
 /// What the rest of `node` does with the value that a variable has after the statement at `done`.
 pub(crate) fn fate_after<'a>(node: &'a Node, done: &Range<usize>, id: Id) -> Fate<'a> {
     let holds = |part: &Node| part.span.start <= done.start && done.end <= part.span.end;
-    let Some(number) = node.parts.iter().position(holds).filter(|_| node.span != *done) else { return Fate::MaySurvive };
+    let Some(number) = node.parts.iter().position(holds).filter(|_| node.span != *done) else {
+        return Fate::MaySurvive;
+    };
     let (part, rest) = (&node.parts[number], &node.parts[number + 1..]);
     fate_after(part, done, id).then(|| match (&node.kind, &node.parts[..]) {
         (Kind::Block, _) if part.jumps_out().is_empty() => in_turn(rest, id),

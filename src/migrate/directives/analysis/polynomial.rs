@@ -69,18 +69,23 @@ impl Polynomial {
 
     /// `None` if either is too large.
     pub fn times(&self, other: &Self) -> Option<Self> {
-        let is_small = |it: &Self| it.0.len() <= MOST_TERMS && it.0.values().all(|value| value.abs() <= LARGEST_COEFFICIENT);
+        let is_small = |it: &Self| {
+            it.0.len() <= MOST_TERMS && it.0.values().all(|value| value.abs() <= LARGEST_COEFFICIENT)
+        };
         if !is_small(self) || !is_small(other) {
             return None;
         }
-        let products = self.terms().flat_map(|(left, a)| other.terms().map(move |(right, b)| ([left.clone(), right].concat(), a * b)));
+        let products = self.terms().flat_map(|(left, a)| {
+            other.terms().map(move |(right, b)| ([left.clone(), right].concat(), a * b))
+        });
         Some(Self::from_terms(products))
     }
 
     /// `(a, b)` such that it is `a * id + b`, and neither has `id`.
     pub fn linear_in(&self, id: Id) -> Option<(Self, Self)> {
         let own = Symbol::Variable(id);
-        let (mut with, without): (Vec<_>, Vec<_>) = self.terms().partition(|(symbols, _)| symbols.contains(&own));
+        let (mut with, without): (Vec<_>, Vec<_>) =
+            self.terms().partition(|(symbols, _)| symbols.contains(&own));
         for (symbols, _) in &mut with {
             symbols.remove(symbols.iter().position(|symbol| *symbol == own)?);
         }

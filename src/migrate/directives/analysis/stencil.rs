@@ -36,7 +36,8 @@ pub(crate) struct Stencil {
 impl Stencil {
     /// Along x, y and the marching axis.
     pub fn reach(&self, axis: usize) -> RangeInclusive<i64> {
-        let offsets = || self.reads.iter().map(|(_, column, plane)| column.get(axis).copied().unwrap_or(*plane));
+        let offsets =
+            || self.reads.iter().map(|(_, column, plane)| column.get(axis).copied().unwrap_or(*plane));
         offsets().min().unwrap_or(0)..=offsets().max().unwrap_or(0)
     }
 
@@ -50,17 +51,26 @@ pub(crate) fn stencils(nest: &[Counted<'_>], arrays: &[Id], program: &Program) -
     let effects = Effects::of(nest[0].node, program);
     let subscripts = Subscripts::new(nest[0].node, &effects, program);
     let counters: Vec<Id> = nest.iter().rev().map(|it| it.counter).collect();
-    let mut found: Vec<Stencil> = arrays.iter().filter_map(|&array| stencil(array, &counters, &subscripts, program)).collect();
+    let mut found: Vec<Stencil> =
+        arrays.iter().filter_map(|&array| stencil(array, &counters, &subscripts, program)).collect();
     found.sort_by_key(|stencil| std::cmp::Reverse(stencil.reads.len()));
 
     let (mut registers, mut tiles) = (0, 0);
-    let element = found.iter().find(|it| it.staged_plane.is_some()).map(|it| program.variables[it.array].ty.innermost());
+    let element = found
+        .iter()
+        .find(|it| it.staged_plane.is_some())
+        .map(|it| program.variables[it.array].ty.innermost());
     found.retain_mut(|stencil| {
         // The tiles share one declaration, and so one type.
         let has_room = tiles < MOST_TILES && Some(program.variables[stencil.array].ty.innermost()) == element;
         stencil.staged_plane.take_if(|_| !has_room);
         tiles += usize::from(stencil.staged_plane.is_some());
-        registers += stencil.columns.values().map(|planes| planes.clone().count()).filter(|&count| count > 1).sum::<usize>();
+        registers += stencil
+            .columns
+            .values()
+            .map(|planes| planes.clone().count())
+            .filter(|&count| count > 1)
+            .sum::<usize>();
         registers <= MOST_REGISTERS && (stencil.rotates() || stencil.staged_plane.is_some())
     });
     found
@@ -73,19 +83,36 @@ fn stencil(array: Id, counters: &[Id], subscripts: &Subscripts<'_>, program: &Pr
     if effects.writes_memory(array) {
         return None;
     }
-    let reads = effects.of_memory(array).filter(|it| it.mode == Mode::Read && it.is_certain && !it.is_atomic && it.loops.len() == counters.len());
-    let reads = reads.filter_map(|it| Some((it.node.span.clone(), subscripts.of(it).into_iter().collect::<Option<Vec<_>>>()?)));
-    let is_plain = |subscript: &Polynomial| subscript.symbols().all(|symbol| matches!(symbol, Symbol::Variable(_)));
+    let reads = effects.of_memory(array).filter(|it| {
+        it.mode == Mode::Read && it.is_certain && !it.is_atomic && it.loops.len() == counters.len()
+    });
+    let reads = reads.filter_map(|it| {
+        Some((it.node.span.clone(), subscripts.of(it).into_iter().collect::<Option<Vec<_>>>()?))
+    });
+    let is_plain =
+        |subscript: &Polynomial| subscript.symbols().all(|symbol| matches!(symbol, Symbol::Variable(_)));
     let reads: Vec<_> = reads.filter(|(_, all)| all.len() == ty.rank() && all.iter().all(is_plain)).collect();
     let (anchor, strides) = reads.iter().find_map(|(_, all)| Some((all, strides_of(all, counters)?)))?;
 
-    let mut offsets: Vec<_> = reads.iter().filter_map(|(span, all)| Some((span, offset_between(anchor, all, &strides)?))).collect();
+    let mut offsets: Vec<_> =
+        reads.iter().filter_map(|(span, all)| Some((span, offset_between(anchor, all, &strides)?))).collect();
     let along = |axis: usize| offsets.iter().map(move |(_, offset)| offset[axis]);
-    let middle: Vec<i64> = (0..counters.len()).map(|axis| (along(axis).min().unwrap_or(0) + along(axis).max().unwrap_or(0)) / 2).collect();
-    offsets.iter_mut().for_each(|(_, offset)| offset.iter_mut().zip(&middle).for_each(|(own, middle)| *own -= middle));
-    let mut stencil = Stencil { array, centre: shifted(anchor, &strides, &middle), reads: Vec::new(), columns: BTreeMap::new(), staged_plane: None };
+    let middle: Vec<i64> = (0..counters.len())
+        .map(|axis| (along(axis).min().unwrap_or(0) + along(axis).max().unwrap_or(0)) / 2)
+        .collect();
+    offsets
+        .iter_mut()
+        .for_each(|(_, offset)| offset.iter_mut().zip(&middle).for_each(|(own, middle)| *own -= middle));
+    let mut stencil = Stencil {
+        array,
+        centre: shifted(anchor, &strides, &middle),
+        reads: Vec::new(),
+        columns: BTreeMap::new(),
+        staged_plane: None,
+    };
     for (span, offset) in offsets {
-        let (plane, column) = (offset[counters.len() - 1], [offset[0], if counters.len() == 3 { offset[1] } else { 0 }]);
+        let (plane, column) =
+            (offset[counters.len() - 1], [offset[0], if counters.len() == 3 { offset[1] } else { 0 }]);
         stencil.reads.push((span.clone(), column, plane));
         let planes = stencil.columns.entry(column).or_insert(plane..=plane);
         *planes = plane.min(*planes.start())..=plane.max(*planes.end());
@@ -98,7 +125,8 @@ fn stencil(array: Id, counters: &[Id], subscripts: &Subscripts<'_>, program: &Pr
 /// For each counter, what a step of it adds to each subscript. Each counter must move the element.
 fn strides_of(subscripts: &[Polynomial], counters: &[Id]) -> Option<Vec<Vec<Polynomial>>> {
     let of = |&counter: &Id| {
-        let strides: Vec<Polynomial> = subscripts.iter().map(|it| Some(it.linear_in(counter)?.0)).collect::<Option<_>>()?;
+        let strides: Vec<Polynomial> =
+            subscripts.iter().map(|it| Some(it.linear_in(counter)?.0)).collect::<Option<_>>()?;
         let is_fixed = strides.iter().all(|stride| counters.iter().all(|&id| !stride.has(id)));
         (is_fixed && strides.iter().any(|stride| stride.value() != Some(0))).then_some(strides)
     };
@@ -107,7 +135,9 @@ fn strides_of(subscripts: &[Polynomial], counters: &[Id]) -> Option<Vec<Vec<Poly
 
 fn shifted(subscripts: &[Polynomial], strides: &[Vec<Polynomial>], offset: &[i64]) -> Vec<Polynomial> {
     let moved = |(dimension, subscript): (usize, &Polynomial)| {
-        strides.iter().zip(offset).fold(subscript.clone(), |sum, (stride, &steps)| sum.plus(&stride[dimension].scaled(steps.into())))
+        strides.iter().zip(offset).fold(subscript.clone(), |sum, (stride, &steps)| {
+            sum.plus(&stride[dimension].scaled(steps.into()))
+        })
     };
     subscripts.iter().enumerate().map(moved).collect()
 }

@@ -39,7 +39,9 @@ impl<'a> Subscripts<'a> {
         if access.is_by_address() {
             return Vec::new();
         }
-        let subscript = |node: &Option<&Node>| node.map_or(Some(Polynomial::default()), |node| self.value(node, &access.loops, 0));
+        let subscript = |node: &Option<&Node>| {
+            node.map_or(Some(Polynomial::default()), |node| self.value(node, &access.loops, 0))
+        };
         access.location.subscripts.iter().map(subscript).collect()
     }
 
@@ -54,8 +56,12 @@ impl<'a> Subscripts<'a> {
             _ => 0,
         }));
         // A step that leads away from the bound ends the loop only by wrapping, which a signed counter may not.
-        let rises = counted.step.map_or(Some(1), |step| self.value(step, &[], 0)?.value()).map(|step| (step > 0) != counted.subtracts);
-        let is_signed = counted.bound.ty.number().is_some_and(|number| number.class == Class::Signed) && counted.bound.ty == self.program.variables[counted.counter].ty;
+        let rises = counted
+            .step
+            .map_or(Some(1), |step| self.value(step, &[], 0)?.value())
+            .map(|step| (step > 0) != counted.subtracts);
+        let is_signed = counted.bound.ty.number().is_some_and(|number| number.class == Class::Signed)
+            && counted.bound.ty == self.program.variables[counted.counter].ty;
         if rises.map_or(!is_signed, |rises| rises != counted.relation.starts_with('<')) {
             return None;
         }
@@ -65,31 +71,44 @@ impl<'a> Subscripts<'a> {
 
     /// Its size, if that is a constant.
     pub fn step(&self, counted: &Counted<'a>) -> Option<i128> {
-        counted.step.map_or(Some(1), |step| Some(self.value(step, &[], 0)?.value()?.abs()).filter(|&size| size < 1 << 20))
+        counted.step.map_or(Some(1), |step| {
+            Some(self.value(step, &[], 0)?.value()?.abs()).filter(|&size| size < 1 << 20)
+        })
     }
 
     fn value(&self, node: &Node, loops: &[&'a Node], depth: usize) -> Option<Polynomial> {
         // A narrow type may wrap.
-        if !node.ty.is_integer() || node.ty.number()?.bytes < 4 && !matches!(node.bare().kind, Kind::Name(_)) {
+        if !node.ty.is_integer() || node.ty.number()?.bytes < 4 && !matches!(node.bare().kind, Kind::Name(_))
+        {
             return None;
         }
         let of = |part| self.value(part, loops, depth);
         let polynomial = match (&node.kind, &node.parts[..]) {
-            (Kind::Literal(_, Some(value)) | Kind::Folded(Constant::Integer(value)), _) => Some(Polynomial::constant(*value)),
+            (Kind::Literal(_, Some(value)) | Kind::Folded(Constant::Integer(value)), _) => {
+                Some(Polynomial::constant(*value))
+            }
             (Kind::Name(id), _) => self.variable(*id, loops, depth),
             (Kind::Paren | Kind::Unary(Unary::Plus), [inner]) => of(inner),
-            (Kind::Convert | Kind::Cast, [inner]) if inner.ty == node.ty || node.ty.number()?.bytes >= 4 => of(inner),
+            (Kind::Convert | Kind::Cast, [inner]) if inner.ty == node.ty || node.ty.number()?.bytes >= 4 => {
+                of(inner)
+            }
             (Kind::Unary(Unary::Minus), [inner]) => of(inner).map(|it| it.scaled(-1)),
-            (Kind::Binary(operator), [left, right]) => of(left).zip(of(right)).and_then(|(a, b)| match (operator.as_str(), a.value(), b.value()) {
-                ("+", ..) => Some(a.plus(&b)),
-                ("-", ..) => Some(a.minus(&b)),
-                ("*", ..) => a.times(&b),
-                ("/", Some(a @ 0..), Some(b @ 1..)) => Some(Polynomial::constant(a / b)),
-                _ => None,
-            }),
+            (Kind::Binary(operator), [left, right]) => {
+                of(left).zip(of(right)).and_then(|(a, b)| match (operator.as_str(), a.value(), b.value()) {
+                    ("+", ..) => Some(a.plus(&b)),
+                    ("-", ..) => Some(a.minus(&b)),
+                    ("*", ..) => a.times(&b),
+                    ("/", Some(a @ 0..), Some(b @ 1..)) => Some(Polynomial::constant(a / b)),
+                    _ => None,
+                })
+            }
             _ => None,
         };
-        polynomial.or_else(|| self.effects.leaves_alone(node, self.program).then(|| Polynomial::symbol(Symbol::Opaque(key(node)))))
+        polynomial.or_else(|| {
+            self.effects
+                .leaves_alone(node, self.program)
+                .then(|| Polynomial::symbol(Symbol::Opaque(key(node))))
+        })
     }
 
     fn variable(&self, id: Id, loops: &[&'a Node], depth: usize) -> Option<Polynomial> {
@@ -97,18 +116,22 @@ impl<'a> Subscripts<'a> {
             return Some(Polynomial::constant(value));
         }
         let is_counter = loops.iter().any(|node| self.counted(node).is_some_and(|it| it.counter == id));
-        let writes: Vec<_> = self.effects.of_variable(id).filter(|access| self.effects.may_write(access)).collect();
+        let writes: Vec<_> =
+            self.effects.of_variable(id).filter(|access| self.effects.may_write(access)).collect();
         match writes[..] {
             _ if is_counter => Some(Polynomial::symbol(Symbol::Variable(id))),
             [] if !self.effects.declared.contains(&id) => Some(Polynomial::symbol(Symbol::Variable(id))),
-            [only] if depth < MOST_DEFINITIONS && self.comes_first(only, id, loops) => self.value(only.value?, &only.loops, depth + 1),
+            [only] if depth < MOST_DEFINITIONS && self.comes_first(only, id, loops) => {
+                self.value(only.value?, &only.loops, depth + 1)
+            }
             _ => None,
         }
     }
 
     /// Whether a store is made before each read in the same iteration of every loop around it.
     fn comes_first(&self, store: &Access<'a>, id: Id, loops_of_read: &[&'a Node]) -> bool {
-        let is_around = store.loops.len() <= loops_of_read.len() && store.loops.iter().zip(loops_of_read).all(|(a, b)| std::ptr::eq(*a, *b));
+        let is_around = store.loops.len() <= loops_of_read.len()
+            && store.loops.iter().zip(loops_of_read).all(|(a, b)| std::ptr::eq(*a, *b));
         let body = store.loops.last().and_then(|innermost| innermost.parts.last());
         is_around && body.is_some_and(|body| fate(body, id).read().is_none())
     }

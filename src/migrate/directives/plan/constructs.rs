@@ -84,7 +84,8 @@ impl Finder<'_> {
         for statement in &node.parts[node.statements()] {
             let directives = self.pending.remove(&statement.span.start).unwrap_or_default();
             let has_room = matches!(node.kind, Kind::Block | Kind::Case | Kind::Label);
-            let alone = if has_room { directives.iter().take_while(|it| it.kind.stands_alone()).count() } else { 0 };
+            let alone =
+                if has_room { directives.iter().take_while(|it| it.kind.stands_alone()).count() } else { 0 };
             directives[..alone].iter().for_each(|directive| self.standalone(directive));
             if let Err(problem) = self.statement(statement, &directives[alone..]) {
                 self.problems.push(problem);
@@ -111,13 +112,20 @@ impl Finder<'_> {
         };
         let at = directive.span.start;
         if directive.kind.stands_alone() {
-            return refuse(at, "this directive is a statement of its own, so it must stand in braces, and not under another directive");
+            return refuse(
+                at,
+                "this directive is a statement of its own, so it must stand in braces, and not under another directive",
+            );
         } else if matches!(statement.kind, Kind::Declarations | Kind::Case | Kind::Label) {
             return refuse(at, "a block, a loop or another statement must follow this directive");
         }
         match directive.kind {
             DirectiveKind::MintSingle => return self.statement(statement, rest),
-            DirectiveKind::MintParallel if !self.is_quiet(statement, rest) || self.require_structured(statement).is_err() => return self.statement(statement, rest),
+            DirectiveKind::MintParallel
+                if !self.is_quiet(statement, rest) || self.require_structured(statement).is_err() =>
+            {
+                return self.statement(statement, rest);
+            }
             DirectiveKind::Loop | DirectiveKind::Atomic(_) => {
                 self.orphans.push((self.function.clone(), directive.clone()));
                 return self.statement(statement, rest);
@@ -129,14 +137,30 @@ impl Finder<'_> {
             let mut inner: Pending = self.pending.extract_if(statement.span.clone(), |_, _| true).collect();
             inner.insert(statement.span.start, rest.to_vec());
             let (function, visible) = (self.function.clone(), self.visible.clone());
-            let is_awaited_later = self.found.enclosures.iter().any(|it| it.waits && (it.directive.span.start..it.end).contains(&at));
-            self.sites.push(Site { construct, directive: directive.clone(), statement: statement.clone(), inner, function, visible, is_awaited_later });
+            let is_awaited_later = self
+                .found
+                .enclosures
+                .iter()
+                .any(|it| it.waits && (it.directive.span.start..it.end).contains(&at));
+            self.sites.push(Site {
+                construct,
+                directive: directive.clone(),
+                statement: statement.clone(),
+                inner,
+                function,
+                visible,
+                is_awaited_later,
+            });
             return Ok(());
         }
         let outer = self.visible.len();
         self.visible.extend(directive.clauses.data.iter().map(|(_, item)| item.clone()));
         let waits = self.is_quiet(statement, rest) && !directive.clauses.is_async;
-        self.found.enclosures.push(Enclosure { directive: directive.clone(), end: statement.span.end, waits });
+        self.found.enclosures.push(Enclosure {
+            directive: directive.clone(),
+            end: statement.span.end,
+            waits,
+        });
         let done = self.statement(statement, rest);
         self.visible.truncate(outer);
         done
@@ -144,11 +168,15 @@ impl Finder<'_> {
 
     /// Whether the host calls no function in a statement, which has these directives.
     fn is_quiet(&self, node: &Node, directives: &[Directive]) -> bool {
-        if directives.iter().any(|it| matches!(it.kind, DirectiveKind::Compute(_) | DirectiveKind::Combined(_))) {
+        if directives
+            .iter()
+            .any(|it| matches!(it.kind, DirectiveKind::Compute(_) | DirectiveKind::Combined(_)))
+        {
             return true;
         }
         let of = |part: &Node| self.pending.get(&part.span.start).map_or(&[][..], Vec::as_slice);
-        !matches!(node.kind, Kind::Call(_) | Kind::Unsupported(_)) && node.parts.iter().all(|part| self.is_quiet(part, of(part)))
+        !matches!(node.kind, Kind::Call(_) | Kind::Unsupported(_))
+            && node.parts.iter().all(|part| self.is_quiet(part, of(part)))
     }
 
     /// Control may enter only at its top, and leave only at its end.
@@ -159,9 +187,18 @@ impl Finder<'_> {
         };
         let labels: Vec<String> = statement.all().filter(|it| it.kind == Kind::Label).map(label).collect();
         let is_inner = |jump: &Node| jump.kind == Kind::Goto && labels.contains(&label(jump));
-        let entry = self.program.functions[&self.function].body.all().find(|it| is_inner(it) && !statement.span.contains(&it.span.start));
+        let entry = self.program.functions[&self.function]
+            .body
+            .all()
+            .find(|it| is_inner(it) && !statement.span.contains(&it.span.start));
         match statement.jumps_out().into_iter().find(|jump| !is_inner(jump)).or(entry) {
-            Some(jump) => refuse(jump.span.start, format!("`{}` jumps out of, or into, the statement of a directive", self.program.text.quote(&jump.span))),
+            Some(jump) => refuse(
+                jump.span.start,
+                format!(
+                    "`{}` jumps out of, or into, the statement of a directive",
+                    self.program.text.quote(&jump.span)
+                ),
+            ),
             None => Ok(()),
         }
     }
@@ -173,7 +210,10 @@ impl Finder<'_> {
                 && !self.program.functions.contains_key(name)
                 && self.is_openaccs(name)
             {
-                self.problems.push(Problem { at: node.span.start, message: format!("`{name}`, of OpenACC's runtime library, is not supported") });
+                self.problems.push(Problem {
+                    at: node.span.start,
+                    message: format!("`{name}`, of OpenACC's runtime library, is not supported"),
+                });
             }
         }
     }
@@ -189,7 +229,10 @@ impl Finder<'_> {
         for name in names {
             let mut pending = Pending::new();
             for (_, directive) in self.orphans.iter().filter(|(function, _)| *function == name) {
-                pending.entry(self.program.text.next_token(directive.span.end)).or_default().push(directive.clone());
+                pending
+                    .entry(self.program.text.next_token(directive.span.end))
+                    .or_default()
+                    .push(directive.clone());
             }
             let mut body = self.program.functions[&name].body.clone();
             match Marker::new(self.program, pending, None).mark(&mut body) {
@@ -218,15 +261,23 @@ impl Finder<'_> {
             self.problems.push(Problem { at: self.program.functions[name].body.span.start, message });
         }
         for directive in self.pending.values().flatten() {
-            self.problems.push(Problem { at: directive.span.start, message: "no statement of a function follows this directive".into() });
+            self.problems.push(Problem {
+                at: directive.span.start,
+                message: "no statement of a function follows this directive".into(),
+            });
         }
         if !self.problems.is_empty() {
             return;
         }
-        for (function, directive) in self.orphans.iter().filter(|(function, _)| !self.found.device.routines.contains(function)) {
+        for (function, directive) in
+            self.orphans.iter().filter(|(function, _)| !self.found.device.routines.contains(function))
+        {
             // A routine that no region of this file calls is plain C.
             if !has_routines || self.hosts.contains(function) || function == "main" {
-                self.problems.push(Problem { at: directive.span.start, message: "this directive is in no `parallel` or `kernels` region".into() });
+                self.problems.push(Problem {
+                    at: directive.span.start,
+                    message: "this directive is in no `parallel` or `kernels` region".into(),
+                });
             }
         }
     }

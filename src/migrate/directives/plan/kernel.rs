@@ -41,9 +41,15 @@ pub(crate) struct Kernel<'a> {
 
 impl<'a> Kernel<'a> {
     /// An error says why the statement cannot be a kernel with these loops in parallel.
-    pub(super) fn new(node: &'a Node, nest: Vec<Counted<'a>>, region: &Region, program: &Program) -> Result<Self, String> {
+    pub(super) fn new(
+        node: &'a Node,
+        nest: Vec<Counted<'a>>,
+        region: &Region,
+        program: &Program,
+    ) -> Result<Self, String> {
         let effects = Effects::of(node, program);
-        let mut kernel = Self { node, nest, variables: Variables::default(), stencils: Vec::new(), needs_apart: false };
+        let mut kernel =
+            Self { node, nest, variables: Variables::default(), stencils: Vec::new(), needs_apart: false };
         for id in effects.outer_variables() {
             let variable = &program.variables[id];
             if variable.ty.is_array() || variable.ty.is_pointer() && !effects.writes_variable(id) {
@@ -52,15 +58,25 @@ impl<'a> Kernel<'a> {
                 kernel.add_scalar(id, &effects, region, program)?;
             }
         }
-        let own_sections = region.sections.iter().filter(|it| it.owner == Owner::Loop && effects.declared.contains(&it.variable));
+        let own_sections = region
+            .sections
+            .iter()
+            .filter(|it| it.owner == Owner::Loop && effects.declared.contains(&it.variable));
         kernel.variables.scratch.extend(own_sections.map(|section| section.variable));
 
         let Variables { arrays, written_arrays, .. } = &kernel.variables;
-        let may_alias = |id: &Id| program.variables[*id].ty.is_table() || program.variables[*id].ty.is_pointer() && arrays.len() > 1;
-        kernel.needs_apart = kernel.is_automatic() && !written_arrays.is_empty() && arrays.iter().any(may_alias);
-        if kernel.nest.len() > 1 && kernel.has_thread_for_each_point() && kernel.nest.iter().all(Counted::has_unit_step) {
+        let may_alias = |id: &Id| {
+            program.variables[*id].ty.is_table() || program.variables[*id].ty.is_pointer() && arrays.len() > 1
+        };
+        kernel.needs_apart =
+            kernel.is_automatic() && !written_arrays.is_empty() && arrays.iter().any(may_alias);
+        if kernel.nest.len() > 1
+            && kernel.has_thread_for_each_point()
+            && kernel.nest.iter().all(Counted::has_unit_step)
+        {
             // The rows of an OpenACC table may lie anywhere.
-            let is_one_block = |id: &&Id| region.flattened.contains(id) || !program.variables[**id].ty.is_table();
+            let is_one_block =
+                |id: &&Id| region.flattened.contains(id) || !program.variables[**id].ty.is_table();
             let candidates: Vec<Id> = arrays.iter().filter(is_one_block).copied().collect();
             kernel.stencils = stencils(&kernel.nest, &candidates, program);
         }
@@ -75,12 +91,25 @@ impl<'a> Kernel<'a> {
     /// Otherwise a thread may have many iterations, and there is only the strided kernel.
     pub fn has_thread_for_each_point(&self) -> bool {
         let Variables { lasts, cells, reductions, scratch, .. } = &self.variables;
-        !self.nest.is_empty() && lasts.is_empty() && cells.is_empty() && reductions.is_empty() && scratch.is_empty()
+        !self.nest.is_empty()
+            && lasts.is_empty()
+            && cells.is_empty()
+            && reductions.is_empty()
+            && scratch.is_empty()
     }
 
     /// Whether every order of its threads gives the same bits, so that settings can be compared.
     pub fn is_tunable(&self, program: &Program) -> bool {
         self.has_thread_for_each_point() && !has_atomic(self.node, program)
+    }
+
+    /// Whether a right result may differ from the serial program's.
+    pub fn reorders(&self, program: &Program) -> bool {
+        let rounds = |&(operator, id): &(Operator, Id)| {
+            matches!(operator, Operator::Sum | Operator::Product) && !program.variables[id].ty.is_integer()
+        };
+        !self.nest.is_empty()
+            && (self.variables.reductions.iter().any(rounds) || has_atomic(self.node, program))
     }
 
     fn is_automatic(&self) -> bool {
@@ -90,7 +119,8 @@ impl<'a> Kernel<'a> {
     fn add_array(&mut self, id: Id, effects: &Effects<'_>, region: &Region, program: &Program) {
         let is_written = effects.writes_memory(id) && !program.variables[id].is_const;
         let clashes = |counted: &Counted<'_>| {
-            is_copied_for_threads(id, counted.node, region) && !matches!(dependence(counted, program, &|other| other == id), Dependence::None)
+            is_copied_for_threads(id, counted.node, region)
+                && !matches!(dependence(counted, program, &|other| other == id), Dependence::None)
         };
         if is_written && self.nest.iter().any(clashes) {
             return self.variables.scratch.push(id);
@@ -99,10 +129,19 @@ impl<'a> Kernel<'a> {
         self.variables.written_arrays.extend(is_written.then_some(id));
     }
 
-    fn add_scalar(&mut self, id: Id, effects: &Effects<'_>, region: &Region, program: &Program) -> Result<(), String> {
+    fn add_scalar(
+        &mut self,
+        id: Id,
+        effects: &Effects<'_>,
+        region: &Region,
+        program: &Program,
+    ) -> Result<(), String> {
         let (variable, body, is_automatic) = (&program.variables[id], self.body(), self.is_automatic());
         let (is_live, variables) = (region.is_live_after(self.node, id), &mut self.variables);
-        let reduction = self.nest.first().and_then(|outer| outer.node.marks()?.reductions.iter().find(|(_, own)| *own == id));
+        let reduction = self
+            .nest
+            .first()
+            .and_then(|outer| outer.node.marks()?.reductions.iter().find(|(_, own)| *own == id));
         if let Some(counted) = self.nest.iter().find(|counted| counted.counter == id) {
             let is_private = counted.node.marks().is_some_and(|marks| marks.has_private_counter);
             variables.final_counters.extend((is_live && !is_private).then_some(id));
@@ -124,7 +163,10 @@ impl<'a> Kernel<'a> {
         } else if !is_automatic && effects.of_variable(id).all(|access| access.mode == Mode::Write) {
             variables.cells.push(id);
         } else {
-            return Err(format!("only some iterations set `{}`, whose value may be used afterwards", variable.path));
+            return Err(format!(
+                "only some iterations set `{}`, whose value may be used afterwards",
+                variable.path
+            ));
         }
         Ok(())
     }
@@ -132,7 +174,9 @@ impl<'a> Kernel<'a> {
 
 fn has_atomic(node: &Node, program: &Program) -> bool {
     node.all().any(|inner| match &inner.kind {
-        Kind::Call(name) => program.functions.get(name).is_some_and(|routine| has_atomic(&routine.body, program)),
+        Kind::Call(name) => {
+            program.functions.get(name).is_some_and(|routine| has_atomic(&routine.body, program))
+        }
         kind => matches!(kind, Kind::Atomic(_)),
     })
 }

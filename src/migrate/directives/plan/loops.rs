@@ -34,19 +34,34 @@ pub(super) fn examine(node: &Node, region: &Region, program: &Program) -> Findin
             Construct::MintFor => "declare that variable inside the loop, or compute it on the host",
             _ => "name that variable in `reduction` or `private`, or update it under `atomic`",
         };
-        return Finding::Dependent { cause: format!("one iteration {}", accesses(&pair, "the next", program)), help };
+        return Finding::Dependent {
+            cause: format!("one iteration {}", accesses(&pair, "the next", program)),
+            help,
+        };
     }
-    let is_private = |id: Id| node.marks().is_some_and(|marks| marks.collapsed_privates.contains(&id)) || is_copied_for_threads(id, node, region);
+    let is_private = |id: Id| {
+        node.marks().is_some_and(|marks| marks.collapsed_privates.contains(&id))
+            || is_copied_for_threads(id, node, region)
+    };
     match dependence(&counted, program, &|id| !is_private(id)) {
-        Dependence::Certain(pair) => Finding::Dependent { cause: format!("one iteration {}", accesses(&pair, "another", program)), help: REWRITE },
-        Dependence::Possible(pair) => Finding::Unproven(format!("one iteration {}, which may be the same element", accesses(&pair, "another", program))),
-        Dependence::None => unproven(&effects, region, program).map_or(Finding::Independent, Finding::Unproven),
+        Dependence::Certain(pair) => Finding::Dependent {
+            cause: format!("one iteration {}", accesses(&pair, "another", program)),
+            help: REWRITE,
+        },
+        Dependence::Possible(pair) => Finding::Unproven(format!(
+            "one iteration {}, which may be the same element",
+            accesses(&pair, "another", program)
+        )),
+        Dependence::None => {
+            unproven(&effects, region, program).map_or(Finding::Independent, Finding::Unproven)
+        }
     }
 }
 
 /// Whether it is a gang's private array, in a loop whose iterations may go to different gangs.
 pub(super) fn is_copied_for_threads(id: Id, node: &Node, region: &Region) -> bool {
-    region.section(id).is_some_and(|section| section.owner != Owner::Loop) && node.marks().is_some_and(|marks| !marks.stays_in_gang)
+    region.section(id).is_some_and(|section| section.owner != Owner::Loop)
+        && node.marks().is_some_and(|marks| !marks.stays_in_gang)
 }
 
 fn accesses(pair: &Pair<'_>, other: &str, program: &Program) -> String {
@@ -57,9 +72,15 @@ fn accesses(pair: &Pair<'_>, other: &str, program: &Program) -> String {
 /// A variable that an iteration may read before it has written it.
 fn carried_scalar<'a>(counted: &Counted<'a>, effects: &Effects<'a>) -> Option<Pair<'a>> {
     let marks = counted.node.marks()?;
-    let is_exempt = |id: Id| id == counted.counter || marks.collapsed_privates.contains(&id) || marks.reductions.iter().any(|(_, own)| *own == id);
+    let is_exempt = |id: Id| {
+        id == counted.counter
+            || marks.collapsed_privates.contains(&id)
+            || marks.reductions.iter().any(|(_, own)| *own == id)
+    };
     effects.outer_variables().into_iter().filter(|&id| !is_exempt(id)).find_map(|id| {
-        let write = effects.of_variable(id).find(|it| effects.may_write(it) && !it.is_atomic && !it.loops.is_empty())?;
+        let write = effects
+            .of_variable(id)
+            .find(|it| effects.may_write(it) && !it.is_atomic && !it.loops.is_empty())?;
         Some(Pair { write: write.node, other: fate(counted.body, id).read()?, other_writes: false })
     })
 }
@@ -67,10 +88,15 @@ fn carried_scalar<'a>(counted: &Counted<'a>, effects: &Effects<'a>) -> Option<Pa
 /// What the test of subscripts does not see.
 fn unproven(effects: &Effects<'_>, region: &Region, program: &Program) -> Option<String> {
     let outer = effects.outer_variables();
-    if let Some(access) = effects.accesses.iter().find(|it| it.is_atomic && it.root().is_none_or(|id| outer.contains(&id))) {
+    if let Some(access) =
+        effects.accesses.iter().find(|it| it.is_atomic && it.root().is_none_or(|id| outer.contains(&id)))
+    {
         return Some(format!("the order of the atomic accesses to {} may matter", program.cite(access.node)));
     }
-    let is_regions = |id: &Id| !program.variables[*id].ty.is_pointer() && !program.variables[*id].ty.is_table() || region.roles.get(id).is_some_and(|role| role.is_array());
+    let is_regions = |id: &Id| {
+        !program.variables[*id].ty.is_pointer() && !program.variables[*id].ty.is_table()
+            || region.roles.get(id).is_some_and(|role| role.is_array())
+    };
     let pointer = outer.iter().find(|id| !is_regions(id) && !effects.writes_variable(**id))?;
     Some(format!("`{}` may point into any array", program.variables[*pointer].path))
 }

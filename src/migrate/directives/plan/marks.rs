@@ -4,7 +4,9 @@
 
 use super::atomics;
 use super::constructs::Pending;
-use crate::migrate::directives::directive::{Construct, Depth, Directive, DirectiveKind, Item, Operator, Schedule};
+use crate::migrate::directives::directive::{
+    Construct, Depth, Directive, DirectiveKind, Item, Operator, Schedule,
+};
 use crate::migrate::directives::text::{Problem, Refusable, refuse};
 use crate::migrate::directives::tree::{Id, Kind, Marks, Node, Program, Storage, Variable};
 use crate::migrate::directives::types::{Class, Type};
@@ -92,14 +94,19 @@ impl<'a> Marker<'a> {
     pub fn mark(mut self, body: &mut Node) -> Refusable<Marked> {
         self.statement(body, Around::default())?;
         match self.marked.sections.first() {
-            Some(section) => refuse(section.at, "a large or variable private array is not supported in a routine"),
+            Some(section) => {
+                refuse(section.at, "a large or variable private array is not supported in a routine")
+            }
             None => self.finish(),
         }
     }
 
     fn finish(self) -> Refusable<Marked> {
         match self.pending.values().flatten().next() {
-            Some(directive) => refuse(directive.span.start, "this directive cannot stand here, inside a region that runs on the device"),
+            Some(directive) => refuse(
+                directive.span.start,
+                "this directive cannot stand here, inside a region that runs on the device",
+            ),
             None => Ok(self.marked),
         }
     }
@@ -120,7 +127,12 @@ impl<'a> Marker<'a> {
                 *node = atomics::atomic(*clause, node, span.start)?;
                 return Ok(());
             }
-            [.., last] => return refuse(last.span.start, "this directive cannot stand here, inside a region that runs on the device"),
+            [.., last] => {
+                return refuse(
+                    last.span.start,
+                    "this directive cannot stand here, inside a region that runs on the device",
+                );
+            }
         }
         self.keep_in_order(node, &around);
         let inner = node.statements();
@@ -134,17 +146,25 @@ impl<'a> Marker<'a> {
             && matches!(marks.schedule, Some(Schedule::Independent | Schedule::Auto))
         {
             marks.schedule = Some(Schedule::Seq);
-            let message = format!("this loop runs in order, since it reduces into the array `{}`", self.program.variables[array].name);
+            let message = format!(
+                "this loop runs in order, since it reduces into the array `{}`",
+                self.program.variables[array].name
+            );
             self.marked.notes.push(Problem { at: node.span.start, message });
         }
     }
 
     fn mark_loop(&mut self, directive: &Directive, node: &mut Node, around: &mut Around) -> Refusable<()> {
         let (clauses, at) = (&directive.clauses, directive.span.start);
-        let Some(earlier) = node.marks().cloned() else { return refuse(at, "a `for` loop must follow this directive") };
+        let Some(earlier) = node.marks().cloned() else {
+            return refuse(at, "a `for` loop must follow this directive");
+        };
         let schedule = match (self.construct, clauses.schedule) {
             (None, _) if clauses.has_gang || clauses.has_lanes => {
-                return refuse(at, "this loop is in no `parallel` or `kernels` region, and only `routine seq` is supported");
+                return refuse(
+                    at,
+                    "this loop is in no `parallel` or `kernels` region, and only `routine seq` is supported",
+                );
             }
             (None, _) => Schedule::Seq,
             (_, Some(schedule)) => schedule,
@@ -165,14 +185,20 @@ impl<'a> Marker<'a> {
             vector_length: clauses.vector_length,
             ..earlier
         };
-        let inner_marks = Marks { privates: Vec::new(), collapsed_privates: marks.privates.clone(), ..marks.clone() };
+        let inner_marks =
+            Marks { privates: Vec::new(), collapsed_privates: marks.privates.clone(), ..marks.clone() };
         node.kind = Kind::For(Box::new(marks));
 
         let (depth, mut outer, mut count) = (clauses.depth.unwrap_or(Depth::Loops(1)), node, 1);
         while depth != Depth::Loops(count) {
             let Some(inner) = outer.inner_loop_mut() else {
                 let Depth::Loops(wanted) = depth else { break };
-                return refuse(at, format!("this directive asks for {wanted} loops, each the whole body of the one before, and there are {count}"));
+                return refuse(
+                    at,
+                    format!(
+                        "this directive asks for {wanted} loops, each the whole body of the one before, and there are {count}"
+                    ),
+                );
             };
             inner.kind = Kind::For(Box::new(inner_marks.clone()));
             (outer, count) = (inner, count + 1);
@@ -181,41 +207,78 @@ impl<'a> Marker<'a> {
     }
 
     fn variable(&self, item: &Item, at: usize, around: &Around) -> Refusable<Id> {
-        let Some(id) = self.program.lookup(&item.name, at) else { return refuse(at, format!("there is no variable `{}` here", item.name)) };
+        let Some(id) = self.program.lookup(&item.name, at) else {
+            return refuse(at, format!("there is no variable `{}` here", item.name));
+        };
         Ok(around.renamed.iter().fold(id, |id, &(old, new)| if id == old { new } else { id }))
     }
 
-    fn privatise(&mut self, item: &Item, at: usize, owner: Owner, node: &mut Node, around: &mut Around) -> Refusable<Id> {
+    fn privatise(
+        &mut self,
+        item: &Item,
+        at: usize,
+        owner: Owner,
+        node: &mut Node,
+        around: &mut Around,
+    ) -> Refusable<Id> {
         let old = self.variable(item, at, around)?;
         let original = self.program.variables[old].clone();
         let (name, id) = (&original.name, self.program.variables.len());
-        let is_small = original.ty.is_array() && local_elements(&original.ty).is_some_and(|count| count <= MOST_LOCAL_ELEMENTS);
+        let is_small = original.ty.is_array()
+            && local_elements(&original.ty).is_some_and(|count| count <= MOST_LOCAL_ELEMENTS);
         let bounds = match (&item.ranges[..], &original.ty) {
             _ if !item.steps.is_empty() || item.ranges.len() > 1 => {
-                return refuse(at, format!("`{}` cannot be private; name a variable, or a section along its first axis", item.text));
+                return refuse(
+                    at,
+                    format!(
+                        "`{}` cannot be private; name a variable, or a section along its first axis",
+                        item.text
+                    ),
+                );
             }
             _ if is_small && owner == Owner::Loop => None,
             (_, Type::Array(..)) => Some(("0".into(), format!("sizeof({name}) / sizeof({name}[0])"))),
             ([], _) => None,
-            ([range], Type::Pointer(_)) if range.length.is_some() => Some((range.start.clone(), range.length.clone().unwrap_or_default())),
+            ([range], Type::Pointer(_)) if range.length.is_some() => {
+                Some((range.start.clone(), range.length.clone().unwrap_or_default()))
+            }
             _ => return refuse(at, format!("`{}` needs an array, or a pointer and a length", item.text)),
         };
         let (mut ty, mut own_name) = (original.ty.clone(), name.clone());
-        if let (Some((start, length)), Type::Pointer(element) | Type::Array(element, _)) = (bounds, &original.ty) {
+        if let (Some((start, length)), Type::Pointer(element) | Type::Array(element, _)) =
+            (bounds, &original.ty)
+        {
             if ty.is_table() || ty.has_variable_rows() {
-                return refuse(at, format!("`{}` cannot be private, since its rows are pointers or vary in length", item.text));
+                return refuse(
+                    at,
+                    format!(
+                        "`{}` cannot be private, since its rows are pointers or vary in length",
+                        item.text
+                    ),
+                );
             }
             ty = Type::Array(element.clone(), None);
             // All of a region's sections are declared side by side.
             own_name += "_private";
-            while self.program.variables.iter().any(|other| other.name == own_name && (other.scope != (0..0) || !self.marked.sections.is_empty())) {
+            while self.program.variables.iter().any(|other| {
+                other.name == own_name && (other.scope != (0..0) || !self.marked.sections.is_empty())
+            }) {
                 own_name.push('_');
             }
             self.marked.sections.push(PrivateSection { variable: id, at, start, length, owner });
         }
         node.rename(old, id, &ty);
         let storage = Storage::Automatic;
-        self.program.variables.push(Variable { name: own_name, ty, scope: 0..0, storage, is_const: false, constant: None, initialiser: None, ..original });
+        self.program.variables.push(Variable {
+            name: own_name,
+            ty,
+            scope: 0..0,
+            storage,
+            is_const: false,
+            constant: None,
+            initialiser: None,
+            ..original
+        });
         around.renamed.push((old, id));
         Ok(id)
     }
@@ -225,8 +288,15 @@ impl<'a> Marker<'a> {
         for (operator, item) in &directive.clauses.reductions {
             let id = self.variable(item, at, around)?;
             let ty = &self.program.variables[id].ty;
-            let Some(number) = ty.innermost().number() else { return refuse(at, format!("`{}` cannot be reduced, since it is no number or array of numbers", item.text)) };
-            if number.class == Class::Real && matches!(operator, Operator::BitAnd | Operator::BitOr | Operator::BitXor) {
+            let Some(number) = ty.innermost().number() else {
+                return refuse(
+                    at,
+                    format!("`{}` cannot be reduced, since it is no number or array of numbers", item.text),
+                );
+            };
+            if number.class == Class::Real
+                && matches!(operator, Operator::BitAnd | Operator::BitOr | Operator::BitXor)
+            {
                 return refuse(at, format!("`{}` is no integer, so its bits cannot be reduced", item.text));
             } else if ty.element().is_some() {
                 around.reduced_arrays.push(id);

@@ -16,7 +16,9 @@ pub(super) fn split_structs(body: &mut Node, program: &mut Program, whole: &[Id]
     let kept: BTreeSet<Id> = inner.chain(whole.iter().copied()).collect();
     loop {
         let bases: Vec<Id> = body.all().filter_map(base_of).collect();
-        let is_only_base = |id: &Id| bases.iter().filter(|base| *base == id).count() == body.names().filter(|name| name == id).count();
+        let is_only_base = |id: &Id| {
+            bases.iter().filter(|base| *base == id).count() == body.names().filter(|name| name == id).count()
+        };
         let Some(&base) = bases.iter().find(|id| !kept.contains(id) && is_only_base(id)) else { return };
         replace(body, base, program, &mut BTreeMap::new());
     }
@@ -37,7 +39,10 @@ fn replace(node: &mut Node, base: Id, program: &mut Program, made: &mut BTreeMap
     let is_arrow = matches!(node.kind, Kind::Arrow(_));
     let id = *made.entry(member.clone()).or_insert_with(|| {
         let owner = &program.variables[base];
-        let (path, mut name) = (format!("{}{}{member}", owner.path, if is_arrow { "->" } else { "." }), format!("{}_{member}", owner.name));
+        let (path, mut name) = (
+            format!("{}{}{member}", owner.path, if is_arrow { "->" } else { "." }),
+            format!("{}_{member}", owner.name),
+        );
         while program.variables.iter().any(|other| other.name == name && other.path != path) {
             name.push('_');
         }

@@ -6,14 +6,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::constructs::Pending;
-pub(crate) use super::marks::{Owner, PrivateSection};
 use super::marks::{Marked, Marker};
+pub(crate) use super::marks::{Owner, PrivateSection};
 use super::members::split_structs;
 use super::supported::DeviceCode;
 use crate::migrate::directives::analysis::accesses::Effects;
 use crate::migrate::directives::analysis::flow::{fate, fate_after};
 use crate::migrate::directives::analysis::reach::{Reach, reaches};
-use crate::migrate::directives::directive::{Construct, DefaultData, Directive, Item, Operator, Schedule, Transfer};
+use crate::migrate::directives::directive::{
+    Construct, DefaultData, Directive, Item, Operator, Schedule, Transfer,
+};
 use crate::migrate::directives::text::{Problem, Refusable, refuse};
 use crate::migrate::directives::tree::{Id, Kind, Node, Program, Storage};
 use crate::migrate::directives::types::Type;
@@ -81,8 +83,10 @@ struct Reading<'a> {
 impl Region {
     pub(super) fn read(mut site: Site, program: &mut Program, device: &mut DeviceCode) -> Refusable<Self> {
         let (at, pending) = (site.directive.span.start, std::mem::take(&mut site.inner));
-        let mut marked = Marker::new(program, pending, Some(site.construct)).mark_region(&site.directive, &mut site.statement)?;
-        let copies = site.directive.clauses.firstprivate.iter().filter_map(|item| program.lookup(&item.name, at));
+        let mut marked = Marker::new(program, pending, Some(site.construct))
+            .mark_region(&site.directive, &mut site.statement)?;
+        let copies =
+            site.directive.clauses.firstprivate.iter().filter_map(|item| program.lookup(&item.name, at));
         let copies = copies.filter(|&id| !program.variables[id].ty.is_pointer());
         let whole: Vec<Id> = copies.chain(marked.private_scalars.iter().copied()).collect();
         split_structs(&mut site.statement, program, &whole);
@@ -115,7 +119,10 @@ impl Region {
         let mut implied = Vec::new();
         for (id, item, at) in marked.reduced_arrays.iter().filter(|(id, ..)| roles.contains_key(id)) {
             let has_bounds = !item.ranges.is_empty() || !item.steps.is_empty();
-            if has_bounds && program.variables[*id].ty.is_pointer() && reading.require_fixed(&item.text[item.name.len()..], *at).is_ok() {
+            if has_bounds
+                && program.variables[*id].ty.is_pointer()
+                && reading.require_fixed(&item.text[item.name.len()..], *at).is_ok()
+            {
                 implied.push((Transfer::Both, item.clone()));
             }
         }
@@ -165,12 +172,18 @@ impl Reading<'_> {
     }
 
     fn is_firstprivate(&self, id: Id) -> bool {
-        self.site.directive.clauses.firstprivate.iter().any(|item| item.name == self.program.variables[id].path)
+        self.site
+            .directive
+            .clauses
+            .firstprivate
+            .iter()
+            .any(|item| item.name == self.program.variables[id].path)
     }
 
     fn require_clause(&self, id: Id) -> Refusable<()> {
         let path = &self.program.variables[id].path;
-        let has_private_counter = |node: &Node| node.marks().is_some_and(|it| it.has_private_counter) && node.parts[2].mentions(id);
+        let has_private_counter =
+            |node: &Node| node.marks().is_some_and(|it| it.has_private_counter) && node.parts[2].mentions(id);
         let is_named = self.data_items().any(|item| split(path).first() == Some(&item.name.as_str()))
             || self.is_firstprivate(id)
             || self.marked.reduced.contains(&id)
@@ -191,17 +204,31 @@ impl Reading<'_> {
             return Ok(Role::Local);
         } else if variable.ty.is_pointer() && is_written {
             if is_input || construct != Construct::Parallel && self.is_live_after(id) {
-                return refuse(self.at(), format!("this region changes the host's pointer `{path}`; do that outside, or declare a pointer inside"));
+                return refuse(
+                    self.at(),
+                    format!(
+                        "this region changes the host's pointer `{path}`; do that outside, or declare a pointer inside"
+                    ),
+                );
             }
             return Ok(Role::Local);
         } else if variable.ty.element().is_some() {
             return self.array_role(id);
-        } else if matches!(variable.ty, Type::Record(number) if self.program.records[number].bytes > MOST_STRUCT_BYTES) {
-            return refuse(self.at(), format!("`{path}` has over {MOST_STRUCT_BYTES} bytes; use its members one by one, or reach it by a pointer"));
+        } else if matches!(variable.ty, Type::Record(number) if self.program.records[number].bytes > MOST_STRUCT_BYTES)
+        {
+            return refuse(
+                self.at(),
+                format!(
+                    "`{path}` has over {MOST_STRUCT_BYTES} bytes; use its members one by one, or reach it by a pointer"
+                ),
+            );
         }
 
         let is_aggregate = variable.storage == Storage::Member || matches!(variable.ty, Type::Record(_));
-        let is_shared = construct != Construct::Parallel || is_aggregate || self.is_in_data_clause(id) || self.marked.reduced.contains(&id);
+        let is_shared = construct != Construct::Parallel
+            || is_aggregate
+            || self.is_in_data_clause(id)
+            || self.marked.reduced.contains(&id);
         if is_shared && !self.is_firstprivate(id) {
             return Ok(match construct {
                 _ if is_written && (self.is_in_data_clause(id) || self.is_live_after(id)) => Role::Stored,
@@ -210,8 +237,14 @@ impl Reading<'_> {
                 _ => Role::Loaded,
             });
         }
-        if is_written && !self.is_firstprivate(id) && variable.storage == Storage::Automatic && self.read_after(id).is_some() {
-            let message = format!("`{path}` is firstprivate here, so the host does not get what the region stores in it; `copy` or `reduction` would give it that");
+        if is_written
+            && !self.is_firstprivate(id)
+            && variable.storage == Storage::Automatic
+            && self.read_after(id).is_some()
+        {
+            let message = format!(
+                "`{path}` is firstprivate here, so the host does not get what the region stores in it; `copy` or `reduction` would give it that"
+            );
             notes.push(Problem { at: self.at(), message });
         }
         Ok(if is_input { Role::Value } else { Role::Local })
@@ -221,12 +254,26 @@ impl Reading<'_> {
         let variable = &self.program.variables[id];
         let (ty, path) = (&variable.ty, &variable.path);
         if ty.is_table() && ty.levels().any(Type::is_array) {
-            return refuse(self.at(), format!("`{path}` has both pointers and arrays as its rows, which is not supported"));
+            return refuse(
+                self.at(),
+                format!("`{path}` has both pointers and arrays as its rows, which is not supported"),
+            );
         }
-        if let Some(store) = self.effects.of_memory(id).find(|it| !it.is_by_address() && self.effects.may_write(it) && it.node.ty.is_pointer()) {
-            return refuse(store.node.span.start, format!("the device may not change the pointers in `{path}`"));
+        if let Some(store) = self
+            .effects
+            .of_memory(id)
+            .find(|it| !it.is_by_address() && self.effects.may_write(it) && it.node.ty.is_pointer())
+        {
+            return refuse(
+                store.node.span.start,
+                format!("the device may not change the pointers in `{path}`"),
+            );
         }
-        Ok(if self.effects.writes_memory(id) && !variable.is_const { Role::ArrayWritten } else { Role::ArrayRead })
+        Ok(if self.effects.writes_memory(id) && !variable.is_const {
+            Role::ArrayWritten
+        } else {
+            Role::ArrayRead
+        })
     }
 
     fn implicit_transfer(&self, id: Id, role: Role) -> Option<Transfer> {
@@ -246,7 +293,12 @@ impl Reading<'_> {
         let (ty, site) = (&self.program.variables[id].ty, self.site);
         let is_reduced = self.marked.reduced_arrays.iter().any(|(array, ..)| *array == id);
         let has_clause = self.is_in_data_clause(id) || is_reduced || site.directive.clauses.default.is_some();
-        if !role.is_array() || !ty.is_pointer() || ty.is_table() || has_clause || site.construct == Construct::MintFor {
+        if !role.is_array()
+            || !ty.is_pointer()
+            || ty.is_table()
+            || has_clause
+            || site.construct == Construct::MintFor
+        {
             return None;
         }
         let transfer = if role == Role::ArrayWritten { Transfer::Both } else { Transfer::In };
@@ -259,15 +311,24 @@ impl Reading<'_> {
 
     /// Whether the host may use the value that the region leaves in a variable.
     fn is_live_after(&self, id: Id) -> bool {
-        let (variable, body) = (&self.program.variables[id], &self.program.functions[&self.site.function].body);
-        let takes_address = |node: &Node| node.kind == Kind::Unary(Unary::Address) && node.parts.iter().any(|it| it.variable() == Some(id));
+        let (variable, body) =
+            (&self.program.variables[id], &self.program.functions[&self.site.function].body);
+        let takes_address = |node: &Node| {
+            node.kind == Kind::Unary(Unary::Address) && node.parts.iter().any(|it| it.variable() == Some(id))
+        };
         // The tree has no trace of what directives read.
-        let reads_it = |text: &str| split(text).contains(&variable.name.as_str()) && !text.contains("private");
+        let reads_it =
+            |text: &str| split(text).contains(&variable.name.as_str()) && !text.contains("private");
         variable.storage != Storage::Automatic
             || !variable.ty.is_pointer() && variable.ty.number().is_none()
             || self.read_after(id).is_some()
             || body.all().any(|node| node.kind == Kind::Goto || takes_address(node))
-            || self.program.text.pragmas.iter().any(|it| body.span.contains(&it.span.start) && reads_it(&it.expanded))
+            || self
+                .program
+                .text
+                .pragmas
+                .iter()
+                .any(|it| body.span.contains(&it.span.start) && reads_it(&it.expanded))
     }
 
     /// The host evaluates such an expression before the region starts.
@@ -275,7 +336,13 @@ impl Reading<'_> {
         let variables = split(expression).into_iter().filter_map(|word| self.program.lookup(word, at));
         let is_inner = |id: Id| self.site.statement.span.contains(&self.program.variables[id].scope.start);
         match variables.into_iter().find(|&id| is_inner(id) || self.effects.writes_variable(id)) {
-            Some(id) => refuse(at, format!("the size of this array depends on `{}`, which the region sets", self.program.variables[id].name)),
+            Some(id) => refuse(
+                at,
+                format!(
+                    "the size of this array depends on `{}`, which the region sets",
+                    self.program.variables[id].name
+                ),
+            ),
             None => Ok(()),
         }
     }
@@ -283,11 +350,19 @@ impl Reading<'_> {
     /// Each gang runs what is outside the loops that gangs share. The translation has one gang, which differs only where
     /// the program asks for several and counts on that.
     fn refuse_redundant_updates(&self, node: &Node) -> Refusable<()> {
-        let is_shared_out = node.marks().is_some_and(|it| it.schedule.is_some_and(|it| it != Schedule::Seq) && !it.stays_in_gang);
-        if !self.site.directive.clauses.has_several_gangs || self.site.construct != Construct::Parallel || is_shared_out {
+        let is_shared_out = node
+            .marks()
+            .is_some_and(|it| it.schedule.is_some_and(|it| it != Schedule::Seq) && !it.stays_in_gang);
+        if !self.site.directive.clauses.has_several_gangs
+            || self.site.construct != Construct::Parallel
+            || is_shared_out
+        {
             return Ok(());
         }
-        let is_reduced = |id: Id| self.marked.reduced.contains(&id) && !self.effects.declared.contains(&id) || self.marked.reduced_arrays.iter().any(|it| it.0 == id);
+        let is_reduced = |id: Id| {
+            self.marked.reduced.contains(&id) && !self.effects.declared.contains(&id)
+                || self.marked.reduced_arrays.iter().any(|it| it.0 == id)
+        };
         let counts = match node.kind {
             Kind::Atomic(_) => true,
             Kind::Expression => {
@@ -297,7 +372,10 @@ impl Reading<'_> {
             _ => false,
         };
         if counts {
-            return refuse(node.span.start, "each of the `num_gangs` gangs would repeat this update, which is not supported; put it in a `gang` loop");
+            return refuse(
+                node.span.start,
+                "each of the `num_gangs` gangs would repeat this update, which is not supported; put it in a `gang` loop",
+            );
         }
         node.parts[node.statements()].iter().try_for_each(|part| self.refuse_redundant_updates(part))
     }

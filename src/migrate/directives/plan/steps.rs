@@ -43,9 +43,13 @@ impl<'a> Steps<'a> {
             let (at, is_marked) = (node.span.start, schedule(node) == Some(Schedule::Independent));
             match examine(node, region, program) {
                 Finding::Independent => proven.push(at),
-                Finding::Dependent { cause, help } if is_marked => return refuse(at, format!("this loop is marked parallel, but {cause}\n  help: {help}")),
+                Finding::Dependent { cause, help } if is_marked => {
+                    return refuse(at, format!("this loop is marked parallel, but {cause}\n  help: {help}"));
+                }
                 Finding::Unproven(_) if is_marked => {}
-                Finding::Unproven(cause) | Finding::Dependent { cause, .. } => _ = planner.obstacles.insert(at, cause),
+                Finding::Unproven(cause) | Finding::Dependent { cause, .. } => {
+                    _ = planner.obstacles.insert(at, cause)
+                }
             }
         }
         let Some(kernels) = planner.kernels(&region.body)? else {
@@ -54,15 +58,27 @@ impl<'a> Steps<'a> {
 
         let mut notes = region.notes.clone();
         for node in candidates() {
-            let around = kernels.iter().find(|kernel| !kernel.nest.is_empty() && kernel.node.span.contains(&node.span.start));
-            let is_shared_out = around.is_some_and(|kernel| kernel.nest.iter().any(|it| std::ptr::eq(it.node, node)));
+            let around = kernels
+                .iter()
+                .find(|kernel| !kernel.nest.is_empty() && kernel.node.span.contains(&node.span.start));
+            let is_shared_out =
+                around.is_some_and(|kernel| kernel.nest.iter().any(|it| std::ptr::eq(it.node, node)));
             let message = match (planner.obstacles.get(&node.span.start), around) {
                 _ if is_shared_out => continue,
-                (_, Some(_)) if region.construct != Construct::Kernels && schedule(node) == Some(Schedule::Independent) => continue,
+                (_, Some(_))
+                    if region.construct != Construct::Kernels
+                        && schedule(node) == Some(Schedule::Independent) =>
+                {
+                    continue;
+                }
                 (Some(cause), Some(_)) => format!("this loop runs in order in each thread, since {cause}"),
                 (Some(cause), None) => format!("this loop runs in order, since {cause}"),
-                (None, Some(_)) => "this loop runs in order in each thread of the parallel loop around it".into(),
-                (None, None) => "this loop runs in order, since one thread must run the statement around it".into(),
+                (None, Some(_)) => {
+                    "this loop runs in order in each thread of the parallel loop around it".into()
+                }
+                (None, None) => {
+                    "this loop runs in order, since one thread must run the statement around it".into()
+                }
             };
             notes.push(Problem { at: node.span.start, message });
         }
@@ -93,8 +109,16 @@ impl<'a> Planner<'a> {
     /// Leaves the statement's own parts to the host, if that lets a loop in it run in parallel.
     fn split(&mut self, node: &'a Node) -> Refusable<Option<Vec<Kernel<'a>>>> {
         let statements = node.statements();
-        let own_parts = || node.parts.iter().enumerate().filter(|(number, _)| !statements.contains(number)).map(|(_, part)| part);
-        let has_private_array = node.marks().is_some_and(|it| it.privates.iter().any(|&id| self.program.variables[id].ty.element().is_some()));
+        let own_parts = || {
+            node.parts
+                .iter()
+                .enumerate()
+                .filter(|(number, _)| !statements.contains(number))
+                .map(|(_, part)| part)
+        };
+        let has_private_array = node.marks().is_some_and(|it| {
+            it.privates.iter().any(|&id| self.program.variables[id].ty.element().is_some())
+        });
         if has_private_array || node.kind == Kind::Switch || !own_parts().all(|part| self.is_for_host(part)) {
             return Ok(None);
         }
@@ -112,19 +136,26 @@ impl<'a> Planner<'a> {
         let reductions = |counted: &Counted<'a>| counted.node.marks().map(|marks| marks.reductions.len());
         let name = |counted: &Counted<'a>| &self.program.variables[counted.counter].name;
         while nest.len() < MOST_AXES
-            && let Some(inner) = nest.last().and_then(|last| last.node.inner_loop()).and_then(|inner| self.shareable(inner))
+            && let Some(inner) =
+                nest.last().and_then(|last| last.node.inner_loop()).and_then(|inner| self.shareable(inner))
         {
             let is_rectangular = header(&inner).all(|part| effects.leaves_alone(part, self.program));
-            if !is_rectangular || reductions(&inner) != reductions(&outer) || nest.iter().any(|it| name(it) == name(&inner)) {
+            if !is_rectangular
+                || reductions(&inner) != reductions(&outer)
+                || nest.iter().any(|it| name(it) == name(&inner))
+            {
                 break;
             }
             nest.push(inner);
         }
         match Kernel::new(node, nest, self.region, self.program) {
             Ok(kernel) => Ok(Some(kernel)),
-            Err(cause) if schedule(node) == Some(Schedule::Independent) => {
-                refuse(node.span.start, format!("this loop is marked parallel, but {cause}\n  help: declare that variable inside the loop"))
-            }
+            Err(cause) if schedule(node) == Some(Schedule::Independent) => refuse(
+                node.span.start,
+                format!(
+                    "this loop is marked parallel, but {cause}\n  help: declare that variable inside the loop"
+                ),
+            ),
             Err(cause) => {
                 self.obstacles.insert(node.span.start, cause);
                 Ok(None)
@@ -136,7 +167,11 @@ impl<'a> Planner<'a> {
     fn shareable(&mut self, node: &'a Node) -> Option<Counted<'a>> {
         schedule(node).filter(|_| !self.obstacles.contains_key(&node.span.start))?;
         let (counted, privates) = (Counted::of(node, self.program).ok()?, &node.marks()?.privates);
-        let is_known = |part: &Node| self.is_for_host(part) && Effects::of(part, self.program).is_pure() && part.names().all(|id| !privates.contains(&id));
+        let is_known = |part: &Node| {
+            self.is_for_host(part)
+                && Effects::of(part, self.program).is_pure()
+                && part.names().all(|id| !privates.contains(&id))
+        };
         if !header(&counted).all(is_known) {
             self.obstacles.insert(node.span.start, "the host cannot compute its bounds".into());
             return None;
@@ -151,10 +186,16 @@ impl<'a> Planner<'a> {
             Kind::Declare(_) | Kind::Assign(_) => inner.ty.element().is_none(),
             _ => true,
         };
-        let can_fetch = |id| self.region.flattened.contains(&id) || self.region.roles.get(&id).is_some_and(|it| it.is_array()) && !self.program.variables[id].ty.is_table();
+        let can_fetch = |id| {
+            self.region.flattened.contains(&id)
+                || self.region.roles.get(&id).is_some_and(|it| it.is_array())
+                    && !self.program.variables[id].ty.is_table()
+        };
         node.all().all(is_plain)
             && Effects::of(node, self.program).accesses.iter().all(|access| match access.location.is_memory {
-                true => access.mode == Mode::Read && !access.is_atomic && access.root().is_some_and(can_fetch),
+                true => {
+                    access.mode == Mode::Read && !access.is_atomic && access.root().is_some_and(can_fetch)
+                }
                 false => !access.is_by_address() && access.root().is_some(),
             })
     }

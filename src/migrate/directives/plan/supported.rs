@@ -37,31 +37,58 @@ pub(crate) fn library_function(name: &str) -> Option<LibraryFunction<'_>> {
     if listed(TESTS, plain) {
         return Some(LibraryFunction::Test(plain));
     }
-    let is_known = listed(MATHS, plain) || plain.strip_suffix('f').is_some_and(|it| listed(MATHS, it)) || listed(INTEGERS, plain);
+    let is_known = listed(MATHS, plain)
+        || plain.strip_suffix('f').is_some_and(|it| listed(MATHS, it))
+        || listed(INTEGERS, plain);
     is_known.then_some(LibraryFunction::Typed(plain))
 }
 
 impl DeviceCode {
     /// `flattened` are the arrays that the device has as one row.
-    pub(super) fn admit(&mut self, node: &Node, flattened: &BTreeSet<Id>, program: &Program) -> Refusable<()> {
+    pub(super) fn admit(
+        &mut self,
+        node: &Node,
+        flattened: &BTreeSet<Id>,
+        program: &Program,
+    ) -> Refusable<()> {
         let at = node.span.start;
-        let lacks = |what: &str| refuse(at, format!("{what} is not supported in code that runs on the device"));
+        let lacks =
+            |what: &str| refuse(at, format!("{what} is not supported in code that runs on the device"));
         if let Some((array, subscripts)) = node.subscripted().filter(|(array, _)| flattened.contains(array)) {
             let variable = &program.variables[array];
             if subscripts.len() + 1 < variable.ty.rank() {
-                return refuse(at, format!("the device has `{}` as one block, so only its elements and rows can be used there", variable.path));
+                return refuse(
+                    at,
+                    format!(
+                        "the device has `{}` as one block, so only its elements and rows can be used there",
+                        variable.path
+                    ),
+                );
             }
             self.admit_type(variable.ty.innermost(), at, program)?;
-            return subscripts.into_iter().try_for_each(|subscript| self.admit(subscript, flattened, program));
+            return subscripts
+                .into_iter()
+                .try_for_each(|subscript| self.admit(subscript, flattened, program));
         }
         match &node.kind {
             Kind::Unsupported(what) => return lacks(what),
             Kind::Goto | Kind::Label => return lacks("`goto`"),
-            Kind::CompoundLiteral if !matches!(node.ty, Type::Record(_)) => return lacks("a compound literal that is no struct"),
-            Kind::Declare(id) if program.variables[*id].storage == Storage::Static && !program.variables[*id].is_const => return lacks("a static variable"),
-            Kind::Declare(_) if matches!(node.ty, Type::Array(_, None)) => return lacks("an array of variable length"),
+            Kind::CompoundLiteral if !matches!(node.ty, Type::Record(_)) => {
+                return lacks("a compound literal that is no struct");
+            }
+            Kind::Declare(id)
+                if program.variables[*id].storage == Storage::Static && !program.variables[*id].is_const =>
+            {
+                return lacks("a static variable");
+            }
+            Kind::Declare(_) if matches!(node.ty, Type::Array(_, None)) => {
+                return lacks("an array of variable length");
+            }
             Kind::Call(name) => self.admit_call(name, at, program)?,
-            Kind::For(marks) => marks.privates.iter().try_for_each(|&id| self.admit_type(&program.variables[id].ty, at, program))?,
+            Kind::For(marks) => marks
+                .privates
+                .iter()
+                .try_for_each(|&id| self.admit_type(&program.variables[id].ty, at, program))?,
             _ => {}
         }
         node.parts.iter().try_for_each(|part| self.admit(part, flattened, program))?;
@@ -70,16 +97,29 @@ impl DeviceCode {
 
     pub(super) fn admit_type(&mut self, ty: &Type, at: usize, program: &Program) -> Refusable<()> {
         if ty.has_variable_rows() {
-            return refuse(at, "on the device, an array with rows of variable length can only be subscripted");
+            return refuse(
+                at,
+                "on the device, an array with rows of variable length can only be subscripted",
+            );
         }
         match ty.innermost() {
-            Type::Other(name) => refuse(at, format!("the type `{name}` is not supported in code that runs on the device")),
+            Type::Other(name) => {
+                refuse(at, format!("the type `{name}` is not supported in code that runs on the device"))
+            }
             Type::Record(number) if !self.records.contains(number) => {
                 let record = &program.records[*number];
-                let has_pointer = record.fields.iter().any(|(_, ty)| ty.is_pointer() || ty.is_table() || matches!(ty, Type::Array(_, None)));
-                let obstacle = record.obstacle.or(has_pointer.then_some("has a pointer or an open array; use its members one by one"));
+                let has_pointer = record
+                    .fields
+                    .iter()
+                    .any(|(_, ty)| ty.is_pointer() || ty.is_table() || matches!(ty, Type::Array(_, None)));
+                let obstacle = record
+                    .obstacle
+                    .or(has_pointer.then_some("has a pointer or an open array; use its members one by one"));
                 if let Some(obstacle) = obstacle {
-                    return refuse(at, format!("the device cannot have a whole `{}`, which {obstacle}", record.tag));
+                    return refuse(
+                        at,
+                        format!("the device cannot have a whole `{}`, which {obstacle}", record.tag),
+                    );
                 }
                 record.fields.iter().try_for_each(|(_, ty)| self.admit_type(ty, at, program))?;
                 self.records.push(*number);
@@ -93,7 +133,12 @@ impl DeviceCode {
         let Some(function) = program.functions.get(name) else {
             return match library_function(name) {
                 Some(_) => Ok(()),
-                None => refuse(at, format!("`{name}` cannot run on the device: it is not defined in this file or its headers, and is no maths function")),
+                None => refuse(
+                    at,
+                    format!(
+                        "`{name}` cannot run on the device: it is not defined in this file or its headers, and is no maths function"
+                    ),
+                ),
             };
         };
         if self.routines.iter().any(|known| known == name) {
@@ -112,7 +157,9 @@ impl DeviceCode {
 
     fn admit_routine(&mut self, name: &str, program: &Program) -> Refusable<()> {
         let (function, none) = (&program.functions[name], BTreeSet::new());
-        function.parameters.iter().try_for_each(|&id| self.admit_type(&program.variables[id].ty, function.body.span.start, program))?;
+        function.parameters.iter().try_for_each(|&id| {
+            self.admit_type(&program.variables[id].ty, function.body.span.start, program)
+        })?;
         self.admit(&function.body, &none, program)?;
         for node in function.body.all() {
             let Kind::Name(id) = node.kind else { continue };
@@ -120,8 +167,18 @@ impl DeviceCode {
             if variable.scope.end != usize::MAX || variable.constant.is_some() || self.tables.contains(&id) {
                 continue;
             }
-            let Some(values) = variable.initialiser.as_ref().filter(|values| values.names().all(|id| program.variables[id].constant.is_some())) else {
-                return refuse(node.span.start, format!("the routine `{name}` uses the global `{}`; pass it as an argument, or make it `const`", variable.name));
+            let Some(values) = variable
+                .initialiser
+                .as_ref()
+                .filter(|values| values.names().all(|id| program.variables[id].constant.is_some()))
+            else {
+                return refuse(
+                    node.span.start,
+                    format!(
+                        "the routine `{name}` uses the global `{}`; pass it as an argument, or make it `const`",
+                        variable.name
+                    ),
+                );
             };
             self.admit(values, &none, program)?;
             self.tables.push(id);

@@ -34,13 +34,23 @@ struct Reader<'a> {
     scope_end: usize,
 }
 
-pub(super) fn read(clang: &Clang, text: Text, standard: Option<&str>) -> Result<Program, Box<(Text, Vec<Problem>)>> {
+pub(super) fn read(
+    clang: &Clang,
+    text: Text,
+    standard: Option<&str>,
+) -> Result<Program, Box<(Text, Vec<Problem>)>> {
     let standard = standard.map(|name| format!("-std={name}"));
     let flags: Vec<&str> = FLAGS.split_whitespace().chain(WIDE_REALS).chain(standard.as_deref()).collect();
     let Some(unit) = clang.parse(&text.code, &flags) else {
-        return Err(Box::new((text, vec![Problem { at: 0, message: "libclang could not read this file".into() }])));
+        return Err(Box::new((
+            text,
+            vec![Problem { at: 0, message: "libclang could not read this file".into() }],
+        )));
     };
-    let faults = unit.faults().into_iter().filter_map(|fault| Some(Problem { at: *fault.offsets.first()?, message: fault.message }));
+    let faults = unit
+        .faults()
+        .into_iter()
+        .filter_map(|fault| Some(Problem { at: *fault.offsets.first()?, message: fault.message }));
     let faults: Vec<Problem> = faults.filter(|fault| !text.line(fault.at).is_system).collect();
     if !faults.is_empty() {
         return Err(Box::new((text, faults)));
@@ -62,7 +72,9 @@ pub(super) fn read(clang: &Clang, text: Text, standard: Option<&str>) -> Result<
         }
         match cursor.kind() {
             CXCursor_VarDecl => _ = reader.declare(cursor),
-            CXCursor_FunctionDecl => functions.extend(reader.function(cursor).map(|function| (cursor.name(), function))),
+            CXCursor_FunctionDecl => {
+                functions.extend(reader.function(cursor).map(|function| (cursor.name(), function)))
+            }
             _ => {}
         }
     }
@@ -107,7 +119,11 @@ impl Reader<'_> {
             },
             ty: if is_parameter { declared.decayed() } else { declared },
             scope: at..if is_global { usize::MAX } else { self.scope_end },
-            storage: if cursor.has_global_storage() && !is_parameter { Storage::Static } else { Storage::Automatic },
+            storage: if cursor.has_global_storage() && !is_parameter {
+                Storage::Static
+            } else {
+                Storage::Automatic
+            },
             is_const,
             constant: value.filter(|value| !matches!(value, Constant::Float(real) if real.is_nan())),
         };

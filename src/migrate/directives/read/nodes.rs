@@ -11,7 +11,8 @@ use crate::source::editor::Editor;
 use crate::source::lexer::listed;
 
 /// What `INFINITY`, `NAN` and `HUGE_VAL` stand for.
-const CONSTANT_CALLS: &str = "__builtin_inf __builtin_inff __builtin_huge_val __builtin_huge_valf __builtin_nan __builtin_nanf";
+const CONSTANT_CALLS: &str =
+    "__builtin_inf __builtin_inff __builtin_huge_val __builtin_huge_valf __builtin_nan __builtin_nanf";
 
 impl Reader<'_> {
     pub(super) fn statement(&mut self, cursor: Cursor<'_>) -> Node {
@@ -40,11 +41,19 @@ impl Reader<'_> {
         };
         let parts = match kind {
             Kind::Expression => vec![self.expression(cursor)],
-            Kind::Declarations => children.iter().filter(|it| it.kind() == CXCursor_VarDecl).map(|&it| self.declaration(it)).collect(),
+            Kind::Declarations => children
+                .iter()
+                .filter(|it| it.kind() == CXCursor_VarDecl)
+                .map(|&it| self.declaration(it))
+                .collect(),
             Kind::For(_) => self.loop_parts(span.start, &children),
             Kind::Goto => Vec::new(),
             _ => {
-                let shape = Node { kind: kind.clone(), parts: vec![Node::empty(0); children.len()], ..Node::empty(0) };
+                let shape = Node {
+                    kind: kind.clone(),
+                    parts: vec![Node::empty(0); children.len()],
+                    ..Node::empty(0)
+                };
                 let part = |(number, &child): (usize, &Cursor<'_>)| {
                     if shape.statements().contains(&number) { self.statement(child) } else { self.any(child) }
                 };
@@ -52,7 +61,10 @@ impl Reader<'_> {
             }
         };
         self.scope_end = outer_end;
-        if matches!(kind, Kind::Expression | Kind::Do | Kind::Break | Kind::Continue | Kind::Return | Kind::Goto) {
+        if matches!(
+            kind,
+            Kind::Expression | Kind::Do | Kind::Break | Kind::Continue | Kind::Return | Kind::Goto
+        ) {
             let next = self.text.next_token(span.end);
             span.end = if self.text.code[next..].starts_with(';') { next + 1 } else { span.end };
         }
@@ -84,7 +96,12 @@ impl Reader<'_> {
         let ty = self.variables[id].ty.clone();
         if ty.has_variable_rows() || matches!(ty, Type::Array(_, None)) {
             // The lengths read variables.
-            parts = cursor.children().into_iter().filter(|it| it.is_expression()).map(|it| self.expression(it)).collect();
+            parts = cursor
+                .children()
+                .into_iter()
+                .filter(|it| it.is_expression())
+                .map(|it| self.expression(it))
+                .collect();
         }
         Node { kind: Kind::Declare(id), ty, span: cursor.extent().unwrap_or_default(), parts }
     }
@@ -94,17 +111,24 @@ impl Reader<'_> {
         let mut children = cursor.children();
         children.retain(|child| child.is_expression() || child.is_statement());
         let folded = |what| cursor.value().map_or(Kind::Unsupported(what), Kind::Folded);
-        let is_long_literal = |child: &Cursor<'_>| child.ty().kind() == CXType_LongDouble && child.kind() == CXCursor_FloatingLiteral;
+        let is_long_literal = |child: &Cursor<'_>| {
+            child.ty().kind() == CXType_LongDouble && child.kind() == CXCursor_FloatingLiteral
+        };
         let is_conversion = matches!(&children[..], [only] if only.extent() == Some(span.clone()));
         let kind = match cursor.kind() {
             CXCursor_IntegerLiteral | CXCursor_FloatingLiteral => {
-                let whole = if let Some(Constant::Integer(value)) = cursor.value() { Some(value) } else { None };
+                let whole =
+                    if let Some(Constant::Integer(value)) = cursor.value() { Some(value) } else { None };
                 Kind::Literal(self.text.quote(&span), whole)
             }
             CXCursor_CharacterLiteral => folded("this character"),
             CXCursor_UnaryExpr => folded("`sizeof` of an array of variable length"),
             // As in DBL_MAX.
-            CXCursor_CStyleCastExpr | CXCursor_UnexposedExpr if children.last().is_some_and(is_long_literal) => folded("`long double`"),
+            CXCursor_CStyleCastExpr | CXCursor_UnexposedExpr
+                if children.last().is_some_and(is_long_literal) =>
+            {
+                folded("`long double`")
+            }
             CXCursor_DeclRefExpr => match cursor.referenced().map(|it| (it.kind(), it)) {
                 Some((CXCursor_VarDecl | CXCursor_ParmDecl, declaration)) => Kind::Name(self.id(declaration)),
                 Some((CXCursor_EnumConstantDecl, _)) => folded("this enumerator"),
@@ -113,14 +137,20 @@ impl Reader<'_> {
             CXCursor_ParenExpr => Kind::Paren,
             CXCursor_UnexposedExpr if is_conversion => Kind::Convert,
             CXCursor_CStyleCastExpr => Kind::Cast,
-            CXCursor_UnaryOperator => cursor.unary_operator().map_or(Kind::Unsupported("this operator"), Kind::Unary),
+            CXCursor_UnaryOperator => {
+                cursor.unary_operator().map_or(Kind::Unsupported("this operator"), Kind::Unary)
+            }
             CXCursor_BinaryOperator | CXCursor_CompoundAssignOperator => match cursor.binary_operator() {
                 operator if listed("== != <= >=", &operator) => Kind::Binary(operator),
-                operator => operator.strip_suffix('=').map_or(Kind::Binary(operator.clone()), |it| Kind::Assign(it.into())),
+                operator => operator
+                    .strip_suffix('=')
+                    .map_or(Kind::Binary(operator.clone()), |it| Kind::Assign(it.into())),
             },
             CXCursor_ConditionalOperator => Kind::Choice,
             CXCursor_ArraySubscriptExpr => Kind::Index,
-            CXCursor_MemberRefExpr if cursor.referenced().is_some_and(Cursor::is_bit_field) => Kind::Unsupported("a bit-field"),
+            CXCursor_MemberRefExpr if cursor.referenced().is_some_and(Cursor::is_bit_field) => {
+                Kind::Unsupported("a bit-field")
+            }
             CXCursor_MemberRefExpr if children.len() == 1 => Kind::Member(cursor.name()),
             CXCursor_CallExpr => match cursor.referenced().filter(|it| it.kind() == CXCursor_FunctionDecl) {
                 Some(function) if listed(CONSTANT_CALLS, &function.name()) => folded("this constant"),
@@ -145,7 +175,9 @@ impl Reader<'_> {
             (Kind::Name(id), _) => ty = self.variables[*id].ty.clone(),
             (Kind::Paren, [inner]) => ty = inner.ty.clone(),
             (Kind::Index, [first, _]) if first.ty.element().is_none() => parts.reverse(),
-            (Kind::Convert | Kind::Binary(_) | Kind::Assign(_) | Kind::Choice | Kind::Cast, _) => ty = ty.decayed(),
+            (Kind::Convert | Kind::Binary(_) | Kind::Assign(_) | Kind::Choice | Kind::Cast, _) => {
+                ty = ty.decayed()
+            }
             _ => {}
         }
         let kind = match (kind, &parts[..]) {
@@ -159,7 +191,9 @@ impl Reader<'_> {
 /// Whether a call's first child is the function's name, and not a call that returns one.
 fn callee_is_named(children: &[Cursor<'_>]) -> bool {
     let mut callee = children.first().copied();
-    while let Some(wrapper) = callee.filter(|it| matches!(it.kind(), CXCursor_UnexposedExpr | CXCursor_ParenExpr)) {
+    while let Some(wrapper) =
+        callee.filter(|it| matches!(it.kind(), CXCursor_UnexposedExpr | CXCursor_ParenExpr))
+    {
         callee = wrapper.children().first().copied();
     }
     callee.is_some_and(|it| it.kind() == CXCursor_DeclRefExpr)

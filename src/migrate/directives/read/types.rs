@@ -27,10 +27,14 @@ impl Reader<'_> {
             CXType_Float => ("float", Class::Real),
             CXType_Double => ("double", Class::Real),
             CXType_Void => return Type::Void,
-            CXType_Enum => return ty.declaration().map_or(Type::Other(ty.spelling()), |it| self.ty(it.enum_integer())),
+            CXType_Enum => {
+                return ty.declaration().map_or(Type::Other(ty.spelling()), |it| self.ty(it.enum_integer()));
+            }
             CXType_Pointer => return Type::Pointer(Rc::new(self.ty(ty.pointee()))),
             CXType_ConstantArray => return Type::Array(Rc::new(self.ty(ty.element())), ty.length()),
-            CXType_VariableArray | CXType_IncompleteArray => return Type::Array(Rc::new(self.ty(ty.element())), None),
+            CXType_VariableArray | CXType_IncompleteArray => {
+                return Type::Array(Rc::new(self.ty(ty.element())), None);
+            }
             CXType_Record => return self.record(ty),
             _ => return Type::Other(ty.spelling()),
         };
@@ -48,7 +52,8 @@ impl Reader<'_> {
         self.record_numbers.insert(key, number);
         self.records.push(Record::default());
 
-        let mut record = Record { tag: declaration.name(), bytes: ty.bytes().unwrap_or_default(), ..Record::default() };
+        let mut record =
+            Record { tag: declaration.name(), bytes: ty.bytes().unwrap_or_default(), ..Record::default() };
         let (mut end, mut alignment) = (0_u64, 1);
         for field in ty.fields() {
             let field_type = field.ty().canonical();
@@ -61,7 +66,8 @@ impl Reader<'_> {
             } else if field.field_offset_bits() != 8 * offset as i64 {
                 record.obstacle.get_or_insert("is packed or aligned");
             }
-            (end, alignment) = (offset + field_type.bytes().unwrap_or_default(), alignment.max(own_alignment));
+            (end, alignment) =
+                (offset + field_type.bytes().unwrap_or_default(), alignment.max(own_alignment));
             record.fields.push((field.name(), self.ty(field_type)));
         }
         if declaration.kind() == CXCursor_UnionDecl {

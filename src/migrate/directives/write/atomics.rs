@@ -25,14 +25,18 @@ impl Code<'_> {
         let ty = self.names.spell(&place.ty);
         let mut text = format!("{ty} *const atomic_place = &{};\n", self.expression(place));
         // An operand is evaluated once, however often the exchange is tried.
-        let operand = |node: &Node| format!("const {} atomic_operand = {};\n", self.names.spell(&node.ty), self.expression(node));
+        let operand = |node: &Node| {
+            format!("const {} atomic_operand = {};\n", self.names.spell(&node.ty), self.expression(node))
+        };
         let is_old = |node: &Node| node.bare().kind == Kind::Old;
         let (mut addend, is_update) = (None, value.all().any(is_old));
         let new_value = match (&value.kind, &value.parts[..]) {
             (Kind::Empty, _) => None,
             (Kind::Binary(operator), [left, right]) if is_old(left) => {
                 text += &operand(right);
-                addend = adds_natively(place, right).then_some(operator.as_str()).filter(|sign| ["+", "-"].contains(sign));
+                addend = adds_natively(place, right)
+                    .then_some(operator.as_str())
+                    .filter(|sign| ["+", "-"].contains(sign));
                 Some(format!("atomic_old {operator} atomic_operand"))
             }
             (Kind::Binary(operator), [left, right]) if is_old(right) => {
@@ -48,14 +52,25 @@ impl Code<'_> {
         };
 
         let is_shared = matches!(self.side, Side::Device) && self.shared_access(place.bare()).is_some();
-        let first_read = format!("{ty} atomic_old = *({}{ty} *)atomic_place;\n", if is_shared { "volatile " } else { "" });
+        let first_read =
+            format!("{ty} atomic_old = *({}{ty} *)atomic_place;\n", if is_shared { "volatile " } else { "" });
         text += &match (new_value, addend) {
             (None, _) => first_read,
-            (Some(new), _) if !is_shared => format!("{first_read}const {ty} atomic_new = {new};\n*atomic_place = atomic_new;\n"),
+            (Some(new), _) if !is_shared => {
+                format!("{first_read}const {ty} atomic_new = {new};\n*atomic_place = atomic_new;\n")
+            }
             (Some(new), Some(sign)) => {
                 let sign = sign.trim_start_matches('+');
-                let new = if captured == Captured::New { format!("const {ty} atomic_new = {new};\n") } else { String::new() };
-                let old = if capture.kind == Kind::Empty { String::new() } else { format!("const {ty} atomic_old = ") };
+                let new = if captured == Captured::New {
+                    format!("const {ty} atomic_new = {new};\n")
+                } else {
+                    String::new()
+                };
+                let old = if capture.kind == Kind::Empty {
+                    String::new()
+                } else {
+                    format!("const {ty} atomic_old = ")
+                };
                 format!("{old}atomicAdd(atomic_place, {sign}({ty})atomic_operand);\n{new}")
             }
             (Some(new), None) => format!(
@@ -63,7 +78,11 @@ impl Code<'_> {
             ),
         };
         if capture.kind != Kind::Empty {
-            text += &format!("{} = atomic_{};\n", self.expression(capture), if captured == Captured::New { "new" } else { "old" });
+            text += &format!(
+                "{} = atomic_{};\n",
+                self.expression(capture),
+                if captured == Captured::New { "new" } else { "old" }
+            );
         }
         braced("", &text)
     }

@@ -45,14 +45,25 @@ impl<'a> Code<'a> {
     /// For the parts of `root`.
     pub fn new(root: &'a Node, names: &'a Names<'a>, side: Side<'a>, steps: Option<&'a Steps<'a>>) -> Self {
         let effects = Effects::of(root, names.program);
-        Self { names, side, steps, cells: &[], own: effects.declared.clone(), replaced: HashMap::new(), effects }
+        Self {
+            names,
+            side,
+            steps,
+            cells: &[],
+            own: effects.declared.clone(),
+            replaced: HashMap::new(),
+            effects,
+        }
     }
 
     /// The access that a node makes, if other threads can reach that memory.
     pub fn shared_access(&self, node: &Node) -> Option<&Access<'a>> {
-        let access = self.effects.accesses.iter().find(|it| std::ptr::eq(it.node, node) && !it.is_by_address())?;
+        let access =
+            self.effects.accesses.iter().find(|it| std::ptr::eq(it.node, node) && !it.is_by_address())?;
         let is_shared = match access.root() {
-            Some(id) if access.location.is_memory => !self.own.contains(&id) && (self.steps.is_some() || access.location.follows_pointer),
+            Some(id) if access.location.is_memory => {
+                !self.own.contains(&id) && (self.steps.is_some() || access.location.follows_pointer)
+            }
             Some(id) => self.cells.contains(&id),
             None => access.location.is_memory,
         };
@@ -60,7 +71,10 @@ impl<'a> Code<'a> {
     }
 
     pub fn expression(&self, node: &Node) -> String {
-        let is_place = matches!(node.kind, Kind::Name(_) | Kind::Index | Kind::Member(_) | Kind::Arrow(_) | Kind::Unary(Unary::Dereference));
+        let is_place = matches!(
+            node.kind,
+            Kind::Name(_) | Kind::Index | Kind::Member(_) | Kind::Arrow(_) | Kind::Unary(Unary::Dereference)
+        );
         if !is_place {
             return self.plain(node);
         } else if let Some(text) = self.replaced.get(&node.span) {
@@ -76,7 +90,8 @@ impl<'a> Code<'a> {
 
     fn watched(&self, text: &str, access: &Access<'_>, sites: &mut Vec<String>) -> String {
         let program = self.names.program;
-        let is_constant = |value: &Node| value.all().all(|it| !matches!(it.kind, Kind::Name(_) | Kind::Call(_)));
+        let is_constant =
+            |value: &Node| value.all().all(|it| !matches!(it.kind, Kind::Name(_) | Kind::Call(_)));
         let touch = match (access.mode, access.is_atomic) {
             (Mode::Write, false) if access.value.is_some_and(is_constant) => "kStoresConstant",
             (Mode::Write, false) => "kWrites",
@@ -87,9 +102,15 @@ impl<'a> Code<'a> {
             (_, true) => "kReadsAtomically",
         };
         let span = &access.node.span;
-        sites.push(format!("{{{}, {}, loops::{touch}}}", string_literal(&program.text.place(span.start)), string_literal(&program.text.quote(span))));
+        sites.push(format!(
+            "{{{}, {}, loops::{touch}}}",
+            string_literal(&program.text.place(span.start)),
+            string_literal(&program.text.quote(span))
+        ));
         let is_one_array = |&id: &Id| {
-            let is_regions = self.steps.is_some_and(|steps| steps.region.roles.get(&id).is_some_and(|role| role.is_array()));
+            let is_regions = self
+                .steps
+                .is_some_and(|steps| steps.region.roles.get(&id).is_some_and(|role| role.is_array()));
             is_regions && (self.is_flattened(id) || !self.names.ty(id).is_table())
         };
         let array = access.root().filter(is_one_array).map_or("nullptr".into(), |id| self.names.of(id));
@@ -104,7 +125,8 @@ impl<'a> Code<'a> {
     pub fn element(&self, array: Id, subscripts: &[String]) -> String {
         let (name, rank) = (self.names.of(array), self.names.ty(array).rank());
         if !self.is_flattened(array) {
-            return name + subscripts.iter().map(|subscript| format!("[{subscript}]")).collect::<String>().as_str();
+            return name
+                + subscripts.iter().map(|subscript| format!("[{subscript}]")).collect::<String>().as_str();
         }
         let term = |(axis, subscript): (usize, &String)| {
             let factor = operand(subscript);
@@ -120,7 +142,9 @@ impl<'a> Code<'a> {
             return self.element(array, &Vec::from_iter(subscripts.into_iter().map(of)));
         }
         match (&node.kind, &node.parts[..]) {
-            (Kind::Name(id), _) if self.cells.contains(id) => format!("(*{})", self.names.beside(*id, "cell")),
+            (Kind::Name(id), _) if self.cells.contains(id) => {
+                format!("(*{})", self.names.beside(*id, "cell"))
+            }
             (Kind::Name(id), _) => self.names.of(*id),
             (Kind::Literal(text, _), _) => text.clone(),
             (Kind::Folded(value), _) => literal(*value, &node.ty),
@@ -130,11 +154,21 @@ impl<'a> Code<'a> {
             (Kind::Convert, [inner]) => of(inner),
             (Kind::Cast, [inner]) => format!("({}){}", self.names.spell(&node.ty), of(inner)),
             (Kind::Unary(operator), [operand]) => unary(*operator, &of(operand)),
-            (Kind::Binary(operator), [left, right]) if operator == "," => format!("{}, {}", of(left), of(right)),
-            (Kind::Binary(operator), [left, right]) => format!("{} {operator}{}{}", of(left), self.gap(left, right), of(right)),
-            (Kind::Assign(operator), [target, value]) => format!("{} {operator}={}{}", of(target), self.gap(target, value), of(value)),
-            (Kind::Choice, [condition, then, otherwise]) => format!("{} ? {} : {}", of(condition), of(then), of(otherwise)),
-            (Kind::Index, [array, subscript]) if array.span.start > subscript.span.start => format!("({})[{}]", of(array), of(subscript)),
+            (Kind::Binary(operator), [left, right]) if operator == "," => {
+                format!("{}, {}", of(left), of(right))
+            }
+            (Kind::Binary(operator), [left, right]) => {
+                format!("{} {operator}{}{}", of(left), self.gap(left, right), of(right))
+            }
+            (Kind::Assign(operator), [target, value]) => {
+                format!("{} {operator}={}{}", of(target), self.gap(target, value), of(value))
+            }
+            (Kind::Choice, [condition, then, otherwise]) => {
+                format!("{} ? {} : {}", of(condition), of(then), of(otherwise))
+            }
+            (Kind::Index, [array, subscript]) if array.span.start > subscript.span.start => {
+                format!("({})[{}]", of(array), of(subscript))
+            }
             (Kind::Index, [array, subscript]) => format!("{}[{}]", of(array), of(subscript)),
             (Kind::Member(name), [base]) => format!("{}.{}", of(base), Names::member(name)),
             (Kind::Arrow(name), [base]) => format!("{}->{}", of(base), Names::member(name)),
@@ -163,12 +197,15 @@ impl<'a> Code<'a> {
     }
 
     fn with_conversions(&self, nodes: &[Node]) -> String {
-        let explicit = |node: &Node| if node.ty.number().is_some() { self.converted(node, &node.ty) } else { self.expression(node) };
+        let explicit = |node: &Node| {
+            if node.ty.number().is_some() { self.converted(node, &node.ty) } else { self.expression(node) }
+        };
         nodes.iter().map(explicit).collect::<Vec<_>>().join(", ")
     }
 
     fn call(&self, name: &str, arguments: &[Node]) -> String {
-        let as_written = || arguments.iter().map(|argument| self.expression(argument)).collect::<Vec<_>>().join(", ");
+        let as_written =
+            || arguments.iter().map(|argument| self.expression(argument)).collect::<Vec<_>>().join(", ");
         match library_function(name).filter(|_| !self.names.program.functions.contains_key(name)) {
             Some(LibraryFunction::Typed(name)) => format!("{name}({})", self.with_conversions(arguments)),
             Some(LibraryFunction::Test("isinf_sign")) => format!("signed_infinity({})", as_written()),

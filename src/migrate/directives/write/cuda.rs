@@ -26,7 +26,13 @@ pub(crate) struct Sources {
 }
 
 /// `file` is the name of the C file, and `prefix` starts each name that other files can see.
-pub(crate) fn write(all: &[Steps<'_>], device: &DeviceCode, program: &Program, file: &str, prefix: &str) -> Refusable<Sources> {
+pub(crate) fn write(
+    all: &[Steps<'_>],
+    device: &DeviceCode,
+    program: &Program,
+    file: &str,
+    prefix: &str,
+) -> Refusable<Sources> {
     let (names, sites) = (Names::new(program), RefCell::new(Vec::new()));
     let (mut regions, mut watched, mut launchers) = (String::new(), String::new(), Vec::new());
     let (mut kernel_names, mut launcher_names) = (BTreeSet::new(), BTreeSet::new());
@@ -40,15 +46,35 @@ pub(crate) fn write(all: &[Steps<'_>], device: &DeviceCode, program: &Program, f
             }
             name
         };
-        regions += &format!("{}\n\n", comment(&format!("{}: {}", program.text.place(region.directive.span.start), region.directive.title)));
+        regions += &format!(
+            "{}\n\n",
+            comment(&format!(
+                "{}: {}",
+                program.text.place(region.directive.span.start),
+                region.directive.title
+            ))
+        );
         let mut kernels = Vec::new();
         for kernel in &steps.kernels {
-            let ((threads, chunk), name) = (shape(kernel, region)?, name_at(kernel.node.span.start, &mut kernel_names));
+            let ((threads, chunk), name) =
+                (shape(kernel, region)?, name_at(kernel.node.span.start, &mut kernel_names));
             let written = Written { kernel, steps, names: &names, name, prefix, threads, chunk };
             regions.extend(written.variants().into_iter().map(|variant| written.definition(variant)));
-            regions += &format!("{};\n\n", call(&format!("void {}", written.function_name(Variant::Watched)), &written.declarations(Variant::Watched)));
+            regions += &format!(
+                "{};\n\n",
+                call(
+                    &format!("void {}", written.function_name(Variant::Watched)),
+                    &written.declarations(Variant::Watched)
+                )
+            );
             watched += &written.watched_definition(&sites);
-            folds.extend(kernel.variables.reductions.iter().map(|&(operator, id)| (operator, names.spell(names.ty(id)))));
+            folds.extend(
+                kernel
+                    .variables
+                    .reductions
+                    .iter()
+                    .map(|&(operator, id)| (operator, names.spell(names.ty(id)))),
+            );
             tunable += usize::from(kernel.is_tunable(program));
             kernels.push(written);
         }
@@ -57,9 +83,14 @@ pub(crate) fn write(all: &[Steps<'_>], device: &DeviceCode, program: &Program, f
         launchers.push(name);
     }
 
-    let bodies = all.iter().map(|steps| &steps.region.body).chain(device.routines.iter().map(|name| &program.functions[name].body));
-    let atomic_type = |node: &Node| if let Kind::Atomic(_) = node.kind { node.parts.first()?.ty.number() } else { None };
-    let atomic_types: BTreeMap<_, _> = bodies.flat_map(Node::all).filter_map(atomic_type).map(|number| (number.name, number)).collect();
+    let bodies = all
+        .iter()
+        .map(|steps| &steps.region.body)
+        .chain(device.routines.iter().map(|name| &program.functions[name].body));
+    let atomic_type =
+        |node: &Node| if let Kind::Atomic(_) = node.kind { node.parts.first()?.ty.number() } else { None };
+    let atomic_types: BTreeMap<_, _> =
+        bodies.flat_map(Node::all).filter_map(atomic_type).map(|number| (number.name, number)).collect();
     let mut code = routines(device, &names, Side::Device);
     code.extend(folds.iter().map(|(operator, ty)| fold_definition(*operator, ty)));
     code += &regions;
@@ -78,16 +109,28 @@ pub(crate) fn write(all: &[Steps<'_>], device: &DeviceCode, program: &Program, f
         host_helpers += &format!("{};\n\n", braced("static loops::Site sites[] =", &sites).trim_end());
     }
     Ok(Sources {
-        cuda: format!("// The directive loops of {file}, as portproof wrote them.\n{INCLUDES}static const loops::Tunable tunable_nests({tunable});\n\n{records}{helpers}{}\n", code.trim_end()),
-        watch: format!("// The directive loops of {file}, as the host runs them when PORTPROOF_WATCH is set.\n{INCLUDES}{records}{host_helpers}{}\n", watched.trim_end()),
+        cuda: format!(
+            "// The directive loops of {file}, as portproof wrote them.\n{INCLUDES}static const loops::Tunable tunable_nests({tunable});\n\n{records}{helpers}{}\n",
+            code.trim_end()
+        ),
+        watch: format!(
+            "// The directive loops of {file}, as the host runs them when PORTPROOF_WATCH is set.\n{INCLUDES}{records}{host_helpers}{}\n",
+            watched.trim_end()
+        ),
         launchers,
     })
 }
 
 fn records(device: &DeviceCode, names: &Names<'_>) -> String {
     let definition = |&number: &usize| {
-        let fields = names.program.records[number].fields.iter().map(|(name, ty)| names.declare(ty, &Names::member(name)) + ";\n");
-        format!("{};\n\n", braced(&format!("struct {}", names.record(number)), &fields.collect::<String>()).trim_end())
+        let fields = names.program.records[number]
+            .fields
+            .iter()
+            .map(|(name, ty)| names.declare(ty, &Names::member(name)) + ";\n");
+        format!(
+            "{};\n\n",
+            braced(&format!("struct {}", names.record(number)), &fields.collect::<String>()).trim_end()
+        )
     };
     device.records.iter().map(definition).collect()
 }
@@ -103,12 +146,22 @@ fn routines(device: &DeviceCode, names: &Names<'_>, side: Side<'_>) -> String {
     }
     for name in &device.routines {
         let routine = &program.functions[name];
-        let constants = names.constants(routine.body.names().filter(|&id| program.variables[id].scope.end == usize::MAX));
+        let constants =
+            names.constants(routine.body.names().filter(|&id| program.variables[id].scope.end == usize::MAX));
         let code = Code::new(&routine.body, names, side, None);
         // A local may have the name of a constant.
-        let body = if constants.is_empty() { code.contents(&routine.body) } else { constants + code.statement(&routine.body).as_str() };
-        let parameters = Vec::from_iter(routine.parameters.iter().map(|&id| names.declare(names.ty(id), &names.of(id))));
-        text += &function(&format!("{qualifier} {}", names.declare(&routine.result, &format!("routine_{name}"))), &parameters, &body);
+        let body = if constants.is_empty() {
+            code.contents(&routine.body)
+        } else {
+            constants + code.statement(&routine.body).as_str()
+        };
+        let parameters =
+            Vec::from_iter(routine.parameters.iter().map(|&id| names.declare(names.ty(id), &names.of(id))));
+        text += &function(
+            &format!("{qualifier} {}", names.declare(&routine.result, &format!("routine_{name}"))),
+            &parameters,
+            &body,
+        );
     }
     text
 }

@@ -21,7 +21,11 @@ pub(crate) struct Edit {
 }
 
 /// In the order of the text. `launchers` has the name of each region's.
-pub(crate) fn edits(constructs: &Constructs, launchers: &[String], program: &Program) -> Result<Vec<Edit>, Vec<Problem>> {
+pub(crate) fn edits(
+    constructs: &Constructs,
+    launchers: &[String],
+    program: &Program,
+) -> Result<Vec<Edit>, Vec<Problem>> {
     let mut all = Vec::new();
     for directive in &constructs.standalone {
         all.push(standalone(directive, program).map(|text| Edit { span: directive.span.clone(), text }));
@@ -30,7 +34,9 @@ pub(crate) fn edits(constructs: &Constructs, launchers: &[String], program: &Pro
     for Enclosure { directive, end, waits } in constructs.enclosures.iter().rev() {
         let (mut begin, mut last) = (Ok(start(directive)), String::new());
         if directive.kind == DirectiveKind::Data {
-            begin = sections::of_clauses(directive, program).map(|sections| start(directive) + with_sections("data_begin", directive, &sections, program).as_str());
+            begin = sections::of_clauses(directive, program).map(|sections| {
+                start(directive) + with_sections("data_begin", directive, &sections, program).as_str()
+            });
             last += "portproof_data_end();\n";
         }
         last.extend(waits.then(|| format!("portproof_wait({});\n", place(directive, program))));
@@ -39,7 +45,10 @@ pub(crate) fn edits(constructs: &Constructs, launchers: &[String], program: &Pro
     }
     let names = Names::new(program);
     for (region, launcher) in constructs.regions.iter().zip(launchers) {
-        all.push(compute(region, launcher, &names).map(|text| Edit { span: region.directive.span.start..region.body.span.end, text }));
+        all.push(
+            compute(region, launcher, &names)
+                .map(|text| Edit { span: region.directive.span.start..region.body.span.end, text }),
+        );
     }
     let problems: Vec<Problem> = all.iter().filter_map(|edit| edit.as_ref().err().cloned()).collect();
     let mut all: Vec<Edit> = all.into_iter().flatten().collect();
@@ -49,7 +58,8 @@ pub(crate) fn edits(constructs: &Constructs, launchers: &[String], program: &Pro
 
 /// The preprocessed file with its edits. Line markers keep the compiler's messages on the author's lines.
 pub(crate) fn apply(edits: &[Edit], text: &Text) -> String {
-    let marker = |at: usize| format!("\n# {} {}\n", text.line(at).number, string_literal(&text.line(at).file));
+    let marker =
+        |at: usize| format!("\n# {} {}\n", text.line(at).number, string_literal(&text.line(at).file));
     let (mut edited, mut done) = (String::new(), 0);
     for Edit { span, text: new } in edits {
         edited += &text.host[done..span.start];
@@ -61,7 +71,8 @@ pub(crate) fn apply(edits: &[Edit], text: &Text) -> String {
 
 /// The directive as a comment, and its expressions that only have to be evaluated.
 fn start(directive: &Directive) -> String {
-    let expressions: String = directive.clauses.expressions.iter().map(|expression| format!("(void)({expression});\n")).collect();
+    let expressions: String =
+        directive.clauses.expressions.iter().map(|expression| format!("(void)({expression});\n")).collect();
     format!("{}\n{expressions}", comment(&directive.title))
 }
 
@@ -71,7 +82,12 @@ fn place(directive: &Directive, program: &Program) -> String {
 
 fn with_sections(function: &str, directive: &Directive, sections: &[String], program: &Program) -> String {
     let list = indented(&sections.join(",\n"));
-    format!("portproof_{function}({}, {}, (struct portproof_section[]){{\n{}}});\n", place(directive, program), sections.len(), list.trim_end())
+    format!(
+        "portproof_{function}({}, {}, (struct portproof_section[]){{\n{}}});\n",
+        place(directive, program),
+        sections.len(),
+        list.trim_end()
+    )
 }
 
 fn standalone(directive: &Directive, program: &Program) -> Refusable<String> {
@@ -91,12 +107,26 @@ fn compute(region: &Region, launcher: &str, names: &Names<'_>) -> Refusable<Stri
     for &(transfer, id) in &region.implicit {
         sections.push(sections::implicit(transfer, id, directive.span.start, program)?);
     }
-    sections.extend(region.inferred.iter().map(|(transfer, id, reaches)| sections::inferred(*transfer, *id, reaches, program)));
-    let mut types: Vec<String> = inputs.iter().map(|input| if input.ty == "bool" { "_Bool".into() } else { input.ty.clone() }).collect();
+    sections.extend(
+        region
+            .inferred
+            .iter()
+            .map(|(transfer, id, reaches)| sections::inferred(*transfer, *id, reaches, program)),
+    );
+    let mut types: Vec<String> = inputs
+        .iter()
+        .map(|input| if input.ty == "bool" { "_Bool".into() } else { input.ty.clone() })
+        .collect();
     types.extend(inputs.is_empty().then(|| "void".into()));
     let mut run = call(launcher, &Vec::from_iter(inputs.into_iter().map(|input| input.argument))) + ";\n";
     if !sections.is_empty() {
-        run = format!("{}{run}portproof_data_end();\n", with_sections("data_begin", directive, &sections, program));
+        run = format!(
+            "{}{run}portproof_data_end();\n",
+            with_sections("data_begin", directive, &sections, program)
+        );
     }
-    Ok(braced("", &format!("{};\n{}{run}", call(&format!("extern void {launcher}"), &types), start(directive))))
+    Ok(braced(
+        "",
+        &format!("{};\n{}{run}", call(&format!("extern void {launcher}"), &types), start(directive)),
+    ))
 }

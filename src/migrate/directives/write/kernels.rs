@@ -17,19 +17,37 @@ impl<'a> Written<'a> {
         let mut code = self.code(Side::Device);
         let (purpose, body) = match variant {
             Variant::Plain => ("The loops as they are written.", self.points(variant, &code)),
-            Variant::Direct => ("One point for each thread, with arrays that do not overlap.", self.points(variant, &code)),
-            Variant::Registers => ("Each thread marches along the outermost loop, and keeps its planes in registers.", self.marching(variant, &mut code)),
-            Variant::Shared => ("The same, and each plane passes through a tile in shared memory.", self.marching(variant, &mut code)),
+            Variant::Direct => {
+                ("One point for each thread, with arrays that do not overlap.", self.points(variant, &code))
+            }
+            Variant::Registers => (
+                "Each thread marches along the outermost loop, and keeps its planes in registers.",
+                self.marching(variant, &mut code),
+            ),
+            Variant::Shared => (
+                "The same, and each plane passes through a tile in shared memory.",
+                self.marching(variant, &mut code),
+            ),
             _ if self.kernel.nest.is_empty() => ("One thread runs this.", self.strided(&code)),
-            _ => ("Any number of threads share the iterations, and one runs them in order.", self.strided(&code)),
+            _ => (
+                "Any number of threads share the iterations, and one runs them in order.",
+                self.strided(&code),
+            ),
         };
         let heading = format!("static __global__ void {}", self.function_name(variant));
-        format!("// {purpose}\n{}", function(&heading, &self.declarations(variant), &(self.constants() + body.as_str())))
+        format!(
+            "// {purpose}\n{}",
+            function(&heading, &self.declarations(variant), &(self.constants() + body.as_str()))
+        )
     }
 
     pub fn watched_definition(&self, sites: &'a RefCell<Vec<String>>) -> String {
         let body = self.constants() + self.strided(&self.code(Side::Watch(sites))).as_str();
-        function(&format!("void {}", self.function_name(Variant::Watched)), &self.declarations(Variant::Watched), &body)
+        function(
+            &format!("void {}", self.function_name(Variant::Watched)),
+            &self.declarations(Variant::Watched),
+            &body,
+        )
     }
 
     pub fn declarations(&self, variant: Variant) -> Vec<String> {
@@ -52,20 +70,35 @@ impl<'a> Written<'a> {
     /// The declaration of a loop's counter in the iteration of that number.
     pub fn counter(&self, counted: &Counted<'_>, number: &str) -> String {
         let (names, id) = (self.names, counted.counter);
-        let step = if counted.has_unit_step() { String::new() } else { format!(" * {}", names.beside(id, "step")) };
-        format!("{} = {} + {number}{step};\n", names.declare(names.ty(id), &names.of(id)), names.beside(id, "first"))
+        let step =
+            if counted.has_unit_step() { String::new() } else { format!(" * {}", names.beside(id, "step")) };
+        format!(
+            "{} = {} + {number}{step};\n",
+            names.declare(names.ty(id), &names.of(id)),
+            names.beside(id, "first")
+        )
     }
 
     /// One iteration, with the variables that are its own, and then `after`.
     pub fn iteration(&self, code: &Code<'_>, after: &str) -> String {
         let (names, body) = (self.names, self.kernel.body());
         let mut text: String = self.kernel.nest.iter().map(|counted| code.privates(counted.node)).collect();
-        text.extend(self.kernel.variables.locals.iter().map(|&id| format!("{};\n", names.declare(names.ty(id), &names.of(id)))));
+        text.extend(
+            self.kernel
+                .variables
+                .locals
+                .iter()
+                .map(|&id| format!("{};\n", names.declare(names.ty(id), &names.of(id)))),
+        );
         // Its own declarations may hide a parameter or a counter.
-        let is_taken = |id| self.kernel.node.names().any(|other| other != id && names.of(other) == names.of(id));
-        let hides = |node: &Node| node.parts.iter().any(|it| matches!(it.kind, Kind::Declare(id) if is_taken(id)));
+        let is_taken =
+            |id| self.kernel.node.names().any(|other| other != id && names.of(other) == names.of(id));
+        let hides =
+            |node: &Node| node.parts.iter().any(|it| matches!(it.kind, Kind::Declare(id) if is_taken(id)));
         text += &match body.kind {
-            _ if !body.jumps_out().is_empty() => format!("{} while (0);\n", braced("do", &code.contents(body)).trim_end()),
+            _ if !body.jumps_out().is_empty() => {
+                format!("{} while (0);\n", braced("do", &code.contents(body)).trim_end())
+            }
             Kind::Block if body.parts.iter().any(hides) => code.statement(body),
             _ => code.contents(body),
         };
@@ -80,7 +113,10 @@ impl<'a> Written<'a> {
             inner = self.counter(counted, &format!("i{letter}")) + inner.as_str();
             if self.is_chunked(variant, axis) {
                 text += &self.chunk_of(axis, counted);
-                inner = braced(&format!("for (int i{letter} = i{letter}_begin; i{letter} < i{letter}_end; i{letter}++)"), &inner);
+                inner = braced(
+                    &format!("for (int i{letter} = i{letter}_begin; i{letter} < i{letter}_end; i{letter}++)"),
+                    &inner,
+                );
             } else {
                 text += &format!("const int i{letter} = {};\n", thread_along(axis));
                 outside.push(format!("i{letter} >= {count}"));
@@ -96,36 +132,65 @@ impl<'a> Written<'a> {
     pub fn chunk_of(&self, axis: usize, counted: &Counted<'_>) -> String {
         let [count, chunk] = ["count", "chunk"].map(|role| self.names.beside(counted.counter, role));
         let (letter, thread) = (AXES[axis], thread_along(axis));
-        format!("const int i{letter}_begin = ({thread}) * {chunk};\nconst int i{letter}_end = min(i{letter}_begin + {chunk}, {count});\n")
+        format!(
+            "const int i{letter}_begin = ({thread}) * {chunk};\nconst int i{letter}_end = min(i{letter}_begin + {chunk}, {count});\n"
+        )
     }
 
     fn strided(&self, code: &Code<'_>) -> String {
         let (names, variables) = (self.names, &self.kernel.variables);
         let is_watched = matches!(code.side, Side::Watch(_));
-        let stores: String = variables.lasts.iter().map(|&id| format!("*{} = {};\n", names.beside(id, "cell"), names.of(id))).collect();
-        let is_last = Vec::from_iter(self.axes().map(|(axis, it)| format!("i{} == {} - 1", AXES[axis], names.beside(it.counter, "count"))));
-        let after = if stores.is_empty() || is_last.is_empty() { stores } else { braced(&format!("if ({})", is_last.join(" && ")), &stores) };
+        let stores: String = variables
+            .lasts
+            .iter()
+            .map(|&id| format!("*{} = {};\n", names.beside(id, "cell"), names.of(id)))
+            .collect();
+        let is_last = Vec::from_iter(
+            self.axes()
+                .map(|(axis, it)| format!("i{} == {} - 1", AXES[axis], names.beside(it.counter, "count"))),
+        );
+        let after = if stores.is_empty() || is_last.is_empty() {
+            stores
+        } else {
+            braced(&format!("if ({})", is_last.join(" && ")), &stores)
+        };
 
         let (mut text, mut inner) = (String::new(), self.iteration(code, &after));
         let mut thread = String::from("0");
         for (axis, counted) in self.axes() {
-            let (letter, [count, threads]) = (AXES[axis], ["count", "threads"].map(|role| names.beside(counted.counter, role)));
-            text += &format!("const int i{letter}_thread = {};\n", if is_watched { "0".into() } else { thread_along(axis) });
+            let (letter, [count, threads]) =
+                (AXES[axis], ["count", "threads"].map(|role| names.beside(counted.counter, role)));
+            text += &format!(
+                "const int i{letter}_thread = {};\n",
+                if is_watched { "0".into() } else { thread_along(axis) }
+            );
             text += &format!("if (i{letter}_thread >= {threads}) return;\n");
             let (watch, next) = code.watch_of(counted.node);
-            let heading = format!("for (long i{letter} = i{letter}_thread; i{letter} < {count}; i{letter} += {threads})");
-            inner = watch + braced(&heading, &format!("{next}{}{inner}", self.counter(counted, &format!("i{letter}")))).as_str();
+            let heading = format!(
+                "for (long i{letter} = i{letter}_thread; i{letter} < {count}; i{letter} += {threads})"
+            );
+            inner = watch
+                + braced(&heading, &format!("{next}{}{inner}", self.counter(counted, &format!("i{letter}"))))
+                    .as_str();
         }
         for (number, (axis, counted)) in self.axes().rev().enumerate() {
             let own = format!("i{}_thread", AXES[axis]);
-            thread = if number == 0 { own } else { format!("({thread}) * {} + {own}", names.beside(counted.counter, "threads")) };
+            thread = if number == 0 {
+                own
+            } else {
+                format!("({thread}) * {} + {own}", names.beside(counted.counter, "threads"))
+            };
         }
         if !variables.reductions.is_empty() || !variables.scratch.is_empty() {
             text += &format!("const int thread = {thread};\n");
         }
         text.extend(variables.scratch.iter().map(|&id| self.own_copy(id)));
         for &(operator, id) in &variables.reductions {
-            text += &format!("{} = {};\n", names.declare(names.ty(id), &names.of(id)), identity(operator, names.ty(id)));
+            text += &format!(
+                "{} = {};\n",
+                names.declare(names.ty(id), &names.of(id)),
+                identity(operator, names.ty(id))
+            );
             inner += &format!("{}[thread] = {};\n", names.beside(id, "parts"), names.of(id));
         }
         text + inner.as_str()
@@ -133,13 +198,19 @@ impl<'a> Written<'a> {
 
     /// A thread's part of a private array.
     fn own_copy(&self, id: usize) -> String {
-        let (names, [copies, end, original]) = (self.names, ["copies", "end", "original"].map(|role| self.names.beside(id, role)));
+        let (names, [copies, end, original]) =
+            (self.names, ["copies", "end", "original"].map(|role| self.names.beside(id, role)));
         let (name, ty) = (names.of(id), names.ty(id));
         let mut text = format!("{} = {copies} + thread * {end};\n", names.declare(&ty.decayed(), &name));
         if self.steps.region.section(id).is_some_and(|section| section.owner != Owner::Loop) {
-            let rows: u64 = ty.levels().map(|level| if let Type::Array(_, Some(length)) = level { *length } else { 1 }).product();
+            let rows: u64 = ty
+                .levels()
+                .map(|level| if let Type::Array(_, Some(length)) = level { *length } else { 1 })
+                .product();
             let cast = if rows > 1 { format!("({} *)", names.spell(ty.innermost())) } else { String::new() };
-            text += &format!("for (long element = 0; element < {end} * {rows}; element++) ({cast}{name})[element] = ({cast}{original})[element];\n");
+            text += &format!(
+                "for (long element = 0; element < {end} * {rows}; element++) ({cast}{name})[element] = ({cast}{original})[element];\n"
+            );
         }
         text
     }

@@ -59,16 +59,21 @@ impl<'a> Names<'a> {
 
     pub fn record(&self, number: usize) -> String {
         let tag = &self.program.records[number].tag;
-        let is_own = tag.chars().all(is_word) && self.program.records.iter().filter(|other| other.tag == *tag).count() == 1;
+        let is_own = tag.chars().all(is_word)
+            && self.program.records.iter().filter(|other| other.tag == *tag).count() == 1;
         if is_own && !tag.is_empty() { format!("struct_{tag}") } else { format!("struct_{number}") }
     }
 
     /// As in `double (*name)[8]`. With an empty name it is the type.
     pub fn declare(&self, ty: &Type, name: &str) -> String {
         let base = match ty {
-            Type::Pointer(element) if element.is_array() => return self.declare(element, &format!("(*{name})")),
+            Type::Pointer(element) if element.is_array() => {
+                return self.declare(element, &format!("(*{name})"));
+            }
             Type::Pointer(element) => return self.declare(element, &format!("*{name}")),
-            Type::Array(element, length) => return self.declare(element, &format!("{name}[{}]", length.unwrap_or_default())),
+            Type::Array(element, length) => {
+                return self.declare(element, &format!("{name}[{}]", length.unwrap_or_default()));
+            }
             Type::Void => "void".into(),
             Type::Number(number) => number.name.into(),
             Type::Record(number) => self.record(*number),
@@ -106,11 +111,17 @@ pub(super) fn literal(value: Constant, ty: &Type) -> String {
     let name = ty.number().map_or("int", |number| number.name);
     let text = match (value, name) {
         (Constant::Integer(0..=0x7fff_ffff), "int") => return value_text(value),
-        (Constant::Integer(whole), "int") if (-0x7fff_ffff..0).contains(&whole) => return format!("({whole})"),
+        (Constant::Integer(whole), "int") if (-0x7fff_ffff..0).contains(&whole) => {
+            return format!("({whole})");
+        }
         (Constant::Integer(whole), _) if whole.abs() <= 0x7fff_ffff => value_text(value),
         (Constant::Integer(whole), _) => format!("{}ull", whole as u64),
-        (Constant::Float(real), "double") if real.is_finite() && real.is_sign_positive() => return value_text(value),
-        (Constant::Float(real), "float") if real.is_finite() && real.is_sign_positive() => return format!("{:?}f", real as f32),
+        (Constant::Float(real), "double") if real.is_finite() && real.is_sign_positive() => {
+            return value_text(value);
+        }
+        (Constant::Float(real), "float") if real.is_finite() && real.is_sign_positive() => {
+            return format!("{:?}f", real as f32);
+        }
         (Constant::Float(real), _) if real.is_nan() => "NAN".into(),
         (Constant::Float(_), _) => value_text(value).replace("inf", "INFINITY"),
     };

@@ -56,7 +56,8 @@ pub(super) fn device_type(id: Id, region: &Region, names: &Names<'_>) -> Type {
 pub(super) fn shape(kernel: &Kernel<'_>, region: &Region) -> Refusable<([u32; 3], [u32; 3])> {
     let clauses = &region.directive.clauses;
     if region.construct != Construct::MintFor {
-        let asked = kernel.nest.last().and_then(|it| it.node.marks()?.vector_length).or(clauses.vector_length);
+        let asked =
+            kernel.nest.last().and_then(|it| it.node.marks()?.vector_length).or(clauses.vector_length);
         let width = asked.unwrap_or(if kernel.nest.len() > 1 { 64 } else { 128 });
         return Ok(([width, (256 / width).max(1), 1], [1; 3]));
     }
@@ -65,7 +66,10 @@ pub(super) fn shape(kernel: &Kernel<'_>, region: &Region) -> Refusable<([u32; 3]
         chunk[axis] = clauses.chunk.get(axis).copied().unwrap_or(1);
         let tile = clauses.tile.get(axis).copied().unwrap_or(MINT_TILE[axis]);
         if tile % chunk[axis] != 0 {
-            let message = format!("the chunk size {} does not divide the tile size {tile} along {}", chunk[axis], AXES[axis]);
+            let message = format!(
+                "the chunk size {} does not divide the tile size {tile} along {}",
+                chunk[axis], AXES[axis]
+            );
             return refuse(region.directive.span.start, message);
         }
         threads[axis] = tile / chunk[axis];
@@ -128,7 +132,10 @@ impl<'a> Written<'a> {
         for (axis, counted) in self.axes().rev() {
             let (id, ty, letter) = (counted.counter, names.ty(counted.counter), AXES[axis]);
             add(names.declare(ty, &names.beside(id, "first")), format!("launch.{letter}.first"));
-            add(format!("{} {}", if is_strided { "long" } else { "int" }, names.beside(id, "count")), format!("launch.{letter}.count"));
+            add(
+                format!("{} {}", if is_strided { "long" } else { "int" }, names.beside(id, "count")),
+                format!("launch.{letter}.count"),
+            );
             if !counted.has_unit_step() {
                 add(format!("long {}", names.beside(id, "step")), format!("launch.{letter}.step"));
             }
@@ -143,23 +150,36 @@ impl<'a> Written<'a> {
         let effects = Effects::of(self.kernel.node, names.program);
         for &id in &variables.arrays {
             let (name, ty) = (names.of(id), device_type(id, region, names));
-            let is_const = is_restricted && !ty.is_table() && effects.of_memory(id).all(|it| !it.is_by_address() && !effects.may_write(it));
-            let declared = names.declare(&ty, &if is_restricted { format!("__restrict__ {name}") } else { name.clone() });
+            let is_const = is_restricted
+                && !ty.is_table()
+                && effects.of_memory(id).all(|it| !it.is_by_address() && !effects.may_write(it));
+            let declared = names
+                .declare(&ty, &if is_restricted { format!("__restrict__ {name}") } else { name.clone() });
             add(format!("{}{declared}", if is_const { "const " } else { "" }), name);
             for axis in (1..names.ty(id).rank()).filter(|_| region.flattened.contains(&id)) {
-                add(format!("{} {}", if is_restricted && std::env::var("EXP_LONG").is_err() { "int" } else { "long" }, names.stride(id, axis - 1)), names.stride(id, axis - 1));
+                add(
+                    format!(
+                        "{} {}",
+                        if is_restricted && std::env::var("EXP_LONG").is_err() { "int" } else { "long" },
+                        names.stride(id, axis - 1)
+                    ),
+                    names.stride(id, axis - 1),
+                );
             }
         }
         for &id in &variables.values {
             add(names.declare(names.ty(id), &names.of(id)), names.of(id));
         }
         let reduced = variables.reductions.iter().map(|(_, id)| (id, "parts"));
-        for (&id, role) in variables.lasts.iter().chain(&variables.cells).map(|id| (id, "cell")).chain(reduced) {
+        for (&id, role) in
+            variables.lasts.iter().chain(&variables.cells).map(|id| (id, "cell")).chain(reduced)
+        {
             let name = names.beside(id, role);
             add(names.declare(names.ty(id), &format!("*{name}")), format!("{name}.data()"));
         }
         for &id in &variables.scratch {
-            let (ty, all, end) = (names.ty(id).decayed(), names.beside(id, "copies"), names.beside(id, "end"));
+            let (ty, all, end) =
+                (names.ty(id).decayed(), names.beside(id, "copies"), names.beside(id, "end"));
             add(names.declare(&ty, &all), format!("{all}.data()"));
             add(format!("long {end}"), end);
             if region.section(id).is_some_and(|section| section.owner != Owner::Loop) {

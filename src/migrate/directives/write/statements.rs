@@ -16,16 +16,24 @@ impl Code<'_> {
         let of = |part| self.expression(part);
         match (&node.kind, &node.parts[..]) {
             (Kind::Block, _) => braced("", &self.contents(node)),
-            (Kind::Declarations, declarations) => declarations.iter().map(|it| self.declaration(it) + ";\n").collect(),
+            (Kind::Declarations, declarations) => {
+                declarations.iter().map(|it| self.declaration(it) + ";\n").collect()
+            }
             (Kind::Expression, [expression]) => format!("{};\n", of(expression)),
             (Kind::If, [condition, then]) => braced(&format!("if ({})", of(condition)), &self.contents(then)),
             (Kind::If, [condition, then, otherwise]) => {
                 let first = braced(&format!("if ({})", of(condition)), &self.contents(then));
                 format!("{} {}", first.trim_end(), braced("else", &self.contents(otherwise)))
             }
-            (Kind::For(_), [start, condition, step, body]) => self.for_loop(node, [start, condition, step], body),
-            (Kind::While, [condition, body]) => braced(&format!("while ({})", of(condition)), &self.contents(body)),
-            (Kind::Do, [body, condition]) => format!("{} while ({});\n", braced("do", &self.contents(body)).trim_end(), of(condition)),
+            (Kind::For(_), [start, condition, step, body]) => {
+                self.for_loop(node, [start, condition, step], body)
+            }
+            (Kind::While, [condition, body]) => {
+                braced(&format!("while ({})", of(condition)), &self.contents(body))
+            }
+            (Kind::Do, [body, condition]) => {
+                format!("{} while ({});\n", braced("do", &self.contents(body)).trim_end(), of(condition))
+            }
             (Kind::Switch, [value, body]) => braced(&format!("switch ({})", of(value)), &self.contents(body)),
             (Kind::Case, [value, first]) => format!("case {}:\n{}", of(value), self.statement(first)),
             (Kind::Case, [first]) => format!("default:\n{}", self.statement(first)),
@@ -33,7 +41,9 @@ impl Code<'_> {
             (Kind::Continue, _) => "continue;\n".into(),
             (Kind::Return, [value]) => format!("return {};\n", of(value)),
             (Kind::Return, _) => "return;\n".into(),
-            (Kind::Atomic(captured), [place, value, capture]) => self.atomic(place, value, capture, *captured),
+            (Kind::Atomic(captured), [place, value, capture]) => {
+                self.atomic(place, value, capture, *captured)
+            }
             _ => format!("{};\n", of(node)),
         }
     }
@@ -72,7 +82,9 @@ impl Code<'_> {
     /// For a loop that the watch follows, what stands before it and what starts each iteration.
     pub fn watch_of(&self, node: &Node) -> (String, &'static str) {
         let is_marked = node.marks().is_some_and(|marks| marks.schedule == Some(Schedule::Independent));
-        let (Side::Watch(_), Some(steps), true) = (self.side, self.steps, is_marked) else { return Default::default() };
+        let (Side::Watch(_), Some(steps), true) = (self.side, self.steps, is_marked) else {
+            return Default::default();
+        };
         let proof = if steps.proven.contains(&node.span.start) { "kIfApart" } else { "kNone" };
         let place = string_literal(&self.names.program.text.place(node.span.start));
         (format!("loops::Iterations iterations({place}, loops::Proof::{proof});\n"), "iterations.next();\n")
@@ -90,9 +102,15 @@ impl Code<'_> {
             _ => self.expression(start),
         };
         // In C, the body may declare the counter's name again.
-        let declared = |node: &Node| if let Kind::Declare(id) = node.kind { Some(self.names.of(id)) } else { None };
+        let declared =
+            |node: &Node| if let Kind::Declare(id) = node.kind { Some(self.names.of(id)) } else { None };
         let counters: Vec<String> = node.parts[0].all().filter_map(declared).collect();
-        let hides_counter = body.parts.iter().flat_map(|it| &it.parts).filter_map(declared).any(|name| counters.contains(&name));
+        let hides_counter = body
+            .parts
+            .iter()
+            .flat_map(|it| &it.parts)
+            .filter_map(declared)
+            .any(|name| counters.contains(&name));
         let body = if hides_counter { self.statement(body) } else { self.contents(body) };
         let heading = format!("for ({start}; {}; {})", self.expression(condition), self.expression(step));
         let text = braced(&heading, &format!("{next}{body}"));

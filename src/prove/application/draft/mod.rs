@@ -60,7 +60,15 @@ pub(crate) fn draft(
         environment: Vec::new(),
     };
     let shared = SharedFolder { path: folder.into(), ..SharedFolder::default() };
-    let site = Site { title: "the", folder: &shared, goldens: None, outputs: &[], timeout: TIMEOUT, tuning: None, runner };
+    let site = Site {
+        title: "the",
+        folder: &shared,
+        goldens: None,
+        outputs: &[],
+        timeout: TIMEOUT,
+        tuning: None,
+        runner,
+    };
     let mut draft =
         Draft { text: String::new(), outputs: Vec::new(), notes: Vec::new(), guesses: Vec::new() };
     let (candidates, seconds) = observe(site, &side, &mut draft).map_err(|error| match error.kind {
