@@ -62,6 +62,21 @@ fn each_feature_prints_as_in_the_serial_program() {
 }
 
 #[test]
+fn a_routine_may_be_in_another_file_and_a_directive_in_a_macro() {
+    let header = "typedef struct { double x; } box;\n#pragma acc routine seq\ndouble opened(box b);\n";
+    let other = "#include \"box.h\"\nstatic double own(void) { return 100; }\ndouble opened(box b) { return b.x + own(); }\n";
+    let main = r#"#include <stdio.h>
+        #include "box.h"
+        #define EACH(i) _Pragma("acc parallel loop") for (int i = 0; i < 2; i++)
+        static double own(void) { return 10; }
+        int main(void) { double a[2]; EACH(i) a[i] = opened((box){i}) + own(); printf("%g %g", a[0], a[1]); }"#;
+    let folder = Folder::with(&[("box.h", header), ("other.c", other), ("main.c", main)]);
+    folder.run("cc -acc -c main.c").ends(1, &["main.c:5: error: `opened` cannot run on the device"]);
+    folder.run("cc -acc main.c other.c -o port").ends(0, &[]);
+    assert_eq!(shell(&folder, "./port").stdout, "110 111");
+}
+
+#[test]
 fn a_false_mark_and_a_missing_transfer_fail_the_check() {
     let folder = Folder::with(&[("main.c", MISTAKES), ("case.toml", CASE)]);
     built(&folder, "-acc");

@@ -200,6 +200,11 @@ impl<'a> Cursor<'a> {
     queries!(|number| number => i64: enumerator_value clang_getEnumConstantDeclValue,
         field_offset_bits clang_Cursor_getOffsetOfField);
 
+    /// Whether no other file can name it.
+    pub fn is_internal(self) -> bool {
+        call!(clang_getCursorLinkage(self.0)) == CXLinkage_Internal
+    }
+
     pub fn bit_width(self) -> u64 {
         call!(clang_getFieldDeclBitWidth(self.0)).max(0) as u64
     }

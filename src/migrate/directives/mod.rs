@@ -23,8 +23,10 @@ mod write;
 use std::path::Path;
 use std::process::Command;
 
+use self::plan::constructs::Constructs;
 use self::plan::steps::Steps;
 use self::text::{Family, Problem, Text};
+use self::tree::Program;
 use super::clang::Clang;
 use super::on_large_stack;
 use crate::base::error::{Error, ErrorKind};
@@ -44,8 +46,10 @@ pub(crate) struct Dialects {
 pub(crate) struct Request<'a> {
     pub file: &'a Path,
     pub dialects: Dialects,
-    /// The host compiler, with the file and all that it needs to read it.
-    pub preprocessor: Command,
+    /// The program's other C files, which may define its routines.
+    pub others: Vec<&'a Path>,
+    /// Gives the host compiler, with a file and all that it needs to read it.
+    pub preprocessor: &'a (dyn Fn(&Path) -> Command + Sync),
     /// As `-std` gives it.
     pub standard: Option<&'a str>,
 }
@@ -74,29 +78,74 @@ impl Dialects {
 }
 
 /// `None` for a file with no directives.
-pub(crate) fn translate(mut request: Request<'_>) -> Result<Option<Translated>, Error> {
-    let compiler = request.preprocessor.get_program().to_owned();
-    // GCC would otherwise break a line at each macro of a system header.
-    let is_gcc = !compiler.to_string_lossy().contains("clang");
-    let mut text = Text::new(&preprocess(
-        request.preprocessor.args(is_gcc.then_some("-ftrack-macro-expansion=0")).arg("-dD"),
-    )?);
+pub(crate) fn translate(request: &Request<'_>) -> Result<Option<Translated>, Error> {
+    let mut text = request.text_of(request.file)?;
     if text.pragmas.is_empty() && !(request.dialects.openacc && text.host.contains("openacc.h\"")) {
         return Ok(None);
     }
-    let scratch = files::scratch_folder()?;
-    let directives = scratch.path().join("directives.c");
-    files::write(
-        &directives,
-        text.unexpanded_directives()
-            .map_err(|problem| refusal(request.file, &text, vec![problem]))?
-            .as_bytes(),
-    )?;
-    text.set_expanded_directives(&preprocess(
-        Command::new(compiler).args(["-xc", "-P", "-undef", "-nostdinc", "-w"]).arg(directives),
-    )?);
-    let (file, dialects, standard) = (request.file, request.dialects, request.standard);
-    on_large_stack(move || translate_text(text, file, dialects, standard))?.map(Some)
+    on_large_stack(|| {
+        let mut found = request.constructs(&text)?;
+        if found.constructs.device.lacks_routine && !request.others.is_empty() {
+            for other in &request.others {
+                text.append(request.text_of(other)?);
+            }
+            found = request.constructs(&text)?;
+        }
+        found.translate(request.file).map(Some)
+    })?
+}
+
+/// A file whose directives have found their statements.
+struct Found {
+    program: Program,
+    constructs: Constructs,
+    problems: Vec<Problem>,
+}
+
+impl Request<'_> {
+    fn text_of(&self, file: &Path) -> Result<Text, Error> {
+        let mut command = (self.preprocessor)(file);
+        let compiler = command.get_program().to_owned();
+        // GCC would otherwise break a line at each macro of a system header.
+        let is_gcc = !compiler.to_string_lossy().contains("clang");
+        let mut text =
+            Text::new(&preprocess(command.args(is_gcc.then_some("-ftrack-macro-expansion=0")).arg("-dD"))?);
+        if !text.pragmas.is_empty() {
+            let scratch = files::scratch_folder()?;
+            let directives = scratch.path().join("directives.c");
+            let unexpanded =
+                text.unexpanded_directives().map_err(|problem| refusal(file, &text, vec![problem]))?;
+            files::write(&directives, unexpanded.as_bytes())?;
+            text.set_expanded_directives(&preprocess(
+                Command::new(compiler).args(["-xc", "-P", "-undef", "-nostdinc", "-w"]).arg(directives),
+            )?);
+        }
+        Ok(text)
+    }
+
+    fn constructs(&self, text: &Text) -> Result<Found, Error> {
+        let (mut directives, mut problems) = (Vec::new(), Vec::new());
+        for pragma in &text.pragmas {
+            let word = pragma.family.word();
+            let is_asked_for =
+                if pragma.family == Family::Mint { self.dialects.mint } else { self.dialects.openacc };
+            match parse::parse(pragma) {
+                _ if !is_asked_for => problems.push(Problem {
+                    at: pragma.span.start,
+                    message: format!("`#pragma {word}` needs the option `-{word}`"),
+                }),
+                Ok(directive) => directives.push(directive),
+                Err(problem) => problems.push(problem),
+            }
+        }
+        if !problems.is_empty() {
+            return Err(refusal(self.file, text, problems));
+        }
+        let mut program = read::read(&Clang::load()?, text, self.standard)
+            .map_err(|problems| refusal(self.file, text, problems))?;
+        let (constructs, problems) = plan::constructs::find(&mut program, directives);
+        Ok(Found { program, constructs, problems })
+    }
 }
 
 fn preprocess(command: &mut Command) -> Result<String, Error> {
@@ -120,62 +169,41 @@ fn preprocess(command: &mut Command) -> Result<String, Error> {
         .map_err(|_| Error::bad_input("a source has a string that is not UTF-8; write its bytes as escapes"))
 }
 
-fn translate_text(
-    text: Text,
-    file: &Path,
-    dialects: Dialects,
-    standard: Option<&str>,
-) -> Result<Translated, Error> {
-    let (mut directives, mut problems) = (Vec::new(), Vec::new());
-    for pragma in &text.pragmas {
-        let word = pragma.family.word();
-        match parse::parse(pragma) {
-            _ if !(if pragma.family == Family::Mint { dialects.mint } else { dialects.openacc }) => {
-                problems.push(Problem {
-                    at: pragma.span.start,
-                    message: format!("`#pragma {word}` needs the option `-{word}`"),
-                });
-            }
-            Ok(directive) => directives.push(directive),
-            Err(problem) => problems.push(problem),
-        }
-    }
-    if !problems.is_empty() {
-        return Err(refusal(file, &text, problems));
-    }
-    let mut program = read::read(&Clang::load()?, text, standard)
-        .map_err(|refused| refusal(file, &refused.0, refused.1))?;
-    let constructs = plan::constructs::find(&mut program, directives)
-        .map_err(|problems| refusal(file, &program.text, problems))?;
-    let refused = |problems| refusal(file, &program.text, problems);
+impl Found {
+    fn translate(self, file: &Path) -> Result<Translated, Error> {
+        let Self { program, constructs, mut problems } = self;
+        let refused = |problems| refusal(file, &program.text, problems);
 
-    let mut planned = Vec::new();
-    for region in &constructs.regions {
-        match Steps::plan(region, &program) {
-            Ok(steps) => planned.push(steps),
-            Err(problem) => problems.push(problem),
+        let mut planned = Vec::new();
+        for region in &constructs.regions {
+            match Steps::plan(region, &program) {
+                Ok(steps) => planned.push(steps),
+                Err(problem) => problems.push(problem),
+            }
         }
+        if !problems.is_empty() {
+            return Err(refused(problems));
+        }
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let prefix =
+            format!("portproof_{}", plain_name(&file.file_stem().unwrap_or_default().to_string_lossy()));
+        let sources = write::cuda::write(&planned, &constructs.device, &program, &name, &prefix)
+            .map_err(|problem| refused(vec![problem]))?;
+        let edits = write::host::edits(&constructs, &sources.launchers, &program).map_err(refused)?;
+        let own_text = files::read_text(file).ok();
+        Ok(Translated {
+            host: write::host::apply(&edits, &program.text),
+            readable_host: own_text
+                .and_then(|source| original::edited(&source, &file.to_string_lossy(), &edits, &program.text)),
+            device: (!planned.is_empty())
+                .then_some(DeviceSources { cuda: sources.cuda, watch: sources.watch }),
+            notes: planned
+                .iter()
+                .flat_map(|steps| &steps.notes)
+                .map(|note| diagnostic("note", note, &program.text))
+                .collect(),
+        })
     }
-    if !problems.is_empty() {
-        return Err(refused(problems));
-    }
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let prefix = format!("portproof_{}", plain_name(&file.file_stem().unwrap_or_default().to_string_lossy()));
-    let sources = write::cuda::write(&planned, &constructs.device, &program, &name, &prefix)
-        .map_err(|problem| refused(vec![problem]))?;
-    let edits = write::host::edits(&constructs, &sources.launchers, &program).map_err(refused)?;
-    let own_text = files::read_text(file).ok();
-    Ok(Translated {
-        host: write::host::apply(&edits, &program.text),
-        readable_host: own_text
-            .and_then(|source| original::edited(&source, &file.to_string_lossy(), &edits, &program.text)),
-        device: (!planned.is_empty()).then_some(DeviceSources { cuda: sources.cuda, watch: sources.watch }),
-        notes: planned
-            .iter()
-            .flat_map(|steps| &steps.notes)
-            .map(|note| diagnostic("note", note, &program.text))
-            .collect(),
-    })
 }
 
 fn diagnostic(level: &str, problem: &Problem, text: &Text) -> String {

@@ -15,10 +15,20 @@ fn translated(statement: &str) -> Result<Translated, Error> {
          {statement}\n}}\n"
     );
     std::fs::write(folder.path().join("f.c"), source).unwrap();
-    let mut preprocessor = Command::new("g++");
-    preprocessor.current_dir(folder.path()).args(["-xc", "f.c"]);
+    let preprocessor = |file: &std::path::Path| {
+        let mut command = Command::new("g++");
+        command.current_dir(folder.path()).arg("-xc").arg(file);
+        command
+    };
     let dialects = Dialects { openacc: true, mint: true };
-    translate(Request { file: "f.c".as_ref(), dialects, preprocessor, standard: None }).map(Option::unwrap)
+    translate(&Request {
+        file: "f.c".as_ref(),
+        dialects,
+        others: Vec::new(),
+        preprocessor: &preprocessor,
+        standard: None,
+    })
+    .map(Option::unwrap)
 }
 
 fn cuda(statement: &str) -> String {

@@ -27,6 +27,7 @@ pub(super) enum Family {
     Mint,
 }
 
+#[derive(Clone)]
 pub(super) struct Pragma {
     pub family: Family,
     pub span: Range<usize>,
@@ -36,6 +37,7 @@ pub(super) struct Pragma {
     pub expanded: String,
 }
 
+#[derive(Clone)]
 pub(super) struct Line {
     pub start: usize,
     pub file: Arc<str>,
@@ -43,12 +45,15 @@ pub(super) struct Line {
     pub is_system: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Text {
     /// For the host compiler. Definitions of macros, and our directives, are blanks.
     pub host: String,
     /// For libclang, with each token at the same offset. Line markers are blanks too.
     pub code: String,
     pub pragmas: Vec<Pragma>,
+    /// Where each file starts in `code`. Those after the first are there only for their routines.
+    pub starts: Vec<usize>,
     lines: Vec<Line>,
     /// The definitions of macros, with each directive among them as a line of code.
     unexpanded: String,
@@ -104,7 +109,7 @@ impl Text {
             host += for_host;
             code += for_clang;
         }
-        Self { host, code, pragmas, lines, unexpanded }
+        Self { host, code, pragmas, starts: vec![0], lines, unexpanded }
     }
 
     /// A file whose preprocessing expands the macros in the directives, as a compiler that knows them would.
@@ -123,6 +128,25 @@ impl Text {
         for (pragma, text) in self.pragmas.iter_mut().zip(output.split(SEPARATOR).skip(1)) {
             pragma.expanded = text.trim().replace('\n', " ");
         }
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.code.push('\n');
+        let start = self.code.len();
+        self.starts.push(start);
+        self.code += &other.code;
+        self.lines.extend(other.lines.into_iter().map(|line| Line { start: start + line.start, ..line }));
+        self.pragmas.extend(
+            other
+                .pragmas
+                .into_iter()
+                .map(|it| Pragma { span: start + it.span.start..start + it.span.end, ..it }),
+        );
+    }
+
+    /// Whether an offset is in the file that is translated.
+    pub fn is_own(&self, at: usize) -> bool {
+        self.starts.get(1).is_none_or(|&other| at < other)
     }
 
     pub fn line(&self, at: usize) -> &Line {

@@ -30,7 +30,7 @@ pub(super) enum Class {
     Real,
 }
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(super) struct Record {
     pub tag: String,
     pub fields: Vec<(String, Type)>,

@@ -206,8 +206,12 @@ impl Driver<'_> {
         if language != Language::C {
             return loops::require_no_directives(self.invocation, file).map(|()| false);
         }
+        let (invocation, top) = (self.invocation, &self.top);
+        let all = Vec::from_iter(
+            invocation.sources().filter(|(_, it)| *it == Language::C).map(|(file, _)| file.as_path()),
+        );
         let Some(translated) =
-            loops::translate(self.invocation, file, self.on_originals(file, language), &self.top)?
+            loops::translate(invocation, file, &all, &|file| preprocessor(invocation, top, file), top)?
         else {
             return Ok(false);
         };

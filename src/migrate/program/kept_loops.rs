@@ -36,6 +36,9 @@ impl LoopFile {
             files::writable(files::folder_of(&path).into())?;
             files::write(&path, text.as_bytes())?;
         }
+        let in_c = compiled.iter().filter(|(_, language)| *language == Language::C);
+        let (in_c, top) =
+            (Vec::from_iter(in_c.map(|(path, _)| path.strip_prefix(&here).unwrap_or(path))), scratch.path());
         for (path, language) in compiled {
             let file = path.strip_prefix(&here).unwrap_or(path);
             if *language != Language::C {
@@ -45,8 +48,9 @@ impl LoopFile {
             let translated = loops::translate(
                 invocation,
                 file,
-                driver::preprocessor(invocation, scratch.path(), file),
-                scratch.path(),
+                &in_c,
+                &|file| driver::preprocessor(invocation, top, file),
+                top,
             )?;
             all.extend(translated.map(|translated| Self { path: path.clone(), translated }));
         }

@@ -21,16 +21,29 @@ pub(super) const HOST_OPTIONS: [&str; 5] = [
     "-Wno-unknown-pragmas",
 ];
 
-/// `preprocessor` is the host compiler with `file` and its options, and `top` has the runtime's headers.
+/// `all` are the program's C files. `compiler` gives the host compiler with one and its options, and `top` has the
+/// runtime's headers.
 pub(super) fn translate(
     invocation: &Invocation,
     file: &Path,
-    mut preprocessor: Command,
+    all: &[&Path],
+    compiler: &(dyn Fn(&Path) -> Command + Sync),
     top: &Path,
 ) -> Result<Option<Translated>, Error> {
-    preprocessor.arg("-include").arg(top.join("include/portproof/loops.h"));
+    let preprocessor = |file: &Path| {
+        let mut command = compiler(file);
+        command.arg("-include").arg(top.join("include/portproof/loops.h"));
+        command
+    };
     let standard = invocation.standard.as_deref().filter(|name| !name.contains("++"));
-    directives::translate(Request { file, dialects: invocation.dialects, preprocessor, standard })
+    let others = all.iter().copied().filter(|other| *other != file).collect();
+    directives::translate(&Request {
+        file,
+        dialects: invocation.dialects,
+        others,
+        preprocessor: &preprocessor,
+        standard,
+    })
 }
 
 /// Directives are translated only in C, and must not be passed over elsewhere.

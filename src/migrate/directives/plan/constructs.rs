@@ -2,15 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::marks::Marker;
+use super::marks::{Marker, Pending};
 use super::region::{Region, Site};
 use super::supported::DeviceCode;
 use crate::migrate::directives::directive::{Directive, DirectiveKind, Item};
 use crate::migrate::directives::text::{Problem, Refusable, refuse};
 use crate::migrate::directives::tree::{Kind, Node, Program};
-
-/// The directives that have not found their statement, by the offset of the token that follows them.
-pub(super) type Pending = BTreeMap<usize, Vec<Directive>>;
 
 #[derive(Default)]
 pub(crate) struct Constructs {
@@ -47,7 +44,8 @@ struct Finder<'a> {
     sites: Vec<Site>,
 }
 
-pub(crate) fn find(program: &mut Program, directives: Vec<Directive>) -> Result<Constructs, Vec<Problem>> {
+/// The constructs are whole only if there are no problems.
+pub(crate) fn find(program: &mut Program, directives: Vec<Directive>) -> (Constructs, Vec<Problem>) {
     let (mut pending, mut routines) = (Pending::new(), Vec::new());
     for directive in directives {
         if directive.kind == DirectiveKind::Routine {
@@ -70,13 +68,17 @@ pub(crate) fn find(program: &mut Program, directives: Vec<Directive>) -> Result<
     };
     for (name, function) in &functions {
         finder.function.clone_from(name);
+        if !finder.program.text.is_own(function.body.span.start) {
+            finder.borrow(&function.body);
+            continue;
+        }
         finder.inside(&function.body);
         finder.refuse_library_calls(&function.body);
     }
     finder.mark_routines();
     finder.read_regions();
     finder.refuse_leftovers(!routines.is_empty());
-    if finder.problems.is_empty() { Ok(finder.found) } else { Err(finder.problems) }
+    (finder.found, finder.problems)
 }
 
 impl Finder<'_> {
@@ -97,6 +99,17 @@ impl Finder<'_> {
             let (alone, others): (Vec<_>, Vec<_>) = last.into_iter().partition(|it| it.kind.stands_alone());
             alone.iter().for_each(|directive| self.standalone(directive));
             self.pending.insert(node.span.end - 1, others);
+        }
+    }
+
+    /// Takes the directives of another file's function, which can serve only as a routine.
+    fn borrow(&mut self, body: &Node) {
+        let directives =
+            Vec::from_iter(self.pending.extract_if(body.span.clone(), |_, _| true).flat_map(|(_, all)| all));
+        if directives.iter().all(|it| matches!(it.kind, DirectiveKind::Loop | DirectiveKind::Atomic(_))) {
+            self.orphans.extend(directives.into_iter().map(|directive| (self.function.clone(), directive)));
+        } else {
+            self.hosts.insert(self.function.clone());
         }
     }
 
@@ -273,7 +286,8 @@ impl Finder<'_> {
             self.orphans.iter().filter(|(function, _)| !self.found.device.routines.contains(function))
         {
             // A routine that no region of this file calls is plain C.
-            if !has_routines || self.hosts.contains(function) || function == "main" {
+            let is_hosts = !has_routines || self.hosts.contains(function) || function == "main";
+            if is_hosts && self.program.text.is_own(directive.span.start) {
                 self.problems.push(Problem {
                     at: directive.span.start,
                     message: "this directive is in no `parallel` or `kernels` region".into(),

@@ -2,8 +2,9 @@
 //!
 //! Each private variable becomes a new one, so that nothing later has to know of `private`.
 
+use std::collections::BTreeMap;
+
 use super::atomics;
-use super::constructs::Pending;
 use crate::migrate::directives::directive::{
     Construct, Depth, Directive, DirectiveKind, Item, Operator, Schedule,
 };
@@ -13,6 +14,9 @@ use crate::migrate::directives::types::{Class, Type};
 
 /// A larger private array is kept in the device's memory.
 const MOST_LOCAL_ELEMENTS: u64 = 256;
+
+/// The directives that have not found their statement, by the offset of the token that follows them.
+pub(super) type Pending = BTreeMap<usize, Vec<Directive>>;
 
 /// A private array whose copies the launcher allocates.
 #[derive(Clone)]

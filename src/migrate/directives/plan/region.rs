@@ -5,8 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::constructs::Pending;
-use super::marks::{Marked, Marker};
+use super::marks::{Marked, Marker, Pending};
 pub(crate) use super::marks::{Owner, PrivateSection};
 use super::members::split_structs;
 use super::supported::DeviceCode;

@@ -23,6 +23,8 @@ pub(crate) struct DeviceCode {
     pub records: Vec<usize>,
     /// The `const` arrays at file scope that routines read.
     pub tables: Vec<Id>,
+    /// Whether it calls a function that none of the files defines.
+    pub lacks_routine: bool,
     open: Vec<String>,
 }
 
@@ -131,15 +133,16 @@ impl DeviceCode {
 
     fn admit_call(&mut self, name: &str, at: usize, program: &Program) -> Refusable<()> {
         let Some(function) = program.functions.get(name) else {
-            return match library_function(name) {
-                Some(_) => Ok(()),
-                None => refuse(
-                    at,
-                    format!(
-                        "`{name}` cannot run on the device: it is not defined in this file or its headers, and is no maths function"
-                    ),
+            if library_function(name).is_some() {
+                return Ok(());
+            }
+            self.lacks_routine = true;
+            return refuse(
+                at,
+                format!(
+                    "`{name}` cannot run on the device: it is no maths function, and no C file of this command defines it"
                 ),
-            };
+            );
         };
         if self.routines.iter().any(|known| known == name) {
             return Ok(());

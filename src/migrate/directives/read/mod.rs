@@ -23,6 +23,8 @@ const WIDE_REALS: [&str; 2] = ["-D_Float64x=long double", "-D_Float128=long doub
 
 struct Reader<'a> {
     text: &'a Text,
+    /// The number of the one that is being read.
+    file: usize,
     variables: Vec<Variable>,
     /// By the offset of each declaration.
     ids: HashMap<usize, Id>,
@@ -34,30 +36,12 @@ struct Reader<'a> {
     scope_end: usize,
 }
 
-pub(super) fn read(
-    clang: &Clang,
-    text: Text,
-    standard: Option<&str>,
-) -> Result<Program, Box<(Text, Vec<Problem>)>> {
+pub(super) fn read(clang: &Clang, text: &Text, standard: Option<&str>) -> Result<Program, Vec<Problem>> {
     let standard = standard.map(|name| format!("-std={name}"));
     let flags: Vec<&str> = FLAGS.split_whitespace().chain(WIDE_REALS).chain(standard.as_deref()).collect();
-    let Some(unit) = clang.parse(&text.code, &flags) else {
-        return Err(Box::new((
-            text,
-            vec![Problem { at: 0, message: "libclang could not read this file".into() }],
-        )));
-    };
-    let faults = unit
-        .faults()
-        .into_iter()
-        .filter_map(|fault| Some(Problem { at: *fault.offsets.first()?, message: fault.message }));
-    let faults: Vec<Problem> = faults.filter(|fault| !text.line(fault.at).is_system).collect();
-    if !faults.is_empty() {
-        return Err(Box::new((text, faults)));
-    }
-
     let mut reader = Reader {
-        text: &text,
+        text,
+        file: 0,
         variables: Vec::new(),
         ids: HashMap::new(),
         globals: HashMap::new(),
@@ -66,23 +50,50 @@ pub(super) fn read(
         scope_end: usize::MAX,
     };
     let mut functions = BTreeMap::new();
-    for cursor in unit.root().children() {
-        if cursor.offset().is_none_or(|at| text.line(at).is_system) {
-            continue;
+    for (file, &start) in text.starts.iter().enumerate() {
+        // The blanks keep each token at its offset.
+        let end = text.starts.get(file + 1).copied().unwrap_or(text.code.len());
+        let unit = clang.parse(&(" ".repeat(start) + &text.code[start..end]), &flags);
+        let unit = unit.ok_or_else(|| {
+            vec![Problem { at: start, message: "libclang could not read this file".into() }]
+        })?;
+        let faults = unit
+            .faults()
+            .into_iter()
+            .filter_map(|fault| Some(Problem { at: *fault.offsets.first()?, message: fault.message }));
+        let faults: Vec<Problem> = faults.filter(|fault| !text.line(fault.at).is_system).collect();
+        if !faults.is_empty() {
+            return Err(faults);
         }
-        match cursor.kind() {
-            CXCursor_VarDecl => _ = reader.declare(cursor),
-            CXCursor_FunctionDecl => {
-                functions.extend(reader.function(cursor).map(|function| (cursor.name(), function)))
+        (reader.file, reader.globals) = (file, HashMap::new());
+        for cursor in unit
+            .root()
+            .children()
+            .into_iter()
+            .filter(|it| it.offset().is_some_and(|at| !text.line(at).is_system))
+        {
+            if cursor.kind() == CXCursor_VarDecl {
+                reader.declare(cursor);
+            } else if cursor.kind() == CXCursor_FunctionDecl
+                && let Some(function) = reader.function(cursor)
+            {
+                functions.entry(reader.function_name(cursor)).or_insert(function);
             }
-            _ => {}
         }
     }
-    let Reader { variables, records, .. } = reader;
-    Ok(Program { text, variables, records, functions })
+    Ok(Program { text: text.clone(), variables: reader.variables, records: reader.records, functions })
 }
 
 impl Reader<'_> {
+    /// Each file has its own static functions.
+    fn function_name(&self, cursor: Cursor<'_>) -> String {
+        if self.file > 0 && cursor.is_internal() {
+            format!("{}_of_file_{}", cursor.name(), self.file)
+        } else {
+            cursor.name()
+        }
+    }
+
     fn function(&mut self, cursor: Cursor<'_>) -> Option<Function> {
         let body = cursor.children().pop().filter(|last| last.kind() == CXCursor_CompoundStmt)?;
         self.scope_end = body.extent()?.end;

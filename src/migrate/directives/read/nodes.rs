@@ -154,7 +154,7 @@ impl Reader<'_> {
             CXCursor_MemberRefExpr if children.len() == 1 => Kind::Member(cursor.name()),
             CXCursor_CallExpr => match cursor.referenced().filter(|it| it.kind() == CXCursor_FunctionDecl) {
                 Some(function) if listed(CONSTANT_CALLS, &function.name()) => folded("this constant"),
-                Some(function) if callee_is_named(&children) => Kind::Call(function.name()),
+                Some(function) if callee_is_named(&children) => Kind::Call(self.function_name(function)),
                 _ => Kind::Unsupported("a call through a pointer"),
             },
             CXCursor_InitListExpr => Kind::List,

@@ -77,6 +77,17 @@ impl Reader<'_> {
         } else if ty.alignment() != Some(alignment) || record.bytes != end.next_multiple_of(alignment) {
             record.obstacle.get_or_insert("is packed or aligned");
         }
+        // Another file may have declared the same struct.
+        if let Some(earlier) = self
+            .records
+            .iter()
+            .position(|other| *other == record)
+            .filter(|_| number + 1 == self.records.len())
+        {
+            self.records.pop_if(|_| earlier != number);
+            self.record_numbers.insert(key, earlier);
+            return Type::Record(earlier);
+        }
         self.records[number] = record;
         Type::Record(number)
     }
