@@ -15,6 +15,7 @@ use super::result::Samples;
 use super::timer::{Ruling, Timer};
 use crate::base::error::Error;
 use crate::base::files;
+use crate::base::text::words::counted;
 use crate::base::text::{header, indented, table, times};
 use crate::base::verdict::Verdict;
 use crate::case::golden::Reference;
@@ -335,7 +336,13 @@ impl fmt::Display for TunedNest {
             .into_iter()
             .chain([own].into_iter().chain(shown).map(row));
         let extent = if self.is_exhausted { "all" } else { "the budget allowed" };
-        write!(f, "{}: {extent} {} settings\n{}", self.place, self.candidates.len(), indented(&table(rows)))
+        write!(
+            f,
+            "{}: {extent} {}\n{}",
+            self.place,
+            counted(self.candidates.len(), "setting"),
+            indented(&table(rows))
+        )
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finds the statement that each directive applies to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::marks::{Marker, Pending};
 use super::region::{Region, Site};
@@ -231,10 +231,12 @@ impl Finder<'_> {
         }
     }
 
-    /// Whether a function is first named in a system header, as the user's own `acc_update` would not be.
+    /// Whether a function is first named in a system header or in a call, as the user's own `acc_update` would not be.
     fn is_openaccs(&self, name: &str) -> bool {
         let text = &self.program.text;
-        text.code.find(name).is_some_and(|at| text.line(at).is_system)
+        text.code.find(name).is_some_and(|at| {
+            text.line(at).is_system || self.program.functions.values().any(|it| it.body.span.contains(&at))
+        })
     }
 
     fn mark_routines(&mut self) {

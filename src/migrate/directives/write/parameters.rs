@@ -158,11 +158,7 @@ impl<'a> Written<'a> {
             add(format!("{}{declared}", if is_const { "const " } else { "" }), name);
             for axis in (1..names.ty(id).rank()).filter(|_| region.flattened.contains(&id)) {
                 add(
-                    format!(
-                        "{} {}",
-                        if is_restricted && std::env::var("EXP_LONG").is_err() { "int" } else { "long" },
-                        names.stride(id, axis - 1)
-                    ),
+                    format!("{} {}", if is_restricted { "int" } else { "long" }, names.stride(id, axis - 1)),
                     names.stride(id, axis - 1),
                 );
             }

@@ -178,8 +178,7 @@ impl<'a> Written<'a> {
         let heading =
             format!("for (int i{letter} = i{letter}_begin; i{letter} < i{letter}_end; i{letter}++)");
         if variant == Variant::Registers {
-            let heading = std::env::var("EXP_UNROLL")
-                .map_or(heading.clone(), |n| format!("#pragma unroll {n}\n{heading}"));
+            let heading = format!("#pragma unroll 4\n{heading}");
             return format!(
                 "{text}if (!is_inside) return;\n{declarations}{first_loads}{}",
                 braced(&heading, &(counter + step.as_str()))
