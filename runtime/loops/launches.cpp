@@ -100,7 +100,7 @@ Setting fitted(const Nest& nest, Setting setting)
 {
     const int marching = nest.axes - 1;
     for (int axis = 0; axis < 3; axis++) {
-        const bool marches = axis == marching && setting.variant & (kRegisters | kShared);
+        const bool marches = axis == marching && setting.variant & kMarching;
         const bool is_chunked = marches || (setting.variant == kPlain && nest.setting.chunk[axis] > 1);
         setting.chunk[axis] = is_chunked ? std::clamp(setting.chunk[axis], 1, 4096) : 1;
         const bool is_flat = axis >= nest.axes || (marches && setting.variant == kShared);
@@ -158,7 +158,7 @@ void Region::run_nest(const Nest& nest, const Work& work, Launcher launcher, con
         return require_success(nest.place, cudaGetLastError());
     }
 
-    unsigned variants = nest.variants & (kPlain | kDirect | kRegisters | kShared);
+    unsigned variants = nest.variants & (kPlain | kDirect | kMarching);
     if (!work.has_room) variants &= kPlain | kDirect;
     if (!is_apart || !work.is_small) variants = kPlain;
     const auto usable = [&](Setting setting) {

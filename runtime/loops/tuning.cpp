@@ -18,7 +18,8 @@
 namespace portproof::loops {
 namespace {
 
-constexpr std::pair<Variant, const char*> kNames[] = {{kPlain, "plain"}, {kDirect, "direct"}, {kRegisters, "registers"}, {kShared, "shared"}};
+constexpr std::pair<Variant, const char*> kNames[] = {{kPlain, "plain"}, {kDirect, "direct"}, {kColumns, "columns"},
+                                                       {kRegisters, "registers"}, {kShared, "shared"}};
 // A nest is timed again when it has this many times the points.
 constexpr double kGrowth = 4;
 // A larger result is compared only if its setting is the fastest so far.
@@ -84,7 +85,7 @@ std::vector<Setting> candidates(const Nest& nest, unsigned variants)
     std::vector<std::pair<size_t, Setting>> ranked;
     for (const auto& [variant, name] : kNames) {
         if (!(variant & variants)) continue;
-        const bool marches = variant & (kRegisters | kShared);
+        const bool marches = variant & kMarching;
         const Shapes& shapes = nest.axes - marches > 1 ? tiles : rows;
         const std::vector<int> chunks = {8, 32, 4, 16, 64};
         for (size_t shape = 0; shape < shapes.size(); shape++) {

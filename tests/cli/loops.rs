@@ -121,7 +121,7 @@ fn every_kernel_of_a_stencil_keeps_the_bits() {
     );
     let log = folder.text("log");
     assert!(
-        ["plain", "direct", "registers", "shared"]
+        ["plain", "direct", "columns", "registers", "shared"]
             .iter()
             .all(|kernel| log.contains(&format!("tried\t{kernel}"))),
         "{log}"

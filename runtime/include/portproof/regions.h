@@ -23,11 +23,13 @@ Axis axis(const char* place, long first, Relation relation, long bound, long ste
 enum Variant : unsigned {
     kPlain = 1,
     kDirect = 2,     // One point a thread, with arrays that do not overlap.
-    kRegisters = 4,  // Planes along the outermost axis rotate through registers.
-    kShared = 8,     // Each plane also passes through a tile in shared memory.
-    kStrided = 16,   // Any number of threads share the iterations. One thread runs them in order.
-    kWatched = 32,   // No kernel: the host runs the loops, and follows each access.
+    kColumns = 4,    // A thread marches along the outermost axis.
+    kRegisters = 8,  // Its planes rotate through registers.
+    kShared = 16,    // Each plane also passes through a tile in shared memory.
+    kStrided = 32,   // Any number of threads share the iterations. One thread runs them in order.
+    kWatched = 64,   // No kernel: the host runs the loops, and follows each access.
 };
+constexpr unsigned kMarching = kColumns | kRegisters | kShared;
 
 // x is the innermost loop.
 struct Setting {
@@ -60,7 +62,7 @@ struct Work {
     Axis x, y, z;
     std::initializer_list<const void*> written, read;
     bool has_room = true;      // Whether the box around each stencil lies in its array.
-    bool is_small = true;      // Whether an int can number the elements of each flattened array.
+    bool is_small = true;      // Whether an int can number the elements of each array.
     size_t private_bytes = 0;  // For each thread.
 };
 

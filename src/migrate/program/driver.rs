@@ -220,8 +220,12 @@ impl Driver<'_> {
         let parts = ["host.o", "watch.o", "cuda.o"].map(|name| mirror.with_extension(name));
         files::write(&host, translated.host.as_bytes())?;
         let host_object = if translated.device.is_some() { &parts[0] } else { object };
+        let standard =
+            invocation.standard.iter().filter(|name| !name.contains("++")).map(|name| format!("-std={name}"));
         self.run(
-            self.compiler(language, &[])
+            Command::new(&invocation.compiler)
+                .args(standard)
+                .args(&invocation.host)
                 .args(loops::HOST_OPTIONS)
                 .args(["-x", "cpp-output"])
                 .arg(host)

@@ -316,6 +316,6 @@ fn parameters_only_read(name: &str, program: &Program) -> Vec<usize> {
         return Vec::new();
     }
     let is_only_read =
-        |id: Id| !effects.writes_memory(id) && !(effects.writes_blindly && effects.writes_variable(id));
+        |id: Id| !(effects.writes_memory(id) || effects.writes_blindly && effects.writes_variable(id));
     (0..function.parameters.len()).filter(|&number| is_only_read(function.parameters[number])).collect()
 }

@@ -26,6 +26,8 @@ pub(crate) struct Stencil {
     pub array: Id,
     /// The subscripts of the point from which the reads are measured.
     pub centre: Vec<Polynomial>,
+    /// For each counter, from the innermost outward, what a step of it adds to each subscript.
+    pub strides: Vec<Vec<Polynomial>>,
     /// Each read by its place in the text, with its column and plane.
     pub reads: Vec<(Range<usize>, Column, i64)>,
     pub columns: BTreeMap<Column, RangeInclusive<i64>>,
@@ -106,6 +108,7 @@ fn stencil(array: Id, counters: &[Id], subscripts: &Subscripts<'_>, program: &Pr
     let mut stencil = Stencil {
         array,
         centre: shifted(anchor, &strides, &middle),
+        strides,
         reads: Vec::new(),
         columns: BTreeMap::new(),
         staged_plane: None,

@@ -20,10 +20,13 @@ impl<'a> Written<'a> {
             Variant::Direct => {
                 ("One point for each thread, with arrays that do not overlap.", self.points(variant, &code))
             }
-            Variant::Registers => (
-                "Each thread marches along the outermost loop, and keeps its planes in registers.",
-                self.marching(variant, &mut code),
+            Variant::Columns => (
+                "Each thread marches along the outermost loop, and uses few registers.",
+                self.columns(&mut code),
             ),
+            Variant::Registers => {
+                ("Each thread marches, and keeps its planes in registers.", self.marching(variant, &mut code))
+            }
             Variant::Shared => (
                 "The same, and each plane passes through a tile in shared memory.",
                 self.marching(variant, &mut code),

@@ -22,6 +22,7 @@ const MINT_TILE: [u32; 3] = [128, 16, 32];
 pub(super) enum Variant {
     Plain,
     Direct,
+    Columns,
     Registers,
     Shared,
     Strided,
@@ -89,6 +90,7 @@ impl<'a> Written<'a> {
         let all = [
             (Variant::Plain, has_points),
             (Variant::Direct, !stencils.is_empty()),
+            (Variant::Columns, !stencils.is_empty()),
             (Variant::Registers, stencils.iter().any(|stencil| stencil.rotates())),
             (Variant::Shared, stencils.iter().any(|stencil| stencil.staged_plane.is_some())),
             (Variant::Strided, !has_points || *needs_apart),
@@ -119,7 +121,7 @@ impl<'a> Written<'a> {
     pub fn is_chunked(&self, variant: Variant, axis: usize) -> bool {
         match variant {
             Variant::Plain => self.chunk[axis] > 1,
-            Variant::Registers | Variant::Shared => axis + 1 == self.kernel.nest.len(),
+            Variant::Columns | Variant::Registers | Variant::Shared => axis + 1 == self.kernel.nest.len(),
             _ => false,
         }
     }
@@ -146,7 +148,8 @@ impl<'a> Written<'a> {
             }
         }
 
-        let is_restricted = matches!(variant, Variant::Direct | Variant::Registers | Variant::Shared);
+        let is_restricted =
+            matches!(variant, Variant::Direct | Variant::Columns | Variant::Registers | Variant::Shared);
         let effects = Effects::of(self.kernel.node, names.program);
         for &id in &variables.arrays {
             let (name, ty) = (names.of(id), device_type(id, region, names));

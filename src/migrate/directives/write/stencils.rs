@@ -13,6 +13,7 @@ use super::kernels::thread_along;
 use super::parameters::{AXES, Variant, Written};
 use crate::migrate::directives::analysis::polynomial::{Polynomial, Symbol};
 use crate::migrate::directives::analysis::stencil::{Column, Stencil};
+use crate::migrate::directives::types::Type;
 
 struct Window<'a> {
     stencil: &'a Stencil,
@@ -124,9 +125,10 @@ impl<'a> Written<'a> {
         }
     }
 
-    pub fn marching(&self, variant: Variant, code: &mut Code<'_>) -> String {
+    /// Declares a thread's place in the plane, its run of planes, and whether it `is_inside` the nest.
+    fn column_of_thread(&self) -> String {
         let (names, outer, marching) = (self.names, &self.kernel.nest[0], self.kernel.nest.len() - 1);
-        let (letter, windows) = (AXES[marching], self.windows(variant));
+        let letter = AXES[marching];
         let (mut text, mut inside) =
             (self.chunk_of(marching, outer), vec![format!("i{letter}_begin < i{letter}_end")]);
         for (axis, counted) in self.axes().take(marching) {
@@ -138,8 +140,82 @@ impl<'a> Written<'a> {
             );
             inside.push(format!("i{} < {}", AXES[axis], names.beside(counted.counter, "count")));
         }
-        text += &format!("const bool is_inside = {};\n", inside.join(" && "));
+        format!("{text}const bool is_inside = {};\n", inside.join(" && "))
+    }
 
+    /// The distance in elements that a step along an axis moves a stencil.
+    fn distance(&self, code: &Code<'_>, stencil: &Stencil, axis: usize) -> String {
+        let (array, rank) = (stencil.array, stencil.centre.len());
+        let term = |(dimension, stride): (usize, &Polynomial)| {
+            let lengths = self
+                .names
+                .ty(array)
+                .levels()
+                .skip(dimension)
+                .filter_map(|level| if let Type::Array(_, length) = level { *length } else { None });
+            let unit = if code.is_flattened(array) && dimension + 1 < rank {
+                self.names.stride(array, dimension)
+            } else {
+                lengths.product::<u64>().to_string()
+            };
+            match (stride.value(), unit.as_str()) {
+                (Some(0), _) => None,
+                (Some(1), _) => Some(unit),
+                (_, "1") => Some(self.polynomial(stride, &[])),
+                _ => Some(format!("({}) * {unit}", self.polynomial(stride, &[]))),
+            }
+        };
+        stencil.strides[axis].iter().enumerate().filter_map(term).collect::<Vec<_>>().join(" + ")
+    }
+
+    /// The kernel with no windows. It reaches each array from one pointer, so that a GPU has room for more threads.
+    pub fn columns(&self, code: &mut Code<'_>) -> String {
+        let (names, outer, marching) = (self.names, &self.kernel.nest[0], self.kernel.nest.len() - 1);
+        let (letter, mut distances, mut pointers) = (AXES[marching], String::new(), String::new());
+        let counters = self.counters_at([0, 0], &names.of(outer.counter), 0);
+        for stencil in &self.kernel.stencils {
+            let (centre, name_of) = (names.beside(stencil.array, "centre"), |axis: usize| {
+                names.beside(stencil.array, &format!("d{}", AXES[axis]))
+            });
+            let all = Vec::from_iter(
+                (0..=marching)
+                    .map(|axis| format!("{} = {}", name_of(axis), self.distance(code, stencil, axis))),
+            );
+            distances += &format!("const int {};\n", all.join(", "));
+            let ty = names.spell(names.ty(stencil.array).innermost());
+            pointers += &format!(
+                "const {ty} *const {centre} = &{};\n",
+                self.stencil_element(code, stencil, &counters)
+            );
+            for (span, column, plane) in &stencil.reads {
+                let term = |(axis, steps): (usize, &i64)| match steps {
+                    0 => String::new(),
+                    -1 | 1 => format!(" {} {}", if *steps < 0 { '-' } else { '+' }, name_of(axis)),
+                    _ => format!("{} * {}", plus(*steps), name_of(axis)),
+                };
+                // The neighbours in a row then share its pointer.
+                let terms = Vec::from_iter(column.iter().take(marching).chain([plane]).enumerate().map(term));
+                let (row, along) = (
+                    operand(&format!("{centre}{}", terms[1..].concat())),
+                    terms[0].trim_start_matches([' ', '+']).replace("- ", "-"),
+                );
+                code.replaced
+                    .insert(span.clone(), format!("{row}[{}]", if along.is_empty() { "0" } else { &along }));
+            }
+        }
+        let step =
+            [self.counter(outer, &format!("i{letter}")), pointers, braced("", &self.iteration(code, ""))]
+                .concat();
+        let heading = format!(
+            "#pragma unroll 1\nfor (int i{letter} = i{letter}_begin; i{letter} < i{letter}_end; i{letter}++)"
+        );
+        format!("{}if (!is_inside) return;\n{distances}{}", self.column_of_thread(), braced(&heading, &step))
+    }
+
+    pub fn marching(&self, variant: Variant, code: &mut Code<'_>) -> String {
+        let (names, outer, marching) = (self.names, &self.kernel.nest[0], self.kernel.nest.len() - 1);
+        let (letter, windows) = (AXES[marching], self.windows(variant));
+        let text = self.column_of_thread();
         let (mut declarations, mut first_loads, mut loads, mut shifts) =
             (String::new(), String::new(), String::new(), String::new());
         let first = format!("{} + i{letter}_begin", names.beside(outer.counter, "first"));
@@ -278,15 +354,16 @@ impl<'a> Written<'a> {
                 )
             })
         };
-        let flattened = self
-            .kernel
-            .variables
-            .arrays
-            .iter()
-            .filter(|&&id| code.is_flattened(id))
-            .map(|&id| self.names.of(id));
-        let sizes =
-            flattened.map(|name| format!("work.is_small &= region.is_small({name}, sizeof *{name});\n"));
+        let has_int_strides = |&&id: &&usize| {
+            code.is_flattened(id) || self.kernel.stencils.iter().any(|stencil| stencil.array == id)
+        };
+        let sizes = self.kernel.variables.arrays.iter().filter(has_int_strides).map(|&id| {
+            format!(
+                "work.is_small &= region.is_small({}, sizeof({}));\n",
+                self.names.of(id),
+                self.names.spell(self.names.ty(id).innermost())
+            )
+        });
         self.kernel.stencils.iter().map(test).chain(sizes).collect()
     }
 }
