@@ -1,4 +1,4 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 66c7d8db7154afec
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: e43208e4de70970a
 // Pseudo-acoustic waves in a tilted transversely isotropic medium, leapfrog in time and order 8 in space:
 //
 //     p_tt = vpx^2 H2 p + vpz^2 H1 q + vsz^2 H1 (p - q)
@@ -8,6 +8,7 @@
 // x is the fast axis, then y, then z. Around the model lie an absorbing zone, and a rim that stays zero.
 
 // portproof: registers propagate 128
+// portproof: may run in its CPU form
 
 #define blockDim ((uint3)((uint)get_local_size(0), (uint)get_local_size(1), (uint)get_local_size(2)))
 #define blockIdx ((uint3)((uint)get_group_id(0), (uint)get_group_id(1), (uint)get_group_id(2)))
@@ -16,6 +17,11 @@
 #define cuda_once_along_xyz() if (get_local_id(0) | get_local_id(1) | get_local_id(2)) return
 // Threads that differ only along z would repeat an update, which a warp that runs in step makes once.
 #define cuda_once_along_z() if (get_local_id(2)) return
+
+// AMD's compiler allows a group only 256 work-items, unless it is told of more.
+#ifdef __AMDGCN__
+#define __kernel __kernel __attribute__((amdgpu_flat_work_group_size(1, 1024)))
+#endif
 
 // OpenCL's abs is unsigned, and some compilers assume that it is never given the lowest number.
 int cuda_abs_int(int x) { return x < 0 ? -(uint)x : (uint)x; }

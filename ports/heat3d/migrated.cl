@@ -1,4 +1,4 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 3e6b1001d27ff6d8
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 9840195cf056d2d7
 // Three 3D stencils, each run by three kernels that fetch its neighbours in different ways.
 //
 // A field is nx by ny by nz points inside one layer of ghost points, which hold the boundary values.
@@ -10,10 +10,16 @@
 // portproof: pointer staged_Varying stencil_k is at byte 0 of stencil_plain
 // portproof: pointer rotating_Poisson stencil_f is at byte 0 of stencil_plain
 // portproof: pointer rotating_Varying stencil_k is at byte 0 of stencil_plain
+// portproof: may run in its CPU form
 
 #define blockDim ((uint3)((uint)get_local_size(0), (uint)get_local_size(1), (uint)get_local_size(2)))
 #define blockIdx ((uint3)((uint)get_group_id(0), (uint)get_group_id(1), (uint)get_group_id(2)))
 #define threadIdx ((uint3)((uint)get_local_id(0), (uint)get_local_id(1), (uint)get_local_id(2)))
+
+// AMD's compiler allows a group only 256 work-items, unless it is told of more.
+#ifdef __AMDGCN__
+#define __kernel __kernel __attribute__((amdgpu_flat_work_group_size(1, 1024)))
+#endif
 
 // Starts a kernel that has barriers. PoCL's search for values that the whole group shares makes mistakes,
 // and it gives up at a branch like this one.

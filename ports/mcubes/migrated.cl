@@ -1,6 +1,8 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: dded591713ba3a3e
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: d0922e286a1addb8
 // VEGAS Monte Carlo integration in the style of m-Cubes: the unit cube is cut into equal cubes, each gets the
 // same number of samples, and a grid of bins on each axis draws the samples to where the integrand is large.
+
+// portproof: may run in its CPU form
 
 #ifndef cl_khr_fp64
 #error "this port needs double precision"
@@ -9,6 +11,19 @@
 
 #define blockIdx ((uint3)((uint)get_group_id(0), (uint)get_group_id(1), (uint)get_group_id(2)))
 #define threadIdx ((uint3)((uint)get_local_id(0), (uint)get_local_id(1), (uint)get_local_id(2)))
+
+// AMD's compiler allows a group only 256 work-items, unless it is told of more.
+#ifdef __AMDGCN__
+#define __kernel __kernel __attribute__((amdgpu_flat_work_group_size(1, 1024)))
+#endif
+
+// A sub-group of Intel's can be a warp, if it has 32 work-items and a block's rows are whole warps.
+#if defined(cl_intel_required_subgroup_size) && !defined(POCL_DEVICE_ADDRESS_BITS) && !defined(PORTPROOF_SUB_GROUPS)
+#define PORTPROOF_SUB_GROUPS 1
+#endif
+#if PORTPROOF_SUB_GROUPS
+#define __kernel __kernel __attribute__((intel_reqd_sub_group_size(32)))
+#endif
 
 // NVIDIA's compiler takes PTX, which is faster and means the same. Cards before Pascal need -DPORTPROOF_PTX=0.
 #if defined(__NV_CL_C_VERSION) && !defined(PORTPROOF_PTX)
@@ -80,6 +95,9 @@ uint cuda_exchange(uint value, uint lane, __local uint* lanes)
 #if PORTPROOF_PTX
     asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(value) : "r"(source < cuda_threads() ? lane : thread & 31));
 #else
+#if PORTPROOF_SUB_GROUPS
+    if (get_local_size(0) % 32 == 0) return intel_sub_group_shuffle(value, lane);
+#endif
     lanes[thread] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
     value = lanes[source < cuda_threads() ? source : thread];

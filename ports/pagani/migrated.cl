@@ -1,4 +1,4 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 5535272b672468ae
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: d3f85183f5980518
 // Breadth-first adaptive cubature in the style of PAGANI: every box is evaluated at once, and those
 // that are not finished are halved. The rule is Genz and Malik's of degree 7, with its embedded one of degree 5.
 
@@ -10,6 +10,7 @@
 // portproof: block of evaluate_genz_Discontinuous has one thread along yz
 // portproof: block of classify has one thread along yz
 // portproof: block of exclusive_scan has one thread along yz
+// portproof: may run in its CPU form
 
 #ifndef cl_khr_fp64
 #error "this port needs double precision"
@@ -22,6 +23,11 @@
 #define threadIdx ((uint3)((uint)get_local_id(0), (uint)get_local_id(1), (uint)get_local_id(2)))
 // Threads that differ only along yz would repeat an update, which a warp that runs in step makes once.
 #define cuda_once_along_yz() if (get_local_id(1) | get_local_id(2)) return
+
+// AMD's compiler allows a group only 256 work-items, unless it is told of more.
+#ifdef __AMDGCN__
+#define __kernel __kernel __attribute__((amdgpu_flat_work_group_size(1, 1024)))
+#endif
 
 // NVIDIA's compiler takes PTX, which is faster and means the same. Cards before Pascal need -DPORTPROOF_PTX=0.
 #if defined(__NV_CL_C_VERSION) && !defined(PORTPROOF_PTX)

@@ -1,10 +1,12 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 4f8f756e4ded7d7b
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 3eac8b3ceaf5cb1a
 // 2D acoustic reverse time migration: u_tt = v^2 (u_xx + u_zz), leapfrog in time.
 //
 // A field is the model with its border, nxe by nze cells. z is the fast axis, and thread x walks it.
 // Each run along z is padded with zeros to `pitch`, a multiple of the block's width, so that a warp's
 // loads are coalesced and aligned, and no thread falls off its end. p is the current field; q holds the
 // previous one and receives the next. ORDER is 2, 4, 6 or 8.
+
+// portproof: may run in its CPU form
 
 #define blockDim ((uint3)((uint)get_local_size(0), (uint)get_local_size(1), (uint)get_local_size(2)))
 #define blockIdx ((uint3)((uint)get_group_id(0), (uint)get_group_id(1), (uint)get_group_id(2)))
@@ -13,6 +15,11 @@
 #define cuda_once_along_yz() if (get_local_id(1) | get_local_id(2)) return
 // Threads that differ only along z would repeat an update, which a warp that runs in step makes once.
 #define cuda_once_along_z() if (get_local_id(2)) return
+
+// AMD's compiler allows a group only 256 work-items, unless it is told of more.
+#ifdef __AMDGCN__
+#define __kernel __kernel __attribute__((amdgpu_flat_work_group_size(1, 1024)))
+#endif
 
 #ifndef ORDER
 #define ORDER 8

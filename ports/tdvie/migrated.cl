@@ -1,6 +1,8 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 5102a485809e294a
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 5685f70509ef4d5e
 // Scattering by a dielectric body: the time-domain volume integral equation eps E = E0 + curl curl A, marched on in time.
 // A is the retarded potential of (eps - 1) E. The cell size, the time step and the speed of light are 1.
+
+// portproof: may run in its CPU form
 
 #ifndef cl_khr_fp64
 #error "this port needs double precision"
@@ -12,6 +14,11 @@
 #define threadIdx ((uint3)((uint)get_local_id(0), (uint)get_local_id(1), (uint)get_local_id(2)))
 // Threads that differ only along yz would repeat an update, which a warp that runs in step makes once.
 #define cuda_once_along_yz() if (get_local_id(1) | get_local_id(2)) return
+
+// AMD's compiler allows a group only 256 work-items, unless it is told of more.
+#ifdef __AMDGCN__
+#define __kernel __kernel __attribute__((amdgpu_flat_work_group_size(1, 1024)))
+#endif
 
 // NVIDIA's compiler takes PTX, which is faster and means the same. Cards before Pascal need -DPORTPROOF_PTX=0.
 #if defined(__NV_CL_C_VERSION) && !defined(PORTPROOF_PTX)

@@ -117,7 +117,9 @@ cudaDeviceProp describe(const Candidate& device)
     cudaDeviceProp p = {};
     std::snprintf(p.name, sizeof p.name, "%s", device.name.c_str());
     const auto local_bytes = device_info<uint64_t>(device.id, cl::kLocalBytes);
-    const int threads = static_cast<int>(std::min<size_t>(device_info<size_t>(device.id, cl::kMaxGroupSize), 1024));
+    // AMD's cards give their default as their limit, and the real one under a name of their own.
+    const size_t most = std::max(device_info<size_t>(device.id, cl::kMaxGroupSize), device_info<size_t>(device.id, cl::kMaxAmdGroupSize));
+    const int threads = static_cast<int>(std::min<size_t>(most, 1024));
     p.major = 9;
     p.warpSize = 32;
     p.totalGlobalMem = device_info<uint64_t>(device.id, cl::kGlobalBytes);
@@ -184,6 +186,9 @@ void open_devices()
         // Programs tell their devices apart by this.
         device.properties.pciBusID = device.number;
         device.platform = one.platform_name;
+        // Intel's runtime vectorises across work-items by itself.
+        const char* const choice = std::getenv("PORTPROOF_CPU_FORM");
+        device.takes_cpu_form = (one.type & cl::kCpu) && (choice ? std::string(choice) != "0" : device.platform == "PoCL");
         device.driver = info_text(cl::GetDeviceInfo, one.id, cl::kDriverVersion);
         device.float_config = device_info<cl::Bits>(one.id, cl::kSingleConfig);
         device.local_bytes = device_info<uint64_t>(one.id, cl::kLocalBytes);

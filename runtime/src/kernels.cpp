@@ -62,12 +62,13 @@ cl::Status Launcher::try_to_enqueue(const Grid& grid, const std::vector<Argument
     return cl::EnqueueNDRangeKernel(grid.queue, variant.handle, 3, nullptr, grid.global, grid.local, 0, nullptr, end);
 }
 
-cl::Status Launcher::enqueue(const Grid& grid, std::vector<Argument> arguments, cl::RawEvent* end)
+cl::Status Launcher::enqueue(const Grid& grid, const std::vector<Argument>& arguments, cl::RawEvent* end)
 {
     const cl::Status status = try_to_enqueue(grid, arguments, end);
     if (status != kInvalidArguments) return status;
-    drop_stray_addresses(arguments, name_);
-    return try_to_enqueue(grid, arguments, end);
+    std::vector<Argument> kept = arguments;
+    drop_stray_addresses(kept, name_);
+    return try_to_enqueue(grid, kept, end);
 }
 
 }  // namespace portproof

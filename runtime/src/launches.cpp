@@ -13,6 +13,8 @@ namespace {
 // What a block may use without asking for more.
 constexpr size_t kPlainSharedBytes = 48 << 10;
 constexpr size_t kMostBlockThreads = 1024;
+// Enough groups of a twin that a thread which is done early finds more.
+constexpr size_t kGroupsPerUnit = 16;
 
 struct Configuration {
     dim3 grid, block;
@@ -57,15 +59,30 @@ template <class T> T read_at(const void* bytes, size_t offset = 0)
     return value;
 }
 
+cl::Buffer buffer_with(void* value, size_t bytes)
+{
+    cl::Status status = 0;
+    const cl::Buffer buffer = cl::CreateBuffer(machine().context, cl::kCopyOfHost, bytes, value, &status);
+    check(status, "clCreateBuffer");
+    return buffer;
+}
+
+// The caller releases any buffers among them.
 std::vector<Argument> port_arguments(const Kernel& kernel, void* const* given, size_t shared_bytes, Stream& stream, Loan& loan)
 {
     std::vector<Argument> all;
-    all.reserve(kernel.description->parameters.size());
+    all.reserve(kernel.description->parameters.size() + 1);
     const auto add_pointer = [&](const void* pointer) { all.push_back({Argument::kAddress, 0, loan.for_kernel(pointer)}); };
-    for (const auto& [kind, number, bytes] : kernel.description->parameters) {
+    for (const auto& [kind, number, bytes, is_large] : kernel.description->parameters) {
         const auto texture = [&, number = number] { return &texture_of(read_at<cudaTextureObject_t>(given[number])); };
         switch (kind) {
-        case Parameter::kValue: all.push_back({Argument::kBytes, bytes, given[number]}); break;
+        case Parameter::kValue:
+            if (is_large && !stream.device->is_nvidia()) {
+                all.push_back({Argument::kBuffer, 0, buffer_with(given[number], bytes)});
+            } else {
+                all.push_back({Argument::kBytes, bytes, given[number]});
+            }
+            break;
         case Parameter::kPointer: add_pointer(read_at<void*>(given[number])); break;
         case Parameter::kTexture: all.push_back({Argument::kBytes, sizeof(Texture), texture()}); break;
         case Parameter::kPointerInValue:
@@ -94,9 +111,20 @@ cl::Status enqueue(Kernel& kernel, BuiltKernel& built, const Configuration& laun
     if (follows_pointers) loan.all_managed();
     const bool prints = kernel.prints();
     const size_t x = launch.block.x, y = launch.block.y, z = launch.block.z;
-    const Grid grid = {stream.queue, {x * launch.grid.x, y * launch.grid.y, z * launch.grid.z}, {x, y, z}, follows_pointers};
+    Grid grid = {stream.queue, {x * launch.grid.x, y * launch.grid.y, z * launch.grid.z}, {x, y, z}, follows_pointers};
+    // A twin has one work-item for each run of blocks along x, and counts the threads along x in an int.
+    const bool takes_twin = built.twin && grid.global[0] <= INT_MAX;
+    const uint32_t shape[] = {launch.block.x, launch.block.y, launch.block.z, launch.grid.x};
+    if (takes_twin) {
+        const size_t rows = size_t{launch.grid.y} * launch.grid.z, runs = (kGroupsPerUnit * device.multiProcessorCount + rows - 1) / rows;
+        grid = {stream.queue, {std::min<size_t>(runs, launch.grid.x), launch.grid.y, launch.grid.z}, {1, 1, 1}, follows_pointers};
+        all.push_back({Argument::kBytes, sizeof shape, shape});
+    }
     cl::RawEvent end = nullptr;
-    const cl::Status status = built.launcher.enqueue(grid, std::move(all), prints ? &end : nullptr);
+    const cl::Status status = (takes_twin ? built.twin : built.launcher).enqueue(grid, all, prints ? &end : nullptr);
+    for (const Argument& argument : all) {
+        if (argument.kind == Argument::kBuffer) cl::ReleaseMemObject(static_cast<cl::Buffer>(const_cast<void*>(argument.value)));
+    }
     if (status == 0 && prints) messages_of(stream).end = owned(end);
     loan.give_back();
     return status;
@@ -107,7 +135,7 @@ void run_untraced(Kernel& kernel, const Configuration& launch, void* const* argu
     Device& device = *stream.device;
     const auto is_too_large = [](cl::Status status) { return status == cl::kOutOfResources || status == cl::kInvalidGroupSize; };
     cl::Status status = enqueue(kernel, built_for(kernel, device), launch, arguments, stream);
-    if (is_too_large(status) && device.platform.rfind("NVIDIA", 0) == 0) {
+    if (is_too_large(status) && device.is_nvidia()) {
         // The port takes more registers than nvcc's build did. A block has 65,536, in steps of 8 for four warps.
         const int threads = static_cast<int>((threads_of(launch.block) + 127) / 128 * 128);
         status = enqueue(kernel, built_for(kernel, device, std::min(65536 / threads / 8 * 8, 248)), launch, arguments, stream);

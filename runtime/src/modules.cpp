@@ -62,7 +62,19 @@ cl::Program program_for(Module& module, Device& device, int most_registers)
     std::string prefix = port.arithmetic & kNoContraction ? "#pragma OPENCL FP_CONTRACT OFF\n" : "";
     // Whoever has tuned the port's loops has chosen for them.
     if (!std::strstr(port.source, "clang loop")) prefix += kSumsInOrder;
-    return program = build(device, port.file, prefix + "#line 1\n" + port.source, options);
+    if (!device.is_nvidia()) prefix += "#define PORTPROOF_LARGE_IN_BUFFERS\n";
+    return program = build(device, port.file, prefix + "#line 1\n" + port.source, options, device.takes_cpu_form ? port.cpu_form : "");
+}
+
+// A twin whose arrays are too large asks for a group of more than one work-item.
+Launcher twin_of(cl::Program program, const char* kernel, const Device& device)
+{
+    const std::string name = std::string("cpu__") + kernel;
+    cl::Status status = 0;
+    size_t group[3] = {};
+    const cl::Kernel twin = cl::CreateKernel(program, name.c_str(), &status);
+    if (status == 0) cl::GetKernelWorkGroupInfo(twin, device.id, cl::kKernelRequiredSize, sizeof group, group, nullptr);
+    return group[0] == 1 ? Launcher(program, name) : Launcher();
 }
 
 // The host's variables bring their own first values. The port's kernel gives the others theirs.
@@ -157,7 +169,8 @@ BuiltKernel& built_for(Kernel& kernel, Device& device, int most_registers)
     BuiltKernel& built = kernel.built[device.number];
     Module& module = *kernel.module;
     if (!built.launcher || most_registers) {
-        built = {Launcher(program_for(module, device, most_registers), kernel.description->name), 0, most_registers};
+        const cl::Program program = program_for(module, device, most_registers);
+        built = {Launcher(program, kernel.description->name), twin_of(program, kernel.description->name, device), 0, most_registers};
         check(cl::GetKernelWorkGroupInfo(built.launcher.for_queries(), device.id, cl::kKernelLocalBytes, sizeof built.local_bytes, &built.local_bytes, nullptr), "clGetKernelWorkGroupInfo");
     }
     if (module.initialised.insert(device.number).second) {

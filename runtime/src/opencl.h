@@ -20,15 +20,15 @@ using RawEvent = struct EventTag*;
 using Event = std::shared_ptr<EventTag>;
 
 // Queries.
-constexpr uint32_t kPlatformName = 0x902, kDeviceType = 0x1000, kComputeUnits = 0x1002, kMaxGroupSize = 0x1004,
+constexpr uint32_t kPlatformName = 0x902, kDeviceType = 0x1000, kComputeUnits = 0x1002, kMaxGroupSize = 0x1004, kMaxAmdGroupSize = 0x4031,
                    kClockMegahertz = 0x100c, kSingleConfig = 0x101b, kCacheBytes = 0x101e, kGlobalBytes = 0x101f,
                    kLocalBytes = 0x1023, kDeviceName = 0x102b, kDriverVersion = 0x102d, kSvmCapabilities = 0x1053,
                    kBinarySizes = 0x1165, kBinaries = 0x1166, kBuildLog = 0x1183, kKernelGroupSize = 0x11b0,
-                   kKernelLocalBytes = 0x11b2, kKernelPrivateBytes = 0x11b4, kSvmPointers = 0x11b6,
+                   kKernelRequiredSize = 0x11b1, kKernelLocalBytes = 0x11b2, kKernelPrivateBytes = 0x11b4, kSvmPointers = 0x11b6,
                    kExecutionStatus = 0x11d3, kCommandEnd = 0x1283;
 // Flags.
 constexpr Bits kCpu = 2, kGpu = 4, kAnyDevice = 0xffffffff, kDenormals = 1, kExactDivision = 128, kCoarseSvm = 1,
-               kFineSvm = 2, kProfiling = 2, kReadWrite = 1, kHostAccessible = 16, kFineGrained = 1024, kMapBoth = 3;
+               kFineSvm = 2, kProfiling = 2, kReadWrite = 1, kHostAccessible = 16, kCopyOfHost = 32, kFineGrained = 1024, kMapBoth = 3;
 // Errors.
 constexpr Status kAllocationFailed = -4, kOutOfResources = -5, kOutOfHostMemory = -6, kInvalidGroupSize = -54;
 

@@ -69,8 +69,9 @@ void store_cached(Device& device, const std::string& key, cl::Program program)
 
 }  // namespace
 
-cl::Program build(Device& device, const std::string& file, const std::string& source, const std::string& more_options)
+cl::Program build(Device& device, const std::string& file, const std::string& needed, const std::string& more_options, const std::string& extra)
 {
+    const std::string source = needed + extra;
     const std::string options = "-cl-std=CL1.2 -w " + more_options;
     const std::string key = device.platform + '\n' + device.properties.name + '\n' + device.driver + '\n' + options + '\n' + source + '\0';
     if (const cl::Program cached = load_cached(device, key, options)) return cached;
@@ -79,6 +80,7 @@ cl::Program build(Device& device, const std::string& file, const std::string& so
     const cl::Program program = cl::CreateProgramWithSource(machine().context, 1, &text, nullptr, &status);
     check(status, "clCreateProgramWithSource");
     if (cl::BuildProgram(program, 1, &device.id, options.c_str(), nullptr, nullptr) != 0) {
+        if (!extra.empty()) return build(device, file, needed, more_options);
         size_t bytes = 0;
         cl::GetProgramBuildInfo(program, device.id, cl::kBuildLog, 0, nullptr, &bytes);
         std::string log(bytes, '\0');

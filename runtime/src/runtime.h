@@ -63,12 +63,15 @@ struct Device {
     std::string platform, driver;
     cl::Bits float_config = 0;
     bool divides_exactly = false;  // As has been tried, though it does not say so.
+    bool takes_cpu_form = false;
     size_t local_bytes = 0;
     cl::Queue service_queue = nullptr;  // For work that is in no stream.
     unsigned flags = 0;
     cudaFuncCache cache_preference = cudaFuncCachePreferNone;
     size_t limits[3] = {1024, 8 << 20, 8 << 20};
     std::set<int> peers;
+
+    bool is_nvidia() const { return platform.rfind("NVIDIA", 0) == 0; }
 };
 
 struct Machine {
@@ -232,7 +235,8 @@ size_t texel_bytes(cudaArray_const_t array);
 
 // programs.cpp
 
-cl::Program build(Device& device, const std::string& file, const std::string& source, const std::string& options);
+// `extra` goes after the source, if the two build together.
+cl::Program build(Device& device, const std::string& file, const std::string& source, const std::string& options, const std::string& extra = "");
 cl::Kernel create_kernel(cl::Program program, const char* name);
 
 // kernels.cpp
@@ -257,7 +261,7 @@ public:
     Launcher(cl::Program program, std::string name) : program_(program), name_(std::move(name)) {}
     explicit operator bool() const { return program_; }
     cl::Kernel for_queries() { return variant_for({}).handle; }
-    cl::Status enqueue(const Grid& grid, std::vector<Argument> arguments, cl::RawEvent* end = nullptr);
+    cl::Status enqueue(const Grid& grid, const std::vector<Argument>& arguments, cl::RawEvent* end = nullptr);
 
 private:
     struct Variant {
@@ -298,6 +302,7 @@ struct Module {
 
 struct BuiltKernel {
     Launcher launcher;
+    Launcher twin;  // Its CPU form, if it has one here.
     size_t local_bytes = 0;
     int most_registers = 0;
 };

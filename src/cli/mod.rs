@@ -5,6 +5,7 @@ mod capture;
 mod cc;
 mod check;
 mod compare;
+mod cpu_form;
 mod devices;
 mod explain;
 mod gather;
@@ -68,6 +69,7 @@ enum Action {
     Cc(cc::Arguments),
     Toolkit(cc::ToolkitArguments),
     Migrate(migrate::Arguments),
+    CpuForm(cpu_form::Arguments),
     Init(init::Arguments),
     Capture(capture::Arguments),
     Record(record::Arguments),
@@ -204,6 +206,7 @@ pub fn main() -> ExitCode {
         Action::Cc(arguments) => ("cc", cc::run(&arguments)),
         Action::Toolkit(arguments) => ("toolkit", cc::toolkit(&arguments)),
         Action::Migrate(arguments) => ("migrate", migrate::run(&arguments)),
+        Action::CpuForm(arguments) => ("cpu-form", cpu_form::run(&arguments)),
         Action::Init(arguments) => ("init", init::run(&arguments)),
         Action::Capture(arguments) => return capture::main(&arguments, line.json),
         Action::Record(arguments) => ("record", record::run(&arguments)),

@@ -13,6 +13,7 @@
 mod analysis;
 mod builtins;
 mod clang;
+pub(crate) mod cpu_form;
 mod desugar;
 pub(crate) mod host_header;
 mod lower;
@@ -116,6 +117,9 @@ pub(crate) struct PortParameter {
     pub is_pointer: bool,
     #[serde(skip)]
     pub is_texture: bool,
+    /// It comes in a buffer where the device takes few bytes of parameters.
+    #[serde(skip)]
+    pub is_large: bool,
     /// `None` for one of the author's.
     pub added: Option<Added>,
 }

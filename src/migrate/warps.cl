@@ -17,6 +17,9 @@ uint cuda_exchange(uint value, uint lane, __local uint* lanes)
 #if PORTPROOF_PTX
     asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(value) : "r"(source < cuda_threads() ? lane : thread & 31));
 #else
+#if PORTPROOF_SUB_GROUPS
+    if (get_local_size(0) % 32 == 0) return intel_sub_group_shuffle(value, lane);
+#endif
     lanes[thread] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
     value = lanes[source < cuda_threads() ? source : thread];
@@ -62,6 +65,9 @@ uint cuda_ballot(uint mask, int vote, bool active, __local uint* lanes)
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }" : "=r"(votes) : "r"(yes));
 #else
     uint thread = cuda_thread(), first = thread & ~31u;
+#if PORTPROOF_SUB_GROUPS
+    if (get_local_size(0) % 32 == 0) return sub_group_reduce_add(yes << thread % 32) & mask;
+#endif
     lanes[thread] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     // PoCL can misread a branch between two barriers, so those who say no bring zero to a word of their own.

@@ -1,4 +1,4 @@
-//! Barriers and warp operations, done through local memory so that any hardware width will do.
+//! Barriers and warp operations, done through local memory where the hardware has no warps of 32.
 //!
 //! Every work-item of the group has to call these functions, whether or not CUDA's thread would.
 //! The guards against faults that CPU runtimes have beside barriers are here too.
@@ -15,6 +15,17 @@ const CONTRACTION_OFF: &str =
 #ifdef cl_intel_vec_len_hint
 #pragma OPENCL FP_CONTRACT OFF
 #endif";
+
+const AMD_THREADS: u64 = 256;
+const SUB_GROUPS: &str = "
+// A sub-group of Intel's can be a warp, if it has 32 work-items and a block's rows are whole warps.
+#if defined(cl_intel_required_subgroup_size) && !defined(POCL_DEVICE_ADDRESS_BITS) && !defined(PORTPROOF_SUB_GROUPS)
+#define PORTPROOF_SUB_GROUPS 1
+#endif
+#if PORTPROOF_SUB_GROUPS
+#define __kernel __kernel __attribute__((intel_reqd_sub_group_size(32)))
+#endif
+";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Operation {
@@ -79,6 +90,22 @@ pub(super) fn support(names: &BTreeSet<String>) -> String {
     }
     kept.extend(names.contains(NO_CONTRACTION).then_some(CONTRACTION_OFF));
     kept.iter().rev().map(|item| format!("{item}\n\n")).collect()
+}
+
+/// What some compilers have to be told of every kernel. `names` are as for [`support`].
+pub(super) fn kernel_attributes(names: &BTreeSet<String>, most_threads: u64) -> String {
+    let mut text = String::new();
+    if most_threads > AMD_THREADS {
+        text += &format!(
+            "\n// AMD's compiler allows a group only {AMD_THREADS} work-items, unless it is told of more.\n#ifdef __AMDGCN__\n\
+             #define __kernel __kernel __attribute__((amdgpu_flat_work_group_size(1, {})))\n#endif\n",
+            most_threads.min(LANES as u64)
+        );
+    }
+    if support(names).contains("PORTPROOF_SUB_GROUPS") {
+        text += SUB_GROUPS;
+    }
+    text
 }
 
 /// A macro that leaves one work-item along each of these axes, as in `yz`.

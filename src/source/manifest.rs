@@ -6,6 +6,8 @@
 //! // portproof: pointer step_ grid_u is at byte 8 of grid
 //! // portproof: registers step_ 64
 //! // portproof: block of step_ has one thread along yz
+//! // portproof: parameter weights of step_ may come in a buffer
+//! // portproof: may run in its CPU form
 //! ```
 
 use std::collections::HashMap;
@@ -19,6 +21,11 @@ const PREFIX: &str = "// portproof: ";
 pub(crate) const INITIALISER: &str = "portproof_initialise";
 /// The line that opens the form of a support function for NVIDIA's compiler. `#else` opens the portable one.
 pub(crate) const PTX_BRANCH: &str = "#if PORTPROOF_PTX";
+
+/// A launcher that defines this macro passes each parameter that a [`Note::Large`] names in a buffer.
+pub(crate) const LARGE_IN_BUFFERS: &str = "PORTPROOF_LARGE_IN_BUFFERS";
+/// What the name of such a parameter then ends in.
+pub(crate) const IN_BUFFER: &str = "_in_buffer";
 
 /// One line.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +43,10 @@ pub(crate) enum Note {
     Registers { kernel: String, most: u8 },
     /// The kernel ignores these axes. More threads along them would repeat an update that a warp makes once.
     Flat { kernel: String, axes: String },
+    /// A struct that makes a kernel's parameters larger than every device allows.
+    Large { kernel: String, parameter: String },
+    /// The port is written for a GPU, so a CPU may run its kernels as loops.
+    CpuForm,
 }
 
 impl Note {
@@ -62,6 +73,10 @@ impl Note {
             ("block", _, &["of", kernel, "has", "one", "thread", "along", axes]) => {
                 Self::Flat { kernel: kernel.into(), axes: axes.into() }
             }
+            ("parameter", _, &[parameter, "of", kernel, "may", "come", "in", "a", "buffer"]) => {
+                Self::Large { kernel: kernel.into(), parameter: parameter.into() }
+            }
+            ("may", _, &["run", "in", "its", "CPU", "form"]) => Self::CpuForm,
             _ => return None,
         })
     }
@@ -78,6 +93,8 @@ impl fmt::Display for Note {
                 write!(f, "pointer {kernel} {parameter} is at byte {offset_bytes} of {container}")
             }
             Self::Flat { kernel, axes } => write!(f, "block of {kernel} has one thread along {axes}"),
+            Self::Large { kernel, parameter } => write!(f, "parameter {parameter} of {kernel} may come in a buffer"),
+            Self::CpuForm => f.write_str("may run in its CPU form"),
             Self::Registers { kernel, most } => write!(f, "registers {kernel} {most}"),
         }
     }
@@ -124,6 +141,14 @@ impl Manifest {
         axes.collect()
     }
 
+    /// The parameters that may come in buffers, by the port's name of the kernel.
+    pub fn large_parameters(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.notes.iter().filter_map(move |note| match note {
+            Note::Large { kernel, parameter } if kernel == name => Some(parameter.as_str()),
+            _ => None,
+        })
+    }
+
     /// By the port's name of the kernel.
     pub fn registers(&self, name: &str) -> Option<u8> {
         self.notes.iter().rev().find_map(|note| match note {
@@ -141,7 +166,8 @@ mod tests {
     fn each_line_reads_back_as_it_was_written() {
         let port = "// portproof: kernel ns::sum<float, 2> is sum_\n// portproof: variable a::w is w_\n\
             // portproof: variable a_w has 12 bytes\n// portproof: pointer sum_ g_u is at byte 8 of g\n\
-            // portproof: registers sum_ 64\n";
+            // portproof: registers sum_ 64\n// portproof: parameter g of sum_ may come in a buffer\n\
+            // portproof: may run in its CPU form\n";
         let manifest = Manifest::read(&format!("{port}// portproof: registers k many\nint x;"));
         assert_eq!(manifest.notes.iter().map(|note| format!("{note}\n")).collect::<String>(), port);
         assert_eq!(manifest.name_of("ns::sum<float,2>"), "sum_");

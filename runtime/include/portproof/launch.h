@@ -46,17 +46,19 @@ struct Parameter {
     enum Kind { kValue, kPointer, kTexture, kPointerInValue, kVariable, kPointerInVariable, kShared, kMessages } kind;
     size_t number;  // Of the launch's argument, or of the port's variable.
     size_t bytes;   // The size of a value, or the place of a pointer inside one.
+    bool is_large;  // The value comes in a buffer, on devices that take few bytes of parameters.
 
     constexpr bool is_argument() const { return kind <= kTexture; }
 };
-constexpr Parameter value(size_t argument, size_t bytes) { return {Parameter::kValue, argument, bytes}; }
-constexpr Parameter pointer(size_t argument) { return {Parameter::kPointer, argument, sizeof(void*)}; }
-constexpr Parameter texture(size_t argument) { return {Parameter::kTexture, argument, sizeof(cudaTextureObject_t)}; }
-constexpr Parameter pointer_in_value(size_t argument, size_t offset) { return {Parameter::kPointerInValue, argument, offset}; }
-constexpr Parameter variable(size_t number) { return {Parameter::kVariable, number, 0}; }
-constexpr Parameter pointer_in_variable(size_t number, size_t offset) { return {Parameter::kPointerInVariable, number, offset}; }
-constexpr Parameter dynamic_shared() { return {Parameter::kShared, 0, 0}; }
-constexpr Parameter messages() { return {Parameter::kMessages, 0, 0}; }
+constexpr Parameter value(size_t argument, size_t bytes) { return {Parameter::kValue, argument, bytes, false}; }
+constexpr Parameter large_value(size_t argument, size_t bytes) { return {Parameter::kValue, argument, bytes, true}; }
+constexpr Parameter pointer(size_t argument) { return {Parameter::kPointer, argument, sizeof(void*), false}; }
+constexpr Parameter texture(size_t argument) { return {Parameter::kTexture, argument, sizeof(cudaTextureObject_t), false}; }
+constexpr Parameter pointer_in_value(size_t argument, size_t offset) { return {Parameter::kPointerInValue, argument, offset, false}; }
+constexpr Parameter variable(size_t number) { return {Parameter::kVariable, number, 0, false}; }
+constexpr Parameter pointer_in_variable(size_t number, size_t offset) { return {Parameter::kPointerInVariable, number, offset, false}; }
+constexpr Parameter dynamic_shared() { return {Parameter::kShared, 0, 0, false}; }
+constexpr Parameter messages() { return {Parameter::kMessages, 0, 0, false}; }
 
 enum KernelFlags : unsigned {
     kFlatX = 1,  // A block may have only one thread along x.
@@ -88,6 +90,7 @@ struct Port {
     const char* file;
     const char* unit;  // Tells it from all others.
     const char* source;
+    const char* cpu_form;  // What follows it on PoCL. It may be empty.
     unsigned arithmetic;
     std::initializer_list<PortKernel> kernels;
     std::initializer_list<PortVariable> variables;

@@ -12,7 +12,7 @@ use crate::device::api::Api;
 const ALLOWED_ULPS: [(u32, &str); 6] = [
     (2, "cbrt log1p rsqrt"),
     (3, "exp exp2 exp10 expm1 log log2 log10"),
-    (4, "sin cos sincos sinpi cospi sincospi asin acos sinh cosh asinh acosh hypot rcbrt rhypot norm3d"),
+    (4, "sin cos sincos sinpi cospi sincospi asin acos sinh cosh asinh acosh hypot rcbrt rhypot norm3d rnorm3d norm4d rnorm4d normf rnorm"),
     (5, "tan atan tanh atanh"),
     (6, "atan2"),
     (16, "pow erf erfc erfinv erfcinv erfcx normcdf normcdfinv tgamma lgamma"),
@@ -96,7 +96,8 @@ pub(super) fn replaced(source: &str, api: Api, replacement: Replacement) -> Stri
         };
         let arguments = match base {
             "pow" | "atan2" | "hypot" | "rhypot" => &["x", "y"][..],
-            "norm3d" => &["x", "y", "z"],
+            "norm3d" | "rnorm3d" => &["x", "y", "z"],
+            "norm4d" | "rnorm4d" => &["x", "y", "z", "w"],
             _ => &["x"],
         };
         let list = arguments.join(", ");

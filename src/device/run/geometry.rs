@@ -85,13 +85,14 @@ impl Geometry {
         if shared > MOST_SHARED_BYTES {
             return Err(Error::bad_input(format!("no device has {shared} bytes of local memory")));
         }
+        // The kernel's limit counts, and not the device's, which on AMD's cards is lower.
         let Some(excess) = self.excess(&device.limits, kernel.block_threads, shared) else { return Ok(()) };
         // A port is skipped on a device that is too small. The original must fit its own kernel.
         let kind = if device.api == Api::Opencl { ErrorKind::Unsupported } else { ErrorKind::BadInput };
         Err(Error::new(kind, format!("{excess} for `{name}` on this device")))
     }
 
-    fn excess(&self, limits: &DeviceLimits, kernel_threads: u64, shared_bytes: u64) -> Option<String> {
+    fn excess(&self, limits: &DeviceLimits, most_threads: u64, shared_bytes: u64) -> Option<String> {
         let over = |what: &str, asked: [u32; 3], most: [u64; 3]| {
             let axis = (0..3).find(|&axis| u64::from(asked[axis]) > most[axis])?;
             Some(format!(
@@ -101,9 +102,9 @@ impl Geometry {
                 most[axis]
             ))
         };
-        let (threads, most) = (product(self.block), limits.block_threads.min(kernel_threads));
-        if threads > most.into() {
-            Some(format!("the block has {threads} threads, but {most} is the most"))
+        let threads = product(self.block);
+        if threads > most_threads.into() {
+            Some(format!("the block has {threads} threads, but {most_threads} is the most"))
         } else if shared_bytes > limits.shared_bytes {
             Some(format!(
                 "a block needs {shared_bytes} bytes of shared memory, but {} is the most",

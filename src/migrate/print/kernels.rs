@@ -14,6 +14,19 @@ use crate::migrate::tree::*;
 use crate::migrate::{Added, PortParameter, warps};
 use crate::source::manifest::{INITIALISER, Note};
 
+/// What every OpenCL device takes, where CUDA takes 4,096 and more.
+const MOST_PARAMETER_BYTES: u64 = 1024;
+const LARGE_PARAMETERS: &str = "\
+// A host that defines this macro passes each large struct in a buffer, since most devices take fewer bytes than CUDA.
+#ifdef PORTPROOF_LARGE_IN_BUFFERS
+#define cuda_large(Type, name) __global Type* restrict name##_in_buffer
+#define cuda_fetch(Type, name) Type name = *name##_in_buffer
+#else
+#define cuda_large(Type, name) Type name
+#define cuda_fetch(Type, name)
+#endif
+";
+
 /// A declaration without its name.
 fn type_of(declaration: &str, name: &str) -> String {
     declaration
@@ -81,6 +94,7 @@ impl Printer<'_> {
                 bytes,
                 is_pointer: ty.pointee().is_some(),
                 is_texture: self.is_texture(ty),
+                is_large: false,
                 added: None,
             });
             own.push(code);
@@ -180,6 +194,7 @@ impl Printer<'_> {
                 bytes: POINTER_BYTES,
                 is_pointer: true,
                 is_texture: false,
+                is_large: false,
                 added: Some(kind),
             });
             added.push(declaration);
@@ -189,7 +204,9 @@ impl Printer<'_> {
             added.push(declaration);
         }
         around.before.splice(..0, locals.into_iter().chain(assembly.statements));
+        around.before.splice(..0, self.make_room(function, kernel, &mut parameters, &mut own));
         let bounds = launch_bounds(source, self.opening(&function.span)..function.name_token);
+        self.most_threads = self.most_threads.max(bounds.first().copied().unwrap_or(warps::LANES as u64));
         self.output.launch.block_threads = bounds.first().copied();
         let budget = register_budget(&bounds);
         self.output.notes.extend(budget.map(|most| Note::Registers { kernel: kernel.into(), most }));
@@ -207,6 +224,34 @@ impl Printer<'_> {
         ]);
 
         Ok(parameters)
+    }
+
+    /// Lets the largest structs come in buffers, until the rest fit any device. Gives the statements that fetch them.
+    fn make_room(
+        &mut self,
+        function: &Function,
+        kernel: &str,
+        parameters: &mut [PortParameter],
+        own: &mut [Pieces],
+    ) -> Vec<Pieces> {
+        let mut bytes: u64 = parameters.iter().map(|parameter| parameter.bytes.next_multiple_of(8)).sum();
+        let mut largest_first = Vec::from_iter(0..own.len());
+        largest_first.sort_by_key(|&position| std::cmp::Reverse(parameters[position].bytes));
+        let mut fetches = Vec::new();
+        for position in largest_first {
+            let (parameter, variable) = (&mut parameters[position], &self.program.variables[function.parameters[position]]);
+            if bytes <= MOST_PARAMETER_BYTES || variable.ty.record().is_none() || parameter.is_texture {
+                break;
+            }
+            let (ty, name) = (parameter.opencl_type.trim(), &parameter.name);
+            own[position] = Pieces::swap(variable.span.clone(), format!("cuda_large({ty}, {name})"));
+            fetches.push(code![format!("cuda_fetch({ty}, {name});")]);
+            self.output.notes.push(Note::Large { kernel: kernel.into(), parameter: name.clone() });
+            self.definitions.insert(LARGE_PARAMETERS.into());
+            bytes -= parameter.bytes.saturating_sub(POINTER_BYTES);
+            parameter.is_large = true;
+        }
+        fetches
     }
 
     /// The runtime copies the host's bytes, so it cannot fill in what means something else on the device.

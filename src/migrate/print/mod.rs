@@ -149,6 +149,8 @@ struct Printer<'a> {
     definitions: BTreeSet<String>,
     /// The last call in the user's own code, which stands for any place in the prelude.
     site: usize,
+    /// The largest block that any kernel may be launched with.
+    most_threads: u64,
 }
 
 /// `kernels` are CUDA names and their functions.
@@ -192,6 +194,7 @@ impl<'a> Printer<'a> {
 
             definitions: BTreeSet::new(),
             site: 0,
+            most_threads: 0,
         }
     }
 
@@ -208,7 +211,9 @@ impl<'a> Printer<'a> {
             self.output.kernels.push((name, parameters));
         }
         self.initialiser_kernel()?;
+        self.output.notes.push(Note::CpuForm);
         let mut indices: String = self.definitions.iter().cloned().collect();
+        indices += &super::warps::kernel_attributes(&self.warp_support, self.most_threads);
         if !self.output.aliasing.is_empty() {
             indices += "\n// CUDA reaches memory through pointers that are cast, where OpenCL takes unlike types never to meet.\n";
             let typedef =

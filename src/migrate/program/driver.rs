@@ -350,6 +350,6 @@ fn embedded_port(unit: &Unit) -> String {
     format!(
         "{}\n{}",
         unit.port_function(),
-        unit.port_body(&format!("the port of {file}"), &string_literal(&sealed(&unit.translation.text)))
+        unit.port_body(&format!("the port of {file}"), &string_literal(&sealed(&unit.translation.text)), &string_literal(&unit.cpu_form().text))
     )
 }

@@ -4,6 +4,7 @@
 //! CMakeLists.txt
 //! solver.cu          the user's file, with the bodies of device code gone
 //! solver.cl          its port
+//! solver.cpu.cl      the port's CPU form
 //! solver.port.cpp    what the runtime needs to know of the port
 //! portproof/         the runtime
 //! ```
@@ -11,6 +12,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use crate::migrate::cpu_form;
 use super::adapters::Adapter;
 use super::command::{Input, Invocation, Language};
 use super::missing::{MissingCall, missing_calls};
@@ -185,13 +187,16 @@ impl Program {
             host.truncate(host.trim_ascii_end().len());
             host.extend(unit.registration().bytes());
             let file = port.file_name().unwrap_or_default().to_string_lossy();
-            let body = unit.port_body(&file, &format!("{{\n#include \"{}.bytes\"\n    }}", unit.recipe.id));
+            let bytes = |suffix| format!("{{\n#include \"{}.{suffix}\"\n    }}", unit.recipe.id);
+            let body = unit.port_body(&file, &bytes("bytes"), &bytes("cpu.bytes"));
             let heading = "// Where each parameter of the port's kernels comes from. A kernel that is edited must keep them.";
             added.push((
                 port.with_extension("port.cpp"),
                 format!("{heading}\n#include <portproof/launch.h>\n\n{}\n{body}", unit.port_function()),
             ));
-            added.push((port, sealed(&unit.translation.text)));
+            let text = sealed(&unit.translation.text);
+            added.push((port.with_extension(cpu_form::EXTENSION), unit.cpu_form().as_file(text.as_bytes())));
+            added.push((port, text));
         }
         let unused = Vec::from_iter(Adapter::all().into_iter().filter(|adapter| !self.uses(adapter)));
         for (path, text) in runtime_files() {

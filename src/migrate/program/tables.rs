@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use crate::migrate::cpu_form::{self, CpuForm};
 use super::Unit;
 use crate::migrate::remark::Reason;
 use crate::migrate::{Added, HostVariable, MigratedKernel};
@@ -56,8 +57,13 @@ impl Unit {
         self.host.kernels.is_empty() && self.host.symbols.is_empty()
     }
 
-    /// The body of [`Self::port_function`]. `source` is the initialiser of the port's text.
-    pub(super) fn port_body(&self, file: &str, source: &str) -> String {
+    /// It is empty if the port has none.
+    pub(super) fn cpu_form(&self) -> CpuForm {
+        cpu_form::of_program(&self.translation.text).unwrap_or_default()
+    }
+
+    /// The body of [`Self::port_function`], with the initialisers of the port's text and of its CPU form.
+    pub(super) fn port_body(&self, file: &str, source: &str, cpu_form: &str) -> String {
         let (variables, arithmetic) = (&self.translation.variables, self.recipe.arithmetic);
         let kernels: String =
             self.translation.kernels.iter().filter_map(|kernel| self.kernel_row(kernel)).collect();
@@ -76,7 +82,8 @@ impl Unit {
         ]);
         format!(
             "{{\n    using namespace portproof;\n    static const unsigned char source[] = {source};\n    \
-             static const Port port = {{\n        {}, \"{}\", (const char*)source, {arithmetic},\n        \
+             static const unsigned char cpu_form[] = {cpu_form};\n    \
+             static const Port port = {{\n        {}, \"{}\", (const char*)source, (const char*)cpu_form, {arithmetic},\n        \
              {{{kernels}\n        }},\n        {{{rows}\n        }},\n        {{{initialised}}},\n        {},\n    }};\n    return port;\n}}\n",
             string_literal(file),
             self.recipe.id,
@@ -112,6 +119,7 @@ impl Unit {
                     format!("value({number}, 8)")
                 }
                 None if parameter.is_pointer => format!("pointer({number})"),
+                None if parameter.is_large => format!("large_value({number}, {})", parameter.bytes),
                 None => format!("value({number}, {})", parameter.bytes),
                 Some(Added::Variable { .. }) => format!("variable({})", variable(&parameter.name)?),
                 Some(Added::DynamicShared) => "dynamic_shared()".into(),

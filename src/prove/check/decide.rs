@@ -228,11 +228,22 @@ fn by_strict_mode(array: &ArrayEvidence, run: &Evidence) -> Option<(Verdict, Arr
         (Verdict::Inconclusive, LimitSource::Measured | LimitSource::Exact) => {
             Some((Verdict::Equivalent, ArrayCause::MovesLikeTheReference))
         }
+        (Verdict::Diverged, LimitSource::Measured) if is_as_far_as_the_reference_tips(array) => {
+            Some((Verdict::Equivalent, ArrayCause::MovesLikeTheReference))
+        }
         (Verdict::Diverged, LimitSource::Exact) if are_few => {
             Some((Verdict::Inconclusive, ArrayCause::FewIntegersMove))
         }
         _ => None,
     }
+}
+
+/// Contraction tips comparisons in the reference itself, or sets off chaos. Another compiler's then moves other elements.
+fn is_as_far_as_the_reference_tips(array: &ArrayEvidence) -> bool {
+    let finding = &array.finding;
+    finding.noise.is_some_and(|noise| noise > UNPROBED_ROOM * array.scalar.epsilon())
+        && finding.relative_l2.zip(finding.limit).is_some_and(|(error, limit)| error <= limit)
+        && finding.unlike.is_none_or(|count| count == 0)
 }
 
 fn by_rounding(array: &ArrayEvidence) -> Option<(Verdict, ArrayCause)> {

@@ -13,7 +13,7 @@ use super::preprocess::Unit;
 use super::select::{self, Selection};
 use super::{MAIN_ARCHITECTURE, hazards};
 
-use crate::source::lexer::{Position, Token, TokenKind, spell, tokenize};
+use crate::source::lexer::{Position, Token, TokenKind, lines, listed, spell, tokenize};
 use crate::source::sources::Sources;
 
 #[derive(Clone, Debug, Default)]
@@ -262,6 +262,34 @@ impl<'a> FileGaps<'a> {
 pub(crate) fn expand(text: &str) -> Option<(Vec<Word>, Vec<Rc<str>>)> {
     let mut unit = Unit::default();
     unit.read_text(text).ok()?;
+    Some(words_of(&unit))
+}
+
+/// A port's tokens, and the macros that decided them.
+pub(crate) struct ExpandedPort {
+    pub words: Vec<Word>,
+    pub defined: BTreeSet<Rc<str>>,
+    /// The words of its conditions, and of the macros that those lead to.
+    pub tested: BTreeSet<Rc<str>>,
+}
+
+/// As [`expand`].
+pub(crate) fn expand_port(text: &str) -> Option<ExpandedPort> {
+    let mut unit = Unit::default();
+    unit.read_text(text).ok()?;
+    let written = tokenize(text, 0);
+    let tested = lines(&written).flat_map(|line| match &written[line] {
+        [hash, keyword, condition @ ..] if hash.is("#") && listed("if* elif*", &keyword.text) => condition,
+        _ => &[],
+    });
+    Some(ExpandedPort {
+        words: words_of(&unit).0,
+        defined: unit.macro_words.keys().cloned().collect(),
+        tested: unit.through_macros(tested.filter(|token| token.is_word()).map(|token| &token.text)),
+    })
+}
+
+fn words_of(unit: &Unit) -> (Vec<Word>, Vec<Rc<str>>) {
     let (mut words, mut definitions, mut pragmas) = (Vec::new(), Vec::new(), Vec::new());
     for piece in &unit.pieces {
         let first = &unit.written[piece.written.start];
@@ -277,14 +305,14 @@ pub(crate) fn expand(text: &str) -> Option<(Vec<Word>, Vec<Rc<str>>)> {
             words.push(word);
         }
     }
-    Some((words, definitions))
+    (words, definitions)
 }
 
 /// The name and place of each `__global__` function that a file seems to define, whatever its conditions.
 /// The name of an explicit specialisation ends in `<>`.
 pub(crate) fn apparent_kernels(path: &std::path::Path, text: &str) -> Vec<(String, Place)> {
     let tokens = tokenize(text, 0);
-    let in_code = crate::source::lexer::lines(&tokens).filter(|line| !tokens[line.start].is("#")).flatten();
+    let in_code = lines(&tokens).filter(|line| !tokens[line.start].is("#")).flatten();
     let kernel = |start: usize| {
         let head =
             &tokens[start..start + tokens[start..].iter().position(|token| token.is_any(&["{", ";"]))?];

@@ -15,7 +15,7 @@ use super::drivers;
 use crate::base::files;
 use crate::device::backend::{Api, BackendError, Device, DeviceKind, DeviceLimits};
 
-const POCL: &str = "PoCL";
+pub(super) const POCL: &str = "PoCL";
 
 /// What cl3 answers when it cannot load `libOpenCL.so.1`.
 const NO_LOADER: i32 = -2000;

@@ -4,9 +4,14 @@ mod devices;
 mod drivers;
 mod memory;
 mod program;
+mod refusals;
 mod resources;
 mod signature;
+mod twins;
 
+use self::twins::TwinLaunch;
+use std::time::Instant;
+use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, ClMem};
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::c_void;
@@ -21,7 +26,9 @@ use opencl3::event::Event;
 use opencl3::kernel::Kernel as ClKernel;
 use opencl3::types::{cl_event, cl_mem};
 
-use crate::source::manifest::{INITIALISER, Manifest};
+use crate::base::text::words::counted;
+use crate::migrate::cpu_form;
+use crate::source::manifest::{INITIALISER, LARGE_IN_BUFFERS, Manifest, Note};
 pub(super) use devices::devices;
 pub(crate) use devices::{loader_environment, pocl_problem, unusable_platforms};
 pub(crate) use program::Source;
@@ -38,6 +45,10 @@ pub(super) struct OpenClBackend {
     device: Device,
     handle: Handle,
     kernels: Vec<ClKernel>,
+    /// For each kernel, its CPU form.
+    twins: Vec<Option<ClKernel>>,
+    /// The kernels and parameters that take a struct in a buffer.
+    large_parameters: HashSet<(usize, u32)>,
     /// For each kernel, the parameters that a launch supplies. The others are variables.
     argument_indices: Vec<Vec<u32>>,
     /// For each kernel, its parameters that are variables, and their allocations.
@@ -75,6 +86,8 @@ impl OpenClBackend {
             device,
             handle,
             kernels: Vec::new(),
+            twins: Vec::new(),
+            large_parameters: HashSet::new(),
             argument_indices: Vec::new(),
             variable_indices: Vec::new(),
             shared_parameters: HashSet::new(),
@@ -114,7 +127,7 @@ impl OpenClBackend {
         grid: [u32; 3],
         block: [u32; 3],
         event: Option<&mut cl_event>,
-    ) -> Result<(), BackendError> {
+    ) -> Result<(), ClError> {
         let local = block.map(|threads| threads as usize);
         let global = [0, 1, 2].map(|axis| grid[axis] as usize * local[axis]);
         let (global, local, no_offset) = (global.as_ptr(), local.as_ptr(), std::ptr::null());
@@ -135,7 +148,7 @@ impl OpenClBackend {
         });
         match status.unwrap_or(CL_INVALID_OPERATION) {
             CL_SUCCESS => Ok(()),
-            status => Err(ClError(status).into()),
+            status => Err(ClError(status)),
         }
     }
 
@@ -152,7 +165,15 @@ impl OpenClBackend {
                 )?;
             }
         }
-        let kernel = &self.kernels[launch.kernel];
+        let twin = self.twins[launch.kernel].as_ref().zip(TwinLaunch::of(launch, &self.device));
+        let kernel = twin.as_ref().map_or(&self.kernels[launch.kernel], |(twin, _)| twin);
+        let is_large = |index: u32| self.large_parameters.contains(&(launch.kernel, index));
+        let refusal = |error| {
+            let bytes = refusals::parameter_bytes(launch, |at| is_large(self.argument_indices[launch.kernel][at]));
+            refusals::of_launch(error, launch, bytes, self.handle)
+        };
+        // OpenCL keeps these for as long as the launch needs them.
+        let mut structs: Vec<Buffer<u8>> = Vec::new();
         // A variable may have moved since the last launch.
         for &(index, at) in &self.variable_indices[launch.kernel] {
             self.allocations[at].bind(kernel, index, 0)?;
@@ -170,11 +191,19 @@ impl OpenClBackend {
                 }
                 // SAFETY: `Run` checked that the parameter is a pointer.
                 Argument::Null => unsafe { kernel.set_arg::<cl_mem>(index, &std::ptr::null_mut()) }?,
+                Argument::Value(bytes) if is_large(index) => {
+                    let (flags, value) = (CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes.as_ptr().cast_mut().cast());
+                    // SAFETY: the size is that of the slice, which is only read.
+                    let buffer = unsafe { Buffer::create(&self.context, flags, bytes.len(), value) }?;
+                    // SAFETY: the parameter is a pointer.
+                    unsafe { kernel.set_arg(index, &buffer.get()) }?;
+                    structs.push(buffer);
+                }
                 Argument::Value(bytes) => {
                     let value = bytes.as_ptr().cast();
                     // SAFETY: the size is that of the slice.
                     unsafe { cl3::kernel::set_kernel_arg(kernel.get(), index, bytes.len(), value) }
-                        .map_err(ClError)?;
+                        .map_err(|status| refusal(ClError(status)))?;
                 }
                 // SAFETY: `Run` checked that the parameter is a `__local` pointer.
                 Argument::Local(bytes) => unsafe { kernel.set_arg_local_buffer(index, *bytes) }?,
@@ -187,7 +216,12 @@ impl OpenClBackend {
             unsafe { cl3::kernel::set_kernel_exec_info(kernel.get(), name, bytes, starts.as_ptr().cast()) }
                 .map_err(ClError)?;
         }
-        self.enqueue(kernel, launch.grid, launch.block, event)
+        let Some((_, TwinLaunch { groups, shape })) = twin else {
+            return self.enqueue(kernel, launch.grid, launch.block, event).map_err(refusal);
+        };
+        // SAFETY: a twin's last parameter is a `uint4`.
+        unsafe { kernel.set_arg(kernel.num_args()? - 1, &shape) }?;
+        self.enqueue(kernel, groups, [1; 3], event).map_err(refusal)
     }
 }
 
@@ -197,12 +231,20 @@ impl Backend for OpenClBackend {
     }
 
     fn build(&mut self, program: &Program) -> Result<Built, BackendError> {
-        let source = Source::assemble(program, &self.device)?;
-        let built =
-            source.build(&self.context, "").map_err(|log| source.blame(log, &self.device, self.handle))?;
-        let known_kernels: Vec<String> =
-            built.kernel_names().split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect();
+        let mut source = Source::assemble(program, &self.device)?;
         let manifest = Manifest::read(&source.text);
+        let has_large_parameters = manifest.notes.iter().any(|note| matches!(note, Note::Large { .. }));
+        if has_large_parameters && !resources::is_nvidia(self.handle) {
+            source.text.insert_str(0, &format!("#define {LARGE_IN_BUFFERS}\n"));
+        }
+        let own_names = Vec::from_iter(program.kernels.iter().map(|name| manifest.name_of(name)));
+        let built = match twins::build(&source, &own_names, &self.device, &self.context) {
+            Some(built) => built,
+            None => source.build(&self.context, "").map_err(|log| source.blame(log, &self.device, self.handle))?,
+        };
+        let is_the_ports = |name: &&str| !name.is_empty() && !name.starts_with(cpu_form::PREFIX);
+        let known_kernels: Vec<String> =
+            built.kernel_names().split(';').filter(is_the_ports).map(str::to_owned).collect();
         let variables = manifest.variables();
         let asked = program.kernels.iter().map(String::as_str).chain([INITIALISER]);
         let found: Vec<&str> = asked.filter(|name| known_kernels.contains(&manifest.name_of(name))).collect();
@@ -221,6 +263,7 @@ impl Backend for OpenClBackend {
                     }
                 };
             self.kernels.push(ClKernel::create(built, &name)?);
+            self.twins.push(twins::of(built, &name, self.handle));
             self.build_logs.push(built.get_build_log(self.handle.id()).unwrap_or_default());
         }
         let types = self.types(&source)?;
@@ -240,7 +283,10 @@ impl Backend for OpenClBackend {
             kernel.flat_axes = manifest.flat_axes(&manifest.name_of(&kernel.name));
             kernel.embedded = signature::inner_pointers(&manifest, &kernel.name, &program.symbols);
             let (mut indices, mut variables) = (Vec::new(), Vec::new());
-            for (index, parameter) in (0..).zip(std::mem::take(&mut kernel.parameters)) {
+            for (index, mut parameter) in (0..).zip(std::mem::take(&mut kernel.parameters)) {
+                if signature::unwrap_large(&mut parameter, &manifest, &manifest.name_of(&kernel.name)) {
+                    self.large_parameters.insert((self.argument_indices.len(), index));
+                }
                 match (parameter.kind, parameter.name.as_deref().and_then(variable)) {
                     (ParameterKind::Pointer { .. }, Some(at)) => {
                         variables.push((index, at));
@@ -262,7 +308,10 @@ impl Backend for OpenClBackend {
             let at = variable(&manifest.name_of(name))?;
             Some(Symbol { name: name.clone(), memory: Memory(at), bytes: variables[at].1, scalar: None })
         });
-        let name = format!("{} {}", self.device.platform, self.device.driver);
+        let mut name = format!("{} {}", self.device.platform, self.device.driver);
+        if let twins @ 1.. = self.twins.iter().flatten().count() {
+            name += &format!(", CPU form of {twins} of {}", counted(kernels.len(), "kernel"));
+        }
         Ok(Built {
             kernels,
             symbols: symbols.collect(),
@@ -302,7 +351,8 @@ impl Backend for OpenClBackend {
     }
 
     fn finish(&mut self) -> Result<(), BackendError> {
-        Ok(self.queue.finish()?)
+        let start = Instant::now();
+        self.queue.finish().map_err(|error| refusals::of_wait(error, start.elapsed(), self.handle))
     }
 
     fn time(&mut self, launches: &[Launch]) -> Result<Vec<f64>, BackendError> {

@@ -20,15 +20,14 @@ impl Source {
         let mut text = String::new();
         let mut flags = Vec::new();
         match program.math {
-            Math::Strict => {
-                text += "#pragma OPENCL FP_CONTRACT OFF\n";
-                flags.extend(
-                    device.exact_divide_sqrt.then(|| "-cl-fp32-correctly-rounded-divide-sqrt".to_owned()),
-                );
-            }
+            Math::Strict => text += "#pragma OPENCL FP_CONTRACT OFF\n",
             Math::Default => {}
             // CUDA's fast maths flushes denormals. The CPU runtimes keep them unless they are told apart.
             Math::Fast => flags.extend(["-cl-fast-relaxed-math", "-cl-denorms-are-zero"].map(str::to_owned)),
+        }
+        // nvcc rounds these correctly unless it is told not to.
+        if program.math != Math::Fast && device.exact_divide_sqrt {
+            flags.push("-cl-fp32-correctly-rounded-divide-sqrt".into());
         }
         if !program.flags.iter().any(|flag| flag.starts_with("-cl-std=")) {
             flags.push("-cl-std=CL1.2".into());
@@ -68,8 +67,11 @@ impl Source {
             needed.find(|&name| !offered.split(' ').any(|has| has == name) && names_it(name))
         {
             BackendError::Unsupported(format!("the device lacks the extension {lacking}"))
-        } else if !device.fp64 && names_it("cl_khr_fp64") {
+        } else if !device.fp64 && (names_it("cl_khr_fp64") || names_it("double")) {
             BackendError::Unsupported("the device has no double precision".into())
+        } else if names_it("size of kernel arguments exceeds") {
+            let most = handle.max_parameter_size().unwrap_or_default();
+            BackendError::Unsupported(format!("a kernel's parameters take more than the device's {most} bytes"))
         } else {
             BackendError::Build { log }
         }

@@ -16,7 +16,7 @@ use crate::base::array::Scalar;
 use crate::device::backend::EmbeddedPointer;
 use crate::device::backend::{BackendError, Kernel, Parameter, ParameterKind, ValueType};
 use crate::source::frontend::plain_name;
-use crate::source::manifest::{Manifest, Note};
+use crate::source::manifest::{IN_BUFFER, Manifest, Note};
 
 pub(super) const PROBE_KERNEL: &str = "portproof_probe";
 
@@ -155,6 +155,15 @@ impl TypeNames {
         };
         Ok(Parameter { name: Some(kernel.get_arg_name(index)?), kind, only_reads: false })
     }
+}
+
+/// Makes a parameter that takes a large struct in a buffer look like the struct. Says whether it was one.
+pub(super) fn unwrap_large(parameter: &mut Parameter, manifest: &Manifest, kernel: &str) -> bool {
+    let name = parameter.name.as_deref().and_then(|name| name.strip_suffix(IN_BUFFER));
+    let name = manifest.large_parameters(kernel).find(|&large| Some(large) == name);
+    let (Some(name), ParameterKind::Pointer { to: Some(value), .. }) = (name, parameter.kind) else { return false };
+    (parameter.name, parameter.kind) = (Some(name.to_owned()), ParameterKind::Value(value));
+    true
 }
 
 /// A parameter's type without its star, and whether it had one.

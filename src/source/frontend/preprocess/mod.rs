@@ -318,7 +318,8 @@ impl Preprocessor<'_> {
     fn resolve(&self, include: &Include, at: &Token) -> Option<PathBuf> {
         let path = self.sources.resolve(&self.unit.files[at.at.file as usize], include)?;
         // The toolkit's or the system's folder is often among the include folders, but is not the user's.
-        let root = path.ancestors().nth(Path::new(include.name).components().count())?;
+        let name = Path::new(include.name);
+        let root = path.ancestors().nth(if name.is_absolute() { 1 } else { name.components().count() })?;
         let is_toolkit = |root: &Path| {
             root.join("cuda_runtime_api.h").is_file()
                 && ["crt", "portproof"].iter().any(|folder| root.join(folder).is_dir())
