@@ -1,4 +1,4 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: e43208e4de70970a
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: d03303b149e3730f
 // Pseudo-acoustic waves in a tilted transversely isotropic medium, leapfrog in time and order 8 in space:
 //
 //     p_tt = vpx^2 H2 p + vpz^2 H1 q + vsz^2 H1 (p - q)
@@ -25,6 +25,13 @@
 
 // OpenCL's abs is unsigned, and some compilers assume that it is never given the lowest number.
 int cuda_abs_int(int x) { return x < 0 ? -(uint)x : (uint)x; }
+
+// Intel's CPU runtime would vectorise some loops within a work-item, and add their floats in another order.
+// A `while` may end a `do`, and so can have no pragma. A volatile in its condition does the same.
+#ifdef cl_intel_vec_len_hint
+#define for _Pragma("clang loop vectorize(disable)") for
+#define while(...) while (({ volatile char cuda_in_order = 0; (void)cuda_in_order; (__VA_ARGS__); }))
+#endif
 
 #define RIM 4
 

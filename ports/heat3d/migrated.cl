@@ -1,4 +1,4 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 9840195cf056d2d7
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: a913bcbda58b4759
 // Three 3D stencils, each run by three kernels that fetch its neighbours in different ways.
 //
 // A field is nx by ny by nz points inside one layer of ghost points, which hold the boundary values.
@@ -31,6 +31,13 @@ void cuda_start(void)
     if (get_local_id(0) & 1) odd = 0; else even = 0;
 #endif
 }
+
+// Intel's CPU runtime would vectorise some loops within a work-item, and add their floats in another order.
+// A `while` may end a `do`, and so can have no pragma. A volatile in its condition does the same.
+#ifdef cl_intel_vec_len_hint
+#define for _Pragma("clang loop vectorize(disable)") for
+#define while(...) while (({ volatile char cuda_in_order = 0; (void)cuda_in_order; (__VA_ARGS__); }))
+#endif
 
 // A stencil gives the next value of point i, whose neighbours are u(dx, dy, dz).
 

@@ -1,4 +1,4 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: d0922e286a1addb8
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 86c4b9a6f3502870
 // VEGAS Monte Carlo integration in the style of m-Cubes: the unit cube is cut into equal cubes, each gets the
 // same number of samples, and a grid of bins on each axis draws the samples to where the integrand is large.
 
@@ -17,8 +17,8 @@
 #define __kernel __kernel __attribute__((amdgpu_flat_work_group_size(1, 1024)))
 #endif
 
-// A sub-group of Intel's can be a warp, if it has 32 work-items and a block's rows are whole warps.
-#if defined(cl_intel_required_subgroup_size) && !defined(POCL_DEVICE_ADDRESS_BITS) && !defined(PORTPROOF_SUB_GROUPS)
+// A host defines PORTPROOF_WHOLE_WARPS if the rows of every block are whole warps. Intel's sub-groups can then be those.
+#if defined(PORTPROOF_WHOLE_WARPS) && defined(cl_intel_required_subgroup_size) && !defined(PORTPROOF_SUB_GROUPS)
 #define PORTPROOF_SUB_GROUPS 1
 #endif
 #if PORTPROOF_SUB_GROUPS
@@ -94,10 +94,15 @@ uint cuda_exchange(uint value, uint lane, __local uint* lanes)
     uint thread = cuda_thread(), source = (thread & ~31u) + lane;
 #if PORTPROOF_PTX
     asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(value) : "r"(source < cuda_threads() ? lane : thread & 31));
+#elif PORTPROOF_SUB_GROUPS && defined(cl_intel_vec_len_hint)
+    // On a CPU this is several times faster than a shuffle that spans vectors.
+    lanes[thread] = value;
+    sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+    value = lanes[source];
+    sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+#elif PORTPROOF_SUB_GROUPS
+    value = intel_sub_group_shuffle(value, lane);
 #else
-#if PORTPROOF_SUB_GROUPS
-    if (get_local_size(0) % 32 == 0) return intel_sub_group_shuffle(value, lane);
-#endif
     lanes[thread] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
     value = lanes[source < cuda_threads() ? source : thread];
@@ -143,6 +148,13 @@ double cuda_shfl_down_double(double value, uint lane, int width, __local uint* l
 {
     return as_double(cuda_exchange_wide(as_ulong(value), cuda_shfl_down_lane(lane, width), lanes));
 }
+
+// Intel's CPU runtime would vectorise some loops within a work-item, and add their floats in another order.
+// A `while` may end a `do`, and so can have no pragma. A volatile in its condition does the same.
+#ifdef cl_intel_vec_len_hint
+#define for _Pragma("clang loop vectorize(disable)") for
+#define while(...) while (({ volatile char cuda_in_order = 0; (void)cuda_in_order; (__VA_ARGS__); }))
+#endif
 
 #ifndef DIM
 #define DIM 5

@@ -1,4 +1,4 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: d3f85183f5980518
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: b200a765b97ff13b
 // Breadth-first adaptive cubature in the style of PAGANI: every box is evaluated at once, and those
 // that are not finished are halved. The rule is Genz and Malik's of degree 7, with its embedded one of degree 5.
 
@@ -86,6 +86,13 @@ double cuda_negate(double x)
     return -x;
 #endif
 }
+
+// Intel's CPU runtime would vectorise some loops within a work-item, and add their floats in another order.
+// A `while` may end a `do`, and so can have no pragma. A volatile in its condition does the same.
+#ifdef cl_intel_vec_len_hint
+#define for _Pragma("clang loop vectorize(disable)") for
+#define while(...) while (({ volatile char cuda_in_order = 0; (void)cuda_in_order; (__VA_ARGS__); }))
+#endif
 
 #if defined(DIM) && (DIM < 0 || DIM >= 32)
 #error "DIM counts a shift of 32 bits; migrate again for this value"

@@ -17,6 +17,9 @@
 // - The outer RADIUS cells, where rtm.cu zeroes the Laplacian, stay zero. Those columns are left alone.
 //   In those rows, and in the padding up to `pitch`, v2dt2 holds zero in place of v^2 * dt^2.
 //
+// Ahead of a wave the cells are at rest, and are left alone. Between the two lies a band of denormals, on which Intel's
+// cores stall for over a hundred cycles a product. There the values are scaled up, and rounded as denormals would be.
+//
 // LANES  floats in one of the device's vectors: 4, 8 or 16
 // STEPS  the most time steps in a pass
 // ROWS   the most rows in a strip
@@ -32,7 +35,11 @@
 #define JOIN(a, b) JOIN_(a, b)
 typedef JOIN(float, LANES) Cells;
 typedef Cells __attribute__((aligned(4))) UnalignedCells;
+typedef JOIN(int, LANES) Bits;
 #define CELLS(at) (*(__global Cells*)(at))
+#define UNALIGNED(at) (*(__global const UnalignedCells*)(at))
+#define BITS JOIN(as_int, LANES)
+#define FROM_BITS JOIN(as_float, LANES)
 
 // The hint keeps Intel's runtime from vectorising across work-items.
 #define KERNEL __kernel __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(float16)))
@@ -75,6 +82,58 @@ static long cell(const Pass* g, int x, int z) { return (long)x * g->pitch + z; }
 
 static bool has_row(const Block* b, int z) { return z >= b->top && z < b->bottom; }
 
+#define SCALE_BITS (64 << 23)  // times 2^64
+#define SMALLEST 0x1p-62f      // the smallest normal float, scaled
+
+static Bits magnitude(Cells x) { return BITS(x) & 0x7fffffff; }
+
+// Whether any is so small, or zero, that the cells around it may be denormals.
+static bool is_faint(Bits magnitudes) { return any(magnitudes < as_int(0x1p-64f)); }
+
+// What is too large to scale becomes an infinity.
+static Cells scaled(Cells x)
+{
+    Bits size = magnitude(x), denormal = BITS(JOIN(convert_float, LANES)(size) * 0x1p-85f);
+    return FROM_BITS((size < as_int(FLT_MIN) ? denormal : min(size, as_int(0x1p64f)) + SCALE_BITS) | (BITS(x) ^ size));
+}
+
+static Cells unscaled(Cells x)
+{
+    Bits size = magnitude(x), denormal = JOIN(convert_int, LANES)(FROM_BITS(min(size, as_int(SMALLEST))) * 0x1p85f);
+    return FROM_BITS((size < as_int(SMALLEST) ? denormal : size - SCALE_BITS) | (BITS(x) ^ size));
+}
+
+// A scaled value times a plain one. Sums need no such care, since one that gives a denormal is exact.
+static Cells times(Cells x, Cells factor)
+{
+    Cells product = x * factor, smallest = copysign((Cells)SMALLEST, product);
+    return magnitude(product) < as_int(SMALLEST) ? copysign(fma(x, factor, smallest) - smallest, product) : product;
+}
+
+// Stores what was computed scaled, unless it overflowed. Fast mode flushes denormals, and would reorder `times`.
+static bool store_scaled(__global float* at, Cells x)
+{
+#ifdef __FAST_RELAXED_MATH__
+    return false;
+#else
+    if (any(magnitude(x) >= as_int(INFINITY))) return false;
+    CELLS(at) = unscaled(x);
+    return true;
+#endif
+}
+
+// One time step of one vector of faint cells. Says whether it could take it.
+static __attribute__((noinline)) bool leap_faintly(__global const float* p, __global float* q,
+                                                   __global const float* v2dt2, const Pass* g)
+{
+    Cells along_z = 0.0f, along_x = 0.0f;
+    EACH(k, ORDER + 1) {
+        along_z += times(scaled(UNALIGNED(p + k - RADIUS)), g->wz[k]);
+        along_x += times(scaled(CELLS(p + (long)(k - RADIUS) * g->pitch)), g->wx[k]);
+    }
+    return store_scaled(q, 2.0f * scaled(CELLS(p)) - scaled(CELLS(q)) + times(along_z + along_x, CELLS(v2dt2)));
+}
+
 // One time step down `count` columns at once. They share their loads along x, and their sums, which must
 // each be taken in order, fill one another's latency. More than two would not fit 16 registers.
 #define LEAP_COLUMNS(name, count)                                                                       \
@@ -87,11 +146,25 @@ static bool has_row(const Block* b, int z) { return z >= b->top && z < b->bottom
         float wz[RADIUS + 1], wx[RADIUS + 1];                                                           \
         EACH(k, RADIUS + 1) wz[k] = g->wz[k], wx[k] = g->wx[k];                                         \
         _Pragma("unroll 1") for (long z = 0; z < rows; z += LANES) {                                    \
+            Bits least = magnitude(CELLS(p + z));                                                       \
+            EACH(c, count) least = min(least, magnitude(CELLS(p + c * pitch + z)));                     \
+            int done = 0;                                                                               \
+            if (is_faint(least)) {                                                                      \
+                Bits near = 0;                                                                          \
+                EACH(c, count + ORDER) near |= BITS(CELLS(p + (c - RADIUS) * pitch + z));               \
+                EACH(c, count) {                                                                        \
+                    long i = c * pitch + z;                                                             \
+                    near |= BITS(UNALIGNED(p + i - RADIUS)) | BITS(UNALIGNED(p + i + RADIUS)) | BITS(CELLS(q + i)); \
+                }                                                                                       \
+                if (!any(near != 0)) continue;                                                          \
+                EACH(c, count) done |= leap_faintly(p + c * pitch + z, q + c * pitch + z, v2dt2 + c * pitch + z, g) << c; \
+                if (done == (1 << count) - 1) continue;                                                 \
+            }                                                                                           \
             Cells along_z[count], along_x[count], next[count];                                          \
             EACH(c, count) along_z[c] = along_x[c] = 0.0f;                                              \
             EACH(k, ORDER + 1) EACH(c, count) {                                                         \
                 int w = k <= RADIUS ? k : ORDER - k;                                                    \
-                along_z[c] += wz[w] * *(__global const UnalignedCells*)(p + c * pitch + z + k - RADIUS); \
+                along_z[c] += wz[w] * UNALIGNED(p + c * pitch + z + k - RADIUS);                        \
                 along_x[c] += wx[w] * CELLS(p + (c + k - RADIUS) * pitch + z);                          \
             }                                                                                           \
             EACH(c, count) {                                                                            \
@@ -99,7 +172,7 @@ static bool has_row(const Block* b, int z) { return z >= b->top && z < b->bottom
                 Cells lap = along_z[c] + along_x[c];                                                    \
                 next[c] = 2.0f * CELLS(p + i) - CELLS(q + i) + CELLS(v2dt2 + i) * lap;                  \
             }                                                                                           \
-            EACH(c, count) CELLS(q + c * pitch + z) = next[c];                                          \
+            EACH(c, count) if (!(done >> c & 1)) CELLS(q + c * pitch + z) = next[c];                    \
         }                                                                                               \
     }
 LEAP_COLUMNS(leap_two_columns, 2)
@@ -121,8 +194,14 @@ static void leap(__global const float* p, __global float* q, const Memory* m, co
 static void taper_rows(__global float* column, __global const float* gain_z, float gain_x, int top, int end)
 {
     for (int z = top; z < end; z += LANES) {
-        Cells cells = CELLS(column + z), tapered = cells * CELLS(gain_z + z) * gain_x;
-        CELLS(column + z) = z + JOIN(vload, LANES)(0, LANE_NUMBERS) < end ? tapered : cells;
+        Cells cells = CELLS(column + z);
+        Bits is_damped = z + JOIN(vload, LANES)(0, LANE_NUMBERS) < end;
+        if (is_faint(magnitude(cells))) {
+            if (!any(magnitude(cells) != 0)) continue;
+            Cells large = scaled(cells);
+            if (store_scaled(column + z, is_damped ? times(times(large, CELLS(gain_z + z)), gain_x) : large)) continue;
+        }
+        CELLS(column + z) = is_damped ? cells * CELLS(gain_z + z) * gain_x : cells;
     }
 }
 

@@ -1,4 +1,4 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 3eac8b3ceaf5cb1a
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 4f8fbbca9a9eae6c
 // 2D acoustic reverse time migration: u_tt = v^2 (u_xx + u_zz), leapfrog in time.
 //
 // A field is the model with its border, nxe by nze cells. z is the fast axis, and thread x walks it.
@@ -19,6 +19,13 @@
 // AMD's compiler allows a group only 256 work-items, unless it is told of more.
 #ifdef __AMDGCN__
 #define __kernel __kernel __attribute__((amdgpu_flat_work_group_size(1, 1024)))
+#endif
+
+// Intel's CPU runtime would vectorise some loops within a work-item, and add their floats in another order.
+// A `while` may end a `do`, and so can have no pragma. A volatile in its condition does the same.
+#ifdef cl_intel_vec_len_hint
+#define for _Pragma("clang loop vectorize(disable)") for
+#define while(...) while (({ volatile char cuda_in_order = 0; (void)cuda_in_order; (__VA_ARGS__); }))
 #endif
 
 #ifndef ORDER

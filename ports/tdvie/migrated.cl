@@ -1,4 +1,4 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 5685f70509ef4d5e
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 09dfb8b2080846c0
 // Scattering by a dielectric body: the time-domain volume integral equation eps E = E0 + curl curl A, marched on in time.
 // A is the retarded potential of (eps - 1) E. The cell size, the time step and the speed of light are 1.
 
@@ -36,6 +36,13 @@ int cuda_double2int_rz(double x)
     return isnan(x) ? INT_MIN : x <= (double)INT_MIN ? INT_MIN : x >= (double)INT_MAX ? INT_MAX : (int)x;
 #endif
 }
+
+// Intel's CPU runtime would vectorise some loops within a work-item, and add their floats in another order.
+// A `while` may end a `do`, and so can have no pragma. A volatile in its condition does the same.
+#ifdef cl_intel_vec_len_hint
+#define for _Pragma("clang loop vectorize(disable)") for
+#define while(...) while (({ volatile char cuda_in_order = 0; (void)cuda_in_order; (__VA_ARGS__); }))
+#endif
 
 // A unit cube's potential at its own centre: (3 ln(2 + sqrt 3) - pi / 2) / (4 pi).
 #define SELF_TERM 0.18940053870923704

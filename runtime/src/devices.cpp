@@ -186,9 +186,13 @@ void open_devices()
         // Programs tell their devices apart by this.
         device.properties.pciBusID = device.number;
         device.platform = one.platform_name;
+        size_t widths[8] = {};
+        cl::GetDeviceInfo(one.id, cl::kIntelSubGroupSizes, sizeof widths, widths, nullptr);
+        device.has_warps = device.platform != "PoCL" && std::count(std::begin(widths), std::end(widths), 32) > 0;
         // Intel's runtime vectorises across work-items by itself.
         const char* const choice = std::getenv("PORTPROOF_CPU_FORM");
-        device.takes_cpu_form = (one.type & cl::kCpu) && (choice ? std::string(choice) != "0" : device.platform == "PoCL");
+        device.is_cpu = one.type & cl::kCpu;
+        device.takes_cpu_form = device.is_cpu && (choice ? std::string(choice) != "0" : device.platform == "PoCL");
         device.driver = info_text(cl::GetDeviceInfo, one.id, cl::kDriverVersion);
         device.float_config = device_info<cl::Bits>(one.id, cl::kSingleConfig);
         device.local_bytes = device_info<uint64_t>(one.id, cl::kLocalBytes);

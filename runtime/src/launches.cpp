@@ -121,7 +121,8 @@ cl::Status enqueue(Kernel& kernel, BuiltKernel& built, const Configuration& laun
         all.push_back({Argument::kBytes, sizeof shape, shape});
     }
     cl::RawEvent end = nullptr;
-    const cl::Status status = (takes_twin ? built.twin : built.launcher).enqueue(grid, all, prints ? &end : nullptr);
+    Launcher& as_written = built.with_sub_groups && x % 32 == 0 ? built.with_sub_groups : built.launcher;
+    const cl::Status status = (takes_twin ? built.twin : as_written).enqueue(grid, all, prints ? &end : nullptr);
     for (const Argument& argument : all) {
         if (argument.kind == Argument::kBuffer) cl::ReleaseMemObject(static_cast<cl::Buffer>(const_cast<void*>(argument.value)));
     }

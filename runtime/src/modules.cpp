@@ -9,14 +9,6 @@
 namespace portproof {
 namespace {
 
-// Intel's CPU runtime vectorises some loops within a work-item, and then adds their floats in another order.
-// A `while` may end a `do`, and so can have no pragma. A volatile in its condition does the same.
-const char* const kSumsInOrder = R"cl(#ifdef cl_intel_vec_len_hint
-#define for _Pragma("clang loop vectorize(disable)") for
-#define while(...) while (({ volatile char portproof_in_order = 0; (void)portproof_in_order; (__VA_ARGS__); }))
-#endif
-)cl";
-
 struct Modules {
     std::vector<std::unique_ptr<Module>> all;
     std::unordered_map<const void*, Kernel> kernels;
@@ -52,24 +44,30 @@ void bind_variables(Module& module)
     }
 }
 
-cl::Program program_for(Module& module, Device& device, int most_registers)
+std::string register_limit(int most) { return most ? " -cl-nv-maxrregcount=" + std::to_string(most) : ""; }
+
+cl::Program program_for(Module& module, Device& device, const std::string& more_options)
 {
-    cl::Program& program = module.programs[{device.number, most_registers}];
+    cl::Program& program = module.programs[{device.number, more_options}];
     if (program) return program;
     const Port& port = module.port();
-    std::string options = arithmetic_options(device, port.arithmetic);
-    if (most_registers) options += " -cl-nv-maxrregcount=" + std::to_string(most_registers);
+    const std::string options = arithmetic_options(device, port.arithmetic) + more_options;
     std::string prefix = port.arithmetic & kNoContraction ? "#pragma OPENCL FP_CONTRACT OFF\n" : "";
-    // Whoever has tuned the port's loops has chosen for them.
-    if (!std::strstr(port.source, "clang loop")) prefix += kSumsInOrder;
+    
     if (!device.is_nvidia()) prefix += "#define PORTPROOF_LARGE_IN_BUFFERS\n";
     return program = build(device, port.file, prefix + "#line 1\n" + port.source, options, device.takes_cpu_form ? port.cpu_form : "");
+}
+
+// Intel's CPU runtime takes up to 20 s to compile a larger port for sub-groups of 32, and such ports gained nothing.
+bool takes_sub_groups(const Port& port, const Device& device)
+{
+    return device.has_warps && std::strstr(port.source, "PORTPROOF_WHOLE_WARPS") && (!device.is_cpu || std::strlen(port.source) <= 12000);
 }
 
 // A twin whose arrays are too large asks for a group of more than one work-item.
 Launcher twin_of(cl::Program program, const char* kernel, const Device& device)
 {
-    const std::string name = std::string("cpu__") + kernel;
+    const std::string name = std::string("cpu__twin_") + kernel;
     cl::Status status = 0;
     size_t group[3] = {};
     const cl::Kernel twin = cl::CreateKernel(program, name.c_str(), &status);
@@ -169,13 +167,16 @@ BuiltKernel& built_for(Kernel& kernel, Device& device, int most_registers)
     BuiltKernel& built = kernel.built[device.number];
     Module& module = *kernel.module;
     if (!built.launcher || most_registers) {
-        const cl::Program program = program_for(module, device, most_registers);
-        built = {Launcher(program, kernel.description->name), twin_of(program, kernel.description->name, device), 0, most_registers};
+        const cl::Program program = program_for(module, device, register_limit(most_registers));
+        built = {Launcher(program, kernel.description->name), twin_of(program, kernel.description->name, device), 0, most_registers, {}};
+        if (takes_sub_groups(module.port(), device)) {
+            built.with_sub_groups = Launcher(program_for(module, device, " -DPORTPROOF_WHOLE_WARPS"), kernel.description->name);
+        }
         check(cl::GetKernelWorkGroupInfo(built.launcher.for_queries(), device.id, cl::kKernelLocalBytes, sizeof built.local_bytes, &built.local_bytes, nullptr), "clGetKernelWorkGroupInfo");
     }
     if (module.initialised.insert(device.number).second) {
         if (module.bound.empty()) bind_variables(module);
-        initialise(module, device, program_for(module, device, built.most_registers));
+        initialise(module, device, program_for(module, device, register_limit(built.most_registers)));
     }
     return built;
 }

@@ -23,6 +23,7 @@ using Event = std::shared_ptr<EventTag>;
 constexpr uint32_t kPlatformName = 0x902, kDeviceType = 0x1000, kComputeUnits = 0x1002, kMaxGroupSize = 0x1004, kMaxAmdGroupSize = 0x4031,
                    kClockMegahertz = 0x100c, kSingleConfig = 0x101b, kCacheBytes = 0x101e, kGlobalBytes = 0x101f,
                    kLocalBytes = 0x1023, kDeviceName = 0x102b, kDriverVersion = 0x102d, kSvmCapabilities = 0x1053,
+                   kIntelSubGroupSizes = 0x4108,
                    kBinarySizes = 0x1165, kBinaries = 0x1166, kBuildLog = 0x1183, kKernelGroupSize = 0x11b0,
                    kKernelRequiredSize = 0x11b1, kKernelLocalBytes = 0x11b2, kKernelPrivateBytes = 0x11b4, kSvmPointers = 0x11b6,
                    kExecutionStatus = 0x11d3, kCommandEnd = 0x1283;

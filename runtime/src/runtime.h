@@ -63,7 +63,8 @@ struct Device {
     std::string platform, driver;
     cl::Bits float_config = 0;
     bool divides_exactly = false;  // As has been tried, though it does not say so.
-    bool takes_cpu_form = false;
+    bool is_cpu = false, takes_cpu_form = false;
+    bool has_warps = false;  // As sub-groups of 32.
     size_t local_bytes = 0;
     cl::Queue service_queue = nullptr;  // For work that is in no stream.
     unsigned flags = 0;
@@ -295,8 +296,8 @@ struct Variable {
 struct Module {
     const Port& (*port)() = nullptr;
     std::vector<Variable*> own, bound;
-    // By the device, and by the most registers that a thread may have.
-    std::map<std::pair<int, int>, cl::Program> programs;
+    // By the device, and by the options that set a build apart.
+    std::map<std::pair<int, std::string>, cl::Program> programs;
     std::set<int> initialised;
 };
 
@@ -305,6 +306,7 @@ struct BuiltKernel {
     Launcher twin;  // Its CPU form, if it has one here.
     size_t local_bytes = 0;
     int most_registers = 0;
+    Launcher with_sub_groups;  // For blocks whose rows are whole warps, if it has such a build here.
 };
 
 struct Kernel {

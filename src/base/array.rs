@@ -329,3 +329,8 @@ impl<'de> Deserialize<'de> for Number {
         whole.or_else(wide).ok_or_else(|| serde::de::Error::custom(format!("{value} is not a number")))
     }
 }
+
+/// Whether all bytes are zero. It compares a page at a time, which is many times faster than a byte.
+pub(crate) fn is_zero(bytes: &[u8]) -> bool {
+    bytes.chunks(4096).all(|page| *page == [0; 4096][..page.len()])
+}

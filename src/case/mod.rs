@@ -185,6 +185,10 @@ pub(crate) type InputSink<'a> = dyn FnMut(&str, Array) -> Result<(), Error> + 'a
 /// Drives a run. `sequence` is a port's [`Port::sequence`], and `None` for the reference.
 pub(crate) trait Workload {
     fn needs(&self, sequence: Option<&str>, device: &Device) -> Needs;
+    /// The most threads in a block of any launch, as far as that is known before it runs.
+    fn largest_block(&self, _sequence: Option<&str>) -> u64 {
+        0
+    }
     fn drive(&self, sequence: Option<&str>, run: Run) -> Result<Outcome, Error>;
     /// Gives each array that the reference starts from.
     fn inputs(&self, take: &mut InputSink<'_>) -> Result<(), Error>;

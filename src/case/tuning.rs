@@ -60,13 +60,16 @@ fn source_sha256(case: &Case, port: &str) -> Result<String, Error> {
 
 /// How a port is to run on a device, and a note if something is stored for it.
 pub(crate) fn stored(case: &Case, port: &str, device: &Device) -> Result<(Setting, Option<String>), Error> {
-    let (Some(path), Api::Opencl) = (case.request.tuning.as_deref(), device.api) else {
-        return Ok(Default::default());
+    let untuned = || {
+        let setting = fitted(case, port, device)?;
+        let note = (setting != Setting::default()).then(|| format!("made to fit this device: {setting}"));
+        Ok((setting, note))
     };
+    let (Some(path), Api::Opencl) = (case.request.tuning.as_deref(), device.api) else { return untuned() };
     let Some(mut tuned) =
         read(path)?.into_iter().find(|tuned| tuned.port == port && tuned.device == device.to_string())
     else {
-        return Ok(Default::default());
+        return untuned();
     };
     let declared = &case.port(port)?.tunables.values;
     let is_declared =
@@ -78,11 +81,34 @@ pub(crate) fn stored(case: &Case, port: &str, device: &Device) -> Result<(Settin
             "the port or the case has changed since it was tuned, so {} was not used; run `tune` again",
             path.display()
         );
-        return Ok((Setting::default(), Some(note)));
+        return Ok((untuned()?.0, Some(note)));
     }
     tuned.setting.params.retain(|name, _| case.request.overrides.iter().all(|(given, _)| given != name));
     let note = (tuned.setting != Setting::default()).then(|| format!("{NOTE}: {}", tuned.setting));
     Ok((tuned.setting, note))
+}
+
+/// The port as the case has it. If its blocks are then too large for the device, it has one of the values under `tune`:
+/// the last of those that give the largest blocks that fit.
+pub(crate) fn fitted(case: &Case, name: &str, device: &Device) -> Result<Setting, Error> {
+    let port = case.port(name)?;
+    let threads = |case: &Case| case.workload.largest_block(port.sequence.as_deref());
+    let mut best = (0, Setting::default());
+    if threads(case) <= device.limits.block_threads {
+        return Ok(best.1);
+    }
+    let is_free = |parameter: &String| case.request.overrides.iter().all(|(given, _)| given != parameter);
+    for (parameter, values) in port.tunables.choices.iter().filter(|(parameter, _)| is_free(parameter)) {
+        for value in values {
+            let setting =
+                Setting { params: [(parameter.clone(), value.clone())].into(), ..Setting::default() };
+            let Ok(changed) = Case::load(request(case, name, &setting)) else { continue };
+            if (best.0..=device.limits.block_threads).contains(&threads(&changed)) {
+                best = (threads(&changed), setting);
+            }
+        }
+    }
+    Ok(best.1)
 }
 
 /// The request that loads a case with a port's parameters as `setting` has them.

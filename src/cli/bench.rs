@@ -56,9 +56,9 @@ pub(super) struct TuneArguments {
     case: PathBuf,
     #[command(flatten)]
     timed: TimingArguments,
-    /// Try candidates for this long; checking each port and its winner comes on top
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = duration)]
-    budget: Duration,
+    /// End within this time, checks included [default: the checks, and 60 s of trying candidates]
+    #[arg(long, value_name = "SECONDS", value_parser = duration)]
+    budget: Option<Duration>,
 }
 
 fn duration(text: &str) -> Result<Duration, humantime::DurationError> {

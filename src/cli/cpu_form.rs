@@ -25,7 +25,12 @@ pub(super) fn run(Arguments { port }: &Arguments) -> Result<Output, Error> {
     let bytes = std::fs::read(port).map_err(files::FileError::reading(port))?;
     files::write(&path, form.as_file(&bytes).as_bytes())?;
     let mut text = format!("wrote {}\n", path.display());
-    text.extend(form.declined.iter().map(|(kernel, cause)| format!("  `{kernel}` runs as it is written, since {cause}\n")));
-    let result = serde_json::json!({ "file": path.to_string_lossy(), "declined": BTreeMap::from_iter(form.declined) });
+    text.extend(
+        form.declined
+            .iter()
+            .map(|(kernel, cause)| format!("  `{kernel}` runs as it is written, since {cause}\n")),
+    );
+    let result =
+        serde_json::json!({ "file": path.to_string_lossy(), "declined": BTreeMap::from_iter(form.declined) });
     Ok(Output::new("cpu-form", Status::Passed, text, result))
 }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Job;
 use super::worker::ChildOutput;
@@ -43,6 +43,8 @@ pub(crate) struct Runner {
     pub environment: Vec<(&'static str, OsString)>,
     /// The only launches that any of its runs makes.
     pub replay: Option<Replay>,
+    /// A worker that is still at work then is stopped.
+    pub deadline: Option<Instant>,
 }
 
 impl Runner {
@@ -58,11 +60,20 @@ impl Runner {
             watchdog: None,
             environment: Vec::new(),
             replay: None,
+            deadline: None,
         }
     }
 
     pub fn timeout(&self, case: &Case) -> Duration {
         self.timeout.unwrap_or(Duration::from_secs(case.limits.seconds.get().into()))
+    }
+
+    /// An error once the deadline has passed. What ended just before may have been cut short.
+    pub fn require_time(&self) -> Result<(), Error> {
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            return Err(Error::new(ErrorKind::OverBudget, "the budget ran out; `--budget` gives more"));
+        }
+        Ok(())
     }
 
     /// For one more run of a port or of the reference, on the side of the run that this one was made for.
@@ -151,10 +162,13 @@ impl Runner {
         command.envs(self.environment.iter().cloned());
         let on_progress = |progress| {
             (self.watcher)(title, progress);
+            self.require_time()?;
             self.watchdog.as_ref().map_or(Ok(()), |watchdog| watchdog())
         };
-        worker::supervise(command, task, self.timeout(case), self.output, &on_progress)
-            .map_err(unless_disk_is_full)
+        self.require_time()?;
+        let limits = worker::TimeLimits { silence: self.timeout(case), deadline: self.deadline };
+        let answer = worker::supervise(command, task, limits, self.output, &on_progress);
+        self.require_time().and(answer.map_err(unless_disk_is_full))
     }
 }
 

@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -120,12 +120,28 @@ fn send(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()> {
     socket.write_all(&[serde_json::to_vec(message)?, b"\n".to_vec()].concat())
 }
 
-/// The parent's side. `timeout` is how long the child may go without a word.
-/// An error from `on_progress` stops the child.
+#[derive(Clone, Copy)]
+pub(crate) struct TimeLimits {
+    /// How long the child may go without a word.
+    pub silence: Duration,
+    pub deadline: Option<Instant>,
+}
+
+impl TimeLimits {
+    /// How long to wait for the next word. A socket takes no timeout of zero.
+    fn next_wait(self) -> Duration {
+        let left = self
+            .deadline
+            .map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
+        self.silence.min(left).max(Duration::from_millis(1))
+    }
+}
+
+/// The parent's side. An error from `on_progress` stops the child.
 pub(crate) fn supervise<T: Task>(
     command: Command,
     task: &T,
-    timeout: Duration,
+    limits: TimeLimits,
     output: ChildOutput,
     on_progress: &dyn Fn(Progress) -> Result<(), Error>,
 ) -> Result<T::Answer, Error> {
@@ -135,7 +151,7 @@ pub(crate) fn supervise<T: Task>(
     // The command holds the child's end of the socket, so it must be dropped for a crash to show.
     let start = |mut command: Command| {
         let (ours, theirs) = UnixStream::pair()?;
-        ours.set_read_timeout(Some(timeout))?;
+
         let log = WorkerLog::new(output)?;
         log.attach(command.arg(COMMAND).envs(loader_environment()).stdin(OwnedFd::from(theirs)))?;
         let child = command.spawn()?;
@@ -151,6 +167,7 @@ pub(crate) fn supervise<T: Task>(
     let mut neared = None;
     let mut lines = BufReader::new(&socket).lines();
     let timed_out = loop {
+        socket.set_read_timeout(Some(limits.next_wait())).map_err(cannot)?;
         match lines.next().map(|line| line.map(|line| serde_json::from_str(&line))) {
             Some(Ok(Ok(Message::Progress(progress)))) => {
                 doing.clone_from(&progress.doing);
@@ -174,7 +191,7 @@ pub(crate) fn supervise<T: Task>(
     if timed_out {
         neared = neared.or_else(|| MemoryLimit::neared_by(child.id()));
         kill_tree(&mut child);
-        let seconds = timeout.as_secs();
+        let seconds = limits.silence.as_secs();
         let message =
             format!("it made no progress for {seconds} s while {doing}; if it is only slow, raise --timeout");
         return Err(unless_memory_is_short(Error::new(ErrorKind::Timeout, message), neared));

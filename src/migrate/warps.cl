@@ -16,10 +16,15 @@ uint cuda_exchange(uint value, uint lane, __local uint* lanes)
     uint thread = cuda_thread(), source = (thread & ~31u) + lane;
 #if PORTPROOF_PTX
     asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(value) : "r"(source < cuda_threads() ? lane : thread & 31));
+#elif PORTPROOF_SUB_GROUPS && defined(cl_intel_vec_len_hint)
+    // On a CPU this is several times faster than a shuffle that spans vectors.
+    lanes[thread] = value;
+    sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+    value = lanes[source];
+    sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+#elif PORTPROOF_SUB_GROUPS
+    value = intel_sub_group_shuffle(value, lane);
 #else
-#if PORTPROOF_SUB_GROUPS
-    if (get_local_size(0) % 32 == 0) return intel_sub_group_shuffle(value, lane);
-#endif
     lanes[thread] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
     value = lanes[source < cuda_threads() ? source : thread];
@@ -63,11 +68,10 @@ uint cuda_ballot(uint mask, int vote, bool active, __local uint* lanes)
     uint yes = active & (vote != 0), votes;
 #if PORTPROOF_PTX
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }" : "=r"(votes) : "r"(yes));
+#elif PORTPROOF_SUB_GROUPS
+    votes = sub_group_reduce_add(yes << cuda_thread() % 32);
 #else
     uint thread = cuda_thread(), first = thread & ~31u;
-#if PORTPROOF_SUB_GROUPS
-    if (get_local_size(0) % 32 == 0) return sub_group_reduce_add(yes << thread % 32) & mask;
-#endif
     lanes[thread] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     // PoCL can misread a branch between two barriers, so those who say no bring zero to a word of their own.

@@ -16,10 +16,19 @@ const CONTRACTION_OFF: &str =
 #pragma OPENCL FP_CONTRACT OFF
 #endif";
 
+/// For a port with a loop that changes a float.
+pub(super) const SUMS_IN_ORDER: &str = "\
+// Intel's CPU runtime would vectorise some loops within a work-item, and add their floats in another order.
+// A `while` may end a `do`, and so can have no pragma. A volatile in its condition does the same.
+#ifdef cl_intel_vec_len_hint
+#define for _Pragma(\"clang loop vectorize(disable)\") for
+#define while(...) while (({ volatile char cuda_in_order = 0; (void)cuda_in_order; (__VA_ARGS__); }))
+#endif
+";
 const AMD_THREADS: u64 = 256;
 const SUB_GROUPS: &str = "
-// A sub-group of Intel's can be a warp, if it has 32 work-items and a block's rows are whole warps.
-#if defined(cl_intel_required_subgroup_size) && !defined(POCL_DEVICE_ADDRESS_BITS) && !defined(PORTPROOF_SUB_GROUPS)
+// A host defines PORTPROOF_WHOLE_WARPS if the rows of every block are whole warps. Intel's sub-groups can then be those.
+#if defined(PORTPROOF_WHOLE_WARPS) && defined(cl_intel_required_subgroup_size) && !defined(PORTPROOF_SUB_GROUPS)
 #define PORTPROOF_SUB_GROUPS 1
 #endif
 #if PORTPROOF_SUB_GROUPS

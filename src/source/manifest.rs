@@ -27,6 +27,9 @@ pub(crate) const LARGE_IN_BUFFERS: &str = "PORTPROOF_LARGE_IN_BUFFERS";
 /// What the name of such a parameter then ends in.
 pub(crate) const IN_BUFFER: &str = "_in_buffer";
 
+/// A launcher may define this macro for launches whose blocks are a multiple of 32 threads along x.
+pub(crate) const WHOLE_WARPS: &str = "PORTPROOF_WHOLE_WARPS";
+
 /// One line.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Note {
@@ -93,7 +96,9 @@ impl fmt::Display for Note {
                 write!(f, "pointer {kernel} {parameter} is at byte {offset_bytes} of {container}")
             }
             Self::Flat { kernel, axes } => write!(f, "block of {kernel} has one thread along {axes}"),
-            Self::Large { kernel, parameter } => write!(f, "parameter {parameter} of {kernel} may come in a buffer"),
+            Self::Large { kernel, parameter } => {
+                write!(f, "parameter {parameter} of {kernel} may come in a buffer")
+            }
             Self::CpuForm => f.write_str("may run in its CPU form"),
             Self::Registers { kernel, most } => write!(f, "registers {kernel} {most}"),
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::array::Array;
+use crate::base::array::{Array, is_zero};
 use crate::device::run::Observation;
 
 /// How many values of an array are sampled for NaNs and infinities.
@@ -29,7 +29,9 @@ impl Digests {
         let scalar = array.layout.scalar;
         let elements = || array.bytes.chunks_exact(scalar.bytes());
         let value = |bytes: &[u8]| scalar.decode(bytes).as_f64();
-        self.has_signal = self.has_signal || elements().map(value).any(|x| x.is_finite() && x != 0.0);
+        let busy = array.bytes.chunks(4096).filter(|page| !is_zero(page));
+        let mut values = busy.flat_map(|page| page.chunks_exact(scalar.bytes())).map(value);
+        self.has_signal = self.has_signal || values.any(|x| x.is_finite() && x != 0.0);
         let sample = elements().step_by((elements().len() / SAMPLES) | 1).map(value);
         self.has_blown_up |= sample.len() < 2 * sample.filter(|x| !x.is_finite()).count();
     }

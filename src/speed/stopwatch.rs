@@ -33,7 +33,8 @@ pub(crate) struct TimingPlan {
     pub repeats: usize,
     /// A short run is repeated more often, until this much time has passed.
     pub fill: Duration,
-    pub meters_energy: bool,
+    /// Whether energy and registers are wanted too, which takes seconds more.
+    pub is_thorough: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -127,8 +128,7 @@ impl Stopwatch {
         warm_seconds: f64,
         digester: &mut Digester,
     ) -> Result<(Samples, Option<f64>), BackendError> {
-        let meter =
-            if self.plan.meters_energy { tape.backend.uuid().and_then(EnergyMeter::of) } else { None };
+        let meter = if self.plan.is_thorough { tape.backend.uuid().and_then(EnergyMeter::of) } else { None };
         let mut replay = || {
             let mut seconds = 0.0;
             tape.play(|backend, batch| {

@@ -60,7 +60,7 @@ impl Tape {
 
     fn keep(&mut self, at: Address, bytes: &[u8]) -> Result<(), BackendError> {
         self.batch_start = None;
-        if bytes.chunks(4096).all(|chunk| *chunk == [0; 4096][..chunk.len()]) {
+        if crate::base::array::is_zero(bytes) {
             self.actions.push(Action::Clear(at, bytes.len()));
             return Ok(());
         }
@@ -135,6 +135,12 @@ impl Backend for TapeRecorder {
         let mut tape = self.tape.borrow_mut();
         tape.keep(to, bytes)?;
         tape.transfer(bytes.len(), |backend| backend.write(to, bytes))
+    }
+
+    fn clear(&mut self, at: Address, bytes: usize) -> Result<(), BackendError> {
+        let mut tape = self.tape.borrow_mut();
+        tape.actions.push(Action::Clear(at, bytes));
+        tape.transfer(0, |backend| backend.clear(at, bytes))
     }
 
     fn read(&mut self, from: Address, bytes: &mut [u8]) -> Result<(), BackendError> {

@@ -174,7 +174,7 @@ impl Timer {
         math: Math,
         runner: &Runner,
     ) -> Result<Digests, Error> {
-        let plan = TimingPlan { repeats: 0, fill: Duration::ZERO, meters_energy: false };
+        let plan = TimingPlan { repeats: 0, fill: Duration::ZERO, is_thorough: false };
         Ok(self.read(port, device, math, plan, runner)?.digests)
     }
 
@@ -196,7 +196,7 @@ impl Timer {
             ..runner.clone()
         };
         // NVIDIA's OpenCL tells a kernel's registers only when it really compiles it.
-        runner.environment.extend((plan.repeats > 0).then(|| ("CUDA_CACHE_DISABLE", "1".into())));
+        runner.environment.extend(plan.is_thorough.then(|| ("CUDA_CACHE_DISABLE", "1".into())));
         if device.kind == DeviceKind::Gpu {
             // Large inputs and observations then reuse their pages, where glibc would fault in new ones for each.
             runner.environment.extend([

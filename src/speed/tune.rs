@@ -21,8 +21,10 @@ use crate::prove::check::result::Status;
 const LEAST_GAIN: f64 = 0.02;
 /// A candidate hangs if it is silent for this long, and three times what the port as it is took in all.
 const LEAST_TIMEOUT: Duration = Duration::from_secs(5);
-const QUICK: TimingPlan = TimingPlan { repeats: 3, fill: Duration::from_millis(200), meters_energy: false };
-const FINAL: TimingPlan = TimingPlan { repeats: 5, fill: Duration::from_millis(500), meters_energy: false };
+/// How long candidates are tried, for all ports and devices together, if no budget is given.
+const SEARCHES: Duration = Duration::from_secs(60);
+const QUICK: TimingPlan = TimingPlan { repeats: 3, fill: Duration::from_millis(200), is_thorough: false };
+const FINAL: TimingPlan = TimingPlan { repeats: 5, fill: Duration::from_millis(500), is_thorough: false };
 
 #[derive(Serialize)]
 pub(crate) struct Tuning {
@@ -83,14 +85,16 @@ impl Tuning {
     }
 }
 
-/// `budget` is for trying candidates, and is shared by the ports and devices. Checking each port as it is, and
-/// its winner, comes on top.
+/// `budget` bounds all of it. Without one, the checks take as long as they need.
 pub(crate) fn tune(
     case: &Case,
     options: &BenchOptions,
-    mut budget: Duration,
+    budget: Option<Duration>,
     runner: &Runner,
 ) -> Result<Tuning, Error> {
+    let runner =
+        &Runner { deadline: budget.and_then(|budget| Instant::now().checked_add(budget)), ..runner.clone() };
+    let mut for_searches = budget.unwrap_or(SEARCHES);
     let nowhere =
         || Error::bad_input("`tune` has nowhere to store its result: drop --untuned, or set XDG_DATA_HOME");
     let file = case.request.tuning.clone().ok_or_else(nowhere)?;
@@ -122,11 +126,12 @@ pub(crate) fn tune(
 
     let mut tuned = Vec::new();
     for (done, &(port, device)) in pairs.iter().enumerate() {
-        let share = budget / (pairs.len() - done) as u32;
+        let left = runner.deadline.map_or(for_searches, |end| end.saturating_duration_since(Instant::now()));
+        let share = left / (pairs.len() - done) as u32;
         let timed = Timer::resized(case, &options.size_on(case, device), options)?;
         let tuner = Tuner { sets: &sets, timed: &timed, port, device, options, runner };
         let result = tuner.search(share)?;
-        budget -= result.searched;
+        for_searches = for_searches.saturating_sub(result.searched);
         if result.candidates[0].seconds.is_some() {
             let mut setting = result.best.clone().unwrap_or_default();
             // The winner was timed and checked with these.
@@ -186,7 +191,11 @@ impl<'a> Tuner<'a> {
     }
 
     fn check(&self, setting: &Setting) -> Result<Ruling, Error> {
-        Timer::check_all(self.sets, &self.port.name, Some(self.device), &self.runner(setting))
+        let ruling = Timer::check_all(self.sets, &self.port.name, Some(self.device), &self.runner(setting));
+        match self.runner.require_time() {
+            Ok(()) => ruling,
+            Err(late) => Ok(rejection(late)),
+        }
     }
 
     fn confirm(&self, witness: &Witness<'_>) -> Confirmation {
@@ -201,18 +210,30 @@ impl<'a> Tuner<'a> {
         witness.confirm(reference.as_ref(), self.timed)
     }
 
-    fn search(&self, budget: Duration) -> Result<TunedPort, Error> {
-        let (case, own) = (&self.timed.case, Setting::default());
+    /// `share` is this port's part of the budget.
+    fn search(&self, share: Duration) -> Result<TunedPort, Error> {
+        let (case, begun) = (&self.timed.case, Instant::now());
+        let own = tuning::fitted(case, &self.port.name, self.device)?;
         let (mut ruling, mut first, mut unchecked, mut timeout) =
             (self.check(&own)?, None, None, Duration::ZERO);
+        // What a winner will need: a check, and two longer timings.
+        let mut reserve = begun.elapsed();
         if ruling.verdict.passes() {
             let start = Instant::now();
             match self.time(&own, QUICK, None) {
-                Ok(both) => (first, timeout) = (Some(both), LEAST_TIMEOUT + 3 * start.elapsed()),
+                Ok(both) => {
+                    (first, timeout) = (Some(both), LEAST_TIMEOUT + 3 * start.elapsed());
+                    reserve += 2 * (start.elapsed().mul_f32(1.5) + FINAL.fill);
+                }
                 Err(error) => ruling = Ruling::of_error(error, Some(self.port))?,
             }
         }
-        match first.as_ref().map(|(_, witness)| self.confirm(witness)) {
+        let confirmation = first.as_ref().map(|(_, witness)| self.confirm(witness));
+        match self
+            .runner
+            .require_time()
+            .map_or_else(|late| Some(Confirmation::Wrong(rejection(late))), |()| confirmation)
+        {
             Some(Confirmation::Wrong(wrong)) => (ruling, first) = (wrong, None),
             Some(Confirmation::Unknown(why)) => {
                 if !self.options.accepts_unchecked_size {
@@ -246,6 +267,13 @@ impl<'a> Tuner<'a> {
         let mut search =
             Search::new(&choices, Setting { params: self.port.tunables.values.clone(), ..own.clone() });
         let start = Instant::now();
+        // One port of several may borrow from the later ones, so that it gets a search at all.
+        let budget = match self.runner.deadline {
+            Some(end) => share.min(end.saturating_duration_since(start).saturating_sub(reserve)),
+            None => share,
+        };
+        let deadline = self.runner.deadline.map(|_| start + budget);
+        let searcher = Tuner { runner: &Runner { deadline, ..self.runner.clone() }, ..*self };
         // Each was the fastest when it was tried.
         let mut leaders = vec![0];
         loop {
@@ -256,7 +284,10 @@ impl<'a> Tuner<'a> {
                 break;
             }
             let Some(setting) = next else { break };
-            let (candidate, faster) = self.attempt(setting, &fastest, &original, timeout);
+            let (candidate, faster) = searcher.attempt(setting, &fastest, &original, timeout);
+            if searcher.runner.require_time().is_err() {
+                break;
+            }
             if candidate.verdict == Some(Verdict::Failed) && candidate.setting.params != best.params {
                 search.ban(&candidate.setting.params);
             }
@@ -278,8 +309,12 @@ impl<'a> Tuner<'a> {
                 continue;
             }
             // The best of many noisy times flatters itself, so both are taken afresh.
-            let (before, after) =
-                (self.time(&own, FINAL, None)?.0.wall, self.time(&candidate.setting, FINAL, None)?.0.wall);
+            let [before, after] = [&own, &candidate.setting].map(|setting| self.time(setting, FINAL, None));
+            if self.runner.require_time().is_err() {
+                result.is_exhausted = false;
+                break;
+            }
+            let (before, after) = (before?.0.wall, after?.0.wall);
             let speedup = before.median / after.median;
             if speedup > super::baseline::change(&after, &before, LEAST_GAIN).limit {
                 (result.best, result.speedup) = (Some(candidate.setting.clone()), Some(speedup));
@@ -325,7 +360,7 @@ impl<'a> Tuner<'a> {
 /// Whatever stops a candidate rejects it, and the search goes on.
 fn rejection(error: Error) -> Ruling {
     let verdict = match error.kind {
-        ErrorKind::Unsupported | ErrorKind::Race => Verdict::Skipped,
+        ErrorKind::Unsupported | ErrorKind::Race | ErrorKind::OverBudget => Verdict::Skipped,
         ErrorKind::Unavailable | ErrorKind::NoVerdict => Verdict::Inconclusive,
         _ => Verdict::Failed,
     };

@@ -20,7 +20,8 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 /// Builds the built-in ports that run on GPUs and the migrated traps with the command that `compiler` makes for a file.
-fn builds_every_port(package: &str, compiler: impl Fn(&Path) -> Command) {
+/// `inspect` gets each port, and the folder with what the compiler wrote.
+fn builds_every_port(package: &str, compiler: impl Fn(&Path) -> Command, inspect: impl Fn(&Path, &Path)) {
     let folder = tempfile::tempdir().unwrap();
     let (traps, broken) = (folder.path().join("traps"), folder.path().join("broken.cl"));
     fs::write(&broken, "__kernel void k(__global int* x) { x[0] = undeclared; }").unwrap();
@@ -40,35 +41,44 @@ fn builds_every_port(package: &str, compiler: impl Fn(&Path) -> Command) {
             let output = build(&port).unwrap();
             let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
             assert!(output.status.success(), "{} does not build:\n{said}", port.display());
+            inspect(&port, folder.path());
         }
     }
 }
 
-fn builds_for_intel(device: &str) {
-    builds_every_port("intel-opencl-icd", |port| {
+fn builds_for_intel(device: &str, more: &str) {
+    let compiler = |port: &Path| {
         let mut ocloc = Command::new("ocloc");
-        let options = format!("-cl-std=CL1.2 {} -I \"{}\"", defines(port), port.parent().unwrap().display());
+        let options =
+            format!("-cl-std=CL1.2 {more} {} -I \"{}\"", defines(port), port.parent().unwrap().display());
         ocloc.args(["compile", "-device", device, "-options", &options, "-file"]).arg(port);
         ocloc
-    });
+    };
+    builds_every_port("intel-opencl-icd", compiler, |_, _| ());
 }
 
 #[test]
 fn ports_build_for_intel_skylake() {
-    builds_for_intel("skl");
+    builds_for_intel("skl", "");
 }
 
 #[test]
 fn ports_build_for_intel_ponte_vecchio() {
-    builds_for_intel("pvc");
+    builds_for_intel("pvc", "-DPORTPROOF_WHOLE_WARPS");
 }
 
 #[test]
 fn ports_build_for_amd_gfx90a() {
-    builds_every_port("clang-19", |port| {
+    let compiler = |port: &Path| {
         let mut clang = Command::new("clang-19");
         let flags = "-x cl -cl-std=CL1.2 -target amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -O2 -S";
         clang.args(flags.split(' ')).args(defines(port).split_whitespace()).arg(port);
         clang
+    };
+    builds_every_port("clang-19", compiler, |port, folder| {
+        if port.ends_with("fletcher/migrated.cl") {
+            let assembly = fs::read_to_string(folder.join("migrated.s")).unwrap();
+            assert_eq!(assembly.matches(".max_flat_workgroup_size: 1024").count(), 3);
+        }
     });
 }

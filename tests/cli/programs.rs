@@ -55,8 +55,7 @@ impl Example {
 
     #[track_caller]
     pub fn prints_as_expected(&self, command: &str) {
-        let file = if self.folder.path("expected.txt").exists() { "expected.txt" } else { "computed.txt" };
-        assert_eq!(shell(&self.folder, command).ends(0, &[]).stdout, self.folder.text(file));
+        assert_eq!(shell(&self.folder, command).ends(0, &[]).stdout, self.folder.text("expected.txt"));
     }
 }
 
@@ -263,4 +262,15 @@ fn a_static_device_variable_that_files_would_share_is_refused() {
     ]);
     folder.run("cc -rdc=true a.cu b.cu").ends(1, &["a.cu uses the static device variable `gain`"]);
     folder.run("cc -rdc=true a.cu c.cu").ends(1, &["a.cu uses the static device variable", "calls"]);
+}
+
+#[test]
+fn a_header_with_kernels_may_be_named_by_its_absolute_path() {
+    let folder = Folder::with(&[("k.cuh", "__global__ void k(int* x) { *x = 7; }\n")]);
+    let main = "int main() { int* x; cudaMallocManaged(&x, 4); k<<<1, 1>>>(x); cudaDeviceSynchronize(); return *x; }";
+    folder.write("main.cu", format!("#include \"{}\"\n{main}\n", folder.at("k.cuh")));
+    folder.run("cc main.cu -o app").ends(0, &[]);
+    shell(&folder, "./app").ends(7, &[]);
+    folder.run("migrate main.cu -o kept --program app").ends(0, &[]);
+    assert!(folder.text("kept/main.cu").starts_with("#include \"k.cuh\""));
 }

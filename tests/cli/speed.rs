@@ -140,3 +140,11 @@ fn on_a_gpu_the_reference_is_timed_beside_the_port() {
         assert!(of_port(&result, "reference")["timed"]["kernels"][0]["registers"].is_u64());
     }
 }
+
+#[test]
+fn a_budget_stops_even_the_first_check() {
+    let folder = crate::support::scale();
+    folder
+        .run("tune k.toml --on opencl:0 --budget 1ms")
+        .ends(3, &["the budget ran out", "nothing was stored"]);
+}

@@ -94,7 +94,7 @@ fn an_untidy_case_gives_the_tidy_ones_results_in_every_command() {
     strict("explain --reference golden", &["--port", "cas d'été/faux é.cl"]).ends(1, &["scale"]);
     strict("mutate --line 4 --mutants 1 --all", &[]).ends(0, &["portage é.cl:4"]);
     strict("bench --repeats 1", &["--out", "mesure é.json"]).ends(0, &["PASSED"]);
-    strict("tune --budget 1", &[]).ends(0, &["mine"]);
+    strict("tune", &[]).ends(0, &["mine"]);
 
     strict("run --port mine", &["--out", "sortie é"]).ends(0, &[]);
     tidy.run("run k.toml --on host --math strict --out out").ends(0, &[]);

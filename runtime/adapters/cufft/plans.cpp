@@ -43,9 +43,9 @@ Plan& plan_of(cufftHandle handle)
 }
 
 // An array in the advanced layout is cut out of one whose sizes are `embed`. The first of those does not matter.
-template <class Int> Axes steps_of(int rank, const Int* embed, int64_t stride, int64_t distance, int64_t batch)
+template <class Int> Axes steps_of(int rank, const Int* embed, int64_t stride, int64_t distance)
 {
-    require_result(embed && stride > 0 && (distance > 0 || batch == 1), CUFFT_INVALID_VALUE);
+    require_result(embed && stride > 0 && distance > 0, CUFFT_INVALID_VALUE);
     const int64_t row = rank > 1 ? stride * embed[rank - 1] : 0;
     return {stride, row, rank > 2 ? row * embed[rank - 2] : 0, distance};
 }
@@ -61,8 +61,8 @@ template <class Int> Shape shape_of(PORTPROOF_FFT_MANY(Int))
         require_result(size > 0 && !__builtin_mul_overflow(bytes, size, &bytes), CUFFT_INVALID_SIZE);
     }
     if (inembed || onembed) {
-        shape.in_steps = steps_of(rank, inembed, istride, idist, batch);
-        shape.out_steps = steps_of(rank, onembed, ostride, odist, batch);
+        shape.in_steps = steps_of(rank, inembed, istride, idist);
+        shape.out_steps = steps_of(rank, onembed, ostride, odist);
     }
     return shape;
 }

@@ -20,7 +20,11 @@ pub(super) fn synthetic(name: &str, nx: usize, nz: usize) -> Result<Vec<f32>, Er
         Error::bad_input(format!("there is no model `{name}`{}", suggest(name, MODELS.map(|(name, _)| name))))
     };
     let (_, speed) = MODELS.into_iter().find(|(known, _)| *known == name).ok_or_else(unknown)?;
-    Ok((0..nx).flat_map(|ix| (0..nz).map(move |iz| speed(ix, iz))).collect())
+    let mut velocity = vec![0.0; nx * nz];
+    for (ix, column) in velocity.chunks_exact_mut(nz.max(1)).enumerate() {
+        column.iter_mut().enumerate().for_each(|(iz, cell)| *cell = speed(ix, iz));
+    }
+    Ok(velocity)
 }
 
 /// The first row of the Koslov model's fast layer.

@@ -46,6 +46,7 @@ pub(super) struct Script {
 
 /// A script, and what its rehearsal found.
 pub(super) struct Rehearsed {
+    largest_block: u64,
     script: Script,
     kernels: BTreeSet<String>,
     /// Unknown if the script steers by results.
@@ -76,7 +77,7 @@ impl Script {
         };
         let steers =
             session.tally.reads > 0 && !(spins(&session.tally) && spins(&self.play(None, None, 1).0.tally));
-        let ScriptCounts { mut kernels, launches, observed, .. } = session.tally;
+        let ScriptCounts { mut kernels, launches, observed, largest_block, .. } = session.tally;
         if steers {
             let whole = self.whole();
             let calls = whole.split("launch(").skip(1);
@@ -91,6 +92,7 @@ impl Script {
         kernels.extend(listed_kernels.iter().cloned());
         Ok(Rehearsed {
             script: self,
+            largest_block,
             kernels,
             launches: (!steers).then_some(launches),
             observed: (!steers).then_some(observed),
@@ -205,6 +207,10 @@ impl Workload for Scripted {
         let symbols =
             script.buffers.iter().filter(|declared| declared.is_symbol).map(|declared| declared.name.clone());
         Needs { kernels: kernels.iter().cloned().collect(), symbols: symbols.collect(), defines: Vec::new() }
+    }
+
+    fn largest_block(&self, sequence: Option<&str>) -> u64 {
+        self.pick(sequence).largest_block
     }
 
     fn drive(&self, sequence: Option<&str>, mut run: Run) -> Result<Outcome, Error> {

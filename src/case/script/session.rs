@@ -29,6 +29,8 @@ pub(super) struct Session {
 
 #[derive(Clone, Default)]
 pub(super) struct ScriptCounts {
+    /// In threads. Only a rehearsal finds it.
+    pub largest_block: u64,
     pub kernels: BTreeSet<String>,
     pub observed: BTreeSet<String>,
     pub launches: u64,
@@ -66,6 +68,8 @@ impl Session {
                 self.tally.kernels.insert(kernel.to_owned());
             }
             let geometry = Geometry::new(&grid, &block, shared)?;
+            let threads = geometry.block.map(u64::from).iter().product();
+            self.tally.largest_block = self.tally.largest_block.max(threads);
             if self.is_reference {
                 geometry.check_cuda()?;
             }

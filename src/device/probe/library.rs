@@ -12,7 +12,10 @@ use crate::device::api::Api;
 const ALLOWED_ULPS: [(u32, &str); 6] = [
     (2, "cbrt log1p rsqrt"),
     (3, "exp exp2 exp10 expm1 log log2 log10"),
-    (4, "sin cos sincos sinpi cospi sincospi asin acos sinh cosh asinh acosh hypot rcbrt rhypot norm3d rnorm3d norm4d rnorm4d normf rnorm"),
+    (
+        4,
+        "sin cos sincos sinpi cospi sincospi asin acos sinh cosh asinh acosh hypot rcbrt rhypot norm3d rnorm3d norm4d rnorm4d normf rnorm",
+    ),
     (5, "tan atan tanh atanh"),
     (6, "atan2"),
     (16, "pow erf erfc erfinv erfcinv erfcx normcdf normcdfinv tgamma lgamma"),

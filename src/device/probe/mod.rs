@@ -7,6 +7,7 @@ mod atomics;
 mod casts;
 mod constants;
 mod declared;
+mod divisions;
 mod doubles;
 mod inexact;
 mod library;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use atomics::has_atomics;
 pub(crate) use constants::{nudge_constants, restore_constants};
+pub(crate) use divisions::may_divide_floats;
 pub(crate) use doubles::first_double;
 pub(crate) use inexact::has_inexact_constants;
 pub(crate) use library::{calls as library_calls, functions as library_functions};

@@ -55,7 +55,7 @@ impl Run {
             let input = &mut self.inputs[index];
             input.copy.resize(input.kind.layout.bytes(), 0);
             input.copy[offset..][..bytes.len()].copy_from_slice(bytes);
-            input.has_values |= bytes.iter().any(|&byte| byte != 0);
+            input.has_values |= !crate::base::array::is_zero(bytes);
         }
         Ok(())
     }

@@ -224,7 +224,8 @@ impl Run {
         self.wait()?;
         self.note_input_written(address, bytes)?;
         let slot = &mut self.slots[to.slot];
-        slot.usage.has_values = slot.usage.has_values || bytes.iter().any(|&byte| byte != 0);
+        let is_zero = crate::base::array::is_zero(bytes);
+        slot.usage.has_values |= !is_zero;
         slot.usage.is_rewritten |= matches!(slot.history, History::Launched(_));
         slot.is_blank &= bytes.len() < slot.kind.layout.bytes();
         if self.has_read {
@@ -232,7 +233,11 @@ impl Run {
         } else if matches!(slot.history, History::Zeros) || bytes.len() == slot.kind.layout.bytes() {
             slot.history = History::FromHost;
         }
-        Ok(self.backend.write(address, bytes)?)
+        Ok(if is_zero {
+            self.backend.clear(address, bytes.len())
+        } else {
+            self.backend.write(address, bytes)
+        }?)
     }
 
     pub(crate) fn clear(&mut self, buffer: Buffer) -> Result<(), Error> {

@@ -120,7 +120,8 @@ impl Receiver {
         let command = Command::new(std::env::current_exe().map_err(broken)?);
         let reference = std::thread::spawn(move || {
             let _held = held;
-            worker::supervise(command, &task, timeout, worker::ChildOutput::Logged, &|_| Ok(()))
+            let limits = worker::TimeLimits { silence: timeout, deadline: None };
+            worker::supervise(command, &task, limits, worker::ChildOutput::Logged, &|_| Ok(()))
         });
         let (log, folder) = (log.clone(), job.spool.join("suspects"));
         Ok(Self {

@@ -123,7 +123,9 @@ impl Parser<'_> {
                 let arguments = self.list(")")?;
                 call(name, arguments)
             }
-            name if is_name(name) && !self.starts_type(name) => Ok(self.resolve(name).unwrap_or(Expr::word(name))),
+            name if is_name(name) && !self.starts_type(name) => {
+                Ok(self.resolve(name).unwrap_or(Expr::word(name)))
+            }
             text if is_number(text) || text.ends_with(['"', '\'']) => {
                 let mut text = text.to_owned();
                 while self.ahead(0).ends_with('"') {
@@ -141,7 +143,9 @@ fn call(function: &str, arguments: Vec<Expr>) -> Declined<Expr> {
         return Ok(Expr::Call { function: function.to_owned(), arguments });
     }
     let unknown = || format!("it calls `{function}`");
-    let Some(axis @ 0..=2) = arguments.first().and_then(|axis| axis.value(&|_| None)) else { return Err(unknown()) };
+    let Some(axis @ 0..=2) = arguments.first().and_then(|axis| axis.value(&|_| None)) else {
+        return Err(unknown());
+    };
     let of = |index| Expr::Index { index, axis: axis as usize };
     Ok(match function {
         "get_local_id" => of(Index::LocalId),
@@ -149,7 +153,9 @@ fn call(function: &str, arguments: Vec<Expr>) -> Declined<Expr> {
         "get_local_size" => of(Index::LocalSize),
         "get_num_groups" => of(Index::GroupCount),
         "get_global_size" => of(Index::GroupCount).binary("*", of(Index::LocalSize)).bracketed(),
-        "get_global_id" => of(Index::GroupId).binary("*", of(Index::LocalSize)).binary("+", of(Index::LocalId)).bracketed(),
+        "get_global_id" => {
+            of(Index::GroupId).binary("*", of(Index::LocalSize)).binary("+", of(Index::LocalId)).bracketed()
+        }
         _ => return Err(unknown()),
     })
 }
@@ -159,9 +165,7 @@ fn component<'e>(vector: &'e Expr, field: &str) -> Option<&'e Expr> {
     let Expr::Cast { ty, operand } = vector.bare() else { return None };
     let (first_two, z) = operand.sides_of(",")?;
     let (x, y) = first_two.sides_of(",")?;
-    let is_index = |part: &Expr| {
-        matches!(part, Expr::Cast { ty, operand } if ty == "uint" && matches!(**operand, Expr::Index { .. }))
-    };
+    let is_index = |part: &Expr| matches!(part, Expr::Cast { ty, operand } if ty == "uint" && matches!(**operand, Expr::Index { .. }));
     if ty != "uint3" || ![x, y, z].into_iter().all(is_index) {
         return None;
     }

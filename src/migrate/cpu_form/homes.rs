@@ -31,9 +31,16 @@ impl Homes {
     pub fn find(body: &[Stmt], facts: &Facts, functions: &Functions) -> Self {
         let mut homes = Self { declared: all(body).filter_map(Stmt::declared).collect(), ..Self::default() };
         homes.find_formulas(body, facts, functions);
-        
+
         loop {
-            let mut regions = Regions { homes: &homes, facts, functions, current: 0, first: HashMap::new(), needy: Vec::new() };
+            let mut regions = Regions {
+                homes: &homes,
+                facts,
+                functions,
+                current: 0,
+                first: HashMap::new(),
+                needy: Vec::new(),
+            };
             regions.walk(body);
             let (mut needy, known) = (regions.needy, homes.of.len());
             while let Some(variable) = needy.pop() {
@@ -71,7 +78,9 @@ impl Homes {
         while let Some(variable) = pending.pop() {
             match self.formulas.get(&variable) {
                 Some((_, formula)) if seen.insert(variable) => pending.extend(formula.variables()),
-                None if self.declared.contains(&variable) && !self.is(variable, Home::Common) => return false,
+                None if self.declared.contains(&variable) && !self.is(variable, Home::Common) => {
+                    return false;
+                }
                 _ => {}
             }
         }
@@ -139,7 +148,8 @@ impl Regions<'_> {
                 self.current += 1;
                 continue;
             }
-            escaped.extend(statement.declared().filter(|variable| self.facts.uses.escaped.contains(variable)));
+            escaped
+                .extend(statement.declared().filter(|variable| self.facts.uses.escaped.contains(variable)));
             for variable in statement.variables() {
                 if *self.first.entry(variable).or_insert(self.current) != self.current {
                     self.needy.push(variable);

@@ -116,7 +116,8 @@ impl<'a> Functions<'a> {
     }
 
     fn holds_barrier(&self, statement: &Stmt) -> bool {
-        statement.all().any(|inner| matches!(inner, Stmt::Barrier)) || statement.parts().any(|part| self.is_collective(part))
+        statement.all().any(|inner| matches!(inner, Stmt::Barrier))
+            || statement.parts().any(|part| self.is_collective(part))
     }
 
     /// A function with its barriers in its own body. It leaves what it returns in `result`.
@@ -129,7 +130,11 @@ impl<'a> Functions<'a> {
         let mut body = std::mem::take(&mut function.body);
         if all(&body).any(|statement| matches!(statement, Stmt::Goto(_) | Stmt::Label(_))) {
             return Err(format!("`{name}` has a `goto`"));
-        } else if all(&body).filter(|statement| matches!(statement, Stmt::Jump(_) | Stmt::Result(_))).count() > MOST_JUMPS {
+        } else if !function.pragma.is_empty() {
+            return Err(format!("`{name}` has `{}`", function.pragma.trim()));
+        } else if all(&body).filter(|statement| matches!(statement, Stmt::Jump(_) | Stmt::Result(_))).count()
+            > MOST_JUMPS
+        {
             return Err(format!("`{name}` has more than {MOST_JUMPS} jumps"));
         }
         loops::give_own_counters(&mut body, self);
@@ -179,7 +184,9 @@ impl<'a> Functions<'a> {
         if !self.is_collective(expression) {
             return Ok(());
         }
-        let Expr::Call { function, arguments } = std::mem::replace(expression, Expr::word("0")) else { return Ok(()) };
+        let Expr::Call { function, arguments } = std::mem::replace(expression, Expr::word("0")) else {
+            return Ok(());
+        };
         let Some(definition) = self.outline.functions.get(&function) else {
             before.push(Stmt::Barrier);
             return Ok(());
@@ -191,7 +198,9 @@ impl<'a> Functions<'a> {
         if callee.parameters.len() != arguments.len() || !callee.shared.is_empty() {
             return Err(format!("the call of `{function}` is not understood"));
         }
-        before.extend(callee.parameters.into_iter().zip(arguments).map(|(name, value)| Stmt::declare(name, value)));
+        before.extend(
+            callee.parameters.into_iter().zip(arguments).map(|(name, value)| Stmt::declare(name, value)),
+        );
         if let Some(variable) = result {
             before.push(Stmt::Declare { variable, value: None });
             *expression = Expr::Variable(variable);
@@ -208,7 +217,9 @@ fn assign_results(statements: &mut Vec<Stmt>, result: Option<VariableId>) {
             (Stmt::Result(value), Some(result)) => {
                 statements.extend([Stmt::assign(result, value.bracketed()), Stmt::Jump(Jump::Return)])
             }
-            (Stmt::Result(value), None) => statements.extend([Stmt::Evaluate(value), Stmt::Jump(Jump::Return)]),
+            (Stmt::Result(value), None) => {
+                statements.extend([Stmt::Evaluate(value), Stmt::Jump(Jump::Return)])
+            }
             (other, _) => statements.push(other),
         }
     }

@@ -67,7 +67,8 @@ impl Removal {
                     *list = self.with_breaks(std::mem::take(list));
                 }
                 let has_stopped = Expr::Variable(self.going).negated();
-                let again = breaks_out(&statement).then(|| Stmt::when(has_stopped, vec![Stmt::Jump(Jump::Break)]));
+                let again =
+                    breaks_out(&statement).then(|| Stmt::when(has_stopped, vec![Stmt::Jump(Jump::Break)]));
                 rewritten.extend([statement].into_iter().chain(again));
             }
         }

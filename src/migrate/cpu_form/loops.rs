@@ -24,13 +24,18 @@ impl Loop {
             let (counter, first) = self.counter()?;
             let mut now = first.value(&|other| variables[other].constant)?;
             for _ in 0..=MOST_UNROLLED[usize::from(self.unroll.as_deref() == Some("unroll"))] {
-                let known = |other: VariableId| if other == counter { Some(now) } else { variables[other].constant };
+                let known =
+                    |other: VariableId| if other == counter { Some(now) } else { variables[other].constant };
                 if self.condition.as_ref()?.value(&known)? == 0 {
                     return Some(());
                 }
                 now = match self.step.as_ref()? {
-                    Expr::Prefix { operator, .. } | Expr::Postfix { operator, .. } => apply(now, &operator[..1], 1)?,
-                    Expr::Binary { operator, right, .. } => apply(now, operator.strip_suffix('=')?, right.value(&known)?)?,
+                    Expr::Prefix { operator, .. } | Expr::Postfix { operator, .. } => {
+                        apply(now, &operator[..1], 1)?
+                    }
+                    Expr::Binary { operator, right, .. } => {
+                        apply(now, operator.strip_suffix('=')?, right.value(&known)?)?
+                    }
                     _ => return None,
                 };
             }
@@ -89,7 +94,9 @@ pub(super) fn give_own_counters(body: &mut [Stmt], functions: &mut Functions) {
             let new = functions.copy(old);
             used.insert(new);
             parts.start = vec![Stmt::declare(new, first.clone())];
-            visit(statement, &mut |inner| inner.expressions_mut().into_iter().for_each(|own| rename(own, old, new)));
+            visit(statement, &mut |inner| {
+                inner.expressions_mut().into_iter().for_each(|own| rename(own, old, new))
+            });
         }
     };
     body.iter_mut().for_each(|statement| visit(statement, &mut give));
@@ -105,7 +112,9 @@ pub(super) fn repeated(mut parts: Loop, functions: &mut Functions) -> Vec<Stmt> 
 fn repeat(parts: Loop, functions: &mut Functions) -> Repeat {
     let removal = Removal { jump: Jump::Continue, going: functions.new_variable("bool", "in_pass") };
     let pass = removal.whole(parts.body);
-    let test = Vec::from_iter(parts.condition.map(|holds| Stmt::when(holds.negated(), vec![Stmt::Jump(Jump::Break)])));
+    let test = Vec::from_iter(
+        parts.condition.map(|holds| Stmt::when(holds.negated(), vec![Stmt::Jump(Jump::Break)])),
+    );
     let body = if parts.is_do { [pass, test] } else { [test, pass] }.concat();
     Repeat { body, step: parts.step.map_or(Vec::new(), Stmt::sequence), ..Repeat::default() }
 }
@@ -128,7 +137,8 @@ pub(super) fn strided(mut parts: Loop, functions: &mut Functions) -> Vec<Stmt> {
 /// Turns the breaks of a loop into a flag, and gives the flag's declaration.
 pub(super) fn flag_breaks(repeat: &mut Repeat, functions: &mut Functions) -> Stmt {
     let going = *repeat.going.insert(functions.new_variable("bool", "looping"));
-    repeat.body = Removal { jump: Jump::Break, going }.without_jumps(std::mem::take(&mut repeat.body), Flag::Tested);
+    repeat.body =
+        Removal { jump: Jump::Break, going }.without_jumps(std::mem::take(&mut repeat.body), Flag::Tested);
     if !repeat.step.is_empty() {
         repeat.step = vec![Stmt::when(Expr::Variable(going), std::mem::take(&mut repeat.step))];
     }

@@ -38,8 +38,10 @@ use self::outline::Outline;
 use crate::base::digest;
 use crate::source::manifest::{INITIALISER, LARGE_IN_BUFFERS, Manifest, Note};
 
-/// Starts the name of each twin, and of all else that the form adds.
-pub(crate) const PREFIX: &str = "cpu__";
+/// Starts each name that the form adds.
+const PREFIX: &str = "cpu__";
+/// Starts the name of each twin, before its kernel's.
+pub(crate) const TWIN: &str = "cpu__twin_";
 /// Of the file that a kept program has beside each port.
 pub(crate) const EXTENSION: &str = "cpu.cl";
 /// The most threads in a block of a twin.
@@ -60,7 +62,10 @@ impl CpuForm {
     /// With the checksum by which a build sees that the port has changed since.
     pub fn as_file(&self, port: &[u8]) -> String {
         let sum = digest::of_bytes(port);
-        format!("// Do not edit. `portproof cpu-form` made this from the port with the SHA-256 {sum}\n{}", self.text)
+        format!(
+            "// Do not edit. `portproof cpu-form` made this from the port with the SHA-256 {sum}\n{}",
+            self.text
+        )
     }
 }
 
@@ -90,7 +95,8 @@ fn twins(port: &str, wanted: &dyn Fn(&str) -> bool) -> Declined<CpuForm> {
     if !twins.is_empty() {
         // The twins' text has been through the preprocessor already.
         let forgotten: String = outline.macros.iter().map(|name| format!("#undef {name}\n")).collect();
-        let helpers: String = functions.helpers.iter().map(|helper| text::helper(helper, &functions)).collect();
+        let helpers: String =
+            functions.helpers.iter().map(|helper| text::helper(helper, &functions)).collect();
         form.text = ["\n", &forgotten, include_str!("support.cl"), &helpers, &twins].concat();
     }
     Ok(form)

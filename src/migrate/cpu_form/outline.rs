@@ -28,6 +28,8 @@ pub(super) struct Outline {
     pub tokens: TokenCursor<Rc<str>>,
     /// The `#pragma unroll` lines, by the token that follows.
     pub unrolls: HashMap<usize, String>,
+    /// The `#pragma OPENCL FP_CONTRACT` lines that open the body of a function, by its bracket.
+    pub contractions: HashMap<usize, String>,
     pub macros: BTreeSet<String>,
     pub words: HashSet<Rc<str>>,
     pub type_names: HashSet<String>,
@@ -47,7 +49,9 @@ impl Outline {
         let given: String = DEFINED.iter().map(|name| format!("#define {name} 1\n")).collect();
         let expanded = tokens::expand_port(&(given + port)).ok_or("it cannot be preprocessed")?;
         let is_unknown = |name: &&Rc<str>| {
-            (listed(COMPILERS, name) || is_reserved(name)) && !DEFINED.contains(&&***name) && !listed(UNDEFINED, name)
+            (listed(COMPILERS, name) || is_reserved(name))
+                && !DEFINED.contains(&&***name)
+                && !listed(UNDEFINED, name)
         };
         if let Some(name) = expanded.tested.iter().find(is_unknown) {
             return Err(format!("it tests the macro `{name}`, which the device may define"));
@@ -56,7 +60,13 @@ impl Outline {
         let mut outline = Self {
             tokens: words.iter().map(|word| Rc::from(&*word.text)).collect(),
             unrolls: HashMap::new(),
-            macros: expanded.defined.iter().filter(|name| !DEFINED.contains(&&***name)).map(|name| name.to_string()).collect(),
+            contractions: HashMap::new(),
+            macros: expanded
+                .defined
+                .iter()
+                .filter(|name| !DEFINED.contains(&&***name))
+                .map(|name| name.to_string())
+                .collect(),
             words: words.iter().map(|word| Rc::from(&*word.text)).collect(),
             type_names: HashSet::new(),
             functions: HashMap::new(),
@@ -70,15 +80,21 @@ impl Outline {
             return Err(format!("it has the name `{word}`"));
         }
         outline.find_items()?;
-        let first_body = outline.functions.values().map(|function| function.body).min().unwrap_or(usize::MAX);
+        let bodies: BTreeSet<usize> = outline.functions.values().map(|function| function.body).collect();
+        let first_body = bodies.first().copied().unwrap_or(usize::MAX);
         for (at, word) in words.iter().enumerate() {
             for pragma in &word.pragmas {
                 let said: Vec<&str> = pragma.split_whitespace().skip(1).collect();
                 match said[..] {
                     ["unroll" | "nounroll"] => drop(outline.unrolls.insert(at, said.join(" "))),
-                    ["unroll", count] if count.parse::<u32>().is_ok() => drop(outline.unrolls.insert(at, said.join(" "))),
+                    ["unroll", count] if count.parse::<u32>().is_ok() => {
+                        drop(outline.unrolls.insert(at, said.join(" ")))
+                    }
                     ["OPENCL", "EXTENSION", ..] => {}
                     _ if at < first_body || pragma.contains("unroll") => {}
+                    ["OPENCL", "FP_CONTRACT", _] if bodies.contains(&(at - 1)) => {
+                        *outline.contractions.entry(at - 1).or_default() += &format!("{pragma}\n")
+                    }
                     _ => return Err(format!("it has `{pragma}` after its first function")),
                 }
             }
@@ -92,7 +108,9 @@ impl Outline {
             let before = self.tokens.word(at.wrapping_sub(1));
             match (self.tokens.word(at), name) {
                 ("(", None) if is_name(before) && before != "__attribute__" => name = Some(at - 1),
-                ("{", Some(own)) if before == ")" && self.tokens.find_outermost(start..at, &["="]).is_none() => {
+                ("{", Some(own))
+                    if before == ")" && self.tokens.find_outermost(start..at, &["="]).is_none() =>
+                {
                     self.add_function(Definition { heading: start..own, body: at })?;
                     (start, name) = (self.tokens.after(at), None);
                 }
@@ -127,7 +145,10 @@ impl Outline {
                 if has_brackets || words.contains(&"[") || words.contains(&"*") {
                     return Err("it gives a name to an array or pointer type".into());
                 }
-                let name = words.iter().rfind(|word| is_name(word) && **word != "__attribute__").map(|name| name.to_string());
+                let name = words
+                    .iter()
+                    .rfind(|word| is_name(word) && **word != "__attribute__")
+                    .map(|name| name.to_string());
                 if words.contains(&"{") {
                     self.struct_names.extend(name.clone());
                 }
@@ -152,7 +173,8 @@ impl Outline {
                 && listed(", ;", tokens.word(at + 1))
                 && !listed("long unsigned short", tokens.word(member_start + 1));
             *self.int_fields.entry(name.clone()).or_insert(true) &= is_int;
-            let brackets = tokens.outermost(at + 1..tokens.len()).take_while(|&next| tokens.word(next) == "[");
+            let brackets =
+                tokens.outermost(at + 1..tokens.len()).take_while(|&next| tokens.word(next) == "[");
             let rank = brackets.count();
             let mut before = (0..at).rev().map(|earlier| tokens.word(earlier));
             if rank == 0 && before.find(|word| !listed("const restrict volatile", word)) == Some("*") {

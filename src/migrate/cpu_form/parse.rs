@@ -18,11 +18,16 @@ const GUARDED_FLAG: &str = "cuda_flag";
 
 pub(super) fn is_built_in_type(word: &str) -> bool {
     let scalar = word.trim_end_matches(|c: char| c.is_ascii_digit());
-    listed(OTHER_TYPES, word) || listed(SCALARS, scalar) && ["", "2", "3", "4", "8", "16"].contains(&&word[scalar.len()..])
+    listed(OTHER_TYPES, word)
+        || listed(SCALARS, scalar) && ["", "2", "3", "4", "8", "16"].contains(&&word[scalar.len()..])
 }
 
 /// Adds a variable, and makes its name unlike all others.
-pub(super) fn add_variable(variables: &mut Vec<Variable>, outline: &Outline, mut variable: Variable) -> VariableId {
+pub(super) fn add_variable(
+    variables: &mut Vec<Variable>,
+    outline: &Outline,
+    mut variable: Variable,
+) -> VariableId {
     variable.name = format!("{}_{}", variable.name, variables.len());
     while outline.words.contains(variable.name.as_str()) {
         variable.name.push('_');
@@ -44,7 +49,8 @@ pub(super) fn function(outline: &Outline, name: &str, variables: &mut Vec<Variab
     parser.at = definition.body;
     let body = parser.body()?;
     let heading = definition.heading.clone().map(|at| tokens.word(at).to_owned()).collect();
-    Ok(Function { name: name.to_owned(), heading, parameters, shared: parser.shared, body })
+    let pragma = outline.contractions.get(&definition.body).cloned().unwrap_or_default();
+    Ok(Function { name: name.to_owned(), heading, parameters, pragma, shared: parser.shared, body })
 }
 
 pub(super) struct Parser<'a> {
@@ -99,7 +105,9 @@ impl<'a> Parser<'a> {
 
     pub fn starts_type(&self, word: &str) -> bool {
         let is_keyword = listed(QUALIFIERS, word) || listed("struct union enum __attribute__", word);
-        is_keyword || is_built_in_type(word) || self.outline.type_names.contains(word) && self.resolve(word).is_none()
+        is_keyword
+            || is_built_in_type(word)
+            || self.outline.type_names.contains(word) && self.resolve(word).is_none()
     }
 
     /// The words of a type. They may be written in another scope, so they must not depend on this one.
@@ -114,7 +122,9 @@ impl<'a> Parser<'a> {
 
     fn specifier(&mut self) -> Declined<Vec<String>> {
         let (start, mut has_type) = (self.at, false);
-        while self.starts_type(self.ahead(0)) && !(has_type && self.outline.type_names.contains(self.ahead(0))) {
+        while self.starts_type(self.ahead(0))
+            && !(has_type && self.outline.type_names.contains(self.ahead(0)))
+        {
             match self.next() {
                 "__attribute__" => self.at = self.outline.tokens.after(self.at),
                 "struct" | "union" | "enum" => (self.at, has_type) = (self.at + 1, true),
@@ -167,13 +177,15 @@ impl<'a> Parser<'a> {
             let (name, declared) = self.declarator(&specifier, end)?;
             let is_shared = declared.has("__local local __constant constant");
             let variable = add_variable(self.variables, self.outline, declared);
-            self.in_scope.push((name, if is_shared { Expr::Shared(variable) } else { Expr::Variable(variable) }));
+            self.in_scope
+                .push((name, if is_shared { Expr::Shared(variable) } else { Expr::Variable(variable) }));
             let value = if self.takes("=") { Some(self.assignment()?) } else { None };
             if self.variables[variable].has("const") {
                 let known = |other: VariableId| self.variables[other].constant;
                 self.variables[variable].constant = value.as_ref().and_then(|value| value.value(&known));
             }
-            if is_shared { &mut self.shared } else { &mut statements }.push(Stmt::Declare { variable, value });
+            if is_shared { &mut self.shared } else { &mut statements }
+                .push(Stmt::Declare { variable, value });
             if !self.takes(",") {
                 return self.expect(";").map(|()| statements);
             }
@@ -232,12 +244,16 @@ impl<'a> Parser<'a> {
             }
             "for" => self.scoped(|parser| {
                 parser.expect("(")?;
-                let (start, condition, step) = (parser.statement()?, parser.optional(";")?, parser.optional(")")?);
+                let (start, condition, step) =
+                    (parser.statement()?, parser.optional(";")?, parser.optional(")")?);
                 Ok(Stmt::Loop(Loop { unroll, start, condition, step, is_do: false, body: parser.body()? }))
             })?,
-            "while" => {
-                Stmt::Loop(Loop { unroll, condition: Some(self.bracketed()?), body: self.body()?, ..Loop::default() })
-            }
+            "while" => Stmt::Loop(Loop {
+                unroll,
+                condition: Some(self.bracketed()?),
+                body: self.body()?,
+                ..Loop::default()
+            }),
             "do" => {
                 let body = self.body()?;
                 self.expect("while")?;
@@ -246,12 +262,16 @@ impl<'a> Parser<'a> {
                 Stmt::Loop(Loop { unroll, condition, is_do: true, body, ..Loop::default() })
             }
             "switch" => Stmt::Switch { value: self.bracketed()?, body: self.body()? },
-            "case" | "default" => return self.optional(":").and_then(|value| self.labelled(Stmt::Case(value))),
+            "case" | "default" => {
+                return self.optional(":").and_then(|value| self.labelled(Stmt::Case(value)));
+            }
             "goto" => Stmt::Goto(self.next().to_owned()),
             "break" => Stmt::Jump(Jump::Break),
             "continue" => Stmt::Jump(Jump::Continue),
             "return" => self.optional(";")?.map_or(Stmt::Jump(Jump::Return), Stmt::Result),
-            label if is_name(label) && self.takes(":") => return self.labelled(Stmt::Label(label.to_owned())),
+            label if is_name(label) && self.takes(":") => {
+                return self.labelled(Stmt::Label(label.to_owned()));
+            }
             _ => {
                 self.at -= 1;
                 return self.effects();

@@ -12,7 +12,10 @@ pub(super) fn are_whole(kernel: &Function, functions: &Functions) -> bool {
     let has_local_parameter = kernel.parameters.iter().any(|&parameter| {
         functions.variables[parameter].before.iter().any(|word| word == "__local" || word == "local")
     });
-    if has_local_parameter || !kernel.shared.is_empty() || all(&kernel.body).any(|it| matches!(it, Stmt::Barrier)) {
+    if has_local_parameter
+        || !kernel.shared.is_empty()
+        || all(&kernel.body).any(|it| matches!(it, Stmt::Barrier))
+    {
         return false;
     }
     let (mut pending, mut seen) = (vec![kernel], HashSet::new());
@@ -32,7 +35,8 @@ pub(super) fn are_whole(kernel: &Function, functions: &Functions) -> bool {
 }
 
 fn sees_blocks(expression: &Expr, variables: &[Variable]) -> bool {
-    let is_pair = |one, other| is_thread(one) && is_block_start(other) || is_thread(other) && is_block_start(one);
+    let is_pair =
+        |one, other| is_thread(one) && is_block_start(other) || is_thread(other) && is_block_start(one);
     if let Some((left, right)) = expression.sides_of("+") {
         if is_pair(left, right) {
             return false;
@@ -70,7 +74,9 @@ fn is_thread(expression: &Expr) -> bool {
 
 fn is_block_start(expression: &Expr) -> bool {
     let is_product = |block, size| is(block, Index::GroupId) && is(size, Index::LocalSize);
-    plain(expression).sides_of("*").is_some_and(|(left, right)| is_product(left, right) || is_product(right, left))
+    plain(expression)
+        .sides_of("*")
+        .is_some_and(|(left, right)| is_product(left, right) || is_product(right, left))
 }
 
 /// Whether it has 32 bits.

@@ -35,11 +35,16 @@ fn flag_ragged_loops(statements: &mut Vec<Stmt>, facts: &Facts, functions: &mut 
     let mut has_changed = false;
     for mut statement in std::mem::take(statements) {
         match &mut statement {
-            Stmt::Repeat(repeat) if facts.of_jumps(&repeat.body, Jump::Break, functions).has(Traits::VARIES) => {
+            Stmt::Repeat(repeat)
+                if facts.of_jumps(&repeat.body, Jump::Break, functions).has(Traits::VARIES) =>
+            {
                 statements.push(loops::flag_breaks(repeat, functions));
                 has_changed = true;
             }
-            other => other.lists_mut().into_iter().for_each(|list| has_changed |= flag_ragged_loops(list, facts, functions)),
+            other => other
+                .lists_mut()
+                .into_iter()
+                .for_each(|list| has_changed |= flag_ragged_loops(list, facts, functions)),
         }
         statements.push(statement);
     }
@@ -58,13 +63,18 @@ impl Plan {
                     statements.push(flag);
                     has_changed = true;
                 }
-                statement.lists_mut().into_iter().for_each(|list| has_changed |= self.split_more(list, functions));
+                statement
+                    .lists_mut()
+                    .into_iter()
+                    .for_each(|list| has_changed |= self.split_more(list, functions));
                 statements.push(statement);
                 locals.clear();
                 continue;
             }
-            let is_free_guard = self.is_guard(&statement, functions) && statement.variables().all(|used| !locals.contains(&used));
-            let is_wanted = is_free_guard || self.must_split(&statement, functions) || self.gains(&statement, functions);
+            let is_free_guard = self.is_guard(&statement, functions)
+                && statement.variables().all(|used| !locals.contains(&used));
+            let is_wanted =
+                is_free_guard || self.must_split(&statement, functions) || self.gains(&statement, functions);
             match statement {
                 Stmt::Block(inner) if is_wanted => statements.extend(inner),
                 Stmt::If { condition, then, otherwise, .. } if is_wanted => {
@@ -75,7 +85,9 @@ impl Plan {
                 }
                 Stmt::Loop(parts) if is_wanted => statements.extend(loops::repeated(parts, functions)),
                 plain => {
-                    locals.extend(plain.declared().filter(|&variable| !self.homes.is_derived(variable, &self.facts)));
+                    locals.extend(
+                        plain.declared().filter(|&variable| !self.homes.is_derived(variable, &self.facts)),
+                    );
                     statements.push(plain);
                     continue;
                 }
@@ -89,8 +101,8 @@ impl Plan {
     fn saved_condition(&self, statement: &mut Stmt, functions: &mut Functions) -> Option<Stmt> {
         let assigned = Uses::of(std::slice::from_ref(statement), functions).assigned;
         let Stmt::If { condition, .. } = statement else { return None };
-        let may_change =
-            self.facts.of(condition, functions).has(Traits::IS_FIXED) || condition.variables().any(|used| assigned.contains(&used));
+        let may_change = self.facts.of(condition, functions).has(Traits::IS_FIXED)
+            || condition.variables().any(|used| assigned.contains(&used));
         if !may_change || !self.facts.varies(condition, functions) {
             return None;
         }
@@ -129,13 +141,16 @@ impl Plan {
             Stmt::Block(_) | Stmt::If { .. } => holds_one(),
             Stmt::Loop(parts) if self.is_in_step(parts, functions) => {
                 let traits_of_addresses = statement.parts().filter_map(|part| match part {
-                    Expr::Element { array, subscript } => Some(self.facts.of(array, functions) | self.facts.of(subscript, functions)),
+                    Expr::Element { array, subscript } => {
+                        Some(self.facts.of(array, functions) | self.facts.of(subscript, functions))
+                    }
                     _ => None,
                 });
                 let traits = traits_of_addresses.fold(Traits::NONE, |all, one| all | one);
                 let walks_along_x = traits.has(Traits::ALONG_X) && !traits.has(Traits::IS_STRIDED);
                 // Threads that stride through memory together use each cache line once, if they stay together.
-                let is_worth_it = self.vectorises(&parts.body, functions) || self.has_common_stride(parts, functions) && is_long(parts);
+                let is_worth_it = self.vectorises(&parts.body, functions)
+                    || self.has_common_stride(parts, functions) && is_long(parts);
                 walks_along_x && is_worth_it && !parts.is_short(&functions.variables) || holds_one()
             }
             _ => false,
@@ -146,8 +161,15 @@ impl Plan {
     fn vectorises(&self, statements: &[Stmt], functions: &Functions) -> bool {
         all(statements).all(|statement| match statement {
             Stmt::Switch { .. } => false,
-            Stmt::Loop(parts) if !parts.is_short(&functions.variables) && !self.is_in_step(parts, functions) => false,
-            other => other.expressions().into_iter().all(|own| !self.facts.of(own, functions).has(Traits::IS_SCALAR)),
+            Stmt::Loop(parts)
+                if !parts.is_short(&functions.variables) && !self.is_in_step(parts, functions) =>
+            {
+                false
+            }
+            other => other
+                .expressions()
+                .into_iter()
+                .all(|own| !self.facts.of(own, functions).has(Traits::IS_SCALAR)),
         })
     }
 
@@ -158,7 +180,8 @@ impl Plan {
 
     /// Whether the threads start in different places, and all add one stride that never changes.
     fn has_common_stride(&self, parts: &Loop, functions: &Functions) -> bool {
-        let (Some((counter, first)), Some(stride)) = (parts.counter(), parts.stride(&functions.variables)) else {
+        let (Some((counter, first)), Some(stride)) = (parts.counter(), parts.stride(&functions.variables))
+        else {
             return false;
         };
         let is_changed = |variable| self.facts.uses.assigned.contains(&variable);
@@ -168,13 +191,20 @@ impl Plan {
             && !stride.variables().any(is_changed)
             && !self.facts.uses.escaped.contains(&counter)
             && !Uses::of(&parts.body, functions).assigned.contains(&counter)
-            && parts.condition.as_ref().is_some_and(|condition| condition.all().all(|part| part.target().is_none()))
+            && parts
+                .condition
+                .as_ref()
+                .is_some_and(|condition| condition.all().all(|part| part.target().is_none()))
     }
 }
 
 /// Whether a loop's stride may be that of the whole grid, and not a number.
 fn is_long(parts: &Loop) -> bool {
-    parts.step.iter().flat_map(Expr::operands).skip(1).flat_map(Expr::all).any(|part| {
-        matches!(part, Expr::Variable(_) | Expr::Index { index: Index::GroupCount, .. })
-    })
+    parts
+        .step
+        .iter()
+        .flat_map(Expr::operands)
+        .skip(1)
+        .flat_map(Expr::all)
+        .any(|part| matches!(part, Expr::Variable(_) | Expr::Index { index: Index::GroupCount, .. }))
 }

@@ -38,8 +38,12 @@ fn is_int(expression: &Expr, functions: &Functions) -> bool {
         }),
         Expr::Prefix { operator, .. } => operator == "-" && are_operands(),
         Expr::Cast { ty, .. } => ty == "int",
-        Expr::Member { field, .. } => functions.outline.int_fields.get(field) == Some(&true) && !may_be_lanes(expression, functions),
-        Expr::Binary { operator, .. } => ["+", "-", "*", "/", "%"].contains(&operator.as_str()) && are_operands(),
+        Expr::Member { field, .. } => {
+            functions.outline.int_fields.get(field) == Some(&true) && !may_be_lanes(expression, functions)
+        }
+        Expr::Binary { operator, .. } => {
+            ["+", "-", "*", "/", "%"].contains(&operator.as_str()) && are_operands()
+        }
         Expr::Call { function, .. } => match functions.helper(function) {
             Some(helper) => says(&helper.function.heading, &["int"]),
             None => listed("min max", function) && are_operands(),

@@ -127,8 +127,7 @@ impl Functions<'_> {
             Expr::Variable(_) => true,
             Expr::Member { object, is_arrow: false, .. } => self.is_own(object),
             Expr::Element { array, .. } => {
-                let may_be_pointer =
-                    |part: &Expr| matches!(part, Expr::Member { field, .. } if self.outline.pointer_fields.contains(field));
+                let may_be_pointer = |part: &Expr| matches!(part, Expr::Member { field, .. } if self.outline.pointer_fields.contains(field));
                 self.rank(array) > 0 && self.is_own(array) && !array.all().any(may_be_pointer)
             }
             _ => false,
@@ -200,7 +199,9 @@ pub(super) fn of_helper(function: &Function, functions: &Functions) -> Traits {
     let facts = Facts::default();
     let of_statement = |statement: &Stmt| {
         let own = match statement {
-            Stmt::Loop(parts) => Traits::IS_FIXED | Traits::IS_SCALAR.when(!parts.is_short(&functions.variables)),
+            Stmt::Loop(parts) => {
+                Traits::IS_FIXED | Traits::IS_SCALAR.when(!parts.is_short(&functions.variables))
+            }
             Stmt::Goto(_) | Stmt::Switch { .. } => Traits::IS_FIXED | Traits::IS_SCALAR,
             _ => Traits::NONE,
         };
@@ -208,9 +209,12 @@ pub(super) fn of_helper(function: &Function, functions: &Functions) -> Traits {
     };
     let uses = Uses::of(&function.body, functions);
     let is_moved = |parameter| uses.assigned.contains(parameter) || uses.escaped.contains(parameter);
-    let moves_pointer =
-        function.parameters.iter().any(|parameter| functions.variables[*parameter].is_pointer() && is_moved(parameter));
-    union(all(&function.body).map(of_statement)).without(Traits::IS_STRIDED) | Traits::IS_FIXED.when(moves_pointer)
+    let moves_pointer = function
+        .parameters
+        .iter()
+        .any(|parameter| functions.variables[*parameter].is_pointer() && is_moved(parameter));
+    union(all(&function.body).map(of_statement)).without(Traits::IS_STRIDED)
+        | Traits::IS_FIXED.when(moves_pointer)
 }
 
 impl Facts {
@@ -218,7 +222,8 @@ impl Facts {
         let mut facts = Self { uses: Uses::of(body, functions), values: HashMap::new() };
         let is_volatile = |variable: &VariableId| functions.variables[*variable].has("volatile");
         facts.uses.escaped.extend(all(body).filter_map(Stmt::declared).filter(is_volatile));
-        let mut search = Search { facts, functions, controls: Vec::new(), depths: HashMap::new(), has_news: true };
+        let mut search =
+            Search { facts, functions, controls: Vec::new(), depths: HashMap::new(), has_news: true };
         while std::mem::take(&mut search.has_news) {
             search.statements(body);
         }
@@ -226,7 +231,8 @@ impl Facts {
     }
 
     pub fn of_variable(&self, variable: VariableId) -> Traits {
-        self.values.get(&variable).copied().unwrap_or_default() | Traits::UNKNOWN.when(self.uses.escaped.contains(&variable))
+        self.values.get(&variable).copied().unwrap_or_default()
+            | Traits::UNKNOWN.when(self.uses.escaped.contains(&variable))
     }
 
     pub fn of(&self, expression: &Expr, functions: &Functions) -> Traits {
@@ -254,10 +260,15 @@ impl Facts {
             Expr::Element { .. } => operands().loaded(),
             Expr::Binary { operator, right, .. } => {
                 let own = operands();
-                let spreads = ["*", "<<"].contains(&operator.as_str()) && own.has(Traits::ALONG_X) && !own.has(Traits::IS_DATA);
+                let spreads = ["*", "<<"].contains(&operator.as_str())
+                    && own.has(Traits::ALONG_X)
+                    && !own.has(Traits::IS_DATA);
                 let is_safe_divisor = matches!(right.bare(), Expr::Word(text) if is_float_literal(text))
-                    || right.value(&|variable| functions.variables[variable].constant).is_some_and(|value| value > 0);
-                own | Traits::IS_STRIDED.when(spreads) | Traits::IS_FIXED.when(listed("/ %", operator) && !is_safe_divisor)
+                    || right
+                        .value(&|variable| functions.variables[variable].constant)
+                        .is_some_and(|value| value > 0);
+                own | Traits::IS_STRIDED.when(spreads)
+                    | Traits::IS_FIXED.when(listed("/ %", operator) && !is_safe_divisor)
             }
             Expr::Call { function, arguments } => self.of_call(function, arguments, operands(), functions),
             _ => operands(),
@@ -294,13 +305,15 @@ impl Facts {
     /// As [`Self::of`], but whatever changes anything counts as varying.
     fn of_whole(&self, expression: &Expr, functions: &Functions) -> Traits {
         let own = self.of(expression, functions);
-        own | Traits::UNKNOWN.when(own.has(Traits::HAS_EFFECT) || expression.all().any(|part| part.target().is_some()))
+        own | Traits::UNKNOWN
+            .when(own.has(Traits::HAS_EFFECT) || expression.all().any(|part| part.target().is_some()))
     }
 
     /// Those of the conditions that decide whether the statements are left by a jump.
     pub fn of_jumps(&self, statements: &[Stmt], jump: Jump, functions: &Functions) -> Traits {
         let of_statement = |statement: &Stmt| {
-            let own = statement.expressions().into_iter().map(|condition| self.of_whole(condition, functions));
+            let own =
+                statement.expressions().into_iter().map(|condition| self.of_whole(condition, functions));
             union(own.chain(statement.lists().into_iter().map(|list| self.of_jumps(list, jump, functions))))
         };
         union(statements.iter().filter(|statement| statement.is_left_by(jump)).map(of_statement))
@@ -376,7 +389,9 @@ impl Search<'_> {
             Stmt::Evaluate(expression) => self.effect(expression),
             Stmt::If { condition, then, otherwise, .. } => {
                 let control = self.value(condition);
-                self.under(control, |search| [then, otherwise].into_iter().for_each(|arm| search.statements(arm)));
+                self.under(control, |search| {
+                    [then, otherwise].into_iter().for_each(|arm| search.statements(arm))
+                });
             }
             Stmt::Loop(parts) => {
                 self.statements(&parts.start);
@@ -390,8 +405,11 @@ impl Search<'_> {
                 });
             }
             Stmt::Repeat(Repeat { going, body, step, advance }) => {
-                let control = self.facts.of_jumps(body, Jump::Break, functions) | Traits::VARIES.when(going.is_some());
-                self.under(control, |search| [body, step].into_iter().for_each(|list| search.statements(list)));
+                let control =
+                    self.facts.of_jumps(body, Jump::Break, functions) | Traits::VARIES.when(going.is_some());
+                self.under(control, |search| {
+                    [body, step].into_iter().for_each(|list| search.statements(list))
+                });
                 advance.iter().for_each(|advance| self.effect(advance));
             }
             Stmt::Switch { value, body } => {

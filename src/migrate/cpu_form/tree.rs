@@ -72,17 +72,47 @@ pub(super) enum Expr {
     Variable(VariableId),
     /// A variable of the kernel in local or constant memory.
     Shared(VariableId),
-    Index { index: Index, axis: usize },
+    Index {
+        index: Index,
+        axis: usize,
+    },
     /// An operator, or the designator of an initialiser.
-    Prefix { operator: String, operand: Box<Expr> },
-    Postfix { operand: Box<Expr>, operator: String },
-    Cast { ty: String, operand: Box<Expr> },
-    Member { object: Box<Expr>, is_arrow: bool, field: String },
-    Element { array: Box<Expr>, subscript: Box<Expr> },
+    Prefix {
+        operator: String,
+        operand: Box<Expr>,
+    },
+    Postfix {
+        operand: Box<Expr>,
+        operator: String,
+    },
+    Cast {
+        ty: String,
+        operand: Box<Expr>,
+    },
+    Member {
+        object: Box<Expr>,
+        is_arrow: bool,
+        field: String,
+    },
+    Element {
+        array: Box<Expr>,
+        subscript: Box<Expr>,
+    },
     /// Also assignments and commas.
-    Binary { left: Box<Expr>, operator: String, right: Box<Expr> },
-    Choice { condition: Box<Expr>, then: Box<Expr>, otherwise: Box<Expr> },
-    Call { function: String, arguments: Vec<Expr> },
+    Binary {
+        left: Box<Expr>,
+        operator: String,
+        right: Box<Expr>,
+    },
+    Choice {
+        condition: Box<Expr>,
+        then: Box<Expr>,
+        otherwise: Box<Expr>,
+    },
+    Call {
+        function: String,
+        arguments: Vec<Expr>,
+    },
     Parentheses(Box<Expr>),
     Braces(Vec<Expr>),
 }
@@ -165,7 +195,9 @@ impl Expr {
     /// What it assigns to, increments or decrements.
     pub fn target(&self) -> Option<&Self> {
         match self {
-            Self::Binary { left, operator, .. } if crate::source::syntax::level(operator) == Some(1) => Some(left),
+            Self::Binary { left, operator, .. } if crate::source::syntax::level(operator) == Some(1) => {
+                Some(left)
+            }
             Self::Prefix { operator, operand } | Self::Postfix { operand, operator }
                 if operator == "++" || operator == "--" =>
             {
@@ -196,7 +228,9 @@ impl Expr {
             Self::Variable(variable) => of_variable(*variable),
             Self::Parentheses(inner) => inner.value(of_variable),
             Self::Cast { ty, operand } if is_wide_integer(ty.split(' ')) => operand.value(of_variable),
-            Self::Prefix { operator, operand } if operator == "-" => operand.value(of_variable)?.checked_neg(),
+            Self::Prefix { operator, operand } if operator == "-" => {
+                operand.value(of_variable)?.checked_neg()
+            }
             Self::Binary { left, operator, right } => {
                 apply(left.value(of_variable)?, operator, right.value(of_variable)?)
             }
@@ -255,13 +289,24 @@ pub(super) struct Repeat {
 #[derive(Clone, Debug)]
 pub(super) enum Stmt {
     Block(Vec<Stmt>),
-    Declare { variable: VariableId, value: Option<Expr> },
+    Declare {
+        variable: VariableId,
+        value: Option<Expr>,
+    },
     Evaluate(Expr),
     /// If it is split, the block decides it, and each arm has loops over its own threads.
-    If { condition: Expr, then: Vec<Stmt>, otherwise: Vec<Stmt>, is_split: bool },
+    If {
+        condition: Expr,
+        then: Vec<Stmt>,
+        otherwise: Vec<Stmt>,
+        is_split: bool,
+    },
     Loop(Loop),
     Repeat(Repeat),
-    Switch { value: Expr, body: Vec<Stmt> },
+    Switch {
+        value: Expr,
+        body: Vec<Stmt>,
+    },
     /// `case`, or `default`.
     Case(Option<Expr>),
     Label(String),
@@ -353,7 +398,9 @@ impl Stmt {
 
     /// The variables that it declares or uses.
     pub fn variables(&self) -> impl Iterator<Item = VariableId> {
-        self.all().filter_map(Self::declared).chain(self.all().flat_map(Self::expressions).flat_map(Expr::variables))
+        self.all()
+            .filter_map(Self::declared)
+            .chain(self.all().flat_map(Self::expressions).flat_map(Expr::variables))
     }
 
     pub fn declared(&self) -> Option<VariableId> {
@@ -364,7 +411,8 @@ impl Stmt {
     pub fn is_left_by(&self, jump: Jump) -> bool {
         match (self, jump) {
             (Self::Jump(own), _) => *own == jump,
-            (Self::Loop(_) | Self::Repeat(_), Jump::Break | Jump::Continue) | (Self::Switch { .. }, Jump::Break) => false,
+            (Self::Loop(_) | Self::Repeat(_), Jump::Break | Jump::Continue)
+            | (Self::Switch { .. }, Jump::Break) => false,
             _ => self.lists().into_iter().flatten().any(|inner| inner.is_left_by(jump)),
         }
     }
@@ -377,7 +425,9 @@ impl Stmt {
 
 pub(super) fn all(statements: &[Stmt]) -> impl Iterator<Item = &Stmt> {
     let mut pending: Vec<&Stmt> = statements.iter().collect();
-    std::iter::from_fn(move || pending.pop().inspect(|next| pending.extend(next.lists().into_iter().flatten())))
+    std::iter::from_fn(move || {
+        pending.pop().inspect(|next| pending.extend(next.lists().into_iter().flatten()))
+    })
 }
 
 pub(super) fn parts(statements: &[Stmt]) -> impl Iterator<Item = &Expr> {
@@ -389,6 +439,8 @@ pub(super) struct Function {
     /// The words before its name.
     pub heading: Vec<String>,
     pub parameters: Vec<VariableId>,
+    /// The lines that open its body, and say whether operations may be fused.
+    pub pragma: String,
     /// The declarations of its [`Expr::Shared`] variables.
     pub shared: Vec<Stmt>,
     pub body: Vec<Stmt>,

@@ -11,7 +11,7 @@ use super::split::Plan;
 use super::text::{Text, braced};
 use super::traits::Traits;
 use super::tree::*;
-use super::{MOST_THREADS, PREFIX};
+use super::{MOST_THREADS, PREFIX, TWIN};
 
 /// What the arrays of a twin may take of a CPU thread's stack.
 const MOST_KEPT_BYTES: u64 = 1 << 20;
@@ -35,11 +35,17 @@ pub(super) fn twin(kernel: &Function, plan: &Plan, has_whole_rows: bool, functio
     let (shared, body) = (writer.text.statements(&kernel.shared), writer.block(&kernel.body));
 
     let each_box = if has_whole_rows {
-        let longest = if kept.is_empty() { LONGEST_ROW.to_string() } else { format!("{MOST_THREADS} / (cpu__shape.y * cpu__shape.z)") };
+        let longest = if kept.is_empty() {
+            LONGEST_ROW.to_string()
+        } else {
+            format!("{MOST_THREADS} / (cpu__shape.y * cpu__shape.z)")
+        };
         format!(
             "const int cpu__width = {longest}, cpu__end = cpu__past * cpu__shape.x;\n\
              for (int cpu__start = cpu__first * cpu__shape.x, cpu__stop; cpu__start < cpu__end; cpu__start = cpu__stop) {}",
-            braced(&format!("cpu__stop = cpu__start + cpu__min(cpu__width, cpu__end - cpu__start);\n{FIRST_BOX}{body}"))
+            braced(&format!(
+                "cpu__stop = cpu__start + cpu__min(cpu__width, cpu__end - cpu__start);\n{FIRST_BOX}{body}"
+            ))
         )
     } else {
         format!(
@@ -48,14 +54,21 @@ pub(super) fn twin(kernel: &Function, plan: &Plan, has_whole_rows: bool, functio
             braced(&format!("{FIRST_BOX}{body}"))
         )
     };
-    let parameters: String =
-        kernel.parameters.iter().map(|&parameter| functions.variables[parameter].declaration() + ", ").collect();
+    let parameters: String = kernel
+        .parameters
+        .iter()
+        .map(|&parameter| functions.variables[parameter].declaration() + ", ")
+        .collect();
     // The migrator's guard against PoCL's misplacing of aligned structs.
-    let inlining = if kernel.heading.iter().any(|word| word == "always_inline") { "__attribute__((always_inline)) " } else { "" };
+    let inlining = if kernel.heading.iter().any(|word| word == "always_inline") {
+        "__attribute__((always_inline)) "
+    } else {
+        ""
+    };
     format!(
         "\n{types}// It asks for a group that it never gets if its arrays are too large.\n\
          {inlining}__kernel __attribute__((reqd_work_group_size(({bytes}) <= {} ? 1 : 2, 1, 1)))\n\
-         void {PREFIX}{}({parameters}uint4 cpu__shape)\n{}\n",
+         void {TWIN}{}({parameters}uint4 cpu__shape)\n{}\n",
         MOST_KEPT_BYTES / MOST_THREADS,
         kernel.name,
         braced(&[&shared, &arrays, PLACE, &each_box].concat())
@@ -71,8 +84,10 @@ const uint cpu__past = (get_group_id(0) + 1) * cpu__shape.w / get_num_groups(0);
 // For the block's own calls of helpers, which do not use them.
 const int cpu__x = 0, cpu__y = 0, cpu__z = 0;
 ";
-const SLOT: &str = "const int cpu__slot = (cpu__z * (int)cpu__shape.y + cpu__y) * cpu__width + (cpu__x - cpu__start);\n";
-const FIRST_BOX: &str = "const cpu__Box cpu__box0 = {cpu__start, cpu__stop, 0, cpu__shape.y, 0, cpu__shape.z, true};\n";
+const SLOT: &str =
+    "const int cpu__slot = (cpu__z * (int)cpu__shape.y + cpu__y) * cpu__width + (cpu__x - cpu__start);\n";
+const FIRST_BOX: &str =
+    "const cpu__Box cpu__box0 = {cpu__start, cpu__stop, 0, cpu__shape.y, 0, cpu__shape.z, true};\n";
 
 struct Writer<'a> {
     text: Text<'a>,
@@ -127,12 +142,18 @@ impl Writer<'_> {
     fn for_the_block(&mut self, statement: &Stmt) -> String {
         match statement {
             Stmt::Barrier => String::new(),
-            Stmt::If { condition, then, otherwise, .. } if self.plan.facts.varies(condition, self.text.functions) => {
+            Stmt::If { condition, then, otherwise, .. }
+                if self.plan.facts.varies(condition, self.text.functions) =>
+            {
                 let arms = [(then, true), (otherwise, false)].into_iter().filter(|(arm, _)| !arm.is_empty());
                 arms.map(|(arm, wanted)| self.narrowed(conjuncts(condition, wanted), &[arm], "")).collect()
             }
             Stmt::If { condition, then, otherwise, .. } => {
-                let rest = if otherwise.is_empty() { String::new() } else { format!(" else {}", braced(&self.block(otherwise))) };
+                let rest = if otherwise.is_empty() {
+                    String::new()
+                } else {
+                    format!(" else {}", braced(&self.block(otherwise)))
+                };
                 format!("if ({}) {}{rest}\n", self.text.expression(condition), braced(&self.block(then)))
             }
             Stmt::Repeat(Repeat { going, body, step, advance }) => {
@@ -158,7 +179,8 @@ impl Writer<'_> {
         let mut by_axes: BTreeMap<[bool; 2], Vec<Expr>> = BTreeMap::new();
         let new = &self.conditions[outer..];
         // An array has no value for a thread that an earlier condition left out.
-        let uses_arrays = new.iter().flat_map(Expr::variables).any(|used| self.plan.homes.is(used, Home::Kept));
+        let uses_arrays =
+            new.iter().flat_map(Expr::variables).any(|used| self.plan.homes.is(used, Home::Kept));
         if uses_arrays {
             by_axes.insert([true, true], self.conditions.clone());
         } else {
@@ -185,8 +207,13 @@ impl Writer<'_> {
     fn narrowing(&self, conditions: &[Expr], [along_x, along_rows]: [bool; 2]) -> String {
         let own = format!("cpu__box{}", self.boxes);
         let (declarations, passes) = self.test(conditions);
-        let count = braced(&format!("{declarations}cpu__count(&cpu__tally, {passes}, cpu__x, cpu__y, cpu__z);"));
-        let rows = if along_rows { format!("CPU__EACH_ROW({own})") } else { format!("const int cpu__y = {own}.y0, cpu__z = {own}.z0;") };
+        let count =
+            braced(&format!("{declarations}cpu__count(&cpu__tally, {passes}, cpu__x, cpu__y, cpu__z);"));
+        let rows = if along_rows {
+            format!("CPU__EACH_ROW({own})")
+        } else {
+            format!("const int cpu__y = {own}.y0, cpu__z = {own}.z0;")
+        };
         let row = if along_x {
             format!("{VECTORISE}\nfor (int cpu__x = {own}.x0; cpu__x < {own}.x1; cpu__x++) {count}")
         } else {
@@ -209,7 +236,10 @@ impl Writer<'_> {
     fn declarations(&self, used: Vec<VariableId>) -> String {
         let homes = &self.plan.homes;
         let slot = if used.iter().any(|&variable| homes.is(variable, Home::Kept)) { SLOT } else { "" };
-        format!("{slot}{}", self.formulas(used, |variable| homes.is(variable, Home::Recomputed) && self.varies(variable)))
+        format!(
+            "{slot}{}",
+            self.formulas(used, |variable| homes.is(variable, Home::Recomputed) && self.varies(variable))
+        )
     }
 
     /// Declares those of these variables that are `wanted`, and of those in their formulas.
@@ -223,7 +253,10 @@ impl Writer<'_> {
                 pending.extend(formula.variables());
             }
         }
-        needed.into_values().map(|(variable, formula)| self.text.declaration(variable, Some(formula)) + "\n").collect()
+        needed
+            .into_values()
+            .map(|(variable, formula)| self.text.declaration(variable, Some(formula)) + "\n")
+            .collect()
     }
 
     /// Whether it is an `if` that can be decided before the loop along x, which then needs no mask.
@@ -236,33 +269,56 @@ impl Writer<'_> {
 
     fn region(&self, statements: &[&Stmt]) -> String {
         let does_nothing = |statement: &&Stmt| {
-            matches!(statement, Stmt::Declare { value: None, .. } | Stmt::Evaluate(Expr::Word(_) | Expr::Variable(_)))
+            matches!(
+                statement,
+                Stmt::Declare { value: None, .. } | Stmt::Evaluate(Expr::Word(_) | Expr::Variable(_))
+            )
         };
         if statements.iter().all(does_nothing) {
             return String::new();
         }
         let (own, functions) = (format!("cpu__box{}", self.boxes), self.text.functions);
         // A test for equality seldom leaves two neighbours.
-        let is_scalar = self.conditions.iter().any(|condition| condition.sides_of("==").is_some()) || statements.iter().flat_map(|statement| statement.all()).any(|statement| match statement {
-            Stmt::Loop(parts) if !parts.is_short(&functions.variables) => true,
-            other => other.expressions().into_iter().any(|it| self.plan.facts.of(it, functions).has(Traits::IS_SCALAR)),
-        });
+        let is_scalar = self.conditions.iter().any(|condition| condition.sides_of("==").is_some())
+            || statements.iter().flat_map(|statement| statement.all()).any(|statement| match statement {
+                Stmt::Loop(parts) if !parts.is_short(&functions.variables) => true,
+                other => other
+                    .expressions()
+                    .into_iter()
+                    .any(|it| self.plan.facts.of(it, functions).has(Traits::IS_SCALAR)),
+            });
         let used = statements.iter().flat_map(|statement| statement.variables()).collect();
-        let (declarations, pragma) = (self.declarations(used), if is_scalar { KEEP_SMALL } else { VECTORISE });
+        let (declarations, pragma) =
+            (self.declarations(used), if is_scalar { KEEP_SMALL } else { VECTORISE });
         let each = |from: &str, to: &str, code: String| {
-            format!("{pragma}\nfor (int cpu__x = {from}; cpu__x < {to}; cpu__x++) {}", braced(&format!("{declarations}{code}")))
+            format!(
+                "{pragma}\nfor (int cpu__x = {from}; cpu__x < {to}; cpu__x++) {}",
+                braced(&format!("{declarations}{code}"))
+            )
         };
         let run = |from: &str, to: &str| {
-            let by_row = statements.iter().position(|statement| !is_scalar && self.is_decided_by_row(statement));
-            let Some((at, Stmt::If { condition, then, otherwise, .. })) = by_row.map(|at| (at, statements[at])) else {
+            let by_row =
+                statements.iter().position(|statement| !is_scalar && self.is_decided_by_row(statement));
+            let Some((at, Stmt::If { condition, then, otherwise, .. })) =
+                by_row.map(|at| (at, statements[at]))
+            else {
                 return each(from, to, self.text.statements(statements.iter().copied()));
             };
             let [then, otherwise] = [then, otherwise].map(|arm| {
                 let around = |part: &[&Stmt]| self.text.statements(part.iter().copied());
-                braced(&each(from, to, [around(&statements[..at]), self.text.statements(arm), around(&statements[at + 1..])].concat()))
+                braced(&each(
+                    from,
+                    to,
+                    [around(&statements[..at]), self.text.statements(arm), around(&statements[at + 1..])]
+                        .concat(),
+                ))
             });
-            let (needed, holds) = (self.formulas(condition.variables().collect(), |_| true), self.text.expression(condition));
-            format!("bool cpu__holds;\n{}\nif (cpu__holds) {then} else {otherwise}", braced(&format!("{needed}cpu__holds = {holds};")))
+            let (needed, holds) =
+                (self.formulas(condition.variables().collect(), |_| true), self.text.expression(condition));
+            format!(
+                "bool cpu__holds;\n{}\nif (cpu__holds) {then} else {otherwise}",
+                braced(&format!("{needed}cpu__holds = {holds};"))
+            )
         };
         let row = if self.conditions.is_empty() {
             run("cpu__start", "cpu__stop")
@@ -273,7 +329,10 @@ impl Writer<'_> {
                 "{KEEP_SMALL}\nfor (cpu__to = {own}.is_full ? {own}.x1 : cpu__from; cpu__to < {own}.x1; cpu__to++) {test}\n{}",
                 run("cpu__from", "cpu__to")
             );
-            format!("{KEEP_SMALL}\nfor (int cpu__from = {own}.x0, cpu__to; cpu__from < {own}.x1; cpu__from = cpu__to + 1) {}", braced(&runs))
+            format!(
+                "{KEEP_SMALL}\nfor (int cpu__from = {own}.x0, cpu__to; cpu__from < {own}.x1; cpu__from = cpu__to + 1) {}",
+                braced(&runs)
+            )
         };
         format!("CPU__EACH_ROW({own}) {}\n", braced(&row))
     }

@@ -151,7 +151,8 @@ impl<'a> Printer<'a> {
                         opencl_type,
                         bytes: POINTER_BYTES,
                         is_pointer: true,
-                        is_texture: false, is_large: false,
+                        is_texture: false,
+                        is_large: false,
                         added,
                     };
                     assembly.pointers.push((parameter, declaration));

@@ -239,7 +239,8 @@ impl Printer<'_> {
         largest_first.sort_by_key(|&position| std::cmp::Reverse(parameters[position].bytes));
         let mut fetches = Vec::new();
         for position in largest_first {
-            let (parameter, variable) = (&mut parameters[position], &self.program.variables[function.parameters[position]]);
+            let (parameter, variable) =
+                (&mut parameters[position], &self.program.variables[function.parameters[position]]);
             if bytes <= MOST_PARAMETER_BYTES || variable.ty.record().is_none() || parameter.is_texture {
                 break;
             }

@@ -151,6 +151,8 @@ struct Printer<'a> {
     site: usize,
     /// The largest block that any kernel may be launched with.
     most_threads: u64,
+    /// Whether a loop may add or multiply floats from pass to pass.
+    has_float_loops: bool,
 }
 
 /// `kernels` are CUDA names and their functions.
@@ -195,6 +197,7 @@ impl<'a> Printer<'a> {
             definitions: BTreeSet::new(),
             site: 0,
             most_threads: 0,
+            has_float_loops: false,
         }
     }
 
@@ -224,7 +227,8 @@ impl<'a> Printer<'a> {
             (super::builtins::support(&self.support), super::warps::support(&self.warp_support));
         let has_ptx = [&builtins, &warps].iter().any(|text| text.contains(PTX_BRANCH));
         let switch = if has_ptx { PTX_SWITCH } else { "" }.to_owned();
-        self.output.support = [indices.trim_start().to_owned(), switch, builtins, warps]
+        let in_order = if self.has_float_loops { super::warps::SUMS_IN_ORDER } else { "" }.to_owned();
+        self.output.support = [indices.trim_start().to_owned(), switch, builtins, warps, in_order]
             .iter()
             .filter(|text| !text.is_empty())
             .map(|text| format!("{}\n\n", text.trim_end()))

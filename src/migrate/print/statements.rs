@@ -64,6 +64,10 @@ impl Printer<'_> {
 
     /// The code of each child of a loop.
     fn loop_parts(&mut self, node: &Node, parts: &Loop) -> Refusable<Vec<Pieces>> {
+        // Inlining may bring a sum into the loop.
+        if node.all().any(|part| part.ty.is_float() && part.target().is_some() || part.callee().is_some()) {
+            self.has_float_loops = true;
+        }
         let mut before = Vec::new();
         if parts.form == LoopForm::Do {
             before.push(self.body(&parts.body, node)?);

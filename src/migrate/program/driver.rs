@@ -217,7 +217,10 @@ impl Driver<'_> {
         let folders = sources.include_dirs.iter().map(PathBuf::as_path).chain([Path::new(bundled::FOLDER)]);
         let folders = folders.map(|folder| files::writable(mirrored(folder)?));
         let mut command = self.compiler(Language::Cuda, &folders.collect::<Result<Vec<_>, _>>()?);
+        let is_copied = |path: &Path| unit.host.files.iter().any(|file| file.path == path);
         for edited in &unit.host.files {
+            let edited =
+                edited.clone().with_copied_headers(|path| mirrored(path).ok().filter(|_| is_copied(path)));
             let (copy, mut text) = (
                 mirrored(&edited.path)?,
                 [line_directive(1, &edited.path), edited.render(Lines::Kept)].concat(),
@@ -350,6 +353,10 @@ fn embedded_port(unit: &Unit) -> String {
     format!(
         "{}\n{}",
         unit.port_function(),
-        unit.port_body(&format!("the port of {file}"), &string_literal(&sealed(&unit.translation.text)), &string_literal(&unit.cpu_form().text))
+        unit.port_body(
+            &format!("the port of {file}"),
+            &string_literal(&sealed(&unit.translation.text)),
+            &string_literal(&unit.cpu_form().text)
+        )
     )
 }

@@ -12,7 +12,6 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use crate::migrate::cpu_form;
 use super::adapters::Adapter;
 use super::command::{Input, Invocation, Language};
 use super::missing::{MissingCall, missing_calls};
@@ -21,6 +20,7 @@ use super::{Recipe, Unit};
 use crate::base::digest;
 use crate::base::error::Error;
 use crate::base::files::{self, FileError, Staged};
+use crate::migrate::cpu_form;
 use crate::migrate::project::{MigratedFile, Project, add_files, identity, sealed};
 use crate::migrate::remark::Reason;
 use crate::source::frontend::host::{EditedFile, Lines};
@@ -179,7 +179,11 @@ impl Program {
             };
             all.insert(self.inside(path).unwrap_or_default(), bytes);
         }
-        all.extend(edited.into_iter().map(|(path, file)| (path, file.render(Lines::Free).into_bytes())));
+        for (path, file) in edited {
+            let top: PathBuf = path.iter().skip(1).map(|_| "..").collect();
+            let file = file.with_copied_headers(|header| Some(top.join(self.inside(header)?)));
+            all.insert(path, file.render(Lines::Free).into_bytes());
+        }
         let mut added = vec![("CMakeLists.txt".into(), self.cmake(name))];
         for unit in self.units.iter().filter(|unit| !unit.is_plain()) {
             let port = self.port_of(unit);

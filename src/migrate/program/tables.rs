@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::migrate::cpu_form::{self, CpuForm};
 use super::Unit;
+use crate::migrate::cpu_form::{self, CpuForm};
 use crate::migrate::remark::Reason;
 use crate::migrate::{Added, HostVariable, MigratedKernel};
 use crate::source::kernel_names;

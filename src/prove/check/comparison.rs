@@ -143,8 +143,8 @@ impl Comparison<'_> {
 
     fn first_limit(&self, recorded: &Recorded) -> Limit {
         let own = self.case.tolerance(&recorded.observation.name).map(|(_, tolerance)| tolerance);
-        let is_ieee = self.device.is_none_or(|device| device.ieee_shortfall().is_none());
-        if self.math == Math::Strict && self.expect == Expect::Identical && is_ieee {
+
+        if self.math == Math::Strict && self.expect == Expect::Identical {
             return Limit { is_unordered: own.is_some_and(|own| own.unordered), ..Limit::bits() };
         }
         match own {

@@ -21,7 +21,8 @@ pub(crate) struct EarlyJudge {
 
 impl EarlyJudge {
     pub fn new(case: Rc<Case>, port: &Port, device: Device, math: Math, reference: Arc<Reference>) -> Self {
-        Self { case, expect: port.expect, device, math, reference, judged: 0 }
+        let expect = if device.ieee_shortfall().is_none() { port.expect } else { Expect::Equivalent };
+        Self { case, expect, device, math, reference, judged: 0 }
     }
 
     /// Why `check` will call the run diverged, if what is in `spool` so far settles that.

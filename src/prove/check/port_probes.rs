@@ -123,6 +123,14 @@ impl<'a> PortProbes<'a> {
         Ok(theirs.is_subset(&own))
     }
 
+    /// What the device lacks of IEEE arithmetic, as far as this port uses it.
+    pub fn ieee_shortfall(&self) -> Option<&'static str> {
+        let lacking = self.device.ieee_shortfall()?;
+        let is_spared =
+            self.device.denormals && self.text().is_ok_and(|text| !probe::may_divide_floats(&text));
+        (!is_spared).then_some(lacking)
+    }
+
     pub fn has_atomics(&self) -> Result<bool, Error> {
         Ok(probe::has_atomics(&self.text()?))
     }

@@ -33,6 +33,8 @@ pub(super) struct Trial<'a> {
     runner: &'a Runner,
     /// Only for a port in OpenCL.
     probes: Option<PortProbes<'a>>,
+    /// Why strict mode cannot promise the reference's bits here.
+    ieee_shortfall: Option<&'static str>,
     /// The modes that have been judged so far.
     verdicts: Vec<(Math, Verdict)>,
     /// What the dirty runs showed. They are made in one mode, and hold for all.
@@ -97,6 +99,7 @@ impl<'a> Trial<'a> {
             device,
             reference,
             runner,
+            ieee_shortfall: probes.as_ref().and_then(PortProbes::ieee_shortfall),
             probes,
             verdicts: Vec::new(),
             old_contents: OnceCell::new(),
@@ -166,7 +169,10 @@ impl<'a> Trial<'a> {
     }
 
     fn comparison(&self, math: Math) -> Comparison<'a> {
-        let expect = self.port.map_or(Expect::Equivalent, |port| port.expect);
+        let expect = match self.port {
+            Some(port) if self.ieee_shortfall.is_none() => port.expect,
+            _ => Expect::Equivalent,
+        };
         Comparison { case: self.case, reference: self.reference, math, expect, device: self.device }
     }
 
@@ -360,7 +366,7 @@ impl<'a> Trial<'a> {
 
     /// What a reader should know about the limits that the run was judged by.
     fn add_circumstances(&self, math: Math, judgement: &mut Judgement) {
-        if let Some(lacking) = self.device.and_then(Device::ieee_shortfall)
+        if let Some(lacking) = self.ieee_shortfall
             && math == Math::Strict
         {
             judgement.notes.push(format!("the device lacks {lacking}, so it is judged by noise alone"));

@@ -70,7 +70,7 @@ impl<'a> Round<'a> {
             }
         }
         let fill = Duration::from_millis(if repeats.is_some() { 0 } else { 500 });
-        let plan = TimingPlan { repeats: repeats.unwrap_or(REPEATS), fill, meters_energy: true };
+        let plan = TimingPlan { repeats: repeats.unwrap_or(REPEATS), fill, is_thorough: true };
         let mut digests = Digests::default();
         for _ in 0..ATTEMPTS {
             let timed = match (port, &entry.device) {

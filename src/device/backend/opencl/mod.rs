@@ -7,14 +7,15 @@ mod program;
 mod refusals;
 mod resources;
 mod signature;
+mod sub_groups;
 mod twins;
 
 use self::twins::TwinLaunch;
-use std::time::Instant;
 use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, ClMem};
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::c_void;
+use std::time::Instant;
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
@@ -47,6 +48,8 @@ pub(super) struct OpenClBackend {
     kernels: Vec<ClKernel>,
     /// For each kernel, its CPU form.
     twins: Vec<Option<ClKernel>>,
+    /// For each kernel, its build that takes sub-groups for warps, and the largest block of that.
+    with_sub_groups: Vec<Option<(ClKernel, usize)>>,
     /// The kernels and parameters that take a struct in a buffer.
     large_parameters: HashSet<(usize, u32)>,
     /// For each kernel, the parameters that a launch supplies. The others are variables.
@@ -87,6 +90,7 @@ impl OpenClBackend {
             handle,
             kernels: Vec::new(),
             twins: Vec::new(),
+            with_sub_groups: Vec::new(),
             large_parameters: HashSet::new(),
             argument_indices: Vec::new(),
             variable_indices: Vec::new(),
@@ -166,10 +170,16 @@ impl OpenClBackend {
             }
         }
         let twin = self.twins[launch.kernel].as_ref().zip(TwinLaunch::of(launch, &self.device));
-        let kernel = twin.as_ref().map_or(&self.kernels[launch.kernel], |(twin, _)| twin);
+        let threads = launch.block.iter().product::<u32>() as usize;
+        let kernel = match (&twin, &self.with_sub_groups[launch.kernel]) {
+            (Some((twin, _)), _) => twin,
+            (None, Some((kernel, most))) if sub_groups::suit(launch) && threads <= *most => kernel,
+            _ => &self.kernels[launch.kernel],
+        };
         let is_large = |index: u32| self.large_parameters.contains(&(launch.kernel, index));
         let refusal = |error| {
-            let bytes = refusals::parameter_bytes(launch, |at| is_large(self.argument_indices[launch.kernel][at]));
+            let bytes =
+                refusals::parameter_bytes(launch, |at| is_large(self.argument_indices[launch.kernel][at]));
             refusals::of_launch(error, launch, bytes, self.handle)
         };
         // OpenCL keeps these for as long as the launch needs them.
@@ -192,7 +202,8 @@ impl OpenClBackend {
                 // SAFETY: `Run` checked that the parameter is a pointer.
                 Argument::Null => unsafe { kernel.set_arg::<cl_mem>(index, &std::ptr::null_mut()) }?,
                 Argument::Value(bytes) if is_large(index) => {
-                    let (flags, value) = (CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes.as_ptr().cast_mut().cast());
+                    let (flags, value) =
+                        (CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes.as_ptr().cast_mut().cast());
                     // SAFETY: the size is that of the slice, which is only read.
                     let buffer = unsafe { Buffer::create(&self.context, flags, bytes.len(), value) }?;
                     // SAFETY: the parameter is a pointer.
@@ -240,9 +251,11 @@ impl Backend for OpenClBackend {
         let own_names = Vec::from_iter(program.kernels.iter().map(|name| manifest.name_of(name)));
         let built = match twins::build(&source, &own_names, &self.device, &self.context) {
             Some(built) => built,
-            None => source.build(&self.context, "").map_err(|log| source.blame(log, &self.device, self.handle))?,
+            None => {
+                source.build(&self.context, "").map_err(|log| source.blame(log, &self.device, self.handle))?
+            }
         };
-        let is_the_ports = |name: &&str| !name.is_empty() && !name.starts_with(cpu_form::PREFIX);
+        let is_the_ports = |name: &&str| !name.is_empty() && !name.starts_with(cpu_form::TWIN);
         let known_kernels: Vec<String> =
             built.kernel_names().split(';').filter(is_the_ports).map(str::to_owned).collect();
         let variables = manifest.variables();
@@ -250,6 +263,7 @@ impl Backend for OpenClBackend {
         let found: Vec<&str> = asked.filter(|name| known_kernels.contains(&manifest.name_of(name))).collect();
         // A limit on registers holds for a whole program, so there is a program for each limit.
         let mut programs = HashMap::from([(None, built)]);
+        let with_sub_groups = sub_groups::build(&source, &self.device, self.handle, &self.context);
         let has_own_limit = source.flags.iter().any(|flag| flag.starts_with("-cl-nv-maxrregcount"));
         for name in found.iter().map(|name| manifest.name_of(name)) {
             let limit = if has_own_limit { None } else { manifest.registers(&name) };
@@ -264,6 +278,10 @@ impl Backend for OpenClBackend {
                 };
             self.kernels.push(ClKernel::create(built, &name)?);
             self.twins.push(twins::of(built, &name, self.handle));
+            self.with_sub_groups.push(with_sub_groups.as_ref().and_then(|program| {
+                let kernel = ClKernel::create(program, &name).ok()?;
+                kernel.get_work_group_size(self.handle.id()).ok().map(|most| (kernel, most))
+            }));
             self.build_logs.push(built.get_build_log(self.handle.id()).unwrap_or_default());
         }
         let types = self.types(&source)?;
@@ -311,6 +329,9 @@ impl Backend for OpenClBackend {
         let mut name = format!("{} {}", self.device.platform, self.device.driver);
         if let twins @ 1.. = self.twins.iter().flatten().count() {
             name += &format!(", CPU form of {twins} of {}", counted(kernels.len(), "kernel"));
+        }
+        if with_sub_groups.is_some() {
+            name += ", with sub-groups";
         }
         Ok(Built {
             kernels,

@@ -71,7 +71,9 @@ impl Source {
             BackendError::Unsupported("the device has no double precision".into())
         } else if names_it("size of kernel arguments exceeds") {
             let most = handle.max_parameter_size().unwrap_or_default();
-            BackendError::Unsupported(format!("a kernel's parameters take more than the device's {most} bytes"))
+            BackendError::Unsupported(format!(
+                "a kernel's parameters take more than the device's {most} bytes"
+            ))
         } else {
             BackendError::Build { log }
         }

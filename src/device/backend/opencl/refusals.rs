@@ -15,12 +15,19 @@ use crate::device::backend::{Argument, BackendError, Launch};
 const SHORTEST_WATCHDOG: Duration = Duration::from_secs(2);
 
 /// For an error from setting a launch's arguments, or from putting it on the queue.
-pub(super) fn of_launch(error: ClError, launch: &Launch, parameter_bytes: usize, device: Handle) -> BackendError {
+pub(super) fn of_launch(
+    error: ClError,
+    launch: &Launch,
+    parameter_bytes: usize,
+    device: Handle,
+) -> BackendError {
     let most_bytes = device.max_parameter_size().unwrap_or(usize::MAX);
     let items = [0, 1, 2].map(|axis| u64::from(launch.grid[axis]) * u64::from(launch.block[axis]));
     BackendError::Unsupported(match error.0 {
         _ if parameter_bytes > most_bytes => {
-            format!("the parameters take {parameter_bytes} bytes, but {most_bytes} is the most on this device")
+            format!(
+                "the parameters take {parameter_bytes} bytes, but {most_bytes} is the most on this device"
+            )
         }
         CL_INVALID_GLOBAL_WORK_SIZE => format!(
             "the launch has {items:?} work-items, which this device refuses; AMD's take {} along an axis",

@@ -23,7 +23,9 @@ pub(super) fn limiting_option(device: Handle, registers: u8) -> Option<String> {
 pub(super) fn block_threads(kernel: &Kernel, device: Handle, log: &str) -> Option<u64> {
     // A build that came from the driver's cache may have no log, and the launch then tells.
     let registers = from_log(log, &kernel.function_name().ok()?).registers;
-    is_nvidia(device).then(|| registers.map_or(u64::MAX, threads_that_fit).min(device.max_work_group_size().unwrap_or(1024) as u64))
+    is_nvidia(device).then(|| {
+        registers.map_or(u64::MAX, threads_that_fit).min(device.max_work_group_size().unwrap_or(1024) as u64)
+    })
 }
 
 /// Each quarter of a multiprocessor has 16,384 registers, and gives each thread of a warp 8 at a time.

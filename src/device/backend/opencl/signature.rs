@@ -161,7 +161,9 @@ impl TypeNames {
 pub(super) fn unwrap_large(parameter: &mut Parameter, manifest: &Manifest, kernel: &str) -> bool {
     let name = parameter.name.as_deref().and_then(|name| name.strip_suffix(IN_BUFFER));
     let name = manifest.large_parameters(kernel).find(|&large| Some(large) == name);
-    let (Some(name), ParameterKind::Pointer { to: Some(value), .. }) = (name, parameter.kind) else { return false };
+    let (Some(name), ParameterKind::Pointer { to: Some(value), .. }) = (name, parameter.kind) else {
+        return false;
+    };
     (parameter.name, parameter.kind) = (Some(name.to_owned()), ParameterKind::Value(value));
     true
 }

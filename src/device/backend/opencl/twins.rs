@@ -8,7 +8,7 @@ use opencl3::program::Program as ClProgram;
 use super::Source;
 use super::devices::POCL;
 use crate::device::backend::{Device, DeviceKind, Launch};
-use crate::migrate::cpu_form::{self, MOST_THREADS, PREFIX};
+use crate::migrate::cpu_form::{self, MOST_THREADS, TWIN};
 
 /// `0` runs every port as it is written, and `1` takes the CPU form on any CPU.
 const CHOICE: &str = "PORTPROOF_CPU_FORM";
@@ -22,7 +22,12 @@ fn is_wanted(device: &Device) -> bool {
 }
 
 /// The port with the twins of these kernels, if it has any and they build.
-pub(super) fn build(source: &Source, kernels: &[String], device: &Device, context: &Context) -> Option<ClProgram> {
+pub(super) fn build(
+    source: &Source,
+    kernels: &[String],
+    device: &Device,
+    context: &Context,
+) -> Option<ClProgram> {
     // The form is made with no knowledge of the macros and headers that flags bring.
     let brings_text = |flag: &String| ["-D", "-U", "-include"].iter().any(|option| flag.contains(option));
     if !is_wanted(device) || source.flags.iter().any(brings_text) {
@@ -34,7 +39,7 @@ pub(super) fn build(source: &Source, kernels: &[String], device: &Device, contex
 
 /// A kernel's twin, unless it has none, or one whose arrays are too large.
 pub(super) fn of(program: &ClProgram, kernel: &str, device: Handle) -> Option<ClKernel> {
-    let twin = ClKernel::create(program, &format!("{PREFIX}{kernel}")).ok()?;
+    let twin = ClKernel::create(program, &format!("{TWIN}{kernel}")).ok()?;
     (twin.get_compile_work_group_size(device.id()).ok()? == [1; 3]).then_some(twin)
 }
 

@@ -48,6 +48,17 @@ impl EditedFile {
         self.text == other.text
     }
 
+    /// Makes each `#include "/an/absolute/path"` name the copy of its header, if `copy_of` gives one.
+    pub fn with_copied_headers(mut self, copy_of: impl Fn(&Path) -> Option<PathBuf>) -> Self {
+        for pair in tokenize(&self.text, 0).windows(2).filter(|pair| pair[0].is("include")) {
+            let header = Path::new(pair[1].text.trim_matches('"'));
+            if let Some(copy) = Some(header).filter(|header| header.is_absolute()).and_then(&copy_of) {
+                self.edits.push(Edit::new(pair[1].bytes.clone(), format!("\"{}\"", copy.display())));
+            }
+        }
+        self
+    }
+
     /// An edit inside another is dropped with the text around it.
     pub fn render(&self, numbering: Lines) -> String {
         let mut edits: Vec<&Edit> = self.edits.iter().collect();
