@@ -32,3 +32,15 @@ fn the_command_says_which_kernels_have_no_form() {
     assert!(folder.text("k.cpu.cl").contains("void cpu__twin_a("));
     folder.run("cpu-form mine.cl").ends(2, &["lacks the line"]);
 }
+
+#[test]
+fn a_lost_barrier_is_found_though_the_form_keeps_the_threads_in_order() {
+    let source = "__global__ void k(float* x) { __shared__ float tile[64]; tile[threadIdx.x] = x[threadIdx.x];\n\
+        __syncthreads();\nif (threadIdx.x < 63) x[threadIdx.x] = tile[threadIdx.x + 1]; }\n";
+    let case = "format = 1\nsource = 'k.cu'\nrun = 'launch(\"k\", 1, 64, [x]);'\n\
+        [buffers]\nx = { type = 'f32', shape = [64], uniform = [1, 2] }\n";
+    let folder = Folder::with(&[("k.cu", source), ("k.toml", case)]);
+    folder.run("migrate k.cu -o .").ends(0, &[]);
+    folder.edit("k.cl", "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);", "");
+    folder.run("check k.toml --on opencl:pocl --port k.cl --math strict --no-sanitize").ends(1, &[]);
+}

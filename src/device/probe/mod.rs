@@ -46,6 +46,8 @@ pub(crate) enum Probe {
     Unfused,
     /// An OpenCL port may flush denormals.
     Flushed,
+    /// The source is unchanged, and a migrated port runs as it is written, not in its CPU form.
+    AsWritten,
     /// Each constant of a CUDA source that its type cannot hold exactly moves by one ULP.
     /// It runs at another precision, where that is not mixed with the effect of other roundings.
     NudgedConstants(ProbePrecision),
@@ -83,7 +85,7 @@ impl Probe {
             Self::RoundedLibrary => Ok(library::replaced(source, api, library::Replacement::Wider)),
             Self::NoLibrary => Ok(library::replaced(source, api, library::Replacement::StandIn)),
             Self::Unfused => Ok(unfused(source, api)),
-            Self::Flushed | Self::Truncating | Self::Races => Ok(source.to_owned()),
+            Self::Flushed | Self::AsWritten | Self::Truncating | Self::Races => Ok(source.to_owned()),
             Self::NudgedConstants(precision) => {
                 Self::Precision(precision).edit(&inexact::nudged(source), api)
             }

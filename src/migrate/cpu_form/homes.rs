@@ -4,8 +4,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::inline::Functions;
-use super::traits::{Facts, Traits, Uses};
+use super::facts::{Facts, Uses};
+use super::functions::Functions;
+use super::traits::Traits;
 use super::tree::*;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

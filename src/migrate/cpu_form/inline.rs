@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use super::Declined;
+use super::facts;
+use super::functions::{Functions, Helper};
 use super::jumps::Removal;
 use super::loops;
 use super::outline::Outline;
 use super::parse::{self, GUARDS};
-use super::traits::{self, Traits};
 use super::tree::*;
 use crate::source::lexer::listed;
 
@@ -16,53 +17,17 @@ const MOST_INLINED_TOKENS: usize = 100_000;
 /// Each jump may nest what follows it one deeper.
 const MOST_JUMPS: usize = 100;
 
-pub(super) struct Helper {
-    pub function: Function,
-    /// What it does, whatever its arguments.
-    pub traits: Traits,
-    /// With its calls inlined.
-    pub tokens: usize,
-}
-
-pub(super) struct Functions<'a> {
-    pub outline: &'a Outline,
-    pub variables: Vec<Variable>,
-    /// Each comes after those that it calls.
-    pub helpers: Vec<Helper>,
-    helper_numbers: HashMap<String, usize>,
+/// Reads the kernels of one port, and adds the helpers that they need to `functions`.
+pub(super) struct Inliner<'a> {
+    pub functions: Functions<'a>,
     /// Whether each function that has been looked at reaches a barrier. It is `None` while that is being found.
     has_barriers: HashMap<&'a str, Option<bool>>,
     inlined_tokens: usize,
 }
 
-impl<'a> Functions<'a> {
+impl<'a> Inliner<'a> {
     pub fn new(outline: &'a Outline) -> Self {
-        Self {
-            outline,
-            variables: Vec::new(),
-            helpers: Vec::new(),
-            helper_numbers: HashMap::new(),
-            has_barriers: HashMap::new(),
-            inlined_tokens: 0,
-        }
-    }
-
-    pub fn helper(&self, name: &str) -> Option<&Helper> {
-        self.helper_numbers.get(name).map(|&number| &self.helpers[number])
-    }
-
-    pub fn new_variable(&mut self, ty: &str, name: &str) -> VariableId {
-        let before = ty.split(' ').map(str::to_owned).collect();
-        self.add(Variable { name: name.into(), before, ..Variable::default() })
-    }
-
-    /// A new variable like `original`.
-    pub fn copy(&mut self, original: VariableId) -> VariableId {
-        self.add(self.variables[original].clone())
-    }
-
-    fn add(&mut self, variable: Variable) -> VariableId {
-        parse::add_variable(&mut self.variables, self.outline, variable)
+        Self { functions: Functions::new(outline), has_barriers: HashMap::new(), inlined_tokens: 0 }
     }
 
     pub fn kernel(&mut self, name: &'a str) -> Declined<Function> {
@@ -70,10 +35,10 @@ impl<'a> Functions<'a> {
         self.reaches_barrier(name)?;
         let mut kernel = self.flattened(name, None)?;
         // Each thread has its own copy of a parameter that may change.
-        let uses = traits::Uses::of(&kernel.body, self);
+        let uses = facts::Uses::of(&kernel.body, &self.functions);
         for parameter in &mut kernel.parameters {
             if uses.assigned.contains(parameter) || uses.escaped.contains(parameter) {
-                let own = std::mem::replace(parameter, self.copy(*parameter));
+                let own = std::mem::replace(parameter, self.functions.copy(*parameter));
                 kernel.body.insert(0, Stmt::declare(own, Expr::Variable(*parameter)));
             }
         }
@@ -83,7 +48,7 @@ impl<'a> Functions<'a> {
 
     /// Also reads the helpers that the function needs.
     fn reaches_barrier(&mut self, name: &'a str) -> Declined<bool> {
-        let outline = self.outline;
+        let outline = self.functions.outline;
         let Some(definition) = outline.functions.get(name).filter(|_| !listed(GUARDS, name)) else {
             return Ok(name == "barrier");
         };
@@ -97,14 +62,16 @@ impl<'a> Functions<'a> {
                 return Err(format!("it calls the kernel `{callee}`"));
             }
             has_barrier |= self.reaches_barrier(callee)?;
-            tokens = tokens.saturating_add(self.helper(callee).map_or(0, |helper| helper.tokens));
+            tokens = tokens.saturating_add(self.functions.helper(callee).map_or(0, |helper| helper.tokens));
         }
         if !has_barrier && !outline.kernels.iter().any(|kernel| kernel == name) {
-            let function = parse::function(outline, name, &mut self.variables)?;
-            function.parameters.iter().for_each(|&parameter| self.variables[parameter].is_parameter = true);
-            let traits = traits::of_helper(&function, self);
-            self.helper_numbers.insert(name.to_owned(), self.helpers.len());
-            self.helpers.push(Helper { function, traits, tokens });
+            let function = parse::function(outline, name, &mut self.functions.variables)?;
+            function
+                .parameters
+                .iter()
+                .for_each(|&parameter| self.functions.variables[parameter].is_parameter = true);
+            let traits = facts::of_helper(&function, &self.functions);
+            self.functions.add_helper(Helper { function, traits, tokens });
         }
         self.has_barriers.insert(name, Some(has_barrier));
         Ok(has_barrier)
@@ -122,11 +89,12 @@ impl<'a> Functions<'a> {
 
     /// A function with its barriers in its own body. It leaves what it returns in `result`.
     fn flattened(&mut self, name: &str, result: Option<VariableId>) -> Declined<Function> {
-        self.inlined_tokens += self.outline.tokens.inside(self.outline.functions[name].body).len();
+        self.inlined_tokens +=
+            self.functions.outline.tokens.inside(self.functions.outline.functions[name].body).len();
         if self.inlined_tokens > MOST_INLINED_TOKENS {
             return Err(format!("it has more than {MOST_INLINED_TOKENS} tokens with its barriers inlined"));
         }
-        let mut function = parse::function(self.outline, name, &mut self.variables)?;
+        let mut function = parse::function(self.functions.outline, name, &mut self.functions.variables)?;
         let mut body = std::mem::take(&mut function.body);
         if all(&body).any(|statement| matches!(statement, Stmt::Goto(_) | Stmt::Label(_))) {
             return Err(format!("`{name}` has a `goto`"));
@@ -137,9 +105,10 @@ impl<'a> Functions<'a> {
         {
             return Err(format!("`{name}` has more than {MOST_JUMPS} jumps"));
         }
-        loops::give_own_counters(&mut body, self);
+        loops::give_own_counters(&mut body, &mut self.functions);
         assign_results(&mut body, result);
-        let body = Removal { jump: Jump::Return, going: self.new_variable("bool", "running") }.whole(body);
+        let body =
+            Removal { jump: Jump::Return, going: self.functions.new_variable("bool", "running") }.whole(body);
         function.body = self.inlined(body)?;
         Ok(function)
     }
@@ -151,7 +120,7 @@ impl<'a> Functions<'a> {
                 _ if !self.holds_barrier(&statement) => done.push(statement),
                 Stmt::Switch { .. } => return Err("it has a barrier in a `switch`".into()),
                 Stmt::Loop(parts) => {
-                    let repeated = loops::repeated(parts, self);
+                    let repeated = loops::repeated(parts, &mut self.functions);
                     done.extend(self.inlined(repeated)?);
                 }
                 _ => {
@@ -187,13 +156,13 @@ impl<'a> Functions<'a> {
         let Expr::Call { function, arguments } = std::mem::replace(expression, Expr::word("0")) else {
             return Ok(());
         };
-        let Some(definition) = self.outline.functions.get(&function) else {
+        let Some(definition) = self.functions.outline.functions.get(&function) else {
             before.push(Stmt::Barrier);
             return Ok(());
         };
-        let heading = definition.heading.clone().map(|at| self.outline.tokens.word(at));
+        let heading = definition.heading.clone().map(|at| self.functions.outline.tokens.word(at));
         let ty = heading.filter(|word| !listed("static inline", word)).collect::<Vec<_>>().join(" ");
-        let result = (ty != "void").then(|| self.new_variable(&ty, &function));
+        let result = (ty != "void").then(|| self.functions.new_variable(&ty, &function));
         let callee = self.flattened(&function, result)?;
         if callee.parameters.len() != arguments.len() || !callee.shared.is_empty() {
             return Err(format!("the call of `{function}` is not understood"));

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::inline::Functions;
+use super::functions::Functions;
 use super::jumps::{Flag, Removal};
 use super::tree::*;
 

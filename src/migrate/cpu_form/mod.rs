@@ -13,10 +13,12 @@
 //!
 //! 1. [`outline`] finds the port's functions, and [`parse`] reads one into a [`tree`].
 //! 2. [`inline`] brings every barrier into the kernel's own body, where [`jumps`] leaves no `return`.
-//! 3. [`traits`] finds what is the same for all threads, and [`split`] which statements the block runs as one.
+//! 3. [`facts`] finds what is the same for all threads, and [`split`] which statements the block runs as one.
 //! 4. [`homes`] says where each variable lives between loops, and [`write`] writes the loops.
 
 mod expressions;
+mod facts;
+mod functions;
 mod homes;
 mod inline;
 mod jumps;
@@ -33,7 +35,7 @@ mod traits;
 mod tree;
 mod write;
 
-use self::inline::Functions;
+use self::inline::Inliner;
 use self::outline::Outline;
 use crate::base::digest;
 use crate::source::manifest::{INITIALISER, LARGE_IN_BUFFERS, Manifest, Note};
@@ -85,25 +87,27 @@ pub(crate) fn derive(port: &str, wanted: &(dyn Fn(&str) -> bool + Sync)) -> Resu
 
 fn twins(port: &str, wanted: &dyn Fn(&str) -> bool) -> Declined<CpuForm> {
     let outline = Outline::read(port)?;
-    let (mut functions, mut form, mut twins) = (Functions::new(&outline), CpuForm::default(), String::new());
+    let (mut inliner, mut form, mut twins) = (Inliner::new(&outline), CpuForm::default(), String::new());
     for name in outline.kernels.iter().filter(|name| *name != INITIALISER && wanted(name)) {
-        match twin(name, &mut functions) {
+        match twin(name, &mut inliner) {
             Ok(text) => twins += &text,
             Err(cause) => form.declined.push((name.clone(), cause)),
         }
     }
     if !twins.is_empty() {
+        let functions = &inliner.functions;
         // The twins' text has been through the preprocessor already.
         let forgotten: String = outline.macros.iter().map(|name| format!("#undef {name}\n")).collect();
         let helpers: String =
-            functions.helpers.iter().map(|helper| text::helper(helper, &functions)).collect();
+            functions.helpers.iter().map(|helper| text::helper(helper, functions)).collect();
         form.text = ["\n", &forgotten, include_str!("support.cl"), &helpers, &twins].concat();
     }
     Ok(form)
 }
 
-fn twin<'a>(name: &'a str, functions: &mut Functions<'a>) -> Declined<String> {
-    let mut kernel = functions.kernel(name)?;
+fn twin<'a>(name: &'a str, inliner: &mut Inliner<'a>) -> Declined<String> {
+    let mut kernel = inliner.kernel(name)?;
+    let functions = &mut inliner.functions;
     let has_whole_rows = rows::are_whole(&kernel, functions);
     let plan = split::split(&mut kernel.body, functions);
     Ok(write::twin(&kernel, &plan, has_whole_rows, functions))

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Declined;
+use super::functions::add_variable;
 use super::outline::Outline;
 use super::tree::*;
 use crate::source::lexer::{is_name, listed};
@@ -10,31 +11,9 @@ use crate::source::lexer::{is_name, listed};
 const MOST_NESTING: usize = 200;
 const QUALIFIERS: &str = "const volatile restrict __restrict __global global __local local __constant constant \
     __private private";
-const SCALARS: &str = "char uchar short ushort int uint long ulong float double half";
-const OTHER_TYPES: &str = "void bool signed unsigned size_t ptrdiff_t intptr_t uintptr_t";
 /// The migrator's guards against faults of PoCL's own loops, which a twin does not use.
 pub(super) const GUARDS: &str = "cuda_start cuda_regroup";
 const GUARDED_FLAG: &str = "cuda_flag";
-
-pub(super) fn is_built_in_type(word: &str) -> bool {
-    let scalar = word.trim_end_matches(|c: char| c.is_ascii_digit());
-    listed(OTHER_TYPES, word)
-        || listed(SCALARS, scalar) && ["", "2", "3", "4", "8", "16"].contains(&&word[scalar.len()..])
-}
-
-/// Adds a variable, and makes its name unlike all others.
-pub(super) fn add_variable(
-    variables: &mut Vec<Variable>,
-    outline: &Outline,
-    mut variable: Variable,
-) -> VariableId {
-    variable.name = format!("{}_{}", variable.name, variables.len());
-    while outline.words.contains(variable.name.as_str()) {
-        variable.name.push('_');
-    }
-    variables.push(variable);
-    variables.len() - 1
-}
 
 pub(super) fn function(outline: &Outline, name: &str, variables: &mut Vec<Variable>) -> Declined<Function> {
     let (definition, tokens) = (&outline.functions[name], &outline.tokens);

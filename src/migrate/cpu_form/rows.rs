@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use super::inline::Functions;
+use super::functions::Functions;
 use super::tree::*;
 
 pub(super) fn are_whole(kernel: &Function, functions: &Functions) -> bool {

@@ -5,10 +5,11 @@
 
 use std::collections::HashSet;
 
+use super::facts::{Facts, Uses};
+use super::functions::Functions;
 use super::homes::Homes;
-use super::inline::Functions;
 use super::loops;
-use super::traits::{Facts, Traits, Uses};
+use super::traits::Traits;
 use super::tree::*;
 
 pub(super) struct Plan {

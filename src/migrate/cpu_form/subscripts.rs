@@ -3,7 +3,7 @@
 //! That gives the same element, since an `int` must not overflow. But compilers lose track of that, and would gather
 //! `p[i + k - 4]` one element at a time.
 
-use super::inline::Functions;
+use super::functions::Functions;
 use super::tree::*;
 use crate::source::lexer::listed;
 

@@ -1,8 +1,8 @@
 //! Writes the code that one thread runs.
 
 use super::PREFIX;
+use super::functions::{Functions, Helper};
 use super::homes::{Home, Homes};
-use super::inline::{Functions, Helper};
 use super::subscripts;
 use super::traits::Traits;
 use super::tree::*;
@@ -10,6 +10,7 @@ use crate::source::lexer::listed;
 
 /// Larger helpers are inlined only if the compiler chooses to.
 const MOST_INLINED_TOKENS: usize = 20_000;
+const LOCAL: &str = "__local local";
 /// Starts the name of the copy of each helper.
 const HELPER: &str = "cpu__helper_";
 /// Those that support.cl makes cheaper.
@@ -52,6 +53,9 @@ impl Text<'_> {
             Expr::Word(text) => text.clone(),
             Expr::Variable(variable) if self.homes.is(*variable, Home::Kept) => {
                 format!("{}[cpu__slot].value", self.functions.variables[*variable].name)
+            }
+            Expr::Shared(variable) if self.functions.variables[*variable].has(LOCAL) => {
+                format!("(*({0}*)(size_t){PREFIX}{0})", self.functions.variables[*variable].name)
             }
             Expr::Variable(variable) | Expr::Shared(variable) => {
                 self.functions.variables[*variable].name.clone()
@@ -106,6 +110,13 @@ impl Text<'_> {
 
     pub fn declaration(&self, variable: VariableId, value: Option<&Expr>) -> String {
         let declared = &self.functions.variables[variable];
+        if declared.has(LOCAL) {
+            // It lies on the stack, under the name of its type. PoCL crashes on a vector of addresses of local variables.
+            let (declaration, name) = (declared.declaration(), &declared.name);
+            return format!(
+                "typedef {declaration};\nchar {PREFIX}{name}[sizeof({name})] __attribute__((aligned(128)));"
+            );
+        }
         let Some(value) = value else {
             return if self.homes.is(variable, Home::Kept) {
                 String::new()

@@ -5,6 +5,14 @@ use crate::source::lexer::{is_float_literal, is_number, listed};
 pub(super) type VariableId = usize;
 
 const WIDE_INTEGERS: &str = "int uint long ulong unsigned signed size_t ptrdiff_t const";
+const SCALARS: &str = "char uchar short ushort int uint long ulong float double half";
+const OTHER_TYPES: &str = "void bool signed unsigned size_t ptrdiff_t intptr_t uintptr_t";
+
+pub(super) fn is_built_in_type(word: &str) -> bool {
+    let scalar = word.trim_end_matches(|c: char| c.is_ascii_digit());
+    listed(OTHER_TYPES, word)
+        || listed(SCALARS, scalar) && ["", "2", "3", "4", "8", "16"].contains(&&word[scalar.len()..])
+}
 
 /// Whether these words name an integer of 32 bits or more.
 pub(super) fn is_wide_integer<'a>(mut words: impl Iterator<Item = &'a str>) -> bool {

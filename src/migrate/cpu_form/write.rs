@@ -5,8 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use super::functions::Functions;
 use super::homes::Home;
-use super::inline::Functions;
 use super::split::Plan;
 use super::text::{Text, braced};
 use super::traits::Traits;

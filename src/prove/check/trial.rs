@@ -18,6 +18,7 @@ use crate::base::verdict::{Basis, LimitSource, Verdict};
 use crate::case::golden::{Recorded, RecordedRun, Reference};
 use crate::case::{Case, Expect, Port, PortKind};
 use crate::device::backend::{Api, Device, Math};
+use crate::device::probe::Probe;
 use crate::device::run::{Inputs, Instruments, Observation, Outcome, Purpose, Timing, Unobserved};
 use crate::job::ProgramPort;
 use crate::job::{self, Runner};
@@ -308,7 +309,11 @@ impl<'a> Trial<'a> {
     fn second_run(&self, math: Math, first: &Made, spool: &Path) -> Result<Option<SecondRun>, Error> {
         let folder = files::scratch_folder()?;
         let name = self.port.map(|port| port.name.as_str());
-        let runner = self.runner.aside(self.case, name, self.runner.instruments.clone());
+        let mut runner = self.runner.aside(self.case, name, self.runner.instruments.clone());
+        // The CPU form orders threads at more places than barriers, which can hide one that an edit has lost.
+        if math == Math::Strict && self.port.is_some_and(|port| !is_untouched(port, self.runner)) {
+            runner.instruments.probe = Some(Probe::AsWritten);
+        }
         let second = self.run(math, &runner, folder.path())?;
         let mut varying = Vec::new();
         if second.observations == first.observations {

@@ -28,6 +28,7 @@ use opencl3::kernel::Kernel as ClKernel;
 use opencl3::types::{cl_event, cl_mem};
 
 use crate::base::text::words::counted;
+use crate::device::probe::Probe;
 use crate::migrate::cpu_form;
 use crate::source::manifest::{INITIALISER, LARGE_IN_BUFFERS, Manifest, Note};
 pub(super) use devices::devices;
@@ -249,7 +250,10 @@ impl Backend for OpenClBackend {
             source.text.insert_str(0, &format!("#define {LARGE_IN_BUFFERS}\n"));
         }
         let own_names = Vec::from_iter(program.kernels.iter().map(|name| manifest.name_of(name)));
-        let built = match twins::build(&source, &own_names, &self.device, &self.context) {
+        let may_have_twins = program.probe != Some(Probe::AsWritten);
+        let with_twins =
+            may_have_twins.then(|| twins::build(&source, &own_names, &self.device, &self.context));
+        let built = match with_twins.flatten() {
             Some(built) => built,
             None => {
                 source.build(&self.context, "").map_err(|log| source.blame(log, &self.device, self.handle))?
