@@ -1,6 +1,8 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 5102a485809e294a
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 09dfb8b2080846c0
 // Scattering by a dielectric body: the time-domain volume integral equation eps E = E0 + curl curl A, marched on in time.
 // A is the retarded potential of (eps - 1) E. The cell size, the time step and the speed of light are 1.
+
+// portproof: may run in its CPU form
 
 #ifndef cl_khr_fp64
 #error "this port needs double precision"
@@ -12,6 +14,11 @@
 #define threadIdx ((uint3)((uint)get_local_id(0), (uint)get_local_id(1), (uint)get_local_id(2)))
 // Threads that differ only along yz would repeat an update, which a warp that runs in step makes once.
 #define cuda_once_along_yz() if (get_local_id(1) | get_local_id(2)) return
+
+// AMD's compiler allows a group only 256 work-items, unless it is told of more.
+#ifdef __AMDGCN__
+#define __kernel __kernel __attribute__((amdgpu_flat_work_group_size(1, 1024)))
+#endif
 
 // NVIDIA's compiler takes PTX, which is faster and means the same. Cards before Pascal need -DPORTPROOF_PTX=0.
 #if defined(__NV_CL_C_VERSION) && !defined(PORTPROOF_PTX)
@@ -29,6 +36,13 @@ int cuda_double2int_rz(double x)
     return isnan(x) ? INT_MIN : x <= (double)INT_MIN ? INT_MIN : x >= (double)INT_MAX ? INT_MAX : (int)x;
 #endif
 }
+
+// Intel's CPU runtime would vectorise some loops within a work-item, and add their floats in another order.
+// A `while` may end a `do`, and so can have no pragma. A volatile in its condition does the same.
+#ifdef cl_intel_vec_len_hint
+#define for _Pragma("clang loop vectorize(disable)") for
+#define while(...) while (({ volatile char cuda_in_order = 0; (void)cuda_in_order; (__VA_ARGS__); }))
+#endif
 
 // A unit cube's potential at its own centre: (3 ln(2 + sqrt 3) - pi / 2) / (4 pi).
 #define SELF_TERM 0.18940053870923704

@@ -228,7 +228,7 @@ void tune(const Job& job, const Setting& own, unsigned variants)
             best_seconds = seconds;
         }
     }
-    budget -= now() - start;
+    budget -= std::min(now() - start, share);
 
     // In turns, so that a change in the machine's load falls on both.
     std::string own_samples, best_samples;

@@ -63,12 +63,16 @@ struct Device {
     std::string platform, driver;
     cl::Bits float_config = 0;
     bool divides_exactly = false;  // As has been tried, though it does not say so.
+    bool is_cpu = false, takes_cpu_form = false;
+    bool has_warps = false;  // As sub-groups of 32.
     size_t local_bytes = 0;
     cl::Queue service_queue = nullptr;  // For work that is in no stream.
     unsigned flags = 0;
     cudaFuncCache cache_preference = cudaFuncCachePreferNone;
     size_t limits[3] = {1024, 8 << 20, 8 << 20};
     std::set<int> peers;
+
+    bool is_nvidia() const { return platform.rfind("NVIDIA", 0) == 0; }
 };
 
 struct Machine {
@@ -232,7 +236,8 @@ size_t texel_bytes(cudaArray_const_t array);
 
 // programs.cpp
 
-cl::Program build(Device& device, const std::string& file, const std::string& source, const std::string& options);
+// `extra` goes after the source, if the two build together.
+cl::Program build(Device& device, const std::string& file, const std::string& source, const std::string& options, const std::string& extra = "");
 cl::Kernel create_kernel(cl::Program program, const char* name);
 
 // kernels.cpp
@@ -257,7 +262,7 @@ public:
     Launcher(cl::Program program, std::string name) : program_(program), name_(std::move(name)) {}
     explicit operator bool() const { return program_; }
     cl::Kernel for_queries() { return variant_for({}).handle; }
-    cl::Status enqueue(const Grid& grid, std::vector<Argument> arguments, cl::RawEvent* end = nullptr);
+    cl::Status enqueue(const Grid& grid, const std::vector<Argument>& arguments, cl::RawEvent* end = nullptr);
 
 private:
     struct Variant {
@@ -291,15 +296,17 @@ struct Variable {
 struct Module {
     const Port& (*port)() = nullptr;
     std::vector<Variable*> own, bound;
-    // By the device, and by the most registers that a thread may have.
-    std::map<std::pair<int, int>, cl::Program> programs;
+    // By the device, and by the options that set a build apart.
+    std::map<std::pair<int, std::string>, cl::Program> programs;
     std::set<int> initialised;
 };
 
 struct BuiltKernel {
     Launcher launcher;
+    Launcher twin;  // Its CPU form, if it has one here.
     size_t local_bytes = 0;
     int most_registers = 0;
+    Launcher with_sub_groups;  // For blocks whose rows are whole warps, if it has such a build here.
 };
 
 struct Kernel {

@@ -1,4 +1,4 @@
-//! Barriers and warp operations, done through local memory so that any hardware width will do.
+//! Barriers and warp operations, done through local memory where the hardware has no warps of 32.
 //!
 //! Every work-item of the group has to call these functions, whether or not CUDA's thread would.
 //! The guards against faults that CPU runtimes have beside barriers are here too.
@@ -15,6 +15,26 @@ const CONTRACTION_OFF: &str =
 #ifdef cl_intel_vec_len_hint
 #pragma OPENCL FP_CONTRACT OFF
 #endif";
+
+/// For a port with a loop that changes a float.
+pub(super) const SUMS_IN_ORDER: &str = "\
+// Intel's CPU runtime would vectorise some loops within a work-item, and add their floats in another order.
+// A `while` may end a `do`, and so can have no pragma. A volatile in its condition does the same.
+#ifdef cl_intel_vec_len_hint
+#define for _Pragma(\"clang loop vectorize(disable)\") for
+#define while(...) while (({ volatile char cuda_in_order = 0; (void)cuda_in_order; (__VA_ARGS__); }))
+#endif
+";
+const AMD_THREADS: u64 = 256;
+const SUB_GROUPS: &str = "
+// A host defines PORTPROOF_WHOLE_WARPS if the rows of every block are whole warps. Intel's sub-groups can then be those.
+#if defined(PORTPROOF_WHOLE_WARPS) && defined(cl_intel_required_subgroup_size) && !defined(PORTPROOF_SUB_GROUPS)
+#define PORTPROOF_SUB_GROUPS 1
+#endif
+#if PORTPROOF_SUB_GROUPS
+#define __kernel __kernel __attribute__((intel_reqd_sub_group_size(32)))
+#endif
+";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Operation {
@@ -79,6 +99,22 @@ pub(super) fn support(names: &BTreeSet<String>) -> String {
     }
     kept.extend(names.contains(NO_CONTRACTION).then_some(CONTRACTION_OFF));
     kept.iter().rev().map(|item| format!("{item}\n\n")).collect()
+}
+
+/// What some compilers have to be told of every kernel. `names` are as for [`support`].
+pub(super) fn kernel_attributes(names: &BTreeSet<String>, most_threads: u64) -> String {
+    let mut text = String::new();
+    if most_threads > AMD_THREADS {
+        text += &format!(
+            "\n// AMD's compiler allows a group only {AMD_THREADS} work-items, unless it is told of more.\n#ifdef __AMDGCN__\n\
+             #define __kernel __kernel __attribute__((amdgpu_flat_work_group_size(1, {})))\n#endif\n",
+            most_threads.min(LANES as u64)
+        );
+    }
+    if support(names).contains("PORTPROOF_SUB_GROUPS") {
+        text += SUB_GROUPS;
+    }
+    text
 }
 
 /// A macro that leaves one work-item along each of these axes, as in `yz`.

@@ -6,7 +6,7 @@
 use std::fmt;
 use std::fs::File;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,8 @@ use crate::prove::application::{self, Judge, LoopLog, Program, TUNE_SECONDS, Tri
 use crate::prove::check::result::Status;
 
 const FORMAT: u32 = 1;
+/// For candidates, if there is no budget.
+const SEARCH: Duration = Duration::from_secs(60);
 /// A smaller gain is not worth a stored setting.
 const LEAST_GAIN: f64 = 0.02;
 
@@ -94,11 +96,11 @@ struct Attempt<'a> {
     runner: &'a Runner,
 }
 
-/// `budget` is for trying candidates, and is shared by the ports and devices.
+/// Half of what the references leave of a `budget` goes to candidates, and the rest is for builds and checks.
 pub(crate) fn tune_loops(
     case: &Case,
     options: &BenchOptions,
-    budget: Duration,
+    budget: Option<Duration>,
     runner: &Runner,
 ) -> Result<LoopTuning, Error> {
     let file = case
@@ -111,6 +113,7 @@ pub(crate) fn tune_loops(
         return Err(Error::bad_input("only OpenCL ports on OpenCL devices can be tuned"));
     }
     read(&file)?;
+    let start = Instant::now();
     let size = devices
         .first()
         .filter(|_| options.size.is_some())
@@ -133,6 +136,7 @@ pub(crate) fn tune_loops(
         standards.push((set, reference));
     }
 
+    let budget = budget.map_or(SEARCH, |whole| whole.saturating_sub(start.elapsed()) / 2);
     let (share, mut tuned) = (budget / (ports.len() * devices.len()).max(1) as u32, Vec::new());
     for port in ports {
         for device in &devices {

@@ -101,7 +101,7 @@ fn a_false_mark_and_a_missing_transfer_fail_the_check() {
 fn a_stored_setting_is_what_runs() {
     let folder = Folder::with(&[("main.c", MISTAKES), ("case.toml", CASE)]);
     built(&folder, "-acc");
-    let tuned = folder.run("tune . --on opencl:0 --math strict --budget 1 --json").ends(0, &[]).json();
+    let tuned = folder.run("tune . --on opencl:0 --math strict --budget 4 --json").ends(0, &[]).json();
     let nest = &tuned["ports"][0]["nests"][0];
     assert!(nest["candidates"].as_array().unwrap().len() > 1, "{nest}");
     // Which setting wins is up to the clock.

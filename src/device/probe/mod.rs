@@ -7,6 +7,7 @@ mod atomics;
 mod casts;
 mod constants;
 mod declared;
+mod divisions;
 mod doubles;
 mod inexact;
 mod library;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use atomics::has_atomics;
 pub(crate) use constants::{nudge_constants, restore_constants};
+pub(crate) use divisions::may_divide_floats;
 pub(crate) use doubles::first_double;
 pub(crate) use inexact::has_inexact_constants;
 pub(crate) use library::{calls as library_calls, functions as library_functions};
@@ -44,6 +46,8 @@ pub(crate) enum Probe {
     Unfused,
     /// An OpenCL port may flush denormals.
     Flushed,
+    /// The source is unchanged, and a migrated port runs as it is written, not in its CPU form.
+    AsWritten,
     /// Each constant of a CUDA source that its type cannot hold exactly moves by one ULP.
     /// It runs at another precision, where that is not mixed with the effect of other roundings.
     NudgedConstants(ProbePrecision),
@@ -81,7 +85,7 @@ impl Probe {
             Self::RoundedLibrary => Ok(library::replaced(source, api, library::Replacement::Wider)),
             Self::NoLibrary => Ok(library::replaced(source, api, library::Replacement::StandIn)),
             Self::Unfused => Ok(unfused(source, api)),
-            Self::Flushed | Self::Truncating | Self::Races => Ok(source.to_owned()),
+            Self::Flushed | Self::AsWritten | Self::Truncating | Self::Races => Ok(source.to_owned()),
             Self::NudgedConstants(precision) => {
                 Self::Precision(precision).edit(&inexact::nudged(source), api)
             }

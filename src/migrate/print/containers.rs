@@ -152,6 +152,7 @@ impl<'a> Printer<'a> {
                         bytes: POINTER_BYTES,
                         is_pointer: true,
                         is_texture: false,
+                        is_large: false,
                         added,
                     };
                     assembly.pointers.push((parameter, declaration));

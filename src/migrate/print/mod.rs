@@ -149,6 +149,10 @@ struct Printer<'a> {
     definitions: BTreeSet<String>,
     /// The last call in the user's own code, which stands for any place in the prelude.
     site: usize,
+    /// The largest block that any kernel may be launched with.
+    most_threads: u64,
+    /// Whether a loop may add or multiply floats from pass to pass.
+    has_float_loops: bool,
 }
 
 /// `kernels` are CUDA names and their functions.
@@ -192,6 +196,8 @@ impl<'a> Printer<'a> {
 
             definitions: BTreeSet::new(),
             site: 0,
+            most_threads: 0,
+            has_float_loops: false,
         }
     }
 
@@ -208,7 +214,9 @@ impl<'a> Printer<'a> {
             self.output.kernels.push((name, parameters));
         }
         self.initialiser_kernel()?;
+        self.output.notes.push(Note::CpuForm);
         let mut indices: String = self.definitions.iter().cloned().collect();
+        indices += &super::warps::kernel_attributes(&self.warp_support, self.most_threads);
         if !self.output.aliasing.is_empty() {
             indices += "\n// CUDA reaches memory through pointers that are cast, where OpenCL takes unlike types never to meet.\n";
             let typedef =
@@ -219,7 +227,8 @@ impl<'a> Printer<'a> {
             (super::builtins::support(&self.support), super::warps::support(&self.warp_support));
         let has_ptx = [&builtins, &warps].iter().any(|text| text.contains(PTX_BRANCH));
         let switch = if has_ptx { PTX_SWITCH } else { "" }.to_owned();
-        self.output.support = [indices.trim_start().to_owned(), switch, builtins, warps]
+        let in_order = if self.has_float_loops { super::warps::SUMS_IN_ORDER } else { "" }.to_owned();
+        self.output.support = [indices.trim_start().to_owned(), switch, builtins, warps, in_order]
             .iter()
             .filter(|text| !text.is_empty())
             .map(|text| format!("{}\n\n", text.trim_end()))

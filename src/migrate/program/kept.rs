@@ -4,6 +4,7 @@
 //! CMakeLists.txt
 //! solver.cu          the user's file, with the bodies of device code gone
 //! solver.cl          its port
+//! solver.cpu.cl      the port's CPU form
 //! solver.port.cpp    what the runtime needs to know of the port
 //! portproof/         the runtime
 //! ```
@@ -21,6 +22,7 @@ use super::{Recipe, Unit};
 use crate::base::digest;
 use crate::base::error::Error;
 use crate::base::files::{self, FileError, Staged};
+use crate::migrate::cpu_form;
 use crate::migrate::project::{MigratedFile, Project, add_files, identity, sealed};
 use crate::migrate::remark::Reason;
 use crate::source::frontend::host::{EditedFile, Lines};
@@ -198,20 +200,27 @@ impl Program {
         if self.has_loops() {
             self.add_loops(name, &mut all, &mut added);
         }
-        all.extend(edited.into_iter().map(|(path, file)| (path, file.render(Lines::Free).into_bytes())));
+        for (path, file) in edited {
+            let top: PathBuf = path.iter().skip(1).map(|_| "..").collect();
+            let file = file.with_copied_headers(|header| Some(top.join(self.inside(header)?)));
+            all.insert(path, file.render(Lines::Free).into_bytes());
+        }
         for unit in self.units.iter().filter(|unit| !unit.is_plain()) {
             let port = self.port_of(unit);
             let host = all.entry(port.with_extension("cu")).or_default();
             host.truncate(host.trim_ascii_end().len());
             host.extend(unit.registration().bytes());
             let file = port.file_name().unwrap_or_default().to_string_lossy();
-            let body = unit.port_body(&file, &format!("{{\n#include \"{}.bytes\"\n    }}", unit.recipe.id));
+            let bytes = |suffix| format!("{{\n#include \"{}.{suffix}\"\n    }}", unit.recipe.id);
+            let body = unit.port_body(&file, &bytes("bytes"), &bytes("cpu.bytes"));
             let heading = "// Where each parameter of the port's kernels comes from. A kernel that is edited must keep them.";
             added.push((
                 port.with_extension("port.cpp"),
                 format!("{heading}\n#include <portproof/launch.h>\n\n{}\n{body}", unit.port_function()),
             ));
-            added.push((port, sealed(&unit.translation.text)));
+            let text = sealed(&unit.translation.text);
+            added.push((port.with_extension(cpu_form::EXTENSION), unit.cpu_form().as_file(text.as_bytes())));
+            added.push((port, text));
         }
         let unused = Vec::from_iter(Adapter::all().into_iter().filter(|adapter| !self.uses(adapter)));
         for (path, text) in runtime_files() {

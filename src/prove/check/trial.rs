@@ -18,6 +18,7 @@ use crate::base::verdict::{Basis, LimitSource, Verdict};
 use crate::case::golden::{Recorded, RecordedRun, Reference};
 use crate::case::{Case, Expect, Port, PortKind};
 use crate::device::backend::{Api, Device, Math};
+use crate::device::probe::Probe;
 use crate::device::run::{Inputs, Instruments, Observation, Outcome, Purpose, Timing, Unobserved};
 use crate::job::ProgramPort;
 use crate::job::{self, Runner};
@@ -33,6 +34,8 @@ pub(super) struct Trial<'a> {
     runner: &'a Runner,
     /// Only for a port in OpenCL.
     probes: Option<PortProbes<'a>>,
+    /// Why strict mode cannot promise the reference's bits here.
+    ieee_shortfall: Option<&'static str>,
     /// The modes that have been judged so far.
     verdicts: Vec<(Math, Verdict)>,
     /// What the dirty runs showed. They are made in one mode, and hold for all.
@@ -97,6 +100,7 @@ impl<'a> Trial<'a> {
             device,
             reference,
             runner,
+            ieee_shortfall: probes.as_ref().and_then(PortProbes::ieee_shortfall),
             probes,
             verdicts: Vec::new(),
             old_contents: OnceCell::new(),
@@ -166,7 +170,10 @@ impl<'a> Trial<'a> {
     }
 
     fn comparison(&self, math: Math) -> Comparison<'a> {
-        let expect = self.port.map_or(Expect::Equivalent, |port| port.expect);
+        let expect = match self.port {
+            Some(port) if self.ieee_shortfall.is_none() => port.expect,
+            _ => Expect::Equivalent,
+        };
         Comparison { case: self.case, reference: self.reference, math, expect, device: self.device }
     }
 
@@ -302,7 +309,11 @@ impl<'a> Trial<'a> {
     fn second_run(&self, math: Math, first: &Made, spool: &Path) -> Result<Option<SecondRun>, Error> {
         let folder = files::scratch_folder()?;
         let name = self.port.map(|port| port.name.as_str());
-        let runner = self.runner.aside(self.case, name, self.runner.instruments.clone());
+        let mut runner = self.runner.aside(self.case, name, self.runner.instruments.clone());
+        // The CPU form orders threads at more places than barriers, which can hide one that an edit has lost.
+        if math == Math::Strict && self.port.is_some_and(|port| !is_untouched(port, self.runner)) {
+            runner.instruments.probe = Some(Probe::AsWritten);
+        }
         let second = self.run(math, &runner, folder.path())?;
         let mut varying = Vec::new();
         if second.observations == first.observations {
@@ -360,7 +371,7 @@ impl<'a> Trial<'a> {
 
     /// What a reader should know about the limits that the run was judged by.
     fn add_circumstances(&self, math: Math, judgement: &mut Judgement) {
-        if let Some(lacking) = self.device.and_then(Device::ieee_shortfall)
+        if let Some(lacking) = self.ieee_shortfall
             && math == Math::Strict
         {
             judgement.notes.push(format!("the device lacks {lacking}, so it is judged by noise alone"));
