@@ -188,3 +188,22 @@ fn a_port_may_vary_inside_the_limit_only_for_a_reason() {
     assert_eq!([with(INSIDE, true, false), with(INSIDE, false, true)], [Equivalent; 2]);
     assert_eq!([with(INSIDE, false, false), with(FAR_BEYOND, true, false)], [Failed, Diverged]);
 }
+
+#[test]
+fn floats_may_tip_like_the_references_only_after_an_identical_strict_run() {
+    let in_default = |in_reference: f64, in_port: f32, is_identical_in_strict| {
+        let values = |first: f32| {
+            Array::from_slice(
+                &[10_000],
+                &Vec::from_iter((0..10_000).map(|at| if at == 0 { first } else { 1.0 })),
+            )
+        };
+        let noise = Noise { relative_l2: in_reference, by_exponent: [(0, 1e-7)].into(), ..Noise::default() };
+        let array = compared(&values(1.0), &values(1.0 + in_port), &noise);
+        decide(&Evidence { math: Math::Default, is_identical_in_strict, ..run(vec![array]) }).verdict
+    };
+    assert_eq!(in_default(2e-4, 0.02, true), Equivalent);
+    assert_eq!(in_default(2e-4, 0.02, false), Diverged);
+    assert_eq!(in_default(2e-4, 2.0, true), Diverged, "beyond the reference's own move");
+    assert_eq!(in_default(1e-5, 0.001, true), Diverged, "the reference only rounds");
+}
