@@ -93,7 +93,7 @@ void Job::launch(const AdapterProgram& program, const char* name, size_t work_it
     const size_t local = std::min<size_t>(kAdapterGroupSize, device().properties.maxThreadsPerBlock);
     const size_t global = (work_items + local - 1) / local * local;
     const Grid grid = {queue(), {global, 1, 1}, {local, 1, 1}, follows_pointers_};
-    check(adapter_kernel(device(), program, name).enqueue(grid, std::move(all)), program.title);
+    check(adapter_kernel(device(), program, name).enqueue(grid, all), program.title);
 }
 
 void require_device_memory(const void* pointer, const std::string& call)
