@@ -188,7 +188,7 @@ fn a_shared_library_keeps_its_kernels_and_says_why_it_cannot_run() {
     shell(&folder, "OCL_ICD_VENDORS=/nonexistent ./app")
         .ends(0, &["-1 cudaErrorNoDevice", "no OpenCL device"]);
     shell(&folder, "PORTPROOF_DEVICE=abacus ./app").ends(0, &["-1 cudaErrorNoDevice", "abacus names none"]);
-    shell(&folder, "POCL_MAX_WORK_GROUP_SIZE=4 PORTPROOF_DEVICE=pocl ./app")
+    shell(&folder, "POCL_MAX_WORK_GROUP_SIZE=4 PORTPROOF_CPU_FORM=0 PORTPROOF_DEVICE=pocl ./app")
         .ends(0, &["-1 cudaError", "portproof: "]);
 }
 
