@@ -96,6 +96,7 @@ fn a_whole_program_passes_a_large_struct_with_a_pointer_in_a_large_block() {
     stand_in.0.run("cc main.cu -o app").ends(0, &[]);
     let mut app = Command::new(stand_in.0.path("app"));
     assert_eq!(Ran::of(&mut app).ends(0, &[]).stdout, "7\n");
-    stand_in.adjust(&mut app, "amd");
+    // The stand-in reads a kernel's source, which one from the cache does not have.
+    stand_in.adjust(app.env("XDG_CACHE_HOME", stand_in.0.path("cache")), "amd");
     assert_eq!(Ran::of(&mut app).ends(0, &[]).stdout, "7\n");
 }
