@@ -49,7 +49,10 @@ impl<'a> Inliner<'a> {
     /// Also reads the helpers that the function needs.
     fn reaches_barrier(&mut self, name: &'a str) -> Declined<bool> {
         let outline = self.functions.outline;
-        let Some(definition) = outline.functions.get(name).filter(|_| !listed(GUARDS, name)) else {
+        if listed(GUARDS, name) {
+            return Ok(false);
+        }
+        let Some(definition) = outline.functions.get(name) else {
             return Ok(name == "barrier");
         };
         if let Some(known) = self.has_barriers.get(name) {

@@ -58,11 +58,13 @@ impl Original<'_> {
             return self.statement_end(span.end, text).map(|end| end..end);
         }
         let line = text.line(span.start);
+        if &*line.file != self.file {
+            return None;
+        }
         let is_there = |directive: &&Range<usize>| {
             self.tokens[directive.start].at.line as usize == line.number && self.is_ours(directive)
         };
-        let directive =
-            self.bytes_of(self.directives.iter().find(is_there).filter(|_| &*line.file == self.file)?);
+        let directive = self.bytes_of(self.directives.iter().find(is_there)?);
         let is_alone = text.code[span.clone()].trim().is_empty();
         Some(directive.start..if is_alone { directive.end } else { self.statement_end(span.end, text)? })
     }

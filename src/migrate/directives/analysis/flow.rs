@@ -79,8 +79,11 @@ fn in_turn(nodes: &[Node], id: Id) -> Fate<'_> {
 
 /// What the rest of `node` does with the value that a variable has after the statement at `done`.
 pub(crate) fn fate_after<'a>(node: &'a Node, done: &Range<usize>, id: Id) -> Fate<'a> {
+    if node.span == *done {
+        return Fate::MaySurvive;
+    }
     let holds = |part: &Node| part.span.start <= done.start && done.end <= part.span.end;
-    let Some(number) = node.parts.iter().position(holds).filter(|_| node.span != *done) else {
+    let Some(number) = node.parts.iter().position(holds) else {
         return Fate::MaySurvive;
     };
     let (part, rest) = (&node.parts[number], &node.parts[number + 1..]);

@@ -17,8 +17,10 @@ pub(super) fn atomic(clause: AtomicClause, statement: &Node, at: usize) -> Refus
     let nothing = Node::empty(statement.span.start);
     let statements =
         if statement.kind == Kind::Block { &statement.parts[..] } else { std::slice::from_ref(statement) };
-    let expressions: Option<Vec<&Node>> =
-        statements.iter().map(|it| it.parts.first().filter(|_| it.kind == Kind::Expression)).collect();
+    let expressions: Option<Vec<&Node>> = statements
+        .iter()
+        .map(|it| if it.kind == Kind::Expression { it.parts.first() } else { None })
+        .collect();
     let form = match (clause, &expressions.unwrap_or_default()[..]) {
         (AtomicClause::Read, [only]) => {
             assignment(only).map(|(capture, place)| (place.bare(), nothing.clone(), capture, Captured::Old))

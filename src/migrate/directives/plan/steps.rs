@@ -165,7 +165,9 @@ impl<'a> Planner<'a> {
 
     /// A loop that may run in parallel, and whose iterations the host can count.
     fn shareable(&mut self, node: &'a Node) -> Option<Counted<'a>> {
-        schedule(node).filter(|_| !self.obstacles.contains_key(&node.span.start))?;
+        if schedule(node).is_none() || self.obstacles.contains_key(&node.span.start) {
+            return None;
+        }
         let (counted, privates) = (Counted::of(node, self.program).ok()?, &node.marks()?.privates);
         let is_known = |part: &Node| {
             self.is_for_host(part)

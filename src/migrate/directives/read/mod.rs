@@ -115,8 +115,8 @@ impl Reader<'_> {
         let is_in_function = cursor.parent().is_some_and(|parent| parent.kind() == CXCursor_FunctionDecl);
         let is_global = !is_parameter && (cursor.is_external() || !is_in_function);
         let is_const = !is_parameter && clang_type.is_const() && !clang_type.is_volatile();
-        let initialiser = cursor.initialiser().filter(|_| is_const);
-        let value = initialiser.and_then(|_| cursor.value()).filter(|_| declared.number().is_some());
+        let initialiser = if is_const { cursor.initialiser() } else { None };
+        let value = if initialiser.is_some() && declared.number().is_some() { cursor.value() } else { None };
         let variable = Variable {
             path: name.clone(),
             name: name.clone(),

@@ -78,11 +78,8 @@ impl Reader<'_> {
             record.obstacle.get_or_insert("is packed or aligned");
         }
         // Another file may have declared the same struct.
-        if let Some(earlier) = self
-            .records
-            .iter()
-            .position(|other| *other == record)
-            .filter(|_| number + 1 == self.records.len())
+        if number + 1 == self.records.len()
+            && let Some(earlier) = self.records.iter().position(|other| *other == record)
         {
             self.records.pop_if(|_| earlier != number);
             self.record_numbers.insert(key, earlier);
