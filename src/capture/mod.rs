@@ -7,6 +7,7 @@
 mod case;
 mod channel;
 mod draft;
+mod epilogue;
 mod place;
 mod process;
 mod project;

@@ -23,6 +23,8 @@ const FOLDER: &str = "application";
 /// What the application had at each of the case's observations.
 pub(super) struct Results<'a> {
     pub observed: &'a [(ElementType, Content)],
+    /// How many observations follow those, in an epilogue.
+    pub added: usize,
     pub contents: &'a ContentStore,
 }
 
@@ -77,7 +79,8 @@ impl Results<'_> {
     }
 
     fn beside<'a>(&'a self, reference: &Reference) -> impl Iterator<Item = Result<Array, Error>> + use<'a> {
-        let recorded = reference.record.runs[&Math::Default].observations.iter();
+        let recorded = &reference.record.runs[&Math::Default].observations;
+        let recorded = recorded.iter().take(recorded.len().saturating_sub(self.added));
         self.shaped(recorded.map(|recorded| recorded.layout.clone()).collect())
     }
 
@@ -85,7 +88,7 @@ impl Results<'_> {
         let (mut worst, probes) = (Agreement::Identical, reference.probes().cloned().unwrap_or_default());
         let observations = &reference.record.runs[&Math::Default].observations;
         let (made, due) = (
-            observations.len(),
+            observations.len().saturating_sub(self.added),
             self.observed.iter().map(|(element, _)| element.leaves().len()).sum::<usize>(),
         );
         if made != due {

@@ -99,6 +99,7 @@ fn results_met(CaptureRecording { trace, contents, .. }: &CaptureRecording) -> u
                 met += 1;
             }
             Event::Set { .. } => panic!("the mock has no pointer in a symbol"),
+            Event::Stir { .. } | Event::Observe { .. } => panic!("a trace has no epilogue"),
         }
     }
     met
@@ -156,7 +157,7 @@ fn a_damaged_trace_is_refused_or_drafted_and_never_panics() {
         )
         .unwrap();
         match Trace::load(folder.path()) {
-            Ok((trace, contents)) => drop(CapturedCase::new(&trace, &contents, folder.path())),
+            Ok((trace, contents)) => drop(CapturedCase::new(&trace, &trace.events, &contents, folder.path())),
             Err(error) => refused += usize::from(error.message.contains("is damaged")),
         }
     }

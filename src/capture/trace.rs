@@ -105,7 +105,7 @@ pub(super) struct CapturedLink {
     pub texture: Option<(String, String)>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Event {
     Launch {
@@ -133,6 +133,16 @@ pub(super) enum Event {
     Result {
         buffer: usize,
         content: Content,
+    },
+    /// Gives a buffer random floats, or zeros if it holds integers. Only an epilogue has it.
+    #[serde(skip)]
+    Stir {
+        buffer: usize,
+    },
+    /// A result of an epilogue, which the application never had.
+    #[serde(skip)]
+    Observe {
+        buffer: usize,
     },
 }
 
@@ -235,6 +245,7 @@ impl Trace {
             Event::Result { buffer, content } => {
                 self.buffers.get(*buffer).is_some_and(|b| is_whole(content, b))
             }
+            Event::Stir { .. } | Event::Observe { .. } => false,
         };
         self.events
             .iter()

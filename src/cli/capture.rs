@@ -160,7 +160,7 @@ fn run(arguments: &Arguments, is_json: bool, ending: &mut Option<AppEnding>) -> 
     };
     let display = Display::new();
     let runner = options::runner(&display, arguments.timeout)?;
-    recording.make_case(&arguments.out, &replay_device(arguments)?, &runner)
+    recording.make_case(&arguments.out, arguments.max_size, &replay_device(arguments)?, &runner)
 }
 
 fn replay_device(arguments: &Arguments) -> Result<Device, Error> {

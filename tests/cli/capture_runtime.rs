@@ -31,6 +31,28 @@ fn overloads_lambdas_graphs_textures_and_pitched_memory_are_captured_in_a_sample
     tells_faults(&folder, "main.cu", &[("* 0.5", "* 0.25")]);
 }
 
+#[test]
+fn kernels_that_the_programs_data_leave_untested_run_again_on_other_values() {
+    let source = "
+__global__ void ramp(int* y) { y[threadIdx.x] = threadIdx.x * 2; }
+__global__ void again(int* y) { y[threadIdx.x] = threadIdx.x << 1; }
+__global__ void scale(float* out, float* in, int* at) { out[threadIdx.x] = 3.0f * in[at[threadIdx.x] / 2]; }
+int main() {
+    int* y;
+    float *in, *out;
+    cudaMalloc(&y, 128);
+    cudaMalloc(&in, 128);
+    cudaMalloc(&out, 128);
+    ramp<<<1, 32>>>(y);
+    again<<<1, 32>>>(y);
+    scale<<<1, 32>>>(out, in, y);
+}";
+    let folder = Folder::with(&[("k.cu", source)]);
+    folder.run("cc k.cu -o app").ends(0, &[]);
+    folder.run("capture -o case --on host -- ./app").ends(0, &["too little of `again` and `scale`"]);
+    tells_faults(&folder, "k.cu", &[("3.0f", "4.0f"), ("y[threadIdx.x] = threadIdx.x << 1", "")]);
+}
+
 const TWO_KERNELS: &str = "struct Node { Node* next; float value; };
 __global__ void ramp(float* x) { x[threadIdx.x] = 1 + threadIdx.x * 2; }
 __global__ void link(Node* nodes) { nodes[threadIdx.x] = {nodes, 1.0f}; }

@@ -27,6 +27,9 @@ pub(super) const INPUT_FOLDER: &str = "inputs";
 /// A case file may have 16 MiB.
 const MOST_SCRIPT_BYTES: usize = 15 << 20;
 
+/// Of an epilogue's floats. These suit a root, a logarithm, a divisor and a probability alike.
+const RANDOM_RANGE: [f64; 2] = [0.25, 0.75];
+
 /// A buffer's contents at the start, piece by piece.
 type InitialContents = Vec<Content>;
 
@@ -41,6 +44,8 @@ struct DraftBuffer {
     start: InitialContents,
     /// Whether it holds many pieces of recorded data.
     is_pool: bool,
+    /// Whether it starts with random values, for an epilogue.
+    is_random: bool,
 }
 
 pub(super) struct CapturedCase {
@@ -49,6 +54,8 @@ pub(super) struct CapturedCase {
     file: CaseWriter,
     /// What the application had at each `observe`, in order.
     pub results: Vec<(ElementType, Content)>,
+    /// How many more there are in the epilogue.
+    pub added_results: usize,
     pub launches: usize,
     pub kernels: Vec<String>,
 }
@@ -66,9 +73,9 @@ pub(super) struct Findings {
 }
 
 impl CapturedCase {
-    /// Writes the inputs into `folder`.
-    pub fn new(trace: &Trace, contents: &ContentStore, folder: &Path) -> Result<Self, Error> {
-        let (events, is_used) = live_events(trace);
+    /// Writes the inputs into `folder`. `events` are the trace's, or those with an epilogue.
+    pub fn new(trace: &Trace, events: &[Event], contents: &ContentStore, folder: &Path) -> Result<Self, Error> {
+        let (events, is_used) = live_events(trace, events);
         let symbols = trace.buffers.iter().filter(|buffer| buffer.is_symbol);
         let mut names = ScriptNames::new(symbols.map(|symbol| plain_name(&symbol.name)));
         let variables = VARIABLES.map(|name| names.fresh(name));
@@ -83,6 +90,7 @@ impl CapturedCase {
             count: buffer.count,
             start: buffer.start.into_iter().collect(),
             is_pool: false,
+            is_random: false,
         });
         let buffers = buffers.collect();
         let mut writer = ScriptWriter::new(trace, contents, names, buffers);
@@ -126,10 +134,12 @@ impl CapturedCase {
             .iter()
             .filter_map(|e| if let Event::Launch { kernel, .. } = e { Some(*kernel) } else { None });
         let (launches, usual) = (launched.clone().count(), Limits::default());
+        let added_results = events.iter().filter(|event| matches!(event, Event::Observe { .. })).count();
+        let observations = results.len() + added_results;
         let limits = [
             ("operations", operations, usual.operations),
-            ("transfers", events.len() - launches - results.len(), usual.transfers),
-            ("observations", results.len(), usual.observations),
+            ("transfers", events.len() - launches - observations, usual.transfers),
+            ("observations", observations, usual.observations),
         ];
         for (name, needed, usual) in limits {
             if needed as u64 > usual {
@@ -138,7 +148,7 @@ impl CapturedCase {
         }
         let kernels =
             launched.collect::<BTreeSet<_>>().into_iter().map(|at| trace.kernels[at].name.clone()).collect();
-        Ok(Self { script: preamble + script.as_str(), file, results, launches, kernels })
+        Ok(Self { script: preamble + script.as_str(), file, results, added_results, launches, kernels })
     }
 
     /// The trace's notes become the case's gaps.
@@ -168,14 +178,14 @@ impl CapturedCase {
 }
 
 /// The events without those after which nothing uses what they wrote, and which buffers those use.
-fn live_events(trace: &Trace) -> (Vec<&Event>, Vec<bool>) {
+fn live_events<'a>(trace: &Trace, events: &'a [Event]) -> (Vec<&'a Event>, Vec<bool>) {
     let mut is_used = vec![false; trace.buffers.len()];
     let mut live = Vec::new();
-    for event in trace.events.iter().rev() {
+    for event in events.iter().rev() {
         match event {
             Event::Write { to, .. } | Event::Copy { to, .. } if !is_used[to.0] => continue,
-            Event::Write { .. } => {}
-            Event::Copy { from: (buffer, _), .. } | Event::Result { buffer, .. } => is_used[*buffer] = true,
+            Event::Write { .. } | Event::Stir { .. } => {}
+            Event::Copy { from: (buffer, _), .. } | Event::Result { buffer, .. } | Event::Observe { buffer } => is_used[*buffer] = true,
             Event::Set { symbol, value } => {
                 is_used[*symbol] = true;
                 value.links.iter().for_each(|link| is_used[link.to.0] = true);
@@ -193,7 +203,7 @@ fn live_events(trace: &Trace) -> (Vec<&Event>, Vec<bool>) {
     // A pointer in memory lets every later launch reach its buffer.
     let is_pointed_to = pointed_to(trace);
     if is_pointed_to.contains(&true) {
-        return (trace.events.iter().collect(), vec![true; is_used.len()]);
+        return (events.iter().collect(), vec![true; is_used.len()]);
     }
     live.reverse();
     (live, is_used)
@@ -233,7 +243,9 @@ fn start_of(
     files: &mut HashMap<(InitialContents, Scalar), String>,
 ) -> Result<Option<(&'static str, toml_edit::Value)>, Error> {
     let (scalar, numbers) = buffer.element.stored_as();
-    if let [only] = buffer.start[..]
+    if buffer.is_random {
+        return Ok(Some(("uniform", toml_edit::Value::from_iter(RANDOM_RANGE))));
+    } else if let [only] = buffer.start[..]
         && only.stored == buffer.element.bytes()
     {
         let one = contents.stored(only)?;

@@ -69,7 +69,7 @@ impl<'a> ScriptWriter<'a> {
         let mut statements: Vec<Statement> = Vec::new();
         for event in events {
             match **event {
-                Event::Result { buffer, .. } => {
+                Event::Result { buffer, .. } | Event::Observe { buffer } => {
                     statements.last_mut().into_iter().for_each(|last| last.observed.push(buffer));
                     continue;
                 }
@@ -78,6 +78,7 @@ impl<'a> ScriptWriter<'a> {
                 }
                 Event::Write { to, content } => self.write(to, content)?,
                 Event::Copy { to, from, count } => self.copy(to, from, count),
+                Event::Stir { buffer } => self.stir(buffer),
                 Event::Set { symbol, ref value } => {
                     let buffer = &self.trace.buffers[symbol];
                     self.text += &format!("write({}, ", self.buffers[symbol].name);
@@ -271,6 +272,16 @@ impl<'a> ScriptWriter<'a> {
         }
     }
 
+    /// Copies from a new buffer, which has random floats or is zero.
+    fn stir(&mut self, buffer: usize) {
+        let DraftBuffer { name, element, count, .. } = &self.buffers[buffer];
+        let (element, count) = (element.clone(), *count);
+        let name = self.names.fresh(&format!("{}_other", name.trim_end_matches('_')));
+        let (is_random, start) = (element.stored_as().0.is_float(), InitialContents::new());
+        self.buffers.push(DraftBuffer { name, symbol: None, element, count, start, is_pool: false, is_random });
+        self.copy((buffer, 0), (self.buffers.len() - 1, 0), count);
+    }
+
     fn write(&mut self, to: Spot, content: Content) -> Result<(), FileError> {
         let target = &self.trace.buffers[to.0];
         let (element, count) = (&target.element, content.bytes / target.element.bytes());
@@ -303,6 +314,7 @@ impl<'a> ScriptWriter<'a> {
                     count: 0,
                     start: InitialContents::new(),
                     is_pool: !is_start,
+                    is_random: false,
                 });
                 self.pools
                     .extend((!is_start).then_some(((&target.element, target.count), self.buffers.len() - 1)));

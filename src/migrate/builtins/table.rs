@@ -69,6 +69,7 @@ pub(crate) fn lookup(call: &Call) -> Option<Builtin> {
         }
         "min" | "max" => own(format!("cuda_{name}_{}", type_name(scalar(&call.result)?))),
         "abs" if is_real => Some(native("fabs")),
+        "pow" if call.result == CType::Number(Scalar::F64) => own("cuda_pow_double".into()),
         "__threadfence_system" => own("cuda_threadfence".into()),
         _ if name.starts_with("atomic") || name.ends_with("_atomic_add") => atomic(name, call),
         _ => paired(RENAMED, name)

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::OnceLock;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::probing::Prober;
 use super::races::{self, Search};
@@ -30,6 +30,8 @@ use crate::source::frontend::{self, DeviceCode};
 const REPEAT: &str = "repeat";
 /// The emulator adds to a GPU's runs only if they have no more threads than this.
 const MOST_EMULATED_THREADS: f64 = 2e7;
+/// Or until one of its runs takes this long. A GPU that has so much work shows other orders by itself.
+const MOST_EMULATED_TIME: Duration = Duration::from_secs(20);
 
 /// Which arrays a reference keeps whole.
 #[derive(Clone, Copy, PartialEq)]
@@ -219,12 +221,13 @@ fn run_in_other_orders(
         ),
         _ => return Ok(Vec::new()),
     };
+    let is_beside_a_gpu = device.api != Api::Host;
+    let hurried = Runner { timeout: runner.timeout.or(Some(MOST_EMULATED_TIME)), ..runner.clone() };
+    let runner = if is_beside_a_gpu { &hurried } else { runner };
     let mut pairs = Vec::new();
     for &schedule in schedules {
-        let (folder, ordered) = (
-            format!("{schedule:?}"),
-            probing::instruments(case, runner, Probe::Order(schedule), timing.seconds),
-        );
+        let folder = format!("{schedule:?}");
+        let ordered = probing::instruments(case, runner, Probe::Order(schedule), timing.seconds);
         let Ok(outcome) = probing::try_run(case, None, &host, ordered, runner, &root.join(&folder))? else {
             break;
         };

@@ -20,7 +20,10 @@ double cuda_${name}_double(double x) { return ${name}(x); }
 //: name in isnan isinf isfinite isnormal signbit
 int cuda_${name}_double(double x) { return ${name}(x); }
 
-//: name in pow atan2 hypot fmod remainder fdim nextafter copysign
+// A square is rounded correctly by one multiplication, where a device's `pow` takes a hundred.
+double cuda_pow_double(double x, double y) { return y == 2 ? cuda_dmul_rn(x, x) : pow(x, y); }
+
+//: name in atan2 hypot fmod remainder fdim nextafter copysign
 // C++ computes in double when an argument is an integer or the types are mixed.
 double cuda_${name}_double(double x, double y) { return ${name}(x, y); }
 
