@@ -1,6 +1,7 @@
 // Blocks of shared virtual memory. A GPU's driver takes a millisecond to give one, so there small allocations share
-// a slab, and freed ones are kept for the next of their size.
+// a slab, and freed ones are kept for the next of their size. Managed memory is mapped by the block, so it shares none.
 #include <algorithm>
+#include <tuple>
 
 #include "runtime.h"
 
@@ -9,17 +10,27 @@ namespace {
 
 constexpr size_t kSlabBytes = 2 << 20, kSmallestPart = 1 << 10, kLargestPart = kSlabBytes / 4;
 
+// What makes blocks, and parts of slabs, stand for one another.
+struct Kind {
+    int device;
+    Sharing sharing;
+    size_t bytes;
+
+    bool is_whole() const { return sharing == Sharing::kWithHost || bytes > kLargestPart; }
+    size_t whole_bytes() const { return is_whole() ? bytes : 0; }
+    bool operator<(const Kind& other) const { return std::tie(device, sharing, bytes) < std::tie(other.device, other.sharing, other.bytes); }
+};
+
 struct Blocks {
     // What the driver has given, with its size.
     std::map<char*, size_t> all;
     std::vector<void*> listed;
     uint64_t changes = 1, listed_changes = 0;
-    // Blocks and parts of slabs, by their device and size.
-    std::map<std::pair<int, size_t>, std::vector<char*>> unused;
+    std::map<Kind, std::vector<char*>> unused;
     size_t unused_bytes = 0;  // Of whole blocks.
 };
 
-bool is_pooled(const Device& device, Sharing sharing) { return sharing == Sharing::kDeviceOnly && !device.properties.integrated; }
+bool is_pooled(const Device& device) { return !device.properties.integrated; }
 
 size_t part_bytes(size_t bytes)
 {
@@ -50,7 +61,7 @@ void free_unused_blocks()
 {
     Blocks& blocks = lasting<Blocks>();
     for (auto& [kind, starts] : blocks.unused) {
-        if (kind.second <= kLargestPart) continue;
+        if (!kind.is_whole()) continue;
         std::for_each(starts.begin(), starts.end(), to_driver);
         starts.clear();
     }
@@ -64,11 +75,12 @@ size_t most_unused_bytes(const Device& device) { return device.properties.totalG
 
 char* take_block(size_t bytes, const Device& device, Sharing sharing)
 {
-    if (!is_pooled(device, sharing)) return from_driver(bytes, sharing);
+    if (!is_pooled(device)) return from_driver(bytes, sharing);
     Blocks& blocks = lasting<Blocks>();
     bytes = part_bytes(bytes);
-    std::vector<char*>& unused = blocks.unused[{device.number, bytes}];
-    if (unused.empty() && bytes > kLargestPart) {
+    const Kind kind = {device.number, sharing, bytes};
+    std::vector<char*>& unused = blocks.unused[kind];
+    if (unused.empty() && kind.is_whole()) {
         if (bytes > most_unused_bytes(device)) free_unused_blocks();
         return from_driver(bytes, sharing);
     } else if (unused.empty()) {
@@ -77,7 +89,7 @@ char* take_block(size_t bytes, const Device& device, Sharing sharing)
     }
     char* const start = unused.back();
     unused.pop_back();
-    blocks.unused_bytes -= bytes > kLargestPart ? bytes : 0;
+    blocks.unused_bytes -= kind.whole_bytes();
     return start;
 }
 
@@ -85,10 +97,11 @@ void return_block(char* start, size_t bytes, const Device& device, Sharing shari
 {
     Blocks& blocks = lasting<Blocks>();
     bytes = part_bytes(bytes);
-    if (!is_pooled(device, sharing) || bytes > most_unused_bytes(device)) return to_driver(start);
-    if (bytes > kLargestPart && blocks.unused_bytes + bytes > most_unused_bytes(device)) free_unused_blocks();
-    blocks.unused[{device.number, bytes}].push_back(start);
-    blocks.unused_bytes += bytes > kLargestPart ? bytes : 0;
+    const Kind kind = {device.number, sharing, bytes};
+    if (!is_pooled(device) || bytes > most_unused_bytes(device)) return to_driver(start);
+    if (blocks.unused_bytes + kind.whole_bytes() > most_unused_bytes(device)) free_unused_blocks();
+    blocks.unused[kind].push_back(start);
+    blocks.unused_bytes += kind.whole_bytes();
 }
 
 bool is_in_a_block(const void* pointer, size_t margin)

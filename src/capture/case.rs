@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::base::text::words::quoted;
-use super::epilogue::{Epilogue, Untested};
 use super::draft::{CapturedCase, Findings};
+use super::epilogue::{Epilogue, Untested};
 use super::place::{self, Staging};
 use super::replay::{Agreement, Results};
 use super::trace::{ContentStore, Event, SOURCE_FOLDER, Trace};
 use super::{CASE_FILE, CaptureRecording, GOLDEN_FOLDER, PORT_FILE};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::files;
+use crate::base::text::words::quoted;
 use crate::case::golden::{self, Reference};
 use crate::case::{Case, Request};
 use crate::device::backend::{Device, Math};
@@ -67,7 +67,9 @@ impl CaptureRecording {
         if !trace.events.iter().any(|event| matches!(event, Event::Result { .. })) {
             let what = match trace.launches() {
                 0 => "no launch was captured",
-                _ => "the captured launches changed no memory; if the program only prints, compare that in an application case",
+                _ => {
+                    "the captured launches changed no memory; if the program only prints, compare that in an application case"
+                }
             };
             return Err(Error::new(ErrorKind::NoVerdict, format!("{what}{gaps}")));
         }

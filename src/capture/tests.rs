@@ -116,6 +116,12 @@ fn a_trace_holds_all_that_its_launches_saw_however_the_capture_ends() {
     let mock = Mock::build();
     let (code, whole) = mock.record("1 3000", |_| ());
     assert!(code == 0 && results_met(&whole) > 100, "{:?}", whole.trace.notes);
+    let threads = |event: &Event| if let Event::Launch { block, .. } = event { Some(block[0]) } else { None };
+    assert_eq!(
+        Vec::from_iter(whole.trace.events.iter().filter_map(threads).take(2)),
+        [5, 7],
+        "the graph's nodes"
+    );
     assert_noted(&whole, &["`gemm_32x32`: not captured, since it has no source", "CUDA graphs"]);
 
     let (code, crashed) = mock.record("2 200 abort", |selection| selection.kernels = vec!["m*x".into()]);

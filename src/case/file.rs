@@ -169,6 +169,9 @@ pub(crate) struct Unchecked {
     pub buffers: Vec<String>,
     /// Whether a script that steers by results may take many more or fewer launches with a port.
     pub launches: bool,
+    /// Whether a golden may lack the buffers that the script does not observe, and dirty runs, as old ones do.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unobserved: bool,
 }
 
 impl Unchecked {

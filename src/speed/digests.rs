@@ -14,6 +14,8 @@ const SAMPLES: usize = 4096;
 pub(super) struct Digests {
     /// The CRC-32 of each observation, by its key.
     by_key: BTreeMap<String, u32>,
+    /// Likewise for the outputs that the script does not observe. A port may do without some of the reference's.
+    unobserved: BTreeMap<String, u32>,
     /// Whether a kernel's output has a finite value other than zero.
     has_signal: bool,
     /// Whether a kernel's output is mostly NaNs or infinities.
@@ -36,8 +38,15 @@ impl Digests {
         self.has_blown_up |= sample.len() < 2 * sample.filter(|x| !x.is_finite()).count();
     }
 
+    /// Call for each array that was added, and that the script did not observe.
+    pub fn mark_unobserved(&mut self, observation: &Observation) {
+        self.unobserved.extend(self.by_key.remove_entry(&observation.key()));
+    }
+
     pub fn has_the_bits_of(&self, other: &Self) -> bool {
-        self.by_key == other.by_key
+        let agrees =
+            |(key, digest): (&String, &u32)| other.unobserved.get(key).is_none_or(|theirs| theirs == digest);
+        self.by_key == other.by_key && self.unobserved.iter().all(agrees)
     }
 
     /// Whether it proves anything that a port gives these bits. A wrong one can give zeros and NaNs too.

@@ -91,6 +91,10 @@ impl Task for Stopwatch {
         let run = Run::start(Box::new(recorder), &program, Box::new(digester.clone()))?;
         let outcome = case.workload.drive(sequence, run.with(&job.instruments, None))?;
 
+        for array in &outcome.unobserved {
+            digester.digests.borrow_mut().mark_unobserved(&array.observation);
+        }
+
         let tape = &mut *tape.borrow_mut();
         let (first, mut apart) = (outcome.timing, tape.apart);
         let known =

@@ -1,6 +1,7 @@
 //! Checks and times the reference and the ports of a case at one size.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 use std::time::Duration;
 
 use super::BenchOptions;
@@ -12,7 +13,7 @@ use crate::base::verdict::Verdict;
 use crate::case::golden::Reference;
 use crate::case::{Case, Params, Port, Request};
 use crate::device::backend::{Api, Device, DeviceKind, Math, Selector};
-use crate::device::run::Instruments;
+use crate::device::run::{Instruments, Purpose, Unobserved};
 use crate::job::Runner;
 use crate::prove::check::result::Row;
 use crate::prove::check::{self, ReferenceKind};
@@ -36,12 +37,16 @@ impl Ruling {
     }
 }
 
+type FoundReference = OnceCell<Result<(ReferenceKind, Reference), Error>>;
+
 pub(super) struct Timer {
     pub case: Case,
     wanted: Option<ReferenceKind>,
     /// The mode that is timed. Checks cover it and strict mode.
     pub math: Math,
-    reference: OnceCell<Result<(ReferenceKind, Reference), Error>>,
+    reference: Rc<FoundReference>,
+    /// That of the case at its own size, which tells the outputs that the script does not observe.
+    own_reference: Rc<FoundReference>,
     emulation: Duration,
     emulated: OnceCell<Result<(Device, Digests), Error>>,
 }
@@ -53,7 +58,8 @@ impl Timer {
             files::read_text(&case.request.path).is_ok_and(|text| crate::case::builtin::holds(&text));
         let emulation =
             case.bench.emulation.unwrap_or(if is_built_in { BUILT_IN_EMULATION } else { EMULATION });
-        Self { case, wanted, math, reference: OnceCell::new(), emulation, emulated: OnceCell::new() }
+        let (reference, own_reference) = Default::default();
+        Self { case, wanted, math, reference, own_reference, emulation, emulated: OnceCell::new() }
     }
 
     /// Each parameter set at its own size, which is where its golden is: only overrides of ports' parameters hold.
@@ -94,6 +100,18 @@ impl Timer {
         let resized =
             Self::new(Case::load(Request { overrides, ..case.request.clone() })?, None, options.math);
         Ok(Self { emulation: options.emulation.unwrap_or(resized.emulation), ..resized })
+    }
+
+    /// Its runs then also give the unobserved outputs that the check of `own` has compared.
+    pub fn beside(self, own: &Self) -> Self {
+        Self { own_reference: Rc::clone(&own.reference), ..self }
+    }
+
+    fn unobserved_outputs(&self, port: Option<&Port>) -> Unobserved {
+        let Some(Ok((_, reference))) = self.own_reference.get() else { return Unobserved::Ignore };
+        let mut shared = check::shared_unobserved(&self.case, port, reference, Math::Strict);
+        shared.retain(|recorded| matches!(recorded.purpose, Purpose::Output | Purpose::State));
+        check::named(&shared)
     }
 
     pub fn has_golden(&self) -> bool {
@@ -186,11 +204,13 @@ impl Timer {
         plan: TimingPlan,
         runner: &Runner,
     ) -> Result<Reading, Error> {
+        let unobserved = self.unobserved_outputs(port);
         let (port, folder) = (port.map(|port| port.name.as_str()), files::scratch_folder()?);
         let mut runner = Runner {
             instruments: Instruments {
                 unguarded: port.is_some() || plan.repeats > 0,
                 budget: runner.instruments.budget,
+                unobserved,
                 ..Instruments::default()
             },
             ..runner.clone()

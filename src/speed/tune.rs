@@ -128,7 +128,7 @@ pub(crate) fn tune(
     for (done, &(port, device)) in pairs.iter().enumerate() {
         let left = runner.deadline.map_or(for_searches, |end| end.saturating_duration_since(Instant::now()));
         let share = left / (pairs.len() - done) as u32;
-        let timed = Timer::resized(case, &options.size_on(case, device), options)?;
+        let timed = Timer::resized(case, &options.size_on(case, device), options)?.beside(&sets[0]);
         let tuner = Tuner { sets: &sets, timed: &timed, port, device, options, runner };
         let result = tuner.search(share)?;
         for_searches = for_searches.saturating_sub(result.searched);

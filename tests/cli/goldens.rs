@@ -1,6 +1,6 @@
 //! Recording, and noticing a golden that can no longer be trusted.
 
-use crate::support::{Folder, SCALE_CASE, SCALE_CU, checkout, scale};
+use crate::support::{Folder, SCALE_CASE, SCALE_CU, checkout, scale, without_a_reference};
 
 const RECORD: &str = "golden/k.default.json";
 
@@ -113,4 +113,16 @@ fn a_case_and_golden_of_format_1_still_open() {
     Folder::with(&[])
         .run_with("check --reference golden", |command| _ = command.arg(case))
         .ends(0, &["identical"]);
+}
+
+#[test]
+fn a_golden_that_lacks_unobserved_buffers_passes_only_if_the_case_accepts_that() {
+    let folder = Folder::with(&[]);
+    for name in ["k.toml", "k.cu", "k.cl", "golden/k.default.json", "golden/k.default.722c66540966.npz"] {
+        folder.write(name, std::fs::read(checkout("tests/stored/format1").join(name)).unwrap());
+    }
+    let check = || folder.run_with("check k.toml --math strict --no-sanitize", without_a_reference);
+    check().ends(3, &["only what the script observes", "unobserved = true"]);
+    folder.edit("k.toml", "[ports]", "[unchecked]\nunobserved = true\n\n[ports]");
+    check().ends(0, &["only what the script observes"]);
 }

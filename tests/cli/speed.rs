@@ -44,6 +44,24 @@ fn only_ports_that_are_right_at_both_sizes_are_timed() {
 }
 
 #[test]
+fn an_unobserved_output_must_be_right_at_the_timed_size_too() {
+    let body = "(GLOBAL int* seen, GLOBAL int* unseen) { seen[AT] = AT + 1; unseen[AT] = AT + 2; }";
+    let source = format!("__global__ void k{}", body.replace("GLOBAL", "").replace("AT", "blockIdx.x"));
+    let port =
+        format!("__kernel void k{}", body.replace("GLOBAL", "__global").replace("AT", "get_global_id(0)"));
+    let case = r#"format = 1
+source = "k.cu"
+run = 'launch("k", n, 1, [seen, unseen]); observe(seen);'
+params = { n = 64 }
+buffers = { seen = { type = "i32", shape = "n" }, unseen = { type = "i32", shape = "n" } }
+bench = { cpu = { n = 256 }, gpu = { n = 256 } }
+ports = { wraps = "k.cl" }"#;
+    let wraps = edited(&port, "get_global_id(0) + 2", "get_global_id(0) % 128 + 2");
+    let folder = Folder::with(&[("k.cu", &source), ("k.cl", &wraps), ("k.toml", case)]);
+    folder.run("bench k.toml --on opencl:0 --math strict").ends(1, &["n=256", "`unseen`"]);
+}
+
+#[test]
 fn a_baseline_fails_what_has_become_slower() {
     let folder = recorded(scale());
     folder.edit(

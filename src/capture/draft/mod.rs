@@ -74,7 +74,12 @@ pub(super) struct Findings {
 
 impl CapturedCase {
     /// Writes the inputs into `folder`. `events` are the trace's, or those with an epilogue.
-    pub fn new(trace: &Trace, events: &[Event], contents: &ContentStore, folder: &Path) -> Result<Self, Error> {
+    pub fn new(
+        trace: &Trace,
+        events: &[Event],
+        contents: &ContentStore,
+        folder: &Path,
+    ) -> Result<Self, Error> {
         let (events, is_used) = live_events(trace, events);
         let symbols = trace.buffers.iter().filter(|buffer| buffer.is_symbol);
         let mut names = ScriptNames::new(symbols.map(|symbol| plain_name(&symbol.name)));
@@ -185,7 +190,9 @@ fn live_events<'a>(trace: &Trace, events: &'a [Event]) -> (Vec<&'a Event>, Vec<b
         match event {
             Event::Write { to, .. } | Event::Copy { to, .. } if !is_used[to.0] => continue,
             Event::Write { .. } | Event::Stir { .. } => {}
-            Event::Copy { from: (buffer, _), .. } | Event::Result { buffer, .. } | Event::Observe { buffer } => is_used[*buffer] = true,
+            Event::Copy { from: (buffer, _), .. }
+            | Event::Result { buffer, .. }
+            | Event::Observe { buffer } => is_used[*buffer] = true,
             Event::Set { symbol, value } => {
                 is_used[*symbol] = true;
                 value.links.iter().for_each(|link| is_used[link.to.0] = true);

@@ -278,7 +278,15 @@ impl<'a> ScriptWriter<'a> {
         let (element, count) = (element.clone(), *count);
         let name = self.names.fresh(&format!("{}_other", name.trim_end_matches('_')));
         let (is_random, start) = (element.stored_as().0.is_float(), InitialContents::new());
-        self.buffers.push(DraftBuffer { name, symbol: None, element, count, start, is_pool: false, is_random });
+        self.buffers.push(DraftBuffer {
+            name,
+            symbol: None,
+            element,
+            count,
+            start,
+            is_pool: false,
+            is_random,
+        });
         self.copy((buffer, 0), (self.buffers.len() - 1, 0), count);
     }
 

@@ -21,7 +21,7 @@ enum Request { GO_ON, READ, READ_ARRAY, LOCATE, ARGUMENT_SIZES, ARGUMENTS, SYMBO
 enum Interest { ONLY_LAUNCHES, COPIES, EVERYTHING, NOTHING };
 enum Oddity { PLAIN, IS_COOPERATIVE, HAS_CLUSTERS, IN_GRAPH };
 enum Kind { IGNORED, LAUNCH, LAUNCH_EX, LAUNCH_COOPERATIVE, COPY, SET8, SET16, SET32, FREE, UNLOAD, BEGIN_GRAPH,
-            END_GRAPH, OTHER };
+            END_GRAPH, OTHER, LAUNCH_GRAPH, MAKE_GRAPH, UPDATE_GRAPH, CHANGE_KERNEL, FORGET_GRAPH };
 
 /* The first prefix that fits decides. A name that ends in a space must fit whole. */
 static const struct { const char *prefix; enum Kind kind; } KINDS[] = {
@@ -33,14 +33,20 @@ static const struct { const char *prefix; enum Kind kind; } KINDS[] = {
     {"cuMemFree", FREE}, {"cuMemHostUnregister", FREE}, {"cuStreamBeginCapture", BEGIN_GRAPH},
     {"cuStreamEndCapture", END_GRAPH}, {"cuModuleUnload", UNLOAD}, {"cuLibraryUnload", UNLOAD},
     {"cuCtxDestroy", UNLOAD}, {"cuDevicePrimaryCtxReset", UNLOAD}, {"cuDevicePrimaryCtxRelease", UNLOAD},
-    {"cuLaunch", OTHER}, {"cuGraphLaunch", OTHER}, {"cuMemcpy", OTHER}, {"cuMemset", OTHER}, {"cuMemUnmap", OTHER},
+    {"cuGraphLaunch", LAUNCH_GRAPH}, {"cuGraphInstantiate", MAKE_GRAPH}, {"cuGraphExecUpdate", UPDATE_GRAPH},
+    {"cuGraphExecKernelNodeSetParams_v2", CHANGE_KERNEL}, {"cuGraphExecGet", IGNORED}, {"cuGraphExec", FORGET_GRAPH},
+    {"cuGraphNodeSetEnabled", FORGET_GRAPH},
+    {"cuLaunch", OTHER}, {"cuMemcpy", OTHER}, {"cuMemset", OTHER}, {"cuMemUnmap", OTHER},
     {"cuMemDiscard", OTHER}, {"cuArrayDestroy", OTHER}, {"cuStreamWriteValue", OTHER}, {"cuStreamBatchMemOp", OTHER},
     {"cuGraphicsUnmap", OTHER}, {"cuIpcClose", OTHER}, {"cuTexRefSetA", OTHER}, {"cuSurfRefSetArray", OTHER},
 };
 
 #define DECLARE(name, parameters) static int(*name) parameters;
 DRIVER_FUNCTIONS(DECLARE)
+GRAPH_FUNCTIONS(DECLARE)
 CUPTI_FUNCTIONS(DECLARE)
+
+#include "graphs.h"
 
 enum { CALLBACK_IDS = 2048, KERNEL_SLOTS = 1 << 16, CHUNK_BYTES = 16 << 20, MOST_ARGUMENTS = 4096 };
 static unsigned char kinds[CALLBACK_IDS], was_reported[CALLBACK_IDS];
@@ -194,6 +200,15 @@ static void at_exit(void) {
     depth--;
 }
 
+/* Whether a launch only adds a node to a graph. */
+static int is_kept_for_later(enum Kind kind, const Call *call) {
+    const LaunchEx *ex = call->parameters;
+    word stream = kind == LAUNCH_EX ? ex->configuration->stream : ((const Launch *)call->parameters)->stream;
+    int is_capturing = 0;
+    if (!stream && strstr(call->api, "_ptsz")) stream = PER_THREAD_STREAM;
+    return graphs_open && !cuStreamIsCapturing(stream, &is_capturing) && is_capturing;
+}
+
 /* Gives 0 if the launch is not one for portproof to record. */
 static int launching(enum Kind kind, const Call *call) {
     const LaunchEx *ex = call->parameters;
@@ -231,11 +246,10 @@ static int launching(enum Kind kind, const Call *call) {
     return 1;
 }
 
-static void entering(enum Kind kind, unsigned id, const Call *call) {
-    pthread_rwlock_rdlock(&lock);
-    is_locked = 1;
+/* Reports work that is about to be done, if portproof wants to know of it. The lock is held. */
+static void announce(enum Kind kind, unsigned id, const Call *call) {
     int is_launch = kind <= LAUNCH_COOPERATIVE, is_copy = kind >= COPY && kind <= FREE;
-    if (is_launch && launching(kind, call)) return;
+    if (is_launch && (is_kept_for_later(kind, call) || launching(kind, call))) return;
     /* The first call of each kind is reported, so that portproof can name what it does not capture. */
     int is_wanted = interest == EVERYTHING || (is_copy && interest == COPIES) || (kind == OTHER && !was_reported[id]);
     if (!is_wanted && kind != UNLOAD && kind != BEGIN_GRAPH) return;
@@ -246,13 +260,69 @@ static void entering(enum Kind kind, unsigned id, const Call *call) {
     else if (kind == FREE) report(FREEING, p, 1, "");
     else report(COPYING, (word[]){p[0], kind == COPY ? p[1] : 0, kind == COPY ? p[2] : p[2] << (kind - SET8)}, 3, "");
     if (kind == UNLOAD) forget_kernels();
+    /* Their handles may go with the context. */
+    if (kind == UNLOAD) graphs = NULL;
     if (kind == BEGIN_GRAPH) graphs_open++;
+}
+
+static void conclude(word status) {
+    if (is_recorded) report(LAUNCHED, (word[]){status, status ? 0 : cuCtxSynchronize()}, 2, "");
+    is_recorded = 0;
+}
+
+/* Does a node's work as if the application had asked for it, and gives the driver's status. */
+static int run_node(word node, word context) {
+    int type, status = cuGraphNodeGetType(node, &type);
+    if (status || type == EMPTY_NODE) return status;
+    if (type != KERNEL_NODE) {
+        announce(OTHER, 0, &(Call){.api = "node"});
+        return run_other_node(node, type);
+    }
+    KernelNode kernel = {0};
+    if ((status = cuGraphKernelNodeGetParams_v2(node, &kernel))) return status;
+    Launch own = {kernel.function ? kernel.function : kernel.kernel, .arguments = kernel.arguments, .extra = kernel.extra};
+    const unsigned *g = memcpy(own.geometry, kernel.geometry, sizeof own.geometry);
+    Call call = {.api = "node", .parameters = &own, .context = context};
+    if (cuFuncGetName(&call.kernel, own.function)) cuKernelGetName(&call.kernel, own.function);
+    announce(LAUNCH, 0, &call);
+    status = cuLaunchKernel(own.function, g[0], g[1], g[2], g[3], g[4], g[5], g[6], 0, own.arguments, own.extra);
+    conclude(status);
+    return status;
+}
+
+/* Runs a graph node by node, and leaves the driver an empty one. Gives 0 if its launches are not all shown. */
+static int run_graph(const Call *call) {
+    word *executable = (word *)call->parameters;
+    const Graph *graph = graphs_open ? NULL : graph_of(*executable);
+    if (!graph || cuCtxSynchronize()) return 0;
+    *executable = graph->empty;
+    for (size_t i = 0; i < graph->count; i++)
+        if (run_node(graph->nodes[i], call->context)) return 0;
+    return cuCtxSynchronize() == 0;
+}
+
+/* Keeps the copies of graphs up to date, after a call that has succeeded. */
+static void follow_graph(enum Kind kind, const Call *call) {
+    const word *p = call->parameters;
+    take_write_lock();
+    if (kind == MAKE_GRAPH) copy_graph(*(const word *)p[0], p[1], call->context);
+    if (kind == UPDATE_GRAPH) copy_graph(p[0], p[1], call->context);
+    if (kind == CHANGE_KERNEL) change_kernel(p[0], p[1], (const KernelNode *)p[2]);
+    if (kind == FORGET_GRAPH) forget_graph(p[0]);
+}
+
+static void entering(enum Kind kind, unsigned id, const Call *call) {
+    pthread_rwlock_rdlock(&lock);
+    is_locked = 1;
+    if (kind < LAUNCH_GRAPH) announce(kind, id, call);
+    if (kind == LAUNCH_GRAPH && !run_graph(call)) announce(OTHER, id, call);
 }
 
 static void leaving(enum Kind kind, const Call *call) {
     if (graphs_open && (kind == END_GRAPH || (kind == BEGIN_GRAPH && *call->result))) graphs_open--;
-    if (is_recorded) report(LAUNCHED, (word[]){*call->result, *call->result ? 0 : cuCtxSynchronize()}, 2, "");
-    is_recorded = is_locked = 0;
+    if (kind >= MAKE_GRAPH && *call->result == 0) follow_graph(kind, call);
+    conclude(*call->result);
+    is_locked = 0;
     pthread_rwlock_unlock(&lock);
 }
 
@@ -287,6 +357,7 @@ static const char *subscribe(void) {
 #define FROM_DRIVER(name, parameters) *(void **)&name = dlsym(driver, #name);
 #define FROM_CUPTI(name, parameters) if (!(*(void **)&name = dlsym(cupti, #name))) return "it has no " #name;
     DRIVER_FUNCTIONS(FROM_DRIVER)
+    GRAPH_FUNCTIONS(FROM_DRIVER)
     CUPTI_FUNCTIONS(FROM_CUPTI)
     if (!(chunk = malloc(CHUNK_BYTES))) return "there is no memory";
     const char *name = "it fails";

@@ -1,5 +1,6 @@
 /* The few parts of the CUDA driver API and of CUPTI that inject.c uses, so that it builds with no toolkit.
    The layouts are those of CUDA 12 and 13 on 64-bit Linux. Addresses and handles are all 64-bit words. */
+#include <stddef.h>
 #include <stdint.h>
 
 typedef uint64_t word;
@@ -8,6 +9,8 @@ enum { DRIVER_API = 1 };                            /* CUpti_CallbackDomain */
 enum { API_ENTER = 0 };                             /* CUpti_ApiCallbackSite */
 enum { MEMORY_HOST = 1, MEMORY_ARRAY = 3 };         /* CUmemorytype */
 enum { COOPERATIVE = 2, CLUSTER_DIMENSION = 4 };    /* CUlaunchAttributeID */
+enum { KERNEL_NODE, COPY_NODE, FILL_NODE, HOST_NODE, EMPTY_NODE = 5 }; /* CUgraphNodeType */
+enum { PER_THREAD_STREAM = 2 };                     /* CU_STREAM_PER_THREAD */
 enum { PACKED_ARGUMENTS = 1 };                      /* CU_LAUNCH_PARAM_BUFFER_POINTER */
 enum { MEMORY_TYPE = 2, BUFFER_ID = 7, IS_MANAGED = 8, RANGE_START = 11, RANGE_SIZE = 12 }; /* CUpointer_attribute */
 
@@ -45,6 +48,24 @@ typedef struct { /* cuLaunchKernelEx_params */
     void **arguments, **extra;
 } LaunchEx;
 
+typedef struct { /* CUDA_KERNEL_NODE_PARAMS_v2; `kernel` counts where there is no `function` */
+    word function;
+    unsigned geometry[7];
+    void **arguments, **extra;
+    word kernel, context;
+} KernelNode;
+
+typedef struct { /* CUDA_MEMSET_NODE_PARAMS */
+    word to, pitch;
+    unsigned value, element_bytes;
+    word width, height;
+} FillNode;
+
+typedef struct { /* CUDA_HOST_NODE_PARAMS */
+    void (*function)(void *);
+    void *data;
+} HostNode;
+
 typedef struct { /* one side of CUDA_MEMCPY3D */
     word x, y, z, level, type, host, device, array, reserved, pitch, height;
 } Side;
@@ -75,6 +96,30 @@ typedef struct { /* CUDA_RESOURCE_DESC, CUDA_TEXTURE_DESC, CUDA_ARRAY3D_DESCRIPT
     F(cuTexObjectGetResourceViewDesc, (word *, word))         \
     F(cuSurfObjectGetResourceDesc, (word *, word))            \
     F(cuArray3DGetDescriptor_v2, (word *, word))
+
+#define GRAPH_FUNCTIONS(F)                                    \
+    F(cuStreamIsCapturing, (word, int *))                     \
+    F(cuFuncGetName, (const char **, word))                   \
+    F(cuKernelGetName, (const char **, word))                 \
+    F(cuLaunchKernel, (word, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, word, void **, void **)) \
+    F(cuMemsetD2D8_v2, (word, word, unsigned char, word, word)) \
+    F(cuMemsetD2D16_v2, (word, word, unsigned short, word, word)) \
+    F(cuMemsetD2D32_v2, (word, word, unsigned, word, word))   \
+    F(cuGraphCreate, (word *, unsigned))                      \
+    F(cuGraphClone, (word *, word))                           \
+    F(cuGraphDestroy, (word))                                 \
+    F(cuGraphInstantiateWithFlags, (word *, word, word))      \
+    F(cuGraphExecDestroy, (word))                             \
+    F(cuGraphGetNodes, (word, word *, size_t *))              \
+    F(cuGraphNodeGetType, (word, int *))                      \
+    F(cuGraphNodeGetDependencies, (word, word *, size_t *))   \
+    F(cuGraphNodeFindInClone, (word *, word, word))           \
+    F(cuGraphKernelNodeGetParams_v2, (word, KernelNode *))    \
+    F(cuGraphKernelNodeSetParams_v2, (word, const KernelNode *)) \
+    F(cuGraphKernelNodeGetAttribute, (word, int, unsigned *)) \
+    F(cuGraphMemcpyNodeGetParams, (word, Copy3D *))           \
+    F(cuGraphMemsetNodeGetParams, (word, FillNode *))         \
+    F(cuGraphHostNodeGetParams, (word, HostNode *))
 
 typedef void Callback(void *, int domain, unsigned id, const Call *);
 

@@ -10,7 +10,9 @@ use std::ops::Range;
 use super::Halt;
 use crate::base::element::ElementType;
 use crate::capture::channel::Channel;
-use crate::capture::trace::{CapturedBuffer, CapturedLink, Content, ContentStore, Event, Trace};
+use crate::capture::trace::{
+    CapturedBuffer, CapturedLink, Content, ContentStore, Event, Trace, compressed_bytes,
+};
 
 /// A buffer keeps its first results up to such a number, while those of all buffers take less than such a size,
 /// or an eighth of the limit. From then on it keeps those whose number is a power of two.
@@ -67,6 +69,8 @@ pub(super) struct AppRegion {
 struct KeptResults {
     /// Whether room is kept for its last result.
     is_reserved: bool,
+    /// How much of that was given back, as its memory was freed.
+    refund: u64,
     /// The kernel that could have written it since it was last offered.
     writer: Option<usize>,
     /// The kernel that has had it through a pointer to `const` since it was last read. A cast gets round that.
@@ -143,6 +147,11 @@ impl AppRegion {
     fn result_bytes(&self) -> u64 {
         2 * self.bytes as u64 + RECORD_BYTES
     }
+
+    /// As [`Self::result_bytes`], for the result that its shadow holds.
+    fn stored_result_bytes(&self) -> u64 {
+        compressed_bytes(&self.shadow).map_or(self.result_bytes(), |bytes| 2 * bytes + RECORD_BYTES)
+    }
 }
 
 /// The trace so far, and what it has cost.
@@ -204,10 +213,9 @@ impl Ledger {
 
     /// Keeps room for the last result of a region that is about to be written.
     pub fn reserve(&mut self, region: &mut AppRegion) -> Result<(), Halt> {
-        if !region.results.is_reserved {
-            self.spend(region.result_bytes())?;
-            region.results.is_reserved = true;
-        }
+        let lacking = if region.results.is_reserved { region.results.refund } else { region.result_bytes() };
+        self.spend(lacking)?;
+        (region.results.is_reserved, region.results.refund) = (true, 0);
         Ok(())
     }
 
@@ -348,6 +356,11 @@ impl Ledger {
     /// The region's memory must still be there if it is stale.
     pub fn retire(&mut self, app: &mut Channel, mut region: AppRegion) -> Result<(), Halt> {
         let settled = self.settle(app, &mut region);
+        if region.results.is_reserved && region.results.refund == 0 && settled.is_ok() {
+            // Its last result is known now, and may need less room than was kept.
+            region.results.refund = region.result_bytes() - region.stored_result_bytes();
+            self.spent -= region.results.refund;
+        }
         self.retired.extend(region.buffer.is_some().then_some(region));
         settled
     }
@@ -382,7 +395,7 @@ impl Ledger {
         }
         self.settle(app, region)?;
         if region.results.has_news {
-            self.spent += cost;
+            self.spent += region.stored_result_bytes();
             self.first_result_bytes += cost;
             region.results.kept_from.insert(writer);
             let event = self.result(region)?;

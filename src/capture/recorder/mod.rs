@@ -169,7 +169,7 @@ impl Recorder {
         let (name, why) = if call.starts_with("cuGraphLaunch") {
             (
                 "graphs",
-                "the driver does not show the launches of CUDA graphs, which a build by `portproof cc` does",
+                "the driver does not show the launches of CUDA graphs with events, memory, conditions or graphs in them, or with changes to other nodes than kernels",
             )
         } else if call.starts_with("cuLaunch") && !call.contains("Kernel") || call.contains("MultiDevice") {
             (call, "the launches of this call are not shown")

@@ -76,6 +76,7 @@ impl Loader<'_> {
             ("bench.work", !file.bench.work.is_empty()),
             ("unchecked.kernels", !file.unchecked.kernels.is_empty()),
             ("unchecked.launches", file.unchecked.launches),
+            ("unchecked.unobserved", file.unchecked.unobserved),
         ]);
         if let Some(key) = key {
             let why = format!("`{key}` is for a case of kernels, and this one has an [application]");

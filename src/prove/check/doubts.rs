@@ -32,6 +32,8 @@ pub(crate) enum Doubt {
     UnusablePocl {
         cause: String,
     },
+    /// The golden has only what the script observes, and no live reference could supply the rest.
+    PartialGolden,
     /// The CUDA source races in these kernels, so only single launches of the others were compared.
     Races {
         kernels: Vec<String>,
@@ -64,6 +66,9 @@ pub(super) fn doubts(reach: &Reach) -> Vec<Doubt> {
     buffers.retain(|name| !reach.unchecked.has_buffer(name));
     if !buffers.is_empty() {
         doubts.push(Doubt::SilentOutputs { buffers });
+    }
+    if reach.lacks_survey && !reach.unchecked.unobserved {
+        doubts.push(Doubt::PartialGolden);
     }
     if !reach.never_ran.is_empty() {
         doubts.push(Doubt::NeverRan { names: reach.never_ran.clone() });
@@ -112,6 +117,10 @@ impl fmt::Display for Doubt {
             Self::VaryingReference => f.write_str(
                 "the reference varies from run to run with no atomics, so its run has no one result to hold a port to\n\
                  no race was found in the watched launches; try compute-sanitizer, and look for memory that is read unset",
+            ),
+            Self::PartialGolden => f.write_str(
+                "the golden has only what the script observes, and neither a GPU nor the emulator could supply the other buffers\n\
+                 record it again with `record --force`, or add under [unchecked]:\n    unobserved = true",
             ),
             Self::UnusablePocl { cause } => {
                 write!(f, "PoCL could run nothing, as {cause}\nor leave it out with `--on`")

@@ -40,6 +40,7 @@ pub(crate) use races::{refusal as race_refusal, require_no_races};
 pub(crate) use reach::{PortReach, Reach, Sanitizing};
 pub use reference::ReferenceKind;
 pub(crate) use reference::{probes, reference};
+pub(crate) use trial::{named, shared_unobserved};
 pub(crate) use variation::variations;
 
 use self::reach::{Checked, SetFacts};

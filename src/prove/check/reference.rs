@@ -12,7 +12,7 @@ use crate::case::golden::{Probes, Reference};
 use crate::device::backend::{Api, Math, Selector};
 use crate::job::Runner;
 
-/// How long each of the emulator's runs may take when it only adds to a golden.
+/// How long each of the emulator's runs may take when it only adds to a GPU's golden.
 const SUPPLEMENT_BUDGET: Duration = Duration::from_secs(30);
 
 /// Where the expected results come from.
@@ -103,14 +103,22 @@ pub(super) fn racy_or_not(
     }
 }
 
-/// The emulator's run of the case, for a golden that has only what the script observes.
+/// A live run of the case, for a golden that has only what the script observes.
 fn supplement(case: &Case, golden: &Reference, modes: &[Math], runner: &Runner) -> Option<Reference> {
-    if !golden.record.runs[&Math::Strict].timing.is_cheap() {
-        return None;
+    let on = |api: Api, runner: &Runner| {
+        measure(case, &Selector::any(api).first().ok()?, modes, Keep::All, runner).ok()
+    };
+    let on_gpu = on(Api::Cuda, runner);
+    let is_cheap = golden.record.runs[&Math::Strict].timing.is_cheap();
+    // What the emulator has recorded, it can run again in the same time.
+    if on_gpu.is_some() || !(is_cheap || golden.record.origin.emulated) {
+        return on_gpu;
     }
     let mut runner = runner.clone();
-    runner.instruments.budget = Some(SUPPLEMENT_BUDGET);
-    measure(case, &Selector::any(Api::Host).first().ok()?, modes, Keep::All, &runner).ok()
+    if !golden.record.origin.emulated {
+        runner.instruments.budget = Some(SUPPLEMENT_BUDGET);
+    }
+    on(Api::Host, &runner)
 }
 
 /// The probes of a reference, which a live one runs when they are first asked for.

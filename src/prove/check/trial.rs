@@ -53,7 +53,7 @@ struct Made {
 
 /// The buffers that the reference writes, the script does not observe, and the port has too.
 /// A port's own script may compute its results through other intermediates.
-pub(super) fn shared_unobserved<'r>(
+pub(crate) fn shared_unobserved<'r>(
     case: &Case,
     port: Option<&Port>,
     reference: &'r Reference,
@@ -76,7 +76,7 @@ pub(super) fn shared_unobserved<'r>(
     run.unobserved.iter().filter(is_shared).collect()
 }
 
-fn named(unobserved: &[&Recorded]) -> Unobserved {
+pub(crate) fn named(unobserved: &[&Recorded]) -> Unobserved {
     Unobserved::Named(unobserved.iter().map(|recorded| recorded.observation.buffer().to_owned()).collect())
 }
 

@@ -163,7 +163,8 @@ fn fill(
     let own = &sets[0];
     let groups = line_up(&own.case, options, &mut benched.notes)?;
     // Every size is loaded before anything runs, so that a slip in one shows at once.
-    let timers = groups.iter().map(|(size, _)| Timer::resized(case, size, options));
+    let timers =
+        groups.iter().map(|(size, _)| Timer::resized(case, size, options).map(|timer| timer.beside(own)));
     let timers = timers.collect::<Result<Vec<_>, _>>()?;
     for (timer, (_, contestants)) in timers.iter().zip(&groups) {
         let rule = |contestant: &Contestant<'_>| {

@@ -20,11 +20,14 @@ static struct { int x; } threadIdx;
 #include "kernels.cu"
 
 static const std::vector<std::string> CALLS = {"", "cuLaunchKernel", "cuMemcpyHtoD_v2", "cuMemcpyDtoH_v2",
-    "cuMemcpyDtoD_v2", "cuMemsetD8_v2", "cuMemFree_v2", "cuGraphLaunch", "cuMemcpy2D_v2"};
+    "cuMemcpyDtoD_v2", "cuMemsetD8_v2", "cuMemFree_v2", "cuGraphLaunch", "cuMemcpy2D_v2", "cuGraphInstantiateWithFlags"};
 struct Block { word bytes, id, is_managed; };
 struct Kernel { const char* name; std::vector<word> sizes; };
 static Kernel MIX = {"_Z3mixPKj4Spanj", {8, 16, 4}}, BUMP = {"_Z4bumpILi3EEvPt", {8}}, LIBRARY = {"gemm_32x32", {}};
 static std::map<word, Block> blocks;
+// A graph is its own copy, and its own executable.
+struct Node { KernelNode kernel; Node* needs; };
+using Graph = std::vector<Node*>;
 static Callback* callback;
 static bool is_enabled[16];
 
@@ -66,6 +69,23 @@ int cuFuncGetParamInfo(Kernel* kernel, word index, word*, word* size) {
 int cuModuleGetGlobal_v2(word* address, word* bytes, word, const char* name) {
     return *address = (word)keys, *bytes = sizeof keys, strcmp(name, "keys");
 }
+int cuFuncGetName(const char** name, Kernel* kernel) { return *name = kernel->name, 0; }
+int cuLaunchKernel(word, unsigned, unsigned, unsigned, unsigned threads, unsigned, unsigned, unsigned, word, void** arguments, void**) {
+    for (threadIdx.x = 0; threadIdx.x < (int)threads; threadIdx.x++) bump<3>(*(unsigned short**)arguments[0]);
+    return 0;
+}
+int cuGraphCreate(Graph** graph, unsigned) { return *graph = new Graph, 0; }
+int cuGraphClone(Graph** copy, Graph* graph) { return *copy = graph, 0; }
+int cuGraphInstantiateWithFlags(Graph** executable, Graph* graph, word) { return *executable = graph, 0; }
+int cuGraphDestroy(Graph*) { return 0; }
+int cuGraphGetNodes(Graph* graph, Node** nodes, size_t* count) {
+    if (nodes) std::copy(graph->begin(), graph->end(), nodes);
+    return *count = graph->size(), 0;
+}
+int cuGraphNodeGetType(Node*, int* type) { return *type = KERNEL_NODE, 0; }
+int cuGraphNodeGetDependencies(Node* node, Node** needs, size_t* count) { return *needs = node->needs, *count = node->needs != nullptr, 0; }
+int cuGraphKernelNodeGetParams_v2(Node* node, KernelNode* kernel) { return *kernel = node->kernel, 0; }
+int cuGraphKernelNodeGetAttribute(Node*, int, unsigned*) { return 0; }
 }
 
 static void call(unsigned id, const void* parameters, std::function<void()> work, const char* kernel = nullptr) {
@@ -87,6 +107,18 @@ static void copy(unsigned id, void* to, const void* from, word bytes) {
     call(id, parameters, [&] { memmove(to, from, bytes); });
 }
 
+// Its second node, of 5 threads, comes before its first, of 7.
+static void launch_graph(unsigned* memory) {
+    void* arguments[] = {&memory};
+    Node early = {{(word)&BUMP, {1, 1, 1, 5, 1, 1, 0}, arguments}}, late = {{(word)&BUMP, {1, 1, 1, 7, 1, 1, 0}, arguments}, &early};
+    Graph graph = {&late, &early}, *executable;
+    word making[] = {(word)&executable, (word)&graph};
+    call(9, making, [&] { executable = &graph; });
+    call(7, &executable, [&] {
+        for (Node* node : *executable) cuLaunchKernel(0, 1, 1, 1, node->kernel.geometry[3], 1, 1, 0, 0, arguments, nullptr);
+    });
+}
+
 int main(int count, char** arguments) {
     if (const char* path = getenv("CUDA_INJECTION64_PATH")) ((int (*)())dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))();
     std::mt19937 random(atoi(arguments[1]));
@@ -98,6 +130,7 @@ int main(int count, char** arguments) {
         blocks[(word)memory[at]] = {4 * N, ++ids, at == 3};
     };
     for (int at = 0; at < BUFFERS; at++) allocate(at);
+    launch_graph(memory[0]);
     for (int step = atoi(arguments[2]); step > 0; step--) {
         int target = random() % BUFFERS, start = random() % 2 * (random() % N), length = random() % 2 ? N - start : 1;
         unsigned *to = memory[target] + start, *from = memory[(target + 1 + random() % 3) % BUFFERS], salt = random();
@@ -112,7 +145,7 @@ int main(int count, char** arguments) {
         case 4: call(5, fill, [&] { memset((void*)fill[0], salt, fill[2]); }); break;
         case 5: copy(2, keys + salt % 2, host, 4); break;
         case 6: launch(LIBRARY, length, {}, [&] { to[threadIdx.x] += from[threadIdx.x]; }); break;
-        case 7: call(7 + salt % 2, nullptr, [&] { *to = salt; }); break;
+        case 7: call(7 + salt % 2, fill, [&] { *to = salt; }); break;
         case 8: memory[3][start] = salt; break;
         case 9: call(6, &from, [&] { allocate((from - memory[0]) / (N + 8)); }); break;
         case 10: launch(BUMP, length, {&halves}, [&] { bump<3>(halves); }); break;

@@ -20,8 +20,12 @@ double cuda_${name}_double(double x) { return ${name}(x); }
 //: name in isnan isinf isfinite isnormal signbit
 int cuda_${name}_double(double x) { return ${name}(x); }
 
-// A square is rounded correctly by one multiplication, where a device's `pow` takes a hundred.
-double cuda_pow_double(double x, double y) { return y == 2 ? cuda_dmul_rn(x, x) : pow(x, y); }
+// One multiplication rounds a square correctly, where a device's `pow` takes a hundred. It is never fused.
+double cuda_pow_double(double x, double y)
+{
+#pragma OPENCL FP_CONTRACT OFF
+    return y == 2 ? x * x : pow(x, y);
+}
 
 //: name in atan2 hypot fmod remainder fdim nextafter copysign
 // C++ computes in double when an argument is an integer or the types are mixed.

@@ -74,7 +74,7 @@ impl Reach {
         if !unchecked.is_empty() {
             limits.push(format!("the case lists these under [unchecked]: {}", listed(unchecked)));
         }
-        if self.lacks_survey {
+        if self.lacks_survey && self.unchecked.unobserved {
             limits.push(
                 "the golden has only what the script observes; `record --force` adds the other buffers and dirty runs"
                     .into(),
