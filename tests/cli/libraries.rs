@@ -20,6 +20,7 @@ macro_rules! through_cc {
 through_cc! {
     complex cub_block cub_block_sums cub_block_tiles cub_device cub_warp cublas_edges cublas_routines cublas_sgemm
     cufft_layouts cufft_plans curand_device curand_host curand_xorwow libcudacxx thrust_algorithms thrust_iterators
+    thrust_lifetimes
 }
 
 #[test]

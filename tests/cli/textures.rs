@@ -122,7 +122,8 @@ fn one_parameter_takes_an_offset_then_a_whole_buffer_then_null() {
 fn a_users_macro_does_not_reach_the_sampling_code() {
     let folder = small(FETCH);
     folder.edit("k.cu", "__global__ void move() { ++extra; }", "");
-    folder.run("check case.toml --math strict").ends(0, &["identical"]);
+    // Nor are its branches the user's to reach.
+    folder.run("check case.toml --math strict").ends(0, &["identical", "every line ran"]);
 }
 
 #[test]

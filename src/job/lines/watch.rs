@@ -102,12 +102,13 @@ fn first_error(log: &str) -> &str {
 
 /// Whether a function is one of those that the migrator adds.
 fn support_test(job: &Job, case: &Case, text: &str) -> impl Fn(&str) -> bool + use<> {
+    let looks_added =
+        |name: &str| ["cuda_", "cu_tex", "cu_surf"].iter().any(|prefix| name.starts_with(prefix));
     let is_migrated = job.migrated.is_some() || text.contains("// Written by `portproof migrate`");
     let cuda = if is_migrated { case.reference.sources.closure().unwrap_or_default() } else { Vec::new() };
     let words = cuda.iter().flat_map(|(_, text)| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
-    let authors: BTreeSet<String> =
-        words.filter(|word| word.starts_with("cuda_")).map(str::to_owned).collect();
-    move |name| is_migrated && name.starts_with("cuda_") && !authors.contains(name)
+    let authors: BTreeSet<String> = words.filter(|word| looks_added(word)).map(str::to_owned).collect();
+    move |name| is_migrated && looks_added(name) && !authors.contains(name)
 }
 
 fn shown(job: &Job, case: &Case, path: &Path) -> String {

@@ -1,11 +1,32 @@
 // host_vector and device_vector. They differ only in how elements are made and destroyed.
 //
-// Elements on the device are moved as bytes, and their destructors are not run.
+// Elements on the device are moved as bytes, unless they have a destructor. Kernels then construct and destroy them.
 #pragma once
 
 #include <initializer_list>
 #include <thrust/detail/reductions.h>
 #include <thrust/detail/transformations.h>
+
+namespace thrust {
+namespace detail {
+
+template <class T> struct ConstructDefault {
+    T* place;
+    THRUST_HD void operator()(Index i) { new (place + i) T(); }
+};
+template <class T> struct ConstructCopy {
+    T* place;
+    const T* from;
+    Index stride;
+    THRUST_HD void operator()(Index i) { new (place + i) T(from[i * stride]); }
+};
+template <class T> struct Destruct {
+    T* place;
+    THRUST_HD void operator()(Index i) { place[i].~T(); }
+};
+
+}  // namespace detail
+}  // namespace thrust
 
 #ifndef __CUDA_ARCH__
 namespace thrust {
@@ -25,18 +46,60 @@ template <class T, class It> void make_from(T* place, It first, It last)
     }
 }
 
+template <class T> constexpr bool has_destructor = !std::is_trivially_destructible_v<T>;
+
+template <class Step> void each_now(Index count, Step step)
+{
+    detail::each(device, count, step);
+    device.wait();
+}
+
+// `from` is on the host, and has one element if the stride is 0.
+template <class T> void construct_from_host(T* place, size_t count, const T* from, Index stride)
+{
+    if (count == 0) return;
+    const size_t sent = stride == 0 ? 1 : count;
+    const Buffer<device_system_tag, T> bytes(device, sent);
+    check(cudaMemcpy(bytes.get(), from, sent * sizeof(T), cudaMemcpyHostToDevice), "copying elements");
+    detail::each_now(count, ConstructCopy<T>{place, bytes.get(), stride});
+}
+
 template <class T> void make_default(device_ptr<T> place, size_t count)
 {
-    if constexpr (std::is_trivially_default_constructible_v<T>) {
+    if constexpr (has_destructor<T>) {
+        detail::each_now(count, ConstructDefault<T>{place.get()});
+    } else if constexpr (std::is_trivially_default_constructible_v<T>) {
         if (count > 0) check(cudaMemsetAsync(place.get(), 0, count * sizeof(T)), "clearing a vector");
         device.wait();
     } else {
         detail::assign(device, count, DefaultValues<T>(), place);
     }
 }
-template <class T> void make_copies(device_ptr<T> place, size_t count, const T& value) { thrust::fill_n(place, count, value); }
-template <class T> void destroy(device_ptr<T>, device_ptr<T>) {}
-template <class T, class It> void make_from(device_ptr<T> place, It first, It last) { thrust::copy(first, last, place); }
+template <class T> void make_copies(device_ptr<T> place, size_t count, const T& value)
+{
+    if constexpr (has_destructor<T>) {
+        detail::construct_from_host(place.get(), count, &value, 0);
+    } else {
+        thrust::fill_n(place, count, value);
+    }
+}
+template <class T> void destroy(device_ptr<T> first, device_ptr<T> last)
+{
+    if constexpr (has_destructor<T>) {
+        if (first != last) detail::each_now(last - first, Destruct<T>{first.get()});
+    }
+}
+template <class T, class It> void make_from(device_ptr<T> place, It first, It last)
+{
+    if constexpr (!has_destructor<T>) {
+        thrust::copy(first, last, place);
+    } else if constexpr (std::is_convertible_v<It, device_ptr<const T>>) {
+        detail::each_now(last - first, ConstructCopy<T>{place.get(), first.get(), 1});
+    } else {
+        const std::vector<T> on_host(first, last);
+        detail::construct_from_host(place.get(), on_host.size(), on_host.data(), 1);
+    }
+}
 
 template <class T, class Allocator, class Pointer, class ConstPointer> class Vector {
     static_assert(std::is_empty_v<Allocator>, "vectors are covered only for allocators that have no state");
