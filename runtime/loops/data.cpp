@@ -26,6 +26,7 @@ struct Piece {
 // A data construct that has begun.
 struct Frame {
     const char* place;
+    int queue;
     std::vector<Piece> pieces;
 };
 
@@ -109,12 +110,12 @@ Mapping* holding(const char* place, const Piece& piece)
 
 void copy_in(const char* place, const Piece& piece)
 {
-    for (const Span& span : piece.spans) to_device(place, *piece.mapping, piece.mapping->on_device(span.start), span.start, span.bytes);
+    for (const Span& span : piece.spans) copy_to_device(place, piece.name, *piece.mapping, span.start, span.bytes);
 }
 
 void copy_out(const char* place, const Piece& piece)
 {
-    for (const Span& span : piece.spans) from_device(place, const_cast<char*>(span.start), piece.mapping->on_device(span.start), span.bytes);
+    for (const Span& span : piece.spans) copy_to_host(place, piece.name, *piece.mapping, span.start, span.bytes);
 }
 
 // The clauses of a directive act as one, so `copyout(a) copyin(a)` copies in, and two names of one array may differ.
@@ -155,7 +156,10 @@ void leave(const char* place, const std::vector<Piece>& pieces, int Mapping::*co
         if (piece.action & PORTPROOF_OUT) copy_out(place, piece);
         ended.insert(piece.mapping);
     }
-    for (Mapping* const mapping : ended) remove_mapping(*mapping);
+    for (Mapping* const mapping : ended) {
+        if (is_watching()) require_idle(place, *mapping);
+        remove_mapping(*mapping);
+    }
 }
 
 }  // namespace
@@ -252,13 +256,16 @@ void portproof_data_begin(const char* place, int count, const portproof_section*
     const std::lock_guard alone(lock());
     std::vector<Piece> pieces = pieces_of(place, count, sections);
     enter(place, pieces, &Mapping::structured);
-    frames.push_back({place, std::move(pieces)});
+    frames.push_back({place, running_work().queue, std::move(pieces)});
 }
 
 void portproof_data_end(void)
 {
     const std::lock_guard alone(lock());
+    const int outer_queue = running_work().queue;
+    portproof_use_queue(frames.back().queue);
     leave(frames.back().place, frames.back().pieces, &Mapping::structured);
+    portproof_use_queue(outer_queue);
     frames.pop_back();
 }
 

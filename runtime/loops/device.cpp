@@ -82,6 +82,8 @@ void allocate(const char* place, Mapping& mapping, size_t lead)
     if (is_watching()) {
         // With a gap behind it, so that an access past the end lies in no other array.
         require_success(place, posix_memalign(&start, kAlignment, bytes + kAlignment) ? cudaErrorMemoryAllocation : cudaSuccess);
+        mapping.shadow.seen = zeroed<char>(mapping.bytes);
+        mapping.shadow.covered = zeroed<char>(mapping.bytes);
     } else {
         require_success(place, cudaMalloc(&start, bytes));
     }
@@ -94,18 +96,7 @@ void poison(const char* place, Mapping& mapping)
 {
     if (!is_watching()) return require_success(place, cudaMemset(mapping.device, kPoison, mapping.bytes));
     std::memset(mapping.device, kPoison, mapping.bytes);
-    mapping.is_defined.assign(mapping.bytes, false);
-    mapping.undefined_bytes = mapping.bytes;
-}
-
-void Mapping::define(size_t offset, size_t count)
-{
-    if (count == bytes) undefined_bytes = 0;
-    for (size_t at = offset; at < offset + count && undefined_bytes; at++) {
-        undefined_bytes -= !is_defined[at];
-        is_defined[at] = true;
-    }
-    if (undefined_bytes == 0) is_defined.clear();
+    mapping.shadow.unset_all(mapping.bytes);
 }
 
 void release(Mapping& mapping)
@@ -119,13 +110,33 @@ void to_device(const char* place, Mapping& mapping, char* device, const void* fr
 {
     if (!is_watching()) return require_success(place, cudaMemcpy(device, from, bytes, cudaMemcpyHostToDevice));
     std::memcpy(device, from, bytes);
-    mapping.define(device - mapping.device, bytes);
+    mapping.shadow.set(device - mapping.device, bytes);
 }
 
 void from_device(const char* place, void* to, const void* device, size_t bytes)
 {
     if (!is_watching()) return require_success(place, cudaMemcpy(to, device, bytes, cudaMemcpyDeviceToHost));
     std::memcpy(to, device, bytes);
+}
+
+void copy_to_device(const char* place, const char* name, Mapping& mapping, const char* host, size_t bytes)
+{
+    if (is_watching()) return watched_copy_in(place, name, mapping, host - mapping.host, bytes);
+    to_device(place, mapping, mapping.on_device(host), host, bytes);
+}
+
+void copy_to_host(const char* place, const char* name, Mapping& mapping, const char* host, size_t bytes)
+{
+    if (is_watching()) return watched_copy_out(place, name, mapping, host - mapping.host, bytes);
+    from_device(place, const_cast<char*>(host), mapping.on_device(host), bytes);
+}
+
+bool is_marked_unset(const void* value, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at++) {
+        if (static_cast<const char*>(value)[at] != kUnsetMark[at % 4]) return false;
+    }
+    return true;
 }
 
 Mapping* mapping_on_device(const void* address)
@@ -137,7 +148,7 @@ Mapping* mapping_on_device(const void* address)
     return mapping->has_on_device(byte, 1) ? mapping : nullptr;
 }
 
-Memory::Memory(size_t bytes, Use use)
+Memory::Memory(size_t bytes)
 {
     size_t rounded = kAlignment;
     while (rounded < bytes && rounded < SIZE_MAX / 2) rounded *= 2;
@@ -151,7 +162,6 @@ Memory::Memory(size_t bytes, Use use)
         mapping->bytes = rounded;
         allocate(kOwn, *mapping, 0);
     }
-    mapping->is_private = use == Use::kPrivate;
     poison(kOwn, *mapping);
     start_ = mapping->device;
 }

@@ -84,6 +84,12 @@ Axis axis(const char* place, long first, Relation relation, long bound, long ste
     return {first, static_cast<long>((distance - 1) / (rises ? step : -step) + 1), step};
 }
 
+Axis unwrapped(const char* place, const Axis& values, long least, long greatest)
+{
+    if (values.count > 0 && (values.end() < least || values.end() > greatest)) fail(place, "the loop's counter wraps before it reaches its bound; give it a wider type");
+    return values;
+}
+
 const cudaDeviceProp& device_properties()
 {
     static const cudaDeviceProp properties = [] {
@@ -143,15 +149,19 @@ void Region::run_nest(const Nest& nest, const Work& work, Launcher launcher, con
     if (work.x.count == 0 || work.y.count == 0 || work.z.count == 0) return;
     const bool is_apart = are_apart(work);
     if (is_watching()) {
-        start_watched_launch(__builtin_frame_address(0), is_apart);
-        return launcher(function, strided(work, kWatched, 1));
+        start_watched_launch(__builtin_frame_address(0));
+        set_proof_holds(is_apart && work.assumptions_hold);
+        launcher(function, strided(work, kWatched, 1));
+        return settle_write();
     }
     if (nest.reorders) announce(nest, "", "reordered");
-    const bool is_in_order = !is_apart && nest.overlap == Overlap::kRunsInOrder;
+    const bool overlaps = !is_apart && nest.overlap == Overlap::kRunsInOrder;
+    const bool is_in_order = overlaps || (nest.is_automatic && !work.assumptions_hold);
     if (is_in_order || nest.variants == kStrided) {
         static auto* const told = new std::set<const Nest*>;
         if (is_in_order && told->insert(&nest).second) {
-            std::fprintf(stderr, "portproof: %s: this loop runs in order, since its arrays may overlap\n", nest.place);
+            const char* const cause = overlaps ? "its arrays may overlap" : "a subscript may wrap or leave its axis";
+            std::fprintf(stderr, "portproof: %s: this loop runs in order, since %s\n", nest.place, cause);
         }
         const long room = static_cast<long>(kMostPrivateBytes / std::max<size_t>(work.private_bytes, 1));
         launcher(function, strided(work, kStrided, is_in_order ? 1 : std::clamp(room, 1L, kMostStridedThreads)));

@@ -12,16 +12,9 @@
 #include <string>
 #include <vector>
 
-namespace portproof::loops {
+#include "watch.h"
 
-// An access that the watch remembers.
-struct Visit {
-    uint64_t time = 0;
-    const Site* site = nullptr;
-};
-struct History {
-    Visit write, read;
-};
+namespace portproof::loops {
 
 // Host memory with its copy on the device, or a `Memory`.
 struct Mapping {
@@ -32,24 +25,16 @@ struct Mapping {
     char* device = nullptr;
     char* allocation = nullptr;  // It reaches back to `base`, so that kernels get a pointer into it.
     int structured = 0, dynamic = 0;
-    bool is_private = false;
 
     // Of a table of pointers: those that the device has.
     std::vector<const void*> rows;
-    // Of a Mint array: its table, and its ranges.
-    const void* table = nullptr;
+    // Of a Mint array: its ranges.
     std::vector<portproof_range> shape;
 
-    // For the watch. `is_defined` is empty if every byte is.
-    std::vector<bool> is_defined;
-    size_t undefined_bytes = 0;
-    // From calloc, so that only the pages that are used take memory.
-    std::unique_ptr<History[], decltype(&std::free)> histories = {nullptr, std::free};
-    size_t history_bytes = 0;
+    Shadow shadow;
 
     bool has(const char* first, size_t count) const { return first >= host && first + count <= host + bytes; }
     bool has_on_device(const char* first, size_t count) const { return first >= device && first + count <= device + bytes; }
-    void define(size_t offset, size_t count);
     char* on_device(const void* pointer) const { return device + (static_cast<const char*>(pointer) - host); }
 };
 
@@ -74,6 +59,10 @@ void poison(const char* place, Mapping& mapping);
 void release(Mapping& mapping);
 void to_device(const char* place, Mapping& mapping, char* device, const void* from, size_t bytes);
 void from_device(const char* place, void* to, const void* device, size_t bytes);
+// The copies that directives ask for. `name` is the item of the clause.
+void copy_to_device(const char* place, const char* name, Mapping& mapping, const char* host, size_t bytes);
+void copy_to_host(const char* place, const char* name, Mapping& mapping, const char* host, size_t bytes);
+bool is_marked_unset(const void* value, size_t bytes);
 Mapping* mapping_on_device(const void* address);
 
 // data.cpp
@@ -84,6 +73,10 @@ void remove_mapping(Mapping& mapping);
 Mapping* mapping_for(const char* place, const char* name, const void* pointer);
 Mapping* mapping_of_row(const void* pointer);
 void require_sound(const char* place, const portproof_section& section);
+
+// mint.cpp
+// Stops the program if the host has moved a row of an array that the running region was given.
+void require_rows_in_place(const char* place);
 
 // regions.cpp
 std::vector<Binding>& bindings();
@@ -107,8 +100,5 @@ std::string text_of(const Setting& setting);
 bool find_tuned(const Nest& nest, Setting& setting);
 bool is_tuning();
 void tune(const Job& job, const Setting& own, unsigned variants);
-
-// watch.cpp
-void start_watched_launch(const void* frame, bool are_apart);
 
 }  // namespace portproof::loops

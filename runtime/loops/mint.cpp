@@ -4,7 +4,7 @@
 namespace portproof::loops {
 namespace {
 
-using Shape = std::vector<portproof_range>;
+using Ranges = std::vector<portproof_range>;
 
 const char* entry(const void* table, long index) { return static_cast<const char* const*>(table)[index]; }
 
@@ -16,31 +16,58 @@ const char* first_element(const char* place, const std::string& name, const void
 }
 
 // Of all that one element at `level` stands for.
-long bytes_below(const Shape& shape, size_t level)
+long bytes_below(const Ranges& shape, size_t level)
 {
     return level + 1 == shape.size() ? shape[level].bytes : shape[level + 1].length * bytes_below(shape, level + 1);
 }
 
-// Whether the pointers lead to consecutive rows from `start`. Below `levels`, only the first of each table is followed.
-bool is_one_block(const void* pointer, const Shape& shape, size_t level, size_t levels, const char* start)
+// Whether each pointer of a table lies `step` bytes after the one before. This runs for every row at every launch, so it has
+// no branch, and takes four pointers at a time.
+bool is_evenly_spaced(const void* table, long count, const char* start, long step)
+{
+    using Pair = uintptr_t __attribute__((vector_size(2 * sizeof(uintptr_t))));
+    const uintptr_t first = reinterpret_cast<uintptr_t>(start), unit = step;
+    Pair low = {first, first + unit}, high = low + 2 * unit, errors = {0, 0};
+    long i = 0;
+    for (; i + 4 <= count; i += 4, low += 4 * unit, high += 4 * unit) {
+        Pair found_low, found_high;
+        std::memcpy(&found_low, static_cast<const uintptr_t*>(table) + i, sizeof found_low);
+        std::memcpy(&found_high, static_cast<const uintptr_t*>(table) + i + 2, sizeof found_high);
+        errors |= (found_low ^ low) | (found_high ^ high);
+    }
+    for (; i < count; i++) errors |= static_cast<uintptr_t>(entry(table, i) != start + i * step);
+    return (errors[0] | errors[1]) == 0;
+}
+
+// Whether the pointers lead to consecutive rows from `start`.
+bool is_one_block(const void* pointer, const Ranges& shape, size_t level, const char* start)
 {
     if (!pointer || !shape[level].holds_pointers) return pointer == start;
-    for (long i = 0; i < (level < levels ? shape[level].length : 1); i++) {
-        if (!is_one_block(entry(pointer, i), shape, level + 1, levels, start + i * bytes_below(shape, level))) return false;
+    const long step = bytes_below(shape, level);
+    if (!shape[level + 1].holds_pointers) return is_evenly_spaced(pointer, shape[level].length, start, step);
+    for (long i = 0; i < shape[level].length; i++) {
+        if (!is_one_block(entry(pointer, i), shape, level + 1, start + i * step)) return false;
     }
     return true;
 }
 
-void require_one_block(const char* place, const std::string& name, const void* table, const Shape& shape, size_t levels, const char* start)
+// An array of pointers that the running region has been given.
+struct Table {
+    const char* name;
+    const void* host;
+    const Mapping* mapping;
+};
+
+std::vector<Table>& unchecked_tables()
 {
-    if (is_one_block(table, shape, 0, levels, start)) return;
-    fail(place, "the rows of `" + name + "` do not follow one another in one block with the extents of its `copy`; give the whole extents, fastest first");
+    static auto* const all = new std::vector<Table>;
+    return *all;
 }
 
 void copy(const char* place, const portproof_section& section)
 {
     require_sound(place, section);
-    const Shape shape(section.ranges, section.ranges + section.rank);
+    const Ranges shape(section.ranges, section.ranges + section.rank);
     const std::string name = section.name;
     size_t tables = 0;
     for (size_t level = 0; level < shape.size(); level++) {
@@ -53,13 +80,15 @@ void copy(const char* place, const portproof_section& section)
     }
     const char* const start = first_element(place, name, section.base, tables);
     const size_t bytes = shape[0].length * bytes_below(shape, 0);
-    require_one_block(place, name, section.base, shape, shape.size(), start);
+    if (!is_one_block(section.base, shape, 0, start)) {
+        fail(place, "the rows of `" + name + "` do not follow one another in one block with the extents of its `copy`; give the whole extents, fastest first");
+    }
 
     Mapping* mapping = overlapping(start, bytes);
     const bool is_there = mapping && mapping->has(start, bytes);
     if (section.action & PORTPROOF_OUT) {
         if (!is_there) fail(place, "`" + name + "` is not on the device with these extents; `copy` it there first");
-        return from_device(place, const_cast<char*>(start), mapping->on_device(start), bytes);
+        return copy_to_host(place, section.name, *mapping, start, bytes);
     }
     if (!is_there) {
         // Mint frees nothing, so these are arrays that the host has freed.
@@ -67,14 +96,20 @@ void copy(const char* place, const portproof_section& section)
         mapping = &new_mapping(place, section.name, start, start, bytes);
         mapping->dynamic = 1;
     }
-    if (tables && start == mapping->host) {
-        mapping->table = section.base;
-        mapping->shape = shape;
-    }
-    to_device(place, *mapping, mapping->on_device(start), start, bytes);
+    if (tables && start == mapping->host) mapping->shape = shape;
+    copy_to_device(place, section.name, *mapping, start, bytes);
 }
 
 }  // namespace
+
+void require_rows_in_place(const char* place)
+{
+    for (const Table& table : unchecked_tables()) {
+        if (is_one_block(table.host, table.mapping->shape, 0, table.mapping->host)) continue;
+        fail(place, std::string("the host has moved rows of `") + table.name + "` since its `copy`, and the device has them as one block; swap whole arrays, or move the values");
+    }
+    unchecked_tables().clear();
+}
 
 void* Region::block(const char* name, const void* host, int levels, long* strides)
 {
@@ -83,9 +118,10 @@ void* Region::block(const char* name, const void* host, int levels, long* stride
     if (!mapping || mapping->host != start || mapping->shape.size() != static_cast<size_t>(levels)) {
         fail(place_, std::string("`") + name + "` is not on the device; `copy` it there first");
     }
-    // To follow every row of a large array would take as long as the kernel.
-    const Shape& shape = mapping->shape;
-    require_one_block(place_, name, host, shape, host == mapping->table && !is_watching() ? 1 : levels, start);
+    // To follow every row takes time, so that is left until the device has its work.
+    unchecked_tables().push_back({name, host, mapping});
+    if (is_watching()) require_rows_in_place(place_);
+    const Ranges& shape = mapping->shape;
     for (int level = 0; level + 1 < levels; level++) strides[level] = bytes_below(shape, level) / shape.back().bytes;
     bindings().push_back({name, mapping->device, Access::kRead, {mapping}});
     return mapping->device;

@@ -45,6 +45,8 @@ void require_one_name(const char* place, const char* name, Access access, const 
     fail(place, std::string("the region reaches `") + name + "` also through `" + other + "`; use one of the two");
 }
 
+Shape shape_of(size_t scalar_bytes) { return scalar_bytes <= sizeof(double) ? Shape::kNumber : Shape::kOther; }
+
 }  // namespace
 
 long section_end(const char* place, long start, long length)
@@ -71,6 +73,8 @@ Region::Region(const char* place) : place_(place) { lock().lock(); }
 
 Region::~Region()
 {
+    require_rows_in_place(place_);
+    settle_write();
     bindings().clear();
     scalars().clear();
     lock().unlock();
@@ -93,8 +97,9 @@ void Region::load_bytes(const char* name, void* value, const void* host, size_t 
         if (start < other.host + other.bytes && other.host < start + bytes) require_one_name(place_, name, access, other.name, other.access);
     }
     scalars().push_back({name, start, bytes, access});
-    const Mapping* const mapping = overlapping(host, bytes);
+    Mapping* const mapping = overlapping(host, bytes);
     if (!mapping) {
+        if (is_watching()) return read_host(site_of(place_, name, kReads), static_cast<char*>(value), start, bytes);
         std::memcpy(value, host, bytes);
         return;
     }
@@ -104,19 +109,29 @@ void Region::load_bytes(const char* name, void* value, const void* host, size_t 
         const bool is_member = std::strpbrk(binding.name, ".>") != nullptr;
         if (binding.mappings[0] == mapping && !is_member) require_one_name(place_, name, access, binding.name, binding.access);
     }
+    if (is_watching() && access != Access::kWrite) note_access(site_of(place_, name, kReads), *mapping, start - mapping->host, bytes, Shape::kOther);
     from_device(place_, value, mapping->on_device(host), bytes);
 }
 
-void Region::store_bytes(void* host, const void* value, size_t bytes)
+void Region::store_bytes(const char* name, void* host, const void* value, size_t bytes, Result result)
 {
-    if (Mapping* const mapping = overlapping(host, bytes)) return to_device(place_, *mapping, mapping->on_device(host), value, bytes);
+    if (Mapping* const mapping = overlapping(host, bytes)) {
+        if (is_watching()) note_access(site_of(place_, name, kWrites), *mapping, mapping->on_device(host) - mapping->device, bytes, shape_of(bytes));
+        return to_device(place_, *mapping, mapping->on_device(host), value, bytes);
+    }
+    if (is_watching() && result == Result::kValue) {
+        return write_host(site_of(place_, name, kWrites), static_cast<char*>(host), static_cast<const char*>(value), bytes, shape_of(bytes));
+    }
     std::memcpy(host, value, bytes);
 }
 
-void Region::fetch_bytes(void* value, const void* device, size_t bytes)
+void Region::fetch_bytes(const char* text, void* value, const void* device, size_t bytes)
 {
     const Mapping* const mapping = mapping_on_device(device);
-    if (!mapping || !mapping->has_on_device(static_cast<const char*>(device), bytes)) fail(place_, "the region reads outside what is on the device");
+    if (!mapping || !mapping->has_on_device(static_cast<const char*>(device), bytes)) {
+        fail(place_, std::string("`") + text + "` lies outside what was copied to the device");
+    }
+    if (is_watching()) note(site_of(place_, text, kReads), nullptr, device, bytes, Shape::kOther);
     from_device(place_, value, device, bytes);
 }
 
@@ -134,6 +149,10 @@ bool Region::is_small(const void* array, size_t element_bytes) const
     return (mapping.device + mapping.bytes - static_cast<const char*>(array)) / element_bytes <= INT_MAX / 2;
 }
 
-void Region::wait() { portproof_wait(place_); }
+void Region::wait()
+{
+    require_rows_in_place(place_);
+    portproof_wait(place_);
+}
 
 }  // namespace portproof::loops

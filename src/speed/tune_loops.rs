@@ -96,7 +96,7 @@ struct Attempt<'a> {
     runner: &'a Runner,
 }
 
-/// Half of what the references leave of a `budget` goes to candidates, and the rest is for builds and checks.
+/// `budget` bounds all of it. Without one, the builds and checks take as long as they need.
 pub(crate) fn tune_loops(
     case: &Case,
     options: &BenchOptions,
@@ -113,7 +113,8 @@ pub(crate) fn tune_loops(
         return Err(Error::bad_input("only OpenCL ports on OpenCL devices can be tuned"));
     }
     read(&file)?;
-    let start = Instant::now();
+    let runner =
+        &Runner { deadline: budget.and_then(|budget| Instant::now().checked_add(budget)), ..runner.clone() };
     let size = devices
         .first()
         .filter(|_| options.size.is_some())
@@ -136,10 +137,15 @@ pub(crate) fn tune_loops(
         standards.push((set, reference));
     }
 
-    let budget = budget.map_or(SEARCH, |whole| whole.saturating_sub(start.elapsed()) / 2);
-    let (share, mut tuned) = (budget / (ports.len() * devices.len()).max(1) as u32, Vec::new());
+    let (attempts, mut tuned) = ((ports.len() * devices.len()) as u32, Vec::new());
+    let mut attempts_left = attempts;
     for port in ports {
         for device in &devices {
+            let share = match runner.deadline {
+                Some(end) => end.saturating_duration_since(Instant::now()) / attempts_left,
+                None => SEARCH / attempts,
+            };
+            attempts_left -= 1;
             tuned.extend(
                 Attempt { timed: &timed, standards: &standards, port: &port.name, device, options, runner }
                     .tune(share, &file)?,
@@ -158,8 +164,8 @@ fn modes(options: &BenchOptions) -> Vec<Math> {
 
 impl Attempt<'_> {
     /// `None` if the port has no directive loops.
-    fn tune(&self, budget: Duration, file: &Path) -> Result<Option<TunedProgram>, Error> {
-        let (mut nests, ruling) = match self.search(budget) {
+    fn tune(&self, share: Duration, file: &Path) -> Result<Option<TunedProgram>, Error> {
+        let (mut nests, ruling) = match self.search(share) {
             Ok(log) if !log.has_loops() => return Ok(None),
             Ok(log) => (nests_in(&log), None),
             Err(error) => (Vec::new(), Some(Ruling::of_error(error, Some(self.timed.port(self.port)?))?)),
@@ -189,14 +195,22 @@ impl Attempt<'_> {
         Ok(case)
     }
 
-    fn search(&self, budget: Duration) -> Result<LoopLog, Error> {
+    /// `share` is this attempt's part of the budget.
+    fn search(&self, share: Duration) -> Result<LoopLog, Error> {
         let case = self.placed(self.timed, None)?;
         let side = case
             .application
             .as_ref()
             .and_then(|application| application.port(self.port))
             .expect("each port has its side");
+        let start = Instant::now();
         let mut program = Program::build(&case, side, self.options.math, None, self.runner)?;
+        // The check builds once for each set and mode. Half of what is left is for its runs, and for the rest of this one.
+        let builds = 1 + self.standards.len() * modes(self.options).len();
+        let budget = match self.runner.deadline {
+            Some(_) => share.saturating_sub(start.elapsed() * builds as u32) / 2,
+            None => share,
+        };
         program.run_with(&[(TUNE_SECONDS, budget.as_secs_f64().to_string())], 2 * budget)?;
         Ok(program.loop_log())
     }

@@ -14,31 +14,37 @@ log = { stdout = true }
 command = "./port $MISTAKE"
 "#;
 
-/// Each mistake leaves the outputs as they are on a device that runs a work-group in order, or changes them.
-const MISTAKES: &str = r#"#include <stdio.h>
-#include <stdlib.h>
-int main(int argc, char **argv)
+const ONE_LOOP: &str = r#"#include <stdio.h>
+int main(void)
 {
-    const int mistake = argc > 1 ? atoi(argv[1]) : 0;
-    double a[64], b[64] = {0}, unset[64] = {0};
-    int from[32];
+    double a[64], b[32];
     for (int i = 0; i < 64; i++) a[i] = i / 7.0;
-    for (int i = 0; i < 32; i++) from[i] = mistake == 1 && i == 3 ? 4 : i + 32;
-    if (mistake == 1) a[4] = a[35];
-#pragma acc data copyin(a[0:mistake == 2 ? 63 : 64]) create(b, unset)
-    {
 #pragma acc parallel loop
-        for (int i = 0; i < 32; i++) {
-            b[i] = a[from[i]] + (mistake == 3 && unset[i] > 1);
-            a[i] = 0;
-        }
-        if (mistake != 4) {
-#pragma acc update self(b[0:32])
-        }
-    }
+    for (int i = 0; i < 32; i++) b[i] = a[i + 32];
     for (int i = 0; i < 32; i += 3) printf("%.9f\n", b[i]);
 }
 "#;
+
+/// What the watch says of each mistake of tests/loops/mistakes.c that ends its run.
+const FAULTS: [(u32, &str); 17] = [
+    (1, "reads `a[from[i]]` at main.c:21, and a later one writes `a[i]` at main.c:22"),
+    (2, "main.c:21: `a[from[i]]` lies outside what was copied"),
+    (3, "`unset[i]` is read on the device, where nothing has been written"),
+    (4, "main.c:21: the device reads `a[from[i]]`, but the host has changed that"),
+    (5, "main.c:19: the device reads `scale`, but the host has changed that"),
+    (8, "main.c:39: this loop is marked parallel"),
+    (9, "main.c:41: this loop is marked parallel"),
+    (10, "main.c:44: `t` is read, but `t` is private"),
+    (11, "main.c:44: `large[9]` is read, but `large` is private"),
+    (12, "main.c:52: `shared` is read, but `shared` is private"),
+    (13, "main.c:52: `row[0]` is read, but `row` is private"),
+    (14, "main.c:58: this loop is marked parallel"),
+    (15, "writes `square[j][i + 1]` at main.c:64, and a later one reads `square[j][i]`"),
+    (16, "main.c:70: a `wait` is missing: the host changes `a`"),
+    (17, "queue 2 writes `b` at main.c:72, and may not have ended when work on queue 1 writes `b[i]`"),
+    (18, "may not have ended when work that is not `async` reads `b` at main.c:75"),
+    (19, "may not have ended when work on queue 3 frees `a`"),
+];
 
 /// Builds the file with `cc` as `port`, and gives what its serial build prints.
 fn built(folder: &Folder, flag: &str) -> String {
@@ -57,6 +63,9 @@ fn each_feature_prints_as_in_the_serial_program() {
         let expected = built(&folder, flag);
         for command in ["./port", "PORTPROOF_WATCH=1 ./port"] {
             assert_eq!(shell(&folder, command).ends(0, &[]).stdout, expected, "{name}: {command}");
+        }
+        if name == "mint" {
+            shell(&folder, "./port moves-a-row").ends(1, &["main.c:45: the host has moved rows of `u`"]);
         }
     }
 }
@@ -77,38 +86,49 @@ fn a_routine_may_be_in_another_file_and_a_directive_in_a_macro() {
 }
 
 #[test]
-fn a_false_mark_and_a_missing_transfer_fail_the_check() {
-    let folder = Folder::with(&[("main.c", MISTAKES), ("case.toml", CASE)]);
+fn a_false_mark_and_a_missing_transfer_or_wait_fail_the_check() {
+    let folder = with_program("mistakes");
+    folder.write("case.toml", CASE);
     built(&folder, "-acc");
+    for (mistake, fault) in FAULTS {
+        shell(&folder, &format!("PORTPROOF_WATCH=1 ./port {mistake}")).ends(1, &[fault]);
+    }
+
     folder.run("record .").ends(0, &[]);
-    let check =
-        |mistake: &str| folder.run_with("check --math strict", |command| _ = command.env("MISTAKE", mistake));
-    let words =
-        |mistake: &str| check(mistake).ends(1, &[]).text.split_whitespace().collect::<Vec<_>>().join(" ");
-    check("0").ends(0, &["were watched"]);
-    assert!(
-        words("1").contains("reads `a[from[i]]` at main.c:15, and a later one writes `a[i]` at main.c:16")
+    let check = |mistake: &str, status, part: &str| {
+        let run = folder.run_with("check --math strict", |command| _ = command.env("MISTAKE", mistake));
+        let words = run.ends(status, &[]).text.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(words.contains(part), "no `{part}` in {words}");
+    };
+    check("0", 0, "were watched");
+    check("1", 1, FAULTS[0].1);
+    check(
+        "6",
+        1,
+        "main.c:22: the device writes `a[i]`, and the program goes on to use the host's older value",
     );
-    assert!(words("2").contains("main.c:15: `a[from[i]]` lies outside what was copied"));
-    assert!(words("3").contains("`unset[i]` is read on the device, where nothing has been written"));
-    check("4").ends(1, &["diverged"]);
+    check("20", 1, "main.c:76: a `wait` is missing: the host uses `sum`");
+    check("7", 3, "never runs two iterations of the parallel loop at `main.c:36`");
+    folder.write("case.toml", format!("{CASE}[unchecked]\nkernels = [\"main.c:36\"]\n"));
+    check("7", 0, "narrowed by [unchecked]");
 
     folder.edit("case.toml", "./port", "PORTPROOF_WATCH=1 ./port");
-    check("0").ends(3, &["ran on no device"]);
+    check("0", 3, "ran on no device");
 }
 
 #[test]
 fn a_stored_setting_is_what_runs() {
-    let folder = Folder::with(&[("main.c", MISTAKES), ("case.toml", CASE)]);
+    let folder = Folder::with(&[("main.c", ONE_LOOP), ("case.toml", CASE)]);
     built(&folder, "-acc");
-    let tuned = folder.run("tune . --on opencl:0 --math strict --budget 4 --json").ends(0, &[]).json();
+    folder.run("tune . --on opencl:0 --math strict --budget 0.000001").ends(3, &["the budget ran out"]);
+    let tuned = folder.run("tune . --on opencl:0 --math strict --budget 600 --json").ends(0, &[]).json();
     let nest = &tuned["ports"][0]["nests"][0];
     assert!(nest["candidates"].as_array().unwrap().len() > 1, "{nest}");
     // Which setting wins is up to the clock.
     let setting = "plain threads 16x1x1 chunk 1x1x1";
     let entry = serde_json::json!({ "place": "", "device": nest["device"], "digest": nest["digest"], "setting": setting, "speedup": 2 });
     folder.write("case.tuning.json", serde_json::json!({ "format": 1, "loops": [entry] }).to_string());
-    folder.run("check --math strict").ends(0, &[&format!("tuned for this device: main.c:14 {setting}")]);
+    folder.run("check --math strict").ends(0, &[&format!("tuned for this device: main.c:7 {setting}")]);
 }
 
 #[test]
@@ -132,7 +152,7 @@ fn every_kernel_of_a_stencil_keeps_the_bits() {
 #[test]
 fn a_kept_project_has_the_authors_text_and_refuses_to_lose_an_edit() {
     let source = edited(
-        MISTAKES,
+        ONE_LOOP,
         "#pragma acc parallel loop\n",
         "#ifdef _OPENACC\n#pragma acc parallel loop\n#endif\n",
     );
@@ -141,7 +161,7 @@ fn a_kept_project_has_the_authors_text_and_refuses_to_lose_an_edit() {
     folder.run(migrate).ends(0, &["out/case.toml"]);
     let host = folder.text("out/main.c");
     assert!(
-        host.contains("a[i] = i / 7.0;") && host.contains("#endif") && !host.contains("a[from[i]]"),
+        host.contains("a[i] = i / 7.0;") && host.contains("#endif") && !host.contains("a[i + 32]"),
         "{host}"
     );
     assert!(

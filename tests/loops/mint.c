@@ -27,7 +27,7 @@ static double **plane(int nx, int ny)
 
 int main(int argc, char **argv)
 {
-    int nx = NX + argc - 1, ny = NY, nz = NZ, x, y, z, steps = 3;
+    int nx = NX + (argc > 2), ny = NY, nz = NZ, x, y, z, steps = 3;
     double **u = plane(nx, ny), **v = plane(nx, ny), **swap, t;
     double *a = plane(nx * ny, nz)[0], *b = plane(nx * ny, nz)[0], *k = plane(nx * ny, nz)[0];
     for (int i = 0; i < NX * NY * NZ; i++) fixed[i / NX / NY][i / NX % NY][i % NX] = rand() % 100 / 3.0f;
@@ -53,6 +53,7 @@ int main(int argc, char **argv)
 #pragma mint barrier
 #pragma mint single
             { swap = u; u = v; v = swap; }
+            if (argc == 2) u[5] = u[6]; /* A mistake: the device has the rows as one block. */
         }
 #pragma mint for nest(all) tile(16, 4, 6) chunksize(2, 2, 3)
         for (z = 1; z < nz - 1; z++)

@@ -230,12 +230,79 @@ static void nests(void)
         for (int i = 0; i < 2; i++) tall[j][i] = j + i / 2.0f;
 #pragma acc data copy(cube)
     {
+        for (int count = 0; count < 3; count += 2)
 #pragma acc parallel loop
-        for (int l = 0; l < 0; l++) cube[l][0][0][0] = 1;
+            for (int l = 0; l < count; l++) cube[l][0][0][0] = 1;
         cube[1][1][1][1] = cube[2][1][1][1] = 9;
 #pragma acc update device(cube[1:2][1:1][1:1][1:1])
     }
     show("cube", cube, sizeof cube), show("tall", tall, sizeof tall);
+}
+
+/* The subscripts seem independent axis by axis, or in whole numbers, and are not. */
+static void assumptions(int rows, int width, unsigned huge)
+{
+    static int square[40][8], cells[64];
+    int varying[rows + 1][width];
+    for (int i = 0; i < (rows + 1) * width; i++) varying[0][i] = i;
+    for (int last = width - 1; last <= width; last++) {
+#pragma acc kernels
+        for (int j = 0; j < rows; j++)
+            for (int i = 0; i < last; i++) square[j][i + 1] = square[j][i] + j + 1;
+#pragma acc kernels
+        for (int j = 0; j < rows; j++)
+            for (int i = 0; i < last; i++) varying[j][i + 1] += varying[j][i];
+    }
+#pragma acc kernels
+    for (unsigned i = 0; i < huge; i++) cells[i * 0x80000000u * 2 + 3] += i;
+    show("square", square, sizeof square), show("varying", varying, sizeof varying), show("cells", cells, 16);
+}
+
+/* Nothing here is out of date or lacks a `wait`, although each side changes what the other has. */
+static void queues(int n)
+{
+    double *a = ramp(n), *scratch = ramp(n), *b = ramp(n), sum = 1, whole;
+    int marks[N] = {0}, half = n / 2, i;
+#pragma acc data copy(a[0:n]) create(scratch[0:n]) copyin(marks)
+    for (int round = 0; round < 3; round++) {
+        for (int part = 0; part < 2; part++) {
+            const int start = part * half;
+#pragma acc update device(a[start:half]) async(part)
+#pragma acc kernels async(part)
+            for (i = start; i < start + half; i++) scratch[i] = modf(a[i] * 1.5, &a[i]), marks[i] = 1;
+#pragma acc update self(a[start:half]) async(part)
+        }
+#pragma acc wait(0) async(1)
+#pragma acc parallel loop async(1) reduction(+:sum) private(i, whole)
+        for (i = 0; i < n; i++) sum += modf(scratch[i] * 8, &whole), sum += whole, marks[i] = 0;
+#pragma acc parallel loop async wait(1) reduction(+:sum) copy(b[0:n])
+        for (i = 0; i < n; i++) sum += b[i] += 1;
+#pragma acc parallel loop async copy(b[0:n])
+        for (i = 0; i < n; i++) b[i] *= 2;
+#pragma acc wait
+        for (i = 0; i < n; i++) scratch[i] = a[i] + marks[i];
+        for (i = 0; i < n; i++) a[i] = scratch[n - 1 - i] + b[i] / 4;
+#pragma acc update device(a[0:n])
+    }
+    show("queued", a, n * sizeof *a), printf("%g\n", sum);
+}
+
+/* A gang's partial sums outlive its loop. */
+static void gang_sums(void)
+{
+    int own[WIDTH], all[WIDTH] = {0};
+#pragma acc parallel private(own) copy(all)
+    {
+        for (int k = 0; k < WIDTH; k++) own[k] = 0;
+#pragma acc loop gang
+        for (int i = 0; i < N; i++) own[i * i % WIDTH]++;
+#pragma acc loop vector
+        for (int k = 0; k < WIDTH; k++) {
+#pragma acc atomic
+            all[k] += own[k];
+        }
+    }
+    show("gang sums", all, sizeof all);
 }
 
 int main(void)
@@ -249,5 +316,8 @@ int main(void)
     privates(11, 9, (void *)ramp(99));
     structs(&g);
     nests();
+    assumptions(39, 8, 999);
+    queues(50);
+    gang_sums();
     return 0;
 }

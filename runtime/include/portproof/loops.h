@@ -15,6 +15,9 @@ enum portproof_action {
     PORTPROOF_IF_PRESENT = 32
 };
 
+/* As OpenACC's `acc_async_noval` and `acc_async_sync`. */
+enum portproof_queue { PORTPROOF_DEFAULT_QUEUE = -1, PORTPROOF_NO_QUEUE = -2 };
+
 /* One `[start:length]`. */
 struct portproof_range {
     long start, length;
@@ -46,6 +49,12 @@ void portproof_exit_data(const char* place, int count, const struct portproof_se
 void portproof_update(const char* place, int count, const struct portproof_section* sections);
 void portproof_mint_copy(const char* place, int count, const struct portproof_section* sections);
 void portproof_wait(const char* place);
+
+/* All work is done in the order of the program. These tell the watch how much of that order the program has asked for:
+ * the queue of the work that follows, and the queues that this work, or with no queue the host, waits for. */
+void portproof_use_queue(int queue);
+void portproof_await_queue(int queue);
+void portproof_await_queues(void);
 
 #ifdef __cplusplus
 }

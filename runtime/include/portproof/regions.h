@@ -3,6 +3,7 @@
 
 #include <cuda_runtime.h>
 
+#include <cstring>
 #include <initializer_list>
 
 namespace portproof::loops {
@@ -18,6 +19,11 @@ constexpr Axis kEmpty = {0, 0, 1};
 
 enum Relation { kLess, kLessOrEqual, kGreater, kGreaterOrEqual };
 Axis axis(const char* place, long first, Relation relation, long bound, long step);
+// Stops the program if the counter would wrap, since its type holds only `least` to `greatest`.
+Axis unwrapped(const char* place, const Axis& values, long least, long greatest);
+
+// The assumptions of a proof are computed in this, which holds any product of two longs.
+using Wide = __int128;
 
 // The kernels of one nest. All compute the same bits.
 enum Variant : unsigned {
@@ -47,6 +53,7 @@ struct Nest {
     unsigned variants;
     Setting setting;
     Overlap overlap;
+    bool is_automatic;  // Whether a loop of it is parallel only by a proof.
     bool is_tunable;
     bool reorders;      // Whether the order of its threads shows, as in a sum of reals.
     int halo[2];        // What a staged tile has beyond its threads, along x and y.
@@ -64,6 +71,7 @@ struct Work {
     bool has_room = true;      // Whether the box around each stencil lies in its array.
     bool is_small = true;      // Whether an int can number the elements of each array.
     size_t private_bytes = 0;  // For each thread.
+    bool assumptions_hold = true;  // Whether no subscript wraps or leaves its axis, as the proofs of its loops assume.
 };
 
 // Of a reduction's partial results, the host combines at most this many.
@@ -81,12 +89,22 @@ struct Launch {
     int folded() const { return all_threads() < kFolded ? all_threads() : kFolded; }
 };
 
-enum class Use { kShared, kPrivate };
+// Repeated, these bytes are a NaN in every real, and an integer that programs do not use.
+constexpr char kUnsetMark[] = "\xa5\xa5\xf5\xff";
+
+// The value of a private variable until it is set.
+template <class T> T unset()
+{
+    T value;
+    for (size_t at = 0; at < sizeof value; at++) std::memcpy(reinterpret_cast<char*>(&value) + at, kUnsetMark + at % 4, 1);
+    return value;
+}
+template <> inline bool unset<bool>() { return true; }
 
 // Device memory that stands for nothing on the host. It starts as poison.
 class Memory {
 public:
-    Memory(size_t bytes, Use use);
+    explicit Memory(size_t bytes);
     Memory(const Memory&) = delete;
     Memory& operator=(const Memory&) = delete;
     ~Memory();
@@ -102,7 +120,7 @@ private:
 
 template <class T> class Buffer : public Memory {
 public:
-    explicit Buffer(long count, Use use = Use::kPrivate) : Memory(count * sizeof(T), use) {}
+    explicit Buffer(long count) : Memory(count * sizeof(T)) {}
 
     T* data() const { return static_cast<T*>(start()); }
     void put(const void* values, long first, long count) { upload(static_cast<const T*>(values) + first, first * sizeof(T), count * sizeof(T)); }
@@ -112,7 +130,11 @@ public:
 // The end of a private section, whose copies start at element 0.
 long section_end(const char* place, long start, long length);
 
-enum class Access { kRead, kWrite };
+// `kWrite` does not use the old value of a scalar.
+enum class Access { kRead, kWrite, kUpdate };
+
+// Compilers keep a loop's counter from the host, so a program need not wait for that.
+enum class Result { kValue, kCounter };
 
 // One run of a compute construct, or of a Mint `for`.
 class Region {
@@ -134,11 +156,11 @@ public:
         load_bytes(name, &value, host, sizeof value, access);
         return value;
     }
-    template <class T> void store(void* host, const T& value) { store_bytes(host, &value, sizeof value); }
-    template <class T> T fetch(const T* device)
+    template <class T> void store(const char* name, void* host, const T& value, Result result) { store_bytes(name, host, &value, sizeof value, result); }
+    template <class T> T fetch(const char* text, const T* device)
     {
         T value;
-        fetch_bytes(&value, device, sizeof value);
+        fetch_bytes(text, &value, device, sizeof value);
         return value;
     }
 
@@ -155,51 +177,11 @@ public:
 
 private:
     void load_bytes(const char* name, void* value, const void* host, size_t bytes, Access access);
-    void store_bytes(void* host, const void* value, size_t bytes);
-    void fetch_bytes(void* value, const void* device, size_t bytes);
+    void store_bytes(const char* name, void* host, const void* value, size_t bytes, Result result);
+    void fetch_bytes(const char* text, void* value, const void* device, size_t bytes);
     void run_nest(const Nest& nest, const Work& work, Launcher launcher, const void* function);
 
     const char* place_;
-};
-
-// The rest serves the watched form of the loops.
-
-enum Touch { kReads, kWrites, kUpdates, kReadsAtomically, kWritesAtomically, kUpdatesAtomically, kStoresConstant };
-
-struct Site {
-    const char* place;
-    const char* text;
-    Touch touch;
-    // While `watch_epoch` stays, an access to this memory needs no note.
-    unsigned long epoch = 0;
-    const char *safe_start = nullptr, *safe_end = nullptr;
-};
-extern unsigned long watch_epoch;
-
-// `array` is null if the access does not name one of the region's.
-void note(Site& site, const void* array, const void* address, size_t bytes);
-
-template <class T> T& watched(Site& site, const void* array, T* address)
-{
-    const char* const start = reinterpret_cast<const char*>(address);
-    if (site.epoch != watch_epoch || start < site.safe_start || start + sizeof(T) > site.safe_end) note(site, array, address, sizeof(T));
-    return *address;
-}
-
-enum class Proof { kNone, kIfApart };
-
-// One run of a loop that is marked parallel.
-class Iterations {
-public:
-    Iterations(const char* place, Proof proof);
-    Iterations(const Iterations&) = delete;
-    Iterations& operator=(const Iterations&) = delete;
-    ~Iterations();
-
-    void next();
-
-private:
-    bool is_proven_, is_followed_;
 };
 
 }  // namespace portproof::loops

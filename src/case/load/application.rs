@@ -74,7 +74,6 @@ impl Loader<'_> {
             ("buffers", !file.buffers.is_empty()),
             ("symbols", !file.symbols.is_empty()),
             ("bench.work", !file.bench.work.is_empty()),
-            ("unchecked.kernels", !file.unchecked.kernels.is_empty()),
             ("unchecked.launches", file.unchecked.launches),
         ]);
         if let Some(key) = key {

@@ -86,6 +86,18 @@ pub(super) enum Operator {
     Or,
 }
 
+#[derive(Clone, Debug)]
+pub(super) enum Queue {
+    Default,
+    Numbered(String),
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Awaited {
+    All,
+    Queue(String),
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Clauses {
     pub data: Vec<(Transfer, Item)>,
@@ -99,13 +111,16 @@ pub(super) struct Clauses {
     /// `collapse`, or Mint's `nest`.
     pub depth: Option<Depth>,
     pub default: Option<DefaultData>,
-    pub is_async: bool,
+    /// That of `async`.
+    pub queue: Option<Queue>,
+    /// Of `wait`, as a clause or as a directive.
+    pub awaited: Vec<Awaited>,
     pub finalizes: bool,
     pub if_present: bool,
     /// Whether `num_gangs` asks for other than one.
     pub has_several_gangs: bool,
     pub vector_length: Option<u32>,
-    /// Those of `async`, `wait` and the sizes. They are evaluated, and change no result.
+    /// Those of the sizes. They are evaluated, and change no result.
     pub expressions: Vec<String>,
     pub tile: Vec<u32>,
     pub chunk: Vec<u32>,

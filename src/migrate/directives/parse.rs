@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::directive::{
-    AtomicClause, Bounds, Clauses, Construct, DefaultData, Depth, Directive, DirectiveKind, Item, Operator,
-    Schedule, Step, Transfer,
+    AtomicClause, Awaited, Bounds, Clauses, Construct, DefaultData, Depth, Directive, DirectiveKind, Item,
+    Operator, Queue, Schedule, Step, Transfer,
 };
 use super::text::{Family, Pragma, Problem, Refusable};
 use crate::source::editor::Editor;
@@ -72,10 +72,13 @@ impl Parser<'_> {
             ("exit", "data") => (ExitData, 2, vec!["copyout delete finalize", QUEUES]),
             ("update", _) => (Update, 1, vec!["self host device if_present", QUEUES]),
             ("wait", _) if has_brackets => {
-                clauses.expressions = self.expressions(self.words.inside(1))?;
+                self.clause("wait", self.words.inside(1), &mut clauses)?;
                 (Wait, self.words.after(1), vec!["async"])
             }
-            ("wait", _) => (Wait, 1, vec!["async"]),
+            ("wait", _) => {
+                clauses.awaited.push(Awaited::All);
+                (Wait, 1, vec!["async"])
+            }
             ("routine", _) => (Routine, if has_brackets { self.words.after(1) } else { 1 }, vec!["seq"]),
             ("atomic", "read") => (Atomic(AtomicClause::Read), 2, vec![]),
             ("atomic", "write") => (Atomic(AtomicClause::Write), 2, vec![]),
@@ -160,6 +163,9 @@ impl Parser<'_> {
         let is_labelled = self.words.at(arguments.start + 1) == ":";
         let after_label = if is_labelled { arguments.start + 2..arguments.end } else { arguments.clone() };
         let is_size = matches!((name, first), ("gang" | "worker", "num") | ("vector", "length"));
+        if arguments.is_empty() {
+            return Err("an argument is missing".into());
+        }
         if is_labelled && name != "reduction" && !is_size {
             return Err(format!("`{first}:` in `{name}` is not supported"));
         }
@@ -187,19 +193,23 @@ impl Parser<'_> {
                     _ => return Err("`default` takes `none` or `present`".into()),
                 })
             }
-            "async" | "wait" | "gang" | "worker" | "vector" | "num_gangs" | "num_workers"
-            | "vector_length" => {
+            "wait" => clauses.awaited.extend(self.expressions(arguments)?.into_iter().map(Awaited::Queue)),
+            "async" | "gang" | "worker" | "vector" | "num_gangs" | "num_workers" | "vector_length" => {
                 let (number, expressions) =
                     (self.count(name, after_label.clone()).ok(), self.expressions(after_label)?);
-                if name != "wait" && expressions.len() > 1 {
+                if expressions.len() > 1 {
                     return Err(format!("`{name}` with several arguments is not supported"));
                 }
                 match name {
+                    "async" => {
+                        clauses.queue = expressions.into_iter().next().map(Queue::Numbered);
+                        return Ok(());
+                    }
                     "num_gangs" => clauses.has_several_gangs = number != Some(1),
                     "vector" | "vector_length" => clauses.vector_length = number,
                     _ => {}
                 }
-                if listed("async gang worker vector", name) {
+                if listed("gang worker vector", name) {
                     plain_clause(name, clauses)?;
                 }
                 clauses.expressions.extend(expressions);
@@ -301,11 +311,10 @@ fn plain_clause(name: &str, clauses: &mut Clauses) -> Parsed<()> {
     match name {
         "gang" => clauses.has_gang = true,
         "worker" | "vector" => clauses.has_lanes = true,
-        "async" => clauses.is_async = true,
+        "async" => clauses.queue = Some(Queue::Default),
         "finalize" => clauses.finalizes = true,
         "if_present" => clauses.if_present = true,
-        // All work is done in the order of the program.
-        "wait" => {}
+        "wait" => clauses.awaited.push(Awaited::All),
         "seq" | "independent" | "auto" => {
             let schedule = match name {
                 "seq" => Schedule::Seq,

@@ -85,9 +85,29 @@ fn a_loop_that_may_depend_runs_in_order() {
         "for (j = 0; j < w; j++)\nfor (i = 0; i < w; i++) a[j * n + i] = j;",
         "for (j = 0; j < w; j++) {\nfor (i = 0; i < n; i++) ; a[j * n + i] = a[j * n]; }",
         "for (j = 0; j < w; j++)\nfor (unsigned x = 8; x < 9; x--) a[j + x] = j;",
+        "for (j = 0; j < 8; j++)\nfor (i = 0; i < 9; i++) m[j][i + 1] = m[j][i];",
+        "for (j = 0; j < 8; j++) m[j][k[j]] = j;",
+        "for (unsigned x = 0; x < 9; x++) a[x * 0x80000000u] = x;",
+        "for (long x = 0; x < 9; x++) { int at = x * 0x100000000; a[at] = x; }",
+        "for (unsigned x = n; x != -1u; x--) a[x] = 1;",
+        "for (unsigned x = n; x <= n; x--) a[x] = 1;",
     ] {
         assert!(!is_proven(nest), "{nest}");
     }
+}
+
+#[test]
+fn the_launcher_tests_what_a_proof_assumes() {
+    let text = cuda("#pragma acc kernels\nfor (j = 0; j < 9; j++) for (i = w; i < n / 2; i++) m[j][i] = 1;");
+    for condition in ["loops::Wide(w) >= 0;", "loops::Wide(n / 2) - 1 <= 8;"] {
+        assert!(text.contains(&format!("work.assumptions_hold &= {condition}")), "{text}");
+    }
+}
+
+#[test]
+fn a_scalar_that_only_a_later_clause_reads_is_given_back() {
+    let later = "#pragma acc parallel loop private(t) copy(a[0:w])\nfor (i = 0; i < n; i++) a[i] = t = 1;";
+    assert!(cuda(&format!("#pragma acc kernels\nw = k[0];\n{later}")).contains("region.store(\"w\""));
 }
 
 #[test]
@@ -160,6 +180,7 @@ fn what_is_not_supported_is_refused_with_its_line() {
     ] {
         assert_refused(&format!("#pragma acc parallel loop\nfor (i = 0; i < n; i++) {body}"), &[cause]);
     }
+    assert_refused("#pragma acc parallel private(t)\na[0] = t;", &["f.c:5: error", "`firstprivate` would"]);
     assert_refused("if (n)\n#pragma acc update self(a[0:1])\nn++;", &["must stand in braces"]);
     assert_refused(
         "#pragma acc parallel num_gangs(4) reduction(+:t)\nt += 1;",

@@ -1,5 +1,6 @@
 //! C's types, with no typedefs and no qualifiers.
 
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -87,6 +88,21 @@ impl Type {
 
     pub fn is_integer(&self) -> bool {
         self.number().is_some_and(|number| matches!(number.class, Class::Signed | Class::Unsigned))
+    }
+
+    pub fn integer_range(&self) -> Option<RangeInclusive<i128>> {
+        let Number { bytes, class, .. } = self.number()?;
+        let half = 1 << (8 * bytes - 1);
+        match class {
+            Class::Signed => Some(-half..=half - 1),
+            Class::Unsigned => Some(0..=2 * half - 1),
+            Class::Bool | Class::Real => None,
+        }
+    }
+
+    /// Whether a counter of this type can wrap in a loop that ends, and that C gives a meaning.
+    pub fn can_wrap(&self) -> bool {
+        self.number().is_some_and(|it| it.bytes < 4 || it.bytes == 4 && it.class == Class::Unsigned)
     }
 
     /// An array as the pointer that stands for it.

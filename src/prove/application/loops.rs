@@ -3,9 +3,9 @@
 //! A device may happen to run a falsely marked loop in order, so equal outputs do not show that its loops are right. Such
 //! a program is therefore run once more with `PORTPROOF_WATCH`, where the host runs its loops and follows each access.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use crate::base::error::Error;
 use crate::base::text::words::{distinct, listed};
 use crate::base::verdict::Verdict;
 use crate::case::tuning;
@@ -14,6 +14,7 @@ use crate::prove::check::result::Judgement;
 pub(super) const LOG: &str = "PORTPROOF_LOOPS_LOG";
 pub(super) const TUNING: &str = "PORTPROOF_TUNING";
 pub(super) const WATCH: &str = "PORTPROOF_WATCH";
+pub(super) const POISON: &str = "PORTPROOF_POISON";
 pub(crate) const TUNE_SECONDS: &str = "PORTPROOF_TUNE_SECONDS";
 
 /// Each line has fields, with tabs between them. The first says what the others are.
@@ -25,10 +26,31 @@ pub(super) enum Watched {
     /// With whether its outputs pass, which come from the serial order.
     Clean {
         passes: bool,
+        coverage: Coverage,
     },
     Fault(String),
     /// The watched run did not end well, and found nothing until then.
     Unfinished(String),
+}
+
+/// Which of a program's parallel loops have had two iterations, so that a false mark could show.
+#[derive(Clone, Default)]
+pub(super) struct Coverage {
+    /// The place of each, by its name.
+    loops: BTreeMap<String, String>,
+    reached: BTreeSet<String>,
+}
+
+impl Coverage {
+    pub fn add(&mut self, other: Self) {
+        self.loops.extend(other.loops);
+        self.reached.extend(other.reached);
+    }
+
+    pub fn unreached_places(&self) -> Vec<String> {
+        let unreached = self.loops.iter().filter(|(name, _)| !self.reached.contains(*name));
+        distinct(unreached.map(|(_, place)| place.clone()))
+    }
 }
 
 impl LoopLog {
@@ -52,19 +74,33 @@ impl LoopLog {
         self.lines().any(|line| line == ["started", "device"])
     }
 
-    /// What a run with `PORTPROOF_WATCH` has shown. `run` says whether its outputs pass.
-    pub(super) fn watched(&self, run: Result<bool, Error>) -> Watched {
-        let fault = self
-            .lines()
-            .find_map(|line| if let ["fault", message] = line[..] { Some(message.to_owned()) } else { None });
-        match (fault, run) {
-            _ if self.used_device() || !self.was_watched() => {
-                Watched::Unfinished(format!("its command does not pass {WATCH} on"))
-            }
-            (Some(fault), _) => Watched::Fault(fault),
-            (None, Err(error)) => Watched::Unfinished(error.message),
-            (None, Ok(passes)) => Watched::Clean { passes },
+    /// What keeps a run with `PORTPROOF_WATCH` from showing more.
+    pub(super) fn obstacle(&self) -> Option<Watched> {
+        if self.used_device() || !self.was_watched() {
+            return Some(Watched::Unfinished(format!("its command does not pass {WATCH} on")));
         }
+        self.lines().find_map(|line| {
+            if let ["fault", message] = line[..] { Some(Watched::Fault(message.into())) } else { None }
+        })
+    }
+
+    /// For each source of poison in a watched run, what is wrong if the outputs show it.
+    pub(super) fn poisons(&self) -> Vec<String> {
+        self.lines()
+            .filter_map(|line| if let ["poison", fault] = line[..] { Some(fault.into()) } else { None })
+            .collect()
+    }
+
+    pub(super) fn coverage(&self) -> Coverage {
+        let mut coverage = Coverage::default();
+        for line in self.lines() {
+            match line[..] {
+                ["loop", name, place] => _ = coverage.loops.insert(name.into(), place.into()),
+                ["reached", name] => _ = coverage.reached.insert(name.into()),
+                _ => {}
+            }
+        }
+        coverage
     }
 
     /// Adds what this ordinary run, and the watched one, have shown.
@@ -86,8 +122,8 @@ impl LoopLog {
                 Verdict::Inconclusive,
                 format!("its directive loops could not be watched for dependences: {why}"),
             ),
-            Watched::Clean { passes } => {
-                judgement.notes.push("the directive loops that ran were watched: none has a dependence, or uses what is not on the device".into());
+            Watched::Clean { passes, .. } => {
+                judgement.notes.push("the directive loops that ran were watched: none has a dependence, or lacks a copy or a `wait`".into());
                 return self.allow_for_order(*passes, judgement);
             }
         };

@@ -16,6 +16,7 @@ mod provenance;
 mod reads;
 mod reference;
 mod text;
+mod watch;
 mod workspace;
 
 pub(crate) use draft::draft;
@@ -24,11 +25,13 @@ pub(crate) use loops::{LoopLog, TUNE_SECONDS};
 pub(crate) use program::Program;
 pub(crate) use reference::{measure, reference};
 
-use self::loops::Watched;
+use std::collections::BTreeMap;
+
+use self::loops::{Coverage, Watched};
 use self::outputs::Written;
 use self::program::{CHEAP_SECONDS, application};
 use crate::base::error::{Error, ErrorKind};
-use crate::base::text::words::{distinct, quoted};
+use crate::base::text::words::{distinct, listed, quoted};
 use crate::base::verdict::Verdict;
 use crate::case::application::Side;
 use crate::case::golden::{MadeFrom, Reference};
@@ -37,7 +40,7 @@ use crate::device::backend::Math;
 use crate::job::Runner;
 use crate::prove::check::result::figure::{self, Drawings};
 use crate::prove::check::result::{CaseReport, Judgement, ReferenceReport, Row, Speed};
-use crate::prove::check::{self, CheckOptions, Reach, Sanitize};
+use crate::prove::check::{self, CheckOptions, Doubt, Reach, Sanitize};
 
 const ONLY_OUTPUTS: &str =
     "only outputs are compared; races, stray accesses and code that never ran are not looked for";
@@ -49,10 +52,10 @@ pub(crate) fn check(
     options: &CheckOptions,
     runner: &Runner,
 ) -> Result<Vec<CaseReport>, Error> {
-    let (mut reports, mut gaps) = (Vec::new(), Vec::new());
+    let (mut reports, mut gaps, mut coverage) = (Vec::new(), Vec::new(), BTreeMap::new());
     for (_, case) in sets.iter().enumerate().filter(|&(position, _)| chosen(position)) {
         let mut report = CaseReport::new(case);
-        match check_set(case, options, runner, &mut report) {
+        match check_set(case, options, runner, &mut report, &mut coverage) {
             Ok(more) => gaps.extend(more),
             Err(error) if error.is_the_users() => return Err(error),
             Err(error) => report.problem = Some(error.message),
@@ -63,7 +66,21 @@ pub(crate) fn check(
         }
         reports.push(report);
     }
+    // What one set does not reach, another may.
+    let has_all_sets = reports.len() == sets.len() && reports.iter().all(|report| report.problem.is_none());
     if let Some(first) = reports.first_mut() {
+        for (port, coverage) in coverage {
+            let mut places = coverage.map(|it| it.unreached_places()).unwrap_or_default();
+            places.retain(|place| !sets[0].unchecked.kernels.contains(place));
+            if !places.is_empty() && has_all_sets {
+                first.doubts.push(Doubt::UnreachedLoops { port, places });
+            } else if !places.is_empty() {
+                gaps.push(format!(
+                    "these sets run no two iterations of the parallel loops at {}",
+                    listed(places)
+                ));
+            }
+        }
         first.reach = Some(Reach {
             gaps: distinct(sets[0].gaps.iter().cloned().chain(gaps)),
             left_out: first.left_out.clone(),
@@ -98,12 +115,13 @@ pub(crate) fn refuse_device(case: &Case) -> Error {
     ))
 }
 
-/// Fills the report, and gives what its verdicts do not cover.
+/// Fills the report, and gives what its verdicts do not cover. A port's `coverage` is `None` once a set has left it unknown.
 fn check_set(
     case: &Case,
     options: &CheckOptions,
     runner: &Runner,
     report: &mut CaseReport,
+    coverage: &mut BTreeMap<String, Option<Coverage>>,
 ) -> Result<Vec<String>, Error> {
     if !options.on.is_empty() {
         return Err(refuse_device(case));
@@ -125,7 +143,12 @@ fn check_set(
     let judge = Judge::new(case, &reference, runner)?;
     for port in ports {
         let trial = Trial { case, port, reference: &reference, judge: &judge, runner };
-        report.results.extend(trial.rows(&modes, options.draws.then_some(&mut report.drawings))?);
+        let (rows, watched) = trial.watched_rows(&modes, options.draws.then_some(&mut report.drawings))?;
+        report.results.extend(rows);
+        match (coverage.entry(port.name.clone()).or_insert(Some(Coverage::default())), watched) {
+            (Some(so_far), Some(Watched::Clean { coverage, .. })) => so_far.add(coverage),
+            (so_far, _) => *so_far = None,
+        }
     }
 
     let mut gaps = judge.gaps();
@@ -148,7 +171,16 @@ pub(crate) struct Trial<'a> {
 
 impl Trial<'_> {
     /// A row for each of `modes`, of which strict mode is the first. An error means that no port can be judged.
-    pub fn rows(&self, modes: &[Math], mut drawings: Option<&mut Drawings>) -> Result<Vec<Row>, Error> {
+    pub fn rows(&self, modes: &[Math], drawings: Option<&mut Drawings>) -> Result<Vec<Row>, Error> {
+        Ok(self.watched_rows(modes, drawings)?.0)
+    }
+
+    /// The same, with what the watch has shown if the port has directive loops.
+    fn watched_rows(
+        &self,
+        modes: &[Math],
+        mut drawings: Option<&mut Drawings>,
+    ) -> Result<(Vec<Row>, Option<Watched>), Error> {
         let (mut rows, mut watched): (Vec<Row>, _) = (Vec::new(), None);
         for &math in modes {
             let is_identical_in_strict = rows
@@ -175,7 +207,7 @@ impl Trial<'_> {
             }
             rows.push(row);
         }
-        Ok(rows)
+        Ok((rows, watched))
     }
 
     /// Gives the run that counts. A port with directive loops is `watched` in its first mode.
@@ -191,12 +223,7 @@ impl Trial<'_> {
         if !log.has_loops() {
             return judged;
         }
-        let watched = watched.get_or_insert_with(|| {
-            let written = program.watch(self.runner.timeout(self.case));
-            program.loop_log().watched(
-                written.and_then(|written| Ok(self.judge.judge(&written, defendant)?.verdict.passes())),
-            )
-        });
+        let watched = watched.get_or_insert_with(|| self.watch(&mut program, defendant));
         log.amend(watched, &mut row.judgement);
         match (judged, watched) {
             (Err(error), Watched::Fault(fault)) if !error.message.contains(&*fault) => {

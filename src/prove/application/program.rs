@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::facts::Facts;
-use super::loops::{self, LoopLog};
+use super::loops::LoopLog;
 use super::outputs::Written;
 use super::workspace::{Site, Workspace};
 use crate::base::error::Error;
@@ -79,9 +79,8 @@ impl<'a> Program<'a> {
         self.workspace.loop_log()
     }
 
-    /// Has the host run its directive loops, which may take several times `timeout`.
-    pub(super) fn watch(&mut self, timeout: Duration) -> Result<Written, Error> {
-        self.run_with(&[(loops::WATCH, "1".into())], 9 * timeout)?;
+    /// The outputs of the last run, with no time.
+    pub(super) fn written(&self) -> Result<Written, Error> {
         Written::collect(&self.workspace, self.outputs, 0.0)
     }
 

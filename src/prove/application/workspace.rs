@@ -7,7 +7,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
@@ -305,7 +305,11 @@ impl<'a> Workspace<'a> {
         // A Makefile's `$(PWD)` would otherwise lead to the user's folder.
         command.env("PWD", &self.copy.path).env("PATH", self.path()?).envs(flags::variables(self.math));
         let tuning = self.site.tuning.and_then(|file| file.canonicalize().ok()).unwrap_or_default();
-        command.env(loops::TUNING, tuning).env_remove(loops::WATCH).env_remove(loops::TUNE_SECONDS);
+        command
+            .env(loops::TUNING, tuning)
+            .env_remove(loops::WATCH)
+            .env_remove(loops::POISON)
+            .env_remove(loops::TUNE_SECONDS);
         command.envs(self.side.environment.iter().cloned());
         Ok(command)
     }
@@ -324,8 +328,14 @@ impl<'a> Workspace<'a> {
         };
         let progress = Progress { doing: doing.into(), fraction: None };
         (runner.watcher)(&format!("{title} {}, {}", self.side.name, self.math), progress);
+        runner.require_time()?;
+        let timeout =
+            runner.deadline.map_or(timeout, |end| timeout.min(end.saturating_duration_since(Instant::now())));
         let execution = Execution { step, shown: line.to_string(), streams: &self.streams, timeout };
-        execution.run(command).map_err(|error| self.explained(error))
+        execution.run(command).or_else(|error| {
+            runner.require_time()?;
+            Err(self.explained(error))
+        })
     }
 
     /// Adds the cause, if a failure names something that the copy lacks.

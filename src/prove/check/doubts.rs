@@ -19,6 +19,11 @@ pub(crate) enum Doubt {
     IdleKernels {
         kernels: Vec<String>,
     },
+    /// Parallel directive loops that have never had two iterations.
+    UnreachedLoops {
+        port: String,
+        places: Vec<String>,
+    },
     UncapturedKernels {
         kernels: Vec<String>,
         cause: String,
@@ -82,6 +87,13 @@ impl fmt::Display for Doubt {
                 "the case never launches {}, which the port `{port}` has\nlaunch each kernel in `run`, {}",
                 quoted(kernels),
                 narrow("kernels", kernels)
+            ),
+            Self::UnreachedLoops { port, places } => write!(
+                f,
+                "the case never runs two iterations of the parallel loop at {} in the port `{port}`, so a false mark could pass\n\
+                 give it inputs that reach each loop, {}",
+                quoted(places),
+                narrow("kernels", places)
             ),
             Self::UncapturedKernels { kernels, cause } => write!(
                 f,

@@ -51,6 +51,17 @@ impl<'a> Counted<'a> {
         {
             return Err("its counter, bound or step is no integer");
         }
+        let starts_at_zero = matches!(first.bare().kind, Kind::Literal(_, Some(0))) && !subtracts;
+        if operator == "!="
+            && !starts_at_zero
+            && (program.variables[counter].ty.can_wrap() || bound.ty.can_wrap())
+        {
+            return Err("its counter may wrap before it meets its bound");
+        }
+        let is_positive = step.is_none_or(|step| matches!(step.bare().kind, Kind::Literal(..)));
+        if is_positive && subtracts == relation.starts_with('<') {
+            return Err("its step leads away from its bound");
+        }
         let effects = Effects::of(body, program);
         if effects.writes_variable(counter) {
             return Err("its body changes its counter");

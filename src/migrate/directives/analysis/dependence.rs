@@ -4,6 +4,8 @@
 //! by. In `a[j * n + i]`, with `i` from 0 to `n - 1` inside a loop over `j`, they differ by at most `n - 1`, and the stride
 //! is `n`. For the same loops the other way round, the multiples of `n` are dropped first, since `i` stays below `n`.
 //! Iterations surely meet if both accesses are always made, and their subscripts differ by a few strides.
+//!
+//! What this takes for granted is in [`super::assumptions`].
 
 use super::accesses::{Access, Effects, Mode};
 use super::counted::Counted;

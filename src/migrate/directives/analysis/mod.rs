@@ -1,6 +1,7 @@
 //! What loops read and write, and whether their iterations depend on one another.
 
 pub(super) mod accesses;
+pub(super) mod assumptions;
 pub(super) mod counted;
 pub(super) mod dependence;
 mod extremes;

@@ -18,6 +18,7 @@ pub(super) struct Subscripts<'a> {
 }
 
 /// The least and the greatest value of a counter.
+#[derive(Clone)]
 pub(super) struct Span {
     pub least: Polynomial,
     pub greatest: Polynomial,
@@ -76,6 +77,11 @@ impl<'a> Subscripts<'a> {
         })
     }
 
+    /// Of an expression inside `loops`.
+    pub fn polynomial(&self, node: &Node, loops: &[&'a Node]) -> Option<Polynomial> {
+        self.value(node, loops, 0)
+    }
+
     fn value(&self, node: &Node, loops: &[&'a Node], depth: usize) -> Option<Polynomial> {
         // A narrow type may wrap.
         if !node.ty.is_integer() || node.ty.number()?.bytes < 4 && !matches!(node.bare().kind, Kind::Name(_))
@@ -115,15 +121,25 @@ impl<'a> Subscripts<'a> {
         if let Some(Constant::Integer(value)) = self.program.variables[id].constant {
             return Some(Polynomial::constant(value));
         }
-        let is_counter = loops.iter().any(|node| self.counted(node).is_some_and(|it| it.counter == id));
-        let writes: Vec<_> =
-            self.effects.of_variable(id).filter(|access| self.effects.may_write(access)).collect();
-        match writes[..] {
-            _ if is_counter => Some(Polynomial::symbol(Symbol::Variable(id))),
-            [] if !self.effects.declared.contains(&id) => Some(Polynomial::symbol(Symbol::Variable(id))),
-            [only] if depth < MOST_DEFINITIONS && self.comes_first(only, id, loops) => {
-                self.value(only.value?, &only.loops, depth + 1)
-            }
+        let is_fixed = !self.effects.writes_variable(id) && !self.effects.declared.contains(&id);
+        if is_fixed || self.is_counter(id, loops) {
+            return Some(Polynomial::symbol(Symbol::Variable(id)));
+        } else if depth >= MOST_DEFINITIONS {
+            return None;
+        }
+        let store = self.definition(id, loops)?;
+        self.value(store.value?, &store.loops, depth + 1)
+    }
+
+    fn is_counter(&self, id: Id, loops: &[&'a Node]) -> bool {
+        loops.iter().any(|node| self.counted(node).is_some_and(|it| it.counter == id))
+    }
+
+    /// The one store that gives a variable the value that it has inside `loops`.
+    pub fn definition(&self, id: Id, loops: &[&'a Node]) -> Option<&'a Access<'a>> {
+        let effects = self.effects;
+        match effects.of_variable(id).filter(|access| effects.may_write(access)).collect::<Vec<_>>()[..] {
+            [only] if !self.is_counter(id, loops) && self.comes_first(only, id, loops) => Some(only),
             _ => None,
         }
     }
@@ -137,6 +153,6 @@ impl<'a> Subscripts<'a> {
     }
 }
 
-fn key(node: &Node) -> String {
+pub(super) fn key(node: &Node) -> String {
     format!("{:?} {:?} ({})", node.kind, node.ty, node.parts.iter().map(key).collect::<Vec<_>>().join(", "))
 }

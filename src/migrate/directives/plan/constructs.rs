@@ -168,7 +168,7 @@ impl Finder<'_> {
         }
         let outer = self.visible.len();
         self.visible.extend(directive.clauses.data.iter().map(|(_, item)| item.clone()));
-        let waits = self.is_quiet(statement, rest) && !directive.clauses.is_async;
+        let waits = self.is_quiet(statement, rest) && directive.clauses.queue.is_none();
         self.found.enclosures.push(Enclosure {
             directive: directive.clone(),
             end: statement.span.end,

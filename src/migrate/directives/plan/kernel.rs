@@ -3,6 +3,7 @@
 use super::loops::is_copied_for_threads;
 use super::region::{Owner, Region};
 use crate::migrate::directives::analysis::accesses::{Effects, Mode};
+use crate::migrate::directives::analysis::assumptions::Assumption;
 use crate::migrate::directives::analysis::counted::Counted;
 use crate::migrate::directives::analysis::dependence::{Dependence, dependence};
 use crate::migrate::directives::analysis::flow::fate;
@@ -37,6 +38,9 @@ pub(crate) struct Kernel<'a> {
     pub stencils: Vec<Stencil>,
     /// Whether its loops are independent only if its arrays do not overlap.
     pub needs_apart: bool,
+    /// The loops of its nest that are proven independent, by their offsets, and what those proofs assume.
+    pub proven: Vec<usize>,
+    pub assumptions: Vec<Assumption>,
 }
 
 impl<'a> Kernel<'a> {
@@ -48,8 +52,15 @@ impl<'a> Kernel<'a> {
         program: &Program,
     ) -> Result<Self, String> {
         let effects = Effects::of(node, program);
-        let mut kernel =
-            Self { node, nest, variables: Variables::default(), stencils: Vec::new(), needs_apart: false };
+        let mut kernel = Self {
+            node,
+            nest,
+            variables: Variables::default(),
+            stencils: Vec::new(),
+            needs_apart: false,
+            proven: Vec::new(),
+            assumptions: Vec::new(),
+        };
         for id in effects.outer_variables() {
             let variable = &program.variables[id];
             if variable.ty.is_array() || variable.ty.is_pointer() && !effects.writes_variable(id) {
@@ -112,7 +123,13 @@ impl<'a> Kernel<'a> {
             && (self.variables.reductions.iter().any(rounds) || has_atomic(self.node, program))
     }
 
-    fn is_automatic(&self) -> bool {
+    /// Whether the launcher may find that it has to run in order.
+    pub fn may_run_in_order(&self) -> bool {
+        self.needs_apart || self.is_automatic() && !self.assumptions.is_empty()
+    }
+
+    /// Whether a loop of its nest is parallel only by a proof.
+    pub fn is_automatic(&self) -> bool {
         self.nest.iter().any(|it| it.node.marks().is_some_and(|marks| marks.schedule == Some(Schedule::Auto)))
     }
 

@@ -9,7 +9,7 @@ use crate::migrate::directives::directive::Construct;
 use crate::migrate::directives::tree::{Id, Kind, Node, Program};
 
 pub(super) enum Finding {
-    /// As long as arrays of different names are apart.
+    /// As long as arrays of different names are apart, and the proof's assumptions hold.
     Independent,
     /// Why that could not be shown.
     Unproven(String),
@@ -59,7 +59,7 @@ pub(super) fn examine(node: &Node, region: &Region, program: &Program) -> Findin
 }
 
 /// Whether it is a gang's private array, in a loop whose iterations may go to different gangs.
-pub(super) fn is_copied_for_threads(id: Id, node: &Node, region: &Region) -> bool {
+pub(crate) fn is_copied_for_threads(id: Id, node: &Node, region: &Region) -> bool {
     region.section(id).is_some_and(|section| section.owner != Owner::Loop)
         && node.marks().is_some_and(|marks| !marks.stays_in_gang)
 }

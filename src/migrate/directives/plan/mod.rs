@@ -6,9 +6,10 @@
 mod atomics;
 pub(super) mod constructs;
 pub(super) mod kernel;
-mod loops;
+pub(super) mod loops;
 mod marks;
 mod members;
+mod privates;
 pub(super) mod region;
 pub(super) mod steps;
 pub(super) mod supported;

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::marks::{Marked, Marker, Pending};
 pub(crate) use super::marks::{Owner, PrivateSection};
 use super::members::split_structs;
+use super::privates::{keep_gang_arrays, require_set};
 use super::supported::DeviceCode;
 use crate::migrate::directives::analysis::accesses::Effects;
 use crate::migrate::directives::analysis::flow::{fate, fate_after};
@@ -45,6 +46,8 @@ pub(crate) struct Region {
     pub body: Node,
     pub roles: BTreeMap<Id, Role>,
     pub sections: Vec<PrivateSection>,
+    /// The private variables that may be read before they are set.
+    pub unset_scalars: BTreeSet<Id>,
     /// Those of the construct itself.
     pub reductions: Vec<(Operator, Id)>,
     /// The arrays that the device has as one row, with a stride for each axis but the last.
@@ -98,6 +101,8 @@ impl Region {
         };
         let flattened: BTreeSet<Id> = body.names().filter(is_flat).collect();
         device.admit(body, &flattened, program)?;
+        keep_gang_arrays(&mut site.statement, &mut marked, program);
+        let body = &site.statement;
 
         let reading = Reading { site: &site, marked: &marked, effects: Effects::of(body, program), program };
         let (mut roles, mut implicit, mut notes) = (BTreeMap::new(), Vec::new(), Vec::new());
@@ -127,11 +132,21 @@ impl Region {
         }
         reading.refuse_redundant_updates(body)?;
 
+        let mut unset_scalars = BTreeSet::new();
+        for &id in &marked.private_scalars {
+            require_set(id, &reading.effects, program)?;
+            unset_scalars.extend(fate(body, id).read().map(|_| id));
+        }
+        for node in body.all() {
+            let privates = node.marks().into_iter().flat_map(|marks| &marks.privates);
+            unset_scalars.extend(privates.filter(|&&id| fate(node, id).read().is_some()));
+        }
+
         site.directive.clauses.data.append(&mut implied);
         notes.append(&mut marked.notes);
         marked.own_reductions.retain(|(_, id)| roles.contains_key(id));
         Ok(Self {
-            is_awaited: !site.directive.clauses.is_async && !site.is_awaited_later,
+            is_awaited: site.directive.clauses.queue.is_none() && !site.is_awaited_later,
             inferred,
             construct: site.construct,
             directive: site.directive,
@@ -139,6 +154,7 @@ impl Region {
             body: site.statement,
             roles,
             sections: marked.sections,
+            unset_scalars,
             reductions: marked.own_reductions,
             flattened,
             implicit,
@@ -316,8 +332,6 @@ impl Reading<'_> {
             node.kind == Kind::Unary(Unary::Address) && node.parts.iter().any(|it| it.variable() == Some(id))
         };
         // The tree has no trace of what directives read.
-        let reads_it =
-            |text: &str| split(text).contains(&variable.name.as_str()) && !text.contains("private");
         variable.storage != Storage::Automatic
             || !variable.ty.is_pointer() && variable.ty.number().is_none()
             || self.read_after(id).is_some()
@@ -327,7 +341,7 @@ impl Reading<'_> {
                 .text
                 .pragmas
                 .iter()
-                .any(|it| body.span.contains(&it.span.start) && reads_it(&it.expanded))
+                .any(|it| body.span.contains(&it.span.start) && reads_name(&it.expanded, &variable.name))
     }
 
     /// The host evaluates such an expression before the region starts.
@@ -378,6 +392,20 @@ impl Reading<'_> {
         }
         node.parts[node.statements()].iter().try_for_each(|part| self.refuse_redundant_updates(part))
     }
+}
+
+/// Whether a directive has a name other than as a whole item of `private`.
+fn reads_name(directive: &str, name: &str) -> bool {
+    let mut is_in_list = false;
+    for word in split(directive) {
+        match word {
+            "private" => is_in_list = true,
+            "[" | ")" => is_in_list = false,
+            _ if word == name && !is_in_list => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
 impl Role {

@@ -9,6 +9,7 @@ use super::kernel::Kernel;
 use super::loops::{Finding, examine};
 use super::region::Region;
 use crate::migrate::directives::analysis::accesses::{Effects, Mode};
+use crate::migrate::directives::analysis::assumptions::{self, Assumption, assumptions};
 use crate::migrate::directives::analysis::counted::Counted;
 use crate::migrate::directives::directive::{Construct, Schedule};
 use crate::migrate::directives::text::{Problem, Refusable, refuse};
@@ -19,8 +20,6 @@ const MOST_AXES: usize = 3;
 pub(crate) struct Steps<'a> {
     pub region: &'a Region,
     pub kernels: Vec<Kernel<'a>>,
-    /// The marked loops that were shown to be independent, by their offsets.
-    pub proven: Vec<usize>,
     pub notes: Vec<Problem>,
 }
 
@@ -29,6 +28,8 @@ struct Planner<'a> {
     program: &'a Program,
     /// Why a loop cannot run in parallel, by its offset.
     obstacles: BTreeMap<usize, String>,
+    /// The offsets of the loops whose subscripts show them to be independent.
+    proven: Vec<usize>,
 }
 
 fn schedule(node: &Node) -> Option<Schedule> {
@@ -37,12 +38,12 @@ fn schedule(node: &Node) -> Option<Schedule> {
 
 impl<'a> Steps<'a> {
     pub fn plan(region: &'a Region, program: &'a Program) -> Refusable<Self> {
-        let (mut planner, mut proven) = (Planner { region, program, obstacles: BTreeMap::new() }, Vec::new());
+        let mut planner = Planner { region, program, obstacles: BTreeMap::new(), proven: Vec::new() };
         let candidates = || region.body.all().filter(|node| schedule(node).is_some());
         for node in candidates() {
             let (at, is_marked) = (node.span.start, schedule(node) == Some(Schedule::Independent));
             match examine(node, region, program) {
-                Finding::Independent => proven.push(at),
+                Finding::Independent => planner.proven.push(at),
                 Finding::Dependent { cause, help } if is_marked => {
                     return refuse(at, format!("this loop is marked parallel, but {cause}\n  help: {help}"));
                 }
@@ -83,7 +84,7 @@ impl<'a> Steps<'a> {
             notes.push(Problem { at: node.span.start, message });
         }
         notes.sort_by_key(|note| note.at);
-        Ok(Self { region, kernels, proven, notes })
+        Ok(Self { region, kernels, notes })
     }
 }
 
@@ -133,6 +134,9 @@ impl<'a> Planner<'a> {
     fn parallel(&mut self, node: &'a Node) -> Refusable<Option<Kernel<'a>>> {
         let Some(outer) = self.shareable(node) else { return Ok(None) };
         let (effects, mut nest) = (Effects::of(node, self.program), vec![outer]);
+        if !self.may_share_last(&nest) {
+            return Ok(None);
+        }
         let reductions = |counted: &Counted<'a>| counted.node.marks().map(|marks| marks.reductions.len());
         let name = |counted: &Counted<'a>| &self.program.variables[counted.counter].name;
         while nest.len() < MOST_AXES
@@ -147,9 +151,20 @@ impl<'a> Planner<'a> {
                 break;
             }
             nest.push(inner);
+            if !self.may_share_last(&nest) {
+                nest.pop();
+                break;
+            }
         }
         match Kernel::new(node, nest, self.region, self.program) {
-            Ok(kernel) => Ok(Some(kernel)),
+            Ok(mut kernel) => {
+                for count in 1..=kernel.nest.len() {
+                    let Some(assumed) = self.proof_of_last(&kernel.nest[..count]) else { continue };
+                    kernel.proven.push(kernel.nest[count - 1].node.span.start);
+                    assumed.into_iter().for_each(|it| assumptions::add(&mut kernel.assumptions, it));
+                }
+                Ok(Some(kernel))
+            }
             Err(cause) if schedule(node) == Some(Schedule::Independent) => refuse(
                 node.span.start,
                 format!(
@@ -161,6 +176,25 @@ impl<'a> Planner<'a> {
                 Ok(None)
             }
         }
+    }
+
+    /// What the proof of the last loop of a nest assumes, if there is one that the launcher can test.
+    fn proof_of_last(&self, nest: &[Counted<'a>]) -> Option<Vec<Assumption>> {
+        if !self.proven.contains(&nest.last()?.node.span.start) {
+            return None;
+        }
+        assumptions(nest, &|id| self.region.flattened.contains(&id), self.program)
+    }
+
+    /// A loop that is not marked needs such a proof.
+    fn may_share_last(&mut self, nest: &[Counted<'a>]) -> bool {
+        let last = nest[nest.len() - 1].node;
+        let may = schedule(last) == Some(Schedule::Independent) || self.proof_of_last(nest).is_some();
+        if !may {
+            let cause = "a subscript of an array that it writes may wrap, or leave its axis";
+            self.obstacles.insert(last.span.start, cause.into());
+        }
+        may
     }
 
     /// A loop that may run in parallel, and whose iterations the host can count.

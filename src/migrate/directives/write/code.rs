@@ -9,7 +9,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use super::names::{Names, literal};
-use crate::migrate::directives::analysis::accesses::{Access, Effects, Mode};
+use super::watch::Tables;
+use crate::migrate::directives::analysis::accesses::{Access, Effects};
+use crate::migrate::directives::plan::kernel::Kernel;
 use crate::migrate::directives::plan::steps::Steps;
 use crate::migrate::directives::plan::supported::{LibraryFunction, library_function};
 use crate::migrate::directives::tree::{Id, Kind, Node};
@@ -23,8 +25,8 @@ pub(super) enum Side<'a> {
     Device,
     /// It fetches each element that it reads.
     Launcher,
-    /// It tells the watch of each access. The list gets the description of each.
-    Watch(&'a RefCell<Vec<String>>),
+    /// It tells the watch of each access.
+    Watch(&'a RefCell<Tables>),
 }
 
 pub(super) struct Code<'a> {
@@ -32,6 +34,10 @@ pub(super) struct Code<'a> {
     pub side: Side<'a>,
     /// `None` in a routine.
     pub steps: Option<&'a Steps<'a>>,
+    /// `None` in a routine or a launcher.
+    pub kernel: Option<&'a Kernel<'a>>,
+    /// The private variables that the watch follows.
+    pub followed: BTreeSet<Id>,
     /// Scalars that are reached through a pointer.
     pub cells: &'a [Id],
     /// Arrays that only this thread has.
@@ -49,6 +55,8 @@ impl<'a> Code<'a> {
             names,
             side,
             steps,
+            kernel: None,
+            followed: BTreeSet::new(),
             cells: &[],
             own: effects.declared.clone(),
             replaced: HashMap::new(),
@@ -56,10 +64,13 @@ impl<'a> Code<'a> {
         }
     }
 
+    pub fn access(&self, node: &Node) -> Option<&Access<'a>> {
+        self.effects.accesses.iter().find(|it| std::ptr::eq(it.node, node) && !it.is_by_address())
+    }
+
     /// The access that a node makes, if other threads can reach that memory.
     pub fn shared_access(&self, node: &Node) -> Option<&Access<'a>> {
-        let access =
-            self.effects.accesses.iter().find(|it| std::ptr::eq(it.node, node) && !it.is_by_address())?;
+        let access = self.access(node)?;
         let is_shared = match access.root() {
             Some(id) if access.location.is_memory => {
                 !self.own.contains(&id) && (self.steps.is_some() || access.location.follows_pointer)
@@ -81,40 +92,14 @@ impl<'a> Code<'a> {
             return text.clone();
         }
         let text = self.plain(node);
-        match (self.side, self.shared_access(node)) {
-            (Side::Launcher, Some(_)) => format!("region.fetch(&{text})"),
-            (Side::Watch(sites), Some(access)) => self.watched(&text, access, &mut sites.borrow_mut()),
+        match (self.side, self.followed_access(node)) {
+            (Side::Launcher, Some(_)) => format!(
+                "region.fetch({}, &{text})",
+                string_literal(&self.names.program.text.quote(&node.span))
+            ),
+            (Side::Watch(_), Some(access)) => self.watched(&text, access),
             _ => text,
         }
-    }
-
-    fn watched(&self, text: &str, access: &Access<'_>, sites: &mut Vec<String>) -> String {
-        let program = self.names.program;
-        let is_constant =
-            |value: &Node| value.all().all(|it| !matches!(it.kind, Kind::Name(_) | Kind::Call(_)));
-        let touch = match (access.mode, access.is_atomic) {
-            (Mode::Write, false) if access.value.is_some_and(is_constant) => "kStoresConstant",
-            (Mode::Write, false) => "kWrites",
-            (Mode::Write, true) => "kWritesAtomically",
-            (Mode::Update, false) => "kUpdates",
-            (Mode::Update, true) => "kUpdatesAtomically",
-            (_, false) => "kReads",
-            (_, true) => "kReadsAtomically",
-        };
-        let span = &access.node.span;
-        sites.push(format!(
-            "{{{}, {}, loops::{touch}}}",
-            string_literal(&program.text.place(span.start)),
-            string_literal(&program.text.quote(span))
-        ));
-        let is_one_array = |&id: &Id| {
-            let is_regions = self
-                .steps
-                .is_some_and(|steps| steps.region.roles.get(&id).is_some_and(|role| role.is_array()));
-            is_regions && (self.is_flattened(id) || !self.names.ty(id).is_table())
-        };
-        let array = access.root().filter(is_one_array).map_or("nullptr".into(), |id| self.names.of(id));
-        format!("loops::watched(sites[{}], {array}, &{text})", sites.len() - 1)
     }
 
     pub fn is_flattened(&self, id: Id) -> bool {
@@ -207,6 +192,17 @@ impl<'a> Code<'a> {
         let as_written =
             || arguments.iter().map(|argument| self.expression(argument)).collect::<Vec<_>>().join(", ");
         match library_function(name).filter(|_| !self.names.program.functions.contains_key(name)) {
+            Some(LibraryFunction::Typed(name))
+                if matches!(self.side, Side::Watch(_))
+                    && arguments.len() == 2
+                    && arguments[1].ty.is_pointer() =>
+            {
+                format!(
+                    "{name}({}, {})",
+                    self.with_conversions(&arguments[..1]),
+                    self.watched_output(&arguments[1])
+                )
+            }
             Some(LibraryFunction::Typed(name)) => format!("{name}({})", self.with_conversions(arguments)),
             Some(LibraryFunction::Test("isinf_sign")) => format!("signed_infinity({})", as_written()),
             Some(LibraryFunction::Test(name)) => format!("{name}({})", as_written()),

@@ -9,13 +9,14 @@ use super::kernels::fold_definition;
 use super::launchers::launcher;
 use super::names::Names;
 use super::parameters::{Variant, Written, shape};
+use super::watch::Tables;
 use super::{braced, call, comment, function};
 use crate::migrate::directives::plan::steps::Steps;
 use crate::migrate::directives::plan::supported::DeviceCode;
 use crate::migrate::directives::text::Refusable;
 use crate::migrate::directives::tree::{Kind, Node, Program};
+use crate::source::lexer::string_literal;
 
-const INCLUDES: &str = "#include <math.h>\n#include <stdlib.h>\n\n#include <portproof/regions.h>\n\nnamespace loops = portproof::loops;\n\n";
 const SIGNED_INFINITY: &str = "int signed_infinity(double x) { return isinf(x) ? (x < 0 ? -1 : 1) : 0; }\n\n";
 
 pub(crate) struct Sources {
@@ -33,7 +34,7 @@ pub(crate) fn write(
     file: &str,
     prefix: &str,
 ) -> Refusable<Sources> {
-    let (names, sites) = (Names::new(program), RefCell::new(Vec::new()));
+    let (names, tables) = (Names::new(program), RefCell::new(Tables::default()));
     let (mut regions, mut watched, mut launchers) = (String::new(), String::new(), Vec::new());
     let (mut kernel_names, mut launcher_names) = (BTreeSet::new(), BTreeSet::new());
     let (mut folds, mut tunable) = (BTreeSet::new(), 0);
@@ -67,7 +68,7 @@ pub(crate) fn write(
                     &written.declarations(Variant::Watched)
                 )
             );
-            watched += &written.watched_definition(&sites);
+            watched += &written.watched_definition(&tables);
             folds.extend(
                 kernel
                     .variables
@@ -94,7 +95,7 @@ pub(crate) fn write(
     let mut code = routines(device, &names, Side::Device);
     code.extend(folds.iter().map(|(operator, ty)| fold_definition(*operator, ty)));
     code += &regions;
-    let watched = routines(device, &names, Side::Watch(&sites)) + watched.as_str();
+    let watched = routines(device, &names, Side::Watch(&tables)) + watched.as_str();
 
     let (records, mut helpers, mut host_helpers) = (records(device, &names), String::new(), String::new());
     if code.contains("atomic_replace(") {
@@ -104,21 +105,38 @@ pub(crate) fn write(
         helpers += &format!("static __host__ __device__ {SIGNED_INFINITY}");
         host_helpers += &format!("static {SIGNED_INFINITY}");
     }
-    let sites: String = sites.take().iter().map(|site| format!("{site},\n")).collect();
-    if !sites.is_empty() {
-        host_helpers += &format!("{};\n\n", braced("static loops::Site sites[] =", &sites).trim_end());
+    let Tables { sites, loops } = tables.take();
+    let loops = Vec::from_iter(
+        loops
+            .iter()
+            .enumerate()
+            .map(|(number, place)| format!("{{\"{prefix}_{number}\", {}}}", string_literal(place))),
+    );
+    for (declaration, rows) in [("Site sites", sites), ("ParallelLoop parallel_loops", loops)] {
+        if !rows.is_empty() {
+            let table = braced(&format!("static loops::{declaration}[] ="), &rows.join(",\n"));
+            host_helpers += &format!("{};\n\n", table.trim_end());
+        }
     }
     Ok(Sources {
         cuda: format!(
-            "// The directive loops of {file}, as portproof wrote them.\n{INCLUDES}static const loops::Tunable tunable_nests({tunable});\n\n{records}{helpers}{}\n",
+            "// The directive loops of {file}, as portproof wrote them.\n{}static const loops::Tunable tunable_nests({tunable});\n\n{records}{helpers}{}\n",
+            includes("regions.h"),
             code.trim_end()
         ),
         watch: format!(
-            "// The directive loops of {file}, as the host runs them when PORTPROOF_WATCH is set.\n{INCLUDES}{records}{host_helpers}{}\n",
+            "// The directive loops of {file}, as the host runs them when PORTPROOF_WATCH is set.\n{}{records}{host_helpers}{}\n",
+            includes("watch.h"),
             watched.trim_end()
         ),
         launchers,
     })
+}
+
+fn includes(header: &str) -> String {
+    format!(
+        "#include <math.h>\n#include <stdlib.h>\n\n#include <portproof/{header}>\n\nnamespace loops = portproof::loops;\n\n"
+    )
 }
 
 fn records(device: &DeviceCode, names: &Names<'_>) -> String {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::launchers::inputs;
 use super::names::Names;
 use super::{braced, call, comment, indented, sections};
-use crate::migrate::directives::directive::{Directive, DirectiveKind};
+use crate::migrate::directives::directive::{Awaited, Directive, DirectiveKind, Queue};
 use crate::migrate::directives::plan::constructs::{Constructs, Enclosure};
 use crate::migrate::directives::plan::region::Region;
 use crate::migrate::directives::text::Problem;
@@ -32,10 +32,10 @@ pub(crate) fn edits(
     }
     // Of two that end together, the inner ends first.
     for Enclosure { directive, end, waits } in constructs.enclosures.iter().rev() {
-        let (mut begin, mut last) = (Ok(start(directive)), String::new());
+        let (mut begin, mut last) = (Ok(performed(directive, "")), String::new());
         if directive.kind == DirectiveKind::Data {
             begin = sections::of_clauses(directive, program).map(|sections| {
-                start(directive) + with_sections("data_begin", directive, &sections, program).as_str()
+                performed(directive, &with_sections("data_begin", directive, &sections, program))
             });
             last += "portproof_data_end();\n";
         }
@@ -69,11 +69,25 @@ pub(crate) fn apply(edits: &[Edit], text: &Text) -> String {
     edited + &text.host[done..]
 }
 
-/// The directive as a comment, and its expressions that only have to be evaluated.
-fn start(directive: &Directive) -> String {
-    let expressions: String =
-        directive.clauses.expressions.iter().map(|expression| format!("(void)({expression});\n")).collect();
-    format!("{}\n{expressions}", comment(&directive.title))
+/// The directive as a comment, its expressions that only have to be evaluated, and its `work` on its queue.
+fn performed(directive: &Directive, work: &str) -> String {
+    let clauses = &directive.clauses;
+    let mut text = comment(&directive.title) + "\n";
+    text.extend(clauses.expressions.iter().map(|expression| format!("(void)({expression});\n")));
+    match &clauses.queue {
+        Some(Queue::Default) => text += "portproof_use_queue(PORTPROOF_DEFAULT_QUEUE);\n",
+        Some(Queue::Numbered(number)) => text += &format!("portproof_use_queue((int)({number}));\n"),
+        None => {}
+    }
+    text.extend(clauses.awaited.iter().map(|awaited| match awaited {
+        Awaited::All => "portproof_await_queues();\n".into(),
+        Awaited::Queue(number) => format!("portproof_await_queue((int)({number}));\n"),
+    }));
+    text += work;
+    if clauses.queue.is_some() {
+        text += "portproof_use_queue(PORTPROOF_NO_QUEUE);\n";
+    }
+    text
 }
 
 fn place(directive: &Directive, program: &Program) -> String {
@@ -96,9 +110,9 @@ fn standalone(directive: &Directive, program: &Program) -> Refusable<String> {
         DirectiveKind::ExitData => ("exit_data", sections::of_clauses(directive, program)?),
         DirectiveKind::Update => ("update", sections::of_clauses(directive, program)?),
         DirectiveKind::MintCopy => ("mint_copy", sections::of_mint_copy(directive, program)?),
-        _ => return Ok(format!("{}portproof_wait({});\n", start(directive), place(directive, program))),
+        _ => return Ok(performed(directive, &format!("portproof_wait({});\n", place(directive, program)))),
     };
-    Ok(start(directive) + with_sections(function, directive, &sections, program).as_str())
+    Ok(performed(directive, &with_sections(function, directive, &sections, program)))
 }
 
 fn compute(region: &Region, launcher: &str, names: &Names<'_>) -> Refusable<String> {
@@ -127,6 +141,6 @@ fn compute(region: &Region, launcher: &str, names: &Names<'_>) -> Refusable<Stri
     }
     Ok(braced(
         "",
-        &format!("{};\n{}{run}", call(&format!("extern void {launcher}"), &types), start(directive)),
+        &format!("{};\n{}", call(&format!("extern void {launcher}"), &types), performed(directive, &run)),
     ))
 }

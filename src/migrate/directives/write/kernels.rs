@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use super::code::{Code, Side};
 use super::names::{combine, identity};
 use super::parameters::{AXES, Variant, Written};
+use super::watch::{Tables, followed_privates};
 use super::{braced, function};
 use crate::migrate::directives::analysis::counted::Counted;
 use crate::migrate::directives::directive::Operator;
@@ -44,8 +45,12 @@ impl<'a> Written<'a> {
         )
     }
 
-    pub fn watched_definition(&self, sites: &'a RefCell<Vec<String>>) -> String {
-        let body = self.constants() + self.strided(&self.code(Side::Watch(sites))).as_str();
+    pub fn watched_definition(&self, tables: &'a RefCell<Tables>) -> String {
+        let mut code = self.code(Side::Watch(tables));
+        code.followed = followed_privates(self.kernel, self.steps.region, self.names.program);
+        let given: String =
+            self.kernel.variables.values.iter().map(|&id| code.follow(id, "kFromLauncher")).collect();
+        let body = self.constants() + given.as_str() + self.strided(&code).as_str();
         function(
             &format!("void {}", self.function_name(Variant::Watched)),
             &self.declarations(Variant::Watched),
@@ -59,6 +64,7 @@ impl<'a> Written<'a> {
 
     pub fn code(&self, side: Side<'a>) -> Code<'a> {
         let mut code = Code::new(self.kernel.node, self.names, side, Some(self.steps));
+        code.kernel = Some(self.kernel);
         code.cells = &self.kernel.variables.cells;
         code.own.extend(&self.kernel.variables.scratch);
         code
@@ -85,7 +91,13 @@ impl<'a> Written<'a> {
     /// One iteration, with the variables that are its own, and then `after`.
     pub fn iteration(&self, code: &Code<'_>, after: &str) -> String {
         let (names, body) = (self.names, self.kernel.body());
-        let mut text: String = self.kernel.nest.iter().map(|counted| code.privates(counted.node)).collect();
+        let is_wanted = |id| {
+            !self.is_declared_at_its_loop(code, id) && self.kernel.nest.iter().all(|it| it.counter != id)
+        };
+        let mut text: String =
+            self.kernel.nest.iter().map(|counted| code.privates(counted.node, is_wanted)).collect();
+        let privates = self.kernel.nest.iter().flat_map(|counted| code.privates_of_iteration(counted.node));
+        text.extend(privates.filter(|&id| is_wanted(id)).map(|id| code.follow(id, "kUnset")));
         text.extend(
             self.kernel
                 .variables
@@ -106,6 +118,11 @@ impl<'a> Written<'a> {
             _ => code.contents(body),
         };
         text + after
+    }
+
+    /// The watch has the inner loops of a nest share the arrays of an outer one, to see them meet there.
+    fn is_declared_at_its_loop(&self, code: &Code<'_>, id: usize) -> bool {
+        matches!(code.side, Side::Watch(_)) && self.names.ty(id).is_array()
     }
 
     fn points(&self, variant: Variant, code: &Code<'_>) -> String {
@@ -172,9 +189,15 @@ impl<'a> Written<'a> {
             let heading = format!(
                 "for (long i{letter} = i{letter}_thread; i{letter} < {count}; i{letter} += {threads})"
             );
-            inner = watch
-                + braced(&heading, &format!("{next}{}{inner}", self.counter(counted, &format!("i{letter}"))))
-                    .as_str();
+            let is_here = |id| self.is_declared_at_its_loop(code, id);
+            let mut start = format!(
+                "{next}{}{}",
+                self.counter(counted, &format!("i{letter}")),
+                code.privates(counted.node, is_here)
+            );
+            let privates = code.privates_of_iteration(counted.node).into_iter();
+            start.extend(privates.filter(|&id| is_here(id)).map(|id| code.follow(id, "kUnset")));
+            inner = watch + braced(&heading, &(start + inner.as_str())).as_str();
         }
         for (number, (axis, counted)) in self.axes().rev().enumerate() {
             let own = format!("i{}_thread", AXES[axis]);

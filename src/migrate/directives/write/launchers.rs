@@ -7,6 +7,7 @@ use super::parameters::{AXES, Variant, Written, device_type};
 use super::{braced, call, function};
 use crate::base::digest;
 use crate::migrate::directives::analysis::counted::Counted;
+use crate::migrate::directives::analysis::flow::fate;
 use crate::migrate::directives::plan::region::{Owner, PrivateSection, Region, Role};
 use crate::migrate::directives::plan::steps::Steps;
 use crate::migrate::directives::tree::{Id, Kind};
@@ -83,7 +84,15 @@ pub(super) fn launcher(name: &str, steps: &Steps<'_>, kernels: &[Written<'_>], n
     text += &code.statement(&region.body);
     text += &exit;
     for (&id, _) in region.roles.iter().filter(|(_, role)| **role == Role::Stored) {
-        text += &format!("region.store({}, {});\n", names.beside(id, "host"), names.of(id));
+        let is_counter =
+            region.body.all().any(|node| Counted::of(node, names.program).is_ok_and(|it| it.counter == id));
+        text += &format!(
+            "region.store({}, {}, {}, loops::Result::{});\n",
+            string_literal(&names.program.variables[id].path),
+            names.beside(id, "host"),
+            names.of(id),
+            if is_counter { "kCounter" } else { "kValue" }
+        );
     }
     if region.is_awaited {
         text += "region.wait();\n";
@@ -99,15 +108,15 @@ pub(super) fn launcher(name: &str, steps: &Steps<'_>, kernels: &[Written<'_>], n
 fn entry(id: Id, role: Role, region: &Region, names: &Names<'_>) -> String {
     let (name, host, ty) = (names.of(id), names.beside(id, "host"), names.ty(id));
     let (path, spelt) = (string_literal(&names.program.variables[id].path), names.spell(ty));
-    let access = if matches!(role, Role::Stored | Role::ArrayWritten) {
-        "loops::Access::kWrite"
-    } else {
-        "loops::Access::kRead"
+    let access = match role {
+        Role::Stored if fate(&region.body, id).read().is_some() => "loops::Access::kUpdate",
+        Role::Stored | Role::ArrayWritten => "loops::Access::kWrite",
+        _ => "loops::Access::kRead",
     };
     let pointer = device_type(id, region, names);
     let start = format!("{} = ({})", names.declare(&pointer, &name), names.spell(&pointer));
     match role {
-        Role::Local => names.poisoned(id),
+        Role::Local => names.unset(id),
         Role::Value if ty.number().is_some() => String::new(),
         Role::Value => format!("{spelt} {name} = *(const {spelt} *){host};\n"),
         Role::Loaded | Role::Stored => {
@@ -142,7 +151,7 @@ fn private_section(section: &PrivateSection, place: &str, names: &Names<'_>) -> 
         ["start", "length", "end", "own", "host"].map(|role| names.beside(id, role));
     let mut text = format!("const long {end} = loops::section_end({place}, {start}, {length});\n");
     if section.owner != Owner::Loop {
-        text += &format!("loops::Buffer<{}> {own}({end}, loops::Use::kShared);\n", element_of(id, names));
+        text += &format!("loops::Buffer<{}> {own}({end});\n", element_of(id, names));
         text += &format!("{} = {own}.data();\n", names.declare(&names.ty(id).decayed(), &names.of(id)));
     }
     if section.owner == Owner::RegionWithValues {
@@ -182,6 +191,7 @@ impl Written<'_> {
             }
             outer = Some(letter);
         }
+        text += &self.assumptions_test(code);
         if !self.kernel.stencils.is_empty() {
             text += &self.room_test(code);
         }
@@ -213,6 +223,7 @@ impl Written<'_> {
                 "loops::Overlap::{}",
                 if self.kernel.needs_apart { "kRunsInOrder" } else { "kIsAllowed" }
             ),
+            self.kernel.is_automatic().to_string(),
             self.kernel.is_tunable(self.names.program).to_string(),
             self.kernel.reorders(self.names.program).to_string(),
             format!("{{{width}, {height}}}"),
@@ -239,11 +250,14 @@ impl Written<'_> {
         }
         let size = counted.step.map_or("1".into(), |step| format!("(long)({})", code.expression(step)));
         let step = format!("{}{size}", if counted.subtracts { "-" } else { "" });
-        format!(
-            "loops::axis({}, {first}, loops::{relation}, {}, {step})",
-            self.place(),
-            code.converted(counted.bound, compared)
-        )
+        let (place, bound) = (self.place(), code.converted(counted.bound, compared));
+        let axis = format!("loops::axis({place}, {first}, loops::{relation}, {bound}, {step})");
+        match ty.integer_range() {
+            Some(range) if ty.can_wrap() => {
+                format!("loops::unwrapped({place}, {axis}, {}, {})", range.start(), range.end())
+            }
+            _ => axis,
+        }
     }
 
     /// The body of the function that the runtime calls with a grid.
@@ -252,8 +266,7 @@ impl Written<'_> {
         let (mut before, mut after) = (String::new(), String::new());
         for &id in variables.lasts.iter().chain(&variables.cells) {
             let (name, cell) = (names.of(id), names.beside(id, "cell"));
-            before +=
-                &format!("loops::Buffer<{}> {cell}(1, loops::Use::kShared);\n", names.spell(names.ty(id)));
+            before += &format!("loops::Buffer<{}> {cell}(1);\n", names.spell(names.ty(id)));
             before.extend(variables.cells.contains(&id).then(|| format!("{cell}.put(&{name}, 0, 1);\n")));
             after += &format!("{name} = *{cell}.get(1);\n");
         }

@@ -1,5 +1,6 @@
 //! Writes the three parts of a translated file: the host's C, the CUDA, and the C++ that watches the loops.
 
+mod assumptions;
 mod atomics;
 mod code;
 pub(super) mod cuda;
@@ -11,6 +12,7 @@ mod parameters;
 mod sections;
 mod statements;
 mod stencils;
+mod watch;
 
 /// Each line that is not empty, one level further in.
 fn indented(text: &str) -> String {

@@ -14,8 +14,10 @@ const RESERVED: &str = "alignas alignof and and_eq bitand bitor bool catch char8
     throw true try typeid typename using virtual wchar_t xor xor_eq \
     threadIdx blockIdx blockDim gridDim warpSize min isnan isinf isfinite signbit INFINITY NAN NULL EOF errno stdin stdout stderr \
     linux unix M_* atomicAdd atomic_exchange atomic_replace signed_infinity \
-    loops region launch nest work sites iterations routine_* struct_* \
+    loops region launch nest work sites parallel_loops iterations routine_* struct_* \
     ix iy iz ix_* iy_* iz_* thread atomic_* partial partials element tiles is_inside tile_row tile_column";
+
+const NAN: &str = "__builtin_nanf(\"\")";
 
 pub(super) struct Names<'a> {
     pub program: &'a Program,
@@ -89,11 +91,23 @@ impl<'a> Names<'a> {
     /// A variable whose value must not be used. If it is, the result shows it.
     pub fn poisoned(&self, id: Id) -> String {
         let value = match self.ty(id).number() {
-            Some(number) if number.class == Class::Real => " = NAN".into(),
+            Some(number) if number.class == Class::Real => format!(" = {NAN}"),
             Some(number) => format!(" = ({})-1", number.name),
             None => String::new(),
         };
         format!("{}{value};\n", self.declare(self.ty(id), &self.of(id)))
+    }
+
+    /// The same in a launcher, with a value by which the watch knows it.
+    pub fn unset(&self, id: Id) -> String {
+        if self.ty(id).is_array() {
+            return self.poisoned(id);
+        }
+        format!(
+            "{} = loops::unset<{}>();\n",
+            self.declare(self.ty(id), &self.of(id)),
+            self.spell(self.ty(id))
+        )
     }
 
     /// The declarations of the constants among `variables`.
@@ -122,7 +136,7 @@ pub(super) fn literal(value: Constant, ty: &Type) -> String {
         (Constant::Float(real), "float") if real.is_finite() && real.is_sign_positive() => {
             return format!("{:?}f", real as f32);
         }
-        (Constant::Float(real), _) if real.is_nan() => "NAN".into(),
+        (Constant::Float(real), _) if real.is_nan() => NAN.into(),
         (Constant::Float(_), _) => value_text(value).replace("inf", "INFINITY"),
     };
     format!("(({name}){text})")

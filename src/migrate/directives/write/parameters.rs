@@ -85,7 +85,7 @@ impl<'a> Written<'a> {
     }
 
     pub fn variants(&self) -> Vec<Variant> {
-        let Kernel { stencils, needs_apart, .. } = self.kernel;
+        let stencils = &self.kernel.stencils;
         let has_points = self.kernel.has_thread_for_each_point();
         let all = [
             (Variant::Plain, has_points),
@@ -93,7 +93,7 @@ impl<'a> Written<'a> {
             (Variant::Columns, !stencils.is_empty()),
             (Variant::Registers, stencils.iter().any(|stencil| stencil.rotates())),
             (Variant::Shared, stencils.iter().any(|stencil| stencil.staged_plane.is_some())),
-            (Variant::Strided, !has_points || *needs_apart),
+            (Variant::Strided, !has_points || self.kernel.may_run_in_order()),
         ];
         all.into_iter().filter_map(|(variant, exists)| exists.then_some(variant)).collect()
     }

@@ -4,8 +4,7 @@ use super::code::{Code, Side};
 use super::{braced, indented};
 use crate::migrate::directives::analysis::flow::fate;
 use crate::migrate::directives::directive::Schedule;
-use crate::migrate::directives::tree::{Kind, Node};
-use crate::source::lexer::string_literal;
+use crate::migrate::directives::tree::{Id, Kind, Node};
 
 impl Code<'_> {
     /// Whole lines.
@@ -16,9 +15,10 @@ impl Code<'_> {
         let of = |part| self.expression(part);
         match (&node.kind, &node.parts[..]) {
             (Kind::Block, _) => braced("", &self.contents(node)),
-            (Kind::Declarations, declarations) => {
-                declarations.iter().map(|it| self.declaration(it) + ";\n").collect()
-            }
+            (Kind::Declarations, declarations) => declarations
+                .iter()
+                .map(|it| self.declaration(it) + ";\n" + self.follow_declared(it).as_str())
+                .collect(),
             (Kind::Expression, [expression]) => format!("{};\n", of(expression)),
             (Kind::If, [condition, then]) => braced(&format!("if ({})", of(condition)), &self.contents(then)),
             (Kind::If, [condition, then, otherwise]) => {
@@ -57,6 +57,11 @@ impl Code<'_> {
         }
     }
 
+    fn follow_declared(&self, node: &Node) -> String {
+        let Kind::Declare(id) = node.kind else { return String::new() };
+        self.follow(id, if node.parts.is_empty() { "kUnset" } else { "kSet" })
+    }
+
     fn declaration(&self, node: &Node) -> String {
         let Kind::Declare(id) = node.kind else { return self.expression(node) };
         let declared = self.names.declare(&node.ty, &self.names.of(id));
@@ -68,31 +73,34 @@ impl Code<'_> {
         }
     }
 
-    /// The declarations of a loop's private variables, but for those that the launcher allocates.
-    pub fn privates(&self, node: &Node) -> String {
+    /// The declarations of those of a loop's private variables that are wanted, but for what the launcher allocates.
+    pub fn privates(&self, node: &Node, is_wanted: impl Fn(Id) -> bool) -> String {
         let is_section = |id| self.steps.is_some_and(|steps| steps.region.section(id).is_some());
         let privates = node.marks().into_iter().flat_map(|marks| &marks.privates);
-        let declared = |&id| match fate(node, id).read() {
-            Some(_) => self.names.poisoned(id),
-            None => format!("{};\n", self.names.declare(self.names.ty(id), &self.names.of(id))),
+        let declared = |&id| match (fate(node, id).read(), self.side) {
+            (Some(_), Side::Launcher) => self.names.unset(id),
+            (Some(_), _) => self.names.poisoned(id),
+            (None, _) => format!("{};\n", self.names.declare(self.names.ty(id), &self.names.of(id))),
         };
-        privates.filter(|&&id| !is_section(id) && node.mentions(id)).map(declared).collect()
-    }
-
-    /// For a loop that the watch follows, what stands before it and what starts each iteration.
-    pub fn watch_of(&self, node: &Node) -> (String, &'static str) {
-        let is_marked = node.marks().is_some_and(|marks| marks.schedule == Some(Schedule::Independent));
-        let (Side::Watch(_), Some(steps), true) = (self.side, self.steps, is_marked) else {
-            return Default::default();
-        };
-        let proof = if steps.proven.contains(&node.span.start) { "kIfApart" } else { "kNone" };
-        let place = string_literal(&self.names.program.text.place(node.span.start));
-        (format!("loops::Iterations iterations({place}, loops::Proof::{proof});\n"), "iterations.next();\n")
+        privates.filter(|&&id| is_wanted(id) && !is_section(id) && node.mentions(id)).map(declared).collect()
     }
 
     fn for_loop(&self, node: &Node, [start, condition, step]: [&Node; 3], body: &Node) -> String {
         let (watch, next) = self.watch_of(node);
-        let mut before = self.privates(node) + watch.as_str();
+        let (mut before, mut next) = (self.privates(node, |_| true) + watch.as_str(), next.to_owned());
+        // The iterations of a `seq` loop have one thread, and so one copy.
+        let is_seq = node.marks().is_some_and(|marks| marks.schedule == Some(Schedule::Seq));
+        if is_seq {
+            before.extend(
+                node.marks()
+                    .iter()
+                    .flat_map(|marks| &marks.privates)
+                    .filter(|&&id| node.mentions(id))
+                    .map(|&id| self.follow(id, "kUnset")),
+            );
+        } else {
+            next.extend(self.privates_of_iteration(node).into_iter().map(|id| self.follow(id, "kUnset")));
+        }
         let start = match (&start.kind, &start.parts[..]) {
             (Kind::Declarations, [only]) => self.declaration(only),
             (Kind::Declarations, _) => {
