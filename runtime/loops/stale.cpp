@@ -34,6 +34,27 @@ bool is_stale(const Mapping& mapping, size_t at)
     return mapping.host[at] != mapping.shadow.seen[at] && mapping.host[at] != mapping.device[at] && mapping.shadow.is_set(at);
 }
 
+template <class Bits> Bits bits_at(const char* address)
+{
+    Bits bits;
+    std::memcpy(&bits, address, sizeof bits);
+    return bits;
+}
+
+// Poisons the host's copy of what the device has just written, unless that is the host's own value.
+template <class Bits> void settle(Mapping& mapping, size_t offset)
+{
+    char *const host = host_at(mapping, offset), *const covered = mapping.shadow.covered.get() + offset;
+    const Bits poison = bits_at<Bits>(kUnsetMark + reinterpret_cast<uintptr_t>(host) % 4);
+    const bool is_poisoned = bits_at<Bits>(host) == poison;
+    if (!is_poisoned) std::memcpy(covered, host, sizeof(Bits));
+    const Bits own = bits_at<Bits>(covered);
+    // The device may put that value back. A pending copy would take the end of the poison for a change by the host.
+    const bool is_current = bits_at<Bits>(mapping.device + offset) == own && !(is_poisoned && has_pending_copy(host, sizeof(Bits)));
+    std::memcpy(host, is_current ? &own : &poison, sizeof(Bits));
+    std::memcpy(mapping.shadow.seen.get() + offset, host, sizeof(Bits));
+}
+
 }  // namespace
 
 int poison_source(const std::string& fault)
@@ -83,21 +104,12 @@ void settle_write()
 {
     if (!unsettled.mapping) return;
     Mapping& mapping = *unsettled.mapping;
-    const size_t offset = unsettled.offset, bytes = unsettled.bytes;
     unsettled.mapping = nullptr;
-    char *const host = host_at(mapping, offset), *const covered = &mapping.shadow.covered[offset];
-    // The device may put back the value that the host has. So take the poison off, and compare afresh.
-    const size_t unit = unsettled.shape == Shape::kNumber ? bytes : 1;
-    for (size_t start = 0; start < bytes; start += unit) {
-        size_t at = start;
-        while (at < start + unit && host[at] == poison_at(host + at)) at++;
-        if (at < start + unit) std::memcpy(covered + start, host + start, unit);
-    }
-    const bool may_be_back = unit < bytes || std::memcmp(covered, mapping.device + offset, bytes) == 0;
-    // A pending copy would take that for a change by the host.
-    if (may_be_back && !has_pending_copy(host, bytes)) std::memcpy(host, covered, bytes);
-    poison_differences(host, mapping.device + offset, bytes, unsettled.shape);
-    see(mapping, offset, bytes);
+    const bool is_aligned = (reinterpret_cast<uintptr_t>(mapping.host + unsettled.offset) & 3) == 0;
+    const size_t number_bytes = unsettled.shape == Shape::kNumber && is_aligned ? unsettled.bytes : 1;
+    if (number_bytes == 8) return settle<uint64_t>(mapping, unsettled.offset);
+    if (number_bytes == 4) return settle<uint32_t>(mapping, unsettled.offset);
+    for (size_t at = 0; at < unsettled.bytes; at++) settle<uint8_t>(mapping, unsettled.offset + at);
 }
 
 void watched_copy_in(const char* place, const char* name, Mapping& mapping, size_t offset, size_t bytes)

@@ -89,8 +89,8 @@ struct Launch {
     int folded() const { return all_threads() < kFolded ? all_threads() : kFolded; }
 };
 
-// Repeated, these bytes are a NaN in every real, and an integer that programs do not use.
-constexpr char kUnsetMark[] = "\xa5\xa5\xf5\xff";
+// These four bytes, repeated, are a NaN in every real, and an integer that programs do not use.
+constexpr char kUnsetMark[] = "\xa5\xa5\xf5\xff\xa5\xa5\xf5\xff";
 
 // The value of a private variable until it is set.
 template <class T> T unset()

@@ -30,11 +30,21 @@ enum class Shape { kNumber, kOther };
 // `array` is null if the access does not name one.
 void note(Site& site, const void* array, const void* address, size_t bytes, Shape shape);
 
+// At -O1, `memcmp` is a call.
+template <size_t kBytes> inline __attribute__((always_inline)) bool differ(const char* a, const char* b)
+{
+    if (kBytes > sizeof(long)) return std::memcmp(a, b, kBytes) != 0;
+    long first = 0, second = 0;
+    std::memcpy(&first, a, kBytes < sizeof(long) ? kBytes : sizeof(long));
+    std::memcpy(&second, b, kBytes < sizeof(long) ? kBytes : sizeof(long));
+    return first != second;
+}
+
 template <class T> inline __attribute__((always_inline)) T& watched(Site& site, const void* array, T* address)
 {
     const char* const start = reinterpret_cast<const char*>(address);
     const bool is_safe = site.epoch == watch_epoch && start >= site.safe_start && start + sizeof(T) <= site.safe_end;
-    if (!is_safe || std::memcmp(site.host + (start - site.safe_start), site.seen + (start - site.safe_start), sizeof(T)) != 0) {
+    if (!is_safe || differ<sizeof(T)>(site.host + (start - site.safe_start), site.seen + (start - site.safe_start))) {
         note(site, array, address, sizeof(T), std::is_arithmetic<T>::value ? Shape::kNumber : Shape::kOther);
     }
     return *address;

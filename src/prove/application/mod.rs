@@ -44,6 +44,7 @@ use crate::prove::check::{self, CheckOptions, Doubt, Reach, Sanitize};
 
 const ONLY_OUTPUTS: &str =
     "only outputs are compared; races, stray accesses and code that never ran are not looked for";
+const ONLY_LOOPS: &str = "faults outside the directive loops, and branches that these inputs never take";
 
 /// As [`check::check`].
 pub(crate) fn check(
@@ -156,7 +157,8 @@ fn check_set(
     if !others.is_empty() {
         gaps.push(format!("the reference also writes {others}, which [outputs] does not list"));
     }
-    gaps.push(ONLY_OUTPUTS.into());
+    let are_all_watched = coverage.values().all(Option::is_some);
+    gaps.push(if are_all_watched { ONLY_LOOPS } else { ONLY_OUTPUTS }.into());
     Ok(gaps)
 }
 
