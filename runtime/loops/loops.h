@@ -51,7 +51,6 @@ struct Binding {
 [[noreturn]] void fail(const std::string& place, const std::string& message);
 // Adds a line of fields to the file that PORTPROOF_LOOPS_LOG names.
 void record(std::initializer_list<std::string> fields);
-bool is_watching();
 std::recursive_mutex& lock();
 void require_success(const char* place, cudaError_t status);
 void allocate(const char* place, Mapping& mapping, size_t lead);

@@ -67,6 +67,13 @@ static void reductions(int n)
         for (int i = 0; i < 50; i++) bins[i % WIDTH] += i;
     }
     printf("%g %d %d\n", sum, bins[0], bins[6]);
+
+    /* Added one by one, as the watch must, the ones are lost. A device may find them. */
+    float large = 0x1p24f, larger = 0x1p25f;
+#pragma acc parallel reduction(+:larger)
+#pragma acc loop reduction(+:large)
+    for (int i = 0; i < 8; i++) large += 1, larger += 1;
+    if (getenv("PORTPROOF_WATCH") && (large != 0x1p24f || larger != 0x1p25f)) puts("the watch adds in another order");
 }
 
 static void atomics(void)

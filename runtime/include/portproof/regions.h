@@ -5,8 +5,12 @@
 
 #include <cstring>
 #include <initializer_list>
+#include <utility>
 
 namespace portproof::loops {
+
+// Whether PORTPROOF_WATCH has the host run the loops.
+bool is_watching();
 
 // The values of a loop's counter.
 struct Axis {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::types::{Class, Type};
+
 #[derive(Clone, Debug)]
 pub(super) struct Directive {
     pub span: Range<usize>,
@@ -149,6 +151,13 @@ pub(super) struct Bounds {
     pub start: String,
     /// `None` reaches to the end of the array.
     pub length: Option<String>,
+}
+
+impl Operator {
+    /// Whether the order of a reduction shows in its bits.
+    pub fn rounds(self, ty: &Type) -> bool {
+        matches!(self, Self::Sum | Self::Product) && ty.number().is_some_and(|it| it.class == Class::Real)
+    }
 }
 
 impl Item {

@@ -116,9 +116,7 @@ impl<'a> Kernel<'a> {
 
     /// Whether a right result may differ from the serial program's.
     pub fn reorders(&self, program: &Program) -> bool {
-        let rounds = |&(operator, id): &(Operator, Id)| {
-            matches!(operator, Operator::Sum | Operator::Product) && !program.variables[id].ty.is_integer()
-        };
+        let rounds = |&(operator, id): &(Operator, Id)| operator.rounds(&program.variables[id].ty);
         !self.nest.is_empty()
             && (self.variables.reductions.iter().any(rounds) || has_atomic(self.node, program))
     }

@@ -159,7 +159,7 @@ impl<'a> Written<'a> {
 
     fn strided(&self, code: &Code<'_>) -> String {
         let (names, variables) = (self.names, &self.kernel.variables);
-        let is_watched = matches!(code.side, Side::Watch(_));
+        let variant = if matches!(code.side, Side::Watch(_)) { Variant::Watched } else { Variant::Strided };
         let stores: String = variables
             .lasts
             .iter()
@@ -182,7 +182,7 @@ impl<'a> Written<'a> {
                 (AXES[axis], ["count", "threads"].map(|role| names.beside(counted.counter, role)));
             text += &format!(
                 "const int i{letter}_thread = {};\n",
-                if is_watched { "0".into() } else { thread_along(axis) }
+                if variant == Variant::Watched { "0".into() } else { thread_along(axis) }
             );
             text += &format!("if (i{letter}_thread >= {threads}) return;\n");
             let (watch, next) = code.watch_of(counted.node);
@@ -212,11 +212,10 @@ impl<'a> Written<'a> {
         }
         text.extend(variables.scratch.iter().map(|&id| self.own_copy(id)));
         for &(operator, id) in &variables.reductions {
-            text += &format!(
-                "{} = {};\n",
-                names.declare(names.ty(id), &names.of(id)),
-                identity(operator, names.ty(id))
-            );
+            if !self.continues_reduction(variant, operator, id) {
+                let ty = names.ty(id);
+                text += &format!("{} = {};\n", names.declare(ty, &names.of(id)), identity(operator, ty));
+            }
             inner += &format!("{}[thread] = {};\n", names.beside(id, "parts"), names.of(id));
         }
         text + inner.as_str()

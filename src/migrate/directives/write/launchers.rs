@@ -69,11 +69,12 @@ pub(super) fn launcher(name: &str, steps: &Steps<'_>, kernels: &[Written<'_>], n
     let mut exit = String::new();
     for &(operator, id) in &region.reductions {
         let (name, before) = (names.of(id), names.beside(id, "before"));
-        text += &format!(
-            "const {} = {name};\n{name} = {};\n",
-            names.declare(names.ty(id), &before),
-            identity(operator, names.ty(id))
-        );
+        let (ty, start) = (names.ty(id), identity(operator, names.ty(id)));
+        let taken = format!("std::exchange({name}, {start})");
+        // The watch adds to the value so far, as the serial program does.
+        let value =
+            if operator.rounds(ty) { format!("loops::is_watching() ? {start} : {taken}") } else { taken };
+        text += &format!("const {} = {value};\n", names.declare(ty, &before));
         exit += &combine(operator, &name, &before);
     }
 

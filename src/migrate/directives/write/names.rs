@@ -14,7 +14,7 @@ const RESERVED: &str = "alignas alignof and and_eq bitand bitor bool catch char8
     throw true try typeid typename using virtual wchar_t xor xor_eq \
     threadIdx blockIdx blockDim gridDim warpSize min isnan isinf isfinite signbit INFINITY NAN NULL EOF errno stdin stdout stderr \
     linux unix M_* atomicAdd atomic_exchange atomic_replace signed_infinity \
-    loops region launch nest work sites parallel_loops iterations routine_* struct_* \
+    std loops region launch nest work sites parallel_loops iterations routine_* struct_* \
     ix iy iz ix_* iy_* iz_* thread atomic_* partial partials element tiles is_inside tile_row tile_column";
 
 const NAN: &str = "__builtin_nanf(\"\")";

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::names::Names;
+use super::names::{Names, identity};
 use crate::migrate::directives::analysis::accesses::Effects;
 use crate::migrate::directives::analysis::counted::Counted;
-use crate::migrate::directives::directive::Construct;
+use crate::migrate::directives::directive::{Construct, Operator};
 use crate::migrate::directives::plan::kernel::Kernel;
 use crate::migrate::directives::plan::region::{Owner, Region};
 use crate::migrate::directives::plan::steps::Steps;
@@ -126,6 +126,11 @@ impl<'a> Written<'a> {
         }
     }
 
+    /// The watch adds to the value so far, as the serial program does, so that its outputs have the serial bits.
+    pub fn continues_reduction(&self, variant: Variant, operator: Operator, id: Id) -> bool {
+        variant == Variant::Watched && operator.rounds(self.names.ty(id))
+    }
+
     pub fn parameters(&self, variant: Variant) -> Vec<Parameter> {
         let (names, region, variables) = (self.names, self.steps.region, &self.kernel.variables);
         let mut all = Vec::new();
@@ -168,6 +173,12 @@ impl<'a> Written<'a> {
         }
         for &id in &variables.values {
             add(names.declare(names.ty(id), &names.of(id)), names.of(id));
+        }
+        for &(operator, id) in &variables.reductions {
+            if self.continues_reduction(variant, operator, id) {
+                let (name, ty) = (names.of(id), names.ty(id));
+                add(names.declare(ty, &name), format!("std::exchange({name}, {})", identity(operator, ty)));
+            }
         }
         let reduced = variables.reductions.iter().map(|(_, id)| (id, "parts"));
         for (&id, role) in
