@@ -190,5 +190,7 @@ const void* Memory::download(size_t bytes)
 void portproof_wait(const char* place)
 {
     using namespace portproof::loops;
+    const std::lock_guard alone(lock());
+    forget_fixed_rows();
     if (!is_watching()) require_success(place, cudaDeviceSynchronize());
 }

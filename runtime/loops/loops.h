@@ -76,6 +76,7 @@ void require_sound(const char* place, const portproof_section& section);
 // mint.cpp
 // Stops the program if the host has moved a row of an array that the running region was given.
 void require_rows_in_place(const char* place);
+void forget_fixed_rows();
 
 // regions.cpp
 std::vector<Binding>& bindings();

@@ -1,4 +1,6 @@
 // Mint's arrays. The device has one block for each, which is found by the host's block, so a swap of pointers swaps both.
+#include <set>
+
 #include "loops.h"
 
 namespace portproof::loops {
@@ -21,7 +23,7 @@ long bytes_below(const Ranges& shape, size_t level)
     return level + 1 == shape.size() ? shape[level].bytes : shape[level + 1].length * bytes_below(shape, level + 1);
 }
 
-// Whether each pointer of a table lies `step` bytes after the one before. This runs for every row at every launch, so it has
+// Whether each pointer of a table lies `step` bytes after the one before. This may run for every row at every launch, so it has
 // no branch, and takes four pointers at a time.
 bool is_evenly_spaced(const void* table, long count, const char* start, long step)
 {
@@ -64,6 +66,13 @@ std::vector<Table>& unchecked_tables()
     return *all;
 }
 
+// Those that have been checked since the last wait, and that the host has left alone.
+std::set<const void*>& fixed_tables()
+{
+    static auto* const all = new std::set<const void*>;
+    return *all;
+}
+
 void copy(const char* place, const portproof_section& section)
 {
     require_sound(place, section);
@@ -102,6 +111,8 @@ void copy(const char* place, const portproof_section& section)
 
 }  // namespace
 
+void forget_fixed_rows() { fixed_tables().clear(); }
+
 void require_rows_in_place(const char* place)
 {
     for (const Table& table : unchecked_tables()) {
@@ -111,7 +122,7 @@ void require_rows_in_place(const char* place)
     unchecked_tables().clear();
 }
 
-void* Region::block(const char* name, const void* host, int levels, long* strides)
+void* Region::block(const char* name, const void* host, int levels, long* strides, Rows rows)
 {
     const char* const start = first_element(place_, name, host, levels - 1);
     Mapping* const mapping = overlapping(start, 1);
@@ -119,7 +130,7 @@ void* Region::block(const char* name, const void* host, int levels, long* stride
         fail(place_, std::string("`") + name + "` is not on the device; `copy` it there first");
     }
     // To follow every row takes time, so that is left until the device has its work.
-    unchecked_tables().push_back({name, host, mapping});
+    if (rows == Rows::kMayMove || fixed_tables().insert(host).second) unchecked_tables().push_back({name, host, mapping});
     if (is_watching()) require_rows_in_place(place_);
     const Ranges& shape = mapping->shape;
     for (int level = 0; level + 1 < levels; level++) strides[level] = bytes_below(shape, level) / shape.back().bytes;
@@ -132,5 +143,6 @@ void* Region::block(const char* name, const void* host, int levels, long* stride
 void portproof_mint_copy(const char* place, int count, const portproof_section* sections)
 {
     const std::lock_guard alone(portproof::loops::lock());
+    portproof::loops::forget_fixed_rows();
     for (int i = 0; i < count; i++) portproof::loops::copy(place, sections[i]);
 }

@@ -140,6 +140,9 @@ enum class Access { kRead, kWrite, kUpdate };
 // Compilers keep a loop's counter from the host, so a program need not wait for that.
 enum class Result { kValue, kCounter };
 
+// Whether the host may change the pointers in an array before it next waits.
+enum class Rows { kMayMove, kFixed };
+
 // One run of a compute construct, or of a Mint `for`.
 class Region {
 public:
@@ -151,7 +154,7 @@ public:
     // The device's pointer for one of the host's. `levels` is 2 for a `double**`.
     void* array(const char* name, const void* host, Access access, int levels = 1);
     // The device's block for Mint's array of pointers, with the strides of all its axes but the fastest.
-    void* block(const char* name, const void* host, int levels, long* strides);
+    void* block(const char* name, const void* host, int levels, long* strides, Rows rows);
 
     // A scalar's value on the device if it is present, and else on the host.
     template <class T> T load(const char* name, const void* host, Access access)

@@ -111,6 +111,19 @@ fn a_scalar_that_only_a_later_clause_reads_is_given_back() {
 }
 
 #[test]
+fn rows_are_checked_at_each_launch_unless_the_host_leaves_them_alone() {
+    let steps = |host: &str| {
+        cuda(&format!(
+            "#pragma mint parallel\nwhile (w--) {{\n#pragma mint for\nfor (i = 0; i < n; i++) u[i][0][0] = 1;\n{host} }}"
+        ))
+    };
+    assert!(steps("u = v;").contains("Rows::kFixed"));
+    for host in ["u[0][1] = a;", "u[1]++;", "put(a);"] {
+        assert!(steps(host).contains("Rows::kMayMove"), "{host}");
+    }
+}
+
+#[test]
 fn a_certain_dependence_in_a_marked_loop_is_refused_with_both_accesses() {
     let marked = |body: &str| format!("#pragma acc parallel loop\nfor (i = 1; i < n; i++) {body}");
     assert_refused(

@@ -8,6 +8,7 @@ use super::supported::DeviceCode;
 use crate::migrate::directives::directive::{Directive, DirectiveKind, Item};
 use crate::migrate::directives::text::{Problem, Refusable, refuse};
 use crate::migrate::directives::tree::{Kind, Node, Program};
+use crate::migrate::tree::Unary;
 
 #[derive(Default)]
 pub(crate) struct Constructs {
@@ -26,6 +27,8 @@ pub(crate) struct Enclosure {
     /// Whether the host waits for the device at that end, and not after each region. It calls nothing in between, and so
     /// cannot tell.
     pub waits: bool,
+    /// Whether it waits so, and the host stores no pointer into an array until then.
+    keeps_rows: bool,
 }
 
 struct Finder<'a> {
@@ -79,6 +82,18 @@ pub(crate) fn find(program: &mut Program, directives: Vec<Directive>) -> (Constr
     finder.read_regions();
     finder.refuse_leftovers(!routines.is_empty());
     (finder.found, finder.problems)
+}
+
+/// A store to an element or member that is a pointer, or that may be a part of one.
+fn may_move_row(node: &Node) -> bool {
+    let stores = matches!(
+        node.kind,
+        Kind::Assign(_)
+            | Kind::Unary(
+                Unary::PreIncrement | Unary::PreDecrement | Unary::PostIncrement | Unary::PostDecrement
+            )
+    );
+    stores && node.parts[0].variable().is_none() && node.ty.number().is_none_or(|number| number.bytes == 1)
 }
 
 impl Finder<'_> {
@@ -150,11 +165,10 @@ impl Finder<'_> {
             let mut inner: Pending = self.pending.extract_if(statement.span.clone(), |_, _| true).collect();
             inner.insert(statement.span.start, rest.to_vec());
             let (function, visible) = (self.function.clone(), self.visible.clone());
-            let is_awaited_later = self
-                .found
-                .enclosures
-                .iter()
-                .any(|it| it.waits && (it.directive.span.start..it.end).contains(&at));
+            let around =
+                || self.found.enclosures.iter().filter(|it| (it.directive.span.start..it.end).contains(&at));
+            let (is_awaited_later, has_fixed_rows) =
+                (around().any(|it| it.waits), around().any(|it| it.keeps_rows));
             self.sites.push(Site {
                 construct,
                 directive: directive.clone(),
@@ -163,6 +177,7 @@ impl Finder<'_> {
                 function,
                 visible,
                 is_awaited_later,
+                has_fixed_rows,
             });
             return Ok(());
         }
@@ -173,6 +188,7 @@ impl Finder<'_> {
             directive: directive.clone(),
             end: statement.span.end,
             waits,
+            keeps_rows: waits && !statement.all().any(may_move_row),
         });
         let done = self.statement(statement, rest);
         self.visible.truncate(outer);

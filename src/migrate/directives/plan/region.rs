@@ -36,6 +36,7 @@ pub(super) struct Site {
     pub visible: Vec<Item>,
     /// Whether a construct around it waits for the device, and calls nothing until then.
     pub is_awaited_later: bool,
+    pub has_fixed_rows: bool,
 }
 
 pub(crate) struct Region {
@@ -58,6 +59,8 @@ pub(crate) struct Region {
     pub inferred: Vec<(Transfer, Id, Vec<Reach>)>,
     /// Whether the host waits for it at once.
     pub is_awaited: bool,
+    /// Whether the host leaves the pointers in each array alone until it next waits.
+    pub has_fixed_rows: bool,
     pub notes: Vec<Problem>,
 }
 
@@ -147,6 +150,7 @@ impl Region {
         marked.own_reductions.retain(|(_, id)| roles.contains_key(id));
         Ok(Self {
             is_awaited: site.directive.clauses.queue.is_none() && !site.is_awaited_later,
+            has_fixed_rows: site.has_fixed_rows,
             inferred,
             construct: site.construct,
             directive: site.directive,

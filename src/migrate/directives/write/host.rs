@@ -31,7 +31,7 @@ pub(crate) fn edits(
         all.push(standalone(directive, program).map(|text| Edit { span: directive.span.clone(), text }));
     }
     // Of two that end together, the inner ends first.
-    for Enclosure { directive, end, waits } in constructs.enclosures.iter().rev() {
+    for Enclosure { directive, end, waits, .. } in constructs.enclosures.iter().rev() {
         let (mut begin, mut last) = (Ok(performed(directive, "")), String::new());
         if directive.kind == DirectiveKind::Data {
             begin = sections::of_clauses(directive, program).map(|sections| {

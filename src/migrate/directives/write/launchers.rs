@@ -129,11 +129,12 @@ fn entry(id: Id, role: Role, region: &Region, names: &Names<'_>) -> String {
         }
         _ => {
             let all = names.beside(id, "strides");
+            let rows = if region.has_fixed_rows { "kFixed" } else { "kMayMove" };
             let strides = Vec::from_iter(
                 (0..ty.rank() - 1).map(|axis| format!("{} = {all}[{axis}]", names.stride(id, axis))),
             );
             format!(
-                "long {all}[{}];\n{start}region.block({path}, {host}, {}, {all});\nconst long {};\n",
+                "long {all}[{}];\n{start}region.block({path}, {host}, {}, {all}, loops::Rows::{rows});\nconst long {};\n",
                 strides.len(),
                 ty.rank(),
                 strides.join(", ")
