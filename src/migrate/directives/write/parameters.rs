@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::names::Names;
+use super::names::{Names, identity};
 use crate::migrate::directives::analysis::accesses::Effects;
 use crate::migrate::directives::analysis::counted::Counted;
-use crate::migrate::directives::directive::Construct;
+use crate::migrate::directives::directive::{Construct, Operator};
 use crate::migrate::directives::plan::kernel::Kernel;
 use crate::migrate::directives::plan::region::{Owner, Region};
 use crate::migrate::directives::plan::steps::Steps;
@@ -85,7 +85,7 @@ impl<'a> Written<'a> {
     }
 
     pub fn variants(&self) -> Vec<Variant> {
-        let Kernel { stencils, needs_apart, .. } = self.kernel;
+        let stencils = &self.kernel.stencils;
         let has_points = self.kernel.has_thread_for_each_point();
         let all = [
             (Variant::Plain, has_points),
@@ -93,7 +93,7 @@ impl<'a> Written<'a> {
             (Variant::Columns, !stencils.is_empty()),
             (Variant::Registers, stencils.iter().any(|stencil| stencil.rotates())),
             (Variant::Shared, stencils.iter().any(|stencil| stencil.staged_plane.is_some())),
-            (Variant::Strided, !has_points || *needs_apart),
+            (Variant::Strided, !has_points || self.kernel.may_run_in_order()),
         ];
         all.into_iter().filter_map(|(variant, exists)| exists.then_some(variant)).collect()
     }
@@ -124,6 +124,11 @@ impl<'a> Written<'a> {
             Variant::Columns | Variant::Registers | Variant::Shared => axis + 1 == self.kernel.nest.len(),
             _ => false,
         }
+    }
+
+    /// The watch adds to the value so far, as the serial program does, so that its outputs have the serial bits.
+    pub fn continues_reduction(&self, variant: Variant, operator: Operator, id: Id) -> bool {
+        variant == Variant::Watched && operator.rounds(self.names.ty(id))
     }
 
     pub fn parameters(&self, variant: Variant) -> Vec<Parameter> {
@@ -168,6 +173,12 @@ impl<'a> Written<'a> {
         }
         for &id in &variables.values {
             add(names.declare(names.ty(id), &names.of(id)), names.of(id));
+        }
+        for &(operator, id) in &variables.reductions {
+            if self.continues_reduction(variant, operator, id) {
+                let (name, ty) = (names.of(id), names.ty(id));
+                add(names.declare(ty, &name), format!("std::exchange({name}, {})", identity(operator, ty)));
+            }
         }
         let reduced = variables.reductions.iter().map(|(_, id)| (id, "parts"));
         for (&id, role) in
