@@ -128,3 +128,25 @@ fn warp_reductions_and_matches_take_in_only_the_lanes_that_call_them() {
     let (code, said) = portproof(&folder, "check case.toml --math strict");
     assert!(code == Some(0) && said.contains("identical"), "{said}");
 }
+#[test]
+fn nan_has_cudas_bits_and_a_square_is_not_fused() {
+    let source = r#"#include <cmath>
+#include <cstdio>
+__constant__ float marks[2] = {NAN, 1};
+__global__ void k(double* x) {
+    const float none = x[0] > 0 ? NAN : 1;
+    x[0] = pow(x[0], 2) - pow(x[1], 2.0);
+    x[1] = __float_as_int(none) == 0x7fc00000 && isnan(marks[0]) && isnan(-NAN);
+}
+int main() {
+    double* x;
+    cudaMallocManaged(&x, 16);
+    x[0] = x[1] = 0.1;
+    k<<<1, 1>>>(x);
+    cudaDeviceSynchronize();
+    printf("[%g %g]", x[0], x[1]);
+}"#;
+    let folder = Folder::with(&[("k.cu", source)]);
+    folder.run("cc k.cu -o app").ends(0, &[]);
+    crate::programs::shell(&folder, "./app").ends(0, &["[0 1]"]);
+}

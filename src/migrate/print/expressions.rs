@@ -9,7 +9,7 @@ use crate::migrate::tree::*;
 use crate::source::lexer::is_word;
 
 /// The toolkit's macros that OpenCL has with the same type and value.
-const SAME_MACROS: &str = "FLT_MAX FLT_MIN FLT_EPSILON DBL_MAX DBL_MIN DBL_EPSILON INFINITY NAN MAXFLOAT INT_MAX INT_MIN UINT_MAX \
+const SAME_MACROS: &str = "FLT_MAX FLT_MIN FLT_EPSILON DBL_MAX DBL_MIN DBL_EPSILON INFINITY MAXFLOAT INT_MAX INT_MIN UINT_MAX \
     LONG_MAX LONG_MIN ULONG_MAX SHRT_MAX SHRT_MIN USHRT_MAX CHAR_BIT UCHAR_MAX M_E M_LOG2E M_LOG10E M_LN2 M_LN10 M_PI M_PI_2 M_PI_4 \
     M_1_PI M_2_PI M_2_SQRTPI M_SQRT2 M_SQRT1_2";
 
@@ -38,7 +38,8 @@ fn number(value: Constant, ty: &Type) -> String {
         (Constant::Float(value), scalar) if !value.is_finite() => {
             let sign = if value.is_sign_negative() { "-" } else { "" };
             let cast = if scalar == Some(Scalar::F64) { "(double)" } else { "" };
-            format!("{sign}{cast}{}", if value.is_nan() { "NAN" } else { "INFINITY" })
+            // OpenCL's NAN has other bits than CUDA's, and cannot initialise a constant.
+            format!("{sign}{cast}{}", if value.is_nan() { "(0.0f / 0.0f)" } else { "INFINITY" })
         }
         (Constant::Float(value), Some(Scalar::F32)) => format!("{:?}f", value as f32),
         (Constant::Float(value), _) => format!("{value:?}"),
@@ -141,6 +142,8 @@ impl<'a> Printer<'a> {
             Kind::Text if self.source.words(node.span.clone()).all(|word| word.starts_with('"')) => {
                 Ok(code![node.span.clone()])
             }
+            // The macro stands for a call with an empty payload.
+            Kind::Text if self.source.word(at) == "NAN" => Ok(code!["\"\""]),
             Kind::Null => Ok(Pieces::swap(node.span.clone(), "0")),
             Kind::Variable(variable) => Ok(match self.variable(*variable)? {
                 (name, true) if self.is_followed_loosely(node) => self.renamed(node, format!("*{name}")),

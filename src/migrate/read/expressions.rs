@@ -133,6 +133,7 @@ impl<'a> Reader<'a> {
             }
             CXCursor_GNUNullExpr | CXCursor_CXXNullPtrLiteralExpr => Kind::Null,
             CXCursor_CallExpr => return self.call(cursor, span),
+            CXCursor_StringLiteral if source.word(at) == "NAN" => Kind::Text,
             _ if is_toolkit_macro && cursor.ty().kind() == CXType_Void => {
                 return Node::new(Kind::Fresh { is_zeroed: true }, span, Type::default());
             }

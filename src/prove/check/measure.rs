@@ -222,7 +222,7 @@ fn run_in_other_orders(
         _ => return Ok(Vec::new()),
     };
     let is_beside_a_gpu = device.api != Api::Host;
-    let hurried = Runner { timeout: runner.timeout.or(Some(MOST_EMULATED_TIME)), ..runner.clone() };
+    let hurried = Runner { timeout: Some(MOST_EMULATED_TIME), watchdog: None, ..runner.clone() };
     let runner = if is_beside_a_gpu { &hurried } else { runner };
     let mut pairs = Vec::new();
     for &schedule in schedules {

@@ -1,4 +1,4 @@
-// Counts the elements that are alive on the device, as a vector grows, shrinks and ends.
+// Counts the elements that are destroyed on the device, as a vector shrinks and ends.
 #include <cstdio>
 #include <thrust/device_vector.h>
 #include <thrust/host_vector.h>
@@ -18,25 +18,29 @@ struct Counted {
 };
 struct Plain { int value; ~Plain() {} };
 __global__ void set(Plain* plain) { plain[1].value = 4; }
-void show(int value)
+// Thrust never destroys some of its own copies, so only differences are printed.
+int count_alive()
 {
     int count;
     cudaMemcpyFromSymbol(&count, alive, sizeof count);
-    printf("%d alive, value %d\n", count, value);
+    return count;
 }
 int main()
 {
+    int before = 0;
     {
         thrust::device_vector<Counted> all(3);
-        show(Counted(all[2]).value);
         all.resize(40, Counted(9));
         all.push_back(Counted(5));
         const thrust::host_vector<Counted> back = all;
-        show(back[0].value + back[39].value + back[40].value);
+        printf("values %d %d %d\n", back[0].value, back[39].value, back[40].value);
+        before = count_alive();
         all.resize(2);
-        show(0);
+        printf("shrinking destroys %d\n", before - count_alive());
+        before = count_alive();
     }
+    printf("the end destroys %d\n", before - count_alive());
     thrust::device_vector<Plain> plain(2);
     set<<<1, 1>>>(plain.data().get());
-    show(Plain(plain[1]).value);
+    printf("with a host's destructor %d\n", Plain(plain[1]).value);
 }
