@@ -97,6 +97,17 @@ fn a_loop_that_may_depend_runs_in_order() {
 }
 
 #[test]
+fn an_inner_loop_that_may_race_for_one_element_stays_in_its_thread() {
+    let nest = |read: &str| {
+        cuda(&format!(
+            "#pragma acc parallel loop\nfor (i = 0; i < n; i++)\n#pragma acc loop\nfor (j = 0; j < 7; j++) {{\n\
+             b[i * 7 + j] = {read};\nif (k[j])\n#pragma acc atomic\na[i] *= 2; }}"
+        ))
+    };
+    assert!(nest("1").contains("work.y = ") && !nest("a[i]").contains("work.y = "), "{}", nest("1"));
+}
+
+#[test]
 fn the_launcher_tests_what_a_proof_assumes() {
     let text = cuda("#pragma acc kernels\nfor (j = 0; j < 9; j++) for (i = w; i < n / 2; i++) m[j][i] = 1;");
     for condition in ["loops::Wide(w) >= 0;", "loops::Wide(n / 2) - 1 <= 8;"] {

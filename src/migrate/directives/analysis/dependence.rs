@@ -11,7 +11,7 @@ use super::accesses::{Access, Effects, Mode};
 use super::counted::Counted;
 use super::extremes::{Least, Side, exceeds_distance, is_positive, least_values, spans};
 use super::polynomial::{Polynomial, Symbol};
-use super::subscripts::{Span, Subscripts};
+use super::subscripts::{Span, Subscripts, key};
 use crate::migrate::directives::tree::{Id, Node, Program};
 
 /// A loop of unknown length is taken to have more iterations than this.
@@ -61,6 +61,21 @@ pub(crate) fn dependence<'a>(
         }
     }
     found
+}
+
+/// Whether iterations that take certain branches write one element, which others use without `atomic`.
+pub(crate) fn may_race_for_one_element(node: &Node, program: &Program) -> bool {
+    let effects = Effects::of(node, program);
+    let is_fixed = |access: &&Access<'_>| {
+        let mut subscripts = access.location.subscripts.iter().flatten();
+        !access.loops.is_empty() && subscripts.all(|subscript| effects.leaves_alone(subscript, program))
+    };
+    effects.outer_variables().into_iter().any(|array| {
+        let fixed: Vec<&Access<'_>> = effects.of_memory(array).filter(is_fixed).collect();
+        let plain_reads = || fixed.iter().filter(|access| access.mode == Mode::Read && !access.is_atomic);
+        let mut writes = fixed.iter().filter(|access| effects.may_write(access));
+        writes.any(|write| plain_reads().any(|read| key(read.node) == key(write.node)))
+    })
 }
 
 struct Test<'a> {

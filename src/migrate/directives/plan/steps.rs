@@ -11,6 +11,7 @@ use super::region::Region;
 use crate::migrate::directives::analysis::accesses::{Effects, Mode};
 use crate::migrate::directives::analysis::assumptions::{self, Assumption, assumptions};
 use crate::migrate::directives::analysis::counted::Counted;
+use crate::migrate::directives::analysis::dependence::may_race_for_one_element;
 use crate::migrate::directives::directive::{Construct, Schedule};
 use crate::migrate::directives::text::{Problem, Refusable, refuse};
 use crate::migrate::directives::tree::{Kind, Node, Program};
@@ -147,6 +148,7 @@ impl<'a> Planner<'a> {
             if !is_rectangular
                 || reductions(&inner) != reductions(&outer)
                 || nest.iter().any(|it| name(it) == name(&inner))
+                || may_race_for_one_element(inner.node, self.program)
             {
                 break;
             }
