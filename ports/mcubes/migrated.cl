@@ -1,4 +1,4 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 86c4b9a6f3502870
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: a7357979994a2678
 // VEGAS Monte Carlo integration in the style of m-Cubes: the unit cube is cut into equal cubes, each gets the
 // same number of samples, and a grid of bins on each axis draws the samples to where the integrand is large.
 
@@ -55,8 +55,12 @@ double cuda_fmax(double a, double b)
 #endif
 }
 
-// C++ computes in double when an argument is an integer or the types are mixed.
-double cuda_pow_double(double x, double y) { return pow(x, y); }
+// One multiplication rounds a square correctly, where a device's `pow` takes a hundred. It is never fused.
+double cuda_pow_double(double x, double y)
+{
+#pragma OPENCL FP_CONTRACT OFF
+    return y == 2 ? x * x : pow(x, y);
+}
 
 double cuda_atomicAdd_double_global(volatile __global double* address, double value)
 {

@@ -1,4 +1,4 @@
-// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: b200a765b97ff13b
+// Written by `portproof migrate`, which will not replace this file once it is edited. Checksum: 86ffd3e59e38e210
 // Breadth-first adaptive cubature in the style of PAGANI: every box is evaluated at once, and those
 // that are not finished are halved. The rule is Genz and Malik's of degree 7, with its embedded one of degree 5.
 
@@ -48,8 +48,12 @@ double cuda_fmax(double a, double b)
 #endif
 }
 
-// C++ computes in double when an argument is an integer or the types are mixed.
-double cuda_pow_double(double x, double y) { return pow(x, y); }
+// One multiplication rounds a square correctly, where a device's `pow` takes a hundred. It is never fused.
+double cuda_pow_double(double x, double y)
+{
+#pragma OPENCL FP_CONTRACT OFF
+    return y == 2 ? x * x : pow(x, y);
+}
 
 // Intel's CPU runtime can give a work-item another's b in a fused a - b * c that is beside a barrier.
 #ifdef cl_intel_vec_len_hint

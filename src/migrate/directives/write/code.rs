@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use super::names::{Names, literal};
-use super::watch::Tables;
+
 use crate::migrate::directives::analysis::accesses::{Access, Effects};
 use crate::migrate::directives::plan::kernel::Kernel;
 use crate::migrate::directives::plan::steps::Steps;
@@ -19,6 +19,14 @@ use crate::migrate::directives::types::Type;
 use crate::migrate::tree::Unary;
 use crate::source::editor::Editor;
 use crate::source::lexer::string_literal;
+
+/// The descriptions that a file's watched loops refer to by number.
+#[derive(Default)]
+pub(super) struct Tables {
+    pub sites: Vec<String>,
+    /// The place of each parallel loop.
+    pub loops: Vec<String>,
+}
 
 #[derive(Clone, Copy)]
 pub(super) enum Side<'a> {

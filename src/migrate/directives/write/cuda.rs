@@ -4,12 +4,11 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::atomics::replace_function;
-use super::code::{Code, Side};
+use super::code::{Code, Side, Tables};
 use super::kernels::fold_definition;
 use super::launchers::launcher;
 use super::names::Names;
 use super::parameters::{Variant, Written, shape};
-use super::watch::Tables;
 use super::{braced, call, comment, function};
 use crate::migrate::directives::plan::steps::Steps;
 use crate::migrate::directives::plan::supported::DeviceCode;

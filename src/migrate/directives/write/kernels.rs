@@ -2,10 +2,10 @@
 
 use std::cell::RefCell;
 
-use super::code::{Code, Side};
+use super::code::{Code, Side, Tables};
 use super::names::{combine, identity};
 use super::parameters::{AXES, Variant, Written};
-use super::watch::{Tables, followed_privates};
+use super::watch::followed_privates;
 use super::{braced, function};
 use crate::migrate::directives::analysis::counted::Counted;
 use crate::migrate::directives::directive::Operator;

@@ -12,14 +12,6 @@ use crate::migrate::directives::plan::region::{Owner, Region};
 use crate::migrate::directives::tree::{Id, Kind, Node, Program};
 use crate::source::lexer::string_literal;
 
-/// The descriptions that a file's watched loops refer to by number.
-#[derive(Default)]
-pub(super) struct Tables {
-    pub sites: Vec<String>,
-    /// The place of each parallel loop.
-    pub loops: Vec<String>,
-}
-
 /// The variables of a kernel that only one iteration has, and that the watch follows: arrays, and the others where a read
 /// may come before they are set.
 pub(super) fn followed_privates(kernel: &Kernel<'_>, region: &Region, program: &Program) -> BTreeSet<Id> {
