@@ -9,12 +9,13 @@ use super::trace::{Event, Trace};
 use crate::base::element::ElementType;
 use crate::case::golden::Reference;
 use crate::device::backend::Math;
+use crate::prove::check::never;
 
 /// What would keep `check` from a verdict.
 pub(super) struct Untested {
-    idle_kernels: BTreeSet<String>,
+    idle_kernels: Vec<String>,
     /// By the names of their observations.
-    silent_outputs: BTreeSet<String>,
+    silent_outputs: Vec<String>,
 }
 
 pub(super) struct Epilogue {
@@ -27,14 +28,10 @@ pub(super) struct Epilogue {
 impl Untested {
     pub fn of(reference: &Reference) -> Self {
         let idle = reference.record.kernels.iter().flatten().filter(|activity| !activity.changed_memory);
-        let outputs = reference.record.runs[&Math::Strict].outputs();
-        let mut silent_outputs: BTreeSet<String> = outputs.iter().map(|(name, _)| name.clone()).collect();
-        for (name, has_signal) in &outputs {
-            if *has_signal {
-                silent_outputs.remove(name);
-            }
+        Self {
+            idle_kernels: idle.map(|activity| activity.kernel.clone()).collect(),
+            silent_outputs: never(reference.record.runs[&Math::Strict].outputs().iter()),
         }
-        Self { idle_kernels: idle.map(|activity| activity.kernel.clone()).collect(), silent_outputs }
     }
 
     pub fn count(&self) -> usize {

@@ -67,10 +67,8 @@ pub(super) struct AppRegion {
 
 #[derive(Default)]
 struct KeptResults {
-    /// Whether room is kept for its last result.
-    is_reserved: bool,
-    /// How much of that was given back, as its memory was freed.
-    refund: u64,
+    /// The room that is kept for its last result.
+    reserved_bytes: u64,
     /// The kernel that could have written it since it was last offered.
     writer: Option<usize>,
     /// The kernel that has had it through a pointer to `const` since it was last read. A cast gets round that.
@@ -213,9 +211,8 @@ impl Ledger {
 
     /// Keeps room for the last result of a region that is about to be written.
     pub fn reserve(&mut self, region: &mut AppRegion) -> Result<(), Halt> {
-        let lacking = if region.results.is_reserved { region.results.refund } else { region.result_bytes() };
-        self.spend(lacking)?;
-        (region.results.is_reserved, region.results.refund) = (true, 0);
+        self.spend(region.result_bytes() - region.results.reserved_bytes)?;
+        region.results.reserved_bytes = region.result_bytes();
         Ok(())
     }
 
@@ -356,10 +353,10 @@ impl Ledger {
     /// The region's memory must still be there if it is stale.
     pub fn retire(&mut self, app: &mut Channel, mut region: AppRegion) -> Result<(), Halt> {
         let settled = self.settle(app, &mut region);
-        if region.results.is_reserved && region.results.refund == 0 && settled.is_ok() {
+        if region.results.reserved_bytes == region.result_bytes() && settled.is_ok() {
             // Its last result is known now, and may need less room than was kept.
-            region.results.refund = region.result_bytes() - region.stored_result_bytes();
-            self.spent -= region.results.refund;
+            region.results.reserved_bytes = region.stored_result_bytes();
+            self.spent -= region.result_bytes() - region.results.reserved_bytes;
         }
         self.retired.extend(region.buffer.is_some().then_some(region));
         settled

@@ -37,7 +37,7 @@ pub(crate) use measure::{Keep, measure};
 pub(crate) use outputs::{WrittenArrays, order_between};
 pub(crate) use probing::budget;
 pub(crate) use races::{refusal as race_refusal, require_no_races};
-pub(crate) use reach::{PortReach, Reach, Sanitizing};
+pub(crate) use reach::{PortReach, Reach, Sanitizing, never};
 pub use reference::ReferenceKind;
 pub(crate) use reference::{probes, reference};
 pub(crate) use trial::{named, shared_unobserved};

@@ -115,7 +115,7 @@ pub(super) struct Checked<'a> {
 }
 
 /// The names that are false wherever they stand.
-fn never<'a>(pairs: impl Iterator<Item = &'a (String, bool)> + Clone) -> Vec<String> {
+pub(crate) fn never<'a>(pairs: impl Iterator<Item = &'a (String, bool)> + Clone) -> Vec<String> {
     let once: BTreeSet<&String> = pairs.clone().filter(|(_, is)| *is).map(|(name, _)| name).collect();
     let all: BTreeSet<&String> = pairs.map(|(name, _)| name).collect();
     all.difference(&once).map(|&name| name.clone()).collect()
